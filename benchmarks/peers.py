@@ -1,0 +1,38 @@
+"""The peers' way to a tree: fetch the table, then fit. Prints the training error.
+
+python -m benchmarks.peers scikit-learn|lightgbm DATABASE
+"""
+
+import sys
+
+import duckdb
+
+LEAVES = 256
+
+
+def scikit_learn(frame) -> float:
+    from sklearn.tree import DecisionTreeClassifier
+
+    labels = frame.pop("y") == "yes"
+    for name in frame.select_dtypes(exclude="number"):
+        frame[name] = frame[name].astype("category").cat.codes
+    tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=LEAVES, random_state=0)
+    return 1 - tree.fit(frame, labels).score(frame, labels)
+
+
+def lightgbm(table) -> float:
+    import lightgbm
+
+    frame = table.to_pandas(strings_to_categorical=True, self_destruct=True)
+    labels = frame.pop("y") == "yes"
+    settings = {"objective": "regression", "num_leaves": LEAVES, "learning_rate": 1, "verbose": -1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(frame, labels), num_boost_round=1)
+    return ((booster.predict(frame) > 0.5) != labels).mean()
+
+
+if __name__ == "__main__":
+    peer, database = sys.argv[1:]
+    connection = duckdb.connect(database, read_only=True)
+    connection.execute("SET enable_progress_bar = false")
+    result = connection.execute("SELECT * FROM mixed")
+    print(scikit_learn(result.df()) if peer == "scikit-learn" else lightgbm(result.to_arrow_table()))

@@ -1,0 +1,1 @@
+"""SQL that generates the sample shop."""

@@ -1,0 +1,18 @@
+"""Mine a database where it stands. Start with `connect`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from sqlmine.errors import SqlmineError
+
+if TYPE_CHECKING:
+    from sqlmine.api import Database, Result, connect
+
+__all__ = ["Database", "Result", "SqlmineError", "connect"]
+
+
+def __getattr__(name: str) -> object:
+    # The API loads on first use, so that `sqlmine --help` need not wait for NumPy.
+    if name in __all__:
+        return getattr(import_module("sqlmine.api"), name)
+    raise AttributeError(f"module 'sqlmine' has no attribute {name!r}")

@@ -1,0 +1,151 @@
+"""A connection, and the verbs."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Self
+
+from sqlmine.api.frames import frame
+from sqlmine.api.mining import mine_profile, mine_tree
+from sqlmine.api.result import Result
+from sqlmine.engines import Engine, open_engines
+from sqlmine.errors import SqlmineError
+from sqlmine.model.result import Model
+from sqlmine.model.scoring import Evaluation, Scored, evaluate, score
+from sqlmine.observer import Observer
+from sqlmine.options import LearnOptions, ProfileOptions
+from sqlmine.store.outputs import keep_scores
+from sqlmine.store.schema import MODELS, TABLES
+from sqlmine.store.store import Store
+from sqlmine.table.source import Source, open_source, user_tables
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def connect(
+    database: object, *, store: object = None, read_only: bool = False, observer: Observer | None = None
+) -> "Database":
+    """Open a database that exists: a path, or an open DuckDB connection.
+
+    Results are stored in it, or else in `store`, and then `database` is only read.
+    """
+    return Database(*open_engines(database, store, observer or Observer(), read_only=read_only))
+
+
+class Database:
+    """`table` is always a table, a view or one SELECT, and may be left out where there is one table.
+
+    `options` are the command line's, with underscores for dashes; see `sqlmine.options`.
+    """
+
+    def __init__(self, engine: Engine, store: Engine) -> None:
+        self.engine = engine
+        self.store = Store(store)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            for engine in {self.engine, self.store.engine}:
+                stack.callback(engine.close)
+
+    def tables(self) -> "DataFrame":
+        """The user's tables and views, with their sizes. A view's rows are not counted."""
+        listed = []
+        for table in user_tables(self.engine):
+            name = self.engine.dialect.quote(*table.path)
+            rows = None if table.is_view else self.engine.row(f"SELECT COUNT(*) FROM {name}")[0]
+            columns = None if table.is_view else len(self.engine.describe(f"SELECT * FROM {name}"))
+            listed.append((table.name, "view" if table.is_view else "table", rows, columns))
+        return frame(listed, ["table", "kind", "rows", "columns"]).convert_dtypes()
+
+    def profile(
+        self,
+        table: str | None = None,
+        target: str | None = None,
+        *,
+        name: str | None = None,
+        replace: bool = False,
+        **options: Any,
+    ) -> Result:
+        """Each column's role, and why it is kept or dropped. Stored only if given a `name`."""
+        checked = ProfileOptions.of(options)
+        return self._mine(
+            table, lambda source: mine_profile(source, target, checked), name, replace, keep=False
+        )
+
+    def tree(
+        self,
+        table: str | None = None,
+        *,
+        target: str,
+        name: str | None = None,
+        replace: bool = False,
+        **options: Any,
+    ) -> Result:
+        """Learn a decision tree for `target`, a column or an SQL expression; test it and store it."""
+        checked = LearnOptions.of(options)
+        return self._mine(table, lambda source: mine_tree(source, target, checked), name, replace)
+
+    def predict(
+        self,
+        model: str | Result,
+        table: str | None = None,
+        *,
+        into: str | None = None,
+        view: str | None = None,
+        positive: object = None,
+    ) -> "DataFrame | None":
+        """The table with the model's answers; or None, where they go `into` a new table or `view`."""
+        if into and view:
+            raise SqlmineError("Give --into or --view, not both.")
+        scored = self.scored(model, table, positive=positive)
+        if name := into or view:
+            keep_scores(scored, self.store.engine, name, as_view=bool(view))
+            return None
+        return frame(scored.rows(), scored.names)
+
+    def scored(self, model: str | Result, table: str | None = None, *, positive: object = None) -> Scored:
+        """The query behind `predict`, whose rows can be read one at a time."""
+        return score(self._loaded(model), open_source(self.engine, table), positive)
+
+    def evaluate(self, model: str | Result, table: str | None = None) -> Evaluation:
+        """Score a model against labelled rows."""
+        return evaluate(self._loaded(model), open_source(self.engine, table))
+
+    def model(self, name: str) -> Result:
+        """Load a stored result."""
+        return Result(self.store.load(name), self)
+
+    def show(self, model: str, format: str = "text") -> str:
+        return self.model(model).show(format)
+
+    def models(self) -> "DataFrame":
+        """The rows of `sqlmine_models`."""
+        return frame(self.store.listing(), ["model", *TABLES[MODELS]]).convert_dtypes()
+
+    def drop(self, model: str | Result) -> None:
+        self.store.drop(model if isinstance(model, str) else model.name or "")
+
+    def _loaded(self, model: str | Result) -> Model:
+        return self.store.load(model) if isinstance(model, str) else model.model
+
+    def _mine(
+        self,
+        table: str | None,
+        method: Callable[[Source], Model],
+        name: str | None,
+        replace: bool,
+        *,
+        keep: bool = True,
+    ) -> Result:
+        """Run a method on one snapshot of a table. Without `keep`, only a named result is stored."""
+        if keep := keep or name is not None:
+            self.store.check_name(name, replace=replace)
+        with self.engine.workspace():
+            model = method(open_source(self.engine, table))
+        return Result(self.store.save(model, name, overwrite=replace) if keep else model, self)

@@ -1,0 +1,64 @@
+"""What a verb returns: a model, with its tables as DataFrames and the verbs that apply to it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sqlmine.api.frames import frame
+from sqlmine.display import show
+from sqlmine.model.result import Model
+from sqlmine.model.scores import Validation
+from sqlmine.model.scoring import Evaluation
+from sqlmine.store.schema import TABLES
+from sqlmine.store.writing import records_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from sqlmine.api.database import Database
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    model: Model
+    database: "Database"
+
+    @property
+    def name(self) -> str | None:
+        """The name that it is stored under; None if it is not stored."""
+        return self.model.name
+
+    @property
+    def validation(self) -> Validation | None:
+        return self.model.validation
+
+    @property
+    def columns(self) -> "DataFrame":
+        return self.table("sqlmine_columns")
+
+    @property
+    def rules(self) -> "DataFrame":
+        return self.table("sqlmine_rules")
+
+    @property
+    def nodes(self) -> "DataFrame":
+        return self.table("sqlmine_nodes")
+
+    @property
+    def dependencies(self) -> "DataFrame":
+        return self.table("sqlmine_dependencies")
+
+    def table(self, name: str) -> "DataFrame":
+        """This result's rows of one of the stored tables."""
+        return frame(records_of(self.model, name), list(TABLES[name]))
+
+    def predict(self, table: str | None = None, **options: Any) -> "DataFrame | None":
+        return self.database.predict(self, table, **options)
+
+    def evaluate(self, table: str | None = None) -> Evaluation:
+        return self.database.evaluate(self, table)
+
+    def show(self, format: str = "text") -> str:
+        return show(self.model, format)
+
+    def __repr__(self) -> str:
+        return self.show()

@@ -1,0 +1,42 @@
+"""The command line: options and printing over the API. The rest of sqlmine loads only once a command runs."""
+
+from typing import Any
+
+import click
+
+from sqlmine.cli import mining, stored
+from sqlmine.errors import SqlmineError
+from sqlmine.text import printable
+
+
+class Mistake(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of a first session, not the alphabet's."""
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SqlmineError as error:
+            raise Mistake(printable(str(error))) from error
+        except click.UsageError as error:
+            raise Mistake(f"{printable(error.format_message())} See --help.") from error
+
+
+@click.group(
+    cls=Commands, commands=[*mining.COMMANDS, *stored.COMMANDS], context_settings={"max_content_width": 100}
+)
+@click.version_option(package_name="sqlmine")
+def main() -> None:
+    """Mine a database where it stands: learn small trees and rules in SQL, and store them as tables.
+
+    \b
+    DB     a DuckDB file
+    TABLE  a table, a view or one SELECT; optional if DB has one table
+
+    Start with `sqlmine demo`.
+    """

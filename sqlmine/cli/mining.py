@@ -1,0 +1,83 @@
+"""The commands that look at a user's tables."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sqlmine.cli import parameters
+from sqlmine.cli.session import Session, with_session
+
+DEMO_MODEL = "late_orders"
+
+
+@click.command()
+@click.argument("path", default="shop.duckdb", type=click.Path(dir_okay=False, path_type=Path))
+def demo(path: Path) -> None:
+    """Build the sample shop, mine it and show what to try next."""
+    from sqlmine.api.demo import build_shop
+    from sqlmine.observer import Observer
+
+    build_shop(path, Observer())
+    session = Session(str(path))
+    click.echo(f"The sample shop is in {path}. Which of its orders ship late?\n")
+    click.echo(f"$ {session.command('tree', 'orders', '--target', 'late', '--name', DEMO_MODEL)}\n")
+    with session.connected(writing=True) as database:
+        result = database.tree("orders", target="late", name=DEMO_MODEL, replace=True)
+    session.emit_model(result.model, advise=True)
+    click.echo(f"  {session.command('tables')}")
+    click.echo(f"  {session.command('tree', 'customers', '--target', 'churned')}")
+
+
+@click.command()
+@parameters.db
+@with_session
+def tables(session: Session) -> None:
+    """List the tables and views."""
+    from sqlmine.api.frames import records
+    from sqlmine.display.listings import table_blocks
+
+    with session.connected(writing=False) as database:
+        found = records(database.tables())
+    session.emit(table_blocks(found), {"tables": found}, found)
+
+
+@click.command()
+@parameters.db
+@parameters.table
+@parameters.target(required=False)
+@parameters.columns
+@parameters.naming
+@with_session
+def profile(session: Session, **options: Any) -> None:
+    """Show each column's role, and why it is kept or dropped.
+
+    \b
+    sqlmine profile shop.duckdb orders --target late
+    """
+    with session.connected(writing=options["name"] is not None) as database:
+        result = database.profile(**options)
+    session.emit_model(result.model)
+
+
+@click.command()
+@parameters.db
+@parameters.table
+@parameters.target(required=True)
+@parameters.columns
+@parameters.learning
+@parameters.naming
+@with_session
+def tree(session: Session, **options: Any) -> None:
+    """Learn a decision tree, test it and store it.
+
+    \b
+    sqlmine tree shop.duckdb orders --target late
+    sqlmine tree shop.duckdb orders --target 'freight > 50' --max-leaves 6
+    """
+    with session.connected(writing=True) as database:
+        result = database.tree(**options)
+    session.emit_model(result.model, advise=True)
+
+
+COMMANDS = [demo, tables, profile, tree]

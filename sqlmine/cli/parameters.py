@@ -1,0 +1,70 @@
+"""The arguments and options that commands share."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import click
+
+from sqlmine.options import ALGORITHMS, SELECTIONS
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(
+        lambda decorated, decorator: decorator(decorated), reversed(decorators), command
+    )
+
+
+def _columns(name: str, meaning: str) -> Decorator:
+    return click.option(name, metavar="COLUMNS", multiple=True, help=meaning)
+
+
+db = click.argument("db")
+table = click.argument("table", required=False)
+model = click.argument("model")
+
+
+def target(*, required: bool) -> Decorator:
+    meaning = "The column to explain, or an SQL expression such as 'freight > 50'."
+    return click.option("--target", required=required, metavar="Y", help=meaning)
+
+
+naming = together(
+    click.option("--name", metavar="NAME", help="Store the result under this name."),
+    click.option("--replace", is_flag=True, help="Replace the result that has this name."),
+)
+
+columns = together(
+    _columns("--include", "Learn from these columns only, whatever they look like."),
+    _columns("--exclude", "Leave these columns out."),
+    _columns("--nominal", "Keep these columns, as categories."),
+    _columns("--numeric", "Keep these columns, as ordered amounts."),
+    click.option(
+        "--selection",
+        type=click.Choice(SELECTIONS),
+        help="How columns are dropped.  [default: characteristic]",
+    ),
+)
+
+learning = together(
+    click.option(
+        "--algorithm", type=click.Choice(ALGORITHMS), help="How trees split and are pruned.  [default: auto]"
+    ),
+    click.option(
+        "--many-values", type=int, metavar="K", help="For mixc45: a column of K or more values splits in two."
+    ),
+    click.option("--weight", metavar="COLUMN", help="Count each row as often as this column says."),
+    click.option(
+        "--class-weight", metavar="balanced|LABEL=W,...", help="Make mistakes on some classes count more."
+    ),
+    click.option("--max-depth", type=int, help="The most tests in a rule."),
+    click.option("--max-leaves", type=int, help="The most leaves."),
+    click.option("--min-leaf", type=int, help="The fewest rows in a branch.  [default: 2]"),
+    click.option("--folds", type=int, help="Cross-validate in this many folds; 0 for no validation."),
+    click.option("--fold-column", metavar="COLUMN", help="Take the folds from this column."),
+    click.option("--group-by", metavar="COLUMN", help="Keep rows that agree on this column in one fold."),
+    click.option("--seed", type=int, help="Draw other folds.  [default: 0]"),
+)

@@ -1,0 +1,110 @@
+"""One command's run: its connection, its progress on standard error, and its result on standard output."""
+
+import json
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sqlmine.cli.parameters import Command, Decorator, together
+from sqlmine.errors import SqlmineError
+from sqlmine.text import printable, printable_lines
+
+if TYPE_CHECKING:
+    from sqlmine.api import Database
+    from sqlmine.display.terminal import Block
+    from sqlmine.model.result import Model
+
+
+@dataclass(frozen=True)
+class Session:
+    db: str
+    store: str | None = None
+    as_json: bool = False
+    as_csv: bool = False
+    show_sql: bool = False
+    quiet: bool = False
+
+    @contextmanager
+    def connected(self, *, writing: bool) -> Iterator["Database"]:
+        from sqlmine.api import connect
+        from sqlmine.cli.progress import Progress
+
+        with (
+            closing(Progress(quiet=self.quiet, show_sql=self.show_sql)) as progress,
+            connect(self.db, store=self.store, read_only=not writing, observer=progress) as database,
+        ):
+            yield database
+
+    def notice(self, message: str) -> None:
+        if not self.quiet:
+            click.echo(printable(message), err=True)
+
+    def command(self, verb: str, *arguments: str) -> str:
+        """A command on this session's database, for the user to copy."""
+        from sqlmine.engines import shown_address
+
+        store = ["--store", shown_address(self.store)] if self.store else []
+        return shlex.join(["sqlmine", verb, shown_address(self.db), *arguments, *store])
+
+    def emit(
+        self, blocks: Iterable["Block"], data: Mapping[str, Any], records: Sequence[Mapping[str, Any]]
+    ) -> None:
+        """Print a result as asked: `blocks` to read, `data` as JSON, `records` as CSV."""
+        from sqlmine.display.terminal import print_blocks
+
+        if self.as_json:
+            self.emit_json(data)
+        elif self.as_csv:
+            self.emit_csv(list(records[0]) if records else [], (record.values() for record in records))
+        else:
+            print_blocks(blocks)
+
+    def emit_model(self, model: "Model", *, advise: bool = False) -> None:
+        from sqlmine.display.advice import advice
+        from sqlmine.display.data import model_json, model_records
+        from sqlmine.display.report import report
+
+        blocks = [*report(model), *(advice(model, self.command) if advise and not self.quiet else ())]
+        self.emit(blocks, model_json(model), model_records(model))
+
+    def emit_json(self, data: Mapping[str, Any]) -> None:
+        self.emit_lines([json.dumps(data, indent=2, ensure_ascii=False, default=str)])
+
+    def emit_csv(self, names: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+        from sqlmine.display.data import csv_lines
+
+        self.emit_lines(csv_lines(names, rows))
+
+    def emit_lines(self, lines: Iterable[str]) -> None:
+        """Exact text for a file or a pipe; on a terminal, with its control characters written out."""
+        shown = map(printable_lines, lines) if sys.stdout.isatty() else lines
+        sys.stdout.writelines(f"{line}\n" for line in shown)
+
+
+def with_session(command: Callable[..., None]) -> Command:
+    """Add the options of every command, and hand them over with the argument DB as one `Session`."""
+
+    @wraps(command)
+    def run(
+        db: str, store: str | None, as_json: bool, as_csv: bool, show_sql: bool, quiet: bool, **rest: Any
+    ) -> None:
+        if as_json and as_csv:
+            raise SqlmineError("Give --json or --csv, not both.")
+        command(Session(db, store, as_json, as_csv, show_sql, quiet), **rest)
+
+    return SESSION_OPTIONS(run)
+
+
+SESSION_OPTIONS: Decorator = together(
+    click.option("--store", metavar="DB2", help="Keep results in this database, and only read DB."),
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
+    click.option("--csv", "as_csv", is_flag=True, help="Print the main table as CSV."),
+    click.option("--show-sql", is_flag=True, help="Print each statement to standard error."),
+    click.option("--quiet", is_flag=True, help="Leave out progress, notices and advice."),
+)

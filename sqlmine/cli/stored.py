@@ -1,0 +1,103 @@
+"""The commands that work with stored models."""
+
+import click
+
+from sqlmine.cli import parameters
+from sqlmine.cli.session import Session, with_session
+from sqlmine.options import FORMATS
+
+
+@click.command()
+@parameters.db
+@parameters.model
+@parameters.table
+@click.option("--into", metavar="NEW_TABLE", help="Write a new table instead of CSV.")
+@click.option("--view", metavar="NEW_VIEW", help="Make a view that scores the table whenever it is read.")
+@click.option(
+    "--positive", metavar="CLASS", help="The class whose probability is given.  [default: the rarest]"
+)
+@with_session
+def predict(
+    session: Session, model: str, table: str | None, into: str | None, view: str | None, positive: str | None
+) -> None:
+    """Apply a model to a table's rows.
+
+    \b
+    sqlmine predict shop.duckdb late_orders new_orders > scored.csv
+    sqlmine predict shop.duckdb late_orders new_orders --view at_risk
+    """
+    with session.connected(writing=bool(into or view)) as database:
+        if into or view:
+            database.predict(model, table, into=into, view=view, positive=positive)
+            session.notice(f"Made the table {into}." if into else f"Made the view {view}.")
+            if session.as_json:
+                session.emit_json({"model": model, "into": into, "view": view})
+            return
+        scored = database.scored(model, table, positive=positive)
+        if session.as_json:
+            rows = [dict(zip(scored.names, row, strict=True)) for row in scored.rows()]
+            session.emit_json({"model": model, "predictions": rows})
+        else:
+            session.emit_csv(scored.names, scored.rows())
+
+
+@click.command()
+@parameters.db
+@parameters.model
+@parameters.table
+@with_session
+def evaluate(session: Session, model: str, table: str | None) -> None:
+    """Test a model against labelled rows."""
+    from sqlmine.display.data import evaluation_json, evaluation_records
+    from sqlmine.display.scores import evaluation_blocks
+
+    with session.connected(writing=False) as database:
+        evaluation = database.evaluate(model, table)
+    session.emit(evaluation_blocks(evaluation), evaluation_json(evaluation), evaluation_records(evaluation))
+
+
+@click.command()
+@parameters.db
+@parameters.model
+@click.option(
+    "--format", type=click.Choice(FORMATS), default="text", show_default=True, help="What to show it as."
+)
+@with_session
+def show(session: Session, model: str, format: str) -> None:
+    """Show a stored model, or give it as one SQL expression."""
+    with session.connected(writing=False) as database:
+        result = database.model(model)
+    if format == "text":
+        session.emit_model(result.model)
+    elif session.as_json:
+        session.emit_json({"model": result.name, format: result.show(format)})
+    else:
+        session.emit_lines([result.show(format)])
+
+
+@click.command()
+@parameters.db
+@with_session
+def models(session: Session) -> None:
+    """List the stored models."""
+    from sqlmine.display.listings import model_blocks
+
+    with session.connected(writing=False) as database:
+        found = database.store.listing()
+    session.emit(model_blocks(found), {"models": found}, found)
+
+
+@click.command()
+@parameters.db
+@parameters.model
+@with_session
+def drop(session: Session, model: str) -> None:
+    """Remove a stored model."""
+    with session.connected(writing=True) as database:
+        database.drop(model)
+    session.notice(f"Dropped {model}.")
+    if session.as_json:
+        session.emit_json({"model": model})
+
+
+COMMANDS = [predict, evaluate, show, models, drop]

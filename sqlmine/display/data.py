@@ -1,0 +1,94 @@
+"""Results for programs and spreadsheets: JSON and CSV."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sqlmine.model.result import Model
+from sqlmine.model.scores import Confusion
+from sqlmine.model.scoring import Evaluation
+from sqlmine.store.writing import Record, records_of
+
+MAIN_TABLES = {"profile": "sqlmine_columns", "tree": "sqlmine_rules"}
+"""By kind of result, the stored table that `--csv` prints."""
+
+FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
+HARMLESS = re.compile(r"[-+]?[\d.,]*([eE][-+]?\d+)?")
+
+
+def model_json(model: Model) -> dict[str, Any]:
+    validation = model.validation
+    return {
+        "model": model.name,
+        "kind": model.kind,
+        "algorithm": model.algorithm,
+        "source": model.source,
+        "target": model.target,
+        "rows": model.row_count,
+        "skipped_rows": model.skipped_rows,
+        "leaves": len(model.rules) or None,
+        "validation": validation
+        and {
+            "method": validation.method,
+            "group_by": validation.group_by,
+            "mean_leaves": validation.mean_leaves,
+            **_confusion_json(validation.confusion),
+        },
+        "columns": records_of(model, "sqlmine_columns"),
+        "dependencies": [
+            {"lhs": list(one.lhs), "rhs": one.rhs, "g3": one.g3, "mu_plus": one.mu_plus}
+            for one in model.dependencies
+        ],
+        "rules": records_of(model, "sqlmine_rules"),
+        "notes": list(model.notes),
+    }
+
+
+def model_records(model: Model) -> list[Record]:
+    return records_of(model, MAIN_TABLES[model.kind])
+
+
+def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
+    return {
+        "model": evaluation.model.name,
+        "source": evaluation.source,
+        "rows": evaluation.rows,
+        "skipped_rows": evaluation.skipped_rows,
+        **_confusion_json(evaluation.confusion),
+    }
+
+
+def evaluation_records(evaluation: Evaluation) -> list[Record]:
+    classes, cells = evaluation.confusion.classes, evaluation.confusion.cells
+    return [
+        {"actual": actual, "predicted": predicted, "rows": round(cell)}
+        for actual, row in zip(classes, cells, strict=True)
+        for predicted, cell in zip(classes, row, strict=True)
+    ]
+
+
+def _confusion_json(confusion: Confusion) -> dict[str, Any]:
+    return {
+        "accuracy": confusion.accuracy,
+        "majority": confusion.majority,
+        "classes": list(confusion.classes),
+        "confusion": [list(row) for row in confusion.cells],
+    }
+
+
+def csv_lines(names: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    yield ",".join(map(_csv_field, names))
+    for row in rows:
+        yield ",".join(map(_csv_field, row))
+
+
+def _csv_field(value: object) -> str:
+    """The csv module would write NULL and empty text alike."""
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    field = value.hex() if isinstance(value, bytes) else str(value)
+    if isinstance(value, str) and FORMULA.match(field) and not HARMLESS.fullmatch(field):
+        field = "'" + field  # or a spreadsheet would run it
+    return '"' + field.replace('"', '""') + '"' if re.search(r'^$|^\s|\s$|[",;\r\n\t]', field) else field

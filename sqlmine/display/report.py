@@ -1,0 +1,100 @@
+"""A model in the terminal."""
+
+from collections.abc import Iterator
+
+from sqlmine.display.rules import tree_blocks
+from sqlmine.display.scores import validation_blocks
+from sqlmine.display.terminal import Block, count, counted, grid, heading, percent, text
+from sqlmine.model.findings import Role
+from sqlmine.model.result import Model
+
+LINES_SHOWN = 8
+BAR_WIDTH = 20
+
+
+def report(model: Model) -> Iterator[Block]:
+    yield from _title(model)
+    if model.kind == "profile":
+        yield from _columns(model)
+        yield from _dependencies(model, None)
+    else:
+        yield from _dropped(model)
+        yield from _dependencies(model, LINES_SHOWN)
+    if model.tree:
+        yield heading(f"Tree ({model.algorithm}, {counted(len(model.rules), 'leaf', 'leaves')})")
+        yield from tree_blocks(model, model.tree)
+        yield from _importance(model)
+    if model.rules:
+        yield from validation_blocks(model.validation)
+    if model.notes:
+        yield heading("Notes")
+        yield grid(["", ""], [("•", note) for note in model.notes])
+
+
+def _title(model: Model) -> Iterator[Block]:
+    subject = f"{model.target} in {model.source}" if model.target else model.source
+    yield text(f"{model.name}: " if model.name else "", "bold cyan") + text(
+        f"{model.kind} of {subject}", "bold"
+    )
+    skipped = f"; {count(model.skipped_rows)} without a target were skipped" if model.skipped_rows else ""
+    used = sum(column.used for column in model.columns)
+    yield text(
+        f"{counted(model.row_count, 'row')}{skipped}. {used} of {counted(len(model.columns), 'column')} kept."
+    )
+
+
+def _columns(model: Model) -> Iterator[Block]:
+    yield ""
+    yield grid(
+        ["column", "type", "values", "missing", "role", "kept", "why"],
+        (
+            [
+                text(cell, "" if column.used else "dim")
+                for cell in (
+                    column.name,
+                    column.type,
+                    count(column.distinct),
+                    count(column.missing or None),
+                    column.role,
+                    "yes" if column.used else "no",
+                    column.reason,
+                )
+            ]
+            for column in model.columns
+        ),
+        numbers=(2, 3),
+    )
+
+
+def _dropped(model: Model) -> Iterator[Block]:
+    by_reason: dict[tuple[Role, str], list[str]] = {}
+    for column in model.columns:
+        if not column.used and column.name != model.target:
+            by_reason.setdefault((column.role, column.reason), []).append(column.name)
+    if by_reason:
+        yield heading("Dropped")
+        yield grid(
+            ["", ""], [(", ".join(names), text(reason, "dim")) for (_, reason), names in by_reason.items()]
+        )
+
+
+def _dependencies(model: Model, most: int | None) -> Iterator[Block]:
+    by_left: dict[tuple[str, ...], list[str]] = {}
+    for dependency in model.dependencies:
+        by_left.setdefault(dependency.lhs, []).append(dependency.rhs)
+    if by_left:
+        yield heading("Exact dependencies")
+        lines = [(", ".join(left), "→", ", ".join(rights)) for left, rights in by_left.items()]
+        yield grid(["", "", ""], lines[:most])
+        if lines[most:] and most:
+            yield text(f"  and {len(lines) - most} more; `sqlmine profile` lists them all", "dim")
+
+
+def _importance(model: Model) -> Iterator[Block]:
+    ranked = sorted(((one.importance, one.name) for one in model.columns if one.importance), reverse=True)
+    if ranked:
+        yield heading("Importance")
+        rows = [
+            (name, percent(share), text("█" * round(BAR_WIDTH * share), "cyan")) for share, name in ranked
+        ]
+        yield grid(["", "", ""], rows[:LINES_SHOWN], numbers=[1])

@@ -1,0 +1,175 @@
+"""What sqlmine asks of a database connection."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import chain
+from typing import Any, ClassVar
+from uuid import uuid4
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlmine.engines.catalog import Column, Keys, TableEntry
+from sqlmine.engines.dialect import Cell, Dialect
+from sqlmine.errors import DatabaseError
+from sqlmine.observer import Observer
+from sqlmine.values import ValueType
+
+Row = tuple[Any, ...]
+
+ROWS_PER_INSERT = 500
+ROWS_PER_FETCH = 10_000
+
+
+class Engine(ABC):
+    dialect: Dialect
+    driver_errors: tuple[type[Exception], ...]
+    reads_snapshots: ClassVar[bool] = True
+    """Whether a table stays as it was throughout a `workspace`. If not, it must be copied first."""
+
+    def __init__(self, name: str, observer: Observer) -> None:
+        self.name = name
+        """The database as messages call it. It never holds a password."""
+        self.observer = observer
+        self._work_tables: list[str] = []
+
+    # What each engine supplies
+
+    @abstractmethod
+    def _batches(self, sql: str) -> Iterator[Sequence[Row]]:
+        """Run one statement and yield its rows, if it has any."""
+
+    @abstractmethod
+    def describe(self, query: str) -> list[Column]:
+        """The columns of a query."""
+
+    @abstractmethod
+    def tables(self) -> list[TableEntry]:
+        """The tables and views that a query can read."""
+
+    @abstractmethod
+    def keys(self, table: TableEntry) -> Keys:
+        """The keys that a table declares."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Give up the connection."""
+
+    def explain_error(self, error: Exception) -> str:
+        """A driver's error in a line or two, with the way out where the cause is known."""
+        return f"The database said: {first_line(error)}"
+
+    def _with_collations(self, query: str, columns: list[Column]) -> list[Column]:
+        """Mark the text columns whose collation takes different spellings for one value."""
+        texts = [column for column in columns if column.type is ValueType.TEXT]
+        if not texts:
+            return columns
+        # A union with no rows of the query lends each column's collation to the letter 'a'.
+        names = [self.dialect.quote(column.name) for column in texts]
+        letters = ", ".join(["'a'"] * len(texts))
+        probe = f"SELECT {', '.join(names)} FROM ({query}) AS source WHERE 1 = 0 UNION ALL SELECT {letters}"
+        tests = ", ".join(f"{name} = 'A' OR {name} = 'á' OR {name} = 'a '" for name in names)
+        loose = dict(zip(texts, self.row(f"SELECT {tests} FROM ({probe}) AS probe"), strict=True))
+        return [replace(column, type=ValueType.LABEL) if loose.get(column) else column for column in columns]
+
+    # Running statements
+
+    def stream(self, sql: str) -> Iterator[Row]:
+        """The rows of a query, a batch in memory at a time."""
+        with self.running(sql):
+            yield from chain.from_iterable(self._batches(sql))
+
+    def rows(self, sql: str) -> list[Row]:
+        return list(self.stream(sql))
+
+    def row(self, sql: str) -> Row:
+        return self.rows(sql)[0]
+
+    def execute(self, sql: str) -> None:
+        self.rows(sql)
+
+    def rows_of_all(self, queries: Sequence[str]) -> list[Row]:
+        """The rows of queries of one shape, fetched in as few statements as the engine allows."""
+        return [row for union in self._unions(queries) for row in self.stream(union)]
+
+    def integers(self, queries: Sequence[str], width: int) -> NDArray[np.int64]:
+        """Like `rows_of_all` for `width` integer columns, as a matrix."""
+        blocks = [self._integer_block(union).reshape(-1, width) for union in self._unions(queries)]
+        return np.concatenate(blocks) if blocks else np.empty((0, width), np.int64)
+
+    def _integer_block(self, sql: str) -> NDArray[np.int64]:
+        return np.fromiter(chain.from_iterable(self.stream(sql)), np.int64)
+
+    def _unions(self, queries: Sequence[str]) -> Iterator[str]:
+        step = self.dialect.union_terms
+        for start in range(0, len(queries), step):
+            yield "\nUNION ALL ".join(queries[start : start + step])
+
+    @contextmanager
+    def running(self, sql: str) -> Iterator[None]:
+        """Announce a statement, and turn what the driver raises into a `DatabaseError`."""
+        self.observer.statement(sql)
+        try:
+            yield
+        except self.driver_errors as error:
+            raise DatabaseError(self.explain_error(error)) from error
+
+    # Writing
+
+    def insert(self, table: str, names: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+        columns = ", ".join(map(self.dialect.quote, names))
+        for start in range(0, len(rows), ROWS_PER_INSERT):
+            values = self.dialect.values(rows[start : start + ROWS_PER_INSERT])
+            self.execute(f"INSERT INTO {table} ({columns}) {values}")
+
+    @contextmanager
+    def transaction(self, *, writing: bool) -> Iterator[None]:
+        """Statements that see one state of the database, and take effect together or not at all."""
+        self._begin(writing=writing)
+        try:
+            yield
+            self.execute("COMMIT")
+        except BaseException:
+            # The connection may be gone, and the first error is the one to report.
+            with suppress(DatabaseError):
+                self.execute("ROLLBACK")
+            raise
+
+    def _begin(self, *, writing: bool) -> None:
+        self.execute("BEGIN")
+
+    # Work tables
+
+    @contextmanager
+    def workspace(self) -> Iterator[None]:
+        """One view of the database, and the life of the work tables that are made in it."""
+        try:
+            with self.transaction(writing=False):
+                yield
+        finally:
+            for table in list(self._work_tables):
+                with suppress(DatabaseError):
+                    self.discard(table)
+
+    def materialize(self, query: str) -> str:
+        """Keep a query's rows in a work table, until `discard` or the end of the workspace."""
+        table = f"sqlmine_work_{uuid4().hex[:12]}"
+        self._work_tables.append(table)
+        self._create_work_table(table, query)
+        return table
+
+    def discard(self, table: str) -> None:
+        self._work_tables.remove(table)
+        self._drop_work_table(table)
+
+    def _create_work_table(self, table: str, query: str) -> None:
+        self.execute(f"CREATE TEMPORARY TABLE {table} AS {query}")
+
+    def _drop_work_table(self, table: str) -> None:
+        self.execute(f"DROP TABLE IF EXISTS {table}")
+
+
+def first_line(error: Exception) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

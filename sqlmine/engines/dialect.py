@@ -1,0 +1,155 @@
+"""An engine's SQL syntax, apart from any connection. The defaults are standard SQL."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from sqlmine.values import ValueType
+
+Cell = str | int | float | bool | None
+
+# Up to this many digits, every engine turns a plain decimal literal into the nearest double.
+PLAIN_FLOAT_DIGITS = 15
+
+
+class Dialect:
+    name: ClassVar[str]
+    sqlglot_name: ClassVar[str]
+    quote_mark: ClassVar[str] = '"'
+    has_nan: ClassVar[bool] = True
+    """Whether a float can be NaN, which then compares above every number."""
+    union_terms: ClassVar[int] = 250
+    """How many queries over one work table may be joined by UNION ALL."""
+    type_names: ClassVar[dict[ValueType, str]] = {
+        ValueType.BOOLEAN: "BOOLEAN",
+        ValueType.INTEGER: "BIGINT",
+        ValueType.DECIMAL: "DECIMAL",
+        ValueType.REAL: "REAL",
+        ValueType.DOUBLE: "DOUBLE PRECISION",
+        ValueType.DATE: "DATE",
+        ValueType.TIME: "TIME",
+        ValueType.TIMESTAMP: "TIMESTAMP",
+        ValueType.TIMESTAMPTZ: "TIMESTAMPTZ",
+        ValueType.INTERVAL: "INTERVAL",
+        ValueType.TEXT: "TEXT",
+        ValueType.LABEL: "TEXT",
+    }
+
+    # Names and literals
+
+    def quote(self, *parts: str) -> str:
+        mark = self.quote_mark
+        return ".".join(mark + part.replace(mark, mark * 2) + mark for part in parts)
+
+    def string(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    def double(self, number: float) -> str:
+        """A literal that is exactly this double."""
+        if math.isinf(number):
+            return self.cast("'Infinity'" if number > 0 else "'-Infinity'", ValueType.DOUBLE)
+        text = repr(float(number))
+        return text if "e" in text else f"{text}e0"
+
+    def literal(self, value: str, value_type: ValueType) -> str:
+        """The literal for a value in its exact spelling."""
+        if value_type.is_text:
+            return self.string(value)
+        if value_type is ValueType.BOOLEAN:
+            return "TRUE" if value == "true" else "FALSE"
+        if value_type in (ValueType.INTEGER, ValueType.DECIMAL):
+            return value
+        if value_type is ValueType.DOUBLE:
+            plain = len(value) <= PLAIN_FLOAT_DIGITS and math.isfinite(float(value))
+            return value if plain else self.double(float(value))
+        return self.cast(self.string(value), value_type)
+
+    def cell(self, value: Cell) -> str:
+        """The literal for a plain Python value."""
+        if value is None:
+            return "NULL"
+        if isinstance(value, bool):
+            return "TRUE" if value else "FALSE"
+        if isinstance(value, str):
+            return self.string(value)
+        return self.double(value) if isinstance(value, float) else str(value)
+
+    def values(self, rows: Iterable[Sequence[Cell]]) -> str:
+        return "VALUES " + ", ".join(f"({', '.join(map(self.cell, row))})" for row in rows)
+
+    def inline_table(self, alias: str, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
+        """A few rows written out, to stand in a FROM clause."""
+        return f"({self.values(rows)}) AS {alias}({', '.join(names)})"
+
+    # Reading values
+
+    def cast(self, sql: str, value_type: ValueType) -> str:
+        return f"CAST({sql} AS {self.type_names[value_type]})"
+
+    def text(self, sql: str) -> str:
+        return self.cast(sql, ValueType.TEXT)
+
+    def exact_text(self, sql: str) -> str:
+        """Text that compares and sorts byte by byte, whatever the column's type or collation."""
+        return self.text(sql)
+
+    def comparable(self, sql: str, value_type: ValueType) -> str:
+        """A column in the form in which it equals a literal only if it is that very value."""
+        return self.exact_text(sql) if value_type is ValueType.LABEL else sql
+
+    def sortable(self, sql: str, value_type: ValueType) -> str:
+        """A comparable value in the form in which every engine sorts it alike."""
+        return f"CASE WHEN {sql} THEN 1 WHEN NOT {sql} THEN 0 END" if value_type is ValueType.BOOLEAN else sql
+
+    def nan(self, value_type: ValueType) -> str:
+        return self.cast("'NaN'", value_type)
+
+    def value(self, sql: str, value_type: ValueType) -> str:
+        """A column as learning sees it: comparable, and NULL where it is NaN."""
+        if value_type.is_float and self.has_nan:
+            return f"NULLIF({sql}, {self.nan(value_type)})"
+        return self.comparable(sql, value_type)
+
+    def position(self, sql: str, value_type: ValueType) -> str:
+        """A double that never falls as an ordered value rises. Times count in seconds."""
+        return self.cast(sql if value_type.is_number else self.seconds(sql, value_type), ValueType.DOUBLE)
+
+    def seconds(self, sql: str, value_type: ValueType) -> str:
+        seconds = f"EXTRACT(EPOCH FROM {sql})"
+        if value_type is ValueType.INTERVAL:
+            # Intervals compare as if a year had 360 days, while EPOCH gives it 365.25.
+            return f"{seconds} - EXTRACT(YEAR FROM {sql}) * 453600"
+        return seconds
+
+    # Coding and counting
+
+    def floor(self, sql: str) -> str:
+        """The whole part, as an integer, of a double that is not negative."""
+        return self.cast(f"FLOOR({sql})", ValueType.INTEGER)
+
+    def divide(self, sql: str, divisor: int) -> str:
+        """Whole division of an integer that is not negative."""
+        return f"({sql}) / {divisor}"
+
+    def narrow(self, sql: str, largest: int) -> str:
+        """An integer of at most `largest`, in the smallest type that holds it."""
+        name = "SMALLINT" if largest < 2**15 else "INTEGER" if largest < 2**31 else "BIGINT"
+        return f"CAST({sql} AS {name})"
+
+    def index_in(self, sql: str, values: Sequence[str], value_type: ValueType) -> str:
+        """The place of a value in a list, from 1; NULL if it is not there."""
+        arms = (f"WHEN {self.literal(value, value_type)} THEN {at}" for at, value in enumerate(values, 1))
+        return f"CASE {sql} {' '.join(arms)} END"
+
+    def count_each(
+        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
+    ) -> list[str]:
+        """Queries that together group `relation` by `keys` and by each of the integer `columns` in turn.
+
+        Their rows are (the column's place in the list, its value, *keys, measure). `rows` is about how
+        many rows are read, for engines whose best form depends on it.
+        """
+        return [
+            f"SELECT {place}, {column}, {keys}, {measure} FROM {relation} GROUP BY {keys}, {column}"
+            for place, column in enumerate(columns)
+        ]

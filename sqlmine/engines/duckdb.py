@@ -1,0 +1,183 @@
+"""DuckDB."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row, first_line
+from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry
+from sqlmine.engines.dialect import Dialect
+from sqlmine.errors import DatabaseError
+from sqlmine.observer import Observer
+from sqlmine.values import ValueType
+
+# Below this many rows, planning one GROUP BY per column takes longer than running it.
+UNNEST_ROWS = 20_000
+
+TYPES = {
+    r"BOOLEAN": ValueType.BOOLEAN,
+    r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": ValueType.INTEGER,
+    r"DECIMAL\(\d+, ?\d+\)": ValueType.DECIMAL,
+    r"FLOAT": ValueType.REAL,
+    r"DOUBLE": ValueType.DOUBLE,
+    r"DATE": ValueType.DATE,
+    r"TIME": ValueType.TIME,
+    r"TIMESTAMP(_S|_MS|_NS)?": ValueType.TIMESTAMP,
+    r"TIMESTAMP WITH TIME ZONE": ValueType.TIMESTAMPTZ,
+    r"INTERVAL": ValueType.INTERVAL,
+    r"VARCHAR": ValueType.TEXT,
+    r"(?s)UUID|ENUM\(.*\)": ValueType.LABEL,
+}
+
+
+class DuckDBDialect(Dialect):
+    name = "duckdb"
+    sqlglot_name = "duckdb"
+
+    def string(self, text: str) -> str:
+        # The parser stops at a NUL character, which text may hold.
+        quoted = super().string(text)
+        return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
+
+    def literal(self, value: str, value_type: ValueType) -> str:
+        if value_type is ValueType.TIMESTAMP and re.search(r"\.\d{7}", value):
+            return f"CAST({self.string(value)} AS TIMESTAMP_NS)"
+        return super().literal(value, value_type)
+
+    def exact_text(self, sql: str) -> str:
+        return f'{self.text(sql)} COLLATE "binary"'
+
+    def seconds(self, sql: str, value_type: ValueType) -> str:
+        if not value_type.is_moment:
+            return super().seconds(sql, value_type)
+        # epoch() has no answer for the dates 'infinity' and '-infinity'.
+        return f"CASE WHEN isfinite({sql}) THEN epoch({sql}) ELSE CAST({self.text(sql)} AS DOUBLE) END"
+
+    def divide(self, sql: str, divisor: int) -> str:
+        return f"({sql}) // {divisor}"
+
+    def index_in(self, sql: str, values: Sequence[str], value_type: ValueType) -> str:
+        if not value_type.is_text or any("\0" in value for value in values):
+            return super().index_in(sql, values, value_type)
+        # A cast to an enum is one hash lookup, where CASE tries each value in turn.
+        return f"enum_code(TRY_CAST({sql} AS ENUM({', '.join(map(self.string, values))}))) + 1"
+
+    def count_each(
+        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
+    ) -> list[str]:
+        if rows >= UNNEST_ROWS:
+            return super().count_each(relation, keys, columns, measure, rows)
+        cells = f"unnest(range({len(columns)})) AS place, unnest([{', '.join(columns)}]) AS code"
+        return [
+            f"SELECT place, code, {keys}, {measure} FROM (SELECT *, {cells} FROM {relation}) GROUP BY ALL"
+        ]
+
+
+class DuckDB(Engine):
+    dialect = DuckDBDialect()
+    driver_errors = (duckdb.Error,)
+
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, name: str, observer: Observer, *, borrowed: bool = False
+    ) -> None:
+        super().__init__(name, observer)
+        self.connection = connection
+        self._borrowed = borrowed
+        if not borrowed:
+            # DuckDB's own progress bar goes to standard output.
+            self.execute("SET enable_progress_bar = false")
+            # Codes are small integers, so counting can index an array where it would hash.
+            self.execute("SET perfect_ht_threshold = 18")
+
+    @classmethod
+    def open(cls, path: Path | None, observer: Observer, *, read_only: bool = False) -> Self:
+        """Open or create a file; with no path, a database in memory."""
+        try:
+            connection = duckdb.connect(path.absolute() if path else ":memory:", read_only=read_only)
+        except duckdb.Error as error:
+            raise DatabaseError(f"Cannot open {path}. {_explain(error)}") from error
+        return cls(connection, str(path or "memory"), observer)
+
+    def _batches(self, sql: str) -> Iterator[Sequence[Row]]:
+        result = self.connection.execute(sql)
+        while batch := result.fetchmany(ROWS_PER_FETCH):
+            yield batch
+
+    def _integer_block(self, sql: str) -> NDArray[np.int64]:
+        with self.running(sql):
+            columns = self.connection.execute(sql).fetchnumpy()
+        return np.stack([np.asarray(column, np.int64) for column in columns.values()], axis=1)
+
+    def explain_error(self, error: Exception) -> str:
+        return _explain(error)
+
+    @contextmanager
+    def transaction(self, *, writing: bool) -> Iterator[None]:
+        # A second BEGIN would abort a transaction that the connection's owner has open, so join that one.
+        if self._borrowed and self.row("SELECT txid_current()") == self.row("SELECT txid_current()"):
+            yield
+        else:
+            with super().transaction(writing=writing):
+                yield
+
+    def describe(self, query: str) -> list[Column]:
+        described = self.rows(f"DESCRIBE SELECT * FROM ({query})")
+        columns = [Column(name, _value_type(declared), declared) for name, declared, *_ in described]
+        return self._with_collations(query, columns)
+
+    def tables(self) -> list[TableEntry]:
+        listed = self.rows(
+            "SELECT table_catalog, table_schema, table_name, table_type = 'VIEW',"
+            " table_catalog IN (current_database(), 'temp'), table_schema IN (current_schema(), 'main')"
+            " FROM information_schema.tables ORDER BY 1, 2, 3"
+        )
+        return [
+            TableEntry((catalog, schema, name)[here + (here and on_path) :], schema, is_view)
+            for catalog, schema, name, is_view, here, on_path in listed
+        ]
+
+    def keys(self, table: TableEntry) -> Keys:
+        string = self.dialect.string
+        catalog = string(table.path[0]) if len(table.path) == 3 else "current_database(), 'temp'"
+        constraints = self.rows(
+            "SELECT constraint_type, constraint_column_names, referenced_table, referenced_column_names"
+            f" FROM duckdb_constraints() WHERE database_name IN ({catalog})"
+            f" AND schema_name = {string(table.schema)} AND table_name = {string(table.path[-1])}"
+            " ORDER BY constraint_index"
+        )
+        return Keys(
+            next((tuple(columns) for kind, columns, *_ in constraints if kind == "PRIMARY KEY"), ()),
+            tuple(
+                ForeignKey(tuple(columns), (*table.path[:-1], parent), tuple(parent_columns))
+                for kind, columns, parent, parent_columns in constraints
+                if kind == "FOREIGN KEY"
+            ),
+        )
+
+    def close(self) -> None:
+        if not self._borrowed:
+            self.connection.close()
+
+
+def _value_type(declared: str) -> ValueType:
+    return next((kind for name, kind in TYPES.items() if re.fullmatch(name, declared)), ValueType.OPAQUE)
+
+
+def _explain(error: Exception) -> str:
+    message = first_line(error)
+    if "Could not set lock" in message:
+        return (
+            "Another process holds the file. Close it there; if it only reads, "
+            "add --store OTHER.duckdb and sqlmine will only read too."
+        )
+    if "read-only mode" in message or "Permission denied" in message:
+        return f"The database cannot be written to. Keep results elsewhere with --store. ({message})"
+    if "No space left" in message or "File too large" in message:
+        return "The disk is full, and nothing was stored. Free some space, or use --store on another disk."
+    return f"The database said: {message}"

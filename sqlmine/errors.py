@@ -1,0 +1,47 @@
+"""Errors that a user can mend, and the lookup of names that users type."""
+
+import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+NAMES_LISTED = 12
+
+
+class SqlmineError(Exception):
+    """A problem whose message names the cause and the way out."""
+
+
+class DatabaseError(SqlmineError):
+    """The database refused a statement or a connection."""
+
+
+def match_name(typed: str, names: Iterable[str]) -> str | None:
+    """The name that `typed` means: itself, or the only one that differs in case or Unicode form."""
+    names = list(names)
+    if typed in names:
+        return typed
+    alike = [name for name in names if _folded(name) == _folded(typed)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_name(kind: str, typed: str, names: Iterable[str]) -> str:
+    """Like `match_name`, but an unknown name is an error that suggests the nearest one."""
+    names = list(names)
+    found = match_name(typed, names)
+    if found is None:
+        raise SqlmineError(f"There is no {kind} '{typed}'. {_suggestion(kind, typed, names)}")
+    return found
+
+
+def _suggestion(kind: str, typed: str, names: list[str]) -> str:
+    if not names:
+        return f"There are no {kind}s yet."
+    by_folded = {_folded(name): name for name in names}
+    if close := get_close_matches(_folded(typed), by_folded, n=1):
+        return f"Did you mean '{by_folded[close[0]]}'?"
+    more = f" and {len(names) - NAMES_LISTED} more" if len(names) > NAMES_LISTED else ""
+    return f"Choose from: {', '.join(names[:NAMES_LISTED])}{more}."
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,1 @@
+"""The learners. They decide from counts, and leave the counting to the database."""

@@ -1,0 +1,44 @@
+"""The tree algorithms. They share one grower, and differ in how they split and prune."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlmine.learn import splits
+from sqlmine.learn.pruning import Pruning
+from sqlmine.learn.splits import Splitter
+from sqlmine.table.codes import Coding, NominalCoding
+
+LEAF_CHARGE = 0.04
+"""In errors per square root of the table's rows."""
+BITS_PER_CHARGED_ERROR = 0.5
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    few_values: Splitter
+    many_values: Splitter
+    """For a nominal column with many values: the thesis's distinct attribute."""
+    pruning: Callable[[float], Pruning]
+    """Given the size of the training set."""
+
+    def splitter(self, coding: Coding, many: int) -> Splitter:
+        if not isinstance(coding, NominalCoding):
+            return splits.threshold
+        return self.many_values if len(coding.values) >= many else self.few_values
+
+
+def _plain_pruning(rows: float) -> Pruning:
+    return Pruning()
+
+
+def _charged_pruning(rows: float) -> Pruning:
+    charge = LEAF_CHARGE * math.sqrt(rows)
+    return Pruning(charge, BITS_PER_CHARGED_ERROR * charge)
+
+
+ALGORITHMS = {
+    "auto": Algorithm(splits.subsets, splits.subsets, _charged_pruning),
+    "c45": Algorithm(splits.each_value, splits.each_value, _plain_pruning),
+    "mixc45": Algorithm(splits.each_value, splits.one_value, _plain_pruning),
+}

@@ -1,0 +1,47 @@
+"""Class weights: how much a mistake on each class counts."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sqlmine.errors import SqlmineError, find_name
+from sqlmine.table.counts import Floats
+
+Weighing = Callable[[Floats], Floats]
+"""From a training set's rows per class to the weight of a row of each class. The total stays the same."""
+
+
+def class_weighing(option: str | Mapping[Any, float] | None, classes: Sequence[str]) -> Weighing:
+    if option == "balanced":
+        return lambda rows: _normalised(1 / np.where(rows > 0, rows, np.inf), rows)
+    stated = np.ones(len(classes))
+    for label, weight in (_pairs(option) if isinstance(option, str) else option or {}).items():
+        stated[classes.index(find_name("class", str(label), classes))] = _positive(label, weight)
+    return lambda rows: _normalised(stated, rows)
+
+
+def _normalised(weights: Floats, rows: Floats) -> Floats:
+    total = float(weights @ rows)
+    return weights * (float(rows.sum()) / total) if total else np.ones(len(rows))
+
+
+def _pairs(text: str) -> dict[str, str]:
+    """`LABEL=WEIGHT,...`, where a label may hold commas and equals signs, as `<=50K` does."""
+    pairs, pending = {}, ""
+    for part in text.split(","):
+        label, equals, weight = (pending + part).rpartition("=")
+        if equals and weight.strip().replace(".", "", 1).lstrip("-").isdecimal():
+            pairs[label.strip()], pending = weight, ""
+        else:
+            pending += part + ","
+    if pending:
+        raise SqlmineError(f"--class-weight takes 'balanced' or LABEL=WEIGHT,..., not '{text}'.")
+    return pairs
+
+
+def _positive(label: object, weight: float | str) -> float:
+    if not 0 < float(weight) < math.inf:
+        raise SqlmineError(f"The weight of class '{label}' must be above zero, not {weight}.")
+    return float(weight)

@@ -1,0 +1,194 @@
+"""Growing trees level by level: a few queries per level serve every open node of every tree."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from sqlmine.learn.algorithms import Algorithm
+from sqlmine.learn.class_weights import Weighing
+from sqlmine.learn.nodes import Sprout
+from sqlmine.learn.pruning import Pruning
+from sqlmine.learn.routing import band_of, route_of
+from sqlmine.learn.search import Split, best_splits
+from sqlmine.learn.splits import Scales
+from sqlmine.table.coded import CodedTable
+from sqlmine.table.counts import Counts
+from sqlmine.table.frontier import Frontier, Route, Share
+
+BATCH_COUNTS = 2_000_000
+"""The most counts searched at once, unless one node alone has more."""
+KEPT_COUNTS = 10_000_000
+"""The most counts kept for the next level, where they save counting each node's largest child."""
+MOST_ROWS_ASKED_AT_CUT = 25
+
+
+@dataclass(frozen=True)
+class Learner:
+    algorithm: Algorithm
+    many_values: int
+    weighing: Weighing
+    min_leaf: int
+    max_depth: int
+    max_leaves: int | None
+
+
+@dataclass(frozen=True)
+class Open:
+    """A node of the current level."""
+
+    number: int
+    sprout: Sprout
+    pruning: Pruning
+
+    @property
+    def rows(self) -> int:
+        return int(self.sprout.tally.rows.sum())
+
+
+@dataclass(frozen=True)
+class Family:
+    """Nodes whose rows together are those of `counts`, if these were kept."""
+
+    members: list[Open]
+    counts: Counts | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """Nodes to count in SQL, and perhaps one more whose counts are its parent's less theirs."""
+
+    counted: list[Open]
+    derived: tuple[Open, Counts] | None = None
+
+
+def grow_trees(table: CodedTable, shares: Sequence[Share], learner: Learner) -> list[Sprout]:
+    """One pruned tree for each share of the table."""
+    with closing(Frontier(table, shares)) as frontier:
+        return Grower(frontier, learner).grow(len(shares))
+
+
+class Grower:
+    def __init__(self, frontier: Frontier, learner: Learner) -> None:
+        self._frontier, self._table, self._learner = frontier, frontier.table, learner
+        self._splitters = [
+            learner.algorithm.splitter(coding, learner.many_values) for coding in self._table.features
+        ]
+        self._fewest_units = learner.min_leaf / self._table.unit
+        self._deepest = min(learner.max_depth, (learner.max_leaves or learner.max_depth + 1) - 1)
+        self._codes = np.array([coding.width for coding in self._table.features])
+
+    def grow(self, trees: int) -> list[Sprout]:
+        roots = []
+        for number, tally in enumerate(self._frontier.tally(trees)):
+            rows = tally.units.astype(np.float64) * self._table.unit
+            sprout = Sprout(tally, self._learner.weighing(rows) * self._table.unit)
+            roots.append(Open(number, sprout, self._learner.algorithm.pruning(sprout.size)))
+
+        families = [Family([root]) for root in roots]
+        for depth in count(1):
+            self._table.engine.observer.progress(f"Growing level {depth}")
+            if not (families := self._grow_level(families)):
+                break
+
+        for root in roots:
+            root.pruning.prune(root.sprout)
+            if self._learner.max_leaves:
+                root.pruning.limit_leaves(root.sprout, self._learner.max_leaves)
+        return [root.sprout for root in roots]
+
+    def _grow_level(self, families: list[Family]) -> list[Family]:
+        chosen: list[tuple[Open, Split, Counts | None]] = []
+        kept = 0
+        for batch in self._batches([request for family in families for request in self._requests(family)]):
+            nodes, counts = self._count(batch)
+            splits = best_splits(counts, self._splitters, self._scales(nodes))
+            for node, own, split in zip(nodes, counts, splits, strict=True):
+                if split and node.pruning.accepts(node.sprout, split.gain):
+                    kept += own.classes.size
+                    chosen.append((node, split, own if kept <= KEPT_COUNTS else None))
+        return self._branch(chosen) if chosen else []
+
+    def _may_split(self, node: Open) -> bool:
+        sprout = node.sprout
+        large_enough = sprout.tally.units.sum() >= 2 * self._fewest_units
+        return (
+            bool(self._splitters and large_enough)
+            and sprout.depth < self._deepest
+            and node.pruning.may_split(sprout)
+        )
+
+    def _requests(self, family: Family) -> list[Request]:
+        wanted = [node for node in family.members if self._may_split(node)]
+        *smaller, largest = sorted(family.members, key=lambda node: node.rows)
+        closed_rows = sum(node.rows for node in smaller if node not in wanted)
+        if family.counts is not None and largest in wanted and closed_rows < largest.rows:
+            return [Request(smaller, (largest, family.counts))]
+        return [Request([node]) for node in wanted]
+
+    def _batches(self, requests: list[Request]) -> Iterator[list[Request]]:
+        batch: list[Request] = []
+        size = 0
+        for request in requests:
+            nodes = [*request.counted, *(request.derived[:1] if request.derived else ())]
+            own = sum(int(np.minimum(self._codes, node.rows).sum()) for node in nodes) * len(
+                self._table.classes
+            )
+            if batch and size + own > BATCH_COUNTS:
+                yield batch
+                batch, size = [], 0
+            batch.append(request)
+            size += own
+        if batch:
+            yield batch
+
+    def _count(self, batch: list[Request]) -> tuple[list[Open], list[Counts]]:
+        """The nodes that may split, and their counts."""
+        nodes = [node for request in batch for node in request.counted]
+        counts = self._frontier.count([node.number for node in nodes], sum(node.rows for node in nodes))
+        for request in batch:
+            if request.derived:
+                node, parent = request.derived
+                nodes.append(node)
+                counts[node.number] = parent.without([counts[sibling.number] for sibling in request.counted])
+        nodes = [node for node in nodes if self._may_split(node)]
+        return nodes, [counts[node.number] for node in nodes]
+
+    def _scales(self, nodes: list[Open]) -> Scales:
+        rows = np.array([node.sprout.tally.units.sum() for node in nodes]) * self._table.unit
+        at_cut = np.minimum(0.1 * rows / len(self._table.classes), MOST_ROWS_ASKED_AT_CUT) / self._table.unit
+        fewest = np.full(len(nodes), self._fewest_units)
+        return Scales(np.array([node.sprout.scale for node in nodes]), fewest, np.maximum(at_cut, fewest))
+
+    def _routes(self, splits: list[tuple[Open, Split]]) -> dict[int, Route]:
+        routes, bands = {}, {}
+        for node, split in splits:
+            coding = self._table.features[split.feature]
+            routes[node.number] = route_of(split, coding)
+            if band := band_of(split, coding, node.sprout.scale, self._fewest_units):
+                bands[node.number] = band
+        for number, cut in self._frontier.sharpen(bands).items():
+            routes[number] = replace(routes[number], cut=cut)
+        return routes
+
+    def _branch(self, chosen: list[tuple[Open, Split, Counts | None]]) -> list[Family]:
+        """Move the rows down to the children of the nodes that split, which are the next level."""
+        routes = self._routes([(node, split) for node, split, _ in chosen])
+        firsts = np.cumsum([0, *(split.branches.max() + 1 for _, split, _ in chosen)]).tolist()
+        self._frontier.advance(
+            {number: (route, first) for (number, route), first in zip(routes.items(), firsts, strict=False)}
+        )
+        tallies = self._frontier.tally(firsts[-1])
+
+        families = []
+        for (node, _, counts), first, end in zip(chosen, firsts, firsts[1:], strict=False):
+            parent = node.sprout
+            parent.route = routes[node.number]
+            parent.children = [Sprout(tally, parent.scale, parent.depth + 1) for tally in tallies[first:end]]
+            members = [
+                Open(number, child, node.pruning) for number, child in enumerate(parent.children, first)
+            ]
+            families.append(Family(members, counts))
+        return families

@@ -1,0 +1,48 @@
+"""A tree while it grows and is pruned, still in terms of codes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sqlmine.table.counts import Floats
+from sqlmine.table.frontier import Route, Tally
+
+
+@dataclass(eq=False)
+class Sprout:
+    tally: Tally
+    scale: Floats
+    """By class, what a unit weighs in this tree: rows per unit, times the class's weight."""
+    depth: int = 0
+    route: Route | None = None
+    children: list["Sprout"] = field(default_factory=list)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.tally.units * self.scale
+
+    @cached_property
+    def size(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def prediction(self) -> int:
+        return int(self.weights.argmax())
+
+    @cached_property
+    def errors(self) -> float:
+        """The training errors of this node as a leaf."""
+        return self.size - float(self.weights.max())
+
+    def collapse(self) -> None:
+        self.route, self.children = None, []
+
+    def nodes(self) -> Iterator["Sprout"]:
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            waiting += reversed(node.children)
+
+    def leaves(self) -> list["Sprout"]:
+        return [node for node in self.nodes() if not node.children]

@@ -1,0 +1,141 @@
+"""The ways to split a node on one feature. Each finds its best split for all nodes and features at once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlmine.learn.cells import Cells, Mask
+from sqlmine.learn.entropy import information, xlogx
+from sqlmine.table.codes import MISSING
+from sqlmine.table.counts import Floats, Integers
+
+ORDERINGS = 3
+"""With more than two classes, values are ordered by the rate of each of this many commonest classes."""
+TIE_DECIMALS = 9
+"""Gains per row that agree to this many decimals are equal, and the first wins."""
+
+
+@dataclass(frozen=True)
+class Scales:
+    """For each node, what its units are worth and how many a branch needs."""
+
+    weights: Floats
+    """By node and class: rows per unit, times the class's weight."""
+    fewest: Floats
+    """By node: the units that a branch needs."""
+    fewest_at_cut: Floats
+    """The same for a threshold, for which C4.5 asks more."""
+
+
+@dataclass(frozen=True)
+class Offers:
+    """The best split of some kind for each run of cells."""
+
+    cells: Cells
+    gain: Floats
+    """Bits per row, less any charge for having searched; -inf where there is no split."""
+    split_information: Floats
+    """The entropy of the branch sizes."""
+    branches: Callable[[int], Integers]
+    """For a run, the branch of each of its cells."""
+
+
+Splitter = Callable[[Cells, Scales], Iterator[Offers]]
+
+
+def each_value(cells: Cells, scales: Scales) -> Iterator[Offers]:
+    """One branch per value."""
+    weights = cells.units * scales.weights[cells.node]
+    whole = np.add.reduceat(weights, cells.starts)
+    size = whole.sum(axis=1)
+    gain = (information(whole) - np.add.reduceat(information(weights), cells.starts)) / size
+    spread = (xlogx(size) - np.add.reduceat(xlogx(weights.sum(axis=1)), cells.starts)) / size
+    large = np.add.reduceat(cells.units.sum(axis=1) >= scales.fewest[cells.node], cells.starts, dtype=int)
+    yield Offers(
+        cells, np.where(large >= 2, gain, -np.inf), spread, lambda run: np.arange(cells.lengths[run])
+    )
+
+
+def one_value(cells: Cells, scales: Scales) -> Iterator[Offers]:
+    """One value against the rest."""
+    gain = _two_way_gain(cells, cells.units, scales, scales.fewest)
+    best = cells.best(gain)
+
+    def branches(run: int) -> Integers:
+        return np.where(np.arange(cells.lengths[run]) == best[run] - cells.starts[run], 0, 1)
+
+    yield _two_way_offers(cells, cells.units[best], gain[best], np.zeros(len(best)), scales, branches)
+
+
+def subsets(cells: Cells, scales: Scales) -> Iterator[Offers]:
+    """Two sets of values, found by sorting the values by a class's rate and cutting that order."""
+    values = cells.lengths.astype(float)
+    # log2(2^(v-1) - 1), the number of ways to part v values in two.
+    charge = values - 1 + np.log2(np.maximum(1 - 2 ** (1 - values), 0.5))
+    commonest = np.argsort(-cells.totals, axis=1, kind="stable")
+    classes = cells.units.shape[1]
+    for place in range(1 if classes == 2 else min(classes, ORDERINGS)):
+        rate = cells.units[np.arange(len(cells)), commonest[cells.run, place]] / cells.units.sum(axis=1)
+        ranked = cells.sorted_by(rate)
+        below = ranked.running_totals()
+        gain = _two_way_gain(ranked, below, scales, scales.fewest)
+        best = ranked.best(gain)
+        yield _two_way_offers(ranked, below[best], gain[best], charge, scales, _cut_after(ranked, best))
+
+
+def threshold(cells: Cells, scales: Scales) -> Iterator[Offers]:
+    """A cut in the order of the codes, with NULL on the better side or by itself."""
+    is_missing = cells.code == MISSING
+    missing = np.where(is_missing[cells.starts, None], cells.units[cells.starts], 0)
+
+    # NULL has the lowest code, so the running totals have it below the cut.
+    below = cells.running_totals()
+    gain = _two_way_gain(cells, below, scales, scales.fewest_at_cut)
+    null_above: Mask = np.zeros(len(cells), bool)
+    if is_missing.any():
+        gain_above = _two_way_gain(cells, below - missing[cells.run], scales, scales.fewest_at_cut)
+        null_above = gain_above > gain
+        gain = np.maximum(gain, gain_above)
+
+    best = cells.best(gain)
+    charge = np.log2(np.maximum(np.add.reduceat(np.isfinite(gain), cells.starts, dtype=int), 1))
+    sides = _cut_after(cells, best)
+
+    def branches(run: int) -> Integers:
+        return np.where(null_above[best[run]] & is_missing[cells.span(run)], 1, sides(run))
+
+    left = below[best] - missing * null_above[best, None]
+    yield _two_way_offers(cells, left, gain[best], charge, scales, branches)
+
+
+def _cut_after(cells: Cells, last: Integers) -> Callable[[int], Integers]:
+    return lambda run: (np.arange(cells.lengths[run]) > last[run] - cells.starts[run]).astype(np.int64)
+
+
+def _two_way_gain(cells: Cells, left: Integers, scales: Scales, fewest: Floats) -> Floats:
+    """For each cell, the gain per row of parting `left` from the rest; -inf if a side is too small."""
+    right = np.repeat(cells.totals, cells.lengths, axis=0) - left
+    run_weights = scales.weights[cells.node[cells.starts]]
+    whole = cells.totals * run_weights
+    weights = np.repeat(run_weights, cells.lengths, axis=0)
+    bits = information(whole)[cells.run] - information(left * weights) - information(right * weights)
+    gain = np.round(bits / whole.sum(axis=1)[cells.run], TIE_DECIMALS)
+    ones = np.ones(left.shape[1], np.int64)
+    return np.where(np.minimum(left @ ones, right @ ones) >= fewest[cells.node], gain, -np.inf)
+
+
+def _two_way_offers(
+    cells: Cells,
+    left: Integers,
+    gain: Floats,
+    charge: Floats,
+    scales: Scales,
+    branches: Callable[[int], Integers],
+) -> Offers:
+    """Offers that pay `charge` bits for their search. One with nothing left is withdrawn."""
+    weights = scales.weights[cells.node[cells.starts]]
+    sizes = np.stack([(side * weights).sum(axis=1) for side in (left, cells.totals - left)], axis=1)
+    size = sizes.sum(axis=1)
+    net = gain - charge / size
+    return Offers(cells, np.where(net > 0, net, -np.inf), information(sizes) / size, branches)

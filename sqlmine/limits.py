@@ -1,0 +1,8 @@
+"""The stated limits. Input past one is refused at once; docs/limits.md lists them."""
+
+MAX_COLUMNS = 1000
+MAX_CLASSES = 1000
+MAX_DEPTH = 128
+MAX_FOLDS = 100
+MAX_NAME_LENGTH = 128
+MAX_VALUE_LENGTH = 1000

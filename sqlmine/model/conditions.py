@@ -1,0 +1,89 @@
+"""A test on one column."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from sqlmine.engines import Dialect
+from sqlmine.values import ValueType
+
+Columns = Mapping[str, tuple[str, ValueType]]
+"""The SQL and type of columns in a table that is scored, where these may differ from those in training."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A value passes if it meets every part that is set. NULL and NaN pass if `matches_null`."""
+
+    column: str
+    type: ValueType
+    matches_null: bool
+    above: str | None = None
+    at_most: str | None = None
+    among: tuple[str, ...] | None = None
+    excluded: tuple[str, ...] = ()
+    remaining: tuple[str, ...] = ()
+    """The values in training that `excluded` leaves, where they are the shorter way to say it."""
+
+    def narrowed(self, later: "Condition") -> "Condition":
+        """This condition and one further down the same path, whose bounds are therefore the tighter."""
+        matches_null = self.matches_null and later.matches_null
+        excluded = tuple(dict.fromkeys(self.excluded + later.excluded))
+        among = self.among if later.among is None else later.among
+        if among is not None:
+            kept = (value for value in among if value not in excluded and value in (self.among or among))
+            return Condition(self.column, self.type, matches_null, among=tuple(kept))
+        return Condition(
+            self.column,
+            self.type,
+            matches_null,
+            above=later.above or self.above,
+            at_most=later.at_most or self.at_most,
+            excluded=excluded,
+            remaining=tuple(value for value in self.remaining or later.remaining if value not in excluded),
+        )
+
+    def sql(self, dialect: Dialect, columns: Columns | None = None) -> str:
+        column, actual = columns[self.column] if columns else (dialect.quote(self.column), self.type)
+        tests = self._value_tests(dialect, dialect.comparable(column, actual))
+        missing = [f"{column} IS NULL"]
+        if actual.is_float and dialect.has_nan:
+            # NaN compares above every number, so it fails an upper bound and passes any other test.
+            nan_passes = self.at_most is None and self.among is None
+            if nan_passes and not self.matches_null:
+                tests.append(f"{column} <> {dialect.nan(actual)}")
+            elif self.matches_null and not nan_passes:
+                missing.append(f"{column} = {dialect.nan(actual)}")
+        if self.among == ():
+            return _any(missing) if self.matches_null else "1 = 0"
+        present = " AND ".join(tests or [f"{column} IS NOT NULL"])
+        return _any([present, *missing]) if self.matches_null else present
+
+    def _value_tests(self, dialect: Dialect, column: str) -> list[str]:
+        tests = []
+        for bound, operator in ((self.above, ">"), (self.at_most, "<=")):
+            if bound is not None:
+                tests.append(f"{column} {operator} {dialect.literal(bound, self.type)}")
+        for values, one, many in ((self.among, "=", "IN"), (self.excluded, "<>", "NOT IN")):
+            if values:
+                listed = ", ".join(dialect.literal(value, self.type) for value in values)
+                tests.append(
+                    f"{column} {one} {listed}" if len(values) == 1 else f"{column} {many} ({listed})"
+                )
+        return tests
+
+
+def merged(path: Iterable[Condition]) -> tuple[Condition, ...]:
+    """The conditions down a path of a tree, with those on one column made one."""
+    by_column: dict[str, Condition] = {}
+    for condition in path:
+        earlier = by_column.get(condition.column)
+        by_column[condition.column] = earlier.narrowed(condition) if earlier else condition
+    return tuple(by_column.values())
+
+
+def conjunction(conditions: Iterable[Condition], dialect: Dialect, columns: Columns | None = None) -> str:
+    return " AND ".join(condition.sql(dialect, columns) for condition in conditions) or "1 = 1"
+
+
+def _any(tests: list[str]) -> str:
+    return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"

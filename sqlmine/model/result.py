@@ -1,0 +1,77 @@
+"""A result of mining, whole: exactly what the stored tables hold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from sqlmine.errors import SqlmineError
+from sqlmine.model.conditions import Condition
+from sqlmine.model.findings import ColumnRole, Dependency
+from sqlmine.model.rules import Node, Outcome, Rule
+from sqlmine.model.scores import Validation
+from sqlmine.model.wording import in_words
+from sqlmine.values import ValueType
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    name: str | None = None
+    """None until it is stored."""
+    kind: str
+    algorithm: str
+    source: str
+    source_sql: str
+    dialect: str
+    """Of the engine that holds the source, and so of all the model's SQL."""
+    target: str | None
+    target_type: ValueType | None
+    row_count: int
+    skipped_rows: int
+    settings: Mapping[str, Any]
+    created_at: str = field(default_factory=_now)
+    columns: tuple[ColumnRole, ...]
+    dependencies: tuple[Dependency, ...] = ()
+    notes: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    tree: Node | None = None
+    rules: tuple[Rule, ...] = ()
+    """In order: the first that matches a row decides. Those of a tree never overlap."""
+    validation: Validation | None = None
+
+    @cached_property
+    def class_shares(self) -> list[float]:
+        totals = [
+            sum(weights) for weights in zip(*(rule.outcome.weights for rule in self.rules), strict=True)
+        ]
+        return [total / sum(totals) for total in totals]
+
+    @property
+    def rarest_class(self) -> int:
+        return min(reversed(range(len(self.classes))), key=self.class_shares.__getitem__)
+
+    @property
+    def tested_columns(self) -> dict[str, ValueType]:
+        """The columns that scoring reads."""
+        return {condition.column: condition.type for rule in self.rules for condition in rule.conditions}
+
+    @cached_property
+    def _with_gaps(self) -> set[str]:
+        return {column.name for column in self.columns if column.missing}
+
+    def lift(self, outcome: Outcome) -> float:
+        """How many times as common the predicted class is here as in the whole table."""
+        overall = self.class_shares[outcome.prediction]
+        return outcome.confidence / overall if overall else 0.0
+
+    def in_words(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
+        return in_words(conditions, self._with_gaps, most_values)
+
+    def require_rules(self) -> None:
+        if not self.rules:
+            raise SqlmineError(f"'{self.name}' is a {self.kind}, which predicts nothing. Name a tree.")

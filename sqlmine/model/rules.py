@@ -1,0 +1,82 @@
+"""Rules, and the tree whose leaves they may be."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlmine.model.conditions import Condition, merged
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The training rows that reach a node or rule, by class, and the class predicted for them."""
+
+    prediction: int
+    rows: tuple[int, ...]
+    weights: tuple[float, ...]
+    """The rows by their own weights. Class weights change `prediction` only."""
+
+    @classmethod
+    def total(cls, prediction: int, parts: Sequence["Outcome"]) -> "Outcome":
+        rows = tuple(map(sum, zip(*(part.rows for part in parts), strict=True)))
+        return cls(prediction, rows, tuple(map(sum, zip(*(part.weights for part in parts), strict=True))))
+
+    @property
+    def support(self) -> int:
+        return sum(self.rows)
+
+    @property
+    def confidence(self) -> float:
+        return self.share(self.prediction)
+
+    def share(self, label: int) -> float:
+        total = sum(self.weights)
+        return self.weights[label] / total if total else 0.0
+
+
+@dataclass(frozen=True)
+class Rule:
+    number: int
+    conditions: tuple[Condition, ...]
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Node:
+    """The conditions of a node's children match every possible row exactly once."""
+
+    condition: Condition | None
+    outcome: Outcome
+    children: tuple["Node", ...] = ()
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A node and its place in the tree. Nodes and rules are numbered from 1, depth first."""
+
+    node: Node
+    number: int
+    parent: int | None
+    path: tuple[Condition, ...]
+    rule: int | None
+
+    @property
+    def depth(self) -> int:
+        return len(self.path)
+
+
+def visits(root: Node) -> Iterator[Visit]:
+    waiting: list[tuple[Node, int | None, tuple[Condition, ...]]] = [(root, None, ())]
+    nodes = leaves = 0
+    while waiting:
+        node, parent, above = waiting.pop()
+        path = (*above, node.condition) if node.condition else above
+        nodes += 1
+        leaves += not node.children
+        yield Visit(node, nodes, parent, path, None if node.children else leaves)
+        waiting += [(child, nodes, path) for child in reversed(node.children)]
+
+
+def leaf_rules(root: Node) -> tuple[Rule, ...]:
+    return tuple(
+        Rule(visit.rule, merged(visit.path), visit.node.outcome) for visit in visits(root) if visit.rule
+    )

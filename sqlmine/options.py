@@ -1,0 +1,95 @@
+"""The options that the verbs share, checked once. The CLI's options have the same names."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from sqlmine.errors import SqlmineError, find_name
+from sqlmine.limits import MAX_DEPTH, MAX_FOLDS
+
+SELECTIONS = ("characteristic", "published", "none")
+ALGORITHMS = ("auto", "c45", "mixc45")
+FORMATS = ("text", "sql")
+
+Names = str | Sequence[str]
+"""Column names: a list, or one text with commas between them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileOptions:
+    """Which columns to read, and as what."""
+
+    include: Names = ()
+    exclude: Names = ()
+    nominal: Names = ()
+    numeric: Names = ()
+    selection: str = "characteristic"
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """From keyword arguments, among which None stands for the default."""
+        known = [field.name for field in fields(cls)]
+        return cls(
+            **{find_name("option", name, known): value for name, value in given.items() if value is not None}
+        )
+
+    def __post_init__(self) -> None:
+        require_choice("selection", self.selection, SELECTIONS)
+
+    def changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as JSON would hold them."""
+        values = {field: getattr(self, field.name) for field in fields(self)}
+        return {
+            field.name: _plain(value)
+            for field, value in values.items()
+            if _plain(value) != _plain(field.default)
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnOptions(ProfileOptions):
+    """How to weigh rows, grow trees and test them."""
+
+    algorithm: str = "auto"
+    many_values: int | None = None
+    weight: str | None = None
+    class_weight: str | Mapping[Any, float] | None = None
+    max_depth: int = MAX_DEPTH
+    max_leaves: int | None = None
+    min_leaf: int = 2
+    folds: int | None = None
+    fold_column: str | None = None
+    group_by: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("algorithm", self.algorithm, ALGORITHMS)
+        require_whole("many-values", self.many_values, 2)
+        require_whole("max-depth", self.max_depth, 0, MAX_DEPTH)
+        require_whole("max-leaves", self.max_leaves, 1)
+        require_whole("min-leaf", self.min_leaf, 1)
+        require_whole("folds", self.folds, 0, MAX_FOLDS)
+        require_whole("seed", self.seed, 0)
+        if self.folds == 1:
+            raise SqlmineError("--folds 1 leaves nothing to test on. Give 2 or more, or 0 for no validation.")
+        if self.fold_column and (self.folds is not None or self.group_by):
+            raise SqlmineError("--fold-column sets the folds by itself. Leave out --folds and --group-by.")
+
+
+def require_choice(option: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise SqlmineError(f"--{option} cannot be '{value}'. Choose from: {', '.join(choices)}.")
+
+
+def require_whole(option: str, value: object, least: int, most: float = math.inf) -> None:
+    if value is not None and not (isinstance(value, int) and least <= value <= most):
+        bounds = f"from {least} to {most}" if most < math.inf else f"of at least {least}"
+        raise SqlmineError(f"--{option} takes a whole number {bounds}, not {value!r}.")
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {str(key): float(number) for key, number in value.items()}
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else value

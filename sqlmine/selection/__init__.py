@@ -1,0 +1,1 @@
+"""Choosing the columns worth learning from."""

@@ -1,0 +1,133 @@
+"""A model from its rows of the stored tables."""
+
+import csv
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
+from typing import Any
+
+from sqlmine.model.conditions import Condition
+from sqlmine.model.findings import ColumnRole, Dependency, Role
+from sqlmine.model.result import Model
+from sqlmine.model.rules import Node, Outcome, Rule, leaf_rules
+from sqlmine.model.scores import Confusion, Validation
+from sqlmine.store.schema import MODELS
+from sqlmine.store.writing import Record
+from sqlmine.values import ValueType
+
+Tables = Mapping[str, Sequence[Record]]
+
+
+def model_from(name: str, tables: Tables) -> Model:
+    [head] = tables[MODELS]
+    counts = _grouped(tables["sqlmine_classes"], "rule")
+    classes = tuple(row["class"] for row in counts[1])
+    tests = _grouped(tables["sqlmine_conditions"], "rule")
+    rules = tuple(
+        Rule(row["rule"], _conditions(tests[row["rule"]]), _outcome(row, classes, counts[row["rule"]]))
+        for row in sorted(tables["sqlmine_rules"], key=itemgetter("rule"))
+    )
+    tree = _tree(tables, rules, classes)
+    return Model(
+        name=name,
+        kind=head["kind"],
+        algorithm=head["algorithm"],
+        source=head["source"],
+        source_sql=head["source_sql"],
+        dialect=head["dialect"],
+        target=head["target"],
+        target_type=head["target_type"] and ValueType(head["target_type"]),
+        row_count=head["row_count"],
+        skipped_rows=head["skipped_rows"],
+        settings=json.loads(head["settings"]),
+        created_at=head["created_at"],
+        columns=tuple(map(_column, _in_order(tables["sqlmine_columns"]))),
+        dependencies=tuple(map(_dependency, _in_order(tables["sqlmine_dependencies"]))),
+        notes=tuple(row["note"] for row in _in_order(tables["sqlmine_notes"])),
+        classes=classes,
+        tree=tree,
+        rules=leaf_rules(tree) if tree else rules,
+        validation=_validation(head, tables["sqlmine_confusion"], classes),
+    )
+
+
+def _in_order(records: Sequence[Record]) -> list[Record]:
+    return sorted(records, key=itemgetter("ordinal"))
+
+
+def _grouped(records: Sequence[Record], key: str) -> dict[Any, list[Record]]:
+    groups = defaultdict(list)
+    for record in _in_order(records):
+        groups[record[key]].append(record)
+    return groups
+
+
+def _column(row: Record) -> ColumnRole:
+    return ColumnRole(
+        row["column_name"],
+        ValueType(row["value_type"]),
+        Role(row["role"]),
+        bool(row["used"]),
+        row["reason"],
+        row["distinct_values"],
+        row["missing_rows"],
+        row["importance"],
+    )
+
+
+def _dependency(row: Record) -> Dependency:
+    return Dependency(tuple(next(csv.reader([row["lhs"]]))), row["rhs"], row["g3"], row["mu_plus"])
+
+
+def _outcome(row: Record, classes: Sequence[str], counts: Sequence[Record]) -> Outcome:
+    rows, weights = (tuple(count[column] for count in counts) for column in ("row_count", "weight"))
+    return Outcome(classes.index(row["prediction"]), rows, weights)
+
+
+def _conditions(tests: Sequence[Record]) -> tuple[Condition, ...]:
+    return tuple(map(_condition, _grouped(tests, "column_name").values()))
+
+
+def _condition(tests: Sequence[Record]) -> Condition:
+    values = {
+        operator: tuple(row["value"] for row in rows)
+        for operator, rows in _grouped(tests, "operator").items()
+    }
+    return Condition(
+        tests[0]["column_name"],
+        ValueType(tests[0]["value_type"]),
+        bool(tests[0]["matches_null"]),
+        above=values.get(">", (None,))[0],
+        at_most=values.get("<=", (None,))[0],
+        among=() if "is null" in values else values.get("in"),
+        excluded=values.get("not in", ()),
+        remaining=values.get("seen", ()),
+    )
+
+
+def _tree(tables: Tables, rules: Sequence[Rule], classes: Sequence[str]) -> Node | None:
+    tests = _grouped(tables["sqlmine_branches"], "node")
+    children: dict[int | None, list[Node]] = defaultdict(list)
+    # Nodes are numbered depth first, so going backwards meets every child before its parent.
+    for row in sorted(tables["sqlmine_nodes"], key=itemgetter("node"), reverse=True):
+        below = tuple(reversed(children[row["node"]]))
+        prediction = classes.index(row["prediction"])
+        outcome = (
+            Outcome.total(prediction, [child.outcome for child in below])
+            if below
+            else rules[row["rule"] - 1].outcome
+        )
+        condition = _condition(tests[row["node"]]) if row["parent"] else None
+        children[row["parent"]].append(Node(condition, outcome, below))
+    return next(iter(children[None]), None)
+
+
+def _validation(head: Record, cells: Sequence[Record], classes: tuple[str, ...]) -> Validation | None:
+    if head["validation"] is None:
+        return None
+    weights = {(cell["actual"], cell["predicted"]): cell["weight"] for cell in cells}
+    matrix = tuple(
+        tuple(weights.get((actual, predicted), 0.0) for predicted in classes) for actual in classes
+    )
+    return Validation(head["validation"], Confusion(classes, matrix), head["mean_leaves"], head["group_by"])

@@ -1,0 +1,86 @@
+"""The stored tables. docs/stored-tables.md describes every column."""
+
+from sqlmine.values import ValueType
+
+FORMAT_VERSION = 1
+
+TEXT, INTEGER, NUMBER, FLAG = ValueType.TEXT, ValueType.INTEGER, ValueType.DOUBLE, ValueType.BOOLEAN
+
+_TEST = {
+    "ordinal": INTEGER,
+    "column_name": TEXT,
+    "operator": TEXT,
+    "value": TEXT,
+    "value_type": TEXT,
+    "matches_null": FLAG,
+}
+
+MODELS = "sqlmine_models"
+
+TABLES: dict[str, dict[str, ValueType]] = {
+    "sqlmine_columns": {
+        "ordinal": INTEGER,
+        "column_name": TEXT,
+        "value_type": TEXT,
+        "role": TEXT,
+        "used": FLAG,
+        "reason": TEXT,
+        "distinct_values": INTEGER,
+        "missing_rows": INTEGER,
+        "importance": NUMBER,
+    },
+    "sqlmine_nodes": {
+        "node": INTEGER,
+        "parent": INTEGER,
+        "depth": INTEGER,
+        "rule": INTEGER,
+        "condition_text": TEXT,
+        "condition_sql": TEXT,
+        "prediction": TEXT,
+        "support": INTEGER,
+        "confidence": NUMBER,
+    },
+    "sqlmine_branches": {"node": INTEGER, **_TEST},
+    "sqlmine_rules": {
+        "rule": INTEGER,
+        "condition_text": TEXT,
+        "condition_sql": TEXT,
+        "prediction": TEXT,
+        "support": INTEGER,
+        "confidence": NUMBER,
+        "lift": NUMBER,
+    },
+    "sqlmine_conditions": {"rule": INTEGER, **_TEST},
+    "sqlmine_classes": {
+        "rule": INTEGER,
+        "ordinal": INTEGER,
+        "class": TEXT,
+        "row_count": INTEGER,
+        "weight": NUMBER,
+    },
+    "sqlmine_confusion": {"actual": TEXT, "predicted": TEXT, "weight": NUMBER},
+    "sqlmine_dependencies": {"ordinal": INTEGER, "lhs": TEXT, "rhs": TEXT, "g3": NUMBER, "mu_plus": NUMBER},
+    "sqlmine_notes": {"ordinal": INTEGER, "note": TEXT},
+    # Last, because its row is what makes a model exist.
+    MODELS: {
+        "kind": TEXT,
+        "algorithm": TEXT,
+        "source": TEXT,
+        "source_sql": TEXT,
+        "dialect": TEXT,
+        "target": TEXT,
+        "target_type": TEXT,
+        "row_count": INTEGER,
+        "skipped_rows": INTEGER,
+        "leaves": INTEGER,
+        "validation": TEXT,
+        "group_by": TEXT,
+        "accuracy": NUMBER,
+        "majority": NUMBER,
+        "mean_leaves": NUMBER,
+        "settings": TEXT,
+        "created_at": TEXT,
+        "format_version": INTEGER,
+    },
+}
+"""Each table's columns after the first, which is always `model`."""

@@ -1,0 +1,174 @@
+"""A model as rows of the stored tables."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlmine.engines import Dialect, dialect_named
+from sqlmine.model.conditions import Condition, conjunction, merged
+from sqlmine.model.result import Model
+from sqlmine.model.rules import Outcome, visits
+from sqlmine.store.schema import FORMAT_VERSION, MODELS
+
+Record = dict[str, Any]
+
+
+def records_of(model: Model, table: str) -> list[Record]:
+    """The model's rows in one table, without the `model` column."""
+    return list(WRITERS[table](model))
+
+
+def _models(model: Model) -> Iterator[Record]:
+    validation = model.validation
+    yield {
+        "kind": model.kind,
+        "algorithm": model.algorithm,
+        "source": model.source,
+        "source_sql": model.source_sql,
+        "dialect": model.dialect,
+        "target": model.target,
+        "target_type": model.target_type and model.target_type.value,
+        "row_count": model.row_count,
+        "skipped_rows": model.skipped_rows,
+        "leaves": len(model.rules) or None,
+        "validation": validation and validation.method,
+        "group_by": validation and validation.group_by,
+        "accuracy": validation and validation.accuracy,
+        "majority": validation and validation.majority,
+        "mean_leaves": validation and validation.mean_leaves,
+        "settings": json.dumps(model.settings, ensure_ascii=False),
+        "created_at": model.created_at,
+        "format_version": FORMAT_VERSION,
+    }
+
+
+def _columns(model: Model) -> Iterator[Record]:
+    for ordinal, column in enumerate(model.columns, 1):
+        yield {
+            "ordinal": ordinal,
+            "column_name": column.name,
+            "value_type": column.type.value,
+            "role": column.role.value,
+            "used": column.used,
+            "reason": column.reason,
+            "distinct_values": column.distinct,
+            "missing_rows": column.missing,
+            "importance": column.importance,
+        }
+
+
+def _nodes(model: Model) -> Iterator[Record]:
+    dialect = dialect_named(model.dialect)
+    for visit in visits(model.tree) if model.tree else ():
+        place = {"node": visit.number, "parent": visit.parent, "depth": visit.depth, "rule": visit.rule}
+        yield place | _verdict(model, dialect, merged(visit.path), visit.node.outcome)
+
+
+def _branches(model: Model) -> Iterator[Record]:
+    for visit in visits(model.tree) if model.tree else ():
+        yield from ({"node": visit.number} | test for test in _tests(visit.path[-1:]))
+
+
+def _rules(model: Model) -> Iterator[Record]:
+    dialect = dialect_named(model.dialect)
+    for rule in model.rules:
+        verdict = _verdict(model, dialect, rule.conditions, rule.outcome)
+        yield {"rule": rule.number} | verdict | {"lift": model.lift(rule.outcome)}
+
+
+def _conditions(model: Model) -> Iterator[Record]:
+    for rule in model.rules:
+        tests = [test for test in _tests(rule.conditions) if test["operator"] != "seen"]
+        yield from ({"rule": rule.number} | test for test in tests)
+
+
+def _classes(model: Model) -> Iterator[Record]:
+    for rule in model.rules:
+        counts = zip(model.classes, rule.outcome.rows, rule.outcome.weights, strict=True)
+        for ordinal, (label, rows, weight) in enumerate(counts, 1):
+            yield {
+                "rule": rule.number,
+                "ordinal": ordinal,
+                "class": label,
+                "row_count": rows,
+                "weight": weight,
+            }
+
+
+def _confusion(model: Model) -> Iterator[Record]:
+    for actual, row in zip(
+        model.classes, model.validation.confusion.cells if model.validation else (), strict=False
+    ):
+        for predicted, weight in zip(model.classes, row, strict=True):
+            if weight:
+                yield {"actual": actual, "predicted": predicted, "weight": weight}
+
+
+def _dependencies(model: Model) -> Iterator[Record]:
+    for ordinal, found in enumerate(model.dependencies, 1):
+        lhs = io.StringIO()
+        csv.writer(lhs).writerow(found.lhs)
+        yield {
+            "ordinal": ordinal,
+            "lhs": lhs.getvalue().removesuffix("\r\n"),
+            "rhs": found.rhs,
+            "g3": found.g3,
+            "mu_plus": found.mu_plus,
+        }
+
+
+def _notes(model: Model) -> Iterator[Record]:
+    return ({"ordinal": ordinal, "note": note} for ordinal, note in enumerate(model.notes, 1))
+
+
+def _verdict(model: Model, dialect: Dialect, conditions: Sequence[Condition], outcome: Outcome) -> Record:
+    return {
+        "condition_text": model.in_words(conditions),
+        "condition_sql": conjunction(conditions, dialect),
+        "prediction": model.classes[outcome.prediction],
+        "support": outcome.support,
+        "confidence": outcome.confidence,
+    }
+
+
+def _tests(conditions: Sequence[Condition]) -> Iterator[Record]:
+    tests = ((condition, *test) for condition in conditions for test in _operators(condition))
+    for ordinal, (condition, operator, value) in enumerate(tests, 1):
+        yield {
+            "ordinal": ordinal,
+            "column_name": condition.column,
+            "operator": operator,
+            "value": value,
+            "value_type": condition.type.value,
+            "matches_null": condition.matches_null,
+        }
+
+
+def _operators(condition: Condition) -> list[tuple[str, str | None]]:
+    tests: list[tuple[str, str | None]] = [
+        *(
+            (operator, bound)
+            for operator, bound in ((">", condition.above), ("<=", condition.at_most))
+            if bound
+        ),
+        *(("in", value) for value in condition.among or ()),
+        *(("not in", value) for value in condition.excluded),
+        *(("seen", value) for value in condition.remaining),
+    ]
+    return tests or [("is null" if condition.among == () else "is not null", None)]
+
+
+WRITERS = {
+    MODELS: _models,
+    "sqlmine_columns": _columns,
+    "sqlmine_nodes": _nodes,
+    "sqlmine_branches": _branches,
+    "sqlmine_rules": _rules,
+    "sqlmine_conditions": _conditions,
+    "sqlmine_classes": _classes,
+    "sqlmine_confusion": _confusion,
+    "sqlmine_dependencies": _dependencies,
+    "sqlmine_notes": _notes,
+}

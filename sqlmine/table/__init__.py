@@ -1,0 +1,1 @@
+"""From a user's table to counts: reading, profiling, coding and the counting queries."""

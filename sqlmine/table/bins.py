@@ -1,0 +1,168 @@
+"""Bins for ordered columns with too many values to list.
+
+A bin comes from plain arithmetic on the value, which is fast and the same on every engine: the column's
+range is cut into stretches, and each stretch into equal steps. Stretches are redrawn from exact counts
+until no bin is crowded. Beside its bin, a row keeps its fine place within it, so that a cut chosen
+between bins can be moved to the exact value.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from sqlmine.engines import Dialect
+from sqlmine.table.codes import MISSING, Coding
+from sqlmine.table.snapshot import Snapshot
+from sqlmine.table.summary import Summary, Value, read_value, value_sql
+from sqlmine.values import ValueType
+
+BINS = 250
+FINE_STEPS = 2**31
+STRETCHES = 12
+CROWDED_SHARE = 0.02
+MOST_ROUNDS = 6
+FAR = 1e150
+"""Positions beyond this count as infinite, so that the arithmetic cannot overflow."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    low: float
+    high: float
+    bins: int
+
+
+@dataclass(frozen=True)
+class Bin:
+    low: float
+    high: float
+    rows: int
+
+
+@dataclass(frozen=True)
+class BinnedCoding(Coding):
+    stretches: Sequence[Stretch]
+    origin: str | None = None
+    """Subtracted first from exact numbers so large that doubles would not tell them apart."""
+
+    @property
+    def largest(self) -> int:
+        return sum(stretch.bins for stretch in self.stretches)
+
+    def position(self, dialect: Dialect) -> str:
+        sql = f"{self.field.sql} - ({self.origin})" if self.origin else self.field.sql
+        return dialect.position(sql, self.field.type)
+
+    def fine_sql(self, dialect: Dialect) -> str:
+        """The bin times FINE_STEPS, plus the place within the bin. NULL for NULL."""
+        position = self.position(dialect)
+        codes, start = [], FINE_STEPS
+        for stretch in self.stretches:
+            steps = stretch.bins * FINE_STEPS
+            if stretch.high > stretch.low and math.isfinite(stretch.high - stretch.low):
+                scale = dialect.double(min((steps - 2) / (stretch.high - stretch.low), FAR))
+                codes.append(
+                    f"{start} + " + dialect.floor(f"({position} - {dialect.double(stretch.low)}) * {scale}")
+                )
+            else:
+                codes.append(f"CASE WHEN {position} IS NOT NULL THEN {start} END")
+            start += steps
+        arms = [
+            f"WHEN {position} <= {dialect.double(stretch.high)} THEN {code}"
+            for stretch, code in zip(self.stretches[:-1], codes, strict=False)
+        ]
+        return f"CASE {' '.join(arms)} ELSE {codes[-1]} END" if arms else codes[0]
+
+    def sql(self, dialect: Dialect) -> str:
+        return bin_sql(dialect, self.fine_sql(dialect))
+
+
+def bin_sql(dialect: Dialect, fine: str) -> str:
+    return f"COALESCE({dialect.divide(fine, FINE_STEPS)}, {MISSING})"
+
+
+def binned_codings(snapshot: Snapshot, columns: Sequence[Summary]) -> list[BinnedCoding]:
+    codings = [_first_coding(column) for column in columns]
+    unsettled = list(range(len(codings)))
+    for _ in range(MOST_ROUNDS):
+        counted = _count_bins(snapshot, [codings[place] for place in unsettled])
+        crowded = {place: bins for place, bins in zip(unsettled, counted, strict=True) if _is_crowded(bins)}
+        for place, bins in crowded.items():
+            codings[place] = replace(codings[place], stretches=list(_stretches(bins)))
+        unsettled = list(crowded)
+    return codings
+
+
+def values_at(snapshot: Snapshot, wanted: Sequence[tuple[BinnedCoding, set[int]]]) -> list[dict[int, Value]]:
+    """For each column, the greatest value that has each of the given fine codes."""
+    dialect = snapshot.engine.dialect
+    queries = [
+        f"SELECT {place}, fine, {value_sql(dialect, 'MAX(v)', coding.field.type)} FROM ("
+        f"SELECT {coding.field.sql} AS v, {coding.fine_sql(dialect)} AS fine FROM {snapshot.relation}"
+        f") AS coded WHERE fine IN ({', '.join(map(str, sorted(codes)))}) GROUP BY fine"
+        for place, (coding, codes) in enumerate(wanted)
+    ]
+    found: list[dict[int, Value]] = [{} for _ in wanted]
+    for place, fine, text, position in snapshot.engine.rows_of_all(queries):
+        found[place][int(fine)] = read_value(wanted[place][0].field.type, text, position)
+    return found
+
+
+def _first_coding(column: Summary) -> BinnedCoding:
+    assert column.extent is not None
+    least, greatest = column.extent
+    low, high, origin = least.position, greatest.position, None
+    if column.type in (ValueType.INTEGER, ValueType.DECIMAL) and (low > FINE_STEPS or high < -FINE_STEPS):
+        low, high, origin = 0.0, float(Decimal(greatest.text) - Decimal(least.text)), least.text
+    below = [Stretch(-math.inf, -FAR, 1)] if low < -FAR else []
+    above = [Stretch(FAR, math.inf, 1)] if high > FAR else []
+    return BinnedCoding(column.field, [*below, Stretch(max(low, -FAR), min(high, FAR), BINS), *above], origin)
+
+
+def _count_bins(snapshot: Snapshot, codings: Sequence[BinnedCoding]) -> list[list[Bin]]:
+    dialect = snapshot.engine.dialect
+    queries = [
+        f"SELECT {place}, MIN(p), MAX(p), COUNT(*) FROM (SELECT {coding.position(dialect)} AS p,"
+        f" {dialect.narrow(coding.sql(dialect), coding.largest)} AS bin FROM {snapshot.relation}"
+        ") AS binned GROUP BY bin"
+        for place, coding in enumerate(codings)
+    ]
+    bins = defaultdict(list)
+    for place, low, high, rows in snapshot.engine.rows_of_all(queries):
+        if low is not None:
+            bins[place].append(Bin(low, high, rows))
+    return [sorted(bins[place], key=lambda one: one.low) for place in range(len(codings))]
+
+
+def _can_divide(one: Bin) -> bool:
+    return -FAR < one.low < one.high <= FAR
+
+
+def _is_crowded(bins: Sequence[Bin]) -> bool:
+    rows = sum(one.rows for one in bins)
+    return any(_can_divide(one) and one.rows > CROWDED_SHARE * rows for one in bins)
+
+
+def _stretches(bins: Sequence[Bin]) -> Iterator[Stretch]:
+    """Runs of bins with like numbers of rows, each to be divided in proportion to its rows."""
+    rows = sum(one.rows for one in bins)
+    divisible = sum(one.rows for one in bins if _can_divide(one))
+    run: list[Bin] = []
+
+    def close() -> Iterator[Stretch]:
+        if run:
+            share = sum(one.rows for one in run if _can_divide(one)) / divisible
+            far = max(-run[0].low, run[-1].high) > FAR
+            yield Stretch(-math.inf if far else run[0].low, run[-1].high, math.ceil(BINS * share) or 1)
+            run.clear()
+
+    for one in bins:
+        stands_alone = one.rows > rows / STRETCHES or max(-one.low, one.high) > FAR
+        if stands_alone or sum(other.rows for other in run) > divisible / STRETCHES:
+            yield from close()
+        run.append(one)
+        if stands_alone:
+            yield from close()
+    yield from close()

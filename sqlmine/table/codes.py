@@ -1,0 +1,123 @@
+"""How a column's values become small integers. Codes never depend on the target, so all folds share them."""
+
+import math
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from sqlmine.engines import Dialect
+from sqlmine.table.snapshot import Field
+from sqlmine.table.summary import Summary, Value
+
+MISSING = 0
+"""The code of NULL in every column."""
+NOMINAL_VALUES = 255
+CODE_BITS = 36
+
+
+@dataclass(frozen=True)
+class Coding(ABC):
+    field: Field
+
+    @property
+    @abstractmethod
+    def largest(self) -> int:
+        """No code is above this."""
+
+    @property
+    def width(self) -> int:
+        """How many codes there may be."""
+        return self.largest + 1
+
+    @abstractmethod
+    def sql(self, dialect: Dialect) -> str:
+        """The code of a row of the snapshot."""
+
+
+@dataclass(frozen=True)
+class NominalCoding(Coding):
+    """The commonest values have codes from 1; all the others share the next."""
+
+    values: Sequence[str]
+    is_complete: bool = True
+    """Whether the table has no other values."""
+
+    @property
+    def largest(self) -> int:
+        return self.rare
+
+    @property
+    def rare(self) -> int:
+        return len(self.values) + 1
+
+    def sql(self, dialect: Dialect) -> str:
+        index = dialect.index_in(self.field.sql, self.values, self.field.type)
+        return f"COALESCE({index}, CASE WHEN {self.field.sql} IS NULL THEN {MISSING} ELSE {self.rare} END)"
+
+
+@dataclass(frozen=True)
+class ExactCoding(Coding):
+    """Every value of an ordered column has a code of its own, and codes rise with the values."""
+
+    values: Sequence[Value]
+
+    @cached_property
+    def step(self) -> float | None:
+        """A distance in whose multiples all values differ, so that arithmetic can stand in for a lookup."""
+        positions = [value.position for value in self.values]
+        gap = min((after - before for before, after in pairwise(positions)), default=1.0)
+        span = positions[-1] - positions[0]
+        return gap if gap > 0 and span / gap < 2 ** (CODE_BITS - 1) and self._separates(gap) else None
+
+    @cached_property
+    def codes(self) -> list[int]:
+        return self._stepped(self.step) if self.step else list(range(1, len(self.values) + 1))
+
+    @property
+    def largest(self) -> int:
+        return self.codes[-1]
+
+    @property
+    def width(self) -> int:
+        return len(self.values) + 1
+
+    def sql(self, dialect: Dialect) -> str:
+        if self.step is None:
+            code = dialect.index_in(self.field.sql, [value.text for value in self.values], self.field.type)
+        else:
+            position = dialect.position(self.field.sql, self.field.type)
+            origin, step = dialect.double(self.values[0].position), dialect.double(self.step)
+            code = dialect.floor(f"({position} - {origin}) / {step} + {dialect.double(1.5)}")
+        return f"COALESCE({code}, {MISSING})"
+
+    def value(self, code: int) -> Value:
+        return self.values[bisect_right(self.codes, code) - 1]
+
+    def between(self, low: int, high: int) -> int:
+        """The code of the largest value that does not exceed the midpoint of two others: C4.5's threshold."""
+        first, last = bisect_right(self.codes, low) - 1, bisect_right(self.codes, high) - 1
+        start, end = self.values[first].position, self.values[last].position
+        if not math.isfinite(end - start):
+            return low
+        # Decimal fractions that lie on the midpoint can come out a hair above it.
+        midpoint = start + (end - start) * (0.5 + 1e-9)
+        place = bisect_right(self.values, midpoint, first + 1, last, key=lambda value: value.position)
+        return self.codes[place - 1]
+
+    def _stepped(self, step: float) -> list[int]:
+        return [math.floor((value.position - self.values[0].position) / step + 1.5) for value in self.values]
+
+    def _separates(self, step: float) -> bool:
+        return len(set(self._stepped(step))) == len(self.values)
+
+
+def nominal_coding(field: Field, values: Sequence[Value], most: int = NOMINAL_VALUES) -> NominalCoding:
+    commonest = set(sorted(values, key=lambda value: -value.rows)[:most])
+    return NominalCoding(field, [value.text for value in values if value in commonest], len(values) <= most)
+
+
+def class_coding(target: Summary) -> NominalCoding:
+    return nominal_coding(target.field, target.values, len(target.values))

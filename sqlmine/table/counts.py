@@ -1,0 +1,67 @@
+"""The one primitive: class counts by column and code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlmine.table.coded import CodedTable
+from sqlmine.table.codes import CODE_BITS
+
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+CODE_MASK = (1 << CODE_BITS) - 1
+
+
+@dataclass(frozen=True)
+class Counts:
+    """For some set of rows, the weight of each class in every cell (feature, code) that has any."""
+
+    cells: Integers
+    """Ascending; the feature in the high bits and the code in the low ones."""
+    classes: Integers
+    """One row per cell, one column per class."""
+
+    @property
+    def features(self) -> Integers:
+        return self.cells >> CODE_BITS
+
+    @property
+    def codes(self) -> Integers:
+        return self.cells & CODE_MASK
+
+    def where(self, kept: NDArray[np.bool_]) -> Self:
+        return type(self)(self.cells[kept], self.classes[kept])
+
+    def without(self, parts: Sequence[Self]) -> Self:
+        """The counts of the rows that remain when those of `parts` are taken away."""
+        classes = self.classes.copy()
+        for part in parts:
+            classes[np.searchsorted(self.cells, part.cells)] -= part.classes
+        return type(self)(self.cells, classes).where(classes.sum(axis=1) > 0)
+
+
+def count_by(
+    table: CodedTable, relation: str, key: str, wanted: Sequence[int], rows: int
+) -> dict[int, Counts]:
+    """The counts of `relation`, which has the coded table's columns, for each wanted value of `key`."""
+    width = len(table.features)
+    columns = [f"f{feature}" for feature in range(width)]
+    queries = table.engine.dialect.count_each(relation, f"{key}, class", columns, table.measure, rows)
+    found = table.engine.integers(queries, 5)
+    feature, code, group, label, weight = found[found[:, 4] > 0].T
+
+    order = np.sort(wanted)
+    cell = ((np.searchsorted(order, group) * width + feature) << CODE_BITS) | code
+    cells, row = np.unique(cell, return_inverse=True)
+    classes = np.zeros((len(cells), len(table.classes)), np.int64)
+    classes[row, label] = weight
+    span = width << CODE_BITS
+    bounds = np.searchsorted(cells, np.arange(len(order) + 1) * span)
+    return {
+        int(value): Counts(cells[start:end] % span, classes[start:end])
+        for value, start, end in zip(order, bounds[:-1], bounds[1:], strict=True)
+    }

@@ -1,0 +1,38 @@
+"""What a column's name suggests. Names only settle what the values leave open."""
+
+import re
+
+IDENTIFIER_ENDINGS = frozenset({"id", "uuid", "guid", "key", "no", "nr", "number", "ref", "sku"})
+CODE_WORDS = frozenset({"code", "zip", "zipcode", "postcode", "postal"})
+CONTACT_WORDS = frozenset(
+    {"phone", "telephone", "mobile", "fax", "email", "mail", "address", "street", "url", "homepage"}
+)
+MEASURE_WORDS = frozenset(
+    {"amount", "balance", "cost", "fee", "income", "price", "revenue", "salary", "total", "value"}
+    | {"age", "day", "days", "duration", "hours", "minutes", "seconds", "time", "year", "years"}
+    | {"distance", "height", "length", "size", "speed", "temperature", "weight", "width"}
+    | {"count", "qty", "quantity", "rate", "score"}
+)
+
+
+def words(name: str) -> list[str]:
+    """`customer.HomePhone` gives home and phone."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.rpartition(".")[2] or name)
+    return re.findall(r"[^\W\d_]+", spaced.lower())
+
+
+def names_identifier(name: str) -> bool:
+    found = words(name)
+    return bool(found) and (found[-1] in IDENTIFIER_ENDINGS or found[0] == "id")
+
+
+def names_code(name: str) -> bool:
+    return not CODE_WORDS.isdisjoint(words(name)[-1:])
+
+
+def names_contact(name: str) -> bool:
+    return not CONTACT_WORDS.isdisjoint(words(name)[-1:])
+
+
+def names_measure(name: str) -> bool:
+    return not MEASURE_WORDS.isdisjoint(words(name))

@@ -10,6 +10,8 @@ Cell = str | int | float | bool | None
 
 # Up to this many digits, every engine turns a plain decimal literal into the nearest double.
 PLAIN_FLOAT_DIGITS = 15
+# Every result row carries all the columns of all the sets, so very many sets are slow.
+GROUPING_SETS = 24
 
 
 class Dialect:
@@ -20,6 +22,8 @@ class Dialect:
     """Whether a float can be NaN, which then compares above every number."""
     union_terms: ClassVar[int] = 250
     """How many queries over one work table may be joined by UNION ALL."""
+    updates_cheaply: ClassVar[bool] = False
+    """Whether changing one column of a work table costs much less than copying the table."""
     type_names: ClassVar[dict[ValueType, str]] = {
         ValueType.BOOLEAN: "BOOLEAN",
         ValueType.INTEGER: "BIGINT",
@@ -142,14 +146,28 @@ class Dialect:
         return f"CASE {sql} {' '.join(arms)} END"
 
     def count_each(
-        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
+        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
     ) -> list[str]:
-        """Queries that together group `relation` by `keys` and by each of the integer `columns` in turn.
+        """Queries that together group `relation` by `key` and by each of the integer `columns` in turn.
 
-        Their rows are (the column's place in the list, its value, *keys, measure). `rows` is about how
+        Their rows are (the column's place in the list, its value, key, measure). `rows` is about how
         many rows are read, for engines whose best form depends on it.
         """
         return [
-            f"SELECT {place}, {column}, {keys}, {measure} FROM {relation} GROUP BY {keys}, {column}"
+            f"SELECT {place}, {column}, {key}, {measure} FROM {relation} GROUP BY {key}, {column}"
             for place, column in enumerate(columns)
         ]
+
+
+def count_by_grouping_sets(relation: str, key: str, columns: Sequence[str], measure: str) -> list[str]:
+    """`count_each` in one scan for every GROUPING_SETS columns. It relies on codes never being NULL."""
+    queries = []
+    for start in range(0, len(columns), GROUPING_SETS):
+        some = columns[start : start + GROUPING_SETS]
+        places = " ".join(f"WHEN {column} IS NOT NULL THEN {at}" for at, column in enumerate(some, start))
+        sets = ", ".join(f"({key}, {column})" for column in some)
+        queries.append(
+            f"SELECT CASE {places} END, COALESCE({', '.join(some)}, 0), {key}, {measure}"
+            f" FROM {relation} GROUP BY GROUPING SETS ({sets})"
+        )
+    return queries

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row, first_line
 from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry
-from sqlmine.engines.dialect import Dialect
+from sqlmine.engines.dialect import Dialect, count_by_grouping_sets
 from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
@@ -39,6 +39,7 @@ TYPES = {
 class DuckDBDialect(Dialect):
     name = "duckdb"
     sqlglot_name = "duckdb"
+    updates_cheaply = True
 
     def string(self, text: str) -> str:
         # The parser stops at a NUL character, which text may hold.
@@ -68,15 +69,17 @@ class DuckDBDialect(Dialect):
         # A cast to an enum is one hash lookup, where CASE tries each value in turn.
         return f"enum_code(TRY_CAST({sql} AS ENUM({', '.join(map(self.string, values))}))) + 1"
 
+    def narrow(self, sql: str, largest: int) -> str:
+        # With a type's range this small, DuckDB can count in an array where it would hash.
+        return f"CAST({sql} AS UTINYINT)" if largest < 2**8 else super().narrow(sql, largest)
+
     def count_each(
-        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
+        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
     ) -> list[str]:
         if rows >= UNNEST_ROWS:
-            return super().count_each(relation, keys, columns, measure, rows)
+            return count_by_grouping_sets(relation, key, columns, measure)
         cells = f"unnest(range({len(columns)})) AS place, unnest([{', '.join(columns)}]) AS code"
-        return [
-            f"SELECT place, code, {keys}, {measure} FROM (SELECT *, {cells} FROM {relation}) GROUP BY ALL"
-        ]
+        return [f"SELECT place, code, {key}, {measure} FROM (SELECT *, {cells} FROM {relation}) GROUP BY ALL"]
 
 
 class DuckDB(Engine):
@@ -92,7 +95,6 @@ class DuckDB(Engine):
         if not borrowed:
             # DuckDB's own progress bar goes to standard output.
             self.execute("SET enable_progress_bar = false")
-            # Codes are small integers, so counting can index an array where it would hash.
             self.execute("SET perfect_ht_threshold = 18")
 
     @classmethod

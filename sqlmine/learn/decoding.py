@@ -12,7 +12,7 @@ from sqlmine.model.rules import Node, Outcome
 from sqlmine.table.bins import BinnedCoding, values_at
 from sqlmine.table.coded import CodedTable
 from sqlmine.table.codes import ExactCoding, NominalCoding
-from sqlmine.table.frontier import NO_CUT, Route
+from sqlmine.table.routes import NO_CUT, Route
 from sqlmine.values import ValueType
 
 
@@ -44,9 +44,7 @@ class Decoder:
             above, at_most = (bound, None) if branch else (None, bound)
             return Condition(column, value_type, matches_null, above, at_most)
         values = coding.values if isinstance(coding, NominalCoding) else ()
-        taken = tuple(
-            value for code, value in enumerate(values, 1) if route.listed.get(code, route.otherwise) == branch
-        )
+        taken = tuple(value for code, value in enumerate(values, 1) if route.branch(code) == branch)
         if branch != route.otherwise or (value_type is ValueType.BOOLEAN and len(values) == 2):
             return Condition(column, value_type, matches_null, among=taken)
         excluded = tuple(values[code - 1] for code in sorted(route.listed))

@@ -16,7 +16,8 @@ from sqlmine.learn.search import Split, best_splits
 from sqlmine.learn.splits import Scales
 from sqlmine.table.coded import CodedTable
 from sqlmine.table.counts import Counts
-from sqlmine.table.frontier import Frontier, Route, Share
+from sqlmine.table.frontier import Frontier, Share
+from sqlmine.table.routes import Route
 
 BATCH_COUNTS = 2_000_000
 """The most counts searched at once, unless one node alone has more."""
@@ -67,7 +68,7 @@ class Request:
 def grow_trees(table: CodedTable, shares: Sequence[Share], learner: Learner) -> list[Sprout]:
     """One pruned tree for each share of the table."""
     with closing(Frontier(table, shares)) as frontier:
-        return Grower(frontier, learner).grow(len(shares))
+        return Grower(frontier, learner).grow()
 
 
 class Grower:
@@ -80,9 +81,9 @@ class Grower:
         self._deepest = min(learner.max_depth, (learner.max_leaves or learner.max_depth + 1) - 1)
         self._codes = np.array([coding.width for coding in self._table.features])
 
-    def grow(self, trees: int) -> list[Sprout]:
+    def grow(self) -> list[Sprout]:
         roots = []
-        for number, tally in enumerate(self._frontier.tally(trees)):
+        for number, tally in self._frontier.tally().items():
             rows = tally.units.astype(np.float64) * self._table.unit
             sprout = Sprout(tally, self._learner.weighing(rows) * self._table.unit)
             roots.append(Open(number, sprout, self._learner.algorithm.pruning(sprout.size)))
@@ -147,7 +148,7 @@ class Grower:
     def _count(self, batch: list[Request]) -> tuple[list[Open], list[Counts]]:
         """The nodes that may split, and their counts."""
         nodes = [node for request in batch for node in request.counted]
-        counts = self._frontier.count([node.number for node in nodes], sum(node.rows for node in nodes))
+        counts = self._frontier.count([node.number for node in nodes])
         for request in batch:
             if request.derived:
                 node, parent = request.derived
@@ -176,19 +177,16 @@ class Grower:
     def _branch(self, chosen: list[tuple[Open, Split, Counts | None]]) -> list[Family]:
         """Move the rows down to the children of the nodes that split, which are the next level."""
         routes = self._routes([(node, split) for node, split, _ in chosen])
-        firsts = np.cumsum([0, *(split.branches.max() + 1 for _, split, _ in chosen)]).tolist()
-        self._frontier.advance(
-            {number: (route, first) for (number, route), first in zip(routes.items(), firsts, strict=False)}
-        )
-        tallies = self._frontier.tally(firsts[-1])
+        children = self._frontier.advance(routes)
+        tallies = self._frontier.tally()
 
         families = []
-        for (node, _, counts), first, end in zip(chosen, firsts, firsts[1:], strict=False):
+        for node, _, counts in chosen:
             parent = node.sprout
-            parent.route = routes[node.number]
-            parent.children = [Sprout(tally, parent.scale, parent.depth + 1) for tally in tallies[first:end]]
             members = [
-                Open(number, child, node.pruning) for number, child in enumerate(parent.children, first)
+                Open(number, Sprout(tallies[number], parent.scale, parent.depth + 1), node.pruning)
+                for number in children[node.number]
             ]
+            parent.route, parent.children = routes[node.number], [member.sprout for member in members]
             families.append(Family(members, counts))
         return families

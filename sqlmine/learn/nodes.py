@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from sqlmine.table.counts import Floats
-from sqlmine.table.frontier import Route, Tally
+from sqlmine.table.frontier import Tally
+from sqlmine.table.routes import Route
 
 
 @dataclass(eq=False)

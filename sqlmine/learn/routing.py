@@ -6,7 +6,8 @@ from sqlmine.learn.search import Split
 from sqlmine.table.bins import FINE_STEPS, BinnedCoding
 from sqlmine.table.codes import MISSING, Coding, ExactCoding, NominalCoding
 from sqlmine.table.counts import Floats
-from sqlmine.table.frontier import NO_CUT, Band, Route
+from sqlmine.table.frontier import Band
+from sqlmine.table.routes import NO_CUT, Route
 
 SCORE_STEPS = 64
 """Scores are whole 64ths of a bit, so that the database adds them up exactly."""

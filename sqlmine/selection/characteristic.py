@@ -97,8 +97,9 @@ def _drop_identifiers(choice: Choice, found: ExactDependencies) -> None:
         choice.drop(name, Role.IDENTIFIER, f"names a parent row ({size})")
     for column in choice.kept:
         for name in choice.identifiers:
-            as_fine = column.groups >= NEARLY_ONE_TO_ONE * columns[name].groups
-            if as_fine and found.determines(name, column.name) and not choice.is_ordered(column.name):
+            fewer, more = sorted((column.groups, columns[name].groups))
+            tied = found.determines(name, column.name) or found.determines(column.name, name)
+            if tied and fewer >= NEARLY_ONE_TO_ONE * more and not choice.is_ordered(column.name):
                 choice.drop(column.name, Role.IDENTIFIER, f"another name for {name}")
 
 

@@ -58,8 +58,8 @@ class Choice:
     @property
     def many_values(self) -> int:
         """The thesis's (m - 1)·|Y|. A nominal column with more values is a distinct attribute."""
-        target = self.profile.target
-        others = len(self.columns) - (1 if target is None or target.name in self.columns else 0)
+        target, names = self.profile.target, self.profile.source.names
+        others = len(names) - (1 if target is None or target.name in names else 0)
         return others * (target.groups if target else 2)
 
     def is_ordered(self, name: str) -> bool:

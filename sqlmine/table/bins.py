@@ -100,7 +100,7 @@ def values_at(snapshot: Snapshot, wanted: Sequence[tuple[BinnedCoding, set[int]]
     dialect = snapshot.engine.dialect
     queries = [
         f"SELECT {place}, fine, {value_sql(dialect, 'MAX(v)', coding.field.type)} FROM ("
-        f"SELECT {coding.field.sql} AS v, {coding.fine_sql(dialect)} AS fine FROM {snapshot.relation}"
+        f"SELECT {coding.field.sql} AS v, {coding.fine_sql(dialect)} AS fine FROM {snapshot.over(coding.field)}"
         f") AS coded WHERE fine IN ({', '.join(map(str, sorted(codes)))}) GROUP BY fine"
         for place, (coding, codes) in enumerate(wanted)
     ]
@@ -125,8 +125,8 @@ def _count_bins(snapshot: Snapshot, codings: Sequence[BinnedCoding]) -> list[lis
     dialect = snapshot.engine.dialect
     queries = [
         f"SELECT {place}, MIN(p), MAX(p), COUNT(*) FROM (SELECT {coding.position(dialect)} AS p,"
-        f" {dialect.narrow(coding.sql(dialect), coding.largest)} AS bin FROM {snapshot.relation}"
-        ") AS binned GROUP BY bin"
+        f" {dialect.narrow(coding.sql(dialect), coding.largest)} AS bin"
+        f" FROM {snapshot.over(coding.field)}) AS binned GROUP BY bin"
         for place, coding in enumerate(codings)
     ]
     bins = defaultdict(list)

@@ -30,8 +30,8 @@ def strongest_clustering(snapshot: Snapshot, target: Summary, fields: Sequence[F
     queries = [
         f"SELECT {place}, COUNT(*), SUM(size), SUM(alike / size), SUM(1 - 1 / size) FROM ("
         f"SELECT {size} AS size, {alike} AS alike FROM ("
-        f"SELECT {field.sql} AS g, COUNT(*) AS n FROM {snapshot.relation} WHERE {field.sql} IS NOT NULL"
-        f" GROUP BY {field.sql}, label) AS cells GROUP BY g) AS grouped"
+        f"SELECT {field.sql} AS g, COUNT(*) AS n FROM {snapshot.over(field, target.field)}"
+        f" WHERE {field.sql} IS NOT NULL GROUP BY {field.sql}, label) AS cells GROUP BY g) AS grouped"
         for place, field in enumerate(fields)
     ]
     shares = [value.rows / snapshot.rows for value in target.values]

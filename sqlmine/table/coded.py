@@ -11,11 +11,17 @@ from sqlmine.table.profile import Profile
 from sqlmine.table.snapshot import Snapshot
 from sqlmine.table.summary import common_values
 from sqlmine.table.weights import Weights
+from sqlmine.values import ValueType
+
+MOST_NODES = 2**31 - 1
 
 
 @dataclass(frozen=True)
 class CodedTable:
-    """Its columns are `class`, `f0`, `f1`, ..., for a binned feature also `r0`, ..., `weight` and `fold`."""
+    """Its columns are `class`; `f0`, `f1`, ...; for a binned feature also `r0`, ...; `weight`; `fold`.
+
+    The last, `node`, is scratch space for a `Frontier`.
+    """
 
     snapshot: Snapshot
     name: str
@@ -47,7 +53,7 @@ class CodedTable:
     def finest(self, feature: int) -> str:
         """The feature's code, or for a binned one its fine code."""
         if isinstance(self.features[feature], BinnedCoding):
-            return f"f{feature} * {FINE_STEPS} + r{feature}"
+            return f"{self.engine.dialect.cast(f'f{feature}', ValueType.INTEGER)} * {FINE_STEPS} + r{feature}"
         return f"f{feature}"
 
 
@@ -92,15 +98,15 @@ def code_table(
         narrowed["weight"] = "weight"
 
     items = [f"{sql} AS {name}" for name, sql in narrowed.items()]
+    rows = snapshot.over(classes.field, *snapshot.fields.values())
     carried = ["unit"] if folds and folds.inputs(dialect) else []
-    query = (
-        f"SELECT {', '.join(items + carried)} FROM (SELECT {', '.join(raw)} FROM {snapshot.relation}) AS raw"
-    )
+    query = f"SELECT {', '.join(items + carried)} FROM (SELECT {', '.join(raw)} FROM {rows}) AS raw"
     if folds:
         folded = folds.assign(dialect, query, list(narrowed), snapshot.rows)
         fold = dialect.narrow("fold", folds.count)
         query = f"SELECT {', '.join(narrowed)}, {fold} AS fold FROM ({folded}) AS folded"
-    return CodedTable(snapshot, engine.materialize(query), features, classes.values, weights, folds)
+    name = engine.materialize(f"SELECT *, {dialect.narrow('0', MOST_NODES)} AS node FROM ({query}) AS coded")
+    return CodedTable(snapshot, name, features, classes.values, weights, folds)
 
 
 def _code_columns(place: int, coding: Coding) -> list[str]:

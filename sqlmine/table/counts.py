@@ -47,15 +47,19 @@ class Counts:
 def count_by(
     table: CodedTable, relation: str, key: str, wanted: Sequence[int], rows: int
 ) -> dict[int, Counts]:
-    """The counts of `relation`, which has the coded table's columns, for each wanted value of `key`."""
-    width = len(table.features)
-    columns = [f"f{feature}" for feature in range(width)]
-    queries = table.engine.dialect.count_each(relation, f"{key}, class", columns, table.measure, rows)
-    found = table.engine.integers(queries, 5)
-    feature, code, group, label, weight = found[found[:, 4] > 0].T
-
+    """The counts of `relation`, which has the coded table's columns, for each of its values of `key`."""
+    dialect, width, labels = table.engine.dialect, len(table.features), len(table.classes)
     order = np.sort(wanted)
-    cell = ((np.searchsorted(order, group) * width + feature) << CODE_BITS) | code
+    # One small integer for key and class groups faster than the two would.
+    packed = dialect.narrow(f"({key} - {order[0]}) * {labels} + class", (order[-1] - order[0] + 1) * labels)
+    columns = [f"f{feature}" for feature in range(width)]
+    carried = ", ".join([*columns, *(["weight"] if table.weights else [])])
+    packed_rows = f"(SELECT {carried}, {packed} AS packed FROM {relation}) AS counted"
+    found = table.engine.integers(dialect.count_each(packed_rows, "packed", columns, table.measure, rows), 4)
+    feature, code, both, weight = found[found[:, 3] > 0].T
+    group, label = np.divmod(both, labels)
+
+    cell = ((np.searchsorted(order, group + order[0]) * width + feature) << CODE_BITS) | code
     cells, row = np.unique(cell, return_inverse=True)
     classes = np.zeros((len(cells), len(table.classes)), np.int64)
     classes[row, label] = weight

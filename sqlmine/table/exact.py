@@ -82,10 +82,11 @@ def _confirm(snapshot: Snapshot, left: Summary, rights: Sequence[Summary]) -> tu
         value = snapshot.engine.dialect.sortable(right.field.sql, right.type)
         partly_missing = f"COUNT({right.field.sql}) NOT IN (0, COUNT(*))"
         varies.append(f"CASE WHEN MIN({value}) <> MAX({value}) OR {partly_missing} THEN 1 ELSE 0 END")
+    rows = snapshot.over(left.field, *(right.field for right in rights))
     groups, *broken = snapshot.engine.row(
         f"SELECT COUNT(*), {', '.join(f'MAX(v{place})' for place in range(len(rights)))} FROM ("
         f"SELECT {', '.join(f'{sql} AS v{place}' for place, sql in enumerate(varies))}"
-        f" FROM {snapshot.relation} GROUP BY {left.field.sql}) AS grouped"
+        f" FROM {rows} GROUP BY {left.field.sql}) AS grouped"
     )
     return groups, [right.name for right, fails in zip(rights, broken, strict=True) if not fails]
 
@@ -95,7 +96,7 @@ def _is_monotone(snapshot: Snapshot, left: Summary, right: Summary) -> bool:
     rises, falls = snapshot.engine.row(
         "SELECT COUNT(CASE WHEN v > previous THEN 1 END), COUNT(CASE WHEN v < previous THEN 1 END) FROM ("
         f"SELECT {second} AS v, LAG({second}) OVER (ORDER BY {first}) AS previous FROM ("
-        f"SELECT DISTINCT {first}, {second} FROM {snapshot.relation}"
+        f"SELECT DISTINCT {first}, {second} FROM {snapshot.over(left.field, right.field)}"
         f" WHERE {first} IS NOT NULL AND {second} IS NOT NULL) AS pairs) AS steps"
     )
     return not (rises and falls)

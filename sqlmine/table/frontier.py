@@ -5,15 +5,16 @@ marked as `held` where that tree is only tested on it.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from sqlmine.table.coded import CodedTable
-from sqlmine.table.codes import MISSING
+from sqlmine.table.coded import MOST_NODES, CodedTable
 from sqlmine.table.counts import Counts, Integers, count_by
+from sqlmine.table.routes import Route, child_sql, routes_table
 
-NO_CUT = -1
+COPIED_SHARE = 0.2
+"""Once only this share of the rows still moves, copying them is cheaper than reading past the rest."""
 
 
 @dataclass(frozen=True)
@@ -22,19 +23,6 @@ class Share:
 
     learn: tuple[int, ...] = ()
     test: tuple[int, ...] = ()
-
-
-@dataclass(frozen=True)
-class Route:
-    """Which branch each code of a feature takes."""
-
-    feature: int
-    missing: int
-    otherwise: int
-    cut: int = NO_CUT
-    """Finest codes up to this one take branch 0."""
-    listed: Mapping[int, int] = field(default_factory=dict)
-    """Codes whose branch is stated one by one."""
 
 
 @dataclass(frozen=True)
@@ -63,15 +51,19 @@ class Band:
 
 
 class Frontier:
+    """Nodes are numbered level by level, and the root of each tree has the number of its share."""
+
     def __init__(self, table: CodedTable, shares: Sequence[Share]) -> None:
-        """The root of each tree has the number of its share."""
         self.table = table
         self._engine, self._dialect = table.engine, table.engine.dialect
-        self._work_table: str | None = None
-        self._holds_rows = any(share.test for share in shares)
-        columns = ", ".join(table.columns)
+        self._level = range(len(shares))
+        self._held = "held" if any(share.test for share in shares) else None
+        self._level_rows: dict[int, int] = {}
+        self._stored_rows = table.snapshot.rows
         if list(shares) == [Share()]:
-            self._members = f"(SELECT {columns}, 0 AS node, 0 AS held FROM {table.name})"
+            self._members = table.name
+            if self._dialect.updates_cheaply:
+                self._engine.execute(f"UPDATE {table.name} SET node = 0 WHERE node > 0")
             return
         every_fold = tuple(range(table.folds.count)) if table.folds else (0,)
         plan = [
@@ -80,26 +72,29 @@ class Frontier:
             for held, folds in enumerate((share.learn or every_fold, share.test))
             for fold in folds
         ]
-        plan_sql = self._dialect.inline_table("plan", ["node", "part", "held"], plan)
-        match = "fold = part" if table.folds else "part = 0"
-        self._members = f"(SELECT {columns}, node, held FROM {table.name} JOIN {plan_sql} ON {match})"
+        plan_sql = self._dialect.inline_table("plan", ["root", "part", "held"], plan)
+        self._members = self._copy(
+            f"{table.name} JOIN {plan_sql} ON part = {'fold' if table.folds else 0}", "root"
+        )
 
-    def tally(self, nodes: int) -> list[Tally]:
-        """The tallies of nodes 0 to `nodes` - 1."""
-        node, held, label, rows, units = self._engine.integers(
-            [
-                f"SELECT node, held, class, COUNT(*), {self.table.measure}"
-                f" FROM {self._members} AS members GROUP BY node, held, class"
-            ],
-            5,
-        ).T
-        counted = np.zeros((2, 2, nodes, len(self.table.classes)), np.int64)
+    def tally(self) -> dict[int, Tally]:
+        """The tallies of the nodes of the current level."""
+        keys = f"node, class{', held' if self._held else ''}"
+        query = (
+            f"SELECT node - {self._level.start}, {self._held or 0}, class, COUNT(*), {self.table.measure}"
+            f" FROM {self._members} WHERE node >= {self._level.start} GROUP BY {keys}"
+        )
+        node, held, label, rows, units = self._engine.integers([query], 5).T
+        counted = np.zeros((2, 2, len(self._level), len(self.table.classes)), np.int64)
         counted[0, held, node, label], counted[1, held, node, label] = rows, units
-        return [Tally(*parts) for parts in zip(counted[0, 0], counted[1, 0], counted[1, 1], strict=True)]
+        self._level_rows = dict(zip(self._level, counted[0].sum(axis=(0, 2)).tolist(), strict=True))
+        self._stored_rows = max(self._stored_rows, int(rows.sum()))
+        tallies = map(Tally, counted[0, 0], counted[1, 0], counted[1, 1])
+        return dict(zip(self._level, tallies, strict=True))
 
-    def count(self, nodes: Sequence[int], rows: int) -> dict[int, Counts]:
-        """The counts of the given nodes, which hold `rows` rows in all."""
-        return count_by(self.table, f"({self._learning(nodes)}) AS counted", "node", nodes, rows)
+    def count(self, nodes: Sequence[int]) -> dict[int, Counts]:
+        rows = sum(self._level_rows[node] for node in nodes)
+        return count_by(self.table, f"({self._learning(nodes)}) AS learning", "node", nodes, rows)
 
     def sharpen(self, bands: Mapping[int, Band]) -> dict[int, int]:
         """For each node, the fine code in its band up to which the rows' scores add up highest."""
@@ -115,7 +110,8 @@ class Frontier:
             ],
         )
         weight = "weight" if self.table.weights else "1"
-        fine = self._finest({band.feature for band in bands.values()})
+        features = sorted({band.feature for band in bands.values()})
+        fine = f"CASE feature {' '.join(f'WHEN {one} THEN {self.table.finest(one)}' for one in features)} END"
         running = "OVER (PARTITION BY node ORDER BY fine)"
         query = f"""
             SELECT node, fine FROM (
@@ -124,52 +120,47 @@ class Frontier:
                     SELECT node, fine, at_least, at_most,
                         SUM(score * {weight}) {running} AS total, SUM({weight}) {running} AS below
                     FROM (
-                        SELECT *, {fine} AS fine FROM ({self._learning(list(bands))}) AS learning
-                        JOIN {limits} ON node = at_node AND class = of_class
+                        SELECT *, {fine} AS fine FROM {self._members}
+                        JOIN {limits} ON node = at_node AND class = of_class{self._not_held}
                     ) AS placed WHERE fine BETWEEN low AND high
                 ) AS summed WHERE below BETWEEN at_least AND at_most
             ) AS ranked WHERE place = 1"""
         return {int(node): int(code) for node, code in self._engine.rows(query)}
 
-    def advance(self, routes: Mapping[int, tuple[Route, int]]) -> None:
-        """Move rows to their children, given each split node's route and the number of its first child.
+    def advance(self, routes: Mapping[int, Route]) -> dict[int, range]:
+        """Move rows down their node's route, and give each node's children. Other rows leave the frontier."""
+        children, first = {}, self._level.stop
+        for node, route in routes.items():
+            children[node] = range(first, first := first + route.branches)
+        self._level = range(self._level.stop, first)
 
-        The rows of every other node leave the frontier.
-        """
-        dialect = self._dialect
-        splits = dialect.inline_table(
-            "split",
-            ["parent", "first_child", "feature", "cut", "if_missing", "if_other"],
-            [
-                (node, first, way.feature, way.cut, way.missing, way.otherwise)
-                for node, (way, first) in routes.items()
-            ],
-        )
-        code = self._finest({way.feature for way, _ in routes.values()})
-        joined = f"{self._members} AS members JOIN {splits} ON node = parent"
-        relation = f"(SELECT *, {code} AS code FROM {joined}) AS coded"
-        branch = f"CASE WHEN code = {MISSING} THEN if_missing WHEN code <= cut THEN 0 ELSE if_other END"
-        if listed := [(node, *pair) for node, (way, _) in routes.items() for pair in way.listed.items()]:
-            exceptions = dialect.inline_table("listed", ["at_node", "of_code", "branch"], listed)
-            relation += f" LEFT JOIN {exceptions} ON node = at_node AND code = of_code"
-            branch = f"COALESCE(branch, {branch})"
-        held = dialect.narrow("held", 1)
-        child = dialect.narrow(f"first_child + {branch}", 2**31 - 1)
-        moved = self._engine.materialize(
-            f"SELECT {', '.join(self.table.columns)}, {child} AS node, {held} AS held FROM {relation}"
-        )
-        self.close()
-        self._members = self._work_table = moved
+        splits = routes_table(self.table, routes, children)
+        child = child_sql(self.table, routes.values())
+        moving_rows = sum(self._level_rows[node] for node in routes)
+        if self._dialect.updates_cheaply and moving_rows > COPIED_SHARE * self._stored_rows:
+            self._engine.execute(
+                f"UPDATE {self._members} SET node = {child} FROM {splits} WHERE node = parent"
+            )
+        else:
+            moved = self._copy(f"{self._members} JOIN {splits} ON node = parent", child)
+            self.close()
+            self._members, self._stored_rows = moved, 0
+        return children
 
     def close(self) -> None:
-        if self._work_table:
-            self._engine.discard(self._work_table)
-            self._work_table = None
+        if self._members != self.table.name:
+            self._engine.discard(self._members)
+
+    def _copy(self, relation: str, node: str) -> str:
+        items = [*self.table.columns, f"{self._dialect.narrow(node, MOST_NODES)} AS node"]
+        if self._held:
+            items.append(f"{self._dialect.narrow('held', 1)} AS held")
+        return self._engine.materialize(f"SELECT {', '.join(items)} FROM {relation}")
+
+    @property
+    def _not_held(self) -> str:
+        return " AND held = 0" if self._held else ""
 
     def _learning(self, nodes: Sequence[int]) -> str:
-        held = " AND held = 0" if self._holds_rows else ""
-        return f"SELECT * FROM {self._members} AS members WHERE node IN ({', '.join(map(str, nodes))}){held}"
-
-    def _finest(self, features: set[int]) -> str:
-        arms = (f"WHEN {feature} THEN {self.table.finest(feature)}" for feature in sorted(features))
-        return f"CASE feature {' '.join(arms)} END"
+        listed = f"node BETWEEN {min(nodes)} AND {max(nodes)} AND node IN ({', '.join(map(str, nodes))})"
+        return f"SELECT * FROM {self._members} WHERE {listed}{self._not_held}"

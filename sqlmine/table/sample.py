@@ -29,7 +29,7 @@ class Sample:
             for field in fields
         ]
         rows = snapshot.engine.rows(
-            f"SELECT {', '.join([*items, '1'])} FROM {snapshot.relation} LIMIT {SAMPLE_ROWS}"
+            f"SELECT {', '.join([*items, '1'])} FROM {snapshot.over(*fields)} LIMIT {SAMPLE_ROWS}"
         )
         self._ranks = {field: _ranks([row[place] for row in rows]) for place, field in enumerate(fields)}
 

@@ -7,6 +7,8 @@ from sqlmine.errors import SqlmineError
 from sqlmine.table.source import Expression, Source
 from sqlmine.values import ValueType
 
+LABEL = "label"
+
 
 @dataclass(frozen=True)
 class Field:
@@ -20,11 +22,13 @@ class Field:
 @dataclass(frozen=True)
 class Snapshot:
     source: Source
-    relation: str
-    """Stands in a FROM clause."""
     fields: dict[str, Field]
     """The source's comparable columns, by name."""
     target: Field | None
+    origin: str
+    """The table that holds the rows."""
+    expressions: dict[str, str]
+    """How each field is read from `origin`."""
     rows: int
     skipped_rows: int
 
@@ -32,26 +36,36 @@ class Snapshot:
     def engine(self) -> Engine:
         return self.source.engine
 
+    def over(self, *fields: Field) -> str:
+        """The rows with these fields, for a FROM clause. Naming no others keeps wide tables quick to plan."""
+        items = [f"{self.expressions[field.sql]} AS {field.sql}" for field in dict.fromkeys(fields)]
+        labelled = f" WHERE {self.expressions[LABEL]} IS NOT NULL" if self.skipped_rows else ""
+        return f"(SELECT {', '.join(items or ['1 AS one'])} FROM {self.origin}{labelled}) AS snapshot"
+
 
 def take_snapshot(source: Source, target: Expression | None) -> Snapshot:
     """Call inside the engine's workspace. Rows without a target are left out and counted."""
     engine, dialect = source.engine, source.engine.dialect
-    comparable = [column for column in source.columns if column.type is not ValueType.OPAQUE]
-    fields = {column.name: Field(column.name, column.type, f"c{at}") for at, column in enumerate(comparable)}
-    items = [f"{dialect.value(dialect.quote(one.name), one.type)} AS {one.sql}" for one in fields.values()]
-    label = Field(target.name, target.type, "label") if target else None
     if target and target.type is ValueType.OPAQUE:
         raise SqlmineError(f"The values of {target.name} cannot be compared, so it cannot be the target.")
-    items.append(f"{dialect.value(target.sql, target.type) if target else 1} AS label")
+    comparable = [column for column in source.columns if column.type is not ValueType.OPAQUE]
+    fields = {column.name: Field(column.name, column.type, f"c{at}") for at, column in enumerate(comparable)}
+    expressions = {one.sql: dialect.value(dialect.quote(one.name), one.type) for one in fields.values()}
+    expressions[LABEL] = dialect.value(target.sql, target.type) if target else "1"
 
-    query = f"SELECT {', '.join(items)} FROM ({source.sql}) AS source"
-    if not (engine.reads_snapshots and source.is_stored and (target is None or target.is_column)):
-        query = f"SELECT * FROM {engine.materialize(query)}"
-    total, labelled = engine.row(f"SELECT COUNT(*), COUNT(label) FROM ({query}) AS everything")
+    steady = engine.reads_snapshots and (target is None or target.is_column)
+    if steady and source.table and not source.table.is_view:
+        origin = dialect.quote(*source.table.path)
+    else:
+        # A query or an expression may give other rows each time that it runs.
+        items = ", ".join(f"{sql} AS {alias}" for alias, sql in expressions.items())
+        origin = engine.materialize(f"SELECT {items} FROM ({source.sql}) AS source")
+        expressions = {alias: alias for alias in expressions}
+
+    total, labelled = engine.row(f"SELECT COUNT(*), COUNT({expressions[LABEL]}) FROM {origin}")
     if total == 0:
         raise SqlmineError(f"The {'table ' if source.table else ''}{source.name} has no rows.")
     if target and labelled == 0:
         raise SqlmineError(f"The target {target.name} is NULL in every row, so there is nothing to learn.")
-    if labelled < total:
-        query = f"SELECT * FROM ({query}) AS everything WHERE label IS NOT NULL"
-    return Snapshot(source, f"({query}) AS snapshot", fields, label, labelled, total - labelled)
+    label = Field(target.name, target.type, LABEL) if target else None
+    return Snapshot(source, fields, label, origin, expressions, labelled, total - labelled)

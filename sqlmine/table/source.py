@@ -42,11 +42,6 @@ class Source:
     keys: Keys = field(default_factory=Keys)
 
     @property
-    def is_stored(self) -> bool:
-        """Whether these are a table's rows, not the result of a query that might differ on each run."""
-        return self.table is not None and not self.table.is_view
-
-    @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 

@@ -79,7 +79,7 @@ def common_values(snapshot: Snapshot, fields: Sequence[Field], limit: int) -> di
     dialect = snapshot.engine.dialect
     queries = [
         f"SELECT {place}, {value_sql(dialect, 'v', field.type)}, n FROM ("
-        f"SELECT {field.sql} AS v, COUNT(*) AS n FROM {snapshot.relation} WHERE {field.sql} IS NOT NULL"
+        f"SELECT {field.sql} AS v, COUNT(*) AS n FROM {snapshot.over(field)} WHERE {field.sql} IS NOT NULL"
         f" GROUP BY {field.sql} ORDER BY n DESC, {dialect.sortable(field.sql, field.type)} LIMIT {limit}"
         ") AS commonest"
         for place, field in enumerate(fields)
@@ -120,7 +120,7 @@ def _outlines(snapshot: Snapshot, fields: Sequence[Field], *, exact: bool) -> di
         queries.append(
             f"SELECT {place}, COUNT({field.sql}), {f'COUNT(DISTINCT {field.sql})' if counted else 0},"
             f" {value_sql(dialect, least, field.type)}, {value_sql(dialect, greatest, field.type)}"
-            f" FROM {snapshot.relation}"
+            f" FROM {snapshot.over(field)}"
         )
     outlines = {}
     for place, present, distinct, *ends in snapshot.engine.rows_of_all(queries):

@@ -38,7 +38,7 @@ def read_weights(snapshot: Snapshot, column: Summary) -> Weights:
     position = dialect.position(column.field.sql, column.type)
     fractions, units = snapshot.engine.row(
         f"SELECT COUNT(CASE WHEN {position} <> FLOOR({position}) THEN 1 END), SUM({scaled.sql(dialect)})"
-        f" FROM {snapshot.relation}"
+        f" FROM {snapshot.over(column.field)}"
     )
     if fractions:
         return Weights(column.field, scaled.scale, snapshot.rows / int(units))

@@ -1,0 +1,71 @@
+"""Which branch a row takes at a node, and the SQL that moves the rows of many nodes in one join."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from sqlmine.table.coded import CodedTable
+from sqlmine.table.codes import MISSING, NominalCoding
+from sqlmine.values import ValueType
+
+NO_CUT = -1
+
+
+@dataclass(frozen=True)
+class Route:
+    feature: int
+    missing: int
+    otherwise: int
+    cut: int = NO_CUT
+    """Finest codes up to this one take branch 0."""
+    listed: Mapping[int, int] = field(default_factory=dict)
+    """Codes whose branch is stated one by one."""
+
+    @property
+    def branches(self) -> int:
+        return max(1, self.missing, self.otherwise, *self.listed.values()) + 1
+
+    def branch(self, code: int) -> int:
+        if code == MISSING:
+            return self.missing
+        return self.listed.get(code, 0 if code <= self.cut else self.otherwise)
+
+
+def routes_table(table: CodedTable, routes: Mapping[int, Route], children: Mapping[int, range]) -> str:
+    """One row per node. A nominal feature's branches are the digits of a string, in code order."""
+    digits = _digits(routes.values())
+
+    def lookup(route: Route) -> str:
+        coding = table.features[route.feature]
+        codes = range(coding.largest + 1) if isinstance(coding, NominalCoding) else ()
+        return "".join(str(route.branch(code)).zfill(digits) for code in codes)
+
+    return table.engine.dialect.inline_table(
+        "route",
+        ["parent", "first_child", "feature", "cut", "if_missing", "if_other", "lookup"],
+        [
+            (node, children[node].start, way.feature, way.cut, way.missing, way.otherwise, lookup(way))
+            for node, way in routes.items()
+        ],
+    )
+
+
+def child_sql(table: CodedTable, routes: Iterable[Route]) -> str:
+    """The next node of a row that is joined to `routes_table`."""
+    routes = list(routes)
+    dialect, digits = table.engine.dialect, _digits(routes)
+
+    def branch(feature: int) -> str:
+        if isinstance(table.features[feature], NominalCoding):
+            place = f"{dialect.narrow(f'f{feature}', 2**16)} * {digits} + 1"
+            return dialect.cast(f"SUBSTR(lookup, {place}, {digits})", ValueType.INTEGER)
+        below = f"{table.finest(feature)} <= cut"
+        return f"CASE WHEN f{feature} = {MISSING} THEN if_missing WHEN {below} THEN 0 ELSE if_other END"
+
+    arms = (
+        f"WHEN {feature} THEN {branch(feature)}" for feature in sorted({route.feature for route in routes})
+    )
+    return f"first_child + CASE feature {' '.join(arms)} END"
+
+
+def _digits(routes: Iterable[Route]) -> int:
+    return len(str(max(route.branches for route in routes) - 1))

@@ -1,0 +1,87 @@
+"""Helpers for tests: the public data sets, and the checks that every model must pass."""
+
+import csv
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def missing(what):
+    """Skip a test for want of something, or in CI fail it."""
+    if os.environ.get("CI"):
+        pytest.fail(f"CI needs {what}")
+    pytest.skip(f"needs {what}")
+
+
+def data_file(name):
+    if not (DATA / name).exists():
+        missing("the data sets in ../shared/data")
+    return DATA / name
+
+
+def read_data(name):
+    """A data set as columns of plain Python values, read without any of sqlmine's code."""
+    with data_file(name).open(encoding="utf-8", newline="") as file:
+        names, *rows = csv.reader(file)
+    return {name: _typed(cells) for name, cells in zip(names, zip(*rows, strict=True), strict=True)}
+
+
+def _typed(cells):
+    for kind in (int, float):
+        try:
+            return [kind(cell) if cell else None for cell in cells]
+        except ValueError:
+            continue
+    return [cell or None for cell in cells]
+
+
+def rule_texts(result):
+    model = result.model
+    return [
+        (model.in_words(rule.conditions), model.classes[rule.outcome.prediction], rule.outcome.support)
+        for rule in model.rules
+    ]
+
+
+def roles(result):
+    return {column.name: column.role.value for column in result.model.columns}
+
+
+def kept(result):
+    return [column.name for column in result.model.columns if column.used]
+
+
+def rows_right(result):
+    return sum(rule.outcome.rows[rule.outcome.prediction] for rule in result.model.rules)
+
+
+def assert_consistent(db, result):
+    """Training, the stored rows, the stored SQL and `predict` all put each labelled row in the same rule."""
+    engine, model = db.engine, result.model
+    quote, name = engine.dialect.quote, engine.dialect.string(model.name)
+    stored = db.store.engine.rows(
+        f"SELECT {quote('rule')}, condition_sql, support FROM sqlmine_rules WHERE model = {name} ORDER BY 1"
+    )
+    labelled = f"SELECT * FROM ({model.source_sql}) AS s WHERE {quote(model.target)} IS NOT NULL"
+    flags = [f"CASE WHEN {condition} THEN 1 ELSE 0 END" for _, condition, _ in stored]
+    matches = engine.rows(f"SELECT {', '.join(flags)} FROM ({labelled}) AS t")
+    if model.tree:
+        assert {sum(row) for row in matches} == {1}
+    supports = {rule: support for rule, _, support in stored if support}
+    assert Counter(row.index(1) + 1 for row in matches) == supports
+
+    scored = db.scored(model.name, labelled)
+    prediction, rule = (quote(scored.names[place]) for place in (-4, -2))
+    answers = engine.rows(f"SELECT {rule}, {prediction}, {result.show('sql')} FROM ({scored.sql}) AS p")
+    assert Counter(number for number, _, _ in answers) == supports
+    assert all(predicted == exported for _, predicted, exported in answers)
+    assert db.evaluate(model.name, labelled).accuracy == pytest.approx(rows_right(result) / model.row_count)
+
+    loaded = db.model(model.name).model
+    assert loaded.rules == model.rules
+    assert loaded.columns == model.columns
+    assert db.show(model.name) == result.show()

@@ -1,0 +1,108 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sqlmine import SqlmineError
+from sqlmine.observer import Observer
+from sqlmine.store.schema import FORMAT_VERSION, TABLES
+from tests.test_sources import TABLE
+
+
+def stored_rows(db):
+    return {table: sorted(db.store.engine.rows(f"SELECT * FROM {table}"), key=repr) for table in TABLES}
+
+
+def test_names_are_numbered_and_never_replaced_unasked(site):
+    with site.holding(TABLE) as db:
+        assert [db.tree("t", target="y", folds=0).name for _ in range(2)] == ["t_y_1", "t_y_2"]
+        with pytest.raises(SqlmineError, match="Add --replace"):
+            db.tree("t", target="y", name="t_y_1")
+        db.tree("t", target="y", name="t_y_1", replace=True, max_leaves=1, folds=0)
+        assert len(db.model("t_y_1").rules) == 1
+        assert dict(db.models().set_index("model")["format_version"]) == dict.fromkeys(
+            ["t_y_1", "t_y_2"], FORMAT_VERSION
+        )
+
+
+def test_a_model_loads_whole_from_its_rows_and_drops_without_trace(site):
+    with site.holding(TABLE) as db:
+        tree, profile = db.tree("t", target="y", folds=2, name="it's 100% \\ mine"), db.profile("t", name="p")
+    site.run("DROP TABLE t")
+    with site.connect() as db:
+        assert (db.model(tree.name).model, db.model("p").model) == (tree.model, profile.model)
+        db.drop(tree.name)
+        db.drop("p")
+        assert not any(stored_rows(db).values())
+        with pytest.raises(SqlmineError, match="no model 'p'"):
+            db.drop("p")
+
+
+def test_an_interrupted_replacement_leaves_the_old_model(site):
+    class Interrupter(Observer):
+        def statement(self, sql):
+            if sql.startswith("INSERT INTO sqlmine_classes"):
+                raise KeyboardInterrupt
+
+    with site.holding(TABLE) as db:
+        db.tree("t", target="y", name="m", folds=0)
+        before = stored_rows(db)
+    with site.connect(observer=Interrupter()) as db, pytest.raises(KeyboardInterrupt):
+        db.tree("t", target="y", name="m", replace=True, max_leaves=1, folds=0)
+    with site.connect() as db:
+        assert len(db.model("m").rules) == 2
+        assert stored_rows(db) == before
+
+
+def test_a_newer_format_is_refused(site):
+    with site.holding(TABLE) as db:
+        db.tree("t", target="y", name="m", folds=0)
+    site.run(f"UPDATE sqlmine_models SET format_version = {FORMAT_VERSION + 1}")
+    with site.connect() as db:
+        for action in (db.model, db.drop, lambda name: db.tree("t", target="y", name=name, replace=True)):
+            with pytest.raises(SqlmineError, match="Upgrade sqlmine"):
+                action("m")
+
+
+def test_a_users_table_with_our_name_is_left_alone(site):
+    site.load("sqlmine_rules", {"model": ["t_y_1"]})
+    with site.holding(TABLE) as db, pytest.raises(SqlmineError, match="did not make"):
+        db.tree("t", target="y")
+    assert site.run("SELECT * FROM sqlmine_rules") == [("t_y_1",)]
+
+
+def test_predictions_go_into_new_tables_only(site):
+    with site.holding(TABLE) as db:
+        result = db.tree("t", target="y", folds=0)
+        result.predict("t", into="scored")
+        result.predict("t", view="live", positive="a")
+        with pytest.raises(SqlmineError, match="never changes your tables"):
+            result.predict("t", into="T")
+    site.run("INSERT INTO t VALUES (0, NULL)")
+    assert site.run("SELECT COUNT(*) FROM scored WHERE prediction = y") == [(40,)]
+    assert site.run("SELECT prediction, probability FROM live WHERE x = 0") == [("a", 1.0)]
+
+
+def test_with_a_store_the_database_is_only_read(duck, tmp_path):
+    duck.load("t", TABLE)
+    before = Path(duck.address).read_bytes()
+    with duck.connect(store=tmp_path / "models.duckdb") as db:
+        assert db.evaluate(db.tree(target="y").name).accuracy == 1
+    assert Path(duck.address).read_bytes() == before
+
+
+def test_a_file_that_another_process_holds(duck):
+    hold = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(flush=True); sys.stdin.read()"
+    with subprocess.Popen(
+        [sys.executable, "-c", hold, duck.address], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as holder:
+        holder.stdout.readline()
+        with pytest.raises(SqlmineError, match="Another process holds the file"):
+            duck.connect()
+
+
+def test_a_read_only_connection_points_to_the_store(duck):
+    duck.load("t", TABLE)
+    with duck.connect(read_only=True) as db, pytest.raises(SqlmineError, match="--store"):
+        db.tree(target="y")

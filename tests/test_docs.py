@@ -1,0 +1,132 @@
+"""The README and docs/: their examples run, and they leave nothing out.
+
+A page's fenced blocks run in order, in a folder that holds what `sqlmine demo` made:
+
+    sh      its `sqlmine ...` lines, and `make demo`
+    python  with one namespace for the page
+    sql     on shop.duckdb; it must give rows
+    text    lines that the last sh block printed, with `...` for those left out
+"""
+
+import re
+import shlex
+import shutil
+from dataclasses import fields
+from pathlib import Path
+
+import click
+import duckdb
+import pytest
+from click.testing import CliRunner
+
+from sqlmine import Database, Result, limits
+from sqlmine.cli import main
+from sqlmine.model.findings import Role
+from sqlmine.options import LearnOptions
+from sqlmine.store.schema import TABLES
+
+PROJECT = Path(__file__).resolve().parents[1]
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (PROJECT / "docs").glob("*.md"))]
+FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SHOP = "shop.duckdb"
+
+
+def read(page):
+    return (PROJECT / page).read_text(encoding="utf-8")
+
+
+def section(page, title):
+    """The text under a heading, up to the next one."""
+    found = re.search(rf"^#+ {re.escape(title)}\n(.*?)(?=^#+ |\Z)", read(page), re.MULTILINE | re.DOTALL)
+    assert found, f"{page} has no heading {title}"
+    return found[1]
+
+
+def unmentioned(names, text):
+    """The names that stand in none of the text's code spans."""
+    spans = " ".join(re.findall(r"`([^`\n]+)`", FENCE.sub("", text)))
+    return [name for name in names if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", spans)]
+
+
+def run_command(arguments):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, f"sqlmine {shlex.join(arguments)}\n{result.output}"
+    return result.stdout
+
+
+def run_shell(block):
+    """What the block's sqlmine commands print."""
+    printed = ""
+    for line in block.replace("\\\n", " ").splitlines():
+        match shlex.split(line, comments=True):
+            case ["sqlmine", *arguments, ">", path]:
+                Path(path).write_text(run_command(arguments), encoding="utf-8")
+            case ["sqlmine", *arguments]:
+                printed += run_command(arguments)
+            case ["make", "demo"]:
+                printed += run_command(["demo"])
+    return printed
+
+
+@pytest.fixture(scope="module")
+def demo_shop(tmp_path_factory):
+    path = tmp_path_factory.mktemp("docs") / SHOP
+    run_command(["demo", str(path)])
+    return path
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_run(page, demo_shop, tmp_path, monkeypatch):
+    shutil.copy(demo_shop, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    namespace, printed = {}, ""
+    for language, block in FENCE.findall(read(page)):
+        if language == "sh":
+            printed = run_shell(block)
+        elif language == "python":
+            exec(compile(block, page, "exec"), namespace)
+        elif language == "sql":
+            with duckdb.connect(SHOP) as connection:
+                assert connection.execute(block).fetchall(), block
+        elif language == "text" and printed:
+            shown = [line for line in block.splitlines() if line.strip() not in ("", "...")]
+            assert [line for line in shown if line not in printed.splitlines()] == [], printed
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_a_command_is_documented_with_its_options(name):
+    assert f"sqlmine {name}" in section("docs/commands.md", name)
+    options = [one for one in main.commands[name].params if isinstance(one, click.Option)]
+    flags = [flag for option in options for flag in option.opts]
+    choices = [choice for option in options for choice in getattr(option.type, "choices", ())]
+    assert unmentioned([*flags, *choices], read("docs/commands.md")) == []
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_a_stored_table_is_documented_with_its_columns(table):
+    assert unmentioned(TABLES[table], section("docs/stored-tables.md", table)) == []
+
+
+def test_the_python_api_is_documented():
+    members = [name for kind in (Database, Result) for name in vars(kind) if not name.startswith("_")]
+    options = [field.name for field in fields(LearnOptions)]
+    assert unmentioned([*members, *options], read("docs/python.md")) == []
+
+
+def test_every_role_is_documented():
+    assert unmentioned(Role, section("docs/columns.md", "Roles")) == []
+
+
+def test_every_limit_is_documented():
+    stated = section("docs/limits.md", "Sizes")
+    values = {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
+    assert [name for name, value in values.items() if f"| {value:,} " not in stated] == []
+
+
+def test_the_readme_links_to_every_page():
+    assert [page for page in PAGES[1:] if f"]({page})" not in read("README.md")] == []
+
+
+def test_every_ready_made_query_is_listed():
+    queries = [path.name for path in (PROJECT / "sql").glob("*.sql")]
+    assert unmentioned(queries, read("docs/stored-tables.md")) == []

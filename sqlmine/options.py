@@ -1,6 +1,7 @@
 """The options that the verbs share, checked once. The CLI's options have the same names."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -10,16 +11,46 @@ from sqlmine.limits import MAX_DEPTH, MAX_FOLDS
 
 SELECTIONS = ("characteristic", "published", "none")
 ALGORITHMS = ("auto", "c45", "mixc45")
-FORMATS = ("text", "sql")
+FORMATS = ("text", "sql", "query")
+DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
+DATE_ORDERS = ("dmy", "mdy")
+DECIMAL_MARKS = ("point", "comma")
 
 Names = str | Sequence[str]
 """Column names: a list, or one text with commas between them."""
 
 
 @dataclass(frozen=True, kw_only=True)
+class ConnectOptions:
+    """How to open a database or read a file."""
+
+    read_only: bool = False
+    dates: str | None = None
+    """The order of day and month in a file whose dates could be either."""
+    decimal: str | None = None
+    """The decimal mark in a file whose numbers could have either."""
+    memory_limit: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.dates is not None:
+            require_choice("dates", self.dates, DATE_ORDERS)
+        if self.decimal is not None:
+            require_choice("decimal", self.decimal, DECIMAL_MARKS)
+        if self.memory_limit is not None and not re.fullmatch(
+            r"(?i)\d+(\.\d+)? ?[MGT]i?B", self.memory_limit
+        ):
+            raise SqlmineError(
+                f"--memory-limit takes a size such as 500MB or 2GB, not '{self.memory_limit}'."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
 class ProfileOptions:
     """Which columns to read, and as what."""
 
+    join: bool = False
+    key: str | Sequence[str] = ()
+    """Foreign keys, each as `orders.ship_via=shippers.shipper_id`. Any of them implies `join`."""
     include: Names = ()
     exclude: Names = ()
     nominal: Names = ()
@@ -36,6 +67,10 @@ class ProfileOptions:
 
     def __post_init__(self) -> None:
         require_choice("selection", self.selection, SELECTIONS)
+
+    @property
+    def stated_keys(self) -> Sequence[str]:
+        return [self.key] if isinstance(self.key, str) else self.key
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults, as JSON would hold them."""

@@ -12,24 +12,25 @@ from sqlmine.errors import SqlmineError
 from sqlmine.model.result import Model
 from sqlmine.model.scoring import Evaluation, Scored, evaluate, score
 from sqlmine.observer import Observer
-from sqlmine.options import LearnOptions, ProfileOptions
+from sqlmine.options import ConnectOptions, LearnOptions, ProfileOptions
 from sqlmine.store.outputs import keep_scores
 from sqlmine.store.schema import MODELS, TABLES
 from sqlmine.store.store import Store
-from sqlmine.table.source import Source, open_source, user_tables
+from sqlmine.table.source import Source, Tables, open_source
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
 def connect(
-    database: object, *, store: object = None, read_only: bool = False, observer: Observer | None = None
+    database: object, *, store: object = None, observer: Observer | None = None, **options: Any
 ) -> "Database":
-    """Open a database that exists: a path, or an open DuckDB connection.
+    """Open a database that exists: a path, a URL, an open DuckDB connection or a DataFrame.
 
     Results are stored in it, or else in `store`, and then `database` is only read.
+    `options` are those of `ConnectOptions`.
     """
-    return Database(*open_engines(database, store, observer or Observer(), read_only=read_only))
+    return Database(*open_engines(database, store, observer or Observer(), ConnectOptions(**options)))
 
 
 class Database:
@@ -56,7 +57,7 @@ class Database:
     def tables(self) -> "DataFrame":
         """The user's tables and views, with their sizes. A view's rows are not counted."""
         listed = []
-        for table in user_tables(self.engine):
+        for table in Tables(self.engine).of_user:
             name = self.engine.dialect.quote(*table.path)
             rows = None if table.is_view else self.engine.row(f"SELECT COUNT(*) FROM {name}")[0]
             columns = None if table.is_view else len(self.engine.describe(f"SELECT * FROM {name}"))
@@ -121,8 +122,8 @@ class Database:
         """Load a stored result."""
         return Result(self.store.load(name), self)
 
-    def show(self, model: str, format: str = "text") -> str:
-        return self.model(model).show(format)
+    def show(self, model: str, format: str = "text", dialect: str | None = None) -> str:
+        return self.model(model).show(format, dialect)
 
     def models(self) -> "DataFrame":
         """The rows of `sqlmine_models`."""
@@ -144,7 +145,7 @@ class Database:
         keep: bool = True,
     ) -> Result:
         """Run a method on one snapshot of a table. Without `keep`, only a named result is stored."""
-        if keep := keep or name is not None:
+        if keep := keep or replace or name is not None:
             self.store.check_name(name, replace=replace)
         with self.engine.workspace():
             model = method(open_source(self.engine, table))

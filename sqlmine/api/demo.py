@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlmine.engines import open_engine
 from sqlmine.errors import SqlmineError
 from sqlmine.observer import Observer
+from sqlmine.options import ConnectOptions
 
 MARKER = "sqlmine_demo"
 """An empty table by which a later demo knows the shop as its own."""
@@ -20,7 +21,7 @@ def build_shop(path: Path, observer: Observer) -> None:
         return
     observer.progress("Building the sample shop")
     try:
-        with closing(open_engine(path, observer, read_only=False, create=True)) as engine:
+        with closing(open_engine(path, observer, ConnectOptions(), create=True)) as engine:
             engine.execute(files("sqlmine.sample_db").joinpath("shop.sql").read_text(encoding="utf-8"))
             engine.execute(f"CREATE TABLE {MARKER} (made_by TEXT)")
     except BaseException:
@@ -30,7 +31,7 @@ def build_shop(path: Path, observer: Observer) -> None:
 
 def _is_shop(path: Path, observer: Observer) -> bool:
     try:
-        with closing(open_engine(path, observer, read_only=True)) as engine:
+        with closing(open_engine(path, observer, ConnectOptions(read_only=True))) as engine:
             return any(table.name == MARKER for table in engine.tables())
     except SqlmineError:
         return False

@@ -36,6 +36,10 @@ class Result:
         return self.table("sqlmine_columns")
 
     @property
+    def joins(self) -> "DataFrame":
+        return self.table("sqlmine_joins")
+
+    @property
     def rules(self) -> "DataFrame":
         return self.table("sqlmine_rules")
 
@@ -57,8 +61,9 @@ class Result:
     def evaluate(self, table: str | None = None) -> Evaluation:
         return self.database.evaluate(self, table)
 
-    def show(self, format: str = "text") -> str:
-        return show(self.model, format)
+    def show(self, format: str = "text", dialect: str | None = None) -> str:
+        """As text, or as an SQL expression or query for the source's engine or for another `dialect`."""
+        return show(self.model, format, dialect)
 
     def __repr__(self) -> str:
         return self.show()

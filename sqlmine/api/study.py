@@ -15,6 +15,7 @@ from sqlmine.selection.characteristic import choose_columns
 from sqlmine.selection.choice import Choice
 from sqlmine.table.clusters import strongest_clustering
 from sqlmine.table.coded import CodedTable, choose_codings, code_table
+from sqlmine.table.joins import Joined, join_parents
 from sqlmine.table.profile import check_classes, profile_source
 from sqlmine.table.source import Source
 from sqlmine.table.summary import Summary
@@ -41,7 +42,10 @@ class Study:
     def __init__(
         self, source: Source, target: str | None, options: ProfileOptions, *, exact: bool = False
     ) -> None:
-        self.source, self._settings = source, options.changed()
+        self._table, self._settings = source.table, options.changed()
+        joining = options.join or options.stated_keys
+        self._joined = join_parents(source, options.stated_keys) if joining else Joined(source)
+        self.source = source = self._joined.source
         self._jobs = {job: source.column(self._settings[job]).name for job in JOBS if job in self._settings}
         expression = source.expression(target) if target is not None else None
         self.profile = profile_source(source, expression, exact=exact or options.selection == "published")
@@ -87,7 +91,9 @@ class Study:
             kind=kind,
             algorithm=algorithm,
             source=self.source.name,
+            source_table=self._table.path if self._table else None,
             source_sql=self.source.sql,
+            recipe=self._joined.recipe,
             dialect=self.source.engine.dialect.name,
             target=target.name if target else None,
             target_type=target.type if target else None,
@@ -96,7 +102,7 @@ class Study:
             settings=self._settings,
             columns=tuple(columns),
             dependencies=tuple(self.choice.dependencies),
-            notes=tuple(self.choice.notes),
+            notes=(*self._joined.notes, *self.choice.notes),
         )
         return replace(found, **parts)
 

@@ -73,6 +73,7 @@ def tree(session: Session, **options: Any) -> None:
 
     \b
     sqlmine tree shop.duckdb orders --target late
+    sqlmine tree shop.duckdb orders --target late --join
     sqlmine tree shop.duckdb orders --target 'freight > 50' --max-leaves 6
     """
     with session.connected(writing=True) as database:

@@ -38,6 +38,13 @@ naming = together(
 )
 
 columns = together(
+    click.option("--join", is_flag=True, help="Add the columns of the tables that foreign keys lead to."),
+    click.option(
+        "--key",
+        metavar="TABLE.COLUMN=PARENT.COLUMN",
+        multiple=True,
+        help="State a foreign key that names do not give away. Implies --join.",
+    ),
     _columns("--include", "Learn from these columns only, whatever they look like."),
     _columns("--exclude", "Leave these columns out."),
     _columns("--nominal", "Keep these columns, as categories."),

@@ -4,7 +4,8 @@ import click
 
 from sqlmine.cli import parameters
 from sqlmine.cli.session import Session, with_session
-from sqlmine.options import FORMATS
+from sqlmine.errors import SqlmineError
+from sqlmine.options import DIALECTS, FORMATS
 
 
 @click.command()
@@ -62,17 +63,24 @@ def evaluate(session: Session, model: str, table: str | None) -> None:
 @click.option(
     "--format", type=click.Choice(FORMATS), default="text", show_default=True, help="What to show it as."
 )
+@click.option(
+    "--dialect", type=click.Choice(DIALECTS), help="The engine that the SQL is for.  [default: the source's]"
+)
 @with_session
-def show(session: Session, model: str, format: str) -> None:
-    """Show a stored model, or give it as one SQL expression."""
+def show(session: Session, model: str, format: str, dialect: str | None) -> None:
+    """Show a stored model, or give it as SQL."""
+    if format != "text" and session.as_csv:
+        raise SqlmineError(f"--format {format} has no CSV form.")
+    if dialect and format == "text":
+        raise SqlmineError("--dialect goes with --format sql or query.")
     with session.connected(writing=False) as database:
         result = database.model(model)
     if format == "text":
         session.emit_model(result.model)
     elif session.as_json:
-        session.emit_json({"model": result.name, format: result.show(format)})
+        session.emit_json({"model": result.name, format: result.show(format, dialect)})
     else:
-        session.emit_lines([result.show(format)])
+        session.emit_lines([result.show(format, dialect)])
 
 
 @click.command()

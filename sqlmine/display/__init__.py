@@ -5,11 +5,13 @@ from sqlmine.display.terminal import plain_text
 from sqlmine.engines import dialect_named
 from sqlmine.model.expressions import prediction_sql
 from sqlmine.model.result import Model
+from sqlmine.model.scoring import scoring_query
 from sqlmine.options import FORMATS, require_choice
 
 
-def show(model: Model, format: str) -> str:
+def show(model: Model, format: str, dialect: str | None = None) -> str:
     require_choice("format", format, FORMATS)
-    if format == "sql":
-        return prediction_sql(model, dialect_named(model.dialect))
-    return plain_text(report(model))
+    if format == "text":
+        return plain_text(report(model))
+    write = prediction_sql if format == "sql" else scoring_query
+    return write(model, dialect_named(dialect or model.dialect))

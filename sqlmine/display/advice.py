@@ -16,7 +16,7 @@ def advice(model: Model, command: Callable[..., str]) -> Iterator[Block]:
     yield heading("Try next")
     for line in (
         command("predict", model.name, table),
-        command("show", model.name, "--format", "sql"),
+        command("show", model.name, "--format", "query" if model.recipe.additions else "sql"),
         "SELECT condition_text, prediction, support, confidence FROM sqlmine_rules",
         f"  WHERE model = {name} ORDER BY lift DESC;",
     ):

@@ -34,6 +34,7 @@ def model_json(model: Model) -> dict[str, Any]:
             "mean_leaves": validation.mean_leaves,
             **_confusion_json(validation.confusion),
         },
+        "joins": records_of(model, "sqlmine_joins"),
         "columns": records_of(model, "sqlmine_columns"),
         "dependencies": [
             {"lhs": list(one.lhs), "rhs": one.rhs, "g3": one.g3, "mu_plus": one.mu_plus}

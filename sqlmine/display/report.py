@@ -14,6 +14,7 @@ BAR_WIDTH = 20
 
 def report(model: Model) -> Iterator[Block]:
     yield from _title(model)
+    yield from _joins(model)
     if model.kind == "profile":
         yield from _columns(model)
         yield from _dependencies(model, None)
@@ -41,6 +42,22 @@ def _title(model: Model) -> Iterator[Block]:
     yield text(
         f"{counted(model.row_count, 'row')}{skipped}. {used} of {counted(len(model.columns), 'column')} kept."
     )
+
+
+def _joins(model: Model) -> Iterator[Block]:
+    if model.joins:
+        yield heading("Joined")
+        rows = (
+            (
+                join.name,
+                f"{', '.join(join.reads)} → {join.parent_name}.{','.join(join.parent_columns)}",
+                join.known,
+                # A few rows without a parent must not round to all of them matched.
+                percent(1 if join.matched == 1 else min(join.matched, 0.999)),
+            )
+            for join in model.joins
+        )
+        yield grid(["as", "key", "known", "matched"], rows, numbers=[3])
 
 
 def _columns(model: Model) -> Iterator[Block]:

@@ -17,7 +17,7 @@ def prediction_sql(model: Model, dialect: Dialect) -> str:
     return _case_sql(model, dialect, lambda rule: label_sql(model, dialect, rule.outcome.prediction))
 
 
-def rule_number_sql(model: Model, dialect: Dialect, columns: Columns) -> str:
+def rule_number_sql(model: Model, dialect: Dialect, columns: Columns | None) -> str:
     return _case_sql(model, dialect, lambda rule: str(rule.number), columns)
 
 

@@ -8,10 +8,12 @@ from typing import Any
 
 from sqlmine.errors import SqlmineError
 from sqlmine.model.conditions import Condition
-from sqlmine.model.findings import ColumnRole, Dependency
+from sqlmine.model.findings import ColumnRole, Dependency, Role
 from sqlmine.model.rules import Node, Outcome, Rule
 from sqlmine.model.scores import Validation
 from sqlmine.model.wording import in_words
+from sqlmine.table.joins import Join
+from sqlmine.table.recipe import Recipe
 from sqlmine.values import ValueType
 
 
@@ -26,7 +28,11 @@ class Model:
     kind: str
     algorithm: str
     source: str
+    source_table: tuple[str, ...] | None = None
+    """The path of the table or view; None for a query."""
     source_sql: str
+    recipe: Recipe = field(default_factory=Recipe)
+    """How the columns that are not the source's own were added."""
     dialect: str
     """Of the engine that holds the source, and so of all the model's SQL."""
     target: str | None
@@ -59,6 +65,15 @@ class Model:
     def tested_columns(self) -> dict[str, ValueType]:
         """The columns that scoring reads."""
         return {condition.column: condition.type for rule in self.rules for condition in rule.conditions}
+
+    @property
+    def target_columns(self) -> list[str]:
+        """The columns that the target is read from."""
+        return [column.name for column in self.columns if column.role is Role.TARGET]
+
+    @property
+    def joins(self) -> list[Join]:
+        return [addition for addition in self.recipe.additions if isinstance(addition, Join)]
 
     @cached_property
     def _with_gaps(self) -> set[str]:

@@ -1,8 +1,9 @@
 """A model applied to a table, by SQL."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from sqlmine.engines import Dialect
 from sqlmine.engines.base import Row
 from sqlmine.errors import SqlmineError, find_name, match_name
 from sqlmine.limits import MAX_CLASSES
@@ -10,8 +11,10 @@ from sqlmine.model.conditions import Columns
 from sqlmine.model.expressions import label_sql, rule_number_sql
 from sqlmine.model.result import Model
 from sqlmine.model.scores import Confusion
-from sqlmine.table.source import OWN_PREFIX, Source
+from sqlmine.table.source import OWN_PREFIX, Source, table_sql
 from sqlmine.table.summary import read_value, value_sql
+
+ANSWERS = ("prediction", "confidence", "rule", "probability")
 
 
 @dataclass(frozen=True)
@@ -49,34 +52,67 @@ class Evaluation:
 
 
 def score(model: Model, source: Source, positive: object = None) -> Scored:
-    dialect = source.engine.dialect
-    relation, rule = _with_rule(model, source)
+    rows = _completed(model, source, model.tested_columns)
     label = model.rarest_class if positive is None else _class_of(model, str(positive))
+    sql = _scoring_sql(model, source.engine.dialect, rows.sql, source.names, label, _columns_for(model, rows))
+    return Scored(source, sql, [*source.names, *(_free_name(name, source.names) for name in ANSWERS)])
+
+
+def scoring_query(model: Model, dialect: Dialect) -> str:
+    """What `score` would run on the model's own source, written without a connection."""
+    model.require_rules()
+    added = set(model.recipe.adds)
+    own = [column.name for column in model.columns if column.name not in added]
+    if model.source_table:
+        rows = model.recipe.leading_to(model.tested_columns, own).sql(
+            dialect, table_sql(dialect, model.source_table)
+        )
+    elif dialect.name == model.dialect:
+        rows = model.source_sql
+    else:
+        raise SqlmineError(
+            f"The model's source is a query written for {model.dialect}. Use --format sql, and put that "
+            f"expression in a query for {dialect.name}."
+        )
+    return _scoring_sql(model, dialect, rows, own, model.rarest_class)
+
+
+def _scoring_sql(
+    model: Model,
+    dialect: Dialect,
+    rows: str,
+    own: Sequence[str],
+    positive: int,
+    columns: Columns | None = None,
+) -> str:
+    """The `own` columns of the query `rows`, and then the answers."""
+    relation, rule = _with_rule(model, dialect, rows, own, columns)
     outcomes = [one.outcome for one in model.rules]
 
     def by_rule(answers: Iterable[str]) -> str:
         arms = (f"WHEN {number} THEN {answer}" for number, answer in enumerate(answers, 1))
         return f"CASE {rule} {' '.join(arms)} END"
 
-    answers = {
-        "prediction": by_rule(label_sql(model, dialect, outcome.prediction) for outcome in outcomes),
-        "confidence": by_rule(dialect.double(outcome.confidence) for outcome in outcomes),
-        "rule": rule,
-        "probability": by_rule(dialect.double(outcome.share(label)) for outcome in outcomes),
-    }
-    added = {_free_name(name, source): sql for name, sql in answers.items()}
-    items = [
-        *map(dialect.quote, source.names),
-        *(f"{sql} AS {dialect.quote(name)}" for name, sql in added.items()),
-    ]
-    return Scored(source, f"SELECT {', '.join(items)} FROM {relation}", [*source.names, *added])
+    answers = (
+        by_rule(label_sql(model, dialect, outcome.prediction) for outcome in outcomes),
+        by_rule(dialect.double(outcome.confidence) for outcome in outcomes),
+        rule,
+        by_rule(dialect.double(outcome.share(positive)) for outcome in outcomes),
+    )
+    added = (
+        f"{sql} AS {dialect.quote(_free_name(name, own))}" for name, sql in zip(ANSWERS, answers, strict=True)
+    )
+    items = ",\n  ".join([", ".join(map(dialect.quote, own)), *added])
+    return f"SELECT {items}\nFROM {relation}"
 
 
 def evaluate(model: Model, source: Source) -> Evaluation:
-    relation, rule = _with_rule(model, source)
+    source = _completed(model, source, [*model.tested_columns, *model.target_columns])
+    dialect = source.engine.dialect
+    relation, rule = _with_rule(model, dialect, source.sql, source.names, _columns_for(model, source))
     assert model.target is not None
     assert model.target_type is not None
-    dialect, target = source.engine.dialect, source.expression(model.target)
+    target = source.expression(model.target)
     if not model.target_type.compares_with(target.type):
         raise SqlmineError(
             f"The target {target.name} is {target.type} in {source.name}, but the model learned it as "
@@ -117,13 +153,19 @@ def _class_of(model: Model, typed: str) -> int:
     return model.classes.index(find_name("class", typed, model.classes))
 
 
-def _with_rule(model: Model, source: Source) -> tuple[str, str]:
-    """A relation of the source's rows with the number of each one's rule, and that column's name."""
+def _completed(model: Model, source: Source, needed: Iterable[str]) -> Source:
+    """The source with those of the `needed` columns that it lacks and the model knows how to add."""
     model.require_rules()
-    dialect = source.engine.dialect
-    rule = dialect.quote(_free_name(f"{OWN_PREFIX}matched", source))
-    number = rule_number_sql(model, dialect, _columns_for(model, source))
-    return f"(SELECT *, {number} AS {rule} FROM ({source.sql}) AS source) AS matched", rule
+    return model.recipe.leading_to(needed, source.names).redo(source)
+
+
+def _with_rule(
+    model: Model, dialect: Dialect, rows: str, own: Sequence[str], columns: Columns | None
+) -> tuple[str, str]:
+    """A relation of the query's rows with the number of each one's rule, and that column's name."""
+    rule = dialect.quote(_free_name(f"{OWN_PREFIX}matched", own))
+    number = rule_number_sql(model, dialect, columns)
+    return f"(SELECT *, {number} AS {rule} FROM ({rows}) AS source) AS matched", rule
 
 
 def _columns_for(model: Model, source: Source) -> Columns:
@@ -147,9 +189,9 @@ def _columns_for(model: Model, source: Source) -> Columns:
     return found
 
 
-def _free_name(name: str, source: Source) -> str:
+def _free_name(name: str, own: Sequence[str]) -> str:
     """The table's own columns keep their names, so an added one gives way."""
-    taken = {own.casefold() for own in source.names}
+    taken = {one.casefold() for one in own}
     while name in taken:
         name = OWN_PREFIX + name
     return name

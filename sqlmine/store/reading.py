@@ -12,8 +12,10 @@ from sqlmine.model.findings import ColumnRole, Dependency, Role
 from sqlmine.model.result import Model
 from sqlmine.model.rules import Node, Outcome, Rule, leaf_rules
 from sqlmine.model.scores import Confusion, Validation
-from sqlmine.store.schema import MODELS
+from sqlmine.store.schema import AS_IT_IS, MODELS
 from sqlmine.store.writing import Record
+from sqlmine.table.joins import Join, Known, Pair
+from sqlmine.table.recipe import Recipe
 from sqlmine.values import ValueType
 
 Tables = Mapping[str, Sequence[Record]]
@@ -34,7 +36,9 @@ def model_from(name: str, tables: Tables) -> Model:
         kind=head["kind"],
         algorithm=head["algorithm"],
         source=head["source"],
+        source_table=head["source_table"] and _csv_fields(head["source_table"]),
         source_sql=head["source_sql"],
+        recipe=_recipe(tables),
         dialect=head["dialect"],
         target=head["target"],
         target_type=head["target_type"] and ValueType(head["target_type"]),
@@ -76,8 +80,28 @@ def _column(row: Record) -> ColumnRole:
     )
 
 
+def _csv_fields(line: str) -> tuple[str, ...]:
+    return tuple(next(csv.reader([line])))
+
+
+def _recipe(tables: Tables) -> Recipe:
+    added = _grouped(tables["sqlmine_columns"], "join_name")
+    return Recipe(tuple(_join(row, added[row["join_name"]]) for row in _in_order(tables["sqlmine_joins"])))
+
+
+def _join(row: Record, added: Sequence[Record]) -> Join:
+    lists = (_csv_fields(row[name]) for name in ("key_columns", "parent_columns", "compared_as"))
+    pairs = tuple(
+        Pair(column, parent_column, None if cast == AS_IT_IS else ValueType(cast))
+        for column, parent_column, cast in zip(*lists, strict=True)
+    )
+    columns = {column["column_name"]: column["parent_column"] for column in added}
+    parent = _csv_fields(row["parent_table"])
+    return Join(row["join_name"], parent, pairs, Known(row["known"]), columns, row["matched"])
+
+
 def _dependency(row: Record) -> Dependency:
-    return Dependency(tuple(next(csv.reader([row["lhs"]]))), row["rhs"], row["g3"], row["mu_plus"])
+    return Dependency(_csv_fields(row["lhs"]), row["rhs"], row["g3"], row["mu_plus"])
 
 
 def _outcome(row: Record, classes: Sequence[str], counts: Sequence[Record]) -> Outcome:

@@ -15,6 +15,9 @@ _TEST = {
     "matches_null": FLAG,
 }
 
+AS_IT_IS = "value"
+"""The `compared_as` of a key column that is compared as it is."""
+
 MODELS = "sqlmine_models"
 
 TABLES: dict[str, dict[str, ValueType]] = {
@@ -28,6 +31,18 @@ TABLES: dict[str, dict[str, ValueType]] = {
         "distinct_values": INTEGER,
         "missing_rows": INTEGER,
         "importance": NUMBER,
+        "join_name": TEXT,
+        "parent_column": TEXT,
+    },
+    "sqlmine_joins": {
+        "ordinal": INTEGER,
+        "join_name": TEXT,
+        "key_columns": TEXT,
+        "parent_table": TEXT,
+        "parent_columns": TEXT,
+        "compared_as": TEXT,
+        "known": TEXT,
+        "matched": NUMBER,
     },
     "sqlmine_nodes": {
         "node": INTEGER,
@@ -66,6 +81,7 @@ TABLES: dict[str, dict[str, ValueType]] = {
         "kind": TEXT,
         "algorithm": TEXT,
         "source": TEXT,
+        "source_table": TEXT,
         "source_sql": TEXT,
         "dialect": TEXT,
         "target": TEXT,

@@ -3,14 +3,14 @@
 import csv
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from sqlmine.engines import Dialect, dialect_named
 from sqlmine.model.conditions import Condition, conjunction, merged
 from sqlmine.model.result import Model
 from sqlmine.model.rules import Outcome, visits
-from sqlmine.store.schema import FORMAT_VERSION, MODELS
+from sqlmine.store.schema import AS_IT_IS, FORMAT_VERSION, MODELS
 
 Record = dict[str, Any]
 
@@ -26,6 +26,7 @@ def _models(model: Model) -> Iterator[Record]:
         "kind": model.kind,
         "algorithm": model.algorithm,
         "source": model.source,
+        "source_table": model.source_table and _csv_line(model.source_table),
         "source_sql": model.source_sql,
         "dialect": model.dialect,
         "target": model.target,
@@ -45,7 +46,9 @@ def _models(model: Model) -> Iterator[Record]:
 
 
 def _columns(model: Model) -> Iterator[Record]:
+    origins = {name: (join.name, original) for join in model.joins for name, original in join.columns.items()}
     for ordinal, column in enumerate(model.columns, 1):
+        join_name, parent_column = origins.get(column.name, (None, None))
         yield {
             "ordinal": ordinal,
             "column_name": column.name,
@@ -56,6 +59,22 @@ def _columns(model: Model) -> Iterator[Record]:
             "distinct_values": column.distinct,
             "missing_rows": column.missing,
             "importance": column.importance,
+            "join_name": join_name,
+            "parent_column": parent_column,
+        }
+
+
+def _joins(model: Model) -> Iterator[Record]:
+    for ordinal, join in enumerate(model.joins, 1):
+        yield {
+            "ordinal": ordinal,
+            "join_name": join.name,
+            "key_columns": _csv_line(join.reads),
+            "parent_table": _csv_line(join.parent),
+            "parent_columns": _csv_line(join.parent_columns),
+            "compared_as": _csv_line(pair.compared_as or AS_IT_IS for pair in join.pairs),
+            "known": join.known.value,
+            "matched": join.matched,
         }
 
 
@@ -108,11 +127,9 @@ def _confusion(model: Model) -> Iterator[Record]:
 
 def _dependencies(model: Model) -> Iterator[Record]:
     for ordinal, found in enumerate(model.dependencies, 1):
-        lhs = io.StringIO()
-        csv.writer(lhs).writerow(found.lhs)
         yield {
             "ordinal": ordinal,
-            "lhs": lhs.getvalue().removesuffix("\r\n"),
+            "lhs": _csv_line(found.lhs),
             "rhs": found.rhs,
             "g3": found.g3,
             "mu_plus": found.mu_plus,
@@ -121,6 +138,12 @@ def _dependencies(model: Model) -> Iterator[Record]:
 
 def _notes(model: Model) -> Iterator[Record]:
     return ({"ordinal": ordinal, "note": note} for ordinal, note in enumerate(model.notes, 1))
+
+
+def _csv_line(names: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(names)
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _verdict(model: Model, dialect: Dialect, conditions: Sequence[Condition], outcome: Outcome) -> Record:
@@ -163,6 +186,7 @@ def _operators(condition: Condition) -> list[tuple[str, str | None]]:
 WRITERS = {
     MODELS: _models,
     "sqlmine_columns": _columns,
+    "sqlmine_joins": _joins,
     "sqlmine_nodes": _nodes,
     "sqlmine_branches": _branches,
     "sqlmine_rules": _rules,

@@ -1,9 +1,10 @@
 """What a user calls `TABLE`, and the columns and expressions named in it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlmine.engines import Engine
+from sqlmine.engines import Dialect, Engine
 from sqlmine.engines.catalog import Column, Keys, TableEntry
 from sqlmine.errors import SqlmineError, find_name, match_name
 from sqlmine.limits import MAX_COLUMNS
@@ -65,53 +66,65 @@ class Source:
             )
         from sqlmine.table.user_sql import checked_expression  # sqlglot is slow to load
 
-        sql, reads = checked_expression(text, self.names, self.engine.dialect)
+        sql, reads = checked_expression(text, self.name, self.names, self.engine.dialect)
         [result] = self.engine.describe(f"SELECT {sql} AS result FROM ({self.sql}) AS source")
         return Expression(text, sql, result.type, tuple(reads))
 
 
-def user_tables(engine: Engine) -> list[TableEntry]:
-    return [table for table in engine.tables() if not table.path[-1].startswith(OWN_PREFIX)]
+class Tables:
+    """An engine's tables, listed once and each opened once."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        tables = engine.tables()
+        self.of_user = [table for table in tables if not table.path[-1].startswith(OWN_PREFIX)]
+        self._spellings = {f"{table.schema}.{table.path[-1]}": table for table in reversed(tables)}
+        self._spellings |= {engine.dialect.quote(*table.path): table for table in tables}
+        self._spellings |= {table.name: table for table in tables}
+        self._opened: dict[TableEntry, Source] = {}
+
+    def named(self, typed: str) -> TableEntry | None:
+        found = match_name(typed, self._spellings)
+        return self._spellings[found] if found else None
+
+    def find(self, typed: str) -> TableEntry:
+        """Like `named`, but an unknown name is an error that suggests the nearest one."""
+        names = [table.name for table in self.of_user]
+        return self.named(typed) or self._spellings[find_name("table", typed, names)]
+
+    def only(self) -> TableEntry:
+        if len(self.of_user) != 1:
+            advice = (
+                "Name one; `sqlmine tables` lists them." if self.of_user else "Load some data into it first."
+            )
+            raise SqlmineError(f"{self.engine.name} has {len(self.of_user)} tables. {advice}")
+        return self.of_user[0]
+
+    def open(self, table: TableEntry) -> Source:
+        if table not in self._opened:
+            engine, sql = self.engine, table_sql(self.engine.dialect, table.path)
+            self._opened[table] = Source(
+                engine, table.name, sql, engine.describe(sql), table, engine.keys(table)
+            )
+        return self._opened[table]
+
+
+def table_sql(dialect: Dialect, path: Sequence[str]) -> str:
+    return f"SELECT * FROM {dialect.quote(*path)}"
 
 
 def open_source(engine: Engine, typed: str | None) -> Source:
-    table = _only_table(engine) if typed is None else _find_table(engine, typed)
-    if table is not None:
-        source = table_source(engine, table)
-    else:
+    tables = Tables(engine)
+    if typed is not None and tables.named(typed) is None and STATEMENT.match(typed):
         from sqlmine.table.user_sql import checked_query  # sqlglot is slow to load
 
-        sql = checked_query(typed or "", engine.dialect)
+        sql = checked_query(typed, engine.dialect)
         source = Source(engine, "query", sql, engine.describe(sql))
+    else:
+        source = tables.open(tables.only() if typed is None else tables.find(typed))
     if len(source.columns) > MAX_COLUMNS:
         raise SqlmineError(
             f"{source.name} has {len(source.columns):,} columns and the limit is {MAX_COLUMNS:,}. "
             "Pass a SELECT of fewer columns as TABLE."
         )
     return source
-
-
-def table_source(engine: Engine, table: TableEntry) -> Source:
-    sql = f"SELECT * FROM {engine.dialect.quote(*table.path)}"
-    return Source(engine, table.name, sql, engine.describe(sql), table, engine.keys(table))
-
-
-def _only_table(engine: Engine) -> TableEntry:
-    tables = user_tables(engine)
-    if len(tables) != 1:
-        advice = "Name one; `sqlmine tables` lists them." if tables else "Load some data into it first."
-        raise SqlmineError(f"{engine.name} has {len(tables)} tables. {advice}")
-    return tables[0]
-
-
-def _find_table(engine: Engine, typed: str) -> TableEntry | None:
-    """The table of that name, or None if the text is a statement."""
-    tables = engine.tables()
-    spellings = {f"{table.schema}.{table.path[-1]}": table for table in reversed(tables)}
-    spellings |= {engine.dialect.quote(*table.path): table for table in tables}
-    spellings |= {table.name: table for table in tables}
-    if found := match_name(typed, spellings):
-        return spellings[found]
-    if STATEMENT.match(typed):
-        return None
-    return spellings[find_name("table", typed, [table.name for table in user_tables(engine)])]

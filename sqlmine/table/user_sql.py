@@ -1,6 +1,7 @@
 """SQL that a user wrote: checked before any of it runs."""
 
 import logging
+import re
 from collections.abc import Sequence
 
 import sqlglot
@@ -11,6 +12,7 @@ from sqlmine.engines import Dialect
 from sqlmine.errors import SqlmineError, find_name, match_name
 
 WRITES = (exp.DML, exp.Create, exp.Drop, exp.Alter, exp.Into, exp.Lock, exp.Command)
+QUOTED_OR_DOTTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|(?P<dotted>\w+(\.\w+)+)""")
 
 # sqlglot warns of statements that it does not know. Those are refused here, with a message of our own.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -26,9 +28,11 @@ def checked_query(text: str, dialect: Dialect) -> str:
     return text[spoken[0].start : spoken[-1].end + 1]
 
 
-def checked_expression(text: str, columns: Sequence[str], dialect: Dialect) -> tuple[str, list[str]]:
-    """An expression over one row as SQL, and the columns that it reads."""
-    expression = _parse(text, dialect, "expression")
+def checked_expression(
+    text: str, table: str, columns: Sequence[str], dialect: Dialect
+) -> tuple[str, list[str]]:
+    """An expression over one row of `table` as SQL, and the columns that it reads."""
+    expression = _parse(_with_dotted_names_quoted(text, columns, dialect), dialect, "expression")
     if not isinstance(expression, exp.Condition | exp.Interval) or expression.find(
         exp.Query, exp.Star, exp.AggFunc, *WRITES
     ):
@@ -38,11 +42,23 @@ def checked_expression(text: str, columns: Sequence[str], dialect: Dialect) -> t
     holder = exp.Paren(this=expression)
     read: list[str] = []
     for column in list(holder.find_all(exp.Column)):
+        # Any other prefix is part of the name: supplier.city must never be taken for the table's own city.
+        is_own = column.table and match_name(column.table, [table.rpartition(".")[2]])
         dotted = ".".join(part.name for part in column.parts)
-        name = match_name(dotted, columns) or find_name("column", column.name, columns)
+        name = match_name(dotted, columns) or find_name("column", column.name if is_own else dotted, columns)
         column.replace(exp.column(name, quoted=True))
         read.append(name)
     return holder.sql(dialect.sqlglot_name, comments=False), read
+
+
+def _with_dotted_names_quoted(text: str, columns: Sequence[str], dialect: Dialect) -> str:
+    """A joined name may start with a keyword, as order.freight does, and need not be quoted for that."""
+
+    def quoted(found: re.Match[str]) -> str:
+        name = found["dotted"] and match_name(found["dotted"], columns)
+        return dialect.quote(name) if name else found[0]
+
+    return QUOTED_OR_DOTTED.sub(quoted, text)
 
 
 def _parse(text: str, dialect: Dialect, noun: str) -> exp.Expr:

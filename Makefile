@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo engines test lint benchmark
 
 demo: .venv/.with-sqlmine
 	$(BIN)/sqlmine demo
+
+engines: .venv/.with-postgresql .venv/.with-mysql .venv/.with-spark
 
 test: .venv/.with-test
 	$(BIN)/pytest -n auto $(ARGS)

@@ -30,9 +30,28 @@ def lightgbm(table) -> float:
     return ((booster.predict(frame) > 0.5) != labels).mean()
 
 
+def fetch_from_postgresql(url: str):
+    import pandas
+    import psycopg
+
+    with psycopg.connect(url) as connection:
+        cursor = connection.execute("SELECT * FROM mixed")
+        return pandas.DataFrame(cursor.fetchall(), columns=[column.name for column in cursor.description])
+
+
+def fetch_from_duckdb(path: str):
+    connection = duckdb.connect(path, read_only=True)
+    connection.execute("SET enable_progress_bar = false")
+    return connection.sql("SELECT * FROM mixed")
+
+
 if __name__ == "__main__":
     peer, database = sys.argv[1:]
-    connection = duckdb.connect(database, read_only=True)
-    connection.execute("SET enable_progress_bar = false")
-    result = connection.execute("SELECT * FROM mixed")
-    print(scikit_learn(result.df()) if peer == "scikit-learn" else lightgbm(result.to_arrow_table()))
+    if peer == "lightgbm":
+        print(lightgbm(fetch_from_duckdb(database).to_arrow_table()))
+    else:
+        print(
+            scikit_learn(
+                fetch_from_postgresql(database) if "://" in database else fetch_from_duckdb(database).df()
+            )
+        )

@@ -11,7 +11,7 @@ from benchmarks.peers import LEAVES
 ROWS = 2_000_000
 
 
-def tree_command(database: Path, *options: object) -> list[object]:
+def tree_command(database: Path | str, *options: object) -> list[object]:
     return [*SQLMINE, "tree", database, "mixed", "--target", "y", "--folds", 0, "--json", "--quiet", *options]
 
 

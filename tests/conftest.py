@@ -1,11 +1,16 @@
+import os
+import sys
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from sqlmine.cli import main
-from tests.sites import DuckDBSite
+from tests import servers
+from tests.sites import DuckDBSite, MySQLSite, PostgreSQLSite, SparkSite, SQLiteSite
+from tests.support import require
 
-pytest.register_assert_rewrite("tests.support")
+ENGINES = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -19,10 +24,74 @@ def duck(tmp_path):
     return DuckDBSite(tmp_path)
 
 
-@pytest.fixture
-def site(duck):
+@pytest.fixture(params=[pytest.param(name, marks=getattr(pytest.mark, name)) for name in ENGINES])
+def site(request):
     """An empty database on each engine in turn."""
-    return duck
+    return request.getfixturevalue("duck" if request.param == "duckdb" else request.param)
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return SQLiteSite(tmp_path)
+
+
+@pytest.fixture
+def postgresql(postgresql_server):
+    return PostgreSQLSite(postgresql_server)
+
+
+@pytest.fixture
+def mysql(mariadb_server):
+    return MySQLSite(mariadb_server)
+
+
+@pytest.fixture
+def spark(spark_session):
+    return SparkSite(spark_session)
+
+
+@pytest.fixture(scope="session")
+def postgresql_server():
+    require("PostgreSQL and psycopg", "psycopg", "initdb")
+    with servers.postgresql() as folder:
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def mariadb_server():
+    require("MariaDB and PyMySQL", "pymysql", "mariadbd")
+    with servers.mariadb() as folder:
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def spark_wanted(request):
+    if not os.environ.get("CI") and request.config.getoption("markexpr") != "spark":
+        pytest.skip("Spark's tests are slow: ask for them with -m spark")
+    require("Java and pyspark", "pyspark", "java")
+
+
+@pytest.fixture(scope="session")
+def spark_session(spark_wanted, tmp_path_factory):
+    from pyspark.sql import SparkSession
+
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    # On tables this small, Spark's time goes to compiling and scheduling.
+    settings = {
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.driver.memory": "3g",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "OFF",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    }
+    session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+    yield session
+    session.stop()
 
 
 @pytest.fixture

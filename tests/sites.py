@@ -1,10 +1,14 @@
 """Empty databases for tests to fill. A site is the tests' own way in, through the engine's driver."""
 
-from contextlib import contextmanager
+import math
+import sqlite3
+from contextlib import closing, contextmanager
 from datetime import date, datetime
 from decimal import Decimal
+from types import MappingProxyType
 
 import duckdb
+import pytest
 
 import sqlmine
 
@@ -21,6 +25,34 @@ KINDS = {
 class Site:
     mark = '"'
     placeholder = "?"
+    types = MappingProxyType(
+        {
+            "boolean": "BOOLEAN",
+            "integer": "BIGINT",
+            "real": "REAL",
+            "double": "DOUBLE PRECISION",
+            "decimal": "DECIMAL(38, 10)",
+            "date": "DATE",
+            "timestamp": "TIMESTAMP",
+            "text": "TEXT",
+        }
+    )
+
+    def run(self, *statements):
+        """Run statements, and give the rows of the last."""
+        with closing(self.open()) as connection:
+            cursor = connection.cursor()
+            for sql in statements:
+                cursor.execute(sql)
+            rows = list(cursor.fetchall()) if cursor.description else []
+            connection.commit()
+            return rows
+
+    def insert(self, table, rows):
+        places = ", ".join([self.placeholder] * len(rows[0]))
+        with closing(self.open()) as connection:
+            connection.cursor().executemany(f"INSERT INTO {self.quote(table)} VALUES ({places})", rows)
+            connection.commit()
 
     def quote(self, name):
         return self.mark + name.replace(self.mark, self.mark * 2) + self.mark
@@ -54,21 +86,11 @@ class DuckDBSite(Site):
     name = "duckdb"
 
     def __init__(self, folder):
+        folder.mkdir(exist_ok=True)
         self.address = str(folder / "site.duckdb")
-        self.types = {
-            "boolean": "BOOLEAN",
-            "integer": "BIGINT",
-            "real": "FLOAT",
-            "double": "DOUBLE",
-            "decimal": "DECIMAL(38, 10)",
-            "date": "DATE",
-            "timestamp": "TIMESTAMP",
-            "text": "VARCHAR",
-        }
         self.run()
 
     def run(self, *statements):
-        """Run statements, and give the rows of the last."""
         with duckdb.connect(self.address) as connection:
             return [[], *(connection.execute(sql).fetchall() for sql in statements)][-1]
 
@@ -77,3 +99,76 @@ class DuckDBSite(Site):
             appender = connection.appender(table)
             appender.append_rows(rows)
             appender.flush()
+
+
+class SQLiteSite(Site):
+    name = "sqlite"
+
+    def __init__(self, folder):
+        self.address = str(folder / "site.db")
+        self.run("VACUUM")
+
+    def open(self):
+        return sqlite3.connect(self.address)
+
+    def insert(self, table, rows):
+        if any(isinstance(cell, Decimal) and cell > 2**63 for row in rows for cell in row):
+            pytest.skip("SQLite has no exact decimals")
+        as_text = Decimal | date
+        super().insert(
+            table, [[str(cell) if isinstance(cell, as_text) else cell for cell in row] for row in rows]
+        )
+
+
+class PostgreSQLSite(Site):
+    name = "postgresql"
+    placeholder = "%s"
+
+    def __init__(self, folder):
+        self.folder, self.address = folder, f"postgresql://postgres@/postgres?host={folder}"
+        self.run("DROP SCHEMA public CASCADE", "CREATE SCHEMA public")
+
+    def open(self):
+        import psycopg
+
+        return psycopg.connect(self.address)
+
+
+class MySQLSite(Site):
+    name = "mysql"
+    mark = "`"
+    placeholder = "%s"
+    types = Site.types | {"real": "FLOAT", "timestamp": "DATETIME(6)", "text": "VARCHAR(200)"}
+
+    def __init__(self, folder):
+        self.folder, self.address = folder, f"mysql://root@/site?unix_socket={folder}/socket"
+        with closing(self.open(None)) as connection:
+            connection.query("CREATE OR REPLACE DATABASE site CHARACTER SET utf8mb4")
+
+    def open(self, database="site"):
+        import pymysql
+
+        return pymysql.connect(user="root", unix_socket=f"{self.folder}/socket", database=database)
+
+    def insert(self, table, rows):
+        if any(cell == math.inf for row in rows for cell in row):
+            pytest.skip("MariaDB has no infinities")
+        super().insert(
+            table, [[None if cell != cell else cell for cell in row] for row in rows]
+        )  # it has no NaN
+
+
+class SparkSite(Site):
+    name = "spark"
+    mark = "`"
+    types = Site.types | {"double": "DOUBLE", "text": "STRING"}
+
+    def __init__(self, session, address="spark://local"):
+        self.session, self.address = session, address
+        self.run("DROP SCHEMA IF EXISTS site CASCADE", "CREATE SCHEMA site", "USE site")
+
+    def run(self, *statements):
+        return [[tuple(row) for row in self.session.sql(sql).collect()] for sql in statements][-1]
+
+    def insert(self, table, rows):
+        self.session.createDataFrame(rows, self.session.table(table).schema).write.insertInto(table)

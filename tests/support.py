@@ -3,9 +3,12 @@
 import csv
 import os
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
+from tests.servers import program
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -15,6 +18,11 @@ def missing(what):
     if os.environ.get("CI"):
         pytest.fail(f"CI needs {what}")
     pytest.skip(f"needs {what}")
+
+
+def require(what, module, command):
+    if not (find_spec(module) and program(command)):
+        missing(what)
 
 
 def data_file(name):

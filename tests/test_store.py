@@ -6,6 +6,7 @@ import pytest
 
 from sqlmine import SqlmineError
 from sqlmine.observer import Observer
+from sqlmine.store import writing
 from sqlmine.store.schema import FORMAT_VERSION, TABLES
 from tests.test_sources import TABLE
 
@@ -55,10 +56,10 @@ def test_an_interrupted_replacement_leaves_the_old_model(site):
         assert stored_rows(db) == before
 
 
-def test_a_newer_format_is_refused(site):
+def test_a_newer_format_is_refused(site, monkeypatch):
+    monkeypatch.setattr(writing, "FORMAT_VERSION", FORMAT_VERSION + 1)
     with site.holding(TABLE) as db:
         db.tree("t", target="y", name="m", folds=0)
-    site.run(f"UPDATE sqlmine_models SET format_version = {FORMAT_VERSION + 1}")
     with site.connect() as db:
         for action in (db.model, db.drop, lambda name: db.tree("t", target="y", name=name, replace=True)):
             with pytest.raises(SqlmineError, match="Upgrade sqlmine"):
@@ -98,7 +99,7 @@ def test_a_file_that_another_process_holds(duck):
         [sys.executable, "-c", hold, duck.address], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as holder:
         holder.stdout.readline()
-        with pytest.raises(SqlmineError, match="Another process holds the file"):
+        with pytest.raises(SqlmineError, match="Another process holds the database"):
             duck.connect()
 
 

@@ -174,7 +174,7 @@ def test_fractional_weights_are_relative(duck):
 def test_an_expression_target_hides_what_it_reads(site):
     with site.holding(noisy_table(6)) as db:
         result = db.tree("t", target="size > 55 AND grade >= 0", folds=0)
-        assert kept(result) == ["colour", "side", "y"]
+        assert (kept(result), result.model.classes) == (["colour", "side", "y"], ("false", "true"))
         assert result.evaluate("t").accuracy == pytest.approx(rows_right(result) / 300)
 
 

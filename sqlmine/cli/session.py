@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ import click
 
 from sqlmine.cli.parameters import Command, Decorator, together
 from sqlmine.errors import SqlmineError
+from sqlmine.options import DATE_ORDERS, DECIMAL_MARKS
 from sqlmine.text import printable, printable_lines
 
 if TYPE_CHECKING:
@@ -29,6 +30,13 @@ class Session:
     as_csv: bool = False
     show_sql: bool = False
     quiet: bool = False
+    dates: str | None = None
+    decimal: str | None = None
+    memory_limit: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.as_json and self.as_csv:
+            raise SqlmineError("Give --json or --csv, not both.")
 
     @contextmanager
     def connected(self, *, writing: bool) -> Iterator["Database"]:
@@ -37,7 +45,15 @@ class Session:
 
         with (
             closing(Progress(quiet=self.quiet, show_sql=self.show_sql)) as progress,
-            connect(self.db, store=self.store, read_only=not writing, observer=progress) as database,
+            connect(
+                self.db,
+                store=self.store,
+                read_only=not writing,
+                observer=progress,
+                dates=self.dates,
+                decimal=self.decimal,
+                memory_limit=self.memory_limit,
+            ) as database,
         ):
             yield database
 
@@ -91,18 +107,19 @@ def with_session(command: Callable[..., None]) -> Command:
     """Add the options of every command, and hand them over with the argument DB as one `Session`."""
 
     @wraps(command)
-    def run(
-        db: str, store: str | None, as_json: bool, as_csv: bool, show_sql: bool, quiet: bool, **rest: Any
-    ) -> None:
-        if as_json and as_csv:
-            raise SqlmineError("Give --json or --csv, not both.")
-        command(Session(db, store, as_json, as_csv, show_sql, quiet), **rest)
+    def run(**given: Any) -> None:
+        command(Session(**{field.name: given.pop(field.name) for field in fields(Session)}), **given)
 
     return SESSION_OPTIONS(run)
 
 
 SESSION_OPTIONS: Decorator = together(
     click.option("--store", metavar="DB2", help="Keep results in this database, and only read DB."),
+    click.option(
+        "--dates", type=click.Choice(DATE_ORDERS), help="In a file, whether 01/02 is day or month first."
+    ),
+    click.option("--decimal", type=click.Choice(DECIMAL_MARKS), help="In a file, the decimal mark of 1,234."),
+    click.option("--memory-limit", metavar="SIZE", help="The most memory for DuckDB, such as 1GB."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
     click.option("--csv", "as_csv", is_flag=True, help="Print the main table as CSV."),
     click.option("--show-sql", is_flag=True, help="Print each statement to standard error."),

@@ -1,10 +1,10 @@
 """What sqlmine asks of a database connection."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, ClassVar
 from uuid import uuid4
 
@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.engines.catalog import Column, Keys, TableEntry
+from sqlmine.engines.causes import explained, first_line
 from sqlmine.engines.dialect import Cell, Dialect
+from sqlmine.engines.shelf import Shelf
 from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
@@ -26,6 +28,8 @@ ROWS_PER_FETCH = 10_000
 class Engine(ABC):
     dialect: Dialect
     driver_errors: tuple[type[Exception], ...]
+    keeps_results: ClassVar[bool] = True
+    """Whether models can be stored in it. They cannot in files."""
     reads_snapshots: ClassVar[bool] = True
     """Whether a table stays as it was throughout a `workspace`. If not, it must be copied first."""
 
@@ -38,8 +42,12 @@ class Engine(ABC):
     # What each engine supplies
 
     @abstractmethod
-    def _batches(self, sql: str) -> Iterator[Sequence[Row]]:
-        """Run one statement and yield its rows, if it has any."""
+    def _run(self, sql: str) -> Sequence[Row]:
+        """Run one statement and give its rows, if it has any."""
+
+    @abstractmethod
+    def _stream(self, sql: str) -> Iterator[Row]:
+        """Run a query and give its rows, with only some of them in memory at a time."""
 
     @abstractmethod
     def describe(self, query: str) -> list[Column]:
@@ -57,9 +65,18 @@ class Engine(ABC):
     def close(self) -> None:
         """Give up the connection."""
 
-    def explain_error(self, error: Exception) -> str:
-        """A driver's error in a line or two, with the way out where the cause is known."""
-        return f"The database said: {first_line(error)}"
+    def _cancel(self) -> None:  # noqa: B027 (most drivers do this by themselves)
+        """Stop the statement that was running when the user interrupted."""
+
+    def _message(self, error: Exception) -> str:
+        return first_line(error)
+
+    def column_names(self, query: str) -> list[str]:
+        return [column.name for column in self.describe(query)]
+
+    def shelf(self, head: str) -> Shelf:
+        """Where rows are kept that belong together. They exist once their row in the table `head` does."""
+        return Shelf(self, head)
 
     def _with_collations(self, query: str, columns: list[Column]) -> list[Column]:
         """Mark the text columns whose collation takes different spellings for one value."""
@@ -77,12 +94,13 @@ class Engine(ABC):
     # Running statements
 
     def stream(self, sql: str) -> Iterator[Row]:
-        """The rows of a query, a batch in memory at a time."""
+        """For results that may be as large as a table."""
         with self.running(sql):
-            yield from chain.from_iterable(self._batches(sql))
+            yield from self._stream(sql)
 
     def rows(self, sql: str) -> list[Row]:
-        return list(self.stream(sql))
+        with self.running(sql):
+            return list(self._run(sql))
 
     def row(self, sql: str) -> Row:
         return self.rows(sql)[0]
@@ -92,15 +110,21 @@ class Engine(ABC):
 
     def rows_of_all(self, queries: Sequence[str]) -> list[Row]:
         """The rows of queries of one shape, fetched in as few statements as the engine allows."""
-        return [row for union in self._unions(queries) for row in self.stream(union)]
+        return [row for union in self._unions(queries) for row in self.rows(union)]
 
     def integers(self, queries: Sequence[str], width: int) -> NDArray[np.int64]:
         """Like `rows_of_all` for `width` integer columns, as a matrix."""
         blocks = [self._integer_block(union).reshape(-1, width) for union in self._unions(queries)]
         return np.concatenate(blocks) if blocks else np.empty((0, width), np.int64)
 
+    def count_each(
+        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
+    ) -> NDArray[np.int64]:
+        """The result of `Dialect.count_each`."""
+        return self.integers(self.dialect.count_each(relation, key, columns, measure, rows), 4)
+
     def _integer_block(self, sql: str) -> NDArray[np.int64]:
-        return np.fromiter(chain.from_iterable(self.stream(sql)), np.int64)
+        return np.fromiter(chain.from_iterable(self.rows(sql)), np.int64)
 
     def _unions(self, queries: Sequence[str]) -> Iterator[str]:
         step = self.dialect.union_terms
@@ -114,15 +138,22 @@ class Engine(ABC):
         try:
             yield
         except self.driver_errors as error:
-            raise DatabaseError(self.explain_error(error)) from error
+            raise DatabaseError(explained(self._message(error))) from error
+        except KeyboardInterrupt:
+            with suppress(*self.driver_errors):
+                self._cancel()
+            raise
 
     # Writing
 
-    def insert(self, table: str, names: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-        columns = ", ".join(map(self.dialect.quote, names))
-        for start in range(0, len(rows), ROWS_PER_INSERT):
-            values = self.dialect.values(rows[start : start + ROWS_PER_INSERT])
-            self.execute(f"INSERT INTO {table} ({columns}) {values}")
+    def insert(self, table: str, rows: Iterable[Sequence[Cell]]) -> None:
+        """Add rows that have a value for each of the table's columns."""
+        self.insert_literals(table, ([self.dialect.cell(value) for value in row] for row in rows))
+
+    def insert_literals(self, table: str, rows: Iterable[Sequence[str]]) -> None:
+        remaining = iter(rows)
+        while batch := list(islice(remaining, ROWS_PER_INSERT)):
+            self.execute(f"INSERT INTO {table} VALUES " + ", ".join(f"({', '.join(row)})" for row in batch))
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
@@ -146,7 +177,7 @@ class Engine(ABC):
     def workspace(self) -> Iterator[None]:
         """One view of the database, and the life of the work tables that are made in it."""
         try:
-            with self.transaction(writing=False):
+            with self.transaction(writing=False) if self.reads_snapshots else nullcontext():
                 yield
         finally:
             for table in list(self._work_tables):
@@ -169,7 +200,3 @@ class Engine(ABC):
 
     def _drop_work_table(self, table: str) -> None:
         self.execute(f"DROP TABLE IF EXISTS {table}")
-
-
-def first_line(error: Exception) -> str:
-    return next(iter(str(error).strip().splitlines()), type(error).__name__)

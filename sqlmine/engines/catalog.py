@@ -1,6 +1,10 @@
 """What an engine says about its tables."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sqlmine.values import ValueType
 
@@ -35,3 +39,23 @@ class ForeignKey:
 class Keys:
     primary: tuple[str, ...] = ()
     foreign: tuple[ForeignKey, ...] = ()
+
+
+def keys_from(rows: Iterable[Sequence[Any]]) -> Keys:
+    """From rows (constraint, column, parent's path or None for a primary key, parent's column)."""
+    by_constraint = defaultdict(list)
+    for constraint, *rest in rows:
+        by_constraint[constraint].append(rest)
+    keys = [tuple(zip(*parts, strict=True)) for parts in by_constraint.values()]
+    return Keys(
+        next((columns for columns, parents, _ in keys if parents[0] is None), ()),
+        tuple(
+            ForeignKey(columns, tuple(parents[0]), referred)
+            for columns, parents, referred in keys
+            if parents[0]
+        ),
+    )
+
+
+def type_matching(patterns: Mapping[str, ValueType], declared: str) -> ValueType:
+    return next((kind for name, kind in patterns.items() if re.fullmatch(name, declared)), ValueType.OPAQUE)

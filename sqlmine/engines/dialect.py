@@ -18,8 +18,10 @@ class Dialect:
     name: ClassVar[str]
     sqlglot_name: ClassVar[str]
     quote_mark: ClassVar[str] = '"'
-    has_nan: ClassVar[bool] = True
-    """Whether a float can be NaN, which then compares above every number."""
+    nan_types: ClassVar[tuple[ValueType, ...]] = (ValueType.REAL, ValueType.DOUBLE)
+    """The types that can be NaN, which then compares above every number."""
+    has_booleans: ClassVar[bool] = True
+    """If not, the integers 0 and 1 stand for them."""
     union_terms: ClassVar[int] = 250
     """How many queries over one work table may be joined by UNION ALL."""
     updates_cheaply: ClassVar[bool] = False
@@ -27,7 +29,7 @@ class Dialect:
     type_names: ClassVar[dict[ValueType, str]] = {
         ValueType.BOOLEAN: "BOOLEAN",
         ValueType.INTEGER: "BIGINT",
-        ValueType.DECIMAL: "DECIMAL",
+        ValueType.DECIMAL: "DECIMAL(38, 10)",
         ValueType.REAL: "REAL",
         ValueType.DOUBLE: "DOUBLE PRECISION",
         ValueType.DATE: "DATE",
@@ -37,7 +39,10 @@ class Dialect:
         ValueType.INTERVAL: "INTERVAL",
         ValueType.TEXT: "TEXT",
         ValueType.LABEL: "TEXT",
+        ValueType.OPAQUE: "TEXT",
     }
+    key_type: ClassVar[str] = "TEXT"
+    """The type of a short text that is compared exactly and may be a primary key."""
 
     # Names and literals
 
@@ -57,11 +62,11 @@ class Dialect:
 
     def literal(self, value: str, value_type: ValueType) -> str:
         """The literal for a value in its exact spelling."""
-        if value_type.is_text:
+        if value_type.is_text or value_type is ValueType.OPAQUE:
             return self.string(value)
         if value_type is ValueType.BOOLEAN:
             return "TRUE" if value == "true" else "FALSE"
-        if value_type in (ValueType.INTEGER, ValueType.DECIMAL):
+        if value_type in (ValueType.INTEGER, ValueType.DECIMAL) and value[-1].isdigit():
             return value
         if value_type is ValueType.DOUBLE:
             plain = len(value) <= PLAIN_FLOAT_DIGITS and math.isfinite(float(value))
@@ -78,12 +83,20 @@ class Dialect:
             return self.string(value)
         return self.double(value) if isinstance(value, float) else str(value)
 
-    def values(self, rows: Iterable[Sequence[Cell]]) -> str:
-        return "VALUES " + ", ".join(f"({', '.join(map(self.cell, row))})" for row in rows)
-
     def inline_table(self, alias: str, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
         """A few rows written out, to stand in a FROM clause."""
-        return f"({self.values(rows)}) AS {alias}({', '.join(names)})"
+        return f"(VALUES {self.tuples(rows)}) AS {alias}({', '.join(names)})"
+
+    def tuples(self, rows: Iterable[Sequence[Cell]]) -> str:
+        return ", ".join(f"({', '.join(map(self.cell, row))})" for row in rows)
+
+    # Making tables
+
+    def column_type(self, value_type: ValueType) -> str:
+        return self.type_names[value_type]
+
+    def create_table(self, table: str, definitions: Iterable[str]) -> str:
+        return f"CREATE TABLE {table} ({', '.join(definitions)})"
 
     # Reading values
 
@@ -110,7 +123,7 @@ class Dialect:
 
     def value(self, sql: str, value_type: ValueType) -> str:
         """A column as learning sees it: comparable, and NULL where it is NaN."""
-        if value_type.is_float and self.has_nan:
+        if value_type in self.nan_types:
             return f"NULLIF({sql}, {self.nan(value_type)})"
         return self.comparable(sql, value_type)
 

@@ -1,21 +1,26 @@
 """DuckDB."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row, first_line
-from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry
-from sqlmine.engines.dialect import Dialect, count_by_grouping_sets
+from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row
+from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, type_matching
+from sqlmine.engines.causes import explained, first_line
+from sqlmine.engines.dialect import Cell, Dialect, count_by_grouping_sets
 from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
+from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
+
+Outcome = TypeVar("Outcome")
 
 # Below this many rows, planning one GROUP BY per column takes longer than running it.
 UNNEST_ROWS = 20_000
@@ -82,42 +87,72 @@ class DuckDBDialect(Dialect):
         return [f"SELECT place, code, {key}, {measure} FROM (SELECT *, {cells} FROM {relation}) GROUP BY ALL"]
 
 
+DIALECT = DuckDBDialect()
+
+
 class DuckDB(Engine):
-    dialect = DuckDBDialect()
+    dialect = DIALECT
     driver_errors = (duckdb.Error,)
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, name: str, observer: Observer, *, borrowed: bool = False
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        name: str,
+        observer: Observer,
+        options: ConnectOptions,
+        *,
+        borrowed: bool = False,
     ) -> None:
         super().__init__(name, observer)
         self.connection = connection
         self._borrowed = borrowed
+        self._caller = ThreadPoolExecutor(1)
         if not borrowed:
             # DuckDB's own progress bar goes to standard output.
             self.execute("SET enable_progress_bar = false")
             self.execute("SET perfect_ht_threshold = 18")
+        if options.memory_limit:
+            self.execute(f"SET memory_limit = {self.dialect.string(options.memory_limit)}")
 
     @classmethod
-    def open(cls, path: Path | None, observer: Observer, *, read_only: bool = False) -> Self:
+    def open(cls, path: Path | None, observer: Observer, options: ConnectOptions) -> Self:
         """Open or create a file; with no path, a database in memory."""
         try:
-            connection = duckdb.connect(path.absolute() if path else ":memory:", read_only=read_only)
+            connection = (
+                duckdb.connect(path.absolute(), read_only=options.read_only) if path else duckdb.connect()
+            )
         except duckdb.Error as error:
-            raise DatabaseError(f"Cannot open {path}. {_explain(error)}") from error
-        return cls(connection, str(path or "memory"), observer)
+            raise DatabaseError(f"Cannot open {path}. {explained(first_line(error))}") from error
+        return cls(connection, str(path or "memory"), observer, options)
 
-    def _batches(self, sql: str) -> Iterator[Sequence[Row]]:
-        result = self.connection.execute(sql)
+    def _interruptible(self, work: Callable[[], Outcome]) -> Outcome:
+        """DuckDB ignores Ctrl-C while its caller's thread works on a query, so another thread calls it."""
+        running = self._caller.submit(work)
+        try:
+            return running.result()
+        except KeyboardInterrupt:
+            self.connection.interrupt()
+            wait([running])
+            raise
+
+    def _run(self, sql: str) -> Sequence[Row]:
+        return self._interruptible(lambda: self.connection.execute(sql).fetchall())
+
+    def _stream(self, sql: str) -> Iterator[Row]:
+        result = self._interruptible(lambda: self.connection.execute(sql))
         while batch := result.fetchmany(ROWS_PER_FETCH):
-            yield batch
+            yield from batch
 
     def _integer_block(self, sql: str) -> NDArray[np.int64]:
         with self.running(sql):
-            columns = self.connection.execute(sql).fetchnumpy()
+            columns = self._interruptible(lambda: self.connection.execute(sql).fetchnumpy())
         return np.stack([np.asarray(column, np.int64) for column in columns.values()], axis=1)
 
-    def explain_error(self, error: Exception) -> str:
-        return _explain(error)
+    def insert(self, table: str, rows: Iterable[Sequence[Cell]]) -> None:
+        with self.running(f"INSERT INTO {table} VALUES (...)"):
+            appender = self.connection.appender(table)
+            appender.append_rows(list(rows))
+            appender.flush()
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
@@ -130,7 +165,7 @@ class DuckDB(Engine):
 
     def describe(self, query: str) -> list[Column]:
         described = self.rows(f"DESCRIBE SELECT * FROM ({query})")
-        columns = [Column(name, _value_type(declared), declared) for name, declared, *_ in described]
+        columns = [Column(name, type_matching(TYPES, declared), declared) for name, declared, *_ in described]
         return self._with_collations(query, columns)
 
     def tables(self) -> list[TableEntry]:
@@ -163,23 +198,6 @@ class DuckDB(Engine):
         )
 
     def close(self) -> None:
+        self._caller.shutdown()
         if not self._borrowed:
             self.connection.close()
-
-
-def _value_type(declared: str) -> ValueType:
-    return next((kind for name, kind in TYPES.items() if re.fullmatch(name, declared)), ValueType.OPAQUE)
-
-
-def _explain(error: Exception) -> str:
-    message = first_line(error)
-    if "Could not set lock" in message:
-        return (
-            "Another process holds the file. Close it there; if it only reads, "
-            "add --store OTHER.duckdb and sqlmine will only read too."
-        )
-    if "read-only mode" in message or "Permission denied" in message:
-        return f"The database cannot be written to. Keep results elsewhere with --store. ({message})"
-    if "No space left" in message or "File too large" in message:
-        return "The disk is full, and nothing was stored. Free some space, or use --store on another disk."
-    return f"The database said: {message}"

@@ -46,7 +46,7 @@ class Condition:
         column, actual = columns[self.column] if columns else (dialect.quote(self.column), self.type)
         tests = self._value_tests(dialect, dialect.comparable(column, actual))
         missing = [f"{column} IS NULL"]
-        if actual.is_float and dialect.has_nan:
+        if actual in dialect.nan_types:
             # NaN compares above every number, so it fails an upper bound and passes any other test.
             nan_passes = self.at_most is None and self.among is None
             if nan_passes and not self.matches_null:

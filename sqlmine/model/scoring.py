@@ -1,7 +1,7 @@
 """A model applied to a table, by SQL."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlmine.engines import Dialect
 from sqlmine.engines.base import Row
@@ -13,6 +13,7 @@ from sqlmine.model.result import Model
 from sqlmine.model.scores import Confusion
 from sqlmine.table.source import OWN_PREFIX, Source, table_sql
 from sqlmine.table.summary import read_value, value_sql
+from sqlmine.values import ValueType
 
 ANSWERS = ("prediction", "confidence", "rule", "probability")
 
@@ -113,6 +114,7 @@ def evaluate(model: Model, source: Source) -> Evaluation:
     assert model.target is not None
     assert model.target_type is not None
     target = source.expression(model.target)
+    target = replace(target, type=_as_meant(target.type, model.target_type, dialect))
     if not model.target_type.compares_with(target.type):
         raise SqlmineError(
             f"The target {target.name} is {target.type} in {source.name}, but the model learned it as "
@@ -140,6 +142,11 @@ def evaluate(model: Model, source: Source) -> Evaluation:
         matrix[classes.index(label)][model.rules[number - 1].outcome.prediction] += rows
     skipped = sum(rows for _, text, _, rows in counted if text is None)
     return Evaluation(model, source.name, Confusion(classes, tuple(map(tuple, matrix))), skipped, by_rule)
+
+
+def _as_meant(actual: ValueType, learned: ValueType, dialect: Dialect) -> ValueType:
+    stands_in = not dialect.has_booleans and {actual, learned} == {ValueType.BOOLEAN, ValueType.INTEGER}
+    return learned if stands_in else actual
 
 
 def _known(model: Model, label: str) -> str:
@@ -176,7 +183,7 @@ def _columns_for(model: Model, source: Source) -> Columns:
             raise SqlmineError(f"{source.name} has no column {name}, which the model '{model.name}' needs.")
         column = source.column(name)
         quoted = dialect.quote(column.name)
-        if learned.compares_with(column.type):
+        if learned.compares_with(_as_meant(column.type, learned, dialect)):
             found[name] = (quoted, column.type)
         elif source.engine.rows(f"SELECT 1 FROM ({source.sql}) AS source WHERE {quoted} IS NOT NULL LIMIT 1"):
             raise SqlmineError(

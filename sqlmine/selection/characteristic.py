@@ -96,7 +96,8 @@ def _drop_identifiers(choice: Choice, found: ExactDependencies) -> None:
         size = f"{column.distinct:,} values, about {column.present / column.groups:,.0f} rows each"
         choice.drop(name, Role.IDENTIFIER, f"names a parent row ({size})")
     for column in choice.kept:
-        for name in choice.identifiers:
+        # A few phone numbers or addresses do not make the shipper that they belong to an identifier.
+        for name in [name for name in choice.identifiers if columns[name].groups > IDENTIFIER_VALUES[0]]:
             fewer, more = sorted((column.groups, columns[name].groups))
             tied = found.determines(name, column.name) or found.determines(column.name, name)
             if tied and fewer >= NEARLY_ONE_TO_ONE * more and not choice.is_ordered(column.name):

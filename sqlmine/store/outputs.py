@@ -1,9 +1,11 @@
 """Predictions kept as a new table or view."""
 
 from sqlmine.engines import Engine
+from sqlmine.engines.base import Row
 from sqlmine.errors import SqlmineError
 from sqlmine.model.scoring import Scored
 from sqlmine.table.source import OWN_PREFIX
+from sqlmine.values import spell
 
 
 def keep_scores(scored: Scored, engine: Engine, name: str, *, as_view: bool) -> None:
@@ -14,6 +16,34 @@ def keep_scores(scored: Scored, engine: Engine, name: str, *, as_view: bool) -> 
         raise SqlmineError(f"Names that start with {OWN_PREFIX} are sqlmine's own. Choose another.")
     if any(table.name.casefold() == name.casefold() for table in tables):
         raise SqlmineError(f"{name} exists, and sqlmine never changes your tables. Choose a new name.")
-    if engine is not scored.source.engine:
-        raise SqlmineError("With --store the database is only read. Write the predictions as CSV instead.")
-    engine.execute(f"CREATE {'VIEW' if as_view else 'TABLE'} {engine.dialect.quote(*path)} AS {scored.sql}")
+    table = engine.dialect.quote(*path)
+    if engine is scored.source.engine:
+        engine.execute(f"CREATE {'VIEW' if as_view else 'TABLE'} {table} AS {scored.sql}")
+    elif as_view:
+        raise SqlmineError(f"A view in {engine.name} cannot read {scored.source.engine.name}. Use --into.")
+    else:
+        _copy(scored.source.engine, scored.sql, engine, table)
+
+
+def _copy(origin: Engine, query: str, destination: Engine, table: str) -> None:
+    """Carry a query's rows to another database, a batch at a time and each value as its exact text."""
+    reading, writing = origin.dialect, destination.dialect
+    columns = origin.describe(query)
+    items, definitions = [], []
+    for column in columns:
+        name = reading.value(reading.quote(column.name), column.type)
+        items += [reading.text(name), reading.position(name, column.type) if column.type.is_float else "NULL"]
+        definitions.append(f"{writing.quote(column.name)} {writing.column_type(column.type)}")
+
+    def literals(row: Row) -> list[str]:
+        cells = zip((column.type for column in columns), row[::2], row[1::2], strict=True)
+        return [
+            "NULL" if text is None else writing.literal(spell(kind, text, at), kind)
+            for kind, text, at in cells
+        ]
+
+    with destination.transaction(writing=True):
+        destination.execute(writing.create_table(table, definitions))
+        destination.insert_literals(
+            table, map(literals, origin.stream(f"SELECT {', '.join(items)} FROM ({query}) AS scored"))
+        )

@@ -18,7 +18,8 @@ NAME_PART_LENGTH = 40
 class Store:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._dialect = engine.dialect
+        self._dialect, self._shelf = engine.dialect, engine.shelf(MODELS)
+        self._recognised: set[str] = set()
 
     def listing(self) -> list[Record]:
         """The rows of `sqlmine_models`, oldest first."""
@@ -34,21 +35,25 @@ class Store:
         if name is None:
             if replace:
                 raise SqlmineError("--replace needs --name, to say which model to replace.")
-        elif not name.strip() or len(name) > MAX_NAME_LENGTH or not name.isprintable():
-            raise SqlmineError(f"A model's name needs 1 to {MAX_NAME_LENGTH} printable characters.")
+        elif not name or name != name.strip() or len(name) > MAX_NAME_LENGTH or not name.isprintable():
+            raise SqlmineError(
+                f"A name needs 1 to {MAX_NAME_LENGTH} printable characters, and no space at either end."
+            )
         elif name in taken and not replace:
             raise SqlmineError(f"There is already a model '{name}'. Add --replace, or choose another --name.")
 
     def save(self, model: Model, name: str | None, *, overwrite: bool) -> Model:
         """Store the model, by default under the first free name made from its source and target."""
         with self.engine.transaction(writing=True):
-            self._create_tables()
+            for table in sorted(set(TABLES) - self._present(), key=list(TABLES).index, reverse=True):
+                self._shelf.create(table, TABLES[table])
             self.check_name(name, replace=overwrite)
             name = name or self._free_name(model)
-            self._delete(name)
-            for table, columns in TABLES.items():
-                rows = [(name, *map(record.get, columns)) for record in records_of(model, table)]
-                self.engine.insert(table, ["model", *columns], rows)
+            rows = {
+                table: [tuple(map(record.get, columns)) for record in records_of(model, table)]
+                for table, columns in TABLES.items()
+            }
+            self._shelf.put(name, rows)
         return replace(model, name=name)
 
     def load(self, typed: str) -> Model:
@@ -62,47 +67,36 @@ class Store:
                 raise SqlmineError(
                     f"There is no model '{name}'. Did you mean '{find_name('model', name, names)}'?"
                 )
-            self._delete(name)
+            self._shelf.remove(name, list(TABLES))
 
     def _present(self) -> set[str]:
         """Those of the stored tables that exist, once it is clear that they are ours and readable."""
         present = {table.name.lower() for table in self.engine.tables()} & set(TABLES)
         columns = {
-            table: {one.name for one in self.engine.describe(f"SELECT * FROM {table}")} for table in present
+            table: set(self.engine.column_names(f"SELECT * FROM {table}"))
+            for table in present - self._recognised
         }
-        if "format_version" in columns.get(MODELS, ()):
+        if MODELS in present & self._recognised or "format_version" in columns.get(MODELS, ()):
             [newest] = self.engine.row(f"SELECT MAX(format_version) FROM {MODELS}")
             if (newest or 0) > FORMAT_VERSION:
                 raise SqlmineError(
                     f"The models in {self.engine.name} are in format {newest}, and this sqlmine knows "
                     f"format {FORMAT_VERSION}. Upgrade sqlmine."
                 )
-        for table in sorted(present):
+        for table in sorted(columns):
             if not {"model", *TABLES[table]} <= columns[table]:
                 raise SqlmineError(
                     f"{self.engine.name} has a table {table} that sqlmine did not make. "
                     "Rename it, or keep results elsewhere with --store."
                 )
+        self._recognised |= present
         return present
-
-    def _create_tables(self) -> None:
-        for table in sorted(set(TABLES) - self._present()):
-            key = " PRIMARY KEY" if table == MODELS else " NOT NULL"
-            columns = [
-                f"{self._dialect.quote(name)} {self._dialect.type_names[kind]}"
-                for name, kind in TABLES[table].items()
-            ]
-            self.engine.execute(f"CREATE TABLE {table} (model TEXT{key}, {', '.join(columns)})")
 
     def _read(self, table: str, name: str | None = None) -> list[Record]:
         columns = ["model", *TABLES[table]]
         where = f" WHERE model = {self._dialect.string(name)}" if name else ""
         rows = self.engine.rows(f"SELECT {', '.join(map(self._dialect.quote, columns))} FROM {table}{where}")
         return [dict(zip(columns, row, strict=True)) for row in rows]
-
-    def _delete(self, name: str) -> None:
-        for table in reversed(TABLES):
-            self.engine.execute(f"DELETE FROM {table} WHERE model = {self._dialect.string(name)}")
 
     def _free_name(self, model: Model) -> str:
         parts = [

@@ -100,8 +100,9 @@ def values_at(snapshot: Snapshot, wanted: Sequence[tuple[BinnedCoding, set[int]]
     dialect = snapshot.engine.dialect
     queries = [
         f"SELECT {place}, fine, {value_sql(dialect, 'MAX(v)', coding.field.type)} FROM ("
-        f"SELECT {coding.field.sql} AS v, {coding.fine_sql(dialect)} AS fine FROM {snapshot.over(coding.field)}"
-        f") AS coded WHERE fine IN ({', '.join(map(str, sorted(codes)))}) GROUP BY fine"
+        f"SELECT {coding.field.sql} AS v, {coding.fine_sql(dialect)} AS fine"
+        f" FROM {snapshot.over(coding.field)}) AS coded"
+        f" WHERE fine IN ({', '.join(map(str, sorted(codes)))}) GROUP BY fine"
         for place, (coding, codes) in enumerate(wanted)
     ]
     found: list[dict[int, Value]] = [{} for _ in wanted]

@@ -55,7 +55,7 @@ def count_by(
     columns = [f"f{feature}" for feature in range(width)]
     carried = ", ".join([*columns, *(["weight"] if table.weights else [])])
     packed_rows = f"(SELECT {carried}, {packed} AS packed FROM {relation}) AS counted"
-    found = table.engine.integers(dialect.count_each(packed_rows, "packed", columns, table.measure, rows), 4)
+    found = table.engine.count_each(packed_rows, "packed", columns, table.measure, rows)
     feature, code, both, weight = found[found[:, 3] > 0].T
     group, label = np.divmod(both, labels)
 

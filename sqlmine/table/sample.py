@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sqlmine.engines import Dialect
 from sqlmine.limits import MAX_VALUE_LENGTH
 from sqlmine.table.snapshot import Field, Snapshot
 
@@ -22,12 +23,7 @@ class Sample:
 
     def __init__(self, snapshot: Snapshot, fields: Sequence[Field]) -> None:
         dialect = snapshot.engine.dialect
-        items = [
-            field.sql
-            if field.type.is_number
-            else f"SUBSTR({dialect.text(field.sql)}, 1, {MAX_VALUE_LENGTH + 1})"
-            for field in fields
-        ]
+        items = [_fetched(dialect, field) for field in fields]
         rows = snapshot.engine.rows(
             f"SELECT {', '.join([*items, '1'])} FROM {snapshot.over(*fields)} LIMIT {SAMPLE_ROWS}"
         )
@@ -48,6 +44,14 @@ class Sample:
         present = (first != MISSING) & (second != MISSING)
         steps = np.diff(second[present][np.argsort(first[present])])
         return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _fetched(dialect: Dialect, field: Field) -> str:
+    if field.type.is_float:
+        return dialect.position(field.sql, field.type)  # some engines round a 4-byte float as they send it
+    return (
+        field.sql if field.type.is_number else f"SUBSTR({dialect.text(field.sql)}, 1, {MAX_VALUE_LENGTH + 1})"
+    )
 
 
 def _ranks(values: Sequence[Any]) -> NDArray[np.int64]:

@@ -64,11 +64,12 @@ class Source:
             return Expression(
                 column.name, self.engine.dialect.quote(column.name), column.type, (column.name,)
             )
-        from sqlmine.table.user_sql import checked_expression  # sqlglot is slow to load
+        from sqlmine.table.user_sql import checked_expression, is_condition  # sqlglot is slow to load
 
         sql, reads = checked_expression(text, self.name, self.names, self.engine.dialect)
         [result] = self.engine.describe(f"SELECT {sql} AS result FROM ({self.sql}) AS source")
-        return Expression(text, sql, result.type, tuple(reads))
+        kind = ValueType.BOOLEAN if is_condition(sql, self.engine.dialect) else result.type
+        return Expression(text, sql, kind, tuple(reads))
 
 
 class Tables:

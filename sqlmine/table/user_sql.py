@@ -51,6 +51,11 @@ def checked_expression(
     return holder.sql(dialect.sqlglot_name, comments=False), read
 
 
+def is_condition(sql: str, dialect: Dialect) -> bool:
+    """Whether a checked expression is true or false, which some engines give as 1 or 0."""
+    return isinstance(_parse(sql, dialect, "expression").unnest(), exp.Predicate | exp.Connector | exp.Not)
+
+
 def _with_dotted_names_quoted(text: str, columns: Sequence[str], dialect: Dialect) -> str:
     """A joined name may start with a keyword, as order.freight does, and need not be quoted for that."""
 

@@ -37,8 +37,8 @@ def read_weights(snapshot: Snapshot, column: Summary) -> Weights:
     scaled = Weights(column.field, UNITS_OF_HEAVIEST / heaviest, 1.0)
     position = dialect.position(column.field.sql, column.type)
     fractions, units = snapshot.engine.row(
-        f"SELECT COUNT(CASE WHEN {position} <> FLOOR({position}) THEN 1 END), SUM({scaled.sql(dialect)})"
-        f" FROM {snapshot.over(column.field)}"
+        f"SELECT COUNT(CASE WHEN {position} <> {dialect.floor(position)} THEN 1 END),"
+        f" SUM({scaled.sql(dialect)}) FROM {snapshot.over(column.field)}"
     )
     if fractions:
         return Weights(column.field, scaled.scale, snapshot.rows / int(units))

@@ -1,0 +1,99 @@
+"""A tree on PostgreSQL against fetching the table for scikit-learn: seconds, and bytes sent to the client."""
+
+import socket
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import psycopg
+
+from benchmarks.harness import mixed_table, print_table, run
+from benchmarks.peers import LEAVES
+from benchmarks.speed import tree_command
+from tests import servers
+
+SOCKET = ".s.PGSQL.5432"
+FIXED_DEPTH = 5
+
+
+class Meter:
+    """A unix socket in front of the server's, which counts what the server sends through it."""
+
+    def __init__(self, folder: str, server_folder: str) -> None:
+        self.url = f"postgresql://postgres@/postgres?host={folder}"
+        self.sent = 0
+        listener = socket.create_server(f"{folder}/{SOCKET}", family=socket.AF_UNIX)
+        threading.Thread(
+            target=self._serve, args=(listener, f"{server_folder}/{SOCKET}"), daemon=True
+        ).start()
+
+    def measure(self, command: list[object]) -> tuple[float, int]:
+        self.sent = 0
+        return run(command).seconds, self.sent
+
+    def _serve(self, listener: socket.socket, server_path: str) -> None:
+        while True:
+            client, server = listener.accept()[0], socket.socket(socket.AF_UNIX)
+            server.connect(server_path)
+            for ends in ((client, server, False), (server, client, True)):
+                threading.Thread(target=self._relay, args=ends, daemon=True).start()
+
+    def _relay(self, source: socket.socket, sink: socket.socket, counted: bool) -> None:
+        with suppress(OSError):
+            while data := source.recv(1 << 20):
+                self.sent += len(data) if counted else 0
+                sink.sendall(data)
+
+
+def load(url: str, rows: int, folder: Path) -> None:
+    with duckdb.connect(mixed_table(folder / f"{rows}.duckdb", rows)) as source:
+        columns = [
+            f"{name} {'float8' if kind == 'DOUBLE' else 'text'}"
+            for name, kind, *_ in source.execute("DESCRIBE mixed").fetchall()
+        ]
+        source.execute(f"SET enable_progress_bar = false; COPY mixed TO '{folder}/mixed.csv' (HEADER false)")
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"DROP TABLE IF EXISTS mixed; CREATE TABLE mixed ({', '.join(columns)})")
+        with connection.cursor().copy("COPY mixed FROM STDIN (FORMAT csv)") as copy:
+            copy.write((folder / "mixed.csv").read_bytes())
+        connection.execute("VACUUM ANALYZE mixed")
+
+
+def main() -> None:
+    results = []
+    with servers.postgresql() as server, TemporaryDirectory() as folder:
+        meter = Meter(folder, server)
+        for rows in (250_000, 1_000_000):
+            load(meter.url, rows, Path(folder))
+            commands = {
+                "fetch, then scikit-learn": [
+                    sys.executable,
+                    "-m",
+                    "benchmarks.peers",
+                    "scikit-learn",
+                    meter.url,
+                ],
+                f"sqlmine, up to {LEAVES} leaves": tree_command(meter.url, "--max-leaves", LEAVES),
+                f"sqlmine, {FIXED_DEPTH} levels": tree_command(meter.url, "--max-depth", FIXED_DEPTH),
+            }
+            measured = {name: meter.measure(command) for name, command in commands.items()}
+            peer_seconds, peer_bytes = measured["fetch, then scikit-learn"]
+            results += [
+                (
+                    f"{rows:,}",
+                    name,
+                    f"{seconds:.1f}",
+                    f"{seconds / peer_seconds:.2f}",
+                    f"{sent / 1e6:.1f}",
+                    f"{sent / peer_bytes:.1%}",
+                )
+                for name, (seconds, sent) in measured.items()
+            ]
+    print_table(["rows", "PostgreSQL", "seconds", "of the peer's", "MB sent", "of the fetch"], results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""Database URLs, and keeping their secrets out of all that is shown or stored."""
+
+import re
+from urllib.parse import unquote
+
+from sqlmine.engines.causes import first_line
+from sqlmine.errors import DatabaseError
+
+SCHEME = re.compile(r"(?:jdbc:)?([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
+SECRETS = (
+    re.compile(r"(?<=[?&;\s])\w*(?:password|passwd|pwd|token|secret)=([^&;]*)", re.IGNORECASE),
+    # Up to the last @, since a password may be typed with characters that should have been escaped.
+    re.compile(r"://[^:/]*:(.*)@", re.DOTALL),
+)
+HIDDEN = "***"
+
+
+def scheme_of(database: object) -> str | None:
+    found = SCHEME.match(database) if isinstance(database, str) else None
+    return found[1].lower() if found else None
+
+
+def shown_address(address: str) -> str:
+    """What a user typed as `DB`, fit to print."""
+    for pattern in SECRETS:
+        address = pattern.sub(lambda found: _masked(found, HIDDEN), address)
+    return address
+
+
+def refused(address: str, error: Exception) -> DatabaseError:
+    """Raise it `from None`: the driver's own error may quote parts of the address."""
+    message = first_line(error)
+    for pattern in SECRETS:
+        for secret in filter(None, pattern.findall(address)):
+            for part in sorted(
+                {secret, unquote(secret), *re.split(r"[@/?#:]", secret)} - {""}, key=len, reverse=True
+            ):
+                message = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", HIDDEN, message)
+    return DatabaseError(f"Cannot connect to {shown_address(address)}: {message}")
+
+
+def _masked(found: re.Match[str], mask: str) -> str:
+    return found.string[found.start() : found.start(1)] + mask + found.string[found.end(1) : found.end()]

@@ -1,0 +1,240 @@
+"""MariaDB and MySQL, through PyMySQL."""
+
+import math
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from sqlmine.engines.addresses import refused, shown_address
+from sqlmine.engines.base import Engine, Row
+from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
+from sqlmine.engines.dialect import Cell, Dialect
+from sqlmine.errors import DatabaseError, SqlmineError, find_name
+from sqlmine.limits import MAX_NAME_LENGTH, MAX_VALUE_LENGTH
+from sqlmine.observer import Observer
+from sqlmine.options import ConnectOptions
+from sqlmine.values import ValueType
+
+URL_OPTIONS = ("unix_socket", "password", "ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_identity")
+UNWANTED_MODES = ("NO_BACKSLASH", "STRICT", "NO_ZERO", "ONLY_FULL", "TRADITIONAL", "NO_ENGINE")
+LOCK_SECONDS = 60
+SECONDS_BEFORE_1970 = 62_167_219_200
+
+# By the protocol's type codes. Text and blobs share theirs.
+TYPES = {
+    **dict.fromkeys([1, 2, 3, 8, 9, 13], ValueType.INTEGER),
+    **dict.fromkeys([0, 246], ValueType.DECIMAL),
+    4: ValueType.REAL,
+    5: ValueType.DOUBLE,
+    **dict.fromkeys([10, 14], ValueType.DATE),
+    11: ValueType.TIME,
+    **dict.fromkeys([7, 12], ValueType.TIMESTAMP),
+    **dict.fromkeys([6, 15, *range(247, 255)], ValueType.TEXT),
+}
+
+
+class MySQLDialect(Dialect):
+    name = "mysql"
+    sqlglot_name = "mysql"
+    quote_mark = "`"
+    nan_types = ()
+    has_booleans = False
+    union_terms = 1  # MySQL cannot read a temporary table twice in one statement
+    key_type = f"VARCHAR({MAX_NAME_LENGTH})"
+    type_names = Dialect.type_names | {
+        **dict.fromkeys([ValueType.BOOLEAN, ValueType.INTEGER], "SIGNED"),
+        **dict.fromkeys([ValueType.TEXT, ValueType.LABEL, ValueType.OPAQUE, ValueType.INTERVAL], "CHAR"),
+        **dict.fromkeys([ValueType.TIMESTAMP, ValueType.TIMESTAMPTZ], "DATETIME(6)"),
+        ValueType.REAL: "FLOAT",
+        ValueType.DOUBLE: "DOUBLE",
+        ValueType.TIME: "TIME(6)",
+    }
+
+    def string(self, text: str) -> str:
+        return super().string(text.replace("\\", "\\\\").replace("\0", "\\0"))
+
+    def double(self, number: float) -> str:
+        return super().double(math.copysign(sys.float_info.max, number) if math.isinf(number) else number)
+
+    def inline_table(self, alias: str, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
+        # MariaDB and MySQL spell VALUES differently.
+        first, *rest = ([self.cell(value) for value in row] for row in rows)
+        named = [f"{value} AS {name}" for value, name in zip(first, names, strict=True)]
+        return f"({' UNION ALL '.join('SELECT ' + ', '.join(row) for row in (named, *rest))}) AS {alias}"
+
+    def column_type(self, value_type: ValueType) -> str:
+        name = "BOOLEAN" if value_type is ValueType.BOOLEAN else self.type_names[value_type]
+        return {"SIGNED": "BIGINT", "CHAR": "LONGTEXT"}.get(name, name)
+
+    def create_table(self, table: str, definitions: Iterable[str]) -> str:
+        return f"{super().create_table(table, definitions)} ENGINE = InnoDB COLLATE = utf8mb4_bin"
+
+    def text(self, sql: str) -> str:
+        return f"CONVERT({sql} USING utf8mb4)"
+
+    def exact_text(self, sql: str) -> str:
+        # The collations that mind trailing spaces have different names in MariaDB and MySQL.
+        return f"CAST({self.text(sql)} AS BINARY)"
+
+    def comparable(self, sql: str, value_type: ValueType) -> str:
+        return self.exact_text(sql) if value_type.is_text else sql
+
+    def seconds(self, sql: str, value_type: ValueType) -> str:
+        if value_type is ValueType.TIME:
+            return f"TIME_TO_SEC({sql})"
+        # A zero date has no seconds, and compares below every other.
+        return f"COALESCE(TO_SECONDS({sql}), 0) + MICROSECOND({sql}) * 0.000001 - {SECONDS_BEFORE_1970}"
+
+    def divide(self, sql: str, divisor: int) -> str:
+        return f"({sql}) DIV {divisor}"
+
+    def narrow(self, sql: str, largest: int) -> str:
+        return self.cast(sql, ValueType.INTEGER)
+
+
+DIALECT = MySQLDialect()
+
+
+class MySQL(Engine):
+    dialect = DIALECT
+    reads_snapshots = False  # CREATE ... SELECT reads the latest rows, even inside a transaction
+
+    def __init__(self, url: str, observer: Observer) -> None:
+        import pymysql
+
+        super().__init__(shown_address(url), observer)
+        self.driver_errors = (pymysql.MySQLError,)
+        self._unbuffered = pymysql.cursors.SSCursor
+        try:
+            self._connect = partial(pymysql.connect, **_arguments(url), charset="utf8mb4", autocommit=True)
+            self._connection = self._connect()
+        except (pymysql.MySQLError, OSError, ValueError) as error:
+            raise refused(url, error) from None
+        self._thread, modes, version = self.row("SELECT CONNECTION_ID(), @@sql_mode, VERSION()")
+        kept = ",".join(mode for mode in modes.split(",") if not mode.startswith(UNWANTED_MODES))
+        self.execute(f"SET sql_mode = '{kept}', max_sort_length = {4 * (MAX_VALUE_LENGTH + 1)}")
+        if "MariaDB" in version:
+            self.execute("SET join_cache_level = 4")  # allows hash joins, for keys without an index
+        # At a higher level, copying a table would lock its rows against the application's writes.
+        self.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+
+    def _run(self, sql: str) -> Sequence[Row]:
+        with self._connection.cursor() as cursor:
+            cursor.execute(sql)
+            return list(cursor.fetchall())
+
+    def _stream(self, sql: str) -> Iterator[Row]:
+        with self._connection.cursor(self._unbuffered) as cursor:
+            cursor.execute(sql)
+            yield from cursor
+
+    def _message(self, error: Exception) -> str:
+        return super()._message(Exception(error.args[-1] or "the connection is closed"))
+
+    def _cancel(self) -> None:
+        # Ending the session also drops its temporary tables.
+        with closing(self._connect()) as other, other.cursor() as cursor:
+            cursor.execute(f"KILL CONNECTION {self._thread}")
+
+    @contextmanager
+    def transaction(self, *, writing: bool) -> Iterator[None]:
+        # CREATE TABLE commits; with autocommit off, what follows it is in a transaction again.
+        self.execute("SET autocommit = 0")
+        try:
+            with super().transaction(writing=writing):
+                yield
+        finally:
+            with suppress(DatabaseError):
+                self.execute("SET autocommit = 1")
+                self.execute("DO RELEASE_LOCK('sqlmine')")
+
+    def _begin(self, *, writing: bool) -> None:
+        if not writing:
+            self.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        elif self.row(f"SELECT GET_LOCK('sqlmine', {LOCK_SECONDS})") != (1,):
+            raise DatabaseError("Another sqlmine is still storing a model. Try again once it is done.")
+        self.execute("BEGIN")
+
+    def _create_work_table(self, table: str, query: str) -> None:
+        # InnoDB would log every row, and allows fewer columns.
+        self.execute(f"CREATE TEMPORARY TABLE {table} ENGINE = MyISAM AS {query}")
+
+    def _drop_work_table(self, table: str) -> None:
+        self.execute(f"DROP TEMPORARY TABLE IF EXISTS {table}")
+
+    def _description(self, query: str) -> Sequence[Row]:
+        sql = f"SELECT * FROM ({query}) AS source LIMIT 0"
+        with self.running(sql), self._connection.cursor() as cursor:
+            cursor.execute(sql)
+            return list(cursor.description)
+
+    def column_names(self, query: str) -> list[str]:
+        return [name for name, *_ in self._description(query)]
+
+    def describe(self, query: str) -> list[Column]:
+        columns = []
+        for name, code, _, width, *_ in self._description(query):
+            kind, quoted = TYPES.get(code, ValueType.OPAQUE), self.dialect.quote(name)
+            rows = f"FROM ({query}) AS source"
+            if kind is ValueType.TEXT and code != 6:
+                is_blob = self.row(f"SELECT CHARSET(MIN({quoted})) {rows} WHERE 1 = 0") == ("binary",)
+                kind = ValueType.OPAQUE if is_blob else kind
+            elif kind is ValueType.INTEGER and width == 1:
+                # BOOLEAN is only a name for TINYINT(1), which may hold other numbers.
+                is_flag = not self.rows(f"SELECT 1 {rows} WHERE {quoted} NOT IN (0, 1) LIMIT 1")
+                kind = ValueType.BOOLEAN if is_flag else kind
+            columns.append(Column(name, kind, "binary or JSON" if kind is ValueType.OPAQUE else kind.value))
+        return columns
+
+    def tables(self) -> list[TableEntry]:
+        listed = self.rows(
+            "SELECT table_schema, table_name, table_schema = DATABASE(), table_type = 'VIEW'"
+            " FROM information_schema.tables"
+            " WHERE table_schema NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')"
+            " ORDER BY 1, 2"
+        )
+        return [
+            TableEntry((schema, name)[here:], schema, bool(is_view)) for schema, name, here, is_view in listed
+        ]
+
+    def keys(self, table: TableEntry) -> Keys:
+        listed = self.rows(
+            "SELECT constraint_name, column_name, referenced_table_schema = DATABASE(),"
+            " referenced_table_schema, referenced_table_name, referenced_column_name"
+            f" FROM information_schema.key_column_usage"
+            f" WHERE table_schema = {self.dialect.string(table.schema)}"
+            f" AND table_name = {self.dialect.string(table.path[-1])}"
+            " AND (constraint_name = 'PRIMARY' OR referenced_table_name IS NOT NULL)"
+            " ORDER BY constraint_name, ordinal_position"
+        )
+        return keys_from(
+            (key, column, parent and (schema, parent)[here:], referred)
+            for key, column, here, schema, parent, referred in listed
+        )
+
+    def close(self) -> None:
+        with suppress(*self.driver_errors):  # it may have been cancelled
+            self._connection.close()
+
+
+def connect(url: str, observer: Observer, options: ConnectOptions) -> Engine:
+    return MySQL(url, observer)
+
+
+def _arguments(url: str) -> dict[str, Any]:
+    parts = urlsplit(url)
+    if not parts.path.strip("/"):
+        raise SqlmineError("The URL must name a database, as in mysql://user@host/shop.")
+    return {
+        "host": parts.hostname,
+        "port": parts.port or 0,
+        "user": unquote(parts.username or "") or None,
+        "password": unquote(parts.password or "") or os.environ.get("MYSQL_PWD", ""),
+        "database": unquote(parts.path.strip("/")),
+        "read_default_group": "client",
+        **{find_name("URL option", name, URL_OPTIONS): value for name, value in parse_qsl(parts.query)},
+    }

@@ -1,0 +1,183 @@
+"""PostgreSQL, through psycopg."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlmine.engines.addresses import SCHEME, refused, shown_address
+from sqlmine.engines.base import Engine, Row
+from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
+from sqlmine.engines.dialect import Dialect, count_by_grouping_sets
+from sqlmine.observer import Observer
+from sqlmine.options import ConnectOptions
+from sqlmine.values import ValueType
+
+CONNECT_SECONDS = 15
+STORE_LOCK = 0x73716C6D696E65
+"""The advisory lock that lets one sqlmine store at a time: "sqlmine" in ASCII."""
+
+SESSION_SETTINGS = {
+    "DateStyle": "ISO",
+    "extra_float_digits": "3",
+    "jit": "off",  # compiling a long CASE takes longer than running it
+    "work_mem": "64MB",  # so that the counts are hashed, not sorted
+    "temp_buffers": "256MB",
+}
+
+TYPES = {
+    "bool": ValueType.BOOLEAN,
+    **dict.fromkeys(["int2", "int4", "int8"], ValueType.INTEGER),
+    "numeric": ValueType.DECIMAL,
+    "float4": ValueType.REAL,
+    "float8": ValueType.DOUBLE,
+    "date": ValueType.DATE,
+    "time": ValueType.TIME,
+    "timestamp": ValueType.TIMESTAMP,
+    "timestamptz": ValueType.TIMESTAMPTZ,
+    "interval": ValueType.INTERVAL,
+    **dict.fromkeys(["text", "varchar"], ValueType.TEXT),
+    **dict.fromkeys(["bpchar", "char", "name", "citext", "uuid", "inet", "enum"], ValueType.LABEL),
+}
+
+
+class PostgreSQLDialect(Dialect):
+    name = "postgresql"
+    sqlglot_name = "postgres"
+    nan_types = (*Dialect.nan_types, ValueType.DECIMAL)
+    type_names = Dialect.type_names | {ValueType.DECIMAL: "NUMERIC"}
+
+    def string(self, text: str) -> str:
+        # In this form a backslash means the same whatever standard_conforming_strings says.
+        return "E" + super().string(text.replace("\\", "\\\\")) if "\\" in text else super().string(text)
+
+    def double(self, number: float) -> str:
+        literal = super().double(number)
+        return literal if math.isinf(number) else self.cast(literal, ValueType.DOUBLE)
+
+    def exact_text(self, sql: str) -> str:
+        return f'{self.text(sql)} COLLATE "C"'
+
+    def sortable(self, sql: str, value_type: ValueType) -> str:
+        return f'{sql} COLLATE "C"' if value_type.is_text else super().sortable(sql, value_type)
+
+    def count_each(
+        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
+    ) -> list[str]:
+        return count_by_grouping_sets(relation, key, columns, measure)
+
+
+DIALECT = PostgreSQLDialect()
+
+
+class PostgreSQL(Engine):
+    dialect = DIALECT
+
+    def __init__(self, url: str, observer: Observer) -> None:
+        import psycopg
+
+        super().__init__(shown_address(url), observer)
+        self.driver_errors = (psycopg.Error,)
+        try:
+            self._connection = psycopg.connect(
+                SCHEME.sub("postgresql://", url, count=1),
+                autocommit=True,
+                prepare_threshold=None,
+                client_encoding="UTF8",
+                connect_timeout=CONNECT_SECONDS,
+                fallback_application_name="sqlmine",
+            )
+        except psycopg.Error as error:
+            raise refused(url, error) from None
+        self.execute("; ".join(f"SET {name} = '{value}'" for name, value in SESSION_SETTINGS.items()))
+
+    def _run(self, sql: str) -> Sequence[Row]:
+        cursor = self._connection.execute(sql.encode())
+        return cursor.fetchall() if cursor.description else []
+
+    def _stream(self, sql: str) -> Iterator[Row]:
+        return self._connection.cursor().stream(sql.encode())
+
+    def count_each(
+        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
+    ) -> NDArray[np.int64]:
+        # As rows, counts take five times the bytes that they do as lists of numbers.
+        lists = self.rows_of_all(
+            [
+                f"SELECT place, grp, string_agg(code || ' ' || n, ' ')"
+                f" FROM ({query}) AS cells(place, code, grp, n) GROUP BY place, grp"
+                for query in self.dialect.count_each(relation, key, columns, measure, rows)
+            ]
+        )
+        code, measured = (
+            np.fromstring(" ".join(text for *_, text in lists), np.int64, sep=" ").reshape(-1, 2).T
+        )
+        lengths = [(text.count(" ") + 1) // 2 for *_, text in lists]
+        place, group = np.repeat(np.array([row[:2] for row in lists], np.int64), lengths, axis=0).T
+        return np.stack([place, code, group, measured], axis=1)
+
+    def _begin(self, *, writing: bool) -> None:
+        if writing:
+            self.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({STORE_LOCK})")
+        else:
+            self.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+
+    def _drop_work_table(self, table: str) -> None:
+        # DROP alone would keep the table's disk space until the transaction ends.
+        self.execute(f"TRUNCATE {table}; DROP TABLE {table}")
+
+    def describe(self, query: str) -> list[Column]:
+        sql = f"SELECT * FROM ({query}) AS source LIMIT 0"
+        with self.running(sql):
+            described = self._connection.execute(sql.encode()).description or []
+        oids = ", ".join({"0", *(str(column.type_code) for column in described)})
+        types = {
+            oid: (TYPES.get(name, ValueType.OPAQUE), declared)
+            for oid, name, declared in self.rows(
+                "SELECT oid, CASE WHEN typtype = 'e' THEN 'enum' ELSE typname END, format_type(oid, NULL)"
+                f" FROM pg_type WHERE oid IN ({oids})"
+            )
+        }
+        return self._with_collations(query, [Column(one.name, *types[one.type_code]) for one in described])
+
+    def tables(self) -> list[TableEntry]:
+        listed = self.rows(
+            f"SELECT {_path('c')}, n.nspname, c.relkind IN ('v', 'f')"
+            " FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace"
+            " WHERE c.relkind IN ('r', 'p', 'm', 'v', 'f') AND n.nspname !~ '^(pg_|information_schema$)'"
+            " AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')"
+            " ORDER BY n.nspname, c.relname"
+        )
+        return [TableEntry(tuple(path), schema, is_view) for path, schema, is_view in listed]
+
+    def keys(self, table: TableEntry) -> Keys:
+        own = f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
+        return keys_from(
+            self.rows(
+                f"SELECT k.oid, a.attname, {_path('p')}, b.attname"
+                " FROM pg_constraint AS k"
+                " CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS part(own, referred, place)"
+                " JOIN pg_attribute AS a ON a.attrelid = k.conrelid AND a.attnum = part.own"
+                " LEFT JOIN pg_class AS p ON p.oid = k.confrelid"
+                " LEFT JOIN pg_namespace AS n ON n.oid = p.relnamespace"
+                " LEFT JOIN pg_attribute AS b ON b.attrelid = p.oid AND b.attnum = part.referred"
+                f" WHERE k.conrelid = {own} AND k.contype IN ('p', 'f') AND k.conparentid = 0"
+                " ORDER BY k.oid, part.place"
+            )
+        )
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def connect(url: str, observer: Observer, options: ConnectOptions) -> Engine:
+    return PostgreSQL(url, observer)
+
+
+def _path(table: str) -> str:
+    """The shortest path of a row of pg_class, whose schema is joined as `n`."""
+    return (
+        f"CASE pg_table_is_visible({table}.oid) WHEN TRUE THEN ARRAY[{table}.relname]"
+        f" WHEN FALSE THEN ARRAY[n.nspname, {table}.relname] END"
+    )

@@ -1,0 +1,201 @@
+"""Spark, through pyspark: in this process, on a cluster, or through Spark Connect."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from uuid import uuid4
+
+from sqlmine.engines.addresses import refused, shown_address
+from sqlmine.engines.base import Engine, Row
+from sqlmine.engines.catalog import Column, Keys, TableEntry, type_matching
+from sqlmine.engines.dialect import Dialect
+from sqlmine.engines.shelf import Rows, Shelf
+from sqlmine.observer import Observer
+from sqlmine.options import ConnectOptions
+from sqlmine.values import ValueType
+
+TYPES = {
+    r"boolean": ValueType.BOOLEAN,
+    r"(tiny|small|big)?int": ValueType.INTEGER,
+    r"decimal\(\d+,\d+\)": ValueType.DECIMAL,
+    r"float": ValueType.REAL,
+    r"double": ValueType.DOUBLE,
+    r"date": ValueType.DATE,
+    r"timestamp(_ntz)?": ValueType.TIMESTAMP,
+    r"string|(var)?char\(\d+\)": ValueType.TEXT,
+    r"string collate \w+": ValueType.LABEL,
+}
+
+OWN_SESSION_SETTINGS = {
+    "spark.sql.catalogImplementation": "hive",  # or tables would be forgotten when the command ends
+    "spark.log.level": "OFF",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+}
+
+
+class SparkDialect(Dialect):
+    name = "spark"
+    sqlglot_name = "spark"
+    quote_mark = "`"
+    union_terms = 40
+    key_type = "STRING"
+    type_names = Dialect.type_names | {
+        **dict.fromkeys([ValueType.TEXT, ValueType.LABEL, ValueType.OPAQUE], "STRING"),
+        **dict.fromkeys([ValueType.TIME, ValueType.INTERVAL], "STRING"),
+        ValueType.REAL: "FLOAT",
+        ValueType.DOUBLE: "DOUBLE",
+        ValueType.TIMESTAMPTZ: "TIMESTAMP",
+    }
+
+    def string(self, text: str) -> str:
+        # Spark replaces ${name} with a setting's value, even inside a string.
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"
+
+    def exact_text(self, sql: str) -> str:
+        return f"{self.text(sql)} COLLATE UTF8_BINARY"
+
+    def seconds(self, sql: str, value_type: ValueType) -> str:
+        if value_type is ValueType.DATE:
+            return f"unix_date({sql}) * 86400L"
+        return f"unix_micros(CAST({sql} AS TIMESTAMP)) / 1e6"
+
+    def divide(self, sql: str, divisor: int) -> str:
+        return f"({sql}) DIV {divisor}"
+
+    def count_each(
+        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
+    ) -> list[str]:
+        cells = f"LATERAL VIEW posexplode(array({', '.join(columns)})) cells AS place, code"
+        return [f"SELECT place, code, {key}, {measure} FROM {relation} {cells} GROUP BY place, code, {key}"]
+
+
+DIALECT = SparkDialect()
+
+
+class Spark(Engine):
+    dialect = DIALECT
+    reads_snapshots = False
+
+    def __init__(self, url: str, observer: Observer) -> None:
+        from py4j.protocol import Py4JError
+        from pyspark.errors import PySparkException
+        from pyspark.sql import SparkSession
+
+        super().__init__(shown_address(url), observer)
+        self.driver_errors = (PySparkException, Py4JError)
+        self._remote = url.startswith("sc://")
+        running = None if self._remote else SparkSession.getActiveSession()
+        self._borrowed = running is not None
+        observer.progress("Starting Spark")
+        try:
+            if self._remote:
+                self._session = SparkSession.builder.remote(url).create()
+            else:
+                master = {"spark://local": "local[*]"}.get(url, re.sub(r"^spark://(?=local[-\[])", "", url))
+                builder = SparkSession.builder.appName("sqlmine").master(master)
+                self._session = running or builder.config(map=dict(OWN_SESSION_SETTINGS)).getOrCreate()
+        except self.driver_errors as error:
+            raise refused(url, error) from None
+
+    def _run(self, sql: str) -> Sequence[Row]:
+        return [tuple(row) for row in self._session.sql(sql).collect()]
+
+    def _stream(self, sql: str) -> Iterator[Row]:
+        return map(tuple, self._session.sql(sql).toLocalIterator())
+
+    def _message(self, error: Exception) -> str:
+        causes = re.findall(r"Another instance of Derby.*|No space left.*", str(error))
+        return causes[0] if causes else super()._message(error)
+
+    def _cancel(self) -> None:
+        if self._remote:
+            self._session.interruptAll()  # a local session cancels its jobs by itself
+
+    @contextmanager
+    def transaction(self, *, writing: bool) -> Iterator[None]:
+        """Spark has none. `VersionedShelf` does without."""
+        yield
+
+    def shelf(self, head: str) -> Shelf:
+        return VersionedShelf(self, head)
+
+    def _create_work_table(self, table: str, query: str) -> None:
+        # A cache would keep the whole chain of earlier queries, and run it again for rows that it evicted.
+        with self.running(f"CREATE TEMPORARY VIEW {table} AS {query}"):
+            self._session.sql(query).localCheckpoint().createTempView(table)
+
+    def _drop_work_table(self, table: str) -> None:
+        self.execute(f"DROP VIEW IF EXISTS {table}")
+
+    def describe(self, query: str) -> list[Column]:
+        with self.running(query):
+            declared = self._session.sql(query).dtypes
+        return [Column(name, type_matching(TYPES, stated), stated) for name, stated in declared]
+
+    def tables(self) -> list[TableEntry]:
+        [current] = self.row("SELECT current_schema()")
+        found = {}
+        for (schema,) in self.rows("SHOW SCHEMAS"):
+            within = f"IN {self.dialect.quote(schema.strip('`'))}"
+            views = {name for _, name, _ in self.rows(f"SHOW VIEWS {within}")}
+            for _, name, temporary in self.rows(f"SHOW TABLES {within}"):
+                path = (name,) if temporary or schema == current else (schema, name)
+                found[path] = TableEntry(path, schema, name in views)
+        return list(found.values())
+
+    def keys(self, table: TableEntry) -> Keys:
+        return Keys()
+
+    def close(self) -> None:
+        if not self._borrowed:
+            self._session.stop()
+
+
+class VersionedShelf(Shelf):
+    """Whole-or-nothing storage without transactions or DELETE.
+
+    Each save is a new partition, a version, of the tables `..._versions`. The tables that users read are
+    views of each name's newest version in the head table, whose partition is written last and dropped first.
+    """
+
+    def create(self, table: str, columns: Mapping[str, ValueType]) -> None:
+        definitions = ", ".join(["model STRING", *self._definitions(columns), "version STRING"])
+        self._engine.execute(
+            f"CREATE TABLE IF NOT EXISTS {table}_versions ({definitions})"
+            " USING parquet PARTITIONED BY (version)"
+        )
+        names = ", ".join(map(self._dialect.quote, columns))
+        self._engine.execute(
+            f"CREATE VIEW IF NOT EXISTS {table} AS SELECT model, {names} FROM {table}_versions"
+            f" WHERE version IN (SELECT MAX(version) FROM {self._head}_versions GROUP BY model)"
+        )
+
+    def put(self, name: str, rows: Mapping[str, Rows]) -> None:
+        outdated = self._versions(name)
+        version = f"v{time.time_ns()}_{uuid4().hex[:8]}"
+        for table, own in rows.items():
+            self._engine.insert(
+                f"{table}_versions PARTITION (version = '{version}')", [(name, *row) for row in own]
+            )
+        self._drop(outdated, list(rows))
+
+    def remove(self, name: str, tables: Sequence[str]) -> None:
+        self._drop(self._versions(name), tables)
+
+    def _versions(self, name: str) -> list[str]:
+        query = f"SELECT version FROM {self._head}_versions WHERE model = {self._dialect.string(name)}"
+        return sorted(version for (version,) in self._engine.rows(query))
+
+    def _drop(self, versions: Sequence[str], tables: Sequence[str]) -> None:
+        """Oldest first, so that an interruption cannot bring an old version back."""
+        for version in versions:
+            for table in sorted(tables, key=lambda table: table != self._head):
+                self._engine.execute(
+                    f"ALTER TABLE {table}_versions DROP IF EXISTS PARTITION (version = '{version}')"
+                )
+
+
+def connect(url: str, observer: Observer, options: ConnectOptions) -> Engine:
+    return Spark(url, observer)

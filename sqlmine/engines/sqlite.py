@@ -1,0 +1,172 @@
+"""SQLite, through the standard library."""
+
+import math
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from sqlmine.engines.base import Engine, Row
+from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
+from sqlmine.engines.dialect import Cell, Dialect
+from sqlmine.errors import DatabaseError
+from sqlmine.observer import Observer
+from sqlmine.options import ConnectOptions
+from sqlmine.values import ValueType
+
+LOCK_SECONDS = 30
+STEPS_BETWEEN_SIGNAL_CHECKS = 200_000
+ISO_DATE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
+
+# Any column can hold any value, so its type is read off the kinds of value that it does hold.
+KIND_SQL = f"""CASE typeof({{0}})
+    WHEN 'integer' THEN CASE WHEN {{0}} IN (0, 1) THEN 'b' ELSE 'i' END
+    WHEN 'real' THEN 'r' WHEN 'blob' THEN 'x'
+    WHEN 'text' THEN CASE WHEN {{0}} NOT GLOB '{ISO_DATE}*' OR datetime({{0}}) IS NULL THEN 't'
+        WHEN length({{0}}) = 10 THEN 'd' ELSE 'm' END END"""
+TYPES_BY_KINDS = {
+    "bi": ValueType.INTEGER,
+    "bir": ValueType.DOUBLE,
+    "d": ValueType.DATE,
+    "dm": ValueType.TIMESTAMP,
+    "dmt": ValueType.TEXT,
+    "birdmt": ValueType.LABEL,
+    "birdmtx": ValueType.OPAQUE,
+}
+
+
+class SQLiteDialect(Dialect):
+    name = "sqlite"
+    sqlglot_name = "sqlite"
+    quote_mark = "`"  # a misspelt name in double quotes would pass as a string
+    nan_types = ()
+    has_booleans = False
+
+    def string(self, text: str) -> str:
+        quoted = super().string(text)
+        return "(" + quoted.replace("\0", "' || char(0) || '") + ")" if "\0" in text else quoted
+
+    def double(self, number: float) -> str:
+        if math.isinf(number):
+            return "9e999" if number > 0 else "-9e999"
+        # SQLite can misread the shortest spelling of a double by its last bit, but not a longer one.
+        shortest = super().double(number)
+        return shortest if len(shortest) < 10 and shortest.endswith("e0") else f"{number:.17e}"
+
+    def literal(self, value: str, value_type: ValueType) -> str:
+        if value_type.is_float:
+            return super().literal(value, ValueType.DOUBLE)
+        if value_type.is_ordered and not value_type.is_number:
+            timestamp = value_type is ValueType.TIMESTAMPTZ
+            return f"datetime({self.string(value)})" if timestamp else self.string(value)
+        return super().literal(value, value_type)
+
+    def inline_table(self, alias: str, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
+        columns = ", ".join(f"column{place} AS {name}" for place, name in enumerate(names, 1))
+        # LIMIT keeps the rows from being merged into the outer query, where they would get no index.
+        return f"(SELECT {columns} FROM (VALUES {self.tuples(rows)}) LIMIT -1) AS {alias}"
+
+    def exact_text(self, sql: str) -> str:
+        return f"{self.text(sql)} COLLATE BINARY"
+
+    def comparable(self, sql: str, value_type: ValueType) -> str:
+        # Times are text in several spellings, which datetime() makes one, to the second.
+        if value_type in (ValueType.TIMESTAMP, ValueType.TIMESTAMPTZ):
+            return f"datetime({sql})"
+        return super().comparable(sql, value_type)
+
+    def seconds(self, sql: str, value_type: ValueType) -> str:
+        return f"strftime('%s', {sql})"
+
+    def floor(self, sql: str) -> str:
+        return self.cast(sql, ValueType.INTEGER)  # FLOOR is not in every build
+
+
+DIALECT = SQLiteDialect()
+
+
+class SQLite(Engine):
+    dialect = DIALECT
+    driver_errors = (sqlite3.Error,)
+    reads_snapshots = False  # a long read would lock out the application that owns the file
+
+    def __init__(self, path: Path, observer: Observer, options: ConnectOptions) -> None:
+        super().__init__(str(path), observer)
+        uri = f"{path.absolute().as_uri()}?mode={'ro' if options.read_only else 'rwc'}"
+        try:
+            self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=LOCK_SECONDS)
+        except sqlite3.Error as error:
+            raise DatabaseError(f"Cannot open {path}: {error}.") from error
+        # Python sees Ctrl-C only while Python code runs.
+        self._connection.set_progress_handler(lambda: 0, STEPS_BETWEEN_SIGNAL_CHECKS)
+
+    def _run(self, sql: str) -> Sequence[Row]:
+        return list(self._stream(sql))
+
+    def _stream(self, sql: str) -> Iterator[Row]:
+        try:
+            with closing(self._connection.execute(sql)) as cursor:
+                yield from cursor
+        except sqlite3.OperationalError as error:
+            if str(error) == "interrupted":
+                raise KeyboardInterrupt from None
+            raise
+
+    def _begin(self, *, writing: bool) -> None:
+        self.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+    def _declared(self, query: str) -> dict[str, str]:
+        self.execute(f"CREATE TEMPORARY VIEW sqlmine_described AS SELECT * FROM ({query})")
+        try:
+            return dict(self.rows("SELECT name, type FROM pragma_table_info('sqlmine_described')"))
+        finally:
+            self.execute("DROP VIEW temp.sqlmine_described")
+
+    def column_names(self, query: str) -> list[str]:
+        return list(self._declared(query))
+
+    def describe(self, query: str) -> list[Column]:
+        declared = self._declared(query)
+        kinds = (f"group_concat(DISTINCT {KIND_SQL.format(self.dialect.quote(name))})" for name in declared)
+        held = self.row(f"SELECT {', '.join(kinds)} FROM ({query})")
+        columns = []
+        for (name, stated), found in zip(declared.items(), held, strict=True):
+            kind = _value_type(set(found.split(",")) if found else set(), stated)
+            columns.append(Column(name, kind, "BLOB" if kind is ValueType.OPAQUE else kind.value))
+        return self._with_collations(query, columns)
+
+    def tables(self) -> list[TableEntry]:
+        listed = self.rows(
+            "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view')"
+            " AND substr(name, 1, 7) <> 'sqlite_' ORDER BY name"
+        )
+        return [TableEntry((name,), "main", kind == "view") for name, kind in listed]
+
+    def keys(self, table: TableEntry) -> Keys:
+        name = self.dialect.string(table.name)
+        primary = self.rows(f"SELECT name FROM pragma_table_info({name}) WHERE pk ORDER BY pk")
+        # A key may spell names in another case, and leave out the parent's columns to mean its primary key.
+        foreign = self.rows(
+            f"SELECT k.id, k.`from`, t.name, c.name FROM pragma_foreign_key_list({name}) AS k"
+            " JOIN sqlite_master AS t ON t.name = k.`table` COLLATE NOCASE"
+            " JOIN pragma_table_info(t.name) AS c"
+            " ON c.name = k.`to` COLLATE NOCASE OR (k.`to` IS NULL AND c.pk = k.seq + 1)"
+            " ORDER BY k.id DESC, k.seq"
+        )
+        return keys_from(
+            [
+                *((None, column, None, None) for (column,) in primary),
+                *((key, column, (parent,), referred) for key, column, parent, referred in foreign),
+            ]
+        )
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _value_type(kinds: set[str], declared: str) -> ValueType:
+    if not kinds:
+        return ValueType.TEXT
+    if kinds == {"b"} and "BOOL" in declared.upper():
+        return ValueType.BOOLEAN
+    return next(value_type for allowed, value_type in TYPES_BY_KINDS.items() if kinds <= set(allowed))

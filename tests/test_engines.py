@@ -1,0 +1,281 @@
+"""What is particular to engines: that they agree, and their connections, roles and cancelling."""
+
+import os
+import random
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import pytest
+
+import sqlmine
+from sqlmine import SqlmineError
+from sqlmine.engines import shown_address
+from sqlmine.engines.catalog import ForeignKey, Keys
+from tests.servers import wait_until
+from tests.support import assert_consistent, read_data, rule_texts
+from tests.test_sources import TABLE
+
+TWINS = ["a", "A", "a ", "á", "a\\b", "a\\\\b", "${x}", "it's", "", None]
+
+
+def hard_values(rows=6000):
+    draw = random.Random(0)
+    table = {
+        "twin": [draw.choice(TWINS) for _ in range(rows)],
+        "single": [draw.choice([0.1, 0.2, 0.3, 0.7, None]) for _ in range(rows)],
+        "amount": [None if draw.random() < 0.05 else draw.lognormvariate(0, 2) for _ in range(rows)],
+    }
+    table["y"] = [
+        draw.choice(TWINS[:4])
+        if draw.random() < 0.1
+        else TWINS[(TWINS.index(twin) + (single == 0.1)) % 3 + ((amount or 9) > 3)]
+        for twin, single, amount in zip(*table.values(), strict=True)
+    ]
+    return table
+
+
+def assert_same_as_duckdb(site, duck, table, target, **kinds):
+    results = []
+    for one in (duck, site):
+        with one.holding(table, **kinds) as db:
+            results.append(db.tree("t", target=target, name="m", replace=True))
+            assert_consistent(db, results[-1])
+    expected, found = results
+    assert len(expected.model.rules) > 10
+    assert rule_texts(found) == rule_texts(expected)
+    assert found.validation == expected.validation
+    exported = expected.show("sql", site.name)
+    right = site.run(
+        f"SELECT COUNT(*) FROM t WHERE {db.engine.dialect.exact_text(exported)} = {site.quote(target)}"
+    )
+    assert right == [(sum(rule.outcome.rows[rule.outcome.prediction] for rule in expected.model.rules),)]
+
+
+def test_hard_values_give_the_same_rules_and_folds_everywhere(site, duck):
+    assert_same_as_duckdb(site, duck, hard_values(), "y", single="real")
+
+
+def test_adult_gives_the_same_rules_and_folds_everywhere(site, duck):
+    assert_same_as_duckdb(site, duck, read_data("uci/adult_train.csv"), "class")
+
+
+def test_a_model_can_be_stored_and_scored_into_another_engine(site, duck, tmp_path):
+    origin = type(duck)(tmp_path / "origin")
+    origin.load("t", hard_values(300), single="real")
+    with origin.connect(store=site.address) as db:
+        result = db.tree("t", target="y", folds=0)
+        assert db.model(result.name).model.rules == result.model.rules
+        result.predict("t", into="scored")
+        with pytest.raises(SqlmineError, match="Use --into"):
+            result.predict("t", view="live")
+    copied = "SELECT twin, amount, y FROM "
+    assert sorted(site.run(copied + "scored"), key=repr) == sorted(origin.run(copied + "t"), key=repr)
+
+
+def test_no_work_table_outlives_a_failure(site):
+    with site.holding(TABLE) as db:
+        made = []
+        db.engine.observer.statement = lambda sql: made.extend(re.findall(r"sqlmine_work_\w+", sql))
+        with pytest.raises(SqlmineError, match="too few"):
+            db.tree("SELECT * FROM t", target="y", folds=50)
+        with pytest.raises(SqlmineError, match="The database said"):
+            db.engine.rows(f"SELECT * FROM {made[0]}")
+
+
+@pytest.mark.parametrize("engine", ["duck", "sqlite", "postgresql", "mysql"])
+def test_declared_keys_are_read(request, engine):
+    site = request.getfixturevalue(engine)
+    site.run(
+        "CREATE TABLE parent (a INT, b INT, PRIMARY KEY (b, a))",
+        "CREATE TABLE child (id INT PRIMARY KEY, x INT, y INT, FOREIGN KEY (y, x) REFERENCES parent (b, a))",
+    )
+    with site.connect() as db:
+        assert {table.name: db.engine.keys(table) for table in db.engine.tables()} == {
+            "parent": Keys(("b", "a")),
+            "child": Keys(("id",), (ForeignKey(("y", "x"), ("parent",), ("b", "a")),)),
+        }
+
+
+def test_sqlite_types_come_from_the_values(sqlite):
+    sqlite.run(
+        "CREATE TABLE t (n TEXT COLLATE NOCASE, mixed INT, moment, raw, number INT, y)",
+        *(
+            f"INSERT INTO t VALUES ('{letter}', {mixed}, '2020-01-0{moment}', x'00', {number}, '{label}')"
+            for letter, mixed, moment, number, label in [
+                ("a", 1, "1T10:00", 1, "p"),
+                ("A", "'one'", "1 11:00:00", 1.5, "q"),
+            ]
+            * 9
+        ),
+    )
+    with sqlite.connect() as db:
+        types = [column.type.value for column in db.profile().model.columns]
+        assert types == ["label", "label", "timestamp", "opaque", "double", "text"]
+        for name in ("n", "mixed", "moment"):
+            result = db.tree("t", target="y", include=name)
+            assert result.validation.accuracy == 1
+            assert_consistent(db, result)
+
+
+READERS = {
+    "postgresql": [
+        "DROP ROLE IF EXISTS reader",
+        "CREATE ROLE reader LOGIN",
+        "GRANT USAGE ON SCHEMA public TO reader",
+        "GRANT SELECT ON t TO reader",
+    ],
+    "mysql": [
+        "CREATE OR REPLACE USER reader@localhost IDENTIFIED BY 's3cr@t'",
+        "GRANT SELECT, CREATE TEMPORARY TABLES ON site.* TO reader@localhost",
+    ],
+}
+
+
+@pytest.mark.parametrize("engine", READERS)
+def test_a_role_with_select_and_temp_is_enough_and_its_password_stays_secret(request, engine, cli, tmp_path):
+    site = request.getfixturevalue(engine)
+    site.load("t", TABLE)
+    site.run(*READERS[engine])
+    url = re.sub(r"//\w+@", "//reader:s3cr%40t@", site.address)
+    refusal = cli("tree", url, "t", "--target", "y", status=2)
+    assert "--store" in refusal.stderr
+    stored = cli("tree", url, "t", "--target", "y", "--store", "models.duckdb", "--show-sql")
+    assert "reader:***@" in stored.stdout
+    assert "s3cr" not in refusal.output + stored.output
+    assert b"s3cr" not in (tmp_path / "models.duckdb").read_bytes()
+
+
+def test_mysql_takes_its_password_from_the_environment(mysql, monkeypatch):
+    mysql.run(*READERS["mysql"])
+    url = mysql.address.replace("root", "reader")
+    with pytest.raises(SqlmineError, match="Access denied"):
+        sqlmine.connect(url)
+    monkeypatch.setenv("MYSQL_PWD", "s3cr@t")
+    with sqlmine.connect(url) as db:
+        assert db.tables().empty
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        ("postgresql://me:p@ss/w:rd@host/db", "postgresql://me:***@host/db"),
+        (
+            "postgresql://host:5432/db?user=me&password=pw&sslmode=require",
+            "postgresql://host:5432/db?user=me&password=***&sslmode=require",
+        ),
+        ("sc://host:443/;token=abc;use_ssl=true", "sc://host:443/;token=***;use_ssl=true"),
+    ],
+)
+def test_secrets_are_hidden_in_addresses(address, shown):
+    assert shown_address(address) == shown
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mysql"])
+def test_a_failed_connection_hides_the_password(request, engine, cli):
+    site = request.getfixturevalue(engine)
+    for password in ("s3cret", "s3cret%zz"):
+        output = cli("tables", re.sub(r"//\w+@", f"//nobody:{password}@", site.address), status=2).output
+        assert "Cannot connect" in output
+        assert "s3cret" not in output
+
+
+def test_a_missing_driver_gets_its_install_command(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    assert "pip install '.[postgresql]'" in cli("tables", "postgresql:///db?host=/absent", status=2).stderr
+
+
+ENDLESS = "SELECT a.x, a.y FROM t AS a, t AS b, t AS c, t AS d WHERE a.x * b.x + c.x * d.x = 17988001"
+RUNNING = {
+    "postgresql": "SELECT COUNT(*) FROM pg_stat_activity WHERE query LIKE 'CREATE TEMP%'",
+    "mysql": "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'CREATE TEMP%'",
+}
+
+
+@pytest.mark.parametrize("engine", ["duck", "sqlite", "postgresql", "mysql"])
+def test_ctrl_c_cancels_the_running_query(request, engine):
+    site = request.getfixturevalue(engine)
+    site.load("t", {"x": list(range(3000)), "y": ["a", "b"] * 1500})
+    command = [sys.executable, "-m", "sqlmine", "tree", site.address, ENDLESS, "--target", "y", "--show-sql"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=_heed_ctrl_c) as process:
+        next(line for line in process.stderr if "CREATE TEMPORARY TABLE" in line or "group_concat" in line)
+        time.sleep(0.5)
+        process.send_signal(signal.SIGINT)
+        try:
+            errors = process.communicate(timeout=30)[1]
+        finally:
+            process.kill()
+    assert errors.endswith("Aborted!\n")
+    assert "Traceback" not in errors
+    if engine in RUNNING:
+        wait_until(lambda: site.run(RUNNING[engine]) == [(0,)], 10)
+
+
+def _heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background passes on that it ignores it
+
+
+@pytest.fixture
+def spark_environment(spark_wanted, tmp_path, monkeypatch):
+    """For Spark in a process of its own, with its files in the test's folder and its ports on loopback."""
+    import pyspark
+
+    monkeypatch.chdir(tmp_path)
+    home = pyspark.__path__[0]
+    return os.environ | {
+        "SPARK_HOME": home,
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_SCALA_VERSION": "2.13",
+        "SPARK_WORKER_DIR": str(tmp_path),
+    }
+
+
+def learn_and_show(address, environment):
+    """Two commands, so that the model must outlive the first one's session."""
+    query = "SELECT id % 100 AS x, id % 7 AS other, id % 100 > 41 AS y FROM range(0, 20000, 1, 4)"
+    for arguments in (
+        ["tree", address, query, "--target", "y", "--name", "m", "--folds", "2"],
+        ["show", address, "m"],
+    ):
+        output = subprocess.check_output(
+            [sys.executable, "-m", "sqlmine", *arguments], env=environment, text=True
+        )
+        assert "x <= 41" in output
+        assert "Accuracy 100.0%" in output
+
+
+@pytest.mark.spark
+def test_spark_with_two_executor_processes(spark_environment):
+    learn_and_show("spark://local-cluster[2,1,1024]", spark_environment)
+
+
+@pytest.mark.spark
+def test_spark_connect(spark_environment):
+    with closing(socket.create_server(("127.0.0.1", 0))) as free:
+        port = free.getsockname()[1]
+    command = [
+        f"{spark_environment['SPARK_HOME']}/bin/spark-submit",
+        "--class=org.apache.spark.sql.connect.service.SparkConnectServer",
+        "--master=local[2]",
+        "--conf=spark.ui.enabled=false",
+        "--conf=spark.connect.grpc.binding.address=127.0.0.1",
+        f"--conf=spark.connect.grpc.binding.port={port}",
+        "spark-internal",
+    ]
+
+    def listening():
+        with closing(socket.socket()) as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen(
+        command, env=spark_environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            wait_until(listening, 120)
+            learn_and_show(f"sc://127.0.0.1:{port}", spark_environment)
+        finally:
+            server.terminate()

@@ -82,14 +82,12 @@ def assert_consistent(db, result):
     supports = {rule: support for rule, _, support in stored if support}
     assert Counter(row.index(1) + 1 for row in matches) == supports
 
-    scored = db.scored(model.name, labelled)
+    loaded = db.model(model.name)
+    scored = db.scored(loaded, labelled)
     prediction, rule = (quote(scored.names[place]) for place in (-4, -2))
     answers = engine.rows(f"SELECT {rule}, {prediction}, {result.show('sql')} FROM ({scored.sql}) AS p")
     assert Counter(number for number, _, _ in answers) == supports
     assert all(predicted == exported for _, predicted, exported in answers)
-    assert db.evaluate(model.name, labelled).accuracy == pytest.approx(rows_right(result) / model.row_count)
-
-    loaded = db.model(model.name).model
-    assert loaded.rules == model.rules
-    assert loaded.columns == model.columns
-    assert db.show(model.name) == result.show()
+    assert db.evaluate(loaded, labelled).accuracy == pytest.approx(rows_right(result) / model.row_count)
+    assert (loaded.model.rules, loaded.model.columns) == (model.rules, model.columns)
+    assert loaded.show() == result.show()

@@ -76,10 +76,7 @@ def one_column(cells):
         PLAIN.replace("\n", "\r"),
         PLAIN.replace("\n", "\r\n", 2),
         PLAIN.replace(",", "\t").encode("utf-16"),
-        pytest.param(
-            PLAIN.replace(",", "\t"),
-            marks=pytest.mark.xfail(reason="charset-normalizer takes this UTF-8 for Windows-1252"),
-        ),
+        PLAIN.replace(",", "\t"),
         PLAIN.replace(",", "|"),
         PLAIN.replace(",", ";").replace(".", ","),
         PLAIN.replace(",", "  ,  "),

@@ -16,7 +16,7 @@ from sqlmine.options import ConnectOptions, LearnOptions, ProfileOptions
 from sqlmine.store.outputs import keep_scores
 from sqlmine.store.schema import MODELS, TABLES
 from sqlmine.store.store import Store
-from sqlmine.table.source import Source, Tables, open_source
+from sqlmine.table.source import Source, Tables, open_source, table_sql
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -55,13 +55,21 @@ class Database:
                 stack.callback(engine.close)
 
     def tables(self) -> "DataFrame":
-        """The user's tables and views, with their sizes. A view's rows are not counted."""
+        """The user's tables and views. Only tables that can be read have their size counted."""
         listed = []
         for table in Tables(self.engine).of_user:
-            name = self.engine.dialect.quote(*table.path)
-            rows = None if table.is_view else self.engine.row(f"SELECT COUNT(*) FROM {name}")[0]
-            columns = None if table.is_view else len(self.engine.describe(f"SELECT * FROM {name}"))
-            listed.append((table.name, "view" if table.is_view else "table", rows, columns))
+            query = table_sql(self.engine.dialect, table.path)
+            kind = "view" if table.is_view else "table"
+            size: tuple[int | None, int | None] = (None, None)
+            try:
+                if not table.is_view:
+                    size = (
+                        self.engine.row(f"SELECT COUNT(*) FROM ({query}) AS counted")[0],
+                        len(self.engine.column_names(query)),
+                    )
+            except SqlmineError:
+                kind = "unreadable"
+            listed.append((table.name, kind, *size))
         return frame(listed, ["table", "kind", "rows", "columns"]).convert_dtypes()
 
     def profile(

@@ -22,7 +22,8 @@ SESSION_SETTINGS = {
     "DateStyle": "ISO",
     "extra_float_digits": "3",
     "jit": "off",  # compiling a long CASE takes longer than running it
-    "work_mem": "64MB",  # so that the counts are hashed, not sorted
+    "work_mem": "64MB",
+    "hash_mem_multiplier": "8",  # so that the counts are hashed, not sorted
     "temp_buffers": "256MB",
 }
 

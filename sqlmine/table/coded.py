@@ -20,7 +20,7 @@ MOST_NODES = 2**31 - 1
 class CodedTable:
     """Its columns are `class`; `f0`, `f1`, ...; for a binned feature also `r0`, ...; `weight`; `fold`.
 
-    The last, `node`, is scratch space for a `Frontier`.
+    One more, `node`, is scratch space for a `Frontier`.
     """
 
     snapshot: Snapshot
@@ -105,7 +105,9 @@ def code_table(
         folded = folds.assign(dialect, query, list(narrowed), snapshot.rows)
         fold = dialect.narrow("fold", folds.count)
         query = f"SELECT {', '.join(narrowed)}, {fold} AS fold FROM ({folded}) AS folded"
-    name = engine.materialize(f"SELECT *, {dialect.narrow('0', MOST_NODES)} AS node FROM ({query}) AS coded")
+    name = engine.materialize(
+        f"SELECT {dialect.narrow('0', MOST_NODES)} AS node, coded.* FROM ({query}) AS coded"
+    )
     return CodedTable(snapshot, name, features, classes.values, weights, folds)
 
 

@@ -152,9 +152,9 @@ class Frontier:
             self._engine.discard(self._members)
 
     def _copy(self, relation: str, node: str) -> str:
-        items = [*self.table.columns, f"{self._dialect.narrow(node, MOST_NODES)} AS node"]
-        if self._held:
-            items.append(f"{self._dialect.narrow('held', 1)} AS held")
+        # The node comes first, since an engine that stores rows reaches early columns sooner.
+        held = [f"{self._dialect.narrow('held', 1)} AS held"] if self._held else []
+        items = [f"{self._dialect.narrow(node, MOST_NODES)} AS node", *held, *self.table.columns]
         return self._engine.materialize(f"SELECT {', '.join(items)} FROM {relation}")
 
     @property

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from sqlmine.errors import SqlmineError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""In order of preference: bytes that are valid UTF-8 are hardly ever anything else."""
 BLANK_LINE = re.compile(r"\n[ \t]+(?=\n|\Z)")
 
 
@@ -14,7 +16,8 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     # Left to choose among all encodings, it often takes a small Windows-1252 file for something else.
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
+    decoded = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
     if decoded is None:
         raise SqlmineError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return BLANK_LINE.sub("\n", str(decoded).replace("\r\n", "\n").replace("\r", "\n"))

@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, Self
 
 from sqlmine.errors import SqlmineError, find_name
 from sqlmine.limits import MAX_DEPTH, MAX_FOLDS
 
 SELECTIONS = ("characteristic", "published", "none")
-ALGORITHMS = ("auto", "c45", "mixc45")
+ALGORITHMS = ("auto", "c45", "mixc45", "fmixc45", "hac45", "hac45-star")
 FORMATS = ("text", "sql", "query")
 DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
 DATE_ORDERS = ("dmy", "mdy")
@@ -48,6 +49,7 @@ class ConnectOptions:
 class ProfileOptions:
     """Which columns to read, and as what."""
 
+    vocabulary: str | Path | None = None
     join: bool = False
     key: str | Sequence[str] = ()
     """Foreign keys, each as `orders.ship_via=shippers.shipper_id`. Any of them implies `join`."""
@@ -125,6 +127,8 @@ def require_whole(option: str, value: object, least: int, most: float = math.inf
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, Mapping):
         return {str(key): float(number) for key, number in value.items()}
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else value

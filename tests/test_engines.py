@@ -14,7 +14,7 @@ import pytest
 
 import sqlmine
 from sqlmine import SqlmineError
-from sqlmine.engines import shown_address
+from sqlmine.addresses import shown_address
 from sqlmine.engines.catalog import ForeignKey, Keys
 from tests.servers import wait_until
 from tests.support import assert_consistent, read_data, rule_texts
@@ -279,3 +279,46 @@ def test_spark_connect(spark_environment):
             learn_and_show(f"sc://127.0.0.1:{port}", spark_environment)
         finally:
             server.terminate()
+
+
+def test_times_learned_in_one_form_score_another_on_sqlite(duck, sqlite):
+    duck.run(
+        "CREATE TABLE t AS SELECT DATE '2024-01-01' + CAST(r AS INT) AS day, r > 9 AS y,"
+        " TIMESTAMPTZ '2024-01-01 00:00+00' + to_days(r) AS zoned FROM range(20) AS q(r)"
+    )
+    moments = [f"2024-01-{day:02} 00:00:00" for day in range(1, 21)]
+    sqlite.load("t", {"day": moments, "zoned": moments, "y": [day > 9 for day in range(20)]})
+    for name in ("day", "zoned"):
+        with duck.connect(store=sqlite.address) as db:
+            db.tree("t", target="y", include=name, name=name, folds=0)
+        with sqlite.connect() as db:
+            assert db.evaluate(name, "t").accuracy == 1
+
+
+def test_wide_numbers_and_endless_dates_survive_scoring(postgresql, duck):
+    postgresql.load("t", TABLE)
+    rows = "SELECT x, 0.123456789012345 AS exact, DATE 'infinity' AS until FROM t"
+    with postgresql.connect(store=duck.address) as db:
+        result = db.tree("t", target="y", folds=0)
+        assert set(result.predict(rows)["until"]) == {"infinity"}
+        result.predict(rows, into="scored")
+    assert duck.run("SELECT DISTINCT exact FROM scored") == [("0.123456789012345",)]
+
+
+def test_mysql_bits_and_a_latin1_client(mysql):
+    mysql.load("t", {"x": ["ü", "u", "u"] * 9})
+    mysql.run("ALTER TABLE t ADD y BIT(1)", "UPDATE t SET y = HEX(x) <> '75'")
+    with mysql.connect() as db:
+        result = db.tree("t", target="y", folds=0, include="x")
+    assert rule_texts(result)[0] == ("x = 'ü'", "true", 9)
+    with closing(mysql.open()) as client, client.cursor() as cursor:
+        client.set_character_set("latin1")
+        assert cursor.execute(f"SELECT * FROM t WHERE {result.rules['condition_sql'][0]}") == 9
+
+
+def test_a_misplaced_url_keeps_its_password(cli, duck):
+    for arguments in (
+        ["profile", duck.address, "mysql://me:s3cret@host/db"],
+        ["tables", "postgresql:/me:s3cret@/db"],
+    ):
+        assert "s3cret" not in cli(*arguments, status=2).output

@@ -1,4 +1,5 @@
 import duckdb
+import pandas
 import pytest
 
 import sqlmine
@@ -79,3 +80,10 @@ def test_an_open_connection_stays_open_with_its_transaction():
     assert not [name for (name,) in connection.execute("SHOW TABLES").fetchall() if "work" in name]
     connection.execute("ROLLBACK")
     assert connection.execute("SHOW TABLES").fetchall() == []
+
+
+def test_a_data_frame_can_be_scored(duck):
+    with duck.holding(TABLE) as db:
+        result = db.tree(target="y")
+        assert list(result.predict(pandas.DataFrame({"x": [1, 4]}))["prediction"]) == ["a", "b"]
+        assert result.evaluate(pandas.DataFrame(TABLE)).accuracy == 1

@@ -105,3 +105,10 @@ def test_impossible_options_are_refused(duck, options, message):
     table = {"x": [1, 2] * 6, "gap": [1, 2, None] * 4, "y": ["a", "b"] * 6}
     with duck.holding(table) as db, pytest.raises(SqlmineError, match=message):
         db.tree(target="y", **options)
+
+
+def test_a_column_with_gaps_is_not_preferred_as_the_group(duck):
+    table = order_lines()
+    table["fax"] = [f"(555) 010-{order:04}" if order % 2 else None for order in table["order_id"]]
+    with duck.holding(dict(reversed(table.items()))) as db:
+        assert db.tree(target="y", folds=2).validation.group_by == "order_id"

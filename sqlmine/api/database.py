@@ -4,10 +4,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Self
 
-from sqlmine.api.frames import frame
-from sqlmine.api.mining import mine_profile, mine_tree
+from sqlmine.api.frames import Scorable, frame
+from sqlmine.api.mining import mine_profile, mine_terms, mine_tree
 from sqlmine.api.result import Result
-from sqlmine.engines import Engine, open_engines
+from sqlmine.engines import Engine, open_engine, open_engines
 from sqlmine.errors import SqlmineError
 from sqlmine.model.result import Model
 from sqlmine.model.scoring import Evaluation, Scored, evaluate, score
@@ -42,6 +42,9 @@ class Database:
     def __init__(self, engine: Engine, store: Engine) -> None:
         self.engine = engine
         self.store = Store(store)
+        self._closing = ExitStack()
+        for opened in {engine, store}:
+            self._closing.callback(opened.close)
 
     def __enter__(self) -> Self:
         return self
@@ -50,9 +53,7 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        with ExitStack() as stack:
-            for engine in {self.engine, self.store.engine}:
-                stack.callback(engine.close)
+        self._closing.close()
 
     def tables(self) -> "DataFrame":
         """The user's tables and views. Only tables that can be read have their size counted."""
@@ -100,10 +101,17 @@ class Database:
         checked = LearnOptions.of(options)
         return self._mine(table, lambda source: mine_tree(source, target, checked), name, replace)
 
+    def terms(self, table: str | None, column: str, target: str | None = None, **options: Any) -> Result:
+        """Where the words and ranges of a column lie among its numbers; with `target`, as fitted to it."""
+        checked = LearnOptions.of(options)
+        return self._mine(
+            table, lambda source: mine_terms(source, column, target, checked), None, False, keep=False
+        )
+
     def predict(
         self,
         model: str | Result,
-        table: str | None = None,
+        table: Scorable = None,
         *,
         into: str | None = None,
         view: str | None = None,
@@ -118,13 +126,13 @@ class Database:
             return None
         return frame(scored.rows(), scored.names)
 
-    def scored(self, model: str | Result, table: str | None = None, *, positive: object = None) -> Scored:
+    def scored(self, model: str | Result, table: Scorable = None, *, positive: object = None) -> Scored:
         """The query behind `predict`, whose rows can be read one at a time."""
-        return score(self._loaded(model), open_source(self.engine, table), positive)
+        return score(self._loaded(model), self._to_score(table), positive)
 
-    def evaluate(self, model: str | Result, table: str | None = None) -> Evaluation:
+    def evaluate(self, model: str | Result, table: Scorable = None) -> Evaluation:
         """Score a model against labelled rows."""
-        return evaluate(self._loaded(model), open_source(self.engine, table))
+        return evaluate(self._loaded(model), self._to_score(table))
 
     def model(self, name: str) -> Result:
         """Load a stored result."""
@@ -140,6 +148,13 @@ class Database:
     def drop(self, model: str | Result) -> None:
         self.store.drop(model if isinstance(model, str) else model.name or "")
 
+    def _to_score(self, table: Scorable) -> Source:
+        if table is None or isinstance(table, str):
+            return open_source(self.engine, table)
+        engine = open_engine(table, self.engine.observer, ConnectOptions(read_only=True))
+        self._closing.callback(engine.close)
+        return open_source(engine, None)
+
     def _loaded(self, model: str | Result) -> Model:
         return self.store.load(model) if isinstance(model, str) else model.model
 
@@ -153,6 +168,8 @@ class Database:
         keep: bool = True,
     ) -> Result:
         """Run a method on one snapshot of a table. Without `keep`, only a named result is stored."""
+        if not isinstance(table, str | None):
+            raise SqlmineError("Name a table or give a SELECT. To mine a DataFrame, pass it to connect().")
         if keep := keep or replace or name is not None:
             self.store.check_name(name, replace=replace)
         with self.engine.workspace():

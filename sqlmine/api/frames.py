@@ -1,10 +1,13 @@
 """DataFrames for the API. pandas loads only here, and only when one is asked for."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+Scorable: TypeAlias = "str | DataFrame | None"
+"""A table of the database, as for every verb, or else a DataFrame."""
 
 
 def frame(rows: Iterable[Any], names: Sequence[str]) -> "DataFrame":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sqlmine.api.frames import frame
+from sqlmine.api.frames import Scorable, frame
 from sqlmine.display import show
 from sqlmine.model.result import Model
 from sqlmine.model.scores import Validation
@@ -51,14 +51,18 @@ class Result:
     def dependencies(self) -> "DataFrame":
         return self.table("sqlmine_dependencies")
 
+    @property
+    def terms(self) -> "DataFrame":
+        return self.table("sqlmine_terms")
+
     def table(self, name: str) -> "DataFrame":
         """This result's rows of one of the stored tables."""
         return frame(records_of(self.model, name), list(TABLES[name]))
 
-    def predict(self, table: str | None = None, **options: Any) -> "DataFrame | None":
+    def predict(self, table: Scorable = None, **options: Any) -> "DataFrame | None":
         return self.database.predict(self, table, **options)
 
-    def evaluate(self, table: str | None = None) -> Evaluation:
+    def evaluate(self, table: Scorable = None) -> Evaluation:
         return self.database.evaluate(self, table)
 
     def show(self, format: str = "text", dialect: str | None = None) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlmine.errors import SqlmineError
-from sqlmine.learn.algorithms import ALGORITHMS
+from sqlmine.learn.algorithms import ALGORITHMS, Algorithm
 from sqlmine.learn.class_weights import class_weighing
 from sqlmine.learn.grower import Learner
 from sqlmine.learn.validation import Plan, plan_validation
@@ -14,7 +14,8 @@ from sqlmine.options import LearnOptions, ProfileOptions
 from sqlmine.selection.characteristic import choose_columns
 from sqlmine.selection.choice import Choice
 from sqlmine.table.clusters import strongest_clustering
-from sqlmine.table.coded import CodedTable, choose_codings, code_table
+from sqlmine.table.coded import CodedTable, Treatment, choose_codings, code_table
+from sqlmine.table.codes import Coding
 from sqlmine.table.joins import Joined, join_parents
 from sqlmine.table.profile import check_classes, profile_source
 from sqlmine.table.source import Source
@@ -48,7 +49,9 @@ class Study:
         self.source = source = self._joined.source
         self._jobs = {job: source.column(self._settings[job]).name for job in JOBS if job in self._settings}
         expression = source.expression(target) if target is not None else None
-        self.profile = profile_source(source, expression, exact=exact or options.selection == "published")
+        self.profile = profile_source(
+            source, expression, options, exact=exact or options.selection == "published"
+        )
         if self.profile.target:
             declared_nominal = not set(source.named(options.nominal)).isdisjoint(self.profile.target_reads)
             check_classes(self.profile.target, source, declared_nominal=declared_nominal)
@@ -72,12 +75,20 @@ class Study:
             options.max_depth,
             options.max_leaves,
         )
-        ordered = {column.name: self.choice.is_ordered(column.name) for column in self.choice.kept}
         weights = read_weights(snapshot, weight) if weight else None
         table = code_table(
-            self.profile, choose_codings(self.profile, ordered), weights, plan.folds if plan else None
+            self.profile, self.codings(learner.algorithm), weights, plan.folds if plan else None
         )
         return Training(table, learner, plan)
+
+    def codings(self, algorithm: Algorithm) -> list[Coding]:
+        treatments = self.choice.treatments(words=algorithm.words is not None)
+        for name, treatment in treatments.items():
+            if treatment is Treatment.NUMBERS_ONLY and self.profile.mixed[name].terms:
+                self.choice.notes.append(
+                    f"This algorithm counts the words in {name} as missing. The default places them."
+                )
+        return choose_codings(self.profile, treatments)
 
     def model(
         self, kind: str, algorithm: str, importances: dict[str, float] | None = None, **parts: Any

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from sqlmine.addresses import shown_address
 from sqlmine.cli import mining, stored
 from sqlmine.errors import SqlmineError
 from sqlmine.text import printable
@@ -22,9 +23,9 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SqlmineError as error:
-            raise Mistake(printable(str(error))) from error
+            raise Mistake(printable(shown_address(str(error)))) from error
         except click.UsageError as error:
-            raise Mistake(f"{printable(error.format_message())} See --help.") from error
+            raise Mistake(f"{printable(shown_address(error.format_message()))} See --help.") from error
 
 
 @click.group(

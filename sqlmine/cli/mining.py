@@ -8,7 +8,10 @@ import click
 from sqlmine.cli import parameters
 from sqlmine.cli.session import Session, with_session
 
-DEMO_MODEL = "late_orders"
+DEMOS = (
+    ("Which customers leave? Their spend is a mix of numbers and words.", "customers", "churned", "churn"),
+    ("Which orders ship late?", "orders", "late", "late_orders"),
+)
 
 
 @click.command()
@@ -20,13 +23,14 @@ def demo(path: Path) -> None:
 
     build_shop(path, Observer())
     session = Session(str(path))
-    click.echo(f"The sample shop is in {path}. Which of its orders ship late?\n")
-    click.echo(f"$ {session.command('tree', 'orders', '--target', 'late', '--name', DEMO_MODEL)}\n")
-    with session.connected(writing=True) as database:
-        result = database.tree("orders", target="late", name=DEMO_MODEL, replace=True)
-    session.emit_model(result.model, advise=True)
+    click.echo(f"The sample shop is in {path}.")
+    for question, table, target, name in DEMOS:
+        click.echo(f"\n{question}\n$ {session.command('tree', table, '--target', target, '--name', name)}\n")
+        with session.connected(writing=True) as database:
+            result = database.tree(table, target=target, name=name, replace=True)
+        session.emit_model(result.model, advise=name == DEMOS[-1][-1])
     click.echo(f"  {session.command('tables')}")
-    click.echo(f"  {session.command('tree', 'customers', '--target', 'churned')}")
+    click.echo(f"  {session.command('tree', 'orders', '--target', 'late', '--join')}")
 
 
 @click.command()
@@ -81,4 +85,24 @@ def tree(session: Session, **options: Any) -> None:
     session.emit_model(result.model, advise=True)
 
 
-COMMANDS = [demo, tables, profile, tree]
+@click.command()
+@parameters.db
+@click.argument("names", nargs=-1, metavar="[TABLE] COLUMN")
+@parameters.target(required=False)
+@parameters.algorithm
+@parameters.vocabulary
+@with_session
+def terms(session: Session, names: tuple[str, ...], **options: Any) -> None:
+    """Show where a column's words lie among its numbers.
+
+    \b
+    sqlmine terms shop.duckdb customers annual_spend --target churned
+    """
+    if len(names) not in (1, 2):
+        raise click.UsageError("Give a TABLE and a COLUMN.")
+    with session.connected(writing=False) as database:
+        result = database.terms(names[0] if names[1:] else None, names[-1], **options)
+    session.emit_model(result.model)
+
+
+COMMANDS = [demo, tables, profile, tree, terms]

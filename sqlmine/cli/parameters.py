@@ -37,7 +37,15 @@ naming = together(
     click.option("--replace", is_flag=True, help="Replace the result that has this name."),
 )
 
+vocabulary = click.option(
+    "--vocabulary", metavar="FILE.toml", help="Add words, or fix a mixed column's scale."
+)
+algorithm = click.option(
+    "--algorithm", type=click.Choice(ALGORITHMS), help="How trees split and are pruned.  [default: auto]"
+)
+
 columns = together(
+    vocabulary,
     click.option("--join", is_flag=True, help="Add the columns of the tables that foreign keys lead to."),
     click.option(
         "--key",
@@ -57,9 +65,7 @@ columns = together(
 )
 
 learning = together(
-    click.option(
-        "--algorithm", type=click.Choice(ALGORITHMS), help="How trees split and are pruned.  [default: auto]"
-    ),
+    algorithm,
     click.option(
         "--many-values", type=int, metavar="K", help="For mixc45: a column of K or more values splits in two."
     ),

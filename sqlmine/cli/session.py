@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sqlmine.addresses import shown_address
 from sqlmine.cli.parameters import Command, Decorator, together
 from sqlmine.errors import SqlmineError
 from sqlmine.options import DATE_ORDERS, DECIMAL_MARKS
@@ -63,8 +64,6 @@ class Session:
 
     def command(self, verb: str, *arguments: str) -> str:
         """A command on this session's database, for the user to copy."""
-        from sqlmine.engines import shown_address
-
         store = ["--store", shown_address(self.store)] if self.store else []
         return shlex.join(["sqlmine", verb, shown_address(self.db), *arguments, *store])
 

@@ -9,7 +9,7 @@ from sqlmine.model.scores import Confusion
 from sqlmine.model.scoring import Evaluation
 from sqlmine.store.writing import Record, records_of
 
-MAIN_TABLES = {"profile": "sqlmine_columns", "tree": "sqlmine_rules"}
+MAIN_TABLES = {"profile": "sqlmine_columns", "terms": "sqlmine_terms", "tree": "sqlmine_rules"}
 """By kind of result, the stored table that `--csv` prints."""
 
 FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
@@ -40,6 +40,7 @@ def model_json(model: Model) -> dict[str, Any]:
             {"lhs": list(one.lhs), "rhs": one.rhs, "g3": one.g3, "mu_plus": one.mu_plus}
             for one in model.dependencies
         ],
+        "terms": records_of(model, "sqlmine_terms"),
         "rules": records_of(model, "sqlmine_rules"),
         "notes": list(model.notes),
     }

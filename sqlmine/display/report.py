@@ -7,6 +7,7 @@ from sqlmine.display.scores import validation_blocks
 from sqlmine.display.terminal import Block, count, counted, grid, heading, percent, text
 from sqlmine.model.findings import Role
 from sqlmine.model.result import Model
+from sqlmine.model.scales import number_text
 
 LINES_SHOWN = 8
 BAR_WIDTH = 20
@@ -18,9 +19,10 @@ def report(model: Model) -> Iterator[Block]:
     if model.kind == "profile":
         yield from _columns(model)
         yield from _dependencies(model, None)
-    else:
+    elif model.kind != "terms":
         yield from _dropped(model)
         yield from _dependencies(model, LINES_SHOWN)
+    yield from _scales(model)
     if model.tree:
         yield heading(f"Tree ({model.algorithm}, {counted(len(model.rules), 'leaf', 'leaves')})")
         yield from tree_blocks(model, model.tree)
@@ -105,6 +107,28 @@ def _dependencies(model: Model, most: int | None) -> Iterator[Block]:
         yield grid(["", "", ""], lines[:most])
         if lines[most:] and most:
             yield text(f"  and {len(lines) - most} more; `sqlmine profile` lists them all", "dim")
+
+
+def _scales(model: Model) -> Iterator[Block]:
+    for column, scale in model.scales.items():
+        seen = [placed for placed in scale.terms if placed.term.rows]
+        if model.kind == "terms":
+            yield heading(f"Terms of {column}" + ("" if scale.has_numbers else ", on a scale from 0 to 1"))
+            rows = (
+                (one.term.text, count(one.term.rows), *map(number_text, (one.point, one.low, one.high)))
+                for one in seen
+            )
+            yield grid(["term", "rows", "point", "from", "to"], rows, numbers=range(1, 5))
+            yield text(
+                f"  Rules also know {len(scale.terms) - len(seen)} related words; --csv lists them.", "dim"
+            )
+        elif (
+            scale.has_numbers
+            and column in model.tested_columns
+            and (words := [one for one in seen if one.term.is_word])
+        ):
+            yield heading(f"Words in {column}")
+            yield grid([""], [[", ".join(f"{one.term.text} ≈ {number_text(one.point)}" for one in words)]])
 
 
 def _importance(model: Model) -> Iterator[Block]:

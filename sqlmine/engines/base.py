@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.engines.catalog import Column, Keys, TableEntry
-from sqlmine.engines.causes import explained, first_line
+from sqlmine.engines.causes import explained
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.engines.shelf import Shelf
-from sqlmine.errors import DatabaseError
+from sqlmine.errors import DatabaseError, first_line
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
 

@@ -26,7 +26,3 @@ CAUSES = {
 def explained(message: str) -> str:
     advice = next((advice for pattern, advice in CAUSES.items() if re.search(pattern, message)), None)
     return f"{advice} (The database said: {message})" if advice else f"The database said: {message}"
-
-
-def first_line(error: BaseException) -> str:
-    return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -12,6 +12,7 @@ Cell = str | int | float | bool | None
 PLAIN_FLOAT_DIGITS = 15
 # Every result row carries all the columns of all the sets, so very many sets are slow.
 GROUPING_SETS = 24
+NUMBER = "^ *[-+]?([0-9]{1,40}([.][0-9]{0,40})?|[.][0-9]{1,40})([eE][-+]?[0-9]{1,2})? *$"
 
 
 class Dialect:
@@ -137,6 +138,21 @@ class Dialect:
             # Intervals compare as if a year had 360 days, while EPOCH gives it 365.25.
             return f"{seconds} - EXTRACT(YEAR FROM {sql}) * 453600"
         return seconds
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} ~ {self.string(pattern)}"
+
+    def number_in(self, sql: str) -> str:
+        """The double that a column's text spells, or NULL. Casts alone accept different things by engine."""
+        text = self.text(sql)
+        return f"CASE WHEN {self.matches(text, NUMBER)} THEN {self.cast(text, ValueType.DOUBLE)} END"
+
+    def squeezed(self, sql: str) -> str:
+        """A column's text without spaces, `_` and `-`, and with at least its ASCII letters in lower case."""
+        lowered = f"LOWER({self.text(sql)})"
+        return self.comparable(
+            f"REPLACE(REPLACE(REPLACE({lowered}, ' ', ''), '_', ''), '-', '')", ValueType.TEXT
+        )
 
     # Coding and counting
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row
 from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, type_matching
-from sqlmine.engines.causes import explained, first_line
+from sqlmine.engines.causes import explained
 from sqlmine.engines.dialect import Cell, Dialect, count_by_grouping_sets
-from sqlmine.errors import DatabaseError
+from sqlmine.errors import DatabaseError, first_line
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from sqlmine.engines.addresses import refused, shown_address
+from sqlmine.addresses import refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.dialect import Cell, Dialect
@@ -25,6 +25,7 @@ LOCK_SECONDS = 60
 SECONDS_BEFORE_1970 = 62_167_219_200
 
 # By the protocol's type codes. Text and blobs share theirs.
+NULL, BIT = 6, 16
 TYPES = {
     **dict.fromkeys([1, 2, 3, 8, 9, 13], ValueType.INTEGER),
     **dict.fromkeys([0, 246], ValueType.DECIMAL),
@@ -33,7 +34,7 @@ TYPES = {
     **dict.fromkeys([10, 14], ValueType.DATE),
     11: ValueType.TIME,
     **dict.fromkeys([7, 12], ValueType.TIMESTAMP),
-    **dict.fromkeys([6, 15, *range(247, 255)], ValueType.TEXT),
+    **dict.fromkeys([NULL, 15, *range(247, 255)], ValueType.TEXT),
 }
 
 
@@ -59,6 +60,15 @@ class MySQLDialect(Dialect):
 
     def double(self, number: float) -> str:
         return super().double(math.copysign(sys.float_info.max, number) if math.isinf(number) else number)
+
+    def literal(self, value: str, value_type: ValueType) -> str:
+        # Text is compared by its bytes, which would otherwise be in the client's character set.
+        literal = super().literal(value, value_type)
+        return literal if value.isascii() else self.text(literal)
+
+    def value(self, sql: str, value_type: ValueType) -> str:
+        # A BIT(1) is a byte until it is used as a number.
+        return f"({sql} + 0)" if value_type is ValueType.BOOLEAN else super().value(sql, value_type)
 
     def inline_table(self, alias: str, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
         # MariaDB and MySQL spell VALUES differently.
@@ -88,6 +98,9 @@ class MySQLDialect(Dialect):
             return f"TIME_TO_SEC({sql})"
         # A zero date has no seconds, and compares below every other.
         return f"COALESCE(TO_SECONDS({sql}), 0) + MICROSECOND({sql}) * 0.000001 - {SECONDS_BEFORE_1970}"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} RLIKE {self.string(pattern)}"
 
     def divide(self, sql: str, divisor: int) -> str:
         return f"({sql}) DIV {divisor}"
@@ -180,7 +193,9 @@ class MySQL(Engine):
         for name, code, _, width, *_ in self._description(query):
             kind, quoted = TYPES.get(code, ValueType.OPAQUE), self.dialect.quote(name)
             rows = f"FROM ({query}) AS source"
-            if kind is ValueType.TEXT and code != 6:
+            if (code, width) == (BIT, 1):
+                kind = ValueType.BOOLEAN
+            elif kind is ValueType.TEXT and code != NULL:
                 is_blob = self.row(f"SELECT CHARSET(MIN({quoted})) {rows} WHERE 1 = 0") == ("binary",)
                 kind = ValueType.OPAQUE if is_blob else kind
             elif kind is ValueType.INTEGER and width == 1:
@@ -235,6 +250,6 @@ def _arguments(url: str) -> dict[str, Any]:
         "user": unquote(parts.username or "") or None,
         "password": unquote(parts.password or "") or os.environ.get("MYSQL_PWD", ""),
         "database": unquote(parts.path.strip("/")),
-        "read_default_group": "client",
+        "read_default_file": "~/.my.cnf",
         **{find_name("URL option", name, URL_OPTIONS): value for name, value in parse_qsl(parts.query)},
     }

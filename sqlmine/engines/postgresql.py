@@ -2,17 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlmine.engines.addresses import SCHEME, refused, shown_address
+from sqlmine.addresses import SCHEME, refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.dialect import Dialect, count_by_grouping_sets
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
+
+if TYPE_CHECKING:
+    from psycopg.abc import Buffer
+    from psycopg.adapt import Loader
 
 CONNECT_SECONDS = 15
 STORE_LOCK = 0x73716C6D696E65
@@ -91,6 +96,8 @@ class PostgreSQL(Engine):
             )
         except psycopg.Error as error:
             raise refused(url, error) from None
+        for name in ("date", "time", "timestamp", "timestamptz"):
+            self._connection.adapters.register_loader(name, _lenient_loader(name))
         self.execute("; ".join(f"SET {name} = '{value}'" for name, value in SESSION_SETTINGS.items()))
 
     def _run(self, sql: str) -> Sequence[Row]:
@@ -174,6 +181,23 @@ class PostgreSQL(Engine):
 
 def connect(url: str, observer: Observer, options: ConnectOptions) -> Engine:
     return PostgreSQL(url, observer)
+
+
+def _lenient_loader(type_name: str) -> "type[Loader]":
+    """Loads as text what Python has no value for, such as the date 'infinity'."""
+    import psycopg
+
+    usual = psycopg.adapters.get_loader(psycopg.adapters.types[type_name].oid, psycopg.pq.Format.TEXT)
+
+    class Lenient(psycopg.adapt.Loader):
+        def load(self, data: "Buffer") -> object:
+            assert usual is not None
+            try:
+                return usual(self.oid, self.connection).load(data)
+            except psycopg.DataError:
+                return bytes(data).decode()
+
+    return Lenient
 
 
 def _path(table: str) -> str:

@@ -5,7 +5,7 @@ from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 
-from sqlmine.engines.addresses import scheme_of, shown_address
+from sqlmine.addresses import scheme_of, shown_address
 from sqlmine.engines.base import Engine
 from sqlmine.engines.dialect import Dialect
 from sqlmine.errors import SqlmineError
@@ -100,6 +100,8 @@ def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, creat
         raise SqlmineError(
             f"There is no file {shown_address(str(path))}. Check the path, or try `sqlmine demo`."
         )
+    if not exists and path.suffix.lower() in (".csv", ".tsv", ".txt", ".parquet", ".json", ".jsonl", ".xlsx"):
+        raise SqlmineError(f"--store needs a database, not a {path.suffix} file. Name a new .duckdb file.")
     if head == b"SQLite format 3\0" or (
         not head and not options.read_only and path.suffix in SQLITE_SUFFIXES
     ):

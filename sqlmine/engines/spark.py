@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from uuid import uuid4
 
-from sqlmine.engines.addresses import refused, shown_address
+from sqlmine.addresses import refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, type_matching
 from sqlmine.engines.dialect import Dialect
@@ -60,6 +60,9 @@ class SparkDialect(Dialect):
         if value_type is ValueType.DATE:
             return f"unix_date({sql}) * 86400L"
         return f"unix_micros(CAST({sql} AS TIMESTAMP)) / 1e6"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} RLIKE {self.string(pattern)}"
 
     def divide(self, sql: str, divisor: int) -> str:
         return f"({sql}) DIV {divisor}"

@@ -18,20 +18,22 @@ LOCK_SECONDS = 30
 STEPS_BETWEEN_SIGNAL_CHECKS = 200_000
 ISO_DATE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
 
-# Any column can hold any value, so its type is read off the kinds of value that it does hold.
+# Any column can hold any value, so its type is read off the kinds of value that it does hold:
+# bit, integer, huge integer, real, date, moment, text, and x for a blob.
 KIND_SQL = f"""CASE typeof({{0}})
-    WHEN 'integer' THEN CASE WHEN {{0}} IN (0, 1) THEN 'b' ELSE 'i' END
+    WHEN 'integer' THEN CASE WHEN {{0}} IN (0, 1) THEN 'b'
+        WHEN {{0}} BETWEEN -{2**53} AND {2**53} THEN 'i' ELSE 'h' END
     WHEN 'real' THEN 'r' WHEN 'blob' THEN 'x'
     WHEN 'text' THEN CASE WHEN {{0}} NOT GLOB '{ISO_DATE}*' OR datetime({{0}}) IS NULL THEN 't'
         WHEN length({{0}}) = 10 THEN 'd' ELSE 'm' END END"""
 TYPES_BY_KINDS = {
-    "bi": ValueType.INTEGER,
+    "bih": ValueType.INTEGER,
     "bir": ValueType.DOUBLE,
     "d": ValueType.DATE,
     "dm": ValueType.TIMESTAMP,
     "dmt": ValueType.TEXT,
-    "birdmt": ValueType.LABEL,
-    "birdmtx": ValueType.OPAQUE,
+    "bihrdmt": ValueType.LABEL,
+    "bihrdmtx": ValueType.OPAQUE,
 }
 
 
@@ -56,9 +58,11 @@ class SQLiteDialect(Dialect):
     def literal(self, value: str, value_type: ValueType) -> str:
         if value_type.is_float:
             return super().literal(value, ValueType.DOUBLE)
+        if value_type is ValueType.TIMESTAMPTZ:
+            with_minutes = value + ":00" if value[-3] in "+-" else value  # or the offset would not be read
+            return f"datetime({self.string(with_minutes)})"
         if value_type.is_ordered and not value_type.is_number:
-            timestamp = value_type is ValueType.TIMESTAMPTZ
-            return f"datetime({self.string(value)})" if timestamp else self.string(value)
+            return self.string(value)
         return super().literal(value, value_type)
 
     def inline_table(self, alias: str, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
@@ -77,6 +81,10 @@ class SQLiteDialect(Dialect):
 
     def seconds(self, sql: str, value_type: ValueType) -> str:
         return f"strftime('%s', {sql})"
+
+    def number_in(self, sql: str) -> str:
+        # Text that is compared with a number becomes one only if all of it is a number.
+        return f"CASE WHEN CAST({sql} AS REAL) = {sql} THEN CAST({sql} AS REAL) END"
 
     def floor(self, sql: str) -> str:
         return self.cast(sql, ValueType.INTEGER)  # FLOOR is not in every build

@@ -1,47 +1,49 @@
 """From a tree over codes to one over the source's own values."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from sqlmine.learn.entropy import information
-from sqlmine.learn.nodes import Sprout
+from sqlmine.learn.nodes import Soil, Sprout
+from sqlmine.learn.placement import Placement
 from sqlmine.model.conditions import Condition
 from sqlmine.model.rules import Node, Outcome
+from sqlmine.model.scales import Scale, number_text
 from sqlmine.table.bins import BinnedCoding, values_at
 from sqlmine.table.coded import CodedTable
-from sqlmine.table.codes import ExactCoding, NominalCoding
+from sqlmine.table.codes import Coding, ExactCoding, NominalCoding
+from sqlmine.table.mixed_codes import MixedCoding
 from sqlmine.table.routes import NO_CUT, Route
+from sqlmine.table.summary import Value
 from sqlmine.values import ValueType
 
 
 class Decoder:
     """Turns the given routes into conditions."""
 
-    def __init__(self, table: CodedTable, routes: Iterable[Route]) -> None:
-        self._table = table
-        cuts: dict[int, set[int]] = defaultdict(set)
-        for route in routes:
-            if route.cut != NO_CUT:
-                cuts[route.feature].add(route.cut)
-        self._thresholds: dict[int, dict[int, str]] = {}
-        binned = {}
-        for feature, codes in cuts.items():
-            coding = table.features[feature]
-            if isinstance(coding, ExactCoding):
-                self._thresholds[feature] = {code: coding.value(code).text for code in codes}
-            elif isinstance(coding, BinnedCoding):
-                binned[feature] = (coding, codes)
-        for feature, values in zip(binned, values_at(table.snapshot, list(binned.values())), strict=True):
-            self._thresholds[feature] = {code: value.text for code, value in values.items()}
+    def __init__(self, table: CodedTable, soil: Soil, routes: Iterable[Route]) -> None:
+        self._table, self._placements = table, soil.placements
+        self._thresholds = _cut_values(
+            table, [one for one in routes if one.cut != NO_CUT and one.threshold is None]
+        )
 
     def condition(self, route: Route, branch: int) -> Condition:
+        placement = self._placements.get(route.feature)
+        return replace(self._condition(route, branch), scale=placement.scale if placement else None)
+
+    def _bound(self, route: Route) -> str:
+        if route.threshold is not None:
+            return number_text(route.threshold)
+        value = self._thresholds[route.feature, route.cut]
+        return number_text(value.position) if route.feature in self._placements else value.text
+
+    def _condition(self, route: Route, branch: int) -> Condition:
         coding = self._table.features[route.feature]
         column, value_type, matches_null = coding.field.name, coding.field.type, branch == route.missing
         if route.cut != NO_CUT:
-            bound = self._thresholds[route.feature][route.cut]
-            above, at_most = (bound, None) if branch else (None, bound)
+            above, at_most = (self._bound(route), None) if branch else (None, self._bound(route))
             return Condition(column, value_type, matches_null, above, at_most)
         values = coding.values if isinstance(coding, NominalCoding) else ()
         taken = tuple(value for code, value in enumerate(values, 1) if route.branch(code) == branch)
@@ -54,8 +56,27 @@ class Decoder:
         )
 
 
+def _cut_values(table: CodedTable, routes: Iterable[Route]) -> dict[tuple[int, int], Value]:
+    """By feature and cut, the greatest value of the table that the cut has below it."""
+    found = {}
+    binned: dict[int, tuple[BinnedCoding, set[int]]] = {}
+    offsets = {}
+    for route in routes:
+        coding: Coding | None = table.features[route.feature]
+        coding, offsets[route.feature] = (
+            (coding.numbers, coding.offset) if isinstance(coding, MixedCoding) else (coding, 0)
+        )
+        if isinstance(coding, ExactCoding):
+            found[route.feature, route.cut] = coding.value(route.cut)
+        elif isinstance(coding, BinnedCoding):
+            binned.setdefault(route.feature, (coding, set()))[1].add(route.cut - offsets[route.feature])
+    for feature, values in zip(binned, values_at(table.snapshot, list(binned.values())), strict=True):
+        found |= {(feature, cut + offsets[feature]): value for cut, value in values.items()}
+    return found
+
+
 def decode_tree(root: Sprout, table: CodedTable) -> Node:
-    decoder = Decoder(table, [node.route for node in root.nodes() if node.route])
+    decoder = Decoder(table, root.soil, [node.route for node in root.nodes() if node.route])
 
     def decode(sprout: Sprout, condition: Condition | None) -> Node:
         tally, route = sprout.tally, sprout.route
@@ -81,3 +102,7 @@ def importances(root: Sprout, table: CodedTable) -> dict[str, float]:
             bits[table.features[node.route.feature].field.name] += before - sum(after)
     total = sum(bits.values()) or 1.0
     return {name: gained / total for name, gained in bits.items()}
+
+
+def scales(placements: Mapping[int, Placement]) -> dict[str, Scale]:
+    return {placement.coding.field.name: placement.scale for placement in placements.values()}

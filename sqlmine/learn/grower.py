@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
 from sqlmine.learn.algorithms import Algorithm
 from sqlmine.learn.class_weights import Weighing
-from sqlmine.learn.nodes import Sprout
+from sqlmine.learn.nodes import Soil, Sprout
+from sqlmine.learn.placement import place_terms
 from sqlmine.learn.pruning import Pruning
-from sqlmine.learn.routing import band_of, route_of
+from sqlmine.learn.routing import Router
 from sqlmine.learn.search import Split, best_splits
-from sqlmine.learn.splits import Scales
+from sqlmine.learn.splits import Setting
 from sqlmine.table.coded import CodedTable
 from sqlmine.table.counts import Counts
 from sqlmine.table.frontier import Frontier, Share
+from sqlmine.table.mixed_codes import MixedCoding
 from sqlmine.table.routes import Route
 
 BATCH_COUNTS = 2_000_000
@@ -82,13 +84,8 @@ class Grower:
         self._codes = np.array([coding.width for coding in self._table.features])
 
     def grow(self) -> list[Sprout]:
-        roots = []
-        for number, tally in self._frontier.tally().items():
-            rows = tally.units.astype(np.float64) * self._table.unit
-            sprout = Sprout(tally, self._learner.weighing(rows) * self._table.unit)
-            roots.append(Open(number, sprout, self._learner.algorithm.pruning(sprout.size)))
-
-        families = [Family([root]) for root in roots]
+        families = self._plant()
+        roots = [family.members[0] for family in families]
         for depth in count(1):
             self._table.engine.observer.progress(f"Growing level {depth}")
             if not (families := self._grow_level(families)):
@@ -100,12 +97,28 @@ class Grower:
                 root.pruning.limit_leaves(root.sprout, self._learner.max_leaves)
         return [root.sprout for root in roots]
 
+    def _plant(self) -> list[Family]:
+        tallies = self._frontier.tally()
+        mixed = [at for at, coding in enumerate(self._table.features) if isinstance(coding, MixedCoding)]
+        counts = self._frontier.count(list(tallies), mixed) if mixed else {}
+        families = []
+        for number, tally in tallies.items():
+            worth = (
+                self._learner.weighing(tally.units.astype(np.float64) * self._table.unit) * self._table.unit
+            )
+            placements = (
+                place_terms(self._table, self._learner.algorithm.words, counts[number]) if mixed else {}
+            )
+            root = Sprout(tally, Soil(worth, placements))
+            families.append(Family([Open(number, root, self._learner.algorithm.pruning(root.size))]))
+        return families
+
     def _grow_level(self, families: list[Family]) -> list[Family]:
         chosen: list[tuple[Open, Split, Counts | None]] = []
         kept = 0
         for batch in self._batches([request for family in families for request in self._requests(family)]):
             nodes, counts = self._count(batch)
-            splits = best_splits(counts, self._splitters, self._scales(nodes))
+            splits = best_splits(counts, self._splitters, self._setting(nodes))
             for node, own, split in zip(nodes, counts, splits, strict=True):
                 if split and node.pruning.accepts(node.sprout, split.gain):
                     kept += own.classes.size
@@ -148,7 +161,7 @@ class Grower:
     def _count(self, batch: list[Request]) -> tuple[list[Open], list[Counts]]:
         """The nodes that may split, and their counts."""
         nodes = [node for request in batch for node in request.counted]
-        counts = self._frontier.count([node.number for node in nodes])
+        counts = self._frontier.count([node.number for node in nodes], range(len(self._splitters)))
         for request in batch:
             if request.derived:
                 node, parent = request.derived
@@ -157,22 +170,24 @@ class Grower:
         nodes = [node for node in nodes if self._may_split(node)]
         return nodes, [counts[node.number] for node in nodes]
 
-    def _scales(self, nodes: list[Open]) -> Scales:
+    def _setting(self, nodes: list[Open]) -> Setting:
         rows = np.array([node.sprout.tally.units.sum() for node in nodes]) * self._table.unit
         at_cut = np.minimum(0.1 * rows / len(self._table.classes), MOST_ROWS_ASKED_AT_CUT) / self._table.unit
         fewest = np.full(len(nodes), self._fewest_units)
-        return Scales(np.array([node.sprout.scale for node in nodes]), fewest, np.maximum(at_cut, fewest))
+        soils = [node.sprout.soil for node in nodes]
+        weights = np.array([soil.worth for soil in soils])
+        return Setting(weights, fewest, np.maximum(at_cut, fewest), [soil.placements for soil in soils])
 
     def _routes(self, splits: list[tuple[Open, Split]]) -> dict[int, Route]:
-        routes, bands = {}, {}
-        for node, split in splits:
-            coding = self._table.features[split.feature]
-            routes[node.number] = route_of(split, coding)
-            if band := band_of(split, coding, node.sprout.scale, self._fewest_units):
-                bands[node.number] = band
-        for number, cut in self._frontier.sharpen(bands).items():
-            routes[number] = replace(routes[number], cut=cut)
-        return routes
+        routers = {
+            node.number: Router(split, self._table.features[split.feature], node.sprout.soil)
+            for node, split in splits
+        }
+        bands = {
+            number: band for number, router in routers.items() if (band := router.band(self._fewest_units))
+        }
+        sharpened = self._frontier.sharpen(bands)
+        return {number: router.route(sharpened.get(number)) for number, router in routers.items()}
 
     def _branch(self, chosen: list[tuple[Open, Split, Counts | None]]) -> list[Family]:
         """Move the rows down to the children of the nodes that split, which are the next level."""
@@ -184,7 +199,7 @@ class Grower:
         for node, _, counts in chosen:
             parent = node.sprout
             members = [
-                Open(number, Sprout(tallies[number], parent.scale, parent.depth + 1), node.pruning)
+                Open(number, Sprout(tallies[number], parent.soil, parent.depth + 1), node.pruning)
                 for number in children[node.number]
             ]
             parent.route, parent.children = routes[node.number], [member.sprout for member in members]

@@ -1,26 +1,36 @@
 """A tree while it grows and is pruned, still in terms of codes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sqlmine.learn.placement import Placement
 from sqlmine.table.counts import Floats
 from sqlmine.table.frontier import Tally
 from sqlmine.table.routes import Route
 
 
+@dataclass(frozen=True)
+class Soil:
+    """What the nodes of one tree share. It all comes from that tree's own training rows."""
+
+    worth: Floats
+    """By class, what a unit weighs: rows per unit, times the class's weight."""
+    placements: Mapping[int, Placement]
+    """By mixed feature."""
+
+
 @dataclass(eq=False)
 class Sprout:
     tally: Tally
-    scale: Floats
-    """By class, what a unit weighs in this tree: rows per unit, times the class's weight."""
+    soil: Soil
     depth: int = 0
     route: Route | None = None
     children: list["Sprout"] = field(default_factory=list)
 
     @cached_property
     def weights(self) -> Floats:
-        return self.tally.units * self.scale
+        return self.tally.units * self.soil.worth
 
     @cached_property
     def size(self) -> float:

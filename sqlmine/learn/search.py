@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlmine.learn.cells import Cells
-from sqlmine.learn.splits import TIE_DECIMALS, Offers, Scales, Splitter
+from sqlmine.learn.splits import TIE_DECIMALS, Offers, Setting, Splitter
 from sqlmine.table.counts import Counts, Integers
 
 MEAN_GAIN_SLACK = 0.001
@@ -30,7 +30,9 @@ class Split:
         return totals
 
 
-def best_splits(nodes: Sequence[Counts], splitters: Sequence[Splitter], scales: Scales) -> list[Split | None]:
+def best_splits(
+    nodes: Sequence[Counts], splitters: Sequence[Splitter], setting: Setting
+) -> list[Split | None]:
     """The split of each node, or None if none gains anything. `splitters` has one entry per feature."""
     cells = Cells.of(nodes)
     shape = (len(nodes), len(splitters))
@@ -40,7 +42,7 @@ def best_splits(nodes: Sequence[Counts], splitters: Sequence[Splitter], scales: 
 
     for splitter in dict.fromkeys(splitters):
         own = cells.take(np.array([one is splitter for one in splitters])[cells.feature])
-        for offers in splitter(own, scales) if len(own) else ():
+        for offers in splitter(own, setting) if len(own) else ():
             node, feature = own.node[own.starts], own.feature[own.starts]
             runs = np.flatnonzero(offers.gain > gain[node, feature])
             at = node[runs], feature[runs]

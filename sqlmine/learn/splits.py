@@ -1,12 +1,13 @@
 """The ways to split a node on one feature. Each finds its best split for all nodes and features at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sqlmine.learn.cells import Cells, Mask
 from sqlmine.learn.entropy import information, xlogx
+from sqlmine.learn.placement import Placement
 from sqlmine.table.codes import MISSING
 from sqlmine.table.counts import Floats, Integers
 
@@ -17,8 +18,8 @@ TIE_DECIMALS = 9
 
 
 @dataclass(frozen=True)
-class Scales:
-    """For each node, what its units are worth and how many a branch needs."""
+class Setting:
+    """What a split's worth depends on at each node, besides its counts."""
 
     weights: Floats
     """By node and class: rows per unit, times the class's weight."""
@@ -26,6 +27,8 @@ class Scales:
     """By node: the units that a branch needs."""
     fewest_at_cut: Floats
     """The same for a threshold, for which C4.5 asks more."""
+    placements: Sequence[Mapping[int, Placement]]
+    """By node and mixed feature."""
 
 
 @dataclass(frozen=True)
@@ -41,34 +44,34 @@ class Offers:
     """For a run, the branch of each of its cells."""
 
 
-Splitter = Callable[[Cells, Scales], Iterator[Offers]]
+Splitter = Callable[[Cells, Setting], Iterator[Offers]]
 
 
-def each_value(cells: Cells, scales: Scales) -> Iterator[Offers]:
+def each_value(cells: Cells, setting: Setting) -> Iterator[Offers]:
     """One branch per value."""
-    weights = cells.units * scales.weights[cells.node]
+    weights = cells.units * setting.weights[cells.node]
     whole = np.add.reduceat(weights, cells.starts)
     size = whole.sum(axis=1)
     gain = (information(whole) - np.add.reduceat(information(weights), cells.starts)) / size
     spread = (xlogx(size) - np.add.reduceat(xlogx(weights.sum(axis=1)), cells.starts)) / size
-    large = np.add.reduceat(cells.units.sum(axis=1) >= scales.fewest[cells.node], cells.starts, dtype=int)
+    large = np.add.reduceat(cells.units.sum(axis=1) >= setting.fewest[cells.node], cells.starts, dtype=int)
     yield Offers(
         cells, np.where(large >= 2, gain, -np.inf), spread, lambda run: np.arange(cells.lengths[run])
     )
 
 
-def one_value(cells: Cells, scales: Scales) -> Iterator[Offers]:
+def one_value(cells: Cells, setting: Setting) -> Iterator[Offers]:
     """One value against the rest."""
-    gain = _two_way_gain(cells, cells.units, scales, scales.fewest)
+    gain = _two_way_gain(cells, cells.units, setting, setting.fewest)
     best = cells.best(gain)
 
     def branches(run: int) -> Integers:
         return np.where(np.arange(cells.lengths[run]) == best[run] - cells.starts[run], 0, 1)
 
-    yield _two_way_offers(cells, cells.units[best], gain[best], np.zeros(len(best)), scales, branches)
+    yield _two_way_offers(cells, cells.units[best], gain[best], np.zeros(len(best)), setting, branches)
 
 
-def subsets(cells: Cells, scales: Scales) -> Iterator[Offers]:
+def subsets(cells: Cells, setting: Setting) -> Iterator[Offers]:
     """Two sets of values, found by sorting the values by a class's rate and cutting that order."""
     values = cells.lengths.astype(float)
     # log2(2^(v-1) - 1), the number of ways to part v values in two.
@@ -79,24 +82,43 @@ def subsets(cells: Cells, scales: Scales) -> Iterator[Offers]:
         rate = cells.units[np.arange(len(cells)), commonest[cells.run, place]] / cells.units.sum(axis=1)
         ranked = cells.sorted_by(rate)
         below = ranked.running_totals()
-        gain = _two_way_gain(ranked, below, scales, scales.fewest)
+        gain = _two_way_gain(ranked, below, setting, setting.fewest)
         best = ranked.best(gain)
-        yield _two_way_offers(ranked, below[best], gain[best], charge, scales, _cut_after(ranked, best))
+        yield _two_way_offers(ranked, below[best], gain[best], charge, setting, _cut_after(ranked, best))
 
 
-def threshold(cells: Cells, scales: Scales) -> Iterator[Offers]:
-    """A cut in the order of the codes, with NULL on the better side or by itself."""
+def threshold(cells: Cells, setting: Setting) -> Iterator[Offers]:
+    """A cut in the order of the codes."""
+    yield _best_cuts(cells, setting)
+
+
+def on_scale(cells: Cells, setting: Setting) -> Iterator[Offers]:
+    """A cut of a mixed column, whose terms lie among its numbers where the node's tree has placed them."""
+    order, charges = np.empty(len(cells), np.int64), np.empty(len(cells))
+    for run, start in enumerate(cells.starts):
+        placement, span = setting.placements[cells.node[start]][cells.feature[start]], cells.span(run)
+        positions = placement.positions(cells.code[span])
+        ascending = np.argsort(positions, kind="stable")
+        order[span] = start + ascending
+        charges[span] = placement.charges(positions[ascending], cells.units[order[span]])
+    yield _best_cuts(cells.take(order), setting, charges)
+
+
+def _best_cuts(cells: Cells, setting: Setting, charges: Floats | None = None) -> Offers:
+    """NULL goes to the better side, or by itself. `charges` are further bits for a cut after each cell."""
     is_missing = cells.code == MISSING
     missing = np.where(is_missing[cells.starts, None], cells.units[cells.starts], 0)
 
-    # NULL has the lowest code, so the running totals have it below the cut.
+    # NULL comes first, so the running totals have it below the cut.
     below = cells.running_totals()
-    gain = _two_way_gain(cells, below, scales, scales.fewest_at_cut)
+    gain = _two_way_gain(cells, below, setting, setting.fewest_at_cut)
     null_above: Mask = np.zeros(len(cells), bool)
     if is_missing.any():
-        gain_above = _two_way_gain(cells, below - missing[cells.run], scales, scales.fewest_at_cut)
+        gain_above = _two_way_gain(cells, below - missing[cells.run], setting, setting.fewest_at_cut)
         null_above = gain_above > gain
         gain = np.maximum(gain, gain_above)
+    if charges is not None:
+        gain -= charges / (cells.totals * setting.weights[cells.node[cells.starts]]).sum(axis=1)[cells.run]
 
     best = cells.best(gain)
     charge = np.log2(np.maximum(np.add.reduceat(np.isfinite(gain), cells.starts, dtype=int), 1))
@@ -106,17 +128,17 @@ def threshold(cells: Cells, scales: Scales) -> Iterator[Offers]:
         return np.where(null_above[best[run]] & is_missing[cells.span(run)], 1, sides(run))
 
     left = below[best] - missing * null_above[best, None]
-    yield _two_way_offers(cells, left, gain[best], charge, scales, branches)
+    return _two_way_offers(cells, left, gain[best], charge, setting, branches)
 
 
 def _cut_after(cells: Cells, last: Integers) -> Callable[[int], Integers]:
     return lambda run: (np.arange(cells.lengths[run]) > last[run] - cells.starts[run]).astype(np.int64)
 
 
-def _two_way_gain(cells: Cells, left: Integers, scales: Scales, fewest: Floats) -> Floats:
+def _two_way_gain(cells: Cells, left: Integers, setting: Setting, fewest: Floats) -> Floats:
     """For each cell, the gain per row of parting `left` from the rest; -inf if a side is too small."""
     right = np.repeat(cells.totals, cells.lengths, axis=0) - left
-    run_weights = scales.weights[cells.node[cells.starts]]
+    run_weights = setting.weights[cells.node[cells.starts]]
     whole = cells.totals * run_weights
     weights = np.repeat(run_weights, cells.lengths, axis=0)
     bits = information(whole)[cells.run] - information(left * weights) - information(right * weights)
@@ -130,11 +152,11 @@ def _two_way_offers(
     left: Integers,
     gain: Floats,
     charge: Floats,
-    scales: Scales,
+    setting: Setting,
     branches: Callable[[int], Integers],
 ) -> Offers:
     """Offers that pay `charge` bits for their search. One with nothing left is withdrawn."""
-    weights = scales.weights[cells.node[cells.starts]]
+    weights = setting.weights[cells.node[cells.starts]]
     sizes = np.stack([(side * weights).sum(axis=1) for side in (left, cells.totals - left)], axis=1)
     size = sizes.sum(axis=1)
     net = gain - charge / size

@@ -1,9 +1,11 @@
 """A test on one column."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlmine.engines import Dialect
+from sqlmine.model.scales import Scale
+from sqlmine.table.terms import among_terms
 from sqlmine.values import ValueType
 
 Columns = Mapping[str, tuple[str, ValueType]]
@@ -23,6 +25,8 @@ class Condition:
     excluded: tuple[str, ...] = ()
     remaining: tuple[str, ...] = ()
     """The values in training that `excluded` leaves, where they are the shorter way to say it."""
+    scale: Scale | None = field(default=None, hash=False, repr=False)
+    """For a mixed column, whose bounds are numbers and whose text is missing unless it can be placed."""
 
     def narrowed(self, later: "Condition") -> "Condition":
         """This condition and one further down the same path, whose bounds are therefore the tighter."""
@@ -31,7 +35,7 @@ class Condition:
         among = self.among if later.among is None else later.among
         if among is not None:
             kept = (value for value in among if value not in excluded and value in (self.among or among))
-            return Condition(self.column, self.type, matches_null, among=tuple(kept))
+            return Condition(self.column, self.type, matches_null, among=tuple(kept), scale=self.scale)
         return Condition(
             self.column,
             self.type,
@@ -39,12 +43,15 @@ class Condition:
             above=later.above or self.above,
             at_most=later.at_most or self.at_most,
             excluded=excluded,
+            scale=self.scale,
             remaining=tuple(value for value in self.remaining or later.remaining if value not in excluded),
         )
 
     def sql(self, dialect: Dialect, columns: Columns | None = None) -> str:
         column, actual = columns[self.column] if columns else (dialect.quote(self.column), self.type)
-        tests = self._value_tests(dialect, dialect.comparable(column, actual))
+        if self.scale:
+            return self._scale_sql(dialect, self.scale, column, actual)
+        tests = self._value_tests(dialect, dialect.comparable(column, actual), actual)
         missing = [f"{column} IS NULL"]
         if actual in dialect.nan_types:
             # NaN compares above every number, so it fails an upper bound and passes any other test.
@@ -58,14 +65,43 @@ class Condition:
         present = " AND ".join(tests or [f"{column} IS NOT NULL"])
         return _any([present, *missing]) if self.matches_null else present
 
-    def _value_tests(self, dialect: Dialect, column: str) -> list[str]:
+    def _scale_sql(self, dialect: Dialect, scale: Scale, column: str, actual: ValueType) -> str:
+        """Text that cannot be placed is whatever is left, so with NULL the test is for being nowhere else."""
+        number = dialect.value(column, actual) if actual.is_number else dialect.number_in(column)
+        inside = [] if self.among == () else scale.within(self.above, self.at_most)
+        bounds = [
+            (bound, *pair) for bound, *pair in ((self.above, ">", "<="), (self.at_most, "<=", ">")) if bound
+        ]
+        numbers = [
+            f"{number} {fails if self.matches_null else passes} {dialect.literal(bound, ValueType.DOUBLE)}"
+            for bound, passes, fails in bounds
+        ]
+        if not self.matches_null:
+            numbers = [" AND ".join(numbers)] if numbers else []
+        if not bounds and self.matches_null == (self.among == ()):
+            numbers = [f"{number} IS NOT NULL"]
+        terms = [placed.term for placed in scale.terms if (placed in inside) != self.matches_null]
+        tests = (numbers if scale.has_numbers else []) + (
+            [] if actual.is_number else among_terms(dialect, column, terms)
+        )
+        return (
+            f"NOT COALESCE({' OR '.join(tests or ['FALSE'])}, FALSE)"
+            if self.matches_null
+            else _any(tests or ["FALSE"])
+        )
+
+    def _value_tests(self, dialect: Dialect, column: str, actual: ValueType) -> list[str]:
+        def literal(value: str) -> str:
+            own = dialect.literal(value, self.type)
+            return dialect.comparable(own, actual) if actual.is_moment and actual is not self.type else own
+
         tests = []
         for bound, operator in ((self.above, ">"), (self.at_most, "<=")):
             if bound is not None:
-                tests.append(f"{column} {operator} {dialect.literal(bound, self.type)}")
+                tests.append(f"{column} {operator} {literal(bound)}")
         for values, one, many in ((self.among, "=", "IN"), (self.excluded, "<>", "NOT IN")):
             if values:
-                listed = ", ".join(dialect.literal(value, self.type) for value in values)
+                listed = ", ".join(map(literal, values))
                 tests.append(
                     f"{column} {one} {listed}" if len(values) == 1 else f"{column} {many} ({listed})"
                 )

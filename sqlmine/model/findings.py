@@ -9,6 +9,8 @@ from sqlmine.values import ValueType
 class Role(StrEnum):
     ORDERED = "ordered"
     NOMINAL = "nominal"
+    MIXED = "mixed"
+    WORDS = "words"
     DISTINCT = "distinct"
     KEY = "key"
     IDENTIFIER = "identifier"

@@ -10,6 +10,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.model.conditions import Condition
 from sqlmine.model.findings import ColumnRole, Dependency, Role
 from sqlmine.model.rules import Node, Outcome, Rule
+from sqlmine.model.scales import Scale
 from sqlmine.model.scores import Validation
 from sqlmine.model.wording import in_words
 from sqlmine.table.joins import Join
@@ -43,6 +44,8 @@ class Model:
     created_at: str = field(default_factory=_now)
     columns: tuple[ColumnRole, ...]
     dependencies: tuple[Dependency, ...] = ()
+    scales: Mapping[str, Scale] = field(default_factory=dict)
+    """By mixed column."""
     notes: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()
     tree: Node | None = None

@@ -183,8 +183,11 @@ def _columns_for(model: Model, source: Source) -> Columns:
             raise SqlmineError(f"{source.name} has no column {name}, which the model '{model.name}' needs.")
         column = source.column(name)
         quoted = dialect.quote(column.name)
-        if learned.compares_with(_as_meant(column.type, learned, dialect)):
+        only_numbers = name in model.scales and column.type.is_number
+        if only_numbers or learned.compares_with(_as_meant(column.type, learned, dialect)):
             found[name] = (quoted, column.type)
+        elif learned is ValueType.LABEL and column.type is ValueType.INTEGER:
+            found[name] = (quoted, learned)  # a column of any values may happen to hold only numbers
         elif source.engine.rows(f"SELECT 1 FROM ({source.sql}) AS source WHERE {quoted} IS NOT NULL LIMIT 1"):
             raise SqlmineError(
                 f"The column {name} is {column.declared_type} in {source.name}, but the model learned it "

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from sqlmine.model.conditions import Condition
+from sqlmine.model.scales import Scale
 from sqlmine.values import ValueType
 
 EVERY_ROW = "every row"
@@ -37,13 +38,40 @@ def _phrase(condition: Condition, most_values: int | None) -> str:
         return listed(condition.remaining, "=", "in") + " (or a new value)"
     if condition.excluded:
         return listed(condition.excluded, "<>", "not in")
-    if condition.above is not None and condition.at_most is not None:
-        return f"{condition.above} < {name} <= {condition.at_most}"
-    if condition.above is not None:
-        return f"{name} > {condition.above}"
-    if condition.at_most is not None:
-        return f"{name} <= {condition.at_most}"
-    return f"{name} is present"
+    if condition.above is None and condition.at_most is None:
+        return f"{name} is present"
+    if condition.scale is None:
+        return _bounds(condition)
+    words = _words_within(condition, condition.scale)
+    if not condition.scale.has_numbers:
+        return f"{name} is {words or 'none of its words'}"
+    return f"{_bounds(condition)} ({words})" if words else _bounds(condition)
+
+
+def _bounds(condition: Condition) -> str:
+    if condition.above is None:
+        return f"{condition.column} <= {condition.at_most}"
+    if condition.at_most is None:
+        return f"{condition.column} > {condition.above}"
+    return f"{condition.above} < {condition.column} <= {condition.at_most}"
+
+
+def _words_within(condition: Condition, scale: Scale) -> str | None:
+    """In the table's own words if it has any there, else in its ranges, else in related words."""
+    terms = [placed.term for placed in scale.within(condition.above, condition.at_most)]
+    kinds = (
+        [term for term in terms if term.rows and term.is_word],
+        [term for term in terms if term.rows],
+        [term for term in terms if len(term.text.split()) <= 2],
+    )
+    if (named := next(filter(None, kinds), None)) is None:
+        return None
+    first, last = named[0].text, named[-1].text
+    if condition.above is None:
+        return f"{last} or below"
+    if condition.at_most is None:
+        return f"{first} or above"
+    return first if first == last else f"{first} to {last}"
 
 
 def _quoted(value: str, value_type: ValueType) -> str:

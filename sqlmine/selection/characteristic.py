@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import combinations
 
+from sqlmine.limits import MAX_WORD_LENGTH
 from sqlmine.model.findings import Dependency, Role
 from sqlmine.options import ProfileOptions
 from sqlmine.selection.choice import Choice, Reserved
@@ -15,12 +16,14 @@ IDENTIFIER_VALUES = (20, 50)
 """An identifier with up to the first many values is a category, and with over the second it never is."""
 FEW_ROWS_PER_VALUE = 5
 NEARLY_ONE_TO_ONE = 0.9
+UNPLACED_SHOWN = 3
 LABELLING = (Shape.IDENTIFIER, Shape.CONTACT)
 
 
 def choose_columns(profile: Profile, options: ProfileOptions, reserved: Reserved) -> Choice:
     choice = Choice(profile, options, reserved)
     RULES[options.selection](choice)
+    _report_unplaced(choice)
     return choice
 
 
@@ -117,7 +120,7 @@ def _report_dependencies(choice: Choice, found: ExactDependencies) -> None:
     target = choice.profile.target
     names = [column.name for column in choice.kept]
     for left in choice.kept:
-        if left.present < FEW_ROWS_PER_VALUE * left.groups and choice.is_ordered(left.name):
+        if left.present < FEW_ROWS_PER_VALUE * left.groups and choice.shapes[left.name] is Shape.ORDERED:
             continue
         for right in [*names, *([target.name] if target else [])]:
             if found.determines(left.name, right):
@@ -126,6 +129,20 @@ def _report_dependencies(choice: Choice, found: ExactDependencies) -> None:
             choice.notes.append(
                 f"{left.name} alone determines the target. That is a finding, or a leak if it is only "
                 "known afterwards: then leave it out with --exclude."
+            )
+
+
+def _report_unplaced(choice: Choice) -> None:
+    for name, mixed in choice.profile.mixed.items():
+        if mixed.unplaced_rows and choice.columns[name].used:
+            shown = ", ".join(
+                f"'{value.text[:MAX_WORD_LENGTH]}' ({value.rows:,})"
+                for value in mixed.unplaced[:UNPLACED_SHOWN]
+            )
+            more = ", ..." if len(mixed.unplaced) > UNPLACED_SHOWN else ""
+            choice.notes.append(
+                f"In {name}, text that is no number, range or known word counts as missing "
+                f"({mixed.unplaced_rows:,} of the rows): {shown}{more}. --vocabulary can add words."
             )
 
 

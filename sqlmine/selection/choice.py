@@ -6,6 +6,8 @@ from dataclasses import replace
 from sqlmine.errors import SqlmineError
 from sqlmine.model.findings import ColumnRole, Dependency, Role
 from sqlmine.options import ProfileOptions
+from sqlmine.table.coded import Treatment
+from sqlmine.table.mixed import Mixed
 from sqlmine.table.profile import Profile
 from sqlmine.table.shapes import Shape, has_overlong_value, shape_of
 from sqlmine.table.summary import Summary
@@ -18,7 +20,10 @@ class Choice:
     def __init__(self, profile: Profile, options: ProfileOptions, reserved: Reserved) -> None:
         source = profile.source
         self.profile = profile
-        self.shapes = {name: shape_of(column, source.keys) for name, column in profile.columns.items()}
+        self.shapes = {
+            name: Shape.ORDERED if name in profile.mixed else shape_of(column, source.keys)
+            for name, column in profile.columns.items()
+        }
         self.dependencies: list[Dependency] = []
         self.notes: list[str] = []
         self.identifiers: list[str] = []
@@ -63,10 +68,23 @@ class Choice:
         return others * (target.groups if target else 2)
 
     def is_ordered(self, name: str) -> bool:
+        """Whether the database itself can order the column's values, and that order means something."""
         if name in self._nominal | self._numeric:
-            return name in self._numeric
+            return name in self._numeric and name not in self.profile.mixed
         labelled = self.shapes[name] in (Shape.NOMINAL, Shape.IDENTIFIER, Shape.CONTACT)
         return self.profile.columns[name].type.is_ordered and not labelled
+
+    def treatments(self, *, words: bool) -> dict[str, Treatment]:
+        """How to code each kept column, for a method that does or does not place `words` among numbers."""
+
+        def treatment(name: str) -> Treatment:
+            if (mixed := self.profile.mixed.get(name)) is None:
+                return Treatment.ORDERED if self.is_ordered(name) else Treatment.NOMINAL
+            if words:
+                return Treatment.MIXED
+            return Treatment.NUMBERS_ONLY if mixed.numbers.present else Treatment.NOMINAL
+
+        return {column.name: treatment(column.name) for column in self.kept}
 
     def drop(self, name: str, role: Role, reason: str) -> None:
         if self.columns[name].used and name not in self.insisted:
@@ -78,11 +96,17 @@ class Choice:
         if both := self._nominal & self._numeric:
             raise SqlmineError(f"{min(both)} is in both --nominal and --numeric.")
         for name in sorted(self._numeric):
-            if not self.profile.source.column(name).type.is_ordered:
+            if not self.profile.source.column(name).type.is_ordered and name not in self.profile.mixed:
                 raise SqlmineError(f"--numeric {name}: it does not hold numbers. Cast it in a SELECT.")
 
     def _first_role(self, column: Summary) -> ColumnRole:
         name, shape, used = column.name, self.shapes[column.name], True
+        if mixed := self.profile.mixed.get(name):
+            role, missing = (
+                Role.WORDS if mixed.is_all_words else Role.MIXED,
+                column.missing + mixed.unplaced_rows,
+            )
+            return ColumnRole(name, column.type, role, used, _mixed_reason(mixed), column.distinct, missing)
         if shape in (Shape.EMPTY, Shape.CONSTANT):
             reason = "NULL in every row" if shape is Shape.EMPTY else "the same value in every row"
             role, used = Role.CONSTANT, False
@@ -95,3 +119,12 @@ class Choice:
         else:
             role, reason = Role.NOMINAL, "codes, not amounts" if column.type.is_number else "categories"
         return ColumnRole(name, column.type, role, used, reason, column.distinct, column.missing)
+
+
+def _mixed_reason(mixed: Mixed) -> str:
+    rows = {
+        "numbers": mixed.numbers.present,
+        "words": mixed.rows_of(words=True),
+        "ranges": mixed.rows_of(words=False),
+    }
+    return "amounts written as " + ", ".join(f"{kind} ({count:,})" for kind, count in rows.items() if count)

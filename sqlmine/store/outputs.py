@@ -1,11 +1,14 @@
 """Predictions kept as a new table or view."""
 
+from dataclasses import replace
+
 from sqlmine.engines import Engine
 from sqlmine.engines.base import Row
+from sqlmine.engines.catalog import Column
 from sqlmine.errors import SqlmineError
 from sqlmine.model.scoring import Scored
 from sqlmine.table.source import OWN_PREFIX
-from sqlmine.values import spell
+from sqlmine.values import ValueType, spell
 
 
 def keep_scores(scored: Scored, engine: Engine, name: str, *, as_view: bool) -> None:
@@ -28,7 +31,7 @@ def keep_scores(scored: Scored, engine: Engine, name: str, *, as_view: bool) -> 
 def _copy(origin: Engine, query: str, destination: Engine, table: str) -> None:
     """Carry a query's rows to another database, a batch at a time and each value as its exact text."""
     reading, writing = origin.dialect, destination.dialect
-    columns = origin.describe(query)
+    columns = [_carried(column, origin, query) for column in origin.describe(query)]
     items, definitions = [], []
     for column in columns:
         name = reading.value(reading.quote(column.name), column.type)
@@ -47,3 +50,15 @@ def _copy(origin: Engine, query: str, destination: Engine, table: str) -> None:
         destination.insert_literals(
             table, map(literals, origin.stream(f"SELECT {', '.join(items)} FROM ({query}) AS scored"))
         )
+
+
+def _carried(column: Column, origin: Engine, query: str) -> Column:
+    """The column as it is, or as text if it has numbers that another engine's types would round."""
+    name = origin.dialect.quote(column.name)
+    too_wide = {
+        ValueType.INTEGER: f"{name} > {2**63 - 1} OR {name} < {1 - 2**63}",
+        ValueType.DECIMAL: f"{name} <> ROUND({name}, 10) OR ABS({name}) >= 1e27",
+    }.get(column.type)
+    if too_wide and origin.rows(f"SELECT 1 FROM ({query}) AS scored WHERE {too_wide} LIMIT 1"):
+        return replace(column, type=ValueType.OPAQUE)
+    return column

@@ -11,11 +11,13 @@ from sqlmine.model.conditions import Condition
 from sqlmine.model.findings import ColumnRole, Dependency, Role
 from sqlmine.model.result import Model
 from sqlmine.model.rules import Node, Outcome, Rule, leaf_rules
+from sqlmine.model.scales import PlacedTerm, Scale
 from sqlmine.model.scores import Confusion, Validation
 from sqlmine.store.schema import AS_IT_IS, MODELS
 from sqlmine.store.writing import Record
 from sqlmine.table.joins import Join, Known, Pair
 from sqlmine.table.recipe import Recipe
+from sqlmine.table.terms import Term
 from sqlmine.values import ValueType
 
 Tables = Mapping[str, Sequence[Record]]
@@ -23,14 +25,17 @@ Tables = Mapping[str, Sequence[Record]]
 
 def model_from(name: str, tables: Tables) -> Model:
     [head] = tables[MODELS]
+    scales = _scales(tables)
     counts = _grouped(tables["sqlmine_classes"], "rule")
     classes = tuple(row["class"] for row in counts[1])
     tests = _grouped(tables["sqlmine_conditions"], "rule")
     rules = tuple(
-        Rule(row["rule"], _conditions(tests[row["rule"]]), _outcome(row, classes, counts[row["rule"]]))
+        Rule(
+            row["rule"], _conditions(tests[row["rule"]], scales), _outcome(row, classes, counts[row["rule"]])
+        )
         for row in sorted(tables["sqlmine_rules"], key=itemgetter("rule"))
     )
-    tree = _tree(tables, rules, classes)
+    tree = _tree(tables, rules, classes, scales)
     return Model(
         name=name,
         kind=head["kind"],
@@ -49,6 +54,7 @@ def model_from(name: str, tables: Tables) -> Model:
         columns=tuple(map(_column, _in_order(tables["sqlmine_columns"]))),
         dependencies=tuple(map(_dependency, _in_order(tables["sqlmine_dependencies"]))),
         notes=tuple(row["note"] for row in _in_order(tables["sqlmine_notes"])),
+        scales=scales,
         classes=classes,
         tree=tree,
         rules=leaf_rules(tree) if tree else rules,
@@ -109,11 +115,24 @@ def _outcome(row: Record, classes: Sequence[str], counts: Sequence[Record]) -> O
     return Outcome(classes.index(row["prediction"]), rows, weights)
 
 
-def _conditions(tests: Sequence[Record]) -> tuple[Condition, ...]:
-    return tuple(map(_condition, _grouped(tests, "column_name").values()))
+def _scales(tables: Tables) -> dict[str, Scale]:
+    def placed(row: Record) -> PlacedTerm:
+        term = Term(row["term"], row["kind"] == "word", _csv_fields(row["spellings"]), row["row_count"])
+        return PlacedTerm(term, row["point"], row["low"], row["high"])
+
+    terms = _grouped(tables["sqlmine_terms"], "column_name")
+    return {
+        row["column_name"]: Scale(tuple(map(placed, terms[row["column_name"]])), row["role"] == Role.MIXED)
+        for row in _in_order(tables["sqlmine_columns"])
+        if row["scaled"]
+    }
 
 
-def _condition(tests: Sequence[Record]) -> Condition:
+def _conditions(tests: Sequence[Record], scales: Mapping[str, Scale]) -> tuple[Condition, ...]:
+    return tuple(_condition(own, scales) for own in _grouped(tests, "column_name").values())
+
+
+def _condition(tests: Sequence[Record], scales: Mapping[str, Scale]) -> Condition:
     values = {
         operator: tuple(row["value"] for row in rows)
         for operator, rows in _grouped(tests, "operator").items()
@@ -127,10 +146,13 @@ def _condition(tests: Sequence[Record]) -> Condition:
         among=() if "is null" in values else values.get("in"),
         excluded=values.get("not in", ()),
         remaining=values.get("seen", ()),
+        scale=scales.get(tests[0]["column_name"]),
     )
 
 
-def _tree(tables: Tables, rules: Sequence[Rule], classes: Sequence[str]) -> Node | None:
+def _tree(
+    tables: Tables, rules: Sequence[Rule], classes: Sequence[str], scales: Mapping[str, Scale]
+) -> Node | None:
     tests = _grouped(tables["sqlmine_branches"], "node")
     children: dict[int | None, list[Node]] = defaultdict(list)
     # Nodes are numbered depth first, so going backwards meets every child before its parent.
@@ -142,7 +164,7 @@ def _tree(tables: Tables, rules: Sequence[Rule], classes: Sequence[str]) -> Node
             if below
             else rules[row["rule"] - 1].outcome
         )
-        condition = _condition(tests[row["node"]]) if row["parent"] else None
+        condition = _condition(tests[row["node"]], scales) if row["parent"] else None
         children[row["parent"]].append(Node(condition, outcome, below))
     return next(iter(children[None]), None)
 

@@ -59,6 +59,7 @@ def _columns(model: Model) -> Iterator[Record]:
             "distinct_values": column.distinct,
             "missing_rows": column.missing,
             "importance": column.importance,
+            "scaled": column.name in model.scales,
             "join_name": join_name,
             "parent_column": parent_column,
         }
@@ -114,6 +115,22 @@ def _classes(model: Model) -> Iterator[Record]:
                 "row_count": rows,
                 "weight": weight,
             }
+
+
+def _terms(model: Model) -> Iterator[Record]:
+    terms = ((column, placed) for column, scale in model.scales.items() for placed in scale.terms)
+    for ordinal, (column, placed) in enumerate(terms, 1):
+        yield {
+            "ordinal": ordinal,
+            "column_name": column,
+            "term": placed.term.text,
+            "kind": "word" if placed.term.is_word else "range",
+            "point": placed.point,
+            "low": placed.low,
+            "high": placed.high,
+            "row_count": placed.term.rows,
+            "spellings": _csv_line(placed.term.spellings),
+        }
 
 
 def _confusion(model: Model) -> Iterator[Record]:
@@ -192,6 +209,7 @@ WRITERS = {
     "sqlmine_rules": _rules,
     "sqlmine_conditions": _conditions,
     "sqlmine_classes": _classes,
+    "sqlmine_terms": _terms,
     "sqlmine_confusion": _confusion,
     "sqlmine_dependencies": _dependencies,
     "sqlmine_notes": _notes,

@@ -8,12 +8,13 @@ between bins can be moved to the exact value.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 
 from sqlmine.engines import Dialect
-from sqlmine.table.codes import MISSING, Coding
+from sqlmine.table.codes import MISSING, OrderedCoding
 from sqlmine.table.snapshot import Snapshot
 from sqlmine.table.summary import Summary, Value, read_value, value_sql
 from sqlmine.values import ValueType
@@ -22,7 +23,8 @@ BINS = 250
 FINE_STEPS = 2**31
 STRETCHES = 12
 CROWDED_SHARE = 0.02
-MOST_ROUNDS = 6
+MOST_ROUNDS = 32
+"""Each round parts a crowded bin into many, so most columns need one or two."""
 FAR = 1e150
 """Positions beyond this count as infinite, so that the arithmetic cannot overflow."""
 
@@ -33,65 +35,81 @@ class Stretch:
     high: float
     bins: int
 
+    @property
+    def scale(self) -> float:
+        """Fine steps per unit of position; 0 if all its values share one."""
+        width = self.high - self.low
+        return min((self.bins * FINE_STEPS - 2) / width, FAR) if 0 < width < math.inf else 0.0
+
 
 @dataclass(frozen=True)
 class Bin:
+    code: int
     low: float
     high: float
     rows: int
 
 
 @dataclass(frozen=True)
-class BinnedCoding(Coding):
+class BinnedCoding(OrderedCoding):
     stretches: Sequence[Stretch]
     origin: str | None = None
     """Subtracted first from exact numbers so large that doubles would not tell them apart."""
+    bins: Sequence[Bin] = ()
 
     @property
     def largest(self) -> int:
         return sum(stretch.bins for stretch in self.stretches)
 
+    @property
+    def steps(self) -> int:
+        return FINE_STEPS
+
+    @cached_property
+    def tops(self) -> Mapping[int, float]:
+        return {one.code: one.high for one in self.bins}
+
+    def cut_at(self, position: float) -> int:
+        start = FINE_STEPS
+        for stretch in self.stretches:
+            if position <= stretch.high:
+                if position < stretch.low:
+                    break
+                return start + (math.floor((position - stretch.low) * stretch.scale) if stretch.scale else 0)
+            start += stretch.bins * FINE_STEPS
+        return start - 1
+
     def position(self, dialect: Dialect) -> str:
         sql = f"{self.field.sql} - ({self.origin})" if self.origin else self.field.sql
         return dialect.position(sql, self.field.type)
 
-    def fine_sql(self, dialect: Dialect) -> str:
-        """The bin times FINE_STEPS, plus the place within the bin. NULL for NULL."""
+    def sql(self, dialect: Dialect) -> str:
         position = self.position(dialect)
         codes, start = [], FINE_STEPS
         for stretch in self.stretches:
-            steps = stretch.bins * FINE_STEPS
-            if stretch.high > stretch.low and math.isfinite(stretch.high - stretch.low):
-                scale = dialect.double(min((steps - 2) / (stretch.high - stretch.low), FAR))
-                codes.append(
-                    f"{start} + " + dialect.floor(f"({position} - {dialect.double(stretch.low)}) * {scale}")
-                )
+            if stretch.scale:
+                steps = f"({position} - {dialect.double(stretch.low)}) * {dialect.double(stretch.scale)}"
+                codes.append(f"{start} + {dialect.floor(steps)}")
             else:
                 codes.append(f"CASE WHEN {position} IS NOT NULL THEN {start} END")
-            start += steps
+            start += stretch.bins * FINE_STEPS
         arms = [
             f"WHEN {position} <= {dialect.double(stretch.high)} THEN {code}"
             for stretch, code in zip(self.stretches[:-1], codes, strict=False)
         ]
-        return f"CASE {' '.join(arms)} ELSE {codes[-1]} END" if arms else codes[0]
-
-    def sql(self, dialect: Dialect) -> str:
-        return bin_sql(dialect, self.fine_sql(dialect))
-
-
-def bin_sql(dialect: Dialect, fine: str) -> str:
-    return f"COALESCE({dialect.divide(fine, FINE_STEPS)}, {MISSING})"
+        fine = f"CASE {' '.join(arms)} ELSE {codes[-1]} END" if arms else codes[0]
+        return f"COALESCE({fine}, {MISSING})"
 
 
 def binned_codings(snapshot: Snapshot, columns: Sequence[Summary]) -> list[BinnedCoding]:
     codings = [_first_coding(column) for column in columns]
     unsettled = list(range(len(codings)))
-    for _ in range(MOST_ROUNDS):
-        counted = _count_bins(snapshot, [codings[place] for place in unsettled])
-        crowded = {place: bins for place, bins in zip(unsettled, counted, strict=True) if _is_crowded(bins)}
-        for place, bins in crowded.items():
-            codings[place] = replace(codings[place], stretches=list(_stretches(bins)))
-        unsettled = list(crowded)
+    for rounds_left in reversed(range(MOST_ROUNDS)):
+        counted = dict(zip(unsettled, _count_bins(snapshot, [codings[at] for at in unsettled]), strict=True))
+        unsettled = [at for at, bins in counted.items() if rounds_left and _is_crowded(bins)]
+        for at, bins in counted.items():
+            stretches = list(_stretches(bins)) if at in unsettled else codings[at].stretches
+            codings[at] = replace(codings[at], stretches=stretches, bins=bins)
     return codings
 
 
@@ -100,7 +118,7 @@ def values_at(snapshot: Snapshot, wanted: Sequence[tuple[BinnedCoding, set[int]]
     dialect = snapshot.engine.dialect
     queries = [
         f"SELECT {place}, fine, {value_sql(dialect, 'MAX(v)', coding.field.type)} FROM ("
-        f"SELECT {coding.field.sql} AS v, {coding.fine_sql(dialect)} AS fine"
+        f"SELECT {coding.field.sql} AS v, {coding.sql(dialect)} AS fine"
         f" FROM {snapshot.over(coding.field)}) AS coded"
         f" WHERE fine IN ({', '.join(map(str, sorted(codes)))}) GROUP BY fine"
         for place, (coding, codes) in enumerate(wanted)
@@ -125,15 +143,15 @@ def _first_coding(column: Summary) -> BinnedCoding:
 def _count_bins(snapshot: Snapshot, codings: Sequence[BinnedCoding]) -> list[list[Bin]]:
     dialect = snapshot.engine.dialect
     queries = [
-        f"SELECT {place}, MIN(p), MAX(p), COUNT(*) FROM (SELECT {coding.position(dialect)} AS p,"
-        f" {dialect.narrow(coding.sql(dialect), coding.largest)} AS bin"
+        f"SELECT {place}, bin, MIN(p), MAX(p), COUNT(*) FROM (SELECT {coding.position(dialect)} AS p,"
+        f" {dialect.narrow(dialect.divide(coding.sql(dialect), FINE_STEPS), coding.largest)} AS bin"
         f" FROM {snapshot.over(coding.field)}) AS binned GROUP BY bin"
         for place, coding in enumerate(codings)
     ]
     bins = defaultdict(list)
-    for place, low, high, rows in snapshot.engine.rows_of_all(queries):
+    for place, code, low, high, rows in snapshot.engine.rows_of_all(queries):
         if low is not None:
-            bins[place].append(Bin(low, high, rows))
+            bins[place].append(Bin(code, low, high, rows))
     return [sorted(bins[place], key=lambda one: one.low) for place in range(len(codings))]
 
 

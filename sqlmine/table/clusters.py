@@ -21,6 +21,8 @@ class Clustering:
     groups: int
     correlation: float
     """0 if two rows of a group agree on the class as often as any two rows, 1 if they always do."""
+    coverage: float
+    """The share of the rows that have a group."""
 
 
 def strongest_clustering(snapshot: Snapshot, target: Summary, fields: Sequence[Field]) -> Clustering | None:
@@ -48,5 +50,6 @@ def strongest_clustering(snapshot: Snapshot, target: Summary, fields: Sequence[F
         correlation = (agreement / repeats - chance) / (1 - chance)
         error = math.sqrt(2 * pair_variance * spread) / repeats / (1 - chance)
         if correlation > STANDARD_ERRORS * error and correlation * repeats / groups >= LEAST_INFLATION:
-            found.append(Clustering(fields[place], groups, round(correlation, 6)))
-    return max(found, key=lambda clustering: clustering.correlation, default=None)
+            found.append(Clustering(fields[place], groups, round(correlation, 6), rows / snapshot.rows))
+    # Rows without a value are not held together, so a column with gaps protects only part of the table.
+    return max(found, key=lambda one: round(one.correlation * one.coverage, 6), default=None)

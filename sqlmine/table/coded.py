@@ -1,12 +1,21 @@
 """The coded table: the snapshot as small integers, made once and counted many times."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from sqlmine.engines import Engine
-from sqlmine.table.bins import FINE_STEPS, BinnedCoding, bin_sql, binned_codings
-from sqlmine.table.codes import NOMINAL_VALUES, Coding, ExactCoding, class_coding, nominal_coding
+from sqlmine.table.bins import binned_codings
+from sqlmine.table.codes import (
+    NOMINAL_VALUES,
+    Coding,
+    ExactCoding,
+    OrderedCoding,
+    class_coding,
+    nominal_coding,
+)
 from sqlmine.table.folds import Folds
+from sqlmine.table.mixed_codes import MixedCoding
 from sqlmine.table.profile import Profile
 from sqlmine.table.snapshot import Snapshot
 from sqlmine.table.summary import common_values
@@ -52,55 +61,78 @@ class CodedTable:
 
     def finest(self, feature: int) -> str:
         """The feature's code, or for a binned one its fine code."""
-        if isinstance(self.features[feature], BinnedCoding):
-            return f"{self.engine.dialect.cast(f'f{feature}', ValueType.INTEGER)} * {FINE_STEPS} + r{feature}"
-        return f"f{feature}"
+        if (steps := self.features[feature].steps) == 1:
+            return f"f{feature}"
+        return f"{self.engine.dialect.cast(f'f{feature}', ValueType.INTEGER)} * {steps} + r{feature}"
 
 
-def choose_codings(profile: Profile, ordered: dict[str, bool]) -> list[Coding]:
-    """A coding for each named column, given whether to treat it as ordered."""
-    snapshot = profile.snapshot
-    columns = [profile.columns[name] for name in ordered]
-    to_bin = [column for column in columns if ordered[column.name] and not column.is_listed]
-    to_list = [column.field for column in columns if not ordered[column.name] and not column.values]
-    binned = {coding.field: coding for coding in binned_codings(snapshot, to_bin)}
-    listed = common_values(snapshot, to_list, NOMINAL_VALUES + 1)
-    return [
-        binned.get(column.field) or ExactCoding(column.field, column.values)
-        if ordered[column.name]
-        else nominal_coding(column.field, listed.get(column.field, column.values))
-        for column in columns
-    ]
+class Treatment(Enum):
+    NOMINAL = auto()
+    ORDERED = auto()
+    MIXED = auto()
+    NUMBERS_ONLY = auto()
+    """A mixed column whose words count as missing."""
+
+
+def choose_codings(profile: Profile, treatments: Mapping[str, Treatment]) -> list[Coding]:
+    """A coding for each named column."""
+    ordered = [profile.columns[name] for name, how in treatments.items() if how is Treatment.ORDERED]
+    mixed = {
+        name: profile.mixed[name]
+        for name, how in treatments.items()
+        if how in (Treatment.MIXED, Treatment.NUMBERS_ONLY)
+    }
+    nominal = [profile.columns[name] for name, how in treatments.items() if how is Treatment.NOMINAL]
+
+    numbers = [*ordered, *(column.numbers for column in mixed.values() if column.numbers.present)]
+    by_order: dict[str, OrderedCoding] = {one.name: ExactCoding(one.field, one.values) for one in numbers}
+    by_order |= {
+        one.field.name: one
+        for one in binned_codings(profile.snapshot, [one for one in numbers if not one.is_listed])
+    }
+    listed = common_values(
+        profile.snapshot, [one.field for one in nominal if not one.values], NOMINAL_VALUES + 1
+    )
+
+    codings: dict[str, Coding] = dict(by_order)
+    codings |= {one.name: nominal_coding(one.field, listed.get(one.field, one.values)) for one in nominal}
+    for name, column in mixed.items():
+        terms = column.terms if treatments[name] is Treatment.MIXED else ()
+        codings[name] = MixedCoding(
+            profile.columns[name].field, replace(column, terms=terms), by_order.get(name)
+        )
+    return [codings[name] for name in treatments]
 
 
 def code_table(
-    profile: Profile, features: Sequence[Coding], weights: Weights | None, folds: Folds | None
+    profile: Profile, features: Sequence[Coding], weights: Weights | None = None, folds: Folds | None = None
 ) -> CodedTable:
-    assert profile.target is not None
+    """Without a target, all rows are of one class."""
     snapshot, engine = profile.snapshot, profile.snapshot.engine
     dialect = engine.dialect
     engine.observer.progress("Coding the table")
-    classes = class_coding(profile.target)
+    classes = class_coding(profile.target) if profile.target else None
 
-    raw = [f"{classes.sql(dialect)} - 1 AS class", *(folds.inputs(dialect) if folds else [])]
-    narrowed = {"class": dialect.narrow("class", classes.largest)}
+    raw = [
+        f"{classes.sql(dialect) if classes else 1} - 1 AS class",
+        *(folds.inputs(dialect) if folds else []),
+    ]
+    narrowed = {"class": dialect.narrow("class", classes.largest if classes else 0)}
     for place, coding in enumerate(features):
         code = f"code{place}"
-        if isinstance(coding, BinnedCoding):
-            raw.append(f"{coding.fine_sql(dialect)} AS {code}")
-            narrowed[f"f{place}"] = dialect.narrow(bin_sql(dialect, code), coding.largest)
-            narrowed[f"r{place}"] = dialect.narrow(f"COALESCE({code} % {FINE_STEPS}, 0)", FINE_STEPS - 1)
-        else:
-            raw.append(f"{coding.sql(dialect)} AS {code}")
+        raw.append(f"{coding.sql(dialect)} AS {code}")
+        if coding.steps == 1:
             narrowed[f"f{place}"] = dialect.narrow(code, coding.largest)
+        else:
+            narrowed[f"f{place}"] = dialect.narrow(dialect.divide(code, coding.steps), coding.largest)
+            narrowed[f"r{place}"] = dialect.narrow(f"{code} % {coding.steps}", coding.steps - 1)
     if weights:
         raw.append(f"{weights.sql(dialect)} AS weight")
         narrowed["weight"] = "weight"
 
     items = [f"{sql} AS {name}" for name, sql in narrowed.items()]
-    rows = snapshot.over(classes.field, *snapshot.fields.values())
     carried = ["unit"] if folds and folds.inputs(dialect) else []
-    query = f"SELECT {', '.join(items + carried)} FROM (SELECT {', '.join(raw)} FROM {rows}) AS raw"
+    query = f"SELECT {', '.join(items + carried)} FROM (SELECT {', '.join(raw)} FROM {snapshot.whole}) AS raw"
     if folds:
         folded = folds.assign(dialect, query, list(narrowed), snapshot.rows)
         fold = dialect.narrow("fold", folds.count)
@@ -108,8 +140,8 @@ def code_table(
     name = engine.materialize(
         f"SELECT {dialect.narrow('0', MOST_NODES)} AS node, coded.* FROM ({query}) AS coded"
     )
-    return CodedTable(snapshot, name, features, classes.values, weights, folds)
+    return CodedTable(snapshot, name, features, classes.values if classes else ("",), weights, folds)
 
 
 def _code_columns(place: int, coding: Coding) -> list[str]:
-    return [f"f{place}", f"r{place}"] if isinstance(coding, BinnedCoding) else [f"f{place}"]
+    return [f"f{place}", f"r{place}"] if coding.steps > 1 else [f"f{place}"]

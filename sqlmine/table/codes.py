@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -32,9 +32,19 @@ class Coding(ABC):
         """How many codes there may be."""
         return self.largest + 1
 
+    @property
+    def looked_up(self) -> int:
+        """Codes up to this one have no order: each is sent down a branch by itself."""
+        return MISSING
+
+    @property
+    def steps(self) -> int:
+        """Into how many fine codes a code divides."""
+        return 1
+
     @abstractmethod
     def sql(self, dialect: Dialect) -> str:
-        """The code of a row of the snapshot."""
+        """The fine code of a row of the snapshot: its code times `steps`, plus its place within the code."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,10 @@ class NominalCoding(Coding):
         return self.rare
 
     @property
+    def looked_up(self) -> int:
+        return self.rare
+
+    @property
     def rare(self) -> int:
         return len(self.values) + 1
 
@@ -59,8 +73,22 @@ class NominalCoding(Coding):
 
 
 @dataclass(frozen=True)
-class ExactCoding(Coding):
-    """Every value of an ordered column has a code of its own, and codes rise with the values."""
+class OrderedCoding(Coding):
+    """Codes rise with the values."""
+
+    @property
+    @abstractmethod
+    def tops(self) -> Mapping[int, float]:
+        """For each code that occurs, ascending, the position of its greatest value."""
+
+    @abstractmethod
+    def cut_at(self, position: float) -> int:
+        """The fine code up to which lie the values that do not exceed a position."""
+
+
+@dataclass(frozen=True)
+class ExactCoding(OrderedCoding):
+    """Every value of an ordered column has a code of its own."""
 
     values: Sequence[Value]
 
@@ -92,6 +120,13 @@ class ExactCoding(Coding):
             origin, step = dialect.double(self.values[0].position), dialect.double(self.step)
             code = dialect.floor(f"({position} - {origin}) / {step} + {dialect.double(1.5)}")
         return f"COALESCE({code}, {MISSING})"
+
+    @cached_property
+    def tops(self) -> Mapping[int, float]:
+        return {code: value.position for code, value in zip(self.codes, self.values, strict=True)}
+
+    def cut_at(self, position: float) -> int:
+        return [MISSING, *self.codes][bisect_right(self.values, position, key=lambda value: value.position)]
 
     def value(self, code: int) -> Value:
         return self.values[bisect_right(self.codes, code) - 1]

@@ -45,18 +45,19 @@ class Counts:
 
 
 def count_by(
-    table: CodedTable, relation: str, key: str, wanted: Sequence[int], rows: int
+    table: CodedTable, relation: str, key: str, wanted: Sequence[int], features: Sequence[int], rows: int
 ) -> dict[int, Counts]:
     """The counts of `relation`, which has the coded table's columns, for each of its values of `key`."""
     dialect, width, labels = table.engine.dialect, len(table.features), len(table.classes)
     order = np.sort(wanted)
     # One small integer for key and class groups faster than the two would.
     packed = dialect.narrow(f"({key} - {order[0]}) * {labels} + class", (order[-1] - order[0] + 1) * labels)
-    columns = [f"f{feature}" for feature in range(width)]
+    columns = [f"f{feature}" for feature in features]
     carried = ", ".join([*columns, *(["weight"] if table.weights else [])])
     packed_rows = f"(SELECT {carried}, {packed} AS packed FROM {relation}) AS counted"
     found = table.engine.count_each(packed_rows, "packed", columns, table.measure, rows)
-    feature, code, both, weight = found[found[:, 3] > 0].T
+    place, code, both, weight = found[found[:, 3] > 0].T
+    feature = np.array(features)[place]
     group, label = np.divmod(both, labels)
 
     cell = ((np.searchsorted(order, group + order[0]) * width + feature) << CODE_BITS) | code

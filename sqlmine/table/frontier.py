@@ -92,9 +92,9 @@ class Frontier:
         tallies = map(Tally, counted[0, 0], counted[1, 0], counted[1, 1])
         return dict(zip(self._level, tallies, strict=True))
 
-    def count(self, nodes: Sequence[int]) -> dict[int, Counts]:
+    def count(self, nodes: Sequence[int], features: Sequence[int]) -> dict[int, Counts]:
         rows = sum(self._level_rows[node] for node in nodes)
-        return count_by(self.table, f"({self._learning(nodes)}) AS learning", "node", nodes, rows)
+        return count_by(self.table, f"({self._learning(nodes)}) AS learning", "node", nodes, features, rows)
 
     def sharpen(self, bands: Mapping[int, Band]) -> dict[int, int]:
         """For each node, the fine code in its band up to which the rows' scores add up highest."""

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from sqlmine.errors import SqlmineError
 from sqlmine.limits import MAX_CLASSES
+from sqlmine.options import ProfileOptions
 from sqlmine.table import naming, shapes
+from sqlmine.table.mixed import Mixed, find_mixed
 from sqlmine.table.sample import Sample
 from sqlmine.table.snapshot import Snapshot, take_snapshot
 from sqlmine.table.source import Expression, Source
@@ -25,13 +27,17 @@ class Profile:
     """The source's comparable columns, by name."""
     target: Summary | None
     target_reads: tuple[str, ...]
+    mixed: dict[str, Mixed]
+    """The text columns that hold amounts, as numbers, ranges or words."""
 
     @property
     def source(self) -> Source:
         return self.snapshot.source
 
 
-def profile_source(source: Source, target: Expression | None, *, exact: bool = False) -> Profile:
+def profile_source(
+    source: Source, target: Expression | None, options: ProfileOptions, *, exact: bool = False
+) -> Profile:
     """Call inside the engine's workspace. With `exact`, the values of measurements are counted too."""
     source.engine.observer.progress("Profiling the columns")
     snapshot = take_snapshot(source, target)
@@ -40,7 +46,8 @@ def profile_source(source: Source, target: Expression | None, *, exact: bool = F
     summaries = summarise(snapshot, fields, sample, exact=exact)
     label = summaries.pop() if target else None
     columns = {summary.name: summary for summary in summaries}
-    return Profile(snapshot, sample, columns, label, target.reads if target else ())
+    snapshot, mixed = find_mixed(snapshot, summaries, options)
+    return Profile(snapshot, sample, columns, label, target.reads if target else (), mixed)
 
 
 def check_classes(target: Summary, source: Source, *, declared_nominal: bool) -> None:

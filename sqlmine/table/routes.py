@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sqlmine.table.coded import CodedTable
-from sqlmine.table.codes import MISSING, NominalCoding
+from sqlmine.table.codes import MISSING
 from sqlmine.values import ValueType
 
 NO_CUT = -1
@@ -19,6 +19,8 @@ class Route:
     """Finest codes up to this one take branch 0."""
     listed: Mapping[int, int] = field(default_factory=dict)
     """Codes whose branch is stated one by one."""
+    threshold: float | None = None
+    """On a mixed column, the number that `cut` stands for, if it is not simply a value of the table."""
 
     @property
     def branches(self) -> int:
@@ -31,19 +33,18 @@ class Route:
 
 
 def routes_table(table: CodedTable, routes: Mapping[int, Route], children: Mapping[int, range]) -> str:
-    """One row per node. A nominal feature's branches are the digits of a string, in code order."""
+    """One row per node. The branches of the codes that are looked up are the digits of a string."""
     digits = _digits(routes.values())
 
     def lookup(route: Route) -> str:
-        coding = table.features[route.feature]
-        codes = range(coding.largest + 1) if isinstance(coding, NominalCoding) else ()
+        codes = range(table.features[route.feature].looked_up + 1)
         return "".join(str(route.branch(code)).zfill(digits) for code in codes)
 
     return table.engine.dialect.inline_table(
         "route",
-        ["parent", "first_child", "feature", "cut", "if_missing", "if_other", "lookup"],
+        ["parent", "first_child", "feature", "cut", "if_other", "lookup"],
         [
-            (node, children[node].start, way.feature, way.cut, way.missing, way.otherwise, lookup(way))
+            (node, children[node].start, way.feature, way.cut, way.otherwise, lookup(way))
             for node, way in routes.items()
         ],
     )
@@ -55,11 +56,12 @@ def child_sql(table: CodedTable, routes: Iterable[Route]) -> str:
     dialect, digits = table.engine.dialect, _digits(routes)
 
     def branch(feature: int) -> str:
-        if isinstance(table.features[feature], NominalCoding):
-            place = f"{dialect.narrow(f'f{feature}', 2**16)} * {digits} + 1"
-            return dialect.cast(f"SUBSTR(lookup, {place}, {digits})", ValueType.INTEGER)
-        below = f"{table.finest(feature)} <= cut"
-        return f"CASE WHEN f{feature} = {MISSING} THEN if_missing WHEN {below} THEN 0 ELSE if_other END"
+        place = f"{dialect.narrow(f'f{feature}', 2**16)} * {digits} + 1"
+        return (
+            f"CASE WHEN f{feature} <= {table.features[feature].looked_up}"
+            f" THEN {dialect.cast(f'SUBSTR(lookup, {place}, {digits})', ValueType.INTEGER)}"
+            f" WHEN {table.finest(feature)} <= cut THEN 0 ELSE if_other END"
+        )
 
     arms = (
         f"WHEN {feature} THEN {branch(feature)}" for feature in sorted({route.feature for route in routes})

@@ -1,6 +1,7 @@
 """What kind of thing a column is, judged by itself: a key, a memo, a measurement, a category."""
 
 import re
+from decimal import Decimal
 from enum import Enum, auto
 from statistics import fmean
 
@@ -64,9 +65,7 @@ def is_memo(column: Summary) -> bool:
     wordy = (
         fmean(len(text.split()) for text in texts) >= PROSE_WORDS or fmean(map(len, texts)) >= PROSE_LENGTH
     )
-    return has_overlong_value(column) or (
-        wordy and (len(texts) > MOST_LONG_LABELS or _is_near_unique(column))
-    )
+    return has_overlong_value(column) or (wordy and (len(texts) > MOST_LONG_LABELS or is_near_unique(column)))
 
 
 def has_overlong_value(column: Summary) -> bool:
@@ -75,7 +74,7 @@ def has_overlong_value(column: Summary) -> bool:
 
 def is_key(column: Summary, keys: Keys) -> bool:
     """Whether the column names its row. A measurement or a time never does, however unique."""
-    if not _is_near_unique(column):
+    if not is_near_unique(column):
         return False
     if column.type.is_text:
         return True
@@ -86,20 +85,20 @@ def is_key(column: Summary, keys: Keys) -> bool:
         return named and column.type.is_number and all(end.position.is_integer() for end in ends)
     if named or naming.names_code(column.name) or keys.primary == (column.name,):
         return True
-    return not naming.names_measure(column.name) and _is_numbering(column)
+    return not naming.names_measure(column.name) and is_numbering(column)
 
 
-def _is_near_unique(column: Summary) -> bool:
+def is_near_unique(column: Summary) -> bool:
     if column.distinct is None:
         return False
     enough = column.present >= NEAR_KEY_ROWS or column.missing == 0
     return enough and column.distinct >= NEAR_KEY_SHARE * column.present
 
 
-def _is_numbering(column: Summary) -> bool:
+def is_numbering(column: Summary) -> bool:
     """Whether unique integers run with few gaps, or all have the length of an account or phone number."""
     assert column.extent is not None
-    least, greatest = (int(end.text) for end in column.extent)
+    least, greatest = (int(Decimal(end.text)) for end in column.extent)
     if least < 0 or greatest >= LARGEST_SERIAL:
         return False
     serial = column.groups >= SERIAL_DENSITY * (greatest - least + 1)

@@ -1,6 +1,7 @@
 """One consistent view of a source's labelled rows, under names that cannot collide."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
@@ -36,9 +37,22 @@ class Snapshot:
     def engine(self) -> Engine:
         return self.source.engine
 
+    def adding(self, expressions: Mapping[Field, str]) -> "Snapshot":
+        """With further fields, each computed from `origin`."""
+        return replace(
+            self, expressions=self.expressions | {one.sql: sql for one, sql in expressions.items()}
+        )
+
     def over(self, *fields: Field) -> str:
         """The rows with these fields, for a FROM clause. Naming no others keeps wide tables quick to plan."""
-        items = [f"{self.expressions[field.sql]} AS {field.sql}" for field in dict.fromkeys(fields)]
+        return self._selecting(field.sql for field in fields)
+
+    @property
+    def whole(self) -> str:
+        return self._selecting(self.expressions)
+
+    def _selecting(self, aliases: Iterable[str]) -> str:
+        items = [f"{self.expressions[alias]} AS {alias}" for alias in dict.fromkeys(aliases)]
         labelled = f" WHERE {self.expressions[LABEL]} IS NOT NULL" if self.skipped_rows else ""
         return f"(SELECT {', '.join(items or ['1 AS one'])} FROM {self.origin}{labelled}) AS snapshot"
 

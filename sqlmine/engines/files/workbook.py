@@ -6,12 +6,11 @@ from functools import partial
 from itertools import compress
 from typing import TYPE_CHECKING
 
-from sqlmine.engines.causes import first_line
 from sqlmine.engines.files.cells import Cells, cell_columns, keeping_cells
 from sqlmine.engines.files.layout import HEAD_ROWS, Record, find_header, named_columns
 from sqlmine.engines.files.listing import FileTable
 from sqlmine.engines.files.memory import InMemory
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, first_line
 
 if TYPE_CHECKING:
     from fastexcel import DType

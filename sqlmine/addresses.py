@@ -3,14 +3,13 @@
 import re
 from urllib.parse import unquote
 
-from sqlmine.engines.causes import first_line
-from sqlmine.errors import DatabaseError
+from sqlmine.errors import DatabaseError, first_line
 
 SCHEME = re.compile(r"(?:jdbc:)?([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
 SECRETS = (
     re.compile(r"(?<=[?&;\s])\w*(?:password|passwd|pwd|token|secret)=([^&;]*)", re.IGNORECASE),
     # Up to the last @, since a password may be typed with characters that should have been escaped.
-    re.compile(r"://[^:/]*:(.*)@", re.DOTALL),
+    re.compile(r"\w\w:/+[^:/\s]*:(.*)@", re.DOTALL),
 )
 HIDDEN = "***"
 

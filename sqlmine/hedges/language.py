@@ -1,0 +1,128 @@
+"""One vocabulary file, checked. docs/words.md gives the format."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from sqlmine.errors import SqlmineError, find_name
+from sqlmine.hedges.algebra import HIGH, LOW, HedgeAlgebra
+from sqlmine.hedges.intervals import Interval
+from sqlmine.limits import MAX_HEDGES, MAX_WORD_LENGTH
+
+Expected = TypeVar("Expected")
+
+SECTIONS = ("neutral", "hedges", "hedges_after", "scales", "words", "columns")
+BASIC_HEDGES = tuple(HedgeAlgebra().shares)
+LARGEST_END = 1e100
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What a user has fixed about a column's scale."""
+
+    range: Interval | None = None
+    algebra: HedgeAlgebra | None = None
+
+
+@dataclass(frozen=True)
+class Language:
+    neutral: tuple[str, ...]
+    hedges: Mapping[str, tuple[str, ...]]
+    hedges_after: Mapping[str, tuple[str, ...]]
+    generators: Mapping[str, tuple[str, int]]
+    """Each with the name of its scale, and LOW or HIGH."""
+    words: Mapping[str, str]
+    columns: Mapping[str, Stated]
+
+
+def read_language(text: str) -> Language:
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SqlmineError(f"It is not valid TOML: {error}") from error
+    _only(document, SECTIONS, "section")
+
+    def section(name: str) -> dict[str, Any]:
+        return _typed(document.get(name, {}), dict, f"[{name}]", "a table")
+
+    def hedges(name: str) -> dict[str, tuple[str, ...]]:
+        return {_word(hedge, name): _chain(hedge, chain) for hedge, chain in section(name).items()}
+
+    generators: dict[str, tuple[str, int]] = {}
+    for scale, ends in section("scales").items():
+        _only(_typed(ends, dict, f"The scale {scale}", "a table with low and high"), ("low", "high"), "end")
+        for end, side in (("low", LOW), ("high", HIGH)):
+            generators |= dict.fromkeys(_words(ends.get(end, []), f"{scale}.{end}"), (scale, side))
+    return Language(
+        _words(document.get("neutral", []), "neutral"),
+        hedges("hedges"),
+        hedges("hedges_after"),
+        generators,
+        {_word(word, "words"): _word(meaning, "words") for word, meaning in section("words").items()},
+        {column: _stated(column, settings) for column, settings in section("columns").items()},
+    )
+
+
+def _typed(value: object, kind: type[Expected], where: str, described: str) -> Expected:
+    if not isinstance(value, kind):
+        raise SqlmineError(f"{where} must be {described}.")
+    return value
+
+
+def _only(table: Mapping[str, Any], keys: tuple[str, ...], kind: str) -> None:
+    for key in table:
+        if key not in keys:
+            raise SqlmineError(f"The {kind} '{key}' must be spelt '{find_name(kind, key, keys)}'.")
+
+
+def _word(value: object, where: str) -> str:
+    word = _typed(value, str, f"Each entry of {where}", "text")
+    if len(word) > MAX_WORD_LENGTH or not any(map(str.isalpha, word)):
+        raise SqlmineError(f"A word in {where} needs a letter, and at most {MAX_WORD_LENGTH} characters.")
+    return word
+
+
+def _words(value: object, where: str) -> tuple[str, ...]:
+    listed = [value] if isinstance(value, str) else _typed(value, list, where, "a list of words")
+    return tuple(_word(word, where) for word in listed)
+
+
+def _chain(hedge: str, value: object) -> tuple[str, ...]:
+    chain = tuple(_typed(value, str, f"The hedge '{hedge}'", "text").split())
+    if not 0 < len(chain) <= MAX_HEDGES or not set(chain) <= set(BASIC_HEDGES):
+        raise SqlmineError(f"The hedge '{hedge}' must be 1 to {MAX_HEDGES} of: {', '.join(BASIC_HEDGES)}.")
+    return chain
+
+
+def _number(value: object, where: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < LARGEST_END:
+        raise SqlmineError(f"{where} must be a number.")
+    return float(value)
+
+
+def _stated(column: str, value: object) -> Stated:
+    settings = _typed(value, dict, f"[columns.{column}]", "a table")
+    _only(settings, ("range", "w", "mu"), "setting")
+    stated_range = algebra = None
+    if "range" in settings:
+        where = f"The range of {column}"
+        ends = [
+            _number(end, f"Each end of the range of {column}")
+            for end in _typed(settings["range"], list, where, "a list")
+        ]
+        if len(ends) != 2 or ends[0] >= ends[1]:
+            raise SqlmineError(f"{where} must be [least, greatest].")
+        stated_range = Interval(*ends)
+    if "w" in settings or "mu" in settings:
+        default = HedgeAlgebra()
+        shares = _typed(settings.get("mu", default.shares), dict, f"mu of {column}", "a table")
+        _only(shares, BASIC_HEDGES, "hedge")
+        weakening, strengthening = (
+            {hedge: _number(shares.get(hedge), f"mu.{hedge} of {column}") for hedge in group}
+            for group in (default.weakening, default.strengthening)
+        )
+        algebra = HedgeAlgebra(
+            _number(settings.get("w", default.w), f"w of {column}"), weakening, strengthening
+        )
+    return Stated(stated_range, algebra)

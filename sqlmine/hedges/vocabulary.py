@@ -1,0 +1,105 @@
+"""Everyday words as words of the algebra."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from itertools import product
+from pathlib import Path
+
+from sqlmine.errors import SqlmineError
+from sqlmine.hedges.algebra import NEUTRAL, Word
+from sqlmine.hedges.language import BASIC_HEDGES, Language, Stated, read_language
+from sqlmine.limits import MAX_HEDGES, MAX_WORD_LENGTH
+
+BUILT_IN = ("english.toml", "vietnamese.toml")
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    """In the vocabulary's own spelling."""
+    word: Word
+    scale: str | None
+    """None for a neutral word, which fits every scale."""
+    language: int
+
+
+def squeezed(text: str) -> str:
+    """The text without what does not matter: letter case, spacing, `_`, `-` and Unicode form."""
+    return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+class Vocabulary:
+    def __init__(self, languages: Sequence[Language]) -> None:
+        """Where languages disagree, the later one holds."""
+        self._languages = languages
+        self.columns: dict[str, Stated] = {}
+        self._bare: dict[str, Reading] = {}
+        self._before: dict[str, tuple[str, tuple[str, ...]]] = {}
+        self._after: dict[str, tuple[str, tuple[str, ...]]] = {}
+        for place, language in enumerate(languages):
+            self.columns |= language.columns
+            self._before |= {squeezed(text): (text, chain) for text, chain in language.hedges.items()}
+            self._after |= {squeezed(text): (text, chain) for text, chain in language.hedges_after.items()}
+            for text in language.neutral:
+                self._bare[squeezed(text)] = Reading(text, Word(NEUTRAL), None, place)
+            for text, (scale, side) in language.generators.items():
+                self._bare[squeezed(text)] = Reading(text, Word(side), scale, place)
+            for text, meaning in language.words.items():
+                if (meant := self.read(meaning)) is None:
+                    raise SqlmineError(f"'{text}' is said to mean '{meaning}', which is not a known word.")
+                self._bare[squeezed(text)] = replace(meant, text=text)
+
+    def read(self, text: str) -> Reading | None:
+        """None for text that is not a word of the vocabulary under at most MAX_HEDGES hedges."""
+        return self._read(squeezed(text), MAX_HEDGES) if len(text) <= MAX_WORD_LENGTH else None
+
+    def relatives(self, seen: Collection[Reading]) -> Iterator[Reading]:
+        """What else a column with these words may come to hold: their scales' words under hedges."""
+        scales = {reading.scale for reading in seen}
+        users_own = set(range(len(BUILT_IN), len(self._languages)))
+        spoken = {reading.language for reading in seen} | users_own
+        for bare in self._bare.values():
+            if bare.language in spoken and (bare.scale is None or bare.scale in scales):
+                yield bare
+                if bare.word.generator and not bare.word.hedges:
+                    # A user's own words take the hedges of the first language.
+                    lenders = {0 if bare.language in users_own else bare.language} | users_own
+                    forms = _hedged_forms(bare.text, [self._languages[place] for place in sorted(lenders)])
+                    yield from filter(None, map(self.read, forms))
+
+    def _read(self, key: str, hedges_left: int) -> Reading | None:
+        if key in self._bare or hedges_left == 0:
+            return self._bare.get(key)
+        for hedge, (text, chain) in self._before.items():
+            if key.startswith(hedge) and (inner := self._read(key[len(hedge) :], hedges_left - 1)):
+                return replace(inner, text=f"{text} {inner.text}", word=inner.word.under(*chain))
+        for hedge, (text, chain) in self._after.items():
+            if key.endswith(hedge) and (inner := self._read(key[: -len(hedge)], hedges_left - 1)):
+                return replace(inner, text=f"{inner.text} {text}", word=inner.word.under(*chain))
+        return None
+
+
+def _hedged_forms(generator: str, languages: Sequence[Language]) -> Iterator[str]:
+    for language in languages:
+        yield from (f"{hedge} {generator}" for hedge in language.hedges)
+        yield from (f"{generator} {hedge}" for hedge in language.hedges_after)
+        # All pairs of hedges would make the SQL too long, so only the basic ones are paired.
+        names = {chain: hedge for hedge, chain in reversed(list(language.hedges.items()))}
+        basic = [names[hedge,] for hedge in BASIC_HEDGES if (hedge,) in names]
+        yield from (f"{outer} {inner} {generator}" for outer, inner in product(basic, repeat=2))
+
+
+def load_vocabulary(path: str | Path | None = None) -> Vocabulary:
+    """English and Vietnamese, and what the TOML file at `path` adds."""
+    languages = [read_language(files(__package__).joinpath(name).read_text("utf-8")) for name in BUILT_IN]
+    if path is None:
+        return Vocabulary(languages)
+    try:
+        return Vocabulary([*languages, read_language(Path(path).expanduser().read_text("utf-8-sig"))])
+    except (OSError, UnicodeError, SqlmineError) as error:
+        raise SqlmineError(
+            f"Cannot use the vocabulary {path}. {getattr(error, 'strerror', error)}"
+        ) from error

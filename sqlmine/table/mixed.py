@@ -1,0 +1,155 @@
+"""Finding the text columns that hold amounts: numbers, written ranges, and words such as "very high"."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlmine.engines.dialect import NUMBER
+from sqlmine.errors import SqlmineError, match_name
+from sqlmine.hedges import Interval, Vocabulary, Word, load_vocabulary
+from sqlmine.hedges.intervals import read_range
+from sqlmine.hedges.language import Stated
+from sqlmine.hedges.vocabulary import Reading, squeezed
+from sqlmine.options import ProfileOptions
+from sqlmine.table import naming, shapes
+from sqlmine.table.sample import Sample
+from sqlmine.table.snapshot import Field, Snapshot
+from sqlmine.table.summary import Summary, Value, summarise
+from sqlmine.table.terms import Term
+from sqlmine.values import ValueType
+
+BLANKS = frozenset(
+    {"", "?", ".", "na", "n/a", "#n/a", "nan", "nil", "none", "null", "missing", "unknown", "khôngrõ"}
+)
+"""Squeezed spellings of "no value". They say nothing about what kind of column holds them."""
+FEWEST_VALUES = 3
+MANY_NUMBERS = 10
+PLACED_AMONG_NUMBERS = 0.75
+"""The share of its other rows that must be placed, in a column with MANY_NUMBERS different numbers."""
+PLACED_OTHERWISE = 0.95
+MOST_RANGES = 255
+
+
+@dataclass(frozen=True)
+class Meaning:
+    term: Term
+    value: Word | Interval
+
+
+@dataclass(frozen=True)
+class Mixed:
+    numbers: Summary
+    terms: Sequence[Meaning]
+    """Those in the table, and then their relatives that it lacks."""
+    unplaced: Sequence[Value]
+    """The commonest of the texts that are neither, and so count as missing."""
+    unplaced_rows: int
+    stated: Stated
+
+    def rows_of(self, *, words: bool) -> int:
+        return sum(meaning.term.rows for meaning in self.terms if meaning.term.is_word == words)
+
+    @property
+    def is_all_words(self) -> bool:
+        """Whether nothing ties the words to numbers, so that they lie on the unit scale."""
+        return not (self.numbers.present or self.rows_of(words=False) or self.stated.range)
+
+
+def find_mixed(
+    snapshot: Snapshot, columns: Sequence[Summary], options: ProfileOptions
+) -> tuple[Snapshot, dict[str, Mixed]]:
+    """The mixed columns, and the snapshot with a field for the numbers in each."""
+    source, dialect = snapshot.source, snapshot.engine.dialect
+    vocabulary = load_vocabulary(options.vocabulary)
+    stated = {
+        own: fixed for name, fixed in vocabulary.columns.items() if (own := match_name(name, source.names))
+    }
+    insisted, nominal = {*source.named(options.numeric), *stated}, source.named(options.nominal)
+    candidates = [
+        column
+        for column in columns
+        if column.type.is_text and column.present and column.name not in nominal
+        if column.name in insisted or _may_be_mixed(column, vocabulary)
+    ]
+    parts: dict[Field, str] = {}
+    for column in candidates:
+        raw = snapshot.expressions[column.field.sql]
+        number = dialect.number_in(raw)
+        parts[Field(column.name, ValueType.DOUBLE, f"{column.field.sql}_number")] = number
+        parts[Field(column.name, column.type, f"{column.field.sql}_text")] = (
+            f"CASE WHEN {number} IS NULL THEN {raw} END"
+        )
+    if not parts:
+        return snapshot, {}
+    snapshot = snapshot.adding(parts)
+    summaries = summarise(snapshot, list(parts), Sample(snapshot, list(parts)), exact=False)
+
+    found = {}
+    for column, numbers, texts in zip(candidates, summaries[::2], summaries[1::2], strict=True):
+        mixed, readings = _read(numbers, texts, vocabulary, stated.get(column.name, Stated()))
+        if column.name in insisted and mixed.unplaced_rows == column.present:
+            raise SqlmineError(f"{column.name} holds no numbers, ranges or known words, so it has no order.")
+        if column.name in insisted or _is_mixed(column, mixed, readings):
+            found[column.name] = mixed
+    return snapshot, found
+
+
+def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
+    """A first look at the commonest values, which spares most text columns any query."""
+    if any(test(column.name) for test in (naming.names_identifier, naming.names_code, naming.names_contact)):
+        return False
+    values = [value for value in column.values if squeezed(value.text) not in BLANKS]
+    if len(values) < FEWEST_VALUES or any(re.fullmatch(r"0\d+", value.text) for value in values):
+        return False
+    placed = (
+        one
+        for one in values
+        if re.match(NUMBER, one.text) or read_range(one.text) or vocabulary.read(one.text)
+    )
+    return 2 * sum(value.rows for value in placed) >= sum(value.rows for value in values)
+
+
+def _read(
+    numbers: Summary, texts: Summary, vocabulary: Vocabulary, stated: Stated
+) -> tuple[Mixed, list[Reading]]:
+    spelt: dict[Reading | Interval, list[Value]] = defaultdict(list)
+    unplaced: list[Value] = []
+    for value in sorted(texts.values, key=lambda value: -value.rows):
+        meant = vocabulary.read(value.text) or read_range(value.text)
+        (spelt[meant] if meant else unplaced).append(value)
+    readings = [meant for meant in spelt if isinstance(meant, Reading)]
+    for relative in vocabulary.relatives(readings):
+        spelt.setdefault(relative, [])
+
+    def meaning(meant: Reading | Interval, values: list[Value]) -> Meaning:
+        spellings, rows = tuple(value.text for value in values), sum(value.rows for value in values)
+        if isinstance(meant, Reading):
+            return Meaning(Term(meant.text, True, spellings, rows), meant.word)
+        return Meaning(Term(spellings[0].strip(), False, spellings, rows), meant)
+
+    terms = [meaning(meant, values) for meant, values in spelt.items()]
+    unplaced_rows = texts.present - sum(one.term.rows for one in terms)
+    return Mixed(numbers, terms, unplaced, unplaced_rows, stated), readings
+
+
+def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[Reading]) -> bool:
+    numbers = mixed.numbers.groups - bool(mixed.numbers.missing)
+    ranges = sum(not meaning.term.is_word for meaning in mixed.terms)
+    if numbers + ranges + len({reading.word for reading in readings}) < FEWEST_VALUES:
+        return False
+    if mixed.is_all_words and len({reading.scale for reading in readings} - {None}) > 1:
+        return False  # small, old and cheap are kinds, not degrees
+    if ranges > MOST_RANGES or (ranges > numbers and shapes.is_near_unique(column)):
+        return False  # phone numbers, say
+    if not mixed.terms and _is_serial(column, mixed.numbers):
+        return False
+    blank = sum(value.rows for value in mixed.unplaced if squeezed(value.text) in BLANKS)
+    needed = PLACED_AMONG_NUMBERS if numbers >= MANY_NUMBERS else PLACED_OTHERWISE
+    return column.present - mixed.unplaced_rows >= needed * (column.present - blank)
+
+
+def _is_serial(column: Summary, numbers: Summary) -> bool:
+    whole = all(value.text.strip().isdecimal() for value in column.values)
+    unique = shapes.is_near_unique(column) and not naming.names_measure(column.name)
+    return whole and unique and shapes.is_numbering(numbers)

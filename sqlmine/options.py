@@ -12,6 +12,9 @@ from sqlmine.limits import MAX_DEPTH, MAX_FOLDS
 
 SELECTIONS = ("characteristic", "published", "none")
 ALGORITHMS = ("auto", "c45", "mixc45", "fmixc45", "hac45", "hac45-star")
+SELECT_METHODS = ("g3", "rough")
+RULE_METHODS = ("rough",)
+WRAPPERS = ("tree", "bayes", "none")
 FORMATS = ("text", "sql", "query")
 DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
 DATE_ORDERS = ("dmy", "mdy")
@@ -113,6 +116,77 @@ class LearnOptions(ProfileOptions):
             raise SqlmineError("--folds 1 leaves nothing to test on. Give 2 or more, or 0 for no validation.")
         if self.fold_column and (self.folds is not None or self.group_by):
             raise SqlmineError("--fold-column sets the folds by itself. Leave out --folds and --group-by.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeOptions(LearnOptions):
+    using: str | None = None
+    """The name of a stored selection."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RulesOptions(TreeOptions):
+    method: str = RULE_METHODS[0]
+    minimal: bool = False
+    budget: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("method", self.method, RULE_METHODS)
+        require_whole("budget", self.budget, 1)
+        require_method(self, ("rough",), "minimal", "budget")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectOptions(LearnOptions):
+    method: str | None = None
+    wrapper: str | None = None
+    """By default a tree, except after a reduct, which is chosen by its own measure."""
+    published: bool = False
+    tolerance: float | None = None
+    minimal: bool = False
+    budget: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("method", self.method or "", SELECT_METHODS)
+        require_choice("wrapper", self.classifier, WRAPPERS)
+        require_share("tolerance", self.tolerance)
+        require_whole("budget", self.budget, 1)
+        require_method(self, ("rough",), "minimal", "budget")
+        require_method(self, ("g3",), "published", "tolerance")
+        if self.folds == 0 and self.classifier != "none":
+            raise SqlmineError("A wrapper chooses by testing, so --folds 0 needs --wrapper none.")
+
+    @property
+    def classifier(self) -> str:
+        return self.wrapper or ("none" if self.method == "rough" or self.folds == 0 else "tree")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FdsOptions(ProfileOptions):
+    selection: str = "none"
+    max_error: float = 0.01
+    max_lhs: int = 2
+    budget: int = 10_000
+    """The most left sides to try."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_share("max-error", self.max_error)
+        require_whole("max-lhs", self.max_lhs, 1)
+        require_whole("budget", self.budget, 1)
+
+
+def require_method(options: RulesOptions | SelectOptions, methods: Sequence[str], *names: str) -> None:
+    for name in names:
+        if name in options.changed() and options.method not in methods:
+            raise SqlmineError(f"--{name} goes with --method {' or '.join(methods)}.")
+
+
+def require_share(option: str, value: object) -> None:
+    if value is not None and not (isinstance(value, int | float) and 0 <= value < 1):
+        raise SqlmineError(f"--{option} takes a share from 0 to below 1, such as 0.01, not {value!r}.")
 
 
 def require_choice(option: str, value: str, choices: Sequence[str]) -> None:

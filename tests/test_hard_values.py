@@ -126,7 +126,7 @@ def test_only_constant_columns_give_one_leaf(site):
     with site.holding({"c": [1] * 9, "gap": [None] * 9, "y": list("aab") * 3}) as db:
         result = db.tree("t", target="y")
         assert_consistent(db, result)
-    assert rule_texts(result) == [("every row", "a", 9)]
+    assert rule_texts(result) == [("any row", "a", 9)]
     assert roles(result) == {"c": "constant", "gap": "constant", "y": "target"}
 
 

@@ -8,6 +8,7 @@ import pytest
 from sqlmine import SqlmineError
 from sqlmine.api.study import Study
 from sqlmine.learn.grower import grow_trees
+from sqlmine.learn.validation import Job
 from sqlmine.options import LearnOptions
 from sqlmine.table.source import open_source
 from tests.support import assert_consistent, read_data, roles, rows_right, rule_texts
@@ -204,7 +205,9 @@ def test_the_scale_is_fitted_inside_each_fold(duck):
         checked = LearnOptions(fold_column="part", algorithm="fmixc45")
         with db.engine.workspace():
             training = Study(open_source(db.engine, "t"), "y", checked).prepare(checked)
-            without_first, without_second = grow_trees(training.table, training.plan.shares, training.learner)
+            without_first, without_second = grow_trees(
+                training.table, [Job(share, (0,)) for share in training.shares], training.learner
+            )
     assert without_first.soil.placements[0].points[1] < 59 < without_second.soil.placements[0].points[1]
 
 

@@ -24,6 +24,12 @@ def shop(tmp_path_factory):
         db.tree("orders", target="late", name="late_orders")
         db.tree("orders", target="late", name="late_c45", algorithm="c45")
         db.tree(HEAVY, target="late", name="heavy", folds=0)
+        typo = (
+            "SELECT ship_city, CASE WHEN order_id <= 3 THEN 'typo' ELSE ship_country END AS land FROM orders"
+        )
+        db.fds(typo, name="dirty")
+        for method in ("g3", "rough"):
+            db.select("orders", target="late", method=method, wrapper="none")
         yield connection
 
 
@@ -40,6 +46,23 @@ def records(connection, sql):
     cursor = connection.execute(sql)
     names = [column[0] for column in cursor.description]
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
+def test_dependencies_to_clean(shop):
+    [found] = records(shop, query("dependencies_to_clean"))
+    assert (found["model"], found["lhs"], found["rhs"], found["rows_to_mend"]) == (
+        "dirty",
+        "ship_city",
+        "land",
+        3,
+    )
+
+
+def test_columns_selected(shop):
+    by_both = {
+        row["column_name"] for row in records(shop, query("columns_selected")) if row["selections"] == 2
+    }
+    assert {"weight_kg", "shipper_id"} <= by_both
 
 
 def test_strongest_rules(shop):

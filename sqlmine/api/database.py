@@ -4,15 +4,27 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Self
 
+from sqlmine.api.dependencies import mine_dependencies
 from sqlmine.api.frames import Scorable, frame
-from sqlmine.api.mining import mine_profile, mine_terms, mine_tree
+from sqlmine.api.mining import mine_profile, mine_rules, mine_terms, mine_tree
 from sqlmine.api.result import Result
+from sqlmine.api.selecting import mine_selection
+from sqlmine.api.study import joined
+from sqlmine.dependencies.violations import Violations, violations
 from sqlmine.engines import Engine, open_engine, open_engines
 from sqlmine.errors import SqlmineError
 from sqlmine.model.result import Model
 from sqlmine.model.scoring import Evaluation, Scored, evaluate, score
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions, LearnOptions, ProfileOptions
+from sqlmine.options import (
+    ConnectOptions,
+    FdsOptions,
+    LearnOptions,
+    ProfileOptions,
+    RulesOptions,
+    SelectOptions,
+    TreeOptions,
+)
 from sqlmine.store.outputs import keep_scores
 from sqlmine.store.schema import MODELS, TABLES
 from sqlmine.store.store import Store
@@ -98,8 +110,55 @@ class Database:
         **options: Any,
     ) -> Result:
         """Learn a decision tree for `target`, a column or an SQL expression; test it and store it."""
-        checked = LearnOptions.of(options)
-        return self._mine(table, lambda source: mine_tree(source, target, checked), name, replace)
+        checked = TreeOptions.of(options)
+        using = self._selection(checked)
+        return self._mine(table, lambda source: mine_tree(source, target, checked, using), name, replace)
+
+    def rules(
+        self,
+        table: str | None = None,
+        *,
+        target: str,
+        name: str | None = None,
+        replace: bool = False,
+        **options: Any,
+    ) -> Result:
+        """Learn an ordered rule set for `target`; test it and store it."""
+        checked = RulesOptions.of(options)
+        using = self._selection(checked)
+        return self._mine(table, lambda source: mine_rules(source, target, checked, using), name, replace)
+
+    def select(
+        self,
+        table: str | None = None,
+        *,
+        target: str,
+        name: str | None = None,
+        replace: bool = False,
+        **options: Any,
+    ) -> Result:
+        """Choose the columns that matter for `target` by some `method`, and store the choice."""
+        checked = SelectOptions.of(options)
+        return self._mine(table, lambda source: mine_selection(source, target, checked), name, replace)
+
+    def fds(
+        self,
+        table: str | None = None,
+        target: str | None = None,
+        *,
+        name: str | None = None,
+        replace: bool = False,
+        **options: Any,
+    ) -> Result:
+        """The minimal exact and approximate dependencies. Stored only if given a `name`."""
+        checked = FdsOptions.of(options)
+        return self._mine(
+            table, lambda source: mine_dependencies(source, target, checked), name, replace, keep=False
+        )
+
+    def violations(self, table: str | None, dependency: str, **options: Any) -> Violations:
+        """The rows that break a dependency such as `'city,street->zip'`, and the query that finds them."""
+        return violations(joined(open_source(self.engine, table), FdsOptions.of(options)).source, dependency)
 
     def terms(self, table: str | None, column: str, target: str | None = None, **options: Any) -> Result:
         """Where the words and ranges of a column lie among its numbers; with `target`, as fitted to it."""
@@ -147,6 +206,9 @@ class Database:
 
     def drop(self, model: str | Result) -> None:
         self.store.drop(model if isinstance(model, str) else model.name or "")
+
+    def _selection(self, options: TreeOptions) -> Model | None:
+        return self.store.load(options.using) if options.using else None
 
     def _to_score(self, table: Scorable) -> Source:
         if table is None or isinstance(table, str):

@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 
+from sqlmine.api.selecting import plan_jobs
 from sqlmine.api.study import Study
 from sqlmine.errors import SqlmineError
 from sqlmine.learn.algorithms import ALGORITHMS
 from sqlmine.learn.decoding import decode_tree, importances, scales
 from sqlmine.learn.grower import grow_trees
 from sqlmine.learn.placement import place_terms
-from sqlmine.learn.validation import validation_of
+from sqlmine.learn.validation import Job
+from sqlmine.learn.value_reduction import minimal_rules
 from sqlmine.model.result import Model
 from sqlmine.model.rules import leaf_rules
-from sqlmine.options import LearnOptions, ProfileOptions
+from sqlmine.options import LearnOptions, ProfileOptions, RulesOptions, TreeOptions
+from sqlmine.selection.rough import RoughFilter
+from sqlmine.selection.wrapper import Selector
 from sqlmine.table.coded import code_table
-from sqlmine.table.counts import count_by
-from sqlmine.table.frontier import Share
+from sqlmine.table.counts import count_part
 from sqlmine.table.source import Source
 
 
@@ -22,11 +25,10 @@ def mine_profile(source: Source, target: str | None, options: ProfileOptions) ->
     return Study(source, target, options, exact=True).model("profile", options.selection)
 
 
-def mine_tree(source: Source, target: str, options: LearnOptions) -> Model:
-    study = Study(source, target, options)
-    training = study.prepare(options)
-    table, plan = training.table, training.plan
-    whole, *tested = grow_trees(table, [Share(), *(plan.shares if plan else ())], training.learner)
+def mine_tree(source: Source, target: str, options: TreeOptions, using: Model | None) -> Model:
+    study, training, jobs = plan_jobs(source, target, options, using)
+    table = training.table
+    whole, *tested = grow_trees(table, jobs, training.learner)
     tree = decode_tree(whole, table)
     return study.model(
         "tree",
@@ -36,7 +38,32 @@ def mine_tree(source: Source, target: str, options: LearnOptions) -> Model:
         scales=scales(whole.soil.placements),
         tree=tree,
         rules=leaf_rules(tree),
-        validation=validation_of(plan, tested, table) if plan else None,
+        validation=training.validation([tree.trial() for tree in tested]),
+    )
+
+
+def mine_rules(source: Source, target: str, options: RulesOptions, using: Model | None) -> Model:
+    study, training, jobs = plan_jobs(source, target, options, using)
+    table = training.table
+    if using is None:
+        selector = Selector(RoughFilter(options.minimal, options.budget), None)
+        selections = selector.select(table, {job.share.learn: () for job in jobs})
+        jobs = [Job(job.share, one.features) for job, one in zip(jobs, selections, strict=True)]
+        study.choice.keep_only(
+            [table.features[at].field.name for at in jobs[0].features], "not in the reduct"
+        )
+        study.choice.notes += selections[0].ranking.notes
+    table.engine.observer.progress("Reducing the rules")
+    whole, *tested = (minimal_rules(table, job, training.learner.weighing) for job in jobs)
+    return study.model(
+        "rules",
+        options.method,
+        classes=tuple(table.classes),
+        scales=scales(whole.placements),
+        rules=whole.decode(table),
+        validation=training.validation(
+            [one.trial(table, job.share) for one, job in zip(tested, jobs[1:], strict=True)]
+        ),
     )
 
 
@@ -49,5 +76,5 @@ def mine_terms(source: Source, column: str, target: str | None, options: LearnOp
     if not study.profile.mixed.keys() & study.source.named([column]) or not study.choice.kept:
         raise SqlmineError(f"{column} is not a text column to learn from, so it has no words to place.")
     table = code_table(study.profile, study.codings(algorithm))
-    [counts] = count_by(table, table.name, "node", [0], [0], table.snapshot.rows).values()
+    counts = count_part(table, ())
     return study.model("terms", options.algorithm, scales=scales(place_terms(table, algorithm.words, counts)))

@@ -52,6 +52,14 @@ class Result:
         return self.table("sqlmine_dependencies")
 
     @property
+    def steps(self) -> "DataFrame":
+        return self.table("sqlmine_selections")
+
+    @property
+    def selected(self) -> list[str]:
+        return self.model.selected
+
+    @property
     def terms(self) -> "DataFrame":
         return self.table("sqlmine_terms")
 

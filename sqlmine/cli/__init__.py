@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from sqlmine.addresses import shown_address
-from sqlmine.cli import mining, stored
+from sqlmine.cli import columns, mining, stored
 from sqlmine.errors import SqlmineError
 from sqlmine.text import printable
 
@@ -29,7 +29,9 @@ class Commands(click.Group):
 
 
 @click.group(
-    cls=Commands, commands=[*mining.COMMANDS, *stored.COMMANDS], context_settings={"max_content_width": 100}
+    cls=Commands,
+    commands=[*mining.COMMANDS, *columns.COMMANDS, *stored.COMMANDS],
+    context_settings={"max_content_width": 100},
 )
 @click.version_option(package_name="sqlmine")
 def main() -> None:

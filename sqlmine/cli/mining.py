@@ -7,6 +7,7 @@ import click
 
 from sqlmine.cli import parameters
 from sqlmine.cli.session import Session, with_session
+from sqlmine.options import RULE_METHODS
 
 DEMOS = (
     ("Which customers leave? Their spend is a mix of numbers and words.", "customers", "churned", "churn"),
@@ -70,6 +71,7 @@ def profile(session: Session, **options: Any) -> None:
 @parameters.target(required=True)
 @parameters.columns
 @parameters.learning
+@parameters.using
 @parameters.naming
 @with_session
 def tree(session: Session, **options: Any) -> None:
@@ -105,4 +107,30 @@ def terms(session: Session, names: tuple[str, ...], **options: Any) -> None:
     session.emit_model(result.model)
 
 
-COMMANDS = [demo, tables, profile, tree, terms]
+@click.command()
+@parameters.db
+@parameters.table
+@parameters.target(required=True)
+@click.option(
+    "--method",
+    type=click.Choice(RULE_METHODS),
+    help=f"Where the rules come from.  [default: {RULE_METHODS[0]}]",
+)
+@parameters.reduct
+@parameters.columns
+@parameters.learning
+@parameters.using
+@parameters.naming
+@with_session
+def rules(session: Session, **options: Any) -> None:
+    """Learn an ordered rule set, test it and store it.
+
+    \b
+    sqlmine rules shop.duckdb orders --target late
+    """
+    with session.connected(writing=True) as database:
+        result = database.rules(**options)
+    session.emit_model(result.model, advise=True)
+
+
+COMMANDS = [demo, tables, profile, terms, tree, rules]

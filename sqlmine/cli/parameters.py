@@ -44,8 +44,9 @@ algorithm = click.option(
     "--algorithm", type=click.Choice(ALGORITHMS), help="How trees split and are pruned.  [default: auto]"
 )
 
-columns = together(
-    vocabulary,
+reading = together(
+    _columns("--include", "Use these columns only, whatever they look like."),
+    _columns("--exclude", "Leave these columns out."),
     click.option("--join", is_flag=True, help="Add the columns of the tables that foreign keys lead to."),
     click.option(
         "--key",
@@ -53,8 +54,10 @@ columns = together(
         multiple=True,
         help="State a foreign key that names do not give away. Implies --join.",
     ),
-    _columns("--include", "Learn from these columns only, whatever they look like."),
-    _columns("--exclude", "Leave these columns out."),
+)
+
+columns = together(
+    reading,
     _columns("--nominal", "Keep these columns, as categories."),
     _columns("--numeric", "Keep these columns, as ordered amounts."),
     click.option(
@@ -62,6 +65,7 @@ columns = together(
         type=click.Choice(SELECTIONS),
         help="How columns are dropped.  [default: characteristic]",
     ),
+    vocabulary,
 )
 
 learning = together(
@@ -80,4 +84,11 @@ learning = together(
     click.option("--fold-column", metavar="COLUMN", help="Take the folds from this column."),
     click.option("--group-by", metavar="COLUMN", help="Keep rows that agree on this column in one fold."),
     click.option("--seed", type=int, help="Draw other folds.  [default: 0]"),
+)
+
+using = click.option("--using", metavar="SELECTION", help="Learn from the columns of a stored selection.")
+
+reduct = together(
+    click.option("--minimal", is_flag=True, help="For rough: search for a provably smallest reduct."),
+    click.option("--budget", type=int, help="For rough: the most steps of that search.  [default: 1000000]"),
 )

@@ -4,12 +4,20 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from sqlmine.model.findings import Role
 from sqlmine.model.result import Model
 from sqlmine.model.scores import Confusion
 from sqlmine.model.scoring import Evaluation
 from sqlmine.store.writing import Record, records_of
 
-MAIN_TABLES = {"profile": "sqlmine_columns", "terms": "sqlmine_terms", "tree": "sqlmine_rules"}
+MAIN_TABLES = {
+    "profile": "sqlmine_columns",
+    "terms": "sqlmine_terms",
+    "tree": "sqlmine_rules",
+    "rules": "sqlmine_rules",
+    "dependencies": "sqlmine_dependencies",
+    "selection": "sqlmine_selections",
+}
 """By kind of result, the stored table that `--csv` prints."""
 
 FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
@@ -37,9 +45,25 @@ def model_json(model: Model) -> dict[str, Any]:
         "joins": records_of(model, "sqlmine_joins"),
         "columns": records_of(model, "sqlmine_columns"),
         "dependencies": [
-            {"lhs": list(one.lhs), "rhs": one.rhs, "g3": one.g3, "mu_plus": one.mu_plus}
+            {
+                "lhs": list(one.lhs),
+                "rhs": one.rhs,
+                "g3": one.g3,
+                "mu_plus": one.mu_plus,
+                "accident": one.is_accident,
+            }
             for one in model.dependencies
         ],
+        "keys": [list(key) for key in model.keys],
+        "constants": [column.name for column in model.columns if column.role is Role.CONSTANT],
+        "selected": model.selected,
+        "steps": [
+            {"column": step.column, "score": step.score, "accuracy": step.accuracy, "selected": step.selected}
+            for step in model.steps
+        ],
+        "core": [step.column for step in model.steps if step.is_core],
+        "gamma": model.gamma,
+        "approximations": records_of(model, "sqlmine_approximations"),
         "terms": records_of(model, "sqlmine_terms"),
         "rules": records_of(model, "sqlmine_rules"),
         "notes": list(model.notes),

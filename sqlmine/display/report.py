@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from sqlmine.display.rules import tree_blocks
+from sqlmine.display.findings import dependency_blocks, selection_blocks
+from sqlmine.display.rules import rule_blocks, tree_blocks
 from sqlmine.display.scores import validation_blocks
 from sqlmine.display.terminal import Block, count, counted, grid, heading, percent, text
 from sqlmine.model.findings import Role
@@ -19,6 +20,9 @@ def report(model: Model) -> Iterator[Block]:
     if model.kind == "profile":
         yield from _columns(model)
         yield from _dependencies(model, None)
+    elif model.kind == "dependencies":
+        yield from _dropped(model)
+        yield from dependency_blocks(model)
     elif model.kind != "terms":
         yield from _dropped(model)
         yield from _dependencies(model, LINES_SHOWN)
@@ -26,8 +30,13 @@ def report(model: Model) -> Iterator[Block]:
     if model.tree:
         yield heading(f"Tree ({model.algorithm}, {counted(len(model.rules), 'leaf', 'leaves')})")
         yield from tree_blocks(model, model.tree)
-        yield from _importance(model)
-    if model.rules:
+    elif model.rules:
+        yield heading(f"Rules ({model.algorithm}, {len(model.rules):,}; the first that matches decides)")
+        yield from rule_blocks(model)
+    yield from _importance(model)
+    if model.kind == "selection":
+        yield from selection_blocks(model)
+    if model.rules or model.validation:
         yield from validation_blocks(model.validation)
     if model.notes:
         yield heading("Notes")

@@ -1,4 +1,4 @@
-"""Trees in the terminal. The figures come first, so that a long condition cannot push them out of line."""
+"""Trees and rules in the terminal. The figures come first, so that a long condition cannot displace them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +10,7 @@ from sqlmine.model.result import Model
 from sqlmine.model.rules import Node, Outcome
 
 VALUES_SHOWN = 5
+RULES_SHOWN = 50
 HEADER = ("rule", "support", "confidence", "predicts")
 STYLES = ("dim", "", "", "bold cyan")
 
@@ -32,6 +33,17 @@ def tree_blocks(model: Model, root: Node) -> Iterator[Block]:
                 yield _figures(model, next(numbers), child.outcome), label
 
     return _aligned(list(lines(root, "")) or [(_figures(model, 1, root.outcome), text(model.in_words(())))])
+
+
+def rule_blocks(model: Model) -> Iterator[Block]:
+    *tested, default = model.rules
+    lines = [
+        (_figures(model, rule.number, rule.outcome), text(model.in_words(rule.conditions, VALUES_SHOWN)))
+        for rule in (*tested[:RULES_SHOWN], default)
+    ]
+    if unshown := len(tested[RULES_SHOWN:]):
+        lines.insert(-1, (("", "", "", ""), text(f"and {unshown:,} more; --csv lists them all", "dim")))
+    return _aligned(lines)
 
 
 def _figures(model: Model, number: int, outcome: Outcome) -> Sequence[str]:

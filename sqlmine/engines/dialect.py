@@ -174,29 +174,46 @@ class Dialect:
         arms = (f"WHEN {self.literal(value, value_type)} THEN {at}" for at, value in enumerate(values, 1))
         return f"CASE {sql} {' '.join(arms)} END"
 
-    def count_each(
-        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
-    ) -> list[str]:
-        """Queries that together group `relation` by `key` and by each of the integer `columns` in turn.
+    def stack(self, relation: str, columns: Sequence[str]) -> str:
+        """A query with a row for each row of `relation` and each of the integer `columns`.
 
-        Their rows are (the column's place in the list, its value, key, measure). `rows` is about how
-        many rows are read, for engines whose best form depends on it.
+        It adds the columns `place` (the column's in the list) and `code` (its value).
+        """
+        places = self.inline_table("places", ["place"], [(place,) for place in range(len(columns))])
+        arms = " ".join(f"WHEN {place} THEN {column}" for place, column in enumerate(columns))
+        return f"SELECT *, CASE place {arms} END AS code FROM {relation} CROSS JOIN {places}"
+
+    def count_each(
+        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
+    ) -> list[str]:
+        """Queries that together group `relation` by `keys` and by each of the integer `columns` in turn.
+
+        They have the columns `place`, `code` (as in `stack`), `keys` and `n`, the measure. `rows` is about
+        how many rows are read, for engines whose best form depends on it.
         """
         return [
-            f"SELECT {place}, {column}, {key}, {measure} FROM {relation} GROUP BY {key}, {column}"
+            f"SELECT {place} AS place, {column} AS code, {keys}, {measure} AS n"
+            f" FROM {relation} GROUP BY {keys}, {column}"
             for place, column in enumerate(columns)
         ]
 
+    def _count_stacked(self, relation: str, keys: str, columns: Sequence[str], measure: str) -> list[str]:
+        """`count_each` as one GROUP BY."""
+        stacked = self.stack(relation, columns)
+        return [
+            f"SELECT place, code, {keys}, {measure} AS n FROM ({stacked}) AS stacked"
+            f" GROUP BY place, code, {keys}"
+        ]
 
-def count_by_grouping_sets(relation: str, key: str, columns: Sequence[str], measure: str) -> list[str]:
-    """`count_each` in one scan for every GROUPING_SETS columns. It relies on codes never being NULL."""
-    queries = []
-    for start in range(0, len(columns), GROUPING_SETS):
-        some = columns[start : start + GROUPING_SETS]
-        places = " ".join(f"WHEN {column} IS NOT NULL THEN {at}" for at, column in enumerate(some, start))
-        sets = ", ".join(f"({key}, {column})" for column in some)
-        queries.append(
-            f"SELECT CASE {places} END, COALESCE({', '.join(some)}, 0), {key}, {measure}"
-            f" FROM {relation} GROUP BY GROUPING SETS ({sets})"
-        )
-    return queries
+    def _count_by_sets(self, relation: str, keys: str, columns: Sequence[str], measure: str) -> list[str]:
+        """`count_each` in one scan for every GROUPING_SETS columns. It relies on codes never being NULL."""
+        queries = []
+        for start in range(0, len(columns), GROUPING_SETS):
+            some = columns[start : start + GROUPING_SETS]
+            places = " ".join(f"WHEN {column} IS NOT NULL THEN {at}" for at, column in enumerate(some, start))
+            sets = ", ".join(f"({keys}, {column})" for column in some)
+            queries.append(
+                f"SELECT CASE {places} END AS place, COALESCE({', '.join(some)}, 0) AS code, {keys},"
+                f" {measure} AS n FROM {relation} GROUP BY GROUPING SETS ({sets})"
+            )
+        return queries

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row
 from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, type_matching
 from sqlmine.engines.causes import explained
-from sqlmine.engines.dialect import Cell, Dialect, count_by_grouping_sets
+from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.errors import DatabaseError, first_line
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
@@ -78,13 +78,15 @@ class DuckDBDialect(Dialect):
         # With a type's range this small, DuckDB can count in an array where it would hash.
         return f"CAST({sql} AS UTINYINT)" if largest < 2**8 else super().narrow(sql, largest)
 
-    def count_each(
-        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
-    ) -> list[str]:
-        if rows >= UNNEST_ROWS:
-            return count_by_grouping_sets(relation, key, columns, measure)
+    def stack(self, relation: str, columns: Sequence[str]) -> str:
         cells = f"unnest(range({len(columns)})) AS place, unnest([{', '.join(columns)}]) AS code"
-        return [f"SELECT place, code, {key}, {measure} FROM (SELECT *, {cells} FROM {relation}) GROUP BY ALL"]
+        return f"SELECT *, {cells} FROM {relation}"
+
+    def count_each(
+        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
+    ) -> list[str]:
+        count = self._count_by_sets if rows >= UNNEST_ROWS else self._count_stacked
+        return count(relation, keys, columns, measure)
 
 
 DIALECT = DuckDBDialect()

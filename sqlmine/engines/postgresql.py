@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sqlmine.addresses import SCHEME, refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
-from sqlmine.engines.dialect import Dialect, count_by_grouping_sets
+from sqlmine.engines.dialect import Dialect
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
@@ -69,9 +69,9 @@ class PostgreSQLDialect(Dialect):
         return f'{sql} COLLATE "C"' if value_type.is_text else super().sortable(sql, value_type)
 
     def count_each(
-        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
+        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
     ) -> list[str]:
-        return count_by_grouping_sets(relation, key, columns, measure)
+        return self._count_by_sets(relation, keys, columns, measure)
 
 
 DIALECT = PostgreSQLDialect()

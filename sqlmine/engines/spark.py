@@ -67,11 +67,14 @@ class SparkDialect(Dialect):
     def divide(self, sql: str, divisor: int) -> str:
         return f"({sql}) DIV {divisor}"
 
+    def stack(self, relation: str, columns: Sequence[str]) -> str:
+        cells = f"posexplode(array({', '.join(columns)})) cells AS place, code"
+        return f"SELECT * FROM {relation} LATERAL VIEW {cells}"
+
     def count_each(
-        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
+        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
     ) -> list[str]:
-        cells = f"LATERAL VIEW posexplode(array({', '.join(columns)})) cells AS place, code"
-        return [f"SELECT place, code, {key}, {measure} FROM {relation} {cells} GROUP BY place, code, {key}"]
+        return self._count_stacked(relation, keys, columns, measure)
 
 
 DIALECT = SparkDialect()

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sqlmine.learn.entropy import information
-from sqlmine.learn.nodes import Soil, Sprout
+from sqlmine.learn.nodes import Sprout
 from sqlmine.learn.placement import Placement
 from sqlmine.model.conditions import Condition
 from sqlmine.model.rules import Node, Outcome
@@ -14,6 +14,7 @@ from sqlmine.model.scales import Scale, number_text
 from sqlmine.table.bins import BinnedCoding, values_at
 from sqlmine.table.coded import CodedTable
 from sqlmine.table.codes import Coding, ExactCoding, NominalCoding
+from sqlmine.table.frontier import Tally
 from sqlmine.table.mixed_codes import MixedCoding
 from sqlmine.table.routes import NO_CUT, Route
 from sqlmine.table.summary import Value
@@ -23,8 +24,10 @@ from sqlmine.values import ValueType
 class Decoder:
     """Turns the given routes into conditions."""
 
-    def __init__(self, table: CodedTable, soil: Soil, routes: Iterable[Route]) -> None:
-        self._table, self._placements = table, soil.placements
+    def __init__(
+        self, table: CodedTable, placements: Mapping[int, Placement], routes: Iterable[Route]
+    ) -> None:
+        self._table, self._placements = table, placements
         self._thresholds = _cut_values(
             table, [one for one in routes if one.cut != NO_CUT and one.threshold is None]
         )
@@ -75,14 +78,15 @@ def _cut_values(table: CodedTable, routes: Iterable[Route]) -> dict[tuple[int, i
     return found
 
 
+def outcome_of(prediction: int, tally: Tally, table: CodedTable) -> Outcome:
+    return Outcome(prediction, tuple(tally.rows.tolist()), tuple((tally.units * table.unit).tolist()))
+
+
 def decode_tree(root: Sprout, table: CodedTable) -> Node:
-    decoder = Decoder(table, root.soil, [node.route for node in root.nodes() if node.route])
+    decoder = Decoder(table, root.soil.placements, [node.route for node in root.nodes() if node.route])
 
     def decode(sprout: Sprout, condition: Condition | None) -> Node:
-        tally, route = sprout.tally, sprout.route
-        outcome = Outcome(
-            sprout.prediction, tuple(tally.rows.tolist()), tuple((tally.units * table.unit).tolist())
-        )
+        route, outcome = sprout.route, outcome_of(sprout.prediction, sprout.tally, table)
         children = (
             decode(child, decoder.condition(route, branch))
             for branch, child in enumerate(sprout.children)

@@ -15,9 +15,10 @@ from sqlmine.learn.pruning import Pruning
 from sqlmine.learn.routing import Router
 from sqlmine.learn.search import Split, best_splits
 from sqlmine.learn.splits import Setting
+from sqlmine.learn.validation import Job
 from sqlmine.table.coded import CodedTable
 from sqlmine.table.counts import Counts
-from sqlmine.table.frontier import Frontier, Share
+from sqlmine.table.frontier import Frontier
 from sqlmine.table.mixed_codes import MixedCoding
 from sqlmine.table.routes import Route
 
@@ -25,6 +26,8 @@ BATCH_COUNTS = 2_000_000
 """The most counts searched at once, unless one node alone has more."""
 KEPT_COUNTS = 10_000_000
 """The most counts kept for the next level, where they save counting each node's largest child."""
+ROWS_AT_ONCE = 5_000_000
+"""Trees grow together until their rows add up to this."""
 MOST_ROWS_ASKED_AT_CUT = 25
 
 
@@ -67,18 +70,25 @@ class Request:
     derived: tuple[Open, Counts] | None = None
 
 
-def grow_trees(table: CodedTable, shares: Sequence[Share], learner: Learner) -> list[Sprout]:
-    """One pruned tree for each share of the table."""
-    with closing(Frontier(table, shares)) as frontier:
-        return Grower(frontier, learner).grow()
+def grow_trees(table: CodedTable, jobs: Sequence[Job], learner: Learner) -> list[Sprout]:
+    """One pruned tree for each job."""
+    trees = []
+    together = max(2, ROWS_AT_ONCE // table.snapshot.rows)
+    for start in range(0, len(jobs), together):
+        some = jobs[start : start + together]
+        with closing(Frontier(table, [job.share for job in some])) as frontier:
+            trees += Grower(frontier, learner, some).grow()
+    return trees
 
 
 class Grower:
-    def __init__(self, frontier: Frontier, learner: Learner) -> None:
+    def __init__(self, frontier: Frontier, learner: Learner, jobs: Sequence[Job]) -> None:
         self._frontier, self._table, self._learner = frontier, frontier.table, learner
         self._splitters = [
             learner.algorithm.splitter(coding, learner.many_values) for coding in self._table.features
         ]
+        self._allowed = [np.isin(range(len(self._splitters)), job.features) for job in jobs]
+        self._counted = sorted({feature for job in jobs for feature in job.features})
         self._fewest_units = learner.min_leaf / self._table.unit
         self._deepest = min(learner.max_depth, (learner.max_leaves or learner.max_depth + 1) - 1)
         self._codes = np.array([coding.width for coding in self._table.features])
@@ -109,7 +119,7 @@ class Grower:
             placements = (
                 place_terms(self._table, self._learner.algorithm.words, counts[number]) if mixed else {}
             )
-            root = Sprout(tally, Soil(worth, placements))
+            root = Sprout(tally, Soil(worth, placements, self._allowed[number]))
             families.append(Family([Open(number, root, self._learner.algorithm.pruning(root.size))]))
         return families
 
@@ -129,7 +139,7 @@ class Grower:
         sprout = node.sprout
         large_enough = sprout.tally.units.sum() >= 2 * self._fewest_units
         return (
-            bool(self._splitters and large_enough)
+            bool(large_enough and sprout.soil.allowed.any())
             and sprout.depth < self._deepest
             and node.pruning.may_split(sprout)
         )
@@ -161,7 +171,11 @@ class Grower:
     def _count(self, batch: list[Request]) -> tuple[list[Open], list[Counts]]:
         """The nodes that may split, and their counts."""
         nodes = [node for request in batch for node in request.counted]
-        counts = self._frontier.count([node.number for node in nodes], range(len(self._splitters)))
+        counts = self._frontier.count([node.number for node in nodes], self._counted)
+        for node in nodes:
+            counts[node.number] = counts[node.number].where(
+                node.sprout.soil.allowed[counts[node.number].features]
+            )
         for request in batch:
             if request.derived:
                 node, parent = request.derived
@@ -179,13 +193,12 @@ class Grower:
         return Setting(weights, fewest, np.maximum(at_cut, fewest), [soil.placements for soil in soils])
 
     def _routes(self, splits: list[tuple[Open, Split]]) -> dict[int, Route]:
-        routers = {
-            node.number: Router(split, self._table.features[split.feature], node.sprout.soil)
-            for node, split in splits
-        }
-        bands = {
-            number: band for number, router in routers.items() if (band := router.band(self._fewest_units))
-        }
+        routers, bands = {}, {}
+        for node, split in splits:
+            soil, coding = node.sprout.soil, self._table.features[split.feature]
+            routers[node.number] = Router(split, coding, soil.placements.get(split.feature))
+            if band := routers[node.number].band(soil.worth, self._fewest_units):
+                bands[node.number] = band
         sharpened = self._frontier.sharpen(bands)
         return {number: router.route(sharpened.get(number)) for number, router in routers.items()}
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sqlmine.learn.cells import Mask
 from sqlmine.learn.placement import Placement
+from sqlmine.learn.validation import Trial
 from sqlmine.table.counts import Floats
 from sqlmine.table.frontier import Tally
 from sqlmine.table.routes import Route
@@ -18,6 +20,8 @@ class Soil:
     """By class, what a unit weighs: rows per unit, times the class's weight."""
     placements: Mapping[int, Placement]
     """By mixed feature."""
+    allowed: Mask
+    """By feature, whether the tree may split on it."""
 
 
 @dataclass(eq=False)
@@ -54,6 +58,9 @@ class Sprout:
             node = waiting.pop()
             yield node
             waiting += reversed(node.children)
+
+    def trial(self) -> Trial:
+        return Trial([(leaf.prediction, leaf.tally) for leaf in self.leaves()])
 
     def leaves(self) -> list["Sprout"]:
         return [node for node in self.nodes() if not node.children]

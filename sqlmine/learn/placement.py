@@ -163,7 +163,7 @@ def place_terms(table: CodedTable, how: Quantification | None, counts: Counts) -
     placements = {}
     for feature, coding in enumerate(table.features):
         if isinstance(coding, MixedCoding):
-            own = counts.where(counts.features == feature)
+            own = counts.of(feature)
             rows = own.classes.astype(np.float64) * table.unit
             placements[feature] = Placement(coding, how or Quantification(linear_fit), own.codes, rows)
     return placements

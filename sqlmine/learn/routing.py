@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from sqlmine.learn.nodes import Soil
 from sqlmine.learn.placement import Placement
 from sqlmine.learn.search import Split
 from sqlmine.table.codes import MISSING, Coding, ExactCoding, NominalCoding, OrderedCoding
+from sqlmine.table.counts import Floats
 from sqlmine.table.frontier import Band
 from sqlmine.table.routes import Route
 
@@ -17,12 +17,11 @@ SCORE_STEPS = 64
 
 
 class Router:
-    def __init__(self, split: Split, coding: Coding, soil: Soil) -> None:
-        self._split, self._coding, self._worth = split, coding, soil.worth
-        self._placement = soil.placements.get(split.feature)
+    def __init__(self, split: Split, coding: Coding, placement: Placement | None) -> None:
+        self._split, self._coding, self._placement = split, coding, placement
         self._units = split.branch_units()
 
-    def route(self, sharpened: int | None) -> Route:
+    def route(self, sharpened: int | None = None) -> Route:
         """What the node has not seen, NULL or a value, takes the largest branch.
 
         `sharpened` is the cut that was found within the `band`, if there is one.
@@ -45,7 +44,7 @@ class Router:
         assert isinstance(coding, OrderedCoding)
         return Route(split.feature, missing, 1, sharpened or coding.cut_at(coding.tops[self._beside_cut[0]]))
 
-    def band(self, fewest: float) -> Band | None:
+    def band(self, worth: Floats, fewest: float) -> Band | None:
         """For a cut between bins, the two bins beside it.
 
         Each row in them scores the log of how much likelier its class is below the cut than above.
@@ -56,9 +55,9 @@ class Router:
             return None
         if self._placement and not self._placement.cuts_anywhere:
             return None
-        smoothed = self._units * self._worth + 0.5
+        smoothed = self._units * worth + 0.5
         below, above = smoothed / smoothed.sum(axis=1, keepdims=True)
-        scores = np.round(SCORE_STEPS * self._worth / self._worth.max() * np.log2(below / above))
+        scores = np.round(SCORE_STEPS * worth / worth.max() * np.log2(below / above))
 
         in_low, in_high = (int(split.units[split.codes == code].sum()) for code in sides)
         size_below, size_above = (int(size) for size in self._units.sum(axis=1))

@@ -43,3 +43,27 @@ class Dependency:
     rhs: str
     g3: float
     mu_plus: float
+    is_accident: bool = False
+    """Whether so few rows per value would give it by chance."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A column in the order of a selection."""
+
+    column: str
+    score: float
+    """The method's measure: of this column for g3, and for the others once this column is added."""
+    accuracy: float | None
+    """Of the columns up to this one, if the wrapper tried them."""
+    selected: bool
+    is_core: bool | None = None
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """The rows that the selected columns show to be certainly, and possibly, of a class."""
+
+    label: str
+    lower: float
+    upper: float

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlmine.errors import SqlmineError
 from sqlmine.model.conditions import Condition
-from sqlmine.model.findings import ColumnRole, Dependency, Role
+from sqlmine.model.findings import Approximation, ColumnRole, Dependency, Role, Step
 from sqlmine.model.rules import Node, Outcome, Rule
 from sqlmine.model.scales import Scale
 from sqlmine.model.scores import Validation
@@ -44,6 +44,9 @@ class Model:
     created_at: str = field(default_factory=_now)
     columns: tuple[ColumnRole, ...]
     dependencies: tuple[Dependency, ...] = ()
+    keys: tuple[tuple[str, ...], ...] = ()
+    steps: tuple[Step, ...] = ()
+    approximations: tuple[Approximation, ...] = ()
     scales: Mapping[str, Scale] = field(default_factory=dict)
     """By mixed column."""
     notes: tuple[str, ...] = ()
@@ -75,6 +78,15 @@ class Model:
         return [column.name for column in self.columns if column.role is Role.TARGET]
 
     @property
+    def selected(self) -> list[str]:
+        return [step.column for step in self.steps if step.selected]
+
+    @property
+    def gamma(self) -> float | None:
+        """The share of the rows whose class the selected columns settle."""
+        return sum(one.lower for one in self.approximations) / self.row_count if self.approximations else None
+
+    @property
     def joins(self) -> list[Join]:
         return [addition for addition in self.recipe.additions if isinstance(addition, Join)]
 
@@ -92,4 +104,4 @@ class Model:
 
     def require_rules(self) -> None:
         if not self.rules:
-            raise SqlmineError(f"'{self.name}' is a {self.kind}, which predicts nothing. Name a tree.")
+            raise SqlmineError(f"'{self.name}' ({self.kind}) predicts nothing. Name a tree or a rule set.")

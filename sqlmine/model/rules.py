@@ -1,7 +1,7 @@
 """Rules, and the tree whose leaves they may be."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlmine.model.conditions import Condition, merged
 
@@ -14,6 +14,8 @@ class Outcome:
     rows: tuple[int, ...]
     weights: tuple[float, ...]
     """The rows by their own weights. Class weights change `prediction` only."""
+    prior: tuple[float, ...] = ()
+    """The whole table's weights, which speak for a default rule that no training row reaches."""
 
     @classmethod
     def total(cls, prediction: int, parts: Sequence["Outcome"]) -> "Outcome":
@@ -29,8 +31,8 @@ class Outcome:
         return self.share(self.prediction)
 
     def share(self, label: int) -> float:
-        total = sum(self.weights)
-        return self.weights[label] / total if total else 0.0
+        weights = self.weights if any(self.weights) else self.prior
+        return weights[label] / sum(weights) if weights else 0.0
 
 
 @dataclass(frozen=True)
@@ -79,4 +81,12 @@ def visits(root: Node) -> Iterator[Visit]:
 def leaf_rules(root: Node) -> tuple[Rule, ...]:
     return tuple(
         Rule(visit.rule, merged(visit.path), visit.node.outcome) for visit in visits(root) if visit.rule
+    )
+
+
+def with_priors(rules: Sequence[Rule]) -> tuple[Rule, ...]:
+    prior = Outcome.total(0, [rule.outcome for rule in rules]).weights
+    return tuple(
+        rule if any(rule.outcome.weights) else replace(rule, outcome=replace(rule.outcome, prior=prior))
+        for rule in rules
     )

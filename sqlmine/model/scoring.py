@@ -11,7 +11,7 @@ from sqlmine.model.conditions import Columns
 from sqlmine.model.expressions import label_sql, rule_number_sql
 from sqlmine.model.result import Model
 from sqlmine.model.scores import Confusion
-from sqlmine.table.source import OWN_PREFIX, Source, table_sql
+from sqlmine.table.source import OWN_PREFIX, Source, free_name, table_sql
 from sqlmine.table.summary import read_value, value_sql
 from sqlmine.values import ValueType
 
@@ -56,7 +56,7 @@ def score(model: Model, source: Source, positive: object = None) -> Scored:
     rows = _completed(model, source, model.tested_columns)
     label = model.rarest_class if positive is None else _class_of(model, str(positive))
     sql = _scoring_sql(model, source.engine.dialect, rows.sql, source.names, label, _columns_for(model, rows))
-    return Scored(source, sql, [*source.names, *(_free_name(name, source.names) for name in ANSWERS)])
+    return Scored(source, sql, [*source.names, *(free_name(name, source.names) for name in ANSWERS)])
 
 
 def scoring_query(model: Model, dialect: Dialect) -> str:
@@ -101,7 +101,7 @@ def _scoring_sql(
         by_rule(dialect.double(outcome.share(positive)) for outcome in outcomes),
     )
     added = (
-        f"{sql} AS {dialect.quote(_free_name(name, own))}" for name, sql in zip(ANSWERS, answers, strict=True)
+        f"{sql} AS {dialect.quote(free_name(name, own))}" for name, sql in zip(ANSWERS, answers, strict=True)
     )
     items = ",\n  ".join([", ".join(map(dialect.quote, own)), *added])
     return f"SELECT {items}\nFROM {relation}"
@@ -170,7 +170,7 @@ def _with_rule(
     model: Model, dialect: Dialect, rows: str, own: Sequence[str], columns: Columns | None
 ) -> tuple[str, str]:
     """A relation of the query's rows with the number of each one's rule, and that column's name."""
-    rule = dialect.quote(_free_name(f"{OWN_PREFIX}matched", own))
+    rule = dialect.quote(free_name(f"{OWN_PREFIX}matched", own))
     number = rule_number_sql(model, dialect, columns)
     return f"(SELECT *, {number} AS {rule} FROM ({rows}) AS source) AS matched", rule
 
@@ -197,11 +197,3 @@ def _columns_for(model: Model, source: Source) -> Columns:
             # A file's empty column has no type to speak of.
             found[name] = (dialect.cast("NULL", learned), learned)
     return found
-
-
-def _free_name(name: str, own: Sequence[str]) -> str:
-    """The table's own columns keep their names, so an added one gives way."""
-    taken = {one.casefold() for one in own}
-    while name in taken:
-        name = OWN_PREFIX + name
-    return name

@@ -6,7 +6,7 @@ from sqlmine.model.conditions import Condition
 from sqlmine.model.scales import Scale
 from sqlmine.values import ValueType
 
-EVERY_ROW = "every row"
+EVERY_ROW = "any row"
 
 
 def in_words(

@@ -47,11 +47,7 @@ def _guarded(choice: Choice) -> None:
     """The same idea, guarded against the accidents of real tables."""
     profile = choice.profile
     _drop_memos(choice)
-    for column in choice.kept:
-        if choice.shapes[column.name] is Shape.KEY:
-            amount = "every row" if column.distinct == profile.snapshot.rows else "nearly every row"
-            advice = "; keep it with --numeric" if column.type.is_number else ""
-            choice.drop(column.name, Role.KEY, f"an identifier, different in {amount}{advice}")
+    drop_keys(choice)
 
     compared = [*choice.kept, *([profile.target] if profile.target else [])]
     found = exact_dependencies(profile.snapshot, compared, profile.sample, accidents=False)
@@ -78,6 +74,14 @@ def _note_identifiers(choice: Choice) -> None:
             or (column.groups > fewest and column.present < FEW_ROWS_PER_VALUE * column.groups)
         )
     ]
+
+
+def drop_keys(choice: Choice) -> None:
+    for column in choice.kept:
+        if choice.shapes[column.name] is Shape.KEY:
+            amount = "every row" if column.distinct == choice.profile.snapshot.rows else "nearly every row"
+            advice = "; keep it with --numeric" if column.type.is_number else ""
+            choice.drop(column.name, Role.KEY, f"an identifier, different in {amount}{advice}")
 
 
 def _drop_memos(choice: Choice) -> None:

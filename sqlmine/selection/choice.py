@@ -1,6 +1,6 @@
 """The running decision on every column: what the user stated, and what has been dropped since."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from sqlmine.errors import SqlmineError
@@ -54,7 +54,7 @@ class Choice:
                 reason = f"values of type {column.declared_type} cannot be compared"
                 self.columns[column.name] = ColumnRole(column.name, column.type, Role.MEMO, False, reason)
         for name, (role, reason) in set_aside.items():
-            self.columns[name] = replace(self.columns[name], role=role, used=False, reason=reason)
+            self.overrule(name, role, reason)
 
     @property
     def kept(self) -> list[Summary]:
@@ -88,7 +88,16 @@ class Choice:
 
     def drop(self, name: str, role: Role, reason: str) -> None:
         if self.columns[name].used and name not in self.insisted:
-            self.columns[name] = replace(self.columns[name], role=role, used=False, reason=reason)
+            self.overrule(name, role, reason)
+
+    def overrule(self, name: str, role: Role, reason: str) -> None:
+        """Drop a column, even one that the user asked for."""
+        self.columns[name] = replace(self.columns[name], role=role, used=False, reason=reason)
+
+    def keep_only(self, names: Collection[str], reason: str) -> None:
+        for column in self.kept:
+            if column.name not in names:
+                self.overrule(column.name, self.columns[column.name].role, reason)
 
     def _check_statements(self, included_and_excluded: set[str]) -> None:
         if included_and_excluded:

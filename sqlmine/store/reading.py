@@ -8,9 +8,9 @@ from operator import itemgetter
 from typing import Any
 
 from sqlmine.model.conditions import Condition
-from sqlmine.model.findings import ColumnRole, Dependency, Role
+from sqlmine.model.findings import Approximation, ColumnRole, Dependency, Role, Step
 from sqlmine.model.result import Model
-from sqlmine.model.rules import Node, Outcome, Rule, leaf_rules
+from sqlmine.model.rules import Node, Outcome, Rule, leaf_rules, with_priors
 from sqlmine.model.scales import PlacedTerm, Scale
 from sqlmine.model.scores import Confusion, Validation
 from sqlmine.store.schema import AS_IT_IS, MODELS
@@ -54,11 +54,17 @@ def model_from(name: str, tables: Tables) -> Model:
         columns=tuple(map(_column, _in_order(tables["sqlmine_columns"]))),
         dependencies=tuple(map(_dependency, _in_order(tables["sqlmine_dependencies"]))),
         notes=tuple(row["note"] for row in _in_order(tables["sqlmine_notes"])),
+        keys=tuple(_csv_fields(row["key_columns"]) for row in _in_order(tables["sqlmine_keys"])),
+        steps=tuple(map(_step, sorted(tables["sqlmine_selections"], key=itemgetter("step")))),
+        approximations=tuple(
+            Approximation(row["class"], row["lower_rows"], row["upper_rows"])
+            for row in _in_order(tables["sqlmine_approximations"])
+        ),
         scales=scales,
         classes=classes,
         tree=tree,
-        rules=leaf_rules(tree) if tree else rules,
-        validation=_validation(head, tables["sqlmine_confusion"], classes),
+        rules=leaf_rules(tree) if tree else with_priors(rules),
+        validation=_validation(head, tables["sqlmine_confusion"]),
     )
 
 
@@ -107,7 +113,12 @@ def _join(row: Record, added: Sequence[Record]) -> Join:
 
 
 def _dependency(row: Record) -> Dependency:
-    return Dependency(_csv_fields(row["lhs"]), row["rhs"], row["g3"], row["mu_plus"])
+    return Dependency(_csv_fields(row["lhs"]), row["rhs"], row["g3"], row["mu_plus"], bool(row["accident"]))
+
+
+def _step(row: Record) -> Step:
+    is_core = None if row["core"] is None else bool(row["core"])
+    return Step(row["column_name"], row["score"], row["accuracy"], bool(row["selected"]), is_core)
 
 
 def _outcome(row: Record, classes: Sequence[str], counts: Sequence[Record]) -> Outcome:
@@ -169,9 +180,10 @@ def _tree(
     return next(iter(children[None]), None)
 
 
-def _validation(head: Record, cells: Sequence[Record], classes: tuple[str, ...]) -> Validation | None:
+def _validation(head: Record, cells: Sequence[Record]) -> Validation | None:
     if head["validation"] is None:
         return None
+    classes = tuple(_grouped(cells, "actual"))
     weights = {(cell["actual"], cell["predicted"]): cell["weight"] for cell in cells}
     matrix = tuple(
         tuple(weights.get((actual, predicted), 0.0) for predicted in classes) for actual in classes

@@ -85,8 +85,25 @@ TABLES: dict[str, dict[str, ValueType]] = {
         "row_count": INTEGER,
         "spellings": TEXT,
     },
-    "sqlmine_confusion": {"actual": TEXT, "predicted": TEXT, "weight": NUMBER},
-    "sqlmine_dependencies": {"ordinal": INTEGER, "lhs": TEXT, "rhs": TEXT, "g3": NUMBER, "mu_plus": NUMBER},
+    "sqlmine_confusion": {"ordinal": INTEGER, "actual": TEXT, "predicted": TEXT, "weight": NUMBER},
+    "sqlmine_dependencies": {
+        "ordinal": INTEGER,
+        "lhs": TEXT,
+        "rhs": TEXT,
+        "g3": NUMBER,
+        "mu_plus": NUMBER,
+        "accident": FLAG,
+    },
+    "sqlmine_keys": {"ordinal": INTEGER, "key_columns": TEXT},
+    "sqlmine_selections": {
+        "step": INTEGER,
+        "column_name": TEXT,
+        "score": NUMBER,
+        "accuracy": NUMBER,
+        "selected": FLAG,
+        "core": FLAG,
+    },
+    "sqlmine_approximations": {"ordinal": INTEGER, "class": TEXT, "lower_rows": NUMBER, "upper_rows": NUMBER},
     "sqlmine_notes": {"ordinal": INTEGER, "note": TEXT},
     # Last, because its row is what makes a model exist.
     MODELS: {

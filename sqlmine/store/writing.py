@@ -134,12 +134,34 @@ def _terms(model: Model) -> Iterator[Record]:
 
 
 def _confusion(model: Model) -> Iterator[Record]:
-    for actual, row in zip(
-        model.classes, model.validation.confusion.cells if model.validation else (), strict=False
-    ):
-        for predicted, weight in zip(model.classes, row, strict=True):
-            if weight:
-                yield {"actual": actual, "predicted": predicted, "weight": weight}
+    if model.validation is None:
+        return
+    classes, cells = model.validation.confusion.classes, model.validation.confusion.cells
+    for ordinal, (actual, row) in enumerate(zip(classes, cells, strict=True), 1):
+        for predicted, weight in zip(classes, row, strict=True):
+            if weight or predicted == actual:
+                yield {"ordinal": ordinal, "actual": actual, "predicted": predicted, "weight": weight}
+
+
+def _keys(model: Model) -> Iterator[Record]:
+    return ({"ordinal": ordinal, "key_columns": _csv_line(key)} for ordinal, key in enumerate(model.keys, 1))
+
+
+def _selections(model: Model) -> Iterator[Record]:
+    for number, step in enumerate(model.steps, 1):
+        yield {
+            "step": number,
+            "column_name": step.column,
+            "score": step.score,
+            "accuracy": step.accuracy,
+            "selected": step.selected,
+            "core": step.is_core,
+        }
+
+
+def _approximations(model: Model) -> Iterator[Record]:
+    for ordinal, one in enumerate(model.approximations, 1):
+        yield {"ordinal": ordinal, "class": one.label, "lower_rows": one.lower, "upper_rows": one.upper}
 
 
 def _dependencies(model: Model) -> Iterator[Record]:
@@ -150,6 +172,7 @@ def _dependencies(model: Model) -> Iterator[Record]:
             "rhs": found.rhs,
             "g3": found.g3,
             "mu_plus": found.mu_plus,
+            "accident": found.is_accident,
         }
 
 
@@ -212,5 +235,8 @@ WRITERS = {
     "sqlmine_terms": _terms,
     "sqlmine_confusion": _confusion,
     "sqlmine_dependencies": _dependencies,
+    "sqlmine_keys": _keys,
+    "sqlmine_selections": _selections,
+    "sqlmine_approximations": _approximations,
     "sqlmine_notes": _notes,
 }

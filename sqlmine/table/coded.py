@@ -38,6 +38,8 @@ class CodedTable:
     classes: Sequence[str]
     weights: Weights | None
     folds: Folds | None
+    aides: Sequence[Coding] = ()
+    """The columns `a0`, `a1`, ...: further codes that a method needs and no tree splits on."""
 
     @property
     def engine(self) -> Engine:
@@ -55,9 +57,14 @@ class CodedTable:
 
     @property
     def columns(self) -> list[str]:
-        """All but the fold."""
+        """Those that growing a tree needs."""
         codes = [name for place, coding in enumerate(self.features) for name in _code_columns(place, coding)]
         return ["class", *codes, *(["weight"] if self.weights else [])]
+
+    def part(self, folds: Sequence[int]) -> str:
+        """The rows of some folds, for a FROM clause. With no folds, all rows."""
+        where = f" WHERE fold IN ({', '.join(map(str, folds))})" if folds else ""
+        return f"(SELECT * FROM {self.name}{where}) AS part"
 
     def finest(self, feature: int) -> str:
         """The feature's code, or for a binned one its fine code."""
@@ -105,7 +112,11 @@ def choose_codings(profile: Profile, treatments: Mapping[str, Treatment]) -> lis
 
 
 def code_table(
-    profile: Profile, features: Sequence[Coding], weights: Weights | None = None, folds: Folds | None = None
+    profile: Profile,
+    features: Sequence[Coding],
+    weights: Weights | None = None,
+    folds: Folds | None = None,
+    aides: Sequence[Coding] = (),
 ) -> CodedTable:
     """Without a target, all rows are of one class."""
     snapshot, engine = profile.snapshot, profile.snapshot.engine
@@ -126,6 +137,9 @@ def code_table(
         else:
             narrowed[f"f{place}"] = dialect.narrow(dialect.divide(code, coding.steps), coding.largest)
             narrowed[f"r{place}"] = dialect.narrow(f"{code} % {coding.steps}", coding.steps - 1)
+    for place, coding in enumerate(aides):
+        raw.append(f"{coding.sql(dialect)} AS aide{place}")
+        narrowed[f"a{place}"] = dialect.narrow(f"aide{place}", coding.largest)
     if weights:
         raw.append(f"{weights.sql(dialect)} AS weight")
         narrowed["weight"] = "weight"
@@ -140,7 +154,7 @@ def code_table(
     name = engine.materialize(
         f"SELECT {dialect.narrow('0', MOST_NODES)} AS node, coded.* FROM ({query}) AS coded"
     )
-    return CodedTable(snapshot, name, features, classes.values if classes else ("",), weights, folds)
+    return CodedTable(snapshot, name, features, classes.values if classes else ("",), weights, folds, aides)
 
 
 def _code_columns(place: int, coding: Coding) -> list[str]:

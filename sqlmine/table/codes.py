@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from sqlmine.engines import Dialect
+from sqlmine.limits import MAX_VALUE_LENGTH
 from sqlmine.table.snapshot import Field
 from sqlmine.table.summary import Summary, Value
 
@@ -156,3 +157,35 @@ def nominal_coding(field: Field, values: Sequence[Value], most: int = NOMINAL_VA
 
 def class_coding(target: Summary) -> NominalCoding:
     return nominal_coding(target.field, target.values, len(target.values))
+
+
+@dataclass(frozen=True)
+class RankCoding(Coding):
+    """Every value has a code of its own however many they are, at the price of sorting the table."""
+
+    rows: int
+
+    @property
+    def largest(self) -> int:
+        return self.rows
+
+    def sql(self, dialect: Dialect) -> str:
+        is_missing = f"CASE WHEN {self.field.sql} IS NULL THEN 1 ELSE 0 END"
+        rank = (
+            f"DENSE_RANK() OVER (ORDER BY {is_missing}, {dialect.sortable(self.field.sql, self.field.type)})"
+        )
+        return f"CASE WHEN {self.field.sql} IS NULL THEN {MISSING} ELSE {rank} END"
+
+
+def raw_coding(column: Summary) -> Coding:
+    """A coding under which two rows agree just if their values do."""
+    if (
+        column.is_listed
+        and column.values
+        and all(len(value.text) <= MAX_VALUE_LENGTH for value in column.values)
+    ):
+        if len(column.values) <= NOMINAL_VALUES:
+            return nominal_coding(column.field, column.values)
+        if column.type.is_number and (exact := ExactCoding(column.field, column.values)).step:
+            return exact
+    return RankCoding(column.field, column.present)

@@ -33,6 +33,10 @@ class Counts:
     def codes(self) -> Integers:
         return self.cells & CODE_MASK
 
+    def of(self, feature: int) -> Self:
+        start, end = np.searchsorted(self.cells, [feature << CODE_BITS, (feature + 1) << CODE_BITS])
+        return type(self)(self.cells[start:end], self.classes[start:end])
+
     def where(self, kept: NDArray[np.bool_]) -> Self:
         return type(self)(self.cells[kept], self.classes[kept])
 
@@ -70,3 +74,9 @@ def count_by(
         int(value): Counts(cells[start:end] % span, classes[start:end])
         for value, start, end in zip(order, bounds[:-1], bounds[1:], strict=True)
     }
+
+
+def count_part(table: CodedTable, folds: Sequence[int]) -> Counts:
+    """The counts of every feature in some folds; with no folds, in all rows."""
+    relation = f"(SELECT {', '.join(table.columns)}, 0 AS whole FROM {table.part(folds)}) AS chosen"
+    return count_by(table, relation, "whole", [0], range(len(table.features)), table.snapshot.rows)[0]

@@ -35,6 +35,14 @@ class Tally:
     held_units: Integers
     """The weight of the rows that it is tested on."""
 
+    @classmethod
+    def from_counts(cls, found: Integers, nodes: int, classes: int) -> list["Tally"]:
+        """From rows (node, 1 if held, class, rows, units)."""
+        node, held, label, rows, units = found.T
+        counted = np.zeros((2, 2, nodes, classes), np.int64)
+        counted[0, held, node, label], counted[1, held, node, label] = rows, units
+        return list(map(cls, counted[0, 0], counted[1, 0], counted[1, 1]))
+
 
 @dataclass(frozen=True)
 class Band:
@@ -84,13 +92,13 @@ class Frontier:
             f"SELECT node - {self._level.start}, {self._held or 0}, class, COUNT(*), {self.table.measure}"
             f" FROM {self._members} WHERE node >= {self._level.start} GROUP BY {keys}"
         )
-        node, held, label, rows, units = self._engine.integers([query], 5).T
-        counted = np.zeros((2, 2, len(self._level), len(self.table.classes)), np.int64)
-        counted[0, held, node, label], counted[1, held, node, label] = rows, units
-        self._level_rows = dict(zip(self._level, counted[0].sum(axis=(0, 2)).tolist(), strict=True))
-        self._stored_rows = max(self._stored_rows, int(rows.sum()))
-        tallies = map(Tally, counted[0, 0], counted[1, 0], counted[1, 1])
-        return dict(zip(self._level, tallies, strict=True))
+        found = self._engine.integers([query], 5)
+        rows = np.bincount(found[:, 0], found[:, 3], len(self._level)).astype(int).tolist()
+        self._level_rows = dict(zip(self._level, rows, strict=True))
+        self._stored_rows = max(self._stored_rows, sum(rows))
+        return dict(
+            zip(self._level, Tally.from_counts(found, len(rows), len(self.table.classes)), strict=True)
+        )
 
     def count(self, nodes: Sequence[int], features: Sequence[int]) -> dict[int, Counts]:
         rows = sum(self._level_rows[node] for node in nodes)

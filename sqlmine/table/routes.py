@@ -32,6 +32,10 @@ class Route:
         return self.listed.get(code, 0 if code <= self.cut else self.otherwise)
 
 
+Test = tuple[Route, int]
+"""That a row takes a certain branch of a route."""
+
+
 def routes_table(table: CodedTable, routes: Mapping[int, Route], children: Mapping[int, range]) -> str:
     """One row per node. The branches of the codes that are looked up are the digits of a string."""
     digits = _digits(routes.values())
@@ -71,3 +75,17 @@ def child_sql(table: CodedTable, routes: Iterable[Route]) -> str:
 
 def _digits(routes: Iterable[Route]) -> int:
     return len(str(max(route.branches for route in routes) - 1))
+
+
+def takes_sql(table: CodedTable, route: Route, branch: int) -> str:
+    """Whether a row of the coded table takes a branch of a route."""
+    code, looked_up = f"f{route.feature}", table.features[route.feature].looked_up
+    taking = [str(one) for one in range(looked_up + 1) if route.branch(one) == branch]
+    tests = [f"{code} IN ({', '.join(taking)})"] if taking else []
+    if route.cut != NO_CUT:
+        tests.append(
+            f"{code} > {looked_up} AND {table.finest(route.feature)} {'>' if branch else '<='} {route.cut}"
+        )
+    elif route.otherwise == branch:
+        tests.append(f"{code} > {looked_up}")
+    return f"({' OR '.join(tests or ['1 = 0'])})"

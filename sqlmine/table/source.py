@@ -110,6 +110,14 @@ class Tables:
         return self._opened[table]
 
 
+def free_name(name: str, own: Sequence[str]) -> str:
+    """A name for a column that is put beside a table's `own`, which keep theirs."""
+    taken = {one.casefold() for one in own}
+    while name.casefold() in taken:
+        name = OWN_PREFIX + name
+    return name
+
+
 def table_sql(dialect: Dialect, path: Sequence[str]) -> str:
     return f"SELECT * FROM {dialect.quote(*path)}"
 

@@ -1,0 +1,87 @@
+"""The commands about how columns depend on each other, and which of them matter."""
+
+from typing import Any
+
+import click
+
+from sqlmine.cli import parameters
+from sqlmine.cli.session import Session, with_session
+from sqlmine.options import SELECT_METHODS, WRAPPERS
+
+
+@click.command()
+@parameters.db
+@parameters.table
+@click.option("--target", metavar="Y", help="Look only for what determines this column or expression.")
+@click.option(
+    "--max-error", type=float, help="The share of rows that may break a dependency.  [default: 0.01]"
+)
+@click.option("--max-lhs", type=int, help="The most columns on the left side.  [default: 2]")
+@click.option("--budget", type=int, help="The most left sides to try.  [default: 10000]")
+@click.option("--violations", metavar="'A,B->C'", help="List the rows that break this dependency.")
+@parameters.reading
+@parameters.naming
+@with_session
+def fds(session: Session, violations: str | None, **options: Any) -> None:
+    """Find exact and approximate dependencies between columns.
+
+    \b
+    sqlmine fds shop.duckdb orders
+    sqlmine fds shop.duckdb customers --violations 'city->country'
+    """
+    from sqlmine.display.findings import violation_blocks
+    from sqlmine.display.terminal import print_blocks
+
+    with session.connected(writing=options["name"] is not None) as database:
+        if violations is not None:
+            if options["name"]:
+                raise click.UsageError("Violations are listed, not stored. Leave out --name.")
+            found = database.violations(
+                options["table"], violations, join=options["join"], key=options["key"]
+            )
+            if session.as_json:
+                rows = [dict(zip(found.names, row, strict=True)) for row in found.rows()]
+                session.emit_json(
+                    {"lhs": found.lhs, "rhs": found.rhs, "violations": rows, "query": found.sql}
+                )
+            elif session.as_csv:
+                session.emit_csv(found.names, found.rows())
+            else:
+                print_blocks(violation_blocks(found))
+            return
+        result = database.fds(**options)
+    session.emit_model(result.model)
+
+
+@click.command()
+@parameters.db
+@parameters.table
+@parameters.target(required=True)
+@click.option("--method", required=True, type=click.Choice(SELECT_METHODS), help="What ranks the columns.")
+@click.option(
+    "--wrapper", type=click.Choice(WRAPPERS), help="What tests each size.  [default: tree; for rough, none]"
+)
+@click.option(
+    "--published", is_flag=True, help="Use the paper's measure, which favours columns with many values."
+)
+@click.option(
+    "--tolerance", type=float, metavar="T", help="How far the measure may stay from its best; see the docs."
+)
+@parameters.reduct
+@parameters.columns
+@parameters.learning
+@parameters.naming
+@with_session
+def select(session: Session, **options: Any) -> None:
+    """Choose the columns that matter for a target, and store the choice.
+
+    \b
+    sqlmine select shop.duckdb orders --target late --method g3 --name few
+    sqlmine tree shop.duckdb orders --target late --using few
+    """
+    with session.connected(writing=True) as database:
+        result = database.select(**options)
+    session.emit_model(result.model, advise=True)
+
+
+COMMANDS = [fds, select]

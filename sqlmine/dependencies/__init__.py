@@ -1,0 +1,1 @@
+"""Exact and approximate functional dependencies (Phong et al.)."""

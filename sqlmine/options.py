@@ -12,7 +12,8 @@ from sqlmine.limits import MAX_DEPTH, MAX_FOLDS
 
 SELECTIONS = ("characteristic", "published", "none")
 ALGORITHMS = ("auto", "c45", "mixc45", "fmixc45", "hac45", "hac45-star")
-SELECT_METHODS = ("g3", "rough")
+FUZZY_METHODS = ("fuzzy-dependency", "fuzzy-distance")
+SELECT_METHODS = ("g3", "rough", *FUZZY_METHODS)
 RULE_METHODS = ("rough",)
 WRAPPERS = ("tree", "bayes", "none")
 FORMATS = ("text", "sql", "query")
@@ -144,6 +145,9 @@ class SelectOptions(LearnOptions):
     """By default a tree, except after a reduct, which is chosen by its own measure."""
     published: bool = False
     tolerance: float | None = None
+    exact: bool = False
+    """Whether to use all rows where a sample would be drawn."""
+    track: bool = False
     minimal: bool = False
     budget: int | None = None
 
@@ -154,7 +158,10 @@ class SelectOptions(LearnOptions):
         require_share("tolerance", self.tolerance)
         require_whole("budget", self.budget, 1)
         require_method(self, ("rough",), "minimal", "budget")
-        require_method(self, ("g3",), "published", "tolerance")
+        require_method(self, ("g3", *FUZZY_METHODS), "published", "tolerance")
+        require_method(self, ("fuzzy-distance",), "track")
+        if self.track and self.weight:
+            raise SqlmineError("--track counts each row once, so it does not go with --weight.")
         if self.folds == 0 and self.classifier != "none":
             raise SqlmineError("A wrapper chooses by testing, so --folds 0 needs --wrapper none.")
 

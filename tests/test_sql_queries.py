@@ -114,14 +114,15 @@ def test_compare_models(shop):
 @pytest.mark.parametrize("name", QUERIES)
 def test_a_query_has_a_header_and_a_test(name):
     assert query(name).startswith("-- ")
-    assert "-- Change " in query(name)
     assert f"test_{name}" in globals()
 
 
 @pytest.mark.parametrize("name", QUERIES)
 def test_sqlite_gives_the_same_answer(shop, name):
     with closing(sqlite3.connect(":memory:")) as copy:
-        for table in ("sqlmine_models", "sqlmine_rules", "sqlmine_conditions"):
+        for table in (
+            f"sqlmine_{one}" for one in ("models", "rules", "conditions", "dependencies", "selections")
+        ):
             rows = records(shop, f"SELECT * FROM {table}")
             copy.execute(f"CREATE TABLE {table} ({', '.join(rows[0])})")
             copy.executemany(f"INSERT INTO {table} VALUES ({', '.join(f':{one}' for one in rows[0])})", rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from sqlmine.api.dependencies import mine_dependencies
@@ -10,6 +11,7 @@ from sqlmine.api.mining import mine_profile, mine_rules, mine_terms, mine_tree
 from sqlmine.api.result import Result
 from sqlmine.api.selecting import mine_selection
 from sqlmine.api.study import joined
+from sqlmine.api.tracking import mine_tracked, refresh
 from sqlmine.dependencies.violations import Violations, violations
 from sqlmine.engines import Engine, open_engine, open_engines
 from sqlmine.errors import SqlmineError
@@ -139,7 +141,15 @@ class Database:
     ) -> Result:
         """Choose the columns that matter for `target` by some `method`, and store the choice."""
         checked = SelectOptions.of(options)
-        return self._mine(table, lambda source: mine_selection(source, target, checked), name, replace)
+        method = partial(mine_tracked, keeper=self.store.engine) if checked.track else mine_selection
+        return self._mine(table, lambda source: method(source, target, checked), name, replace)
+
+    def refresh(self, model: str | Result) -> Result:
+        """Bring a tracked selection up to date with its table. The result's `changes` say what changed."""
+        stored = self.store.load(model if isinstance(model, str) else model.name or "")
+        with self.engine.workspace():
+            current, changes = refresh(stored, self.engine, self.store.engine)
+        return Result(self.store.save(current, stored.name, overwrite=True), self, changes)
 
     def fds(
         self,

@@ -8,6 +8,7 @@ from sqlmine.display import show
 from sqlmine.model.result import Model
 from sqlmine.model.scores import Validation
 from sqlmine.model.scoring import Evaluation
+from sqlmine.model.tracking import Changes
 from sqlmine.store.schema import TABLES
 from sqlmine.store.writing import records_of
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 class Result:
     model: Model
     database: "Database"
+    changes: Changes | None = None
+    """What `refresh` found."""
 
     @property
     def name(self) -> str | None:

@@ -13,41 +13,63 @@ from sqlmine.learn.validation import Classifier, Job, Trial, validation_of
 from sqlmine.model.findings import Step
 from sqlmine.model.result import Model
 from sqlmine.options import ProfileOptions, SelectOptions, TreeOptions
+from sqlmine.selection.fuzzy.filter import FuzzyFilter
 from sqlmine.selection.g3 import G3Filter
 from sqlmine.selection.rough import RoughFilter
-from sqlmine.selection.wrapper import CROSS_VALIDATED_ROWS, Filter, Selected, Selector, outer_shares
+from sqlmine.selection.wrapper import (
+    CROSS_VALIDATED_ROWS,
+    WRAPPED_ROWS,
+    Filter,
+    Ranking,
+    Selector,
+    outer_shares,
+    sample_note,
+)
 from sqlmine.table.coded import CodedTable
 from sqlmine.table.frontier import Share
 from sqlmine.table.source import Source
+
+SELECTED = {True: "selected", False: "not selected"}
 
 Learning = TypeVar("Learning", bound=TreeOptions)
 
 
 def mine_selection(source: Source, target: str, options: SelectOptions) -> Model:
+    method = filter_for(options)
+    study, training = prepare_selection(source, target, options, method)
+    source.engine.observer.progress("Ranking the columns")
+    return wrapped_model(study, training, options, method, method.rank(training.table, ()))
+
+
+def prepare_selection(
+    source: Source, target: str, options: SelectOptions, method: Filter | None
+) -> tuple[Study, Training]:
     study = Study(source, target, options)
     study.require_columns()
-    method = filter_for(options)
-    unwrapped = options.classifier == "none"
-    training = study.prepare(
-        replace(options, folds=0, fold_column=None) if unwrapped else options, method, CROSS_VALIDATED_ROWS
-    )
-    table, plan = training.table, training.plan
-    selector = Selector(method, classifier_for(options, training.learner))
-    [selected] = selector.select(table, {(): plan.shares if plan else ()})
-    validation = None
-    if plan and selector.classifier:
-        trials = selector.classifier(table, selector.jobs_for(table, shares := outer_shares(plan)))
-        validation = validation_of(plan, trials, table)
-        validation = replace(
-            validation, method=f"selected anew for {len(shares)} test sets" if shares[1:] else plan.method
-        )
-    return selection_model(study, table, selected, options, validation=validation)
+    tested = replace(options, folds=0, fold_column=None) if options.classifier == "none" else options
+    return study, study.prepare(tested, method, CROSS_VALIDATED_ROWS)
 
 
-def selection_model(
-    study: Study, table: CodedTable, selected: Selected, options: SelectOptions, **parts: object
+def wrapped_model(
+    study: Study, training: Training, options: SelectOptions, method: Filter, ranking: Ranking
 ) -> Model:
-    ranking = selected.ranking
+    """The selection that the wrapper makes from a ranking, and how such selections do on unseen rows."""
+    table, plan, validation = training.table, training.plan, None
+    selector = Selector(method, classifier_for(options, training.learner))
+    if (
+        plan
+        and not options.exact
+        and (table := table.thinned(WRAPPED_ROWS, options.seed)) is not training.table
+    ):
+        study.choice.notes.append(f"The accuracies are of a stratified sample of {WRAPPED_ROWS:,} rows.")
+    [selected] = selector.wrap(table, [(ranking, training.shares)])
+    if plan and selector.classifier:
+        shares = outer_shares(plan)
+        validation = validation_of(plan, selector.classifier(table, selector.jobs_for(table, shares)), table)
+        tests = f"each of {len(shares)} test sets" if shares[1:] else "the test set"
+        grouping = f", grouped by {validation.group_by}" if validation.group_by else ""
+        validation = replace(validation, method=f"selected anew without {tests}{grouping}")
+
     steps = tuple(
         Step(
             table.features[feature].field.name,
@@ -58,18 +80,24 @@ def selection_model(
         )
         for size, (feature, score) in enumerate(ranking.scores.items(), 1)
     )
-    study.choice.keep_only([step.column for step in steps if step.selected], "not selected")
-    study.choice.notes += ranking.notes
+    study.choice.keep_only([step.column for step in steps if step.selected], SELECTED[False])
+    study.choice.notes += [*ranking.notes, *sample_note(ranking, training.table.rows)]
     approximations = tuple(ranking.approximations) if selected.size == ranking.size else ()
-    return study.model(
-        "selection", str(options.method), None, steps=steps, approximations=approximations, **parts
+    model = study.model(
+        "selection", str(options.method), steps=steps, approximations=approximations, validation=validation
     )
+    return replace(model, settings={**model.settings, **ranking.settings})
+
+
+def stored_options(selection: Model) -> SelectOptions:
+    known = {one.name for one in fields(SelectOptions)}
+    return SelectOptions.of({name: value for name, value in selection.settings.items() if name in known})
 
 
 def filter_for(options: SelectOptions) -> Filter:
     if options.method == "g3":
         return G3Filter(options.published, options.tolerance)
-    return RoughFilter(options.minimal, options.budget)
+    return RoughFilter(options.minimal, options.budget) if options.method == "rough" else FuzzyFilter(options)
 
 
 def classifier_for(options: SelectOptions, learner: Learner) -> Classifier | None:
@@ -98,7 +126,7 @@ def plan_jobs(
 
     if using.kind != "selection":
         raise SqlmineError(f"--using takes a selection, and '{using.name}' is not one. See `sqlmine models`.")
-    stored = SelectOptions.of(using.settings)
+    stored = stored_options(using)
     inherited = {
         one.name: getattr(stored, one.name)
         for one in fields(ProfileOptions)
@@ -117,6 +145,8 @@ def plan_jobs(
             f"The selection '{using.name}' has {absent[0]}, which is not a column to learn from here."
         )
     selector = Selector(method, classifier_for(stored, study.learner(stored)))
-    tests = selector.jobs_for(training.table, training.shares)
+    is_wrapped = selector.classifier and training.plan and not stored.exact
+    table = training.table.thinned(WRAPPED_ROWS, stored.seed) if is_wrapped else training.table
+    tests = selector.jobs_for(table, training.shares)
     study.choice.keep_only(using.selected, f"not in the selection {using.name}")
     return study, training, [Job(Share(), tuple(sorted(map(names.index, using.selected)))), *tests]

@@ -1,5 +1,6 @@
 """The commands about how columns depend on each other, and which of them matter."""
 
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -67,6 +68,10 @@ def fds(session: Session, violations: str | None, **options: Any) -> None:
 @click.option(
     "--tolerance", type=float, metavar="T", help="How far the measure may stay from its best; see the docs."
 )
+@click.option("--exact", is_flag=True, help="Use all rows where a sample would be drawn.")
+@click.option(
+    "--track", is_flag=True, help="For fuzzy-distance: keep a copy of the used columns, for `refresh`."
+)
 @parameters.reduct
 @parameters.columns
 @parameters.learning
@@ -84,4 +89,21 @@ def select(session: Session, **options: Any) -> None:
     session.emit_model(result.model, advise=True)
 
 
-COMMANDS = [fds, select]
+@click.command()
+@parameters.db
+@parameters.model
+@with_session
+def refresh(session: Session, model: str) -> None:
+    """Bring a tracked selection up to date with its table."""
+    from sqlmine.display.data import model_json, model_records
+    from sqlmine.display.findings import change_blocks
+    from sqlmine.display.report import report
+
+    with session.connected(writing=True) as database:
+        result = database.refresh(model)
+    assert result.changes is not None
+    blocks = [*change_blocks(result.changes), *report(result.model)]
+    session.emit(blocks, model_json(result.model) | asdict(result.changes), model_records(result.model))
+
+
+COMMANDS = [fds, select, refresh]

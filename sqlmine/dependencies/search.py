@@ -13,7 +13,7 @@ from sqlmine.table.exact import EVIDENCE_BITS
 SAMPLE_FACTORS = (3, 15)
 """Samples have this many times the violations that the whole table may have."""
 SMALLEST_SAMPLE = 500
-SIDES_PER_ROUND = 200
+SIDES_PER_ROUND = 20
 MEANINGFUL_MU = 0.5
 MEANINGFUL_MU_OF_NEAR_KEY = 0.9
 """A left side that is a key within the error has a small g3 with any right side."""
@@ -37,7 +37,7 @@ class Search:
     def __init__(
         self, table: CodedTable, lefts: Sequence[int], rights: Sequence[int], max_error: float
     ) -> None:
-        self._table, self._engine, self._rows = table, table.engine, table.snapshot.rows
+        self._table, self._engine, self._rows = table, table.engine, table.rows
         self._names = {f"f{at}": coding.field.name for at, coding in enumerate(table.features)}
         self._lefts, self._rights = [f"f{at}" for at in lefts], [f"f{at}" for at in rights]
         self._allowed = math.floor(max_error * self._rows + 1e-9)

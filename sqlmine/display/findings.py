@@ -7,13 +7,15 @@ from sqlmine.dependencies.violations import Violations
 from sqlmine.display.terminal import Block, count, counted, grid, heading, percent, text
 from sqlmine.model.findings import Dependency
 from sqlmine.model.result import Model
+from sqlmine.model.tracking import Changes
+from sqlmine.options import FUZZY_METHODS
 
 DEPENDENCIES_SHOWN = 50
 ACCIDENTS_SHOWN = 5
 VIOLATIONS_SHOWN = 30
 OTHER_COLUMNS_SHOWN = 2
 
-MEASURES = {"g3": "g3", "rough": "ξ"}
+MEASURES = {"g3": "g3", "rough": "ξ", "fuzzy-dependency": "γ", "fuzzy-distance": "D"}
 
 
 def dependency_blocks(model: Model) -> Iterator[Block]:
@@ -76,7 +78,14 @@ def selection_blocks(model: Model) -> Iterator[Block]:
         for size, step in enumerate(model.steps, 1)
     )
     if model.steps:
-        header = ["size", "column", MEASURES[model.algorithm], "accuracy" if tried else "", ""]
+        is_corrected = model.algorithm in FUZZY_METHODS and not model.settings.get("published")
+        header = [
+            "size",
+            "column",
+            "corrected " * is_corrected + MEASURES[model.algorithm],
+            "accuracy" if tried else "",
+            "",
+        ]
         yield grid(header, rows, numbers=(0, 2, 3))
     if tried:
         best = max(step.accuracy or 0 for step in model.steps)
@@ -87,3 +96,14 @@ def selection_blocks(model: Model) -> Iterator[Block]:
         )
         approximations = ((one.label, count(one.lower), count(one.upper)) for one in model.approximations)
         yield grid(["class", "certainly (lower)", "possibly (upper)"], approximations, numbers=(1, 2))
+
+
+def change_blocks(changes: Changes) -> Iterator[Block]:
+    rows = f"{count(changes.added)} added, {count(changes.removed)} removed, {count(changes.changed)} changed"
+    columns = [
+        f"{verb} {', '.join(names)}"
+        for verb, names in (("gained", changes.gained), ("lost", changes.lost))
+        if names
+    ]
+    yield text(f"Rows: {rows}. The selection {' and '.join(columns) or 'stays as it was'}.", "bold")
+    yield ""

@@ -160,6 +160,9 @@ class Dialect:
         """The whole part, as an integer, of a double that is not negative."""
         return self.cast(f"FLOOR({sql})", ValueType.INTEGER)
 
+    def greatest(self, terms: Sequence[str]) -> str:
+        return terms[0] if len(terms) == 1 else f"GREATEST({', '.join(terms)})"
+
     def divide(self, sql: str, divisor: int) -> str:
         """Whole division of an integer that is not negative."""
         return f"({sql}) / {divisor}"

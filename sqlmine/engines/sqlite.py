@@ -15,6 +15,7 @@ from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
 
 LOCK_SECONDS = 30
+MOST_ARGUMENTS = 100
 STEPS_BETWEEN_SIGNAL_CHECKS = 200_000
 ISO_DATE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
 
@@ -85,6 +86,11 @@ class SQLiteDialect(Dialect):
     def number_in(self, sql: str) -> str:
         # Text that is compared with a number becomes one only if all of it is a number.
         return f"CASE WHEN CAST({sql} AS REAL) = {sql} THEN CAST({sql} AS REAL) END"
+
+    def greatest(self, terms: Sequence[str]) -> str:
+        if len(terms) > MOST_ARGUMENTS:
+            return self.greatest([self.greatest(terms[:MOST_ARGUMENTS]), *terms[MOST_ARGUMENTS:]])
+        return terms[0] if len(terms) == 1 else f"max({', '.join(terms)})"
 
     def floor(self, sql: str) -> str:
         return self.cast(sql, ValueType.INTEGER)  # FLOOR is not in every build

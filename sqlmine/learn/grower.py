@@ -73,7 +73,7 @@ class Request:
 def grow_trees(table: CodedTable, jobs: Sequence[Job], learner: Learner) -> list[Sprout]:
     """One pruned tree for each job."""
     trees = []
-    together = max(2, ROWS_AT_ONCE // table.snapshot.rows)
+    together = max(2, ROWS_AT_ONCE // table.rows)
     for start in range(0, len(jobs), together):
         some = jobs[start : start + together]
         with closing(Frontier(table, [job.share for job in some])) as frontier:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sqlmine.hedges import Interval, Word
 from sqlmine.learn.cells import Mask
-from sqlmine.learn.fitting import Evidence, Fit, Fitter, linear_fit
+from sqlmine.learn.fitting import Evidence, Fit, Fitter, best_fit, linear_fit
 from sqlmine.model.scales import PlacedTerm, Scale
 from sqlmine.table.coded import CodedTable
 from sqlmine.table.codes import MISSING
@@ -167,3 +167,15 @@ def place_terms(table: CodedTable, how: Quantification | None, counts: Counts) -
             rows = own.classes.astype(np.float64) * table.unit
             placements[feature] = Placement(coding, how or Quantification(linear_fit), own.codes, rows)
     return placements
+
+
+def target_free_placement(coding: MixedCoding) -> Placement:
+    """From how often each word and number occurs in the whole table, with no look at the classes."""
+    rows = dict(enumerate((meaning.term.rows for meaning in coding.seen), 1))
+    if coding.numbers:
+        rows |= zip(
+            (coding.looked_up + code for code in coding.numbers.tops), coding.numbers.sizes, strict=True
+        )
+    return Placement(
+        coding, Quantification(best_fit), np.array(list(rows)), np.array([list(rows.values())], float).T
+    )

@@ -12,6 +12,7 @@ from sqlmine.model.findings import Approximation, ColumnRole, Dependency, Role, 
 from sqlmine.model.rules import Node, Outcome, Rule
 from sqlmine.model.scales import Scale
 from sqlmine.model.scores import Validation
+from sqlmine.model.tracking import Tracking
 from sqlmine.model.wording import in_words
 from sqlmine.table.joins import Join
 from sqlmine.table.recipe import Recipe
@@ -47,6 +48,7 @@ class Model:
     keys: tuple[tuple[str, ...], ...] = ()
     steps: tuple[Step, ...] = ()
     approximations: tuple[Approximation, ...] = ()
+    tracking: Tracking | None = None
     scales: Mapping[str, Scale] = field(default_factory=dict)
     """By mixed column."""
     notes: tuple[str, ...] = ()

@@ -16,7 +16,7 @@ class DecisionTable:
 
     def __init__(self, table: CodedTable, folds: Sequence[int], features: Sequence[Levels]) -> None:
         self._engine, self._classes = table.engine, table.classes
-        self._rows = table.snapshot.rows
+        self._rows = table.rows
         self.features = [one.feature for one in features]
         items = "".join(f"{one.sql} AS v{one.feature}, " for one in features)
         names = _names(self.features)

@@ -34,7 +34,7 @@ class G3Filter:
         items = "".join(f"{sql} AS v{at}, " for at, sql in enumerate(values))
         levelled = table.engine.materialize(f"SELECT {items}{carried} FROM {table.part(folds)}")
         sides = {side: ["class"] for side in [(), *((f"v{at}",) for at in features)]}
-        found = agreements(table.engine, levelled, sides, table.snapshot.rows, table.measure)
+        found = agreements(table.engine, levelled, sides, table.rows, table.measure)
         table.engine.discard(levelled)
 
         g3 = [found[(f"v{at}",), "class"].g3 for at in features]

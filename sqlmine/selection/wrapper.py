@@ -13,6 +13,8 @@ from sqlmine.table.profile import Profile
 
 CROSS_VALIDATED_ROWS = 3000
 """A wrapper learns many models, so it settles for a held-out fifth sooner than a single tree does."""
+WRAPPED_ROWS = 20_000
+"""Candidates are tested on a sample of this many rows."""
 OUTER_PARTS = 5
 INNER_PARTS = 4
 EVERY_SIZE_TO = 16
@@ -32,6 +34,12 @@ class Ranking:
     core: frozenset[int] | None = None
     approximations: Sequence[Approximation] = ()
     notes: Sequence[str] = ()
+    sample_rows: int | None = None
+    """The size of the sample that it was made from, if it was."""
+
+    @property
+    def settings(self) -> dict[str, int]:
+        return {"sample_rows": self.sample_rows} if self.sample_rows else {}
 
     def prefix(self, size: int) -> tuple[int, ...]:
         return tuple(self.scores)[:size]
@@ -101,6 +109,15 @@ class Selector:
         return [
             Job(share, tuple(sorted(one.features))) for share, one in zip(shares, selections, strict=True)
         ]
+
+
+def sample_note(ranking: Ranking, rows: int) -> list[str]:
+    if ranking.sample_rows is None:
+        return []
+    return [
+        f"Pairs are from a stratified sample of {ranking.sample_rows:,} of the {rows:,} rows;"
+        " --exact uses all."
+    ]
 
 
 def outer_shares(plan: Plan) -> Sequence[Share]:

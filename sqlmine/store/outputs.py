@@ -25,10 +25,11 @@ def keep_scores(scored: Scored, engine: Engine, name: str, *, as_view: bool) -> 
     elif as_view:
         raise SqlmineError(f"A view in {engine.name} cannot read {scored.source.engine.name}. Use --into.")
     else:
-        _copy(scored.source.engine, scored.sql, engine, table)
+        with engine.transaction(writing=True):
+            copy_rows(scored.source.engine, scored.sql, engine, table)
 
 
-def _copy(origin: Engine, query: str, destination: Engine, table: str) -> None:
+def copy_rows(origin: Engine, query: str, destination: Engine, table: str) -> None:
     """Carry a query's rows to another database, a batch at a time and each value as its exact text."""
     reading, writing = origin.dialect, destination.dialect
     columns = [_carried(column, origin, query) for column in origin.describe(query)]
@@ -45,11 +46,9 @@ def _copy(origin: Engine, query: str, destination: Engine, table: str) -> None:
             for kind, text, at in cells
         ]
 
-    with destination.transaction(writing=True):
-        destination.execute(writing.create_table(table, definitions))
-        destination.insert_literals(
-            table, map(literals, origin.stream(f"SELECT {', '.join(items)} FROM ({query}) AS scored"))
-        )
+    destination.execute(writing.create_table(table, definitions))
+    rows = origin.stream(f"SELECT {', '.join(items)} FROM ({query}) AS scored")
+    destination.insert_literals(table, map(literals, rows))
 
 
 def _carried(column: Column, origin: Engine, query: str) -> Column:

@@ -13,6 +13,7 @@ from sqlmine.model.result import Model
 from sqlmine.model.rules import Node, Outcome, Rule, leaf_rules, with_priors
 from sqlmine.model.scales import PlacedTerm, Scale
 from sqlmine.model.scores import Confusion, Validation
+from sqlmine.model.tracking import Axis, PairSums, Tracking
 from sqlmine.store.schema import AS_IT_IS, MODELS
 from sqlmine.store.writing import Record
 from sqlmine.table.joins import Join, Known, Pair
@@ -60,6 +61,7 @@ def model_from(name: str, tables: Tables) -> Model:
             Approximation(row["class"], row["lower_rows"], row["upper_rows"])
             for row in _in_order(tables["sqlmine_approximations"])
         ),
+        tracking=_tracking(head, tables) if head["copy_table"] else None,
         scales=scales,
         classes=classes,
         tree=tree,
@@ -119,6 +121,23 @@ def _dependency(row: Record) -> Dependency:
 def _step(row: Record) -> Step:
     is_core = None if row["core"] is None else bool(row["core"])
     return Step(row["column_name"], row["score"], row["accuracy"], bool(row["selected"]), is_core)
+
+
+def _tracking(head: Record, tables: Tables) -> Tracking:
+    types = {row["column_name"]: ValueType(row["value_type"]) for row in tables["sqlmine_columns"]}
+    rows = _in_order(tables["sqlmine_tracking"])
+    names = [row["column_name"] for row in rows]
+    axes = (
+        Axis(name, types[name], None if row["low"] is None else (row["low"], row["high"]))
+        for name, row in zip(names, rows, strict=True)
+    )
+    steps = sorted((row["reduct_step"], place) for place, row in enumerate(rows) if row["reduct_step"])
+    sums = {
+        frozenset(map(names.index, _csv_fields(row["column_set"]))): PairSums(row["apart"], row["together"])
+        for row in _in_order(tables["sqlmine_distances"])
+    }
+    key, reduct = _csv_fields(head["copy_key"]), tuple(place for _, place in steps)
+    return Tracking(head["copy_table"], key, head["sample_rate"], tuple(axes), reduct, sums)
 
 
 def _outcome(row: Record, classes: Sequence[str], counts: Sequence[Record]) -> Outcome:

@@ -104,6 +104,14 @@ TABLES: dict[str, dict[str, ValueType]] = {
         "core": FLAG,
     },
     "sqlmine_approximations": {"ordinal": INTEGER, "class": TEXT, "lower_rows": NUMBER, "upper_rows": NUMBER},
+    "sqlmine_tracking": {
+        "ordinal": INTEGER,
+        "column_name": TEXT,
+        "low": NUMBER,
+        "high": NUMBER,
+        "reduct_step": INTEGER,
+    },
+    "sqlmine_distances": {"ordinal": INTEGER, "column_set": TEXT, "apart": NUMBER, "together": NUMBER},
     "sqlmine_notes": {"ordinal": INTEGER, "note": TEXT},
     # Last, because its row is what makes a model exist.
     MODELS: {
@@ -123,6 +131,9 @@ TABLES: dict[str, dict[str, ValueType]] = {
         "accuracy": NUMBER,
         "majority": NUMBER,
         "mean_leaves": NUMBER,
+        "copy_table": TEXT,
+        "copy_key": TEXT,
+        "sample_rate": NUMBER,
         "settings": TEXT,
         "created_at": TEXT,
         "format_version": INTEGER,

@@ -1,13 +1,16 @@
 """Saving, loading and dropping models, each in one transaction."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 
 from sqlmine.engines import Engine
-from sqlmine.errors import SqlmineError, find_name
+from sqlmine.errors import DatabaseError, SqlmineError, find_name
 from sqlmine.limits import MAX_NAME_LENGTH
 from sqlmine.model.result import Model
+from sqlmine.store.copies import drop_abandoned, drop_copy
 from sqlmine.store.reading import model_from
 from sqlmine.store.schema import FORMAT_VERSION, MODELS, TABLES
 from sqlmine.store.writing import Record, records_of
@@ -44,7 +47,7 @@ class Store:
 
     def save(self, model: Model, name: str | None, *, overwrite: bool) -> Model:
         """Store the model, by default under the first free name made from its source and target."""
-        with self.engine.transaction(writing=True):
+        with self._writing(model.tracking.copy if model.tracking else None):
             for table in sorted(set(TABLES) - self._present(), key=list(TABLES).index, reverse=True):
                 self._shelf.create(table, TABLES[table])
             self.check_name(name, replace=overwrite)
@@ -62,12 +65,31 @@ class Store:
             return model_from(name, {table: self._read(table, name) for table in TABLES})
 
     def drop(self, name: str) -> None:
-        with self.engine.transaction(writing=True):
+        with self._writing(None):
             if name not in (names := self.names()):
                 raise SqlmineError(
                     f"There is no model '{name}'. Did you mean '{find_name('model', name, names)}'?"
                 )
             self._shelf.remove(name, list(TABLES))
+
+    @contextmanager
+    def _writing(self, new_copy: str | None) -> Iterator[None]:
+        """A transaction, after which the copies that no model names any more are dropped."""
+        before = {new_copy}
+        try:
+            with self.engine.transaction(writing=True):
+                before |= self._copies()
+                yield
+        finally:
+            if before - {None}:
+                with suppress(DatabaseError):
+                    named = self._copies()
+                    for copy in filter(None, before - named):
+                        drop_copy(self.engine, copy)
+                    drop_abandoned(self.engine, named)
+
+    def _copies(self) -> set[str]:
+        return {head["copy_table"] for head in self.listing()} - {None}
 
     def _present(self) -> set[str]:
         """Those of the stored tables that exist, once it is clear that they are ours and readable."""

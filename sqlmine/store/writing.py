@@ -21,7 +21,7 @@ def records_of(model: Model, table: str) -> list[Record]:
 
 
 def _models(model: Model) -> Iterator[Record]:
-    validation = model.validation
+    validation, tracking = model.validation, model.tracking
     yield {
         "kind": model.kind,
         "algorithm": model.algorithm,
@@ -39,6 +39,9 @@ def _models(model: Model) -> Iterator[Record]:
         "accuracy": validation and validation.accuracy,
         "majority": validation and validation.majority,
         "mean_leaves": validation and validation.mean_leaves,
+        "copy_table": tracking and tracking.copy,
+        "copy_key": tracking and _csv_line(tracking.key),
+        "sample_rate": tracking and tracking.sample_rate,
         "settings": json.dumps(model.settings, ensure_ascii=False),
         "created_at": model.created_at,
         "format_version": FORMAT_VERSION,
@@ -164,6 +167,27 @@ def _approximations(model: Model) -> Iterator[Record]:
         yield {"ordinal": ordinal, "class": one.label, "lower_rows": one.lower, "upper_rows": one.upper}
 
 
+def _tracking(model: Model) -> Iterator[Record]:
+    if tracking := model.tracking:
+        for place, axis in enumerate(tracking.axes):
+            low, high = axis.range or (None, None)
+            step = tracking.reduct.index(place) + 1 if place in tracking.reduct else None
+            yield {
+                "ordinal": place + 1,
+                "column_name": axis.name,
+                "low": low,
+                "high": high,
+                "reduct_step": step,
+            }
+
+
+def _distances(model: Model) -> Iterator[Record]:
+    if tracking := model.tracking:
+        for ordinal, (columns, sums) in enumerate(tracking.sums.items(), 1):
+            names = _csv_line(tracking.axes[place].name for place in sorted(columns))
+            yield {"ordinal": ordinal, "column_set": names, "apart": sums.apart, "together": sums.together}
+
+
 def _dependencies(model: Model) -> Iterator[Record]:
     for ordinal, found in enumerate(model.dependencies, 1):
         yield {
@@ -238,5 +262,7 @@ WRITERS = {
     "sqlmine_keys": _keys,
     "sqlmine_selections": _selections,
     "sqlmine_approximations": _approximations,
+    "sqlmine_tracking": _tracking,
+    "sqlmine_distances": _distances,
     "sqlmine_notes": _notes,
 }

@@ -69,6 +69,10 @@ class BinnedCoding(OrderedCoding):
     def tops(self) -> Mapping[int, float]:
         return {one.code: one.high for one in self.bins}
 
+    @property
+    def sizes(self) -> Sequence[int]:
+        return [one.rows for one in self.bins]
+
     def cut_at(self, position: float) -> int:
         start = FINE_STEPS
         for stretch in self.stretches:

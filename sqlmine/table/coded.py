@@ -19,6 +19,7 @@ from sqlmine.table.mixed_codes import MixedCoding
 from sqlmine.table.profile import Profile
 from sqlmine.table.snapshot import Snapshot
 from sqlmine.table.summary import common_values
+from sqlmine.table.thinning import is_drawn
 from sqlmine.table.weights import Weights
 from sqlmine.values import ValueType
 
@@ -34,6 +35,7 @@ class CodedTable:
 
     snapshot: Snapshot
     name: str
+    rows: int
     features: Sequence[Coding]
     classes: Sequence[str]
     weights: Weights | None
@@ -65,6 +67,23 @@ class CodedTable:
         """The rows of some folds, for a FROM clause. With no folds, all rows."""
         where = f" WHERE fold IN ({', '.join(map(str, folds))})" if folds else ""
         return f"(SELECT * FROM {self.name}{where}) AS part"
+
+    def thinned(self, rows: int, seed: int) -> "CodedTable":
+        """A stratified sample of about that many rows, each in the fold that it had."""
+        if self.rows <= rows:
+            return self
+        names = [
+            *self.columns,
+            *(f"a{at}" for at in range(len(self.aides))),
+            *(["fold"] if self.folds else []),
+        ]
+        order = ["class", *(["fold"] if self.folds else []), *names]
+        drawn = is_drawn(self.engine.dialect, list(dict.fromkeys(order)), rows / self.rows, seed)
+        name = self.engine.materialize(
+            f"SELECT node, {', '.join(names)} FROM (SELECT coded.*, {drawn} AS drawn"
+            f" FROM {self.name} AS coded) AS flagged WHERE drawn = 1"
+        )
+        return replace(self, name=name, rows=rows)
 
     def finest(self, feature: int) -> str:
         """The feature's code, or for a binned one its fine code."""
@@ -154,7 +173,9 @@ def code_table(
     name = engine.materialize(
         f"SELECT {dialect.narrow('0', MOST_NODES)} AS node, coded.* FROM ({query}) AS coded"
     )
-    return CodedTable(snapshot, name, features, classes.values if classes else ("",), weights, folds, aides)
+    return CodedTable(
+        snapshot, name, snapshot.rows, features, classes.values if classes else ("",), weights, folds, aides
+    )
 
 
 def _code_columns(place: int, coding: Coding) -> list[str]:

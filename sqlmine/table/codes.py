@@ -82,6 +82,11 @@ class OrderedCoding(Coding):
     def tops(self) -> Mapping[int, float]:
         """For each code that occurs, ascending, the position of its greatest value."""
 
+    @property
+    @abstractmethod
+    def sizes(self) -> Sequence[int]:
+        """The rows of each of those codes."""
+
     @abstractmethod
     def cut_at(self, position: float) -> int:
         """The fine code up to which lie the values that do not exceed a position."""
@@ -125,6 +130,10 @@ class ExactCoding(OrderedCoding):
     @cached_property
     def tops(self) -> Mapping[int, float]:
         return {code: value.position for code, value in zip(self.codes, self.values, strict=True)}
+
+    @property
+    def sizes(self) -> Sequence[int]:
+        return [value.rows for value in self.values]
 
     def cut_at(self, position: float) -> int:
         return [MISSING, *self.codes][bisect_right(self.values, position, key=lambda value: value.position)]

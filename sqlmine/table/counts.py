@@ -79,4 +79,4 @@ def count_by(
 def count_part(table: CodedTable, folds: Sequence[int]) -> Counts:
     """The counts of every feature in some folds; with no folds, in all rows."""
     relation = f"(SELECT {', '.join(table.columns)}, 0 AS whole FROM {table.part(folds)}) AS chosen"
-    return count_by(table, relation, "whole", [0], range(len(table.features)), table.snapshot.rows)[0]
+    return count_by(table, relation, "whole", [0], range(len(table.features)), table.rows)[0]

@@ -67,7 +67,7 @@ class Frontier:
         self._level = range(len(shares))
         self._held = "held" if any(share.test for share in shares) else None
         self._level_rows: dict[int, int] = {}
-        self._stored_rows = table.snapshot.rows
+        self._stored_rows = table.rows
         if list(shares) == [Share()]:
             self._members = table.name
             if self._dialect.updates_cheaply:

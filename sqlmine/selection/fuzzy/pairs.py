@@ -1,0 +1,213 @@
+"""Sums over pairs of rows, in SQL. The pairs stream through aggregates and are never stored.
+
+They are cut into tiles by class and along one column. That leaves out the pairs that lie too far apart on
+it to be alike, takes each unordered pair once, and gives an engine's threads a tile each.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sqlmine.engines import Engine
+from sqlmine.model.tracking import PairSums
+from sqlmine.selection.fuzzy.likeness import LARGEST, REACH
+from sqlmine.values import ValueType
+
+ANY = "1 = 1"
+MOST_STRIPS = 8
+ROWS_PER_STRIP = 700
+WORTH_MERGING = 0.9
+"""Equal rows become one weighted row if that leaves under this share of them; weights slow the sums."""
+
+Added = int | None
+"""A column to try with some base columns; None for the base alone."""
+
+
+@dataclass(frozen=True)
+class Tile:
+    x: str
+    y: str
+    """Conditions on the two rows by themselves."""
+    classes: str = ""
+    """One on the pair."""
+    times: int = 1
+    apart: bool = True
+
+
+class Pairs:
+    """Of a query with `class`, the weight `w`, and a coordinate `a0`, `a1`, ... for each axis."""
+
+    def __init__(self, engine: Engine, query: str, nominal: Sequence[bool]) -> None:
+        self._engine, self._dialect, self._nominal = engine, engine.dialect, nominal
+        self._edges: dict[int, list[int]] = {}
+        coordinates = "".join(f"a{axis}, " for axis in range(len(nominal)))
+        columns = f"{coordinates}class"
+        given = engine.materialize(query)
+        merged = f"SELECT {columns}, SUM(w) AS w FROM {given} GROUP BY {columns}"
+        rows, weighted = engine.row(f"SELECT COUNT(*), COUNT(CASE WHEN w <> 1 THEN 1 END) FROM {given}")
+        [different] = engine.row(f"SELECT COUNT(*) FROM ({merged}) AS merged")
+        self.given_rows: int = rows
+        self._weighted = bool(weighted) or different < WORTH_MERGING * rows
+        kept, signed = f"({merged})" if self._weighted else given, self._dialect.narrow
+        weight = self._dialect.cast("w", ValueType.DOUBLE)
+        self.name = engine.materialize(
+            f"SELECT {coordinates}{signed('class', LARGEST)} AS class, {weight} AS w,"
+            f" {signed('ROW_NUMBER() OVER (ORDER BY class)', LARGEST)} AS id FROM {kept} AS kept"
+        )
+        engine.discard(given)
+        self._strips = min(MOST_STRIPS, 1 + different // ROWS_PER_STRIP)
+        self.classes: dict[int, float] = dict(
+            engine.rows(f"SELECT class, SUM(w) FROM {self.name} GROUP BY class ORDER BY class")
+        )
+        self.rows = sum(self.classes.values())
+
+    def close(self) -> None:
+        self._engine.discard(self.name)
+
+    def sums(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[PairSums]:
+        """For the base columns with each of `added`. Pairs of one class are summed only if `together`."""
+        tiles = [tile for tile in self._unordered_tiles(base) if together or tile.apart]
+        return self._sum(
+            [self._tile_sums(at, tile, base, added, self) for at, tile in enumerate(tiles)], tiles, len(added)
+        )
+
+    def sums_with(self, other: "Pairs", sets: Sequence[Sequence[int]], *, together: bool) -> list[PairSums]:
+        """For each set of columns, over the pairs of a row of these and a row of the `other`."""
+        kinds = [Tile(ANY, ANY, _classes(apart), apart=apart) for apart in (True, False)[: 1 + together]]
+        queries = [
+            self._tile_sums(at * len(kinds) + place, tile, columns, [None], other)
+            for at, columns in enumerate(sets)
+            for place, tile in enumerate(kinds)
+        ]
+        found = {
+            number: float(total or 0) / (2 * REACH) for number, total in self._engine.rows_of_all(queries)
+        }
+        return [
+            PairSums(found[at * len(kinds)], found[at * 2 + 1] if together else 0.0)
+            for at in range(len(sets))
+        ]
+
+    def nearest(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[str]:
+        """Queries with a row for each row that has any alike.
+
+        It has the row's `class` and `w`, and for each of `added` twice the likeness, in REACH, of the nearest
+        row of another class (`miss0`, ...) and, with `together`, of its own (`hit0`, ...).
+        """
+        likeness = ", ".join(f"MAX({_twice_likeness(at, one)}) AS r{at}" for at, one in enumerate(added))
+        sides = ", ".join(
+            f"COALESCE(MAX(CASE WHEN same = {same} THEN r{at} END), 0) AS {name}{at}"
+            for at in range(len(added))
+            for same, name in enumerate(("miss", "hit")[: 1 + together])
+        )
+        carried = f"x.id, {'CASE WHEN x.class = y.class THEN 1 ELSE 0 END' if together else 0} AS same"
+        # A row's copies are its neighbours, but it is not its own.
+        neighbours = "(x.id - y.id <> 0 OR x.w > 1)" if together else _classes(apart=True)
+        tiles = (
+            Tile(f"{own} AND {strip}", f"{others} AND {band}", neighbours)
+            for strip, band in self._strips_along(base)
+            for own, others in ((self._majority, ANY if together else self._minority), (self._minority, ANY))
+        )
+        return [
+            f"SELECT class, w, {sides} FROM (SELECT id, same, {likeness}"
+            f" FROM ({self._pairs(tile, base, added, self, carried)}) AS pairs GROUP BY id, same"
+            f") AS nearest JOIN {self.name} AS own ON own.id = nearest.id GROUP BY own.id, class, w"
+            for tile in tiles
+        ]
+
+    @property
+    def _majority(self) -> str:
+        return f"class = {max(self.classes, key=self.classes.__getitem__, default=0)}"
+
+    @property
+    def _minority(self) -> str:
+        return f"NOT ({self._majority})"
+
+    def _unordered_tiles(self, base: Sequence[int]) -> Iterator[Tile]:
+        most, rest, several = self._majority, self._minority, len(self.classes) > 2
+        within = [(most, "", False), (rest, _classes(False) if several else "", False)]
+        within += [(rest, _classes(True), True)] if several else []
+        for (strip, band), later in zip(self._strips_along(base), self._later_strips(base), strict=True):
+            yield Tile(f"{most} AND {strip}", f"{rest} AND {band}", times=2)
+            for rows, classes, apart in within:
+                yield Tile(f"{rows} AND {strip}", f"{rows} AND {strip}", classes, 1, apart)
+                if later:
+                    yield Tile(f"{rows} AND {strip}", f"{rows} AND {band} AND {later}", classes, 2, apart)
+
+    def _pivot(self, base: Sequence[int]) -> tuple[int, list[int]]:
+        """The column to cut along, and the last coordinate of each strip after a first -1."""
+        pivot = next((axis for axis in base if not self._nominal[axis]), 0)
+        if pivot not in self._edges:
+            tops = self._engine.rows(
+                f"SELECT MAX(a) FROM (SELECT a{pivot} AS a, NTILE({self._strips}) OVER (ORDER BY a{pivot})"
+                f" AS strip FROM {self.name}) AS ranked GROUP BY strip"
+            )
+            self._edges[pivot] = sorted({-1, *(top for (top,) in tops)})
+        return pivot, self._edges[pivot]
+
+    def _strips_along(self, base: Sequence[int]) -> Iterator[tuple[str, str]]:
+        """Each strip, and the rows that may be like one in it."""
+        pivot, edges = self._pivot(base)
+        reach = LARGEST if pivot not in base else 0 if self._nominal[pivot] else REACH
+        for low, high in pairwise(edges):
+            yield (
+                f"a{pivot} > {low} AND a{pivot} <= {high}",
+                f"a{pivot} > {low - reach} AND a{pivot} <= {high + reach}",
+            )
+
+    def _later_strips(self, base: Sequence[int]) -> list[str | None]:
+        pivot, edges = self._pivot(base)
+        return [f"a{pivot} > {high}" if high < edges[-1] else None for high in edges[1:]]
+
+    def _pairs(
+        self, tile: Tile, base: Sequence[int], added: Sequence[Added], other: "Pairs", carried: str
+    ) -> str:
+        """The pairs that are alike on the base, with their distance `m` on it, and `d0`, ... on `added`."""
+        near = [
+            f"x.a{axis} = y.a{axis}" if self._nominal[axis] else f"{self._distance(axis)} < {REACH}"
+            for axis in base
+        ]
+        farthest = self._dialect.greatest(
+            [self._distance(axis) for axis in base if not self._nominal[axis]] or ["0"]
+        )
+        distances = "".join(
+            f", {self._distance(axis)} AS d{at}" for at, axis in enumerate(added) if axis is not None
+        )
+        return (
+            f"SELECT {carried}, {farthest} AS m{distances}"
+            f" FROM (SELECT * FROM {self.name} WHERE {tile.x}) AS x"
+            f" CROSS JOIN (SELECT * FROM {other.name} WHERE {tile.y}) AS y"
+            f" WHERE {' AND '.join(filter(None, [*near, tile.classes])) or ANY}"
+        )
+
+    def _distance(self, axis: int) -> str:
+        if self._nominal[axis]:
+            return f"CASE WHEN x.a{axis} = y.a{axis} THEN 0 ELSE {REACH} END"
+        return f"ABS(x.a{axis} - y.a{axis})"
+
+    def _tile_sums(
+        self, number: int, tile: Tile, base: Sequence[int], added: Sequence[Added], other: "Pairs"
+    ) -> str:
+        weighted = self._weighted or other._weighted
+        terms = (_twice_likeness(at, one) + (" * w" if weighted else "") for at, one in enumerate(added))
+        pairs = self._pairs(tile, base, added, other, "x.w * y.w AS w" if weighted else "1 AS w")
+        return f"SELECT {number}, {', '.join(f'SUM({term})' for term in terms)} FROM ({pairs}) AS pairs"
+
+    def _sum(self, queries: Sequence[str], tiles: Sequence[Tile], width: int) -> list[PairSums]:
+        totals: dict[tuple[int, bool], float] = defaultdict(float)
+        for number, *sums in sorted(self._engine.rows_of_all(queries), key=lambda row: row[0]):
+            for at, total in enumerate(sums):
+                totals[at, tiles[number].apart] += tiles[number].times * float(total or 0) / (2 * REACH)
+        return [PairSums(totals[at, True], totals[at, False]) for at in range(width)]
+
+
+def _classes(apart: bool) -> str:
+    # As a difference this stays a filter, which is faster than the join that a comparison would become.
+    return f"x.class - y.class {'<>' if apart else '='} 0"
+
+
+def _twice_likeness(place: int, added: Added) -> str:
+    """2·max(0, REACH - max(m, d)) for m below REACH. ABS is many times faster than GREATEST in DuckDB."""
+    if added is None:
+        return f"(2 * ({REACH} - m))"
+    return f"({REACH} - m - ABS(d{place} - m) + ABS(d{place} - {REACH}))"

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
@@ -74,6 +75,20 @@ class ProfileOptions:
     def __post_init__(self) -> None:
         require_choice("selection", self.selection, SELECTIONS)
 
+    derive: str | Sequence[str] = ()
+    """Further columns, each as `NAME=EXPRESSION`."""
+    no_derive: bool = False
+    time: str | None = None
+    as_of: str | None = None
+
+    @property
+    def joins(self) -> bool:
+        return bool(self.join or self.key)
+
+    @property
+    def stated_columns(self) -> Sequence[str]:
+        return [self.derive] if isinstance(self.derive, str) else self.derive
+
     @property
     def stated_keys(self) -> Sequence[str]:
         return [self.key] if isinstance(self.key, str) else self.key
@@ -115,8 +130,10 @@ class LearnOptions(ProfileOptions):
         require_whole("seed", self.seed, 0)
         if self.folds == 1:
             raise SqlmineError("--folds 1 leaves nothing to test on. Give 2 or more, or 0 for no validation.")
-        if self.fold_column and (self.folds is not None or self.group_by):
-            raise SqlmineError("--fold-column sets the folds by itself. Leave out --folds and --group-by.")
+        if self.fold_column and (self.folds is not None or self.group_by or self.time):
+            raise SqlmineError(
+                "--fold-column sets the folds by itself. Leave out --folds, --group-by and --time."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,6 +153,9 @@ class RulesOptions(TreeOptions):
         require_choice("method", self.method, RULE_METHODS)
         require_whole("budget", self.budget, 1)
         require_method(self, ("rough",), "minimal", "budget")
+        require_method(self, ("tree",), "max_depth", "max_leaves", "min_leaf", "many_values")
+        if self.using and (self.minimal or self.budget):
+            raise SqlmineError("With --using no reduct is sought. Leave out --minimal and --budget.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,7 +208,7 @@ class FdsOptions(ProfileOptions):
 def require_method(options: RulesOptions | SelectOptions, methods: Sequence[str], *names: str) -> None:
     for name in names:
         if name in options.changed() and options.method not in methods:
-            raise SqlmineError(f"--{name} goes with --method {' or '.join(methods)}.")
+            raise SqlmineError(f"--{name.replace('_', '-')} goes with --method {' or '.join(methods)}.")
 
 
 def require_share(option: str, value: object) -> None:
@@ -208,7 +228,7 @@ def require_whole(option: str, value: object, least: int, most: float = math.inf
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, Path):
+    if isinstance(value, Path | date):
         return str(value)
     if isinstance(value, Mapping):
         return {str(key): float(number) for key, number in value.items()}

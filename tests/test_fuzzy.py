@@ -312,3 +312,12 @@ def test_a_changed_schema_gets_a_clear_message(duck):
                 db.refresh("m")
         with pytest.raises(SqlmineError, match="is not tracked"):
             db.refresh(db.tree("t", target="y"))
+
+
+def test_a_refresh_keeps_to_the_budget_and_clears_old_accuracies(duck, monkeypatch):
+    monkeypatch.setattr(fuzzy_filter, "SAMPLE_ROWS", 100)
+    with duck.holding(random_rows(random.Random(5), 80)) as db:
+        assert db.select("t", target="y", method="fuzzy-distance", track=True, name="m", folds=2).validation
+        db.engine.execute("INSERT INTO t SELECT t.* FROM t, range(9)")
+        result = db.refresh("m")
+    assert (result.changes.added, result.model.settings["sample_rows"], result.validation) == (720, 100, None)

@@ -7,6 +7,7 @@ import pytest
 
 from sqlmine import SqlmineError
 from sqlmine.api.study import Study
+from sqlmine.api.training import prepare
 from sqlmine.learn.grower import grow_trees
 from sqlmine.learn.validation import Job
 from sqlmine.options import LearnOptions
@@ -204,9 +205,9 @@ def test_the_scale_is_fitted_inside_each_fold(duck):
     with duck.holding(table) as db:
         checked = LearnOptions(fold_column="part", algorithm="fmixc45")
         with db.engine.workspace():
-            training = Study(open_source(db.engine, "t"), "y", checked).prepare(checked)
+            training = prepare(Study(open_source(db.engine, "t"), "y", checked), checked)
             without_first, without_second = grow_trees(
-                training.table, [Job(share, (0,)) for share in training.shares], training.learner
+                training.table, [Job(share, (0,)) for share in training.shares], training.learner(checked)
             )
     assert without_first.soil.placements[0].points[1] < 59 < without_second.soil.placements[0].points[1]
 
@@ -247,3 +248,14 @@ def test_terms_needs_a_column_with_amounts(duck):
         for column, message in (("x", "holds no numbers"), ("n", "not a text column")):
             with pytest.raises(SqlmineError, match=message):
                 db.terms("t", column)
+
+
+def test_a_common_stray_or_one_padded_number_leaves_a_column_mixed(duck):
+    table = {
+        "pending": [f"{at * 7.31:.2f}" if at % 16 else "pending" for at in range(19_000)],
+        "padded": ["05", *(str(at % 90) if at % 9 else "high" for at in range(1, 19_000))],
+        "ranged": [str(at % 900) if at % 50 else f"{at}-{at + 50}" for at in range(19_000)],
+        "plz": ["10115", "20095", "80331", "50667"] * 4750,
+    }
+    with duck.holding(table) as db:
+        assert list(roles(db.profile(selection="none")).values()) == ["mixed", "mixed", "mixed", "nominal"]

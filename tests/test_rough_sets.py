@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sqlmine.api.study import Study
+from sqlmine.api.training import prepare
 from sqlmine.learn.levels import levelling
 from sqlmine.options import LearnOptions
 from sqlmine.selection.decision_table import DecisionTable
@@ -42,7 +43,7 @@ def test_weather_round_by_round(duck):
     with duck.holding(read_data("examples/weather.csv")) as db:
         with db.engine.workspace():
             options = LearnOptions(folds=0)
-            table = Study(open_source(db.engine, "t"), "play", options).prepare(options).table
+            table = prepare(Study(open_source(db.engine, "t"), "play", options), options).table
             decisions = DecisionTable(table, (), levelling(table, ()).features)
             rounds = []
             for chosen, candidates in (([], [0, 1, 2, 3]), ([0], [1, 2, 3]), ([0, 2], [1, 3])):
@@ -173,3 +174,11 @@ def test_an_identifier_is_never_the_reduct(duck, selection):
         {"name": ["same", *(f"n{at}" for at in range(58)), "same"], "id": list(range(60))} | table
     ) as db:
         assert not {"id", "name"} & set(db.select(target="y", method="rough", selection=selection).selected)
+
+
+def test_noisy_classes_give_uncertain_rules_and_an_empty_reduct_says_why(duck):
+    with duck.holding(
+        {"x": ["a", "b"] * 100, "y": [(at % 2 == 0) != (at % 21 == 0) for at in range(200)]}
+    ) as db:
+        assert "settle any row" in db.select("t", target="y", method="rough").show()
+        assert db.rules("t", target="y", method="rough").validation.accuracy == 0.95

@@ -4,6 +4,7 @@ import pytest
 
 from sqlmine import SqlmineError
 from sqlmine.api.study import Study
+from sqlmine.api.training import prepare
 from sqlmine.options import LearnOptions
 from sqlmine.table.source import open_source
 from tests.support import roles
@@ -13,7 +14,7 @@ def fold_sizes(db, **options):
     """Rows by fold and class."""
     checked = LearnOptions(**options)
     with db.engine.workspace():
-        table = Study(open_source(db.engine, "t"), "y", checked).prepare(checked).table
+        table = prepare(Study(open_source(db.engine, "t"), "y", checked), checked).table
         return db.engine.rows(f"SELECT fold, class, COUNT(*) FROM {table.name} GROUP BY fold, class")
 
 

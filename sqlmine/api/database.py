@@ -10,7 +10,7 @@ from sqlmine.api.frames import Scorable, frame
 from sqlmine.api.mining import mine_profile, mine_rules, mine_terms, mine_tree
 from sqlmine.api.result import Result
 from sqlmine.api.selecting import mine_selection
-from sqlmine.api.study import joined
+from sqlmine.api.sourcing import sourced
 from sqlmine.api.tracking import mine_tracked, refresh
 from sqlmine.dependencies.violations import Violations, violations
 from sqlmine.engines import Engine, open_engine, open_engines
@@ -168,7 +168,10 @@ class Database:
 
     def violations(self, table: str | None, dependency: str, **options: Any) -> Violations:
         """The rows that break a dependency such as `'city,street->zip'`, and the query that finds them."""
-        return violations(joined(open_source(self.engine, table), FdsOptions.of(options)).source, dependency)
+        return violations(
+            sourced(open_source(self.engine, table), None, FdsOptions.of(options), deriving=False).source,
+            dependency,
+        )
 
     def terms(self, table: str | None, column: str, target: str | None = None, **options: Any) -> Result:
         """Where the words and ranges of a column lie among its numbers; with `target`, as fitted to it."""
@@ -185,23 +188,33 @@ class Database:
         into: str | None = None,
         view: str | None = None,
         positive: object = None,
+        as_of: str | None = None,
     ) -> "DataFrame | None":
         """The table with the model's answers; or None, where they go `into` a new table or `view`."""
         if into and view:
             raise SqlmineError("Give --into or --view, not both.")
-        scored = self.scored(model, table, positive=positive)
+        scored = self.scored(model, table, positive=positive, as_of=as_of)
         if name := into or view:
             keep_scores(scored, self.store.engine, name, as_view=bool(view))
             return None
         return frame(scored.rows(), scored.names)
 
-    def scored(self, model: str | Result, table: Scorable = None, *, positive: object = None) -> Scored:
+    def scored(
+        self,
+        model: str | Result,
+        table: Scorable = None,
+        *,
+        positive: object = None,
+        as_of: str | None = None,
+    ) -> Scored:
         """The query behind `predict`, whose rows can be read one at a time."""
-        return score(self._loaded(model), self._to_score(table), positive)
+        return score(self._loaded(model).as_of(as_of), self._to_score(table), positive)
 
-    def evaluate(self, model: str | Result, table: Scorable = None) -> Evaluation:
+    def evaluate(
+        self, model: str | Result, table: Scorable = None, *, as_of: str | None = None
+    ) -> Evaluation:
         """Score a model against labelled rows."""
-        return evaluate(self._loaded(model), self._to_score(table))
+        return evaluate(self._loaded(model).as_of(as_of), self._to_score(table))
 
     def model(self, name: str) -> Result:
         """Load a stored result."""

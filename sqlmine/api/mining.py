@@ -4,12 +4,15 @@ from dataclasses import replace
 
 from sqlmine.api.selecting import plan_jobs
 from sqlmine.api.study import Study
+from sqlmine.api.training import Training
 from sqlmine.errors import SqlmineError
 from sqlmine.learn.algorithms import ALGORITHMS
 from sqlmine.learn.decoding import decode_tree, importances, scales
 from sqlmine.learn.grower import grow_trees
+from sqlmine.learn.held_out import with_held_out_lifts
 from sqlmine.learn.placement import place_terms
-from sqlmine.learn.validation import Job
+from sqlmine.learn.rule_lists import RuleList
+from sqlmine.learn.validation import Job, accuracy
 from sqlmine.learn.value_reduction import minimal_rules
 from sqlmine.model.result import Model
 from sqlmine.model.rules import leaf_rules
@@ -22,49 +25,66 @@ from sqlmine.table.source import Source
 
 
 def mine_profile(source: Source, target: str | None, options: ProfileOptions) -> Model:
-    return Study(source, target, options, exact=True).model("profile", options.selection)
+    study = Study(source, target, options, exact=True)
+    if target is not None:
+        study.audit(code_table(study.profile, study.codings(ALGORITHMS["auto"])))
+    return study.model("profile", options.selection)
 
 
 def mine_tree(source: Source, target: str, options: TreeOptions, using: Model | None) -> Model:
-    study, training, jobs = plan_jobs(source, target, options, using)
-    table = training.table
-    whole, *tested = grow_trees(table, jobs, training.learner)
+    training, jobs = plan_jobs(source, target, options, using)
+    table, learner = training.table, training.learner(options)
+    whole, *tested = grow_trees(table, jobs, learner)
+    validation = training.validation([tree.trial() for tree in tested])
+    if validation and (by_row := training.by_row(options)):
+        flattered = [
+            tree.trial()
+            for tree in grow_trees(
+                by_row.table, [replace(jobs[0], share=one) for one in by_row.shares], learner
+            )
+        ]
+        validation = replace(validation, accuracy_by_row=accuracy(flattered))
     tree = decode_tree(whole, table)
-    return study.model(
+    first, *others = map(RuleList.of_leaves, (whole, *tested))
+    return training.study.model(
         "tree",
         options.algorithm,
         importances(whole, table),
         classes=tuple(table.classes),
         scales=scales(whole.soil.placements),
         tree=tree,
-        rules=leaf_rules(tree),
-        validation=training.validation([tree.trial() for tree in tested]),
+        rules=with_held_out_lifts(leaf_rules(tree), table, first, others, training.shares),
+        validation=validation,
     )
 
 
 def mine_rules(source: Source, target: str, options: RulesOptions, using: Model | None) -> Model:
-    study, training, jobs = plan_jobs(source, target, options, using)
+    training, jobs = plan_jobs(source, target, options, using)
     table = training.table
-    if using is None:
-        selector = Selector(RoughFilter(options.minimal, options.budget), None)
-        selections = selector.select(table, {job.share.learn: () for job in jobs})
-        jobs = [Job(job.share, one.features) for job, one in zip(jobs, selections, strict=True)]
-        study.choice.keep_only(
-            [table.features[at].field.name for at in jobs[0].features], "not in the reduct"
-        )
-        study.choice.notes += selections[0].ranking.notes
-    table.engine.observer.progress("Reducing the rules")
-    whole, *tested = (minimal_rules(table, job, training.learner.weighing) for job in jobs)
-    return study.model(
+    whole, *tested = _rough_rules(training, jobs, options, reduce=using is None)
+    trials = [one.trial(table, share) for one, share in zip(tested, training.shares, strict=True)]
+    return training.study.model(
         "rules",
         options.method,
         classes=tuple(table.classes),
         scales=scales(whole.placements),
-        rules=whole.decode(table),
-        validation=training.validation(
-            [one.trial(table, job.share) for one, job in zip(tested, jobs[1:], strict=True)]
-        ),
+        rules=with_held_out_lifts(whole.decode(table), table, whole, tested, training.shares),
+        validation=training.validation(trials),
     )
+
+
+def _rough_rules(
+    training: Training, jobs: list[Job], options: RulesOptions, *, reduce: bool
+) -> list[RuleList]:
+    table, choice = training.table, training.study.choice
+    if reduce:
+        selector = Selector(RoughFilter(options.minimal, options.budget, leanings=True), None)
+        selections = selector.select(table, {job.share.learn: () for job in jobs})
+        jobs = [Job(job.share, one.features) for job, one in zip(jobs, selections, strict=True)]
+        choice.keep_only([table.features[at].field.name for at in jobs[0].features], "not in the reduct")
+        choice.notes += selections[0].ranking.notes
+    table.engine.observer.progress("Reducing the rules")
+    return [minimal_rules(table, job, training.learner(options).weighing) for job in jobs]
 
 
 def mine_terms(source: Source, column: str, target: str | None, options: LearnOptions) -> Model:

@@ -73,8 +73,8 @@ class Result:
     def predict(self, table: Scorable = None, **options: Any) -> "DataFrame | None":
         return self.database.predict(self, table, **options)
 
-    def evaluate(self, table: Scorable = None) -> Evaluation:
-        return self.database.evaluate(self, table)
+    def evaluate(self, table: Scorable = None, **options: Any) -> Evaluation:
+        return self.database.evaluate(self, table, **options)
 
     def show(self, format: str = "text", dialect: str | None = None) -> str:
         """As text, or as an SQL expression or query for the source's engine or for another `dialect`."""

@@ -5,14 +5,16 @@ from dataclasses import fields, replace
 from functools import partial
 from typing import TypeVar
 
-from sqlmine.api.study import Study, Training
+from sqlmine.api.study import Study
+from sqlmine.api.training import Training, prepare
 from sqlmine.errors import SqlmineError
 from sqlmine.learn.bayes import try_bayes
 from sqlmine.learn.grower import Learner, grow_trees
-from sqlmine.learn.validation import Classifier, Job, Trial, validation_of
+from sqlmine.learn.validation import Classifier, Job, Trial
 from sqlmine.model.findings import Step
 from sqlmine.model.result import Model
 from sqlmine.options import ProfileOptions, SelectOptions, TreeOptions
+from sqlmine.selection.choice import EXCLUDED
 from sqlmine.selection.fuzzy.filter import FuzzyFilter
 from sqlmine.selection.g3 import G3Filter
 from sqlmine.selection.rough import RoughFilter
@@ -36,26 +38,23 @@ Learning = TypeVar("Learning", bound=TreeOptions)
 
 def mine_selection(source: Source, target: str, options: SelectOptions) -> Model:
     method = filter_for(options)
-    study, training = prepare_selection(source, target, options, method)
+    training = prepare_selection(source, target, options, method)
     source.engine.observer.progress("Ranking the columns")
-    return wrapped_model(study, training, options, method, method.rank(training.table, ()))
+    return wrapped_model(training, options, method, method.rank(training.table, ()))
 
 
-def prepare_selection(
-    source: Source, target: str, options: SelectOptions, method: Filter | None
-) -> tuple[Study, Training]:
+def prepare_selection(source: Source, target: str, options: SelectOptions, method: Filter | None) -> Training:
     study = Study(source, target, options)
     study.require_columns()
     tested = replace(options, folds=0, fold_column=None) if options.classifier == "none" else options
-    return study, study.prepare(tested, method, CROSS_VALIDATED_ROWS)
+    return prepare(study, tested, method, CROSS_VALIDATED_ROWS)
 
 
-def wrapped_model(
-    study: Study, training: Training, options: SelectOptions, method: Filter, ranking: Ranking
-) -> Model:
+def wrapped_model(training: Training, options: SelectOptions, method: Filter, ranking: Ranking) -> Model:
     """The selection that the wrapper makes from a ranking, and how such selections do on unseen rows."""
+    study = training.study
     table, plan, validation = training.table, training.plan, None
-    selector = Selector(method, classifier_for(options, training.learner))
+    selector = Selector(method, classifier_for(options, training.learner(options)))
     if (
         plan
         and not options.exact
@@ -65,7 +64,8 @@ def wrapped_model(
     [selected] = selector.wrap(table, [(ranking, training.shares)])
     if plan and selector.classifier:
         shares = outer_shares(plan)
-        validation = validation_of(plan, selector.classifier(table, selector.jobs_for(table, shares)), table)
+        validation = training.validation(selector.classifier(table, selector.jobs_for(table, shares)))
+        assert validation is not None
         tests = f"each of {len(shares)} test sets" if shares[1:] else "the test set"
         grouping = f", grouped by {validation.group_by}" if validation.group_by else ""
         validation = replace(validation, method=f"selected anew without {tests}{grouping}")
@@ -113,16 +113,16 @@ def classifier_for(options: SelectOptions, learner: Learner) -> Classifier | Non
 
 def plan_jobs(
     source: Source, target: str, options: Learning, using: Model | None
-) -> tuple[Study, Training, list[Job]]:
+) -> tuple[Training, list[Job]]:
     """The job for the model itself, then one for each test of it.
 
     With a stored selection the model has its columns, while each test selects anew.
     """
     if using is None:
-        study = Study(source, target, options)
-        training = study.prepare(options)
+        training = prepare(Study(source, target, options), options)
+        training.study.audit(training.table)
         every = tuple(range(len(training.table.features)))
-        return study, training, [Job(share, every) for share in (Share(), *training.shares)]
+        return training, [Job(share, every) for share in (Share(), *training.shares)]
 
     if using.kind != "selection":
         raise SqlmineError(f"--using takes a selection, and '{using.name}' is not one. See `sqlmine models`.")
@@ -132,21 +132,30 @@ def plan_jobs(
         for one in fields(ProfileOptions)
         if one.name not in options.changed()
     }
+    if "exclude" in inherited:
+        # What the selection left out need not be here at all.
+        there = {*source.names, *using.recipe.adds}
+        inherited["exclude"] = [
+            one.name for one in using.columns if one.reason == EXCLUDED and one.name in there
+        ]
     study = Study(source, target, replace(options, **inherited))
-    if study.profile.target is None or study.profile.target.name != using.target:
+    if study.profile.target is None or "".join(study.profile.target.name.split()) != "".join(
+        str(using.target).split()
+    ):
         raise SqlmineError(
             f"The selection '{using.name}' was made for the target {using.target}, not {target}."
         )
     method = filter_for(stored)
-    training = study.prepare(options, method if options.folds != 0 else None)
+    training = prepare(study, options, method if options.folds != 0 else None)
+    study.audit(training.table)
     names = [coding.field.name for coding in training.table.features]
     if absent := [name for name in using.selected if name not in names]:
         raise SqlmineError(
             f"The selection '{using.name}' has {absent[0]}, which is not a column to learn from here."
         )
-    selector = Selector(method, classifier_for(stored, study.learner(stored)))
+    selector = Selector(method, classifier_for(stored, training.learner(stored)))
     is_wrapped = selector.classifier and training.plan and not stored.exact
     table = training.table.thinned(WRAPPED_ROWS, stored.seed) if is_wrapped else training.table
     tests = selector.jobs_for(table, training.shares)
     study.choice.keep_only(using.selected, f"not in the selection {using.name}")
-    return study, training, [Job(Share(), tuple(sorted(map(names.index, using.selected)))), *tests]
+    return training, [Job(Share(), tuple(sorted(map(names.index, using.selected)))), *tests]

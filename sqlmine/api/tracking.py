@@ -30,20 +30,23 @@ from sqlmine.store.outputs import copy_rows
 from sqlmine.table.snapshot import Snapshot, take_snapshot
 from sqlmine.table.source import Source
 
+OUTGROWN = 2
+"""Once the sample has grown to this many times the budget, it is drawn anew."""
+
 
 def mine_tracked(source: Source, target: str, options: SelectOptions, keeper: Engine) -> Model:
     """`keeper` is the store's engine, which gets the copy."""
     method = FuzzyFilter(options)
-    study, training = prepare_selection(source, target, options, method)
+    training = prepare_selection(source, target, options, method)
+    study = training.study
     snapshot, features = study.profile.snapshot, training.table.features
     axes = tuple(axis_of(study.profile.columns[one.field.name], one) for one in features)
     scales = {one.field.name: scale for one in features if (scale := scale_of(one))}
     tracking = Tracking(new_copy_name(), _key_of(study), method.sample_rate(snapshot.rows), axes, (), {})
 
-    with (
-        _compared(snapshot, keeper, None, tracking, scales, options.seed) as comparison,
-        closing(comparison.pairs("now")) as pairs,
-    ):
+    with _used_rows(snapshot, keeper, tracking, scales) as rows:
+        comparison = Comparison(keeper, rows, None, tracking, options.seed)
+        pairs = comparison.pairs("now")
         distance = Distance(pairs, {}, together=method.corrected)
         search = method.search(distance, len(axes), keeper.observer)
         ranking = replace(
@@ -51,7 +54,7 @@ def mine_tracked(source: Source, target: str, options: SelectOptions, keeper: En
         )
         reduct = ranking.prefix(ranking.size)
         sums = sums_to_keep(search, distance, list(ranking.scores), reduct)
-        model = wrapped_model(study, training, options, method, ranking)
+        model = wrapped_model(training, options, method, ranking)
         keep_copy(keeper, tracking.copy, comparison.new_copy)
     return replace(
         model,
@@ -67,15 +70,26 @@ def refresh(model: Model, engine: Engine, keeper: Engine) -> tuple[Model, Change
         raise SqlmineError(f"'{model.name}' is not tracked. Add --track to `select --method fuzzy-distance`.")
     options, source = stored_options(model), _source_now(model, old, engine)
     snapshot = take_snapshot(source, source.expression(model.target))
-    with _compared(snapshot, keeper, old.copy, old, model.scales, options.seed + snapshot.rows) as comparison:
+    method, seed = FuzzyFilter(options), options.seed + snapshot.rows
+    with _used_rows(snapshot, keeper, old, model.scales) as rows:
+        comparison = Comparison(keeper, rows, old.copy, old, seed)
         changes = comparison.changes()
-        tracking, ranking = _revise(model, old, comparison, changes, FuzzyFilter(options), keeper)
+        if old.sample_rate > OUTGROWN * method.sample_rate(snapshot.rows):
+            old = replace(old, sample_rate=method.sample_rate(snapshot.rows), sums={})
+            comparison = Comparison(keeper, rows, None, old, seed)
+        tracking, ranking = _revise(model, old, comparison, changes, method, keeper)
         if tracking.reduct == old.reduct:
             scores = zip(model.steps, ranking.scores.values(), strict=True)
             current = replace(model, steps=tuple(replace(step, score=score) for step, score in scores))
         else:
             current = _reselected(model, source, options, old, ranking)
         keep_copy(keeper, tracking.copy, comparison.new_copy)
+    if changes != Changes(0, 0, 0):
+        # Accuracies that were measured on the earlier rows say nothing of these.
+        untested = tuple(replace(step, accuracy=None) for step in current.steps)
+        current = replace(
+            current, steps=untested if tracking.reduct == old.reduct else current.steps, validation=None
+        )
 
     unread = [name for name in source.names if name not in {column.name for column in model.columns}]
     notes = [*sample_note(ranking, snapshot.rows), _copy_note(tracking)]
@@ -123,15 +137,17 @@ def _reselected(
     scores = {old.axes[at].name: score for at, score in ranking.scores.items()}
     selected = Selected(ranking, ranking.size)
     if options.classifier != "none":
-        fixed = replace(options, include=list(scores), exclude=(), join=False, key=())
-        study, training = prepare_selection(source, str(model.target), fixed, None)
+        fixed = replace(
+            options, include=list(scores), exclude=(), join=False, key=(), derive=(), no_derive=True
+        )
+        training = prepare_selection(source, str(model.target), fixed, None)
         features = [coding.field.name for coding in training.table.features]
         if constant := set(scores) - set(features):
             raise SqlmineError(f"{min(constant)} now has one value only. Select anew, with --replace.")
         shortest = len(model.selected) if set(model.selected) <= set(scores) else 1
         placed = {features.index(name): score for name, score in scores.items()}
         offered = Ranking(placed, ranking.size, range(max(shortest, 1), len(placed) + 1))
-        selector = Selector(FuzzyFilter(options), classifier_for(options, study.learner(options)))
+        selector = Selector(FuzzyFilter(options), classifier_for(options, training.learner(options)))
         [selected] = selector.wrap(training.table, [(offered, training.shares)])
     steps = tuple(
         Step(name, score, selected.accuracies.get(size), size <= selected.size)
@@ -144,8 +160,7 @@ def _reselected(
         else one
         for one in model.columns
     )
-    # The estimate for unseen rows was of the earlier choice.
-    return replace(model, steps=steps, columns=columns, validation=None)
+    return replace(model, steps=steps, columns=columns)
 
 
 def _source_now(model: Model, tracking: Tracking, engine: Engine) -> Source:
@@ -180,15 +195,10 @@ def _key_of(study: Study) -> tuple[str, ...]:
 
 
 @contextmanager
-def _compared(
-    snapshot: Snapshot,
-    keeper: Engine,
-    copy: str | None,
-    tracking: Tracking,
-    scales: Mapping[str, Scale],
-    seed: int,
-) -> Iterator[Comparison]:
-    """The comparison runs where the copy is, so the rows may have to be carried there first."""
+def _used_rows(
+    snapshot: Snapshot, keeper: Engine, tracking: Tracking, scales: Mapping[str, Scale]
+) -> Iterator[str]:
+    """The table's tracked columns as a relation where the copy is. They may have to be carried there."""
     query = used_columns(snapshot, tracking.key, tracking.axes, scales)
     keeper.observer.progress("Comparing the rows with their copy")
     with ExitStack() as stack:
@@ -199,7 +209,7 @@ def _compared(
             with keeper.transaction(writing=True):
                 copy_rows(snapshot.engine, query, keeper, rows)
             stack.enter_context(keeper.workspace())
-        yield Comparison(keeper, rows, copy, len(tracking.key), tracking.axes, tracking.sample_rate, seed)
+        yield rows
 
 
 def _copy_note(tracking: Tracking) -> str:

@@ -38,7 +38,7 @@ def fds(session: Session, violations: str | None, **options: Any) -> None:
             if options["name"]:
                 raise click.UsageError("Violations are listed, not stored. Leave out --name.")
             found = database.violations(
-                options["table"], violations, join=options["join"], key=options["key"]
+                options["table"], violations, **{name: options[name] for name in ("join", "key", "derive")}
             )
             if session.as_json:
                 rows = [dict(zip(found.names, row, strict=True)) for row in found.rows()]

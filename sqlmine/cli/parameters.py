@@ -44,9 +44,14 @@ algorithm = click.option(
     "--algorithm", type=click.Choice(ALGORITHMS), help="How trees split and are pruned.  [default: auto]"
 )
 
+as_of = click.option("--as-of", metavar="DATE", help="Use only the dates and child rows known by then.")
+
 reading = together(
     _columns("--include", "Use these columns only, whatever they look like."),
     _columns("--exclude", "Leave these columns out."),
+    click.option(
+        "--derive", metavar="NAME=EXPRESSION", multiple=True, help="Add a column computed from others."
+    ),
     click.option("--join", is_flag=True, help="Add the columns of the tables that foreign keys lead to."),
     click.option(
         "--key",
@@ -66,6 +71,13 @@ columns = together(
         help="How columns are dropped.  [default: characteristic]",
     ),
     vocabulary,
+    click.option(
+        "--time",
+        metavar="COLUMN",
+        help="Learn from the past and test on what follows, with what was known then.",
+    ),
+    as_of,
+    click.option("--no-derive", is_flag=True, help="Derive no columns from dates or child rows."),
 )
 
 learning = together(

@@ -1,5 +1,7 @@
 """The commands that work with stored models."""
 
+from typing import Any
+
 import click
 
 from sqlmine.cli import parameters
@@ -17,9 +19,10 @@ from sqlmine.options import DIALECTS, FORMATS
 @click.option(
     "--positive", metavar="CLASS", help="The class whose probability is given.  [default: the rarest]"
 )
+@parameters.as_of
 @with_session
 def predict(
-    session: Session, model: str, table: str | None, into: str | None, view: str | None, positive: str | None
+    session: Session, model: str, table: str | None, into: str | None, view: str | None, **options: Any
 ) -> None:
     """Apply a model to a table's rows.
 
@@ -29,12 +32,12 @@ def predict(
     """
     with session.connected(writing=bool(into or view)) as database:
         if into or view:
-            database.predict(model, table, into=into, view=view, positive=positive)
+            database.predict(model, table, into=into, view=view, **options)
             session.notice(f"Made the table {into}." if into else f"Made the view {view}.")
             if session.as_json:
                 session.emit_json({"model": model, "into": into, "view": view})
             return
-        scored = database.scored(model, table, positive=positive)
+        scored = database.scored(model, table, **options)
         if session.as_json:
             rows = [dict(zip(scored.names, row, strict=True)) for row in scored.rows()]
             session.emit_json({"model": model, "predictions": rows})
@@ -46,14 +49,15 @@ def predict(
 @parameters.db
 @parameters.model
 @parameters.table
+@parameters.as_of
 @with_session
-def evaluate(session: Session, model: str, table: str | None) -> None:
+def evaluate(session: Session, model: str, table: str | None, as_of: str | None) -> None:
     """Test a model against labelled rows."""
     from sqlmine.display.data import evaluation_json, evaluation_records
     from sqlmine.display.scores import evaluation_blocks
 
     with session.connected(writing=False) as database:
-        evaluation = database.evaluate(model, table)
+        evaluation = database.evaluate(model, table, as_of=as_of)
     session.emit(evaluation_blocks(evaluation), evaluation_json(evaluation), evaluation_records(evaluation))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from sqlmine.display.terminal import Block, heading, text
 from sqlmine.engines import dialect_named
 from sqlmine.model.result import Model
+from sqlmine.table.derived import Computed
 
 
 def advice(model: Model, command: Callable[..., str]) -> Iterator[Block]:
@@ -19,7 +20,12 @@ def advice(model: Model, command: Callable[..., str]) -> Iterator[Block]:
         return
     for line in (
         command("predict", model.name, table),
-        command("show", model.name, "--format", "query" if model.recipe.additions else "sql"),
+        command(
+            "show",
+            model.name,
+            "--format",
+            "query" if any(not isinstance(one, Computed) for one in model.recipe.additions) else "sql",
+        ),
         "SELECT condition_text, prediction, support, confidence FROM sqlmine_rules",
         f"  WHERE model = {name} ORDER BY lift DESC;",
     ):

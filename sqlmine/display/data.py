@@ -8,7 +8,8 @@ from sqlmine.model.findings import Role
 from sqlmine.model.result import Model
 from sqlmine.model.scores import Confusion
 from sqlmine.model.scoring import Evaluation
-from sqlmine.store.writing import Record, records_of
+from sqlmine.store.records import Record
+from sqlmine.store.writing import records_of
 
 MAIN_TABLES = {
     "profile": "sqlmine_columns",
@@ -40,8 +41,15 @@ def model_json(model: Model) -> dict[str, Any]:
             "method": validation.method,
             "group_by": validation.group_by,
             "mean_leaves": validation.mean_leaves,
+            "verdict": validation.verdict.value,
+            "accuracy_interval": list(validation.accuracy_interval),
+            "accuracy_by_row": validation.accuracy_by_row,
+            "auc": validation.auc.value,
+            "auc_interval": [validation.auc.low, validation.auc.high],
+            "top_tenth_lift": validation.top_tenth_lift,
             **_confusion_json(validation.confusion),
         },
+        "derived": records_of(model, "sqlmine_derived"),
         "joins": records_of(model, "sqlmine_joins"),
         "columns": records_of(model, "sqlmine_columns"),
         "dependencies": [
@@ -98,6 +106,8 @@ def _confusion_json(confusion: Confusion) -> dict[str, Any]:
         "accuracy": confusion.accuracy,
         "majority": confusion.majority,
         "classes": list(confusion.classes),
+        "recall": list(map(confusion.recall, range(len(confusion.classes)))),
+        "precision": list(map(confusion.precision, range(len(confusion.classes)))),
         "confusion": [list(row) for row in confusion.cells],
     }
 

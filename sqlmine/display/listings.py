@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sqlmine.display.terminal import Block, count, grid, percent, text
-from sqlmine.store.writing import Record
+from sqlmine.store.records import Record
 
 
 def table_blocks(tables: Sequence[Record]) -> Iterator[Block]:

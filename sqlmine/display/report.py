@@ -38,6 +38,7 @@ def report(model: Model) -> Iterator[Block]:
         yield from selection_blocks(model)
     if model.rules or model.validation:
         yield from validation_blocks(model.validation)
+    yield from _audit(model)
     if model.notes:
         yield heading("Notes")
         yield grid(["", ""], [("•", note) for note in model.notes])
@@ -74,7 +75,7 @@ def _joins(model: Model) -> Iterator[Block]:
 def _columns(model: Model) -> Iterator[Block]:
     yield ""
     yield grid(
-        ["column", "type", "values", "missing", "role", "kept", "why"],
+        ["column", "type", "values", "missing", "role", "kept", "AUC alone" if model.target else "", "why"],
         (
             [
                 text(cell, "" if column.used else "dim")
@@ -85,12 +86,13 @@ def _columns(model: Model) -> Iterator[Block]:
                     count(column.missing or None),
                     column.role,
                     "yes" if column.used else "no",
+                    "" if column.auc_alone is None else f"{column.auc_alone:.2f}",
                     column.reason,
                 )
             ]
             for column in model.columns
         ),
-        numbers=(2, 3),
+        numbers=(2, 3, 6),
     )
 
 
@@ -138,6 +140,16 @@ def _scales(model: Model) -> Iterator[Block]:
         ):
             yield heading(f"Words in {column}")
             yield grid([""], [[", ".join(f"{one.term.text} ≈ {number_text(one.point)}" for one in words)]])
+
+
+def _audit(model: Model) -> Iterator[Block]:
+    if suspects := [column for column in model.columns if column.warning]:
+        yield heading("Possible leaks")
+        yield grid(
+            ["", ""], [(one.name, f"{one.warning}{'' if one.used else ' (left out)'}") for one in suspects]
+        )
+        if any(one.used for one in suspects):
+            yield text("  If a column is only known once the target is, leave it out with --exclude.", "dim")
 
 
 def _importance(model: Model) -> Iterator[Block]:

@@ -7,18 +7,19 @@ from rich.text import Text
 
 from sqlmine.display.terminal import Block, count, percent, text
 from sqlmine.model.result import Model
-from sqlmine.model.rules import Node, Outcome
+from sqlmine.model.rules import Node, Rule
 
 VALUES_SHOWN = 5
 RULES_SHOWN = 50
-HEADER = ("rule", "support", "confidence", "predicts")
-STYLES = ("dim", "", "", "bold cyan")
+STYLES = ("dim", "", "bold cyan", "", "", "")
+LEFT_ALIGNED = 2
+NO_FIGURES = ("",) * len(STYLES)
 
 Line = tuple[Sequence[str], Text]
 
 
 def tree_blocks(model: Model, root: Node) -> Iterator[Block]:
-    numbers = iter(range(1, len(model.rules) + 1))
+    rules = iter(model.rules)
 
     def lines(node: Node, guides: str) -> Iterator[Line]:
         for child in node.children:
@@ -27,40 +28,62 @@ def tree_blocks(model: Model, root: Node) -> Iterator[Block]:
             words = model.in_words([child.condition], VALUES_SHOWN)
             label = Text.assemble(text(guides + ("└ " if last else "├ "), "dim"), text(words))
             if child.children:
-                yield ("", "", "", ""), label
+                yield NO_FIGURES, label
                 yield from lines(child, guides + ("  " if last else "│ "))
             else:
-                yield _figures(model, next(numbers), child.outcome), label
+                yield _figures(model, next(rules)), label
 
-    return _aligned(list(lines(root, "")) or [(_figures(model, 1, root.outcome), text(model.in_words(())))])
+    return _aligned(
+        model, list(lines(root, "")) or [(_figures(model, model.rules[0]), text(model.in_words(())))]
+    )
 
 
 def rule_blocks(model: Model) -> Iterator[Block]:
     *tested, default = model.rules
     lines = [
-        (_figures(model, rule.number, rule.outcome), text(model.in_words(rule.conditions, VALUES_SHOWN)))
+        (_figures(model, rule), text(model.in_words(rule.conditions, VALUES_SHOWN)))
         for rule in (*tested[:RULES_SHOWN], default)
     ]
     if unshown := len(tested[RULES_SHOWN:]):
-        lines.insert(-1, (("", "", "", ""), text(f"and {unshown:,} more; --csv lists them all", "dim")))
-    return _aligned(lines)
+        lines.insert(-1, (NO_FIGURES, text(f"and {unshown:,} more; --csv lists them all", "dim")))
+    return _aligned(model, lines)
 
 
-def _figures(model: Model, number: int, outcome: Outcome) -> Sequence[str]:
-    label = text(model.classes[outcome.prediction]).plain
-    return str(number), count(outcome.support), percent(outcome.confidence), label
+def _figures(model: Model, rule: Rule) -> Sequence[str]:
+    """Rates and lifts are of the class predicted or, where the rules only rank risk, of the rarest."""
+    outcome = rule.outcome
+    label = model.rarest_class if model.shows_risk else outcome.prediction
+    held_out = f"{rule.held_out_lifts[label]:.2f}" if rule.held_out_lifts else ""
+    predicted, rate = text(model.classes[outcome.prediction]).plain, percent(outcome.share(label))
+    return (
+        str(rule.number),
+        count(outcome.support),
+        predicted,
+        rate,
+        f"{model.lift(outcome, label):.2f}",
+        held_out,
+    )
 
 
-def _aligned(lines: Sequence[Line]) -> Iterator[Block]:
+def _aligned(model: Model, lines: Sequence[Line]) -> Iterator[Block]:
+    rate = text(f"rate of {model.classes[model.rarest_class]}").plain if model.shows_risk else "confidence"
+    header = (
+        "rule",
+        "support",
+        "predicts",
+        rate,
+        "lift",
+        "held out" if any(cells[-1] for cells, _ in lines) else "",
+    )
     widths = [
-        max(map(cell_len, column)) for column in zip(HEADER, *(cells for cells, _ in lines), strict=True)
+        max(map(cell_len, column)) for column in zip(header, *(cells for cells, _ in lines), strict=True)
     ]
 
     def padded(cells: Sequence[str], styles: Sequence[str]) -> Iterator[Text]:
         for place, (cell, style, width) in enumerate(zip(cells, styles, widths, strict=True)):
             gap = " " * (width - cell_len(cell))
-            yield Text("  " + (cell + gap if place == len(cells) - 1 else gap + cell), style)
+            yield Text("  " * bool(width) + (cell + gap if place == LEFT_ALIGNED else gap + cell), style)
 
-    yield Text.assemble(*padded(HEADER, ["dim"] * len(HEADER)), ("  when", "dim"))
+    yield Text.assemble(*padded(header, ["dim"] * len(header)), ("  when", "dim"))
     for cells, label in lines:
         yield Text.assemble(*padded(cells, STYLES), "  ", label)

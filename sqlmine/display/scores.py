@@ -1,21 +1,44 @@
-"""Accuracy and confusion in the terminal."""
+"""Accuracy, confusion and the verdict in the terminal."""
 
 from collections.abc import Iterator
 
+from rich.text import Text
+
 from sqlmine.display.terminal import Block, Cell, count, counted, grid, heading, percent, text
-from sqlmine.model.scores import Confusion, Validation
+from sqlmine.model.scores import Confusion, Validation, Verdict
 from sqlmine.model.scoring import Evaluation
 
 MATRIX_CLASSES = 10
 """With more classes, a matrix would not fit and the commonest mistakes are listed."""
+VERDICTS = {
+    Verdict.PREDICTS: ("It predicts.", "green"),
+    Verdict.RANKS: ("It only ranks risk: use its rates and lifts, not its predicted classes.", "yellow"),
+    Verdict.GUESSES: ("It is no better than guessing. Any pattern in it may be an accident.", "red"),
+}
 
 
 def validation_blocks(validation: Validation | None) -> Iterator[Block]:
     if validation is None:
-        yield text("") + heading("Not tested on unseen rows (--folds 0).")
+        yield heading("Not tested on unseen rows (--folds 0).")
         return
     yield heading(f"On unseen rows ({validation.method})")
+    sentence, colour = VERDICTS[validation.verdict]
+    yield text(f"  {sentence}", f"bold {colour}")
+    yield _accuracy(validation.confusion, validation.accuracy_interval)
+    yield from (text(f"  {line}") for line in validation_lines(validation))
     yield from _confusion_blocks(validation.confusion)
+
+
+def validation_lines(validation: Validation) -> Iterator[str]:
+    area, confusion = validation.auc, validation.confusion
+    yield (
+        f"ROC AUC {area.value:.2f} ({area.low:.2f} to {area.high:.2f}). The tenth ranked likeliest to be"
+        f" '{confusion.classes[confusion.rarest]}' is so {validation.top_tenth_lift:.1f} times as often as all rows."
+    )
+    if validation.accuracy_by_row is not None:
+        points = 100 * (validation.accuracy_by_row - validation.accuracy)
+        effect = f"have flattered it by {points:.1f} points" if points >= 0.05 else "not have flattered it"
+        yield f"Folds by row would {effect} ({percent(validation.accuracy_by_row)})."
 
 
 def evaluation_blocks(evaluation: Evaluation) -> Iterator[Block]:
@@ -25,14 +48,17 @@ def evaluation_blocks(evaluation: Evaluation) -> Iterator[Block]:
     )
     yield text(f"{counted(evaluation.rows, 'row')}{skipped}.")
     yield ""
+    yield _accuracy(evaluation.confusion, None)
     yield from _confusion_blocks(evaluation.confusion)
 
 
+def _accuracy(confusion: Confusion, interval: tuple[float, float] | None) -> Text:
+    within = f" ({percent(interval[0])} to {percent(interval[1])})" if interval else ""
+    against = f"{within}, against {percent(confusion.majority)} for always answering the commonest class."
+    return Text.assemble(text(f"  Accuracy {percent(confusion.accuracy)}", "bold"), against)
+
+
 def _confusion_blocks(confusion: Confusion) -> Iterator[Block]:
-    accuracy = text("") + text(f"  Accuracy {percent(confusion.accuracy)}", "bold")
-    yield accuracy + text(
-        f", against {percent(confusion.majority)} for always answering the commonest class."
-    )
     yield ""
     classes, cells = confusion.classes, confusion.cells
     if len(classes) <= MATRIX_CLASSES:
@@ -43,10 +69,14 @@ def _confusion_blocks(confusion: Confusion) -> Iterator[Block]:
                     text(count(cell), "bold" if column == row else "")
                     for column, cell in enumerate(cells[row])
                 ),
+                percent(confusion.recall(row)),
+                percent(confusion.precision(row)),
             ]
             for row, label in enumerate(classes)
         )
-        yield grid(["actual ↓  predicted →", *classes], rows, numbers=range(1, len(classes) + 1))
+        yield grid(
+            ["actual ↓  predicted →", *classes, "recall", "precision"], rows, range(1, len(classes) + 3)
+        )
         return
     mistakes = [
         (cell, classes[row], classes[column])

@@ -139,6 +139,20 @@ class Dialect:
             return f"{seconds} - EXTRACT(YEAR FROM {sql}) * 453600"
         return seconds
 
+    def day(self, moment: str) -> str:
+        return self.cast(moment, ValueType.DATE)
+
+    def weekday(self, moment: str) -> str:
+        """From 1 for Monday."""
+        return f"EXTRACT(ISODOW FROM {moment})"
+
+    def month(self, moment: str) -> str:
+        return f"EXTRACT(MONTH FROM {moment})"
+
+    def rounded(self, sql: str, decimals: int) -> str:
+        """As a double."""
+        return self.cast(f"ROUND({sql}, {decimals})", ValueType.DOUBLE)
+
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} ~ {self.string(pattern)}"
 

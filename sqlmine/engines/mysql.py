@@ -99,6 +99,9 @@ class MySQLDialect(Dialect):
         # A zero date has no seconds, and compares below every other.
         return f"COALESCE(TO_SECONDS({sql}), 0) + MICROSECOND({sql}) * 0.000001 - {SECONDS_BEFORE_1970}"
 
+    def weekday(self, moment: str) -> str:
+        return f"WEEKDAY({moment}) + 1"
+
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} RLIKE {self.string(pattern)}"
 

@@ -62,6 +62,9 @@ class PostgreSQLDialect(Dialect):
         literal = super().double(number)
         return literal if math.isinf(number) else self.cast(literal, ValueType.DOUBLE)
 
+    def rounded(self, sql: str, decimals: int) -> str:
+        return super().rounded(self.cast(sql, ValueType.DECIMAL), decimals)
+
     def exact_text(self, sql: str) -> str:
         return f'{self.text(sql)} COLLATE "C"'
 

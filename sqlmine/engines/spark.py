@@ -61,6 +61,9 @@ class SparkDialect(Dialect):
             return f"unix_date({sql}) * 86400L"
         return f"unix_micros(CAST({sql} AS TIMESTAMP)) / 1e6"
 
+    def weekday(self, moment: str) -> str:
+        return f"WEEKDAY({moment}) + 1"
+
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} RLIKE {self.string(pattern)}"
 

@@ -83,6 +83,15 @@ class SQLiteDialect(Dialect):
     def seconds(self, sql: str, value_type: ValueType) -> str:
         return f"strftime('%s', {sql})"
 
+    def day(self, moment: str) -> str:
+        return f"date({moment})"
+
+    def weekday(self, moment: str) -> str:
+        return f"(strftime('%w', {moment}) + 6) % 7 + 1"
+
+    def month(self, moment: str) -> str:
+        return f"strftime('%m', {moment}) + 0"
+
     def number_in(self, sql: str) -> str:
         # Text that is compared with a number becomes one only if all of it is a number.
         return f"CASE WHEN CAST({sql} AS REAL) = {sql} THEN CAST({sql} AS REAL) END"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sqlmine.learn import splits
 from sqlmine.learn.fitting import best_fit, linear_fit
 from sqlmine.learn.placement import Quantification
-from sqlmine.learn.pruning import Pruning
+from sqlmine.learn.pruning import ChargedPruning, Pruning
 from sqlmine.learn.splits import Splitter
 from sqlmine.table.codes import Coding, NominalCoding
 from sqlmine.table.mixed_codes import MixedCoding
@@ -26,6 +26,8 @@ class Algorithm:
     """Given the size of the training set."""
     words: Quantification | None = None
     """None where words count as missing among numbers, and as categories by themselves."""
+    weighs_evidence: bool = False
+    """Whether rows that belong together, or that class weights multiply, count as fewer cases."""
 
     def splitter(self, coding: Coding, many: int) -> Splitter:
         if isinstance(coding, MixedCoding):
@@ -41,13 +43,15 @@ def _plain_pruning(rows: float) -> Pruning:
 
 def _charged_pruning(rows: float) -> Pruning:
     charge = LEAF_CHARGE * math.sqrt(rows)
-    return Pruning(charge, BITS_PER_CHARGED_ERROR * charge)
+    return ChargedPruning(charge, BITS_PER_CHARGED_ERROR * charge)
 
 
 MIXC45 = Algorithm(splits.each_value, splits.one_value, _plain_pruning)
 
 ALGORITHMS = {
-    "auto": Algorithm(splits.subsets, splits.subsets, _charged_pruning, Quantification(best_fit)),
+    "auto": Algorithm(
+        splits.subsets, splits.subsets, _charged_pruning, Quantification(best_fit), weighs_evidence=True
+    ),
     "c45": Algorithm(splits.each_value, splits.each_value, _plain_pruning),
     "mixc45": MIXC45,
     "fmixc45": replace(MIXC45, words=Quantification(linear_fit)),

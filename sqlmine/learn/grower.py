@@ -9,6 +9,7 @@ import numpy as np
 
 from sqlmine.learn.algorithms import Algorithm
 from sqlmine.learn.class_weights import Weighing
+from sqlmine.learn.grouping import Grouping
 from sqlmine.learn.nodes import Soil, Sprout
 from sqlmine.learn.placement import place_terms
 from sqlmine.learn.pruning import Pruning
@@ -17,8 +18,8 @@ from sqlmine.learn.search import Split, best_splits
 from sqlmine.learn.splits import Setting
 from sqlmine.learn.validation import Job
 from sqlmine.table.coded import CodedTable
-from sqlmine.table.counts import Counts
-from sqlmine.table.frontier import Frontier
+from sqlmine.table.counts import Counts, Floats
+from sqlmine.table.frontier import Frontier, Tally
 from sqlmine.table.mixed_codes import MixedCoding
 from sqlmine.table.routes import Route
 
@@ -39,6 +40,8 @@ class Learner:
     min_leaf: int
     max_depth: int
     max_leaves: int | None
+    grouping: Grouping | None
+    """None for an algorithm that takes every row for an independent case."""
 
 
 @dataclass(frozen=True)
@@ -102,13 +105,11 @@ class Grower:
                 break
 
         for root in roots:
-            root.pruning.prune(root.sprout)
-            if self._learner.max_leaves:
-                root.pruning.limit_leaves(root.sprout, self._learner.max_leaves)
+            root.pruning.prune(root.sprout, self._learner.max_leaves)
         return [root.sprout for root in roots]
 
     def _plant(self) -> list[Family]:
-        tallies = self._frontier.tally()
+        tallies, grouping = self._frontier.tally(), self._learner.grouping
         mixed = [at for at, coding in enumerate(self._table.features) if isinstance(coding, MixedCoding)]
         counts = self._frontier.count(list(tallies), mixed) if mixed else {}
         families = []
@@ -119,7 +120,9 @@ class Grower:
             placements = (
                 place_terms(self._table, self._learner.algorithm.words, counts[number]) if mixed else {}
             )
-            root = Sprout(tally, Soil(worth, placements, self._allowed[number]))
+            root = Sprout(
+                tally, Soil(worth, placements, self._allowed[number]), 0, grouping.size if grouping else 1.0
+            )
             families.append(Family([Open(number, root, self._learner.algorithm.pruning(root.size))]))
         return families
 
@@ -190,7 +193,25 @@ class Grower:
         fewest = np.full(len(nodes), self._fewest_units)
         soils = [node.sprout.soil for node in nodes]
         weights = np.array([soil.worth for soil in soils])
-        return Setting(weights, fewest, np.maximum(at_cut, fewest), [soil.placements for soil in soils])
+        return Setting(
+            weights,
+            fewest,
+            np.maximum(at_cut, fewest),
+            np.array([self._inflations(node.sprout) for node in nodes]),
+            [soil.placements for soil in soils],
+        )
+
+    def _inflations(self, node: Sprout) -> Floats:
+        if (grouping := self._learner.grouping) is None:
+            return np.ones(len(self._splitters))
+        # Class weights add no evidence: Kish's effective size.
+        by_weights = float(node.weights @ node.soil.worth) / (node.size * self._table.unit)
+        return grouping.inflations(node.group_size) * by_weights
+
+    def _child(self, parent: Sprout, feature: int, tally: Tally) -> Sprout:
+        grouping, share = self._learner.grouping, tally.rows.sum() / parent.tally.rows.sum()
+        size = grouping.size_below(parent.group_size, feature, share) if grouping else 1.0
+        return Sprout(tally, parent.soil, parent.depth + 1, size)
 
     def _routes(self, splits: list[tuple[Open, Split]]) -> dict[int, Route]:
         routers, bands = {}, {}
@@ -209,12 +230,16 @@ class Grower:
         tallies = self._frontier.tally()
 
         families = []
-        for node, _, counts in chosen:
+        for node, split, counts in chosen:
             parent = node.sprout
             members = [
-                Open(number, Sprout(tallies[number], parent.soil, parent.depth + 1), node.pruning)
+                Open(number, self._child(parent, split.feature, tallies[number]), node.pruning)
                 for number in children[node.number]
             ]
             parent.route, parent.children = routes[node.number], [member.sprout for member in members]
+            parent.bits, parent.inflation = (
+                split.gain * parent.size,
+                float(self._inflations(parent)[split.feature]),
+            )
             families.append(Family(members, counts))
         return families

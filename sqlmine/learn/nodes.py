@@ -29,7 +29,13 @@ class Sprout:
     tally: Tally
     soil: Soil
     depth: int = 0
+    group_size: float = 1.0
+    """The rows here of a row's group, on average."""
     route: Route | None = None
+    bits: float = 0.0
+    """What its split gains in all, net of the search for it, and counting independent rows."""
+    inflation: float = 1.0
+    """How many of its rows are worth one independent row, as evidence for its split."""
     children: list["Sprout"] = field(default_factory=list)
 
     @cached_property

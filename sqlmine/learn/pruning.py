@@ -3,16 +3,23 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from sqlmine.learn.nodes import Sprout
-from sqlmine.table.counts import Floats
+from sqlmine.learn.significance import is_significant
+from sqlmine.learn.subtrees import keep_best
 
 CONFIDENCE = 0.25
 DEVIATE = 0.6745
 """The normal deviate with CONFIDENCE of the distribution above it."""
 LEAF_ALLOWANCE = 0.1
 EPSILON = 1e-3
+
+LEVEL = 0.01
+"""The chance that a table of pure noise gives a significant split."""
+FEWEST_ROWS_TESTED = 50
+"""A smaller table can show nothing to be significant, and its tree is taken as a description."""
+ERRORS_SAVED = 0.1
+"""A tree that saves less than this share of the root's errors is filled out with segments."""
+MOST_SEGMENTS = 16
 
 
 def estimated_errors(size: float, errors: float) -> float:
@@ -31,72 +38,86 @@ def estimated_errors(size: float, errors: float) -> float:
 
 @dataclass(frozen=True)
 class Pruning:
-    """C4.5's pruning, with a charge for every leaf."""
+    """C4.5's."""
 
-    leaf_charge: float = 0.0
+    def may_split(self, node: Sprout) -> bool:
+        return node.errors > EPSILON
+
+    def accepts(self, node: Sprout, gain: float) -> bool:
+        return True
+
+    def cost(self, leaf: Sprout, inflation: float) -> float:
+        return estimated_errors(leaf.size, leaf.errors)
+
+    def prune(self, root: Sprout, most_leaves: int | None) -> None:
+        _cut_to(root, self._saving_errors(root))
+        if most_leaves:
+            keep_best(root, most_leaves, self._saving)
+
+    def _saving(self, node: Sprout) -> float:
+        """The estimated errors that a node's own split saves."""
+        return self.cost(node, node.inflation) - sum(
+            self.cost(child, node.inflation) for child in node.children
+        )
+
+    def _saving_errors(self, root: Sprout) -> set[Sprout]:
+        """The splits that lower training errors, and then estimated errors, together with those below them."""
+        errors: dict[Sprout, float] = {}
+        saved: dict[Sprout, float] = {}
+        for node in reversed(list(root.nodes())):
+            below = sum(errors[child] for child in node.children) if node.children else math.inf
+            errors[node] = min(below, node.errors)
+            saving = self._saving(node) + sum(saved.get(child, 0) for child in node.children)
+            if below < node.errors - EPSILON and saving > LEAF_ALLOWANCE:
+                saved[node] = saving
+        return set(saved)
+
+
+@dataclass(frozen=True)
+class ChargedPruning(Pruning):
+    """C4.5's with a charge for every leaf, which also shows rare classes and leaves noise alone."""
+
+    leaf_charge: float
     """In errors."""
-    least_bits: float = 0.0
+    least_bits: float
     """A split that gains less in all is not made."""
 
     def may_split(self, node: Sprout) -> bool:
         """False where even two flawless leaves would be pruned."""
-        return node.errors > EPSILON and estimated_errors(node.size, node.errors) > self.leaf_charge
+        return super().may_split(node) and estimated_errors(node.size, node.errors) > self.leaf_charge
 
     def accepts(self, node: Sprout, gain: float) -> bool:
         return gain * node.size >= self.least_bits
 
-    def prune(self, root: Sprout) -> None:
-        _collapse_idle(root)
-        self._prune(root)
+    def cost(self, leaf: Sprout, inflation: float) -> float:
+        estimate = inflation * estimated_errors(leaf.size / inflation, leaf.errors / inflation)
+        return estimate + self.leaf_charge * math.sqrt(inflation)
 
-    def cost(self, leaf: Sprout) -> float:
-        return estimated_errors(leaf.size, leaf.errors) + self.leaf_charge
-
-    def _prune(self, node: Sprout) -> float:
-        as_subtree = sum(map(self._prune, node.children)) if node.children else math.inf
-        if self.cost(node) > as_subtree + LEAF_ALLOWANCE:
-            return as_subtree
-        node.collapse()
-        return self.cost(node)
-
-    def limit_leaves(self, root: Sprout, most: int) -> None:
-        """Keep the subtree of least cost among those with at most `most` leaves."""
-        if len(root.leaves()) <= most:
+    def prune(self, root: Sprout, most_leaves: int | None) -> None:
+        splits = [node for node in root.nodes() if node.children]
+        # The root's split is one test among the columns; any other is also one among the splits.
+        significant = {node for node in splits if _is_significant(node, 1 if node is root else len(splits))}
+        kept = self._saving_errors(root) if significant or root.size < FEWEST_ROWS_TESTED else set()
+        if _errors(root, kept) <= (1 - ERRORS_SAVED) * root.errors:
+            _cut_to(root, kept)
+            if most_leaves:
+                keep_best(root, most_leaves, self._saving)
             return
-        costs: dict[Sprout, Floats] = {}  # by number of leaves
-        shares: dict[Sprout, list[Floats]] = {}  # the same for the first 0, 1, 2, ... children together
-        for node in reversed(list(root.nodes())):
-            shares[node] = [np.zeros(1)]
-            for child in node.children:
-                shares[node].append(_cheapest_sums(shares[node][-1], costs[child])[: most + 1])
-            costs[node] = np.concatenate([[np.inf, self.cost(node)], shares[node][-1][2:]])
-
-        def keep(node: Sprout, leaves: int) -> None:
-            if leaves == 1:
-                node.collapse()
-            for child, before in reversed(list(zip(node.children, shares[node], strict=False))):
-                options = range(max(1, leaves - len(before) + 1), min(leaves + 1, len(costs[child])))
-                _, own = min((costs[child][count] + before[leaves - count], count) for count in options)
-                keep(child, own)
-                leaves -= own
-
-        keep(root, int(costs[root].argmin()))
+        # The commonest class wins nearly everywhere, so what there is to show is where the others are likelier.
+        _cut_to(root, kept | significant)
+        keep_best(root, most_leaves or MOST_SEGMENTS, lambda node: node.bits)
 
 
-def _collapse_idle(node: Sprout) -> float:
-    """Collapse the subtrees that do not lower training errors, and give the errors that remain."""
-    errors = sum(map(_collapse_idle, node.children)) if node.children else math.inf
-    if errors < node.errors - EPSILON:
-        return errors
-    node.collapse()
-    return node.errors
+def _is_significant(node: Sprout, tests: int) -> bool:
+    classes = int((node.weights > 0).sum())
+    return is_significant(node.bits, classes - 1, LEVEL / (tests * int(node.soil.allowed.sum())))
 
 
-def _cheapest_sums(first: Floats, second: Floats) -> Floats:
-    """For each total, the least `first[i] + second[j]` with i + j that total."""
-    shorter, longer = sorted((first, second), key=len)
-    sums = np.full(len(first) + len(second) - 1, np.inf)
-    for start, cost in enumerate(shorter):
-        window = sums[start : start + len(longer)]
-        np.minimum(window, longer + cost, out=window)
-    return sums
+def _errors(node: Sprout, kept: set[Sprout]) -> float:
+    return sum(_errors(child, kept) for child in node.children) if node in kept else node.errors
+
+
+def _cut_to(root: Sprout, kept: set[Sprout]) -> None:
+    for node in list(root.nodes()):
+        if node not in kept:
+            node.collapse()

@@ -1,9 +1,10 @@
 """Ordered rules over codes: counting the rows that each decides, and turning them into a model's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sqlmine.learn.decoding import Decoder, outcome_of
+from sqlmine.learn.nodes import Sprout
 from sqlmine.learn.placement import Placement
 from sqlmine.learn.validation import Trial
 from sqlmine.model.conditions import merged
@@ -22,17 +23,32 @@ class CodedRule:
 
 @dataclass(frozen=True)
 class RuleList:
-    """The first rule that matches decides. The last has no tests."""
+    """The first rule that matches decides. The last takes whatever is left."""
 
     rules: Sequence[CodedRule]
     placements: Mapping[int, Placement]
 
-    def trial(self, table: CodedTable, share: Share) -> Trial:
+    @classmethod
+    def of_leaves(cls, root: Sprout) -> "RuleList":
+        def below(node: Sprout, path: tuple[Test, ...]) -> Iterator[CodedRule]:
+            if node.route is None:
+                yield CodedRule(path, node.prediction)
+            for branch, child in enumerate(node.children):
+                assert node.route is not None
+                yield from below(child, (*path, (node.route, branch)))
+
+        return cls(list(below(root, ())), root.soil.placements)
+
+    def decided_sql(self, table: CodedTable) -> str:
+        """The place of the rule that decides a row of the coded table."""
         arms = [
             f"WHEN {' AND '.join(takes_sql(table, *test) for test in rule.tests)} THEN {number}"
             for number, rule in enumerate(self.rules[:-1])
         ]
-        decided = f"CASE {' '.join(arms)} ELSE {len(arms)} END" if arms else "0"
+        return f"CASE {' '.join(arms)} ELSE {len(arms)} END" if arms else "0"
+
+    def trial(self, table: CodedTable, share: Share) -> Trial:
+        decided = self.decided_sql(table)
         held = (
             f"CASE WHEN fold IN ({', '.join(map(str, share.test))}) THEN 1 ELSE 0 END" if share.test else "0"
         )

@@ -27,6 +27,8 @@ class Setting:
     """By node: the units that a branch needs."""
     fewest_at_cut: Floats
     """The same for a threshold, for which C4.5 asks more."""
+    inflations: Floats
+    """By node and feature: how many rows are worth one independent row."""
     placements: Sequence[Mapping[int, Placement]]
     """By node and mixed feature."""
 
@@ -159,5 +161,5 @@ def _two_way_offers(
     weights = setting.weights[cells.node[cells.starts]]
     sizes = np.stack([(side * weights).sum(axis=1) for side in (left, cells.totals - left)], axis=1)
     size = sizes.sum(axis=1)
-    net = gain - charge / size
+    net = gain / setting.inflations[cells.node[cells.starts], cells.feature[cells.starts]] - charge / size
     return Offers(cells, np.where(net > 0, net, -np.inf), information(sizes) / size, branches)

@@ -6,6 +6,7 @@ from sqlmine.engines import Dialect
 from sqlmine.model.conditions import Columns, Condition, conjunction, merged
 from sqlmine.model.result import Model
 from sqlmine.model.rules import Node, Rule
+from sqlmine.table.derived import Computed
 
 NESTED_LEVELS = 10
 """Engines limit the nesting of CASE, SQLite to 18. Deeper parts of a tree become one flat CASE."""
@@ -14,7 +15,13 @@ Arm = tuple[tuple[Condition, ...], str]
 
 
 def prediction_sql(model: Model, dialect: Dialect) -> str:
-    return _case_sql(model, dialect, lambda rule: label_sql(model, dialect, rule.outcome.prediction))
+    """Columns computed from the row are written out, so that only joined ones need `source_sql`."""
+    scope = {column.name: dialect.quote(column.name) for column in model.columns}
+    for addition in model.derived:
+        if isinstance(addition, Computed):
+            scope[addition.name] = addition.sql(dialect, {name: scope[name] for name in addition.reads})
+    columns = {name: (scope[name], kind) for name, kind in model.tested_columns.items()}
+    return _case_sql(model, dialect, lambda rule: label_sql(model, dialect, rule.outcome.prediction), columns)
 
 
 def rule_number_sql(model: Model, dialect: Dialect, columns: Columns | None) -> str:

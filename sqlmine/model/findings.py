@@ -22,6 +22,8 @@ class Role(StrEnum):
     TARGET = "target"
     WEIGHT = "weight"
     FOLD = "fold"
+    TIME = "time"
+    LATER = "later"
     EXCLUDED = "excluded"
 
 
@@ -35,6 +37,9 @@ class ColumnRole:
     distinct: int | None = None
     missing: int | None = None
     importance: float | None = None
+    auc_alone: float | None = None
+    warning: str | None = None
+    """Why it may give the target away."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A result of mining, whole: exactly what the stored tables hold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -11,9 +11,11 @@ from sqlmine.model.conditions import Condition
 from sqlmine.model.findings import Approximation, ColumnRole, Dependency, Role, Step
 from sqlmine.model.rules import Node, Outcome, Rule
 from sqlmine.model.scales import Scale
-from sqlmine.model.scores import Validation
+from sqlmine.model.scores import Validation, Verdict
 from sqlmine.model.tracking import Tracking
 from sqlmine.model.wording import in_words
+from sqlmine.table.derived import ChildTotals, Computed, Cutoff
+from sqlmine.table.derived.cutoff import checked_moment
 from sqlmine.table.joins import Join
 from sqlmine.table.recipe import Recipe
 from sqlmine.values import ValueType
@@ -92,14 +94,39 @@ class Model:
     def joins(self) -> list[Join]:
         return [addition for addition in self.recipe.additions if isinstance(addition, Join)]
 
+    @property
+    def derived(self) -> list[Computed | ChildTotals]:
+        return [one for one in self.recipe.additions if isinstance(one, Computed | ChildTotals)]
+
+    def as_of(self, moment: str | None) -> "Model":
+        """The same, but counting child rows up to another moment than it was learned at."""
+        if moment is None:
+            return self
+        if not any(isinstance(one, ChildTotals) and one.cutoff for one in self.derived):
+            raise SqlmineError(
+                f"'{self.name}' counts no child rows up to a date, so --as-of would change nothing."
+            )
+        cutoff = Cutoff(moment=checked_moment(moment))
+        additions = (
+            replace(one, cutoff=cutoff) if isinstance(one, ChildTotals) and one.cutoff else one
+            for one in self.recipe.additions
+        )
+        return replace(self, recipe=Recipe(tuple(additions)))
+
     @cached_property
     def _with_gaps(self) -> set[str]:
         return {column.name for column in self.columns if column.missing}
 
-    def lift(self, outcome: Outcome) -> float:
-        """How many times as common the predicted class is here as in the whole table."""
-        overall = self.class_shares[outcome.prediction]
-        return outcome.confidence / overall if overall else 0.0
+    @property
+    def shows_risk(self) -> bool:
+        """Whether its rules are segments, worth reading for their rates and not for the class that they predict."""
+        always_the_same = len(self.rules) > 1 and len({rule.outcome.prediction for rule in self.rules}) == 1
+        return always_the_same or bool(self.validation and self.validation.verdict is Verdict.RANKS)
+
+    def lift(self, outcome: Outcome, label: int | None = None) -> float:
+        """How many times as common a class, by default the one predicted, is here as in the whole table."""
+        label = outcome.prediction if label is None else label
+        return outcome.share(label) / self.class_shares[label] if self.class_shares[label] else 0.0
 
     def in_words(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
         return in_words(conditions, self._with_gaps, most_values)

@@ -40,6 +40,8 @@ class Rule:
     number: int
     conditions: tuple[Condition, ...]
     outcome: Outcome
+    held_out_lifts: tuple[float, ...] = ()
+    """By class; none if the model was not tested."""
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,8 @@ def _bounds(condition: Condition) -> str:
         return f"{condition.column} <= {condition.at_most}"
     if condition.at_most is None:
         return f"{condition.column} > {condition.above}"
+    if condition.type is ValueType.INTEGER and int(condition.at_most) == int(condition.above) + 1:
+        return f"{condition.column} = {condition.at_most}"
     return f"{condition.above} < {condition.column} <= {condition.at_most}"
 
 

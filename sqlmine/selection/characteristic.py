@@ -5,10 +5,8 @@ from itertools import combinations
 
 from sqlmine.limits import MAX_WORD_LENGTH
 from sqlmine.model.findings import Dependency, Role
-from sqlmine.options import ProfileOptions
-from sqlmine.selection.choice import Choice, Reserved
+from sqlmine.selection.choice import Choice
 from sqlmine.table.exact import ExactDependencies, exact_dependencies
-from sqlmine.table.profile import Profile
 from sqlmine.table.shapes import Shape
 from sqlmine.table.summary import Summary
 
@@ -20,11 +18,10 @@ UNPLACED_SHOWN = 3
 LABELLING = (Shape.IDENTIFIER, Shape.CONTACT)
 
 
-def choose_columns(profile: Profile, options: ProfileOptions, reserved: Reserved) -> Choice:
-    choice = Choice(profile, options, reserved)
-    RULES[options.selection](choice)
+def choose_columns(choice: Choice, selection: str) -> None:
+    RULES[selection](choice)
     _report_unplaced(choice)
-    return choice
+    choice.considered = [column.name for column in choice.kept]
 
 
 def _published(choice: Choice) -> None:
@@ -33,6 +30,8 @@ def _published(choice: Choice) -> None:
     for column in choice.kept:
         if column.groups == choice.profile.snapshot.rows:
             choice.drop(column.name, Role.KEY, "a different value in every row")
+    for name in choice.tentative:
+        choice.drop(name, Role.DEPENDENT, "derived from other columns")
     names = [column.name for column in choice.kept]
     found = exact_dependencies(choice.profile.snapshot, choice.kept, choice.profile.sample, accidents=True)
     for first, second in combinations(names, 2):
@@ -122,8 +121,8 @@ def _drop_duplicates(choice: Choice, found: ExactDependencies) -> None:
 def _report_dependencies(choice: Choice, found: ExactDependencies) -> None:
     """Both sides of a one-way dependency stay: the coarser generalises, and the finer may still tell more."""
     target = choice.profile.target
-    names = [column.name for column in choice.kept]
-    for left in choice.kept:
+    names = [column.name for column in choice.kept if column.name not in choice.tentative]
+    for left in map(choice.profile.columns.__getitem__, names):
         if left.present < FEW_ROWS_PER_VALUE * left.groups and choice.shapes[left.name] is Shape.ORDERED:
             continue
         for right in [*names, *([target.name] if target else [])]:

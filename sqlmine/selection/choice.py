@@ -12,18 +12,26 @@ from sqlmine.table.profile import Profile
 from sqlmine.table.shapes import Shape, has_overlong_value, shape_of
 from sqlmine.table.summary import Summary
 
+EXCLUDED = "left out by --exclude"
+
 Reserved = Mapping[str, tuple[Role, str]]
 """Columns with another job than being learned from, each with its role and reason."""
 
 
 class Choice:
-    def __init__(self, profile: Profile, options: ProfileOptions, reserved: Reserved) -> None:
+    def __init__(
+        self, profile: Profile, options: ProfileOptions, reserved: Reserved, tentative: Collection[str]
+    ) -> None:
+        """`tentative` are the columns that were derived unasked."""
         source = profile.source
         self.profile = profile
         self.shapes = {
             name: Shape.ORDERED if name in profile.mixed else shape_of(column, source.keys)
             for name, column in profile.columns.items()
         }
+        self.tentative = tentative
+        self.considered: list[str] = []
+        """The columns that a method may choose from."""
         self.dependencies: list[Dependency] = []
         self.notes: list[str] = []
         self.identifiers: list[str] = []
@@ -40,7 +48,7 @@ class Choice:
             for name in source.names
             if included and name not in included
         }
-        set_aside |= dict.fromkeys(excluded, (Role.EXCLUDED, "left out by --exclude"))
+        set_aside |= dict.fromkeys(excluded, (Role.EXCLUDED, EXCLUDED))
         set_aside |= reserved
         for name in profile.target_reads:
             is_target = profile.target and profile.target.name == name
@@ -64,7 +72,7 @@ class Choice:
     def many_values(self) -> int:
         """The thesis's (m - 1)·|Y|. A nominal column with more values is a distinct attribute."""
         target, names = self.profile.target, self.profile.source.names
-        others = len(names) - (1 if target is None or target.name in names else 0)
+        others = len(names) - len(self.tentative) - (1 if target is None or target.name in names else 0)
         return others * (target.groups if target else 2)
 
     def is_ordered(self, name: str) -> bool:

@@ -6,21 +6,33 @@ from sqlmine.learn.levels import Levels
 from sqlmine.model.findings import Approximation
 from sqlmine.table.coded import CodedTable
 from sqlmine.table.folds import balanced_sum
+from sqlmine.values import ValueType
 
 BOUNDARY = -1
 CONFLICTS_FETCHED = 200
 
 
 class DecisionTable:
-    """Its `verdict` is a row's class, or BOUNDARY where even all the columns together leave that open."""
+    """Its `verdict` is a row's class, or BOUNDARY where even all the columns together leave that open.
 
-    def __init__(self, table: CodedTable, folds: Sequence[int], features: Sequence[Levels]) -> None:
+    With `leanings`, such rows are further told apart by the commonest class among their equals.
+    """
+
+    def __init__(
+        self, table: CodedTable, folds: Sequence[int], features: Sequence[Levels], *, leanings: bool = False
+    ) -> None:
         self._engine, self._classes = table.engine, table.classes
         self._rows = table.rows
         self.features = [one.feature for one in features]
         items = "".join(f"{one.sql} AS v{one.feature}, " for one in features)
         names = _names(self.features)
-        verdict = f"CASE WHEN COUNT(*) OVER (PARTITION BY {names}) = 1 THEN class ELSE {BOUNDARY} END"
+        commonest = f"FIRST_VALUE(class) OVER (PARTITION BY {names} ORDER BY size DESC, class)"
+        open_verdict = (
+            f"{BOUNDARY} - {self._engine.dialect.cast(commonest, ValueType.INTEGER)}"
+            if leanings
+            else BOUNDARY
+        )
+        verdict = f"CASE WHEN COUNT(*) OVER (PARTITION BY {names}) = 1 THEN class ELSE {open_verdict} END"
         self._name = self._engine.materialize(
             f"SELECT merged.*, {verdict} AS verdict FROM (SELECT {names}, class, COUNT(*) AS size FROM ("
             f"SELECT {items}0 AS everything, class FROM {table.part(folds)}"

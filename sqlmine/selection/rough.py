@@ -17,12 +17,18 @@ LOOKAHEAD_STEPS = 40_000
 LOOKAHEAD_COLUMNS = 5
 STALLED = 1.96
 """ξ is at least 2 while no row is settled. A step that leaves it above this is as good as blind."""
+NOTHING_SETTLED = (
+    "Not even all the columns together settle any row's class: it is noisy, or numbers matter only in"
+    " combination. Try `tree`, or a fuzzy method."
+)
 
 
 @dataclass(frozen=True)
 class RoughFilter:
     minimal: bool = False
     budget: int | None = None
+    leanings: bool = False
+    """Whether to keep the columns that uncertain rules need, too."""
 
     def aides(self, profile: Profile, features: Sequence[Coding]) -> Sequence[Coding]:
         return ()
@@ -30,7 +36,9 @@ class RoughFilter:
     def rank(self, table: CodedTable, folds: Sequence[int]) -> Ranking:
         # Of columns that tie, the one with fewer values comes first.
         varied = [one for one in levelling(table, folds).features if len(one.units) > 1]
-        with closing(DecisionTable(table, folds, sorted(varied, key=_values))) as decisions:
+        with closing(
+            DecisionTable(table, folds, sorted(varied, key=_values), leanings=self.leanings)
+        ) as decisions:
             scores = greedy_steps(decisions, decisions.features)
             reduct = _without_spares(decisions, list(scores))
             smaller, notes = self._smaller(
@@ -39,6 +47,7 @@ class RoughFilter:
             if (reduct := smaller or reduct) != list(scores):
                 decisions.restore()
                 scores = greedy_steps(decisions, [one for one in decisions.features if one in reduct])
+            notes += [] if reduct else [NOTHING_SETTLED]
             core = [one for one in reduct if not decisions.suffices(set(decisions.features) - {one})]
             return Ranking(scores, len(scores), (), frozenset(core), decisions.approximations(reduct), notes)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from sqlmine.learn.validation import Classifier, Job, Plan
+from sqlmine.learn.validation import Classifier, Job, Plan, accuracy
 from sqlmine.model.findings import Approximation
 from sqlmine.table.coded import CodedTable
 from sqlmine.table.codes import Coding
@@ -92,12 +92,9 @@ class Selector:
         jobs = list(dict.fromkeys(job for sizes in wanted for own in sizes.values() for job in own))
         trials = dict(zip(jobs, self.classifier(table, jobs), strict=True))
 
-        def accuracy(own: Sequence[Job]) -> float:
-            return sum(trials[job].right for job in own) / (sum(trials[job].tested for job in own) or 1)
-
         selections = []
         for (ranking, _), sizes in zip(rankings, wanted, strict=True):
-            accuracies = {size: accuracy(own) for size, own in sizes.items()}
+            accuracies = {size: accuracy(map(trials.__getitem__, own)) for size, own in sizes.items()}
             selections.append(
                 Selected(ranking, max(accuracies, key=accuracies.__getitem__, default=0), accuracies)
             )
@@ -122,8 +119,8 @@ def sample_note(ranking: Ranking, rows: int) -> list[str]:
 
 def outer_shares(plan: Plan) -> Sequence[Share]:
     """The plan's shares, merged into fewer, since the whole selection is redone in each."""
-    if len(plan.shares) <= OUTER_PARTS:
-        return plan.shares
+    if len(plan.shares) <= OUTER_PARTS or plan.folds.period_ends:
+        return plan.shares[-OUTER_PARTS:]
     return _dealt(tuple(range(plan.folds.count)), OUTER_PARTS)
 
 

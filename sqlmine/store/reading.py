@@ -1,35 +1,31 @@
 """A model from its rows of the stored tables."""
 
-import csv
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from operator import itemgetter
-from typing import Any
 
 from sqlmine.model.conditions import Condition
 from sqlmine.model.findings import Approximation, ColumnRole, Dependency, Role, Step
 from sqlmine.model.result import Model
 from sqlmine.model.rules import Node, Outcome, Rule, leaf_rules, with_priors
 from sqlmine.model.scales import PlacedTerm, Scale
-from sqlmine.model.scores import Confusion, Validation
+from sqlmine.model.scores import Confusion, Estimate, Validation, Verdict
 from sqlmine.model.tracking import Axis, PairSums, Tracking
-from sqlmine.store.schema import AS_IT_IS, MODELS
-from sqlmine.store.writing import Record
-from sqlmine.table.joins import Join, Known, Pair
-from sqlmine.table.recipe import Recipe
+from sqlmine.store.recipes import recipe_from
+from sqlmine.store.records import Record, Tables, csv_fields, grouped, in_order
+from sqlmine.store.schema import MODELS
 from sqlmine.table.terms import Term
 from sqlmine.values import ValueType
-
-Tables = Mapping[str, Sequence[Record]]
 
 
 def model_from(name: str, tables: Tables) -> Model:
     [head] = tables[MODELS]
     scales = _scales(tables)
-    counts = _grouped(tables["sqlmine_classes"], "rule")
+    counts = grouped(tables["sqlmine_classes"], "rule")
     classes = tuple(row["class"] for row in counts[1])
-    tests = _grouped(tables["sqlmine_conditions"], "rule")
+    tests = grouped(tables["sqlmine_conditions"], "rule")
     rules = tuple(
         Rule(
             row["rule"], _conditions(tests[row["rule"]], scales), _outcome(row, classes, counts[row["rule"]])
@@ -42,9 +38,9 @@ def model_from(name: str, tables: Tables) -> Model:
         kind=head["kind"],
         algorithm=head["algorithm"],
         source=head["source"],
-        source_table=head["source_table"] and _csv_fields(head["source_table"]),
+        source_table=head["source_table"] and csv_fields(head["source_table"]),
         source_sql=head["source_sql"],
-        recipe=_recipe(tables),
+        recipe=recipe_from(tables, head["dialect"]),
         dialect=head["dialect"],
         target=head["target"],
         target_type=head["target_type"] and ValueType(head["target_type"]),
@@ -52,33 +48,25 @@ def model_from(name: str, tables: Tables) -> Model:
         skipped_rows=head["skipped_rows"],
         settings=json.loads(head["settings"]),
         created_at=head["created_at"],
-        columns=tuple(map(_column, _in_order(tables["sqlmine_columns"]))),
-        dependencies=tuple(map(_dependency, _in_order(tables["sqlmine_dependencies"]))),
-        notes=tuple(row["note"] for row in _in_order(tables["sqlmine_notes"])),
-        keys=tuple(_csv_fields(row["key_columns"]) for row in _in_order(tables["sqlmine_keys"])),
+        columns=tuple(map(_column, in_order(tables["sqlmine_columns"]))),
+        dependencies=tuple(map(_dependency, in_order(tables["sqlmine_dependencies"]))),
+        notes=tuple(row["note"] for row in in_order(tables["sqlmine_notes"])),
+        keys=tuple(csv_fields(row["key_columns"]) for row in in_order(tables["sqlmine_keys"])),
         steps=tuple(map(_step, sorted(tables["sqlmine_selections"], key=itemgetter("step")))),
         approximations=tuple(
             Approximation(row["class"], row["lower_rows"], row["upper_rows"])
-            for row in _in_order(tables["sqlmine_approximations"])
+            for row in in_order(tables["sqlmine_approximations"])
         ),
         tracking=_tracking(head, tables) if head["copy_table"] else None,
         scales=scales,
         classes=classes,
         tree=tree,
-        rules=leaf_rules(tree) if tree else with_priors(rules),
+        rules=tuple(
+            replace(rule, held_out_lifts=_held_out(counts[rule.number]))
+            for rule in (leaf_rules(tree) if tree else with_priors(rules))
+        ),
         validation=_validation(head, tables["sqlmine_confusion"]),
     )
-
-
-def _in_order(records: Sequence[Record]) -> list[Record]:
-    return sorted(records, key=itemgetter("ordinal"))
-
-
-def _grouped(records: Sequence[Record], key: str) -> dict[Any, list[Record]]:
-    groups = defaultdict(list)
-    for record in _in_order(records):
-        groups[record[key]].append(record)
-    return groups
 
 
 def _column(row: Record) -> ColumnRole:
@@ -91,31 +79,13 @@ def _column(row: Record) -> ColumnRole:
         row["distinct_values"],
         row["missing_rows"],
         row["importance"],
+        row["auc_alone"],
+        row["warning"],
     )
-
-
-def _csv_fields(line: str) -> tuple[str, ...]:
-    return tuple(next(csv.reader([line])))
-
-
-def _recipe(tables: Tables) -> Recipe:
-    added = _grouped(tables["sqlmine_columns"], "join_name")
-    return Recipe(tuple(_join(row, added[row["join_name"]]) for row in _in_order(tables["sqlmine_joins"])))
-
-
-def _join(row: Record, added: Sequence[Record]) -> Join:
-    lists = (_csv_fields(row[name]) for name in ("key_columns", "parent_columns", "compared_as"))
-    pairs = tuple(
-        Pair(column, parent_column, None if cast == AS_IT_IS else ValueType(cast))
-        for column, parent_column, cast in zip(*lists, strict=True)
-    )
-    columns = {column["column_name"]: column["parent_column"] for column in added}
-    parent = _csv_fields(row["parent_table"])
-    return Join(row["join_name"], parent, pairs, Known(row["known"]), columns, row["matched"])
 
 
 def _dependency(row: Record) -> Dependency:
-    return Dependency(_csv_fields(row["lhs"]), row["rhs"], row["g3"], row["mu_plus"], bool(row["accident"]))
+    return Dependency(csv_fields(row["lhs"]), row["rhs"], row["g3"], row["mu_plus"], bool(row["accident"]))
 
 
 def _step(row: Record) -> Step:
@@ -125,7 +95,7 @@ def _step(row: Record) -> Step:
 
 def _tracking(head: Record, tables: Tables) -> Tracking:
     types = {row["column_name"]: ValueType(row["value_type"]) for row in tables["sqlmine_columns"]}
-    rows = _in_order(tables["sqlmine_tracking"])
+    rows = in_order(tables["sqlmine_tracking"])
     names = [row["column_name"] for row in rows]
     axes = (
         Axis(name, types[name], None if row["low"] is None else (row["low"], row["high"]))
@@ -133,11 +103,15 @@ def _tracking(head: Record, tables: Tables) -> Tracking:
     )
     steps = sorted((row["reduct_step"], place) for place, row in enumerate(rows) if row["reduct_step"])
     sums = {
-        frozenset(map(names.index, _csv_fields(row["column_set"]))): PairSums(row["apart"], row["together"])
-        for row in _in_order(tables["sqlmine_distances"])
+        frozenset(map(names.index, csv_fields(row["column_set"]))): PairSums(row["apart"], row["together"])
+        for row in in_order(tables["sqlmine_distances"])
     }
-    key, reduct = _csv_fields(head["copy_key"]), tuple(place for _, place in steps)
+    key, reduct = csv_fields(head["copy_key"]), tuple(place for _, place in steps)
     return Tracking(head["copy_table"], key, head["sample_rate"], tuple(axes), reduct, sums)
+
+
+def _held_out(counts: Sequence[Record]) -> tuple[float, ...]:
+    return tuple(count["held_out_lift"] for count in counts if count["held_out_lift"] is not None)
 
 
 def _outcome(row: Record, classes: Sequence[str], counts: Sequence[Record]) -> Outcome:
@@ -147,25 +121,24 @@ def _outcome(row: Record, classes: Sequence[str], counts: Sequence[Record]) -> O
 
 def _scales(tables: Tables) -> dict[str, Scale]:
     def placed(row: Record) -> PlacedTerm:
-        term = Term(row["term"], row["kind"] == "word", _csv_fields(row["spellings"]), row["row_count"])
+        term = Term(row["term"], row["kind"] == "word", csv_fields(row["spellings"]), row["row_count"])
         return PlacedTerm(term, row["point"], row["low"], row["high"])
 
-    terms = _grouped(tables["sqlmine_terms"], "column_name")
+    terms = grouped(tables["sqlmine_terms"], "column_name")
     return {
         row["column_name"]: Scale(tuple(map(placed, terms[row["column_name"]])), row["role"] == Role.MIXED)
-        for row in _in_order(tables["sqlmine_columns"])
+        for row in in_order(tables["sqlmine_columns"])
         if row["scaled"]
     }
 
 
 def _conditions(tests: Sequence[Record], scales: Mapping[str, Scale]) -> tuple[Condition, ...]:
-    return tuple(_condition(own, scales) for own in _grouped(tests, "column_name").values())
+    return tuple(_condition(own, scales) for own in grouped(tests, "column_name").values())
 
 
 def _condition(tests: Sequence[Record], scales: Mapping[str, Scale]) -> Condition:
     values = {
-        operator: tuple(row["value"] for row in rows)
-        for operator, rows in _grouped(tests, "operator").items()
+        operator: tuple(row["value"] for row in rows) for operator, rows in grouped(tests, "operator").items()
     }
     return Condition(
         tests[0]["column_name"],
@@ -183,7 +156,7 @@ def _condition(tests: Sequence[Record], scales: Mapping[str, Scale]) -> Conditio
 def _tree(
     tables: Tables, rules: Sequence[Rule], classes: Sequence[str], scales: Mapping[str, Scale]
 ) -> Node | None:
-    tests = _grouped(tables["sqlmine_branches"], "node")
+    tests = grouped(tables["sqlmine_branches"], "node")
     children: dict[int | None, list[Node]] = defaultdict(list)
     # Nodes are numbered depth first, so going backwards meets every child before its parent.
     for row in sorted(tables["sqlmine_nodes"], key=itemgetter("node"), reverse=True):
@@ -202,9 +175,19 @@ def _tree(
 def _validation(head: Record, cells: Sequence[Record]) -> Validation | None:
     if head["validation"] is None:
         return None
-    classes = tuple(_grouped(cells, "actual"))
+    classes = tuple(grouped(cells, "actual"))
     weights = {(cell["actual"], cell["predicted"]): cell["weight"] for cell in cells}
     matrix = tuple(
         tuple(weights.get((actual, predicted), 0.0) for predicted in classes) for actual in classes
     )
-    return Validation(head["validation"], Confusion(classes, matrix), head["mean_leaves"], head["group_by"])
+    return Validation(
+        method=head["validation"],
+        confusion=Confusion(classes, matrix),
+        mean_leaves=head["mean_leaves"],
+        group_by=head["group_by"],
+        accuracy_interval=(head["accuracy_low"], head["accuracy_high"]),
+        auc=Estimate(head["auc"], head["auc_low"], head["auc_high"]),
+        top_tenth_lift=head["top_tenth_lift"],
+        verdict=Verdict(head["verdict"]),
+        accuracy_by_row=head["accuracy_by_row"],
+    )

@@ -15,8 +15,6 @@ _TEST = {
     "matches_null": FLAG,
 }
 
-AS_IT_IS = "value"
-"""The `compared_as` of a key column that is compared as it is."""
 
 MODELS = "sqlmine_models"
 
@@ -31,6 +29,8 @@ TABLES: dict[str, dict[str, ValueType]] = {
         "distinct_values": INTEGER,
         "missing_rows": INTEGER,
         "importance": NUMBER,
+        "auc_alone": NUMBER,
+        "warning": TEXT,
         "scaled": FLAG,
         "join_name": TEXT,
         "parent_column": TEXT,
@@ -44,6 +44,20 @@ TABLES: dict[str, dict[str, ValueType]] = {
         "compared_as": TEXT,
         "known": TEXT,
         "matched": NUMBER,
+    },
+    "sqlmine_derived": {
+        "ordinal": INTEGER,
+        "column_name": TEXT,
+        "formula": TEXT,
+        "inputs": TEXT,
+        "expression": TEXT,
+        "child_table": TEXT,
+        "key_columns": TEXT,
+        "parent_columns": TEXT,
+        "compared_as": TEXT,
+        "child_date": TEXT,
+        "until_column": TEXT,
+        "until_moment": TEXT,
     },
     "sqlmine_nodes": {
         "node": INTEGER,
@@ -65,6 +79,7 @@ TABLES: dict[str, dict[str, ValueType]] = {
         "support": INTEGER,
         "confidence": NUMBER,
         "lift": NUMBER,
+        "held_out_lift": NUMBER,
     },
     "sqlmine_conditions": {"rule": INTEGER, **_TEST},
     "sqlmine_classes": {
@@ -73,6 +88,8 @@ TABLES: dict[str, dict[str, ValueType]] = {
         "class": TEXT,
         "row_count": INTEGER,
         "weight": NUMBER,
+        "lift": NUMBER,
+        "held_out_lift": NUMBER,
     },
     "sqlmine_terms": {
         "ordinal": INTEGER,
@@ -131,6 +148,14 @@ TABLES: dict[str, dict[str, ValueType]] = {
         "accuracy": NUMBER,
         "majority": NUMBER,
         "mean_leaves": NUMBER,
+        "verdict": TEXT,
+        "accuracy_low": NUMBER,
+        "accuracy_high": NUMBER,
+        "accuracy_by_row": NUMBER,
+        "auc": NUMBER,
+        "auc_low": NUMBER,
+        "auc_high": NUMBER,
+        "top_tenth_lift": NUMBER,
         "copy_table": TEXT,
         "copy_key": TEXT,
         "sample_rate": NUMBER,

@@ -12,8 +12,9 @@ from sqlmine.limits import MAX_NAME_LENGTH
 from sqlmine.model.result import Model
 from sqlmine.store.copies import drop_abandoned, drop_copy
 from sqlmine.store.reading import model_from
+from sqlmine.store.records import Record
 from sqlmine.store.schema import FORMAT_VERSION, MODELS, TABLES
-from sqlmine.store.writing import Record, records_of
+from sqlmine.store.writing import records_of
 
 NAME_PART_LENGTH = 40
 

@@ -1,18 +1,15 @@
 """A model as rows of the stored tables."""
 
-import csv
-import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from sqlmine.engines import Dialect, dialect_named
 from sqlmine.model.conditions import Condition, conjunction, merged
 from sqlmine.model.result import Model
-from sqlmine.model.rules import Outcome, visits
-from sqlmine.store.schema import AS_IT_IS, FORMAT_VERSION, MODELS
-
-Record = dict[str, Any]
+from sqlmine.model.rules import Outcome, Rule, visits
+from sqlmine.store.recipes import derived_records, join_records
+from sqlmine.store.records import Record, csv_line
+from sqlmine.store.schema import FORMAT_VERSION, MODELS
 
 
 def records_of(model: Model, table: str) -> list[Record]:
@@ -26,7 +23,7 @@ def _models(model: Model) -> Iterator[Record]:
         "kind": model.kind,
         "algorithm": model.algorithm,
         "source": model.source,
-        "source_table": model.source_table and _csv_line(model.source_table),
+        "source_table": model.source_table and csv_line(model.source_table),
         "source_sql": model.source_sql,
         "dialect": model.dialect,
         "target": model.target,
@@ -39,8 +36,16 @@ def _models(model: Model) -> Iterator[Record]:
         "accuracy": validation and validation.accuracy,
         "majority": validation and validation.majority,
         "mean_leaves": validation and validation.mean_leaves,
+        "verdict": validation and validation.verdict.value,
+        "accuracy_low": validation and validation.accuracy_interval[0],
+        "accuracy_high": validation and validation.accuracy_interval[1],
+        "accuracy_by_row": validation and validation.accuracy_by_row,
+        "auc": validation and validation.auc.value,
+        "auc_low": validation and validation.auc.low,
+        "auc_high": validation and validation.auc.high,
+        "top_tenth_lift": validation and validation.top_tenth_lift,
         "copy_table": tracking and tracking.copy,
-        "copy_key": tracking and _csv_line(tracking.key),
+        "copy_key": tracking and csv_line(tracking.key),
         "sample_rate": tracking and tracking.sample_rate,
         "settings": json.dumps(model.settings, ensure_ascii=False),
         "created_at": model.created_at,
@@ -62,23 +67,11 @@ def _columns(model: Model) -> Iterator[Record]:
             "distinct_values": column.distinct,
             "missing_rows": column.missing,
             "importance": column.importance,
+            "auc_alone": column.auc_alone,
+            "warning": column.warning,
             "scaled": column.name in model.scales,
             "join_name": join_name,
             "parent_column": parent_column,
-        }
-
-
-def _joins(model: Model) -> Iterator[Record]:
-    for ordinal, join in enumerate(model.joins, 1):
-        yield {
-            "ordinal": ordinal,
-            "join_name": join.name,
-            "key_columns": _csv_line(join.reads),
-            "parent_table": _csv_line(join.parent),
-            "parent_columns": _csv_line(join.parent_columns),
-            "compared_as": _csv_line(pair.compared_as or AS_IT_IS for pair in join.pairs),
-            "known": join.known.value,
-            "matched": join.matched,
         }
 
 
@@ -98,7 +91,7 @@ def _rules(model: Model) -> Iterator[Record]:
     dialect = dialect_named(model.dialect)
     for rule in model.rules:
         verdict = _verdict(model, dialect, rule.conditions, rule.outcome)
-        yield {"rule": rule.number} | verdict | {"lift": model.lift(rule.outcome)}
+        yield {"rule": rule.number} | verdict | _lifts(model, rule, rule.outcome.prediction)
 
 
 def _conditions(model: Model) -> Iterator[Record]:
@@ -117,6 +110,7 @@ def _classes(model: Model) -> Iterator[Record]:
                 "class": label,
                 "row_count": rows,
                 "weight": weight,
+                **_lifts(model, rule, ordinal - 1),
             }
 
 
@@ -132,7 +126,7 @@ def _terms(model: Model) -> Iterator[Record]:
             "low": placed.low,
             "high": placed.high,
             "row_count": placed.term.rows,
-            "spellings": _csv_line(placed.term.spellings),
+            "spellings": csv_line(placed.term.spellings),
         }
 
 
@@ -147,7 +141,7 @@ def _confusion(model: Model) -> Iterator[Record]:
 
 
 def _keys(model: Model) -> Iterator[Record]:
-    return ({"ordinal": ordinal, "key_columns": _csv_line(key)} for ordinal, key in enumerate(model.keys, 1))
+    return ({"ordinal": ordinal, "key_columns": csv_line(key)} for ordinal, key in enumerate(model.keys, 1))
 
 
 def _selections(model: Model) -> Iterator[Record]:
@@ -184,7 +178,7 @@ def _tracking(model: Model) -> Iterator[Record]:
 def _distances(model: Model) -> Iterator[Record]:
     if tracking := model.tracking:
         for ordinal, (columns, sums) in enumerate(tracking.sums.items(), 1):
-            names = _csv_line(tracking.axes[place].name for place in sorted(columns))
+            names = csv_line(tracking.axes[place].name for place in sorted(columns))
             yield {"ordinal": ordinal, "column_set": names, "apart": sums.apart, "together": sums.together}
 
 
@@ -192,7 +186,7 @@ def _dependencies(model: Model) -> Iterator[Record]:
     for ordinal, found in enumerate(model.dependencies, 1):
         yield {
             "ordinal": ordinal,
-            "lhs": _csv_line(found.lhs),
+            "lhs": csv_line(found.lhs),
             "rhs": found.rhs,
             "g3": found.g3,
             "mu_plus": found.mu_plus,
@@ -204,12 +198,6 @@ def _notes(model: Model) -> Iterator[Record]:
     return ({"ordinal": ordinal, "note": note} for ordinal, note in enumerate(model.notes, 1))
 
 
-def _csv_line(names: Iterable[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(names)
-    return line.getvalue().removesuffix("\r\n")
-
-
 def _verdict(model: Model, dialect: Dialect, conditions: Sequence[Condition], outcome: Outcome) -> Record:
     return {
         "condition_text": model.in_words(conditions),
@@ -218,6 +206,11 @@ def _verdict(model: Model, dialect: Dialect, conditions: Sequence[Condition], ou
         "support": outcome.support,
         "confidence": outcome.confidence,
     }
+
+
+def _lifts(model: Model, rule: Rule, label: int) -> Record:
+    held_out = rule.held_out_lifts[label] if rule.held_out_lifts else None
+    return {"lift": model.lift(rule.outcome, label), "held_out_lift": held_out}
 
 
 def _tests(conditions: Sequence[Condition]) -> Iterator[Record]:
@@ -250,7 +243,8 @@ def _operators(condition: Condition) -> list[tuple[str, str | None]]:
 WRITERS = {
     MODELS: _models,
     "sqlmine_columns": _columns,
-    "sqlmine_joins": _joins,
+    "sqlmine_joins": join_records,
+    "sqlmine_derived": derived_records,
     "sqlmine_nodes": _nodes,
     "sqlmine_branches": _branches,
     "sqlmine_rules": _rules,

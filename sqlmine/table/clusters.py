@@ -1,9 +1,10 @@
-"""Whether the target clusters: whether rows that share an identifier tend to share their class."""
+"""Whether the target clusters: whether rows of one parent, or of one day, tend to share their class."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from sqlmine.table import naming
 from sqlmine.table.snapshot import Field, Snapshot
 from sqlmine.table.summary import Summary
 from sqlmine.values import ValueType
@@ -13,24 +14,63 @@ FEWEST_GROUPS = 20
 STANDARD_ERRORS = 3.5
 LEAST_INFLATION = 0.2
 """Clustering matters once it inflates the variance of a class's rate by this share."""
+ABOUT_AS_STRONG = 0.8
+CALENDAR = {"year": 10_000, "month": 100, "day": 1}
 
 
 @dataclass(frozen=True)
 class Clustering:
     field: Field
     groups: int
+    size: float
+    """The rows in a row's group, on average."""
     correlation: float
     """0 if two rows of a group agree on the class as often as any two rows, 1 if they always do."""
     coverage: float
     """The share of the rows that have a group."""
+    is_clear: bool
+
+    @property
+    def inflation(self) -> float:
+        """The design effect: how many rows say as much about a rate as one independent row."""
+        return 1 + (self.size - 1) * self.correlation
 
 
-def strongest_clustering(snapshot: Snapshot, target: Summary, fields: Sequence[Field]) -> Clustering | None:
-    """Of the fields within which the target clusters beyond doubt, the one where it does so most."""
+def day_fields(snapshot: Snapshot, columns: Sequence[Summary]) -> Mapping[Field, str]:
+    """A field for each row's day, with its SQL: from any date column, or from month and day as numbers."""
+    dialect, raw = snapshot.engine.dialect, snapshot.expressions
+    days = {}
+    parts = {" ".join(naming.words(one.name)): one for one in columns if one.type is ValueType.INTEGER}
+    if {"month", "day"} <= set(parts):
+        used = [(parts[word], weight) for word, weight in CALENDAR.items() if word in parts]
+        terms = (f"{dialect.cast(raw[one.field.sql], ValueType.DOUBLE)} * {weight}" for one, weight in used)
+        days[Field(" and ".join(one.name for one, _ in used[-2:]), ValueType.DOUBLE, "calendar_day")] = (
+            " + ".join(terms)
+        )
+    for column in columns:
+        if column.type.is_moment:
+            name = column.name if column.type is ValueType.DATE else f"day of {column.name}"
+            days[Field(name, ValueType.DATE, f"{column.field.sql}_day")] = dialect.day(raw[column.field.sql])
+    return days
+
+
+def strongest(clusterings: Sequence[Clustering]) -> Clustering | None:
+    """The first that is about as strong as any: a customer's id, not the postcode that nearly equals it.
+
+    Rows without a value are not held together, so a column with gaps protects only part of the table.
+    """
+    strengths = {one: one.correlation * one.coverage for one in clusterings if one.is_clear}
+    return next(
+        (one for one in strengths if strengths[one] >= ABOUT_AS_STRONG * max(strengths.values())), None
+    )
+
+
+def clusterings(snapshot: Snapshot, target: Summary, fields: Sequence[Field]) -> list[Clustering]:
+    """A one-way analysis of variance on the class indicators, for each field."""
     dialect = snapshot.engine.dialect
     size, alike = (dialect.cast(f"SUM({sql})", ValueType.DOUBLE) for sql in ("n", "n * (n - 1)"))
     queries = [
-        f"SELECT {place}, COUNT(*), SUM(size), SUM(alike / size), SUM(1 - 1 / size) FROM ("
+        f"SELECT {place}, COUNT(*), SUM(size), SUM(size * size), SUM(alike / size), SUM(1 - 1 / size) FROM ("
         f"SELECT {size} AS size, {alike} AS alike FROM ("
         f"SELECT {field.sql} AS g, COUNT(*) AS n FROM {snapshot.over(field, target.field)}"
         f" WHERE {field.sql} IS NOT NULL GROUP BY {field.sql}, label) AS cells GROUP BY g) AS grouped"
@@ -42,14 +82,15 @@ def strongest_clustering(snapshot: Snapshot, target: Summary, fields: Sequence[F
     pair_variance = chance - 2 * sum(share**3 for share in shares) + chance**2
 
     found = []
-    for place, groups, rows, agreement, spread in sorted(snapshot.engine.rows_of_all(queries)):
-        if groups < FEWEST_GROUPS or rows == groups:
+    for place, groups, rows, squares, agreement, spread in sorted(snapshot.engine.rows_of_all(queries)):
+        if (repeats := (rows or 0) - groups) == 0:
+            found.append(Clustering(fields[place], groups, 1.0, 0.0, groups / snapshot.rows, is_clear=False))
             continue
-        # This is a one-way analysis of variance on the class indicators.
-        repeats = rows - groups
-        correlation = (agreement / repeats - chance) / (1 - chance)
+        correlation = round(min(max((agreement / repeats - chance) / (1 - chance), 0), 1), 6)
         error = math.sqrt(2 * pair_variance * spread) / repeats / (1 - chance)
-        if correlation > STANDARD_ERRORS * error and correlation * repeats / groups >= LEAST_INFLATION:
-            found.append(Clustering(fields[place], groups, round(correlation, 6), rows / snapshot.rows))
-    # Rows without a value are not held together, so a column with gaps protects only part of the table.
-    return max(found, key=lambda one: round(one.correlation * one.coverage, 6), default=None)
+        matters = groups >= FEWEST_GROUPS and correlation * repeats / groups >= LEAST_INFLATION
+        is_clear = matters and correlation > STANDARD_ERRORS * error
+        found.append(
+            Clustering(fields[place], groups, squares / rows, correlation, rows / snapshot.rows, is_clear)
+        )
+    return found

@@ -1,8 +1,9 @@
 """The coded table: the snapshot as small integers, made once and counted many times."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from sqlmine.engines import Engine
 from sqlmine.table.bins import binned_codings
@@ -23,6 +24,9 @@ from sqlmine.table.thinning import is_drawn
 from sqlmine.table.weights import Weights
 from sqlmine.values import ValueType
 
+if TYPE_CHECKING:
+    from sqlmine.table.counts import Counts
+
 MOST_NODES = 2**31 - 1
 
 
@@ -42,6 +46,8 @@ class CodedTable:
     folds: Folds | None
     aides: Sequence[Coding] = ()
     """The columns `a0`, `a1`, ...: further codes that a method needs and no tree splits on."""
+    counted: dict[tuple[int, ...], "Counts"] = field(default_factory=dict, compare=False)
+    """The counts of some folds, once taken."""
 
     @property
     def engine(self) -> Engine:
@@ -83,7 +89,7 @@ class CodedTable:
             f"SELECT node, {', '.join(names)} FROM (SELECT coded.*, {drawn} AS drawn"
             f" FROM {self.name} AS coded) AS flagged WHERE drawn = 1"
         )
-        return replace(self, name=name, rows=rows)
+        return replace(self, name=name, rows=rows, counted={})
 
     def finest(self, feature: int) -> str:
         """The feature's code, or for a binned one its fine code."""

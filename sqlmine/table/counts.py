@@ -78,5 +78,9 @@ def count_by(
 
 def count_part(table: CodedTable, folds: Sequence[int]) -> Counts:
     """The counts of every feature in some folds; with no folds, in all rows."""
-    relation = f"(SELECT {', '.join(table.columns)}, 0 AS whole FROM {table.part(folds)}) AS chosen"
-    return count_by(table, relation, "whole", [0], range(len(table.features)), table.rows)[0]
+    if tuple(folds) not in table.counted:
+        relation = f"(SELECT {', '.join(table.columns)}, 0 AS whole FROM {table.part(folds)}) AS chosen"
+        [table.counted[tuple(folds)]] = count_by(
+            table, relation, "whole", [0], range(len(table.features)), table.rows
+        ).values()
+    return table.counted[tuple(folds)]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlmine.table.coded import MOST_NODES, CodedTable
-from sqlmine.table.counts import Counts, Integers, count_by
+from sqlmine.table.counts import Counts, Integers, count_by, count_part
 from sqlmine.table.routes import Route, child_sql, routes_table
 
 COPIED_SHARE = 0.2
@@ -101,6 +101,8 @@ class Frontier:
         )
 
     def count(self, nodes: Sequence[int], features: Sequence[int]) -> dict[int, Counts]:
+        if self._members == self.table.name and list(nodes) == [0]:
+            return {0: count_part(self.table, ())}
         rows = sum(self._level_rows[node] for node in nodes)
         return count_by(self.table, f"({self._learning(nodes)}) AS learning", "node", nodes, features, rows)
 

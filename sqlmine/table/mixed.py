@@ -29,6 +29,10 @@ PLACED_AMONG_NUMBERS = 0.75
 """The share of its other rows that must be placed, in a column with MANY_NUMBERS different numbers."""
 PLACED_OTHERWISE = 0.95
 MOST_RANGES = 255
+"""Rarer ones count as missing."""
+PADDED_SHARE = 0.05
+"""If more of the values have leading zeros, they are codes."""
+CODE_DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -100,14 +104,19 @@ def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
     if any(test(column.name) for test in (naming.names_identifier, naming.names_code, naming.names_contact)):
         return False
     values = [value for value in column.values if squeezed(value.text) not in BLANKS]
-    if len(values) < FEWEST_VALUES or any(re.fullmatch(r"0\d+", value.text) for value in values):
+    padded = sum(bool(re.fullmatch(r"0\d+", value.text)) for value in values)
+    if len(values) < FEWEST_VALUES or padded > PADDED_SHARE * len(values):
         return False
-    placed = (
+    unplaced = [
         one
         for one in values
-        if re.match(NUMBER, one.text) or read_range(one.text) or vocabulary.read(one.text)
+        if not (re.match(NUMBER, one.text) or read_range(one.text) or vocabulary.read(one.text))
+    ]
+    # Only the commonest values are listed, so they are weighed against all rows and also counted.
+    return (
+        2 * sum(one.rows for one in unplaced) <= column.present
+        and len(unplaced) < len(values) * PLACED_OTHERWISE
     )
-    return 2 * sum(value.rows for value in placed) >= sum(value.rows for value in values)
 
 
 def _read(
@@ -117,6 +126,8 @@ def _read(
     unplaced: list[Value] = []
     for value in sorted(texts.values, key=lambda value: -value.rows):
         meant = vocabulary.read(value.text) or read_range(value.text)
+        if isinstance(meant, Interval) and meant not in spelt and len(spelt) >= MOST_RANGES:
+            meant = None
         (spelt[meant] if meant else unplaced).append(value)
     readings = [meant for meant in spelt if isinstance(meant, Reading)]
     for relative in vocabulary.relatives(readings):
@@ -140,16 +151,21 @@ def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[Reading]) -> boo
         return False
     if mixed.is_all_words and len({reading.scale for reading in readings} - {None}) > 1:
         return False  # small, old and cheap are kinds, not degrees
-    if ranges > MOST_RANGES or (ranges > numbers and shapes.is_near_unique(column)):
+    if ranges > numbers and shapes.is_near_unique(column):
         return False  # phone numbers, say
-    if not mixed.terms and _is_serial(column, mixed.numbers):
+    if not mixed.terms and _is_numbering(column, mixed.numbers):
         return False
     blank = sum(value.rows for value in mixed.unplaced if squeezed(value.text) in BLANKS)
     needed = PLACED_AMONG_NUMBERS if numbers >= MANY_NUMBERS else PLACED_OTHERWISE
     return column.present - mixed.unplaced_rows >= needed * (column.present - blank)
 
 
-def _is_serial(column: Summary, numbers: Summary) -> bool:
-    whole = all(value.text.strip().isdecimal() for value in column.values)
-    unique = shapes.is_near_unique(column) and not naming.names_measure(column.name)
-    return whole and unique and shapes.is_numbering(numbers)
+def _is_numbering(column: Summary, numbers: Summary) -> bool:
+    """Whether digits name things: a serial number, or a few codes of one length."""
+    if naming.names_measure(column.name) or not all(
+        value.text.strip().isdecimal() for value in column.values
+    ):
+        return False
+    lengths = {len(value.text) for value in column.values}
+    few_codes = len(column.values) < MANY_NUMBERS and len(lengths) == 1 and min(lengths) >= CODE_DIGITS
+    return few_codes or (shapes.is_near_unique(column) and shapes.is_numbering(numbers))

@@ -7,6 +7,9 @@ CODE_WORDS = frozenset({"code", "zip", "zipcode", "postcode", "postal"})
 CONTACT_WORDS = frozenset(
     {"phone", "telephone", "mobile", "fax", "email", "mail", "address", "street", "url", "homepage"}
 )
+PLAN_WORDS = frozenset(
+    {"deadline", "due", "expected", "planned", "promised", "requested", "required", "sched", "scheduled"}
+)
 MEASURE_WORDS = frozenset(
     {"amount", "balance", "cost", "fee", "income", "price", "revenue", "salary", "total", "value"}
     | {"age", "day", "days", "duration", "hours", "minutes", "seconds", "time", "year", "years"}
@@ -36,3 +39,12 @@ def names_contact(name: str) -> bool:
 
 def names_measure(name: str) -> bool:
     return not MEASURE_WORDS.isdisjoint(words(name))
+
+
+def names_plan(name: str) -> bool:
+    """Whether a date is set in advance, so that it is known before it comes."""
+    return not PLAN_WORDS.isdisjoint(words(name))
+
+
+def names_birth(name: str) -> bool:
+    return not {"birth", "birthdate", "birthday", "born", "dob"}.isdisjoint(words(name))

@@ -35,8 +35,11 @@ class Addition(Protocol):
     def fitted(self, source: Source) -> tuple[Self, list[Column]]:
         """The same, checked against other rows and spelt for them, and the columns that it gives there."""
 
-    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str) -> Fragment:
-        """`scope` has the SQL of the columns that it reads, and `alias` is free for a table that it joins."""
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
+        """`scope` has the SQL of the columns that it reads, and `rows` is the query that it extends.
+
+        `alias` is free for a table that it joins.
+        """
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Recipe:
         clauses = [f"FROM ({rows}) AS source"]
         for number, addition in enumerate(self.additions, 1):
             scope = {name: added.get(name, f"source.{dialect.quote(name)}") for name in addition.reads}
-            fragment = addition.fragment(dialect, scope, f"j{number}")
+            fragment = addition.fragment(dialect, scope, f"j{number}", rows)
             added |= fragment.items
             clauses.append(fragment.clause)
         items = ["source.*", *(f"{sql} AS {dialect.quote(name)}" for name, sql in added.items())]

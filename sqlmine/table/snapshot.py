@@ -78,7 +78,9 @@ def take_snapshot(source: Source, target: Expression | None) -> Snapshot:
 
     total, labelled = engine.row(f"SELECT COUNT(*), COUNT({expressions[LABEL]}) FROM {origin}")
     if total == 0:
-        raise SqlmineError(f"The {'table ' if source.table else ''}{source.name} has no rows.")
+        raise SqlmineError(
+            f"The {'query' if source.name == 'query' else f'table {source.name}'} has no rows."
+        )
     if target and labelled == 0:
         raise SqlmineError(f"The target {target.name} is NULL in every row, so there is nothing to learn.")
     label = Field(target.name, target.type, LABEL) if target else None

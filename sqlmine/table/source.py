@@ -49,12 +49,16 @@ class Source:
     def column(self, typed: str) -> Column:
         return self.columns[self.names.index(find_name("column", typed, self.names))]
 
-    def named(self, typed: Names) -> list[str]:
+    def named(self, typed: Names, *, known_only: bool = False) -> list[str]:
         """The columns in a list of names. A comma parts names, unless a column's name holds it."""
         names = []
         for text in [typed] if isinstance(typed, str) else typed:
             parts = [text] if match_name(text, self.names) else [part.strip() for part in text.split(",")]
-            names += [self.column(part).name for part in parts if part]
+            names += [
+                self.column(part).name
+                for part in parts
+                if part and (not known_only or match_name(part, self.names))
+            ]
         return names
 
     def expression(self, text: str) -> Expression:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sqlglot
 from sqlglot import TokenType, exp
@@ -82,3 +82,11 @@ def _parse(text: str, dialect: Dialect, noun: str) -> exp.Expr:
     if len(statements) != 1:
         raise SqlmineError(f"The {noun} must be one statement, not {len(statements)}. Nothing was run.")
     return statements[0]
+
+
+def rewritten(sql: str, written_in: Dialect, dialect: Dialect, scope: Mapping[str, str]) -> str:
+    """A checked expression for another dialect, with the SQL in `scope` for each column."""
+    holder = exp.Paren(this=_parse(sql, written_in, "expression").unnest())
+    for column in list(holder.find_all(exp.Column)):
+        column.replace(exp.Var(this=scope[find_name("column", column.name, scope)]))
+    return holder.sql(dialect.sqlglot_name)

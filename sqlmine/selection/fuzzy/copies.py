@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlmine.engines import Engine
 from sqlmine.model.scales import Scale
-from sqlmine.model.tracking import Axis, Changes
+from sqlmine.model.tracking import Axis, Changes, Tracking
 from sqlmine.selection.fuzzy.likeness import LARGEST, coordinate_sql, position_sql
 from sqlmine.selection.fuzzy.pairs import Pairs
 from sqlmine.table.snapshot import Field, Snapshot
@@ -44,18 +44,10 @@ def used_columns(
 class Comparison:
     """The rows of a table now and of its copy, each once, marked `was` and `now`."""
 
-    def __init__(
-        self,
-        engine: Engine,
-        rows: str,
-        copy: str | None,
-        key_width: int,
-        axes: Sequence[Axis],
-        rate: float,
-        seed: int,
-    ) -> None:
+    def __init__(self, engine: Engine, rows: str, copy: str | None, tracking: Tracking, seed: int) -> None:
+        axes = tracking.axes
         self._engine, self._dialect, self._axes = engine, engine.dialect, axes
-        self._key = [f"k{at}" for at in range(key_width)]
+        self._key = [f"k{at}" for at in range(len(tracking.key))]
         is_text = {
             "label": True,
             **{f"x{at}": axis.range is None for at, axis in enumerate(axes)},
@@ -73,7 +65,7 @@ class Comparison:
         sides += [f"SELECT {values}, twin, 1, 0, drawn FROM {copy}"] if copy else []
         # New rows are drawn at the old rate, and old ones stay as they were drawn: the sample only extends.
         order = [part for name in is_text for part in (f"CASE WHEN {name} IS NULL THEN 0 ELSE 1 END", name)]
-        newly = is_drawn(self._dialect, [*order, "twin"], rate, seed, within="was")
+        newly = is_drawn(self._dialect, [*order, "twin"], tracking.sample_rate, seed, within="was")
         self._name = engine.materialize(
             f"SELECT {self._names}, twin, was, now, CASE WHEN was = 1 THEN drawn ELSE {newly} END AS drawn"
             f" FROM (SELECT {self._names}, twin, MAX(was) AS was, MAX(now) AS now, MAX(drawn) AS drawn"

@@ -19,6 +19,7 @@ from sqlmine.table.thinning import is_drawn
 SAMPLE_ROWS = 2000
 """The budget: two million unordered pairs."""
 DEFAULT_TOLERANCE = 0.01
+NO_FIRST_STEP = "No single column beats chance. For categories that only matter together, try --method rough."
 
 
 @dataclass(frozen=True)
@@ -68,4 +69,4 @@ class FuzzyFilter:
         if self.corrected and self.options.classifier != "none":
             # A corrected score stops once pairs grow scarce. The wrapper can tell whether more columns help.
             order = replace(search, corrected=False).extended(reduct)
-        return Ranking(search.steps(order), len(reduct))
+        return Ranking(search.steps(order), len(reduct), notes=() if reduct else [NO_FIRST_STEP])

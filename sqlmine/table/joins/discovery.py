@@ -28,10 +28,11 @@ class Discovery:
     def __init__(self, tables: Tables, note: Callable[[str], None]) -> None:
         self._tables, self._note = tables, note
 
-    def links(self, child: Source, settled: set[tuple[str, ...]]) -> list[Link]:
-        """At most one key for each set of columns that is not `settled` already."""
+    def links(self, child: Source, settled: set[tuple[str, ...]], to: TableEntry | None = None) -> list[Link]:
+        """At most one key for each set of columns that is not `settled` already; with `to`, only to that table."""
         schema = child.table.path[:-1] if child.table else ()
         near = [table for table in self._tables.of_user if table.path[:-1] == schema and not table.is_view]
+        near = [to] if to else near
         found: dict[tuple[str, ...], Link] = {}
         refusals: dict[tuple[str, ...], str] = {}
         for candidate in [*self._by_table_name(child, near), *self._by_key_name(child, near)]:

@@ -63,7 +63,7 @@ class Join:
             [replace(column, name=name) for name, column in taken.items()],
         )
 
-    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str) -> Fragment:
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
         on = " AND ".join(pair.equality(dialect, scope[pair.column], alias) for pair in self.pairs)
         return Fragment(
             {name: f"{alias}.{dialect.quote(original)}" for name, original in self.columns.items()},

@@ -1,0 +1,142 @@
+import random
+from datetime import date, datetime, timedelta
+
+import pytest
+
+from sqlmine import SqlmineError
+from tests.support import assert_consistent, kept, roles, rows_right, rule_texts
+
+
+def derived_values(db, result, *names):
+    columns = ", ".join(map(db.engine.dialect.quote, names))
+    return db.engine.rows(f"SELECT {columns} FROM ({result.model.source_sql}) AS s ORDER BY id")
+
+
+def dated(rows=200):
+    draw = random.Random(0)
+    start = [datetime(2023, 1, 1) + timedelta(hours=6 * draw.randrange(3000)) for _ in range(rows)]
+    return {
+        "id": list(range(rows)),
+        "start": start,
+        "end": [moment.date() + timedelta(draw.randrange(20)) for moment in start],
+    }
+
+
+def shop(site):
+    draw = random.Random(1)
+    orders = [
+        (
+            at,
+            draw.randrange(50),
+            date(2024, 1, 1) + timedelta(draw.randrange(300)),
+            draw.randrange(1, 5),
+            draw.randrange(100, 900) / 100,
+        )
+        for at in range(300)
+    ]
+    site.load(
+        "orders",
+        dict(
+            zip(
+                ["order_id", "customer_id", "placed", "quantity", "price"],
+                map(list, zip(*orders, strict=True)),
+                strict=True,
+            )
+        ),
+    )
+    customers = {"id": list(range(60)), "called": [date(2024, 3, 1) + timedelta(3 * at) for at in range(60)]}
+    site.load(
+        "customers", customers | {"y": [sum(order[1] == at for order in orders) > 5 for at in range(60)]}
+    )
+    site.load("complaints", {"customer_id": [1, 1, 2], "severity": [3, 1, 2]})
+    return orders, customers
+
+
+def test_parts_of_dates_agree_with_python(site):
+    table = dated()
+    with site.holding(table | {"y": [0, 1] * 100}) as db:
+        found = derived_values(db, db.profile("t", "y"), "start.weekday", "start.month", "start.days_to_end")
+    assert found == [
+        (f"{start:%A}", f"{start:%b}", (datetime.combine(end, datetime.min.time()) - start) / timedelta(1))
+        for start, end in zip(table["start"], table["end"], strict=True)
+    ]
+
+
+def test_a_model_remembers_the_derived_columns_that_it_uses_and_no_others(site):
+    table = dated()
+    site.load("fresh", {"start": [datetime(2030, 6, 1), datetime(2030, 6, 3), None]})
+    with site.holding(table | {"y": [moment.weekday() > 4 for moment in table["start"]]}) as db:
+        result = db.tree("t", target="y", folds=0)
+        assert_consistent(db, result)
+        assert [bool(label) for label in db.predict(result.name, "fresh")["prediction"]] == [
+            True,
+            False,
+            False,
+        ]
+        assert len(db.tree("t", target="y", folds=0, no_derive=True).model.columns) == 4
+    assert rule_texts(result)[0][0] == "start.weekday in ('Saturday', 'Sunday')"
+    assert result.model.recipe.adds == ["start.weekday"]
+    assert site.run(f"SELECT COUNT(*) FROM t WHERE {result.show('sql')} = y") == [(200,)]
+
+
+def test_nothing_derived_gives_the_target_away(duck):
+    table = dated()
+    table["due"] = [moment.date() + timedelta(7 + at % 2 * 7) for at, moment in enumerate(table["start"])]
+    with duck.holding(table) as db:
+        late = db.profile("t", '"end" > due', derive='slack=due - "end"')
+        assert kept(late) == ["start", "start.weekday", "start.month", "due.month", "start.days_to_due"]
+        assert roles(late)["slack"] == "target copy"
+        by_name = db.profile("t", "slack < 0", derive='slack=due - "end"')
+        assert kept(by_name) == kept(late)
+
+
+def test_the_users_own_columns(site, duck):
+    draw = random.Random(2)
+    table = {name: [draw.randrange(1, 50) for _ in range(200)] for name in ("a", "b")}
+    with site.holding(table | {"y": [a * b > 400 for a, b in zip(*table.values(), strict=True)]}) as db:
+        result = db.tree("t", target="y", derive=["area=a * b", "twice = area + area"], folds=0)
+        assert_consistent(db, result)
+        assert len(site.run(db.show(result.name, "query"))) == 200
+        for text, message in (
+            ("a=b", "already a column"),
+            ("a*b", "NAME=EXPRESSION"),
+            ("c=a*z", "no column 'z'"),
+        ):
+            with pytest.raises(SqlmineError, match=message):
+                db.profile("t", derive=text)
+    assert (set(result.model.tested_columns), rows_right(result)) == ({"area"}, 200)
+
+
+@pytest.mark.parametrize(
+    "cutoff", [{}, {"as_of": "2024-06-01"}, {"time": "called"}], ids=["all", "as_of", "time"]
+)
+def test_child_totals_agree_with_python(site, cutoff):
+    orders, customers = shop(site)
+    with site.connect() as db:
+        result = db.profile("customers", "y", join=True, name="p", selection="none", **cutoff)
+        found = derived_values(db, result, "orders.count", "orders.total_value")
+        assert db.model("p").model == result.model
+    expected = []
+    for customer, called in zip(*customers.values(), strict=True):
+        until = called if "time" in cutoff else date.fromisoformat(cutoff.get("as_of", "2100-01-01"))
+        own = [
+            quantity * price
+            for _, whose, placed, quantity, price in orders
+            if whose == customer and placed <= until
+        ]
+        expected.append((len(own), round(sum(own), 4)))
+    assert found == expected
+    assert ("complaints.count" in kept(result)) == (not cutoff)
+    assert any("complaints is not counted" in note for note in result.model.notes) == bool(cutoff)
+
+
+def test_scoring_counts_the_children_again_up_to_a_new_date(duck):
+    shop(duck)
+    with duck.connect() as db:
+        result = db.tree("customers", target="y", join=True, as_of="2024-12-31", folds=0)
+        assert_consistent(db, result)
+        assert set(result.model.tested_columns) == {"orders.count"}
+        assert db.evaluate(result.name, "customers").accuracy == 1
+        assert not result.predict("customers", as_of="2024-01-15")["prediction"].any()
+        with pytest.raises(SqlmineError, match="a date such as"):
+            result.predict("customers", as_of="soon")

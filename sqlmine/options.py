@@ -15,7 +15,7 @@ SELECTIONS = ("characteristic", "published", "none")
 ALGORITHMS = ("auto", "c45", "mixc45", "fmixc45", "hac45", "hac45-star")
 FUZZY_METHODS = ("fuzzy-dependency", "fuzzy-distance")
 SELECT_METHODS = ("g3", "rough", *FUZZY_METHODS)
-RULE_METHODS = ("rough",)
+RULE_METHODS = ("tree", "rough")
 WRAPPERS = ("tree", "bayes", "none")
 FORMATS = ("text", "sql", "query")
 DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
@@ -113,7 +113,7 @@ class LearnOptions(ProfileOptions):
     class_weight: str | Mapping[Any, float] | None = None
     max_depth: int = MAX_DEPTH
     max_leaves: int | None = None
-    min_leaf: int = 2
+    min_leaf: int | None = None
     folds: int | None = None
     fold_column: str | None = None
     group_by: str | None = None

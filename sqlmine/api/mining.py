@@ -12,6 +12,7 @@ from sqlmine.learn.grower import grow_trees
 from sqlmine.learn.held_out import with_held_out_lifts
 from sqlmine.learn.placement import place_terms
 from sqlmine.learn.rule_lists import RuleList
+from sqlmine.learn.tree_rules import SAMPLE_ROWS, proposing, rules_from_tree
 from sqlmine.learn.validation import Job, accuracy
 from sqlmine.learn.value_reduction import minimal_rules
 from sqlmine.model.result import Model
@@ -61,7 +62,12 @@ def mine_tree(source: Source, target: str, options: TreeOptions, using: Model | 
 def mine_rules(source: Source, target: str, options: RulesOptions, using: Model | None) -> Model:
     training, jobs = plan_jobs(source, target, options, using)
     table = training.table
-    whole, *tested = _rough_rules(training, jobs, options, reduce=using is None)
+    by_tree = options.method == "tree"
+    whole, *tested = (
+        _tree_rules(training, jobs, options)
+        if by_tree
+        else _rough_rules(training, jobs, options, reduce=using is None)
+    )
     trials = [one.trial(table, share) for one, share in zip(tested, training.shares, strict=True)]
     return training.study.model(
         "rules",
@@ -71,6 +77,16 @@ def mine_rules(source: Source, target: str, options: RulesOptions, using: Model 
         rules=with_held_out_lifts(whole.decode(table), table, whole, tested, training.shares),
         validation=training.validation(trials),
     )
+
+
+def _tree_rules(training: Training, jobs: list[Job], options: RulesOptions) -> list[RuleList]:
+    trees = grow_trees(training.table, jobs, proposing(training.learner(options)))
+    training.table.engine.observer.progress("Simplifying the rules")
+    sample = training.table.thinned(SAMPLE_ROWS, options.seed)
+    return [
+        rules_from_tree(sample, job.share.learn, tree, options.max_leaves)
+        for job, tree in zip(jobs, trees, strict=True)
+    ]
 
 
 def _rough_rules(

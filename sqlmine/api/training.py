@@ -38,7 +38,7 @@ class Training:
             algorithm,
             options.many_values or self.study.choice.many_values,
             class_weighing(options.class_weight, self.table.classes),
-            options.min_leaf,
+            options.min_leaf or algorithm.habits.min_leaf,
             options.max_depth,
             options.max_leaves,
             self.grouping if algorithm.weighs_evidence else None,

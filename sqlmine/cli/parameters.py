@@ -91,7 +91,9 @@ learning = together(
     ),
     click.option("--max-depth", type=int, help="The most tests in a rule."),
     click.option("--max-leaves", type=int, help="The most leaves."),
-    click.option("--min-leaf", type=int, help="The fewest rows in a branch.  [default: 2]"),
+    click.option(
+        "--min-leaf", type=int, help="The fewest rows in a branch.  [default: 1; for c45 and its kin, 2]"
+    ),
     click.option("--folds", type=int, help="Cross-validate in this many folds; 0 for no validation."),
     click.option("--fold-column", metavar="COLUMN", help="Take the folds from this column."),
     click.option("--group-by", metavar="COLUMN", help="Keep rows that agree on this column in one fold."),

@@ -12,7 +12,6 @@ from sqlmine.learn.class_weights import Weighing
 from sqlmine.learn.grouping import Grouping
 from sqlmine.learn.nodes import Soil, Sprout
 from sqlmine.learn.placement import place_terms
-from sqlmine.learn.pruning import Pruning
 from sqlmine.learn.routing import Router
 from sqlmine.learn.search import Split, best_splits
 from sqlmine.learn.splits import Setting
@@ -29,7 +28,6 @@ KEPT_COUNTS = 10_000_000
 """The most counts kept for the next level, where they save counting each node's largest child."""
 ROWS_AT_ONCE = 5_000_000
 """Trees grow together until their rows add up to this."""
-MOST_ROWS_ASKED_AT_CUT = 25
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,6 @@ class Open:
 
     number: int
     sprout: Sprout
-    pruning: Pruning
 
     @property
     def rows(self) -> int:
@@ -90,6 +87,7 @@ class Grower:
         self._splitters = [
             learner.algorithm.splitter(coding, learner.many_values) for coding in self._table.features
         ]
+        self._pruning, self._habits = learner.algorithm.pruning, learner.algorithm.habits
         self._allowed = [np.isin(range(len(self._splitters)), job.features) for job in jobs]
         self._counted = sorted({feature for job in jobs for feature in job.features})
         self._fewest_units = learner.min_leaf / self._table.unit
@@ -105,7 +103,7 @@ class Grower:
                 break
 
         for root in roots:
-            root.pruning.prune(root.sprout, self._learner.max_leaves)
+            self._pruning.prune(root.sprout, self._learner.max_leaves)
         return [root.sprout for root in roots]
 
     def _plant(self) -> list[Family]:
@@ -121,9 +119,12 @@ class Grower:
                 place_terms(self._table, self._learner.algorithm.words, counts[number]) if mixed else {}
             )
             root = Sprout(
-                tally, Soil(worth, placements, self._allowed[number]), 0, grouping.size if grouping else 1.0
+                tally,
+                Soil(float(tally.units @ worth), worth, placements, self._allowed[number]),
+                0,
+                grouping.size if grouping else 1.0,
             )
-            families.append(Family([Open(number, root, self._learner.algorithm.pruning(root.size))]))
+            families.append(Family([Open(number, root)]))
         return families
 
     def _grow_level(self, families: list[Family]) -> list[Family]:
@@ -133,7 +134,7 @@ class Grower:
             nodes, counts = self._count(batch)
             splits = best_splits(counts, self._splitters, self._setting(nodes))
             for node, own, split in zip(nodes, counts, splits, strict=True):
-                if split and node.pruning.accepts(node.sprout, split.gain):
+                if split and self._pruning.accepts(node.sprout, split.gain):
                     kept += own.classes.size
                     chosen.append((node, split, own if kept <= KEPT_COUNTS else None))
         return self._branch(chosen) if chosen else []
@@ -144,7 +145,7 @@ class Grower:
         return (
             bool(large_enough and sprout.soil.allowed.any())
             and sprout.depth < self._deepest
-            and node.pruning.may_split(sprout)
+            and self._pruning.may_split(sprout)
         )
 
     def _requests(self, family: Family) -> list[Request]:
@@ -189,11 +190,15 @@ class Grower:
 
     def _setting(self, nodes: list[Open]) -> Setting:
         rows = np.array([node.sprout.tally.units.sum() for node in nodes]) * self._table.unit
-        at_cut = np.minimum(0.1 * rows / len(self._table.classes), MOST_ROWS_ASKED_AT_CUT) / self._table.unit
+        at_cut = (
+            np.minimum(0.1 * rows / len(self._table.classes), self._habits.most_asked_at_cut)
+            / self._table.unit
+        )
         fewest = np.full(len(nodes), self._fewest_units)
         soils = [node.sprout.soil for node in nodes]
         weights = np.array([soil.worth for soil in soils])
         return Setting(
+            self._habits,
             weights,
             fewest,
             np.maximum(at_cut, fewest),
@@ -233,7 +238,7 @@ class Grower:
         for node, split, counts in chosen:
             parent = node.sprout
             members = [
-                Open(number, self._child(parent, split.feature, tallies[number]), node.pruning)
+                Open(number, self._child(parent, split.feature, tallies[number]))
                 for number in children[node.number]
             ]
             parent.route, parent.children = routes[node.number], [member.sprout for member in members]

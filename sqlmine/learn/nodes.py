@@ -16,6 +16,7 @@ from sqlmine.table.routes import Route
 class Soil:
     """What the nodes of one tree share. It all comes from that tree's own training rows."""
 
+    size: float
     worth: Floats
     """By class, what a unit weighs: rows per unit, times the class's weight."""
     placements: Mapping[int, Placement]

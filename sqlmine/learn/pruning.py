@@ -1,7 +1,7 @@
 """When a tree stops growing, and what is cut from it afterwards. The first anticipates the second."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlmine.learn.nodes import Sprout
 from sqlmine.learn.significance import is_significant
@@ -13,6 +13,10 @@ DEVIATE = 0.6745
 LEAF_ALLOWANCE = 0.1
 EPSILON = 1e-3
 
+CHARGE_FACTOR, CHARGE_POWER = 0.17, 0.45
+LEAST_TO_SPLIT = 0.02
+"""Times the root of the training rows: the errors that a node must have to be split."""
+BITS_PER_ERROR = 0.5
 LEVEL = 0.01
 """The chance that a table of pure noise gives a significant split."""
 FEWEST_ROWS_TESTED = 50
@@ -34,6 +38,13 @@ def estimated_errors(size: float, errors: float) -> float:
     rate, z2 = (errors + 0.5) / size, DEVIATE**2
     margin = DEVIATE * math.sqrt(rate * (1 - rate) / size + z2 / (4 * size**2))
     return size * (rate + z2 / (2 * size) + margin) / (1 + z2 / size)
+
+
+def leaf_charge(errors: float) -> float:
+    """In errors, for a tree that leaves `errors` unexplained. It is near a fixed share of their standard
+    error, so that a table without noise keeps every leaf that it needs.
+    """
+    return CHARGE_FACTOR * math.pow(errors, CHARGE_POWER)
 
 
 @dataclass(frozen=True)
@@ -77,23 +88,27 @@ class Pruning:
 class ChargedPruning(Pruning):
     """C4.5's with a charge for every leaf, which also shows rare classes and leaves noise alone."""
 
-    leaf_charge: float
-    """In errors."""
-    least_bits: float
-    """A split that gains less in all is not made."""
+    severity: float = 1.0
+    """The share of `leaf_charge` that is charged."""
+    charge: float = 0.0
 
     def may_split(self, node: Sprout) -> bool:
-        """False where even two flawless leaves would be pruned."""
-        return super().may_split(node) and estimated_errors(node.size, node.errors) > self.leaf_charge
+        """False where the split would hardly outlast pruning."""
+        least = LEAST_TO_SPLIT * math.sqrt(node.soil.size)
+        return super().may_split(node) and estimated_errors(node.size, node.errors) > least
 
     def accepts(self, node: Sprout, gain: float) -> bool:
-        return gain * node.size >= self.least_bits
+        return gain * node.size >= LEAST_TO_SPLIT * math.sqrt(node.soil.size) * BITS_PER_ERROR
 
     def cost(self, leaf: Sprout, inflation: float) -> float:
         estimate = inflation * estimated_errors(leaf.size / inflation, leaf.errors / inflation)
-        return estimate + self.leaf_charge * math.sqrt(inflation)
+        return estimate + self.charge * math.sqrt(inflation)
 
     def prune(self, root: Sprout, most_leaves: int | None) -> None:
+        unexplained = _errors(root, Pruning()._saving_errors(root))
+        replace(self, charge=self.severity * leaf_charge(unexplained))._prune(root, most_leaves)
+
+    def _prune(self, root: Sprout, most_leaves: int | None) -> None:
         splits = [node for node in root.nodes() if node.children]
         # The root's split is one test among the columns; any other is also one among the splits.
         significant = {node for node in splits if _is_significant(node, 1 if node is root else len(splits))}

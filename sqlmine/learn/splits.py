@@ -13,14 +13,30 @@ from sqlmine.table.counts import Floats, Integers
 
 ORDERINGS = 3
 """With more than two classes, values are ordered by the rate of each of this many commonest classes."""
+WIDEST_GAP = 8
+"""Times the mean gap; one that is wider still, or that much narrower, counts the same."""
 TIE_DECIMALS = 9
 """Gains per row that agree to this many decimals are equal, and the first wins."""
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How an algorithm searches. The defaults are C4.5's."""
+
+    min_leaf: int = 2
+    most_asked_at_cut: int = 25
+    """A side of a threshold needs a tenth of an average class's rows, but never more than this."""
+    search_charge: float = 1.0
+    """Times the bits that it takes to name a split among those tried."""
+    gap_bits: float = 0.0
+    """What a threshold earns for each doubling of the gap that it lies in: a wide gap is a safer place."""
 
 
 @dataclass(frozen=True)
 class Setting:
     """What a split's worth depends on at each node, besides its counts."""
 
+    habits: Habits
     weights: Floats
     """By node and class: rows per unit, times the class's weight."""
     fewest: Floats
@@ -62,7 +78,7 @@ def each_value(cells: Cells, setting: Setting) -> Iterator[Offers]:
     )
 
 
-def one_value(cells: Cells, setting: Setting) -> Iterator[Offers]:
+def one_value(cells: Cells, setting: Setting, *, charged: bool = False) -> Iterator[Offers]:
     """One value against the rest."""
     gain = _two_way_gain(cells, cells.units, setting, setting.fewest)
     best = cells.best(gain)
@@ -70,7 +86,8 @@ def one_value(cells: Cells, setting: Setting) -> Iterator[Offers]:
     def branches(run: int) -> Integers:
         return np.where(np.arange(cells.lengths[run]) == best[run] - cells.starts[run], 0, 1)
 
-    yield _two_way_offers(cells, cells.units[best], gain[best], np.zeros(len(best)), setting, branches)
+    charge = np.log2(np.where(charged & (cells.lengths > 2), cells.lengths, 1))
+    yield _two_way_offers(cells, cells.units[best], gain[best], charge, setting, branches)
 
 
 def subsets(cells: Cells, setting: Setting) -> Iterator[Offers]:
@@ -89,9 +106,17 @@ def subsets(cells: Cells, setting: Setting) -> Iterator[Offers]:
         yield _two_way_offers(ranked, below[best], gain[best], charge, setting, _cut_after(ranked, best))
 
 
+def two_sets(cells: Cells, setting: Setting) -> Iterator[Offers]:
+    """Any two sets of values. Setting one value apart is a smaller search, and is charged as one."""
+    yield from subsets(cells, setting)
+    yield from one_value(cells, setting, charged=True)
+
+
 def threshold(cells: Cells, setting: Setting) -> Iterator[Offers]:
     """A cut in the order of the codes."""
-    yield _best_cuts(cells, setting)
+    yield _best_cuts(
+        cells, setting, -setting.habits.gap_bits * _gap_doublings(cells) if setting.habits.gap_bits else None
+    )
 
 
 def on_scale(cells: Cells, setting: Setting) -> Iterator[Offers]:
@@ -133,6 +158,16 @@ def _best_cuts(cells: Cells, setting: Setting, charges: Floats | None = None) ->
     return _two_way_offers(cells, left, gain[best], charge, setting, branches)
 
 
+def _gap_doublings(cells: Cells) -> Floats:
+    """After each cell, log2 of the gap to the next over the run's mean gap. Codes are spaced like their values."""
+    ends = cells.starts + cells.lengths - 1
+    first = np.minimum(cells.starts + (cells.code[cells.starts] == MISSING), ends)
+    mean = np.maximum(cells.code[ends] - cells.code[first], 1) / np.maximum(ends - first, 1)
+    relative = np.where(cells.code == MISSING, 1, np.diff(cells.code, append=0) / mean[cells.run])
+    doublings: Floats = np.log2(np.clip(relative, 1 / WIDEST_GAP, WIDEST_GAP))
+    return doublings
+
+
 def _cut_after(cells: Cells, last: Integers) -> Callable[[int], Integers]:
     return lambda run: (np.arange(cells.lengths[run]) > last[run] - cells.starts[run]).astype(np.int64)
 
@@ -161,5 +196,8 @@ def _two_way_offers(
     weights = setting.weights[cells.node[cells.starts]]
     sizes = np.stack([(side * weights).sum(axis=1) for side in (left, cells.totals - left)], axis=1)
     size = sizes.sum(axis=1)
-    net = gain / setting.inflations[cells.node[cells.starts], cells.feature[cells.starts]] - charge / size
+    net = (
+        gain / setting.inflations[cells.node[cells.starts], cells.feature[cells.starts]]
+        - setting.habits.search_charge * charge / size
+    )
     return Offers(cells, np.where(net > 0, net, -np.inf), information(sizes) / size, branches)

@@ -15,8 +15,6 @@ SHARES = [0.1, 0.3, 0.6]
 WORDS = np.array(["very low", "low", "medium", "high", "very high"], object)
 USEFUL_IMPORTANCE = 0.02
 FOLDS = 5
-SMALL_TABLE_REPEATS = 3
-"""A few rows decide the figures of a small table, so it is drawn again."""
 
 
 def equal_width(values, draw):
@@ -54,12 +52,14 @@ def validated(frame, **options):
 
 def trial(frame, useful, scheme, share, seed):
     draw = np.random.default_rng(seed)
-    worded, emptied = frame.copy(), frame.copy()
+    worded, emptied, told = frame.copy(), frame.copy(), frame.copy()
     for name in useful:
         worded[name], replaced = in_words(frame[name].to_numpy(), scheme, share, draw)
         emptied[name] = frame[name].mask(replaced)
+        told[name] = frame[name].groupby(worded[name]).transform("median")
     results = {
         "null": validated(emptied),
+        "told": validated(told),
         "nominal": validated(worded, nominal=useful),
         **{name: validated(worded, algorithm=name) for name in ("auto", "hac45", "hac45-star")},
     }
@@ -76,29 +76,22 @@ def trials(name):
         for one in clean.model.columns
         if one.type.is_number and (one.importance or 0) >= USEFUL_IMPORTANCE
     ]
-    seeds = range(SMALL_TABLE_REPEATS if len(frame) < 1000 else 1)
-    for scheme, share in product([*SCHEMES, EXTREMES], SHARES):
-        drawn = pd.DataFrame(
-            trial(frame, useful, scheme, share, seed) for seed in (seeds[:1] if scheme == EXTREMES else seeds)
-        )
-        yield {
-            "table": name,
-            "words": scheme,
-            "share": f"{share:.0%}",
-            "clean": clean.validation.accuracy,
-            **drawn.mean(),
-        }
+    for seed, (scheme, share) in enumerate(product([*SCHEMES, EXTREMES], SHARES)):
+        labels = {"table": name, "words": scheme, "share": f"{share:.0%}"}
+        yield labels | {"clean": clean.validation.accuracy} | trial(frame, useful, scheme, share, seed)
 
 
 def summary(label, rows):
     mean = rows.mean(numeric_only=True)
-    won_back = (mean["auto"] - mean["null"]) / (mean["clean"] - mean["null"])
+    won_back = [
+        f"{(mean[name] - mean['null']) / (mean['clean'] - mean['null']):.0%}" for name in ("auto", "told")
+    ]
     fewer = 1 - fmean(rows["hac45-star nodes"] / rows["hac45 nodes"])
     accuracies = [f"{mean[name]:.1%}" for name in ("clean", "null", "nominal", "auto")]
     return [
         label,
         *accuracies,
-        f"{won_back:.0%}",
+        *won_back,
         f"{mean['hac45']:.1%}",
         f"{mean['hac45-star']:.1%}",
         f"{fewer:.0%}",
@@ -116,6 +109,7 @@ def main(tables):
             "as nominal",
             "auto",
             "won back",
+            "with true medians",
             "hac45",
             "hac45-star",
             "fewer nodes",

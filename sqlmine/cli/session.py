@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
 from functools import wraps
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -85,8 +86,11 @@ class Session:
         from sqlmine.display.data import model_json, model_records
         from sqlmine.display.report import report
 
-        blocks = [*report(model), *(advice(model, self.command) if advise and not self.quiet else ())]
-        self.emit(blocks, model_json(model), model_records(model))
+        if self.as_json:
+            self.emit_json(model_json(model))
+            return
+        blocks = chain(report(model), advice(model, self.command) if advise and not self.quiet else ())
+        self.emit(blocks, {}, model_records(model) if self.as_csv else ())
 
     def emit_json(self, data: Mapping[str, Any]) -> None:
         self.emit_lines([json.dumps(data, indent=2, ensure_ascii=False, default=str)])

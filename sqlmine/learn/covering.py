@@ -74,4 +74,5 @@ class Search:
         return first, second
 
     def _errors_by(self, rules: Integers) -> Floats:
-        return self._errors[self._groups, self._labels[rules]]
+        errors: Floats = self._errors[self._groups, self._labels[rules]]
+        return errors

@@ -1,5 +1,7 @@
 """Growing trees level by level: a few queries per level serve every open node of every tree."""
 
+from bisect import bisect_left, insort
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -70,6 +72,10 @@ class Request:
     derived: tuple[Open, Counts] | None = None
 
 
+Chosen = tuple[Open, Split, Counts | None]
+"""A node with its split, and its counts if they are kept."""
+
+
 def grow_trees(table: CodedTable, jobs: Sequence[Job], learner: Learner) -> list[Sprout]:
     """One pruned tree for each job."""
     trees = []
@@ -88,6 +94,7 @@ class Grower:
             learner.algorithm.splitter(coding, learner.many_values) for coding in self._table.features
         ]
         self._pruning, self._habits = learner.algorithm.pruning, learner.algorithm.habits
+        self._gains: dict[int, list[float]] = defaultdict(list)
         self._allowed = [np.isin(range(len(self._splitters)), job.features) for job in jobs]
         self._counted = sorted({feature for job in jobs for feature in job.features})
         self._fewest_units = learner.min_leaf / self._table.unit
@@ -128,7 +135,7 @@ class Grower:
         return families
 
     def _grow_level(self, families: list[Family]) -> list[Family]:
-        chosen: list[tuple[Open, Split, Counts | None]] = []
+        chosen: list[Chosen] = []
         kept = 0
         for batch in self._batches([request for family in families for request in self._requests(family)]):
             nodes, counts = self._count(batch)
@@ -137,7 +144,20 @@ class Grower:
                 if split and self._pruning.accepts(node.sprout, split.gain):
                     kept += own.classes.size
                     chosen.append((node, split, own if kept <= KEPT_COUNTS else None))
+        chosen = self._within_budget(chosen)
         return self._branch(chosen) if chosen else []
+
+    def _within_budget(self, chosen: list[Chosen]) -> list[Chosen]:
+        """Under a limit on leaves, skip a split if its tree already has enough that gain more."""
+        if (most := self._learner.max_leaves) is None:
+            return chosen
+        for node, split, _ in chosen:
+            insort(self._gains[id(node.sprout.soil)], -split.gain * node.sprout.size)
+        return [
+            (node, split, counts)
+            for node, split, counts in chosen
+            if bisect_left(self._gains[id(node.sprout.soil)], -split.gain * node.sprout.size) < most
+        ]
 
     def _may_split(self, node: Open) -> bool:
         sprout = node.sprout
@@ -228,7 +248,7 @@ class Grower:
         sharpened = self._frontier.sharpen(bands)
         return {number: router.route(sharpened.get(number)) for number, router in routers.items()}
 
-    def _branch(self, chosen: list[tuple[Open, Split, Counts | None]]) -> list[Family]:
+    def _branch(self, chosen: list[Chosen]) -> list[Family]:
         """Move the rows down to the children of the nodes that split, which are the next level."""
         routes = self._routes([(node, split) for node, split, _ in chosen])
         children = self._frontier.advance(routes)

@@ -16,7 +16,7 @@ EPSILON = 1e-3
 CHARGE_FACTOR, CHARGE_POWER = 0.17, 0.45
 LEAST_TO_SPLIT = 0.02
 """Times the root of the training rows: the errors that a node must have to be split."""
-BITS_PER_ERROR = 0.5
+BITS_PER_ERROR = 1.0
 LEVEL = 0.01
 """The chance that a table of pure noise gives a significant split."""
 FEWEST_ROWS_TESTED = 50

@@ -8,12 +8,15 @@ import numpy as np
 from sqlmine.learn.placement import Placement
 from sqlmine.learn.search import Split
 from sqlmine.table.codes import MISSING, Coding, ExactCoding, NominalCoding, OrderedCoding
-from sqlmine.table.counts import Floats
+from sqlmine.table.counts import Floats, Integers
 from sqlmine.table.frontier import Band
 from sqlmine.table.routes import Route
 
 SCORE_STEPS = 64
 """Scores are whole 64ths of a bit, so that the database adds them up exactly."""
+FLANK_BINS = 3
+SHARP = 0.5
+"""A cut is sharp if the bins around it differ by this share of what its whole sides do."""
 
 
 class Router:
@@ -45,7 +48,7 @@ class Router:
         return Route(split.feature, missing, 1, sharpened or coding.cut_at(coding.tops[self._beside_cut[0]]))
 
     def band(self, worth: Floats, fewest: float) -> Band | None:
-        """For a cut between bins, the two bins beside it.
+        """For a sharp cut between bins, the two bins beside it.
 
         Each row in them scores the log of how much likelier its class is below the cut than above.
         The cut that takes the highest sum is the likeliest, and is exact where the classes part cleanly.
@@ -53,7 +56,7 @@ class Router:
         split, steps, sides = self._split, self._coding.steps, self._beside_cut
         if steps == 1 or sides is None or min(sides) <= self._coding.looked_up:
             return None
-        if self._placement and not self._placement.cuts_anywhere:
+        if (self._placement and not self._placement.cuts_anywhere) or not self._is_sharp():
             return None
         smoothed = self._units * worth + 0.5
         below, above = smoothed / smoothed.sum(axis=1, keepdims=True)
@@ -69,6 +72,13 @@ class Router:
             terms = map(self._placement.coding.cut_at, self._placement.points[1:])
             low = max([low, *(cut for cut in terms if cut < (sides[0] + 1) * steps)])
         return Band(split.feature, low, high, scores.astype(int).tolist(), least, most)
+
+    def _is_sharp(self) -> bool:
+        """Whether the class mix jumps at the cut. Where it only drifts, no place in a bin is much better."""
+        split = self._split
+        below, above = (split.units[(split.codes != MISSING) & (split.branches == side)] for side in (0, 1))
+        flanks = below[-1 - FLANK_BINS : -1].sum(axis=0), above[1 : 1 + FLANK_BINS].sum(axis=0)
+        return not all(map(np.any, flanks)) or _contrast(*flanks) >= SHARP * _contrast(*self._units)
 
     @cached_property
     def _beside_cut(self) -> tuple[int, int] | None:
@@ -87,3 +97,7 @@ class Router:
             threshold = placement.threshold(*placement.positions(np.array(sides)))
             cut, above = coding.cut_at(threshold), [point > threshold for point in points]
         return Route(self._split.feature, missing, 1, cut, dict(enumerate(map(int, above), 1)), threshold)
+
+
+def _contrast(first: Integers, second: Integers) -> float:
+    return float(abs(first / first.sum() - second / second.sum()).sum())

@@ -19,10 +19,10 @@ from sqlmine.table.snapshot import Snapshot
 from sqlmine.table.summary import Summary, Value, read_value, value_sql
 from sqlmine.values import ValueType
 
-BINS = 250
+BINS = 100
 FINE_STEPS = 2**31
 STRETCHES = 12
-CROWDED_SHARE = 0.02
+CROWDED_SHARE = 0.04
 MOST_ROUNDS = 32
 """Each round parts a crowded bin into many, so most columns need one or two."""
 FAR = 1e150
@@ -120,17 +120,25 @@ def binned_codings(snapshot: Snapshot, columns: Sequence[Summary]) -> list[Binne
 def values_at(snapshot: Snapshot, wanted: Sequence[tuple[BinnedCoding, set[int]]]) -> list[dict[int, Value]]:
     """For each column, the greatest value that has each of the given fine codes."""
     dialect = snapshot.engine.dialect
+    found = [_top_values(coding) for coding, _ in wanted]
+    unknown = [(coding, codes - set(known)) for (coding, codes), known in zip(wanted, found, strict=True)]
     queries = [
         f"SELECT {place}, fine, {value_sql(dialect, 'MAX(v)', coding.field.type)} FROM ("
         f"SELECT {coding.field.sql} AS v, {coding.sql(dialect)} AS fine"
         f" FROM {snapshot.over(coding.field)}) AS coded"
         f" WHERE fine IN ({', '.join(map(str, sorted(codes)))}) GROUP BY fine"
-        for place, (coding, codes) in enumerate(wanted)
+        for place, (coding, codes) in enumerate(unknown)
+        if codes
     ]
-    found: list[dict[int, Value]] = [{} for _ in wanted]
     for place, fine, text, position in snapshot.engine.rows_of_all(queries):
         found[place][int(fine)] = read_value(wanted[place][0].field.type, text, position)
     return found
+
+
+def _top_values(coding: BinnedCoding) -> dict[int, Value]:
+    """A float is its own position, so the greatest of each bin is known already."""
+    tops = coding.tops.values() if coding.field.type.is_float else ()
+    return {coding.cut_at(top): read_value(coding.field.type, "", top) for top in tops}
 
 
 def _first_coding(column: Summary) -> BinnedCoding:

@@ -17,8 +17,15 @@ lint: .venv/.with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/.with-benchmark
-	$(BIN)/python -m benchmarks.speed
+# One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
+ONLY ?= accuracy speed scale postgresql words dependencies g3_selection selections fuzzy_speed
+benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript)
+	for name in $(ONLY); do PATH="$$PATH:$(CURDIR)/.venv/r/bin" $(BIN)/python -m benchmarks.$$name || exit; done
+
+# C5.0 is an R package. CONDA may also be mamba or conda.
+CONDA ?= micromamba
+.venv/r/bin/Rscript: | .venv/.with-sqlmine
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/r --channel conda-forge r-c50
 
 .venv/.with-sqlmine: pyproject.toml
 	$(PYTHON) -m venv .venv

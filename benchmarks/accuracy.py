@@ -1,16 +1,18 @@
-"""Accuracy and size on the 22 tables, on the folds that the peers' recorded figures used.
+"""Accuracy and size on the 22 tables, beside C5.0 on the same folds. It needs R with the package C50.
 
 python -m benchmarks.accuracy [tree] [rules] [none]
 """
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from statistics import fmean, geometric_mean
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 import sqlmine
-from benchmarks.harness import SHARED, print_table
+from benchmarks.harness import SHARED, print_table, run
 
 PEERS = pd.read_csv(SHARED / "baselines" / "trees.csv", index_col="table")
 VARIANTS = {"tree": ("tree", {}), "rules": ("rules", {}), "none": ("tree", {"selection": "none"})}
@@ -27,6 +29,13 @@ def measure(name: str, variant: str) -> tuple[float, float]:
     with sqlmine.connect(folded(name)) as db:
         validation = getattr(db, verb)(target="class", fold_column="fold", **options).validation
     return validation.accuracy, validation.mean_leaves
+
+
+def measure_c50(name: str) -> list[tuple[float, ...]]:
+    with TemporaryDirectory() as folder:
+        folded(name).to_csv(path := Path(folder) / "rows.csv", index=False)
+        output = run(["Rscript", Path(__file__).with_name("c50.R"), path]).output
+    return [tuple(map(float, line.split())) for line in output.splitlines()]
 
 
 def print_comparison(columns: dict[str, list[tuple[float, float]]]) -> None:
@@ -48,11 +57,8 @@ def main(variants: list[str]) -> None:
             f"sqlmine {variant}": list(pool.map(measure, PEERS.index, [variant] * len(PEERS)))
             for variant in variants
         }
-    for label, accuracy, size in (
-        ("C5.0 tree", "c50_accuracy", "c50_leaves"),
-        ("C5.0 rules", "c50_rules_accuracy", "c50_rules"),
-    ):
-        columns[label] = list(zip(PEERS[accuracy], PEERS[size], strict=True))
+        c50 = list(pool.map(measure_c50, PEERS.index))
+    columns |= {"C5.0 tree": [tree for tree, _ in c50], "C5.0 rules": [rules for _, rules in c50]}
     print_comparison(columns)
 
 

@@ -5,11 +5,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import SHARED, SQLMINE, best_of, mixed_table, print_table, run
+from benchmarks.harness import SHARED, SQLMINE, best_of, execute, mixed_table, print_table, run
 
 ERROR = 0.01
 NOMINAL = ", ".join([*(f"c{at}" for at in range(10)), "y"])
-EXPORT = "import duckdb, sys; duckdb.connect(sys.argv[1]).execute(sys.argv[2])"
 
 
 def desbordante(path: str, max_lhs: int) -> None:
@@ -54,7 +53,7 @@ def main() -> None:
         rows.append(compare(name, [path], path, max_lhs))
     with TemporaryDirectory() as folder:
         database, csv = mixed_table(Path(folder) / "mixed.duckdb", 2_000_000), Path(folder) / "mixed.csv"
-        run([sys.executable, "-c", EXPORT, database, f"COPY (SELECT {NOMINAL} FROM mixed) TO '{csv}'"])
+        execute(database, f"COPY (SELECT {NOMINAL} FROM mixed) TO '{csv}'")
         rows.append(compare("2M rows, 11 columns", [database, "mixed", "--include", NOMINAL], csv, 2))
     print_table(
         [

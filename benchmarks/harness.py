@@ -8,8 +8,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
-
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SQLMINE = [sys.executable, "-m", "sqlmine"]
 
@@ -35,10 +33,16 @@ def best_of(repeats: int, command: Sequence[object]) -> Run:
     return min((run(command) for _ in range(repeats)), key=lambda one: one.seconds)
 
 
+def execute(database: Path, sql: str) -> None:
+    """In a process of its own, since a child's peak memory starts from its parent's."""
+    run([sys.executable, "-m", "benchmarks.harness", database, f"SET enable_progress_bar = false; {sql}"])
+
+
 def mixed_table(path: Path, rows: int) -> Path:
     """Make a database with the table `mixed`: 10 numeric and 10 nominal columns, and the class `y`."""
-    # In a process of its own: a child's peak memory starts from its parent's.
-    run([sys.executable, "-m", "benchmarks.harness", path, rows])
+    execute(
+        path, f"SET VARIABLE row_count = {rows}; {(SHARED / 'baselines' / 'mixed_table.sql').read_text()}"
+    )
     return path
 
 
@@ -49,6 +53,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 if __name__ == "__main__":
+    import duckdb
+
     with duckdb.connect(sys.argv[1]) as connection:
-        connection.execute(f"SET enable_progress_bar = false; SET VARIABLE row_count = {int(sys.argv[2])}")
-        connection.execute((SHARED / "baselines" / "mixed_table.sql").read_text())
+        connection.execute(sys.argv[2])

@@ -162,7 +162,7 @@ def test_types_that_can_and_cannot_be_compared(duck):
         FROM (SELECT r % 3 AS k FROM range(30) AS q(r))""",
     )
     with duck.connect() as db:
-        usable = kept(db.profile("t", "y", selection="none"))
+        usable = kept(db.profile("t", "y", selection="none", no_derive=True))
         assert usable == ["u", "e", "i", "c", "clock", "zoned", "nano", "day"]
         assert db.profile("t").model.columns[0].reason == "values of type INTEGER[] cannot be compared"
         for name in usable:

@@ -74,13 +74,18 @@ def test_every_row_has_one_rule_and_all_ways_of_scoring_agree(site, seed, algori
         assert_consistent(db, db.tree("t", target="y", algorithm=algorithm, folds=0))
 
 
-@pytest.mark.parametrize(("seed", "rows"), [(1, 200), (2, 200), (3, 200), (4, 6000), (5, 6000)])
-def test_row_order_changes_nothing(duck, seed, rows):
+@pytest.mark.parametrize(
+    ("seed", "rows", "algorithm"),
+    [(1, 200, "c45"), (2, 200, "mixc45"), (3, 200, "auto"), (4, 6000, "auto"), (5, 6000, "auto")],
+)
+def test_row_order_changes_nothing(duck, seed, rows, algorithm):
     table = random_table(seed, rows)
     order = random.Random(seed).sample(range(rows), rows)
     duck.load("shuffled", {name: [values[at] for at in order] for name, values in table.items()})
     with duck.holding(table) as db:
-        first, second = (db.tree(name, target="y", folds=3) for name in ("t", "shuffled"))
+        first, second = (
+            db.tree(name, target="y", folds=3, algorithm=algorithm) for name in ("t", "shuffled")
+        )
         assert len(first.model.rules) > 1
         assert (first.model.tree, first.validation) == (second.model.tree, second.validation)
         assert_consistent(db, first)

@@ -15,8 +15,9 @@ from sqlmine.api.tracking import mine_tracked, refresh
 from sqlmine.dependencies.violations import Violations, violations
 from sqlmine.engines import Engine, open_engine, open_engines
 from sqlmine.errors import SqlmineError
+from sqlmine.model.evaluation import Evaluation, evaluate
 from sqlmine.model.result import Model
-from sqlmine.model.scoring import Evaluation, Scored, evaluate, score
+from sqlmine.model.scoring import Scored, score
 from sqlmine.observer import Observer
 from sqlmine.options import (
     ConnectOptions,
@@ -189,11 +190,12 @@ class Database:
         view: str | None = None,
         positive: object = None,
         as_of: str | None = None,
+        explain: bool = False,
     ) -> "DataFrame | None":
         """The table with the model's answers; or None, where they go `into` a new table or `view`."""
         if into and view:
             raise SqlmineError("Give --into or --view, not both.")
-        scored = self.scored(model, table, positive=positive, as_of=as_of)
+        scored = self.scored(model, table, positive=positive, as_of=as_of, explain=explain)
         if name := into or view:
             keep_scores(scored, self.store.engine, name, as_view=bool(view))
             return None
@@ -206,9 +208,10 @@ class Database:
         *,
         positive: object = None,
         as_of: str | None = None,
+        explain: bool = False,
     ) -> Scored:
         """The query behind `predict`, whose rows can be read one at a time."""
-        return score(self._loaded(model).as_of(as_of), self._to_score(table), positive)
+        return score(self._loaded(model).as_of(as_of), self._to_score(table), positive, explain=explain)
 
     def evaluate(
         self, model: str | Result, table: Scorable = None, *, as_of: str | None = None

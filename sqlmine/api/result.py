@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from sqlmine.api.frames import Scorable, frame
 from sqlmine.display import show
+from sqlmine.model.evaluation import Evaluation
 from sqlmine.model.result import Model
 from sqlmine.model.scores import Validation
-from sqlmine.model.scoring import Evaluation
 from sqlmine.model.tracking import Changes
 from sqlmine.store.schema import TABLES
 from sqlmine.store.writing import records_of

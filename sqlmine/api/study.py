@@ -111,7 +111,7 @@ class Study:
         return self.profile.columns[self._jobs[job]]
 
     def _without_idle_columns(self, model: Model) -> Model:
-        """Forget what was derived unasked and is not needed, so that the model's SQL stays as plain as it can."""
+        """Forget what was derived unasked and is not needed, so that the model's SQL stays plain."""
         needed = model.tested_columns if model.rules else self.choice.considered
         idle = self._sourced.tentative - {*needed, *(one.name for one in model.columns if one.warning)}
         columns = tuple(one for one in model.columns if one.name not in idle)

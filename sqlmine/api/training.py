@@ -87,7 +87,7 @@ def _plan(
 
 
 def _clustering(study: Study) -> Clustering | None:
-    """By the column that the user names, or else by the parent or day within which the target clusters most."""
+    """By the column that the user names, or else the parent or day in which the target clusters most."""
     profile = study.profile
     assert profile.target is not None
     if stated := study.column_for("group_by"):
@@ -101,7 +101,7 @@ def _clustering(study: Study) -> Clustering | None:
     fields = [*(profile.columns[name].field for name in study.choice.identifiers), *days]
     if noticed := strongest(clusterings(profile.snapshot, profile.target, fields)):
         study.choice.notes.append(
-            f"Rows with the same {noticed.field.name} tend to share their class, so {noticed.groups:,} such groups"
-            " are the cases that count."
+            f"Rows with the same {noticed.field.name} tend to share their class, so the"
+            f" {noticed.groups:,} groups are the cases that count."
         )
     return noticed

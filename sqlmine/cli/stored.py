@@ -19,6 +19,7 @@ from sqlmine.options import DIALECTS, FORMATS
 @click.option(
     "--positive", metavar="CLASS", help="The class whose probability is given.  [default: the rarest]"
 )
+@click.option("--explain", is_flag=True, help="Add each row's rule in words, as the column reason.")
 @parameters.as_of
 @with_session
 def predict(
@@ -52,7 +53,7 @@ def predict(
 @parameters.as_of
 @with_session
 def evaluate(session: Session, model: str, table: str | None, as_of: str | None) -> None:
-    """Test a model against labelled rows."""
+    """Test a model against labelled rows, and show which rules have changed."""
     from sqlmine.display.data import evaluation_json, evaluation_records
     from sqlmine.display.scores import evaluation_blocks
 
@@ -72,7 +73,7 @@ def evaluate(session: Session, model: str, table: str | None, as_of: str | None)
 )
 @with_session
 def show(session: Session, model: str, format: str, dialect: str | None) -> None:
-    """Show a stored model, or give it as SQL."""
+    """Show a stored model, or give it as SQL, a web page or a graph."""
     if format != "text" and session.as_csv:
         raise SqlmineError(f"--format {format} has no CSV form.")
     if dialect and format == "text":

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from sqlmine.model.evaluation import Evaluation
 from sqlmine.model.findings import Role
 from sqlmine.model.result import Model
 from sqlmine.model.scores import Confusion
-from sqlmine.model.scoring import Evaluation
 from sqlmine.store.records import Record
 from sqlmine.store.writing import records_of
 
@@ -89,15 +89,24 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         "rows": evaluation.rows,
         "skipped_rows": evaluation.skipped_rows,
         **_confusion_json(evaluation.confusion),
+        "rules": evaluation_records(evaluation),
     }
 
 
 def evaluation_records(evaluation: Evaluation) -> list[Record]:
-    classes, cells = evaluation.confusion.classes, evaluation.confusion.cells
     return [
-        {"actual": actual, "predicted": predicted, "rows": round(cell)}
-        for actual, row in zip(classes, cells, strict=True)
-        for predicted, cell in zip(classes, row, strict=True)
+        {
+            "rule": one.rule.number,
+            "condition_text": evaluation.model.in_words(one.rule.conditions),
+            "prediction": evaluation.model.classes[one.rule.outcome.prediction],
+            "support_then": one.rule.outcome.support,
+            "support_now": one.support,
+            "support_changed": one.support_changed,
+            "confidence_then": one.rule.outcome.confidence,
+            "confidence_now": one.confidence,
+            "confidence_changed": one.confidence_changed,
+        }
+        for one in evaluation.drift
     ]
 
 

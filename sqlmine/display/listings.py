@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlmine.display.terminal import Block, count, grid, percent, text
+from sqlmine.display.terminal import Block, count, grid, heading, percent, text
 from sqlmine.store.records import Record
 
 
@@ -16,19 +16,35 @@ def table_blocks(tables: Sequence[Record]) -> Iterator[Block]:
 
 
 def model_blocks(models: Sequence[Record]) -> Iterator[Block]:
-    rows = [
-        (
-            one["model"],
-            f"{one['kind']} ({one['algorithm']})",
-            one["source"],
-            one["target"] or "",
-            count(one["row_count"]),
-            count(one["leaves"]),
-            percent(one["accuracy"]),
-            percent(one["majority"]),
-            one["created_at"][:16],
+    """Results for one question stand together, the most accurate first."""
+    questions: dict[str, list[Record]] = {}
+    for one in models:
+        questions.setdefault(
+            f"{one['target']} in {one['source']}" if one["target"] else one["source"], []
+        ).append(one)
+    for question, own in questions.items():
+        yield heading(question)
+        header = ["model", "kind", "rows", "rules", "accuracy", "majority", "AUC", "verdict", "created (UTC)"]
+        yield grid(
+            header, map(_model_cells, sorted(own, key=lambda one: -(one["accuracy"] or 0))), range(2, 7)
         )
-        for one in models
+        if len({one["validation"] for one in own} - {None}) > 1:
+            yield text(
+                "  These were not all tested in the same way; `sqlmine show` says how each was.", "dim"
+            )
+    if not models:
+        yield text("No models are stored yet.")
+
+
+def _model_cells(one: Record) -> list[str]:
+    return [
+        one["model"],
+        f"{one['kind']} ({one['algorithm']})",
+        count(one["row_count"]),
+        count(one["leaves"]),
+        percent(one["accuracy"]),
+        percent(one["majority"]),
+        "" if one["auc"] is None else f"{one['auc']:.2f}",
+        one["verdict"] or "",
+        one["created_at"][:16],
     ]
-    header = ["model", "kind", "source", "target", "rows", "rules", "accuracy", "majority", "created (UTC)"]
-    yield grid(header, rows, numbers=range(4, 8)) if rows else text("No models are stored yet.")

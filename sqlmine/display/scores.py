@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from sqlmine.display.rules import RULES_SHOWN, VALUES_SHOWN
 from sqlmine.display.terminal import Block, Cell, count, counted, grid, heading, percent, text
+from sqlmine.model.evaluation import Evaluation
 from sqlmine.model.scores import Confusion, Validation, Verdict
-from sqlmine.model.scoring import Evaluation
 
 MATRIX_CLASSES = 10
 """With more classes, a matrix would not fit and the commonest mistakes are listed."""
@@ -33,7 +34,8 @@ def validation_lines(validation: Validation) -> Iterator[str]:
     area, confusion = validation.auc, validation.confusion
     yield (
         f"ROC AUC {area.value:.2f} ({area.low:.2f} to {area.high:.2f}). The tenth ranked likeliest to be"
-        f" '{confusion.classes[confusion.rarest]}' is so {validation.top_tenth_lift:.1f} times as often as all rows."
+        f" '{confusion.classes[confusion.rarest]}' is so {validation.top_tenth_lift:.1f} times"
+        " as often as all rows."
     )
     if validation.accuracy_by_row is not None:
         points = 100 * (validation.accuracy_by_row - validation.accuracy)
@@ -50,6 +52,35 @@ def evaluation_blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield ""
     yield _accuracy(evaluation.confusion, None)
     yield from _confusion_blocks(evaluation.confusion)
+    yield from _drift_blocks(evaluation)
+
+
+def _drift_blocks(evaluation: Evaluation) -> Iterator[Block]:
+    changed = [one for one in evaluation.drift if one.support_changed or one.confidence_changed]
+    summary = f"{len(changed)} changed significantly, marked !" if changed else "none changed significantly"
+    yield heading(f"Rules in training → now ({summary})")
+    shown = evaluation.drift if len(evaluation.drift) <= RULES_SHOWN else changed[:RULES_SHOWN]
+
+    def change(then: float, now: float | None, marked: bool) -> Text:
+        return text(
+            f"{percent(then)} → {percent(now) or '-':>6} {'!' if marked else ' '}", "bold red" * marked
+        )
+
+    rows: Iterator[list[Cell]] = (
+        [
+            str(one.rule.number),
+            f"{count(one.rule.outcome.support)} → {count(one.support)}",
+            change(one.share_then, one.share_now, one.support_changed),
+            change(one.rule.outcome.confidence, one.confidence, one.confidence_changed),
+            evaluation.model.classes[one.rule.outcome.prediction],
+            evaluation.model.in_words(one.rule.conditions, VALUES_SHOWN),
+        ]
+        for one in shown
+    )
+    if shown:
+        yield grid(["rule", "support", "share of rows  ", "confidence  ", "predicts", "when"], rows, range(4))
+    if len(shown) < len(evaluation.drift):
+        yield text(f"  --csv lists all {len(evaluation.drift):,} rules", "dim")
 
 
 def _accuracy(confusion: Confusion, interval: tuple[float, float] | None) -> Text:

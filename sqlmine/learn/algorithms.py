@@ -11,7 +11,7 @@ from sqlmine.table.codes import Coding, NominalCoding
 from sqlmine.table.mixed_codes import MixedCoding
 
 OWN_HABITS = Habits(min_leaf=1, most_asked_at_cut=5, search_charge=1.3, gap_bits=0.3)
-"""Small branches are allowed but searches cost more, so that it is evidence and not size that admits a split."""
+"""Small branches are allowed but searches cost more: evidence admits a split, not size."""
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class Search:
         return float(errors[taken].sum() - self._errors[taken, self._labels[rule]].sum() - self._costs[rule])
 
     def _deciding(self, chosen: Mask) -> tuple[Integers, Integers]:
-        """For each group, the first chosen rule that matches it, and the one that would decide without that."""
+        """For each group, the first and the second of the chosen rules that match it."""
         first = np.full(len(self._groups), len(chosen))
         second = first.copy()
         for rule in np.flatnonzero(chosen)[::-1]:

@@ -47,5 +47,5 @@ class Grouping:
         return 1 + (size - 1) * self.correlation * self.shared
 
     def size_below(self, size: float, feature: int, share: float) -> float:
-        """A branch with that share of the rows takes whole groups, or that share of each, as the feature has it."""
+        """A branch takes whole groups, or its share of each, depending on the feature."""
         return float(1 + (size - 1) * (share + self.shared[feature] * (1 - share)))

@@ -31,7 +31,8 @@ def with_held_out_lifts(
     own = whole.decided_sql(table)
     queries = [
         f"SELECT {trial}, own, theirs, class, {table.measure} FROM (SELECT part.*, {own} AS own,"
-        f" {other.decided_sql(table)} AS theirs FROM {table.part(share.test)}) AS met GROUP BY own, theirs, class"
+        f" {other.decided_sql(table)} AS theirs FROM {table.part(share.test)}) AS met"
+        " GROUP BY own, theirs, class"
         for trial, (other, share) in enumerate(zip(tested, shares, strict=True))
     ]
     found = table.engine.integers(queries, 5)

@@ -72,7 +72,7 @@ class Pruning:
         )
 
     def _saving_errors(self, root: Sprout) -> set[Sprout]:
-        """The splits that lower training errors, and then estimated errors, together with those below them."""
+        """The splits that, with those below them, lower both training errors and estimated errors."""
         errors: dict[Sprout, float] = {}
         saved: dict[Sprout, float] = {}
         for node in reversed(list(root.nodes())):
@@ -118,7 +118,7 @@ class ChargedPruning(Pruning):
             if most_leaves:
                 keep_best(root, most_leaves, self._saving)
             return
-        # The commonest class wins nearly everywhere, so what there is to show is where the others are likelier.
+        # The commonest class wins nearly everywhere, so show where the others are likelier.
         _cut_to(root, kept | significant)
         keep_best(root, most_leaves or MOST_SEGMENTS, lambda node: node.bits)
 

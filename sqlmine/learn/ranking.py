@@ -25,7 +25,7 @@ def auc(scores: Floats, rows: Floats) -> float | None:
 
 
 def in_top(share: float, scores: Floats, rows: Floats, label: int) -> float:
-    """The rows of a class among that share of all rows which scores highest for it. Ties are taken pro rata."""
+    """The rows of a class among the share of all rows that scores highest for it, ties pro rata."""
     _, rank = np.unique(-np.round(scores[:, label], TIE_DECIMALS), return_inverse=True)
     sizes, own = (
         np.concatenate([[0], np.bincount(rank, one).cumsum()]) for one in (rows.sum(axis=1), rows[:, label])

@@ -159,7 +159,7 @@ def _best_cuts(cells: Cells, setting: Setting, charges: Floats | None = None) ->
 
 
 def _gap_doublings(cells: Cells) -> Floats:
-    """After each cell, log2 of the gap to the next over the run's mean gap. Codes are spaced like their values."""
+    """After each cell, log2 of the gap over the run's mean gap. Codes are spaced like their values."""
     ends = cells.starts + cells.lengths - 1
     first = np.minimum(cells.starts + (cells.code[cells.starts] == MISSING), ends)
     mean = np.maximum(cells.code[ends] - cells.code[first], 1) / np.maximum(ends - first, 1)

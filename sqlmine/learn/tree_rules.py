@@ -41,7 +41,7 @@ class Proposal:
 
 
 def proposing(learner: Learner) -> Learner:
-    """The learner for a tree that is to propose rules. It is pruned lightly, since choosing the rules prunes again."""
+    """For a tree that is to propose rules. It is pruned lightly, since choosing the rules prunes again."""
     pruning = learner.algorithm.pruning
     lighter = replace(pruning, severity=SEVERITY) if isinstance(pruning, ChargedPruning) else pruning
     return replace(
@@ -140,7 +140,8 @@ def _standing_for(table: CodedTable, feature: int, routes: Sequence[Route]) -> s
     coding = table.features[feature]
     arms = "".join(f" WHEN {table.finest(feature)} <= {cut} THEN {cut}" for cut in cuts)
     beyond = (coding.largest + 1) * coding.steps
-    return f"CASE WHEN f{feature} <= {coding.looked_up} THEN {table.engine.dialect.narrow(f'f{feature}', beyond)}{arms} ELSE {beyond} END"
+    itself = table.engine.dialect.narrow(f"f{feature}", beyond)
+    return f"CASE WHEN f{feature} <= {coding.looked_up} THEN {itself}{arms} ELSE {beyond} END"
 
 
 def _branches(table: CodedTable, route: Route, codes: Integers) -> Integers:

@@ -21,7 +21,7 @@ ERRORS_SAVED = 0.1
 def validation_of(
     plan: Plan, trials: Sequence[Trial], table: CodedTable, inflation: float = 1.0
 ) -> Validation:
-    """The pooled scores of the models learned on the plan's shares. `inflation` rows are worth one independent one."""
+    """The pooled scores of the plan's trials. `inflation` rows are worth one independent row."""
     cells = np.zeros((len(table.classes),) * 2, np.int64)
     for trial in trials:
         for prediction, tally in trial.parts:

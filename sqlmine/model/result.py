@@ -119,7 +119,7 @@ class Model:
 
     @property
     def shows_risk(self) -> bool:
-        """Whether its rules are segments, worth reading for their rates and not for the class that they predict."""
+        """Whether its rules are segments, to be read for their rates and not for their predictions."""
         always_the_same = len(self.rules) > 1 and len({rule.outcome.prediction for rule in self.rules}) == 1
         return always_the_same or bool(self.validation and self.validation.verdict is Verdict.RANKS)
 

@@ -44,7 +44,7 @@ def audit(choice: Choice, table: CodedTable, later: Mapping[str, float], cutoff:
 
 
 def _score_alone(rows: Floats) -> float:
-    """The ROC AUC of a column's levels. Each row is scored by the others of its level, so noise earns nothing."""
+    """The ROC AUC of a column's levels. A row is scored by the others there, so noise earns nothing."""
     prior = rows.sum(axis=0) / rows.sum()
     sizes = np.maximum(rows.sum(axis=1, keepdims=True), 1)
     scores = [(rows - np.eye(len(prior))[label] + prior) / sizes for label in range(len(prior))]

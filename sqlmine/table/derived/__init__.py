@@ -1,4 +1,4 @@
-"""Columns that no table holds: parts of dates, days between them, totals of child rows, and the user's own."""
+"""Columns that no table holds: parts of dates, days between them, child totals, and the user's own."""
 
 from sqlmine.table.derived.children import ChildTotals, child_totals
 from sqlmine.table.derived.computed import Computed, Formula, date_columns, stated_column

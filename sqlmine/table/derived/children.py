@@ -89,7 +89,8 @@ class ChildTotals:
         on = " AND ".join(f"{alias}.k{at} = {match}" for at, match in enumerate(matches))
         return Fragment(
             {name: dialect.rounded(f"COALESCE({alias}.t{at}, 0)", 4) for at, name in enumerate(self.totals)},
-            f"LEFT JOIN (SELECT {', '.join(items)} FROM {relation} GROUP BY {', '.join(keys)}) AS {alias} ON {on}",
+            f"LEFT JOIN (SELECT {', '.join(items)} FROM {relation} GROUP BY {', '.join(keys)})"
+            f" AS {alias} ON {on}",
         )
 
 

@@ -29,7 +29,7 @@ class Discovery:
         self._tables, self._note = tables, note
 
     def links(self, child: Source, settled: set[tuple[str, ...]], to: TableEntry | None = None) -> list[Link]:
-        """At most one key for each set of columns that is not `settled` already; with `to`, only to that table."""
+        """At most one key for each set of columns that is not `settled`; with `to`, only to that table."""
         schema = child.table.path[:-1] if child.table else ()
         near = [table for table in self._tables.of_user if table.path[:-1] == schema and not table.is_view]
         near = [to] if to else near

@@ -1,0 +1,92 @@
+import random
+
+import numpy as np
+import pytest
+
+from sqlmine.learn.covering import best_list
+from tests.support import assert_consistent, read_data, rows_right, rule_texts
+from tests.test_mixed_columns import salaries
+from tests.test_properties import random_table
+from tests.test_trees import noisy_table
+
+
+def test_overlapping_causes_become_one_rule_each(site):
+    draw = random.Random(0)
+    table = {name: [draw.random() < 0.4 for _ in range(400)] for name in "abcd"}
+    with site.holding(
+        table | {"y": [(a and b) or (c and d) for a, b, c, d in zip(*table.values(), strict=True)]}
+    ) as db:
+        result = db.rules("t", target="y", folds=2)
+        assert_consistent(db, result)
+    assert [sorted(condition.column for condition in rule.conditions) for rule in result.model.rules] in (
+        [["a", "b"], ["c", "d"], []],
+        [["c", "d"], ["a", "b"], []],
+    )
+    assert (rows_right(result), result.validation.accuracy) == (400, 1)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [random_table(4, 6000), noisy_table(0, 800), salaries(9000, noise=0.1)],
+    ids=["odd", "noisy", "mixed"],
+)
+def test_training_the_stored_sql_and_predict_agree(duck, table):
+    with duck.holding(table) as db:
+        result, tree = db.rules("t", target="y", folds=0), db.tree("t", target="y", folds=0)
+        assert_consistent(db, result)
+        assert len(db.rules("t", target="y", folds=0, max_leaves=2).model.rules) <= 2
+    assert 1 < len(result.model.rules) <= len(tree.model.rules)
+    assert rows_right(result) >= 0.97 * rows_right(tree)
+
+
+def test_rare_segments_stay_and_noise_does_not(duck):
+    draw = random.Random(0)
+    table = {"x": [draw.random() for _ in range(1000)], "plan": ["trial"] * 50 + ["paid"] * 950}
+    with duck.holding(
+        table | {"y": [1] * 10 + [0] * 990, "z": [draw.random() < 0.5 for _ in range(1000)]}
+    ) as db:
+        assert rule_texts(db.rules("t", target="y", folds=0)) == [
+            ("plan = 'trial'", "0", 50),
+            ("any row", "0", 950),
+        ]
+        assert len(db.rules("t", target="z", folds=0).model.rules) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_single_change_improves_the_chosen_list(seed):
+    draw = np.random.default_rng(seed)
+    matches, labels, weights = (
+        draw.random((8, 30)) < 0.3,
+        draw.integers(0, 3, 8),
+        draw.integers(0, 9, (30, 3)).astype(float),
+    )
+    costs = draw.random(8) * 3
+
+    def cost(rules, default):
+        answers = [
+            next((labels[rule] for rule in sorted(rules) if matches[rule, group]), default)
+            for group in range(30)
+        ]
+        return weights.sum() - weights[range(30), answers].sum() + costs[list(rules)].sum()
+
+    chosen, default = best_list(matches, labels, costs, weights, 8)
+    assert all(cost(set(chosen) ^ {rule}, default) >= cost(chosen, default) - 1e-6 for rule in range(8))
+
+
+def test_tic_tac_toe_is_learned_as_its_lines(duck):
+    with duck.holding(read_data("uci/tic_tac_toe.csv")) as db:
+        result = db.rules(target="class")
+    assert result.validation.accuracy > 0.97
+    assert len(result.model.rules) <= 14
+
+
+def test_a_million_amounts_give_the_exact_threshold(duck):
+    duck.run(
+        "CREATE TABLE t AS SELECT r * 7919 % 1000000 / 100 AS amount, amount > 1234.56 AS y"
+        " FROM range(1000000) AS q(r)"
+    )
+    with duck.connect() as db:
+        assert rule_texts(db.tree("t", target="y", folds=0)) == [
+            ("amount <= 1234.56", "false", 123_457),
+            ("amount > 1234.56", "true", 876_543),
+        ]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlmine.api.selecting import plan_jobs
+from sqlmine.api.jobs import plan_jobs
 from sqlmine.api.study import Study
 from sqlmine.api.training import Training
 from sqlmine.errors import SqlmineError
@@ -38,13 +38,8 @@ def mine_tree(source: Source, target: str, options: TreeOptions, using: Model | 
     whole, *tested = grow_trees(table, jobs, learner)
     validation = training.validation([tree.trial() for tree in tested])
     if validation and (by_row := training.by_row(options)):
-        flattered = [
-            tree.trial()
-            for tree in grow_trees(
-                by_row.table, [replace(jobs[0], share=one) for one in by_row.shares], learner
-            )
-        ]
-        validation = replace(validation, accuracy_by_row=accuracy(flattered))
+        again = grow_trees(by_row.table, [replace(jobs[0], share=share) for share in by_row.shares], learner)
+        validation = replace(validation, accuracy_by_row=accuracy(tree.trial() for tree in again))
     tree = decode_tree(whole, table)
     first, *others = map(RuleList.of_leaves, (whole, *tested))
     return training.study.model(
@@ -62,12 +57,10 @@ def mine_tree(source: Source, target: str, options: TreeOptions, using: Model | 
 def mine_rules(source: Source, target: str, options: RulesOptions, using: Model | None) -> Model:
     training, jobs = plan_jobs(source, target, options, using)
     table = training.table
-    by_tree = options.method == "tree"
-    whole, *tested = (
-        _tree_rules(training, jobs, options)
-        if by_tree
-        else _rough_rules(training, jobs, options, reduce=using is None)
-    )
+    if options.method == "tree":
+        whole, *tested = _tree_rules(training, jobs, options)
+    else:
+        whole, *tested = _rough_rules(training, jobs, options, reduce=using is None)
     trials = [one.trial(table, share) for one, share in zip(tested, training.shares, strict=True)]
     return training.study.model(
         "rules",

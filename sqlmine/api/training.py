@@ -12,8 +12,8 @@ from sqlmine.learn.plans import CROSS_VALIDATED_ROWS, plan_by_column, plan_by_ti
 from sqlmine.learn.validation import Plan, Trial
 from sqlmine.learn.verdicts import validation_of
 from sqlmine.model.scores import Validation
-from sqlmine.options import LearnOptions
-from sqlmine.selection.wrapper import Filter
+from sqlmine.options import LearnOptions, SelectOptions
+from sqlmine.selection.wrapper import WRAPPED_ROWS, Filter
 from sqlmine.table.clusters import Clustering, clusterings, day_fields, strongest
 from sqlmine.table.coded import CodedTable, code_table
 from sqlmine.table.frontier import Share
@@ -43,6 +43,11 @@ class Training:
             options.max_leaves,
             self.grouping if algorithm.weighs_evidence else None,
         )
+
+    def sampled_for(self, options: SelectOptions) -> CodedTable:
+        """The rows on which a selection's wrapper tests its many candidates."""
+        is_wrapped = self.plan and options.classifier != "none" and not options.exact
+        return self.table.thinned(WRAPPED_ROWS, options.seed) if is_wrapped else self.table
 
     def validation(self, trials: Sequence[Trial]) -> Validation | None:
         inflation = self.clustering.inflation if self.clustering else 1.0

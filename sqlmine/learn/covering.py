@@ -32,7 +32,7 @@ class Search:
     """The default is one more rule, which matches every group and is always chosen."""
 
     def __init__(self, matches: Mask, labels: Integers, costs: Floats, weights: Floats, default: int) -> None:
-        self._matches, self._costs = matches, costs
+        self._costs = costs
         self._labels = np.append(labels, default)
         self._errors = weights.sum(axis=1, keepdims=True) - weights
         self._groups = np.arange(len(weights))

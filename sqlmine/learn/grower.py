@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
@@ -11,6 +11,7 @@ import numpy as np
 
 from sqlmine.learn.algorithms import Algorithm
 from sqlmine.learn.class_weights import Weighing
+from sqlmine.learn.counting import Family, LevelCounter
 from sqlmine.learn.grouping import Grouping
 from sqlmine.learn.nodes import Soil, Sprout
 from sqlmine.learn.placement import place_terms
@@ -24,8 +25,6 @@ from sqlmine.table.frontier import Frontier, Tally
 from sqlmine.table.mixed_codes import MixedCoding
 from sqlmine.table.routes import Route
 
-BATCH_COUNTS = 2_000_000
-"""The most counts searched at once, unless one node alone has more."""
 KEPT_COUNTS = 10_000_000
 """The most counts kept for the next level, where they save counting each node's largest child."""
 ROWS_AT_ONCE = 5_000_000
@@ -44,38 +43,6 @@ class Learner:
     """None for an algorithm that takes every row for an independent case."""
 
 
-@dataclass(frozen=True)
-class Open:
-    """A node of the current level."""
-
-    number: int
-    sprout: Sprout
-
-    @property
-    def rows(self) -> int:
-        return int(self.sprout.tally.rows.sum())
-
-
-@dataclass(frozen=True)
-class Family:
-    """Nodes whose rows together are those of `counts`, if these were kept."""
-
-    members: list[Open]
-    counts: Counts | None = None
-
-
-@dataclass(frozen=True)
-class Request:
-    """Nodes to count in SQL, and perhaps one more whose counts are its parent's less theirs."""
-
-    counted: list[Open]
-    derived: tuple[Open, Counts] | None = None
-
-
-Chosen = tuple[Open, Split, Counts | None]
-"""A node with its split, and its counts if they are kept."""
-
-
 def grow_trees(table: CodedTable, jobs: Sequence[Job], learner: Learner) -> list[Sprout]:
     """One pruned tree for each job."""
     trees = []
@@ -83,147 +50,81 @@ def grow_trees(table: CodedTable, jobs: Sequence[Job], learner: Learner) -> list
     for start in range(0, len(jobs), together):
         some = jobs[start : start + together]
         with closing(Frontier(table, [job.share for job in some])) as frontier:
-            trees += Grower(frontier, learner, some).grow()
+            trees += Grower(frontier, learner).grow(some)
     return trees
 
 
 class Grower:
-    def __init__(self, frontier: Frontier, learner: Learner, jobs: Sequence[Job]) -> None:
+    def __init__(self, frontier: Frontier, learner: Learner) -> None:
         self._frontier, self._table, self._learner = frontier, frontier.table, learner
-        self._splitters = [
-            learner.algorithm.splitter(coding, learner.many_values) for coding in self._table.features
-        ]
         self._pruning, self._habits = learner.algorithm.pruning, learner.algorithm.habits
-        self._gains: dict[int, list[float]] = defaultdict(list)
-        self._allowed = [np.isin(range(len(self._splitters)), job.features) for job in jobs]
-        self._counted = sorted({feature for job in jobs for feature in job.features})
+        self._splitters = [
+            learner.algorithm.splitter(one, learner.many_values) for one in self._table.features
+        ]
         self._fewest_units = learner.min_leaf / self._table.unit
         self._deepest = min(learner.max_depth, (learner.max_leaves or learner.max_depth + 1) - 1)
-        self._codes = np.array([coding.width for coding in self._table.features])
+        self._losses: dict[Soil, list[float]] = defaultdict(list)
+        """For each tree, the gains of its splits so far, negated so that the best sorts first."""
 
-    def grow(self) -> list[Sprout]:
-        families = self._plant()
-        roots = [family.members[0] for family in families]
+    def grow(self, jobs: Sequence[Job]) -> list[Sprout]:
+        roots = self._plant(jobs)
+        counter = LevelCounter(
+            self._frontier, sorted({one for job in jobs for one in job.features}), self._may_split
+        )
+        families = [Family([root]) for root in roots]
         for depth in count(1):
             self._table.engine.observer.progress(f"Growing level {depth}")
-            if not (families := self._grow_level(families)):
+            if not (families := self._grow_level(counter, families)):
                 break
-
         for root in roots:
-            self._pruning.prune(root.sprout, self._learner.max_leaves)
-        return [root.sprout for root in roots]
+            self._pruning.prune(root, self._learner.max_leaves)
+        return roots
 
-    def _plant(self) -> list[Family]:
-        tallies, grouping = self._frontier.tally(), self._learner.grouping
-        mixed = [at for at, coding in enumerate(self._table.features) if isinstance(coding, MixedCoding)]
+    def _plant(self, jobs: Sequence[Job]) -> list[Sprout]:
+        table, learner, tallies = self._table, self._learner, self._frontier.tally()
+        mixed = [at for at, coding in enumerate(table.features) if isinstance(coding, MixedCoding)]
         counts = self._frontier.count(list(tallies), mixed) if mixed else {}
-        families = []
-        for number, tally in tallies.items():
-            worth = (
-                self._learner.weighing(tally.units.astype(np.float64) * self._table.unit) * self._table.unit
-            )
-            placements = (
-                place_terms(self._table, self._learner.algorithm.words, counts[number]) if mixed else {}
-            )
-            root = Sprout(
-                tally,
-                Soil(float(tally.units @ worth), worth, placements, self._allowed[number]),
-                0,
-                grouping.size if grouping else 1.0,
-            )
-            families.append(Family([Open(number, root)]))
-        return families
+        roots = []
+        for (number, tally), job in zip(tallies.items(), jobs, strict=True):
+            worth = learner.weighing(tally.units.astype(np.float64) * table.unit) * table.unit
+            placements = place_terms(table, learner.algorithm.words, counts[number]) if mixed else {}
+            allowed = np.isin(range(len(table.features)), job.features)
+            soil = Soil(float(tally.units @ worth), worth, placements, allowed)
+            roots.append(Sprout(number, tally, soil, 0, learner.grouping.size if learner.grouping else 1.0))
+        return roots
 
-    def _grow_level(self, families: list[Family]) -> list[Family]:
-        chosen: list[Chosen] = []
-        kept = 0
-        for batch in self._batches([request for family in families for request in self._requests(family)]):
-            nodes, counts = self._count(batch)
-            splits = best_splits(counts, self._splitters, self._setting(nodes))
-            for node, own, split in zip(nodes, counts, splits, strict=True):
-                if split and self._pruning.accepts(node.sprout, split.gain):
-                    kept += own.classes.size
-                    chosen.append((node, split, own if kept <= KEPT_COUNTS else None))
-        chosen = self._within_budget(chosen)
-        return self._branch(chosen) if chosen else []
+    def _grow_level(self, counter: LevelCounter, families: Sequence[Family]) -> list[Family]:
+        splits: dict[Sprout, Split] = {}
+        kept: dict[Sprout, Counts] = {}
+        room = KEPT_COUNTS
+        for batch in counter.batches(families):
+            found = best_splits(list(batch.values()), self._splitters, self._setting(list(batch)))
+            for (node, counts), split in zip(batch.items(), found, strict=True):
+                if split and self._pruning.accepts(node, split.gain):
+                    splits[node] = split
+                    if (room := room - counts.classes.size) >= 0:
+                        kept[node] = counts
+        if splits := self._within_budget(splits):
+            self._branch(splits)
+        return [Family(node.children, kept.get(node)) for node in splits]
 
-    def _within_budget(self, chosen: list[Chosen]) -> list[Chosen]:
-        """Under a limit on leaves, skip a split if its tree already has enough that gain more."""
-        if (most := self._learner.max_leaves) is None:
-            return chosen
-        for node, split, _ in chosen:
-            insort(self._gains[id(node.sprout.soil)], -split.gain * node.sprout.size)
-        return [
-            (node, split, counts)
-            for node, split, counts in chosen
-            if bisect_left(self._gains[id(node.sprout.soil)], -split.gain * node.sprout.size) < most
-        ]
+    def _may_split(self, node: Sprout) -> bool:
+        has_room = node.tally.units.sum() >= 2 * self._fewest_units and node.depth < self._deepest
+        return bool(has_room and node.soil.allowed.any()) and self._pruning.may_split(node)
 
-    def _may_split(self, node: Open) -> bool:
-        sprout = node.sprout
-        large_enough = sprout.tally.units.sum() >= 2 * self._fewest_units
-        return (
-            bool(large_enough and sprout.soil.allowed.any())
-            and sprout.depth < self._deepest
-            and self._pruning.may_split(sprout)
-        )
-
-    def _requests(self, family: Family) -> list[Request]:
-        wanted = [node for node in family.members if self._may_split(node)]
-        *smaller, largest = sorted(family.members, key=lambda node: node.rows)
-        closed_rows = sum(node.rows for node in smaller if node not in wanted)
-        if family.counts is not None and largest in wanted and closed_rows < largest.rows:
-            return [Request(smaller, (largest, family.counts))]
-        return [Request([node]) for node in wanted]
-
-    def _batches(self, requests: list[Request]) -> Iterator[list[Request]]:
-        batch: list[Request] = []
-        size = 0
-        for request in requests:
-            nodes = [*request.counted, *(request.derived[:1] if request.derived else ())]
-            own = sum(int(np.minimum(self._codes, node.rows).sum()) for node in nodes) * len(
-                self._table.classes
-            )
-            if batch and size + own > BATCH_COUNTS:
-                yield batch
-                batch, size = [], 0
-            batch.append(request)
-            size += own
-        if batch:
-            yield batch
-
-    def _count(self, batch: list[Request]) -> tuple[list[Open], list[Counts]]:
-        """The nodes that may split, and their counts."""
-        nodes = [node for request in batch for node in request.counted]
-        counts = self._frontier.count([node.number for node in nodes], self._counted)
-        for node in nodes:
-            counts[node.number] = counts[node.number].where(
-                node.sprout.soil.allowed[counts[node.number].features]
-            )
-        for request in batch:
-            if request.derived:
-                node, parent = request.derived
-                nodes.append(node)
-                counts[node.number] = parent.without([counts[sibling.number] for sibling in request.counted])
-        nodes = [node for node in nodes if self._may_split(node)]
-        return nodes, [counts[node.number] for node in nodes]
-
-    def _setting(self, nodes: list[Open]) -> Setting:
-        rows = np.array([node.sprout.tally.units.sum() for node in nodes]) * self._table.unit
-        at_cut = (
-            np.minimum(0.1 * rows / len(self._table.classes), self._habits.most_asked_at_cut)
-            / self._table.unit
-        )
+    def _setting(self, nodes: Sequence[Sprout]) -> Setting:
+        unit = self._table.unit
+        per_class = np.array([node.tally.units.sum() for node in nodes]) / len(self._table.classes)
         fewest = np.full(len(nodes), self._fewest_units)
-        soils = [node.sprout.soil for node in nodes]
-        weights = np.array([soil.worth for soil in soils])
         return Setting(
-            self._habits,
-            weights,
-            fewest,
-            np.maximum(at_cut, fewest),
-            np.array([self._inflations(node.sprout) for node in nodes]),
-            [soil.placements for soil in soils],
+            habits=self._habits,
+            weights=np.array([node.soil.worth for node in nodes]),
+            fewest=fewest,
+            fewest_at_cut=np.maximum(
+                np.minimum(0.1 * per_class, self._habits.most_asked_at_cut / unit), fewest
+            ),
+            inflations=np.array([self._inflations(node) for node in nodes]),
+            placements=[node.soil.placements for node in nodes],
         )
 
     def _inflations(self, node: Sprout) -> Floats:
@@ -233,38 +134,42 @@ class Grower:
         by_weights = float(node.weights @ node.soil.worth) / (node.size * self._table.unit)
         return grouping.inflations(node.group_size) * by_weights
 
-    def _child(self, parent: Sprout, feature: int, tally: Tally) -> Sprout:
-        grouping, share = self._learner.grouping, tally.rows.sum() / parent.tally.rows.sum()
-        size = grouping.size_below(parent.group_size, feature, share) if grouping else 1.0
-        return Sprout(tally, parent.soil, parent.depth + 1, size)
+    def _within_budget(self, splits: dict[Sprout, Split]) -> dict[Sprout, Split]:
+        """Under a limit on leaves, skip a split if its tree already has enough that gain more."""
+        if (most := self._learner.max_leaves) is None:
+            return splits
+        losses = {node: -split.gain * node.size for node, split in splits.items()}
+        for node, loss in losses.items():
+            insort(self._losses[node.soil], loss)
+        return {
+            node: splits[node]
+            for node, loss in losses.items()
+            if bisect_left(self._losses[node.soil], loss) < most
+        }
 
-    def _routes(self, splits: list[tuple[Open, Split]]) -> dict[int, Route]:
+    def _branch(self, splits: Mapping[Sprout, Split]) -> None:
+        """Give the nodes their children, and move the rows down to those."""
+        routes = self._routes(splits)
+        numbers = self._frontier.advance(routes)
+        tallies = self._frontier.tally()
+        for node, split in splits.items():
+            node.route, node.bits = routes[node.number], split.gain * node.size
+            node.inflation = float(self._inflations(node)[split.feature])
+            node.children = [
+                self._child(node, split.feature, one, tallies[one]) for one in numbers[node.number]
+            ]
+
+    def _routes(self, splits: Mapping[Sprout, Split]) -> dict[int, Route]:
         routers, bands = {}, {}
-        for node, split in splits:
-            soil, coding = node.sprout.soil, self._table.features[split.feature]
-            routers[node.number] = Router(split, coding, soil.placements.get(split.feature))
-            if band := routers[node.number].band(soil.worth, self._fewest_units):
+        for node, split in splits.items():
+            coding, placement = self._table.features[split.feature], node.soil.placements.get(split.feature)
+            routers[node.number] = router = Router(split, coding, placement)
+            if band := router.band(node.soil.worth, self._fewest_units):
                 bands[node.number] = band
         sharpened = self._frontier.sharpen(bands)
         return {number: router.route(sharpened.get(number)) for number, router in routers.items()}
 
-    def _branch(self, chosen: list[Chosen]) -> list[Family]:
-        """Move the rows down to the children of the nodes that split, which are the next level."""
-        routes = self._routes([(node, split) for node, split, _ in chosen])
-        children = self._frontier.advance(routes)
-        tallies = self._frontier.tally()
-
-        families = []
-        for node, split, counts in chosen:
-            parent = node.sprout
-            members = [
-                Open(number, self._child(parent, split.feature, tallies[number]))
-                for number in children[node.number]
-            ]
-            parent.route, parent.children = routes[node.number], [member.sprout for member in members]
-            parent.bits, parent.inflation = (
-                split.gain * parent.size,
-                float(self._inflations(parent)[split.feature]),
-            )
-            families.append(Family(members, counts))
-        return families
+    def _child(self, parent: Sprout, feature: int, number: int, tally: Tally) -> Sprout:
+        grouping, share = self._learner.grouping, tally.rows.sum() / parent.rows
+        group_size = grouping.size_below(parent.group_size, feature, share) if grouping else 1.0
+        return Sprout(number, tally, parent.soil, parent.depth + 1, group_size)

@@ -12,7 +12,7 @@ from sqlmine.table.frontier import Tally
 from sqlmine.table.routes import Route
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Soil:
     """What the nodes of one tree share. It all comes from that tree's own training rows."""
 
@@ -27,6 +27,8 @@ class Soil:
 
 @dataclass(eq=False)
 class Sprout:
+    number: int
+    """Its number on the frontier."""
     tally: Tally
     soil: Soil
     depth: int = 0
@@ -38,6 +40,10 @@ class Sprout:
     inflation: float = 1.0
     """How many of its rows are worth one independent row, as evidence for its split."""
     children: list["Sprout"] = field(default_factory=list)
+
+    @cached_property
+    def rows(self) -> int:
+        return int(self.tally.rows.sum())
 
     @cached_property
     def weights(self) -> Floats:

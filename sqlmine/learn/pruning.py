@@ -15,14 +15,13 @@ EPSILON = 1e-3
 
 CHARGE_FACTOR, CHARGE_POWER = 0.17, 0.45
 LEAST_TO_SPLIT = 0.02
-"""Times the root of the training rows: the errors that a node must have to be split."""
-BITS_PER_ERROR = 1.0
+"""Times the square root of the training rows: a node's least errors, and its split's least bits."""
 LEVEL = 0.01
 """The chance that a table of pure noise gives a significant split."""
 FEWEST_ROWS_TESTED = 50
 """A smaller table can show nothing to be significant, and its tree is taken as a description."""
 ERRORS_SAVED = 0.1
-"""A tree that saves less than this share of the root's errors is filled out with segments."""
+"""A model that saves less than this share of the commonest class's errors can at best rank risk."""
 MOST_SEGMENTS = 16
 
 
@@ -41,8 +40,9 @@ def estimated_errors(size: float, errors: float) -> float:
 
 
 def leaf_charge(errors: float) -> float:
-    """In errors, for a tree that leaves `errors` unexplained. It is near a fixed share of their standard
-    error, so that a table without noise keeps every leaf that it needs.
+    """In errors, for a tree that leaves `errors` unexplained.
+
+    It grows nearly as their standard error does, so a table without noise keeps every leaf that it needs.
     """
     return CHARGE_FACTOR * math.pow(errors, CHARGE_POWER)
 
@@ -98,7 +98,7 @@ class ChargedPruning(Pruning):
         return super().may_split(node) and estimated_errors(node.size, node.errors) > least
 
     def accepts(self, node: Sprout, gain: float) -> bool:
-        return gain * node.size >= LEAST_TO_SPLIT * math.sqrt(node.soil.size) * BITS_PER_ERROR
+        return gain * node.size >= LEAST_TO_SPLIT * math.sqrt(node.soil.size)
 
     def cost(self, leaf: Sprout, inflation: float) -> float:
         estimate = inflation * estimated_errors(leaf.size / inflation, leaf.errors / inflation)

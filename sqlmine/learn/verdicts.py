@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sqlmine.learn.pruning import ERRORS_SAVED
 from sqlmine.learn.ranking import auc, in_top
 from sqlmine.learn.validation import Plan, Trial
 from sqlmine.model.scores import Confusion, Estimate, Validation, Verdict
@@ -14,8 +15,6 @@ from sqlmine.table.counts import Floats
 Z = 1.96
 """Intervals are at 95%."""
 TOP_SHARE = 0.1
-ERRORS_SAVED = 0.1
-"""To predict, a model must save at least this share of the errors of always answering the commonest class."""
 
 
 def validation_of(
@@ -33,11 +32,7 @@ def validation_of(
     ranked = [
         (_scores(trial), np.array([tally.held_units for _, tally in trial.parts], float)) for trial in trials
     ]
-    areas = [(own, rows.sum()) for scores, rows in ranked if (own := auc(scores, rows)) is not None]
-    area = _auc_estimate(
-        float(np.average([one for one, _ in areas], weights=[rows for _, rows in areas])) if areas else 0.5,
-        independent,
-    )
+    area = _auc_estimate(_mean_auc(ranked), independent)
     positive = confusion.rarest
     top = sum(in_top(TOP_SHARE, scores, rows, positive) for scores, rows in ranked)
     group = plan.folds.group
@@ -49,11 +44,7 @@ def validation_of(
         accuracy_interval=_wilson(confusion.accuracy, float(independent.sum())),
         auc=area,
         top_tenth_lift=round(top / (TOP_SHARE * int(cells[positive].sum())), 9),
-        verdict=Verdict.PREDICTS
-        if _beats_majority(independent)
-        else Verdict.RANKS
-        if area.low > 0.5
-        else Verdict.GUESSES,
+        verdict=_verdict(independent, area),
     )
 
 
@@ -70,11 +61,20 @@ def _scores(trial: Trial) -> Floats:
     return rates
 
 
+def _mean_auc(ranked: Sequence[tuple[Floats, Floats]]) -> float:
+    areas = [(area, rows.sum()) for scores, rows in ranked if (area := auc(scores, rows)) is not None]
+    return float(sum(area * rows for area, rows in areas) / sum(rows for _, rows in areas)) if areas else 0.5
+
+
+def _verdict(cells: Floats, area: Estimate) -> Verdict:
+    if _beats_majority(cells):
+        return Verdict.PREDICTS
+    return Verdict.RANKS if area.low > 0.5 else Verdict.GUESSES
+
+
 def _wilson(share: float, rows: float) -> tuple[float, float]:
-    centre, spread = (
-        share + Z**2 / (2 * rows),
-        Z * math.sqrt(share * (1 - share) / rows + Z**2 / (4 * rows**2)),
-    )
+    centre = share + Z**2 / (2 * rows)
+    spread = Z * math.sqrt(share * (1 - share) / rows + Z**2 / (4 * rows**2))
     return max((centre - spread) / (1 + Z**2 / rows), 0.0), min((centre + spread) / (1 + Z**2 / rows), 1.0)
 
 

@@ -69,26 +69,27 @@ class Condition:
         """Text that cannot be placed is whatever is left, so with NULL the test is for being nowhere else."""
         number = dialect.value(column, actual) if actual.is_number else dialect.number_in(column)
         inside = [] if self.among == () else scale.within(self.above, self.at_most)
-        bounds = [
-            (bound, *pair) for bound, *pair in ((self.above, ">", "<="), (self.at_most, "<=", ">")) if bound
-        ]
-        numbers = [
-            f"{number} {fails if self.matches_null else passes} {dialect.literal(bound, ValueType.DOUBLE)}"
-            for bound, passes, fails in bounds
-        ]
-        if not self.matches_null:
-            numbers = [" AND ".join(numbers)] if numbers else []
-        if not bounds and self.matches_null == (self.among == ()):
-            numbers = [f"{number} IS NOT NULL"]
         terms = [placed.term for placed in scale.terms if (placed in inside) != self.matches_null]
-        tests = (numbers if scale.has_numbers else []) + (
-            [] if actual.is_number else among_terms(dialect, column, terms)
+        tests = self._number_tests(dialect, number) if scale.has_numbers else []
+        tests += [] if actual.is_number else among_terms(dialect, column, terms)
+        either = " OR ".join(tests or ["FALSE"])
+        return f"NOT COALESCE({either}, FALSE)" if self.matches_null else _any(tests or ["FALSE"])
+
+    def _number_tests(self, dialect: Dialect, number: str) -> list[str]:
+        """For the numbers that pass or, with `matches_null`, for those that fail."""
+        above, at_most = (
+            bound and dialect.literal(bound, ValueType.DOUBLE) for bound in (self.above, self.at_most)
         )
-        return (
-            f"NOT COALESCE({' OR '.join(tests or ['FALSE'])}, FALSE)"
-            if self.matches_null
-            else _any(tests or ["FALSE"])
-        )
+        if not (above or at_most):
+            all_pass = self.among != ()
+            return [f"{number} IS NOT NULL"] if all_pass != self.matches_null else []
+        if self.matches_null:
+            return [f"{number} {fails} {bound}" for fails, bound in (("<=", above), (">", at_most)) if bound]
+        return [
+            " AND ".join(
+                f"{number} {passes} {bound}" for passes, bound in ((">", above), ("<=", at_most)) if bound
+            )
+        ]
 
     def _value_tests(self, dialect: Dialect, column: str, actual: ValueType) -> list[str]:
         def literal(value: str) -> str:

@@ -37,6 +37,10 @@ class Counts:
         start, end = np.searchsorted(self.cells, [feature << CODE_BITS, (feature + 1) << CODE_BITS])
         return type(self)(self.cells[start:end], self.classes[start:end])
 
+    def within(self, features: NDArray[np.bool_]) -> Self:
+        """Of the marked features only."""
+        return self.where(features[self.features])
+
     def where(self, kept: NDArray[np.bool_]) -> Self:
         return type(self)(self.cells[kept], self.classes[kept])
 

@@ -1,8 +1,10 @@
 """Results as people read them."""
 
+from sqlmine.display.dot import graph
 from sqlmine.display.report import report
 from sqlmine.display.terminal import plain_text
 from sqlmine.engines import dialect_named
+from sqlmine.errors import SqlmineError
 from sqlmine.model.expressions import prediction_sql
 from sqlmine.model.result import Model
 from sqlmine.model.scoring import scoring_query
@@ -13,5 +15,13 @@ def show(model: Model, format: str, dialect: str | None = None) -> str:
     require_choice("format", format, FORMATS)
     if format == "text":
         return plain_text(report(model))
+    if format == "html":
+        from sqlmine.display.html import page  # only a page needs Jinja2, which is slow to import
+
+        return page(model, dialect_named(dialect or model.dialect))
+    if format == "dot":
+        if dialect:
+            raise SqlmineError("A graph holds no SQL, so --dialect does not go with --format dot.")
+        return graph(model)
     write = prediction_sql if format == "sql" else scoring_query
     return write(model, dialect_named(dialect or model.dialect))

@@ -1,0 +1,80 @@
+"""A tree or a rule set in Graphviz's DOT language."""
+
+import textwrap
+from collections.abc import Iterator
+
+from sqlmine.display.rules import VALUES_SHOWN
+from sqlmine.display.terminal import counted, percent
+from sqlmine.errors import SqlmineError
+from sqlmine.model.result import Model
+from sqlmine.model.rules import Node, Outcome, visits
+from sqlmine.text import printable
+
+LINE_WIDTH = 40
+MOST_LINES = 12
+"""Of one phrase. Graphviz refuses a string of over 16 KB, and nobody would read it."""
+TINTS = ("#cfe3f5", "#fbdcc0", "#cdebdd", "#f3d5e5", "#f8efb8", "#ddd6f3", "#cdeef2", "#e6dacd")
+
+
+def graph(model: Model) -> str:
+    if not model.rules:
+        raise SqlmineError(
+            f"--format dot draws trees and rule sets, and this result ({model.kind}) is neither. "
+            "Use --format html."
+        )
+    statements = [
+        f"graph [label={_label(f'{model.target} in {model.source}')}, labelloc=t, fontname=Helvetica]",
+        'node [shape=box, style="rounded,filled", fillcolor=white, color=gray60, fontname=Helvetica]',
+        "edge [color=gray50, fontname=Helvetica, fontsize=12]",
+        *(_tree(model, model.tree) if model.tree else _rule_chain(model)),
+    ]
+    return "\n".join(["digraph model {", *(f"  {statement};" for statement in statements), "}"])
+
+
+def _tree(model: Model, root: Node) -> Iterator[str]:
+    yield "rankdir=LR"  # leaves stack in a column, which stays legible however many they are
+    for visit in visits(root):
+        node, name = visit.node, f"node{visit.number}"
+        if visit.rule:
+            yield f"{name} {_answer(model, visit.rule, node.outcome)}"
+        else:
+            tested = node.children[0].condition
+            assert tested is not None
+            yield f"{name} [label={_label(tested.column, counted(node.outcome.support, 'row'))}]"
+        if node.condition:
+            words = model.in_words([node.condition], VALUES_SHOWN)
+            yield f"node{visit.parent} -> {name} [label={_label(words)}]"
+
+
+def _rule_chain(model: Model) -> Iterator[str]:
+    """Each test leads to its rule's answer or else to the next test, since the first match decides."""
+    *tested, default = model.rules
+    for rule in model.rules:
+        yield f"rule{rule.number} {_answer(model, rule.number, rule.outcome)}"
+    for rule in tested:
+        test = f"test{rule.number}"
+        otherwise = f"rule{default.number}" if rule is tested[-1] else f"test{rule.number + 1}"
+        yield f"{test} [label={_label(model.in_words(rule.conditions, VALUES_SHOWN))}, group=tests]"
+        yield f"{{ rank=same; {test} -> rule{rule.number} [label=yes] }}"
+        yield f'{test} -> {otherwise} [label=" no"]'
+
+
+def _answer(model: Model, rule: int, outcome: Outcome) -> str:
+    predicted = model.classes[outcome.prediction]
+    shown = model.rarest_class if model.shows_risk else outcome.prediction
+    label = _label(
+        f"rule {rule}: {predicted}",
+        counted(outcome.support, "row"),
+        f"{percent(outcome.share(shown))} {model.classes[shown]}, lift {model.lift(outcome, shown):.2f}",
+    )
+    return f'[label={label}, fillcolor="{TINTS[outcome.prediction % len(TINTS)]}"]'
+
+
+def _label(*phrases: str) -> str:
+    """A quoted string in which nothing is an escape or an entity but the breaks between lines."""
+    lines = (
+        line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+        for phrase in phrases
+        for line in textwrap.wrap(printable(phrase), LINE_WIDTH, max_lines=MOST_LINES, placeholder=" …")
+    )
+    return '"' + "\\n".join(lines) + '"'

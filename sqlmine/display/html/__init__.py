@@ -1,0 +1,56 @@
+"""A result as one web page that needs nothing but itself."""
+
+import base64
+import hashlib
+import json
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from sqlmine.display.html import charts
+from sqlmine.display.html.view import View
+from sqlmine.display.terminal import count, counted, percent
+from sqlmine.engines import Dialect
+from sqlmine.model.result import Model
+from sqlmine.text import printable
+
+
+def page(model: Model, dialect: Dialect) -> str:
+    """`dialect` is that of the rules' SQL."""
+    style, script = _asset("page.css"), _asset("page.js")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    template = _environment().get_template("page.html")
+    written = template.render(
+        model=model, view=View(model, dialect), style=style, script=script, script_digest=digest
+    )
+    # In ASCII the page survives a shell that redirects it in another encoding than UTF-8.
+    return written.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _asset(name: str) -> Markup:
+    """Assets must be ASCII: a character reference means nothing within <style> and <script>."""
+    return Markup(files(__name__).joinpath(name).read_text(encoding="ascii"))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__name__, ""),
+        autoescape=True,
+        finalize=_visible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number=count, counted=counted, percent=percent, short=charts.short_number, json=json.dumps
+    )
+    environment.globals["charts"] = charts
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Escaping deals with markup. Control characters would still vanish, or reorder the text around them."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value

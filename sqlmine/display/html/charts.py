@@ -1,0 +1,34 @@
+"""Where things go in the page's charts. Places are shares of an axis, from 0 to 1."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+TICKS = 5
+
+
+@dataclass(frozen=True)
+class Axis:
+    ticks: tuple[float, ...]
+
+    def place(self, value: float) -> float:
+        """An open range, such as `over 50`, runs to the end of the axis."""
+        first, last = self.ticks[0], self.ticks[-1]
+        return min(max((value - first) / (last - first), 0), 1)
+
+
+def axis(values: Sequence[float], least_step: float = 0) -> Axis:
+    """An axis with round ticks that spans the finite values."""
+    finite = [value for value in values if math.isfinite(value)] or [0]
+    low, high = min(finite), max(finite)
+    rough = max(high / TICKS - low / TICKS, least_step) or abs(high) or 1
+    magnitude = 10.0 ** math.floor(math.log10(rough))
+    step = next((times * magnitude for times in (1, 2, 5) if times * magnitude >= rough), 10 * magnitude)
+    first, last = math.floor(low / step), math.ceil(high / step)
+    if first == last:
+        first -= 1
+    return Axis(tuple(tick * step for tick in range(first, last + 1)))
+
+
+def short_number(number: float) -> str:
+    return f"{number:,.0f}" if 1e3 <= abs(number) < 1e15 else f"{number:.4g}"

@@ -1,9 +1,12 @@
-"""Database URLs, and keeping their secrets out of all that is shown or stored."""
+"""Paths and database URLs, and keeping secrets out of all that is shown or stored."""
 
+import os
 import re
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import unquote
 
-from sqlmine.errors import DatabaseError, first_line
+from sqlmine.errors import DatabaseError, SqlmineError, first_line
 
 SCHEME = re.compile(r"(?:jdbc:)?([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
 SECRETS = (
@@ -17,6 +20,17 @@ HIDDEN = "***"
 def scheme_of(database: object) -> str | None:
     found = SCHEME.match(database) if isinstance(database, str) else None
     return found[1].lower() if found else None
+
+
+def local_path(typed: str | Path) -> Path:
+    """The path with `~` expanded. As in a shell, `~name` stays as it is if there is no such user."""
+    path = Path(typed)
+    with suppress(UnicodeEncodeError):
+        if b"\0" not in os.fsencode(path):
+            with suppress(RuntimeError):
+                path = path.expanduser()
+            return path
+    raise SqlmineError(f"{shown_address(str(typed))!a} holds a character that no path can.")
 
 
 def shown_address(address: str) -> str:

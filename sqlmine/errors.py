@@ -17,6 +17,8 @@ class DatabaseError(SqlmineError):
 
 def match_name(typed: str, names: Iterable[str]) -> str | None:
     """The name that `typed` means: itself, or the only one that differs in case or Unicode form."""
+    if not isinstance(typed, str):
+        raise SqlmineError(f"A name must be text, not {typed!r}.")
     names = list(names)
     if typed in names:
         return typed
@@ -45,6 +47,16 @@ def _suggestion(kind: str, typed: str, names: list[str]) -> str:
 
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def require_unicode(text: str) -> None:
+    """Bytes of a command line that are not in its encoding arrive as surrogates, which no driver takes."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise SqlmineError(
+            f"The character {text[error.start]!a} is not valid Unicode. Check the terminal's encoding."
+        ) from None
 
 
 def first_line(error: BaseException) -> str:

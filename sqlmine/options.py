@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import date
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Self
+from types import UnionType
+from typing import Any, Self, get_args, get_origin
 
-from sqlmine.errors import SqlmineError, find_name
+from sqlmine.errors import SqlmineError, find_name, require_unicode
 from sqlmine.limits import MAX_DEPTH, MAX_FOLDS
 
 SELECTIONS = ("characteristic", "published", "none")
@@ -17,17 +19,42 @@ FUZZY_METHODS = ("fuzzy-dependency", "fuzzy-distance")
 SELECT_METHODS = ("g3", "rough", *FUZZY_METHODS)
 RULE_METHODS = ("tree", "rough")
 WRAPPERS = ("tree", "bayes", "none")
-FORMATS = ("text", "sql", "query")
+FORMATS = ("text", "sql", "query", "html", "dot")
 DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
 DATE_ORDERS = ("dmy", "mdy")
 DECIMAL_MARKS = ("point", "comma")
+
+TYPE_WORDS = {
+    bool: "True or False",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    Path: "a path",
+    Sequence: "a list of texts",
+    Mapping: "a dict of numbers",
+}
 
 Names = str | Sequence[str]
 """Column names: a list, or one text with commas between them."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConnectOptions:
+class Options:
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """From keyword arguments, among which None stands for the default."""
+        types, chosen = {field.name: field.type for field in fields(cls)}, {}
+        for typed, value in given.items():
+            if value is not None:
+                name = find_name("option", typed, types)
+                chosen[name] = _native(value)
+                if not _fits(chosen[name], types[name]):
+                    raise SqlmineError(f"The option {name} takes {_described(types[name])}, not {value!r}.")
+        return cls(**chosen)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConnectOptions(Options):
     """How to open a database or read a file."""
 
     read_only: bool = False
@@ -43,7 +70,7 @@ class ConnectOptions:
         if self.decimal is not None:
             require_choice("decimal", self.decimal, DECIMAL_MARKS)
         if self.memory_limit is not None and not re.fullmatch(
-            r"(?i)\d+(\.\d+)? ?[MGT]i?B", self.memory_limit
+            r"(?ai)\d+(\.\d+)? ?[MGT]i?B", str(self.memory_limit)
         ):
             raise SqlmineError(
                 f"--memory-limit takes a size such as 500MB or 2GB, not '{self.memory_limit}'."
@@ -51,7 +78,7 @@ class ConnectOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProfileOptions:
+class ProfileOptions(Options):
     """Which columns to read, and as what."""
 
     vocabulary: str | Path | None = None
@@ -63,14 +90,6 @@ class ProfileOptions:
     nominal: Names = ()
     numeric: Names = ()
     selection: str = "characteristic"
-
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Self:
-        """From keyword arguments, among which None stands for the default."""
-        known = [field.name for field in fields(cls)]
-        return cls(
-            **{find_name("option", name, known): value for name, value in given.items() if value is not None}
-        )
 
     def __post_init__(self) -> None:
         require_choice("selection", self.selection, SELECTIONS)
@@ -227,8 +246,40 @@ def require_whole(option: str, value: object, least: int, most: float = math.inf
         raise SqlmineError(f"--{option} takes a whole number {bounds}, not {value!r}.")
 
 
+def _native(value: object) -> object:
+    """As a built-in type, since callers also hold NumPy's numbers, pandas' indexes, sets and dates."""
+    if isinstance(value, str | date):
+        require_unicode(text := str(value))
+        return text
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return int(value) if isinstance(value, Integral) else float(value)
+    if isinstance(value, Mapping):
+        return {key: _native(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        return _native(value.tolist())
+    return tuple(map(_native, value)) if isinstance(value, Iterable) else value
+
+
+def _fits(value: object, annotation: Any) -> bool:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is UnionType:
+        return any(_fits(value, one) for one in arguments)
+    if origin is Mapping:
+        return isinstance(value, Mapping) and all(_fits(item, arguments[1]) for item in value.values())
+    if origin is Sequence:
+        return isinstance(value, Sequence) and all(_fits(item, arguments[0]) for item in value)
+    if isinstance(value, bool):
+        return annotation is bool
+    return isinstance(value, int | float if annotation is float else annotation)
+
+
+def _described(annotation: Any) -> str:
+    kinds = (get_origin(one) or one for one in get_args(annotation) or [annotation])
+    return " or ".join(TYPE_WORDS[kind] for kind in kinds if kind in TYPE_WORDS)
+
+
 def _plain(value: object) -> object:
-    if isinstance(value, Path | date):
+    if isinstance(value, Path):
         return str(value)
     if isinstance(value, Mapping):
         return {str(key): float(number) for key, number in value.items()}

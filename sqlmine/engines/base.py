@@ -15,7 +15,7 @@ from sqlmine.engines.catalog import Column, Keys, TableEntry
 from sqlmine.engines.causes import explained
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.engines.shelf import Shelf
-from sqlmine.errors import DatabaseError, first_line
+from sqlmine.errors import DatabaseError, first_line, require_unicode
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
 
@@ -134,6 +134,7 @@ class Engine(ABC):
     @contextmanager
     def running(self, sql: str) -> Iterator[None]:
         """Announce a statement, and turn what the driver raises into a `DatabaseError`."""
+        require_unicode(sql)
         self.observer.statement(sql)
         try:
             yield

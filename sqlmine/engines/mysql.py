@@ -126,7 +126,7 @@ class MySQL(Engine):
         self.driver_errors = (pymysql.MySQLError,)
         self._unbuffered = pymysql.cursors.SSCursor
         try:
-            self._connect = partial(pymysql.connect, **_arguments(url), charset="utf8mb4", autocommit=True)
+            self._connect = partial(pymysql.connect, **url_arguments(url), charset="utf8mb4", autocommit=True)
             self._connection = self._connect()
         except (pymysql.MySQLError, OSError, ValueError) as error:
             raise refused(url, error) from None
@@ -243,13 +243,21 @@ def connect(url: str, observer: Observer, options: ConnectOptions) -> Engine:
     return MySQL(url, observer)
 
 
-def _arguments(url: str) -> dict[str, Any]:
-    parts = urlsplit(url)
+def url_arguments(url: str) -> dict[str, Any]:
+    try:
+        parts = urlsplit(url)
+        port = parts.port or 0
+    except ValueError:
+        # The parser's own message may quote a part of the password.
+        raise SqlmineError(
+            f"Cannot connect to {shown_address(url)}: its host or port is malformed. "
+            "In a password, write / ? # [ ] as %2F %3F %23 %5B %5D."
+        ) from None
     if not parts.path.strip("/"):
         raise SqlmineError("The URL must name a database, as in mysql://user@host/shop.")
     return {
         "host": parts.hostname,
-        "port": parts.port or 0,
+        "port": port,
         "user": unquote(parts.username or "") or None,
         "password": unquote(parts.password or "") or os.environ.get("MYSQL_PWD", ""),
         "database": unquote(parts.path.strip("/")),

@@ -5,10 +5,10 @@ from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 
-from sqlmine.addresses import scheme_of, shown_address
+from sqlmine.addresses import local_path, scheme_of, shown_address
 from sqlmine.engines.base import Engine
 from sqlmine.engines.dialect import Dialect
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, require_unicode
 from sqlmine.observer import Observer
 from sqlmine.options import DIALECTS, ConnectOptions, require_choice
 
@@ -58,10 +58,12 @@ def open_engine(
     database: object, observer: Observer, options: ConnectOptions, *, create: bool = False
 ) -> Engine:
     """Only with `create` may a missing file be taken for an empty database."""
+    if isinstance(database, str):
+        require_unicode(database)
     if scheme := scheme_of(database):
         return _open_server(scheme, str(database), observer, options)
     if isinstance(database, str | Path):
-        return _open_path(Path(database).expanduser(), observer, options, create=create)
+        return _open_path(local_path(database), observer, options, create=create)
 
     from duckdb import DuckDBPyConnection
 
@@ -102,9 +104,9 @@ def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, creat
         )
     if not exists and path.suffix.lower() in (".csv", ".tsv", ".txt", ".parquet", ".json", ".jsonl", ".xlsx"):
         raise SqlmineError(f"--store needs a database, not a {path.suffix} file. Name a new .duckdb file.")
-    if head == b"SQLite format 3\0" or (
-        not head and not options.read_only and path.suffix in SQLITE_SUFFIXES
-    ):
+    # An empty file is an SQLite database whose first transaction never ended.
+    is_blank = not head and (path.is_file() or not options.read_only)
+    if head == b"SQLite format 3\0" or (is_blank and path.suffix in SQLITE_SUFFIXES):
         from sqlmine.engines.sqlite import SQLite
 
         _refuse_memory_limit(options)
@@ -128,5 +130,5 @@ def _refuse_memory_limit(options: ConnectOptions) -> None:
 
 def _same(first: object, second: object) -> bool:
     if isinstance(first, str | Path) and isinstance(second, str | Path) and not scheme_of(first):
-        return Path(first).expanduser().resolve() == Path(second).expanduser().resolve()
+        return local_path(first).resolve() == local_path(second).resolve()
     return first is second or (isinstance(first, str) and first == second)

@@ -39,7 +39,7 @@ class Language:
 def read_language(text: str) -> Language:
     try:
         document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:  # also of a number or nesting too large for Python
         raise SqlmineError(f"It is not valid TOML: {error}") from error
     _only(document, SECTIONS, "section")
 

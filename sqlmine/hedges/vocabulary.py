@@ -8,6 +8,7 @@ from importlib.resources import files
 from itertools import product
 from pathlib import Path
 
+from sqlmine.addresses import local_path
 from sqlmine.errors import SqlmineError
 from sqlmine.hedges.algebra import NEUTRAL, Word
 from sqlmine.hedges.language import BASIC_HEDGES, Language, Stated, read_language
@@ -50,6 +51,8 @@ class Vocabulary:
             for text, meaning in language.words.items():
                 if (meant := self.read(meaning)) is None:
                     raise SqlmineError(f"'{text}' is said to mean '{meaning}', which is not a known word.")
+                if len(meant.word.hedges) > MAX_HEDGES:
+                    raise SqlmineError(f"'{text}' comes to over {MAX_HEDGES} hedges. Give it fewer.")
                 self._bare[squeezed(text)] = replace(meant, text=text)
 
     def read(self, text: str) -> Reading | None:
@@ -98,7 +101,7 @@ def load_vocabulary(path: str | Path | None = None) -> Vocabulary:
     if path is None:
         return Vocabulary(languages)
     try:
-        return Vocabulary([*languages, read_language(Path(path).expanduser().read_text("utf-8-sig"))])
+        return Vocabulary([*languages, read_language(local_path(path).read_text("utf-8-sig"))])
     except (OSError, UnicodeError, SqlmineError) as error:
         raise SqlmineError(
             f"Cannot use the vocabulary {path}. {getattr(error, 'strerror', error)}"

@@ -1,13 +1,16 @@
 """Class weights: how much a mistake on each class counts."""
 
-import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from sqlmine.errors import SqlmineError, find_name
+from sqlmine.limits import MAX_CLASS_WEIGHT
 from sqlmine.table.counts import Floats
+
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 Weighing = Callable[[Floats], Floats]
 """From a training set's rows per class to the weight of a row of each class. The total stays the same."""
@@ -27,13 +30,13 @@ def _normalised(weights: Floats, rows: Floats) -> Floats:
     return weights * (float(rows.sum()) / total) if total else np.ones(len(rows))
 
 
-def _pairs(text: str) -> dict[str, str]:
+def _pairs(text: str) -> dict[str, float]:
     """`LABEL=WEIGHT,...`, where a label may hold commas and equals signs, as `<=50K` does."""
     pairs, pending = {}, ""
     for part in text.split(","):
         label, equals, weight = (pending + part).rpartition("=")
-        if equals and weight.strip().replace(".", "", 1).lstrip("-").isdecimal():
-            pairs[label.strip()], pending = weight, ""
+        if equals and NUMBER.fullmatch(weight.strip()):
+            pairs[label.strip()], pending = float(weight.strip()), ""
         else:
             pending += part + ","
     if pending:
@@ -41,7 +44,12 @@ def _pairs(text: str) -> dict[str, str]:
     return pairs
 
 
-def _positive(label: object, weight: float | str) -> float:
-    if not 0 < float(weight) < math.inf:
+def _positive(label: object, weight: float) -> float:
+    if not weight > 0:
         raise SqlmineError(f"The weight of class '{label}' must be above zero, not {weight}.")
+    if not 1 / MAX_CLASS_WEIGHT <= weight <= MAX_CLASS_WEIGHT:
+        raise SqlmineError(
+            f"The weight of class '{label}' must lie between 1/{MAX_CLASS_WEIGHT:,} and "
+            f"{MAX_CLASS_WEIGHT:,}. Only the ratios matter, so scale the weights."
+        )
     return float(weight)

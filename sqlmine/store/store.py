@@ -39,7 +39,7 @@ class Store:
         if name is None:
             if replace:
                 raise SqlmineError("--replace needs --name, to say which model to replace.")
-        elif not name or name != name.strip() or len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        elif not _is_fit_name(name):
             raise SqlmineError(
                 f"A name needs 1 to {MAX_NAME_LENGTH} printable characters, and no space at either end."
             )
@@ -128,3 +128,8 @@ class Store:
         ]
         stem, taken = "_".join(filter(None, parts)) or model.kind, self.names()
         return next(name for number in count(1) if (name := f"{stem}_{number}") not in taken)
+
+
+def _is_fit_name(name: object) -> bool:
+    is_plain = isinstance(name, str) and name.isprintable() and name == name.strip()
+    return is_plain and 0 < len(str(name)) <= MAX_NAME_LENGTH

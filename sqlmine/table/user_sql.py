@@ -2,7 +2,9 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
 
 import sqlglot
 from sqlglot import TokenType, exp
@@ -10,9 +12,14 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from sqlmine.engines import Dialect
 from sqlmine.errors import SqlmineError, find_name, match_name
+from sqlmine.limits import MAX_NESTING, MAX_SQL_LENGTH
 
 WRITES = (exp.DML, exp.Create, exp.Drop, exp.Alter, exp.Into, exp.Lock, exp.Command)
-QUOTED_OR_DOTTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|(?P<dotted>\w+(\.\w+)+)""")
+NESTING_STEPS = {
+    **dict.fromkeys([TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE], 1),
+    **dict.fromkeys([TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END], -1),
+}
+QUOTED_OR_DOTTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|(?P<dotted>\b\w+(\.\w+)+)""")
 
 # sqlglot warns of statements that it does not know. Those are refused here, with a message of our own.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -20,6 +27,7 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 def checked_query(text: str, dialect: Dialect) -> str:
     """`text` without any closing semicolon or comment, if it is one SELECT that only reads."""
+    _check_size(text, dialect, "query")
     statement = _parse(text, dialect, "query")
     if not isinstance(statement, exp.Query) or statement.find(*WRITES):
         raise SqlmineError("TABLE must be a table, a view or one SELECT that only reads. Nothing was run.")
@@ -32,6 +40,7 @@ def checked_expression(
     text: str, table: str, columns: Sequence[str], dialect: Dialect
 ) -> tuple[str, list[str]]:
     """An expression over one row of `table` as SQL, and the columns that it reads."""
+    _check_size(text, dialect, "expression")
     expression = _parse(_with_dotted_names_quoted(text, columns, dialect), dialect, "expression")
     if not isinstance(expression, exp.Condition | exp.Interval) or expression.find(
         exp.Query, exp.Star, exp.AggFunc, *WRITES
@@ -48,7 +57,8 @@ def checked_expression(
         name = match_name(dotted, columns) or find_name("column", column.name if is_own else dotted, columns)
         column.replace(exp.column(name, quoted=True))
         read.append(name)
-    return holder.sql(dialect.sqlglot_name, comments=False), read
+    with _reading("expression"):
+        return holder.sql(dialect.sqlglot_name, comments=False), read
 
 
 def is_condition(sql: str, dialect: Dialect) -> bool:
@@ -66,18 +76,41 @@ def _with_dotted_names_quoted(text: str, columns: Sequence[str], dialect: Dialec
     return QUOTED_OR_DOTTED.sub(quoted, text)
 
 
-def _parse(text: str, dialect: Dialect, noun: str) -> exp.Expr:
+def _check_size(text: str, dialect: Dialect, noun: str) -> None:
+    """Judged by tokens, which sqlglot finds without the recursion that its parser needs."""
+    if len(text) > MAX_SQL_LENGTH:
+        raise SqlmineError(
+            f"The {noun} has {len(text):,} characters and the limit is {MAX_SQL_LENGTH:,}. Put it in a view."
+        )
+    with _reading(noun):
+        tokens = sqlglot.tokenize(text, dialect.sqlglot_name)
+    depth = max(accumulate((NESTING_STEPS.get(token.token_type, 0) for token in tokens), initial=0))
+    if depth > MAX_NESTING:
+        raise SqlmineError(
+            f"The {noun} is nested {depth:,} deep and the limit is {MAX_NESTING}. Put it in a view."
+        )
+
+
+@contextmanager
+def _reading(noun: str) -> Iterator[None]:
+    """Turn what sqlglot raises into a message."""
     try:
-        parsed = sqlglot.parse(text, dialect.sqlglot_name)
-    except SqlglotError as error:
+        yield
+    except (SqlglotError, RecursionError) as error:
+        # Long chains of operators, such as NOT NOT NOT, nest without brackets.
+        if isinstance(error.__cause__ or error, RecursionError):
+            raise SqlmineError(f"The {noun} is nested too deeply. Put it in a view.") from None
         near = (
             f" near '{error.errors[0]['highlight']}'"
             if isinstance(error, ParseError) and error.errors
             else ""
         )
         raise SqlmineError(f"Cannot read the {noun}{near}. Check its SQL, or put it in a view.") from error
-    except RecursionError as error:
-        raise SqlmineError(f"The {noun} is nested too deeply. Put it in a view.") from error
+
+
+def _parse(text: str, dialect: Dialect, noun: str) -> exp.Expr:
+    with _reading(noun):
+        parsed = sqlglot.parse(text, dialect.sqlglot_name)
     statements = [one for one in parsed if one is not None and not isinstance(one, exp.Semicolon)]
     if len(statements) != 1:
         raise SqlmineError(f"The {noun} must be one statement, not {len(statements)}. Nothing was run.")

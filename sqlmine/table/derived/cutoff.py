@@ -1,7 +1,8 @@
 """The moment at which a row's class is to be foretold. What happens later must not be learned from."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Self
 
 from sqlmine.engines import Dialect
@@ -30,10 +31,10 @@ class Cutoff:
     def __str__(self) -> str:
         return str(self.column or self.moment).removesuffix(" 23:59:59")
 
-    def passed(self, dialect: Dialect, date: str, column: str | None) -> str:
-        """Whether the SQL `date` is later. `column` is the SQL of the cutoff's column, if it has one."""
+    def passed(self, dialect: Dialect, moment: str, column: str | None) -> str:
+        """Whether the SQL `moment` is later. `column` is the SQL of the cutoff's column, if it has one."""
         limit = column or dialect.literal(str(self.moment), ValueType.TIMESTAMP)
-        return " > ".join(dialect.comparable(side, ValueType.TIMESTAMP) for side in (date, limit))
+        return " > ".join(dialect.comparable(side, ValueType.TIMESTAMP) for side in (moment, limit))
 
     def later_shares(self, source: Source) -> dict[str, float]:
         """For each of the source's date columns that is ever later, the share of the rows in which it is."""
@@ -48,12 +49,17 @@ class Cutoff:
         return {name: count / rows for name, count in zip(dates, later, strict=True) if count}
 
 
-def checked_moment(text: str) -> str:
+def checked_moment(given: str | date) -> str:
     """A date by itself stands for the end of that day."""
+    text = str(given)
+    with suppress(ValueError):
+        return f"{date.fromisoformat(text)} 23:59:59"
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise SqlmineError(
             f"--as-of takes a column of dates, or a date such as 2024-06-30, not '{text}'."
         ) from None
-    return moment.strftime("%Y-%m-%d ") + (moment.strftime("%H:%M:%S") if ":" in text else "23:59:59")
+    if moment.tzinfo:
+        raise SqlmineError(f"--as-of {text}: leave out the time zone, and give the time as the table would.")
+    return moment.isoformat(" ", "seconds")

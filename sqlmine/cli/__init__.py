@@ -1,5 +1,8 @@
 """The command line: options and printing over the API. The rest of sqlmine loads only once a command runs."""
 
+import errno
+import os
+import sys
 from typing import Any
 
 import click
@@ -8,6 +11,8 @@ from sqlmine.addresses import shown_address
 from sqlmine.cli import columns, mining, stored
 from sqlmine.errors import SqlmineError
 from sqlmine.text import printable
+
+DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 class Mistake(click.ClickException):
@@ -20,12 +25,26 @@ class Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if sys.stdout is None:
+            raise Mistake("Standard output is closed. To discard the result, send it to /dev/null.")
         try:
-            return super().invoke(ctx)
+            outcome = super().invoke(ctx)
+            sys.stdout.flush()  # a write that fails as Python exits could no longer be reported
+        except OSError as error:
+            if error.errno not in DISK_FULL:
+                raise  # click ends quietly on a broken pipe
+            _discard_output()
+            raise Mistake("The disk is full, so the output is incomplete. Free some space.") from error
         except SqlmineError as error:
             raise Mistake(printable(shown_address(str(error)))) from error
         except click.UsageError as error:
             raise Mistake(f"{printable(shown_address(error.format_message()))} See --help.") from error
+        return outcome
+
+
+def _discard_output() -> None:
+    """Or else Python would try once more, as it exits, to write what is buffered."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(

@@ -10,6 +10,7 @@ CAUSES = {
     r"No space left|File too large|disk is full|table .* is full|Disk full|Disk quota": (
         "The disk is full, and nothing was stored. Free some space, or use --store on another disk."
     ),
+    r"disk I/O error": "The disk is full or failing, and nothing was stored. Use --store on another disk.",
     r"permission denied to create temporary|cannot execute CREATE TABLE AS|Access denied .* to database": (
         "This role needs the right to read the database and to make temporary tables in it."
     ),

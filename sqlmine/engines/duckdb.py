@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self, TypeVar
 
 import duckdb
@@ -120,6 +121,8 @@ class DuckDB(Engine):
     def open(cls, path: Path | None, observer: Observer, options: ConnectOptions) -> Self:
         """Open or create a file; with no path, a database in memory."""
         try:
+            if path and not path.exists():
+                _create_whole(path)
             connection = (
                 duckdb.connect(path.absolute(), read_only=options.read_only) if path else duckdb.connect()
             )
@@ -203,3 +206,12 @@ class DuckDB(Engine):
         self._caller.shutdown()
         if not self._borrowed:
             self.connection.close()
+
+
+def _create_whole(path: Path) -> None:
+    """Make an empty database aside, since a file that is cut off in its header can never be opened."""
+    # Another process may have been first. Where there are no hard links, connecting makes the file.
+    with suppress(OSError), TemporaryDirectory(prefix=".sqlmine", dir=path.absolute().parent) as folder:
+        draft = Path(folder, "empty.duckdb")
+        duckdb.connect(draft).close()
+        path.hardlink_to(draft)

@@ -3,7 +3,7 @@
 import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlmine.engines.base import Engine, Row
@@ -115,6 +115,8 @@ class SQLite(Engine):
 
     def __init__(self, path: Path, observer: Observer, options: ConnectOptions) -> None:
         super().__init__(str(path), observer)
+        if options.read_only:
+            _recover(path)
         uri = f"{path.absolute().as_uri()}?mode={'ro' if options.read_only else 'rwc'}"
         try:
             self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=LOCK_SECONDS)
@@ -185,6 +187,14 @@ class SQLite(Engine):
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _recover(path: Path) -> None:
+    """Have SQLite undo what a killed writer left half done. A read-only connection cannot, and would fail."""
+    if Path(f"{path.resolve()}-journal").exists():
+        uri = f"{path.absolute().as_uri()}?mode=rw"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True, timeout=0)) as connection:
+            connection.execute("PRAGMA schema_version")
 
 
 def _value_type(kinds: set[str], declared: str) -> ValueType:

@@ -1,0 +1,97 @@
+"""Stores of every released format, kept as SQL text, must open in every later release."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from sqlmine.store.schema import FORMAT_VERSION
+from tests.support import rule_texts
+
+FIXTURES = Path(__file__).parent / "fixtures"
+NEW_LOANS = (
+    "INSERT INTO loans VALUES (101, 1, 'very very high', 30, 20, 'yes'), (102, 3, '35', 10, 0, 'no'),"
+    " (103, 2, 'low', 50, 40, 'yes'), (104, 4, 'high', 90, 0, 'no')"
+)
+
+
+@pytest.fixture
+def format_1(site):
+    script = (FIXTURES / "store_format_1.sql").read_text(encoding="utf-8")
+    if site.name == "sqlite":
+        with closing(sqlite3.connect(site.address)) as connection:
+            connection.executescript(script)
+        # The SQL that these models hold reads the same in both engines.
+        site.run("UPDATE sqlmine_models SET dialect = 'sqlite'")
+    else:
+        site.run(script)
+    with site.connect() as db:
+        yield db
+
+
+pytestmark = pytest.mark.parametrize(
+    "site",
+    [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("duckdb", "sqlite")],
+    indirect=True,
+)
+
+
+def test_todays_format_has_a_fixture_and_can_be_written_beside_it(format_1):
+    assert (FIXTURES / f"store_format_{FORMAT_VERSION}.sql").exists()
+    assert sorted(format_1.store.names()) == ["dependencies", "rules", "selection", "tree"]
+    assert format_1.tree("loans", target="granted", folds=0).name == "loans_granted_1"
+    for name in format_1.store.names():
+        assert name in format_1.show(name)
+        format_1.drop(name)
+    assert not [table for table in format_1.engine.tables() if table.name.startswith("sqlmine_copy")]
+
+
+def test_a_tree_opens_whole(format_1):
+    tree = format_1.model("tree")
+    assert rule_texts(tree) == [
+        ("debt <= 10 and region.coast <> 'west' and income <= 40 (low or below)", "no", 9),
+        ("debt <= 10 and region.coast <> 'west' and income > 40 (high or above)", "yes", 9),
+        ("debt <= 10 and region.coast = 'west'", "yes", 18),
+        ("debt > 10", "no", 12),
+    ]
+    assert len(tree.terms) == 80
+    assert list(tree.terms.query("row_count > 0")["term"]) == ["very low", "low", "high", "very high"]
+    assert [join.parent for join in tree.model.joins] == [("regions",)]
+    assert (tree.model.row_count, len(tree.nodes)) == (48, 7)
+    assert tree.validation.confusion.cells == ((21, 0), (1, 26))
+
+
+def test_a_tree_predicts(format_1):
+    format_1.engine.execute(NEW_LOANS)
+    scored = format_1.predict("tree", "loans").set_index("loan_id").loc[101:104]
+    assert list(scored["prediction"]) == ["yes", "no", "yes", "no"]
+    assert list(scored["rule"]) == [2, 1, 3, 4]
+    assert format_1.evaluate("tree", "loans").accuracy == 1
+
+
+def test_a_rule_set_opens_and_predicts(format_1):
+    rules = rule_texts(format_1.model("rules"))
+    assert (len(rules), rules[6], rules[-1]) == (18, ("region_id = 3", "no", 10), ("any other row", "yes", 0))
+    assert format_1.evaluate("rules", "loans").accuracy == pytest.approx(34 / 48)
+
+
+def test_dependencies_open(format_1):
+    model = format_1.model("dependencies").model
+    assert [(one.lhs, one.rhs, one.g3) for one in model.dependencies] == [
+        (("owed",), "paid", 0.0625),
+        (("paid",), "owed", 0.25),
+    ]
+    assert model.keys == (("loan_id",),)
+
+
+def test_a_tracked_selection_refreshes(format_1):
+    unchanged = format_1.refresh("selection")
+    assert unchanged.selected == ["owed", "income", "paid"]
+    assert list(unchanged.steps["score"]) == pytest.approx([0.442425, 0.408248, 0.388114], abs=1e-6)
+    assert (unchanged.changes.added, unchanged.changes.removed, unchanged.changes.changed) == (0, 0, 0)
+
+    format_1.engine.execute(NEW_LOANS)
+    format_1.engine.execute("DELETE FROM loans WHERE loan_id = 1")
+    refreshed = format_1.refresh("selection")
+    assert (refreshed.changes.added, refreshed.changes.removed, refreshed.model.row_count) == (4, 1, 51)

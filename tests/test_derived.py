@@ -138,5 +138,37 @@ def test_scoring_counts_the_children_again_up_to_a_new_date(duck):
         assert set(result.model.tested_columns) == {"orders.count"}
         assert db.evaluate(result.name, "customers").accuracy == 1
         assert not result.predict("customers", as_of="2024-01-15")["prediction"].any()
+        duck.run("INSERT INTO orders SELECT 1000 + r, 59, DATE '2025-06-01', 1, 1 FROM range(9) AS q(r)")
+        newest = result.predict("customers").set_index("id")["prediction"]
+        assert newest[59]
+        assert db.evaluate(result.name, "customers").accuracy == 1
         with pytest.raises(SqlmineError, match="a date such as"):
             result.predict("customers", as_of="soon")
+
+
+def test_copies_of_the_source_are_not_counted_as_children(duck):
+    shop(duck)
+    duck.run("CREATE TABLE archive AS SELECT id AS customer_id, CAST(y AS INTEGER) AS flag FROM customers")
+    with duck.connect() as db:
+        db.tree("orders", target="quantity > 2", folds=0).predict("orders", into="scored")
+        found = kept(db.profile("customers", "y", join=True, selection="none"))
+        queried = db.profile("SELECT * FROM customers", "y", join=True)
+    assert {name.partition(".")[0] for name in found} == {"id", "called", "complaints", "orders"}
+    assert any("No child rows are counted" in note for note in queried.model.notes)
+
+
+def test_the_days_between_two_dates_that_the_target_reads_are_not_derived(duck):
+    table = dated()
+    table["due"] = [moment.date() + timedelta(7 + at % 2 * 7) for at, moment in enumerate(table["start"])]
+    with duck.holding(table) as db:
+        found = db.profile("t", "due > start + INTERVAL 10 DAY AND id > 5", time="start")
+    assert "start.days_to_due" not in roles(found)
+
+
+def test_a_view_over_dates_that_are_still_empty_scores_those_that_come_later(site):
+    table = dated()
+    site.load("fresh", {"start": [None]})
+    with site.holding(table | {"y": [moment.weekday() > 4 for moment in table["start"]]}) as db:
+        db.tree("t", target="y", folds=0).predict("fresh", view="scored")
+    site.run("INSERT INTO fresh VALUES ('2030-06-01 00:00:00')")
+    assert sorted(bool(label) for (label,) in site.run("SELECT prediction FROM scored")) == [False, True]

@@ -47,7 +47,7 @@ def test_rare_segments_stay_and_noise_does_not(duck):
     ) as db:
         assert rule_texts(db.rules("t", target="y", folds=0)) == [
             ("plan = 'trial'", "0", 50),
-            ("any row", "0", 950),
+            ("any other row", "0", 950),
         ]
         assert len(db.rules("t", target="z", folds=0).model.rules) == 1
 

@@ -45,7 +45,7 @@ def connect(
     Results are stored in it, or else in `store`, and then `database` is only read.
     `options` are those of `ConnectOptions`.
     """
-    return Database(*open_engines(database, store, observer or Observer(), ConnectOptions(**options)))
+    return Database(*open_engines(database, store, observer or Observer(), ConnectOptions.of(options)))
 
 
 class Database:
@@ -211,7 +211,9 @@ class Database:
         explain: bool = False,
     ) -> Scored:
         """The query behind `predict`, whose rows can be read one at a time."""
-        return score(self._loaded(model).as_of(as_of), self._to_score(table), positive, explain=explain)
+        loaded = self._loaded(model)
+        dated = loaded.as_of(as_of) if as_of else loaded.up_to_now()
+        return score(dated, self._to_score(table), positive, explain=explain)
 
     def evaluate(
         self, model: str | Result, table: Scorable = None, *, as_of: str | None = None

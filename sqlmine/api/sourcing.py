@@ -22,7 +22,7 @@ class Sourced:
     target: Expression | None = None
     cutoff: Cutoff | None = None
     later: Mapping[str, float] = field(default_factory=dict)
-    """The date columns that pass the cutoff, each with the share of the rows in which it does."""
+    """The dates other than plans that pass the cutoff, each with the share of the rows in which it does."""
     tentative: frozenset[str] = frozenset()
     """The columns that were derived unasked."""
 
@@ -46,13 +46,12 @@ class Sourced:
     def withheld(self) -> dict[str, tuple[Role, str]]:
         """The columns that would give the target away or were not known in time, unless the user insists."""
         read = self.inputs(self.target.reads if self.target else ())
-        late = {name for name in self.later if not naming.names_plan(name)}
         withheld = {}
         for name in self.source.names:
             inputs = self.inputs([name])
             if name not in self.tentative and inputs & read:
                 withheld[name] = (Role.COPY, "built from what the target is computed from")
-            elif inputs & late:
+            elif inputs & self.later.keys():
                 withheld[name] = (Role.LATER, f"not yet known at {self.cutoff}")
         return withheld
 
@@ -66,30 +65,41 @@ def sourced(own: Source, target: str | None, options: ProfileOptions, *, derivin
     if target is not None:
         found = replace(found, target=found.source.expression(target))
     if cutoff := Cutoff.of(found.source, options.time, options.as_of):
-        found = replace(found, cutoff=cutoff, later=cutoff.later_shares(found.source))
+        shares = cutoff.later_shares(found.source)
+        later = {name: share for name, share in shares.items() if not naming.names_plan(name)}
+        found = replace(found, cutoff=cutoff, later=later)
     return _with_derived(found, options) if deriving and found.target and not options.no_derive else found
 
 
 def _with_derived(found: Sourced, options: ProfileOptions) -> Sourced:
+    assert found.target is not None
     names, notes = ColumnNames(found.source.names), list(found.notes)
-    additions: list[Addition] = [*date_columns(_known_dates(found, options), names)]
+    read = found.inputs(found.target.reads)
+    additions: list[Addition] = [
+        column
+        for column in date_columns(_known_dates(found, read, options), names)
+        if len(read.intersection(column.reads)) < 2
+    ]
     if options.joins:
-        additions += child_totals(found.own, found.cutoff, names, notes.append)
+        additions += child_totals(found.own, found.cutoff, read, names, notes.append)
+    if options.as_of and found.cutoff and found.cutoff.moment:
+        notes.append(
+            f"--as-of leaves out dates and child rows after {found.cutoff}, but no row of {found.own.name}. "
+            "For predict, all child rows count unless it gets --as-of too."
+        )
     tentative = frozenset(name for addition in additions for name in addition.adds)
     return replace(found.adding(additions), notes=notes, tentative=tentative)
 
 
-def _known_dates(found: Sourced, options: ProfileOptions) -> list[str]:
+def _known_dates(found: Sourced, read: set[str], options: ProfileOptions) -> list[str]:
     """The dates that can be built on without giving the target away, the cutoff's first.
 
     A plan, such as a due date, is known from the start. It is safe even if the target reads it, provided
     that the target compares it with something that is not: the date of delivery, say.
     """
-    assert found.target is not None
     source, moment = found.source, found.cutoff and found.cutoff.column
-    read = found.inputs(found.target.reads)
     outcomes = {name for name in read if name != moment and not naming.names_plan(name)}
-    unknown = {*(outcomes or read), *(name for name in found.later if not naming.names_plan(name))}
+    unknown = {*(outcomes or read), *found.later}
     unknown.update(source.named(options.exclude, known_only=True))
     dates = [
         one.name

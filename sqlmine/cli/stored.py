@@ -77,7 +77,7 @@ def show(session: Session, model: str, format: str, dialect: str | None) -> None
     if format != "text" and session.as_csv:
         raise SqlmineError(f"--format {format} has no CSV form.")
     if dialect and format == "text":
-        raise SqlmineError("--dialect goes with --format sql or query.")
+        raise SqlmineError("--dialect goes with --format sql, query or html.")
     with session.connected(writing=False) as database:
         result = database.model(model)
     if format == "text":

@@ -107,6 +107,10 @@ class Dialect:
     def text(self, sql: str) -> str:
         return self.cast(sql, ValueType.TEXT)
 
+    def retyped(self, sql: str, value_type: ValueType) -> str:
+        """A column that is empty so far, whatever its type. A view must read what it gets later."""
+        return self.cast(self.text(sql), value_type)
+
     def exact_text(self, sql: str) -> str:
         """Text that compares and sorts byte by byte, whatever the column's type or collation."""
         return self.text(sql)

@@ -71,6 +71,10 @@ class SQLiteDialect(Dialect):
         # LIMIT keeps the rows from being merged into the outer query, where they would get no index.
         return f"(SELECT {columns} FROM (VALUES {self.tuples(rows)}) LIMIT -1) AS {alias}"
 
+    def retyped(self, sql: str, value_type: ValueType) -> str:
+        # Dates are text here, and a cast would make numbers of them.
+        return super().retyped(sql, value_type) if value_type.is_number else sql
+
     def exact_text(self, sql: str) -> str:
         return f"{self.text(sql)} COLLATE BINARY"
 

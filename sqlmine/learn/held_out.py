@@ -17,6 +17,7 @@ from sqlmine.table.coded import CodedTable
 from sqlmine.table.frontier import Share
 
 MOST_RULES = 300
+FEWEST_ROWS = 10
 
 
 def with_held_out_lifts(
@@ -49,7 +50,7 @@ def with_held_out_lifts(
     overall = np.maximum(expected.sum(axis=0), 1e-300) / expected.sum()
     return tuple(
         replace(rule, held_out_lifts=tuple(np.round(row / row.sum() / overall, 9).tolist()))
-        if row.any()
+        if round(row.sum() * table.unit) >= FEWEST_ROWS
         else rule
         for rule, row in zip(rules, expected, strict=True)
     )

@@ -113,6 +113,16 @@ class Model:
         )
         return replace(self, recipe=Recipe(tuple(additions)))
 
+    def up_to_now(self) -> "Model":
+        """The same, but counting all child rows where it learned from those up to a fixed date."""
+        additions = (
+            replace(one, cutoff=None)
+            if isinstance(one, ChildTotals) and one.cutoff and one.cutoff.moment
+            else one
+            for one in self.recipe.additions
+        )
+        return replace(self, recipe=Recipe(tuple(additions)))
+
     @cached_property
     def _with_gaps(self) -> set[str]:
         return {column.name for column in self.columns if column.missing}
@@ -129,7 +139,8 @@ class Model:
         return outcome.share(label) / self.class_shares[label] if self.class_shares[label] else 0.0
 
     def in_words(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
-        return in_words(conditions, self._with_gaps, most_values)
+        otherwise = "any other row" if self.rules[1:] and not self.tree else "any row"
+        return in_words(conditions, self._with_gaps, most_values) or otherwise
 
     def require_rules(self) -> None:
         if not self.rules:

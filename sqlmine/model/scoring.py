@@ -9,10 +9,9 @@ from sqlmine.errors import SqlmineError, find_name, match_name
 from sqlmine.model.conditions import Columns
 from sqlmine.model.expressions import label_sql, rule_number_sql
 from sqlmine.model.result import Model
+from sqlmine.table.naming import ANSWERS
 from sqlmine.table.source import OWN_PREFIX, Source, free_name, table_sql
 from sqlmine.values import ValueType
-
-ANSWERS = ("prediction", "confidence", "rule", "probability")
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,10 @@ def scoring_query(model: Model, dialect: Dialect) -> str:
     added = set(model.recipe.adds)
     own = [column.name for column in model.columns if column.name not in added]
     if model.source_table:
-        rows = model.recipe.leading_to(model.tested_columns, own).sql(
-            dialect, table_sql(dialect, model.source_table)
+        rows = (
+            model.up_to_now()
+            .recipe.leading_to(model.tested_columns, own)
+            .sql(dialect, table_sql(dialect, model.source_table))
         )
     elif dialect.name == model.dialect:
         rows = model.source_sql
@@ -135,12 +136,11 @@ def columns_for(model: Model, source: Source) -> Columns:
             found[name] = (quoted, column.type)
         elif learned is ValueType.LABEL and column.type is ValueType.INTEGER:
             found[name] = (quoted, learned)  # a column of any values may happen to hold only numbers
-        elif source.engine.rows(f"SELECT 1 FROM ({source.sql}) AS source WHERE {quoted} IS NOT NULL LIMIT 1"):
+        elif source.has_values(column.name):
             raise SqlmineError(
                 f"The column {name} is {column.declared_type} in {source.name}, but the model learned it "
                 f"as {learned}. Cast it in a SELECT."
             )
         else:
-            # A file's empty column has no type to speak of.
-            found[name] = (dialect.cast("NULL", learned), learned)
+            found[name] = (dialect.retyped(quoted, learned), learned)
     return found

@@ -6,8 +6,6 @@ from sqlmine.model.conditions import Condition
 from sqlmine.model.scales import Scale
 from sqlmine.values import ValueType
 
-EVERY_ROW = "any row"
-
 
 def in_words(
     conditions: Sequence[Condition], with_gaps: Collection[str], most_values: int | None = None
@@ -19,7 +17,7 @@ def in_words(
         if condition.matches_null and condition.column in with_gaps and condition.among != ():
             phrase = f"({phrase} or missing)" if len(conditions) > 1 else f"{phrase} or missing"
         phrases.append(phrase)
-    return " and ".join(phrases) or EVERY_ROW
+    return " and ".join(phrases)
 
 
 def _phrase(condition: Condition, most_values: int | None) -> str:

@@ -34,13 +34,20 @@ def audit(choice: Choice, table: CodedTable, later: Mapping[str, float], cutoff:
     warnings = [
         *_strong(alone),
         *((name, "is NULL just where the target is") for name in _null_with_target(choice)),
-        *((name, f"is later than {cutoff} in {share:.0%} of the rows") for name, share in later.items()),
+        *(
+            (name, f"is later than {cutoff} in {_percent(share)} of the rows")
+            for name, share in later.items()
+        ),
     ]
     for name, column in choice.columns.items():
         own = "; ".join(
             warning for suspect, warning in warnings if suspect == name and column.role is not Role.TARGET
         )
         choice.columns[name] = replace(column, auc_alone=alone.get(name), warning=own or None)
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
 
 
 def _score_alone(rows: Floats) -> float:

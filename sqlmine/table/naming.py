@@ -7,8 +7,10 @@ CODE_WORDS = frozenset({"code", "zip", "zipcode", "postcode", "postal"})
 CONTACT_WORDS = frozenset(
     {"phone", "telephone", "mobile", "fax", "email", "mail", "address", "street", "url", "homepage"}
 )
+ANSWERS = ("prediction", "confidence", "rule", "probability")
+"""The columns that scoring adds to a table."""
 PLAN_WORDS = frozenset(
-    {"deadline", "due", "expected", "planned", "promised", "requested", "required", "sched", "scheduled"}
+    {"deadline", "due", "expected", "planned", "promised", "required", "sched", "scheduled"}
 )
 MEASURE_WORDS = frozenset(
     {"amount", "balance", "cost", "fee", "income", "price", "revenue", "salary", "total", "value"}

@@ -46,6 +46,12 @@ class Source:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    def has_values(self, name: str) -> bool:
+        column = self.engine.dialect.quote(self.column(name).name)
+        return bool(
+            self.engine.rows(f"SELECT 1 FROM ({self.sql}) AS source WHERE {column} IS NOT NULL LIMIT 1")
+        )
+
     def column(self, typed: str) -> Column:
         return self.columns[self.names.index(find_name("column", typed, self.names))]
 

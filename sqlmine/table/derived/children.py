@@ -103,9 +103,18 @@ def _sum(dialect: Dialect, factors: list[str]) -> str:
 
 
 def child_totals(
-    source: Source, cutoff: Cutoff | None, names: ColumnNames, note: Callable[[str], None]
+    source: Source,
+    cutoff: Cutoff | None,
+    withheld: Collection[str],
+    names: ColumnNames,
+    note: Callable[[str], None],
 ) -> list[ChildTotals]:
-    """For the tables whose keys lead to the source, which must be a table itself."""
+    """For the tables whose keys lead to the source, which must be a table itself.
+
+    Columns named like the `withheld` ones may be copies of them, and are not summed.
+    """
+    if source.table is None:
+        note("No child rows are counted: that needs a table as the source, not a query.")
     found: list[ChildTotals] = []
     for link in _links_to(source):
         child, name = link.child, link.child.name
@@ -113,7 +122,11 @@ def child_totals(
             (one.name for one in child.columns if one.type.is_moment and not naming.names_plan(one.name)),
             None,
         )
-        if cutoff and not (date or _is_part_of(link)):
+        if set(child.names) >= set(naming.ANSWERS):
+            note(f"{name} is not counted: it holds a model's predictions.")
+        elif link.known is Known.FOUND and (met := link.overlap()).keys == met.rows:
+            note(f"{name} is not counted: with one row for each key, it may be a copy of {source.name}.")
+        elif cutoff and not (date or _is_part_of(link)):
             note(f"{name} is not counted: no date in it shows which of its rows were known by {cutoff}.")
         elif cutoff and date and cutoff.column and cutoff.column not in source.names:
             note(f"{name} is not counted: that needs a column of {source.name} itself for --time or --as-of.")
@@ -121,7 +134,9 @@ def child_totals(
             note(f"{name} is not counted: the limit is {MOST_CHILDREN} tables.")
         else:
             assert child.table is not None
-            totals = {names.new(child.table.path[-1], label): factors for label, factors in _totals(link)}
+            totals = {
+                names.new(child.table.path[-1], label): factors for label, factors in _totals(link, withheld)
+            }
             dated = (date, cutoff) if cutoff and date else (None, None)
             found.append(ChildTotals(child.table.path, link.pairs, totals, *dated))
     return found
@@ -158,13 +173,13 @@ def _is_part_of(link: Link) -> bool:
     return any(re.fullmatch(f"{re.escape(noun)}s?(line|item|detail|position)s?", called) for noun in nouns)
 
 
-def _totals(link: Link) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _totals(link: Link, withheld: Collection[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
     keys = link.child.keys
     keyed = {*link.columns, *keys.primary, *(name for key in keys.foreign for name in key.columns)}
     numbers = [
         one.name
         for one in link.child.columns
-        if one.type.is_number and one.name not in keyed
+        if one.type.is_number and one.name not in keyed and not match_name(one.name, withheld)
         if not (naming.names_identifier(one.name) or naming.names_code(one.name))
     ]
 

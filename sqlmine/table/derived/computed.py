@@ -38,6 +38,8 @@ class Computed:
     expression: str | None = None
     dialect: str | None = None
     """The user's SQL, for a stated column, and the dialect that it is written in."""
+    untyped: tuple[str, ...] = ()
+    """Those of the dates that it reads which are empty in the table, and have another type there."""
 
     @property
     def adds(self) -> tuple[str, ...]:
@@ -53,12 +55,15 @@ class Computed:
                 raise SqlmineError(
                     f"{source.name} has no column {name}, from which the model derives {self.name}."
                 )
-            if self.formula is not Formula.STATED and not source.column(name).type.is_moment:
-                declared = source.column(name).declared_type
-                raise SqlmineError(
-                    f"The column {name} is {declared} in {source.name}, but the model needs dates."
-                )
-        fitted = replace(self, reads=tuple(source.column(name).name for name in self.reads))
+        reads = tuple(source.column(name).name for name in self.reads)
+        dates = () if self.formula is Formula.STATED else reads
+        untyped = tuple(name for name in dates if not source.column(name).type.is_moment)
+        for name in filter(source.has_values, untyped):
+            declared = source.column(name).declared_type
+            raise SqlmineError(
+                f"The column {name} is {declared} in {source.name}, but the model needs dates."
+            )
+        fitted = replace(self, reads=reads, untyped=untyped)
         if self.formula is not Formula.STATED:
             kind = ValueType.DOUBLE if self.formula is Formula.DAYS else ValueType.TEXT
             return fitted, [Column(self.name, kind, kind.value)]
@@ -70,7 +75,10 @@ class Computed:
         return Fragment({self.name: self.sql(dialect, scope)})
 
     def sql(self, dialect: Dialect, scope: Mapping[str, str]) -> str:
-        inputs = [scope[name] for name in self.reads]
+        inputs = [
+            dialect.retyped(scope[name], ValueType.TIMESTAMP) if name in self.untyped else scope[name]
+            for name in self.reads
+        ]
         if self.formula is Formula.DAYS:
             start, end = (dialect.position(sql, ValueType.TIMESTAMP) for sql in inputs)
             return dialect.rounded(f"({end} - {start}) / {dialect.double(86400)}", 2)

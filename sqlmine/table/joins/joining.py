@@ -11,7 +11,7 @@ from sqlmine.table.recipe import Recipe
 from sqlmine.table.shapes import NEAR_KEY_SHARE
 from sqlmine.table.source import OWN_PREFIX, Source
 
-NOTHING_JOINED = "No table was joined. If a column refers to one, state that with --key."
+NOTHING_JOINED = "No parent table was joined. If a column refers to one, state that with --key."
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,7 @@ def test_the_audit_names_each_kind_of_leak(site):
         profile, tree = db.profile("t", "y", time="placed"), db.tree("t", target="y", time="placed")
         assert_consistent(db, tree)
     warnings = {column.name: column.warning for column in profile.model.columns if column.warning}
-    assert warnings.keys() == {"due_date", "closed", "refund", "agent"}
+    assert warnings.keys() == {"closed", "refund", "agent"}
     assert all(
         part in warnings[name]
         for name, part in (
@@ -149,3 +149,11 @@ def test_the_audit_names_each_kind_of_leak(site):
     assert "placed.days_to_due_date" in kept(profile)
     assert not any("closed" in name for name in kept(profile))
     assert "Possible leaks" in tree.show()
+
+
+def test_the_score_of_a_flag_alone_is_the_mean_of_its_two_recalls(duck):
+    cells = {("on", "yes"): 70, ("on", "no"): 40, ("off", "yes"): 80, ("off", "no"): 410}
+    rows = [cell for cell, count in cells.items() for _ in range(count)]
+    with duck.holding(dict(zip(("flag", "y"), map(list, zip(*rows, strict=True)), strict=True))) as db:
+        flag = db.profile("t", "y").model.columns[0]
+    assert flag.auc_alone == pytest.approx((70 / 150 + 410 / 450) / 2, abs=1e-6)

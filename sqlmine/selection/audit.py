@@ -63,7 +63,11 @@ def _score_alone(rows: Floats) -> float:
             for parts in (scores, tested)
         )
     )
-    return round(max(found or 0.5, 0.5), 6)
+    if found is None:
+        return 0.5
+    # Left out, a row scores below the other classes' rows of its own level. In truth they tie.
+    tied = (rows * (sizes - rows)).sum(axis=0) / (rows.sum() - rows.sum(axis=0))
+    return round(max(found + float(tied.sum() / rows.sum()) / 2, 0.5), 6)
 
 
 def _strong(alone: Mapping[str, float]) -> Iterator[tuple[str, str]]:

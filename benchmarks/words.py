@@ -15,6 +15,8 @@ SHARES = [0.1, 0.3, 0.6]
 WORDS = np.array(["very low", "low", "medium", "high", "very high"], object)
 USEFUL_IMPORTANCE = 0.02
 FOLDS = 5
+MOST_ROWS = 4000
+"""Each table is learned from 73 times, so the large ones are sampled."""
 
 
 def equal_width(values, draw):
@@ -69,6 +71,7 @@ def trial(frame, useful, scheme, share, seed):
 
 def trials(name):
     frame = pd.read_csv(SHARED / "data" / "uci" / f"{name}.csv")
+    frame = frame.sample(min(len(frame), MOST_ROWS), random_state=0).sort_index()
     frame["fold"] = frame.groupby("class").cumcount() % FOLDS
     clean = validated(frame)
     useful = [

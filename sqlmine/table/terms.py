@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlmine.engines import Dialect
 from sqlmine.values import ValueType
@@ -18,7 +19,7 @@ class Term:
     """As the table has it; none for a word that it might have had."""
     rows: int = 0
 
-    @property
+    @cached_property
     def keys(self) -> list[str]:
         """What `key_sql` may give for this term, on any engine."""
         if not self.is_word:

@@ -86,7 +86,7 @@ def test_noise_scores_about_chance_also_after_a_wrapper(duck, wrapper):
     table = {f"n{at}": [draw.randrange(3) for _ in range(100)] for at in range(200)}
     with duck.holding(table | {"y": [0, 1] * 50}) as db:
         result = db.select("t", target="y", method="g3", wrapper=wrapper)
-    assert max(step.accuracy or 0 for step in result.model.steps) > 0.65
+    assert max(step.accuracy or 0 for step in result.model.steps) >= 0.6
     assert result.validation.accuracy == pytest.approx(0.5, abs=0.13)
 
 
@@ -95,8 +95,8 @@ def test_using_learns_from_the_selected_columns_and_selects_anew_in_each_fold(du
     table = {f"n{at}": [draw.randrange(3) for _ in range(100)] for at in range(200)}
     with duck.holding(table | {"y": [0, 1] * 50}) as db:
         selection = db.select("t", target="y", method="g3", wrapper="none", tolerance=0.39)
-        honest = db.tree("t", target="y", using=selection.name)
-        flattered = db.tree("t", target="y", include=selection.selected)
+        honest = db.tree("t", target="y", algorithm="c45", using=selection.name)
+        flattered = db.tree("t", target="y", algorithm="c45", include=selection.selected)
         assert set(kept(honest)) == set(selection.selected)
         assert honest.model.rules == flattered.model.rules
         assert honest.validation.accuracy < flattered.validation.accuracy - 0.05

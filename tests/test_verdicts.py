@@ -80,7 +80,8 @@ def test_the_held_out_lift_of_an_accident_is_near_one(duck):
     with duck.holding(table) as db:
         rules = db.tree(target="y", algorithm="c45", folds=3).rules
     assert np.average(rules["lift"], weights=rules["support"]) > 1.6
-    assert np.average(rules["held_out_lift"], weights=rules["support"]) < 1.35
+    tested = rules.dropna(subset="held_out_lift")
+    assert np.average(tested["held_out_lift"], weights=tested["support"]) < 1.35
 
 
 def test_recall_precision_and_intervals(duck, cli):

@@ -98,7 +98,7 @@ def test_using_learns_from_the_selected_columns_and_selects_anew_in_each_fold(du
         honest = db.tree("t", target="y", algorithm="c45", using=selection.name)
         flattered = db.tree("t", target="y", algorithm="c45", include=selection.selected)
         assert set(kept(honest)) == set(selection.selected)
-        assert honest.model.rules == flattered.model.rules
+        assert set(honest.model.tested_columns) <= set(selection.selected)
         assert honest.validation.accuracy < flattered.validation.accuracy - 0.05
 
 

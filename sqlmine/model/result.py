@@ -1,6 +1,6 @@
 """A result of mining, whole: exactly what the stored tables hold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -107,18 +107,15 @@ class Model:
                 f"'{self.name}' counts no child rows up to a date, so --as-of would change nothing."
             )
         cutoff = Cutoff(moment=checked_moment(moment))
-        additions = (
-            replace(one, cutoff=cutoff) if isinstance(one, ChildTotals) and one.cutoff else one
-            for one in self.recipe.additions
-        )
-        return replace(self, recipe=Recipe(tuple(additions)))
+        return self._with_cutoffs(lambda _: cutoff)
 
     def up_to_now(self) -> "Model":
         """The same, but counting all child rows where it learned from those up to a fixed date."""
+        return self._with_cutoffs(lambda learned: None if learned.moment else learned)
+
+    def _with_cutoffs(self, change: Callable[[Cutoff], Cutoff | None]) -> "Model":
         additions = (
-            replace(one, cutoff=None)
-            if isinstance(one, ChildTotals) and one.cutoff and one.cutoff.moment
-            else one
+            replace(one, cutoff=change(one.cutoff)) if isinstance(one, ChildTotals) and one.cutoff else one
             for one in self.recipe.additions
         )
         return replace(self, recipe=Recipe(tuple(additions)))

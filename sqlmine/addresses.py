@@ -4,15 +4,19 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 from sqlmine.errors import DatabaseError, SqlmineError, first_line
 
 SCHEME = re.compile(r"(?:jdbc:)?([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
-SECRETS = (
-    re.compile(r"(?<=[?&;\s])\w*(?:password|passwd|pwd|token|secret)=([^&;]*)", re.IGNORECASE),
-    # Up to the last @, since a password may be typed with characters that should have been escaped.
-    re.compile(r"\w\w:/+[^:/\s]*:(.*)@", re.DOTALL),
+# A password may be typed with characters that should have been escaped. So it is taken to run to the last @,
+# or to the next well-known option.
+USER_PASSWORD = re.compile(r"(?:\w\w:/+[^:]*|^(?!.*\w\w:/)[^:/\\]{2,}):(.+)@", re.DOTALL)
+OPTION = re.compile(r"(?<![\w%.-])([\w%.-]+?)\s*(?:=|%3d)", re.IGNORECASE)
+SECRET_NAME = re.compile(r"(pas+w(or)?d|pwd|token|secret|scram_\w+_key)\d*\s*$", re.IGNORECASE)
+WELL_KNOWN = (
+    "host|port|user|dbname|options|application_name|connect_timeout|unix_socket|user_id|use_ssl"
+    "|ssl_?(mode|ca|rootcert|cert|key|verify_identity)"
 )
 HIDDEN = "***"
 
@@ -35,22 +39,35 @@ def local_path(typed: str | Path) -> Path:
 
 def shown_address(address: str) -> str:
     """What a user typed as `DB`, fit to print."""
-    for pattern in SECRETS:
-        address = pattern.sub(lambda found: _masked(found, HIDDEN), address)
-    return address
+    hidden = {place for span in _secrets(address) for place in range(*span)}
+    return "".join(
+        letter if place not in hidden else "" if place - 1 in hidden else HIDDEN
+        for place, letter in enumerate(address)
+    )
+
+
+def without_secrets(message: str, address: str) -> str:
+    """A parser may split, decode or escape a secret, and quote any piece. The message's own words stay."""
+    typed = "".join(address[start - 1 : end] for start, end in _secrets(address))
+    pieces = set(re.findall(r"\w+|\W", typed + unquote_plus(typed, errors="surrogateescape")))
+    piece = "|".join(re.escape(form) for one in pieces for form in {one, repr(one)[1:-1]})
+    # What is quoted follows an opening quote or =, or another mark without a space.
+    quoted = rf"""(?:(?<=\W['"]|.=)|(?<=[^\w\s])(?!\s))(?i:{piece})+(?!\w)"""
+    public = shown_address(address)
+    return re.sub(quoted, lambda run: run[0] if run[0].strip("'\" ") in public else HIDDEN, message)
 
 
 def refused(address: str, error: Exception) -> DatabaseError:
     """Raise it `from None`: the driver's own error may quote parts of the address."""
-    message = first_line(error)
-    for pattern in SECRETS:
-        for secret in filter(None, pattern.findall(address)):
-            for part in sorted(
-                {secret, unquote(secret), *re.split(r"[@/?#:]", secret)} - {""}, key=len, reverse=True
-            ):
-                message = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", HIDDEN, message)
-    return DatabaseError(f"Cannot connect to {shown_address(address)}: {message}")
+    cause = without_secrets(first_line(error), address)
+    return DatabaseError(f"Cannot connect to {shown_address(address)}: {cause}")
 
 
-def _masked(found: re.Match[str], mask: str) -> str:
-    return found.string[found.start() : found.start(1)] + mask + found.string[found.end(1) : found.end()]
+def _secrets(address: str) -> list[tuple[int, int]]:
+    spans = [found.span(1) for found in USER_PASSWORD.finditer(address)]
+    for option in OPTION.finditer(address):
+        if SECRET_NAME.search(unquote(option[1])):
+            separator = {"?": "&", "&": "&", ";": ";"}.get(address[: option.start()][-1:], "$")
+            value = re.split(rf"{separator}(?:{WELL_KNOWN})=", address[option.end() :])[0]
+            spans.append((option.end(), option.end() + len(value)))
+    return spans

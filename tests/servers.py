@@ -1,4 +1,4 @@
-"""Throwaway database servers, each in a folder of its own and reachable only through a unix socket."""
+"""Throwaway database servers, each in a folder of its own and reachable only from this machine."""
 
 import os
 import shutil
@@ -45,6 +45,8 @@ def wait_until(condition, seconds=START_SECONDS):
 
 
 def postgresql():
+    """It listens on a unix socket alone."""
+
     def commands(folder):
         data = ["-D", f"{folder}/data"]
         set_up = [
@@ -64,7 +66,9 @@ def postgresql():
     return server(commands, lambda folder: not subprocess.call([program("pg_isready"), "-q", "-h", folder]))
 
 
-def mariadb():
+def mariadb(*options):
+    """It listens on a unix socket, and on no port unless `options` say so."""
+
     def commands(folder):
         data = ["--no-defaults", f"--datadir={folder}/data"]
         set_up = [
@@ -73,6 +77,12 @@ def mariadb():
             "--auth-root-authentication-method=normal",
             "--skip-test-db",
         ]
-        return set_up, [program("mariadbd"), *data, f"--socket={folder}/socket", "--skip-networking"]
+        return set_up, [
+            program("mariadbd"),
+            *data,
+            f"--socket={folder}/socket",
+            "--skip-networking",
+            *options,
+        ]
 
     return server(commands, lambda folder: Path(folder, "socket").exists())

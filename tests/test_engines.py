@@ -12,9 +12,7 @@ from contextlib import closing
 
 import pytest
 
-import sqlmine
 from sqlmine import SqlmineError
-from sqlmine.addresses import shown_address
 from sqlmine.engines.catalog import ForeignKey, Keys
 from tests.servers import wait_until
 from tests.support import assert_consistent, read_data, rule_texts
@@ -120,68 +118,6 @@ def test_sqlite_types_come_from_the_values(sqlite):
             result = db.tree("t", target="y", include=name)
             assert result.validation.accuracy == 1
             assert_consistent(db, result)
-
-
-READERS = {
-    "postgresql": [
-        "DROP ROLE IF EXISTS reader",
-        "CREATE ROLE reader LOGIN",
-        "GRANT USAGE ON SCHEMA public TO reader",
-        "GRANT SELECT ON t TO reader",
-    ],
-    "mysql": [
-        "CREATE OR REPLACE USER reader@localhost IDENTIFIED BY 's3cr@t'",
-        "GRANT SELECT, CREATE TEMPORARY TABLES ON site.* TO reader@localhost",
-    ],
-}
-
-
-@pytest.mark.parametrize("engine", READERS)
-def test_a_role_with_select_and_temp_is_enough_and_its_password_stays_secret(request, engine, cli, tmp_path):
-    site = request.getfixturevalue(engine)
-    site.load("t", TABLE)
-    site.run(*READERS[engine])
-    url = re.sub(r"//\w+@", "//reader:s3cr%40t@", site.address)
-    refusal = cli("tree", url, "t", "--target", "y", status=2)
-    assert "--store" in refusal.stderr
-    stored = cli("tree", url, "t", "--target", "y", "--store", "models.duckdb", "--show-sql")
-    assert "reader:***@" in stored.stdout
-    assert "s3cr" not in refusal.output + stored.output
-    assert b"s3cr" not in (tmp_path / "models.duckdb").read_bytes()
-
-
-def test_mysql_takes_its_password_from_the_environment(mysql, monkeypatch):
-    mysql.run(*READERS["mysql"])
-    url = mysql.address.replace("root", "reader")
-    with pytest.raises(SqlmineError, match="Access denied"):
-        sqlmine.connect(url)
-    monkeypatch.setenv("MYSQL_PWD", "s3cr@t")
-    with sqlmine.connect(url) as db:
-        assert db.tables().empty
-
-
-@pytest.mark.parametrize(
-    ("address", "shown"),
-    [
-        ("postgresql://me:p@ss/w:rd@host/db", "postgresql://me:***@host/db"),
-        (
-            "postgresql://host:5432/db?user=me&password=pw&sslmode=require",
-            "postgresql://host:5432/db?user=me&password=***&sslmode=require",
-        ),
-        ("sc://host:443/;token=abc;use_ssl=true", "sc://host:443/;token=***;use_ssl=true"),
-    ],
-)
-def test_secrets_are_hidden_in_addresses(address, shown):
-    assert shown_address(address) == shown
-
-
-@pytest.mark.parametrize("engine", ["postgresql", "mysql"])
-def test_a_failed_connection_hides_the_password(request, engine, cli):
-    site = request.getfixturevalue(engine)
-    for password in ("s3cret", "s3cret%zz"):
-        output = cli("tables", re.sub(r"//\w+@", f"//nobody:{password}@", site.address), status=2).output
-        assert "Cannot connect" in output
-        assert "s3cret" not in output
 
 
 def test_a_missing_driver_gets_its_install_command(cli, monkeypatch):

@@ -3,11 +3,12 @@
 import errno
 import os
 import sys
+from functools import reduce
 from typing import Any
 
 import click
 
-from sqlmine.addresses import shown_address
+from sqlmine.addresses import without_secrets
 from sqlmine.cli import columns, mining, stored
 from sqlmine.errors import SqlmineError
 from sqlmine.text import printable
@@ -24,6 +25,11 @@ class Commands(click.Group):
         """In the order of a first session, not the alphabet's."""
         return list(self.commands)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # An address may be typed in any place, and an error then quotes it. A query is not one.
+        ctx.obj = [argument for argument in args if "select" not in argument.lower().split()]
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         if sys.stdout is None:
             raise Mistake("Standard output is closed. To discard the result, send it to /dev/null.")
@@ -35,10 +41,9 @@ class Commands(click.Group):
                 raise  # click ends quietly on a broken pipe
             _discard_output()
             raise Mistake("The disk is full, so the output is incomplete. Free some space.") from error
-        except SqlmineError as error:
-            raise Mistake(printable(shown_address(str(error)))) from error
-        except click.UsageError as error:
-            raise Mistake(f"{printable(shown_address(error.format_message()))} See --help.") from error
+        except (SqlmineError, click.UsageError) as error:
+            said = str(error) if isinstance(error, SqlmineError) else f"{error.format_message()} See --help."
+            raise Mistake(printable(reduce(without_secrets, ctx.obj, said))) from None
         return outcome
 
 

@@ -1,25 +1,22 @@
 """MariaDB and MySQL, through PyMySQL."""
 
 import math
-import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sqlmine.addresses import refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.dialect import Cell, Dialect
-from sqlmine.errors import DatabaseError, SqlmineError, find_name
+from sqlmine.engines.mysql_address import driver_arguments, url_arguments
+from sqlmine.errors import DatabaseError
 from sqlmine.limits import MAX_NAME_LENGTH, MAX_VALUE_LENGTH
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
 
-URL_OPTIONS = ("unix_socket", "password", "ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_identity")
 UNWANTED_MODES = ("NO_BACKSLASH", "STRICT", "NO_ZERO", "ONLY_FULL", "TRADITIONAL", "NO_ENGINE")
 LOCK_SECONDS = 60
 SECONDS_BEFORE_1970 = 62_167_219_200
@@ -122,14 +119,16 @@ class MySQL(Engine):
     def __init__(self, url: str, observer: Observer) -> None:
         import pymysql
 
+        if pymysql.VERSION < (1, 2):
+            raise ImportError("PyMySQL before 1.2 goes on in clear text if the server has no TLS")
         super().__init__(shown_address(url), observer)
         self.driver_errors = (pymysql.MySQLError,)
         self._unbuffered = pymysql.cursors.SSCursor
+        self._connect = partial(pymysql.connect, **driver_arguments(url_arguments(url)), autocommit=True)
         try:
-            self._connect = partial(pymysql.connect, **url_arguments(url), charset="utf8mb4", autocommit=True)
             self._connection = self._connect()
-        except (pymysql.MySQLError, OSError, ValueError) as error:
-            raise refused(url, error) from None
+        except pymysql.MySQLError as error:
+            raise refused(url, Exception(error.args[-1])) from None
         self._thread, modes, version = self.row("SELECT CONNECTION_ID(), @@sql_mode, VERSION()")
         kept = ",".join(mode for mode in modes.split(",") if not mode.startswith(UNWANTED_MODES))
         self.execute(f"SET sql_mode = '{kept}', max_sort_length = {4 * (MAX_VALUE_LENGTH + 1)}")
@@ -241,26 +240,3 @@ class MySQL(Engine):
 
 def connect(url: str, observer: Observer, options: ConnectOptions) -> Engine:
     return MySQL(url, observer)
-
-
-def url_arguments(url: str) -> dict[str, Any]:
-    try:
-        parts = urlsplit(url)
-        port = parts.port or 0
-    except ValueError:
-        # The parser's own message may quote a part of the password.
-        raise SqlmineError(
-            f"Cannot connect to {shown_address(url)}: its host or port is malformed. "
-            "In a password, write / ? # [ ] as %2F %3F %23 %5B %5D."
-        ) from None
-    if not parts.path.strip("/"):
-        raise SqlmineError("The URL must name a database, as in mysql://user@host/shop.")
-    return {
-        "host": parts.hostname,
-        "port": port,
-        "user": unquote(parts.username or "") or None,
-        "password": unquote(parts.password or "") or os.environ.get("MYSQL_PWD", ""),
-        "database": unquote(parts.path.strip("/")),
-        "read_default_file": "~/.my.cnf",
-        **{find_name("URL option", name, URL_OPTIONS): value for name, value in parse_qsl(parts.query)},
-    }

@@ -97,7 +97,7 @@ class PostgreSQL(Engine):
                 connect_timeout=CONNECT_SECONDS,
                 fallback_application_name="sqlmine",
             )
-        except (psycopg.Error, UnicodeError) as error:
+        except psycopg.Error as error:
             raise refused(url, error) from None
         for name in ("date", "time", "timestamp", "timestamptz"):
             self._connection.adapters.register_loader(name, _lenient_loader(name))

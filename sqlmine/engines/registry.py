@@ -1,14 +1,15 @@
 """Which engine serves what a user calls `DB`. An engine's module loads only when it is used."""
 
+import os
 from dataclasses import replace
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 
-from sqlmine.addresses import local_path, scheme_of, shown_address
+from sqlmine.addresses import local_path, refused, scheme_of, shown_address
 from sqlmine.engines.base import Engine
 from sqlmine.engines.dialect import Dialect
-from sqlmine.errors import SqlmineError, require_unicode
+from sqlmine.errors import DatabaseError, SqlmineError, require_unicode
 from sqlmine.observer import Observer
 from sqlmine.options import DIALECTS, ConnectOptions, require_choice
 
@@ -59,7 +60,9 @@ def open_engine(
 ) -> Engine:
     """Only with `create` may a missing file be taken for an empty database."""
     if isinstance(database, str):
-        require_unicode(database)
+        require_unicode(shown := shown_address(database))
+        if shown != database and not scheme_of(database) and not os.path.lexists(local_path(database)):
+            raise SqlmineError(f"{shown} is neither a file nor a URL, such as postgresql://user@host/shop.")
     if scheme := scheme_of(database):
         return _open_server(scheme, str(database), observer, options)
     if isinstance(database, str | Path):
@@ -84,11 +87,14 @@ def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOpti
     name = SCHEMES[scheme]
     try:
         engine: Engine = import_module(f"sqlmine.engines.{name}").connect(url, observer, options)
+        return engine
     except ImportError as error:
         raise SqlmineError(
             f"{scheme}:// needs a driver. In sqlmine's folder, run: pip install '.[{name}]'"
         ) from error
-    return engine
+    except (SqlmineError, OSError, ValueError) as error:
+        failure = DatabaseError(*error.args) if isinstance(error, DatabaseError) else refused(url, error)
+    raise failure  # out here, it is not chained to an error that may quote the password
 
 
 def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, create: bool) -> Engine:

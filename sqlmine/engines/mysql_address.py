@@ -1,0 +1,70 @@
+"""Where and how to connect to MariaDB or MySQL: as the URL states, and else as ~/.my.cnf does."""
+
+import os
+import re
+from configparser import RawConfigParser
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from sqlmine.addresses import SCHEME, local_path
+from sqlmine.errors import SqlmineError, find_name
+
+URL_OPTIONS = ("unix_socket", "password", "ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_identity")
+TLS_OPTIONS = ("ca", "capath", "cert", "key", "password", "cipher")
+RIVALS = {"host": "socket", "port": "socket", "ssl_ca": "ssl_capath", "ssl_cert": "ssl_key"}
+"""For what a URL states, the file's option of another name that would undo it."""
+RAW = "surrogateescape"  # a password is bytes, which need not be UTF-8
+
+
+def url_arguments(url: str) -> dict[str, Any]:
+    try:
+        parts = urlsplit(SCHEME.sub("//", url, count=1), allow_fragments=False)
+        stated: dict[str, Any] = {"host": parts.hostname, "port": parts.port}
+    except ValueError:
+        raise SqlmineError(
+            "Its host or port is malformed. In a password, write / ? # [ ] as %2F %3F %23 %5B %5D."
+        ) from None
+    escaped = {"user": parts.username, "password": parts.password, "database": parts.path.strip("/")}
+    stated |= {name: unquote(text or "", errors=RAW) for name, text in escaped.items()}
+    if not stated["database"]:
+        raise SqlmineError("The URL must name a database, as in mysql://user@host/shop.")
+    for typed, value in parse_qsl(parts.query, keep_blank_values=True, errors=RAW):
+        name = find_name("URL option", typed, URL_OPTIONS)
+        if name == "ssl_verify_identity" and value.lower() not in RawConfigParser.BOOLEAN_STATES:
+            raise SqlmineError(f"{name} must be true or false.")
+        if name.startswith("ssl") and not value:
+            raise SqlmineError(f"{name} needs a file's path.")
+        stated[name] = value or stated.get(name)
+    return {name: value for name, value in stated.items() if value}
+
+
+def driver_arguments(stated: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in _client_group().items() if name not in map(RIVALS.get, stated)}
+    given |= stated
+    password = stated.get("password") or os.environ.get("MYSQL_PWD") or given.get("password", "")
+    socket = stated.get("unix_socket") or given.get("socket")
+    tls: dict[str, Any] = {name: given[f"ssl_{name}"] for name in TLS_OPTIONS if f"ssl_{name}" in given}
+    identity = RawConfigParser.BOOLEAN_STATES.get(stated.get("ssl_verify_identity", "").lower())
+    if identity:
+        tls.setdefault("ca", "")  # the system's authorities; without any, PyMySQL would check nothing
+    return {name: given.get(name) for name in ("host", "user", "database", "bind_address")} | {
+        "port": int(given.get("port", 0)),
+        "unix_socket": socket,
+        "password": password.encode(errors=RAW),
+        "charset": "utf8mb4",
+        # A socket has no name for the certificate to match.
+        "ssl": tls and tls | {"check_hostname": not socket if identity is None else identity},
+    }
+
+
+def _client_group() -> dict[str, Any]:
+    from pymysql.optionfile import Parser
+
+    parser = Parser(strict=False)
+    with suppress(OSError):
+        # The parser knows neither !include nor indented lines.
+        lines = re.findall(r"(?m)^\s*([\[\w].*)", local_path("~/.my.cnf").read_text("utf-8-sig", RAW))
+        parser.read_file(["[none]", *lines])
+    found = parser.items("client") if "client" in parser else []
+    return {name.replace("-", "_"): parser.get("client", name) for name, value in found if value}

@@ -1,0 +1,377 @@
+"""Reaching the server that an address names, with the TLS that it asks for, and never showing its secrets."""
+
+import re
+import socket
+import subprocess
+import traceback
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import sqlmine
+from sqlmine import SqlmineError
+from sqlmine.addresses import refused, shown_address, without_secrets
+from sqlmine.engines.mysql_address import url_arguments
+from tests import servers
+from tests.sites import MySQLSite
+from tests.support import require
+from tests.test_sources import TABLE
+
+
+@pytest.fixture(autouse=True)
+def option_file(tmp_path, monkeypatch):
+    """The ~/.my.cnf of a new home, so that nobody's own settings count."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("MYSQL_PWD", raising=False)
+    return tmp_path / ".my.cnf"
+
+
+@pytest.fixture(autouse=True)
+def no_usual_port(monkeypatch):
+    """Even if an option gets lost, no test may reach a server that it did not start."""
+    connect = socket.create_connection
+
+    def guarded(address, *arguments, **options):
+        assert address[1] != 3306
+        return connect(address, *arguments, **options)
+
+    monkeypatch.setattr(socket, "create_connection", guarded)
+
+
+@pytest.fixture(scope="module")
+def keys():
+    """Two unrelated authorities, and a certificate from `ca` that names 127.0.0.1 but not localhost."""
+    require("PyMySQL and openssl", "pymysql", "openssl")
+    with TemporaryDirectory(prefix="sqlmine") as folder:
+        signed = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1"
+        for name, options in {"ca": "", "unrelated": "", "own": signed}.items():
+            command = (
+                "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+                f" -subj /CN={name} -keyout {name}.key -out {name}.pem {options}"
+            )
+            subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+        subprocess.run(["openssl", "rehash", folder], check=True, capture_output=True)
+        for path in (Path(folder), *Path(folder).iterdir()):
+            path.chmod(0o755)  # the server may run as another user
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def secure(keys):
+    """A second MariaDB, with TLS and a port on loopback."""
+    require("MariaDB and PyMySQL", "pymysql", "mariadbd")
+    with closing(socket.create_server(("127.0.0.1", 0))) as free:
+        port = free.getsockname()[1]
+    network = ["--skip-networking=0", "--bind-address=127.0.0.1", f"--port={port}"]
+    tls = [f"--ssl-ca={keys}/ca.pem", f"--ssl-cert={keys}/own.pem", f"--ssl-key={keys}/own.key"]
+    with servers.mariadb(*network, *tls) as folder:
+        site = MySQLSite(folder)
+        site.port = port
+        site.run("CREATE USER holder@localhost REQUIRE X509", "GRANT SELECT ON site.* TO holder@localhost")
+        yield site
+
+
+def reached(url):
+    """The folder of the server that answers, the user and the database."""
+    with sqlmine.connect(url) as db:
+        path, user, database = db.engine.row("SELECT @@socket, CURRENT_USER(), DATABASE()")
+    return str(Path(path).parent), user.split("@")[0], database
+
+
+def is_encrypted(url):
+    with sqlmine.connect(url) as db:
+        return bool(db.engine.row("SHOW STATUS LIKE 'Ssl_cipher'")[1])
+
+
+def refusal(address, **options):
+    """All that the exception holds, even in the links of its chain that Python does not print."""
+    with pytest.raises(SqlmineError) as caught:
+        sqlmine.connect(address, **options)
+    error, said = caught.value, []
+    while error:
+        said += [repr(error), *traceback.format_exception_only(error)]
+        error = error.__cause__ or error.__context__
+    return "\n".join(said)
+
+
+# The option file
+
+
+@pytest.mark.parametrize("place", ["127.0.0.1:{port}", "localhost:{port}", ":{port}", "127.0.0.1"])
+def test_a_socket_in_the_option_file_does_not_redirect_the_url(mysql, secure, option_file, place):
+    option_file.write_text(f"[client]\nsocket={mysql.folder}/socket\nhost=127.0.0.1\nport={secure.port}\n")
+    assert reached(f"mysql://root@{place.format(port=secure.port)}/site")[0] == secure.folder
+
+
+def test_the_url_wins_over_the_option_file(mysql, secure, option_file):
+    option_file.write_text(
+        f"[client]\nsocket={secure.folder}/socket\nhost=127.0.0.1\nport={secure.port}\n"
+        "user=holder\ndatabase=mysql\ndefault-character-set=latin1\n"
+    )
+    for url in (mysql.address, f"jdbc:{mysql.address}"):
+        assert reached(url) == (mysql.folder, "root", "site")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[client]\n{}",
+        "!includedir /absent/\n[client]\n{}\n!include /absent.cnf",
+        "[client]\nuser=first\nuser=second\n[mysql]\nuser=third\n[client]\n{}",
+        "[client]\npassword\nport\nno-beep\n  compress\n= stray\n{}",
+        "\ufeffstray=1\n# caf\udce9\n[client]\n{}\n[mysqldump]\nuser=other",
+    ],
+)
+def test_the_option_file_fills_in_what_the_url_leaves_out(mysql, option_file, text):
+    mysql.run(*READERS["mysql"])
+    options = f'user = reader\n  password = "s3cr@t"\nsocket={mysql.folder}/socket'
+    option_file.write_text(text.format(options), "utf-8", "surrogateescape")
+    assert reached("mysql:///site") == (mysql.folder, "reader", "site")
+
+
+@pytest.mark.parametrize("password", ["café", "mật#khẩu;%"])
+def test_a_password_need_not_be_ascii(mysql, option_file, monkeypatch, password):
+    mysql.run(*(sql.replace("s3cr@t", password) for sql in READERS["mysql"]))
+    url = mysql.address.replace("root", "reader")
+    option_file.write_text(f"[client]\npassword={password}", "utf-8")
+    assert reached(url)[1] == "reader"
+    option_file.write_text("[client]\npassword=wrong")
+    monkeypatch.setenv("MYSQL_PWD", password)
+    assert reached(url)[1] == "reader"
+    monkeypatch.setenv("MYSQL_PWD", "wrong")
+    assert reached(url.replace("reader", f"reader:{quote(password)}"))[1] == "reader"
+    assert reached(f"{url}&password={password}")[1] == "reader"
+
+
+# TLS
+
+
+@pytest.mark.parametrize(
+    ("host", "query", "in_file", "cause"),
+    [
+        ("127.0.0.1", "ssl_ca=ca.pem", "", None),
+        ("127.0.0.1", "ssl_ca=unrelated.pem", "", "certificate verify failed"),
+        ("127.0.0.1", "ssl_ca=unrelated.pem&ssl_verify_identity=false", "", "certificate verify failed"),
+        ("127.0.0.1", "ssl_ca=absent.pem", "", "No such file"),
+        ("127.0.0.1", "ssl_ca=", "", "ssl_ca needs a file"),
+        ("127.0.0.1", "ssl_verify_identity=true", "", "certificate verify failed"),
+        ("localhost", "ssl_ca=ca.pem", "", "Hostname mismatch"),
+        ("localhost", "ssl_ca=ca.pem&ssl_verify_identity=TRUE", "", "Hostname mismatch"),
+        ("localhost", "ssl_ca=ca.pem&ssl_verify_identity=1", "", "Hostname mismatch"),
+        ("localhost", "ssl_ca=ca.pem&ssl_verify_identity=false", "", None),
+        ("localhost", "ssl_ca=ca.pem&ssl_verify_identity=0", "", None),
+        ("localhost", "ssl_ca=ca.pem&ssl_verify_identity=Off", "", None),
+        ("localhost", "ssl_ca=ca.pem&ssl_verify_identity=maybe", "", "must be true or false"),
+        ("localhost", "ssl_ca=ca.pem&ssl_verify_identity", "", "must be true or false"),
+        ("127.0.0.1", "", "ssl-ca=ca.pem", None),
+        ("127.0.0.1", "", "ssl_ca=unrelated.pem", "certificate verify failed"),
+        ("127.0.0.1", "", "ssl-capath=.", None),
+        ("localhost", "", "ssl-ca=ca.pem", "Hostname mismatch"),
+        ("localhost", "ssl_verify_identity=no", "ssl-ca=ca.pem", None),
+        ("127.0.0.1", "ssl_ca=ca.pem", "ssl-ca=unrelated.pem\nskip-ssl", None),
+        ("127.0.0.1", "ssl_ca=unrelated.pem", "ssl-ca=ca.pem\nssl-capath=.", "certificate verify failed"),
+        ("127.0.0.1", "ssl_cert=own.pem&ssl_key=own.key", "ssl-ca=unrelated.pem", "verify failed"),
+    ],
+)
+def test_the_servers_certificate_is_verified(
+    secure, keys, option_file, monkeypatch, host, query, in_file, cause
+):
+    monkeypatch.chdir(keys)
+    option_file.write_text(f"[client]\n{in_file}")
+    url = f"mysql://root@{host}:{secure.port}/site?{query}"
+    assert cause in refusal(url) if cause else is_encrypted(url)
+
+
+def test_without_an_authority_the_identity_is_checked_by_the_systems(secure, keys, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", f"{keys}/ca.pem")
+    url = f"mysql://root@127.0.0.1:{secure.port}/site?ssl_verify_identity=yes"
+    assert is_encrypted(url)
+    assert "Hostname mismatch" in refusal(url.replace("127.0.0.1", "localhost"))
+
+
+def test_through_a_socket_the_authority_is_checked_but_no_name(secure, keys):
+    assert is_encrypted(f"{secure.address}&ssl_ca={keys}/ca.pem")
+    assert "certificate verify failed" in refusal(f"{secure.address}&ssl_ca={keys}/unrelated.pem")
+
+
+def test_a_clients_certificate_is_presented(secure, keys):
+    url = f"{secure.address.replace('root', 'holder')}&ssl_ca={keys}/ca.pem"
+    assert "Access denied" in refusal(url)
+    assert reached(f"{url}&ssl_cert={keys}/own.pem&ssl_key={keys}/own.key")[1] == "holder"
+
+
+@pytest.mark.parametrize("query", ["ssl_ca=ca.pem", "ssl_verify_identity=on", "password=a#b&ssl_ca=ca.pem"])
+def test_a_server_without_tls_is_refused(mysql, keys, monkeypatch, query):
+    monkeypatch.chdir(keys)
+    assert "SSL is required" in refusal(f"{mysql.address}&{query}")
+    assert not is_encrypted(f"{mysql.address}&ssl_verify_identity=false")
+
+
+# Passwords
+
+READERS = {
+    "postgresql": [
+        "DROP ROLE IF EXISTS reader",
+        "CREATE ROLE reader LOGIN",
+        "GRANT USAGE ON SCHEMA public TO reader",
+        "GRANT SELECT ON t TO reader",
+    ],
+    "mysql": [
+        "CREATE OR REPLACE USER reader@localhost IDENTIFIED BY 's3cr@t'",
+        "GRANT SELECT, CREATE TEMPORARY TABLES ON site.* TO reader@localhost",
+    ],
+}
+
+
+@pytest.mark.parametrize("engine", READERS)
+def test_a_role_with_select_and_temp_is_enough_and_its_password_stays_secret(request, engine, cli, tmp_path):
+    site = request.getfixturevalue(engine)
+    site.load("t", TABLE)
+    site.run(*READERS[engine])
+    url = re.sub(r"//\w+@", "//reader:s3cr%40t@", site.address)
+    refusal = cli("tree", url, "t", "--target", "y", status=2)
+    assert "--store" in refusal.stderr
+    stored = cli("tree", url, "t", "--target", "y", "--store", "models.duckdb", "--show-sql")
+    assert "reader:***@" in stored.stdout
+    assert "s3cr" not in refusal.output + stored.output
+    assert b"s3cr" not in (tmp_path / "models.duckdb").read_bytes()
+
+
+def test_mysql_takes_its_password_from_the_environment(mysql, monkeypatch):
+    mysql.run(*READERS["mysql"])
+    url = mysql.address.replace("root", "reader")
+    with pytest.raises(SqlmineError, match="Access denied"):
+        sqlmine.connect(url)
+    monkeypatch.setenv("MYSQL_PWD", "s3cr@t")
+    with sqlmine.connect(url) as db:
+        assert db.tables().empty
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        ("postgresql://me:p@ss/w:rd@host/db", "postgresql://me:***@host/db"),
+        (
+            "postgresql://host:5432/db?user=me&password=pw&sslmode=require",
+            "postgresql://host:5432/db?user=me&password=***&sslmode=require",
+        ),
+        ("sc://host:443/;token=abc;use_ssl=true", "sc://host:443/;token=***;use_ssl=true"),
+    ],
+)
+def test_secrets_are_hidden_in_addresses(address, shown):
+    assert shown_address(address) == shown
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mysql"])
+def test_a_failed_connection_hides_the_password(request, engine, cli):
+    site = request.getfixturevalue(engine)
+    for password in ("s3cret", "s3cret%zz"):
+        output = cli("tables", re.sub(r"//\w+@", f"//nobody:{password}@", site.address), status=2).output
+        assert "Cannot connect" in output
+        assert "s3cret" not in output
+
+
+@pytest.mark.parametrize("password", ["wrong", "Access denied", "password", "reader", "wr;ong'@"])
+def test_the_cause_of_a_refusal_stays_readable(mysql, cli, password):
+    mysql.run(*READERS["mysql"])
+    url = mysql.address.replace("root", "reader")
+    for address in (f"{url}&password={password}", url.replace("reader", f"reader:{password}")):
+        said = cli("tables", address, status=2).stderr
+        assert said.endswith(": Access denied for user 'reader'@'localhost' (using password: YES)\n")
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mysql"])
+@pytest.mark.parametrize("mark", [";", "&", "&x=", "#", "@", " ", "'", '"', "%", "%26", "\n", "\udcff"])
+def test_no_part_of_a_password_in_the_query_is_shown(request, engine, cli, mark):
+    url = re.sub(r"//\w+@", "//nobody@", request.getfixturevalue(engine).address)
+    url += f"&pass%77ord=opening{mark}sesame"
+    said = cli("tables", url, "--show-sql", status=2).output + refusal(url)
+    assert "Cannot connect" in said
+    assert not re.search("opening|sesame|udcff", said)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "password=opening host=sesame",
+        "host=db password = 'opening \\' user=sesame' dbname=shop",
+        f"host={'long' * 99} password=opening/sesame",
+        "Server=db;Pwd={opening;sesame}",
+        "ann:opening/sesame@db/shop",
+        "jdbc:oracle:thin:ann/opening@db",
+        "oracle://ann:opening'\"sesame@db/shop",
+    ],
+    ids=lambda address: address[:20],
+)
+def test_an_address_of_another_form_or_in_another_place_keeps_its_secret(duck, cli, tmp_path, address):
+    duck.load("t", TABLE)
+    said = refusal(address) + refusal(duck.address, store=address)
+    for arguments in (
+        [address],
+        ["tables", address],
+        ["tables", duck.address, address],
+        ["profile", duck.address, address],
+        ["tree", duck.address, "--target", "y", f"--store={address}"],
+    ):
+        said += cli(*arguments, status=2).output
+    assert "neither a file nor a URL" in said or "does not know oracle://" in said
+    assert not re.search("opening|sesame", said + str(list(tmp_path.iterdir())))
+
+
+def test_a_query_is_not_taken_for_an_address(duck, cli):
+    duck.run("CREATE TABLE t AS SELECT 1 AS token")
+    query = "SELECT * FROM t WHERE token = 1 AND absent"
+    assert '"absent"' in cli("profile", duck.address, query, status=2).stderr
+
+
+FORMS = [
+    "mysql://ann:{}@db/shop",
+    "jdbc:mysql://db:3306/shop?password={}&ssl_ca=a",
+    "postgresql://ann:{}@db:5432/shop?sslmode=require",
+    "postgresql://ann:{}@[::1/shop",
+    "postgresql://ann@db:5432/shop?sslpassword={}",
+    "postgresql://db?%50ASS%77ord={}&user=ann",
+    "sc://db:443/;token={};use_ssl=true",
+    "sc://db/token={}",
+    "jdbc:sqlserver://db;user=ann;password={}",
+    "host=db password='{}' user=ann",
+    "password = {} host=db",
+]
+MARKS = [*"&;#@ '\"/?:=,+%\\[]{}*\n\té", "%40", "%20", "%0a", "%zz", "%ff", "***", "://", "Zq7", "zq7"]
+
+
+def parsed(address):
+    """What the drivers' parsers make of an address. Nothing connects."""
+    from psycopg import Error
+    from psycopg.conninfo import conninfo_to_dict
+
+    try:
+        parts = url_arguments(address) if "mysql" in address else conninfo_to_dict(address)
+    except (Error, SqlmineError) as error:
+        return [error]
+    return [
+        ValueError(f"bad {name} {quoted}")
+        for name, value in parts.items()
+        for quoted in (repr(value), f'"{value}"')
+    ]
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(FORMS), st.lists(st.sampled_from(MARKS), max_size=6).map("".join), st.booleans())
+def test_no_spelling_of_a_secret_is_shown(form, middle, escaped):
+    pytest.importorskip("psycopg")
+    secret = f"Zq7{middle}zq7"
+    address = form.format(quote(secret, safe="") if escaped else secret)
+    before, after = shown_address(address).split("***")
+    assert form.startswith(before)
+    assert form.endswith(after)
+    said = [str(refused(address, error)) for error in parsed(address)]
+    said += [
+        without_secrets(f"No table {text}.", address) for text in (address, repr(address), Path(address))
+    ]
+    assert "zq7" not in str(said).lower()

@@ -9,7 +9,7 @@ demo: .venv/.with-sqlmine
 engines: .venv/.with-postgresql .venv/.with-mysql .venv/.with-spark
 
 test: .venv/.with-test
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.with-lint
 	$(BIN)/ruff check .

@@ -1,8 +1,9 @@
-"""C4.5 one row at a time, for tables without NULLs: the oracle for the counting and the array code."""
+"""C4.5 and CART one row at a time, for tables without NULLs: the oracles for the sums and the arrays."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import combinations, pairwise
 from math import log2, sqrt
+from statistics import fmean
 
 
 def entropy(counts):
@@ -81,3 +82,38 @@ def c45_leaves(table, gap=0):
     classes = sorted(set(table["y"]))
     tree = pruned(grow(rows, [name for name in table if name != "y"], len(classes), gap))
     return [tuple(sum(row["y"] == label for row in leaf) for label in classes) for leaf in leaves(tree)]
+
+
+def squared_error(rows):
+    mean = fmean(row["amount"] for row in rows)
+    return sum((row["amount"] - mean) ** 2 for row in rows)
+
+
+def binary_splits(rows, column):
+    """At every threshold of a number, and by every subset of a text's values."""
+    values = sorted({row[column] for row in rows})
+    sizes = range(1, len(values))
+    if isinstance(values[0], str):
+        lefts = [left for size in sizes for left in combinations(values, size)]
+    else:
+        lefts = [values[:size] for size in sizes]
+    for left in map(set, lefts):
+        yield [row for row in rows if row[column] in left], [row for row in rows if row[column] not in left]
+
+
+def cart_leaves(table, min_leaf, depth):
+    """The rows and the mean of each leaf of an unpruned regression tree for the column `amount`."""
+
+    def leaves_of(rows, depth):
+        splits = [
+            parts for name in table if name != "amount" and depth for parts in binary_splits(rows, name)
+        ]
+        splits = [parts for parts in splits if min(map(len, parts)) >= min_leaf]
+        if not splits:
+            return [(len(rows), round(fmean(row["amount"] for row in rows), 6))]
+        best = min(splits, key=lambda parts: sum(map(squared_error, parts)))
+        return [leaf for part in best for leaf in leaves_of(part, depth - 1)]
+
+    return leaves_of(
+        [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)], depth
+    )

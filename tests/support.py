@@ -3,11 +3,18 @@
 import csv
 import os
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from sqlmine.api.options import TreeOptions
+from sqlmine.api.pipeline import Fit, mine
+from sqlmine.api.predicting import predictor_method
+from sqlmine.results.models import ProfileModel
+from sqlmine.source.tables import open_source
 from tests.servers import program
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -77,7 +84,7 @@ def assert_consistent(db, result):
     labelled = f"SELECT * FROM ({model.source_sql}) AS s WHERE {quote(model.target)} IS NOT NULL"
     flags = [f"CASE WHEN {condition} THEN 1 ELSE 0 END" for _, condition, _ in stored]
     matches = engine.rows(f"SELECT {', '.join(flags)} FROM ({labelled}) AS t")
-    if model.tree:
+    if model.kind == "tree":
         assert {sum(row) for row in matches} == {1}
     supports = {rule: support for rule, _, support in stored if support}
     assert Counter(row.index(1) + 1 for row in matches) == supports
@@ -91,3 +98,15 @@ def assert_consistent(db, result):
     assert db.evaluate(loaded, labelled).accuracy == pytest.approx(rows_right(result) / model.row_count)
     assert (loaded.model.rules, loaded.model.columns) == (model.rules, model.columns)
     assert loaded.show() == result.show()
+
+
+def training(db, target, engine=None, **options):
+    """What the pipeline hands to a tree learner for the table `t`. Call inside the engines' workspaces."""
+    checked, handed = TreeOptions(**options), []
+
+    def fit(given):
+        handed.append(given)
+        return Fit(partial(ProfileModel, algorithm="none"), given.roles)
+
+    mine(open_source(db.engine, "t"), target, replace(predictor_method(checked, None), fit=fit), engine)
+    return handed[0]

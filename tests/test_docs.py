@@ -20,10 +20,10 @@ import pytest
 from click.testing import CliRunner
 
 from sqlmine import Database, Result, limits
+from sqlmine.api.options import LearnOptions
 from sqlmine.cli import main
-from sqlmine.model.findings import Role
-from sqlmine.options import LearnOptions
-from sqlmine.store.schema import TABLES
+from sqlmine.profile.roles import Role
+from sqlmine.store.formats import TABLES
 
 PROJECT = Path(__file__).resolve().parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (PROJECT / "docs").glob("*.md"))]

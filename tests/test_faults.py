@@ -17,7 +17,7 @@ import pytest
 import sqlmine
 from sqlmine.cli import main
 from sqlmine.observer import Observer
-from sqlmine.store.schema import TABLES
+from sqlmine.store.formats import TABLES
 from tests.servers import wait_until
 
 TABLE = {"x": [1, 2, 3, 4] * 10, "y": list("aabb") * 10}

@@ -1,12 +1,13 @@
 """Stores of every released format, kept as SQL text, must open in every later release."""
 
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from sqlmine.store.schema import FORMAT_VERSION
+from sqlmine.store.formats import CURRENT
 from tests.support import rule_texts
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -38,13 +39,26 @@ pytestmark = pytest.mark.parametrize(
 
 
 def test_todays_format_has_a_fixture_and_can_be_written_beside_it(format_1):
-    assert (FIXTURES / f"store_format_{FORMAT_VERSION}.sql").exists()
+    assert (FIXTURES / f"store_format_{CURRENT.version}.sql").exists()
     assert sorted(format_1.store.names()) == ["dependencies", "rules", "selection", "tree"]
     assert format_1.tree("loans", target="granted", folds=0).name == "loans_granted_1"
     for name in format_1.store.names():
         assert name in format_1.show(name)
         format_1.drop(name)
     assert not [table for table in format_1.engine.tables() if table.name.startswith("sqlmine_copy")]
+
+
+def test_every_result_is_written_as_it_was_stored(format_1):
+    """Reading loses nothing. Only the conditions' words and SQL are written anew, for today's engine."""
+    models = [format_1.model(name).model for name in format_1.store.names()]
+    for table, columns in CURRENT.tables.items():
+        assert format_1.engine.column_names(f"SELECT * FROM {table}") == ["model", *columns]
+        kept = [name for name in columns if not name.startswith("condition_")]
+        stored = format_1.engine.rows(
+            f"SELECT model, {', '.join(map(format_1.engine.dialect.quote, kept))} FROM {table}"
+        )
+        written = [(one.name, *map(row.get, kept)) for one in models for row in CURRENT.records(one, table)]
+        assert Counter(written) == Counter(stored)
 
 
 def test_a_tree_opens_whole(format_1):

@@ -17,13 +17,14 @@ from hypothesis import strategies as st
 import sqlmine
 from sqlmine import SqlmineError
 from sqlmine.addresses import local_path, refused, scheme_of, shown_address
-from sqlmine.engines.mysql import url_arguments
+from sqlmine.api.options import FdsOptions, RulesOptions, SelectOptions
+from sqlmine.engines.mysql_address import url_arguments
 from sqlmine.hedges import HedgeAlgebra, Vocabulary, load_vocabulary
 from sqlmine.hedges.intervals import read_range
 from sqlmine.hedges.language import read_language
-from sqlmine.learn.class_weights import class_weighing
-from sqlmine.options import ConnectOptions, FdsOptions, RulesOptions, SelectOptions
-from sqlmine.table.derived.cutoff import checked_moment
+from sqlmine.learn.criteria import read_class_weights
+from sqlmine.options import ConnectOptions
+from sqlmine.source.derived.cutoff import checked_moment
 
 # "\udcff" is what Python makes of a byte of the command line that is not UTF-8.
 ODD = ["", " ", "\n", "\0", "\udcff", "'", '"', "\\", "%", "²", "٣", "İ", "ổ", "9" * 400]
@@ -116,7 +117,7 @@ def test_vocabularies(text):
 def test_class_weights(option):
     with suppress(SqlmineError):
         rows = np.array([30.0, 9.0, 1.0])
-        assert class_weighing(option, ["a", "b", "<=50K"])(rows) @ rows == pytest.approx(40)
+        assert read_class_weights(option, ["a", "b", "<=50K"])(rows) @ rows == pytest.approx(40)
 
 
 @given(damaged("2024-06-30", "2024-06-30 12:00:00.5", "20240630T1200", "2024-W01-1"))

@@ -16,7 +16,7 @@ from tests.test_mixed_columns import salaries
 FILTER = {"target": "y", "wrapper": "none", "selection": "none"}
 
 
-def likeness(table, columns, ranges=None):
+def similarity(table, columns, ranges=None):
     """The whole matrix, which sqlmine must never hold."""
     alike = np.ones((len(table["y"]),) * 2)
     for name in columns:
@@ -31,7 +31,7 @@ def likeness(table, columns, ranges=None):
 
 
 def naive_score(table, columns, method, published, ranges=None):
-    alike, labels = likeness(table, columns, ranges), np.array(table["y"])
+    alike, labels = similarity(table, columns, ranges), np.array(table["y"])
     apart, rows = labels[:, None] != labels, len(labels)
     if method == "fuzzy-distance":
         by_chance = rows * apart.sum() / (rows * (rows - 1))

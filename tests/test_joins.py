@@ -9,7 +9,7 @@ import pytest
 
 import sqlmine
 from sqlmine import SqlmineError
-from sqlmine.table.joins.walk import MOST_JOINS, MOST_STEPS
+from sqlmine.source.joins.joining import MOST_JOINS, MOST_STEPS
 from tests.support import assert_consistent, data_file, kept, roles
 
 REGIONS = {"id": [1, 2], "climate": ["wet", "dry"]}

@@ -4,7 +4,7 @@ import pytest
 
 from sqlmine import SqlmineError, limits
 from sqlmine.hedges import load_vocabulary
-from sqlmine.table.source import open_source
+from sqlmine.source.tables import open_source
 from tests.support import kept
 
 TABLE = {"x": [1, 2, 3, 4] * 10, "y": list("aabb") * 10}

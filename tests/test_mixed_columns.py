@@ -6,13 +6,10 @@ import unicodedata
 import pytest
 
 from sqlmine import SqlmineError
-from sqlmine.api.study import Study
-from sqlmine.api.training import prepare
-from sqlmine.learn.grower import grow_trees
-from sqlmine.learn.validation import Job
-from sqlmine.options import LearnOptions
-from sqlmine.table.source import open_source
-from tests.support import assert_consistent, read_data, roles, rows_right, rule_texts
+from sqlmine.api.options import LearnOptions
+from sqlmine.learn.tree.grower import grow_trees
+from sqlmine.validation.trials import Job
+from tests.support import assert_consistent, read_data, roles, rows_right, rule_texts, training
 
 WORDS = ["very low", "low", "medium", "high", "very high"]
 PLACING = ["auto", "fmixc45", "hac45", "hac45-star"]
@@ -202,14 +199,14 @@ def test_the_scale_is_fitted_inside_each_fold(duck):
         "part": [0] * 80 + [1] * 80,
         "y": ["a"] * 60 + ["b"] * 20 + ["a"] * 80,
     }
-    with duck.holding(table) as db:
-        checked = LearnOptions(fold_column="part", algorithm="fmixc45")
-        with db.engine.workspace():
-            training = prepare(Study(open_source(db.engine, "t"), "y", checked), checked)
-            without_first, without_second = grow_trees(
-                training.table, [Job(share, (0,)) for share in training.shares], training.learner(checked)
-            )
-    assert without_first.soil.placements[0].points[1] < 59 < without_second.soil.placements[0].points[1]
+    with duck.holding(table) as db, db.engine.workspace():
+        given = training(db, "y", fold_column="part", algorithm="fmixc45")
+        without_first, without_second = grow_trees(
+            given.dataset,
+            [Job(split, (0,)) for split in given.plan.splits],
+            given.tree_learner(LearnOptions(algorithm="fmixc45")),
+        )
+    assert without_first.tree.placements[0].points[1] < 59 < without_second.tree.placements[0].points[1]
 
 
 def test_hac45_star_cuts_at_the_end_of_a_short_word(duck):

@@ -16,8 +16,8 @@ import pytest
 
 from sqlmine.display import show
 from sqlmine.display.html.charts import axis
-from sqlmine.model.conditions import Condition
-from sqlmine.model.rules import Node, Outcome, leaf_rules
+from sqlmine.results.conditions import Condition
+from sqlmine.results.rules import Outcome, TreeNode, leaf_rules
 from sqlmine.text import printable
 from sqlmine.values import ValueType
 from tests.sites import DuckDBSite
@@ -111,13 +111,13 @@ def comb(model, levels, teeth):
 
     def leaf(place):
         condition = Condition("age", ValueType.INTEGER, False, at_most=str(place))
-        return Node(condition, Outcome(place % 2, (3, 2), (3, 2)))
+        return TreeNode(condition, Outcome(place % 2, (3, 2), (3, 2)))
 
     below = leaf(levels * teeth)
     for level in reversed(range(levels)):
         children = (*(leaf(level * teeth + tooth) for tooth in range(teeth)), below)
         condition = Condition("age", ValueType.INTEGER, True, above=str(level * teeth)) if level else None
-        below = Node(condition, Outcome.total(0, [child.outcome for child in children]), children)
+        below = TreeNode(condition, Outcome.total(0, [child.outcome for child in children]), children)
     return replace(model, tree=below, rules=leaf_rules(below))
 
 

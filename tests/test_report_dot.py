@@ -9,7 +9,7 @@ import pytest
 
 from sqlmine.display import show
 from sqlmine.errors import SqlmineError
-from sqlmine.model.rules import visits
+from sqlmine.results.rules import visits
 from tests.support import missing
 
 VALUES = ['a"b\\', "\\N &amp;", "<script>", "a\nb\x1b", "tuổi"]

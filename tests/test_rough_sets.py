@@ -6,13 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sqlmine.api.study import Study
-from sqlmine.api.training import prepare
-from sqlmine.learn.levels import levelling
-from sqlmine.options import LearnOptions
-from sqlmine.selection.decision_table import DecisionTable
-from sqlmine.table.source import open_source
-from tests.support import assert_consistent, read_data, rule_texts
+from sqlmine.dataset.sums import Rows
+from sqlmine.selection.rough import decision_table
+from tests.support import assert_consistent, read_data, rule_texts, training
 from tests.test_dependencies import groups_of
 from tests.test_mixed_columns import salaries
 from tests.test_properties import random_table
@@ -42,9 +38,7 @@ def small_table(seed, rows):
 def test_weather_round_by_round(duck):
     with duck.holding(read_data("examples/weather.csv")) as db:
         with db.engine.workspace():
-            options = LearnOptions(folds=0)
-            table = prepare(Study(open_source(db.engine, "t"), "play", options), options).table
-            decisions = DecisionTable(table, (), levelling(table, ()).features)
+            decisions = decision_table(training(db, "play", folds=0).dataset, Rows.ALL)
             rounds = []
             for chosen, candidates in (([], [0, 1, 2, 3]), ([0], [1, 2, 3]), ([0, 2], [1, 3])):
                 decisions.remove_positive_region(chosen)

@@ -80,17 +80,19 @@ def test_bayes_agrees_with_a_naive_one(duck):
         assert step.accuracy == pytest.approx(sum(guess(row, names) == row["y"] for row in rows) / 300)
 
 
-@pytest.mark.parametrize("wrapper", ["tree", "bayes"])
+@pytest.mark.parametrize("wrapper", [{"wrapper": "tree", "algorithm": "c45"}, {"wrapper": "bayes"}], ids=str)
 def test_noise_scores_about_chance_also_after_a_wrapper(duck, wrapper):
+    """The default tree prunes most noise away by itself, so C4.5 is the harder test of the nesting."""
     draw = random.Random(0)
     table = {f"n{at}": [draw.randrange(3) for _ in range(100)] for at in range(200)}
     with duck.holding(table | {"y": [0, 1] * 50}) as db:
-        result = db.select("t", target="y", method="g3", wrapper=wrapper)
-    assert max(step.accuracy or 0 for step in result.model.steps) >= 0.6
+        result = db.select("t", target="y", method="g3", **wrapper)
+    assert max(step.accuracy or 0 for step in result.model.steps) > 0.65
     assert result.validation.accuracy == pytest.approx(0.5, abs=0.13)
 
 
 def test_using_learns_from_the_selected_columns_and_selects_anew_in_each_fold(duck):
+    """With C4.5, since on noise the default tree is one leaf, whose score nothing could flatter."""
     draw = random.Random(1)
     table = {f"n{at}": [draw.randrange(3) for _ in range(100)] for at in range(200)}
     with duck.holding(table | {"y": [0, 1] * 50}) as db:
@@ -98,7 +100,8 @@ def test_using_learns_from_the_selected_columns_and_selects_anew_in_each_fold(du
         honest = db.tree("t", target="y", algorithm="c45", using=selection.name)
         flattered = db.tree("t", target="y", algorithm="c45", include=selection.selected)
         assert set(kept(honest)) == set(selection.selected)
-        assert set(honest.model.tested_columns) <= set(selection.selected)
+        assert honest.model.tree == flattered.model.tree
+        assert len(honest.model.rules) > 10
         assert honest.validation.accuracy < flattered.validation.accuracy - 0.05
 
 

@@ -1,13 +1,14 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from sqlmine import SqlmineError
 from sqlmine.observer import Observer
-from sqlmine.store import writing
-from sqlmine.store.schema import FORMAT_VERSION, TABLES
+from sqlmine.store.formats import CURRENT, TABLES, Migration
+from sqlmine.store.store import Store
 from tests.test_sources import TABLE
 
 
@@ -23,7 +24,7 @@ def test_names_are_numbered_and_never_replaced_unasked(site):
         db.tree("t", target="y", name="t_y_1", replace=True, max_leaves=1, folds=0)
         assert len(db.model("t_y_1").rules) == 1
         assert dict(db.models().set_index("model")["format_version"]) == dict.fromkeys(
-            ["t_y_1", "t_y_2"], FORMAT_VERSION
+            ["t_y_1", "t_y_2"], CURRENT.version
         )
 
 
@@ -56,9 +57,9 @@ def test_an_interrupted_replacement_leaves_the_old_model(site):
         assert stored_rows(db) == before
 
 
-def test_a_newer_format_is_refused(site, monkeypatch):
-    monkeypatch.setattr(writing, "FORMAT_VERSION", FORMAT_VERSION + 1)
+def test_a_newer_format_is_refused(site):
     with site.holding(TABLE) as db:
+        db.store = Store(db.engine, replace(CURRENT, migrations=[*CURRENT.migrations, Migration({}, dict)]))
         db.tree("t", target="y", name="m", folds=0)
     with site.connect() as db:
         for action in (db.model, db.drop, lambda name: db.tree("t", target="y", name=name, replace=True)):

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from sqlmine.learn import counting, grower
-from sqlmine.learn.pruning import estimated_errors
+from sqlmine.learn.tree import grower
+from sqlmine.learn.tree.pruning import estimated_errors
 from tests.naive_tree import c45_leaves
 from tests.support import assert_consistent, kept, read_data, rows_right, rule_texts
 
@@ -107,8 +107,8 @@ def test_cross_validation_equals_separate_trees(site):
 def test_small_batches_give_the_same_tree(duck, monkeypatch):
     with duck.holding(noisy_table(2)) as db:
         whole = db.tree(target="y", algorithm="c45", folds=3)
-        monkeypatch.setattr(counting, "BATCH_COUNTS", 1)
-        monkeypatch.setattr(grower, "KEPT_COUNTS", 0)
+        monkeypatch.setattr(grower, "BATCH_SUMS", 1)
+        monkeypatch.setattr(grower, "KEPT_SUMS", 0)
         batched = db.tree(target="y", algorithm="c45", folds=3)
     assert (batched.model.rules, batched.validation) == (whole.model.rules, whole.validation)
 

@@ -3,19 +3,14 @@ import random
 import pytest
 
 from sqlmine import SqlmineError
-from sqlmine.api.study import Study
-from sqlmine.api.training import prepare
-from sqlmine.options import LearnOptions
-from sqlmine.table.source import open_source
-from tests.support import roles
+from tests.support import roles, training
 
 
 def fold_sizes(db, **options):
     """Rows by fold and class."""
-    checked = LearnOptions(**options)
     with db.engine.workspace():
-        table = prepare(Study(open_source(db.engine, "t"), "y", checked), checked).table
-        return db.engine.rows(f"SELECT fold, class, COUNT(*) FROM {table.name} GROUP BY fold, class")
+        table = training(db, "y", **options).dataset.table
+        return db.engine.rows(f"SELECT fold, class, COUNT(*) FROM {table} GROUP BY fold, class")
 
 
 def order_lines(seed=0, orders=300):

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from sqlmine.learn.ranking import auc, in_top
+from sqlmine.stats import auc, in_top
 from tests.support import assert_consistent, kept, roles, rule_texts
 from tests.test_validation import order_lines
 

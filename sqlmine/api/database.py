@@ -1,26 +1,10 @@
 """A connection, and the verbs."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-from sqlmine.api.dependencies import mine_dependencies
-from sqlmine.api.frames import Scorable, frame
-from sqlmine.api.mining import mine_profile, mine_rules, mine_terms, mine_tree
-from sqlmine.api.result import Result
-from sqlmine.api.selecting import mine_selection
-from sqlmine.api.sourcing import sourced
-from sqlmine.api.tracking import mine_tracked, refresh
-from sqlmine.dependencies.violations import Violations, violations
-from sqlmine.engines import Engine, open_engine, open_engines
-from sqlmine.errors import SqlmineError
-from sqlmine.model.evaluation import Evaluation, evaluate
-from sqlmine.model.result import Model
-from sqlmine.model.scoring import Scored, score
-from sqlmine.observer import Observer
-from sqlmine.options import (
-    ConnectOptions,
+from sqlmine.api.describing import dependency_method, profile_method, terms_method
+from sqlmine.api.options import (
     FdsOptions,
     LearnOptions,
     ProfileOptions,
@@ -28,10 +12,26 @@ from sqlmine.options import (
     SelectOptions,
     TreeOptions,
 )
+from sqlmine.api.pipeline import Method, mine
+from sqlmine.api.predicting import as_selection_for, inheriting, predictor_method
+from sqlmine.api.result import Result, Scorable, frame
+from sqlmine.api.selecting import selection_method
+from sqlmine.api.tracking import refresh, tracked_method
+from sqlmine.dependencies.violations import Violations, violations
+from sqlmine.engines import Engine
+from sqlmine.errors import SqlmineError
+from sqlmine.observer import Observer
+from sqlmine.options import ConnectOptions
+from sqlmine.results.evaluation import Evaluation, evaluate
+from sqlmine.results.models import MODELS
+from sqlmine.results.predictors import Predictor, as_predictor
+from sqlmine.results.scoring import Scored, score
+from sqlmine.source.databases import open_engine, open_engines
+from sqlmine.source.extension import SourceSettings, extend_source
+from sqlmine.source.tables import Source, Tables, open_source
+from sqlmine.store.formats import TABLES
 from sqlmine.store.outputs import keep_scores
-from sqlmine.store.schema import MODELS, TABLES
 from sqlmine.store.store import Store
-from sqlmine.table.source import Source, Tables, open_source, table_sql
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -51,7 +51,7 @@ def connect(
 class Database:
     """`table` is always a table, a view or one SELECT, and may be left out where there is one table.
 
-    `options` are the command line's, with underscores for dashes; see `sqlmine.options`.
+    `options` are the command line's, with underscores for dashes; see `sqlmine.api.options`.
     """
 
     def __init__(self, engine: Engine, store: Engine) -> None:
@@ -72,21 +72,7 @@ class Database:
 
     def tables(self) -> "DataFrame":
         """The user's tables and views. Only tables that can be read have their size counted."""
-        listed = []
-        for table in Tables(self.engine).of_user:
-            query = table_sql(self.engine.dialect, table.path)
-            kind = "view" if table.is_view else "table"
-            size: tuple[int | None, int | None] = (None, None)
-            try:
-                if not table.is_view:
-                    size = (
-                        self.engine.row(f"SELECT COUNT(*) FROM ({query}) AS counted")[0],
-                        len(self.engine.column_names(query)),
-                    )
-            except SqlmineError:
-                kind = "unreadable"
-            listed.append((table.name, kind, *size))
-        return frame(listed, ["table", "kind", "rows", "columns"]).convert_dtypes()
+        return frame(Tables(self.engine).sizes(), ["table", "kind", "rows", "columns"]).convert_dtypes()
 
     def profile(
         self,
@@ -98,10 +84,8 @@ class Database:
         **options: Any,
     ) -> Result:
         """Each column's role, and why it is kept or dropped. Stored only if given a `name`."""
-        checked = ProfileOptions.of(options)
-        return self._mine(
-            table, lambda source: mine_profile(source, target, checked), name, replace, keep=False
-        )
+        method = profile_method(ProfileOptions.of(options), has_target=target is not None)
+        return self._mine(table, target, method, name, replace)
 
     def tree(
         self,
@@ -113,9 +97,8 @@ class Database:
         **options: Any,
     ) -> Result:
         """Learn a decision tree for `target`, a column or an SQL expression; test it and store it."""
-        checked = TreeOptions.of(options)
-        using = self._selection(checked)
-        return self._mine(table, lambda source: mine_tree(source, target, checked, using), name, replace)
+        method = self._learner(table, target, TreeOptions.of(options))
+        return self._mine(table, target, method, name, replace)
 
     def rules(
         self,
@@ -127,9 +110,8 @@ class Database:
         **options: Any,
     ) -> Result:
         """Learn an ordered rule set for `target`; test it and store it."""
-        checked = RulesOptions.of(options)
-        using = self._selection(checked)
-        return self._mine(table, lambda source: mine_rules(source, target, checked, using), name, replace)
+        method = self._learner(table, target, RulesOptions.of(options))
+        return self._mine(table, target, method, name, replace)
 
     def select(
         self,
@@ -142,8 +124,8 @@ class Database:
     ) -> Result:
         """Choose the columns that matter for `target` by some `method`, and store the choice."""
         checked = SelectOptions.of(options)
-        method = partial(mine_tracked, keeper=self.store.engine) if checked.track else mine_selection
-        return self._mine(table, lambda source: method(source, target, checked), name, replace)
+        method = tracked_method(checked, self.store.engine) if checked.track else selection_method(checked)
+        return self._mine(table, target, method, name, replace)
 
     def refresh(self, model: str | Result) -> Result:
         """Bring a tracked selection up to date with its table. The result's `changes` say what changed."""
@@ -162,24 +144,17 @@ class Database:
         **options: Any,
     ) -> Result:
         """The minimal exact and approximate dependencies. Stored only if given a `name`."""
-        checked = FdsOptions.of(options)
-        return self._mine(
-            table, lambda source: mine_dependencies(source, target, checked), name, replace, keep=False
-        )
+        return self._mine(table, target, dependency_method(FdsOptions.of(options)), name, replace)
 
     def violations(self, table: str | None, dependency: str, **options: Any) -> Violations:
         """The rows that break a dependency such as `'city,street->zip'`, and the query that finds them."""
-        return violations(
-            sourced(open_source(self.engine, table), None, FdsOptions.of(options), deriving=False).source,
-            dependency,
-        )
+        settings = FdsOptions.of(options).pick(SourceSettings)
+        return violations(extend_source(open_source(self.engine, table), None, settings).source, dependency)
 
     def terms(self, table: str | None, column: str, target: str | None = None, **options: Any) -> Result:
         """Where the words and ranges of a column lie among its numbers; with `target`, as fitted to it."""
-        checked = LearnOptions.of(options)
-        return self._mine(
-            table, lambda source: mine_terms(source, column, target, checked), None, False, keep=False
-        )
+        checked = LearnOptions.of(options | {"include": [column], "numeric": [column]})
+        return self._mine(table, target, terms_method(checked), None, False)
 
     def predict(
         self,
@@ -188,14 +163,12 @@ class Database:
         *,
         into: str | None = None,
         view: str | None = None,
-        positive: object = None,
-        as_of: str | None = None,
-        explain: bool = False,
+        **options: Any,
     ) -> "DataFrame | None":
         """The table with the model's answers; or None, where they go `into` a new table or `view`."""
         if into and view:
             raise SqlmineError("Give --into or --view, not both.")
-        scored = self.scored(model, table, positive=positive, as_of=as_of, explain=explain)
+        scored = self.scored(model, table, **options)
         if name := into or view:
             keep_scores(scored, self.store.engine, name, as_view=bool(view))
             return None
@@ -211,7 +184,7 @@ class Database:
         explain: bool = False,
     ) -> Scored:
         """The query behind `predict`, whose rows can be read one at a time."""
-        loaded = self._loaded(model)
+        loaded = self._predictor(model)
         dated = loaded.as_of(as_of) if as_of else loaded.up_to_now()
         return score(dated, self._to_score(table), positive, explain=explain)
 
@@ -219,7 +192,7 @@ class Database:
         self, model: str | Result, table: Scorable = None, *, as_of: str | None = None
     ) -> Evaluation:
         """Score a model against labelled rows."""
-        return evaluate(self._loaded(model).as_of(as_of), self._to_score(table))
+        return evaluate(self._predictor(model).as_of(as_of), self._to_score(table))
 
     def model(self, name: str) -> Result:
         """Load a stored result."""
@@ -230,13 +203,16 @@ class Database:
 
     def models(self) -> "DataFrame":
         """The rows of `sqlmine_models`."""
-        return frame(self.store.listing(), ["model", *TABLES[MODELS]]).convert_dtypes()
+        return frame(self.store.listing(), ["model", *TABLES[MODELS.name]]).convert_dtypes()
 
     def drop(self, model: str | Result) -> None:
         self.store.drop(model if isinstance(model, str) else model.name or "")
 
-    def _selection(self, options: TreeOptions) -> Model | None:
-        return self.store.load(options.using) if options.using else None
+    def _learner(self, table: str | None, target: str, options: TreeOptions) -> Method:
+        if not options.using:
+            return predictor_method(options, None)
+        using = as_selection_for(self.store.load(options.using), target)
+        return predictor_method(inheriting(options, using, open_source(self.engine, table)), using)
 
     def _to_score(self, table: Scorable) -> Source:
         if table is None or isinstance(table, str):
@@ -245,23 +221,17 @@ class Database:
         self._closing.callback(engine.close)
         return open_source(engine, None)
 
-    def _loaded(self, model: str | Result) -> Model:
-        return self.store.load(model) if isinstance(model, str) else model.model
+    def _predictor(self, model: str | Result) -> Predictor:
+        return as_predictor(self.store.load(model) if isinstance(model, str) else model.model)
 
     def _mine(
-        self,
-        table: str | None,
-        method: Callable[[Source], Model],
-        name: str | None,
-        replace: bool,
-        *,
-        keep: bool = True,
+        self, table: str | None, target: str | None, method: Method, name: str | None, replace: bool
     ) -> Result:
-        """Run a method on one snapshot of a table. Without `keep`, only a named result is stored."""
+        """Mine one snapshot of a table. The result is stored if it is named, or if the method says so."""
         if not isinstance(table, str | None):
             raise SqlmineError("Name a table or give a SELECT. To mine a DataFrame, pass it to connect().")
-        if keep := keep or replace or name is not None:
+        if keep := method.always_stores or replace or name is not None:
             self.store.check_name(name, replace=replace)
         with self.engine.workspace():
-            model = method(open_source(self.engine, table))
+            model = mine(open_source(self.engine, table), target, method)
         return Result(self.store.save(model, name, overwrite=replace) if keep else model, self)

@@ -4,10 +4,10 @@ from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
 
-from sqlmine.engines import open_engine
 from sqlmine.errors import SqlmineError
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
+from sqlmine.source.databases import open_engine
 
 MARKER = "sqlmine_demo"
 """An empty table by which a later demo knows the shop as its own."""

@@ -1,29 +1,57 @@
-"""What a verb returns: a model, with its tables as DataFrames and the verbs that apply to it."""
+"""What the verbs return. pandas loads only here, and only when a DataFrame is asked for."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
 
-from sqlmine.api.frames import Scorable, frame
 from sqlmine.display import show
-from sqlmine.model.evaluation import Evaluation
-from sqlmine.model.result import Model
-from sqlmine.model.scores import Validation
-from sqlmine.model.tracking import Changes
-from sqlmine.store.schema import TABLES
-from sqlmine.store.writing import records_of
+from sqlmine.results.evaluation import Evaluation
+from sqlmine.results.models import Model
+from sqlmine.results.scores import Validation
+from sqlmine.results.selection import Changes, Selection
+from sqlmine.store.formats import CURRENT
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from sqlmine.api.database import Database
+Scorable: TypeAlias = "str | DataFrame | None"
+"""A table of the database, as for every verb, or else a DataFrame."""
+
+
+def frame(rows: Iterable[Any], names: Sequence[str]) -> "DataFrame":
+    import pandas
+
+    return pandas.DataFrame(list(rows), columns=list(names))
+
+
+def records(table: "DataFrame") -> list[dict[str, Any]]:
+    """The rows of a frame of nullable types, with None for what is missing."""
+    return [{str(name): value for name, value in row.items()} for row in table.to_dict("records")]
+
+
+def _rows_of(table: str) -> "DataFrame":
+    """A property of `Result` for its rows of a stored table."""
+    return cast("DataFrame", property(lambda result: result.table(table)))
+
+
+class Scorer(Protocol):
+    """What a result needs of the `Database` that it came from."""
+
+    def predict(self, model: "Result", table: Scorable) -> "DataFrame | None": ...
+
+    def evaluate(self, model: "Result", table: Scorable) -> Evaluation: ...
 
 
 @dataclass(frozen=True, repr=False)
 class Result:
     model: Model
-    database: "Database"
+    database: Scorer
     changes: Changes | None = None
     """What `refresh` found."""
+
+    columns, joins, terms = _rows_of("sqlmine_columns"), _rows_of("sqlmine_joins"), _rows_of("sqlmine_terms")
+    rules, nodes = _rows_of("sqlmine_rules"), _rows_of("sqlmine_nodes")
+    dependencies, steps = _rows_of("sqlmine_dependencies"), _rows_of("sqlmine_selections")
 
     @property
     def name(self) -> str | None:
@@ -35,40 +63,12 @@ class Result:
         return self.model.validation
 
     @property
-    def columns(self) -> "DataFrame":
-        return self.table("sqlmine_columns")
-
-    @property
-    def joins(self) -> "DataFrame":
-        return self.table("sqlmine_joins")
-
-    @property
-    def rules(self) -> "DataFrame":
-        return self.table("sqlmine_rules")
-
-    @property
-    def nodes(self) -> "DataFrame":
-        return self.table("sqlmine_nodes")
-
-    @property
-    def dependencies(self) -> "DataFrame":
-        return self.table("sqlmine_dependencies")
-
-    @property
-    def steps(self) -> "DataFrame":
-        return self.table("sqlmine_selections")
-
-    @property
     def selected(self) -> list[str]:
-        return self.model.selected
-
-    @property
-    def terms(self) -> "DataFrame":
-        return self.table("sqlmine_terms")
+        return self.model.selected if isinstance(self.model, Selection) else []
 
     def table(self, name: str) -> "DataFrame":
         """This result's rows of one of the stored tables."""
-        return frame(records_of(self.model, name), list(TABLES[name]))
+        return frame(CURRENT.records(self.model, name), list(CURRENT.tables[name]))
 
     def predict(self, table: Scorable = None, **options: Any) -> "DataFrame | None":
         return self.database.predict(self, table, **options)

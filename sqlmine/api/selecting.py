@@ -1,104 +1,95 @@
-"""Selections, from a source to a model."""
+"""The method of `select`: a filter ranks the columns, and a wrapper tests how many of them to keep."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import partial
 
-from sqlmine.api.study import Study
-from sqlmine.api.training import Training, prepare
-from sqlmine.learn.bayes import try_bayes
-from sqlmine.learn.grower import Learner, grow_trees
-from sqlmine.learn.validation import Classifier, Job, Trial
-from sqlmine.model.findings import Step
-from sqlmine.model.result import Model
-from sqlmine.model.scores import Validation
-from sqlmine.options import SelectOptions
+from sqlmine.api.options import LearnOptions, SelectOptions
+from sqlmine.api.pipeline import Fit, Method, Training
+from sqlmine.dataset.building import choose_encodings
+from sqlmine.dataset.dataset import Dataset, Encodings
+from sqlmine.dataset.sums import Rows
+from sqlmine.errors import SqlmineError
+from sqlmine.learn.bayes import bayes_trials
+from sqlmine.learn.tree.algorithms import ALGORITHMS
+from sqlmine.learn.tree.classifier import tree_trials
+from sqlmine.profile.roles import ColumnRoles
+from sqlmine.results.selection import Selection
 from sqlmine.selection.fuzzy.filter import FuzzyFilter
 from sqlmine.selection.g3 import G3Filter
 from sqlmine.selection.rough import RoughFilter
-from sqlmine.selection.wrapper import (
-    CROSS_VALIDATED_ROWS,
-    Filter,
-    Ranking,
-    Selector,
-    outer_shares,
-    sample_note,
-)
-from sqlmine.table.coded import CodedTable
-from sqlmine.table.source import Source
+from sqlmine.selection.wrapper import WRAPPED_ROWS, WRAPPER_CV_ROWS, Filter, Ranking, Selector
+from sqlmine.validation.plans import FoldSettings, outer_plan
 
 SELECTED = {True: "selected", False: "not selected"}
 
 
-def mine_selection(source: Source, target: str, options: SelectOptions) -> Model:
-    method = filter_for(options)
-    training = prepare_selection(source, target, options, method)
-    source.engine.observer.progress("Ranking the columns")
-    return wrapped_model(training, options, method, method.rank(training.table, ()))
+def selection_method(options: SelectOptions, fit: Callable[[Training], Fit] | None = None) -> Method:
+    """`fit` replaces the usual ranking and wrapping."""
+
+    def encode_some(roles: ColumnRoles) -> Encodings:
+        if not roles.kept:
+            raise SqlmineError(
+                "No column is left to choose from. `sqlmine profile` says why each was dropped."
+            )
+        return encode(options, filter_for(options), roles)
+
+    def rank_and_wrap(training: Training) -> Fit:
+        training.dataset.engine.observer.progress("Ranking the columns")
+        return wrap(training, options, filter_for(options).rank(training.dataset, Rows.ALL))
+
+    folds = options.pick(FoldSettings, cross_validated_rows=WRAPPER_CV_ROWS)
+    folds = folds if options.has_wrapper else replace(folds, folds=0)
+    is_rough = options.method == "rough"
+    return Method(options, encode_some, fit or rank_and_wrap, folds, always_stores=True, drops_keys=is_rough)
 
 
-def prepare_selection(source: Source, target: str, options: SelectOptions, method: Filter | None) -> Training:
-    study = Study(source, target, options)
-    study.require_columns()
-    tested = replace(options, folds=0, fold_column=None) if options.classifier == "none" else options
-    return prepare(study, tested, method, CROSS_VALIDATED_ROWS)
+def wrap(training: Training, options: SelectOptions, ranking: Ranking) -> Fit:
+    """The selection that the wrapper makes from a ranking, with a nested cross-validation of the whole."""
+    dataset, selector = wrapper_rows(training, options), selector_for(training, options)
+    [selected] = selector.wrap(dataset, [(ranking, training.plan.splits)])
+    outer = outer_plan(training.plan)
+    trials = selector.nested_cv_trials(dataset, outer.splits)
 
-
-def wrapped_model(training: Training, options: SelectOptions, method: Filter, ranking: Ranking) -> Model:
-    """The selection that the wrapper makes from a ranking, and how such selections do on unseen rows."""
-    study, table = training.study, training.sampled_for(options)
-    if table is not training.table:
-        study.choice.notes.append(f"The accuracies are of a stratified sample of {table.rows:,} rows.")
-    selector = Selector(method, classifier_for(options, training.learner(options)))
-    [selected] = selector.wrap(table, [(ranking, training.shares)])
-    validation = _unseen_by_the_choice(training, selector, table)
-    steps = tuple(
-        Step(
-            table.features[feature].field.name,
-            score,
-            selected.accuracies.get(size),
-            size <= selected.size,
-            None if ranking.core is None else feature in ranking.core,
-        )
-        for size, (feature, score) in enumerate(ranking.scores.items(), 1)
-    )
-    study.choice.keep_only([step.column for step in steps if step.selected], SELECTED[False])
-    study.choice.notes += [*ranking.notes, *sample_note(ranking, training.table.rows)]
+    notes = training.ignored_words(options)
+    if dataset is not training.dataset:
+        notes.append(f"The accuracies are of a stratified sample of {dataset.rows:,} rows.")
+    notes += [*ranking.notes, *ranking.sample_note(training.dataset.rows)]
+    steps = selected.steps(dataset.names)
     approximations = tuple(ranking.approximations) if selected.size == ranking.size else ()
-    model = study.model(
-        "selection", str(options.method), steps=steps, approximations=approximations, validation=validation
-    )
-    return replace(model, settings={**model.settings, **ranking.settings})
+    result = partial(Selection, algorithm=str(options.method), steps=steps, approximations=approximations)
+    roles = training.roles.keeping_only([step.column for step in steps if step.selected], SELECTED[False])
+    return Fit(result, roles, notes, trials, outer, settings=ranking.settings)
 
 
-def _unseen_by_the_choice(training: Training, selector: Selector, table: CodedTable) -> Validation | None:
-    if not (training.plan and selector.classifier):
-        return None
-    shares = outer_shares(training.plan)
-    found = training.validation(selector.classifier(table, selector.jobs_for(table, shares)))
-    assert found is not None
-    tests = f"each of {len(shares)} test sets" if shares[1:] else "the test set"
-    grouping = f", grouped by {found.group_by}" if found.group_by else ""
-    return replace(found, method=f"selected anew without {tests}{grouping}")
-
-
-def stored_options(selection: Model) -> SelectOptions:
+def stored_options(selection: Selection) -> SelectOptions:
     known = {one.name for one in fields(SelectOptions)}
     return SelectOptions.of({name: value for name, value in selection.settings.items() if name in known})
 
 
 def filter_for(options: SelectOptions) -> Filter:
     if options.method == "g3":
-        return G3Filter(options.published, options.tolerance)
-    return RoughFilter(options.minimal, options.budget) if options.method == "rough" else FuzzyFilter(options)
+        return options.pick(G3Filter)
+    return options.pick(RoughFilter) if options.method == "rough" else options.pick(FuzzyFilter)
 
 
-def classifier_for(options: SelectOptions, learner: Learner) -> Classifier | None:
-    def try_trees(table: CodedTable, jobs: Sequence[Job]) -> list[Trial]:
-        return [tree.trial() for tree in grow_trees(table, jobs, learner)]
+def selector_for(training: Training, options: SelectOptions) -> Selector:
+    method, class_weights = filter_for(options), training.class_weights(options)
+    if options.classifier == "tree":
+        return Selector(method, partial(tree_trials, learner=training.tree_learner(options)))
+    bayes = partial(bayes_trials, class_weights=class_weights)
+    return Selector(method, bayes if options.has_wrapper else None)
 
-    classifiers: dict[str, Classifier] = {
-        "tree": try_trees,
-        "bayes": partial(try_bayes, weighing=learner.weighing),
-    }
-    return classifiers.get(options.classifier)
+
+def wrapper_rows(training: Training, options: SelectOptions) -> Dataset:
+    """The rows on which the wrapper tests its many candidates."""
+    is_sampled = training.plan.splits and options.has_wrapper and not options.exact
+    return training.dataset.sample(WRAPPED_ROWS, options.seed) if is_sampled else training.dataset
+
+
+def encode(options: LearnOptions, method: Filter | None, roles: ColumnRoles) -> Encodings:
+    """The encodings that the tree algorithm needs, and those that a filter needs besides."""
+    places_words = ALGORITHMS[options.algorithm].words is not None
+    encodings = choose_encodings(roles, places_words=places_words, weight=options.weight)
+    extra_codes = method.extra_codes(roles.profile, encodings.features) if method else ()
+    return replace(encodings, extra_codes=extra_codes)

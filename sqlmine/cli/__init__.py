@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from sqlmine.addresses import without_secrets
-from sqlmine.cli import columns, mining, stored
+from sqlmine.cli import mining, stored
 from sqlmine.errors import SqlmineError
 from sqlmine.text import printable
 
@@ -54,7 +54,7 @@ def _discard_output() -> None:
 
 @click.group(
     cls=Commands,
-    commands=[*mining.COMMANDS, *columns.COMMANDS, *stored.COMMANDS],
+    commands=[*mining.COMMANDS, *stored.COMMANDS],
     context_settings={"max_content_width": 100},
 )
 @click.version_option(package_name="sqlmine")

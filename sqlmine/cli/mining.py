@@ -1,5 +1,6 @@
 """The commands that look at a user's tables."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import click
 
 from sqlmine.cli import parameters
 from sqlmine.cli.session import Session, with_session
-from sqlmine.options import RULE_METHODS
+from sqlmine.options import RULE_METHODS, SELECT_METHODS, WRAPPERS
 
 DEMOS = (
     ("Which customers leave? Their spend is a mix of numbers and words.", "customers", "churned", "churn"),
@@ -39,7 +40,7 @@ def demo(path: Path) -> None:
 @with_session
 def tables(session: Session) -> None:
     """List the tables and views."""
-    from sqlmine.api.frames import records
+    from sqlmine.api.result import records
     from sqlmine.display.listings import table_blocks
 
     with session.connected(writing=False) as database:
@@ -133,4 +134,100 @@ def rules(session: Session, **options: Any) -> None:
     session.emit_model(result.model, advise=True)
 
 
-COMMANDS = [demo, tables, profile, terms, tree, rules]
+@click.command()
+@parameters.db
+@parameters.table
+@click.option("--target", metavar="Y", help="Look only for what determines this column or expression.")
+@click.option(
+    "--max-error", type=float, help="The share of rows that may break a dependency.  [default: 0.01]"
+)
+@click.option("--max-lhs", type=int, help="The most columns on the left side.  [default: 2]")
+@click.option("--budget", type=int, help="The most left sides to try.  [default: 10000]")
+@click.option("--violations", metavar="'A,B->C'", help="List the rows that break this dependency.")
+@parameters.reading
+@parameters.naming
+@with_session
+def fds(session: Session, violations: str | None, **options: Any) -> None:
+    """Find exact and approximate dependencies between columns.
+
+    \b
+    sqlmine fds shop.duckdb orders
+    sqlmine fds shop.duckdb customers --violations 'city->country'
+    """
+    from sqlmine.display.findings import violation_blocks
+    from sqlmine.display.terminal import print_blocks
+
+    with session.connected(writing=options["name"] is not None) as database:
+        if violations is not None:
+            if options["name"]:
+                raise click.UsageError("Violations are listed, not stored. Leave out --name.")
+            found = database.violations(
+                options["table"], violations, **{name: options[name] for name in ("join", "key", "derive")}
+            )
+            if session.as_json:
+                rows = [dict(zip(found.names, row, strict=True)) for row in found.rows()]
+                session.emit_json(
+                    {"lhs": found.lhs, "rhs": found.rhs, "violations": rows, "query": found.sql}
+                )
+            elif session.as_csv:
+                session.emit_csv(found.names, found.rows())
+            else:
+                print_blocks(violation_blocks(found))
+            return
+        result = database.fds(**options)
+    session.emit_model(result.model)
+
+
+@click.command()
+@parameters.db
+@parameters.table
+@parameters.target(required=True)
+@click.option("--method", required=True, type=click.Choice(SELECT_METHODS), help="What ranks the columns.")
+@click.option(
+    "--wrapper", type=click.Choice(WRAPPERS), help="What tests each size.  [default: tree; for rough, none]"
+)
+@click.option(
+    "--published", is_flag=True, help="Use the paper's measure, which favours columns with many values."
+)
+@click.option(
+    "--tolerance", type=float, metavar="T", help="How far the measure may stay from its best; see the docs."
+)
+@click.option("--exact", is_flag=True, help="Use all rows where a sample would be drawn.")
+@click.option(
+    "--track", is_flag=True, help="For fuzzy-distance: keep a copy of the used columns, for `refresh`."
+)
+@parameters.reduct
+@parameters.columns
+@parameters.learning
+@parameters.naming
+@with_session
+def select(session: Session, **options: Any) -> None:
+    """Choose the columns that matter for a target, and store the choice.
+
+    \b
+    sqlmine select shop.duckdb orders --target late --method g3 --name few
+    sqlmine tree shop.duckdb orders --target late --using few
+    """
+    with session.connected(writing=True) as database:
+        result = database.select(**options)
+    session.emit_model(result.model, advise=True)
+
+
+@click.command()
+@parameters.db
+@parameters.model
+@with_session
+def refresh(session: Session, model: str) -> None:
+    """Bring a tracked selection up to date with its table."""
+    from sqlmine.display.data import model_json, model_records
+    from sqlmine.display.findings import change_blocks
+    from sqlmine.display.report import report
+
+    with session.connected(writing=True) as database:
+        result = database.refresh(model)
+    assert result.changes is not None
+    blocks = [*change_blocks(result.changes), *report(result.model)]
+    session.emit(blocks, model_json(result.model) | asdict(result.changes), model_records(result.model))
+
+
+COMMANDS = [demo, tables, profile, terms, tree, rules, fds, select, refresh]

@@ -21,7 +21,7 @@ from sqlmine.text import printable, printable_lines
 if TYPE_CHECKING:
     from sqlmine.api import Database
     from sqlmine.display.terminal import Block
-    from sqlmine.model.result import Model
+    from sqlmine.results.models import Model
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,8 @@ class Session:
             print_blocks(blocks)
 
     def emit_model(self, model: "Model", *, advise: bool = False) -> None:
-        from sqlmine.display.advice import advice
         from sqlmine.display.data import model_json, model_records
-        from sqlmine.display.report import report
+        from sqlmine.display.report import advice, report
 
         if self.as_json:
             self.emit_json(model_json(model))

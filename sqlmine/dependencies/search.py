@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 
-from sqlmine.dependencies.measures import Agreement, Side, agreements
-from sqlmine.model.findings import Dependency
-from sqlmine.table.coded import CodedTable
-from sqlmine.table.exact import EVIDENCE_BITS
+from sqlmine.dataset.agreement import Agreement, agreements
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.sums import Target
+from sqlmine.profile.exact import EVIDENCE_BITS
+from sqlmine.profile.roles import Dependency
 
 SAMPLE_FACTORS = (3, 15)
 """Samples have this many times the violations that the whole table may have."""
@@ -18,7 +19,9 @@ MEANINGFUL_MU = 0.5
 MEANINGFUL_MU_OF_NEAR_KEY = 0.9
 """A left side that is a key within the error has a small g3 with any right side."""
 
-Candidates = dict[Side, list[str]]
+Side = tuple[int, ...]
+Candidates = dict[Side, list[int]]
+"""Left sides, each with the right sides to try. All are features of the dataset."""
 
 
 @dataclass
@@ -31,27 +34,20 @@ class Found:
     notes: list[str] = field(default_factory=list)
 
 
-class Search:
-    """`table` has the raw values' codes. Left sides are drawn from the features `lefts`."""
+class DependencySearch:
+    """The dataset's codes must tell all values apart. Left sides are drawn from the features `lefts`."""
 
-    def __init__(
-        self, table: CodedTable, lefts: Sequence[int], rights: Sequence[int], max_error: float
-    ) -> None:
-        self._table, self._engine, self._rows = table, table.engine, table.rows
-        self._names = {f"f{at}": coding.field.name for at, coding in enumerate(table.features)}
-        self._lefts, self._rights = [f"f{at}" for at in lefts], [f"f{at}" for at in rights]
+    def __init__(self, dataset: Dataset, lefts: range, rights: Sequence[int], max_error: float) -> None:
+        self._dataset, self._rows, self._names = dataset, dataset.rows, dataset.names
+        self._lefts, self._rights, self._observer = lefts, list(rights), dataset.engine.observer
         self._allowed = math.floor(max_error * self._rows + 1e-9)
         self._found, self._tried = Found(), 0
-        self._alone = agreements(self._engine, table.name, {(): self._rights}, self._rows)
+        self._alone = _agreements(dataset, {(): self._rights})
         sizes = {max(SMALLEST_SAMPLE, factor * self._allowed) for factor in SAMPLE_FACTORS}
-        self._samples = {
-            size: self._engine.materialize(f"SELECT * FROM {table.name} LIMIT {size}")
-            for size in sorted(sizes)
-            if 2 * size < self._rows
-        }
+        self._samples = [dataset.head(size) for size in sorted(sizes) if 2 * size < self._rows]
 
     def run(self, max_lhs: int, budget: int) -> Found:
-        level = self._settle({(): self._rights}, self._alone)
+        level = self._record({(): self._rights}, self._alone)
         sides_tried = 0
         for size in range(1, max_lhs + 1):
             candidates = dict(islice(self._extensions(level), budget - sides_tried + 1))
@@ -63,48 +59,43 @@ class Search:
                 )
                 break
             self._tried += sum(map(len, candidates.values()))
-            level = self._settle(candidates, self._measure(candidates, size))
+            level = self._record(candidates, self._measure(candidates, size))
         self._found.dependencies.sort(
             key=lambda one: (one.is_accident, -round(one.mu_plus, 3), len(one.lhs), one.g3)
         )
         return self._found
 
-    def _extensions(self, level: Candidates) -> Iterator[tuple[Side, list[str]]]:
+    def _extensions(self, level: Candidates) -> Iterator[tuple[Side, list[int]]]:
         """The next left sides, each with the right sides that none of its parts determines."""
         for side in level:
             for added in self._lefts[self._lefts.index(side[-1]) + 1 if side else 0 :]:
                 parts = [level.get(part, []) for part in combinations((*side, added), len(side))]
-                if rights := [
-                    one for one in level[side] if one != added and all(one in part for part in parts)
-                ]:
+                open_rights = set(level[side]).intersection(*parts) - {added}
+                if rights := sorted(open_rights):
                     yield (*side, added), rights
 
-    def _measure(self, candidates: Candidates, size: int) -> dict[tuple[Side, str], Agreement]:
+    def _measure(self, candidates: Candidates, size: int) -> dict[tuple[Side, int], Agreement]:
         """The agreements of the candidates that no sample refutes."""
-        measured: dict[tuple[Side, str], Agreement] = {}
+        measured: dict[tuple[Side, int], Agreement] = {}
         sides = list(candidates)
         for start in range(0, len(sides), SIDES_PER_ROUND):
-            self._engine.observer.progress(f"Left sides of {size} columns: {start:,} of {len(sides):,}")
+            self._observer.progress(f"Left sides of {size} columns: {start:,} of {len(sides):,}")
             alive = {side: candidates[side] for side in sides[start : start + SIDES_PER_ROUND]}
-            for rows, sample in self._samples.items():
-                seen = agreements(self._engine, sample, alive, rows)
+            for sample in self._samples:
+                seen = _agreements(sample, alive)
                 alive = {
                     side: kept
                     for side, rights in alive.items()
-                    if (kept := [one for one in rights if seen[side, one].violations <= self._allowed])
+                    if (kept := [one for one in rights if self._holds(seen[side, one])])
                 }
-            measured |= agreements(self._engine, self._table.name, alive, self._rows)
+            measured |= _agreements(self._dataset, alive)
         return measured
 
-    def _settle(self, candidates: Candidates, measured: Mapping[tuple[Side, str], Agreement]) -> Candidates:
+    def _record(self, candidates: Candidates, measured: Mapping[tuple[Side, int], Agreement]) -> Candidates:
         """Record what holds, and give the candidates that do not."""
         still_open = {}
         for side, rights in candidates.items():
-            holding = {
-                one: found
-                for one in rights
-                if (found := measured.get((side, one))) and found.violations <= self._allowed
-            }
+            holding = {one: measured[side, one] for one in rights if self._holds(measured.get((side, one)))}
             if not side:
                 self._found.constants = {self._names[one]: found.g3 for one, found in holding.items()}
             elif any(found.groups == self._rows for found in holding.values()):
@@ -115,15 +106,25 @@ class Search:
                 still_open[side] = rest
         return still_open
 
-    def _dependency(self, side: Side, right: str, found: Agreement) -> Dependency:
+    def _holds(self, found: Agreement | None) -> bool:
+        return found is not None and found.violations <= self._allowed
+
+    def _dependency(self, side: Side, right: int, found: Agreement) -> Dependency:
         alone = self._alone[(), right]
         mu_plus = found.mu_plus(alone)
         # Only a row that repeats a left side, and agrees on the right, speaks against chance.
-        evidence = (found.kept - found.groups) * -math.log2(alone.pdep)
+        evidence = (found.modal_rows - found.groups) * -math.log2(alone.pdep)
         is_near_key = self._rows - found.groups <= self._allowed
         is_accident = mu_plus < (
             MEANINGFUL_MU_OF_NEAR_KEY if is_near_key else MEANINGFUL_MU
         ) or evidence < EVIDENCE_BITS + math.log2(self._tried)
-        return Dependency(
-            tuple(map(self._names.__getitem__, side)), self._names[right], found.g3, mu_plus, is_accident
-        )
+        lhs = tuple(self._names[one] for one in side)
+        return Dependency(lhs, self._names[right], found.g3, mu_plus, is_accident)
+
+
+def _agreements(dataset: Dataset, candidates: Candidates) -> dict[tuple[Side, int], Agreement]:
+    codes = [dataset.code(feature) for feature in range(len(dataset.features))]
+    keys = [([codes[at] for at in side], [codes[at] for at in rights]) for side, rights in candidates.items()]
+    sums = [dataset.sums(left, target=Target(), each=rights) for left, rights in keys]
+    pairs = [(side, right) for side, rights in candidates.items() for right in rights]
+    return dict(zip(pairs, chain.from_iterable(agreements(sums)), strict=True))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlmine.engines.base import Row
 from sqlmine.errors import SqlmineError
-from sqlmine.table.source import Source, free_name
+from sqlmine.source.tables import Source, free_name
 from sqlmine.values import ValueType
 
 

@@ -5,10 +5,10 @@ from sqlmine.display.report import report
 from sqlmine.display.terminal import plain_text
 from sqlmine.engines import dialect_named
 from sqlmine.errors import SqlmineError
-from sqlmine.model.expressions import prediction_sql
-from sqlmine.model.result import Model
-from sqlmine.model.scoring import scoring_query
 from sqlmine.options import FORMATS, require_choice
+from sqlmine.results.models import Model
+from sqlmine.results.predictors import as_predictor
+from sqlmine.results.scoring import prediction_sql, scoring_query
 
 
 def show(model: Model, format: str, dialect: str | None = None) -> str:
@@ -24,4 +24,4 @@ def show(model: Model, format: str, dialect: str | None = None) -> str:
             raise SqlmineError("A graph holds no SQL, so --dialect does not go with --format dot.")
         return graph(model)
     write = prediction_sql if format == "sql" else scoring_query
-    return write(model, dialect_named(dialect or model.dialect))
+    return write(as_predictor(model), dialect_named(dialect or model.dialect))

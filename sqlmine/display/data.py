@@ -4,29 +4,21 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlmine.model.evaluation import Evaluation
-from sqlmine.model.findings import Role
-from sqlmine.model.result import Model
-from sqlmine.model.scores import Confusion
-from sqlmine.store.records import Record
-from sqlmine.store.writing import records_of
-
-MAIN_TABLES = {
-    "profile": "sqlmine_columns",
-    "terms": "sqlmine_terms",
-    "tree": "sqlmine_rules",
-    "rules": "sqlmine_rules",
-    "dependencies": "sqlmine_dependencies",
-    "selection": "sqlmine_selections",
-}
-"""By kind of result, the stored table that `--csv` prints."""
+from sqlmine.profile.roles import Role
+from sqlmine.results.evaluation import Evaluation
+from sqlmine.results.models import DependencyModel, Model
+from sqlmine.results.predictors import Predictor
+from sqlmine.results.scores import Confusion
+from sqlmine.results.selection import Selection
+from sqlmine.results.tables import Record
 
 FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
 HARMLESS = re.compile(r"[-+]?[\d.,]*([eE][-+]?\d+)?")
 
 
 def model_json(model: Model) -> dict[str, Any]:
-    validation = model.validation
+    """Every kind of result has all the keys."""
+    validation, steps = model.validation, model.steps if isinstance(model, Selection) else ()
     return {
         "model": model.name,
         "kind": model.kind,
@@ -35,7 +27,7 @@ def model_json(model: Model) -> dict[str, Any]:
         "target": model.target,
         "rows": model.row_count,
         "skipped_rows": model.skipped_rows,
-        "leaves": len(model.rules) or None,
+        "leaves": model.leaves if isinstance(model, Predictor) else None,
         "validation": validation
         and {
             "method": validation.method,
@@ -49,9 +41,9 @@ def model_json(model: Model) -> dict[str, Any]:
             "top_tenth_lift": validation.top_tenth_lift,
             **_confusion_json(validation.confusion),
         },
-        "derived": records_of(model, "sqlmine_derived"),
-        "joins": records_of(model, "sqlmine_joins"),
-        "columns": records_of(model, "sqlmine_columns"),
+        "derived": model.records("sqlmine_derived"),
+        "joins": model.records("sqlmine_joins"),
+        "columns": model.records("sqlmine_columns"),
         "dependencies": [
             {
                 "lhs": list(one.lhs),
@@ -62,24 +54,24 @@ def model_json(model: Model) -> dict[str, Any]:
             }
             for one in model.dependencies
         ],
-        "keys": [list(key) for key in model.keys],
+        "keys": [list(key) for key in model.keys] if isinstance(model, DependencyModel) else [],
         "constants": [column.name for column in model.columns if column.role is Role.CONSTANT],
-        "selected": model.selected,
+        "selected": [step.column for step in steps if step.selected],
         "steps": [
             {"column": step.column, "score": step.score, "accuracy": step.accuracy, "selected": step.selected}
-            for step in model.steps
+            for step in steps
         ],
-        "core": [step.column for step in model.steps if step.is_core],
-        "gamma": model.gamma,
-        "approximations": records_of(model, "sqlmine_approximations"),
-        "terms": records_of(model, "sqlmine_terms"),
-        "rules": records_of(model, "sqlmine_rules"),
+        "core": [step.column for step in steps if step.is_core],
+        "gamma": model.gamma if isinstance(model, Selection) else None,
+        "approximations": model.records("sqlmine_approximations"),
+        "terms": model.records("sqlmine_terms"),
+        "rules": model.records("sqlmine_rules"),
         "notes": list(model.notes),
     }
 
 
 def model_records(model: Model) -> list[Record]:
-    return records_of(model, MAIN_TABLES[model.kind])
+    return model.records(model.main_table.name)
 
 
 def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:

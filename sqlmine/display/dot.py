@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from sqlmine.display.rules import VALUES_SHOWN
 from sqlmine.display.terminal import counted, percent
 from sqlmine.errors import SqlmineError
-from sqlmine.model.result import Model
-from sqlmine.model.rules import Node, Outcome, visits
+from sqlmine.results.models import Model
+from sqlmine.results.predictors import Predictor, Tree
+from sqlmine.results.rules import Outcome, TreeNode, visits
 from sqlmine.text import printable
 
 LINE_WIDTH = 40
@@ -17,7 +18,7 @@ TINTS = ("#cfe3f5", "#fbdcc0", "#cdebdd", "#f3d5e5", "#f8efb8", "#ddd6f3", "#cde
 
 
 def graph(model: Model) -> str:
-    if not model.rules:
+    if not isinstance(model, Predictor):
         raise SqlmineError(
             f"--format dot draws trees and rule sets, and this result ({model.kind}) is neither. "
             "Use --format html."
@@ -26,12 +27,12 @@ def graph(model: Model) -> str:
         f"graph [label={_label(f'{model.target} in {model.source}')}, labelloc=t, fontname=Helvetica]",
         'node [shape=box, style="rounded,filled", fillcolor=white, color=gray60, fontname=Helvetica]',
         "edge [color=gray50, fontname=Helvetica, fontsize=12]",
-        *(_tree(model, model.tree) if model.tree else _rule_chain(model)),
+        *(_tree(model, model.tree) if isinstance(model, Tree) else _rule_chain(model)),
     ]
     return "\n".join(["digraph model {", *(f"  {statement};" for statement in statements), "}"])
 
 
-def _tree(model: Model, root: Node) -> Iterator[str]:
+def _tree(model: Predictor, root: TreeNode) -> Iterator[str]:
     yield "rankdir=LR"  # leaves stack in a column, which stays legible however many they are
     for visit in visits(root):
         node, name = visit.node, f"node{visit.number}"
@@ -46,7 +47,7 @@ def _tree(model: Model, root: Node) -> Iterator[str]:
             yield f"node{visit.parent} -> {name} [label={_label(words)}]"
 
 
-def _rule_chain(model: Model) -> Iterator[str]:
+def _rule_chain(model: Predictor) -> Iterator[str]:
     """Each test leads to its rule's answer or else to the next test, since the first match decides."""
     *tested, default = model.rules
     for rule in model.rules:
@@ -59,7 +60,7 @@ def _rule_chain(model: Model) -> Iterator[str]:
         yield f'{test} -> {otherwise} [label=" no"]'
 
 
-def _answer(model: Model, rule: int, outcome: Outcome) -> str:
+def _answer(model: Predictor, rule: int, outcome: Outcome) -> str:
     predicted = model.classes[outcome.prediction]
     shown = model.rarest_class if model.shows_risk else outcome.prediction
     label = _label(

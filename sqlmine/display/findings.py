@@ -5,10 +5,10 @@ from itertools import islice
 
 from sqlmine.dependencies.violations import Violations
 from sqlmine.display.terminal import Block, count, counted, grid, heading, percent, text
-from sqlmine.model.findings import Dependency
-from sqlmine.model.result import Model
-from sqlmine.model.tracking import Changes
 from sqlmine.options import FUZZY_METHODS
+from sqlmine.profile.roles import Dependency
+from sqlmine.results.models import DependencyModel, Model
+from sqlmine.results.selection import Changes, Selection
 
 DEPENDENCIES_SHOWN = 50
 ACCIDENTS_SHOWN = 5
@@ -18,7 +18,7 @@ OTHER_COLUMNS_SHOWN = 2
 MEASURES = {"g3": "g3", "rough": "ξ", "fuzzy-dependency": "γ", "fuzzy-distance": "D"}
 
 
-def dependency_blocks(model: Model) -> Iterator[Block]:
+def dependency_blocks(model: DependencyModel) -> Iterator[Block]:
     if model.keys:
         yield heading("Keys (each determines every column)")
         yield grid([""], [[", ".join(key)] for key in model.keys[:DEPENDENCIES_SHOWN]])
@@ -61,31 +61,21 @@ def violation_blocks(found: Violations) -> Iterator[Block]:
     yield from map(text, f"{found.sql};".split("\n"))
 
 
-def selection_blocks(model: Model) -> Iterator[Block]:
+def measure_name(model: Model) -> str:
+    """What a selection's scores are."""
+    is_corrected = model.algorithm in FUZZY_METHODS and not model.settings.get("published")
+    return "corrected " * is_corrected + MEASURES[model.algorithm]
+
+
+def selection_blocks(model: Selection) -> Iterator[Block]:
     yield heading(f"Selected by {model.algorithm}: {', '.join(model.selected) or 'no column'}")
     tried = any(step.accuracy is not None for step in model.steps)
-    rows = (
-        [
-            text(cell, "" if step.selected else "dim")
-            for cell in (
-                size,
-                step.column,
-                f"{step.score:.6f}",
-                percent(step.accuracy),
-                "core" if step.is_core else "",
-            )
-        ]
-        for size, step in enumerate(model.steps, 1)
-    )
+    rows = []
+    for size, step in enumerate(model.steps, 1):
+        cells = size, step.column, f"{step.score:.6f}", percent(step.accuracy), "core" if step.is_core else ""
+        rows.append([text(cell, "" if step.selected else "dim") for cell in cells])
     if model.steps:
-        is_corrected = model.algorithm in FUZZY_METHODS and not model.settings.get("published")
-        header = [
-            "size",
-            "column",
-            "corrected " * is_corrected + MEASURES[model.algorithm],
-            "accuracy" if tried else "",
-            "",
-        ]
+        header = ["size", "column", measure_name(model), "accuracy" if tried else "", ""]
         yield grid(header, rows, numbers=(0, 2, 3))
     if tried:
         best = max(step.accuracy or 0 for step in model.steps)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sqlmine.display.terminal import Block, count, grid, heading, percent, text
-from sqlmine.store.records import Record
+from sqlmine.results.tables import Record
 
 
 def table_blocks(tables: Sequence[Record]) -> Iterator[Block]:

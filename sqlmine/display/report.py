@@ -1,14 +1,20 @@
-"""A model in the terminal."""
+"""A result in the terminal, and what to try next."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+
+from rich.text import Text
 
 from sqlmine.display.findings import dependency_blocks, selection_blocks
 from sqlmine.display.rules import rule_blocks, tree_blocks
 from sqlmine.display.scores import validation_blocks
 from sqlmine.display.terminal import Block, count, counted, grid, heading, percent, text
-from sqlmine.model.findings import Role
-from sqlmine.model.result import Model
-from sqlmine.model.scales import number_text
+from sqlmine.engines import dialect_named
+from sqlmine.profile.roles import ColumnRole, Role
+from sqlmine.results.columns import number_text
+from sqlmine.results.models import DependencyModel, Model, ProfileModel, TermsModel
+from sqlmine.results.predictors import Predictor, Tree
+from sqlmine.results.selection import Selection
+from sqlmine.source.derived import Computed
 
 LINES_SHOWN = 8
 BAR_WIDTH = 20
@@ -17,26 +23,26 @@ BAR_WIDTH = 20
 def report(model: Model) -> Iterator[Block]:
     yield from _title(model)
     yield from _joins(model)
-    if model.kind == "profile":
+    if isinstance(model, ProfileModel):
         yield from _columns(model)
         yield from _dependencies(model, None)
-    elif model.kind == "dependencies":
+    elif isinstance(model, DependencyModel):
         yield from _dropped(model)
         yield from dependency_blocks(model)
-    elif model.kind != "terms":
+    elif not isinstance(model, TermsModel):
         yield from _dropped(model)
         yield from _dependencies(model, LINES_SHOWN)
     yield from _scales(model)
-    if model.tree:
+    if isinstance(model, Tree):
         yield heading(f"Tree ({model.algorithm}, {counted(len(model.rules), 'leaf', 'leaves')})")
         yield from tree_blocks(model, model.tree)
-    elif model.rules:
+    elif isinstance(model, Predictor):
         yield heading(f"Rules ({model.algorithm}, {len(model.rules):,}; the first that matches decides)")
         yield from rule_blocks(model)
     yield from _importance(model)
-    if model.kind == "selection":
+    if isinstance(model, Selection):
         yield from selection_blocks(model)
-    if model.rules or model.validation:
+    if isinstance(model, Predictor) or model.validation:
         yield from validation_blocks(model.validation)
     yield from _audit(model)
     if model.notes:
@@ -73,27 +79,23 @@ def _joins(model: Model) -> Iterator[Block]:
 
 
 def _columns(model: Model) -> Iterator[Block]:
+    def cells(one: ColumnRole) -> list[Text]:
+        auc, kept = "" if one.auc_alone is None else f"{one.auc_alone:.2f}", "yes" if one.used else "no"
+        row = (
+            one.name,
+            one.type,
+            count(one.distinct),
+            count(one.missing or None),
+            one.role,
+            kept,
+            auc,
+            one.reason,
+        )
+        return [text(cell, "" if one.used else "dim") for cell in row]
+
+    header = ["column", "type", "values", "missing", "role", "kept", "AUC alone" * bool(model.target), "why"]
     yield ""
-    yield grid(
-        ["column", "type", "values", "missing", "role", "kept", "AUC alone" if model.target else "", "why"],
-        (
-            [
-                text(cell, "" if column.used else "dim")
-                for cell in (
-                    column.name,
-                    column.type,
-                    count(column.distinct),
-                    count(column.missing or None),
-                    column.role,
-                    "yes" if column.used else "no",
-                    "" if column.auc_alone is None else f"{column.auc_alone:.2f}",
-                    column.reason,
-                )
-            ]
-            for column in model.columns
-        ),
-        numbers=(2, 3, 6),
-    )
+    yield grid(header, map(cells, model.columns), numbers=(2, 3, 6))
 
 
 def _dropped(model: Model) -> Iterator[Block]:
@@ -121,9 +123,10 @@ def _dependencies(model: Model, most: int | None) -> Iterator[Block]:
 
 
 def _scales(model: Model) -> Iterator[Block]:
+    tested = model.tested_columns if isinstance(model, Predictor) else {}
     for column, scale in model.scales.items():
         seen = [placed for placed in scale.terms if placed.term.rows]
-        if model.kind == "terms":
+        if isinstance(model, TermsModel):
             yield heading(f"Terms of {column}" + ("" if scale.has_numbers else ", on a scale from 0 to 1"))
             rows = (
                 (one.term.text, count(one.term.rows), *map(number_text, (one.point, one.low, one.high)))
@@ -133,11 +136,7 @@ def _scales(model: Model) -> Iterator[Block]:
             yield text(
                 f"  Rules also know {len(scale.terms) - len(seen)} related words; --csv lists them.", "dim"
             )
-        elif (
-            scale.has_numbers
-            and column in model.tested_columns
-            and (words := [one for one in seen if one.term.is_word])
-        ):
+        elif scale.has_numbers and column in tested and (words := [one for one in seen if one.term.is_word]):
             yield heading(f"Words in {column}")
             yield grid([""], [[", ".join(f"{one.term.text} ≈ {number_text(one.point)}" for one in words)]])
 
@@ -160,3 +159,21 @@ def _importance(model: Model) -> Iterator[Block]:
             (name, percent(share), text("█" * round(BAR_WIDTH * share), "cyan")) for share, name in ranked
         ]
         yield grid(["", "", ""], rows[:LINES_SHOWN], numbers=[1])
+
+
+def advice(model: Model, command: Callable[..., str]) -> Iterator[Block]:
+    """`command` spells a verb and its arguments as a command line on the user's database."""
+    has_next = isinstance(model, Predictor) or (isinstance(model, Selection) and model.selected)
+    if model.name is None or not has_next:
+        return
+    name = dialect_named(model.dialect).string(model.name)
+    table = "TABLE" if model.source == "query" else model.source
+    yield heading("Try next")
+    if isinstance(model, Selection):
+        yield text(f"  {command('tree', table, '--target', str(model.target), '--using', model.name)}")
+        return
+    is_expression = all(isinstance(one, Computed) for one in model.recipe.additions)
+    yield text(f"  {command('predict', model.name, table)}")
+    yield text(f"  {command('show', model.name, '--format', 'sql' if is_expression else 'query')}")
+    yield text("  SELECT condition_text, prediction, support, confidence FROM sqlmine_rules")
+    yield text(f"    WHERE model = {name} ORDER BY lift DESC;")

@@ -6,8 +6,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from sqlmine.display.terminal import Block, count, percent, text
-from sqlmine.model.result import Model
-from sqlmine.model.rules import Node, Rule
+from sqlmine.results.predictors import Predictor
+from sqlmine.results.rules import Rule, TreeNode
 
 VALUES_SHOWN = 5
 RULES_SHOWN = 50
@@ -18,10 +18,10 @@ NO_FIGURES = ("",) * len(STYLES)
 Line = tuple[Sequence[str], Text]
 
 
-def tree_blocks(model: Model, root: Node) -> Iterator[Block]:
+def tree_blocks(model: Predictor, root: TreeNode) -> Iterator[Block]:
     rules = iter(model.rules)
 
-    def lines(node: Node, guides: str) -> Iterator[Line]:
+    def lines(node: TreeNode, guides: str) -> Iterator[Line]:
         for child in node.children:
             assert child.condition is not None
             last = child is node.children[-1]
@@ -38,7 +38,7 @@ def tree_blocks(model: Model, root: Node) -> Iterator[Block]:
     )
 
 
-def rule_blocks(model: Model) -> Iterator[Block]:
+def rule_blocks(model: Predictor) -> Iterator[Block]:
     *tested, default = model.rules
     lines = [
         (_figures(model, rule), text(model.in_words(rule.conditions, VALUES_SHOWN)))
@@ -49,32 +49,20 @@ def rule_blocks(model: Model) -> Iterator[Block]:
     return _aligned(model, lines)
 
 
-def _figures(model: Model, rule: Rule) -> Sequence[str]:
+def _figures(model: Predictor, rule: Rule) -> Sequence[str]:
     """Rates and lifts are of the class predicted or, where the rules only rank risk, of the rarest."""
     outcome = rule.outcome
     label = model.rarest_class if model.shows_risk else outcome.prediction
     held_out = f"{rule.held_out_lifts[label]:.2f}" if rule.held_out_lifts else ""
     predicted, rate = text(model.classes[outcome.prediction]).plain, percent(outcome.share(label))
-    return (
-        str(rule.number),
-        count(outcome.support),
-        predicted,
-        rate,
-        f"{model.lift(outcome, label):.2f}",
-        held_out,
-    )
+    lift = f"{model.lift(outcome, label):.2f}"
+    return str(rule.number), count(outcome.support), predicted, rate, lift, held_out
 
 
-def _aligned(model: Model, lines: Sequence[Line]) -> Iterator[Block]:
+def _aligned(model: Predictor, lines: Sequence[Line]) -> Iterator[Block]:
     rate = text(f"rate of {model.classes[model.rarest_class]}").plain if model.shows_risk else "confidence"
-    header = (
-        "rule",
-        "support",
-        "predicts",
-        rate,
-        "lift",
-        "held out" if any(cells[-1] for cells, _ in lines) else "",
-    )
+    held_out = "held out" if any(cells[-1] for cells, _ in lines) else ""
+    header = ("rule", "support", "predicts", rate, "lift", held_out)
     widths = [
         max(map(cell_len, column)) for column in zip(header, *(cells for cells, _ in lines), strict=True)
     ]

@@ -6,8 +6,8 @@ from rich.text import Text
 
 from sqlmine.display.rules import RULES_SHOWN, VALUES_SHOWN
 from sqlmine.display.terminal import Block, Cell, count, counted, grid, heading, percent, text
-from sqlmine.model.evaluation import Evaluation
-from sqlmine.model.scores import Confusion, Validation, Verdict
+from sqlmine.results.evaluation import Evaluation
+from sqlmine.results.scores import Confusion, Validation, Verdict
 
 MATRIX_CLASSES = 10
 """With more classes, a matrix would not fit and the commonest mistakes are listed."""
@@ -93,21 +93,12 @@ def _confusion_blocks(confusion: Confusion) -> Iterator[Block]:
     yield ""
     classes, cells = confusion.classes, confusion.cells
     if len(classes) <= MATRIX_CLASSES:
-        rows: Iterator[list[Cell]] = (
-            [
-                label,
-                *(
-                    text(count(cell), "bold" if column == row else "")
-                    for column, cell in enumerate(cells[row])
-                ),
-                percent(confusion.recall(row)),
-                percent(confusion.precision(row)),
-            ]
-            for row, label in enumerate(classes)
-        )
-        yield grid(
-            ["actual ↓  predicted →", *classes, "recall", "precision"], rows, range(1, len(classes) + 3)
-        )
+        rows: list[list[Cell]] = []
+        for row, label in enumerate(classes):
+            counts = (text(count(cell), "bold" * (column == row)) for column, cell in enumerate(cells[row]))
+            rows.append([label, *counts, percent(confusion.recall(row)), percent(confusion.precision(row))])
+        header = ["actual ↓  predicted →", *classes, "recall", "precision"]
+        yield grid(header, rows, range(1, len(header)))
         return
     mistakes = [
         (cell, classes[row], classes[column])

@@ -1,7 +1,6 @@
-"""The databases that sqlmine works in. Nothing outside this package knows one from another."""
+"""The databases that sqlmine works in. Their differences in SQL and in drivers stay inside this package."""
 
 from sqlmine.engines.base import Engine
-from sqlmine.engines.dialect import Dialect
-from sqlmine.engines.registry import dialect_named, open_engine, open_engines
+from sqlmine.engines.dialect import Dialect, dialect_named
 
-__all__ = ["Dialect", "Engine", "dialect_named", "open_engine", "open_engines"]
+__all__ = ["Dialect", "Engine", "dialect_named"]

@@ -1,7 +1,8 @@
 """What sqlmine asks of a database connection."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -12,9 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.engines.catalog import Column, Keys, TableEntry
-from sqlmine.engines.causes import explained
 from sqlmine.engines.dialect import Cell, Dialect
-from sqlmine.engines.shelf import Shelf
 from sqlmine.errors import DatabaseError, first_line, require_unicode
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
@@ -23,6 +22,26 @@ Row = tuple[Any, ...]
 
 ROWS_PER_INSERT = 500
 ROWS_PER_FETCH = 10_000
+CAUSES = {
+    r"Could not set lock|database is locked|Another instance of Derby": (
+        "Another process holds the database. Try again once it is done; if it only reads, "
+        "add --store OTHER.duckdb and sqlmine will only read too."
+    ),
+    r"No space left|File too large|disk is full|table .* is full|Disk full|Disk quota": (
+        "The disk is full, and nothing was stored. Free some space, or use --store on another disk."
+    ),
+    r"disk I/O error": "The disk is full or failing, and nothing was stored. Use --store on another disk.",
+    r"permission denied to create temporary|cannot execute CREATE TABLE AS|Access denied .* to database": (
+        "This role needs the right to read the database and to make temporary tables in it."
+    ),
+    r"read-?only|Permission denied|permission denied for schema|(CREATE|INSERT|DELETE).* command denied"
+    r"|permission denied for table sqlmine_": (
+        "The database cannot be written to. Keep results elsewhere: --store models.duckdb."
+    ),
+    r"closed the connection|terminating connection|connection is (closed|lost)|Lost connection|has gone away"
+    r"|Connection was killed": "The connection was lost, and nothing was stored. Run the command again.",
+    r"Out of Memory": "The database ran out of memory. Give it more, or use fewer columns.",
+}
 
 
 class Engine(ABC):
@@ -30,6 +49,7 @@ class Engine(ABC):
     driver_errors: tuple[type[Exception], ...]
     keeps_results: ClassVar[bool] = True
     """Whether models can be stored in it. They cannot in files."""
+    has_transactions: ClassVar[bool] = True
     reads_snapshots: ClassVar[bool] = True
     """Whether a table stays as it was throughout a `workspace`. If not, it must be copied first."""
 
@@ -74,10 +94,6 @@ class Engine(ABC):
     def column_names(self, query: str) -> list[str]:
         return [column.name for column in self.describe(query)]
 
-    def shelf(self, head: str) -> Shelf:
-        """Where rows are kept that belong together. They exist once their row in the table `head` does."""
-        return Shelf(self, head)
-
     def _with_collations(self, query: str, columns: list[Column]) -> list[Column]:
         """Mark the text columns whose collation takes different spellings for one value."""
         texts = [column for column in columns if column.type is ValueType.TEXT]
@@ -117,11 +133,11 @@ class Engine(ABC):
         blocks = [self._integer_block(union).reshape(-1, width) for union in self._unions(queries)]
         return np.concatenate(blocks) if blocks else np.empty((0, width), np.int64)
 
-    def count_each(
-        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
+    def sum_each(
+        self, relation: str, key: str, columns: Sequence[str], measures: Sequence[str], rows: int
     ) -> NDArray[np.int64]:
-        """The result of `Dialect.count_each`."""
-        return self.integers(self.dialect.count_each(relation, key, columns, measure, rows), 4)
+        """The rows of `Dialect.sum_each` for one key, as a matrix."""
+        return self.integers(self.dialect.sum_each(relation, key, columns, measures, rows), 3 + len(measures))
 
     def _integer_block(self, sql: str) -> NDArray[np.int64]:
         return np.fromiter(chain.from_iterable(self.rows(sql)), np.int64)
@@ -192,6 +208,14 @@ class Engine(ABC):
         self._create_work_table(table, query)
         return table
 
+    def load_integers(self, largest: Mapping[str, int], rows: Iterable[Row]) -> str:
+        """A work table of rows from elsewhere. `largest` has each column's name and its largest value."""
+        items = ", ".join(f"{self.dialect.narrow('NULL', most)} AS {name}" for name, most in largest.items())
+        table, remaining = self.materialize(f"SELECT {items} LIMIT 0"), iter(rows)
+        while batch := list(islice(remaining, ROWS_PER_FETCH)):
+            self.insert(table, batch)
+        return table
+
     def discard(self, table: str) -> None:
         self._work_tables.remove(table)
         self._drop_work_table(table)
@@ -201,3 +225,9 @@ class Engine(ABC):
 
     def _drop_work_table(self, table: str) -> None:
         self.execute(f"DROP TABLE IF EXISTS {table}")
+
+
+def explained(message: str) -> str:
+    """A database's error, with what it means for the user where we can tell."""
+    advice = next((advice for pattern, advice in CAUSES.items() if re.search(pattern, message)), None)
+    return f"{advice} (The database said: {message})" if advice else f"The database said: {message}"

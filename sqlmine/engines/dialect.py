@@ -1,9 +1,11 @@
 """An engine's SQL syntax, apart from any connection. The defaults are standard SQL."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
 from typing import ClassVar
 
+from sqlmine.options import DIALECTS, require_choice
 from sqlmine.values import ValueType
 
 Cell = str | int | float | bool | None
@@ -27,6 +29,15 @@ class Dialect:
     """How many queries over one work table may be joined by UNION ALL."""
     updates_cheaply: ClassVar[bool] = False
     """Whether changing one column of a work table costs much less than copying the table."""
+    grouping_sets_rows: ClassVar[float] = math.inf
+    """From this many rows on, `sum_each` is fastest by GROUPING SETS."""
+    stack_sql: ClassVar[str] = ""
+    """A query that gives each row once for each of some `codes`, with the columns `place` and `code`."""
+    weekday_sql: ClassVar[str] = "EXTRACT(ISODOW FROM {})"
+    """From 1 for Monday."""
+    month_sql: ClassVar[str] = "EXTRACT(MONTH FROM {})"
+    match_operator: ClassVar[str] = "~"
+    whole_division_operator: ClassVar[str] = "/"
     type_names: ClassVar[dict[ValueType, str]] = {
         ValueType.BOOLEAN: "BOOLEAN",
         ValueType.INTEGER: "BIGINT",
@@ -146,24 +157,15 @@ class Dialect:
     def day(self, moment: str) -> str:
         return self.cast(moment, ValueType.DATE)
 
-    def weekday(self, moment: str) -> str:
-        """From 1 for Monday."""
-        return f"EXTRACT(ISODOW FROM {moment})"
-
-    def month(self, moment: str) -> str:
-        return f"EXTRACT(MONTH FROM {moment})"
-
     def rounded(self, sql: str, decimals: int) -> str:
         """As a double."""
         return self.cast(f"ROUND({sql}, {decimals})", ValueType.DOUBLE)
 
-    def matches(self, text: str, pattern: str) -> str:
-        return f"{text} ~ {self.string(pattern)}"
-
     def number_in(self, sql: str) -> str:
         """The double that a column's text spells, or NULL. Casts alone accept different things by engine."""
         text = self.text(sql)
-        return f"CASE WHEN {self.matches(text, NUMBER)} THEN {self.cast(text, ValueType.DOUBLE)} END"
+        is_number = f"{text} {self.match_operator} {self.string(NUMBER)}"
+        return f"CASE WHEN {is_number} THEN {self.cast(text, ValueType.DOUBLE)} END"
 
     def squeezed(self, sql: str) -> str:
         """A column's text without spaces, `_` and `-`, and with at least its ASCII letters in lower case."""
@@ -183,7 +185,7 @@ class Dialect:
 
     def divide(self, sql: str, divisor: int) -> str:
         """Whole division of an integer that is not negative."""
-        return f"({sql}) / {divisor}"
+        return f"({sql}) {self.whole_division_operator} {divisor}"
 
     def narrow(self, sql: str, largest: int) -> str:
         """An integer of at most `largest`, in the smallest type that holds it."""
@@ -195,46 +197,49 @@ class Dialect:
         arms = (f"WHEN {self.literal(value, value_type)} THEN {at}" for at, value in enumerate(values, 1))
         return f"CASE {sql} {' '.join(arms)} END"
 
-    def stack(self, relation: str, columns: Sequence[str]) -> str:
-        """A query with a row for each row of `relation` and each of the integer `columns`.
-
-        It adds the columns `place` (the column's in the list) and `code` (its value).
-        """
-        places = self.inline_table("places", ["place"], [(place,) for place in range(len(columns))])
-        arms = " ".join(f"WHEN {place} THEN {column}" for place, column in enumerate(columns))
-        return f"SELECT *, CASE place {arms} END AS code FROM {relation} CROSS JOIN {places}"
-
-    def count_each(
-        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
+    def sum_each(
+        self, relation: str, keys: str, columns: Sequence[str], measures: Sequence[str], rows: int
     ) -> list[str]:
         """Queries that together group `relation` by `keys` and by each of the integer `columns` in turn.
 
-        They have the columns `place`, `code` (as in `stack`), `keys` and `n`, the measure. `rows` is about
-        how many rows are read, for engines whose best form depends on it.
+        They have the columns `place` (in `columns`), `code` (that column's value), `keys`, and the
+        `measures`, which are named aggregates.
+
+        `rows` is about how many rows are read, for engines whose best form depends on it.
         """
+        kept = f"{keys}, {', '.join(measures)}"
+        if rows >= self.grouping_sets_rows:
+            starts = range(0, len(columns), GROUPING_SETS)
+            return [
+                _grouping_sets(relation, keys, kept, columns[at : at + GROUPING_SETS], at) for at in starts
+            ]
+        if self.stack_sql:
+            stacked = self.stack_sql.format(relation=relation, codes=", ".join(columns), count=len(columns))
+            return [f"SELECT place, code, {kept} FROM ({stacked}) AS stacked GROUP BY place, code, {keys}"]
         return [
-            f"SELECT {place} AS place, {column} AS code, {keys}, {measure} AS n"
-            f" FROM {relation} GROUP BY {keys}, {column}"
+            f"SELECT {place} AS place, {column} AS code, {kept} FROM {relation} GROUP BY {keys}, {column}"
             for place, column in enumerate(columns)
         ]
 
-    def _count_stacked(self, relation: str, keys: str, columns: Sequence[str], measure: str) -> list[str]:
-        """`count_each` as one GROUP BY."""
-        stacked = self.stack(relation, columns)
-        return [
-            f"SELECT place, code, {keys}, {measure} AS n FROM ({stacked}) AS stacked"
-            f" GROUP BY place, code, {keys}"
-        ]
 
-    def _count_by_sets(self, relation: str, keys: str, columns: Sequence[str], measure: str) -> list[str]:
-        """`count_each` in one scan for every GROUPING_SETS columns. It relies on codes never being NULL."""
-        queries = []
-        for start in range(0, len(columns), GROUPING_SETS):
-            some = columns[start : start + GROUPING_SETS]
-            places = " ".join(f"WHEN {column} IS NOT NULL THEN {at}" for at, column in enumerate(some, start))
-            sets = ", ".join(f"({keys}, {column})" for column in some)
-            queries.append(
-                f"SELECT CASE {places} END AS place, COALESCE({', '.join(some)}, 0) AS code, {keys},"
-                f" {measure} AS n FROM {relation} GROUP BY GROUPING SETS ({sets})"
-            )
-        return queries
+def _grouping_sets(relation: str, keys: str, kept: str, columns: Sequence[str], first_place: int) -> str:
+    """It relies on codes never being NULL."""
+    places = " ".join(
+        f"WHEN {column} IS NOT NULL THEN {at}" for at, column in enumerate(columns, first_place)
+    )
+    sets = ", ".join(f"({keys}, {column})" for column in columns)
+    return (
+        f"SELECT CASE {places} END AS place, COALESCE({', '.join(columns)}, 0) AS code, {kept}"
+        f" FROM {relation} GROUP BY GROUPING SETS ({sets})"
+    )
+
+
+def dialect_named(name: str) -> Dialect:
+    require_choice("dialect", name, DIALECTS)
+    dialect: Dialect = import_module(f"sqlmine.engines.{name}").DIALECT
+    return dialect
+
+
+def select(columns: Mapping[str, str], relation: str) -> str:
+    """A query for named expressions."""
+    return f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} FROM {relation}"

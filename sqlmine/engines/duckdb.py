@@ -12,19 +12,16 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row
+from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row, explained
 from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, type_matching
-from sqlmine.engines.causes import explained
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.errors import DatabaseError, first_line
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
 
-Outcome = TypeVar("Outcome")
-
-# Below this many rows, planning one GROUP BY per column takes longer than running it.
-UNNEST_ROWS = 20_000
+Connection = duckdb.DuckDBPyConnection
+Value = TypeVar("Value")
 
 TYPES = {
     r"BOOLEAN": ValueType.BOOLEAN,
@@ -46,6 +43,9 @@ class DuckDBDialect(Dialect):
     name = "duckdb"
     sqlglot_name = "duckdb"
     updates_cheaply = True
+    grouping_sets_rows = 20_000  # on fewer, planning one GROUP BY per column takes longer than running it
+    stack_sql = "SELECT *, unnest(range({count})) AS place, unnest([{codes}]) AS code FROM {relation}"
+    whole_division_operator = "//"
 
     def string(self, text: str) -> str:
         # The parser stops at a NUL character, which text may hold.
@@ -66,9 +66,6 @@ class DuckDBDialect(Dialect):
         # epoch() has no answer for the dates 'infinity' and '-infinity'.
         return f"CASE WHEN isfinite({sql}) THEN epoch({sql}) ELSE CAST({self.text(sql)} AS DOUBLE) END"
 
-    def divide(self, sql: str, divisor: int) -> str:
-        return f"({sql}) // {divisor}"
-
     def index_in(self, sql: str, values: Sequence[str], value_type: ValueType) -> str:
         if not value_type.is_text or any("\0" in value for value in values):
             return super().index_in(sql, values, value_type)
@@ -78,16 +75,6 @@ class DuckDBDialect(Dialect):
     def narrow(self, sql: str, largest: int) -> str:
         # With a type's range this small, DuckDB can count in an array where it would hash.
         return f"CAST({sql} AS UTINYINT)" if largest < 2**8 else super().narrow(sql, largest)
-
-    def stack(self, relation: str, columns: Sequence[str]) -> str:
-        cells = f"unnest(range({len(columns)})) AS place, unnest([{', '.join(columns)}]) AS code"
-        return f"SELECT *, {cells} FROM {relation}"
-
-    def count_each(
-        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
-    ) -> list[str]:
-        count = self._count_by_sets if rows >= UNNEST_ROWS else self._count_stacked
-        return count(relation, keys, columns, measure)
 
 
 DIALECT = DuckDBDialect()
@@ -99,7 +86,7 @@ class DuckDB(Engine):
 
     def __init__(
         self,
-        connection: duckdb.DuckDBPyConnection,
+        connection: Connection,
         name: str,
         observer: Observer,
         options: ConnectOptions,
@@ -130,7 +117,7 @@ class DuckDB(Engine):
             raise DatabaseError(f"Cannot open {path}. {explained(first_line(error))}") from error
         return cls(connection, str(path or "memory"), observer, options)
 
-    def _interruptible(self, work: Callable[[], Outcome]) -> Outcome:
+    def _interruptible(self, work: Callable[[], Value]) -> Value:
         """DuckDB ignores Ctrl-C while its caller's thread works on a query, so another thread calls it."""
         running = self._caller.submit(work)
         try:
@@ -215,3 +202,20 @@ def _create_whole(path: Path) -> None:
         draft = Path(folder, "empty.duckdb")
         duckdb.connect(draft).close()
         path.hardlink_to(draft)
+
+
+class EmbeddedDuckDB(DuckDB):
+    """A database in memory that lasts as long as its connection."""
+
+    def __init__(self, name: str, observer: Observer, options: ConnectOptions) -> None:
+        self._folder = TemporaryDirectory(prefix="sqlmine-")
+        self.scratch = Path(self._folder.name)
+        """A folder that goes when the engine closes. Left to itself, DuckDB spills into the current one."""
+        connection = duckdb.connect(config={"temp_directory": str(self.scratch / "spill")})
+        super().__init__(connection, name, observer, options)
+        # Or DuckDB would take a table that it lacks for a Python variable of that name.
+        self.execute("SET python_enable_replacements = false")
+
+    def close(self) -> None:
+        with self._folder:
+            super().close()

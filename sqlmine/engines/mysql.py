@@ -14,7 +14,6 @@ from sqlmine.engines.mysql_address import driver_arguments, url_arguments
 from sqlmine.errors import DatabaseError
 from sqlmine.limits import MAX_NAME_LENGTH, MAX_VALUE_LENGTH
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
 
 UNWANTED_MODES = ("NO_BACKSLASH", "STRICT", "NO_ZERO", "ONLY_FULL", "TRADITIONAL", "NO_ENGINE")
@@ -42,6 +41,9 @@ class MySQLDialect(Dialect):
     nan_types = ()
     has_booleans = False
     union_terms = 1  # MySQL cannot read a temporary table twice in one statement
+    weekday_sql = "WEEKDAY({}) + 1"
+    match_operator = "RLIKE"
+    whole_division_operator = "DIV"
     key_type = f"VARCHAR({MAX_NAME_LENGTH})"
     type_names = Dialect.type_names | {
         **dict.fromkeys([ValueType.BOOLEAN, ValueType.INTEGER], "SIGNED"),
@@ -95,15 +97,6 @@ class MySQLDialect(Dialect):
             return f"TIME_TO_SEC({sql})"
         # A zero date has no seconds, and compares below every other.
         return f"COALESCE(TO_SECONDS({sql}), 0) + MICROSECOND({sql}) * 0.000001 - {SECONDS_BEFORE_1970}"
-
-    def weekday(self, moment: str) -> str:
-        return f"WEEKDAY({moment}) + 1"
-
-    def matches(self, text: str, pattern: str) -> str:
-        return f"{text} RLIKE {self.string(pattern)}"
-
-    def divide(self, sql: str, divisor: int) -> str:
-        return f"({sql}) DIV {divisor}"
 
     def narrow(self, sql: str, largest: int) -> str:
         return self.cast(sql, ValueType.INTEGER)
@@ -238,5 +231,4 @@ class MySQL(Engine):
             self._connection.close()
 
 
-def connect(url: str, observer: Observer, options: ConnectOptions) -> Engine:
-    return MySQL(url, observer)
+ENGINE = MySQL

@@ -12,7 +12,6 @@ from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.dialect import Dialect
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
 
 if TYPE_CHECKING:
@@ -51,6 +50,7 @@ TYPES = {
 class PostgreSQLDialect(Dialect):
     name = "postgresql"
     sqlglot_name = "postgres"
+    grouping_sets_rows = 0
     nan_types = (*Dialect.nan_types, ValueType.DECIMAL)
     type_names = Dialect.type_names | {ValueType.DECIMAL: "NUMERIC"}
 
@@ -70,11 +70,6 @@ class PostgreSQLDialect(Dialect):
 
     def sortable(self, sql: str, value_type: ValueType) -> str:
         return f'{sql} COLLATE "C"' if value_type.is_text else super().sortable(sql, value_type)
-
-    def count_each(
-        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
-    ) -> list[str]:
-        return self._count_by_sets(relation, keys, columns, measure)
 
 
 DIALECT = PostgreSQLDialect()
@@ -110,23 +105,23 @@ class PostgreSQL(Engine):
     def _stream(self, sql: str) -> Iterator[Row]:
         return self._connection.cursor().stream(sql.encode())
 
-    def count_each(
-        self, relation: str, key: str, columns: Sequence[str], measure: str, rows: int
+    def sum_each(
+        self, relation: str, key: str, columns: Sequence[str], measures: Sequence[str], rows: int
     ) -> NDArray[np.int64]:
-        # As rows, counts take five times the bytes that they do as lists of numbers.
+        # As rows, sums take five times the bytes that they do as lists of numbers.
+        names = ", ".join(f"n{at}" for at in range(len(measures)))
         lists = self.rows_of_all(
             [
-                f"SELECT place, grp, string_agg(code || ' ' || n, ' ')"
-                f" FROM ({query}) AS cells(place, code, grp, n) GROUP BY place, grp"
-                for query in self.dialect.count_each(relation, key, columns, measure, rows)
+                f"SELECT place, grp, COUNT(*), string_agg(concat_ws(' ', code, {names}), ' ')"
+                f" FROM ({query}) AS cells(place, code, grp, {names}) GROUP BY place, grp"
+                for query in self.dialect.sum_each(relation, key, columns, measures, rows)
             ]
         )
-        code, measured = (
-            np.fromstring(" ".join(text for *_, text in lists), np.int64, sep=" ").reshape(-1, 2).T
-        )
-        lengths = [(text.count(" ") + 1) // 2 for *_, text in lists]
-        place, group = np.repeat(np.array([row[:2] for row in lists], np.int64), lengths, axis=0).T
-        return np.stack([place, code, group, measured], axis=1)
+        cells = np.fromstring(" ".join(row[3] for row in lists), np.int64, sep=" ")
+        cells = cells.reshape(-1, 1 + len(measures))
+        heads = np.array([row[:3] for row in lists], np.int64).reshape(-1, 3)
+        place, group = np.repeat(heads[:, :2], heads[:, 2], axis=0).T
+        return np.column_stack([place, cells[:, 0], group, cells[:, 1:]])
 
     def _begin(self, *, writing: bool) -> None:
         if writing:
@@ -182,8 +177,7 @@ class PostgreSQL(Engine):
         self._connection.close()
 
 
-def connect(url: str, observer: Observer, options: ConnectOptions) -> Engine:
-    return PostgreSQL(url, observer)
+ENGINE = PostgreSQL
 
 
 def _lenient_loader(type_name: str) -> "type[Loader]":

@@ -1,18 +1,14 @@
 """Spark, through pyspark: in this process, on a cluster, or through Spark Connect."""
 
 import re
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from uuid import uuid4
 
 from sqlmine.addresses import refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, type_matching
 from sqlmine.engines.dialect import Dialect
-from sqlmine.engines.shelf import Rows, Shelf
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
 
 TYPES = {
@@ -40,6 +36,10 @@ class SparkDialect(Dialect):
     sqlglot_name = "spark"
     quote_mark = "`"
     union_terms = 40
+    stack_sql = "SELECT * FROM {relation} LATERAL VIEW posexplode(array({codes})) cells AS place, code"
+    weekday_sql = "WEEKDAY({}) + 1"
+    match_operator = "RLIKE"
+    whole_division_operator = "DIV"
     key_type = "STRING"
     type_names = Dialect.type_names | {
         **dict.fromkeys([ValueType.TEXT, ValueType.LABEL, ValueType.OPAQUE], "STRING"),
@@ -61,24 +61,6 @@ class SparkDialect(Dialect):
             return f"unix_date({sql}) * 86400L"
         return f"unix_micros(CAST({sql} AS TIMESTAMP)) / 1e6"
 
-    def weekday(self, moment: str) -> str:
-        return f"WEEKDAY({moment}) + 1"
-
-    def matches(self, text: str, pattern: str) -> str:
-        return f"{text} RLIKE {self.string(pattern)}"
-
-    def divide(self, sql: str, divisor: int) -> str:
-        return f"({sql}) DIV {divisor}"
-
-    def stack(self, relation: str, columns: Sequence[str]) -> str:
-        cells = f"posexplode(array({', '.join(columns)})) cells AS place, code"
-        return f"SELECT * FROM {relation} LATERAL VIEW {cells}"
-
-    def count_each(
-        self, relation: str, keys: str, columns: Sequence[str], measure: str, rows: int
-    ) -> list[str]:
-        return self._count_stacked(relation, keys, columns, measure)
-
 
 DIALECT = SparkDialect()
 
@@ -86,6 +68,7 @@ DIALECT = SparkDialect()
 class Spark(Engine):
     dialect = DIALECT
     reads_snapshots = False
+    has_transactions = False
 
     def __init__(self, url: str, observer: Observer) -> None:
         from py4j.protocol import Py4JError
@@ -124,11 +107,8 @@ class Spark(Engine):
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
-        """Spark has none. `VersionedShelf` does without."""
+        """Spark has none. `VersionedTables` stores results without."""
         yield
-
-    def shelf(self, head: str) -> Shelf:
-        return VersionedShelf(self, head)
 
     def _create_work_table(self, table: str, query: str) -> None:
         # A cache would keep the whole chain of earlier queries, and run it again for rows that it evicted.
@@ -162,49 +142,4 @@ class Spark(Engine):
             self._session.stop()
 
 
-class VersionedShelf(Shelf):
-    """Whole-or-nothing storage without transactions or DELETE.
-
-    Each save is a new partition, a version, of the tables `..._versions`. The tables that users read are
-    views of each name's newest version in the head table, whose partition is written last and dropped first.
-    """
-
-    def create(self, table: str, columns: Mapping[str, ValueType]) -> None:
-        definitions = ", ".join(["model STRING", *self._definitions(columns), "version STRING"])
-        self._engine.execute(
-            f"CREATE TABLE IF NOT EXISTS {table}_versions ({definitions})"
-            " USING parquet PARTITIONED BY (version)"
-        )
-        names = ", ".join(map(self._dialect.quote, columns))
-        self._engine.execute(
-            f"CREATE VIEW IF NOT EXISTS {table} AS SELECT model, {names} FROM {table}_versions"
-            f" WHERE version IN (SELECT MAX(version) FROM {self._head}_versions GROUP BY model)"
-        )
-
-    def put(self, name: str, rows: Mapping[str, Rows]) -> None:
-        outdated = self._versions(name)
-        version = f"v{time.time_ns()}_{uuid4().hex[:8]}"
-        for table, own in rows.items():
-            self._engine.insert(
-                f"{table}_versions PARTITION (version = '{version}')", [(name, *row) for row in own]
-            )
-        self._drop(outdated, list(rows))
-
-    def remove(self, name: str, tables: Sequence[str]) -> None:
-        self._drop(self._versions(name), tables)
-
-    def _versions(self, name: str) -> list[str]:
-        query = f"SELECT version FROM {self._head}_versions WHERE model = {self._dialect.string(name)}"
-        return sorted(version for (version,) in self._engine.rows(query))
-
-    def _drop(self, versions: Sequence[str], tables: Sequence[str]) -> None:
-        """Oldest first, so that an interruption cannot bring an old version back."""
-        for version in versions:
-            for table in sorted(tables, key=lambda table: table != self._head):
-                self._engine.execute(
-                    f"ALTER TABLE {table}_versions DROP IF EXISTS PARTITION (version = '{version}')"
-                )
-
-
-def connect(url: str, observer: Observer, options: ConnectOptions) -> Engine:
-    return Spark(url, observer)
+ENGINE = Spark

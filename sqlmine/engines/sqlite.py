@@ -44,6 +44,8 @@ class SQLiteDialect(Dialect):
     quote_mark = "`"  # a misspelt name in double quotes would pass as a string
     nan_types = ()
     has_booleans = False
+    weekday_sql = "(strftime('%w', {}) + 6) % 7 + 1"
+    month_sql = "strftime('%m', {}) + 0"
 
     def string(self, text: str) -> str:
         quoted = super().string(text)
@@ -89,12 +91,6 @@ class SQLiteDialect(Dialect):
 
     def day(self, moment: str) -> str:
         return f"date({moment})"
-
-    def weekday(self, moment: str) -> str:
-        return f"(strftime('%w', {moment}) + 6) % 7 + 1"
-
-    def month(self, moment: str) -> str:
-        return f"strftime('%m', {moment}) + 0"
 
     def number_in(self, sql: str) -> str:
         # Text that is compared with a number becomes one only if all of it is a number.

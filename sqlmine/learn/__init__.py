@@ -1,1 +1,1 @@
-"""The learners. They decide from counts, and leave the counting to the database."""
+"""The learners: NumPy over the sums of a dataset. They hold no SQL."""

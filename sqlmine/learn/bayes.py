@@ -1,88 +1,59 @@
-"""Naive Bayes on levels: learned from counts, and tested in SQL on all the jobs of a share at once."""
+"""Naive Bayes on the features' levels, as a classifier for the wrapper."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sqlmine.learn.class_weights import Weighing
-from sqlmine.learn.levels import Levels, levelling
-from sqlmine.learn.validation import Job, Trial
-from sqlmine.table.coded import CodedTable
-from sqlmine.table.counts import Floats
-from sqlmine.table.frontier import Share, Tally
+from sqlmine.arrays import Floats, Integers
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.folds import FoldSplit
+from sqlmine.learn.criteria import ClassWeights
+from sqlmine.learn.levels import Levels, discretize
+from sqlmine.validation.trials import Job, Tally, Trial
 
 POINTS_PER_BIT = 4096
-"""Log-likelihoods are whole points, so that the database adds them up exactly."""
+"""Log-likelihoods are rounded to whole points, so that ties between classes are exact."""
 SMOOTHING_ROWS = 1.0
 """Added to each class, and spread over a feature's levels."""
 
 
-def try_bayes(table: CodedTable, jobs: Sequence[Job], weighing: Weighing) -> list[Trial]:
-    by_share: dict[Share, list[Job]] = defaultdict(list)
+def bayes_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWeights) -> list[Trial]:
+    by_split: dict[FoldSplit, list[Job]] = defaultdict(list)
     for job in jobs:
-        by_share[job.share].append(job)
+        by_split[job.split].append(job)
     trials: dict[Job, Trial] = {}
-    for share, own in by_share.items():
-        trials |= zip(own, _try_share(table, share, [job.features for job in own], weighing), strict=True)
+    for own in by_split.values():
+        trials |= zip(own, _split_trials(dataset, own, class_weights), strict=True)
     return [trials[job] for job in jobs]
 
 
-def _try_share(
-    table: CodedTable, share: Share, candidates: Sequence[Sequence[int]], weighing: Weighing
-) -> list[Trial]:
-    dialect, classes = table.engine.dialect, len(table.classes)
-    features = levelling(table, share.learn).features
-    rows = np.sum(list(features[0].units.values()), axis=0) * table.unit
-    prior_place = len(features)
-    evidence = [
-        (place, *entry) for place, levels in enumerate(features) for entry in _likelihoods(levels, rows)
-    ]
-    evidence.append((prior_place, 0, rows * weighing(rows) + SMOOTHING_ROWS))
+def _split_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWeights) -> Iterator[Trial]:
+    levels = discretize(dataset, jobs[0].split.train)
+    class_rows = np.sum(list(levels[0].class_weights.values()), axis=0) * dataset.unit
+    prior = _points(class_rows * class_weights(class_rows) + SMOOTHING_ROWS)
+    used = sorted({feature for job in jobs for feature in job.features})
+    likelihoods = {feature: _log_likelihoods(levels[feature], class_rows) for feature in used}
 
-    points = dialect.inline_table(
-        "evidence",
-        ["of_place", "of_code", "guess", "points"],
-        [
-            (place, level, guess, round(POINTS_PER_BIT * bits))
-            for place, level, chances in evidence
-            for guess, bits in enumerate(np.log2(chances / chances.min()).tolist())
-        ],
-    )
-    members = dialect.inline_table(
-        "chosen",
-        ["candidate", "chosen_place"],
-        [(number, place) for number, own in enumerate(candidates) for place in (*own, prior_place)],
-    )
-    levels = "".join(f"{one.sql} AS v{place}, " for place, one in enumerate(features))
-    held = (
-        f"(SELECT {levels}class, {'weight' if table.weights else 1} AS weight,"
-        f" ROW_NUMBER() OVER (ORDER BY class) AS item FROM {table.part(share.test)}) AS held"
-    )
-    stacked = dialect.stack(held, [*(f"v{place}" for place in range(len(features))), "0"])
-    # The best guess rides in the low digits of its points, so that MAX finds both.
-    query = f"""
-        SELECT candidate, {classes - 1} - best % {classes}, class, SUM(weight) FROM (
-            SELECT candidate, class, weight, MAX(total * {classes} + {classes - 1} - guess) AS best FROM (
-                SELECT candidate, item, class, weight, guess, SUM(points) AS total FROM ({stacked}) AS stacked
-                JOIN {points} ON place = of_place AND code = of_code JOIN {members} ON place = chosen_place
-                GROUP BY candidate, item, class, weight, guess
-            ) AS summed GROUP BY candidate, item, class, weight
-        ) AS guessed GROUP BY candidate, best % {classes}, class"""
-    confusions = np.zeros((len(candidates), classes, classes), np.int64)
-    for candidate, guess, label, weight in table.engine.rows(query):
-        confusions[candidate, int(guess), label] = weight
-    nothing = np.zeros(classes, np.int64)
-    return [
-        Trial([(guess, Tally(nothing, nothing, held)) for guess, held in enumerate(one)])
-        for one in confusions
-    ]
+    test = dataset.sums([levels[feature].key for feature in used], jobs[0].split.test)
+    test_levels, untrained = dict(zip(used, test.keys.T, strict=True)), np.zeros_like(prior)
+    for job in jobs:
+        evidence = (likelihoods[feature][test_levels[feature]] for feature in job.features)
+        predicted = sum(evidence, np.tile(prior, (len(test.keys), 1))).argmax(axis=1)
+        confusion = np.zeros((len(prior), len(prior)), np.int64)
+        np.add.at(confusion, predicted, test.values)
+        yield Trial([(label, Tally(untrained, untrained, actual)) for label, actual in enumerate(confusion)])
 
 
-def _likelihoods(levels: Levels, rows: Floats) -> Iterator[tuple[int, Floats]]:
-    """By class, the chance of each level. One that training did not see says nothing."""
-    for level, units in levels.units.items():
-        yield (
-            level,
-            (units * levels.table.unit + SMOOTHING_ROWS / len(levels.units)) / (rows + SMOOTHING_ROWS),
-        )
+def _log_likelihoods(levels: Levels, class_rows: Floats) -> Integers:
+    """Shape (levels, classes), in points. A level that training did not see says nothing."""
+    points = np.zeros((len(levels.key.values), len(class_rows)), np.int64)
+    for level, weights in levels.class_weights.items():
+        smoothed = weights * levels.dataset.unit + SMOOTHING_ROWS / len(levels.class_weights)
+        points[level] = _points(smoothed / (class_rows + SMOOTHING_ROWS))
+    return points
+
+
+def _points(chances: Floats) -> Integers:
+    points: Integers = np.round(POINTS_PER_BIT * np.log2(chances / chances.min())).astype(np.int64)
+    return points

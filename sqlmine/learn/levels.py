@@ -1,4 +1,4 @@
-"""Every feature as a few levels, for the methods that compare rows by equality.
+"""Discretization: every feature as a few levels, for the methods that compare rows by equality.
 
 A nominal feature's levels are its codes. An ordered one is cut where the class mix changes, by Fayyad and
 Irani's minimum description length, so its levels belong to one training set.
@@ -10,15 +10,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlmine.learn.entropy import information
-from sqlmine.learn.fitting import best_fit
-from sqlmine.learn.placement import Placement, Quantification, place_terms
-from sqlmine.learn.routing import Router
-from sqlmine.learn.search import Split
-from sqlmine.table.coded import CodedTable
-from sqlmine.table.codes import MISSING, NominalCoding
-from sqlmine.table.counts import Counts, Floats, Integers, count_part
-from sqlmine.table.routes import Route, Test, takes_sql
+from sqlmine.arrays import Floats, Integers
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import MISSING, NominalEncoding
+from sqlmine.dataset.routes import Route, Test, first_match
+from sqlmine.dataset.sums import Key, Rows
+from sqlmine.learn.cuts import cut_between
+from sqlmine.learn.histograms import Histogram, histogram
+from sqlmine.learn.words.fitting import best_fit
+from sqlmine.learn.words.placement import Placement, Quantification, place_terms
+from sqlmine.stats import total_entropy
 
 FEW_VALUES = 12
 """Up to this many ordered values, each repeated, are levels as they stand."""
@@ -26,94 +27,85 @@ FEW_VALUES = 12
 
 @dataclass(frozen=True)
 class Levels:
-    """Level 0 is NULL."""
+    """One feature's levels. Level 0 is NULL."""
 
-    table: CodedTable
+    dataset: Dataset
     feature: int
     cuts: Sequence[Route] | None
     """Ascending; None for a nominal feature."""
-    units: Mapping[int, Integers]
-    """The training set by level and class."""
+    class_weights: Mapping[int, Integers]
+    """For each level of the training set, the integer weight of each class."""
+    placement: Placement | None = None
 
     @property
-    def sql(self) -> str:
+    def key(self) -> Key:
+        """A row's level."""
         if self.cuts is None:
-            return f"f{self.feature}"
-        arms = [
-            f"WHEN {takes_sql(self.table, cut, 0)} THEN {level}" for level, cut in enumerate(self.cuts, 1)
-        ]
-        return f"CASE WHEN f{self.feature} = {MISSING} THEN 0 {' '.join(arms)} ELSE {len(self.cuts) + 1} END"
+            return self.dataset.code(self.feature)
+        return first_match(self.dataset, [self.tests(MISSING), *([(cut, 0)] for cut in self.cuts)])
 
     def tests(self, level: int) -> list[Test]:
-        """What a row of the level passes, and no other does."""
-        coding = self.table.features[self.feature]
+        """The tests that just the rows of this level pass."""
+        encoding = self.dataset.features[self.feature]
         if level == MISSING:
             return [(Route(self.feature, missing=0, otherwise=1), 0)]
         if self.cuts is None:
-            assert isinstance(coding, NominalCoding)
-            listed = dict.fromkeys(range(1, coding.rare), 1) if level == coding.rare else {level: 0}
-            return [(Route(self.feature, 1, int(level != coding.rare), listed=listed), 0)]
+            assert isinstance(encoding, NominalEncoding)
+            listed = dict.fromkeys(range(1, encoding.rare), 1) if level == encoding.rare else {level: 0}
+            return [(Route(self.feature, 1, int(level != encoding.rare), listed=listed), 0)]
         bounds = [(cut, 1) for cut in self.cuts[max(level - 2, 0) : level - 1]]
         bounds += [(cut, 0) for cut in self.cuts[level - 1 : level]]
-        return [(replace(cut, missing=1 - side), side) for cut, side in bounds] or [
-            (Route(self.feature, 0, 1), 1)
-        ]
+        is_present = (Route(self.feature, 0, 1), 1)
+        return [(replace(cut, missing=1 - side), side) for cut, side in bounds] or [is_present]
 
 
-@dataclass(frozen=True)
-class Levelling:
-    features: Sequence[Levels]
-    placements: Mapping[int, Placement]
+def discretize(dataset: Dataset, rows: Rows) -> list[Levels]:
+    """The levels of every feature, learned from some rows."""
+    if not dataset.features:
+        return []
+    counts = histogram(dataset, rows)
+    placements = place_terms(dataset, Quantification(best_fit), counts)
+    return [_levels(dataset, at, counts.of(at), placements.get(at)) for at in range(len(dataset.features))]
 
 
-def levelling(table: CodedTable, folds: Sequence[int]) -> Levelling:
-    """The levels of every feature, from the rows of some folds; with no folds, from all rows."""
-    counts = count_part(table, folds) if table.features else None
-    placements = place_terms(table, Quantification(best_fit), counts) if counts else {}
-    features = range(len(table.features))
-    return Levelling(
-        [_levels(table, at, counts.of(at), placements.get(at)) for at in features if counts], placements
-    )
+def class_counts(dataset: Dataset) -> dict[str, Floats]:
+    """For each column, the rows of the whole dataset by level and class."""
+    weights = (np.array(list(levels.class_weights.values())) for levels in discretize(dataset, Rows.ALL))
+    return {name: own * dataset.unit for name, own in zip(dataset.names, weights, strict=True)}
 
 
-def _levels(table: CodedTable, feature: int, counts: Counts, placement: Placement | None) -> Levels:
-    coding = table.features[feature]
-    if isinstance(coding, NominalCoding):
-        return Levels(table, feature, None, dict(zip(counts.codes.tolist(), counts.classes, strict=True)))
+def _levels(dataset: Dataset, feature: int, counts: Histogram, placement: Placement | None) -> Levels:
+    encoding = dataset.features[feature]
+    if isinstance(encoding, NominalEncoding):
+        return Levels(dataset, feature, None, dict(zip(counts.codes.tolist(), counts.sums, strict=True)))
 
-    present = counts.where(counts.codes != MISSING)
+    present = counts.take(counts.codes != MISSING)
     positions = placement.positions(present.codes) if placement else present.codes
     order = np.argsort(positions, kind="stable")
-    codes, units = present.codes[order], present.classes[order]
+    codes, sums = present.codes[order].tolist(), present.sums[order]
     gaps = np.flatnonzero(np.diff(positions[order]) > 0) + 1
-    if len(gaps) >= FEW_VALUES or 2 * len(gaps) >= units.sum() * table.unit:
-        gaps = np.array(list(_worthwhile(units.astype(np.float64) * table.unit, gaps)), np.int64)
+    if len(gaps) >= FEW_VALUES or 2 * len(gaps) >= sums.sum() * dataset.unit:
+        gaps = np.array(list(_mdl_cuts(sums.astype(np.float64) * dataset.unit, gaps)), np.int64)
 
-    cuts = [
-        Router(
-            Split(feature, codes, (np.arange(len(codes)) >= gap).astype(np.int64), units, 0),
-            coding,
-            placement,
-        ).route()
-        for gap in gaps
-    ]
-    by_level = dict(enumerate(np.add.reduceat(units, [0, *gaps]) if len(units) else (), 1))
-    return Levels(table, feature, cuts, by_level | dict(enumerate(counts.classes[counts.codes == MISSING])))
+    cuts = [cut_between(feature, encoding, placement, (codes[gap - 1], codes[gap]), None) for gap in gaps]
+    by_level = dict(enumerate(np.add.reduceat(sums, [0, *gaps]) if len(sums) else (), 1))
+    by_level |= dict(enumerate(counts.sums[counts.codes == MISSING]))
+    return Levels(dataset, feature, cuts, by_level, placement)
 
 
-def _worthwhile(rows: Floats, gaps: Integers) -> Iterator[int]:
-    """The places among `gaps`, ascending, at which a cut saves more bits than it takes to state."""
+def _mdl_cuts(rows: Floats, gaps: Integers) -> Iterator[int]:
+    """The places among `gaps`, ascending, where a cut saves more bits than it costs. `rows` is by class."""
     if not len(gaps):
         return
     whole = rows.sum(axis=0)
     below = rows.cumsum(axis=0)[gaps - 1]
-    remaining = np.round(information(below) + information(np.maximum(whole - below, 0)), 6)
+    remaining = np.round(total_entropy(below) + total_entropy(np.maximum(whole - below, 0)), 6)
     best = int(remaining.argmin())
     parts = np.array([whole, below[best], np.maximum(whole - below[best], 0)])
-    classes, entropies = (parts > 1e-9).sum(axis=1), information(parts) / parts.sum(axis=1)
-    stating_classes = math.log2(3 ** int(classes[0]) - 2) - float(classes * entropies @ [1, -1, -1])
-    if information(whole) - remaining[best] > math.log2(max(whole.sum() - 1, 1)) + stating_classes:
+    classes, entropies = (parts > 1e-9).sum(axis=1), total_entropy(parts) / parts.sum(axis=1)
+    class_bits = math.log2(3 ** int(classes[0]) - 2) - float(classes * entropies @ [1, -1, -1])
+    if total_entropy(whole) - remaining[best] > math.log2(max(whole.sum() - 1, 1)) + class_bits:
         at = int(gaps[best])
-        yield from _worthwhile(rows[:at], gaps[:best])
+        yield from _mdl_cuts(rows[:at], gaps[:best])
         yield at
-        yield from (at + later for later in _worthwhile(rows[at:], gaps[best + 1 :] - at))
+        yield from (at + later for later in _mdl_cuts(rows[at:], gaps[best + 1 :] - at))

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlmine.dependencies.measures import agreements
-from sqlmine.learn.levels import levelling
+from sqlmine.dataset.agreement import agreements
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import Encoding, raw_encoding
+from sqlmine.dataset.sums import Rows, Target
+from sqlmine.learn.levels import discretize
+from sqlmine.profile.profiling import Profile
 from sqlmine.selection.wrapper import Ranking
-from sqlmine.table.coded import CodedTable
-from sqlmine.table.codes import Coding, raw_coding
-from sqlmine.table.profile import Profile
 
 LEAST_MU = 0.01
 """Without a wrapper or a tolerance, a column is kept if it explains this much more than chance."""
@@ -20,25 +21,16 @@ class G3Filter:
     """Whether to compare raw values, which flatters any column that has many."""
     tolerance: float | None
 
-    def aides(self, profile: Profile, features: Sequence[Coding]) -> Sequence[Coding]:
-        return [raw_coding(profile.columns[one.field.name]) for one in features] if self.published else ()
+    def extra_codes(self, profile: Profile, features: Sequence[Encoding]) -> Sequence[Encoding]:
+        return [raw_encoding(profile.columns[one.field.name]) for one in features] if self.published else ()
 
-    def rank(self, table: CodedTable, folds: Sequence[int]) -> Ranking:
-        features = range(len(table.features))
-        values = (
-            [f"a{at}" for at in features]
-            if self.published
-            else [one.sql for one in levelling(table, folds).features]
-        )
-        carried = "class, weight" if table.weights else "class"
-        items = "".join(f"{sql} AS v{at}, " for at, sql in enumerate(values))
-        levelled = table.engine.materialize(f"SELECT {items}{carried} FROM {table.part(folds)}")
-        sides = {side: ["class"] for side in [(), *((f"v{at}",) for at in features)]}
-        found = agreements(table.engine, levelled, sides, table.rows, table.measure)
-        table.engine.discard(levelled)
-
-        g3 = [found[(f"v{at}",), "class"].g3 for at in features]
-        mu_plus = [found[(f"v{at}",), "class"].mu_plus(found[(), "class"]) for at in features]
+    def rank(self, dataset: Dataset, rows: Rows) -> Ranking:
+        features, classes = range(len(dataset.features)), dataset.class_target
+        levels = () if self.published else discretize(dataset, rows)
+        keys = [one.key for one in levels] or [dataset.extra_code(at) for at in features]
+        sides, weights = [[], *([key] for key in keys)], Target(terms=classes.terms)
+        [alone], *found = agreements([dataset.sums(by, rows, weights, each=[classes.label]) for by in sides])
+        g3, mu_plus = [one.g3 for [one] in found], [one.mu_plus(alone) for [one] in found]
         # Where no value changes the majority class, g3 ties; μ⁺ still tells a weak column from noise.
         merit = [(g3[at], 0.0 if self.published else -mu_plus[at]) for at in features]
         order = sorted(features, key=merit.__getitem__)

@@ -4,57 +4,56 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from sqlmine.learn.levels import Levels, levelling
-from sqlmine.selection.decision_table import DecisionTable
-from sqlmine.selection.smallest import BudgetSpentError, SmallestReduct
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.decision_table import DecisionTable
+from sqlmine.dataset.encodings import Encoding
+from sqlmine.dataset.sums import Rows, Target
+from sqlmine.learn.levels import discretize
+from sqlmine.profile.profiling import Profile
+from sqlmine.results.selection import Approximation
 from sqlmine.selection.wrapper import Ranking
-from sqlmine.table.coded import CodedTable
-from sqlmine.table.codes import Coding
-from sqlmine.table.profile import Profile
 
 MINIMAL_STEPS = 1_000_000
 LOOKAHEAD_STEPS = 40_000
 LOOKAHEAD_COLUMNS = 5
 STALLED = 1.96
-"""ξ is at least 2 while no row is settled. A step that leaves it above this is as good as blind."""
+"""ξ is at least 2 while no row is settled. A step that leaves it above this has found next to nothing."""
 NOTHING_SETTLED = (
     "Not even all the columns together settle any row's class: it is noisy, or numbers matter only in"
     " combination. Try `tree`, or a fuzzy method."
 )
+STEPS_PER_QUERY = 200
 
 
 @dataclass(frozen=True)
 class RoughFilter:
     minimal: bool = False
     budget: int | None = None
-    leanings: bool = False
+    by_majority: bool = False
     """Whether to keep the columns that uncertain rules need, too."""
 
-    def aides(self, profile: Profile, features: Sequence[Coding]) -> Sequence[Coding]:
+    def extra_codes(self, profile: Profile, features: Sequence[Encoding]) -> Sequence[Encoding]:
         return ()
 
-    def rank(self, table: CodedTable, folds: Sequence[int]) -> Ranking:
-        # Of columns that tie, the one with fewer values comes first.
-        varied = [one for one in levelling(table, folds).features if len(one.units) > 1]
-        with closing(
-            DecisionTable(table, folds, sorted(varied, key=_values), leanings=self.leanings)
-        ) as decisions:
+    def rank(self, dataset: Dataset, rows: Rows) -> Ranking:
+        with closing(decision_table(dataset, rows, by_majority=self.by_majority)) as decisions:
             scores = greedy_steps(decisions, decisions.features)
             reduct = _without_spares(decisions, list(scores))
-            smaller, notes = self._smaller(
-                decisions, reduct, stalled=max(scores.values(), default=0) > STALLED
-            )
+            stalled = max(scores.values(), default=0) > STALLED
+            smaller, notes = self._smaller(decisions, reduct, stalled=stalled)
             if (reduct := smaller or reduct) != list(scores):
                 decisions.restore()
                 scores = greedy_steps(decisions, [one for one in decisions.features if one in reduct])
             notes += [] if reduct else [NOTHING_SETTLED]
             core = [one for one in reduct if not decisions.suffices(set(decisions.features) - {one})]
-            return Ranking(scores, len(scores), (), frozenset(core), decisions.approximations(reduct), notes)
+            found = decisions.approximations(reduct)
+        approximations = [Approximation(dataset.classes[label], *sizes) for label, sizes in found.items()]
+        return Ranking(scores, len(scores), (), frozenset(core), approximations, notes)
 
     def _smaller(
         self, decisions: DecisionTable, reduct: list[int], *, stalled: bool
     ) -> tuple[list[int] | None, list[str]]:
-        """Look for a smaller reduct if asked to, or if single steps were blind, as they are to parity."""
+        """Look for a smaller reduct if asked to, or if single steps found nothing, as with parity."""
         if not (self.minimal or stalled):
             return None, []
         budget = self.budget or (MINIMAL_STEPS if self.minimal else LOOKAHEAD_STEPS)
@@ -67,6 +66,14 @@ class RoughFilter:
                 f" than {spent.proved} columns; this one has {len(reduct)}. Raise --budget to go on."
             ]
         return smaller, ["No reduct has fewer columns."] if smaller or size == len(reduct) else []
+
+
+def decision_table(dataset: Dataset, rows: Rows, *, by_majority: bool = False) -> DecisionTable:
+    """The rows by their levels, each counted once whatever its weight."""
+    varied = [levels for levels in discretize(dataset, rows) if len(levels.class_weights) > 1]
+    varied.sort(key=lambda levels: len(levels.class_weights))  # of columns that tie, the coarser wins
+    counts = dataset.sums([levels.key for levels in varied], rows, Target(dataset.class_target.label))
+    return DecisionTable(counts, [levels.feature for levels in varied], by_majority=by_majority)
 
 
 def greedy_steps(decisions: DecisionTable, candidates: Sequence[int]) -> dict[int, float]:
@@ -87,5 +94,62 @@ def _without_spares(decisions: DecisionTable, chosen: list[int]) -> list[int]:
     return chosen
 
 
-def _values(levels: Levels) -> int:
-    return len(levels.units)
+class BudgetSpentError(Exception):
+    def __init__(self, proved: int) -> None:
+        self.proved = proved
+        """No reduct has fewer columns than this."""
+
+
+class SmallestReduct:
+    """The search for a provably smallest reduct.
+
+    A reduct must hold a column from every conflict, that is from the columns that tell apart some two rows of
+    different class. Take a smallest set that meets the conflicts known so far, and ask the database for
+    conflicts that it misses. Once there are none, no smaller set can do.
+    """
+
+    def __init__(self, table: DecisionTable, budget: int) -> None:
+        self._table, self._steps_left = table, budget
+        self._size = 0
+
+    def below(self, size: int) -> list[int] | None:
+        """A smallest reduct, if there is one of fewer than `size` columns."""
+        conflicts: list[int] = []
+        while self._size < size:
+            if (chosen := self._meeting(conflicts, self._size)) is None:
+                self._size += 1
+                continue
+            self._spend(STEPS_PER_QUERY)
+            if not (missed := self._table.conflicts(chosen)):
+                return sorted(chosen)
+            conflicts = sorted(
+                [*conflicts, *(sum(1 << one for one in own) for own in missed)], key=int.bit_count
+            )
+        return None
+
+    def _meeting(self, conflicts: Sequence[int], size: int) -> list[int] | None:
+        """At most `size` columns that meet every conflict, each given as bits."""
+        if not conflicts:
+            return []
+        if size == 0:
+            return None
+        self._spend(1)
+        options = conflicts[0]
+        if size == 1:
+            for conflict in conflicts:
+                if not (options := options & conflict):
+                    return None
+        tried = 0
+        while options:
+            column = options & -options
+            # A set with an earlier option has been ruled out already.
+            rest = [conflict & ~tried for conflict in conflicts if not conflict & column]
+            if (others := self._meeting(rest, size - 1)) is not None:
+                return [column.bit_length() - 1, *others]
+            options, tried = options ^ column, tried | column
+        return None
+
+    def _spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise BudgetSpentError(self._size)

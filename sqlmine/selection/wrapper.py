@@ -1,32 +1,32 @@
 """The wrapper, which every method shares: of the prefixes of a ranking, take the one that tests best."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from sqlmine.learn.validation import Classifier, Job, Plan, accuracy
-from sqlmine.model.findings import Approximation
-from sqlmine.table.coded import CodedTable
-from sqlmine.table.codes import Coding
-from sqlmine.table.frontier import Share
-from sqlmine.table.profile import Profile
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import Encoding
+from sqlmine.dataset.folds import FoldSplit
+from sqlmine.dataset.sums import Rows
+from sqlmine.profile.profiling import Profile
+from sqlmine.results.selection import Approximation, Step
+from sqlmine.validation.plans import inner_splits
+from sqlmine.validation.trials import Classifier, Job, Trial, accuracy
 
-CROSS_VALIDATED_ROWS = 3000
+WRAPPER_CV_ROWS = 3000
 """A wrapper learns many models, so it settles for a held-out fifth sooner than a single tree does."""
 WRAPPED_ROWS = 20_000
 """Candidates are tested on a sample of this many rows."""
-OUTER_PARTS = 5
-INNER_PARTS = 4
 EVERY_SIZE_TO = 16
 """Beyond this, each size tried is half as large again as the one before."""
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """What a filter makes of one training set."""
+    """A filter's order of the features, from one training set."""
 
     scores: Mapping[int, float]
-    """By feature, in the order of choice."""
+    """Each feature's score, in the order of choice."""
     size: int
     """How many of them the filter itself would keep."""
     sizes: Sequence[int] = ()
@@ -44,13 +44,20 @@ class Ranking:
     def prefix(self, size: int) -> tuple[int, ...]:
         return tuple(self.scores)[:size]
 
+    def jobs(self, size: int, splits: Sequence[FoldSplit]) -> list[Job]:
+        return [Job(split, tuple(sorted(self.prefix(size)))) for split in splits]
+
+    def sample_note(self, rows: int) -> list[str]:
+        size = self.sample_rows and f"{self.sample_rows:,} of the {rows:,} rows"
+        return [f"Pairs are from a stratified sample of {size}; --exact uses all."] if size else []
+
 
 class Filter(Protocol):
-    def aides(self, profile: Profile, features: Sequence[Coding]) -> Sequence[Coding]:
-        """What it needs in the coded table besides the features."""
+    def extra_codes(self, profile: Profile, features: Sequence[Encoding]) -> Sequence[Encoding]:
+        """What it needs in the dataset besides the features."""
 
-    def rank(self, table: CodedTable, folds: Sequence[int]) -> Ranking:
-        """From the rows of some folds; with no folds, from all rows."""
+    def rank(self, dataset: Dataset, rows: Rows) -> Ranking:
+        """Order the features, from these rows alone."""
 
 
 @dataclass(frozen=True)
@@ -58,11 +65,21 @@ class Selected:
     ranking: Ranking
     size: int
     accuracies: Mapping[int, float] = field(default_factory=dict)
-    """By size. The best of them is optimistic, since it was chosen for being the best."""
+    """For each size tried. The best of them is optimistic, since it was chosen for being the best."""
 
-    @property
-    def features(self) -> tuple[int, ...]:
-        return self.ranking.prefix(self.size)
+    def steps(self, names: Sequence[str]) -> tuple[Step, ...]:
+        """`names` are those of all the features."""
+        core = self.ranking.core
+        return tuple(
+            Step(
+                names[at],
+                score,
+                self.accuracies.get(size),
+                size <= self.size,
+                None if core is None else at in core,
+            )
+            for size, (at, score) in enumerate(self.ranking.scores.items(), 1)
+        )
 
 
 @dataclass(frozen=True)
@@ -70,70 +87,38 @@ class Selector:
     filter: Filter
     classifier: Classifier | None
 
-    def select(self, table: CodedTable, tests: Mapping[tuple[int, ...], Sequence[Share]]) -> list[Selected]:
-        """A selection from each set of folds, whose candidates are tried on the shares given for it."""
-        rankings = []
-        for number, folds in enumerate(tests, 1):
-            table.engine.observer.progress(f"Ranking the columns, {number} of {len(tests)}")
-            rankings.append(self.filter.rank(table, folds))
-        return self.wrap(table, list(zip(rankings, tests.values(), strict=True)))
-
-    def wrap(self, table: CodedTable, rankings: Sequence[tuple[Ranking, Sequence[Share]]]) -> list[Selected]:
-        """All the candidates of all the rankings are learned together, in shared queries."""
+    def wrap(self, dataset: Dataset, rankings: list[tuple[Ranking, Sequence[FoldSplit]]]) -> list[Selected]:
+        """The best prefix of each ranking, tested on the splits beside it. All are learned together."""
         if self.classifier is None:
             return [Selected(ranking, ranking.size) for ranking, _ in rankings]
         wanted = [
-            {
-                size: [Job(share, tuple(sorted(ranking.prefix(size)))) for share in shares]
-                for size in _sizes(ranking)
-            }
-            for ranking, shares in rankings
+            {size: ranking.jobs(size, splits) for size in _sizes(ranking)} for ranking, splits in rankings
         ]
         jobs = list(dict.fromkeys(job for sizes in wanted for own in sizes.values() for job in own))
-        trials = dict(zip(jobs, self.classifier(table, jobs), strict=True))
+        trials = dict(zip(jobs, self.classifier(dataset, jobs), strict=True))
 
         selections = []
         for (ranking, _), sizes in zip(rankings, wanted, strict=True):
             accuracies = {size: accuracy(map(trials.__getitem__, own)) for size, own in sizes.items()}
-            selections.append(
-                Selected(ranking, max(accuracies, key=accuracies.__getitem__, default=0), accuracies)
-            )
+            best = max(accuracies, key=accuracies.__getitem__, default=0)
+            selections.append(Selected(ranking, best, accuracies))
         return selections
 
-    def jobs_for(self, table: CodedTable, shares: Sequence[Share]) -> list[Job]:
-        """For each share, the features that are selected without a look at its test rows."""
-        selections = self.select(table, {share.learn: inner_shares(share) for share in shares})
-        return [
-            Job(share, tuple(sorted(one.features))) for share, one in zip(shares, selections, strict=True)
-        ]
+    def nested_jobs(self, dataset: Dataset, outer: Sequence[FoldSplit]) -> list[Job]:
+        """For each outer split, a job with the features that are selected from its training rows alone."""
+        rankings = zip(rank_each(self.filter, dataset, outer), map(inner_splits, outer), strict=True)
+        selections = self.wrap(dataset, list(rankings))
+        return [one.ranking.jobs(one.size, [split])[0] for split, one in zip(outer, selections, strict=True)]
+
+    def nested_cv_trials(self, dataset: Dataset, outer: Sequence[FoldSplit]) -> list[Trial]:
+        """Repeat the selection in each outer split, and score it on that split's test rows."""
+        return self.classifier(dataset, self.nested_jobs(dataset, outer)) if self.classifier else []
 
 
-def sample_note(ranking: Ranking, rows: int) -> list[str]:
-    if ranking.sample_rows is None:
-        return []
-    return [
-        f"Pairs are from a stratified sample of {ranking.sample_rows:,} of the {rows:,} rows;"
-        " --exact uses all."
-    ]
-
-
-def outer_shares(plan: Plan) -> Sequence[Share]:
-    """The plan's shares, merged into fewer, since the whole selection is redone in each."""
-    if len(plan.shares) <= OUTER_PARTS or plan.folds.period_ends:
-        return plan.shares[-OUTER_PARTS:]
-    return _dealt(tuple(range(plan.folds.count)), OUTER_PARTS)
-
-
-def inner_shares(share: Share) -> Sequence[Share]:
-    """Tests within a share's own training rows."""
-    if len(share.learn) == 1:
-        return [Share(share.learn, share.learn)]
-    return _dealt(share.learn, INNER_PARTS)
-
-
-def _dealt(folds: tuple[int, ...], parts: int) -> list[Share]:
-    tests = [folds[start::parts] for start in range(min(parts, len(folds)))]
-    return [Share(tuple(fold for fold in folds if fold not in test), test) for test in tests]
+def rank_each(method: Filter, dataset: Dataset, splits: Sequence[FoldSplit]) -> Iterator[Ranking]:
+    for number, split in enumerate(splits, 1):
+        dataset.engine.observer.progress(f"Ranking the columns, {number} of {len(splits)}")
+        yield method.rank(dataset, split.train)
 
 
 def _sizes(ranking: Ranking) -> list[int]:

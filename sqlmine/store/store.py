@@ -1,34 +1,47 @@
-"""Saving, loading and dropping models, each in one transaction."""
+"""Saving, loading and dropping results, each in one transaction.
+
+A store of an older format is converted in memory whenever it is read, and in place before it is saved to.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 
 from sqlmine.engines import Engine
+from sqlmine.engines.model_tables import model_tables
 from sqlmine.errors import DatabaseError, SqlmineError, find_name
 from sqlmine.limits import MAX_NAME_LENGTH
-from sqlmine.model.result import Model
-from sqlmine.store.copies import drop_abandoned, drop_copy
-from sqlmine.store.reading import model_from
-from sqlmine.store.records import Record
-from sqlmine.store.schema import FORMAT_VERSION, MODELS, TABLES
-from sqlmine.store.writing import records_of
+from sqlmine.results.models import MODELS, Model
+from sqlmine.results.tables import Record
+from sqlmine.store.formats import CURRENT, Format, Records, read_model
+from sqlmine.store.outputs import drop_abandoned, drop_copy
 
+HEAD = MODELS.name
 NAME_PART_LENGTH = 40
+
+Schema = Mapping[str, Sequence[str]]
+"""The stored tables that exist, each with its columns in the database's order."""
 
 
 class Store:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self._dialect, self._shelf = engine.dialect, engine.shelf(MODELS)
-        self._recognised: set[str] = set()
+    def __init__(self, engine: Engine, store_format: Format = CURRENT) -> None:
+        self.engine, self.format = engine, store_format
+        self._tables = model_tables(engine, HEAD)
+        self._up_to_date: dict[str, Sequence[str]] = {}
+        """The columns of the tables that are known to lack none."""
 
     def listing(self) -> list[Record]:
-        """The rows of `sqlmine_models`, oldest first."""
-        heads = self._read(MODELS) if MODELS in self._present() else []
-        return sorted(heads, key=lambda head: (head["created_at"], head["model"]))
+        """The rows of `sqlmine_models` in today's format, oldest first."""
+        schema = self._schema()
+        heads = {head["model"]: head for head in self._read(schema, HEAD)}
+        outdated = [name for name, head in heads.items() if head["format_version"] < self.format.version]
+        heads |= {name: self._current(schema, name)[HEAD][0] for name in outdated}
+        listed = (
+            {name: head[name] for name in ("model", *self.format.tables[HEAD])} for head in heads.values()
+        )
+        return sorted(listed, key=lambda head: (head["created_at"], head["model"]))
 
     def names(self) -> list[str]:
         return [head["model"] for head in self.listing()]
@@ -39,7 +52,7 @@ class Store:
         if name is None:
             if replace:
                 raise SqlmineError("--replace needs --name, to say which model to replace.")
-        elif not _is_fit_name(name):
+        elif not _is_valid_name(name):
             raise SqlmineError(
                 f"A name needs 1 to {MAX_NAME_LENGTH} printable characters, and no space at either end."
             )
@@ -48,88 +61,131 @@ class Store:
 
     def save(self, model: Model, name: str | None, *, overwrite: bool) -> Model:
         """Store the model, by default under the first free name made from its source and target."""
-        with self._writing(model.tracking.copy if model.tracking else None):
-            for table in sorted(set(TABLES) - self._present(), key=list(TABLES).index, reverse=True):
-                self._shelf.create(table, TABLES[table])
-            self.check_name(name, replace=overwrite)
-            name = name or self._free_name(model)
-            rows = {
-                table: [tuple(map(record.get, columns)) for record in records_of(model, table)]
-                for table, columns in TABLES.items()
-            }
-            self._shelf.put(name, rows)
+        records = {table: self.format.records(model, table) for table in self.format.tables}
+        with self._dropping_unused_copies(records[HEAD][0]["copy_table"]) as copies:
+            self._migrate()
+            with self.engine.transaction(writing=True):
+                copies |= self._copies()
+                schema = self._completed_schema()
+                self.check_name(name, replace=overwrite)
+                name = name or self._free_name(model)
+                self._write(schema, name, records)
         return replace(model, name=name)
 
     def load(self, typed: str) -> Model:
         with self.engine.transaction(writing=False):
-            name = find_name("model", typed, self.names())
-            return model_from(name, {table: self._read(table, name) for table in TABLES})
+            schema = self._schema()
+            name = find_name("model", typed, [head["model"] for head in self._read(schema, HEAD)])
+            return read_model(name, self._current(schema, name))
 
     def drop(self, name: str) -> None:
-        with self._writing(None):
+        with self._dropping_unused_copies(None) as copies, self.engine.transaction(writing=True):
+            copies |= self._copies()
             if name not in (names := self.names()):
                 raise SqlmineError(
                     f"There is no model '{name}'. Did you mean '{find_name('model', name, names)}'?"
                 )
-            self._shelf.remove(name, list(TABLES))
+            self._tables.remove(name, list(self._schema()))
 
-    @contextmanager
-    def _writing(self, new_copy: str | None) -> Iterator[None]:
-        """A transaction, after which the copies that no model names any more are dropped."""
-        before = {new_copy}
-        try:
-            with self.engine.transaction(writing=True):
-                before |= self._copies()
-                yield
-        finally:
-            if before - {None}:
-                with suppress(DatabaseError):
-                    named = self._copies()
-                    for copy in filter(None, before - named):
-                        drop_copy(self.engine, copy)
-                    drop_abandoned(self.engine, named)
+    def _migrate(self) -> None:
+        """Take each step that some result still needs, in a transaction of its own."""
+        for version in range(1, self.format.version):
+            if self._names_in(self._schema(), version):
+                self.engine.observer.progress(f"Migrating the stored results to format {version + 1}")
+                with self.engine.transaction(writing=True):
+                    schema = self._completed_schema()
+                    # Read again, since another process may have taken the step before this one got the lock.
+                    for name in self._names_in(schema, version):
+                        records = self.format.upgraded(self._records(schema, name), version + 1)
+                        self._write(schema, name, records)
 
-    def _copies(self) -> set[str]:
-        return {head["copy_table"] for head in self.listing()} - {None}
+    def _names_in(self, schema: Schema, version: int) -> list[str]:
+        return [head["model"] for head in self._read(schema, HEAD) if head["format_version"] == version]
 
-    def _present(self) -> set[str]:
-        """Those of the stored tables that exist, once it is clear that they are ours and readable."""
-        present = {table.name.lower() for table in self.engine.tables()} & set(TABLES)
-        columns = {
-            table: set(self.engine.column_names(f"SELECT * FROM {table}"))
-            for table in present - self._recognised
+    def _schema(self) -> Schema:
+        """Refuses a store of a newer format, and tables that sqlmine did not make."""
+        present = {table.name.lower() for table in self.engine.tables()}
+        schema = {
+            table: self._up_to_date.get(table) or self.engine.column_names(f"SELECT * FROM {table}")
+            for table in self.format.tables
+            if table in present
         }
-        if MODELS in present & self._recognised or "format_version" in columns.get(MODELS, ()):
-            [newest] = self.engine.row(f"SELECT MAX(format_version) FROM {MODELS}")
-            if (newest or 0) > FORMAT_VERSION:
+        if "format_version" in schema.get(HEAD, ()):
+            [newest] = self.engine.row(f"SELECT MAX(format_version) FROM {HEAD}")
+            if (newest or 0) > self.format.version:
                 raise SqlmineError(
                     f"The models in {self.engine.name} are in format {newest}, and this sqlmine knows "
-                    f"format {FORMAT_VERSION}. Upgrade sqlmine."
+                    f"format {self.format.version}. Upgrade sqlmine."
                 )
-        for table in sorted(columns):
-            if not {"model", *TABLES[table]} <= columns[table]:
+        for table, columns in schema.items():
+            if not self.format.original_columns(table) <= set(columns):
                 raise SqlmineError(
                     f"{self.engine.name} has a table {table} that sqlmine did not make. "
                     "Rename it, or keep results elsewhere with --store."
                 )
-        self._recognised |= present
-        return present
+            if self.format.tables[table].keys() <= set(columns):
+                self._up_to_date[table] = columns
+        return schema
 
-    def _read(self, table: str, name: str | None = None) -> list[Record]:
-        columns = ["model", *TABLES[table]]
-        where = f" WHERE model = {self._dialect.string(name)}" if name else ""
-        rows = self.engine.rows(f"SELECT {', '.join(map(self._dialect.quote, columns))} FROM {table}{where}")
-        return [dict(zip(columns, row, strict=True)) for row in rows]
+    def _completed_schema(self) -> Schema:
+        """Add the tables and columns that the store lacks, starting with the head table."""
+        schema = dict(self._schema())
+        for table, columns in reversed(list(self.format.tables.items())):
+            present = schema.get(table, ["model"])
+            missing = {name: kind for name, kind in columns.items() if name not in present}
+            if table not in schema:
+                self._tables.create(table, columns)
+            elif missing:
+                self._tables.add_columns(table, missing)
+            schema[table] = [*present, *missing]
+        return schema
+
+    def _read(self, schema: Schema, table: str, name: str | None = None) -> list[Record]:
+        """A table's rows, of one result or of all. What the store's format lacks is None."""
+        if table not in schema:
+            return []
+        dialect, columns, blank = self.engine.dialect, schema[table], dict.fromkeys(self.format.tables[table])
+        where = f" WHERE model = {dialect.string(name)}" if name else ""
+        rows = self.engine.rows(f"SELECT {', '.join(map(dialect.quote, columns))} FROM {table}{where}")
+        return [blank | dict(zip(columns, row, strict=True)) for row in rows]
+
+    def _records(self, schema: Schema, name: str) -> Records:
+        return {table: self._read(schema, table, name) for table in self.format.tables}
+
+    def _current(self, schema: Schema, name: str) -> Records:
+        return self.format.upgraded(self._records(schema, name), self.format.version)
+
+    def _write(self, schema: Schema, name: str, records: Records) -> None:
+        rows = {
+            table: [tuple(map((record | {"model": name}).get, schema[table])) for record in records[table]]
+            for table in self.format.tables
+        }
+        self._tables.put(name, rows)
+
+    @contextmanager
+    def _dropping_unused_copies(self, new_copy: str | None) -> Iterator[set[str]]:
+        """Gives a set for tracked selections' copies. Those that no result names afterwards are dropped."""
+        copies = {new_copy} if new_copy else set()
+        try:
+            yield copies
+        finally:
+            if copies:
+                with suppress(DatabaseError):
+                    named = self._copies()
+                    for copy in copies - named:
+                        drop_copy(self.engine, copy)
+                    drop_abandoned(self.engine, named)
+
+    def _copies(self) -> set[str]:
+        return {head["copy_table"] for head in self._read(self._schema(), HEAD)} - {None}
 
     def _free_name(self, model: Model) -> str:
-        parts = [
-            re.sub(r"\W+", "_", part)[:NAME_PART_LENGTH].strip("_")
-            for part in (model.source, model.target or "")
-        ]
+        parts = [re.sub(r"\W+", "_", part or "") for part in (model.source, model.target)]
+        parts = [part[:NAME_PART_LENGTH].strip("_") for part in parts]
         stem, taken = "_".join(filter(None, parts)) or model.kind, self.names()
         return next(name for number in count(1) if (name := f"{stem}_{number}") not in taken)
 
 
-def _is_fit_name(name: object) -> bool:
+def _is_valid_name(name: object) -> bool:
     is_plain = isinstance(name, str) and name.isprintable() and name == name.strip()
     return is_plain and 0 < len(str(name)) <= MAX_NAME_LENGTH

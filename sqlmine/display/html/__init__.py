@@ -10,10 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sqlmine.display.html import charts
-from sqlmine.display.html.view import View
+from sqlmine.display.html.view import PredictorView, View
 from sqlmine.display.terminal import count, counted, percent
 from sqlmine.engines import Dialect
-from sqlmine.model.result import Model
+from sqlmine.results.models import Model
+from sqlmine.results.predictors import Predictor
 from sqlmine.text import printable
 
 
@@ -22,9 +23,8 @@ def page(model: Model, dialect: Dialect) -> str:
     style, script = _asset("page.css"), _asset("page.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     template = _environment().get_template("page.html")
-    written = template.render(
-        model=model, view=View(model, dialect), style=style, script=script, script_digest=digest
-    )
+    view = PredictorView(model, dialect) if isinstance(model, Predictor) else View(model, dialect)
+    written = template.render(model=model, view=view, style=style, script=script, script_digest=digest)
     # In ASCII the page survives a shell that redirects it in another encoding than UTF-8.
     return written.encode("ascii", "xmlcharrefreplace").decode()
 

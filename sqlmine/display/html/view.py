@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
-from sqlmine.display.findings import MEASURES
+from sqlmine.display.findings import measure_name
 from sqlmine.display.rules import VALUES_SHOWN
 from sqlmine.display.scores import MATRIX_CLASSES, VERDICTS
 from sqlmine.engines import Dialect
-from sqlmine.model.conditions import conjunction
-from sqlmine.model.findings import ColumnRole
-from sqlmine.model.result import Model
-from sqlmine.model.rules import Outcome, Rule, visits
-from sqlmine.model.scales import Scale
-from sqlmine.options import FUZZY_METHODS
+from sqlmine.profile.roles import ColumnRole
+from sqlmine.results.columns import Scale
+from sqlmine.results.conditions import conjunction
+from sqlmine.results.models import Model
+from sqlmine.results.predictors import Predictor, Tree
+from sqlmine.results.rules import Outcome, Rule, visits
 
 KINDS = {
     "tree": "Decision tree",
@@ -59,55 +59,6 @@ class View:
         assert self.model.validation is not None
         return VERDICTS[self.model.validation.verdict]
 
-    @cached_property
-    def risk(self) -> int | None:
-        """The class whose rate the rules are read for, if they are not read for their predictions."""
-        return self.model.rarest_class if self.model.shows_risk else None
-
-    def class_shown(self, outcome: Outcome) -> int:
-        return outcome.prediction if self.risk is None else self.risk
-
-    def sql(self, rule: Rule) -> str:
-        return conjunction(rule.conditions, self.dialect)
-
-    @cached_property
-    def colours(self) -> dict[int, str]:
-        """By class, for the commonest ones: more colours could not be told apart."""
-        shares = self.model.class_shares
-        return dict(zip(sorted(range(len(shares)), key=lambda label: -shares[label]), COLOURS, strict=False))
-
-    def colour(self, label: int | None) -> str:
-        return OTHER_COLOUR if label is None else self.colours.get(label, OTHER_COLOUR)
-
-    def segments(self, outcome: Outcome) -> list[tuple[int | None, float]]:
-        """The classes and shares of a class bar. None stands for all the classes without a colour."""
-        others = sum(outcome.weights[label] for label in self._uncoloured)
-        weights = [*((label, outcome.weights[label]) for label in self.colours), (None, others)]
-        return [(label, weight / sum(outcome.weights)) for label, weight in weights if weight]
-
-    @cached_property
-    def _uncoloured(self) -> list[int]:
-        return [label for label in range(len(self.model.classes)) if label not in self.colours]
-
-    @cached_property
-    def branches(self) -> list[Branch]:
-        assert self.model.tree is not None
-        nodes = list(visits(self.model.tree))
-        lines_down_to = accumulate(Counter(visit.depth for visit in nodes).values())
-        deepest_shown = max(1, sum(lines <= LINES_UNFOLDED for lines in lines_down_to) - 1)
-        next_depths = [*(visit.depth for visit in nodes[1:]), 0]
-        return [
-            Branch(
-                words=self.model.in_words(visit.path[-1:], VALUES_SHOWN) if visit.path else "All rows",
-                outcome=visit.node.outcome,
-                depth=visit.depth,
-                rule=visit.rule,
-                is_unfolded=visit.depth < deepest_shown,
-                ends=max(0, visit.depth - next_depth),
-            )
-            for visit, next_depth in zip(nodes, next_depths, strict=True)
-        ]
-
     @property
     def fits_matrix(self) -> bool:
         assert self.model.validation is not None
@@ -145,6 +96,58 @@ class View:
 
     @property
     def measure(self) -> str:
-        """What a selection's scores are."""
-        is_corrected = self.model.algorithm in FUZZY_METHODS and not self.model.settings.get("published")
-        return "corrected " * is_corrected + MEASURES[self.model.algorithm]
+        return measure_name(self.model)
+
+
+@dataclass(frozen=True)
+class PredictorView(View):
+    model: Predictor
+
+    @cached_property
+    def risk(self) -> int | None:
+        """The class whose rate the rules are read for, if they are not read for their predictions."""
+        return self.model.rarest_class if self.model.shows_risk else None
+
+    def class_shown(self, outcome: Outcome) -> int:
+        return outcome.prediction if self.risk is None else self.risk
+
+    def sql(self, rule: Rule) -> str:
+        return conjunction(rule.conditions, self.dialect)
+
+    @cached_property
+    def colours(self) -> dict[int, str]:
+        """By class, for the commonest ones: more colours could not be told apart."""
+        shares = self.model.class_shares
+        return dict(zip(sorted(range(len(shares)), key=lambda label: -shares[label]), COLOURS, strict=False))
+
+    def colour(self, label: int | None) -> str:
+        return OTHER_COLOUR if label is None else self.colours.get(label, OTHER_COLOUR)
+
+    def segments(self, outcome: Outcome) -> list[tuple[int | None, float]]:
+        """The classes and shares of a class bar. None stands for all the classes without a colour."""
+        others = sum(outcome.weights[label] for label in self._uncoloured)
+        weights = [*((label, outcome.weights[label]) for label in self.colours), (None, others)]
+        return [(label, weight / sum(outcome.weights)) for label, weight in weights if weight]
+
+    @cached_property
+    def _uncoloured(self) -> list[int]:
+        return [label for label in range(len(self.model.classes)) if label not in self.colours]
+
+    @cached_property
+    def branches(self) -> list[Branch]:
+        assert isinstance(self.model, Tree)
+        nodes = list(visits(self.model.tree))
+        lines_down_to = accumulate(Counter(visit.depth for visit in nodes).values())
+        deepest_shown = max(1, sum(lines <= LINES_UNFOLDED for lines in lines_down_to) - 1)
+        next_depths = [*(visit.depth for visit in nodes[1:]), 0]
+        return [
+            Branch(
+                words=self.model.in_words(visit.path[-1:], VALUES_SHOWN) if visit.path else "All rows",
+                outcome=visit.node.outcome,
+                depth=visit.depth,
+                rule=visit.rule,
+                is_unfolded=visit.depth < deepest_shown,
+                ends=max(0, visit.depth - next_depth),
+            )
+            for visit, next_depth in zip(nodes, next_depths, strict=True)
+        ]

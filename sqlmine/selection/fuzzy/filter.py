@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import Encoding, raw_encoding
+from sqlmine.dataset.sums import Rows, Target
 from sqlmine.observer import Observer
-from sqlmine.options import SelectOptions
-from sqlmine.selection.fuzzy.likeness import CoordinateCoding, axis_of, scale_of
+from sqlmine.profile.profiling import Profile
 from sqlmine.selection.fuzzy.measures import Dependency, Distance, Measure
 from sqlmine.selection.fuzzy.pairs import Pairs
-from sqlmine.selection.fuzzy.search import Greedy
+from sqlmine.selection.fuzzy.similarity import CoordinateEncoding, axis_of, scale_of
 from sqlmine.selection.wrapper import Ranking
-from sqlmine.table.coded import CodedTable
-from sqlmine.table.codes import Coding, raw_coding
-from sqlmine.table.profile import Profile
-from sqlmine.table.thinning import is_drawn
 
+DECIMALS = 11
+"""Sums of doubles differ past this, by the order in which they were added."""
 SAMPLE_ROWS = 2000
 """The budget: two million unordered pairs."""
 DEFAULT_TOLERANCE = 0.01
@@ -23,50 +24,103 @@ NO_FIRST_STEP = "No single column beats chance. For categories that only matter 
 
 
 @dataclass(frozen=True)
+class Greedy:
+    """The one forward search, for both measures and both ways of scoring them."""
+
+    measure: Measure
+    columns: int
+    corrected: bool
+    tolerance: float
+    observer: Observer
+
+    def extended(self, chosen: Sequence[int]) -> list[int]:
+        """Add the column that improves the measure most, for as long as that is called for."""
+        chosen = list(chosen)
+        while others := [column for column in range(self.columns) if column not in chosen]:
+            if not self.corrected and self._merit(chosen) >= self._goal():
+                break
+            self.observer.progress(f"Comparing pairs of rows for column {len(chosen) + 1}")
+            scores = self.measure.scores(chosen, others, corrected=self.corrected)
+            best = max(others, key=dict(zip(others, map(self._as_merit, scores), strict=True)).__getitem__)
+            if self._suffices(chosen, [*chosen, best]):
+                break
+            chosen.append(best)
+        return chosen
+
+    def without_spares(self, chosen: Sequence[int]) -> list[int]:
+        kept = list(chosen)
+        for column in chosen:
+            if self._suffices(fewer := [other for other in kept if other != column], kept):
+                kept = fewer
+        return kept
+
+    def steps(self, order: Sequence[int]) -> dict[int, float]:
+        """Each column with the score of the columns up to it."""
+        score = partial(self.measure.score, corrected=self.corrected)
+        return {column: score(order[:size]) for size, column in enumerate(order, 1)}
+
+    def _suffices(self, fewer: Sequence[int], more: Sequence[int]) -> bool:
+        """The published measures only improve, so they aim at all the columns. A corrected one has a peak."""
+        if not self.corrected:
+            return self._merit(fewer) >= self._goal()
+        return self._merit(fewer) >= self._short_of(self._merit(more))
+
+    def _goal(self) -> float:
+        return self._short_of(self._merit(range(self.columns)))
+
+    def _short_of(self, merit: float) -> float:
+        """Less the tolerated share of the way to it from no columns."""
+        return round(merit - self.tolerance * max(merit - self._merit([]), 0), DECIMALS)
+
+    def _merit(self, columns: Sequence[int]) -> float:
+        return self._as_merit(self.measure.score(columns, corrected=self.corrected))
+
+    def _as_merit(self, score: float) -> float:
+        return round(self.measure.sign * score, DECIMALS)
+
+
+@dataclass(frozen=True)
 class FuzzyFilter:
-    options: SelectOptions
+    method: str
+    published: bool
+    tolerance: float | None
+    exact: bool
+    seed: int
+    has_wrapper: bool
 
     @property
     def corrected(self) -> bool:
-        return not self.options.published
+        """Whether the measures are corrected for chance."""
+        return not self.published
 
     def sample_rate(self, rows: int) -> float:
-        return 1.0 if self.options.exact else min(1.0, SAMPLE_ROWS / rows)
+        return 1.0 if self.exact else min(1.0, SAMPLE_ROWS / rows)
 
-    def aides(self, profile: Profile, features: Sequence[Coding]) -> Sequence[Coding]:
-        def aide(coding: Coding) -> Coding:
-            column = profile.columns[coding.field.name]
-            ends = axis_of(column, coding).range
-            return CoordinateCoding(coding.field, ends, scale_of(coding)) if ends else raw_coding(column)
+    def extra_codes(self, profile: Profile, features: Sequence[Encoding]) -> Sequence[Encoding]:
+        def coordinates(feature: Encoding) -> Encoding:
+            column = profile.columns[feature.field.name]
+            ends = axis_of(column, feature).range
+            scale = scale_of(feature)
+            return CoordinateEncoding(feature.field, ends, scale) if ends else raw_encoding(column)
 
-        return [aide(coding) for coding in features]
+        return [coordinates(feature) for feature in features]
 
-    def rank(self, table: CodedTable, folds: Sequence[int]) -> Ranking:
-        engine, dialect = table.engine, table.engine.dialect
-        [rows] = engine.row(f"SELECT COUNT(*) FROM {table.part(folds)}")
-        names = ["class", *(f"a{at}" for at in range(len(table.aides)))]
-        weight = f"weight * {dialect.double(table.unit)}" if table.weights else "1"
-        drawn = is_drawn(
-            dialect, [*names, *["weight"] * bool(table.weights)], self.sample_rate(rows), self.options.seed
-        )
-        flagged = f"SELECT {', '.join(names)}, {weight} AS w, {drawn} AS drawn FROM {table.part(folds)}"
-        query = f"SELECT * FROM ({flagged}) AS flagged WHERE drawn = 1"
-        nominal = [not isinstance(aide, CoordinateCoding) for aide in table.aides]
-        with closing(Pairs(engine, query, nominal)) as pairs:
-            by_distance = self.options.method == "fuzzy-distance"
-            measure = (
-                Distance(pairs, {}, together=self.corrected) if by_distance else Dependency(engine, pairs)
-            )
-            ranking = self.ranking(self.search(measure, len(nominal), engine.observer))
-            return replace(ranking, sample_rows=pairs.given_rows if self.sample_rate(rows) < 1 else None)
+    def rank(self, dataset: Dataset, rows: Rows) -> Ranking:
+        rate = self.sample_rate(int(dataset.sums((), rows, Target()).values.sum()))
+        with closing(Pairs.of_sample(dataset, rows, rate, self.seed)) as pairs:
+            by_distance = self.method == "fuzzy-distance"
+            measure = Distance(pairs, {}, together=self.corrected) if by_distance else Dependency(pairs)
+            search = self.search(measure, len(dataset.features), dataset.engine.observer)
+            return self.ranking(search, pairs.given_rows if rate < 1 else None)
 
     def search(self, measure: Measure, columns: int, observer: Observer) -> Greedy:
-        tolerance = DEFAULT_TOLERANCE if self.options.tolerance is None else self.options.tolerance
+        tolerance = DEFAULT_TOLERANCE if self.tolerance is None else self.tolerance
         return Greedy(measure, columns, self.corrected, tolerance, observer)
 
-    def ranking(self, search: Greedy) -> Ranking:
+    def ranking(self, search: Greedy, sample_rows: int | None) -> Ranking:
         order = reduct = search.without_spares(search.extended([]))
-        if self.corrected and self.options.classifier != "none":
+        if self.corrected and self.has_wrapper:
             # A corrected score stops once pairs grow scarce. The wrapper can tell whether more columns help.
             order = replace(search, corrected=False).extended(reduct)
-        return Ranking(search.steps(order), len(reduct), notes=() if reduct else [NO_FIRST_STEP])
+        notes = () if reduct else [NO_FIRST_STEP]
+        return Ranking(search.steps(order), len(reduct), notes=notes, sample_rows=sample_rows)

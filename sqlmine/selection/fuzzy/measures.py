@@ -4,10 +4,9 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
-from sqlmine.engines import Engine
-from sqlmine.model.tracking import ColumnSet, PairSums
-from sqlmine.selection.fuzzy.likeness import REACH
+from sqlmine.results.selection import ColumnSet, PairSums
 from sqlmine.selection.fuzzy.pairs import Added, Pairs
+from sqlmine.selection.fuzzy.similarity import REACH
 
 
 class Measure(ABC):
@@ -46,7 +45,7 @@ class Distance(Measure):
         rows, sums = self._pairs.rows, [self.known[own] for own in sets]
         if not corrected:
             return [one.apart / rows**2 for one in sums]
-        # The share of the likeness that crosses classes. A row's likeness to itself counts as chance.
+        # The share of the similarity that crosses classes. A row's similarity to itself counts as chance.
         by_chance = self._unlike / max(rows - 1, 1)
         return [(one.apart + by_chance) / (one.apart + one.together) for one in sums]
 
@@ -56,11 +55,11 @@ class Dependency(Measure):
 
     sign = 1
 
-    def __init__(self, engine: Engine, pairs: Pairs) -> None:
-        self._engine, self._pairs = engine, pairs
+    def __init__(self, pairs: Pairs) -> None:
+        self._engine, self._pairs = pairs.engine, pairs
         shares = {label: rows / pairs.rows for label, rows in pairs.classes.items()}
         self._chance = sum(share**2 for share in shares.values())
-        arms = (f"WHEN {label} THEN {engine.dialect.double(share)}" for label, share in shares.items())
+        arms = (f"WHEN {label} THEN {pairs.engine.dialect.double(share)}" for label, share in shares.items())
         self._share = f"CASE class {' '.join(arms)} END"
         self._known: dict[tuple[ColumnSet, bool], float] = {
             (frozenset(), False): float(len(shares) == 1),

@@ -8,10 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.folds import is_drawn
+from sqlmine.dataset.sums import Rows
 from sqlmine.engines import Engine
-from sqlmine.model.tracking import PairSums
-from sqlmine.selection.fuzzy.likeness import LARGEST, REACH
+from sqlmine.results.selection import PairSums
+from sqlmine.selection.fuzzy.similarity import LARGEST, REACH, CoordinateEncoding
 from sqlmine.values import ValueType
 
 ANY = "1 = 1"
@@ -30,16 +34,16 @@ class Tile:
     y: str
     """Conditions on the two rows by themselves."""
     classes: str = ""
-    """One on the pair."""
+    """A condition on the classes of the pair."""
     times: int = 1
     apart: bool = True
 
 
 class Pairs:
-    """Of a query with `class`, the weight `w`, and a coordinate `a0`, `a1`, ... for each axis."""
+    """The pairs of a query's rows, which have `class`, the weight `w`, and coordinates `a0`, `a1`, ...."""
 
     def __init__(self, engine: Engine, query: str, nominal: Sequence[bool]) -> None:
-        self._engine, self._dialect, self._nominal = engine, engine.dialect, nominal
+        self.engine, self._dialect, self._nominal = engine, engine.dialect, nominal
         self._edges: dict[int, list[int]] = {}
         coordinates = "".join(f"a{axis}, " for axis in range(len(nominal)))
         columns = f"{coordinates}class"
@@ -62,8 +66,20 @@ class Pairs:
         )
         self.rows = sum(self.classes.values())
 
+    @classmethod
+    def of_sample(cls, dataset: Dataset, rows: Rows, rate: float, seed: int) -> Self:
+        """Of a stratified sample of some rows, whose coordinates are the dataset's extra codes."""
+        axes, weights = dataset.encodings.extra_codes, dataset.encodings.weights
+        dialect = dataset.engine.dialect
+        names = ["class", *(dataset.extra_code(axis).sql for axis in range(len(axes)))]
+        weight = f"weight * {dialect.double(dataset.unit)}" if weights else "1"
+        drawn = is_drawn(dialect, [*names, *["weight"] * bool(weights)], rate, seed)
+        flagged = f"SELECT {', '.join(names)}, {weight} AS w, {drawn} AS drawn FROM {dataset.relation(rows)}"
+        nominal = [not isinstance(axis, CoordinateEncoding) for axis in axes]
+        return cls(dataset.engine, f"SELECT * FROM ({flagged}) AS flagged WHERE drawn = 1", nominal)
+
     def close(self) -> None:
-        self._engine.discard(self.name)
+        self.engine.discard(self.name)
 
     def sums(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[PairSums]:
         """For the base columns with each of `added`. Pairs of one class are summed only if `together`."""
@@ -81,7 +97,7 @@ class Pairs:
             for place, tile in enumerate(kinds)
         ]
         found = {
-            number: float(total or 0) / (2 * REACH) for number, total in self._engine.rows_of_all(queries)
+            number: float(total or 0) / (2 * REACH) for number, total in self.engine.rows_of_all(queries)
         }
         return [
             PairSums(found[at * len(kinds)], found[at * 2 + 1] if together else 0.0)
@@ -91,10 +107,10 @@ class Pairs:
     def nearest(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[str]:
         """Queries with a row for each row that has any alike.
 
-        It has the row's `class` and `w`, and for each of `added` twice the likeness, in REACH, of the nearest
+        It has the row's `class` and `w`, and for each of `added` twice the similarity in REACH of the nearest
         row of another class (`miss0`, ...) and, with `together`, of its own (`hit0`, ...).
         """
-        likeness = ", ".join(f"MAX({_twice_likeness(at, one)}) AS r{at}" for at, one in enumerate(added))
+        similarity = ", ".join(f"MAX({_twice_similarity(at, one)}) AS r{at}" for at, one in enumerate(added))
         sides = ", ".join(
             f"COALESCE(MAX(CASE WHEN same = {same} THEN r{at} END), 0) AS {name}{at}"
             for at in range(len(added))
@@ -109,7 +125,7 @@ class Pairs:
             for own, others in ((self._majority, ANY if together else self._minority), (self._minority, ANY))
         )
         return [
-            f"SELECT class, w, {sides} FROM (SELECT id, same, {likeness}"
+            f"SELECT class, w, {sides} FROM (SELECT id, same, {similarity}"
             f" FROM ({self._pairs(tile, base, added, self, carried)}) AS pairs GROUP BY id, same"
             f") AS nearest JOIN {self.name} AS own ON own.id = nearest.id GROUP BY own.id, class, w"
             for tile in tiles
@@ -138,7 +154,7 @@ class Pairs:
         """The column to cut along, and the last coordinate of each strip after a first -1."""
         pivot = next((axis for axis in base if not self._nominal[axis]), 0)
         if pivot not in self._edges:
-            tops = self._engine.rows(
+            tops = self.engine.rows(
                 f"SELECT MAX(a) FROM (SELECT a{pivot} AS a, NTILE({self._strips}) OVER (ORDER BY a{pivot})"
                 f" AS strip FROM {self.name}) AS ranked GROUP BY strip"
             )
@@ -189,13 +205,13 @@ class Pairs:
         self, number: int, tile: Tile, base: Sequence[int], added: Sequence[Added], other: "Pairs"
     ) -> str:
         weighted = self._weighted or other._weighted
-        terms = (_twice_likeness(at, one) + (" * w" if weighted else "") for at, one in enumerate(added))
+        terms = (_twice_similarity(at, one) + (" * w" if weighted else "") for at, one in enumerate(added))
         pairs = self._pairs(tile, base, added, other, "x.w * y.w AS w" if weighted else "1 AS w")
         return f"SELECT {number}, {', '.join(f'SUM({term})' for term in terms)} FROM ({pairs}) AS pairs"
 
     def _sum(self, queries: Sequence[str], tiles: Sequence[Tile], width: int) -> list[PairSums]:
         totals: dict[tuple[int, bool], float] = defaultdict(float)
-        for number, *sums in sorted(self._engine.rows_of_all(queries), key=lambda row: row[0]):
+        for number, *sums in sorted(self.engine.rows_of_all(queries), key=lambda row: row[0]):
             for at, total in enumerate(sums):
                 totals[at, tiles[number].apart] += tiles[number].times * float(total or 0) / (2 * REACH)
         return [PairSums(totals[at, True], totals[at, False]) for at in range(width)]
@@ -206,7 +222,7 @@ def _classes(apart: bool) -> str:
     return f"x.class - y.class {'<>' if apart else '='} 0"
 
 
-def _twice_likeness(place: int, added: Added) -> str:
+def _twice_similarity(place: int, added: Added) -> str:
     """2·max(0, REACH - max(m, d)) for m below REACH. ABS is many times faster than GREATEST in DuckDB."""
     if added is None:
         return f"(2 * ({REACH} - m))"

@@ -1,0 +1,154 @@
+"""The flow that every verb follows, from a table to a result. A verb supplies only its `Method`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from sqlmine.api.options import LearnOptions, ProfileOptions
+from sqlmine.dataset.building import build_dataset
+from sqlmine.dataset.dataset import Dataset, Encodings
+from sqlmine.engines import Engine
+from sqlmine.learn.criteria import ClassWeights, GainRatio, read_class_weights
+from sqlmine.learn.levels import class_counts
+from sqlmine.learn.tree.algorithms import ALGORITHMS
+from sqlmine.learn.tree.design_effect import DesignEffect
+from sqlmine.learn.tree.grower import TreeLearner, TreeLimits
+from sqlmine.profile.assignment import RoleSettings, assign_roles
+from sqlmine.profile.audit import audit
+from sqlmine.profile.profiling import ProfileSettings, profile_source
+from sqlmine.profile.roles import ColumnRoles
+from sqlmine.results.models import Model
+from sqlmine.results.predictors import Predictor
+from sqlmine.results.scores import Validation
+from sqlmine.source.extension import SourceSettings, extend_source
+from sqlmine.source.tables import Source
+from sqlmine.validation.plans import FoldPlan, FoldSettings, plan_folds
+from sqlmine.validation.trials import Trial
+from sqlmine.validation.verdicts import validate
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a method learns from."""
+
+    roles: ColumnRoles
+    plan: FoldPlan
+    dataset: Dataset
+
+    def class_weights(self, options: LearnOptions) -> ClassWeights:
+        return read_class_weights(options.class_weight, self.dataset.classes)
+
+    def tree_learner(self, options: LearnOptions) -> TreeLearner:
+        algorithm, criterion = ALGORITHMS[options.algorithm], GainRatio(self.class_weights(options))
+        limits = options.pick(TreeLimits, many_values=options.many_values or self.roles.many_values)
+        design_effect = self._design_effect if algorithm.uses_design_effect else None
+        return TreeLearner(algorithm, self.dataset.class_target, criterion, limits, design_effect)
+
+    def ignored_words(self, options: LearnOptions) -> list[str]:
+        """A note for each column whose words the algorithm cannot place."""
+        mixed = self.roles.profile.mixed if ALGORITHMS[options.algorithm].words is None else {}
+        return [
+            f"This algorithm counts the words in {name} as missing. The default places them."
+            for name in self.dataset.names
+            if name in mixed and mixed[name].numbers.present and mixed[name].terms
+        ]
+
+    @cached_property
+    def _design_effect(self) -> DesignEffect:
+        return DesignEffect.of(self.dataset, self.plan.clustering)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a method found."""
+
+    result: Callable[..., Model]
+    """Its result type, with the fields of its own filled in."""
+    roles: ColumnRoles
+    """The roles, with whatever the method dropped or measured."""
+    notes: Sequence[str] = ()
+    trials: Sequence[Trial] = ()
+    plan: FoldPlan = field(default_factory=FoldPlan)
+    """The plan that the trials followed."""
+    trials_by_row: Sequence[Trial] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Stored beside the options."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """What a verb adds to the flow."""
+
+    options: ProfileOptions
+    encode: Callable[[ColumnRoles], Encodings]
+    fit: Callable[[Training], Fit]
+    folds: FoldSettings | None = None
+    """None for a method that neither tests nor weighs evidence."""
+    always_stores: bool = False
+    audits: bool = False
+    needs_classes: bool = True
+    """If not, any target will do, and nothing is derived for it unasked."""
+    counts_all_values: bool = False
+    drops_keys: bool = False
+
+
+def mine(table: Source, target: str | None, method: Method, engine: Engine | None = None) -> Model:
+    """Call inside the workspace of the table's engine, and of `engine` if the search is to run there."""
+    source_settings, profile_settings, role_settings = _settings(method)
+    source = extend_source(table, target, source_settings)
+    profile = profile_source(source, profile_settings)
+    roles = assign_roles(profile, role_settings)
+    plan = plan_folds(roles, method.folds) if method.folds else FoldPlan()
+    encodings, engine = method.encode(roles), engine or table.engine
+    dataset = build_dataset(profile.snapshot, encodings, plan.folds, plan.cluster_field, engine)
+    audited = audit(roles, class_counts(dataset)) if method.audits else roles
+    fit = method.fit(Training(audited, plan, dataset))
+    validation = validate(fit.plan, fit.trials, dataset, fit.trials_by_row)
+    return _without_unneeded_columns(_result(fit, plan, validation, method.options), roles)
+
+
+def _settings(method: Method) -> tuple[SourceSettings, ProfileSettings, RoleSettings]:
+    options = method.options
+    counts_all_values = method.counts_all_values or options.selection == "published"
+    return (
+        options.pick(SourceSettings, no_derive=options.no_derive or not method.needs_classes),
+        options.pick(
+            ProfileSettings, counts_all_values=counts_all_values, needs_classes=method.needs_classes
+        ),
+        options.pick(RoleSettings, drops_keys=method.drops_keys),
+    )
+
+
+def _result(fit: Fit, plan: FoldPlan, validation: Validation | None, options: ProfileOptions) -> Model:
+    profile = fit.roles.profile
+    source, table, target = profile.source, profile.extended.original.table, profile.target
+    return fit.result(
+        source=source.name,
+        source_table=table.path if table else None,
+        source_sql=source.sql,
+        recipe=profile.extended.recipe,
+        dialect=source.engine.dialect.name,
+        target=target.name if target else None,
+        target_type=target.type if target else None,
+        row_count=profile.snapshot.rows,
+        skipped_rows=profile.snapshot.skipped_rows,
+        settings={**options.changed(), **fit.settings},
+        columns=tuple(fit.roles.columns.values()),
+        dependencies=fit.roles.dependencies,
+        validation=validation,
+        notes=(*profile.extended.notes, *fit.roles.notes, *plan.notes, *fit.notes),
+    )
+
+
+def _without_unneeded_columns(model: Model, roles: ColumnRoles) -> Model:
+    """Forget what was derived unasked and is not needed, so that the model's SQL stays plain."""
+    extended = roles.profile.extended
+    needed = model.tested_columns if isinstance(model, Predictor) else [one.name for one in roles.kept]
+    unneeded = extended.automatic - {*needed, *(one.name for one in model.columns if one.warning)}
+    columns = tuple(one for one in model.columns if one.name not in unneeded)
+    recipe = model.recipe.leading_to([one.name for one in columns], present=())
+    tried = [one.name for one in model.columns if one.name in unneeded and one.used]
+    notes = [f"Derived and tried, but not needed: {', '.join(tried)}."] if tried else []
+    source_sql = recipe.sql(extended.source.engine.dialect, extended.original.sql)
+    return replace(model, columns=columns, recipe=recipe, source_sql=source_sql, notes=(*model.notes, *notes))

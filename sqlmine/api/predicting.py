@@ -1,0 +1,135 @@
+"""The methods that learn to predict: `tree` and `rules`, from all kept columns or from a stored selection."""
+
+from dataclasses import fields, replace
+from functools import partial
+
+from sqlmine.api.options import ProfileOptions, RulesOptions, TreeOptions
+from sqlmine.api.pipeline import Fit, Method, Training
+from sqlmine.api.selecting import encode, filter_for, selector_for, stored_options, wrapper_rows
+from sqlmine.dataset.building import build_dataset
+from sqlmine.dataset.folds import FoldSplit
+from sqlmine.errors import SqlmineError
+from sqlmine.learn.decoding import scales_of
+from sqlmine.learn.rules.from_tree import tree_rules
+from sqlmine.learn.rules.lists import RuleList
+from sqlmine.learn.rules.value_reduction import minimal_rules
+from sqlmine.learn.tree.classifier import decode_tree, importances, tree_trials, trial_of
+from sqlmine.learn.tree.grower import TreeLearner, grow_trees
+from sqlmine.profile.assignment import EXCLUDED
+from sqlmine.profile.roles import ColumnRoles
+from sqlmine.results.models import Model
+from sqlmine.results.predictors import RuleSet, Tree
+from sqlmine.results.rules import leaf_rules
+from sqlmine.results.selection import Selection
+from sqlmine.selection.rough import RoughFilter
+from sqlmine.selection.wrapper import rank_each
+from sqlmine.source.tables import Source
+from sqlmine.validation.held_out import with_held_out_lifts
+from sqlmine.validation.plans import FoldSettings, random_folds
+from sqlmine.validation.trials import Job, Trial
+
+
+def predictor_method(options: TreeOptions, using: Selection | None) -> Method:
+    """A rule set for `RulesOptions`, and otherwise a tree."""
+    fold_filter = filter_for(stored_options(using)) if using and options.folds != 0 else None
+
+    def fit(training: Training) -> Fit:
+        roles, jobs = _jobs(training, using)
+        if isinstance(options, RulesOptions):
+            return _fit_rules(training, roles, jobs, options)
+        return _fit_tree(training, roles, jobs, options)
+
+    # Whatever --selection says, a key would be the whole reduct.
+    is_rough = isinstance(options, RulesOptions) and options.method == "rough"
+    encodings, folds = partial(encode, options, fold_filter), options.pick(FoldSettings)
+    return Method(options, encodings, fit, folds, always_stores=True, audits=True, drops_keys=is_rough)
+
+
+def _jobs(training: Training, using: Selection | None) -> tuple[ColumnRoles, list[Job]]:
+    """The job for the model itself, then one for each test of it. Each test selects its columns anew."""
+    names, splits = training.dataset.names, training.plan.splits
+    if using is None:
+        return training.roles, [Job(split, tuple(range(len(names)))) for split in (FoldSplit.ALL, *splits)]
+    if absent := [name for name in using.selected if name not in names]:
+        raise SqlmineError(
+            f"The selection '{using.name}' has {absent[0]}, which is not a column to learn from here."
+        )
+    stored = stored_options(using)
+    tests = selector_for(training, stored).nested_jobs(wrapper_rows(training, stored), splits)
+    roles = training.roles.keeping_only(using.selected, f"not in the selection {using.name}")
+    return roles, [Job(FoldSplit.ALL, tuple(sorted(map(names.index, using.selected)))), *tests]
+
+
+def _fit_tree(training: Training, roles: ColumnRoles, jobs: list[Job], options: TreeOptions) -> Fit:
+    dataset, plan, learner = training.dataset, training.plan, training.tree_learner(options)
+    root, *tested = grow_trees(dataset, jobs, learner)
+    tree = decode_tree(root, dataset)
+    keys = (RuleList.of_leaves(one).key(dataset) for one in (root, *tested))
+    rules = with_held_out_lifts(leaf_rules(tree), dataset, keys, plan.splits)
+    for name, importance in importances(root, dataset).items():
+        roles = roles.updating(name, importance=importance)
+    scales = scales_of(root.tree.placements)
+    return Fit(
+        partial(
+            Tree, algorithm=options.algorithm, classes=dataset.classes, scales=scales, rules=rules, tree=tree
+        ),
+        roles,
+        training.ignored_words(options),
+        [trial_of(one) for one in tested],
+        plan,
+        _trials_by_row(training, jobs[0], learner, options) if plan.group_by and not options.group_by else (),
+    )
+
+
+def _trials_by_row(training: Training, job: Job, learner: TreeLearner, options: TreeOptions) -> list[Trial]:
+    """Trials with folds that ignore the groups, to show what sqlmine's own grouping changed."""
+    grouped = training.dataset
+    plan = random_folds(grouped.rows, options.pick(FoldSettings), None)
+    encodings = replace(grouped.encodings, extra_codes=())
+    dataset = build_dataset(grouped.snapshot, encodings, plan.folds, None, grouped.engine)
+    return tree_trials(dataset, [replace(job, split=split) for split in plan.splits], learner)
+
+
+def _fit_rules(training: Training, roles: ColumnRoles, jobs: list[Job], options: RulesOptions) -> Fit:
+    dataset, plan, notes = training.dataset, training.plan, training.ignored_words(options)
+    if options.method == "rough" and not options.using:
+        rough = RoughFilter(options.minimal, options.budget, by_majority=True)
+        reducts = list(rank_each(rough, dataset, [job.split for job in jobs]))
+        jobs = [Job(job.split, tuple(reduct.scores)) for job, reduct in zip(jobs, reducts, strict=True)]
+        roles = roles.keeping_only([dataset.names[at] for at in jobs[0].features], "not in the reduct")
+        notes += reducts[0].notes
+    if options.method == "rough":
+        dataset.engine.observer.progress("Reducing the rules")
+        lists = [minimal_rules(dataset, job, training.class_weights(options)) for job in jobs]
+    else:
+        lists = tree_rules(dataset, jobs, training.tree_learner(options), options.seed)
+    keys = (one.key(dataset) for one in lists)
+    rules = with_held_out_lifts(lists[0].decode(dataset), dataset, keys, plan.splits)
+    scales = scales_of(lists[0].placements)
+    result = partial(RuleSet, algorithm=options.method, classes=dataset.classes, scales=scales, rules=rules)
+    trials = [one.trial(dataset, split) for one, split in zip(lists[1:], plan.splits, strict=True)]
+    return Fit(result, roles, notes, trials, plan)
+
+
+def as_selection_for(model: Model, target: str) -> Selection:
+    """The model that --using names, if it is a selection for this target."""
+    if not isinstance(model, Selection):
+        raise SqlmineError(f"--using takes a selection, and '{model.name}' is not one. See `sqlmine models`.")
+    if len({"".join(one.casefold().split()) for one in (target, str(model.target))}) > 1:
+        raise SqlmineError(
+            f"The selection '{model.name}' was made for the target {model.target}, not {target}."
+        )
+    return model
+
+
+def inheriting(options: TreeOptions, using: Selection, table: Source) -> TreeOptions:
+    """The options, with the selection's for reading columns wherever the user has given none."""
+    stored, given = stored_options(using), options.changed()
+    names = [one.name for one in fields(ProfileOptions) if one.name not in given]
+    inherited = {name: getattr(stored, name) for name in names}
+    if "exclude" in inherited:
+        # What the selection left out need not be here at all.
+        there = {*table.names, *using.recipe.adds}
+        excluded = [one.name for one in using.columns if one.reason == EXCLUDED]
+        inherited["exclude"] = [name for name in excluded if name in there]
+    return replace(options, **inherited)

@@ -1,0 +1,59 @@
+"""How nearly some keys determine another: g3 and μ⁺, reduced from their sums inside the engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlmine.dataset.sums import Sums
+from sqlmine.values import ValueType
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How far the rows that agree on a left side also agree on a right side."""
+
+    rows: int
+    groups: int
+    modal_rows: int
+    """The rows that have their group's commonest value."""
+    pdep: float
+    """The chance that a row and one drawn from its group agree."""
+
+    @property
+    def violations(self) -> int:
+        return self.rows - self.modal_rows
+
+    @property
+    def g3(self) -> float:
+        """The least share of the rows to delete so that the dependency holds."""
+        return self.violations / self.rows
+
+    def mu_plus(self, alone: "Agreement") -> float:
+        """0 for what chance would give, 1 for an exact dependency. `alone` is with an empty left side."""
+        if self.groups >= self.rows or alone.violations == 0:
+            return 0.0
+        unexplained = (1 - self.pdep) / (1 - alone.pdep) * (self.rows - 1) / (self.rows - self.groups)
+        return round(max(0.0, 1 - unexplained), 12)
+
+
+def agreements(sums: Sequence[Sums]) -> list[list[Agreement]]:
+    """For each of the sums, the agreement of its keys `by` on every one of its keys `each`.
+
+    Their targets must have no label. They are reduced together, in as few statements as the engine allows.
+    """
+    if not sums:
+        return []
+    engine = sums[0].engine
+    size = engine.dialect.cast("n0", ValueType.DOUBLE)
+    queries = [
+        f"SELECT {number}, place, SUM(size), COUNT(*), SUM(modal), SUM(squares / size) FROM ("
+        f"SELECT place, SUM(n0) AS size, MAX(n0) AS modal, SUM({size} * n0) AS squares"
+        f" FROM ({query}) AS cells GROUP BY place, {', '.join(one.key_columns)}) AS grouped"
+        " WHERE size > 0 GROUP BY place"
+        for number, one in enumerate(sums)
+        for query in one.queries
+    ]
+    found = {
+        (number, place): Agreement(int(rows), groups, int(modal), alike / int(rows))
+        for number, place, rows, groups, modal, alike in engine.rows_of_all(queries)
+    }
+    return [[found[number, place] for place in range(len(one.each))] for number, one in enumerate(sums)]

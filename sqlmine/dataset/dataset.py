@@ -1,0 +1,128 @@
+"""The dataset: a source's rows as small integers, coded once and summed many times."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+from sqlmine.dataset.encodings import Encoding, NominalEncoding
+from sqlmine.dataset.folds import FoldAssignment, is_drawn
+from sqlmine.dataset.sums import Key, Rows, Sums, Target
+from sqlmine.dataset.weights import HEAVIEST, Weights
+from sqlmine.engines import Engine
+from sqlmine.source.snapshot import Snapshot
+from sqlmine.values import ValueType
+
+GROUP = Key("grp", range(0))
+"""A row's group, where the target clusters. It may be of any type, so sums by it stay in the engine."""
+ROWS_IN_GROUPS = Rows("grp IS NOT NULL")
+
+
+@dataclass(frozen=True)
+class Encodings:
+    """How a row becomes integers, in the columns `f0`, `f1`, ..., `class`, `weight` and `a0`, `a1`, ....
+
+    A binned feature also has the row's place within its bin, in `r0`, `r1`, ....
+    """
+
+    features: Sequence[Encoding]
+    classes: NominalEncoding | None = None
+    """Without it, all rows are of one class."""
+    weights: Weights | None = None
+    extra_codes: Sequence[Encoding] = ()
+    """Further codes that a method needs, and that no tree splits on."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    engine: Engine
+    """The engine that holds the coded rows. It need not be the source's."""
+    table: str
+    """The work table: the columns of `encodings`, `fold` and `grp` if needed, and `node` for a `Frontier`."""
+    rows: int
+    encodings: Encodings
+    folds: FoldAssignment | None
+    snapshot: Snapshot
+    _totals: dict[object, Sums] = field(default_factory=dict, init=False, compare=False)
+
+    def sums(
+        self,
+        by: Sequence[Key],
+        rows: Rows = Rows.ALL,
+        target: Target | None = None,
+        *,
+        each: Sequence[Key] = (),
+        limit: int | None = None,
+    ) -> Sums:
+        """The sums of a target over some rows, grouped by the keys `by`. The default target is the classes.
+
+        With `each`, the rows are grouped by `by` and by each of those keys in turn, in as few scans as the
+        engine allows. With `limit`, about that many cells are fetched at most.
+        """
+        size, target = rows.count or self.rows, target or self.class_target
+        sums = Sums(self.engine, self.relation(rows), size, tuple(by), tuple(each), target, limit)
+        # The audit, the levels and a tree's root all start from the same sums over whole folds.
+        return sums if by or rows.table else self._totals.setdefault(sums, sums)
+
+    @property
+    def features(self) -> Sequence[Encoding]:
+        return self.encodings.features
+
+    @property
+    def names(self) -> list[str]:
+        """The features' column names."""
+        return [feature.field.name for feature in self.features]
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.encodings.classes.values) if self.encodings.classes else ("",)
+
+    @property
+    def unit(self) -> float:
+        """Weights are integers. One of them counts as this many rows."""
+        return self.encodings.weights.unit if self.encodings.weights else 1.0
+
+    @cached_property
+    def class_target(self) -> Target:
+        """The weight of each class."""
+        weight = (Key("weight", range(HEAVIEST + 1)),) if self.encodings.weights else ()
+        return Target(Key("class", range(len(self.classes))), (weight,))
+
+    def code(self, feature: int) -> Key:
+        return Key(f"f{feature}", range(self.features[feature].largest + 1))
+
+    def extra_code(self, place: int) -> Key:
+        return Key(f"a{place}", range(self.encodings.extra_codes[place].largest + 1))
+
+    def fine_code_sql(self, feature: int) -> str:
+        if (steps := self.features[feature].steps) == 1:
+            return f"f{feature}"
+        return f"{self.engine.dialect.cast(f'f{feature}', ValueType.INTEGER)} * {steps} + r{feature}"
+
+    def relation(self, rows: Rows) -> str:
+        """The rows as SQL, to follow FROM."""
+        return (rows.table or self.table) + (f" WHERE {rows.condition}" if rows.condition else "")
+
+    @property
+    def feature_columns(self) -> list[str]:
+        prefixes = ("fr" if feature.steps > 1 else "f" for feature in self.features)
+        return [f"{prefix}{place}" for place, own in enumerate(prefixes) for prefix in own]
+
+    def sample(self, rows: int, seed: int) -> Self:
+        """A stratified sample of about that many rows, each in the fold that it had."""
+        if self.rows <= rows:
+            return self
+        names = ["class", *["fold"] * bool(self.folds), *self.feature_columns]
+        names += ["weight"] * bool(self.encodings.weights)
+        names += [f"a{place}" for place in range(len(self.encodings.extra_codes))]
+        drawn = is_drawn(self.engine.dialect, names, rows / self.rows, seed)
+        flagged = f"SELECT coded.*, {drawn} AS drawn FROM {self.table} AS coded"
+        query = f"SELECT node, {', '.join(names)} FROM ({flagged}) AS flagged WHERE drawn = 1"
+        return self._subset(query, rows)
+
+    def head(self, rows: int) -> Self:
+        """Any rows, as the engine finds them. They may refute something, but prove nothing."""
+        return self._subset(f"SELECT * FROM {self.table} LIMIT {rows}", rows)
+
+    def _subset(self, query: str, rows: int) -> Self:
+        return replace(self, table=self.engine.materialize(query), rows=rows)

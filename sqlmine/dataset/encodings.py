@@ -1,0 +1,251 @@
+"""How a column's values become small integers. Codes never depend on the target, so all folds share them.
+
+A binned column also has *fine codes*: its code times `steps`, plus the value's place within the bin. In any
+other column `steps` is 1, and the fine code is the code.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from sqlmine.engines import Dialect
+from sqlmine.profile.mixed import Meaning, Mixed, among_terms
+from sqlmine.profile.shapes import has_overlong_value
+from sqlmine.profile.summaries import Summary, Value, common_values
+from sqlmine.source.snapshot import Field, Snapshot
+
+MISSING = 0
+"""The code of NULL in every column."""
+NOMINAL_VALUES = 255
+CODE_BITS = 36
+
+
+@dataclass(frozen=True)
+class Encoding(ABC):
+    field: Field
+
+    @property
+    @abstractmethod
+    def largest(self) -> int:
+        """No code is above this."""
+
+    @property
+    def width(self) -> int:
+        """How many codes there may be."""
+        return self.largest + 1
+
+    @property
+    def last_unordered(self) -> int:
+        """Codes up to this one stand for NULL, categories or terms, and have no order among themselves."""
+        return MISSING
+
+    @property
+    def steps(self) -> int:
+        """Into how many fine codes a code divides."""
+        return 1
+
+    @abstractmethod
+    def sql(self, dialect: Dialect) -> str:
+        """The fine code of a row of the snapshot."""
+
+
+@dataclass(frozen=True)
+class NominalEncoding(Encoding):
+    """The commonest values have codes from 1; all the others share the next."""
+
+    values: Sequence[str]
+    is_complete: bool = True
+    """Whether the table has no other values."""
+
+    @property
+    def largest(self) -> int:
+        return self.rare
+
+    @property
+    def last_unordered(self) -> int:
+        return self.rare
+
+    @property
+    def rare(self) -> int:
+        return len(self.values) + 1
+
+    def sql(self, dialect: Dialect) -> str:
+        index = dialect.index_in(self.field.sql, self.values, self.field.type)
+        return f"COALESCE({index}, CASE WHEN {self.field.sql} IS NULL THEN {MISSING} ELSE {self.rare} END)"
+
+
+@dataclass(frozen=True)
+class OrderedEncoding(Encoding):
+    """Codes rise with the values."""
+
+    @property
+    @abstractmethod
+    def maxima(self) -> Mapping[int, float]:
+        """For each code that occurs, ascending, the position of its greatest value."""
+
+    @property
+    @abstractmethod
+    def sizes(self) -> Sequence[int]:
+        """The rows of each of those codes."""
+
+    @abstractmethod
+    def cut_at(self, position: float) -> int:
+        """The fine code up to which lie the values that do not exceed a position."""
+
+
+@dataclass(frozen=True)
+class ExactEncoding(OrderedEncoding):
+    """Every value of an ordered column has a code of its own."""
+
+    values: Sequence[Value]
+
+    @cached_property
+    def step(self) -> float | None:
+        """A distance in whose multiples all values differ, so that arithmetic can stand in for a lookup."""
+        positions = [value.position for value in self.values]
+        gap = min((after - before for before, after in pairwise(positions)), default=1.0)
+        span = positions[-1] - positions[0]
+        return gap if gap > 0 and span / gap < 2 ** (CODE_BITS - 1) and self._separates(gap) else None
+
+    @cached_property
+    def codes(self) -> list[int]:
+        return self._stepped(self.step) if self.step else list(range(1, len(self.values) + 1))
+
+    @property
+    def largest(self) -> int:
+        return self.codes[-1]
+
+    @property
+    def width(self) -> int:
+        return len(self.values) + 1
+
+    def sql(self, dialect: Dialect) -> str:
+        if self.step is None:
+            code = dialect.index_in(self.field.sql, [value.text for value in self.values], self.field.type)
+        else:
+            position = dialect.position(self.field.sql, self.field.type)
+            origin, step = dialect.double(self.values[0].position), dialect.double(self.step)
+            code = dialect.floor(f"({position} - {origin}) / {step} + {dialect.double(1.5)}")
+        return f"COALESCE({code}, {MISSING})"
+
+    @cached_property
+    def maxima(self) -> Mapping[int, float]:
+        return {code: value.position for code, value in zip(self.codes, self.values, strict=True)}
+
+    @property
+    def sizes(self) -> Sequence[int]:
+        return [value.rows for value in self.values]
+
+    def cut_at(self, position: float) -> int:
+        return [MISSING, *self.codes][bisect_right(self.values, position, key=lambda value: value.position)]
+
+    def value(self, code: int) -> Value:
+        return self.values[bisect_right(self.codes, code) - 1]
+
+    def between(self, low: int, high: int) -> int:
+        """The code of the largest value that does not exceed the midpoint of two others: C4.5's threshold."""
+        first, last = bisect_right(self.codes, low) - 1, bisect_right(self.codes, high) - 1
+        start, end = self.values[first].position, self.values[last].position
+        if not math.isfinite(end - start):
+            return low
+        # Decimal fractions that lie on the midpoint can come out a hair above it.
+        midpoint = start + (end - start) * (0.5 + 1e-9)
+        place = bisect_right(self.values, midpoint, first + 1, last, key=lambda value: value.position)
+        return self.codes[place - 1]
+
+    def _stepped(self, step: float) -> list[int]:
+        return [math.floor((value.position - self.values[0].position) / step + 1.5) for value in self.values]
+
+    def _separates(self, step: float) -> bool:
+        return len(set(self._stepped(step))) == len(self.values)
+
+
+def nominal_encodings(snapshot: Snapshot, columns: Sequence[Summary]) -> dict[str, NominalEncoding]:
+    listed = common_values(snapshot, [one.field for one in columns if not one.values], NOMINAL_VALUES + 1)
+    return {one.name: _commonest(one.field, listed.get(one.field, one.values)) for one in columns}
+
+
+def class_encoding(target: Summary) -> NominalEncoding:
+    return NominalEncoding(target.field, [value.text for value in target.values])
+
+
+def _commonest(field: Field, values: Sequence[Value]) -> NominalEncoding:
+    kept = set(sorted(values, key=lambda value: -value.rows)[:NOMINAL_VALUES])
+    return NominalEncoding(field, [value.text for value in values if value in kept], len(kept) == len(values))
+
+
+@dataclass(frozen=True)
+class RankEncoding(Encoding):
+    """Every value has a code of its own however many they are, at the price of sorting the table."""
+
+    rows: int
+
+    @property
+    def largest(self) -> int:
+        return self.rows
+
+    def sql(self, dialect: Dialect) -> str:
+        is_missing = f"CASE WHEN {self.field.sql} IS NULL THEN 1 ELSE 0 END"
+        value = dialect.sortable(self.field.sql, self.field.type)
+        rank = f"DENSE_RANK() OVER (ORDER BY {is_missing}, {value})"
+        return f"CASE WHEN {self.field.sql} IS NULL THEN {MISSING} ELSE {rank} END"
+
+
+def raw_encoding(column: Summary) -> Encoding:
+    """An encoding under which two rows agree just if their values do."""
+    if column.is_listed and column.values and not has_overlong_value(column):
+        if len(column.values) <= NOMINAL_VALUES:
+            return _commonest(column.field, column.values)
+        if column.type.is_number and (exact := ExactEncoding(column.field, column.values)).step:
+            return exact
+    return RankEncoding(column.field, column.present)
+
+
+@dataclass(frozen=True)
+class MixedEncoding(Encoding):
+    """Terms have the codes from 1, since each fold places them anew. The numbers' codes follow on."""
+
+    column: Mixed
+    numbers: OrderedEncoding | None
+
+    @cached_property
+    def seen(self) -> Sequence[Meaning]:
+        return [meaning for meaning in self.column.terms if meaning.term.rows]
+
+    @property
+    def last_unordered(self) -> int:
+        return len(self.seen)
+
+    @property
+    def largest(self) -> int:
+        return self.last_unordered + (self.numbers.largest if self.numbers else 0)
+
+    @property
+    def width(self) -> int:
+        return self.last_unordered + (self.numbers.width if self.numbers else 1)
+
+    @property
+    def steps(self) -> int:
+        return self.numbers.steps if self.numbers else 1
+
+    @property
+    def offset(self) -> int:
+        """Added to a number's fine code in `numbers`."""
+        return self.last_unordered * self.steps
+
+    def cut_at(self, number: float) -> int:
+        return self.offset + (self.numbers.cut_at(number) if self.numbers else 0)
+
+    def sql(self, dialect: Dialect) -> str:
+        arms = []
+        if self.numbers:
+            number = f"{self.offset} + {self.numbers.sql(dialect)}"
+            arms.append(f"WHEN {self.numbers.field.sql} IS NOT NULL THEN {number}")
+        for code, meaning in enumerate(self.seen, 1):
+            [test] = among_terms(dialect, self.field.sql, [meaning.term])
+            arms.append(f"WHEN {test} THEN {code * self.steps}")
+        return f"CASE {' '.join(arms)} ELSE {MISSING} END"

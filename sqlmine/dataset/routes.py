@@ -1,0 +1,68 @@
+"""Which branch a coded row takes at a split, and keys that group rows by the branches that they take."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import MISSING
+from sqlmine.dataset.sums import CONSTANT, Key
+
+NO_CUT = -1
+
+
+@dataclass(frozen=True)
+class Route:
+    """A split on one feature: the branch for each of its fine codes, also for those that training lacked."""
+
+    feature: int
+    missing: int
+    otherwise: int
+    cut: int = NO_CUT
+    """Fine codes up to this one take branch 0."""
+    listed: Mapping[int, int] = field(default_factory=dict)
+    """The branches of unordered codes."""
+    threshold: float | None = None
+    """On a mixed column, the number that `cut` stands for, if it is not simply a value of the table."""
+
+    @property
+    def branches(self) -> int:
+        return max(1, self.missing, self.otherwise, *self.listed.values()) + 1
+
+    def branch(self, code: int) -> int:
+        if code == MISSING:
+            return self.missing
+        return self.listed.get(code, 0 if code <= self.cut else self.otherwise)
+
+
+Test = tuple[Route, int]
+"""A row passes if it takes this branch of the route."""
+
+
+def first_match(dataset: Dataset, rules: Sequence[Sequence[Test]]) -> Key:
+    """The place of the first rule whose tests a row all passes; `len(rules)` if there is none."""
+    conditions = (" AND ".join(_passes(dataset, *test) for test in tests) for tests in rules)
+    arms = [f"WHEN {condition} THEN {place}" for place, condition in enumerate(conditions)]
+    return Key(f"CASE {' '.join(arms)} ELSE {len(arms)} END", range(len(arms) + 1)) if arms else CONSTANT
+
+
+def representative_code(dataset: Dataset, feature: int, routes: Iterable[Route]) -> Key:
+    """A fine code that every route sends the same way as the row's own, and that such rows share."""
+    cuts = sorted({route.cut for route in routes if route.feature == feature} - {NO_CUT})
+    encoding = dataset.features[feature]
+    arms = "".join(f" WHEN {dataset.fine_code_sql(feature)} <= {cut} THEN {cut}" for cut in cuts)
+    beyond = (encoding.largest + 1) * encoding.steps
+    itself = dataset.engine.dialect.narrow(f"f{feature}", beyond)
+    sql = f"CASE WHEN f{feature} <= {encoding.last_unordered} THEN {itself}{arms} ELSE {beyond} END"
+    return Key(sql, range(beyond + 1))
+
+
+def _passes(dataset: Dataset, route: Route, branch: int) -> str:
+    code, unordered = f"f{route.feature}", dataset.features[route.feature].last_unordered
+    listed = [str(one) for one in range(unordered + 1) if route.branch(one) == branch]
+    tests = [f"{code} IN ({', '.join(listed)})"] if listed else []
+    if route.cut != NO_CUT:
+        fine = dataset.fine_code_sql(route.feature)
+        tests.append(f"{code} > {unordered} AND {fine} {'>' if branch else '<='} {route.cut}")
+    elif route.otherwise == branch:
+        tests.append(f"{code} > {unordered}")
+    return f"({' OR '.join(tests or ['1 = 0'])})"

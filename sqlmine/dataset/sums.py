@@ -1,0 +1,196 @@
+"""Grouped sums over coded rows: what to group by, which rows to take, what to add up, and the result."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers
+from sqlmine.engines import Engine
+from sqlmine.engines.dialect import select
+from sqlmine.values import ValueType
+
+Numbers = TypeVar("Numbers", Integers, Floats)
+_ones: Callable[..., Any] = cache(np.ones)
+
+
+@dataclass(frozen=True)
+class Key:
+    """An integer that each coded row has, such as a feature's code or the rule that matches the row."""
+
+    sql: str
+    values: range
+
+
+CONSTANT = Key("0", range(1))
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is summed: each of the `terms`, apart for each value of `label`. A term is a product of keys.
+
+    The first term is the row's weight. For classes it is the only one, and the label is the class. An
+    amount y needs no label, and the terms (), (y,) and (y, y). The default counts rows.
+
+    Sums have shape (..., k): the first term for each label, then the second term for each, and so on.
+    """
+
+    label: Key = CONSTANT
+    terms: tuple[tuple[Key, ...], ...] = ((),)
+
+    @cached_property
+    def labels(self) -> int:
+        return len(self.label.values)
+
+    @property
+    def width(self) -> int:
+        """k."""
+        return self.labels * len(self.terms)
+
+    @property
+    def columns(self) -> list[str]:
+        """The dataset's columns that it reads. Its keys must be plain columns."""
+        return [key.sql for term in ((self.label,), *self.terms) for key in term if key != CONSTANT]
+
+    def weight(self, sums: Numbers) -> Numbers:
+        """The weight of the rows behind sums of shape (..., k)."""
+        # A product with ones sums a short axis many times faster than sum() does.
+        weights: Numbers = sums[..., : self.labels] @ _ones(self.labels, sums.dtype)
+        return weights
+
+    def with_row_counts(self) -> Self:
+        return replace(self, terms=(*self.terms, ()))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some of a dataset's rows."""
+
+    condition: str = ""
+    table: str | None = None
+    """Where they are, if not in the dataset's own table."""
+    count: int | None = None
+    """About how many they are, if far fewer than all. Some engines choose their query by it."""
+
+    ALL: ClassVar["Rows"]
+
+    @classmethod
+    def in_folds(cls, folds: Iterable[int]) -> Self:
+        return cls(f"fold IN ({', '.join(map(str, folds))})")
+
+
+Rows.ALL = Rows()
+
+
+@dataclass(frozen=True)
+class Sums:
+    """The sums of a target in each cell, that is, for each combination of keys that occurs.
+
+    They are fetched when `keys` or `values` is first read. Where there may be as many cells as rows, this
+    package instead reduces the `queries` further inside the engine: see `agreement`, `decision_table` and
+    `Frontier.exact_cuts`.
+    """
+
+    engine: Engine
+    relation: str
+    row_estimate: int
+    by: tuple[Key, ...]
+    each: tuple[Key, ...]
+    target: Target
+    limit: int | None
+
+    @property
+    def keys(self) -> Integers:
+        """Shape (cells, keys), ascending. With `each`, two more: a place in `each`, and that key's value."""
+        return self._cells[0]
+
+    @property
+    def values(self) -> Integers:
+        """Shape (cells, k). Cells whose sums are all zero are left out."""
+        return self._cells[1]
+
+    @property
+    def exceeds_limit(self) -> bool:
+        return self.limit is not None and len(self._fetched) > self.limit
+
+    @property
+    def key_columns(self) -> Mapping[str, str]:
+        """The names by which the `queries` group, with their SQL."""
+        columns = {f"k{at}": key.sql for at, key in enumerate(self.by)}
+        # Grouping by a constant costs time, and is needed only to make one group of all rows.
+        return columns if columns and self.target.labels == 1 else columns | {"label": self.target.label.sql}
+
+    @property
+    def queries(self) -> list[str]:
+        """SQL for `place` and `code` (with `each`), the `key_columns`, and a sum `n0`, ... for each term."""
+        keys, relation = ", ".join(self.key_columns), self._keyed(self.key_columns)
+        if self.each:
+            return self.engine.dialect.sum_each(relation, keys, self._each, self._measures, self.row_estimate)
+        return [f"SELECT {keys}, {', '.join(self._measures)} FROM {relation} GROUP BY {keys}"]
+
+    @property
+    def _each(self) -> list[str]:
+        return [f"e{at}" for at in range(len(self.each))]
+
+    @property
+    def _measures(self) -> list[str]:
+        narrow, terms = self.engine.dialect.narrow, self.target.terms
+        sums = (narrow(f"SUM(t{at})", 2**62) if term else "COUNT(*)" for at, term in enumerate(terms))
+        return [f"{sql} AS n{at}" for at, sql in enumerate(sums)]
+
+    def _keyed(self, keys: Mapping[str, str]) -> str:
+        """The rows with the named `keys`, the keys of `each`, and the target's terms."""
+        columns = {**keys, **{name: key.sql for name, key in zip(self._each, self.each, strict=True)}}
+        cast = self.engine.dialect.cast
+        for at, term in enumerate(self.target.terms):
+            if term:
+                columns[f"t{at}"] = " * ".join(cast(key.sql, ValueType.INTEGER) for key in term)
+        return f"({select(columns, self.relation)}) AS keyed"
+
+    @cached_property
+    def _fetched(self) -> Integers:
+        """A row for each cell and label: the cell's keys, the label, and the sum of each term."""
+        if self.each:
+            return self._fetch_each()
+        limit = "" if self.limit is None else f" LIMIT {self.limit + 1}"
+        width = len(self.key_columns) + len(self.target.terms)
+        found = self.engine.integers([self.queries[0] + limit], width)
+        return found if "label" in self.key_columns else np.insert(found, len(self.by), 0, axis=1)
+
+    def _fetch_each(self) -> Integers:
+        # One small integer groups faster than the keys and the label would apart.
+        keys, packed = (*self.by, self.target.label), "0"
+        for key in keys:
+            packed = f"({packed}) * {len(key.values)} + ({key.sql} - {key.values.start})"
+        shape = [len(key.values) for key in keys]
+        relation = self._keyed({"packed": self.engine.dialect.narrow(packed, math.prod(shape))})
+        found = self.engine.sum_each(relation, "packed", self._each, self._measures, self.row_estimate)
+        offsets = np.unravel_index(found[:, 2], shape)
+        *by, label = (offset + key.values.start for key, offset in zip(keys, offsets, strict=True))
+        return np.column_stack([*by, found[:, :2], label, found[:, 3:]])
+
+    @cached_property
+    def _cells(self) -> tuple[Integers, Integers]:
+        terms = len(self.target.terms)
+        found = self._fetched[self._fetched[:, -terms:].any(axis=1)]
+        keys, cell = _unique_rows(found[:, : -terms - 1])
+        values = np.zeros((len(keys), terms, self.target.labels), np.int64)
+        values[cell, :, found[:, -terms - 1]] = found[:, -terms:]
+        return keys, values.reshape(len(keys), self.target.width)
+
+
+def _unique_rows(matrix: Integers) -> tuple[Integers, Integers]:
+    """As np.unique(axis=0, return_inverse=True) for numbers that are not negative, but many times faster."""
+    packed, size = np.zeros(len(matrix), np.int64), 1
+    for column in matrix.T:
+        span = int(column.max(initial=0)) + 1
+        if size * span >= 2**63:
+            packed, size = np.unique(packed, return_inverse=True)[1], len(matrix)
+        packed, size = packed * span + column, size * span
+    different, inverse = np.unique(packed, return_inverse=True)
+    unique = np.empty((len(different), matrix.shape[1]), np.int64)
+    unique[inverse] = matrix
+    return unique, inverse

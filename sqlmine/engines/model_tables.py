@@ -1,0 +1,99 @@
+"""The tables that hold results, in which all the rows of one result appear or vanish together."""
+
+import time
+from collections.abc import Mapping, Sequence
+from uuid import uuid4
+
+from sqlmine.engines.base import Engine
+from sqlmine.engines.dialect import Cell
+from sqlmine.values import ValueType
+
+Rows = Sequence[Sequence[Cell]]
+
+
+class ModelTables:
+    """Every table starts with the column `model`, and a result exists once its row in the table `head` does.
+
+    Call the methods inside a transaction.
+    """
+
+    def __init__(self, engine: Engine, head: str) -> None:
+        self._engine, self._dialect, self._head = engine, engine.dialect, head
+
+    def create(self, table: str, columns: Mapping[str, ValueType]) -> None:
+        """The head table must be made first."""
+        name = f"model {self._dialect.key_type} {'PRIMARY KEY' if table == self._head else 'NOT NULL'}"
+        self._engine.execute(self._dialect.create_table(table, [name, *self._definitions(columns)]))
+
+    def add_columns(self, table: str, columns: Mapping[str, ValueType]) -> None:
+        for definition in self._definitions(columns):
+            self._engine.execute(f"ALTER TABLE {table} ADD COLUMN {definition}")
+
+    def put(self, name: str, rows: Mapping[str, Rows]) -> None:
+        """Replace whatever rows the name has. The head table comes last in `rows`."""
+        self.remove(name, list(rows))
+        for table, own in rows.items():
+            self._engine.insert(table, own)
+
+    def remove(self, name: str, tables: Sequence[str]) -> None:
+        for table in tables:
+            self._engine.execute(f"DELETE FROM {table} WHERE model = {self._dialect.string(name)}")
+
+    def _definitions(self, columns: Mapping[str, ValueType]) -> list[str]:
+        quote, column_type = self._dialect.quote, self._dialect.column_type
+        return [f"{quote(name)} {column_type(kind)}" for name, kind in columns.items()]
+
+
+class VersionedTables(ModelTables):
+    """The same on Spark, which has neither transactions nor DELETE.
+
+    Each save is a new partition, a version, of the tables `..._versions`. The tables that users read are
+    views of each name's newest version in the head table, whose partition is written last and dropped first.
+    """
+
+    def create(self, table: str, columns: Mapping[str, ValueType]) -> None:
+        definitions = ", ".join(["model STRING", *self._definitions(columns), "version STRING"])
+        self._engine.execute(
+            f"CREATE TABLE IF NOT EXISTS {table}_versions ({definitions})"
+            " USING parquet PARTITIONED BY (version)"
+        )
+        self._define_view(table, ["model", *columns])
+
+    def add_columns(self, table: str, columns: Mapping[str, ValueType]) -> None:
+        # An interrupted call may have added them to the table, and not yet to the view.
+        *present, _ = self._engine.column_names(f"SELECT * FROM {table}_versions")
+        missing = {name: kind for name, kind in columns.items() if name not in present}
+        super().add_columns(f"{table}_versions", missing)
+        self._define_view(table, [*present, *missing])
+
+    def put(self, name: str, rows: Mapping[str, Rows]) -> None:
+        outdated = self._versions(name)
+        version = f"v{time.time_ns()}_{uuid4().hex[:8]}"
+        for table, own in rows.items():
+            self._engine.insert(f"{table}_versions PARTITION (version = '{version}')", own)
+        self._drop(outdated, list(rows))
+
+    def remove(self, name: str, tables: Sequence[str]) -> None:
+        self._drop(self._versions(name), tables)
+
+    def _versions(self, name: str) -> list[str]:
+        query = f"SELECT version FROM {self._head}_versions WHERE model = {self._dialect.string(name)}"
+        return sorted(version for (version,) in self._engine.rows(query))
+
+    def _drop(self, versions: Sequence[str], tables: Sequence[str]) -> None:
+        """Oldest first, so that an interruption cannot bring an old version back."""
+        for version in versions:
+            for table in sorted(tables, key=lambda table: table != self._head):
+                partition = f"PARTITION (version = '{version}')"
+                self._engine.execute(f"ALTER TABLE {table}_versions DROP IF EXISTS {partition}")
+
+    def _define_view(self, table: str, columns: Sequence[str]) -> None:
+        newest = f"SELECT MAX(version) FROM {self._head}_versions GROUP BY model"
+        self._engine.execute(
+            f"CREATE OR REPLACE VIEW {table} AS SELECT {', '.join(map(self._dialect.quote, columns))}"
+            f" FROM {table}_versions WHERE version IN ({newest})"
+        )
+
+
+def model_tables(engine: Engine, head: str) -> ModelTables:
+    return ModelTables(engine, head) if engine.has_transactions else VersionedTables(engine, head)

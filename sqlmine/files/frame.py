@@ -1,0 +1,61 @@
+"""A pandas DataFrame as the table `data`, copied as it is when the connection opens."""
+
+from typing import Any
+
+import pandas as pd
+
+from sqlmine.engines.duckdb import EmbeddedDuckDB
+from sqlmine.errors import SqlmineError
+from sqlmine.files.cells import distinct_names
+from sqlmine.observer import Observer
+from sqlmine.options import ConnectOptions
+
+TEXT_DTYPES = (pd.IntervalDtype, pd.PeriodDtype)
+"""Those that DuckDB has no type for."""
+
+
+class Frame(EmbeddedDuckDB):
+    def __init__(self, frame: pd.DataFrame, observer: Observer, options: ConnectOptions) -> None:
+        plain = _plain_frame(frame)
+        super().__init__("the DataFrame", observer, options)
+        try:
+            # A column of objects gets its type from a sample, which could miss a late word or fraction.
+            self.execute(f"SET pandas_analyze_sample = {max(len(plain), 1)}")
+            with self.running("-- Hand the DataFrame to DuckDB"):
+                self.connection.register("sqlmine_frame", plain)
+            self.execute("CREATE TABLE data AS SELECT * FROM sqlmine_frame")
+            self.connection.unregister("sqlmine_frame")
+        except BaseException:
+            self.close()
+            raise
+
+
+def _plain_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """Its named index levels and its columns, under distinct names of text."""
+    levels = [
+        (name, frame.index.get_level_values(at).to_series())
+        for at, name in enumerate(frame.index.names)
+        if name is not None and name not in frame.columns
+    ]
+    labelled = [*levels, *frame.items()]
+    if not labelled:
+        raise SqlmineError("The DataFrame has no columns.")
+    names = distinct_names(_name(label) or f"column{at}" for at, (label, _) in enumerate(labelled, 1))
+    return pd.DataFrame({name: _plain(column) for name, (_, column) in zip(names, labelled, strict=True)})
+
+
+def _name(label: object) -> str:
+    return "_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
+
+
+def _plain(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """The values in a type that DuckDB knows."""
+    column = column.reset_index(drop=True)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        if isinstance(column.dtype.categories.dtype, TEXT_DTYPES):
+            column = column.cat.rename_categories(str)
+        # As objects, the categories keep their own type, even beside a missing one.
+        return column.astype(object)
+    if isinstance(column.dtype, pd.SparseDtype):
+        return column.astype(column.dtype.subtype)
+    return column.astype("string") if isinstance(column.dtype, TEXT_DTYPES) else column

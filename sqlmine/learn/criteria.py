@@ -1,0 +1,149 @@
+"""What makes a split good and what a leaf predicts, as pure functions of a target's sums."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers
+from sqlmine.errors import SqlmineError, find_name
+from sqlmine.limits import MAX_CLASS_WEIGHT
+from sqlmine.stats import TIE_DECIMALS, total_entropy
+
+MEAN_GAIN_SLACK = 0.001
+ORDERINGS = 3
+"""With more than two classes, values are ordered by the rate of each of this many commonest classes."""
+SHARP = 0.5
+"""A cut is sharp if the bins around it differ by this share of what its whole sides do."""
+SCORE_STEPS = 64
+"""Scores are whole 64ths of a bit, so that the database adds them up exactly."""
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+
+ClassWeights = Callable[[Floats], Floats]
+"""From a training set's rows per class to the weight of a row of each class. The total stays the same."""
+
+
+class Criterion(ABC):
+    """Sums have shape (..., k), as the `Target` lays them out. Floats have been multiplied by `scale`."""
+
+    def scale(self, totals: Floats) -> Floats:
+        """Shape (k,). A factor for each sum, such as a class weight, from the totals of a training set."""
+        return np.ones(len(totals))
+
+    @abstractmethod
+    def impurity(self, sums: Floats) -> Floats:
+        """The total impurity of the rows: their mean impurity times their weight."""
+
+    @abstractmethod
+    def prediction(self, sums: Floats) -> float:
+        """What a leaf with these sums, of shape (k,), predicts."""
+
+    @abstractmethod
+    def loss(self, sums: Floats) -> float:
+        """The total loss of that prediction on the leaf's own rows."""
+
+    @abstractmethod
+    def orderings(self, sums: Integers, totals: Integers, run: Integers) -> Iterator[Floats]:
+        """Sort keys for a nominal feature's values, such that a good subset is a cut in one of the orders.
+
+        `sums` has a row for each value, and `totals[run]` gives the sums of each value's node.
+        """
+
+    def merit(self, gain: Floats, split_information: Floats) -> Floats:
+        """Shape (nodes, features). A node takes the split of highest merit, if that is above zero."""
+        return gain
+
+    def cut_scores(self, sides: Integers, flanks: Integers, scale: Floats) -> Integers | None:
+        """The `CutRange.scores` by which to move a cut between bins to an exact value; None to leave it.
+
+        `sides` has the sums below and above the cut, and `flanks` those of a few bins on each side.
+        """
+        return None
+
+
+@dataclass(frozen=True)
+class GainRatio(Criterion):
+    """C4.5's, for sums that are the weights of classes. A prediction is the place of a class."""
+
+    class_weights: ClassWeights
+
+    def scale(self, totals: Floats) -> Floats:
+        return self.class_weights(totals)
+
+    def impurity(self, sums: Floats) -> Floats:
+        return total_entropy(sums)
+
+    def prediction(self, sums: Floats) -> int:
+        return int(sums.argmax())
+
+    def loss(self, sums: Floats) -> float:
+        return float(sums.sum() - sums.max())
+
+    def orderings(self, sums: Integers, totals: Integers, run: Integers) -> Iterator[Floats]:
+        commonest, classes = np.argsort(-totals, axis=1, kind="stable"), sums.shape[1]
+        for place in range(1 if classes == 2 else min(classes, ORDERINGS)):
+            yield sums[np.arange(len(sums)), commonest[run, place]] / sums.sum(axis=1)
+
+    def merit(self, gain: Floats, split_information: Floats) -> Floats:
+        """The gain ratio, among the splits with at least the mean gain."""
+        valid = np.isfinite(gain)
+        mean = np.where(valid, gain, 0).sum(axis=1) / np.maximum(valid.sum(axis=1), 1)
+        ratio: Floats = np.where(gain >= mean[:, None] - MEAN_GAIN_SLACK, gain / split_information, 0)
+        return ratio.round(TIE_DECIMALS)
+
+    def cut_scores(self, sides: Integers, flanks: Integers, scale: Floats) -> Integers | None:
+        """Each class's log-likelihood ratio. Where the classes part cleanly, the likeliest cut is exact."""
+        if flanks.any(axis=1).all() and _contrast(flanks) < SHARP * _contrast(sides):
+            return None  # the class mix only drifts here, so no place in a bin is much better than another
+        smoothed = sides * scale + 0.5
+        below, above = smoothed / smoothed.sum(axis=1, keepdims=True)
+        scores: Floats = SCORE_STEPS * scale / scale.max() * np.log2(below / above)
+        return scores.round().astype(np.int64)
+
+
+def _contrast(pair: Integers) -> float:
+    """The L1 distance between two class distributions."""
+    first, second = pair / pair.sum(axis=1, keepdims=True)
+    return float(abs(first - second).sum())
+
+
+def read_class_weights(option: str | Mapping[Any, float] | None, classes: Sequence[str]) -> ClassWeights:
+    if option == "balanced":
+        return lambda rows: _normalised(1 / np.where(rows > 0, rows, np.inf), rows)
+    stated = np.ones(len(classes))
+    for label, weight in (_pairs(option) if isinstance(option, str) else option or {}).items():
+        stated[classes.index(find_name("class", str(label), classes))] = _positive(label, weight)
+    return lambda rows: _normalised(stated, rows)
+
+
+def _normalised(weights: Floats, rows: Floats) -> Floats:
+    total = float(weights @ rows)
+    return weights * (float(rows.sum()) / total) if total else np.ones(len(rows))
+
+
+def _pairs(text: str) -> dict[str, float]:
+    """`LABEL=WEIGHT,...`, where a label may hold commas and equals signs, as `<=50K` does."""
+    pairs, pending = {}, ""
+    for part in text.split(","):
+        label, equals, weight = (pending + part).rpartition("=")
+        if equals and NUMBER.fullmatch(weight.strip()):
+            pairs[label.strip()], pending = float(weight.strip()), ""
+        else:
+            pending += part + ","
+    if pending:
+        raise SqlmineError(f"--class-weight takes 'balanced' or LABEL=WEIGHT,..., not '{text}'.")
+    return pairs
+
+
+def _positive(label: object, weight: float) -> float:
+    if not weight > 0:
+        raise SqlmineError(f"The weight of class '{label}' must be above zero, not {weight}.")
+    if not 1 / MAX_CLASS_WEIGHT <= weight <= MAX_CLASS_WEIGHT:
+        raise SqlmineError(
+            f"The weight of class '{label}' must lie between 1/{MAX_CLASS_WEIGHT:,} and "
+            f"{MAX_CLASS_WEIGHT:,}. Only the ratios matter, so scale the weights."
+        )
+    return float(weight)

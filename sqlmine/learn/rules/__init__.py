@@ -1,0 +1,1 @@
+"""Ordered rule sets, from a tree or from a rough-set reduct."""

@@ -1,0 +1,194 @@
+"""A short, ordered rule set from a tree.
+
+The path to each node is a candidate rule. Each candidate drops the tests that it does not need, they all
+are put in order of confidence, and a subset is chosen that is cheap in errors, rules and tests together.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers, Mask
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.folds import FoldSplit
+from sqlmine.dataset.routes import Route, Test, representative_code
+from sqlmine.dataset.sums import Rows
+from sqlmine.learn.rules.lists import CodedRule, RuleList, paths
+from sqlmine.learn.tree.grower import TreeLearner, grow_trees
+from sqlmine.learn.tree.nodes import Node
+from sqlmine.learn.tree.pruning import MOST_SEGMENTS, PenalisedPruning, keep_best_subtree, leaf_penalty
+from sqlmine.validation.trials import Job
+from sqlmine.validation.verdicts import ERRORS_SAVED
+
+SAMPLE_ROWS = 50_000
+"""Rules are simplified and chosen on a sample of this size, which bounds the groups that are fetched."""
+MOST_TREE_LEAVES = 200
+SEVERITY = 0.3
+RULE_COST = 0.6
+TEST_COST = 0.25
+"""All three are shares of the leaf penalty, tuned on the 22 tables of the accuracy benchmark."""
+DEFAULTS_TRIED = 2
+LEAST_SAVING = 1e-6
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    tests: tuple[Test, ...]
+    label: int
+    matches: Mask
+    """Shape (groups,)."""
+    error: float
+    """Laplace's estimate."""
+    design_effect: float
+
+
+def tree_rules(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner, seed: int) -> list[RuleList]:
+    """A rule list for each job, with at most as many rules as the learner allows leaves."""
+    pruning = learner.algorithm.pruning
+    # The trees are pruned lightly, since choosing the rules prunes again.
+    lighter = replace(pruning, severity=SEVERITY) if isinstance(pruning, PenalisedPruning) else pruning
+    algorithm = replace(learner.algorithm, pruning=lighter)
+    limits = replace(learner.limits, max_leaves=MOST_TREE_LEAVES)
+    roots = grow_trees(dataset, jobs, replace(learner, algorithm=algorithm, limits=limits))
+    dataset.engine.observer.progress("Simplifying the rules")
+    sample, most_rules = dataset.sample(SAMPLE_ROWS, seed), learner.limits.max_leaves
+    return [_rules_of(root, sample, job.split, most_rules) for job, root in zip(jobs, roots, strict=True)]
+
+
+def _rules_of(root: Node, dataset: Dataset, split: FoldSplit, most_rules: int | None) -> RuleList:
+    errors = sum(leaf.loss for leaf in root.leaves())
+    if errors > (1 - ERRORS_SAVED) * root.loss:
+        keep_best_subtree(root, most_rules or MOST_SEGMENTS, lambda node: node.gain)
+        return _segments(root)
+    groups = _Groups(dataset, split.train, root)
+    simplified = (groups.simplified(*path) for path in reversed(list(paths(root))[1:]))
+    different = {one.matches.tobytes(): one for one in simplified}
+    ordered = sorted(different.values(), key=lambda one: (round(one.error, 12), len(one.tests)))
+    penalty = leaf_penalty(errors * float(groups.weights.sum()) / root.size)
+    costs = [penalty * math.sqrt(one.design_effect) * _cost(one.tests) for one in ordered]
+    chosen, default = best_list(
+        np.array([one.matches for one in ordered]).reshape(len(ordered), len(groups.weights)),
+        np.array([one.label for one in ordered], np.int64),
+        np.array(costs),
+        groups.weights,
+        (most_rules or len(ordered) + 1) - 1,
+    )
+    rules = [CodedRule(ordered[at].tests, ordered[at].label) for at in chosen]
+    return RuleList([*rules, CodedRule((), default)], root.tree.placements)
+
+
+class _Groups:
+    """The training rows, in groups that take the same branch at every split of a tree."""
+
+    def __init__(self, dataset: Dataset, rows: Rows, root: Node) -> None:
+        routes = root.routes()
+        features = sorted({route.feature for route in routes})
+        found = dataset.sums([representative_code(dataset, feature, routes) for feature in features], rows)
+        codes = dict(zip(features, found.keys.T, strict=True))
+        self.weights: Floats = found.values * root.tree.scale
+        """Shape (groups, classes)."""
+        self._branches = {id(route): _branches(route, codes[route.feature]) for route in routes}
+
+    def simplified(self, node: Node, tests: tuple[Test, ...], design_effect: float) -> _Candidate:
+        """Drop one test after another, for as long as Laplace's error does not rise."""
+        label = int(node.prediction)
+        fails = np.array([self._branches[id(route)] != branch for route, branch in tests])
+        weights = np.stack([self.weights[:, label], self.weights.sum(axis=1)], axis=1)
+        kept = list(range(len(tests)))
+        while True:
+            failed = fails[kept].sum(axis=0)
+            matched = (failed == 0) @ weights
+            # Dropping a test lets in the groups that fail it alone.
+            errors = _laplace(matched + fails[kept][:, failed == 1] @ weights[failed == 1])
+            if len(kept) == 1 or errors.min() > _laplace(matched) + 1e-12:
+                error = float(_laplace(matched))
+                return _Candidate(tuple(tests[at] for at in kept), label, failed == 0, error, design_effect)
+            del kept[int(errors.round(12).argmin())]
+
+
+def _cost(tests: Sequence[Test]) -> float:
+    return RULE_COST + TEST_COST * len(tests)
+
+
+def _laplace(right_and_all: Floats) -> Floats:
+    error: Floats = (right_and_all[..., 1] - right_and_all[..., 0] + 1) / (right_and_all[..., 1] + 2)
+    return error
+
+
+def _branches(route: Route, codes: Integers) -> Integers:
+    different, place = np.unique(codes, return_inverse=True)
+    return np.array([route.branch(code) for code in different.tolist()])[place]
+
+
+def _segments(root: Node) -> RuleList:
+    """For a tree that only ranks risk: its leaves, those with least of the commonest class first."""
+    leaves, commonest = zip(root.leaves(), RuleList.of_leaves(root).rules, strict=True), int(root.prediction)
+    ordered = sorted(leaves, key=lambda pair: pair[0].sums[commonest] / (pair[0].size or 1))
+    *rules, last = (rule for _, rule in ordered)
+    return RuleList([*rules, CodedRule((), last.prediction)], root.tree.placements)
+
+
+def best_list(
+    matches: Mask, labels: Integers, costs: Floats, weights: Floats, most: int
+) -> tuple[list[int], int]:
+    """At most `most` rules in their given order, and the default class, for the least errors plus costs.
+
+    `matches` has shape (rules, groups of rows), and `weights` (groups, classes). The search is local, so it
+    starts from no rules and from all, with each of the commonest classes as the default.
+    """
+    found = []
+    for default in np.argsort(-weights.sum(axis=0), kind="stable")[:DEFAULTS_TRIED].tolist():
+        search = _LocalSearch(matches, labels, costs, weights, default)
+        for start in (False, True):
+            chosen = search.improved(np.full(len(labels), start), most)
+            places = np.flatnonzero(chosen).tolist()
+            found.append((round(search.cost(chosen), 6), len(places), places, default))
+    return min(found)[2:]
+
+
+class _LocalSearch:
+    """The default is one more rule, which matches every group and is always chosen."""
+
+    def __init__(self, matches: Mask, labels: Integers, costs: Floats, weights: Floats, default: int) -> None:
+        self._costs = costs
+        self._labels = np.append(labels, default)
+        self._errors = weights.sum(axis=1, keepdims=True) - weights
+        self._groups = np.arange(len(weights))
+        self._members = [np.flatnonzero(own) for own in matches]
+
+    def cost(self, chosen: Mask) -> float:
+        return float(self._errors_by(self._deciding(chosen)[0]).sum() + self._costs[chosen].sum())
+
+    def improved(self, chosen: Mask, most: int) -> Mask:
+        """Take the best removal, or else the best addition, until neither saves anything."""
+        while len(chosen):
+            first, second = self._deciding(chosen)
+            errors = self._errors_by(first)
+            missed = np.bincount(first, self._errors_by(second) - errors, len(self._labels))[:-1]
+            savings = np.where(chosen, self._costs - missed, -np.inf)
+            if chosen.sum() <= most and savings.max() <= LEAST_SAVING:
+                additions = [self._adding(rule, first, errors) for rule in range(len(chosen))]
+                savings = np.array(additions) * (chosen.sum() < most)
+                if savings.max() <= LEAST_SAVING:
+                    break
+            chosen[savings.round(6).argmax()] ^= True
+        return chosen
+
+    def _adding(self, rule: int, first: Integers, errors: Floats) -> float:
+        taken = self._members[rule][first[self._members[rule]] > rule]
+        return float(errors[taken].sum() - self._errors[taken, self._labels[rule]].sum() - self._costs[rule])
+
+    def _deciding(self, chosen: Mask) -> tuple[Integers, Integers]:
+        """For each group, the first and the second of the chosen rules that match it."""
+        first = np.full(len(self._groups), len(chosen))
+        second = first.copy()
+        for rule in np.flatnonzero(chosen)[::-1]:
+            members = self._members[rule]
+            second[members], first[members] = first[members], rule
+        return first, second
+
+    def _errors_by(self, rules: Integers) -> Floats:
+        errors: Floats = self._errors[self._groups, self._labels[rules]]
+        return errors

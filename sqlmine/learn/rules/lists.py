@@ -1,0 +1,62 @@
+"""Ordered rules over codes: tallying the rows that each decides, and decoding them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.folds import FoldSplit
+from sqlmine.dataset.routes import Test, first_match
+from sqlmine.dataset.sums import Key
+from sqlmine.learn.decoding import Decoder, outcome_of
+from sqlmine.learn.tree.nodes import Node
+from sqlmine.learn.words.placement import Placements
+from sqlmine.results.conditions import merged
+from sqlmine.results.rules import Rule, with_priors
+from sqlmine.validation.trials import Trial, tallies
+
+
+@dataclass(frozen=True)
+class CodedRule:
+    tests: Sequence[Test]
+    """Of two on one feature and side, the later is the tighter."""
+    prediction: int
+
+
+@dataclass(frozen=True)
+class RuleList:
+    """The first rule that matches decides. The last takes whatever is left."""
+
+    rules: Sequence[CodedRule]
+    placements: Placements
+
+    @classmethod
+    def of_leaves(cls, root: Node) -> Self:
+        rules = [CodedRule(tests, int(node.prediction)) for node, tests, _ in paths(root) if not node.route]
+        return cls(rules, root.tree.placements)
+
+    def key(self, dataset: Dataset) -> Key:
+        """The place of the rule that decides a row."""
+        return first_match(dataset, [rule.tests for rule in self.rules[:-1]])
+
+    def trial(self, dataset: Dataset, split: FoldSplit) -> Trial:
+        found = tallies(dataset, self.key(dataset), split.rows, split.is_test, dataset.class_target)
+        return Trial([(rule.prediction, found[place]) for place, rule in enumerate(self.rules)])
+
+    def decode(self, dataset: Dataset) -> tuple[Rule, ...]:
+        decoder = Decoder(dataset, self.placements, [route for rule in self.rules for route, _ in rule.tests])
+        rules: list[Rule] = []
+        for rule, part in zip(self.rules, self.trial(dataset, FoldSplit.ALL).parts, strict=True):
+            conditions = (replace(decoder.condition(*test), remaining=()) for test in rule.tests)
+            rules.append(Rule(len(rules) + 1, merged(conditions), outcome_of(*part, dataset)))
+        return with_priors(rules)
+
+
+def paths(
+    node: Node, tests: tuple[Test, ...] = (), design_effect: float = 1.0
+) -> Iterator[tuple[Node, tuple[Test, ...], float]]:
+    """Every node, depth first, with the tests that lead to it and the largest design effect among them."""
+    yield node, tests, design_effect
+    for branch, child in enumerate(node.children):
+        assert node.route is not None
+        yield from paths(child, (*tests, (node.route, branch)), max(design_effect, node.design_effect))

@@ -1,0 +1,49 @@
+"""The tree algorithms. They share one grower, and differ in how they split, prune and place words."""
+
+from dataclasses import dataclass, field, replace
+
+from sqlmine.dataset.encodings import Encoding, MixedEncoding, NominalEncoding
+from sqlmine.learn.tree import splitters
+from sqlmine.learn.tree.pruning import ErrorBasedPruning, PenalisedPruning, Pruning
+from sqlmine.learn.tree.splitters import SplitSettings, Splitter, each_value, one_value, two_sets
+from sqlmine.learn.words.fitting import best_fit, linear_fit
+from sqlmine.learn.words.placement import Quantification
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    few_values: Splitter
+    many_values: Splitter
+    """For a nominal column with few values, and for one with many: the thesis's distinct attribute."""
+    pruning: Pruning
+    words: Quantification | None = None
+    """None where words count as missing among numbers, and as categories by themselves."""
+    settings: SplitSettings = field(default_factory=SplitSettings)
+    uses_design_effect: bool = False
+    """Whether rows that cluster, or that class weights multiply, count as fewer cases."""
+
+    def splitter(self, encoding: Encoding, many: int) -> Splitter:
+        if isinstance(encoding, NominalEncoding):
+            return self.many_values if len(encoding.values) >= many else self.few_values
+        return splitters.on_scale if isinstance(encoding, MixedEncoding) else splitters.threshold
+
+
+AUTO_SETTINGS = SplitSettings(min_leaf=1, min_side_cap=5, search_penalty=1.3, gap_bonus=0.3)
+"""Branches may be small, but a search costs more. Tuned on the 22 tables of the accuracy benchmark."""
+MIXC45 = Algorithm(each_value, one_value, ErrorBasedPruning())
+
+ALGORITHMS = {
+    "auto": Algorithm(
+        two_sets,
+        two_sets,
+        PenalisedPruning(),
+        Quantification(best_fit),
+        AUTO_SETTINGS,
+        uses_design_effect=True,
+    ),
+    "c45": Algorithm(each_value, each_value, ErrorBasedPruning()),
+    "mixc45": MIXC45,
+    "fmixc45": replace(MIXC45, words=Quantification(linear_fit)),
+    "hac45": replace(MIXC45, words=Quantification(linear_fit, intervals=True)),
+    "hac45-star": replace(MIXC45, words=Quantification(linear_fit, intervals=True, short_words=True)),
+}

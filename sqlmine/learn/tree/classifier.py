@@ -1,0 +1,43 @@
+"""A grown tree for classes: as a trial, and as a tree over the source's own values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.learn.decoding import Decoder, outcome_of
+from sqlmine.learn.tree.grower import TreeLearner, grow_trees
+from sqlmine.learn.tree.nodes import Node
+from sqlmine.results.conditions import Condition
+from sqlmine.results.rules import TreeNode
+from sqlmine.validation.trials import Job, Trial
+
+
+def trial_of(root: Node) -> Trial:
+    return Trial([(int(leaf.prediction), leaf.tally) for leaf in root.leaves()])
+
+
+def tree_trials(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> list[Trial]:
+    return [trial_of(root) for root in grow_trees(dataset, jobs, learner)]
+
+
+def decode_tree(root: Node, dataset: Dataset) -> TreeNode:
+    decoder = Decoder(dataset, root.tree.placements, root.routes())
+
+    def decode(node: Node, condition: Condition | None) -> TreeNode:
+        route = node.route
+        below = enumerate(node.children)
+        children = (decode(child, decoder.condition(route, branch)) for branch, child in below if route)
+        return TreeNode(condition, outcome_of(int(node.prediction), node.tally, dataset), tuple(children))
+
+    return decode(root, None)
+
+
+def importances(root: Node, dataset: Dataset) -> dict[str, float]:
+    """Each column's share of the impurity that the tree's splits remove."""
+    removed = np.zeros(len(dataset.features))
+    for node in root.nodes():
+        if node.route:
+            before, *after = (float(root.tree.criterion.impurity(one.sums)) for one in (node, *node.children))
+            removed[node.route.feature] += before - sum(after)
+    return dict(zip(dataset.names, (removed / (removed.sum() or 1.0)).tolist(), strict=True))

@@ -1,0 +1,247 @@
+"""Growing trees level by level: a few queries per level serve every open node of every tree."""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import MixedEncoding
+from sqlmine.dataset.frontier import Frontier
+from sqlmine.dataset.routes import Route
+from sqlmine.dataset.sums import Rows, Target
+from sqlmine.learn.criteria import Criterion
+from sqlmine.learn.histograms import Histogram, histogram, histograms_by
+from sqlmine.learn.tree.algorithms import Algorithm
+from sqlmine.learn.tree.design_effect import DesignEffect
+from sqlmine.learn.tree.nodes import Node, TreeContext
+from sqlmine.learn.tree.search import Split, best_splits
+from sqlmine.learn.tree.splitters import SplitContext
+from sqlmine.learn.words.placement import place_terms
+from sqlmine.limits import MAX_DEPTH
+from sqlmine.validation.trials import Job, Tally, tallies
+
+KEPT_SUMS = 10_000_000
+"""The most sums kept for the next level, where they save fetching those of each node's largest child."""
+ROWS_AT_ONCE = 5_000_000
+"""Trees grow together until their rows add up to this."""
+BATCH_SUMS = 2_000_000
+"""The most sums searched at once, unless one node alone has more."""
+
+
+@dataclass(frozen=True)
+class TreeLimits:
+    many_values: int
+    """A nominal feature with this many values is split by `Algorithm.many_values`."""
+    min_leaf: int | None = None
+    max_depth: int = MAX_DEPTH
+    max_leaves: int | None = None
+
+
+@dataclass(frozen=True)
+class TreeLearner:
+    algorithm: Algorithm
+    target: Target
+    criterion: Criterion
+    limits: TreeLimits
+    design_effect: DesignEffect | None = None
+    """Without it, every row counts as an independent case."""
+
+
+@dataclass(frozen=True)
+class _Siblings:
+    nodes: Sequence[Node]
+    parent: Histogram | None = None
+
+
+def grow_trees(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> list[Node]:
+    """The root of a pruned tree for each job."""
+    roots = []
+    together = max(2, ROWS_AT_ONCE // dataset.rows)
+    for start in range(0, len(jobs), together):
+        some = list(jobs[start : start + together])
+        with closing(Frontier(dataset, [job.split for job in some], learner.target)) as frontier:
+            roots += _Grower(dataset, frontier, learner, some).grow()
+    return roots
+
+
+class _Grower:
+    def __init__(self, dataset: Dataset, frontier: Frontier, learner: TreeLearner, jobs: list[Job]) -> None:
+        self._dataset, self._frontier, self._learner, self._jobs = dataset, frontier, learner, jobs
+        algorithm, limits = learner.algorithm, learner.limits
+        self._target, self._pruning = learner.target, algorithm.pruning
+        self._features = sorted({feature for job in jobs for feature in job.features})
+        self._splitters = [algorithm.splitter(one, limits.many_values) for one in dataset.features]
+        self._min_weight = (limits.min_leaf or algorithm.settings.min_leaf) / dataset.unit
+        self._max_depth = min(limits.max_depth, (limits.max_leaves or limits.max_depth + 1) - 1)
+        self._negated_gains: dict[TreeContext, list[float]] = defaultdict(list)
+        """For each tree, the total gains of its splits so far. Negated, the best sorts first."""
+
+    def grow(self) -> list[Node]:
+        roots = self._roots()
+        level = [_Siblings([root]) for root in roots]
+        while level:
+            self._dataset.engine.observer.progress(f"Growing level {level[0].nodes[0].depth + 1}")
+            level = self._grow_level(level)
+        for root in roots:
+            self._pruning.prune(root, self._learner.limits.max_leaves)
+        return roots
+
+    def _roots(self) -> list[Node]:
+        dataset, learner, found = self._dataset, self._learner, self._tallies()
+        mixed = [at for at, encoding in enumerate(dataset.features) if isinstance(encoding, MixedEncoding)]
+        rows = sum(int(tally.rows.sum()) for tally in found.values())
+        histograms = self._histograms(list(found), rows, mixed) if mixed else []
+        cluster_size = learner.design_effect.cluster_size if learner.design_effect else 1.0
+        roots = []
+        for (number, tally), job in zip(found.items(), self._jobs, strict=True):
+            scale = learner.criterion.scale(tally.train.astype(np.float64) * dataset.unit) * dataset.unit
+            size = float(self._target.weight(tally.train * scale))
+            placements = place_terms(dataset, learner.algorithm.words, histograms[number]) if mixed else {}
+            allowed = np.isin(range(len(dataset.features)), job.features)
+            tree = TreeContext(self._target, learner.criterion, scale, size, placements, allowed)
+            roots.append(Node(number, tally, tree, 0, cluster_size))
+        return roots
+
+    def _grow_level(self, level: Sequence[_Siblings]) -> list[_Siblings]:
+        def fetch(nodes: Sequence[Node]) -> list[Histogram]:
+            rows = sum(node.rows for node in nodes)
+            return self._histograms([node.number for node in nodes], rows, self._features)
+
+        splits: dict[Node, Split] = {}
+        kept: dict[Node, Histogram] = {}
+        room = KEPT_SUMS
+        for batch in _histogram_batches(self._dataset, level, self._is_open, fetch):
+            found = best_splits(list(batch.values()), self._splitters, self._split_context(list(batch)))
+            for (node, own), split in zip(batch.items(), found, strict=True):
+                if split and self._pruning.accepts(node, split.gain):
+                    splits[node] = split
+                    if (room := room - own.sums.size) >= 0:
+                        kept[node] = own
+        if splits := self._within_budget(splits):
+            self._add_children(splits)
+        return [_Siblings(node.children, kept.get(node)) for node in splits]
+
+    def _tallies(self) -> dict[int, Tally]:
+        return tallies(self._dataset, *self._frontier.level_rows(), self._frontier.is_test, self._target)
+
+    def _histograms(self, nodes: Sequence[int], rows: int, features: Sequence[int]) -> list[Histogram]:
+        if self._frontier.is_whole_dataset:
+            return [histogram(self._dataset, Rows.ALL, self._target)]  # the dataset may have it already
+        key, where = self._frontier.training_rows(nodes, rows)
+        return histograms_by(self._dataset, key, where, self._target, features, nodes)
+
+    def _is_open(self, node: Node) -> bool:
+        has_room = node.weight >= 2 * self._min_weight and node.depth < self._max_depth
+        return bool(has_room and node.tree.allowed.any()) and self._pruning.may_split(node)
+
+    def _split_context(self, nodes: Sequence[Node]) -> SplitContext:
+        settings = self._learner.algorithm.settings
+        per_label = np.array([node.weight for node in nodes]) / self._target.labels
+        side_weight = np.minimum(0.1 * per_label, settings.min_side_cap / self._dataset.unit)
+        return SplitContext(
+            settings,
+            self._target,
+            self._learner.criterion,
+            scale=np.array([node.tree.scale for node in nodes]),
+            min_weight=np.full(len(nodes), self._min_weight),
+            min_side_weight=np.maximum(side_weight, self._min_weight),
+            design_effects=np.array([self._design_effects(node) for node in nodes]),
+            placements=[node.tree.placements for node in nodes],
+        )
+
+    def _design_effects(self, node: Node) -> Floats:
+        """Shape (features,)."""
+        if (design_effect := self._learner.design_effect) is None:
+            return np.ones(len(self._splitters))
+        # The criterion's own weights add no evidence: Kish's design effect.
+        of_weights = self._target.weight(node.sums * node.tree.scale) / (node.size * self._dataset.unit)
+        return design_effect.by_feature(node.cluster_size) * float(of_weights)
+
+    def _within_budget(self, splits: dict[Node, Split]) -> dict[Node, Split]:
+        """Under a limit on leaves, skip a split if its tree already has enough that gain more."""
+        if (most := self._learner.limits.max_leaves) is None:
+            return splits
+        negated = {node: -split.gain * node.size for node, split in splits.items()}
+        for node, gain in negated.items():
+            insort(self._negated_gains[node.tree], gain)
+        ranks = {node: bisect_left(self._negated_gains[node.tree], gain) for node, gain in negated.items()}
+        return {node: split for node, split in splits.items() if ranks[node] < most}
+
+    def _add_children(self, splits: Mapping[Node, Split]) -> None:
+        """Give the nodes their children, and move the rows down to those."""
+        routes = self._routes(splits)
+        numbers = self._frontier.advance(routes, sum(node.rows for node in splits))
+        found, design_effect = self._tallies(), self._learner.design_effect
+        for node, split in splits.items():
+            node.route = routes[node.number]
+            node.gain, node.design_effect = split.gain * node.size, split.design_effect
+            node.children = [Node(one, found[one], node.tree, node.depth + 1) for one in numbers[node.number]]
+            if design_effect:
+                for child in node.children:
+                    share = child.rows / node.rows
+                    child.cluster_size = design_effect.size_in_branch(node.cluster_size, split.feature, share)
+
+    def _routes(self, splits: Mapping[Node, Split]) -> dict[int, Route]:
+        encodings = self._dataset.features
+        ranges = {
+            node.number: cut_range
+            for node, split in splits.items()
+            if (cut_range := split.cut_range(encodings[split.feature], node.tree, self._min_weight))
+        }
+        exact = self._frontier.exact_cuts(ranges)
+        return {
+            node.number: split.route(encodings[split.feature], node.tree, exact.get(node.number))
+            for node, split in splits.items()
+        }
+
+
+@dataclass(frozen=True)
+class _Request:
+    """Nodes to fetch, and perhaps a larger sibling whose histogram is its parent's less theirs."""
+
+    fetched: Sequence[Node]
+    subtracted: tuple[Node, Histogram] | None = None
+
+
+def _histogram_batches(
+    dataset: Dataset,
+    level: Iterable[_Siblings],
+    is_open: Callable[[Node], bool],
+    fetch: Callable[[Sequence[Node]], Sequence[Histogram]],
+) -> Iterator[dict[Node, Histogram]]:
+    """The level's open nodes with their histograms, in batches that fit in memory."""
+    widths = np.array([feature.width for feature in dataset.features])
+    batches: list[list[_Request]] = []
+    size = 0
+    for request in (request for siblings in level for request in _requests(siblings, is_open)):
+        nodes = [*request.fetched, *(request.subtracted[:1] if request.subtracted else ())]
+        own = sum(int(np.minimum(widths, node.rows).sum()) * len(node.sums) for node in nodes)
+        if not batches or size + own > BATCH_SUMS:
+            batches.append([])
+            size = 0
+        batches[-1].append(request)
+        size += own
+
+    for batch in batches:
+        nodes = [node for request in batch for node in request.fetched]
+        fetched = zip(nodes, fetch(nodes), strict=True)
+        found = {node: histogram.take(node.tree.allowed[histogram.features]) for node, histogram in fetched}
+        for request in batch:
+            if request.subtracted:
+                node, parent = request.subtracted
+                found[node] = parent.without([found[sibling] for sibling in request.fetched])
+        yield {node: histogram for node, histogram in found.items() if is_open(node)}
+
+
+def _requests(siblings: _Siblings, is_open: Callable[[Node], bool]) -> list[_Request]:
+    wanted = list(filter(is_open, siblings.nodes))
+    *smaller, largest = sorted(siblings.nodes, key=lambda node: node.rows)
+    unwanted_rows = sum(node.rows for node in smaller if node not in wanted)
+    if siblings.parent is not None and largest in wanted and unwanted_rows < largest.rows:
+        return [_Request(smaller, (largest, siblings.parent))]
+    return [_Request([node]) for node in wanted]

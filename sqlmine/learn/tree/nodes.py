@@ -1,0 +1,88 @@
+"""A tree over codes, while it grows and is pruned."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sqlmine.arrays import Floats, Mask
+from sqlmine.dataset.routes import Route
+from sqlmine.dataset.sums import Target
+from sqlmine.learn.criteria import Criterion
+from sqlmine.learn.words.placement import Placements
+from sqlmine.validation.trials import Tally
+
+
+@dataclass(frozen=True, eq=False)
+class TreeContext:
+    """What the nodes of one tree share. All of it comes from that tree's own training rows."""
+
+    target: Target
+    criterion: Criterion
+    scale: Floats
+    """Shape (k,). Turns integer sums into rows, weighted as the criterion weighs them."""
+    size: float
+    """The size of the root."""
+    placements: Placements
+    allowed: Mask
+    """Shape (features,). Whether the tree may split on each."""
+
+
+@dataclass(eq=False)
+class Node:
+    number: int
+    """Its number on the frontier."""
+    tally: Tally
+    tree: TreeContext
+    depth: int = 0
+    cluster_size: float = 1.0
+    """The mean number of rows that a cluster has at this node."""
+    route: Route | None = None
+    gain: float = 0.0
+    """The total impurity that its split removes, divided by the design effect, less the search penalty."""
+    design_effect: float = 1.0
+    """How many of its rows are worth one independent row, as evidence for its split."""
+    children: list["Node"] = field(default_factory=list)
+
+    @cached_property
+    def rows(self) -> int:
+        return int(self.tally.rows.sum())
+
+    @cached_property
+    def weight(self) -> int:
+        """The integer weight of its training rows."""
+        return int(self.tree.target.weight(self.tally.train))
+
+    @cached_property
+    def sums(self) -> Floats:
+        return self.tally.train * self.tree.scale
+
+    @cached_property
+    def size(self) -> float:
+        """Its training rows, weighted as the criterion weighs them."""
+        return float(self.tree.target.weight(self.sums))
+
+    @cached_property
+    def prediction(self) -> float:
+        return self.tree.criterion.prediction(self.sums)
+
+    @cached_property
+    def loss(self) -> float:
+        """Its training loss as a leaf: for classes, its errors."""
+        return self.tree.criterion.loss(self.sums)
+
+    def collapse(self) -> None:
+        self.route, self.children = None, []
+
+    def nodes(self) -> Iterator["Node"]:
+        """Itself and all below it, depth first."""
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            waiting += reversed(node.children)
+
+    def leaves(self) -> list["Node"]:
+        return [node for node in self.nodes() if not node.children]
+
+    def routes(self) -> list[Route]:
+        return [node.route for node in self.nodes() if node.route]

@@ -1,0 +1,113 @@
+"""Choosing each node's split among the features' candidates, and turning it into a route."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sqlmine.arrays import Integers
+from sqlmine.dataset.encodings import MISSING, Encoding, NominalEncoding
+from sqlmine.dataset.frontier import CutRange
+from sqlmine.dataset.routes import Route
+from sqlmine.learn.cuts import cut_between
+from sqlmine.learn.histograms import Histogram
+from sqlmine.learn.tree.nodes import TreeContext
+from sqlmine.learn.tree.splitters import Candidates, Cells, SplitContext, Splitter
+
+FLANK_BINS = 3
+
+
+@dataclass(frozen=True)
+class Split:
+    """The branches of the codes that one feature has at a node."""
+
+    feature: int
+    codes: Integers
+    branches: Integers
+    sums: Integers
+    """Shape (codes, k)."""
+    gain: float
+    """Per row, after dividing by the design effect."""
+    design_effect: float
+
+    def route(self, encoding: Encoding, tree: TreeContext, exact: int | None) -> Route:
+        """A branch for every code. What the node has not seen, NULL or a value, takes the largest branch."""
+        branch_of = dict(zip(self.codes.tolist(), self.branches.tolist(), strict=True))
+        largest = int(tree.target.weight(self._branch_sums).argmax())
+        missing = branch_of.pop(MISSING, largest)
+        if isinstance(encoding, NominalEncoding):
+            # Rare values are not listed, so wherever they go, unseen values go too.
+            otherwise = branch_of.get(encoding.rare, largest)
+            listed = {code: branch for code, branch in branch_of.items() if branch != otherwise}
+            return Route(self.feature, missing, otherwise, listed=listed)
+        if self._beside_cut is None:
+            return Route(self.feature, missing, 1 - missing)
+        cut = cut_between(self.feature, encoding, tree.placements.get(self.feature), self._beside_cut, exact)
+        return replace(cut, missing=missing)
+
+    def cut_range(self, encoding: Encoding, tree: TreeContext, min_weight: float) -> CutRange | None:
+        """For a cut between bins that is worth making exact, the two bins beside it."""
+        steps, sides, placement = encoding.steps, self._beside_cut, tree.placements.get(self.feature)
+        if steps == 1 or sides is None or min(sides) <= encoding.last_unordered:
+            return None
+        below, above = (self.sums[(self.codes != MISSING) & (self.branches == side)] for side in (0, 1))
+        flanks = np.array([below[-1 - FLANK_BINS : -1].sum(axis=0), above[1 : 1 + FLANK_BINS].sum(axis=0)])
+        scores = tree.criterion.cut_scores(self._branch_sums, flanks, tree.scale)
+        if scores is None or (placement and not placement.cuts_anywhere):
+            return None
+
+        in_low, in_high = tree.target.weight(np.array([below[-1], above[0]])).tolist()
+        spare_below, spare_above = (tree.target.weight(self._branch_sums) - math.ceil(min_weight)).tolist()
+        low, high = sides[0] * steps, (sides[1] + 1) * steps - 1
+        if placement:
+            # The cut must not pass a term that lies inside one of the bins.
+            terms = map(placement.encoding.cut_at, placement.points[1:])
+            low = max([low, *(cut for cut in terms if cut < (sides[0] + 1) * steps)])
+        least, most = in_low - spare_below, in_low + min(in_high, spare_above)
+        return CutRange(self.feature, low, high, scores, least, most)
+
+    @cached_property
+    def _branch_sums(self) -> Integers:
+        """Shape (branches, k)."""
+        totals = np.zeros((self.branches.max() + 1, self.sums.shape[1]), np.int64)
+        np.add.at(totals, self.branches, self.sums)
+        return totals
+
+    @cached_property
+    def _beside_cut(self) -> tuple[int, int] | None:
+        """The last code below the cut and the first above it; None if the split only sets NULL apart."""
+        below, above = (self.codes[(self.codes != MISSING) & (self.branches == side)] for side in (0, 1))
+        return (int(below[-1]), int(above[0])) if len(below) and len(above) else None
+
+
+def best_splits(
+    nodes: Sequence[Histogram], splitters: Sequence[Splitter], context: SplitContext
+) -> list[Split | None]:
+    """The split of each node, or None if none gains anything. `splitters` has one entry per feature."""
+    cells = Cells.of(nodes)
+    shape = (len(nodes), len(splitters))
+    gain, information = np.full(shape, -np.inf), np.ones(shape)
+    best_kind, best_run = np.zeros(shape, int), np.zeros(shape, int)
+    kinds: list[Candidates] = []
+
+    for splitter in dict.fromkeys(splitters):
+        own = cells.take(np.array([one is splitter for one in splitters])[cells.feature])
+        for candidates in splitter(own, context) if len(own) else ():
+            runs = np.flatnonzero(candidates.gain > gain[own.run_node, own.run_feature])
+            at = own.run_node[runs], own.run_feature[runs]
+            gain[at], information[at] = candidates.gain[runs], candidates.split_information[runs]
+            best_kind[at], best_run[at] = len(kinds), runs
+            kinds.append(candidates)
+    merit = context.criterion.merit(gain, information)
+
+    def split(node: int, feature: int) -> Split | None:
+        if merit[node, feature] <= 0:
+            return None
+        candidates, run = kinds[best_kind[node, feature]], int(best_run[node, feature])
+        own = candidates.cells.take(candidates.cells.span(run))
+        net, design_effect = float(gain[node, feature]), float(context.design_effects[node, feature])
+        return Split(feature, own.code, candidates.branches(run), own.sums, net, design_effect)
+
+    return [split(node, int(feature)) for node, feature in enumerate(merit.argmax(axis=1))]

@@ -1,0 +1,270 @@
+"""The ways to split a node on one feature. Each finds its best split for all nodes and features at once."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers, Mask
+from sqlmine.dataset.encodings import MISSING
+from sqlmine.dataset.sums import Target
+from sqlmine.learn.criteria import Criterion
+from sqlmine.learn.histograms import Histogram
+from sqlmine.learn.words.placement import Placements
+from sqlmine.stats import TIE_DECIMALS, total_entropy, xlogx
+
+WIDEST_GAP = 8
+"""Times the mean gap; one that is wider still, or that much narrower, counts the same."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The histograms of many nodes, end to end. A run is the cells of one feature at one node."""
+
+    node: Integers
+    feature: Integers
+    code: Integers
+    sums: Integers
+    """Shape (cells, k)."""
+
+    @classmethod
+    def of(cls, nodes: Sequence[Histogram]) -> "Cells":
+        return cls(
+            np.repeat(np.arange(len(nodes)), [len(one.cells) for one in nodes]),
+            np.concatenate([one.features for one in nodes]),
+            np.concatenate([one.codes for one in nodes]),
+            np.concatenate([one.sums for one in nodes]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.code)
+
+    def take(self, which: Mask | Integers | slice) -> "Cells":
+        return Cells(self.node[which], self.feature[which], self.code[which], self.sums[which])
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Where each run begins."""
+        changes = (self.node[1:] != self.node[:-1]) | (self.feature[1:] != self.feature[:-1])
+        return np.flatnonzero(np.concatenate([[True], changes]))
+
+    @cached_property
+    def lengths(self) -> Integers:
+        return np.diff(self.starts, append=len(self))
+
+    @cached_property
+    def run(self) -> Integers:
+        """The run of each cell."""
+        return np.repeat(np.arange(len(self.starts)), self.lengths)
+
+    @cached_property
+    def totals(self) -> Integers:
+        """Shape (runs, k)."""
+        return np.add.reduceat(self.sums, self.starts)
+
+    @cached_property
+    def run_node(self) -> Integers:
+        return self.node[self.starts]
+
+    @cached_property
+    def run_feature(self) -> Integers:
+        return self.feature[self.starts]
+
+    def span(self, run: int) -> slice:
+        return slice(self.starts[run], self.starts[run] + self.lengths[run])
+
+    def sorted_by(self, rank: Floats) -> "Cells":
+        """The same runs, each in the order of its cells' ranks."""
+        return self.take(np.lexsort((rank, self.run)))
+
+    def running_totals(self) -> Integers:
+        """Shape (cells, k). The sums of each cell's run, up to and including the cell."""
+        running = np.cumsum(self.sums, axis=0)
+        before = running[self.starts] - self.sums[self.starts]
+        return running - np.repeat(before, self.lengths, axis=0)
+
+    def best(self, score: Floats) -> Integers:
+        """In each run, the first cell with the highest score."""
+        highest = np.maximum.reduceat(score, self.starts)
+        places = np.where(score == highest[self.run], np.arange(len(self)), len(self))
+        return np.minimum.reduceat(places, self.starts)
+
+
+@dataclass(frozen=True)
+class SplitSettings:
+    """How an algorithm searches for splits. The defaults are C4.5's."""
+
+    min_leaf: int = 2
+    min_side_cap: int = 25
+    """Each side of a threshold needs a tenth of an average class's rows, but never more than this many."""
+    search_penalty: float = 1.0
+    """Times the bits that it takes to name a split among those tried."""
+    gap_bonus: float = 0.0
+    """The bits that a threshold earns for each doubling of the gap that it lies in. A wide gap is safer."""
+
+
+@dataclass(frozen=True)
+class SplitContext:
+    """What the splits of some nodes depend on, besides their sums. Each array's first axis is the node."""
+
+    settings: SplitSettings
+    target: Target
+    criterion: Criterion
+    scale: Floats
+    """Shape (nodes, k). See `TreeContext.scale`."""
+    min_weight: Floats
+    """The integer weight that a branch needs."""
+    min_side_weight: Floats
+    """The same for each side of a threshold, for which C4.5 asks more."""
+    design_effects: Floats
+    """Shape (nodes, features)."""
+    placements: Sequence[Placements]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The best split of one kind for each run of cells."""
+
+    cells: Cells
+    gain: Floats
+    """The impurity removed per row, less any search penalty; -inf where there is no split."""
+    split_information: Floats
+    """The entropy of the branch sizes."""
+    branches: Callable[[int], Integers]
+    """For a run, the branch of each of its cells."""
+
+
+Splitter = Callable[[Cells, SplitContext], Iterator[Candidates]]
+
+
+def each_value(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+    """One branch per value."""
+    impurity, weight = context.criterion.impurity, context.target.weight
+    sums: Floats = cells.sums * context.scale[cells.node]
+    whole: Floats = np.add.reduceat(sums, cells.starts)
+    size = weight(whole)
+    gain = (impurity(whole) - np.add.reduceat(impurity(sums), cells.starts)) / size
+    information = (xlogx(size) - np.add.reduceat(xlogx(weight(sums)), cells.starts)) / size
+    large = np.add.reduceat(weight(cells.sums) >= context.min_weight[cells.node], cells.starts, dtype=int)
+    gain = np.where(large >= 2, gain, -np.inf)
+    yield Candidates(cells, gain, information, lambda run: np.arange(cells.lengths[run]))
+
+
+def one_value(cells: Cells, context: SplitContext, *, penalised: bool = False) -> Iterator[Candidates]:
+    """One value against the rest."""
+    gain = _binary_gain(cells, cells.sums, context, context.min_weight)
+    best = cells.best(gain)
+
+    def branches(run: int) -> Integers:
+        return np.where(np.arange(cells.lengths[run]) == best[run] - cells.starts[run], 0, 1)
+
+    search_bits = np.log2(np.where(penalised & (cells.lengths > 2), cells.lengths, 1))
+    yield _binary_candidates(cells, cells.sums[best], gain[best], search_bits, context, branches)
+
+
+def subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+    """Two sets of values, found by sorting the values as the criterion says and cutting that order."""
+    values = cells.lengths.astype(float)
+    # log2(2^(v-1) - 1), the number of ways to part v values in two.
+    search_bits = values - 1 + np.log2(np.maximum(1 - 2 ** (1 - values), 0.5))
+    for rank in context.criterion.orderings(cells.sums, cells.totals, cells.run):
+        ranked = cells.sorted_by(rank)
+        below = ranked.running_totals()
+        gain = _binary_gain(ranked, below, context, context.min_weight)
+        best = ranked.best(gain)
+        branches = _cut_after(ranked, best)
+        yield _binary_candidates(ranked, below[best], gain[best], search_bits, context, branches)
+
+
+def two_sets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+    """Any two sets of values. Setting one value apart is a smaller search, and has a smaller penalty."""
+    yield from subsets(cells, context)
+    yield from one_value(cells, context, penalised=True)
+
+
+def threshold(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+    """A cut in the order of the codes."""
+    bonus = context.settings.gap_bonus
+    yield _best_cuts(cells, context, -bonus * _gap_doublings(cells) if bonus else None)
+
+
+def on_scale(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+    """A cut of a mixed column, whose terms lie among its numbers where the node's tree has placed them."""
+    order, penalties = np.empty(len(cells), np.int64), np.empty(len(cells))
+    for run, start in enumerate(cells.starts):
+        placement, span = context.placements[cells.node[start]][cells.feature[start]], cells.span(run)
+        positions = placement.positions(cells.code[span])
+        ascending = np.argsort(positions, kind="stable")
+        order[span] = start + ascending
+        penalties[span] = placement.penalties(positions[ascending], cells.sums[order[span]])
+    yield _best_cuts(cells.take(order), context, penalties)
+
+
+def _best_cuts(cells: Cells, context: SplitContext, penalties: Floats | None) -> Candidates:
+    """NULL goes to the better side, or by itself. `penalties` are the bits for a cut after each cell."""
+    is_missing = cells.code == MISSING
+    missing = np.where(is_missing[cells.starts, None], cells.sums[cells.starts], 0)
+
+    # NULL comes first, so the running totals have it below the cut.
+    below = cells.running_totals()
+    gain = _binary_gain(cells, below, context, context.min_side_weight)
+    null_above: Mask = np.zeros(len(cells), bool)
+    if is_missing.any():
+        gain_above = _binary_gain(cells, below - missing[cells.run], context, context.min_side_weight)
+        null_above = gain_above > gain
+        gain = np.maximum(gain, gain_above)
+    if penalties is not None:
+        gain -= penalties / context.target.weight(cells.totals * context.scale[cells.run_node])[cells.run]
+
+    best = cells.best(gain)
+    search_bits = np.log2(np.maximum(np.add.reduceat(np.isfinite(gain), cells.starts, dtype=int), 1))
+    sides = _cut_after(cells, best)
+
+    def branches(run: int) -> Integers:
+        return np.where(null_above[best[run]] & is_missing[cells.span(run)], 1, sides(run))
+
+    left = below[best] - missing * null_above[best, None]
+    return _binary_candidates(cells, left, gain[best], search_bits, context, branches)
+
+
+def _gap_doublings(cells: Cells) -> Floats:
+    """After each cell, log2 of the gap over the run's mean gap. Codes are spaced like their values."""
+    ends = cells.starts + cells.lengths - 1
+    first = np.minimum(cells.starts + (cells.code[cells.starts] == MISSING), ends)
+    mean = np.maximum(cells.code[ends] - cells.code[first], 1) / np.maximum(ends - first, 1)
+    relative = np.where(cells.code == MISSING, 1, np.diff(cells.code, append=0) / mean[cells.run])
+    doublings: Floats = np.log2(np.clip(relative, 1 / WIDEST_GAP, WIDEST_GAP))
+    return doublings
+
+
+def _cut_after(cells: Cells, last: Integers) -> Callable[[int], Integers]:
+    return lambda run: (np.arange(cells.lengths[run]) > last[run] - cells.starts[run]).astype(np.int64)
+
+
+def _binary_gain(cells: Cells, left: Integers, context: SplitContext, min_weight: Floats) -> Floats:
+    """For each cell, the gain per row of parting `left` from the rest; -inf if a side is too small."""
+    impurity, weight = context.criterion.impurity, context.target.weight
+    right = np.repeat(cells.totals, cells.lengths, axis=0) - left
+    whole = cells.totals * context.scale[cells.run_node]
+    scale = np.repeat(context.scale[cells.run_node], cells.lengths, axis=0)
+    removed = impurity(whole)[cells.run] - impurity(left * scale) - impurity(right * scale)
+    gain = np.round(removed / weight(whole)[cells.run], TIE_DECIMALS)
+    return np.where(np.minimum(weight(left), weight(right)) >= min_weight[cells.node], gain, -np.inf)
+
+
+def _binary_candidates(
+    cells: Cells,
+    left: Integers,
+    gain: Floats,
+    search_bits: Floats,
+    context: SplitContext,
+    branches: Callable[[int], Integers],
+) -> Candidates:
+    """The gains net of clustering and of the search. A split whose net gain is not positive is left out."""
+    scale = context.scale[cells.run_node]
+    sizes = np.stack([context.target.weight(side * scale) for side in (left, cells.totals - left)], axis=1)
+    size = sizes.sum(axis=1)
+    design_effect = context.design_effects[cells.run_node, cells.run_feature]
+    net = gain / design_effect - context.settings.search_penalty * search_bits / size
+    return Candidates(cells, np.where(net > 0, net, -np.inf), total_entropy(sizes) / size, branches)

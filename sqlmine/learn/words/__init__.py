@@ -1,0 +1,1 @@
+"""Placing the words and ranges of a mixed column among its numbers."""

@@ -1,0 +1,172 @@
+"""Where one training set puts a mixed column's terms among its numbers, and where the column may be cut."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers, Mask
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import MISSING, MixedEncoding
+from sqlmine.hedges import Interval, Word
+from sqlmine.learn.histograms import Histogram
+from sqlmine.learn.words.fitting import ClassCounts, Fit, Fitter, best_fit, linear_fit
+from sqlmine.profile.mixed import Meaning
+from sqlmine.results.columns import PlacedTerm, Scale
+
+DIGITS = 4
+"""Points are rounded to about this many digits of the range, so that thresholds can be read."""
+WORD_LEVELS = 4
+
+
+@dataclass(frozen=True)
+class Quantification:
+    """How an algorithm turns words into numbers."""
+
+    fit: Fitter
+    intervals: bool = False
+    """Whether a value is an interval, cut only at interval ends, and not a point."""
+    short_words: bool = False
+    """Whether cuts are penalised by the length of the word at whose end they lie."""
+
+
+class Placement:
+    def __init__(self, encoding: MixedEncoding, how: Quantification, codes: Integers, rows: Floats) -> None:
+        """`rows` has shape (codes, classes): the training rows with each of the `codes`."""
+        self.encoding, self._how = encoding, how
+        maxima = encoding.numbers.maxima if encoding.numbers else {}
+        self._number_codes = np.array(list(maxima), np.int64) + encoding.last_unordered
+        self._numbers = np.array(list(maxima.values()))
+        counts = self._class_counts(codes, rows)
+        self._fit = how.fit(counts, encoding.column.stated)
+        self._range = encoding.column.stated.range or counts.extent
+        self._decimals = DIGITS - math.ceil(math.log10(self._range.width or 1))
+        self._placed = [self._place(meaning, self._fit) for meaning in encoding.column.terms]
+        self.points = np.array([-math.inf, *(one.point for one in self._placed[: encoding.last_unordered])])
+        """The number that each unordered code stands for. NULL is lowest."""
+
+    @cached_property
+    def scale(self) -> Scale:
+        ordered = sorted(self._placed, key=lambda placed: (placed.point, placed.term.text))
+        return Scale(tuple(ordered), not self.encoding.column.is_all_words)
+
+    def positions(self, codes: Integers) -> Floats:
+        is_term = codes <= self.encoding.last_unordered
+        found = np.empty(len(codes))
+        found[is_term] = self.points[codes[is_term]]
+        found[~is_term] = self._numbers[np.searchsorted(self._number_codes, codes[~is_term])]
+        return found
+
+    def penalties(self, positions: Floats, sums: Integers) -> Floats:
+        """For ascending cells, the penalty in bits for a cut after each; infinite where none may lie."""
+        low, high = positions, np.append(positions[1:], math.inf)
+        penalties = np.where(np.isinf(low) | np.isinf(high), 0.0, math.inf)  # NULL may always be set apart
+        for penalty, cuts in self._cuts:
+            in_gap = np.searchsorted(cuts, high) > np.searchsorted(cuts, low)
+            penalties = np.minimum(penalties, np.where(in_gap, penalty, math.inf))
+        if self._how.short_words:
+            penalties[:-1][self._inside_pure_word(positions, sums)] = math.inf
+        return penalties
+
+    def threshold(self, low: float, high: float) -> float:
+        """The cheapest cut between two positions: the last up to their midpoint, or else the first."""
+        for _, cuts in self._cuts:
+            if len(inside := cuts[(low <= cuts) & (cuts < high)]):
+                return float(inside[max(bisect_right(inside, (low + high) / 2) - 1, 0)])
+        raise AssertionError("a split lies only where `penalties` allows one")
+
+    @property
+    def cuts_anywhere(self) -> bool:
+        return not self._how.short_words
+
+    @cached_property
+    def _cuts(self) -> Sequence[tuple[float, Floats]]:
+        """The possible thresholds, ascending, in groups from the lowest penalty to the highest."""
+        seen = self._placed[: self.encoding.last_unordered]
+        marks = [end for one in seen for end in ((one.low, one.high) if self._how.intervals else [one.point])]
+        values = np.unique([*self._numbers, *marks])
+        if not (self._how.short_words and self._word_ends):
+            return [(0.0, values)]
+        bits = math.log2(len(self._fit.algebra.shares))
+        return [(bits * hedges, ends) for hedges, ends in enumerate([*self._word_ends, values])]
+
+    @cached_property
+    def _word_ends(self) -> list[Floats]:
+        """For words of each length, where their intervals meet. None if the column has no words."""
+        levels = range(1, WORD_LEVELS + 1) if self.encoding.column.rows_of(words=True) else ()
+        units = (self._fit.algebra.level(level)[:-1] for level in levels)
+        return [np.array([self._rounded(self._fit.number(unit.high)) for _, unit in own]) for own in units]
+
+    def _inside_pure_word(self, positions: Floats, sums: Integers) -> Mask:
+        """The gaps between cells that lie in one word's interval, all of whose rows share a class."""
+        inside = np.zeros(len(positions) - 1, bool)
+        for ends in self._word_ends:
+            word = np.where(np.isinf(positions), -1, np.searchsorted(ends, positions))
+            _, starts, group = np.unique(word, return_index=True, return_inverse=True)
+            pure = np.count_nonzero(np.add.reduceat(sums, starts), axis=1) == 1
+            inside |= (group[1:] == group[:-1]) & pure[group[1:]]
+        return inside
+
+    def _class_counts(self, codes: Integers, rows: Floats) -> ClassCounts:
+        words: dict[Word, Floats] = {}
+        ends = []
+        is_number = codes > self.encoding.last_unordered
+        for code, own in zip(codes[~is_number], rows[~is_number], strict=True):
+            value = self.encoding.seen[code - 1].value if code != MISSING else None
+            if isinstance(value, Word):
+                words[value] = words.get(value, 0) + own
+            elif value:
+                ends += [end for end in (value.low, value.high) if math.isfinite(end)]
+        numbers = self._numbers[np.searchsorted(self._number_codes, codes[is_number])]
+        ends += [*numbers[:1], *numbers[-1:]]
+        extent = Interval(min(ends, default=0.0), max(ends, default=1.0))
+        return ClassCounts(extent, numbers, rows[is_number], words)
+
+    def _place(self, meaning: Meaning, fit: Fit) -> PlacedTerm:
+        if isinstance(meaning.value, Word):
+            interval = fit.interval(meaning.value)
+            point = interval.middle if self._how.intervals else fit.point(meaning.value)
+        else:
+            interval = self._closed(meaning.value)
+            point = interval.middle
+        return PlacedTerm(meaning.term, *map(self._rounded, (point, interval.low, interval.high)))
+
+    def _closed(self, written: Interval) -> Interval:
+        """An open range ends where the column's does, or a little further if it begins only there."""
+        margin = (self._range.width or 1.0) / 10
+        low = written.low if math.isfinite(written.low) else min(self._range.low, written.high - margin)
+        high = written.high if math.isfinite(written.high) else max(self._range.high, written.low + margin)
+        return Interval(low, high)
+
+    def _rounded(self, number: float) -> float:
+        """Small numbers keep their own digits too, since a skewed column has most of its rows among them."""
+        own = DIGITS - math.ceil(math.log10(abs(number))) if number else 0
+        return round(float(number), min(max(self._decimals, own), self._decimals + 2 * DIGITS)) + 0.0
+
+
+Placements = Mapping[int, Placement]
+"""Of each mixed feature."""
+
+
+def place_terms(dataset: Dataset, method: Quantification | None, counts: Histogram) -> dict[int, Placement]:
+    """The placement of every mixed feature, from the counts of a training set."""
+    placements = {}
+    for feature, encoding in enumerate(dataset.features):
+        if isinstance(encoding, MixedEncoding):
+            own = counts.of(feature)
+            rows = own.sums.astype(np.float64) * dataset.unit
+            placements[feature] = Placement(encoding, method or Quantification(linear_fit), own.codes, rows)
+    return placements
+
+
+def target_free_placement(encoding: MixedEncoding) -> Placement:
+    """From how often each word and number occurs in the whole table, with no look at the classes."""
+    rows = dict(enumerate((meaning.term.rows for meaning in encoding.seen), 1))
+    if encoding.numbers:
+        codes = (encoding.last_unordered + code for code in encoding.numbers.maxima)
+        rows |= zip(codes, encoding.numbers.sizes, strict=True)
+    counts = np.array([list(rows.values())], float).T
+    return Placement(encoding, Quantification(best_fit), np.array(list(rows)), counts)

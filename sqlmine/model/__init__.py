@@ -1,1 +1,0 @@
-"""What sqlmine learns, apart from how it was learned: conditions, trees, rules and their SQL."""

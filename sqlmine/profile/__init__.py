@@ -1,0 +1,1 @@
+"""What the columns hold, which of them to learn from, and which may leak the target."""

@@ -1,0 +1,136 @@
+"""Giving each column its role: from what the user states, from its own values, and from a selection rule."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from sqlmine.engines.catalog import Column
+from sqlmine.errors import SqlmineError
+from sqlmine.limits import MAX_WORD_LENGTH
+from sqlmine.options import Names
+from sqlmine.profile.characteristic import RULES, drop_keys
+from sqlmine.profile.mixed import Mixed
+from sqlmine.profile.profiling import Profile
+from sqlmine.profile.roles import ColumnRole, ColumnRoles, Role
+from sqlmine.profile.shapes import Shape, has_overlong_value, shape_of
+
+EXCLUDED = "left out by --exclude"
+UNPLACED_SHOWN = 3
+UNORDERED = (Shape.NOMINAL, Shape.IDENTIFIER, Shape.CONTACT)
+
+
+@dataclass(frozen=True)
+class RoleSettings:
+    include: Names = ()
+    exclude: Names = ()
+    nominal: Names = ()
+    numeric: Names = ()
+    selection: str = "characteristic"
+    weight: str | None = None
+    fold_column: str | None = None
+    time: str | None = None
+    group_by: str | None = None
+    drops_keys: bool = False
+    """Whether keys are dropped under every `selection`."""
+
+
+def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
+    roles = _initial_roles(profile, settings)
+    for name, role, reason in _set_aside(profile, settings):
+        roles = roles.updating(name, role=role, used=False, reason=reason)
+    for name, role, reason in _known_too_late(profile):
+        roles = roles.dropping(name, role, reason)
+    roles = RULES[settings.selection](roles)
+    roles = roles.noting(*_unplaced_text(roles))
+    return drop_keys(roles) if settings.drops_keys else roles
+
+
+def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
+    """Each column's role by its own values, or as --nominal and --numeric state it."""
+    source = profile.source
+    nominal, numeric = set(source.named(settings.nominal)), set(source.named(settings.numeric))
+    included, excluded = set(source.named(settings.include)), set(source.named(settings.exclude))
+    if both := included & excluded:
+        raise SqlmineError(f"{min(both)} is in both --include and --exclude.")
+    if both := nominal & numeric:
+        raise SqlmineError(f"{min(both)} is in both --nominal and --numeric.")
+    for name in sorted(numeric):
+        if not source.column(name).type.is_ordered and name not in profile.mixed:
+            raise SqlmineError(f"--numeric {name}: it does not hold numbers. Cast it in a SELECT.")
+
+    shapes = {name: shape_of(one, source.keys) for name, one in profile.columns.items()}
+    shapes |= dict.fromkeys(profile.mixed, Shape.ORDERED)
+    labels = nominal | {name for name, shape in shapes.items() if shape in UNORDERED and name not in numeric}
+    ordered = {name for name, column in profile.columns.items() if column.type.is_ordered} - labels
+    roles = ColumnRoles(profile, shapes, ordered, included | nominal | numeric, {})
+    return replace(roles, columns={column.name: _initial_role(roles, column) for column in source.columns})
+
+
+def _initial_role(roles: ColumnRoles, declared: Column) -> ColumnRole:
+    name, used = declared.name, True
+    if (column := roles.profile.columns.get(name)) is None:
+        reason = f"values of type {declared.declared_type} cannot be compared"
+        return ColumnRole(name, declared.type, Role.MEMO, False, reason)
+    if mixed := roles.profile.mixed.get(name):
+        role, missing = Role.WORDS if mixed.is_all_words else Role.MIXED, column.missing + mixed.unplaced_rows
+        return ColumnRole(name, column.type, role, used, _mixed_reason(mixed), column.distinct, missing)
+    if (shape := roles.shapes[name]) in (Shape.EMPTY, Shape.CONSTANT):
+        reason = "NULL in every row" if shape is Shape.EMPTY else "the same value in every row"
+        role, used = Role.CONSTANT, False
+    elif has_overlong_value(column):
+        role, used, reason = Role.MEMO, False, "free text, too long to compare"
+    elif name in roles.ordered:
+        role, reason = Role.ORDERED, "numbers" if column.type.is_number else "dates or times"
+    elif column.groups - bool(column.missing) > roles.many_values:
+        role, reason = Role.DISTINCT, "categories, too many for one branch each"
+    else:
+        role, reason = Role.NOMINAL, "codes, not amounts" if column.type.is_number else "categories"
+    return ColumnRole(name, column.type, role, used, reason, column.distinct, column.missing)
+
+
+def _mixed_reason(mixed: Mixed) -> str:
+    words, ranges = mixed.rows_of(words=True), mixed.rows_of(words=False)
+    rows = {"numbers": mixed.numbers.present, "words": words, "ranges": ranges}
+    return "amounts written as " + ", ".join(f"{kind} ({count:,})" for kind, count in rows.items() if count)
+
+
+def _set_aside(profile: Profile, settings: RoleSettings) -> Iterator[tuple[str, Role, str]]:
+    """The columns that the user leaves out or gives another use. Of two reasons, the later counts."""
+    source = profile.source
+    if included := set(source.named(settings.include)):
+        yield from ((name, Role.EXCLUDED, "not in --include") for name in set(source.names) - included)
+    yield from ((name, Role.EXCLUDED, EXCLUDED) for name in source.named(settings.exclude))
+    for typed, role, reason in (
+        (settings.weight, Role.WEIGHT, "weighs the rows"),
+        (settings.fold_column, Role.FOLD, "gives the folds"),
+        (settings.time, Role.TIME, "orders the rows in time"),
+        (settings.group_by, Role.FOLD, "keeps rows together in folds"),
+    ):
+        if typed is not None:
+            yield source.column(typed).name, role, reason
+    for name in profile.target_reads:
+        is_target = profile.target and profile.target.name == name
+        yield name, Role.TARGET, "the target" if is_target else "the target is computed from it"
+
+
+def _known_too_late(profile: Profile) -> Iterator[tuple[str, Role, str]]:
+    """The columns that are built from the target's inputs, or from dates after the cutoff."""
+    extended = profile.extended
+    target_inputs = extended.inputs(profile.target_reads)
+    for name in profile.source.names:
+        inputs = extended.inputs([name])
+        if name not in extended.automatic and inputs & target_inputs:
+            yield name, Role.COPY, "built from what the target is computed from"
+        elif inputs & extended.later.keys():
+            yield name, Role.LATER, f"not yet known at {extended.cutoff}"
+
+
+def _unplaced_text(roles: ColumnRoles) -> Iterator[str]:
+    for name, mixed in roles.profile.mixed.items():
+        if mixed.unplaced_rows and roles.columns[name].used:
+            listed = mixed.unplaced[:UNPLACED_SHOWN]
+            shown = ", ".join(f"'{value.text[:MAX_WORD_LENGTH]}' ({value.rows:,})" for value in listed)
+            more = ", ..." if len(mixed.unplaced) > UNPLACED_SHOWN else ""
+            yield (
+                f"In {name}, text that is no number, range or known word counts as missing "
+                f"({mixed.unplaced_rows:,} of the rows): {shown}{more}. --vocabulary can add words."
+            )

@@ -1,0 +1,99 @@
+"""Exact dependencies between single columns: A → B where rows that agree on A agree on B."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from sqlmine.profile.summaries import Sample, Summary
+from sqlmine.source.snapshot import Snapshot
+
+EVIDENCE_BITS = 7
+"""A dependency counts if chance would give it with a probability below 2^-7, over all the pairs tried."""
+CHECKS_PER_QUERY = 300
+
+
+@dataclass(frozen=True)
+class ExactDependencies:
+    holding: frozenset[tuple[str, str]]
+    monotone: frozenset[tuple[str, str]]
+    """The one-to-one pairs of ordered columns, in both orders, that also rise or fall together."""
+
+    def determines(self, left: str, right: str) -> bool:
+        return (left, right) in self.holding
+
+    def one_to_one(self, left: str, right: str) -> bool:
+        return self.determines(left, right) and self.determines(right, left)
+
+
+def exact_dependencies(
+    snapshot: Snapshot, columns: Sequence[Summary], sample: Sample, *, accidents: bool
+) -> ExactDependencies:
+    """The dependencies among the columns. Those that chance explains are included only with `accidents`."""
+    needed = -math.inf if accidents else EVIDENCE_BITS + 2 * math.log2(max(len(columns), 1))
+    bits = {column.name: _agreement_bits(column, snapshot.rows) for column in columns}
+    by_field = {column.field: column for column in columns}
+    holding = set()
+    for left in columns:
+        repeats = snapshot.rows if left.distinct is None else snapshot.rows - left.groups
+        plausible = [
+            right.field
+            for right in columns
+            if right is not left and repeats * bits[right.name] >= needed and _may_follow(left, right, sample)
+        ]
+        rights = [by_field[field] for field in sample.not_refuted(left.field, plausible)]
+        for start in range(0, len(rights), CHECKS_PER_QUERY):
+            groups, confirmed = _confirm(snapshot, left, rights[start : start + CHECKS_PER_QUERY])
+            repeats = snapshot.rows - groups
+            holding |= {(left.name, name) for name in confirmed if repeats * bits[name] >= needed}
+
+    ordered = [column for column in columns if column.type.is_ordered]
+    monotone = set()
+    for left, right in combinations(ordered, 2):
+        both_ways = {(left.name, right.name), (right.name, left.name)}
+        if both_ways <= holding and _is_monotone(snapshot, left, right):
+            monotone |= both_ways
+    return ExactDependencies(frozenset(holding), frozenset(monotone))
+
+
+def _agreement_bits(column: Summary, rows: int) -> float:
+    """-log2 of the chance that two random rows agree on the column."""
+    if not column.is_listed:
+        return -math.log2((column.missing / rows) ** 2 + (column.present / rows) ** 2 / column.groups)
+    counts = [column.missing, *(value.rows for value in column.values)]
+    return -math.log2(sum((count / rows) ** 2 for count in counts))
+
+
+def _may_follow(left: Summary, right: Summary, sample: Sample) -> bool:
+    if left.distinct is not None:
+        return right.distinct is not None and right.groups <= left.groups
+    # All that matters of a measurement with very many values is whether another one restates it.
+    numbers = left.type.is_number and right.type.is_number
+    return numbers and not right.is_listed and sample.may_be_monotone(left.field, right.field)
+
+
+def _confirm(snapshot: Snapshot, left: Summary, rights: Sequence[Summary]) -> tuple[int, list[str]]:
+    """The number of groups of `left`, and the columns that vary within none of them."""
+    varies = []
+    for right in rights:
+        value = snapshot.engine.dialect.sortable(right.field.sql, right.type)
+        partly_missing = f"COUNT({right.field.sql}) NOT IN (0, COUNT(*))"
+        varies.append(f"CASE WHEN MIN({value}) <> MAX({value}) OR {partly_missing} THEN 1 ELSE 0 END")
+    rows = snapshot.over(left.field, *(right.field for right in rights))
+    groups, *broken = snapshot.engine.row(
+        f"SELECT COUNT(*), {', '.join(f'MAX(v{place})' for place in range(len(rights)))} FROM ("
+        f"SELECT {', '.join(f'{sql} AS v{place}' for place, sql in enumerate(varies))}"
+        f" FROM {rows} GROUP BY {left.field.sql}) AS grouped"
+    )
+    return groups, [right.name for right, fails in zip(rights, broken, strict=True) if not fails]
+
+
+def _is_monotone(snapshot: Snapshot, left: Summary, right: Summary) -> bool:
+    first, second = left.field.sql, right.field.sql
+    rises, falls = snapshot.engine.row(
+        "SELECT COUNT(CASE WHEN v > previous THEN 1 END), COUNT(CASE WHEN v < previous THEN 1 END) FROM ("
+        f"SELECT {second} AS v, LAG({second}) OVER (ORDER BY {first}) AS previous FROM ("
+        f"SELECT DISTINCT {first}, {second} FROM {snapshot.over(left.field, right.field)}"
+        f" WHERE {first} IS NOT NULL AND {second} IS NOT NULL) AS pairs) AS steps"
+    )
+    return not (rises and falls)

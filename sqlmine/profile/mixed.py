@@ -1,0 +1,217 @@
+"""Text columns that hold amounts as numbers, ranges and words: finding them, and their terms in SQL."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlmine.engines import Dialect
+from sqlmine.engines.dialect import NUMBER
+from sqlmine.errors import SqlmineError, match_name
+from sqlmine.hedges import Interval, Vocabulary, Word
+from sqlmine.hedges.intervals import read_range
+from sqlmine.hedges.language import Stated
+from sqlmine.hedges.vocabulary import Reading, squeezed
+from sqlmine.options import Names
+from sqlmine.profile import shapes
+from sqlmine.profile.summaries import Sample, Summary, Value, summarise
+from sqlmine.source import naming
+from sqlmine.source.snapshot import Field, Snapshot
+from sqlmine.values import ValueType
+
+BLANKS = frozenset(
+    {"", "?", ".", "na", "n/a", "#n/a", "nan", "nil", "none", "null", "missing", "unknown", "khôngrõ"}
+)
+"""Squeezed spellings of "no value". They say nothing about what kind of column holds them."""
+FEWEST_VALUES = 3
+MANY_NUMBERS = 10
+PLACED_AMONG_NUMBERS = 0.75
+"""The share of its other rows that must be placed, in a column with MANY_NUMBERS different numbers."""
+PLACED_OTHERWISE = 0.95
+MOST_RANGES = 255
+"""Rarer ones count as missing."""
+PADDED_SHARE = 0.05
+"""If more of the values have leading zeros, they are codes."""
+CODE_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Term:
+    text: str
+    is_word: bool
+    """If not, it is a written range."""
+    spellings: tuple[str, ...] = ()
+    """As the table has it; none for a word that it might have had."""
+    rows: int = 0
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """What `key_sql` may give for this term, on any engine."""
+        if not self.is_word:
+            return list(self.spellings)
+        cases = (self.text, self.text.upper(), self.text.title())
+        forms = [unicodedata.normalize(form, text) for text in cases for form in ("NFC", "NFD")]
+        # Some engines lower only ASCII letters.
+        lowered = (lower(text) for text in (*forms, *self.spellings) for lower in (str.lower, _lower_ascii))
+        return list(dict.fromkeys(re.sub("[ _-]", "", text) for text in lowered))
+
+
+def key_sql(dialect: Dialect, column: str, *, words: bool) -> str:
+    """A range keeps its spelling, since its dashes matter."""
+    return dialect.squeezed(column) if words else dialect.exact_text(column)
+
+
+def among_terms(dialect: Dialect, column: str, terms: Iterable[Term]) -> list[str]:
+    """Tests of which one holds if the column has one of the terms."""
+    terms = list(terms)
+    tests = []
+    for words in (True, False):
+        if keys := [key for term in terms if term.is_word == words for key in term.keys]:
+            listed = ", ".join(dialect.literal(key, ValueType.TEXT) for key in keys)
+            tests.append(f"{key_sql(dialect, column, words=words)} IN ({listed})")
+    return tests
+
+
+def _lower_ascii(text: str) -> str:
+    return text.encode().lower().decode()
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """A term, and the word of the hedge algebra or the interval that it stands for."""
+
+    term: Term
+    value: Word | Interval
+
+
+@dataclass(frozen=True)
+class Mixed:
+    """A text column, parted into its numbers, its terms and the text that is neither."""
+
+    numbers: Summary
+    terms: Sequence[Meaning]
+    """The terms in the table, and then related words that new rows may hold."""
+    unplaced: Sequence[Value]
+    """The commonest of the texts that are neither, and so count as missing."""
+    unplaced_rows: int
+    stated: Stated
+
+    def rows_of(self, *, words: bool) -> int:
+        return sum(meaning.term.rows for meaning in self.terms if meaning.term.is_word == words)
+
+    @property
+    def is_all_words(self) -> bool:
+        """Whether nothing ties the words to numbers, so that they lie on the unit scale."""
+        return not (self.numbers.present or self.rows_of(words=False) or self.stated.range)
+
+
+def find_mixed(
+    snapshot: Snapshot, columns: Sequence[Summary], vocabulary: Vocabulary, numeric: Names, nominal: Names
+) -> tuple[Snapshot, dict[str, Mixed]]:
+    """The mixed columns, and the snapshot with a field for the numbers in each."""
+    source, dialect = snapshot.source, snapshot.engine.dialect
+    stated = {
+        own: fixed for name, fixed in vocabulary.columns.items() if (own := match_name(name, source.names))
+    }
+    required, categories = {*source.named(numeric), *stated}, source.named(nominal)
+    candidates = [
+        column
+        for column in columns
+        if column.type.is_text and column.present and column.name not in categories
+        if column.name in required or _may_be_mixed(column, vocabulary)
+    ]
+    parts: dict[Field, str] = {}
+    for column in candidates:
+        raw = snapshot.expressions[column.field.sql]
+        number = dialect.number_in(raw)
+        parts[Field(column.name, ValueType.DOUBLE, f"{column.field.sql}_number")] = number
+        parts[Field(column.name, column.type, f"{column.field.sql}_text")] = (
+            f"CASE WHEN {number} IS NULL THEN {raw} END"
+        )
+    if not parts:
+        return snapshot, {}
+    snapshot = snapshot.adding(parts)
+    summaries = summarise(snapshot, list(parts), Sample(snapshot, list(parts)), exact=False)
+
+    found = {}
+    for column, numbers, texts in zip(candidates, summaries[::2], summaries[1::2], strict=True):
+        mixed, readings = _read(numbers, texts, vocabulary, stated.get(column.name, Stated()))
+        if column.name in required and mixed.unplaced_rows == column.present:
+            raise SqlmineError(f"{column.name} holds no numbers, ranges or known words, so it has no order.")
+        if column.name in required or _is_mixed(column, mixed, readings):
+            found[column.name] = mixed
+    return snapshot, found
+
+
+def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
+    """A first look at the commonest values, which spares most text columns any query."""
+    if any(test(column.name) for test in (naming.names_identifier, naming.names_code, naming.names_contact)):
+        return False
+    values = [value for value in column.values if squeezed(value.text) not in BLANKS]
+    padded = sum(bool(re.fullmatch(r"0\d+", value.text)) for value in values)
+    if len(values) < FEWEST_VALUES or padded > PADDED_SHARE * len(values):
+        return False
+    unplaced = [
+        one
+        for one in values
+        if not (re.match(NUMBER, one.text) or read_range(one.text) or vocabulary.read(one.text))
+    ]
+    # Only the commonest values are listed, so they are weighed against all rows and also counted.
+    return (
+        2 * sum(one.rows for one in unplaced) <= column.present
+        and len(unplaced) < len(values) * PLACED_OTHERWISE
+    )
+
+
+def _read(
+    numbers: Summary, texts: Summary, vocabulary: Vocabulary, stated: Stated
+) -> tuple[Mixed, list[Reading]]:
+    spelt: dict[Reading | Interval, list[Value]] = defaultdict(list)
+    unplaced: list[Value] = []
+    for value in sorted(texts.values, key=lambda value: -value.rows):
+        meant = vocabulary.read(value.text) or read_range(value.text)
+        if isinstance(meant, Interval) and meant not in spelt and len(spelt) >= MOST_RANGES:
+            meant = None
+        (spelt[meant] if meant else unplaced).append(value)
+    readings = [meant for meant in spelt if isinstance(meant, Reading)]
+    for relative in vocabulary.relatives(readings):
+        spelt.setdefault(relative, [])
+
+    def meaning(meant: Reading | Interval, values: list[Value]) -> Meaning:
+        spellings, rows = tuple(value.text for value in values), sum(value.rows for value in values)
+        if isinstance(meant, Reading):
+            return Meaning(Term(meant.text, True, spellings, rows), meant.word)
+        return Meaning(Term(spellings[0].strip(), False, spellings, rows), meant)
+
+    terms = [meaning(meant, values) for meant, values in spelt.items()]
+    unplaced_rows = texts.present - sum(one.term.rows for one in terms)
+    return Mixed(numbers, terms, unplaced, unplaced_rows, stated), readings
+
+
+def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[Reading]) -> bool:
+    numbers = mixed.numbers.groups - bool(mixed.numbers.missing)
+    ranges = sum(not meaning.term.is_word for meaning in mixed.terms)
+    if numbers + ranges + len({reading.word for reading in readings}) < FEWEST_VALUES:
+        return False
+    if mixed.is_all_words and len({reading.scale for reading in readings} - {None}) > 1:
+        return False  # small, old and cheap are kinds, not degrees
+    if ranges > numbers and shapes.is_near_unique(column):
+        return False  # phone numbers, say
+    if not mixed.terms and _is_numbering(column, mixed.numbers):
+        return False
+    blank = sum(value.rows for value in mixed.unplaced if squeezed(value.text) in BLANKS)
+    needed = PLACED_AMONG_NUMBERS if numbers >= MANY_NUMBERS else PLACED_OTHERWISE
+    return column.present - mixed.unplaced_rows >= needed * (column.present - blank)
+
+
+def _is_numbering(column: Summary, numbers: Summary) -> bool:
+    """Whether digits name things: a serial number, or a few codes of one length."""
+    if naming.names_measure(column.name) or not all(
+        value.text.strip().isdecimal() for value in column.values
+    ):
+        return False
+    lengths = {len(value.text) for value in column.values}
+    few_codes = len(column.values) < MANY_NUMBERS and len(lengths) == 1 and min(lengths) >= CODE_DIGITS
+    return few_codes or (shapes.is_near_unique(column) and shapes.is_numbering(numbers))

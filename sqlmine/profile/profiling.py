@@ -1,0 +1,127 @@
+"""Everything that is counted about a source before any column is chosen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlmine.errors import SqlmineError
+from sqlmine.hedges import load_vocabulary
+from sqlmine.limits import MAX_CLASSES
+from sqlmine.options import Names
+from sqlmine.profile import shapes
+from sqlmine.profile.clustering import day_fields
+from sqlmine.profile.mixed import Mixed, find_mixed
+from sqlmine.profile.summaries import Sample, Summary, summarise
+from sqlmine.source import naming
+from sqlmine.source.extension import ExtendedSource
+from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
+from sqlmine.source.tables import Source
+from sqlmine.values import ValueType
+
+FEW_CLASSES = 20
+"""Up to this many numbers can be class labels, whatever they look like."""
+ROWS_PER_NUMBERED_CLASS = 10
+MOST_NUMBERED_CLASSES = 200
+
+
+@dataclass(frozen=True)
+class ProfileSettings:
+    vocabulary: str | Path | None = None
+    numeric: Names = ()
+    nominal: Names = ()
+    counts_all_values: bool = False
+    """Whether to count the distinct values of measurements too, which takes a scan of each."""
+    needs_classes: bool = True
+    """Whether to refuse a target whose values are not classes."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    extended: ExtendedSource
+    snapshot: Snapshot
+    sample: Sample
+    columns: Mapping[str, Summary]
+    """The source's comparable columns, by name."""
+    target: Summary | None
+    mixed: Mapping[str, Mixed]
+    """The text columns that hold amounts, as numbers, ranges or words."""
+    days: Sequence[Field]
+    """The ways to tell on which day a row falls."""
+
+    @property
+    def source(self) -> Source:
+        return self.snapshot.source
+
+    @property
+    def target_reads(self) -> tuple[str, ...]:
+        return self.extended.target.reads if self.extended.target else ()
+
+    def column_for(self, option: str, typed: str) -> Summary:
+        """The column that an option such as --weight names."""
+        if (name := self.source.column(typed).name) not in self.columns:
+            raise SqlmineError(f"{option} {name}: its values cannot be compared.")
+        return self.columns[name]
+
+
+def profile_source(extended: ExtendedSource, settings: ProfileSettings) -> Profile:
+    """Call inside the engine's workspace."""
+    source, reads = extended.source, extended.target.reads if extended.target else ()
+    source.engine.observer.progress("Profiling the columns")
+    snapshot = take_snapshot(source, extended.target)
+    fields = [*snapshot.fields.values(), *([snapshot.target] if snapshot.target else [])]
+    sample = Sample(snapshot, fields)
+    summaries = summarise(snapshot, fields, sample, exact=settings.counts_all_values)
+    target = summaries.pop() if snapshot.target else None
+    vocabulary = load_vocabulary(settings.vocabulary)
+    snapshot, mixed = find_mixed(snapshot, summaries, vocabulary, settings.numeric, settings.nominal)
+    if target and settings.needs_classes:
+        is_nominal = not set(source.named(settings.nominal)).isdisjoint(reads)
+        _check_classes(target, source, declared_nominal=is_nominal)
+    days = day_fields(snapshot, [one for one in summaries if one.name not in reads])
+    columns = {summary.name: summary for summary in summaries}
+    return Profile(extended, snapshot.adding(days), sample, columns, target, mixed, list(days))
+
+
+def _check_classes(target: Summary, source: Source, *, declared_nominal: bool) -> None:
+    if target.distinct == 1:
+        raise SqlmineError(
+            f"The target {target.name} has one class only ('{target.values[0].text}'), "
+            "so there is nothing to tell apart."
+        )
+    if not declared_nominal and target.groups > 2 and shapes.is_key(target, source.keys):
+        raise SqlmineError(
+            f"The target {target.name} is a key: nearly every row has a value of its own. "
+            "Choose a column with a few classes."
+        )
+    if not declared_nominal and _is_measurement(target):
+        raise SqlmineError(
+            f"The target {target.name} is a measurement, not a set of classes. Band it: "
+            f'--target "{_banding(target, source)}", or use CASE in a SELECT. '
+            f"If its values are classes, add --nominal {target.name}."
+        )
+    if not target.is_listed or target.groups > MAX_CLASSES or shapes.has_overlong_value(target):
+        raise SqlmineError(
+            f"The target {target.name} has over {MAX_CLASSES:,} classes, or labels that are too long. "
+            "Merge them with CASE in a SELECT."
+        )
+
+
+def _is_measurement(target: Summary) -> bool:
+    if not target.type.is_ordered:
+        return False
+    if target.groups <= FEW_CLASSES:
+        return target.groups == target.present > 2
+    return (
+        target.type is not ValueType.INTEGER
+        or naming.names_measure(target.name)
+        or target.groups > min(MOST_NUMBERED_CLASSES, target.present / ROWS_PER_NUMBERED_CLASS)
+    )
+
+
+def _banding(target: Summary, source: Source) -> str:
+    assert target.extent is not None
+    dialect = source.engine.dialect
+    middle = target.values[len(target.values) // 2] if target.is_listed else target.extent[0]
+    quoted = target.name in source.names and not target.name.isidentifier()
+    name = dialect.quote(target.name).replace('"', '\\"') if quoted else target.name
+    return f"{name} > {middle.text if target.type.is_number else dialect.string(middle.text)}"

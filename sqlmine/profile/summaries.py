@@ -1,0 +1,201 @@
+"""What each column holds: its values with their counts, or its extent where they are too many."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlmine.engines import Dialect
+from sqlmine.limits import MAX_VALUE_LENGTH
+from sqlmine.source.snapshot import Field, Snapshot
+from sqlmine.values import ValueType, spell
+
+LISTED_VALUES = 1024
+SMALL_TABLE_ROWS = 5000
+"""On a table up to this size every value is listed, which gives C4.5's exact thresholds."""
+SAMPLE_ROWS = 1500
+NULL_RANK = -1
+
+
+@dataclass(frozen=True)
+class Value:
+    text: str
+    position: float
+    """Where an ordered value lies (see `Dialect.position`); 0 for any other."""
+    rows: int = 0
+
+
+@dataclass(frozen=True)
+class Summary:
+    field: Field
+    present: int
+    missing: int
+    distinct: int | None
+    """None for a measurement with more values than are listed: no decision needs their number."""
+    values: Sequence[Value]
+    """In ascending order. If they are too many, the commonest, or none for a measurement."""
+    extent: tuple[Value, Value] | None = None
+    """The least and greatest value of an ordered column."""
+
+    @property
+    def name(self) -> str:
+        return self.field.name
+
+    @property
+    def type(self) -> ValueType:
+        return self.field.type
+
+    @property
+    def is_listed(self) -> bool:
+        return self.distinct == len(self.values)
+
+    @property
+    def groups(self) -> int:
+        """How many groups the column makes, NULL being one. An upper bound if `distinct` is unknown."""
+        return (self.present if self.distinct is None else self.distinct) + bool(self.missing)
+
+
+def summarise(snapshot: Snapshot, fields: Sequence[Field], sample: "Sample", *, exact: bool) -> list[Summary]:
+    """With `exact`, the distinct values of measurements are counted too."""
+    limit = SMALL_TABLE_ROWS if snapshot.rows <= SMALL_TABLE_ROWS else LISTED_VALUES
+    # The sample proves that a measurement has too many values without grouping the table by it.
+    worth_listing = [one for one in fields if not (_is_measurement(one) and sample.distinct(one) > limit)]
+    listed = common_values(snapshot, worth_listing, limit + 1)
+    unlisted = [one for one in fields if one not in listed or len(listed[one]) > limit]
+    outlines = _without_values(snapshot, unlisted, exact=exact)
+
+    def summary(field: Field) -> Summary:
+        values = listed.get(field, [])
+        if field in outlines:
+            return outlines[field] if _is_measurement(field) else replace(outlines[field], values=values)
+        present = sum(value.rows for value in values)
+        extent = (values[0], values[-1]) if values and field.type.is_ordered else None
+        return Summary(field, present, snapshot.rows - present, len(values), values, extent)
+
+    return [summary(field) for field in fields]
+
+
+def common_values(snapshot: Snapshot, fields: Sequence[Field], limit: int) -> dict[Field, list[Value]]:
+    """Up to `limit` of each field's commonest values, in ascending order."""
+    dialect = snapshot.engine.dialect
+    queries = [
+        f"SELECT {place}, {value_sql(dialect, 'v', field.type)}, n FROM ("
+        f"SELECT {field.sql} AS v, COUNT(*) AS n FROM {snapshot.over(field)} WHERE {field.sql} IS NOT NULL"
+        f" GROUP BY {field.sql} ORDER BY n DESC, {dialect.sortable(field.sql, field.type)} LIMIT {limit}"
+        ") AS commonest"
+        for place, field in enumerate(fields)
+    ]
+    found: dict[int, list[Value]] = defaultdict(list)
+    for place, text, position, rows in snapshot.engine.rows_of_all(queries):
+        found[place].append(read_value(fields[place].type, text, position, rows))
+    return {field: _ascending(found[place], field.type) for place, field in enumerate(fields)}
+
+
+def value_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
+    """Two select items, of the same types for any column, that `read_value` turns into a value."""
+    position = dialect.position(sql, value_type) if value_type.is_ordered else dialect.double(0)
+    return f"{_short_text(dialect, sql)}, {position}"
+
+
+def _short_text(dialect: Dialect, sql: str) -> str:
+    return f"SUBSTR({dialect.text(sql)}, 1, {MAX_VALUE_LENGTH + 1})"
+
+
+def read_value(value_type: ValueType, text: str, position: float, rows: int = 0) -> Value:
+    return Value(spell(value_type, text, position), float(position), int(rows))
+
+
+def _ascending(values: list[Value], value_type: ValueType) -> list[Value]:
+    if value_type in (ValueType.INTEGER, ValueType.DECIMAL):
+        return sorted(values, key=lambda value: Decimal(value.text))
+    return sorted(values, key=lambda value: (value.position, value.text))
+
+
+def _is_measurement(field: Field) -> bool:
+    return field.type.is_ordered and field.type is not ValueType.INTEGER
+
+
+def _without_values(snapshot: Snapshot, fields: Sequence[Field], *, exact: bool) -> dict[Field, Summary]:
+    """Summaries that have counts and extents, but list no values."""
+    dialect = snapshot.engine.dialect
+    queries = []
+    for place, field in enumerate(fields):
+        counted = exact or not _is_measurement(field)
+        least, greatest = (f"{end}({field.sql})" if field.type.is_ordered else "''" for end in ("MIN", "MAX"))
+        queries.append(
+            f"SELECT {place}, COUNT({field.sql}), {f'COUNT(DISTINCT {field.sql})' if counted else 0},"
+            f" {value_sql(dialect, least, field.type)}, {value_sql(dialect, greatest, field.type)}"
+            f" FROM {snapshot.over(field)}"
+        )
+    outlines = {}
+    for place, present, distinct, *ends in snapshot.engine.rows_of_all(queries):
+        field = fields[place]
+        extent = (read_value(field.type, *ends[:2]), read_value(field.type, *ends[2:]))
+        outlines[field] = Summary(
+            field,
+            present,
+            snapshot.rows - present,
+            distinct or None,
+            (),
+            extent if field.type.is_ordered else None,
+        )
+    return outlines
+
+
+def period_ends(snapshot: Snapshot, time: Field, periods: int) -> list[Value]:
+    """The last value of each period but the last, for periods of about equal rows that share no value."""
+    dialect = snapshot.engine.dialect
+    period = dialect.floor(f"{dialect.cast('earlier', ValueType.DOUBLE)} * {periods} / total")
+    found = snapshot.engine.rows(
+        f"SELECT {value_sql(dialect, 'MAX(v)', time.type)} FROM ("
+        "SELECT v, SUM(n) OVER (ORDER BY v) - n * 0.5 AS earlier, SUM(n) OVER () AS total FROM ("
+        f"SELECT {time.sql} AS v, COUNT(*) AS n FROM {snapshot.over(time)} WHERE {time.sql} IS NOT NULL"
+        f" GROUP BY {time.sql}) AS counted) AS running GROUP BY {period} ORDER BY 2"
+    )
+    return [read_value(time.type, *end) for end in found[:-1]]
+
+
+class Sample:
+    """A few rows, as the ranks of their values, that save queries by refuting things.
+
+    Which rows they are depends on the engine and on row order. So a sample may only show that something is
+    false of the whole table; whatever survives it is then counted in SQL.
+    """
+
+    def __init__(self, snapshot: Snapshot, fields: Sequence[Field]) -> None:
+        dialect = snapshot.engine.dialect
+        items = [_fetched(dialect, field) for field in fields]
+        query = f"SELECT {', '.join([*items, '1'])} FROM {snapshot.over(*fields)} LIMIT {SAMPLE_ROWS}"
+        rows = snapshot.engine.rows(query)
+        self._ranks = {field: _ranks([row[place] for row in rows]) for place, field in enumerate(fields)}
+
+    def distinct(self, field: Field) -> int:
+        return int(self._ranks[field].max()) + 1
+
+    def not_refuted(self, left: Field, rights: Sequence[Field]) -> list[Field]:
+        """Those of `rights` on which all rows agree that agree on `left`."""
+        _, first, group = np.unique(self._ranks[left], return_index=True, return_inverse=True)
+        first_alike = first[group]
+        return [right for right in rights if (self._ranks[right][first_alike] == self._ranks[right]).all()]
+
+    def may_be_monotone(self, left: Field, right: Field) -> bool:
+        """False if, of two numbers, one neither rises nor falls throughout as the other rises."""
+        first, second = self._ranks[left], self._ranks[right]
+        present = (first != NULL_RANK) & (second != NULL_RANK)
+        steps = np.diff(second[present][np.argsort(first[present])])
+        return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _fetched(dialect: Dialect, field: Field) -> str:
+    if field.type.is_float:
+        return dialect.position(field.sql, field.type)  # some engines round a 4-byte float as they send it
+    return field.sql if field.type.is_number else _short_text(dialect, field.sql)
+
+
+def _ranks(values: Sequence[Any]) -> NDArray[np.int64]:
+    rank = {value: place for place, value in enumerate(sorted(set(values) - {None}))}
+    return np.array([rank.get(value, NULL_RANK) for value in values], np.int64)

@@ -1,0 +1,112 @@
+"""What every result says about its columns, and its stored rows: roles, dependencies and word scales."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlmine.profile.mixed import Term
+from sqlmine.profile.roles import ColumnRole, Role
+from sqlmine.results.storage import Reader, Storage
+from sqlmine.results.tables import FLAG, INTEGER, NAMES, NUMBER, TEXT, Column, Record, Table, choice
+from sqlmine.values import ValueType
+
+COLUMNS = Table(
+    "sqlmine_columns",
+    ordinal=INTEGER,
+    column_name=TEXT.of("name"),
+    value_type=choice(ValueType).of("type"),
+    role=choice(Role),
+    used=FLAG,
+    reason=TEXT,
+    distinct_values=INTEGER.of("distinct"),
+    missing_rows=INTEGER.of("missing"),
+    importance=NUMBER,
+    auc_alone=NUMBER,
+    warning=TEXT,
+    scaled=FLAG,
+    join_name=TEXT,
+    parent_column=TEXT,
+)
+DEPENDENCIES = Table(
+    "sqlmine_dependencies",
+    ordinal=INTEGER,
+    lhs=NAMES,
+    rhs=TEXT,
+    g3=NUMBER,
+    mu_plus=NUMBER,
+    accident=FLAG.of("is_accident"),
+)
+TERMS = Table(
+    "sqlmine_terms",
+    ordinal=INTEGER,
+    column_name=TEXT,
+    term=TEXT.of("term.text"),
+    kind=Column(ValueType.TEXT, lambda is_word: "word" if is_word else "range", "word".__eq__).of(
+        "term.is_word"
+    ),
+    point=NUMBER,
+    low=NUMBER,
+    high=NUMBER,
+    row_count=INTEGER.of("term.rows"),
+    spellings=NAMES.of("term.spellings"),
+)
+
+
+@dataclass(frozen=True)
+class PlacedTerm:
+    term: Term
+    point: float
+    """What a threshold is compared with."""
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Scale:
+    terms: tuple[PlacedTerm, ...]
+    """In the order of their points."""
+    has_numbers: bool
+    """If not, the points are on the unit scale, and a number in the column counts as missing."""
+
+    def within(self, above: str | None, at_most: str | None) -> list[PlacedTerm]:
+        low, high = float(above or -math.inf), float(at_most or math.inf)
+        return [placed for placed in self.terms if low < placed.point <= high]
+
+
+def number_text(number: float) -> str:
+    """The exact spelling of a threshold, without the `.0` that the column's text would not have."""
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def _column_records(columns: Sequence[ColumnRole], model: Any) -> Iterator[Record]:
+    origins = {name: (join.name, original) for join in model.joins for name, original in join.columns.items()}
+    for ordinal, column in enumerate(columns, 1):
+        join, original = origins.get(column.name, (None, None))
+        scaled = column.name in model.scales
+        yield COLUMNS.record(column, ordinal=ordinal, scaled=scaled, join_name=join, parent_column=original)
+
+
+def _term_records(scales: Mapping[str, Scale], _: object) -> list[Record]:
+    records = (TERMS.record(one, column_name=name) for name, scale in scales.items() for one in scale.terms)
+    return TERMS.numbered(records)
+
+
+def _read_scales(reader: Reader) -> dict[str, Scale]:
+    terms = reader.groups(TERMS, "column_name")
+    return {
+        column["column_name"]: Scale(
+            tuple(
+                row.build(PlacedTerm, term=row.build(Term, "term")) for row in terms[column["column_name"]]
+            ),
+            has_numbers=column["role"] is Role.MIXED,
+        )
+        for column in reader.rows(COLUMNS)
+        if column["scaled"]
+    }
+
+
+COLUMN_ROLES = Storage(
+    lambda reader: tuple(row.build(ColumnRole) for row in reader.rows(COLUMNS)), {COLUMNS: _column_records}
+)
+SCALES = Storage(_read_scales, {TERMS: _term_records})

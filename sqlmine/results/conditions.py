@@ -1,0 +1,166 @@
+"""A test on one column: its SQL, and its stored rows."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sqlmine.engines import Dialect
+from sqlmine.profile.mixed import among_terms
+from sqlmine.results.columns import Scale
+from sqlmine.results.tables import FLAG, INTEGER, TEXT, Record, Row, Table, choice, grouped
+from sqlmine.values import ValueType
+
+Columns = Mapping[str, tuple[str, ValueType]]
+"""The SQL and type of columns in a table that is scored, where these may differ from those in training."""
+TEST_COLUMNS = {
+    "ordinal": INTEGER,
+    "column_name": TEXT.of("column"),
+    "operator": TEXT,
+    "value": TEXT,
+    "value_type": choice(ValueType).of("type"),
+    "matches_null": FLAG,
+}
+"""A condition is stored as a row for each bound or value that it tests."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A value passes if it meets every part that is set. NULL and NaN pass if `matches_null`."""
+
+    column: str
+    type: ValueType
+    matches_null: bool
+    above: str | None = None
+    at_most: str | None = None
+    among: tuple[str, ...] | None = None
+    excluded: tuple[str, ...] = ()
+    remaining: tuple[str, ...] = ()
+    """The values in training that `excluded` leaves, where they are the shorter way to say it."""
+    scale: Scale | None = field(default=None, hash=False, repr=False)
+    """For a mixed column, whose bounds are numbers and whose text is missing unless it can be placed."""
+
+    def narrowed(self, later: "Condition") -> "Condition":
+        """This condition and one further down the same path, whose bounds are therefore the tighter."""
+        matches_null = self.matches_null and later.matches_null
+        excluded = tuple(dict.fromkeys(self.excluded + later.excluded))
+        among = self.among if later.among is None else later.among
+        if among is not None:
+            kept = (value for value in among if value not in excluded and value in (self.among or among))
+            return Condition(self.column, self.type, matches_null, among=tuple(kept), scale=self.scale)
+        return Condition(
+            self.column,
+            self.type,
+            matches_null,
+            above=later.above or self.above,
+            at_most=later.at_most or self.at_most,
+            excluded=excluded,
+            scale=self.scale,
+            remaining=tuple(value for value in self.remaining or later.remaining if value not in excluded),
+        )
+
+    def sql(self, dialect: Dialect, columns: Columns | None = None) -> str:
+        column, actual = columns[self.column] if columns else (dialect.quote(self.column), self.type)
+        if self.scale:
+            return self._scale_sql(dialect, self.scale, column, actual)
+        tests = self._value_tests(dialect, dialect.comparable(column, actual), actual)
+        missing = [f"{column} IS NULL"]
+        if actual in dialect.nan_types:
+            # NaN compares above every number, so it fails an upper bound and passes any other test.
+            nan_passes = self.at_most is None and self.among is None
+            if nan_passes and not self.matches_null:
+                tests.append(f"{column} <> {dialect.nan(actual)}")
+            elif self.matches_null and not nan_passes:
+                missing.append(f"{column} = {dialect.nan(actual)}")
+        if self.among == ():
+            return _any(missing) if self.matches_null else "1 = 0"
+        present = " AND ".join(tests or [f"{column} IS NOT NULL"])
+        return _any([present, *missing]) if self.matches_null else present
+
+    def _scale_sql(self, dialect: Dialect, scale: Scale, column: str, actual: ValueType) -> str:
+        """Text that cannot be placed is whatever is left, so with NULL the test is for being nowhere else."""
+        number = dialect.value(column, actual) if actual.is_number else dialect.number_in(column)
+        within = [] if self.among == () else scale.within(self.above, self.at_most)
+        inside = {placed.point for placed in within}
+        terms = [placed.term for placed in scale.terms if (placed.point in inside) != self.matches_null]
+        tests = self._number_tests(dialect, number) if scale.has_numbers else []
+        tests += [] if actual.is_number else among_terms(dialect, column, terms)
+        either = " OR ".join(tests or ["FALSE"])
+        return f"NOT COALESCE({either}, FALSE)" if self.matches_null else _any(tests or ["FALSE"])
+
+    def _number_tests(self, dialect: Dialect, number: str) -> list[str]:
+        """For the numbers that pass or, with `matches_null`, for those that fail."""
+        above, at_most = (
+            bound and dialect.literal(bound, ValueType.DOUBLE) for bound in (self.above, self.at_most)
+        )
+        if not (above or at_most):
+            all_pass = self.among != ()
+            return [f"{number} IS NOT NULL"] if all_pass != self.matches_null else []
+        if self.matches_null:
+            return [f"{number} {fails} {bound}" for fails, bound in (("<=", above), (">", at_most)) if bound]
+        bounds = ((">", above), ("<=", at_most))
+        return [" AND ".join(f"{number} {passes} {bound}" for passes, bound in bounds if bound)]
+
+    def _value_tests(self, dialect: Dialect, column: str, actual: ValueType) -> list[str]:
+        def literal(value: str) -> str:
+            own = dialect.literal(value, self.type)
+            return dialect.comparable(own, actual) if actual.is_moment and actual is not self.type else own
+
+        tests = []
+        for bound, operator in ((self.above, ">"), (self.at_most, "<=")):
+            if bound is not None:
+                tests.append(f"{column} {operator} {literal(bound)}")
+        for values, one, many in ((self.among, "=", "IN"), (self.excluded, "<>", "NOT IN")):
+            if values:
+                listed = ", ".join(map(literal, values))
+                tests.append(
+                    f"{column} {one} {listed}" if len(values) == 1 else f"{column} {many} ({listed})"
+                )
+        return tests
+
+
+def merged(path: Iterable[Condition]) -> tuple[Condition, ...]:
+    """The conditions down a path of a tree, with those on one column made one."""
+    by_column: dict[str, Condition] = {}
+    for condition in path:
+        earlier = by_column.get(condition.column)
+        by_column[condition.column] = earlier.narrowed(condition) if earlier else condition
+    return tuple(by_column.values())
+
+
+def conjunction(conditions: Iterable[Condition], dialect: Dialect, columns: Columns | None = None) -> str:
+    return " AND ".join(condition.sql(dialect, columns) for condition in conditions) or "1 = 1"
+
+
+def _any(tests: list[str]) -> str:
+    return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
+
+
+def condition_records(table: Table, conditions: Iterable[Condition], **owner: int) -> Iterator[Record]:
+    """The rows of a table with the TEST_COLUMNS. `owner` is the node or rule that they belong to."""
+    tests = ((condition, *test) for condition in conditions for test in _operators(condition))
+    for ordinal, (condition, operator, value) in enumerate(tests, 1):
+        yield table.record(condition, ordinal=ordinal, operator=operator, value=value, **owner)
+
+
+def _operators(condition: Condition) -> list[tuple[str, str | None]]:
+    bounds = ((">", condition.above), ("<=", condition.at_most))
+    tests: list[tuple[str, str | None]] = [
+        *((operator, bound) for operator, bound in bounds if bound),
+        *(("in", value) for value in condition.among or ()),
+        *(("not in", value) for value in condition.excluded),
+        *(("seen", value) for value in condition.remaining),
+    ]
+    return tests or [("is null" if condition.among == () else "is not null", None)]
+
+
+def read_conditions(rows: Sequence[Row], scales: Mapping[str, Scale]) -> Iterator[Condition]:
+    for column, tests in grouped(rows, "column_name").items():
+        values = {key: tuple(row["value"] for row in own) for key, own in grouped(tests, "operator").items()}
+        yield tests[0].build(
+            Condition,
+            above=values.get(">", (None,))[0],
+            at_most=values.get("<=", (None,))[0],
+            among=() if "is null" in values else values.get("in"),
+            excluded=values.get("not in", ()),
+            remaining=values.get("seen", ()),
+            scale=scales.get(column),
+        )

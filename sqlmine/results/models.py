@@ -1,0 +1,127 @@
+"""What every result has, and the kinds of result that describe a table and predict nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+
+from sqlmine.profile.roles import ColumnRole, Dependency, Role
+from sqlmine.results.columns import COLUMN_ROLES, COLUMNS, DEPENDENCIES, SCALES, TERMS, Scale
+from sqlmine.results.recipes import RECIPE
+from sqlmine.results.scores import VALIDATION, Validation, Verdict
+from sqlmine.results.storage import list_of, storages, stored, values_in
+from sqlmine.results.tables import INTEGER, JSON, NAMES, NUMBER, TEXT, Record, Table, choice
+from sqlmine.source.derived import ChildTotals, Computed
+from sqlmine.source.joins import Join
+from sqlmine.source.recipe import Recipe
+from sqlmine.values import ValueType
+
+MODELS = Table(
+    "sqlmine_models",
+    kind=TEXT,
+    algorithm=TEXT,
+    source=TEXT,
+    source_table=NAMES,
+    source_sql=TEXT,
+    dialect=TEXT,
+    target=TEXT,
+    target_type=choice(ValueType),
+    row_count=INTEGER,
+    skipped_rows=INTEGER,
+    leaves=INTEGER,
+    validation=TEXT.of("validation.method"),
+    group_by=TEXT.of("validation.group_by"),
+    accuracy=NUMBER.of("validation.accuracy"),
+    majority=NUMBER.of("validation.majority"),
+    mean_leaves=NUMBER.of("validation.mean_leaves"),
+    verdict=choice(Verdict).of("validation.verdict"),
+    accuracy_low=NUMBER.of("validation.accuracy_interval.low"),
+    accuracy_high=NUMBER.of("validation.accuracy_interval.high"),
+    accuracy_by_row=NUMBER.of("validation.accuracy_by_row"),
+    auc=NUMBER.of("validation.auc.value"),
+    auc_low=NUMBER.of("validation.auc.low"),
+    auc_high=NUMBER.of("validation.auc.high"),
+    top_tenth_lift=NUMBER.of("validation.top_tenth_lift"),
+    copy_table=TEXT.of("tracking.copy"),
+    copy_key=NAMES.of("tracking.key"),
+    sample_rate=NUMBER.of("tracking.sample_rate"),
+    settings=JSON,
+    created_at=TEXT,
+    format_version=INTEGER,
+)
+"""The head table, with one row for each result of any kind. The store fills in `format_version`."""
+NOTES = Table("sqlmine_notes", ordinal=INTEGER, note=TEXT)
+KEYS = Table("sqlmine_keys", ordinal=INTEGER, key_columns=NAMES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """A result of mining, whole: exactly what the stored tables hold."""
+
+    kind: ClassVar[str]
+    main_table: ClassVar[Table]
+    """The one that `--csv` prints."""
+
+    name: str | None = None
+    """None until it is stored."""
+    algorithm: str
+    source: str
+    source_table: tuple[str, ...] | None = None
+    """The path of the table or view; None for a query."""
+    source_sql: str
+    dialect: str
+    """Of the engine that holds the source, and so of all the model's SQL."""
+    target: str | None
+    target_type: ValueType | None
+    row_count: int
+    skipped_rows: int
+    settings: Mapping[str, Any]
+    created_at: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S"))
+    recipe: Recipe = stored(RECIPE, Recipe)
+    """How the columns that are not the source's own were added."""
+    columns: tuple[ColumnRole, ...] = stored(COLUMN_ROLES)
+    dependencies: tuple[Dependency, ...] = stored(list_of(Dependency, DEPENDENCIES), tuple)
+    scales: Mapping[str, Scale] = stored(SCALES, dict)
+    """Of each mixed column."""
+    validation: Validation | None = stored(VALIDATION)
+    notes: tuple[str, ...] = stored(values_in(NOTES), tuple)
+
+    @property
+    def target_columns(self) -> list[str]:
+        """The columns that the target is read from."""
+        return [column.name for column in self.columns if column.role is Role.TARGET]
+
+    @property
+    def joins(self) -> list[Join]:
+        return [addition for addition in self.recipe.additions if isinstance(addition, Join)]
+
+    @property
+    def derived(self) -> list[Computed | ChildTotals]:
+        return [one for one in self.recipe.additions if isinstance(one, Computed | ChildTotals)]
+
+    def records(self, table: str) -> list[Record]:
+        """Its rows of one stored table."""
+        if table == MODELS.name:
+            return [MODELS.record(self)]
+        return [
+            record
+            for name, storage in storages(type(self)).items()
+            for own, write in storage.writers.items()
+            if own.name == table
+            for record in write(getattr(self, name), self)
+        ]
+
+
+class ProfileModel(Model):
+    kind, main_table = "profile", COLUMNS
+
+
+class TermsModel(Model):
+    kind, main_table = "terms", TERMS
+
+
+@dataclass(frozen=True, kw_only=True)
+class DependencyModel(Model):
+    kind, main_table = "dependencies", DEPENDENCIES
+
+    keys: tuple[tuple[str, ...], ...] = stored(values_in(KEYS))

@@ -1,0 +1,205 @@
+"""The results that predict, rule sets and trees, and their stored rows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import itemgetter
+from typing import Self
+
+from sqlmine.engines import dialect_named
+from sqlmine.errors import SqlmineError
+from sqlmine.results.conditions import (
+    TEST_COLUMNS,
+    Condition,
+    condition_records,
+    conjunction,
+    read_conditions,
+)
+from sqlmine.results.models import Model
+from sqlmine.results.rules import Outcome, Rule, TreeNode, leaf_rules, visits, with_priors
+from sqlmine.results.scores import Verdict
+from sqlmine.results.storage import Reader, Storage, stored
+from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
+from sqlmine.results.wording import in_words
+from sqlmine.source.derived import ChildTotals, Cutoff
+from sqlmine.source.derived.cutoff import checked_moment
+from sqlmine.source.recipe import Recipe
+from sqlmine.values import ValueType
+
+_SEGMENT = dict.fromkeys(["condition_text", "condition_sql", "prediction"], TEXT)
+_SEGMENT |= {"support": INTEGER, "confidence": NUMBER}
+_LIFTS = {"lift": NUMBER, "held_out_lift": NUMBER}
+RULES = Table("sqlmine_rules", rule=INTEGER, **_SEGMENT, **_LIFTS)
+CONDITIONS = Table("sqlmine_conditions", rule=INTEGER, **TEST_COLUMNS)
+_COUNTS = {"class": TEXT, "row_count": INTEGER, "weight": NUMBER}
+CLASSES = Table("sqlmine_classes", rule=INTEGER, ordinal=INTEGER, **_COUNTS, **_LIFTS)
+NODES = Table("sqlmine_nodes", node=INTEGER, parent=INTEGER, depth=INTEGER, rule=INTEGER, **_SEGMENT)
+BRANCHES = Table("sqlmine_branches", node=INTEGER, **TEST_COLUMNS)
+
+
+def _rule_records(rules: Sequence[Rule], model: "Predictor") -> Iterator[Record]:
+    for rule in rules:
+        lifts = _lifts(model, rule, rule.outcome.prediction)
+        yield RULES.record(rule=rule.number, **_segment(model, rule.conditions, rule.outcome), **lifts)
+
+
+def _condition_records(rules: Sequence[Rule], _: object) -> Iterator[Record]:
+    for rule in rules:
+        records = condition_records(CONDITIONS, rule.conditions, rule=rule.number)
+        yield from (record for record in records if record["operator"] != "seen")
+
+
+def _class_records(rules: Sequence[Rule], model: "Predictor") -> Iterator[Record]:
+    for rule in rules:
+        rows, weights = rule.outcome.rows, rule.outcome.weights
+        for label, name in enumerate(model.classes):
+            counts = {"class": name, "row_count": rows[label], "weight": weights[label]}
+            yield CLASSES.record(rule=rule.number, ordinal=label + 1, **counts, **_lifts(model, rule, label))
+
+
+def _node_records(root: TreeNode, model: "Predictor") -> Iterator[Record]:
+    for visit in visits(root):
+        place = {"node": visit.number, "parent": visit.parent, "depth": visit.depth, "rule": visit.rule}
+        yield NODES.record(**place, **_segment(model, visit.conditions, visit.node.outcome))
+
+
+def _branch_records(root: TreeNode, _: object) -> Iterator[Record]:
+    for visit in visits(root):
+        yield from condition_records(BRANCHES, visit.path[-1:], node=visit.number)
+
+
+def _segment(model: "Predictor", conditions: Sequence[Condition], outcome: Outcome) -> Record:
+    sql, prediction = conjunction(conditions, dialect_named(model.dialect)), model.classes[outcome.prediction]
+    cells = model.in_words(conditions), sql, prediction, outcome.support, outcome.confidence
+    return dict(zip(_SEGMENT, cells, strict=True))
+
+
+def _lifts(model: "Predictor", rule: Rule, label: int) -> Record:
+    held_out = rule.held_out_lifts[label] if rule.held_out_lifts else None
+    return {"lift": model.lift(rule.outcome, label), "held_out_lift": held_out}
+
+
+def _read_classes(reader: Reader) -> tuple[str, ...]:
+    return tuple(row["class"] for row in reader.groups(CLASSES, "rule")[1])
+
+
+def _read_rules(reader: Reader) -> tuple[Rule, ...]:
+    tests, counts, rules = reader.groups(CONDITIONS, "rule"), reader.groups(CLASSES, "rule"), []
+    for row in reader.rows(RULES):
+        by_class = map(itemgetter("row_count", "weight", "held_out_lift"), counts[row["rule"]])
+        rows, weights, lifts = zip(*by_class, strict=True)
+        outcome = Outcome(reader.value("classes").index(row["prediction"]), rows, weights)
+        conditions = tuple(read_conditions(tests[row["rule"]], reader.value("scales")))
+        rules.append(Rule(row["rule"], conditions, outcome, () if None in lifts else lifts))
+    return tuple(rules)
+
+
+def _read_tree(reader: Reader) -> TreeNode:
+    leaves = {rule.number: rule.outcome for rule in _read_rules(reader)}
+    classes, tests = reader.value("classes"), reader.groups(BRANCHES, "node")
+    children: dict[int | None, list[TreeNode]] = defaultdict(list)
+    # Nodes are numbered depth first, so going backwards meets every child before its parent.
+    for row in reversed(reader.rows(NODES)):
+        below, label = tuple(reversed(children[row["node"]])), classes.index(row["prediction"])
+        outcome = Outcome.total(label, [one.outcome for one in below]) if below else leaves[row["rule"]]
+        condition = next(read_conditions(tests[row["node"]], reader.value("scales")), None)
+        children[row["parent"]].append(TreeNode(condition, outcome, below))
+    return children[None][0]
+
+
+def _read_leaves(reader: Reader) -> tuple[Rule, ...]:
+    """A leaf's conditions come from the branches, which alone list the values seen in training."""
+    leaves = zip(_read_rules(reader), leaf_rules(reader.value("tree")), strict=True)
+    return tuple(replace(rule, conditions=leaf.conditions) for rule, leaf in leaves)
+
+
+_RULE_WRITERS = {RULES: _rule_records, CONDITIONS: _condition_records, CLASSES: _class_records}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predictor(Model):
+    """Rules that give every row a class. The first that matches a row decides."""
+
+    main_table = RULES
+
+    classes: tuple[str, ...] = stored(Storage(_read_classes, {}))
+    rules: tuple[Rule, ...] = stored(Storage(lambda reader: with_priors(_read_rules(reader)), _RULE_WRITERS))
+
+    @property
+    def leaves(self) -> int:
+        return len(self.rules)
+
+    @cached_property
+    def class_shares(self) -> list[float]:
+        totals = Outcome.total(0, [rule.outcome for rule in self.rules]).weights
+        return [total / sum(totals) for total in totals]
+
+    @property
+    def rarest_class(self) -> int:
+        return min(reversed(range(len(self.classes))), key=self.class_shares.__getitem__)
+
+    @property
+    def tested_columns(self) -> dict[str, ValueType]:
+        """The columns that scoring reads."""
+        return {condition.column: condition.type for rule in self.rules for condition in rule.conditions}
+
+    @property
+    def shows_risk(self) -> bool:
+        """Whether its rules are segments, to be read for their rates and not for their predictions."""
+        always_the_same = len(self.rules) > 1 and len({rule.outcome.prediction for rule in self.rules}) == 1
+        return always_the_same or bool(self.validation and self.validation.verdict is Verdict.RANKS)
+
+    def lift(self, outcome: Outcome, label: int) -> float:
+        """How many times as common a class is here as in the whole table."""
+        return outcome.share(label) / self.class_shares[label] if self.class_shares[label] else 0.0
+
+    def in_words(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
+        otherwise = "any other row" if self.rules[1:] and isinstance(self, RuleSet) else "any row"
+        return in_words(conditions, self._columns_with_nulls, most_values) or otherwise
+
+    @cached_property
+    def _columns_with_nulls(self) -> set[str]:
+        return {column.name for column in self.columns if column.missing}
+
+    def as_of(self, moment: str | None) -> Self:
+        """The same, but counting child rows up to another moment than it was learned at."""
+        if moment is None:
+            return self
+        if not any(isinstance(one, ChildTotals) and one.cutoff for one in self.derived):
+            raise SqlmineError(
+                f"'{self.name}' counts no child rows up to a date, so --as-of would change nothing."
+            )
+        cutoff = Cutoff(moment=checked_moment(moment))
+        return self._with_cutoffs(lambda _: cutoff)
+
+    def up_to_now(self) -> Self:
+        """The same, but counting all child rows where it learned from those up to a fixed date."""
+        return self._with_cutoffs(lambda learned: None if learned.moment else learned)
+
+    def _with_cutoffs(self, change: Callable[[Cutoff], Cutoff | None]) -> Self:
+        additions = (
+            replace(one, cutoff=change(one.cutoff)) if isinstance(one, ChildTotals) and one.cutoff else one
+            for one in self.recipe.additions
+        )
+        return replace(self, recipe=Recipe(tuple(additions)))
+
+
+class RuleSet(Predictor):
+    kind = "rules"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tree(Predictor):
+    """Its rules are its leaves, so they never overlap."""
+
+    kind = "tree"
+
+    rules: tuple[Rule, ...] = stored(Storage(_read_leaves, _RULE_WRITERS))
+    tree: TreeNode = stored(Storage(_read_tree, {NODES: _node_records, BRANCHES: _branch_records}))
+
+
+def as_predictor(model: Model) -> Predictor:
+    if not isinstance(model, Predictor):
+        raise SqlmineError(f"'{model.name}' ({model.kind}) predicts nothing. Name a tree or a rule set.")
+    return model

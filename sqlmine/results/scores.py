@@ -1,0 +1,111 @@
+"""How well a model did on labelled rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from sqlmine.results.storage import Reader, Storage
+from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
+
+CONFUSION = Table("sqlmine_confusion", ordinal=INTEGER, actual=TEXT, predicted=TEXT, weight=NUMBER)
+
+
+@dataclass(frozen=True)
+class Confusion:
+    classes: tuple[str, ...]
+    cells: tuple[tuple[float, ...], ...]
+    """Rows by their weights: `cells[actual][predicted]`."""
+
+    @property
+    def total(self) -> float:
+        return sum(map(sum, self.cells))
+
+    @property
+    def accuracy(self) -> float:
+        return sum(row[label] for label, row in enumerate(self.cells)) / self.total
+
+    @property
+    def majority(self) -> float:
+        """The accuracy of always answering with the commonest class."""
+        return max(map(sum, self.cells)) / self.total
+
+    @property
+    def rarest(self) -> int:
+        """The rarest of the classes that occur."""
+        sizes = {label: sum(row) for label, row in enumerate(self.cells) if any(row)}
+        return min(reversed(sizes), key=sizes.__getitem__)
+
+    def recall(self, label: int) -> float | None:
+        actual = sum(self.cells[label])
+        return self.cells[label][label] / actual if actual else None
+
+    def precision(self, label: int) -> float | None:
+        predicted = sum(row[label] for row in self.cells)
+        return self.cells[label][label] / predicted if predicted else None
+
+
+class Verdict(StrEnum):
+    PREDICTS = "predicts"
+    RANKS = "only ranks risk"
+    GUESSES = "no better than guessing"
+
+
+class Bounds(NamedTuple):
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    """Scores on rows that the model did not see. Intervals are at 95%."""
+
+    method: str
+    confusion: Confusion
+    mean_leaves: float
+    group_by: str | None
+    accuracy_interval: Bounds
+    auc: Estimate
+    top_tenth_lift: float
+    """For the rarest class."""
+    verdict: Verdict
+    accuracy_by_row: float | None = None
+    """What folds that ignored `group_by` would have reported."""
+
+    @property
+    def accuracy(self) -> float:
+        return self.confusion.accuracy
+
+    @property
+    def majority(self) -> float:
+        return self.confusion.majority
+
+
+def _confusion_records(validation: Validation | None, _: object) -> Iterator[Record]:
+    if validation:
+        classes = validation.confusion.classes
+        for ordinal, (actual, row) in enumerate(zip(classes, validation.confusion.cells, strict=True), 1):
+            for predicted, weight in zip(classes, row, strict=True):
+                if weight or predicted == actual:
+                    yield CONFUSION.record(ordinal=ordinal, actual=actual, predicted=predicted, weight=weight)
+
+
+def _read_validation(reader: Reader) -> Validation | None:
+    if (head := reader.head)["validation"] is None:
+        return None
+    weights = {(row["actual"], row["predicted"]): row["weight"] for row in reader.rows(CONFUSION)}
+    classes = tuple(dict.fromkeys(actual for actual, _ in weights))
+    cells = tuple(tuple(weights.get((actual, predicted), 0.0) for predicted in classes) for actual in classes)
+    interval, auc = head.build(Bounds, "validation.accuracy_interval"), head.build(Estimate, "validation.auc")
+    confusion = Confusion(classes, cells)
+    return head.build(Validation, "validation", confusion=confusion, accuracy_interval=interval, auc=auc)
+
+
+VALIDATION = Storage(_read_validation, {CONFUSION: _confusion_records})

@@ -1,0 +1,74 @@
+"""Values as integer coordinates, on which two rows are alike in proportion as they are within REACH."""
+
+import math
+from dataclasses import dataclass
+
+from sqlmine.dataset.encodings import MISSING, Encoding, MixedEncoding, OrderedEncoding
+from sqlmine.engines import Dialect
+from sqlmine.learn.words.placement import target_free_placement
+from sqlmine.profile.mixed import among_terms
+from sqlmine.profile.summaries import Summary
+from sqlmine.results.columns import Scale
+from sqlmine.results.selection import Axis
+from sqlmine.source.snapshot import Field
+
+REACH = 2**22
+"""The distance at which similarity ends. Integers keep the sums exact, and are faster than doubles."""
+STEEPNESS = 4
+"""A column's range is this many reaches long."""
+RANGES_BEYOND = 30
+"""Later rows may lie this many ranges outside the first range; any further, and they count as there."""
+ORIGIN = (RANGES_BEYOND + 1) * STEEPNESS * REACH
+LARGEST = 2**30
+
+
+def scale_of(encoding: Encoding) -> Scale | None:
+    return target_free_placement(encoding).scale if isinstance(encoding, MixedEncoding) else None
+
+
+def axis_of(column: Summary, encoding: Encoding) -> Axis:
+    if isinstance(encoding, MixedEncoding):
+        points = [placed.point for placed in target_free_placement(encoding).scale.terms if placed.term.rows]
+        ends = [*points, *(end.position for end in encoding.column.numbers.extent or ())]
+    elif isinstance(encoding, OrderedEncoding):
+        ends = [end.position for end in column.extent or ()]
+        ends += [] if all(map(math.isfinite, ends)) else encoding.maxima.values()
+    else:
+        return Axis(column.name, column.type, None)
+    finite = [end for end in ends if math.isfinite(end)] or [0.0]
+    return Axis(column.name, column.type, (min(finite), max(finite)))
+
+
+def position_sql(dialect: Dialect, field: Field, scale: Scale | None) -> str:
+    if scale is None or field.type.is_number:
+        return dialect.position(field.sql, field.type)
+    arms = [
+        f"WHEN {test} THEN {dialect.double(placed.point)}"
+        for placed in scale.terms
+        for test in among_terms(dialect, field.sql, [placed.term])
+    ]
+    number = dialect.number_in(field.sql) if scale.has_numbers else "NULL"
+    return f"COALESCE({number}, CASE {' '.join(arms)} END)" if arms else number
+
+
+def coordinate_sql(dialect: Dialect, position: str, ends: tuple[float, float]) -> str:
+    """NULL is out of reach of every value, and so is like only NULL."""
+    low, width = ends[0], (ends[1] - ends[0]) or 1.0
+    lowest, highest = (dialect.double(low + ranges * width) for ranges in (-RANGES_BEYOND, RANGES_BEYOND + 1))
+    beyond = f"WHEN {position} < {lowest} THEN {lowest} WHEN {position} > {highest} THEN {highest}"
+    held = f"CASE {beyond} ELSE {position} END"
+    scaled = f"({held} - {dialect.double(low)}) * {dialect.double(STEEPNESS * REACH / width)}"
+    return f"COALESCE({dialect.floor(f'{scaled} + {dialect.double(ORIGIN + 0.5)}')}, {MISSING})"
+
+
+@dataclass(frozen=True)
+class CoordinateEncoding(Encoding):
+    ends: tuple[float, float]
+    scale: Scale | None
+
+    @property
+    def largest(self) -> int:
+        return LARGEST
+
+    def sql(self, dialect: Dialect) -> str:
+        return coordinate_sql(dialect, position_sql(dialect, self.field, self.scale), self.ends)

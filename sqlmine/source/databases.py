@@ -1,0 +1,138 @@
+"""Which engine serves what a user calls `DB`. An engine's module loads only when it is used."""
+
+import os
+import sys
+from dataclasses import replace
+from importlib import import_module
+from io import BytesIO
+from pathlib import Path
+
+from sqlmine.addresses import local_path, refused, scheme_of, shown_address
+from sqlmine.engines.base import Engine
+from sqlmine.errors import DatabaseError, SqlmineError, require_unicode
+from sqlmine.observer import Observer
+from sqlmine.options import ConnectOptions
+
+SCHEMES = {
+    "postgresql": "postgresql",
+    "postgres": "postgresql",
+    "mysql": "mysql",
+    "mariadb": "mysql",
+    "sc": "spark",
+    "spark": "spark",
+}
+"""The module for each kind of URL, which is also the name of its dialect and of its extra."""
+SQLITE_SUFFIXES = (".sqlite", ".sqlite3")
+FILE_STORE = Path("sqlmine.duckdb")
+
+
+def open_engines(
+    database: object, store: object, observer: Observer, options: ConnectOptions
+) -> tuple[Engine, Engine]:
+    """The engine that holds the user's tables and the one that holds results, which may be the same."""
+    apart = store is not None and not _same(database, store)
+    engine = open_engine(database, observer, replace(options, read_only=options.read_only or apart))
+    if not apart and engine.keeps_results:
+        return engine, engine
+    try:
+        kept = open_engine(
+            store if apart else FILE_STORE, observer, replace(options, memory_limit=None), create=True
+        )
+        if not kept.keeps_results:
+            kept.close()
+            raise SqlmineError(
+                f"--store needs a database, and {kept.name} is not one. Name a new .duckdb file."
+            )
+    except BaseException:
+        engine.close()
+        raise
+    return engine, kept
+
+
+def open_engine(
+    database: object, observer: Observer, options: ConnectOptions, *, create: bool = False
+) -> Engine:
+    """Only with `create` may a missing file be taken for an empty database."""
+    if isinstance(database, str):
+        require_unicode(shown := shown_address(database))
+        if shown != database and not scheme_of(database) and not os.path.lexists(local_path(database)):
+            raise SqlmineError(f"{shown} is neither a file nor a URL, such as postgresql://user@host/shop.")
+    if scheme := scheme_of(database):
+        return _open_server(scheme, str(database), observer, options)
+    if isinstance(database, str | Path):
+        return _open_path(local_path(database), observer, options, create=create)
+
+    from sqlmine.engines.duckdb import Connection, DuckDB
+
+    if isinstance(database, Connection):
+        return DuckDB(database, "the connection", observer, options, borrowed=True)
+    # Whoever holds a DataFrame has imported pandas, so nobody else need wait for it.
+    if "pandas" not in sys.modules or not isinstance(database, sys.modules["pandas"].DataFrame):
+        raise SqlmineError(
+            f"Cannot connect to an object of type {type(database).__name__}. "
+            "Give a path, a URL, an open DuckDB connection or a pandas DataFrame."
+        )
+    from sqlmine.files.frame import Frame
+
+    return Frame(database, observer, options)
+
+
+def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOptions) -> Engine:
+    if scheme not in SCHEMES:
+        known = ", ".join(f"{name}://" for name in SCHEMES)
+        raise SqlmineError(f"sqlmine does not know {scheme}://. Give a file's path, or one of {known}.")
+    _refuse_memory_limit(options)
+    name = SCHEMES[scheme]
+    try:
+        engine: Engine = import_module(f"sqlmine.engines.{name}").ENGINE(url, observer)
+        return engine
+    except ImportError as error:
+        raise SqlmineError(
+            f"{scheme}:// needs a driver. In sqlmine's folder, run: pip install '.[{name}]'"
+        ) from error
+    except (SqlmineError, OSError, ValueError) as error:
+        failure = DatabaseError(*error.args) if isinstance(error, DatabaseError) else refused(url, error)
+    raise failure  # out here, it is not chained to an error that may quote the password
+
+
+def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, create: bool) -> Engine:
+    try:
+        exists = path.exists()
+        with path.open("rb") if path.is_file() else BytesIO() as file:
+            head = file.read(16)
+    except OSError as error:
+        raise SqlmineError(f"Cannot read {shown_address(str(path))}: {error.strerror}.") from error
+    if not exists and not create:
+        raise SqlmineError(
+            f"There is no file {shown_address(str(path))}. Check the path, or try `sqlmine demo`."
+        )
+    if not exists and path.suffix.lower() in (".csv", ".tsv", ".txt", ".parquet", ".json", ".jsonl", ".xlsx"):
+        raise SqlmineError(f"--store needs a database, not a {path.suffix} file. Name a new .duckdb file.")
+    # An empty file is an SQLite database whose first transaction never ended.
+    is_blank = not head and (path.is_file() or not options.read_only)
+    if head == b"SQLite format 3\0" or (is_blank and path.suffix in SQLITE_SUFFIXES):
+        from sqlmine.engines.sqlite import SQLite
+
+        _refuse_memory_limit(options)
+        return SQLite(path, observer, options)
+    if head[8:12] == b"DUCK" or not exists:
+        from sqlmine.engines.duckdb import DuckDB
+
+        # A store that does not exist yet reads as an empty one, and only writing makes its file.
+        return DuckDB.open(None if options.read_only and not exists else path, observer, options)
+    from sqlmine.files.engine import Files
+
+    return Files(path, observer, options)
+
+
+def _refuse_memory_limit(options: ConnectOptions) -> None:
+    if options.memory_limit:
+        raise SqlmineError(
+            "--memory-limit is for DuckDB and files. Other engines have settings of their own."
+        )
+
+
+def _same(first: object, second: object) -> bool:
+    if isinstance(first, str | Path) and isinstance(second, str | Path) and not scheme_of(first):
+        return local_path(first).resolve() == local_path(second).resolve()
+    return first is second or (isinstance(first, str) and first == second)

@@ -1,0 +1,193 @@
+"""Counts and totals of the rows that refer to each row of a table, such as an order's lines."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sqlmine.engines import Dialect
+from sqlmine.engines.catalog import Column
+from sqlmine.errors import DatabaseError, SqlmineError, match_name
+from sqlmine.source import naming
+from sqlmine.source.derived.cutoff import Cutoff
+from sqlmine.source.joins import KeyOrigin, Pair, key_names
+from sqlmine.source.joins.aliases import ColumnNames
+from sqlmine.source.joins.discovery import MOST_TABLES_SEARCHED, Discovery
+from sqlmine.source.joins.links import Link
+from sqlmine.source.recipe import Fragment
+from sqlmine.source.tables import Source, Tables
+from sqlmine.values import ValueType
+
+MOST_CHILDREN = 4
+MOST_TOTALS = 4
+QUANTITY = re.compile("quantity|qty|units")
+PRICE = re.compile("price|cost")
+NOT_ADDITIVE = re.compile("price|rate|discount|percent|ratio|year|month|day|line|position")
+
+
+@dataclass(frozen=True)
+class ChildTotals:
+    """An `Addition`. A row without children gets zeros."""
+
+    child: tuple[str, ...]
+    pairs: tuple[Pair, ...]
+    totals: Mapping[str, tuple[str, ...]]
+    """For each added column, the child's columns whose product is summed; none for the count."""
+    date: str | None = None
+    cutoff: Cutoff | None = None
+    """Only the child rows whose `date` has not passed it are counted."""
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        own = [self.cutoff.column] if self.cutoff and self.cutoff.column else []
+        return (*(pair.parent_column for pair in self.pairs), *own)
+
+    @property
+    def adds(self) -> tuple[str, ...]:
+        return tuple(self.totals)
+
+    def keeping(self, names: Collection[str]) -> Self:
+        return replace(self, totals={name: self.totals[name] for name in names})
+
+    def fitted(self, source: Source) -> tuple[Self, list[Column]]:
+        tables, name = Tables(source.engine), ".".join(self.child)
+        if (table := tables.named(name)) is None:
+            raise SqlmineError(
+                f"{source.engine.name} has no table {name}, whose rows the model counts. "
+                f"Add it, or give {source.name} the columns {', '.join(self.adds)}."
+            )
+        if absent := [one for one in self.reads if match_name(one, source.names) is None]:
+            raise SqlmineError(
+                f"{source.name} has no column {absent[0]}, which the model needs to count {name}."
+            )
+        return replace(self, child=table.path), [
+            Column(one, ValueType.DOUBLE, "double") for one in self.totals
+        ]
+
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
+        def child(name: str) -> str:
+            return f"child.{dialect.quote(name)}"
+
+        keys = [pair.operand(dialect, child(pair.column)) for pair in self.pairs]
+        matches = [pair.operand(dialect, scope[pair.parent_column]) for pair in self.pairs]
+        relation = f"{dialect.quote(*self.child)} AS child"
+        if self.cutoff and self.date:
+            moment = self.cutoff.column and f"own.{dialect.quote(self.cutoff.column)}"
+            if moment and self.cutoff.column:
+                # Each row has a cutoff of its own, so the children are counted once for each.
+                own = ", ".join(map(dialect.quote, self.reads))
+                on = " AND ".join(pair.equality(dialect, child(pair.column), "own") for pair in self.pairs)
+                relation += f" JOIN (SELECT DISTINCT {own} FROM ({rows}) AS source) AS own ON {on}"
+                keys, matches = [*keys, moment], [*matches, scope[self.cutoff.column]]
+            relation += f" WHERE NOT ({self.cutoff.passed(dialect, child(self.date), moment)})"
+
+        sums = [_sum(dialect, list(map(child, factors))) for factors in self.totals.values()]
+        items = [
+            *(f"{key} AS k{at}" for at, key in enumerate(keys)),
+            *(f"{sql} AS t{at}" for at, sql in enumerate(sums)),
+        ]
+        on = " AND ".join(f"{alias}.k{at} = {match}" for at, match in enumerate(matches))
+        return Fragment(
+            {name: dialect.rounded(f"COALESCE({alias}.t{at}, 0)", 4) for at, name in enumerate(self.totals)},
+            f"LEFT JOIN (SELECT {', '.join(items)} FROM {relation} GROUP BY {', '.join(keys)})"
+            f" AS {alias} ON {on}",
+        )
+
+
+def _sum(dialect: Dialect, factors: list[str]) -> str:
+    """Summed as decimals, a total is the same in any order."""
+    if not factors:
+        return "COUNT(*)"
+    product = " * ".join(dialect.cast(factor, ValueType.DOUBLE) for factor in factors)
+    return f"SUM({dialect.cast(dialect.value(product, ValueType.DOUBLE), ValueType.DECIMAL)})"
+
+
+def child_totals(
+    source: Source,
+    cutoff: Cutoff | None,
+    withheld: Collection[str],
+    names: ColumnNames,
+    note: Callable[[str], None],
+) -> list[ChildTotals]:
+    """For the tables whose keys lead to the source, which must be a table itself.
+
+    Columns named like the `withheld` ones may be copies of them, and are not summed.
+    """
+    if source.table is None:
+        note("No child rows are counted: that needs a table as the source, not a query.")
+    found: list[ChildTotals] = []
+    for link in _links_to(source):
+        child, name = link.child, link.child.name
+        date = next(
+            (one.name for one in child.columns if one.type.is_moment and not naming.names_plan(one.name)),
+            None,
+        )
+        if set(child.names) >= set(naming.ANSWERS):
+            note(f"{name} is not counted: it holds a model's predictions.")
+        elif link.known is KeyOrigin.FOUND and (met := link.overlap()).keys == met.rows:
+            note(f"{name} is not counted: with one row for each key, it may be a copy of {source.name}.")
+        elif cutoff and not (date or _is_part_of(link)):
+            note(f"{name} is not counted: no date in it shows which of its rows were known by {cutoff}.")
+        elif cutoff and date and cutoff.column and cutoff.column not in source.names:
+            note(f"{name} is not counted: that needs a column of {source.name} itself for --time or --as-of.")
+        elif len(found) == MOST_CHILDREN:
+            note(f"{name} is not counted: the limit is {MOST_CHILDREN} tables.")
+        else:
+            assert child.table is not None
+            totals = {
+                names.new(child.table.path[-1], label): factors for label, factors in _totals(link, withheld)
+            }
+            dated = (date, cutoff) if cutoff and date else (None, None)
+            found.append(ChildTotals(child.table.path, link.pairs, totals, *dated))
+    return found
+
+
+def _links_to(source: Source) -> Iterator[Link]:
+    if source.table is None:
+        return
+    tables = Tables(source.engine)
+    near = [one for one in tables.of_user if one.path[:-1] == source.table.path[:-1] and not one.is_view]
+    for table in near:
+        keys = source.engine.keys(table).foreign
+        declared = [key for key in keys if key.parent == source.table.path]
+        if table == source.table or (not declared and (keys or len(near) > MOST_TABLES_SEARCHED)):
+            continue
+        try:
+            child = tables.open(table)
+            yield from (
+                Link.checked(child, key.columns, source, key.parent_columns, KeyOrigin.DECLARED)
+                for key in declared
+            )
+            if not declared:
+                yield from Discovery(tables, lambda _: None).links(child, set(), to=source.table)
+        except DatabaseError:
+            raise  # It has ended the transaction.
+        except SqlmineError:
+            continue  # an unreadable file, which the search for parents has reported
+
+
+def _is_part_of(link: Link) -> bool:
+    """Whether the child rows come into being with their parent, as order_lines do with orders."""
+    nouns = map(key_names.letters, key_names.nouns(link.parent_table))
+    called = key_names.letters(link.child.name.rpartition(".")[2])
+    return any(re.fullmatch(f"{re.escape(noun)}s?(line|item|detail|position)s?", called) for noun in nouns)
+
+
+def _totals(link: Link, withheld: Collection[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    keys = link.child.keys
+    keyed = {*link.columns, *keys.primary, *(name for key in keys.foreign for name in key.columns)}
+    numbers = [
+        one.name
+        for one in link.child.columns
+        if one.type.is_number and one.name not in keyed and not match_name(one.name, withheld)
+        if not (naming.names_identifier(one.name) or naming.names_code(one.name))
+    ]
+
+    def named(pattern: re.Pattern[str]) -> list[str]:
+        return [name for name in numbers if any(map(pattern.fullmatch, naming.words(name)))]
+
+    yield "count", ()
+    if named(QUANTITY) and named(PRICE):
+        yield "total_value", (named(QUANTITY)[0], named(PRICE)[0])
+    for name in [one for one in numbers if one not in named(NOT_ADDITIVE)][:MOST_TOTALS]:
+        yield f"total_{name}", (name,)

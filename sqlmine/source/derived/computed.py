@@ -1,0 +1,120 @@
+"""Columns computed from others of the same row."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from itertools import combinations
+from typing import Self
+
+from sqlmine.engines import Dialect, dialect_named
+from sqlmine.engines.catalog import Column
+from sqlmine.errors import SqlmineError, match_name
+from sqlmine.source import naming
+from sqlmine.source.joins.aliases import NAME_BYTES, ColumnNames
+from sqlmine.source.recipe import Fragment
+from sqlmine.source.tables import Source
+from sqlmine.values import ValueType
+
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+DATES_PAIRED = 3
+DATES_SPLIT = 2
+
+
+class Formula(StrEnum):
+    WEEKDAY = "weekday"
+    MONTH = "month"
+    DAYS = "days"
+    STATED = "stated"
+
+
+@dataclass(frozen=True)
+class Computed:
+    """An `Addition` of one column."""
+
+    name: str
+    formula: Formula
+    reads: tuple[str, ...]
+    expression: str | None = None
+    dialect: str | None = None
+    """The user's SQL, for a stated column, and the dialect that it is written in."""
+    untyped: tuple[str, ...] = ()
+    """Those of the dates that it reads which are empty in the table, and have another type there."""
+
+    @property
+    def adds(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def keeping(self, names: Collection[str]) -> Self:
+        return self
+
+    def fitted(self, source: Source) -> tuple[Self, list[Column]]:
+        dialect = source.engine.dialect
+        for name in self.reads:
+            if match_name(name, source.names) is None:
+                raise SqlmineError(
+                    f"{source.name} has no column {name}, from which the model derives {self.name}."
+                )
+        reads = tuple(source.column(name).name for name in self.reads)
+        dates = () if self.formula is Formula.STATED else reads
+        untyped = tuple(name for name in dates if not source.column(name).type.is_moment)
+        for name in filter(source.has_values, untyped):
+            declared = source.column(name).declared_type
+            raise SqlmineError(
+                f"The column {name} is {declared} in {source.name}, but the model needs dates."
+            )
+        fitted = replace(self, reads=reads, untyped=untyped)
+        if self.formula is not Formula.STATED:
+            kind = ValueType.DOUBLE if self.formula is Formula.DAYS else ValueType.TEXT
+            return fitted, [Column(self.name, kind, kind.value)]
+        sql = fitted.sql(dialect, {name: dialect.quote(name) for name in fitted.reads})
+        [column] = source.engine.describe(f"SELECT {sql} AS result FROM ({source.sql}) AS source")
+        return fitted, [replace(column, name=self.name)]
+
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
+        return Fragment({self.name: self.sql(dialect, scope)})
+
+    def sql(self, dialect: Dialect, scope: Mapping[str, str]) -> str:
+        inputs = [
+            dialect.retyped(scope[name], ValueType.TIMESTAMP) if name in self.untyped else scope[name]
+            for name in self.reads
+        ]
+        if self.formula is Formula.DAYS:
+            start, end = (dialect.position(sql, ValueType.TIMESTAMP) for sql in inputs)
+            return dialect.rounded(f"({end} - {start}) / {dialect.double(86400)}", 2)
+        if self.formula is Formula.STATED:
+            from sqlmine.source.user_sql import rewritten  # sqlglot is slow to load
+
+            return rewritten(str(self.expression), dialect_named(str(self.dialect)), dialect, scope)
+        is_weekday = self.formula is Formula.WEEKDAY
+        number = (dialect.weekday_sql if is_weekday else dialect.month_sql).format(inputs[0])
+        arms = (f"WHEN {at} THEN '{name}'" for at, name in enumerate(WEEKDAYS if is_weekday else MONTHS, 1))
+        return f"CASE {number} {' '.join(arms)} END"
+
+
+def date_columns(dates: Sequence[str], names: ColumnNames) -> Iterator[Computed]:
+    """At most ten: among the dates of the first date's table, and between it and other tables' dates."""
+    first_table = dates[0].rpartition(".")[0] if dates else None
+    near = [date for date in dates if date.rpartition(".")[0] == first_table][:DATES_PAIRED]
+    far = [date for date in dates if date.rpartition(".")[0] != first_table][:DATES_PAIRED]
+    for date in [one for one in near if not naming.names_birth(one)][:DATES_SPLIT]:
+        for formula in (Formula.WEEKDAY, Formula.MONTH):
+            yield Computed(names.new(date, formula), formula, (date,))
+    for start, end in [*combinations(near, 2), *((date, near[0]) for date in far)]:
+        start, end = (end, start) if naming.names_birth(end) or naming.names_plan(start) else (start, end)
+        yield Computed(names.new(start, f"days_to_{end.replace('.', '_')}"), Formula.DAYS, (start, end))
+
+
+def stated_column(text: str, source: Source) -> Computed:
+    """From `NAME=EXPRESSION`."""
+    name, _, definition = (part.strip() for part in text.partition("="))
+    if not (name and definition) or len(name.encode()) > NAME_BYTES:
+        raise SqlmineError(
+            f"--derive takes NAME=EXPRESSION, with a name of up to {NAME_BYTES} bytes, not '{text}'."
+        )
+    if name.casefold() in {own.casefold() for own in source.names}:
+        raise SqlmineError(f"--derive {name}: there is already a column of that name.")
+    found = source.expression(definition)
+    return Computed(
+        name, Formula.STATED, tuple(dict.fromkeys(found.reads)), found.sql, source.engine.dialect.name
+    )

@@ -1,0 +1,71 @@
+"""Names for joined tables and their columns, as in `customer.country`."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import count, takewhile
+
+from sqlmine.source.joins import key_names
+from sqlmine.source.joins.links import Link
+
+NAME_BYTES = 63
+"""PostgreSQL cuts a longer name without a word, and MariaDB refuses one over 64."""
+ROLE_BYTES = 24
+"""What is left to the role when both it and the column must be cut."""
+CUT = "~"
+
+Path = tuple[str, ...]
+"""The roles that lead from the source to a joined table."""
+
+
+def free_path(start: Path, link: Link, taken: Collection[Path]) -> Path:
+    role = _role(link)
+    return next(path for mark in _marks() if (path := (*start, role + mark)) not in taken)
+
+
+def short_name(path: Path, paths: Iterable[Path]) -> str:
+    """The shortest end of a path that no other path ends in."""
+    others = [other for other in paths if other != path]
+    ends = (path[-length:] for length in range(1, len(path)))
+    return ".".join(next((end for end in ends if all(one[-len(end) :] != end for one in others)), path))
+
+
+class ColumnNames:
+    """Hands out names that every engine keeps whole and tells apart."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = {name.casefold() for name in taken}
+
+    def new(self, role: str, column: str) -> str:
+        names = (_within_limit(role, mark, column) for mark in _marks())
+        name = next(name for name in names if name.casefold() not in self._taken)
+        self._taken.add(name.casefold())
+        return name
+
+
+def _role(link: Link) -> str:
+    table = link.parent_table
+    noun = key_names.nouns(table)[0] or "parent"
+    if len(link.pairs) == 1:
+        return key_names.role(link.columns[0], table) or noun
+    # The columns billing_country and billing_zip lead to a billing_zone.
+    columns, keys = (list(map(key_names.parts, names)) for names in (link.columns, link.parent_columns))
+    shared = [
+        words[0] for words in takewhile(lambda words: len(set(words)) == 1, zip(*columns, strict=False))
+    ]
+    return "_".join([*(word for word in shared if word not in [*keys[0], noun]), noun])
+
+
+def _marks() -> Iterator[str]:
+    yield ""
+    yield from (f"_{number}" for number in count(2))
+
+
+def _within_limit(role: str, mark: str, column: str) -> str:
+    """Ends are kept, since the last word of a name says what kind of thing it is."""
+    room = NAME_BYTES - len(f"{mark}.")
+    role = _end(role, max(ROLE_BYTES, room - len(column.encode())))
+    return f"{role}{mark}.{_end(column, room - len(role.encode()))}"
+
+
+def _end(text: str, size: int) -> str:
+    encoded = text.encode()
+    return text if len(encoded) <= size else CUT + encoded[len(CUT) - size :].decode(errors="ignore")

@@ -1,0 +1,214 @@
+"""From a source to the same rows with their parents' columns, following keys outwards, nearest first."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from sqlmine.engines.catalog import Column, ForeignKey
+from sqlmine.errors import SqlmineError
+from sqlmine.limits import MAX_COLUMNS
+from sqlmine.source.joins.aliases import ColumnNames, Path, free_path, short_name
+from sqlmine.source.joins.discovery import Discovery, read_key
+from sqlmine.source.joins.links import Join, KeyOrigin, Link, UnusableKeyError, not_joined
+from sqlmine.source.recipe import Recipe
+from sqlmine.source.tables import NEAR_KEY_SHARE, OWN_PREFIX, Source, Tables
+
+MOST_STEPS = 4
+MOST_JOINS = 30
+"""MariaDB joins at most 61 tables, and the source may be a join itself."""
+NOTHING_JOINED = "No parent table was joined. If a column refers to one, state that with --key."
+
+
+class ColumnRef(NamedTuple):
+    """A column of the joined rows before it has a name there. The source's own have the empty path."""
+
+    path: Path
+    column: str
+
+
+@dataclass(frozen=True)
+class JoinStep:
+    path: Path
+    link: Link
+    reads: tuple[ColumnRef, ...]
+    columns: list[Column]
+    """Those of the parent that are added."""
+
+
+@dataclass(frozen=True)
+class Reached:
+    """A table that the search has reached."""
+
+    table: Source
+    places: Mapping[str, ColumnRef]
+    """Where each of its columns is in the joined rows."""
+    via: tuple[Source, ...] = ()
+
+
+class JoinSearch:
+    def __init__(self, source: Source, stated: Sequence[str]) -> None:
+        self.steps: list[JoinStep] = []
+        self.keys: dict[tuple[tuple[ColumnRef, ...], str], Link] = {}
+        """Every key that was met, followed or not, by its columns and its parent's name."""
+        self.notes: list[str] = []
+        self._source, self._tables = source, Tables(source.engine)
+        self._stated = [read_key(text, source, self._tables) for text in stated]
+        self._links: dict[str, list[Link]] = {}
+
+        queue = [Reached(source, {name: ColumnRef((), name) for name in source.names})]
+        for start in queue:
+            queue += [
+                beyond for link in self._links_from(start.table) if (beyond := self._follow(start, link))
+            ]
+        for key in self._stated:
+            if key.link.child.sql not in self._links:
+                raise SqlmineError(
+                    f"--key '{key.text}': no key leads from {source.name} to {key.link.child.name}. "
+                    f"State that one too, or leave out the table if {source.name} has the column."
+                )
+
+    def _follow(self, start: Reached, link: Link) -> Reached | None:
+        """Take the step if it may be taken, and give the parent if the search goes on from there."""
+        parent, reads = link.parent, tuple(start.places[name] for name in link.columns)
+        if (reads, parent.name) in self.keys:
+            return None
+        self.keys[reads, parent.name] = link
+        if any(parent.table == earlier.table for earlier in start.via):
+            self._leave_out(link, "it leads back in a circle.")
+            return None
+
+        places = dict(zip(link.parent_columns, reads, strict=True))
+        if not start.via and not link.is_self_reference:
+            # A view of a table has that table's key, and a copy of the target's inputs would give it away.
+            places |= {name: start.places[name] for name in link.held_columns()}
+        if added := [column for column in parent.columns if column.name not in places]:
+            if limit := self._limit_passed(start, len(added)):
+                self._leave_out(link, f"the limit is {limit}.")
+                return None
+            path = free_path(
+                max((place.path for place in reads), key=len), link, [one.path for one in self.steps]
+            )
+            self.steps.append(JoinStep(path, link, reads, added))
+            places |= {column.name: ColumnRef(path, column.name) for column in added}
+        return None if link.is_self_reference else Reached(parent, places, (*start.via, start.table))
+
+    def _limit_passed(self, start: Reached, added: int) -> str | None:
+        if len(start.via) == MOST_STEPS:
+            return f"{MOST_STEPS} steps"
+        if len(self.steps) == MOST_JOINS:
+            return f"{MOST_JOINS} joins"
+        width = len(self._source.columns) + sum(len(step.columns) for step in self.steps)
+        return f"{MAX_COLUMNS:,} columns" if width + added > MAX_COLUMNS else None
+
+    def _links_from(self, child: Source) -> list[Link]:
+        """In the order of their columns, so that every engine gives the same names."""
+        if child.sql not in self._links:
+            stated = [key.link for key in self._stated if key.link.child.sql == child.sql]
+            settled = {link.columns for link in stated}
+            others = (
+                [link for link in self._declared(child) if link.columns not in settled]
+                if child.keys.foreign
+                else Discovery(self._tables, self._note).links(child, settled)
+            )
+            self._links[child.sql] = sorted(
+                [*stated, *others],
+                key=lambda link: (list(map(child.names.index, link.columns)), link.parent.name),
+            )
+        return self._links[child.sql]
+
+    def _declared(self, child: Source) -> Iterator[Link]:
+        for key in child.keys.foreign:
+            name = ".".join(key.parent)
+            try:
+                if (table := self._tables.named(name)) is None:
+                    raise UnusableKeyError("there is no such table to read.")
+                parent = self._tables.open(table)
+                yield Link.checked(child, key.columns, parent, key.parent_columns, KeyOrigin.DECLARED)
+            except UnusableKeyError as refusal:
+                self._note(not_joined(child, key.columns, name, refusal))
+
+    def _leave_out(self, link: Link, reason: str) -> None:
+        self._note(not_joined(link.child, link.columns, link.parent.name, reason))
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+
+@dataclass(frozen=True)
+class Joined:
+    source: Source
+    recipe: Recipe = field(default_factory=Recipe)
+    notes: Sequence[str] = ()
+
+
+def join_parents(source: Source, stated: Sequence[str]) -> Joined:
+    """Call inside the engine's workspace, so that what is checked about the keys stays true."""
+    source.engine.observer.progress("Following the keys")
+    search = JoinSearch(source, stated)
+    if not search.steps:
+        return Joined(source, notes=[*search.notes, NOTHING_JOINED])
+
+    roles = [short_name(step.path, (one.path for one in search.steps)) for step in search.steps]
+    free = ColumnNames(source.names)
+    names = {ColumnRef((), name): name for name in source.names} | {
+        ColumnRef(step.path, column.name): free.new(role, column.name)
+        for step, role in zip(search.steps, roles, strict=True)
+        for column in step.columns
+    }
+    joins = [_join(step, role, names) for step, role in zip(search.steps, roles, strict=True)]
+    recipe = Recipe(tuple(_with_shares(joins, source)))
+    parent_columns = ((step.path, column) for step in search.steps for column in step.columns)
+    added = [replace(column, name=names[ColumnRef(path, column.name)]) for path, column in parent_columns]
+    keys = replace(source.keys, foreign=(*source.keys.foreign, *_identifiers(search, names)))
+    return Joined(replace(recipe.extend(source, added), keys=keys), recipe, search.notes)
+
+
+def _join(step: JoinStep, role: str, names: Mapping[ColumnRef, str]) -> Join:
+    link = step.link
+    pairs = (replace(pair, column=names[place]) for pair, place in zip(link.pairs, step.reads, strict=True))
+    columns = {names[ColumnRef(step.path, column.name)]: column.name for column in step.columns}
+    return Join(role, link.parent_table.path, tuple(pairs), link.known, columns)
+
+
+def _with_shares(joins: Sequence[Join], source: Source) -> list[Join]:
+    """Count the matched rows of all joins in one scan. A parent's key is NULL just where it is not met."""
+    engine = source.engine
+    probes = {f"{OWN_PREFIX}met_{number}": join for number, join in enumerate(joins)}
+    probing = (
+        replace(one, columns={**one.columns, name: one.parent_columns[0]}) for name, one in probes.items()
+    )
+    recipe = Recipe(tuple(probing))
+    counts = ", ".join(f"COUNT({name})" for name in probes)
+    probed = recipe.leading_to(probes, present=()).sql(engine.dialect, source.sql)
+    rows, *matched = engine.row(f"SELECT COUNT(*), {counts} FROM ({probed}) AS joined")
+    return [replace(join, matched=met / (rows or 1)) for join, met in zip(joins, matched, strict=True)]
+
+
+def _identifiers(search: JoinSearch, names: Mapping[ColumnRef, str]) -> Iterator[ForeignKey]:
+    """The columns of the joined rows that name a row of another table."""
+    for (places, _), link in search.keys.items():
+        yield ForeignKey(tuple(names[place] for place in places), link.parent_table.path, link.parent_columns)
+    # Once joined, a company's name repeats like a category. Only its own table shows it to be a key.
+    parents = {step.link.parent.name: step.link.parent for step in search.steps}
+    near_keys = {name: _near_keys(parent) for name, parent in parents.items()}
+    for step in search.steps:
+        for column in step.columns:
+            if column.name in near_keys[step.link.parent.name]:
+                yield ForeignKey(
+                    (names[ColumnRef(step.path, column.name)],), step.link.parent_table.path, (column.name,)
+                )
+
+
+def _near_keys(table: Source) -> set[str]:
+    """The text columns in which nearly every row has a value of its own."""
+    dialect = table.engine.dialect
+    texts = [column for column in table.columns if column.type.is_text]
+    values = (dialect.comparable(dialect.quote(column.name), column.type) for column in texts)
+    counted = table.engine.rows_of_all(
+        [
+            f"SELECT {place}, COUNT(DISTINCT {value}), COUNT({value}) FROM ({table.sql}) AS parent"
+            for place, value in enumerate(values)
+        ]
+    )
+    return {texts[place].name for place, distinct, present in counted if distinct >= NEAR_KEY_SHARE * present}

@@ -1,0 +1,258 @@
+"""A foreign key between two sources, what SQL can tell about it, and the join by it that a model keeps."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Self
+
+from sqlmine.engines import Dialect
+from sqlmine.engines.catalog import Column, TableEntry
+from sqlmine.errors import SqlmineError, match_name
+from sqlmine.source.recipe import Fragment
+from sqlmine.source.tables import Source, Tables
+from sqlmine.values import ValueType
+
+SPELT_ALIKE = {ValueType.INTEGER, ValueType.TEXT, ValueType.LABEL}
+"""The types whose values every engine turns into the same text."""
+
+
+class KeyOrigin(StrEnum):
+    DECLARED = "declared"
+    FOUND = "found"
+    STATED = "stated"
+
+
+class UnusableKeyError(SqlmineError):
+    """Joining by this key would fail, or would multiply rows."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A column of a key, and the parent's column that it equals."""
+
+    column: str
+    parent_column: str
+    compared_as: ValueType | None = None
+    """What both are taken for, if they are not compared as they are: text, a label or a double."""
+
+    @classmethod
+    def of(cls, column: Column, parent_column: Column, known: KeyOrigin) -> Self | None:
+        """None if the two cannot be compared."""
+        types = {column.type, parent_column.type}
+        alike = len(types) == 1 and column.declared_type == parent_column.declared_type
+        if alike and (known is KeyOrigin.DECLARED or column.type is ValueType.OPAQUE):
+            # A declared key matches by the engine's own collation, and so by its index.
+            return cls(column.name, parent_column.name)
+        if ValueType.OPAQUE in types:
+            return None
+        if types <= SPELT_ALIKE and types != {ValueType.INTEGER}:
+            exactly = ValueType.TEXT if types == {ValueType.TEXT} else ValueType.LABEL
+            return cls(column.name, parent_column.name, exactly)
+        if not column.type.compares_with(parent_column.type):
+            return None
+        # Engines would round to a float unasked, and the check of uniqueness must see that.
+        rounded = len(types) > 1 and any(one.is_float for one in types)
+        return cls(column.name, parent_column.name, ValueType.DOUBLE if rounded else None)
+
+    def operand(self, dialect: Dialect, sql: str) -> str:
+        if self.compared_as is ValueType.DOUBLE:
+            return dialect.cast(sql, self.compared_as)
+        return dialect.comparable(sql, self.compared_as) if self.compared_as else sql
+
+    def equality(self, dialect: Dialect, sql: str, parent_alias: str) -> str:
+        # The parent comes first, because SQLite compares by the collation of the left side.
+        parent_sql = f"{parent_alias}.{dialect.quote(self.parent_column)}"
+        return f"{self.operand(dialect, parent_sql)} = {self.operand(dialect, sql)}"
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How the child's rows that have a key meet the parent."""
+
+    rows: int
+    keys: int
+    matched_rows: int
+
+    @property
+    def share(self) -> float:
+        return self.matched_rows / self.rows if self.rows else 0.0
+
+
+@dataclass(frozen=True)
+class Link:
+    """A key by which each row of `child` meets at most one row of `parent`."""
+
+    child: Source
+    parent: Source
+    pairs: tuple[Pair, ...]
+    known: KeyOrigin
+
+    @classmethod
+    def checked(
+        cls, child: Source, columns: Sequence[str], parent: Source, key: Sequence[str], known: KeyOrigin
+    ) -> Self:
+        pairs = []
+        for own, other in zip(map(child.column, columns), map(parent.column, key), strict=True):
+            if (pair := Pair.of(own, other, known)) is None:
+                raise UnusableKeyError(
+                    f"{own.name} is {own.declared_type} in {child.name}, which cannot be compared with "
+                    f"the {other.declared_type} of {parent.name}.{other.name}."
+                )
+            pairs.append(pair)
+        link = cls(child, parent, tuple(pairs), known)
+        if not link._is_enforced() and link._has_repeats():
+            raise UnusableKeyError(
+                f"{parent.name} has several rows with the same {', '.join(link.parent_columns)}, "
+                "so joining it would multiply rows."
+            )
+        return link
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(pair.column for pair in self.pairs)
+
+    @property
+    def parent_columns(self) -> tuple[str, ...]:
+        return tuple(pair.parent_column for pair in self.pairs)
+
+    @property
+    def parent_table(self) -> TableEntry:
+        assert self.parent.table is not None
+        return self.parent.table
+
+    @property
+    def is_self_reference(self) -> bool:
+        return self.parent.table == self.child.table
+
+    def overlap(self) -> Overlap:
+        quote = self._dialect.quote
+        keys = ", ".join(f"child.{quote(name)}" for name in self.columns)
+        rows, distinct, matched = self.child.engine.row(
+            "SELECT SUM(n), COUNT(*), SUM(met) FROM ("
+            f"SELECT COUNT(*) AS n, COUNT(parent.{quote(self.parent_columns[0])}) AS met"
+            f" FROM {self._joined('LEFT JOIN')} WHERE {self._present('child', self.columns)} GROUP BY {keys}"
+            ") AS by_key"
+        )
+        return Overlap(int(rows or 0), distinct, int(matched or 0))
+
+    def held_columns(self) -> list[str]:
+        """The parent's columns that the child has too, with the same name and in every row the same value."""
+        dialect = self._dialect
+        own = {column.name: column for column in self.child.columns}
+        shared = [
+            pair
+            for other in self.parent.columns
+            if other.name in own and other.name not in self.parent_columns
+            if other.type is not ValueType.OPAQUE
+            and (pair := Pair.of(own[other.name], other, KeyOrigin.FOUND))
+        ]
+        if not shared:
+            return []
+        counts = []
+        for pair in shared:
+            child, parent = (f"{side}.{dialect.quote(pair.column)}" for side in ("child", "parent"))
+            same = f"{pair.equality(dialect, child, 'parent')} OR ({child} IS NULL AND {parent} IS NULL)"
+            counts.append(f"COUNT(CASE WHEN {same} THEN 1 END)")
+        rows, *agreeing = self.child.engine.row(
+            f"SELECT COUNT(*), {', '.join(counts)} FROM {self._joined('JOIN')}"
+        )
+        return [pair.column for pair, count in zip(shared, agreeing, strict=True) if count == rows > 0]
+
+    @property
+    def _dialect(self) -> Dialect:
+        return self.child.engine.dialect
+
+    def _is_enforced(self) -> bool:
+        is_primary = set(self.parent.keys.primary) == set(self.parent_columns)
+        return is_primary and all(pair.compared_as is not ValueType.DOUBLE for pair in self.pairs)
+
+    def _has_repeats(self) -> bool:
+        dialect = self._dialect
+        keys = [pair.operand(dialect, f"parent.{dialect.quote(pair.parent_column)}") for pair in self.pairs]
+        return bool(
+            self.parent.engine.rows(
+                f"SELECT 1 FROM ({self.parent.sql}) AS parent"
+                f" WHERE {self._present('parent', self.parent_columns)}"
+                f" GROUP BY {', '.join(keys)} HAVING COUNT(*) > 1 LIMIT 1"
+            )
+        )
+
+    def _present(self, alias: str, columns: Iterable[str]) -> str:
+        return " AND ".join(f"{alias}.{self._dialect.quote(name)} IS NOT NULL" for name in columns)
+
+    def _joined(self, join: str) -> str:
+        dialect = self._dialect
+        on = (pair.equality(dialect, f"child.{dialect.quote(pair.column)}", "parent") for pair in self.pairs)
+        return f"({self.child.sql}) AS child {join} ({self.parent.sql}) AS parent ON {' AND '.join(on)}"
+
+
+def not_joined(child: Source, columns: Sequence[str], parent_name: str, reason: object) -> str:
+    """The note for a key that is not followed."""
+    return f"{child.name}.{','.join(columns)} is not joined to {parent_name}: {reason}"
+
+
+@dataclass(frozen=True)
+class Join:
+    """An `Addition` of a parent's columns. A row without a parent gets NULLs."""
+
+    name: str
+    """The parent's role, which the names of its columns start with."""
+    parent: tuple[str, ...]
+    pairs: tuple[Pair, ...]
+    known: KeyOrigin
+    columns: Mapping[str, str]
+    """For each added column, its name in the parent."""
+    matched: float = 0.0
+    """The share of the source's rows that have a parent."""
+
+    @property
+    def parent_name(self) -> str:
+        return ".".join(self.parent)
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return tuple(pair.column for pair in self.pairs)
+
+    @property
+    def parent_columns(self) -> tuple[str, ...]:
+        return tuple(pair.parent_column for pair in self.pairs)
+
+    @property
+    def adds(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    def keeping(self, names: Collection[str]) -> Self:
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def fitted(self, source: Source) -> tuple[Self, list[Column]]:
+        tables = Tables(source.engine)
+        if (table := tables.named(self.parent_name)) is None:
+            raise SqlmineError(
+                f"{source.engine.name} has no table {self.parent_name}, which the model joins. "
+                f"Add it, or give {source.name} the columns {', '.join(self.adds)}."
+            )
+        parent = tables.open(table)
+        self._require(source, self.reads)
+        self._require(parent, [*self.parent_columns, *self.columns.values()])
+        link = Link.checked(source, self.reads, parent, self.parent_columns, self.known)
+        taken = {name: parent.column(original) for name, original in self.columns.items()}
+        originals = {name: column.name for name, column in taken.items()}
+        return (
+            replace(self, parent=table.path, pairs=link.pairs, columns=originals),
+            [replace(column, name=name) for name, column in taken.items()],
+        )
+
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
+        on = " AND ".join(pair.equality(dialect, scope[pair.column], alias) for pair in self.pairs)
+        return Fragment(
+            {name: f"{alias}.{dialect.quote(original)}" for name, original in self.columns.items()},
+            f"LEFT JOIN {dialect.quote(*self.parent)} AS {alias} ON {on}",
+        )
+
+    def _require(self, source: Source, names: Collection[str]) -> None:
+        for name in names:
+            if match_name(name, source.names) is None:
+                raise SqlmineError(
+                    f"{source.name} has no column {name}, which the model needs for its join to "
+                    f"{self.parent_name}."
+                )

@@ -1,0 +1,91 @@
+"""Columns added to a table's own, in a form that can be stored and redone on other rows."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
+
+from sqlmine.engines import Dialect
+from sqlmine.engines.catalog import Column
+from sqlmine.errors import match_name
+from sqlmine.source.tables import Source
+
+
+@dataclass(frozen=True)
+class Fragment:
+    """An addition's share of a SELECT."""
+
+    items: Mapping[str, str]
+    """The SQL of each added column."""
+    clause: str = ""
+    """What it appends to the FROM clause."""
+
+
+class Addition(Protocol):
+    """Columns made from those before them. It never adds or removes a row."""
+
+    @property
+    def reads(self) -> tuple[str, ...]: ...
+
+    @property
+    def adds(self) -> tuple[str, ...]: ...
+
+    def keeping(self, names: Collection[str]) -> Self:
+        """The same, adding only these of its columns."""
+
+    def fitted(self, source: Source) -> tuple[Self, list[Column]]:
+        """The same, checked against other rows and spelt for them, and the columns that it gives there."""
+
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
+        """`scope` has the SQL of the columns that it reads, and `rows` is the query that it extends.
+
+        `alias` is free for a table that it joins.
+        """
+
+
+@dataclass(frozen=True)
+class Recipe:
+    additions: tuple[Addition, ...] = ()
+
+    @property
+    def adds(self) -> list[str]:
+        return [name for addition in self.additions for name in addition.adds]
+
+    def leading_to(self, wanted: Iterable[str], present: Collection[str]) -> "Recipe":
+        """The least of the recipe that gives the `wanted` columns to a table with those `present`."""
+        needed = set(wanted)
+        kept = []
+        for addition in reversed(self.additions):
+            if names := [name for name in addition.adds if name in needed and not match_name(name, present)]:
+                kept.append(addition.keeping(names))
+                needed.update(addition.reads)
+        return Recipe(tuple(reversed(kept)))
+
+    def sql(self, dialect: Dialect, rows: str) -> str:
+        """The query `rows` with the added columns. It is flat, since engines limit nesting."""
+        if not self.additions:
+            return rows
+        added: dict[str, str] = {}
+        clauses = [f"FROM ({rows}) AS source"]
+        for number, addition in enumerate(self.additions, 1):
+            scope = {name: added.get(name, f"source.{dialect.quote(name)}") for name in addition.reads}
+            fragment = addition.fragment(dialect, scope, f"j{number}", rows)
+            added |= fragment.items
+            clauses.append(fragment.clause)
+        items = ["source.*", *(f"{sql} AS {dialect.quote(name)}" for name, sql in added.items())]
+        return "\n".join(["SELECT " + ",\n  ".join(items), *filter(None, clauses)])
+
+    def extend(self, source: Source, added: Iterable[Column]) -> Source:
+        """`source` with the `added` columns of a recipe that is known to fit it."""
+        if not self.additions:
+            return source
+        sql = self.sql(source.engine.dialect, source.sql)
+        return replace(source, sql=sql, columns=[*source.columns, *added], table=None)
+
+    def redo(self, source: Source) -> Source:
+        """Add the columns to other rows than those that the recipe was made for."""
+        done = Recipe()
+        added: list[Column] = []
+        for addition in self.additions:
+            fitted, columns = addition.fitted(done.extend(source, added))
+            done, added = Recipe((*done.additions, fitted)), added + columns
+        return done.extend(source, added)

@@ -1,0 +1,164 @@
+"""What a user calls `TABLE`, and the columns and expressions named in it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from sqlmine.engines import Dialect, Engine
+from sqlmine.engines.catalog import Column, Keys, TableEntry
+from sqlmine.errors import SqlmineError, find_name, match_name
+from sqlmine.limits import MAX_COLUMNS
+from sqlmine.options import Names
+from sqlmine.values import ValueType
+
+OWN_PREFIX = "sqlmine_"
+NEAR_KEY_SHARE = 0.9
+"""A column with this many distinct values for each row is as good as a key."""
+STATEMENT = re.compile(
+    r"\s*(\(|--|/\*)|\s*(select|with|from|values|insert|update|delete|merge|drop|create|alter|truncate)\b.|.*;",
+    re.IGNORECASE | re.DOTALL,
+)
+OPERATOR = re.compile(r"[-+*/%<>=()'\"]|\b(is|in|like|between|case|and|or|not)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A column of a source, or something computed from its columns."""
+
+    name: str
+    sql: str
+    type: ValueType
+    reads: tuple[str, ...]
+
+    @property
+    def is_column(self) -> bool:
+        return self.reads == (self.name,)
+
+
+@dataclass(frozen=True)
+class Source:
+    engine: Engine
+    name: str
+    sql: str
+    columns: list[Column]
+    table: TableEntry | None = None
+    keys: Keys = field(default_factory=Keys)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def has_values(self, name: str) -> bool:
+        column = self.engine.dialect.quote(self.column(name).name)
+        return bool(
+            self.engine.rows(f"SELECT 1 FROM ({self.sql}) AS source WHERE {column} IS NOT NULL LIMIT 1")
+        )
+
+    def column(self, typed: str) -> Column:
+        return self.columns[self.names.index(find_name("column", typed, self.names))]
+
+    def named(self, typed: Names, *, known_only: bool = False) -> list[str]:
+        """The columns in a list of names. A comma parts names, unless a column's name holds it."""
+        names = []
+        for text in [typed] if isinstance(typed, str) else typed:
+            parts = [text] if match_name(text, self.names) else [part.strip() for part in text.split(",")]
+            names += [
+                self.column(part).name
+                for part in parts
+                if part and (not known_only or match_name(part, self.names))
+            ]
+        return names
+
+    def expression(self, text: str) -> Expression:
+        """A column by its name, or else an SQL expression."""
+        if match_name(text, self.names) or not OPERATOR.search(text):
+            column = self.column(text)
+            return Expression(
+                column.name, self.engine.dialect.quote(column.name), column.type, (column.name,)
+            )
+        from sqlmine.source.user_sql import checked_expression, is_condition  # sqlglot is slow to load
+
+        sql, reads = checked_expression(text, self.name, self.names, self.engine.dialect)
+        [result] = self.engine.describe(f"SELECT {sql} AS result FROM ({self.sql}) AS source")
+        kind = ValueType.BOOLEAN if is_condition(sql, self.engine.dialect) else result.type
+        return Expression(text, sql, kind, tuple(reads))
+
+
+class Tables:
+    """An engine's tables, listed once and each opened once."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        tables = engine.tables()
+        self.of_user = [table for table in tables if not table.path[-1].startswith(OWN_PREFIX)]
+        self._spellings = {f"{table.schema}.{table.path[-1]}": table for table in reversed(tables)}
+        self._spellings |= {engine.dialect.quote(*table.path): table for table in tables}
+        self._spellings |= {table.name: table for table in tables}
+        self._opened: dict[TableEntry, Source] = {}
+
+    def named(self, typed: str) -> TableEntry | None:
+        found = match_name(typed, self._spellings)
+        return self._spellings[found] if found else None
+
+    def find(self, typed: str) -> TableEntry:
+        """Like `named`, but an unknown name is an error that suggests the nearest one."""
+        names = [table.name for table in self.of_user]
+        return self.named(typed) or self._spellings[find_name("table", typed, names)]
+
+    def only(self) -> TableEntry:
+        if len(self.of_user) != 1:
+            advice = (
+                "Name one; `sqlmine tables` lists them." if self.of_user else "Load some data into it first."
+            )
+            raise SqlmineError(f"{self.engine.name} has {len(self.of_user)} tables. {advice}")
+        return self.of_user[0]
+
+    def sizes(self) -> Iterator[tuple[str, str, int | None, int | None]]:
+        """Each of the user's tables with its kind, rows and columns. Views are not counted."""
+        for table in self.of_user:
+            if table.is_view:
+                yield table.name, "view", None, None
+                continue
+            query = table_sql(self.engine.dialect, table.path)
+            try:
+                [rows] = self.engine.row(f"SELECT COUNT(*) FROM ({query}) AS counted")
+                yield table.name, "table", rows, len(self.engine.column_names(query))
+            except SqlmineError:
+                yield table.name, "unreadable", None, None
+
+    def open(self, table: TableEntry) -> Source:
+        if table not in self._opened:
+            engine, sql = self.engine, table_sql(self.engine.dialect, table.path)
+            self._opened[table] = Source(
+                engine, table.name, sql, engine.describe(sql), table, engine.keys(table)
+            )
+        return self._opened[table]
+
+
+def free_name(name: str, own: Sequence[str]) -> str:
+    """A name for a column that is put beside a table's `own`, which keep theirs."""
+    taken = {one.casefold() for one in own}
+    while name.casefold() in taken:
+        name = OWN_PREFIX + name
+    return name
+
+
+def table_sql(dialect: Dialect, path: Sequence[str]) -> str:
+    return f"SELECT * FROM {dialect.quote(*path)}"
+
+
+def open_source(engine: Engine, typed: str | None) -> Source:
+    tables = Tables(engine)
+    if typed is not None and tables.named(typed) is None and STATEMENT.match(typed):
+        from sqlmine.source.user_sql import checked_query  # sqlglot is slow to load
+
+        sql = checked_query(typed, engine.dialect)
+        source = Source(engine, "query", sql, engine.describe(sql))
+    else:
+        source = tables.open(tables.only() if typed is None else tables.find(typed))
+    if len(source.columns) > MAX_COLUMNS:
+        raise SqlmineError(
+            f"{source.name} has {len(source.columns):,} columns and the limit is {MAX_COLUMNS:,}. "
+            "Pass a SELECT of fewer columns as TABLE."
+        )
+    return source

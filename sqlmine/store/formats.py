@@ -1,0 +1,65 @@
+"""The stored format, which follows from the result types, and the steps from each format to the next."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlmine.results.models import MODELS, DependencyModel, Model, ProfileModel, TermsModel
+from sqlmine.results.predictors import RuleSet, Tree
+from sqlmine.results.selection import Selection
+from sqlmine.results.storage import Reader, storages
+from sqlmine.results.tables import Record
+from sqlmine.values import ValueType
+
+KINDS = {kind.kind: kind for kind in (ProfileModel, TermsModel, DependencyModel, Tree, RuleSet, Selection)}
+
+_TABLES = [table for kind in KINDS.values() for own in storages(kind).values() for table in own.writers]
+TABLES = {table.name: {name: one.type for name, one in table.columns.items()} for table in (*_TABLES, MODELS)}
+"""Each stored table's columns after `model`. The head table is last, since its row makes a result exist."""
+Records = Mapping[str, Sequence[Record]]
+"""One result's rows of each stored table."""
+
+
+def read_model(name: str, records: Mapping[str, Sequence[Record]]) -> Model:
+    kind = KINDS[records[MODELS.name][0]["kind"]]
+    reader = Reader(kind, MODELS, records)
+    return reader.head.build(kind, name=name, **{field: reader.value(field) for field in storages(kind)})
+
+
+@dataclass(frozen=True)
+class Migration:
+    """One step. It may add tables and columns, but removes none, so its DDL can safely be run again."""
+
+    added_columns: Mapping[str, Sequence[str]]
+    """The columns that it adds to tables of the format before."""
+    convert: Callable[[Records], Records]
+    """A result's rows in the new format, from those in the one before. Added columns start as None."""
+
+
+@dataclass(frozen=True)
+class Format:
+    tables: Mapping[str, Mapping[str, ValueType]]
+    migrations: Sequence[Migration] = ()
+    """The first leads from format 1 to format 2, and so on."""
+
+    @property
+    def version(self) -> int:
+        return len(self.migrations) + 1
+
+    def original_columns(self, table: str) -> set[str]:
+        """Those that the table has had in every format."""
+        added = (name for step in self.migrations for name in step.added_columns.get(table, ()))
+        return {"model", *self.tables[table]}.difference(added)
+
+    def records(self, model: Model, table: str) -> list[Record]:
+        stamp = {"format_version": self.version} if table == MODELS.name else {}
+        return [record | stamp for record in model.records(table)]
+
+    def upgraded(self, records: Records, version: int) -> Records:
+        """A result's rows, converted from their own format to a later one."""
+        for step in range(records[MODELS.name][0]["format_version"], version):
+            records = self.migrations[step - 1].convert(records)
+            records = {**records, MODELS.name: [records[MODELS.name][0] | {"format_version": step + 1}]}
+        return records
+
+
+CURRENT = Format(TABLES)

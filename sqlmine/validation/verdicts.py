@@ -1,0 +1,95 @@
+"""From trials to scores on unseen rows, with their intervals and a verdict."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.results.scores import Bounds, Confusion, Estimate, Validation, Verdict
+from sqlmine.stats import auc, in_top
+from sqlmine.validation.plans import FoldPlan
+from sqlmine.validation.trials import Trial, accuracy
+
+Z = 1.96
+"""Intervals are at 95%."""
+TOP_SHARE = 0.1
+ERRORS_SAVED = 0.1
+"""A model that saves less than this share of the commonest class's errors can at best rank risk."""
+
+
+def validate(
+    plan: FoldPlan, trials: Sequence[Trial], dataset: Dataset, by_row: Sequence[Trial]
+) -> Validation | None:
+    """The pooled scores of the plan's trials. `by_row` are any trials with folds that ignored the groups."""
+    if not trials:
+        return None
+    cells = np.zeros((len(dataset.classes),) * 2, np.int64)
+    for trial in trials:
+        for prediction, tally in trial.parts:
+            cells[:, prediction] += tally.test
+    confusion = Confusion(dataset.classes, tuple(map(tuple, (cells * dataset.unit).tolist())))
+    independent = cells * dataset.unit / (plan.clustering.design_effect if plan.clustering else 1.0)
+
+    # Scores are compared only within a trial, since each has a base rate of its own.
+    ranked = [(_scores(trial), np.array([tally.test for _, tally in trial.parts], float)) for trial in trials]
+    area = _auc_estimate(_mean_auc(ranked), independent)
+    positive = confusion.rarest
+    top = sum(in_top(TOP_SHARE, scores, rows, positive) for scores, rows in ranked)
+    return Validation(
+        method=plan.description,
+        confusion=confusion,
+        mean_leaves=sum(len(trial.parts) for trial in trials) / len(trials),
+        group_by=plan.group_by,
+        accuracy_interval=_wilson(confusion.accuracy, float(independent.sum())),
+        auc=area,
+        top_tenth_lift=round(top / (TOP_SHARE * int(cells[positive].sum())), 9),
+        verdict=_verdict(independent, area),
+        accuracy_by_row=accuracy(by_row) if by_row else None,
+    )
+
+
+def _scores(trial: Trial) -> Floats:
+    """Shape (parts, classes). The smoothed rates in training; for a model without counts, its predictions."""
+    counts = np.array([tally.train for _, tally in trial.parts], float)
+    overall = counts.sum(axis=0)
+    predicted = np.eye(len(overall))[[label for label, _ in trial.parts]]
+    prior = overall / overall.sum() if overall.any() else predicted
+    rates: Floats = (counts + prior) / (counts.sum(axis=1, keepdims=True) + 1)
+    return rates
+
+
+def _mean_auc(ranked: Sequence[tuple[Floats, Floats]]) -> float:
+    areas = [(area, rows.sum()) for scores, rows in ranked if (area := auc(scores, rows)) is not None]
+    return float(sum(area * rows for area, rows in areas) / sum(rows for _, rows in areas)) if areas else 0.5
+
+
+def _verdict(cells: Floats, area: Estimate) -> Verdict:
+    if _beats_majority(cells):
+        return Verdict.PREDICTS
+    return Verdict.RANKS if area.low > 0.5 else Verdict.GUESSES
+
+
+def _wilson(share: float, rows: float) -> Bounds:
+    centre = share + Z**2 / (2 * rows)
+    spread = Z * math.sqrt(share * (1 - share) / rows + Z**2 / (4 * rows**2))
+    scale = 1 + Z**2 / rows
+    return Bounds(max((centre - spread) / scale, 0.0), min((centre + spread) / scale, 1.0))
+
+
+def _auc_estimate(area: float, cells: Floats) -> Estimate:
+    """With Hanley and McNeil's standard error, for the commonest class against the rest."""
+    sizes = cells.sum(axis=1)
+    common, rest = max(float(sizes.max()), 1.0), max(float(sizes.sum() - sizes.max()), 1.0)
+    pairs = (rest - 1) * (area / (2 - area) - area**2) + (common - 1) * (2 * area**2 / (1 + area) - area**2)
+    margin = Z * math.sqrt(max(area * (1 - area) + pairs, 0) / (common * rest))
+    return Estimate(round(area, 9), round(max(area - margin, 0.0), 9), round(min(area + margin, 1.0), 9))
+
+
+def _beats_majority(cells: Floats) -> bool:
+    """McNemar's test, on the rows that only the model or only the commonest class gets right."""
+    sizes = cells.sum(axis=1)
+    common = int(sizes.argmax())
+    won, lost = np.trace(cells) - cells[common, common], sizes[common] - cells[common, common]
+    return bool(won - lost > max(Z * math.sqrt(won + lost), ERRORS_SAVED * (sizes.sum() - sizes[common])))

@@ -1,0 +1,183 @@
+"""The boundary between rows and learners: sums, targets, criteria, and the engine that holds the rows."""
+
+import random
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from sqlmine.api.options import RulesOptions, SelectOptions, TreeOptions
+from sqlmine.api.pipeline import mine
+from sqlmine.api.predicting import predictor_method
+from sqlmine.api.selecting import selection_method
+from sqlmine.dataset.building import build_dataset
+from sqlmine.dataset.encodings import Encoding
+from sqlmine.dataset.folds import FoldSplit
+from sqlmine.dataset.sums import Rows, Target
+from sqlmine.engines.duckdb import EmbeddedDuckDB
+from sqlmine.learn.criteria import Criterion
+from sqlmine.learn.tree.algorithms import Algorithm
+from sqlmine.learn.tree.grower import TreeLearner, TreeLimits, grow_trees
+from sqlmine.learn.tree.splitters import SplitSettings, subsets
+from sqlmine.observer import Observer
+from sqlmine.options import ConnectOptions
+from sqlmine.source.tables import open_source
+from sqlmine.validation.trials import Job
+from tests.naive_tree import cart_leaves
+from tests.support import training
+from tests.test_mixed_columns import salaries
+from tests.test_trees import noisy_table
+from tests.test_validation import order_lines
+
+
+class Amount(Encoding):
+    """A small whole number, as itself."""
+
+    largest = 2**20
+
+    def sql(self, dialect):
+        return self.field.sql
+
+
+class SquaredError(Criterion):
+    """For the sums of 1, y and y²."""
+
+    def impurity(self, sums):
+        return sums[..., 2] - sums[..., 1] ** 2 / np.maximum(sums[..., 0], 1)
+
+    def prediction(self, sums):
+        return sums[1] / sums[0]
+
+    def loss(self, sums):
+        return float(self.impurity(sums))
+
+    def orderings(self, sums, totals, run):
+        yield sums[:, 1] / sums[:, 0]
+
+    def cut_scores(self, sides, flanks, scale):
+        below, above = sides[:, 1] / sides[:, 0]
+        # (y - above)² - (y - below)², in thousandths
+        return np.round(1000 * np.array([above**2 - below**2, 2 * (below - above), 0])).astype(np.int64)
+
+
+class NoPruning:
+    def may_split(self, node):
+        return node.loss > 1e-6
+
+    def accepts(self, node, gain):
+        return True
+
+    def prune(self, root, most_leaves):
+        pass
+
+
+CART = Algorithm(subsets, subsets, NoPruning(), settings=SplitSettings(min_side_cap=0, search_penalty=0))
+
+
+def with_amount(db, **options):
+    """A dataset of the table `t`, and a target for its column `amount`."""
+    given = training(db, "amount > 0", **options).dataset
+    encodings = replace(given.encodings, extra_codes=[Amount(given.snapshot.fields["amount"])])
+    dataset = build_dataset(given.snapshot, encodings, given.folds, None, db.engine)
+    amount = dataset.extra_code(0)
+    return dataset, Target(terms=((), (amount,), (amount, amount)))
+
+
+def regression_tree(db, **limits):
+    dataset, target = with_amount(db, folds=0)
+    learner = TreeLearner(CART, target, SquaredError(), TreeLimits(many_values=2, **limits))
+    [root] = grow_trees(dataset, [Job(FoldSplit.ALL, tuple(range(len(dataset.features))))], learner)
+    return root
+
+
+def priced_table(seed):
+    draw, table = random.Random(seed), noisy_table(seed)
+    del table["y"]
+    table["amount"] = [
+        round(20 * size + 300 * (colour < "grey") * grade + draw.gauss(-1200, 150))
+        for size, grade, colour, _ in zip(*table.values(), strict=True)
+    ]
+    return table
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_squared_error_criterion_grows_the_tree_of_a_naive_cart(site, seed):
+    table = priced_table(seed)
+    with site.holding(table) as db, db.engine.workspace():
+        root = regression_tree(db, min_leaf=8, max_depth=4)
+    expected = cart_leaves(table, min_leaf=8, depth=4)
+    assert len(expected) > 10
+    assert sorted((leaf.rows, round(leaf.prediction, 6)) for leaf in root.leaves()) == sorted(expected)
+
+
+def test_a_criterion_moves_a_cut_between_bins_to_the_exact_value(duck):
+    table = {"x": [at / 7 for at in range(6000)], "amount": [-3 if at < 2345 else 40 for at in range(6000)]}
+    with duck.holding(table) as db, db.engine.workspace():
+        root = regression_tree(db)
+    assert [(leaf.rows, leaf.prediction) for leaf in root.leaves()] == [(2345, -3), (3655, 40)]
+
+
+def test_sums_agree_with_counting_in_python(site):
+    table = priced_table(2) | {"part": [at % 3 for at in range(300)], "w": [at % 4 for at in range(300)]}
+    rows = [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
+    rows = [row for row in rows if row["part"] != 1]
+    with site.holding(table) as db, db.engine.workspace():
+        dataset, amounts = with_amount(db, fold_column="part", weight="w")
+        colour, side = (dataset.names.index(name) for name in ("colour", "side"))
+        keys, some = [dataset.code(colour), dataset.code(side)], Rows.in_folds([0, 2])
+        classes, each = dataset.sums(keys, some), dataset.sums(keys[:1], some, amounts, each=keys[::-1])
+        found = [
+            dict(zip(map(tuple, one.keys.tolist()), one.values.tolist(), strict=True))
+            for one in (classes, each)
+        ]
+        assert dataset.sums(keys, some, limit=3).exceeds_limit
+
+    weights, moments = Counter(), Counter()
+    for row in rows:
+        first, second = (sorted(set(table[name])).index(row[name]) + 1 for name in ("colour", "side"))
+        weights[first, second] += row["w"] * np.array([row["amount"] <= 0, row["amount"] > 0])
+        for place, code in enumerate((second, first)):
+            moments[first, place, code] += row["amount"] ** np.arange(3)
+    assert found == [{cell: sums.tolist() for cell, sums in one.items()} for one in (weights, moments)]
+    assert all(before < after for one in found for before, after in pairwise(one))
+
+
+class Statements(Observer):
+    def __init__(self):
+        self.seen = []
+
+    def statement(self, sql):
+        self.seen.append(sql)
+
+
+@pytest.mark.parametrize(
+    ("table", "method"),
+    [
+        (noisy_table(0) | salaries(300), predictor_method(TreeOptions(), None)),
+        (noisy_table(1, 6000), predictor_method(TreeOptions(folds=2, max_depth=4), None)),
+        (order_lines(), predictor_method(TreeOptions(algorithm="c45", folds=2, max_depth=3), None)),
+        (order_lines(), predictor_method(RulesOptions(weight="quantity", folds=2), None)),
+        (noisy_table(2), selection_method(SelectOptions(method="fuzzy-distance", folds=2))),
+    ],
+    ids=["words", "three classes", "grouped", "rules", "selection"],
+)
+def test_an_sqlite_table_searched_in_an_embedded_duckdb_gives_the_same_result(sqlite, table, method):
+    observer = Statements()
+    embedded = EmbeddedDuckDB("the working set", Observer(), ConnectOptions())
+    sqlite.load("t", table)
+    with (
+        sqlite.connect(observer=observer) as db,
+        closing(embedded),
+        db.engine.workspace(),
+        embedded.workspace(),
+    ):
+        in_place = mine(open_source(db.engine, "t"), "y", method)
+        assert any(" AS keyed" in sql for sql in observer.seen)
+        observer.seen.clear()
+        elsewhere = mine(open_source(db.engine, "t"), "y", method, embedded)
+        assert not any(" AS keyed" in sql for sql in observer.seen)
+    assert in_place.validation is not None
+    assert replace(elsewhere, created_at="") == replace(in_place, created_at="")

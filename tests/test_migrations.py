@@ -1,0 +1,118 @@
+"""The store's migrations, tried on two formats that exist only here."""
+
+import pytest
+
+from sqlmine import SqlmineError
+from sqlmine.observer import Observer
+from sqlmine.store.formats import CURRENT, Format, Migration
+from sqlmine.store.store import Store
+from sqlmine.values import ValueType
+from tests.test_sources import TABLE
+
+
+def note_the_rules(records):
+    """To format 2: a new column, a new table, and a change that a reader of the result can see."""
+    rules = [rule | {"doubled": 2 * rule["support"]} for rule in records["sqlmine_rules"]]
+    notes = [{"ordinal": 1, "note": f"{len(rules)} rules"}]
+    return {**records, "sqlmine_rules": rules, "sqlmine_notes": notes, "sqlmine_extras": [{"extra": "x"}]}
+
+
+def shout(records):
+    """To format 3, from what format 2 wrote."""
+    return {
+        **records,
+        "sqlmine_notes": [note | {"note": note["note"].upper()} for note in records["sqlmine_notes"]],
+    }
+
+
+TABLES = {"sqlmine_extras": {"extra": ValueType.TEXT}, **CURRENT.tables}
+TABLES["sqlmine_rules"] = {"doubled": ValueType.INTEGER, **TABLES["sqlmine_rules"]}
+STEPS = [Migration({"sqlmine_rules": ["doubled"]}, note_the_rules), Migration({}, shout)]
+LATER = Format(TABLES, [*CURRENT.migrations, *STEPS])
+OLD = CURRENT.version
+
+
+class Statements(Observer):
+    """Keeps the statements, and interrupts at the n-th that starts in a given way."""
+
+    def __init__(self, start=None, count=1):
+        self.seen, self.start, self.count = [], start, count
+
+    def statement(self, sql):
+        self.seen.append(sql)
+        if self.start and sum(one.startswith(self.start) for one in self.seen) == self.count:
+            self.start = None
+            raise KeyboardInterrupt
+
+
+@pytest.fixture
+def old(site):
+    """Two trees in today's format."""
+    with site.holding(TABLE) as db:
+        return {name: db.tree("t", target="y", name=name, folds=0) for name in ("a", "b")}
+
+
+def later_release(site, **options):
+    db = site.connect(**options)
+    db.store = Store(db.store.engine, LATER)
+    return db
+
+
+def versions(site):
+    return dict(site.run("SELECT model, format_version FROM sqlmine_models"))
+
+
+def test_an_old_store_is_shown_and_scored_without_a_write(site, old):
+    observer = Statements()
+    with later_release(site, read_only=True, observer=observer) as db:
+        assert db.model("a").model.notes == ("2 RULES",)
+        assert db.model("a").model.tree == old["a"].model.tree
+        assert "2 RULES" in db.show("a")
+        assert db.evaluate("a", "t").accuracy == 1
+        assert list(db.predict("b", "t")["prediction"]) == list(db.predict("b", "t")["y"])
+        assert list(db.models()["format_version"]) == [OLD + 2] * 2
+    assert not [sql for sql in observer.seen if sql.startswith(("ALTER", "INSERT", "DELETE", "CREATE TABLE"))]
+    assert versions(site) == {"a": OLD, "b": OLD}
+
+
+def test_saving_first_takes_every_step(site, old):
+    with later_release(site) as db:
+        db.store.save(old["a"].model, "c", overwrite=False)
+        assert db.model("c").model.tree == db.model("b").model.tree == old["b"].model.tree
+    assert versions(site) == dict.fromkeys("abc", OLD + 2)
+    assert site.run("SELECT support, doubled FROM sqlmine_rules WHERE model = 'a'") == [(20, 40)] * 2
+    assert sorted(site.run("SELECT * FROM sqlmine_extras")) == [("a", "x"), ("b", "x")]
+    assert site.run("SELECT note FROM sqlmine_notes WHERE model <> 'c'") == [("2 RULES",)] * 2
+    with site.connect() as db, pytest.raises(SqlmineError, match="Upgrade sqlmine"):
+        db.model("a")
+
+
+def test_an_interrupted_step_is_whole_or_absent_and_is_taken_again(site, old):
+    # The second step has converted one tree, and is half way through the other.
+    with (
+        later_release(site, observer=Statements("INSERT INTO sqlmine_notes", 4)) as db,
+        pytest.raises(KeyboardInterrupt),
+    ):
+        db.store.save(old["a"].model, "c", overwrite=False)
+    # Spark has no transactions, so there a step is whole or absent for each result by itself.
+    expected = [OLD + 1, OLD + 2] if site.name == "spark" else [OLD + 1] * 2
+    assert sorted(versions(site).values()) == expected
+    notes = dict(site.run("SELECT model, note FROM sqlmine_notes"))
+    assert notes == {name: "2 rules" if at == OLD + 1 else "2 RULES" for name, at in versions(site).items()}
+    with later_release(site) as db:
+        assert [db.model(name).model.notes for name in "ab"] == [("2 RULES",)] * 2
+        db.store.save(old["a"].model, "c", overwrite=False)
+    assert versions(site) == dict.fromkeys("abc", OLD + 2)
+
+
+def test_the_earlier_release_still_works_after_an_interrupted_first_step(site, old):
+    with (
+        later_release(site, observer=Statements("INSERT INTO sqlmine_rules")) as db,
+        pytest.raises(KeyboardInterrupt),
+    ):
+        db.store.save(old["a"].model, "c", overwrite=False)
+    assert versions(site) == {"a": OLD, "b": OLD}
+    with site.connect() as db:
+        assert db.model("a").model == old["a"].model
+        db.store.save(old["a"].model, "c", overwrite=False)
+        assert db.model("c").model.rules == old["a"].model.rules

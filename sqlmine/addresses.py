@@ -19,6 +19,8 @@ WELL_KNOWN = (
     "|ssl_?(mode|ca|rootcert|cert|key|verify_identity)"
 )
 HIDDEN = "***"
+ORDINARY_WORDS = re.compile(r".{,6}|[a-zA-Z ]+")
+"""Such a secret is hidden only where a message quotes it: elsewhere, the words may be the message's own."""
 
 
 def scheme_of(database: object) -> str | None:
@@ -54,6 +56,9 @@ def without_secrets(message: str, address: str) -> str:
     # What is quoted follows an opening quote or =, or another mark without a space.
     quoted = rf"""(?:(?<=\W['"]|.=)|(?<=[^\w\s])(?!\s))(?i:{piece})+(?!\w)"""
     public = shown_address(address)
+    for start, end in _secrets(address):
+        if not ORDINARY_WORDS.fullmatch(address[start:end]):
+            message = message.replace(address[start:end], HIDDEN).replace(unquote(address[start:end]), HIDDEN)
     return re.sub(quoted, lambda run: run[0] if run[0].strip("'\" ") in public else HIDDEN, message)
 
 

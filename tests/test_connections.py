@@ -171,6 +171,12 @@ def test_a_password_need_not_be_ascii(mysql, option_file, monkeypatch, password)
         ("127.0.0.1", "", "ssl-ca=ca.pem", None),
         ("127.0.0.1", "", "ssl_ca=unrelated.pem", "certificate verify failed"),
         ("127.0.0.1", "", "ssl-capath=.", None),
+        ("127.0.0.1", "", "ssl-mode=REQUIRED", None),
+        ("127.0.0.1", "", "ssl-mode=VERIFY_CA", "certificate verify failed"),
+        ("127.0.0.1", "", "ssl-mode=VERIFY_IDENTITY", "certificate verify failed"),
+        ("127.0.0.1", "", "ssl-verify-server-cert", "certificate verify failed"),
+        ("localhost", "", "ssl-mode=VERIFY_CA\nssl-ca=ca.pem # ours", None),
+        ("localhost", "ssl_ca=ca.pem", "ssl-mode=VERIFY_CA", "Hostname mismatch"),
         ("localhost", "", "ssl-ca=ca.pem", "Hostname mismatch"),
         ("localhost", "ssl_verify_identity=no", "ssl-ca=ca.pem", None),
         ("127.0.0.1", "ssl_ca=ca.pem", "ssl-ca=unrelated.pem\nskip-ssl", None),
@@ -212,7 +218,20 @@ def test_a_server_without_tls_is_refused(mysql, keys, monkeypatch, query):
     assert not is_encrypted(f"{mysql.address}&ssl_verify_identity=false")
 
 
+def test_the_option_file_can_require_tls(mysql, option_file):
+    option_file.write_text("[client]\nssl-mode=REQUIRED")
+    assert "SSL is required" in refusal(mysql.address)
+
+
 # Passwords
+
+
+def test_a_whole_password_is_hidden_wherever_a_message_has_it():
+    assert (
+        without_secrets("bad password hunter@2 for u", "postgresql://u:hunter%402@h/db")
+        == "bad password *** for u"
+    )
+
 
 READERS = {
     "postgresql": [

@@ -120,6 +120,14 @@ def test_a_criterion_moves_a_cut_between_bins_to_the_exact_value(duck):
     assert [(leaf.rows, leaf.prediction) for leaf in root.leaves()] == [(2345, -3), (3655, 40)]
 
 
+def test_words_are_placed_for_a_regression_tree_too(duck):
+    table = salaries()
+    table["amount"] = [30 if label == "rich" else -10 for label in table.pop("y")]
+    with duck.holding(table) as db, db.engine.workspace():
+        root = regression_tree(db)
+    assert [leaf.prediction for leaf in root.leaves()] == [-10, 30]
+
+
 def test_sums_agree_with_counting_in_python(site):
     table = priced_table(2) | {"part": [at % 3 for at in range(300)], "w": [at % 4 for at in range(300)]}
     rows = [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]

@@ -22,7 +22,7 @@ from sqlmine.engines.mysql_address import url_arguments
 from sqlmine.hedges import HedgeAlgebra, Vocabulary, load_vocabulary
 from sqlmine.hedges.intervals import read_range
 from sqlmine.hedges.language import read_language
-from sqlmine.learn.criteria import read_class_weights
+from sqlmine.learn.class_weights import read_class_weights
 from sqlmine.options import ConnectOptions
 from sqlmine.source.derived.cutoff import checked_moment
 

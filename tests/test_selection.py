@@ -121,6 +121,13 @@ def test_using_inherits_how_columns_were_read_and_checks_what_it_is_given(duck):
                 db.tree("t", **options)
 
 
+def test_rows_that_weigh_nothing_do_not_count_for_g3(site):
+    table = {"x": list("aabbc") * 8, "y": list("ppqqp") * 8, "w": [1, 1, 1, 1, 0] * 8}
+    with site.holding(table) as db:
+        result = db.select("t", target="y", method="g3", weight="w", wrapper="none")
+    assert (result.selected, scores(result)) == (["x"], {"x": 0})
+
+
 def test_select_prints_the_documented_json(duck, cli):
     duck.load("t", noisy_table(4))
     found = json.loads(cli("select", duck.address, "--target", "y", "--method", "g3", "--json").stdout)

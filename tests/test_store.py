@@ -67,6 +67,23 @@ def test_a_newer_format_is_refused(site):
                 action("m")
 
 
+def test_an_unknown_kind_of_result_is_refused(duck):
+    with duck.holding(TABLE) as db:
+        db.tree("t", target="y", name="m", folds=0)
+        db.engine.execute("UPDATE sqlmine_models SET kind = 'forest'")
+        with pytest.raises(SqlmineError, match="Upgrade sqlmine"):
+            db.model("m")
+
+
+def test_a_column_that_a_user_added_is_left_alone(duck):
+    with duck.holding(TABLE) as db:
+        db.tree("t", target="y", name="first", folds=0)
+    duck.run("ALTER TABLE sqlmine_models ADD COLUMN owner TEXT", "UPDATE sqlmine_models SET owner = 'me'")
+    with duck.connect() as db:
+        db.tree("t", target="y", name="second", folds=0)
+    assert dict(duck.run("SELECT model, owner FROM sqlmine_models")) == {"first": "me", "second": None}
+
+
 def test_a_users_table_with_our_name_is_left_alone(site):
     site.load("sqlmine_rules", {"model": ["t_y_1"]})
     with site.holding(TABLE) as db, pytest.raises(SqlmineError, match="did not make"):

@@ -55,7 +55,8 @@ def dependency_method(options: FdsOptions) -> Method:
 
     def fit(training: Training) -> Fit:
         roles, lefts, found = training.roles, range(len(training.roles.kept)), Found()
-        if rights := [len(lefts)] if roles.profile.target else lefts:
+        rights = [len(lefts)] if roles.profile.target else lefts
+        if rights:
             search = DependencySearch(training.dataset, lefts, rights, options.max_error)
             found = search.run(options.max_lhs, options.budget)
         for name, g3 in found.constants.items():

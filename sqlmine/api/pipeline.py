@@ -9,7 +9,8 @@ from sqlmine.api.options import LearnOptions, ProfileOptions
 from sqlmine.dataset.building import build_dataset
 from sqlmine.dataset.dataset import Dataset, Encodings
 from sqlmine.engines import Engine
-from sqlmine.learn.criteria import ClassWeights, GainRatio, read_class_weights
+from sqlmine.learn.class_weights import ClassWeights, read_class_weights
+from sqlmine.learn.criteria import GainRatio
 from sqlmine.learn.levels import class_counts
 from sqlmine.learn.tree.algorithms import ALGORITHMS
 from sqlmine.learn.tree.design_effect import DesignEffect
@@ -64,7 +65,7 @@ class Fit:
     """What a method found."""
 
     result: Callable[..., Model]
-    """Its result type, with the fields of its own filled in."""
+    """The result's constructor, with the method's fields bound. `mine` adds the common ones."""
     roles: ColumnRoles
     """The roles, with whatever the method dropped or measured."""
     notes: Sequence[str] = ()
@@ -84,11 +85,11 @@ class Method:
     encode: Callable[[ColumnRoles], Encodings]
     fit: Callable[[Training], Fit]
     folds: FoldSettings | None = None
-    """None for a method that neither tests nor weighs evidence."""
+    """None if the method needs neither folds nor the test for clustering."""
     always_stores: bool = False
     audits: bool = False
     needs_classes: bool = True
-    """If not, any target will do, and nothing is derived for it unasked."""
+    """False for `fds`: the target may be any column, and no columns are derived automatically."""
     counts_all_values: bool = False
     drops_keys: bool = False
 
@@ -96,11 +97,12 @@ class Method:
 def mine(table: Source, target: str | None, method: Method, engine: Engine | None = None) -> Model:
     """Call inside the workspace of the table's engine, and of `engine` if the search is to run there."""
     source_settings, profile_settings, role_settings = _settings(method)
+    engine = engine or table.engine
     source = extend_source(table, target, source_settings)
     profile = profile_source(source, profile_settings)
     roles = assign_roles(profile, role_settings)
     plan = plan_folds(roles, method.folds) if method.folds else FoldPlan()
-    encodings, engine = method.encode(roles), engine or table.engine
+    encodings = method.encode(roles)
     dataset = build_dataset(profile.snapshot, encodings, plan.folds, plan.cluster_field, engine)
     audited = audit(roles, class_counts(dataset)) if method.audits else roles
     fit = method.fit(Training(audited, plan, dataset))

@@ -69,16 +69,11 @@ def _fit_tree(training: Training, roles: ColumnRoles, jobs: list[Job], options: 
     for name, importance in importances(root, dataset).items():
         roles = roles.updating(name, importance=importance)
     scales = scales_of(root.tree.placements)
-    return Fit(
-        partial(
-            Tree, algorithm=options.algorithm, classes=dataset.classes, scales=scales, rules=rules, tree=tree
-        ),
-        roles,
-        training.ignored_words(options),
-        [trial_of(one) for one in tested],
-        plan,
-        _trials_by_row(training, jobs[0], learner, options) if plan.group_by and not options.group_by else (),
-    )
+    result = partial(Tree, algorithm=options.algorithm, classes=dataset.classes, scales=scales, rules=rules)
+    is_grouped_unasked = plan.group_by and not options.group_by
+    by_row = _trials_by_row(training, jobs[0], learner, options) if is_grouped_unasked else ()
+    trials, notes = [trial_of(one) for one in tested], training.ignored_words(options)
+    return Fit(partial(result, tree=tree), roles, notes, trials=trials, plan=plan, trials_by_row=by_row)
 
 
 def _trials_by_row(training: Training, job: Job, learner: TreeLearner, options: TreeOptions) -> list[Trial]:
@@ -87,15 +82,15 @@ def _trials_by_row(training: Training, job: Job, learner: TreeLearner, options: 
     plan = random_folds(grouped.rows, options.pick(FoldSettings), None)
     encodings = replace(grouped.encodings, extra_codes=())
     dataset = build_dataset(grouped.snapshot, encodings, plan.folds, None, grouped.engine)
-    return tree_trials(dataset, [replace(job, split=split) for split in plan.splits], learner)
+    return tree_trials(dataset, [replace(job, fold_split=split) for split in plan.splits], learner)
 
 
 def _fit_rules(training: Training, roles: ColumnRoles, jobs: list[Job], options: RulesOptions) -> Fit:
     dataset, plan, notes = training.dataset, training.plan, training.ignored_words(options)
     if options.method == "rough" and not options.using:
         rough = RoughFilter(options.minimal, options.budget, by_majority=True)
-        reducts = list(rank_each(rough, dataset, [job.split for job in jobs]))
-        jobs = [Job(job.split, tuple(reduct.scores)) for job, reduct in zip(jobs, reducts, strict=True)]
+        reducts = list(rank_each(rough, dataset, [job.fold_split for job in jobs]))
+        jobs = [Job(job.fold_split, tuple(reduct.scores)) for job, reduct in zip(jobs, reducts, strict=True)]
         roles = roles.keeping_only([dataset.names[at] for at in jobs[0].features], "not in the reduct")
         notes += reducts[0].notes
     if options.method == "rough":
@@ -108,14 +103,14 @@ def _fit_rules(training: Training, roles: ColumnRoles, jobs: list[Job], options:
     scales = scales_of(lists[0].placements)
     result = partial(RuleSet, algorithm=options.method, classes=dataset.classes, scales=scales, rules=rules)
     trials = [one.trial(dataset, split) for one, split in zip(lists[1:], plan.splits, strict=True)]
-    return Fit(result, roles, notes, trials, plan)
+    return Fit(result, roles, notes, trials=trials, plan=plan)
 
 
 def as_selection_for(model: Model, target: str) -> Selection:
     """The model that --using names, if it is a selection for this target."""
     if not isinstance(model, Selection):
         raise SqlmineError(f"--using takes a selection, and '{model.name}' is not one. See `sqlmine models`.")
-    if len({"".join(one.casefold().split()) for one in (target, str(model.target))}) > 1:
+    if "".join(target.casefold().split()) != "".join(str(model.target).casefold().split()):
         raise SqlmineError(
             f"The selection '{model.name}' was made for the target {model.target}, not {target}."
         )

@@ -18,7 +18,7 @@ from sqlmine.results.selection import Selection
 from sqlmine.selection.fuzzy.filter import FuzzyFilter
 from sqlmine.selection.g3 import G3Filter
 from sqlmine.selection.rough import RoughFilter
-from sqlmine.selection.wrapper import WRAPPED_ROWS, WRAPPER_CV_ROWS, Filter, Ranking, Selector
+from sqlmine.selection.wrapper import WRAPPER_CV_ROWS, WRAPPER_ROWS, Filter, Ranking, Selector
 from sqlmine.validation.plans import FoldSettings, outer_plan
 
 SELECTED = {True: "selected", False: "not selected"}
@@ -59,7 +59,7 @@ def wrap(training: Training, options: SelectOptions, ranking: Ranking) -> Fit:
     approximations = tuple(ranking.approximations) if selected.size == ranking.size else ()
     result = partial(Selection, algorithm=str(options.method), steps=steps, approximations=approximations)
     roles = training.roles.keeping_only([step.column for step in steps if step.selected], SELECTED[False])
-    return Fit(result, roles, notes, trials, outer, settings=ranking.settings)
+    return Fit(result, roles, notes, trials=trials, plan=outer, settings=ranking.settings)
 
 
 def stored_options(selection: Selection) -> SelectOptions:
@@ -74,22 +74,22 @@ def filter_for(options: SelectOptions) -> Filter:
 
 
 def selector_for(training: Training, options: SelectOptions) -> Selector:
-    method, class_weights = filter_for(options), training.class_weights(options)
+    ranker, class_weights = filter_for(options), training.class_weights(options)
     if options.classifier == "tree":
-        return Selector(method, partial(tree_trials, learner=training.tree_learner(options)))
+        return Selector(ranker, partial(tree_trials, learner=training.tree_learner(options)))
     bayes = partial(bayes_trials, class_weights=class_weights)
-    return Selector(method, bayes if options.has_wrapper else None)
+    return Selector(ranker, bayes if options.has_wrapper else None)
 
 
 def wrapper_rows(training: Training, options: SelectOptions) -> Dataset:
     """The rows on which the wrapper tests its many candidates."""
     is_sampled = training.plan.splits and options.has_wrapper and not options.exact
-    return training.dataset.sample(WRAPPED_ROWS, options.seed) if is_sampled else training.dataset
+    return training.dataset.sample(WRAPPER_ROWS, options.seed) if is_sampled else training.dataset
 
 
-def encode(options: LearnOptions, method: Filter | None, roles: ColumnRoles) -> Encodings:
+def encode(options: LearnOptions, ranker: Filter | None, roles: ColumnRoles) -> Encodings:
     """The encodings that the tree algorithm needs, and those that a filter needs besides."""
     places_words = ALGORITHMS[options.algorithm].words is not None
     encodings = choose_encodings(roles, places_words=places_words, weight=options.weight)
-    extra_codes = method.extra_codes(roles.profile, encodings.features) if method else ()
+    extra_codes = ranker.extra_codes(roles.profile, encodings.features) if ranker else ()
     return replace(encodings, extra_codes=extra_codes)

@@ -17,10 +17,11 @@ from sqlmine.results.selection import Changes, Selection, Step, Tracking
 from sqlmine.selection.fuzzy.filter import FuzzyFilter
 from sqlmine.selection.fuzzy.similarity import axis_of, scale_of
 from sqlmine.selection.fuzzy.tracking import Comparison, first_ranking, revised_ranking, used_columns
-from sqlmine.selection.wrapper import Ranking, Selected
+from sqlmine.selection.wrapper import BestPrefix, Ranking
 from sqlmine.source.snapshot import Snapshot, take_snapshot
 from sqlmine.source.tables import Source
-from sqlmine.store.outputs import copy_rows, drop_copy, keep_copy, new_copy_name
+from sqlmine.store.copies import drop_copy, keep_copy, new_copy_name
+from sqlmine.store.outputs import copy_rows
 
 OUTGROWN = 2
 """Once the sample has grown to this many times the budget, it is drawn anew."""
@@ -29,17 +30,17 @@ OUTGROWN = 2
 def tracked_method(options: SelectOptions, store: Engine) -> Method:
     """A selection by fuzzy distance that leaves a copy of the used columns in the engine `store`."""
 
-    method = options.pick(FuzzyFilter)
+    ranker = options.pick(FuzzyFilter)
 
     def fit(training: Training) -> Fit:
         profile, features = training.roles.profile, training.dataset.features
         axes = tuple(axis_of(profile.columns[one.field.name], one) for one in features)
         scales = {one.field.name: scale for one in features if (scale := scale_of(one))}
-        rate = method.sample_rate(profile.snapshot.rows)
+        rate = ranker.sample_rate(profile.snapshot.rows)
         tracking = Tracking(new_copy_name(), _key_of(training.roles), rate, axes, (), {})
         with _used_rows(profile.snapshot, store, tracking, scales) as rows:
             comparison = Comparison(store, rows, None, tracking, options.seed)
-            tracking, ranking = first_ranking(comparison, tracking, method)
+            tracking, ranking = first_ranking(comparison, tracking, ranker)
             found = wrap(training, options, ranking)
             keep_copy(store, tracking.copy, comparison.new_copy)
         result = partial(found.result, scales=scales, tracking=tracking)
@@ -54,14 +55,14 @@ def refresh(model: Model, engine: Engine, store: Engine) -> tuple[Selection, Cha
         raise SqlmineError(f"'{model.name}' is not tracked. Add --track to `select --method fuzzy-distance`.")
     options, source = stored_options(model), _source_now(model, old, engine)
     snapshot = take_snapshot(source, source.expression(str(model.target)))
-    method, seed = options.pick(FuzzyFilter), options.seed + snapshot.rows
+    ranker, seed = options.pick(FuzzyFilter), options.seed + snapshot.rows
     with _used_rows(snapshot, store, old, model.scales) as rows:
         comparison = Comparison(store, rows, old.copy, old, seed)
         changes = comparison.changes()
-        if old.sample_rate > OUTGROWN * method.sample_rate(snapshot.rows):
-            old = replace(old, sample_rate=method.sample_rate(snapshot.rows), sums={})
+        if old.sample_rate > OUTGROWN * ranker.sample_rate(snapshot.rows):
+            old = replace(old, sample_rate=ranker.sample_rate(snapshot.rows), sums={})
             comparison = Comparison(store, rows, None, old, seed)
-        tracking, ranking = revised_ranking(comparison, old, method, model, changes)
+        tracking, ranking = revised_ranking(comparison, old, ranker, model, changes)
         tracking = replace(tracking, copy=new_copy_name())
         is_changed = changes != Changes(0, 0, 0)
         if tracking.reduct == old.reduct:
@@ -109,7 +110,7 @@ def _reselected(
 ) -> tuple[Step, ...]:
     """The wrapper picks an extension of its earlier choice or, if that lost a column, any prefix."""
     if not options.has_wrapper:
-        return Selected(ranking, ranking.size).steps(names)
+        return BestPrefix(ranking, ranking.size).steps(names)
     scores = {names[at]: score for at, score in ranking.scores.items()}
 
     def fit(training: Training) -> Fit:

@@ -58,8 +58,8 @@ def build_dataset(
         inputs["grp"] = group.sql if engine is source else rank
         items["grp"], largest["grp"] = "grp", snapshot.rows
     kept = {"node": dialect.narrow("0", MOST_NODES)} | {name: name for name in items}
-    if folds and (unit := folds.unit_sql(dialect)):
-        inputs["unit"], items["unit"] = unit, "unit"
+    if folds and (fold_key := folds.key_sql(dialect)):
+        inputs["fold_key"], items["fold_key"] = fold_key, "fold_key"
     query = select(items, f"({select(inputs, snapshot.whole)}) AS raw")
     if folds:
         query = folds.assign(dialect, query, list(codes), snapshot.rows)
@@ -83,7 +83,7 @@ def _code_columns(
             name, steps = f"{prefix}{place}", encoding.steps
             inputs[fine := f"fine_{name}"] = encoding.sql(dialect)
             columns[name] = (dialect.divide(fine, steps) if steps > 1 else fine, encoding.largest)
-            if steps > 1:
+            if steps > 1 and prefix == "f":
                 columns[f"r{place}"] = (f"{fine} % {steps}", steps - 1)
     if encodings.weights:
         inputs["weight"], columns["weight"] = encodings.weights.sql(dialect), ("weight", HEAVIEST)

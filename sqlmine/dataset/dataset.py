@@ -38,7 +38,7 @@ class Dataset:
     engine: Engine
     """The engine that holds the coded rows. It need not be the source's."""
     table: str
-    """The work table: the columns of `encodings`, `fold` and `grp` if needed, and `node` for a `Frontier`."""
+    """It has the columns of `encodings`, `fold` and `grp`, and `node`, a `Frontier`'s scratch space."""
     rows: int
     encodings: Encodings
     folds: FoldAssignment | None
@@ -54,7 +54,7 @@ class Dataset:
         each: Sequence[Key] = (),
         limit: int | None = None,
     ) -> Sums:
-        """The sums of a target over some rows, grouped by the keys `by`. The default target is the classes.
+        """The sums of a target over some rows, grouped by the keys `by`. By default, of the classes.
 
         With `each`, the rows are grouped by `by` and by each of those keys in turn, in as few scans as the
         engine allows. With `limit`, about that many cells are fetched at most.

@@ -31,8 +31,8 @@ class FoldAssignment:
     period_ends: tuple[float, ...] = ()
     """If given, the folds are periods of `column` that end at these positions. NULL is in the first."""
 
-    def unit_sql(self, dialect: Dialect) -> str | None:
-        """The value by which rows share a fold, if any. `assign` needs it as the column `unit`."""
+    def key_sql(self, dialect: Dialect) -> str | None:
+        """The value by which rows share a fold, if any. `assign` needs it as the column `fold_key`."""
         if self.column and self.period_ends:
             return dialect.position(self.column.sql, self.column.type)
         field = self.column or self.group
@@ -42,17 +42,17 @@ class FoldAssignment:
         """A query that adds `fold` to the rows of `coded`. `codes` are its columns that tell rows apart."""
         if self.period_ends:
             ends = reversed(list(enumerate(self.period_ends, 1)))
-            arms = " ".join(f"WHEN unit > {dialect.double(end)} THEN {period}" for period, end in ends)
+            arms = " ".join(f"WHEN fold_key > {dialect.double(end)} THEN {period}" for period, end in ends)
             return f"SELECT *, CASE {arms} ELSE 0 END AS fold FROM ({coded}) AS coded"
         if self.column:
-            return f"SELECT *, DENSE_RANK() OVER (ORDER BY unit) - 1 AS fold FROM ({coded}) AS coded"
+            return f"SELECT *, DENSE_RANK() OVER (ORDER BY fold_key) - 1 AS fold FROM ({coded}) AS coded"
         generator = random.Random(self.seed)
         if self.group:
             # A row without a group is a group by itself, as far as its codes tell it from others.
-            alone = f"CASE WHEN unit IS NULL THEN {row_hash(dialect, codes, generator)} ELSE 0 END"
-            rank = f"DENSE_RANK() OVER (ORDER BY CASE WHEN unit IS NULL THEN 1 ELSE 0 END, unit, {alone})"
-            shuffled = f"DENSE_RANK() OVER (ORDER BY {row_hash(dialect, ['unit_no'], generator)}, unit_no)"
-            ranked = f"SELECT *, {rank} AS unit_no FROM ({coded}) AS coded"
+            alone = f"CASE WHEN fold_key IS NULL THEN {row_hash(dialect, codes, generator)} ELSE 0 END"
+            order = f"CASE WHEN fold_key IS NULL THEN 1 ELSE 0 END, fold_key, {alone}"
+            shuffled = f"DENSE_RANK() OVER (ORDER BY {row_hash(dialect, ['rank_no'], generator)}, rank_no)"
+            ranked = f"SELECT *, DENSE_RANK() OVER (ORDER BY {order}) AS rank_no FROM ({coded}) AS coded"
             return f"SELECT *, {shuffled} % {self.count} AS fold FROM ({ranked}) AS ranked"
         # Dealing each class out in turn stratifies the folds. Rows that tie are interchangeable.
         first, second = (row_hash(dialect, codes, generator) for _ in range(2))

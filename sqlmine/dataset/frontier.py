@@ -27,7 +27,7 @@ class CutRange:
     low: int
     high: int
     scores: Integers
-    """Shape (k,). Times a row's sums, how much better the row fits below the cut than above it."""
+    """Shape (k,). Its dot product with a row's sums is the gain from putting that row below the cut."""
     least: int
     most: int
     """Bounds on the weight between `low` and the cut, which keep both branches large enough."""
@@ -121,7 +121,8 @@ class Frontier:
         """Move rows down their node's route, and give each node's children. Other rows leave the frontier."""
         children, first = {}, self.level.stop
         for node, route in routes.items():
-            children[node] = range(first, first := first + route.branches)
+            children[node] = range(first, first + route.branches)
+            first += route.branches
         self.level = range(self.level.stop, first)
 
         splits, child = self._routing_sql(routes, children)
@@ -174,5 +175,6 @@ class Frontier:
         # The node comes first, since an engine that stores rows reaches early columns sooner.
         items = [f"{self._dialect.narrow(node, MOST_NODES)} AS node"]
         items += [f"{self._dialect.narrow('is_test', 1)} AS is_test"] * self._has_tests
-        items += dict.fromkeys([*self._target.columns, *self._dataset.feature_columns])
+        targets = [*self._dataset.class_target.columns, *self._target.columns]
+        items += dict.fromkeys([*targets, *self._dataset.feature_columns])
         return self._engine.materialize(f"SELECT {', '.join(items)} FROM {relation}")

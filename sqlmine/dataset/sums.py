@@ -33,7 +33,7 @@ class Target:
     """What is summed: each of the `terms`, apart for each value of `label`. A term is a product of keys.
 
     The first term is the row's weight. For classes it is the only one, and the label is the class. An
-    amount y needs no label, and the terms (), (y,) and (y, y). The default counts rows.
+    amount y needs no label, and the terms (), (y,) and (y, y). `Target()` counts rows.
 
     Sums have shape (..., k): the first term for each label, then the second term for each, and so on.
     """
@@ -47,7 +47,7 @@ class Target:
 
     @property
     def width(self) -> int:
-        """k."""
+        """k: the length of the last axis of the sums."""
         return self.labels * len(self.terms)
 
     @property
@@ -104,7 +104,7 @@ class Sums:
 
     @property
     def keys(self) -> Integers:
-        """Shape (cells, keys), ascending. With `each`, two more: a place in `each`, and that key's value."""
+        """Shape (cells, len(by)), sorted. `each` adds two columns: an index into it, and that key's value."""
         return self._cells[0]
 
     @property

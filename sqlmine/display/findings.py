@@ -90,10 +90,7 @@ def selection_blocks(model: Selection) -> Iterator[Block]:
 
 def change_blocks(changes: Changes) -> Iterator[Block]:
     rows = f"{count(changes.added)} added, {count(changes.removed)} removed, {count(changes.changed)} changed"
-    columns = [
-        f"{verb} {', '.join(names)}"
-        for verb, names in (("gained", changes.gained), ("lost", changes.lost))
-        if names
-    ]
+    moved = {"gained": changes.gained, "lost": changes.lost}
+    columns = [f"{verb} {', '.join(names)}" for verb, names in moved.items() if names]
     yield text(f"Rows: {rows}. The selection {' and '.join(columns) or 'stays as it was'}.", "bold")
     yield ""

@@ -8,11 +8,8 @@ from sqlmine.results.tables import Record
 
 def table_blocks(tables: Sequence[Record]) -> Iterator[Block]:
     rows = [(one["table"], one["kind"], count(one["rows"]), count(one["columns"])) for one in tables]
-    yield (
-        grid(["table", "kind", "rows", "columns"], rows, numbers=(2, 3))
-        if rows
-        else text("There are no tables.")
-    )
+    header = ["table", "kind", "rows", "columns"]
+    yield grid(header, rows, numbers=(2, 3)) if rows else text("There are no tables.")
 
 
 def model_blocks(models: Sequence[Record]) -> Iterator[Block]:

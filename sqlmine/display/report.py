@@ -81,16 +81,8 @@ def _joins(model: Model) -> Iterator[Block]:
 def _columns(model: Model) -> Iterator[Block]:
     def cells(one: ColumnRole) -> list[Text]:
         auc, kept = "" if one.auc_alone is None else f"{one.auc_alone:.2f}", "yes" if one.used else "no"
-        row = (
-            one.name,
-            one.type,
-            count(one.distinct),
-            count(one.missing or None),
-            one.role,
-            kept,
-            auc,
-            one.reason,
-        )
+        counts = count(one.distinct), count(one.missing or None)
+        row = one.name, one.type, *counts, one.role, kept, auc, one.reason
         return [text(cell, "" if one.used else "dim") for cell in row]
 
     header = ["column", "type", "values", "missing", "role", "kept", "AUC alone" * bool(model.target), "why"]

@@ -32,10 +32,11 @@ def validation_blocks(validation: Validation | None) -> Iterator[Block]:
 
 def validation_lines(validation: Validation) -> Iterator[str]:
     area, confusion = validation.auc, validation.confusion
+    lift, rarest = validation.top_tenth_lift, confusion.rarest
+    rate = lift * sum(confusion.cells[rarest]) / confusion.total
     yield (
-        f"ROC AUC {area.value:.2f} ({area.low:.2f} to {area.high:.2f}). The tenth ranked likeliest to be"
-        f" '{confusion.classes[confusion.rarest]}' is so {validation.top_tenth_lift:.1f} times"
-        " as often as all rows."
+        f"ROC AUC {area.value:.2f} ({area.low:.2f} to {area.high:.2f}). In the 10% of rows ranked highest,"
+        f" {rate:.0%} are '{confusion.classes[rarest]}': {lift:.1f} times the average."
     )
     if validation.accuracy_by_row is not None:
         points = 100 * (validation.accuracy_by_row - validation.accuracy)

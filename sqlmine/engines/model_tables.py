@@ -8,7 +8,7 @@ from sqlmine.engines.base import Engine
 from sqlmine.engines.dialect import Cell
 from sqlmine.values import ValueType
 
-Rows = Sequence[Sequence[Cell]]
+CellRows = Sequence[Sequence[Cell]]
 
 
 class ModelTables:
@@ -29,7 +29,7 @@ class ModelTables:
         for definition in self._definitions(columns):
             self._engine.execute(f"ALTER TABLE {table} ADD COLUMN {definition}")
 
-    def put(self, name: str, rows: Mapping[str, Rows]) -> None:
+    def put(self, name: str, rows: Mapping[str, CellRows]) -> None:
         """Replace whatever rows the name has. The head table comes last in `rows`."""
         self.remove(name, list(rows))
         for table, own in rows.items():
@@ -66,7 +66,7 @@ class VersionedTables(ModelTables):
         super().add_columns(f"{table}_versions", missing)
         self._define_view(table, [*present, *missing])
 
-    def put(self, name: str, rows: Mapping[str, Rows]) -> None:
+    def put(self, name: str, rows: Mapping[str, CellRows]) -> None:
         outdated = self._versions(name)
         version = f"v{time.time_ns()}_{uuid4().hex[:8]}"
         for table, own in rows.items():

@@ -12,8 +12,11 @@ from sqlmine.errors import SqlmineError, find_name
 
 URL_OPTIONS = ("unix_socket", "password", "ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_identity")
 TLS_OPTIONS = ("ca", "capath", "cert", "key", "password", "cipher")
-RIVALS = {"host": "socket", "port": "socket", "ssl_ca": "ssl_capath", "ssl_cert": "ssl_key"}
+OVERRIDDEN = {"host": "socket", "port": "socket", "ssl_ca": "ssl_capath", "ssl_cert": "ssl_key"}
 """For what a URL states, the file's option of another name that would undo it."""
+OPTION_LINE = re.compile(r"""(?m)^\s*([\[\w](?:"[^"\n]*"|'[^'\n]*'|(?![ \t]#).)*)""")
+"""PyMySQL's parser knows neither !include, nor indentation, nor a comment after a value."""
+NAME_CHECKS = {"verify_identity": "on", "verify_ca": "off"}
 RAW = "surrogateescape"  # a password is bytes, which need not be UTF-8
 
 
@@ -40,21 +43,27 @@ def url_arguments(url: str) -> dict[str, Any]:
 
 
 def driver_arguments(stated: dict[str, Any]) -> dict[str, Any]:
-    given = {name: value for name, value in _client_group().items() if name not in map(RIVALS.get, stated)}
+    given = {
+        name: value for name, value in _client_group().items() if name not in map(OVERRIDDEN.get, stated)
+    }
     given |= stated
     password = stated.get("password") or os.environ.get("MYSQL_PWD") or given.get("password", "")
     socket = stated.get("unix_socket") or given.get("socket")
     tls: dict[str, Any] = {name: given[f"ssl_{name}"] for name in TLS_OPTIONS if f"ssl_{name}" in given}
-    identity = RawConfigParser.BOOLEAN_STATES.get(stated.get("ssl_verify_identity", "").lower())
-    if identity:
-        tls.setdefault("ca", "")  # the system's authorities; without any, PyMySQL would check nothing
+    in_file = {} if "ssl_ca" in stated else given  # the file must not weaken the URL's check
+    mode = in_file.get("ssl_mode", "").lower()
+    by_file = in_file.get("ssl_verify_server_cert", NAME_CHECKS.get(mode, ""))
+    identity = RawConfigParser.BOOLEAN_STATES.get(stated.get("ssl_verify_identity", by_file).lower())
+    if identity or mode in ("required", "verify_ca"):
+        # "" stands for the system's authorities. With None, PyMySQL encrypts and checks nothing.
+        tls.setdefault("ca", "" if identity or mode == "verify_ca" else None)
     return {name: given.get(name) for name in ("host", "user", "database", "bind_address")} | {
         "port": int(given.get("port", 0)),
         "unix_socket": socket,
         "password": password.encode(errors=RAW),
         "charset": "utf8mb4",
         # A socket has no name for the certificate to match.
-        "ssl": tls and tls | {"check_hostname": not socket if identity is None else identity},
+        "ssl": tls | {"check_hostname": not socket if identity is None else identity} if tls else {},
     }
 
 
@@ -63,8 +72,9 @@ def _client_group() -> dict[str, Any]:
 
     parser = Parser(strict=False)
     with suppress(OSError):
-        # The parser knows neither !include nor indented lines.
-        lines = re.findall(r"(?m)^\s*([\[\w].*)", local_path("~/.my.cnf").read_text("utf-8-sig", RAW))
+        lines = OPTION_LINE.findall(local_path("~/.my.cnf").read_text("utf-8-sig", RAW))
         parser.read_file(["[none]", *lines])
     found = parser.items("client") if "client" in parser else []
-    return {name.replace("-", "_"): parser.get("client", name) for name, value in found if value}
+    values = {name.replace("-", "_"): value and parser.get("client", name) for name, value in found}
+    # Of the options that count, only this one means something without a value.
+    return {name: text or "on" for name, text in values.items() if text or name == "ssl_verify_server_cert"}

@@ -8,7 +8,7 @@ import numpy as np
 from sqlmine.arrays import Floats, Integers
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
-from sqlmine.learn.criteria import ClassWeights
+from sqlmine.learn.class_weights import ClassWeights
 from sqlmine.learn.levels import Levels, discretize
 from sqlmine.validation.trials import Job, Tally, Trial
 
@@ -21,7 +21,7 @@ SMOOTHING_ROWS = 1.0
 def bayes_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWeights) -> list[Trial]:
     by_split: dict[FoldSplit, list[Job]] = defaultdict(list)
     for job in jobs:
-        by_split[job.split].append(job)
+        by_split[job.fold_split].append(job)
     trials: dict[Job, Trial] = {}
     for own in by_split.values():
         trials |= zip(own, _split_trials(dataset, own, class_weights), strict=True)
@@ -29,13 +29,13 @@ def bayes_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWeig
 
 
 def _split_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWeights) -> Iterator[Trial]:
-    levels = discretize(dataset, jobs[0].split.train)
-    class_rows = np.sum(list(levels[0].class_weights.values()), axis=0) * dataset.unit
+    levels = discretize(dataset, jobs[0].fold_split.train)
+    class_rows = np.sum(list(levels[0].sums.values()), axis=0) * dataset.unit
     prior = _points(class_rows * class_weights(class_rows) + SMOOTHING_ROWS)
     used = sorted({feature for job in jobs for feature in job.features})
     likelihoods = {feature: _log_likelihoods(levels[feature], class_rows) for feature in used}
 
-    test = dataset.sums([levels[feature].key for feature in used], jobs[0].split.test)
+    test = dataset.sums([levels[feature].key for feature in used], jobs[0].fold_split.test)
     test_levels, untrained = dict(zip(used, test.keys.T, strict=True)), np.zeros_like(prior)
     for job in jobs:
         evidence = (likelihoods[feature][test_levels[feature]] for feature in job.features)
@@ -48,8 +48,8 @@ def _split_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWei
 def _log_likelihoods(levels: Levels, class_rows: Floats) -> Integers:
     """Shape (levels, classes), in points. A level that training did not see says nothing."""
     points = np.zeros((len(levels.key.values), len(class_rows)), np.int64)
-    for level, weights in levels.class_weights.items():
-        smoothed = weights * levels.dataset.unit + SMOOTHING_ROWS / len(levels.class_weights)
+    for level, weights in levels.sums.items():
+        smoothed = weights * levels.dataset.unit + SMOOTHING_ROWS / len(levels.sums)
         points[level] = _points(smoothed / (class_rows + SMOOTHING_ROWS))
     return points
 

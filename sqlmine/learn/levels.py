@@ -33,7 +33,7 @@ class Levels:
     feature: int
     cuts: Sequence[Route] | None
     """Ascending; None for a nominal feature."""
-    class_weights: Mapping[int, Integers]
+    sums: Mapping[int, Integers]
     """For each level of the training set, the integer weight of each class."""
     placement: Placement | None = None
 
@@ -70,7 +70,7 @@ def discretize(dataset: Dataset, rows: Rows) -> list[Levels]:
 
 def class_counts(dataset: Dataset) -> dict[str, Floats]:
     """For each column, the rows of the whole dataset by level and class."""
-    weights = (np.array(list(levels.class_weights.values())) for levels in discretize(dataset, Rows.ALL))
+    weights = (np.array(list(levels.sums.values())) for levels in discretize(dataset, Rows.ALL))
     return {name: own * dataset.unit for name, own in zip(dataset.names, weights, strict=True)}
 
 

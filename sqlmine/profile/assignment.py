@@ -14,6 +14,7 @@ from sqlmine.profile.roles import ColumnRole, ColumnRoles, Role
 from sqlmine.profile.shapes import Shape, has_overlong_value, shape_of
 
 EXCLUDED = "left out by --exclude"
+"""Stored selections hold this text, and --using looks for it. Do not reword it."""
 UNPLACED_SHOWN = 3
 UNORDERED = (Shape.NOMINAL, Shape.IDENTIFIER, Shape.CONTACT)
 

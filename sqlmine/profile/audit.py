@@ -49,12 +49,8 @@ def _score_alone(rows: Floats) -> float:
     scores = [(rows - np.eye(len(prior))[label] + prior) / sizes for label in range(len(prior))]
     tested = [rows * np.eye(len(prior))[label] for label in range(len(prior))]
     present = [one.any(axis=1) for one in tested]
-    found = auc(
-        *(
-            np.concatenate([one[kept] for one, kept in zip(parts, present, strict=True)])
-            for parts in (scores, tested)
-        )
-    )
+    kept = np.concatenate(present)
+    found = auc(np.concatenate(scores)[kept], np.concatenate(tested)[kept])
     if found is None:
         return 0.5
     # Left out, a row scores below the other classes' rows of its own level. In truth they tie.

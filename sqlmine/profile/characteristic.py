@@ -14,7 +14,7 @@ NEARLY_ONE_TO_ONE = 0.9
 
 
 def _published(roles: ColumnRoles) -> ColumnRoles:
-    """The thesis's rule to the letter: drop keys and memos, then whatever another column determines."""
+    """Lan's rule to the letter: drop keys and memos, then whatever another column determines."""
     profile, roles = roles.profile, _drop_memos(roles)
     for column in roles.kept:
         if column.groups == profile.snapshot.rows:

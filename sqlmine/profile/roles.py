@@ -79,7 +79,7 @@ class ColumnRoles:
 
     @property
     def many_values(self) -> int:
-        """The thesis's (m - 1)·|Y|. A nominal column with more values is a distinct attribute."""
+        """Other columns times classes (Lan 2.2). A nominal column with more values is a *distinct* one."""
         target, names = self.profile.target, self.profile.source.names
         is_column = target is None or target.name in names
         others = len(names) - len(self.profile.extended.automatic) - is_column

@@ -8,7 +8,7 @@ from typing import Any
 from sqlmine.profile.mixed import Term
 from sqlmine.profile.roles import ColumnRole, Role
 from sqlmine.results.storage import Reader, Storage
-from sqlmine.results.tables import FLAG, INTEGER, NAMES, NUMBER, TEXT, Column, Record, Table, choice
+from sqlmine.results.tables import FLAG, INTEGER, NAMES, NUMBER, TEXT, Record, Table, TableColumn, choice
 from sqlmine.values import ValueType
 
 COLUMNS = Table(
@@ -42,7 +42,7 @@ TERMS = Table(
     ordinal=INTEGER,
     column_name=TEXT,
     term=TEXT.of("term.text"),
-    kind=Column(ValueType.TEXT, lambda is_word: "word" if is_word else "range", "word".__eq__).of(
+    kind=TableColumn(ValueType.TEXT, lambda is_word: "word" if is_word else "range", "word".__eq__).of(
         "term.is_word"
     ),
     point=NUMBER,

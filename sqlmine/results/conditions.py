@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sqlmine.engines import Dialect
 from sqlmine.profile.mixed import among_terms
 from sqlmine.results.columns import Scale
-from sqlmine.results.tables import FLAG, INTEGER, TEXT, Record, Row, Table, choice, grouped
+from sqlmine.results.tables import FLAG, INTEGER, TEXT, Decoded, Record, Table, choice, grouped
 from sqlmine.values import ValueType
 
 Columns = Mapping[str, tuple[str, ValueType]]
@@ -152,7 +152,7 @@ def _operators(condition: Condition) -> list[tuple[str, str | None]]:
     return tests or [("is null" if condition.among == () else "is not null", None)]
 
 
-def read_conditions(rows: Sequence[Row], scales: Mapping[str, Scale]) -> Iterator[Condition]:
+def read_conditions(rows: Sequence[Decoded], scales: Mapping[str, Scale]) -> Iterator[Condition]:
     for column, tests in grouped(rows, "column_name").items():
         values = {key: tuple(row["value"] for row in own) for key, own in grouped(tests, "operator").items()}
         yield tests[0].build(

@@ -70,9 +70,9 @@ def _branch_records(root: TreeNode, _: object) -> Iterator[Record]:
 
 
 def _segment(model: "Predictor", conditions: Sequence[Condition], outcome: Outcome) -> Record:
-    sql, prediction = conjunction(conditions, dialect_named(model.dialect)), model.classes[outcome.prediction]
-    cells = model.in_words(conditions), sql, prediction, outcome.support, outcome.confidence
-    return dict(zip(_SEGMENT, cells, strict=True))
+    text, sql = model.in_words(conditions), conjunction(conditions, dialect_named(model.dialect))
+    cells = {"condition_text": text, "condition_sql": sql, "prediction": model.classes[outcome.prediction]}
+    return cells | {"support": outcome.support, "confidence": outcome.confidence}
 
 
 def _lifts(model: "Predictor", rule: Rule, label: int) -> Record:

@@ -6,9 +6,9 @@ from operator import itemgetter
 
 from sqlmine.results.columns import COLUMNS
 from sqlmine.results.storage import Reader, Storage
-from sqlmine.results.tables import INTEGER, NAMES, NUMBER, TEXT, Record, Row, Table, choice
+from sqlmine.results.tables import INTEGER, NAMES, NUMBER, TEXT, Decoded, Record, Table, choice
 from sqlmine.source.derived import ChildTotals, Computed, Cutoff, Formula
-from sqlmine.source.joins import Join, KeyOrigin, Pair
+from sqlmine.source.joins import Join, KnownBy, Pair
 from sqlmine.source.recipe import Addition, Recipe
 from sqlmine.values import ValueType
 
@@ -23,7 +23,7 @@ JOINS = Table(
     parent_table=NAMES.of("parent"),
     parent_columns=NAMES,
     compared_as=NAMES,
-    known=choice(KeyOrigin),
+    known=choice(KnownBy),
     matched=NUMBER,
 )
 DERIVED = Table(
@@ -69,7 +69,7 @@ def _key_cells(pairs: Sequence[Pair]) -> Record:
     }
 
 
-def _read_pairs(row: Row) -> tuple[Pair, ...]:
+def _read_pairs(row: Decoded) -> tuple[Pair, ...]:
     cells = zip(row["key_columns"], row["parent_columns"], row["compared_as"], strict=True)
     return tuple(Pair(own, its, None if cast == AS_IT_IS else ValueType(cast)) for own, its, cast in cells)
 

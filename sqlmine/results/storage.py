@@ -9,10 +9,10 @@ from dataclasses import MISSING, dataclass, field, fields
 from itertools import takewhile
 from typing import Any
 
-from sqlmine.results.tables import Record, Row, Table, grouped
+from sqlmine.results.tables import Decoded, Record, Table, grouped
 
 SEQUENCE_COLUMNS = ("node", "rule", "step", "ordinal")
-"""Those of them that a table starts with put its rows in order."""
+"""A table's rows are sorted by those of its leading columns that are named here."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,12 @@ class Reader:
         self._values: dict[str, Any] = {}
         [self.head] = self.rows(head)
 
-    def rows(self, table: Table) -> list[Row]:
+    def rows(self, table: Table) -> list[Decoded]:
         order = list(takewhile(SEQUENCE_COLUMNS.__contains__, table.columns))
-        rows = (Row(table, record) for record in self._records[table.name])
+        rows = (Decoded(table, record) for record in self._records[table.name])
         return sorted(rows, key=lambda row: [row[name] for name in order])
 
-    def groups(self, table: Table, column: str) -> dict[Any, list[Row]]:
+    def groups(self, table: Table, column: str) -> dict[Any, list[Decoded]]:
         return grouped(self.rows(table), column)
 
     def value(self, name: str) -> Any:

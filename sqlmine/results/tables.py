@@ -19,7 +19,7 @@ Built = TypeVar("Built")
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     type: ValueType
     encode: Callable[[Any], Any] = lambda value: value
     decode: Callable[[Any], Any] = lambda cell: cell
@@ -36,18 +36,18 @@ def _csv_line(names: Iterable[str]) -> str:
     return line.getvalue().removesuffix("\r\n")
 
 
-def choice(kind: type[StrEnum]) -> Column:
-    return Column(ValueType.TEXT, str, kind)
+def choice(kind: type[StrEnum]) -> TableColumn:
+    return TableColumn(ValueType.TEXT, str, kind)
 
 
-TEXT, INTEGER, NUMBER = Column(ValueType.TEXT), Column(ValueType.INTEGER), Column(ValueType.DOUBLE)
-FLAG = Column(ValueType.BOOLEAN, decode=bool)
-NAMES = Column(ValueType.TEXT, _csv_line, lambda line: tuple(next(csv.reader([line]))))
-JSON = Column(ValueType.TEXT, partial(json.dumps, ensure_ascii=False), json.loads)
+TEXT, INTEGER, NUMBER = map(TableColumn, (ValueType.TEXT, ValueType.INTEGER, ValueType.DOUBLE))
+FLAG = TableColumn(ValueType.BOOLEAN, decode=bool)
+NAMES = TableColumn(ValueType.TEXT, _csv_line, lambda line: tuple(next(csv.reader([line]))))
+JSON = TableColumn(ValueType.TEXT, partial(json.dumps, ensure_ascii=False), json.loads)
 
 
 class Table:
-    def __init__(self, name: str, /, **columns: Column) -> None:
+    def __init__(self, name: str, /, **columns: TableColumn) -> None:
         self.name, self.columns = name, columns
         self.paths = {name: (column.attribute or name).split(".") for name, column in columns.items()}
 
@@ -68,7 +68,7 @@ def _attribute(owner: object, name: str) -> Any:
     return getattr(owner, name, None)
 
 
-class Row(dict[str, Any]):
+class Decoded(dict[str, Any]):
     """A record with its cells decoded."""
 
     def __init__(self, table: Table, record: Record) -> None:
@@ -83,7 +83,7 @@ class Row(dict[str, Any]):
         return kind(**{name: value for name, value in held.items() if name in wanted} | given)
 
 
-def grouped(rows: Iterable[Row], column: str) -> dict[Any, list[Row]]:
+def grouped(rows: Iterable[Decoded], column: str) -> dict[Any, list[Decoded]]:
     groups = defaultdict(list)
     for row in rows:
         groups[row[column]].append(row)

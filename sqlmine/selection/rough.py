@@ -70,8 +70,8 @@ class RoughFilter:
 
 def decision_table(dataset: Dataset, rows: Rows, *, by_majority: bool = False) -> DecisionTable:
     """The rows by their levels, each counted once whatever its weight."""
-    varied = [levels for levels in discretize(dataset, rows) if len(levels.class_weights) > 1]
-    varied.sort(key=lambda levels: len(levels.class_weights))  # of columns that tie, the coarser wins
+    varied = [levels for levels in discretize(dataset, rows) if len(levels.sums) > 1]
+    varied.sort(key=lambda levels: len(levels.sums))  # of columns that tie, the coarser wins
     counts = dataset.sums([levels.key for levels in varied], rows, Target(dataset.class_target.label))
     return DecisionTable(counts, [levels.feature for levels in varied], by_majority=by_majority)
 

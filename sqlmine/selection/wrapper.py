@@ -15,7 +15,7 @@ from sqlmine.validation.trials import Classifier, Job, Trial, accuracy
 
 WRAPPER_CV_ROWS = 3000
 """A wrapper learns many models, so it settles for a held-out fifth sooner than a single tree does."""
-WRAPPED_ROWS = 20_000
+WRAPPER_ROWS = 20_000
 """Candidates are tested on a sample of this many rows."""
 EVERY_SIZE_TO = 16
 """Beyond this, each size tried is half as large again as the one before."""
@@ -61,7 +61,7 @@ class Filter(Protocol):
 
 
 @dataclass(frozen=True)
-class Selected:
+class BestPrefix:
     ranking: Ranking
     size: int
     accuracies: Mapping[int, float] = field(default_factory=dict)
@@ -87,10 +87,10 @@ class Selector:
     filter: Filter
     classifier: Classifier | None
 
-    def wrap(self, dataset: Dataset, rankings: list[tuple[Ranking, Sequence[FoldSplit]]]) -> list[Selected]:
+    def wrap(self, dataset: Dataset, rankings: list[tuple[Ranking, Sequence[FoldSplit]]]) -> list[BestPrefix]:
         """The best prefix of each ranking, tested on the splits beside it. All are learned together."""
         if self.classifier is None:
-            return [Selected(ranking, ranking.size) for ranking, _ in rankings]
+            return [BestPrefix(ranking, ranking.size) for ranking, _ in rankings]
         wanted = [
             {size: ranking.jobs(size, splits) for size in _sizes(ranking)} for ranking, splits in rankings
         ]
@@ -101,7 +101,7 @@ class Selector:
         for (ranking, _), sizes in zip(rankings, wanted, strict=True):
             accuracies = {size: accuracy(map(trials.__getitem__, own)) for size, own in sizes.items()}
             best = max(accuracies, key=accuracies.__getitem__, default=0)
-            selections.append(Selected(ranking, best, accuracies))
+            selections.append(BestPrefix(ranking, best, accuracies))
         return selections
 
     def nested_jobs(self, dataset: Dataset, outer: Sequence[FoldSplit]) -> list[Job]:
@@ -115,10 +115,10 @@ class Selector:
         return self.classifier(dataset, self.nested_jobs(dataset, outer)) if self.classifier else []
 
 
-def rank_each(method: Filter, dataset: Dataset, splits: Sequence[FoldSplit]) -> Iterator[Ranking]:
+def rank_each(ranker: Filter, dataset: Dataset, splits: Sequence[FoldSplit]) -> Iterator[Ranking]:
     for number, split in enumerate(splits, 1):
         dataset.engine.observer.progress(f"Ranking the columns, {number} of {len(splits)}")
-        yield method.rank(dataset, split.train)
+        yield ranker.rank(dataset, split.train)
 
 
 def _sizes(ranking: Ranking) -> list[int]:

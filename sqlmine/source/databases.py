@@ -13,14 +13,8 @@ from sqlmine.errors import DatabaseError, SqlmineError, require_unicode
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 
-SCHEMES = {
-    "postgresql": "postgresql",
-    "postgres": "postgresql",
-    "mysql": "mysql",
-    "mariadb": "mysql",
-    "sc": "spark",
-    "spark": "spark",
-}
+SCHEMES = {"postgresql": "postgresql", "postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
+SCHEMES |= {"sc": "spark", "spark": "spark"}
 """The module for each kind of URL, which is also the name of its dialect and of its extra."""
 SQLITE_SUFFIXES = (".sqlite", ".sqlite3")
 FILE_STORE = Path("sqlmine.duckdb")

@@ -37,7 +37,7 @@ class ExtendedSource:
     target: Expression | None = None
     cutoff: Cutoff | None = None
     later: Mapping[str, float] = field(default_factory=dict)
-    """For each date column that passes the cutoff and is no plan, the share of rows in which it does."""
+    """For each date column with values after the cutoff, except due dates and the like: their share."""
     automatic: frozenset[str] = frozenset()
     """The derived columns that the user did not ask for."""
 

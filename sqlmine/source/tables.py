@@ -62,11 +62,8 @@ class Source:
         names = []
         for text in [typed] if isinstance(typed, str) else typed:
             parts = [text] if match_name(text, self.names) else [part.strip() for part in text.split(",")]
-            names += [
-                self.column(part).name
-                for part in parts
-                if part and (not known_only or match_name(part, self.names))
-            ]
+            wanted = (part for part in parts if part and (not known_only or match_name(part, self.names)))
+            names += [self.column(part).name for part in wanted]
         return names
 
     def expression(self, text: str) -> Expression:

@@ -100,11 +100,8 @@ def _reading(noun: str) -> Iterator[None]:
         # Long chains of operators, such as NOT NOT NOT, nest without brackets.
         if isinstance(error.__cause__ or error, RecursionError):
             raise SqlmineError(f"The {noun} is nested too deeply. Put it in a view.") from None
-        near = (
-            f" near '{error.errors[0]['highlight']}'"
-            if isinstance(error, ParseError) and error.errors
-            else ""
-        )
+        errors = error.errors if isinstance(error, ParseError) else []
+        near = f" near '{errors[0]['highlight']}'" if errors else ""
         raise SqlmineError(f"Cannot read the {noun}{near}. Check its SQL, or put it in a view.") from error
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from sqlmine.errors import SqlmineError
 from sqlmine.results.models import MODELS, DependencyModel, Model, ProfileModel, TermsModel
 from sqlmine.results.predictors import RuleSet, Tree
 from sqlmine.results.selection import Selection
@@ -20,7 +21,8 @@ Records = Mapping[str, Sequence[Record]]
 
 
 def read_model(name: str, records: Mapping[str, Sequence[Record]]) -> Model:
-    kind = KINDS[records[MODELS.name][0]["kind"]]
+    if (kind := KINDS.get(records[MODELS.name][0]["kind"])) is None:
+        raise SqlmineError(f"'{name}' is a kind of result that this sqlmine does not know. Upgrade sqlmine.")
     reader = Reader(kind, MODELS, records)
     return reader.head.build(kind, name=name, **{field: reader.value(field) for field in storages(kind)})
 

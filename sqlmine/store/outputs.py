@@ -1,23 +1,14 @@
-"""Tables beside the stored results: predictions, and the copies of rows that tracked selections keep."""
+"""Predictions kept as a new table or view."""
 
-import re
-import time
-from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import replace
-from uuid import uuid4
 
 from sqlmine.engines import Engine
 from sqlmine.engines.base import Row
 from sqlmine.engines.catalog import Column
-from sqlmine.errors import DatabaseError, SqlmineError
+from sqlmine.errors import SqlmineError
 from sqlmine.results.scoring import Scored
 from sqlmine.source.tables import OWN_PREFIX
 from sqlmine.values import ValueType, spell
-
-COPY = re.compile(r"sqlmine_copy_(\d+)_[0-9a-f]{8}")
-ABANDONED_SECONDS = 7 * 24 * 3600
-"""A copy that no model names may be that of another process at work, unless it is this old."""
 
 
 def keep_scores(scored: Scored, engine: Engine, name: str, *, as_view: bool) -> None:
@@ -50,10 +41,8 @@ def copy_rows(origin: Engine, query: str, destination: Engine, table: str) -> No
 
     def literals(row: Row) -> list[str]:
         cells = zip((column.type for column in columns), row[::2], row[1::2], strict=True)
-        return [
-            "NULL" if text is None else writing.literal(spell(kind, text, at), kind)
-            for kind, text, at in cells
-        ]
+        values = ((kind, text if text is None else spell(kind, text, at)) for kind, text, at in cells)
+        return ["NULL" if text is None else writing.literal(text, kind) for kind, text in values]
 
     destination.execute(writing.create_table(table, definitions))
     rows = origin.stream(f"SELECT {', '.join(items)} FROM ({query}) AS scored")
@@ -70,29 +59,3 @@ def _carried(column: Column, origin: Engine, query: str) -> Column:
     if too_wide and origin.rows(f"SELECT 1 FROM ({query}) AS scored WHERE {too_wide} LIMIT 1"):
         return replace(column, type=ValueType.OPAQUE)
     return column
-
-
-def new_copy_name() -> str:
-    return f"sqlmine_copy_{int(time.time())}_{uuid4().hex[:8]}"
-
-
-def keep_copy(engine: Engine, name: str, query: str) -> None:
-    """Call it before saving the model that names the copy, which then drops the copy before.
-
-    So whenever work is cut short, the stored model and its copy belong together.
-    """
-    engine.execute(f"CREATE TABLE {name} AS {query}")
-
-
-def drop_copy(engine: Engine, name: str) -> None:
-    """Never an error: a copy that stays behind is dropped later as abandoned."""
-    if COPY.fullmatch(name):
-        with suppress(DatabaseError):
-            engine.execute(f"DROP TABLE IF EXISTS {name}")
-
-
-def drop_abandoned(engine: Engine, named: Collection[str]) -> None:
-    for table in engine.tables():
-        made = COPY.fullmatch(table.name)
-        if made and table.name not in named and time.time() - int(made[1]) > ABANDONED_SECONDS:
-            drop_copy(engine, table.name)

@@ -15,8 +15,8 @@ from sqlmine.errors import DatabaseError, SqlmineError, find_name
 from sqlmine.limits import MAX_NAME_LENGTH
 from sqlmine.results.models import MODELS, Model
 from sqlmine.results.tables import Record
+from sqlmine.store.copies import drop_abandoned, drop_copy
 from sqlmine.store.formats import CURRENT, Format, Records, read_model
-from sqlmine.store.outputs import drop_abandoned, drop_copy
 
 HEAD = MODELS.name
 NAME_PART_LENGTH = 40
@@ -38,9 +38,8 @@ class Store:
         heads = {head["model"]: head for head in self._read(schema, HEAD)}
         outdated = [name for name, head in heads.items() if head["format_version"] < self.format.version]
         heads |= {name: self._current(schema, name)[HEAD][0] for name in outdated}
-        listed = (
-            {name: head[name] for name in ("model", *self.format.tables[HEAD])} for head in heads.values()
-        )
+        columns = ["model", *self.format.tables[HEAD]]
+        listed = ({column: head[column] for column in columns} for head in heads.values())
         return sorted(listed, key=lambda head: (head["created_at"], head["model"]))
 
     def names(self) -> list[str]:

@@ -15,7 +15,7 @@ from sqlmine.dataset.sums import Key, Rows, Target
 class Job:
     """One model to learn: from which rows and features, and on which rows to test it."""
 
-    split: FoldSplit
+    fold_split: FoldSplit
     features: tuple[int, ...]
 
 

@@ -54,7 +54,9 @@ def tree_rules(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner, seed
     roots = grow_trees(dataset, jobs, replace(learner, algorithm=algorithm, limits=limits))
     dataset.engine.observer.progress("Simplifying the rules")
     sample, most_rules = dataset.sample(SAMPLE_ROWS, seed), learner.limits.max_leaves
-    return [_rules_of(root, sample, job.split, most_rules) for job, root in zip(jobs, roots, strict=True)]
+    return [
+        _rules_of(root, sample, job.fold_split, most_rules) for job, root in zip(jobs, roots, strict=True)
+    ]
 
 
 def _rules_of(root: Node, dataset: Dataset, split: FoldSplit, most_rules: int | None) -> RuleList:

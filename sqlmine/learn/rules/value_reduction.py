@@ -11,7 +11,7 @@ from sqlmine.arrays import Integers, Mask
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.sums import Rows
 from sqlmine.errors import SqlmineError
-from sqlmine.learn.criteria import ClassWeights
+from sqlmine.learn.class_weights import ClassWeights
 from sqlmine.learn.levels import Levels, discretize
 from sqlmine.learn.rules.lists import CodedRule, RuleList
 from sqlmine.limits import MAX_REDUCT_GROUPS
@@ -26,9 +26,9 @@ Groups = int
 
 def minimal_rules(dataset: Dataset, job: Job, class_weights: ClassWeights) -> RuleList:
     """Certain rules, then uncertain ones for the groups of mixed class, then the default."""
-    every = discretize(dataset, job.split.train)
+    every = discretize(dataset, job.fold_split.train)
     features = [every[feature] for feature in job.features]
-    values, sums = _groups(dataset, job.split.train, features)
+    values, sums = _groups(dataset, job.fold_split.train, features)
     weights = sums * class_weights(sums.sum(axis=0) * dataset.unit)
     labels, is_pure = weights.argmax(axis=1), np.count_nonzero(sums, axis=1) == 1
     reducer = _Reducer(values, sums.sum(axis=1))

@@ -14,7 +14,7 @@ from sqlmine.learn.words.placement import Quantification
 class Algorithm:
     few_values: Splitter
     many_values: Splitter
-    """For a nominal column with few values, and for one with many: the thesis's distinct attribute."""
+    """For a nominal column with few values, and for one with many: Lan's distinct attribute."""
     pruning: Pruning
     words: Quantification | None = None
     """None where words count as missing among numbers, and as categories by themselves."""

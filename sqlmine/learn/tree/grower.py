@@ -64,7 +64,7 @@ def grow_trees(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> l
     together = max(2, ROWS_AT_ONCE // dataset.rows)
     for start in range(0, len(jobs), together):
         some = list(jobs[start : start + together])
-        with closing(Frontier(dataset, [job.split for job in some], learner.target)) as frontier:
+        with closing(Frontier(dataset, [job.fold_split for job in some], learner.target)) as frontier:
             roots += _Grower(dataset, frontier, learner, some).grow()
     return roots
 
@@ -94,8 +94,9 @@ class _Grower:
     def _roots(self) -> list[Node]:
         dataset, learner, found = self._dataset, self._learner, self._tallies()
         mixed = [at for at, encoding in enumerate(dataset.features) if isinstance(encoding, MixedEncoding)]
+        # Words are placed by the dataset's classes, whatever the target.
         rows = sum(int(tally.rows.sum()) for tally in found.values())
-        histograms = self._histograms(list(found), rows, mixed) if mixed else []
+        histograms = self._histograms(list(found), rows, mixed, dataset.class_target) if mixed else []
         cluster_size = learner.design_effect.cluster_size if learner.design_effect else 1.0
         roots = []
         for (number, tally), job in zip(found.items(), self._jobs, strict=True):
@@ -110,7 +111,7 @@ class _Grower:
     def _grow_level(self, level: Sequence[_Siblings]) -> list[_Siblings]:
         def fetch(nodes: Sequence[Node]) -> list[Histogram]:
             rows = sum(node.rows for node in nodes)
-            return self._histograms([node.number for node in nodes], rows, self._features)
+            return self._histograms([node.number for node in nodes], rows, self._features, self._target)
 
         splits: dict[Node, Split] = {}
         kept: dict[Node, Histogram] = {}
@@ -129,11 +130,11 @@ class _Grower:
     def _tallies(self) -> dict[int, Tally]:
         return tallies(self._dataset, *self._frontier.level_rows(), self._frontier.is_test, self._target)
 
-    def _histograms(self, nodes: Sequence[int], rows: int, features: Sequence[int]) -> list[Histogram]:
+    def _histograms(self, nodes: list[int], rows: int, features: list[int], of: Target) -> list[Histogram]:
         if self._frontier.is_whole_dataset:
-            return [histogram(self._dataset, Rows.ALL, self._target)]  # the dataset may have it already
+            return [histogram(self._dataset, Rows.ALL, of)]  # the dataset may have it already
         key, where = self._frontier.training_rows(nodes, rows)
-        return histograms_by(self._dataset, key, where, self._target, features, nodes)
+        return histograms_by(self._dataset, key, where, of, features, nodes)
 
     def _is_open(self, node: Node) -> bool:
         has_room = node.weight >= 2 * self._min_weight and node.depth < self._max_depth

@@ -56,7 +56,7 @@ class ClassCounts:
 
 
 @dataclass(frozen=True)
-class Fit:
+class ScaleFit:
     """An algebra, and a rising line through `knots` from its unit scale to the column's numbers."""
 
     algebra: HedgeAlgebra
@@ -75,10 +75,10 @@ class Fit:
         return self.bands.get(word) or Interval(self.number(unit.low), self.number(unit.high))
 
 
-Fitter = Callable[[ClassCounts, Stated], Fit]
+Fitter = Callable[[ClassCounts, Stated], ScaleFit]
 
 
-def linear_fit(counts: ClassCounts, stated: Stated) -> Fit:
+def linear_fit(counts: ClassCounts, stated: Stated) -> ScaleFit:
     """Map the numbers to the part of the unit scale that outlier words leave, and extend that line."""
     algebra = stated.algebra or HedgeAlgebra()
     if stated.range:
@@ -86,7 +86,7 @@ def linear_fit(counts: ClassCounts, stated: Stated) -> Fit:
     return _line(algebra, counts.extent, *(_edge(counts, algebra, side) for side in (LOW, HIGH)))
 
 
-def best_fit(counts: ClassCounts, stated: Stated) -> Fit:
+def best_fit(counts: ClassCounts, stated: Stated) -> ScaleFit:
     """The scale under which each word's class mix agrees best with that of the numbers in its interval."""
     if stated != Stated() or not (len(counts.numbers) and counts.word_rows):
         return linear_fit(counts, stated)
@@ -95,10 +95,10 @@ def best_fit(counts: ClassCounts, stated: Stated) -> Fit:
     return best if _code_length(counts, best) + SEARCH_BITS < _code_length(counts, usual) else usual
 
 
-def _line(algebra: HedgeAlgebra, numbers: Interval, left: float, right: float) -> Fit:
+def _line(algebra: HedgeAlgebra, numbers: Interval, left: float, right: float) -> ScaleFit:
     left, right = (left, right) if left < right else (0, 1)
     slope = (numbers.width or 1.0) / (right - left)
-    return Fit(algebra, {0: numbers.low - left * slope, 1: numbers.low + (1 - left) * slope})
+    return ScaleFit(algebra, {0: numbers.low - left * slope, 1: numbers.low + (1 - left) * slope})
 
 
 def _edge(counts: ClassCounts, algebra: HedgeAlgebra, side: int) -> float:
@@ -130,7 +130,7 @@ def _differ(first: Floats, second: Floats) -> bool:
     return is_significant(bits, int(np.count_nonzero(both)) - 1, OUTLIER_LEVEL)
 
 
-def _by_frequency(counts: ClassCounts) -> Fit:
+def _by_frequency(counts: ClassCounts) -> ScaleFit:
     """If words stand for amounts of every size, their lowest fifth is the lowest fifth of the numbers."""
     algebra = HedgeAlgebra()
     words = sorted(counts.word_rows, key=algebra.point)
@@ -140,14 +140,14 @@ def _by_frequency(counts: ClassCounts) -> Fit:
     shares = dict(zip(words, map(Interval, ends[:-1] / ends[-1], ends[1:] / ends[-1]), strict=True))
     knots = {algebra.point(word): counts.quantile(share.middle) for word, share in shares.items()}
     bands = {word: Interval(*map(counts.quantile, (own.low, own.high))) for word, own in shares.items()}
-    return Fit(algebra, {0: counts.extent.low, **knots, 1: counts.extent.high}, bands)
+    return ScaleFit(algebra, {0: counts.extent.low, **knots, 1: counts.extent.high}, bands)
 
 
-def _by_quantiles(counts: ClassCounts, algebra: HedgeAlgebra) -> Fit:
-    return Fit(algebra, {float(share): counts.quantile(share) for share in np.linspace(0, 1, 33)})
+def _by_quantiles(counts: ClassCounts, algebra: HedgeAlgebra) -> ScaleFit:
+    return ScaleFit(algebra, {float(share): counts.quantile(share) for share in np.linspace(0, 1, 33)})
 
 
-def _alternatives(counts: ClassCounts) -> Iterator[Fit]:
+def _alternatives(counts: ClassCounts) -> Iterator[ScaleFit]:
     for w, alpha in product(NEUTRAL_POINTS, ALPHAS):
         weak, strong = alpha / 2, (1 - alpha) / 2
         algebra = HedgeAlgebra(w, {"possibly": weak, "little": weak}, {"more": strong, "very": strong})
@@ -156,7 +156,7 @@ def _alternatives(counts: ClassCounts) -> Iterator[Fit]:
     yield linear_fit(counts, Stated())
 
 
-def _code_length(counts: ClassCounts, fit: Fit) -> float:
+def _code_length(counts: ClassCounts, fit: ScaleFit) -> float:
     """The bits needed for the classes of the words' rows, knowing the numbers in their intervals."""
     overall = counts.number_rows.sum(axis=0) + 0.5
     prior, bits = SMOOTHING_ROWS * overall / overall.sum(), 0.0

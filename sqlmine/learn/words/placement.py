@@ -13,7 +13,7 @@ from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.encodings import MISSING, MixedEncoding
 from sqlmine.hedges import Interval, Word
 from sqlmine.learn.histograms import Histogram
-from sqlmine.learn.words.fitting import ClassCounts, Fit, Fitter, best_fit, linear_fit
+from sqlmine.learn.words.fitting import ClassCounts, Fitter, ScaleFit, best_fit, linear_fit
 from sqlmine.profile.mixed import Meaning
 from sqlmine.results.columns import PlacedTerm, Scale
 
@@ -95,7 +95,7 @@ class Placement:
 
     @cached_property
     def _word_ends(self) -> list[Floats]:
-        """For words of each length, where their intervals meet. None if the column has no words."""
+        """For words of each length, where their intervals meet. Empty if the column has no words."""
         levels = range(1, WORD_LEVELS + 1) if self.encoding.column.rows_of(words=True) else ()
         units = (self._fit.algebra.level(level)[:-1] for level in levels)
         return [np.array([self._rounded(self._fit.number(unit.high)) for _, unit in own]) for own in units]
@@ -125,7 +125,7 @@ class Placement:
         extent = Interval(min(ends, default=0.0), max(ends, default=1.0))
         return ClassCounts(extent, numbers, rows[is_number], words)
 
-    def _place(self, meaning: Meaning, fit: Fit) -> PlacedTerm:
+    def _place(self, meaning: Meaning, fit: ScaleFit) -> PlacedTerm:
         if isinstance(meaning.value, Word):
             interval = fit.interval(meaning.value)
             point = interval.middle if self._how.intervals else fit.point(meaning.value)
@@ -151,14 +151,14 @@ Placements = Mapping[int, Placement]
 """Of each mixed feature."""
 
 
-def place_terms(dataset: Dataset, method: Quantification | None, counts: Histogram) -> dict[int, Placement]:
+def place_terms(dataset: Dataset, how: Quantification | None, counts: Histogram) -> dict[int, Placement]:
     """The placement of every mixed feature, from the counts of a training set."""
     placements = {}
     for feature, encoding in enumerate(dataset.features):
         if isinstance(encoding, MixedEncoding):
             own = counts.of(feature)
             rows = own.sums.astype(np.float64) * dataset.unit
-            placements[feature] = Placement(encoding, method or Quantification(linear_fit), own.codes, rows)
+            placements[feature] = Placement(encoding, how or Quantification(linear_fit), own.codes, rows)
     return placements
 
 

@@ -10,7 +10,7 @@ from sqlmine.dataset.encodings import Encoding, raw_encoding
 from sqlmine.dataset.sums import Rows, Target
 from sqlmine.observer import Observer
 from sqlmine.profile.profiling import Profile
-from sqlmine.selection.fuzzy.measures import Dependency, Distance, Measure
+from sqlmine.selection.fuzzy.measures import Distance, FuzzyDependency, Measure
 from sqlmine.selection.fuzzy.pairs import Pairs
 from sqlmine.selection.fuzzy.similarity import CoordinateEncoding, axis_of, scale_of
 from sqlmine.selection.wrapper import Ranking
@@ -109,7 +109,7 @@ class FuzzyFilter:
         rate = self.sample_rate(int(dataset.sums((), rows, Target()).values.sum()))
         with closing(Pairs.of_sample(dataset, rows, rate, self.seed)) as pairs:
             by_distance = self.method == "fuzzy-distance"
-            measure = Distance(pairs, {}, together=self.corrected) if by_distance else Dependency(pairs)
+            measure = Distance(pairs, {}, together=self.corrected) if by_distance else FuzzyDependency(pairs)
             search = self.search(measure, len(dataset.features), dataset.engine.observer)
             return self.ranking(search, pairs.given_rows if rate < 1 else None)
 

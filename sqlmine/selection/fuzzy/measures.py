@@ -50,7 +50,7 @@ class Distance(Measure):
         return [(one.apart + by_chance) / (one.apart + one.together) for one in sums]
 
 
-class Dependency(Measure):
+class FuzzyDependency(Measure):
     """How far rows are from the nearest row of another class."""
 
     sign = 1

@@ -166,10 +166,8 @@ class Pairs:
         pivot, edges = self._pivot(base)
         reach = LARGEST if pivot not in base else 0 if self._nominal[pivot] else REACH
         for low, high in pairwise(edges):
-            yield (
-                f"a{pivot} > {low} AND a{pivot} <= {high}",
-                f"a{pivot} > {low - reach} AND a{pivot} <= {high + reach}",
-            )
+            strip = f"a{pivot} > {low} AND a{pivot} <= {high}"
+            yield strip, f"a{pivot} > {low - reach} AND a{pivot} <= {high + reach}"
 
     def _later_strips(self, base: Sequence[int]) -> list[str | None]:
         pivot, edges = self._pivot(base)

@@ -101,29 +101,29 @@ class Comparison:
         return ", ".join(f"{dialect.narrow(sql, LARGEST)} AS {name}" for name, sql in items.items())
 
 
-def first_ranking(comparison: Comparison, blank: Tracking, method: FuzzyFilter) -> tuple[Tracking, Ranking]:
+def first_ranking(comparison: Comparison, blank: Tracking, ranker: FuzzyFilter) -> tuple[Tracking, Ranking]:
     """The filter's ranking, and the tracking with the reduct and the sums that a refresh starts from."""
     with closing(comparison.pairs("now")) as pairs:
-        distance = Distance(pairs, {}, together=method.corrected)
-        search = method.search(distance, len(blank.axes), comparison.engine.observer)
-        ranking = method.ranking(search, pairs.given_rows if blank.sample_rate < 1 else None)
+        distance = Distance(pairs, {}, together=ranker.corrected)
+        search = ranker.search(distance, len(blank.axes), comparison.engine.observer)
+        ranking = ranker.ranking(search, pairs.given_rows if blank.sample_rate < 1 else None)
         reduct = ranking.prefix(ranking.size)
         sums = _sums_to_keep(search, distance, list(ranking.scores), reduct)
     return replace(blank, reduct=reduct, sums=sums), ranking
 
 
 def revised_ranking(
-    comparison: Comparison, old: Tracking, method: FuzzyFilter, model: Selection, changes: Changes
+    comparison: Comparison, old: Tracking, ranker: FuzzyFilter, model: Selection, changes: Changes
 ) -> tuple[Tracking, Ranking]:
     """Update the sums, extend the reduct if it now falls short, and after removals drop what is spare."""
     names = [axis.name for axis in old.axes]
     order = [names.index(step.column) for step in model.steps]
-    sums = _updated_sums(comparison, old.sums, together=method.corrected)
+    sums = _updated_sums(comparison, old.sums, together=ranker.corrected)
     with closing(comparison.pairs("now")) as pairs:
         if len(pairs.classes) < 2:
             raise SqlmineError(f"The rows of {model.source} now have one class only. Nothing was changed.")
-        distance = Distance(pairs, sums, together=method.corrected)
-        search = method.search(distance, len(names), comparison.engine.observer)
+        distance = Distance(pairs, sums, together=ranker.corrected)
+        search = ranker.search(distance, len(names), comparison.engine.observer)
         reduct = search.extended(old.reduct)
         reduct = search.without_spares(reduct) if changes.removed or changes.changed else reduct
         order = _revised_order(order, len(model.selected), old.reduct, reduct)
@@ -139,7 +139,7 @@ def _updated_sums(
     """The sums after the change, from only the pairs that have a changed row.
 
     With δ = +1 for an added row and -1 for a removed one, a sum over pairs grows by
-    Σ δ(x)·(old(y) + new(y))·q(x, y). That is the thesis's 2·Σ(S, old) + Σ(S, S) for rows added, and
+    Σ δ(x)·(old(y) + new(y))·q(x, y). That is Thien's 2·Σ(S, old) + Σ(S, S) for rows added, and
     -2·Σ(S, old) + Σ(S, S) for rows removed.
     """
     with closing(comparison.pairs("now - was")) as changed, closing(comparison.pairs("now + was")) as either:

@@ -10,7 +10,7 @@ from sqlmine.engines.catalog import Column
 from sqlmine.errors import DatabaseError, SqlmineError, match_name
 from sqlmine.source import naming
 from sqlmine.source.derived.cutoff import Cutoff
-from sqlmine.source.joins import KeyOrigin, Pair, key_names
+from sqlmine.source.joins import KnownBy, Pair, key_names
 from sqlmine.source.joins.aliases import ColumnNames
 from sqlmine.source.joins.discovery import MOST_TABLES_SEARCHED, Discovery
 from sqlmine.source.joins.links import Link
@@ -82,10 +82,8 @@ class ChildTotals:
             relation += f" WHERE NOT ({self.cutoff.passed(dialect, child(self.date), moment)})"
 
         sums = [_sum(dialect, list(map(child, factors))) for factors in self.totals.values()]
-        items = [
-            *(f"{key} AS k{at}" for at, key in enumerate(keys)),
-            *(f"{sql} AS t{at}" for at, sql in enumerate(sums)),
-        ]
+        items = [f"{key} AS k{at}" for at, key in enumerate(keys)]
+        items += [f"{sql} AS t{at}" for at, sql in enumerate(sums)]
         on = " AND ".join(f"{alias}.k{at} = {match}" for at, match in enumerate(matches))
         return Fragment(
             {name: dialect.rounded(f"COALESCE({alias}.t{at}, 0)", 4) for at, name in enumerate(self.totals)},
@@ -118,13 +116,11 @@ def child_totals(
     found: list[ChildTotals] = []
     for link in _links_to(source):
         child, name = link.child, link.child.name
-        date = next(
-            (one.name for one in child.columns if one.type.is_moment and not naming.names_plan(one.name)),
-            None,
-        )
+        dates = (one.name for one in child.columns if one.type.is_moment and not naming.names_plan(one.name))
+        date = next(dates, None)
         if set(child.names) >= set(naming.ANSWERS):
             note(f"{name} is not counted: it holds a model's predictions.")
-        elif link.known is KeyOrigin.FOUND and (met := link.overlap()).keys == met.rows:
+        elif link.known is KnownBy.FOUND and (met := link.overlap()).keys == met.rows:
             note(f"{name} is not counted: with one row for each key, it may be a copy of {source.name}.")
         elif cutoff and not (date or _is_part_of(link)):
             note(f"{name} is not counted: no date in it shows which of its rows were known by {cutoff}.")
@@ -155,7 +151,7 @@ def _links_to(source: Source) -> Iterator[Link]:
         try:
             child = tables.open(table)
             yield from (
-                Link.checked(child, key.columns, source, key.parent_columns, KeyOrigin.DECLARED)
+                Link.checked(child, key.columns, source, key.parent_columns, KnownBy.DECLARED)
                 for key in declared
             )
             if not declared:

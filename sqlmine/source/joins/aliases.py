@@ -8,17 +8,17 @@ from sqlmine.source.joins.links import Link
 
 NAME_BYTES = 63
 """PostgreSQL cuts a longer name without a word, and MariaDB refuses one over 64."""
-ROLE_BYTES = 24
-"""What is left to the role when both it and the column must be cut."""
+ALIAS_BYTES = 24
+"""What is left to the alias when both it and the column must be cut."""
 CUT = "~"
 
 Path = tuple[str, ...]
-"""The roles that lead from the source to a joined table."""
+"""The aliases that lead from the source to a joined table."""
 
 
 def free_path(start: Path, link: Link, taken: Collection[Path]) -> Path:
-    role = _role(link)
-    return next(path for mark in _marks() if (path := (*start, role + mark)) not in taken)
+    alias = _alias(link)
+    return next(path for mark in _marks() if (path := (*start, alias + mark)) not in taken)
 
 
 def short_name(path: Path, paths: Iterable[Path]) -> str:
@@ -34,18 +34,18 @@ class ColumnNames:
     def __init__(self, taken: Iterable[str]) -> None:
         self._taken = {name.casefold() for name in taken}
 
-    def new(self, role: str, column: str) -> str:
-        names = (_within_limit(role, mark, column) for mark in _marks())
+    def new(self, alias: str, column: str) -> str:
+        names = (_within_limit(alias, mark, column) for mark in _marks())
         name = next(name for name in names if name.casefold() not in self._taken)
         self._taken.add(name.casefold())
         return name
 
 
-def _role(link: Link) -> str:
+def _alias(link: Link) -> str:
     table = link.parent_table
     noun = key_names.nouns(table)[0] or "parent"
     if len(link.pairs) == 1:
-        return key_names.role(link.columns[0], table) or noun
+        return key_names.alias(link.columns[0], table) or noun
     # The columns billing_country and billing_zip lead to a billing_zone.
     columns, keys = (list(map(key_names.parts, names)) for names in (link.columns, link.parent_columns))
     shared = [
@@ -59,11 +59,11 @@ def _marks() -> Iterator[str]:
     yield from (f"_{number}" for number in count(2))
 
 
-def _within_limit(role: str, mark: str, column: str) -> str:
+def _within_limit(alias: str, mark: str, column: str) -> str:
     """Ends are kept, since the last word of a name says what kind of thing it is."""
     room = NAME_BYTES - len(f"{mark}.")
-    role = _end(role, max(ROLE_BYTES, room - len(column.encode())))
-    return f"{role}{mark}.{_end(column, room - len(role.encode()))}"
+    alias = _end(alias, max(ALIAS_BYTES, room - len(column.encode())))
+    return f"{alias}{mark}.{_end(column, room - len(alias.encode()))}"
 
 
 def _end(text: str, size: int) -> str:

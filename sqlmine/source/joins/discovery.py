@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlmine.engines.catalog import TableEntry
 from sqlmine.errors import DatabaseError, SqlmineError, match_name
 from sqlmine.source.joins import key_names
-from sqlmine.source.joins.links import KeyOrigin, Link, UnusableKeyError, not_joined
+from sqlmine.source.joins.links import KnownBy, Link, UnusableKeyError, not_joined
 from sqlmine.source.tables import Source, Tables
 
 LEAST_MATCHED = 0.5
@@ -93,7 +93,7 @@ def _keys_for(column: str, parent: Source) -> list[str]:
 
 
 def _tested(child: Source, candidate: Candidate) -> Link:
-    link = Link.checked(child, candidate.columns, candidate.parent, candidate.key, KeyOrigin.FOUND)
+    link = Link.checked(child, candidate.columns, candidate.parent, candidate.key, KnownBy.FOUND)
     overlap = link.overlap()
     if overlap.share < LEAST_MATCHED:
         raise UnusableKeyError(
@@ -124,7 +124,7 @@ def read_key(text: str, source: Source, tables: Tables) -> StatedKey:
         columns, key = _columns(left, child), _columns(right, parent)
         if len(columns) != len(key):
             raise SqlmineError(f"Its sides have {len(columns)} and {len(key)} columns. {FORM}")
-        return StatedKey(text, Link.checked(child, columns, parent, key, KeyOrigin.STATED))
+        return StatedKey(text, Link.checked(child, columns, parent, key, KnownBy.STATED))
     except SqlmineError as error:
         raise SqlmineError(f"--key '{text}': {error}") from error
 

@@ -9,7 +9,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.limits import MAX_COLUMNS
 from sqlmine.source.joins.aliases import ColumnNames, Path, free_path, short_name
 from sqlmine.source.joins.discovery import Discovery, read_key
-from sqlmine.source.joins.links import Join, KeyOrigin, Link, UnusableKeyError, not_joined
+from sqlmine.source.joins.links import Join, KnownBy, Link, UnusableKeyError, not_joined
 from sqlmine.source.recipe import Recipe
 from sqlmine.source.tables import NEAR_KEY_SHARE, OWN_PREFIX, Source, Tables
 
@@ -123,7 +123,7 @@ class JoinSearch:
                 if (table := self._tables.named(name)) is None:
                     raise UnusableKeyError("there is no such table to read.")
                 parent = self._tables.open(table)
-                yield Link.checked(child, key.columns, parent, key.parent_columns, KeyOrigin.DECLARED)
+                yield Link.checked(child, key.columns, parent, key.parent_columns, KnownBy.DECLARED)
             except UnusableKeyError as refusal:
                 self._note(not_joined(child, key.columns, name, refusal))
 
@@ -149,14 +149,14 @@ def join_parents(source: Source, stated: Sequence[str]) -> Joined:
     if not search.steps:
         return Joined(source, notes=[*search.notes, NOTHING_JOINED])
 
-    roles = [short_name(step.path, (one.path for one in search.steps)) for step in search.steps]
+    aliases = [short_name(step.path, (one.path for one in search.steps)) for step in search.steps]
     free = ColumnNames(source.names)
     names = {ColumnRef((), name): name for name in source.names} | {
-        ColumnRef(step.path, column.name): free.new(role, column.name)
-        for step, role in zip(search.steps, roles, strict=True)
+        ColumnRef(step.path, column.name): free.new(alias, column.name)
+        for step, alias in zip(search.steps, aliases, strict=True)
         for column in step.columns
     }
-    joins = [_join(step, role, names) for step, role in zip(search.steps, roles, strict=True)]
+    joins = [_join(step, alias, names) for step, alias in zip(search.steps, aliases, strict=True)]
     recipe = Recipe(tuple(_with_shares(joins, source)))
     parent_columns = ((step.path, column) for step in search.steps for column in step.columns)
     added = [replace(column, name=names[ColumnRef(path, column.name)]) for path, column in parent_columns]
@@ -164,11 +164,11 @@ def join_parents(source: Source, stated: Sequence[str]) -> Joined:
     return Joined(replace(recipe.extend(source, added), keys=keys), recipe, search.notes)
 
 
-def _join(step: JoinStep, role: str, names: Mapping[ColumnRef, str]) -> Join:
+def _join(step: JoinStep, alias: str, names: Mapping[ColumnRef, str]) -> Join:
     link = step.link
     pairs = (replace(pair, column=names[place]) for pair, place in zip(link.pairs, step.reads, strict=True))
     columns = {names[ColumnRef(step.path, column.name)]: column.name for column in step.columns}
-    return Join(role, link.parent_table.path, tuple(pairs), link.known, columns)
+    return Join(alias, link.parent_table.path, tuple(pairs), link.known, columns)
 
 
 def _with_shares(joins: Sequence[Join], source: Source) -> list[Join]:

@@ -57,7 +57,7 @@ def mention(column: Column, table: TableEntry) -> int:
     return max(map(len, subjects.intersection(called)), default=0)
 
 
-def role(column: str, table: TableEntry) -> str:
+def alias(column: str, table: TableEntry) -> str:
     """What a key column calls its parent: `billing_address` for `BillingAddressID`. Empty for `id`."""
     words = _without_key_word(parts(column))
     if words and words[-1].removesuffix("id") in map(letters, nouns(table)):

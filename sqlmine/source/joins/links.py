@@ -16,7 +16,7 @@ SPELT_ALIKE = {ValueType.INTEGER, ValueType.TEXT, ValueType.LABEL}
 """The types whose values every engine turns into the same text."""
 
 
-class KeyOrigin(StrEnum):
+class KnownBy(StrEnum):
     DECLARED = "declared"
     FOUND = "found"
     STATED = "stated"
@@ -36,11 +36,11 @@ class Pair:
     """What both are taken for, if they are not compared as they are: text, a label or a double."""
 
     @classmethod
-    def of(cls, column: Column, parent_column: Column, known: KeyOrigin) -> Self | None:
+    def of(cls, column: Column, parent_column: Column, known: KnownBy) -> Self | None:
         """None if the two cannot be compared."""
         types = {column.type, parent_column.type}
         alike = len(types) == 1 and column.declared_type == parent_column.declared_type
-        if alike and (known is KeyOrigin.DECLARED or column.type is ValueType.OPAQUE):
+        if alike and (known is KnownBy.DECLARED or column.type is ValueType.OPAQUE):
             # A declared key matches by the engine's own collation, and so by its index.
             return cls(column.name, parent_column.name)
         if ValueType.OPAQUE in types:
@@ -85,11 +85,11 @@ class Link:
     child: Source
     parent: Source
     pairs: tuple[Pair, ...]
-    known: KeyOrigin
+    known: KnownBy
 
     @classmethod
     def checked(
-        cls, child: Source, columns: Sequence[str], parent: Source, key: Sequence[str], known: KeyOrigin
+        cls, child: Source, columns: Sequence[str], parent: Source, key: Sequence[str], known: KnownBy
     ) -> Self:
         pairs = []
         for own, other in zip(map(child.column, columns), map(parent.column, key), strict=True):
@@ -143,8 +143,7 @@ class Link:
             pair
             for other in self.parent.columns
             if other.name in own and other.name not in self.parent_columns
-            if other.type is not ValueType.OPAQUE
-            and (pair := Pair.of(own[other.name], other, KeyOrigin.FOUND))
+            if other.type is not ValueType.OPAQUE and (pair := Pair.of(own[other.name], other, KnownBy.FOUND))
         ]
         if not shared:
             return []
@@ -196,10 +195,10 @@ class Join:
     """An `Addition` of a parent's columns. A row without a parent gets NULLs."""
 
     name: str
-    """The parent's role, which the names of its columns start with."""
+    """The parent's alias, which prefixes the names of its columns."""
     parent: tuple[str, ...]
     pairs: tuple[Pair, ...]
-    known: KeyOrigin
+    known: KnownBy
     columns: Mapping[str, str]
     """For each added column, its name in the parent."""
     matched: float = 0.0

@@ -1,0 +1,40 @@
+"""The tables in which tracked selections keep their rows.
+
+A copy is written under a new name before the model that names it is saved, and the previous copy is dropped
+afterwards. So whenever work is cut short, the stored model and its copy belong together.
+"""
+
+import re
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from uuid import uuid4
+
+from sqlmine.engines import Engine
+from sqlmine.errors import DatabaseError
+
+COPY = re.compile(r"sqlmine_copy_(\d+)_[0-9a-f]{8}")
+ABANDONED_SECONDS = 7 * 24 * 3600
+"""A copy that no model names may be that of another process at work, unless it is this old."""
+
+
+def new_copy_name() -> str:
+    return f"sqlmine_copy_{int(time.time())}_{uuid4().hex[:8]}"
+
+
+def keep_copy(engine: Engine, name: str, query: str) -> None:
+    engine.execute(f"CREATE TABLE {name} AS {query}")
+
+
+def drop_copy(engine: Engine, name: str) -> None:
+    """Never an error: a copy that stays behind is dropped later as abandoned."""
+    if COPY.fullmatch(name):
+        with suppress(DatabaseError):
+            engine.execute(f"DROP TABLE IF EXISTS {name}")
+
+
+def drop_abandoned(engine: Engine, named: Collection[str]) -> None:
+    for table in engine.tables():
+        made = COPY.fullmatch(table.name)
+        if made and table.name not in named and time.time() - int(made[1]) > ABANDONED_SECONDS:
+            drop_copy(engine, table.name)

@@ -394,3 +394,9 @@ def test_no_spelling_of_a_secret_is_shown(form, middle, escaped):
         without_secrets(f"No table {text}.", address) for text in (address, repr(address), Path(address))
     ]
     assert "zq7" not in str(said).lower()
+
+
+@pytest.mark.parametrize("option", [["--derive", "cost_per_token=x / nope"], ["--derive=token=x / nope"]])
+def test_a_formula_is_not_taken_for_an_address(duck, cli, option):
+    duck.run("CREATE TABLE t AS SELECT 1 AS x")
+    assert "'nope'" in cli("profile", duck.address, "t", *option, status=2).stderr

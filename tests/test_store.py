@@ -125,3 +125,12 @@ def test_a_read_only_connection_points_to_the_store(duck):
     duck.load("t", TABLE)
     with duck.connect(read_only=True) as db, pytest.raises(SqlmineError, match="--store"):
         db.tree(target="y")
+
+
+def test_python_mistakes_get_a_message(duck):
+    duck.run("CREATE TABLE t AS SELECT range % 2 AS y, range % 3 AS x FROM range(30)")
+    with duck.connect() as db:
+        with pytest.raises(SqlmineError, match="Name the target"):
+            db.tree("t", target=None)
+        with pytest.raises(SqlmineError, match="no stored table 'nope'"):
+            db.profile("t").table("nope")

@@ -230,6 +230,8 @@ class Database:
         """Mine one snapshot of a table. The result is stored if it is named, or if the method says so."""
         if not isinstance(table, str | None):
             raise SqlmineError("Name a table or give a SELECT. To mine a DataFrame, pass it to connect().")
+        if target is None and method.folds:
+            raise SqlmineError("Name the target: a column, or an SQL expression.")
         if keep := method.always_stores or replace or name is not None:
             self.store.check_name(name, replace=replace)
         with self.engine.workspace():

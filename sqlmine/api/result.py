@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
 
 from sqlmine.display import show
+from sqlmine.errors import find_name
 from sqlmine.results.evaluation import Evaluation
 from sqlmine.results.models import Model
 from sqlmine.results.scores import Validation
@@ -68,6 +69,7 @@ class Result:
 
     def table(self, name: str) -> "DataFrame":
         """This result's rows of one of the stored tables."""
+        name = find_name("stored table", name, list(CURRENT.tables))
         return frame(CURRENT.records(self.model, name), list(CURRENT.tables[name]))
 
     def predict(self, table: Scorable = None, **options: Any) -> "DataFrame | None":

@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -14,6 +15,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.text import printable
 
 DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+FORMULA_OPTIONS = {"--target", "--derive", "--key", "--class-weight"}
 
 
 class Mistake(click.ClickException):
@@ -26,8 +28,10 @@ class Commands(click.Group):
         return list(self.commands)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # An address may be typed in any place, and an error then quotes it. A query is not one.
-        ctx.obj = [argument for argument in args if "select" not in argument.lower().split()]
+        # An address may be typed in any place, and an error then quotes it. A query or a formula is not one.
+        pairs = pairwise(["", *args])
+        others = [one for before, one in pairs if not {before, one.partition("=")[0]} & FORMULA_OPTIONS]
+        ctx.obj = [argument for argument in others if "select" not in argument.lower().split()]
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -50,7 +50,7 @@ def open_engine(
     if isinstance(database, str):
         require_unicode(shown := shown_address(database))
         if shown != database and not scheme_of(database) and not os.path.lexists(local_path(database)):
-            raise SqlmineError(f"{shown} is neither a file nor a URL, such as postgresql://user@host/shop.")
+            raise SqlmineError(f"{shown} is neither a file nor a URL. Check the path or give the URL.")
     if scheme := scheme_of(database):
         return _open_server(scheme, str(database), observer, options)
     if isinstance(database, str | Path):

@@ -18,14 +18,14 @@ lint: .venv/.with-lint
 	$(BIN)/lint-imports
 
 # One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
-ONLY ?= accuracy speed scale postgresql words dependencies g3_selection selections fuzzy_speed
+ONLY ?= accuracy truth speed scale postgresql words dependencies g3_selection selections fuzzy_speed
 benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript)
 	for name in $(ONLY); do PATH="$$PATH:$(CURDIR)/.venv/r/bin" $(BIN)/python -m benchmarks.$$name || exit; done
 
-# C5.0 is an R package. CONDA may also be mamba or conda.
+# C5.0, CART and the business tables are R packages. CONDA may also be mamba or conda.
 CONDA ?= micromamba
 .venv/r/bin/Rscript: | .venv/.with-sqlmine
-	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/r --channel conda-forge r-c50
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/r --channel conda-forge r-c50 r-rpart r-modeldata r-islr r-aer
 
 .venv/.with-sqlmine: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,10 +1,11 @@
-"""Accuracy and size on the 22 tables, beside C5.0 on the same folds. It needs R with the package C50.
+"""Accuracy, ranking and size beside C5.0 and CART on the same folds. It needs R: see the Makefile.
 
-python -m benchmarks.accuracy [tree] [rules] [none]
+python -m benchmarks.accuracy [business] [uci] [risk]
 """
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import fmean, geometric_mean
 from tempfile import TemporaryDirectory
@@ -14,53 +15,96 @@ import pandas as pd
 import sqlmine
 from benchmarks.harness import SHARED, print_table, run
 
-PEERS = pd.read_csv(SHARED / "baselines" / "trees.csv", index_col="table")
-VARIANTS = {"tree": ("tree", {}), "rules": ("rules", {}), "none": ("tree", {"selection": "none"})}
+UCI = SHARED / "data" / "uci"
+HERE = Path(__file__).parent
 
 
-def folded(name: str) -> pd.DataFrame:
-    """In file order, the k-th row of each class is in fold k mod 10."""
-    frame = pd.read_csv(SHARED / "data" / "uci" / f"{name}.csv", keep_default_na=False, na_values=[""])
-    return frame.assign(fold=frame.groupby("class").cumcount() % 10)
+def folded(path: Path, folds: int) -> pd.DataFrame:
+    """In file order, the k-th row of each class is in fold k mod `folds`."""
+    frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    return frame.assign(fold=frame.groupby("class").cumcount() % folds)
 
 
-def measure(name: str, variant: str) -> tuple[float, float]:
-    verb, options = VARIANTS[variant]
-    with sqlmine.connect(folded(name)) as db:
-        validation = getattr(db, verb)(target="class", fold_column="fold", **options).validation
+def validated(path: Path, folds: int, verb: str = "tree"):
+    with sqlmine.connect(folded(path, folds)) as db:
+        return getattr(db, verb)(target="class", fold_column="fold").validation
+
+
+def own_accuracy(path: Path, verb: str) -> tuple[float, float]:
+    validation = validated(path, 10, verb)
     return validation.accuracy, validation.mean_leaves
 
 
-def measure_c50(name: str) -> list[tuple[float, ...]]:
+def own_auc(path: Path) -> tuple[float, float]:
+    validation = validated(path, 5)
+    return validation.auc.value, validation.mean_leaves
+
+
+def peer_accuracy(path: Path, peer: str) -> tuple[float, ...]:
     with TemporaryDirectory() as folder:
-        folded(name).to_csv(path := Path(folder) / "rows.csv", index=False)
-        output = run(["Rscript", Path(__file__).with_name("c50.R"), path]).output
-    return [tuple(map(float, line.split())) for line in output.splitlines()]
+        folded(path, 10).to_csv(rows := Path(folder) / "rows.csv", index=False)
+        return tuple(map(float, run(["Rscript", HERE / "peers.R", rows, peer]).output.split()))
 
 
-def print_comparison(columns: dict[str, list[tuple[float, float]]]) -> None:
-    """Each column has an accuracy and a size for each table."""
-    means = {
-        name: (fmean(one for one, _ in own), geometric_mean(max(size, 1) for _, size in own))
-        for name, own in columns.items()
-    }
-    rows = zip([*PEERS.index, "mean"], *([*own, means[name]] for name, own in columns.items()), strict=True)
+def tuned_cart_auc(path: Path) -> tuple[float, float]:
+    """At least 5 rows a leaf, and its size chosen for AUC by three inner folds."""
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.tree import DecisionTreeClassifier
+
+    frame = folded(path, 5)
+    folds, labels, columns = frame.pop("fold"), frame.pop("class"), pd.get_dummies(frame, dtype=float)
+    columns, found = columns.fillna(columns.median()), []
+    for held in (folds == fold for fold in range(5)):
+        tree = DecisionTreeClassifier(min_samples_leaf=5, random_state=0)
+        search = GridSearchCV(tree, {"max_leaf_nodes": [2, 4, 8, 16, 32, 64, 128]}, scoring="roc_auc", cv=3)
+        tree = search.fit(columns[~held], labels[~held]).best_estimator_
+        found.append(
+            (roc_auc_score(labels[held], tree.predict_proba(columns[held])[:, 1]), tree.get_n_leaves())
+        )
+    return fmean(area for area, _ in found), fmean(size for _, size in found)
+
+
+def compare(pool, paths: list[Path], measures: dict) -> None:
+    """Each measure gives a score and a size for a table."""
+    columns = {name: list(pool.map(measure, paths)) for name, measure in measures.items()}
+    for own in columns.values():
+        own.append((fmean(one for one, _ in own), geometric_mean(max(size, 1) for _, size in own)))
+    styles = [".3f" if "AUC" in name else ".2%" for name in columns]
+    rows = zip([*(path.stem for path in paths), "mean"], *columns.values(), strict=True)
     print_table(
         ["table", *columns],
-        [[name, *(f"{one:.2%} ({size:.1f})" for one, size in cells)] for name, *cells in rows],
+        [
+            [name, *(f"{one:{style}} ({size:.1f})" for (one, size), style in zip(cells, styles, strict=True))]
+            for name, *cells in rows
+        ],
     )
 
 
-def main(variants: list[str]) -> None:
-    with ProcessPoolExecutor() as pool:
-        columns = {
-            f"sqlmine {variant}": list(pool.map(measure, PEERS.index, [variant] * len(PEERS)))
-            for variant in variants
-        }
-        c50 = list(pool.map(measure_c50, PEERS.index))
-    columns |= {"C5.0 tree": [tree for tree, _ in c50], "C5.0 rules": [rules for _, rules in c50]}
-    print_comparison(columns)
+def listed(name: str) -> list[Path]:
+    return [UCI / f"{table}.csv" for table in pd.read_csv(SHARED / "baselines" / name)["table"]]
+
+
+def main(parts: list[str]) -> None:
+    trees = {
+        "sqlmine tree": partial(own_accuracy, verb="tree"),
+        "C5.0 tree": partial(peer_accuracy, peer="c50"),
+    }
+    rules = {
+        "sqlmine rules": partial(own_accuracy, verb="rules"),
+        "C5.0 rules": partial(peer_accuracy, peer="rules"),
+    }
+    ranks = {"sqlmine AUC": own_auc, "tuned CART AUC": tuned_cart_auc}
+    with ProcessPoolExecutor() as pool, TemporaryDirectory() as folder:
+        if "business" in parts:
+            run(["Rscript", HERE / "business.R", folder])
+            paths = sorted(Path(folder).iterdir(), key=lambda path: path.name.lower())
+            compare(pool, paths, trees | {"pruned CART": partial(peer_accuracy, peer="cart")} | ranks)
+        if "uci" in parts:
+            compare(pool, listed("trees.csv"), trees | rules)
+        if "risk" in parts:
+            compare(pool, listed("risk.csv"), ranks)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(VARIANTS))
+    main(sys.argv[1:] or ["business", "uci", "risk"])

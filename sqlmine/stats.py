@@ -1,11 +1,12 @@
 """Entropy, significance and ranking measures, as pure functions of counts."""
 
 import math
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-from sqlmine.arrays import Floats
+from sqlmine.arrays import Floats, Integers
 
 TIE_DECIMALS = 9
 """Scores that agree to this many decimals are equal, whatever order they were added up in."""
@@ -22,13 +23,51 @@ def total_entropy(counts: Floats) -> Floats:
     return xlogx(counts @ ones) - xlogx(counts) @ ones
 
 
-def is_significant(gain_bits: float, degrees_of_freedom: int, level: float) -> bool:
-    """The G-test on a total information gain, with Wilson and Hilferty's approximation of chi-square."""
+def is_significant(chi_square: float, degrees_of_freedom: int, level: float) -> bool:
+    """With Wilson and Hilferty's approximation of the distribution."""
     if degrees_of_freedom <= 0:
         return False
     variance = 2 / (9 * degrees_of_freedom)
-    chi_square = degrees_of_freedom * (1 - variance - NormalDist().inv_cdf(level) * math.sqrt(variance)) ** 3
-    return gain_bits > chi_square / (2 * math.log(2))
+    root = 1 - variance - NormalDist().inv_cdf(level) * math.sqrt(variance)
+    return chi_square > degrees_of_freedom * root**3
+
+
+@dataclass(frozen=True)
+class Intraclass:
+    """How far the rows of a group share their class: from 0 for chance to 1. Each has shape (runs,)."""
+
+    correlation: Floats
+    error: Floats
+    """Its standard error if it is truly 0."""
+    without_largest: Floats
+    """The correlation, less what the group that adds most to it does."""
+
+    def lower_bound(self, errors: float) -> Floats:
+        return np.clip(self.without_largest - errors * self.error, 0, 1).round(TIE_DECIMALS)
+
+
+def intraclass(counts: Floats, starts: Integers) -> Intraclass:
+    """A one-way analysis of variance on the class indicators, for runs of groups that begin at `starts`.
+
+    `counts` has shape (groups, classes), and no empty group.
+    """
+    run = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(counts)))
+    sizes, totals = counts.sum(axis=1), np.add.reduceat(counts, starts)
+    rows = totals.sum(axis=1)
+    shares = totals / rows[:, None]
+    chance = (shares**2).sum(axis=1)
+    # The products of the residuals of different rows: a row's own square says nothing about its group.
+    own_squares = (counts * (1 - 2 * shares + chance[:, None])[run]).sum(axis=1)
+    products = (((counts - sizes[:, None] * shares[run]) ** 2).sum(axis=1) - own_squares) / sizes
+    most = (1 - chance) * np.add.reduceat(sizes - 1, starts)
+    most = np.where(most > 1e-9, most, np.inf)
+    pair_variance = np.maximum(chance - 2 * (shares**3).sum(axis=1) + chance**2, 0)
+    error = np.sqrt(2 * pair_variance * np.add.reduceat(np.maximum(1 - 1 / sizes, 0), starts)) / most
+    correlation = np.add.reduceat(products, starts) / most
+    largest = np.maximum(np.maximum.reduceat(products, starts), 0) / most
+    return Intraclass(
+        np.clip(correlation + np.isfinite(most) / rows, 0, 1).round(6), error, correlation - largest
+    )
 
 
 def auc(scores: Floats, rows: Floats) -> float | None:
@@ -46,6 +85,22 @@ def auc(scores: Floats, rows: Floats) -> float | None:
         own, others = np.bincount(rank, rows[:, label]), np.bincount(rank, sizes - rows[:, label])
         areas.append(own @ (others.cumsum() - others / 2) / (own.sum() * others.sum()))
     return float(np.average(areas, weights=totals[present]))
+
+
+def leave_one_out_auc(rows: Floats) -> float:
+    """The ROC AUC of a column's levels, in which noise earns nothing. `rows` is (levels, classes)."""
+    prior = rows.sum(axis=0) / rows.sum()
+    sizes = np.maximum(rows.sum(axis=1, keepdims=True), 1)
+    scores = [(rows - np.eye(len(prior))[label] + prior) / sizes for label in range(len(prior))]
+    tested = [rows * np.eye(len(prior))[label] for label in range(len(prior))]
+    present = [one.any(axis=1) for one in tested]
+    kept = np.concatenate(present)
+    found = auc(np.concatenate(scores)[kept], np.concatenate(tested)[kept])
+    if found is None:
+        return 0.5
+    # Left out, a row scores below the other classes' rows of its own level. In truth they tie.
+    tied = (rows * (sizes - rows)).sum(axis=0) / (rows.sum() - rows.sum(axis=0))
+    return round(max(found + float(tied.sum() / rows.sum()) / 2, 0.5), 6)
 
 
 def in_top(share: float, scores: Floats, rows: Floats, label: int) -> float:

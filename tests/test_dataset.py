@@ -133,7 +133,7 @@ def test_sums_agree_with_counting_in_python(site):
     rows = [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
     rows = [row for row in rows if row["part"] != 1]
     with site.holding(table) as db, db.engine.workspace():
-        dataset, amounts = with_amount(db, fold_column="part", weight="w")
+        dataset, amounts = with_amount(db, fold_column="part", weight="w", weight_kind="count")
         colour, side = (dataset.names.index(name) for name in ("colour", "side"))
         keys, some = [dataset.code(colour), dataset.code(side)], Rows.in_folds([0, 2])
         classes, each = dataset.sums(keys, some), dataset.sums(keys[:1], some, amounts, each=keys[::-1])

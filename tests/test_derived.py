@@ -108,7 +108,9 @@ def test_the_users_own_columns(site, duck):
 
 
 @pytest.mark.parametrize(
-    "cutoff", [{}, {"as_of": "2024-06-01"}, {"time": "called"}], ids=["all", "as_of", "time"]
+    "cutoff",
+    [{"as_of": "2100-01-01"}, {"as_of": "2024-06-01"}, {"time": "called"}],
+    ids=["all", "as_of", "time"],
 )
 def test_child_totals_agree_with_python(site, cutoff):
     orders, customers = shop(site)
@@ -118,7 +120,7 @@ def test_child_totals_agree_with_python(site, cutoff):
         assert db.model("p").model == result.model
     expected = []
     for customer, called in zip(*customers.values(), strict=True):
-        until = called if "time" in cutoff else date.fromisoformat(cutoff.get("as_of", "2100-01-01"))
+        until = called if "time" in cutoff else date.fromisoformat(cutoff["as_of"])
         own = [
             quantity * price
             for _, whose, placed, quantity, price in orders
@@ -126,8 +128,8 @@ def test_child_totals_agree_with_python(site, cutoff):
         ]
         expected.append((len(own), round(sum(own), 4)))
     assert found == expected
-    assert ("complaints.count" in kept(result)) == (not cutoff)
-    assert any("complaints is not counted" in note for note in result.model.notes) == bool(cutoff)
+    assert "complaints.count" not in kept(result)
+    assert any("complaints is not counted" in note for note in result.model.notes)
 
 
 def test_scoring_counts_the_children_again_up_to_a_new_date(duck):
@@ -149,6 +151,7 @@ def test_scoring_counts_the_children_again_up_to_a_new_date(duck):
 def test_copies_of_the_source_are_not_counted_as_children(duck):
     shop(duck)
     duck.run("CREATE TABLE archive AS SELECT id AS customer_id, CAST(y AS INTEGER) AS flag FROM customers")
+    duck.run("ALTER TABLE orders DROP placed")
     with duck.connect() as db:
         db.tree("orders", target="quantity > 2", folds=0).predict("orders", into="scored")
         found = kept(db.profile("customers", "y", join=True, selection="none"))
@@ -172,3 +175,16 @@ def test_a_view_over_dates_that_are_still_empty_scores_those_that_come_later(sit
         db.tree("t", target="y", folds=0).predict("fresh", view="scored")
     site.run("INSERT INTO fresh VALUES ('2030-06-01 00:00:00')")
     assert sorted(bool(label) for (label,) in site.run("SELECT prediction FROM scored")) == [False, True]
+
+
+def test_without_a_cutoff_only_children_that_come_with_their_parent_are_counted(site, cli):
+    _, customers = shop(site)
+    site.load("forms", {"customer_id": customers["id"][:50] * 2, "signed": customers["called"][:50] * 2})
+    with site.connect() as db:
+        found = kept(db.profile("customers", "y", join=True, selection="none"))
+    assert {name for name in found if name.endswith(".count")} == {"complaints.count", "forms.count"}
+    said = " ".join(
+        cli("tree", site.address, "customers", "--target", "y", "--join", "--folds", 0).stdout.split()
+    )
+    assert "orders is not counted: its rows may follow the outcome" in said
+    assert "customers --target y --join --as-of DATE" in said

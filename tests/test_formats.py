@@ -17,9 +17,8 @@ NEW_LOANS = (
 )
 
 
-@pytest.fixture
-def format_1(site):
-    script = (FIXTURES / "store_format_1.sql").read_text(encoding="utf-8")
+def opened(site, version):
+    script = (FIXTURES / f"store_format_{version}.sql").read_text(encoding="utf-8")
     if site.name == "sqlite":
         with closing(sqlite3.connect(site.address)) as connection:
             connection.executescript(script)
@@ -27,7 +26,12 @@ def format_1(site):
         site.run("UPDATE sqlmine_models SET dialect = 'sqlite'")
     else:
         site.run(script)
-    with site.connect() as db:
+    return site.connect()
+
+
+@pytest.fixture
+def format_1(site):
+    with opened(site, 1) as db:
         yield db
 
 
@@ -48,17 +52,37 @@ def test_todays_format_has_a_fixture_and_can_be_written_beside_it(format_1):
     assert not [table for table in format_1.engine.tables() if table.name.startswith("sqlmine_copy")]
 
 
-def test_every_result_is_written_as_it_was_stored(format_1):
+@pytest.mark.parametrize("version", range(1, CURRENT.version + 1))
+def test_every_result_is_written_as_it_was_stored(site, version):
     """Reading loses nothing. Only the conditions' words and SQL are written anew, for today's engine."""
-    models = [format_1.model(name).model for name in format_1.store.names()]
-    for table, columns in CURRENT.tables.items():
-        assert format_1.engine.column_names(f"SELECT * FROM {table}") == ["model", *columns]
-        kept = [name for name in columns if not name.startswith("condition_")]
-        stored = format_1.engine.rows(
-            f"SELECT model, {', '.join(map(format_1.engine.dialect.quote, kept))} FROM {table}"
-        )
-        written = [(one.name, *map(row.get, kept)) for one in models for row in CURRENT.records(one, table)]
-        assert Counter(written) == Counter(stored)
+    with opened(site, version) as db:
+        models = [db.model(name).model for name in db.store.names()]
+        for table, columns in CURRENT.tables.items():
+            added = [
+                name
+                for step in CURRENT.migrations[version - 1 :]
+                for name in step.added_columns.get(table, ())
+            ]
+            names = [name for name in columns if name not in added]
+            assert db.engine.column_names(f"SELECT * FROM {table}") == ["model", *names]
+            kept = [name for name in names if not name.startswith(("condition_", "format_version"))]
+            stored = db.engine.rows(
+                f"SELECT model, {', '.join(map(db.engine.dialect.quote, kept))} FROM {table}"
+            )
+            written = [
+                (one.name, *map(row.get, kept)) for one in models for row in CURRENT.records(one, table)
+            ]
+            assert Counter(written) == Counter(stored)
+
+
+def test_format_1_keeps_its_exact_shares_as_probabilities_through_the_migration(format_1):
+    before = {name: format_1.model(name).model for name in format_1.store.names()}
+    for rule in (*before["tree"].rules, *before["rules"].rules):
+        assert rule.outcome.probabilities == (rule.outcome.share(0), rule.outcome.share(1))
+    format_1.tree("loans", target="granted", folds=0)
+    assert format_1.engine.rows("SELECT DISTINCT format_version FROM sqlmine_models") == [(CURRENT.version,)]
+    assert format_1.engine.row("SELECT COUNT(*) - COUNT(probability) FROM sqlmine_classes") == (0,)
+    assert {name: format_1.model(name).model for name in before} == before
 
 
 def test_a_tree_opens_whole(format_1):

@@ -137,7 +137,10 @@ def test_a_weight_of_two_is_the_row_twice(duck):
     doubled = {name: values + values[:20] for name, values in table.items()}
     with duck.holding(table | {"w": [2] * 20 + [1] * 30}) as db:
         assert_scores(
-            db.select(method="fuzzy-distance", weight="w", **FILTER), doubled, "fuzzy-distance", False
+            db.select(method="fuzzy-distance", weight="w", weight_kind="count", **FILTER),
+            doubled,
+            "fuzzy-distance",
+            False,
         )
 
 

@@ -119,7 +119,7 @@ def test_labels_come_back_as_they_were(site, labels):
 def test_a_class_that_changes_on_a_date(site):
     moments = [datetime(2024, 1, 1) + timedelta(hours=5 * at) for at in range(400)]
     with site.holding({"at": moments, "y": [moment < datetime(2024, 2, 1) for moment in moments]}) as db:
-        assert rule_texts(assert_flawless(db))[0][0] == "at <= 2024-01-31 20:00:00"
+        assert rule_texts(assert_flawless(db, no_derive=True))[0][0] == "at <= 2024-01-31 20:00:00"
 
 
 def test_only_constant_columns_give_one_leaf(site):
@@ -144,7 +144,7 @@ def test_rows_without_a_target_are_skipped_and_counted(site):
 def test_a_tree_sixty_levels_deep(site):
     steps = [step for step in range(62) for _ in range(30)]
     with site.holding({"x": steps, "y": [step % 2 for step in steps]}) as db:
-        assert assert_flawless(db, algorithm="c45").nodes["depth"].max() >= 60
+        assert assert_flawless(db, algorithm="c45", numeric="x").nodes["depth"].max() >= 60
 
 
 def test_types_that_can_and_cannot_be_compared(duck):

@@ -148,7 +148,7 @@ def test_northwind_is_joined_by_itself_and_nothing_false_is(tmp_path):
     lines = results["order_details"]
     assert list(joins(lines)) == ["order", "product", "customer", "employee", "supplier", "category"]
     assert lines.model.row_count == 2155
-    assert {"customer.company_name", "supplier.phone", "order.customer_id"}.isdisjoint(kept(lines))
+    assert {"customer.company_name", "supplier.phone", "order_id"}.isdisjoint(kept(lines))
     assert {"customer.country", "product.unit_price"} <= set(names(lines))
     for join in (join for result in results.values() for join in result.model.joins):
         assert (join.reads[0].rpartition(".")[2], join.parent_name, *join.parent_columns) in true_keys

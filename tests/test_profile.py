@@ -38,9 +38,9 @@ def test_each_column_gets_its_role_and_a_reason(site):
     with site.holding(customers()) as db:
         result = db.profile("t", "y")
     assert roles(result) == {
-        **dict.fromkeys(["serial", "mail", "line"], "key"),
+        **dict.fromkeys(["serial", "mail"], "key"),
         **dict.fromkeys(["city", "country", "shipper_id", "stage"], "nominal"),
-        **dict.fromkeys(["celsius", "scrambled", "weight"], "ordered"),
+        **dict.fromkeys(["line", "celsius", "scrambled", "weight"], "ordered"),
         **dict.fromkeys(["town", "fahrenheit"], "duplicate"),
         **dict.fromkeys(["order_id", "voucher"], "identifier"),
         "remark": "memo",

@@ -46,7 +46,7 @@ def test_mushroom(duck):
 def test_northwind_discounts_are_judged_by_order(northwind):
     result = northwind.tree(ORDER_LINES, target="discount > 0")
     dropped = {column.name for column in result.model.columns if not column.used}
-    assert {"order_id", "customer_id", "phone", "fax", "address", "ship_address", "ship_name"} <= dropped
+    assert {"order_id", "phone", "fax", "address", "ship_address", "ship_name"} <= dropped
     assert result.validation.group_by == "order_id"
     assert result.validation.accuracy == pytest.approx(result.validation.majority, abs=0.05)
 
@@ -108,4 +108,4 @@ def test_flights_hold_on_days_kept_out_and_the_leak_is_named(duck, tmp_path):
     assert (result.validation.verdict, result.validation.group_by) == ("only ranks risk", "month and day")
     assert result.validation.accuracy == pytest.approx(accuracy, abs=0.015)
     assert late[-tenth:].mean() >= 1.6 * late[:-tenth].mean()
-    assert "nearly tells the target" in {column.name: column.warning for column in audited}["dep_delay"]
+    assert "NULL just where the target is" in {column.name: column.warning for column in audited}["dep_delay"]

@@ -67,7 +67,7 @@ def test_columns_selected(shop):
 
 def test_strongest_rules(shop):
     found = records(shop, query("strongest_rules"))
-    assert [rule["prediction"] for rule in found] == ["true"] * 3 + ["false"] * 4
+    assert [rule["prediction"] for rule in found] == ["true"] * 3 + ["false"] * 5
     assert "shipper_id = 3 and weight_kg > 20.0" in [rule["condition_text"] for rule in found[:3]]
     assert [rule["lift"] for rule in found] == sorted((rule["lift"] for rule in found), reverse=True)
 
@@ -104,7 +104,7 @@ def test_compare_models(shop):
     assert set(by_name) == {"late_orders", "late_c45"}
     assert found[0]["accuracy"] >= found[1]["accuracy"]
     assert by_name["late_orders"]["leaves"] < by_name["late_c45"]["leaves"]
-    assert by_name["late_orders"]["columns_tested"] == 4
+    assert by_name["late_orders"]["columns_tested"] == 5
     assert all(model["above_majority"] == pytest.approx(0.21, abs=0.02) for model in found)
 
     *_, untested = records(shop, query("compare_models", {"late_c45": "heavy"}))

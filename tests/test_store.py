@@ -100,7 +100,9 @@ def test_predictions_go_into_new_tables_only(site):
             result.predict("t", into="T")
     site.run("INSERT INTO t VALUES (0, NULL)")
     assert site.run("SELECT COUNT(*) FROM scored WHERE prediction = y") == [(40,)]
-    assert site.run("SELECT prediction, probability FROM live WHERE x = 0") == [("a", 1.0)]
+    assert site.run("SELECT prediction, probability FROM live WHERE x = 0") == [
+        ("a", pytest.approx(0.5 + 0.5 * 20 / 28))
+    ]
 
 
 def test_with_a_store_the_database_is_only_read(duck, tmp_path):

@@ -144,7 +144,8 @@ def test_class_weights_change_predictions_and_not_counts(site):
         assert_consistent(db, result)
 
 
-def test_a_weight_of_two_is_the_row_twice(site):
+def test_a_count_of_two_is_the_row_twice(site):
+    """The default tree would see that the repeated rows are copies, and count each once."""
     table = noisy_table(4)
     weights = [at % 3 + 1 for at in range(300)]
     repeated = {
@@ -154,8 +155,8 @@ def test_a_weight_of_two_is_the_row_twice(site):
     site.load("repeated", repeated)
     with site.holding(table | {"w": weights}) as db:
         weighted, plain = (
-            db.tree("t", target="y", weight="w", folds=0),
-            db.tree("repeated", target="y", folds=0),
+            db.tree("t", target="y", weight="w", weight_kind="count", folds=0, algorithm="c45"),
+            db.tree("repeated", target="y", folds=0, algorithm="c45"),
         )
         assert len(weighted.predict("repeated")) == 600
     assert [(rule.conditions, rule.outcome.weights) for rule in weighted.model.rules] == [

@@ -38,7 +38,8 @@ def test_a_large_table_of_few_different_rows_is_held_out_evenly(duck):
         validation = db.tree("t", target="y").validation
     assert validation.method == "a held-out fifth of the rows"
     assert validation.confusion.total == pytest.approx(48_000, abs=5)
-    assert validation.accuracy == pytest.approx(14 / 15, abs=0.001)
+    # Equal rows are dealt out by chance, so this is three standard errors.
+    assert validation.accuracy == pytest.approx(14 / 15, abs=0.003)
 
 
 def test_order_lines_are_grouped_by_order_unasked(site):

@@ -88,7 +88,8 @@ def test_recall_precision_and_intervals(duck, cli):
     duck.load("t", {"x": ["a"] * 100 + ["b"] * 100, "y": ["p"] * 90 + ["q"] * 10 + ["p"] * 30 + ["q"] * 70})
     found = json.loads(cli("tree", duck.address, "--target", "y", "--json").stdout)["validation"]
     assert (found["verdict"], found["recall"], found["precision"]) == ("predicts", [0.75, 0.875], [0.9, 0.7])
-    assert found["accuracy_interval"] == pytest.approx([0.7391, 0.8495], abs=1e-4)
+    # Wilson's for 80 of 100, since cross-validated rows count half.
+    assert found["accuracy_interval"] == pytest.approx([0.7112, 0.8666], abs=1e-4)
     assert found["auc_interval"][0] < found["auc"] == pytest.approx(0.8125)
 
 
@@ -158,3 +159,17 @@ def test_the_score_of_a_flag_alone_is_the_mean_of_its_two_recalls(duck):
     with duck.holding(dict(zip(("flag", "y"), map(list, zip(*rows, strict=True)), strict=True))) as db:
         flag = db.profile("t", "y").model.columns[0]
     assert flag.auc_alone == pytest.approx((70 / 150 + 410 / 450) / 2, abs=1e-6)
+
+
+def test_a_column_that_records_the_outcome_is_a_suspect_and_a_strong_driver_is_not(duck):
+    draw = random.Random(0)
+    scores = [draw.gauss(0, 1) for _ in range(4000)]
+    labels = ["lost" if score + draw.gauss(0, 0.6) > 1.7 else "paid" for score in scores]
+    recovered = [draw.uniform(1, 900) * (label == "lost" and draw.random() < 0.15) for label in labels]
+    with duck.holding(noise(draw, 4000) | {"score": scores, "recovered": recovered, "y": labels}) as db:
+        columns = {column.name: column for column in db.profile("t", "y").model.columns}
+    assert columns["score"].auc_alone > 0.9 > columns["recovered"].auc_alone
+    assert [name for name, column in columns.items() if column.warning] == ["recovered"]
+    assert (
+        f"marks {sum(map(bool, recovered))} rows that are nearly all 'lost'" in columns["recovered"].warning
+    )

@@ -58,6 +58,7 @@ class LearnOptions(ProfileOptions):
     algorithm: str = "auto"
     many_values: int | None = None
     weight: str | None = None
+    weight_kind: str | None = None
     class_weight: str | Mapping[Any, float] | None = None
     max_depth: int = MAX_DEPTH
     max_leaves: int | None = None
@@ -70,6 +71,10 @@ class LearnOptions(ProfileOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_choice("algorithm", self.algorithm, choices.ALGORITHMS)
+        if self.weight_kind is not None:
+            require_choice("weight-kind", self.weight_kind, choices.WEIGHT_KINDS)
+            if self.weight is None:
+                raise SqlmineError("--weight-kind goes with --weight.")
         require_whole("many-values", self.many_values, 2)
         require_whole("max-depth", self.max_depth, 0, MAX_DEPTH)
         require_whole("max-leaves", self.max_leaves, 1)

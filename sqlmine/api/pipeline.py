@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from sqlmine.api.options import LearnOptions, ProfileOptions
@@ -10,14 +9,13 @@ from sqlmine.dataset.building import build_dataset
 from sqlmine.dataset.dataset import Dataset, Encodings
 from sqlmine.engines import Engine
 from sqlmine.learn.class_weights import ClassWeights, read_class_weights
-from sqlmine.learn.criteria import GainRatio
-from sqlmine.learn.levels import class_counts
+from sqlmine.learn.levels import level_counts
 from sqlmine.learn.tree.algorithms import ALGORITHMS
 from sqlmine.learn.tree.design_effect import DesignEffect
 from sqlmine.learn.tree.grower import TreeLearner, TreeLimits
 from sqlmine.profile.assignment import RoleSettings, assign_roles
 from sqlmine.profile.audit import audit
-from sqlmine.profile.profiling import ProfileSettings, profile_source
+from sqlmine.profile.profiling import Profile, ProfileSettings, profile_source
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor
@@ -41,10 +39,16 @@ class Training:
         return read_class_weights(options.class_weight, self.dataset.classes)
 
     def tree_learner(self, options: LearnOptions) -> TreeLearner:
-        algorithm, criterion = ALGORITHMS[options.algorithm], GainRatio(self.class_weights(options))
+        algorithm = ALGORITHMS[options.algorithm]
+        criterion = algorithm.criterion(self.class_weights(options))
         limits = options.pick(TreeLimits, many_values=options.many_values or self.roles.many_values)
-        design_effect = self._design_effect if algorithm.uses_design_effect else None
-        return TreeLearner(algorithm, self.dataset.class_target, criterion, limits, design_effect)
+        effect = DesignEffect.of(
+            self.dataset.names, self.roles.evidence.clustering, self.plan.weights_design_effect
+        )
+        target = self.dataset.class_target
+        return TreeLearner(
+            algorithm, target, criterion, limits, effect if algorithm.uses_design_effect else None
+        )
 
     def ignored_words(self, options: LearnOptions) -> list[str]:
         """A note for each column whose words the algorithm cannot place."""
@@ -54,10 +58,6 @@ class Training:
             for name in self.dataset.names
             if name in mixed and mixed[name].numbers.present and mixed[name].terms
         ]
-
-    @cached_property
-    def _design_effect(self) -> DesignEffect:
-        return DesignEffect.of(self.dataset, self.plan.clustering)
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,8 @@ def mine(table: Source, target: str | None, method: Method, engine: Engine | Non
     roles = assign_roles(profile, role_settings)
     plan = plan_folds(roles, method.folds) if method.folds else FoldPlan()
     encodings = method.encode(roles)
-    dataset = build_dataset(profile.snapshot, encodings, plan.folds, plan.cluster_field, engine)
-    audited = audit(roles, class_counts(dataset)) if method.audits else roles
+    dataset = build_dataset(profile.snapshot, encodings, plan.folds, roles.evidence.clustering, engine)
+    audited = audit(roles, level_counts(dataset), dataset.classes) if method.audits else roles
     fit = method.fit(Training(audited, plan, dataset))
     validation = validate(fit.plan, fit.trials, dataset, fit.trials_by_row)
     return _without_unneeded_columns(_result(fit, plan, validation, method.options), roles)
@@ -135,12 +135,21 @@ def _result(fit: Fit, plan: FoldPlan, validation: Validation | None, options: Pr
         target_type=target.type if target else None,
         row_count=profile.snapshot.rows,
         skipped_rows=profile.snapshot.skipped_rows,
-        settings={**options.changed(), **fit.settings},
+        settings={**options.changed(), **_found_settings(profile), **fit.settings},
         columns=tuple(fit.roles.columns.values()),
         dependencies=fit.roles.dependencies,
         validation=validation,
         notes=(*profile.extended.notes, *fit.roles.notes, *plan.notes, *fit.notes),
     )
+
+
+def _found_settings(profile: Profile) -> dict[str, Any]:
+    """What was settled without the user's word, and matters after the run."""
+    found = {
+        "weight_kind": profile.weighting and profile.weighting.kind,
+        "needs_cutoff": list(profile.extended.needs_cutoff),
+    }
+    return {name: value for name, value in found.items() if value}
 
 
 def _without_unneeded_columns(model: Model, roles: ColumnRoles) -> Model:

@@ -11,7 +11,6 @@ from sqlmine.dataset.folds import FoldSplit
 from sqlmine.errors import SqlmineError
 from sqlmine.learn.decoding import scales_of
 from sqlmine.learn.rules.from_tree import tree_rules
-from sqlmine.learn.rules.lists import RuleList
 from sqlmine.learn.rules.value_reduction import minimal_rules
 from sqlmine.learn.tree.classifier import decode_tree, importances, tree_trials, trial_of
 from sqlmine.learn.tree.grower import TreeLearner, grow_trees
@@ -64,15 +63,15 @@ def _fit_tree(training: Training, roles: ColumnRoles, jobs: list[Job], options: 
     dataset, plan, learner = training.dataset, training.plan, training.tree_learner(options)
     root, *tested = grow_trees(dataset, jobs, learner)
     tree = decode_tree(root, dataset)
-    keys = (RuleList.of_leaves(one).key(dataset) for one in (root, *tested))
-    rules = with_held_out_lifts(leaf_rules(tree), dataset, keys, plan.splits)
+    trials = [trial_of(one, dataset) for one in tested]
+    rules = with_held_out_lifts(leaf_rules(tree), trials, dataset.unit)
     for name, importance in importances(root, dataset).items():
         roles = roles.updating(name, importance=importance)
     scales = scales_of(root.tree.placements)
     result = partial(Tree, algorithm=options.algorithm, classes=dataset.classes, scales=scales, rules=rules)
     is_grouped_unasked = plan.group_by and not options.group_by
     by_row = _trials_by_row(training, jobs[0], learner, options) if is_grouped_unasked else ()
-    trials, notes = [trial_of(one) for one in tested], training.ignored_words(options)
+    notes = training.ignored_words(options)
     return Fit(partial(result, tree=tree), roles, notes, trials=trials, plan=plan, trials_by_row=by_row)
 
 
@@ -81,7 +80,9 @@ def _trials_by_row(training: Training, job: Job, learner: TreeLearner, options: 
     grouped = training.dataset
     plan = random_folds(grouped.rows, options.pick(FoldSettings), None)
     encodings = replace(grouped.encodings, extra_codes=())
-    dataset = build_dataset(grouped.snapshot, encodings, plan.folds, None, grouped.engine)
+    dataset = build_dataset(
+        grouped.snapshot, encodings, plan.folds, training.roles.evidence.clustering, grouped.engine
+    )
     return tree_trials(dataset, [replace(job, fold_split=split) for split in plan.splits], learner)
 
 
@@ -98,11 +99,10 @@ def _fit_rules(training: Training, roles: ColumnRoles, jobs: list[Job], options:
         lists = [minimal_rules(dataset, job, training.class_weights(options)) for job in jobs]
     else:
         lists = tree_rules(dataset, jobs, training.tree_learner(options), options.seed)
-    keys = (one.key(dataset) for one in lists)
-    rules = with_held_out_lifts(lists[0].decode(dataset), dataset, keys, plan.splits)
+    trials = [one.trial(dataset, split) for one, split in zip(lists[1:], plan.splits, strict=True)]
+    rules = with_held_out_lifts(lists[0].decode(dataset), trials, dataset.unit)
     scales = scales_of(lists[0].placements)
     result = partial(RuleSet, algorithm=options.method, classes=dataset.classes, scales=scales, rules=rules)
-    trials = [one.trial(dataset, split) for one, split in zip(lists[1:], plan.splits, strict=True)]
     return Fit(result, roles, notes, trials=trials, plan=plan)
 
 

@@ -90,6 +90,6 @@ def wrapper_rows(training: Training, options: SelectOptions) -> Dataset:
 def encode(options: LearnOptions, ranker: Filter | None, roles: ColumnRoles) -> Encodings:
     """The encodings that the tree algorithm needs, and those that a filter needs besides."""
     places_words = ALGORITHMS[options.algorithm].words is not None
-    encodings = choose_encodings(roles, places_words=places_words, weight=options.weight)
+    encodings = choose_encodings(roles, places_words=places_words)
     extra_codes = ranker.extra_codes(roles.profile, encodings.features) if ranker else ()
     return replace(encodings, extra_codes=extra_codes)

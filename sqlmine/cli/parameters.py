@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from sqlmine.options import ALGORITHMS, SELECTIONS
+from sqlmine.options import ALGORITHMS, SELECTIONS, WEIGHT_KINDS
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -85,7 +85,12 @@ learning = together(
     click.option(
         "--many-values", type=int, metavar="K", help="For mixc45: a column of K or more values splits in two."
     ),
-    click.option("--weight", metavar="COLUMN", help="Count each row as often as this column says."),
+    click.option("--weight", metavar="COLUMN", help="Weigh each row by this column."),
+    click.option(
+        "--weight-kind",
+        type=click.Choice(WEIGHT_KINDS),
+        help="Whether a weight is a number of rows or a survey weight.  [default: by the table]",
+    ),
     click.option(
         "--class-weight", metavar="balanced|LABEL=W,...", help="Make mistakes on some classes count more."
     ),

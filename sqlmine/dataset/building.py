@@ -3,18 +3,29 @@
 from dataclasses import replace
 
 from sqlmine.dataset.bins import ordered_encodings
-from sqlmine.dataset.dataset import Dataset, Encodings
-from sqlmine.dataset.encodings import Encoding, MixedEncoding, RankEncoding, class_encoding, nominal_encodings
+from sqlmine.dataset.dataset import ROW, Dataset, Encodings
+from sqlmine.dataset.encodings import (
+    Encoding,
+    MixedEncoding,
+    NominalEncoding,
+    class_encoding,
+    nominal_encodings,
+)
 from sqlmine.dataset.folds import FoldAssignment
 from sqlmine.dataset.frontier import MOST_NODES
-from sqlmine.dataset.weights import HEAVIEST, read_weights
+from sqlmine.dataset.sums import Key
+from sqlmine.dataset.weights import HEAVIEST, Weights, in_pieces, integer_weights
 from sqlmine.engines import Dialect, Engine
 from sqlmine.engines.dialect import select
+from sqlmine.profile.clustering import Clustering
 from sqlmine.profile.roles import ColumnRoles
-from sqlmine.source.snapshot import Field, Snapshot
+from sqlmine.source.snapshot import Snapshot
+
+SHARE_STEPS = (4096, 64)
+"""Without row weights and with them: the product of the two must stay small enough to sum."""
 
 
-def choose_encodings(roles: ColumnRoles, places_words: bool = True, weight: str | None = None) -> Encodings:
+def choose_encodings(roles: ColumnRoles, places_words: bool = True) -> Encodings:
     """The encodings of the kept columns, the classes and the weights.
 
     Unless the method `places_words`, words count as missing among numbers, and as categories by themselves.
@@ -30,9 +41,11 @@ def choose_encodings(roles: ColumnRoles, places_words: bool = True, weight: str 
     ordered = ordered_encodings(snapshot, numbers)
     chosen: dict[str, Encoding] = dict(ordered)
     chosen |= {one.name: MixedEncoding(one, parts, ordered.get(one.name)) for one, parts in mixed.items()}
+    flags = (one.field for one in roles.kept if one.name in roles.evidence.flags)
+    chosen |= {one.name: NominalEncoding(one, (), is_complete=False) for one in flags}
     chosen |= nominal_encodings(snapshot, [column for column in roles.kept if column.name not in chosen])
     classes = class_encoding(target) if target else None
-    weights = None if weight is None else read_weights(snapshot, profile.column_for("--weight", weight))
+    weights = integer_weights(snapshot, profile.weighting) if profile.weighting else None
     return Encodings([chosen[column.name] for column in roles.kept], classes, weights)
 
 
@@ -40,7 +53,7 @@ def build_dataset(
     snapshot: Snapshot,
     encodings: Encodings,
     folds: FoldAssignment | None,
-    group: Field | None,
+    clustering: Clustering | None,
     engine: Engine,
 ) -> Dataset:
     """The source's engine computes the codes. `engine`, which may be the same, keeps them."""
@@ -50,25 +63,43 @@ def build_dataset(
         return Dataset(engine, "", snapshot.rows, encodings, folds, snapshot)
     source.observer.progress("Coding the table")
     inputs, codes = _code_columns(dialect, encodings)
-    items = {name: dialect.narrow(sql, most) for name, (sql, most) in codes.items()}
-    largest = {"node": MOST_NODES} | {name: most for name, (_, most) in codes.items()}
-    if group:
-        # Only integers cross to another engine. Ranking takes a sort, so it is done only then.
-        rank = f"NULLIF({RankEncoding(group, snapshot.rows).sql(dialect)}, 0)"
-        inputs["grp"] = group.sql if engine is source else rank
-        items["grp"], largest["grp"] = "grp", snapshot.rows
-    kept = {"node": dialect.narrow("0", MOST_NODES)} | {name: name for name in items}
-    if folds and (fold_key := folds.key_sql(dialect)):
-        inputs["fold_key"], items["fold_key"] = fold_key, "fold_key"
-    query = select(items, f"({select(inputs, snapshot.whole)}) AS raw")
+    identity, share, row = list(codes), None, tuple[Key, ...]()
+    if clustering and clustering.cap:
+        share = Key("share", range(SHARE_STEPS[bool(encodings.weights)] + 1))
+        inputs["grp"] = clustering.grouping.field.sql
+        codes["share"] = (
+            _share_sql(dialect, clustering.cap, share.values[-1], encodings.weights),
+            share.values[-1],
+        )
+    keys = folds.keys(dialect) if folds else {}
+    items = {name: dialect.narrow(sql, most) for name, (sql, most) in codes.items()} | {
+        key: key for key in keys
+    }
+    query = select(items, f"({select(inputs | keys, snapshot.whole)}) AS raw")
+
+    columns = {"node": ("0", MOST_NODES)} | {name: (name, most) for name, (_, most) in codes.items()}
     if folds:
-        query = folds.assign(dialect, query, list(codes), snapshot.rows)
-        kept["fold"], largest["fold"] = dialect.narrow("fold", folds.count), folds.count
-    query = select(kept, f"({query}) AS coded")
+        if encodings.weights and encodings.weights.are_counts and not keys:
+            query, row = in_pieces(dialect, query, list(items), snapshot.rows), (ROW,)
+            identity, columns[ROW.sql] = [*identity, "piece"], ("CASE WHEN piece = 0 THEN 1 ELSE 0 END", 1)
+        may_repeat = all(feature.steps == 1 for feature in encodings.features)
+        query = folds.assign(dialect, query, identity, snapshot.rows, may_repeat=may_repeat)
+        columns["fold"] = ("fold", folds.count)
+    query = select({name: dialect.narrow(*column) for name, column in columns.items()}, f"({query}) AS coded")
+    largest = {name: most for name, (_, most) in columns.items()}
     table = (
         source.materialize(query) if engine is source else engine.load_integers(largest, source.stream(query))
     )
-    return Dataset(engine, table, snapshot.rows, encodings, folds, snapshot)
+    rows = engine.row(f"SELECT COUNT(*) FROM {table}")[0] if row else snapshot.rows
+    return Dataset(engine, table, rows, encodings, folds, snapshot, row, share)
+
+
+def _share_sql(dialect: Dialect, cap: float, steps: int, weights: Weights | None) -> str:
+    """From 1 to `steps`, so that no group's rows add up to more than `cap`."""
+    rows = f"weight * {dialect.double(weights.unit)}" if weights and weights.are_counts else dialect.double(1)
+    size = f"SUM({rows}) OVER (PARTITION BY grp)"
+    share = dialect.floor(f"{dialect.double(cap * (steps - 1))} / {size} + 1")
+    return f"CASE WHEN grp IS NOT NULL AND {size} > {dialect.double(cap)} THEN {share} ELSE {steps} END"
 
 
 def _code_columns(

@@ -13,9 +13,8 @@ from sqlmine.engines import Engine
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.values import ValueType
 
-GROUP = Key("grp", range(0))
-"""A row's group, where the target clusters. It may be of any type, so sums by it stay in the engine."""
-ROWS_IN_GROUPS = Rows("grp IS NOT NULL")
+ROW = Key("is_row", range(2))
+"""Where the folds split counts, a row is held in pieces, and this is 1 in the first."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +37,15 @@ class Dataset:
     engine: Engine
     """The engine that holds the coded rows. It need not be the source's."""
     table: str
-    """It has the columns of `encodings`, `fold` and `grp`, and `node`, a `Frontier`'s scratch space."""
+    """It has the columns of `encodings`, `fold`, those of `row` and `share`, and `node`, a `Frontier`'s."""
     rows: int
     encodings: Encodings
     folds: FoldAssignment | None
     snapshot: Snapshot
+    row: tuple[Key, ...] = ()
+    """The term that counts the source's rows."""
+    share: Key | None = None
+    """Where some cluster is oversized: how much of a row's weight is evidence, out of its largest value."""
     _totals: dict[object, Sums] = field(default_factory=dict, init=False, compare=False)
 
     def sums(
@@ -86,7 +89,19 @@ class Dataset:
     def class_target(self) -> Target:
         """The weight of each class."""
         weight = (Key("weight", range(HEAVIEST + 1)),) if self.encodings.weights else ()
-        return Target(Key("class", range(len(self.classes))), (weight,))
+        return Target(Key("class", range(len(self.classes))), (weight,), self.unit)
+
+    def capped(self, target: Target) -> Target:
+        """The target as evidence: with the rows of an oversized cluster weighed down."""
+        if self.share is None:
+            return target
+        terms = tuple((self.share, *term) for term in target.terms)
+        return Target(target.label, terms, target.unit / self.share.values[-1])
+
+    @property
+    def weight_columns(self) -> list[str]:
+        """The class, and all that says how much a row counts."""
+        return [*self.capped(self.class_target).columns, *(key.sql for key in self.row)]
 
     def code(self, feature: int) -> Key:
         return Key(f"f{feature}", range(self.features[feature].largest + 1))
@@ -112,8 +127,7 @@ class Dataset:
         """A stratified sample of about that many rows, each in the fold that it had."""
         if self.rows <= rows:
             return self
-        names = ["class", *["fold"] * bool(self.folds), *self.feature_columns]
-        names += ["weight"] * bool(self.encodings.weights)
+        names = ["class", *["fold"] * bool(self.folds), *self.feature_columns, *self.weight_columns[1:]]
         names += [f"a{place}" for place in range(len(self.encodings.extra_codes))]
         drawn = is_drawn(self.engine.dialect, names, rows / self.rows, seed)
         flagged = f"SELECT coded.*, {drawn} AS drawn FROM {self.table} AS coded"

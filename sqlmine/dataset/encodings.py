@@ -13,14 +13,18 @@ from functools import cached_property
 from itertools import pairwise
 
 from sqlmine.engines import Dialect
+from sqlmine.limits import MAX_VALUE_LENGTH
 from sqlmine.profile.mixed import Meaning, Mixed, among_terms
 from sqlmine.profile.shapes import has_overlong_value
-from sqlmine.profile.summaries import Summary, Value, common_values
+from sqlmine.profile.summaries import Summary, Value, ascending_values, common_values
 from sqlmine.source.snapshot import Field, Snapshot
 
 MISSING = 0
 """The code of NULL in every column."""
 NOMINAL_VALUES = 255
+"""Up to this many values are coded by a list in the SQL, and more by their ranks."""
+RANKED_VALUES = 20_000
+"""Of a column with more values than this, only the NOMINAL_VALUES commonest have codes of their own."""
 CODE_BITS = 36
 
 
@@ -55,11 +59,13 @@ class Encoding(ABC):
 
 @dataclass(frozen=True)
 class NominalEncoding(Encoding):
-    """The commonest values have codes from 1; all the others share the next."""
+    """The values have codes from 1. Those that are not listed share the next."""
 
     values: Sequence[str]
     is_complete: bool = True
     """Whether the table has no other values."""
+    is_ranked: bool = False
+    """Whether they are all the values, in the engine's order."""
 
     @property
     def largest(self) -> int:
@@ -74,7 +80,9 @@ class NominalEncoding(Encoding):
         return len(self.values) + 1
 
     def sql(self, dialect: Dialect) -> str:
-        index = dialect.index_in(self.field.sql, self.values, self.field.type)
+        if self.is_ranked:
+            return _rank_sql(dialect, self.field)
+        index = dialect.index_in(self.field.sql, self.values, self.field.type) if self.values else "NULL"
         return f"COALESCE({index}, CASE WHEN {self.field.sql} IS NULL THEN {MISSING} ELSE {self.rare} END)"
 
 
@@ -165,8 +173,15 @@ class ExactEncoding(OrderedEncoding):
 
 
 def nominal_encodings(snapshot: Snapshot, columns: Sequence[Summary]) -> dict[str, NominalEncoding]:
+    """Where it can be done every value gets a code, so that no fold learns from another which are common."""
     listed = common_values(snapshot, [one.field for one in columns if not one.values], NOMINAL_VALUES + 1)
-    return {one.name: _commonest(one.field, listed.get(one.field, one.values)) for one in columns}
+    found = {one.name: _commonest(one.field, listed.get(one.field, one.values)) for one in columns}
+    for column in columns:
+        if not found[column.name].is_complete and column.groups <= RANKED_VALUES:
+            values = [value.text for value in ascending_values(snapshot, column.field)]
+            if max(map(len, values)) <= MAX_VALUE_LENGTH:
+                found[column.name] = NominalEncoding(column.field, values, is_ranked=True)
+    return found
 
 
 def class_encoding(target: Summary) -> NominalEncoding:
@@ -189,10 +204,13 @@ class RankEncoding(Encoding):
         return self.rows
 
     def sql(self, dialect: Dialect) -> str:
-        is_missing = f"CASE WHEN {self.field.sql} IS NULL THEN 1 ELSE 0 END"
-        value = dialect.sortable(self.field.sql, self.field.type)
-        rank = f"DENSE_RANK() OVER (ORDER BY {is_missing}, {value})"
-        return f"CASE WHEN {self.field.sql} IS NULL THEN {MISSING} ELSE {rank} END"
+        return _rank_sql(dialect, self.field)
+
+
+def _rank_sql(dialect: Dialect, field: Field) -> str:
+    is_missing = f"CASE WHEN {field.sql} IS NULL THEN 1 ELSE 0 END"
+    rank = f"DENSE_RANK() OVER (ORDER BY {is_missing}, {dialect.sortable(field.sql, field.type)})"
+    return f"CASE WHEN {field.sql} IS NULL THEN {MISSING} ELSE {rank} END"
 
 
 def raw_encoding(column: Summary) -> Encoding:

@@ -22,44 +22,63 @@ CODE_MODULUS = 2**20 - 3
 
 @dataclass(frozen=True)
 class FoldAssignment:
-    count: int
+    """Rows are dealt into `parts`. Where there are periods too, a fold is one part of one period."""
+
+    parts: int = 1
     seed: int = 0
     group: Field | None = None
-    """Rows that agree on this field share a fold."""
+    """Rows that agree on this field share a part."""
     column: Field | None = None
-    """The field whose values are the folds."""
+    """The field whose values are the parts or, with `period_ends`, whose ranges are the periods."""
     period_ends: tuple[float, ...] = ()
-    """If given, the folds are periods of `column` that end at these positions. NULL is in the first."""
+    """The positions at which all periods but the last end. NULL is in the first."""
 
-    def key_sql(self, dialect: Dialect) -> str | None:
-        """The value by which rows share a fold, if any. `assign` needs it as the column `fold_key`."""
+    @property
+    def count(self) -> int:
+        return self.parts * (len(self.period_ends) + 1)
+
+    def keys(self, dialect: Dialect) -> dict[str, str]:
+        """The columns that `assign` needs besides the codes, with their SQL over the snapshot."""
+        shared = self.group or (None if self.period_ends else self.column)
+        keys = {"fold_key": dialect.sortable(shared.sql, shared.type)} if shared else {}
         if self.column and self.period_ends:
-            return dialect.position(self.column.sql, self.column.type)
-        field = self.column or self.group
-        return dialect.sortable(field.sql, field.type) if field else None
+            keys["time_key"] = dialect.position(self.column.sql, self.column.type)
+        return keys
 
-    def assign(self, dialect: Dialect, coded: str, codes: Sequence[str], rows: int) -> str:
+    def assign(
+        self, dialect: Dialect, coded: str, codes: Sequence[str], rows: int, *, may_repeat: bool
+    ) -> str:
         """A query that adds `fold` to the rows of `coded`. `codes` are its columns that tell rows apart."""
-        if self.period_ends:
-            ends = reversed(list(enumerate(self.period_ends, 1)))
-            arms = " ".join(f"WHEN fold_key > {dialect.double(end)} THEN {period}" for period, end in ends)
-            return f"SELECT *, CASE {arms} ELSE 0 END AS fold FROM ({coded}) AS coded"
-        if self.column:
-            return f"SELECT *, DENSE_RANK() OVER (ORDER BY fold_key) - 1 AS fold FROM ({coded}) AS coded"
-        generator = random.Random(self.seed)
+        ends = reversed(list(enumerate(self.period_ends, 1)))
+        arms = " ".join(f"WHEN time_key > {dialect.double(end)} THEN {period}" for period, end in ends)
+        period, generator = f"CASE {arms} ELSE 0 END" if arms else "0", random.Random(self.seed)
         if self.group:
             # A row without a group is a group by itself, as far as its codes tell it from others.
             alone = f"CASE WHEN fold_key IS NULL THEN {row_hash(dialect, codes, generator)} ELSE 0 END"
             order = f"CASE WHEN fold_key IS NULL THEN 1 ELSE 0 END, fold_key, {alone}"
             shuffled = f"DENSE_RANK() OVER (ORDER BY {row_hash(dialect, ['rank_no'], generator)}, rank_no)"
             ranked = f"SELECT *, DENSE_RANK() OVER (ORDER BY {order}) AS rank_no FROM ({coded}) AS coded"
-            return f"SELECT *, {shuffled} % {self.count} AS fold FROM ({ranked}) AS ranked"
-        # Dealing each class out in turn stratifies the folds. Rows that tie are interchangeable.
+            fold = f"{period} * {self.parts} + {shuffled} % {self.parts}"
+            return f"SELECT *, {fold} AS fold FROM ({ranked}) AS ranked"
+        if self.column:
+            fold = period if arms else "DENSE_RANK() OVER (ORDER BY fold_key) - 1"
+            return f"SELECT *, {fold} AS fold FROM ({coded}) AS coded"
         first, second = (row_hash(dialect, codes, generator) for _ in range(2))
-        bucket = f"shuffle % {1 + rows // ROWS_PER_BUCKET}"
-        dealt = f"ROW_NUMBER() OVER (PARTITION BY {bucket} ORDER BY class, shuffle, tiebreak)"
-        shuffled = f"SELECT *, {first} AS shuffle, {second} AS tiebreak FROM ({coded}) AS coded"
-        return f"SELECT *, ({dealt} + {bucket}) % {self.count} AS fold FROM ({shuffled}) AS shuffled"
+        shuffled, shuffle = (
+            f"SELECT *, {first} AS shuffle, {second} AS tiebreak FROM ({coded}) AS coded",
+            "shuffle",
+        )
+        if may_repeat:
+            # Equal rows that were dealt out in turn would make every fold a copy of the others.
+            number = "ROW_NUMBER() OVER (PARTITION BY shuffle ORDER BY tiebreak)"
+            numbered = f"SELECT *, {number} AS copy_no FROM ({shuffled}) AS hashed"
+            anew = row_hash(dialect, ["shuffle", "tiebreak", "copy_no"], generator)
+            shuffle, key = "reshuffle", f"CASE WHEN copy_no = 1 THEN shuffle ELSE {anew} END"
+            shuffled = f"SELECT *, {key} AS reshuffle FROM ({numbered}) AS numbered"
+        # Dealing each class out in turn stratifies the folds. Rows that tie are interchangeable.
+        bucket = f"{shuffle} % {1 + rows // ROWS_PER_BUCKET}"
+        dealt = f"ROW_NUMBER() OVER (PARTITION BY {bucket} ORDER BY class, {shuffle}, tiebreak)"
+        return f"SELECT *, ({dealt} + {bucket}) % {self.parts} AS fold FROM ({shuffled}) AS shuffled"
 
 
 @dataclass(frozen=True)

@@ -175,6 +175,6 @@ class Frontier:
         # The node comes first, since an engine that stores rows reaches early columns sooner.
         items = [f"{self._dialect.narrow(node, MOST_NODES)} AS node"]
         items += [f"{self._dialect.narrow('is_test', 1)} AS is_test"] * self._has_tests
-        targets = [*self._dataset.class_target.columns, *self._target.columns]
+        targets = [*self._dataset.weight_columns, *self._target.columns]
         items += dict.fromkeys([*targets, *self._dataset.feature_columns])
         return self._engine.materialize(f"SELECT {', '.join(items)} FROM {relation}")

@@ -58,11 +58,12 @@ def representative_code(dataset: Dataset, feature: int, routes: Iterable[Route])
 
 def _passes(dataset: Dataset, route: Route, branch: int) -> str:
     code, unordered = f"f{route.feature}", dataset.features[route.feature].last_unordered
+    if route.cut == NO_CUT and route.otherwise == branch:
+        others = [str(one) for one in (MISSING, *route.listed) if route.branch(one) != branch]
+        return f"{code} NOT IN ({', '.join(others)})" if others else "1 = 1"
     listed = [str(one) for one in range(unordered + 1) if route.branch(one) == branch]
     tests = [f"{code} IN ({', '.join(listed)})"] if listed else []
     if route.cut != NO_CUT:
         fine = dataset.fine_code_sql(route.feature)
         tests.append(f"{code} > {unordered} AND {fine} {'>' if branch else '<='} {route.cut}")
-    elif route.otherwise == branch:
-        tests.append(f"{code} > {unordered}")
     return f"({' OR '.join(tests or ['1 = 0'])})"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -40,6 +40,8 @@ class Target:
 
     label: Key = CONSTANT
     terms: tuple[tuple[Key, ...], ...] = ((),)
+    unit: float = 1.0
+    """Weights are integers. One of them counts as this many rows."""
 
     @cached_property
     def labels(self) -> int:
@@ -60,9 +62,6 @@ class Target:
         # A product with ones sums a short axis many times faster than sum() does.
         weights: Numbers = sums[..., : self.labels] @ _ones(self.labels, sums.dtype)
         return weights
-
-    def with_row_counts(self) -> Self:
-        return replace(self, terms=(*self.terms, ()))
 
 
 @dataclass(frozen=True)

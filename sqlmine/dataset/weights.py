@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from sqlmine.engines import Dialect
-from sqlmine.errors import SqlmineError
-from sqlmine.profile.summaries import Summary
+from sqlmine.profile.weighting import Weighting
 from sqlmine.source.snapshot import Field, Snapshot
 
 HEAVIEST = 2**24
 """No row has a larger integer weight."""
+MOST_PIECES = 100
+PIECES_IN_ALL = 1_000_000
+"""So that folds can split a count, it is cut into up to MOST_PIECES, and fewer if the rows are many."""
 
 
 @dataclass(frozen=True)
@@ -18,30 +20,29 @@ class Weights:
     """Turns the column's values into integer weights."""
     unit: float
     """How many rows an integer weight of 1 counts as."""
+    are_counts: bool = False
 
     def sql(self, dialect: Dialect) -> str:
         position = dialect.position(self.field.sql, self.field.type)
         return dialect.floor(f"{position} * {dialect.double(self.scale)} + {dialect.double(0.5)}")
 
 
-def read_weights(snapshot: Snapshot, column: Summary) -> Weights:
-    """Whole weights count as so many rows. Fractional ones are relative, and average one row."""
-    if not column.type.is_number or column.extent is None:
-        raise SqlmineError(f"The weight column {column.name} must hold numbers.")
-    lightest, heaviest = (end.position for end in column.extent)
-    if column.missing or lightest < 0 or not 0 < heaviest < float("inf"):
-        raise SqlmineError(
-            f"The weights in {column.name} must be present, finite, not negative and not all zero. "
-            "Mend them in a SELECT, with COALESCE or WHERE."
-        )
-    dialect = snapshot.engine.dialect
-    scaled = Weights(column.field, HEAVIEST / heaviest, 1.0)
-    position = dialect.position(column.field.sql, column.type)
-    fractions, units = snapshot.engine.row(
-        f"SELECT COUNT(CASE WHEN {position} <> {dialect.floor(position)} THEN 1 END),"
-        f" SUM({scaled.sql(dialect)}) FROM {snapshot.over(column.field)}"
-    )
-    if fractions:
-        return Weights(column.field, scaled.scale, snapshot.rows / int(units))
-    scale = min(1.0, scaled.scale)
-    return Weights(column.field, scale, 1 / scale)
+def integer_weights(snapshot: Snapshot, weighting: Weighting) -> Weights:
+    """A count stands for so many rows. Sampling weights are relative, and average one row."""
+    field, extent = weighting.column.field, weighting.column.extent
+    assert extent is not None
+    scale = HEAVIEST / extent[1].position
+    if weighting.are_counts:
+        return Weights(field, min(1.0, scale), 1 / min(1.0, scale), are_counts=True)
+    scaled = Weights(field, scale, 1.0).sql(snapshot.engine.dialect)
+    [units] = snapshot.engine.row(f"SELECT SUM({scaled}) FROM {snapshot.over(field)}")
+    return Weights(field, scale, snapshot.rows / int(units))
+
+
+def in_pieces(dialect: Dialect, coded: str, columns: list[str], rows: int) -> str:
+    """The query `coded` with each row cut into numbered pieces, whose weights add up to its own."""
+    count = min(max(PIECES_IN_ALL // rows, 2), MOST_PIECES)
+    pieces = dialect.inline_table("pieces", ["piece"], [(piece,) for piece in range(count)])
+    weight = dialect.narrow(dialect.divide(f"weight + {count - 1} - piece", count), HEAVIEST)
+    items = [*(name for name in columns if name != "weight"), f"{weight} AS weight", "piece"]
+    return f"SELECT {', '.join(items)} FROM ({coded}) AS whole JOIN {pieces} ON piece < weight OR piece = 0"

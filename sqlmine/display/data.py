@@ -82,6 +82,7 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         "skipped_rows": evaluation.skipped_rows,
         **_confusion_json(evaluation.confusion),
         "rules": evaluation_records(evaluation),
+        "notes": list(evaluation.notes),
     }
 
 

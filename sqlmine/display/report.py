@@ -43,7 +43,7 @@ def report(model: Model) -> Iterator[Block]:
     if isinstance(model, Selection):
         yield from selection_blocks(model)
     if isinstance(model, Predictor) or model.validation:
-        yield from validation_blocks(model.validation)
+        yield from validation_blocks(model)
     yield from _audit(model)
     if model.notes:
         yield heading("Notes")
@@ -161,6 +161,15 @@ def advice(model: Model, command: Callable[..., str]) -> Iterator[Block]:
     name = dialect_named(model.dialect).string(model.name)
     table = "TABLE" if model.source == "query" else model.source
     yield heading("Try next")
+    if "needs_cutoff" in model.settings:
+        keys = model.settings.get("key", [])
+        stated = [part for key in ([keys] if isinstance(keys, str) else keys) for part in ("--key", key)]
+        verb = (
+            ["select", table, "--method", model.algorithm]
+            if isinstance(model, Selection)
+            else [model.kind, table]
+        )
+        yield text(f"  {command(*verb, '--target', str(model.target), '--join', *stated, '--as-of', 'DATE')}")
     if isinstance(model, Selection):
         yield text(f"  {command('tree', table, '--target', str(model.target), '--using', model.name)}")
         return

@@ -1,16 +1,24 @@
 """Accuracy, confusion and the verdict in the terminal."""
 
+import shlex
 from collections.abc import Iterator
 
 from rich.text import Text
 
 from sqlmine.display.rules import RULES_SHOWN, VALUES_SHOWN
 from sqlmine.display.terminal import Block, Cell, count, counted, grid, heading, percent, text
+from sqlmine.profile.class_counts import FEWEST_GROUPS
+from sqlmine.profile.roles import Role
 from sqlmine.results.evaluation import Evaluation
-from sqlmine.results.scores import Confusion, Validation, Verdict
+from sqlmine.results.models import Model
+from sqlmine.results.predictors import Predictor
+from sqlmine.results.scores import Confusion, Verdict
 
 MATRIX_CLASSES = 10
 """With more classes, a matrix would not fit and the commonest mistakes are listed."""
+WOULD_PREDICT = 0.6
+BRINGS_BACK = {Role.IDENTIFIER: "--nominal", Role.KEY: "--numeric"}
+FEW_ROWS_PER_VALUE = 50
 VERDICTS = {
     Verdict.PREDICTS: ("It predicts.", "green"),
     Verdict.RANKS: ("It only ranks risk: use its rates and lifts, not its predicted classes.", "yellow"),
@@ -18,19 +26,21 @@ VERDICTS = {
 }
 
 
-def validation_blocks(validation: Validation | None) -> Iterator[Block]:
-    if validation is None:
+def validation_blocks(model: Model) -> Iterator[Block]:
+    if (validation := model.validation) is None:
         yield heading("Not tested on unseen rows (--folds 0).")
         return
     yield heading(f"On unseen rows ({validation.method})")
     sentence, colour = VERDICTS[validation.verdict]
     yield text(f"  {sentence}", f"bold {colour}")
     yield _accuracy(validation.confusion, validation.accuracy_interval)
-    yield from (text(f"  {line}") for line in validation_lines(validation))
+    yield from (text(f"  {line}") for line in validation_lines(model))
     yield from _confusion_blocks(validation.confusion)
 
 
-def validation_lines(validation: Validation) -> Iterator[str]:
+def validation_lines(model: Model) -> Iterator[str]:
+    validation = model.validation
+    assert validation is not None
     area, confusion = validation.auc, validation.confusion
     lift, rarest = validation.top_tenth_lift, confusion.rarest
     rate = lift * sum(confusion.cells[rarest]) / confusion.total
@@ -42,6 +52,23 @@ def validation_lines(validation: Validation) -> Iterator[str]:
         points = 100 * (validation.accuracy_by_row - validation.accuracy)
         effect = f"have flattered it by {points:.1f} points" if points >= 0.05 else "not have flattered it"
         yield f"Folds by row would {effect} ({percent(validation.accuracy_by_row)})."
+    yield from known_value_lines(model)
+
+
+def known_value_lines(model: Model) -> Iterator[str]:
+    """What depends on whether new rows will bring the values that training has seen."""
+    assert model.validation is not None
+    tested = model.tested_columns if isinstance(model, Predictor) and not model.validation.group_by else {}
+    many = max(FEWEST_GROUPS, model.row_count / FEW_ROWS_PER_VALUE)
+    for column in model.columns:
+        name, typed, area = column.name, shlex.quote(column.name), column.auc_alone or 0
+        if column.role in BRINGS_BACK and area >= max(WOULD_PREDICT, model.validation.auc.low):
+            yield (
+                f"{name} was left out, but by itself has an AUC of {area:.2f} on known values."
+                f" If new rows will have such values, add {BRINGS_BACK[column.role]} {typed}."
+            )
+        if name in tested and column.role in (Role.NOMINAL, Role.DISTINCT) and (column.distinct or 0) >= many:
+            yield f"This holds for known values of {name}. To test on new ones, add --group-by {typed}."
 
 
 def evaluation_blocks(evaluation: Evaluation) -> Iterator[Block]:
@@ -50,6 +77,7 @@ def evaluation_blocks(evaluation: Evaluation) -> Iterator[Block]:
         f"; {count(evaluation.skipped_rows)} without a target were skipped" if evaluation.skipped_rows else ""
     )
     yield text(f"{counted(evaluation.rows, 'row')}{skipped}.")
+    yield from map(text, evaluation.notes)
     yield ""
     yield _accuracy(evaluation.confusion, None)
     yield from _confusion_blocks(evaluation.confusion)

@@ -10,7 +10,7 @@ from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.learn.class_weights import ClassWeights
 from sqlmine.learn.levels import Levels, discretize
-from sqlmine.validation.trials import Job, Tally, Trial
+from sqlmine.validation.trials import Job, Part, Tally, Trial
 
 POINTS_PER_BIT = 4096
 """Log-likelihoods are rounded to whole points, so that ties between classes are exact."""
@@ -35,14 +35,20 @@ def _split_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWei
     used = sorted({feature for job in jobs for feature in job.features})
     likelihoods = {feature: _log_likelihoods(levels[feature], class_rows) for feature in used}
 
-    test = dataset.sums([levels[feature].key for feature in used], jobs[0].fold_split.test)
+    keys, rows = [levels[feature].key for feature in used], jobs[0].fold_split.test
+    test = dataset.sums(keys, rows)
+    cases = dataset.sums(keys, rows, dataset.capped(dataset.class_target)) if dataset.share else test
     test_levels, untrained = dict(zip(used, test.keys.T, strict=True)), np.zeros_like(prior)
     for job in jobs:
         evidence = (likelihoods[feature][test_levels[feature]] for feature in job.features)
         predicted = sum(evidence, np.tile(prior, (len(test.keys), 1))).argmax(axis=1)
-        confusion = np.zeros((len(prior), len(prior)), np.int64)
-        np.add.at(confusion, predicted, test.values)
-        yield Trial([(label, Tally(untrained, untrained, actual)) for label, actual in enumerate(confusion)])
+        confusion = np.zeros((len(prior), 2, len(prior)), np.int64)
+        np.add.at(confusion, predicted, np.stack([test.values, cases.values], axis=1))
+        parts = [
+            Part(label, Tally(untrained, untrained, actual, untrained, capped))
+            for label, (actual, capped) in enumerate(confusion)
+        ]
+        yield Trial(parts, np.eye(len(prior)), {dataset.names[feature]: 1 for feature in job.features})
 
 
 def _log_likelihoods(levels: Levels, class_rows: Floats) -> Integers:

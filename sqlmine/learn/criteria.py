@@ -8,9 +8,13 @@ import numpy as np
 
 from sqlmine.arrays import Floats, Integers
 from sqlmine.learn.class_weights import ClassWeights
-from sqlmine.stats import TIE_DECIMALS, total_entropy
+from sqlmine.stats import TIE_DECIMALS, intraclass, total_entropy
 
 MEAN_GAIN_SLACK = 0.001
+INFORMATION_POWER = 0.75
+"""Tuned on the tables of the accuracy benchmark."""
+STANDARD_ERRORS = 3
+"""The variance between a feature's values counts as none unless it is this far above zero."""
 ORDERINGS = 3
 """With more than two classes, values are ordered by the rate of each of this many commonest classes."""
 SHARP = 0.5
@@ -44,6 +48,13 @@ class Criterion(ABC):
 
         `sums` has a row for each value, and `totals[run]` gives the sums of each value's node.
         """
+
+    def between_share(self, sums: Floats, starts: Integers) -> Floats:
+        """For runs of a feature's values, the share of the variance that lies between them.
+
+        `sums` are in independent rows and unscaled, with a row for each value. The runs begin at `starts`.
+        """
+        return np.ones(len(starts))
 
     def merit(self, gain: Floats, split_information: Floats) -> Floats:
         """Shape (nodes, features). A node takes the split of highest merit, if that is above zero."""
@@ -80,6 +91,10 @@ class GainRatio(Criterion):
         for place in range(1 if classes == 2 else min(classes, ORDERINGS)):
             yield sums[np.arange(len(sums)), commonest[run, place]] / sums.sum(axis=1)
 
+    def between_share(self, sums: Floats, starts: Integers) -> Floats:
+        found = intraclass(sums, starts)
+        return np.where(found.lower_bound(STANDARD_ERRORS) > 0, found.correlation, 0)
+
     def merit(self, gain: Floats, split_information: Floats) -> Floats:
         """The gain ratio, among the splits with at least the mean gain."""
         valid = np.isfinite(gain)
@@ -95,6 +110,16 @@ class GainRatio(Criterion):
         below, above = smoothed / smoothed.sum(axis=1, keepdims=True)
         scores: Floats = SCORE_STEPS * scale / scale.max() * np.log2(below / above)
         return scores.round().astype(np.int64)
+
+
+class DampedGainRatio(GainRatio):
+    """Between the gain, which favours even splits, and the gain ratio, which favours lopsided ones."""
+
+    def merit(self, gain: Floats, split_information: Floats) -> Floats:
+        merit: Floats = np.where(
+            gain > 0, gain / np.maximum(split_information, 1e-12) ** INFORMATION_POWER, 0
+        )
+        return merit.round(TIE_DECIMALS)
 
 
 def _contrast(pair: Integers) -> float:

@@ -12,7 +12,7 @@ from sqlmine.profile.summaries import Value
 from sqlmine.results.columns import Scale, number_text
 from sqlmine.results.conditions import Condition
 from sqlmine.results.rules import Outcome
-from sqlmine.validation.trials import Tally
+from sqlmine.validation.trials import Part
 from sqlmine.values import ValueType
 
 
@@ -69,8 +69,9 @@ def _cut_values(dataset: Dataset, routes: Iterable[Route]) -> dict[tuple[int, in
     return found
 
 
-def outcome_of(prediction: int, tally: Tally, dataset: Dataset) -> Outcome:
-    return Outcome(prediction, tuple(tally.rows.tolist()), tuple((tally.train * dataset.unit).tolist()))
+def outcome_of(part: Part, probabilities: Iterable[float], dataset: Dataset) -> Outcome:
+    weights = tuple((part.tally.train * dataset.unit).tolist())
+    return Outcome(part.prediction, tuple(part.tally.rows.tolist()), weights, tuple(probabilities))
 
 
 def scales_of(placements: Placements) -> dict[str, Scale]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sqlmine.arrays import Integers, Mask
 from sqlmine.dataset.dataset import Dataset
-from sqlmine.dataset.encodings import CODE_BITS
+from sqlmine.dataset.encodings import CODE_BITS, MISSING, NominalEncoding
 from sqlmine.dataset.sums import Key, Rows, Target
 
 
@@ -35,12 +35,34 @@ class Histogram:
     def take(self, which: Mask | slice) -> Self:
         return type(self)(self.cells[which], self.sums[which])
 
+    def pooled(self, cells: Integers, into: Integers) -> Self:
+        """With each of the ascending `cells` added to the cell that `into` has for it."""
+        place = np.minimum(np.searchsorted(cells, self.cells), len(cells) - 1)
+        merged, cell = np.unique(
+            np.where(cells[place] == self.cells, into[place], self.cells), return_inverse=True
+        )
+        sums = np.zeros((len(merged), self.sums.shape[1]), np.int64)
+        np.add.at(sums, cell, self.sums)
+        return type(self)(merged, sums)
+
     def without(self, parts: Sequence[Self]) -> Self:
         """Of the rows that remain when those of `parts` are taken away."""
         sums = self.sums.copy()
         for part in parts:
             sums[np.searchsorted(self.cells, part.cells)] -= part.sums
         return type(self)(self.cells, sums).take(np.count_nonzero(sums, axis=1) > 0)
+
+
+def rare_cells(dataset: Dataset, counts: Histogram, most: int) -> tuple[Integers, Integers]:
+    """For `Histogram.pooled`: the cells of all but each nominal feature's `most` commonest values."""
+    cells, into = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+    for feature, encoding in enumerate(dataset.features):
+        if isinstance(encoding, NominalEncoding) and len(encoding.values) > most:
+            own = counts.of(feature)
+            own = own.take(own.codes != MISSING)
+            cells.append(np.sort(own.cells[np.argsort(-own.sums.sum(axis=1), kind="stable")[most:]]))
+            into.append(np.full(len(cells[-1]), feature << CODE_BITS | encoding.rare))
+    return np.concatenate(cells), np.concatenate(into)
 
 
 def histogram(dataset: Dataset, rows: Rows, target: Target | None = None) -> Histogram:

@@ -19,6 +19,7 @@ from sqlmine.learn.cuts import cut_between
 from sqlmine.learn.histograms import Histogram, histogram
 from sqlmine.learn.words.fitting import best_fit
 from sqlmine.learn.words.placement import Placement, Quantification, place_terms
+from sqlmine.profile.audit import LevelCounts
 from sqlmine.stats import total_entropy
 
 FEW_VALUES = 12
@@ -68,10 +69,14 @@ def discretize(dataset: Dataset, rows: Rows) -> list[Levels]:
     return [_levels(dataset, at, counts.of(at), placements.get(at)) for at in range(len(dataset.features))]
 
 
-def class_counts(dataset: Dataset) -> dict[str, Floats]:
+def level_counts(dataset: Dataset) -> dict[str, LevelCounts]:
     """For each column, the rows of the whole dataset by level and class."""
-    weights = (np.array(list(levels.sums.values())) for levels in discretize(dataset, Rows.ALL))
-    return {name: own * dataset.unit for name, own in zip(dataset.names, weights, strict=True)}
+    found = {}
+    for name, levels in zip(dataset.names, discretize(dataset, Rows.ALL), strict=True):
+        rows = np.array(list(levels.sums.values())) * dataset.unit
+        is_ordered = np.array([levels.cuts is not None and level != MISSING for level in levels.sums])
+        found[name] = LevelCounts(rows[is_ordered], rows[~is_ordered])
+    return found
 
 
 def _levels(dataset: Dataset, feature: int, counts: Histogram, placement: Placement | None) -> Levels:

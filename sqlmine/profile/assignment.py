@@ -8,15 +8,15 @@ from sqlmine.errors import SqlmineError
 from sqlmine.limits import MAX_WORD_LENGTH
 from sqlmine.options import Names
 from sqlmine.profile.characteristic import RULES, drop_keys
+from sqlmine.profile.evidence import Stated, weigh_evidence
 from sqlmine.profile.mixed import Mixed
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.roles import ColumnRole, ColumnRoles, Role
-from sqlmine.profile.shapes import Shape, has_overlong_value, shape_of
+from sqlmine.profile.shapes import Shape, has_overlong_value
 
 EXCLUDED = "left out by --exclude"
 """Stored selections hold this text, and --using looks for it. Do not reword it."""
 UNPLACED_SHOWN = 3
-UNORDERED = (Shape.NOMINAL, Shape.IDENTIFIER, Shape.CONTACT)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     for name, role, reason in _known_too_late(profile):
         roles = roles.dropping(name, role, reason)
     roles = RULES[settings.selection](roles)
-    roles = roles.noting(*_unplaced_text(roles))
+    roles = roles.noting(*_unplaced_text(roles), *([profile.weighting.note] if profile.weighting else []))
     return drop_keys(roles) if settings.drops_keys else roles
 
 
@@ -58,11 +58,12 @@ def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
         if not source.column(name).type.is_ordered and name not in profile.mixed:
             raise SqlmineError(f"--numeric {name}: it does not hold numbers. Cast it in a SELECT.")
 
-    shapes = {name: shape_of(one, source.keys) for name, one in profile.columns.items()}
-    shapes |= dict.fromkeys(profile.mixed, Shape.ORDERED)
-    labels = nominal | {name for name, shape in shapes.items() if shape in UNORDERED and name not in numeric}
+    group_by = profile.column_for("--group-by", settings.group_by) if settings.group_by else None
+    time = profile.column_for("--time", settings.time) if settings.time else None
+    evidence = weigh_evidence(profile, Stated(nominal, numeric, group_by, time))
+    labels = nominal | {name for name, shape in evidence.shapes.items() if shape is Shape.NOMINAL} - numeric
     ordered = {name for name, column in profile.columns.items() if column.type.is_ordered} - labels
-    roles = ColumnRoles(profile, shapes, ordered, included | nominal | numeric, {})
+    roles = ColumnRoles(profile, evidence, ordered, included | nominal | numeric, {})
     return replace(roles, columns={column.name: _initial_role(roles, column) for column in source.columns})
 
 
@@ -77,6 +78,8 @@ def _initial_role(roles: ColumnRoles, declared: Column) -> ColumnRole:
     if (shape := roles.shapes[name]) in (Shape.EMPTY, Shape.CONSTANT):
         reason = "NULL in every row" if shape is Shape.EMPTY else "the same value in every row"
         role, used = Role.CONSTANT, False
+    elif name in roles.evidence.flags:
+        role, reason = Role.NOMINAL, "only whether it is NULL"
     elif has_overlong_value(column):
         role, used, reason = Role.MEMO, False, "free text, too long to compare"
     elif name in roles.ordered:

@@ -1,6 +1,7 @@
 """The leak audit: signs that a column is only filled in once the target is known."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from statistics import median
 
 import numpy as np
@@ -8,11 +9,17 @@ import numpy as np
 from sqlmine.arrays import Floats
 from sqlmine.profile.roles import ColumnRoles, Role
 from sqlmine.source.snapshot import LABEL
-from sqlmine.stats import auc
+from sqlmine.stats import leave_one_out_auc
 
-STRONG = 0.85
+STRONG = 0.95
 STANDS_OUT = 0.1
 """A suspect's AUC is at least STRONG, and this much above the median of the other columns'."""
+PURE = 0.98
+BESIDE_PURE = 1 / 3
+"""A suspect has a level that is PURE in a rarer class, beside one with at most this share of it."""
+BY_CHANCE = 1e-9
+FEWEST_PURE_ROWS = 10
+MOST_LEVELS = 20
 MOST_SUSPECTS = 3
 FEWEST_UNLABELLED = 5
 NULL_WITH_TARGET = 0.8
@@ -20,12 +27,27 @@ NULL_WITHOUT = 0.01
 """A suspect is NULL in NULL_WITH_TARGET of the unlabelled rows, and in at most this share of the others."""
 
 
-def audit(roles: ColumnRoles, class_counts: Mapping[str, Floats]) -> ColumnRoles:
-    """Add each kept column's AUC, and a warning to every suspect. Counts have shape (levels, classes)."""
-    alone = {name: _score_alone(counts) for name, counts in class_counts.items()}
+@dataclass(frozen=True)
+class LevelCounts:
+    """A column's rows by level and class. Both have shape (levels, classes)."""
+
+    ordered: Floats
+    unordered: Floats
+    """NULL, and categories."""
+
+    @property
+    def levels(self) -> Floats:
+        return np.concatenate([self.ordered, self.unordered])
+
+
+def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> ColumnRoles:
+    """Add each column's AUC by itself, where it is known, and a warning to every suspect."""
+    alone = {name: leave_one_out_auc(counts.levels) for name, counts in by_level.items()}
+    suspects = dict(_pure(by_level, classes)) | dict(_strong(alone))
+    alone = {**roles.evidence.lookups, **alone}
     extended = roles.profile.extended
     warnings = [
-        *_strong(alone),
+        *suspects.items(),
         *((name, "is NULL just where the target is") for name in _null_with_target(roles)),
         *(
             (name, f"is later than {extended.cutoff} in {_percent(share)} of the rows")
@@ -42,27 +64,36 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.01 else "under 1%"
 
 
-def _score_alone(rows: Floats) -> float:
-    """The leave-one-out ROC AUC of a column's levels, in which noise earns nothing."""
-    prior = rows.sum(axis=0) / rows.sum()
-    sizes = np.maximum(rows.sum(axis=1, keepdims=True), 1)
-    scores = [(rows - np.eye(len(prior))[label] + prior) / sizes for label in range(len(prior))]
-    tested = [rows * np.eye(len(prior))[label] for label in range(len(prior))]
-    present = [one.any(axis=1) for one in tested]
-    kept = np.concatenate(present)
-    found = auc(np.concatenate(scores)[kept], np.concatenate(tested)[kept])
-    if found is None:
-        return 0.5
-    # Left out, a row scores below the other classes' rows of its own level. In truth they tie.
-    tied = (rows * (sizes - rows)).sum(axis=0) / (rows.sum() - rows.sum(axis=0))
-    return round(max(found + float(tied.sum() / rows.sum()) / 2, 0.5), 6)
-
-
 def _strong(alone: Mapping[str, float]) -> Iterator[tuple[str, str]]:
     for name in sorted(alone, key=lambda name: -alone[name])[:MOST_SUSPECTS]:
         others = [score for other, score in alone.items() if other != name]
         if others and alone[name] >= max(STRONG, median(others) + STANDS_OUT):
             yield name, f"nearly tells the target by itself (AUC {alone[name]:.2f})"
+
+
+def _pure(by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> list[tuple[str, str]]:
+    """A true driver shades into its class. A column that records the outcome jumps to it."""
+    found = [
+        (*best, name) for name, one in by_level.items() if (best := max(_pure_levels(one), default=None))
+    ]
+    return [
+        (name, f"marks {rows:,.0f} rows that are nearly all '{classes[label]}', unlike the rows beside them")
+        for rows, label, name in sorted(found, key=lambda one: -one[0])[:MOST_SUSPECTS]
+    ]
+
+
+def _pure_levels(counts: LevelCounts) -> Iterator[tuple[float, int]]:
+    """The rows and the class of each."""
+    levels, totals = counts.levels, counts.levels.sum(axis=0)
+    for at, level in enumerate(levels if len(counts.unordered) <= MOST_LEVELS else ()):
+        label, rows = int(level.argmax()), float(level.sum())
+        if label == totals.argmax() or rows < FEWEST_PURE_ROWS or level[label] < PURE * rows:
+            continue
+        neighbours = [counts.ordered[near] for near in (at - 1, at + 1) if 0 <= near < len(counts.ordered)]
+        beside = neighbours if at < len(counts.ordered) and neighbours else [totals - level]
+        is_sharp = all(one[label] <= BESIDE_PURE * one.sum() for one in beside)
+        if is_sharp and (totals[label] / totals.sum()) ** rows < BY_CHANCE:
+            yield rows, label
 
 
 def _null_with_target(roles: ColumnRoles) -> list[str]:

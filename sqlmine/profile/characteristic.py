@@ -1,16 +1,16 @@
 """The characteristic sample (Lan 2.2): the columns left once keys, memos and redundant columns are gone."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
+from sqlmine.profile.class_counts import FEWEST_GROUPS
 from sqlmine.profile.exact import ExactDependencies, exact_dependencies
+from sqlmine.profile.parents import NEARLY_ONE_TO_ONE
 from sqlmine.profile.roles import ColumnRoles, Dependency, Role
 from sqlmine.profile.shapes import Shape
 
-IDENTIFIER_VALUES = (20, 50)
-"""An identifier with at most 20 values is a category. One with over 50 names parent rows."""
 FEW_ROWS_PER_VALUE = 5
-NEARLY_ONE_TO_ONE = 0.9
 
 
 def _published(roles: ColumnRoles) -> ColumnRoles:
@@ -27,35 +27,17 @@ def _published(roles: ColumnRoles) -> ColumnRoles:
             if roles.columns[left].used and roles.columns[right].used and found.determines(left, right):
                 roles = roles.dropping(right, Role.DEPENDENT, f"determined by {left}")
                 roles = _with_dependency(roles, left, right)
-    return _find_identifiers(roles)
+    return roles
 
 
 def _guarded(roles: ColumnRoles) -> ColumnRoles:
     """The same idea, guarded against dependencies that hold by chance."""
-    profile, roles = roles.profile, _find_identifiers(drop_keys(_drop_memos(roles)))
+    profile, roles = roles.profile, drop_keys(_drop_memos(roles))
     compared = [*roles.kept, *([profile.target] if profile.target else [])]
     found = exact_dependencies(profile.snapshot, compared, profile.sample, accidents=False)
-    for step in (_drop_target_copies, _drop_identifiers, _drop_duplicates, _report_dependencies):
+    for step in (_drop_target_copies, _drop_parents, _drop_duplicates, _report_dependencies):
         roles = step(roles, found)
     return roles
-
-
-def _find_identifiers(roles: ColumnRoles) -> ColumnRoles:
-    """Find the columns that name parent rows, also among those that are not learned from."""
-    fewest, most = IDENTIFIER_VALUES
-    categories = min(max(roles.many_values, fewest), most)
-    identifiers = (
-        name
-        for name, column in roles.profile.columns.items()
-        if roles.shapes[name] in (Shape.IDENTIFIER, Shape.CONTACT)
-        and name not in roles.profile.target_reads
-        and (
-            roles.shapes[name] is Shape.CONTACT
-            or column.groups > categories
-            or (column.groups > fewest and column.present < FEW_ROWS_PER_VALUE * column.groups)
-        )
-    )
-    return replace(roles, identifiers=tuple(identifiers))
 
 
 def drop_keys(roles: ColumnRoles) -> ColumnRoles:
@@ -81,19 +63,24 @@ def _drop_target_copies(roles: ColumnRoles, found: ExactDependencies) -> ColumnR
     return roles
 
 
-def _drop_identifiers(roles: ColumnRoles, found: ExactDependencies) -> ColumnRoles:
-    columns = roles.profile.columns
-    for name in roles.identifiers:
+def _drop_parents(roles: ColumnRoles, found: ExactDependencies) -> ColumnRoles:
+    columns, parents = roles.profile.columns, roles.evidence.parents
+    for name in parents:
         column = columns[name]
         size = f"{column.distinct:,} values, about {column.present / column.groups:,.0f} rows each"
         roles = roles.dropping(name, Role.IDENTIFIER, f"names a parent row ({size})")
-    for column in roles.kept:
-        # A few phone numbers or addresses do not make the shipper that they belong to an identifier.
-        for name in [name for name in roles.identifiers if columns[name].groups > IDENTIFIER_VALUES[0]]:
-            fewer, more = sorted((column.groups, columns[name].groups))
-            tied = found.determines(name, column.name) or found.determines(column.name, name)
-            if tied and fewer >= NEARLY_ONE_TO_ONE * more and column.name not in roles.ordered:
-                roles = roles.dropping(column.name, Role.IDENTIFIER, f"another name for {name}")
+    labels = [one.name for one in roles.kept if one.name not in roles.ordered]
+    for name in dict.fromkeys([*parents, *labels]):
+        # A few phone numbers do not make the shipper that they belong to an identifier.
+        if columns[name].groups < FEWEST_GROUPS or not (name in parents or roles.columns[name].used):
+            continue
+        for other in labels if name in parents else labels[labels.index(name) + 1 :]:
+            # A column with gaps has fewer values, but no more rows for each.
+            fewer, more = sorted(columns[one].present / columns[one].groups for one in (other, name))
+            tied = found.determines(name, other) or found.determines(other, name)
+            if tied and fewer >= NEARLY_ONE_TO_ONE * more:
+                role = Role.IDENTIFIER if name in parents else Role.DUPLICATE
+                roles = roles.dropping(other, role, f"another name for {name}")
     return roles
 
 
@@ -128,5 +115,9 @@ def _with_dependency(roles: ColumnRoles, left: str, right: str) -> ColumnRoles:
     return replace(roles, dependencies=(*roles.dependencies, Dependency((left,), right, 0.0, 1.0)))
 
 
-RULES = {"characteristic": _guarded, "published": _published, "none": _find_identifiers}
+RULES: dict[str, Callable[[ColumnRoles], ColumnRoles]] = {
+    "characteristic": _guarded,
+    "published": _published,
+    "none": lambda roles: roles,
+}
 """By the name that --selection gives them."""

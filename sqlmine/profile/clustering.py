@@ -1,93 +1,143 @@
-"""Whether the target clusters: whether rows of one parent, or of one day, tend to share their class."""
+"""Whether the target clusters: whether the rows of one parent, or of one day, tend to share their class."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
+from sqlmine.profile.class_counts import FEWEST_GROUPS, ClassCounts
+from sqlmine.profile.grouping import Grouping
 from sqlmine.profile.summaries import Summary
 from sqlmine.source import naming
 from sqlmine.source.snapshot import Field, Snapshot
+from sqlmine.source.tables import NEAR_KEY_SHARE
 from sqlmine.values import ValueType
 
-FEWEST_GROUPS = 20
-"""With fewer groups than this, holding some out would say little."""
-STANDARD_ERRORS = 3.5
 LEAST_EXTRA_VARIANCE = 0.2
 """Clustering matters once it inflates the variance of a class's rate by this share."""
 ABOUT_AS_STRONG = 0.8
 CALENDAR = {"year": 10_000, "month": 100, "day": 1}
+DAY_SECONDS = 86_400
+KEY_PREFIX = re.compile(r"(.+)[-_/.: ][^-_/.: @]{1,6}")
+WHOLE_ROWS = "repeated rows"
+REPEATED_SHARE = 0.2
+"""Rows are taken to repeat once this share of them are copies."""
+FEW_ALONE = 0.1
+COLUMNS_COMPARED = 30
+TIMES_CHANCE = 3
+"""Equal rows are copies, not coincidences, if they are this many times as common as by chance."""
 
 
 @dataclass(frozen=True)
 class Clustering:
-    field: Field
+    grouping: Grouping
     groups: int
     size: float
     """The mean size of a group, weighted by its rows."""
     correlation: float
-    """The intraclass correlation: 0 if rows of a group agree as often as any two, 1 if they always do."""
-    coverage: float
-    """The share of the rows that have a group."""
-    is_significant: bool
+    """The target's intraclass correlation."""
+    rows: float = 0.0
+    """The rows that have a group."""
+    cap: float | None = None
+    """An oversized group counts as this many rows, here and wherever evidence is weighed."""
+    is_significant: bool = True
+    columns: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """The intraclass correlation of each column."""
 
-    @property
-    def design_effect(self) -> float:
-        """How many rows say as much about a rate as one independent row."""
-        return 1 + (self.size - 1) * self.correlation
+    @classmethod
+    def of(cls, grouping: Grouping, found: ClassCounts) -> "Clustering":
+        capped = found.capped()
+        size = float(capped.sizes @ capped.sizes / max(capped.sizes.sum(), 1))
+        extra_variance = capped.correlation * (found.rows / max(found.values, 1) - 1)
+        matters = found.values >= FEWEST_GROUPS and extra_variance >= LEAST_EXTRA_VARIANCE
+        is_significant = matters and capped.values_matter
+        return cls(grouping, found.values, size, capped.correlation, found.rows, found.cap, is_significant)
 
+    def design_effect(self, reliance: Mapping[str, float] | None = None) -> float:
+        """How many rows say as much as one independent row, about a rate or about some columns' effect.
 
-def day_fields(snapshot: Snapshot, columns: Sequence[Summary]) -> Mapping[Field, str]:
-    """A field for each row's day, with its SQL: from any date column, or from month and day as numbers."""
-    dialect, raw = snapshot.engine.dialect, snapshot.expressions
-    days = {}
-    parts = {" ".join(naming.words(one.name)): one for one in columns if one.type is ValueType.INTEGER}
-    if {"month", "day"} <= set(parts):
-        used = [(parts[word], weight) for word, weight in CALENDAR.items() if word in parts]
-        terms = (f"{dialect.cast(raw[one.field.sql], ValueType.DOUBLE)} * {weight}" for one, weight in used)
-        name = " and ".join(one.name for one, _ in used[-2:])
-        days[Field(name, ValueType.DOUBLE, "calendar_day")] = " + ".join(terms)
-    for column in columns:
-        if column.type.is_moment:
-            name = column.name if column.type is ValueType.DATE else f"day of {column.name}"
-            days[Field(name, ValueType.DATE, f"{column.field.sql}_day")] = dialect.day(raw[column.field.sql])
-    return days
+        `reliance` weighs the columns. This is Moulton's factor: what varies within groups is not discounted.
+        """
+        total = sum(reliance.values()) if reliance else 0
+        shares = (share * self.columns.get(name, 1.0) / total for name, share in (reliance or {}).items())
+        return 1 + (self.size - 1) * self.correlation * (sum(shares) if total else 1.0)
 
 
 def strongest(clusterings: Sequence[Clustering]) -> Clustering | None:
-    """The first clustering that is about as strong as any: by a customer's id, say, not by the postcode.
+    """Of the clusterings that are about as strong as any, the first that is about as coarse as any.
 
     Rows without a value are not held together, so a column with gaps protects only part of the table.
     """
-    strengths = {one: one.correlation * one.coverage for one in clusterings if one.is_significant}
-    enough = ABOUT_AS_STRONG * max(strengths.values(), default=0)
-    return next((one for one, strength in strengths.items() if strength >= enough), None)
+    found = [one for one in clusterings if one.is_significant]
+    strength = max((one.correlation * one.rows for one in found), default=0)
+    strong = [one for one in found if one.correlation * one.rows >= ABOUT_AS_STRONG * strength]
+    size = max((one.size for one in strong), default=0)
+    return next((one for one in strong if one.size >= ABOUT_AS_STRONG * size), None)
 
 
-def clusterings(snapshot: Snapshot, target: Summary, fields: Sequence[Field]) -> list[Clustering]:
-    """A one-way analysis of variance on the class indicators, for each field."""
+def day_groupings(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Grouping]:
+    """The ways to tell a row's day: from month and day as numbers, or from any date column."""
     dialect = snapshot.engine.dialect
-    size, alike = (dialect.cast(f"SUM({sql})", ValueType.DOUBLE) for sql in ("n", "n * (n - 1)"))
-    queries = [
-        f"SELECT {place}, COUNT(*), SUM(size), SUM(size * size), SUM(alike / size), SUM(1 - 1 / size) FROM ("
-        f"SELECT {size} AS size, {alike} AS alike FROM ("
-        f"SELECT {field.sql} AS g, COUNT(*) AS n FROM {snapshot.over(field, target.field)}"
-        f" WHERE {field.sql} IS NOT NULL GROUP BY {field.sql}, label) AS cells GROUP BY g) AS grouped"
-        for place, field in enumerate(fields)
-    ]
-    shares = [value.rows / snapshot.rows for value in target.values]
-    chance = sum(share**2 for share in shares)
-    # The variance of one pair's agreement that is not explained by its rows' classes alone.
-    pair_variance = chance - 2 * sum(share**3 for share in shares) + chance**2
+    parts = {" ".join(naming.words(one.name)): one for one in columns if one.type is ValueType.INTEGER}
+    if {"month", "day"} <= set(parts):
+        used = [(parts[word], weight) for word, weight in CALENDAR.items() if word in parts]
+        terms = (f"{dialect.cast(one.field.sql, ValueType.DOUBLE)} * {weight}" for one, weight in used)
+        day = Field(" and ".join(one.name for one, _ in used[-2:]), ValueType.DOUBLE, " + ".join(terms))
+        days = min(math.prod(one.groups for one, _ in used), snapshot.rows)
+        yield Grouping(day, tuple(one.field for one, _ in used), days)
+    for column in columns:
+        if column.type.is_moment and column.extent:
+            name = column.name if column.type is ValueType.DATE else f"day of {column.name}"
+            span = (column.extent[1].position - column.extent[0].position) / DAY_SECONDS
+            # A date such as 9999-12-31 stretches the span, but hardly adds days.
+            days = int(min(column.groups, 100 * 365, span + 1))
+            yield Grouping(Field(name, ValueType.DATE, dialect.day(column.field.sql)), (column.field,), days)
 
-    found = []
-    for place, groups, rows, squares, agreement, spread in sorted(snapshot.engine.rows_of_all(queries)):
-        coverage = (rows or 0) / snapshot.rows
-        if (repeats := (rows or 0) - groups) == 0:
-            found.append(Clustering(fields[place], groups, 1.0, 0.0, coverage, is_significant=False))
-            continue
-        correlation = round(min(max((agreement / repeats - chance) / (1 - chance), 0), 1), 6)
-        error = math.sqrt(2 * pair_variance * spread) / repeats / (1 - chance)
-        matters = groups >= FEWEST_GROUPS and correlation * repeats / groups >= LEAST_EXTRA_VARIANCE
-        is_significant = matters and correlation > STANDARD_ERRORS * error
-        found.append(Clustering(fields[place], groups, squares / rows, correlation, coverage, is_significant))
-    return found
+
+def prefix_groupings(keys: Sequence[Summary]) -> Iterator[Grouping]:
+    """The part of a composite key such as `10248-2` that names the parent, if it always has one length."""
+    for column in keys:
+        found = (KEY_PREFIX.fullmatch(value.text) for value in column.values)
+        [(length, count)] = Counter(len(match[1]) if match else 0 for match in found).most_common(1)
+        if length and count >= NEAR_KEY_SHARE * len(column.values):
+            prefix = Field(f"start of {column.name}", column.type, f"SUBSTR({column.field.sql}, 1, {length})")
+            yield Grouping(prefix, (column.field,), column.groups // FEWEST_GROUPS)
+
+
+def repeated_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> Grouping | None:
+    """Rows that agree on all these columns, if there are more of them than few combinations explain."""
+    most = (1 - REPEATED_SHARE) * snapshot.rows
+    if not columns or any(one.distinct is None or one.distinct > most for one in columns):
+        return None
+    finest = sorted(columns, key=lambda one: -one.groups)[:COLUMNS_COMPARED]
+    groups, pairs, alone = equal_rows(snapshot, finest)
+    if groups > most or pairs < TIMES_CHANCE * pairs_by_chance(snapshot.rows, finest):
+        return None
+    if finest[0].groups < FEWEST_GROUPS and alone > FEW_ALONE * snapshot.rows:
+        return None  # Categories that go together repeat like this too, as the traits of animals do.
+    dialect, fields = snapshot.engine.dialect, tuple(one.field for one in finest)
+    # Engines differ in where they sort NULL.
+    keys = (
+        f"CASE WHEN {one.sql} IS NULL THEN 1 ELSE 0 END, {dialect.sortable(one.sql, one.type)}"
+        for one in fields
+    )
+    rank = f"DENSE_RANK() OVER (ORDER BY {', '.join(keys)})"
+    return Grouping(Field(WHOLE_ROWS, ValueType.INTEGER, rank), fields, groups)
+
+
+def equal_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> tuple[int, float, int]:
+    """In these columns, the different rows, the pairs of equal rows, and the rows without an equal."""
+    fields = [one.field for one in columns]
+    size = snapshot.engine.dialect.cast("COUNT(*)", ValueType.DOUBLE)
+    groups, pairs, alone = snapshot.engine.row(
+        f"SELECT COUNT(*), SUM(n * (n - 1)) / 2, COUNT(CASE WHEN n = 1 THEN 1 END)"
+        f" FROM (SELECT {size} AS n FROM {snapshot.over(*fields)}"
+        f" GROUP BY {', '.join(one.sql for one in fields)}) AS grouped"
+    )
+    return int(groups), float(pairs), int(alone)
+
+
+def pairs_by_chance(rows: int, columns: Sequence[Summary]) -> float:
+    """The pairs of equal rows that independent columns would give."""
+    return rows * (rows - 1) / 2 * math.prod(one.agreement for one in columns)

@@ -31,7 +31,7 @@ def exact_dependencies(
 ) -> ExactDependencies:
     """The dependencies among the columns. Those that chance explains are included only with `accidents`."""
     needed = -math.inf if accidents else EVIDENCE_BITS + 2 * math.log2(max(len(columns), 1))
-    bits = {column.name: _agreement_bits(column, snapshot.rows) for column in columns}
+    bits = {column.name: -math.log2(column.agreement) for column in columns}
     by_field = {column.field: column for column in columns}
     holding = set()
     for left in columns:
@@ -54,14 +54,6 @@ def exact_dependencies(
         if both_ways <= holding and _is_monotone(snapshot, left, right):
             monotone |= both_ways
     return ExactDependencies(frozenset(holding), frozenset(monotone))
-
-
-def _agreement_bits(column: Summary, rows: int) -> float:
-    """-log2 of the chance that two random rows agree on the column."""
-    if not column.is_listed:
-        return -math.log2((column.missing / rows) ** 2 + (column.present / rows) ** 2 / column.groups)
-    counts = [column.missing, *(value.rows for value in column.values)]
-    return -math.log2(sum((count / rows) ** 2 for count in counts))
 
 
 def _may_follow(left: Summary, right: Summary, sample: Sample) -> bool:

@@ -34,6 +34,7 @@ MOST_RANGES = 255
 """Rarer ones count as missing."""
 PADDED_SHARE = 0.05
 """If more of the values have leading zeros, they are codes."""
+ACCOUNT_DIGITS = 9
 CODE_DIGITS = 4
 
 
@@ -213,5 +214,6 @@ def _is_numbering(column: Summary, numbers: Summary) -> bool:
     ):
         return False
     lengths = {len(value.text) for value in column.values}
+    is_account = len(lengths) == 1 and min(lengths) >= ACCOUNT_DIGITS
     few_codes = len(column.values) < MANY_NUMBERS and len(lengths) == 1 and min(lengths) >= CODE_DIGITS
-    return few_codes or (shapes.is_near_unique(column) and shapes.is_numbering(numbers))
+    return few_codes or (shapes.is_near_unique(column) and (shapes.is_sequence(numbers) or is_account))

@@ -1,7 +1,7 @@
 """Everything that is counted about a source before any column is chosen."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlmine.errors import SqlmineError
@@ -9,12 +9,12 @@ from sqlmine.hedges import load_vocabulary
 from sqlmine.limits import MAX_CLASSES
 from sqlmine.options import Names
 from sqlmine.profile import shapes
-from sqlmine.profile.clustering import day_fields
 from sqlmine.profile.mixed import Mixed, find_mixed
 from sqlmine.profile.summaries import Sample, Summary, summarise
+from sqlmine.profile.weighting import Weighting, read_weighting
 from sqlmine.source import naming
 from sqlmine.source.extension import ExtendedSource
-from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
+from sqlmine.source.snapshot import Snapshot, take_snapshot
 from sqlmine.source.tables import Source
 from sqlmine.values import ValueType
 
@@ -29,6 +29,8 @@ class ProfileSettings:
     vocabulary: str | Path | None = None
     numeric: Names = ()
     nominal: Names = ()
+    weight: str | None = None
+    weight_kind: str | None = None
     counts_all_values: bool = False
     """Whether to count the distinct values of measurements too, which takes a scan of each."""
     needs_classes: bool = True
@@ -45,8 +47,9 @@ class Profile:
     target: Summary | None
     mixed: Mapping[str, Mixed]
     """The text columns that hold amounts, as numbers, ranges or words."""
-    days: Sequence[Field]
-    """The ways to tell on which day a row falls."""
+    classes: Summary | None
+    """The target, if its values are classes."""
+    weighting: Weighting | None = None
 
     @property
     def source(self) -> Source:
@@ -77,9 +80,23 @@ def profile_source(extended: ExtendedSource, settings: ProfileSettings) -> Profi
     if target and settings.needs_classes:
         is_nominal = not set(source.named(settings.nominal)).isdisjoint(reads)
         _check_classes(target, source, declared_nominal=is_nominal)
-    days = day_fields(snapshot, [one for one in summaries if one.name not in reads])
     columns = {summary.name: summary for summary in summaries}
-    return Profile(extended, snapshot.adding(days), sample, columns, target, mixed, list(days))
+    profile = Profile(
+        extended, snapshot, sample, columns, target, mixed, target if settings.needs_classes else None
+    )
+    return profile if settings.weight is None else _weighted(profile, settings.weight, settings.weight_kind)
+
+
+def _weighted(profile: Profile, typed: str, kind: str | None) -> Profile:
+    column = profile.column_for("--weight", typed)
+    aside = {column.name, *profile.target_reads, *profile.extended.automatic}
+    others = [one for one in profile.columns.values() if one.name not in aside and not _names_rows(one)]
+    others += filter(None, [profile.target])
+    return replace(profile, weighting=read_weighting(profile.snapshot, column, kind, others))
+
+
+def _names_rows(column: Summary) -> bool:
+    return shapes.is_sequence(column) or (column.type.is_text and shapes.is_near_unique(column))
 
 
 def _check_classes(target: Summary, source: Source, *, declared_nominal: bool) -> None:
@@ -88,7 +105,12 @@ def _check_classes(target: Summary, source: Source, *, declared_nominal: bool) -
             f"The target {target.name} has one class only ('{target.values[0].text}'), "
             "so there is nothing to tell apart."
         )
-    if not declared_nominal and target.groups > 2 and shapes.is_key(target, source.keys):
+    if (
+        not declared_nominal
+        and target.groups > 2
+        and _names_rows(target)
+        and not naming.names_measure(target.name)
+    ):
         raise SqlmineError(
             f"The target {target.name} is a key: nearly every row has a value of its own. "
             "Choose a column with a few classes."

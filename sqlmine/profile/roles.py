@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Self
 
+from sqlmine.profile.evidence import Evidence
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.shapes import Shape
 from sqlmine.profile.summaries import Summary
@@ -62,16 +63,18 @@ class ColumnRoles:
     """The roles of all the columns of a profiled source. Every change gives a new value."""
 
     profile: Profile
-    shapes: Mapping[str, Shape]
+    evidence: Evidence
     ordered: Collection[str]
     """The columns that the database can order, and whose order means something."""
     required: Collection[str]
     """The columns that the user asked for, which no heuristic may drop."""
     columns: Mapping[str, ColumnRole]
-    identifiers: tuple[str, ...] = ()
-    """The columns that name parent rows, and so may group the folds."""
     dependencies: tuple[Dependency, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def shapes(self) -> Mapping[str, Shape]:
+        return self.evidence.shapes
 
     @property
     def kept(self) -> list[Summary]:

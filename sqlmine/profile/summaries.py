@@ -58,6 +58,14 @@ class Summary:
         """How many groups the column makes, NULL being one. An upper bound if `distinct` is unknown."""
         return (self.present if self.distinct is None else self.distinct) + bool(self.missing)
 
+    @property
+    def agreement(self) -> float:
+        """The chance that two random rows agree on the column."""
+        rows = self.present + self.missing
+        if not self.is_listed:
+            return (self.missing / rows) ** 2 + (self.present / rows) ** 2 / self.groups
+        return sum((count / rows) ** 2 for count in (self.missing, *(value.rows for value in self.values)))
+
 
 def summarise(snapshot: Snapshot, fields: Sequence[Field], sample: "Sample", *, exact: bool) -> list[Summary]:
     """With `exact`, the distinct values of measurements are counted too."""
@@ -93,6 +101,17 @@ def common_values(snapshot: Snapshot, fields: Sequence[Field], limit: int) -> di
     for place, text, position, rows in snapshot.engine.rows_of_all(queries):
         found[place].append(read_value(fields[place].type, text, position, rows))
     return {field: _ascending(found[place], field.type) for place, field in enumerate(fields)}
+
+
+def ascending_values(snapshot: Snapshot, field: Field) -> list[Value]:
+    """All of a field's values, in the engine's own order."""
+    dialect = snapshot.engine.dialect
+    found = snapshot.engine.rows(
+        f"SELECT {value_sql(dialect, 'v', field.type)} FROM (SELECT {field.sql} AS v"
+        f" FROM {snapshot.over(field)} WHERE {field.sql} IS NOT NULL GROUP BY {field.sql}) AS different"
+        f" ORDER BY {dialect.sortable('v', field.type)}"
+    )
+    return [read_value(field.type, *value) for value in found]
 
 
 def value_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:

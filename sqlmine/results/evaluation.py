@@ -1,13 +1,20 @@
 """A model against labelled rows, and whether its rules still hold as they did in training."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
 
-from sqlmine.errors import SqlmineError
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers
+from sqlmine.engines.catalog import Column
+from sqlmine.errors import SqlmineError, match_name
 from sqlmine.limits import MAX_CLASSES
+from sqlmine.profile.roles import Role
 from sqlmine.profile.summaries import read_value, value_sql
+from sqlmine.profile.weighting import COUNT, invalid_weights
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.rules import Rule
 from sqlmine.results.scores import Confusion
@@ -38,14 +45,26 @@ class Drift:
 class Evaluation:
     model: Predictor
     source: str
-    confusion: Confusion
+    classes: tuple[str, ...]
+    """The model's, and then any others that the rows have."""
+    counts: Integers
+    """Shape (rules, classes). The rows."""
+    weights: Floats
+    """The same by the model's weight column, if it has one. Sampling weights average one row."""
+    design_effect: float
+    """Kish's, of sampling weights."""
     skipped_rows: int
-    by_rule: dict[int, list[int]]
-    """For each rule's number, its rows by the confusion's classes."""
+    notes: tuple[str, ...]
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        cells = np.zeros((len(self.classes),) * 2)
+        np.add.at(cells, [rule.outcome.prediction for rule in self.model.rules], self.weights)
+        return Confusion(self.classes, tuple(map(tuple, cells.T.tolist())))
 
     @property
     def rows(self) -> int:
-        return round(self.confusion.total)
+        return int(self.counts.sum())
 
     @property
     def accuracy(self) -> float:
@@ -58,32 +77,74 @@ class Evaluation:
     @cached_property
     def drift(self) -> list[Drift]:
         # Two tests for each rule, each in two directions, share the level.
-        deviate = NormalDist().inv_cdf(1 - LEVEL / (4 * len(self.model.rules)))
-        return [self._drift(rule, deviate) for rule in self.model.rules]
-
-    def _drift(self, rule: Rule, deviate: float) -> Drift:
-        then, now = rule.outcome, self.by_rule[rule.number]
-        support, right = sum(now), now[then.prediction]
-        rows_then, right_then = self.model.row_count, then.rows[then.prediction]
-        share_then, confidence = then.support / rows_then, right / support if support else None
-        moved = _differ(
-            then.support, rows_then, support, self.rows, deviate, LEAST_SUPPORT_CHANGE * share_then
+        deviate = NormalDist().inv_cdf(1 - LEVEL / (4 * len(self.model.rules))) * math.sqrt(
+            self.design_effect
         )
-        changed = _differ(right_then, then.support, right, support, deviate, LEAST_CONFIDENCE_CHANGE)
-        return Drift(rule, support, confidence, share_then, support / self.rows, moved, changed)
+        totals = sum(sum(rule.outcome.weights) for rule in self.model.rules), float(self.weights.sum())
+        return [self._drift(rule, totals, deviate) for rule in self.model.rules]
+
+    def _drift(self, rule: Rule, totals: tuple[float, float], deviate: float) -> Drift:
+        then, now, label = rule.outcome, self.weights[rule.number - 1], rule.outcome.prediction
+        sizes = sum(then.weights), float(now.sum())
+        shares = sizes[0] / totals[0], sizes[1] / totals[1]
+        moved = _differ(shares, totals, deviate, LEAST_SUPPORT_CHANGE * shares[0])
+        confidence = float(now[label]) / sizes[1] if sizes[1] else None
+        # A rule was chosen for doing well in training, so falling back to its forecast is no change.
+        held_out = [lift * self.model.class_shares[label] for lift in rule.held_out_lifts[label : label + 1]]
+        expected = [then.confidence, then.probabilities[label], *held_out]
+        nearest = min(max(confidence or 0, min(expected)), max(expected))
+        changed = _differ((nearest, confidence or 0), sizes, deviate, LEAST_CONFIDENCE_CHANGE)
+        return Drift(rule, int(self.counts[rule.number - 1].sum()), confidence, *shares, moved, changed)
 
 
-def _differ(hits: int, rows: int, other_hits: int, other_rows: int, deviate: float, least: float) -> bool:
+def _differ(shares: tuple[float, float], rows: tuple[float, float], deviate: float, least: float) -> bool:
     """The test for two proportions, with Yates's correction."""
-    if not (rows and other_rows):
+    if not all(rows):
         return False
-    gap, pooled = abs(hits / rows - other_hits / other_rows), (hits + other_hits) / (rows + other_rows)
-    scale = 1 / rows + 1 / other_rows
-    return gap >= least and gap - scale / 2 > deviate * math.sqrt(pooled * (1 - pooled) * scale)
+    gap, pooled = abs(shares[0] - shares[1]), float(np.average(shares, weights=rows))
+    scale = 1 / rows[0] + 1 / rows[1]
+    return gap >= least and gap - scale / 2 > deviate * math.sqrt(max(pooled * (1 - pooled), 0) * scale)
 
 
 def evaluate(model: Predictor, source: Source) -> Evaluation:
+    weighing = [column.name for column in model.columns if column.role is Role.WEIGHT]
     source = with_needed_columns(model, source, [*model.tested_columns, *model.target_columns])
+    # Rows to test on need not be weighted as the training rows were.
+    with suppress(SqlmineError):
+        source = with_needed_columns(model, source, weighing)
+    present = [source.column(name) for name in weighing if match_name(name, source.names)]
+    cells, skipped = _cells(model, source, present[0] if present else None)
+    classes = (*model.classes, *sorted({label for _, label, _ in cells} - set(model.classes)))
+    if not cells or len(classes) > MAX_CLASSES:
+        problem = f"has over {MAX_CLASSES:,} classes" if cells else "has no labelled rows"
+        raise SqlmineError(f"{source.name} {problem} in {model.target}, so it cannot test the model.")
+
+    sums = np.zeros((len(model.rules), len(classes), 4))
+    for number, label, own in cells:
+        sums[number - 1, classes.index(label)] += own
+    rows, total, squares, valid = sums.sum(axis=(0, 1))
+    if valid < rows or not 0 < squares < math.inf:
+        raise invalid_weights(weighing[0])
+    are_counts = model.settings.get("weight_kind") == COUNT
+    weights, effect = (
+        sums[..., 1] * (1 if are_counts else rows / total),
+        1 if are_counts else rows * squares / total**2,
+    )
+    notes = [
+        f"Rows are weighted by {name}."
+        if present
+        else f"{source.name} has no {name}, so each row counts once."
+        for name in weighing
+    ]
+    return Evaluation(
+        model, source.name, classes, sums[..., 0].astype(np.int64), weights, effect, skipped, tuple(notes)
+    )
+
+
+def _cells(
+    model: Predictor, source: Source, weight: Column | None
+) -> tuple[list[tuple[int, str, Floats]], int]:
+    """Each rule and label with its rows, weight, squared weight and valid weights; and the rows skipped."""
     dialect = source.engine.dialect
     relation, rule = with_rule(model, dialect, source.sql, source.names, matched_columns(model, source))
     assert model.target is not None
@@ -95,28 +156,23 @@ def evaluate(model: Predictor, source: Source) -> Evaluation:
             f"The target {target.name} is {target.type} in {source.name}, but the model learned it as "
             f"{model.target_type}. Cast it in a SELECT."
         )
+    if weight and not weight.type.is_number:
+        raise SqlmineError(f"The weight column {weight.name} must hold numbers.")
+    weighed = dialect.position(dialect.quote(weight.name), weight.type) if weight else "1"
     counted = source.engine.rows(
-        f"SELECT r, {value_sql(dialect, 'label', target.type)}, n FROM (SELECT r, label, COUNT(*) AS n FROM ("
-        f"SELECT {rule} AS r, {dialect.value(target.sql, target.type)} AS label FROM {relation}"
-        f") AS labelled GROUP BY r, label LIMIT {2 * MAX_CLASSES * len(model.rules)}) AS counted"
+        f"SELECT r, {value_sql(dialect, 'label', target.type)}, n, total, squares, valid FROM ("
+        "SELECT r, label, COUNT(*) AS n, COALESCE(SUM(w), 0) AS total, COALESCE(SUM(w * w), 0) AS squares,"
+        " COUNT(CASE WHEN w >= 0 THEN 1 END) AS valid FROM ("
+        f"SELECT {rule} AS r, {dialect.value(target.sql, target.type)} AS label, {weighed} AS w"
+        f" FROM {relation}) AS labelled GROUP BY r, label"
+        f" LIMIT {2 * MAX_CLASSES * len(model.rules)}) AS counted"
     )
     cells = [
-        (number, _known(model, read_value(target.type, *value).text), rows)
-        for number, *value, rows in counted
-        if value[0] is not None
+        (number, _known(model, read_value(target.type, text, position).text), np.array(sums, float))
+        for number, text, position, *sums in counted
+        if text is not None
     ]
-    classes = (*model.classes, *sorted({label for _, label, _ in cells} - set(model.classes)))
-    if not cells or len(classes) > MAX_CLASSES:
-        problem = f"has over {MAX_CLASSES:,} classes" if cells else "has no labelled rows"
-        raise SqlmineError(f"{source.name} {problem} in {target.name}, so it cannot test the model.")
-
-    by_rule = {one.number: [0] * len(classes) for one in model.rules}
-    matrix = [[0.0] * len(classes) for _ in classes]
-    for number, label, rows in cells:
-        by_rule[number][classes.index(label)] += rows
-        matrix[classes.index(label)][model.rules[number - 1].outcome.prediction] += rows
-    skipped = sum(rows for _, text, _, rows in counted if text is None)
-    return Evaluation(model, source.name, Confusion(classes, tuple(map(tuple, matrix))), skipped, by_rule)
+    return cells, sum(rows for _, text, _, rows, *_ in counted if text is None)
 
 
 def _known(model: Predictor, label: str) -> str:

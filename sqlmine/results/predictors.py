@@ -33,7 +33,7 @@ _LIFTS = {"lift": NUMBER, "held_out_lift": NUMBER}
 RULES = Table("sqlmine_rules", rule=INTEGER, **_SEGMENT, **_LIFTS)
 CONDITIONS = Table("sqlmine_conditions", rule=INTEGER, **TEST_COLUMNS)
 _COUNTS = {"class": TEXT, "row_count": INTEGER, "weight": NUMBER}
-CLASSES = Table("sqlmine_classes", rule=INTEGER, ordinal=INTEGER, **_COUNTS, **_LIFTS)
+CLASSES = Table("sqlmine_classes", rule=INTEGER, ordinal=INTEGER, **_COUNTS, **_LIFTS, probability=NUMBER)
 NODES = Table("sqlmine_nodes", node=INTEGER, parent=INTEGER, depth=INTEGER, rule=INTEGER, **_SEGMENT)
 BRANCHES = Table("sqlmine_branches", node=INTEGER, **TEST_COLUMNS)
 
@@ -55,6 +55,7 @@ def _class_records(rules: Sequence[Rule], model: "Predictor") -> Iterator[Record
         rows, weights = rule.outcome.rows, rule.outcome.weights
         for label, name in enumerate(model.classes):
             counts = {"class": name, "row_count": rows[label], "weight": weights[label]}
+            counts["probability"] = rule.outcome.probabilities[label]
             yield CLASSES.record(rule=rule.number, ordinal=label + 1, **counts, **_lifts(model, rule, label))
 
 
@@ -87,9 +88,9 @@ def _read_classes(reader: Reader) -> tuple[str, ...]:
 def _read_rules(reader: Reader) -> tuple[Rule, ...]:
     tests, counts, rules = reader.groups(CONDITIONS, "rule"), reader.groups(CLASSES, "rule"), []
     for row in reader.rows(RULES):
-        by_class = map(itemgetter("row_count", "weight", "held_out_lift"), counts[row["rule"]])
-        rows, weights, lifts = zip(*by_class, strict=True)
-        outcome = Outcome(reader.value("classes").index(row["prediction"]), rows, weights)
+        by_class = map(itemgetter("row_count", "weight", "probability", "held_out_lift"), counts[row["rule"]])
+        rows, weights, probabilities, lifts = zip(*by_class, strict=True)
+        outcome = Outcome(reader.value("classes").index(row["prediction"]), rows, weights, probabilities)
         conditions = tuple(read_conditions(tests[row["rule"]], reader.value("scales")))
         rules.append(Rule(row["rule"], conditions, outcome, () if None in lifts else lifts))
     return tuple(rules)

@@ -14,6 +14,8 @@ class Outcome:
     rows: tuple[int, ...]
     weights: tuple[float, ...]
     """The rows by their own weights. Class weights change `prediction` only."""
+    probabilities: tuple[float, ...] = ()
+    """Of a leaf or rule: the shares of the classes to expect among new rows."""
     prior: tuple[float, ...] = ()
     """The whole table's weights, which speak for a default rule that no training row reaches."""
 

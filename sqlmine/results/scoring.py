@@ -140,7 +140,7 @@ def _scoring_sql(
         by_rule(label_sql(model, dialect, outcome.prediction) for outcome in outcomes),
         by_rule(dialect.double(outcome.confidence) for outcome in outcomes),
         rule,
-        by_rule(dialect.double(outcome.share(positive)) for outcome in outcomes),
+        by_rule(dialect.double(outcome.probabilities[positive]) for outcome in outcomes),
         *(
             [by_rule(dialect.literal(model.in_words(one.conditions), ValueType.TEXT) for one in model.rules)]
             if explain

@@ -40,6 +40,8 @@ class ExtendedSource:
     """For each date column with values after the cutoff, except due dates and the like: their share."""
     automatic: frozenset[str] = frozenset()
     """The derived columns that the user did not ask for."""
+    needs_cutoff: Sequence[str] = ()
+    """The child tables that are not counted for want of a cutoff."""
 
     def adding(self, additions: Iterable[Addition]) -> "ExtendedSource":
         done = self
@@ -91,7 +93,9 @@ def _with_automatic_columns(
         if len(target_inputs.intersection(column.reads)) < 2
     ]
     if settings.joins:
-        additions += child_totals(table, cutoff, target_inputs, names, notes.append)
+        children = child_totals(table, cutoff, target_inputs, names)
+        additions, notes = [*additions, *children.totals], [*notes, *children.notes]
+        extended = replace(extended, needs_cutoff=children.needing_cutoff)
     if cutoff and cutoff.moment:
         notes.append(
             f"--as-of leaves out dates and child rows after {cutoff}, but no row of {table.name}. "

@@ -1,11 +1,13 @@
 """The stored format, which follows from the result types, and the steps from each format to the next."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from sqlmine.errors import SqlmineError
 from sqlmine.results.models import MODELS, DependencyModel, Model, ProfileModel, TermsModel
-from sqlmine.results.predictors import RuleSet, Tree
+from sqlmine.results.predictors import CLASSES, RuleSet, Tree
 from sqlmine.results.selection import Selection
 from sqlmine.results.storage import Reader, storages
 from sqlmine.results.tables import Record
@@ -64,4 +66,19 @@ class Format:
         return records
 
 
-CURRENT = Format(TABLES)
+def _add_probabilities(records: Records) -> Records:
+    """Format 1 gave a rule's exact shares as its probabilities, or the table's if no row reached the rule."""
+    rows = records[CLASSES.name]
+    by_rule, by_class = defaultdict[int, float](float), defaultdict[str, float](float)
+    for row in sorted(rows, key=itemgetter("rule", "ordinal")):
+        by_rule[row["rule"]] += row["weight"]
+        by_class[row["class"]] += row["weight"]
+
+    def share(row: Record) -> float:
+        weight, total = row["weight"], by_rule[row["rule"]]
+        return float(weight / total if total else by_class[row["class"]] / sum(by_class.values()))
+
+    return {**records, CLASSES.name: [row | {"probability": share(row)} for row in rows]}
+
+
+CURRENT = Format(TABLES, [Migration({CLASSES.name: ["probability"]}, _add_probabilities)])

@@ -1,44 +1,58 @@
 """What each rule's lift is worth on unseen rows.
 
-The model is fitted on all rows, so none of its own is unseen. But each row was held out from some tested
-model, and fell there into a rule whose lift was measured on held-out rows alone. A rule's held-out lift is
-the mean of those over its rows. For a pattern that the tested models found too, it is that pattern's true
-lift; for an accident, it is near 1.
+The model is fitted on all rows, so none of its own is unseen. But the tested models show how much of a rule's
+lead over the base rate lasts, for a rule of its size. That share is applied to the stored rules: nearly all
+of it for a sound model, and none for one that learned accidents.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from sqlmine.dataset.dataset import Dataset
-from sqlmine.dataset.folds import FoldSplit
-from sqlmine.dataset.sums import Key
+from sqlmine.arrays import Floats
 from sqlmine.results.rules import Rule
+from sqlmine.validation.trials import Trial
 
-MOST_RULES = 300
 FEWEST_ROWS = 10
+PRIOR_ROWS = (0, *(2**power for power in range(14)), 1e12)
+"""How many rows at the base rate are added to a rule's own."""
+SHRUNK_SHARES = (0, 0.5, 1)
+"""How far a rule's own rates are first moved to its probabilities."""
 
 
-def with_held_out_lifts(
-    rules: Sequence[Rule], dataset: Dataset, keys: Iterable[Key], splits: Sequence[FoldSplit]
-) -> tuple[Rule, ...]:
-    """`keys` give a row's rule: first among `rules`, and then in the model that was tested on each split."""
-    if not splits or len(rules) > MOST_RULES:
+def with_held_out_lifts(rules: Sequence[Rule], trials: Sequence[Trial], unit: float) -> tuple[Rule, ...]:
+    """`unit` is how many rows an integer weight of 1 counts as."""
+    if not trials:
         return tuple(rules)
-    own, *tested = keys
-    expected = np.zeros((len(rules), len(dataset.classes)))
-    for other, split in zip(tested, splits, strict=True):
-        found = dataset.sums([own, other], split.test)
-        rule, other_rule = found.keys.T
-        classes = np.zeros((len(other.values), len(dataset.classes)))
-        np.add.at(classes, other_rule, found.values)
-        rates = classes / np.maximum(classes.sum(axis=1, keepdims=True), 1)
-        np.add.at(expected, rule, found.values.sum(axis=1, keepdims=True) * rates[other_rule])
-    overall = np.maximum(expected.sum(axis=0), 1e-300) / expected.sum()
+    train = [np.array([part.tally.train for part in trial.parts]) * unit for trial in trials]
+    test = [np.array([part.tally.test_cases for part in trial.parts], float) for trial in trials]
+
+    def squared_error(setting: tuple[float, float]) -> float:
+        forecasts = (
+            _forecast(own, trial.probabilities, *setting) for own, trial in zip(train, trials, strict=True)
+        )
+        errors = (
+            ((one**2).sum(axis=1, keepdims=True) - 2 * one) * rows
+            for one, rows in zip(forecasts, test, strict=True)
+        )
+        return round(float(sum(one.sum() for one in errors) / (sum(one.sum() for one in test) or 1)), 12)
+
+    weights = np.array([rule.outcome.weights for rule in rules])
+    probabilities = np.array([rule.outcome.probabilities for rule in rules])
+    expected = _forecast(weights, probabilities, *min(product(SHRUNK_SHARES, PRIOR_ROWS), key=squared_error))
+    lifts = expected / np.maximum(weights.sum(axis=0) / weights.sum(), 1e-300)
     return tuple(
-        replace(rule, held_out_lifts=tuple(np.round(row / row.sum() / overall, 9).tolist()))
-        if round(row.sum() * dataset.unit) >= FEWEST_ROWS
-        else rule
-        for rule, row in zip(rules, expected, strict=True)
+        replace(rule, held_out_lifts=tuple(own.round(9).tolist())) if round(rows) >= FEWEST_ROWS else rule
+        for rule, own, rows in zip(rules, lifts, weights.sum(axis=1), strict=True)
     )
+
+
+def _forecast(counts: Floats, probabilities: Floats, shrunk_share: float, prior_rows: float) -> Floats:
+    """All have shape (rules, classes)."""
+    sizes, base = counts.sum(axis=1, keepdims=True), counts.sum(axis=0) / (counts.sum() or 1)
+    own = (1 - shrunk_share) * counts + shrunk_share * sizes * probabilities
+    prior_rows = max(prior_rows, 1e-9)
+    forecast: Floats = (own + prior_rows * base) / (sizes + prior_rows)
+    return forecast

@@ -1,20 +1,24 @@
 """The fold plan: which rows test a model, and which rows must stay together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from sqlmine.dataset.folds import FoldAssignment, FoldSplit
 from sqlmine.errors import SqlmineError
 from sqlmine.limits import MAX_FOLDS
-from sqlmine.profile.clustering import Clustering, clusterings, strongest
+from sqlmine.profile.clustering import WHOLE_ROWS, Clustering
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.profile.summaries import Summary, period_ends
-from sqlmine.source.snapshot import Field, Snapshot
+from sqlmine.source.snapshot import Snapshot
 
 DEFAULT_FOLDS = 10
 HOLD_OUT_PARTS = 5
 OUTER_SPLITS = 5
 INNER_SPLITS = 4
+WANDERING_TESTS = 4
+"""The periods that are tested where the target wanders in time, of which one alone would say little."""
+GROUP_PARTS = 4
 
 
 @dataclass(frozen=True)
@@ -35,41 +39,66 @@ class FoldPlan:
     description: str = ""
     folds: FoldAssignment | None = None
     splits: Sequence[FoldSplit] = ()
-    clustering: Clustering | None = None
+    clusterings: Sequence[Clustering] = ()
+    """By group and by period, where the target clusters in them."""
+    weights_design_effect: float = 1.0
     notes: Sequence[str] = ()
-
-    @property
-    def cluster_field(self) -> Field | None:
-        return self.clustering.field if self.clustering else None
 
     @property
     def group_by(self) -> str | None:
         """The column whose rows share a fold."""
         return self.folds.group.name if self.folds and self.folds.group else None
 
+    def design_effect(self, reliance: Mapping[str, float]) -> float:
+        """How many test rows say as much about a model as one independent row. `reliance` weighs its columns.
+
+        The tested models share their training rows, and the stored model is yet another. Nadeau and Bengio's
+        correction allows for that by the ratio of test rows to training rows, here at most 1.
+        """
+        tested = sum(len(split.test_folds) for split in self.splits)
+        trained = fmean(len(split.train_folds or ()) for split in self.splits)
+        clustered = max((one.design_effect(reliance) for one in self.clusterings), default=1.0)
+        return clustered * self.weights_design_effect * (1 + min(tested / trained, 1))
+
 
 def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
-    profile, clustering = roles.profile, _clustering(roles, settings.group_by)
+    profile, evidence, weighting = roles.profile, roles.evidence, roles.profile.weighting
+    clustering, notes = evidence.clustering, []
+    if clustering and settings.group_by is None:
+        name = clustering.grouping.name
+        rows = "Equal rows" if name == WHOLE_ROWS else f"Rows with the same {name}"
+        notes.append(
+            f"{rows} tend to share their class, so the {clustering.groups:,} groups are the cases that count."
+        )
     if settings.folds == 0:
         plan = FoldPlan()
     elif settings.fold_column is not None:
         plan = _by_column(profile.column_for("--fold-column", settings.fold_column))
-    elif settings.time is not None:
-        plan = _by_time(profile.snapshot, profile.column_for("--time", settings.time), settings.folds)
+    elif time := evidence.time:
+        # Periods keep the rows of a day together by themselves.
+        is_day = clustering and settings.group_by is None and time.field in clustering.grouping.reads[:1]
+        tests = settings.folds or (None if settings.time else WANDERING_TESTS)
+        plan = _by_time(profile.snapshot, time, tests, None if is_day else clustering, settings.seed)
+        if settings.time is None:
+            notes.append(
+                f"Rows that are close in {time.name} tend to share their class, so it is tested on later rows"
+                f" than it learned from. If {time.name} is no order in time, add --numeric {time.name}."
+            )
     else:
-        plan = random_folds(profile.snapshot.rows, settings, clustering)
-    if clustering and settings.group_by is None:
-        note = (
-            f"Rows with the same {clustering.field.name} tend to share their class, so the"
-            f" {clustering.groups:,} groups are the cases that count."
+        plan = random_folds(
+            round(weighting.total) if weighting else profile.snapshot.rows, settings, clustering
         )
-        plan = replace(plan, notes=[note])
-    return replace(plan, clustering=clustering)
+    return replace(
+        plan,
+        clusterings=[one for one in (clustering, evidence.periods) if one],
+        weights_design_effect=weighting.design_effect if weighting else 1.0,
+        notes=notes,
+    )
 
 
 def random_folds(rows: int, settings: FoldSettings, clustering: Clustering | None) -> FoldPlan:
     """Cross-validation, or on a large table a hold-out. The rows of a cluster share a fold."""
-    group = clustering.field if clustering else None
+    group = clustering.grouping.field if clustering else None
     units, grouped = clustering.groups if clustering else rows, f", grouped by {group.name}" if group else ""
     if units < (settings.folds or 2):
         what = f"{units} values of {group.name}" if group else f"{units} rows"
@@ -78,8 +107,12 @@ def random_folds(rows: int, settings: FoldSettings, clustering: Clustering | Non
     count = settings.folds or min(HOLD_OUT_PARTS if is_large else DEFAULT_FOLDS, units)
     folds, splits = FoldAssignment(count, settings.seed, group), _dealt(range(count), count)
     # Rows of a cluster say little more than one of them, so with few clusters all must take their turn.
-    independent_rows = rows / (clustering.design_effect if clustering else 1)
-    if is_large and independent_rows > settings.cross_validated_rows / 2:
+    independent_rows = rows / (clustering.design_effect() if clustering else 1)
+    if (
+        is_large
+        and independent_rows > settings.cross_validated_rows / 2
+        and not (clustering and clustering.cap)
+    ):
         return FoldPlan(f"a held-out fifth of the rows{grouped}", folds, splits[:1])
     return FoldPlan(f"{count}-fold cross-validation{grouped}", folds, splits)
 
@@ -117,26 +150,31 @@ def _by_column(column: Summary) -> FoldPlan:
     return FoldPlan(f"{count} folds from {column.name}", folds, _dealt(range(count), count))
 
 
-def _by_time(snapshot: Snapshot, time: Summary, tests: int | None) -> FoldPlan:
-    """Test on the last fifth of the rows; or with `tests`, on each of that many periods after a first."""
+def _by_time(
+    snapshot: Snapshot, time: Summary, tests: int | None, clustering: Clustering | None, seed: int
+) -> FoldPlan:
+    """Test on the last fifth of the rows; or with `tests`, on each of that many periods after a first.
+
+    With a clustering, each part of the groups is tested in turn, on the earlier rows of the other parts.
+    """
     if not time.type.is_ordered or time.groups - bool(time.missing) < 2:
         raise SqlmineError(f"--time {time.name} needs dates or numbers, with at least two values.")
     ends = period_ends(snapshot, time.field, tests + 1 if tests else HOLD_OUT_PARTS)
-    folds = FoldAssignment(len(ends) + 1, column=time.field, period_ends=tuple(end.position for end in ends))
-    splits = [FoldSplit(tuple(range(period)), (period,)) for period in range(1, folds.count)]
-    splits = splits if tests else splits[-1:]
-    periods = f"{len(splits)} periods" if splits[1:] else "the rows"
-    description = f"{periods} with {time.name} after {ends[-len(splits)].text}, learned from those before"
-    return FoldPlan(description, folds, splits)
-
-
-def _clustering(roles: ColumnRoles, group_by: str | None) -> Clustering | None:
-    """By the column that the user names, or else by the parent or day in which the target clusters most."""
-    profile = roles.profile
-    assert profile.target is not None
-    if group_by is not None:
-        stated = profile.column_for("--group-by", group_by)
-        [found] = clusterings(profile.snapshot, profile.target, [stated.field])
-        return replace(found, groups=stated.groups)
-    fields = [*(profile.columns[name].field for name in roles.identifiers), *profile.days]
-    return strongest(clusterings(profile.snapshot, profile.target, fields))
+    group, parts = (
+        (clustering.grouping.field, min(GROUP_PARTS, clustering.groups)) if clustering else (None, 1)
+    )
+    if group and parts < 2:
+        raise SqlmineError(f"One value of {group.name} is too few for 2 folds. Leave out --group-by.")
+    folds = FoldAssignment(parts, seed, group, time.field, tuple(end.position for end in ends))
+    periods = range(1 if tests else len(ends), len(ends) + 1)
+    splits = [
+        FoldSplit(
+            tuple(fold for fold in range(period * parts) if not group or fold % parts != part),
+            (period * parts + part,),
+        )
+        for period in periods
+        for part in range(parts)
+    ]
+    tested = f"{len(periods)} periods" if periods[1:] else "the rows"
+    description = f"{tested} with {time.name} after {ends[-len(periods)].text}, learned from those before"
+    return FoldPlan(description + (f", grouped by {group.name}" if group else ""), folds, splits)

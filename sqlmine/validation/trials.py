@@ -1,11 +1,11 @@
 """Models to learn, and how each did on its test rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from sqlmine.arrays import Integers
+from sqlmine.arrays import Floats, Integers
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.sums import Key, Rows, Target
@@ -28,13 +28,28 @@ class Tally:
     train: Integers
     test: Integers
     """Shape (k,). The target's sums over the training rows and over the test rows."""
+    train_cases: Integers
+    test_cases: Integers
+    """The same as evidence: see `Dataset.capped`."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """A leaf or rule of a classifier."""
+
+    prediction: int
+    tally: Tally
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A tested classifier: for each leaf or rule, the class predicted and the rows that reach it."""
+    """A tested classifier."""
 
-    parts: Sequence[tuple[int, Tally]]
+    parts: Sequence[Part]
+    probabilities: Floats
+    """Shape (parts, classes)."""
+    reliance: Mapping[str, float]
+    """How much it rests on each column."""
 
 
 Classifier = Callable[[Dataset, Sequence[Job]], list[Trial]]
@@ -43,16 +58,19 @@ Classifier = Callable[[Dataset, Sequence[Job]], list[Trial]]
 
 def tallies(dataset: Dataset, part: Key, rows: Rows, is_test: Key, target: Target) -> dict[int, Tally]:
     """A tally for each value of the key `part`."""
-    found = dataset.sums([part, is_test], rows, target.with_row_counts())
-    sums = np.zeros((len(part.values), 2, target.width + target.labels), np.int64)
+    capped, k = dataset.capped(target), target.width
+    terms = (*target.terms, *(capped.terms if dataset.share else ()), dataset.row)
+    found = dataset.sums([part, is_test], rows, Target(target.label, terms))
+    sums = np.zeros((len(part.values), 2, target.labels * len(terms)), np.int64)
     sums[found.keys[:, 0] - part.values.start, found.keys[:, 1]] = found.values
-    k = target.width
+    cases = slice(-target.labels - k, -target.labels)
     return {
-        at: Tally(train[k:], train[:k], test[:k]) for at, (train, test) in zip(part.values, sums, strict=True)
+        at: Tally(train[-target.labels :], train[:k], test[:k], train[cases], test[cases])
+        for at, (train, test) in zip(part.values, sums, strict=True)
     }
 
 
 def accuracy(trials: Iterable[Trial]) -> float:
     parts = [part for trial in trials for part in trial.parts]
-    tested = sum(int(tally.test.sum()) for _, tally in parts)
-    return sum(int(tally.test[prediction]) for prediction, tally in parts) / (tested or 1)
+    tested = sum(int(part.tally.test.sum()) for part in parts)
+    return sum(int(part.tally.test[part.prediction]) for part in parts) / (tested or 1)

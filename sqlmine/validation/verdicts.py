@@ -1,12 +1,14 @@
 """From trials to scores on unseen rows, with their intervals and a verdict."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from sqlmine.arrays import Floats
 from sqlmine.dataset.dataset import Dataset
+from sqlmine.errors import SqlmineError
 from sqlmine.results.scores import Bounds, Confusion, Estimate, Validation, Verdict
 from sqlmine.stats import auc, in_top
 from sqlmine.validation.plans import FoldPlan
@@ -25,15 +27,21 @@ def validate(
     """The pooled scores of the plan's trials. `by_row` are any trials with folds that ignored the groups."""
     if not trials:
         return None
-    cells = np.zeros((len(dataset.classes),) * 2, np.int64)
+    cells, cases = np.zeros((2, len(dataset.classes), len(dataset.classes)))
+    reliance: dict[str, float] = defaultdict(float)
     for trial in trials:
-        for prediction, tally in trial.parts:
-            cells[:, prediction] += tally.test
+        for part in trial.parts:
+            cells[:, part.prediction] += part.tally.test
+            cases[:, part.prediction] += part.tally.test_cases
+        for name, share in trial.reliance.items():
+            reliance[name] += share
+    if not cells.any():
+        raise SqlmineError("No row is left to test on. Give other folds, or --folds 0.")
     confusion = Confusion(dataset.classes, tuple(map(tuple, (cells * dataset.unit).tolist())))
-    independent = cells * dataset.unit / (plan.clustering.design_effect if plan.clustering else 1.0)
+    independent = cases * dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
 
     # Scores are compared only within a trial, since each has a base rate of its own.
-    ranked = [(_scores(trial), np.array([tally.test for _, tally in trial.parts], float)) for trial in trials]
+    ranked = [(one.probabilities, np.array([part.tally.test for part in one.parts], float)) for one in trials]
     area = _auc_estimate(_mean_auc(ranked), independent)
     positive = confusion.rarest
     top = sum(in_top(TOP_SHARE, scores, rows, positive) for scores, rows in ranked)
@@ -44,20 +52,10 @@ def validate(
         group_by=plan.group_by,
         accuracy_interval=_wilson(confusion.accuracy, float(independent.sum())),
         auc=area,
-        top_tenth_lift=round(top / (TOP_SHARE * int(cells[positive].sum())), 9),
+        top_tenth_lift=round(top / (TOP_SHARE * float(cells[positive].sum())), 9),
         verdict=_verdict(independent, area),
         accuracy_by_row=accuracy(by_row) if by_row else None,
     )
-
-
-def _scores(trial: Trial) -> Floats:
-    """Shape (parts, classes). The smoothed rates in training; for a model without counts, its predictions."""
-    counts = np.array([tally.train for _, tally in trial.parts], float)
-    overall = counts.sum(axis=0)
-    predicted = np.eye(len(overall))[[label for label, _ in trial.parts]]
-    prior = overall / overall.sum() if overall.any() else predicted
-    rates: Floats = (counts + prior) / (counts.sum(axis=1, keepdims=True) + 1)
-    return rates
 
 
 def _mean_auc(ranked: Sequence[tuple[Floats, Floats]]) -> float:

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from sqlmine.display.findings import measure_name
 from sqlmine.display.rules import VALUES_SHOWN
-from sqlmine.display.scores import MATRIX_CLASSES, VERDICTS
+from sqlmine.display.scores import MATRIX_CLASSES, VERDICTS, known_value_lines
 from sqlmine.engines import Dialect
 from sqlmine.profile.roles import ColumnRole
 from sqlmine.results.columns import Scale
@@ -58,6 +58,10 @@ class View:
         """A sentence and its colour."""
         assert self.model.validation is not None
         return VERDICTS[self.model.validation.verdict]
+
+    @property
+    def caveats(self) -> list[str]:
+        return list(known_value_lines(self.model))
 
     @property
     def fits_matrix(self) -> bool:

@@ -18,7 +18,7 @@ from sqlmine.dataset.sums import Rows
 from sqlmine.learn.rules.lists import CodedRule, RuleList, paths
 from sqlmine.learn.tree.grower import TreeLearner, grow_trees
 from sqlmine.learn.tree.nodes import Node
-from sqlmine.learn.tree.pruning import MOST_SEGMENTS, PenalisedPruning, keep_best_subtree, leaf_penalty
+from sqlmine.learn.tree.pruning import PenalisedPruning, Pruning
 from sqlmine.validation.trials import Job
 from sqlmine.validation.verdicts import ERRORS_SAVED
 
@@ -28,7 +28,10 @@ MOST_TREE_LEAVES = 200
 SEVERITY = 0.3
 RULE_COST = 0.6
 TEST_COST = 0.25
-"""All three are shares of the leaf penalty, tuned on the 22 tables of the accuracy benchmark."""
+PENALTY_FACTOR, PENALTY_POWER = 0.17, 0.45
+"""The two costs are shares of 0.17 · E^0.45 errors, for a tree that leaves E. So a table without noise keeps
+every rule that it needs. All were tuned on the 22 tables of the accuracy benchmark."""
+MOST_SEGMENTS = 16
 DEFAULTS_TRIED = 2
 LEAST_SAVING = 1e-6
 
@@ -55,20 +58,23 @@ def tree_rules(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner, seed
     dataset.engine.observer.progress("Simplifying the rules")
     sample, most_rules = dataset.sample(SAMPLE_ROWS, seed), learner.limits.max_leaves
     return [
-        _rules_of(root, sample, job.fold_split, most_rules) for job, root in zip(jobs, roots, strict=True)
+        _rules_of(root, sample, job.fold_split, most_rules, pruning)
+        for job, root in zip(jobs, roots, strict=True)
     ]
 
 
-def _rules_of(root: Node, dataset: Dataset, split: FoldSplit, most_rules: int | None) -> RuleList:
+def _rules_of(
+    root: Node, dataset: Dataset, split: FoldSplit, most_rules: int | None, pruning: Pruning
+) -> RuleList:
     errors = sum(leaf.loss for leaf in root.leaves())
     if errors > (1 - ERRORS_SAVED) * root.loss:
-        keep_best_subtree(root, most_rules or MOST_SEGMENTS, lambda node: node.gain)
+        pruning.prune(root, most_rules or MOST_SEGMENTS)
         return _segments(root)
     groups = _Groups(dataset, split.train, root)
     simplified = (groups.simplified(*path) for path in reversed(list(paths(root))[1:]))
     different = {one.matches.tobytes(): one for one in simplified}
     ordered = sorted(different.values(), key=lambda one: (round(one.error, 12), len(one.tests)))
-    penalty = leaf_penalty(errors * float(groups.weights.sum()) / root.size)
+    penalty = PENALTY_FACTOR * math.pow(errors * float(groups.weights.sum()) / root.size, PENALTY_POWER)
     costs = [penalty * math.sqrt(one.design_effect) * _cost(one.tests) for one in ordered]
     chosen, default = best_list(
         np.array([one.matches for one in ordered]).reshape(len(ordered), len(groups.weights)),
@@ -87,7 +93,8 @@ class _Groups:
     def __init__(self, dataset: Dataset, rows: Rows, root: Node) -> None:
         routes = root.routes()
         features = sorted({route.feature for route in routes})
-        found = dataset.sums([representative_code(dataset, feature, routes) for feature in features], rows)
+        keys = [representative_code(dataset, feature, routes) for feature in features]
+        found = dataset.sums(keys, rows, root.tree.target)
         codes = dict(zip(features, found.keys.T, strict=True))
         self.weights: Floats = found.values * root.tree.scale
         """Shape (groups, classes)."""

@@ -1,19 +1,23 @@
 """Ordered rules over codes: tallying the rows that each decides, and decoding them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
+
+import numpy as np
 
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.routes import Test, first_match
 from sqlmine.dataset.sums import Key
 from sqlmine.learn.decoding import Decoder, outcome_of
+from sqlmine.learn.shrinkage import rule_probabilities
 from sqlmine.learn.tree.nodes import Node
 from sqlmine.learn.words.placement import Placements
 from sqlmine.results.conditions import merged
 from sqlmine.results.rules import Rule, with_priors
-from sqlmine.validation.trials import Trial, tallies
+from sqlmine.validation.trials import Part, Trial, tallies
 
 
 @dataclass(frozen=True)
@@ -41,14 +45,22 @@ class RuleList:
 
     def trial(self, dataset: Dataset, split: FoldSplit) -> Trial:
         found = tallies(dataset, self.key(dataset), split.rows, split.is_test, dataset.class_target)
-        return Trial([(rule.prediction, found[place]) for place, rule in enumerate(self.rules)])
+        parts = [Part(rule.prediction, found[place]) for place, rule in enumerate(self.rules)]
+        cases = (
+            np.array([part.tally.train_cases for part in parts]) * dataset.capped(dataset.class_target).unit
+        )
+        tested = Counter(dataset.names[route.feature] for rule in self.rules for route, _ in rule.tests)
+        return Trial(
+            parts, rule_probabilities(cases), {name: n / tested.total() for name, n in tested.items()}
+        )
 
     def decode(self, dataset: Dataset) -> tuple[Rule, ...]:
         decoder = Decoder(dataset, self.placements, [route for rule in self.rules for route, _ in rule.tests])
         rules: list[Rule] = []
-        for rule, part in zip(self.rules, self.trial(dataset, FoldSplit.ALL).parts, strict=True):
+        whole = self.trial(dataset, FoldSplit.ALL)
+        for rule, part, rates in zip(self.rules, whole.parts, whole.probabilities.tolist(), strict=True):
             conditions = (replace(decoder.condition(*test), remaining=()) for test in rule.tests)
-            rules.append(Rule(len(rules) + 1, merged(conditions), outcome_of(*part, dataset)))
+            rules.append(Rule(len(rules) + 1, merged(conditions), outcome_of(part, rates, dataset)))
         return with_priors(rules)
 
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from sqlmine.dataset.encodings import Encoding, MixedEncoding, NominalEncoding
+from sqlmine.dataset.encodings import NOMINAL_VALUES, Encoding, MixedEncoding, NominalEncoding
+from sqlmine.learn.criteria import DampedGainRatio, GainRatio
 from sqlmine.learn.tree import splitters
 from sqlmine.learn.tree.pruning import ErrorBasedPruning, PenalisedPruning, Pruning
 from sqlmine.learn.tree.splitters import SplitSettings, Splitter, each_value, one_value, two_sets
@@ -19,6 +20,9 @@ class Algorithm:
     words: Quantification | None = None
     """None where words count as missing among numbers, and as categories by themselves."""
     settings: SplitSettings = field(default_factory=SplitSettings)
+    criterion: type[GainRatio] = GainRatio
+    most_values: int = NOMINAL_VALUES
+    """Of a nominal column, a tree tells this many values apart: those commonest in its own training rows."""
     uses_design_effect: bool = False
     """Whether rows that cluster, or that class weights multiply, count as fewer cases."""
 
@@ -28,8 +32,8 @@ class Algorithm:
         return splitters.on_scale if isinstance(encoding, MixedEncoding) else splitters.threshold
 
 
-AUTO_SETTINGS = SplitSettings(min_leaf=1, min_side_cap=5, search_penalty=1.3, gap_bonus=0.3)
-"""Branches may be small, but a search costs more. Tuned on the 22 tables of the accuracy benchmark."""
+AUTO_SETTINGS = SplitSettings(min_leaf=1, min_side_cap=5, search_penalty=1.6, gap_bonus=0.3)
+"""Branches may be small, but a search costs more. Tuned on the tables of the accuracy benchmark."""
 MIXC45 = Algorithm(each_value, one_value, ErrorBasedPruning())
 
 ALGORITHMS = {
@@ -39,6 +43,8 @@ ALGORITHMS = {
         PenalisedPruning(),
         Quantification(best_fit),
         AUTO_SETTINGS,
+        DampedGainRatio,
+        most_values=5000,
         uses_design_effect=True,
     ),
     "c45": Algorithm(each_value, each_value, ErrorBasedPruning()),

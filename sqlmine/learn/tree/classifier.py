@@ -6,29 +6,33 @@ import numpy as np
 
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.learn.decoding import Decoder, outcome_of
+from sqlmine.learn.shrinkage import leaf_probabilities
 from sqlmine.learn.tree.grower import TreeLearner, grow_trees
 from sqlmine.learn.tree.nodes import Node
 from sqlmine.results.conditions import Condition
 from sqlmine.results.rules import TreeNode
-from sqlmine.validation.trials import Job, Trial
+from sqlmine.validation.trials import Job, Part, Trial
 
 
-def trial_of(root: Node) -> Trial:
-    return Trial([(int(leaf.prediction), leaf.tally) for leaf in root.leaves()])
+def trial_of(root: Node, dataset: Dataset) -> Trial:
+    parts = [Part(int(leaf.prediction), leaf.tally) for leaf in root.leaves()]
+    return Trial(parts, leaf_probabilities(root), importances(root, dataset))
 
 
 def tree_trials(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> list[Trial]:
-    return [trial_of(root) for root in grow_trees(dataset, jobs, learner)]
+    return [trial_of(root, dataset) for root in grow_trees(dataset, jobs, learner)]
 
 
 def decode_tree(root: Node, dataset: Dataset) -> TreeNode:
     decoder = Decoder(dataset, root.tree.placements, root.routes())
+    probabilities = dict(zip(root.leaves(), leaf_probabilities(root).tolist(), strict=True))
 
     def decode(node: Node, condition: Condition | None) -> TreeNode:
         route = node.route
         below = enumerate(node.children)
         children = (decode(child, decoder.condition(route, branch)) for branch, child in below if route)
-        return TreeNode(condition, outcome_of(int(node.prediction), node.tally, dataset), tuple(children))
+        outcome = outcome_of(Part(int(node.prediction), node.tally), probabilities.get(node, ()), dataset)
+        return TreeNode(condition, outcome, tuple(children))
 
     return decode(root, None)
 
@@ -38,6 +42,5 @@ def importances(root: Node, dataset: Dataset) -> dict[str, float]:
     removed = np.zeros(len(dataset.features))
     for node in root.nodes():
         if node.route:
-            before, *after = (float(root.tree.criterion.impurity(one.sums)) for one in (node, *node.children))
-            removed[node.route.feature] += before - sum(after)
+            removed[node.route.feature] += node.impurity - sum(child.impurity for child in node.children)
     return dict(zip(dataset.names, (removed / (removed.sum() or 1.0)).tolist(), strict=True))

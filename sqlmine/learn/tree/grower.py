@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlmine.arrays import Floats
+from sqlmine.arrays import Floats, Integers
 from sqlmine.dataset.dataset import Dataset
-from sqlmine.dataset.encodings import MixedEncoding
+from sqlmine.dataset.encodings import MixedEncoding, NominalEncoding
 from sqlmine.dataset.frontier import Frontier
 from sqlmine.dataset.routes import Route
 from sqlmine.dataset.sums import Rows, Target
 from sqlmine.learn.criteria import Criterion
-from sqlmine.learn.histograms import Histogram, histogram, histograms_by
+from sqlmine.learn.histograms import Histogram, histogram, histograms_by, rare_cells
 from sqlmine.learn.tree.algorithms import Algorithm
 from sqlmine.learn.tree.design_effect import DesignEffect
 from sqlmine.learn.tree.nodes import Node, TreeContext
@@ -23,6 +23,7 @@ from sqlmine.learn.tree.search import Split, best_splits
 from sqlmine.learn.tree.splitters import SplitContext
 from sqlmine.learn.words.placement import place_terms
 from sqlmine.limits import MAX_DEPTH
+from sqlmine.stats import TIE_DECIMALS
 from sqlmine.validation.trials import Job, Tally, tallies
 
 KEPT_SUMS = 10_000_000
@@ -61,22 +62,25 @@ class _Siblings:
 def grow_trees(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> list[Node]:
     """The root of a pruned tree for each job."""
     roots = []
+    target = dataset.capped(learner.target) if learner.design_effect else learner.target
     together = max(2, ROWS_AT_ONCE // dataset.rows)
     for start in range(0, len(jobs), together):
         some = list(jobs[start : start + together])
-        with closing(Frontier(dataset, [job.fold_split for job in some], learner.target)) as frontier:
-            roots += _Grower(dataset, frontier, learner, some).grow()
+        with closing(Frontier(dataset, [job.fold_split for job in some], target)) as frontier:
+            roots += _Grower(dataset, frontier, learner, target, some).grow()
     return roots
 
 
 class _Grower:
-    def __init__(self, dataset: Dataset, frontier: Frontier, learner: TreeLearner, jobs: list[Job]) -> None:
+    def __init__(
+        self, dataset: Dataset, frontier: Frontier, learner: TreeLearner, target: Target, jobs: list[Job]
+    ) -> None:
         self._dataset, self._frontier, self._learner, self._jobs = dataset, frontier, learner, jobs
         algorithm, limits = learner.algorithm, learner.limits
-        self._target, self._pruning = learner.target, algorithm.pruning
+        self._target, self._pruning = target, algorithm.pruning
         self._features = sorted({feature for job in jobs for feature in job.features})
         self._splitters = [algorithm.splitter(one, limits.many_values) for one in dataset.features]
-        self._min_weight = (limits.min_leaf or algorithm.settings.min_leaf) / dataset.unit
+        self._min_weight = (limits.min_leaf or algorithm.settings.min_leaf) / target.unit
         self._max_depth = min(limits.max_depth, (limits.max_leaves or limits.max_depth + 1) - 1)
         self._negated_gains: dict[TreeContext, list[float]] = defaultdict(list)
         """For each tree, the total gains of its splits so far. Negated, the best sorts first."""
@@ -93,20 +97,30 @@ class _Grower:
 
     def _roots(self) -> list[Node]:
         dataset, learner, found = self._dataset, self._learner, self._tallies()
-        mixed = [at for at, encoding in enumerate(dataset.features) if isinstance(encoding, MixedEncoding)]
-        # Words are placed by the dataset's classes, whatever the target.
+        most = learner.algorithm.most_values
+        # Words are placed, and common values chosen, by each tree's own rows and the dataset's classes.
+        fitted = [
+            at
+            for at, one in enumerate(dataset.features)
+            if isinstance(one, MixedEncoding) or (isinstance(one, NominalEncoding) and len(one.values) > most)
+        ]
         rows = sum(int(tally.rows.sum()) for tally in found.values())
-        histograms = self._histograms(list(found), rows, mixed, dataset.class_target) if mixed else []
+        histograms = self._histograms(list(found), rows, fitted, dataset.class_target) if fitted else []
         cluster_size = learner.design_effect.cluster_size if learner.design_effect else 1.0
-        roots = []
+        roots, unit, none = [], self._target.unit, np.zeros(0, np.int64)
         for (number, tally), job in zip(found.items(), self._jobs, strict=True):
-            scale = learner.criterion.scale(tally.train.astype(np.float64) * dataset.unit) * dataset.unit
-            size = float(self._target.weight(tally.train * scale))
-            placements = place_terms(dataset, learner.algorithm.words, histograms[number]) if mixed else {}
+            train = self._train(tally)
+            scale = learner.criterion.scale(train.astype(np.float64) * unit) * unit
+            size = float(self._target.weight(train * scale))
+            placements = place_terms(dataset, learner.algorithm.words, histograms[number]) if fitted else {}
+            rare = rare_cells(dataset, histograms[number], most) if fitted else (none, none)
             allowed = np.isin(range(len(dataset.features)), job.features)
-            tree = TreeContext(self._target, learner.criterion, scale, size, placements, allowed)
-            roots.append(Node(number, tally, tree, 0, cluster_size))
+            tree = TreeContext(self._target, learner.criterion, scale, size, placements, allowed, rare)
+            roots.append(Node(number, tally, train, tree, 0, cluster_size))
         return roots
+
+    def _train(self, tally: Tally) -> Integers:
+        return tally.train_cases if self._learner.design_effect else tally.train
 
     def _grow_level(self, level: Sequence[_Siblings]) -> list[_Siblings]:
         def fetch(nodes: Sequence[Node]) -> list[Histogram]:
@@ -119,8 +133,8 @@ class _Grower:
         for batch in _histogram_batches(self._dataset, level, self._is_open, fetch):
             found = best_splits(list(batch.values()), self._splitters, self._split_context(list(batch)))
             for (node, own), split in zip(batch.items(), found, strict=True):
-                if split and self._pruning.accepts(node, split.gain):
-                    splits[node] = split
+                if split:
+                    splits[node], node.varying = split, int((np.bincount(own.features) > 1).sum())
                     if (room := room - own.sums.size) >= 0:
                         kept[node] = own
         if splits := self._within_budget(splits):
@@ -128,7 +142,9 @@ class _Grower:
         return [_Siblings(node.children, kept.get(node)) for node in splits]
 
     def _tallies(self) -> dict[int, Tally]:
-        return tallies(self._dataset, *self._frontier.level_rows(), self._frontier.is_test, self._target)
+        return tallies(
+            self._dataset, *self._frontier.level_rows(), self._frontier.is_test, self._learner.target
+        )
 
     def _histograms(self, nodes: list[int], rows: int, features: list[int], of: Target) -> list[Histogram]:
         if self._frontier.is_whole_dataset:
@@ -143,7 +159,7 @@ class _Grower:
     def _split_context(self, nodes: Sequence[Node]) -> SplitContext:
         settings = self._learner.algorithm.settings
         per_label = np.array([node.weight for node in nodes]) / self._target.labels
-        side_weight = np.minimum(0.1 * per_label, settings.min_side_cap / self._dataset.unit)
+        side_weight = np.minimum(0.1 * per_label, settings.min_side_cap / self._target.unit)
         return SplitContext(
             settings,
             self._target,
@@ -152,16 +168,19 @@ class _Grower:
             min_weight=np.full(len(nodes), self._min_weight),
             min_side_weight=np.maximum(side_weight, self._min_weight),
             design_effects=np.array([self._design_effects(node) for node in nodes]),
+            class_weight_effects=np.array([self._class_weight_effect(node) for node in nodes]),
             placements=[node.tree.placements for node in nodes],
         )
 
     def _design_effects(self, node: Node) -> Floats:
         """Shape (features,)."""
-        if (design_effect := self._learner.design_effect) is None:
-            return np.ones(len(self._splitters))
-        # The criterion's own weights add no evidence: Kish's design effect.
-        of_weights = self._target.weight(node.sums * node.tree.scale) / (node.size * self._dataset.unit)
-        return design_effect.by_feature(node.cluster_size) * float(of_weights)
+        design_effect = self._learner.design_effect
+        return design_effect.by_feature(node.cluster_size) if design_effect else np.ones(len(self._splitters))
+
+    def _class_weight_effect(self, node: Node) -> float:
+        """The criterion's own weights add no evidence: Kish's design effect."""
+        mean_weight = self._target.weight(node.sums * node.tree.scale) / (node.size * self._target.unit)
+        return round(float(mean_weight), TIE_DECIMALS) if self._learner.design_effect else 1.0
 
     def _within_budget(self, splits: dict[Node, Split]) -> dict[Node, Split]:
         """Under a limit on leaves, skip a split if its tree already has enough that gain more."""
@@ -181,10 +200,13 @@ class _Grower:
         for node, split in splits.items():
             node.route = routes[node.number]
             node.gain, node.design_effect = split.gain * node.size, split.design_effect
-            node.children = [Node(one, found[one], node.tree, node.depth + 1) for one in numbers[node.number]]
+            node.reliability, below = split.reliability, ((one, found[one]) for one in numbers[node.number])
+            node.children = [
+                Node(one, own, self._train(own), node.tree, node.depth + 1) for one, own in below
+            ]
             if design_effect:
                 for child in node.children:
-                    share = child.rows / node.rows
+                    share = child.weight / node.weight
                     child.cluster_size = design_effect.size_in_branch(node.cluster_size, split.feature, share)
 
     def _routes(self, splits: Mapping[Node, Split]) -> dict[int, Route]:
@@ -231,12 +253,17 @@ def _histogram_batches(
     for batch in batches:
         nodes = [node for request in batch for node in request.fetched]
         fetched = zip(nodes, fetch(nodes), strict=True)
-        found = {node: histogram.take(node.tree.allowed[histogram.features]) for node, histogram in fetched}
+        found = {node: _as_seen_by(node.tree, histogram) for node, histogram in fetched}
         for request in batch:
             if request.subtracted:
                 node, parent = request.subtracted
                 found[node] = parent.without([found[sibling] for sibling in request.fetched])
         yield {node: histogram for node, histogram in found.items() if is_open(node)}
+
+
+def _as_seen_by(tree: TreeContext, counts: Histogram) -> Histogram:
+    allowed = counts.take(tree.allowed[counts.features])
+    return allowed.pooled(*tree.rare_cells) if len(tree.rare_cells[0]) else allowed
 
 
 def _requests(siblings: _Siblings, is_open: Callable[[Node], bool]) -> list[_Request]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from sqlmine.arrays import Floats, Mask
+from sqlmine.arrays import Floats, Integers, Mask
 from sqlmine.dataset.routes import Route
 from sqlmine.dataset.sums import Target
 from sqlmine.learn.criteria import Criterion
@@ -25,6 +25,8 @@ class TreeContext:
     placements: Placements
     allowed: Mask
     """Shape (features,). Whether the tree may split on each."""
+    rare_cells: tuple[Integers, Integers]
+    """The nominal values that it does not tell apart: see `Histogram.pooled`."""
 
 
 @dataclass(eq=False)
@@ -32,6 +34,8 @@ class Node:
     number: int
     """Its number on the frontier."""
     tally: Tally
+    train: Integers
+    """Shape (k,). The sums that it learns from: one of the tally's."""
     tree: TreeContext
     depth: int = 0
     cluster_size: float = 1.0
@@ -41,6 +45,10 @@ class Node:
     """The total impurity that its split removes, divided by the design effect, less the search penalty."""
     design_effect: float = 1.0
     """How many of its rows are worth one independent row, as evidence for its split."""
+    reliability: float = 1.0
+    """The share of the difference between its branches that is expected to last."""
+    varying: int = 1
+    """How many features its split was chosen from."""
     children: list["Node"] = field(default_factory=list)
 
     @cached_property
@@ -50,11 +58,11 @@ class Node:
     @cached_property
     def weight(self) -> int:
         """The integer weight of its training rows."""
-        return int(self.tree.target.weight(self.tally.train))
+        return int(self.tree.target.weight(self.train))
 
     @cached_property
     def sums(self) -> Floats:
-        return self.tally.train * self.tree.scale
+        return self.train * self.tree.scale
 
     @cached_property
     def size(self) -> float:
@@ -69,6 +77,10 @@ class Node:
     def loss(self) -> float:
         """Its training loss as a leaf: for classes, its errors."""
         return self.tree.criterion.loss(self.sums)
+
+    @cached_property
+    def impurity(self) -> float:
+        return float(self.tree.criterion.impurity(self.sums))
 
     def collapse(self) -> None:
         self.route, self.children = None, []

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
 
@@ -10,8 +10,6 @@ import numpy as np
 
 from sqlmine.arrays import Floats
 from sqlmine.learn.tree.nodes import Node
-from sqlmine.stats import is_significant
-from sqlmine.validation.verdicts import ERRORS_SAVED
 
 CONFIDENCE = 0.25
 DEVIATE = 0.6745
@@ -19,15 +17,13 @@ DEVIATE = 0.6745
 LEAF_ALLOWANCE = 0.1
 EPSILON = 1e-3
 
-PENALTY_FACTOR, PENALTY_POWER = 0.17, 0.45
-"""These and LEAST_TO_SPLIT were tuned on the 22 tables of the accuracy benchmark."""
-LEAST_TO_SPLIT = 0.02
-"""Times the square root of the training rows: a node's least errors, and its split's least bits."""
-LEVEL = 0.01
-"""The chance that a table of pure noise gives a significant split."""
-FEWEST_ROWS_TESTED = 50
-"""A smaller table can show nothing to be significant, and its tree is taken as a description."""
-MOST_SEGMENTS = 16
+ENTROPY_COST = 0.25 * math.log(2)
+"""In errors, for each bit of a leaf's total entropy."""
+COLUMN_COST = 0.4
+SIZE_COST = 0.015
+"""In errors, a split costs COLUMN_COST · ln(columns to choose from) + SIZE_COST · √(training rows)."""
+COLUMN_BITS = 0.5
+"""Of its gain, it pays this times log₂(columns). All four were tuned on the 22 tables of the benchmark."""
 
 
 @lru_cache(maxsize=4096)
@@ -45,20 +41,9 @@ def estimated_errors(size: float, errors: float) -> float:
     return size * (rate + z2 / (2 * size) + margin) / (1 + z2 / size)
 
 
-def leaf_penalty(errors: float) -> float:
-    """The cost of a leaf in errors, for a tree that leaves `errors` unexplained.
-
-    It grows nearly as their standard error does, so a table without noise keeps every leaf that it needs.
-    """
-    return PENALTY_FACTOR * math.pow(errors, PENALTY_POWER)
-
-
 class Pruning(Protocol):
     def may_split(self, node: Node) -> bool:
         """Whether a split of the node is worth searching for."""
-
-    def accepts(self, node: Node, gain: float) -> bool:
-        """Whether to make the split that was found, which has this gain per row."""
 
     def prune(self, root: Node, most_leaves: int | None) -> None:
         """Collapse nodes of the grown tree."""
@@ -71,12 +56,6 @@ class ErrorBasedPruning:
     def may_split(self, node: Node) -> bool:
         return node.loss > EPSILON
 
-    def accepts(self, node: Node, gain: float) -> bool:
-        return True
-
-    def cost(self, leaf: Node, design_effect: float) -> float:
-        return estimated_errors(leaf.size, leaf.loss)
-
     def prune(self, root: Node, most_leaves: int | None) -> None:
         _cut_to(root, self._useful_splits(root))
         if most_leaves:
@@ -84,7 +63,7 @@ class ErrorBasedPruning:
 
     def _saving(self, node: Node) -> float:
         """The estimated errors that a node's own split saves."""
-        own, *below = (self.cost(one, node.design_effect) for one in (node, *node.children))
+        own, *below = (estimated_errors(one.size, one.loss) for one in (node, *node.children))
         return own - sum(below)
 
     def _useful_splits(self, root: Node) -> set[Node]:
@@ -101,51 +80,46 @@ class ErrorBasedPruning:
 
 
 @dataclass(frozen=True)
-class PenalisedPruning(ErrorBasedPruning):
-    """C4.5's with a penalty for every leaf, which also shows rare classes and leaves noise alone."""
+class PenalisedPruning:
+    """A leaf costs its estimated errors and its entropy, so a split that only changes the rates can stay."""
 
     severity: float = 1.0
-    """The share of `leaf_penalty` that applies."""
-    penalty: float = 0.0
+    """The share of a split's cost that applies."""
 
     def may_split(self, node: Node) -> bool:
-        """False where the split would hardly outlast pruning."""
-        least = LEAST_TO_SPLIT * math.sqrt(node.tree.size)
-        return super().may_split(node) and estimated_errors(node.size, node.loss) > least
-
-    def accepts(self, node: Node, gain: float) -> bool:
-        return gain * node.size >= LEAST_TO_SPLIT * math.sqrt(node.tree.size)
-
-    def cost(self, leaf: Node, design_effect: float) -> float:
-        estimate = design_effect * estimated_errors(leaf.size / design_effect, leaf.loss / design_effect)
-        return estimate + self.penalty * math.sqrt(design_effect)
+        """False where no split could pay for itself."""
+        return node.loss > EPSILON and self._leaf_cost(node, 1) > self.severity * SIZE_COST * math.sqrt(
+            node.tree.size
+        )
 
     def prune(self, root: Node, most_leaves: int | None) -> None:
-        unexplained = _errors(root, ErrorBasedPruning()._useful_splits(root))
-        replace(self, penalty=self.severity * leaf_penalty(unexplained))._prune(root, most_leaves)
+        """A subtree stays if it saves more than it costs, and if its gain pays for choosing its columns."""
+        saved: dict[Node, float] = {}
+        evidence: dict[Node, float] = {}
+        for node in reversed([node for node in root.nodes() if node.children]):
+            saving = self._saving(node) + sum(saved.get(child, 0) for child in node.children)
+            bits = node.gain - self.severity * COLUMN_BITS * math.log2(node.varying)
+            bits += sum(evidence.get(child, 0) for child in node.children)
+            if saving > EPSILON and bits > 0:
+                saved[node], evidence[node] = saving, bits
+        # That there is any pattern at all is one more claim, which costs a parameter's ½ log₂ n bits.
+        has_pattern = (
+            evidence.get(root, 0) > self.severity * math.log2(max(root.size / root.design_effect, 1)) / 2
+        )
+        _cut_to(root, set(saved) if has_pattern else set())
+        if most_leaves:
+            keep_best_subtree(root, most_leaves, self._saving)
 
-    def _prune(self, root: Node, most_leaves: int | None) -> None:
-        splits = [node for node in root.nodes() if node.children]
-        # The root's split is one test among the columns; any other is also one among the splits.
-        significant = {node for node in splits if _is_significant(node, 1 if node is root else len(splits))}
-        kept = self._useful_splits(root) if significant or root.size < FEWEST_ROWS_TESTED else set()
-        if _errors(root, kept) <= (1 - ERRORS_SAVED) * root.loss:
-            _cut_to(root, kept)
-            if most_leaves:
-                keep_best_subtree(root, most_leaves, self._saving)
-            return
-        # The commonest class wins nearly everywhere, so show where the others are likelier.
-        _cut_to(root, kept | significant)
-        keep_best_subtree(root, most_leaves or MOST_SEGMENTS, lambda node: node.gain)
+    def _saving(self, node: Node) -> float:
+        """What a node's own split saves, less its cost."""
+        effect = node.design_effect
+        own, *below = (self._leaf_cost(one, effect) for one in (node, *node.children))
+        cost = effect * COLUMN_COST * math.log(node.varying) + SIZE_COST * math.sqrt(effect * node.tree.size)
+        return own - sum(below) - self.severity * cost
 
-
-def _is_significant(node: Node, tests: int) -> bool:
-    classes = int((node.sums > 0).sum())
-    return is_significant(node.gain, classes - 1, LEVEL / (tests * int(node.tree.allowed.sum())))
-
-
-def _errors(node: Node, kept: set[Node]) -> float:
-    return sum(_errors(child, kept) for child in node.children) if node in kept else node.loss
+    def _leaf_cost(self, leaf: Node, design_effect: float) -> float:
+        errors = design_effect * estimated_errors(leaf.size / design_effect, leaf.loss / design_effect)
+        return errors + ENTROPY_COST * leaf.impurity
 
 
 def _cut_to(root: Node, kept: set[Node]) -> None:

@@ -31,6 +31,8 @@ class Split:
     gain: float
     """Per row, after dividing by the design effect."""
     design_effect: float
+    reliability: float
+    """The share of the difference between the branches that is expected to last."""
 
     def route(self, encoding: Encoding, tree: TreeContext, exact: int | None) -> Route:
         """A branch for every code. What the node has not seen, NULL or a value, takes the largest branch."""
@@ -95,8 +97,9 @@ def best_splits(
     for splitter in dict.fromkeys(splitters):
         own = cells.take(np.array([one is splitter for one in splitters])[cells.feature])
         for candidates in splitter(own, context) if len(own) else ():
-            runs = np.flatnonzero(candidates.gain > gain[own.run_node, own.run_feature])
-            at = own.run_node[runs], own.run_feature[runs]
+            node, feature = candidates.cells.run_node, candidates.cells.run_feature
+            runs = np.flatnonzero(candidates.gain > gain[node, feature])
+            at = node[runs], feature[runs]
             gain[at], information[at] = candidates.gain[runs], candidates.split_information[runs]
             best_kind[at], best_run[at] = len(kinds), runs
             kinds.append(candidates)
@@ -107,7 +110,9 @@ def best_splits(
             return None
         candidates, run = kinds[best_kind[node, feature]], int(best_run[node, feature])
         own = candidates.cells.take(candidates.cells.span(run))
-        net, design_effect = float(gain[node, feature]), float(context.design_effects[node, feature])
-        return Split(feature, own.code, candidates.branches(run), own.sums, net, design_effect)
+        design_effect = float(context.design_effects[node, feature] * context.class_weight_effects[node])
+        reliability = 1.0 if candidates.reliability is None else float(candidates.reliability[run])
+        net = float(gain[node, feature])
+        return Split(feature, own.code, candidates.branches(run), own.sums, net, design_effect, reliability)
 
     return [split(node, int(feature)) for node, feature in enumerate(merit.argmax(axis=1))]

@@ -1,7 +1,7 @@
 """The ways to split a node on one feature. Each finds its best split for all nodes and features at once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,10 @@ from sqlmine.stats import TIE_DECIMALS, total_entropy, xlogx
 
 WIDEST_GAP = 8
 """Times the mean gap; one that is wider still, or that much narrower, counts the same."""
+MANY_VALUES = 20
+"""From this many values at a node, their rates are shrunk before they are parted."""
+SHRUNK_STEPS = 1024
+"""Shrunk sums are held in whole parts of this size, so that they stay exact."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,8 @@ class SplitContext:
     min_side_weight: Floats
     """The same for each side of a threshold, for which C4.5 asks more."""
     design_effects: Floats
-    """Shape (nodes, features)."""
+    """Shape (nodes, features). Of clusters and sampling weights."""
+    class_weight_effects: Floats
     placements: Sequence[Placements]
 
 
@@ -133,6 +138,8 @@ class Candidates:
     """The entropy of the branch sizes."""
     branches: Callable[[int], Integers]
     """For a run, the branch of each of its cells."""
+    reliability: Floats | None = None
+    """Where rates were shrunk: the share of the difference between the branches that is left."""
 
 
 Splitter = Callable[[Cells, SplitContext], Iterator[Candidates]]
@@ -177,9 +184,45 @@ def subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
         yield _binary_candidates(ranked, below[best], gain[best], search_bits, context, branches)
 
 
+def shrunk_subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+    """Two sets of many values, judged by each value's rate as empirical Bayes shrinks it towards the node's.
+
+    That is the gain to expect on new rows, so only the place of the cut is paid for as a search.
+    """
+    weight = context.target.weight
+    cases = cells.sums * context.target.unit / context.design_effects[cells.node, cells.feature][:, None]
+    between = context.criterion.between_share(cases, cells.starts)[cells.run] * weight(cases)
+    kept = (between / (between + 1 - between / weight(cases)))[:, None]
+    at_mean = cells.totals[cells.run] * (weight(cells.sums) / weight(cells.totals)[cells.run])[:, None]
+    sums = np.round(SHRUNK_STEPS * (kept * cells.sums + (1 - kept) * at_mean)).astype(np.int64)
+    shrunk, fine = (
+        replace(cells, sums=sums),
+        replace(
+            context,
+            scale=context.scale / SHRUNK_STEPS,
+            target=replace(context.target, unit=context.target.unit / SHRUNK_STEPS),
+        ),
+    )
+    for rank in context.criterion.orderings(sums, shrunk.totals, cells.run):
+        ranked, expected = cells.sorted_by(rank), shrunk.sorted_by(rank)
+        below, seen = (
+            expected.running_totals(),
+            _binary_gain(ranked, ranked.running_totals(), context, context.min_weight),
+        )
+        gain = np.where(seen > 0, _binary_gain(expected, below, fine, context.min_weight), -np.inf)
+        best = ranked.best(gain)
+        found = _binary_candidates(
+            expected, below[best], gain[best], np.log2(cells.lengths), fine, _cut_after(ranked, best)
+        )
+        reliability = np.sqrt(np.clip(np.maximum(gain[best], 0) / np.maximum(seen[best], 1e-12), 0, 1))
+        yield replace(found, cells=ranked, reliability=reliability)
+
+
 def two_sets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
     """Any two sets of values. Setting one value apart is a smaller search, and has a smaller penalty."""
-    yield from subsets(cells, context)
+    are_many = (cells.lengths >= MANY_VALUES)[cells.run]
+    for splitter, own in ((subsets, cells.take(~are_many)), (shrunk_subsets, cells.take(are_many))):
+        yield from splitter(own, context) if len(own) else ()
     yield from one_value(cells, context, penalised=True)
 
 
@@ -265,6 +308,13 @@ def _binary_candidates(
     scale = context.scale[cells.run_node]
     sizes = np.stack([context.target.weight(side * scale) for side in (left, cells.totals - left)], axis=1)
     size = sizes.sum(axis=1)
+    if (context.class_weight_effects != 1).any():
+        # Class weights add no evidence: a split gains no more than it would without them.
+        whole, *sides = (
+            context.criterion.impurity(one.astype(np.float64) * context.target.unit)
+            for one in (cells.totals, left, cells.totals - left)
+        )
+        gain = np.minimum(gain / context.class_weight_effects[cells.run_node], (whole - sum(sides)) / size)
     design_effect = context.design_effects[cells.run_node, cells.run_feature]
     net = gain / design_effect - context.settings.search_penalty * search_bits / size
     return Candidates(cells, np.where(net > 0, net, -np.inf), total_entropy(sizes) / size, branches)

@@ -1,8 +1,8 @@
 """Counts and totals of the rows that refer to each row of a table, such as an order's lines."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from sqlmine.engines import Dialect
@@ -20,6 +20,8 @@ from sqlmine.values import ValueType
 
 MOST_CHILDREN = 4
 MOST_TOTALS = 4
+SAME_DAY = 0.99
+"""Child rows come with their parent if this share of them bear its date."""
 QUANTITY = re.compile("quantity|qty|units")
 PRICE = re.compile("price|cost")
 NOT_ADDITIVE = re.compile("price|rate|discount|percent|ratio|year|month|day|line|position")
@@ -100,42 +102,73 @@ def _sum(dialect: Dialect, factors: list[str]) -> str:
     return f"SUM({dialect.cast(dialect.value(product, ValueType.DOUBLE), ValueType.DECIMAL)})"
 
 
+@dataclass
+class Children:
+    totals: list[ChildTotals] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    needing_cutoff: list[str] = field(default_factory=list)
+    """The tables that would be counted if there were a cutoff."""
+
+
 def child_totals(
-    source: Source,
-    cutoff: Cutoff | None,
-    withheld: Collection[str],
-    names: ColumnNames,
-    note: Callable[[str], None],
-) -> list[ChildTotals]:
+    source: Source, cutoff: Cutoff | None, withheld: Collection[str], names: ColumnNames
+) -> Children:
     """For the tables whose keys lead to the source, which must be a table itself.
 
     Columns named like the `withheld` ones may be copies of them, and are not summed.
     """
+    found = Children()
     if source.table is None:
-        note("No child rows are counted: that needs a table as the source, not a query.")
-    found: list[ChildTotals] = []
+        found.notes.append("No child rows are counted: that needs a table as the source, not a query.")
     for link in _links_to(source):
-        child, name = link.child, link.child.name
-        dates = (one.name for one in child.columns if one.type.is_moment and not naming.names_plan(one.name))
-        date = next(dates, None)
+        child, reason = link.child, None
+        dates = [one.name for one in child.columns if one.type.is_moment]
+        date = next((name for name in dates if not naming.names_plan(name)), None)
         if set(child.names) >= set(naming.ANSWERS):
-            note(f"{name} is not counted: it holds a model's predictions.")
+            reason = "it holds a model's predictions"
         elif link.known is KnownBy.FOUND and (met := link.overlap()).keys == met.rows:
-            note(f"{name} is not counted: with one row for each key, it may be a copy of {source.name}.")
-        elif cutoff and not (date or _is_part_of(link)):
-            note(f"{name} is not counted: no date in it shows which of its rows were known by {cutoff}.")
+            reason = f"with one row for each key, it may be a copy of {source.name}"
+        elif cutoff and not (date or _is_named_as_part(link)):
+            reason = f"no date in it shows which of its rows were known by {cutoff}"
         elif cutoff and date and cutoff.column and cutoff.column not in source.names:
-            note(f"{name} is not counted: that needs a column of {source.name} itself for --time or --as-of.")
-        elif len(found) == MOST_CHILDREN:
-            note(f"{name} is not counted: the limit is {MOST_CHILDREN} tables.")
-        else:
-            assert child.table is not None
-            totals = {
-                names.new(child.table.path[-1], label): factors for label, factors in _totals(link, withheld)
-            }
-            dated = (date, cutoff) if cutoff and date else (None, None)
-            found.append(ChildTotals(child.table.path, link.pairs, totals, *dated))
+            reason = f"that needs a column of {source.name} itself for --time or --as-of"
+        elif not cutoff and dates and not _comes_with_parent(link, date, withheld):
+            reason = "its rows may follow the outcome"
+            reason += ". --as-of DATE counts those up to a day on which the outcome was still open" * bool(
+                date
+            )
+            found.needing_cutoff += [child.name] * bool(date)
+        elif len(found.totals) == MOST_CHILDREN:
+            reason = f"the limit is {MOST_CHILDREN} tables"
+        if reason:
+            found.notes.append(f"{child.name} is not counted: {reason}.")
+            continue
+        assert child.table is not None
+        totals = {
+            names.new(child.table.path[-1], label): factors for label, factors in _totals(link, withheld)
+        }
+        dated = (date, cutoff) if cutoff and date else (None, None)
+        found.totals.append(ChildTotals(child.table.path, link.pairs, totals, *dated))
     return found
+
+
+def _comes_with_parent(link: Link, date: str | None, outcomes: Collection[str]) -> bool:
+    """Whether dated child rows come into being with their parent: by their dates, or failing that by name."""
+    dates = (one.name for one in link.parent.columns if one.type.is_moment and one.name not in outcomes)
+    start = next((name for name in dates if not (naming.names_plan(name) or naming.names_birth(name))), None)
+    if date and start:
+        dialect = link.child.engine.dialect
+        own, parents = dialect.day(f"child.{dialect.quote(date)}"), dialect.day(f"own.{dialect.quote(start)}")
+        on = " AND ".join(
+            pair.equality(dialect, f"child.{dialect.quote(pair.column)}", "own") for pair in link.pairs
+        )
+        rows, same_day = link.child.engine.row(
+            f"SELECT COUNT(*), COUNT(CASE WHEN {own} = {parents} THEN 1 END)"
+            f" FROM ({link.child.sql}) AS child JOIN ({link.parent.sql}) AS own ON {on}"
+        )
+        if same_day >= SAME_DAY * rows:
+            return True
+    return _is_named_as_part(link)
 
 
 def _links_to(source: Source) -> Iterator[Link]:
@@ -162,8 +195,8 @@ def _links_to(source: Source) -> Iterator[Link]:
             continue  # an unreadable file, which the search for parents has reported
 
 
-def _is_part_of(link: Link) -> bool:
-    """Whether the child rows come into being with their parent, as order_lines do with orders."""
+def _is_named_as_part(link: Link) -> bool:
+    """As order_lines is, for orders."""
     nouns = map(key_names.letters, key_names.nouns(link.parent_table))
     called = key_names.letters(link.child.name.rpartition(".")[2])
     return any(re.fullmatch(f"{re.escape(noun)}s?(line|item|detail|position)s?", called) for noun in nouns)

@@ -11,7 +11,7 @@ from sqlmine.source.joins.aliases import ColumnNames, Path, free_path, short_nam
 from sqlmine.source.joins.discovery import Discovery, read_key
 from sqlmine.source.joins.links import Join, KnownBy, Link, UnusableKeyError, not_joined
 from sqlmine.source.recipe import Recipe
-from sqlmine.source.tables import NEAR_KEY_SHARE, OWN_PREFIX, Source, Tables
+from sqlmine.source.tables import OWN_PREFIX, Source, Tables
 
 MOST_STEPS = 4
 MOST_JOINS = 30
@@ -160,7 +160,7 @@ def join_parents(source: Source, stated: Sequence[str]) -> Joined:
     recipe = Recipe(tuple(_with_shares(joins, source)))
     parent_columns = ((step.path, column) for step in search.steps for column in step.columns)
     added = [replace(column, name=names[ColumnRef(path, column.name)]) for path, column in parent_columns]
-    keys = replace(source.keys, foreign=(*source.keys.foreign, *_identifiers(search, names)))
+    keys = replace(source.keys, foreign=(*source.keys.foreign, *_followed_keys(search, names)))
     return Joined(replace(recipe.extend(source, added), keys=keys), recipe, search.notes)
 
 
@@ -185,30 +185,7 @@ def _with_shares(joins: Sequence[Join], source: Source) -> list[Join]:
     return [replace(join, matched=met / (rows or 1)) for join, met in zip(joins, matched, strict=True)]
 
 
-def _identifiers(search: JoinSearch, names: Mapping[ColumnRef, str]) -> Iterator[ForeignKey]:
+def _followed_keys(search: JoinSearch, names: Mapping[ColumnRef, str]) -> Iterator[ForeignKey]:
     """The columns of the joined rows that name a row of another table."""
     for (places, _), link in search.keys.items():
         yield ForeignKey(tuple(names[place] for place in places), link.parent_table.path, link.parent_columns)
-    # Once joined, a company's name repeats like a category. Only its own table shows it to be a key.
-    parents = {step.link.parent.name: step.link.parent for step in search.steps}
-    near_keys = {name: _near_keys(parent) for name, parent in parents.items()}
-    for step in search.steps:
-        for column in step.columns:
-            if column.name in near_keys[step.link.parent.name]:
-                yield ForeignKey(
-                    (names[ColumnRef(step.path, column.name)],), step.link.parent_table.path, (column.name,)
-                )
-
-
-def _near_keys(table: Source) -> set[str]:
-    """The text columns in which nearly every row has a value of its own."""
-    dialect = table.engine.dialect
-    texts = [column for column in table.columns if column.type.is_text]
-    values = (dialect.comparable(dialect.quote(column.name), column.type) for column in texts)
-    counted = table.engine.rows_of_all(
-        [
-            f"SELECT {place}, COUNT(DISTINCT {value}), COUNT({value}) FROM ({table.sql}) AS parent"
-            for place, value in enumerate(values)
-        ]
-    )
-    return {texts[place].name for place, distinct, present in counted if distinct >= NEAR_KEY_SHARE * present}

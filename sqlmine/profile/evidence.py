@@ -1,0 +1,235 @@
+"""What the counts say about the columns: which numbers are labels, which columns name parents, and which
+rows vouch for each other. Declared keys and names decide only where the counts cannot.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlmine.profile import shapes
+from sqlmine.profile.class_counts import FEWEST_GROUPS
+from sqlmine.profile.clustering import (
+    REPEATED_SHARE,
+    Clustering,
+    day_groupings,
+    prefix_groupings,
+    repeated_rows,
+    strongest,
+)
+from sqlmine.profile.grouping import Grouper, Grouping
+from sqlmine.profile.parents import FIXED, find_parents
+from sqlmine.profile.profiling import Profile
+from sqlmine.profile.shapes import Shape
+from sqlmine.profile.summaries import Summary
+from sqlmine.profile.time_order import axis_of, period_clustering, wanders
+from sqlmine.source import naming
+from sqlmine.values import ValueType
+
+COPIES_AGREE = 0.6
+"""Equal rows are copies only if the target's correlation among them is at least this."""
+LOOKUP_BLOCKS = 20
+WANDERING_COLUMNS = 2
+"""A row's number stands for time if this many measurements wander along it, as the target does."""
+
+
+@dataclass(frozen=True)
+class Stated:
+    """The columns that the user's options name."""
+
+    nominal: Collection[str] = ()
+    numeric: Collection[str] = ()
+    group_by: Summary | None = None
+    time: Summary | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    shapes: Mapping[str, Shape]
+    parents: Sequence[str] = ()
+    """The labels that name parent rows."""
+    lookups: Mapping[str, float] = field(default_factory=dict)
+    """For parents and sequences, the AUC of looking the class up by the column."""
+    clustering: Clustering | None = None
+    """By the group that the user names, or else by the parent or day in which the target clusters most."""
+    time: Summary | None = None
+    """The column that --time names, or else one along which the target wanders."""
+    periods: Clustering | None = None
+    """The target's clustering in periods of `time`."""
+    flags: Collection[str] = ()
+    """The keys and memos that are learned from after all, but only as to whether they are NULL."""
+
+
+def weigh_evidence(profile: Profile, stated: Stated) -> Evidence:
+    keys = profile.source.keys
+    found = {name: shapes.shape_of(one, keys) for name, one in profile.columns.items()}
+    found |= dict.fromkeys(profile.mixed, Shape.ORDERED)
+    return _Inquiry(profile, stated, found).evidence()
+
+
+class _Inquiry:
+    def __init__(self, profile: Profile, stated: Stated, found: Mapping[str, Shape]) -> None:
+        self._profile, self._stated, self._shapes = profile, stated, found
+        weighting = profile.weighting
+        count = weighting.column.field if weighting and weighting.are_counts else None
+        self._grouper = Grouper(profile.snapshot, profile.classes, count)
+        aside = {*profile.target_reads, *([weighting.column.name] if weighting else [])}
+        self._columns = [one for one in profile.columns.values() if one.name not in aside]
+        self._varying = [one for one in self._columns if found[one.name] in (Shape.NOMINAL, Shape.ORDERED)]
+        self._own = [one for one in self._varying if one.name not in profile.extended.automatic]
+        self._declared = {name for key in profile.source.keys.foreign for name in key.columns}
+
+        counted = [one for one in self._columns if self._may_name_groups(one)]
+        by_value = self._grouper.by_value([Grouping.of(one) for one in counted])
+        self._by_value = dict(zip((one.name for one in counted), by_value, strict=True))
+        axes = {
+            one.name: axis_of(profile.source.engine.dialect, one)
+            for one in filter(self._is_axis, self._columns)
+        }
+        self._axes = {name: axis for name, axis in axes.items() if axis and profile.classes}
+        self._by_step = dict(zip(self._axes, self._grouper.by_step(list(self._axes.values())), strict=True))
+
+    def evidence(self) -> Evidence:
+        keys = {one.name for one in self._columns if self._is_key(one)}
+        described = [one for one in self._own if one.name not in keys]
+        parents = self._parents(described)
+        clustering = self._clustering(parents, described)
+        # Where the target clusters, whatever is the same throughout a group only seems to matter.
+        labels = {one.name for one in self._own if self._is_label(one, clustering, one.name in parents)}
+        found = {**self._shapes, **dict.fromkeys(labels, Shape.NOMINAL), **dict.fromkeys(keys, Shape.KEY)}
+        named = [name for name in parents if found[name] is not Shape.ORDERED]
+        lookups = {name: self._by_value[name].auc for name in named if name in self._by_value}
+        lookups |= {
+            name: self._by_step[name].blocks(LOOKUP_BLOCKS).auc for name in keys & self._by_step.keys()
+        }
+        flags, (time, periods) = self._flags(), self._time(keys)
+        found |= dict.fromkeys(flags, Shape.NOMINAL)
+        return Evidence(
+            found, named, lookups if self._profile.classes else {}, clustering, time, periods, flags
+        )
+
+    def _flags(self) -> list[str]:
+        texts = (one for one in self._columns if one.type.is_text and one.name not in self._stated.nominal)
+        gappy = [one for one in texts if one.missing and self._shapes[one.name] in (Shape.KEY, Shape.MEMO)]
+        found = (
+            self._grouper.by_step([Grouping.by_nulls(one) for one in gappy]) if self._profile.classes else ()
+        )
+        return [one.name for one, counts in zip(gappy, found, strict=False) if counts.differs]
+
+    def _may_name_groups(self, column: Summary) -> bool:
+        name, shape = column.name, self._shapes[column.name]
+        if shape not in (Shape.NOMINAL, Shape.ORDERED, Shape.CONTACT) or name in self._profile.mixed:
+            return False
+        if name in self._profile.extended.automatic or column.distinct is None:
+            return False
+        repeats = column.distinct <= (1 - REPEATED_SHARE) * column.present
+        if column.distinct >= FEWEST_GROUPS and (column.type.is_text or column.type.is_number):
+            return repeats
+        return repeats and column.type is ValueType.INTEGER and column.distinct > 2
+
+    def _is_axis(self, column: Summary) -> bool:
+        is_date = column.type.is_moment and not naming.names_birth(column.name)
+        is_number = shapes.is_sequence(column) or (
+            shapes.is_near_unique(column) and self._has_label_name(column)
+        )
+        return column is self._stated.time or is_date or is_number
+
+    def _has_label_name(self, column: Summary) -> bool:
+        named = naming.names_identifier(column.name) or naming.names_code(column.name)
+        return named and shapes.is_whole(column)
+
+    def _is_key(self, column: Summary) -> bool:
+        """Whether whole numbers name their rows. Counts cannot tell a rank from a sorted row's number."""
+        if self._shapes[column.name] is not Shape.ORDERED or column.name in self._profile.extended.automatic:
+            return False
+        steps = self._by_step.get(column.name)
+        matters = steps is not None and steps.order_matters
+        if not shapes.is_sequence(column):
+            return shapes.is_near_unique(column) and self._has_label_name(column) and not matters
+        if self._has_label_name(column) or naming.names_measure(column.name):
+            return self._has_label_name(column)
+        is_first = column.name == self._profile.source.names[0]
+        return steps is None or is_first or not matters or steps.parts_classes or wanders(steps)
+
+    def _is_label(self, column: Summary, clustering: Clustering | None, is_parent: bool = False) -> bool:
+        """Whether the column's values are categories, which have no order."""
+        if column.name in self._profile.mixed or not column.type.is_ordered:
+            return column.name not in self._profile.mixed
+        if column.type is not ValueType.INTEGER or column.name in self._declared:
+            return column.name in self._declared and column.type.is_number
+        if (counts := self._by_value.get(column.name)) is None:
+            return self._has_label_name(column) and not shapes.is_near_unique(column)
+        if is_parent and counts.names_groups and (shapes.is_dense(column) or self._has_label_name(column)):
+            return True
+        counts = counts.capped().scaled(1 / clustering.design_effect({column.name: 1}) if clustering else 1)
+        return counts.names_groups or (self._has_label_name(column) and not counts.order_matters)
+
+    def _parents(self, described: Sequence[Summary]) -> list[str]:
+        """In the order in which they should group the folds: labels before amounts."""
+        contacts = [one.name for one in self._columns if self._shapes[one.name] is Shape.CONTACT]
+        candidates = {
+            one.name: counts
+            for one in described
+            if (counts := self._by_value.get(one.name)) and counts.values >= FEWEST_GROUPS
+            if self._is_label(one, None) or counts.capped().names_groups
+        }
+        amounts = {name for name in candidates if self._looks_like_an_amount(self._profile.columns[name])}
+        own = self._profile.extended.original.names
+        named = {name for name in candidates if name in self._declared or naming.names_identifier(name)}
+        found = find_parents(self._grouper, described, own, candidates, amounts, named)
+        found = sorted([*found, *contacts], key=lambda name: (name in amounts, name in contacts))
+        return [name for name in found if name not in self._stated.nominal]
+
+    def _looks_like_an_amount(self, column: Summary) -> bool:
+        if not column.type.is_number or column.name in self._declared or self._has_label_name(column):
+            return False
+        return column.type is not ValueType.INTEGER or not shapes.is_dense(column)
+
+    def _clustering(self, parents: Sequence[str], described: Sequence[Summary]) -> Clustering | None:
+        profile, stated = self._profile, self._stated.group_by
+        if profile.classes is None:
+            return None
+        if stated:
+            [counts] = self._grouper.by_value([Grouping.of(stated)])
+            return self._with_columns(
+                replace(Clustering.of(Grouping.of(stated), counts), groups=stated.groups)
+            )
+        named = (name for name in parents if name in self._by_value)
+        found = [Clustering.of(Grouping.of(profile.columns[name]), self._by_value[name]) for name in named]
+        timeless = [one for one in described if one is not self._stated.time]
+        rows = None if self._grouper.count else repeated_rows(profile.snapshot, timeless)
+        keys = [one for one in self._columns if self._shapes[one.name] is Shape.KEY and one.type.is_text]
+        groupings = [
+            *filter(None, [rows]),
+            *prefix_groupings(keys),
+            *day_groupings(profile.snapshot, self._columns),
+        ]
+        for grouping, counts in zip(groupings, self._grouper.by_value(groupings), strict=True):
+            if grouping is not rows or counts.correlation >= COPIES_AGREE:
+                found.append(Clustering.of(grouping, counts))
+        chosen = strongest(found)
+        return chosen and self._with_columns(chosen)
+
+    def _time(self, keys: Collection[str]) -> tuple[Summary | None, Clustering | None]:
+        columns, stated = self._profile.columns, self._stated.time
+        unknown = {*self._stated.numeric, *self._profile.extended.later}
+        dates = [name for name in self._axes if columns[name].type.is_moment]
+        names = [*dates, *(name for name in self._axes if name in keys)]
+        for name in [stated.name] if stated else [name for name in names if name not in unknown]:
+            steps = self._by_step.get(name)
+            if steps is None or not (stated or (wanders(steps) and not steps.parts_classes)):
+                continue
+            periods = period_clustering(self._axes[name], steps)
+            periods = periods and self._with_columns(periods)
+            if stated or (periods and (name in dates or self._measurements_wander(periods, keys))):
+                return columns[name], periods
+        return stated, None
+
+    def _measurements_wander(self, periods: Clustering, keys: Collection[str]) -> bool:
+        measured = (one for one in self._own if one.type.is_number and one.groups >= FEWEST_GROUPS)
+        wandering = [
+            one for one in measured if one.name not in keys and periods.columns[one.name] >= FIXED / 2
+        ]
+        return len(wandering) >= WANDERING_COLUMNS
+
+    def _with_columns(self, clustering: Clustering) -> Clustering:
+        columns = self._grouper.correlations(clustering.grouping, self._varying, clustering.cap)
+        return replace(clustering, columns=columns)

@@ -1,0 +1,162 @@
+"""The queries that group a snapshot's rows: for their classes, and for how alike their other columns are."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Self
+
+import numpy as np
+
+from sqlmine.engines import Dialect
+from sqlmine.profile.class_counts import ClassCounts
+from sqlmine.profile.summaries import Summary
+from sqlmine.source.snapshot import Field, Snapshot
+from sqlmine.values import ValueType
+
+MOST_VALUES = 5000
+RUN = 50
+"""Of more values, runs of this many neighbours are fetched, at even steps."""
+MOST_CLASSES = 20
+"""All rarer classes count as one."""
+COLUMNS_PER_QUERY = 200
+MARKED_VALUES = 10
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Rows that agree on an expression over the snapshot's fields."""
+
+    field: Field
+    """Its `sql` is the expression."""
+    reads: tuple[Field, ...]
+    most_values: int
+
+    @classmethod
+    def of(cls, column: Summary) -> Self:
+        return cls(column.field, (column.field,), column.groups)
+
+    @classmethod
+    def by_nulls(cls, column: Summary) -> Self:
+        is_null = f"CASE WHEN {column.field.sql} IS NULL THEN 1 ELSE 0 END"
+        return cls(Field(column.name, ValueType.INTEGER, is_null), (column.field,), 2)
+
+    @property
+    def name(self) -> str:
+        return self.field.name
+
+
+@dataclass(frozen=True)
+class Grouper:
+    snapshot: Snapshot
+    target: Summary | None
+    """None if there are no classes."""
+    count: Field | None = None
+    """The column that says how many rows each row stands for."""
+
+    def by_value(self, groupings: Sequence[Grouping]) -> list[ClassCounts]:
+        dialect, strides = self._dialect, [-(-one.most_values // MOST_VALUES) or 1 for one in groupings]
+        queries = [
+            f"SELECT {place}, rank_no, {self._class_sql}, n FROM (SELECT label, n,"
+            f" DENSE_RANK() OVER (ORDER BY {dialect.sortable('g', one.field.type)}) AS rank_no"
+            f" FROM {self._cells(one)}) AS ranked WHERE {dialect.divide('rank_no', RUN)} % {stride} = 0"
+            for place, (one, stride) in enumerate(zip(groupings, strides, strict=True))
+        ]
+        return self._fetch(queries, strides)
+
+    def by_step(self, axes: Sequence[Grouping]) -> list[ClassCounts]:
+        """For expressions that give a bounded number of integers, which become the keys."""
+        queries = [
+            f"SELECT {at}, g, {self._class_sql}, n FROM {self._cells(one)}" for at, one in enumerate(axes)
+        ]
+        return self._fetch(queries, [1] * len(axes))
+
+    def correlations(
+        self, grouping: Grouping, columns: Sequence[Summary], cap: float | None
+    ) -> dict[str, float]:
+        """Each column's intraclass correlation: 1 if it is the same throughout each group, 0 if by chance.
+
+        It is that of a flag that halves the column, so it also sees values that are only nearly the same.
+        """
+        found: dict[str, float] = {}
+        for start in range(0, len(columns), COLUMNS_PER_QUERY):
+            some = columns[start : start + COLUMNS_PER_QUERY]
+            found |= zip((one.name for one in some), self._correlations(grouping, some, cap), strict=True)
+        return found
+
+    def _correlations(self, grouping: Grouping, columns: Sequence[Summary], cap: float | None) -> list[float]:
+        dialect = self._dialect
+        flags = [
+            f"CASE WHEN {_half(dialect, one)} THEN 1 ELSE 0 END AS f{at}" for at, one in enumerate(columns)
+        ]
+        sums = [f"SUM(f{at} * w) AS s{at}" for at in range(len(columns))]
+        share = f"CASE WHEN n > {cap} THEN {cap} / n ELSE 1 END" if cap else "1"
+        spreads = [
+            f"SUM({share} * s{at}), SUM({share} * s{at} * (n - s{at}) / n)" for at in range(len(columns))
+        ]
+        rows, freedom, *totals = self.snapshot.engine.row(
+            f"SELECT SUM({share} * n), SUM({share} * (n - 1)), {', '.join(spreads)} FROM ("
+            f"SELECT {dialect.cast('SUM(w)', ValueType.DOUBLE)} AS n, {', '.join(sums)}"
+            f" FROM {self._rows(grouping, flags, [one.field for one in columns])} GROUP BY g) AS grouped"
+        )
+        if not freedom:
+            return [0.0] * len(columns)
+        flagged, within = np.array(totals, float).reshape(-1, 2).T
+        variance = flagged / float(rows) * (1 - flagged / float(rows))
+        unexplained = np.divide(
+            within / float(freedom), variance, out=np.ones(len(columns)), where=variance > 1e-12
+        )
+        return list(map(float, np.clip(1 - unexplained, 0, 1).round(6)))
+
+    @property
+    def _dialect(self) -> Dialect:
+        return self.snapshot.engine.dialect
+
+    @property
+    def _class_sql(self) -> str:
+        if self.target is None:
+            return "0"
+        commonest = sorted(self.target.values, key=lambda value: -value.rows)[:MOST_CLASSES]
+        index = self._dialect.index_in("label", [value.text for value in commonest], self.target.type)
+        return f"COALESCE({index}, 0)"
+
+    def _rows(self, grouping: Grouping, items: Sequence[str], reads: Sequence[Field]) -> str:
+        """The rows that have a group `g` and count `w` times, with further items, to follow FROM."""
+        weight = self._dialect.cast(self.count.sql, ValueType.INTEGER) if self.count else "1"
+        rows = self.snapshot.over(*grouping.reads, *reads, *filter(None, [self.count]))
+        selected = ", ".join([f"{grouping.field.sql} AS g", f"{weight} AS w", *items])
+        return f"(SELECT {selected} FROM {rows}) AS grouped_rows WHERE g IS NOT NULL AND w > 0"
+
+    def _cells(self, grouping: Grouping) -> str:
+        rows = self._rows(grouping, ["label"], [self.target.field]) if self.target else None
+        rows = rows or self._rows(grouping, ["0 AS label"], [])
+        size = self._dialect.narrow("SUM(w)", 2**62) if self.count else "COUNT(*)"
+        return f"(SELECT g, label, {size} AS n FROM {rows} GROUP BY g, label) AS cells"
+
+    def _fetch(self, queries: Sequence[str], strides: Sequence[int]) -> list[ClassCounts]:
+        cells: dict[int, list[list[int]]] = defaultdict(list)
+        for place, *cell in self.snapshot.engine.integers(queries, 4).tolist():
+            cells[place].append(cell)
+        found = []
+        for place, stride in enumerate(strides):
+            key, label, rows = np.array(cells[place], np.int64).reshape(-1, 3).T
+            keys, value = np.unique(key, return_inverse=True)
+            counts = np.zeros((len(keys), label.max(initial=0) + 1))
+            np.add.at(counts, (value, label), rows)
+            found.append(ClassCounts(counts, keys, stride))
+        return found
+
+
+def _half(dialect: Dialect, column: Summary) -> str:
+    """A condition that holds in some of a column's rows, and in about half if it can."""
+    sql, values = column.field.sql, column.values
+    if not column.type.is_ordered:
+        marked = sorted(values, key=lambda value: -value.rows)[:MARKED_VALUES:2]
+        return f"{dialect.index_in(sql, [value.text for value in marked], column.type)} IS NOT NULL"
+    assert column.extent is not None
+    middle = column.extent[0].position / 2 + column.extent[1].position / 2
+    if values:
+        below = list(accumulate(value.rows for value in values))
+        middle = values[min(range(len(values)), key=lambda at: abs(2 * below[at] - below[-1]))].position
+    return f"{dialect.position(sql, column.type)} <= {dialect.double(middle if math.isfinite(middle) else 0)}"

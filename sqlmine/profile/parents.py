@@ -1,0 +1,63 @@
+"""Telling a parent, such as an order or a patient, from a dimension, such as a store or a product.
+
+New data brings new parents, but the same values of a dimension. A parent shows itself by fixing the target or
+other columns, above all with few rows.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from sqlmine.profile.class_counts import ClassCounts
+from sqlmine.profile.grouping import Grouper, Grouping
+from sqlmine.profile.summaries import Summary
+
+FIXED = 0.7
+"""A group all but fixes a column whose intraclass correlation is at least this."""
+FIXES_TARGET = 0.9
+SEVERAL = 2
+FEW_ROWS = 10
+"""Up to this many rows a value, fixing several columns makes a parent. Up to twice as many, the target."""
+NEARLY_ONE_TO_ONE = 0.9
+MOST_CANDIDATES = 12
+
+
+def find_parents(
+    grouper: Grouper,
+    columns: Sequence[Summary],
+    own: Collection[str],
+    candidates: Mapping[str, ClassCounts],
+    amounts: Collection[str],
+    named: Collection[str],
+) -> list[str]:
+    """Those of the `candidates` that name parents, in table order.
+
+    `own` are the columns that no join has added. `amounts` are candidates that may only describe a parent.
+    `named` are declared or named as identifiers, which decides where the target does not depend on them.
+    """
+    by_name = {one.name: one for one in columns}
+    finest = sorted(candidates, key=lambda name: (name in amounts, -candidates[name].values))
+    idle = (name for name in named if not candidates[name].capped().values_matter)
+    parents = {name for name in idle if candidates[name].rows <= FEW_ROWS * candidates[name].values}
+    described: set[str] = set()
+    for name in finest[:MOST_CANDIDATES]:
+        counts, column = candidates[name], by_name[name]
+        size, target = counts.rows / counts.values, counts.capped()
+        if (name in amounts and name in described) or not (size <= FEW_ROWS or target.values_matter):
+            continue
+        others = [one for one in columns if one is not column and not _may_be_another_name(one, column)]
+        correlations = grouper.correlations(Grouping.of(column), others, counts.cap)
+        fixed = {other for other, correlation in correlations.items() if correlation >= FIXED}
+        own_others = [other for other in correlations if other in own]
+        fixes_target = target.values_matter and target.correlation >= FIXES_TARGET
+        if (
+            (fixes_target and size <= 2 * FEW_ROWS)
+            or (len(fixed) >= SEVERAL and (fixes_target or size <= FEW_ROWS))
+            or len(fixed.intersection(own)) >= max(SEVERAL, len(own_others) / 2 + 0.5)
+        ):
+            parents.add(name)
+            described |= fixed
+    return [name for name in by_name if name in parents]
+
+
+def _may_be_another_name(other: Summary, column: Summary) -> bool:
+    fewer, more = sorted((other.groups, column.groups))
+    return other.type.is_text and fewer >= NEARLY_ONE_TO_ONE * more

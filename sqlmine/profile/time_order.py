@@ -1,0 +1,93 @@
+"""Whether the target wanders along an axis such as time, so that neighbouring rows vouch for each other."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.engines import Dialect
+from sqlmine.profile.class_counts import LEVEL, ClassCounts
+from sqlmine.profile.clustering import DAY_SECONDS, Clustering
+from sqlmine.profile.grouping import Grouping
+from sqlmine.profile.summaries import Summary
+from sqlmine.source.snapshot import Field
+from sqlmine.stats import is_significant
+from sqlmine.values import ValueType
+
+STEPS = 1000
+FEWEST_DAYS = 100
+"""An axis that spans this many days has a step for each. Any other has STEPS of equal width."""
+PERIODS = (10, 20, 40, 80, 160)
+LEAST_SHARE = 0.05
+"""Wandering matters once it makes up this share of the target's variance."""
+
+
+def axis_of(dialect: Dialect, column: Summary) -> Grouping | None:
+    """A row's step along an ordered column."""
+    low, high = (end.position for end in column.extent) if column.extent else (0.0, 0.0)
+    if not 0 < (span := high - low) < math.inf:
+        return None
+    width = DAY_SECONDS if column.type.is_moment and span >= FEWEST_DAYS * DAY_SECONDS else span / STEPS
+    position = dialect.position(column.field.sql, column.type)
+    step = dialect.floor(f"({position} - {dialect.double(low)}) / {dialect.double(width)}")
+    return Grouping(Field(column.name, ValueType.INTEGER, step), (column.field,), int(span / width) + 1)
+
+
+def wanders(steps: ClassCounts) -> bool:
+    """Whether the class rates rise and fall in long runs, beyond what single steps and a trend explain.
+
+    A rate that only rises or only falls is an effect of the column like any other, as of a date of birth.
+    """
+    if len(steps.counts) < 2 * PERIODS[0]:
+        return False
+    steps = steps.capped()
+    inflation = 1 + (float(steps.sizes @ steps.sizes / steps.sizes.sum()) - 1) * steps.local_correlation
+    mean = steps.counts.sum(axis=0) / steps.sizes.sum()
+    if (variance := 1 - float(mean @ mean)) <= 0:
+        return False
+    for periods in _periods(steps):
+        rates, freedom = periods.counts / periods.sizes[:, None], len(periods.counts) - 1
+        squares = sum(_off_trend(own, periods.sizes) for own in rates.T) / variance
+        matters = squares - freedom * inflation >= LEAST_SHARE * steps.sizes.sum()
+        if matters and is_significant(squares / inflation, freedom, LEVEL):
+            return True
+    return False
+
+
+def period_clustering(axis: Grouping, steps: ClassCounts) -> Clustering | None:
+    """By the periods in which the target's clustering costs the most evidence, if it clusters in any."""
+    found = []
+    for periods in _periods(steps.capped()):
+        if periods.values_matter:
+            arms = " ".join(
+                f"WHEN {axis.field.sql} <= {end} THEN {at}" for at, end in enumerate(periods.keys)
+            )
+            grouping = Grouping(replace(axis.field, sql=f"CASE {arms} END"), axis.reads, len(periods.keys))
+            # Neighbouring periods are not independent of each other either.
+            size = float(periods.sizes.mean()) * (1 + 2 * min(max(periods.neighbour_correlation, 0), 1))
+            found.append(Clustering(grouping, len(periods.keys), size, periods.correlation, steps.rows))
+    return max(found, key=Clustering.design_effect, default=None)
+
+
+def _periods(steps: ClassCounts) -> Iterator[ClassCounts]:
+    return (steps.blocks(count) for count in PERIODS if count == PERIODS[0] or 2 * count <= len(steps.counts))
+
+
+def _off_trend(rates: Floats, sizes: Floats) -> float:
+    """The weighted squares that the best monotone fit leaves."""
+    return min(float(sizes @ (signed - _rising_fit(signed, sizes)) ** 2) for signed in (rates, -rates))
+
+
+def _rising_fit(values: Floats, weights: Floats) -> Floats:
+    """Isotonic regression, by pooling adjacent violators."""
+    pools: list[tuple[float, float, int]] = []
+    for value, weight in zip(values.tolist(), weights.tolist(), strict=True):
+        mean, total, length = value, weight, 1
+        while pools and pools[-1][0] > mean:
+            earlier, earlier_total, earlier_length = pools.pop()
+            mean = (earlier * earlier_total + mean * total) / (earlier_total + total)
+            total, length = total + earlier_total, length + earlier_length
+        pools.append((mean, total, length))
+    return np.repeat([mean for mean, _, _ in pools], [length for _, _, length in pools])

@@ -10,6 +10,12 @@ from enum import StrEnum
 
 import numpy as np
 
+SPELT_MOMENT = re.compile(
+    r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"  # 20240630
+    r"|1\d{9}(\d{3})?"  # Unix time since 2001, in seconds or milliseconds
+    r"|(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2})([ T].*)?"
+)
+
 
 class ValueType(StrEnum):
     BOOLEAN = "boolean"
@@ -68,3 +74,8 @@ def spell(value_type: ValueType, text: str, position: float | None) -> str:
     if value_type in (ValueType.TIME, ValueType.TIMESTAMP):
         return re.sub(r"(\.\d*[1-9])0+$|\.0+$", r"\1", text)
     return text
+
+
+def spells_moment(text: str) -> bool:
+    """Whether an integer or a text looks like a date or a time."""
+    return bool(SPELT_MOMENT.fullmatch(text))

@@ -188,3 +188,16 @@ def test_without_a_cutoff_only_children_that_come_with_their_parent_are_counted(
     )
     assert "orders is not counted: its rows may follow the outcome" in said
     assert "customers --target y --join --as-of DATE" in said
+
+
+@pytest.mark.parametrize(
+    "spelt", ["strftime(placed, '%d/%m/%Y')", "strftime(placed, '%Y%m%d')::INT", "epoch(placed)::BIGINT"]
+)
+def test_child_rows_with_a_date_of_another_type_are_not_counted(duck, spelt):
+    shop(duck)
+    duck.run(f"CREATE OR REPLACE TABLE orders AS SELECT * REPLACE ({spelt} AS placed) FROM orders")
+    with duck.connect() as db:
+        result = db.profile("customers", "y", join=True, selection="none")
+    assert not any(name.startswith("orders.") for name in kept(result))
+    assert any("orders is not counted: placed looks like a date" in note for note in result.model.notes)
+    assert any("complaints has no date, so all its rows count" in note for note in result.model.notes)

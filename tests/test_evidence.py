@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from itertools import permutations
 
 import numpy as np
@@ -119,7 +119,7 @@ def test_repeated_rows_share_a_fold_but_few_combinations_do_not(site):
     assert repeated.accuracy < 0.65 < repeated.accuracy_by_row
 
 
-def test_a_sequence_is_a_rank_only_if_the_class_shades_along_it(duck):
+def test_a_sequence_is_a_rank_only_if_the_class_rate_rises_along_it(duck):
     ranks = random.Random(0).sample(range(1, 601), 600)
     duck.load("sorted", driven(ranks, (300).__lt__, right=1))
     duck.load("unrelated", driven(ranks, lambda _: True, right=0.5))
@@ -200,3 +200,34 @@ def test_one_busy_day_does_not_erase_an_exact_rule(site, verb):
         assert_consistent(db, result)
     assert sorted(rule.outcome.weights for rule in result.model.rules) == [(0, 80), (515, 0)]
     assert (result.validation.verdict, result.validation.group_by) == ("predicts", "day")
+
+
+@pytest.mark.parametrize("options", [{}, {"exclude": "copy_no"}])
+def test_copies_that_differ_in_a_stamp_or_an_excluded_column_are_still_copies(duck, options):
+    draw = random.Random(1)
+    table = {name: [draw.randrange(6) for _ in range(100)] * 5 for name in "pqrstuy"}
+    table |= (
+        {"copy_no": sorted([*range(5)] * 100)} if options else {"stamp": [draw.random() for _ in range(500)]}
+    )
+    with duck.holding(table) as db:
+        assert db.tree(target="y > 2", folds=2, **options).validation.group_by == "repeated rows"
+
+
+def test_a_day_stays_whole_where_the_time_has_hours(duck):
+    days = [at // 20 for at in range(600)] + [24] * 400
+    moments = [datetime(2024, 1, 1 + day) + timedelta(minutes=at) for at, day in enumerate(days)]
+    with duck.holding(
+        {"at": moments, "x": days, "y": [random.Random(day).random() < 0.5 for day in days]}
+    ) as db:
+        assert db.tree(target="y", time="at", exclude="x").validation.group_by == "day of at"
+
+
+def test_a_dimension_with_attributes_of_its_own_is_still_learned_from(duck):
+    table = stores(1500)
+    table |= {
+        "currency": [f"c{code % 7}" for code in table["x"]],
+        "tax": [code % 5 + 0.5 for code in table["x"]],
+    }
+    with duck.holding(table) as db:
+        result = db.tree(target="y", include="x,currency,tax,n0", folds=2)
+    assert (result.validation.group_by, result.validation.verdict) == (None, "predicts")

@@ -119,6 +119,7 @@ def test_labels_come_back_as_they_were(site, labels):
 def test_a_class_that_changes_on_a_date(site):
     moments = [datetime(2024, 1, 1) + timedelta(hours=5 * at) for at in range(400)]
     with site.holding({"at": moments, "y": [moment < datetime(2024, 2, 1) for moment in moments]}) as db:
+        # The month would be just as exact here, and is the smaller search.
         assert rule_texts(assert_flawless(db, no_derive=True))[0][0] == "at <= 2024-01-31 20:00:00"
 
 

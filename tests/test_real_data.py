@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.support import assert_consistent, data_file, read_data
+from tests.support import assert_consistent, data_file, read_data, roles
 
 ORDER_LINES = """
     SELECT * FROM order_details JOIN orders USING (order_id) JOIN customers USING (customer_id)
@@ -47,6 +47,7 @@ def test_northwind_discounts_are_judged_by_order(northwind):
     result = northwind.tree(ORDER_LINES, target="discount > 0")
     dropped = {column.name for column in result.model.columns if not column.used}
     assert {"order_id", "phone", "fax", "address", "ship_address", "ship_name"} <= dropped
+    assert roles(result)["customer_id"] in ("nominal", "distinct")  # 24 rows each make it a dimension
     assert result.validation.group_by == "order_id"
     assert result.validation.accuracy == pytest.approx(result.validation.majority, abs=0.05)
 
@@ -108,4 +109,5 @@ def test_flights_hold_on_days_kept_out_and_the_leak_is_named(duck, tmp_path):
     assert (result.validation.verdict, result.validation.group_by) == ("only ranks risk", "month and day")
     assert result.validation.accuracy == pytest.approx(accuracy, abs=0.015)
     assert late[-tenth:].mean() >= 1.6 * late[:-tenth].mean()
+    # By its values alone the delay is a strong driver like any other. Its NULLs give it away.
     assert "NULL just where the target is" in {column.name: column.warning for column in audited}["dep_delay"]

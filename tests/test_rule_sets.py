@@ -36,9 +36,9 @@ def test_training_the_stored_sql_and_predict_agree(duck, table):
         assert_consistent(db, result)
         assert len(db.rules("t", target="y", folds=0, max_leaves=2).model.rules) <= 2
         # A large tree also keeps leaves that only rank, so the rules must match one of twice their size.
-        larger = db.tree("t", target="y", folds=0, max_leaves=2 * len(result.model.rules))
+        capped = db.tree("t", target="y", folds=0, max_leaves=2 * len(result.model.rules))
     assert 1 < len(result.model.rules) <= len(tree.model.rules)
-    assert rows_right(result) >= 0.97 * rows_right(larger)
+    assert rows_right(result) >= 0.97 * rows_right(capped)
 
 
 def test_rare_segments_stay_and_noise_does_not(duck):

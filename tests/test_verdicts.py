@@ -173,3 +173,12 @@ def test_a_column_that_records_the_outcome_is_a_suspect_and_a_strong_driver_is_n
     assert (
         f"marks {sum(map(bool, recovered))} rows that are nearly all 'lost'" in columns["recovered"].warning
     )
+
+
+@pytest.mark.parametrize("classes", [5, 20])
+def test_many_classes_grow_no_leaves_of_noise(duck, classes):
+    draw = random.Random(0)
+    table = noise(draw, 800)
+    table["y"] = [f"{value > 0.5} {draw.randrange(classes)}" for value in table["n0"]]
+    with duck.holding(table) as db:
+        assert len(db.tree(target="y", folds=0).model.rules) <= 3

@@ -91,3 +91,15 @@ def test_weights_that_cannot_be_meant_are_refused(duck):
         for weight in ("NULLIF(w, 2)", "w - 1", "0"):
             with pytest.raises(SqlmineError, match="must be present"):
                 result.evaluate(f"SELECT * REPLACE ({weight} AS w) FROM t")
+
+
+def test_the_default_tree_of_counts_is_that_of_their_rows(duck):
+    with duck.holding(passengers()) as db:
+        counted = db.tree("t", target="y", weight="n", folds=0)
+        expanded = db.tree("SELECT deck, sex, age, y FROM t, range(n)", target="y", folds=0)
+    assert len(counted.model.rules) > 1
+    assert [
+        (rule.conditions, rule.outcome.weights, rule.outcome.probabilities) for rule in counted.model.rules
+    ] == [
+        (rule.conditions, rule.outcome.weights, rule.outcome.probabilities) for rule in expanded.model.rules
+    ]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sqlmine.dataset.bins import ordered_encodings
-from sqlmine.dataset.dataset import ROW, Dataset, Encodings
+from sqlmine.dataset.dataset import FIRST_PIECE, Dataset, Encodings
 from sqlmine.dataset.encodings import (
     Encoding,
     MixedEncoding,
@@ -21,7 +21,7 @@ from sqlmine.profile.clustering import Clustering
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.source.snapshot import Snapshot
 
-SHARE_STEPS = (4096, 64)
+CLUSTER_WEIGHT_STEPS = (4096, 64)
 """Without row weights and with them: the product of the two must stay small enough to sum."""
 
 
@@ -41,7 +41,7 @@ def choose_encodings(roles: ColumnRoles, places_words: bool = True) -> Encodings
     ordered = ordered_encodings(snapshot, numbers)
     chosen: dict[str, Encoding] = dict(ordered)
     chosen |= {one.name: MixedEncoding(one, parts, ordered.get(one.name)) for one, parts in mixed.items()}
-    flags = (one.field for one in roles.kept if one.name in roles.evidence.flags)
+    flags = (one.field for one in roles.kept if one.name in roles.evidence.null_indicators)
     chosen |= {one.name: NominalEncoding(one, (), is_complete=False) for one in flags}
     chosen |= nominal_encodings(snapshot, [column for column in roles.kept if column.name not in chosen])
     classes = class_encoding(target) if target else None
@@ -63,38 +63,41 @@ def build_dataset(
         return Dataset(engine, "", snapshot.rows, encodings, folds, snapshot)
     source.observer.progress("Coding the table")
     inputs, codes = _code_columns(dialect, encodings)
-    identity, share, row = list(codes), None, tuple[Key, ...]()
+    columns, cluster_weight = dict(codes), None
     if clustering and clustering.cap:
-        share = Key("share", range(SHARE_STEPS[bool(encodings.weights)] + 1))
-        inputs["grp"] = clustering.grouping.field.sql
-        codes["share"] = (
-            _share_sql(dialect, clustering.cap, share.values[-1], encodings.weights),
-            share.values[-1],
+        steps = CLUSTER_WEIGHT_STEPS[bool(encodings.weights)]
+        cluster_weight, inputs["grp"] = Key("cluster_weight", range(steps + 1)), clustering.grouping.field.sql
+        columns[cluster_weight.sql] = (
+            _cluster_weight_sql(dialect, clustering.cap, steps, encodings.weights),
+            steps,
         )
     keys = folds.keys(dialect) if folds else {}
-    items = {name: dialect.narrow(sql, most) for name, (sql, most) in codes.items()} | {
-        key: key for key in keys
-    }
+    items = {name: dialect.narrow(*column) for name, column in columns.items()} | {key: key for key in keys}
     query = select(items, f"({select(inputs | keys, snapshot.whole)}) AS raw")
 
-    columns = {"node": ("0", MOST_NODES)} | {name: (name, most) for name, (_, most) in codes.items()}
+    kept = {"node": ("0", MOST_NODES)} | {name: (name, most) for name, (_, most) in columns.items()}
+    splits_counts = bool(folds and not keys and encodings.weights and encodings.weights.are_counts)
+    if splits_counts:
+        query = in_pieces(dialect, query, list(items), snapshot.rows)
+        kept[FIRST_PIECE.sql] = ("CASE WHEN piece = 0 THEN 1 ELSE 0 END", 1)
     if folds:
-        if encodings.weights and encodings.weights.are_counts and not keys:
-            query, row = in_pieces(dialect, query, list(items), snapshot.rows), (ROW,)
-            identity, columns[ROW.sql] = [*identity, "piece"], ("CASE WHEN piece = 0 THEN 1 ELSE 0 END", 1)
+        # A binned feature has so many values that few rows are equal, which spares a large table a sort.
         may_repeat = all(feature.steps == 1 for feature in encodings.features)
+        identity = [*codes, "piece"] if splits_counts else list(codes)
         query = folds.assign(dialect, query, identity, snapshot.rows, may_repeat=may_repeat)
-        columns["fold"] = ("fold", folds.count)
-    query = select({name: dialect.narrow(*column) for name, column in columns.items()}, f"({query}) AS coded")
-    largest = {name: most for name, (_, most) in columns.items()}
+        kept["fold"] = ("fold", folds.count)
+
+    query = select({name: dialect.narrow(*column) for name, column in kept.items()}, f"({query}) AS coded")
+    largest = {name: most for name, (_, most) in kept.items()}
     table = (
         source.materialize(query) if engine is source else engine.load_integers(largest, source.stream(query))
     )
-    rows = engine.row(f"SELECT COUNT(*) FROM {table}")[0] if row else snapshot.rows
-    return Dataset(engine, table, rows, encodings, folds, snapshot, row, share)
+    rows = engine.row(f"SELECT COUNT(*) FROM {table}")[0] if splits_counts else snapshot.rows
+    row_term = (FIRST_PIECE,) if splits_counts else ()
+    return Dataset(engine, table, rows, encodings, folds, snapshot, row_term, cluster_weight)
 
 
-def _share_sql(dialect: Dialect, cap: float, steps: int, weights: Weights | None) -> str:
+def _cluster_weight_sql(dialect: Dialect, cap: float, steps: int, weights: Weights | None) -> str:
     """From 1 to `steps`, so that no group's rows add up to more than `cap`."""
     rows = f"weight * {dialect.double(weights.unit)}" if weights and weights.are_counts else dialect.double(1)
     size = f"SUM({rows}) OVER (PARTITION BY grp)"

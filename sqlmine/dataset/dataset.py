@@ -13,7 +13,7 @@ from sqlmine.engines import Engine
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.values import ValueType
 
-ROW = Key("is_row", range(2))
+FIRST_PIECE = Key("is_row", range(2))
 """Where the folds split counts, a row is held in pieces, and this is 1 in the first."""
 
 
@@ -37,14 +37,14 @@ class Dataset:
     engine: Engine
     """The engine that holds the coded rows. It need not be the source's."""
     table: str
-    """It has the columns of `encodings`, `fold`, those of `row` and `share`, and `node`, a `Frontier`'s."""
+    """It has the columns of `encodings` and of the keys below, `fold`, and a `Frontier`'s `node`."""
     rows: int
     encodings: Encodings
     folds: FoldAssignment | None
     snapshot: Snapshot
-    row: tuple[Key, ...] = ()
+    row_term: tuple[Key, ...] = ()
     """The term that counts the source's rows."""
-    share: Key | None = None
+    cluster_weight: Key | None = None
     """Where some cluster is oversized: how much of a row's weight is evidence, out of its largest value."""
     _totals: dict[object, Sums] = field(default_factory=dict, init=False, compare=False)
 
@@ -93,15 +93,15 @@ class Dataset:
 
     def capped(self, target: Target) -> Target:
         """The target as evidence: with the rows of an oversized cluster weighed down."""
-        if self.share is None:
+        if self.cluster_weight is None:
             return target
-        terms = tuple((self.share, *term) for term in target.terms)
-        return Target(target.label, terms, target.unit / self.share.values[-1])
+        terms = tuple((self.cluster_weight, *term) for term in target.terms)
+        return Target(target.label, terms, target.unit / self.cluster_weight.values[-1])
 
     @property
     def weight_columns(self) -> list[str]:
         """The class, and all that says how much a row counts."""
-        return [*self.capped(self.class_target).columns, *(key.sql for key in self.row)]
+        return [*self.capped(self.class_target).columns, *(key.sql for key in self.row_term)]
 
     def code(self, feature: int) -> Key:
         return Key(f"f{feature}", range(self.features[feature].largest + 1))

@@ -1,6 +1,7 @@
 """A result in the terminal, and what to try next."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from rich.text import Text
 
@@ -162,14 +163,8 @@ def advice(model: Model, command: Callable[..., str]) -> Iterator[Block]:
     table = "TABLE" if model.source == "query" else model.source
     yield heading("Try next")
     if "needs_cutoff" in model.settings:
-        keys = model.settings.get("key", [])
-        stated = [part for key in ([keys] if isinstance(keys, str) else keys) for part in ("--key", key)]
-        verb = (
-            ["select", table, "--method", model.algorithm]
-            if isinstance(model, Selection)
-            else [model.kind, table]
-        )
-        yield text(f"  {command(*verb, '--target', str(model.target), '--join', *stated, '--as-of', 'DATE')}")
+        verb, options = "select" if isinstance(model, Selection) else model.kind, _typed(model.settings)
+        yield text(f"  {command(verb, table, '--target', str(model.target), *options, '--as-of', 'DATE')}")
     if isinstance(model, Selection):
         yield text(f"  {command('tree', table, '--target', str(model.target), '--using', model.name)}")
         return
@@ -178,3 +173,12 @@ def advice(model: Model, command: Callable[..., str]) -> Iterator[Block]:
     yield text(f"  {command('show', model.name, '--format', 'sql' if is_expression else 'query')}")
     yield text("  SELECT condition_text, prediction, support, confidence FROM sqlmine_rules")
     yield text(f"    WHERE model = {name} ORDER BY lift DESC;")
+
+
+def _typed(settings: Mapping[str, Any]) -> Iterator[str]:
+    """Stored options as the command line takes them."""
+    for name, value in settings.items():
+        if name not in ("needs_cutoff", "sample_rows"):
+            for one in value if isinstance(value, list) else [value]:
+                yield f"--{name.replace('_', '-')}"
+                yield from () if one is True else [str(one)]

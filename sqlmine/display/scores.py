@@ -17,8 +17,10 @@ from sqlmine.results.scores import Confusion, Verdict
 MATRIX_CLASSES = 10
 """With more classes, a matrix would not fit and the commonest mistakes are listed."""
 WOULD_PREDICT = 0.6
+"""A column that was left out is named from this AUC on."""
 BRINGS_BACK = {Role.IDENTIFIER: "--nominal", Role.KEY: "--numeric"}
 FEW_ROWS_PER_VALUE = 50
+"""With fewer rows for each value of a dimension, new data may well bring new values."""
 VERDICTS = {
     Verdict.PREDICTS: ("It predicts.", "green"),
     Verdict.RANKS: ("It only ranks risk: use its rates and lifts, not its predicted classes.", "yellow"),

@@ -37,7 +37,7 @@ def _split_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWei
 
     keys, rows = [levels[feature].key for feature in used], jobs[0].fold_split.test
     test = dataset.sums(keys, rows)
-    cases = dataset.sums(keys, rows, dataset.capped(dataset.class_target)) if dataset.share else test
+    cases = dataset.sums(keys, rows, dataset.capped(dataset.class_target)) if dataset.cluster_weight else test
     test_levels, untrained = dict(zip(used, test.keys.T, strict=True)), np.zeros_like(prior)
     for job in jobs:
         evidence = (likelihoods[feature][test_levels[feature]] for feature in job.features)

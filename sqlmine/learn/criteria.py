@@ -12,9 +12,9 @@ from sqlmine.stats import TIE_DECIMALS, intraclass, total_entropy
 
 MEAN_GAIN_SLACK = 0.001
 INFORMATION_POWER = 0.75
-"""Tuned on the tables of the accuracy benchmark."""
-STANDARD_ERRORS = 3
-"""The variance between a feature's values counts as none unless it is this far above zero."""
+"""Tuned on the 22 UCI tables."""
+ERRORS_ABOVE_ZERO = 3
+"""The variance between a feature's values counts as none unless it is this many standard errors."""
 ORDERINGS = 3
 """With more than two classes, values are ordered by the rate of each of this many commonest classes."""
 SHARP = 0.5
@@ -93,7 +93,7 @@ class GainRatio(Criterion):
 
     def between_share(self, sums: Floats, starts: Integers) -> Floats:
         found = intraclass(sums, starts)
-        return np.where(found.lower_bound(STANDARD_ERRORS) > 0, found.correlation, 0)
+        return np.where(found.lower_bound(ERRORS_ABOVE_ZERO) > 0, found.correlation, 0)
 
     def merit(self, gain: Floats, split_information: Floats) -> Floats:
         """The gain ratio, among the splits with at least the mean gain."""

@@ -6,7 +6,7 @@ from sqlmine.arrays import Floats
 from sqlmine.learn.tree.nodes import Node
 
 PRIOR_ROWS = 8
-"""A branch or rule with this many rows keeps half of its effect. Tuned on the benchmark's 22 tables."""
+"""A branch or rule with this many rows keeps half of its effect. Tuned on the 22 UCI tables."""
 
 
 def leaf_probabilities(root: Node) -> Floats:

@@ -60,7 +60,8 @@ def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
 
     group_by = profile.column_for("--group-by", settings.group_by) if settings.group_by else None
     time = profile.column_for("--time", settings.time) if settings.time else None
-    evidence = weigh_evidence(profile, Stated(nominal, numeric, group_by, time))
+    set_aside = {name for name, _, _ in _set_aside(profile, settings)}
+    evidence = weigh_evidence(profile, Stated(nominal, numeric, group_by, time, set_aside))
     labels = nominal | {name for name, shape in evidence.shapes.items() if shape is Shape.NOMINAL} - numeric
     ordered = {name for name, column in profile.columns.items() if column.type.is_ordered} - labels
     roles = ColumnRoles(profile, evidence, ordered, included | nominal | numeric, {})
@@ -78,7 +79,7 @@ def _initial_role(roles: ColumnRoles, declared: Column) -> ColumnRole:
     if (shape := roles.shapes[name]) in (Shape.EMPTY, Shape.CONSTANT):
         reason = "NULL in every row" if shape is Shape.EMPTY else "the same value in every row"
         role, used = Role.CONSTANT, False
-    elif name in roles.evidence.flags:
+    elif name in roles.evidence.null_indicators:
         role, reason = Role.NOMINAL, "only whether it is NULL"
     elif has_overlong_value(column):
         role, used, reason = Role.MEMO, False, "free text, too long to compare"

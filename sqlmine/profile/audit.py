@@ -15,7 +15,7 @@ STRONG = 0.95
 STANDS_OUT = 0.1
 """A suspect's AUC is at least STRONG, and this much above the median of the other columns'."""
 PURE = 0.98
-BESIDE_PURE = 1 / 3
+BESIDE_PURE = 0.5
 """A suspect has a level that is PURE in a rarer class, beside one with at most this share of it."""
 BY_CHANCE = 1e-9
 FEWEST_PURE_ROWS = 10
@@ -72,7 +72,7 @@ def _strong(alone: Mapping[str, float]) -> Iterator[tuple[str, str]]:
 
 
 def _pure(by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> list[tuple[str, str]]:
-    """A true driver shades into its class. A column that records the outcome jumps to it."""
+    """Along a true driver the class rate changes gradually. In a record of the outcome it jumps."""
     found = [
         (*best, name) for name, one in by_level.items() if (best := max(_pure_levels(one), default=None))
     ]

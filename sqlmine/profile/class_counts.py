@@ -16,7 +16,9 @@ FEWEST_GROUPS = 20
 SURE_ROWS = 20
 """In a comparison of neighbours, no value weighs more than one with this many rows."""
 COARSE_BLOCKS = 8
+"""An effect of order that is too weak to show in single values is sought in this many ranges."""
 LEVEL = 1e-4
+"""Of a chi-square test. It is strict, since every column takes one."""
 FEWEST_EXPECTED = 5
 
 
@@ -130,7 +132,7 @@ class ClassCounts:
         return spread(steps, (chance[1:] + chance[:-1]) / 2, pairs), spread(distances, chance, weights)
 
     @property
-    def parts_classes(self) -> bool:
+    def separates_classes(self) -> bool:
         """Whether each class has a range of values to itself, as in a table numbered class by class."""
         classes, mixed = self.counts.any(axis=0).sum(), ((self.counts > 0).sum(axis=1) > 1).sum()
         return bool(max(mixed, np.count_nonzero(np.diff(self.counts.argmax(axis=1)))) < classes)

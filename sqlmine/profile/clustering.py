@@ -21,9 +21,12 @@ CALENDAR = {"year": 10_000, "month": 100, "day": 1}
 DAY_SECONDS = 86_400
 KEY_PREFIX = re.compile(r"(.+)[-_/.: ][^-_/.: @]{1,6}")
 WHOLE_ROWS = "repeated rows"
-REPEATED_SHARE = 0.2
+COPIED_SHARE = 0.05
 """Rows are taken to repeat once this share of them are copies."""
 FEW_ALONE = 0.1
+"""Rows of categories alone are copies only if at most this share of them have no equal."""
+MOST_ROWS_SEARCHED = 100_000
+"""For copies among near-unique columns. In a larger table no leaf is as small as a set of copies."""
 COLUMNS_COMPARED = 30
 TIMES_CHANCE = 3
 """Equal rows are copies, not coincidences, if they are this many times as common as by chance."""
@@ -49,7 +52,7 @@ class Clustering:
     def of(cls, grouping: Grouping, found: ClassCounts) -> "Clustering":
         capped = found.capped()
         size = float(capped.sizes @ capped.sizes / max(capped.sizes.sum(), 1))
-        extra_variance = capped.correlation * (found.rows / max(found.values, 1) - 1)
+        extra_variance = capped.correlation * (size - 1)
         matters = found.values >= FEWEST_GROUPS and extra_variance >= LEAST_EXTRA_VARIANCE
         is_significant = matters and capped.values_matter
         return cls(grouping, found.values, size, capped.correlation, found.rows, found.cap, is_significant)
@@ -105,25 +108,39 @@ def prefix_groupings(keys: Sequence[Summary]) -> Iterator[Grouping]:
             yield Grouping(prefix, (column.field,), column.groups // FEWEST_GROUPS)
 
 
-def repeated_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> Grouping | None:
-    """Rows that agree on all these columns, if there are more of them than few combinations explain."""
-    most = (1 - REPEATED_SHARE) * snapshot.rows
-    if not columns or any(one.distinct is None or one.distinct > most for one in columns):
+def repeated_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Grouping]:
+    """Rows that agree on these columns, if there are more of them than few combinations explain.
+
+    Copies may differ in a near-unique column, such as an amount or the time of an import. So the columns are
+    also tried without those.
+    """
+    most, is_small = (1 - COPIED_SHARE) * snapshot.rows, snapshot.rows <= MOST_ROWS_SEARCHED
+    repeating = [one for one in columns if one.distinct is not None and one.distinct <= most]
+    may_all_repeat = all(one.distinct is None for one in columns if one not in repeating)
+    tried = [columns] if len(repeating) == len(columns) or (is_small and may_all_repeat) else []
+    tried += [repeating] if is_small and len(repeating) < len(columns) else []
+    for some in tried:
+        finest = sorted(some, key=lambda one: -one.groups)[:COLUMNS_COMPARED]
+        if len(finest) > 1 and (groups := _groups_of_copies(snapshot, finest)) and groups <= most:
+            # Engines differ in where they sort NULL.
+            fields, sortable = tuple(one.field for one in finest), snapshot.engine.dialect.sortable
+            keys = (
+                f"CASE WHEN {one.sql} IS NULL THEN 1 ELSE 0 END, {sortable(one.sql, one.type)}"
+                for one in fields
+            )
+            rank = f"DENSE_RANK() OVER (ORDER BY {', '.join(keys)})"
+            yield Grouping(Field(WHOLE_ROWS, ValueType.INTEGER, rank), fields, groups)
+
+
+def _groups_of_copies(snapshot: Snapshot, columns: Sequence[Summary]) -> int | None:
+    """The number of different rows; None if the equal ones may be coincidences."""
+    by_chance = pairs_by_chance(snapshot.rows, columns)
+    if TIMES_CHANCE * by_chance > snapshot.rows**2 / (2 * FEWEST_GROUPS):
         return None
-    finest = sorted(columns, key=lambda one: -one.groups)[:COLUMNS_COMPARED]
-    groups, pairs, alone = equal_rows(snapshot, finest)
-    if groups > most or pairs < TIMES_CHANCE * pairs_by_chance(snapshot.rows, finest):
-        return None
-    if finest[0].groups < FEWEST_GROUPS and alone > FEW_ALONE * snapshot.rows:
-        return None  # Categories that go together repeat like this too, as the traits of animals do.
-    dialect, fields = snapshot.engine.dialect, tuple(one.field for one in finest)
-    # Engines differ in where they sort NULL.
-    keys = (
-        f"CASE WHEN {one.sql} IS NULL THEN 1 ELSE 0 END, {dialect.sortable(one.sql, one.type)}"
-        for one in fields
-    )
-    rank = f"DENSE_RANK() OVER (ORDER BY {', '.join(keys)})"
-    return Grouping(Field(WHOLE_ROWS, ValueType.INTEGER, rank), fields, groups)
+    groups, pairs, alone = equal_rows(snapshot, columns)
+    # Categories that go together repeat often too, as the traits of animals do, but leave many rows alone.
+    may_go_together = all(one.groups < FEWEST_GROUPS for one in columns) and alone > FEW_ALONE * snapshot.rows
+    return None if may_go_together or pairs < TIMES_CHANCE * by_chance else groups
 
 
 def equal_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> tuple[int, float, int]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from sqlmine.profile import shapes
 from sqlmine.profile.class_counts import FEWEST_GROUPS
 from sqlmine.profile.clustering import (
-    REPEATED_SHARE,
     Clustering,
     day_groupings,
     prefix_groupings,
@@ -24,9 +23,12 @@ from sqlmine.profile.time_order import axis_of, period_clustering, wanders
 from sqlmine.source import naming
 from sqlmine.values import ValueType
 
+REPEATED_SHARE = 0.2
+"""A column may name groups if this share of its rows repeat a value."""
 COPIES_AGREE = 0.6
 """Equal rows are copies only if the target's correlation among them is at least this."""
 LOOKUP_BLOCKS = 20
+"""A sequence is scored by the classes in this many of its ranges."""
 WANDERING_COLUMNS = 2
 """A row's number stands for time if this many measurements wander along it, as the target does."""
 
@@ -39,6 +41,8 @@ class Stated:
     numeric: Collection[str] = ()
     group_by: Summary | None = None
     time: Summary | None = None
+    set_aside: Collection[str] = ()
+    """All that are not learned from by the user's wish."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class Evidence:
     """The column that --time names, or else one along which the target wanders."""
     periods: Clustering | None = None
     """The target's clustering in periods of `time`."""
-    flags: Collection[str] = ()
+    null_indicators: Collection[str] = ()
     """The keys and memos that are learned from after all, but only as to whether they are NULL."""
 
 
@@ -62,10 +66,10 @@ def weigh_evidence(profile: Profile, stated: Stated) -> Evidence:
     keys = profile.source.keys
     found = {name: shapes.shape_of(one, keys) for name, one in profile.columns.items()}
     found |= dict.fromkeys(profile.mixed, Shape.ORDERED)
-    return _Inquiry(profile, stated, found).evidence()
+    return _EvidenceBuilder(profile, stated, found).evidence()
 
 
-class _Inquiry:
+class _EvidenceBuilder:
     def __init__(self, profile: Profile, stated: Stated, found: Mapping[str, Shape]) -> None:
         self._profile, self._stated, self._shapes = profile, stated, found
         weighting = profile.weighting
@@ -100,19 +104,23 @@ class _Inquiry:
         lookups |= {
             name: self._by_step[name].blocks(LOOKUP_BLOCKS).auc for name in keys & self._by_step.keys()
         }
-        flags, (time, periods) = self._flags(), self._time(keys)
-        found |= dict.fromkeys(flags, Shape.NOMINAL)
+        null_indicators, (time, periods) = self._null_indicators(), self._time(keys)
+        found |= dict.fromkeys(null_indicators, Shape.NOMINAL)
         return Evidence(
-            found, named, lookups if self._profile.classes else {}, clustering, time, periods, flags
+            found, named, lookups if self._profile.classes else {}, clustering, time, periods, null_indicators
         )
 
-    def _flags(self) -> list[str]:
+    def _null_indicators(self) -> list[str]:
         texts = (one for one in self._columns if one.type.is_text and one.name not in self._stated.nominal)
-        gappy = [one for one in texts if one.missing and self._shapes[one.name] in (Shape.KEY, Shape.MEMO)]
+        with_nulls = [
+            one for one in texts if one.missing and self._shapes[one.name] in (Shape.KEY, Shape.MEMO)
+        ]
         found = (
-            self._grouper.by_step([Grouping.by_nulls(one) for one in gappy]) if self._profile.classes else ()
+            self._grouper.by_step([Grouping.by_nulls(one) for one in with_nulls])
+            if self._profile.classes
+            else ()
         )
-        return [one.name for one, counts in zip(gappy, found, strict=False) if counts.differs]
+        return [one.name for one, counts in zip(with_nulls, found, strict=False) if counts.differs]
 
     def _may_name_groups(self, column: Summary) -> bool:
         name, shape = column.name, self._shapes[column.name]
@@ -126,7 +134,7 @@ class _Inquiry:
         return repeats and column.type is ValueType.INTEGER and column.distinct > 2
 
     def _is_axis(self, column: Summary) -> bool:
-        is_date = column.type.is_moment and not naming.names_birth(column.name)
+        is_date = shapes.is_time(column) and not naming.names_birth(column.name)
         is_number = shapes.is_sequence(column) or (
             shapes.is_near_unique(column) and self._has_label_name(column)
         )
@@ -147,7 +155,7 @@ class _Inquiry:
         if self._has_label_name(column) or naming.names_measure(column.name):
             return self._has_label_name(column)
         is_first = column.name == self._profile.source.names[0]
-        return steps is None or is_first or not matters or steps.parts_classes or wanders(steps)
+        return steps is None or is_first or not matters or steps.separates_classes or wanders(steps)
 
     def _is_label(self, column: Summary, clustering: Clustering | None, is_parent: bool = False) -> bool:
         """Whether the column's values are categories, which have no order."""
@@ -194,16 +202,16 @@ class _Inquiry:
             )
         named = (name for name in parents if name in self._by_value)
         found = [Clustering.of(Grouping.of(profile.columns[name]), self._by_value[name]) for name in named]
-        timeless = [one for one in described if one is not self._stated.time]
-        rows = None if self._grouper.count else repeated_rows(profile.snapshot, timeless)
+        compared = [one for one in described if one.name not in self._stated.set_aside]
+        copies = [] if self._grouper.count else list(repeated_rows(profile.snapshot, compared))
         keys = [one for one in self._columns if self._shapes[one.name] is Shape.KEY and one.type.is_text]
         groupings = [
-            *filter(None, [rows]),
+            *copies,
             *prefix_groupings(keys),
             *day_groupings(profile.snapshot, self._columns),
         ]
         for grouping, counts in zip(groupings, self._grouper.by_value(groupings), strict=True):
-            if grouping is not rows or counts.correlation >= COPIES_AGREE:
+            if grouping not in copies or counts.correlation >= COPIES_AGREE:
                 found.append(Clustering.of(grouping, counts))
         chosen = strongest(found)
         return chosen and self._with_columns(chosen)
@@ -211,11 +219,11 @@ class _Inquiry:
     def _time(self, keys: Collection[str]) -> tuple[Summary | None, Clustering | None]:
         columns, stated = self._profile.columns, self._stated.time
         unknown = {*self._stated.numeric, *self._profile.extended.later}
-        dates = [name for name in self._axes if columns[name].type.is_moment]
+        dates = [name for name in self._axes if shapes.is_time(columns[name])]
         names = [*dates, *(name for name in self._axes if name in keys)]
         for name in [stated.name] if stated else [name for name in names if name not in unknown]:
             steps = self._by_step.get(name)
-            if steps is None or not (stated or (wanders(steps) and not steps.parts_classes)):
+            if steps is None or not (stated or (wanders(steps) and not steps.separates_classes)):
                 continue
             periods = period_clustering(self._axes[name], steps)
             periods = periods and self._with_columns(periods)

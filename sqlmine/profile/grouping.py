@@ -22,6 +22,7 @@ MOST_CLASSES = 20
 """All rarer classes count as one."""
 COLUMNS_PER_QUERY = 200
 MARKED_VALUES = 10
+"""A nominal column is halved by every other one of this many commonest values."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ def _half(dialect: Dialect, column: Summary) -> str:
         return f"{dialect.index_in(sql, [value.text for value in marked], column.type)} IS NOT NULL"
     assert column.extent is not None
     middle = column.extent[0].position / 2 + column.extent[1].position / 2
-    if values:
+    if values and column.is_listed:
         below = list(accumulate(value.rows for value in values))
         middle = values[min(range(len(values)), key=lambda at: abs(2 * below[at] - below[-1]))].position
     return f"{dialect.position(sql, column.type)} <= {dialect.double(middle if math.isfinite(middle) else 0)}"

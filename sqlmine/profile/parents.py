@@ -15,7 +15,7 @@ FIXED = 0.7
 FIXES_TARGET = 0.9
 SEVERAL = 2
 FEW_ROWS = 10
-"""Up to this many rows a value, fixing several columns makes a parent. Up to twice as many, the target."""
+"""Up to this many rows a value, fixing several columns makes a parent. Up to twice as many, most do."""
 NEARLY_ONE_TO_ONE = 0.9
 MOST_CANDIDATES = 12
 
@@ -35,8 +35,8 @@ def find_parents(
     """
     by_name = {one.name: one for one in columns}
     finest = sorted(candidates, key=lambda name: (name in amounts, -candidates[name].values))
-    idle = (name for name in named if not candidates[name].capped().values_matter)
-    parents = {name for name in idle if candidates[name].rows <= FEW_ROWS * candidates[name].values}
+    unrelated = (name for name in named if not candidates[name].capped().values_matter)
+    parents = {name for name in unrelated if candidates[name].rows <= FEW_ROWS * candidates[name].values}
     described: set[str] = set()
     for name in finest[:MOST_CANDIDATES]:
         counts, column = candidates[name], by_name[name]
@@ -48,11 +48,12 @@ def find_parents(
         fixed = {other for other, correlation in correlations.items() if correlation >= FIXED}
         own_others = [other for other in correlations if other in own]
         fixes_target = target.values_matter and target.correlation >= FIXES_TARGET
-        if (
-            (fixes_target and size <= 2 * FEW_ROWS)
-            or (len(fixed) >= SEVERAL and (fixes_target or size <= FEW_ROWS))
-            or len(fixed.intersection(own)) >= max(SEVERAL, len(own_others) / 2 + 0.5)
-        ):
+        few_rows_fix_target = fixes_target and size <= 2 * FEW_ROWS
+        fixes_several = len(fixed) >= SEVERAL and (fixes_target or size <= FEW_ROWS)
+        fixes_most = size <= 2 * FEW_ROWS and len(fixed.intersection(own)) >= max(
+            SEVERAL, (len(own_others) + 1) / 2
+        )
+        if few_rows_fix_target or fixes_several or fixes_most:
             parents.add(name)
             described |= fixed
     return [name for name in by_name if name in parents]

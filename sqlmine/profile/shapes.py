@@ -9,7 +9,7 @@ from sqlmine.engines.catalog import Keys
 from sqlmine.limits import MAX_VALUE_LENGTH
 from sqlmine.profile.summaries import Summary
 from sqlmine.source.tables import NEAR_KEY_SHARE
-from sqlmine.values import ValueType
+from sqlmine.values import ValueType, spells_moment
 
 NEAR_KEY_ROWS = 10
 """Fewer values than this, all different, are too few to call a mostly empty column a key."""
@@ -92,6 +92,13 @@ def is_sequence(column: Summary) -> bool:
         return False
     avoids_ties = column.distinct == column.present and column.present**2 / 2 >= TIES_MISSED * span
     return avoids_ties or is_dense(column)
+
+
+def is_time(column: Summary) -> bool:
+    """Whether it holds moments, also as integers such as 20240630 or Unix times."""
+    if column.type is ValueType.INTEGER and column.extent:
+        return all(spells_moment(end.text) for end in column.extent)
+    return column.type.is_moment
 
 
 def is_dense(column: Summary) -> bool:

@@ -50,13 +50,13 @@ def read_weighting(
     if kind == COUNT or (kind is None and not fractions and _is_grouped(snapshot, others)):
         rows = round(total * heaviest)
         note = f"{column.name} is read as a count of rows, {rows:,} in all."
-        advice = " If it is a survey weight, add --weight-kind sampling."
-        return Weighting(column, COUNT, rows, 1.0, note + advice * (kind is None))
+        advice = " If it is a survey weight, add --weight-kind sampling." if kind is None else ""
+        return Weighting(column, COUNT, rows, 1.0, note + advice)
     effective = total**2 / squares
     note = (
         f"{column.name} is read as a sampling weight, so the rows are worth {effective:,.0f} unweighted ones."
     )
-    advice = " If it counts rows, add --weight-kind count." * (kind is None and not fractions)
+    advice = " If it counts rows, add --weight-kind count." if kind is None and not fractions else ""
     return Weighting(column, SAMPLING, snapshot.rows, round(snapshot.rows / effective, 6), note + advice)
 
 

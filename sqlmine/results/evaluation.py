@@ -1,7 +1,6 @@
 """A model against labelled rows, and whether its rules still hold as they did in training."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -10,7 +9,7 @@ import numpy as np
 
 from sqlmine.arrays import Floats, Integers
 from sqlmine.engines.catalog import Column
-from sqlmine.errors import SqlmineError, match_name
+from sqlmine.errors import DatabaseError, SqlmineError, match_name
 from sqlmine.limits import MAX_CLASSES
 from sqlmine.profile.roles import Role
 from sqlmine.profile.summaries import read_value, value_sql
@@ -109,9 +108,12 @@ def _differ(shares: tuple[float, float], rows: tuple[float, float], deviate: flo
 def evaluate(model: Predictor, source: Source) -> Evaluation:
     weighing = [column.name for column in model.columns if column.role is Role.WEIGHT]
     source = with_needed_columns(model, source, [*model.tested_columns, *model.target_columns])
-    # Rows to test on need not be weighted as the training rows were.
-    with suppress(SqlmineError):
+    try:
         source = with_needed_columns(model, source, weighing)
+    except DatabaseError:
+        raise
+    except SqlmineError:
+        pass  # Its inputs are absent. Rows to test on need not be weighted as the training rows were.
     present = [source.column(name) for name in weighing if match_name(name, source.names)]
     cells, skipped = _cells(model, source, present[0] if present else None)
     classes = (*model.classes, *sorted({label for _, label, _ in cells} - set(model.classes)))
@@ -125,7 +127,9 @@ def evaluate(model: Predictor, source: Source) -> Evaluation:
     rows, total, squares, valid = sums.sum(axis=(0, 1))
     if valid < rows or not 0 < squares < math.inf:
         raise invalid_weights(weighing[0])
-    are_counts = model.settings.get("weight_kind") == COUNT
+    # Format 1 stored no kind. There, only counts did not average one row.
+    learned = sum(sum(rule.outcome.weights) for rule in model.rules)
+    are_counts = model.settings.get("weight_kind") == COUNT or not math.isclose(learned, model.row_count)
     weights, effect = (
         sums[..., 1] * (1 if are_counts else rows / total),
         1 if are_counts else rows * squares / total**2,

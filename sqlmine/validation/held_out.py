@@ -16,10 +16,12 @@ from sqlmine.results.rules import Rule
 from sqlmine.validation.trials import Trial
 
 FEWEST_ROWS = 10
-PRIOR_ROWS = (0, *(2**power for power in range(14)), 1e12)
+PRIOR_SIZES = (0, *(2**power for power in range(14)), 1e12)
 """How many rows at the base rate are added to a rule's own."""
 SHRUNK_SHARES = (0, 0.5, 1)
 """How far a rule's own rates are first moved to its probabilities."""
+SETTING_COST = 1.0
+"""In squared errors, about what fitting those two gains by chance. Shrinking must save more."""
 
 
 def with_held_out_lifts(rules: Sequence[Rule], trials: Sequence[Trial], unit: float) -> tuple[Rule, ...]:
@@ -27,21 +29,18 @@ def with_held_out_lifts(rules: Sequence[Rule], trials: Sequence[Trial], unit: fl
     if not trials:
         return tuple(rules)
     train = [np.array([part.tally.train for part in trial.parts]) * unit for trial in trials]
-    test = [np.array([part.tally.test_cases for part in trial.parts], float) for trial in trials]
+    test = [np.array([part.tally.test for part in trial.parts]) * unit for trial in trials]
 
     def squared_error(setting: tuple[float, float]) -> float:
-        forecasts = (
-            _forecast(own, trial.probabilities, *setting) for own, trial in zip(train, trials, strict=True)
-        )
-        errors = (
-            ((one**2).sum(axis=1, keepdims=True) - 2 * one) * rows
-            for one, rows in zip(forecasts, test, strict=True)
-        )
-        return round(float(sum(one.sum() for one in errors) / (sum(one.sum() for one in test) or 1)), 12)
+        total = 0.0 if setting == (0, 0) else SETTING_COST
+        for own, trial, rows in zip(train, trials, test, strict=True):
+            forecast = _forecast(own, trial.probabilities, *setting)
+            total += float((((forecast**2).sum(axis=1, keepdims=True) - 2 * forecast) * rows).sum())
+        return round(total, 6)
 
     weights = np.array([rule.outcome.weights for rule in rules])
     probabilities = np.array([rule.outcome.probabilities for rule in rules])
-    expected = _forecast(weights, probabilities, *min(product(SHRUNK_SHARES, PRIOR_ROWS), key=squared_error))
+    expected = _forecast(weights, probabilities, *min(product(SHRUNK_SHARES, PRIOR_SIZES), key=squared_error))
     lifts = expected / np.maximum(weights.sum(axis=0) / weights.sum(), 1e-300)
     return tuple(
         replace(rule, held_out_lifts=tuple(own.round(9).tolist())) if round(rows) >= FEWEST_ROWS else rule

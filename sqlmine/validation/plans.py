@@ -11,6 +11,7 @@ from sqlmine.profile.clustering import WHOLE_ROWS, Clustering
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.profile.summaries import Summary, period_ends
 from sqlmine.source.snapshot import Snapshot
+from sqlmine.values import ValueType
 
 DEFAULT_FOLDS = 10
 HOLD_OUT_PARTS = 5
@@ -19,6 +20,7 @@ INNER_SPLITS = 4
 WANDERING_TESTS = 4
 """The periods that are tested where the target wanders in time, of which one alone would say little."""
 GROUP_PARTS = 4
+"""Within periods, groups are dealt into this many parts. Each part costs a model for each period."""
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,14 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
     elif settings.fold_column is not None:
         plan = _by_column(profile.column_for("--fold-column", settings.fold_column))
     elif time := evidence.time:
-        # Periods keep the rows of a day together by themselves.
-        is_day = clustering and settings.group_by is None and time.field in clustering.grouping.reads[:1]
         tests = settings.folds or (None if settings.time else WANDERING_TESTS)
-        plan = _by_time(profile.snapshot, time, tests, None if is_day else clustering, settings.seed)
+        plan = _by_time(
+            profile.snapshot,
+            time,
+            tests,
+            None if _is_by_time(clustering, time, settings) else clustering,
+            settings.seed,
+        )
         if settings.time is None:
             notes.append(
                 f"Rows that are close in {time.name} tend to share their class, so it is tested on later rows"
@@ -88,12 +94,24 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         plan = random_folds(
             round(weighting.total) if weighting else profile.snapshot.rows, settings, clustering
         )
+    if plan.splits and evidence.periods and evidence.time:
+        notes.append(
+            f"The class stays the same for long runs of {evidence.time.name}, and each run is one case."
+            " A pattern that moves with time, such as a season, must recur often to get a verdict."
+        )
     return replace(
         plan,
         clusterings=[one for one in (clustering, evidence.periods) if one],
         weights_design_effect=weighting.design_effect if weighting else 1.0,
         notes=notes,
     )
+
+
+def _is_by_time(clustering: Clustering | None, time: Summary, settings: FoldSettings) -> bool:
+    """Whether the groups are just the values of `time`, which periods keep together by themselves."""
+    if clustering is None or settings.group_by or clustering.grouping.reads != (time.field,):
+        return False
+    return time.type is ValueType.DATE or clustering.groups == time.distinct
 
 
 def random_folds(rows: int, settings: FoldSettings, clustering: Clustering | None) -> FoldPlan:
@@ -164,7 +182,9 @@ def _by_time(
         (clustering.grouping.field, min(GROUP_PARTS, clustering.groups)) if clustering else (None, 1)
     )
     if group and parts < 2:
-        raise SqlmineError(f"One value of {group.name} is too few for 2 folds. Leave out --group-by.")
+        raise SqlmineError(
+            f"{group.name} has one value only, so no group can be held out. Leave out --group-by."
+        )
     folds = FoldAssignment(parts, seed, group, time.field, tuple(end.position for end in ends))
     periods = range(1 if tests else len(ends), len(ends) + 1)
     splits = [

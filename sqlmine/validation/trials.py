@@ -59,11 +59,11 @@ Classifier = Callable[[Dataset, Sequence[Job]], list[Trial]]
 def tallies(dataset: Dataset, part: Key, rows: Rows, is_test: Key, target: Target) -> dict[int, Tally]:
     """A tally for each value of the key `part`."""
     capped, k = dataset.capped(target), target.width
-    terms = (*target.terms, *(capped.terms if dataset.share else ()), dataset.row)
+    terms = (*target.terms, *(capped.terms if dataset.cluster_weight else ()), dataset.row_term)
     found = dataset.sums([part, is_test], rows, Target(target.label, terms))
     sums = np.zeros((len(part.values), 2, target.labels * len(terms)), np.int64)
     sums[found.keys[:, 0] - part.values.start, found.keys[:, 1]] = found.values
-    cases = slice(-target.labels - k, -target.labels)
+    cases = slice(k, 2 * k) if dataset.cluster_weight else slice(0, k)
     return {
         at: Tally(train[-target.labels :], train[:k], test[:k], train[cases], test[cases])
         for at, (train, test) in zip(part.values, sums, strict=True)

@@ -36,7 +36,7 @@ def validate(
         for name, share in trial.reliance.items():
             reliance[name] += share
     if not cells.any():
-        raise SqlmineError("No row is left to test on. Give other folds, or --folds 0.")
+        raise SqlmineError("The rows to test on are none, or all weigh zero. Give other folds, or --folds 0.")
     confusion = Confusion(dataset.classes, tuple(map(tuple, (cells * dataset.unit).tolist())))
     independent = cases * dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
 
@@ -80,8 +80,10 @@ def _auc_estimate(area: float, cells: Floats) -> Estimate:
     """With Hanley and McNeil's standard error, for the commonest class against the rest."""
     sizes = cells.sum(axis=1)
     common, rest = max(float(sizes.max()), 1.0), max(float(sizes.sum() - sizes.max()), 1.0)
-    pairs = (rest - 1) * (area / (2 - area) - area**2) + (common - 1) * (2 * area**2 / (1 + area) - area**2)
-    margin = Z * math.sqrt(max(area * (1 - area) + pairs, 0) / (common * rest))
+    # At a perfect score the formula would give no error, however few the rows.
+    a = (area * min(common, rest) + 1) / (min(common, rest) + 2)
+    pairs = (rest - 1) * (a / (2 - a) - a**2) + (common - 1) * (2 * a**2 / (1 + a) - a**2)
+    margin = Z * math.sqrt(max(a * (1 - a) + pairs, 0) / (common * rest))
     return Estimate(round(area, 9), round(max(area - margin, 0.0), 9), round(min(area + margin, 1.0), 9))
 
 

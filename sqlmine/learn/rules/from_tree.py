@@ -30,7 +30,7 @@ RULE_COST = 0.6
 TEST_COST = 0.25
 PENALTY_FACTOR, PENALTY_POWER = 0.17, 0.45
 """The two costs are shares of 0.17 · E^0.45 errors, for a tree that leaves E. So a table without noise keeps
-every rule that it needs. All were tuned on the 22 tables of the accuracy benchmark."""
+every rule that it needs. All were tuned on the 22 UCI tables."""
 MOST_SEGMENTS = 16
 DEFAULTS_TRIED = 2
 LEAST_SAVING = 1e-6

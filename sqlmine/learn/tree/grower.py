@@ -133,7 +133,7 @@ class _Grower:
         for batch in _histogram_batches(self._dataset, level, self._is_open, fetch):
             found = best_splits(list(batch.values()), self._splitters, self._split_context(list(batch)))
             for (node, own), split in zip(batch.items(), found, strict=True):
-                if split:
+                if split and self._pruning.accepts(node, split.gain):
                     splits[node], node.varying = split, int((np.bincount(own.features) > 1).sum())
                     if (room := room - own.sums.size) >= 0:
                         kept[node] = own

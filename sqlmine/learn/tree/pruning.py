@@ -19,11 +19,11 @@ EPSILON = 1e-3
 
 ENTROPY_COST = 0.25 * math.log(2)
 """In errors, for each bit of a leaf's total entropy."""
-COLUMN_COST = 0.4
+COLUMN_COST = 0.6
 SIZE_COST = 0.015
 """In errors, a split costs COLUMN_COST · ln(columns to choose from) + SIZE_COST · √(training rows)."""
 COLUMN_BITS = 0.5
-"""Of its gain, it pays this times log₂(columns). All four were tuned on the 22 tables of the benchmark."""
+"""Of its gain, it pays this times log₂(columns). All four were tuned on the 22 UCI tables and on noise."""
 
 
 @lru_cache(maxsize=4096)
@@ -45,6 +45,9 @@ class Pruning(Protocol):
     def may_split(self, node: Node) -> bool:
         """Whether a split of the node is worth searching for."""
 
+    def accepts(self, node: Node, gain: float) -> bool:
+        """Whether to make the split that was found, which has this gain per row."""
+
     def prune(self, root: Node, most_leaves: int | None) -> None:
         """Collapse nodes of the grown tree."""
 
@@ -55,6 +58,9 @@ class ErrorBasedPruning:
 
     def may_split(self, node: Node) -> bool:
         return node.loss > EPSILON
+
+    def accepts(self, node: Node, gain: float) -> bool:
+        return True
 
     def prune(self, root: Node, most_leaves: int | None) -> None:
         _cut_to(root, self._useful_splits(root))
@@ -91,6 +97,10 @@ class PenalisedPruning:
         return node.loss > EPSILON and self._leaf_cost(node, 1) > self.severity * SIZE_COST * math.sqrt(
             node.tree.size
         )
+
+    def accepts(self, node: Node, gain: float) -> bool:
+        """Each class beyond two lets a split gain about one more bit by chance."""
+        return gain * node.size > int(np.count_nonzero(node.train)) - 2
 
     def prune(self, root: Node, most_leaves: int | None) -> None:
         """A subtree stays if it saves more than it costs, and if its gain pays for choosing its columns."""

@@ -19,7 +19,6 @@ WIDEST_GAP = 8
 MANY_VALUES = 20
 """From this many values at a node, their rates are shrunk before they are parted."""
 SHRUNK_STEPS = 1024
-"""Shrunk sums are held in whole parts of this size, so that they stay exact."""
 
 
 @dataclass(frozen=True)
@@ -189,33 +188,29 @@ def shrunk_subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
 
     That is the gain to expect on new rows, so only the place of the cut is paid for as a search.
     """
-    weight = context.target.weight
-    cases = cells.sums * context.target.unit / context.design_effects[cells.node, cells.feature][:, None]
-    between = context.criterion.between_share(cases, cells.starts)[cells.run] * weight(cases)
-    kept = (between / (between + 1 - between / weight(cases)))[:, None]
-    at_mean = cells.totals[cells.run] * (weight(cells.sums) / weight(cells.totals)[cells.run])[:, None]
-    sums = np.round(SHRUNK_STEPS * (kept * cells.sums + (1 - kept) * at_mean)).astype(np.int64)
-    shrunk, fine = (
-        replace(cells, sums=sums),
-        replace(
-            context,
-            scale=context.scale / SHRUNK_STEPS,
-            target=replace(context.target, unit=context.target.unit / SHRUNK_STEPS),
-        ),
-    )
+    target = context.target
+    cases = cells.sums * target.unit / context.design_effects[cells.node, cells.feature][:, None]
+    n, rho = target.weight(cases), context.criterion.between_share(cases, cells.starts)[cells.run]
+    kept = (n * rho / (1 + (n - 1) * rho))[:, None]
+    share_of_node = target.weight(cells.sums) / target.weight(cells.totals)[cells.run]
+    at_mean = cells.totals[cells.run] * share_of_node[:, None]
+    # Finer units keep the shrunk sums whole, and so exact. Very large sums are fine enough as they are.
+    steps = SHRUNK_STEPS if cells.totals.max() < 2**50 else 1
+    sums = np.round(steps * (kept * cells.sums + (1 - kept) * at_mean)).astype(np.int64)
+    shrunk = replace(cells, sums=sums)
+    finer = replace(context, scale=context.scale / steps, target=replace(target, unit=target.unit / steps))
+
     for rank in context.criterion.orderings(sums, shrunk.totals, cells.run):
-        ranked, expected = cells.sorted_by(rank), shrunk.sorted_by(rank)
-        below, seen = (
-            expected.running_totals(),
-            _binary_gain(ranked, ranked.running_totals(), context, context.min_weight),
-        )
-        gain = np.where(seen > 0, _binary_gain(expected, below, fine, context.min_weight), -np.inf)
-        best = ranked.best(gain)
-        found = _binary_candidates(
-            expected, below[best], gain[best], np.log2(cells.lengths), fine, _cut_after(ranked, best)
-        )
-        reliability = np.sqrt(np.clip(np.maximum(gain[best], 0) / np.maximum(seen[best], 1e-12), 0, 1))
-        yield replace(found, cells=ranked, reliability=reliability)
+        seen, expected = cells.sorted_by(rank), shrunk.sorted_by(rank)
+        seen_gain = _binary_gain(seen, seen.running_totals(), context, context.min_weight)
+        below = expected.running_totals()
+        gain = np.where(seen_gain > 0, _binary_gain(expected, below, finer, context.min_weight), -np.inf)
+        best = seen.best(gain)
+        search_bits, branches = np.log2(cells.lengths), _cut_after(seen, best)
+        found = _binary_candidates(expected, below[best], gain[best], search_bits, finer, branches)
+        # A gain grows as the square of the difference between the branches.
+        ratio = np.maximum(gain[best], 0) / np.maximum(seen_gain[best], 1e-12)
+        yield replace(found, cells=seen, reliability=np.sqrt(np.minimum(ratio, 1)))
 
 
 def two_sets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:

@@ -16,10 +16,11 @@ from sqlmine.source.joins.discovery import MOST_TABLES_SEARCHED, Discovery
 from sqlmine.source.joins.links import Link
 from sqlmine.source.recipe import Fragment
 from sqlmine.source.tables import Source, Tables
-from sqlmine.values import ValueType
+from sqlmine.values import ValueType, spells_moment
 
 MOST_CHILDREN = 4
 MOST_TOTALS = 4
+MAY_FOLLOW = "its rows may follow the outcome"
 SAME_DAY = 0.99
 """Child rows come with their parent if this share of them bear its date."""
 QUANTITY = re.compile("quantity|qty|units")
@@ -121,28 +122,20 @@ def child_totals(
     if source.table is None:
         found.notes.append("No child rows are counted: that needs a table as the source, not a query.")
     for link in _links_to(source):
-        child, reason = link.child, None
-        dates = [one.name for one in child.columns if one.type.is_moment]
-        date = next((name for name in dates if not naming.names_plan(name)), None)
-        if set(child.names) >= set(naming.ANSWERS):
-            reason = "it holds a model's predictions"
-        elif link.known is KnownBy.FOUND and (met := link.overlap()).keys == met.rows:
-            reason = f"with one row for each key, it may be a copy of {source.name}"
-        elif cutoff and not (date or _is_named_as_part(link)):
-            reason = f"no date in it shows which of its rows were known by {cutoff}"
-        elif cutoff and date and cutoff.column and cutoff.column not in source.names:
-            reason = f"that needs a column of {source.name} itself for --time or --as-of"
-        elif not cutoff and dates and not _comes_with_parent(link, date, withheld):
-            reason = "its rows may follow the outcome"
-            reason += ". --as-of DATE counts those up to a day on which the outcome was still open" * bool(
-                date
+        child, date = link.child, _date_of(link.child)
+        reason = _why_not_counted(link, cutoff, withheld)
+        if reason == MAY_FOLLOW and date:
+            reason += ". --as-of DATE counts those up to a day on which the outcome was still open"
+            found.needing_cutoff.append(child.name)
+        if reason or len(found.totals) == MOST_CHILDREN:
+            found.notes.append(
+                f"{child.name} is not counted: {reason or f'the limit is {MOST_CHILDREN} tables'}."
             )
-            found.needing_cutoff += [child.name] * bool(date)
-        elif len(found.totals) == MOST_CHILDREN:
-            reason = f"the limit is {MOST_CHILDREN} tables"
-        if reason:
-            found.notes.append(f"{child.name} is not counted: {reason}.")
             continue
+        if not (date or _is_named_as_part(link)):
+            found.notes.append(
+                f"{child.name} has no date, so all its rows count. Check that they precede the outcome."
+            )
         assert child.table is not None
         totals = {
             names.new(child.table.path[-1], label): factors for label, factors in _totals(link, withheld)
@@ -152,8 +145,48 @@ def child_totals(
     return found
 
 
+def _why_not_counted(link: Link, cutoff: Cutoff | None, outcomes: Collection[str]) -> str | None:
+    child, source, date = link.child, link.parent, _date_of(link.child)
+    if set(child.names) >= set(naming.ANSWERS):
+        return "it holds a model's predictions"
+    if link.known is KnownBy.FOUND and (met := link.overlap()).keys == met.rows:
+        return f"with one row for each key, it may be a copy of {source.name}"
+    if date and cutoff:
+        is_joined = cutoff.column and cutoff.column not in source.names
+        return f"that needs a column of {source.name} itself for --time or --as-of" if is_joined else None
+    if _comes_with_parent(link, date, outcomes):
+        return None
+    if not date and (spelt := _spelt_date(link)):
+        return f"{spelt} looks like a date, but is not of a date type, so no cutoff can be applied to it"
+    if cutoff:
+        return f"no date in it shows which of its rows were known by {cutoff}"
+    return MAY_FOLLOW if any(one.type.is_moment for one in child.columns) else None
+
+
+def _date_of(child: Source) -> str | None:
+    return next(
+        (one.name for one in child.columns if one.type.is_moment and not naming.names_plan(one.name)), None
+    )
+
+
+def _spelt_date(link: Link) -> str | None:
+    """The first of the child's integer and text columns whose least and greatest values look like dates."""
+    child, dialect = link.child, link.child.engine.dialect
+    keyed = {*link.columns, *child.keys.primary}
+    columns = [
+        one
+        for one in child.columns
+        if one.name not in keyed and (one.type.is_text or one.type is ValueType.INTEGER)
+    ]
+    values = [f"NULLIF({dialect.exact_text(dialect.quote(one.name))}, '')" for one in columns]
+    items = [f"MIN({value}), MAX({value})" for value in values]
+    ends = child.engine.row(f"SELECT {', '.join(items)} FROM ({child.sql}) AS child") if items else ()
+    pairs = zip(columns, ends[::2], ends[1::2], strict=True)
+    return next((one.name for one, *both in pairs if all(spells_moment(end or "") for end in both)), None)
+
+
 def _comes_with_parent(link: Link, date: str | None, outcomes: Collection[str]) -> bool:
-    """Whether dated child rows come into being with their parent: by their dates, or failing that by name."""
+    """Whether child rows come into being with their parent: by their dates, or failing that by name."""
     dates = (one.name for one in link.parent.columns if one.type.is_moment and one.name not in outcomes)
     start = next((name for name in dates if not (naming.names_plan(name) or naming.names_birth(name))), None)
     if date and start:

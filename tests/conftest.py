@@ -64,6 +64,12 @@ def mariadb_server():
         yield folder
 
 
+def pytest_runtest_setup(item):
+    is_asked_for = os.environ.get("CI") or item.config.getoption("markexpr") in ("slow", "spark")
+    if item.get_closest_marker("slow") and not is_asked_for:
+        pytest.skip("slow: ask for it with -m slow")
+
+
 @pytest.fixture(scope="session")
 def spark_wanted(request):
     if not os.environ.get("CI") and request.config.getoption("markexpr") != "spark":

@@ -187,7 +187,7 @@ def test_without_a_cutoff_only_children_that_come_with_their_parent_are_counted(
         cli("tree", site.address, "customers", "--target", "y", "--join", "--folds", 0).stdout.split()
     )
     assert "orders is not counted: its rows may follow the outcome" in said
-    assert "customers --target y --join --as-of DATE" in said
+    assert "customers --target y --join --folds 0 --as-of DATE" in said
 
 
 @pytest.mark.parametrize(

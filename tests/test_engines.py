@@ -58,6 +58,7 @@ def test_hard_values_give_the_same_rules_and_folds_everywhere(site, duck):
     assert_same_as_duckdb(site, duck, hard_values(), "y", single="real")
 
 
+@pytest.mark.slow
 def test_adult_gives_the_same_rules_and_folds_everywhere(site, duck):
     assert_same_as_duckdb(site, duck, read_data("uci/adult_train.csv"), "class")
 

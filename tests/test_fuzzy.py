@@ -86,7 +86,13 @@ def copies(db):
             0.983691,
         ),
         ("heart_cleveland", "distance", {"cp": 0.126349, "thal": 0.039931, "ca": 0.013593}, 0.000073),
-        ("magic04", "distance", {"f_alpha": 0.094797, "f_conc": 0.038861, "f_dist": 0.022642}, 0.015931),
+        pytest.param(
+            "magic04",
+            "distance",
+            {"f_alpha": 0.094797, "f_conc": 0.038861, "f_dist": 0.022642},
+            0.015931,
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_worked_values(duck, name, method, steps, last):

@@ -333,6 +333,7 @@ def test_the_query_runs_on_another_engine(shop):
         assert [row[2] for row in other.execute(query)] == ORDERS["late"]
 
 
+@pytest.mark.slow
 def test_the_shops_hidden_pattern_needs_the_join(cli):
     cli("demo")
     command = ("tree", "shop.duckdb", "orders", "--target", "late", "--json")

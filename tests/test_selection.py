@@ -81,6 +81,7 @@ def test_bayes_agrees_with_a_naive_one(duck):
 
 
 @pytest.mark.parametrize("wrapper", [{"wrapper": "tree", "algorithm": "c45"}, {"wrapper": "bayes"}], ids=str)
+@pytest.mark.slow
 def test_noise_scores_about_chance_also_after_a_wrapper(duck, wrapper):
     """The default tree prunes most noise away by itself, so C4.5 is the harder test of the nesting."""
     draw = random.Random(0)

@@ -178,7 +178,7 @@ def _spelt_date(link: Link) -> str | None:
         for one in child.columns
         if one.name not in keyed and (one.type.is_text or one.type is ValueType.INTEGER)
     ]
-    values = [f"NULLIF({dialect.exact_text(dialect.quote(one.name))}, '')" for one in columns]
+    values = [f"NULLIF({dialect.text(dialect.quote(one.name))}, '')" for one in columns]
     items = [f"MIN({value}), MAX({value})" for value in values]
     ends = child.engine.row(f"SELECT {', '.join(items)} FROM ({child.sql}) AS child") if items else ()
     pairs = zip(columns, ends[::2], ends[1::2], strict=True)

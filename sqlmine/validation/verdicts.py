@@ -73,7 +73,7 @@ def _wilson(share: float, rows: float) -> Bounds:
     centre = share + Z**2 / (2 * rows)
     spread = Z * math.sqrt(share * (1 - share) / rows + Z**2 / (4 * rows**2))
     scale = 1 + Z**2 / rows
-    return Bounds(max((centre - spread) / scale, 0.0), min((centre + spread) / scale, 1.0))
+    return Bounds(abs(round((centre - spread) / scale, 12)), round((centre + spread) / scale, 12))
 
 
 def _auc_estimate(area: float, cells: Floats) -> Estimate:

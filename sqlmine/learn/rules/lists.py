@@ -12,8 +12,8 @@ from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.routes import Test, first_match
 from sqlmine.dataset.sums import Key
 from sqlmine.learn.decoding import Decoder, outcome_of
-from sqlmine.learn.shrinkage import rule_probabilities
 from sqlmine.learn.tree.nodes import Node
+from sqlmine.learn.tree.shrinkage import rule_probabilities
 from sqlmine.learn.words.placement import Placements
 from sqlmine.results.conditions import merged
 from sqlmine.results.rules import Rule, with_priors

@@ -6,9 +6,9 @@ import numpy as np
 
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.learn.decoding import Decoder, outcome_of
-from sqlmine.learn.shrinkage import leaf_probabilities
 from sqlmine.learn.tree.grower import TreeLearner, grow_trees
 from sqlmine.learn.tree.nodes import Node
+from sqlmine.learn.tree.shrinkage import leaf_probabilities
 from sqlmine.results.conditions import Condition
 from sqlmine.results.rules import TreeNode
 from sqlmine.validation.trials import Job, Part, Trial

@@ -231,3 +231,17 @@ def test_a_dimension_with_attributes_of_its_own_is_still_learned_from(duck):
     with duck.holding(table) as db:
         result = db.tree(target="y", include="x,currency,tax,n0", folds=2)
     assert (result.validation.group_by, result.validation.verdict) == (None, "predicts")
+
+
+def test_values_that_are_seen_once_are_not_learned_by_heart(duck):
+    draw = random.Random(0)
+    table = noise(draw, 1500, 1)
+    codes = [draw.randrange(6) if draw.random() < 0.3 else 6 + at for at in range(1500)]
+    tends = [
+        code % 2 == 1 if code < 6 else value > 0.5 for code, value in zip(codes, table["n0"], strict=True)
+    ]
+    table |= {"x": [f"z{code}" for code in codes], "y": [one == (draw.random() < 0.9) for one in tends]}
+    with duck.holding(table) as db:
+        result = db.tree(target="y", folds=3)
+    assert result.validation.accuracy > 0.85
+    assert len(result.show("sql")) < 500

@@ -191,7 +191,8 @@ def shrunk_subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
     target = context.target
     cases = cells.sums * target.unit / context.design_effects[cells.node, cells.feature][:, None]
     n, rho = target.weight(cases), context.criterion.between_share(cases, cells.starts)[cells.run]
-    kept = (n * rho / (1 + (n - 1) * rho))[:, None]
+    # A value that was seen once is unlikely to come again, so its class is no gain on new rows.
+    kept = (np.clip(n - 1, 0, 1) * n * rho / (1 + (n - 1) * rho))[:, None]
     share_of_node = target.weight(cells.sums) / target.weight(cells.totals)[cells.run]
     at_mean = cells.totals[cells.run] * share_of_node[:, None]
     # Finer units keep the shrunk sums whole, and so exact. Very large sums are fine enough as they are.

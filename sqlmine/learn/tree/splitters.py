@@ -191,8 +191,7 @@ def shrunk_subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
     target = context.target
     cases = cells.sums * target.unit / context.design_effects[cells.node, cells.feature][:, None]
     n, rho = target.weight(cases), context.criterion.between_share(cases, cells.starts)[cells.run]
-    # A value that was seen once is unlikely to come again, so its class is no gain on new rows.
-    kept = (np.clip(n - 1, 0, 1) * n * rho / (1 + (n - 1) * rho))[:, None]
+    kept = (_recurrence(cells, target) * n * rho / (1 + (n - 1) * rho))[:, None]
     share_of_node = target.weight(cells.sums) / target.weight(cells.totals)[cells.run]
     at_mean = cells.totals[cells.run] * share_of_node[:, None]
     # Finer units keep the shrunk sums whole, and so exact. Very large sums are fine enough as they are.
@@ -212,6 +211,16 @@ def shrunk_subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
         # A gain grows as the square of the difference between the branches.
         ratio = np.maximum(gain[best], 0) / np.maximum(seen_gain[best], 1e-12)
         yield replace(found, cells=seen, reliability=np.sqrt(np.minimum(ratio, 1)))
+
+
+def _recurrence(cells: Cells, target: Target) -> Floats:
+    """For a value with one row, Good and Turing's estimate of its rows in as much new data; else 1.
+
+    In a long tail such a value hardly comes again, so knowing its class gains nothing.
+    """
+    rows = np.round(target.weight(cells.sums) * target.unit)
+    once, twice = (np.add.reduceat(mask, cells.starts, dtype=int) for mask in (rows <= 1, rows == 2))
+    return np.where(rows <= 1, np.minimum(2 * twice / np.maximum(once, 1), 1)[cells.run], 1)
 
 
 def two_sets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:

@@ -106,6 +106,27 @@ def test_a_parent_is_found_by_its_counts_and_named_beside_the_verdict(site):
     )
 
 
+def test_a_parent_that_no_column_names_is_found_by_its_nearly_equal_rows(site):
+    rows = visits()
+    patients = rows.pop("nummer")
+    rows["pulse"] = [random.Random(at).gauss(70, 9) for at in range(len(patients))]
+    with site.holding(rows) as db:
+        validation = db.tree("t", target="y", folds=4).validation
+    assert (validation.group_by, validation.verdict) == ("nearly equal rows", "no better than guessing")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_columns_that_go_together_or_are_skewed_make_no_near_copies(duck, seed):
+    draw = random.Random(seed)
+    sizes = [draw.lognormvariate(0, 1.5) for _ in range(600)]
+    rows = {"size": sizes, "y": [size > 1 for size in sizes]}
+    rows["other"] = [
+        [size * draw.gauss(2, 0.01), draw.randrange(25), draw.expovariate(1)][seed] for size in sizes
+    ]
+    with duck.holding(rows) as db:
+        assert db.tree("t", target="y", folds=2).validation.group_by is None
+
+
 def test_repeated_rows_share_a_fold_but_few_combinations_do_not(site):
     draw = random.Random(0)
     table = {name: [draw.choice(["a", "b", "c", "d", None]) for _ in range(100)] * 5 for name in "pqrstu"}

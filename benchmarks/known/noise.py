@@ -70,6 +70,18 @@ def unnamed_parent(random):
     return Draw(customers(random))
 
 
+def parent_without_id(random):
+    return Draw(customers(random).drop(columns="customer"))
+
+
+def visits_without_id(random):
+    """Thirty visits of each patient. Two measurements are nearly the same each time, and one is not."""
+    rows = repeat(columns(random, 60, 2).assign(y=coin(random, 60)), 30)
+    for name in ("m0", "m1"):
+        rows[name] = (rows[name] + random.normal(0, 0.3, len(rows))).round(1)
+    return Draw(rows.drop(columns=["few", "kind"]).assign(own=random.normal(size=len(rows))))
+
+
 def parent_in_time(random):
     rows = customers(random)
     days = START + pd.to_timedelta(random.integers(0, 400, len(rows)), "D")
@@ -134,6 +146,8 @@ SHAPES = [
     repeated_rows,
     repeated_categories,
     unnamed_parent,
+    parent_without_id,
+    visits_without_id,
     parent_in_time,
     random_walks,
     random_walks_with_time,

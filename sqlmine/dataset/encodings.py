@@ -208,8 +208,7 @@ class RankEncoding(Encoding):
 
 
 def _rank_sql(dialect: Dialect, field: Field) -> str:
-    is_missing = f"CASE WHEN {field.sql} IS NULL THEN 1 ELSE 0 END"
-    rank = f"DENSE_RANK() OVER (ORDER BY {is_missing}, {dialect.sortable(field.sql, field.type)})"
+    rank = dialect.rank([(field.sql, field.type)])
     return f"CASE WHEN {field.sql} IS NULL THEN {MISSING} ELSE {rank} END"
 
 

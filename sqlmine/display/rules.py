@@ -53,7 +53,9 @@ def _figures(model: Predictor, rule: Rule) -> Sequence[str]:
     """Rates and lifts are of the class predicted or, where the rules only rank risk, of the rarest."""
     outcome = rule.outcome
     label = model.rarest_class if model.shows_risk else outcome.prediction
-    held_out = f"{rule.held_out_lifts[label]:.2f}" if rule.held_out_lifts else ""
+    held_out = (
+        f"{rule.held_out_lifts[label]:.2f}" if rule.held_out_lifts and model.shows_held_out_lifts else ""
+    )
     predicted, rate = text(model.classes[outcome.prediction]).plain, percent(outcome.share(label))
     lift = f"{model.lift(outcome, label):.2f}"
     return str(rule.number), count(outcome.support), predicted, rate, lift, held_out

@@ -134,6 +134,13 @@ class Dialect:
         """A comparable value in the form in which every engine sorts it alike."""
         return f"CASE WHEN {sql} THEN 1 WHEN NOT {sql} THEN 0 END" if value_type is ValueType.BOOLEAN else sql
 
+    def rank(self, columns: Iterable[tuple[str, ValueType]]) -> str:
+        """A row's place among the different rows, from 1. NULL comes last, where engines would differ."""
+        keys = (
+            f"CASE WHEN {sql} IS NULL THEN 1 ELSE 0 END, {self.sortable(sql, kind)}" for sql, kind in columns
+        )
+        return f"DENSE_RANK() OVER (ORDER BY {', '.join(keys)})"
+
     def nan(self, value_type: ValueType) -> str:
         return self.cast("'NaN'", value_type)
 

@@ -44,6 +44,11 @@ class ClassCounts:
     def rows(self) -> float:
         return float(self.sizes.sum()) * self.stride
 
+    @property
+    def mean_size(self) -> float:
+        """The size of the average row's group."""
+        return float(self.sizes @ self.sizes / max(self.sizes.sum(), 1))
+
     @cached_property
     def cap(self) -> float | None:
         """The rows that an oversized group counts as, or None if there is none.
@@ -56,6 +61,7 @@ class ClassCounts:
             cap = allowed
         return float(np.ceil(cap)) if np.ceil(cap) < largest else None
 
+    @cached_property
     def capped(self) -> Self:
         return self.scaled(np.minimum(1, self.cap / self.sizes)[:, None]) if self.cap else self
 

@@ -50,8 +50,8 @@ class Clustering:
 
     @classmethod
     def of(cls, grouping: Grouping, found: ClassCounts) -> "Clustering":
-        capped = found.capped()
-        size = float(capped.sizes @ capped.sizes / max(capped.sizes.sum(), 1))
+        capped = found.capped
+        size = capped.mean_size
         extra_variance = capped.correlation * (size - 1)
         matters = found.values >= FEWEST_GROUPS and extra_variance >= LEAST_EXTRA_VARIANCE
         is_significant = matters and capped.values_matter
@@ -122,13 +122,8 @@ def repeated_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Gr
     for some in tried:
         finest = sorted(some, key=lambda one: -one.groups)[:COLUMNS_COMPARED]
         if len(finest) > 1 and (groups := _groups_of_copies(snapshot, finest)) and groups <= most:
-            # Engines differ in where they sort NULL.
-            fields, sortable = tuple(one.field for one in finest), snapshot.engine.dialect.sortable
-            keys = (
-                f"CASE WHEN {one.sql} IS NULL THEN 1 ELSE 0 END, {sortable(one.sql, one.type)}"
-                for one in fields
-            )
-            rank = f"DENSE_RANK() OVER (ORDER BY {', '.join(keys)})"
+            fields = tuple(one.field for one in finest)
+            rank = snapshot.engine.dialect.rank((one.sql, one.type) for one in fields)
             yield Grouping(Field(WHOLE_ROWS, ValueType.INTEGER, rank), fields, groups)
 
 

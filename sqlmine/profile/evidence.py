@@ -15,6 +15,7 @@ from sqlmine.profile.clustering import (
     strongest,
 )
 from sqlmine.profile.grouping import Grouper, Grouping
+from sqlmine.profile.near_copies import near_copies
 from sqlmine.profile.parents import FIXED, find_parents
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.shapes import Shape
@@ -167,7 +168,7 @@ class _EvidenceBuilder:
             return self._has_label_name(column) and not shapes.is_near_unique(column)
         if is_parent and counts.names_groups and (shapes.is_dense(column) or self._has_label_name(column)):
             return True
-        counts = counts.capped().scaled(1 / clustering.design_effect({column.name: 1}) if clustering else 1)
+        counts = counts.capped.scaled(1 / clustering.design_effect({column.name: 1}) if clustering else 1)
         return counts.names_groups or (self._has_label_name(column) and not counts.order_matters)
 
     def _parents(self, described: Sequence[Summary]) -> list[str]:
@@ -177,7 +178,7 @@ class _EvidenceBuilder:
             one.name: counts
             for one in described
             if (counts := self._by_value.get(one.name)) and counts.values >= FEWEST_GROUPS
-            if self._is_label(one, None) or counts.capped().names_groups
+            if self._is_label(one, None) or counts.capped.names_groups
         }
         amounts = {name for name in candidates if self._looks_like_an_amount(self._profile.columns[name])}
         own = self._profile.extended.original.names
@@ -202,19 +203,30 @@ class _EvidenceBuilder:
             )
         named = (name for name in parents if name in self._by_value)
         found = [Clustering.of(Grouping.of(profile.columns[name]), self._by_value[name]) for name in named]
-        compared = [one for one in described if one.name not in self._stated.set_aside]
-        copies = [] if self._grouper.count else list(repeated_rows(profile.snapshot, compared))
         keys = [one for one in self._columns if self._shapes[one.name] is Shape.KEY and one.type.is_text]
-        groupings = [
-            *copies,
-            *prefix_groupings(keys),
-            *day_groupings(profile.snapshot, self._columns),
-        ]
-        for grouping, counts in zip(groupings, self._grouper.by_value(groupings), strict=True):
-            if grouping not in copies or counts.correlation >= COPIES_AGREE:
-                found.append(Clustering.of(grouping, counts))
+        found += self._copies([one for one in described if one.name not in self._stated.set_aside])
+        found += self._measured([*prefix_groupings(keys), *day_groupings(profile.snapshot, self._columns)])
         chosen = strongest(found)
         return chosen and self._with_columns(chosen)
+
+    def _copies(self, columns: Sequence[Summary]) -> list[Clustering]:
+        """At most one: near copies take in exact ones, and so are the coarser."""
+        snapshot = self._profile.snapshot
+        if self._grouper.count:
+            return []
+        # The values of a column in --nominal come again in new data, so the rows of one may test each other.
+        dimensions = [one for one in columns if one.name in self._stated.nominal]
+        near = [one for one in near_copies(snapshot, columns) if not self._is_named_by(one, dimensions)]
+        found = self._measured([*repeated_rows(snapshot, columns), *near])
+        agreeing = (one for one in found if one.is_significant and one.correlation >= COPIES_AGREE)
+        return sorted(agreeing, key=Clustering.design_effect)[-1:]
+
+    def _is_named_by(self, grouping: Grouping, columns: Sequence[Summary]) -> bool:
+        as_fine = [one for one in columns if 2 * one.groups >= grouping.most_values]
+        return any(share >= FIXED for share in self._grouper.correlations(grouping, as_fine, None).values())
+
+    def _measured(self, groupings: Sequence[Grouping]) -> list[Clustering]:
+        return list(map(Clustering.of, groupings, self._grouper.by_value(groupings)))
 
     def _time(self, keys: Collection[str]) -> tuple[Summary | None, Clustering | None]:
         columns, stated = self._profile.columns, self._stated.time

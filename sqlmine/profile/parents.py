@@ -35,12 +35,12 @@ def find_parents(
     """
     by_name = {one.name: one for one in columns}
     finest = sorted(candidates, key=lambda name: (name in amounts, -candidates[name].values))
-    unrelated = (name for name in named if not candidates[name].capped().values_matter)
+    unrelated = (name for name in named if not candidates[name].capped.values_matter)
     parents = {name for name in unrelated if candidates[name].rows <= FEW_ROWS * candidates[name].values}
     described: set[str] = set()
     for name in finest[:MOST_CANDIDATES]:
         counts, column = candidates[name], by_name[name]
-        size, target = counts.rows / counts.values, counts.capped()
+        size, target = counts.rows / counts.values, counts.capped
         if (name in amounts and name in described) or not (size <= FEW_ROWS or target.values_matter):
             continue
         others = [one for one in columns if one is not column and not _may_be_another_name(one, column)]

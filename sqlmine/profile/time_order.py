@@ -42,8 +42,8 @@ def wanders(steps: ClassCounts) -> bool:
     """
     if len(steps.counts) < 2 * PERIODS[0]:
         return False
-    steps = steps.capped()
-    inflation = 1 + (float(steps.sizes @ steps.sizes / steps.sizes.sum()) - 1) * steps.local_correlation
+    steps = steps.capped
+    inflation = 1 + (steps.mean_size - 1) * steps.local_correlation
     mean = steps.counts.sum(axis=0) / steps.sizes.sum()
     if (variance := 1 - float(mean @ mean)) <= 0:
         return False
@@ -59,7 +59,7 @@ def wanders(steps: ClassCounts) -> bool:
 def period_clustering(axis: Grouping, steps: ClassCounts) -> Clustering | None:
     """By the periods in which the target's clustering costs the most evidence, if it clusters in any."""
     found = []
-    for periods in _periods(steps.capped()):
+    for periods in _periods(steps.capped):
         if periods.values_matter:
             arms = " ".join(
                 f"WHEN {axis.field.sql} <= {end} THEN {at}" for at, end in enumerate(periods.keys)

@@ -1,5 +1,6 @@
 """The results that predict, rule sets and trees, and their stored rows."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -154,6 +155,15 @@ class Predictor(Model):
     def lift(self, outcome: Outcome, label: int) -> float:
         """How many times as common a class is here as in the whole table."""
         return outcome.share(label) / self.class_shares[label] if self.class_shares[label] else 0.0
+
+    @cached_property
+    def shows_held_out_lifts(self) -> bool:
+        """Not where the held-out rows bear the rates out: the training lifts are then the best estimate."""
+        return any(
+            not math.isclose(lift, self.lift(rule.outcome, label), abs_tol=1e-6)
+            for rule in self.rules
+            for label, lift in enumerate(rule.held_out_lifts)
+        )
 
     def in_words(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
         otherwise = "any other row" if self.rules[1:] and isinstance(self, RuleSet) else "any row"

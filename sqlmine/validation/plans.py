@@ -8,6 +8,7 @@ from sqlmine.dataset.folds import FoldAssignment, FoldSplit
 from sqlmine.errors import SqlmineError
 from sqlmine.limits import MAX_FOLDS
 from sqlmine.profile.clustering import WHOLE_ROWS, Clustering
+from sqlmine.profile.near_copies import NEAR_COPIES
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.profile.summaries import Summary, period_ends
 from sqlmine.source.snapshot import Snapshot
@@ -21,6 +22,7 @@ WANDERING_TESTS = 4
 """The periods that are tested where the target wanders in time, of which one alone would say little."""
 GROUP_PARTS = 4
 """Within periods, groups are dealt into this many parts. Each part costs a model for each period."""
+COPIES = {WHOLE_ROWS: "Equal rows", NEAR_COPIES: "Rows with nearly equal measurements"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
     clustering, notes = evidence.clustering, []
     if clustering and settings.group_by is None:
         name = clustering.grouping.name
-        rows = "Equal rows" if name == WHOLE_ROWS else f"Rows with the same {name}"
+        rows = COPIES.get(name, f"Rows with the same {name}")
         notes.append(
             f"{rows} tend to share their class, so the {clustering.groups:,} groups are the cases that count."
         )

@@ -115,6 +115,43 @@ def test_a_parent_that_no_column_names_is_found_by_its_nearly_equal_rows(site):
     assert (validation.group_by, validation.verdict) == ("nearly equal rows", "no better than guessing")
 
 
+def places(seed, count, rows):
+    draw = np.random.default_rng(seed)
+    place = draw.integers(0, count, rows)
+    return draw, place, {name: draw.random(count)[place] + draw.normal(0, 0.001, rows) for name in "ab"}
+
+
+@pytest.mark.parametrize(("count", "rows"), [(30, 3000), (100, 1500)])
+def test_near_copies_are_found_despite_stray_values_nulls_and_noisy_classes(duck, count, rows):
+    draw, place, measured = places(0, count, rows)
+    table = {name: np.where(draw.random(rows) < 0.08, None, own).tolist() for name, own in measured.items()}
+    table["a"][:2] = [1e300, -1e9]
+    table["y"] = ((draw.random(count) < 0.5)[place] ^ (draw.random(rows) < 0.15)).tolist()
+    with duck.holding(table) as db:
+        validation = db.tree("t", target="y").validation
+    assert (validation.group_by, validation.verdict) == ("nearly equal rows", "no better than guessing")
+
+
+def test_an_exact_rule_over_forty_clusters_is_still_learned(duck):
+    _, _, measured = places(1, 40, 2000)
+    table = {name: own.tolist() for name, own in measured.items()}
+    with duck.holding(table | {"y": ((measured["a"] > 0.5) & (measured["b"] > 0.4)).tolist()}) as db:
+        result = db.tree("t", target="y")
+    assert (len(result.model.rules), result.validation.verdict) == (3, "predicts")
+
+
+def test_whole_numbers_that_go_together_make_no_near_copies(duck):
+    draw = random.Random(0)
+    ages = [draw.randrange(22, 65) for _ in range(1500)]
+    rows = {
+        "age": ages,
+        "served": [age - 22 - draw.randrange(4) for age in ages],
+        "y": [age > 40 for age in ages],
+    }
+    with duck.holding(rows | {"pay": [draw.random() for _ in ages]}) as db:
+        assert db.tree("t", target="y", folds=2).validation.group_by != "nearly equal rows"
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_columns_that_go_together_or_are_skewed_make_no_near_copies(duck, seed):
     draw = random.Random(seed)

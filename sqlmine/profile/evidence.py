@@ -210,19 +210,30 @@ class _EvidenceBuilder:
         return chosen and self._with_columns(chosen)
 
     def _copies(self, columns: Sequence[Summary]) -> list[Clustering]:
-        """At most one: near copies take in exact ones, and so are the coarser."""
-        snapshot = self._profile.snapshot
+        """Of the groupings of equal or nearly equal rows, the one with the largest design effect."""
         if self._grouper.count:
             return []
-        # The values of a column in --nominal come again in new data, so the rows of one may test each other.
-        dimensions = [one for one in columns if one.name in self._stated.nominal]
-        near = [one for one in near_copies(snapshot, columns) if not self._is_named_by(one, dimensions)]
-        found = self._measured([*repeated_rows(snapshot, columns), *near])
-        agreeing = (one for one in found if one.is_significant and one.correlation >= COPIES_AGREE)
-        return sorted(agreeing, key=Clustering.design_effect)[-1:]
+        snapshot, measured = (
+            self._profile.snapshot,
+            [one for one in columns if one.name not in self._stated.nominal],
+        )
+        found = [
+            *(
+                one
+                for one in self._measured(list(repeated_rows(snapshot, columns)))
+                if one.correlation >= COPIES_AGREE
+            ),
+            *self._measured(
+                [one for one in near_copies(snapshot, measured) if not self._is_named(one, columns)]
+            ),
+        ]
+        return sorted((one for one in found if one.is_significant), key=Clustering.design_effect)[-1:]
 
-    def _is_named_by(self, grouping: Grouping, columns: Sequence[Summary]) -> bool:
-        as_fine = [one for one in columns if 2 * one.groups >= grouping.most_values]
+    def _is_named(self, grouping: Grouping, columns: Sequence[Summary]) -> bool:
+        """Whether a label names the groups. It was then judged a parent or a dimension in its own right."""
+        labels = [one for one in columns if one.name in self._by_value and one.field not in grouping.reads]
+        # A column with far fewer values is constant within the groups without naming them.
+        as_fine = [one for one in labels if 2 * one.groups >= grouping.most_values]
         return any(share >= FIXED for share in self._grouper.correlations(grouping, as_fine, None).values())
 
     def _measured(self, groupings: Sequence[Grouping]) -> list[Clustering]:

@@ -3,7 +3,6 @@
 Single linkage finds the tight clusters in a bounded sample, and a k-d tree puts them into SQL.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -23,72 +22,84 @@ NEAR_COPIES = "nearly equal rows"
 SAMPLE_ROWS = 20_000
 SAMPLE_COLUMNS = 10
 SCREENED_ROWS = 1500
-"""Linking takes quadratic time, so a slice of the sample is tried first."""
-CLOSE = 0.05
-"""In standard deviations of a column."""
-APART = 2.0
-STAYING = 0.45
-"""Clusters are distinct if this share of them, beyond chance, stay apart at APART times the distance."""
-TIGHT = 0.05
-"""The largest share of any column's variance that may lie within the clusters."""
+"""Linking takes quadratic time, so this many rows are tried first."""
+MOST_MISSING = 0.2
+# These four were set on the shapes parent_without_id and visits_without_id of benchmarks/known.
+TOLERANCE = 0.05
+"""Two values are close within this many standard deviations."""
+GAP_RATIO = 2.0
+LEAST_STABLE_SHARE = 0.45
+"""Clusters are distinct if this share of them, beyond chance, stay apart at GAP_RATIO times the distance."""
+MOST_WITHIN_VARIANCE = 0.05
 
 
 def near_copies(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Grouping]:
-    """The rows by their tight clusters, if the measurements form many."""
+    """The rows by their tight clusters, if the measurements form many. A row that lacks one has no group."""
     fields = [one.field for one in columns if _is_measurement(one)][:SAMPLE_COLUMNS]
     if len(fields) < 2 or snapshot.rows > MOST_ROWS_SEARCHED:
         return
-    points = _different_rows(snapshot, fields)
-    if len(points) < 2 * FEWEST_GROUPS:
+    if len(points := _sample(snapshot, fields)) < 2 * FEWEST_GROUPS:
         return
-    scaled = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), np.finfo(float).tiny)
-    if len(steady := _steady_columns(scaled)) < 2:
+    # A stray value must not set a column's scale.
+    ends = np.quantile(points, [0.01, 0.99], axis=0, method="nearest")
+    points = np.clip(points, *np.clip(ends, -1e150, 1e150))
+    scale = np.maximum(points.std(axis=0), 1e-150)
+    if len(steady := _steady_columns(points / scale)) < 2:
         return
-    scaled, start = scaled[:, steady], max(len(points) - SCREENED_ROWS, 0) // 2
-    screened = scaled[np.argsort(scaled[:, 0], kind="stable")[start : start + SCREENED_ROWS]]
-    if _SpanningTree.of(screened).clusters() is None:
-        return
-    if (cluster := _SpanningTree.of(scaled).clusters()) is not None:
-        used = tuple(fields[at] for at in steady)
-        sql = _cell_sql(snapshot.engine.dialect, used, points[:, steady], cluster)
+    # Exact ties are no sign of a parent: whole numbers have them anyway.
+    points = np.unique(points[:, steady], axis=0)
+    if (cluster := _clusters((points - points.mean(axis=0)) / scale[steady])) is not None:
+        used, dialect = tuple(fields[at] for at in steady), snapshot.engine.dialect
+        sql = f"CASE WHEN {_are_present(used)} THEN {_cell_sql(dialect, used, points, cluster)} END"
         yield Grouping(Field(NEAR_COPIES, ValueType.INTEGER, sql), used, int(cluster.max()) + 1)
 
 
+def _is_measurement(column: Summary) -> bool:
+    is_full = column.missing <= MOST_MISSING * (column.present + column.missing)
+    return column.type.is_number and column.groups >= FEWEST_GROUPS and is_full
+
+
+def _are_present(fields: Sequence[Field]) -> str:
+    return " AND ".join(f"{one.sql} IS NOT NULL" for one in fields)
+
+
+def _sample(snapshot: Snapshot, fields: Sequence[Field]) -> Floats:
+    """Shape (rows, fields). A systematic sample of the distinct, complete rows, so all engines agree."""
+    dialect, names = snapshot.engine.dialect, ", ".join(one.sql for one in fields)
+    items = ", ".join(f"{dialect.position(one.sql, one.type)} AS {one.sql}" for one in fields)
+    found = snapshot.engine.rows(
+        f"WITH different AS (SELECT DISTINCT {items} FROM {snapshot.over(*fields)}"
+        f" WHERE {_are_present(fields)}), numbered AS (SELECT {names}, ROW_NUMBER() OVER (ORDER BY {names}) AS place,"
+        " COUNT(*) OVER () AS total FROM different)"
+        f" SELECT {names} FROM numbered WHERE place * {SAMPLE_ROWS} % total < {SAMPLE_ROWS} ORDER BY place"
+    )
+    return np.array(found, float).reshape(-1, len(fields))
+
+
 def _steady_columns(points: Floats) -> Integers:
-    """Those that hardly change within a parent: rows that are next in one are often close in another.
+    """The columns that hardly vary within a parent: sorting by one makes adjacent rows close in another.
 
     Columns that merely go together are nearly as close in rows that lie further apart.
     """
     count, width = points.shape
     shuffled = np.random.default_rng(0).permutation(points)  # or ties would be in the order of other columns
-    goes_with = np.zeros((width, width), bool)
+    goes_with, lags = np.zeros((width, width), bool), (1, count // FEWEST_GROUPS)
     for at in range(width):
         rows = shuffled[np.argsort(shuffled[:, at], kind="stable")]
-        near, far = (
-            (abs(rows[lag:] - rows[:-lag]) < CLOSE).sum(axis=0) for lag in (1, count // FEWEST_GROUPS)
-        )
-        goes_with[at] = near - far > np.maximum(far / 2, STANDARD_ERRORS * np.sqrt(near + far))
+        adjacent, distant = ((abs(rows[lag:] - rows[:-lag]) < TOLERANCE).sum(axis=0) for lag in lags)
+        by_chance = STANDARD_ERRORS * np.sqrt(adjacent + distant)
+        goes_with[at] = adjacent - distant > np.maximum(distant / 2, by_chance)
     np.fill_diagonal(goes_with, False)
-    return np.flatnonzero((goes_with | goes_with.T).any(axis=0) & points.any(axis=0))
+    return np.flatnonzero((goes_with | goes_with.T).any(axis=0) & (np.ptp(points, axis=0) > 0))
 
 
-def _is_measurement(column: Summary) -> bool:
-    ends = [end.position for end in column.extent or ()]
-    is_bounded = column.type.is_number and all(math.isfinite(end * end) for end in ends)
-    return is_bounded and column.groups >= FEWEST_GROUPS and column.missing < column.present / FEWEST_GROUPS
-
-
-def _different_rows(snapshot: Snapshot, fields: Sequence[Field]) -> Floats:
-    """Shape (rows, fields). Of many rows, every so many in ascending order: the same on any engine."""
-    dialect, names = snapshot.engine.dialect, ", ".join(one.sql for one in fields)
-    items = ", ".join(f"{dialect.position(one.sql, one.type)} AS {one.sql}" for one in fields)
-    complete = " AND ".join(f"{one.sql} IS NOT NULL" for one in fields)
-    found = snapshot.engine.rows(
-        f"SELECT {names} FROM (SELECT {names}, ROW_NUMBER() OVER (ORDER BY {names}) AS place FROM ("
-        f"SELECT DISTINCT {items} FROM {snapshot.over(*fields)} WHERE {complete}) AS different) AS numbered"
-        f" WHERE place % {math.ceil(snapshot.rows / SAMPLE_ROWS)} = 0 ORDER BY place"
-    )
-    return np.array(found, float).reshape(-1, len(fields))
+def _clusters(points: Floats) -> Integers | None:
+    """Of points in ascending order. Small clusters show in a slice of them, and large ones in a sample."""
+    if (excess := len(points) - SCREENED_ROWS) > 0:
+        screened = (points[excess // 2 :][:SCREENED_ROWS], points[:: len(points) // SCREENED_ROWS + 1])
+        if all(_SpanningTree.of(some).clusters() is None for some in screened):
+            return None
+    return _SpanningTree.of(points).clusters()
 
 
 @dataclass(frozen=True)
@@ -101,7 +112,7 @@ class _SpanningTree:
 
     @classmethod
     def of(cls, points: Floats) -> Self:
-        """The shortest one, by Prim's algorithm."""
+        """The minimum spanning tree, by Prim's algorithm."""
         order, links = np.zeros((2, len(points)), np.int64)
         nearest, norms = np.full(len(points), np.inf), (points**2).sum(axis=1)
         for step in range(1, len(points)):
@@ -117,17 +128,19 @@ class _SpanningTree:
         points, count = self.points, len(self.points)
         lengths = np.linalg.norm(points - points[self.links], axis=1)
         ascending = np.sort(lengths)
-        near, far = (count + 1 - np.searchsorted(ascending, ascending * by, "right") for by in (1, APART))
-        # Of points strewn along a line, the share near / count would stay apart. In a plane, fewer do.
-        is_distinct = (far / near - near / count >= STAYING) & (far >= FEWEST_GROUPS)
+        clusters, wider = (
+            count + 1 - np.searchsorted(ascending, ascending * by, "right") for by in (1, GAP_RATIO)
+        )
+        # Of points strewn along a line, the share clusters / count would stay apart. In a plane, fewer do.
+        is_distinct = (wider / clusters - clusters / count >= LEAST_STABLE_SHARE) & (wider >= FEWEST_GROUPS)
         if not is_distinct.any():
             return None
-        starts = lengths > APART * ascending[is_distinct.argmax()]
+        starts = lengths > GAP_RATIO * ascending[is_distinct.argmax()]
         cluster = np.where(starts, starts.cumsum(), 0)
         for point in self.order[~starts[self.order]]:
             cluster[point] = cluster[self.links[point]]
         within = ((points - _centres(points, cluster)[cluster]) ** 2).mean(axis=0)
-        return cluster if within.max() <= TIGHT else None
+        return cluster if within.max() <= MOST_WITHIN_VARIANCE else None
 
 
 def _centres(points: Floats, cluster: Integers) -> Floats:

@@ -1,6 +1,5 @@
 """The results that predict, rule sets and trees, and their stored rows."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -160,7 +159,7 @@ class Predictor(Model):
     def shows_held_out_lifts(self) -> bool:
         """Not where the held-out rows bear the rates out: the training lifts are then the best estimate."""
         return any(
-            not math.isclose(lift, self.lift(rule.outcome, label), abs_tol=1e-6)
+            abs(lift - self.lift(rule.outcome, label)) >= 0.005
             for rule in self.rules
             for label, lift in enumerate(rule.held_out_lifts)
         )

@@ -266,8 +266,11 @@ def _best_cuts(cells: Cells, context: SplitContext, penalties: Floats | None) ->
         gain -= penalties / context.target.weight(cells.totals * context.scale[cells.run_node])[cells.run]
 
     best = cells.best(gain)
-    search_bits = np.log2(np.maximum(np.add.reduceat(np.isfinite(gain), cells.starts, dtype=int), 1))
-    sides = _cut_after(cells, best)
+    cuts = np.add.reduceat(np.isfinite(gain), cells.starts, dtype=int)
+    # Cuts within one cluster are all but the same, so no more are tried than there are independent cases.
+    effect = context.design_effects[cells.run_node, cells.run_feature]
+    cases = np.where(effect > 1, context.target.weight(cells.totals) * context.target.unit / effect, np.inf)
+    search_bits, sides = np.log2(np.maximum(np.minimum(cuts, cases), 1)), _cut_after(cells, best)
 
     def branches(run: int) -> Integers:
         return np.where(null_above[best[run]] & is_missing[cells.span(run)], 1, sides(run))

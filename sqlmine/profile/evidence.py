@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from sqlmine.profile import shapes
 from sqlmine.profile.class_counts import FEWEST_GROUPS
 from sqlmine.profile.clustering import (
+    WHOLE_ROWS,
     Clustering,
     day_groupings,
     prefix_groupings,
@@ -213,21 +214,17 @@ class _EvidenceBuilder:
         """Of the groupings of equal or nearly equal rows, the one with the largest design effect."""
         if self._grouper.count:
             return []
-        snapshot, measured = (
-            self._profile.snapshot,
-            [one for one in columns if one.name not in self._stated.nominal],
-        )
-        found = [
-            *(
-                one
-                for one in self._measured(list(repeated_rows(snapshot, columns)))
-                if one.correlation >= COPIES_AGREE
-            ),
-            *self._measured(
-                [one for one in near_copies(snapshot, measured) if not self._is_named(one, columns)]
-            ),
+        snapshot = self._profile.snapshot
+        near = near_copies(snapshot, [one for one in columns if one.name not in self._stated.nominal])
+        groupings = [
+            *repeated_rows(snapshot, columns),
+            *(one for one in near if not self._is_named(one, columns)),
         ]
-        return sorted((one for one in found if one.is_significant), key=Clustering.design_effect)[-1:]
+        found = [one for one in self._measured(groupings) if one.is_significant]
+        agreeing = (
+            one for one in found if one.grouping.name != WHOLE_ROWS or one.correlation >= COPIES_AGREE
+        )
+        return sorted(agreeing, key=Clustering.design_effect)[-1:]
 
     def _is_named(self, grouping: Grouping, columns: Sequence[Summary]) -> bool:
         """Whether a label names the groups. It was then judged a parent or a dimension in its own right."""

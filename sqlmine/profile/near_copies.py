@@ -12,7 +12,7 @@ import numpy as np
 from sqlmine.arrays import Floats, Integers
 from sqlmine.engines import Dialect
 from sqlmine.profile.class_counts import FEWEST_GROUPS, STANDARD_ERRORS
-from sqlmine.profile.clustering import MOST_ROWS_SEARCHED
+from sqlmine.profile.clustering import MOST_ROWS_SEARCHED, WHOLE_ROWS
 from sqlmine.profile.grouping import Grouping
 from sqlmine.profile.summaries import Summary
 from sqlmine.source.snapshot import Field, Snapshot
@@ -46,12 +46,13 @@ def near_copies(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Grou
     scale = np.maximum(points.std(axis=0), 1e-150)
     if len(steady := _steady_columns(points / scale)) < 2:
         return
-    # Exact ties are no sign of a parent: whole numbers have them anyway.
-    points = np.unique(points[:, steady], axis=0)
+    # Exact ties are no sign of a parent: whole numbers and list prices have them anyway.
+    rows, points = len(points), np.unique(points[:, steady], axis=0)
+    name = NEAR_COPIES if 2 * len(points) > rows else WHOLE_ROWS
     if (cluster := _clusters((points - points.mean(axis=0)) / scale[steady])) is not None:
         used, dialect = tuple(fields[at] for at in steady), snapshot.engine.dialect
         sql = f"CASE WHEN {_are_present(used)} THEN {_cell_sql(dialect, used, points, cluster)} END"
-        yield Grouping(Field(NEAR_COPIES, ValueType.INTEGER, sql), used, int(cluster.max()) + 1)
+        yield Grouping(Field(name, ValueType.INTEGER, sql), used, int(cluster.max()) + 1)
 
 
 def _is_measurement(column: Summary) -> bool:
@@ -69,8 +70,8 @@ def _sample(snapshot: Snapshot, fields: Sequence[Field]) -> Floats:
     items = ", ".join(f"{dialect.position(one.sql, one.type)} AS {one.sql}" for one in fields)
     found = snapshot.engine.rows(
         f"WITH different AS (SELECT DISTINCT {items} FROM {snapshot.over(*fields)}"
-        f" WHERE {_are_present(fields)}), numbered AS (SELECT {names}, ROW_NUMBER() OVER (ORDER BY {names}) AS place,"
-        " COUNT(*) OVER () AS total FROM different)"
+        f" WHERE {_are_present(fields)}), numbered AS (SELECT {names},"
+        f" ROW_NUMBER() OVER (ORDER BY {names}) AS place, COUNT(*) OVER () AS total FROM different)"
         f" SELECT {names} FROM numbered WHERE place * {SAMPLE_ROWS} % total < {SAMPLE_ROWS} ORDER BY place"
     )
     return np.array(found, float).reshape(-1, len(fields))

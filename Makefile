@@ -18,7 +18,7 @@ lint: .venv/.with-lint
 	$(BIN)/lint-imports
 
 # One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
-ONLY ?= accuracy truth speed scale postgresql words dependencies g3_selection selections fuzzy_speed
+ONLY ?= accuracy truth speed scale files postgresql words dependencies g3_selection selections fuzzy_speed
 benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript)
 	for name in $(ONLY); do PATH="$$PATH:$(CURDIR)/.venv/r/bin" $(BIN)/python -m benchmarks.$$name || exit; done
 

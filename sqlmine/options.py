@@ -23,6 +23,8 @@ DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
 DATE_ORDERS = ("dmy", "mdy")
 DECIMAL_MARKS = ("point", "comma")
 
+RANGE = re.compile(r"([A-Z]{1,3})([0-9]{1,9})?(?::([A-Z]{1,3})([0-9]{1,9})?)?")
+
 TYPE_WORDS = {
     bool: "True or False",
     int: "a whole number",
@@ -61,9 +63,33 @@ class ConnectOptions(Options):
     """The order of day and month in a file whose dates could be either."""
     decimal: str | None = None
     """The decimal mark in a file whose numbers could have either."""
+    no_header: bool = False
+    header_row: int | None = None
+    range: str | None = None
+    """The cells of a file's table, such as `B3:F90`. All its rows are kept."""
     memory_limit: str | None = None
 
+    @property
+    def places_table(self) -> bool:
+        return bool(self.no_header or self.header_row or self.range)
+
+    @property
+    def corners(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """The column, from 0, and the line of the range's first and last cell. The last may be left open."""
+        if found := RANGE.fullmatch(str(self.range).upper().replace("$", "")):
+            first = column_index(found[1]), int(found[2] or 1)
+            last = column_index(found[3] or "ZZZ"), int(found[4] or 2**62)
+            if first[0] <= last[0] and 1 <= first[1] <= last[1]:
+                return first, last
+        raise SqlmineError(f"--range takes cells such as B3:F90, B3:F or B3, not '{self.range}'.")
+
     def __post_init__(self) -> None:
+        if self.header_row is not None and (self.no_header or not 1 <= self.header_row < 2**31):
+            raise SqlmineError(
+                "--header-row takes a line's number, from 1, and does not go with --no-header."
+            )
+        if self.range is not None:
+            self.corners  # noqa: B018 (it checks the text)
         if self.dates is not None:
             require_choice("dates", self.dates, DATE_ORDERS)
         if self.decimal is not None:
@@ -74,6 +100,11 @@ class ConnectOptions(Options):
             raise SqlmineError(
                 f"--memory-limit takes a size such as 500MB or 2GB, not '{self.memory_limit}'."
             )
+
+
+def column_index(letters: str) -> int:
+    """From 0, of a spreadsheet's column such as `AB`."""
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))) - 1
 
 
 def require_choice(option: str, value: str, choices: Sequence[str]) -> None:

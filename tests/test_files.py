@@ -1,16 +1,18 @@
 """Files as tables: what each kind reads as, and what is refused."""
 
+import gzip
 import subprocess
 import sys
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
+from functools import partial
 from math import inf
 
 import duckdb
 import pytest
-import xlsxwriter
 
 import sqlmine
 from sqlmine.errors import SqlmineError
+from tests.file_support import assert_same, read, saved, table_names, workbook
 from tests.support import assert_consistent, data_file, read_data, rule_texts
 
 PEOPLE = {"name": ["Zoë", "Köln €"], "age": [31, 45], "height": [1.7, 1.85]}
@@ -26,39 +28,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def write(folder):
-    def write(content, name="data.csv"):
-        path = folder / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-def workbook(path, **sheets):
-    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 0, row)
-    return path
-
-
-def table_names(path):
-    with sqlmine.connect(path) as db:
-        return [table.name for table in db.engine.tables()]
-
-
-def read(path, table=None, **options):
-    with sqlmine.connect(path, **options) as db:
-        query = f"SELECT * FROM {db.engine.dialect.quote(table or db.engine.tables()[0].name)}"
-        names, rows = [column.name for column in db.engine.describe(query)], db.engine.rows(query)
-    return {name: [row[at] for row in rows] for at, name in enumerate(names)}
-
-
-def assert_same(found, expected):
-    """Equal in order and type too, for 1 == 1.0."""
-    assert repr(found) == repr(expected)
+    return partial(saved, folder)
 
 
 def one_column(cells):
@@ -115,6 +85,31 @@ def test_the_ways_to_save_a_table_read_alike(write, content):
         (["1/31/2024 1:05 pm", "2024-01-31T18:35:00+05:30"], [datetime(2024, 1, 31, 13, 5)] * 2),
         (["2024-01-31T13:05:00.25Z"], [datetime(2024, 1, 31, 13, 5, 0, 250000)]),
         (["9:30", "12:00:01 AM", "-"], [time(9, 30), time(0, 0, 1), None]),
+        (["$1,014.40", "-$5", "($2.50)", "$-1", "7"], [1014.4, -5.0, -2.5, -1.0, 7.0]),
+        (["1.234,50 €", "12\u00a0€", "**"], [1234.5, 12.0, None]),
+        (["45.000 ₫", "500 ₫"], [45000, 500]),
+        (["$1.50", "$-"], [1.5, 0.0]),
+        (["13.01.24", "01.02.24"], [date(2024, 1, 13), date(2024, 2, 1)]),
+        (["6\t", "7"], [6, 7]),
+        (["USD 12", "13 USD"], [12, 13]),
+        (["32%", "7.5 %", "-1%"], [32.0, 7.5, -1.0]),
+        (["12 kg", "13kg", "14 KG", "15"], [12, 13, 14, 15]),
+        (["1 day", "30 days"], [1, 30]),
+        (["₹1,23,456.50"], [123456.5]),
+        (["1", "*", "..", "[c]", "(D)", ":"], [1, *[None] * 5]),
+        (["00403", "00026", "01014", "-0012"], [403, 26, 1014, -12]),
+        (["１２．５", "3"], [12.5, 3.0]),
+        (["Tue, 26 Mar 2024", "26th March 2024", "Tuesday, March 26, 2024"], [date(2024, 3, 26)] * 3),
+        (["2024-09", "Sep 2024", "09/2024", "1 Sept 2024"], [date(2024, 9, 1)] * 4),
+        (
+            ["2023/10/07 9:00:00 AM GMT+1", "2023-10-07 08:00:00 UTC", "2023-10-06T22:30-0930"],
+            [datetime(2023, 10, 7, 8)] * 3,
+        ),
+        (["2024-01-31", "45206", "0000-00-00"], [date(2024, 1, 31), date(2023, 10, 7), None]),
+        (
+            ["38:00:00", "1 day, 14:00:00", "8:30"],
+            [timedelta(hours=38), timedelta(hours=38), timedelta(hours=8.5)],
+        ),
     ],
 )
 def test_a_column_gets_the_type_of_its_cells(write, cells, expected):
@@ -135,6 +130,15 @@ def test_a_column_gets_the_type_of_its_cells(write, cells, expected):
         ["1_000", "0x10"],
         ["1.5", "very high"],
         ["1.2.10", "1.3.11"],
+        ["01581", "02134", "90210", "60601"],
+        ["001", "002", "003", "010"] + [f"00{digit}" for digit in range(4, 10)],
+        ["12A", "14A"],
+        ["1st", "2nd", "3rd"],
+        ["12", "12a", "14"],
+        ["0.5", "50%"],
+        ["a", "A", "a", "b"],
+        ["mW", "MW", "AA", "Aa", "aa"],
+        ["2024-01-31", "2024"],
         ["2024-01-31", "soon"],
         ["O'Brien", "a\\b", "50%", "=1+1", '5" nail'],
     ],
@@ -187,35 +191,36 @@ def test_columns_get_distinct_names(write, content, names):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "x;y\n1,234;a\n", "column x, 1,234 .* --decimal"),
-        ("a.csv", "x;y\n1.234;a\n", r"column x, 1\.234 .* --decimal"),
-        ("a.csv", "x;y\n1.5;a\n2,5;b\n", r"Column x has both 1\.5 and 2,5"),
-        ("a.csv", "x,y\n01/02/2024,a\n", "column x, 01/02/2024 .* --dates"),
-        ("a.csv", "x,y\n31/01/2024,a\n01/31/2024,b\n", "Column x has both 31/01/2024 and 01/31/2024"),
-        ("a.csv", "x,y\n2024-02-30,a\n", "Column x has 2024-02-30"),
-        ("a.csv", 'x,y\n"two\nlines",1\nshort\nc,3\n', "1 cell in line 4 and 2 in the header"),
-        ("a.csv", "x,y\na,1\nb,2,3\nc,4\n", "3 cells in line 3 and 2 in the header"),
-        ("a.csv", "x,y\n1,a,b\n2,c,d\n", "3 cells in line 2 and 2 in the header"),
+        ("a.csv", "x;y\n1,234;a\n", "x has 1,234, .* --decimal"),
+        ("a.csv", "x;y\n1.234;a\n", r"x has 1\.234, .* --decimal"),
+        ("a.csv", "x;y\n1.5;a\n2,5;b\n", r"x has both 1\.5 and 2,5"),
+        ("a.csv", "x,y\n01/02/2024,a\n", "x has 01/02/2024, .* --dates"),
+        ("a.csv", "x,y\n31/01/2024,a\n01/31/2024,b\n", "x has both 31/01/2024 and 01/31/2024"),
+        ("a.csv", "x,y\n2024-02-30,a\n", "x has 2024-02-30"),
+        ("a.csv", 'x,y\n"two\nlines",1\n\nb,2,3\nc,4\n', "Line 5 has more cells than the header"),
+        ("a.csv", "x,y\n" + "a,1\n" * 1500 + "b,2,3,4\n", "Row 1502 has too many cells"),
+        ("a.txt", "x  y  z\n1  a  b\n2     b\n3  a  c\n", "Line 3 lacks a cell"),
+        ("a.csv", "x,y\n1,a,b\n2,c,d\n", "Line 2 has more cells than the header"),
         ("a.csv", "x\n1,5\n2,5\n", "line 2"),
         ("a.csv", 'x,y\na,1\nb,"open\nc,3\n', "quotes in line 3"),
-        ("a.csv", "5.1,3.5,setosa\n4.9,3.0,setosa\n", "header should be in line 1"),
-        ("a.csv", "x,y\nkg,cm\n1,2\n3,4\n", "units or more names in line 2"),
-        ("a.csv", "x,y,z\n,kg,\na,1,b\nc,3,d\n", "units or more names in line 2"),
-        ("a.csv", "x,,y,z\na,b,c,d\n", "Column 2 has values, such as 'b', but no name"),
-        ("a.csv", "x,y\na,1\nb,2\nTotal,3\n", "last row, 'Total'"),
+        ("a.csv", "5.1,3.5,setosa\n4.9,3.0,setosa\n", "header should be line 1 .* --no-header"),
         ("a.csv", "", "empty"),
         ("a.csv", "\n\n", "empty"),
         ("a.csv", b"x,y\n\x81\x8d,\x90\n", "Save it as UTF-8"),
         ("a.jsonl", '{"x": 1}\n\n{"x": \n', "line 3"),
-        ("a.jsonl", '[{"x": 1}]\n', "line 1"),
+        ("a.csv", "x,y\n1.200 €,a\n950 €,b\n", "1.200 €, .* --decimal"),
+        ("a.json", '{"rows": [{"x": 1}, {"x": 2}]}', "as an array of objects"),
+        ("a.json", "[[1, 2], [3, 4]]", "must be a JSON object"),
+        ("a.csv.gz", "x,y\n1,2\n", "Not a gzipped file"),
+        ("a.csv.gz", gzip.compress(PLAYS.encode(), mtime=0)[:-9], "ended before"),
         ("a.parquet", "not parquet at all", r"Cannot read a\.parquet"),
         ("a.xlsx", "not a workbook", "Save it as xlsx"),
         ("a.pdf", "%PDF", r"nor a kind of file that sqlmine reads.*\.csv"),
     ],
 )
 def test_a_doubtful_or_broken_file_is_refused_with_the_place(write, name, content, message):
-    with pytest.raises(SqlmineError, match=message) as refusal:
-        read(write(content, name))
+    with pytest.raises(SqlmineError, match=message) as refusal, sqlmine.connect(write(content, name)) as db:
+        db.profile()
     assert name in str(refusal.value)
     assert "\n" not in str(refusal.value)
 
@@ -278,6 +283,25 @@ def test_tables_are_named_after_files_and_sheets(folder, write):
     assert read(folder, "two_South") == {"x": [2]}
 
 
+def test_numbered_parquet_files_of_different_tables_stay_apart(folder):
+    for name in ("2023_sales", "2024_customers"):
+        duckdb.execute(f"COPY (SELECT 1 AS x) TO '{folder / name}.parquet'")
+    assert table_names(folder) == ["2023_sales", "2024_customers"]
+
+
+def test_notes_and_units_belong_to_the_tables_that_a_query_reads(folder, write):
+    write("Title\nprice,n\n$5,1\n", "y.csv")
+    write("price,y\n5,a\n6,b\n", "z.csv")
+    with sqlmine.connect(folder) as db:
+        assert db.profile("SELECT * FROM Y").model.columns[0].unit == "$"
+        other = db.profile("SELECT price, y FROM z").model
+    assert (other.columns[0].unit, other.notes) == (None, ())
+
+
+def test_a_json_row_of_nulls_is_a_row(write):
+    assert read(write('[{"a": null}, {"a": 2}]', "a.json")) == {"a": [None, 2]}
+
+
 def test_a_folder_without_data_is_refused(folder):
     with pytest.raises(SqlmineError, match="has no file"):
         table_names(folder)
@@ -292,7 +316,7 @@ def test_only_the_tables_that_a_statement_reads_are_loaded(folder, write):
     write(PLAYS, "days.csv")
     write("sky,warm\nsun,1\nrain,0\n", "skies.csv")
     write("n\n7\n", "counts.csv")
-    write("x,y\nbroken\n1,2\n", "sky.csv")
+    write('x,y\n"broken\n1,2\n', "sky.csv")
     write("broken", "book.xlsx")
     with sqlmine.connect(folder) as db:
         with pytest.raises(SqlmineError, match=r"sky\.csv"):
@@ -301,7 +325,7 @@ def test_only_the_tables_that_a_statement_reads_are_loaded(folder, write):
             db.profile("SELECT * FROM nowhere")
         result = db.tree("SELECT sky, play FROM Days JOIN skies USING (sky)", target="play")
         assert result.model.row_count == 20
-        assert db.engine.integers(["SELECT n FROM counts"], 1).tolist() == [[7]]
+        assert db.engine.rows("SELECT n FROM counts") == [(7,)]
 
 
 def test_a_loaded_table_outlasts_a_failed_command(write):

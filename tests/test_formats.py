@@ -133,3 +133,8 @@ def test_a_tracked_selection_refreshes(format_1):
     format_1.engine.execute("DELETE FROM loans WHERE loan_id = 1")
     refreshed = format_1.refresh("selection")
     assert (refreshed.changes.added, refreshed.changes.removed, refreshed.model.row_count) == (4, 1, 51)
+
+
+def test_format_3_keeps_its_units(site):
+    with opened(site, 3) as db:
+        assert db.model("tree").model.units == {"price": "$", "load": "kg"}

@@ -186,7 +186,10 @@ class Database:
         """The query behind `predict`, whose rows can be read one at a time."""
         loaded = self._predictor(model)
         dated = loaded.as_of(as_of) if as_of else loaded.up_to_now()
-        return score(dated, self._to_score(table), positive, explain=explain)
+        source = self._to_score(table)
+        for note in source.remarks.notes:
+            self.engine.observer.notice(note)
+        return score(dated, source, positive, explain=explain)
 
     def evaluate(
         self, model: str | Result, table: Scorable = None, *, as_of: str | None = None

@@ -139,7 +139,7 @@ def _result(fit: Fit, plan: FoldPlan, validation: Validation | None, options: Pr
         columns=tuple(fit.roles.columns.values()),
         dependencies=fit.roles.dependencies,
         validation=validation,
-        notes=(*profile.extended.notes, *fit.roles.notes, *plan.notes, *fit.notes),
+        notes=(*source.remarks.notes, *profile.extended.notes, *fit.roles.notes, *plan.notes, *fit.notes),
     )
 
 

@@ -27,6 +27,10 @@ class Progress(Observer):
             self._last_line = time.monotonic()
             click.echo(f"{printable(activity)} ...", err=True)
 
+    def notice(self, message: str) -> None:
+        if not self._quiet:
+            click.echo(printable(message), err=True)
+
     def statement(self, sql: str) -> None:
         if self._show_sql:
             click.echo(f"{printable_lines(sql.strip())};", err=True)

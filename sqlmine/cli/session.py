@@ -34,6 +34,9 @@ class Session:
     quiet: bool = False
     dates: str | None = None
     decimal: str | None = None
+    no_header: bool = False
+    header_row: int | None = None
+    range: str | None = None
     memory_limit: str | None = None
 
     def __post_init__(self) -> None:
@@ -54,6 +57,9 @@ class Session:
                 observer=progress,
                 dates=self.dates,
                 decimal=self.decimal,
+                no_header=self.no_header,
+                header_row=self.header_row,
+                range=self.range,
                 memory_limit=self.memory_limit,
             ) as database,
         ):
@@ -121,6 +127,9 @@ SESSION_OPTIONS: Decorator = together(
         "--dates", type=click.Choice(DATE_ORDERS), help="In a file, whether 01/02 is day or month first."
     ),
     click.option("--decimal", type=click.Choice(DECIMAL_MARKS), help="In a file, the decimal mark of 1,234."),
+    click.option("--no-header", is_flag=True, help="A file's first row is data, not names."),
+    click.option("--header-row", type=int, metavar="N", help="The line of a file that names the columns."),
+    click.option("--range", metavar="CELLS", help="The cells of a file that are the table, such as B3:F90."),
     click.option("--memory-limit", metavar="SIZE", help="The most memory for DuckDB, such as 1GB."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
     click.option("--csv", "as_csv", is_flag=True, help="Print the main table as CSV."),

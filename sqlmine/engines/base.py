@@ -12,7 +12,7 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlmine.engines.catalog import Column, Keys, TableEntry
+from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.errors import DatabaseError, first_line, require_unicode
 from sqlmine.observer import Observer
@@ -93,6 +93,10 @@ class Engine(ABC):
 
     def column_names(self, query: str) -> list[str]:
         return [column.name for column in self.describe(query)]
+
+    def remarks(self, query: str) -> Remarks:
+        """Those of the tables that a query reads. Only files have any."""
+        return Remarks()
 
     def _with_collations(self, query: str, columns: list[Column]) -> list[Column]:
         """Mark the text columns whose collation takes different spellings for one value."""

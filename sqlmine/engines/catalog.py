@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlmine.values import ValueType
@@ -22,6 +22,8 @@ class TableEntry:
     """The shortest name that finds the table: its own, or with its schema."""
     schema: str
     is_view: bool = False
+    is_minor: bool = False
+    """A sheet of notes, or one part of a table. It is read only if it is named."""
 
     @property
     def name(self) -> str:
@@ -39,6 +41,25 @@ class ForeignKey:
 class Keys:
     primary: tuple[str, ...] = ()
     foreign: tuple[ForeignKey, ...] = ()
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """How the tables of a file were read."""
+
+    notes: Sequence[str] = ()
+    units: Mapping[str, str] = field(default_factory=dict)
+    """By column, the unit that was written beside its numbers."""
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    """By column, why it could not be typed. It is text, and nothing may be learned from it."""
+
+    @classmethod
+    def merged(cls, tables: Sequence["Remarks"]) -> "Remarks":
+        return cls(
+            [note for one in tables for note in one.notes],
+            {name: unit for one in tables for name, unit in one.units.items()},
+            {name: doubt for one in tables for name, doubt in one.doubts.items()},
+        )
 
 
 def keys_from(rows: Iterable[Sequence[Any]]) -> Keys:

@@ -1,6 +1,7 @@
 """An engine's SQL syntax, apart from any connection. The defaults are standard SQL."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import ClassVar
@@ -61,6 +62,10 @@ class Dialect:
     def quote(self, *parts: str) -> str:
         mark = self.quote_mark
         return ".".join(mark + part.replace(mark, mark * 2) + mark for part in parts)
+
+    def mentions(self, sql: str, name: str) -> bool:
+        """Whether a name stands in the SQL as a word, quoted or not."""
+        return bool(re.search(rf"(?<!\w){re.escape(self.quote(name)[1:-1])}(?!\w)", sql, re.IGNORECASE))
 
     def string(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"

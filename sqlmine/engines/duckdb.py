@@ -32,7 +32,7 @@ TYPES = {
     r"DATE": ValueType.DATE,
     r"TIME": ValueType.TIME,
     r"TIMESTAMP(_S|_MS|_NS)?": ValueType.TIMESTAMP,
-    r"TIMESTAMP WITH TIME ZONE": ValueType.TIMESTAMPTZ,
+    r"TIMESTAMP WITH TIME ZONE|TIMESTAMPTZ_NS": ValueType.TIMESTAMPTZ,
     r"INTERVAL": ValueType.INTERVAL,
     r"VARCHAR": ValueType.TEXT,
     r"(?s)UUID|ENUM\(.*\)": ValueType.LABEL,
@@ -53,8 +53,8 @@ class DuckDBDialect(Dialect):
         return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
 
     def literal(self, value: str, value_type: ValueType) -> str:
-        if value_type is ValueType.TIMESTAMP and re.search(r"\.\d{7}", value):
-            return f"CAST({self.string(value)} AS TIMESTAMP_NS)"
+        if value_type.is_moment and re.search(r"\.\d{7}", value):
+            return f"CAST({self.string(value)} AS {value_type.name}_NS)"
         return super().literal(value, value_type)
 
     def exact_text(self, sql: str) -> str:
@@ -63,6 +63,8 @@ class DuckDBDialect(Dialect):
     def seconds(self, sql: str, value_type: ValueType) -> str:
         if not value_type.is_moment:
             return super().seconds(sql, value_type)
+        if value_type is ValueType.TIMESTAMPTZ:
+            sql = self.cast(sql, value_type)  # the functions below take no zoned nanoseconds
         # epoch() has no answer for the dates 'infinity' and '-infinity'.
         return f"CASE WHEN isfinite({sql}) THEN epoch({sql}) ELSE CAST({self.text(sql)} AS DOUBLE) END"
 

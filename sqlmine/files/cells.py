@@ -1,57 +1,62 @@
-"""A table of text as every reader hands it over, and the names of its columns."""
+"""The work table of text in which every reader hands a file over, and the names of its columns."""
 
 import glob
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlmine.engines.base import Engine
 from sqlmine.engines.duckdb import DIALECT
 
+CELLS = "sqlmine_cells"
+"""Has `line`, `is_set_off` for a row below an empty one, and the cells. Empty rows are not in it."""
+
 
 @dataclass(frozen=True)
 class Cells:
-    table: str
-    """A work table that `keeping_cells` made."""
-    names: dict[str, str]
-    """The user's name for each of its columns that is wanted."""
+    columns: Sequence[str]
     separator: str | None = None
-    point_columns: frozenset[str] = frozenset()
-    """The columns in which the file holds fractions as numbers. Their text has a decimal point."""
+    names: Sequence[str] = ()
+    decimal_mark: str | None = None
+    """As the first rows show it. Only a total that was left out may be large enough to."""
+    null: str = ""
+    """What a text file writes, without quotes, for NULL in any column."""
+    epoch: str = "1899-12-30"
+    """The day from which serial dates count."""
 
 
-def cell_columns(width: int) -> list[str]:
-    return [f"c{place}" for place in range(width)]
-
-
-@contextmanager
-def keeping_cells(engine: Engine, texts: Sequence[str], relation: str) -> Iterator[str]:
-    """A work table of these expressions as `cell_columns`: trimmed, NULL if empty, with no empty rows."""
-    columns = cell_columns(len(texts))
-    items = ", ".join(
-        f"NULLIF(nfc_normalize(trim({text})), '') AS {column}"
-        for text, column in zip(texts, columns, strict=True)
+def keep_cells(
+    engine: Engine, texts: Sequence[str], relation: str, line: str = "ordinality", has_nulls: str = "false"
+) -> list[str]:
+    """Fill CELLS with these expressions, and give their columns. A row that `has_nulls` is not empty."""
+    columns = [f"c{at}" for at in range(len(texts))]
+    names, is_empty = ", ".join(columns), f"COALESCE({', '.join(columns)}) IS NULL AND NOT has_nulls"
+    engine.execute(
+        f"CREATE OR REPLACE TABLE {CELLS} AS SELECT line, lag({is_empty}, 1, false) OVER () AS is_set_off,"
+        f" {names} FROM (SELECT {line}, {has_nulls}, {', '.join(map(tidy, texts))} FROM {relation})"
+        f" AS cells(line, has_nulls, {names}) QUALIFY NOT ({is_empty})"
     )
-    table = engine.materialize(
-        f"SELECT * FROM (SELECT {items} FROM {relation}) WHERE COALESCE({', '.join(columns)}) IS NOT NULL"
-    )
-    try:
-        yield table
-    finally:
-        engine.discard(table)
+    return columns
+
+
+def tidy(text: str) -> str:
+    return f"NULLIF(nfc_normalize(trim(trim({text}, ' \t'))), '')"
+
+
+def exact_number(text: str) -> str:
+    """For what the file holds as a number: 1.234 gains a zero, or it might be read as thousands."""
+    return rf"regexp_replace({text}, '^-?\d+\.\d{{3}}$', '\00')"
 
 
 def path_literal(path: Path) -> str:
-    # DuckDB takes every path for a pattern.
-    return DIALECT.string(glob.escape(str(path)))
+    return DIALECT.string(glob.escape(str(path)))  # DuckDB takes every path for a pattern
 
 
 def column_names(headings: Iterable[str]) -> list[str]:
     """Headings without padding or line breaks. An empty one is named after its place."""
-    tidy = (" ".join(unicodedata.normalize("NFC", heading).split()) for heading in headings)
-    return distinct_names(name or f"column{place}" for place, name in enumerate(tidy, 1))
+    plain = (" ".join(unicodedata.normalize("NFC", heading).split()) for heading in headings)
+    return distinct_names(name or f"column{place}" for place, name in enumerate(plain, 1))
 
 
 def distinct_names(wanted: Iterable[str]) -> list[str]:

@@ -1,134 +1,194 @@
 """Typed columns from cells of text. Every cell has a say, so a late word or decimal is never lost."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
+from sqlmine import naming
 from sqlmine.engines.base import Engine
+from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
-from sqlmine.files import dates, numbers
-from sqlmine.files.cells import Cells
-from sqlmine.files.spellings import DATES, NUMBERS, Examples, Spelling, is_spelt, spelling_name
+from sqlmine.files.cells import CELLS, Cells, tidy
+from sqlmine.files.readings import DATE_ORDER, DECIMAL_MARK, plain_number, read_moment, read_number, read_time
+from sqlmine.files.spellings import (
+    DATES,
+    NUMBERS,
+    PADDING,
+    UNIT,
+    Examples,
+    Spelling,
+    bare,
+    is_spelt,
+    spelling_name,
+)
 from sqlmine.options import ConnectOptions
+from sqlmine.text import is_currency, same_unit
 
-NARROWER = {
-    "DOUBLE": ("BIGINT", "{0} = trunc({0}) AND abs({0}) < 2 ** 53"),
-    "TIMESTAMP": ("DATE", "{0} = date_trunc('day', {0})"),
+NULL_WORDS = {"NA", "NULL", "NaN", "nan", "<NA>", "#N/A", "\\N"}
+"""What programs write for a missing value of any type."""
+NUMBER_NAMES = sorted(one.name for one in NUMBERS)
+NO_UNITS = {"st", "nd", "rd", "th", "am", "pm", *"ABDEH"}
+WHOLE_CURRENCIES = {"₫", "đ", "VND", "Rp", "¥", "₩"}
+QUICK = {
+    Spelling.POINT_NUMBER: "TRY_CAST(if({0} BETWEEN '00' AND '0:' OR {0} > ':', NULL, {0}) AS DOUBLE)",
+    Spelling.WHOLE: "if(CAST(TRY_CAST({0} AS BIGINT) AS VARCHAR) = {0}, TRY_CAST({0} AS BIGINT), NULL)",
+    Spelling.ISO_DATE: "TRY_CAST(if(strlen({0}) = 10 OR strlen({0}) = 19, {0}, NULL) AS TIMESTAMP)",
 }
-"""For a type, a simpler one, and the test that a value loses nothing in it."""
-FIRST_ROWS = 2_000
+"""For the commonest spellings, a cast that is NULL for other cells, and faster than a regular expression."""
+ABORT = "error('a cell is unlike those of the first rows')"
+"""Ends a load in one pass."""
 
 
-@dataclass(frozen=True)
-class Conventions:
-    """What the options, or else the file's other columns, say where a column leaves doubt."""
+@dataclass
+class ColumnStats:
+    """What one column's cells are like. Missing ones are only in `na_values`."""
 
-    decimal: str | None
-    dates: str | None
-    separator: str | None
+    examples: Examples = field(default_factory=dict)
+    rows: Counter[Spelling] = field(default_factory=Counter)
+    units: Counter[str] = field(default_factory=Counter)
+    padded: int = 0
+    na_values: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
 class Reading:
     sql: str
     type: str
+    unit: str | None = None
+    note: str | None = None
+    is_doubtful: bool = False
 
 
-def create_typed(engine: Engine, table: str, cells: Cells, options: ConnectOptions) -> None:
-    found = _spellings_found(engine, cells)
-    values = [_values(examples) for examples in found.values()]
-    conventions = Conventions(
-        options.decimal or numbers.shown_mark(one for one in values if one.keys() <= NUMBERS),
-        options.dates or dates.shown_order(one for one in values if one.keys() <= DATES),
-        cells.separator,
-    )
-    readings = {}
-    for column, name in cells.names.items():
-        reading = _reading(column, name, found[column], conventions)
-        if reading.type in ("TIMESTAMP", "TIME"):
-            _refuse_impossible(engine, cells, column, reading)
-        readings[engine.dialect.quote(name)] = reading
-    # The names are given apart from the query, where a user's `c1` could be taken for the cells' own.
-    items = ", ".join(reading.sql for reading in readings.values())
-    engine.execute(f"CREATE TABLE {table} ({', '.join(readings)}) AS SELECT {items} FROM {cells.table}")
-    _narrow(
-        engine, table, {name: NARROWER[one.type] for name, one in readings.items() if one.type in NARROWER}
-    )
-
-
-def _values(examples: Examples) -> Examples:
-    return {spelling: cell for spelling, cell in examples.items() if spelling is not Spelling.MISSING}
-
-
-def _reading(column: str, name: str, examples: Examples, conventions: Conventions) -> Reading:
-    values = _values(examples)
-    cell = column
-    if Spelling.MISSING in examples:
-        cell = f"(CASE WHEN NOT {is_spelt(column, Spelling.MISSING)} THEN {column} END)"
-    if not values:
-        return Reading(column, "VARCHAR")
-    if values.keys() <= NUMBERS:
-        mark = numbers.column_mark(name, values, conventions.decimal, conventions.separator)
-        sql_type = numbers.number_type(values)
-        return Reading(numbers.read_number(cell, mark, sql_type), sql_type)
-    if values.keys() <= DATES:
-        order = dates.column_order(name, values, conventions.dates)
-        return Reading(dates.read_timestamp(cell, values, order), "TIMESTAMP")
-    if values.keys() == {Spelling.TIME}:
-        return Reading(dates.read_time(cell), "TIME")
-    mixed = _has_decimal_commas(values, conventions)
-    return Reading(numbers.rewrite_decimal_commas(column) if mixed else column, "VARCHAR")
-
-
-def _has_decimal_commas(text: Examples, conventions: Conventions) -> bool:
-    """Among words, `1,2` may be a list, so it takes the rest of the file to make it a number."""
-    if text.keys().isdisjoint(NUMBERS) or not text.keys().isdisjoint({Spelling.CODE, Spelling.POINT_NUMBER}):
-        return False
-    if conventions.decimal:
-        return conventions.decimal == "comma"
-    return conventions.separator == ";" and Spelling.COMMA_NUMBER in text
-
-
-def _refuse_impossible(engine: Engine, cells: Cells, column: str, reading: Reading) -> None:
-    unread = f"({reading.sql}) IS NULL AND NOT {is_spelt(column, Spelling.MISSING)}"
-    for [cell] in engine.rows(f"SELECT {column} FROM {cells.table} WHERE {unread} LIMIT 1"):
-        raise SqlmineError(
-            f"Column {cells.names[column]} has {cell}, which is no real date or time. Mend or empty it."
+class ColumnReader:
+    def __init__(self, engine: Engine, cells: Cells, options: ConnectOptions) -> None:
+        self._engine, self._cells, self._stats = engine, cells, _stats(engine, cells.columns)
+        typed = [one for one in self._stats.values() if one.examples and Spelling.WORDS not in one.examples]
+        self._mark = (
+            options.decimal or DECIMAL_MARK.shown(one.examples for one in typed) or cells.decimal_mark
         )
+        self._order = options.dates or DATE_ORDER.shown(one.examples for one in typed)
+        self._null_words = NULL_WORDS.intersection(word for one in typed for word in one.na_values)
+
+    def read(self, column: str, name: str, *, is_sample: bool) -> Reading:
+        """If CELLS `is_sample`, the SQL fails on any other cell that might change the reading."""
+        stats = self._stats[column]
+        spelt, missing = stats.examples.keys(), ", ".join(map(DIALECT.string, stats.na_values))
+        cell = f"if({column} IN ({missing}), NULL, {column})" if missing else column
+        try:
+            if not (typed := self._typed(cell, name, stats) if spelt else None):
+                text = self._text(column, stats)
+                return text if spelt else replace(text, sql=f"if({cell} IS NULL, {text.sql}, {ABORT})")
+            unread = f"SELECT min({cell}) FROM {CELLS} WHERE ({typed.sql}) IS NULL"
+            if not spelt <= NUMBERS and (impossible := self._engine.row(unread)[0]):
+                raise SqlmineError(f"has {impossible}, which is no real date or time. Mend or empty it.")
+        except SqlmineError as doubt:
+            return Reading(ABORT if is_sample else column, "VARCHAR", note=str(doubt), is_doubtful=True)
+        return replace(typed, sql=_guarded(typed, cell, stats.examples)) if is_sample else typed
+
+    def _typed(self, cell: str, name: str, stats: ColumnStats) -> Reading | None:
+        """The reading of a column of numbers, dates or times; None for any other."""
+        examples, spelt = stats.examples, stats.examples.keys()
+        if spelt <= {Spelling.TIME}:
+            return Reading(read_time(cell), "TIME")
+        if spelt <= {Spelling.TIME, Spelling.DURATION}:
+            return Reading(f"TRY_CAST(replace({cell}, ',', '') AS INTERVAL)", "INTERVAL")
+        if spelt <= DATES or (spelt <= DATES | NUMBERS and self._has_serial_dates(cell, name, stats)):
+            order = DATE_ORDER.of(examples, self._order, examples.get(Spelling.DAY_OR_MONTH_FIRST), "dmy")
+            note = None if spelt <= DATES else "has numbers that are read as a spreadsheet's serial dates."
+            return Reading(read_moment(cell, order, self._cells.epoch), "TIMESTAMP", note=note)
+        if not spelt <= NUMBERS or (not (unit := _unit(stats)) and stats.units):
+            return None
+        # Where commas part the cells, or after $, a point is the decimal mark. But 1.200 € may be either.
+        is_clear = unit in ("$", "£") or (self._cells.separator == "," and not (unit and is_currency(unit)))
+        doubtful = examples.get(Spelling.COMMA_OR_THOUSANDS) or examples.get(Spelling.POINT_OR_THOUSANDS)
+        other_mark = "comma" if Spelling.POINT_OR_THOUSANDS in spelt else "point"
+        in_file = other_mark if unit in WHOLE_CURRENCIES else self._mark
+        mark = DECIMAL_MARK.of(examples, in_file, None if is_clear else doubtful, "point")
+        if stats.padded and not self._are_amounts(read_number(cell, mark), name, stats):
+            return None
+        is_whole = spelt <= {Spelling.WHOLE, Spelling.LONG_WHOLE}
+        sql_type = "DOUBLE" if not is_whole else "HUGEINT" if Spelling.LONG_WHOLE in spelt else "BIGINT"
+        return Reading(read_number(cell, "point" if is_whole else mark, sql_type), sql_type, unit)
+
+    def _has_serial_dates(self, cell: str, name: str, stats: ColumnStats) -> bool:
+        """Whether the numbers are days from 1927 to 2119, among dates or under the name of a date."""
+        numbers = sum(stats.rows[one] for one in NUMBERS)
+        is_dated = naming.names_date(name) or numbers < 0.9 * stats.rows.total()
+        # `spent_on` may be an amount, so such a name takes days from 2009 to 2036.
+        days = "[1-7]" if is_dated else "4" if naming.words(name)[1:][-1:] in (["at"], ["on"]) else "none"
+        are_days = rf"count_if(regexp_full_match({cell}, '{days}\d{{4}}([.,]\d+)?')) = {numbers}"
+        return days != "none" and not stats.units and self._holds(are_days)
+
+    def _are_amounts(self, number: str, name: str, stats: ColumnStats) -> bool:
+        """Whether zero-padded numbers are amounts. Codes are rarely padded, or few, or fill their range."""
+        if (is_code := naming.names_label(name)) or naming.names_measure(name):
+            return not is_code
+        values, least, most = (f"{total}(DISTINCT {number})" for total in ("count", "min", "max"))
+        is_spread = f"{most} >= 10 * {least} AND {most} - {least} > 2 * {values} AND {most} < 1e9"
+        enough = f"({values} >= 20 OR {values} > count(*) / 2)"
+        return stats.padded > stats.rows.total() / 2 and self._holds(f"{is_spread} AND {enough}")
+
+    def _text(self, column: str, stats: ColumnStats) -> Reading:
+        spelt, sql, unit, note = stats.examples.keys(), tidy(column), _unit(stats), None
+        # Among codes such as US and DE, NA is one more.
+        are_codes = f"bool_and(regexp_full_match({column}, '[A-Z]{{2,5}}'))"
+        nulls = [
+            one for one in self._null_words & stats.na_values if one != "NA" or not self._holds(are_codes)
+        ]
+        if nulls:
+            sql = f"CASE WHEN {column} NOT IN ({', '.join(map(DIALECT.string, nulls))}) THEN {sql} END"
+        # Among words, 1,2 may be a list, so it takes the rest of the file or a currency to make it a number.
+        mark = self._mark or (DECIMAL_MARK.shown([stats.examples]) if self._cells.separator == ";" else None)
+        has_commas = mark == "comma" and Spelling.POINT_NUMBER not in spelt and not stats.units
+        if Spelling.WORDS in spelt and not stats.padded and (has_commas or (unit and is_currency(unit))):
+            is_number = f"{spelling_name(column)} IN {NUMBER_NAMES}"
+            plain = plain_number(column, DECIMAL_MARK.shown([stats.examples]) or mark or "point")
+            return Reading(f"CASE WHEN {is_number} THEN {plain} ELSE {sql} END", "VARCHAR", unit)
+        if spelt <= NUMBERS and stats.units and not unit and NO_UNITS.isdisjoint(stats.units):
+            shown = sorted(stats.units)[:4]
+            shown += ["none"] if stats.units.total() < stats.rows.total() else []
+            note = f"mixes units ({', '.join(shown)}), so it is read as text. Convert them to one."
+        return Reading(sql, "VARCHAR", note=note)
+
+    def _holds(self, test: str) -> bool:
+        return bool(self._engine.row(f"SELECT {test} FROM {CELLS}")[0])
 
 
-def _narrow(engine: Engine, table: str, candidates: dict[str, tuple[str, str]]) -> None:
-    """Spreadsheets and pandas write 12 as 12.0, and a day as its midnight."""
-    if not candidates:
-        return
-    tests = ", ".join(f"bool_and({test.format(name)})" for name, (_, test) in candidates.items())
-    lossless = engine.row(f"SELECT {tests} FROM {table}")
-    for (name, (narrower, _)), fits in zip(candidates.items(), lossless, strict=True):
-        if fits:
-            engine.execute(f"ALTER TABLE {table} ALTER {name} TYPE {narrower}")
+def _guarded(reading: Reading, cell: str, spelt: Examples) -> str:
+    """The reading's SQL, made quick for the usual cell, and failing on one of any other spelling."""
+    quick = next((cast.format(cell) for one, cast in QUICK.items() if one in spelt), "NULL")
+    known = f"if({is_spelt(cell, *spelt)}, COALESCE({reading.sql}, {ABORT}), {ABORT})"
+    return f"CAST(COALESCE({quick}, if(COALESCE({cell}, '') = '', NULL, {known})) AS {reading.type})"
 
 
-def _spellings_found(engine: Engine, cells: Cells) -> dict[str, Examples]:
-    """Naming a cell's spelling takes many tests. Past the first rows, one test passes over most cells."""
-    found: dict[str, Examples] = {column: {} for column in cells.names}
-    _add_examples(engine, found, f"SELECT {', '.join(found)} FROM {cells.table} LIMIT {FIRST_ROWS}")
-    if engine.row(f"SELECT COUNT(*) > {FIRST_ROWS} FROM {cells.table}")[0]:
-        news = (f"CASE WHEN {_is_news(name, seen)} THEN {name} END AS {name}" for name, seen in found.items())
-        _add_examples(engine, found, f"SELECT {', '.join(news)} FROM {cells.table}")
-    for column in cells.point_columns & found.keys():
-        if example := found[column].pop(Spelling.POINT_OR_THOUSANDS, None):
-            found[column].setdefault(Spelling.POINT_NUMBER, example)
-    return found
+def _unit(stats: ColumnStats) -> str | None:
+    """The one unit of the numbers. Some may lack it, unless it scales them, as % does."""
+    if not stats.units or not all(same_unit(one, min(stats.units)) for one in stats.units):
+        return None
+    [(unit, _)], numbers = stats.units.most_common(1), sum(stats.rows[one] for one in NUMBERS)
+    least = 0 if is_currency(unit) else numbers if len(unit) == 1 else numbers / 2
+    return unit if stats.units.total() >= least and unit not in NO_UNITS else None
 
 
-def _is_news(cell: str, seen: Examples) -> str:
-    """The test that a cell could change how its column is read."""
-    if Spelling.WORDS in seen:
-        return is_spelt(cell, Spelling.CODE, *sorted(NUMBERS, key=str))
-    return f"NOT {is_spelt(cell, *seen)}"
-
-
-def _add_examples(engine: Engine, found: dict[str, Examples], query: str) -> None:
-    stacked = f"UNPIVOT ({query}) ON {', '.join(found)} INTO NAME place VALUE cell"
-    for column, spelling, example in engine.rows(
-        f"SELECT place, {spelling_name('cell')}, min(cell) FROM ({stacked}) GROUP BY ALL"
+def _stats(engine: Engine, columns: Sequence[str]) -> dict[str, ColumnStats]:
+    found = {column: ColumnStats() for column in columns}
+    unit, zeros = (f"NULLIF({bare('cell', groups)}, cell)" for groups in (UNIT, PADDING))
+    # Plain numbers are most cells. One of them stands for all that have a point, and one for the others.
+    is_plain = r"regexp_full_match(cell, '-?(0|[1-9]\d{0,17})(\.(\d\d?|\d{4,}))?')"
+    for column, spelt, tag, is_padded, example, rows in engine.rows(
+        f"WITH stacked AS (UNPIVOT (SELECT {', '.join(columns)} FROM {CELLS}) ON * INTO NAME c VALUE cell),"
+        " counted AS (SELECT c, min(cell) AS cell, count(*) AS n FROM stacked"
+        f" GROUP BY c, if({is_plain}, NULL, cell), contains(cell, '.')),"
+        f" named AS (SELECT *, {spelling_name('cell')} AS spelt, spelt IN {NUMBER_NAMES} AS is_number"
+        f" FROM counted) SELECT c, spelt, if(spelt = 'MISSING', cell, if(is_number, {unit}, NULL)),"
+        f" is_number AND {zeros} <> '', min(cell), sum(n) FROM named GROUP BY ALL ORDER BY ALL"
     ):
-        found[column].setdefault(Spelling[spelling], example)
+        stats, spelling = found[column], Spelling[spelt]
+        if spelling is Spelling.MISSING:
+            stats.na_values.add(tag)
+            continue
+        stats.examples.setdefault(spelling, example)
+        stats.rows[spelling] += rows
+        stats.units.update({tag: rows} if tag else {})
+        stats.padded += rows * bool(is_padded)
+    return found

@@ -21,10 +21,8 @@ class Frame(EmbeddedDuckDB):
         try:
             # A column of objects gets its type from a sample, which could miss a late word or fraction.
             self.execute(f"SET pandas_analyze_sample = {max(len(plain), 1)}")
-            with self.running("-- Hand the DataFrame to DuckDB"):
-                self.connection.register("sqlmine_frame", plain)
-            self.execute("CREATE TABLE data AS SELECT * FROM sqlmine_frame")
-            self.connection.unregister("sqlmine_frame")
+            with self.running("-- Copy the DataFrame into DuckDB"):
+                self.connection.from_df(plain).create("data")
         except BaseException:
             self.close()
             raise

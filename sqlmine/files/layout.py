@@ -1,111 +1,309 @@
-"""Where the table is on a page made for people: under its titles, above its totals."""
+"""Where the table is among a file's cells: its header, and the titles, totals and notes around it."""
 
+import math
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
 
+import numpy as np
+
+from sqlmine.arrays import Floats
 from sqlmine.engines.base import Engine
+from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
-from sqlmine.files.cells import cell_columns, column_names
-from sqlmine.files.spellings import NUMBERS, Spelling, spelling_of
+from sqlmine.files.cells import CELLS, Cells, column_names
+from sqlmine.files.readings import DECIMAL_MARK, read_number
+from sqlmine.files.spellings import DATES, NUMBERS, Spelling, spelling_name
+from sqlmine.options import ConnectOptions
 
-HEAD_ROWS = 100
-YEAR = re.compile(r"(19|20)\d\d")
-TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
+STATISTIC = r"(?i:^(?:average|avg|mean|median|max|min|durchschnitt|trung bình)\b)"
+TOTAL_WORDS = r"\b(?:sub-?)?tot(?:als?|ale|aal)\b|^(?:sum|\w*summe|\w*gesamt|tổng|cộng|all)\b|^[合总總][計计]"
+TOTAL = f"(?i:{TOTAL_WORDS})|{STATISTIC}"
+COMMENT = r"^(?:[#*†]+ |//|```)"
+NOTE = rf"{COMMENT}|^(?i:\*+\w|\(?\d\) |\[\w\] |(?:notes?|sources?)\b|\(?\d+ rows?\b|[^:]{{1,30}}:(?: |$))"
+HEAD_ROWS, TAIL_ROWS, MOST_HEADINGS = 200, 50, 10
+# The shares below were chosen on the files of the tests.
+FULL_SHARE, RARE_SHARE = 0.8, 0.1
+ROUNDING, SUPPRESSION, MANY_ROWS = 0.005, 0.3, 5
+"""How far a total may be from the sum of its rows, if these are rounded, or if some of many are withheld."""
 
 
 @dataclass(frozen=True)
-class Record:
-    """A row that is not empty."""
+class Row:
+    line: int
+    is_set_off: bool
+    cells: dict[str, str]
+    """By column, those that are filled."""
+    spellings: dict[str, Spelling]
 
-    place: str
-    """As a message calls it."""
-    cells: list[str]
-    end: int
-    """The number of its last line."""
+    def starts_like(self, pattern: str, cells: int = 1) -> bool:
+        return any(re.search(pattern, cell) for cell in list(self.cells.values())[:cells])
 
-    @property
-    def filled(self) -> set[int]:
-        return {at for at, cell in enumerate(self.cells) if cell}
+    def form(self, column: str) -> str:
+        """The cell, with the digits in a word made alike, so that S1 is like S2."""
+        cell = self.cells[column]
+        return re.sub(r"\d+", "0", cell) if self.spellings[column] is Spelling.WORDS else cell
 
-    @property
-    def width(self) -> int:
-        return max(self.filled) + 1
+    def __str__(self) -> str:
+        return f"line {self.line} ({', '.join(self.cells.values())[:40]})"
 
 
-def find_header(head: Sequence[Record]) -> Record:
-    """Among the first rows, the one that names the columns: the first to fill most of them."""
+def fetch_rows(engine: Engine, cells: Cells, which: str) -> list[Row]:
+    columns = ", ".join(cells.columns)
+    rows = f"SELECT line, is_set_off, [{columns}] AS cells FROM {CELLS} WHERE concat({columns}) <> ''"
+    found, spellings = [], f"list_transform(cells, lambda cell: {spelling_name('cell')})"
+    query = f"SELECT *, {spellings} FROM ({rows} AND {which}) ORDER BY line"
+    for line, is_set_off, texts, names in engine.rows(query):
+        own = {at: text for at, text in zip(cells.columns, texts, strict=True) if text}
+        spelt = {at: Spelling[name] for at, name in zip(cells.columns, names, strict=True) if at in own}
+        found.append(Row(line, is_set_off, own, spelt))
+    return found
+
+
+class Shape:
+    """Learned from the first rows, of which most are the table's."""
+
+    def __init__(self, head: Sequence[Row]) -> None:
+        self.width = max(len(row.cells) for row in head)
+        usual = [row for row in head if 2 * len(row.cells) > self.width and not row.starts_like(TOTAL, 2)]
+        rows = [row for row in usual if row.cells != usual[0].cells]
+        self.counts: dict[str, Counter[str]] = defaultdict(Counter)
+        kinds = Counter((at, spelt is Spelling.WORDS) for row in rows for at, spelt in row.spellings.items())
+        for row in rows:
+            for at in row.cells:
+                self.counts[at][row.form(at)] += 1
+        self.full = {at for at, own in self.counts.items() if own.total() >= max(FULL_SHARE * len(rows), 1)}
+        self.typed = {at for at in self.counts if kinds[at, False] > kinds[at, True]}
+        """The columns of numbers, dates or times."""
+        self.decimal_mark = DECIMAL_MARK.shown(
+            [row.spellings[at]] for row in head for at in self.typed & {*row.cells}
+        )
+        # A column of one word, as of a ticked box, may have that value for its name too.
+        self.texts = {at for at, own in self.counts.items() if len(own) > 1 or "0" in min(own)} - self.typed
+        rare = {at: list(self.counts[at].values()).count(1) / self.counts[at].total() for at in self.texts}
+        self.categories = {at for at, share in rare.items() if share <= RARE_SHARE}
+
+    def recurs(self, row: Row, column: str) -> bool:
+        return self.counts[column][row.form(column)] > 1
+
+    def fitting(self, row: Row) -> set[str]:
+        """The cells that are like others of their column."""
+        values = {at for at, one in row.spellings.items() if one not in (Spelling.WORDS, Spelling.MISSING)}
+        words = {at for at in (row.cells.keys() & self.texts) - values if self.recurs(row, at)}
+        return (values & self.typed) | words
+
+    def foreign(self, row: Row) -> set[str]:
+        """The words that stand out among numbers, or among categories."""
+        judged = (at for at in self.typed | self.categories if row.spellings.get(at) is Spelling.WORDS)
+        return {at for at in judged if not self.recurs(row, at)}
+
+    def gaps(self, row: Row) -> set[str]:
+        return self.full - row.cells.keys()
+
+    def is_heading(self, row: Row) -> bool:
+        """A row of names or units, a rule, or the columns' numbers. One word alone may be a value."""
+        foreign, text = self.foreign(row), " ".join(row.cells.values())
+        if not text.strip("-–—=+ ") or text.startswith(("(1) (2) (3)", "(A) (1) (2)", "A B 1 2 3")):
+            return True
+        return bool(foreign) and len(foreign | self.gaps(row)) > 1 and not self.fitting(row)
+
+    def is_note(self, row: Row, pattern: str = COMMENT) -> bool:
+        """A mostly empty row that starts with the pattern, or with words where numbers belong."""
+        if not self.gaps(row) or 2 * len(row.cells) > self.width + 1:
+            return False
+        is_misplaced = next(iter(row.cells)) in self.foreign(row) & self.typed and not self.fitting(row)
+        return is_misplaced or row.starts_like(pattern)
+
+    def is_footer(self, row: Row) -> bool:
+        """A row that is a note if it stands apart below the table: it has prose, or nothing that fits."""
+        has_prose = any(len(cell.split()) > 2 for at, cell in row.cells.items() if not self.recurs(row, at))
+        return self.is_note(row, "" if has_prose or not self.fitting(row) else NOTE)
+
+
+def find_table(engine: Engine, cells: Cells, options: ConnectOptions) -> tuple[Cells, list[str], str]:
+    """Delete all other rows from CELLS. Give the table's columns, what was deleted, and `suspect_sql`."""
+    if options.range:
+        (first, top), (last, bottom) = options.corners
+        cells = replace(cells, columns=cells.columns[first : last + 1] or ["NULL"])
+        engine.execute(f"DELETE FROM {CELLS} WHERE line NOT BETWEEN {top} AND {bottom}")
+    head = fetch_rows(engine, cells, f"line >= {options.header_row or 0} ORDER BY line LIMIT {HEAD_ROWS}")
+    if options.header_row and not (head and head[0].line == options.header_row):
+        raise SqlmineError(f"Line {options.header_row} is empty.")
     if not head:
-        raise SqlmineError("It is empty. Export it again.")
-    fills = Counter(at for record in head for at in record.filled)
-    # The first column may go without a name, as the index that pandas or R writes does.
-    usual = set(sorted(at for at, count in fills.items() if count > len(head) / 2)[1:])
-    enough = max(1, len(fills) / 2)
-    header = next((row for row in head if len(row.filled) > enough or usual <= row.filled), head[0])
-    _refuse_data_as_names(header)
-    _refuse_second_header([record for record in head if record.end > header.end])
-    return header
+        raise SqlmineError("The range is empty." if options.range else "It is empty.")
+    shape = Shape(head)
+    header, start = find_header(head, shape, options)
+    above = fetch_rows(engine, cells, f"line < {start}")
+    engine.execute(f"DELETE FROM {CELLS} WHERE line < {start}")
+    strays = [(row, "a title") for row in above if row not in header]
+    strays += [(row, "a further heading") for row in header[1:]]
+    strays += [] if options.range else find_strays(engine, cells, shape, above)
+    engine.execute(f"DELETE FROM {CELLS} WHERE line IN (SELECT unnest({[row.line for row, _ in strays]}))")
+    table = _named(engine, replace(cells, decimal_mark=shape.decimal_mark), headings(header, cells.columns))
+    return table, [f"{row}, {what}" for row, what in strays], suspect_sql(table, shape, above)
 
 
-def named_columns(engine: Engine, table: str, headings: Sequence[str]) -> dict[str, str]:
-    """The name of each column of cells, leaving out those with neither a heading nor a value."""
-    columns = cell_columns(len(headings))
-    names = dict(zip(columns, column_names(headings), strict=True))
-    first_named = next(at for at, heading in enumerate(headings) if heading)
-    for at in (at for at, heading in enumerate(headings) if not heading):
-        [value] = engine.row(f"SELECT any_value({columns[at]}) FROM {table}")
-        if value is None:
-            del names[columns[at]]
-        elif at != first_named - 1:
-            raise SqlmineError(
-                f"Column {at + 1} has values, such as {value!r}, but no name in the header. "
-                "Name it or delete it, and keep the header to one row."
-            )
-    _refuse_totals(engine, table)
-    return names
-
-
-def _refuse_data_as_names(header: Record) -> None:
-    """Numbers pass for names only as years, or as a rising series."""
-    numbers = [cell for cell in header.cells if spelling_of(cell) in NUMBERS]
-    if all(YEAR.fullmatch(cell) or cell == str(at) for at, cell in enumerate(numbers)):
-        return
-    if len(numbers) < 3 or any((len(one), one) >= (len(later), later) for one, later in pairwise(numbers)):
+def _named(engine: Engine, cells: Cells, named: dict[str, str]) -> Cells:
+    """The columns that have a heading or a value."""
+    first_lines = ", ".join(f"min(line) FILTER ({at} NOT NULL)" for at in cells.columns)
+    lines = dict(zip(cells.columns, engine.row(f"SELECT {first_lines} FROM {CELLS}"), strict=True))
+    kept = [at for at in cells.columns if lines[at] or at in named]
+    if (
+        cells.separator in (" ", "\t")
+        and list(named) == kept[:-1]
+        and lines[kept[-1]] == min(filter(None, lines.values()))
+    ):
+        named = dict(zip(kept[1:], named.values(), strict=True))  # R and pandas leave the index unnamed
+    if cells.separator and named and kept[-1] not in named:
         raise SqlmineError(
-            f"The header should be in {header.place}, but that holds numbers, such as {numbers[0]}. "
-            "Add a first row that names the columns in words."
+            f"Line {lines[kept[-1]]} has more cells than the header. Put quotes around a cell with a"
+            " separator, or name the table's cells with --range."
         )
+    first_short = f"SELECT min(line) FROM {CELLS} WHERE {kept[-1]} IS NULL"
+    if cells.separator == " " and (short := engine.row(first_short)[0]):
+        raise SqlmineError(f"Line {short} lacks a cell, and spaces do not show which. Write NA for it.")
+    return replace(cells, columns=kept, names=column_names(named.get(at, "") for at in kept))
 
 
-def _refuse_second_header(body: Sequence[Record]) -> None:
-    """A first row with words above columns of numbers, and no number itself, is not data."""
-    if len(body) < 3:
-        return
-    first, *rest = ([spelling_of(cell) for cell in record.cells] for record in body[:10])
-    below = [set(column) - {Spelling.MISSING} for column in zip(*rest, strict=False)]
-    misfits = [
-        cell
-        for cell, own, others in zip(body[0].cells, first, below, strict=False)
-        if own is Spelling.WORDS and others and others <= NUMBERS
-    ]
-    # A single word may be a value such as "very high", unless the rest of its row is blank.
-    alone = first.count(Spelling.WORDS) == 1 and first.count(Spelling.MISSING) > 1
-    if len(misfits) >= (1 if alone else 2) and NUMBERS.isdisjoint(first):
+def find_header(head: Sequence[Row], shape: Shape, options: ConnectOptions) -> tuple[list[Row], int]:
+    """The rows of the header, and the line from which the table's own rows follow."""
+    top = 0 if options.header_row or options.range else _top(head, shape, options.no_header)
+    if options.no_header:
+        return [], head[top].line
+    if not options.places_table and _is_data(head[top], shape):
         raise SqlmineError(
-            f"There are units or more names in {body[0].place}, such as {misfits[0]!r} above numbers. "
-            "Keep the header to one row."
+            f"The header should be {head[top]}, but that looks like the rows below it. "
+            "Add --no-header if there is none, or name its line with --header-row."
         )
+    further = [] if options.range else takewhile(shape.is_heading, head[top + 1 : top + MOST_HEADINGS])
+    header = [head[top], *further]
+    return header, header[-1].line + 1
 
 
-def _refuse_totals(engine: Engine, table: str) -> None:
-    for row in engine.rows(f"SELECT * FROM {table} WHERE rowid = (SELECT max(rowid) FROM {table})"):
-        (at, label), *figures = ((at, cell) for at, cell in enumerate(row) if cell)
-        if not TOTAL.fullmatch(label) or any(spelling_of(cell) is Spelling.WORDS for _, cell in figures):
+def _top(head: Sequence[Row], shape: Shape, no_header: bool) -> int:
+    """The place of the first row that fills most columns, unless it belongs to something above the table."""
+    wide = [at for at, row in enumerate(head) if 2 * len(row.cells) > shape.width]
+    top = next((at for at in wide if not head[at].starts_like(NOTE)), wide[0])
+    if not no_header and not shape.foreign(head[top]):
+        top = wide[0]  # the header only looked like a note, as `# x,y` does
+    for at in wide:
+        row, above = head[at], head[top].cells
+        is_wider = row.cells.keys() > above.keys() and not shape.gaps(row) and at < top + MOST_HEADINGS
+        if top < at < len(head) / 2 and (row.is_set_off or is_wider) and row.cells != above:
+            top = at if shape.is_heading(row) else top
+    # Details such as `Account, 12345` hold values, as no heading does. The last of them has the names.
+    if NUMBERS.intersection(head[top].spellings.values()) and not _are_names(head[top]):
+        top += len(list(takewhile(shape.is_heading, head[top + 1 : top + MOST_HEADINGS])))
+    # A header that leaves a column unnamed, or names two alike, needs the names of groups above it.
+    row = head[top]
+    is_partial = shape.gaps(row) or len(set(row.cells.values())) < len(row.cells)
+    return top - 1 if top and is_partial and not row.is_set_off and len(head[top - 1].cells) > 1 else top
+
+
+def _is_data(row: Row, shape: Shape) -> bool:
+    return len(shape.fitting(row) - (shape.typed if _are_names(row) else set())) > len(shape.foreign(row))
+
+
+def _are_names(row: Row) -> bool:
+    """Whether the row's numbers and dates may name columns: they are years, places, or a rising series."""
+    values = [cell for at, cell in row.cells.items() if row.spellings[at] in NUMBERS | DATES]
+    rises = all((len(a), a) < (len(b), b) for a, b in pairwise(values))
+    steps = {int(b) - int(a) for a, b in pairwise(values) if (a + b).isdecimal()}
+    is_series = rises and (len(values) > MANY_ROWS or (len(values) > 2 and len(steps) == 1))
+    is_series |= rises and len(values) > 2 and NUMBERS.isdisjoint(row.spellings.values())
+    return is_series or all(re.fullmatch(rf"(19|20)\d\d|{at}", one) for at, one in enumerate(values))
+
+
+def headings(header: Sequence[Row], columns: Sequence[str]) -> dict[str, str]:
+    """The headings of the first row that names each column in its own way, or else of two rows joined."""
+    named = [at for at in columns if any(at in row.cells for row in header)]
+    whole = [row for row in header if len(set(row.cells.values())) == len(named)]
+    if whole or len(header) < 2:
+        return [*whole, *header][0].cells if header else {}
+    upper, lower, groups = header[0].cells, header[1].cells, [""]
+    for at in named:
+        groups.append(upper.get(at, groups[-1]))
+    grouped = zip(named, groups[1:], strict=True)
+    return {at: name if groups.count(name) == 1 else f"{name} {lower.get(at, '')}" for at, name in grouped}
+
+
+def suspect_sql(cells: Cells, shape: Shape, above: Sequence[Row]) -> str:
+    """A quick test that the table's rows fail, and that labelled totals, notes and repeated headings pass."""
+    first = f"COALESCE({', '.join(cells.columns)})"
+    starts = (cell for row in above for cell in row.cells.values())
+    second = [f"regexp_matches({at}, '{TOTAL}')" for at in cells.columns[1:2] if at not in shape.typed]
+    repeats = f"{first} IN ({', '.join(map(DIALECT.string, ['', *starts]))})"
+    labelled = f"({first} NOT BETWEEN '0' AND ':' AND regexp_matches({first}, '{TOTAL}|{NOTE}'))"
+    return " OR ".join([labelled, *second, repeats])
+
+
+def find_strays(engine: Engine, cells: Cells, shape: Shape, above: list[Row]) -> Iterator[tuple[Row, str]]:
+    """The rows below the header that are not the table's, with what each is. `above` are those before."""
+    tail = f"line IN (SELECT line FROM {CELLS} ORDER BY line DESC LIMIT {TAIL_ROWS})"
+    words = f"regexp_full_match(concat({', '.join(shape.typed) or 0}), '\\D+')"
+    suspect = suspect_sql(cells, shape, above)
+    rows = fetch_rows(engine, cells, f"({suspect} OR {words} OR is_set_off OR {tail})")
+    totals = set(_totals(engine, shape, rows))
+    last = takewhile(lambda row: row.line in totals or shape.is_footer(row), reversed(rows))
+    ends = [row.line for row in last if row.is_set_off or row.line in totals or shape.is_note(row, NOTE)]
+    headings = {frozenset(row.cells.values()): row.cells for row in above}
+    for at, row in enumerate(rows):
+        if heading := headings.get(frozenset(row.cells.values())):
+            if heading != row.cells and len(heading) > 1:
+                raise SqlmineError(f"The columns change their order in {row}. Save the parts alike.")
+            yield row, "a repeated heading"
+        elif row.line in totals or shape.is_note(row) or row.line >= min(ends, default=math.inf):
+            yield row, "a total" if row.line in totals else "a note"
+        elif row.is_set_off and shape.is_heading(row) and len(row.cells) > 1:
+            if rows[-1].line - row.line > min(TAIL_ROWS, row.line / 2):
+                raise SqlmineError(f"Another table seems to start in {row}. Choose one with --range.")
+            yield from ((other, "another table") for other in rows[at:])
             return
-        column = cell_columns(len(row))[at]
-        if engine.row(f"SELECT COUNT(*) FROM {table} WHERE {column} = {engine.dialect.string(label)}") == (
-            1,
-        ):
-            raise SqlmineError(f"Its last row, {label!r}, sums up the others. Delete that row.")
+
+
+def _totals(engine: Engine, shape: Shape, suspects: Sequence[Row]) -> Iterator[int]:
+    """The lines that sum up the rows since the top or an earlier total, those that follow, or all others."""
+    unlabelled = [row for row in suspects[-1:] if shape.gaps(row) - shape.typed]
+    rows = [row for row in suspects if row.starts_like(TOTAL, 2) or row in unlabelled]
+    columns = [at for at in shape.typed if any(row.spellings.get(at) in NUMBERS for row in rows)]
+    if not columns:
+        return
+    figures = [*(f"COALESCE({read_number(at, shape.decimal_mark or 'point')}, 0)" for at in columns), "1"]
+    forms = ("{}", "sum({}) OVER (ORDER BY line)", "sum({}) OVER ()")
+    found = engine.rows(
+        f"SELECT {', '.join(form.format(one) for form in forms for one in figures)} FROM {CELLS}"
+        f" QUALIFY line IN (SELECT unnest({[row.line for row in rows]})) ORDER BY line"
+    )
+    own, running, whole = np.array(found, float).reshape(len(rows), 3, -1).swapaxes(0, 1)
+    following = np.concatenate([(running - own)[1:], whole[:1]]) - running
+    totalled, starts = np.zeros(len(figures)), [np.zeros(len(figures))]
+    for at, row in enumerate(rows):
+        before = running[at] - own[at] - totalled
+        spans = [*(before - one for one in starts[:1] + starts[-TAIL_ROWS:]), following[at]]
+        is_next_statistic = len(starts) > 1 and not spans[-2][-1] and row.starts_like(STATISTIC, 2)
+        spans += [] if before[-1] else [whole[at] - own[at]]
+        if is_next_statistic or any(_sums_up(shape, row, columns, own[at], span) for span in spans):
+            totalled, starts = totalled + own[at], [*starts, before]
+            yield row.line
+
+
+def _sums_up(shape: Shape, row: Row, columns: Sequence[str], figures: Floats, span: Floats) -> bool:
+    """`span` has some rows' sums, and last their number. A label is not enough: it may name a customer."""
+    compared = zip(columns, figures, span, strict=False)
+    ratios = {at: own / total for at, own, total in compared if own and total}
+    is_labelled, are_many = row.starts_like(TOTAL, 2), span[-1] >= MANY_ROWS
+    means = {at for at, ratio in ratios.items() if abs(ratio * span[-1] - 1) < 4 * ROUNDING}
+    is_margin = row.starts_like("(?i)^grand total$", 2) or (row.starts_like("^All$") and shape.gaps(row))
+    if is_margin and ratios and all(abs(ratio - 0.5) < ROUNDING for ratio in ratios.values()):
+        raise SqlmineError(f"The rows add up to twice {row}, so some are subtotals. Save it without them.")
+    if is_margin or (row.starts_like(STATISTIC, 2) and 2 * len(means) > len(ratios)):
+        return True
+    if is_labelled and (shape.gaps(row) or shape.foreign(row) & shape.typed):
+        is_loose = are_many and shape.fitting(row) <= shape.typed
+        return any(abs(ratio - 1) < (SUPPRESSION if is_loose else ROUNDING) for ratio in ratios.values())
+    # Otherwise the figures are all the evidence. Small counts may add up by chance, but these recur.
+    sums = {at for at, ratio in ratios.items() if abs(ratio - 1) < ROUNDING and not shape.recurs(row, at)}
+    agree = 2 * len(sums | means) >= len(ratios) if are_many else sums == ratios.keys()
+    return bool(sums) and agree and span[-1] >= (2 if is_labelled else 3)

@@ -1,98 +1,87 @@
 """Which tables a file or a folder holds, and what they are called."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from pathlib import Path
 
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import distinct_names
 
-
-class Format(Enum):
-    DELIMITED = auto()
-    PARQUET = auto()
-    JSON_LINES = auto()
-    WORKBOOK = auto()
-
-
-FORMATS = {
-    ".csv": Format.DELIMITED,
-    ".tsv": Format.DELIMITED,
-    ".txt": Format.DELIMITED,
-    ".parquet": Format.PARQUET,
-    ".jsonl": Format.JSON_LINES,
-    ".ndjson": Format.JSON_LINES,
-    ".xlsx": Format.WORKBOOK,
-}
-# Hidden files, and the lock that Excel keeps beside an open workbook.
-IGNORED_PREFIXES = (".", "~$")
+ENDING = re.compile(r"\.(?:(csv|tsv|txt|json|jsonl|ndjson)(?:\.gz)?|(parquet|xlsx))$", re.IGNORECASE)
+ENDINGS = ".csv, .tsv, .txt, .json, .jsonl or .ndjson, also with .gz; .parquet; .xlsx"
+PART = re.compile(r"(part|data|chunk)?[-_.\da-f]*\d(_part|[-_.\da-f]|snappy|gz|zstd)*\.parquet")
 
 
 @dataclass(frozen=True)
 class FileTable:
     path: Path
     sheet: str | None = None
+    parts: Sequence[Path] = ()
+    """The Parquet files of a folder that is one table."""
+    is_minor: bool = False
 
     @property
-    def format(self) -> Format:
-        return FORMATS[self.path.suffix.lower()]
+    def format(self) -> str:
+        found = ENDING.search(self.path.name)
+        return (found[1] or found[2]).lower() if found and not self.parts else "parquet"
 
     def __str__(self) -> str:
         return self.path.name if self.sheet is None else f"sheet {self.sheet} of {self.path.name}"
 
 
-def require_known(path: Path) -> None:
-    if not path.is_dir() and path.suffix.lower() not in FORMATS:
-        raise SqlmineError(
-            f"{path} is not a DuckDB or SQLite database, nor a kind of file that sqlmine reads. "
-            f"Save or rename it as one of: {', '.join(FORMATS)}."
-        )
-
-
 def list_tables(path: Path) -> dict[str, FileTable]:
-    if path.is_dir():
-        named = _in_folder(path)
-    else:
-        named = [(table.sheet or path.stem, table) for table in _in_file(path)]
+    if not path.is_dir():
+        named = [(table.sheet or _stem(path), table) for table in _in_file(path)]
+    elif parts := _parts(path):
+        named = [(_stem(path.resolve()), FileTable(path, parts=parts))]
+        named += [(_stem(one), FileTable(one, is_minor=True)) for one in parts if one.parent == path]
+    elif not (named := _in_folder(path)):
+        raise SqlmineError(f"The folder {path} has no file that ends in {ENDINGS}.")
     names, tables = zip(*named, strict=True)
     return dict(zip(distinct_names(names), tables, strict=True))
 
 
+def _stem(path: Path) -> str:
+    return ENDING.sub("", path.name)
+
+
+def _entries(folder: Path) -> list[Path]:
+    """Without hidden ones, and the lock that Excel keeps beside an open workbook."""
+    shown = (one for one in folder.glob("*") if not one.name.startswith((".", "~$")))
+    return sorted(one for one in shown if one.is_dir() or ENDING.search(one.name))
+
+
+def _parts(folder: Path) -> list[Path]:
+    """Its Parquet files, if they are numbered parts or lie in folders such as `year=2024`."""
+    entries = [one for one in _entries(folder) if not one.name.startswith("_")]
+    if entries and all(one.is_dir() and "=" in one.name for one in entries):
+        return sorted(part for one in entries for part in one.rglob("[!._]*.parquet"))
+    return entries if all(PART.fullmatch(one.name) for one in entries) else []
+
+
 def _in_folder(folder: Path) -> list[tuple[str, FileTable]]:
-    try:
-        files = sorted(filter(_is_data, folder.iterdir()))
-    except OSError as error:
-        raise SqlmineError(f"Cannot read {folder}: {error.strerror}.") from error
-    if not files:
-        raise SqlmineError(f"The folder {folder} has no file that ends in one of: {', '.join(FORMATS)}.")
-    stems = Counter(file.stem.casefold() for file in files)
-    named = []
-    for file in files:
-        stem = file.stem if stems[file.stem.casefold()] == 1 else f"{file.stem}_{file.suffix[1:]}"
-        tables = _in_file(file)
+    entries = [one for one in _entries(folder) if one.is_file() or _parts(one)]
+    stems, named = Counter(_stem(one).casefold() for one in entries), []
+    for entry in entries:
+        tables = _in_file(entry) if entry.is_file() else [FileTable(entry, parts=_parts(entry))]
+        stem = _stem(entry) if stems[_stem(entry).casefold()] == 1 else entry.name.replace(".", "_")
         named += [(f"{stem}_{table.sheet}" if len(tables) > 1 else stem, table) for table in tables]
     return named
 
 
-def _is_data(path: Path) -> bool:
-    return path.suffix.lower() in FORMATS and not path.name.startswith(IGNORED_PREFIXES) and path.is_file()
-
-
 def _in_file(path: Path) -> list[FileTable]:
-    whole = FileTable(path)
-    sheets = _filled_sheets(path) if whole.format is Format.WORKBOOK else []
-    return [FileTable(path, sheet) for sheet in sheets] or [whole]
-
-
-def _filled_sheets(path: Path) -> list[str]:
+    if (whole := FileTable(path)).format != "xlsx":
+        return [whole]
     import fastexcel
 
     try:
         book = fastexcel.read_excel(path)
-        if len(book.sheet_names) == 1:
-            return book.sheet_names
-        return [name for name in book.sheet_names if book.load_sheet(name, n_rows=0).width]
+        names = book.sheet_names
+        widths = {name: book.load_sheet(name, n_rows=0).width if names[1:] else 1 for name in names}
     except fastexcel.FastExcelError:
-        # It is listed as one table, and whoever uses that hears what is wrong with it.
-        return []
+        return [whole]  # whoever uses it hears what is wrong with it
+    widest = max(widths.values(), default=0)
+    sheets = [FileTable(path, name, is_minor=own == 1 < widest) for name, own in widths.items() if own]
+    return sheets or [whole]

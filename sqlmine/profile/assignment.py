@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from sqlmine.engines.catalog import Column
 from sqlmine.errors import SqlmineError
@@ -13,6 +14,7 @@ from sqlmine.profile.mixed import Mixed
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.roles import ColumnRole, ColumnRoles, Role
 from sqlmine.profile.shapes import Shape, has_overlong_value
+from sqlmine.text import spelling_variants
 
 EXCLUDED = "left out by --exclude"
 """Stored selections hold this text, and --using looks for it. Do not reword it."""
@@ -40,8 +42,10 @@ def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
         roles = roles.updating(name, role=role, used=False, reason=reason)
     for name, role, reason in _known_too_late(profile):
         roles = roles.dropping(name, role, reason)
-    roles = RULES[settings.selection](roles)
-    roles = roles.noting(*_unplaced_text(roles), *([profile.weighting.note] if profile.weighting else []))
+    roles = RULES[settings.selection](_with_file_remarks(roles))
+    roles = roles.noting(
+        *_unplaced_text(roles), *_variants(roles), *([profile.weighting.note] if profile.weighting else [])
+    )
     return drop_keys(roles) if settings.drops_keys else roles
 
 
@@ -127,6 +131,29 @@ def _known_too_late(profile: Profile) -> Iterator[tuple[str, Role, str]]:
             yield name, Role.COPY, "built from what the target is computed from"
         elif inputs & extended.later.keys():
             yield name, Role.LATER, f"not yet known at {extended.cutoff}"
+
+
+def _with_file_remarks(roles: ColumnRoles) -> ColumnRoles:
+    """A column that could not be typed stops the run, unless it is excluded or only a join has brought it."""
+    source, original = roles.profile.source, roles.profile.extended.original
+    for name, doubt in source.remarks.doubts.items():
+        if roles.columns[name].role is not Role.EXCLUDED and (
+            name in original.names or name in roles.required
+        ):
+            raise SqlmineError(f"{doubt} Or leave it out with --exclude.")
+        roles = roles.dropping(name, Role.MEMO, "its values could not be read")
+    for name, unit in source.remarks.units.items():
+        if roles.columns[name].type.is_number or name in roles.profile.mixed:
+            roles = roles.updating(name, unit=unit)
+    return roles
+
+
+def _variants(roles: ColumnRoles) -> Iterator[str]:
+    for column in filter(None, [roles.profile.target, *roles.kept]):
+        if column.type.is_text and column.name not in roles.profile.mixed:
+            for group, _ in islice(spelling_variants((one.text, one.rows) for one in column.values), 1):
+                shown = " and ".join(f"'{text[:MAX_WORD_LENGTH]}'" for text in group[:UNPLACED_SHOWN])
+                yield f"In {column.name}, {shown} stay apart. If they mean the same, merge them in a SELECT."
 
 
 def _unplaced_text(roles: ColumnRoles) -> Iterator[str]:

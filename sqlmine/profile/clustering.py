@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from sqlmine import naming
 from sqlmine.profile.class_counts import FEWEST_GROUPS, ClassCounts
 from sqlmine.profile.grouping import Grouping
 from sqlmine.profile.summaries import Summary
-from sqlmine.source import naming
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.source.tables import NEAR_KEY_SHARE
 from sqlmine.values import ValueType

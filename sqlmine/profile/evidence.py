@@ -5,6 +5,7 @@ rows vouch for each other. Declared keys and names decide only where the counts 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from sqlmine import naming
 from sqlmine.profile import shapes
 from sqlmine.profile.class_counts import FEWEST_GROUPS
 from sqlmine.profile.clustering import (
@@ -22,7 +23,6 @@ from sqlmine.profile.profiling import Profile
 from sqlmine.profile.shapes import Shape
 from sqlmine.profile.summaries import Summary
 from sqlmine.profile.time_order import axis_of, period_clustering, wanders
-from sqlmine.source import naming
 from sqlmine.values import ValueType
 
 REPEATED_SHARE = 0.2

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from sqlmine import naming
 from sqlmine.engines import Dialect
 from sqlmine.engines.dialect import NUMBER
 from sqlmine.errors import SqlmineError, match_name
@@ -17,7 +18,6 @@ from sqlmine.hedges.vocabulary import Reading, squeezed
 from sqlmine.options import Names
 from sqlmine.profile import shapes
 from sqlmine.profile.summaries import Sample, Summary, Value, summarise
-from sqlmine.source import naming
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.values import ValueType
 

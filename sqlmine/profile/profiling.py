@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sqlmine import naming
 from sqlmine.errors import SqlmineError
 from sqlmine.hedges import load_vocabulary
 from sqlmine.limits import MAX_CLASSES
@@ -12,7 +13,6 @@ from sqlmine.profile import shapes
 from sqlmine.profile.mixed import Mixed, find_mixed
 from sqlmine.profile.summaries import Sample, Summary, summarise
 from sqlmine.profile.weighting import Weighting, read_weighting
-from sqlmine.source import naming
 from sqlmine.source.extension import ExtendedSource
 from sqlmine.source.snapshot import Snapshot, take_snapshot
 from sqlmine.source.tables import Source

@@ -46,6 +46,8 @@ class ColumnRole:
     auc_alone: float | None = None
     warning: str | None = None
     """Why it may leak the target."""
+    unit: str | None = None
+    """What a file wrote beside its numbers."""
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ COLUMNS = Table(
     scaled=FLAG,
     join_name=TEXT,
     parent_column=TEXT,
+    unit=TEXT,
 )
 DEPENDENCIES = Table(
     "sqlmine_dependencies",

@@ -141,7 +141,14 @@ def evaluate(model: Predictor, source: Source) -> Evaluation:
         for name in weighing
     ]
     return Evaluation(
-        model, source.name, classes, sums[..., 0].astype(np.int64), weights, effect, skipped, tuple(notes)
+        model,
+        source.name,
+        classes,
+        sums[..., 0].astype(np.int64),
+        weights,
+        effect,
+        skipped,
+        (*source.remarks.notes, *notes),
     )
 
 

@@ -166,7 +166,11 @@ class Predictor(Model):
 
     def in_words(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
         otherwise = "any other row" if self.rules[1:] and isinstance(self, RuleSet) else "any row"
-        return in_words(conditions, self._columns_with_nulls, most_values) or otherwise
+        return in_words(conditions, self._columns_with_nulls, self.units, most_values) or otherwise
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        return {column.name: column.unit for column in self.columns if column.unit}
 
     @cached_property
     def _columns_with_nulls(self) -> set[str]:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from sqlmine.engines import Dialect
 from sqlmine.engines.base import Row
 from sqlmine.errors import SqlmineError, find_name, match_name
+from sqlmine.naming import ANSWERS
 from sqlmine.results.conditions import Columns, Condition, conjunction, merged
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.rules import Rule, TreeNode
 from sqlmine.source.derived import Computed
-from sqlmine.source.naming import ANSWERS
 from sqlmine.source.tables import OWN_PREFIX, Source, free_name, table_sql
+from sqlmine.text import same_unit
 from sqlmine.values import ValueType
 
 NESTED_LEVELS = 10
@@ -185,6 +186,14 @@ def matched_columns(model: Predictor, source: Source) -> Columns:
         if match_name(name, source.names) is None:
             raise SqlmineError(f"{source.name} has no column {name}, which the model '{model.name}' needs.")
         column = source.column(name)
+        if doubt := source.remarks.doubts.get(column.name):
+            raise SqlmineError(doubt)
+        if (unit := source.remarks.units.get(column.name)) and not same_unit(
+            unit, model.units.get(name, unit)
+        ):
+            raise SqlmineError(
+                f"{name} is in {unit} in {source.name}, but the model learned it in {model.units[name]}."
+            )
         quoted = dialect.quote(column.name)
         only_numbers = name in model.scales and column.type.is_number
         if only_numbers or learned.compares_with(effective_type(column.type, learned, dialect)):

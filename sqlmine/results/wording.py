@@ -1,30 +1,34 @@
 """Conditions in words."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sqlmine.results.columns import Scale
 from sqlmine.results.conditions import Condition
+from sqlmine.text import with_unit
 from sqlmine.values import ValueType
 
 
 def in_words(
-    conditions: Sequence[Condition], with_nulls: Collection[str], most_values: int | None = None
+    conditions: Sequence[Condition],
+    with_nulls: Collection[str],
+    units: Mapping[str, str],
+    most_values: int | None = None,
 ) -> str:
     """Where NULL goes is told only for the columns `with_nulls`, which had missing values in training."""
     phrases = []
     for condition in conditions:
-        phrase = _phrase(condition, most_values)
+        phrase = _phrase(condition, units.get(condition.column), most_values)
         if condition.matches_null and condition.column in with_nulls and condition.among != ():
             phrase = f"({phrase} or missing)" if len(conditions) > 1 else f"{phrase} or missing"
         phrases.append(phrase)
     return " and ".join(phrases)
 
 
-def _phrase(condition: Condition, most_values: int | None) -> str:
+def _phrase(condition: Condition, unit: str | None, most_values: int | None) -> str:
     name = condition.column
 
     def listed(values: Sequence[str], one: str, many: str) -> str:
-        shown = [_quoted(value, condition.type) for value in values[:most_values]]
+        shown = [_quoted(value, condition.type, unit) for value in values[:most_values]]
         more = [f"and {len(values) - len(shown)} more"] if len(shown) < len(values) else []
         return (
             f"{name} {one} {shown[0]}" if len(values) == 1 else f"{name} {many} ({', '.join(shown + more)})"
@@ -39,21 +43,22 @@ def _phrase(condition: Condition, most_values: int | None) -> str:
     if condition.above is None and condition.at_most is None:
         return f"{name} is present"
     if condition.scale is None:
-        return _bounds(condition)
+        return _bounds(condition, unit)
     words = _words_within(condition, condition.scale)
     if not condition.scale.has_numbers:
         return f"{name} is {words or 'none of its words'}"
-    return f"{_bounds(condition)} ({words})" if words else _bounds(condition)
+    return f"{_bounds(condition, unit)} ({words})" if words else _bounds(condition, unit)
 
 
-def _bounds(condition: Condition) -> str:
+def _bounds(condition: Condition, unit: str | None) -> str:
+    above, at_most = (with_unit(bound or "", unit) for bound in (condition.above, condition.at_most))
     if condition.above is None:
-        return f"{condition.column} <= {condition.at_most}"
+        return f"{condition.column} <= {at_most}"
     if condition.at_most is None:
-        return f"{condition.column} > {condition.above}"
+        return f"{condition.column} > {above}"
     if condition.type is ValueType.INTEGER and int(condition.at_most) == int(condition.above) + 1:
-        return f"{condition.column} = {condition.at_most}"
-    return f"{condition.above} < {condition.column} <= {condition.at_most}"
+        return f"{condition.column} = {at_most}"
+    return f"{above} < {condition.column} <= {at_most}"
 
 
 def _words_within(condition: Condition, scale: Scale) -> str | None:
@@ -74,5 +79,5 @@ def _words_within(condition: Condition, scale: Scale) -> str | None:
     return first if first == last else f"{first} to {last}"
 
 
-def _quoted(value: str, value_type: ValueType) -> str:
-    return "'" + value.replace("'", "''") + "'" if value_type.is_text else value
+def _quoted(value: str, value_type: ValueType, unit: str | None) -> str:
+    return "'" + value.replace("'", "''") + "'" if value_type.is_text else with_unit(value, unit)

@@ -26,6 +26,9 @@ def open_engines(
     """The engine that holds the user's tables and the one that holds results, which may be the same."""
     apart = store is not None and not _same(database, store)
     engine = open_engine(database, observer, replace(options, read_only=options.read_only or apart))
+    if options.places_table and engine.keeps_results:
+        engine.close()
+        raise SqlmineError("--no-header, --header-row and --range are for CSV files and sheets.")
     if not apart and engine.keeps_results:
         return engine, engine
     try:

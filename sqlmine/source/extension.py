@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from sqlmine import naming
 from sqlmine.options import Names
-from sqlmine.source import naming
 from sqlmine.source.derived import Computed, Cutoff, child_totals, date_columns, stated_column
 from sqlmine.source.joins import Joined, join_parents
 from sqlmine.source.joins.aliases import ColumnNames

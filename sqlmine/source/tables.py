@@ -1,11 +1,12 @@
 """What a user calls `TABLE`, and the columns and expressions named in it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sqlmine.engines import Dialect, Engine
-from sqlmine.engines.catalog import Column, Keys, TableEntry
+from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
 from sqlmine.errors import SqlmineError, find_name, match_name
 from sqlmine.limits import MAX_COLUMNS
 from sqlmine.options import Names
@@ -48,6 +49,17 @@ class Source:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @cached_property
+    def remarks(self) -> Remarks:
+        """For a file. A joined column, such as `customer.income`, has those of the column that it brings."""
+        found = self.engine.remarks(self.sql)
+
+        def own(by_name: Mapping[str, str]) -> dict[str, str]:
+            known = {name: by_name.get(name) or by_name.get(name.rpartition(".")[2]) for name in self.names}
+            return {name: remark for name, remark in known.items() if remark}
+
+        return Remarks(found.notes, own(found.units), own(found.doubts))
+
     def has_values(self, name: str) -> bool:
         column = self.engine.dialect.quote(self.column(name).name)
         return bool(
@@ -87,7 +99,7 @@ class Tables:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         tables = engine.tables()
-        self.of_user = [table for table in tables if not table.path[-1].startswith(OWN_PREFIX)]
+        self.of_user = [one for one in tables if not (one.is_minor or one.path[-1].startswith(OWN_PREFIX))]
         self._spellings = {f"{table.schema}.{table.path[-1]}": table for table in reversed(tables)}
         self._spellings |= {engine.dialect.quote(*table.path): table for table in tables}
         self._spellings |= {table.name: table for table in tables}
@@ -151,6 +163,9 @@ def open_source(engine: Engine, typed: str | None) -> Source:
 
         sql = checked_query(typed, engine.dialect)
         source = Source(engine, "query", sql, engine.describe(sql))
+        for name, doubt in engine.remarks(sql).doubts.items():
+            if engine.dialect.mentions(sql, name):
+                raise SqlmineError(doubt)
     else:
         source = tables.open(tables.only() if typed is None else tables.find(typed))
     if len(source.columns) > MAX_COLUMNS:

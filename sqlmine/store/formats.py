@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from sqlmine.errors import SqlmineError
+from sqlmine.results.columns import COLUMNS
 from sqlmine.results.models import MODELS, DependencyModel, Model, ProfileModel, TermsModel
 from sqlmine.results.predictors import CLASSES, RuleSet, Tree
 from sqlmine.results.selection import Selection
@@ -81,4 +82,10 @@ def _add_probabilities(records: Records) -> Records:
     return {**records, CLASSES.name: [row | {"probability": share(row)} for row in rows]}
 
 
-CURRENT = Format(TABLES, [Migration({CLASSES.name: ["probability"]}, _add_probabilities)])
+CURRENT = Format(
+    TABLES,
+    [
+        Migration({CLASSES.name: ["probability"]}, _add_probabilities),
+        Migration({COLUMNS.name: ["unit"]}, dict),
+    ],
+)

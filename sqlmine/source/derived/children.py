@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from sqlmine import naming
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
 from sqlmine.errors import DatabaseError, SqlmineError, match_name
-from sqlmine.source import naming
 from sqlmine.source.derived.cutoff import Cutoff
 from sqlmine.source.joins import KnownBy, Pair, key_names
 from sqlmine.source.joins.aliases import ColumnNames

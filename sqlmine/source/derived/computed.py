@@ -6,10 +6,10 @@ from enum import StrEnum
 from itertools import combinations
 from typing import Self
 
+from sqlmine import naming
 from sqlmine.engines import Dialect, dialect_named
 from sqlmine.engines.catalog import Column
 from sqlmine.errors import SqlmineError, match_name
-from sqlmine.source import naming
 from sqlmine.source.joins.aliases import NAME_BYTES, ColumnNames
 from sqlmine.source.recipe import Fragment
 from sqlmine.source.tables import Source

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from sqlmine.engines.catalog import Column, TableEntry
-from sqlmine.source.naming import IDENTIFIER_ENDINGS, names_identifier
+from sqlmine.naming import IDENTIFIER_ENDINGS, names_identifier
 from sqlmine.source.tables import Source
 
 KEY_WORDS = IDENTIFIER_ENDINGS | {"code", "fk", "sk"}

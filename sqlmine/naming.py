@@ -12,6 +12,7 @@ ANSWERS = ("prediction", "confidence", "rule", "probability")
 PLAN_WORDS = frozenset(
     {"deadline", "due", "expected", "planned", "promised", "required", "sched", "scheduled"}
 )
+DATE_WORDS = frozenset({"date", "datetime", "datum", "dob", "fecha", "ngày", "timestamp"})
 MEASURE_WORDS = frozenset(
     {"amount", "balance", "cost", "fee", "income", "price", "revenue", "salary", "total", "value"}
     | {"age", "day", "days", "duration", "hours", "minutes", "seconds", "time", "year", "years"}
@@ -37,6 +38,15 @@ def names_code(name: str) -> bool:
 
 def names_contact(name: str) -> bool:
     return not CONTACT_WORDS.isdisjoint(words(name)[-1:])
+
+
+def names_label(name: str) -> bool:
+    return names_identifier(name) or names_code(name) or names_contact(name)
+
+
+def names_date(name: str) -> bool:
+    """Such as `order_date`, but not `days_to_date`."""
+    return not DATE_WORDS.isdisjoint(words(name)) and {"days", "to", "since"}.isdisjoint(words(name))
 
 
 def names_measure(name: str) -> bool:

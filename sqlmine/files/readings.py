@@ -1,0 +1,78 @@
+"""The SQL that reads a number, a date or a time from text, and what settles a doubtful spelling."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from sqlmine.errors import SqlmineError
+from sqlmine.files.spellings import CLOCK, WEEKDAY, ZONE, Examples, Spelling, bare, is_spelt
+
+
+@dataclass(frozen=True)
+class Convention:
+    """One of two ways to write a value. Some cells prove one, and others could have either."""
+
+    option: str
+    proofs: dict[Spelling, str]
+    doubt: str
+
+    def shown(self, columns: Iterable[Collection[Spelling]]) -> str | None:
+        """The way that the cells prove, if they prove one and only one."""
+        ways = {way for examples in columns for proof, way in self.proofs.items() if proof in examples}
+        return ways.pop() if len(ways) == 1 else None
+
+    def of(self, examples: Examples, in_file: str | None, doubtful: str | None, usual: str) -> str:
+        if self.proofs.keys() <= examples.keys():
+            first, second = (examples[proof] for proof in self.proofs)
+            raise SqlmineError(f"has both {first} and {second}. Write them alike.")
+        if not (way := self.shown([examples]) or in_file) and doubtful:
+            choices = " or ".join(f"{self.option} {one}" for one in self.proofs.values())
+            raise SqlmineError(f"has {doubtful}, which could have {self.doubt}. Say which with {choices}.")
+        return way or usual
+
+
+DECIMAL_MARK = Convention(
+    "--decimal",
+    {Spelling.POINT_NUMBER: "point", Spelling.COMMA_NUMBER: "comma"},
+    "a decimal mark or a thousands separator",
+)
+DATE_ORDER = Convention(
+    "--dates", {Spelling.DAY_FIRST: "dmy", Spelling.MONTH_FIRST: "mdy"}, "the day or the month first"
+)
+
+
+def plain_number(cell: str, mark: str) -> str:
+    """Text with a decimal point, no thousands separators, and any sign as a leading hyphen."""
+    number = f"replace(replace({bare(cell)}, '.', ''), ',', '.')" if mark == "comma" else bare(cell)
+    return rf"regexp_replace(regexp_replace({number}, '[,''’)\pZ]', '', 'g'), '^[−(](.*)|(.+)-$', '-\1\2')"
+
+
+def read_number(cell: str, mark: str, sql_type: str = "DOUBLE") -> str:
+    slow = f"TRY_CAST({plain_number(cell, mark)} AS {sql_type})"
+    return slow if mark == "comma" else f"COALESCE(TRY_CAST({cell} AS {sql_type}), {slow})"
+
+
+def read_moment(cell: str, order: str, epoch: str) -> str:
+    """NULL for a day that no calendar has. A time with a zone becomes UTC, and a month its first day."""
+    parts = f"'^{WEEKDAY}(.*?)(?:(?:T|,? +)({CLOCK}) ?({ZONE}))?$'"
+    day, clock, zone = (f"regexp_extract({cell}, {parts}, {group})" for group in (1, 2, 3))
+    spaced = rf"regexp_replace({day}, '(?i)(?:(\d)(?:st|nd|rd|th)|(sep)t)?[-/., ]+', '\1\2 ', 'g')"
+    starts = ("%d %m" if order == "dmy" else "%m %d", "%d %b", "%d %B", "%b %d", "%B %d")
+    # %Y would read 24 as the year 24, so the forms with %y are tried first.
+    forms = [f"{start} {year}" for year in ("%y", "%Y") for start in starts]
+    date = f"CAST(try_strptime({spaced}, {[*forms, '%Y %m %d', '%m %Y', '%Y %m', '%b %Y', '%B %Y']}) AS DATE)"
+    hours, minutes = (
+        rf"TRY_CAST(regexp_replace({zone}, '\w*(.)(\d\d??):?(\d\d)?$', '\10\{at}') AS INT)" for at in (2, 3)
+    )
+    time = read_time(f"COALESCE(NULLIF({clock}, ''), '0:00')")
+    serial = f"TIMESTAMP '{epoch}' + to_seconds(round(TRY_CAST(replace({cell}, ',', '.') AS DOUBLE) * 86400))"
+    written = f"{date} + {time} - to_minutes(COALESCE({hours} * 60 + {minutes}, 0))"
+    return (
+        f"CASE WHEN {is_spelt(cell, Spelling.ISO_DATE)} THEN TRY_CAST({cell} AS TIMESTAMP)"
+        rf" WHEN regexp_full_match({cell}, '\d{{5}}([.,]\d+)?') THEN {serial} ELSE {written} END"
+    )
+
+
+def read_time(cell: str) -> str:
+    text = rf"regexp_replace({cell}, '\pZ', '')"
+    twelve_hours = f"try_strptime({text}, ['%I:%M%p', '%I:%M:%S%p', '%I:%M:%S.%n%p'])"
+    return f"CASE WHEN {cell} ILIKE '%m' THEN CAST({twelve_hours} AS TIME) ELSE TRY_CAST({cell} AS TIME) END"

@@ -189,6 +189,12 @@ def test_a_sequence_is_a_rank_only_if_the_class_rate_rises_along_it(duck):
     assert "add --numeric x" in first.show()
 
 
+def test_a_driver_that_happens_to_have_no_ties_is_no_key(duck):
+    values = random.Random(0).sample(range(100), 40)
+    with duck.holding({"x": values, "y": [value > 50 for value in values]}) as db:
+        assert list(db.tree("t", target="y").model.tested_columns) == ["x"]
+
+
 def test_each_of_many_values_is_told_apart_as_a_lookup_would(site):
     table = stores(3000, 400)
     table["x"] = [None if code == 7 else f"{'é' * (code % 2)}P{code}" for code in table["x"]]

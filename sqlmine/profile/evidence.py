@@ -156,8 +156,11 @@ class _EvidenceBuilder:
             return shapes.is_near_unique(column) and self._has_label_name(column) and not matters
         if self._has_label_name(column) or naming.names_measure(column.name):
             return self._has_label_name(column)
+        if steps is None or not matters or wanders(steps):
+            return True
+        # Rows are numbered without gaps. With them, a column that the class follows is a measurement.
         is_first = column.name == self._profile.source.names[0]
-        return steps is None or is_first or not matters or steps.separates_classes or wanders(steps)
+        return shapes.is_dense(column) and (is_first or steps.separates_classes)
 
     def _is_label(self, column: Summary, clustering: Clustering | None, is_parent: bool = False) -> bool:
         """Whether the column's values are categories, which have no order."""

@@ -35,6 +35,7 @@ QUICK = {
     Spelling.ISO_DATE: "TRY_CAST(if(strlen({0}) = 10 OR strlen({0}) = 19, {0}, NULL) AS TIMESTAMP)",
 }
 """For the commonest spellings, a cast that is NULL for other cells, and faster than a regular expression."""
+IS_TIDY = "strlen({0}) = length({0}) AND {0} > '!' AND NOT suffix({0}, ' ') AND NOT suffix({0}, '\t')"
 ABORT = "error('a cell is unlike those of the first rows')"
 """Ends a load in one pass."""
 
@@ -129,7 +130,8 @@ class ColumnReader:
         return stats.padded > stats.rows.total() / 2 and self._holds(f"{is_spread} AND {enough}")
 
     def _text(self, column: str, stats: ColumnStats) -> Reading:
-        spelt, sql, unit, note = stats.examples.keys(), tidy(column), _unit(stats), None
+        spelt, unit, note = stats.examples.keys(), _unit(stats), None
+        sql = f"if({IS_TIDY.format(column)}, {column}, {tidy(column)})"  # for a load in one pass
         # Among codes such as US and DE, NA is one more.
         are_codes = f"bool_and(regexp_full_match({column}, '[A-Z]{{2,5}}'))"
         nulls = [

@@ -4,6 +4,7 @@ python -m benchmarks.peers scikit-learn|lightgbm DATABASE
 """
 
 import sys
+from tempfile import NamedTemporaryFile
 
 import duckdb
 
@@ -30,13 +31,15 @@ def lightgbm(table) -> float:
     return ((booster.predict(frame) > 0.5) != labels).mean()
 
 
-def fetch_from_postgresql(url: str):
-    import pandas
+def copy_from_postgresql(url: str):
     import psycopg
 
-    with psycopg.connect(url) as connection:
-        cursor = connection.execute("SELECT * FROM mixed")
-        return pandas.DataFrame(cursor.fetchall(), columns=[column.name for column in cursor.description])
+    with NamedTemporaryFile(suffix=".csv") as file, psycopg.connect(url) as connection:
+        with connection.cursor().copy("COPY mixed TO STDOUT (FORMAT csv, HEADER)") as rows:
+            file.writelines(rows)
+        file.flush()
+        duckdb.execute("SET enable_progress_bar = false")
+        return duckdb.sql(f"SELECT * FROM read_csv('{file.name}', types = {{y: 'VARCHAR'}})").to_arrow_table()
 
 
 def fetch_from_duckdb(path: str):
@@ -47,11 +50,9 @@ def fetch_from_duckdb(path: str):
 
 if __name__ == "__main__":
     peer, database = sys.argv[1:]
-    if peer == "lightgbm":
+    if "://" in database:
+        print(lightgbm(copy_from_postgresql(database)))
+    elif peer == "lightgbm":
         print(lightgbm(fetch_from_duckdb(database).to_arrow_table()))
     else:
-        print(
-            scikit_learn(
-                fetch_from_postgresql(database) if "://" in database else fetch_from_duckdb(database).df()
-            )
-        )
+        print(scikit_learn(fetch_from_duckdb(database).df()))

@@ -1,4 +1,4 @@
-"""A tree on PostgreSQL against fetching the table for scikit-learn: seconds, and bytes sent to the client."""
+"""A tree on PostgreSQL against copying the table out for LightGBM: seconds, and bytes sent to the client."""
 
 import socket
 import sys
@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 import duckdb
 import psycopg
 
-from benchmarks.harness import mixed_table, print_table, run
+from benchmarks.harness import SQLMINE, mixed_table, print_table, run
 from benchmarks.peers import LEAVES
 from benchmarks.speed import tree_command
 from tests import servers
 
 SOCKET = ".s.PGSQL.5432"
-FIXED_DEPTH = 5
+ROWS = 1_000_000
 
 
 class Meter:
@@ -63,36 +63,25 @@ def load(url: str, rows: int, folder: Path) -> None:
 
 
 def main() -> None:
-    results = []
     with servers.postgresql() as server, TemporaryDirectory() as folder:
         meter = Meter(folder, server)
-        for rows in (250_000, 1_000_000):
-            load(meter.url, rows, Path(folder))
-            commands = {
-                "fetch, then scikit-learn": [
-                    sys.executable,
-                    "-m",
-                    "benchmarks.peers",
-                    "scikit-learn",
-                    meter.url,
-                ],
-                f"sqlmine, up to {LEAVES} leaves": tree_command(meter.url, "--max-leaves", LEAVES),
-                f"sqlmine, {FIXED_DEPTH} levels": tree_command(meter.url, "--max-depth", FIXED_DEPTH),
-            }
-            measured = {name: meter.measure(command) for name, command in commands.items()}
-            peer_seconds, peer_bytes = measured["fetch, then scikit-learn"]
-            results += [
-                (
-                    f"{rows:,}",
-                    name,
-                    f"{seconds:.1f}",
-                    f"{seconds / peer_seconds:.2f}",
-                    f"{sent / 1e6:.1f}",
-                    f"{sent / peer_bytes:.1%}",
-                )
-                for name, (seconds, sent) in measured.items()
-            ]
-    print_table(["rows", "PostgreSQL", "seconds", "of the peer's", "MB sent", "of the fetch"], results)
+        load(meter.url, ROWS, Path(folder))
+        one_tree = tree_command(meter.url, "--max-leaves", LEAVES)
+        commands = {
+            "`COPY`, then LightGBM": [sys.executable, "-m", "benchmarks.peers", "lightgbm", meter.url],
+            "sqlmine, default options": [*SQLMINE, "tree", meter.url, "mixed", "--target", "y", "--quiet"],
+            f"sqlmine, `--folds 0 --max-leaves {LEAVES}`": one_tree,
+            "the same with `--in-place`": [*one_tree, "--in-place"],
+        }
+        measured = {name: meter.measure(command) for name, command in commands.items()}
+    [(peer, _), *_] = measured.values()
+    print_table(
+        [f"{ROWS:,} rows", "seconds", "times the peer's", "MB sent"],
+        [
+            (name, f"{took:.1f}", f"{took / peer:.1f}", f"{sent / 1e6:.1f}")
+            for name, (took, sent) in measured.items()
+        ],
+    )
 
 
 if __name__ == "__main__":

@@ -24,9 +24,11 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         database = mixed_table(Path(folder) / "mixed.duckdb", ROWS)
         ours = best_of(3, tree_command(database, "--max-leaves", LEAVES))
+        usual = run([*SQLMINE, "tree", database, "mixed", "--target", "y", "--json", "--quiet"])
         peer = [sys.executable, "-m", "benchmarks.peers"]
         runs = {
-            "sqlmine": (ours, training_error(ours.output)),
+            "sqlmine, default options": (usual, training_error(usual.output)),
+            f"sqlmine, `--folds 0 --max-leaves {LEAVES}`": (ours, training_error(ours.output)),
             "fetch, then LightGBM": (found := best_of(3, [*peer, "lightgbm", database]), float(found.output)),
             "fetch, then scikit-learn": (
                 found := run([*peer, "scikit-learn", database]),
@@ -34,12 +36,12 @@ def main() -> None:
             ),
         }
     print_table(
-        [f"{ROWS:,} rows", "seconds", "times sqlmine's", "peak MB", "training error"],
+        [f"{ROWS:,} rows", "seconds", "times LightGBM's", "peak MB", "training error"],
         [
             (
                 name,
                 f"{one.seconds:.1f}",
-                f"{one.seconds / ours.seconds:.1f}",
+                f"{one.seconds / runs['fetch, then LightGBM'][0].seconds:.1f}",
                 f"{one.megabytes:.0f}",
                 f"{error:.2%}",
             )

@@ -79,25 +79,28 @@ def auc(scores: Floats, rows: Floats) -> float | None:
     present = np.flatnonzero(totals)
     if len(present) < 2:
         return None
-    areas = []
-    for label in present:
-        _, rank = np.unique(np.round(scores[:, label], TIE_DECIMALS), return_inverse=True)
-        own, others = np.bincount(rank, rows[:, label]), np.bincount(rank, sizes - rows[:, label])
-        areas.append(own @ (others.cumsum() - others / 2) / (own.sum() * others.sum()))
+    areas = [_area(scores[:, label], rows[:, label], sizes - rows[:, label]) for label in present]
     return float(np.average(areas, weights=totals[present]))
+
+
+def _area(scores: Floats, own: Floats, others: Floats) -> float:
+    """Of one class against the others. All have shape (groups,)."""
+    _, rank = np.unique(np.round(scores, TIE_DECIMALS), return_inverse=True)
+    hits, misses = np.bincount(rank, own), np.bincount(rank, others)
+    return float(hits @ (misses.cumsum() - misses / 2) / (hits.sum() * misses.sum()))
 
 
 def leave_one_out_auc(rows: Floats) -> float:
     """The ROC AUC of a column's levels, in which noise earns nothing. `rows` is (levels, classes)."""
-    prior = rows.sum(axis=0) / rows.sum()
-    sizes = np.maximum(rows.sum(axis=1, keepdims=True), 1)
-    scores = [(rows - np.eye(len(prior))[label] + prior) / sizes for label in range(len(prior))]
-    tested = [rows * np.eye(len(prior))[label] for label in range(len(prior))]
-    present = [one.any(axis=1) for one in tested]
-    kept = np.concatenate(present)
-    found = auc(np.concatenate(scores)[kept], np.concatenate(tested)[kept])
-    if found is None:
+    totals, levels = rows.sum(axis=0), rows.sum(axis=1, keepdims=True)
+    if len(present := np.flatnonzero(totals)) < 2:
         return 0.5
+    # For each class, first its own rows, whose scores lack their own vote, and then all other rows.
+    sizes, votes, none = np.maximum(levels, 1), rows + totals / rows.sum(), np.zeros_like(rows)
+    scores = np.concatenate([(votes - 1) / sizes, votes / sizes])
+    own, others = np.concatenate([rows, none]), np.concatenate([none, levels - rows])
+    areas = [_area(scores[:, label], own[:, label], others[:, label]) for label in present]
+    found = float(np.average(areas, weights=totals[present]))
     # Left out, a row scores below the other classes' rows of its own level. In truth they tie.
     tied = (rows * (sizes - rows)).sum(axis=0) / (rows.sum() - rows.sum(axis=0))
     return round(max(found + float(tied.sum() / rows.sum()) / 2, 0.5), 6)

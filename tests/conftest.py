@@ -6,11 +6,15 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from sqlmine.cli import main
+from sqlmine.engines.mysql import MySQL
+from sqlmine.engines.postgresql import PostgreSQL
+from sqlmine.engines.sqlite import SQLite
 from tests import servers
 from tests.sites import DuckDBSite, MySQLSite, PostgreSQLSite, SparkSite, SQLiteSite
 from tests.support import require
 
 ENGINES = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
+ROW_STORES = {"sqlite": SQLite, "postgresql": PostgreSQL, "mysql": MySQL}
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -24,10 +28,21 @@ def duck(tmp_path):
     return DuckDBSite(tmp_path)
 
 
-@pytest.fixture(params=[pytest.param(name, marks=getattr(pytest.mark, name)) for name in ENGINES])
-def site(request):
-    """An empty database on each engine in turn."""
-    return request.getfixturevalue("duck" if request.param == "duckdb" else request.param)
+@pytest.fixture(
+    params=[
+        *(pytest.param(name, marks=getattr(pytest.mark, name)) for name in ENGINES),
+        *(
+            pytest.param(f"{name} in place", marks=[getattr(pytest.mark, name), pytest.mark.slow])
+            for name in ROW_STORES
+        ),
+    ]
+)
+def site(request, monkeypatch):
+    """An empty database on each engine in turn, and on the row stores also with every search in place."""
+    name, _, in_place = request.param.partition(" ")
+    if in_place:
+        monkeypatch.setattr(ROW_STORES[name], "is_row_store", False)
+    return request.getfixturevalue("duck" if name == "duckdb" else name)
 
 
 @pytest.fixture

@@ -144,7 +144,8 @@ class MySQLSite(Site):
         self.folder, self.address = folder, f"mysql://root@/site?unix_socket={folder}/socket"
         with closing(self.open(None)) as connection:
             connection.query("SET foreign_key_checks = 0")  # or an earlier test's keys can block the drop
-            connection.query("CREATE OR REPLACE DATABASE site CHARACTER SET utf8mb4")
+            connection.query("DROP DATABASE IF EXISTS site")
+            connection.query("CREATE DATABASE site CHARACTER SET utf8mb4")
 
     def open(self, database="site"):
         import pymysql

@@ -100,13 +100,13 @@ def assert_consistent(db, result):
     assert loaded.show() == result.show()
 
 
-def training(db, target, engine=None, **options):
-    """What the pipeline hands to a tree learner for the table `t`. Call inside the engines' workspaces."""
+def training(db, target, **options):
+    """What the pipeline hands to a tree learner for the table `t`. Call inside the engine's workspace."""
     checked, handed = TreeOptions(**options), []
 
     def fit(given):
         handed.append(given)
         return Fit(partial(ProfileModel, algorithm="none"), given.roles)
 
-    mine(open_source(db.engine, "t"), target, replace(predictor_method(checked, None), fit=fit), engine)
+    mine(open_source(db.engine, "t"), target, replace(predictor_method(checked, None), fit=fit))
     return handed[0]

@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from contextlib import closing
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,14 +16,13 @@ from sqlmine.dataset.building import build_dataset
 from sqlmine.dataset.encodings import Encoding
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.sums import Rows, Target
-from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.learn.criteria import Criterion
 from sqlmine.learn.tree.algorithms import Algorithm
 from sqlmine.learn.tree.grower import TreeLearner, TreeLimits, grow_trees
 from sqlmine.learn.tree.splitters import SplitSettings, subsets
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
 from sqlmine.source.tables import open_source
+from sqlmine.source.working_set import WorkingSet
 from sqlmine.validation.trials import Job
 from tests.naive_tree import cart_leaves
 from tests.support import training
@@ -81,7 +79,7 @@ def with_amount(db, **options):
     """A dataset of the table `t`, and a target for its column `amount`."""
     given = training(db, "amount > 0", **options).dataset
     encodings = replace(given.encodings, extra_codes=[Amount(given.snapshot.fields["amount"])])
-    dataset = build_dataset(given.snapshot, encodings, given.folds, None, db.engine)
+    dataset = build_dataset(given.snapshot, encodings, given.folds, None)
     amount = dataset.extra_code(0)
     return dataset, Target(terms=((), (amount,), (amount, amount)))
 
@@ -174,18 +172,12 @@ class Statements(Observer):
 )
 def test_an_sqlite_table_searched_in_an_embedded_duckdb_gives_the_same_result(sqlite, table, method):
     observer = Statements()
-    embedded = EmbeddedDuckDB("the working set", Observer(), ConnectOptions())
     sqlite.load("t", table)
-    with (
-        sqlite.connect(observer=observer) as db,
-        closing(embedded),
-        db.engine.workspace(),
-        embedded.workspace(),
-    ):
+    with sqlite.connect(observer=observer) as db, WorkingSet(db.engine) as working_set:
         in_place = mine(open_source(db.engine, "t"), "y", method)
         assert any(" AS keyed" in sql for sql in observer.seen)
-        observer.seen.clear()
-        elsewhere = mine(open_source(db.engine, "t"), "y", method, embedded)
-        assert not any(" AS keyed" in sql for sql in observer.seen)
+        run = db.engine._stream
+        db.engine._stream = lambda sql: run(sql) if " AS keyed" not in sql else pytest.fail(sql)
+        elsewhere = mine(open_source(db.engine, "t"), "y", method, working_set)
     assert in_place.validation is not None
     assert replace(elsewhere, created_at="") == replace(in_place, created_at="")

@@ -27,6 +27,7 @@ from sqlmine.store.formats import TABLES
 
 PROJECT = Path(__file__).resolve().parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (PROJECT / "docs").glob("*.md"))]
+SLOW_PAGES = ("README.md", "docs/joins.md")
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SHOP = "shop.duckdb"
 
@@ -75,7 +76,9 @@ def demo_shop(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize(
+    "page", [pytest.param(one, marks=[pytest.mark.slow] * (one in SLOW_PAGES)) for one in PAGES]
+)
 def test_the_examples_run(page, demo_shop, tmp_path, monkeypatch):
     shutil.copy(demo_shop, tmp_path)
     monkeypatch.chdir(tmp_path)

@@ -128,20 +128,21 @@ def test_a_missing_driver_gets_its_install_command(cli, monkeypatch):
 
 ENDLESS = "SELECT a.x, a.y FROM t AS a, t AS b, t AS c, t AS d WHERE a.x * b.x + c.x * d.x = 17988001"
 RUNNING = {
-    "postgresql": "SELECT COUNT(*) FROM pg_stat_activity WHERE query LIKE 'CREATE TEMP%'",
-    "mysql": "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'CREATE TEMP%'",
+    "postgresql": "SELECT COUNT(*) FROM pg_stat_activity WHERE query LIKE 'SELECT COUNT(*) FROM (%'",
+    "mysql": "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'SELECT COUNT(*) FROM (%'",
 }
 
 
 @pytest.mark.parametrize("engine", ["duck", "sqlite", "postgresql", "mysql"])
-def test_ctrl_c_cancels_the_running_query(request, engine):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_a_request_to_end_cancels_the_running_query(request, engine, ending):
     site = request.getfixturevalue(engine)
     site.load("t", {"x": list(range(3000)), "y": ["a", "b"] * 1500})
     command = [sys.executable, "-m", "sqlmine", "tree", site.address, ENDLESS, "--target", "y", "--show-sql"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=_heed_ctrl_c) as process:
-        next(line for line in process.stderr if "CREATE TEMPORARY TABLE" in line or "group_concat" in line)
+        next(line for line in process.stderr if re.search("TEMPORARY TABLE|group_concat|AS few", line))
         time.sleep(0.5)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(ending)
         try:
             errors = process.communicate(timeout=30)[1]
         finally:

@@ -136,7 +136,7 @@ def test_rules_on_numbers_words_and_odd_values_are_stored_and_applied(site):
 def test_a_smallest_reduct_on_every_engine(site):
     with site.holding(small_table(5, 40)) as db:
         result = db.select("t", target="y", method="rough", minimal=True)
-    assert result.model.notes == ("No reduct has fewer columns.",)
+    assert [note for note in result.model.notes if "server" not in note] == ["No reduct has fewer columns."]
     assert positive_region(small_table(5, 40), result.selected) == positive_region(
         small_table(5, 40), "abcdef"
     )

@@ -29,6 +29,7 @@ from sqlmine.results.scoring import Scored, score
 from sqlmine.source.databases import open_engine, open_engines
 from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.tables import Source, Tables, open_source
+from sqlmine.source.working_set import WorkingSet
 from sqlmine.store.formats import TABLES
 from sqlmine.store.outputs import keep_scores
 from sqlmine.store.store import Store
@@ -45,7 +46,8 @@ def connect(
     Results are stored in it, or else in `store`, and then `database` is only read.
     `options` are those of `ConnectOptions`.
     """
-    return Database(*open_engines(database, store, observer or Observer(), ConnectOptions.of(options)))
+    checked = ConnectOptions.of(options)
+    return Database(*open_engines(database, store, observer or Observer(), checked), checked.memory_limit)
 
 
 class Database:
@@ -54,8 +56,8 @@ class Database:
     `options` are the command line's, with underscores for dashes; see `sqlmine.api.options`.
     """
 
-    def __init__(self, engine: Engine, store: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, store: Engine, memory_limit: str | None = None) -> None:
+        self.engine, self._memory_limit = engine, memory_limit
         self.store = Store(store)
         self._closing = ExitStack()
         for opened in {engine, store}:
@@ -237,6 +239,6 @@ class Database:
             raise SqlmineError("Name the target: a column, or an SQL expression.")
         if keep := method.always_stores or replace or name is not None:
             self.store.check_name(name, replace=replace)
-        with self.engine.workspace():
-            model = mine(open_source(self.engine, table), target, method)
+        with WorkingSet(self.engine, self._memory_limit) as working_set:
+            model = mine(open_source(self.engine, table), target, method, working_set)
         return Result(self.store.save(model, name, overwrite=replace) if keep else model, self)

@@ -35,6 +35,8 @@ class ProfileOptions(Options):
     no_derive: bool = False
     time: str | None = None
     as_of: str | None = None
+    in_place: bool = False
+    """Whether to search in the source's engine, so that no rows are copied out of it."""
 
     def __post_init__(self) -> None:
         require_choice("selection", self.selection, choices.SELECTIONS)

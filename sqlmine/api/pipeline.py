@@ -7,7 +7,6 @@ from typing import Any
 from sqlmine.api.options import LearnOptions, ProfileOptions
 from sqlmine.dataset.building import build_dataset
 from sqlmine.dataset.dataset import Dataset, Encodings
-from sqlmine.engines import Engine
 from sqlmine.learn.class_weights import ClassWeights, read_class_weights
 from sqlmine.learn.levels import level_counts
 from sqlmine.learn.tree.algorithms import ALGORITHMS
@@ -21,7 +20,9 @@ from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.scores import Validation
 from sqlmine.source.extension import SourceSettings, extend_source
+from sqlmine.source.snapshot import take_snapshot
 from sqlmine.source.tables import Source
+from sqlmine.source.working_set import WorkingSet
 from sqlmine.validation.plans import FoldPlan, FoldSettings, plan_folds
 from sqlmine.validation.trials import Trial
 from sqlmine.validation.verdicts import validate
@@ -92,18 +93,21 @@ class Method:
     """False for `fds`: the target may be any column, and no columns are derived automatically."""
     counts_all_values: bool = False
     drops_keys: bool = False
+    needs_source: bool = False
+    """Whether it must run in the source's engine, whatever the options say."""
 
 
-def mine(table: Source, target: str | None, method: Method, engine: Engine | None = None) -> Model:
-    """Call inside the workspace of the table's engine, and of `engine` if the search is to run there."""
+def mine(table: Source, target: str | None, method: Method, working_set: WorkingSet | None = None) -> Model:
+    """Call inside `working_set`, or without one inside the workspace of the table's engine."""
     source_settings, profile_settings, role_settings = _settings(method)
-    engine = engine or table.engine
     source = extend_source(table, target, source_settings)
-    profile = profile_source(source, profile_settings)
+    stays = method.options.in_place or method.needs_source
+    snapshot = take_snapshot(source.source, source.target, None if stays else working_set)
+    profile = profile_source(source, snapshot, profile_settings)
     roles = assign_roles(profile, role_settings)
     plan = plan_folds(roles, method.folds) if method.folds else FoldPlan()
     encodings = method.encode(roles)
-    dataset = build_dataset(profile.snapshot, encodings, plan.folds, roles.evidence.clustering, engine)
+    dataset = build_dataset(profile.snapshot, encodings, plan.folds, roles.evidence.clustering)
     audited = audit(roles, level_counts(dataset), dataset.classes) if method.audits else roles
     fit = method.fit(Training(audited, plan, dataset))
     validation = validate(fit.plan, fit.trials, dataset, fit.trials_by_row)
@@ -139,7 +143,14 @@ def _result(fit: Fit, plan: FoldPlan, validation: Validation | None, options: Pr
         columns=tuple(fit.roles.columns.values()),
         dependencies=fit.roles.dependencies,
         validation=validation,
-        notes=(*source.remarks.notes, *profile.extended.notes, *fit.roles.notes, *plan.notes, *fit.notes),
+        notes=(
+            *source.remarks.notes,
+            *profile.extended.notes,
+            *fit.roles.notes,
+            *plan.notes,
+            *fit.notes,
+            *profile.snapshot.notes,
+        ),
     )
 
 

@@ -80,9 +80,7 @@ def _trials_by_row(training: Training, job: Job, learner: TreeLearner, options: 
     grouped = training.dataset
     plan = random_folds(grouped.rows, options.pick(FoldSettings), None)
     encodings = replace(grouped.encodings, extra_codes=())
-    dataset = build_dataset(
-        grouped.snapshot, encodings, plan.folds, training.roles.evidence.clustering, grouped.engine
-    )
+    dataset = build_dataset(grouped.snapshot, encodings, plan.folds, training.roles.evidence.clustering)
     return tree_trials(dataset, [replace(job, fold_split=split) for split in plan.splits], learner)
 
 

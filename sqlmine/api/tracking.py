@@ -46,7 +46,8 @@ def tracked_method(options: SelectOptions, store: Engine) -> Method:
         result = partial(found.result, scales=scales, tracking=tracking)
         return replace(found, result=result, notes=[*found.notes, _copy_note(tracking)])
 
-    return selection_method(options, fit)
+    # A refresh compares the source's own values with the copy.
+    return replace(selection_method(options, fit), needs_source=True)
 
 
 def refresh(model: Model, engine: Engine, store: Engine) -> tuple[Selection, Changes]:

@@ -1,7 +1,9 @@
 """The command line: options and printing over the API. The rest of sqlmine loads only once a command runs."""
 
 import errno
+import io
 import os
+import signal
 import sys
 from functools import reduce
 from itertools import pairwise
@@ -37,6 +39,10 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if sys.stdout is None:
             raise Mistake("Standard output is closed. To discard the result, send it to /dev/null.")
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8")  # a Windows code page lacks most letters
+        # As for Ctrl-C, the running query is then cancelled and temporary files are removed.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             outcome = super().invoke(ctx)
             sys.stdout.flush()  # a write that fails as Python exits could no longer be reported
@@ -66,7 +72,7 @@ def main() -> None:
     """Mine a database where it stands: learn small trees and rules in SQL, and store them as tables.
 
     \b
-    DB     a DuckDB or SQLite file; a CSV, TSV, Parquet, JSON Lines or xlsx file, or a folder
+    DB     a DuckDB or SQLite file; a CSV, TSV, Parquet, JSON or xlsx file, or a folder
            of them; or a URL: postgresql://, mysql://, sc:// or spark://local
     TABLE  a table, a view or one SELECT; optional if DB has one table
 

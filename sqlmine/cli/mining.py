@@ -94,6 +94,7 @@ def tree(session: Session, **options: Any) -> None:
 @parameters.target(required=False)
 @parameters.algorithm
 @parameters.vocabulary
+@parameters.in_place
 @with_session
 def terms(session: Session, names: tuple[str, ...], **options: Any) -> None:
     """Show where a column's words lie among its numbers.

@@ -46,7 +46,12 @@ algorithm = click.option(
 
 as_of = click.option("--as-of", metavar="DATE", help="Use only the dates and child rows known by then.")
 
+in_place = click.option(
+    "--in-place", is_flag=True, help="Search in the database itself, in temporary tables. No rows leave it."
+)
+
 reading = together(
+    in_place,
     _columns("--include", "Use these columns only, whatever they look like."),
     _columns("--exclude", "Leave these columns out."),
     click.option(

@@ -15,7 +15,7 @@ from sqlmine.dataset.folds import FoldAssignment
 from sqlmine.dataset.frontier import MOST_NODES
 from sqlmine.dataset.sums import Key
 from sqlmine.dataset.weights import HEAVIEST, Weights, in_pieces, integer_weights
-from sqlmine.engines import Dialect, Engine
+from sqlmine.engines import Dialect
 from sqlmine.engines.dialect import select
 from sqlmine.profile.clustering import Clustering
 from sqlmine.profile.roles import ColumnRoles
@@ -54,14 +54,12 @@ def build_dataset(
     encodings: Encodings,
     folds: FoldAssignment | None,
     clustering: Clustering | None,
-    engine: Engine,
 ) -> Dataset:
-    """The source's engine computes the codes. `engine`, which may be the same, keeps them."""
-    source, dialect = snapshot.engine, snapshot.engine.dialect
+    engine, dialect = snapshot.engine, snapshot.engine.dialect
     if not (encodings.features or encodings.classes):
         # With nothing to code no work table is made, which a profile may have no right to do.
         return Dataset(engine, "", snapshot.rows, encodings, folds, snapshot)
-    source.observer.progress("Coding the table")
+    engine.observer.progress("Coding the table")
     inputs, codes = _code_columns(dialect, encodings)
     columns, cluster_weight = dict(codes), None
     if clustering and clustering.cap:
@@ -88,10 +86,7 @@ def build_dataset(
         kept["fold"] = ("fold", folds.count)
 
     query = select({name: dialect.narrow(*column) for name, column in kept.items()}, f"({query}) AS coded")
-    largest = {name: most for name, (_, most) in kept.items()}
-    table = (
-        source.materialize(query) if engine is source else engine.load_integers(largest, source.stream(query))
-    )
+    table = engine.materialize(query)
     rows = engine.row(f"SELECT COUNT(*) FROM {table}")[0] if splits_counts else snapshot.rows
     row_term = (FIRST_PIECE,) if splits_counts else ()
     return Dataset(engine, table, rows, encodings, folds, snapshot, row_term, cluster_weight)

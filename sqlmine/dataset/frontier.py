@@ -31,6 +31,8 @@ class CutRange:
     least: int
     most: int
     """Bounds on the weight between `low` and the cut, which keep both branches large enough."""
+    labels: Sequence[int]
+    """Those that have rows in the range, which are few of many classes."""
 
 
 class Frontier:
@@ -98,7 +100,7 @@ class Frontier:
             [
                 (node, label, one.least, one.most, *one.scores[label :: target.labels].tolist())
                 for node, one in ranges.items()
-                for label in range(target.labels)
+                for label in one.labels
             ],
         )
         label = "label" if "label" in sums.key_columns else "0"

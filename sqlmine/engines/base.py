@@ -2,11 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, BinaryIO, ClassVar
 from uuid import uuid4
 
 import numpy as np
@@ -31,8 +32,15 @@ CAUSES = {
         "The disk is full, and nothing was stored. Free some space, or use --store on another disk."
     ),
     r"disk I/O error": "The disk is full or failing, and nothing was stored. Use --store on another disk.",
-    r"permission denied to create temporary|cannot execute CREATE TABLE AS|Access denied .* to database": (
-        "This role needs the right to read the database and to make temporary tables in it."
+    r"permission denied to create temporary|Access denied .* to database": (
+        "This role needs the right to read the database and, to search it in place, to make temporary tables."
+    ),
+    r"cannot execute CREATE TABLE AS in a read-only": (
+        "A standby or a read-only session can make no table. It cannot be searched in place or written to: "
+        "mine fewer rows, with --store models.duckdb."
+    ),
+    r"statement timeout|max_statement_time|maximum statement execution time": (
+        "A statement ran into the server's time limit. Raise that, or mine fewer rows."
     ),
     r"read-?only|Permission denied|permission denied for schema|(CREATE|INSERT|DELETE).* command denied"
     r"|permission denied for table sqlmine_": (
@@ -40,7 +48,7 @@ CAUSES = {
     ),
     r"closed the connection|terminating connection|connection is (closed|lost)|Lost connection|has gone away"
     r"|Connection was killed": "The connection was lost, and nothing was stored. Run the command again.",
-    r"Out of Memory": "The database ran out of memory. Give it more, or use fewer columns.",
+    r"(?i)out of memory": "The database ran out of memory. Give it more, or use fewer columns.",
 }
 
 
@@ -52,11 +60,16 @@ class Engine(ABC):
     has_transactions: ClassVar[bool] = True
     reads_snapshots: ClassVar[bool] = True
     """Whether a table stays as it was throughout a `workspace`. If not, it must be copied first."""
+    is_row_store: ClassVar[bool] = False
+    """If so, copying the rows to an embedded DuckDB is far faster than searching them where they are."""
+    is_server: ClassVar[bool] = False
 
     def __init__(self, name: str, observer: Observer) -> None:
         self.name = name
         """The database as messages call it. It never holds a password."""
         self.observer = observer
+        self._accented = "á"
+        """A letter that a collation may take for `a`."""
         self._work_tables: list[str] = []
 
     # What each engine supplies
@@ -107,7 +120,7 @@ class Engine(ABC):
         names = [self.dialect.quote(column.name) for column in texts]
         letters = ", ".join(["'a'"] * len(texts))
         probe = f"SELECT {', '.join(names)} FROM ({query}) AS source WHERE 1 = 0 UNION ALL SELECT {letters}"
-        tests = ", ".join(f"{name} = 'A' OR {name} = 'á' OR {name} = 'a '" for name in names)
+        tests = ", ".join(f"{name} = 'A' OR {name} = '{self._accented}' OR {name} = 'a '" for name in names)
         loose = dict(zip(texts, self.row(f"SELECT {tests} FROM ({probe}) AS probe"), strict=True))
         return [replace(column, type=ValueType.LABEL) if loose.get(column) else column for column in columns]
 
@@ -127,6 +140,17 @@ class Engine(ABC):
 
     def execute(self, sql: str) -> None:
         self.rows(sql)
+
+    def export(self, query: str, path: Path) -> None:
+        """Write a query's texts and doubles to a CSV file in UTF-8. Only NULL is empty and has no quotes."""
+
+        def cell(value: str | float | None) -> str:
+            if isinstance(value, str):
+                return '"' + value.replace('"', '""') + '"'
+            return "" if value is None else repr(value)
+
+        with new_file(path) as file:
+            file.writelines(f"{','.join(map(cell, row))}\n".encode() for row in self.stream(query))
 
     def rows_of_all(self, queries: Sequence[str]) -> list[Row]:
         """The rows of queries of one shape, fetched in as few statements as the engine allows."""
@@ -167,6 +191,15 @@ class Engine(ABC):
 
     # Writing
 
+    def create_table(self, table: str, definitions: Sequence[str]) -> None:
+        self.execute(self.dialect.create_table(table, definitions))
+
+    def create_table_as(self, table: str, query: str) -> None:
+        self.execute(f"CREATE TABLE {table} AS {query}")
+
+    def allow_deletes(self, tables: Sequence[str]) -> None:  # noqa: B027 (most engines need nothing)
+        """Make ready to delete rows from these tables of sqlmine's own."""
+
     def insert(self, table: str, rows: Iterable[Sequence[Cell]]) -> None:
         """Add rows that have a value for each of the table's columns."""
         self.insert_literals(table, ([self.dialect.cell(value) for value in row] for row in rows))
@@ -202,8 +235,8 @@ class Engine(ABC):
                 yield
         finally:
             for table in list(self._work_tables):
-                with suppress(DatabaseError):
-                    self.discard(table)
+                self.discard(table)
+            self._work_tables.clear()
 
     def materialize(self, query: str) -> str:
         """Keep a query's rows in a work table, until `discard` or the end of the workspace."""
@@ -212,23 +245,28 @@ class Engine(ABC):
         self._create_work_table(table, query)
         return table
 
-    def load_integers(self, largest: Mapping[str, int], rows: Iterable[Row]) -> str:
-        """A work table of rows from elsewhere. `largest` has each column's name and its largest value."""
-        items = ", ".join(f"{self.dialect.narrow('NULL', most)} AS {name}" for name, most in largest.items())
-        table, remaining = self.materialize(f"SELECT {items} LIMIT 0"), iter(rows)
-        while batch := list(islice(remaining, ROWS_PER_FETCH)):
-            self.insert(table, batch)
-        return table
-
     def discard(self, table: str) -> None:
-        self._work_tables.remove(table)
-        self._drop_work_table(table)
+        """Never an error, which would hide the one that has ended the transaction."""
+        with suppress(DatabaseError):
+            self._drop_work_table(table)
+            self._work_tables.remove(table)
 
     def _create_work_table(self, table: str, query: str) -> None:
         self.execute(f"CREATE TEMPORARY TABLE {table} AS {query}")
 
     def _drop_work_table(self, table: str) -> None:
         self.execute(f"DROP TABLE IF EXISTS {table}")
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("wb") as file:
+            yield file
+    except OSError as error:
+        raise DatabaseError(
+            f"Cannot write to {path.parent}: {error.strerror}. Set TMPDIR, or add --in-place."
+        ) from error
 
 
 def explained(message: str) -> str:

@@ -23,7 +23,7 @@ class TableEntry:
     schema: str
     is_view: bool = False
     is_minor: bool = False
-    """A sheet of notes, or one part of a table. It is read only if it is named."""
+    """A sheet of notes, or one part or partition of a table. It is read only if it is named."""
 
     @property
     def name(self) -> str:

@@ -23,6 +23,9 @@ from sqlmine.values import ValueType
 Connection = duckdb.DuckDBPyConnection
 Value = TypeVar("Value")
 
+STORAGE_VERSION = "v1.2.0"
+"""Of a new file, so that DuckDB 1 can open it too."""
+
 TYPES = {
     r"BOOLEAN": ValueType.BOOLEAN,
     r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": ValueType.INTEGER,
@@ -202,7 +205,8 @@ def _create_whole(path: Path) -> None:
     # Another process may have been first. Where there are no hard links, connecting makes the file.
     with suppress(OSError), TemporaryDirectory(prefix=".sqlmine", dir=path.absolute().parent) as folder:
         draft = Path(folder, "empty.duckdb")
-        duckdb.connect(draft).close()
+        with duckdb.connect() as connection:
+            connection.execute(f"ATTACH {DIALECT.string(str(draft))} (STORAGE_VERSION '{STORAGE_VERSION}')")
         path.hardlink_to(draft)
 
 
@@ -210,13 +214,26 @@ class EmbeddedDuckDB(DuckDB):
     """A database in memory that lasts as long as its connection."""
 
     def __init__(self, name: str, observer: Observer, options: ConnectOptions) -> None:
-        self._folder = TemporaryDirectory(prefix="sqlmine-")
+        try:
+            self._folder = TemporaryDirectory(prefix="sqlmine-")
+        except OSError as error:
+            raise DatabaseError(
+                f"The disk is full, or has no temporary folder. Set TMPDIR. ({error})"
+            ) from error
         self.scratch = Path(self._folder.name)
         """A folder that goes when the engine closes. Left to itself, DuckDB spills into the current one."""
         connection = duckdb.connect(config={"temp_directory": str(self.scratch / "spill")})
         super().__init__(connection, name, observer, options)
         # Or DuckDB would take a table that it lacks for a Python variable of that name.
         self.execute("SET python_enable_replacements = false")
+
+    def import_texts(self, path: Path, columns: Sequence[str]) -> str:
+        """A work table of what `Engine.export` has written."""
+        return self.materialize(
+            f"FROM read_csv({self.dialect.string(str(path))}, columns = {dict.fromkeys(columns, 'VARCHAR')},"
+            " auto_detect = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n',"
+            " allow_quoted_nulls = false, hive_partitioning = false, max_line_size = 8000000)"
+        )
 
     def close(self) -> None:
         with self._folder:

@@ -23,7 +23,7 @@ class ModelTables:
     def create(self, table: str, columns: Mapping[str, ValueType]) -> None:
         """The head table must be made first."""
         name = f"model {self._dialect.key_type} {'PRIMARY KEY' if table == self._head else 'NOT NULL'}"
-        self._engine.execute(self._dialect.create_table(table, [name, *self._definitions(columns)]))
+        self._engine.create_table(table, [name, *self._definitions(columns)])
 
     def add_columns(self, table: str, columns: Mapping[str, ValueType]) -> None:
         for definition in self._definitions(columns):
@@ -36,6 +36,7 @@ class ModelTables:
             self._engine.insert(table, own)
 
     def remove(self, name: str, tables: Sequence[str]) -> None:
+        self._engine.allow_deletes(tables)
         for table in tables:
             self._engine.execute(f"DELETE FROM {table} WHERE model = {self._dialect.string(name)}")
 

@@ -18,6 +18,7 @@ from sqlmine.values import ValueType
 
 UNWANTED_MODES = ("NO_BACKSLASH", "STRICT", "NO_ZERO", "ONLY_FULL", "TRADITIONAL", "NO_ENGINE")
 LOCK_SECONDS = 60
+HIDDEN_KEY = "sqlmine_row BIGINT AUTO_INCREMENT PRIMARY KEY INVISIBLE"
 SECONDS_BEFORE_1970 = 62_167_219_200
 
 # By the protocol's type codes. Text and blobs share theirs.
@@ -107,6 +108,7 @@ DIALECT = MySQLDialect()
 
 class MySQL(Engine):
     dialect = DIALECT
+    is_row_store = is_server = True
     reads_snapshots = False  # CREATE ... SELECT reads the latest rows, even inside a transaction
 
     def __init__(self, url: str, observer: Observer) -> None:
@@ -122,13 +124,21 @@ class MySQL(Engine):
             self._connection = self._connect()
         except pymysql.MySQLError as error:
             raise refused(url, Exception(error.args[-1])) from None
-        self._thread, modes, version = self.row("SELECT CONNECTION_ID(), @@sql_mode, VERSION()")
+        self.execute(f"SET sql_select_limit = {2**64 - 1}, sql_safe_updates = 0, sql_big_selects = 1")
+        self._thread, modes, version, logs_statements = self.row(
+            "SELECT CONNECTION_ID(), @@sql_mode, VERSION(), @@log_bin AND @@binlog_format = 'STATEMENT'"
+        )
+        required = self.rows(
+            "SHOW VARIABLES WHERE variable_name = 'sql_require_primary_key' AND value = 'ON'"
+        )
+        self._keys = [HIDDEN_KEY] if required else []
         kept = ",".join(mode for mode in modes.split(",") if not mode.startswith(UNWANTED_MODES))
         self.execute(f"SET sql_mode = '{kept}', max_sort_length = {4 * (MAX_VALUE_LENGTH + 1)}")
         if "MariaDB" in version:
             self.execute("SET join_cache_level = 4")  # allows hash joins, for keys without an index
         # At a higher level, copying a table would lock its rows against the application's writes.
-        self.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        if not logs_statements:  # such a server takes no writes at this level
+            self.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
 
     def _run(self, sql: str) -> Sequence[Row]:
         with self._connection.cursor() as cursor:
@@ -167,9 +177,17 @@ class MySQL(Engine):
             raise DatabaseError("Another sqlmine is still storing a model. Try again once it is done.")
         self.execute("BEGIN")
 
+    def create_table(self, table: str, definitions: Sequence[str]) -> None:
+        has_key = any("PRIMARY KEY" in one for one in definitions)
+        super().create_table(table, [*definitions, *([] if has_key else self._keys)])
+
+    def create_table_as(self, table: str, query: str) -> None:
+        super().create_table_as(f"{table} ({HIDDEN_KEY})" if self._keys else table, query)
+
     def _create_work_table(self, table: str, query: str) -> None:
         # InnoDB would log every row, and allows fewer columns.
-        self.execute(f"CREATE TEMPORARY TABLE {table} ENGINE = MyISAM AS {query}")
+        key = f"({HIDDEN_KEY})" if self._keys else ""
+        self.execute(f"CREATE TEMPORARY TABLE {table} {key} ENGINE = MyISAM AS {query}")
 
     def _drop_work_table(self, table: str) -> None:
         self.execute(f"DROP TEMPORARY TABLE IF EXISTS {table}")

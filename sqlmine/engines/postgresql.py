@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.addresses import SCHEME, refused, shown_address
-from sqlmine.engines.base import Engine, Row
+from sqlmine.engines.base import Engine, Row, new_file
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.dialect import Dialect
 from sqlmine.observer import Observer
@@ -22,14 +24,16 @@ CONNECT_SECONDS = 15
 STORE_LOCK = 0x73716C6D696E65
 """The advisory lock that lets one sqlmine store at a time: "sqlmine" in ASCII."""
 
-SESSION_SETTINGS = {
+SETTINGS = {
     "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
     "extra_float_digits": "3",
     "jit": "off",  # compiling a long CASE takes longer than running it
     "work_mem": "64MB",
     "hash_mem_multiplier": "8",  # so that the counts are hashed, not sorted
-    "temp_buffers": "256MB",
 }
+"""Made anew in each transaction: behind a pool such as pgbouncer, the next one may be another client's."""
+SET_LOCAL = "; ".join(f"SET LOCAL {name} = '{value}'" for name, value in SETTINGS.items())
 
 TYPES = {
     "bool": ValueType.BOOLEAN,
@@ -77,6 +81,7 @@ DIALECT = PostgreSQLDialect()
 
 class PostgreSQL(Engine):
     dialect = DIALECT
+    is_row_store = is_server = True
 
     def __init__(self, url: str, observer: Observer) -> None:
         import psycopg
@@ -94,16 +99,38 @@ class PostgreSQL(Engine):
             )
         except psycopg.Error as error:
             raise refused(url, error) from None
+        if self._connection.info.parameter_status("server_encoding") != "UTF8":
+            self._accented = "A"  # the encoding may have no other
         for name in ("date", "time", "timestamp", "timestamptz"):
             self._connection.adapters.register_loader(name, _lenient_loader(name))
-        self.execute("; ".join(f"SET {name} = '{value}'" for name, value in SESSION_SETTINGS.items()))
+
+    @contextmanager
+    def _in_transaction(self) -> Iterator[None]:
+        """The one that is open, or else one for a single statement."""
+        if self._status != "IDLE":
+            yield
+            return
+        with self._connection.transaction():
+            self._connection.execute(SET_LOCAL.encode())
+            yield
+
+    @property
+    def _status(self) -> str:
+        return self._connection.info.transaction_status.name
 
     def _run(self, sql: str) -> Sequence[Row]:
-        cursor = self._connection.execute(sql.encode())
-        return cursor.fetchall() if cursor.description else []
+        with nullcontext() if sql.startswith("BEGIN") else self._in_transaction():
+            cursor = self._connection.execute(sql.encode())
+            return cursor.fetchall() if cursor.description else []
 
     def _stream(self, sql: str) -> Iterator[Row]:
-        return self._connection.cursor().stream(sql.encode())
+        with self._in_transaction():
+            yield from self._connection.cursor().stream(sql.encode())
+
+    def export(self, query: str, path: Path) -> None:
+        sql = f"COPY ({query}) TO STDOUT (FORMAT csv)"
+        with new_file(path) as file, self.running(sql), self._connection.cursor().copy(sql.encode()) as rows:
+            file.writelines(rows)
 
     def sum_each(
         self, relation: str, key: str, columns: Sequence[str], measures: Sequence[str], rows: int
@@ -124,18 +151,34 @@ class PostgreSQL(Engine):
         return np.column_stack([place, cells[:, 0], group, cells[:, 1:]])
 
     def _begin(self, *, writing: bool) -> None:
+        self.execute(
+            f"BEGIN ISOLATION LEVEL {'READ COMMITTED' if writing else 'REPEATABLE READ'}; {SET_LOCAL}"
+        )
         if writing:
-            self.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({STORE_LOCK})")
-        else:
-            self.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+            self.execute(f"SELECT pg_advisory_xact_lock({STORE_LOCK})")
+
+    def allow_deletes(self, tables: Sequence[str]) -> None:
+        """A table that is published, and has no primary key, must say how a subscriber finds its rows."""
+        for [table] in self.rows(
+            "SELECT DISTINCT c.relname FROM pg_publication_tables AS p"
+            " JOIN pg_class AS c ON c.oid = to_regclass(format('%I.%I', p.schemaname, p.tablename))"
+            f" WHERE p.tablename IN ({', '.join(map(self.dialect.string, ['', *tables]))})"
+            " AND pg_table_is_visible(c.oid) AND c.relreplident = 'd' AND NOT c.relhasindex"
+        ):
+            self.execute(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
+
+    def _create_work_table(self, table: str, query: str) -> None:
+        self.execute(f"CREATE TEMPORARY TABLE {table} ON COMMIT DROP AS {query}")
 
     def _drop_work_table(self, table: str) -> None:
         # DROP alone would keep the table's disk space until the transaction ends.
-        self.execute(f"TRUNCATE {table}; DROP TABLE {table}")
+        if self._status == "INTRANS":
+            self.execute(f"TRUNCATE {table}; DROP TABLE {table}")
 
     def describe(self, query: str) -> list[Column]:
         sql = f"SELECT * FROM ({query}) AS source LIMIT 0"
-        with self.running(sql):
+        # In a savepoint, so that a table that cannot be read does not end the transaction.
+        with self.running(sql), self._connection.transaction():
             described = self._connection.execute(sql.encode()).description or []
         oids = ", ".join({"0", *(str(column.type_code) for column in described)})
         types = {
@@ -149,13 +192,13 @@ class PostgreSQL(Engine):
 
     def tables(self) -> list[TableEntry]:
         listed = self.rows(
-            f"SELECT {_path('c')}, n.nspname, c.relkind IN ('v', 'f')"
+            f"SELECT {_path('c')}, n.nspname, c.relkind IN ('v', 'f'), c.relispartition"
             " FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace"
             " WHERE c.relkind IN ('r', 'p', 'm', 'v', 'f') AND n.nspname !~ '^(pg_|information_schema$)'"
             " AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')"
             " ORDER BY n.nspname, c.relname"
         )
-        return [TableEntry(tuple(path), schema, is_view) for path, schema, is_view in listed]
+        return [TableEntry(tuple(path), *others) for path, *others in listed]
 
     def keys(self, table: TableEntry) -> Keys:
         own = f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"

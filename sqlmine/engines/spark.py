@@ -1,15 +1,20 @@
 """Spark, through pyspark: in this process, on a cluster, or through Spark Connect."""
 
 import re
+import socket
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
 
 from sqlmine.addresses import refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, type_matching
 from sqlmine.engines.dialect import Dialect
+from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
+
+CONNECT_PORT, CONNECT_SECONDS = 15002, 15
 
 TYPES = {
     r"boolean": ValueType.BOOLEAN,
@@ -83,6 +88,7 @@ class Spark(Engine):
         observer.progress("Starting Spark")
         try:
             if self._remote:
+                _require_reachable(url)
                 self._session = SparkSession.builder.remote(url).create()
             else:
                 master = {"spark://local": "local[*]"}.get(url, re.sub(r"^spark://(?=local[-\[])", "", url))
@@ -128,7 +134,9 @@ class Spark(Engine):
         found = {}
         for (schema,) in self.rows("SHOW SCHEMAS"):
             within = f"IN {self.dialect.quote(schema.strip('`'))}"
-            views = {name for _, name, _ in self.rows(f"SHOW VIEWS {within}")}
+            views = set()
+            with suppress(DatabaseError):  # some catalogues have none, and refuse the question
+                views = {name for _, name, _ in self.rows(f"SHOW VIEWS {within}")}
             for _, name, temporary in self.rows(f"SHOW TABLES {within}"):
                 path = (name,) if temporary or schema == current else (schema, name)
                 found[path] = TableEntry(path, schema, name in views)
@@ -143,3 +151,9 @@ class Spark(Engine):
 
 
 ENGINE = Spark
+
+
+def _require_reachable(url: str) -> None:
+    """Left to itself, pyspark would try again for ten minutes."""
+    address = urlsplit(url)
+    socket.create_connection((address.hostname, address.port or CONNECT_PORT), CONNECT_SECONDS).close()

@@ -111,6 +111,7 @@ DIALECT = SQLiteDialect()
 class SQLite(Engine):
     dialect = DIALECT
     driver_errors = (sqlite3.Error,)
+    is_row_store = True
     reads_snapshots = False  # a long read would lock out the application that owns the file
 
     def __init__(self, path: Path, observer: Observer, options: ConnectOptions) -> None:

@@ -87,7 +87,7 @@ class _EvidenceBuilder:
         by_value = self._grouper.by_value([Grouping.of(one) for one in counted])
         self._by_value = dict(zip((one.name for one in counted), by_value, strict=True))
         axes = {
-            one.name: axis_of(profile.source.engine.dialect, one)
+            one.name: axis_of(profile.snapshot.engine.dialect, one)
             for one in filter(self._is_axis, self._columns)
         }
         self._axes = {name: axis for name, axis in axes.items() if axis and profile.classes}

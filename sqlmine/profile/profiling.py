@@ -14,7 +14,7 @@ from sqlmine.profile.mixed import Mixed, find_mixed
 from sqlmine.profile.summaries import Sample, Summary, summarise
 from sqlmine.profile.weighting import Weighting, read_weighting
 from sqlmine.source.extension import ExtendedSource
-from sqlmine.source.snapshot import Snapshot, take_snapshot
+from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
 from sqlmine.values import ValueType
 
@@ -66,11 +66,9 @@ class Profile:
         return self.columns[name]
 
 
-def profile_source(extended: ExtendedSource, settings: ProfileSettings) -> Profile:
-    """Call inside the engine's workspace."""
+def profile_source(extended: ExtendedSource, snapshot: Snapshot, settings: ProfileSettings) -> Profile:
     source, reads = extended.source, extended.target.reads if extended.target else ()
     source.engine.observer.progress("Profiling the columns")
-    snapshot = take_snapshot(source, extended.target)
     fields = [*snapshot.fields.values(), *([snapshot.target] if snapshot.target else [])]
     sample = Sample(snapshot, fields)
     summaries = summarise(snapshot, fields, sample, exact=settings.counts_all_values)

@@ -78,8 +78,8 @@ def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOpti
     if scheme not in SCHEMES:
         known = ", ".join(f"{name}://" for name in SCHEMES)
         raise SqlmineError(f"sqlmine does not know {scheme}://. Give a file's path, or one of {known}.")
-    _refuse_memory_limit(options)
-    name = SCHEMES[scheme]
+    if (name := SCHEMES[scheme]) == "spark" and options.memory_limit:
+        raise SqlmineError("--memory-limit is for DuckDB. Spark has settings of its own.")
     try:
         engine: Engine = import_module(f"sqlmine.engines.{name}").ENGINE(url, observer)
         return engine
@@ -110,7 +110,6 @@ def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, creat
     if head == b"SQLite format 3\0" or (is_blank and path.suffix in SQLITE_SUFFIXES):
         from sqlmine.engines.sqlite import SQLite
 
-        _refuse_memory_limit(options)
         return SQLite(path, observer, options)
     if head[8:12] == b"DUCK" or not exists:
         from sqlmine.engines.duckdb import DuckDB
@@ -120,13 +119,6 @@ def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, creat
     from sqlmine.files.engine import Files
 
     return Files(path, observer, options)
-
-
-def _refuse_memory_limit(options: ConnectOptions) -> None:
-    if options.memory_limit:
-        raise SqlmineError(
-            "--memory-limit is for DuckDB and files. Other engines have settings of their own."
-        )
 
 
 def _same(first: object, second: object) -> bool:

@@ -7,6 +7,7 @@ from sqlmine.engines import Engine
 from sqlmine.engines.dialect import select
 from sqlmine.errors import SqlmineError
 from sqlmine.source.tables import Expression, Source
+from sqlmine.source.working_set import Copied, NotCopiedError, WorkingSet
 from sqlmine.values import ValueType
 
 LABEL = "label"
@@ -24,6 +25,8 @@ class Field:
 @dataclass(frozen=True)
 class Snapshot:
     source: Source
+    engine: Engine
+    """Holds `origin`: the source's own, or that of the working set."""
     fields: dict[str, Field]
     """The source's comparable columns, by name."""
     target: Field | None
@@ -33,10 +36,7 @@ class Snapshot:
     """How each field is read from `origin`."""
     rows: int
     skipped_rows: int
-
-    @property
-    def engine(self) -> Engine:
-        return self.source.engine
+    notes: tuple[str, ...] = ()
 
     def adding(self, expressions: Mapping[Field, str]) -> "Snapshot":
         """With further fields, each computed from `origin`."""
@@ -58,22 +58,37 @@ class Snapshot:
         return f"(SELECT {', '.join(items or ['1 AS one'])} FROM {self.origin}{labelled}) AS snapshot"
 
 
-def take_snapshot(source: Source, target: Expression | None) -> Snapshot:
-    """Call inside the engine's workspace. Rows without a target are left out and counted."""
+def take_snapshot(
+    source: Source, target: Expression | None, working_set: WorkingSet | None = None
+) -> Snapshot:
+    """Call inside the engine's workspace. Rows without a target are left out and counted.
+
+    With a `working_set` the rows are copied into that, where this pays and can be done.
+    """
     engine, dialect = source.engine, source.engine.dialect
     if target and target.type is ValueType.OPAQUE:
         raise SqlmineError(f"The values of {target.name} cannot be compared, so it cannot be the target.")
     comparable = [column for column in source.columns if column.type is not ValueType.OPAQUE]
     fields = {column.name: Field(column.name, column.type, f"c{at}") for at, column in enumerate(comparable)}
+    label = Field(target.name, target.type, LABEL) if target else Field("", ValueType.INTEGER, LABEL)
     expressions = {one.sql: dialect.value(dialect.quote(one.name), one.type) for one in fields.values()}
     expressions[LABEL] = dialect.value(target.sql, target.type) if target else "1"
 
+    relation, origin, notes = f"({source.sql}) AS source", "", []
+    if working_set and engine.is_row_store:
+        copied = {
+            one.sql: Copied(one.name, one.type, expressions[one.sql]) for one in (*fields.values(), label)
+        }
+        try:
+            engine, origin = working_set.copy(relation, copied)
+        except NotCopiedError as reason:
+            notes.append(f"It was searched in place, since {reason}.")
     steady = engine.reads_snapshots and (target is None or target.is_column)
-    if steady and source.table and not source.table.is_view:
+    if not origin and steady and source.table and not source.table.is_view:
         origin = dialect.quote(*source.table.path)
     else:
         # A query or an expression may give other rows each time that it runs.
-        origin = engine.materialize(select(expressions, f"({source.sql}) AS source"))
+        origin = origin or engine.materialize(select(expressions, relation))
         expressions = {alias: alias for alias in expressions}
 
     total, labelled = engine.row(f"SELECT COUNT(*), COUNT({expressions[LABEL]}) FROM {origin}")
@@ -83,5 +98,16 @@ def take_snapshot(source: Source, target: Expression | None) -> Snapshot:
         )
     if target and labelled == 0:
         raise SqlmineError(f"The target {target.name} is NULL in every row, so there is nothing to learn.")
-    label = Field(target.name, target.type, LABEL) if target else None
-    return Snapshot(source, fields, label, origin, expressions, labelled, total - labelled)
+    if engine is not source.engine and source.engine.is_server:
+        notes.append(f"All {total:,} rows left the server, to be searched here. --in-place keeps them there.")
+    return Snapshot(
+        source,
+        engine,
+        fields,
+        label if target else None,
+        origin,
+        expressions,
+        labelled,
+        total - labelled,
+        tuple(notes),
+    )

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 
@@ -31,9 +31,15 @@ def checked_query(text: str, dialect: Dialect) -> str:
     statement = _parse(text, dialect, "query")
     if not isinstance(statement, exp.Query) or statement.find(*WRITES):
         raise SqlmineError("TABLE must be a table, a view or one SELECT that only reads. Nothing was run.")
-    tokens = sqlglot.tokenize(text, dialect.sqlglot_name)
+    return _without_ending(text, dialect, "query")
+
+
+def _without_ending(text: str, dialect: Dialect, noun: str) -> str:
+    """From its first token to its last, so that it can stand inside other SQL."""
+    with _reading(noun):
+        tokens = sqlglot.tokenize(text, dialect.sqlglot_name)
     spoken = [token for token in tokens if token.token_type != TokenType.SEMICOLON]
-    return text[spoken[0].start : spoken[-1].end + 1]
+    return text[spoken[0].start : spoken[-1].end + 1] if spoken else text
 
 
 def checked_expression(
@@ -41,24 +47,39 @@ def checked_expression(
 ) -> tuple[str, list[str]]:
     """An expression over one row of `table` as SQL, and the columns that it reads."""
     _check_size(text, dialect, "expression")
-    expression = _parse(_with_dotted_names_quoted(text, columns, dialect), dialect, "expression")
+    text = _without_ending(_with_dotted_names_quoted(text, columns, dialect), dialect, "expression")
+    expression = _parse(text, dialect, "expression")
     if not isinstance(expression, exp.Condition | exp.Interval) or expression.find(
         exp.Query, exp.Star, exp.AggFunc, *WRITES
     ):
         raise SqlmineError(
             f"'{text}' is not an expression over one row. Compute it in a SELECT, and pass that as TABLE."
         )
-    holder = exp.Paren(this=expression)
+    with _reading("expression"):
+        expression.sql()  # a chain too long for this is too long for the engines
     read: list[str] = []
-    for column in list(holder.find_all(exp.Column)):
+
+    def quoted(column: exp.Column) -> str:
         # Any other prefix is part of the name: supplier.city must never be taken for the table's own city.
         is_own = column.table and match_name(column.table, [table.rpartition(".")[2]])
         dotted = ".".join(part.name for part in column.parts)
-        name = match_name(dotted, columns) or find_name("column", column.name if is_own else dotted, columns)
-        column.replace(exp.column(name, quoted=True))
-        read.append(name)
-    with _reading("expression"):
-        return holder.sql(dialect.sqlglot_name, comments=False), read
+        read.append(
+            match_name(dotted, columns) or find_name("column", column.name if is_own else dotted, columns)
+        )
+        return dialect.quote(read[-1])
+
+    return f"({_with_columns(text, expression, quoted)})", read
+
+
+def _with_columns(text: str, parsed: exp.Expr, sql_of: Callable[[exp.Column], str]) -> str:
+    """The text as written, but for its columns. sqlglot would also rewrite functions, as mod() to %."""
+    columns = [
+        (one.parts[0].meta["start"], one.parts[-1].meta["end"], sql_of(one))
+        for one in parsed.find_all(exp.Column)
+    ]
+    for start, end, sql in sorted(set(columns), reverse=True):
+        text = text[:start] + sql + text[end + 1 :]
+    return text
 
 
 def is_condition(sql: str, dialect: Dialect) -> bool:
@@ -116,7 +137,10 @@ def _parse(text: str, dialect: Dialect, noun: str) -> exp.Expr:
 
 def rewritten(sql: str, written_in: Dialect, dialect: Dialect, scope: Mapping[str, str]) -> str:
     """A checked expression for another dialect, with the SQL in `scope` for each column."""
-    holder = exp.Paren(this=_parse(sql, written_in, "expression").unnest())
+    parsed = _parse(sql, written_in, "expression")
+    if written_in is dialect:
+        return _with_columns(sql, parsed, lambda column: scope[find_name("column", column.name, scope)])
+    holder = exp.Paren(this=parsed.unnest())
     for column in list(holder.find_all(exp.Column)):
         column.replace(exp.Var(this=scope[find_name("column", column.name, scope)]))
     return holder.sql(dialect.sqlglot_name)

@@ -23,7 +23,7 @@ def new_copy_name() -> str:
 
 
 def keep_copy(engine: Engine, name: str, query: str) -> None:
-    engine.execute(f"CREATE TABLE {name} AS {query}")
+    engine.create_table_as(name, query)
 
 
 def drop_copy(engine: Engine, name: str) -> None:

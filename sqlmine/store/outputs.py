@@ -20,8 +20,10 @@ def keep_scores(scored: Scored, engine: Engine, name: str, *, as_view: bool) -> 
     if any(table.name.casefold() == name.casefold() for table in tables):
         raise SqlmineError(f"{name} exists, and sqlmine never changes your tables. Choose a new name.")
     table = engine.dialect.quote(*path)
-    if engine is scored.source.engine:
-        engine.execute(f"CREATE {'VIEW' if as_view else 'TABLE'} {table} AS {scored.sql}")
+    if engine is scored.source.engine and as_view:
+        engine.execute(f"CREATE VIEW {table} AS {scored.sql}")
+    elif engine is scored.source.engine:
+        engine.create_table_as(table, scored.sql)
     elif as_view:
         raise SqlmineError(f"A view in {engine.name} cannot read {scored.source.engine.name}. Use --into.")
     else:
@@ -44,7 +46,7 @@ def copy_rows(origin: Engine, query: str, destination: Engine, table: str) -> No
         values = ((kind, text if text is None else spell(kind, text, at)) for kind, text, at in cells)
         return ["NULL" if text is None else writing.literal(text, kind) for kind, text in values]
 
-    destination.execute(writing.create_table(table, definitions))
+    destination.create_table(table, definitions)
     rows = origin.stream(f"SELECT {', '.join(items)} FROM ({query}) AS scored")
     destination.insert_literals(table, map(literals, rows))
 

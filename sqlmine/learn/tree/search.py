@@ -68,7 +68,8 @@ class Split:
             terms = map(placement.encoding.cut_at, placement.points[1:])
             low = max([low, *(cut for cut in terms if cut < (sides[0] + 1) * steps)])
         least, most = in_low - spare_below, in_low + min(in_high, spare_above)
-        return CutRange(self.feature, low, high, scores, least, most)
+        labels = np.flatnonzero((below[-1] | above[0]).reshape(-1, tree.target.labels).any(axis=0))
+        return CutRange(self.feature, low, high, scores, least, most, labels.tolist())
 
     @cached_property
     def _branch_sums(self) -> Integers:

@@ -8,7 +8,7 @@ from typing import Self
 from sqlmine import naming
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
-from sqlmine.errors import DatabaseError, SqlmineError, match_name
+from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.derived.cutoff import Cutoff
 from sqlmine.source.joins import KnownBy, Pair, key_names
 from sqlmine.source.joins.aliases import ColumnNames
@@ -222,10 +222,8 @@ def _links_to(source: Source) -> Iterator[Link]:
             )
             if not declared:
                 yield from Discovery(tables, lambda _: None).links(child, set(), to=source.table)
-        except DatabaseError:
-            raise  # It has ended the transaction.
         except SqlmineError:
-            continue  # an unreadable file, which the search for parents has reported
+            continue  # an unreadable file or table, which the search for parents has reported
 
 
 def _is_named_as_part(link: Link) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from sqlmine.engines.catalog import TableEntry
-from sqlmine.errors import DatabaseError, SqlmineError, match_name
+from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.joins import key_names
 from sqlmine.source.joins.links import KnownBy, Link, UnusableKeyError, not_joined
 from sqlmine.source.tables import Source, Tables
@@ -76,10 +76,8 @@ class Discovery:
     def _opened(self, table: TableEntry) -> Source | None:
         try:
             return self._tables.open(table)
-        except DatabaseError:
-            raise  # It has ended the transaction.
         except SqlmineError as error:
-            # One unreadable file in a folder need not stop the work on the others.
+            # One unreadable file or table need not stop the work on the others.
             self._note(f"{table.name} was not searched for keys: {error}")
             return None
 

@@ -122,7 +122,10 @@ class JoinSearch:
             try:
                 if (table := self._tables.named(name)) is None:
                     raise UnusableKeyError("there is no such table to read.")
-                parent = self._tables.open(table)
+                try:
+                    parent = self._tables.open(table)
+                except SqlmineError as error:
+                    raise UnusableKeyError(error) from error
                 yield Link.checked(child, key.columns, parent, key.parent_columns, KnownBy.DECLARED)
             except UnusableKeyError as refusal:
                 self._note(not_joined(child, key.columns, name, refusal))

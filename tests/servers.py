@@ -71,7 +71,8 @@ def mariadb(*options):
     """It listens on a unix socket, and on no port unless `options` say so."""
 
     def commands(folder):
-        data = ["--no-defaults", f"--datadir={folder}/data"]
+        # On starting, a server clears its temporary folder of any other server's files too.
+        data = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}"]
         set_up = [
             program("mariadb-install-db"),
             *data,
@@ -119,7 +120,7 @@ def mysql(*options):
 
     def commands(folder):
         own = [MYSQLD, "--no-defaults", f"--datadir={folder}/data", *(["--user=root"] if OWNER else [])]
-        quiet = [f"--socket={folder}/socket", "--skip-networking", "--mysqlx=OFF"]
+        quiet = [f"--socket={folder}/socket", f"--tmpdir={folder}", "--skip-networking", "--mysqlx=OFF"]
         return [*own, "--initialize-insecure"], [*own, *quiet, *options]
 
     return server(commands, lambda folder: Path(folder, "socket").exists(), owner=None)

@@ -78,6 +78,68 @@ def test_values_that_duckdb_cannot_hold_are_searched_in_place(postgresql):
         assert ("x has values that only its own" in result.show(), result.evaluate("t").accuracy) == (True, 1)
 
 
+def test_a_date_before_christ_is_not_copied_and_a_read_only_session_hears_why(postgresql, tmp_path):
+    postgresql.run(
+        "CREATE TABLE t AS SELECT DATE '0044-03-15 BC' + r AS day, r > 9 AS y FROM generate_series(1,20) AS r"
+    )
+    address = f"{postgresql.address}&options=-cdefault_transaction_read_only%3Don"
+    with (
+        sqlmine.connect(address, store=tmp_path / "m.duckdb") as db,
+        pytest.raises(SqlmineError, match="since day has"),
+    ):
+        db.tree("t", target="y")
+
+
+def test_days_are_those_of_the_servers_time_zone(postgresql):
+    postgresql.run(
+        "CREATE TABLE t AS SELECT TIMESTAMPTZ '2024-01-01 00:30+09' + r * INTERVAL '2 hours' AS seen,"
+        " r * 7 % 11 AS x, abs(hashint4(r / 12)) % 2 = 0 AS y FROM generate_series(0, 479) AS r"
+    )
+    with sqlmine.connect(f"{postgresql.address}&options=-cTimeZone%3DAsia/Tokyo") as db:
+        copied, in_place = (db.tree("t", target="y", folds=2, in_place=one) for one in (False, True))
+    assert "the 40 groups" in copied.show()
+    assert copied.validation == in_place.validation
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgresql", "mysql"])
+def test_long_texts_that_start_alike_stay_apart(request, engine):
+    site = request.getfixturevalue(engine)
+    site.types = site.types | {"text": "TEXT"}
+    with site.holding({"x": [1, 1, 2, 2], "body": ["é" * 1500 + end for end in "abcc"]}) as db:
+        assert db.profile("t").model.columns[1].distinct == 3
+
+
+@pytest.mark.parametrize(
+    ("engine", "kind", "values"),
+    [
+        ("postgresql", "INTERVAL", ["'1 day'", "'2 days'", "'-1 days'"]),
+        ("postgresql", "NUMERIC", ["1", "1.5", "2.125"]),
+        ("mysql", "DATE", ["'0000-01-01'", "'0001-01-01'", "'9999-12-31'"]),
+        ("mysql", "DATETIME(6)", ["'2020-01-01 10:00:00'", "'2020-01-01 10:00:00.50'", "'2021-01-01'"]),
+        ("mysql", "TEXT", ["'1'", "'2\\n'", "'3'", "'4'", "'5'"]),
+        ("sqlite", "", ["0.5", "1234567890123456789", "7"]),
+        ("sqlite", "", ["'1'", "'2' || char(9)", "'3'", "'4'", "'5'"]),
+        ("sqlite", "", ["'2020-01-01 24:00:00'", "'2020-01-02 00:00:00'", "'2020-01-01 01:00:00'"]),
+    ],
+)
+def test_awkward_values_give_the_same_model_copied_or_in_place(request, engine, kind, values):
+    site = request.getfixturevalue(engine)
+    rows = ", ".join(
+        f"({one}, 'k{at}', '{'ab'[at % 2]}')" for at, one in enumerate(values) for _ in range(12)
+    )
+    site.run(f"CREATE TABLE t (x {kind}, kind TEXT, y TEXT)", f"INSERT INTO t VALUES {rows}")
+    with site.connect() as db:
+        for target, driver in (("y", "x"), ("x", "kind")):
+            copied, in_place = (
+                db.tree("t", target=target, include=driver, folds=0, in_place=one) for one in (False, True)
+            )
+            assert (rule_texts(copied), copied.model.classes) == (
+                rule_texts(in_place),
+                in_place.model.classes,
+            )
+            assert all(one.support == one.rule.outcome.support for one in copied.evaluate("t").drift)
+
+
 def test_the_server_is_let_go_before_the_search(postgresql):
     open_transactions = []
 

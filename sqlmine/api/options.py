@@ -36,7 +36,7 @@ class ProfileOptions(Options):
     time: str | None = None
     as_of: str | None = None
     in_place: bool = False
-    """Whether to search in the source's engine, so that no rows are copied out of it."""
+    """Whether to search in the source's engine, and not in a copy of the rows."""
 
     def __post_init__(self) -> None:
         require_choice("selection", self.selection, choices.SELECTIONS)

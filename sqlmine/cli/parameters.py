@@ -47,7 +47,9 @@ algorithm = click.option(
 as_of = click.option("--as-of", metavar="DATE", help="Use only the dates and child rows known by then.")
 
 in_place = click.option(
-    "--in-place", is_flag=True, help="Search in the database itself, in temporary tables. No rows leave it."
+    "--in-place",
+    is_flag=True,
+    help="Search in the database's own temporary tables, not in a copy of the rows.",
 )
 
 reading = together(

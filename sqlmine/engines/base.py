@@ -37,7 +37,7 @@ CAUSES = {
     ),
     r"cannot execute CREATE TABLE AS in a read-only": (
         "A standby or a read-only session can make no table. It cannot be searched in place or written to: "
-        "mine fewer rows, with --store models.duckdb."
+        "keep results elsewhere with --store models.duckdb."
     ),
     r"statement timeout|max_statement_time|maximum statement execution time": (
         "A statement ran into the server's time limit. Raise that, or mine fewer rows."
@@ -149,8 +149,10 @@ class Engine(ABC):
                 return '"' + value.replace('"', '""') + '"'
             return "" if value is None else repr(value)
 
-        with new_file(path) as file:
-            file.writelines(f"{','.join(map(cell, row))}\n".encode() for row in self.stream(query))
+        rows = self._stream(query)
+        # An interruption must reach `running`, which cancels the query, wherever in the loop it comes.
+        with new_file(path) as file, self.running(query):
+            file.writelines(f"{','.join(map(cell, row))}\n".encode() for row in rows)
 
     def rows_of_all(self, queries: Sequence[str]) -> list[Row]:
         """The rows of queries of one shape, fetched in as few statements as the engine allows."""

@@ -26,6 +26,8 @@ class Dialect:
     """The types that can be NaN, which then compares above every number."""
     has_booleans: ClassVar[bool] = True
     """If not, the integers 0 and 1 stand for them."""
+    has_loose_numbers: ClassVar[bool] = False
+    """Whether `number_in` takes some text that NUMBER does not, such as digits before a line break."""
     union_terms: ClassVar[int] = 250
     """How many queries over one work table may be joined by UNION ALL."""
     updates_cheaply: ClassVar[bool] = False
@@ -37,6 +39,10 @@ class Dialect:
     weekday_sql: ClassVar[str] = "EXTRACT(ISODOW FROM {})"
     """From 1 for Monday."""
     month_sql: ClassVar[str] = "EXTRACT(MONTH FROM {})"
+    abridged_sql: ClassVar[str] = (
+        "CASE WHEN length({0}) > {1} THEN substr({0}, 1, {1}) || md5({0}) ELSE {0} END"
+    )
+    """A text cut after so many characters, with a hash that still tells it from others."""
     match_operator: ClassVar[str] = "~"
     whole_division_operator: ClassVar[str] = "/"
     type_names: ClassVar[dict[ValueType, str]] = {

@@ -43,6 +43,7 @@ class MySQLDialect(Dialect):
     has_booleans = False
     union_terms = 1  # MySQL cannot read a temporary table twice in one statement
     weekday_sql = "WEEKDAY({}) + 1"
+    abridged_sql = "CASE WHEN CHAR_LENGTH({0}) < {1} THEN {0} ELSE CONCAT(LEFT({0}, {1}), SHA2({0}, 256)) END"
     match_operator = "RLIKE"
     whole_division_operator = "DIV"
     key_type = f"VARCHAR({MAX_NAME_LENGTH})"
@@ -92,6 +93,10 @@ class MySQLDialect(Dialect):
 
     def comparable(self, sql: str, value_type: ValueType) -> str:
         return self.exact_text(sql) if value_type.is_text else sql
+
+    def number_in(self, sql: str) -> str:
+        # Here $ also matches before a last line break.
+        return f"CASE WHEN RIGHT({self.exact_text(sql)}, 1) <> x'0a' THEN {super().number_in(sql)} END"
 
     def seconds(self, sql: str, value_type: ValueType) -> str:
         if value_type is ValueType.TIME:

@@ -4,6 +4,7 @@ import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from hashlib import md5
 from pathlib import Path
 
 from sqlmine.engines.base import Engine, Row
@@ -44,6 +45,7 @@ class SQLiteDialect(Dialect):
     quote_mark = "`"  # a misspelt name in double quotes would pass as a string
     nan_types = ()
     has_booleans = False
+    has_loose_numbers = True
     weekday_sql = "(strftime('%w', {}) + 6) % 7 + 1"
     month_sql = "strftime('%m', {}) + 0"
 
@@ -94,7 +96,7 @@ class SQLiteDialect(Dialect):
 
     def number_in(self, sql: str) -> str:
         # Text that is compared with a number becomes one only if all of it is a number.
-        return f"CASE WHEN CAST({sql} AS REAL) = {sql} THEN CAST({sql} AS REAL) END"
+        return f"CASE WHEN CAST({sql} AS NUMERIC) = {sql} THEN CAST({sql} AS REAL) END"
 
     def greatest(self, terms: Sequence[str]) -> str:
         if len(terms) > MOST_ARGUMENTS:
@@ -123,6 +125,9 @@ class SQLite(Engine):
             self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=LOCK_SECONDS)
         except sqlite3.Error as error:
             raise DatabaseError(f"Cannot open {path}: {error}.") from error
+        self._connection.create_function(
+            "md5", 1, lambda text: md5(text.encode(), usedforsecurity=False).hexdigest()
+        )
         # Python sees Ctrl-C only while Python code runs.
         self._connection.set_progress_handler(lambda: 0, STEPS_BETWEEN_SIGNAL_CHECKS)
 

@@ -1,5 +1,6 @@
 """Conditions in words."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from sqlmine.results.columns import Scale
@@ -51,7 +52,9 @@ def _phrase(condition: Condition, unit: str | None, most_values: int | None) -> 
 
 
 def _bounds(condition: Condition, unit: str | None) -> str:
-    above, at_most = (with_unit(bound or "", unit) for bound in (condition.above, condition.at_most))
+    above, at_most = (
+        with_unit(_unpadded(bound or ""), unit) for bound in (condition.above, condition.at_most)
+    )
     if condition.above is None:
         return f"{condition.column} <= {at_most}"
     if condition.at_most is None:
@@ -59,6 +62,11 @@ def _bounds(condition: Condition, unit: str | None) -> str:
     if condition.type is ValueType.INTEGER and int(condition.at_most) == int(condition.above) + 1:
         return f"{condition.column} = {at_most}"
     return f"{above} < {condition.column} <= {at_most}"
+
+
+def _unpadded(bound: str) -> str:
+    """A decimal without the zeros of a wide scale. Those of 10.50 stay."""
+    return bound.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d{3,}", bound) else bound
 
 
 def _words_within(condition: Condition, scale: Scale) -> str | None:

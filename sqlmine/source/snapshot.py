@@ -7,7 +7,7 @@ from sqlmine.engines import Engine
 from sqlmine.engines.dialect import select
 from sqlmine.errors import SqlmineError
 from sqlmine.source.tables import Expression, Source
-from sqlmine.source.working_set import Copied, NotCopiedError, WorkingSet
+from sqlmine.source.working_set import CopiedColumn, WorkingSet
 from sqlmine.values import ValueType
 
 LABEL = "label"
@@ -74,15 +74,13 @@ def take_snapshot(
     expressions = {one.sql: dialect.value(dialect.quote(one.name), one.type) for one in fields.values()}
     expressions[LABEL] = dialect.value(target.sql, target.type) if target else "1"
 
-    relation, origin, notes = f"({source.sql}) AS source", "", []
+    relation, origin = f"({source.sql}) AS source", ""
     if working_set and engine.is_row_store:
-        copied = {
-            one.sql: Copied(one.name, one.type, expressions[one.sql]) for one in (*fields.values(), label)
+        columns = {
+            one.sql: CopiedColumn(one.name, one.type, expressions[one.sql], one is label)
+            for one in (*fields.values(), label)
         }
-        try:
-            engine, origin = working_set.copy(relation, copied)
-        except NotCopiedError as reason:
-            notes.append(f"It was searched in place, since {reason}.")
+        engine, origin = working_set.copy(relation, columns) or (engine, "")
     steady = engine.reads_snapshots and (target is None or target.is_column)
     if not origin and steady and source.table and not source.table.is_view:
         origin = dialect.quote(*source.table.path)
@@ -98,16 +96,7 @@ def take_snapshot(
         )
     if target and labelled == 0:
         raise SqlmineError(f"The target {target.name} is NULL in every row, so there is nothing to learn.")
-    if engine is not source.engine and source.engine.is_server:
-        notes.append(f"All {total:,} rows left the server, to be searched here. --in-place keeps them there.")
+    skipped, notes = total - labelled, tuple(working_set.notes if working_set else ())
     return Snapshot(
-        source,
-        engine,
-        fields,
-        label if target else None,
-        origin,
-        expressions,
-        labelled,
-        total - labelled,
-        tuple(notes),
+        source, engine, fields, label if target else None, origin, expressions, labelled, skipped, notes
     )

@@ -93,6 +93,10 @@ class Source:
         return Expression(text, sql, kind, tuple(reads))
 
 
+class UnreadableTableError(SqlmineError):
+    """A table is listed, but cannot be opened."""
+
+
 class Tables:
     """An engine's tables, listed once and each opened once."""
 
@@ -138,9 +142,11 @@ class Tables:
     def open(self, table: TableEntry) -> Source:
         if table not in self._opened:
             engine, sql = self.engine, table_sql(self.engine.dialect, table.path)
-            self._opened[table] = Source(
-                engine, table.name, sql, engine.describe(sql), table, engine.keys(table)
-            )
+            try:
+                columns = engine.describe(sql)
+            except SqlmineError as error:
+                raise UnreadableTableError(*error.args) from error
+            self._opened[table] = Source(engine, table.name, sql, columns, table, engine.keys(table))
         return self._opened[table]
 
 

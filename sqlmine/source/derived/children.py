@@ -13,9 +13,9 @@ from sqlmine.source.derived.cutoff import Cutoff
 from sqlmine.source.joins import KnownBy, Pair, key_names
 from sqlmine.source.joins.aliases import ColumnNames
 from sqlmine.source.joins.discovery import MOST_TABLES_SEARCHED, Discovery
-from sqlmine.source.joins.links import Link
+from sqlmine.source.joins.links import Link, UnusableKeyError
 from sqlmine.source.recipe import Fragment
-from sqlmine.source.tables import Source, Tables
+from sqlmine.source.tables import Source, Tables, UnreadableTableError
 from sqlmine.values import ValueType, spells_moment
 
 MOST_CHILDREN = 4
@@ -222,8 +222,8 @@ def _links_to(source: Source) -> Iterator[Link]:
             )
             if not declared:
                 yield from Discovery(tables, lambda _: None).links(child, set(), to=source.table)
-        except SqlmineError:
-            continue  # an unreadable file or table, which the search for parents has reported
+        except (UnreadableTableError, UnusableKeyError):
+            continue  # the search for parents has reported an unreadable table
 
 
 def _is_named_as_part(link: Link) -> bool:

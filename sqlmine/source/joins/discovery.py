@@ -7,7 +7,7 @@ from sqlmine.engines.catalog import TableEntry
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.joins import key_names
 from sqlmine.source.joins.links import KnownBy, Link, UnusableKeyError, not_joined
-from sqlmine.source.tables import Source, Tables
+from sqlmine.source.tables import Source, Tables, UnreadableTableError
 
 LEAST_MATCHED = 0.5
 """Of the rows that have a key, at least this share must find a parent."""
@@ -76,7 +76,7 @@ class Discovery:
     def _opened(self, table: TableEntry) -> Source | None:
         try:
             return self._tables.open(table)
-        except SqlmineError as error:
+        except UnreadableTableError as error:
             # One unreadable file or table need not stop the work on the others.
             self._note(f"{table.name} was not searched for keys: {error}")
             return None

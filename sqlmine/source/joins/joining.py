@@ -11,7 +11,7 @@ from sqlmine.source.joins.aliases import ColumnNames, Path, free_path, short_nam
 from sqlmine.source.joins.discovery import Discovery, read_key
 from sqlmine.source.joins.links import Join, KnownBy, Link, UnusableKeyError, not_joined
 from sqlmine.source.recipe import Recipe
-from sqlmine.source.tables import OWN_PREFIX, Source, Tables
+from sqlmine.source.tables import OWN_PREFIX, Source, Tables, UnreadableTableError
 
 MOST_STEPS = 4
 MOST_JOINS = 30
@@ -122,12 +122,9 @@ class JoinSearch:
             try:
                 if (table := self._tables.named(name)) is None:
                     raise UnusableKeyError("there is no such table to read.")
-                try:
-                    parent = self._tables.open(table)
-                except SqlmineError as error:
-                    raise UnusableKeyError(error) from error
+                parent = self._tables.open(table)
                 yield Link.checked(child, key.columns, parent, key.parent_columns, KnownBy.DECLARED)
-            except UnusableKeyError as refusal:
+            except (UnreadableTableError, UnusableKeyError) as refusal:
                 self._note(not_joined(child, key.columns, name, refusal))
 
     def _leave_out(self, link: Link, reason: str) -> None:

@@ -1,10 +1,13 @@
 """All minimal dependencies within an error, level by level over the size of the left side."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, combinations, islice
 
+import numpy as np
+
+from sqlmine.arrays import Integers
 from sqlmine.dataset.agreement import Agreement, agreements
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.sums import Target
@@ -14,6 +17,10 @@ from sqlmine.profile.roles import Dependency
 SAMPLE_FACTORS = (3, 15)
 """Samples have this many times the violations that the whole table may have."""
 SMALLEST_SAMPLE = 500
+FETCHED_ROWS = 50_000
+"""Up to this size a sample is counted in memory: a query for each side would take longer to plan."""
+DENSE_CELLS = 20
+"""With up to this many cells for each row, counting into an array is faster than sorting."""
 SIDES_PER_ROUND = 20
 MEANINGFUL_MU = 0.5
 MEANINGFUL_MU_OF_NEAR_KEY = 0.9
@@ -44,7 +51,10 @@ class DependencySearch:
         self._found, self._tried = Found(), 0
         self._alone = _agreements(dataset, {(): self._rights})
         sizes = {max(SMALLEST_SAMPLE, factor * self._allowed) for factor in SAMPLE_FACTORS}
-        self._samples = [dataset.head(size) for size in sorted(sizes) if 2 * size < self._rows]
+        sizes = {size for size in sizes if 2 * size < self._rows} | (
+            {self._rows} if self._rows <= FETCHED_ROWS else set()
+        )
+        self._samples = [_sample(dataset.head(size)) for size in sorted(sizes)]
 
     def run(self, max_lhs: int, budget: int) -> Found:
         level = self._record({(): self._rights}, self._alone)
@@ -82,11 +92,11 @@ class DependencySearch:
             self._observer.progress(f"Left sides of {size} columns: {start:,} of {len(sides):,}")
             alive = {side: candidates[side] for side in sides[start : start + SIDES_PER_ROUND]}
             for sample in self._samples:
-                seen = _agreements(sample, alive)
+                seen = sample(alive)
                 alive = {
                     side: kept
                     for side, rights in alive.items()
-                    if (kept := [one for one in rights if self._holds(seen[side, one])])
+                    if (kept := [one for one in rights if seen[side, one] <= self._allowed])
                 }
             measured |= _agreements(self._dataset, alive)
         return measured
@@ -128,3 +138,38 @@ def _agreements(dataset: Dataset, candidates: Candidates) -> dict[tuple[Side, in
     sums = [dataset.sums(left, target=Target(), each=rights) for left, rights in keys]
     pairs = [(side, right) for side, rights in candidates.items() for right in rights]
     return dict(zip(pairs, chain.from_iterable(agreements(sums)), strict=True))
+
+
+def _sample(rows: Dataset) -> Callable[[Candidates], dict[tuple[Side, int], int]]:
+    """A function that gives the violations of some candidates among these rows."""
+    if rows.rows > FETCHED_ROWS:
+        return lambda some: {pair: one.violations for pair, one in _agreements(rows, some).items()}
+    sums = rows.sums([rows.code(feature) for feature in range(len(rows.features))], target=Target())
+    codes, counts = np.ascontiguousarray(sums.keys.T), sums.values[:, 0]
+    return lambda some: {
+        (side, right): found
+        for side, rights in some.items()
+        for right, found in zip(rights, _violations(codes[list(side)], codes[rights], counts), strict=True)
+    }
+
+
+def _violations(left: Integers, rights: Integers, counts: Integers) -> Iterator[int]:
+    """`left` and `rights` have shape (columns, different rows), and `counts` each row's copies."""
+    group, rows, weights = np.zeros(len(counts), np.int64), counts.sum(), counts.astype(float)
+    for column in left:
+        group = group * (column.max() + 1) + column
+        if group.max() > len(group):
+            group = np.unique(group, return_inverse=True)[1]
+    groups = group.max() + 1
+    for right in rights:
+        width = right.max() + 1
+        if groups * width <= DENSE_CELLS * len(group):
+            modal = (
+                np.bincount(right * groups + group, weights, groups * width).reshape(width, -1).max(axis=0)
+            )
+        else:
+            cells, cell = np.unique(group * width + right, return_inverse=True)
+            modal = np.maximum.reduceat(
+                np.bincount(cell, weights), np.flatnonzero(np.diff(cells // width, prepend=-1))
+            )
+        yield int(rows - modal.sum())

@@ -204,3 +204,31 @@ def test_small_tables_that_only_look_dressed(tmp_path, content, names, rows):
 def test_doubt_about_the_layout_is_named(tmp_path, content, message):
     with pytest.raises(SqlmineError, match=message):
         read(saved(tmp_path, content))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_clean_table_of_awkward_names_loses_no_row(tmp_path, seed):
+    draw = random.Random(seed)
+    names = [
+        "Max",
+        "Min",
+        "Total",
+        "Mean Girls",
+        "All Saints",
+        "Sum",
+        "Note",
+        "#5",
+        "Source",
+        "Dr. No: 2",
+        "Ann",
+    ]
+    rows = [
+        [
+            draw.choice(names),
+            draw.randrange(100, 140),
+            draw.choice(["a", "b", None]),
+            draw.choice(["yes", "no"]),
+        ]
+        for _ in range(40)
+    ]
+    assert_same(read(workbook(tmp_path / "book.xlsx", Data=[HEADER, *rows])), columns(HEADER, rows))

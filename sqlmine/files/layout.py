@@ -18,7 +18,8 @@ from sqlmine.files.readings import DECIMAL_MARK, read_number
 from sqlmine.files.spellings import DATES, NUMBERS, Spelling, spelling_name
 from sqlmine.options import ConnectOptions
 
-STATISTIC = r"(?i:^(?:average|avg|mean|median|max|min|durchschnitt|trung bình)\b)"
+MEAN = r"(?i:^(?:average|avg|mean|durchschnitt|trung bình):?$)"
+STATISTIC = f"{MEAN}|(?i:^(?:median|max|min):?$)"
 TOTAL_WORDS = r"\b(?:sub-?)?tot(?:als?|ale|aal)\b|^(?:sum|\w*summe|\w*gesamt|tổng|cộng|all)\b|^[合总總][計计]"
 TOTAL = f"(?i:{TOTAL_WORDS})|{STATISTIC}"
 COMMENT = r"^(?:[#*†]+ |//|```)"
@@ -77,6 +78,7 @@ class Shape:
         self.full = {at for at, own in self.counts.items() if own.total() >= max(FULL_SHARE * len(rows), 1)}
         self.typed = {at for at in self.counts if kinds[at, False] > kinds[at, True]}
         """The columns of numbers, dates or times."""
+        self.mixed = {at for at in self.typed if kinds[at, True] > max(RARE_SHARE * kinds[at, False], 2)}
         self.decimal_mark = DECIMAL_MARK.shown(
             [row.spellings[at]] for row in head for at in self.typed & {*row.cells}
         )
@@ -107,14 +109,18 @@ class Shape:
         foreign, text = self.foreign(row), " ".join(row.cells.values())
         if not text.strip("-–—=+ ") or text.startswith(("(1) (2) (3)", "(A) (1) (2)", "A B 1 2 3")):
             return True
-        return bool(foreign) and len(foreign | self.gaps(row)) > 1 and not self.fitting(row)
+        stands_out = foreign & self.typed or (foreign and len(row.cells) > 1)
+        return bool(stands_out) and len(foreign | self.gaps(row)) > 1 and not self.fitting(row)
 
     def is_note(self, row: Row, pattern: str = COMMENT) -> bool:
         """A mostly empty row that starts with the pattern, or with words where numbers belong."""
         if not self.gaps(row) or 2 * len(row.cells) > self.width + 1:
             return False
-        is_misplaced = next(iter(row.cells)) in self.foreign(row) & self.typed and not self.fitting(row)
-        return is_misplaced or row.starts_like(pattern)
+        is_misplaced = next(iter(row.cells)) in self.foreign(
+            row
+        ) & self.typed - self.mixed and not self.fitting(row)
+        # In lower case it is more likely a value, such as `very high`.
+        return (is_misplaced and not row.starts_like("^[a-z]")) or row.starts_like(pattern)
 
     def is_footer(self, row: Row) -> bool:
         """A row that is a note if it stands apart below the table: it has prose, or nothing that fits."""
@@ -282,9 +288,12 @@ def _totals(engine: Engine, shape: Shape, suspects: Sequence[Row]) -> Iterator[i
     for at, row in enumerate(rows):
         before = running[at] - own[at] - totalled
         spans = [*(before - one for one in starts[:1] + starts[-TAIL_ROWS:]), following[at]]
-        is_next_statistic = len(starts) > 1 and not spans[-2][-1] and row.starts_like(STATISTIC, 2)
+        # Max may be a name, so it counts only between the last total and the end.
+        is_at_end = len(starts) > 1 and not spans[-2][-1] and not following[at:, -1].any()
         spans += [] if before[-1] else [whole[at] - own[at]]
-        if is_next_statistic or any(_sums_up(shape, row, columns, own[at], span) for span in spans):
+        if (is_at_end and row.starts_like(STATISTIC, 2)) or any(
+            _sums_up(shape, row, columns, own[at], span) for span in spans
+        ):
             totalled, starts = totalled + own[at], [*starts, before]
             yield row.line
 
@@ -292,18 +301,21 @@ def _totals(engine: Engine, shape: Shape, suspects: Sequence[Row]) -> Iterator[i
 def _sums_up(shape: Shape, row: Row, columns: Sequence[str], figures: Floats, span: Floats) -> bool:
     """`span` has some rows' sums, and last their number. A label is not enough: it may name a customer."""
     compared = zip(columns, figures, span, strict=False)
-    ratios = {at: own / total for at, own, total in compared if own and total}
+    # In a row with more than a label and figures, a small count or a copy of one other row may be chance.
+    least = 0 if len(row.cells.keys() - columns) < 2 else 10 if span[-1] > 1 else math.inf
+    ratios = {at: own / total for at, own, total in compared if own and total and abs(own) >= least}
     is_labelled, are_many = row.starts_like(TOTAL, 2), span[-1] >= MANY_ROWS
     means = {at for at, ratio in ratios.items() if abs(ratio * span[-1] - 1) < 4 * ROUNDING}
     is_margin = row.starts_like("(?i)^grand total$", 2) or (row.starts_like("^All$") and shape.gaps(row))
     if is_margin and ratios and all(abs(ratio - 0.5) < ROUNDING for ratio in ratios.values()):
         raise SqlmineError(f"The rows add up to twice {row}, so some are subtotals. Save it without them.")
-    if is_margin or (row.starts_like(STATISTIC, 2) and 2 * len(means) > len(ratios)):
+    if is_margin or (row.starts_like(MEAN, 2) and 2 * len(means) > len(ratios)):
         return True
     if is_labelled and (shape.gaps(row) or shape.foreign(row) & shape.typed):
         is_loose = are_many and shape.fitting(row) <= shape.typed
         return any(abs(ratio - 1) < (SUPPRESSION if is_loose else ROUNDING) for ratio in ratios.values())
     # Otherwise the figures are all the evidence. Small counts may add up by chance, but these recur.
-    sums = {at for at, ratio in ratios.items() if abs(ratio - 1) < ROUNDING and not shape.recurs(row, at)}
+    tolerance = ROUNDING if are_many else ROUNDING / 10
+    sums = {at for at, ratio in ratios.items() if abs(ratio - 1) < tolerance and not shape.recurs(row, at)}
     agree = 2 * len(sums | means) >= len(ratios) if are_many else sums == ratios.keys()
     return bool(sums) and agree and span[-1] >= (2 if is_labelled else 3)

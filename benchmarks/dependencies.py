@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import SHARED, SQLMINE, best_of, execute, mixed_table, print_table, run
+from benchmarks.harness import SHARED, SQLMINE, execute, medians, mixed_table, print_table
 
 ERROR = 0.01
 NOMINAL = ", ".join([*(f"c{at}" for at in range(10)), "y"])
@@ -21,10 +21,8 @@ def desbordante(path: str, max_lhs: int) -> None:
 
 
 def compare(label: str, source: list[object], csv: Path, max_lhs: int) -> list[object]:
-    ours = best_of(
-        2, [*SQLMINE, "fds", *source, "--max-error", ERROR, "--max-lhs", max_lhs, "--json", "--quiet"]
-    )
-    peer = run([sys.executable, "-m", "benchmarks.dependencies", csv, max_lhs])
+    command = [*SQLMINE, "fds", *source, "--max-error", ERROR, "--max-lhs", max_lhs, "--json", "--quiet"]
+    ours, peer = medians([command, [sys.executable, "-m", "benchmarks.dependencies", csv, max_lhs]])
     found = json.loads(ours.output)
     own = {(frozenset(one["lhs"]), one["rhs"]) for one in found["dependencies"]}
     own |= {(frozenset(), name) for name in found["constants"]}

@@ -1,5 +1,6 @@
 """What the benchmarks share: the large table, and whole processes timed side by side."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -10,6 +11,9 @@ from pathlib import Path
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SQLMINE = [sys.executable, "-m", "sqlmine"]
+
+# As pip does on installing. Where Python may not write bytecode, every run would compile it again.
+compileall.compile_dir(Path(__file__).resolve().parents[1] / "sqlmine", quiet=1)
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,12 @@ def run(command: Sequence[object]) -> Run:
 
 def best_of(repeats: int, command: Sequence[object]) -> Run:
     return min((run(command) for _ in range(repeats)), key=lambda one: one.seconds)
+
+
+def medians(commands: Sequence[Sequence[object]]) -> list[Run]:
+    """Each command's median of three runs. They take turns, so that a slow spell costs them all alike."""
+    rounds = [list(map(run, commands)) for _ in range(3)]
+    return [sorted(runs, key=lambda one: one.seconds)[1] for runs in zip(*rounds, strict=True)]
 
 
 def execute(database: Path, sql: str) -> None:

@@ -1,6 +1,6 @@
-"""The peers' way to a tree: fetch the table, then fit. Prints the training error.
+"""The peer's way to a tree: fetch the table, then fit LightGBM. With FRESH, prints its accuracy there.
 
-python -m benchmarks.peers scikit-learn|lightgbm DATABASE
+python -m benchmarks.peers DATABASE [FRESH]
 """
 
 import sys
@@ -11,24 +11,17 @@ import duckdb
 LEAVES = 256
 
 
-def scikit_learn(frame) -> float:
-    from sklearn.tree import DecisionTreeClassifier
-
-    labels = frame.pop("y") == "yes"
-    for name in frame.select_dtypes(exclude="number"):
-        frame[name] = frame[name].astype("category").cat.codes
-    tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=LEAVES, random_state=0)
-    return 1 - tree.fit(frame, labels).score(frame, labels)
-
-
-def lightgbm(table) -> float:
+def lightgbm(table, fresh=None) -> None:
     import lightgbm
 
     frame = table.to_pandas(strings_to_categorical=True, self_destruct=True)
     labels = frame.pop("y") == "yes"
     settings = {"objective": "regression", "num_leaves": LEAVES, "learning_rate": 1, "verbose": -1}
     booster = lightgbm.train(settings, lightgbm.Dataset(frame, labels), num_boost_round=1)
-    return ((booster.predict(frame) > 0.5) != labels).mean()
+    if fresh is not None:
+        frame = fresh.to_pandas(strings_to_categorical=True)
+        labels = frame.pop("y") == "yes"
+        print(((booster.predict(frame) > 0.5) == labels).mean())
 
 
 def copy_from_postgresql(url: str):
@@ -45,14 +38,8 @@ def copy_from_postgresql(url: str):
 def fetch_from_duckdb(path: str):
     connection = duckdb.connect(path, read_only=True)
     connection.execute("SET enable_progress_bar = false")
-    return connection.sql("SELECT * FROM mixed")
+    return connection.sql("SELECT * FROM mixed").to_arrow_table()
 
 
 if __name__ == "__main__":
-    peer, database = sys.argv[1:]
-    if "://" in database:
-        print(lightgbm(copy_from_postgresql(database)))
-    elif peer == "lightgbm":
-        print(lightgbm(fetch_from_duckdb(database).to_arrow_table()))
-    else:
-        print(scikit_learn(fetch_from_duckdb(database).df()))
+    lightgbm(*(copy_from_postgresql(one) if "://" in one else fetch_from_duckdb(one) for one in sys.argv[1:]))

@@ -1,7 +1,6 @@
 """A tree on PostgreSQL against copying the table out for LightGBM: seconds, and bytes sent to the client."""
 
 import socket
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -10,9 +9,8 @@ from tempfile import TemporaryDirectory
 import duckdb
 import psycopg
 
-from benchmarks.harness import SQLMINE, mixed_table, print_table, run
-from benchmarks.peers import LEAVES
-from benchmarks.speed import tree_command
+from benchmarks.harness import medians, mixed_table, print_table, run
+from benchmarks.speed import PEER, tree_command
 from tests import servers
 
 SOCKET = ".s.PGSQL.5432"
@@ -30,9 +28,10 @@ class Meter:
             target=self._serve, args=(listener, f"{server_folder}/{SOCKET}"), daemon=True
         ).start()
 
-    def measure(self, command: list[object]) -> tuple[float, int]:
+    def bytes_sent(self, command: list[object]) -> int:
         self.sent = 0
-        return run(command).seconds, self.sent
+        run(command)
+        return self.sent
 
     def _serve(self, listener: socket.socket, server_path: str) -> None:
         while True:
@@ -66,20 +65,22 @@ def main() -> None:
     with servers.postgresql() as server, TemporaryDirectory() as folder:
         meter = Meter(folder, server)
         load(meter.url, ROWS, Path(folder))
-        one_tree = tree_command(meter.url, "--max-leaves", LEAVES)
+        store = ["--store", Path(folder) / "models.duckdb"]
+        read_only = f"{meter.url}&options=-cdefault_transaction_read_only%3Don"
         commands = {
-            "`COPY`, then LightGBM": [sys.executable, "-m", "benchmarks.peers", "lightgbm", meter.url],
-            "sqlmine, default options": [*SQLMINE, "tree", meter.url, "mixed", "--target", "y", "--quiet"],
-            f"sqlmine, `--folds 0 --max-leaves {LEAVES}`": one_tree,
-            "the same with `--in-place`": [*one_tree, "--in-place"],
+            "`COPY`, then LightGBM": [*PEER, meter.url],
+            "sqlmine, read-only": tree_command(read_only, *store),
         }
-        measured = {name: meter.measure(command) for name, command in commands.items()}
-    [(peer, _), *_] = measured.values()
+        sent = [meter.bytes_sent(command) for command in commands.values()]
+        direct = [
+            [str(one).replace(f"host={folder}", f"host={server}") for one in own] for own in commands.values()
+        ]
+        runs = medians(direct)
     print_table(
         [f"{ROWS:,} rows", "seconds", "times the peer's", "MB sent"],
         [
-            (name, f"{took:.1f}", f"{took / peer:.1f}", f"{sent / 1e6:.1f}")
-            for name, (took, sent) in measured.items()
+            (name, f"{one.seconds:.1f}", f"{one.seconds / runs[0].seconds:.2f}", f"{size / 1e6:.1f}")
+            for name, one, size in zip(commands, runs, sent, strict=True)
         ],
     )
 

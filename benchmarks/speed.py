@@ -1,53 +1,59 @@
-"""A tree on the 2M-row table, as whole processes: sqlmine against fetching the table for a peer."""
+"""A tree on large DuckDB tables, as whole processes: sqlmine against fetching the table for LightGBM."""
 
 import json
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import SQLMINE, best_of, mixed_table, print_table, run
+from benchmarks.harness import SQLMINE, execute, medians, mixed_table, print_table, run
 from benchmarks.peers import LEAVES
 
-ROWS = 2_000_000
+FRESH_ROWS = 1_000_000
+PEER = [sys.executable, "-m", "benchmarks.peers"]
 
 
 def tree_command(database: Path | str, *options: object) -> list[object]:
-    return [*SQLMINE, "tree", database, "mixed", "--target", "y", "--folds", 0, "--json", "--quiet", *options]
+    return [*SQLMINE, "tree", database, "mixed", "--target", "y", "--json", "--quiet", *options]
 
 
-def training_error(output: str) -> float:
-    model = json.loads(output)
-    return 1 - sum(rule["support"] * rule["confidence"] for rule in model["rules"]) / model["rows"]
+def fresh_accuracy(store: Path, output: str, fresh: Path) -> float:
+    command = [*SQLMINE, "evaluate", fresh, json.loads(output)["model"], "mixed", "--store", store, "--json"]
+    return json.loads(run(command).output)["accuracy"]
+
+
+def compare(database: Path, fresh: Path, variants: dict[str, list[object]]) -> list[list[object]]:
+    store = database.with_name("models.duckdb")
+    commands = {name: tree_command(database, "--store", store, *own) for name, own in variants.items()}
+    *ours, peer = medians([*commands.values(), [*PEER, database]])
+    accuracies = [fresh_accuracy(store, one.output, fresh) for one in ours]
+    accuracies.append(float(run([*PEER, database, fresh]).output))
+    return [
+        [
+            name,
+            f"{one.seconds:.1f}",
+            f"{one.seconds / peer.seconds:.2f}",
+            f"{one.megabytes:.0f}",
+            f"{right:.2%}",
+        ]
+        for name, one, right in zip(
+            [*commands, "fetch, then LightGBM"], [*ours, peer], accuracies, strict=True
+        )
+    ]
 
 
 def main() -> None:
-    with TemporaryDirectory() as folder:
-        database = mixed_table(Path(folder) / "mixed.duckdb", ROWS)
-        ours = best_of(3, tree_command(database, "--max-leaves", LEAVES))
-        usual = run([*SQLMINE, "tree", database, "mixed", "--target", "y", "--json", "--quiet"])
-        peer = [sys.executable, "-m", "benchmarks.peers"]
-        runs = {
-            "sqlmine, default options": (usual, training_error(usual.output)),
-            f"sqlmine, `--folds 0 --max-leaves {LEAVES}`": (ours, training_error(ours.output)),
-            "fetch, then LightGBM": (found := best_of(3, [*peer, "lightgbm", database]), float(found.output)),
-            "fetch, then scikit-learn": (
-                found := run([*peer, "scikit-learn", database]),
-                float(found.output),
-            ),
-        }
-    print_table(
-        [f"{ROWS:,} rows", "seconds", "times LightGBM's", "peak MB", "training error"],
-        [
-            (
-                name,
-                f"{one.seconds:.1f}",
-                f"{one.seconds / runs['fetch, then LightGBM'][0].seconds:.1f}",
-                f"{one.megabytes:.0f}",
-                f"{error:.2%}",
+    default = {"sqlmine, default options": []}
+    single = {f"`--folds 0 --max-leaves {LEAVES}`": ["--folds", 0, "--max-leaves", LEAVES]}
+    with TemporaryDirectory() as name:
+        folder, fresh = Path(name), Path(name, "fresh.duckdb")
+        # A row follows from its number, so the rows after the 20,000,000th are new to both tables.
+        longer = mixed_table(folder / "longer.duckdb", 20_000_000 + FRESH_ROWS)
+        execute(fresh, f"ATTACH '{longer}' AS l; CREATE TABLE mixed AS FROM l.mixed OFFSET 20000000")
+        for rows, variants in ((2_000_000, default | single), (20_000_000, default)):
+            print_table(
+                [f"{rows:,} rows", "seconds", "times LightGBM's", "peak MB", "right on fresh rows"],
+                compare(mixed_table(folder / f"{rows}.duckdb", rows), fresh, variants),
             )
-            for name, (one, error) in runs.items()
-        ],
-    )
 
 
 if __name__ == "__main__":

@@ -6,15 +6,13 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from sqlmine.cli import main
-from sqlmine.engines.mysql import MySQL
-from sqlmine.engines.postgresql import PostgreSQL
-from sqlmine.engines.sqlite import SQLite
+from sqlmine.source.snapshot import take_snapshot
+from sqlmine.source.working_set import WorkingSet
 from tests import servers
 from tests.sites import DuckDBSite, MySQLSite, PostgreSQLSite, SparkSite, SQLiteSite
 from tests.support import require
 
 ENGINES = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
-ROW_STORES = {"sqlite": SQLite, "postgresql": PostgreSQL, "mysql": MySQL}
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -33,15 +31,15 @@ def duck(tmp_path):
         *(pytest.param(name, marks=getattr(pytest.mark, name)) for name in ENGINES),
         *(
             pytest.param(f"{name} in place", marks=[getattr(pytest.mark, name), pytest.mark.slow])
-            for name in ROW_STORES
+            for name in ENGINES[1:]
         ),
     ]
 )
 def site(request, monkeypatch):
-    """An empty database on each engine in turn, and on the row stores also with every search in place."""
+    """An empty database on each engine in turn, and on all but DuckDB also with every search in place."""
     name, _, in_place = request.param.partition(" ")
     if in_place:
-        monkeypatch.setattr(ROW_STORES[name], "is_row_store", False)
+        monkeypatch.setattr(WorkingSet, "snapshot", lambda _, one, __: take_snapshot(one.source, one.target))
     return request.getfixturevalue("duck" if name == "duckdb" else name)
 
 

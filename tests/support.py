@@ -15,6 +15,7 @@ from sqlmine.api.pipeline import Fit, mine
 from sqlmine.api.predicting import predictor_method
 from sqlmine.results.models import ProfileModel
 from sqlmine.source.tables import open_source
+from sqlmine.source.working_set import WorkingSet
 from tests.servers import program
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -108,5 +109,6 @@ def training(db, target, **options):
         handed.append(given)
         return Fit(partial(ProfileModel, algorithm="none"), given.roles)
 
-    mine(open_source(db.engine, "t"), target, replace(predictor_method(checked, None), fit=fit))
+    method = replace(predictor_method(checked, None), fit=fit, needs_source=True)
+    mine(open_source(db.engine, "t"), target, method, WorkingSet(db.engine))
     return handed[0]

@@ -191,6 +191,59 @@ def test_spark_with_two_executor_processes(spark_environment):
     learn_and_show("spark://local-cluster[2,1,1024]", spark_environment)
 
 
+SPARK_JOB = """
+import os, re, signal, sqlmine
+from pathlib import Path
+from contextlib import suppress
+from sqlmine.observer import Observer
+
+def executors(parent=os.getpid()):
+    for thread in Path(f"/proc/{parent}/task").glob("*"):
+        with suppress(OSError):
+            for child in map(int, thread.joinpath("children").read_text().split()):
+                is_one = b"CoarseGrainedExecutorBackend" in Path(f"/proc/{child}/cmdline").read_bytes()
+                yield from [child] if is_one else executors(child)
+
+class Killing(Observer):
+    armed = False
+
+    def progress(self, activity):
+        if self.armed and activity == "Counting all rows":
+            for executor in executors():
+                os.kill(executor, signal.SIGKILL)
+
+rows = "SELECT id % 9973 AS x, id % 3001 AS shop, id % 9973 > 4100 AS y FROM range(0, 300000, 1, 4)"
+observer = Killing()
+with sqlmine.connect("spark://local-cluster[2,1,1024]", store="m.duckdb", observer=observer) as db:
+    sent, sql = [], db.engine._session.sql
+    db.engine._session.sql = lambda text: sent.append(text) or sql(text)
+    model = db.tree(rows, target="y", group_by="shop", name="first").model
+    print("supports", [rule.outcome.support for rule in model.rules], "executors", len(list(executors())))
+    print("dependencies", [(one.lhs, one.rhs) for one in db.fds(rows, max_lhs=1).model.dependencies])
+    of_rows = (text for text in sent if ") AS cells" not in text)
+    print("one partition", [text for text in of_rows if re.search(r"OVER \\((?!PARTITION)", text)])
+    observer.armed = True
+    try:
+        db.tree(rows, target="y", name="second")
+    except sqlmine.SqlmineError as error:
+        print(error)
+    print("stored", list(db.models()["model"]))
+"""
+
+
+@pytest.mark.spark
+def test_a_large_table_passes_through_no_single_partition_and_a_killed_executor_stores_nothing(
+    spark_environment,
+):
+    output = subprocess.check_output([sys.executable, "-c", SPARK_JOB], env=spark_environment, text=True)
+    below = sum(at % 9973 <= 4100 for at in range(300_000))
+    assert f"supports {[below, 300_000 - below]} executors 2" in output
+    assert "dependencies [(('x',), 'y')]" in output
+    assert "one partition []" in output
+    assert "An executor was lost" in output
+    assert "stored ['first']" in output
+
+
 @pytest.mark.spark
 def test_spark_connect(spark_environment):
     with closing(socket.create_server(("127.0.0.1", 0))) as free:

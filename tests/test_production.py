@@ -37,6 +37,8 @@ def assert_every_verb_works(db):
     assert (("x",), "y") in [(one.lhs, one.rhs) for one in db.fds("t").model.dependencies]
     for method in ("g3", "fuzzy-distance"):
         assert "x" in db.select("t", target="y", method=method, folds=2).model.selected
+    tracked = db.select("t", target="y", method="fuzzy-distance", folds=2, track=True)
+    assert db.refresh(tracked).selected == tracked.selected
 
 
 @pytest.mark.parametrize("engine", ["postgresql", "mysql"])
@@ -59,13 +61,12 @@ def test_a_role_needs_only_select_and_hears_that_rows_left(request, engine, tmp_
 
 
 @pytest.mark.parametrize("engine", ["postgresql", "mysql"])
-def test_in_place_and_large_tables_keep_their_rows_on_the_server(request, engine, monkeypatch):
+def test_in_place_keeps_the_rows_on_the_server(request, engine, monkeypatch):
     site = request.getfixturevalue(engine)
     with site.holding(TABLE) as db:
         monkeypatch.setattr(db.engine, "export", lambda *_: pytest.fail("rows were copied"))
         assert learned(db, in_place=True) == RULES
-        monkeypatch.setattr("sqlmine.source.working_set.MAX_COPIED_CELLS", 400)
-        assert "in place, since it has over 100 rows" in db.tree("t", target="y", folds=0).show()
+        assert "none left the server" in db.tree("t", target="y", folds=0, in_place=True).show()
 
 
 def test_values_that_duckdb_cannot_hold_are_searched_in_place(postgresql):
@@ -289,9 +290,23 @@ def test_mysql_itself(duck):
         with site.connect() as db:
             assert_every_verb_works(db)
             assert learned(db, name="m", in_place=True) == RULES
+            fuzzy = db.select("t", target="y", method="fuzzy-dependency", folds=2, in_place=True)
+            assert "x" in fuzzy.selected
             db.predict("m", "t", into="scored")
             assert db.engine.column_names("SELECT * FROM scored")[:3] == list(TABLE)
             db.drop("m")
+
+
+@pytest.mark.parametrize(("engine", "key"), [("mysql", "C{}".format), ("mysql", int), ("sqlite", int)])
+def test_a_join_on_text_does_not_compare_all_pairs_of_rows(request, engine, key):
+    site = request.getfixturevalue(engine)
+    site.load("customers", {"customer_id": list(map(key, range(300))), "tier": ["a", "b"] * 150})
+    site.load("t", TABLE | {"customer_id": [str(key(at * 2)) for at in range(120)]})
+    with site.connect() as db:
+        model = db.profile("t", key="customer_id=customers.customer_id").model
+        plan = str(db.engine.rows(f"EXPLAIN {'QUERY PLAN' * (engine == 'sqlite')} {model.source_sql}"))
+    assert model.joins[0].matched == 1
+    assert "AUTOMATIC" in plan or "'ref'" in plan or "hash_ALL" in plan
 
 
 def test_an_expression_runs_as_it_is_written(sqlite):

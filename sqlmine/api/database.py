@@ -126,14 +126,18 @@ class Database:
     ) -> Result:
         """Choose the columns that matter for `target` by some `method`, and store the choice."""
         checked = SelectOptions.of(options)
-        method = tracked_method(checked, self.store.engine) if checked.track else selection_method(checked)
+        method = (
+            tracked_method(checked, self.engine, self.store.engine)
+            if checked.track
+            else selection_method(checked)
+        )
         return self._mine(table, target, method, name, replace)
 
     def refresh(self, model: str | Result) -> Result:
         """Bring a tracked selection up to date with its table. The result's `changes` say what changed."""
         stored = self.store.load(model if isinstance(model, str) else model.name or "")
-        with self.engine.workspace():
-            current, changes = refresh(stored, self.engine, self.store.engine)
+        with WorkingSet(self.engine, self._memory_limit) as working_set:
+            current, changes = refresh(stored, working_set, self.store.engine)
         return Result(self.store.save(current, stored.name, overwrite=True), self, changes)
 
     def fds(

@@ -50,8 +50,8 @@ def terms_method(options: LearnOptions) -> Method:
 
 def dependency_method(options: FdsOptions) -> Method:
     def encode(roles: ColumnRoles) -> Encodings:
-        target = roles.profile.target
-        return Encodings([raw_encoding(column) for column in (*roles.kept, target) if column])
+        snapshot, target = roles.profile.snapshot, roles.profile.target
+        return Encodings([raw_encoding(snapshot, column) for column in (*roles.kept, target) if column])
 
     def fit(training: Training) -> Fit:
         roles, lefts, found = training.roles, range(len(training.roles.kept)), Found()
@@ -66,4 +66,4 @@ def dependency_method(options: FdsOptions) -> Method:
         roles = replace(roles, dependencies=tuple(found.dependencies))
         return Fit(partial(DependencyModel, algorithm="g3", keys=tuple(found.keys)), roles, found.notes)
 
-    return Method(options, encode, fit, needs_classes=False)
+    return Method(options, encode, fit, needs_classes=False, needs_all_rows=True)

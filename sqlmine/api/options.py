@@ -35,6 +35,8 @@ class ProfileOptions(Options):
     no_derive: bool = False
     time: str | None = None
     as_of: str | None = None
+    exact: bool = False
+    """Whether to use all rows where a sample would be drawn."""
     in_place: bool = False
     """Whether to search in the source's engine, and not in a copy of the rows."""
 
@@ -120,8 +122,6 @@ class SelectOptions(LearnOptions):
     """By default a tree, except after a reduct, which is chosen by its own measure."""
     published: bool = False
     tolerance: float | None = None
-    exact: bool = False
-    """Whether to use all rows where a sample would be drawn."""
     track: bool = False
     minimal: bool = False
     budget: int | None = None

@@ -19,10 +19,10 @@ from sqlmine.profile.roles import ColumnRoles
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.scores import Validation
-from sqlmine.source.extension import SourceSettings, extend_source
-from sqlmine.source.snapshot import take_snapshot
+from sqlmine.source.extension import ExtendedSource, SourceSettings, extend_source
+from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
-from sqlmine.source.working_set import WorkingSet
+from sqlmine.source.working_set import SearchSettings, WorkingSet
 from sqlmine.validation.plans import FoldPlan, FoldSettings, plan_folds
 from sqlmine.validation.trials import Trial
 from sqlmine.validation.verdicts import validate
@@ -47,9 +47,9 @@ class Training:
             self.dataset.names, self.roles.evidence.clustering, self.plan.weights_design_effect
         )
         target = self.dataset.class_target
-        return TreeLearner(
-            algorithm, target, criterion, limits, effect if algorithm.uses_design_effect else None
-        )
+        if algorithm.uses_design_effect:
+            return TreeLearner(algorithm, target, criterion, limits, effect)
+        return TreeLearner(algorithm, target, criterion, limits)
 
     def ignored_words(self, options: LearnOptions) -> list[str]:
         """A note for each column whose words the algorithm cannot place."""
@@ -76,6 +76,8 @@ class Fit:
     trials_by_row: Sequence[Trial] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Stored beside the options."""
+    counted_on_all_rows: str = "Missing values and dependencies"
+    """What is exact even if a sample was searched."""
 
 
 @dataclass(frozen=True)
@@ -93,16 +95,17 @@ class Method:
     """False for `fds`: the target may be any column, and no columns are derived automatically."""
     counts_all_values: bool = False
     drops_keys: bool = False
+    needs_all_rows: bool = False
+    """Whether a sample will not do, whatever the options say."""
     needs_source: bool = False
     """Whether it must run in the source's engine, whatever the options say."""
 
 
-def mine(table: Source, target: str | None, method: Method, working_set: WorkingSet | None = None) -> Model:
-    """Call inside `working_set`, or without one inside the workspace of the table's engine."""
+def mine(table: Source, target: str | None, method: Method, working_set: WorkingSet) -> Model:
+    """Call inside `working_set`, or for a search in place inside the workspace of the table's engine."""
     source_settings, profile_settings, role_settings = _settings(method)
     source = extend_source(table, target, source_settings)
-    stays = method.options.in_place or method.needs_source
-    snapshot = take_snapshot(source.source, source.target, None if stays else working_set)
+    snapshot = working_set.snapshot(source, _search_settings(method, source))
     profile = profile_source(source, snapshot, profile_settings)
     roles = assign_roles(profile, role_settings)
     plan = plan_folds(roles, method.folds) if method.folds else FoldPlan()
@@ -111,7 +114,8 @@ def mine(table: Source, target: str | None, method: Method, working_set: Working
     audited = audit(roles, level_counts(dataset), dataset.classes) if method.audits else roles
     fit = method.fit(Training(audited, plan, dataset))
     validation = validate(fit.plan, fit.trials, dataset, fit.trials_by_row)
-    return _without_unneeded_columns(_result(fit, plan, validation, method.options), roles)
+    model = _result(fit, plan, validation, method.options, working_set.notes(snapshot))
+    return _without_unneeded_columns(model, roles)
 
 
 def _settings(method: Method) -> tuple[SourceSettings, ProfileSettings, RoleSettings]:
@@ -126,8 +130,23 @@ def _settings(method: Method) -> tuple[SourceSettings, ProfileSettings, RoleSett
     )
 
 
-def _result(fit: Fit, plan: FoldPlan, validation: Validation | None, options: ProfileOptions) -> Model:
+def _search_settings(method: Method, source: ExtendedSource) -> SearchSettings:
+    options = method.options
+    # A few heavy rows may carry most of the weight, and a sample would miss them.
+    is_weighted = isinstance(options, LearnOptions) and options.weight is not None
+    return options.pick(
+        SearchSettings,
+        exact=options.exact or method.needs_all_rows or is_weighted,
+        in_place=options.in_place or method.needs_source,
+        identifiers=options.pick(RoleSettings).only_excluded(source.source),
+    )
+
+
+def _result(
+    fit: Fit, plan: FoldPlan, validation: Validation | None, options: ProfileOptions, notes: Sequence[str]
+) -> Model:
     profile = fit.roles.profile
+    all_rows = profile.snapshot.population or profile.snapshot
     source, table, target = profile.source, profile.extended.original.table, profile.target
     return fit.result(
         source=source.name,
@@ -137,10 +156,10 @@ def _result(fit: Fit, plan: FoldPlan, validation: Validation | None, options: Pr
         dialect=source.engine.dialect.name,
         target=target.name if target else None,
         target_type=target.type if target else None,
-        row_count=profile.snapshot.rows,
-        skipped_rows=profile.snapshot.skipped_rows,
+        row_count=all_rows.rows,
+        skipped_rows=all_rows.skipped_rows,
         settings={**options.changed(), **_found_settings(profile), **fit.settings},
-        columns=tuple(fit.roles.columns.values()),
+        columns=fit.roles.with_exact_counts(),
         dependencies=fit.roles.dependencies,
         validation=validation,
         notes=(
@@ -149,15 +168,28 @@ def _result(fit: Fit, plan: FoldPlan, validation: Validation | None, options: Pr
             *fit.roles.notes,
             *plan.notes,
             *fit.notes,
-            *profile.snapshot.notes,
+            *_sample_note(profile.snapshot, fit),
+            *notes,
         ),
     )
+
+
+def _sample_note(snapshot: Snapshot, fit: Fit) -> list[str]:
+    if snapshot.population is None or snapshot.represents == 1:
+        return []
+    drawn = ", with more than their share of the rare classes" if snapshot.draw_weight else ""
+    return [
+        f"{snapshot.rows:,} of the {snapshot.population.rows:,} rows were searched: a sample{drawn}."
+        f" {fit.counted_on_all_rows} are counted on all rows. Other figures are the sample's;"
+        " --exact searches all rows."
+    ]
 
 
 def _found_settings(profile: Profile) -> dict[str, Any]:
     """What was settled without the user's word, and matters after the run."""
     found = {
         "weight_kind": profile.weighting and profile.weighting.kind,
+        "searched_rows": profile.snapshot.represents > 1 and profile.snapshot.rows,
         "needs_cutoff": list(profile.extended.needs_cutoff),
     }
     return {name: value for name, value in found.items() if value}

@@ -2,6 +2,9 @@
 
 from dataclasses import fields, replace
 from functools import partial
+from itertools import chain
+
+import numpy as np
 
 from sqlmine.api.options import ProfileOptions, RulesOptions, TreeOptions
 from sqlmine.api.pipeline import Fit, Method, Training
@@ -13,6 +16,7 @@ from sqlmine.learn.decoding import scales_of
 from sqlmine.learn.rules.from_tree import tree_rules
 from sqlmine.learn.rules.value_reduction import minimal_rules
 from sqlmine.learn.tree.classifier import decode_tree, importances, tree_trials, trial_of
+from sqlmine.learn.tree.completion import move_thresholds, recounted
 from sqlmine.learn.tree.grower import TreeLearner, grow_trees
 from sqlmine.profile.assignment import EXCLUDED
 from sqlmine.profile.roles import ColumnRoles
@@ -26,6 +30,10 @@ from sqlmine.source.tables import Source
 from sqlmine.validation.held_out import with_held_out_lifts
 from sqlmine.validation.plans import FoldSettings, random_folds
 from sqlmine.validation.trials import Job, Trial
+
+SPARE_ROWS = 2
+"""The source's rows for each sampled one."""
+COUNTED = "The rules, missing values and dependencies"
 
 
 def predictor_method(options: TreeOptions, using: Selection | None) -> Method:
@@ -45,10 +53,13 @@ def predictor_method(options: TreeOptions, using: Selection | None) -> Method:
 
 
 def _jobs(training: Training, using: Selection | None) -> tuple[ColumnRoles, list[Job]]:
-    """The job for the model itself, then one for each test of it. Each test selects its columns anew."""
+    """The job for the stored model, and then any others that test it. Each test selects its columns anew."""
     names, splits = training.dataset.names, training.plan.splits
     if using is None:
-        return training.roles, [Job(split, tuple(range(len(names)))) for split in (FoldSplit.ALL, *splits)]
+        # A sample with rows to spare in every class needs no second model: the tested one is stored.
+        has_spare_rows = np.min(training.dataset.represents) >= SPARE_ROWS
+        splits = splits if has_spare_rows and training.plan.is_random_hold_out else (FoldSplit.ALL, *splits)
+        return training.roles, [Job(split, tuple(range(len(names)))) for split in splits]
     if absent := [name for name in using.selected if name not in names]:
         raise SqlmineError(
             f"The selection '{using.name}' has {absent[0]}, which is not a column to learn from here."
@@ -61,9 +72,14 @@ def _jobs(training: Training, using: Selection | None) -> tuple[ColumnRoles, lis
 
 def _fit_tree(training: Training, roles: ColumnRoles, jobs: list[Job], options: TreeOptions) -> Fit:
     dataset, plan, learner = training.dataset, training.plan, training.tree_learner(options)
-    root, *tested = grow_trees(dataset, jobs, learner)
+    roots = grow_trees(dataset, jobs, learner)
+    root = next(roots)
+    trials = [
+        trial_of(one, dataset) for one, job in zip(chain([root], roots), jobs, strict=True) if job.is_tested
+    ]
+    move_thresholds(root, dataset)
+    root = recounted(root, dataset, options.min_leaf or 1)
     tree = decode_tree(root, dataset)
-    trials = [trial_of(one, dataset) for one in tested]
     rules = with_held_out_lifts(leaf_rules(tree), trials, dataset.unit)
     for name, importance in importances(root, dataset).items():
         roles = roles.updating(name, importance=importance)
@@ -72,7 +88,7 @@ def _fit_tree(training: Training, roles: ColumnRoles, jobs: list[Job], options: 
     is_grouped_unasked = plan.group_by and not options.group_by
     by_row = _trials_by_row(training, jobs[0], learner, options) if is_grouped_unasked else ()
     notes = training.ignored_words(options)
-    return Fit(partial(result, tree=tree), roles, notes, trials=trials, plan=plan, trials_by_row=by_row)
+    return Fit(partial(result, tree=tree), roles, notes, trials, plan, by_row, counted_on_all_rows=COUNTED)
 
 
 def _trials_by_row(training: Training, job: Job, learner: TreeLearner, options: TreeOptions) -> list[Trial]:
@@ -86,6 +102,7 @@ def _trials_by_row(training: Training, job: Job, learner: TreeLearner, options: 
 
 def _fit_rules(training: Training, roles: ColumnRoles, jobs: list[Job], options: RulesOptions) -> Fit:
     dataset, plan, notes = training.dataset, training.plan, training.ignored_words(options)
+    class_weights = training.class_weights(options)
     if options.method == "rough" and not options.using:
         rough = RoughFilter(options.minimal, options.budget, by_majority=True)
         reducts = list(rank_each(rough, dataset, [job.fold_split for job in jobs]))
@@ -94,14 +111,16 @@ def _fit_rules(training: Training, roles: ColumnRoles, jobs: list[Job], options:
         notes += reducts[0].notes
     if options.method == "rough":
         dataset.engine.observer.progress("Reducing the rules")
-        lists = [minimal_rules(dataset, job, training.class_weights(options)) for job in jobs]
+        lists = [minimal_rules(dataset, job, class_weights) for job in jobs]
     else:
         lists = tree_rules(dataset, jobs, training.tree_learner(options), options.seed)
-    trials = [one.trial(dataset, split) for one, split in zip(lists[1:], plan.splits, strict=True)]
-    rules = with_held_out_lifts(lists[0].decode(dataset), trials, dataset.unit)
+    trials = [
+        one.trial(dataset, job.fold_split) for one, job in zip(lists, jobs, strict=True) if job.is_tested
+    ]
+    rules = with_held_out_lifts(lists[0].decode(dataset, class_weights), trials, dataset.unit)
     scales = scales_of(lists[0].placements)
     result = partial(RuleSet, algorithm=options.method, classes=dataset.classes, scales=scales, rules=rules)
-    return Fit(result, roles, notes, trials=trials, plan=plan)
+    return Fit(result, roles, notes, trials, plan, counted_on_all_rows=COUNTED)
 
 
 def as_selection_for(model: Model, target: str) -> Selection:

@@ -1,6 +1,6 @@
 """Tracked selections: making one, and bringing it up to date with its table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -20,6 +20,7 @@ from sqlmine.selection.fuzzy.tracking import Comparison, first_ranking, revised_
 from sqlmine.selection.wrapper import BestPrefix, Ranking
 from sqlmine.source.snapshot import Snapshot, take_snapshot
 from sqlmine.source.tables import Source
+from sqlmine.source.working_set import WorkingSet
 from sqlmine.store.copies import drop_copy, keep_copy, new_copy_name
 from sqlmine.store.outputs import copy_rows
 
@@ -27,7 +28,7 @@ OUTGROWN = 2
 """Once the sample has grown to this many times the budget, it is drawn anew."""
 
 
-def tracked_method(options: SelectOptions, store: Engine) -> Method:
+def tracked_method(options: SelectOptions, engine: Engine, store: Engine) -> Method:
     """A selection by fuzzy distance that leaves a copy of the used columns in the engine `store`."""
 
     ranker = options.pick(FuzzyFilter)
@@ -38,7 +39,12 @@ def tracked_method(options: SelectOptions, store: Engine) -> Method:
         scales = {one.field.name: scale for one in features if (scale := scale_of(one))}
         rate = ranker.sample_rate(profile.snapshot.rows)
         tracking = Tracking(new_copy_name(), _key_of(training.roles), rate, axes, (), {})
-        with _used_rows(profile.snapshot, store, tracking, scales) as rows:
+        # A refresh compares the source's own values with the copy, so the working set's will not do.
+        in_source = profile.snapshot.engine is engine
+        snapshot = (
+            profile.snapshot if in_source else Snapshot.of(profile.source, profile.extended.target).counted()
+        )
+        with _used_rows(snapshot, store, tracking, scales) as rows:
             comparison = Comparison(store, rows, None, tracking, options.seed)
             tracking, ranking = first_ranking(comparison, tracking, ranker)
             found = wrap(training, options, ranking)
@@ -46,16 +52,17 @@ def tracked_method(options: SelectOptions, store: Engine) -> Method:
         result = partial(found.result, scales=scales, tracking=tracking)
         return replace(found, result=result, notes=[*found.notes, _copy_note(tracking)])
 
-    # A refresh compares the source's own values with the copy.
-    return replace(selection_method(options, fit), needs_source=True)
+    return replace(selection_method(options, fit), needs_all_rows=True, needs_source=store is engine)
 
 
-def refresh(model: Model, engine: Engine, store: Engine) -> tuple[Selection, Changes]:
-    """The selection for its table's rows as they are now. Call it inside the workspace of `engine`."""
+def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selection, Changes]:
+    """The selection for its table's rows as they are now. Call it inside `working_set`."""
     if not isinstance(model, Selection) or (old := model.tracking) is None:
         raise SqlmineError(f"'{model.name}' is not tracked. Add --track to `select --method fuzzy-distance`.")
-    options, source = stored_options(model), _source_now(model, old, engine)
-    snapshot = take_snapshot(source, source.expression(str(model.target)))
+    options, source = stored_options(model), _source_now(model, old, working_set.source)
+    target, is_apart = source.expression(str(model.target)), store is not source.engine
+    # Rows that are carried to another store are read once, and need no work table at the source.
+    snapshot = Snapshot.of(source, target).counted() if is_apart else take_snapshot(source, target)
     ranker, seed = options.pick(FuzzyFilter), options.seed + snapshot.rows
     with _used_rows(snapshot, store, old, model.scales) as rows:
         comparison = Comparison(store, rows, old.copy, old, seed)
@@ -73,7 +80,8 @@ def refresh(model: Model, engine: Engine, store: Engine) -> tuple[Selection, Cha
                 for step, score in zip(model.steps, ranking.scores.values(), strict=True)
             )
         else:
-            steps = _reselected(model, source, options, ranking, [axis.name for axis in old.axes])
+            search = partial(_mine_again, source, model.target, working_set, in_place=not is_apart)
+            steps = _reselected(model, search, options, ranking, [axis.name for axis in old.axes])
         keep_copy(store, tracking.copy, comparison.new_copy)
 
     chosen, tracked = [step.column for step in steps if step.selected], {axis.name for axis in old.axes}
@@ -106,8 +114,18 @@ def refresh(model: Model, engine: Engine, store: Engine) -> tuple[Selection, Cha
     return current, replace(changes, gained=gained, lost=lost)
 
 
+def _mine_again(
+    source: Source, target: str | None, working_set: WorkingSet, method: Method, *, in_place: bool
+) -> Model:
+    return mine(source, target, replace(method, needs_all_rows=True, needs_source=in_place), working_set)
+
+
 def _reselected(
-    model: Selection, source: Source, options: SelectOptions, ranking: Ranking, names: list[str]
+    model: Selection,
+    search: Callable[[Method], Model],
+    options: SelectOptions,
+    ranking: Ranking,
+    names: list[str],
 ) -> tuple[Step, ...]:
     """The wrapper picks an extension of its earlier choice or, if that lost a column, any prefix."""
     if not options.has_wrapper:
@@ -127,8 +145,7 @@ def _reselected(
 
     # The source already has the joined and derived columns.
     fixed = replace(options, include=list(scores), exclude=(), join=False, key=(), derive=(), no_derive=True)
-    method = replace(selection_method(fixed, fit), encode=partial(encode, fixed, None))
-    found = mine(source, model.target, method)
+    found = search(replace(selection_method(fixed, fit), encode=partial(encode, fixed, None)))
     assert isinstance(found, Selection)
     return found.steps
 

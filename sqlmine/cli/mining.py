@@ -94,7 +94,7 @@ def tree(session: Session, **options: Any) -> None:
 @parameters.target(required=False)
 @parameters.algorithm
 @parameters.vocabulary
-@parameters.in_place
+@parameters.searching
 @with_session
 def terms(session: Session, names: tuple[str, ...], **options: Any) -> None:
     """Show where a column's words lie among its numbers.
@@ -193,7 +193,6 @@ def fds(session: Session, violations: str | None, **options: Any) -> None:
 @click.option(
     "--tolerance", type=float, metavar="T", help="How far the measure may stay from its best; see the docs."
 )
-@click.option("--exact", is_flag=True, help="Use all rows where a sample would be drawn.")
 @click.option(
     "--track", is_flag=True, help="For fuzzy-distance: keep a copy of the used columns, for `refresh`."
 )

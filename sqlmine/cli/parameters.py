@@ -46,14 +46,17 @@ algorithm = click.option(
 
 as_of = click.option("--as-of", metavar="DATE", help="Use only the dates and child rows known by then.")
 
-in_place = click.option(
-    "--in-place",
-    is_flag=True,
-    help="Search in the database's own temporary tables, not in a copy of the rows.",
+searching = together(
+    click.option("--exact", is_flag=True, help="Use all rows where a sample would be drawn."),
+    click.option(
+        "--in-place",
+        is_flag=True,
+        help="Search all rows in the database's own temporary tables, not in a copy.",
+    ),
 )
 
 reading = together(
-    in_place,
+    searching,
     _columns("--include", "Use these columns only, whatever they look like."),
     _columns("--exclude", "Leave these columns out."),
     click.option(

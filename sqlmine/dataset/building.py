@@ -14,7 +14,7 @@ from sqlmine.dataset.encodings import (
 from sqlmine.dataset.folds import FoldAssignment
 from sqlmine.dataset.frontier import MOST_NODES
 from sqlmine.dataset.sums import Key
-from sqlmine.dataset.weights import HEAVIEST, Weights, in_pieces, integer_weights
+from sqlmine.dataset.weights import HEAVIEST, Weights, draw_weights, in_pieces, integer_weights
 from sqlmine.engines import Dialect
 from sqlmine.engines.dialect import select
 from sqlmine.profile.clustering import Clustering
@@ -45,7 +45,7 @@ def choose_encodings(roles: ColumnRoles, places_words: bool = True) -> Encodings
     chosen |= {one.name: NominalEncoding(one, (), is_complete=False) for one in flags}
     chosen |= nominal_encodings(snapshot, [column for column in roles.kept if column.name not in chosen])
     classes = class_encoding(target) if target else None
-    weights = integer_weights(snapshot, profile.weighting) if profile.weighting else None
+    weights = integer_weights(snapshot, profile.weighting) if profile.weighting else draw_weights(snapshot)
     return Encodings([chosen[column.name] for column in roles.kept], classes, weights)
 
 

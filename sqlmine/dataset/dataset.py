@@ -5,14 +5,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
+from sqlmine.arrays import Floats
 from sqlmine.dataset.encodings import Encoding, NominalEncoding
 from sqlmine.dataset.folds import FoldAssignment, is_drawn
 from sqlmine.dataset.sums import Key, Rows, Sums, Target
 from sqlmine.dataset.weights import HEAVIEST, Weights
 from sqlmine.engines import Engine
+from sqlmine.source.sampling import CERTAIN
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.values import ValueType
 
+WEIGHT = Key("weight", range(HEAVIEST + 1))
 FIRST_PIECE = Key("is_row", range(2))
 """Where the folds split counts, a row is held in pieces, and this is 1 in the first."""
 
@@ -88,11 +93,24 @@ class Dataset:
     @cached_property
     def class_target(self) -> Target:
         """The weight of each class."""
-        weight = (Key("weight", range(HEAVIEST + 1)),) if self.encodings.weights else ()
+        weight = (WEIGHT,) if self.encodings.weights else ()
         return Target(Key("class", range(len(self.classes))), (weight,), self.unit)
 
+    @cached_property
+    def represents(self) -> Floats | float:
+        """How many of the source's rows a row stands for. By class, if rare ones were drawn more heavily."""
+        if self.snapshot.draw_weight is None:
+            return self.snapshot.represents
+        [sums] = self.sums((), target=Target(self.class_target.label, ((WEIGHT,), ()))).values
+        weights, rows = sums.reshape(2, -1)
+        by_class: Floats = weights / np.maximum(rows, 1) / CERTAIN
+        return np.maximum(by_class, 1)
+
     def capped(self, target: Target) -> Target:
-        """The target as evidence: with the rows of an oversized cluster weighed down."""
+        """The target as evidence: a sampled row counts once, and those of an oversized cluster less."""
+        if self.snapshot.draw_weight:
+            terms = tuple(tuple(key for key in term if key != WEIGHT) for term in target.terms)
+            target = Target(target.label, terms, target.unit / self.unit)
         if self.cluster_weight is None:
             return target
         terms = tuple((self.cluster_weight, *term) for term in target.terms)
@@ -101,7 +119,8 @@ class Dataset:
     @property
     def weight_columns(self) -> list[str]:
         """The class, and all that says how much a row counts."""
-        return [*self.capped(self.class_target).columns, *(key.sql for key in self.row_term)]
+        columns = [*self.class_target.columns, *self.capped(self.class_target).columns]
+        return [*dict.fromkeys(columns), *(key.sql for key in self.row_term)]
 
     def code(self, feature: int) -> Key:
         return Key(f"f{feature}", range(self.features[feature].largest + 1))

@@ -81,7 +81,7 @@ class NominalEncoding(Encoding):
 
     def sql(self, dialect: Dialect) -> str:
         if self.is_ranked:
-            return _rank_sql(dialect, self.field)
+            return _unless_null(self.field, dialect.rank([(self.field.sql, self.field.type)]))
         index = dialect.index_in(self.field.sql, self.values, self.field.type) if self.values else "NULL"
         return f"COALESCE({index}, CASE WHEN {self.field.sql} IS NULL THEN {MISSING} ELSE {self.rare} END)"
 
@@ -197,29 +197,28 @@ def _commonest(field: Field, values: Sequence[Value]) -> NominalEncoding:
 class RankEncoding(Encoding):
     """Every value has a code of its own however many they are, at the price of sorting the table."""
 
-    rows: int
+    most: int
 
     @property
     def largest(self) -> int:
-        return self.rows
+        return self.most
 
     def sql(self, dialect: Dialect) -> str:
-        return _rank_sql(dialect, self.field)
+        return _unless_null(self.field, dialect.distinct_code(self.field.sql, self.field.type))
 
 
-def _rank_sql(dialect: Dialect, field: Field) -> str:
-    rank = dialect.rank([(field.sql, field.type)])
-    return f"CASE WHEN {field.sql} IS NULL THEN {MISSING} ELSE {rank} END"
+def _unless_null(field: Field, code: str) -> str:
+    return f"CASE WHEN {field.sql} IS NULL THEN {MISSING} ELSE {code} END"
 
 
-def raw_encoding(column: Summary) -> Encoding:
+def raw_encoding(snapshot: Snapshot, column: Summary) -> Encoding:
     """An encoding under which two rows agree just if their values do."""
     if column.is_listed and column.values and not has_overlong_value(column):
         if len(column.values) <= NOMINAL_VALUES:
             return _commonest(column.field, column.values)
         if column.type.is_number and (exact := ExactEncoding(column.field, column.values)).step:
             return exact
-    return RankEncoding(column.field, column.present)
+    return RankEncoding(column.field, (column.present + 1) * snapshot.engine.dialect.code_spread)
 
 
 @dataclass(frozen=True)

@@ -77,8 +77,10 @@ class FoldAssignment:
             shuffled = f"SELECT *, {key} AS reshuffle FROM ({numbered}) AS numbered"
         # Dealing each class out in turn stratifies the folds. Rows that tie are interchangeable.
         bucket = f"{shuffle} % {1 + rows // ROWS_PER_BUCKET}"
-        dealt = f"ROW_NUMBER() OVER (PARTITION BY {bucket} ORDER BY class, {shuffle}, tiebreak)"
-        return f"SELECT *, ({dealt} + {bucket}) % {self.parts} AS fold FROM ({shuffled}) AS shuffled"
+        dealt = f"(ROW_NUMBER() OVER (PARTITION BY {bucket} ORDER BY class, {shuffle}, tiebreak) + {bucket})"
+        # Of many different rows, chance alone gives each fold its share.
+        place = dealt if may_repeat or rows <= ROWS_PER_BUCKET else shuffle
+        return f"SELECT *, {place} % {self.parts} AS fold FROM ({shuffled}) AS shuffled"
 
 
 @dataclass(frozen=True)

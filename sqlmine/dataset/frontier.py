@@ -6,6 +6,7 @@ Many trees grow at once, such as those of a cross-validation. A row then appears
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlmine.arrays import Integers
 from sqlmine.dataset.dataset import Dataset
@@ -15,6 +16,7 @@ from sqlmine.dataset.sums import CONSTANT, Key, Rows, Target
 from sqlmine.values import ValueType
 
 MOST_NODES = 2**31 - 1
+WINDOW_ROWS = 5
 COPIED_SHARE = 0.2
 """Once only this share of the rows still moves, copying them is cheaper than reading past the rest."""
 
@@ -33,6 +35,12 @@ class CutRange:
     """Bounds on the weight between `low` and the cut, which keep both branches large enough."""
     labels: Sequence[int]
     """Those that have rows in the range, which are few of many classes."""
+
+
+class ExactCut(NamedTuple):
+    code: int
+    window: tuple[int, int]
+    """In a sample, the fine codes WINDOW_ROWS rows below and above."""
 
 
 class Frontier:
@@ -80,7 +88,7 @@ class Frontier:
         rows = Rows(f"{listed} AND {self.is_test.sql} = 0", self._table, count)
         return Key("node", range(first, last + 1)), rows
 
-    def exact_cuts(self, ranges: Mapping[int, CutRange]) -> dict[int, int]:
+    def exact_cuts(self, ranges: Mapping[int, CutRange]) -> dict[int, ExactCut]:
         """For each node, the fine code in its range at which the running total of the scores peaks."""
         if not ranges:
             return {}
@@ -106,18 +114,28 @@ class Frontier:
         label = "label" if "label" in sums.key_columns else "0"
         score = " + ".join(f"s{term} * n{term}" for term in terms)
         running = "OVER (PARTITION BY k0 ORDER BY k1)"
+        frame = f"ROWS BETWEEN {WINDOW_ROWS} PRECEDING AND {WINDOW_ROWS} FOLLOWING"
+        near = f"OVER (PARTITION BY k0 ORDER BY k1 {frame})"
+        low, high = (
+            f"{end}(k1) {near}" if self._dataset.snapshot.population else "k1" for end in ("MIN", "MAX")
+        )
         query = f"""
             WITH cells AS ({sums.queries[0]}),
             summed AS (
-                SELECT k0, k1, at_least, at_most, SUM({score}) {running} AS total, SUM(n0) {running} AS below
+                SELECT k0, k1, at_least, at_most, SUM({score}) {running} AS total, SUM(n0) {running} AS below,
+                    {low} AS low, {high} AS high
                 FROM cells JOIN {scores} ON k0 = of_node AND {label} = of_label
             ),
             ranked AS (
-                SELECT k0, k1, ROW_NUMBER() OVER (PARTITION BY k0 ORDER BY total DESC, k1) AS place
+                SELECT k0, k1, low, high,
+                    ROW_NUMBER() OVER (PARTITION BY k0 ORDER BY total DESC, k1, low, high) AS place
                 FROM summed WHERE below BETWEEN at_least AND at_most
             )
-            SELECT k0, k1 FROM ranked WHERE place = 1"""
-        return {int(node): int(code) for node, code in self._engine.rows(query)}
+            SELECT k0, k1, low, high FROM ranked WHERE place = 1"""
+        return {
+            int(node): ExactCut(int(code), (int(low), int(high)))
+            for node, code, low, high in self._engine.rows(query)
+        }
 
     def advance(self, routes: Mapping[int, Route], moving_rows: int) -> dict[int, range]:
         """Move rows down their node's route, and give each node's children. Other rows leave the frontier."""

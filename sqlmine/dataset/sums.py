@@ -52,6 +52,16 @@ class Target:
         """k: the length of the last axis of the sums."""
         return self.labels * len(self.terms)
 
+    def with_labels(self, count: int) -> "Target":
+        """For sums that keep only some of the labels."""
+        return (
+            self if count == self.labels else Target(Key(self.label.sql, range(count)), self.terms, self.unit)
+        )
+
+    def places(self, labels: Integers) -> Integers:
+        """Where in the last axis of the sums these labels are."""
+        return (np.arange(len(self.terms))[:, None] * self.labels + labels).ravel()
+
     @property
     def columns(self) -> list[str]:
         """The dataset's columns that it reads. Its keys must be plain columns."""
@@ -85,6 +95,24 @@ Rows.ALL = Rows()
 
 
 @dataclass(frozen=True)
+class Entries:
+    """Sums for each cell and label that has any."""
+
+    keys: Integers
+    """Shape (cells, keys)."""
+    cell: Integers
+    label: Integers
+    terms: Integers
+    """Shape (entries, terms)."""
+
+    def dense(self, slot: Integers, slots: int) -> Integers:
+        """Shape (cells, terms · slots). `slot` has each entry's place among the labels."""
+        values = np.zeros((len(self.keys), self.terms.shape[1], slots), np.int64)
+        values[self.cell, :, slot] = self.terms
+        return values.reshape(len(self.keys), self.terms.shape[1] * slots)
+
+
+@dataclass(frozen=True)
 class Sums:
     """The sums of a target in each cell, that is, for each combination of keys that occurs.
 
@@ -104,12 +132,12 @@ class Sums:
     @property
     def keys(self) -> Integers:
         """Shape (cells, len(by)), sorted. `each` adds two columns: an index into it, and that key's value."""
-        return self._cells[0]
+        return self.entries.keys
 
-    @property
+    @cached_property
     def values(self) -> Integers:
         """Shape (cells, k). Cells whose sums are all zero are left out."""
-        return self._cells[1]
+        return self.entries.dense(self.entries.label, self.target.labels)
 
     @property
     def exceeds_limit(self) -> bool:
@@ -172,13 +200,12 @@ class Sums:
         return np.column_stack([*by, found[:, :2], label, found[:, 3:]])
 
     @cached_property
-    def _cells(self) -> tuple[Integers, Integers]:
+    def entries(self) -> Entries:
+        """The same as `keys` and `values`, without the zeros that many labels would fill those with."""
         terms = len(self.target.terms)
         found = self._fetched[self._fetched[:, -terms:].any(axis=1)]
         keys, cell = _unique_rows(found[:, : -terms - 1])
-        values = np.zeros((len(keys), terms, self.target.labels), np.int64)
-        values[cell, :, found[:, -terms - 1]] = found[:, -terms:]
-        return keys, values.reshape(len(keys), self.target.width)
+        return Entries(keys, cell, found[:, -terms - 1], found[:, -terms:])
 
 
 def _unique_rows(matrix: Integers) -> tuple[Integers, Integers]:

@@ -39,6 +39,14 @@ def integer_weights(snapshot: Snapshot, weighting: Weighting) -> Weights:
     return Weights(field, scale, snapshot.rows / int(units))
 
 
+def draw_weights(snapshot: Snapshot) -> Weights | None:
+    """Those of a sample that has more than their share of rare classes. They average one row."""
+    if (field := snapshot.draw_weight) is None:
+        return None
+    [total] = snapshot.engine.row(f"SELECT SUM({field.sql}) FROM {snapshot.over(field)}")
+    return Weights(field, 1.0, snapshot.rows / int(total))
+
+
 def in_pieces(dialect: Dialect, coded: str, columns: list[str], rows: int) -> str:
     """The query `coded` with each row cut into numbered pieces, whose weights add up to its own."""
     count = min(max(PIECES_IN_ALL // rows, 2), MOST_PIECES)

@@ -41,9 +41,9 @@ def model_json(model: Model) -> dict[str, Any]:
             "top_tenth_lift": validation.top_tenth_lift,
             **_confusion_json(validation.confusion),
         },
-        "derived": model.records("sqlmine_derived"),
-        "joins": model.records("sqlmine_joins"),
-        "columns": model.records("sqlmine_columns"),
+        "derived": list(model.records("sqlmine_derived")),
+        "joins": list(model.records("sqlmine_joins")),
+        "columns": list(model.records("sqlmine_columns")),
         "dependencies": [
             {
                 "lhs": list(one.lhs),
@@ -63,15 +63,15 @@ def model_json(model: Model) -> dict[str, Any]:
         ],
         "core": [step.column for step in steps if step.is_core],
         "gamma": model.gamma if isinstance(model, Selection) else None,
-        "approximations": model.records("sqlmine_approximations"),
-        "terms": model.records("sqlmine_terms"),
-        "rules": model.records("sqlmine_rules"),
+        "approximations": list(model.records("sqlmine_approximations")),
+        "terms": list(model.records("sqlmine_terms")),
+        "rules": list(model.records("sqlmine_rules")),
         "notes": list(model.notes),
     }
 
 
 def model_records(model: Model) -> list[Record]:
-    return model.records(model.main_table.name)
+    return list(model.records(model.main_table.name))
 
 
 def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:

@@ -178,7 +178,7 @@ def advice(model: Model, command: Callable[..., str]) -> Iterator[Block]:
 def _typed(settings: Mapping[str, Any]) -> Iterator[str]:
     """Stored options as the command line takes them."""
     for name, value in settings.items():
-        if name not in ("needs_cutoff", "sample_rows"):
+        if name not in ("needs_cutoff", "sample_rows", "searched_rows"):
             for one in value if isinstance(value, list) else [value]:
                 yield f"--{name.replace('_', '-')}"
                 yield from () if one is True else [str(one)]

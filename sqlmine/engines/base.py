@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -48,6 +48,7 @@ CAUSES = {
     ),
     r"closed the connection|terminating connection|connection is (closed|lost)|Lost connection|has gone away"
     r"|Connection was killed": "The connection was lost, and nothing was stored. Run the command again.",
+    r"Checkpoint block": "An executor was lost, and nothing was stored. Run the command again.",
     r"(?i)out of memory": "The database ran out of memory. Give it more, or use fewer columns.",
 }
 
@@ -60,6 +61,8 @@ class Engine(ABC):
     has_transactions: ClassVar[bool] = True
     reads_snapshots: ClassVar[bool] = True
     """Whether a table stays as it was throughout a `workspace`. If not, it must be copied first."""
+    rereads: ClassVar[bool] = True
+    """Whether plain SELECTs can read one state of the tables again and again: see `rereading`."""
     is_row_store: ClassVar[bool] = False
     """If so, copying the rows to an embedded DuckDB is far faster than searching them where they are."""
     is_server: ClassVar[bool] = False
@@ -240,11 +243,19 @@ class Engine(ABC):
                 self.discard(table)
             self._work_tables.clear()
 
+    def rereading(self) -> AbstractContextManager[None]:
+        """Within a workspace, keep the tables as they are for plain SELECTs."""
+        return nullcontext() if self.reads_snapshots else self.transaction(writing=False)
+
     def materialize(self, query: str) -> str:
         """Keep a query's rows in a work table, until `discard` or the end of the workspace."""
         table = f"sqlmine_work_{uuid4().hex[:12]}"
         self._work_tables.append(table)
         self._create_work_table(table, query)
+        return table
+
+    def second_name(self, table: str) -> str:
+        """A work table with the same rows as this one, which one query may read beside it."""
         return table
 
     def discard(self, table: str) -> None:

@@ -24,6 +24,8 @@ class TableEntry:
     is_view: bool = False
     is_minor: bool = False
     """A sheet of notes, or one part or partition of a table. It is read only if it is named."""
+    is_versioned: bool = True
+    """Whether a transaction can read it as it was, while others write. A MyISAM table is not."""
 
     @property
     def name(self) -> str:

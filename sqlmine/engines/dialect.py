@@ -15,6 +15,7 @@ Cell = str | int | float | bool | None
 PLAIN_FLOAT_DIGITS = 15
 # Every result row carries all the columns of all the sets, so very many sets are slow.
 GROUPING_SETS = 24
+HASH_RANGE = 2**31
 NUMBER = "^ *[-+]?([0-9]{1,40}([.][0-9]{0,40})?|[.][0-9]{1,40})([eE][-+]?[0-9]{1,2})? *$"
 
 
@@ -36,6 +37,7 @@ class Dialect:
     """From this many rows on, `sum_each` is fastest by GROUPING SETS."""
     stack_sql: ClassVar[str] = ""
     """A query that gives each row once for each of some `codes`, with the columns `place` and `code`."""
+    code_spread: ClassVar[int] = 1
     weekday_sql: ClassVar[str] = "EXTRACT(ISODOW FROM {})"
     """From 1 for Monday."""
     month_sql: ClassVar[str] = "EXTRACT(MONTH FROM {})"
@@ -43,6 +45,10 @@ class Dialect:
         "CASE WHEN length({0}) > {1} THEN substr({0}, 1, {1}) || md5({0}) ELSE {0} END"
     )
     """A text cut after so many characters, with a hash that still tells it from others."""
+    length_sql: ClassVar[str] = "length({})"
+    """In characters."""
+    lookup_sql: ClassVar[str] = ""
+    """Where a join on two expressions compares all pairs of rows: a value of one that can be indexed."""
     match_operator: ClassVar[str] = "~"
     whole_division_operator: ClassVar[str] = "/"
     type_names: ClassVar[dict[ValueType, str]] = {
@@ -152,6 +158,10 @@ class Dialect:
         )
         return f"DENSE_RANK() OVER (ORDER BY {', '.join(keys)})"
 
+    def distinct_code(self, sql: str, value_type: ValueType) -> str:
+        """A positive integer for each different value, of at most `code_spread` times their number."""
+        return self.rank([(sql, value_type)])
+
     def nan(self, value_type: ValueType) -> str:
         return self.cast("'NaN'", value_type)
 
@@ -209,6 +219,17 @@ class Dialect:
         """An integer of at most `largest`, in the smallest type that holds it."""
         name = "SMALLINT" if largest < 2**15 else "INTEGER" if largest < 2**31 else "BIGINT"
         return f"CAST({sql} AS {name})"
+
+    def uniform(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
+        """A pseudo-random double from 0 to below 1, from a row's values. It differs by engine."""
+        bits = self.cast(
+            f"({self.row_hash(columns, seed % HASH_RANGE)}) & {HASH_RANGE - 1}", ValueType.DOUBLE
+        )
+        return f"({bits} / {HASH_RANGE})"
+
+    def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
+        """An integer whose low 31 bits look random. SQLite, whose rows are copied whole, needs none."""
+        return f"hash({seed}, {', '.join(sql for sql, _ in columns)}) >> 33"
 
     def index_in(self, sql: str, values: Sequence[str], value_type: ValueType) -> str:
         """The place of a value in a list, from 1; NULL if it is not there."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, TypeVar
@@ -59,6 +60,16 @@ class DuckDBDialect(Dialect):
         if value_type.is_moment and re.search(r"\.\d{7}", value):
             return f"CAST({self.string(value)} AS {value_type.name}_NS)"
         return super().literal(value, value_type)
+
+    def inline_table(self, alias: str, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
+        def listed(values: Sequence[Cell]) -> str:
+            # One text is parsed many times faster than its numbers would be as literals.
+            if all(type(one) is int and abs(one) < 2**63 for one in values):
+                return f"CAST('{list(values)}' AS BIGINT[])"
+            return f"[{', '.join(map(self.cell, values))}]"
+
+        columns = zip(names, zip(*rows, strict=True), strict=True)
+        return f"(SELECT {', '.join(f'unnest({listed(own)}) AS {name}' for name, own in columns)}) AS {alias}"
 
     def exact_text(self, sql: str) -> str:
         return f'{self.text(sql)} COLLATE "binary"'
@@ -147,8 +158,9 @@ class DuckDB(Engine):
 
     def insert(self, table: str, rows: Iterable[Sequence[Cell]]) -> None:
         with self.running(f"INSERT INTO {table} VALUES (...)"):
-            appender = self.connection.appender(table)
-            appender.append_rows(list(rows))
+            appender, remaining = self.connection.appender(table), iter(rows)
+            while batch := list(islice(remaining, ROWS_PER_FETCH)):
+                appender.append_rows(batch)
             appender.flush()
 
     @contextmanager

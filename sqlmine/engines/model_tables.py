@@ -1,14 +1,14 @@
 """The tables that hold results, in which all the rows of one result appear or vanish together."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from uuid import uuid4
 
 from sqlmine.engines.base import Engine
 from sqlmine.engines.dialect import Cell
 from sqlmine.values import ValueType
 
-CellRows = Sequence[Sequence[Cell]]
+CellRows = Iterable[Sequence[Cell]]
 
 
 class ModelTables:

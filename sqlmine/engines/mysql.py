@@ -44,6 +44,8 @@ class MySQLDialect(Dialect):
     union_terms = 1  # MySQL cannot read a temporary table twice in one statement
     weekday_sql = "WEEKDAY({}) + 1"
     abridged_sql = "CASE WHEN CHAR_LENGTH({0}) < {1} THEN {0} ELSE CONCAT(LEFT({0}, {1}), SHA2({0}, 256)) END"
+    length_sql = "CHAR_LENGTH({})"
+    lookup_sql = "CRC32({})"
     match_operator = "RLIKE"
     whole_division_operator = "DIV"
     key_type = f"VARCHAR({MAX_NAME_LENGTH})"
@@ -103,6 +105,11 @@ class MySQLDialect(Dialect):
             return f"TIME_TO_SEC({sql})"
         # A zero date has no seconds, and compares below every other.
         return f"COALESCE(TO_SECONDS({sql}), 0) + MICROSECOND({sql}) * 0.000001 - {SECONDS_BEFORE_1970}"
+
+    def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
+        texts = ", ".join(f"COALESCE({self.exact_text(sql)}, x'00')" for sql, _ in columns)
+        digest = f"SHA2(CONCAT_WS(x'1f', {seed}, {texts}), 256)"
+        return self.cast(f"CONV(LEFT({digest}, 8), 16, 10)", ValueType.INTEGER)
 
     def narrow(self, sql: str, largest: int) -> str:
         return self.cast(sql, ValueType.INTEGER)
@@ -189,6 +196,10 @@ class MySQL(Engine):
     def create_table_as(self, table: str, query: str) -> None:
         super().create_table_as(f"{table} ({HIDDEN_KEY})" if self._keys else table, query)
 
+    def second_name(self, table: str) -> str:
+        # MySQL cannot read a temporary table twice in one statement.
+        return self.materialize(f"SELECT * FROM {table}")
+
     def _create_work_table(self, table: str, query: str) -> None:
         # InnoDB would log every row, and allows fewer columns.
         key = f"({HIDDEN_KEY})" if self._keys else ""
@@ -225,13 +236,15 @@ class MySQL(Engine):
 
     def tables(self) -> list[TableEntry]:
         listed = self.rows(
-            "SELECT table_schema, table_name, table_schema = DATABASE(), table_type = 'VIEW'"
+            "SELECT table_schema, table_name, table_schema = DATABASE(), table_type = 'VIEW',"
+            " engine = 'InnoDB'"
             " FROM information_schema.tables"
             " WHERE table_schema NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')"
             " ORDER BY 1, 2"
         )
         return [
-            TableEntry((schema, name)[here:], schema, bool(is_view)) for schema, name, here, is_view in listed
+            TableEntry((schema, name)[here:], schema, bool(is_view), is_versioned=bool(is_innodb))
+            for schema, name, here, is_view, is_innodb in listed
         ]
 
     def keys(self, table: TableEntry) -> Keys:

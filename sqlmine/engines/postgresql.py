@@ -72,6 +72,17 @@ class PostgreSQLDialect(Dialect):
     def exact_text(self, sql: str) -> str:
         return f'{self.text(sql)} COLLATE "C"'
 
+    def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
+        def hashed(sql: str, kind: ValueType, place: int) -> str:
+            if kind is ValueType.INTEGER:
+                return f"hashint8extended({sql}, {place})"
+            if kind.is_float:
+                return f"hashfloat8extended({sql}, {place})"
+            return f"hashtextextended({self.exact_text(sql)}, {place})"
+
+        terms = (f"COALESCE({hashed(*one, place)}, 0)" for place, one in enumerate(columns, 1))
+        return f"hashint8extended({' # '.join(terms)}, {seed})"
+
     def sortable(self, sql: str, value_type: ValueType) -> str:
         return f'{sql} COLLATE "C"' if value_type.is_text else super().sortable(sql, value_type)
 

@@ -41,6 +41,7 @@ class SparkDialect(Dialect):
     sqlglot_name = "spark"
     quote_mark = "`"
     union_terms = 40
+    code_spread = 1024
     stack_sql = "SELECT * FROM {relation} LATERAL VIEW posexplode(array({codes})) cells AS place, code"
     weekday_sql = "WEEKDAY({}) + 1"
     match_operator = "RLIKE"
@@ -61,6 +62,15 @@ class SparkDialect(Dialect):
     def exact_text(self, sql: str) -> str:
         return f"{self.text(sql)} COLLATE UTF8_BINARY"
 
+    def distinct_code(self, sql: str, value_type: ValueType) -> str:
+        # One ranking of all the rows would pass them through a single partition.
+        bucket = f"pmod(hash({sql}), {self.code_spread})"
+        rank = self.cast(f"DENSE_RANK() OVER (PARTITION BY {bucket} ORDER BY {sql})", ValueType.INTEGER)
+        return f"{rank} * {self.code_spread} - {bucket}"
+
+    def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
+        return f"xxhash64({seed}, {', '.join(sql for sql, _ in columns)})"
+
     def seconds(self, sql: str, value_type: ValueType) -> str:
         if value_type is ValueType.DATE:
             return f"unix_date({sql}) * 86400L"
@@ -72,7 +82,8 @@ DIALECT = SparkDialect()
 
 class Spark(Engine):
     dialect = DIALECT
-    reads_snapshots = False
+    is_server = True
+    reads_snapshots = rereads = False
     has_transactions = False
 
     def __init__(self, url: str, observer: Observer) -> None:
@@ -104,7 +115,7 @@ class Spark(Engine):
         return map(tuple, self._session.sql(sql).toLocalIterator())
 
     def _message(self, error: Exception) -> str:
-        causes = re.findall(r"Another instance of Derby.*|No space left.*", str(error))
+        causes = re.findall(r"Another instance of Derby.*|No space left.*|Checkpoint block.*", str(error))
         return causes[0] if causes else super()._message(error)
 
     def _cancel(self) -> None:

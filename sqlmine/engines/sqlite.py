@@ -46,6 +46,7 @@ class SQLiteDialect(Dialect):
     nan_types = ()
     has_booleans = False
     has_loose_numbers = True
+    lookup_sql = "{}"
     weekday_sql = "(strftime('%w', {}) + 6) % 7 + 1"
     month_sql = "strftime('%m', {}) + 0"
 
@@ -114,7 +115,7 @@ class SQLite(Engine):
     dialect = DIALECT
     driver_errors = (sqlite3.Error,)
     is_row_store = True
-    reads_snapshots = False  # a long read would lock out the application that owns the file
+    reads_snapshots = rereads = False  # a long read would lock out the application that owns the file
 
     def __init__(self, path: Path, observer: Observer, options: ConnectOptions) -> None:
         super().__init__(str(path), observer)

@@ -11,6 +11,7 @@ from sqlmine.learn.words.placement import Placements
 from sqlmine.profile.summaries import Value
 from sqlmine.results.columns import Scale, number_text
 from sqlmine.results.conditions import Condition
+from sqlmine.results.population import Population
 from sqlmine.results.rules import Outcome
 from sqlmine.validation.trials import Part
 from sqlmine.values import ValueType
@@ -21,8 +22,12 @@ class Decoder:
 
     def __init__(self, dataset: Dataset, placements: Placements, routes: Iterable[Route]) -> None:
         self._dataset, self._placements = dataset, placements
-        cuts = [route for route in routes if route.cut != NO_CUT and route.threshold is None]
+        cuts = (one for one in routes if one.cut != NO_CUT and one.threshold is None and not one.moved_to)
         self._thresholds = _cut_values(dataset, cuts)
+
+    def value_at(self, route: Route) -> Value:
+        """The greatest value below a cut."""
+        return self._thresholds[route.feature, route.cut]
 
     def condition(self, route: Route, branch: int) -> Condition:
         placement = self._placements.get(route.feature)
@@ -31,7 +36,9 @@ class Decoder:
     def _bound(self, route: Route) -> str:
         if route.threshold is not None:
             return number_text(route.threshold)
-        value = self._thresholds[route.feature, route.cut]
+        if route.moved_to:
+            return route.moved_to
+        value = self.value_at(route)
         return number_text(value.position) if route.feature in self._placements else value.text
 
     def _condition(self, route: Route, branch: int) -> Condition:
@@ -69,10 +76,16 @@ def _cut_values(dataset: Dataset, routes: Iterable[Route]) -> dict[tuple[int, in
     return found
 
 
-def outcome_of(part: Part, probabilities: Iterable[float], dataset: Dataset) -> Outcome:
-    weights = tuple((part.tally.train * dataset.unit).tolist())
+def outcome_of(part: Part, probabilities: Iterable[float], unit: float) -> Outcome:
+    weights = tuple((part.tally.train * unit).tolist())
     return Outcome(part.prediction, tuple(part.tally.rows.tolist()), weights, tuple(probabilities))
 
 
 def scales_of(placements: Placements) -> dict[str, Scale]:
     return {placement.encoding.field.name: placement.scale for placement in placements.values()}
+
+
+def population_of(dataset: Dataset) -> Population | None:
+    """All rows, if the dataset is a sample of them."""
+    snapshot = dataset.snapshot
+    return Population(snapshot.population, dataset.classes) if snapshot.population else None

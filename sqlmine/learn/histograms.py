@@ -1,6 +1,6 @@
 """A target's sums by feature and code: what splits, levels and word scales are all learned from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -35,6 +35,10 @@ class Histogram:
     def take(self, which: Mask | slice) -> Self:
         return type(self)(self.cells[which], self.sums[which])
 
+    def with_sums(self, places: Integers) -> Self:
+        """With only these, ascending, of the last axis."""
+        return self if len(places) == self.sums.shape[1] else type(self)(self.cells, self.sums[:, places])
+
     def pooled(self, cells: Integers, into: Integers) -> Self:
         """With each of the ascending `cells` added to the cell that `into` has for it."""
         place = np.minimum(np.searchsorted(cells, self.cells), len(cells) - 1)
@@ -45,11 +49,11 @@ class Histogram:
         np.add.at(sums, cell, self.sums)
         return type(self)(merged, sums)
 
-    def without(self, parts: Sequence[Self]) -> Self:
-        """Of the rows that remain when those of `parts` are taken away."""
+    def without(self, parts: Iterable[tuple[Self, Integers]]) -> Self:
+        """Of the rows that remain when some parts are taken away. Each comes with the places of its sums."""
         sums = self.sums.copy()
-        for part in parts:
-            sums[np.searchsorted(self.cells, part.cells)] -= part.sums
+        for part, places in parts:
+            sums[np.searchsorted(self.cells, part.cells)[:, None], places] -= part.sums
         return type(self)(self.cells, sums).take(np.count_nonzero(sums, axis=1) > 0)
 
 
@@ -73,11 +77,30 @@ def histogram(dataset: Dataset, rows: Rows, target: Target | None = None) -> His
 
 
 def histograms_by(
-    dataset: Dataset, key: Key, rows: Rows, target: Target, features: Sequence[int], wanted: Sequence[int]
+    dataset: Dataset,
+    key: Key,
+    rows: Rows,
+    target: Target,
+    features: Sequence[int],
+    slots: Mapping[int, Integers],
 ) -> list[Histogram]:
-    """Of some features, ascending, for each of the `wanted` values of a key."""
-    found = dataset.sums([key], rows, target, each=[dataset.code(feature) for feature in features])
+    """Of some features, ascending, for some values of a key.
+
+    `slots` has each of those values with the labels to keep, ascending. They must include all that occur.
+    """
+    found = dataset.sums([key], rows, target, each=[dataset.code(feature) for feature in features]).entries
     value, place, code = found.keys.T
-    whole = Histogram(np.array(features)[place] << CODE_BITS | code, found.values)
+    wanted = np.array(list(slots))
+    slot_of = np.zeros((len(key.values), target.labels), np.int16)
+    for own, labels in slots.items():
+        slot_of[own - key.values.start, labels] = range(len(labels))
+    sums = found.dense(
+        slot_of[value[found.cell] - key.values.start, found.label], max(map(len, slots.values()))
+    )
+    whole = Histogram(np.array(features)[place] << CODE_BITS | code, sums)
     starts, ends = np.searchsorted(value, wanted), np.searchsorted(value, wanted, "right")
-    return [whole.take(slice(start, end)) for start, end in zip(starts, ends, strict=True)]
+    widest = target.with_labels(max(map(len, slots.values())))
+    return [
+        whole.take(slice(start, end)).with_sums(widest.places(np.arange(len(labels))))
+        for start, end, labels in zip(starts, ends, slots.values(), strict=True)
+    ]

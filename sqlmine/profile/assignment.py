@@ -14,6 +14,7 @@ from sqlmine.profile.mixed import Mixed
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.roles import ColumnRole, ColumnRoles, Role
 from sqlmine.profile.shapes import Shape, has_overlong_value
+from sqlmine.source.tables import Source
 from sqlmine.text import spelling_variants
 
 EXCLUDED = "left out by --exclude"
@@ -35,6 +36,11 @@ class RoleSettings:
     drops_keys: bool = False
     """Whether keys are dropped under every `selection`."""
 
+    def only_excluded(self, source: Source) -> set[str]:
+        """The columns in --exclude to which no option gives another use."""
+        used = filter(None, (self.weight, self.fold_column, self.time, self.group_by))
+        return set(source.named(self.exclude)) - {source.column(typed).name for typed in used}
+
 
 def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     roles = _initial_roles(profile, settings)
@@ -42,6 +48,9 @@ def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
         roles = roles.updating(name, role=role, used=False, reason=reason)
     for name, role, reason in _known_too_late(profile):
         roles = roles.dropping(name, role, reason)
+    for name in settings.only_excluded(profile.source):
+        if roles.columns[name].type.is_text:  # its long values were not read
+            roles = roles.updating(name, distinct=None, missing=None)
     roles = RULES[settings.selection](_with_file_remarks(roles))
     roles = roles.noting(
         *_unplaced_text(roles), *_variants(roles), *([profile.weighting.note] if profile.weighting else [])
@@ -81,7 +90,8 @@ def _initial_role(roles: ColumnRoles, declared: Column) -> ColumnRole:
         role, missing = Role.WORDS if mixed.is_all_words else Role.MIXED, column.missing + mixed.unplaced_rows
         return ColumnRole(name, column.type, role, used, _mixed_reason(mixed), column.distinct, missing)
     if (shape := roles.shapes[name]) in (Shape.EMPTY, Shape.CONSTANT):
-        reason = "NULL in every row" if shape is Shape.EMPTY else "the same value in every row"
+        value = "NULL" if shape is Shape.EMPTY else "the same value"
+        reason = f"{value} in every {roles.profile.snapshot.row_noun}"
         role, used = Role.CONSTANT, False
     elif name in roles.evidence.null_indicators:
         role, reason = Role.NOMINAL, "only whether it is NULL"

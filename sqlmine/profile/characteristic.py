@@ -18,7 +18,9 @@ def _published(roles: ColumnRoles) -> ColumnRoles:
     profile, roles = roles.profile, _drop_memos(roles)
     for column in roles.kept:
         if column.groups == profile.snapshot.rows:
-            roles = roles.dropping(column.name, Role.KEY, "a different value in every row")
+            roles = roles.dropping(
+                column.name, Role.KEY, f"a different value in every {profile.snapshot.row_noun}"
+            )
     for name in profile.extended.automatic:
         roles = roles.dropping(name, Role.DEPENDENT, "derived from other columns")
     found = exact_dependencies(profile.snapshot, roles.kept, profile.sample, accidents=True)
@@ -43,7 +45,8 @@ def _guarded(roles: ColumnRoles) -> ColumnRoles:
 def drop_keys(roles: ColumnRoles) -> ColumnRoles:
     for column in roles.kept:
         if roles.shapes[column.name] is Shape.KEY:
-            amount = "every row" if column.distinct == roles.profile.snapshot.rows else "nearly every row"
+            snapshot = roles.profile.snapshot
+            amount = f"{'every' if column.distinct == snapshot.rows else 'nearly every'} {snapshot.row_noun}"
             advice = "; keep it with --numeric" if column.type.is_number else ""
             roles = roles.dropping(column.name, Role.KEY, f"an identifier, different in {amount}{advice}")
     return roles
@@ -65,9 +68,10 @@ def _drop_target_copies(roles: ColumnRoles, found: ExactDependencies) -> ColumnR
 
 def _drop_parents(roles: ColumnRoles, found: ExactDependencies) -> ColumnRoles:
     columns, parents = roles.profile.columns, roles.evidence.parents
+    noun = roles.profile.snapshot.row_noun
     for name in parents:
         column = columns[name]
-        size = f"{column.distinct:,} values, about {column.present / column.groups:,.0f} rows each"
+        size = f"{column.distinct:,} values, about {column.present / column.groups:,.0f} {noun}s each"
         roles = roles.dropping(name, Role.IDENTIFIER, f"names a parent row ({size})")
     labels = [one.name for one in roles.kept if one.name not in roles.ordered]
     for name in dict.fromkeys([*parents, *labels]):

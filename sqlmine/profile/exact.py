@@ -1,7 +1,7 @@
 """Exact dependencies between single columns: A → B where rows that agree on A agree on B."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -11,6 +11,9 @@ from sqlmine.source.snapshot import Snapshot
 EVIDENCE_BITS = 7
 """A dependency counts if chance would give it with a probability below 2^-7, over all the pairs tried."""
 CHECKS_PER_QUERY = 300
+MOST_COMBINATIONS = 1_000_000
+
+Pair = tuple[Summary, Summary]
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def exact_dependencies(
     needed = -math.inf if accidents else EVIDENCE_BITS + 2 * math.log2(max(len(columns), 1))
     bits = {column.name: -math.log2(column.agreement) for column in columns}
     by_field = {column.field: column for column in columns}
-    holding = set()
+    pairs: list[Pair] = []
     for left in columns:
         repeats = snapshot.rows if left.distinct is None else snapshot.rows - left.groups
         plausible = [
@@ -44,8 +47,10 @@ def exact_dependencies(
         rights = [by_field[field] for field in sample.not_refuted(left.field, plausible)]
         for start in range(0, len(rights), CHECKS_PER_QUERY):
             groups, confirmed = _confirm(snapshot, left, rights[start : start + CHECKS_PER_QUERY])
-            repeats = snapshot.rows - groups
-            holding |= {(left.name, name) for name in confirmed if repeats * bits[name] >= needed}
+            pairs += [(left, one) for one in confirmed if (snapshot.rows - groups) * bits[one.name] >= needed]
+    if population := snapshot.population:
+        pairs = [pair for batch in _batches(pairs) for pair in _unbroken(population, batch)]
+    holding = {(left.name, right.name) for left, right in pairs}
 
     ordered = [column for column in columns if column.type.is_ordered]
     monotone = set()
@@ -64,7 +69,7 @@ def _may_follow(left: Summary, right: Summary, sample: Sample) -> bool:
     return numbers and not right.is_listed and sample.may_be_monotone(left.field, right.field)
 
 
-def _confirm(snapshot: Snapshot, left: Summary, rights: Sequence[Summary]) -> tuple[int, list[str]]:
+def _confirm(snapshot: Snapshot, left: Summary, rights: Sequence[Summary]) -> tuple[int, list[Summary]]:
     """The number of groups of `left`, and the columns that vary within none of them."""
     varies = []
     for right in rights:
@@ -77,7 +82,36 @@ def _confirm(snapshot: Snapshot, left: Summary, rights: Sequence[Summary]) -> tu
         f"SELECT {', '.join(f'{sql} AS v{place}' for place, sql in enumerate(varies))}"
         f" FROM {rows} GROUP BY {left.field.sql}) AS grouped"
     )
-    return groups, [right.name for right, fails in zip(rights, broken, strict=True) if not fails]
+    return groups, [right for right, fails in zip(rights, broken, strict=True) if not fails]
+
+
+def _batches(pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
+    """Runs of pairs whose left sides have few enough combinations to share a scan."""
+    batch: list[Pair] = []
+    for pair in pairs:
+        sizes = {left.name: left.groups for left, _ in (*batch, pair)}
+        is_full = len(sizes) > 1 and math.prod(sizes.values()) > MOST_COMBINATIONS
+        if is_full or len(batch) == CHECKS_PER_QUERY:
+            yield batch
+            batch = []
+        batch.append(pair)
+    if batch:
+        yield batch
+
+
+def _unbroken(snapshot: Snapshot, pairs: Sequence[Pair]) -> list[Pair]:
+    """Those that hold, by one scan."""
+    fields = list(dict.fromkeys(one.field for pair in pairs for one in pair))
+    checks = (
+        f"SELECT MAX({place}) FROM (SELECT {left.field.sql} FROM ("
+        f"SELECT DISTINCT {left.field.sql}, {right.field.sql} FROM different) AS pairs"
+        f" GROUP BY {left.field.sql} HAVING COUNT(*) > 1) AS broken"
+        for place, (left, right) in enumerate(pairs)
+    )
+    broken = snapshot.engine.rows(
+        f"WITH different AS (SELECT DISTINCT * FROM {snapshot.over(*fields)}) {' UNION ALL '.join(checks)}"
+    )
+    return [pair for place, pair in enumerate(pairs) if (place,) not in broken]
 
 
 def _is_monotone(snapshot: Snapshot, left: Summary, right: Summary) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Self
 from sqlmine.profile.evidence import Evidence
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.shapes import Shape
-from sqlmine.profile.summaries import Summary
+from sqlmine.profile.summaries import Summary, missing_rows
 from sqlmine.values import ValueType
 
 
@@ -89,6 +89,16 @@ class ColumnRoles:
         is_column = target is None or target.name in names
         others = len(names) - len(self.profile.extended.automatic) - is_column
         return others * (target.groups if target else 2)
+
+    def with_exact_counts(self) -> tuple[ColumnRole, ...]:
+        """The columns. After a sample, their NULLs are counted on all rows, and many values not at all."""
+        profile, columns = self.profile, dict(self.columns)
+        if population := profile.snapshot.population:
+            counted = [one for one in profile.columns.values() if columns[one.name].missing is not None]
+            for one, missing in zip(counted, missing_rows(population, counted), strict=True):
+                distinct = one.distinct if one.is_listed else None
+                columns[one.name] = replace(columns[one.name], distinct=distinct, missing=missing)
+        return tuple(columns.values())
 
     def updating(self, name: str, **changes: Any) -> Self:
         return replace(self, columns={**self.columns, name: replace(self.columns[name], **changes)})

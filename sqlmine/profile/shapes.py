@@ -103,7 +103,9 @@ def is_time(column: Summary) -> bool:
 
 def is_dense(column: Summary) -> bool:
     """Whether whole numbers fill most of their range."""
-    return 0 < SERIAL_DENSITY * _span(column) <= column.groups
+    # Numbers that never repeat in a sample do not in the other rows either.
+    values = column.groups * (column.represents if column.distinct == column.present else 1)
+    return 0 < SERIAL_DENSITY * _span(column) <= values
 
 
 def _span(column: Summary) -> int:

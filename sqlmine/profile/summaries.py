@@ -1,7 +1,7 @@
 """What each column holds: its values with their counts, or its extent where they are too many."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -40,6 +40,8 @@ class Summary:
     """In ascending order. If they are too many, the commonest, or none for a measurement."""
     extent: tuple[Value, Value] | None = None
     """The least and greatest value of an ordered column."""
+    represents: float = 1.0
+    """How many of the source's rows there are for each row that was counted."""
 
     @property
     def name(self) -> str:
@@ -84,7 +86,14 @@ def summarise(snapshot: Snapshot, fields: Sequence[Field], sample: "Sample", *, 
         extent = (values[0], values[-1]) if values and field.type.is_ordered else None
         return Summary(field, present, snapshot.rows - present, len(values), values, extent)
 
-    return [summary(field) for field in fields]
+    return [replace(summary(field), represents=snapshot.represents) for field in fields]
+
+
+def missing_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> list[int]:
+    fields = [one.field for one in columns]
+    counts = ", ".join(["COUNT(*)", *(f"COUNT({one.sql})" for one in fields)])
+    rows, *present = snapshot.engine.row(f"SELECT {counts} FROM {snapshot.over(*fields)}")
+    return [rows - count for count in present]
 
 
 def common_values(snapshot: Snapshot, fields: Sequence[Field], limit: int) -> dict[Field, list[Value]]:
@@ -100,7 +109,7 @@ def common_values(snapshot: Snapshot, fields: Sequence[Field], limit: int) -> di
     found: dict[int, list[Value]] = defaultdict(list)
     for place, text, position, rows in snapshot.engine.rows_of_all(queries):
         found[place].append(read_value(fields[place].type, text, position, rows))
-    return {field: _ascending(found[place], field.type) for place, field in enumerate(fields)}
+    return {field: ascending(found[place], field.type) for place, field in enumerate(fields)}
 
 
 def ascending_values(snapshot: Snapshot, field: Field) -> list[Value]:
@@ -116,8 +125,12 @@ def ascending_values(snapshot: Snapshot, field: Field) -> list[Value]:
 
 def value_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
     """Two select items, of the same types for any column, that `read_value` turns into a value."""
+    return ", ".join(value_items(dialect, sql, value_type))
+
+
+def value_items(dialect: Dialect, sql: str, value_type: ValueType) -> tuple[str, str]:
     position = dialect.position(sql, value_type) if value_type.is_ordered else dialect.double(0)
-    return f"{_short_text(dialect, sql)}, {position}"
+    return _short_text(dialect, sql), position
 
 
 def _short_text(dialect: Dialect, sql: str) -> str:
@@ -128,7 +141,7 @@ def read_value(value_type: ValueType, text: str, position: float, rows: int = 0)
     return Value(spell(value_type, text, position), float(position), int(rows))
 
 
-def _ascending(values: list[Value], value_type: ValueType) -> list[Value]:
+def ascending(values: Iterable[Value], value_type: ValueType) -> list[Value]:
     if value_type in (ValueType.INTEGER, ValueType.DECIMAL):
         return sorted(values, key=lambda value: Decimal(value.text))
     return sorted(values, key=lambda value: (value.position, value.text))

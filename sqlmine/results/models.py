@@ -1,6 +1,6 @@
 """What every result has, and the kinds of result that describe a table and predict nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, ClassVar
@@ -99,17 +99,13 @@ class Model:
     def derived(self) -> list[Computed | ChildTotals]:
         return [one for one in self.recipe.additions if isinstance(one, Computed | ChildTotals)]
 
-    def records(self, table: str) -> list[Record]:
-        """Its rows of one stored table."""
+    def records(self, table: str) -> Iterator[Record]:
+        """Its rows of one stored table. With many classes they are too many to hold at once."""
         if table == MODELS.name:
-            return [MODELS.record(self)]
-        return [
-            record
-            for name, storage in storages(type(self)).items()
-            for own, write in storage.writers.items()
-            if own.name == table
-            for record in write(getattr(self, name), self)
-        ]
+            yield MODELS.record(self)
+        for name, storage in storages(type(self)).items():
+            for own, write in storage.writers.items():
+                yield from write(getattr(self, name), self) if own.name == table else ()
 
 
 class ProfileModel(Model):

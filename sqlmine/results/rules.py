@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sqlmine.results.conditions import Condition, merged
 
@@ -28,13 +29,17 @@ class Outcome:
     def support(self) -> int:
         return sum(self.rows)
 
+    @cached_property
+    def weight(self) -> float:
+        return sum(self.weights)
+
     @property
     def confidence(self) -> float:
         return self.share(self.prediction)
 
     def share(self, label: int) -> float:
-        weights = self.weights if any(self.weights) else self.prior
-        return weights[label] / sum(weights) if weights else 0.0
+        weights = self.weights if self.weight else self.prior
+        return weights[label] / (self.weight or sum(weights)) if weights else 0.0
 
 
 @dataclass(frozen=True)

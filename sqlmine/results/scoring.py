@@ -7,18 +7,14 @@ from sqlmine.engines import Dialect
 from sqlmine.engines.base import Row
 from sqlmine.errors import SqlmineError, find_name, match_name
 from sqlmine.naming import ANSWERS
-from sqlmine.results.conditions import Columns, Condition, conjunction, merged
+from sqlmine.results.cases import list_case, tree_case
+from sqlmine.results.conditions import Columns
 from sqlmine.results.predictors import Predictor, Tree
-from sqlmine.results.rules import Rule, TreeNode
+from sqlmine.results.rules import Rule
 from sqlmine.source.derived import Computed
 from sqlmine.source.tables import OWN_PREFIX, Source, free_name, table_sql
 from sqlmine.text import same_unit
 from sqlmine.values import ValueType
-
-NESTED_LEVELS = 10
-"""Engines limit the nesting of CASE, SQLite to 18. Deeper parts of a tree become one flat CASE."""
-
-Arm = tuple[tuple[Condition, ...], str]
 
 
 def prediction_sql(model: Predictor, dialect: Dialect) -> str:
@@ -45,35 +41,9 @@ def _case_sql(
 ) -> str:
     """An expression that gives each row the `answer` of the rule that decides it."""
     answers = map(answer, model.rules)
-
-    def case(arms: list[Arm], depth: int) -> str:
-        *tested, (_, otherwise) = arms
-        indent = "\n" + "  " * depth
-        whens = [
-            f"{indent}  WHEN {conjunction(path, dialect, columns)} THEN {result}" for path, result in tested
-        ]
-        return f"CASE{''.join(whens)}{indent}  ELSE {otherwise}{indent}END" if whens else otherwise
-
-    def nested(node: TreeNode, depth: int) -> str:
-        if not node.children or depth == NESTED_LEVELS:
-            return case([(merged(path), next(answers)) for path in _paths(node)], depth)
-        return case([(_own(child), nested(child, depth + 1)) for child in node.children], depth)
-
     if isinstance(model, Tree):
-        return nested(model.tree, 0)
-    return case([(rule.conditions, answer(rule)) for rule in model.rules], 0)
-
-
-def _own(node: TreeNode) -> tuple[Condition, ...]:
-    return (node.condition,) if node.condition else ()
-
-
-def _paths(node: TreeNode) -> Iterator[tuple[Condition, ...]]:
-    """The conditions from below a node to each of its leaves."""
-    if not node.children:
-        yield ()
-    for child in node.children:
-        yield from (_own(child) + path for path in _paths(child))
+        return tree_case(model.tree, answers, dialect, columns)
+    return list_case([rule.conditions for rule in model.rules], answers, dialect, columns)
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,25 @@ class ExtendedSource:
             done = replace(done, source=source, recipe=recipe)
         return done
 
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether each scan within `Engine.rereading` gives the same rows. In doubt, it does not."""
+        engine, sql = self.source.engine, self.source.sql
+        if not engine.rereads:
+            return False
+        unsteady = (table for table in engine.tables() if table.is_view or not table.is_versioned)
+        if any(engine.dialect.mentions(sql, table.path[-1]) for table in unsteady):
+            return False
+        written = [one.expression for one in self.recipe.additions if isinstance(one, Computed)]
+        written += [self.target.sql] if self.target and not self.target.is_column else []
+        if not (
+            users_sql := list(filter(None, [*written, None if self.original.table else self.original.sql]))
+        ):
+            return True
+        from sqlmine.source.user_sql import is_deterministic  # sqlglot is slow to load
+
+        return all(is_deterministic(text, engine.dialect) for text in users_sql)
+
     def inputs(self, names: Iterable[str]) -> set[str]:
         """These columns, and all that the derived ones among them are computed from."""
         found = set(names)

@@ -1,16 +1,17 @@
 """One consistent view of a source's labelled rows, under names that cannot collide."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Self
 
 from sqlmine.engines import Engine
 from sqlmine.engines.dialect import select
 from sqlmine.errors import SqlmineError
 from sqlmine.source.tables import Expression, Source
-from sqlmine.source.working_set import CopiedColumn, WorkingSet
 from sqlmine.values import ValueType
 
 LABEL = "label"
+LONGEST_IDENTIFIER = 100
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,81 @@ class Snapshot:
     """The source's comparable columns, by name."""
     target: Field | None
     origin: str
-    """The table that holds the rows."""
+    """The rows, to follow FROM."""
     expressions: dict[str, str]
     """How each field is read from `origin`."""
-    rows: int
-    skipped_rows: int
-    notes: tuple[str, ...] = ()
+    columns: dict[str, str]
+    """By name, the columns of `origin` as they stand, which a condition can test."""
+    rows: int = 0
+    skipped_rows: int = 0
+    population: "Snapshot | None" = None
+    """If these rows are a sample, all the rows."""
+    draw_weight: Field | None = None
+    """If the sample has more than their share of rare classes, each row's weight."""
 
-    def adding(self, expressions: Mapping[Field, str]) -> "Snapshot":
+    @classmethod
+    def of(cls, source: Source, target: Expression | None, identifiers: Collection[str] = ()) -> Self:
+        """The source where it stands, not yet counted. Its rows may still change from query to query.
+
+        The text columns in `identifiers` serve only to group rows, so their long values are not read.
+        """
+        dialect = source.engine.dialect
+        if target and target.type is ValueType.OPAQUE:
+            raise SqlmineError(f"The values of {target.name} cannot be compared, so it cannot be the target.")
+        comparable = [column for column in source.columns if column.type is not ValueType.OPAQUE]
+        fields = {one.name: Field(one.name, one.type, f"c{at}") for at, one in enumerate(comparable)}
+        expressions = {one.sql: dialect.value(dialect.quote(one.name), one.type) for one in fields.values()}
+        for one in (one for one in fields.values() if one.name in identifiers and one.type.is_text):
+            length = dialect.length_sql.format(dialect.text(dialect.quote(one.name)))
+            short = f"CASE WHEN {length} <= {LONGEST_IDENTIFIER} THEN {dialect.quote(one.name)} END"
+            expressions[one.sql] = dialect.value(short, one.type)
+        expressions[LABEL] = dialect.value(target.sql, target.type) if target else "1"
+        origin = dialect.quote(*source.table.path) if source.table else f"({source.sql}) AS source"
+        label = Field(target.name, target.type, LABEL) if target else None
+        columns = {name: dialect.quote(name) for name in fields}
+        return cls(source, source.engine, fields, label, origin, expressions, columns)
+
+    @property
+    def stored_fields(self) -> list[Field]:
+        """The fields that a copy of the rows needs."""
+        label = self.target or Field("", ValueType.INTEGER, LABEL)
+        return [*self.fields.values(), label, *filter(None, [self.draw_weight])]
+
+    @property
+    def represents(self) -> float:
+        """How many of the source's rows there are for each of these."""
+        return self.population.rows / self.rows if self.population else 1.0
+
+    @property
+    def row_noun(self) -> str:
+        return "sampled row" if self.represents > 1 else "row"
+
+    def held_in(self, engine: Engine, table: str) -> Self:
+        """The same fields, as the columns of a table."""
+        aliases, columns = (
+            {one: one for one in self.expressions},
+            {f.name: f.sql for f in self.fields.values()},
+        )
+        return replace(self, engine=engine, origin=table, expressions=aliases, columns=columns)
+
+    def materialized(self) -> Self:
+        return self.held_in(self.engine, self.engine.materialize(select(self.expressions, self.origin)))
+
+    def counted(self) -> Self:
+        """Rows without a target are left out and counted."""
+        total, labelled = self.engine.row(
+            f"SELECT COUNT(*), COUNT({self.expressions[LABEL]}) FROM {self.origin}"
+        )
+        if total == 0:
+            name = self.source.name
+            raise SqlmineError(f"The {'query' if name == 'query' else f'table {name}'} has no rows.")
+        if self.target and labelled == 0:
+            raise SqlmineError(
+                f"The target {self.target.name} is NULL in every row, so there is nothing to learn."
+            )
+        return replace(self, rows=labelled, skipped_rows=total - labelled)
+
+    def adding(self, expressions: Mapping[Field, str]) -> Self:
         """With further fields, each computed from `origin`."""
         return replace(
             self, expressions=self.expressions | {one.sql: sql for one, sql in expressions.items()}
@@ -58,45 +126,9 @@ class Snapshot:
         return f"(SELECT {', '.join(items or ['1 AS one'])} FROM {self.origin}{labelled}) AS snapshot"
 
 
-def take_snapshot(
-    source: Source, target: Expression | None, working_set: WorkingSet | None = None
-) -> Snapshot:
-    """Call inside the engine's workspace. Rows without a target are left out and counted.
-
-    With a `working_set` the rows are copied into that, where this pays and can be done.
-    """
-    engine, dialect = source.engine, source.engine.dialect
-    if target and target.type is ValueType.OPAQUE:
-        raise SqlmineError(f"The values of {target.name} cannot be compared, so it cannot be the target.")
-    comparable = [column for column in source.columns if column.type is not ValueType.OPAQUE]
-    fields = {column.name: Field(column.name, column.type, f"c{at}") for at, column in enumerate(comparable)}
-    label = Field(target.name, target.type, LABEL) if target else Field("", ValueType.INTEGER, LABEL)
-    expressions = {one.sql: dialect.value(dialect.quote(one.name), one.type) for one in fields.values()}
-    expressions[LABEL] = dialect.value(target.sql, target.type) if target else "1"
-
-    relation, origin = f"({source.sql}) AS source", ""
-    if working_set and engine.is_row_store:
-        columns = {
-            one.sql: CopiedColumn(one.name, one.type, expressions[one.sql], one is label)
-            for one in (*fields.values(), label)
-        }
-        engine, origin = working_set.copy(relation, columns) or (engine, "")
-    steady = engine.reads_snapshots and (target is None or target.is_column)
-    if not origin and steady and source.table and not source.table.is_view:
-        origin = dialect.quote(*source.table.path)
-    else:
-        # A query or an expression may give other rows each time that it runs.
-        origin = origin or engine.materialize(select(expressions, relation))
-        expressions = {alias: alias for alias in expressions}
-
-    total, labelled = engine.row(f"SELECT COUNT(*), COUNT({expressions[LABEL]}) FROM {origin}")
-    if total == 0:
-        raise SqlmineError(
-            f"The {'query' if source.name == 'query' else f'table {source.name}'} has no rows."
-        )
-    if target and labelled == 0:
-        raise SqlmineError(f"The target {target.name} is NULL in every row, so there is nothing to learn.")
-    skipped, notes = total - labelled, tuple(working_set.notes if working_set else ())
-    return Snapshot(
-        source, engine, fields, label if target else None, origin, expressions, labelled, skipped, notes
-    )
+def take_snapshot(source: Source, target: Expression | None, identifiers: Collection[str] = ()) -> Snapshot:
+    """All rows, in the source's engine. Call inside its workspace."""
+    rows = Snapshot.of(source, target, identifiers)
+    is_plain = source.table and not source.table.is_view and (target is None or target.is_column)
+    # A query or an expression may give other rows each time that it runs.
+    return (rows if is_plain and source.engine.reads_snapshots else rows.materialized()).counted()

@@ -66,6 +66,10 @@ class Source:
             self.engine.rows(f"SELECT 1 FROM ({self.sql}) AS source WHERE {column} IS NOT NULL LIMIT 1")
         )
 
+    def has_more_rows(self, than: int) -> bool:
+        few = f"SELECT 1 AS one FROM ({self.sql}) AS source LIMIT {than + 1}"
+        return bool(self.engine.row(f"SELECT COUNT(*) FROM ({few}) AS few")[0] > than)
+
     def column(self, typed: str) -> Column:
         return self.columns[self.names.index(find_name("column", typed, self.names))]
 

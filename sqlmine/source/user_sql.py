@@ -15,6 +15,12 @@ from sqlmine.errors import SqlmineError, find_name, match_name
 from sqlmine.limits import MAX_NESTING, MAX_SQL_LENGTH
 
 WRITES = (exp.DML, exp.Create, exp.Drop, exp.Alter, exp.Into, exp.Lock, exp.Command)
+MAY_VARY = (
+    *(exp.Anonymous, exp.Rand, exp.Randn, exp.Uuid, exp.NextValueFor, exp.Parameter),
+    *(exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp, exp.UtcDate, exp.UtcTime, exp.UtcTimestamp),
+    *(exp.Limit, exp.Offset, exp.Fetch, exp.TableSample, exp.Distinct, exp.Window, exp.AggFunc, exp.Group),
+)
+"""Unknown functions, chance, the clock, and whatever may depend on the order in which rows are read."""
 NESTING_STEPS = {
     **dict.fromkeys([TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE], 1),
     **dict.fromkeys([TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END], -1),
@@ -85,6 +91,13 @@ def _with_columns(text: str, parsed: exp.Expr, sql_of: Callable[[exp.Column], st
 def is_condition(sql: str, dialect: Dialect) -> bool:
     """Whether a checked expression is true or false, which some engines give as 1 or 0."""
     return isinstance(_parse(sql, dialect, "expression").unnest(), exp.Predicate | exp.Connector | exp.Not)
+
+
+def is_deterministic(sql: str, dialect: Dialect) -> bool:
+    """Whether a checked query or expression surely gives the same values from the same tables."""
+    parsed = _parse(sql, dialect, "query")
+    reads_file = any(not isinstance(table.this, exp.Identifier) for table in parsed.find_all(exp.Table))
+    return not (reads_file or parsed.find(*MAY_VARY))
 
 
 def _with_dotted_names_quoted(text: str, columns: Sequence[str], dialect: Dialect) -> str:

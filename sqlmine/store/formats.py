@@ -1,7 +1,7 @@
 """The stored format, which follows from the result types, and the steps from each format to the next."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
@@ -55,9 +55,9 @@ class Format:
         added = (name for step in self.migrations for name in step.added_columns.get(table, ()))
         return {"model", *self.tables[table]}.difference(added)
 
-    def records(self, model: Model, table: str) -> list[Record]:
+    def records(self, model: Model, table: str) -> Iterator[Record]:
         stamp = {"format_version": self.version} if table == MODELS.name else {}
-        return [record | stamp for record in model.records(table)]
+        return (record | stamp for record in model.records(table))
 
     def upgraded(self, records: Records, version: int) -> Records:
         """A result's rows, converted from their own format to a later one."""

@@ -4,12 +4,13 @@ A store of an older format is converted in memory whenever it is read, and in pl
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 
 from sqlmine.engines import Engine
+from sqlmine.engines.dialect import Cell
 from sqlmine.engines.model_tables import model_tables
 from sqlmine.errors import DatabaseError, SqlmineError, find_name
 from sqlmine.limits import MAX_NAME_LENGTH
@@ -61,7 +62,8 @@ class Store:
     def save(self, model: Model, name: str | None, *, overwrite: bool) -> Model:
         """Store the model, by default under the first free name made from its source and target."""
         records = {table: self.format.records(model, table) for table in self.format.tables}
-        with self._dropping_unused_copies(records[HEAD][0]["copy_table"]) as copies:
+        [head] = model.records(HEAD)
+        with self._dropping_unused_copies(head["copy_table"]) as copies:
             self._migrate()
             with self.engine.transaction(writing=True):
                 copies |= self._copies()
@@ -154,12 +156,11 @@ class Store:
     def _current(self, schema: Schema, name: str) -> Records:
         return self.format.upgraded(self._records(schema, name), self.format.version)
 
-    def _write(self, schema: Schema, name: str, records: Records) -> None:
-        rows = {
-            table: [tuple(map((record | {"model": name}).get, schema[table])) for record in records[table]]
-            for table in self.format.tables
-        }
-        self._tables.put(name, rows)
+    def _write(self, schema: Schema, name: str, records: Mapping[str, Iterable[Record]]) -> None:
+        def rows(table: str) -> Iterator[tuple[Cell, ...]]:
+            return (tuple(map((one | {"model": name}).get, schema[table])) for one in records[table])
+
+        self._tables.put(name, {table: rows(table) for table in self.format.tables})
 
     @contextmanager
     def _dropping_unused_copies(self, new_copy: str | None) -> Iterator[set[str]]:

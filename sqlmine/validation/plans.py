@@ -53,6 +53,10 @@ class FoldPlan:
         """The column whose rows share a fold."""
         return self.folds.group.name if self.folds and self.folds.group else None
 
+    @property
+    def is_random_hold_out(self) -> bool:
+        return len(self.splits) == 1 and self.folds is not None and self.folds.column is None
+
     def design_effect(self, reliance: Mapping[str, float]) -> float:
         """How many test rows say as much about a model as one independent row. `reliance` weighs its columns.
 
@@ -96,6 +100,8 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         plan = random_folds(
             round(weighting.total) if weighting else profile.snapshot.rows, settings, clustering
         )
+    if plan.splits and profile.snapshot.represents > 1:
+        plan = replace(plan, description=f"{plan.description}, in the sample")
     if plan.splits and evidence.periods and evidence.time:
         notes.append(
             f"The class stays the same for long runs of {evidence.time.name}, and each run is one case."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -18,6 +19,10 @@ class Job:
     fold_split: FoldSplit
     features: tuple[int, ...]
 
+    @property
+    def is_tested(self) -> bool:
+        return bool(self.fold_split.test_folds)
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -31,6 +36,11 @@ class Tally:
     train_cases: Integers
     test_cases: Integers
     """The same as evidence: see `Dataset.capped`."""
+
+    @classmethod
+    def of_counts(cls, rows: Integers) -> Self:
+        """Of training rows that each count once."""
+        return cls(rows, rows, rows * 0, rows, rows * 0)
 
 
 @dataclass(frozen=True)
@@ -59,14 +69,17 @@ Classifier = Callable[[Dataset, Sequence[Job]], list[Trial]]
 def tallies(dataset: Dataset, part: Key, rows: Rows, is_test: Key, target: Target) -> dict[int, Tally]:
     """A tally for each value of the key `part`."""
     capped, k = dataset.capped(target), target.width
-    terms = (*target.terms, *(capped.terms if dataset.cluster_weight else ()), dataset.row_term)
+    terms = (*target.terms, *(capped.terms if capped != target else ()))
+    terms += () if dataset.row_term in terms else (dataset.row_term,)
     found = dataset.sums([part, is_test], rows, Target(target.label, terms))
     sums = np.zeros((len(part.values), 2, target.labels * len(terms)), np.int64)
     sums[found.keys[:, 0] - part.values.start, found.keys[:, 1]] = found.values
-    cases = slice(k, 2 * k) if dataset.cluster_weight else slice(0, k)
+    cases, first_row = slice(k, 2 * k) if capped != target else slice(0, k), terms.index(dataset.row_term)
+    counted = slice(first_row * target.labels, (first_row + 1) * target.labels)
+    # Copies, so that the memory of a pruned node is freed.
     return {
-        at: Tally(train[-target.labels :], train[:k], test[:k], train[cases], test[cases])
-        for at, (train, test) in zip(part.values, sums, strict=True)
+        at: Tally(train[counted], train[:k], test[:k], train[cases], test[cases])
+        for at, (train, test) in zip(part.values, map(np.copy, sums), strict=True)
     }
 
 

@@ -53,7 +53,7 @@ def validate(
         accuracy_interval=_wilson(confusion.accuracy, float(independent.sum())),
         auc=area,
         top_tenth_lift=round(top / (TOP_SHARE * float(cells[positive].sum())), 9),
-        verdict=_verdict(independent, area),
+        verdict=_verdict(independent, area, dataset.represents / np.max(dataset.represents)),
         accuracy_by_row=accuracy(by_row) if by_row else None,
     )
 
@@ -63,8 +63,8 @@ def _mean_auc(ranked: Sequence[tuple[Floats, Floats]]) -> float:
     return float(sum(area * rows for area, rows in areas) / sum(rows for _, rows in areas)) if areas else 0.5
 
 
-def _verdict(cells: Floats, area: Estimate) -> Verdict:
-    if _beats_majority(cells):
+def _verdict(cells: Floats, area: Estimate, weights: Floats | float) -> Verdict:
+    if _beats_majority(cells, np.broadcast_to(weights, len(cells))):
         return Verdict.PREDICTS
     return Verdict.RANKS if area.low > 0.5 else Verdict.GUESSES
 
@@ -87,9 +87,15 @@ def _auc_estimate(area: float, cells: Floats) -> Estimate:
     return Estimate(round(area, 9), round(max(area - margin, 0.0), 9), round(min(area + margin, 1.0), 9))
 
 
-def _beats_majority(cells: Floats) -> bool:
-    """McNemar's test, on the rows that only the model or only the commonest class gets right."""
-    sizes = cells.sum(axis=1)
+def _beats_majority(cells: Floats, weights: Floats) -> bool:
+    """McNemar's test, on the rows that only the model or only the commonest class gets right.
+
+    `weights` are by class, and below 1 for one that a sample has more than its share of.
+    """
+    rows = cells.sum(axis=1)
+    sizes = rows * weights
     common = int(sizes.argmax())
-    won, lost = np.trace(cells) - cells[common, common], sizes[common] - cells[common, common]
-    return bool(won - lost > max(Z * math.sqrt(won + lost), ERRORS_SAVED * (sizes.sum() - sizes[common])))
+    only_one = np.diag(cells).copy()
+    only_one[common] -= rows[common]
+    saved, error = float(only_one @ weights), math.sqrt(abs(only_one) @ weights**2)
+    return bool(saved > max(Z * error, ERRORS_SAVED * (sizes.sum() - sizes[common])))

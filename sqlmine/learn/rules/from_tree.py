@@ -16,6 +16,7 @@ from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.routes import Route, Test, representative_code
 from sqlmine.dataset.sums import Rows
 from sqlmine.learn.rules.lists import CodedRule, RuleList, paths
+from sqlmine.learn.tree.completion import move_thresholds
 from sqlmine.learn.tree.grower import TreeLearner, grow_trees
 from sqlmine.learn.tree.nodes import Node
 from sqlmine.learn.tree.pruning import PenalisedPruning, Pruning
@@ -48,13 +49,17 @@ class _Candidate:
 
 
 def tree_rules(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner, seed: int) -> list[RuleList]:
-    """A rule list for each job, with at most as many rules as the learner allows leaves."""
+    """A rule list for each job, with at most as many rules as the learner allows leaves.
+
+    The first is the model that will be stored.
+    """
     pruning = learner.algorithm.pruning
     # The trees are pruned lightly, since choosing the rules prunes again.
     lighter = replace(pruning, severity=SEVERITY) if isinstance(pruning, PenalisedPruning) else pruning
     algorithm = replace(learner.algorithm, pruning=lighter)
     limits = replace(learner.limits, max_leaves=MOST_TREE_LEAVES)
-    roots = grow_trees(dataset, jobs, replace(learner, algorithm=algorithm, limits=limits))
+    roots = list(grow_trees(dataset, jobs, replace(learner, algorithm=algorithm, limits=limits)))
+    move_thresholds(roots[0], dataset)
     dataset.engine.observer.progress("Simplifying the rules")
     sample, most_rules = dataset.sample(SAMPLE_ROWS, seed), learner.limits.max_leaves
     return [
@@ -96,7 +101,7 @@ class _Groups:
         keys = [representative_code(dataset, feature, routes) for feature in features]
         found = dataset.sums(keys, rows, root.tree.target)
         codes = dict(zip(features, found.keys.T, strict=True))
-        self.weights: Floats = found.values * root.tree.scale
+        self.weights: Floats = found.values * root.tree.scale / np.max(root.tree.represents)
         """Shape (groups, classes)."""
         self._branches = {id(route): _branches(route, codes[route.feature]) for route in routes}
 

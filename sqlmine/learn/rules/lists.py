@@ -7,17 +7,19 @@ from typing import Self
 
 import numpy as np
 
+from sqlmine.arrays import Integers
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.routes import Test, first_match
 from sqlmine.dataset.sums import Key
-from sqlmine.learn.decoding import Decoder, outcome_of
+from sqlmine.learn.class_weights import ClassWeights
+from sqlmine.learn.decoding import Decoder, outcome_of, population_of
 from sqlmine.learn.tree.nodes import Node
 from sqlmine.learn.tree.shrinkage import rule_probabilities
 from sqlmine.learn.words.placement import Placements
 from sqlmine.results.conditions import merged
 from sqlmine.results.rules import Rule, with_priors
-from sqlmine.validation.trials import Part, Trial, tallies
+from sqlmine.validation.trials import Part, Tally, Trial, tallies
 
 
 @dataclass(frozen=True)
@@ -49,19 +51,39 @@ class RuleList:
         cases = (
             np.array([part.tally.train_cases for part in parts]) * dataset.capped(dataset.class_target).unit
         )
+        cases = cases * dataset.represents / np.max(dataset.represents)
         tested = Counter(dataset.names[route.feature] for rule in self.rules for route, _ in rule.tests)
         return Trial(
             parts, rule_probabilities(cases), {name: n / tested.total() for name, n in tested.items()}
         )
 
-    def decode(self, dataset: Dataset) -> tuple[Rule, ...]:
+    def decode(self, dataset: Dataset, class_weights: ClassWeights) -> tuple[Rule, ...]:
+        """With the counts of all rows, which after a sample also decide what each rule predicts."""
         decoder = Decoder(dataset, self.placements, [route for rule in self.rules for route, _ in rule.tests])
-        rules: list[Rule] = []
-        whole = self.trial(dataset, FoldSplit.ALL)
-        for rule, part, rates in zip(self.rules, whole.parts, whole.probabilities.tolist(), strict=True):
-            conditions = (replace(decoder.condition(*test), remaining=()) for test in rule.tests)
-            rules.append(Rule(len(rules) + 1, merged(conditions), outcome_of(part, rates, dataset)))
-        return with_priors(rules)
+        conditions = [
+            merged(replace(decoder.condition(*test), remaining=()) for test in rule.tests)
+            for rule in self.rules
+        ]
+        whole, unit = self.trial(dataset, FoldSplit.ALL), dataset.unit
+        if population := population_of(dataset):
+            dataset.engine.observer.progress("Counting all rows")
+            whole, unit = _recounted(whole, population.rule_counts(conditions), class_weights), 1.0
+        rules = zip(conditions, whole.parts, whole.probabilities.tolist(), strict=True)
+        return with_priors(
+            [
+                Rule(at, tests, outcome_of(part, rates, unit))
+                for at, (tests, part, rates) in enumerate(rules, 1)
+            ]
+        )
+
+
+def _recounted(trial: Trial, counts: Integers, class_weights: ClassWeights) -> Trial:
+    weights = class_weights(counts.sum(axis=0).astype(np.float64))
+    parts = [
+        Part(int((own * weights).argmax()) if own.any() else part.prediction, Tally.of_counts(own))
+        for part, own in zip(trial.parts, counts, strict=True)
+    ]
+    return replace(trial, parts=parts, probabilities=rule_probabilities(counts.astype(np.float64)))
 
 
 def paths(

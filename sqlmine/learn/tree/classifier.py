@@ -24,14 +24,17 @@ def tree_trials(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> 
 
 
 def decode_tree(root: Node, dataset: Dataset) -> TreeNode:
+    """If the dataset is a sample, the tree must have been recounted."""
     decoder = Decoder(dataset, root.tree.placements, root.routes())
     probabilities = dict(zip(root.leaves(), leaf_probabilities(root).tolist(), strict=True))
+
+    unit = 1.0 if dataset.snapshot.population else dataset.unit
 
     def decode(node: Node, condition: Condition | None) -> TreeNode:
         route = node.route
         below = enumerate(node.children)
         children = (decode(child, decoder.condition(route, branch)) for branch, child in below if route)
-        outcome = outcome_of(Part(int(node.prediction), node.tally), probabilities.get(node, ()), dataset)
+        outcome = outcome_of(Part(int(node.prediction), node.tally), probabilities.get(node, ()), unit)
         return TreeNode(condition, outcome, tuple(children))
 
     return decode(root, None)

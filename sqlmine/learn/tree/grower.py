@@ -18,7 +18,7 @@ from sqlmine.learn.criteria import Criterion
 from sqlmine.learn.histograms import Histogram, histogram, histograms_by, rare_cells
 from sqlmine.learn.tree.algorithms import Algorithm
 from sqlmine.learn.tree.design_effect import DesignEffect
-from sqlmine.learn.tree.nodes import Node, TreeContext
+from sqlmine.learn.tree.nodes import Node, TreeContext, labels_to_keep
 from sqlmine.learn.tree.search import Split, best_splits
 from sqlmine.learn.tree.splitters import SplitContext
 from sqlmine.learn.words.placement import place_terms
@@ -29,8 +29,9 @@ from sqlmine.validation.trials import Job, Tally, tallies
 KEPT_SUMS = 10_000_000
 """The most sums kept for the next level, where they save fetching those of each node's largest child."""
 ROWS_AT_ONCE = 5_000_000
-"""Trees grow together until their rows add up to this."""
-BATCH_SUMS = 2_000_000
+LABELS_AT_ONCE = 600
+"""Trees grow together until their rows or their labels add up to these."""
+BATCH_SUMS = 1_000_000
 """The most sums searched at once, unless one node alone has more."""
 
 
@@ -56,19 +57,18 @@ class TreeLearner:
 @dataclass(frozen=True)
 class _Siblings:
     nodes: Sequence[Node]
-    parent: Histogram | None = None
+    parent: tuple[Node, Histogram] | None = None
 
 
-def grow_trees(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> list[Node]:
+def grow_trees(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> Iterator[Node]:
     """The root of a pruned tree for each job."""
-    roots = []
     target = dataset.capped(learner.target) if learner.design_effect else learner.target
-    together = max(2, ROWS_AT_ONCE // dataset.rows)
+    together = min(max(2, ROWS_AT_ONCE // dataset.rows), max(1, LABELS_AT_ONCE // target.labels))
     for start in range(0, len(jobs), together):
         some = list(jobs[start : start + together])
         with closing(Frontier(dataset, [job.fold_split for job in some], target)) as frontier:
-            roots += _Grower(dataset, frontier, learner, target, some).grow()
-    return roots
+            roots = _Grower(dataset, frontier, learner, target, some).grow()
+        yield from roots
 
 
 class _Grower:
@@ -80,7 +80,11 @@ class _Grower:
         self._target, self._pruning = target, algorithm.pruning
         self._features = sorted({feature for job in jobs for feature in job.features})
         self._splitters = [algorithm.splitter(one, limits.many_values) for one in dataset.features]
-        self._min_weight = (limits.min_leaf or algorithm.settings.min_leaf) / target.unit
+        min_leaf = limits.min_leaf and max(limits.min_leaf / dataset.snapshot.represents, 1)
+        self._min_weight = (min_leaf or algorithm.settings.min_leaf) / target.unit
+        # With evidence counted apart, a split can be valued by what it saves in all of the source's rows.
+        self._represents = dataset.represents if learner.design_effect else 1.0
+        self._is_sampled = dataset.snapshot.represents > 1
         self._max_depth = min(limits.max_depth, (limits.max_leaves or limits.max_depth + 1) - 1)
         self._negated_gains: dict[TreeContext, list[float]] = defaultdict(list)
         """For each tree, the total gains of its splits so far. Negated, the best sorts first."""
@@ -105,18 +109,29 @@ class _Grower:
             if isinstance(one, MixedEncoding) or (isinstance(one, NominalEncoding) and len(one.values) > most)
         ]
         rows = sum(int(tally.rows.sum()) for tally in found.values())
-        histograms = self._histograms(list(found), rows, fitted, dataset.class_target) if fitted else []
+        classes = dict.fromkeys(found, np.arange(dataset.class_target.labels))
+        histograms = self._histograms(classes, rows, fitted, dataset.class_target) if fitted else []
         cluster_size = learner.design_effect.cluster_size if learner.design_effect else 1.0
         roots, unit, none = [], self._target.unit, np.zeros(0, np.int64)
         for (number, tally), job in zip(found.items(), self._jobs, strict=True):
             train = self._train(tally)
-            scale = learner.criterion.scale(train.astype(np.float64) * unit) * unit
+            scale = learner.criterion.scale(train * unit * self._represents) * unit * self._represents
             size = float(self._target.weight(train * scale))
             placements = place_terms(dataset, learner.algorithm.words, histograms[number]) if fitted else {}
             rare = rare_cells(dataset, histograms[number], most) if fitted else (none, none)
             allowed = np.isin(range(len(dataset.features)), job.features)
-            tree = TreeContext(self._target, learner.criterion, scale, size, placements, allowed, rare)
-            roots.append(Node(number, tally, train, tree, 0, cluster_size))
+            tree = TreeContext(
+                self._target,
+                learner.criterion,
+                scale,
+                size,
+                placements,
+                allowed,
+                rare,
+                self._represents,
+                self._is_sampled,
+            )
+            roots.append(Node(number, tally, train, tree, np.arange(self._target.labels), 0, cluster_size))
         return roots
 
     def _train(self, tally: Tally) -> Integers:
@@ -125,31 +140,46 @@ class _Grower:
     def _grow_level(self, level: Sequence[_Siblings]) -> list[_Siblings]:
         def fetch(nodes: Sequence[Node]) -> list[Histogram]:
             rows = sum(node.rows for node in nodes)
-            return self._histograms([node.number for node in nodes], rows, self._features, self._target)
+            return self._histograms(
+                {node.number: node.labels for node in nodes}, rows, self._features, self._target
+            )
 
         splits: dict[Node, Split] = {}
-        kept: dict[Node, Histogram] = {}
+        kept: dict[Node, tuple[Node, Histogram]] = {}
         room = KEPT_SUMS
         for batch in _histogram_batches(self._dataset, level, self._is_open, fetch):
-            found = best_splits(list(batch.values()), self._splitters, self._split_context(list(batch)))
-            for (node, own), split in zip(batch.items(), found, strict=True):
-                if split and self._pruning.accepts(node, split.gain):
-                    splits[node], node.varying = split, int((np.bincount(own.features) > 1).sum())
-                    if (room := room - own.sums.size) >= 0:
-                        kept[node] = own
+            for node, split in self._best_splits(batch):
+                own = batch[node]
+                splits[node], node.varying = split, int((np.bincount(own.features) > 1).sum())
+                if (room := room - own.sums.size) >= 0:
+                    kept[node] = node, own
         if splits := self._within_budget(splits):
             self._add_children(splits)
         return [_Siblings(node.children, kept.get(node)) for node in splits]
+
+    def _best_splits(self, histograms: Mapping[Node, Histogram]) -> Iterator[tuple[Node, Split]]:
+        """Those that are worth making."""
+        for labels in {len(node.labels) for node in histograms}:
+            nodes = [node for node in histograms if len(node.labels) == labels]
+            found = best_splits(
+                [histograms[one] for one in nodes], self._splitters, self._split_context(nodes)
+            )
+            for node, split in zip(nodes, found, strict=True):
+                if split and self._pruning.accepts(node, split.gain):
+                    yield node, split
 
     def _tallies(self) -> dict[int, Tally]:
         return tallies(
             self._dataset, *self._frontier.level_rows(), self._frontier.is_test, self._learner.target
         )
 
-    def _histograms(self, nodes: list[int], rows: int, features: list[int], of: Target) -> list[Histogram]:
+    def _histograms(
+        self, nodes: Mapping[int, Integers], rows: int, features: list[int], of: Target
+    ) -> list[Histogram]:
+        """`nodes` has each node's number, with its labels."""
         if self._frontier.is_whole_dataset:
             return [histogram(self._dataset, Rows.ALL, of)]  # the dataset may have it already
-        key, where = self._frontier.training_rows(nodes, rows)
+        key, where = self._frontier.training_rows(list(nodes), rows)
         return histograms_by(self._dataset, key, where, of, features, nodes)
 
     def _is_open(self, node: Node) -> bool:
@@ -162,13 +192,14 @@ class _Grower:
         side_weight = np.minimum(0.1 * per_label, settings.min_side_cap / self._target.unit)
         return SplitContext(
             settings,
-            self._target,
+            self._target.with_labels(len(nodes[0].labels)),
             self._learner.criterion,
-            scale=np.array([node.tree.scale for node in nodes]),
+            scale=np.array([node.tree.scale[self._target.places(node.labels)] for node in nodes]),
             min_weight=np.full(len(nodes), self._min_weight),
             min_side_weight=np.maximum(side_weight, self._min_weight),
             design_effects=np.array([self._design_effects(node) for node in nodes]),
             class_weight_effects=np.array([self._class_weight_effect(node) for node in nodes]),
+            is_rescaled=self._is_sampled and self._learner.design_effect is not None,
             placements=[node.tree.placements for node in nodes],
         )
 
@@ -179,7 +210,8 @@ class _Grower:
 
     def _class_weight_effect(self, node: Node) -> float:
         """The criterion's own weights add no evidence: Kish's design effect."""
-        mean_weight = self._target.weight(node.sums * node.tree.scale) / (node.size * self._target.unit)
+        own = node.tree.scale / self._represents
+        mean_weight = self._target.weight(node.sums * own) / (node.size * self._target.unit)
         return round(float(mean_weight), TIE_DECIMALS) if self._learner.design_effect else 1.0
 
     def _within_budget(self, splits: dict[Node, Split]) -> dict[Node, Split]:
@@ -201,25 +233,32 @@ class _Grower:
             node.route = routes[node.number]
             node.gain, node.design_effect = split.gain * node.size, split.design_effect
             node.reliability, below = split.reliability, ((one, found[one]) for one in numbers[node.number])
-            node.children = [
-                Node(one, own, self._train(own), node.tree, node.depth + 1) for one, own in below
-            ]
+            node.children = [self._child(node, *numbered) for numbered in below]
             if design_effect:
                 for child in node.children:
                     share = child.weight / node.weight
                     child.cluster_size = design_effect.size_in_branch(node.cluster_size, split.feature, share)
 
+    def _child(self, parent: Node, number: int, tally: Tally) -> Node:
+        train = self._train(tally)
+        labels = labels_to_keep(self._target, train, parent.labels)
+        return Node(number, tally, train, parent.tree, labels, parent.depth + 1)
+
     def _routes(self, splits: Mapping[Node, Split]) -> dict[int, Route]:
         encodings = self._dataset.features
+
+        def with_all_labels() -> Iterator[tuple[Node, Split]]:
+            return ((node, split.widened(self._target, node.labels)) for node, split in splits.items())
+
         ranges = {
             node.number: cut_range
-            for node, split in splits.items()
+            for node, split in with_all_labels()
             if (cut_range := split.cut_range(encodings[split.feature], node.tree, self._min_weight))
         }
         exact = self._frontier.exact_cuts(ranges)
         return {
             node.number: split.route(encodings[split.feature], node.tree, exact.get(node.number))
-            for node, split in splits.items()
+            for node, split in with_all_labels()
         }
 
 
@@ -228,7 +267,12 @@ class _Request:
     """Nodes to fetch, and perhaps a larger sibling whose histogram is its parent's less theirs."""
 
     fetched: Sequence[Node]
-    subtracted: tuple[Node, Histogram] | None = None
+    subtracted: tuple[Node, tuple[Node, Histogram]] | None = None
+    """That sibling, and the parent with its histogram."""
+
+    @property
+    def labels(self) -> int:
+        return max(len(node.labels) for node in self.fetched)
 
 
 def _histogram_batches(
@@ -241,9 +285,12 @@ def _histogram_batches(
     widths = np.array([feature.width for feature in dataset.features])
     batches: list[list[_Request]] = []
     size = 0
-    for request in (request for siblings in level for request in _requests(siblings, is_open)):
+    requests = (request for siblings in level for request in _requests(siblings, is_open))
+    # A batch is fetched with as many labels as its first request has.
+    for request in sorted(requests, key=lambda request: -request.labels):
         nodes = [*request.fetched, *(request.subtracted[:1] if request.subtracted else ())]
-        own = sum(int(np.minimum(widths, node.rows).sum()) * len(node.sums) for node in nodes)
+        labels = (batches[-1][0] if batches else request).labels
+        own = sum(int(np.minimum(widths, one.rows).sum()) * max(len(one.labels), labels) for one in nodes)
         if not batches or size + own > BATCH_SUMS:
             batches.append([])
             size = 0
@@ -256,8 +303,9 @@ def _histogram_batches(
         found = {node: _as_seen_by(node.tree, histogram) for node, histogram in fetched}
         for request in batch:
             if request.subtracted:
-                node, parent = request.subtracted
-                found[node] = parent.without([found[sibling] for sibling in request.fetched])
+                node, (parent, whole) = request.subtracted
+                rest = whole.without((found[one], one.places_in(parent)) for one in request.fetched)
+                found[node] = rest.with_sums(node.places_in(parent))
         yield {node: histogram for node, histogram in found.items() if is_open(node)}
 
 

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from sqlmine.arrays import Floats, Integers, Mask
 from sqlmine.dataset.routes import Route
 from sqlmine.dataset.sums import Target
 from sqlmine.learn.criteria import Criterion
 from sqlmine.learn.words.placement import Placements
 from sqlmine.validation.trials import Tally
+
+FEWEST_LABELS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,9 @@ class TreeContext:
     """Shape (features,). Whether the tree may split on each."""
     rare_cells: tuple[Integers, Integers]
     """The nominal values that it does not tell apart: see `Histogram.pooled`."""
+    represents: Floats | float = 1.0
+    """The part of `scale` that turns a sample's rows into the source's."""
+    is_sampled: bool = False
 
 
 @dataclass(eq=False)
@@ -37,6 +44,8 @@ class Node:
     train: Integers
     """Shape (k,). The sums that it learns from: one of the tally's."""
     tree: TreeContext
+    labels: Integers
+    """The labels that its histogram keeps, ascending: see `labels_to_keep`."""
     depth: int = 0
     cluster_size: float = 1.0
     """The mean number of rows that a cluster has at this node."""
@@ -82,6 +91,11 @@ class Node:
     def impurity(self) -> float:
         return float(self.tree.criterion.impurity(self.sums))
 
+    def places_in(self, parent: "Node") -> Integers:
+        """Where the sums of its `labels` are among those of its parent's."""
+        target = self.tree.target.with_labels(len(parent.labels))
+        return target.places(np.searchsorted(parent.labels, self.labels))
+
     def collapse(self) -> None:
         self.route, self.children = None, []
 
@@ -98,3 +112,15 @@ class Node:
 
     def routes(self) -> list[Route]:
         return [node.route for node in self.nodes() if node.route]
+
+
+def labels_to_keep(target: Target, train: Integers, among: Integers) -> Integers:
+    """Those that occur in the sums, filled up to a power of two so that many nodes can be searched together.
+
+    Deep in a tree of many classes, a node has few of them.
+    """
+    if len(among) <= FEWEST_LABELS:
+        return among
+    occurs = np.count_nonzero(train.reshape(-1, target.labels)[:, among], axis=0) > 0
+    count = max(FEWEST_LABELS, 1 << (int(occurs.sum()) - 1).bit_length())
+    return np.sort(among[np.argsort(~occurs, kind="stable")[:count]])

@@ -9,8 +9,9 @@ import numpy as np
 
 from sqlmine.arrays import Integers
 from sqlmine.dataset.encodings import MISSING, Encoding, NominalEncoding
-from sqlmine.dataset.frontier import CutRange
+from sqlmine.dataset.frontier import WINDOW_ROWS, CutRange, ExactCut
 from sqlmine.dataset.routes import Route
+from sqlmine.dataset.sums import Target
 from sqlmine.learn.cuts import cut_between
 from sqlmine.learn.histograms import Histogram
 from sqlmine.learn.tree.nodes import TreeContext
@@ -34,10 +35,20 @@ class Split:
     reliability: float
     """The share of the difference between the branches that is expected to last."""
 
-    def route(self, encoding: Encoding, tree: TreeContext, exact: int | None) -> Route:
+    def widened(self, target: Target, labels: Integers) -> "Split":
+        """With sums for all the target's labels, where it has them for these."""
+        if len(labels) == target.labels:
+            return self
+        sums = np.zeros((len(self.sums), target.width), np.int64)
+        sums[:, target.places(labels)] = self.sums
+        return replace(self, sums=sums)
+
+    def route(self, encoding: Encoding, tree: TreeContext, exact: ExactCut | None) -> Route:
         """A branch for every code. What the node has not seen, NULL or a value, takes the largest branch."""
         branch_of = dict(zip(self.codes.tolist(), self.branches.tolist(), strict=True))
-        largest = int(tree.target.weight(self._branch_sums).argmax())
+        # What a sample has not seen is among the rows that were not drawn.
+        not_drawn = tree.target.weight(self._branch_sums.astype(np.float64) * (tree.represents - 1))
+        largest = int((not_drawn if not_drawn.any() else tree.target.weight(self._branch_sums)).argmax())
         missing = branch_of.pop(MISSING, largest)
         if isinstance(encoding, NominalEncoding):
             # Rare values are not listed, so wherever they go, unseen values go too.
@@ -46,8 +57,21 @@ class Split:
             return Route(self.feature, missing, otherwise, listed=listed)
         if self._beside_cut is None:
             return Route(self.feature, missing, 1 - missing)
-        cut = cut_between(self.feature, encoding, tree.placements.get(self.feature), self._beside_cut, exact)
-        return replace(cut, missing=missing)
+        placement = tree.placements.get(self.feature)
+        cut = cut_between(self.feature, encoding, placement, self._beside_cut, exact.code if exact else None)
+        if placement or not tree.is_sampled:
+            return replace(cut, missing=missing)
+        window = exact.window if exact else self._window(tree) if encoding.steps == 1 else None
+        return replace(cut, missing=missing, window=window)
+
+    def _window(self, tree: TreeContext) -> tuple[int, int]:
+        """Of a cut between values that have codes of their own."""
+        ends = []
+        for side, outwards in ((0, -1), (1, 1)):
+            own = np.flatnonzero((self.codes != MISSING) & (self.branches == side))[::outwards]
+            rows = tree.target.weight(self.sums[own]).cumsum() * tree.target.unit
+            ends.append(int(self.codes[own[min(int(np.searchsorted(rows, WINDOW_ROWS)), len(own) - 1)]]))
+        return ends[0], ends[1]
 
     def cut_range(self, encoding: Encoding, tree: TreeContext, min_weight: float) -> CutRange | None:
         """For a cut between bins that is worth making exact, the two bins beside it."""
@@ -114,6 +138,15 @@ def best_splits(
         design_effect = float(context.design_effects[node, feature] * context.class_weight_effects[node])
         reliability = 1.0 if candidates.reliability is None else float(candidates.reliability[run])
         net = float(gain[node, feature])
-        return Split(feature, own.code, candidates.branches(run), own.sums, net, design_effect, reliability)
+        # Copies, since a slice would keep the sums of all the nodes in memory.
+        return Split(
+            feature,
+            own.code.copy(),
+            candidates.branches(run),
+            own.sums.copy(),
+            net,
+            design_effect,
+            reliability,
+        )
 
     return [split(node, int(feature)) for node, feature in enumerate(merit.argmax(axis=1))]

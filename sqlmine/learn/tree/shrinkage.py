@@ -29,4 +29,5 @@ def rule_probabilities(rows: Floats) -> Floats:
 
 
 def _rates(node: Node) -> Floats:
-    return node.train / node.weight if node.weight else np.full(len(node.train), 1 / len(node.train))
+    rows: Floats = node.train * node.tree.represents * 1.0
+    return rows / rows.sum() if node.weight else np.full(len(rows), 1 / len(rows))

@@ -123,6 +123,8 @@ class SplitContext:
     design_effects: Floats
     """Shape (nodes, features). Of clusters and sampling weights."""
     class_weight_effects: Floats
+    is_rescaled: bool
+    """Whether `scale` turns a sample's rows into the source's."""
     placements: Sequence[Placements]
 
 
@@ -316,8 +318,8 @@ def _binary_candidates(
     scale = context.scale[cells.run_node]
     sizes = np.stack([context.target.weight(side * scale) for side in (left, cells.totals - left)], axis=1)
     size = sizes.sum(axis=1)
-    if (context.class_weight_effects != 1).any():
-        # Class weights add no evidence: a split gains no more than it would without them.
+    if context.is_rescaled or (context.class_weight_effects != 1).any():
+        # Weighing a class adds no evidence: a split gains no more than it would without the weights.
         whole, *sides = (
             context.criterion.impurity(one.astype(np.float64) * context.target.unit)
             for one in (cells.totals, left, cells.totals - left)

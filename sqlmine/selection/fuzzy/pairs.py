@@ -60,6 +60,7 @@ class Pairs:
             f" {signed('ROW_NUMBER() OVER (ORDER BY class)', LARGEST)} AS id FROM {kept} AS kept"
         )
         engine.discard(given)
+        self._as_y, self._as_own = engine.second_name(self.name), engine.second_name(self.name)
         self._strips = min(MOST_STRIPS, 1 + different // ROWS_PER_STRIP)
         self.classes: dict[int, float] = dict(
             engine.rows(f"SELECT class, SUM(w) FROM {self.name} GROUP BY class ORDER BY class")
@@ -79,7 +80,8 @@ class Pairs:
         return cls(dataset.engine, f"SELECT * FROM ({flagged}) AS flagged WHERE drawn = 1", nominal)
 
     def close(self) -> None:
-        self.engine.discard(self.name)
+        for table in {self.name, self._as_y, self._as_own}:
+            self.engine.discard(table)
 
     def sums(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[PairSums]:
         """For the base columns with each of `added`. Pairs of one class are summed only if `together`."""
@@ -127,7 +129,7 @@ class Pairs:
         return [
             f"SELECT class, w, {sides} FROM (SELECT id, same, {similarity}"
             f" FROM ({self._pairs(tile, base, added, self, carried)}) AS pairs GROUP BY id, same"
-            f") AS nearest JOIN {self.name} AS own ON own.id = nearest.id GROUP BY own.id, class, w"
+            f") AS nearest JOIN {self._as_own} AS own ON own.id = nearest.id GROUP BY own.id, class, w"
             for tile in tiles
         ]
 
@@ -190,7 +192,7 @@ class Pairs:
         return (
             f"SELECT {carried}, {farthest} AS m{distances}"
             f" FROM (SELECT * FROM {self.name} WHERE {tile.x}) AS x"
-            f" CROSS JOIN (SELECT * FROM {other.name} WHERE {tile.y}) AS y"
+            f" CROSS JOIN (SELECT * FROM {other._as_y} WHERE {tile.y}) AS y"
             f" WHERE {' AND '.join(filter(None, [*near, tile.classes])) or ANY}"
         )
 

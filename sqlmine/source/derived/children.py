@@ -13,7 +13,7 @@ from sqlmine.source.derived.cutoff import Cutoff
 from sqlmine.source.joins import KnownBy, Pair, key_names
 from sqlmine.source.joins.aliases import ColumnNames
 from sqlmine.source.joins.discovery import MOST_TABLES_SEARCHED, Discovery
-from sqlmine.source.joins.links import Link, UnusableKeyError
+from sqlmine.source.joins.links import Link, UnusableKeyError, parent_on
 from sqlmine.source.recipe import Fragment
 from sqlmine.source.tables import Source, Tables, UnreadableTableError
 from sqlmine.values import ValueType, spells_moment
@@ -79,19 +79,25 @@ class ChildTotals:
             if moment and self.cutoff.column:
                 # Each row has a cutoff of its own, so the children are counted once for each.
                 own = ", ".join(map(dialect.quote, self.reads))
-                on = " AND ".join(pair.equality(dialect, child(pair.column), "own") for pair in self.pairs)
-                relation += f" JOIN (SELECT DISTINCT {own} FROM ({rows}) AS source) AS own ON {on}"
+                cutoffs, on = (
+                    f"(SELECT DISTINCT {own} FROM ({rows}) AS source)",
+                    [(one, child(one.column)) for one in self.pairs],
+                )
+                relation += f" JOIN {parent_on(dialect, cutoffs, 'own', on)}"
                 keys, matches = [*keys, moment], [*matches, scope[self.cutoff.column]]
             relation += f" WHERE NOT ({self.cutoff.passed(dialect, child(self.date), moment)})"
 
+        for pair in [one for one in self.pairs if one.lookup(dialect, "")][:1]:
+            keys.append(pair.lookup(dialect, child(pair.column)))
+            matches.append(pair.lookup(dialect, scope[pair.parent_column]))
         sums = [_sum(dialect, list(map(child, factors))) for factors in self.totals.values()]
         items = [f"{key} AS k{at}" for at, key in enumerate(keys)]
         items += [f"{sql} AS t{at}" for at, sql in enumerate(sums)]
-        on = " AND ".join(f"{alias}.k{at} = {match}" for at, match in enumerate(matches))
+        matching = " AND ".join(f"{alias}.k{at} = {match}" for at, match in enumerate(matches))
         return Fragment(
             {name: dialect.rounded(f"COALESCE({alias}.t{at}, 0)", 4) for at, name in enumerate(self.totals)},
             f"LEFT JOIN (SELECT {', '.join(items)} FROM {relation} GROUP BY {', '.join(keys)})"
-            f" AS {alias} ON {on}",
+            f" AS {alias} ON {matching}",
         )
 
 
@@ -191,13 +197,12 @@ def _comes_with_parent(link: Link, date: str | None, outcomes: Collection[str]) 
     start = next((name for name in dates if not (naming.names_plan(name) or naming.names_birth(name))), None)
     if date and start:
         dialect = link.child.engine.dialect
-        own, parents = dialect.day(f"child.{dialect.quote(date)}"), dialect.day(f"own.{dialect.quote(start)}")
-        on = " AND ".join(
-            pair.equality(dialect, f"child.{dialect.quote(pair.column)}", "own") for pair in link.pairs
+        own, parents = (
+            dialect.day(f"child.{dialect.quote(date)}"),
+            dialect.day(f"parent.{dialect.quote(start)}"),
         )
         rows, same_day = link.child.engine.row(
-            f"SELECT COUNT(*), COUNT(CASE WHEN {own} = {parents} THEN 1 END)"
-            f" FROM ({link.child.sql}) AS child JOIN ({link.parent.sql}) AS own ON {on}"
+            f"SELECT COUNT(*), COUNT(CASE WHEN {own} = {parents} THEN 1 END) FROM {link.joined()}"
         )
         if same_day >= SAME_DAY * rows:
             return True

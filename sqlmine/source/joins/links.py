@@ -9,11 +9,12 @@ from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column, TableEntry
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.recipe import Fragment
-from sqlmine.source.tables import Source, Tables
+from sqlmine.source.tables import OWN_PREFIX, Source, Tables
 from sqlmine.values import ValueType
 
 SPELT_ALIKE = {ValueType.INTEGER, ValueType.TEXT, ValueType.LABEL}
 """The types whose values every engine turns into the same text."""
+LOOKUP = f"{OWN_PREFIX}lookup"
 
 
 class KnownBy(StrEnum):
@@ -59,10 +60,26 @@ class Pair:
             return dialect.cast(sql, self.compared_as)
         return dialect.comparable(sql, self.compared_as) if self.compared_as else sql
 
+    def lookup(self, dialect: Dialect, sql: str) -> str:
+        """See `Dialect.lookup_sql`. Empty where the engine needs none."""
+        is_text = self.compared_as is not None and self.compared_as.is_text
+        return dialect.lookup_sql.format(self.operand(dialect, sql)) if is_text else ""
+
     def equality(self, dialect: Dialect, sql: str, parent_alias: str) -> str:
         # The parent comes first, because SQLite compares by the collation of the left side.
         parent_sql = f"{parent_alias}.{dialect.quote(self.parent_column)}"
         return f"{self.operand(dialect, parent_sql)} = {self.operand(dialect, sql)}"
+
+
+def parent_on(dialect: Dialect, parent: str, alias: str, keys: Sequence[tuple[Pair, str]]) -> str:
+    """What follows JOIN: the relation `parent`, and its condition. Each pair comes with the child's SQL."""
+    on = [pair.equality(dialect, sql, alias) for pair, sql in keys]
+    for pair, sql in [(pair, sql) for pair, sql in keys if pair.lookup(dialect, sql)][:1]:
+        own = pair.lookup(dialect, f"parent.{dialect.quote(pair.parent_column)}")
+        # The limit makes the engine keep these rows in a table, which it then indexes.
+        parent = f"(SELECT parent.*, {own} AS {LOOKUP} FROM {parent} AS parent LIMIT {2**63 - 1})"
+        on.insert(0, f"{alias}.{LOOKUP} = {pair.lookup(dialect, sql)}")
+    return f"{parent} AS {alias} ON {' AND '.join(on)}"
 
 
 @dataclass(frozen=True)
@@ -130,7 +147,7 @@ class Link:
         rows, distinct, matched = self.child.engine.row(
             "SELECT SUM(n), COUNT(*), SUM(met) FROM ("
             f"SELECT COUNT(*) AS n, COUNT(parent.{quote(self.parent_columns[0])}) AS met"
-            f" FROM {self._joined('LEFT JOIN')} WHERE {self._present('child', self.columns)} GROUP BY {keys}"
+            f" FROM {self.joined('LEFT JOIN')} WHERE {self._present('child', self.columns)} GROUP BY {keys}"
             ") AS by_key"
         )
         return Overlap(int(rows or 0), distinct, int(matched or 0))
@@ -152,9 +169,7 @@ class Link:
             child, parent = (f"{side}.{dialect.quote(pair.column)}" for side in ("child", "parent"))
             same = f"{pair.equality(dialect, child, 'parent')} OR ({child} IS NULL AND {parent} IS NULL)"
             counts.append(f"COUNT(CASE WHEN {same} THEN 1 END)")
-        rows, *agreeing = self.child.engine.row(
-            f"SELECT COUNT(*), {', '.join(counts)} FROM {self._joined('JOIN')}"
-        )
+        rows, *agreeing = self.child.engine.row(f"SELECT COUNT(*), {', '.join(counts)} FROM {self.joined()}")
         return [pair.column for pair, count in zip(shared, agreeing, strict=True) if count == rows > 0]
 
     @property
@@ -179,10 +194,11 @@ class Link:
     def _present(self, alias: str, columns: Iterable[str]) -> str:
         return " AND ".join(f"{alias}.{self._dialect.quote(name)} IS NOT NULL" for name in columns)
 
-    def _joined(self, join: str) -> str:
-        dialect = self._dialect
-        on = (pair.equality(dialect, f"child.{dialect.quote(pair.column)}", "parent") for pair in self.pairs)
-        return f"({self.child.sql}) AS child {join} ({self.parent.sql}) AS parent ON {' AND '.join(on)}"
+    def joined(self, join: str = "JOIN") -> str:
+        """The rows of `child` and `parent`, to follow FROM."""
+        keys = [(pair, f"child.{self._dialect.quote(pair.column)}") for pair in self.pairs]
+        parent = parent_on(self._dialect, f"({self.parent.sql})", "parent", keys)
+        return f"({self.child.sql}) AS child {join} {parent}"
 
 
 def not_joined(child: Source, columns: Sequence[str], parent_name: str, reason: object) -> str:
@@ -242,10 +258,10 @@ class Join:
         )
 
     def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
-        on = " AND ".join(pair.equality(dialect, scope[pair.column], alias) for pair in self.pairs)
+        keys = [(pair, scope[pair.column]) for pair in self.pairs]
         return Fragment(
             {name: f"{alias}.{dialect.quote(original)}" for name, original in self.columns.items()},
-            f"LEFT JOIN {dialect.quote(*self.parent)} AS {alias} ON {on}",
+            f"LEFT JOIN {parent_on(dialect, dialect.quote(*self.parent), alias, keys)}",
         )
 
     def _require(self, source: Source, names: Collection[str]) -> None:

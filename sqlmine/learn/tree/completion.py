@@ -1,0 +1,157 @@
+"""Completing a tree that was grown on a sample: all rows move its thresholds, and then give its counts."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from sqlmine.arrays import Integers
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.frontier import WINDOW_ROWS
+from sqlmine.dataset.routes import NO_CUT, Route
+from sqlmine.dataset.sums import Target
+from sqlmine.learn.decoding import Decoder, population_of
+from sqlmine.learn.tree.nodes import Node, TreeContext
+from sqlmine.profile.summaries import Value, ascending
+from sqlmine.results.cases import Branch
+from sqlmine.results.conditions import Condition
+from sqlmine.validation.trials import Tally
+
+MOST_WINDOW_ROWS = 200_000
+"""About how many rows beside thresholds may be fetched."""
+ALWAYS_MOVED, NEGLIGIBLE_SHARE = 32, 0.02
+"""Only this many thresholds are moved if moving all would mend under this share of the tree's errors."""
+
+
+def move_thresholds(root: Node, dataset: Dataset) -> None:
+    """Move each sharp threshold to its likeliest value among all rows, which one scan finds."""
+    ends = {node: _window_ends(node) for node in _worth_moving(root, dataset.snapshot.represents)}
+    if not ends or (population := population_of(dataset)) is None:
+        return
+    dataset.engine.observer.progress("Moving the thresholds")
+    routes = [*root.routes(), *(end for pair in ends.values() for end in pair)]
+    decoder = Decoder(dataset, root.tree.placements, routes)
+    owners: list[Node | None] = []
+
+    def with_windows(node: Node, condition: Condition | None) -> Branch:
+        """A row beside a threshold stops at a leaf of its own. `owners` gets each leaf's split."""
+        if node.route is None or ends.keys().isdisjoint(node.nodes()):
+            owners.append(None)
+            return Branch(condition)
+        window = []
+        if node in ends:
+            low, high = (decoder.value_at(end).text for end in ends[node])
+            column = dataset.features[node.route.feature].field
+            window = [Branch(Condition(column.name, column.type, False, low, high, excluded=(high,)))]
+            owners.append(node)
+        below = (with_windows(one, decoder.condition(node.route, at)) for at, one in enumerate(node.children))
+        return Branch(condition, [*window, *below])
+
+    tree = with_windows(root, None)
+    columns = [dataset.names[node.route.feature] if node and node.route else None for node in owners]
+    found = {owners[leaf]: values for leaf, values in population.leaf_values(tree, columns).items()}
+    places: dict[Node, float] = {}
+    for node in reversed(list(root.nodes())):
+        if (route := node.route) and route.cut != NO_CUT and route.feature not in root.tree.placements:
+            current = decoder.value_at(route)
+            best = current
+            if node in found:
+                best = _likeliest(node, dataset, decoder.value_at(ends[node][0]), current, found[node])
+            if best != current and _keeps_order(node, best.position, places):
+                node.route, current = replace(route, moved_to=best.text), best
+            places[node] = current.position
+
+
+def _worth_moving(root: Node, represents: float) -> list[Node]:
+    """The splits that gain most come first. A move mends about as many rows as one sampled row stands for."""
+    sharp = [node for node in root.nodes() if node.route and node.route.window]
+    sampled_errors = sum(leaf.loss for leaf in root.leaves()) / np.max(root.tree.represents)
+    most = len(sharp) if len(sharp) > NEGLIGIBLE_SHARE * sampled_errors else ALWAYS_MOVED
+    affordable = int(MOST_WINDOW_ROWS / (2 * WINDOW_ROWS * represents))
+    return sorted(sharp, key=lambda node: -node.gain)[: min(most, affordable)]
+
+
+def _window_ends(node: Node) -> list[Route]:
+    assert node.route is not None
+    return [replace(node.route, cut=end) for end in node.route.window or ()]
+
+
+def _likeliest(
+    node: Node, dataset: Dataset, low: Value, current: Value, counts: Mapping[Value, Integers]
+) -> Value:
+    """The greatest value to put below the cut. `counts` are of the values above `low`."""
+    assert node.route is not None
+    tree = node.tree
+    sides = np.array([child.train * tree.target.unit * tree.represents for child in node.children])
+    scale = tree.scale / (tree.target.unit * tree.represents)
+    scores = tree.criterion.cut_scores(sides.round().astype(np.int64), np.zeros_like(sides, np.int64), scale)
+    if scores is None:
+        return current
+    values = ascending(counts, dataset.features[node.route.feature].field.type)
+    totals = np.cumsum([0, *(np.array([counts[value] for value in values]) @ scores)])
+    now = sum(value.position <= current.position for value in values)
+    return [low, *values][int(totals.argmax())] if totals.max() > totals[now] else current
+
+
+def _keeps_order(node: Node, position: float, places: Mapping[Node, float]) -> bool:
+    """Whether the thresholds further down on the same column would stay on their sides of this one."""
+    below, above = (
+        [
+            places[one]
+            for one in child.nodes()
+            if one in places and one.route and node.route and one.route.feature == node.route.feature
+        ]
+        for child in node.children
+    )
+    return max(below, default=-math.inf) < position < min(above, default=math.inf)
+
+
+def recounted(root: Node, dataset: Dataset, min_leaf: int) -> Node:
+    """The tree with the counts of all rows, less any split that they leave with one large enough branch."""
+    if (population := population_of(dataset)) is None:
+        return root
+    dataset.engine.observer.progress("Counting all rows")
+    decoder = Decoder(dataset, root.tree.placements, root.routes())
+
+    def conditions(node: Node, condition: Condition | None) -> Branch:
+        route, below = node.route, enumerate(node.children)
+        return Branch(
+            condition, [conditions(one, decoder.condition(route, at)) for at, one in below if route]
+        )
+
+    represents = float(np.min(dataset.represents))
+    while True:
+        counts = population.leaf_counts(conditions(root, None), len(root.leaves()))
+        totals = counts.sum(axis=0).astype(np.float64)
+        scale, target = root.tree.criterion.scale(totals), Target(root.tree.target.label)
+        tree = replace(root.tree, target=target, scale=scale, size=float(totals @ scale), represents=1.0)
+        root, represents = _with_counts(root, iter(counts), tree, represents), 1.0
+        if not _remove_small_splits(root, min_leaf):
+            return root
+
+
+def _with_counts(node: Node, leaf_counts: Iterator[Integers], tree: TreeContext, represents: float) -> Node:
+    children = [_with_counts(child, leaf_counts, tree, represents) for child in node.children]
+    counts = np.sum([child.train for child in children], axis=0) if children else next(leaf_counts)
+    return replace(
+        node,
+        tally=Tally.of_counts(counts),
+        train=counts,
+        tree=tree,
+        children=children,
+        # All rows hold larger clusters than the sample, and less of its luck.
+        design_effect=1 + (node.design_effect - 1) * represents,
+        reliability=node.reliability / (node.reliability + (1 - node.reliability) / represents),
+    )
+
+
+def _remove_small_splits(root: Node, min_leaf: int) -> bool:
+    """Put its largest branch in the place of each. Gives whether there were any."""
+    small = [
+        one for one in root.nodes() if one.children and sum(c.rows >= min_leaf for c in one.children) < 2
+    ]
+    for node in reversed(small):
+        largest = max(node.children, key=lambda child: child.rows)
+        node.route, node.children = largest.route, largest.children
+    return bool(small)

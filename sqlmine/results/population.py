@@ -1,0 +1,74 @@
+"""The scans that take a model from a sample back to all rows of its source."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+
+import numpy as np
+
+from sqlmine.arrays import Integers
+from sqlmine.engines.base import Row
+from sqlmine.engines.dialect import select
+from sqlmine.errors import DatabaseError
+from sqlmine.limits import MAX_DEPTH
+from sqlmine.profile.summaries import Value, read_value, value_items
+from sqlmine.results.cases import Branching, Path, list_case, tree_case
+from sqlmine.source.snapshot import LABEL, Snapshot
+
+NESTED_LEVELS = MAX_DEPTH // 2
+"""SQLite is never scanned again, and the other engines can nest more than stored SQL does."""
+
+
+class Population:
+    def __init__(self, snapshot: Snapshot, classes: Sequence[str]) -> None:
+        assert snapshot.target is not None
+        self._snapshot, self._dialect, self._classes = snapshot, snapshot.engine.dialect, len(classes)
+        self._columns = {name: (snapshot.columns[name], one.type) for name, one in snapshot.fields.items()}
+        self._class_sql = f"{self._dialect.index_in(LABEL, classes, snapshot.target.type)} - 1"
+
+    def leaf_counts(self, tree: Branching, leaves: int) -> Integers:
+        """Shape (leaves, classes)."""
+        return self._counts(self._tree_sql(tree, map(str, count())), leaves)
+
+    def rule_counts(self, rules: Sequence[Path]) -> Integers:
+        """Shape (rules, classes). A row counts for the first rule that it matches."""
+        return self._counts(list_case(rules, map(str, count()), self._dialect, self._columns), len(rules))
+
+    def leaf_values(self, tree: Branching, columns: Sequence[str | None]) -> dict[int, dict[Value, Integers]]:
+        """For each leaf that has a column in `columns`, the class counts of each of that column's values."""
+        fields, dialect = self._snapshot.fields, self._dialect
+
+        def answer(leaf: int, name: str) -> str:
+            # One text, since an engine may work the whole CASE out again for each use of it.
+            text, position = value_items(dialect, *self._columns[name])
+            return f"CONCAT('{leaf} ', {dialect.text(position)}, ' ', {text})"
+
+        answers = (answer(leaf, name) if name else "NULL" for leaf, name in enumerate(columns))
+        found: dict[int, dict[Value, Integers]] = defaultdict(dict)
+        for part, label, rows in self._cells(self._tree_sql(tree, answers)):
+            if part is not None:
+                leaf, position, text = part.split(" ", 2)
+                value = read_value(fields[str(columns[int(leaf)])].type, text, float(position))
+                found[int(leaf)].setdefault(value, np.zeros(self._classes, np.int64))[label] += rows
+        return found
+
+    def _tree_sql(self, tree: Branching, answers: Iterable[str]) -> str:
+        return tree_case(tree, answers, self._dialect, self._columns, NESTED_LEVELS)
+
+    def _counts(self, part_sql: str, parts: int) -> Integers:
+        counts = np.zeros((parts, self._classes), np.int64)
+        for part, label, rows in self._cells(part_sql):
+            counts[part, label] = rows
+        return counts
+
+    def _cells(self, part_sql: str) -> list[Row]:
+        """Each value of an expression with each class, and their rows."""
+        snapshot = self._snapshot
+        rows = select({"part": part_sql, LABEL: snapshot.expressions[LABEL]}, snapshot.origin)
+        cells = snapshot.engine.rows(
+            f"SELECT part, {self._class_sql}, n FROM (SELECT part, {LABEL}, COUNT(*) AS n"
+            f" FROM ({rows}) AS placed WHERE {LABEL} IS NOT NULL GROUP BY part, {LABEL}) AS counted"
+        )
+        if sum(rows for _, label, rows in cells if label is not None) != snapshot.rows:
+            raise DatabaseError("The rows changed while they were read, and nothing was stored. Add --exact.")
+        return cells

@@ -109,6 +109,6 @@ def training(db, target, **options):
         handed.append(given)
         return Fit(partial(ProfileModel, algorithm="none"), given.roles)
 
-    method = replace(predictor_method(checked, None), fit=fit, needs_source=True)
+    method = replace(predictor_method(checked, None), fit=fit, needs_in_place=True)
     mine(open_source(db.engine, "t"), target, method, WorkingSet(db.engine))
     return handed[0]

@@ -107,12 +107,13 @@ def test_equal_rows_are_drawn_in_proportion(request, engine, small_samples):
     assert result.model.validation.accuracy == pytest.approx(0.8, abs=0.005)
 
 
-def test_a_dependency_that_one_row_breaks_is_not_reported(duck, small_samples):
-    columns = table()
+@pytest.mark.parametrize("engine", ["duck", "postgresql", "mysql"])
+def test_a_dependency_that_one_row_breaks_is_not_reported(request, engine, small_samples):
+    site, columns = request.getfixturevalue(engine), table()
     columns |= {"tens": [one // 10 for one in columns["other"]], "odd": [one % 2 for one in columns["other"]]}
     for at in range(3):  # a sample has one of three such rows with a chance of a third
         broken = columns | {"odd": [1 - one if row == at else one for row, one in enumerate(columns["odd"])]}
-        with duck.holding(broken) as db:
+        with site.holding(broken) as db:
             assert [(one.lhs, one.rhs) for one in db.profile("t").model.dependencies] == [
                 (("other",), "tens")
             ]
@@ -197,3 +198,22 @@ def test_a_needle_of_a_thousand_rows_in_three_million(kinds, least):
     assert (wrong <= 5, 900 < needle < 1100, searched(result) < 300_000) == (True, True, True)
     assert sum(rule.outcome.support for rule in result.model.rules) == 3_000_000
     assert result.model.validation.verdict == "predicts"
+
+
+def test_text_that_cannot_be_placed_is_counted_as_missing_on_all_rows(duck, small_samples):
+    columns = table()
+    columns["x"] = [
+        None if x is None else "n/a" if x < 30 else "high" if x > 900 else str(x) for x in columns["x"]
+    ]
+    with duck.holding(columns) as db:
+        missing = db.profile("t", "y").model.columns[0].missing
+    assert missing == columns["x"].count(None) + columns["x"].count("n/a")
+
+
+def test_classes_that_the_sample_lacks_count_towards_the_limit(duck, small_samples):
+    labels = [f"once {at}" if at < 1200 else "ab"[at % 2] for at in range(ROWS)]
+    with (
+        duck.holding(table() | {"y": labels}) as db,
+        pytest.raises(sqlmine.SqlmineError, match="over 1,000 classes"),
+    ):
+        db.tree("t", target="y")

@@ -50,8 +50,8 @@ def terms_method(options: LearnOptions) -> Method:
 
 def dependency_method(options: FdsOptions) -> Method:
     def encode(roles: ColumnRoles) -> Encodings:
-        snapshot, target = roles.profile.snapshot, roles.profile.target
-        return Encodings([raw_encoding(snapshot, column) for column in (*roles.kept, target) if column])
+        spread, target = roles.profile.snapshot.engine.dialect.code_spread, roles.profile.target
+        return Encodings([raw_encoding(column, spread) for column in (*roles.kept, target) if column])
 
     def fit(training: Training) -> Fit:
         roles, lefts, found = training.roles, range(len(training.roles.kept)), Found()

@@ -97,7 +97,7 @@ class Method:
     drops_keys: bool = False
     needs_all_rows: bool = False
     """Whether a sample will not do, whatever the options say."""
-    needs_source: bool = False
+    needs_in_place: bool = False
     """Whether it must run in the source's engine, whatever the options say."""
 
 
@@ -137,8 +137,8 @@ def _search_settings(method: Method, source: ExtendedSource) -> SearchSettings:
     return options.pick(
         SearchSettings,
         exact=options.exact or method.needs_all_rows or is_weighted,
-        in_place=options.in_place or method.needs_source,
-        identifiers=options.pick(RoleSettings).only_excluded(source.source),
+        in_place=options.in_place or method.needs_in_place,
+        excluded=options.pick(RoleSettings).only_excluded(source.source),
     )
 
 
@@ -175,7 +175,7 @@ def _result(
 
 
 def _sample_note(snapshot: Snapshot, fit: Fit) -> list[str]:
-    if snapshot.population is None or snapshot.represents == 1:
+    if snapshot.population is None or snapshot.expansion == 1:
         return []
     drawn = ", with more than their share of the rare classes" if snapshot.draw_weight else ""
     return [
@@ -189,7 +189,7 @@ def _found_settings(profile: Profile) -> dict[str, Any]:
     """What was settled without the user's word, and matters after the run."""
     found = {
         "weight_kind": profile.weighting and profile.weighting.kind,
-        "searched_rows": profile.snapshot.represents > 1 and profile.snapshot.rows,
+        "searched_rows": profile.snapshot.expansion > 1 and profile.snapshot.rows,
         "needs_cutoff": list(profile.extended.needs_cutoff),
     }
     return {name: value for name, value in found.items() if value}

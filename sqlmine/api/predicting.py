@@ -32,7 +32,7 @@ from sqlmine.validation.plans import FoldSettings, random_folds
 from sqlmine.validation.trials import Job, Trial
 
 SPARE_ROWS = 2
-"""The source's rows for each sampled one."""
+"""The tested model is stored if every class has at least this many source rows for each sampled one."""
 COUNTED = "The rules, missing values and dependencies"
 
 
@@ -57,7 +57,7 @@ def _jobs(training: Training, using: Selection | None) -> tuple[ColumnRoles, lis
     names, splits = training.dataset.names, training.plan.splits
     if using is None:
         # A sample with rows to spare in every class needs no second model: the tested one is stored.
-        has_spare_rows = np.min(training.dataset.represents) >= SPARE_ROWS
+        has_spare_rows = np.min(training.dataset.expansion) >= SPARE_ROWS
         splits = splits if has_spare_rows and training.plan.is_random_hold_out else (FoldSplit.ALL, *splits)
         return training.roles, [Job(split, tuple(range(len(names)))) for split in splits]
     if absent := [name for name in using.selected if name not in names]:

@@ -52,7 +52,7 @@ def tracked_method(options: SelectOptions, engine: Engine, store: Engine) -> Met
         result = partial(found.result, scales=scales, tracking=tracking)
         return replace(found, result=result, notes=[*found.notes, _copy_note(tracking)])
 
-    return replace(selection_method(options, fit), needs_all_rows=True, needs_source=store is engine)
+    return replace(selection_method(options, fit), needs_all_rows=True, needs_in_place=store is engine)
 
 
 def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selection, Changes]:
@@ -61,7 +61,7 @@ def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selec
         raise SqlmineError(f"'{model.name}' is not tracked. Add --track to `select --method fuzzy-distance`.")
     options, source = stored_options(model), _source_now(model, old, working_set.source)
     target, is_apart = source.expression(str(model.target)), store is not source.engine
-    # Rows that are carried to another store are read once, and need no work table at the source.
+    # One statement carries the rows to another store, so they need no work table at the source.
     snapshot = Snapshot.of(source, target).counted() if is_apart else take_snapshot(source, target)
     ranker, seed = options.pick(FuzzyFilter), options.seed + snapshot.rows
     with _used_rows(snapshot, store, old, model.scales) as rows:
@@ -117,7 +117,7 @@ def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selec
 def _mine_again(
     source: Source, target: str | None, working_set: WorkingSet, method: Method, *, in_place: bool
 ) -> Model:
-    return mine(source, target, replace(method, needs_all_rows=True, needs_source=in_place), working_set)
+    return mine(source, target, replace(method, needs_all_rows=True, needs_in_place=in_place), working_set)
 
 
 def _reselected(

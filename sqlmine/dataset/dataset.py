@@ -97,10 +97,10 @@ class Dataset:
         return Target(Key("class", range(len(self.classes))), (weight,), self.unit)
 
     @cached_property
-    def represents(self) -> Floats | float:
+    def expansion(self) -> Floats | float:
         """How many of the source's rows a row stands for. By class, if rare ones were drawn more heavily."""
         if self.snapshot.draw_weight is None:
-            return self.snapshot.represents
+            return self.snapshot.expansion
         [sums] = self.sums((), target=Target(self.class_target.label, ((WEIGHT,), ()))).values
         weights, rows = sums.reshape(2, -1)
         by_class: Floats = weights / np.maximum(rows, 1) / CERTAIN

@@ -197,28 +197,33 @@ def _commonest(field: Field, values: Sequence[Value]) -> NominalEncoding:
 class RankEncoding(Encoding):
     """Every value has a code of its own however many they are, at the price of sorting the table."""
 
-    most: int
+    rows: int
+    spread: int = 1
+    """Above 1, the codes are those of `Dialect.distinct_code`: neither dense nor the same on every engine."""
 
     @property
     def largest(self) -> int:
-        return self.most
+        return self.rows * self.spread
 
     def sql(self, dialect: Dialect) -> str:
-        return _unless_null(self.field, dialect.distinct_code(self.field.sql, self.field.type))
+        sql, kind = self.field.sql, self.field.type
+        return _unless_null(
+            self.field, dialect.distinct_code(sql, kind) if self.spread > 1 else dialect.rank([(sql, kind)])
+        )
 
 
 def _unless_null(field: Field, code: str) -> str:
     return f"CASE WHEN {field.sql} IS NULL THEN {MISSING} ELSE {code} END"
 
 
-def raw_encoding(snapshot: Snapshot, column: Summary) -> Encoding:
+def raw_encoding(column: Summary, spread: int = 1) -> Encoding:
     """An encoding under which two rows agree just if their values do."""
     if column.is_listed and column.values and not has_overlong_value(column):
         if len(column.values) <= NOMINAL_VALUES:
             return _commonest(column.field, column.values)
         if column.type.is_number and (exact := ExactEncoding(column.field, column.values)).step:
             return exact
-    return RankEncoding(column.field, (column.present + 1) * snapshot.engine.dialect.code_spread)
+    return RankEncoding(column.field, column.present, spread)
 
 
 @dataclass(frozen=True)

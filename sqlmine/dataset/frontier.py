@@ -17,6 +17,7 @@ from sqlmine.values import ValueType
 
 MOST_NODES = 2**31 - 1
 WINDOW_ROWS = 5
+"""A sharp cut in a sample is nearly always within this many of its rows of the best among all rows."""
 COPIED_SHARE = 0.2
 """Once only this share of the rows still moves, copying them is cheaper than reading past the rest."""
 

@@ -61,8 +61,8 @@ class Engine(ABC):
     has_transactions: ClassVar[bool] = True
     reads_snapshots: ClassVar[bool] = True
     """Whether a table stays as it was throughout a `workspace`. If not, it must be copied first."""
-    rereads: ClassVar[bool] = True
-    """Whether plain SELECTs can read one state of the tables again and again: see `rereading`."""
+    has_repeatable_read: ClassVar[bool] = True
+    """Whether plain SELECTs can read one state of the tables again and again: see `repeatable_read`."""
     is_row_store: ClassVar[bool] = False
     """If so, copying the rows to an embedded DuckDB is far faster than searching them where they are."""
     is_server: ClassVar[bool] = False
@@ -243,7 +243,7 @@ class Engine(ABC):
                 self.discard(table)
             self._work_tables.clear()
 
-    def rereading(self) -> AbstractContextManager[None]:
+    def repeatable_read(self) -> AbstractContextManager[None]:
         """Within a workspace, keep the tables as they are for plain SELECTs."""
         return nullcontext() if self.reads_snapshots else self.transaction(writing=False)
 
@@ -254,7 +254,7 @@ class Engine(ABC):
         self._create_work_table(table, query)
         return table
 
-    def second_name(self, table: str) -> str:
+    def copy_for_self_join(self, table: str) -> str:
         """A work table with the same rows as this one, which one query may read beside it."""
         return table
 

@@ -38,6 +38,7 @@ class Dialect:
     stack_sql: ClassVar[str] = ""
     """A query that gives each row once for each of some `codes`, with the columns `place` and `code`."""
     code_spread: ClassVar[int] = 1
+    """Into how many buckets `distinct_code` parts the values."""
     weekday_sql: ClassVar[str] = "EXTRACT(ISODOW FROM {})"
     """From 1 for Monday."""
     month_sql: ClassVar[str] = "EXTRACT(MONTH FROM {})"

@@ -196,7 +196,7 @@ class MySQL(Engine):
     def create_table_as(self, table: str, query: str) -> None:
         super().create_table_as(f"{table} ({HIDDEN_KEY})" if self._keys else table, query)
 
-    def second_name(self, table: str) -> str:
+    def copy_for_self_join(self, table: str) -> str:
         # MySQL cannot read a temporary table twice in one statement.
         return self.materialize(f"SELECT * FROM {table}")
 

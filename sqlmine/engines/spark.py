@@ -83,7 +83,7 @@ DIALECT = SparkDialect()
 class Spark(Engine):
     dialect = DIALECT
     is_server = True
-    reads_snapshots = rereads = False
+    reads_snapshots = has_repeatable_read = False
     has_transactions = False
 
     def __init__(self, url: str, observer: Observer) -> None:

@@ -115,7 +115,9 @@ class SQLite(Engine):
     dialect = DIALECT
     driver_errors = (sqlite3.Error,)
     is_row_store = True
-    reads_snapshots = rereads = False  # a long read would lock out the application that owns the file
+    reads_snapshots = has_repeatable_read = (
+        False  # a long read would lock out the application that owns the file
+    )
 
     def __init__(self, path: Path, observer: Observer, options: ConnectOptions) -> None:
         super().__init__(str(path), observer)

@@ -49,7 +49,7 @@ def exact_dependencies(
             groups, confirmed = _confirm(snapshot, left, rights[start : start + CHECKS_PER_QUERY])
             pairs += [(left, one) for one in confirmed if (snapshot.rows - groups) * bits[one.name] >= needed]
     if population := snapshot.population:
-        pairs = [pair for batch in _batches(pairs) for pair in _unbroken(population, batch)]
+        pairs = [pair for batch in _batches(pairs) for pair in _holding_on_all_rows(population, batch)]
     holding = {(left.name, right.name) for left, right in pairs}
 
     ordered = [column for column in columns if column.type.is_ordered]
@@ -99,19 +99,23 @@ def _batches(pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
         yield batch
 
 
-def _unbroken(snapshot: Snapshot, pairs: Sequence[Pair]) -> list[Pair]:
+def _holding_on_all_rows(snapshot: Snapshot, pairs: Sequence[Pair]) -> list[Pair]:
     """Those that hold, by one scan."""
     fields = list(dict.fromkeys(one.field for pair in pairs for one in pair))
-    checks = (
-        f"SELECT MAX({place}) FROM (SELECT {left.field.sql} FROM ("
-        f"SELECT DISTINCT {left.field.sql}, {right.field.sql} FROM different) AS pairs"
-        f" GROUP BY {left.field.sql} HAVING COUNT(*) > 1) AS broken"
-        for place, (left, right) in enumerate(pairs)
+    flags = []
+    for place, (left, right) in enumerate(pairs):
+        # Windows, since MariaDB would scan the table again for each use of a named subquery.
+        value, group = (
+            snapshot.engine.dialect.sortable(right.field.sql, right.type),
+            f"OVER (PARTITION BY {left.field.sql})",
+        )
+        varies = f"{value} <> MAX({value}) {group} OR ({value} IS NULL AND COUNT({value}) {group} > 0)"
+        flags.append(f"CASE WHEN {varies} THEN 1 ELSE 0 END AS b{place}")
+    broken = snapshot.engine.row(
+        f"SELECT {', '.join(f'MAX(b{place})' for place in range(len(pairs)))} FROM (SELECT {', '.join(flags)}"
+        f" FROM (SELECT DISTINCT * FROM {snapshot.over(*fields)}) AS different) AS flagged"
     )
-    broken = snapshot.engine.rows(
-        f"WITH different AS (SELECT DISTINCT * FROM {snapshot.over(*fields)}) {' UNION ALL '.join(checks)}"
-    )
-    return [pair for place, pair in enumerate(pairs) if (place,) not in broken]
+    return [pair for pair, fails in zip(pairs, broken, strict=True) if not fails]
 
 
 def _is_monotone(snapshot: Snapshot, left: Summary, right: Summary) -> bool:

@@ -102,6 +102,11 @@ class Mixed:
     def rows_of(self, *, words: bool) -> int:
         return sum(meaning.term.rows for meaning in self.terms if meaning.term.is_word == words)
 
+    def placed_sql(self, dialect: Dialect, column: str) -> str:
+        """NULL where the column counts as missing."""
+        terms = among_terms(dialect, column, (meaning.term for meaning in self.terms))
+        return f"CASE WHEN {' OR '.join([f'{dialect.number_in(column)} IS NOT NULL', *terms])} THEN 1 END"
+
     @property
     def is_all_words(self) -> bool:
         """Whether nothing ties the words to numbers, so that they lie on the unit scale."""

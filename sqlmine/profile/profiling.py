@@ -77,7 +77,7 @@ def profile_source(extended: ExtendedSource, snapshot: Snapshot, settings: Profi
     snapshot, mixed = find_mixed(snapshot, summaries, vocabulary, settings.numeric, settings.nominal)
     if target and settings.needs_classes:
         is_nominal = not set(source.named(settings.nominal)).isdisjoint(reads)
-        _check_classes(target, source, declared_nominal=is_nominal)
+        _check_classes(target, snapshot, declared_nominal=is_nominal)
     columns = {summary.name: summary for summary in summaries}
     profile = Profile(
         extended, snapshot, sample, columns, target, mixed, target if settings.needs_classes else None
@@ -97,7 +97,8 @@ def _names_rows(column: Summary) -> bool:
     return shapes.is_sequence(column) or (column.type.is_text and shapes.is_near_unique(column))
 
 
-def _check_classes(target: Summary, source: Source, *, declared_nominal: bool) -> None:
+def _check_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: bool) -> None:
+    source, classes = snapshot.source, snapshot.population.classes if snapshot.population else target.groups
     if target.distinct == 1:
         raise SqlmineError(
             f"The target {target.name} has one class only ('{target.values[0].text}'), "
@@ -119,7 +120,7 @@ def _check_classes(target: Summary, source: Source, *, declared_nominal: bool) -
             f'--target "{_banding(target, source)}", or use CASE in a SELECT. '
             f"If its values are classes, add --nominal {target.name}."
         )
-    if not target.is_listed or target.groups > MAX_CLASSES or shapes.has_overlong_value(target):
+    if not target.is_listed or classes > MAX_CLASSES or shapes.has_overlong_value(target):
         raise SqlmineError(
             f"The target {target.name} has over {MAX_CLASSES:,} classes, or labels that are too long. "
             "Merge them with CASE in a SELECT."

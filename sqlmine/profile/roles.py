@@ -91,11 +91,18 @@ class ColumnRoles:
         return others * (target.groups if target else 2)
 
     def with_exact_counts(self) -> tuple[ColumnRole, ...]:
-        """The columns. After a sample, their NULLs are counted on all rows, and many values not at all."""
+        """After a sample, `missing` is of all rows, and `distinct` is None unless all values were listed."""
         profile, columns = self.profile, dict(self.columns)
         if population := profile.snapshot.population:
             counted = [one for one in profile.columns.values() if columns[one.name].missing is not None]
-            for one, missing in zip(counted, missing_rows(population, counted), strict=True):
+            dialect, mixed = population.engine.dialect, profile.mixed
+            values = {
+                one.field: mixed[one.name].placed_sql(dialect, one.field.sql)
+                if one.name in mixed
+                else one.field.sql
+                for one in counted
+            }
+            for one, missing in zip(counted, missing_rows(population, values), strict=True):
                 distinct = one.distinct if one.is_listed else None
                 columns[one.name] = replace(columns[one.name], distinct=distinct, missing=missing)
         return tuple(columns.values())

@@ -104,7 +104,7 @@ def is_time(column: Summary) -> bool:
 def is_dense(column: Summary) -> bool:
     """Whether whole numbers fill most of their range."""
     # Numbers that never repeat in a sample do not in the other rows either.
-    values = column.groups * (column.represents if column.distinct == column.present else 1)
+    values = column.groups * (column.expansion if column.distinct == column.present else 1)
     return 0 < SERIAL_DENSITY * _span(column) <= values
 
 

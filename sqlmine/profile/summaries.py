@@ -1,7 +1,7 @@
 """What each column holds: its values with their counts, or its extent where they are too many."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -40,7 +40,7 @@ class Summary:
     """In ascending order. If they are too many, the commonest, or none for a measurement."""
     extent: tuple[Value, Value] | None = None
     """The least and greatest value of an ordered column."""
-    represents: float = 1.0
+    expansion: float = 1.0
     """How many of the source's rows there are for each row that was counted."""
 
     @property
@@ -86,13 +86,13 @@ def summarise(snapshot: Snapshot, fields: Sequence[Field], sample: "Sample", *, 
         extent = (values[0], values[-1]) if values and field.type.is_ordered else None
         return Summary(field, present, snapshot.rows - present, len(values), values, extent)
 
-    return [replace(summary(field), represents=snapshot.represents) for field in fields]
+    return [replace(summary(field), expansion=snapshot.expansion) for field in fields]
 
 
-def missing_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> list[int]:
-    fields = [one.field for one in columns]
-    counts = ", ".join(["COUNT(*)", *(f"COUNT({one.sql})" for one in fields)])
-    rows, *present = snapshot.engine.row(f"SELECT {counts} FROM {snapshot.over(*fields)}")
+def missing_rows(snapshot: Snapshot, values: Mapping[Field, str]) -> list[int]:
+    """For each field, the rows in which an expression over it is NULL."""
+    counts = ", ".join(["COUNT(*)", *(f"COUNT({sql})" for sql in values.values())])
+    rows, *present = snapshot.engine.row(f"SELECT {counts} FROM {snapshot.over(*values)}")
     return [rows - count for count in present]
 
 

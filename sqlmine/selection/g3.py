@@ -22,8 +22,7 @@ class G3Filter:
     tolerance: float | None
 
     def extra_codes(self, profile: Profile, features: Sequence[Encoding]) -> Sequence[Encoding]:
-        columns = [profile.columns[one.field.name] for one in features] if self.published else []
-        return [raw_encoding(profile.snapshot, column) for column in columns]
+        return [raw_encoding(profile.columns[one.field.name]) for one in features] if self.published else ()
 
     def rank(self, dataset: Dataset, rows: Rows) -> Ranking:
         features, classes = range(len(dataset.features)), dataset.class_target

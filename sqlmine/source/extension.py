@@ -55,9 +55,9 @@ class ExtendedSource:
 
     @property
     def is_repeatable(self) -> bool:
-        """Whether each scan within `Engine.rereading` gives the same rows. In doubt, it does not."""
+        """Whether each scan within `Engine.repeatable_read` gives the same rows. In doubt, it does not."""
         engine, sql = self.source.engine, self.source.sql
-        if not engine.rereads:
+        if not engine.has_repeatable_read:
             return False
         unsteady = (table for table in engine.tables() if table.is_view or not table.is_versioned)
         if any(engine.dialect.mentions(sql, table.path[-1]) for table in unsteady):

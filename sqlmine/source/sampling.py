@@ -14,12 +14,15 @@ from sqlmine.values import ValueType, spell
 MOST_ROWS = 250_000
 MOST_CELLS = 8_000_000
 FEWEST_ROWS = 25_000
+"""The size of a sample, which is smaller for a wide table. On the table of the speed benchmark, 250,000 rows
+come within 0.2 points of LightGBM's tree on all rows, and 8,000,000 cells keep 200 columns under 1 GB."""
 CERTAIN = 16
 """The weight of a row that is always drawn. A row of weight w is drawn with the chance CERTAIN / w."""
 RARE_SHARE = 0.1
 """Each class gets at least this share of what it would have in an even sample, or all its rows."""
 MOST_REPEATED = 0.2
 STANDARD_ERRORS = 5
+"""A sample is drawn again if more of its rows are repeats, or if its size is this far from the expected."""
 WEIGHT = Field("weight", ValueType.INTEGER, "draw_weight")
 COPIES = Field("copies", ValueType.INTEGER, "copies")
 
@@ -35,7 +38,8 @@ def draw_sample(population: Snapshot, seed: int, fetch: Fetch) -> Snapshot:
     population.source.engine.observer.progress("Drawing a sample")
     fields, dialect = population.stored_fields, population.engine.dialect
     names, rows = ", ".join(one.sql for one in fields), select(population.expressions, population.origin)
-    weights = _Weights.of(population)
+    classes = _classes(population)
+    weights = _Weights.of(population, classes if len(classes) <= MAX_CLASSES else {})
 
     def fetched(query: str, *extra: Field) -> Snapshot:
         kept = [*fields, WEIGHT, *extra]
@@ -45,7 +49,7 @@ def draw_sample(population: Snapshot, seed: int, fetch: Fetch) -> Snapshot:
     weight = weights.sql(population.expressions[LABEL])
     weighed = select(population.expressions | {WEIGHT.sql: weight}, population.origin)
     sample = fetched(f"{weighed} WHERE {dialect.uniform(_identity(population), seed)} * {weight} < {CERTAIN}")
-    if not _is_fair(sample, weights.expected_rows):
+    if not _is_representative(sample, weights.expected_rows):
         # Equal rows have one hash. So they are counted first, and each gives its share of copies.
         sample.engine.discard(sample.origin)
         weight, uniform = weights.sql(LABEL), dialect.uniform([(f.sql, f.type) for f in fields], seed)
@@ -61,6 +65,7 @@ def draw_sample(population: Snapshot, seed: int, fetch: Fetch) -> Snapshot:
     [strata] = sample.engine.row(
         f"SELECT COUNT(DISTINCT {WEIGHT.sql}) FROM {sample.origin} WHERE {LABEL} IS NOT NULL"
     )
+    population = replace(population, classes=len(classes))
     return replace(sample.counted(), population=population, draw_weight=WEIGHT if strata > 1 else None)
 
 
@@ -83,8 +88,8 @@ class _Weights:
     """For each weight, the labelled rows that a sample should have."""
 
     @classmethod
-    def of(cls, population: Snapshot) -> Self:
-        size, classes = sample_size(population), _classes(population)
+    def of(cls, population: Snapshot, classes: Mapping[str, int]) -> Self:
+        size = sample_size(population)
         usual = max(math.ceil(CERTAIN * population.rows / size), CERTAIN)
         least = RARE_SHARE * size / max(len(classes), 2)
 
@@ -110,7 +115,7 @@ class _Weights:
 
 
 def _classes(population: Snapshot) -> dict[str, int]:
-    """By its literal, the rows of each class; none if the target has too many values to be classes."""
+    """By its literal, the rows of each class, up to one class past the limit."""
     if (target := population.target) is None:
         return {}
     dialect = population.engine.dialect
@@ -119,11 +124,10 @@ def _classes(population: Snapshot) -> dict[str, int]:
         f"SELECT {dialect.text(LABEL)}, {position}, n FROM (SELECT {LABEL}, COUNT(*) AS n"
         f" FROM {population.over(target)} GROUP BY {LABEL} LIMIT {MAX_CLASSES + 1}) AS classes"
     )
-    classes = {dialect.literal(spell(target.type, text, at), target.type): rows for text, at, rows in found}
-    return classes if len(found) <= MAX_CLASSES else {}
+    return {dialect.literal(spell(target.type, text, at), target.type): rows for text, at, rows in found}
 
 
-def _is_fair(sample: Snapshot, expected: Mapping[int, float]) -> bool:
+def _is_representative(sample: Snapshot, expected: Mapping[int, float]) -> bool:
     """False if equal rows were drawn together, or passed over together."""
     hashed = f"hash({', '.join(one.sql for one in sample.stored_fields)})"
     found = sample.engine.rows(

@@ -39,16 +39,18 @@ class Snapshot:
     """By name, the columns of `origin` as they stand, which a condition can test."""
     rows: int = 0
     skipped_rows: int = 0
+    classes: int = 0
+    """Of a population: the target's different values, counted up to one past the limit."""
     population: "Snapshot | None" = None
     """If these rows are a sample, all the rows."""
     draw_weight: Field | None = None
     """If the sample has more than their share of rare classes, each row's weight."""
 
     @classmethod
-    def of(cls, source: Source, target: Expression | None, identifiers: Collection[str] = ()) -> Self:
+    def of(cls, source: Source, target: Expression | None, excluded: Collection[str] = ()) -> Self:
         """The source where it stands, not yet counted. Its rows may still change from query to query.
 
-        The text columns in `identifiers` serve only to group rows, so their long values are not read.
+        The text columns in `excluded` serve only to group rows, so their long values are not read.
         """
         dialect = source.engine.dialect
         if target and target.type is ValueType.OPAQUE:
@@ -56,7 +58,7 @@ class Snapshot:
         comparable = [column for column in source.columns if column.type is not ValueType.OPAQUE]
         fields = {one.name: Field(one.name, one.type, f"c{at}") for at, one in enumerate(comparable)}
         expressions = {one.sql: dialect.value(dialect.quote(one.name), one.type) for one in fields.values()}
-        for one in (one for one in fields.values() if one.name in identifiers and one.type.is_text):
+        for one in (one for one in fields.values() if one.name in excluded and one.type.is_text):
             length = dialect.length_sql.format(dialect.text(dialect.quote(one.name)))
             short = f"CASE WHEN {length} <= {LONGEST_IDENTIFIER} THEN {dialect.quote(one.name)} END"
             expressions[one.sql] = dialect.value(short, one.type)
@@ -73,13 +75,13 @@ class Snapshot:
         return [*self.fields.values(), label, *filter(None, [self.draw_weight])]
 
     @property
-    def represents(self) -> float:
+    def expansion(self) -> float:
         """How many of the source's rows there are for each of these."""
         return self.population.rows / self.rows if self.population else 1.0
 
     @property
     def row_noun(self) -> str:
-        return "sampled row" if self.represents > 1 else "row"
+        return "sampled row" if self.expansion > 1 else "row"
 
     def held_in(self, engine: Engine, table: str) -> Self:
         """The same fields, as the columns of a table."""
@@ -126,9 +128,9 @@ class Snapshot:
         return f"(SELECT {', '.join(items or ['1 AS one'])} FROM {self.origin}{labelled}) AS snapshot"
 
 
-def take_snapshot(source: Source, target: Expression | None, identifiers: Collection[str] = ()) -> Snapshot:
+def take_snapshot(source: Source, target: Expression | None, excluded: Collection[str] = ()) -> Snapshot:
     """All rows, in the source's engine. Call inside its workspace."""
-    rows = Snapshot.of(source, target, identifiers)
+    rows = Snapshot.of(source, target, excluded)
     is_plain = source.table and not source.table.is_view and (target is None or target.is_column)
     # A query or an expression may give other rows each time that it runs.
     return (rows if is_plain and source.engine.reads_snapshots else rows.materialized()).counted()

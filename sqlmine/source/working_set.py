@@ -24,7 +24,7 @@ class SearchSettings:
     exact: bool = False
     in_place: bool = False
     seed: int = 0
-    identifiers: Collection[str] = ()
+    excluded: Collection[str] = ()
     """See `Snapshot.of`."""
 
 
@@ -33,13 +33,15 @@ class WorkingSet:
 
     def __init__(self, source: Engine, memory_limit: str | None = None) -> None:
         self.source, self._options = source, ConnectOptions(memory_limit=memory_limit)
-        self._reading, self._rereading, self._searching = ExitStack(), ExitStack(), ExitStack()
+        self._reading = ExitStack()  # the source's workspace
+        self._repeatable_read = ExitStack()  # within it, any transaction that a sample needs
+        self._searching = ExitStack()  # the embedded DuckDB
         self._why_in_place: str | None = None
         self._rows_read = 0
 
     def __enter__(self) -> Self:
         self._reading.enter_context(self.source.workspace())
-        self._reading.enter_context(self._rereading)
+        self._reading.enter_context(self._repeatable_read)
         return self
 
     def __exit__(self, *raised: Any) -> None:
@@ -57,8 +59,8 @@ class WorkingSet:
             except InexactError as reason:
                 self._why_in_place = f"{reason}; cast it or leave it out in a SELECT"
                 self._searching.close()
-                self._rereading.close()
-        return take_snapshot(source.source, source.target, settings.identifiers)
+                self._repeatable_read.close()
+        return take_snapshot(source.source, source.target, settings.excluded)
 
     def notes(self, snapshot: Snapshot) -> list[str]:
         """Where the rows were searched, and how many left a server."""
@@ -72,20 +74,24 @@ class WorkingSet:
         return [*notes, f"{told}. --in-place keeps them there."]
 
     def _searched_rows(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
-        engine, live = self.source, Snapshot.of(source.source, source.target, settings.identifiers)
+        engine, live = self.source, Snapshot.of(source.source, source.target, settings.excluded)
         size = sample_size(live)
         if not settings.exact and source.is_repeatable and source.original.has_more_rows(size):
-            self._rereading.enter_context(engine.rereading())
-            whole = live.counted()
+            self._repeatable_read.enter_context(engine.repeatable_read())
+            population = live.counted()
         elif engine.is_row_store:
-            whole = self._fetch(live, live.stored_fields).counted()
+            population = self._fetch(live, live.stored_fields).counted()
             # A transaction that stayed open through the search would hold up vacuum, or a standby's replay.
             self._reading.close()
         else:
-            whole = take_snapshot(source.source, source.target, settings.identifiers)
-        if whole.rows + whole.skipped_rows > size:
-            return whole if settings.exact else draw_sample(whole, settings.seed, self._fetch)
-        return whole if isinstance(whole.engine, DuckDB) else self._fetch(whole, whole.stored_fields)
+            population = take_snapshot(source.source, source.target, settings.excluded)
+        if population.rows + population.skipped_rows > size:
+            return population if settings.exact else draw_sample(population, settings.seed, self._fetch)
+        return (
+            population
+            if isinstance(population.engine, DuckDB)
+            else self._fetch(population, population.stored_fields)
+        )
 
     def _fetch(self, rows: Snapshot, fields: Sequence[Field]) -> Snapshot:
         if isinstance(rows.engine, DuckDB):

@@ -100,7 +100,7 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         plan = random_folds(
             round(weighting.total) if weighting else profile.snapshot.rows, settings, clustering
         )
-    if plan.splits and profile.snapshot.represents > 1:
+    if plan.splits and profile.snapshot.expansion > 1:
         plan = replace(plan, description=f"{plan.description}, in the sample")
     if plan.splits and evidence.periods and evidence.time:
         notes.append(

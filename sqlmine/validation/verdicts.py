@@ -53,7 +53,7 @@ def validate(
         accuracy_interval=_wilson(confusion.accuracy, float(independent.sum())),
         auc=area,
         top_tenth_lift=round(top / (TOP_SHARE * float(cells[positive].sum())), 9),
-        verdict=_verdict(independent, area, dataset.represents / np.max(dataset.represents)),
+        verdict=_verdict(independent, area, dataset.expansion / np.max(dataset.expansion)),
         accuracy_by_row=accuracy(by_row) if by_row else None,
     )
 

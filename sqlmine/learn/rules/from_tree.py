@@ -101,7 +101,7 @@ class _Groups:
         keys = [representative_code(dataset, feature, routes) for feature in features]
         found = dataset.sums(keys, rows, root.tree.target)
         codes = dict(zip(features, found.keys.T, strict=True))
-        self.weights: Floats = found.values * root.tree.scale / np.max(root.tree.represents)
+        self.weights: Floats = found.values * root.tree.scale / np.max(root.tree.expansion)
         """Shape (groups, classes)."""
         self._branches = {id(route): _branches(route, codes[route.feature]) for route in routes}
 

@@ -51,7 +51,7 @@ class RuleList:
         cases = (
             np.array([part.tally.train_cases for part in parts]) * dataset.capped(dataset.class_target).unit
         )
-        cases = cases * dataset.represents / np.max(dataset.represents)
+        cases = cases * dataset.expansion / np.max(dataset.expansion)
         tested = Counter(dataset.names[route.feature] for rule in self.rules for route, _ in rule.tests)
         return Trial(
             parts, rule_probabilities(cases), {name: n / tested.total() for name, n in tested.items()}

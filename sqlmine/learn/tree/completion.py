@@ -21,12 +21,12 @@ from sqlmine.validation.trials import Tally
 MOST_WINDOW_ROWS = 200_000
 """About how many rows beside thresholds may be fetched."""
 ALWAYS_MOVED, NEGLIGIBLE_SHARE = 32, 0.02
-"""Only this many thresholds are moved if moving all would mend under this share of the tree's errors."""
+"""Only this many thresholds are moved if moving all would correct under this share of the tree's errors."""
 
 
 def move_thresholds(root: Node, dataset: Dataset) -> None:
     """Move each sharp threshold to its likeliest value among all rows, which one scan finds."""
-    ends = {node: _window_ends(node) for node in _worth_moving(root, dataset.snapshot.represents)}
+    ends = {node: _window_ends(node) for node in _worth_moving(root, dataset.snapshot.expansion)}
     if not ends or (population := population_of(dataset)) is None:
         return
     dataset.engine.observer.progress("Moving the thresholds")
@@ -63,12 +63,12 @@ def move_thresholds(root: Node, dataset: Dataset) -> None:
             places[node] = current.position
 
 
-def _worth_moving(root: Node, represents: float) -> list[Node]:
-    """The splits that gain most come first. A move mends about as many rows as one sampled row stands for."""
+def _worth_moving(root: Node, expansion: float) -> list[Node]:
+    """Those that gain most first. A move corrects about as many rows as one sampled row stands for."""
     sharp = [node for node in root.nodes() if node.route and node.route.window]
-    sampled_errors = sum(leaf.loss for leaf in root.leaves()) / np.max(root.tree.represents)
+    sampled_errors = sum(leaf.loss for leaf in root.leaves()) / np.max(root.tree.expansion)
     most = len(sharp) if len(sharp) > NEGLIGIBLE_SHARE * sampled_errors else ALWAYS_MOVED
-    affordable = int(MOST_WINDOW_ROWS / (2 * WINDOW_ROWS * represents))
+    affordable = int(MOST_WINDOW_ROWS / (2 * WINDOW_ROWS * expansion))
     return sorted(sharp, key=lambda node: -node.gain)[: min(most, affordable)]
 
 
@@ -80,11 +80,11 @@ def _window_ends(node: Node) -> list[Route]:
 def _likeliest(
     node: Node, dataset: Dataset, low: Value, current: Value, counts: Mapping[Value, Integers]
 ) -> Value:
-    """The greatest value to put below the cut. `counts` are of the values above `low`."""
+    """The threshold that makes the classes likeliest. `counts` are of the values above `low`."""
     assert node.route is not None
     tree = node.tree
-    sides = np.array([child.train * tree.target.unit * tree.represents for child in node.children])
-    scale = tree.scale / (tree.target.unit * tree.represents)
+    sides = np.array([child.train * tree.target.unit * tree.expansion for child in node.children])
+    scale = tree.scale / (tree.target.unit * tree.expansion)
     scores = tree.criterion.cut_scores(sides.round().astype(np.int64), np.zeros_like(sides, np.int64), scale)
     if scores is None:
         return current
@@ -120,19 +120,19 @@ def recounted(root: Node, dataset: Dataset, min_leaf: int) -> Node:
             condition, [conditions(one, decoder.condition(route, at)) for at, one in below if route]
         )
 
-    represents = float(np.min(dataset.represents))
+    expansion = float(np.min(dataset.expansion))
     while True:
         counts = population.leaf_counts(conditions(root, None), len(root.leaves()))
         totals = counts.sum(axis=0).astype(np.float64)
         scale, target = root.tree.criterion.scale(totals), Target(root.tree.target.label)
-        tree = replace(root.tree, target=target, scale=scale, size=float(totals @ scale), represents=1.0)
-        root, represents = _with_counts(root, iter(counts), tree, represents), 1.0
+        tree = replace(root.tree, target=target, scale=scale, size=float(totals @ scale), expansion=1.0)
+        root, expansion = _with_counts(root, iter(counts), tree, expansion), 1.0
         if not _remove_small_splits(root, min_leaf):
             return root
 
 
-def _with_counts(node: Node, leaf_counts: Iterator[Integers], tree: TreeContext, represents: float) -> Node:
-    children = [_with_counts(child, leaf_counts, tree, represents) for child in node.children]
+def _with_counts(node: Node, leaf_counts: Iterator[Integers], tree: TreeContext, expansion: float) -> Node:
+    children = [_with_counts(child, leaf_counts, tree, expansion) for child in node.children]
     counts = np.sum([child.train for child in children], axis=0) if children else next(leaf_counts)
     return replace(
         node,
@@ -141,8 +141,8 @@ def _with_counts(node: Node, leaf_counts: Iterator[Integers], tree: TreeContext,
         tree=tree,
         children=children,
         # All rows hold larger clusters than the sample, and less of its luck.
-        design_effect=1 + (node.design_effect - 1) * represents,
-        reliability=node.reliability / (node.reliability + (1 - node.reliability) / represents),
+        design_effect=1 + (node.design_effect - 1) * expansion,
+        reliability=node.reliability / (node.reliability + (1 - node.reliability) / expansion),
     )
 
 

@@ -80,11 +80,11 @@ class _Grower:
         self._target, self._pruning = target, algorithm.pruning
         self._features = sorted({feature for job in jobs for feature in job.features})
         self._splitters = [algorithm.splitter(one, limits.many_values) for one in dataset.features]
-        min_leaf = limits.min_leaf and max(limits.min_leaf / dataset.snapshot.represents, 1)
+        min_leaf = limits.min_leaf and max(limits.min_leaf / dataset.snapshot.expansion, 1)
         self._min_weight = (min_leaf or algorithm.settings.min_leaf) / target.unit
         # With evidence counted apart, a split can be valued by what it saves in all of the source's rows.
-        self._represents = dataset.represents if learner.design_effect else 1.0
-        self._is_sampled = dataset.snapshot.represents > 1
+        self._expansion = dataset.expansion if learner.design_effect else 1.0
+        self._is_sampled = dataset.snapshot.expansion > 1
         self._max_depth = min(limits.max_depth, (limits.max_leaves or limits.max_depth + 1) - 1)
         self._negated_gains: dict[TreeContext, list[float]] = defaultdict(list)
         """For each tree, the total gains of its splits so far. Negated, the best sorts first."""
@@ -115,7 +115,7 @@ class _Grower:
         roots, unit, none = [], self._target.unit, np.zeros(0, np.int64)
         for (number, tally), job in zip(found.items(), self._jobs, strict=True):
             train = self._train(tally)
-            scale = learner.criterion.scale(train * unit * self._represents) * unit * self._represents
+            scale = learner.criterion.scale(train * unit * self._expansion) * unit * self._expansion
             size = float(self._target.weight(train * scale))
             placements = place_terms(dataset, learner.algorithm.words, histograms[number]) if fitted else {}
             rare = rare_cells(dataset, histograms[number], most) if fitted else (none, none)
@@ -128,7 +128,7 @@ class _Grower:
                 placements,
                 allowed,
                 rare,
-                self._represents,
+                self._expansion,
                 self._is_sampled,
             )
             roots.append(Node(number, tally, train, tree, np.arange(self._target.labels), 0, cluster_size))
@@ -210,7 +210,7 @@ class _Grower:
 
     def _class_weight_effect(self, node: Node) -> float:
         """The criterion's own weights add no evidence: Kish's design effect."""
-        own = node.tree.scale / self._represents
+        own = node.tree.scale / self._expansion
         mean_weight = self._target.weight(node.sums * own) / (node.size * self._target.unit)
         return round(float(mean_weight), TIE_DECIMALS) if self._learner.design_effect else 1.0
 
@@ -247,18 +247,20 @@ class _Grower:
     def _routes(self, splits: Mapping[Node, Split]) -> dict[int, Route]:
         encodings = self._dataset.features
 
-        def with_all_labels() -> Iterator[tuple[Node, Split]]:
-            return ((node, split.widened(self._target, node.labels)) for node, split in splits.items())
+        def dense_splits() -> Iterator[tuple[Node, Split]]:
+            return (
+                (node, split.with_all_labels(self._target, node.labels)) for node, split in splits.items()
+            )
 
         ranges = {
             node.number: cut_range
-            for node, split in with_all_labels()
+            for node, split in dense_splits()
             if (cut_range := split.cut_range(encodings[split.feature], node.tree, self._min_weight))
         }
         exact = self._frontier.exact_cuts(ranges)
         return {
             node.number: split.route(encodings[split.feature], node.tree, exact.get(node.number))
-            for node, split in with_all_labels()
+            for node, split in dense_splits()
         }
 
 

@@ -31,7 +31,7 @@ class TreeContext:
     """Shape (features,). Whether the tree may split on each."""
     rare_cells: tuple[Integers, Integers]
     """The nominal values that it does not tell apart: see `Histogram.pooled`."""
-    represents: Floats | float = 1.0
+    expansion: Floats | float = 1.0
     """The part of `scale` that turns a sample's rows into the source's."""
     is_sampled: bool = False
 

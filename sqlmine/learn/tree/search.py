@@ -35,7 +35,7 @@ class Split:
     reliability: float
     """The share of the difference between the branches that is expected to last."""
 
-    def widened(self, target: Target, labels: Integers) -> "Split":
+    def with_all_labels(self, target: Target, labels: Integers) -> "Split":
         """With sums for all the target's labels, where it has them for these."""
         if len(labels) == target.labels:
             return self
@@ -47,7 +47,7 @@ class Split:
         """A branch for every code. What the node has not seen, NULL or a value, takes the largest branch."""
         branch_of = dict(zip(self.codes.tolist(), self.branches.tolist(), strict=True))
         # What a sample has not seen is among the rows that were not drawn.
-        not_drawn = tree.target.weight(self._branch_sums.astype(np.float64) * (tree.represents - 1))
+        not_drawn = tree.target.weight(self._branch_sums.astype(np.float64) * (tree.expansion - 1))
         largest = int((not_drawn if not_drawn.any() else tree.target.weight(self._branch_sums)).argmax())
         missing = branch_of.pop(MISSING, largest)
         if isinstance(encoding, NominalEncoding):

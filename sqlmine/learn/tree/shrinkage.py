@@ -29,5 +29,5 @@ def rule_probabilities(rows: Floats) -> Floats:
 
 
 def _rates(node: Node) -> Floats:
-    rows: Floats = node.train * node.tree.represents * 1.0
+    rows: Floats = node.train * node.tree.expansion * 1.0
     return rows / rows.sum() if node.weight else np.full(len(rows), 1 / len(rows))

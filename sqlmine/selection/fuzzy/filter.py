@@ -101,11 +101,7 @@ class FuzzyFilter:
             column = profile.columns[feature.field.name]
             ends = axis_of(column, feature).range
             scale = scale_of(feature)
-            return (
-                CoordinateEncoding(feature.field, ends, scale)
-                if ends
-                else raw_encoding(profile.snapshot, column)
-            )
+            return CoordinateEncoding(feature.field, ends, scale) if ends else raw_encoding(column)
 
         return [coordinates(feature) for feature in features]
 

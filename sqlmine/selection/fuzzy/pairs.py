@@ -60,7 +60,7 @@ class Pairs:
             f" {signed('ROW_NUMBER() OVER (ORDER BY class)', LARGEST)} AS id FROM {kept} AS kept"
         )
         engine.discard(given)
-        self._as_y, self._as_own = engine.second_name(self.name), engine.second_name(self.name)
+        self._as_y, self._as_own = engine.copy_for_self_join(self.name), engine.copy_for_self_join(self.name)
         self._strips = min(MOST_STRIPS, 1 + different // ROWS_PER_STRIP)
         self.classes: dict[int, float] = dict(
             engine.rows(f"SELECT class, SUM(w) FROM {self.name} GROUP BY class ORDER BY class")

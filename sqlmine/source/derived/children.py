@@ -87,7 +87,7 @@ class ChildTotals:
                 keys, matches = [*keys, moment], [*matches, scope[self.cutoff.column]]
             relation += f" WHERE NOT ({self.cutoff.passed(dialect, child(self.date), moment)})"
 
-        for pair in [one for one in self.pairs if one.lookup(dialect, "")][:1]:
+        for pair in [one for one in self.pairs if one.needs_lookup(dialect)][:1]:
             keys.append(pair.lookup(dialect, child(pair.column)))
             matches.append(pair.lookup(dialect, scope[pair.parent_column]))
         sums = [_sum(dialect, list(map(child, factors))) for factors in self.totals.values()]

@@ -60,10 +60,12 @@ class Pair:
             return dialect.cast(sql, self.compared_as)
         return dialect.comparable(sql, self.compared_as) if self.compared_as else sql
 
+    def needs_lookup(self, dialect: Dialect) -> bool:
+        """See `Dialect.lookup_sql`."""
+        return bool(dialect.lookup_sql and self.compared_as and self.compared_as.is_text)
+
     def lookup(self, dialect: Dialect, sql: str) -> str:
-        """See `Dialect.lookup_sql`. Empty where the engine needs none."""
-        is_text = self.compared_as is not None and self.compared_as.is_text
-        return dialect.lookup_sql.format(self.operand(dialect, sql)) if is_text else ""
+        return dialect.lookup_sql.format(self.operand(dialect, sql))
 
     def equality(self, dialect: Dialect, sql: str, parent_alias: str) -> str:
         # The parent comes first, because SQLite compares by the collation of the left side.
@@ -74,7 +76,7 @@ class Pair:
 def parent_on(dialect: Dialect, parent: str, alias: str, keys: Sequence[tuple[Pair, str]]) -> str:
     """What follows JOIN: the relation `parent`, and its condition. Each pair comes with the child's SQL."""
     on = [pair.equality(dialect, sql, alias) for pair, sql in keys]
-    for pair, sql in [(pair, sql) for pair, sql in keys if pair.lookup(dialect, sql)][:1]:
+    for pair, sql in [(pair, sql) for pair, sql in keys if pair.needs_lookup(dialect)][:1]:
         own = pair.lookup(dialect, f"parent.{dialect.quote(pair.parent_column)}")
         # The limit makes the engine keep these rows in a table, which it then indexes.
         parent = f"(SELECT parent.*, {own} AS {LOOKUP} FROM {parent} AS parent LIMIT {2**63 - 1})"

@@ -18,7 +18,7 @@ lint: .venv/.with-lint
 	$(BIN)/lint-imports
 
 # One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
-ONLY ?= accuracy truth speed scale files engines postgresql words dependencies g3_selection selections fuzzy_speed
+ONLY ?= accuracy truth speed scale scoring files engines postgresql words dependencies g3_selection selections fuzzy_speed
 benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript)
 	for name in $(ONLY); do PATH="$$PATH:$(CURDIR)/.venv/r/bin" $(BIN)/python -m benchmarks.$$name || exit; done
 
@@ -30,6 +30,11 @@ CONDA ?= micromamba
 # MySQL itself, for the tests that run beside MariaDB's.
 .venv/mysql/bin/mysqld: | .venv/.with-sqlmine
 	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/mysql --channel conda-forge mysql-server
+
+# dbt has pins of its own, so it gets an environment of its own.
+.venv/dbt/bin/dbt: | .venv/.with-sqlmine
+	$(PYTHON) -m venv .venv/dbt
+	.venv/dbt/bin/pip install --quiet dbt-duckdb
 
 .venv/.with-sqlmine: pyproject.toml
 	$(PYTHON) -m venv .venv

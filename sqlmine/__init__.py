@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import DriftError, SqlmineError
 
 if TYPE_CHECKING:
     from sqlmine.api import Database, Result, connect
 
-__all__ = ["Database", "Result", "SqlmineError", "connect"]
+__all__ = ["Database", "DriftError", "Result", "SqlmineError", "connect"]
 
 
 def __getattr__(name: str) -> object:

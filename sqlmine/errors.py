@@ -15,6 +15,10 @@ class DatabaseError(SqlmineError):
     """The database refused a statement or a connection."""
 
 
+class DriftError(SqlmineError):
+    """New rows differ grossly from the training rows."""
+
+
 def match_name(typed: str, names: Iterable[str]) -> str | None:
     """The name that `typed` means: itself, or the only one that differs in case or Unicode form."""
     if not isinstance(typed, str):

@@ -10,6 +10,8 @@ from sqlmine.arrays import Floats, Integers
 
 TIE_DECIMALS = 9
 """Scores that agree to this many decimals are equal, whatever order they were added up in."""
+FEWEST_EXPECTED = 5
+"""In a cell of a chi-square test."""
 
 
 def xlogx(counts: Floats) -> Floats:
@@ -30,6 +32,35 @@ def is_significant(chi_square: float, degrees_of_freedom: int, level: float) -> 
     variance = 2 / (9 * degrees_of_freedom)
     root = 1 - variance - NormalDist().inv_cdf(level) * math.sqrt(variance)
     return chi_square > degrees_of_freedom * root**3
+
+
+def binomial_tail(most: int, trials: int, chance: float) -> float:
+    """Chernoff's bound on the chance of at most that many successes."""
+    share, chance = most / trials, min(chance, 1 - 1e-12)
+    if share >= chance:
+        return 1.0
+    divergence = (1 - share) * math.log((1 - share) / (1 - chance))
+    return math.exp(-trials * (divergence + (share * math.log(share / chance) if most else 0)))
+
+
+def distance_of_shares(counts: Floats, shares: Floats, rows: float, level: float) -> tuple[float, bool]:
+    """The total variation distance of some counts from the `shares` of so many `rows`, and a test of it.
+
+    Neighbouring cells are merged until both samples expect enough rows in each.
+    """
+    both = np.stack([counts, shares * rows])
+    least = FEWEST_EXPECTED * both.sum() / max(both.sum(axis=1).min(), 1)
+    starts, filled = [0], 0.0
+    for at, size in enumerate(both.sum(axis=0).tolist(), 1):
+        if (filled := filled + size) >= least:
+            starts, filled = [*starts, at], 0.0
+    if len(starts) < 3 or not counts.any():
+        return 0.0, False
+    both = np.add.reduceat(both, starts[:-1], axis=1)
+    expected = np.outer(both.sum(axis=1), both.sum(axis=0)) / both.sum()
+    now, then = both / both.sum(axis=1, keepdims=True)
+    chi_square = float(((both - expected) ** 2 / expected).sum())
+    return round(float(abs(now - then).sum()) / 2, 6), is_significant(chi_square, len(now) - 1, level)
 
 
 @dataclass(frozen=True)
@@ -81,6 +112,15 @@ def auc(scores: Floats, rows: Floats) -> float | None:
         return None
     areas = [_area(scores[:, label], rows[:, label], sizes - rows[:, label]) for label in present]
     return float(np.average(areas, weights=totals[present]))
+
+
+def auc_error(area: float, common: float, rest: float) -> float:
+    """Hanley and McNeil's standard error, for the rows of the commonest class against the rest."""
+    common, rest = max(common, 1.0), max(rest, 1.0)
+    # At a perfect score the formula would give no error, however few the rows.
+    a = (area * min(common, rest) + 1) / (min(common, rest) + 2)
+    pairs = (rest - 1) * (a / (2 - a) - a**2) + (common - 1) * (2 * a**2 / (1 + a) - a**2)
+    return math.sqrt(max(a * (1 - a) + pairs, 0) / (common * rest))
 
 
 def _area(scores: Floats, own: Floats, others: Floats) -> float:

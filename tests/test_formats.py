@@ -57,7 +57,11 @@ def test_every_result_is_written_as_it_was_stored(site, version):
     """Reading loses nothing. Only the conditions' words and SQL are written anew, for today's engine."""
     with opened(site, version) as db:
         models = [db.model(name).model for name in db.store.names()]
+        present = {table.name for table in db.engine.tables()}
         for table, columns in CURRENT.tables.items():
+            if table not in present:  # a later format added it
+                assert [row for one in models for row in CURRENT.records(one, table)] == []
+                continue
             added = [
                 name
                 for step in CURRENT.migrations[version - 1 :]
@@ -138,3 +142,10 @@ def test_a_tracked_selection_refreshes(format_1):
 def test_format_3_keeps_its_units(site):
     with opened(site, 3) as db:
         assert db.model("tree").model.units == {"price": "$", "load": "kg"}
+
+
+def test_format_4_keeps_its_zone_and_summaries(site):
+    with opened(site, 4) as db:
+        model = db.model("tree").model
+    assert (model.time_zone, model.derived[0].zoned, model.column("sent").is_zoned) == ("Asia/Tokyo", ("sent",), True)
+    assert (model.summaries["load"].missing, list(model.summaries["carrier"].values)) == (0.04, ["bike", "post", "van"])

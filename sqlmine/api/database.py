@@ -1,6 +1,7 @@
 """A connection, and the verbs."""
 
 from contextlib import ExitStack
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from sqlmine.api.describing import dependency_method, profile_method, terms_method
@@ -9,12 +10,13 @@ from sqlmine.api.options import (
     LearnOptions,
     ProfileOptions,
     RulesOptions,
+    ScoreOptions,
     SelectOptions,
     TreeOptions,
 )
 from sqlmine.api.pipeline import Method, mine
 from sqlmine.api.predicting import as_selection_for, inheriting, predictor_method
-from sqlmine.api.result import Result, Scorable, frame
+from sqlmine.api.result import Result, Scorable, frame, scored_frame
 from sqlmine.api.selecting import selection_method
 from sqlmine.api.tracking import refresh, tracked_method
 from sqlmine.dependencies.violations import Violations, violations
@@ -22,16 +24,18 @@ from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
-from sqlmine.results.evaluation import Evaluation, evaluate
 from sqlmine.results.models import MODELS
 from sqlmine.results.predictors import Predictor, as_predictor
-from sqlmine.results.scoring import Scored, score
+from sqlmine.scoring.batch import open_for, read_batch
+from sqlmine.scoring.drift import column_drifts, require_no_gross_change
+from sqlmine.scoring.evaluation import Evaluation, evaluate
+from sqlmine.scoring.scored import Scored, score
 from sqlmine.source.databases import open_engine, open_engines
 from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.tables import Source, Tables, open_source
 from sqlmine.source.working_set import WorkingSet
 from sqlmine.store.formats import TABLES
-from sqlmine.store.outputs import keep_scores
+from sqlmine.store.outputs import Output, Writer
 from sqlmine.store.store import Store
 
 if TYPE_CHECKING:
@@ -169,39 +173,33 @@ class Database:
         *,
         into: str | None = None,
         view: str | None = None,
+        replace: bool = False,
+        append: bool = False,
+        started: datetime | None = None,
         **options: Any,
     ) -> "DataFrame | None":
-        """The table with the model's answers; or None, where they go `into` a new table or `view`."""
-        if into and view:
-            raise SqlmineError("Give --into or --view, not both.")
-        scored = self.scored(model, table, **options)
-        if name := into or view:
-            keep_scores(scored, self.store.engine, name, as_view=bool(view))
-            return None
-        return frame(scored.rows(), scored.names)
+        """The table with the model's answers; or None, where they go `into` a table or a `view`."""
+        output = Output.of(into, view, started, replace=replace, append=append)
+        writer, loaded = Writer(self.store.engine, output) if output else None, self._predictor(model)
+        with ExitStack() as opened:
+            scored = self._scored(loaded, self._to_score(loaded, table, opened), ScoreOptions.of(options))
+            if writer is None:
+                return scored_frame(scored)
+            writer.write(scored, loaded.name or "")
+        return None
 
-    def scored(
-        self,
-        model: str | Result,
-        table: Scorable = None,
-        *,
-        positive: object = None,
-        as_of: str | None = None,
-        explain: bool = False,
-    ) -> Scored:
+    def scored(self, model: str | Result, table: Scorable = None, **options: Any) -> Scored:
         """The query behind `predict`, whose rows can be read one at a time."""
         loaded = self._predictor(model)
-        dated = loaded.as_of(as_of) if as_of else loaded.up_to_now()
-        source = self._to_score(table)
-        for note in source.remarks.notes:
-            self.engine.observer.notice(note)
-        return score(dated, source, positive, explain=explain)
+        return self._scored(loaded, self._to_score(loaded, table, self._closing), ScoreOptions.of(options))
 
     def evaluate(
         self, model: str | Result, table: Scorable = None, *, as_of: str | None = None
     ) -> Evaluation:
-        """Score a model against labelled rows."""
-        return evaluate(self._predictor(model).as_of(as_of), self._to_score(table))
+        """Compare rows with a model's training rows and, if they have the target, score it against them."""
+        loaded = self._predictor(model).as_of(as_of)
+        with ExitStack() as opened:
+            return evaluate(loaded, self._to_score(loaded, table, opened))
 
     def model(self, name: str) -> Result:
         """Load a stored result."""
@@ -223,12 +221,26 @@ class Database:
         using = as_selection_for(self.store.load(options.using), target)
         return predictor_method(inheriting(options, using, open_source(self.engine, table)), using)
 
-    def _to_score(self, table: Scorable) -> Source:
+    def _scored(self, model: Predictor, source: Source, options: ScoreOptions) -> Scored:
+        batch = read_batch(model.as_of(options.as_of) if options.as_of else model.up_to_now(), source)
+        scored, drifts = (
+            score(batch, options.positive, options.keep, explain=options.explain),
+            column_drifts(batch),
+        )
+        for note in batch.notes:
+            self.engine.observer.notice(note)
+        if not options.allow_drift:
+            require_no_gross_change(drifts, source.name)
+        for description in filter(None, (one.description for one in drifts)):
+            self.engine.observer.notice(description)
+        return scored
+
+    def _to_score(self, model: Predictor, table: Scorable, opened: ExitStack) -> Source:
         if table is None or isinstance(table, str):
-            return open_source(self.engine, table)
+            return open_for(model, self.engine, table)
         engine = open_engine(table, self.engine.observer, ConnectOptions(read_only=True))
-        self._closing.callback(engine.close)
-        return open_source(engine, None)
+        opened.callback(engine.close)
+        return open_for(model, engine, None)
 
     def _predictor(self, model: str | Result) -> Predictor:
         return as_predictor(self.store.load(model) if isinstance(model, str) else model.model)

@@ -164,6 +164,15 @@ class FdsOptions(ProfileOptions):
         require_whole("budget", self.budget, 1)
 
 
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(Options):
+    positive: object = None
+    as_of: str | None = None
+    explain: bool = False
+    keep: Names | None = None
+    allow_drift: bool = False
+
+
 def require_method(options: RulesOptions | SelectOptions, methods: Sequence[str], *names: str) -> None:
     for name in names:
         if name in options.changed() and options.method not in methods:

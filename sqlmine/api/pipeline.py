@@ -19,6 +19,7 @@ from sqlmine.profile.roles import ColumnRoles
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.scores import Validation
+from sqlmine.source.derived import ChildTotals, Computed
 from sqlmine.source.extension import ExtendedSource, SourceSettings, extend_source
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
@@ -146,12 +147,16 @@ def _result(
     fit: Fit, plan: FoldPlan, validation: Validation | None, options: ProfileOptions, notes: Sequence[str]
 ) -> Model:
     profile = fit.roles.profile
+    has_dates = any(one.type.is_moment for one in profile.source.columns)
+    zones = (one.zone for one in profile.extended.recipe.additions if isinstance(one, Computed | ChildTotals))
+    zone = next(filter(None, zones), None) or (profile.source.zone_for(None) if has_dates else None)
     all_rows = profile.snapshot.population or profile.snapshot
     source, table, target = profile.source, profile.extended.original.table, profile.target
     return fit.result(
         source=source.name,
         source_table=table.path if table else None,
         source_sql=source.sql,
+        time_zone=zone,
         recipe=profile.extended.recipe,
         dialect=source.engine.dialect.name,
         target=target.name if target else None,

@@ -1,8 +1,10 @@
 """The methods that learn to predict: `tree` and `rules`, from all kept columns or from a stored selection."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -10,19 +12,22 @@ from sqlmine.api.options import ProfileOptions, RulesOptions, TreeOptions
 from sqlmine.api.pipeline import Fit, Method, Training
 from sqlmine.api.selecting import encode, filter_for, selector_for, stored_options, wrapper_rows
 from sqlmine.dataset.building import build_dataset
+from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.errors import SqlmineError
 from sqlmine.learn.decoding import scales_of
 from sqlmine.learn.rules.from_tree import tree_rules
 from sqlmine.learn.rules.value_reduction import minimal_rules
+from sqlmine.learn.summaries import summarise_columns
 from sqlmine.learn.tree.classifier import decode_tree, importances, tree_trials, trial_of
 from sqlmine.learn.tree.completion import move_thresholds, recounted
 from sqlmine.learn.tree.grower import TreeLearner, grow_trees
+from sqlmine.learn.words.placement import Placements
 from sqlmine.profile.assignment import EXCLUDED
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import RuleSet, Tree
-from sqlmine.results.rules import leaf_rules
+from sqlmine.results.rules import Rule, leaf_rules
 from sqlmine.results.selection import Selection
 from sqlmine.selection.rough import RoughFilter
 from sqlmine.selection.wrapper import rank_each
@@ -83,8 +88,9 @@ def _fit_tree(training: Training, roles: ColumnRoles, jobs: list[Job], options: 
     rules = with_held_out_lifts(leaf_rules(tree), trials, dataset.unit)
     for name, importance in importances(root, dataset).items():
         roles = roles.updating(name, importance=importance)
-    scales = scales_of(root.tree.placements)
-    result = partial(Tree, algorithm=options.algorithm, classes=dataset.classes, scales=scales, rules=rules)
+    result = partial(
+        Tree, algorithm=options.algorithm, **_predictor_fields(dataset, rules, root.tree.placements)
+    )
     is_grouped_unasked = plan.group_by and not options.group_by
     by_row = _trials_by_row(training, jobs[0], learner, options) if is_grouped_unasked else ()
     notes = training.ignored_words(options)
@@ -118,9 +124,21 @@ def _fit_rules(training: Training, roles: ColumnRoles, jobs: list[Job], options:
         one.trial(dataset, job.fold_split) for one, job in zip(lists, jobs, strict=True) if job.is_tested
     ]
     rules = with_held_out_lifts(lists[0].decode(dataset, class_weights), trials, dataset.unit)
-    scales = scales_of(lists[0].placements)
-    result = partial(RuleSet, algorithm=options.method, classes=dataset.classes, scales=scales, rules=rules)
+    result = partial(
+        RuleSet, algorithm=options.method, **_predictor_fields(dataset, rules, lists[0].placements)
+    )
     return Fit(result, roles, notes, trials, plan, counted_on_all_rows=COUNTED)
+
+
+def _predictor_fields(dataset: Dataset, rules: Sequence[Rule], placements: Placements) -> dict[str, Any]:
+    tested = {condition.column for rule in rules for condition in rule.conditions}
+    summaries = summarise_columns(dataset, placements, tested)
+    return {
+        "classes": dataset.classes,
+        "rules": rules,
+        "scales": scales_of(placements),
+        "summaries": summaries,
+    }
 
 
 def as_selection_for(model: Model, target: str) -> Selection:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
 
 from sqlmine.display import show
 from sqlmine.errors import find_name
-from sqlmine.results.evaluation import Evaluation
 from sqlmine.results.models import Model
 from sqlmine.results.scores import Validation
 from sqlmine.results.selection import Changes, Selection
+from sqlmine.scoring.evaluation import Evaluation
+from sqlmine.scoring.scored import Scored
 from sqlmine.store.formats import CURRENT
 
 if TYPE_CHECKING:
@@ -23,6 +24,16 @@ def frame(rows: Iterable[Any], names: Sequence[str]) -> "DataFrame":
     import pandas
 
     return pandas.DataFrame(list(rows), columns=list(names))
+
+
+def scored_frame(scored: Scored) -> "DataFrame":
+    """The rows of a DataFrame keep their index."""
+    from sqlmine.files.frame import Frame
+
+    found, engine = frame(scored.rows(), scored.names), scored.source.engine
+    if isinstance(engine, Frame) and scored.source.table:
+        return found.drop(columns=engine.index_columns, errors="ignore").set_axis(engine.index)
+    return found
 
 
 def records(table: "DataFrame") -> list[dict[str, Any]]:

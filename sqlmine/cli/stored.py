@@ -1,5 +1,6 @@
 """The commands that work with stored models."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -9,32 +10,40 @@ from sqlmine.cli.session import Session, with_session
 from sqlmine.errors import SqlmineError
 from sqlmine.options import DIALECTS, FORMATS
 
+NO_LONGER_HOLDS = 3
+"""An exit status."""
+
 
 @click.command()
 @parameters.db
 @parameters.model
 @parameters.table
-@click.option("--into", metavar="NEW_TABLE", help="Write a new table instead of CSV.")
-@click.option("--view", metavar="NEW_VIEW", help="Make a view that scores the table whenever it is read.")
+@click.option("--into", metavar="NAME", help="Write a table instead of CSV.")
+@click.option("--view", metavar="NAME", help="Make a view that scores the table whenever it is read.")
+@click.option("--replace", is_flag=True, help="Replace the scores of an earlier run.")
+@click.option("--append", is_flag=True, help="Add to earlier scores, with the model's name and the time.")
+@click.option("--keep", metavar="COLUMNS", multiple=True, help="Give only these columns beside the answers.")
+@click.option("--allow-drift", is_flag=True, help="Go on even if a column looks broken.")
 @click.option(
     "--positive", metavar="CLASS", help="The class whose probability is given.  [default: the rarest]"
 )
 @click.option("--explain", is_flag=True, help="Add each row's rule in words, as the column reason.")
 @parameters.as_of
 @with_session
-def predict(
-    session: Session, model: str, table: str | None, into: str | None, view: str | None, **options: Any
-) -> None:
+def predict(session: Session, model: str, table: str | None, keep: tuple[str, ...], **options: Any) -> None:
     """Apply a model to a table's rows.
 
     \b
     sqlmine predict shop.duckdb late_orders new_orders > scored.csv
-    sqlmine predict shop.duckdb late_orders new_orders --view at_risk
+    sqlmine predict shop.duckdb late_orders new_orders --into scores --replace
     """
+    started, options["keep"] = datetime.now(UTC), keep or None
+    output = {name: options.pop(name) for name in ("into", "view", "replace", "append")}
+    into, view = output["into"], output["view"]
     with session.connected(writing=bool(into or view)) as database:
-        if into or view:
-            database.predict(model, table, into=into, view=view, **options)
-            session.notice(f"Made the table {into}." if into else f"Made the view {view}.")
+        if any(output.values()):
+            database.predict(model, table, started=started, **output, **options)
+            session.notice(f"Wrote the scores to the table {into}." if into else f"Made the view {view}.")
             if session.as_json:
                 session.emit_json({"model": model, "into": into, "view": view})
             return
@@ -51,15 +60,18 @@ def predict(
 @parameters.model
 @parameters.table
 @parameters.as_of
+@click.option("--strict", is_flag=True, help="Exit with status 3 if the model no longer holds.")
 @with_session
-def evaluate(session: Session, model: str, table: str | None, as_of: str | None) -> None:
-    """Test a model against labelled rows, and show which rules have changed."""
+def evaluate(session: Session, model: str, table: str | None, as_of: str | None, strict: bool) -> None:
+    """Show how rows differ from the training rows and, if they have the target, how right the model is."""
     from sqlmine.display.data import evaluation_json, evaluation_records
     from sqlmine.display.scores import evaluation_blocks
 
     with session.connected(writing=False) as database:
         evaluation = database.evaluate(model, table, as_of=as_of)
     session.emit(evaluation_blocks(evaluation), evaluation_json(evaluation), evaluation_records(evaluation))
+    if strict and not evaluation.holds:
+        raise click.exceptions.Exit(NO_LONGER_HOLDS)
 
 
 @click.command()

@@ -6,9 +6,9 @@ from sqlmine.display.terminal import plain_text
 from sqlmine.engines import dialect_named
 from sqlmine.errors import SqlmineError
 from sqlmine.options import FORMATS, require_choice
+from sqlmine.results.model_sql import prediction_sql, scoring_query
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import as_predictor
-from sqlmine.results.scoring import prediction_sql, scoring_query
 
 
 def show(model: Model, format: str, dialect: str | None = None) -> str:

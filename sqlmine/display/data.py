@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from sqlmine.profile.roles import Role
-from sqlmine.results.evaluation import Evaluation
 from sqlmine.results.models import DependencyModel, Model
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.scores import Confusion
 from sqlmine.results.selection import Selection
 from sqlmine.results.tables import Record
+from sqlmine.scoring.evaluation import Evaluation
 
 FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
 HARMLESS = re.compile(r"[-+]?[\d.,]*([eE][-+]?\d+)?")
@@ -81,6 +82,9 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         "rows": evaluation.rows,
         "skipped_rows": evaluation.skipped_rows,
         **_confusion_json(evaluation.confusion),
+        "holds": evaluation.holds,
+        "failures": evaluation.failures,
+        "columns": list(map(asdict, evaluation.columns)),
         "rules": evaluation_records(evaluation),
         "notes": list(evaluation.notes),
     }
@@ -103,7 +107,9 @@ def evaluation_records(evaluation: Evaluation) -> list[Record]:
     ]
 
 
-def _confusion_json(confusion: Confusion) -> dict[str, Any]:
+def _confusion_json(confusion: Confusion | None) -> dict[str, Any]:
+    if confusion is None:
+        return dict.fromkeys(["accuracy", "majority", "classes", "recall", "precision", "confusion"])
     return {
         "accuracy": confusion.accuracy,
         "majority": confusion.majority,

@@ -9,10 +9,10 @@ from sqlmine.display.rules import RULES_SHOWN, VALUES_SHOWN
 from sqlmine.display.terminal import Block, Cell, count, counted, grid, heading, percent, text
 from sqlmine.profile.class_counts import FEWEST_GROUPS
 from sqlmine.profile.roles import Role
-from sqlmine.results.evaluation import Evaluation
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.scores import Confusion, Verdict
+from sqlmine.scoring.evaluation import Evaluation
 
 MATRIX_CLASSES = 10
 """With more classes, a matrix would not fit and the commonest mistakes are listed."""
@@ -81,8 +81,18 @@ def evaluation_blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield text(f"{counted(evaluation.rows, 'row')}{skipped}.")
     yield from map(text, evaluation.notes)
     yield ""
-    yield _accuracy(evaluation.confusion, None)
-    yield from _confusion_blocks(evaluation.confusion)
+    if not evaluation.holds:
+        yield text("  The model no longer holds.", "bold red")
+        yield from (text(f"  {failure}") for failure in evaluation.failures)
+    if evaluation.confusion:
+        yield _accuracy(evaluation.confusion, None)
+        yield from _confusion_blocks(evaluation.confusion)
+    else:
+        yield text(f"  These rows have no {evaluation.model.target}, so only their drift is measured.")
+    if evaluation.columns:
+        changed = [one for one in evaluation.columns if one.description]
+        yield heading(f"Tested columns ({len(changed) or 'none'} of {len(evaluation.columns)} changed)")
+        yield from (text(f"  {one.description}") for one in changed)
     yield from _drift_blocks(evaluation)
 
 

@@ -98,6 +98,10 @@ class Engine(ABC):
         """The keys that a table declares."""
 
     @abstractmethod
+    def marks(self, table: TableEntry) -> str:
+        """Text that holds any mark of a table or view: see `mark` and `create_view`."""
+
+    @abstractmethod
     def close(self) -> None:
         """Give up the connection."""
 
@@ -109,6 +113,14 @@ class Engine(ABC):
 
     def column_names(self, query: str) -> list[str]:
         return [column.name for column in self.describe(query)]
+
+    def time_zone(self) -> str:
+        """The session's."""
+        return str(self.row("SELECT current_setting('TimeZone')")[0])
+
+    def checked_zone(self, zone: str) -> str:
+        """The zone, unless `Dialect.local_time` would give NULL for it where other engines fail."""
+        return zone
 
     def remarks(self, query: str) -> Remarks:
         """Those of the tables that a query reads. Only files have any."""
@@ -202,12 +214,33 @@ class Engine(ABC):
     def create_table_as(self, table: str, query: str) -> None:
         self.execute(f"CREATE TABLE {table} AS {query}")
 
+    def create_marked_table(self, path: Sequence[str], query: str, mark: str) -> None:
+        self.create_table_as(self.dialect.quote(*path), query)
+        self.mark(path, mark)
+
+    def mark(self, path: Sequence[str], mark: str) -> None:
+        """Attach a word to a table, for as long as it exists."""
+        self.execute(f"COMMENT ON TABLE {self.dialect.quote(*path)} IS {self._comment(mark)}")
+
+    def _comment(self, mark: str) -> str:
+        return self.dialect.string(f"Scores. sqlmine may change them while this comment has {mark}.")
+
+    def create_view(self, view: str, query: str, mark: str, *, replace: bool) -> None:
+        """With the mark in its definition. Where the engine can, it reads with its reader's rights."""
+        self.execute(f"{self._view_head(view, replace=replace)} AS SELECT * FROM ({query}) AS {mark}")
+
+    def _view_head(self, view: str, *, replace: bool) -> str:
+        return f"CREATE {'OR REPLACE ' * replace}VIEW {view}"
+
     def allow_deletes(self, tables: Sequence[str]) -> None:  # noqa: B027 (most engines need nothing)
         """Make ready to delete rows from these tables of sqlmine's own."""
 
     def insert(self, table: str, rows: Iterable[Sequence[Cell]]) -> None:
         """Add rows that have a value for each of the table's columns."""
         self.insert_literals(table, ([self.dialect.cell(value) for value in row] for row in rows))
+
+    def insert_query(self, table: str, query: str) -> None:
+        self.execute(f"INSERT INTO {table} {query}")
 
     def insert_literals(self, table: str, rows: Iterable[Sequence[str]]) -> None:
         remaining = iter(rows)

@@ -14,6 +14,12 @@ class Column:
     name: str
     type: ValueType
     declared_type: str
+    in_session_zone: bool = False
+    """Whether its plain timestamps are instants that each client reads in its own zone, as in MySQL."""
+
+    @property
+    def is_zoned(self) -> bool:
+        return self.in_session_zone or self.type is ValueType.TIMESTAMPTZ
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,8 @@ class Remarks:
     """By column, the unit that was written beside its numbers."""
     doubts: Mapping[str, str] = field(default_factory=dict)
     """By column, why it could not be typed. It is text, and nothing may be learned from it."""
+    conventions: Mapping[str, str] = field(default_factory=dict)
+    """By column, its decimal mark or its order of day and month."""
 
     @classmethod
     def merged(cls, tables: Sequence["Remarks"]) -> "Remarks":
@@ -61,6 +69,7 @@ class Remarks:
             [note for one in tables for note in one.notes],
             {name: unit for one in tables for name, unit in one.units.items()},
             {name: doubt for one in tables for name, doubt in one.doubts.items()},
+            {name: way for one in tables for name, way in one.conventions.items()},
         )
 
 

@@ -27,6 +27,12 @@ class Dialect:
     """The types that can be NaN, which then compares above every number."""
     has_booleans: ClassVar[bool] = True
     """If not, the integers 0 and 1 stand for them."""
+    has_zoned_type: ClassVar[bool] = True
+    """Whether it has TIMESTAMPTZ."""
+    has_column_types: ClassVar[bool] = True
+    """If not, any column takes any value."""
+    alters_types: ClassVar[bool] = True
+    """Whether a column's type can be changed inside a transaction."""
     has_loose_numbers: ClassVar[bool] = False
     """Whether `number_in` takes some text that NUMBER does not, such as digits before a line break."""
     union_terms: ClassVar[int] = 250
@@ -50,6 +56,8 @@ class Dialect:
     """In characters."""
     lookup_sql: ClassVar[str] = ""
     """Where a join on two expressions compares all pairs of rows: a value of one that can be indexed."""
+    random_sql: ClassVar[str] = "random()"
+    """From 0 to 1, anew for each row."""
     match_operator: ClassVar[str] = "~"
     whole_division_operator: ClassVar[str] = "/"
     type_names: ClassVar[dict[ValueType, str]] = {
@@ -103,6 +111,10 @@ class Dialect:
             return value if plain else self.double(float(value))
         return self.cast(self.string(value), value_type)
 
+    def compared(self, column: str, operator: str, value: str, value_type: ValueType) -> str | None:
+        """A test against a value that has no literal; None for any other value."""
+        return None
+
     def cell(self, value: Cell) -> str:
         """The literal for a plain Python value."""
         if value is None:
@@ -135,6 +147,10 @@ class Dialect:
 
     def text(self, sql: str) -> str:
         return self.cast(sql, ValueType.TEXT)
+
+    def any_length(self, sql: str) -> str:
+        """Text from which a table gets a column that longer text fits in too."""
+        return sql
 
     def retyped(self, sql: str, value_type: ValueType) -> str:
         """A column that is empty so far, whatever its type. A view must read what it gets later."""
@@ -183,6 +199,14 @@ class Dialect:
             return f"{seconds} - EXTRACT(YEAR FROM {sql}) * 453600"
         return seconds
 
+    def local_time(self, sql: str, zone: str) -> str:
+        """What the clocks of a zone show at the instants of a zoned column, whatever the client's zone."""
+        return f"({sql} AT TIME ZONE {self.string(zone)})"
+
+    def instant(self, sql: str, zone: str) -> str:
+        """The reverse, where there is a zoned type."""
+        return f"({self.cast(sql, ValueType.TIMESTAMP)} AT TIME ZONE {self.string(zone)})"
+
     def day(self, moment: str) -> str:
         return self.cast(moment, ValueType.DATE)
 
@@ -199,9 +223,9 @@ class Dialect:
     def squeezed(self, sql: str) -> str:
         """A column's text without spaces, `_` and `-`, and with at least its ASCII letters in lower case."""
         lowered = f"LOWER({self.text(sql)})"
-        return self.comparable(
-            f"REPLACE(REPLACE(REPLACE({lowered}, ' ', ''), '_', ''), '-', '')", ValueType.TEXT
-        )
+        for gap in " _-":
+            lowered = f"REPLACE({lowered}, '{gap}', {self.string('')})"
+        return self.comparable(lowered, ValueType.TEXT)
 
     # Coding and counting
 
@@ -231,6 +255,14 @@ class Dialect:
     def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
         """An integer whose low 31 bits look random. SQLite, whose rows are copied whole, needs none."""
         return f"hash({seed}, {', '.join(sql for sql, _ in columns)}) >> 33"
+
+    def element(self, values: Sequence[str], place: str) -> str:
+        """One of some constants, by its place from 1."""
+        return f"CASE {place} {' '.join(f'WHEN {at} THEN {one}' for at, one in enumerate(values, 1))} END"
+
+    def with_column(self, rows: str, sql: str, name: str) -> str:
+        """To follow FROM: the query `rows` with one more column, worked out once for all its uses."""
+        return f"(SELECT *, {sql} AS {name} FROM ({rows}) AS source) AS matched"
 
     def index_in(self, sql: str, values: Sequence[str], value_type: ValueType) -> str:
         """The place of a value in a list, from 1; NULL if it is not there."""

@@ -88,6 +88,9 @@ class DuckDBDialect(Dialect):
         # A cast to an enum is one hash lookup, where CASE tries each value in turn.
         return f"enum_code(TRY_CAST({sql} AS ENUM({', '.join(map(self.string, values))}))) + 1"
 
+    def element(self, values: Sequence[str], place: str) -> str:
+        return f"[{', '.join(values)}][{place}]"
+
     def narrow(self, sql: str, largest: int) -> str:
         # With a type's range this small, DuckDB can count in an array where it would hash.
         return f"CAST({sql} AS UTINYINT)" if largest < 2**8 else super().narrow(sql, largest)
@@ -189,13 +192,9 @@ class DuckDB(Engine):
         ]
 
     def keys(self, table: TableEntry) -> Keys:
-        string = self.dialect.string
-        catalog = string(table.path[0]) if len(table.path) == 3 else "current_database(), 'temp'"
         constraints = self.rows(
             "SELECT constraint_type, constraint_column_names, referenced_table, referenced_column_names"
-            f" FROM duckdb_constraints() WHERE database_name IN ({catalog})"
-            f" AND schema_name = {string(table.schema)} AND table_name = {string(table.path[-1])}"
-            " ORDER BY constraint_index"
+            f" FROM duckdb_constraints() WHERE {self._names(table, 'table_name')} ORDER BY constraint_index"
         )
         return Keys(
             next((tuple(columns) for kind, columns, *_ in constraints if kind == "PRIMARY KEY"), ()),
@@ -205,6 +204,18 @@ class DuckDB(Engine):
                 if kind == "FOREIGN KEY"
             ),
         )
+
+    def marks(self, table: TableEntry) -> str:
+        column, kind = ("sql", "view") if table.is_view else ("comment", "table")
+        found = self.rows(f"SELECT {column} FROM duckdb_{kind}s() WHERE {self._names(table, f'{kind}_name')}")
+        return str(found[0][0]) if len(found) == 1 else ""
+
+    def _names(self, table: TableEntry, column: str) -> str:
+        """A condition on the rows of a catalogue function."""
+        string = self.dialect.string
+        catalog = string(table.path[0]) if len(table.path) == 3 else "current_database(), 'temp'"
+        in_schema = f"database_name IN ({catalog}) AND schema_name = {string(table.schema)}"
+        return f"{in_schema} AND {column} = {string(table.path[-1])}"
 
     def close(self) -> None:
         self._caller.shutdown()
@@ -232,6 +243,7 @@ class EmbeddedDuckDB(DuckDB):
             raise DatabaseError(
                 f"The disk is full, or has no temporary folder. Set TMPDIR. ({error})"
             ) from error
+        self.options = options
         self.scratch = Path(self._folder.name)
         """A folder that goes when the engine closes. Left to itself, DuckDB spills into the current one."""
         connection = duckdb.connect(config={"temp_directory": str(self.scratch / "spill")})

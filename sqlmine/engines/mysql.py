@@ -1,6 +1,7 @@
 """MariaDB and MySQL, through PyMySQL."""
 
 import math
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -18,11 +19,14 @@ from sqlmine.values import ValueType
 
 UNWANTED_MODES = ("NO_BACKSLASH", "STRICT", "NO_ZERO", "ONLY_FULL", "TRADITIONAL", "NO_ENGINE")
 LOCK_SECONDS = 60
+VALUE_CUT = (1264, 1265, 1366, 1406)
+"""The codes of warnings that a value was changed to fit its column."""
+UTC_NAMES = ("UTC", "Etc/UTC", "+00:00")
 HIDDEN_KEY = "sqlmine_row BIGINT AUTO_INCREMENT PRIMARY KEY INVISIBLE"
 SECONDS_BEFORE_1970 = 62_167_219_200
 
 # By the protocol's type codes. Text and blobs share theirs.
-NULL, BIT = 6, 16
+NULL, TIMESTAMP, BIT = 6, 7, 16
 TYPES = {
     **dict.fromkeys([1, 2, 3, 8, 9, 13], ValueType.INTEGER),
     **dict.fromkeys([0, 246], ValueType.DECIMAL),
@@ -30,7 +34,7 @@ TYPES = {
     5: ValueType.DOUBLE,
     **dict.fromkeys([10, 14], ValueType.DATE),
     11: ValueType.TIME,
-    **dict.fromkeys([7, 12], ValueType.TIMESTAMP),
+    **dict.fromkeys([TIMESTAMP, 12], ValueType.TIMESTAMP),
     **dict.fromkeys([NULL, 15, *range(247, 255)], ValueType.TEXT),
 }
 
@@ -40,7 +44,8 @@ class MySQLDialect(Dialect):
     sqlglot_name = "mysql"
     quote_mark = "`"
     nan_types = ()
-    has_booleans = False
+    has_booleans = has_zoned_type = alters_types = False
+    random_sql = "RAND()"
     union_terms = 1  # MySQL cannot read a temporary table twice in one statement
     weekday_sql = "WEEKDAY({}) + 1"
     abridged_sql = "CASE WHEN CHAR_LENGTH({0}) < {1} THEN {0} ELSE CONCAT(LEFT({0}, {1}), SHA2({0}, 256)) END"
@@ -59,7 +64,24 @@ class MySQLDialect(Dialect):
     }
 
     def string(self, text: str) -> str:
-        return super().string(text.replace("\\", "\\\\").replace("\0", "\\0"))
+        # What a backslash or empty quotes mean depends on the client's sql_mode.
+        is_plain = text and "\\" not in text and "\0" not in text
+        return super().string(text) if is_plain else f"_utf8mb4 x'{text.encode().hex()}'"
+
+    def compared(self, column: str, operator: str, value: str, value_type: ValueType) -> str | None:
+        # Under most clients' sql_mode, the literal of a zero date is NULL or an error.
+        if value_type.is_moment and "00" in value[5:10].split("-"):
+            return f"{column} + 0 {operator} {re.sub(r'[- :]', '', value)}"
+        return None
+
+    def local_time(self, sql: str, zone: str) -> str:
+        seconds = f"UNIX_TIMESTAMP({sql})"
+        utc = f"TIMESTAMP '1970-01-01 00:00:00' + INTERVAL {seconds} SECOND"
+        local = utc if zone in UTC_NAMES else f"CONVERT_TZ({utc}, '+00:00', {self.string(zone)})"
+        return f"CASE WHEN {seconds} > 0 THEN {local} ELSE {sql} END"
+
+    def any_length(self, sql: str) -> str:
+        return f"CAST({sql} AS CHAR({2**20}))"
 
     def double(self, number: float) -> str:
         return super().double(math.copysign(sys.float_info.max, number) if math.isinf(number) else number)
@@ -196,6 +218,31 @@ class MySQL(Engine):
     def create_table_as(self, table: str, query: str) -> None:
         super().create_table_as(f"{table} ({HIDDEN_KEY})" if self._keys else table, query)
 
+    def create_marked_table(self, path: Sequence[str], query: str, mark: str) -> None:
+        # In one statement, since each commits.
+        key = f"({HIDDEN_KEY})" if self._keys else ""
+        table = self.dialect.quote(*path)
+        self.execute(f"CREATE TABLE {table} {key} ENGINE = InnoDB COMMENT = {self._comment(mark)} AS {query}")
+
+    def mark(self, path: Sequence[str], mark: str) -> None:
+        self.execute(f"ALTER TABLE {self.dialect.quote(*path)} COMMENT = {self._comment(mark)}")
+
+    def marks(self, table: TableEntry) -> str:
+        column, kind = ("view_definition", "views") if table.is_view else ("table_comment", "tables")
+        schema, name = map(self.dialect.string, (table.schema, table.path[-1]))
+        own = f"table_schema = {schema} AND table_name = {name}"
+        return str(self.rows(f"SELECT {column} FROM information_schema.{kind} WHERE {own}"))
+
+    def _view_head(self, view: str, *, replace: bool) -> str:
+        return f"CREATE {'OR REPLACE ' * replace}SQL SECURITY INVOKER VIEW {view}"
+
+    def insert_query(self, table: str, query: str) -> None:
+        # Strict mode would also refuse a zero date. Without it, a value that does not fit is cut in silence.
+        super().insert_query(table, query)
+        for _, code, message in self.rows("SHOW WARNINGS"):
+            if code in VALUE_CUT:
+                raise DatabaseError(f"The earlier scores are kept. Widen the column: {message}.")
+
     def copy_for_self_join(self, table: str) -> str:
         # MySQL cannot read a temporary table twice in one statement.
         return self.materialize(f"SELECT * FROM {table}")
@@ -231,7 +278,8 @@ class MySQL(Engine):
                 # BOOLEAN is only a name for TINYINT(1), which may hold other numbers.
                 is_flag = not self.rows(f"SELECT 1 {rows} WHERE {quoted} NOT IN (0, 1) LIMIT 1")
                 kind = ValueType.BOOLEAN if is_flag else kind
-            columns.append(Column(name, kind, "binary or JSON" if kind is ValueType.OPAQUE else kind.value))
+            declared = "binary or JSON" if kind is ValueType.OPAQUE else kind.value
+            columns.append(Column(name, kind, declared, in_session_zone=code == TIMESTAMP))
         return columns
 
     def tables(self) -> list[TableEntry]:
@@ -261,6 +309,18 @@ class MySQL(Engine):
             (key, column, parent and (schema, parent)[here:], referred)
             for key, column, here, schema, parent, referred in listed
         )
+
+    def time_zone(self) -> str:
+        zone, system = self.row("SELECT @@time_zone, @@system_time_zone")
+        return "UTC" if (system if zone == "SYSTEM" else zone) in UTC_NAMES else str(zone)
+
+    def checked_zone(self, zone: str) -> str:
+        converted = f"CONVERT_TZ('2020-01-01', '+00:00', {self.dialect.string(zone)})"
+        if zone not in UTC_NAMES and self.row(f"SELECT {converted}") == (None,):
+            raise DatabaseError(
+                f"The server does not know the model's time zone, {zone}. Load its zone tables."
+            )
+        return zone
 
     def close(self) -> None:
         with suppress(*self.driver_errors):  # it may have been cancelled

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from psycopg.adapt import Loader
 
 CONNECT_SECONDS = 15
+INVOKER_VERSION = 150_000
 STORE_LOCK = 0x73716C6D696E65
 """The advisory lock that lets one sqlmine store at a time: "sqlmine" in ASCII."""
 
@@ -82,6 +83,13 @@ class PostgreSQLDialect(Dialect):
 
         terms = (f"COALESCE({hashed(*one, place)}, 0)" for place, one in enumerate(columns, 1))
         return f"hashint8extended({' # '.join(terms)}, {seed})"
+
+    def element(self, values: Sequence[str], place: str) -> str:
+        return f"(ARRAY[{', '.join(values)}])[{place}]"
+
+    def with_column(self, rows: str, sql: str, name: str) -> str:
+        # OFFSET keeps the expression from being copied into each use, and a filter still reaches the rows.
+        return f"({rows}) AS source CROSS JOIN LATERAL (SELECT {sql} AS {name} OFFSET 0) AS matched"
 
     def sortable(self, sql: str, value_type: ValueType) -> str:
         return f'{sql} COLLATE "C"' if value_type.is_text else super().sortable(sql, value_type)
@@ -176,7 +184,7 @@ class PostgreSQL(Engine):
             f" WHERE p.tablename IN ({', '.join(map(self.dialect.string, ['', *tables]))})"
             " AND pg_table_is_visible(c.oid) AND c.relreplident = 'd' AND NOT c.relhasindex"
         ):
-            self.execute(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
+            self.execute(f"ALTER TABLE {self.dialect.quote(table)} REPLICA IDENTITY FULL")
 
     def _create_work_table(self, table: str, query: str) -> None:
         self.execute(f"CREATE TEMPORARY TABLE {table} ON COMMIT DROP AS {query}")
@@ -226,6 +234,18 @@ class PostgreSQL(Engine):
                 " ORDER BY k.oid, part.place"
             )
         )
+
+    def marks(self, table: TableEntry) -> str:
+        own = f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
+        text = f"pg_get_viewdef({own})" if table.is_view else f"obj_description({own}, 'pg_class')"
+        return str(self.row(f"SELECT {text}")[0])
+
+    def _view_head(self, view: str, *, replace: bool) -> str:
+        head = super()._view_head(view, replace=replace)
+        if self._connection.info.server_version >= INVOKER_VERSION:
+            return f"{head} WITH (security_invoker = true)"
+        self.observer.notice("Before PostgreSQL 15, a view shows its readers all that its owner may see.")
+        return head
 
     def close(self) -> None:
         self._connection.close()

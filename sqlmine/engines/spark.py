@@ -40,6 +40,8 @@ class SparkDialect(Dialect):
     name = "spark"
     sqlglot_name = "spark"
     quote_mark = "`"
+    has_zoned_type = alters_types = False
+    random_sql = "rand()"
     union_terms = 40
     code_spread = 1024
     stack_sql = "SELECT * FROM {relation} LATERAL VIEW posexplode(array({codes})) cells AS place, code"
@@ -67,6 +69,9 @@ class SparkDialect(Dialect):
         bucket = f"pmod(hash({sql}), {self.code_spread})"
         rank = self.cast(f"DENSE_RANK() OVER (PARTITION BY {bucket} ORDER BY {sql})", ValueType.INTEGER)
         return f"{rank} * {self.code_spread} - {bucket}"
+
+    def local_time(self, sql: str, zone: str) -> str:
+        return f"convert_timezone({self.string(zone)}, {sql})"
 
     def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
         return f"xxhash64({seed}, {', '.join(sql for sql, _ in columns)})"
@@ -138,7 +143,10 @@ class Spark(Engine):
     def describe(self, query: str) -> list[Column]:
         with self.running(query):
             declared = self._session.sql(query).dtypes
-        return [Column(name, type_matching(TYPES, stated), stated) for name, stated in declared]
+        return [
+            Column(name, type_matching(TYPES, stated), stated, stated == "timestamp")
+            for name, stated in declared
+        ]
 
     def tables(self) -> list[TableEntry]:
         [current] = self.row("SELECT current_schema()")
@@ -155,6 +163,12 @@ class Spark(Engine):
 
     def keys(self, table: TableEntry) -> Keys:
         return Keys()
+
+    def marks(self, table: TableEntry) -> str:
+        return str(self.rows(f"DESCRIBE TABLE EXTENDED {self.dialect.quote(*table.path)}"))
+
+    def time_zone(self) -> str:
+        return str(self.row("SELECT current_timezone()")[0])
 
     def close(self) -> None:
         if not self._borrowed:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from hashlib import md5
 from pathlib import Path
+from uuid import uuid4
 
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
@@ -44,7 +45,8 @@ class SQLiteDialect(Dialect):
     sqlglot_name = "sqlite"
     quote_mark = "`"  # a misspelt name in double quotes would pass as a string
     nan_types = ()
-    has_booleans = False
+    has_booleans = has_zoned_type = has_column_types = alters_types = False
+    random_sql = f"(random() / {2.0**64} + 0.5)"
     has_loose_numbers = True
     lookup_sql = "{}"
     weekday_sql = "(strftime('%w', {}) + 6) % 7 + 1"
@@ -91,6 +93,9 @@ class SQLiteDialect(Dialect):
 
     def seconds(self, sql: str, value_type: ValueType) -> str:
         return f"strftime('%s', {sql})"
+
+    def local_time(self, sql: str, zone: str) -> str:
+        return sql  # no column is zoned
 
     def day(self, moment: str) -> str:
         return f"date({moment})"
@@ -193,6 +198,22 @@ class SQLite(Engine):
                 *((key, column, (parent,), referred) for key, column, parent, referred in foreign),
             ]
         )
+
+    def mark(self, path: Sequence[str], mark: str) -> None:
+        # There are no comments on tables, but an index of no rows goes with its table too.
+        self.execute(f"CREATE INDEX {mark}_{uuid4().hex[:8]} ON {self.dialect.quote(*path)} (0 + 0) WHERE 0")
+
+    def marks(self, table: TableEntry) -> str:
+        own = f"tbl_name = {self.dialect.string(table.name)} AND type IN ('index', 'view')"
+        return str(self.rows(f"SELECT sql FROM sqlite_master WHERE {own}"))
+
+    def create_view(self, view: str, query: str, mark: str, *, replace: bool) -> None:
+        if replace:
+            self.execute(f"DROP VIEW {view}")
+        super().create_view(view, query, mark, replace=False)
+
+    def time_zone(self) -> str:
+        return "UTC"
 
     def close(self) -> None:
         self._connection.close()

@@ -27,6 +27,7 @@ from sqlmine.text import is_currency, same_unit
 NULL_WORDS = {"NA", "NULL", "NaN", "nan", "<NA>", "#N/A", "\\N"}
 """What programs write for a missing value of any type."""
 NUMBER_NAMES = sorted(one.name for one in NUMBERS)
+ORDERED_DATES = {Spelling.DAY_FIRST, Spelling.MONTH_FIRST, Spelling.DAY_OR_MONTH_FIRST}
 NO_UNITS = {"st", "nd", "rd", "th", "am", "pm", *"ABDEH"}
 WHOLE_CURRENCIES = {"₫", "đ", "VND", "Rp", "¥", "₩"}
 QUICK = {
@@ -58,6 +59,7 @@ class Reading:
     unit: str | None = None
     note: str | None = None
     is_doubtful: bool = False
+    convention: str | None = None
 
 
 class ColumnReader:
@@ -70,11 +72,13 @@ class ColumnReader:
         self._order = options.dates or DATE_ORDER.shown(one.examples for one in typed)
         self._null_words = NULL_WORDS.intersection(word for one in typed for word in one.na_values)
 
-    def read(self, column: str, name: str, *, is_sample: bool) -> Reading:
+    def read(self, column: str, name: str, *, is_sample: bool, as_text: bool = False) -> Reading:
         """If CELLS `is_sample`, the SQL fails on any other cell that might change the reading."""
         stats = self._stats[column]
         spelt, missing = stats.examples.keys(), ", ".join(map(DIALECT.string, stats.na_values))
         cell = f"if({column} IN ({missing}), NULL, {column})" if missing else column
+        if as_text:
+            return self._text(column, stats)
         try:
             if not (typed := self._typed(cell, name, stats) if spelt else None):
                 text = self._text(column, stats)
@@ -96,7 +100,12 @@ class ColumnReader:
         if spelt <= DATES or (spelt <= DATES | NUMBERS and self._has_serial_dates(cell, name, stats)):
             order = DATE_ORDER.of(examples, self._order, examples.get(Spelling.DAY_OR_MONTH_FIRST), "dmy")
             note = None if spelt <= DATES else "has numbers that are read as a spreadsheet's serial dates."
-            return Reading(read_moment(cell, order, self._cells.epoch), "TIMESTAMP", note=note)
+            return Reading(
+                read_moment(cell, order, self._cells.epoch),
+                "TIMESTAMP",
+                note=note,
+                convention=order if spelt & ORDERED_DATES else None,
+            )
         if not spelt <= NUMBERS or (not (unit := _unit(stats)) and stats.units):
             return None
         # Where commas part the cells, or after $, a point is the decimal mark. But 1.200 € may be either.
@@ -109,7 +118,12 @@ class ColumnReader:
             return None
         is_whole = spelt <= {Spelling.WHOLE, Spelling.LONG_WHOLE}
         sql_type = "DOUBLE" if not is_whole else "HUGEINT" if Spelling.LONG_WHOLE in spelt else "BIGINT"
-        return Reading(read_number(cell, "point" if is_whole else mark, sql_type), sql_type, unit)
+        return Reading(
+            read_number(cell, "point" if is_whole else mark, sql_type),
+            sql_type,
+            unit,
+            convention=None if is_whole else mark,
+        )
 
     def _has_serial_dates(self, cell: str, name: str, stats: ColumnStats) -> bool:
         """Whether the numbers are days from 1927 to 2119, among dates or under the name of a date."""

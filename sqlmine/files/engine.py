@@ -2,9 +2,10 @@
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from hashlib import md5
 from pathlib import Path
 
 from sqlmine.engines.base import Row
@@ -26,7 +27,7 @@ class Files(EmbeddedDuckDB):
         if not path.is_dir() and not ENDING.search(path.name):
             raise SqlmineError(f"{path} is no database, nor a kind of file that sqlmine reads: {ENDINGS}.")
         super().__init__(str(path), observer, options)
-        self._path, self._options = path.absolute(), options
+        self._path = path.absolute()
         self._loaded: dict[str, Remarks] = {}
 
     @cached_property
@@ -55,12 +56,19 @@ class Files(EmbeddedDuckDB):
                 missed = MISSED_TABLE.match(str(error.__cause__))
                 if not (name := missed and match_name(missed[1], self._tables)) or name in self._loaded:
                     raise
-            self._load(name, self._tables[name])
+            self._load(name, self._tables[name], {})
 
-    def _load(self, name: str, table: FileTable) -> None:
+    def for_model(self, name: str, columns: Mapping[str, bool]) -> str:
+        """The name of a table with the same file, loaded for a model: see `Loader`."""
+        digest = md5(repr((name, sorted(columns.items()))).encode(), usedforsecurity=False).hexdigest()
+        if (loaded := f"sqlmine_scored_{digest}") not in self._loaded:
+            self._load(loaded, self._tables[name], columns)
+        return loaded
+
+    def _load(self, name: str, table: FileTable, for_model: Mapping[str, bool]) -> None:
         self.observer.progress(f"Reading {table}")
         try:
-            self._loaded[name] = Loader(self, name, table, self._options).load()
+            self._loaded[name] = Loader(self, name, table, for_model).load()
         except UnicodeError as error:
             encodings = "UTF-8, UTF-16 or Windows-1252"
             raise SqlmineError(f"{table} is not text in {encodings}. Save it as UTF-8.") from error

@@ -18,6 +18,9 @@ class Frame(EmbeddedDuckDB):
     def __init__(self, frame: pd.DataFrame, observer: Observer, options: ConnectOptions) -> None:
         plain = _plain_frame(frame)
         super().__init__("the DataFrame", observer, options)
+        self.index = frame.index
+        self.index_columns = list(plain.columns[: plain.shape[1] - frame.shape[1]])
+        """The names under which the table has the index's named levels."""
         try:
             # A column of objects gets its type from a sample, which could miss a late word or fraction.
             self.execute(f"SET pandas_analyze_sample = {max(len(plain), 1)}")

@@ -1,18 +1,17 @@
 """From a file to a table: read its cells as text, find the table among them, and type its columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from sqlmine.engines.catalog import Remarks
 from sqlmine.engines.duckdb import DIALECT, EmbeddedDuckDB
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, match_name
 from sqlmine.files.cells import CELLS, Cells, path_literal
 from sqlmine.files.columns import ABORT, ColumnReader
 from sqlmine.files.layout import find_table
 from sqlmine.files.listing import FileTable
 from sqlmine.files.text import csv_rows, read_delimited, read_json
 from sqlmine.files.workbook import read_sheet
-from sqlmine.options import ConnectOptions
 from sqlmine.text import spelling_variants
 
 LARGE_BYTES, MOST_CATEGORIES = 2**24, 5000
@@ -24,8 +23,17 @@ NARROWER = {
 
 
 class Loader:
-    def __init__(self, engine: EmbeddedDuckDB, name: str, file: FileTable, options: ConnectOptions) -> None:
-        self._engine, self._table, self._file, self._options = engine, DIALECT.quote(name), file, options
+    def __init__(
+        self, engine: EmbeddedDuckDB, name: str, file: FileTable, for_model: Mapping[str, bool]
+    ) -> None:
+        """A model settles any doubt about the columns `for_model`. Those that are True there stay text."""
+        self._engine, self._table, self._file, self._options = (
+            engine,
+            DIALECT.quote(name),
+            file,
+            engine.options,
+        )
+        self._for_model = for_model
 
     def load(self) -> Remarks:
         engine, file = self._engine, self._file
@@ -64,17 +72,28 @@ class Loader:
     def _create(self, cells: Cells, notes: Sequence[str] = (), rows: str = CELLS) -> Remarks:
         reader = ColumnReader(self._engine, cells, self._options)
         named = zip(cells.columns, cells.names, strict=True)
-        readings = {name: reader.read(column, name, is_sample=rows != CELLS) for column, name in named}
+        as_text = {
+            name: self._for_model[known]
+            for name in cells.names
+            if (known := match_name(name, self._for_model))
+        }
+        readings = {
+            name: reader.read(column, name, is_sample=rows != CELLS, as_text=as_text.get(name, False))
+            for column, name in named
+        }
         # The names are given apart from the query, where a user's `c1` could be taken for the cells' own.
         self._engine.execute(
             f"CREATE TABLE {self._table} ({', '.join(map(DIALECT.quote, readings))})"
             f" AS SELECT {', '.join(one.sql for one in readings.values())} FROM {rows}; DROP TABLE {CELLS}"
         )
-        own = {name: f"In {self._file}, {name} {one.note}" for name, one in readings.items() if one.note}
-        merged = [note for name, one in readings.items() for note in self._simplify(name, one.type)]
+        settled = {name for name in as_text if readings[name].type == "VARCHAR"}
+        others = {name: one for name, one in readings.items() if name not in settled}
+        own = {name: f"In {self._file}, {name} {one.note}" for name, one in others.items() if one.note}
+        merged = [note for name, one in others.items() for note in self._simplify(name, one.type)]
         units = {name: one.unit for name, one in readings.items() if one.unit}
-        doubts = {name: own[name] for name, one in readings.items() if one.is_doubtful}
-        return Remarks([*notes, *own.values(), *merged], units, doubts)
+        doubts = {name: own[name] for name, one in others.items() if one.is_doubtful}
+        conventions = {name: one.convention for name, one in readings.items() if one.convention}
+        return Remarks([*notes, *own.values(), *merged], units, doubts, conventions)
 
     def _simplify(self, name: str, sql_type: str) -> Iterator[str]:
         """Narrow a column's type, or give each of its categories one spelling and say so."""

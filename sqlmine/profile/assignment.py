@@ -78,7 +78,8 @@ def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     labels = nominal | {name for name, shape in evidence.shapes.items() if shape is Shape.NOMINAL} - numeric
     ordered = {name for name, column in profile.columns.items() if column.type.is_ordered} - labels
     roles = ColumnRoles(profile, evidence, ordered, included | nominal | numeric, {})
-    return replace(roles, columns={column.name: _initial_role(roles, column) for column in source.columns})
+    columns = (replace(_initial_role(roles, one), is_zoned=one.is_zoned) for one in source.columns)
+    return replace(roles, columns={column.name: column for column in columns})
 
 
 def _initial_role(roles: ColumnRoles, declared: Column) -> ColumnRole:
@@ -155,6 +156,8 @@ def _with_file_remarks(roles: ColumnRoles) -> ColumnRoles:
     for name, unit in source.remarks.units.items():
         if roles.columns[name].type.is_number or name in roles.profile.mixed:
             roles = roles.updating(name, unit=unit)
+    for name, convention in source.remarks.conventions.items():
+        roles = roles.updating(name, convention=convention)
     return roles
 
 

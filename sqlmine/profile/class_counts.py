@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers
-from sqlmine.stats import Intraclass, intraclass, is_significant, leave_one_out_auc
+from sqlmine.stats import FEWEST_EXPECTED, Intraclass, intraclass, is_significant, leave_one_out_auc
 
 STANDARD_ERRORS = 3.5
 """A correlation counts if it is this many standard errors above zero."""
@@ -19,7 +19,6 @@ COARSE_BLOCKS = 8
 """An effect of order that is too weak to show in single values is sought in this many ranges."""
 LEVEL = 1e-4
 """Of a chi-square test. It is strict, since every column takes one."""
-FEWEST_EXPECTED = 5
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,9 @@ class ColumnRole:
     """Why it may leak the target."""
     unit: str | None = None
     """What a file wrote beside its numbers."""
+    convention: str | None = None
+    """A file's decimal mark, or its order of day and month."""
+    is_zoned: bool = False
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ COLUMNS = Table(
     join_name=TEXT,
     parent_column=TEXT,
     unit=TEXT,
+    convention=TEXT,
+    zoned=FLAG.of("is_zoned"),
 )
 DEPENDENCIES = Table(
     "sqlmine_dependencies",

@@ -48,6 +48,7 @@ MODELS = Table(
     settings=JSON,
     created_at=TEXT,
     format_version=INTEGER,
+    time_zone=TEXT,
 )
 """The head table, with one row for each result of any kind. The store fills in `format_version`."""
 NOTES = Table("sqlmine_notes", ordinal=INTEGER, note=TEXT)
@@ -77,6 +78,8 @@ class Model:
     skipped_rows: int
     settings: Mapping[str, Any]
     created_at: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S"))
+    time_zone: str | None = None
+    """The one in which its dates were read, if it has any."""
     recipe: Recipe = stored(RECIPE, Recipe)
     """How the columns that are not the source's own were added."""
     columns: tuple[ColumnRole, ...] = stored(COLUMN_ROLES)
@@ -90,6 +93,9 @@ class Model:
     def target_columns(self) -> list[str]:
         """The columns that the target is read from."""
         return [column.name for column in self.columns if column.role is Role.TARGET]
+
+    def column(self, name: str) -> ColumnRole:
+        return next(column for column in self.columns if column.name == name)
 
     @property
     def joins(self) -> list[Join]:

@@ -1,14 +1,15 @@
 """The results that predict, rule sets and trees, and their stored rows."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
-from typing import Self
+from typing import Any, Self
 
-from sqlmine.engines import dialect_named
+from sqlmine.engines import Dialect, dialect_named
 from sqlmine.errors import SqlmineError
+from sqlmine.results.columns import Scale
 from sqlmine.results.conditions import (
     TEST_COLUMNS,
     Condition,
@@ -20,9 +21,10 @@ from sqlmine.results.models import Model
 from sqlmine.results.rules import Outcome, Rule, TreeNode, leaf_rules, visits, with_priors
 from sqlmine.results.scores import Verdict
 from sqlmine.results.storage import Reader, Storage, stored
+from sqlmine.results.summaries import COLUMN_SUMMARIES, ColumnSummary
 from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
 from sqlmine.results.wording import in_words
-from sqlmine.source.derived import ChildTotals, Cutoff
+from sqlmine.source.derived import ChildTotals, Computed, Cutoff, Formula
 from sqlmine.source.derived.cutoff import checked_moment
 from sqlmine.source.recipe import Recipe
 from sqlmine.values import ValueType
@@ -71,7 +73,7 @@ def _branch_records(root: TreeNode, _: object) -> Iterator[Record]:
 
 
 def _segment(model: "Predictor", conditions: Sequence[Condition], outcome: Outcome) -> Record:
-    text, sql = model.in_words(conditions), conjunction(conditions, dialect_named(model.dialect))
+    text, sql = model.in_words(conditions), model.condition_sql(conditions, dialect_named(model.dialect))
     cells = {"condition_text": text, "condition_sql": sql, "prediction": model.classes[outcome.prediction]}
     return cells | {"support": outcome.support, "confidence": outcome.confidence}
 
@@ -126,6 +128,8 @@ class Predictor(Model):
 
     classes: tuple[str, ...] = stored(Storage(_read_classes, {}))
     rules: tuple[Rule, ...] = stored(Storage(lambda reader: with_priors(_read_rules(reader)), _RULE_WRITERS))
+    summaries: Mapping[str, ColumnSummary] = stored(COLUMN_SUMMARIES, dict)
+    """None are stored before format 4."""
 
     @property
     def leaves(self) -> int:
@@ -140,10 +144,63 @@ class Predictor(Model):
     def rarest_class(self) -> int:
         return min(reversed(range(len(self.classes))), key=self.class_shares.__getitem__)
 
-    @property
+    @cached_property
     def tested_columns(self) -> dict[str, ValueType]:
         """The columns that scoring reads."""
         return {condition.column: condition.type for rule in self.rules for condition in rule.conditions}
+
+    @cached_property
+    def calendar_columns(self) -> set[str]:
+        """Dates, weekdays and months, in which one night's rows always differ from the training rows."""
+        parts = (Formula.WEEKDAY, Formula.MONTH)
+        derived = {one.name for one in self.derived if isinstance(one, Computed) and one.formula in parts}
+        return derived | {column.name for column in self.columns if column.type.is_moment}
+
+    def condition_sql(self, conditions: Sequence[Condition], dialect: Dialect) -> str:
+        """Over `source_sql`."""
+        columns = {one.column: (self.column_sql(one.column, dialect), one.type) for one in conditions}
+        return conjunction(conditions, dialect, columns)
+
+    def column_sql(self, name: str, dialect: Dialect) -> str:
+        """A column of the source as its thresholds are meant, in any client's time zone."""
+        quoted, zone = dialect.quote(name), self.time_zone
+        is_local = name in self._read_in_session_zone and dialect.name == self.dialect
+        return dialect.local_time(quoted, zone) if zone and is_local else quoted
+
+    @cached_property
+    def _read_in_session_zone(self) -> set[str]:
+        return {one.name for one in self.columns if one.is_zoned and one.type is not ValueType.TIMESTAMPTZ}
+
+    def recipe_in(self, dialect: Dialect) -> Recipe:
+        """For SQL in another engine, whose columns are zoned only if both have the type for that."""
+        if dialect.name == self.dialect or (
+            dialect.has_zoned_type and dialect_named(self.dialect).has_zoned_type
+        ):
+            return self.recipe
+        return self._with_derived(zoned=()).recipe
+
+    def in_own_zone(self) -> Self:
+        """The same, with every derived column told the model's zone, which other rows may need."""
+        return self._with_derived(zone=self.time_zone)
+
+    def _with_derived(self, **changes: Any) -> Self:
+        additions = (
+            replace(one, **changes) if isinstance(one, Computed | ChildTotals) else one
+            for one in self.recipe.additions
+        )
+        return replace(self, recipe=Recipe(tuple(additions)))
+
+    def with_scale(self, name: str, scale: Scale) -> Self:
+        """The same, reading a column's text by another scale."""
+
+        def changed(condition: Condition) -> Condition:
+            return replace(condition, scale=scale) if condition.column == name else condition
+
+        return self._with_conditions(changed)
+
+    def _with_conditions(self, change: Callable[[Condition], Condition]) -> Self:
+        rules = (replace(rule, conditions=tuple(map(change, rule.conditions))) for rule in self.rules)
+        return replace(self, rules=tuple(rules))
 
     @property
     def shows_risk(self) -> bool:
@@ -211,6 +268,14 @@ class Tree(Predictor):
 
     rules: tuple[Rule, ...] = stored(Storage(_read_leaves, _RULE_WRITERS))
     tree: TreeNode = stored(Storage(_read_tree, {NODES: _node_records, BRANCHES: _branch_records}))
+
+    def _with_conditions(self, change: Callable[[Condition], Condition]) -> Self:
+        def changed(node: TreeNode) -> TreeNode:
+            return TreeNode(
+                node.condition and change(node.condition), node.outcome, tuple(map(changed, node.children))
+            )
+
+        return replace(super()._with_conditions(change), tree=changed(self.tree))
 
 
 def as_predictor(model: Model) -> Predictor:

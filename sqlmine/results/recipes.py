@@ -40,6 +40,7 @@ DERIVED = Table(
     child_date=TEXT.of("date"),
     until_column=TEXT.of("cutoff.column"),
     until_moment=TEXT.of("cutoff.moment"),
+    zoned=NAMES,
 )
 
 
@@ -76,7 +77,7 @@ def _read_pairs(row: Decoded) -> tuple[Pair, ...]:
 
 def _read_recipe(reader: Reader) -> Recipe:
     additions: list[Addition] = []
-    joined = reader.groups(COLUMNS, "join_name")
+    joined, zone = reader.groups(COLUMNS, "join_name"), reader.head["time_zone"]
     for row in reader.rows(JOINS):
         columns = {column["column_name"]: column["parent_column"] for column in joined[row["join_name"]]}
         additions.append(row.build(Join, pairs=_read_pairs(row), columns=columns))
@@ -85,11 +86,15 @@ def _read_recipe(reader: Reader) -> Recipe:
         if child:
             totals = {row["column_name"]: row["inputs"] for row in rows}
             cutoff = first.build(Cutoff, "cutoff") if first["child_date"] else None
-            additions.append(first.build(ChildTotals, pairs=_read_pairs(first), totals=totals, cutoff=cutoff))
+            additions.append(
+                first.build(ChildTotals, pairs=_read_pairs(first), totals=totals, cutoff=cutoff, zone=zone)
+            )
         else:
             for row in rows:
                 dialect = row["expression"] and reader.head["dialect"]
-                additions.append(row.build(Computed, formula=Formula(row["formula"]), dialect=dialect))
+                additions.append(
+                    row.build(Computed, formula=Formula(row["formula"]), dialect=dialect, zone=zone)
+                )
     return Recipe(tuple(additions))
 
 

@@ -42,7 +42,7 @@ def choice(kind: type[StrEnum]) -> TableColumn:
 
 TEXT, INTEGER, NUMBER = map(TableColumn, (ValueType.TEXT, ValueType.INTEGER, ValueType.DOUBLE))
 FLAG = TableColumn(ValueType.BOOLEAN, decode=bool)
-NAMES = TableColumn(ValueType.TEXT, _csv_line, lambda line: tuple(next(csv.reader([line]))))
+NAMES = TableColumn(ValueType.TEXT, _csv_line, lambda line: tuple(next(csv.reader([line]), ())))
 JSON = TableColumn(ValueType.TEXT, partial(json.dumps, ensure_ascii=False), json.loads)
 
 

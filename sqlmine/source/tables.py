@@ -58,13 +58,17 @@ class Source:
             known = {name: by_name.get(name) or by_name.get(name.rpartition(".")[2]) for name in self.names}
             return {name: remark for name, remark in known.items() if remark}
 
-        return Remarks(found.notes, own(found.units), own(found.doubts))
+        return Remarks(found.notes, own(found.units), own(found.doubts), own(found.conventions))
 
     def has_values(self, name: str) -> bool:
         column = self.engine.dialect.quote(self.column(name).name)
         return bool(
             self.engine.rows(f"SELECT 1 FROM ({self.sql}) AS source WHERE {column} IS NOT NULL LIMIT 1")
         )
+
+    def zone_for(self, learned: str | None) -> str:
+        """The zone in which to read zoned columns: a model's, or else the session's."""
+        return self.engine.checked_zone(learned) if learned else self.engine.time_zone()
 
     def has_more_rows(self, than: int) -> bool:
         few = f"SELECT 1 AS one FROM ({self.sql}) AS source LIMIT {than + 1}"

@@ -25,7 +25,7 @@ def transfer(
     source, path = rows.engine, local.scratch / "rows.csv"
     for field in [one for one in fields if one.type is ValueType.TIMESTAMPTZ][:1]:
         # A moment's day must be the one that the source would give it.
-        [zone] = source.row("SELECT current_setting('TimeZone')")
+        zone = source.time_zone()
         if not local.rows(f"FROM pg_timezone_names() WHERE name = {local.dialect.string(zone)}"):
             raise InexactError(f"{field.name} is read in a time zone that has no name")
         local.execute(f"SET TimeZone = {local.dialect.string(zone)}")

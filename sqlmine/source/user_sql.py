@@ -21,6 +21,22 @@ MAY_VARY = (
     *(exp.Limit, exp.Offset, exp.Fetch, exp.TableSample, exp.Distinct, exp.Window, exp.AggFunc, exp.Group),
 )
 """Unknown functions, chance, the clock, and whatever may depend on the order in which rows are read."""
+CALENDAR = (
+    *(exp.Extract, exp.Cast, exp.Date, exp.DateTrunc, exp.TimestampTrunc, exp.TimeToStr, exp.ToChar),
+    *(exp.Year, exp.Quarter, exp.Month, exp.Week, exp.WeekOfYear, exp.Day, exp.Dayname, exp.Hour, exp.Minute),
+    *(
+        exp.DayOfWeek,
+        exp.DayOfWeekIso,
+        exp.DayOfMonth,
+        exp.DayOfYear,
+        exp.TsOrDsToDate,
+        exp.TsOrDsToTimestamp,
+    ),
+)
+CALENDAR_FUNCTIONS = {"date_part", "datepart", "weekday", "monthname", "time"}
+ABSOLUTE_TIME = re.compile(
+    r"(?i)\b(epoch|timestamptz|current_timestamp|now|time ?zone)\b|:\d\d ?(Z|UTC|[-+]\d)"
+)
 NESTING_STEPS = {
     **dict.fromkeys([TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE], 1),
     **dict.fromkeys([TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END], -1),
@@ -148,12 +164,34 @@ def _parse(text: str, dialect: Dialect, noun: str) -> exp.Expr:
     return statements[0]
 
 
-def rewritten(sql: str, written_in: Dialect, dialect: Dialect, scope: Mapping[str, str]) -> str:
-    """A checked expression for another dialect, with the SQL in `scope` for each column."""
+def rewritten(
+    sql: str, written_in: Dialect, dialect: Dialect, scope: Mapping[str, str], local_times: Mapping[str, str]
+) -> str:
+    """A checked expression for another dialect, with the SQL in `scope` for each column.
+
+    Where it takes a day or an hour from a zoned column, that column's SQL in `local_times` is used instead.
+    """
+
+    def sql_of(column: exp.Column) -> str:
+        name = find_name("column", column.name, scope)
+        return local_times[name] if name in local_times and _needs_local_time(column) else scope[name]
+
     parsed = _parse(sql, written_in, "expression")
     if written_in is dialect:
-        return _with_columns(sql, parsed, lambda column: scope[find_name("column", column.name, scope)])
+        return _with_columns(sql, parsed, sql_of)
     holder = exp.Paren(this=parsed.unnest())
     for column in list(holder.find_all(exp.Column)):
-        column.replace(exp.Var(this=scope[find_name("column", column.name, scope)]))
+        column.replace(exp.Var(this=sql_of(column)))
     return holder.sql(dialect.sqlglot_name)
+
+
+def _needs_local_time(column: exp.Column) -> bool:
+    """Whether a part of the calendar is taken from it, or it is compared with a time that has no zone."""
+    operand: exp.Expr = column
+    while isinstance(operand.parent, exp.Paren):
+        operand = operand.parent
+    if (use := operand.parent) is None or ABSOLUTE_TIME.search(use.sql()):
+        return False
+    is_compared = isinstance(use, exp.Predicate) and len(list(use.find_all(exp.Column))) == 1
+    is_named = isinstance(use, exp.Anonymous) and use.name.lower() in CALENDAR_FUNCTIONS
+    return is_compared or is_named or isinstance(use, CALENDAR)

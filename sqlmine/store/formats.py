@@ -9,6 +9,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.results.columns import COLUMNS
 from sqlmine.results.models import MODELS, DependencyModel, Model, ProfileModel, TermsModel
 from sqlmine.results.predictors import CLASSES, RuleSet, Tree
+from sqlmine.results.recipes import DERIVED
 from sqlmine.results.selection import Selection
 from sqlmine.results.storage import Reader, storages
 from sqlmine.results.tables import Record
@@ -82,10 +83,24 @@ def _add_probabilities(records: Records) -> Records:
     return {**records, CLASSES.name: [row | {"probability": share(row)} for row in rows]}
 
 
+def _add_zones(records: Records) -> Records:
+    """Earlier formats read each date in the client's zone, and have no summaries."""
+    columns = [row | {"zoned": False} for row in records[COLUMNS.name]]
+    return {
+        **records,
+        COLUMNS.name: columns,
+        DERIVED.name: [row | {"zoned": ""} for row in records[DERIVED.name]],
+    }
+
+
 CURRENT = Format(
     TABLES,
     [
         Migration({CLASSES.name: ["probability"]}, _add_probabilities),
         Migration({COLUMNS.name: ["unit"]}, dict),
+        Migration(
+            {MODELS.name: ["time_zone"], COLUMNS.name: ["convention", "zoned"], DERIVED.name: ["zoned"]},
+            _add_zones,
+        ),
     ],
 )

@@ -10,7 +10,7 @@ from sqlmine.arrays import Floats
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.errors import SqlmineError
 from sqlmine.results.scores import Bounds, Confusion, Estimate, Validation, Verdict
-from sqlmine.stats import auc, in_top
+from sqlmine.stats import auc, auc_error, in_top
 from sqlmine.validation.plans import FoldPlan
 from sqlmine.validation.trials import Trial, accuracy
 
@@ -77,13 +77,8 @@ def _wilson(share: float, rows: float) -> Bounds:
 
 
 def _auc_estimate(area: float, cells: Floats) -> Estimate:
-    """With Hanley and McNeil's standard error, for the commonest class against the rest."""
     sizes = cells.sum(axis=1)
-    common, rest = max(float(sizes.max()), 1.0), max(float(sizes.sum() - sizes.max()), 1.0)
-    # At a perfect score the formula would give no error, however few the rows.
-    a = (area * min(common, rest) + 1) / (min(common, rest) + 2)
-    pairs = (rest - 1) * (a / (2 - a) - a**2) + (common - 1) * (2 * a**2 / (1 + a) - a**2)
-    margin = Z * math.sqrt(max(a * (1 - a) + pairs, 0) / (common * rest))
+    margin = Z * auc_error(area, float(sizes.max()), float(sizes.sum() - sizes.max()))
     return Estimate(round(area, 9), round(max(area - margin, 0.0), 9), round(min(area + margin, 1.0), 9))
 
 

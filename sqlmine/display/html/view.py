@@ -12,7 +12,6 @@ from sqlmine.display.scores import MATRIX_CLASSES, VERDICTS, known_value_lines
 from sqlmine.engines import Dialect
 from sqlmine.profile.roles import ColumnRole
 from sqlmine.results.columns import Scale
-from sqlmine.results.conditions import conjunction
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.rules import Outcome, Rule, visits
@@ -116,7 +115,7 @@ class PredictorView(View):
         return outcome.prediction if self.risk is None else self.risk
 
     def sql(self, rule: Rule) -> str:
-        return conjunction(rule.conditions, self.dialect)
+        return self.model.condition_sql(rule.conditions, self.dialect)
 
     @cached_property
     def colours(self) -> dict[int, str]:

@@ -130,16 +130,9 @@ class Placement:
             interval = fit.interval(meaning.value)
             point = interval.middle if self._how.intervals else fit.point(meaning.value)
         else:
-            interval = self._closed(meaning.value)
+            interval = meaning.value.closed(self._range)
             point = interval.middle
         return PlacedTerm(meaning.term, *map(self._rounded, (point, interval.low, interval.high)))
-
-    def _closed(self, written: Interval) -> Interval:
-        """An open range ends where the column's does, or a little further if it begins only there."""
-        margin = (self._range.width or 1.0) / 10
-        low = written.low if math.isfinite(written.low) else min(self._range.low, written.high - margin)
-        high = written.high if math.isfinite(written.high) else max(self._range.high, written.low + margin)
-        return Interval(low, high)
 
     def _rounded(self, number: float) -> float:
         """Small numbers keep their own digits too, since a skewed column has most of its rows among them."""

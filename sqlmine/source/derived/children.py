@@ -20,6 +20,7 @@ from sqlmine.values import ValueType, spells_moment
 
 MOST_CHILDREN = 4
 MOST_TOTALS = 4
+CHILD_DATE, OWN_DATE = "child_date", "until_column"
 MAY_FOLLOW = "its rows may follow the outcome"
 SAME_DAY = 0.99
 """Child rows come with their parent if this share of them bear its date."""
@@ -39,6 +40,9 @@ class ChildTotals:
     date: str | None = None
     cutoff: Cutoff | None = None
     """Only the child rows whose `date` has not passed it are counted."""
+    zoned: tuple[str, ...] = ()
+    zone: str | None = field(default=None, compare=False)
+    """CHILD_DATE or OWN_DATE, where that depends on a time zone, and the zone in which it is read."""
 
     @property
     def reads(self) -> tuple[str, ...]:
@@ -63,13 +67,22 @@ class ChildTotals:
             raise SqlmineError(
                 f"{source.name} has no column {absent[0]}, which the model needs to count {name}."
             )
-        return replace(self, child=table.path), [
-            Column(one, ValueType.DOUBLE, "double") for one in self.totals
-        ]
+        dates = {}
+        if self.cutoff and self.date:
+            dates[CHILD_DATE] = tables.open(table).column(self.date)
+            dates |= {OWN_DATE: source.column(self.cutoff.column)} if self.cutoff.column else {}
+        zoned = tuple(side for side, column in dates.items() if column.is_zoned)
+        zone = source.zone_for(self.zone) if zoned else self.zone
+        columns = [Column(one, ValueType.DOUBLE, "double") for one in self.totals]
+        return replace(self, child=table.path, zoned=zoned, zone=zone), columns
 
     def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
         def child(name: str) -> str:
             return f"child.{dialect.quote(name)}"
+
+        def local(sql: str, side: str) -> str:
+            """Two instants compare alike in any zone."""
+            return dialect.local_time(sql, self.zone) if self.zone and self.zoned == (side,) else sql
 
         keys = [pair.operand(dialect, child(pair.column)) for pair in self.pairs]
         matches = [pair.operand(dialect, scope[pair.parent_column]) for pair in self.pairs]
@@ -85,7 +98,8 @@ class ChildTotals:
                 )
                 relation += f" JOIN {parent_on(dialect, cutoffs, 'own', on)}"
                 keys, matches = [*keys, moment], [*matches, scope[self.cutoff.column]]
-            relation += f" WHERE NOT ({self.cutoff.passed(dialect, child(self.date), moment)})"
+            date, limit = local(child(self.date), CHILD_DATE), moment and local(moment, OWN_DATE)
+            relation += f" WHERE NOT ({self.cutoff.passed(dialect, date, limit)})"
 
         for pair in [one for one in self.pairs if one.needs_lookup(dialect)][:1]:
             keys.append(pair.lookup(dialect, child(pair.column)))

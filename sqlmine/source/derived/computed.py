@@ -1,7 +1,7 @@
 """Columns computed from others of the same row."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import combinations
 from typing import Self
@@ -40,6 +40,9 @@ class Computed:
     """The user's SQL, for a stated column, and the dialect that it is written in."""
     untyped: tuple[str, ...] = ()
     """Those of the dates that it reads which are empty in the table, and have another type there."""
+    zoned: tuple[str, ...] = ()
+    zone: str | None = field(default=None, compare=False)
+    """Those that it reads whose values depend on a time zone, and the zone in which it reads them."""
 
     @property
     def adds(self) -> tuple[str, ...]:
@@ -63,7 +66,9 @@ class Computed:
             raise SqlmineError(
                 f"The column {name} is {declared} in {source.name}, but the model needs dates."
             )
-        fitted = replace(self, reads=reads, untyped=untyped)
+        zoned = tuple(name for name in reads if source.column(name).is_zoned)
+        zone = source.zone_for(self.zone) if zoned else self.zone
+        fitted = replace(self, reads=reads, untyped=untyped, zoned=zoned, zone=zone)
         if self.formula is not Formula.STATED:
             kind = ValueType.DOUBLE if self.formula is Formula.DAYS else ValueType.TEXT
             return fitted, [Column(self.name, kind, kind.value)]
@@ -75,8 +80,11 @@ class Computed:
         return Fragment({self.name: self.sql(dialect, scope)})
 
     def sql(self, dialect: Dialect, scope: Mapping[str, str]) -> str:
+        local = {name: dialect.local_time(scope[name], self.zone) for name in self.zoned if self.zone}
         inputs = [
-            dialect.retyped(scope[name], ValueType.TIMESTAMP) if name in self.untyped else scope[name]
+            dialect.retyped(scope[name], ValueType.TIMESTAMP)
+            if name in self.untyped
+            else local.get(name, scope[name])
             for name in self.reads
         ]
         if self.formula is Formula.DAYS:
@@ -85,7 +93,7 @@ class Computed:
         if self.formula is Formula.STATED:
             from sqlmine.source.user_sql import rewritten  # sqlglot is slow to load
 
-            return rewritten(str(self.expression), dialect_named(str(self.dialect)), dialect, scope)
+            return rewritten(str(self.expression), dialect_named(str(self.dialect)), dialect, scope, local)
         is_weekday = self.formula is Formula.WEEKDAY
         number = (dialect.weekday_sql if is_weekday else dialect.month_sql).format(inputs[0])
         arms = (f"WHEN {at} THEN '{name}'" for at, name in enumerate(WEEKDAYS if is_weekday else MONTHS, 1))

@@ -1,0 +1,172 @@
+"""Reading a column of a file or a DataFrame as the column that a model learned from."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+
+from sqlmine.engines.base import Engine
+from sqlmine.engines.catalog import Column
+from sqlmine.engines.duckdb import DIALECT
+from sqlmine.errors import SqlmineError
+from sqlmine.files.cells import Cells, tidy
+from sqlmine.files.columns import NULL_WORDS
+from sqlmine.files.readings import DATE_ORDER, DECIMAL_MARK, read_moment, read_number, read_time
+from sqlmine.files.spellings import CLOCK, NUMBERS, UNIT, Examples, Spelling, bare, is_spelt, spelling_name
+from sqlmine.options import ConnectOptions
+from sqlmine.text import same_unit, spelling_variants
+from sqlmine.values import ValueType
+
+MOST_VALUES = 50_000
+"""The commonest values of a column are compared with the model's spellings."""
+TRUE_WORDS, FALSE_WORDS = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
+WRITTEN_ZONE = rf"{CLOCK} ?(Z|UTC|GMT|[-+]\d)"
+
+
+@dataclass(frozen=True)
+class Expected:
+    """A column as it was in training."""
+
+    type: ValueType
+    values: frozenset[str] = frozenset()
+    """Those that the model knows."""
+    has_missing: bool = False
+    unit: str | None = None
+    convention: str | None = None
+    """Its decimal mark, or its order of day and month."""
+    zone: str = "UTC"
+    takes_words: bool = False
+    """Whether text among its numbers is kept, to be placed on a scale."""
+
+    @property
+    def needs_text(self) -> bool:
+        """Whether typing its cells would lose something."""
+        return self.type.is_text or self.type is ValueType.TIMESTAMPTZ
+
+
+@dataclass(frozen=True)
+class Conversion:
+    sql: str
+    type: ValueType
+    unread: str | None = None
+    """SQL for the text of a cell that it makes NULL, though it is not empty."""
+
+
+class Conformer:
+    """For the columns of the query `rows`."""
+
+    def __init__(self, engine: Engine, rows: str, options: ConnectOptions) -> None:
+        self._engine, self._rows, self._options = engine, rows, options
+
+    def conversion(self, column: Column, expected: Expected) -> Conversion | None:
+        """None if the column is fine as it is."""
+        name, kind = DIALECT.quote(column.name), expected.type
+        if kind.is_text and column.type is not ValueType.OPAQUE:
+            return self._respelt(column, expected)
+        if kind is ValueType.REAL and column.type is ValueType.DOUBLE:
+            return Conversion(f"TRY_CAST({name} AS REAL)", kind)
+        if kind.is_number and column.type is ValueType.BOOLEAN:
+            return Conversion(DIALECT.cast(name, ValueType.INTEGER), ValueType.INTEGER)
+        if kind.compares_with(column.type) or ValueType.OPAQUE in (kind, column.type):
+            return None
+        text = tidy(_as_text(column))
+        cell = f"if({is_spelt(text, Spelling.MISSING)}, NULL, {text})"
+        try:
+            value = self._value(cell, expected)
+        except SqlmineError as doubt:
+            raise type(doubt)(f"{column.name} {doubt}") from None
+        if expected.takes_words:
+            return Conversion(f"COALESCE(CAST({value} AS VARCHAR), {cell})", ValueType.TEXT)
+        return Conversion(value, _read_type(kind), f"if(({value}) IS NULL, {cell}, NULL)")
+
+    def _value(self, cell: str, expected: Expected) -> str:
+        if expected.type is ValueType.BOOLEAN:
+            word = f"lower({cell})"
+            return f"CASE WHEN {word} IN {TRUE_WORDS} THEN true WHEN {word} IN {FALSE_WORDS} THEN false END"
+        if expected.type is ValueType.TIME:
+            return read_time(cell)
+        if expected.type is ValueType.INTERVAL:
+            return f"TRY_CAST(replace({cell}, ',', '') AS INTERVAL)"
+        return self._number(cell, expected) if expected.type.is_number else self._moment(cell, expected)
+
+    def _number(self, cell: str, expected: Expected) -> str:
+        examples = self._examples(cell)
+        doubtful = examples.get(Spelling.COMMA_OR_THOUSANDS)
+        mark = DECIMAL_MARK.of(examples, self._options.decimal or expected.convention, doubtful, "point")
+        is_number, unit = is_spelt(bare(cell), *NUMBERS), f"NULLIF({bare(cell, UNIT)}, {cell})"
+        written = (one for (one,) in self._different(f"if({is_number}, {unit}, NULL)"))
+        units = ["", *(one for one in written if expected.unit and same_unit(one, expected.unit))]
+        has_unit = f"COALESCE({unit}, '') IN ({', '.join(map(DIALECT.string, units))})"
+        sql_type = "REAL" if expected.type is ValueType.REAL and not expected.takes_words else "DOUBLE"
+        return f"if({is_number} AND {has_unit}, {read_number(cell, mark, sql_type)}, NULL)"
+
+    def _moment(self, cell: str, expected: Expected) -> str:
+        examples = self._examples(cell)
+        doubtful = examples.get(Spelling.DAY_OR_MONTH_FIRST)
+        order = DATE_ORDER.of(examples, self._options.dates or expected.convention, doubtful, "dmy")
+        moment = read_moment(cell, order, Cells.epoch)
+        if expected.type is not ValueType.TIMESTAMPTZ:
+            return moment
+        has_zone = f"regexp_matches({cell}, {DIALECT.string(WRITTEN_ZONE)})"
+        return f"timezone(if({has_zone}, 'UTC', {DIALECT.string(expected.zone)}), {moment})"
+
+    def _respelt(self, column: Column, expected: Expected) -> Conversion | None:
+        text = _as_text(column)
+        found = [one for (one,) in self._different(text) if one not in expected.values]
+        spellings: dict[str, str | None] = dict(_known_spellings(found, expected.values))
+        spellings |= dict.fromkeys(NULL_WORDS.intersection(found) if expected.has_missing else ())
+        if not spellings:
+            return None if column.type.is_text else Conversion(text, ValueType.TEXT)
+        arms = (
+            f"WHEN {DIALECT.string(given)} THEN {DIALECT.cell(known)}" for given, known in spellings.items()
+        )
+        return Conversion(f"CASE {text} {' '.join(arms)} ELSE {text} END", ValueType.TEXT)
+
+    def _examples(self, cell: str) -> Examples:
+        return {
+            Spelling[name]: example
+            for name, example in self._engine.rows(
+                f"SELECT {spelling_name('cell')} AS spelt, min(cell)"
+                f" FROM (SELECT DISTINCT {cell} AS cell FROM ({self._rows}))"
+                " WHERE cell NOT NULL GROUP BY spelt"
+            )
+        }
+
+    def _different(self, sql: str) -> list[tuple[str]]:
+        return self._engine.rows(
+            f"SELECT v FROM (SELECT {sql} AS v FROM ({self._rows})) WHERE v NOT NULL"
+            f" GROUP BY v ORDER BY count(*) DESC, v LIMIT {MOST_VALUES}"
+        )
+
+
+def _read_type(kind: ValueType) -> ValueType:
+    if kind in (ValueType.INTEGER, ValueType.DECIMAL):
+        return ValueType.DOUBLE
+    return ValueType.TIMESTAMP if kind is ValueType.DATE else kind
+
+
+def _as_text(column: Column) -> str:
+    """Whole numbers have no point, which they gain in a DataFrame with gaps."""
+    value = DIALECT.value(DIALECT.quote(column.name), column.type)
+    text = DIALECT.text(value)
+    return rf"regexp_replace({text}, '\.0$', '')" if column.type.is_float else text
+
+
+def _known_spellings(found: list[str], known: frozenset[str]) -> Iterator[tuple[str, str]]:
+    """New values that surely mean a known one: in another case, or without a number's leading zeros."""
+    for group, is_sure in spelling_variants([*((one, 1) for one in known), *((one, 0) for one in found)]):
+        if is_sure and len(known.intersection(group)) == 1:
+            yield from ((other, group[0]) for other in group[1:])
+    numbers = [(_number(one), one) for one in known]
+    by_number = {number: one for number, one in numbers if number is not None}
+    if len(by_number) == sum(number is not None for number, _ in numbers):
+        for text in found:
+            # A spreadsheet drops zeros, but 007 is not the code 7.
+            if (one := by_number.get(_number(text) or Decimal("NaN"))) and len(text) < len(one):
+                yield text, one
+
+
+def _number(text: str) -> Decimal | None:
+    with suppress(InvalidOperation):
+        return Decimal(text) if text.replace(".", "", 1).isdecimal() else None
+    return None

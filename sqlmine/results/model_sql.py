@@ -1,0 +1,111 @@
+"""A predictor as SQL: one expression, or a query that applies it to a table."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+
+from sqlmine.engines import Dialect
+from sqlmine.errors import SqlmineError
+from sqlmine.naming import ANSWERS
+from sqlmine.results.cases import list_case, tree_case
+from sqlmine.results.conditions import Columns
+from sqlmine.results.predictors import Predictor, Tree
+from sqlmine.results.rules import Rule
+from sqlmine.source.derived import Computed
+from sqlmine.source.tables import OWN_PREFIX, free_name, table_sql
+from sqlmine.values import ValueType
+
+
+def prediction_sql(model: Predictor, dialect: Dialect) -> str:
+    """Columns computed from the row are written out, so that only joined ones need `source_sql`."""
+    scope, computed = {column.name: dialect.quote(column.name) for column in model.columns}, {}
+    for addition in model.recipe_in(dialect).additions:
+        if isinstance(addition, Computed):
+            sql = addition.sql(dialect, {name: scope[name] for name in addition.reads})
+            scope[addition.name] = computed[addition.name] = sql
+    columns = {
+        name: (computed.get(name, sql), kind) for name, (sql, kind) in _own_columns(model, dialect).items()
+    }
+    return _case_sql(
+        model, dialect, lambda rule: _label_sql(model, dialect, rule.outcome.prediction), columns
+    )
+
+
+def scoring_query(model: Predictor, dialect: Dialect) -> str:
+    """What `predict` would run on the model's own source, written without a connection."""
+    added = set(model.recipe.adds)
+    own = {column.name: column.name for column in model.columns if column.name not in added}
+    if model.source_table:
+        recipe = model.up_to_now().recipe_in(dialect).leading_to(model.tested_columns, own)
+        rows = recipe.sql(dialect, table_sql(dialect, model.source_table))
+    elif dialect.name == model.dialect:
+        rows = model.source_sql
+    else:
+        raise SqlmineError(
+            f"The model's source is a query written for {model.dialect}. Use --format sql, and put that "
+            f"expression in a query for {dialect.name}."
+        )
+    return scoring_sql(model, dialect, rows, own, model.rarest_class, _own_columns(model, dialect))
+
+
+def answer_names(own: Collection[str], *, explain: bool) -> list[str]:
+    return [free_name(name, list(own)) for name in (*ANSWERS, *["reason"] * explain)]
+
+
+def scoring_sql(
+    model: Predictor,
+    dialect: Dialect,
+    rows: str,
+    own: Mapping[str, str],
+    positive: int,
+    columns: Columns,
+    *,
+    explain: bool = False,
+) -> str:
+    """Some columns of the query `rows`, and then the answers. `own` has the column for each name."""
+    relation, rule = with_rule(model, dialect, rows, [*own], columns)
+    outcomes, quote = [one.outcome for one in model.rules], dialect.quote
+
+    def by_rule(answers: Iterable[str]) -> str:
+        return dialect.element(list(answers), rule)
+
+    prediction = by_rule(_label_sql(model, dialect, outcome.prediction) for outcome in outcomes)
+    answers = [
+        dialect.any_length(prediction) if model.target_type and model.target_type.is_text else prediction,
+        by_rule(dialect.double(outcome.confidence) for outcome in outcomes),
+        rule,
+        by_rule(dialect.double(outcome.probabilities[positive]) for outcome in outcomes),
+    ]
+    if explain:
+        reasons = (dialect.literal(model.in_words(one.conditions), ValueType.TEXT) for one in model.rules)
+        answers.append(dialect.any_length(by_rule(reasons)))
+    kept = ", ".join(
+        quote(name) if name == held else f"{quote(held)} AS {quote(name)}" for name, held in own.items()
+    )
+    named = zip(answer_names(own, explain=explain), answers, strict=True)
+    items = ",\n  ".join(filter(None, [kept, *(f"{sql} AS {quote(name)}" for name, sql in named)]))
+    return f"SELECT {items}\nFROM {relation}"
+
+
+def with_rule(
+    model: Predictor, dialect: Dialect, rows: str, names: Sequence[str], columns: Columns
+) -> tuple[str, str]:
+    """A relation of the query's rows with the number of each one's rule, and that column's name."""
+    rule = dialect.quote(free_name(f"{OWN_PREFIX}matched", names))
+    number = _case_sql(model, dialect, lambda rule: str(rule.number), columns)
+    return dialect.with_column(rows, number, rule), rule
+
+
+def _own_columns(model: Predictor, dialect: Dialect) -> Columns:
+    return {name: (model.column_sql(name, dialect), kind) for name, kind in model.tested_columns.items()}
+
+
+def _label_sql(model: Predictor, dialect: Dialect, label: int) -> str:
+    assert model.target_type is not None
+    return dialect.literal(model.classes[label], model.target_type)
+
+
+def _case_sql(model: Predictor, dialect: Dialect, answer: Callable[[Rule], str], columns: Columns) -> str:
+    """An expression that gives each row the `answer` of the rule that decides it."""
+    answers = map(answer, model.rules)
+    if isinstance(model, Tree):
+        return tree_case(model.tree, answers, dialect, columns)
+    return list_case([rule.conditions for rule in model.rules], answers, dialect, columns)

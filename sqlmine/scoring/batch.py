@@ -1,0 +1,219 @@
+"""A batch: new rows with the columns that a model needs, read as they were in training."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlmine.engines import Dialect, Engine
+from sqlmine.engines.catalog import Column
+from sqlmine.engines.duckdb import EmbeddedDuckDB
+from sqlmine.errors import SqlmineError, match_name
+from sqlmine.files.conforming import Conformer, Expected
+from sqlmine.files.engine import Files
+from sqlmine.limits import MAX_NEW_TERMS, MAX_WORD_LENGTH
+from sqlmine.profile.roles import ColumnRole, Role
+from sqlmine.results.columns import Scale
+from sqlmine.results.conditions import Columns
+from sqlmine.results.predictors import Predictor
+from sqlmine.scoring.words import Placer
+from sqlmine.source.derived import Computed
+from sqlmine.source.tables import OWN_PREFIX, Source, Tables, free_name, open_source, table_sql
+from sqlmine.text import same_unit
+from sqlmine.values import ValueType
+
+VALUES_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Batch:
+    model: Predictor
+    """Its scales have the batch's new words and ranges."""
+    given: Source
+    source: Source
+    """The same rows with the model's joined and derived columns, each in the model's type."""
+    originals: Mapping[str, str] = field(default_factory=dict)
+    """For each given column that was converted, the column of `source` that has it as it was."""
+    columns: Columns = field(default_factory=dict)
+    """The tested ones."""
+    placers: Mapping[str, Placer] = field(default_factory=dict)
+    """Of the tested columns that hold amounts as text."""
+    order: str | None = None
+    """The column of `source` that restores the order of the given rows."""
+    notes: Sequence[str] = ()
+
+
+def open_for(model: Predictor, engine: Engine, typed: str | None) -> Source:
+    """The table or query to score. In a file, cells that the model needs as text are not typed."""
+    tables = Tables(engine)
+    if not isinstance(engine, Files) or not (
+        table := tables.only() if typed is None else tables.named(typed)
+    ):
+        return open_source(engine, typed)
+    inputs = {
+        *model.tested_columns,
+        *model.target_columns,
+        *(one for own in model.derived for one in own.reads),
+    }
+    as_text = {one.name: _expected(model, one).needs_text for one in model.columns if one.name in inputs}
+    sql = table_sql(engine.dialect, [engine.for_model(table.name, as_text)])
+    return Source(engine, table.name, sql, engine.describe(sql), table)
+
+
+def read_batch(model: Predictor, given: Source, also: Iterable[str] = ()) -> Batch:
+    """`also` are needed besides the tested columns."""
+    needed = [*model.tested_columns, *also]
+    recipe = model.in_own_zone().recipe.leading_to(needed, given.names)
+    inputs = [name for addition in recipe.additions for name in addition.reads]
+    batch = Batch(model, given, given)
+    if isinstance(given.engine, EmbeddedDuckDB) and not all(
+        isinstance(one, Computed) for one in recipe.additions
+    ):
+        # A join may give the rows in any order, and those of a file or a DataFrame have one.
+        order = free_name(f"{OWN_PREFIX}row", given.names)
+        sql = f"SELECT *, row_number() OVER () AS {order} FROM ({given.sql})"
+        numbered = replace(
+            given, sql=sql, columns=[*given.columns, Column(order, ValueType.INTEGER, "BIGINT")]
+        )
+        batch = replace(batch, source=numbered, order=order)
+    batch = _conformed(batch, [*needed, *inputs], inputs)
+    batch = _conformed(replace(batch, source=recipe.redo(batch.source)), recipe.adds, ())
+    columns = {name: _matched(batch, name, kind) for name, kind in model.tested_columns.items()}
+    batch = replace(batch, columns=columns, notes=[*batch.given.remarks.notes, *batch.notes])
+    for name, (_, kind) in columns.items():
+        if kind.is_text and _is_amount(model, name):
+            batch = _with_terms_placed(batch, name)
+    return batch
+
+
+def effective_type(actual: ValueType, learned: ValueType, dialect: Dialect) -> ValueType:
+    """In an engine without booleans, an integer may be the boolean that was learned, and the reverse."""
+    stands_in = not dialect.has_booleans and {actual, learned} == {ValueType.BOOLEAN, ValueType.INTEGER}
+    return learned if stands_in else actual
+
+
+def _is_amount(model: Predictor, name: str) -> bool:
+    column = model.column(name)
+    return name in model.scales or (column.type.is_number and column.role is Role.ORDERED)
+
+
+def _expected(model: Predictor, column: ColumnRole) -> Expected:
+    name, summary = column.name, model.summaries.get(column.name)
+    tests = [one for rule in model.rules for one in rule.conditions if one.column == name]
+    values = {value for one in tests for value in (*(one.among or ()), *one.excluded, *one.remaining)}
+    values.update(summary.values if summary else (), model.classes if name == model.target else ())
+    takes_words = name in model.tested_columns and _is_amount(model, name)
+    kind = ValueType.DOUBLE if name in model.scales else column.type
+    zone = model.time_zone or "UTC"
+    return Expected(
+        kind, frozenset(values), bool(column.missing), column.unit, column.convention, zone, takes_words
+    )
+
+
+def _conformed(batch: Batch, names: Sequence[str], inputs: Sequence[str]) -> Batch:
+    """With these columns in the model's types, if they are of a file or a DataFrame.
+
+    Other columns are derived from the `inputs`, so those can keep no words.
+    """
+    source, engine = batch.source, batch.source.engine
+    if not isinstance(engine, EmbeddedDuckDB):
+        return batch
+    conformer, quote = Conformer(engine, source.sql, engine.options), engine.dialect.quote
+    items, columns = {name: quote(name) for name in source.names}, {one.name: one for one in source.columns}
+    originals, notes = dict(batch.originals), list(batch.notes)
+    for learned in (one for one in batch.model.columns if one.name in names):
+        expected, name = _expected(batch.model, learned), match_name(learned.name, source.names)
+        if learned.name in inputs:
+            expected = replace(expected, type=learned.type, takes_words=False)
+        if name and (conversion := conformer.conversion(columns[name], expected)):
+            originals[name] = kept = free_name(f"{OWN_PREFIX}given_{len(originals)}", source.names)
+            items[name], items[kept] = conversion.sql, quote(name)
+            columns[kept] = replace(columns[name], name=kept)
+            columns[name] = Column(name, conversion.type, conversion.type.value)
+            if conversion.unread and (unread := _texts(source, conversion.unread)):
+                notes.append(_missing_note(name, f"cannot be read as {expected.type}", unread))
+    selected = ", ".join(f"{sql} AS {quote(name)}" for name, sql in items.items())
+    converted = replace(
+        source, sql=f"SELECT {selected} FROM ({source.sql}) AS given", columns=[*columns.values()]
+    )
+    return replace(batch, source=converted, originals=originals, notes=notes) if originals else batch
+
+
+def _matched(batch: Batch, name: str, learned: ValueType) -> tuple[str, ValueType]:
+    """The SQL and type of the batch's column for one that the model tests, if it allows the same tests."""
+    model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
+    if match_name(name, source.names) is None:
+        raise SqlmineError(f"{source.name} has no column {name}, which the model '{model.name}' needs.")
+    column = source.column(name)
+    quoted, unit = dialect.quote(column.name), source.remarks.units.get(column.name)
+    if unit and not same_unit(unit, model.units.get(name, unit)):
+        raise SqlmineError(
+            f"{name} is in {unit} in {source.name}, but the model learned it in {model.units[name]}."
+        )
+    if learned.is_moment and column.type.is_moment:
+        return _in_models_zone(batch, column, learned)
+    is_amount = _is_amount(model, name) and (column.type.is_number or column.type.is_text)
+    if learned.compares_with(effective_type(column.type, learned, dialect)):
+        return quoted, column.type
+    if learned is ValueType.LABEL and column.type is ValueType.INTEGER and not is_amount:
+        return quoted, learned  # a column of any values may happen to hold only numbers
+    if is_amount:
+        return quoted, column.type
+    if source.has_values(column.name):
+        raise SqlmineError(
+            f"The column {name} is {column.declared_type} in {source.name}, but the model learned it "
+            f"as {learned}. Cast it in a SELECT."
+        )
+    return dialect.retyped(quoted, learned), learned
+
+
+def _in_models_zone(batch: Batch, column: Column, learned: ValueType) -> tuple[str, ValueType]:
+    engine, zone = batch.source.engine, batch.model.time_zone
+    quoted, zoned = engine.dialect.quote(column.name), ValueType.TIMESTAMPTZ
+    if zone and learned is zoned and column.type is not zoned and engine.dialect.has_zoned_type:
+        return engine.dialect.instant(quoted, zone), zoned
+    if zone and column.is_zoned and not (learned is column.type is zoned):
+        return engine.dialect.local_time(quoted, engine.checked_zone(zone)), ValueType.TIMESTAMP
+    return quoted, column.type
+
+
+def _with_terms_placed(batch: Batch, name: str) -> Batch:
+    model, (column, _), dialect = batch.model, batch.columns[name], batch.source.engine.dialect
+    placer = Placer(model.scales.get(name, Scale((), has_numbers=True)), model.summaries.get(name))
+    no_number = f"{dialect.number_in('v')} IS NULL" if placer.scale.has_numbers else "1 = 1"
+    texts = _texts(batch.source, dialect.exact_text(column), no_number)
+    if len(texts) > MAX_NEW_TERMS:
+        raise SqlmineError(
+            f"{name} has over {MAX_NEW_TERMS:,} different texts in {batch.source.name}, where the model learned"
+            " amounts. Turn them into numbers in a SELECT."
+        )
+    points = {text: point for text in texts if (point := placer.point(text)) is not None}
+    unplaced = {text: rows for text, rows in texts.items() if text not in points}
+    if name not in model.scales and (word := next(filter(placer.is_word, unplaced), None)):
+        raise SqlmineError(
+            f"{name} has '{word}', and '{model.name}' is too old to place words. Learn it anew."
+        )
+    notes = [_missing_note(name, "are no number, range or known word", unplaced)] if unplaced else []
+    return replace(
+        batch,
+        model=model.with_scale(name, placer.with_terms(points)),
+        placers={**batch.placers, name: placer},
+        notes=[*batch.notes, *notes],
+    )
+
+
+def _texts(source: Source, sql: str, condition: str = "1 = 1") -> dict[str, int]:
+    """The commonest values `v` of an expression that meet the condition, with their rows."""
+    dialect = source.engine.dialect
+    return dict(
+        source.engine.rows(
+            f"SELECT {dialect.text('v')}, n FROM (SELECT v, COUNT(*) AS n FROM ("
+            f"SELECT {sql} AS v FROM ({source.sql}) AS source) AS texts WHERE v IS NOT NULL GROUP BY v"
+            f") AS counted WHERE {condition} ORDER BY n DESC, v LIMIT {MAX_NEW_TERMS + 1}"
+        )
+    )
+
+
+def _missing_note(name: str, problem: str, texts: Mapping[str, int]) -> str:
+    named = [f"'{text[:MAX_WORD_LENGTH]}' ({rows:,})" for text, rows in list(texts.items())[:VALUES_NAMED]]
+    total = f"{'over ' * (len(texts) > MAX_NEW_TERMS)}{sum(texts.values()):,}"
+    listed = ", ".join(named) + ", ..." * (len(texts) > VALUES_NAMED)
+    return f"In {name}, values that {problem} count as missing ({total} of the rows): {listed}."

@@ -1,0 +1,288 @@
+"""A model against new rows: whether they are like the training rows, and whether it is still right."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers
+from sqlmine.engines.catalog import Column
+from sqlmine.errors import SqlmineError, match_name
+from sqlmine.limits import MAX_CLASSES
+from sqlmine.profile.roles import Role
+from sqlmine.profile.summaries import read_value, value_sql
+from sqlmine.profile.weighting import COUNT, invalid_weights
+from sqlmine.results.model_sql import with_rule
+from sqlmine.results.predictors import Predictor
+from sqlmine.results.rules import Rule
+from sqlmine.results.scores import Confusion
+from sqlmine.scoring.batch import Batch, effective_type, read_batch
+from sqlmine.scoring.drift import Change, ColumnDrift, column_drifts
+from sqlmine.source.tables import Expression, Source
+from sqlmine.stats import auc, auc_error, distance_of_shares
+from sqlmine.values import ValueType
+
+LEVEL = 0.05
+"""The chance that any change is marked in a table drawn like the training table."""
+LEAST_CONFIDENCE_CHANGE = 0.02
+LEAST_SUPPORT_CHANGE = 0.1
+"""Of the rule's earlier share. On a large table smaller changes are significant too, but do not matter."""
+STRICT_LEVEL = 0.005
+"""Of each test of whether the model holds."""
+LEAST_LOSS = 0.02
+"""Of accuracy or AUC."""
+UNTESTED_ALLOWANCE = 0.05
+"""What a model that was never tested may lose against its training rows."""
+LEAST_DISTANCE = 0.1
+FEWEST_IN_CLASS = 10
+ANY_CLASS = "any"
+"""Stands in for the target of rows that have none."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    """A rule now, beside what it was in training."""
+
+    rule: Rule
+    support: int
+    confidence: float | None
+    share_then: float
+    share_now: float
+    support_changed: bool
+    confidence_changed: bool
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    model: Predictor
+    source: str
+    classes: tuple[str, ...]
+    """The model's, and then any others that the rows have. Empty if the rows have no target."""
+    counts: Integers
+    """Shape (rules, classes), or (rules, 1) without a target. The rows."""
+    weights: Floats
+    """The same by the model's weight column, if it has one. Sampling weights average one row."""
+    design_effect: float
+    """Kish's, of sampling weights."""
+    skipped_rows: int
+    notes: tuple[str, ...]
+    columns: Sequence[ColumnDrift]
+
+    @cached_property
+    def confusion(self) -> Confusion | None:
+        if not self.classes:
+            return None
+        cells = np.zeros((len(self.classes),) * 2)
+        np.add.at(cells, [rule.outcome.prediction for rule in self.model.rules], self.weights)
+        return Confusion(self.classes, tuple(map(tuple, cells.T.tolist())))
+
+    @property
+    def rows(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.confusion.accuracy if self.confusion else None
+
+    @property
+    def majority(self) -> float | None:
+        return self.confusion.majority if self.confusion else None
+
+    @property
+    def holds(self) -> bool:
+        return not self.failures
+
+    @cached_property
+    def failures(self) -> list[str]:
+        """Why the model no longer holds. With a target only a broken feed or a worse score counts."""
+        gross = [one.description for one in self.columns if one.change is Change.GROSS and one.description]
+        return [*gross, *(self._lost_scores() if self.classes else self._moved_rows())]
+
+    def _moved_rows(self) -> Iterator[str]:
+        for one in self.columns:
+            if one.change is Change.MILD and one.distance >= LEAST_DISTANCE and one.description:
+                yield one.description
+        model = self.model
+        shares = np.array([rule.outcome.support for rule in model.rules]) / model.row_count
+        distance, differ = distance_of_shares(
+            self.counts[:, 0].astype(float), shares, model.row_count, STRICT_LEVEL
+        )
+        if differ and distance >= LEAST_DISTANCE and model.calendar_columns.isdisjoint(model.tested_columns):
+            yield f"{distance:.0%} of the rows fall under other rules than in training."
+
+    def _lost_scores(self) -> Iterator[str]:
+        """Each is compared with what this mix of rules would give, less what training flatters it by."""
+        outcomes, validation = [rule.outcome for rule in self.model.rules], self.model.validation
+        trained, sizes = np.array([one.weights for one in outcomes]), self.weights.sum(axis=1)
+        rates, scores = (
+            trained / np.maximum(trained.sum(axis=1, keepdims=True), 1e-300),
+            [o.probabilities for o in outcomes],
+        )
+        deviate = NormalDist().inv_cdf(1 - STRICT_LEVEL) * math.sqrt(self.design_effect)
+
+        right = np.array([one.confidence for one in outcomes])
+        in_training = float(np.average(right, weights=trained.sum(axis=1)))
+        flattery = (
+            max(in_training - validation.accuracy_interval.low, 0) if validation else UNTESTED_ALLOWANCE
+        )
+        least = float(np.average(right, weights=sizes)) - flattery - LEAST_LOSS
+        cases, accuracy = float(sizes.sum()), self.accuracy or 0.0
+        if least > 0 and accuracy + 0.5 / cases < least - deviate * math.sqrt(least * (1 - least) / cases):
+            yield f"Its accuracy is {accuracy:.1%}, where at least {least:.1%} was to be expected."
+
+        known = self.weights[:, : len(self.model.classes)]
+        common = float(known.sum(axis=0).max())
+        now, then, mixed = (auc(np.array(scores), rows) for rows in (known, trained, rates * sizes[:, None]))
+        if now is None or then is None or mixed is None or known.sum() - common < FEWEST_IN_CLASS:
+            return
+        least = mixed - (max(then - validation.auc.low, 0) if validation else UNTESTED_ALLOWANCE) - LEAST_LOSS
+        if now < least - deviate * auc_error(least, common, float(known.sum()) - common):
+            yield f"Its ROC AUC is {now:.2f}, where at least {least:.2f} was to be expected."
+
+    @cached_property
+    def drift(self) -> list[Drift]:
+        # Two tests for each rule, each in two directions, share the level.
+        deviate = NormalDist().inv_cdf(1 - LEVEL / (4 * len(self.model.rules))) * math.sqrt(
+            self.design_effect
+        )
+        totals = sum(sum(rule.outcome.weights) for rule in self.model.rules), float(self.weights.sum())
+        return [self._drift(rule, totals, deviate) for rule in self.model.rules]
+
+    def _drift(self, rule: Rule, totals: tuple[float, float], deviate: float) -> Drift:
+        then, now, label = rule.outcome, self.weights[rule.number - 1], rule.outcome.prediction
+        sizes = sum(then.weights), float(now.sum())
+        shares = sizes[0] / totals[0], sizes[1] / totals[1]
+        moved = _differ(shares, totals, deviate, LEAST_SUPPORT_CHANGE * shares[0])
+        if not (self.classes and sizes[1]):
+            return Drift(rule, int(self.counts[rule.number - 1].sum()), None, *shares, moved, False)
+        confidence = float(now[label]) / sizes[1]
+        # A rule was chosen for doing well in training, so falling back to its forecast is no change.
+        held_out = [lift * self.model.class_shares[label] for lift in rule.held_out_lifts[label : label + 1]]
+        expected = [then.confidence, then.probabilities[label], *held_out]
+        nearest = min(max(confidence, min(expected)), max(expected))
+        changed = _differ((nearest, confidence), sizes, deviate, LEAST_CONFIDENCE_CHANGE)
+        return Drift(rule, int(self.counts[rule.number - 1].sum()), confidence, *shares, moved, changed)
+
+
+def _differ(shares: tuple[float, float], rows: tuple[float, float], deviate: float, least: float) -> bool:
+    """The test for two proportions, with Yates's correction."""
+    if not all(rows):
+        return False
+    gap, pooled = abs(shares[0] - shares[1]), float(np.average(shares, weights=rows))
+    scale = 1 / rows[0] + 1 / rows[1]
+    return gap >= least and gap - scale / 2 > deviate * math.sqrt(max(pooled * (1 - pooled), 0) * scale)
+
+
+def evaluate(model: Predictor, source: Source) -> Evaluation:
+    weighing = [column.name for column in model.columns if column.role is Role.WEIGHT]
+    has_target = _can_give(model, source, model.target_columns)
+    # Rows to test on need not be weighted as the training rows were.
+    present = weighing if _can_give(model, source, weighing) else []
+    batch = read_batch(model, source, [*(model.target_columns if has_target else ()), *present])
+    weight = batch.source.column(present[0]) if present else None
+    cells, skipped = _cells(batch, _target(batch), weight) if has_target else ([], 0)
+    classes = (
+        (*model.classes, *sorted({label for _, label, _ in cells} - set(model.classes))) if cells else ()
+    )
+    if len(classes) > MAX_CLASSES:
+        raise SqlmineError(
+            f"{source.name} has over {MAX_CLASSES:,} classes in {model.target}, so it cannot test the model."
+        )
+    if not classes:
+        cells, skipped = _cells(batch, Expression("", f"'{ANY_CLASS}'", ValueType.TEXT, ()), weight)
+    if not cells:
+        raise SqlmineError(f"{source.name} has no rows.")
+
+    sums = np.zeros((len(model.rules), len(classes) or 1, 4))
+    for number, label, own in cells:
+        sums[number - 1, classes.index(label) if classes else 0] += own
+    rows, total, squares, valid = sums.sum(axis=(0, 1))
+    if valid < rows or not 0 < squares < math.inf:
+        raise invalid_weights(weighing[0])
+    # Format 1 stored no kind. There, only counts did not average one row.
+    learned = sum(sum(rule.outcome.weights) for rule in model.rules)
+    are_counts = model.settings.get("weight_kind") == COUNT or not math.isclose(learned, model.row_count)
+    weights, effect = (
+        sums[..., 1] * (1 if are_counts else rows / total),
+        1 if are_counts else rows * squares / total**2,
+    )
+    notes = [
+        f"Rows are weighted by {name}."
+        if present
+        else f"{source.name} has no {name}, so each row counts once."
+        for name in weighing
+    ]
+    return Evaluation(
+        model,
+        source.name,
+        classes,
+        sums[..., 0].astype(np.int64),
+        weights,
+        effect,
+        skipped,
+        (*batch.notes, *notes),
+        column_drifts(batch),
+    )
+
+
+def _can_give(model: Predictor, source: Source, names: Sequence[str]) -> bool:
+    """Whether the source has these columns, or those that the model adds them from."""
+    recipe = model.recipe.leading_to(names, source.names)
+    wanted = {*names, *(name for addition in recipe.additions for name in addition.reads)} - set(recipe.adds)
+    return all(match_name(name, source.names) for name in wanted)
+
+
+def _target(batch: Batch) -> Expression:
+    model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
+    assert model.target is not None
+    assert model.target_type is not None
+    target = source.expression(model.target)
+    zoned = [name for name in target.reads if source.column(name).is_zoned]
+    if zoned and model.time_zone and not target.is_column:
+        from sqlmine.source.user_sql import rewritten  # sqlglot is slow to load
+
+        scope = {name: dialect.quote(name) for name in target.reads}
+        local = {name: dialect.local_time(scope[name], source.zone_for(model.time_zone)) for name in zoned}
+        target = replace(target, sql=rewritten(target.sql, dialect, dialect, scope, local))
+    target = replace(target, type=effective_type(target.type, model.target_type, dialect))
+    if not model.target_type.compares_with(target.type) and all(map(source.has_values, target.reads)):
+        raise SqlmineError(
+            f"The target {target.name} is {target.type} in {source.name}, but the model learned it as "
+            f"{model.target_type}. Cast it in a SELECT."
+        )
+    return target
+
+
+def _cells(
+    batch: Batch, target: Expression, weight: Column | None
+) -> tuple[list[tuple[int, str, Floats]], int]:
+    """Each rule and label with its rows, weight, squared weight and valid weights; and the rows skipped."""
+    model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
+    relation, rule = with_rule(model, dialect, source.sql, source.names, batch.columns)
+    if weight and not weight.type.is_number:
+        raise SqlmineError(f"The weight column {weight.name} must hold numbers.")
+    weighed = dialect.position(dialect.quote(weight.name), weight.type) if weight else "1"
+    counted = source.engine.rows(
+        f"SELECT r, {value_sql(dialect, 'label', target.type)}, n, total, squares, valid FROM ("
+        "SELECT r, label, COUNT(*) AS n, COALESCE(SUM(w), 0) AS total, COALESCE(SUM(w * w), 0) AS squares,"
+        " COUNT(CASE WHEN w >= 0 THEN 1 END) AS valid FROM ("
+        f"SELECT {rule} AS r, {dialect.value(target.sql, target.type)} AS label, {weighed} AS w"
+        f" FROM {relation}) AS labelled GROUP BY r, label"
+        f" LIMIT {2 * MAX_CLASSES * len(model.rules)}) AS counted"
+    )
+    cells = [
+        (number, _known(model, read_value(target.type, text, position).text), np.array(sums, float))
+        for number, text, position, *sums in counted
+        if text is not None
+    ]
+    return cells, sum(rows for _, text, _, rows, *_ in counted if text is None)
+
+
+def _known(model: Predictor, label: str) -> str:
+    """The model's spelling of a label, since a table may hold 1 where the model learned 1.0."""
+    if model.target_type and model.target_type.is_number and label not in (*model.classes, ANY_CLASS):
+        return next((known for known in model.classes if float(known) == float(label)), label)
+    return label

@@ -1,0 +1,95 @@
+"""Placing the words and ranges of new rows on a model's scale, also those that training never saw."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sqlmine.engines.dialect import NUMBER
+from sqlmine.hedges import HedgeAlgebra, Interval, Vocabulary, Word, load_vocabulary
+from sqlmine.hedges.intervals import read_range
+from sqlmine.hedges.vocabulary import squeezed
+from sqlmine.profile.mixed import Term
+from sqlmine.results.columns import PlacedTerm, Scale
+from sqlmine.results.summaries import ColumnSummary
+
+
+@dataclass(frozen=True)
+class Placer:
+    scale: Scale
+    """For a column that held only numbers, it has no terms."""
+    summary: ColumnSummary | None
+
+    def point(self, text: str) -> float | None:
+        """None for text that is on no scale."""
+        if re.fullmatch(NUMBER, text):
+            return float(text) if self.scale.has_numbers else None
+        if (known := self._known.get(text, self._known_words.get(squeezed(text)))) is not None:
+            return known
+        if reading := self._read(text):
+            units, numbers = self._knots
+            return float(np.interp(HedgeAlgebra().point(reading), units, numbers)) if units else None
+        written = read_range(text) if self.scale.has_numbers else None
+        return written.closed(self._extent or written.finite_part).middle if written else None
+
+    def is_word(self, text: str) -> bool:
+        return self._read(text) is not None
+
+    def with_terms(self, points: Mapping[str, float]) -> Scale:
+        """The scale, with these texts matched exactly where its SQL would not know them."""
+        keys = {key for placed in self.scale.terms if placed.term.is_word for key in placed.term.keys}
+        new = (
+            PlacedTerm(Term(text, False, (text,)), point, point, point)
+            for text, point in points.items()
+            if text not in self._known and not (text.isascii() and re.sub("[ _-]", "", text.lower()) in keys)
+        )
+        return Scale(
+            tuple(sorted([*self.scale.terms, *new], key=lambda one: one.point)), self.scale.has_numbers
+        )
+
+    @cached_property
+    def _known(self) -> dict[str, float]:
+        return {text: placed.point for placed in self.scale.terms for text in placed.term.spellings}
+
+    @cached_property
+    def _known_words(self) -> dict[str, float]:
+        return {
+            squeezed(placed.term.text): placed.point for placed in self.scale.terms if placed.term.is_word
+        }
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return load_vocabulary()
+
+    def _read(self, text: str) -> Word | None:
+        reading = self._vocabulary.read(text)
+        return reading.word if reading else None
+
+    @cached_property
+    def _extent(self) -> Interval | None:
+        ends = list(self.summary.blocks) if self.summary else []
+        ends = ends or [end for placed in self.scale.terms for end in (placed.low, placed.high)]
+        ends = list(filter(math.isfinite, ends))
+        return Interval(min(ends), max(ends)) if ends else None
+
+    @cached_property
+    def _knots(self) -> tuple[list[float], list[float]]:
+        """Points of the unit scale, and their numbers: the model's own words, or else its quantiles."""
+        words = [
+            (word, one)
+            for one in self.scale.terms
+            if one.term.is_word and (word := self._read(one.term.text))
+        ]
+        if words:
+            knots = {HedgeAlgebra().point(word): placed.point for word, placed in words}
+            knots |= {
+                0.0: min(placed.low for _, placed in words),
+                1.0: max(placed.high for _, placed in words),
+            }
+            return sorted(knots), [knots[unit] for unit in sorted(knots)]
+        blocks = self.summary.blocks if self.summary else {}
+        blocks = {top: share for top, share in blocks.items() if math.isfinite(top)}
+        return (np.cumsum(list(blocks.values())) / (sum(blocks.values()) or 1)).tolist(), list(blocks)

@@ -1,0 +1,52 @@
+"""Carrying a query's rows to another database, a batch at a time and each value as its exact text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from sqlmine.engines import Dialect, Engine
+from sqlmine.engines.base import Row
+from sqlmine.engines.catalog import Column
+from sqlmine.values import ValueType, spell
+
+
+def copy_rows(origin: Engine, query: str, destination: Engine, table: str) -> None:
+    """Into a new table."""
+    columns = carried_columns(origin, query)
+    destination.create_table(table, definitions(destination.dialect, columns))
+    destination.insert_literals(table, literal_rows(origin, query, columns, destination.dialect))
+
+
+def carried_columns(origin: Engine, query: str) -> list[Column]:
+    """The columns as they are, or as text if they have numbers that another engine's types would round."""
+
+    def carried(column: Column) -> Column:
+        name = origin.dialect.quote(column.name)
+        too_wide = {
+            ValueType.INTEGER: f"{name} > {2**63 - 1} OR {name} < {1 - 2**63}",
+            ValueType.DECIMAL: f"{name} <> ROUND({name}, 10) OR ABS({name}) >= 1e27",
+        }.get(column.type)
+        if too_wide and origin.rows(f"SELECT 1 FROM ({query}) AS scored WHERE {too_wide} LIMIT 1"):
+            return replace(column, type=ValueType.OPAQUE)
+        return column
+
+    return list(map(carried, origin.describe(query)))
+
+
+def definitions(dialect: Dialect, columns: Sequence[Column]) -> list[str]:
+    return [f"{dialect.quote(column.name)} {dialect.column_type(column.type)}" for column in columns]
+
+
+def literal_rows(
+    origin: Engine, query: str, columns: Sequence[Column], writing: Dialect
+) -> Iterator[list[str]]:
+    reading, items = origin.dialect, []
+    for column in columns:
+        name = reading.value(reading.quote(column.name), column.type)
+        items += [reading.text(name), reading.position(name, column.type) if column.type.is_float else "NULL"]
+
+    def literals(row: Row) -> list[str]:
+        cells = zip((column.type for column in columns), row[::2], row[1::2], strict=True)
+        values = ((kind, text if text is None else spell(kind, text, at)) for kind, text, at in cells)
+        return ["NULL" if text is None else writing.literal(text, kind) for kind, text in values]
+
+    return map(literals, origin.stream(f"SELECT {', '.join(items)} FROM ({query}) AS scored"))

@@ -1,0 +1,106 @@
+"""A broken feed stops the job, and honest rows never do."""
+
+import json
+
+import pytest
+
+import sqlmine
+from tests.feeds import BREAKS, SUBSETS, customers
+from tests.test_scoring_inputs import heard
+
+
+@pytest.fixture(scope="module")
+def model():
+    with sqlmine.connect(customers(0, 6000)) as db:
+        result = db.tree(target="churned", folds=3)
+        assert set(result.model.tested_columns) >= {"plan", "spend", "tickets", "score"}
+        yield result
+
+
+@pytest.mark.parametrize("name", BREAKS)
+def test_a_gross_change_stops_predict_and_names_the_column(model, name):
+    column, change = BREAKS[name]
+    broken = change(customers(1, 500))
+    with pytest.raises(sqlmine.DriftError, match=rf"looks broken.* {column}\b.*--allow-drift"):
+        model.predict(broken)
+    scored, notices = heard(model.predict, broken, allow_drift=True)
+    assert (len(scored), column in notices, model.evaluate(broken).holds) == (500, True, False)
+    assert len(model.predict(broken.head(1))) == 1
+
+
+@pytest.mark.parametrize("subset", SUBSETS)
+def test_an_honest_subset_is_at_most_a_notice(model, subset):
+    rows = customers(2, 30_000).query(subset)
+    assert len(heard(model.predict, rows)[0]) == len(rows) > 100
+
+
+@pytest.mark.parametrize("rows", [1, 7, 20, 60, 500, 15_000])
+def test_fresh_rows_are_scored_in_silence_and_the_model_holds(model, rows):
+    fresh = customers(rows, rows)
+    assert heard(model.predict, fresh)[1] == ""
+    assert (model.evaluate(fresh).holds, model.evaluate(fresh.drop(columns="churned")).holds) == (True, True)
+
+
+def test_a_milder_change_is_a_notice(model):
+    fresh = customers(3, 2000)
+    fresh.loc[:400, "tickets"] = None
+    notices = heard(model.predict, fresh.assign(score=fresh["score"] - 10))[1]
+    assert "tickets is missing in 20% of the rows, against 0% in training." in notices
+    assert "score is spread otherwise" in notices
+
+
+def test_the_summary_has_the_shares_of_the_training_rows(model):
+    rows, summaries = customers(0, 6000), model.model.summaries
+    assert summaries["plan"].values == pytest.approx(rows["plan"].value_counts(normalize=True).to_dict())
+    assert summaries["score"].missing == pytest.approx(rows["score"].isna().mean())
+    below = 0
+    for top, share in list(summaries["spend"].blocks.items())[1:]:
+        assert (rows["spend"] <= top).mean() == pytest.approx(below := below + share)
+
+
+def test_every_engine_finds_a_broken_feed_and_writes_nothing(site):
+    rows = customers(0, 1500)[["plan", "tickets", "churned"]]
+    with site.holding({name: column.tolist() for name, column in rows.items()}) as db:
+        result = db.tree("t", target="churned", folds=0)
+        assert heard(result.predict, "t")[1] == ""
+        for broken in ("REPLACE(plan, 'trial', 'free') AS plan, tickets", "plan, tickets * 100 AS tickets"):
+            with pytest.raises(sqlmine.DriftError):
+                result.predict(f"SELECT {broken} FROM t", into="scores")
+        assert list(db.tables()["table"]) == ["t"]
+
+
+def test_a_new_month_is_no_drift(duck):
+    rows = (
+        "SELECT DATE '2024-01-01' + CAST(r % 180 AS INT) AS day, month(day) = 3 AS y FROM range(2000) AS q(r)"
+    )
+    with duck.connect() as db:
+        result = db.tree(rows, target="y", include="day.month", folds=0)
+        july = "SELECT DATE '2024-07-01' AS day FROM range(500)"
+        assert (heard(result.predict, july)[1], result.evaluate(july).holds) == ("", True)
+
+
+def test_strict_has_a_status_of_its_own_with_or_without_the_target(duck, cli):
+    fresh = customers(4, 3000)
+    tables = {
+        "t": customers(0, 3000),
+        "fresh": fresh,
+        "unlabelled": fresh.drop(columns="churned"),
+        "not_yet_labelled": fresh.assign(churned=None),
+        "other_reasons": fresh.assign(churned=fresh["churned"].to_numpy()[::-1]),
+        "more_tickets": fresh.drop(columns="churned").assign(tickets=fresh["tickets"] + 2),
+    }
+    for name, rows in tables.items():
+        duck.load(name, {column: values.tolist() for column, values in rows.items()})
+    cli("tree", duck.address, "t", "--target", "churned", "--name", "m", "--folds", 3)
+    for name in ("fresh", "unlabelled", "not_yet_labelled"):
+        cli("evaluate", duck.address, "m", name, "--strict")
+    assert (
+        "Its accuracy is" in cli("evaluate", duck.address, "m", "other_reasons", "--strict", status=3).stdout
+    )
+    assert "no longer holds" in cli("evaluate", duck.address, "m", "more_tickets").stdout
+    report = json.loads(
+        cli("evaluate", duck.address, "m", "more_tickets", "--strict", "--json", status=3).stdout
+    )
+    assert (report["holds"], report["accuracy"], report["rows"]) == (False, None, 3000)
+    assert [one["column"] for one in report["columns"] if one["change"] != "none"] == ["tickets"]
+    assert any(rule["support_changed"] for rule in report["rules"])

@@ -31,10 +31,10 @@ CONDA ?= micromamba
 .venv/mysql/bin/mysqld: | .venv/.with-sqlmine
 	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/mysql --channel conda-forge mysql-server
 
-# dbt has pins of its own, so it gets an environment of its own.
+# dbt has pins of its own, so it gets an environment of its own. From 1.12, installing it downloads from GitHub.
 .venv/dbt/bin/dbt: | .venv/.with-sqlmine
 	$(PYTHON) -m venv .venv/dbt
-	.venv/dbt/bin/pip install --quiet dbt-duckdb
+	.venv/dbt/bin/pip install --quiet dbt-duckdb 'dbt-core<1.12'
 
 .venv/.with-sqlmine: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -147,5 +147,12 @@ def test_format_3_keeps_its_units(site):
 def test_format_4_keeps_its_zone_and_summaries(site):
     with opened(site, 4) as db:
         model = db.model("tree").model
-    assert (model.time_zone, model.derived[0].zoned, model.column("sent").is_zoned) == ("Asia/Tokyo", ("sent",), True)
-    assert (model.summaries["load"].missing, list(model.summaries["carrier"].values)) == (0.04, ["bike", "post", "van"])
+    assert (model.time_zone, model.derived[0].zoned, model.column("sent").is_zoned) == (
+        "Asia/Tokyo",
+        ("sent",),
+        True,
+    )
+    assert (model.summaries["load"].missing, list(model.summaries["carrier"].values)) == (
+        0.04,
+        ["bike", "post", "van"],
+    )

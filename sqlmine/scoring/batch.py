@@ -182,8 +182,8 @@ def _with_terms_placed(batch: Batch, name: str) -> Batch:
     texts = _texts(batch.source, dialect.exact_text(column), no_number)
     if len(texts) > MAX_NEW_TERMS:
         raise SqlmineError(
-            f"{name} has over {MAX_NEW_TERMS:,} different texts in {batch.source.name}, where the model learned"
-            " amounts. Turn them into numbers in a SELECT."
+            f"{name} has over {MAX_NEW_TERMS:,} different texts in {batch.source.name}, where the model"
+            " learned amounts. Turn them into numbers in a SELECT."
         )
     points = {text: point for text in texts if (point := placer.point(text)) is not None}
     unplaced = {text: rows for text, rows in texts.items() if text not in points}

@@ -2,7 +2,10 @@
 
 import csv
 import os
+import sqlite3
+import warnings
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -13,12 +16,14 @@ import pytest
 from sqlmine.api.options import TreeOptions
 from sqlmine.api.pipeline import Fit, mine
 from sqlmine.api.predicting import predictor_method
+from sqlmine.observer import Observer
 from sqlmine.results.models import ProfileModel
 from sqlmine.source.tables import open_source
 from sqlmine.source.working_set import WorkingSet
 from tests.servers import program
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def missing(what):
@@ -53,6 +58,34 @@ def _typed(cells):
         except ValueError:
             continue
     return [cell or None for cell in cells]
+
+
+def opened(site, version):
+    """A connection to a store of a released format."""
+    script = (FIXTURES / f"store_format_{version}.sql").read_text(encoding="utf-8")
+    if site.name == "sqlite":
+        with closing(sqlite3.connect(site.address)) as connection:
+            connection.executescript(script)
+        # The SQL that these models hold reads the same in both engines.
+        site.run("UPDATE sqlmine_models SET dialect = 'sqlite'")
+    else:
+        site.run(script)
+    return site.connect()
+
+
+def heard(call, *arguments, **options):
+    """What a call gives, and its notices."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        return call(*arguments, **options), " ".join(str(one.message) for one in caught)
+
+
+class Statements(Observer):
+    def __init__(self):
+        self.seen = []
+
+    def statement(self, sql):
+        self.seen.append(sql)
 
 
 def rule_texts(result):

@@ -20,12 +20,11 @@ from sqlmine.learn.criteria import Criterion
 from sqlmine.learn.tree.algorithms import Algorithm
 from sqlmine.learn.tree.grower import TreeLearner, TreeLimits, grow_trees
 from sqlmine.learn.tree.splitters import SplitSettings, subsets
-from sqlmine.observer import Observer
 from sqlmine.source.tables import open_source
 from sqlmine.source.working_set import WorkingSet
 from sqlmine.validation.trials import Job
 from tests.naive_tree import cart_leaves
-from tests.support import training
+from tests.support import Statements, training
 from tests.test_mixed_columns import salaries
 from tests.test_trees import noisy_table
 from tests.test_validation import order_lines
@@ -149,14 +148,6 @@ def test_sums_agree_with_counting_in_python(site):
             moments[first, place, code] += row["amount"] ** np.arange(3)
     assert found == [{cell: sums.tolist() for cell, sums in one.items()} for one in (weights, moments)]
     assert all(before < after for one in found for before, after in pairwise(one))
-
-
-class Statements(Observer):
-    def __init__(self):
-        self.seen = []
-
-    def statement(self, sql):
-        self.seen.append(sql)
 
 
 @pytest.mark.parametrize(

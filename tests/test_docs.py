@@ -24,23 +24,10 @@ from sqlmine.api.options import LearnOptions
 from sqlmine.cli import main
 from sqlmine.profile.roles import Role
 from sqlmine.store.formats import TABLES
+from tests.manual import FENCE, PAGES, PROJECT, read, section
 
-PROJECT = Path(__file__).resolve().parents[1]
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (PROJECT / "docs").glob("*.md"))]
-SLOW_PAGES = ("README.md", "docs/joins.md")
-FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SHOP = "shop.duckdb"
-
-
-def read(page):
-    return (PROJECT / page).read_text(encoding="utf-8")
-
-
-def section(page, title):
-    """The text under a heading, up to the next one."""
-    found = re.search(rf"^#+ {re.escape(title)}\n(.*?)(?=^#+ |\Z)", read(page), re.MULTILINE | re.DOTALL)
-    assert found, f"{page} has no heading {title}"
-    return found[1]
+SLOW_PAGES = ("README.md", "docs/joins.md")
 
 
 def unmentioned(names, text):

@@ -6,7 +6,7 @@ import pytest
 
 import sqlmine
 from tests.feeds import BREAKS, SUBSETS, customers
-from tests.test_scoring_inputs import heard
+from tests.support import heard
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +41,20 @@ def test_fresh_rows_are_scored_in_silence_and_the_model_holds(model, rows):
     assert (model.evaluate(fresh).holds, model.evaluate(fresh.drop(columns="churned")).holds) == (True, True)
 
 
+def test_a_flag_that_is_set_or_null_does_not_make_a_broken_feed_a_subset():
+    def flagged(rows):
+        return rows.assign(promo=["yes" if at % 3 else None for at in range(len(rows))])
+
+    with sqlmine.connect(flagged(customers(0, 3000))) as db, pytest.raises(sqlmine.DriftError, match="score"):
+        db.tree(target="churned", folds=0).predict(flagged(customers(1, 500)).assign(score=None))
+
+
 def test_a_milder_change_is_a_notice(model):
     fresh = customers(3, 2000)
     fresh.loc[:400, "tickets"] = None
     notices = heard(model.predict, fresh.assign(score=fresh["score"] - 10))[1]
     assert "tickets is missing in 20% of the rows, against 0% in training." in notices
-    assert "score is spread otherwise" in notices
+    assert "The distribution of score differs" in notices
 
 
 def test_the_summary_has_the_shares_of_the_training_rows(model):

@@ -1,32 +1,16 @@
 """Stores of every released format, kept as SQL text, must open in every later release."""
 
-import sqlite3
 from collections import Counter
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from sqlmine.store.formats import CURRENT
-from tests.support import rule_texts
+from tests.support import FIXTURES, opened, rule_texts
 
-FIXTURES = Path(__file__).parent / "fixtures"
 NEW_LOANS = (
     "INSERT INTO loans VALUES (101, 1, 'very very high', 30, 20, 'yes'), (102, 3, '35', 10, 0, 'no'),"
     " (103, 2, 'low', 50, 40, 'yes'), (104, 4, 'high', 90, 0, 'no')"
 )
-
-
-def opened(site, version):
-    script = (FIXTURES / f"store_format_{version}.sql").read_text(encoding="utf-8")
-    if site.name == "sqlite":
-        with closing(sqlite3.connect(site.address)) as connection:
-            connection.executescript(script)
-        # The SQL that these models hold reads the same in both engines.
-        site.run("UPDATE sqlmine_models SET dialect = 'sqlite'")
-    else:
-        site.run(script)
-    return site.connect()
 
 
 @pytest.fixture

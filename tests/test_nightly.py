@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 import pytest
 
 import sqlmine
 from sqlmine import SqlmineError
-from tests.support import missing
-from tests.test_dataset import Statements
-from tests.test_docs import FENCE, section
+from tests.manual import FENCE, section
+from tests.support import Statements, missing
 
 TABLE = {"id": list(range(120)), "x": [at * 7 % 60 for at in range(120)]}
 TABLE["y"] = ["yes" if x > 30 else "no" for x in TABLE["x"]]
@@ -121,13 +121,28 @@ def test_a_view_is_replaced(site):
 
 def test_a_value_is_never_rounded_to_fit(db):
     db.predict("m", "SELECT x, 1 AS n FROM t", into="scores")
-    try:
+    if not db.engine.dialect.has_column_types:
         db.predict("m", "SELECT x, 1.5 AS n FROM t", into="scores", replace=True)
-    except SqlmineError as error:
-        assert str(error).startswith("n is now")  # noqa: PT017 (SQLite's columns take any value)
-        assert count(db, "scores WHERE n = 1") == 120
-    else:
         assert count(db, "scores WHERE n = 1.5") == 120
+        return
+    with pytest.raises(SqlmineError, match=r"^n is now"):
+        db.predict("m", "SELECT x, 1.5 AS n FROM t", into="scores", replace=True)
+    assert count(db, "scores WHERE n = 1") == 120
+
+
+def test_a_source_may_read_the_scores_that_it_replaces(db):
+    db.predict("m", "SELECT * FROM t WHERE id < 20", into="scores")
+    db.predict("m", "SELECT * FROM t WHERE id NOT IN (SELECT id FROM scores)", into="scores", replace=True)
+    assert (count(db), count(db, "scores WHERE id >= 20")) == (100, 100)
+
+
+def test_a_users_column_is_never_mixed_with_an_added_one_of_its_name(db):
+    for _ in range(2):
+        db.predict("m", "SELECT x, 'coupe' AS model FROM t", into="cars", append=True)
+    assert count(db, "cars WHERE model = 'coupe' AND sqlmine_model = 'm'") == 240
+    for rows in ("SELECT x FROM t", "SELECT x, 'coupe' AS model, 1 AS confidence FROM t"):
+        with pytest.raises(SqlmineError, match="of their own"):
+            db.predict("m", rows, into="cars", append=True)
 
 
 def test_nightly_files_may_differ_in_their_types(cli, tmp_path):
@@ -139,6 +154,15 @@ def test_nightly_files_may_differ_in_their_types(cli, tmp_path):
     with duckdb.connect(tmp_path / "sqlmine.duckdb") as store:
         found = store.execute("SELECT x, note FROM scores").fetchall()
     assert found == [(5, None), (50, None), (7.5, "7"), (9, "word")]
+
+
+@pytest.mark.parametrize("ids", [(2**53 + 1, 0.5), (0.5, 2**53 + 1)])
+def test_widening_rounds_no_long_id(duck, ids):
+    with duck.holding(TABLE) as db:
+        db.tree("t", target="y", name="m", folds=0)
+        for one in ids:
+            db.predict("m", pd.DataFrame({"id": [one], "x": [1]}), into="scores", append=True)
+        assert db.engine.rows("SELECT id FROM scores") == [(str(one),) for one in ids]
 
 
 def test_grants_stay_a_reader_sees_old_or_new_rows_and_a_view_applies_the_readers_rights(postgresql):

@@ -14,8 +14,7 @@ import sqlmine
 from sqlmine import SqlmineError
 from tests import servers
 from tests.sites import MySQLSite
-from tests.support import missing, require, rule_texts
-from tests.test_dataset import Statements
+from tests.support import Statements, missing, require, rule_texts
 from tests.test_engines import assert_same_as_duckdb, hard_values
 
 TABLE = {

@@ -9,8 +9,7 @@ import duckdb
 import pytest
 
 import sqlmine
-from tests.support import assert_consistent, roles, rule_texts
-from tests.test_dataset import Statements
+from tests.support import Statements, assert_consistent, roles, rule_texts
 
 SAMPLE, ROWS = 500, 4000
 

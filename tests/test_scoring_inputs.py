@@ -3,7 +3,6 @@
 import csv
 import io
 import random
-import warnings
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -12,15 +11,7 @@ import pandas as pd
 import pytest
 
 import sqlmine
-from tests.test_formats import opened
-
-
-def heard(call, *arguments, **options):
-    """What a call gives, and its notices."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        return call(*arguments, **options), " ".join(str(one.message) for one in caught)
-
+from tests.support import heard, opened
 
 # Time zones
 

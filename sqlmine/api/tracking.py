@@ -21,8 +21,8 @@ from sqlmine.selection.wrapper import BestPrefix, Ranking
 from sqlmine.source.snapshot import Snapshot, take_snapshot
 from sqlmine.source.tables import Source
 from sqlmine.source.working_set import WorkingSet
-from sqlmine.store.carrying import copy_rows
 from sqlmine.store.copies import drop_copy, keep_copy, new_copy_name
+from sqlmine.store.copying import copy_rows
 
 OUTGROWN = 2
 """Once the sample has grown to this many times the budget, it is drawn anew."""

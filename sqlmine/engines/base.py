@@ -98,7 +98,7 @@ class Engine(ABC):
         """The keys that a table declares."""
 
     @abstractmethod
-    def marks(self, table: TableEntry) -> str:
+    def mark_text(self, table: TableEntry) -> str:
         """Text that holds any mark of a table or view: see `mark` and `create_view`."""
 
     @abstractmethod

@@ -111,7 +111,7 @@ class Dialect:
             return value if plain else self.double(float(value))
         return self.cast(self.string(value), value_type)
 
-    def compared(self, column: str, operator: str, value: str, value_type: ValueType) -> str | None:
+    def comparison(self, column: str, operator: str, value: str, value_type: ValueType) -> str | None:
         """A test against a value that has no literal; None for any other value."""
         return None
 
@@ -148,7 +148,7 @@ class Dialect:
     def text(self, sql: str) -> str:
         return self.cast(sql, ValueType.TEXT)
 
-    def any_length(self, sql: str) -> str:
+    def unbounded_text(self, sql: str) -> str:
         """Text from which a table gets a column that longer text fits in too."""
         return sql
 
@@ -256,7 +256,7 @@ class Dialect:
         """An integer whose low 31 bits look random. SQLite, whose rows are copied whole, needs none."""
         return f"hash({seed}, {', '.join(sql for sql, _ in columns)}) >> 33"
 
-    def element(self, values: Sequence[str], place: str) -> str:
+    def nth(self, values: Sequence[str], place: str) -> str:
         """One of some constants, by its place from 1."""
         return f"CASE {place} {' '.join(f'WHEN {at} THEN {one}' for at, one in enumerate(values, 1))} END"
 

@@ -88,7 +88,7 @@ class DuckDBDialect(Dialect):
         # A cast to an enum is one hash lookup, where CASE tries each value in turn.
         return f"enum_code(TRY_CAST({sql} AS ENUM({', '.join(map(self.string, values))}))) + 1"
 
-    def element(self, values: Sequence[str], place: str) -> str:
+    def nth(self, values: Sequence[str], place: str) -> str:
         return f"[{', '.join(values)}][{place}]"
 
     def narrow(self, sql: str, largest: int) -> str:
@@ -205,7 +205,7 @@ class DuckDB(Engine):
             ),
         )
 
-    def marks(self, table: TableEntry) -> str:
+    def mark_text(self, table: TableEntry) -> str:
         column, kind = ("sql", "view") if table.is_view else ("comment", "table")
         found = self.rows(f"SELECT {column} FROM duckdb_{kind}s() WHERE {self._names(table, f'{kind}_name')}")
         return str(found[0][0]) if len(found) == 1 else ""

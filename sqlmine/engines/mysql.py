@@ -68,7 +68,7 @@ class MySQLDialect(Dialect):
         is_plain = text and "\\" not in text and "\0" not in text
         return super().string(text) if is_plain else f"_utf8mb4 x'{text.encode().hex()}'"
 
-    def compared(self, column: str, operator: str, value: str, value_type: ValueType) -> str | None:
+    def comparison(self, column: str, operator: str, value: str, value_type: ValueType) -> str | None:
         # Under most clients' sql_mode, the literal of a zero date is NULL or an error.
         if value_type.is_moment and "00" in value[5:10].split("-"):
             return f"{column} + 0 {operator} {re.sub(r'[- :]', '', value)}"
@@ -80,7 +80,7 @@ class MySQLDialect(Dialect):
         local = utc if zone in UTC_NAMES else f"CONVERT_TZ({utc}, '+00:00', {self.string(zone)})"
         return f"CASE WHEN {seconds} > 0 THEN {local} ELSE {sql} END"
 
-    def any_length(self, sql: str) -> str:
+    def unbounded_text(self, sql: str) -> str:
         return f"CAST({sql} AS CHAR({2**20}))"
 
     def double(self, number: float) -> str:
@@ -216,18 +216,20 @@ class MySQL(Engine):
         super().create_table(table, [*definitions, *([] if has_key else self._keys)])
 
     def create_table_as(self, table: str, query: str) -> None:
-        super().create_table_as(f"{table} ({HIDDEN_KEY})" if self._keys else table, query)
+        super().create_table_as(self._with_key(table), query)
+
+    def _with_key(self, table: str) -> str:
+        return f"{table} ({HIDDEN_KEY})" if self._keys else table
 
     def create_marked_table(self, path: Sequence[str], query: str, mark: str) -> None:
         # In one statement, since each commits.
-        key = f"({HIDDEN_KEY})" if self._keys else ""
-        table = self.dialect.quote(*path)
-        self.execute(f"CREATE TABLE {table} {key} ENGINE = InnoDB COMMENT = {self._comment(mark)} AS {query}")
+        table = self._with_key(self.dialect.quote(*path))
+        self.execute(f"CREATE TABLE {table} ENGINE = InnoDB COMMENT = {self._comment(mark)} AS {query}")
 
     def mark(self, path: Sequence[str], mark: str) -> None:
         self.execute(f"ALTER TABLE {self.dialect.quote(*path)} COMMENT = {self._comment(mark)}")
 
-    def marks(self, table: TableEntry) -> str:
+    def mark_text(self, table: TableEntry) -> str:
         column, kind = ("view_definition", "views") if table.is_view else ("table_comment", "tables")
         schema, name = map(self.dialect.string, (table.schema, table.path[-1]))
         own = f"table_schema = {schema} AND table_name = {name}"
@@ -249,8 +251,7 @@ class MySQL(Engine):
 
     def _create_work_table(self, table: str, query: str) -> None:
         # InnoDB would log every row, and allows fewer columns.
-        key = f"({HIDDEN_KEY})" if self._keys else ""
-        self.execute(f"CREATE TEMPORARY TABLE {table} {key} ENGINE = MyISAM AS {query}")
+        self.execute(f"CREATE TEMPORARY TABLE {self._with_key(table)} ENGINE = MyISAM AS {query}")
 
     def _drop_work_table(self, table: str) -> None:
         self.execute(f"DROP TEMPORARY TABLE IF EXISTS {table}")

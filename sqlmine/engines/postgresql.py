@@ -84,7 +84,7 @@ class PostgreSQLDialect(Dialect):
         terms = (f"COALESCE({hashed(*one, place)}, 0)" for place, one in enumerate(columns, 1))
         return f"hashint8extended({' # '.join(terms)}, {seed})"
 
-    def element(self, values: Sequence[str], place: str) -> str:
+    def nth(self, values: Sequence[str], place: str) -> str:
         return f"(ARRAY[{', '.join(values)}])[{place}]"
 
     def with_column(self, rows: str, sql: str, name: str) -> str:
@@ -235,7 +235,7 @@ class PostgreSQL(Engine):
             )
         )
 
-    def marks(self, table: TableEntry) -> str:
+    def mark_text(self, table: TableEntry) -> str:
         own = f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
         text = f"pg_get_viewdef({own})" if table.is_view else f"obj_description({own}, 'pg_class')"
         return str(self.row(f"SELECT {text}")[0])

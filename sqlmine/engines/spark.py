@@ -164,7 +164,7 @@ class Spark(Engine):
     def keys(self, table: TableEntry) -> Keys:
         return Keys()
 
-    def marks(self, table: TableEntry) -> str:
+    def mark_text(self, table: TableEntry) -> str:
         return str(self.rows(f"DESCRIBE TABLE EXTENDED {self.dialect.quote(*table.path)}"))
 
     def time_zone(self) -> str:

@@ -203,7 +203,7 @@ class SQLite(Engine):
         # There are no comments on tables, but an index of no rows goes with its table too.
         self.execute(f"CREATE INDEX {mark}_{uuid4().hex[:8]} ON {self.dialect.quote(*path)} (0 + 0) WHERE 0")
 
-    def marks(self, table: TableEntry) -> str:
+    def mark_text(self, table: TableEntry) -> str:
         own = f"tbl_name = {self.dialect.string(table.name)} AND type IN ('index', 'view')"
         return str(self.rows(f"SELECT sql FROM sqlite_master WHERE {own}"))
 

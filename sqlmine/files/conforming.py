@@ -1,9 +1,8 @@
 """Reading a column of a file or a DataFrame as the column that a model learned from."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
 
 from sqlmine.engines.base import Engine
 from sqlmine.engines.catalog import Column
@@ -52,7 +51,7 @@ class Conversion:
     """SQL for the text of a cell that it makes NULL, though it is not empty."""
 
 
-class Conformer:
+class ColumnConverter:
     """For the columns of the query `rows`."""
 
     def __init__(self, engine: Engine, rows: str, options: ConnectOptions) -> None:
@@ -157,16 +156,10 @@ def _known_spellings(found: list[str], known: frozenset[str]) -> Iterator[tuple[
     for group, is_sure in spelling_variants([*((one, 1) for one in known), *((one, 0) for one in found)]):
         if is_sure and len(known.intersection(group)) == 1:
             yield from ((other, group[0]) for other in group[1:])
-    numbers = [(_number(one), one) for one in known]
-    by_number = {number: one for number, one in numbers if number is not None}
-    if len(by_number) == sum(number is not None for number, _ in numbers):
-        for text in found:
-            # A spreadsheet drops zeros, but 007 is not the code 7.
-            if (one := by_number.get(_number(text) or Decimal("NaN"))) and len(text) < len(one):
-                yield text, one
-
-
-def _number(text: str) -> Decimal | None:
-    with suppress(InvalidOperation):
-        return Decimal(text) if text.replace(".", "", 1).isdecimal() else None
-    return None
+    # A spreadsheet drops the zeros of 007. But 007 is not the code 7, nor is 1.1 the version 1.10.
+    padded = defaultdict(list)
+    for one in filter(str.isdecimal, known):
+        padded[one.lstrip("0")].append(one)
+    for text in filter(str.isdecimal, found):
+        if len(same := padded[text.lstrip("0")]) == 1 and len(text) < len(same[0]):
+            yield text, same[0]

@@ -58,17 +58,17 @@ class Files(EmbeddedDuckDB):
                     raise
             self._load(name, self._tables[name], {})
 
-    def for_model(self, name: str, columns: Mapping[str, bool]) -> str:
-        """The name of a table with the same file, loaded for a model: see `Loader`."""
-        digest = md5(repr((name, sorted(columns.items()))).encode(), usedforsecurity=False).hexdigest()
+    def load_for_scoring(self, name: str, stays_text: Mapping[str, bool]) -> str:
+        """The name of a table with the same file. `stays_text` has each column that the model reads."""
+        digest = md5(repr((name, sorted(stays_text.items()))).encode(), usedforsecurity=False).hexdigest()
         if (loaded := f"sqlmine_scored_{digest}") not in self._loaded:
-            self._load(loaded, self._tables[name], columns)
+            self._load(loaded, self._tables[name], stays_text)
         return loaded
 
-    def _load(self, name: str, table: FileTable, for_model: Mapping[str, bool]) -> None:
+    def _load(self, name: str, table: FileTable, stays_text: Mapping[str, bool]) -> None:
         self.observer.progress(f"Reading {table}")
         try:
-            self._loaded[name] = Loader(self, name, table, for_model).load()
+            self._loaded[name] = Loader(self, name, table, stays_text).load()
         except UnicodeError as error:
             encodings = "UTF-8, UTF-16 or Windows-1252"
             raise SqlmineError(f"{table} is not text in {encodings}. Save it as UTF-8.") from error

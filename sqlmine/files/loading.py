@@ -24,16 +24,16 @@ NARROWER = {
 
 class Loader:
     def __init__(
-        self, engine: EmbeddedDuckDB, name: str, file: FileTable, for_model: Mapping[str, bool]
+        self, engine: EmbeddedDuckDB, name: str, file: FileTable, stays_text: Mapping[str, bool]
     ) -> None:
-        """A model settles any doubt about the columns `for_model`. Those that are True there stay text."""
+        """`stays_text` has the columns that a model reads, and whose doubts it will settle."""
         self._engine, self._table, self._file, self._options = (
             engine,
             DIALECT.quote(name),
             file,
             engine.options,
         )
-        self._for_model = for_model
+        self._stays_text = stays_text
 
     def load(self) -> Remarks:
         engine, file = self._engine, self._file
@@ -73,9 +73,9 @@ class Loader:
         reader = ColumnReader(self._engine, cells, self._options)
         named = zip(cells.columns, cells.names, strict=True)
         as_text = {
-            name: self._for_model[known]
+            name: self._stays_text[known]
             for name in cells.names
-            if (known := match_name(name, self._for_model))
+            if (known := match_name(name, self._stays_text))
         }
         readings = {
             name: reader.read(column, name, is_sample=rows != CELLS, as_text=as_text.get(name, False))

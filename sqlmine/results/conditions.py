@@ -107,7 +107,7 @@ class Condition:
         tests = []
         for bound, operator in ((self.above, ">"), (self.at_most, "<=")):
             if bound is not None:
-                special = dialect.compared(column, operator, bound, self.type)
+                special = dialect.comparison(column, operator, bound, self.type)
                 tests.append(special or f"{column} {operator} {literal(bound)}")
         for values, one, many in ((self.among, "=", "IN"), (self.excluded, "<>", "NOT IN")):
             if values:

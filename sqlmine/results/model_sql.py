@@ -65,18 +65,18 @@ def scoring_sql(
     outcomes, quote = [one.outcome for one in model.rules], dialect.quote
 
     def by_rule(answers: Iterable[str]) -> str:
-        return dialect.element(list(answers), rule)
+        return dialect.nth(list(answers), rule)
 
     prediction = by_rule(_label_sql(model, dialect, outcome.prediction) for outcome in outcomes)
     answers = [
-        dialect.any_length(prediction) if model.target_type and model.target_type.is_text else prediction,
+        dialect.unbounded_text(prediction) if model.target_type and model.target_type.is_text else prediction,
         by_rule(dialect.double(outcome.confidence) for outcome in outcomes),
         rule,
         by_rule(dialect.double(outcome.probabilities[positive]) for outcome in outcomes),
     ]
     if explain:
         reasons = (dialect.literal(model.in_words(one.conditions), ValueType.TEXT) for one in model.rules)
-        answers.append(dialect.any_length(by_rule(reasons)))
+        answers.append(dialect.unbounded_text(by_rule(reasons)))
     kept = ", ".join(
         quote(name) if name == held else f"{quote(held)} AS {quote(name)}" for name, held in own.items()
     )

@@ -7,14 +7,14 @@ from sqlmine.engines import Dialect, Engine
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.errors import SqlmineError, match_name
-from sqlmine.files.conforming import Conformer, Expected
+from sqlmine.files.conforming import ColumnConverter, Expected
 from sqlmine.files.engine import Files
 from sqlmine.limits import MAX_NEW_TERMS, MAX_WORD_LENGTH
 from sqlmine.profile.roles import ColumnRole, Role
 from sqlmine.results.columns import Scale
 from sqlmine.results.conditions import Columns
 from sqlmine.results.predictors import Predictor
-from sqlmine.scoring.words import Placer
+from sqlmine.scoring.words import TermPlacer
 from sqlmine.source.derived import Computed
 from sqlmine.source.tables import OWN_PREFIX, Source, Tables, free_name, open_source, table_sql
 from sqlmine.text import same_unit
@@ -34,7 +34,7 @@ class Batch:
     """For each given column that was converted, the column of `source` that has it as it was."""
     columns: Columns = field(default_factory=dict)
     """The tested ones."""
-    placers: Mapping[str, Placer] = field(default_factory=dict)
+    placers: Mapping[str, TermPlacer] = field(default_factory=dict)
     """Of the tested columns that hold amounts as text."""
     order: str | None = None
     """The column of `source` that restores the order of the given rows."""
@@ -54,7 +54,7 @@ def open_for(model: Predictor, engine: Engine, typed: str | None) -> Source:
         *(one for own in model.derived for one in own.reads),
     }
     as_text = {one.name: _expected(model, one).needs_text for one in model.columns if one.name in inputs}
-    sql = table_sql(engine.dialect, [engine.for_model(table.name, as_text)])
+    sql = table_sql(engine.dialect, [engine.load_for_scoring(table.name, as_text)])
     return Source(engine, table.name, sql, engine.describe(sql), table)
 
 
@@ -116,14 +116,14 @@ def _conformed(batch: Batch, names: Sequence[str], inputs: Sequence[str]) -> Bat
     source, engine = batch.source, batch.source.engine
     if not isinstance(engine, EmbeddedDuckDB):
         return batch
-    conformer, quote = Conformer(engine, source.sql, engine.options), engine.dialect.quote
+    converter, quote = ColumnConverter(engine, source.sql, engine.options), engine.dialect.quote
     items, columns = {name: quote(name) for name in source.names}, {one.name: one for one in source.columns}
     originals, notes = dict(batch.originals), list(batch.notes)
     for learned in (one for one in batch.model.columns if one.name in names):
         expected, name = _expected(batch.model, learned), match_name(learned.name, source.names)
         if learned.name in inputs:
             expected = replace(expected, type=learned.type, takes_words=False)
-        if name and (conversion := conformer.conversion(columns[name], expected)):
+        if name and (conversion := converter.conversion(columns[name], expected)):
             originals[name] = kept = free_name(f"{OWN_PREFIX}given_{len(originals)}", source.names)
             items[name], items[kept] = conversion.sql, quote(name)
             columns[kept] = replace(columns[name], name=kept)
@@ -151,12 +151,10 @@ def _matched(batch: Batch, name: str, learned: ValueType) -> tuple[str, ValueTyp
     if learned.is_moment and column.type.is_moment:
         return _in_models_zone(batch, column, learned)
     is_amount = _is_amount(model, name) and (column.type.is_number or column.type.is_text)
-    if learned.compares_with(effective_type(column.type, learned, dialect)):
+    if is_amount or learned.compares_with(effective_type(column.type, learned, dialect)):
         return quoted, column.type
-    if learned is ValueType.LABEL and column.type is ValueType.INTEGER and not is_amount:
+    if learned is ValueType.LABEL and column.type is ValueType.INTEGER:
         return quoted, learned  # a column of any values may happen to hold only numbers
-    if is_amount:
-        return quoted, column.type
     if source.has_values(column.name):
         raise SqlmineError(
             f"The column {name} is {column.declared_type} in {source.name}, but the model learned it "
@@ -177,7 +175,7 @@ def _in_models_zone(batch: Batch, column: Column, learned: ValueType) -> tuple[s
 
 def _with_terms_placed(batch: Batch, name: str) -> Batch:
     model, (column, _), dialect = batch.model, batch.columns[name], batch.source.engine.dialect
-    placer = Placer(model.scales.get(name, Scale((), has_numbers=True)), model.summaries.get(name))
+    placer = TermPlacer(model.scales.get(name, Scale((), has_numbers=True)), model.summaries.get(name))
     no_number = f"{dialect.number_in('v')} IS NULL" if placer.scale.has_numbers else "1 = 1"
     texts = _texts(batch.source, dialect.exact_text(column), no_number)
     if len(texts) > MAX_NEW_TERMS:

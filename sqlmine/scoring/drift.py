@@ -27,6 +27,7 @@ FEWEST_ROWS = 20
 LEVEL = 0.01
 """The chance that any column of an honest sample is said to have changed."""
 NOTICED_DISTANCE = 0.05
+"""See `ColumnDrift.distance`."""
 BY_CHANCE = 1e-4
 """Each sign of a broken feed must be less likely than this."""
 RARELY_MISSING = 0.05
@@ -36,9 +37,11 @@ COMMON_SHARE = 0.05
 VANISHED = 0.1
 """A value has vanished if it keeps under this share of its rows."""
 MOSTLY_UNSEEN = 0.8
+"""A column is recoded if this share of its values is unseen."""
 FACTOR_OUT_OF_RANGE, FACTOR_IN_RANGE = 8, 30
 """How far the typical size of numbers must move, if most leave the training range and if they do not."""
 SPREAD_CHANGE = 1.6
+"""By this factor the logarithm of the ratio of the quartiles may change, and still be about as it was."""
 
 
 class Change(StrEnum):
@@ -67,7 +70,7 @@ def require_no_gross_change(drifts: Iterable[ColumnDrift], source: str) -> None:
     if gross := [one.description or "" for one in drifts if one.change is Change.GROSS]:
         raise DriftError(
             f"{source} looks broken, so nothing was scored. {' '.join(gross)}"
-            " If that is right, add --allow-drift."
+            " If the change is expected, add --allow-drift."
         )
 
 
@@ -81,38 +84,54 @@ class _Comparison:
         if len(cells) < FEWEST_ROWS:
             return ColumnDrift(name, Change.NONE, 0.0)
         present = [cell for cell in cells if cell is not None]
-        gross, now, then = self._gone_missing(name, summary, len(present), len(cells)), [len(present)], [1.0]
-        if summary.blocks:
-            numbers = np.array(present, float)
-            tops = np.array(list(summary.blocks))
-            now = np.bincount(
-                np.minimum(np.searchsorted(tops, numbers), len(tops) - 1), minlength=len(tops)
-            ).tolist()
-            then, gross = list(summary.blocks.values()), gross or self._rescaled(name, summary, numbers)
-        elif summary.values and name not in self._model.calendar_columns:
-            counts = Counter(map(str, present))
-            now = [counts[value] for value in summary.values]
-            now, then = [*now, len(present) - sum(now)], [*summary.values.values(), summary.unlisted]
-            gross = gross or self._renamed(name, summary, counts, len(cells))
-        else:
-            then = [1 - summary.missing]
         missing = len(cells) - len(present)
+        counts, shares = self._histograms(name, summary, present)
         distance, is_significant = distance_of_shares(
-            np.array([*now, missing], float),
-            np.array([*then, summary.missing]),
+            np.array([*counts, missing], float),
+            np.array([*shares, summary.missing]),
             self._training_rows,
             LEVEL / len(self._names),
         )
-        if gross:
+        if gross := self._gross_change(name, summary, present, len(cells)):
             return ColumnDrift(name, Change.GROSS, distance, gross)
         if not (is_significant and distance >= NOTICED_DISTANCE):
             return ColumnDrift(name, Change.NONE, distance)
-        description = f"{name} is spread otherwise than in training: {distance:.0%} of its rows have moved."
+        description = f"The distribution of {name} differs from training by {distance:.0%} of the rows."
         if abs(missing / len(cells) - summary.missing) >= distance / 2:
             description = _missing_text(name, missing / len(cells), summary)
         return ColumnDrift(name, Change.MILD, distance, description)
 
+    def _histograms(
+        self, name: str, summary: ColumnSummary, present: Sequence[str | float]
+    ) -> tuple[list[int], list[float]]:
+        """For each value or block of the summary, its rows now and its share in training."""
+        if summary.blocks:
+            tops = np.array(list(summary.blocks))
+            places = np.minimum(np.searchsorted(tops, np.array(present, float)), len(tops) - 1)
+            return np.bincount(places, minlength=len(tops)).tolist(), list(summary.blocks.values())
+        if self._is_nominal(name):
+            counts = Counter(map(str, present))
+            listed = [counts[value] for value in summary.values]
+            return [*listed, len(present) - sum(listed)], [*summary.values.values(), summary.unlisted]
+        return [len(present)], [1 - summary.missing]
+
+    def _is_nominal(self, name: str) -> bool:
+        """Weekdays and months are not, since each night has its own."""
+        return bool(self._model.summaries[name].values) and name not in self._model.calendar_columns
+
+    def _gross_change(
+        self, name: str, summary: ColumnSummary, present: Sequence[str | float], rows: int
+    ) -> str | None:
+        if gone := self._gone_missing(name, summary, len(present), rows):
+            return gone
+        if summary.blocks:
+            return self._rescaled(name, summary, np.array(present, float))
+        return (
+            self._renamed(name, summary, Counter(map(str, present)), rows) if self._is_nominal(name) else None
+        )
+
     def _gone_missing(self, name: str, summary: ColumnSummary, present: int, rows: int) -> str | None:
+        # A little below 1 even if training had no NULL, so that one NULL is not impossible.
         usual = (1 - summary.missing) * self._training_rows / (self._training_rows + 1)
         gone = GONE_IF_RARE if summary.missing < RARELY_MISSING else GONE_OTHERWISE
         if present > (1 - gone) * usual * rows or binomial_tail(present, rows, usual) > BY_CHANCE:
@@ -141,10 +160,11 @@ class _Comparison:
         if replaced := [value for value in vanished if taken >= common[value] * rows / 2]:
             gone = f"{_shown(replaced[0])} ({common[replaced[0]]:.0%} in training)"
             return f"In {name}, {gone} has vanished, and {arrived}."
-        rare = sum(share for share in summary.values.values() if share * self._training_rows < 1.5)
+        # The share of values seen once estimates how many unseen ones to expect (Good and Turing).
+        seen_once = sum(share for share in summary.values.values() if round(share * self._training_rows) <= 1)
         if (
             unseen.total() >= MOSTLY_UNSEEN * counts.total() >= FEWEST_ROWS
-            and rare + summary.unlisted < COMMON_SHARE
+            and seen_once + summary.unlisted < COMMON_SHARE
         ):
             return f"In {name}, {unseen.total() / counts.total():.0%} of the values are new: {arrived}."
         return None
@@ -176,13 +196,16 @@ class _Comparison:
         columns = [
             source.column(name)
             for name, summary in self._model.summaries.items()
-            if summary.values and max(summary.values.values()) ** rows < BY_CHANCE
-            if match_name(name, source.names) and name not in self._model.calendar_columns
+            if self._is_nominal(name) and match_name(name, source.names)
+            if max(summary.values.values()) ** rows < BY_CHANCE
         ]
         texts = [
             dialect.exact_text(dialect.quote(one.name)) for one in columns if one.type is not ValueType.OPAQUE
         ]
-        tests = (f"CASE WHEN MIN({text}) = MAX({text}) THEN 1 ELSE 0 END" for text in texts)
+        tests = (
+            f"CASE WHEN MIN({text}) = MAX({text}) AND COUNT({text}) = COUNT(*) THEN 1 ELSE 0 END"
+            for text in texts
+        )
         return bool(texts) and any(
             source.engine.row(f"SELECT {', '.join(tests)} FROM ({source.sql}) AS source")
         )

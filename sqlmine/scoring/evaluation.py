@@ -34,16 +34,16 @@ STRICT_LEVEL = 0.005
 """Of each test of whether the model holds."""
 LEAST_LOSS = 0.02
 """Of accuracy or AUC."""
-UNTESTED_ALLOWANCE = 0.05
+UNTESTED_OPTIMISM = 0.05
 """What a model that was never tested may lose against its training rows."""
 LEAST_DISTANCE = 0.1
+"""Without a target, the share of the rows that must have moved for the model to fail."""
 FEWEST_IN_CLASS = 10
-ANY_CLASS = "any"
-"""Stands in for the target of rows that have none."""
+"""The AUC is compared only with so many rows outside the commonest class."""
 
 
 @dataclass(frozen=True)
-class Drift:
+class RuleDrift:
     """A rule now, beside what it was in training."""
 
     rule: Rule
@@ -114,36 +114,43 @@ class Evaluation:
             yield f"{distance:.0%} of the rows fall under other rules than in training."
 
     def _lost_scores(self) -> Iterator[str]:
-        """Each is compared with what this mix of rules would give, less what training flatters it by."""
-        outcomes, validation = [rule.outcome for rule in self.model.rules], self.model.validation
-        trained, sizes = np.array([one.weights for one in outcomes]), self.weights.sum(axis=1)
-        rates, scores = (
-            trained / np.maximum(trained.sum(axis=1, keepdims=True), 1e-300),
-            [o.probabilities for o in outcomes],
-        )
+        """Each score is compared with what this mix of rules gave in training, less training's optimism."""
         deviate = NormalDist().inv_cdf(1 - STRICT_LEVEL) * math.sqrt(self.design_effect)
+        return filter(None, (self._lost_accuracy(deviate), self._lost_auc(deviate)))
 
-        right = np.array([one.confidence for one in outcomes])
-        in_training = float(np.average(right, weights=trained.sum(axis=1)))
-        flattery = (
-            max(in_training - validation.accuracy_interval.low, 0) if validation else UNTESTED_ALLOWANCE
-        )
-        least = float(np.average(right, weights=sizes)) - flattery - LEAST_LOSS
+    def _lost_accuracy(self, deviate: float) -> str | None:
+        outcomes, validation = [rule.outcome for rule in self.model.rules], self.model.validation
+        confidences, sizes = [one.confidence for one in outcomes], self.weights.sum(axis=1)
+        in_training = float(np.average(confidences, weights=[sum(one.weights) for one in outcomes]))
+        optimism = max(in_training - validation.accuracy_interval.low, 0) if validation else UNTESTED_OPTIMISM
+        least = float(np.average(confidences, weights=sizes)) - optimism - LEAST_LOSS
         cases, accuracy = float(sizes.sum()), self.accuracy or 0.0
         if least > 0 and accuracy + 0.5 / cases < least - deviate * math.sqrt(least * (1 - least) / cases):
-            yield f"Its accuracy is {accuracy:.1%}, where at least {least:.1%} was to be expected."
+            return f"Its accuracy is {accuracy:.1%}, where at least {least:.1%} was expected."
+        return None
 
+    def _lost_auc(self, deviate: float) -> str | None:
+        outcomes, validation = [rule.outcome for rule in self.model.rules], self.model.validation
+        scores, trained = (
+            np.array([one.probabilities for one in outcomes]),
+            np.array([one.weights for one in outcomes]),
+        )
+        rates = trained / np.maximum(trained.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         known = self.weights[:, : len(self.model.classes)]
-        common = float(known.sum(axis=0).max())
-        now, then, mixed = (auc(np.array(scores), rows) for rows in (known, trained, rates * sizes[:, None]))
-        if now is None or then is None or mixed is None or known.sum() - common < FEWEST_IN_CLASS:
-            return
-        least = mixed - (max(then - validation.auc.low, 0) if validation else UNTESTED_ALLOWANCE) - LEAST_LOSS
-        if now < least - deviate * auc_error(least, common, float(known.sum()) - common):
-            yield f"Its ROC AUC is {now:.2f}, where at least {least:.2f} was to be expected."
+        commonest = float(known.sum(axis=0).max())
+        others = float(known.sum()) - commonest
+        now, in_training = auc(scores, known), auc(scores, trained)
+        of_this_mix = auc(scores, rates * self.weights.sum(axis=1, keepdims=True))
+        if now is None or in_training is None or of_this_mix is None or others < FEWEST_IN_CLASS:
+            return None
+        optimism = max(in_training - validation.auc.low, 0) if validation else UNTESTED_OPTIMISM
+        least = of_this_mix - optimism - LEAST_LOSS
+        if now < least - deviate * auc_error(least, commonest, others):
+            return f"Its ROC AUC is {now:.2f}, where at least {least:.2f} was expected."
+        return None
 
     @cached_property
-    def drift(self) -> list[Drift]:
+    def drift(self) -> list[RuleDrift]:
         # Two tests for each rule, each in two directions, share the level.
         deviate = NormalDist().inv_cdf(1 - LEVEL / (4 * len(self.model.rules))) * math.sqrt(
             self.design_effect
@@ -151,20 +158,20 @@ class Evaluation:
         totals = sum(sum(rule.outcome.weights) for rule in self.model.rules), float(self.weights.sum())
         return [self._drift(rule, totals, deviate) for rule in self.model.rules]
 
-    def _drift(self, rule: Rule, totals: tuple[float, float], deviate: float) -> Drift:
+    def _drift(self, rule: Rule, totals: tuple[float, float], deviate: float) -> RuleDrift:
         then, now, label = rule.outcome, self.weights[rule.number - 1], rule.outcome.prediction
         sizes = sum(then.weights), float(now.sum())
         shares = sizes[0] / totals[0], sizes[1] / totals[1]
         moved = _differ(shares, totals, deviate, LEAST_SUPPORT_CHANGE * shares[0])
         if not (self.classes and sizes[1]):
-            return Drift(rule, int(self.counts[rule.number - 1].sum()), None, *shares, moved, False)
+            return RuleDrift(rule, int(self.counts[rule.number - 1].sum()), None, *shares, moved, False)
         confidence = float(now[label]) / sizes[1]
         # A rule was chosen for doing well in training, so falling back to its forecast is no change.
         held_out = [lift * self.model.class_shares[label] for lift in rule.held_out_lifts[label : label + 1]]
         expected = [then.confidence, then.probabilities[label], *held_out]
         nearest = min(max(confidence, min(expected)), max(expected))
         changed = _differ((nearest, confidence), sizes, deviate, LEAST_CONFIDENCE_CHANGE)
-        return Drift(rule, int(self.counts[rule.number - 1].sum()), confidence, *shares, moved, changed)
+        return RuleDrift(rule, int(self.counts[rule.number - 1].sum()), confidence, *shares, moved, changed)
 
 
 def _differ(shares: tuple[float, float], rows: tuple[float, float], deviate: float, least: float) -> bool:
@@ -192,7 +199,9 @@ def evaluate(model: Predictor, source: Source) -> Evaluation:
             f"{source.name} has over {MAX_CLASSES:,} classes in {model.target}, so it cannot test the model."
         )
     if not classes:
-        cells, skipped = _cells(batch, Expression("", f"'{ANY_CLASS}'", ValueType.TEXT, ()), weight)
+        cells, skipped = _cells(
+            batch, Expression("", "0", ValueType.INTEGER, ()), weight
+        )  # one class for all
     if not cells:
         raise SqlmineError(f"{source.name} has no rows.")
 
@@ -283,6 +292,6 @@ def _cells(
 
 def _known(model: Predictor, label: str) -> str:
     """The model's spelling of a label, since a table may hold 1 where the model learned 1.0."""
-    if model.target_type and model.target_type.is_number and label not in (*model.classes, ANY_CLASS):
+    if model.target_type and model.target_type.is_number and label not in model.classes:
         return next((known for known in model.classes if float(known) == float(label)), label)
     return label

@@ -18,7 +18,7 @@ from sqlmine.results.summaries import ColumnSummary
 
 
 @dataclass(frozen=True)
-class Placer:
+class TermPlacer:
     scale: Scale
     """For a column that held only numbers, it has no terms."""
     summary: ColumnSummary | None

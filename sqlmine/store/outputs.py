@@ -6,17 +6,19 @@ never taken for ours, even under the same name.
 
 import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from hashlib import md5
 
 from sqlmine.engines import Engine
-from sqlmine.engines.catalog import Column
+from sqlmine.engines.catalog import Column, TableEntry
 from sqlmine.errors import SqlmineError
+from sqlmine.naming import ANSWERS
 from sqlmine.scoring.scored import Scored
 from sqlmine.source.tables import OWN_PREFIX, Tables, free_name
-from sqlmine.store.carrying import carried_columns, definitions, literal_rows
-from sqlmine.store.output_columns import make_room
+from sqlmine.store.copying import copied_columns, definitions, literal_rows
+from sqlmine.store.output_columns import fit_columns
 from sqlmine.values import ValueType, spell
 
 HISTORY_COLUMNS = {"model": ValueType.TEXT, "scored_at": ValueType.TIMESTAMP}
@@ -63,20 +65,21 @@ class Writer:
         self._scores_mark, self._history_mark = (
             f"{OWN_PREFIX}{kind}_{digest}" for kind in ("scores", "history")
         )
-        self._is_history = False
-        self._earlier_runs = self._runs() if self._existing() and output.append and self._is_history else {}
+        found = self._existing()
+        self._path = found.path if found else self._path
+        self._earlier_runs = self._runs() if found and self._is_history(found) else {}
 
     def write(self, scored: Scored, model: str) -> None:
         engine, origin = self._engine, scored.source.engine
         if self._output.is_view and origin is not engine:
             raise SqlmineError(f"A view in {engine.name} cannot read {origin.name}. Use --into.")
         with engine.transaction(writing=True):
-            exists = self._existing()  # again, now that other runs must wait
+            found = self._existing()  # again, now that other runs must wait
             if self._output.is_view:
-                engine.create_view(self._table, scored.sql, self._scores_mark, replace=exists)
+                engine.create_view(self._table, scored.sql, self._scores_mark, replace=bool(found))
             elif self._output.append:
-                self._append(scored, model, exists=exists)
-            elif exists:
+                self._append(scored, model, found)
+            elif found:
                 self._replace(scored)
             else:
                 self._create(origin, scored.sql, self._scores_mark)
@@ -85,66 +88,77 @@ class Writer:
     def _table(self) -> str:
         return self._dialect.quote(*self._path)
 
-    def _existing(self) -> bool:
-        """Whether the name is taken, by something that this run may change."""
+    def _is_history(self, table: TableEntry) -> bool:
+        return self._history_mark in self._engine.mark_text(table)
+
+    def _existing(self) -> TableEntry | None:
+        """What has the name already. An error unless this run may change it."""
         name, output, tables = self._output.name, self._output, Tables(self._engine)
         if (found := tables.named(name)) is None:
-            return False
-        self._path = found.path
-        marks = self._engine.marks(found)
-        self._is_history = self._history_mark in marks
-        if not (self._is_history or self._scores_mark in marks):
+            return None
+        is_history = self._is_history(found)
+        if not (is_history or self._scores_mark in self._engine.mark_text(found)):
             raise SqlmineError(f"{name} exists, and sqlmine never changes your tables. Choose a new name.")
         if found.is_view != output.is_view:
             kind, option = ("view", "--view") if found.is_view else ("table", "--into")
             raise SqlmineError(f"{name} is a {kind}. Use {option}, or choose a new name.")
         if not (output.replace or output.append):
-            options = (
-                "--replace" if found.is_view else "--append" if self._is_history else "--replace or --append"
-            )
+            options = "--replace" if found.is_view else "--append" if is_history else "--replace or --append"
             raise SqlmineError(f"{name} exists, with earlier scores. Add {options}, or choose a new name.")
-        if output.replace and self._is_history:
+        if output.replace and is_history:
             raise SqlmineError(f"{name} holds appended scores, which --replace would erase. Use --append.")
-        return True
+        return found
 
     def _create(self, origin: Engine, query: str, mark: str) -> None:
         if origin is self._engine:
             self._engine.create_marked_table(self._path, query, mark)
             return
-        columns = carried_columns(origin, query)
+        columns = copied_columns(origin, query)
         self._engine.create_table(self._table, definitions(self._dialect, columns))
         self._engine.mark(self._path, mark)
         self._engine.insert_literals(self._table, literal_rows(origin, query, columns, self._dialect))
 
     def _replace(self, scored: Scored) -> None:
         """By DELETE and INSERT, which keep the table's grants and views, and let readers go on."""
-        engine, any_row = self._engine, f"SELECT 1 FROM {self._table} LIMIT 1"
-        columns, had_rows = (
-            make_room(engine, self._table, scored.source.engine, scored.sql),
-            engine.rows(any_row),
+        engine, origin, query = self._engine, scored.source.engine, scored.sql
+        self._require_same_names(ANSWERS, scored.names)
+        columns, any_row = (
+            fit_columns(engine, self._table, origin, query),
+            f"SELECT 1 FROM {self._table} LIMIT 1",
         )
-        engine.allow_deletes([self._path[-1]])
-        engine.execute(f"DELETE FROM {self._table}")
-        self._insert(scored.source.engine, scored.sql, columns)
+        had_rows, read = engine.rows(any_row), scored.source.table
+        with ExitStack() as work:
+            if origin is engine and (read is None or read.is_view or read.path == self._path):
+                # It may read the very rows that are about to go.
+                work.callback(engine.discard, copy := engine.materialize(query))
+                query = f"SELECT {', '.join(map(self._dialect.quote, scored.names))} FROM {copy}"
+            engine.allow_deletes([self._path[-1]])
+            engine.execute(f"DELETE FROM {self._table}")
+            self._insert(origin, query, columns)
         if had_rows and not engine.rows(any_row):
             raise SqlmineError(
                 f"{scored.source.name} has no rows, so {self._output.name} keeps its earlier scores."
             )
 
-    def _append(self, scored: Scored, model: str, *, exists: bool) -> None:
+    def _append(self, scored: Scored, model: str, found: TableEntry | None) -> None:
         origin, now = scored.source.engine, _spelt(datetime.now(UTC))
         dialect, names = origin.dialect, [free_name(name, scored.names) for name in HISTORY_COLUMNS]
         values = (
-            dialect.any_length(dialect.literal(model, ValueType.TEXT)),
+            dialect.unbounded_text(dialect.literal(model, ValueType.TEXT)),
             dialect.literal(now, ValueType.TIMESTAMP),
         )
         added = ", ".join(f"{sql} AS {dialect.quote(name)}" for name, sql in zip(names, values, strict=True))
         query = f"SELECT scored.*, {added} FROM ({scored.sql}) AS scored"
-        if not exists:
+        if not found:
             self._create(origin, query, self._history_mark)
             return
-        columns = make_room(self._engine, self._table, origin, query)
-        if not self._is_history:
+        is_history = self._is_history(found)
+        self._require_same_names(
+            [*ANSWERS, *(HISTORY_COLUMNS if is_history else ())], [*scored.names, *names]
+        )
+        columns = fit_columns(self._engine, self._table, origin, query)
+        if not is_history:
+            # Before the rows, since in MySQL this commits, and they must never be without the mark.
             self._engine.mark(self._path, self._history_mark)
         self._insert(origin, query, columns)
         runs, started = self._runs(), _spelt(self._output.started)
@@ -156,10 +170,20 @@ class Writer:
                     " while this one ran, so these are left out. If they are other rows, run it again."
                 )
 
+    def _require_same_names(self, added: Sequence[str], tonight: Sequence[str]) -> None:
+        """An added column gives way to a user's of its name, which must not mix the two over the nights."""
+        held = self._engine.column_names(f"SELECT * FROM {self._table}")
+        for name in added:
+            if _added_name(name, held) != _added_name(name, tonight):
+                raise SqlmineError(
+                    f"Either these rows or those in {self._output.name} have a column {name} of their own,"
+                    " which sqlmine also adds. Keep the same columns with --keep, or choose a new name."
+                )
+
     def _runs(self) -> dict[tuple[str, str], int]:
         """The rows of each model and time of scoring, in the last day."""
         dialect, held = self._dialect, self._engine.column_names(f"SELECT * FROM {self._table}")
-        model, at = (dialect.quote(_history_name(name, held)) for name in HISTORY_COLUMNS)
+        model, at = (dialect.quote(_added_name(name, held)) for name in HISTORY_COLUMNS)
         since = dialect.literal(_spelt(self._output.started - timedelta(days=1)), ValueType.TIMESTAMP)
         found = self._engine.rows(
             f"SELECT {model}, {dialect.text(at)}, COUNT(*) FROM {self._table}"
@@ -175,9 +199,9 @@ class Writer:
             self._engine.insert_literals(into, literal_rows(origin, query, columns, self._dialect))
 
 
-def _history_name(name: str, held: Sequence[str]) -> str:
-    """The column that `_append` adds, which gave way to any of the user's that has its name."""
-    return max((one for one in held if re.fullmatch(f"({OWN_PREFIX})*{name}", one)), key=len)
+def _added_name(name: str, columns: Sequence[str]) -> str:
+    """Which of the columns is the one that sqlmine added as `name`: see `free_name`."""
+    return max((one for one in columns if re.fullmatch(f"({OWN_PREFIX})*{name}", one)), key=len, default=name)
 
 
 def _spelt(moment: datetime) -> str:

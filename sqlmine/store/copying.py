@@ -1,4 +1,4 @@
-"""Carrying a query's rows to another database, a batch at a time and each value as its exact text."""
+"""Copying a query's rows to another database, a batch at a time and each value as its exact text."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,15 +11,15 @@ from sqlmine.values import ValueType, spell
 
 def copy_rows(origin: Engine, query: str, destination: Engine, table: str) -> None:
     """Into a new table."""
-    columns = carried_columns(origin, query)
+    columns = copied_columns(origin, query)
     destination.create_table(table, definitions(destination.dialect, columns))
     destination.insert_literals(table, literal_rows(origin, query, columns, destination.dialect))
 
 
-def carried_columns(origin: Engine, query: str) -> list[Column]:
+def copied_columns(origin: Engine, query: str) -> list[Column]:
     """The columns as they are, or as text if they have numbers that another engine's types would round."""
 
-    def carried(column: Column) -> Column:
+    def copied(column: Column) -> Column:
         name = origin.dialect.quote(column.name)
         too_wide = {
             ValueType.INTEGER: f"{name} > {2**63 - 1} OR {name} < {1 - 2**63}",
@@ -29,7 +29,7 @@ def carried_columns(origin: Engine, query: str) -> list[Column]:
             return replace(column, type=ValueType.OPAQUE)
         return column
 
-    return list(map(carried, origin.describe(query)))
+    return list(map(copied, origin.describe(query)))
 
 
 def definitions(dialect: Dialect, columns: Sequence[Column]) -> list[str]:

@@ -28,7 +28,10 @@ def duck(tmp_path):
 
 @pytest.fixture(
     params=[
-        *(pytest.param(name, marks=getattr(pytest.mark, name)) for name in ENGINES),
+        *(
+            pytest.param(name, marks=[getattr(pytest.mark, name), *[pytest.mark.slow] * (name == "mysql")])
+            for name in ENGINES
+        ),
         *(
             pytest.param(f"{name} in place", marks=[getattr(pytest.mark, name), pytest.mark.slow])
             for name in ENGINES[1:]

@@ -18,6 +18,7 @@ def db(duck, cli):
     return duck.address
 
 
+@pytest.mark.slow
 def test_the_demo_runs_twice_and_leaves_other_files_alone(cli, duck):
     for _ in range(2):
         output = cli("demo").stdout

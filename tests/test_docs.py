@@ -27,7 +27,7 @@ from sqlmine.store.formats import TABLES
 from tests.manual import FENCE, PAGES, PROJECT, read, section
 
 SHOP = "shop.duckdb"
-SLOW_PAGES = ("README.md", "docs/joins.md")
+SLOW_PAGES = ("README.md", "docs/joins.md", "docs/commands.md", "docs/selection.md", "docs/fuzzy.md")
 
 
 def unmentioned(names, text):

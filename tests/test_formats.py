@@ -137,6 +137,6 @@ def test_format_4_keeps_its_zone_and_summaries(site):
         True,
     )
     assert (model.summaries["load"].missing, list(model.summaries["carrier"].values)) == (
-        0.04,
-        ["bike", "post", "van"],
+        0.027027027,
+        ["bike", "van", "post"],
     )

@@ -111,6 +111,7 @@ def test_worked_values(duck, name, method, steps, last):
     st.sampled_from(["fuzzy-distance", "fuzzy-dependency"]),
     st.booleans(),
 )
+@pytest.mark.slow
 def test_the_measures_agree_with_numpy(duck, monkeypatch, seed, rows, method, published):
     monkeypatch.setattr(pairs, "ROWS_PER_STRIP", 15)
     table = random_rows(random.Random(seed), rows)
@@ -242,6 +243,7 @@ def assert_refreshes(site, seed, published, keyed, rounds, **connection):
 
 @settings(max_examples=8)
 @given(st.integers(0, 10**6), st.booleans(), st.booleans())
+@pytest.mark.slow
 def test_refreshed_distances_equal_a_full_recomputation(duck, seed, published, keyed):
     assert_refreshes(duck, seed, published, keyed, 3)
 

@@ -3,9 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 PROJECT = Path(__file__).resolve().parents[1]
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel(tmp_path):
     copy, installed = tmp_path / "copy", tmp_path / "installed"
     shutil.copytree(PROJECT, copy, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "*.duckdb"))

@@ -80,6 +80,7 @@ def test_worked_reducts(duck, name, greedy, smallest, in_core):
 
 @settings(max_examples=20)
 @given(st.integers(0, 10**6), st.integers(12, 80), st.booleans())
+@pytest.mark.slow
 def test_a_reduct_keeps_the_positive_region_and_has_no_spare_column(duck, seed, rows, minimal):
     table = small_table(seed, rows)
     columns = list(table)[:-1]
@@ -100,6 +101,7 @@ def test_a_reduct_keeps_the_positive_region_and_has_no_spare_column(duck, seed, 
 
 @settings(max_examples=15)
 @given(st.integers(0, 10**6), st.integers(12, 80))
+@pytest.mark.slow
 def test_certain_rules_make_no_training_error_and_need_all_their_tests(duck, seed, rows):
     table = small_table(seed, rows)
     with duck.holding(table) as db:

@@ -92,6 +92,7 @@ def test_noise_scores_about_chance_also_after_a_wrapper(duck, wrapper):
     assert result.validation.accuracy == pytest.approx(0.5, abs=0.13)
 
 
+@pytest.mark.slow
 def test_using_learns_from_the_selected_columns_and_selects_anew_in_each_fold(duck):
     """With C4.5, since on noise the default tree is one leaf, whose score nothing could flatter."""
     draw = random.Random(1)

@@ -9,6 +9,7 @@ from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.files.conforming import ColumnConverter, Expected
 from sqlmine.files.engine import Files
+from sqlmine.learn.tree.algorithms import ALGORITHMS
 from sqlmine.limits import MAX_NEW_TERMS, MAX_WORD_LENGTH
 from sqlmine.profile.roles import ColumnRole, Role
 from sqlmine.results.columns import Scale
@@ -175,7 +176,10 @@ def _in_models_zone(batch: Batch, column: Column, learned: ValueType) -> tuple[s
 
 def _with_terms_placed(batch: Batch, name: str) -> Batch:
     model, (column, _), dialect = batch.model, batch.columns[name], batch.source.engine.dialect
-    placer = TermPlacer(model.scales.get(name, Scale((), has_numbers=True)), model.summaries.get(name))
+    ignores_terms = name in model.scales and ALGORITHMS[model.settings.get("algorithm", "auto")].words is None
+    placer = TermPlacer(
+        model.scales.get(name, Scale((), has_numbers=True)), model.summaries.get(name), ignores_terms
+    )
     no_number = f"{dialect.number_in('v')} IS NULL" if placer.scale.has_numbers else "1 = 1"
     texts = _texts(batch.source, dialect.exact_text(column), no_number)
     if len(texts) > MAX_NEW_TERMS:
@@ -189,7 +193,8 @@ def _with_terms_placed(batch: Batch, name: str) -> Batch:
         raise SqlmineError(
             f"{name} has '{word}', and '{model.name}' is too old to place words. Learn it anew."
         )
-    notes = [_missing_note(name, "are no number, range or known word", unplaced)] if unplaced else []
+    problem = "are no number" if ignores_terms else "are no number, range or known word"
+    notes = [_missing_note(name, problem, unplaced)] if unplaced else []
     return replace(
         batch,
         model=model.with_scale(name, placer.with_terms(points)),

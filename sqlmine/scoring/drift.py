@@ -178,11 +178,15 @@ class _Comparison:
         then = np.log(
             np.quantile(abs(tops[is_sized]), quartiles, weights=shares[is_sized], method="inverted_cdf")
         )
-        now = np.log(np.quantile(abs(sizes), quartiles))
-        factor, spreads = math.exp(abs(now[1] - then[1])), sorted([now[2] - now[0], then[2] - then[0]])
-        left_range = factor >= FACTOR_OUT_OF_RANGE and ((sizes < tops[0]) | (sizes > tops[-1])).mean() >= 0.5
+        now = np.log(np.quantile(abs(sizes), quartiles, method="inverted_cdf"))
+        # Between two clusters the median may jump by chance, so the other quartiles must move with it.
+        move_together = abs(np.sign(now - then).sum()) == len(quartiles)
+        shift, spreads = abs(now[1] - then[1]) * move_together, sorted([now[2] - now[0], then[2] - then[0]])
+        left_range = (
+            shift >= math.log(FACTOR_OUT_OF_RANGE) and ((sizes < tops[0]) | (sizes > tops[-1])).mean() >= 0.5
+        )
         # Another unit keeps the ratio of the quartiles, which the largest or smallest rows alone do not.
-        kept_shape = factor >= FACTOR_IN_RANGE and 0 < spreads[1] <= SPREAD_CHANGE * spreads[0]
+        kept_shape = shift >= math.log(FACTOR_IN_RANGE) and 0 < spreads[1] <= SPREAD_CHANGE * spreads[0]
         if not (left_range or (kept_shape and not self._is_subset)):
             return None
         typical = f"{math.exp(now[1]):.4g}, against {math.exp(then[1]):.4g} in training"

@@ -22,11 +22,15 @@ class TermPlacer:
     scale: Scale
     """For a column that held only numbers, it has no terms."""
     summary: ColumnSummary | None
+    ignores_terms: bool = False
+    """Whether training counted the column's words and ranges as missing, as C4.5 does."""
 
     def point(self, text: str) -> float | None:
         """None for text that is on no scale."""
         if re.fullmatch(NUMBER, text):
             return float(text) if self.scale.has_numbers else None
+        if self.ignores_terms:
+            return None
         if (known := self._known.get(text, self._known_words.get(squeezed(text)))) is not None:
             return known
         if reading := self._read(text):

@@ -85,11 +85,17 @@ class PostgreSQLDialect(Dialect):
         return f"hashint8extended({' # '.join(terms)}, {seed})"
 
     def nth(self, values: Sequence[str], place: str) -> str:
+        # An array of texts is read from its start, so the few different values get an array of their own.
+        different = {value: at for at, value in enumerate(dict.fromkeys(values), 1)}
+        if 2 * len(different) < len(values):
+            place = f"(ARRAY[{', '.join(str(different[value]) for value in values)}])[{place}]"
+            values = list(different)
         return f"(ARRAY[{', '.join(values)}])[{place}]"
 
     def with_column(self, rows: str, sql: str, name: str) -> str:
-        # OFFSET keeps the expression from being copied into each use, and a filter still reaches the rows.
-        return f"({rows}) AS source CROSS JOIN LATERAL (SELECT {sql} AS {name} OFFSET 0) AS matched"
+        # unnest keeps the expression from being copied into each use, and a filter still reaches the rows.
+        # A lateral join would too, but the planner caches it by all the expression's columns, which is slow.
+        return f"(SELECT *, unnest(ARRAY[{sql}]) AS {name} FROM ({rows}) AS source) AS matched"
 
     def sortable(self, sql: str, value_type: ValueType) -> str:
         return f'{sql} COLLATE "C"' if value_type.is_text else super().sortable(sql, value_type)

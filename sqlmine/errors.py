@@ -1,14 +1,27 @@
 """Errors that a user can mend, and the lookup of names that users type."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 NAMES_LISTED = 12
+OPTION = re.compile(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?![\w'])(?: (\d+)\b)?")
 
 
 class SqlmineError(Exception):
     """A problem whose message names the cause and the way out."""
+
+    @property
+    def message(self) -> str:
+        """With options spelt as on the command line."""
+        return super().__str__()
+
+    def __str__(self) -> str:
+        """With options spelt as in Python: `max_leaves`, or `folds=0`."""
+        return OPTION.sub(
+            lambda found: f"`{'='.join(filter(None, found.groups())).replace('-', '_')}`", self.message
+        )
 
 
 class DatabaseError(SqlmineError):

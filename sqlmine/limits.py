@@ -1,4 +1,4 @@
-"""The stated limits. Input past one is refused at once; docs/limits.md lists them."""
+"""The stated limits. Input past one is refused at once; docs/reference/limits.md lists them."""
 
 MAX_COLUMNS = 1000
 MAX_CLASSES = 1000

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from sqlmine.cli import main
+from sqlmine.display.terminal import DEFAULT_WIDTH
 from sqlmine.source.snapshot import take_snapshot
 from sqlmine.source.working_set import WorkingSet
 from tests import servers
@@ -18,6 +19,12 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _output_width(monkeypatch):
+    """That of a pipe, whatever terminal the tests run in."""
+    monkeypatch.setenv("COLUMNS", str(DEFAULT_WIDTH))
 
 
 @pytest.fixture

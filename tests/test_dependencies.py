@@ -122,11 +122,10 @@ def test_violations_stand_beside_the_usual_value(site):
         assert sorted(found.rows(), key=lambda row: row[1]) == [
             ("Oslo", 2, "no", "NO", 2),
             ("Oslo", 3, None, "NO", 2),
-            (None, 4, "?", None, 2),
         ]
         with pytest.raises(SqlmineError, match="takes a dependency"):
             db.violations("t", "city")
-    assert len(site.run(found.sql)) == 3
+    assert len(site.run(found.sql)) == 2
 
 
 def test_a_wide_search_says_where_its_budget_ended(duck):

@@ -27,7 +27,14 @@ from sqlmine.store.formats import TABLES
 from tests.manual import FENCE, PAGES, PROJECT, read, section
 
 SHOP = "shop.duckdb"
-SLOW_PAGES = ("README.md", "docs/joins.md", "docs/commands.md", "docs/selection.md", "docs/fuzzy.md")
+SLOW_PAGES = (
+    "README.md",
+    "docs/tutorial.md",
+    "docs/reference/joins.md",
+    "docs/reference/commands.md",
+    "docs/methods/selection.md",
+    "docs/methods/fuzzy.md",
+)
 
 
 def unmentioned(names, text):
@@ -85,38 +92,56 @@ def test_the_examples_run(page, demo_shop, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", main.commands)
 def test_a_command_is_documented_with_its_options(name):
-    assert f"sqlmine {name}" in section("docs/commands.md", name)
+    assert f"sqlmine {name}" in section("docs/reference/commands.md", name)
     options = [one for one in main.commands[name].params if isinstance(one, click.Option)]
     flags = [flag for option in options for flag in option.opts]
     choices = [choice for option in options for choice in getattr(option.type, "choices", ())]
-    assert unmentioned([*flags, *choices], read("docs/commands.md")) == []
+    assert unmentioned([*flags, *choices], read("docs/reference/commands.md")) == []
 
 
 @pytest.mark.parametrize("table", TABLES)
 def test_a_stored_table_is_documented_with_its_columns(table):
-    assert unmentioned(TABLES[table], section("docs/stored-tables.md", table)) == []
+    assert unmentioned(TABLES[table], section("docs/reference/stored-tables.md", table)) == []
 
 
 def test_the_python_api_is_documented():
     members = [name for kind in (Database, Result) for name in vars(kind) if not name.startswith("_")]
     options = [field.name for field in fields(LearnOptions)]
-    assert unmentioned([*members, *options], read("docs/python.md")) == []
+    assert unmentioned([*members, *options], read("docs/reference/python.md")) == []
 
 
 def test_every_role_is_documented():
-    assert unmentioned(Role, section("docs/columns.md", "Roles")) == []
+    assert unmentioned(Role, section("docs/methods/columns.md", "Roles")) == []
 
 
 def test_every_limit_is_documented():
-    stated = section("docs/limits.md", "Sizes")
+    stated = section("docs/reference/limits.md", "Sizes")
     values = {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
     assert [name for name, value in values.items() if f"| {value:,} " not in stated] == []
 
 
-def test_the_readme_links_to_every_page():
-    assert [page for page in PAGES[1:] if f"]({page})" not in read("README.md")] == []
+def links(page):
+    """The file and the heading of each link."""
+    for path, heading in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", FENCE.sub("", read(page))):
+        yield (PROJECT / page).parent.joinpath(path or Path(page).name).resolve(), heading
+
+
+def test_the_contents_link_to_every_page():
+    listed = {path for path, _ in links("docs/README.md")}
+    assert [page for page in PAGES if PROJECT / page not in listed and "README" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_somewhere(page):
+    for path, heading in links(page):
+        assert path.exists()
+        if heading:
+            titles = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles], (
+                path
+            )
 
 
 def test_every_ready_made_query_is_listed():
     queries = [path.name for path in (PROJECT / "sql").glob("*.sql")]
-    assert unmentioned(queries, read("docs/stored-tables.md")) == []
+    assert unmentioned(queries, read("docs/reference/stored-tables.md")) == []

@@ -250,7 +250,7 @@ def test_the_manuals_dbt_model_runs(cli, tmp_path):
     (tmp_path / "dbt_project.yml").write_text("name: shop\nprofile: shop\n")
     profile = "shop: {target: dev, outputs: {dev: {type: duckdb, path: shop.duckdb}}}\n"
     (tmp_path / "profiles.yml").write_text(profile)
-    [(_, script)] = FENCE.findall(section("docs/production.md", "dbt"))
+    [(_, script)] = FENCE.findall(section("docs/reference/production.md", "dbt"))
     path = os.pathsep.join([str(Path(sys.executable).parent), str(DBT.parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
     subprocess.run(["bash", "-ec", script], env=environment, check=True)

@@ -56,7 +56,7 @@ def test_a_long_value_is_cut_short(db):
 
 
 def test_what_cannot_be_drawn_is_refused(db):
-    with pytest.raises(SqlmineError, match=r"trees and rule sets.*--format html"):
+    with pytest.raises(SqlmineError, match=r"trees and rule sets.*html"):
         db.profile("t").show("dot")
-    with pytest.raises(SqlmineError, match="--dialect"):
+    with pytest.raises(SqlmineError, match="`dialect`"):
         db.tree("t", target="y", folds=0).show("dot", "sqlite")

@@ -1,10 +1,13 @@
 """A connection, and the verbs."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self, Unpack
 
+from sqlmine.api import keywords
 from sqlmine.api.describing import dependency_method, profile_method, terms_method
+from sqlmine.api.keywords import takes
 from sqlmine.api.options import (
     FdsOptions,
     LearnOptions,
@@ -16,7 +19,7 @@ from sqlmine.api.options import (
 )
 from sqlmine.api.pipeline import Method, mine
 from sqlmine.api.predicting import as_selection_for, inheriting, predictor_method
-from sqlmine.api.result import Result, Scorable, frame, scored_frame
+from sqlmine.api.result import Evaluated, Result, Scorable, frame, scored_frame
 from sqlmine.api.selecting import selection_method
 from sqlmine.api.tracking import refresh, tracked_method
 from sqlmine.dependencies.violations import Violations, violations
@@ -28,7 +31,7 @@ from sqlmine.results.models import MODELS
 from sqlmine.results.predictors import Predictor, as_predictor
 from sqlmine.scoring.batch import open_for, read_batch
 from sqlmine.scoring.drift import column_drifts, require_no_gross_change
-from sqlmine.scoring.evaluation import Evaluation, evaluate
+from sqlmine.scoring.evaluation import evaluate
 from sqlmine.scoring.scored import Scored, score
 from sqlmine.source.databases import open_engine, open_engines
 from sqlmine.source.extension import SourceSettings, extend_source
@@ -42,8 +45,13 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
+@takes(ConnectOptions)
 def connect(
-    database: object, *, store: object = None, observer: Observer | None = None, **options: Any
+    database: object,
+    *,
+    store: object = None,
+    observer: Observer | None = None,
+    **options: Unpack[keywords.ConnectKeywords],
 ) -> "Database":
     """Open a database that exists: a path, a URL, an open DuckDB connection or a DataFrame.
 
@@ -67,6 +75,9 @@ class Database:
         for opened in {engine, store}:
             self._closing.callback(opened.close)
 
+    def __repr__(self) -> str:
+        return f"<database {self.engine.name!r}>"
+
     def __enter__(self) -> Self:
         return self
 
@@ -80,6 +91,7 @@ class Database:
         """The user's tables and views. Only tables that can be read have their size counted."""
         return frame(Tables(self.engine).sizes(), ["table", "kind", "rows", "columns"]).convert_dtypes()
 
+    @takes(ProfileOptions)
     def profile(
         self,
         table: str | None = None,
@@ -87,12 +99,13 @@ class Database:
         *,
         name: str | None = None,
         replace: bool = False,
-        **options: Any,
+        **options: Unpack[keywords.ProfileKeywords],
     ) -> Result:
         """Each column's role, and why it is kept or dropped. Stored only if given a `name`."""
         method = profile_method(ProfileOptions.of(options), has_target=target is not None)
         return self._mine(table, target, method, name, replace)
 
+    @takes(TreeOptions)
     def tree(
         self,
         table: str | None = None,
@@ -100,12 +113,13 @@ class Database:
         target: str,
         name: str | None = None,
         replace: bool = False,
-        **options: Any,
+        **options: Unpack[keywords.TreeKeywords],
     ) -> Result:
         """Learn a decision tree for `target`, a column or an SQL expression; test it and store it."""
         method = self._learner(table, target, TreeOptions.of(options))
         return self._mine(table, target, method, name, replace)
 
+    @takes(RulesOptions)
     def rules(
         self,
         table: str | None = None,
@@ -113,12 +127,13 @@ class Database:
         target: str,
         name: str | None = None,
         replace: bool = False,
-        **options: Any,
+        **options: Unpack[keywords.RulesKeywords],
     ) -> Result:
         """Learn an ordered rule set for `target`; test it and store it."""
         method = self._learner(table, target, RulesOptions.of(options))
         return self._mine(table, target, method, name, replace)
 
+    @takes(SelectOptions)
     def select(
         self,
         table: str | None = None,
@@ -126,7 +141,7 @@ class Database:
         target: str,
         name: str | None = None,
         replace: bool = False,
-        **options: Any,
+        **options: Unpack[keywords.SelectKeywords],
     ) -> Result:
         """Choose the columns that matter for `target` by some `method`, and store the choice."""
         checked = SelectOptions.of(options)
@@ -144,6 +159,7 @@ class Database:
             current, changes = refresh(stored, working_set, self.store.engine)
         return Result(self.store.save(current, stored.name, overwrite=True), self, changes)
 
+    @takes(FdsOptions)
     def fds(
         self,
         table: str | None = None,
@@ -151,21 +167,34 @@ class Database:
         *,
         name: str | None = None,
         replace: bool = False,
-        **options: Any,
+        **options: Unpack[keywords.FdsKeywords],
     ) -> Result:
         """The minimal exact and approximate dependencies. Stored only if given a `name`."""
         return self._mine(table, target, dependency_method(FdsOptions.of(options)), name, replace)
 
-    def violations(self, table: str | None, dependency: str, **options: Any) -> Violations:
+    @takes(FdsOptions)
+    def violations(
+        self, table: str | None, dependency: str, **options: Unpack[keywords.FdsKeywords]
+    ) -> Violations:
         """The rows that break a dependency such as `'city,street->zip'`, and the query that finds them."""
         settings = FdsOptions.of(options).pick(SourceSettings)
-        return violations(extend_source(open_source(self.engine, table), None, settings).source, dependency)
+        own = open_source(self.engine, table)
+        extended = replace(extend_source(own, None, settings).source, table=own.table)
+        return violations(extended, dependency, own.names)
 
-    def terms(self, table: str | None, column: str, target: str | None = None, **options: Any) -> Result:
+    @takes(LearnOptions)
+    def terms(
+        self,
+        table: str | None,
+        column: str,
+        target: str | None = None,
+        **options: Unpack[keywords.LearnKeywords],
+    ) -> Result:
         """Where the words and ranges of a column lie among its numbers; with `target`, as fitted to it."""
-        checked = LearnOptions.of(options | {"include": [column], "numeric": [column]})
+        checked = LearnOptions.of({**options, "include": [column], "numeric": [column]})
         return self._mine(table, target, terms_method(checked), None, False)
 
+    @takes(ScoreOptions)
     def predict(
         self,
         model: str | Result,
@@ -176,7 +205,7 @@ class Database:
         replace: bool = False,
         append: bool = False,
         started: datetime | None = None,
-        **options: Any,
+        **options: Unpack[keywords.ScoreKeywords],
     ) -> "DataFrame | None":
         """The table with the model's answers; or None, where they go `into` a table or a `view`."""
         output = Output.of(into, view, started, replace=replace, append=append)
@@ -188,25 +217,28 @@ class Database:
             writer.write(scored, loaded.name or "")
         return None
 
-    def scored(self, model: str | Result, table: Scorable = None, **options: Any) -> Scored:
+    @takes(ScoreOptions)
+    def scored(
+        self, model: str | Result, table: Scorable = None, **options: Unpack[keywords.ScoreKeywords]
+    ) -> Scored:
         """The query behind `predict`, whose rows can be read one at a time."""
         loaded = self._predictor(model)
         return self._scored(loaded, self._to_score(loaded, table, self._closing), ScoreOptions.of(options))
 
-    def evaluate(
-        self, model: str | Result, table: Scorable = None, *, as_of: str | None = None
-    ) -> Evaluation:
+    def evaluate(self, model: str | Result, table: Scorable = None, *, as_of: str | None = None) -> Evaluated:
         """Compare rows with a model's training rows and, if they have the target, score it against them."""
         loaded = self._predictor(model).as_of(as_of)
         with ExitStack() as opened:
-            return evaluate(loaded, self._to_score(loaded, table, opened))
+            return Evaluated(**vars(evaluate(loaded, self._to_score(loaded, table, opened))))
 
     def model(self, name: str) -> Result:
         """Load a stored result."""
         return Result(self.store.load(name), self)
 
-    def show(self, model: str, format: str = "text", dialect: str | None = None) -> str:
-        return self.model(model).show(format, dialect)
+    def show(
+        self, model: str, format: str = "text", dialect: str | None = None, *, full: bool = False
+    ) -> str:
+        return self.model(model).show(format, dialect, full=full)
 
     def models(self) -> "DataFrame":
         """The rows of `sqlmine_models`."""
@@ -222,9 +254,10 @@ class Database:
         return predictor_method(inheriting(options, using, open_source(self.engine, table)), using)
 
     def _scored(self, model: Predictor, source: Source, options: ScoreOptions) -> Scored:
+        model = model.with_positive(options.positive)
         batch = read_batch(model.as_of(options.as_of) if options.as_of else model.up_to_now(), source)
         scored, drifts = (
-            score(batch, options.positive, options.keep, explain=options.explain),
+            score(batch, options.keep, explain=options.explain),
             column_drifts(batch),
         )
         for note in batch.notes:

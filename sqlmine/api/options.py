@@ -97,6 +97,8 @@ class LearnOptions(ProfileOptions):
 class TreeOptions(LearnOptions):
     using: str | None = None
     """The name of a stored selection."""
+    positive: object = None
+    """The class of interest."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,7 +154,7 @@ class SelectOptions(LearnOptions):
 @dataclass(frozen=True, kw_only=True)
 class FdsOptions(ProfileOptions):
     selection: str = "none"
-    max_error: float = 0.01
+    max_error: float = 0.05
     max_lhs: int = 2
     budget: int = 10_000
     """The most left sides to try."""

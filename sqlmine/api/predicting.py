@@ -14,7 +14,7 @@ from sqlmine.api.selecting import encode, filter_for, selector_for, stored_optio
 from sqlmine.dataset.building import build_dataset
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, find_name
 from sqlmine.learn.decoding import scales_of
 from sqlmine.learn.rules.from_tree import tree_rules
 from sqlmine.learn.rules.value_reduction import minimal_rules
@@ -46,10 +46,12 @@ def predictor_method(options: TreeOptions, using: Selection | None) -> Method:
     fold_filter = filter_for(stored_options(using)) if using and options.folds != 0 else None
 
     def fit(training: Training) -> Fit:
+        named = {} if options.positive is None else {"positive": str(options.positive)}
+        settings = {key: find_name("class", typed, training.dataset.classes) for key, typed in named.items()}
         roles, jobs = _jobs(training, using)
         if isinstance(options, RulesOptions):
-            return _fit_rules(training, roles, jobs, options)
-        return _fit_tree(training, roles, jobs, options)
+            return replace(_fit_rules(training, roles, jobs, options), settings=settings)
+        return replace(_fit_tree(training, roles, jobs, options), settings=settings)
 
     # Whatever --selection says, a key would be the whole reduct.
     is_rough = isinstance(options, RulesOptions) and options.method == "rough"

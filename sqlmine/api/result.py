@@ -1,17 +1,34 @@
 """What the verbs return. pandas loads only here, and only when a DataFrame is asked for."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
+from dataclasses import astuple, dataclass, replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Unpack, cast
 
+from sqlmine.api.keywords import ScoreKeywords, takes
+from sqlmine.api.options import ScoreOptions
 from sqlmine.display import show
+from sqlmine.display.data import (
+    SCORE_COLUMNS,
+    SEGMENT_COLUMNS,
+    evaluation_records,
+    score_records,
+    segment_records,
+)
+from sqlmine.display.document import Section
+from sqlmine.display.evaluation import evaluation_answer, evaluation_report
+from sqlmine.display.report import answer
+from sqlmine.display.terminal import plain_text
+from sqlmine.engines import Engine
 from sqlmine.errors import find_name
 from sqlmine.results.models import Model
+from sqlmine.results.predictors import as_predictor
 from sqlmine.results.scores import Validation
 from sqlmine.results.selection import Changes, Selection
 from sqlmine.scoring.evaluation import Evaluation
 from sqlmine.scoring.scored import Scored
 from sqlmine.store.formats import CURRENT
+from sqlmine.store.store import Store
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -46,18 +63,23 @@ def _rows_of(table: str) -> "DataFrame":
     return cast("DataFrame", property(lambda result: result.table(table)))
 
 
-class Scorer(Protocol):
-    """What a result needs of the `Database` that it came from."""
+class Origin(Protocol):
+    """What a result knows of the `Database` that it came from."""
+
+    engine: Engine
+    store: Store
 
     def predict(self, model: "Result", table: Scorable) -> "DataFrame | None": ...
 
-    def evaluate(self, model: "Result", table: Scorable) -> Evaluation: ...
+    def evaluate(self, model: "Result", table: Scorable, *, as_of: str | None) -> "Evaluated": ...
 
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """`print` gives the whole report, and a notebook shows its first screen."""
+
     model: Model
-    database: Scorer
+    database: Origin
     changes: Changes | None = None
     """What `refresh` found."""
 
@@ -78,20 +100,105 @@ class Result:
     def selected(self) -> list[str]:
         return self.model.selected if isinstance(self.model, Selection) else []
 
+    @property
+    def segments(self) -> "DataFrame":
+        """The leading segments, as on the first screen."""
+        return frame(segment_records(self.model), SEGMENT_COLUMNS)
+
+    @property
+    def importance(self) -> "DataFrame":
+        """The columns that a tree tests, the most important first."""
+        used = sorted(
+            (one for one in self.model.columns if one.importance), key=lambda one: -(one.importance or 0)
+        )
+        return frame(((one.name, one.importance) for one in used), ["column_name", "importance"])
+
+    @property
+    def scores(self) -> "DataFrame":
+        """The validation: each measure on unseen rows, with its 95% interval and its baseline."""
+        return frame(score_records(self.model), SCORE_COLUMNS)
+
+    @property
+    def confusion(self) -> "DataFrame":
+        """Unseen rows by their actual class, in the index, and their predicted class."""
+        classes, cells = astuple(self.validation.confusion) if self.validation else ((), ())
+        return frame(cells, classes).set_axis(list(classes)).rename_axis(index="actual", columns="predicted")
+
     def table(self, name: str) -> "DataFrame":
         """This result's rows of one of the stored tables."""
         name = find_name("stored table", name, list(CURRENT.tables))
         return frame(CURRENT.records(self.model, name), list(CURRENT.tables[name]))
 
-    def predict(self, table: Scorable = None, **options: Any) -> "DataFrame | None":
-        return self.database.predict(self, table, **options)
+    def with_positive(self, positive: object) -> "Result":
+        """The same, shown and scored for another class of interest. What is stored does not change."""
+        return (
+            self
+            if positive is None
+            else replace(self, model=as_predictor(self.model).with_positive(positive))
+        )
 
-    def evaluate(self, table: Scorable = None, **options: Any) -> Evaluation:
-        return self.database.evaluate(self, table, **options)
+    @takes(ScoreOptions)
+    def predict(
+        self,
+        table: Scorable = None,
+        *,
+        into: str | None = None,
+        view: str | None = None,
+        replace: bool = False,
+        append: bool = False,
+        started: datetime | None = None,
+        **options: Unpack[ScoreKeywords],
+    ) -> "DataFrame | None":
+        output: dict[str, Any] = {
+            "into": into,
+            "view": view,
+            "replace": replace,
+            "append": append,
+            "started": started,
+        }
+        return self.database.predict(self, table, **output | options)
 
-    def show(self, format: str = "text", dialect: str | None = None) -> str:
+    def evaluate(self, table: Scorable = None, *, as_of: str | None = None) -> "Evaluated":
+        return self.database.evaluate(self, table, as_of=as_of)
+
+    def show(self, format: str = "text", dialect: str | None = None, *, full: bool = False) -> str:
         """As text, or as an SQL expression or query for the source's engine or for another `dialect`."""
-        return show(self.model, format, dialect)
+        return show(self.model, format, dialect, full=full)
 
     def __repr__(self) -> str:
+        return repr(self.model)
+
+    def __str__(self) -> str:
         return self.show()
+
+    def _repr_html_(self) -> str:
+        return _for_notebook(answer(self.model))
+
+
+class Evaluated(Evaluation):
+    """An evaluation that prints as the command does."""
+
+    @property
+    def rules(self) -> "DataFrame":
+        """Each rule in training and now."""
+        found = evaluation_records(self)
+        return frame(found, list(found[0]))
+
+    def __repr__(self) -> str:
+        accuracy = "" if self.accuracy is None else f", accuracy {self.accuracy:.1%}"
+        verdict = "holds" if self.holds else "no longer holds"
+        return (
+            f"<evaluation of {self.model.name!r} on {self.source!r}, {self.rows:,} rows: {verdict}{accuracy}>"
+        )
+
+    def __str__(self) -> str:
+        return plain_text(evaluation_report(self))
+
+    def _repr_html_(self) -> str:
+        return _for_notebook(evaluation_answer(self))
+
+
+def _for_notebook(section: Section) -> str:
+    from sqlmine.display.html import fragment  # Jinja2 is slow to import
+
+    return fragment(section)

@@ -52,9 +52,14 @@ class Commands(click.Group):
             _discard_output()
             raise Mistake("The disk is full, so the output is incomplete. Free some space.") from error
         except (SqlmineError, click.UsageError) as error:
-            said = str(error) if isinstance(error, SqlmineError) else f"{error.format_message()} See --help."
+            said = error.message if isinstance(error, SqlmineError) else _usage_message(error)
             raise Mistake(printable(reduce(without_secrets, ctx.obj, said))) from None
         return outcome
+
+
+def _usage_message(error: click.UsageError) -> str:
+    """On one line. click lists the choices of an option on lines of their own."""
+    return f"{' '.join(error.format_message().split()).rstrip('.')}. See --help.".replace("?.", "?")
 
 
 def _discard_output() -> None:

@@ -2,13 +2,16 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sqlmine.cli import parameters
 from sqlmine.cli.session import Session, with_session
 from sqlmine.options import RULE_METHODS, SELECT_METHODS, WRAPPERS
+
+if TYPE_CHECKING:
+    from sqlmine.dependencies.violations import Violations
 
 DEMOS = (
     ("Which customers leave? Their spend is a mix of numbers and words.", "customers", "churned", "churn"),
@@ -30,7 +33,7 @@ def demo(path: Path) -> None:
         click.echo(f"\n{question}\n$ {session.command('tree', table, '--target', target, '--name', name)}\n")
         with session.connected(writing=True) as database:
             result = database.tree(table, target=target, name=name, replace=True)
-        session.emit_model(result.model, advise=name == DEMOS[-1][-1])
+        session.emit_new(result, advise=name == DEMOS[-1][-1])
     click.echo(f"  {session.command('tables')}")
     click.echo(f"  {session.command('tree', 'orders', '--target', 'late', '--join')}")
 
@@ -41,11 +44,11 @@ def demo(path: Path) -> None:
 def tables(session: Session) -> None:
     """List the tables and views."""
     from sqlmine.api.result import records
-    from sqlmine.display.listings import table_blocks
+    from sqlmine.display.listings import table_sections
 
     with session.connected(writing=False) as database:
         found = records(database.tables())
-    session.emit(table_blocks(found), {"tables": found}, found)
+    session.emit(table_sections(found), {"tables": found}, found)
 
 
 @click.command()
@@ -63,7 +66,7 @@ def profile(session: Session, **options: Any) -> None:
     """
     with session.connected(writing=options["name"] is not None) as database:
         result = database.profile(**options)
-    session.emit_model(result.model)
+    session.emit_new(result)
 
 
 @click.command()
@@ -73,6 +76,7 @@ def profile(session: Session, **options: Any) -> None:
 @parameters.columns
 @parameters.learning
 @parameters.using
+@parameters.positive
 @parameters.naming
 @with_session
 def tree(session: Session, **options: Any) -> None:
@@ -85,7 +89,7 @@ def tree(session: Session, **options: Any) -> None:
     """
     with session.connected(writing=True) as database:
         result = database.tree(**options)
-    session.emit_model(result.model, advise=True)
+    session.emit_new(result)
 
 
 @click.command()
@@ -122,6 +126,7 @@ def terms(session: Session, names: tuple[str, ...], **options: Any) -> None:
 @parameters.columns
 @parameters.learning
 @parameters.using
+@parameters.positive
 @parameters.naming
 @with_session
 def rules(session: Session, **options: Any) -> None:
@@ -132,7 +137,7 @@ def rules(session: Session, **options: Any) -> None:
     """
     with session.connected(writing=True) as database:
         result = database.rules(**options)
-    session.emit_model(result.model, advise=True)
+    session.emit_new(result)
 
 
 @click.command()
@@ -140,43 +145,56 @@ def rules(session: Session, **options: Any) -> None:
 @parameters.table
 @click.option("--target", metavar="Y", help="Look only for what determines this column or expression.")
 @click.option(
-    "--max-error", type=float, help="The share of rows that may break a dependency.  [default: 0.01]"
+    "--max-error", type=float, help="The share of rows that may break a dependency.  [default: 0.05]"
 )
 @click.option("--max-lhs", type=int, help="The most columns on the left side.  [default: 2]")
 @click.option("--budget", type=int, help="The most left sides to try.  [default: 10000]")
 @click.option("--violations", metavar="'A,B->C'", help="List the rows that break this dependency.")
+@click.option(
+    "--mend", is_flag=True, help="With --violations: print the UPDATEs that would correct the rows."
+)
 @parameters.reading
 @parameters.naming
 @with_session
-def fds(session: Session, violations: str | None, **options: Any) -> None:
+def fds(session: Session, violations: str | None, mend: bool, **options: Any) -> None:
     """Find exact and approximate dependencies between columns.
 
     \b
     sqlmine fds shop.duckdb orders
     sqlmine fds shop.duckdb customers --violations 'city->country'
     """
-    from sqlmine.display.findings import violation_blocks
-    from sqlmine.display.terminal import print_blocks
+    from sqlmine.display.dependencies import find_examples
 
+    if mend and (violations is None or session.as_csv):
+        raise click.UsageError("--mend goes with --violations, and has no CSV form.")
+    if violations is not None and options["name"]:
+        raise click.UsageError("Violations are listed, not stored. Leave out --name.")
     with session.connected(writing=options["name"] is not None) as database:
         if violations is not None:
-            if options["name"]:
-                raise click.UsageError("Violations are listed, not stored. Leave out --name.")
-            found = database.violations(
-                options["table"], violations, **{name: options[name] for name in ("join", "key", "derive")}
-            )
-            if session.as_json:
-                rows = [dict(zip(found.names, row, strict=True)) for row in found.rows()]
-                session.emit_json(
-                    {"lhs": found.lhs, "rhs": found.rhs, "violations": rows, "query": found.sql}
-                )
-            elif session.as_csv:
-                session.emit_csv(found.names, found.rows())
-            else:
-                print_blocks(violation_blocks(found))
+            reading = {name: options[name] for name in ("join", "key", "derive")}
+            _emit_violations(session, database.violations(options["table"], violations, **reading), mend=mend)
             return
         result = database.fds(**options)
-    session.emit_model(result.model)
+        is_text = not (session.as_json or session.as_csv)
+        examples = find_examples(database.engine, result.model, full=session.full) if is_text else None
+    session.emit_new(result, examples)
+
+
+def _emit_violations(session: Session, found: "Violations", *, mend: bool) -> None:
+    from sqlmine.display.dependencies import violation_sections
+
+    if session.as_json:
+        rows = [dict(zip(found.names, row, strict=True)) for row in found.rows()]
+        data = {"lhs": found.lhs, "rhs": found.rhs, "violations": rows, "query": found.sql}
+        mending = {"mend": list(found.mending_sql())} if mend else {}
+        session.emit_json(data | {"unjudged_rows": found.unjudged_rows()} | mending)
+    elif session.as_csv:
+        session.emit_csv(found.names, found.rows())
+    elif mend:
+        session.emit_lines(found.mending_sql())
+        session.notice("Nothing was changed. Groups in which no value has over half the rows are left out.")
+    else:
+        session.emit(violation_sections(found, full=session.full), {}, [])
 
 
 @click.command()
@@ -210,7 +228,7 @@ def select(session: Session, **options: Any) -> None:
     """
     with session.connected(writing=True) as database:
         result = database.select(**options)
-    session.emit_model(result.model, advise=True)
+    session.emit_new(result)
 
 
 @click.command()
@@ -220,14 +238,14 @@ def select(session: Session, **options: Any) -> None:
 def refresh(session: Session, model: str) -> None:
     """Bring a tracked selection up to date with its table."""
     from sqlmine.display.data import model_json, model_records
-    from sqlmine.display.findings import change_blocks
     from sqlmine.display.report import report
+    from sqlmine.display.selection import change_section
 
     with session.connected(writing=True) as database:
         result = database.refresh(model)
     assert result.changes is not None
-    blocks = [*change_blocks(result.changes), *report(result.model)]
-    session.emit(blocks, model_json(result.model) | asdict(result.changes), model_records(result.model))
+    sections = [change_section(result.changes), *report(result.model, full=session.full)]
+    session.emit(sections, model_json(result.model) | asdict(result.changes), model_records(result.model))
 
 
 COMMANDS = [demo, tables, profile, terms, tree, rules, fds, select, refresh]

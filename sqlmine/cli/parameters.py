@@ -115,6 +115,8 @@ learning = together(
     click.option("--seed", type=int, help="Draw other folds.  [default: 0]"),
 )
 
+positive = click.option("--positive", metavar="CLASS", help="The class of interest.  [default: the rarest]")
+
 using = click.option("--using", metavar="SELECTION", help="Learn from the columns of a stored selection.")
 
 reduct = together(

@@ -19,8 +19,9 @@ from sqlmine.options import DATE_ORDERS, DECIMAL_MARKS
 from sqlmine.text import printable, printable_lines
 
 if TYPE_CHECKING:
-    from sqlmine.api import Database
-    from sqlmine.display.terminal import Block
+    from sqlmine.api import Database, Result
+    from sqlmine.display.dependencies import Examples
+    from sqlmine.display.document import Section
     from sqlmine.results.models import Model
 
 
@@ -32,6 +33,7 @@ class Session:
     as_csv: bool = False
     show_sql: bool = False
     quiet: bool = False
+    full: bool = False
     dates: str | None = None
     decimal: str | None = None
     no_header: bool = False
@@ -75,27 +77,41 @@ class Session:
         return shlex.join(["sqlmine", verb, shown_address(self.db), *arguments, *store])
 
     def emit(
-        self, blocks: Iterable["Block"], data: Mapping[str, Any], records: Sequence[Mapping[str, Any]]
+        self, sections: Iterable["Section"], data: Mapping[str, Any], records: Sequence[Mapping[str, Any]]
     ) -> None:
-        """Print a result as asked: `blocks` to read, `data` as JSON, `records` as CSV."""
-        from sqlmine.display.terminal import print_blocks
+        """Print a result as asked: `sections` to read, `data` as JSON, `records` as CSV."""
+        from sqlmine.display.terminal import print_sections
 
         if self.as_json:
             self.emit_json(data)
         elif self.as_csv:
             self.emit_csv(list(records[0]) if records else [], (record.values() for record in records))
         else:
-            print_blocks(blocks)
+            print_sections(sections)
 
-    def emit_model(self, model: "Model", *, advise: bool = False) -> None:
+    def emit_model(
+        self, model: "Model", examples: "Examples | None" = None, after: Iterable["Section"] = ()
+    ) -> None:
         from sqlmine.display.data import model_json, model_records
-        from sqlmine.display.report import advice, report
+        from sqlmine.display.report import report
 
         if self.as_json:
             self.emit_json(model_json(model))
             return
-        blocks = chain(report(model), advice(model, self.command) if advise and not self.quiet else ())
-        self.emit(blocks, {}, model_records(model) if self.as_csv else ())
+        sections = chain(report(model, examples, full=self.full), after)
+        self.emit(sections, {}, model_records(model) if self.as_csv else ())
+
+    def emit_new(self, result: "Result", examples: "Examples | None" = None, *, advise: bool = True) -> None:
+        """A result that was just found, where it is stored, and what to try next."""
+        from sqlmine.display.advice import advice
+        from sqlmine.display.document import Paragraph, Section
+
+        store, after = result.database.store.engine, []
+        if result.name:
+            after.append(Section("saved", "", [Paragraph(f"Saved as {result.name} in {store.name}.")]))
+        if advise and not self.quiet:
+            after += advice(result.model, self.command, stored_in_source=store is result.database.engine)
+        self.emit_model(result.model, examples, after)
 
     def emit_json(self, data: Mapping[str, Any]) -> None:
         self.emit_lines([json.dumps(data, indent=2, ensure_ascii=False, default=str)])
@@ -131,6 +147,7 @@ SESSION_OPTIONS: Decorator = together(
     click.option("--header-row", type=int, metavar="N", help="The line of a file that names the columns."),
     click.option("--range", metavar="CELLS", help="The cells of a file that are the table, such as B3:F90."),
     click.option("--memory-limit", metavar="SIZE", help="The most memory for DuckDB, such as 1GB."),
+    click.option("--full", is_flag=True, help="Fold no tree, and cut no list short."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
     click.option("--csv", "as_csv", is_flag=True, help="Print the main table as CSV."),
     click.option("--show-sql", is_flag=True, help="Print each statement to standard error."),

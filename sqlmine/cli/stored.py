@@ -25,7 +25,7 @@ NO_LONGER_HOLDS = 3
 @click.option("--keep", metavar="COLUMNS", multiple=True, help="Give only these columns beside the answers.")
 @click.option("--allow-drift", is_flag=True, help="Go on even if a column looks broken.")
 @click.option(
-    "--positive", metavar="CLASS", help="The class whose probability is given.  [default: the rarest]"
+    "--positive", metavar="CLASS", help="The class whose probability is given.  [default: the model's]"
 )
 @click.option("--explain", is_flag=True, help="Add each row's rule in words, as the column reason.")
 @parameters.as_of
@@ -65,11 +65,12 @@ def predict(session: Session, model: str, table: str | None, keep: tuple[str, ..
 def evaluate(session: Session, model: str, table: str | None, as_of: str | None, strict: bool) -> None:
     """Show how rows differ from the training rows and, if they have the target, how right the model is."""
     from sqlmine.display.data import evaluation_json, evaluation_records
-    from sqlmine.display.scores import evaluation_blocks
+    from sqlmine.display.evaluation import evaluation_report
 
     with session.connected(writing=False) as database:
         evaluation = database.evaluate(model, table, as_of=as_of)
-    session.emit(evaluation_blocks(evaluation), evaluation_json(evaluation), evaluation_records(evaluation))
+    sections = evaluation_report(evaluation, full=session.full)
+    session.emit(sections, evaluation_json(evaluation), evaluation_records(evaluation))
     if strict and not evaluation.holds:
         raise click.exceptions.Exit(NO_LONGER_HOLDS)
 
@@ -83,15 +84,16 @@ def evaluate(session: Session, model: str, table: str | None, as_of: str | None,
 @click.option(
     "--dialect", type=click.Choice(DIALECTS), help="The engine that the SQL is for.  [default: the source's]"
 )
+@parameters.positive
 @with_session
-def show(session: Session, model: str, format: str, dialect: str | None) -> None:
+def show(session: Session, model: str, format: str, dialect: str | None, positive: str | None) -> None:
     """Show a stored model, or give it as SQL, a web page or a graph."""
     if format != "text" and session.as_csv:
         raise SqlmineError(f"--format {format} has no CSV form.")
     if dialect and format == "text":
         raise SqlmineError("--dialect goes with --format sql, query or html.")
     with session.connected(writing=False) as database:
-        result = database.model(model)
+        result = database.model(model).with_positive(positive)
     if format == "text":
         session.emit_model(result.model)
     elif session.as_json:
@@ -105,11 +107,11 @@ def show(session: Session, model: str, format: str, dialect: str | None) -> None
 @with_session
 def models(session: Session) -> None:
     """List the stored models."""
-    from sqlmine.display.listings import model_blocks
+    from sqlmine.display.listings import model_sections
 
     with session.connected(writing=False) as database:
         found = database.store.listing()
-    session.emit(model_blocks(found), {"models": found}, found)
+    session.emit(model_sections(found), {"models": found}, found)
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """All minimal dependencies within an error, level by level over the size of the left side."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, combinations, islice
@@ -70,9 +71,7 @@ class DependencySearch:
                 break
             self._tried += sum(map(len, candidates.values()))
             level = self._record(candidates, self._measure(candidates, size))
-        self._found.dependencies.sort(
-            key=lambda one: (one.is_accident, -round(one.mu_plus, 3), len(one.lhs), one.g3)
-        )
+        self._found.dependencies = _ranked(self._found.dependencies)
         return self._found
 
     def _extensions(self, level: Candidates) -> Iterator[tuple[Side, list[int]]]:
@@ -130,6 +129,20 @@ class DependencySearch:
         ) or evidence < EVIDENCE_BITS + math.log2(self._tried)
         lhs = tuple(self._names[one] for one in side)
         return Dependency(lhs, self._names[right], found.g3, mu_plus, is_accident)
+
+
+def _ranked(dependencies: Sequence[Dependency]) -> list[Dependency]:
+    """Those that a few rows break come first, since they show what to clean, and accidents last.
+
+    The right sides take turns, so that one dirty column does not fill the top of the list.
+    """
+    turns: Counter[tuple[object, ...]] = Counter()
+    places = {}
+    for one in sorted(dependencies, key=lambda one: (-round(one.mu_plus, 3), one.g3)):
+        tier = (one.is_accident, one.g3 == 0, len(one.lhs))
+        places[one] = (*tier, turns[*tier, one.rhs])
+        turns[*tier, one.rhs] += 1
+    return sorted(places, key=places.__getitem__)
 
 
 def _agreements(dataset: Dataset, candidates: Candidates) -> dict[tuple[Side, int], Agreement]:

@@ -1,52 +1,175 @@
-"""The rows that break a dependency."""
+"""The rows that break a dependency, and the statements that would mend them.
 
-from collections.abc import Iterator
+Rows with a NULL on the left side belong to no group: nothing says that they are about the same thing.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
 
+from sqlmine.engines import Dialect
 from sqlmine.engines.base import Row
 from sqlmine.errors import SqlmineError
 from sqlmine.source.tables import Source, free_name
-from sqlmine.values import ValueType
+from sqlmine.values import ValueType, spell
 
 
 @dataclass(frozen=True)
-class Violations:
-    """A query for the source's rows beside their group's usual value, and how many rows have that value."""
+class Group:
+    """Rows that agree on the left side, but not on the right. Values are in their exact spelling."""
 
+    left: tuple[str, ...]
+    variants: Mapping[str | None, int]
+    """The values on the right with their rows, the commonest first."""
+
+    @property
+    def rows(self) -> int:
+        return sum(self.variants.values())
+
+    @property
+    def broken_rows(self) -> int:
+        return self.rows - max(self.variants.values())
+
+    @property
+    def is_tied(self) -> bool:
+        first, second, *_ = self.variants.values()
+        return first == second
+
+    @property
+    def correction(self) -> str | None:
+        """The value that over half the rows have. NULL is none, since it would erase the others."""
+        return next(iter(self.variants)) if 2 * self.broken_rows < self.rows else None
+
+
+@dataclass(frozen=True, repr=False)
+class Violations:
     source: Source
-    lhs: list[str]
+    lhs: Sequence[str]
     rhs: str
-    sql: str
-    names: list[str]
+    own_columns: Sequence[str] = ()
+    """Those that the source's table has itself, and an UPDATE can name."""
+
+    def __post_init__(self) -> None:
+        for name in (*self.lhs, self.rhs):
+            if self.types[name] is ValueType.OPAQUE:
+                raise SqlmineError(f"The values of {name} cannot be compared.")
+
+    def __repr__(self) -> str:
+        return f"<violations of {', '.join(self.lhs) + ' -> ' + self.rhs!r} in {self.source.name!r}>"
+
+    @cached_property
+    def types(self) -> dict[str, ValueType]:
+        return {column.name: column.type for column in self.source.columns}
+
+    @property
+    def sql(self) -> str:
+        return violations_sql(self._dialect, self.source.sql, self.types, self.lhs, self.rhs)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.source.names, *_added_names(self.source.names, self.rhs)]
 
     def rows(self) -> Iterator[Row]:
         return self.source.engine.stream(self.sql)
 
+    def unjudged_rows(self) -> int:
+        """Those with a NULL on the left side."""
+        has_null = " OR ".join(f"{self._value(name)} IS NULL" for name in self.lhs)
+        query = f"SELECT COUNT(*) FROM ({self.source.sql}) AS source WHERE {has_null}"
+        return int(self.source.engine.row(query)[0])
 
-def violations(source: Source, dependency: str) -> Violations:
-    """A row is listed if another value is at least as common in its group, so a tie lists both sides."""
+    def groups(self) -> Iterator[Group]:
+        """The largest first."""
+        return self._groups(self.source.engine.stream(self._variants_sql()))
+
+    def example(self) -> Group | None:
+        """The two commonest variants of the largest group."""
+        return next(self._groups(self.source.engine.rows(f"{self._variants_sql()} LIMIT 2")), None)
+
+    def mending_sql(self) -> Iterator[str]:
+        """An UPDATE for each variant in each group that has a correction. Nothing here runs them."""
+        table, dialect = self.source.table, self._dialect
+        if table is None or not {*self.lhs, self.rhs} <= {*self.own_columns}:
+            raise SqlmineError("--mend needs a table that has all the dependency's columns itself.")
+        for group in self.groups():
+            if group.correction is not None:
+                change = (
+                    f"{dialect.quote(self.rhs)} = {dialect.literal(group.correction, self.types[self.rhs])}"
+                )
+                for variant in list(group.variants)[1:]:
+                    tests = map(self._equals, (*self.lhs, self.rhs), (*group.left, variant))
+                    yield f"UPDATE {dialect.quote(*table.path)} SET {change} WHERE {' AND '.join(tests)};"
+
+    @property
+    def _dialect(self) -> Dialect:
+        return self.source.engine.dialect
+
+    def _value(self, name: str) -> str:
+        return self._dialect.value(self._dialect.quote(name), self.types[name])
+
+    def _equals(self, name: str, value: str | None) -> str:
+        test = "IS NULL" if value is None else f"= {self._dialect.literal(value, self.types[name])}"
+        return f"{self._value(name)} {test}"
+
+    def _variants_sql(self) -> str:
+        """The text and position of each side's values, and then their rows."""
+        dialect, columns = self._dialect, {f"v{at}": name for at, name in enumerate((*self.lhs, self.rhs))}
+        *left, right = columns
+        values = ", ".join(f"{self._value(name)} AS {alias}" for alias, name in columns.items())
+        spelt = (
+            f"{dialect.text(alias)}, {dialect.position(alias, kind) if kind.is_float else 'NULL'}"
+            for alias, kind in ((alias, self.types[name]) for alias, name in columns.items())
+        )
+        group, present = ", ".join(left), " AND ".join(f"{one} IS NOT NULL" for one in left)
+        return f"""SELECT {", ".join(spelt)}, n
+FROM (SELECT *, SUM(n) OVER (PARTITION BY {group}) AS total
+  FROM (SELECT {group}, {right}, COUNT(*) AS n
+    FROM (SELECT {values} FROM ({self.source.sql}) AS source) AS sides
+    WHERE {present} GROUP BY {group}, {right}) AS counted) AS totalled
+WHERE n < total ORDER BY total DESC, {group}, n DESC, {right}"""
+
+    def _groups(self, rows: Iterable[Row]) -> Iterator[Group]:
+        types = [self.types[name] for name in (*self.lhs, self.rhs)]
+
+        def values(row: Row) -> list[Any]:
+            cells = zip(types, row[:-1:2], row[1::2], strict=True)
+            return [text and spell(kind, text, position) for kind, text, position in cells]
+
+        for left, own in groupby(rows, key=lambda row: values(row)[:-1]):
+            yield Group(tuple(left), {values(row)[-1]: row[-1] for row in own})
+
+
+def violations(source: Source, dependency: str, own_columns: Sequence[str]) -> Violations:
     left, arrow, right = dependency.replace("→", "->").rpartition("->")
-    if not (arrow and left.strip() and right.strip()):
+    if not (arrow and left.strip(" ,") and right.strip()):
         raise SqlmineError(f"--violations takes a dependency such as 'city,street->zip', not '{dependency}'.")
-    lhs, rhs = source.named(left.strip()), source.column(right.strip())
-    dialect = source.engine.dialect
+    return Violations(source, source.named(left.strip()), source.column(right.strip()).name, own_columns)
 
-    def value(name: str) -> str:
-        if (column := source.column(name)).type is ValueType.OPAQUE:
-            raise SqlmineError(f"The values of {name} cannot be compared.")
-        return dialect.value(dialect.quote(name), column.type)
 
-    added = [free_name(name, source.names) for name in (f"usual_{rhs.name}", "usual_rows")]
-    usual, most = map(dialect.quote, added)
-    alike, tied = (dialect.quote(free_name(name, source.names)) for name in ("rows_alike", "rows_at_top"))
-    group, own = ", ".join(map(value, lhs)), dialect.quote(rhs.name)
-    ranked = f"{alike} DESC, {own} IS NULL, {dialect.sortable(value(rhs.name), rhs.type)}"
-    sql = f"""SELECT {", ".join(map(dialect.quote, source.names))}, {usual}, {most}
+def violations_sql(
+    dialect: Dialect, rows: str, types: Mapping[str, ValueType], lhs: Sequence[str], rhs: str
+) -> str:
+    """The breaking rows of a query, beside their group's usual value and how many rows have that.
+
+    Where the commonest values tie, none is usual, and all the group's rows are given.
+    """
+    names, own = list(types), dialect.quote(rhs)
+    *left, right = (dialect.value(dialect.quote(name), types[name]) for name in (*lhs, rhs))
+    usual, most = map(dialect.quote, _added_names(names, rhs))
+    alike, tied = (dialect.quote(free_name(name, names)) for name in ("rows_alike", "rows_at_top"))
+    group, present = ", ".join(left), " AND ".join(f"{one} IS NOT NULL" for one in left)
+    return f"""SELECT {", ".join(map(dialect.quote, names))},
+  CASE WHEN {tied} = {most} THEN {usual} END AS {usual}, {most}
 FROM (SELECT *, COUNT(CASE WHEN {alike} = {most} THEN 1 END) OVER (PARTITION BY {group}) AS {tied}
   FROM (SELECT *, MAX({alike}) OVER (PARTITION BY {group}) AS {most},
-      FIRST_VALUE({own}) OVER (PARTITION BY {group} ORDER BY {ranked}) AS {usual}
-    FROM (SELECT *, COUNT(*) OVER (PARTITION BY {group}, {value(rhs.name)}) AS {alike}
-      FROM ({source.sql}) AS source) AS counted) AS ranked) AS judged
+      FIRST_VALUE({own}) OVER (PARTITION BY {group} ORDER BY {alike} DESC) AS {usual}
+    FROM (SELECT *, COUNT(*) OVER (PARTITION BY {group}, {right}) AS {alike}
+      FROM ({rows}) AS source WHERE {present}) AS counted) AS ranked) AS judged
 WHERE {alike} < {most} OR {tied} > {most}
 ORDER BY {group}"""
-    return Violations(source, lhs, rhs.name, sql, [*source.names, *added])
+
+
+def _added_names(names: Sequence[str], rhs: str) -> list[str]:
+    return [free_name(name, names) for name in (f"usual_{rhs}", "usual_rows")]

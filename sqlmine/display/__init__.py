@@ -11,10 +11,10 @@ from sqlmine.results.models import Model
 from sqlmine.results.predictors import as_predictor
 
 
-def show(model: Model, format: str, dialect: str | None = None) -> str:
+def show(model: Model, format: str, dialect: str | None = None, *, full: bool = False) -> str:
     require_choice("format", format, FORMATS)
     if format == "text":
-        return plain_text(report(model))
+        return plain_text(report(model, full=full))
     if format == "html":
         from sqlmine.display.html import page  # only a page needs Jinja2, which is slow to import
 

@@ -5,14 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from sqlmine.engines import dialect_named
 from sqlmine.profile.roles import Role
 from sqlmine.results.models import DependencyModel, Model
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.scores import Confusion
+from sqlmine.results.segments import segments
 from sqlmine.results.selection import Selection
 from sqlmine.results.tables import Record
 from sqlmine.scoring.evaluation import Evaluation
 
+SEGMENT_COLUMNS = ("condition_text", "condition_sql", "rule", "class", "support", "rate", "share", "excess")
+SCORE_COLUMNS = ("measure", "value", "low", "high", "baseline")
 FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
 HARMLESS = re.compile(r"[-+]?[\d.,]*([eE][-+]?\d+)?")
 
@@ -29,6 +33,8 @@ def model_json(model: Model) -> dict[str, Any]:
         "rows": model.row_count,
         "skipped_rows": model.skipped_rows,
         "leaves": model.leaves if isinstance(model, Predictor) else None,
+        "positive": model.classes[model.scored_class] if isinstance(model, Predictor) else None,
+        "segments": segment_records(model),
         "validation": validation
         and {
             "method": validation.method,
@@ -52,6 +58,7 @@ def model_json(model: Model) -> dict[str, Any]:
                 "g3": one.g3,
                 "mu_plus": one.mu_plus,
                 "accident": one.is_accident,
+                "broken_rows": model.broken_rows(one),
             }
             for one in model.dependencies
         ],
@@ -71,6 +78,36 @@ def model_json(model: Model) -> dict[str, Any]:
     }
 
 
+def segment_records(model: Model) -> list[Record]:
+    if not isinstance(model, Predictor):
+        return []
+    dialect = dialect_named(model.dialect)
+    return [
+        {
+            "condition_text": model.in_words(one.conditions),
+            "condition_sql": model.rows_sql(one.conditions, one.rule, dialect),
+            "rule": one.rule,
+            "class": model.classes[one.label],
+            "support": one.outcome.support,
+            "rate": one.outcome.share(one.label),
+            "share": one.outcome.weights[one.label] / model.whole.weights[one.label],
+            "excess": one.excess,
+        }
+        for one in segments(model)
+    ]
+
+
+def score_records(model: Model) -> list[Record]:
+    if (found := model.validation) is None:
+        return []
+    scores = [
+        ("accuracy", found.accuracy, *found.accuracy_interval, found.majority),
+        ("auc", found.auc.value, found.auc.low, found.auc.high, 0.5),
+        ("top_tenth_lift", found.top_tenth_lift, None, None, 1.0),
+    ]
+    return [dict(zip(SCORE_COLUMNS, one, strict=True)) for one in scores]
+
+
 def model_records(model: Model) -> list[Record]:
     return list(model.records(model.main_table.name))
 
@@ -84,6 +121,7 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         **_confusion_json(evaluation.confusion),
         "holds": evaluation.holds,
         "failures": evaluation.failures,
+        "warning": evaluation.warning,
         "columns": list(map(asdict, evaluation.columns)),
         "rules": evaluation_records(evaluation),
         "notes": list(evaluation.notes),

@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterator
 
-from sqlmine.display.rules import VALUES_SHOWN
-from sqlmine.display.terminal import counted, percent
+from sqlmine.display.classes import class_name
+from sqlmine.display.document import counted, percent
 from sqlmine.errors import SqlmineError
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor, Tree
@@ -24,7 +24,7 @@ def graph(model: Model) -> str:
             "Use --format html."
         )
     statements = [
-        f"graph [label={_label(f'{model.target} in {model.source}')}, labelloc=t, fontname=Helvetica]",
+        f"graph [label={_label(model.subject)}, labelloc=t, fontname=Helvetica]",
         'node [shape=box, style="rounded,filled", fillcolor=white, color=gray60, fontname=Helvetica]',
         "edge [color=gray50, fontname=Helvetica, fontsize=12]",
         *(_tree(model, model.tree) if isinstance(model, Tree) else _rule_chain(model)),
@@ -43,7 +43,7 @@ def _tree(model: Predictor, root: TreeNode) -> Iterator[str]:
             assert tested is not None
             yield f"{name} [label={_label(tested.column, counted(node.outcome.support, 'row'))}]"
         if node.condition:
-            words = model.in_words([node.condition], VALUES_SHOWN)
+            words = model.in_words([node.condition], brief=True)
             yield f"node{visit.parent} -> {name} [label={_label(words)}]"
 
 
@@ -55,18 +55,18 @@ def _rule_chain(model: Predictor) -> Iterator[str]:
     for rule in tested:
         test = f"test{rule.number}"
         otherwise = f"rule{default.number}" if rule is tested[-1] else f"test{rule.number + 1}"
-        yield f"{test} [label={_label(model.in_words(rule.conditions, VALUES_SHOWN))}, group=tests]"
+        yield f"{test} [label={_label(model.in_words(rule.conditions, brief=True))}, group=tests]"
         yield f"{{ rank=same; {test} -> rule{rule.number} [label=yes] }}"
         yield f'{test} -> {otherwise} [label=" no"]'
 
 
 def _answer(model: Predictor, rule: int, outcome: Outcome) -> str:
-    predicted = model.classes[outcome.prediction]
-    shown = model.rarest_class if model.shows_risk else outcome.prediction
+    shown = model.class_shown(outcome)
+    predicted, rated = (class_name(model, model.classes[label]) for label in (outcome.prediction, shown))
     label = _label(
         f"rule {rule}: {predicted}",
         counted(outcome.support, "row"),
-        f"{percent(outcome.share(shown))} {model.classes[shown]}, lift {model.lift(outcome, shown):.2f}",
+        f"{percent(outcome.share(shown))} {rated}, lift {model.lift(outcome, shown):.2f}",
     )
     return f'[label={label}, fillcolor="{TINTS[outcome.prediction % len(TINTS)]}"]'
 

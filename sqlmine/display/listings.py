@@ -1,47 +1,48 @@
-"""Lists of tables and of models in the terminal."""
+"""Lists of tables and of models."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from sqlmine.display.terminal import Block, count, grid, heading, percent, text
+from sqlmine.display.document import NO_FIGURE, Listing, Paragraph, Part, Row, Section, aside, count, percent
 from sqlmine.results.tables import Record
 
 
-def table_blocks(tables: Sequence[Record]) -> Iterator[Block]:
-    rows = [(one["table"], one["kind"], count(one["rows"]), count(one["columns"])) for one in tables]
-    header = ["table", "kind", "rows", "columns"]
-    yield grid(header, rows, numbers=(2, 3)) if rows else text("There are no tables.")
+def table_sections(tables: Sequence[Record]) -> Iterator[Section]:
+    rows = [Row([one["table"], one["kind"], count(one["rows"]), count(one["columns"])]) for one in tables]
+    listing = Listing(["Table", "Kind", "Rows", "Columns"], rows, (2, 3))
+    yield Section("tables", "", [listing if rows else Paragraph("There are no tables.")])
 
 
-def model_blocks(models: Sequence[Record]) -> Iterator[Block]:
+def model_sections(models: Sequence[Record]) -> Iterator[Section]:
     """Results for one question stand together, the most accurate first."""
-    questions: dict[str, list[Record]] = {}
+    questions = defaultdict(list)
     for one in models:
-        questions.setdefault(
-            f"{one['target']} in {one['source']}" if one["target"] else one["source"], []
-        ).append(one)
+        questions[f"{one['target']} in {one['source']}" if one["target"] else one["source"]].append(one)
     for question, own in questions.items():
-        yield heading(question)
-        header = ["model", "kind", "rows", "rules", "accuracy", "majority", "AUC", "verdict", "created (UTC)"]
-        yield grid(
-            header, map(_model_cells, sorted(own, key=lambda one: -(one["accuracy"] or 0))), range(2, 7)
-        )
+        rows = list(map(_model_row, sorted(own, key=lambda one: -(one["accuracy"] or 0))))
+        parts: list[Part] = [
+            Listing(["Model", "Rows", "Rules", "Accuracy", "Baseline", "AUC", "Verdict"], rows, range(1, 6))
+        ]
         if len({one["validation"] for one in own} - {None}) > 1:
-            yield text(
-                "  These were not all tested in the same way; `sqlmine show` says how each was.", "dim"
+            parts.append(
+                aside("These were not all tested in the same way; `sqlmine show` says how each was.")
             )
+        yield Section("models", question, parts)
     if not models:
-        yield text("No models are stored yet.")
+        yield Section("models", "No models are stored yet.", [])
 
 
-def _model_cells(one: Record) -> list[str]:
-    return [
-        one["model"],
-        f"{one['kind']} ({one['algorithm']})",
-        count(one["row_count"]),
-        count(one["leaves"]),
+def _model_row(one: Record) -> Row:
+    scores = (
         percent(one["accuracy"]),
         percent(one["majority"]),
-        "" if one["auc"] is None else f"{one['auc']:.2f}",
-        one["verdict"] or "",
-        one["created_at"][:16],
+        NO_FIGURE if one["auc"] is None else f"{one['auc']:.2f}",
+    )
+    cells = [
+        one["model"],
+        count(one["row_count"]),
+        count(one["leaves"]),
+        *scores,
+        one["verdict"] or "not tested",
     ]
+    return Row(cells, note=f"{one['kind']} ({one['algorithm']}), {one['created_at'][:16]} UTC")

@@ -1,79 +1,88 @@
-"""Trees and rules in the terminal. The figures come first, so that a long condition cannot displace them."""
+"""A tree or a rule set in detail: each branch or rule, and then its figures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from rich.cells import cell_len
-from rich.text import Text
+from sqlmine.display.classes import class_name, rated_class
+from sqlmine.display.document import NO_FIGURE, Listing, Part, Row, Section, aside, count, counted, percent
+from sqlmine.display.outline import Branch, outline
+from sqlmine.results.predictors import Predictor, Tree
+from sqlmine.results.rules import Outcome, Rule
 
-from sqlmine.display.terminal import Block, count, percent, text
-from sqlmine.results.predictors import Predictor
-from sqlmine.results.rules import Rule, TreeNode
-
-VALUES_SHOWN = 5
-RULES_SHOWN = 50
-STYLES = ("dim", "", "bold cyan", "", "", "")
-LEFT_ALIGNED = 2
-NO_FIGURES = ("",) * len(STYLES)
-
-Line = tuple[Sequence[str], Text]
+RULES_SHOWN = 30
+ORDER_EXPLAINED = (
+    "The first rule that matches a row decides, so each counts only the rows that earlier rules left."
+)
 
 
-def tree_blocks(model: Predictor, root: TreeNode) -> Iterator[Block]:
-    rules = iter(model.rules)
-
-    def lines(node: TreeNode, guides: str) -> Iterator[Line]:
-        for child in node.children:
-            assert child.condition is not None
-            last = child is node.children[-1]
-            words = model.in_words([child.condition], VALUES_SHOWN)
-            label = Text.assemble(text(guides + ("└ " if last else "├ "), "dim"), text(words))
-            if child.children:
-                yield NO_FIGURES, label
-                yield from lines(child, guides + ("  " if last else "│ "))
-            else:
-                yield _figures(model, next(rules)), label
-
-    return _aligned(
-        model, list(lines(root, "")) or [(_figures(model, model.rules[0]), text(model.in_words(())))]
-    )
+def tree_section(model: Tree, *, full: bool) -> Section:
+    root, rows = outline(model.tree), []
+    guides = {root: ("", "")}
+    for branch in root.lines(full=full):
+        first, other = guides[branch]
+        for child in branch.children:
+            is_last = child is branch.children[-1]
+            guides[child] = other + ("└ " if is_last else "├ "), other + ("  " if is_last else "│ ")
+        is_open = bool(branch.children) and (full or branch.is_unfolded)
+        rows.append(Row(_branch_cells(model, branch, is_open=is_open), guides=(first, other)))
+    parts: list[Part] = [_listing(model, rows), aside(figures_explained(model))]
+    if len(rows) < len(list(root.lines(full=True))):
+        parts.append(aside("A line with several rules is folded: --full shows all."))
+    return Section("tree", f"The tree ({model.algorithm}, {counted(model.leaves, 'leaf', 'leaves')})", parts)
 
 
-def rule_blocks(model: Predictor) -> Iterator[Block]:
+def branch_words(model: Predictor, branch: Branch) -> str:
+    return model.in_words([branch.condition], brief=True) if branch.condition else "all rows"
+
+
+def _branch_cells(model: Tree, branch: Branch, *, is_open: bool) -> list[str]:
+    words, first, last = branch_words(model, branch), branch.rules[0], branch.rules[-1]
+    if not branch.children:
+        return _cells(model, words, branch.outcome, model.rules[first - 1], str(first))
+    return _cells(model, words, branch.outcome, None, "" if is_open else f"{first}-{last}")
+
+
+def rule_section(model: Predictor, *, full: bool) -> Section:
+    def row(rule: Rule) -> Row:
+        return Row(
+            _cells(
+                model, model.in_words(rule.conditions, brief=not full), rule.outcome, rule, str(rule.number)
+            )
+        )
+
     *tested, default = model.rules
-    lines = [
-        (_figures(model, rule), text(model.in_words(rule.conditions, VALUES_SHOWN)))
-        for rule in (*tested[:RULES_SHOWN], default)
+    shown = tested if full else tested[:RULES_SHOWN]
+    parts: list[Part] = [
+        _listing(model, [*map(row, shown), row(default)]),
+        aside(f"{ORDER_EXPLAINED} {figures_explained(model)}"),
     ]
-    if unshown := len(tested[RULES_SHOWN:]):
-        lines.insert(-1, (NO_FIGURES, text(f"and {unshown:,} more; --csv lists them all", "dim")))
-    return _aligned(model, lines)
+    if len(shown) < len(tested):
+        parts.append(aside(f"Rules {len(shown) + 1:,} to {len(tested):,} are left out: --full shows all."))
+    return Section("rules", f"The rules ({model.algorithm}, {counted(model.leaves, 'rule')})", parts)
 
 
-def _figures(model: Predictor, rule: Rule) -> Sequence[str]:
-    """Rates and lifts are of the class predicted or, where the rules only rank risk, of the rarest."""
-    outcome = rule.outcome
-    label = model.rarest_class if model.shows_risk else outcome.prediction
-    held_out = (
-        f"{rule.held_out_lifts[label]:.2f}" if rule.held_out_lifts and model.shows_held_out_lifts else ""
+def figures_explained(model: Predictor) -> str:
+    held_out = " Held out is the lift to expect on unseen rows." if model.shows_held_out_lifts else ""
+    if held_out and not all(rule.held_out_lifts for rule in model.rules):
+        held_out += f" A {NO_FIGURE} marks a rule with too few rows to tell."
+    return (
+        f"Rate is the share of {rated_class(model)} in those rows. Lift is the rate over the average."
+        + held_out
     )
-    predicted, rate = text(model.classes[outcome.prediction]).plain, percent(outcome.share(label))
-    lift = f"{model.lift(outcome, label):.2f}"
-    return str(rule.number), count(outcome.support), predicted, rate, lift, held_out
 
 
-def _aligned(model: Predictor, lines: Sequence[Line]) -> Iterator[Block]:
-    rate = text(f"rate of {model.classes[model.rarest_class]}").plain if model.shows_risk else "confidence"
-    held_out = "held out" if any(cells[-1] for cells, _ in lines) else ""
-    header = ("rule", "support", "predicts", rate, "lift", held_out)
-    widths = [
-        max(map(cell_len, column)) for column in zip(header, *(cells for cells, _ in lines), strict=True)
-    ]
+def held_out_lift(model: Predictor, rule: Rule) -> str:
+    return f"{rule.held_out_lifts[model.class_shown(rule.outcome)]:.2f}" if rule.held_out_lifts else NO_FIGURE
 
-    def padded(cells: Sequence[str], styles: Sequence[str]) -> Iterator[Text]:
-        for place, (cell, style, width) in enumerate(zip(cells, styles, widths, strict=True)):
-            gap = " " * (width - cell_len(cell))
-            yield Text("  " * bool(width) + (cell + gap if place == LEFT_ALIGNED else gap + cell), style)
 
-    yield Text.assemble(*padded(header, ["dim"] * len(header)), ("  when", "dim"))
-    for cells, label in lines:
-        yield Text.assemble(*padded(cells, STYLES), "  ", label)
+def _cells(model: Predictor, words: str, outcome: Outcome, rule: Rule | None, number: str) -> list[str]:
+    label = model.class_shown(outcome)
+    figures = [count(outcome.support), percent(outcome.share(label)), f"{model.lift(outcome, label):.2f}"]
+    if model.shows_held_out_lifts:
+        figures.append(held_out_lift(model, rule) if rule else "")
+    predicted = class_name(model, model.classes[outcome.prediction]) if rule or model.positive is None else ""
+    return [words, *figures, predicted, number]
+
+
+def _listing(model: Predictor, rows: Sequence[Row]) -> Listing:
+    header = ["When", "Rows", "Rate", "Lift", *["Held out"] * model.shows_held_out_lifts, "Predicts", "Rule"]
+    return Listing(header, rows, [*range(1, len(header) - 2), len(header) - 1])

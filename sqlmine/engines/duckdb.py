@@ -117,8 +117,10 @@ class DuckDB(Engine):
         self._borrowed = borrowed
         self._caller = ThreadPoolExecutor(1)
         if not borrowed:
-            # DuckDB's own progress bar goes to standard output.
-            self.execute("SET enable_progress_bar = false")
+            # DuckDB's own progress bar goes to standard output. In a notebook without ipywidgets it has
+            # none, and refuses the setting.
+            with suppress(DatabaseError):
+                self.execute("SET enable_progress_bar = false")
             self.execute("SET perfect_ht_threshold = 18")
         if options.memory_limit:
             self.execute(f"SET memory_limit = {self.dialect.string(options.memory_limit)}")

@@ -87,7 +87,7 @@ class ColumnReader:
             if not spelt <= NUMBERS and (impossible := self._engine.row(unread)[0]):
                 raise SqlmineError(f"has {impossible}, which is no real date or time. Mend or empty it.")
         except SqlmineError as doubt:
-            return Reading(ABORT if is_sample else column, "VARCHAR", note=str(doubt), is_doubtful=True)
+            return Reading(ABORT if is_sample else column, "VARCHAR", note=doubt.message, is_doubtful=True)
         return replace(typed, sql=_guarded(typed, cell, stats.examples)) if is_sample else typed
 
     def _typed(self, cell: str, name: str, stats: ColumnStats) -> Reading | None:

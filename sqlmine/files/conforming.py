@@ -73,7 +73,7 @@ class ColumnConverter:
         try:
             value = self._value(cell, expected)
         except SqlmineError as doubt:
-            raise type(doubt)(f"{column.name} {doubt}") from None
+            raise type(doubt)(f"{column.name} {doubt.message}") from None
         if expected.takes_words:
             return Conversion(f"COALESCE(CAST({value} AS VARCHAR), {cell})", ValueType.TEXT)
         return Conversion(value, _read_type(kind), f"if(({value}) IS NULL, {cell}, NULL)")

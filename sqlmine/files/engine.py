@@ -73,6 +73,6 @@ class Files(EmbeddedDuckDB):
             encodings = "UTF-8, UTF-16 or Windows-1252"
             raise SqlmineError(f"{table} is not text in {encodings}. Save it as UTF-8.") from error
         except (OSError, EOFError, zlib.error, SqlmineError) as error:
-            cause = str(getattr(error, "strerror", None) or error)
+            cause = str(getattr(error, "message", None) or getattr(error, "strerror", None) or error)
             cause = cause.replace(str(self.scratch / "text"), str(table))
             raise SqlmineError(f"Cannot read {table}. {cause}") from error

@@ -1,4 +1,4 @@
-"""One vocabulary file, checked. docs/words.md gives the format."""
+"""One vocabulary file, checked. docs/methods/words.md gives the format."""
 
 import tomllib
 from collections.abc import Mapping

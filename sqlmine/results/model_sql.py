@@ -43,7 +43,7 @@ def scoring_query(model: Predictor, dialect: Dialect) -> str:
             f"The model's source is a query written for {model.dialect}. Use --format sql, and put that "
             f"expression in a query for {dialect.name}."
         )
-    return scoring_sql(model, dialect, rows, own, model.rarest_class, _own_columns(model, dialect))
+    return scoring_sql(model, dialect, rows, own, _own_columns(model, dialect))
 
 
 def answer_names(own: Collection[str], *, explain: bool) -> list[str]:
@@ -55,7 +55,6 @@ def scoring_sql(
     dialect: Dialect,
     rows: str,
     own: Mapping[str, str],
-    positive: int,
     columns: Columns,
     *,
     explain: bool = False,
@@ -72,7 +71,7 @@ def scoring_sql(
         dialect.unbounded_text(prediction) if model.target_type and model.target_type.is_text else prediction,
         by_rule(dialect.double(outcome.confidence) for outcome in outcomes),
         rule,
-        by_rule(dialect.double(outcome.probabilities[positive]) for outcome in outcomes),
+        by_rule(dialect.double(outcome.probabilities[model.scored_class]) for outcome in outcomes),
     ]
     if explain:
         reasons = (dialect.literal(model.in_words(one.conditions), ValueType.TEXT) for one in model.rules)

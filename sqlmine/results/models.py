@@ -14,6 +14,7 @@ from sqlmine.results.tables import INTEGER, JSON, NAMES, NUMBER, TEXT, Record, T
 from sqlmine.source.derived import ChildTotals, Computed
 from sqlmine.source.joins import Join
 from sqlmine.source.recipe import Recipe
+from sqlmine.text import printable
 from sqlmine.values import ValueType
 
 MODELS = Table(
@@ -55,7 +56,7 @@ NOTES = Table("sqlmine_notes", ordinal=INTEGER, note=TEXT)
 KEYS = Table("sqlmine_keys", ordinal=INTEGER, key_columns=NAMES)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Model:
     """A result of mining, whole: exactly what the stored tables hold."""
 
@@ -89,10 +90,24 @@ class Model:
     validation: Validation | None = stored(VALIDATION)
     notes: tuple[str, ...] = stored(values_in(NOTES), tuple)
 
+    def __repr__(self) -> str:
+        verdict = (
+            f": {self.validation.verdict}, accuracy {self.validation.accuracy:.1%}" if self.validation else ""
+        )
+        name = f" {self.name!r}" if self.name else ""
+        return printable(f"<{self.kind}{name} of {self.subject}, {self.row_count:,} rows{verdict}>")
+
+    @property
+    def subject(self) -> str:
+        return f"{self.target} in {self.source}" if self.target else self.source
+
     @property
     def target_columns(self) -> list[str]:
         """The columns that the target is read from."""
         return [column.name for column in self.columns if column.role is Role.TARGET]
+
+    def broken_rows(self, dependency: Dependency) -> int:
+        return round(dependency.g3 * self.row_count)
 
     def column(self, name: str) -> ColumnRole:
         return next(column for column in self.columns if column.name == name)
@@ -122,7 +137,7 @@ class TermsModel(Model):
     kind, main_table = "terms", TERMS
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class DependencyModel(Model):
     kind, main_table = "dependencies", DEPENDENCIES
 

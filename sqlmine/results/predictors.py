@@ -8,8 +8,9 @@ from operator import itemgetter
 from typing import Any, Self
 
 from sqlmine.engines import Dialect, dialect_named
-from sqlmine.errors import SqlmineError
-from sqlmine.results.columns import Scale
+from sqlmine.errors import SqlmineError, find_name
+from sqlmine.profile.roles import Role
+from sqlmine.results.columns import Scale, number_text
 from sqlmine.results.conditions import (
     TEST_COLUMNS,
     Condition,
@@ -23,7 +24,7 @@ from sqlmine.results.scores import Verdict
 from sqlmine.results.storage import Reader, Storage, stored
 from sqlmine.results.summaries import COLUMN_SUMMARIES, ColumnSummary
 from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
-from sqlmine.results.wording import in_words
+from sqlmine.results.wording import Wording
 from sqlmine.source.derived import ChildTotals, Computed, Cutoff, Formula
 from sqlmine.source.derived.cutoff import checked_moment
 from sqlmine.source.recipe import Recipe
@@ -120,7 +121,7 @@ def _read_leaves(reader: Reader) -> tuple[Rule, ...]:
 _RULE_WRITERS = {RULES: _rule_records, CONDITIONS: _condition_records, CLASSES: _class_records}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Predictor(Model):
     """Rules that give every row a class. The first that matches a row decides."""
 
@@ -136,13 +137,46 @@ class Predictor(Model):
         return len(self.rules)
 
     @cached_property
+    def whole(self) -> Outcome:
+        """All the training rows."""
+        return Outcome.total(0, [rule.outcome for rule in self.rules])
+
+    @cached_property
     def class_shares(self) -> list[float]:
-        totals = Outcome.total(0, [rule.outcome for rule in self.rules]).weights
-        return [total / sum(totals) for total in totals]
+        return list(map(self.whole.share, range(len(self.classes))))
+
+    @property
+    def is_weighted(self) -> bool:
+        return any(column.role is Role.WEIGHT for column in self.columns)
 
     @property
     def rarest_class(self) -> int:
         return min(reversed(range(len(self.classes))), key=self.class_shares.__getitem__)
+
+    @cached_property
+    def positive(self) -> int | None:
+        """The class of interest: as --positive named it, or the rarest. None among many that it predicts."""
+        if "positive" in self.settings:
+            return self.classes.index(self.settings["positive"])
+        always_the_same = len(self.rules) > 1 and len({rule.outcome.prediction for rule in self.rules}) == 1
+        only_ranks = always_the_same or (self.validation and self.validation.verdict is Verdict.RANKS)
+        return self.rarest_class if len(self.classes) <= 2 or only_ranks else None
+
+    @property
+    def scored_class(self) -> int:
+        """The class whose probability `predict` gives."""
+        return self.rarest_class if self.positive is None else self.positive
+
+    def class_shown(self, outcome: Outcome) -> int:
+        """The class whose rate and lift stand beside a rule."""
+        return outcome.prediction if self.positive is None else self.positive
+
+    def with_positive(self, typed: object) -> Self:
+        if typed is None:
+            return self
+        return replace(
+            self, settings={**self.settings, "positive": find_name("class", str(typed), self.classes)}
+        )
 
     @cached_property
     def tested_columns(self) -> dict[str, ValueType]:
@@ -160,6 +194,16 @@ class Predictor(Model):
         """Over `source_sql`."""
         columns = {one.column: (self.column_sql(one.column, dialect), one.type) for one in conditions}
         return conjunction(conditions, dialect, columns)
+
+    def rows_sql(self, conditions: Sequence[Condition], rule: int | None, dialect: Dialect) -> str:
+        """The same for the rows that are counted. In a rule set, those are what the earlier rules left."""
+        own = self.condition_sql(conditions, dialect)
+        if not (isinstance(self, RuleSet) and rule and rule > 1):
+            return own
+        earlier = " OR ".join(
+            f"({self.condition_sql(one.conditions, dialect)})" for one in self.rules[: rule - 1]
+        )
+        return f"{own} AND " * bool(conditions) + f"NOT COALESCE({earlier}, FALSE)"
 
     def column_sql(self, name: str, dialect: Dialect) -> str:
         """A column of the source as its thresholds are meant, in any client's time zone."""
@@ -202,12 +246,6 @@ class Predictor(Model):
         rules = (replace(rule, conditions=tuple(map(change, rule.conditions))) for rule in self.rules)
         return replace(self, rules=tuple(rules))
 
-    @property
-    def shows_risk(self) -> bool:
-        """Whether its rules are segments, to be read for their rates and not for their predictions."""
-        always_the_same = len(self.rules) > 1 and len({rule.outcome.prediction for rule in self.rules}) == 1
-        return always_the_same or bool(self.validation and self.validation.verdict is Verdict.RANKS)
-
     def lift(self, outcome: Outcome, label: int) -> float:
         """How many times as common a class is here as in the whole table."""
         return outcome.share(label) / self.class_shares[label] if self.class_shares[label] else 0.0
@@ -221,17 +259,24 @@ class Predictor(Model):
             for label, lift in enumerate(rule.held_out_lifts)
         )
 
-    def in_words(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
+    def in_words(self, conditions: Sequence[Condition], *, brief: bool = False) -> str:
         otherwise = "any other row" if self.rules[1:] and isinstance(self, RuleSet) else "any row"
-        return in_words(conditions, self._columns_with_nulls, self.units, most_values) or otherwise
+        return (self._wording.brief if brief else self._wording.exact)(conditions) or otherwise
 
     @cached_property
     def units(self) -> dict[str, str]:
         return {column.name: column.unit for column in self.columns if column.unit}
 
     @cached_property
-    def _columns_with_nulls(self) -> set[str]:
-        return {column.name for column in self.columns if column.missing}
+    def _wording(self) -> Wording:
+        values: dict[str, list[str]] = {}
+        for name in self.tested_columns.keys() & self.summaries.keys() - self.scales.keys():
+            summary, column = self.summaries[name], self.column(name)
+            if summary.values and not summary.unlisted:
+                values[name] = list(summary.values)
+            elif column.distinct == len(summary.blocks) == 2 and "searched_rows" not in self.settings:
+                values[name] = list(map(number_text, summary.blocks)) if column.type.is_number else []
+        return Wording({column.name for column in self.columns if column.missing}, self.units, values)
 
     def as_of(self, moment: str | None) -> Self:
         """The same, but counting child rows up to another moment than it was learned at."""
@@ -260,7 +305,7 @@ class RuleSet(Predictor):
     kind = "rules"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Tree(Predictor):
     """Its rules are its leaves, so they never overlap."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import sub
 
 from sqlmine.results.conditions import Condition, merged
 
@@ -25,6 +26,13 @@ class Outcome:
         rows = tuple(map(sum, zip(*(part.rows for part in parts), strict=True)))
         return cls(prediction, rows, tuple(map(sum, zip(*(part.weights for part in parts), strict=True))))
 
+    def without(self, parts: Sequence["Outcome"]) -> "Outcome":
+        taken = Outcome.total(self.prediction, parts)
+        weights = (
+            max(round(all_ - some, 9), 0.0) for all_, some in zip(self.weights, taken.weights, strict=True)
+        )
+        return Outcome(self.prediction, tuple(map(sub, self.rows, taken.rows)), tuple(weights))
+
     @property
     def support(self) -> int:
         return sum(self.rows)
@@ -36,6 +44,11 @@ class Outcome:
     @property
     def confidence(self) -> float:
         return self.share(self.prediction)
+
+    @property
+    def impurity(self) -> float:
+        """Gini's, times the weight."""
+        return self.weight - sum(one**2 for one in self.weights) / (self.weight or 1)
 
     def share(self, label: int) -> float:
         weights = self.weights if self.weight else self.prior

@@ -139,7 +139,7 @@ def _read_tracking(reader: Reader) -> Tracking | None:
     return reader.head.build(Tracking, "tracking", axes=axes, reduct=reduct, sums=sums)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Selection(Model):
     kind, main_table = "selection", STEPS
 

@@ -2,34 +2,68 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from sqlmine.results.columns import Scale
 from sqlmine.results.conditions import Condition
 from sqlmine.text import with_unit
 from sqlmine.values import ValueType
 
+VALUES_SHOWN = 5
 
-def in_words(
-    conditions: Sequence[Condition],
-    with_nulls: Collection[str],
-    units: Mapping[str, str],
-    most_values: int | None = None,
-) -> str:
-    """Where NULL goes is told only for the columns `with_nulls`, which had missing values in training."""
-    phrases = []
-    for condition in conditions:
-        phrase = _phrase(condition, units.get(condition.column), most_values)
-        if condition.matches_null and condition.column in with_nulls and condition.among != ():
-            phrase = f"({phrase} or missing)" if len(conditions) > 1 else f"{phrase} or missing"
-        phrases.append(phrase)
-    return " and ".join(phrases)
+
+@dataclass(frozen=True)
+class Wording:
+    """What a model knows of its columns that lets it say a condition more plainly."""
+
+    with_nulls: Collection[str]
+    """Where NULL goes is told only for these columns, which had missing values in training."""
+    units: Mapping[str, str]
+    values: Mapping[str, Sequence[str]]
+    """All those in training: of nominal columns and, in ascending order, of numbers that had just two."""
+
+    def exact(self, conditions: Sequence[Condition]) -> str:
+        """With every value listed, and where new values go."""
+        return self._joined(conditions, None)
+
+    def brief(self, conditions: Sequence[Condition]) -> str:
+        """As it holds for the training rows, with each list written by its shorter side and cut short."""
+        return self._joined([self._shorter_side(one) for one in conditions], VALUES_SHOWN)
+
+    def _joined(self, conditions: Sequence[Condition], most_values: int | None) -> str:
+        phrases = []
+        for condition in conditions:
+            phrase = _phrase(self._as_value(condition), self.units.get(condition.column), most_values)
+            if condition.matches_null and condition.column in self.with_nulls and condition.among != ():
+                phrase = f"({phrase} or missing)" if len(conditions) > 1 else f"{phrase} or missing"
+            phrases.append(phrase)
+        return " and ".join(phrases)
+
+    def _as_value(self, condition: Condition) -> Condition:
+        """`senior = 0` for `senior <= 0`."""
+        values = self.values.get(condition.column, ())
+        is_cut = (condition.above is None) != (condition.at_most is None)
+        if not (is_cut and len(values) == 2):
+            return condition
+        return replace(condition, among=(values[condition.at_most is None],))
+
+    def _shorter_side(self, condition: Condition) -> Condition:
+        if not (condition.among or condition.excluded):
+            return condition
+        if not (known := self.values.get(condition.column)):
+            return replace(condition, among=condition.among or condition.remaining or None)
+        inside = set(condition.among or known).difference(condition.excluded)
+        outside = tuple(sorted(set(known) - inside))
+        if outside and len(outside) < len(inside):
+            return replace(condition, among=None, excluded=outside, remaining=())
+        return replace(condition, among=condition.among or tuple(sorted(inside)) or None)
 
 
 def _phrase(condition: Condition, unit: str | None, most_values: int | None) -> str:
     name = condition.column
 
     def listed(values: Sequence[str], one: str, many: str) -> str:
-        shown = [_quoted(value, condition.type, unit) for value in values[:most_values]]
+        shown = [quoted(value, condition.type, unit) for value in values[:most_values]]
         more = [f"and {len(values) - len(shown)} more"] if len(shown) < len(values) else []
         return (
             f"{name} {one} {shown[0]}" if len(values) == 1 else f"{name} {many} ({', '.join(shown + more)})"
@@ -87,5 +121,5 @@ def _words_within(condition: Condition, scale: Scale) -> str | None:
     return first if first == last else f"{first} to {last}"
 
 
-def _quoted(value: str, value_type: ValueType, unit: str | None) -> str:
+def quoted(value: str, value_type: ValueType, unit: str | None = None) -> str:
     return "'" + value.replace("'", "''") + "'" if value_type.is_text else with_unit(value, unit)

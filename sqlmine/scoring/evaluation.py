@@ -10,7 +10,9 @@ import numpy as np
 
 from sqlmine.arrays import Floats, Integers
 from sqlmine.engines.catalog import Column
+from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.errors import SqlmineError, match_name
+from sqlmine.files.engine import Files
 from sqlmine.limits import MAX_CLASSES
 from sqlmine.profile.roles import Role
 from sqlmine.profile.summaries import read_value, value_sql
@@ -55,7 +57,7 @@ class RuleDrift:
     confidence_changed: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     model: Predictor
     source: str
@@ -70,6 +72,26 @@ class Evaluation:
     skipped_rows: int
     notes: tuple[str, ...]
     columns: Sequence[ColumnDrift]
+    is_training_table: bool
+    """Whether the model learned from the same table, whose rows may have changed since."""
+
+    @cached_property
+    def is_training_rows(self) -> bool:
+        """Other rows would not give every rule the very same counts."""
+        trained = np.array([rule.outcome.rows for rule in self.model.rules])
+        counts = trained if self.classes else trained.sum(axis=1, keepdims=True)
+        return counts.size > 1 and np.array_equal(self.counts, counts)
+
+    @property
+    def warning(self) -> str | None:
+        """Why the scores may flatter the model."""
+        if self.is_training_rows:
+            return (
+                "These are the training rows, so the scores flatter the model, and nothing can have changed."
+            )
+        if self.is_training_table:
+            return f"The model learned from {self.source}. Any training rows that are still there flatter it."
+        return None
 
     @cached_property
     def confusion(self) -> Confusion | None:
@@ -234,7 +256,14 @@ def evaluate(model: Predictor, source: Source) -> Evaluation:
         skipped,
         (*batch.notes, *notes),
         column_drifts(batch),
+        _is_training_table(model, source),
     )
+
+
+def _is_training_table(model: Predictor, source: Source) -> bool:
+    # Every DataFrame has the same name.
+    is_frame = isinstance(source.engine, EmbeddedDuckDB) and not isinstance(source.engine, Files)
+    return source.table is not None and source.table.path == model.source_table and not is_frame
 
 
 def _can_give(model: Predictor, source: Source, names: Sequence[str]) -> bool:

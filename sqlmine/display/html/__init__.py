@@ -9,9 +9,9 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from sqlmine.display.document import Listing, Section, count, counted, percent
 from sqlmine.display.html import charts
 from sqlmine.display.html.view import PredictorView, View
-from sqlmine.display.terminal import count, counted, percent
 from sqlmine.engines import Dialect
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor
@@ -27,6 +27,11 @@ def page(model: Model, dialect: Dialect) -> str:
     written = template.render(model=model, view=view, style=style, script=script, script_digest=digest)
     # In ASCII the page survives a shell that redirects it in another encoding than UTF-8.
     return written.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def fragment(section: Section) -> str:
+    """For a notebook: no script, and no style that reaches outside it."""
+    return _environment().get_template("fragment.html").render(section=section)
 
 
 def _asset(name: str) -> Markup:
@@ -45,10 +50,21 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        number=count, counted=counted, percent=percent, short=charts.short_number, json=json.dumps
+        number=count,
+        counted=counted,
+        percent=percent,
+        short=charts.short_number,
+        json=json.dumps,
+        css_text=_css_text,
     )
     environment.globals["charts"] = charts
+    environment.tests["listing"] = lambda part: isinstance(part, Listing)
     return environment
+
+
+def _css_text(text: str) -> str:
+    """For between the quotes of a CSS string, with nothing that could end it."""
+    return "".join(f"\\{ord(one):x} " for one in printable(text))
 
 
 def _visible(value: object) -> object:

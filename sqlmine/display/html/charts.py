@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 TICKS = 5
+Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,24 @@ def axis(values: Sequence[float], least_step: float = 0) -> Axis:
     if first == last:
         first -= 1
     return Axis(tuple(tick * step for tick in range(first, last + 1)))
+
+
+@dataclass(frozen=True)
+class LineChart:
+    x_title: str
+    y_title: str
+    across: Axis
+    up: Axis
+    line: Sequence[Point]
+    marks: Sequence[Point] = ()
+    """Drawn as dots."""
+    baseline: Sequence[Point] = ()
+    """Drawn dashed."""
+    shares: str = ""
+    """Which of the axes x and y are labelled in percent."""
+
+    def label(self, name: str, tick: float) -> str:
+        return f"{short_number(100 * tick)}%" if name in self.shares else short_number(tick)
 
 
 def short_number(number: float) -> str:

@@ -4,87 +4,140 @@
 const all = (selector) => [...document.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
 const COPIED_SHOWN_MS = 1500;
+const branches = all("#tree details");
+const ruleRows = all("#rules tbody tr");
+const headers = all("#rules thead th");
+const leafLinks = all("#tree a");
 
-function enableFolding() {
-  const branches = all("#tree details");
-  const unfold = (isOpen) => branches.forEach((branch, place) => (branch.open = isOpen(place)));
-  byId("expand").addEventListener("click", () => unfold(() => true));
-  byId("collapse").addEventListener("click", () => unfold((place) => place === 0));
+// All that the reader has changed. It is kept in the history, so that it survives leaving the page.
+const state = {
+  open: branches.map((branch) => branch.open),
+  phrase: "",
+  predicted: "",
+  sortedBy: headers.length - 1,
+  descends: false,
+  followed: null,
+  ...history.state,
+};
+const remember = () => history.replaceState(state, "");
 
-  // Paper cannot be unfolded.
-  let onScreen = [];
-  addEventListener("beforeprint", () => {
-    onScreen = branches.map((branch) => branch.open);
-    unfold(() => true);
-  });
-  addEventListener("afterprint", () => unfold((place) => onScreen[place]));
+function change(changes) {
+  Object.assign(state, changes);
+  remember();
+  render();
 }
 
-function enableSorting() {
-  const headers = all("#rules thead th");
-  const rows = all("#rules tbody tr");
+function render() {
+  branches.forEach((branch, place) => (branch.open = state.open[place]));
+  if (ruleRows.length) {
+    sortRules();
+    filterRules();
+  }
+}
+
+function sortRules() {
+  const place = state.sortedBy;
+  headers.forEach((header) => header.removeAttribute("aria-sort"));
+  headers[place].setAttribute("aria-sort", state.descends ? "descending" : "ascending");
   const collator = new Intl.Collator(undefined, { numeric: true });
-  headers.forEach((header, place) => {
-    const isNumber = header.classList.contains("number");
-    const compare = isNumber
-      ? (one, other) => one.dataset.value - other.dataset.value
-      : (one, other) => collator.compare(one.textContent, other.textContent);
+  const compare = headers[place].classList.contains("number")
+    ? (one, other) => one.dataset.value - other.dataset.value
+    : (one, other) => collator.compare(one.textContent, other.textContent);
+  const sign = state.descends ? -1 : 1;
+  const sorted = [...ruleRows].sort((one, other) => sign * compare(one.cells[place], other.cells[place]));
+  sorted[0].parentNode.append(...sorted);
+}
+
+const squeezed = (text) => text.toLowerCase().replace(/\s+/g, "");
+
+function hasPhrase(text, phrase) {
+  const followers = text.split(phrase).slice(1);
+  // "> 6" is not in "> 60" or "> 6.5".
+  return !phrase || followers.some((rest) => !(/[<=>]-?[\d.]+$/.test(phrase) && /^\.?\d/.test(rest)));
+}
+
+function filterRules() {
+  byId("filter").value = state.phrase;
+  byId("class").value = state.predicted;
+  const phrases = state.phrase.split(/\sand\s/i).map(squeezed);
+  const matching = new Set(
+    ruleRows.filter((row) => {
+      const text = squeezed(row.querySelector(".words").textContent);
+      return ["", row.dataset.class].includes(state.predicted) && phrases.every((one) => hasPhrase(text, one));
+    }),
+  );
+  const linked = ruleRows.find((row) => `#${row.id}` === location.hash);
+  ruleRows.forEach((row) => (row.hidden = !matching.has(row) && row !== linked));
+  byId("shown").textContent = [
+    `Showing ${matching.size} of ${ruleRows.length} rules`,
+    state.phrase.trim() && `with "${state.phrase.trim()}"`,
+    state.predicted && `that predict "${byId("class").selectedOptions[0].text}"`,
+    linked && !matching.has(linked) && "and the rule that you followed",
+  ].filter(Boolean).join(" ");
+}
+
+function enableTree() {
+  byId("expand").addEventListener("click", () => change({ open: branches.map(() => true) }));
+  byId("collapse").addEventListener("click", () => change({ open: branches.map((_, place) => place === 0) }));
+  branches.forEach((branch, place) =>
+    branch.firstElementChild.addEventListener("click", () => {
+      state.open[place] = !branch.open;
+      remember();
+    }),
+  );
+  leafLinks.forEach((link, place) => link.addEventListener("click", () => change({ followed: place })));
+  addEventListener("hashchange", () => {
+    change({});
+    (byId(location.hash.slice(1)) ?? leafLinks[state.followed])?.focus();
+  });
+  // Paper cannot be unfolded.
+  addEventListener("beforeprint", () => branches.forEach((branch) => (branch.open = true)));
+  addEventListener("afterprint", render);
+}
+
+function enableRules() {
+  byId("filter").addEventListener("input", (event) => change({ phrase: event.target.value }));
+  byId("class").addEventListener("change", (event) => change({ predicted: event.target.value }));
+  headers.forEach((header, place) =>
     header.addEventListener("click", () => {
       // Of a figure, the greatest are the interesting ones.
-      const current = header.getAttribute("aria-sort");
-      const descends = current ? current === "ascending" : isNumber && place > 0;
-      headers.forEach((other) => other.removeAttribute("aria-sort"));
-      header.setAttribute("aria-sort", descends ? "descending" : "ascending");
-      const sign = descends ? -1 : 1;
-      const sorted = [...rows].sort((one, other) => sign * compare(one.cells[place], other.cells[place]));
-      sorted.forEach((row) => row.parentNode.append(row));
-    });
+      const isFigure = header.classList.contains("number") && place < headers.length - 1;
+      change({ sortedBy: place, descends: state.sortedBy === place ? !state.descends : isFigure });
+    }),
+  );
+}
+
+// In an ordered set a rule's rows match no earlier rule. Written out for all, that would fill the file.
+function sqlOf(button) {
+  const own = (one) => JSON.parse(one.dataset.copy);
+  const place = button.closest("[data-ordered]") ? ruleRows.indexOf(button.closest("tr")) : 0;
+  if (!place) return own(button);
+  const earlier = ruleRows.slice(0, place).map((row) => `(${own(row.querySelector("[data-copy]"))})`);
+  const left = `NOT COALESCE(${earlier.join(" OR ")}, FALSE)`;
+  return place === ruleRows.length - 1 ? left : `${own(button)} AND ${left}`;
+}
+
+function enableCopying(button) {
+  const shown = button.previousElementSibling;
+  const code = shown.querySelector("code");
+  const fill = () => (code.textContent ||= sqlOf(button));
+  shown.addEventListener("toggle", fill);
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(sqlOf(button));
+      button.textContent = "Copied";
+      setTimeout(() => (button.textContent = "Copy SQL"), COPIED_SHOWN_MS);
+    } catch {
+      // Browsers keep the clipboard from a page served over plain HTTP, so leave it to the reader.
+      fill();
+      shown.open = true;
+      getSelection().selectAllChildren(code);
+    }
   });
 }
 
-function enableFiltering() {
-  const rows = all("#rules tbody tr");
-  const texts = rows.map((row) => row.querySelector(".words").textContent.toLowerCase());
-  const [typed, chosen] = [byId("filter"), byId("class")];
-
-  function filter() {
-    const words = typed.value.toLowerCase().split(/\s+/);
-    rows.forEach((row, place) => {
-      const hasClass = chosen.value === "" || chosen.value === row.dataset.class;
-      row.hidden = !(hasClass && words.every((word) => texts[place].includes(word)));
-    });
-    byId("shown").textContent = `Showing ${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
-  }
-
-  function clear() {
-    typed.value = chosen.value = "";
-    filter();
-  }
-
-  typed.addEventListener("input", filter);
-  chosen.addEventListener("change", filter);
-  // A leaf links to its rule, which the filter may have hidden.
-  all("#tree a").forEach((link) => link.addEventListener("click", clear));
-  filter();
-}
-
-async function copy(button) {
-  try {
-    await navigator.clipboard.writeText(JSON.parse(button.dataset.copy));
-    button.textContent = "Copied";
-    setTimeout(() => (button.textContent = "Copy SQL"), COPIED_SHOWN_MS);
-  } catch {
-    // Browsers keep the clipboard from a page served over plain HTTP, so leave it to the reader.
-    const shown = button.previousElementSibling;
-    shown.open = true;
-    getSelection().selectAllChildren(shown.querySelector("code"));
-  }
-}
-
-if (byId("tree")) enableFolding();
-if (byId("rules")) {
-  enableSorting();
-  enableFiltering();
-}
-all("[data-copy]").forEach((button) => button.addEventListener("click", () => copy(button)));
+if (byId("tree")) enableTree();
+if (byId("rules")) enableRules();
+all("[data-copy]").forEach(enableCopying);
 document.body.classList.add("has-script");
+render();

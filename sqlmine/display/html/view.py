@@ -1,20 +1,24 @@
 """What the page says about a model, worked out so that the templates only lay it out."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
-from sqlmine.display.findings import measure_name
-from sqlmine.display.rules import VALUES_SHOWN
-from sqlmine.display.scores import MATRIX_CLASSES, VERDICTS, known_value_lines
+from sqlmine.display import rules
+from sqlmine.display.classes import class_name, rated_class
+from sqlmine.display.document import Section
+from sqlmine.display.html.charts import LineChart, axis
+from sqlmine.display.outline import Branch, outline
+from sqlmine.display.report import answer, details
+from sqlmine.display.selection import measure_name
 from sqlmine.engines import Dialect
-from sqlmine.profile.roles import ColumnRole
 from sqlmine.results.columns import Scale
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor, Tree
-from sqlmine.results.rules import Outcome, Rule, visits
+from sqlmine.results.rules import Outcome, Rule
+from sqlmine.results.scores import Verdict
+from sqlmine.results.selection import Selection
 
 KINDS = {
     "tree": "Decision tree",
@@ -26,21 +30,8 @@ KINDS = {
 }
 COLOURS = ("#5b8fc4", "#e0761f", "#2f9e78", "#c66a9f", "#d9b310", "#7a62c9", "#49bfd1", "#8c6239")
 OTHER_COLOUR = "#aab2bd"
-LINES_UNFOLDED = 30
-"""At first, a tree shows as many whole levels as fit in this many lines."""
-
-
-@dataclass(frozen=True)
-class Branch:
-    """A line of the drawn tree. The lines are a flat list, so that no depth can exhaust the stack."""
-
-    words: str
-    outcome: Outcome
-    depth: int
-    rule: int | None
-    is_unfolded: bool
-    ends: int
-    """How many of the branches above it end with this line."""
+DRAWN_APART = ("tree", "rules", "words")
+"""The terminal's sections for which the page has richer ones."""
 
 
 @dataclass(frozen=True)
@@ -52,41 +43,12 @@ class View:
     def kind(self) -> str:
         return KINDS[self.model.kind]
 
-    @property
-    def verdict(self) -> tuple[str, str]:
-        """A sentence and its colour."""
-        assert self.model.validation is not None
-        return VERDICTS[self.model.validation.verdict]
+    @cached_property
+    def answer(self) -> Section:
+        return answer(self.model, full=True)
 
-    @property
-    def caveats(self) -> list[str]:
-        return list(known_value_lines(self.model))
-
-    @property
-    def fits_matrix(self) -> bool:
-        assert self.model.validation is not None
-        return len(self.model.validation.confusion.classes) <= MATRIX_CLASSES
-
-    def commonest_mistake(self, label: int) -> tuple[str, float] | None:
-        """The class that the rows of a class are most often taken for, and how many are."""
-        assert self.model.validation is not None
-        confusion = self.model.validation.confusion
-        mistakes = {other: rows for other, rows in enumerate(confusion.cells[label]) if other != label}
-        worst = max(mistakes, key=mistakes.__getitem__)
-        return (confusion.classes[worst], mistakes[worst]) if mistakes[worst] else None
-
-    @property
-    def important(self) -> list[ColumnRole]:
-        ranked = sorted(self.model.columns, key=lambda column: -(column.importance or 0))
-        return [column for column in ranked if column.importance]
-
-    def dropped(self) -> Iterator[tuple[list[str], str]]:
-        """The columns that were left out, grouped by reason."""
-        by_reason: dict[str, list[str]] = {}
-        for column in self.model.columns:
-            if not column.used and column.name != self.model.target:
-                by_reason.setdefault(column.reason, []).append(column.name)
-        return ((names, reason) for reason, names in by_reason.items())
+    def sections(self) -> Iterator[Section]:
+        return (one for one in details(self.model, full=True) if one.id not in DRAWN_APART)
 
     @cached_property
     def scales(self) -> dict[str, Scale]:
@@ -98,59 +60,94 @@ class View:
         }
 
     @property
-    def measure(self) -> str:
-        return measure_name(self.model)
+    def selection_chart(self) -> LineChart:
+        """Of the accuracy or, if no wrapper ran, of the method's own measure."""
+        assert isinstance(self.model, Selection)
+        steps = list(enumerate(self.model.steps, 1))
+        tried = [(size, step.accuracy) for size, step in steps if step.accuracy is not None]
+        line = tried or [(size, step.score) for size, step in steps]
+        return LineChart(
+            "Number of columns (a dot adds a selected one)",
+            "Accuracy" if tried else measure_name(self.model),
+            axis([0, len(steps)], least_step=1),
+            axis([value for _, value in line], least_step=0.001 if tried else 0),
+            line,
+            marks=[(size, value) for size, value in line if self.model.steps[size - 1].selected],
+            shares="y" if tried else "",
+        )
 
 
 @dataclass(frozen=True)
 class PredictorView(View):
     model: Predictor
 
-    @cached_property
-    def risk(self) -> int | None:
-        """The class whose rate the rules are read for, if they are not read for their predictions."""
-        return self.model.rarest_class if self.model.shows_risk else None
+    def class_name(self, label: int) -> str:
+        return class_name(self.model, self.model.classes[label])
 
-    def class_shown(self, outcome: Outcome) -> int:
-        return outcome.prediction if self.risk is None else self.risk
+    @property
+    def figures_explained(self) -> str:
+        return rules.figures_explained(self.model)
+
+    @property
+    def rated_class(self) -> str:
+        return rated_class(self.model)
+
+    def held_out_lift(self, rule: Rule) -> str:
+        return rules.held_out_lift(self.model, rule)
 
     def sql(self, rule: Rule) -> str:
         return self.model.condition_sql(rule.conditions, self.dialect)
 
     @cached_property
+    def gains(self) -> LineChart | None:
+        """The cases that are found, going down the rules from the highest risk. None if it ranks nothing."""
+        model, label, validation = self.model, self.model.scored_class, self.model.validation
+        cases = model.whole.weights[label]
+        if not (model.rules[1:] and cases) or (validation and validation.verdict is Verdict.GUESSES):
+            return None
+        ranked = sorted((rule.outcome for rule in model.rules), key=lambda one: -one.probabilities[label])
+        rows = accumulate((one.weight / model.whole.weight for one in ranked), initial=0.0)
+        found = accumulate((one.weights[label] / cases for one in ranked), initial=0.0)
+        unseen = (
+            [(0.1, validation.top_tenth_lift / 10)]
+            if validation and validation.confusion.rarest == label
+            else []
+        )
+        return LineChart(
+            "Share of the rows, highest risk first",
+            "Share of the cases found",
+            axis([0, 1]),
+            axis([0, 1]),
+            list(zip(rows, found, strict=True)),
+            marks=unseen,
+            baseline=[(0, 0), (1, 1)],
+            shares="xy",
+        )
+
+    @cached_property
     def colours(self) -> dict[int, str]:
-        """By class, for the commonest ones: more colours could not be told apart."""
+        """By class, for the commonest ones and the class of interest: more could not be told apart."""
         shares = self.model.class_shares
-        return dict(zip(sorted(range(len(shares)), key=lambda label: -shares[label]), COLOURS, strict=False))
+        commonest = sorted(range(len(shares)), key=lambda label: -shares[label])
+        named = [] if self.model.positive is None else [self.model.positive]
+        others = [label for label in commonest if label not in named]
+        return dict(zip([*others[:1], *named, *others[1:]], COLOURS, strict=False))
 
     def colour(self, label: int | None) -> str:
         return OTHER_COLOUR if label is None else self.colours.get(label, OTHER_COLOUR)
 
-    def segments(self, outcome: Outcome) -> list[tuple[int | None, float]]:
-        """The classes and shares of a class bar. None stands for all the classes without a colour."""
-        others = sum(outcome.weights[label] for label in self._uncoloured)
-        weights = [*((label, outcome.weights[label]) for label in self.colours), (None, others)]
-        return [(label, weight / sum(outcome.weights)) for label, weight in weights if weight]
-
-    @cached_property
-    def _uncoloured(self) -> list[int]:
-        return [label for label in range(len(self.model.classes)) if label not in self.colours]
+    def class_shares(self, outcome: Outcome) -> list[tuple[int | None, float]]:
+        """The parts of a class bar, the class of interest first. None is all classes without a colour."""
+        labels = sorted(self.colours, key=lambda label: label != self.model.positive)
+        weights: list[tuple[int | None, float]] = [(label, outcome.weights[label]) for label in labels]
+        weights.append((None, round(outcome.weight - sum(weight for _, weight in weights), 9)))
+        return [(label, weight / outcome.weight) for label, weight in weights if weight > 0]
 
     @cached_property
     def branches(self) -> list[Branch]:
+        """A flat list, so that no depth can exhaust a template's stack."""
         assert isinstance(self.model, Tree)
-        nodes = list(visits(self.model.tree))
-        lines_down_to = accumulate(Counter(visit.depth for visit in nodes).values())
-        deepest_shown = max(1, sum(lines <= LINES_UNFOLDED for lines in lines_down_to) - 1)
-        next_depths = [*(visit.depth for visit in nodes[1:]), 0]
-        return [
-            Branch(
-                words=self.model.in_words(visit.path[-1:], VALUES_SHOWN) if visit.path else "All rows",
-                outcome=visit.node.outcome,
-                depth=visit.depth,
-                rule=visit.rule,
-                is_unfolded=visit.depth < deepest_shown,
-                ends=max(0, visit.depth - next_depth),
-            )
-            for visit, next_depth in zip(nodes, next_depths, strict=True)
-        ]
+        return list(outline(self.model.tree).lines(full=True))
+
+    def words(self, branch: Branch) -> str:
+        return rules.branch_words(self.model, branch)

@@ -1,4 +1,4 @@
-"""The columns of the tables that a source's foreign keys lead to. docs/joins.md has the rules."""
+"""The columns of the tables that a source's foreign keys lead to. docs/reference/joins.md has the rules."""
 
 from sqlmine.source.joins.joining import Joined, join_parents
 from sqlmine.source.joins.links import Join, KnownBy, Pair

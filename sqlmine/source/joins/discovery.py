@@ -78,7 +78,7 @@ class Discovery:
             return self._tables.open(table)
         except UnreadableTableError as error:
             # One unreadable file or table need not stop the work on the others.
-            self._note(f"{table.name} was not searched for keys: {error}")
+            self._note(f"{table.name} was not searched for keys: {error.message}")
             return None
 
 
@@ -124,7 +124,7 @@ def read_key(text: str, source: Source, tables: Tables) -> StatedKey:
             raise SqlmineError(f"Its sides have {len(columns)} and {len(key)} columns. {FORM}")
         return StatedKey(text, Link.checked(child, columns, parent, key, KnownBy.STATED))
     except SqlmineError as error:
-        raise SqlmineError(f"--key '{text}': {error}") from error
+        raise SqlmineError(f"--key '{text}': {error.message}") from error
 
 
 def _table_of(side: str, tables: Tables) -> Source:

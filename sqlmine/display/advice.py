@@ -1,0 +1,57 @@
+"""What to try next, as commands on the user's own database."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from sqlmine.display.document import Code, Section
+from sqlmine.engines import dialect_named
+from sqlmine.results.models import DependencyModel, Model
+from sqlmine.results.predictors import Predictor
+from sqlmine.results.selection import Selection
+from sqlmine.source.derived import Computed
+
+FOUND_SETTINGS = ("needs_cutoff", "sample_rows", "searched_rows")
+"""These are stored among the options, but are none."""
+Command = Callable[..., str]
+"""Spells a verb and its arguments as a command line."""
+
+
+def advice(model: Model, command: Command, *, stored_in_source: bool) -> Iterator[Section]:
+    if lines := list(_commands(model, command, stored_in_source=stored_in_source)):
+        yield Section("advice", "Try next", list(map(Code, lines)))
+
+
+def _commands(model: Model, command: Command, *, stored_in_source: bool) -> Iterator[str]:
+    table, target = "TABLE" if model.source == "query" else model.source, ("--target", str(model.target))
+    if isinstance(model, DependencyModel):
+        reading = {name: model.settings[name] for name in ("join", "key", "derive") if name in model.settings}
+        names = [column.name for column in model.columns]
+        for one in model.dependencies[:1]:
+            if one.g3 and not one.is_accident and one.rhs in names:
+                yield command(
+                    "fds", table, *_typed(reading), "--violations", f"{','.join(one.lhs)}->{one.rhs}"
+                )
+    if model.name is None or not isinstance(model, Predictor | Selection):
+        return
+    if "needs_cutoff" in model.settings:
+        verb = "select" if isinstance(model, Selection) else model.kind
+        yield command(verb, table, *target, *_typed(model.settings), "--as-of", "DATE")
+    if isinstance(model, Selection):
+        yield from [command("tree", table, *target, "--using", model.name)] if model.selected else []
+        return
+    is_expression = all(isinstance(one, Computed) for one in model.recipe.additions)
+    yield command("show", model.name, "--format", "html") + " > report.html"
+    yield command("show", model.name, "--format", "sql" if is_expression else "query")
+    yield command("predict", model.name, table)
+    if stored_in_source:
+        name = dialect_named(model.dialect).string(model.name)
+        yield f"SELECT * FROM sqlmine_rules WHERE model = {name};"
+
+
+def _typed(settings: Mapping[str, Any]) -> Iterator[str]:
+    """Stored options as the command line takes them."""
+    for name, value in settings.items():
+        if name not in FOUND_SETTINGS:
+            for one in value if isinstance(value, list) else [value]:
+                yield f"--{name.replace('_', '-')}"
+                yield from () if one is True else [str(one)]

@@ -1,0 +1,98 @@
+"""What a report is made of, whether it goes to a terminal, a page or a notebook. All its text is plain."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+NO_FIGURE = "–"
+MOST_DECIMALS = 5
+
+
+class Tone(StrEnum):
+    PLAIN = "plain"
+    MUTED = "muted"
+    GOOD = "good"
+    CAUTION = "caution"
+    BAD = "bad"
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    tone: Tone = Tone.PLAIN
+
+
+@dataclass(frozen=True)
+class Code:
+    """A command or a query, which is never wrapped, so that it can be copied."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: Sequence[str]
+    is_muted: bool = False
+    note: str | None = None
+    """Goes under the first cell."""
+    bar: float | None = None
+    """From 0 to 1. Only a page and a notebook draw it."""
+    sql: str | None = None
+    """Only a page offers it."""
+    guides: tuple[str, str] = ("", "")
+    """In a tree, what goes before the first cell's first line, and before its other lines."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    header: Sequence[str]
+    rows: Sequence[Row]
+    figures: Collection[int] = ()
+    """The places of the columns that hold numbers."""
+    average: float | None = None
+    """What the rows' bars are to be compared with."""
+
+
+Part = Paragraph | Code | Listing
+
+
+@dataclass(frozen=True)
+class Section:
+    id: str
+    title: str
+    parts: Sequence[Part]
+
+
+def aside(text: str) -> Paragraph:
+    return Paragraph(text, Tone.MUTED)
+
+
+def folded(
+    header: Sequence[str], rows: Sequence[Row], most: int | None, figures: Collection[int] = ()
+) -> list[Part]:
+    """A listing of the first `most` rows, and how many it leaves out."""
+    hidden = len(rows) - len(rows[:most])
+    more = [aside(f"And {hidden:,} more: --full shows all.")] if hidden else []
+    return [Listing(header, rows[:most], figures), *more]
+
+
+def percent(share: float | None, decimals: int = 1) -> str:
+    """With more decimals where it would round to none or to all, and is not."""
+    if share is None:
+        return NO_FIGURE
+    while decimals < MOST_DECIMALS and 0 < round(share, 9) < 1 and round(share, decimals + 2) in (0, 1):
+        decimals += 1
+    return f"{share:.{decimals}%}"
+
+
+def count(number: float | None) -> str:
+    return NO_FIGURE if number is None else f"{number:,.0f}"
+
+
+def counted(number: float, one: str, many: str = "") -> str:
+    return f"{count(number)} {one if number == 1 else many or one + 's'}"
+
+
+def listed(names: Iterable[str], most: int) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -1,0 +1,98 @@
+"""A model on new rows: whether it holds, and what has changed."""
+
+from collections.abc import Iterator
+
+from sqlmine.display.classes import rated_class
+from sqlmine.display.document import (
+    NO_FIGURE,
+    Paragraph,
+    Row,
+    Section,
+    Tone,
+    aside,
+    count,
+    counted,
+    folded,
+    percent,
+)
+from sqlmine.display.rules import RULES_SHOWN
+from sqlmine.display.validation import against_baseline, confusion_parts, found_and_flagged
+from sqlmine.scoring.evaluation import Evaluation, RuleDrift
+
+
+def evaluation_report(evaluation: Evaluation, *, full: bool = False) -> Iterator[Section]:
+    yield evaluation_answer(evaluation)
+    if evaluation.confusion:
+        yield Section(
+            "confusion",
+            "Right and wrong",
+            list(confusion_parts(evaluation.model, evaluation.confusion, full=full)),
+        )
+    if evaluation.is_training_rows:
+        return
+    if evaluation.columns:
+        changed = [Paragraph(one.description) for one in evaluation.columns if one.description]
+        yield Section(
+            "columns",
+            f"Tested columns ({len(changed) or 'none'} of {len(evaluation.columns)} changed)",
+            changed,
+        )
+    yield _rule_section(evaluation, full=full)
+
+
+def evaluation_answer(evaluation: Evaluation) -> Section:
+    model, confusion = evaluation.model, evaluation.confusion
+    skipped = f" Another {count(evaluation.skipped_rows)} have no target." if evaluation.skipped_rows else ""
+    parts = [Paragraph(f"{counted(evaluation.rows, 'row')}.{skipped}")]
+    if evaluation.warning:
+        parts.append(Paragraph(f"Warning: {evaluation.warning}", Tone.CAUTION))
+    if not evaluation.holds:
+        parts.append(Paragraph(" ".join(["The model no longer holds.", *evaluation.failures]), Tone.BAD))
+    elif not evaluation.warning:
+        sound = (
+            "It does no worse than was expected."
+            if confusion
+            else "The rows are like those that it learned from."
+        )
+        parts.append(Paragraph(f"The model holds. {sound}", Tone.GOOD))
+    if confusion:
+        parts.append(Paragraph(f"On these rows {against_baseline(model, confusion)}"))
+        parts += () if model.positive is None else found_and_flagged(model, confusion, model.positive)
+    else:
+        parts.append(Paragraph(f"These rows have no {model.target}, so only their drift is measured."))
+    parts += map(aside, evaluation.notes)
+    return Section("answer", f"Does {model.name} hold on {evaluation.source}?", parts)
+
+
+def _rule_section(evaluation: Evaluation, *, full: bool) -> Section:
+    model = evaluation.model
+
+    def row(one: RuleDrift) -> Row:
+        then, now = one.rule.outcome, evaluation.weights[one.rule.number - 1]
+        label = model.class_shown(then)
+        cells = [
+            f"{one.rule.number}: {model.in_words(one.rule.conditions, brief=True)}",
+            count(one.support),
+            _change(one.share_then, one.share_now, is_marked=one.support_changed),
+        ]
+        if evaluation.confusion:
+            rate = float(now[label] / now.sum()) if now.any() else None
+            cells.append(_change(then.share(label), rate, is_marked=one.confidence_changed))
+        return Row(cells)
+
+    changed = [one for one in evaluation.drift if one.support_changed or one.confidence_changed]
+    others = [one for one in evaluation.drift if not (one.support_changed or one.confidence_changed)]
+    header = ["Rule", "Rows", "Share of rows", *["Rate"] * bool(evaluation.confusion)]
+    parts = folded(header, list(map(row, changed + others)), None if full else RULES_SHOWN, (1, 2, 3))
+    if evaluation.confusion:
+        parts.append(
+            aside(
+                f"Rate is the share of {rated_class(model)} in a rule's rows, or {NO_FIGURE} if it has none."
+            )
+        )
+    summary = f"{len(changed)} changed significantly, marked !" if changed else "none changed significantly"
+    return Section("rules", f"Rules in training → now ({summary})", parts)
+
+
+def _change(then: float, now: float | None, *, is_marked: bool) -> str:
+    return f"{'! ' * is_marked}{percent(then):>6} → {percent(now):>6}"

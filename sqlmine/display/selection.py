@@ -1,0 +1,95 @@
+"""A selection of columns, and what a refresh changed in it."""
+
+from collections.abc import Iterator
+
+from sqlmine.display.classes import class_name
+from sqlmine.display.columns import leak_warnings
+from sqlmine.display.document import (
+    NO_FIGURE,
+    Listing,
+    Paragraph,
+    Part,
+    Row,
+    Section,
+    aside,
+    count,
+    counted,
+    percent,
+)
+from sqlmine.display.validation import verdict_parts
+from sqlmine.options import FUZZY_METHODS
+from sqlmine.results.selection import Changes, Selection
+
+MEASURES = {
+    "g3": ("g3", "is the share of the rows whose class this column alone gets wrong"),
+    "rough": ("ξ", "falls as the columns up to this one settle the class of more rows"),
+    "fuzzy-dependency": ("γ", "grows as similar rows come to share their class"),
+    "fuzzy-distance": ("D", "falls as similar rows come to share their class"),
+}
+
+
+def selection_answer(model: Selection) -> Section:
+    chosen = f"Selected by {model.algorithm}: {', '.join(model.selected) or 'no column'}."
+    parts = [
+        Paragraph(f"{chosen} That is from {counted(model.row_count, 'row')}."),
+        *(verdict_parts(model) if model.validation else ()),
+        *leak_warnings(model),
+    ]
+    return Section("answer", f"Which columns matter for {model.subject}?", parts)
+
+
+def measure_name(model: Selection) -> str:
+    is_corrected = model.algorithm in FUZZY_METHODS and not model.settings.get("published")
+    return "corrected " * is_corrected + MEASURES[model.algorithm][0]
+
+
+def selection_sections(model: Selection) -> Iterator[Section]:
+    if model.steps:
+        yield Section(
+            "selection", "The columns, in the order in which they were added", list(_step_parts(model))
+        )
+    if model.gamma is not None:
+        title = (
+            f"These columns settle the class of {percent(model.gamma)} of the rows (γ = {model.gamma:.4f})"
+        )
+        rows = [
+            Row([class_name(model, one.label), count(one.lower), count(one.upper)])
+            for one in model.approximations
+        ]
+        yield Section(
+            "approximations",
+            title,
+            [Listing(["Class", "Certainly (lower)", "Possibly (upper)"], rows, (1, 2))],
+        )
+
+
+def _step_parts(model: Selection) -> Iterator[Part]:
+    tried = [step.accuracy for step in model.steps if step.accuracy is not None]
+    rows = []
+    for size, step in enumerate(model.steps, 1):
+        chosen = ("yes" if step.selected else "no") + " (core)" * bool(step.is_core)
+        cells = [step.column, str(size), f"{step.score:.6f}", *[percent(step.accuracy)] * bool(tried), chosen]
+        rows.append(Row(cells, is_muted=not step.selected))
+    header = ["Column", "Size", measure_name(model), *["Accuracy"] * bool(tried), "Selected"]
+    yield Listing(header, rows, range(1, len(header) - 1))
+    meanings = [" ".join(MEASURES[model.algorithm]) + "."]
+    if any(step.is_core for step in model.steps):
+        meanings.append("No other column can stand in for one of the core.")
+    if tried:
+        meanings.append(
+            f"The best accuracy, {percent(max(tried))}, is optimistic: the choice has seen those tests."
+        )
+    if 0 < len(tried) < len(model.steps):
+        meanings.append(f"A {NO_FIGURE} marks a size that was not tested.")
+    yield aside(" ".join(meanings))
+
+
+def change_section(changes: Changes) -> Section:
+    rows = f"{count(changes.added)} added, {count(changes.removed)} removed, {count(changes.changed)} changed"
+    moved = {"gained": changes.gained, "lost": changes.lost}
+    columns = [f"{verb} {', '.join(names)}" for verb, names in moved.items() if names]
+    return Section(
+        "changes",
+        "",
+        [Paragraph(f"Rows: {rows}. The selection {' and '.join(columns) or 'stays as it was'}.")],
+    )

@@ -1,0 +1,145 @@
+"""How a result did on unseen rows: its verdict, what could overturn that, and the scores behind it."""
+
+import shlex
+from collections.abc import Iterator
+
+from sqlmine.display.classes import class_name
+from sqlmine.display.document import (
+    NO_FIGURE,
+    Listing,
+    Paragraph,
+    Part,
+    Row,
+    Section,
+    Tone,
+    aside,
+    count,
+    folded,
+    percent,
+)
+from sqlmine.profile.class_counts import FEWEST_GROUPS
+from sqlmine.profile.roles import Role
+from sqlmine.results.models import Model
+from sqlmine.results.predictors import Predictor
+from sqlmine.results.scores import Confusion, Validation, Verdict
+
+MATRIX_CLASSES = 6
+"""With more classes, a matrix would not fit, and each class has its commonest mistake instead."""
+CLASSES_SHOWN = 12
+WOULD_PREDICT = 0.6
+"""A column that was left out is named from this AUC on."""
+BRINGS_BACK = {Role.IDENTIFIER: "--nominal", Role.KEY: "--numeric"}
+FEW_ROWS_PER_VALUE = 50
+"""With fewer rows for each value of a dimension, new data may well bring new values."""
+FEW_CASES = 30
+"""With fewer rows outside the commonest class, finding nothing says little."""
+VERDICTS = {
+    Verdict.PREDICTS: ("It predicts.", Tone.GOOD),
+    Verdict.RANKS: ("It only ranks risk: use its rates, not its predicted classes.", Tone.CAUTION),
+    Verdict.GUESSES: ("It is no better than guessing.", Tone.BAD),
+}
+
+
+def verdict_parts(model: Model) -> Iterator[Paragraph]:
+    if (validation := model.validation) is None:
+        yield Paragraph("It was not tested on unseen rows, so these figures may flatter it.", Tone.CAUTION)
+        return
+    sentence, tone = VERDICTS[validation.verdict]
+    yield Paragraph(f"{sentence} On unseen rows {against_baseline(model, validation.confusion)}", tone)
+    positive = model.positive if isinstance(model, Predictor) else None
+    if validation.verdict is Verdict.GUESSES:
+        yield Paragraph(_nothing_found(model, validation))
+    elif validation.verdict is Verdict.RANKS:
+        yield Paragraph(_top_tenth(model, validation))
+    elif positive is not None:
+        yield from found_and_flagged(model, validation.confusion, positive)
+    yield from (
+        Paragraph(f"Warning: {one}", Tone.CAUTION) for one in _known_value_warnings(model, validation)
+    )
+
+
+def against_baseline(model: Model, confusion: Confusion) -> str:
+    commonest = max(zip(map(sum, confusion.cells), confusion.classes, strict=True))[1]
+    return (
+        f"it is right {percent(confusion.accuracy)} of the time, against {percent(confusion.majority)}"
+        f' for always answering "{class_name(model, commonest)}".'
+    )
+
+
+def found_and_flagged(model: Model, confusion: Confusion, label: int) -> Iterator[Paragraph]:
+    name = class_name(model, confusion.classes[label])
+    recall, precision = confusion.recall(label), confusion.precision(label)
+    if precision is None:
+        yield Paragraph(f'It never answers "{name}".')
+    elif recall is not None:
+        yield Paragraph(
+            f'It finds {percent(recall, 0)} of the "{name}" rows. Of the rows that it flags,'
+            f' {percent(precision, 0)} are "{name}".'
+        )
+
+
+def _nothing_found(model: Model, validation: Validation) -> str:
+    if model.row_count * (1 - validation.majority) < FEW_CASES:
+        return "With so few cases, only a very strong pattern could have shown. Any below may be an accident."
+    return "No group of rows differs reliably from the rest. Any pattern below may be an accident."
+
+
+def _top_tenth(model: Model, validation: Validation) -> str:
+    confusion, lift = validation.confusion, validation.top_tenth_lift
+    rate = lift * sum(confusion.cells[confusion.rarest]) / confusion.total
+    return (
+        f"In the 10% of rows with the highest risk, {percent(rate, 0)} are"
+        f' "{class_name(model, confusion.classes[confusion.rarest])}": {lift:.1f} times the average.'
+    )
+
+
+def _known_value_warnings(model: Model, validation: Validation) -> Iterator[str]:
+    """What depends on whether new rows will bring the values that training has seen."""
+    tested = model.tested_columns if isinstance(model, Predictor) and not validation.group_by else {}
+    many = max(FEWEST_GROUPS, model.row_count / FEW_ROWS_PER_VALUE)
+    for column in model.columns:
+        name, typed, area = column.name, shlex.quote(column.name), column.auc_alone or 0
+        if column.role in BRINGS_BACK and area >= max(WOULD_PREDICT, validation.auc.low):
+            yield (
+                f"{name} was left out, but by itself has an AUC of {area:.2f} on known values."
+                f" If new rows will have such values, add {BRINGS_BACK[column.role]} {typed}."
+            )
+        if name in tested and column.role in (Role.NOMINAL, Role.DISTINCT) and (column.distinct or 0) >= many:
+            yield f"This holds for known values of {name}. To test on new ones, add --group-by {typed}."
+
+
+def validation_section(model: Model, validation: Validation, *, full: bool) -> Section:
+    (low, high), area = validation.accuracy_interval, validation.auc
+    lines = [
+        f"Accuracy {percent(validation.accuracy)}, with a 95% interval of {percent(low)} to {percent(high)}.",
+        f"ROC AUC {area.value:.2f} ({area.low:.2f} to {area.high:.2f}), where 0.5 is chance and 1 perfect.",
+        *([] if validation.verdict is Verdict.RANKS else [_top_tenth(model, validation)]),
+    ]
+    if validation.accuracy_by_row is not None:
+        points = 100 * (validation.accuracy_by_row - validation.accuracy)
+        effect = f"have flattered it by {points:.1f} points" if points >= 0.05 else "not have flattered it"
+        lines.append(f"Testing without the groups would {effect} ({percent(validation.accuracy_by_row)}).")
+    parts = [*map(Paragraph, lines), *confusion_parts(model, validation.confusion, full=full)]
+    return Section("confusion", f"On unseen rows ({validation.method})", parts)
+
+
+def confusion_parts(model: Model, confusion: Confusion, *, full: bool) -> Iterator[Part]:
+    names, cells = [class_name(model, one) for one in confusion.classes], confusion.cells
+    scores = [[percent(confusion.recall(at)), percent(confusion.precision(at))] for at in range(len(names))]
+    if len(names) <= MATRIX_CLASSES:
+        header = ["Actual ↓ Predicted →", *names, "Recall", "Precision"]
+        rows = [Row([name, *map(count, cells[at]), *scores[at]]) for at, name in enumerate(names)]
+        yield Listing(header, rows, range(1, len(header)))
+    else:
+        rows = []
+        for at in sorted(range(len(names)), key=lambda at: -sum(cells[at])):
+            wrong, other = max((cell, other) for other, cell in enumerate(cells[at]) if other != at)
+            mistake = f"{names[other]} ({count(wrong)})" if wrong else "none"
+            rows.append(Row([names[at], count(sum(cells[at])), *scores[at], mistake]))
+        header = ["Class", "Rows", "Recall", "Precision", "Most often taken for"]
+        yield from folded(header, rows, None if full else CLASSES_SHOWN, (1, 2, 3))
+    has_gaps = any(NO_FIGURE in one for one in scores)
+    yield aside(
+        "Recall is the share of a class that is found, and precision that of its predictions that are right."
+        + f" A {NO_FIGURE} means that the class was never predicted, or had no rows." * has_gaps
+    )

@@ -1,0 +1,238 @@
+"""The page in Chromium: on a phone and a desktop, in the dark, by keyboard and in print."""
+
+import io
+import re
+import shutil
+from dataclasses import replace
+from itertools import count
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from pypdf import PdfReader
+
+from sqlmine.display import show
+from sqlmine.results.conditions import Condition
+from sqlmine.results.rules import Outcome, TreeNode, leaf_rules
+from sqlmine.text import printable
+from sqlmine.values import ValueType
+from tests.sites import DuckDBSite
+from tests.support import missing
+from tests.test_cleaning import products
+from tests.test_first_screen import churn, customers
+
+pytestmark = pytest.mark.slow
+AWKWARD = ["</script><script>alert(1)</script>", 'a"b\\', "O'Brien &amp;", "\x1b[1m\r\n", "tuổi", "x" * 900]
+
+PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 900}
+OFF_SCREEN = """[...document.querySelectorAll("body *")]
+  .filter((one) => one.checkVisibility() && one.getBoundingClientRect().right > innerWidth + 1).length"""
+CONTRAST = """(one) => {
+  const light = (colour) => {
+    const context = new OffscreenCanvas(1, 1).getContext("2d");
+    context.fillStyle = colour;
+    context.fillRect(0, 0, 1, 1);
+    const [red, green, blue] = [...context.getImageData(0, 0, 1, 1).data].map((part) => (part / 255) ** 2.2);
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+  };
+  return light(getComputedStyle(one).color) / light(getComputedStyle(document.body).backgroundColor);
+}"""
+
+
+@pytest.fixture(scope="module")
+def db(tmp_path_factory):
+    site = DuckDBSite(tmp_path_factory.mktemp("browser"))
+    table = customers(churn).rename(columns={"y": "churned"}).to_dict("list")
+    table["contract"][::50] = [None] * 40
+    site.load("t", table | {"income": ["low", "high", "1250000", "400000", "75000"] * 400})
+    site.load("products", products(0, 1500))
+    site.load("awkward", {"<b>": AWKWARD * 20, "<i>": [f"<u>{value}" for value in AWKWARD] * 20})
+    with site.connect() as database:
+        yield database
+
+
+@pytest.fixture(scope="module")
+def tree(db):
+    return db.tree("t", target="churned", folds=3).model
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        missing("Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a model's page. A script's error, or anything that the page's policy blocks, fails the test."""
+    errors, names = [], count()
+
+    def open_page(model, viewport=DESKTOP, **options):
+        (path := tmp_path / f"{next(names)}.html").write_text(show(model, "html"), encoding="ascii")
+        page = browser.new_page(
+            viewport=viewport, permissions=["clipboard-read", "clipboard-write"], **options
+        )
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda message: errors.append(message.text))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for context in browser.contexts:
+        context.close()
+    assert errors == []
+
+
+def comb(model, levels):
+    """The model with a tree that has one leaf on each of its levels."""
+
+    def test(level, **bound):
+        return Condition(("age", "tickets")[level % 2], ValueType.INTEGER, False, **bound)
+
+    outcome = Outcome(0, (3, 2), (3, 2), (0.6, 0.4))
+    below = TreeNode(test(levels - 1, above=str(levels - 1)), outcome)
+    for level in reversed(range(levels)):
+        children = (TreeNode(test(level, at_most=str(level)), outcome), below)
+        condition = test(level - 1, above=str(level - 1)) if level else None
+        below = TreeNode(condition, Outcome.total(0, [child.outcome for child in children]), children)
+    return replace(model, tree=below, rules=leaf_rules(below))
+
+
+def rules(page):
+    return list(map(int, page.locator("#rules tbody tr:visible td:last-child").all_text_contents()))
+
+
+def copied(page):
+    found = []
+    for button in page.locator("#rules [data-copy]").all():
+        button.click()
+        expect(button).to_have_text("Copied")
+        found.append(page.evaluate("navigator.clipboard.readText()"))
+    return found
+
+
+def test_it_opens_with_the_answer_and_a_chart(opened, tree):
+    page, cases = opened(tree), tree.whole.rows[tree.positive]
+    expect(page.locator("header")).to_contain_text(f"churned: {cases} of 2,000")
+    expect(page.locator("header svg").last).to_be_in_viewport()
+    expect(page.locator("#gains svg")).to_be_visible()
+    assert not re.search(r"\b(true|false)\b", page.locator("body").inner_text())
+
+
+@pytest.mark.parametrize("viewport", [PHONE, DESKTOP], ids=["phone", "desktop"])
+def test_nothing_is_off_screen(opened, db, tree, viewport):
+    others = [
+        db.rules("t", target="churned", folds=2),
+        db.select("t", target="churned", method="g3", wrapper="bayes", folds=2),
+        db.profile("t", "churned"),
+        db.terms("t", "income"),
+        db.fds("products"),
+        db.tree("awkward", target="<i>", folds=2, selection="none", nominal=["<b>"]),
+    ]
+    for model in (tree, comb(tree, 60), *(one.model for one in others)):
+        page = opened(model, viewport)
+        page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
+        assert (page.evaluate(OFF_SCREEN), page.evaluate("document.documentElement.scrollWidth")) == (
+            0,
+            viewport["width"],
+        )
+        assert (
+            min(
+                page.eval_on_selector_all(".words", "all => all.map((one) => one.offsetWidth || 999)"),
+                default=999,
+            )
+            > 150
+        )
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_text_stands_out_in_either_theme(opened, tree, scheme):
+    page = opened(tree, color_scheme=scheme)
+    ratios = [
+        page.locator(one).first.evaluate(CONTRAST)
+        for one in ("h1", ".muted", ".good", "a", "input", "thead th")
+    ]
+    assert min(ratios) > 4.5 if scheme == "dark" else max(ratios) < 1 / 4.5
+
+
+def test_a_large_tree_folds_by_mouse_and_keyboard(opened, tree):
+    page = opened(comb(tree, 60))
+    leaves = page.locator("#tree .leaf:visible")
+    expect(leaves).to_have_count(14)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(leaves).to_have_count(61)
+    for key in ("Tab", "Space"):
+        page.keyboard.press(key)
+    expect(leaves).to_have_count(1)
+    page.locator("#tree summary").nth(1).press("Enter")
+    expect(leaves).to_have_count(2)
+    page.reload()
+    expect(leaves).to_have_count(2)
+
+
+def test_rules_sort_and_filter_by_phrase(opened, tree):
+    page, supports = opened(tree), {rule.number: rule.outcome.support for rule in tree.rules}
+    page.get_by_role("button", name="Rows").press("Enter")
+    assert rules(page) == sorted(supports, key=lambda number: -supports[number])
+    page.get_by_role("button", name="Rule").click()
+    for phrase in ("tickets > 6", "tickets <= 6", "senior = 1"):
+        page.fill("#filter", phrase.upper().replace(" ", "  "))
+        assert (
+            rules(page) == [one.number for one in tree.rules if phrase in tree.in_words(one.conditions)] != []
+        )
+    page.fill("#filter", "age <= 3")
+    assert rules(page) == []
+    page.fill("#filter", "")
+    page.select_option("#class", "1")
+    assert rules(page) == [rule.number for rule in tree.rules if rule.outcome.prediction == 1]
+
+
+def test_the_filter_and_the_focus_survive_following_a_leaf_and_leaving(opened, tree):
+    page = opened(tree)
+    page.fill("#filter", "tickets > 6")
+    kept = rules(page)
+    other = next(rule.number for rule in tree.rules if rule.number not in kept)
+    link = page.get_by_role("link", name=f"rule {other}", exact=True)
+    link.press("Enter")
+    expect(page.locator(f"#rule-{other}")).to_be_focused()
+    expect(page.locator(f"#rule-{other}")).to_be_in_viewport()
+    page.go_back()
+    expect(link).to_be_focused()
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.locator("#filter")).to_have_value("tickets > 6")
+    assert rules(page) == kept
+
+
+def test_printed_sheets_stand_alone(opened, tree):
+    page = opened(comb(tree, 60), color_scheme="dark")
+    page.fill("#filter", "age")
+    sheets = [" ".join(one.extract_text().split()) for one in PdfReader(io.BytesIO(page.pdf())).pages]
+    assert all("What predicts churned in t?" in sheet for sheet in sheets)
+    assert (
+        sum("When Rows Rate Predicts" in sheet for sheet in sheets)
+        > 1
+        < sum("When Rows Rate Lift" in sheet for sheet in sheets)
+    )
+    assert all(said in " ".join(sheets) for said in ("rule 61", 'rules with "age"'))
+    expect(page.locator("#tree .leaf:visible")).to_have_count(14)
+    page.emulate_media(media="print")
+    assert page.locator("h1").evaluate(CONTRAST) < 1 / 4.5
+
+
+def test_an_ordered_rules_sql_gives_the_rows_that_it_counts(opened, db):
+    model = db.rules("t", target="churned", folds=0).model
+    counts = [db.engine.row(f"SELECT COUNT(*) FROM t WHERE {sql}")[0] for sql in copied(opened(model))]
+    assert counts == [rule.outcome.support for rule in model.rules]
+
+
+def test_text_stays_text_and_sql_is_copied_exactly(opened, db):
+    result = db.tree("awkward", target="<i>", folds=2, selection="none", nominal=["<b>"])
+    page = opened(result.model)
+    assert copied(page) == list(result.rules["condition_sql"])
+    assert (page.locator("script").count(), page.locator("b, u").count()) == (1, 0)
+    assert sorted(page.locator(".legend .class").all_text_contents()) == sorted(
+        printable(f"<u>{value}") for value in AWKWARD
+    )

@@ -135,7 +135,7 @@ def _fits(value: object, annotation: Any) -> bool:
     if origin is Sequence:
         return isinstance(value, Sequence) and all(_fits(item, arguments[0]) for item in value)
     if isinstance(value, bool):
-        return annotation in (bool, object)
+        return annotation is bool
     return isinstance(value, int | float if annotation is float else annotation)
 
 

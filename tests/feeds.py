@@ -33,6 +33,7 @@ BREAKS = {
     "a category of 8% renamed": ("plan", lambda frame: frame.replace({"plan": {"team": "business"}})),
     "cents for dollars": ("spend", lambda frame: frame.assign(spend=frame["spend"] * 100)),
     "dollars for cents": ("spend", lambda frame: frame.assign(spend=frame["spend"] / 100)),
+    "zeros for a lost number": ("spend", lambda frame: frame.assign(spend=0.0)),
     "thousandths": ("score", lambda frame: frame.assign(score=frame["score"] * 1000)),
 }
 SUBSETS = [

@@ -47,7 +47,7 @@ def test_planted_typos_are_among_the_first_five(duck, cli, seed):
     )
     # An example quotes rows, so it is in the terminal only.
     page = cli("show", duck.address, "d", "--format", "html").stdout
-    assert ("but also 'item" in report, "&#39;item" in page, f"{typos} rows" in page) == (True, False, True)
+    assert ("but also 'item" in report, "but also" in page, f"{typos} rows" in page) == (True, False, True)
 
 
 def test_a_cover_implies_all_and_has_none_to_spare():

@@ -60,7 +60,7 @@ def test_models_of_one_question_stand_together_best_first(duck, cli):
     cli("profile", duck.address, "--name", "columns")
     cli("rules", duck.address, "--target", "y", "--name", "list")
     listed = [line.split()[0] for line in cli("models", duck.address).stdout.splitlines() if line.strip()]
-    assert [name for name in listed if name != "model"] in (
+    assert [name for name in listed if name not in ("Model", "tree", "rules", "profile")] in (
         ["y", "list", "stump", "t", "columns"],
         ["t", "columns", "y", "list", "stump"],
     )

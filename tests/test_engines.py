@@ -70,7 +70,7 @@ def test_a_model_can_be_stored_and_scored_into_another_engine(site, duck, tmp_pa
         result = db.tree("t", target="y", folds=0)
         assert db.model(result.name).model.rules == result.model.rules
         result.predict("t", into="scored")
-        with pytest.raises(SqlmineError, match="Use --into"):
+        with pytest.raises(SqlmineError, match="Use `into`"):
             result.predict("t", view="live")
     copied = "SELECT twin, amount, y FROM "
     assert sorted(site.run(copied + "scored"), key=repr) == sorted(origin.run(copied + "t"), key=repr)

@@ -21,7 +21,7 @@ def model():
 def test_a_gross_change_stops_predict_and_names_the_column(model, name):
     column, change = BREAKS[name]
     broken = change(customers(1, 500))
-    with pytest.raises(sqlmine.DriftError, match=rf"looks broken.* {column}\b.*--allow-drift"):
+    with pytest.raises(sqlmine.DriftError, match=rf"looks broken.* {column}\b.*`allow_drift`"):
         model.predict(broken)
     scored, notices = heard(model.predict, broken, allow_drift=True)
     assert (len(scored), column in notices, model.evaluate(broken).holds) == (500, True, False)

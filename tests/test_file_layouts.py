@@ -120,7 +120,7 @@ def test_repeated_names_get_those_of_their_groups(page):
 @pytest.mark.parametrize("kept", [slice(None), slice(2, None)], ids=["with numbers", "only words"])
 def test_a_missing_header_is_named_and_the_option_reads_the_file(page, kept):
     rows = [row[kept] for row in ROWS]
-    with pytest.raises(SqlmineError, match=r"line 1 .* --no-header"):
+    with pytest.raises(SqlmineError, match=r"line 1 .* `no_header`"):
         read(page(rows))
     assert_same(
         read(page(rows), no_header=True), columns([f"column{at + 1}" for at in range(len(rows[0]))], rows)
@@ -137,7 +137,7 @@ def test_header_row_picks_the_names(page):
 def test_two_tables_need_a_range_and_a_range_keeps_every_row(page):
     other = [["shop", "staff", "size", "open"], *ROWS[:20], total(ROWS[:20])]
     path = page([HEADER, *ROWS, [], *other])
-    with pytest.raises(SqlmineError, match=r"Another table .* line 33 .* --range"):
+    with pytest.raises(SqlmineError, match=r"Another table .* line 33 .* `range`"):
         read(path)
     assert_same(read(path, range="B1:c31"), columns(HEADER[1:3], [row[1:3] for row in ROWS]))
     assert_same(read(path, range="A33"), columns(other[0], other[1:]))
@@ -154,7 +154,7 @@ def test_two_tables_need_a_range_and_a_range_keeps_every_row(page):
     ],
 )
 def test_options_that_name_no_table_are_refused(page, options):
-    with pytest.raises(SqlmineError, match=r"range|--header-row"):
+    with pytest.raises(SqlmineError, match=r"range|`header_row`"):
         read(page([HEADER, *ROWS]), **options)
 
 
@@ -196,7 +196,7 @@ def test_small_tables_that_only_look_dressed(tmp_path, content, names, rows):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("63,145,233\n37,130,250\n41,130,204\n", "--no-header"),
+        ("63,145,233\n37,130,250\n41,130,204\n", "`no_header`"),
         ("Item,Sales\nEast,30\nPens,10\nInk,20\nWest,7\nInk,7\nGrand Total,37\n", "some are subtotals"),
         ("a,b,y\n1,2,u\n3,4,v\n5,6,u\nb,a,y\n7,8,v\n", "change their order in line 5"),
     ],

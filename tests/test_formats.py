@@ -31,7 +31,7 @@ def test_todays_format_has_a_fixture_and_can_be_written_beside_it(format_1):
     assert sorted(format_1.store.names()) == ["dependencies", "rules", "selection", "tree"]
     assert format_1.tree("loans", target="granted", folds=0).name == "loans_granted_1"
     for name in format_1.store.names():
-        assert name in format_1.show(name)
+        assert " in loans?" in format_1.show(name)
         format_1.drop(name)
     assert not [table for table in format_1.engine.tables() if table.name.startswith("sqlmine_copy")]
 

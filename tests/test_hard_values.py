@@ -139,7 +139,7 @@ def test_rows_without_a_target_are_skipped_and_counted(site):
             8,
             8,
         )
-    assert "8 without a target were skipped" in result.show()
+    assert "Another 8 have no target" in result.show()
 
 
 def test_a_tree_sixty_levels_deep(site):

@@ -43,7 +43,7 @@ def test_replacing_keeps_the_views_on_the_table_and_never_leaves_it_empty(db):
         "rule",
         "probability",
     ]
-    with pytest.raises(SqlmineError, match="Add --replace or --append"):
+    with pytest.raises(SqlmineError, match="Add `replace` or `append`"):
         db.predict("m", "t", into="SCORES")
     db.predict("m", "SELECT * FROM t WHERE id < 60", into="scores", replace=True, keep="id", explain=True)
     assert (count(db), count(db, "flagged")) == (60, 29)
@@ -117,6 +117,34 @@ def test_a_view_is_replaced(site):
             "t", view="scores", replace=True
         )
         assert count(db, "scores WHERE prediction = 'no'") == 120
+
+
+def test_a_view_is_not_replaced_by_scores_of_itself(db):
+    db.predict("m", "t", view="scores", keep="x")
+    with pytest.raises(SqlmineError):
+        db.predict("m", "scores", view="scores", replace=True, keep="x")
+    assert count(db) == 120
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mysql"])
+def test_replacing_neither_rounds_nor_cascades_into_a_users_table(request, engine):
+    with request.getfixturevalue(engine).holding(TABLE) as db:
+        result, rows = (
+            db.tree("t", target="y", folds=0),
+            "SELECT id, x, CAST(x / 7.0 AS DECIMAL(9, {})) AS n FROM t",
+        )
+        result.predict(rows.format(2), into="scores")
+        with pytest.raises(SqlmineError, match=r"n is now|Widen the column"):
+            result.predict(rows.format(4), into="scores", replace=True)
+        db.engine.execute("ALTER TABLE scores ADD PRIMARY KEY (id)")
+        db.engine.execute(
+            "CREATE TABLE calls (id BIGINT, FOREIGN KEY (id) REFERENCES scores (id) ON DELETE CASCADE)"
+        )
+        db.engine.execute("INSERT INTO calls VALUES (1)")
+        with pytest.raises(SqlmineError, match="would change another table"):
+            result.predict(rows.format(2), into="scores", replace=True)
+        assert count(db, "calls") == 1
+        db.engine.execute("DROP TABLE calls")
 
 
 def test_a_value_is_never_rounded_to_fit(db):

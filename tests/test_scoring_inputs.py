@@ -157,14 +157,41 @@ DAYS = lines(
         (lines("x,y", "01581,a", "90210,b", "60601,a"), "x,n\n90210,1\n60601,2\n", "ba"),
         (lines("x,y", "01581,b", "90210,a", "60601,a"), "x,n\n1581,1\n60601,2\n", "ba"),
         (lines("x,y", "1.10,b", "1.1,a", "beta,a", "rc,a"), "x,n\n1.10,1\n1.1,2\n", "ba"),
+        (lines("x,y", "00501,b", "90210,a", "60601,a"), "x,n\n501.0,1\n60601.0,2\n", "ba"),
+        (lines("x,y", "US,b", "DE,a", "FR,a"), "x,n\nus,1\nde,2\n", "ba"),
         (AMOUNTS, "x;n\n1,250;1\n30,125;2\n", "ab"),
         (lines("x,y", *(f"{at},{'ab'[at > 5]}" for at in range(20)), times=3), "x,n\nNA,1\n", "b"),
         (DAYS, "x,n\n01/04/2024,1\n04/01/2024,2\n", "ba"),
     ],
-    ids=["case", "postcodes", "lost zero", "versions", "decimal mark", "only NA", "order of dates"],
+    ids=[
+        "case",
+        "postcodes",
+        "lost zero",
+        "versions",
+        "floats",
+        "codes",
+        "decimal mark",
+        "only NA",
+        "order of dates",
+    ],
 )
 def test_a_file_is_typed_as_the_models_columns_were(cli, tmp_path, training, scored, expected):
     assert scored_file(cli, tmp_path, training, scored, "--no-derive", "--include", "x")[0] == expected
+
+
+def test_keys_that_are_equal_as_numbers_stay_apart(cli, tmp_path):
+    result = scored_file(
+        cli, tmp_path, lines("x,y", "p,a", "q,b"), "x,ref\np,1.10\nq,1.1\n", "--include", "x"
+    )[1]
+    assert [line.split(",")[1] for line in result.stdout.splitlines()] == ["ref", "1.10", "1.1"]
+
+
+def test_money_as_text_is_read_in_a_dataframe():
+    with sqlmine.connect(pd.DataFrame({"x": [100.5, 900.5] * 20, "y": ["a", "b"] * 20})) as db:
+        scored = db.tree(target="y", include="x", folds=0).predict(
+            pd.DataFrame({"x": ["$96.34", "$1,896.00"]})
+        )
+    assert list(scored["prediction"]) == ["a", "b"]
 
 
 def test_what_cannot_be_read_is_counted_named_and_given_back(cli, tmp_path):

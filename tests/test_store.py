@@ -19,7 +19,7 @@ def stored_rows(db):
 def test_names_are_numbered_and_never_replaced_unasked(site):
     with site.holding(TABLE) as db:
         assert [db.tree("t", target="y", folds=0).name for _ in range(2)] == ["t_y_1", "t_y_2"]
-        with pytest.raises(SqlmineError, match="Add --replace"):
+        with pytest.raises(SqlmineError, match="Add `replace`"):
             db.tree("t", target="y", name="t_y_1")
         db.tree("t", target="y", name="t_y_1", replace=True, max_leaves=1, folds=0)
         assert len(db.model("t_y_1").rules) == 1
@@ -125,7 +125,7 @@ def test_a_file_that_another_process_holds(duck):
 
 def test_a_read_only_connection_points_to_the_store(duck):
     duck.load("t", TABLE)
-    with duck.connect(read_only=True) as db, pytest.raises(SqlmineError, match="--store"):
+    with duck.connect(read_only=True) as db, pytest.raises(SqlmineError, match="`store`"):
         db.tree(target="y")
 
 

@@ -52,7 +52,7 @@ def test_a_rare_subgroup_is_shown_with_its_lift(site):
     assert rule_texts(result) == [("plan = 'trial'", "kept", 50), ("plan <> 'trial'", "kept", 950)]
     assert result.validation.verdict == "only ranks risk"
     assert result.model.rules[0].held_out_lifts[1] == pytest.approx(20, rel=0.2)
-    assert all(part in result.show() for part in ("rate of lost", "20.0%  20.00", "only ranks risk"))
+    assert all(part in result.show() for part in ('share of "lost"', "20.0%  20.00", "only ranks risk"))
 
 
 @pytest.mark.parametrize(("seed", "rate"), list(product(range(3), [0.02, 0.5])))
@@ -97,7 +97,7 @@ def test_days_are_noticed_and_not_learned_by_heart(site):
     with site.holding(daily(random.Random(0))) as db:
         result = db.tree("t", target="y", folds=3)
     assert (result.validation.group_by, set(result.model.tested_columns)) == ("on", {"hour"})
-    assert "Folds by row would" in result.show()
+    assert "Testing without the groups would" in result.show()
 
 
 def test_folds_by_row_would_have_flattered_a_tree_that_counts_rows(duck):

@@ -85,7 +85,7 @@ def test_weights_that_cannot_be_meant_are_refused(duck):
     with duck.holding(noisy_table(2) | {"w": [0.5, 2] * 150}) as db:
         with pytest.raises(SqlmineError, match="has fractions"):
             db.tree("t", target="y", weight="w", weight_kind="count")
-        with pytest.raises(SqlmineError, match="goes with --weight"):
+        with pytest.raises(SqlmineError, match="goes with `weight`"):
             db.tree("t", target="y", weight_kind="count")
         result = db.tree("t", target="y", weight="w", folds=0)
         for weight in ("NULLIF(w, 2)", "w - 1", "0"):

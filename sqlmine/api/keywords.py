@@ -73,7 +73,7 @@ class LearnKeywords(ProfileKeywords, total=False):
 
 class TreeKeywords(LearnKeywords, total=False):
     using: str | None
-    positive: object
+    positive: str | float | bool | None
 
 
 class RulesKeywords(TreeKeywords, total=False):
@@ -99,7 +99,7 @@ class FdsKeywords(ProfileKeywords, total=False):
 
 
 class ScoreKeywords(TypedDict, total=False):
-    positive: object
+    positive: str | float | bool | None
     as_of: str | None
     explain: bool
     keep: Names | None

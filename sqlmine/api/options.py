@@ -97,7 +97,7 @@ class LearnOptions(ProfileOptions):
 class TreeOptions(LearnOptions):
     using: str | None = None
     """The name of a stored selection."""
-    positive: object = None
+    positive: str | float | bool | None = None
     """The class of interest."""
 
 
@@ -168,7 +168,7 @@ class FdsOptions(ProfileOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreOptions(Options):
-    positive: object = None
+    positive: str | float | bool | None = None
     as_of: str | None = None
     explain: bool = False
     keep: Names | None = None

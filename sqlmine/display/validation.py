@@ -20,7 +20,7 @@ from sqlmine.display.document import (
 from sqlmine.profile.class_counts import FEWEST_GROUPS
 from sqlmine.profile.roles import Role
 from sqlmine.results.models import Model
-from sqlmine.results.predictors import Predictor
+from sqlmine.results.predictors import STRAY_ROWS, Predictor
 from sqlmine.results.scores import Confusion, Validation, Verdict
 
 MATRIX_CLASSES = 6
@@ -86,6 +86,8 @@ def _nothing_found(model: Model, validation: Validation) -> str:
 
 def _top_tenth(model: Model, validation: Validation) -> str:
     confusion, lift = validation.confusion, validation.top_tenth_lift
+    if confusion.classes[2:] and sum(confusion.cells[confusion.rarest]) < STRAY_ROWS:
+        return f'The class "{confusion.classes[confusion.rarest]}" has too few rows to be tested.'
     rate = lift * sum(confusion.cells[confusion.rarest]) / confusion.total
     return (
         f"In the 10% of rows with the highest risk, {percent(rate, 0)} are"
@@ -138,6 +140,8 @@ def confusion_parts(model: Model, confusion: Confusion, *, full: bool) -> Iterat
             rows.append(Row([names[at], count(sum(cells[at])), *scores[at], mistake]))
         header = ["Class", "Rows", "Recall", "Precision", "Most often taken for"]
         yield from folded(header, rows, None if full else CLASSES_SHOWN, (1, 2, 3))
+    if not all(float(cell).is_integer() for row in cells for cell in row):
+        yield aside("The rows are weighted, as the table or its sample is, and the counts are rounded.")
     has_gaps = any(NO_FIGURE in one for one in scores)
     yield aside(
         "Recall is the share of a class that is found, and precision that of its predictions that are right."

@@ -232,6 +232,10 @@ class Engine(ABC):
     def _view_head(self, view: str, *, replace: bool) -> str:
         return f"CREATE {'OR REPLACE ' * replace}VIEW {view}"
 
+    def cascades_deletes(self, table: TableEntry) -> bool:
+        """Whether deleting its rows would, by a foreign key, change those of another table."""
+        return False
+
     def allow_deletes(self, tables: Sequence[str]) -> None:  # noqa: B027 (most engines need nothing)
         """Make ready to delete rows from these tables of sqlmine's own."""
 

@@ -235,6 +235,16 @@ class MySQL(Engine):
         own = f"table_schema = {schema} AND table_name = {name}"
         return str(self.rows(f"SELECT {column} FROM information_schema.{kind} WHERE {own}"))
 
+    def cascades_deletes(self, table: TableEntry) -> bool:
+        schema, name = map(self.dialect.string, (table.schema, table.path[-1]))
+        return bool(
+            self.rows(
+                "SELECT 1 FROM information_schema.referential_constraints"
+                " WHERE delete_rule IN ('CASCADE', 'SET NULL')"
+                f" AND unique_constraint_schema = {schema} AND referenced_table_name = {name}"
+            )
+        )
+
     def _view_head(self, view: str, *, replace: bool) -> str:
         return f"CREATE {'OR REPLACE ' * replace}SQL SECURITY INVOKER VIEW {view}"
 

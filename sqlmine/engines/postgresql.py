@@ -213,7 +213,12 @@ class PostgreSQL(Engine):
                 f" FROM pg_type WHERE oid IN ({oids})"
             )
         }
-        return self._with_collations(query, [Column(one.name, *types[one.type_code]) for one in described])
+        columns = []
+        for one in described:
+            kind, declared = types[one.type_code]
+            has_scale = kind is ValueType.DECIMAL and one.precision is not None
+            columns.append(Column(one.name, kind, declared + f"({one.precision},{one.scale})" * has_scale))
+        return self._with_collations(query, columns)
 
     def tables(self) -> list[TableEntry]:
         listed = self.rows(
@@ -245,6 +250,14 @@ class PostgreSQL(Engine):
         own = f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
         text = f"pg_get_viewdef({own})" if table.is_view else f"obj_description({own}, 'pg_class')"
         return str(self.row(f"SELECT {text}")[0])
+
+    def cascades_deletes(self, table: TableEntry) -> bool:
+        own = f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
+        return bool(
+            self.rows(
+                f"SELECT 1 FROM pg_constraint WHERE confrelid = {own} AND confdeltype IN ('c', 'n', 'd')"
+            )
+        )
 
     def _view_head(self, view: str, *, replace: bool) -> str:
         head = super()._view_head(view, replace=replace)

@@ -13,7 +13,7 @@ from sqlmine.files.columns import NULL_WORDS
 from sqlmine.files.readings import DATE_ORDER, DECIMAL_MARK, read_moment, read_number, read_time
 from sqlmine.files.spellings import CLOCK, NUMBERS, UNIT, Examples, Spelling, bare, is_spelt, spelling_name
 from sqlmine.options import ConnectOptions
-from sqlmine.text import same_unit, spelling_variants
+from sqlmine.text import is_currency, same_unit, spelling_variants
 from sqlmine.values import ValueType
 
 MOST_VALUES = 50_000
@@ -93,8 +93,10 @@ class ColumnConverter:
         doubtful = examples.get(Spelling.COMMA_OR_THOUSANDS)
         mark = DECIMAL_MARK.of(examples, self._options.decimal or expected.convention, doubtful, "point")
         is_number, unit = is_spelt(bare(cell), *NUMBERS), f"NULLIF({bare(cell, UNIT)}, {cell})"
-        written = (one for (one,) in self._different(f"if({is_number}, {unit}, NULL)"))
-        units = ["", *(one for one in written if expected.unit and same_unit(one, expected.unit))]
+        written = [one for (one,) in self._different(f"if({is_number}, {unit}, NULL)")]
+        # As in a file, a column's only currency is read where the model knows of none.
+        wanted = expected.unit or (written[0] if len(written) == 1 and is_currency(written[0]) else None)
+        units = ["", *(one for one in written if wanted and same_unit(one, wanted))]
         has_unit = f"COALESCE({unit}, '') IN ({', '.join(map(DIALECT.string, units))})"
         sql_type = "REAL" if expected.type is ValueType.REAL and not expected.takes_words else "DOUBLE"
         return f"if({is_number} AND {has_unit}, {read_number(cell, mark, sql_type)}, NULL)"
@@ -153,13 +155,20 @@ def _as_text(column: Column) -> str:
 
 def _known_spellings(found: list[str], known: frozenset[str]) -> Iterator[tuple[str, str]]:
     """New values that surely mean a known one: in another case, or without a number's leading zeros."""
+    # Where all known values are in one case, as codes of countries are, case tells no two apart.
+    has_one_case = any(all(one == change(one) for one in known) for change in (str.upper, str.lower))
     for group, is_sure in spelling_variants([*((one, 1) for one in known), *((one, 0) for one in found)]):
-        if is_sure and len(known.intersection(group)) == 1:
+        if (is_sure or (has_one_case and group[0][1:])) and len(known.intersection(group)) == 1:
             yield from ((other, group[0]) for other in group[1:])
     # A spreadsheet drops the zeros of 007. But 007 is not the code 7, nor is 1.1 the version 1.10.
     padded = defaultdict(list)
     for one in filter(str.isdecimal, known):
         padded[one.lstrip("0")].append(one)
-    for text in filter(str.isdecimal, found):
-        if len(same := padded[text.lstrip("0")]) == 1 and len(text) < len(same[0]):
+    for text in found:
+        digits = text.removesuffix(".0")  # pandas writes that once a column has a gap
+        if (
+            digits.isdecimal()
+            and len(same := padded[digits.lstrip("0")]) == 1
+            and len(digits) <= len(same[0])
+        ):
             yield text, same[0]

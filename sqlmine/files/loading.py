@@ -7,7 +7,7 @@ from sqlmine.engines.catalog import Remarks
 from sqlmine.engines.duckdb import DIALECT, EmbeddedDuckDB
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.files.cells import CELLS, Cells, path_literal
-from sqlmine.files.columns import ABORT, ColumnReader
+from sqlmine.files.columns import ABORT, ColumnReader, Reading
 from sqlmine.files.layout import find_table
 from sqlmine.files.listing import FileTable
 from sqlmine.files.text import csv_rows, read_delimited, read_json
@@ -81,6 +81,12 @@ class Loader:
             name: reader.read(column, name, is_sample=rows != CELLS, as_text=as_text.get(name, False))
             for column, name in named
         }
+        if self._stays_text:
+            readings |= {
+                name: reader.read(column, name, is_sample=rows != CELLS, as_text=True)
+                for column, name in zip(cells.columns, cells.names, strict=True)
+                if name not in as_text and self._merges_cells(column, readings[name])
+            }
         # The names are given apart from the query, where a user's `c1` could be taken for the cells' own.
         self._engine.execute(
             f"CREATE TABLE {self._table} ({', '.join(map(DIALECT.quote, readings))})"
@@ -94,6 +100,13 @@ class Loader:
         doubts = {name: own[name] for name, one in others.items() if one.is_doubtful}
         conventions = {name: one.convention for name, one in readings.items() if one.convention}
         return Remarks([*notes, *own.values(), *merged], units, doubts, conventions)
+
+    def _merges_cells(self, column: str, reading: Reading) -> bool:
+        """Whether different cells, such as the keys 1.1 and 1.10, would come out as one number."""
+        if reading.type != "DOUBLE":
+            return False
+        cells = f"count(DISTINCT trim({column})) FILTER (({reading.sql}) NOT NULL)"
+        return bool(self._engine.row(f"SELECT {cells} > count(DISTINCT {reading.sql}) FROM {CELLS}")[0])
 
     def _simplify(self, name: str, sql_type: str) -> Iterator[str]:
         """Narrow a column's type, or give each of its categories one spelling and say so."""

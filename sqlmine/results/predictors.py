@@ -30,6 +30,8 @@ from sqlmine.source.derived.cutoff import checked_moment
 from sqlmine.source.recipe import Recipe
 from sqlmine.values import ValueType
 
+STRAY_ROWS = 10
+"""Among many classes, one with fewer rows is more likely a typo than the point."""
 _SEGMENT = dict.fromkeys(["condition_text", "condition_sql", "prediction"], TEXT)
 _SEGMENT |= {"support": INTEGER, "confidence": NUMBER}
 _LIFTS = {"lift": NUMBER, "held_out_lift": NUMBER}
@@ -160,7 +162,8 @@ class Predictor(Model):
             return self.classes.index(self.settings["positive"])
         always_the_same = len(self.rules) > 1 and len({rule.outcome.prediction for rule in self.rules}) == 1
         only_ranks = always_the_same or (self.validation and self.validation.verdict is Verdict.RANKS)
-        return self.rarest_class if len(self.classes) <= 2 or only_ranks else None
+        is_stray = self.whole.rows[self.rarest_class] < STRAY_ROWS
+        return self.rarest_class if len(self.classes) <= 2 or (only_ranks and not is_stray) else None
 
     @property
     def scored_class(self) -> int:

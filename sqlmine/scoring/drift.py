@@ -125,7 +125,8 @@ class _Comparison:
         if gone := self._gone_missing(name, summary, len(present), rows):
             return gone
         if summary.blocks:
-            return self._rescaled(name, summary, np.array(present, float))
+            numbers = np.array(present, float)
+            return _filled_with_zeros(name, summary, numbers) or self._rescaled(name, summary, numbers)
         return (
             self._renamed(name, summary, Counter(map(str, present)), rows) if self._is_nominal(name) else None
         )
@@ -189,8 +190,8 @@ class _Comparison:
         kept_shape = shift >= math.log(FACTOR_IN_RANGE) and 0 < spreads[1] <= SPREAD_CHANGE * spreads[0]
         if not (left_range or (kept_shape and not self._is_subset)):
             return None
-        typical = f"{math.exp(now[1]):.4g}, against {math.exp(then[1]):.4g} in training"
-        return f"{name} may be in another unit: its typical size is {typical}."
+        typical = " against ".join(f"about {float(f'{math.exp(one[1]):.2g}'):,.12g}" for one in (now, then))
+        return f"{name} may be in another unit: its typical size is {typical} in training."
 
     @cached_property
     def _is_subset(self) -> bool:
@@ -252,6 +253,17 @@ class _Comparison:
         by_number = {float(one): one for one in summary.values} if learned.is_number else {}
         decoded = {cell: value(*cell) for cell in set(map(tuple, cells))}
         return [decoded[tuple(cell)] for cell in cells]
+
+
+def _filled_with_zeros(name: str, summary: ColumnSummary, numbers: Floats) -> str | None:
+    """As by COALESCE, where training had no number down to zero."""
+    if (
+        len(numbers) >= FEWEST_ROWS
+        and min(summary.blocks) > 0
+        and (share := np.mean(numbers == 0)) >= GONE_IF_RARE
+    ):
+        return f"{name} is 0 in {share:.0%} of the rows, which it never was in training."
+    return None
 
 
 def _missing_text(name: str, share: float, summary: ColumnSummary) -> str:

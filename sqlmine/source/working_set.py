@@ -71,7 +71,7 @@ class WorkingSet:
             return [*notes, f"All {snapshot.rows:,} rows were searched, and none left the server."]
         left = f"{self._rows_read:,} rows left the server"
         told = left if snapshot.population else f"All {left}, and all were searched"
-        return [*notes, f"{told}. --in-place keeps them there."]
+        return [*notes, f"{told}. --in-place keeps them there, in temporary tables."]
 
     def _searched_rows(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
         engine, live = self.source, Snapshot.of(source.source, source.target, settings.excluded)

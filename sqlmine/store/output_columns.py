@@ -51,7 +51,7 @@ def _takes(earlier: Source, own: Column, tonight: Source, new: Column) -> bool:
     """Whether the column `own` can hold every value of `new`."""
     if own.type is new.type:
         has_own_scale = own.type is ValueType.DECIMAL and tonight.engine is earlier.engine
-        fits = not has_own_scale or own.declared_type == new.declared_type
+        fits = not has_own_scale or own.declared_type == new.declared_type or "(" not in own.declared_type
     elif own.type is ValueType.DOUBLE:
         fits = _fits_double(tonight, new)
     elif {own.type, new.type} == {ValueType.BOOLEAN, ValueType.INTEGER}:

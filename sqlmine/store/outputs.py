@@ -13,7 +13,7 @@ from hashlib import md5
 
 from sqlmine.engines import Engine
 from sqlmine.engines.catalog import Column, TableEntry
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import DatabaseError, SqlmineError
 from sqlmine.naming import ANSWERS
 from sqlmine.scoring.scored import Scored
 from sqlmine.source.tables import OWN_PREFIX, Tables, free_name
@@ -76,7 +76,7 @@ class Writer:
         with engine.transaction(writing=True):
             found = self._existing()  # again, now that other runs must wait
             if self._output.is_view:
-                engine.create_view(self._table, scored.sql, self._scores_mark, replace=bool(found))
+                self._define_view(scored, replace=bool(found))
             elif self._output.append:
                 self._append(scored, model, found)
             elif found:
@@ -106,8 +106,24 @@ class Writer:
             options = "--replace" if found.is_view else "--append" if is_history else "--replace or --append"
             raise SqlmineError(f"{name} exists, with earlier scores. Add {options}, or choose a new name.")
         if output.replace and is_history:
-            raise SqlmineError(f"{name} holds appended scores, which --replace would erase. Use --append.")
+            raise SqlmineError(
+                f"{name} holds appended scores, which --replace would erase. Use --append, or drop it."
+            )
+        if output.replace and self._engine.cascades_deletes(found):
+            raise SqlmineError(
+                f"Replacing {name} would change another table, by a foreign key with ON DELETE."
+            )
         return found
+
+    def _define_view(self, scored: Scored, *, replace: bool) -> None:
+        self._engine.create_view(self._table, scored.sql, self._scores_mark, replace=replace)
+        try:
+            self._engine.column_names(f"SELECT * FROM {self._table}")
+        except DatabaseError as error:
+            # Most engines let a view be defined over itself, and fail only when it is read.
+            raise SqlmineError(
+                f"{self._output.name} could not be read, so it stays as it was. {error.message}"
+            ) from error
 
     def _create(self, origin: Engine, query: str, mark: str) -> None:
         if origin is self._engine:

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 NAMES_LISTED = 12
-OPTION = re.compile(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?![\w'])(?: (\d+)\b)?")
+OPTION = re.compile(
+    r"(?<!\w)'.*?'(?!\w)|(?:Choose from|database said): .*|(?<![^\s(])--([a-z][a-z-]*)(?: (\d+)\b)?"
+)
+"""An option with any number after it, or else text that is not ours."""
 
 
 class SqlmineError(Exception):
@@ -19,9 +22,11 @@ class SqlmineError(Exception):
 
     def __str__(self) -> str:
         """With options spelt as in Python: `max_leaves`, or `folds=0`."""
-        return OPTION.sub(
-            lambda found: f"`{'='.join(filter(None, found.groups())).replace('-', '_')}`", self.message
-        )
+
+        def spelt(found: re.Match[str]) -> str:
+            return f"`{'='.join(filter(None, found.groups())).replace('-', '_')}`" if found[1] else found[0]
+
+        return OPTION.sub(spelt, self.message)
 
 
 class DatabaseError(SqlmineError):

@@ -20,6 +20,8 @@ WEIGHT_KINDS = ("count", "sampling")
 WRAPPERS = ("tree", "bayes", "none")
 FORMATS = ("text", "sql", "query", "html", "dot")
 DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
+EXTENDING = ("join", "key", "derive")
+"""The options that add columns to a table. They are all that a list of violations takes."""
 DATE_ORDERS = ("dmy", "mdy")
 DECIMAL_MARKS = ("point", "comma")
 

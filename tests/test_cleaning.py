@@ -115,6 +115,16 @@ def test_variants_are_quoted_and_counted(duck, cli):
     )
 
 
+def test_sqlite_gets_the_usual_value_as_it_is_stored(sqlite, cli):
+    sqlite.run("CREATE TABLE t (k, v)", "INSERT INTO t VALUES ('a', 1), ('a', 1), ('a', 'one')")
+    sqlite.run(cli("fds", sqlite.address, "--violations", "k->v", "--mend").stdout)
+    assert sqlite.run("SELECT DISTINCT v FROM t") == [(1,)]
+    assert (
+        "does not apply"
+        in cli("fds", sqlite.address, "--violations", "k->v", "--max-lhs", 1, status=2).stderr
+    )
+
+
 def test_numbers_and_dates_are_mended_exactly(duck, cli):
     duck.load("t", {"day": [date(2024, 1, 1)] * 3, "rate": [0.1 + 0.2, 0.1 + 0.2, 0.3]})
     duck.run(cli("fds", duck.address, "--violations", "day->rate", "--mend").stdout)

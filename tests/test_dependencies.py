@@ -123,7 +123,7 @@ def test_violations_stand_beside_the_usual_value(site):
             ("Oslo", 2, "no", "NO", 2),
             ("Oslo", 3, None, "NO", 2),
         ]
-        with pytest.raises(SqlmineError, match="takes a dependency"):
+        with pytest.raises(SqlmineError, match="Write a dependency"):
             db.violations("t", "city")
     assert len(site.run(found.sql)) == 2
 

@@ -75,4 +75,6 @@ def test_a_signature_and_an_error_have_the_python_names(tree):
         tree.database.tree(target="churned", max_leaves=0)
     with pytest.raises(sqlmine.SqlmineError, match=r"^`folds=1` leaves"):
         tree.database.tree(target="churned", folds=1)
+    with pytest.raises(sqlmine.SqlmineError, match="no class 'a --b-c'"):
+        tree.with_positive("a --b-c")
     assert len(tree.predict(customers(1, 5), positive=True)) == 5

@@ -26,7 +26,7 @@ from sqlmine.dependencies.violations import Violations, violations
 from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
+from sqlmine.options import EXTENDING, ConnectOptions
 from sqlmine.results.models import MODELS
 from sqlmine.results.predictors import Predictor, as_predictor
 from sqlmine.scoring.batch import open_for, read_batch
@@ -177,7 +177,10 @@ class Database:
         self, table: str | None, dependency: str, **options: Unpack[keywords.FdsKeywords]
     ) -> Violations:
         """The rows that break a dependency such as `'city,street->zip'`, and the query that finds them."""
-        settings = FdsOptions.of(options).pick(SourceSettings)
+        checked = FdsOptions.of(options)
+        for name in checked.changed().keys() - EXTENDING:
+            raise SqlmineError(f"--{name.replace('_', '-')} does not apply to violations. Leave it out.")
+        settings = checked.pick(SourceSettings)
         own = open_source(self.engine, table)
         extended = replace(extend_source(own, None, settings).source, table=own.table)
         return violations(extended, dependency, own.names)

@@ -108,10 +108,7 @@ class Result:
     @property
     def importance(self) -> "DataFrame":
         """The columns that a tree tests, the most important first."""
-        used = sorted(
-            (one for one in self.model.columns if one.importance), key=lambda one: -(one.importance or 0)
-        )
-        return frame(((one.name, one.importance) for one in used), ["column_name", "importance"])
+        return frame(self.model.importances.items(), ["column_name", "importance"])
 
     @property
     def scores(self) -> "DataFrame":
@@ -191,8 +188,11 @@ class Evaluated(Evaluation):
             f"<evaluation of {self.model.name!r} on {self.source!r}, {self.rows:,} rows: {verdict}{accuracy}>"
         )
 
+    def show(self, *, full: bool = False) -> str:
+        return plain_text(evaluation_report(self, full=full))
+
     def __str__(self) -> str:
-        return plain_text(evaluation_report(self))
+        return self.show()
 
     def _repr_html_(self) -> str:
         return _for_notebook(evaluation_answer(self))

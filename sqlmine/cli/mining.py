@@ -167,11 +167,15 @@ def fds(session: Session, violations: str | None, mend: bool, **options: Any) ->
 
     if mend and (violations is None or session.as_csv):
         raise click.UsageError("--mend goes with --violations, and has no CSV form.")
-    if violations is not None and options["name"]:
-        raise click.UsageError("Violations are listed, not stored. Leave out --name.")
+    if violations is not None and (options["name"] or options["target"]):
+        raise click.UsageError("Violations are only listed. Leave out --name and --target.")
     with session.connected(writing=options["name"] is not None) as database:
         if violations is not None:
-            reading = {name: options[name] for name in ("join", "key", "derive")}
+            reading = {
+                name: value
+                for name, value in options.items()
+                if name not in ("table", "target", "name", "replace")
+            }
             _emit_violations(session, database.violations(options["table"], violations, **reading), mend=mend)
             return
         result = database.fds(**options)
@@ -182,6 +186,7 @@ def fds(session: Session, violations: str | None, mend: bool, **options: Any) ->
 
 def _emit_violations(session: Session, found: "Violations", *, mend: bool) -> None:
     from sqlmine.display.dependencies import violation_sections
+    from sqlmine.display.terminal import print_sections
 
     if session.as_json:
         rows = [dict(zip(found.names, row, strict=True)) for row in found.rows()]
@@ -194,7 +199,7 @@ def _emit_violations(session: Session, found: "Violations", *, mend: bool) -> No
         session.emit_lines(found.mending_sql())
         session.notice("Nothing was changed. Groups in which no value has over half the rows are left out.")
     else:
-        session.emit(violation_sections(found, full=session.full), {}, [])
+        print_sections(violation_sections(found, full=session.full))
 
 
 @click.command()

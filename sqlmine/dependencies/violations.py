@@ -39,7 +39,7 @@ class Group:
 
     @property
     def correction(self) -> str | None:
-        """The value that over half the rows have. NULL is none, since it would erase the others."""
+        """The value that over half the rows have. None if that is NULL, which would erase the others."""
         return next(iter(self.variants)) if 2 * self.broken_rows < self.rows else None
 
 
@@ -91,16 +91,23 @@ class Violations:
     def mending_sql(self) -> Iterator[str]:
         """An UPDATE for each variant in each group that has a correction. Nothing here runs them."""
         table, dialect = self.source.table, self._dialect
-        if table is None or not {*self.lhs, self.rhs} <= {*self.own_columns}:
-            raise SqlmineError("--mend needs a table that has all the dependency's columns itself.")
+        if table is None or table.is_view or not {*self.lhs, self.rhs} <= {*self.own_columns}:
+            raise SqlmineError(
+                "Mending needs a table that has all these columns itself: no view, query or join."
+            )
+        name, column = dialect.quote(*table.path), dialect.quote(self.rhs)
         for group in self.groups():
-            if group.correction is not None:
-                change = (
-                    f"{dialect.quote(self.rhs)} = {dialect.literal(group.correction, self.types[self.rhs])}"
-                )
-                for variant in list(group.variants)[1:]:
-                    tests = map(self._equals, (*self.lhs, self.rhs), (*group.left, variant))
-                    yield f"UPDATE {dialect.quote(*table.path)} SET {change} WHERE {' AND '.join(tests)};"
+            if group.correction is None:
+                continue
+            usual, *others = (
+                " AND ".join(map(self._equals, (*self.lhs, self.rhs), (*group.left, variant)))
+                for variant in group.variants
+            )
+            value = dialect.literal(group.correction, self.types[self.rhs])
+            if not dialect.has_column_types:
+                # There, one value can be stored in several ways, such as 1 and '1'.
+                value = f"(SELECT {column} FROM {name} WHERE {usual} LIMIT 1)"
+            yield from (f"UPDATE {name} SET {column} = {value} WHERE {rows};" for rows in others)
 
     @property
     def _dialect(self) -> Dialect:
@@ -144,7 +151,7 @@ WHERE n < total ORDER BY total DESC, {group}, n DESC, {right}"""
 def violations(source: Source, dependency: str, own_columns: Sequence[str]) -> Violations:
     left, arrow, right = dependency.replace("→", "->").rpartition("->")
     if not (arrow and left.strip(" ,") and right.strip()):
-        raise SqlmineError(f"--violations takes a dependency such as 'city,street->zip', not '{dependency}'.")
+        raise SqlmineError(f"Write a dependency such as 'city,street->zip', not '{dependency}'.")
     return Violations(source, source.named(left.strip()), source.column(right.strip()).name, own_columns)
 
 

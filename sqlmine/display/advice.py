@@ -5,13 +5,14 @@ from typing import Any
 
 from sqlmine.display.document import Code, Section
 from sqlmine.engines import dialect_named
+from sqlmine.options import EXTENDING
 from sqlmine.results.models import DependencyModel, Model
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.selection import Selection
 from sqlmine.source.derived import Computed
 
 FOUND_SETTINGS = ("needs_cutoff", "sample_rows", "searched_rows")
-"""These are stored among the options, but are none."""
+"""Stored with the options, but not options."""
 Command = Callable[..., str]
 """Spells a verb and its arguments as a command line."""
 
@@ -24,10 +25,10 @@ def advice(model: Model, command: Command, *, stored_in_source: bool) -> Iterato
 def _commands(model: Model, command: Command, *, stored_in_source: bool) -> Iterator[str]:
     table, target = "TABLE" if model.source == "query" else model.source, ("--target", str(model.target))
     if isinstance(model, DependencyModel):
-        reading = {name: model.settings[name] for name in ("join", "key", "derive") if name in model.settings}
+        reading = {name: model.settings[name] for name in EXTENDING if name in model.settings}
         names = [column.name for column in model.columns]
-        for one in model.dependencies[:1]:
-            if one.g3 and not one.is_accident and one.rhs in names:
+        for one in model.near_dependencies[:1]:
+            if one.rhs in names:
                 yield command(
                     "fds", table, *_typed(reading), "--violations", f"{','.join(one.lhs)}->{one.rhs}"
                 )

@@ -57,7 +57,7 @@ def _segment_parts(model: Predictor, chosen: Sequence[Segment]) -> Iterator[Part
     rows = [row(words(one), one.outcome, one.label) for one in chosen]
     if model.positive is None:
         yield Listing(
-            ["Where each class gathers", "Rows", "Class", "Rate", "Share of class"], rows, (1, 3, 4)
+            ["Where each class is most common", "Rows", "Class", "Rate", "Share of class"], rows, (1, 3, 4)
         )
     else:
         rest = whole.without([one.outcome for one in chosen])

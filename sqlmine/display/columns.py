@@ -8,7 +8,6 @@ from sqlmine.display.document import (
     NO_FIGURE,
     Listing,
     Paragraph,
-    Part,
     Row,
     Section,
     Tone,
@@ -20,7 +19,6 @@ from sqlmine.display.document import (
     percent,
 )
 from sqlmine.profile.roles import ColumnRole
-from sqlmine.results.columns import PlacedTerm, number_text
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor
 
@@ -115,8 +113,7 @@ def dropped_sections(model: Model) -> Iterator[Section]:
 
 
 def importance_sections(model: Model, *, full: bool) -> Iterator[Section]:
-    ranked = sorted(((one.importance, one.name) for one in model.columns if one.importance), reverse=True)
-    if rows := [Row([name, percent(share)], bar=share) for share, name in ranked]:
+    if rows := [Row([name, percent(share)], bar=share) for name, share in model.importances.items()]:
         header = ["Column", "Share of what the tree explains"]
         yield Section("importance", "Importance", folded(header, rows, None if full else LINES_SHOWN, [1]))
 
@@ -137,43 +134,3 @@ def join_sections(model: Model) -> Iterator[Section]:
         yield Section(
             "joins", "Joined tables", [Listing(["As", "Key", "Known from", "Rows matched"], rows, [3])]
         )
-
-
-def terms_answer(model: Model) -> Section:
-    parts: list[Part] = []
-    for scale in model.scales.values():
-        seen = [placed for placed in scale.terms if placed.term.rows]
-        if not scale.has_numbers:
-            parts.append(Paragraph("It has no numbers, so its words are on a scale from 0 to 1."))
-        parts += [
-            Listing(["Term", "Rows", "Counts as", "From", "To"], list(map(_term_row, seen)), range(1, 5)),
-            aside(f"Rules also know {len(scale.terms) - len(seen)} related words; --csv lists them."),
-        ]
-    fitted = f", fitted to {model.target}" if model.target else ""
-    return Section(
-        "answer",
-        f"What do the terms of {', '.join(model.scales)} in {model.source} stand for{fitted}?",
-        parts,
-    )
-
-
-def _term_row(placed: PlacedTerm) -> Row:
-    return Row(
-        [
-            placed.term.text,
-            count(placed.term.rows),
-            *map(number_text, (placed.point, placed.low, placed.high)),
-        ]
-    )
-
-
-def word_sections(model: Predictor) -> Iterator[Section]:
-    """For the tested columns that mix words with numbers."""
-    rows = [
-        Row([column, ", ".join(f"{one.term.text} ≈ {number_text(one.point)}" for one in words)])
-        for column, scale in model.scales.items()
-        if scale.has_numbers and column in model.tested_columns
-        if (words := [one for one in scale.terms if one.term.rows and one.term.is_word])
-    ]
-    if rows:
-        yield Section("words", "What the words stand for", [Listing(["", ""], rows)])

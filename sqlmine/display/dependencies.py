@@ -34,7 +34,7 @@ Examples = Mapping[Dependency, str]
 
 
 def dependency_answer(model: DependencyModel, examples: Examples, *, full: bool) -> Section:
-    near, exact = _near(model), _exact(model)
+    near, exact = model.near_dependencies, _exact(model)
     found = (
         f"{counted(len(near), 'dependency is', 'dependencies are')} broken by a few rows, and"
         f" {counted(len(exact), 'holds', 'hold')} exactly."
@@ -42,18 +42,18 @@ def dependency_answer(model: DependencyModel, examples: Examples, *, full: bool)
     found = found if near or exact else "No meaningful dependency was found."
     parts: list[Part] = [Paragraph(f"{counted(model.row_count, 'row')}. {found}")]
     if near:
+        has_gaps = any(model.column(name).missing for one in near for name in one.lhs)
         rows = [_near_row(model, one, examples.get(one)) for one in near]
         parts += folded(
             ["Nearly always", "Broken by", "Share (g3)"], rows, None if full else LINES_SHOWN, (1, 2)
         )
         parts.append(
-            aside("A → B means that rows with the same A have the same B. Those that do not may be mistakes.")
+            aside(
+                "A → B means that rows with the same A have the same B. Those that do not may be mistakes."
+                + " Rows without an A count as one group." * has_gaps
+            )
         )
     return Section("answer", f"Which columns determine {model.target or 'others'} in {model.source}?", parts)
-
-
-def _near(model: Model) -> list[Dependency]:
-    return [one for one in model.dependencies if one.g3 and not one.is_accident]
 
 
 def _exact(model: Model) -> list[Dependency]:
@@ -77,7 +77,7 @@ def _near_row(model: DependencyModel, one: Dependency, example: str | None) -> R
 def find_examples(engine: Engine, model: Model, *, full: bool) -> Examples:
     """For the dependencies that are shown as broken. Each takes one scan."""
     source, examples = Source(engine, model.source, model.source_sql, engine.describe(model.source_sql)), {}
-    for one in _near(model)[: None if full else LINES_SHOWN]:
+    for one in model.near_dependencies[: None if full else LINES_SHOWN]:
         if one.rhs in source.names:
             found = Violations(source, one.lhs, one.rhs)
             if group := found.example():

@@ -24,7 +24,7 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Code:
-    """A command or a query, which is never wrapped, so that it can be copied."""
+    """A command or a query, for the terminal only. It is never wrapped, so that it can be copied."""
 
     text: str
 
@@ -34,13 +34,13 @@ class Row:
     cells: Sequence[str]
     is_muted: bool = False
     note: str | None = None
-    """Goes under the first cell."""
+    """Goes under the first cell. Only the terminal shows it."""
     bar: float | None = None
     """From 0 to 1. Only a page and a notebook draw it."""
     sql: str | None = None
     """Only a page offers it."""
     guides: tuple[str, str] = ("", "")
-    """In a tree, what goes before the first cell's first line, and before its other lines."""
+    """In the terminal's tree, what goes before the first cell's first line, and before its other lines."""
 
 
 @dataclass(frozen=True)

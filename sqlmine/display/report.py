@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sqlmine.display import columns, dependencies
+from sqlmine.display import columns, dependencies, terms
 from sqlmine.display.answer import predictor_answer
 from sqlmine.display.document import Listing, Row, Section
 from sqlmine.display.rules import rule_section, tree_section
@@ -28,13 +28,13 @@ def answer(model: Model, examples: dependencies.Examples | None = None, *, full:
         return dependencies.dependency_answer(model, examples or {}, full=full)
     if isinstance(model, Selection):
         return selection_answer(model)
-    return columns.terms_answer(model) if isinstance(model, TermsModel) else columns.profile_answer(model)
+    return terms.terms_answer(model) if isinstance(model, TermsModel) else columns.profile_answer(model)
 
 
 def details(model: Model, *, full: bool) -> Iterator[Section]:
     if isinstance(model, Predictor):
         yield tree_section(model, full=full) if isinstance(model, Tree) else rule_section(model, full=full)
-        yield from columns.word_sections(model)
+        yield from terms.word_sections(model)
     elif isinstance(model, Selection):
         yield from selection_sections(model)
     elif isinstance(model, ProfileModel):

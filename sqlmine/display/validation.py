@@ -49,7 +49,7 @@ def verdict_parts(model: Model) -> Iterator[Paragraph]:
     positive = model.positive if isinstance(model, Predictor) else None
     if validation.verdict is Verdict.GUESSES:
         yield Paragraph(_nothing_found(model, validation))
-    elif validation.verdict is Verdict.RANKS:
+    elif _leads_with_risk(model, validation):
         yield Paragraph(_top_tenth(model, validation))
     elif positive is not None:
         yield from found_and_flagged(model, validation.confusion, positive)
@@ -76,6 +76,12 @@ def found_and_flagged(model: Model, confusion: Confusion, label: int) -> Iterato
             f'It finds {percent(recall, 0)} of the "{name}" rows. Of the rows that it flags,'
             f' {percent(precision, 0)} are "{name}".'
         )
+
+
+def _leads_with_risk(model: Model, validation: Validation) -> bool:
+    """Only the rarest class has its top tenth measured."""
+    positive = model.positive if isinstance(model, Predictor) else None
+    return validation.verdict is Verdict.RANKS and positive in (None, validation.confusion.rarest)
 
 
 def _nothing_found(model: Model, validation: Validation) -> str:
@@ -115,7 +121,7 @@ def validation_section(model: Model, validation: Validation, *, full: bool) -> S
     lines = [
         f"Accuracy {percent(validation.accuracy)}, with a 95% interval of {percent(low)} to {percent(high)}.",
         f"ROC AUC {area.value:.2f} ({area.low:.2f} to {area.high:.2f}), where 0.5 is chance and 1 perfect.",
-        *([] if validation.verdict is Verdict.RANKS else [_top_tenth(model, validation)]),
+        *([] if _leads_with_risk(model, validation) else [_top_tenth(model, validation)]),
     ]
     if validation.accuracy_by_row is not None:
         points = 100 * (validation.accuracy_by_row - validation.accuracy)

@@ -106,6 +106,17 @@ class Model:
         """The columns that the target is read from."""
         return [column.name for column in self.columns if column.role is Role.TARGET]
 
+    @property
+    def near_dependencies(self) -> list[Dependency]:
+        """Those that a few rows break."""
+        return [one for one in self.dependencies if one.g3 and not one.is_accident]
+
+    @property
+    def importances(self) -> dict[str, float]:
+        """Of the columns that have any, the greatest first."""
+        found = {column.name: column.importance for column in self.columns if column.importance}
+        return dict(sorted(found.items(), key=lambda one: -one[1]))
+
     def broken_rows(self, dependency: Dependency) -> int:
         return round(dependency.g3 * self.row_count)
 

@@ -10,9 +10,9 @@ from sqlmine.results.scores import Verdict
 
 MOST_SEGMENTS = 4
 PER_CONDITION = 0.97
-"""A further condition must explain this much more, since it is more to read."""
+"""A segment's merit is multiplied by this for each condition, since each is more to read."""
 LEAST_SHARE = 0.03
-"""A segment that explains under this share of what the best one does is left out."""
+"""A segment with under this share of the best one's merit is left out."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Segment:
 
     @property
     def merit(self) -> float:
-        """Its part of the variance between segments. The excess alone would favour large, mixed ones."""
+        """Its part of the between-group sum of squares. The excess alone would favour large, mixed ones."""
         if self.excess <= 1e-9:
             return 0.0
         return self.excess**2 / self.outcome.weight * PER_CONDITION ** len(self.conditions)

@@ -49,7 +49,7 @@ class WorkingSet:
             self._reading.__exit__(*raised)
         if self._why_in_place and isinstance(error := raised[1], DatabaseError):
             raise DatabaseError(
-                f"It had to be searched in place, since {self._why_in_place}. {error}"
+                f"It had to be searched in place, since {self._why_in_place}. {error.message}"
             ) from error
 
     def snapshot(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:

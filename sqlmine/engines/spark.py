@@ -71,7 +71,9 @@ class SparkDialect(Dialect):
         return f"{rank} * {self.code_spread} - {bucket}"
 
     def local_time(self, sql: str, zone: str) -> str:
-        return f"convert_timezone({self.string(zone)}, {sql})"
+        # Without a source zone, a view casts in its maker's zone and converts from its reader's.
+        utc = f"timestampadd(MICROSECOND, unix_micros({sql}), TIMESTAMP_NTZ '1970-01-01 00:00:00')"
+        return f"convert_timezone('UTC', {self.string(zone)}, {utc})"
 
     def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
         return f"xxhash64({seed}, {', '.join(sql for sql, _ in columns)})"

@@ -18,8 +18,8 @@ lint: .venv/.with-lint
 	$(BIN)/lint-imports
 
 # One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
-ONLY ?= accuracy truth speed scale scoring files engines postgresql words dependencies g3_selection selections fuzzy_speed
-benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript)
+ONLY ?= accuracy truth amounts changes speed scale scoring files engines postgresql words dependencies g3_selection selections fuzzy_speed
+benchmark: .venv/.with-benchmark $(if $(filter accuracy amounts,$(ONLY)),.venv/r/bin/Rscript)
 	for name in $(ONLY); do PATH="$$PATH:$(CURDIR)/.venv/r/bin" $(BIN)/python -m benchmarks.$$name || exit; done
 
 # C5.0, CART and the business tables are R packages. CONDA may also be mamba or conda.

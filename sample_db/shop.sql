@@ -287,8 +287,9 @@ SELECT
     round(weight_kg * 2.20462, 2) AS weight_lb,
     'EUR' AS currency,
     printf('TR-%06X', id * 10368889 % 16777216) AS tracking_code,
-    -- Planted: freight rises with the value of the order's lines.
-    round(total * 0.04 + draw(id, 56, 300, 900) * 0.01, 2) AS freight,
+    -- Planted: freight rises with the value of the order's lines. From 2025, shipper 2 charges 40% more for express.
+    round((total * 0.04 + draw(id, 56, 300, 900) * 0.01)
+        * if(year(order_date) >= 2025 AND shipper_id = 2 AND priority = 'express', 1.4, 1), 2) AS freight,
     CASE WHEN chance(id, 57, 40) THEN concat_ws(' ',
         pick(id, 58, ['Leave the parcel', 'Please drop the boxes', 'Unload everything', 'Hand the goods over',
             'Stack the cartons', 'Put the delivery']),

@@ -8,7 +8,8 @@ CONTACT_WORDS = frozenset(
     {"phone", "telephone", "mobile", "fax", "email", "mail", "address", "street", "url", "homepage"}
 )
 ANSWERS = ("prediction", "confidence", "rule", "probability")
-"""The columns that scoring adds to a table."""
+AMOUNT_ANSWERS = ("prediction", "low", "high", "rule")
+"""The columns that scoring adds to a table, for classes and for an amount."""
 PLAN_WORDS = frozenset(
     {"deadline", "due", "expected", "planned", "promised", "required", "sched", "scheduled"}
 )

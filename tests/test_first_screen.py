@@ -198,3 +198,19 @@ def test_a_share_never_rounds_to_none_or_all():
         "99.996%",
         "100.0%",
     ]
+
+
+def test_a_later_rule_says_that_it_takes_only_what_is_left():
+    with sqlmine.connect(customers(plan)) as db:
+        screen = " ".join(str(db.rules(target="y")).split("The rules")[0].split())
+    assert ", if no earlier rule matches" in screen
+
+
+def test_evaluating_a_model_that_only_ranks_gives_its_top_tenth():
+    table = customers(lambda row, chance: int(chance < (0.2 if row.tickets > 7 else 0.02)), rows=6000)
+    with sqlmine.connect(table[:4000]) as db:
+        result = db.tree(target="y")
+        evaluation, risky = result.evaluate(table[4000:]), table[4000:].query("tickets > 7")
+    assert (result.validation.verdict, result.model.leaves) == ("only ranks risk", 2)
+    assert evaluation.top_tenth_lift == pytest.approx(risky["y"].mean() / table[4000:]["y"].mean())
+    assert f'{risky["y"].mean():.0%} are "y = 1"' in " ".join(str(evaluation).split())

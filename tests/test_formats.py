@@ -128,6 +128,15 @@ def test_format_3_keeps_its_units(site):
         assert db.model("tree").model.units == {"price": "$", "load": "kg"}
 
 
+def test_format_5_keeps_its_amounts_totals_and_changes(site):
+    with opened(site, 5) as db:
+        tree, change = db.model("tree"), db.model("diff")
+    assert (tree.validation.verdict, tree.model.warnings[0].split()[0]) == ("predicts", "Extreme")
+    assert (tree.rules["low"] < tree.rules["high"]).all()
+    assert tree.rules["total_share"].sum() == pytest.approx(1)
+    assert (change.model.change.finding, list(change.segments["is_real"])) == ("in segments", [True, False])
+
+
 def test_format_4_keeps_its_zone_and_summaries(site):
     with opened(site, 4) as db:
         model = db.model("tree").model

@@ -63,7 +63,9 @@ def test_the_figures_come_as_frames(tree):
     assert tree.evaluate(customers(1, 400)).rules["support_now"].sum() == 400
 
 
-@pytest.mark.parametrize("verb", ["Connect", "Profile", "Learn", "Tree", "Rules", "Select", "Fds", "Score"])
+@pytest.mark.parametrize(
+    "verb", ["Connect", "Profile", "Learn", "Tree", "Rules", "Select", "Fds", "Diff", "Score"]
+)
 def test_the_typed_keywords_are_the_options(verb):
     own = ConnectOptions if verb == "Connect" else getattr(options, f"{verb}Options")
     assert get_type_hints(getattr(keywords, f"{verb}Keywords")) == {one.name: one.type for one in fields(own)}

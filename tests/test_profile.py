@@ -1,4 +1,5 @@
 import random
+from datetime import date
 from itertools import permutations
 
 import pytest
@@ -135,7 +136,7 @@ def test_options_overrule_the_profile(duck):
         (["a"] * 30, "one class only"),
         ([None] * 30, "NULL in every row"),
         ([f"k{at}" for at in range(30)], "is a key"),
-        ([at / 4 for at in range(30)], 'is a measurement.*`target` "y > 3.75"'),
+        ([date(2024, 1, 1 + at) for at in range(30)] * 2, "is a measurement.*`target` .y > '2024-01-16'"),
         ([f"k{at // 2}" for at in range(2002)], "over 1,000 classes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

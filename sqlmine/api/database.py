@@ -1,14 +1,18 @@
 """A connection, and the verbs."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Self, Unpack
 
 from sqlmine.api import keywords
 from sqlmine.api.describing import dependency_method, profile_method, terms_method
+from sqlmine.api.diffing import explain_change
 from sqlmine.api.keywords import takes
 from sqlmine.api.options import (
+    DiffOptions,
     FdsOptions,
     LearnOptions,
     ProfileOptions,
@@ -27,7 +31,7 @@ from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
 from sqlmine.observer import Observer
 from sqlmine.options import EXTENDING, ConnectOptions
-from sqlmine.results.models import MODELS
+from sqlmine.results.models import MODELS, Model
 from sqlmine.results.predictors import Predictor, as_predictor
 from sqlmine.scoring.batch import open_for, read_batch
 from sqlmine.scoring.drift import column_drifts, require_no_gross_change
@@ -172,6 +176,25 @@ class Database:
         """The minimal exact and approximate dependencies. Stored only if given a `name`."""
         return self._mine(table, target, dependency_method(FdsOptions.of(options)), name, replace)
 
+    @takes(DiffOptions)
+    def diff(
+        self,
+        table: str | None = None,
+        *,
+        metric: str,
+        before: str,
+        after: str,
+        name: str | None = None,
+        replace: bool = False,
+        **options: Unpack[keywords.DiffKeywords],
+    ) -> Result:
+        """Explain the change in a metric such as `sum(profit)` between the rows that meet two conditions."""
+        periods, checked = {"before": before, "after": after}, DiffOptions.of(options)
+        if not all(isinstance(text, str) for text in (metric, before, after)):
+            raise SqlmineError("The metric and the conditions of the periods must be text.")
+        find = partial(explain_change, metric, periods, checked)
+        return self._found(table, find, name, replace=replace, always_stores=True)
+
     @takes(FdsOptions)
     def violations(
         self, table: str | None, dependency: str, **options: Unpack[keywords.FdsKeywords]
@@ -284,13 +307,28 @@ class Database:
     def _mine(
         self, table: str | None, target: str | None, method: Method, name: str | None, replace: bool
     ) -> Result:
-        """Mine one snapshot of a table. The result is stored if it is named, or if the method says so."""
-        if not isinstance(table, str | None):
-            raise SqlmineError("Name a table or give a SELECT. To mine a DataFrame, pass it to connect().")
         if target is None and method.folds:
             raise SqlmineError("Name the target: a column, or an SQL expression.")
-        if keep := method.always_stores or replace or name is not None:
+
+        def find(source: Source, working_set: WorkingSet) -> Model:
+            return mine(source, target, method, working_set)
+
+        return self._found(table, find, name, replace=replace, always_stores=method.always_stores)
+
+    def _found(
+        self,
+        table: str | None,
+        find: Callable[[Source, WorkingSet], Model],
+        name: str | None,
+        *,
+        replace: bool,
+        always_stores: bool,
+    ) -> Result:
+        """What is found in one snapshot of a table. It is stored if it is named, or if it always is."""
+        if not isinstance(table, str | None):
+            raise SqlmineError("Name a table or give a SELECT. To mine a DataFrame, pass it to connect().")
+        if keep := always_stores or replace or name is not None:
             self.store.check_name(name, replace=replace)
         with WorkingSet(self.engine, self._memory_limit) as working_set:
-            model = mine(open_source(self.engine, table), target, method, working_set)
+            model = find(open_source(self.engine, table), working_set)
         return Result(self.store.save(model, name, overwrite=replace) if keep else model, self)

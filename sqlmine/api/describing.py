@@ -25,7 +25,7 @@ def profile_method(options: ProfileOptions, *, has_target: bool) -> Method:
 
     # Only the audit needs coded rows.
     encode = choose_encodings if has_target else lambda _: Encodings(())
-    return Method(options, encode, fit, audits=has_target, counts_all_values=True)
+    return Method(options, encode, fit, audits=has_target, takes_amounts=True, counts_all_values=True)
 
 
 def terms_method(options: LearnOptions) -> Method:
@@ -45,7 +45,7 @@ def terms_method(options: LearnOptions) -> Method:
         scales = scales_of(placements)
         return Fit(partial(TermsModel, algorithm=options.algorithm, scales=scales), training.roles)
 
-    return Method(options, encode, fit)
+    return Method(options, encode, fit, takes_amounts=True)
 
 
 def dependency_method(options: FdsOptions) -> Method:

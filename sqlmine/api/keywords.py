@@ -73,6 +73,7 @@ class LearnKeywords(ProfileKeywords, total=False):
 
 class TreeKeywords(LearnKeywords, total=False):
     using: str | None
+    sum: str | None
     positive: str | float | bool | None
 
 
@@ -96,6 +97,10 @@ class FdsKeywords(ProfileKeywords, total=False):
     max_error: float
     max_lhs: int
     budget: int
+
+
+class DiffKeywords(ProfileKeywords, total=False):
+    seed: int
 
 
 class ScoreKeywords(TypedDict, total=False):

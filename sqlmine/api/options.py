@@ -99,6 +99,8 @@ class TreeOptions(LearnOptions):
     """The name of a stored selection."""
     positive: str | float | bool | None = None
     """The class of interest."""
+    sum: str | None = None
+    """A column whose total each rule gets."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,6 +166,18 @@ class FdsOptions(ProfileOptions):
         require_share("max-error", self.max_error)
         require_whole("max-lhs", self.max_lhs, 1)
         require_whole("budget", self.budget, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiffOptions(ProfileOptions):
+    selection: str = "none"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole("seed", self.seed, 0)
+        for name in self.changed().keys() & {"selection", "time", "as_of", "no_derive"}:
+            raise SqlmineError(f"--{name.replace('_', '-')} does not go with diff.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,17 +8,21 @@ from sqlmine.api.options import LearnOptions, ProfileOptions
 from sqlmine.dataset.building import build_dataset
 from sqlmine.dataset.dataset import Dataset, Encodings
 from sqlmine.learn.class_weights import ClassWeights, read_class_weights
+from sqlmine.learn.decoding import scales_of
 from sqlmine.learn.levels import level_counts
+from sqlmine.learn.summaries import summarise_columns
 from sqlmine.learn.tree.algorithms import ALGORITHMS
 from sqlmine.learn.tree.design_effect import DesignEffect
 from sqlmine.learn.tree.grower import TreeLearner, TreeLimits
+from sqlmine.learn.words.placement import Placements
 from sqlmine.profile.assignment import RoleSettings, assign_roles
 from sqlmine.profile.audit import audit
 from sqlmine.profile.profiling import Profile, ProfileSettings, profile_source
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor
-from sqlmine.results.scores import Validation
+from sqlmine.results.rules import Rule
+from sqlmine.results.scores import AmountValidation, Validation
 from sqlmine.source.derived import ChildTotals, Computed
 from sqlmine.source.extension import ExtendedSource, SourceSettings, extend_source
 from sqlmine.source.snapshot import Snapshot
@@ -44,13 +48,23 @@ class Training:
         algorithm = ALGORITHMS[options.algorithm]
         criterion = algorithm.criterion(self.class_weights(options))
         limits = options.pick(TreeLimits, many_values=options.many_values or self.roles.many_values)
-        effect = DesignEffect.of(
+        effect = self.design_effect if algorithm.uses_design_effect else None
+        return TreeLearner(algorithm, self.dataset.class_target, criterion, limits, effect)
+
+    @property
+    def design_effect(self) -> DesignEffect:
+        return DesignEffect.of(
             self.dataset.names, self.roles.evidence.clustering, self.plan.weights_design_effect
         )
-        target = self.dataset.class_target
-        if algorithm.uses_design_effect:
-            return TreeLearner(algorithm, target, criterion, limits, effect)
-        return TreeLearner(algorithm, target, criterion, limits)
+
+    def predictor_fields(self, rules: Sequence[Rule], placements: Placements) -> dict[str, Any]:
+        tested = {condition.column for rule in rules for condition in rule.conditions}
+        return {
+            "classes": () if self.roles.profile.spread else self.dataset.classes,
+            "rules": rules,
+            "scales": scales_of(placements),
+            "summaries": summarise_columns(self.dataset, placements, tested),
+        }
 
     def ignored_words(self, options: LearnOptions) -> list[str]:
         """A note for each column whose words the algorithm cannot place."""
@@ -79,6 +93,8 @@ class Fit:
     """Stored beside the options."""
     counted_on_all_rows: str = "Missing values and dependencies"
     """What is exact even if a sample was searched."""
+    validation: AmountValidation | None = None
+    """For an amount, in place of `trials`."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +110,7 @@ class Method:
     audits: bool = False
     needs_classes: bool = True
     """False for `fds`: the target may be any column, and no columns are derived automatically."""
+    takes_amounts: bool = False
     counts_all_values: bool = False
     drops_keys: bool = False
     needs_all_rows: bool = False
@@ -104,30 +121,42 @@ class Method:
 
 def mine(table: Source, target: str | None, method: Method, working_set: WorkingSet) -> Model:
     """Call inside `working_set`, or for a search in place inside the workspace of the table's engine."""
-    source_settings, profile_settings, role_settings = _settings(method)
-    source = extend_source(table, target, source_settings)
+    settings = method.options.pick(
+        SourceSettings, no_derive=method.options.no_derive or not method.needs_classes
+    )
+    return mine_extended(extend_source(table, target, settings), method, working_set)
+
+
+def mine_extended(source: ExtendedSource, method: Method, working_set: WorkingSet) -> Model:
     snapshot = working_set.snapshot(source, _search_settings(method, source))
-    profile = profile_source(source, snapshot, profile_settings)
-    roles = assign_roles(profile, role_settings)
+    profile = profile_source(source, snapshot, _profile_settings(method, source))
+    roles = assign_roles(profile, method.options.pick(RoleSettings, drops_keys=method.drops_keys))
     plan = plan_folds(roles, method.folds) if method.folds else FoldPlan()
     encodings = method.encode(roles)
     dataset = build_dataset(profile.snapshot, encodings, plan.folds, roles.evidence.clustering)
     audited = audit(roles, level_counts(dataset), dataset.classes) if method.audits else roles
     fit = method.fit(Training(audited, plan, dataset))
-    validation = validate(fit.plan, fit.trials, dataset, fit.trials_by_row)
+    validation = fit.validation or validate(fit.plan, fit.trials, dataset, fit.trials_by_row)
     model = _result(fit, plan, validation, method.options, working_set.notes(snapshot))
     return _without_unneeded_columns(model, roles)
 
 
-def _settings(method: Method) -> tuple[SourceSettings, ProfileSettings, RoleSettings]:
-    options = method.options
-    counts_all_values = method.counts_all_values or options.selection == "published"
-    return (
-        options.pick(SourceSettings, no_derive=options.no_derive or not method.needs_classes),
-        options.pick(
-            ProfileSettings, counts_all_values=counts_all_values, needs_classes=method.needs_classes
-        ),
-        options.pick(RoleSettings, drops_keys=method.drops_keys),
+def _is_amount(method: Method, extended: ExtendedSource) -> bool | None:
+    """Whether the target is one. None if its values decide."""
+    source, target, options = extended.source, extended.target, method.options
+    if not (method.takes_amounts and target and target.type.is_number):
+        return False
+    if not set(source.named(options.nominal)).isdisjoint(target.reads):
+        return False
+    return None if set(source.named(options.numeric)).isdisjoint(target.reads) else True
+
+
+def _profile_settings(method: Method, source: ExtendedSource) -> ProfileSettings:
+    return method.options.pick(
+        ProfileSettings,
+        counts_all_values=method.counts_all_values or method.options.selection == "published",
+        needs_classes=method.needs_classes,
+        is_amount=_is_amount(method, source),
     )
 
 
@@ -140,11 +169,16 @@ def _search_settings(method: Method, source: ExtendedSource) -> SearchSettings:
         exact=options.exact or method.needs_all_rows or is_weighted,
         in_place=options.in_place or method.needs_in_place,
         excluded=options.pick(RoleSettings).only_excluded(source.source),
+        is_amount=_is_amount(method, source),
     )
 
 
 def _result(
-    fit: Fit, plan: FoldPlan, validation: Validation | None, options: ProfileOptions, notes: Sequence[str]
+    fit: Fit,
+    plan: FoldPlan,
+    validation: Validation | AmountValidation | None,
+    options: ProfileOptions,
+    notes: Sequence[str],
 ) -> Model:
     profile = fit.roles.profile
     has_dates = any(one.type.is_moment for one in profile.source.columns)

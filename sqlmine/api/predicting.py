@@ -1,6 +1,5 @@
 """The methods that learn to predict: `tree` and `rules`, from all kept columns or from a stored selection."""
 
-from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
 from itertools import chain
@@ -8,27 +7,26 @@ from typing import Any
 
 import numpy as np
 
+from sqlmine.api.amounts import encodings_for_amounts, fit_amounts
 from sqlmine.api.options import ProfileOptions, RulesOptions, TreeOptions
 from sqlmine.api.pipeline import Fit, Method, Training
 from sqlmine.api.selecting import encode, filter_for, selector_for, stored_options, wrapper_rows
 from sqlmine.dataset.building import build_dataset
-from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.dataset import Encodings
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.errors import SqlmineError, find_name
-from sqlmine.learn.decoding import scales_of
 from sqlmine.learn.rules.from_tree import tree_rules
 from sqlmine.learn.rules.value_reduction import minimal_rules
-from sqlmine.learn.summaries import summarise_columns
 from sqlmine.learn.tree.classifier import decode_tree, importances, tree_trials, trial_of
 from sqlmine.learn.tree.completion import move_thresholds, recounted
 from sqlmine.learn.tree.grower import TreeLearner, grow_trees
-from sqlmine.learn.words.placement import Placements
 from sqlmine.profile.assignment import EXCLUDED
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.results.models import Model
-from sqlmine.results.predictors import RuleSet, Tree
-from sqlmine.results.rules import Rule, leaf_rules
+from sqlmine.results.predictors import RuleSet, Tree, as_predictor
+from sqlmine.results.rules import leaf_rules
 from sqlmine.results.selection import Selection
+from sqlmine.results.totals import with_totals
 from sqlmine.selection.rough import RoughFilter
 from sqlmine.selection.wrapper import rank_each
 from sqlmine.source.tables import Source
@@ -45,18 +43,50 @@ def predictor_method(options: TreeOptions, using: Selection | None) -> Method:
     """A rule set for `RulesOptions`, and otherwise a tree."""
     fold_filter = filter_for(stored_options(using)) if using and options.folds != 0 else None
 
+    def encode_all(roles: ColumnRoles) -> Encodings:
+        encodings = encode(options, fold_filter, roles)
+        return encodings_for_amounts(options, roles, encodings) if roles.profile.spread else encodings
+
     def fit(training: Training) -> Fit:
-        named = {} if options.positive is None else {"positive": str(options.positive)}
-        settings = {key: find_name("class", typed, training.dataset.classes) for key, typed in named.items()}
-        roles, jobs = _jobs(training, using)
-        if isinstance(options, RulesOptions):
-            return replace(_fit_rules(training, roles, jobs, options), settings=settings)
-        return replace(_fit_tree(training, roles, jobs, options), settings=settings)
+        profile, (roles, jobs) = training.roles.profile, _jobs(training, using)
+        settings = _checked_names(options, training)
+        if profile.spread:
+            found = fit_amounts(training, roles, jobs, options)
+        elif isinstance(options, RulesOptions):
+            found = _fit_rules(training, roles, jobs, options)
+        else:
+            found = _fit_tree(training, roles, jobs, options)
+        summed = profile.columns[settings["sum"]].field if options.sum else None
+
+        def result(**fields: Any) -> Model:
+            return with_totals(as_predictor(found.result(**fields)), profile, summed)
+
+        return replace(found, result=result, settings=settings)
 
     # Whatever --selection says, a key would be the whole reduct.
     is_rough = isinstance(options, RulesOptions) and options.method == "rough"
-    encodings, folds = partial(encode, options, fold_filter), options.pick(FoldSettings)
-    return Method(options, encodings, fit, folds, always_stores=True, audits=True, drops_keys=is_rough)
+    return Method(
+        options,
+        encode_all,
+        fit,
+        options.pick(FoldSettings),
+        always_stores=True,
+        audits=True,
+        takes_amounts=not (is_rough or using),
+        drops_keys=is_rough,
+    )
+
+
+def _checked_names(options: TreeOptions, training: Training) -> dict[str, str]:
+    """What --positive and --sum name, as the table spells it."""
+    found = {}
+    if options.positive is not None:
+        found["positive"] = find_name("class", str(options.positive), training.dataset.classes)
+    if options.sum:
+        if not (column := training.roles.profile.column_for("--sum", options.sum)).type.is_number:
+            raise SqlmineError(f"--sum {column.name}: it does not hold only numbers. Cast it with --derive.")
+        found["sum"] = column.name
+    return found
 
 
 def _jobs(training: Training, using: Selection | None) -> tuple[ColumnRoles, list[Job]]:
@@ -91,7 +121,7 @@ def _fit_tree(training: Training, roles: ColumnRoles, jobs: list[Job], options: 
     for name, importance in importances(root, dataset).items():
         roles = roles.updating(name, importance=importance)
     result = partial(
-        Tree, algorithm=options.algorithm, **_predictor_fields(dataset, rules, root.tree.placements)
+        Tree, algorithm=options.algorithm, **training.predictor_fields(rules, root.tree.placements)
     )
     is_grouped_unasked = plan.group_by and not options.group_by
     by_row = _trials_by_row(training, jobs[0], learner, options) if is_grouped_unasked else ()
@@ -127,20 +157,9 @@ def _fit_rules(training: Training, roles: ColumnRoles, jobs: list[Job], options:
     ]
     rules = with_held_out_lifts(lists[0].decode(dataset, class_weights), trials, dataset.unit)
     result = partial(
-        RuleSet, algorithm=options.method, **_predictor_fields(dataset, rules, lists[0].placements)
+        RuleSet, algorithm=options.method, **training.predictor_fields(rules, lists[0].placements)
     )
     return Fit(result, roles, notes, trials, plan, counted_on_all_rows=COUNTED)
-
-
-def _predictor_fields(dataset: Dataset, rules: Sequence[Rule], placements: Placements) -> dict[str, Any]:
-    tested = {condition.column for rule in rules for condition in rule.conditions}
-    summaries = summarise_columns(dataset, placements, tested)
-    return {
-        "classes": dataset.classes,
-        "rules": rules,
-        "scales": scales_of(placements),
-        "summaries": summaries,
-    }
 
 
 def as_selection_for(model: Model, target: str) -> Selection:

@@ -10,7 +10,6 @@ from sqlmine.api.options import ScoreOptions
 from sqlmine.display import show
 from sqlmine.display.data import (
     SCORE_COLUMNS,
-    SEGMENT_COLUMNS,
     evaluation_records,
     score_records,
     segment_records,
@@ -23,7 +22,7 @@ from sqlmine.engines import Engine
 from sqlmine.errors import find_name
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import as_predictor
-from sqlmine.results.scores import Validation
+from sqlmine.results.scores import AmountValidation, Validation
 from sqlmine.results.selection import Changes, Selection
 from sqlmine.scoring.evaluation import Evaluation
 from sqlmine.scoring.scored import Scored
@@ -93,7 +92,7 @@ class Result:
         return self.model.name
 
     @property
-    def validation(self) -> Validation | None:
+    def validation(self) -> Validation | AmountValidation | None:
         return self.model.validation
 
     @property
@@ -103,7 +102,8 @@ class Result:
     @property
     def segments(self) -> "DataFrame":
         """The leading segments, as on the first screen."""
-        return frame(segment_records(self.model), SEGMENT_COLUMNS)
+        found = segment_records(self.model)
+        return frame(found, list(found[0]) if found else ["condition_text", "condition_sql"])
 
     @property
     def importance(self) -> "DataFrame":
@@ -118,7 +118,9 @@ class Result:
     @property
     def confusion(self) -> "DataFrame":
         """Unseen rows by their actual class, in the index, and their predicted class."""
-        classes, cells = astuple(self.validation.confusion) if self.validation else ((), ())
+        classes, cells = (
+            astuple(self.validation.confusion) if isinstance(self.validation, Validation) else ((), ())
+        )
         return frame(cells, classes).set_axis(list(classes)).rename_axis(index="actual", columns="predicted")
 
     def table(self, name: str) -> "DataFrame":
@@ -183,6 +185,7 @@ class Evaluated(Evaluation):
 
     def __repr__(self) -> str:
         accuracy = "" if self.accuracy is None else f", accuracy {self.accuracy:.1%}"
+        accuracy += "" if self.r2 is None else f", R² {self.r2:.2f}"
         verdict = "holds" if self.holds else "no longer holds"
         return (
             f"<evaluation of {self.model.name!r} on {self.source!r}, {self.rows:,} rows: {verdict}{accuracy}>"

@@ -77,6 +77,7 @@ def profile(session: Session, **options: Any) -> None:
 @parameters.learning
 @parameters.using
 @parameters.positive
+@parameters.summed
 @parameters.naming
 @with_session
 def tree(session: Session, **options: Any) -> None:
@@ -127,6 +128,7 @@ def terms(session: Session, names: tuple[str, ...], **options: Any) -> None:
 @parameters.learning
 @parameters.using
 @parameters.positive
+@parameters.summed
 @parameters.naming
 @with_session
 def rules(session: Session, **options: Any) -> None:
@@ -186,6 +188,7 @@ def fds(session: Session, violations: str | None, mend: bool, **options: Any) ->
 
 def _emit_violations(session: Session, found: "Violations", *, mend: bool) -> None:
     from sqlmine.display.dependencies import violation_sections
+    from sqlmine.display.document import counted
     from sqlmine.display.terminal import print_sections
 
     if session.as_json:
@@ -196,8 +199,11 @@ def _emit_violations(session: Session, found: "Violations", *, mend: bool) -> No
     elif session.as_csv:
         session.emit_csv(found.names, found.rows())
     elif mend:
-        session.emit_lines(found.mending_sql())
-        session.notice("Nothing was changed. Groups in which no value has over half the rows are left out.")
+        session.emit_lines(updates := list(found.mending_sql()))
+        session.notice(
+            f"Nothing was changed: {counted(len(updates), 'UPDATE')} to review and run."
+            " Groups in which no value has over half the rows are left out."
+        )
     else:
         print_sections(violation_sections(found, full=session.full))
 
@@ -238,6 +244,29 @@ def select(session: Session, **options: Any) -> None:
 
 @click.command()
 @parameters.db
+@parameters.table
+@click.option("--metric", required=True, metavar="METRIC", help="sum(X), count(*), avg(X) or sum(X)/sum(Y).")
+@click.option("--before", required=True, metavar="CONDITION", help="The rows to compare with.")
+@click.option("--after", required=True, metavar="CONDITION", help="The rows whose metric is to be explained.")
+@parameters.reading
+@parameters.typing
+@click.option("--seed", type=int, help="Draw another sample of a large table.  [default: 0]")
+@parameters.naming
+@with_session
+def diff(session: Session, **options: Any) -> None:
+    """Explain why a metric changed between two sets of rows.
+
+    \b
+    sqlmine diff shop.duckdb orders --metric 'sum(freight)' \\
+        --before 'year(order_date) = 2024' --after 'year(order_date) = 2025'
+    """
+    with session.connected(writing=True) as database:
+        result = database.diff(**options)
+    session.emit_new(result)
+
+
+@click.command()
+@parameters.db
 @parameters.model
 @with_session
 def refresh(session: Session, model: str) -> None:
@@ -253,4 +282,4 @@ def refresh(session: Session, model: str) -> None:
     session.emit(sections, model_json(result.model) | asdict(result.changes), model_records(result.model))
 
 
-COMMANDS = [demo, tables, profile, terms, tree, rules, fds, select, refresh]
+COMMANDS = [demo, tables, profile, terms, tree, rules, diff, fds, select, refresh]

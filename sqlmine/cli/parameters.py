@@ -71,16 +71,20 @@ reading = together(
     ),
 )
 
+typing = together(
+    _columns("--nominal", "Keep these columns, as categories."),
+    _columns("--numeric", "Keep these columns, or take the target, as ordered amounts."),
+    vocabulary,
+)
+
 columns = together(
     reading,
-    _columns("--nominal", "Keep these columns, as categories."),
-    _columns("--numeric", "Keep these columns, as ordered amounts."),
+    typing,
     click.option(
         "--selection",
         type=click.Choice(SELECTIONS),
         help="How columns are dropped.  [default: characteristic]",
     ),
-    vocabulary,
     click.option(
         "--time",
         metavar="COLUMN",
@@ -116,6 +120,8 @@ learning = together(
 )
 
 positive = click.option("--positive", metavar="CLASS", help="The class of interest.  [default: the rarest]")
+
+summed = click.option("--sum", metavar="COLUMN", help="Give each rule's total of this column, and its share.")
 
 using = click.option("--using", metavar="SELECTION", help="Learn from the columns of a stored selection.")
 

@@ -21,9 +21,6 @@ from sqlmine.profile.clustering import Clustering
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.source.snapshot import Snapshot
 
-CLUSTER_WEIGHT_STEPS = (4096, 64)
-"""Without row weights and with them: the product of the two must stay small enough to sum."""
-
 
 def choose_encodings(roles: ColumnRoles, places_words: bool = True) -> Encodings:
     """The encodings of the kept columns, the classes and the weights.
@@ -44,7 +41,7 @@ def choose_encodings(roles: ColumnRoles, places_words: bool = True) -> Encodings
     flags = (one.field for one in roles.kept if one.name in roles.evidence.null_indicators)
     chosen |= {one.name: NominalEncoding(one, (), is_complete=False) for one in flags}
     chosen |= nominal_encodings(snapshot, [column for column in roles.kept if column.name not in chosen])
-    classes = class_encoding(target) if target else None
+    classes = class_encoding(profile.classes or target) if target else None
     weights = integer_weights(snapshot, profile.weighting) if profile.weighting else draw_weights(snapshot)
     return Encodings([chosen[column.name] for column in roles.kept], classes, weights)
 
@@ -63,7 +60,7 @@ def build_dataset(
     inputs, codes = _code_columns(dialect, encodings)
     columns, cluster_weight = dict(codes), None
     if clustering and clustering.cap:
-        steps = CLUSTER_WEIGHT_STEPS[bool(encodings.weights)]
+        steps = encodings.cluster_weight_steps
         cluster_weight, inputs["grp"] = Key("cluster_weight", range(steps + 1)), clustering.grouping.field.sql
         columns[cluster_weight.sql] = (
             _cluster_weight_sql(dialect, clustering.cap, steps, encodings.weights),

@@ -13,6 +13,7 @@ from sqlmine.dataset.folds import FoldAssignment, is_drawn
 from sqlmine.dataset.sums import Key, Rows, Sums, Target
 from sqlmine.dataset.weights import HEAVIEST, Weights
 from sqlmine.engines import Engine
+from sqlmine.profile.clustering import Clustering
 from sqlmine.source.sampling import CERTAIN
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.values import ValueType
@@ -35,6 +36,16 @@ class Encodings:
     weights: Weights | None = None
     extra_codes: Sequence[Encoding] = ()
     """Further codes that a method needs, and that no tree splits on."""
+
+    @property
+    def cluster_weight_steps(self) -> int:
+        """Fewer beside row weights, since the product of the two must stay small enough to sum."""
+        return 64 if self.weights else 4096
+
+    def most_weight(self, rows: int, clustering: Clustering | None) -> float:
+        """A bound on the total integer weight of the rows, also as evidence."""
+        weight = self.weights.total if self.weights else rows
+        return weight * (self.cluster_weight_steps if clustering and clustering.cap else 1)
 
 
 @dataclass(frozen=True)

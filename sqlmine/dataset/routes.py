@@ -44,9 +44,21 @@ Test = tuple[Route, int]
 
 def first_match(dataset: Dataset, rules: Sequence[Sequence[Test]]) -> Key:
     """The place of the first rule whose tests a row all passes; `len(rules)` if there is none."""
-    conditions = (" AND ".join(_passes(dataset, *test) for test in tests) for tests in rules)
+    conditions = (all_pass(dataset, tests) for tests in rules)
     arms = [f"WHEN {condition} THEN {place}" for place, condition in enumerate(conditions)]
     return Key(f"CASE {' '.join(arms)} ELSE {len(arms)} END", range(len(arms) + 1)) if arms else CONSTANT
+
+
+def all_pass(dataset: Dataset, tests: Sequence[Test]) -> str:
+    """A condition on coded rows."""
+    return " AND ".join(_passes(dataset, *test) for test in tests) or "1 = 1"
+
+
+def branch_key(dataset: Dataset, route: Route, below: Sequence[Key]) -> Key:
+    """The key that belongs to a row's branch. Their values must follow on from each other."""
+    *tested, last = below
+    arms = (f"WHEN {_passes(dataset, route, branch)} THEN {key.sql}" for branch, key in enumerate(tested))
+    return Key(f"CASE {' '.join(arms)} ELSE {last.sql} END", range(below[0].values.start, last.values.stop))
 
 
 def representative_code(dataset: Dataset, feature: int, routes: Iterable[Route]) -> Key:

@@ -20,6 +20,8 @@ class Weights:
     """Turns the column's values into integer weights."""
     unit: float
     """How many rows an integer weight of 1 counts as."""
+    total: float = 0.0
+    """About the sum of the integer weights."""
     are_counts: bool = False
 
     def sql(self, dialect: Dialect) -> str:
@@ -27,16 +29,16 @@ class Weights:
         return dialect.floor(f"{position} * {dialect.double(self.scale)} + {dialect.double(0.5)}")
 
 
-def integer_weights(snapshot: Snapshot, weighting: Weighting) -> Weights:
+def integer_weights(snapshot: Snapshot, weighting: Weighting, heaviest: int = HEAVIEST) -> Weights:
     """A count stands for so many rows. Sampling weights are relative, and average one row."""
     field, extent = weighting.column.field, weighting.column.extent
     assert extent is not None
-    scale = HEAVIEST / extent[1].position
+    scale = heaviest / extent[1].position
     if weighting.are_counts:
-        return Weights(field, min(1.0, scale), 1 / min(1.0, scale), are_counts=True)
+        return Weights(field, min(1.0, scale), 1 / min(1.0, scale), weighting.total, are_counts=True)
     scaled = Weights(field, scale, 1.0).sql(snapshot.engine.dialect)
     [units] = snapshot.engine.row(f"SELECT SUM({scaled}) FROM {snapshot.over(field)}")
-    return Weights(field, scale, snapshot.rows / int(units))
+    return Weights(field, scale, snapshot.rows / int(units), int(units))
 
 
 def draw_weights(snapshot: Snapshot) -> Weights | None:
@@ -44,7 +46,7 @@ def draw_weights(snapshot: Snapshot) -> Weights | None:
     if (field := snapshot.draw_weight) is None:
         return None
     [total] = snapshot.engine.row(f"SELECT SUM({field.sql}) FROM {snapshot.over(field)}")
-    return Weights(field, 1.0, snapshot.rows / int(total))
+    return Weights(field, 1.0, snapshot.rows / int(total), int(total))
 
 
 def in_pieces(dialect: Dialect, coded: str, columns: list[str], rows: int) -> str:

@@ -138,7 +138,7 @@ def _ranked(dependencies: Sequence[Dependency]) -> list[Dependency]:
     """
     turns: Counter[tuple[object, ...]] = Counter()
     places = {}
-    for one in sorted(dependencies, key=lambda one: (-round(one.mu_plus, 3), one.g3)):
+    for one in sorted(dependencies, key=lambda one: (-round(one.mu_plus, 1), -one.g3, -one.mu_plus)):
         tier = (one.is_accident, one.g3 == 0, len(one.lhs))
         places[one] = (*tier, turns[*tier, one.rhs])
         turns[*tier, one.rhs] += 1

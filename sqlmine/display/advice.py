@@ -6,6 +6,7 @@ from typing import Any
 from sqlmine.display.document import Code, Section
 from sqlmine.engines import dialect_named
 from sqlmine.options import EXTENDING
+from sqlmine.results.diffs import Diff
 from sqlmine.results.models import DependencyModel, Model
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.selection import Selection
@@ -32,6 +33,8 @@ def _commands(model: Model, command: Command, *, stored_in_source: bool) -> Iter
                 yield command(
                     "fds", table, *_typed(reading), "--violations", f"{','.join(one.lhs)}->{one.rhs}"
                 )
+    if isinstance(model, Diff) and model.name:
+        yield command("show", model.name, "--format", "html") + " > report.html"
     if model.name is None or not isinstance(model, Predictor | Selection):
         return
     if "needs_cutoff" in model.settings:

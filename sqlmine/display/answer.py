@@ -1,23 +1,45 @@
 """The first screen of a tree or a rule set: the question, the verdict, and where the cases are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from sqlmine.display.classes import class_condition, class_name
-from sqlmine.display.columns import leak_warnings
-from sqlmine.display.document import Listing, Paragraph, Part, Row, Section, aside, count, listed, percent
+from sqlmine.display.columns import warning_parts
+from sqlmine.display.document import (
+    Bar,
+    Listing,
+    Paragraph,
+    Part,
+    Row,
+    Section,
+    aside,
+    count,
+    counted,
+    listed,
+    percent,
+)
+from sqlmine.display.figures import AmountFigures, Figures
 from sqlmine.display.validation import verdict_parts
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.rules import Outcome
-from sqlmine.results.segments import Segment, segments
-
-CLASSES_NAMED = 3
+from sqlmine.results.segments import MOST_CLASSES, Segment, remainder, segments
 
 
 def predictor_answer(model: Predictor) -> Section:
-    parts: list[Part] = [Paragraph(_class_counts(model)), *verdict_parts(model), *leak_warnings(model)]
+    counts = _amount_counts(model) if model.is_amount else _class_counts(model)
+    skipped = f" Another {count(model.skipped_rows)} have no target." if model.skipped_rows else ""
+    parts: list[Part] = [Paragraph(counts + skipped), *verdict_parts(model), *warning_parts(model)]
     if chosen := segments(model):
-        parts += _segment_parts(model, chosen)
+        parts.append(_segment_listing(model, chosen))
+    if chosen and model.positive is None and not model.is_amount:
+        rarest = model.classes[model.scored_class]
+        parts.append(aside(f'--positive CLASS follows one class. Without it, predict ranks by "{rarest}".'))
     return Section("answer", f"What predicts {model.subject}?", parts)
+
+
+def _amount_counts(model: Predictor) -> str:
+    mean = AmountFigures(model).written(model.whole.mean)
+    weighted = " by weight" * model.is_weighted
+    return f"{model.target} averages {mean}{weighted}, over {counted(model.row_count, 'row')}."
 
 
 def _class_counts(model: Predictor) -> str:
@@ -28,47 +50,76 @@ def _class_counts(model: Predictor) -> str:
         rows = f"{count(cases)} of {count(whole.support)}, {percent(cases / whole.support)}"
         return f"{rows} ({percent(whole.share(label))} by weight)" if model.is_weighted else rows
 
-    skipped = f" Another {count(model.skipped_rows)} have no target." if model.skipped_rows else ""
     if model.positive is not None:
         condition = class_condition(model, model.classes[model.positive])
-        return f"{condition}: {share(model.positive)}.{skipped}"
+        return f"{condition}: {share(model.positive)}."
     first, *others = sorted(range(len(model.classes)), key=lambda label: -whole.weights[label])
-    named = listed((f"{model.classes[one]} ({percent(whole.share(one))})" for one in others), CLASSES_NAMED)
+    named = listed(
+        (f"{model.classes[one]} ({percent(whole.share(one))})" for one in others), MOST_CLASSES - 1
+    )
     return (
         f"The commonest of {len(model.classes):,} classes is {model.classes[first]}: {share(first)}."
-        f" Then come {named}.{skipped}"
+        f" Then come {named}."
     )
 
 
-def _segment_parts(model: Predictor, chosen: Sequence[Segment]) -> Iterator[Part]:
-    whole, is_tree = model.whole, isinstance(model, Tree)
+def _segment_listing(model: Predictor, chosen: Sequence[Segment]) -> Listing:
+    figures = Figures.for_(model)
+
+    def cells(outcome: Outcome, label: int) -> dict[str, str]:
+        own = _amount_cells(model, outcome) if model.is_amount else _class_cells(model, outcome, label)
+        return {
+            "Rows": count(outcome.support),
+            **own,
+            **{one.name: one.text for one in figures.summed(outcome)},
+        }
 
     def row(words: str, outcome: Outcome, label: int, *, is_muted: bool = False) -> Row:
-        rate, share = outcome.share(label), outcome.weights[label] / whole.weights[label]
-        named = [model.classes[label]] * (model.positive is None)
-        return Row(
-            [words, count(outcome.support), *named, percent(rate), percent(share, 0)], is_muted, bar=rate
-        )
+        return Row([words, *cells(outcome, label).values()], is_muted, bar=Bar(0, outcome.rate(label)))
 
     def words(segment: Segment) -> str:
         said = model.in_words(segment.conditions, brief=True)
-        return said if is_tree else f"rule {segment.rule}: {said}"
+        if isinstance(model, Tree):
+            return said
+        return f"rule {segment.rule}: {_after_earlier_rules(said, segment)}"
 
-    rows = [row(words(one), one.outcome, one.label) for one in chosen]
-    if model.positive is None:
-        yield Listing(
-            ["Where each class is most common", "Rows", "Class", "Rate", "Share of class"], rows, (1, 3, 4)
+    rows, label = [row(words(one), one.outcome, one.label) for one in chosen], chosen[0].label
+    names, rest = list(cells(model.whole, label)), remainder(model, chosen)
+    numbers = [at for at, name in enumerate(names, 1) if name != "Class"]
+    if model.is_amount:
+        title, average = (
+            f"Where {model.target} is high or low",
+            AmountFigures(model).written(model.whole.mean),
         )
+    elif model.positive is not None:
+        title = f'Where "{class_name(model, model.classes[label])}" is most common'
+        average = percent(model.whole.share(label))
     else:
-        rest = whole.without([one.outcome for one in chosen])
-        rows += [row("all other rows", rest, model.positive, is_muted=True)] if rest.weight > 1e-9 else []
-        name, cases = class_name(model, model.classes[model.positive]), count(whole.rows[model.positive])
-        share = "Share of all" if model.is_weighted else f"Share of {cases}"
-        yield Listing(
-            [f'Where "{name}" is most common', "Rows", "Rate", share],
-            rows,
-            (1, 2, 3),
-            whole.share(model.positive),
-        )
-    if not is_tree:
-        yield aside("A rule counts only the rows that earlier rules left.")
+        if rest:
+            rows.append(Row(["all other rows", count(rest.support), *[""] * len(names[1:])], is_muted=True))
+        return Listing(["Where each class is most common", *names], rows, numbers, bar_title="Rate")
+    if rest:
+        rows.append(row("all other rows", rest, label, is_muted=True))
+    bars = f"{names[1]}. Dashed: the average, {average}"
+    return Listing([title, *names], rows, numbers, model.whole.rate(label), bars)
+
+
+def _after_earlier_rules(said: str, segment: Segment) -> str:
+    if not segment.conditions:
+        return "the rows that no other rule matches"
+    return said if segment.rule == 1 else f"{said}, if no earlier rule matches"
+
+
+def _class_cells(model: Predictor, outcome: Outcome, label: int) -> dict[str, str]:
+    rate, share = (
+        percent(outcome.share(label)),
+        percent(outcome.weights[label] / model.whole.weights[label], 0),
+    )
+    if model.positive is None:
+        return {"Class": model.classes[label], "Rate": rate, "Share of class": share}
+    return {"Rate": rate, f"Share of {'all' if model.is_weighted else count(model.whole.rows[label])}": share}
+
+
+def _amount_cells(model: Predictor, outcome: Outcome) -> dict[str, str]:
+    written = AmountFigures(model).written
+    return {"Mean": written(outcome.mean), "Against all": written(outcome.rate(0) - model.whole.rate(0), "+")}

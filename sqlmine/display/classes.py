@@ -6,16 +6,16 @@ from sqlmine.results.wording import quoted
 from sqlmine.values import ValueType
 
 LONGEST_FLAG = 24
-"""The classes of a boolean target with a longer name are called yes and no."""
+"""A longer target is not repeated in the names of its classes."""
 
 
 def class_name(model: Model, label: str) -> str:
-    """`churned` and `not churned` in place of true and false."""
-    if model.target_type is not ValueType.BOOLEAN:
-        return label
-    if len(str(model.target)) > LONGEST_FLAG:
-        return "yes" if label == "true" else "no"
-    return class_condition(model, label)
+    """`churned` in place of true, and `fraud = 1` in place of 1."""
+    is_short = len(str(model.target)) <= LONGEST_FLAG
+    if model.target_type is ValueType.BOOLEAN:
+        return class_condition(model, label) if is_short else "yes" if label == "true" else "no"
+    is_flag = isinstance(model, Predictor) and {*model.classes} == {"0", "1"}
+    return class_condition(model, label) if is_flag and is_short else label
 
 
 def class_condition(model: Model, label: str) -> str:

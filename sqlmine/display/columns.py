@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from sqlmine.display.document import (
     NO_FIGURE,
+    Bar,
     Listing,
     Paragraph,
     Row,
@@ -32,7 +33,7 @@ def profile_answer(model: Model) -> Section:
         Paragraph(f"{counted(model.row_count, 'row')}. {kept_count(model)}"),
         *([Paragraph(f"Kept: {listed(kept, NAMES_LISTED)}.")] if kept else []),
         *([Paragraph(f"Left out: {listed(others, NAMES_LISTED)}.")] if others else []),
-        *leak_warnings(model),
+        *warning_parts(model),
     ]
     purpose = f" to predict {model.target}" if model.target else ""
     return Section("answer", f"Which columns of {model.source} are worth learning from{purpose}?", parts)
@@ -47,8 +48,9 @@ def _candidates(model: Model) -> list[ColumnRole]:
     return [column for column in model.columns if column.name != model.target]
 
 
-def leak_warnings(model: Model) -> Iterator[Paragraph]:
-    """Of the suspects that the result rests on."""
+def warning_parts(model: Model) -> Iterator[Paragraph]:
+    """Its own warnings, and the possible leaks that it rests on."""
+    yield from (Paragraph(f"Warning: {one}", Tone.CAUTION) for one in model.warnings)
     used = (
         model.tested_columns
         if isinstance(model, Predictor)
@@ -113,7 +115,7 @@ def dropped_sections(model: Model) -> Iterator[Section]:
 
 
 def importance_sections(model: Model, *, full: bool) -> Iterator[Section]:
-    if rows := [Row([name, percent(share)], bar=share) for name, share in model.importances.items()]:
+    if rows := [Row([name, percent(share)], bar=Bar(0, share)) for name, share in model.importances.items()]:
         header = ["Column", "Share of what the tree explains"]
         yield Section("importance", "Importance", folded(header, rows, None if full else LINES_SHOWN, [1]))
 

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
 from sqlmine.engines import dialect_named
 from sqlmine.profile.roles import Role
+from sqlmine.results.diffs import Diff
 from sqlmine.results.models import DependencyModel, Model
 from sqlmine.results.predictors import Predictor
-from sqlmine.results.scores import Confusion
+from sqlmine.results.rules import COVERAGE, Outcome
+from sqlmine.results.scores import AmountValidation, Confusion, Validation
 from sqlmine.results.segments import segments
 from sqlmine.results.selection import Selection
 from sqlmine.results.tables import Record
-from sqlmine.scoring.evaluation import Evaluation
+from sqlmine.scoring.errors import Errors
+from sqlmine.scoring.evaluation import Evaluation, RuleDrift
 
-SEGMENT_COLUMNS = ("condition_text", "condition_sql", "rule", "class", "support", "rate", "share", "excess")
 SCORE_COLUMNS = ("measure", "value", "low", "high", "baseline")
 FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
 HARMLESS = re.compile(r"[-+]?[\d.,]*([eE][-+]?\d+)?")
@@ -33,21 +35,14 @@ def model_json(model: Model) -> dict[str, Any]:
         "rows": model.row_count,
         "skipped_rows": model.skipped_rows,
         "leaves": model.leaves if isinstance(model, Predictor) else None,
-        "positive": model.classes[model.scored_class] if isinstance(model, Predictor) else None,
+        "positive": model.classes[model.scored_class]
+        if isinstance(model, Predictor) and model.classes
+        else None,
+        "before": model.change.before if isinstance(model, Diff) else None,
+        "after": model.change.after if isinstance(model, Diff) else None,
+        "finding": model.change.finding.value if isinstance(model, Diff) else None,
         "segments": segment_records(model),
-        "validation": validation
-        and {
-            "method": validation.method,
-            "group_by": validation.group_by,
-            "mean_leaves": validation.mean_leaves,
-            "verdict": validation.verdict.value,
-            "accuracy_interval": list(validation.accuracy_interval),
-            "accuracy_by_row": validation.accuracy_by_row,
-            "auc": validation.auc.value,
-            "auc_interval": [validation.auc.low, validation.auc.high],
-            "top_tenth_lift": validation.top_tenth_lift,
-            **_confusion_json(validation.confusion),
-        },
+        "validation": validation and _validation_json(validation),
         "derived": list(model.records("sqlmine_derived")),
         "joins": list(model.records("sqlmine_joins")),
         "columns": list(model.records("sqlmine_columns")),
@@ -75,36 +70,77 @@ def model_json(model: Model) -> dict[str, Any]:
         "terms": list(model.records("sqlmine_terms")),
         "rules": list(model.records("sqlmine_rules")),
         "notes": list(model.notes),
+        "warnings": list(model.warnings),
     }
 
 
+def _validation_json(found: Validation | AmountValidation) -> dict[str, Any]:
+    common = {
+        "method": found.method,
+        "group_by": found.group_by,
+        "mean_leaves": found.mean_leaves,
+        "verdict": found.verdict.value,
+        "auc": found.auc.value,
+        "auc_interval": [found.auc.low, found.auc.high],
+    }
+    if isinstance(found, AmountValidation):
+        return common | _errors_json(found) | {"r2_interval": [found.fit.low, found.fit.high]}
+    return {
+        **common,
+        "accuracy_interval": list(found.accuracy_interval),
+        "accuracy_by_row": found.accuracy_by_row,
+        "top_tenth_lift": found.top_tenth_lift,
+        **_confusion_json(found.confusion),
+    }
+
+
+def _errors_json(scores: AmountValidation | Errors | None) -> dict[str, Any]:
+    return {name: scores and getattr(scores, name) for name in ("r2", "mae", "baseline_mae", "coverage")}
+
+
 def segment_records(model: Model) -> list[Record]:
+    if isinstance(model, Diff):
+        return list(map(asdict, model.segments))
     if not isinstance(model, Predictor):
         return []
     dialect = dialect_named(model.dialect)
+
+    def figures(outcome: Outcome, label: int) -> Record:
+        if model.is_amount:
+            return {"mean": outcome.mean}
+        share = outcome.weights[label] / model.whole.weights[label]
+        return {"class": model.classes[label], "rate": outcome.share(label), "share": share}
+
     return [
         {
             "condition_text": model.in_words(one.conditions),
             "condition_sql": model.rows_sql(one.conditions, one.rule, dialect),
             "rule": one.rule,
-            "class": model.classes[one.label],
             "support": one.outcome.support,
-            "rate": one.outcome.share(one.label),
-            "share": one.outcome.weights[one.label] / model.whole.weights[one.label],
+            **figures(one.outcome, one.label),
             "excess": one.excess,
+            "total": one.outcome.summed,
+            "total_share": model.summed_share(one.outcome),
         }
         for one in segments(model)
     ]
 
 
 def score_records(model: Model) -> list[Record]:
-    if (found := model.validation) is None:
-        return []
-    scores = [
-        ("accuracy", found.accuracy, *found.accuracy_interval, found.majority),
-        ("auc", found.auc.value, found.auc.low, found.auc.high, 0.5),
-        ("top_tenth_lift", found.top_tenth_lift, None, None, 1.0),
-    ]
+    scores: list[tuple[object, ...]] = []
+    if isinstance(found := model.validation, Validation):
+        scores = [
+            ("accuracy", found.accuracy, *found.accuracy_interval, found.majority),
+            ("auc", *astuple(found.auc), 0.5),
+            ("top_tenth_lift", found.top_tenth_lift, None, None, 1.0),
+        ]
+    elif found:
+        scores = [
+            ("r2", *astuple(found.fit), 0.0),
+            ("mae", found.mae, None, None, found.baseline_mae),
+            ("coverage", found.coverage, None, None, COVERAGE),
+            ("auc", *astuple(found.auc), 0.5),
+        ]
     return [dict(zip(SCORE_COLUMNS, one, strict=True)) for one in scores]
 
 
@@ -119,6 +155,7 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         "rows": evaluation.rows,
         "skipped_rows": evaluation.skipped_rows,
         **_confusion_json(evaluation.confusion),
+        **_errors_json(evaluation.errors),
         "holds": evaluation.holds,
         "failures": evaluation.failures,
         "warning": evaluation.warning,
@@ -129,17 +166,27 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def evaluation_records(evaluation: Evaluation) -> list[Record]:
+    model = evaluation.model
+
+    def levels(one: RuleDrift) -> Record:
+        then = one.rule.outcome
+        if model.is_amount:
+            return {"mean_then": then.mean, "mean_now": one.mean, "mean_changed": one.mean_changed}
+        return {
+            "confidence_then": then.confidence,
+            "confidence_now": one.confidence,
+            "confidence_changed": one.confidence_changed,
+        }
+
     return [
         {
             "rule": one.rule.number,
-            "condition_text": evaluation.model.in_words(one.rule.conditions),
-            "prediction": evaluation.model.classes[one.rule.outcome.prediction],
+            "condition_text": model.in_words(one.rule.conditions),
+            "prediction": model.prediction_text(one.rule.outcome),
             "support_then": one.rule.outcome.support,
             "support_now": one.support,
             "support_changed": one.support_changed,
-            "confidence_then": one.rule.outcome.confidence,
-            "confidence_now": one.confidence,
-            "confidence_changed": one.confidence_changed,
+            **levels(one),
         }
         for one in evaluation.drift
     ]

@@ -1,8 +1,13 @@
 """What a report is made of, whether it goes to a terminal, a page or a notebook. All its text is plain."""
 
+import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from sqlmine.text import with_unit
 
 NO_FIGURE = "–"
 MOST_DECIMALS = 5
@@ -29,14 +34,21 @@ class Code:
     text: str
 
 
+class Bar(NamedTuple):
+    """Between two numbers, on an axis that a listing's bars share."""
+
+    start: float
+    end: float
+
+
 @dataclass(frozen=True)
 class Row:
     cells: Sequence[str]
     is_muted: bool = False
     note: str | None = None
     """Goes under the first cell. Only the terminal shows it."""
-    bar: float | None = None
-    """From 0 to 1. Only a page and a notebook draw it."""
+    bar: Bar | None = None
+    """Only a page and a notebook draw it."""
     sql: str | None = None
     """Only a page offers it."""
     guides: tuple[str, str] = ("", "")
@@ -49,8 +61,20 @@ class Listing:
     rows: Sequence[Row]
     figures: Collection[int] = ()
     """The places of the columns that hold numbers."""
-    average: float | None = None
+    mark: float | None = None
     """What the rows' bars are to be compared with."""
+    bar_title: str = ""
+
+    @cached_property
+    def _axis(self) -> tuple[float, float]:
+        ends = [end for row in self.rows for end in row.bar or ()]
+        ends += [] if self.mark is None else [self.mark]
+        return min(ends), max(ends)
+
+    def place(self, number: float) -> float:
+        """From 0 to 100, along the bars' axis."""
+        low, high = self._axis
+        return round(100 * (number - low) / (high - low or 1), 1)
 
 
 Part = Paragraph | Code | Listing
@@ -83,6 +107,31 @@ def percent(share: float | None, decimals: int = 1) -> str:
     while decimals < MOST_DECIMALS and 0 < round(share, 9) < 1 and round(share, decimals + 2) in (0, 1):
         decimals += 1
     return f"{share:.{decimals}%}"
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """How the amounts of one table are written, all with the same decimals."""
+
+    decimals: int
+    unit: str | None = None
+
+    @classmethod
+    def like(cls, numbers: Iterable[float | None], unit: str | None = None) -> "Amounts":
+        """With three digits of the largest, or more to tell it from the least."""
+        found = [one for one in numbers if one is not None] or [0.0]
+        size = min(filter(None, (max(map(abs, found)), 3 * (max(found) - min(found)))), default=1.0)
+        decimals = (
+            0 if all(float(one).is_integer() for one in found) else max(2 - math.floor(math.log10(size)), 0)
+        )
+        return cls(decimals, unit)
+
+    def __call__(self, number: float | None, sign: str = "") -> str:
+        if number is None:
+            return NO_FIGURE
+        is_plain = self.decimals <= 2 * MOST_DECIMALS and abs(number) < 1e15
+        text = with_unit(format(number, f"z,.{self.decimals}f" if is_plain else ".4g"), self.unit)
+        return text if text.startswith("-") else sign + text
 
 
 def count(number: float | None) -> str:

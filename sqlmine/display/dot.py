@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterator
 
-from sqlmine.display.classes import class_name
-from sqlmine.display.document import counted, percent
+from sqlmine.display.document import counted
+from sqlmine.display.figures import Figures
 from sqlmine.errors import SqlmineError
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor, Tree
@@ -23,8 +23,9 @@ def graph(model: Model) -> str:
             f"--format dot draws trees and rule sets, and this result ({model.kind}) is neither. "
             "Use --format html."
         )
+    title = _label(model.subject, Figures.for_(model).explained)
     statements = [
-        f"graph [label={_label(model.subject)}, labelloc=t, fontname=Helvetica]",
+        f"graph [label={title}, labelloc=t, fontname=Helvetica]",
         'node [shape=box, style="rounded,filled", fillcolor=white, color=gray60, fontname=Helvetica]',
         "edge [color=gray50, fontname=Helvetica, fontsize=12]",
         *(_tree(model, model.tree) if isinstance(model, Tree) else _rule_chain(model)),
@@ -61,12 +62,12 @@ def _rule_chain(model: Predictor) -> Iterator[str]:
 
 
 def _answer(model: Predictor, rule: int, outcome: Outcome) -> str:
-    shown = model.class_shown(outcome)
-    predicted, rated = (class_name(model, model.classes[label]) for label in (outcome.prediction, shown))
+    figures = Figures.for_(model)
+    _, *others = figures.of(outcome, model.rules[rule - 1])
     label = _label(
-        f"rule {rule}: {predicted}",
+        f"rule {rule}: {figures.prediction(outcome, is_leaf=True)}",
         counted(outcome.support, "row"),
-        f"{percent(outcome.share(shown))} {rated}, lift {model.lift(outcome, shown):.2f}",
+        ", ".join(f"{one.name.lower()} {one.text}" for one in others),
     )
     return f'[label={label}, fillcolor="{TINTS[outcome.prediction % len(TINTS)]}"]'
 

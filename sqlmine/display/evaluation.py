@@ -15,8 +15,17 @@ from sqlmine.display.document import (
     folded,
     percent,
 )
+from sqlmine.display.figures import AmountFigures
 from sqlmine.display.rules import RULES_SHOWN
-from sqlmine.display.validation import against_baseline, confusion_parts, found_and_flagged
+from sqlmine.display.validation import (
+    against_baseline,
+    against_the_mean,
+    confusion_parts,
+    explained_and_covered,
+    found_and_flagged,
+    highest_risk,
+)
+from sqlmine.results.scores import Confusion, Verdict
 from sqlmine.scoring.evaluation import Evaluation, RuleDrift
 
 
@@ -51,21 +60,36 @@ def evaluation_answer(evaluation: Evaluation) -> Section:
     elif not evaluation.warning:
         sound = (
             "It does no worse than was expected."
-            if confusion
+            if confusion or evaluation.errors
             else "The rows are like those that it learned from."
         )
         parts.append(Paragraph(f"The model holds. {sound}", Tone.GOOD))
     if confusion:
         parts.append(Paragraph(f"On these rows {against_baseline(model, confusion)}"))
-        parts += () if model.positive is None else found_and_flagged(model, confusion, model.positive)
+        parts += _of_the_cases(evaluation, confusion)
+    elif errors := evaluation.errors:
+        parts += map(
+            Paragraph, [f"On these rows {against_the_mean(model, errors)}", explained_and_covered(errors)]
+        )
     else:
         parts.append(Paragraph(f"These rows have no {model.target}, so only their drift is measured."))
     parts += map(aside, evaluation.notes)
     return Section("answer", f"Does {model.name} hold on {evaluation.source}?", parts)
 
 
+def _of_the_cases(evaluation: Evaluation, confusion: Confusion) -> Iterator[Paragraph]:
+    model, lift = evaluation.model, evaluation.top_tenth_lift
+    if model.positive is None:
+        return
+    only_ranks = model.validation and model.validation.verdict is Verdict.RANKS
+    if lift is not None and (only_ranks or confusion.precision(model.positive) is None):
+        yield Paragraph(highest_risk(model, confusion, model.positive, lift))
+    else:
+        yield from found_and_flagged(model, confusion, model.positive)
+
+
 def _rule_section(evaluation: Evaluation, *, full: bool) -> Section:
-    model = evaluation.model
+    model, written = evaluation.model, AmountFigures(evaluation.model).written
 
     def row(one: RuleDrift) -> Row:
         then, now = one.rule.outcome, evaluation.weights[one.rule.number - 1]
@@ -78,11 +102,19 @@ def _rule_section(evaluation: Evaluation, *, full: bool) -> Section:
         if evaluation.confusion:
             rate = float(now[label] / now.sum()) if now.any() else None
             cells.append(_change(then.share(label), rate, is_marked=one.confidence_changed))
+        elif evaluation.errors:
+            cells.append(f"{'! ' * one.mean_changed}{written(then.mean)} → {written(one.mean)}")
         return Row(cells)
 
-    changed = [one for one in evaluation.drift if one.support_changed or one.confidence_changed]
-    others = [one for one in evaluation.drift if not (one.support_changed or one.confidence_changed)]
-    header = ["Rule", "Rows", "Share of rows", *["Rate"] * bool(evaluation.confusion)]
+    changed = [one for one in evaluation.drift if one.has_changed]
+    others = [one for one in evaluation.drift if not one.has_changed]
+    header = [
+        "Rule",
+        "Rows",
+        "Share of rows",
+        *["Rate"] * bool(evaluation.confusion),
+        *["Mean"] * bool(evaluation.errors),
+    ]
     parts = folded(header, list(map(row, changed + others)), None if full else RULES_SHOWN, (1, 2, 3))
     if evaluation.confusion:
         parts.append(

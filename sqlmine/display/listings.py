@@ -19,9 +19,9 @@ def model_sections(models: Sequence[Record]) -> Iterator[Section]:
     for one in models:
         questions[f"{one['target']} in {one['source']}" if one["target"] else one["source"]].append(one)
     for question, own in questions.items():
-        rows = list(map(_model_row, sorted(own, key=lambda one: -(one["accuracy"] or 0))))
+        rows = list(map(_model_row, sorted(own, key=lambda one: -(one["accuracy"] or one["r2"] or 0))))
         parts: list[Part] = [
-            Listing(["Model", "Rows", "Rules", "Accuracy", "Baseline", "AUC", "Verdict"], rows, range(1, 6))
+            Listing(["Model", "Rows", "Rules", "Score", "Baseline", "AUC", "Verdict"], rows, range(1, 6))
         ]
         if len({one["validation"] for one in own} - {None}) > 1:
             parts.append(
@@ -33,11 +33,9 @@ def model_sections(models: Sequence[Record]) -> Iterator[Section]:
 
 
 def _model_row(one: Record) -> Row:
-    scores = (
-        percent(one["accuracy"]),
-        percent(one["majority"]),
-        NO_FIGURE if one["auc"] is None else f"{one['auc']:.2f}",
-    )
+    scores = [percent(one["accuracy"]), percent(one["majority"])]
+    scores = scores if one["r2"] is None else [f"R² {one['r2']:z.2f}", "0.00"]
+    scores.append(NO_FIGURE if one["auc"] is None else f"{one['auc']:.2f}")
     cells = [
         one["model"],
         count(one["row_count"]),

@@ -51,6 +51,12 @@ def outline(tree: TreeNode) -> Branch:
     return root
 
 
+def _unexplained(branch: Branch) -> float:
+    """Gini's impurity times the weight. Of an amount, only the weight is known."""
+    weights, total = branch.outcome.weights, branch.outcome.weight
+    return total - sum(one**2 for one in weights) / (total or 1) if weights[1:] else total
+
+
 def _unfold(root: Branch) -> None:
     """The branches with the most left to explain open first, while their lines fit."""
     order, lines = count(), 1
@@ -60,4 +66,4 @@ def _unfold(root: Branch) -> None:
         if branch is root or lines + len(branch.children) <= LINES_UNFOLDED:
             branch.is_unfolded, lines = True, lines + len(branch.children)
             for child in branch.children:
-                heapq.heappush(waiting, (-child.outcome.impurity, next(order), child))
+                heapq.heappush(waiting, (-_unexplained(child), next(order), child))

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from sqlmine.display import columns, dependencies, terms
 from sqlmine.display.answer import predictor_answer
+from sqlmine.display.changes import diff_answer, diff_sections
 from sqlmine.display.document import Listing, Row, Section
 from sqlmine.display.rules import rule_section, tree_section
 from sqlmine.display.selection import selection_answer, selection_sections
 from sqlmine.display.validation import validation_section
+from sqlmine.results.diffs import Diff
 from sqlmine.results.models import DependencyModel, Model, ProfileModel, TermsModel
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.selection import Selection
@@ -28,6 +30,8 @@ def answer(model: Model, examples: dependencies.Examples | None = None, *, full:
         return dependencies.dependency_answer(model, examples or {}, full=full)
     if isinstance(model, Selection):
         return selection_answer(model)
+    if isinstance(model, Diff):
+        return diff_answer(model)
     return terms.terms_answer(model) if isinstance(model, TermsModel) else columns.profile_answer(model)
 
 
@@ -37,6 +41,8 @@ def details(model: Model, *, full: bool) -> Iterator[Section]:
         yield from terms.word_sections(model)
     elif isinstance(model, Selection):
         yield from selection_sections(model)
+    elif isinstance(model, Diff):
+        yield from diff_sections(model)
     elif isinstance(model, ProfileModel):
         yield columns.role_section(model)
     yield from columns.importance_sections(model, full=full)

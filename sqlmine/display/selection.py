@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sqlmine.display.classes import class_name
-from sqlmine.display.columns import leak_warnings
+from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
     NO_FIGURE,
     Listing,
@@ -33,7 +33,7 @@ def selection_answer(model: Selection) -> Section:
     parts = [
         Paragraph(f"{chosen} That is from {counted(model.row_count, 'row')}."),
         *(verdict_parts(model) if model.validation else ()),
-        *leak_warnings(model),
+        *warning_parts(model),
     ]
     return Section("answer", f"Which columns matter for {model.subject}?", parts)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sqlmine.display.classes import class_name
 from sqlmine.display.document import (
     NO_FIGURE,
+    Amounts,
     Listing,
     Paragraph,
     Part,
@@ -21,7 +22,8 @@ from sqlmine.profile.class_counts import FEWEST_GROUPS
 from sqlmine.profile.roles import Role
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import STRAY_ROWS, Predictor
-from sqlmine.results.scores import Confusion, Validation, Verdict
+from sqlmine.results.scores import AmountValidation, Confusion, Validation, Verdict
+from sqlmine.scoring.errors import Errors
 
 MATRIX_CLASSES = 6
 """With more classes, a matrix would not fit, and each class has its commonest mistake instead."""
@@ -33,6 +35,8 @@ FEW_ROWS_PER_VALUE = 50
 """With fewer rows for each value of a dimension, new data may well bring new values."""
 FEW_CASES = 30
 """With fewer rows outside the commonest class, finding nothing says little."""
+NOTHING_FOUND = "No group of rows differs reliably from the rest. Any pattern below may be an accident."
+ONLY_RANKS_AMOUNTS = "It only ranks: use its means, not its predictions for single rows."
 VERDICTS = {
     Verdict.PREDICTS: ("It predicts.", Tone.GOOD),
     Verdict.RANKS: ("It only ranks risk: use its rates, not its predicted classes.", Tone.CAUTION),
@@ -45,17 +49,40 @@ def verdict_parts(model: Model) -> Iterator[Paragraph]:
         yield Paragraph("It was not tested on unseen rows, so these figures may flatter it.", Tone.CAUTION)
         return
     sentence, tone = VERDICTS[validation.verdict]
-    yield Paragraph(f"{sentence} On unseen rows {against_baseline(model, validation.confusion)}", tone)
-    positive = model.positive if isinstance(model, Predictor) else None
+    if isinstance(validation, AmountValidation):
+        sentence = ONLY_RANKS_AMOUNTS if validation.verdict is Verdict.RANKS else sentence
+        yield Paragraph(f"{sentence} On unseen rows {against_the_mean(model, validation)}", tone)
+        yield Paragraph(
+            NOTHING_FOUND if validation.verdict is Verdict.GUESSES else explained_and_covered(validation)
+        )
+    else:
+        yield Paragraph(f"{sentence} On unseen rows {against_baseline(model, validation.confusion)}", tone)
+        yield from _class_scores(model, validation)
+    yield from (
+        Paragraph(f"Warning: {one}", Tone.CAUTION) for one in _known_value_warnings(model, validation)
+    )
+
+
+def _class_scores(model: Model, validation: Validation) -> Iterator[Paragraph]:
     if validation.verdict is Verdict.GUESSES:
         yield Paragraph(_nothing_found(model, validation))
     elif _leads_with_risk(model, validation):
         yield Paragraph(_top_tenth(model, validation))
-    elif positive is not None:
-        yield from found_and_flagged(model, validation.confusion, positive)
-    yield from (
-        Paragraph(f"Warning: {one}", Tone.CAUTION) for one in _known_value_warnings(model, validation)
+    elif isinstance(model, Predictor) and model.positive is not None:
+        yield from found_and_flagged(model, validation.confusion, model.positive)
+
+
+def against_the_mean(model: Model, scores: AmountValidation | Errors) -> str:
+    written = Amounts.like([0, scores.mae or scores.baseline_mae], model.units.get(str(model.target)))
+    own, baseline = written(scores.mae), written(scores.baseline_mae)
+    return f"it is off by {own} on average, against {baseline} for always answering the mean."
+
+
+def explained_and_covered(scores: AmountValidation | Errors) -> str:
+    explained = (
+        "" if scores.r2 is None else f"It explains {percent(max(scores.r2, 0), 0)} of the variance (R²). "
     )
+    return f"{explained}Its ranges from low to high hold {percent(scores.coverage, 0)} of the rows."
 
 
 def against_baseline(model: Model, confusion: Confusion) -> str:
@@ -87,21 +114,26 @@ def _leads_with_risk(model: Model, validation: Validation) -> bool:
 def _nothing_found(model: Model, validation: Validation) -> str:
     if model.row_count * (1 - validation.majority) < FEW_CASES:
         return "With so few cases, only a very strong pattern could have shown. Any below may be an accident."
-    return "No group of rows differs reliably from the rest. Any pattern below may be an accident."
+    return NOTHING_FOUND
 
 
 def _top_tenth(model: Model, validation: Validation) -> str:
     confusion, lift = validation.confusion, validation.top_tenth_lift
     if confusion.classes[2:] and sum(confusion.cells[confusion.rarest]) < STRAY_ROWS:
         return f'The class "{confusion.classes[confusion.rarest]}" has too few rows to be tested.'
-    rate = lift * sum(confusion.cells[confusion.rarest]) / confusion.total
+    return highest_risk(model, confusion, confusion.rarest, lift)
+
+
+def highest_risk(model: Model, confusion: Confusion, label: int, lift: float) -> str:
+    rate = lift * sum(confusion.cells[label]) / confusion.total
     return (
         f"In the 10% of rows with the highest risk, {percent(rate, 0)} are"
-        f' "{class_name(model, confusion.classes[confusion.rarest])}": {lift:.1f} times the average.'
+        f' "{class_name(model, confusion.classes[label])}": {lift:.1f} times the average,'
+        f" and {percent(lift / 10, 0)} of all such rows."
     )
 
 
-def _known_value_warnings(model: Model, validation: Validation) -> Iterator[str]:
+def _known_value_warnings(model: Model, validation: Validation | AmountValidation) -> Iterator[str]:
     """What depends on whether new rows will bring the values that training has seen."""
     tested = model.tested_columns if isinstance(model, Predictor) and not validation.group_by else {}
     many = max(FEWEST_GROUPS, model.row_count / FEW_ROWS_PER_VALUE)
@@ -116,7 +148,19 @@ def _known_value_warnings(model: Model, validation: Validation) -> Iterator[str]
             yield f"This holds for known values of {name}. To test on new ones, add --group-by {typed}."
 
 
-def validation_section(model: Model, validation: Validation, *, full: bool) -> Section:
+def validation_section(model: Model, validation: Validation | AmountValidation, *, full: bool) -> Section:
+    title = f"On unseen rows ({validation.method})"
+    if isinstance(validation, Validation):
+        return Section("confusion", title, _class_detail(model, validation, full=full))
+    fit, area = validation.fit, validation.auc
+    lines = [
+        f"R² {fit.value:z.2f}, with a 95% interval of {fit.low:z.2f} to {fit.high:z.2f}. The mean has 0.",
+        f"ROC AUC for the upper half {area.value:.2f} ({area.low:.2f} to {area.high:.2f}). Chance has 0.5.",
+    ]
+    return Section("errors", title, list(map(Paragraph, lines)))
+
+
+def _class_detail(model: Model, validation: Validation, *, full: bool) -> list[Part]:
     (low, high), area = validation.accuracy_interval, validation.auc
     lines = [
         f"Accuracy {percent(validation.accuracy)}, with a 95% interval of {percent(low)} to {percent(high)}.",
@@ -127,8 +171,7 @@ def validation_section(model: Model, validation: Validation, *, full: bool) -> S
         points = 100 * (validation.accuracy_by_row - validation.accuracy)
         effect = f"have flattered it by {points:.1f} points" if points >= 0.05 else "not have flattered it"
         lines.append(f"Testing without the groups would {effect} ({percent(validation.accuracy_by_row)}).")
-    parts = [*map(Paragraph, lines), *confusion_parts(model, validation.confusion, full=full)]
-    return Section("confusion", f"On unseen rows ({validation.method})", parts)
+    return [*map(Paragraph, lines), *confusion_parts(model, validation.confusion, full=full)]
 
 
 def confusion_parts(model: Model, confusion: Confusion, *, full: bool) -> Iterator[Part]:

@@ -1,5 +1,6 @@
 """What makes a split good and what a leaf predicts, as pure functions of a target's sums."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ ORDERINGS = 3
 """With more than two classes, values are ordered by the rate of each of this many commonest classes."""
 SHARP = 0.5
 """A cut is sharp if the bins around it differ by this share of what its whole sides do."""
+WELCH_ALLOWANCE = 3
+"""The evidence for a split of amounts is at most this many times what Welch's test gives."""
+ROUNDING = 1 / 12
+"""The variance of rounding an amount to its integer code."""
 SCORE_STEPS = 64
 """Scores are whole 64ths of a bit, so that the database adds them up exactly."""
 
@@ -33,6 +38,10 @@ class Criterion(ABC):
     @abstractmethod
     def impurity(self, sums: Floats) -> Floats:
         """The total impurity of the rows: their mean impurity times their weight."""
+
+    def gain(self, left: Floats, right: Floats, whole: Floats) -> Floats:
+        """The evidence in bits for parting two sides, whose rows together have the impurity `whole`."""
+        return whole - self.impurity(left) - self.impurity(right)
 
     @abstractmethod
     def prediction(self, sums: Floats) -> float:
@@ -120,6 +129,65 @@ class DampedGainRatio(GainRatio):
             gain > 0, gain / np.maximum(split_information, 1e-12) ** INFORMATION_POWER, 0
         )
         return merit.round(TIE_DECIMALS)
+
+
+@dataclass(frozen=True)
+class SquaredError(Criterion):
+    """CART's, for the sums of 1, y and y². A prediction is a mean."""
+
+    def impurity(self, sums: Floats) -> Floats:
+        weight, total, squares = np.moveaxis(sums, -1, 0)
+        spread: Floats = np.maximum(squares - total**2 / np.maximum(weight, 1e-300), 0)
+        return spread
+
+    def gain(self, left: Floats, right: Floats, whole: Floats) -> Floats:
+        """The likelihood ratio of normal errors, but no more than Welch's test bears out.
+
+        A side's own variance grows with an outlier as fast as its mean does, so one huge row proves nothing.
+        """
+        sizes = [np.maximum(side[..., 0], 1e-9) for side in (left, right)]
+        spreads = [
+            self.impurity(side) + ROUNDING * size for side, size in zip((left, right), sizes, strict=True)
+        ]
+        gap = (left[..., 1] / sizes[0] - right[..., 1] / sizes[1]) ** 2
+        rows = sizes[0] + sizes[1]
+        ratio = rows / 2 * np.log2(1 + gap * sizes[0] * sizes[1] / rows / (spreads[0] + spreads[1]))
+        error = sum(
+            spread / (size * np.maximum(size - 1, 1e-9)) for spread, size in zip(spreads, sizes, strict=True)
+        )
+        bits: Floats = np.minimum(ratio, WELCH_ALLOWANCE * gap / error / (2 * math.log(2)))
+        return bits
+
+    def prediction(self, sums: Floats) -> float:
+        return float(sums[1] / (sums[0] or 1))
+
+    def loss(self, sums: Floats) -> float:
+        return float(self.impurity(sums))
+
+    def orderings(self, sums: Integers, totals: Integers, run: Integers) -> Iterator[Floats]:
+        yield sums[:, 1] / np.maximum(sums[:, 0], 1)
+
+    def between_share(self, sums: Floats, starts: Integers) -> Floats:
+        """By a one-way analysis of variance, less the value that adds most, which may be one huge row."""
+        totals, lengths = np.add.reduceat(sums, starts), np.diff(starts, append=len(sums))
+        rows, sizes = totals[:, 0], sums[:, 0]
+        variance = np.maximum(self.impurity(totals) / rows, ROUNDING)
+        gaps = sums[:, 1] / sizes - np.repeat(totals[:, 1] / rows, lengths)
+        # The products of the residuals of different rows: a row's own square says nothing about its value.
+        products = (sizes - 1) * gaps**2 - self.impurity(sums) / sizes
+        products = np.where(sizes > 1, products, 0)
+        most = variance * np.maximum(np.add.reduceat(np.maximum(sizes - 1, 0), starts), 1e-9)
+        found, largest = np.add.reduceat(products, starts), np.maximum.reduceat(products, starts)
+        error = variance * np.sqrt(2 * np.add.reduceat(np.maximum(1 - 1 / sizes, 0), starts))
+        return np.where(found - largest > ERRORS_ABOVE_ZERO * error, np.clip(found / most, 0, 1), 0).round(6)
+
+    def cut_scores(self, sides: Integers, flanks: Integers, scale: Floats) -> Integers | None:
+        """A row belongs to the side whose mean is nearer."""
+        below, above = sides[:, 1] / sides[:, 0]
+        if flanks[:, 0].all() and abs(np.diff(flanks[:, 1] / flanks[:, 0])[0]) < SHARP * abs(above - below):
+            return None
+        sign = 1 if below > above else -1
+        return np.array([-sign * round(below + above), 2 * sign, 0])
 
 
 def _contrast(pair: Integers) -> float:

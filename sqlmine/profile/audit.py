@@ -14,6 +14,8 @@ from sqlmine.stats import leave_one_out_auc
 STRONG = 0.95
 STANDS_OUT = 0.1
 """A suspect's AUC is at least STRONG, and this much above the median of the other columns'."""
+STRONG_FOR_AMOUNTS = 0.985
+"""For the upper half of an amount. That takes an R² of about 0.95."""
 PURE = 0.98
 BESIDE_PURE = 0.5
 """A suspect has a level that is PURE in a rarer class, beside one with at most this share of it."""
@@ -43,7 +45,10 @@ class LevelCounts:
 def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> ColumnRoles:
     """Add each column's AUC by itself, where it is known, and a warning to every suspect."""
     alone = {name: leave_one_out_auc(counts.levels) for name, counts in by_level.items()}
-    suspects = dict(_pure(by_level, classes)) | dict(_strong(alone))
+    if roles.profile.spread:
+        suspects = dict(_strong(alone, STRONG_FOR_AMOUNTS))
+    else:
+        suspects = dict(_pure(by_level, classes)) | dict(_strong(alone, STRONG))
     alone = {**roles.evidence.lookups, **alone}
     extended = roles.profile.extended
     warnings = [
@@ -64,10 +69,10 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.01 else "under 1%"
 
 
-def _strong(alone: Mapping[str, float]) -> Iterator[tuple[str, str]]:
+def _strong(alone: Mapping[str, float], least: float) -> Iterator[tuple[str, str]]:
     for name in sorted(alone, key=lambda name: -alone[name])[:MOST_SUSPECTS]:
         others = [score for other, score in alone.items() if other != name]
-        if others and alone[name] >= max(STRONG, median(others) + STANDS_OUT):
+        if others and alone[name] >= max(least, median(others) + STANDS_OUT):
             yield name, f"nearly tells the target by itself (AUC {alone[name]:.2f})"
 
 

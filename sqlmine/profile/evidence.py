@@ -2,6 +2,7 @@
 rows vouch for each other. Declared keys and names decide only where the counts cannot.
 """
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -263,4 +264,7 @@ class _EvidenceBuilder:
 
     def _with_columns(self, clustering: Clustering) -> Clustering:
         columns = self._grouper.correlations(clustering.grouping, self._varying, clustering.cap)
+        if self._profile.spread:
+            # Amounts correlate more than their halves do: Sheppard's formula.
+            clustering = replace(clustering, correlation=math.sin(math.pi / 2 * clustering.correlation))
         return replace(clustering, columns=columns)

@@ -130,7 +130,11 @@ class Grouper:
         return f"(SELECT {selected} FROM {rows}) AS grouped_rows WHERE g IS NOT NULL AND w > 0"
 
     def _cells(self, grouping: Grouping) -> str:
-        rows = self._rows(grouping, ["label"], [self.target.field]) if self.target else None
+        rows = (
+            self._rows(grouping, [f"{self.target.field.sql} AS label"], [self.target.field])
+            if self.target
+            else None
+        )
         rows = rows or self._rows(grouping, ["0 AS label"], [])
         size = self._dialect.narrow("SUM(w)", 2**62) if self.count else "COUNT(*)"
         return f"(SELECT g, label, {size} AS n FROM {rows} GROUP BY g, label) AS cells"

@@ -10,18 +10,14 @@ from sqlmine.hedges import load_vocabulary
 from sqlmine.limits import MAX_CLASSES
 from sqlmine.options import Names
 from sqlmine.profile import shapes
+from sqlmine.profile.amounts import Spread, halves_of, spread_of
 from sqlmine.profile.mixed import Mixed, find_mixed
 from sqlmine.profile.summaries import Sample, Summary, summarise
 from sqlmine.profile.weighting import Weighting, read_weighting
 from sqlmine.source.extension import ExtendedSource
+from sqlmine.source.measurements import is_measurement
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
-from sqlmine.values import ValueType
-
-FEW_CLASSES = 20
-"""Up to this many numbers can be class labels, whatever they look like."""
-ROWS_PER_NUMBERED_CLASS = 10
-MOST_NUMBERED_CLASSES = 200
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,9 @@ class ProfileSettings:
     counts_all_values: bool = False
     """Whether to count the distinct values of measurements too, which takes a scan of each."""
     needs_classes: bool = True
-    """Whether to refuse a target whose values are not classes."""
+    """Whether to refuse a target whose values are neither classes nor, where `is_amount` allows, amounts."""
+    is_amount: bool | None = False
+    """Whether the target is one. None if its values decide."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,9 @@ class Profile:
     mixed: Mapping[str, Mixed]
     """The text columns that hold amounts, as numbers, ranges or words."""
     classes: Summary | None
-    """The target, if its values are classes."""
+    """The target, if its values are classes; the halves of an amount."""
+    spread: Spread | None = None
+    """Of a target that is an amount."""
     weighting: Weighting | None = None
 
     @property
@@ -75,13 +75,15 @@ def profile_source(extended: ExtendedSource, snapshot: Snapshot, settings: Profi
     target = summaries.pop() if snapshot.target else None
     vocabulary = load_vocabulary(settings.vocabulary)
     snapshot, mixed = find_mixed(snapshot, summaries, vocabulary, settings.numeric, settings.nominal)
-    if target and settings.needs_classes:
+    classes, spread = target if settings.needs_classes else None, None
+    if target and _is_amount(target, stated=settings.is_amount):
+        spread = _checked_spread(target, snapshot)
+        snapshot, classes = halves_of(snapshot, spread)
+    elif classes:
         is_nominal = not set(source.named(settings.nominal)).isdisjoint(reads)
-        _check_classes(target, snapshot, declared_nominal=is_nominal)
+        _check_classes(classes, snapshot, declared_nominal=is_nominal)
     columns = {summary.name: summary for summary in summaries}
-    profile = Profile(
-        extended, snapshot, sample, columns, target, mixed, target if settings.needs_classes else None
-    )
+    profile = Profile(extended, snapshot, sample, columns, target, mixed, classes, spread)
     return profile if settings.weight is None else _weighted(profile, settings.weight, settings.weight_kind)
 
 
@@ -97,6 +99,27 @@ def _names_rows(column: Summary) -> bool:
     return shapes.is_sequence(column) or (column.type.is_text and shapes.is_near_unique(column))
 
 
+def _is_key(target: Summary) -> bool:
+    return target.groups > 2 and _names_rows(target) and not naming.names_measure(target.name)
+
+
+def _is_amount(target: Summary, *, stated: bool | None) -> bool:
+    if stated is not None:
+        return stated
+    return is_measurement(target.field, target.groups, target.present) and not _is_key(target)
+
+
+def _checked_spread(target: Summary, snapshot: Snapshot) -> Spread:
+    spread = spread_of(
+        snapshot, target.field, snapshot.engine.dialect.position(target.field.sql, target.type)
+    )
+    if spread.least == spread.greatest:
+        raise SqlmineError(
+            f"The target {target.name} is {spread.least:g} in every row, so there is nothing to explain."
+        )
+    return spread
+
+
 def _check_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: bool) -> None:
     source, classes = snapshot.source, snapshot.population.classes if snapshot.population else target.groups
     if target.distinct == 1:
@@ -104,19 +127,15 @@ def _check_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: boo
             f"The target {target.name} has one class only ('{target.values[0].text}'), "
             "so there is nothing to tell apart."
         )
-    if (
-        not declared_nominal
-        and target.groups > 2
-        and _names_rows(target)
-        and not naming.names_measure(target.name)
-    ):
+    if not declared_nominal and _is_key(target):
+        advice = f" If it is an amount, add --numeric {target.name}." * target.type.is_number
         raise SqlmineError(
             f"The target {target.name} is a key: nearly every row has a value of its own. "
-            "Choose a column with a few classes."
+            f"Choose a column with a few classes.{advice}"
         )
-    if not declared_nominal and _is_measurement(target):
+    if not declared_nominal and is_measurement(target.field, target.groups, target.present):
         raise SqlmineError(
-            f"The target {target.name} is a measurement, not a set of classes. Band it: "
+            f"The target {target.name} is a measurement, and this needs classes. Band it: "
             f'--target "{_banding(target, source)}", or use CASE in a SELECT. '
             f"If its values are classes, add --nominal {target.name}."
         )
@@ -125,18 +144,6 @@ def _check_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: boo
             f"The target {target.name} has over {MAX_CLASSES:,} classes, or labels that are too long. "
             "Merge them with CASE in a SELECT."
         )
-
-
-def _is_measurement(target: Summary) -> bool:
-    if not target.type.is_ordered:
-        return False
-    if target.groups <= FEW_CLASSES:
-        return target.groups == target.present > 2
-    return (
-        target.type is not ValueType.INTEGER
-        or naming.names_measure(target.name)
-        or target.groups > min(MOST_NUMBERED_CLASSES, target.present / ROWS_PER_NUMBERED_CLASS)
-    )
 
 
 def _banding(target: Summary, source: Source) -> str:

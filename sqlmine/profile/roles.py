@@ -91,7 +91,7 @@ class ColumnRoles:
         target, names = self.profile.target, self.profile.source.names
         is_column = target is None or target.name in names
         others = len(names) - len(self.profile.extended.automatic) - is_column
-        return others * (target.groups if target else 2)
+        return others * (target.groups if target and not self.profile.spread else 2)
 
     def with_exact_counts(self) -> tuple[ColumnRole, ...]:
         """After a sample, `missing` is of all rows, and `distinct` is None unless all values were listed."""

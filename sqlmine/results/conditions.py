@@ -131,6 +131,11 @@ def conjunction(conditions: Iterable[Condition], dialect: Dialect, columns: Colu
     return " AND ".join(condition.sql(dialect, columns) for condition in conditions) or "1 = 1"
 
 
+def unmatched_by(conditions: Iterable[str]) -> str:
+    """A condition for the rows that meet none of these."""
+    return f"NOT COALESCE({' OR '.join(f'({one})' for one in conditions)}, FALSE)"
+
+
 def _any(tests: list[str]) -> str:
     return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
 

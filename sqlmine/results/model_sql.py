@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from sqlmine.engines import Dialect
 from sqlmine.errors import SqlmineError
-from sqlmine.naming import ANSWERS
+from sqlmine.naming import AMOUNT_ANSWERS, ANSWERS
 from sqlmine.results.cases import list_case, tree_case
 from sqlmine.results.conditions import Columns
 from sqlmine.results.predictors import Predictor, Tree
-from sqlmine.results.rules import Rule
+from sqlmine.results.rules import Outcome, Rule
 from sqlmine.source.derived import Computed
 from sqlmine.source.tables import OWN_PREFIX, free_name, table_sql
 from sqlmine.values import ValueType
@@ -24,9 +24,7 @@ def prediction_sql(model: Predictor, dialect: Dialect) -> str:
     columns = {
         name: (computed.get(name, sql), kind) for name, (sql, kind) in _own_columns(model, dialect).items()
     }
-    return _case_sql(
-        model, dialect, lambda rule: _label_sql(model, dialect, rule.outcome.prediction), columns
-    )
+    return _case_sql(model, dialect, lambda rule: _prediction_sql(model, dialect, rule.outcome), columns)
 
 
 def scoring_query(model: Predictor, dialect: Dialect) -> str:
@@ -46,8 +44,12 @@ def scoring_query(model: Predictor, dialect: Dialect) -> str:
     return scoring_sql(model, dialect, rows, own, _own_columns(model, dialect))
 
 
-def answer_names(own: Collection[str], *, explain: bool) -> list[str]:
-    return [free_name(name, list(own)) for name in (*ANSWERS, *["reason"] * explain)]
+def answers_of(model: Predictor) -> tuple[str, ...]:
+    return AMOUNT_ANSWERS if model.is_amount else ANSWERS
+
+
+def answer_names(model: Predictor, own: Collection[str], *, explain: bool) -> list[str]:
+    return [free_name(name, list(own)) for name in (*answers_of(model), *["reason"] * explain)]
 
 
 def scoring_sql(
@@ -66,20 +68,26 @@ def scoring_sql(
     def by_rule(answers: Iterable[str]) -> str:
         return dialect.nth(list(answers), rule)
 
-    prediction = by_rule(_label_sql(model, dialect, outcome.prediction) for outcome in outcomes)
-    answers = [
-        dialect.unbounded_text(prediction) if model.target_type and model.target_type.is_text else prediction,
-        by_rule(dialect.double(outcome.confidence) for outcome in outcomes),
-        rule,
-        by_rule(dialect.double(outcome.probabilities[model.scored_class]) for outcome in outcomes),
-    ]
+    prediction = by_rule(_prediction_sql(model, dialect, outcome) for outcome in outcomes)
+    if model.is_amount:
+        _, lows, highs = zip(*(outcome.forecast or () for outcome in outcomes), strict=True)
+        answers = [prediction, by_rule(map(dialect.double, lows)), by_rule(map(dialect.double, highs)), rule]
+    else:
+        answers = [
+            dialect.unbounded_text(prediction)
+            if model.target_type and model.target_type.is_text
+            else prediction,
+            by_rule(dialect.double(outcome.confidence) for outcome in outcomes),
+            rule,
+            by_rule(dialect.double(outcome.probabilities[model.scored_class]) for outcome in outcomes),
+        ]
     if explain:
         reasons = (dialect.literal(model.in_words(one.conditions), ValueType.TEXT) for one in model.rules)
         answers.append(dialect.unbounded_text(by_rule(reasons)))
     kept = ", ".join(
         quote(name) if name == held else f"{quote(held)} AS {quote(name)}" for name, held in own.items()
     )
-    named = zip(answer_names(own, explain=explain), answers, strict=True)
+    named = zip(answer_names(model, own, explain=explain), answers, strict=True)
     items = ",\n  ".join(filter(None, [kept, *(f"{sql} AS {quote(name)}" for name, sql in named)]))
     return f"SELECT {items}\nFROM {relation}"
 
@@ -97,9 +105,11 @@ def _own_columns(model: Predictor, dialect: Dialect) -> Columns:
     return {name: (model.column_sql(name, dialect), kind) for name, kind in model.tested_columns.items()}
 
 
-def _label_sql(model: Predictor, dialect: Dialect, label: int) -> str:
+def _prediction_sql(model: Predictor, dialect: Dialect, outcome: Outcome) -> str:
     assert model.target_type is not None
-    return dialect.literal(model.classes[label], model.target_type)
+    if outcome.forecast:
+        return dialect.double(outcome.forecast.prediction)
+    return dialect.literal(model.classes[outcome.prediction], model.target_type)
 
 
 def _case_sql(model: Predictor, dialect: Dialect, answer: Callable[[Rule], str], columns: Columns) -> str:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, ClassVar
 
 from sqlmine.profile.roles import ColumnRole, Dependency, Role
 from sqlmine.results.columns import COLUMN_ROLES, COLUMNS, DEPENDENCIES, SCALES, TERMS, Scale
 from sqlmine.results.recipes import RECIPE
-from sqlmine.results.scores import VALIDATION, Validation, Verdict
+from sqlmine.results.scores import VALIDATION, AmountValidation, Validation, Verdict
 from sqlmine.results.storage import list_of, storages, stored, values_in
 from sqlmine.results.tables import INTEGER, JSON, NAMES, NUMBER, TEXT, Record, Table, choice
 from sqlmine.source.derived import ChildTotals, Computed
@@ -50,9 +51,16 @@ MODELS = Table(
     created_at=TEXT,
     format_version=INTEGER,
     time_zone=TEXT,
+    r2=NUMBER.of("validation.fit.value"),
+    r2_low=NUMBER.of("validation.fit.low"),
+    r2_high=NUMBER.of("validation.fit.high"),
+    mae=NUMBER.of("validation.mae"),
+    baseline_mae=NUMBER.of("validation.baseline_mae"),
+    coverage=NUMBER.of("validation.coverage"),
 )
 """The head table, with one row for each result of any kind. The store fills in `format_version`."""
 NOTES = Table("sqlmine_notes", ordinal=INTEGER, note=TEXT)
+WARNINGS = Table("sqlmine_warnings", ordinal=INTEGER, warning=TEXT)
 KEYS = Table("sqlmine_keys", ordinal=INTEGER, key_columns=NAMES)
 
 
@@ -87,13 +95,13 @@ class Model:
     dependencies: tuple[Dependency, ...] = stored(list_of(Dependency, DEPENDENCIES), tuple)
     scales: Mapping[str, Scale] = stored(SCALES, dict)
     """Of each mixed column."""
-    validation: Validation | None = stored(VALIDATION)
+    validation: Validation | AmountValidation | None = stored(VALIDATION)
     notes: tuple[str, ...] = stored(values_in(NOTES), tuple)
+    warnings: tuple[str, ...] = stored(values_in(WARNINGS), tuple)
+    """What could overturn the result, besides any column's own warning."""
 
     def __repr__(self) -> str:
-        verdict = (
-            f": {self.validation.verdict}, accuracy {self.validation.accuracy:.1%}" if self.validation else ""
-        )
+        verdict = f": {self.validation}" if self.validation else ""
         name = f" {self.name!r}" if self.name else ""
         return printable(f"<{self.kind}{name} of {self.subject}, {self.row_count:,} rows{verdict}>")
 
@@ -116,6 +124,10 @@ class Model:
         """Of the columns that have any, the greatest first."""
         found = {column.name: column.importance for column in self.columns if column.importance}
         return dict(sorted(found.items(), key=lambda one: -one[1]))
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        return {column.name: column.unit for column in self.columns if column.unit}
 
     def broken_rows(self, dependency: Dependency) -> int:
         return round(dependency.g3 * self.row_count)

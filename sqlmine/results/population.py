@@ -13,6 +13,7 @@ from sqlmine.errors import DatabaseError
 from sqlmine.limits import MAX_DEPTH
 from sqlmine.profile.summaries import Value, read_value, value_items
 from sqlmine.results.cases import Branching, Path, list_case, tree_case
+from sqlmine.results.totals import columns_of
 from sqlmine.source.snapshot import LABEL, Snapshot
 
 NESTED_LEVELS = MAX_DEPTH // 2
@@ -23,7 +24,7 @@ class Population:
     def __init__(self, snapshot: Snapshot, classes: Sequence[str]) -> None:
         assert snapshot.target is not None
         self._snapshot, self._dialect, self._classes = snapshot, snapshot.engine.dialect, len(classes)
-        self._columns = {name: (snapshot.columns[name], one.type) for name, one in snapshot.fields.items()}
+        self._columns = columns_of(snapshot)
         self._class_sql = f"{self._dialect.index_in(LABEL, classes, snapshot.target.type)} - 1"
 
     def leaf_counts(self, tree: Branching, leaves: int) -> Integers:

@@ -17,9 +17,19 @@ from sqlmine.results.conditions import (
     condition_records,
     conjunction,
     read_conditions,
+    unmatched_by,
 )
 from sqlmine.results.models import Model
-from sqlmine.results.rules import Outcome, Rule, TreeNode, leaf_rules, visits, with_priors
+from sqlmine.results.rules import (
+    Forecast,
+    Outcome,
+    Rule,
+    TreeNode,
+    leaf_rules,
+    visits,
+    with_leaves,
+    with_priors,
+)
 from sqlmine.results.scores import Verdict
 from sqlmine.results.storage import Reader, Storage, stored
 from sqlmine.results.summaries import COLUMN_SUMMARIES, ColumnSummary
@@ -35,7 +45,15 @@ STRAY_ROWS = 10
 _SEGMENT = dict.fromkeys(["condition_text", "condition_sql", "prediction"], TEXT)
 _SEGMENT |= {"support": INTEGER, "confidence": NUMBER}
 _LIFTS = {"lift": NUMBER, "held_out_lift": NUMBER}
-RULES = Table("sqlmine_rules", rule=INTEGER, **_SEGMENT, **_LIFTS)
+_AMOUNTS = {
+    "weight": NUMBER,
+    "mean": NUMBER,
+    "low": NUMBER.of("forecast.low"),
+    "high": NUMBER.of("forecast.high"),
+    "total": NUMBER.of("summed"),
+    "total_share": NUMBER,
+}
+RULES = Table("sqlmine_rules", rule=INTEGER, **_SEGMENT, **_LIFTS, **_AMOUNTS)
 CONDITIONS = Table("sqlmine_conditions", rule=INTEGER, **TEST_COLUMNS)
 _COUNTS = {"class": TEXT, "row_count": INTEGER, "weight": NUMBER}
 CLASSES = Table("sqlmine_classes", rule=INTEGER, ordinal=INTEGER, **_COUNTS, **_LIFTS, probability=NUMBER)
@@ -45,8 +63,11 @@ BRANCHES = Table("sqlmine_branches", node=INTEGER, **TEST_COLUMNS)
 
 def _rule_records(rules: Sequence[Rule], model: "Predictor") -> Iterator[Record]:
     for rule in rules:
-        lifts = _lifts(model, rule, rule.outcome.prediction)
-        yield RULES.record(rule=rule.number, **_segment(model, rule.conditions, rule.outcome), **lifts)
+        lifts = {} if model.is_amount else _lifts(model, rule, rule.outcome.prediction)
+        cells = _segment(model, rule.conditions, rule.outcome) | lifts
+        yield RULES.record(
+            rule.outcome, rule=rule.number, total_share=model.summed_share(rule.outcome), **cells
+        )
 
 
 def _condition_records(rules: Sequence[Rule], _: object) -> Iterator[Record]:
@@ -77,8 +98,8 @@ def _branch_records(root: TreeNode, _: object) -> Iterator[Record]:
 
 def _segment(model: "Predictor", conditions: Sequence[Condition], outcome: Outcome) -> Record:
     text, sql = model.in_words(conditions), model.condition_sql(conditions, dialect_named(model.dialect))
-    cells = {"condition_text": text, "condition_sql": sql, "prediction": model.classes[outcome.prediction]}
-    return cells | {"support": outcome.support, "confidence": outcome.confidence}
+    cells = {"condition_text": text, "condition_sql": sql, "prediction": model.prediction_text(outcome)}
+    return cells | {"support": outcome.support, "confidence": None if model.is_amount else outcome.confidence}
 
 
 def _lifts(model: "Predictor", rule: Rule, label: int) -> Record:
@@ -93,9 +114,14 @@ def _read_classes(reader: Reader) -> tuple[str, ...]:
 def _read_rules(reader: Reader) -> tuple[Rule, ...]:
     tests, counts, rules = reader.groups(CONDITIONS, "rule"), reader.groups(CLASSES, "rule"), []
     for row in reader.rows(RULES):
-        by_class = map(itemgetter("row_count", "weight", "probability", "held_out_lift"), counts[row["rule"]])
-        rows, weights, probabilities, lifts = zip(*by_class, strict=True)
-        outcome = Outcome(reader.value("classes").index(row["prediction"]), rows, weights, probabilities)
+        if own := counts[row["rule"]]:
+            by_class = map(itemgetter("row_count", "weight", "probability", "held_out_lift"), own)
+            rows, weights, probabilities, lifts = zip(*by_class, strict=True)
+            outcome = Outcome(reader.value("classes").index(row["prediction"]), rows, weights, probabilities)
+        else:
+            forecast, lifts = Forecast(float(row["prediction"]), row["low"], row["high"]), ()
+            outcome = Outcome(0, (row["support"],), (row["weight"],), mean=row["mean"], forecast=forecast)
+        outcome = replace(outcome, summed=row["total"])
         conditions = tuple(read_conditions(tests[row["rule"]], reader.value("scales")))
         rules.append(Rule(row["rule"], conditions, outcome, () if None in lifts else lifts))
     return tuple(rules)
@@ -107,7 +133,10 @@ def _read_tree(reader: Reader) -> TreeNode:
     children: dict[int | None, list[TreeNode]] = defaultdict(list)
     # Nodes are numbered depth first, so going backwards meets every child before its parent.
     for row in reversed(reader.rows(NODES)):
-        below, label = tuple(reversed(children[row["node"]])), classes.index(row["prediction"])
+        below, label = (
+            tuple(reversed(children[row["node"]])),
+            classes.index(row["prediction"]) if classes else 0,
+        )
         outcome = Outcome.total(label, [one.outcome for one in below]) if below else leaves[row["rule"]]
         condition = next(read_conditions(tests[row["node"]], reader.value("scales")), None)
         children[row["parent"]].append(TreeNode(condition, outcome, below))
@@ -125,11 +154,12 @@ _RULE_WRITERS = {RULES: _rule_records, CONDITIONS: _condition_records, CLASSES: 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Predictor(Model):
-    """Rules that give every row a class. The first that matches a row decides."""
+    """Rules that give every row a class or an amount. The first that matches a row decides."""
 
     main_table = RULES
 
     classes: tuple[str, ...] = stored(Storage(_read_classes, {}))
+    """None for an amount."""
     rules: tuple[Rule, ...] = stored(Storage(lambda reader: with_priors(_read_rules(reader)), _RULE_WRITERS))
     summaries: Mapping[str, ColumnSummary] = stored(COLUMN_SUMMARIES, dict)
     """None are stored before format 4."""
@@ -137,6 +167,25 @@ class Predictor(Model):
     @property
     def leaves(self) -> int:
         return len(self.rules)
+
+    @property
+    def is_amount(self) -> bool:
+        return not self.classes
+
+    def prediction_text(self, outcome: Outcome) -> str:
+        """In its exact spelling. Above the leaves of a tree for an amount, it is the mean."""
+        if not self.is_amount:
+            return self.classes[outcome.prediction]
+        return number_text(outcome.forecast.prediction if outcome.forecast else outcome.rate(0))
+
+    def summed_share(self, outcome: Outcome) -> float | None:
+        return (
+            outcome.summed / self.whole.summed if outcome.summed is not None and self.whole.summed else None
+        )
+
+    def with_outcomes(self, outcomes: Sequence[Outcome]) -> Self:
+        rules = (replace(rule, outcome=one) for rule, one in zip(self.rules, outcomes, strict=True))
+        return replace(self, rules=tuple(rules))
 
     @cached_property
     def whole(self) -> Outcome:
@@ -158,6 +207,8 @@ class Predictor(Model):
     @cached_property
     def positive(self) -> int | None:
         """The class of interest: as --positive named it, or the rarest. None among many that it predicts."""
+        if self.is_amount:
+            return None
         if "positive" in self.settings:
             return self.classes.index(self.settings["positive"])
         always_the_same = len(self.rules) > 1 and len({rule.outcome.prediction for rule in self.rules}) == 1
@@ -177,6 +228,8 @@ class Predictor(Model):
     def with_positive(self, typed: object) -> Self:
         if typed is None:
             return self
+        if self.is_amount:
+            raise SqlmineError(f"'{self.name}' predicts an amount, so --positive has no class to name.")
         return replace(
             self, settings={**self.settings, "positive": find_name("class", str(typed), self.classes)}
         )
@@ -203,10 +256,8 @@ class Predictor(Model):
         own = self.condition_sql(conditions, dialect)
         if not (isinstance(self, RuleSet) and rule and rule > 1):
             return own
-        earlier = " OR ".join(
-            f"({self.condition_sql(one.conditions, dialect)})" for one in self.rules[: rule - 1]
-        )
-        return f"{own} AND " * bool(conditions) + f"NOT COALESCE({earlier}, FALSE)"
+        earlier = (self.condition_sql(one.conditions, dialect) for one in self.rules[: rule - 1])
+        return f"{own} AND " * bool(conditions) + unmatched_by(earlier)
 
     def column_sql(self, name: str, dialect: Dialect) -> str:
         """A column of the source as its thresholds are meant, in any client's time zone."""
@@ -267,19 +318,8 @@ class Predictor(Model):
         return (self._wording.brief if brief else self._wording.exact)(conditions) or otherwise
 
     @cached_property
-    def units(self) -> dict[str, str]:
-        return {column.name: column.unit for column in self.columns if column.unit}
-
-    @cached_property
     def _wording(self) -> Wording:
-        values: dict[str, list[str]] = {}
-        for name in self.tested_columns.keys() & self.summaries.keys() - self.scales.keys():
-            summary, column = self.summaries[name], self.column(name)
-            if summary.values and not summary.unlisted:
-                values[name] = list(summary.values)
-            elif column.distinct == len(summary.blocks) == 2 and "searched_rows" not in self.settings:
-                values[name] = list(map(number_text, summary.blocks)) if column.type.is_number else []
-        return Wording({column.name for column in self.columns if column.missing}, self.units, values)
+        return Wording.of(self.columns, self.summaries, is_sample="searched_rows" in self.settings)
 
     def as_of(self, moment: str | None) -> Self:
         """The same, but counting child rows up to another moment than it was learned at."""
@@ -316,6 +356,9 @@ class Tree(Predictor):
 
     rules: tuple[Rule, ...] = stored(Storage(_read_leaves, _RULE_WRITERS))
     tree: TreeNode = stored(Storage(_read_tree, {NODES: _node_records, BRANCHES: _branch_records}))
+
+    def with_outcomes(self, outcomes: Sequence[Outcome]) -> Self:
+        return replace(super().with_outcomes(outcomes), tree=with_leaves(self.tree, iter(outcomes)))
 
     def _with_conditions(self, change: Callable[[Condition], Condition]) -> Self:
         def changed(node: TreeNode) -> TreeNode:

@@ -1,16 +1,30 @@
 """Rules, and the tree whose leaves they may be."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import sub
+from typing import NamedTuple
 
 from sqlmine.results.conditions import Condition, merged
+
+COVERAGE = 0.8
+
+
+class Forecast(NamedTuple):
+    """For the amount of a new row. It lies from `low` to `high` with the chance COVERAGE."""
+
+    prediction: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The training rows that reach a node or rule, by class, and the class predicted for them."""
+    """The training rows that reach a node or rule, by class, and the class predicted for them.
+
+    For an amount all rows are of one class.
+    """
 
     prediction: int
     rows: tuple[int, ...]
@@ -20,18 +34,20 @@ class Outcome:
     """Of a leaf or rule: the shares of the classes to expect among new rows."""
     prior: tuple[float, ...] = ()
     """The whole table's weights, which speak for a default rule that no training row reaches."""
+    mean: float | None = None
+    forecast: Forecast | None = None
+    """Of an amount. Only a leaf or rule has a forecast."""
+    summed: float | None = None
+    """The rows' total of the column that --sum names."""
 
     @classmethod
     def total(cls, prediction: int, parts: Sequence["Outcome"]) -> "Outcome":
         rows = tuple(map(sum, zip(*(part.rows for part in parts), strict=True)))
-        return cls(prediction, rows, tuple(map(sum, zip(*(part.weights for part in parts), strict=True))))
-
-    def without(self, parts: Sequence["Outcome"]) -> "Outcome":
-        taken = Outcome.total(self.prediction, parts)
-        weights = (
-            max(round(all_ - some, 9), 0.0) for all_, some in zip(self.weights, taken.weights, strict=True)
-        )
-        return Outcome(self.prediction, tuple(map(sub, self.rows, taken.rows)), tuple(weights))
+        weights = tuple(map(sum, zip(*(part.weights for part in parts), strict=True)))
+        amounts = [part.mean * part.weight for part in parts if part.mean is not None]
+        sums = [part.summed for part in parts if part.summed is not None]
+        mean = math.fsum(amounts) / (sum(weights) or 1) if amounts else None
+        return cls(prediction, rows, weights, mean=mean, summed=math.fsum(sums) if sums else None)
 
     @property
     def support(self) -> int:
@@ -45,10 +61,9 @@ class Outcome:
     def confidence(self) -> float:
         return self.share(self.prediction)
 
-    @property
-    def impurity(self) -> float:
-        """Gini's, times the weight."""
-        return self.weight - sum(one**2 for one in self.weights) / (self.weight or 1)
+    def rate(self, label: int) -> float:
+        """The share of a class, or the mean of an amount."""
+        return self.share(label) if self.mean is None else self.mean
 
     def share(self, label: int) -> float:
         weights = self.weights if self.weight else self.prior
@@ -106,6 +121,15 @@ def visits(root: TreeNode) -> Iterator[Visit]:
 
 def leaf_rules(root: TreeNode) -> tuple[Rule, ...]:
     return tuple(Rule(one.rule, one.conditions, one.node.outcome) for one in visits(root) if one.rule)
+
+
+def with_leaves(root: TreeNode, outcomes: Iterator[Outcome]) -> TreeNode:
+    """The tree with other outcomes in its leaves, and their totals above."""
+    children = tuple(with_leaves(child, outcomes) for child in root.children)
+    below = [child.outcome for child in children]
+    return TreeNode(
+        root.condition, Outcome.total(root.outcome.prediction, below) if below else next(outcomes), children
+    )
 
 
 def with_priors(rules: Sequence[Rule]) -> tuple[Rule, ...]:

@@ -64,18 +64,43 @@ class Estimate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Validation:
+class _Tested:
     """Scores on rows that the model did not see. Intervals are at 95%."""
 
     method: str
-    confusion: Confusion
     mean_leaves: float
     group_by: str | None
-    accuracy_interval: Bounds
     auc: Estimate
+    """For an amount, of its upper half against its lower."""
+    verdict: Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class AmountValidation(_Tested):
+    fit: Estimate
+    """R²."""
+    mae: float
+    baseline_mae: float
+    """The mean absolute error, and that of always answering the training rows' mean."""
+    coverage: float
+    """The share of the rows that lie from `low` to `high`."""
+
+    @property
+    def r2(self) -> float:
+        return self.fit.value
+
+    def __str__(self) -> str:
+        return f"{self.verdict}, R² {self.r2:.2f}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation(_Tested):
+    """For classes."""
+
+    confusion: Confusion
+    accuracy_interval: Bounds
     top_tenth_lift: float
     """For the rarest class."""
-    verdict: Verdict
     accuracy_by_row: float | None = None
     """What folds that ignored `group_by` would have reported."""
 
@@ -87,9 +112,12 @@ class Validation:
     def majority(self) -> float:
         return self.confusion.majority
 
+    def __str__(self) -> str:
+        return f"{self.verdict}, accuracy {self.accuracy:.1%}"
 
-def _confusion_records(validation: Validation | None, _: object) -> Iterator[Record]:
-    if validation:
+
+def _confusion_records(validation: object, _: object) -> Iterator[Record]:
+    if isinstance(validation, Validation):
         classes = validation.confusion.classes
         for ordinal, (actual, row) in enumerate(zip(classes, validation.confusion.cells, strict=True), 1):
             for predicted, weight in zip(classes, row, strict=True):
@@ -97,13 +125,16 @@ def _confusion_records(validation: Validation | None, _: object) -> Iterator[Rec
                     yield CONFUSION.record(ordinal=ordinal, actual=actual, predicted=predicted, weight=weight)
 
 
-def _read_validation(reader: Reader) -> Validation | None:
+def _read_validation(reader: Reader) -> Validation | AmountValidation | None:
     if (head := reader.head)["validation"] is None:
         return None
+    auc = head.build(Estimate, "validation.auc")
+    if head["r2"] is not None:
+        return head.build(AmountValidation, "validation", auc=auc, fit=head.build(Estimate, "validation.fit"))
     weights = {(row["actual"], row["predicted"]): row["weight"] for row in reader.rows(CONFUSION)}
     classes = tuple(dict.fromkeys(actual for actual, _ in weights))
     cells = tuple(tuple(weights.get((actual, predicted), 0.0) for predicted in classes) for actual in classes)
-    interval, auc = head.build(Bounds, "validation.accuracy_interval"), head.build(Estimate, "validation.auc")
+    interval = head.build(Bounds, "validation.accuracy_interval")
     confusion = Confusion(classes, cells)
     return head.build(Validation, "validation", confusion=confusion, accuracy_interval=interval, auc=auc)
 

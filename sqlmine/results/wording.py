@@ -1,11 +1,14 @@
 """Conditions in words."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
-from sqlmine.results.columns import Scale
+from sqlmine.profile.roles import ColumnRole
+from sqlmine.results.columns import Scale, number_text
 from sqlmine.results.conditions import Condition
+from sqlmine.results.summaries import ColumnSummary
 from sqlmine.text import with_unit
 from sqlmine.values import ValueType
 
@@ -22,13 +25,30 @@ class Wording:
     values: Mapping[str, Sequence[str]]
     """All those in training: of nominal columns and, in ascending order, of numbers that had just two."""
 
+    @classmethod
+    def of(
+        cls, columns: Iterable[ColumnRole], summaries: Mapping[str, ColumnSummary], *, is_sample: bool
+    ) -> Self:
+        columns, values = list(columns), {}
+        for column in (one for one in columns if one.name in summaries):
+            summary = summaries[column.name]
+            if summary.values and not summary.unlisted:
+                values[column.name] = list(summary.values)
+            elif column.type.is_number and column.distinct == len(summary.blocks) == 2 and not is_sample:
+                values[column.name] = list(map(number_text, summary.blocks))
+        units = {column.name: column.unit for column in columns if column.unit}
+        return cls({column.name for column in columns if column.missing}, units, values)
+
+    def plain(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
+        """As it holds for the training rows, with each list written by its shorter side."""
+        return self._joined([self._shorter_side(one) for one in conditions], most_values)
+
     def exact(self, conditions: Sequence[Condition]) -> str:
         """With every value listed, and where new values go."""
         return self._joined(conditions, None)
 
     def brief(self, conditions: Sequence[Condition]) -> str:
-        """As it holds for the training rows, with each list written by its shorter side and cut short."""
-        return self._joined([self._shorter_side(one) for one in conditions], VALUES_SHOWN)
+        return self.plain(conditions, VALUES_SHOWN)
 
     def _joined(self, conditions: Sequence[Condition], most_values: int | None) -> str:
         phrases = []

@@ -9,6 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers
+from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.errors import SqlmineError, match_name
@@ -20,11 +21,12 @@ from sqlmine.profile.weighting import COUNT, invalid_weights
 from sqlmine.results.model_sql import with_rule
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.rules import Rule
-from sqlmine.results.scores import Confusion
+from sqlmine.results.scores import Confusion, Validation
 from sqlmine.scoring.batch import Batch, effective_type, read_batch
 from sqlmine.scoring.drift import Change, ColumnDrift, column_drifts
+from sqlmine.scoring.errors import Errors, measure_errors
 from sqlmine.source.tables import Expression, Source
-from sqlmine.stats import auc, auc_error, distance_of_shares
+from sqlmine.stats import auc, auc_error, distance_of_shares, in_top
 from sqlmine.values import ValueType
 
 LEVEL = 0.05
@@ -55,6 +57,13 @@ class RuleDrift:
     share_now: float
     support_changed: bool
     confidence_changed: bool
+    mean: float | None = None
+    mean_changed: bool = False
+    """Of an amount."""
+
+    @property
+    def has_changed(self) -> bool:
+        return self.support_changed or self.confidence_changed or self.mean_changed
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,6 +83,8 @@ class Evaluation:
     columns: Sequence[ColumnDrift]
     is_training_table: bool
     """Whether the model learned from the same table, whose rows may have changed since."""
+    errors: Errors | None = None
+    """Of an amount, if the rows have it."""
 
     @cached_property
     def is_training_rows(self) -> bool:
@@ -114,6 +125,22 @@ class Evaluation:
         return self.confusion.majority if self.confusion else None
 
     @property
+    def top_tenth_lift(self) -> float | None:
+        """For the class whose probability `predict` gives. None if no row has it."""
+        if not self.classes or not (cases := float(self.weights[:, self.model.scored_class].sum())):
+            return None
+        scores = np.array([rule.outcome.probabilities for rule in self.model.rules])
+        return 10 * in_top(0.1, scores, self.weights, self.model.scored_class) / cases
+
+    @property
+    def r2(self) -> float | None:
+        return self.errors.r2 if self.errors else None
+
+    @property
+    def mae(self) -> float | None:
+        return self.errors.mae if self.errors else None
+
+    @property
     def holds(self) -> bool:
         return not self.failures
 
@@ -121,7 +148,15 @@ class Evaluation:
     def failures(self) -> list[str]:
         """Why the model no longer holds. With a target only a broken feed or a worse score counts."""
         gross = [one.description for one in self.columns if one.change is Change.GROSS and one.description]
+        if self.errors:
+            return [
+                *gross,
+                *self.errors.failures(self._cases(self.weights), NormalDist().inv_cdf(1 - STRICT_LEVEL)),
+            ]
         return [*gross, *(self._lost_scores() if self.classes else self._moved_rows())]
+
+    def _cases(self, weights: Floats) -> float:
+        return float(weights.sum()) / self.design_effect
 
     def _moved_rows(self) -> Iterator[str]:
         for one in self.columns:
@@ -144,7 +179,11 @@ class Evaluation:
         outcomes, validation = [rule.outcome for rule in self.model.rules], self.model.validation
         confidences, sizes = [one.confidence for one in outcomes], self.weights.sum(axis=1)
         in_training = float(np.average(confidences, weights=[sum(one.weights) for one in outcomes]))
-        optimism = max(in_training - validation.accuracy_interval.low, 0) if validation else UNTESTED_OPTIMISM
+        optimism = (
+            max(in_training - validation.accuracy_interval.low, 0)
+            if isinstance(validation, Validation)
+            else UNTESTED_OPTIMISM
+        )
         least = float(np.average(confidences, weights=sizes)) - optimism - LEAST_LOSS
         cases, accuracy = float(sizes.sum()), self.accuracy or 0.0
         if least > 0 and accuracy + 0.5 / cases < least - deviate * math.sqrt(least * (1 - least) / cases):
@@ -165,7 +204,11 @@ class Evaluation:
         of_this_mix = auc(scores, rates * self.weights.sum(axis=1, keepdims=True))
         if now is None or in_training is None or of_this_mix is None or others < FEWEST_IN_CLASS:
             return None
-        optimism = max(in_training - validation.auc.low, 0) if validation else UNTESTED_OPTIMISM
+        optimism = (
+            max(in_training - validation.auc.low, 0)
+            if isinstance(validation, Validation)
+            else UNTESTED_OPTIMISM
+        )
         least = of_this_mix - optimism - LEAST_LOSS
         if now < least - deviate * auc_error(least, commonest, others):
             return f"Its ROC AUC is {now:.2f}, where at least {least:.2f} was expected."
@@ -185,15 +228,19 @@ class Evaluation:
         sizes = sum(then.weights), float(now.sum())
         shares = sizes[0] / totals[0], sizes[1] / totals[1]
         moved = _differ(shares, totals, deviate, LEAST_SUPPORT_CHANGE * shares[0])
+        drift = RuleDrift(rule, int(self.counts[rule.number - 1].sum()), None, *shares, moved, False)
+        if self.errors:
+            changed = self.errors.has_moved(rule.number - 1, sizes[1], deviate)
+            return replace(drift, mean=self.errors.mean_now(rule.number - 1), mean_changed=changed)
         if not (self.classes and sizes[1]):
-            return RuleDrift(rule, int(self.counts[rule.number - 1].sum()), None, *shares, moved, False)
+            return drift
         confidence = float(now[label]) / sizes[1]
         # A rule was chosen for doing well in training, so falling back to its forecast is no change.
         held_out = [lift * self.model.class_shares[label] for lift in rule.held_out_lifts[label : label + 1]]
         expected = [then.confidence, then.probabilities[label], *held_out]
         nearest = min(max(confidence, min(expected)), max(expected))
         changed = _differ((nearest, confidence), sizes, deviate, LEAST_CONFIDENCE_CHANGE)
-        return RuleDrift(rule, int(self.counts[rule.number - 1].sum()), confidence, *shares, moved, changed)
+        return replace(drift, confidence=confidence, confidence_changed=changed)
 
 
 def _differ(shares: tuple[float, float], rows: tuple[float, float], deviate: float, least: float) -> bool:
@@ -212,15 +259,20 @@ def evaluate(model: Predictor, source: Source) -> Evaluation:
     present = weighing if _can_give(model, source, weighing) else []
     batch = read_batch(model, source, [*(model.target_columns if has_target else ()), *present])
     weight = batch.source.column(present[0]) if present else None
-    cells, skipped = _cells(batch, _target(batch), weight) if has_target else ([], 0)
-    classes = (
-        (*model.classes, *sorted({label for _, label, _ in cells} - set(model.classes))) if cells else ()
-    )
+    target, errors = _target(batch) if has_target else None, None
+    cells, skipped = _cells(batch, _as_label(batch, target), weight) if target else ([], 0)
+    classes: tuple[str, ...] = ()
+    if target and cells and model.is_amount:
+        dialect = source.engine.dialect
+        amount = dialect.position(dialect.value(target.sql, target.type), target.type)
+        errors = measure_errors(batch, amount, _weight_sql(dialect, weight))
+    elif cells:
+        classes = (*model.classes, *sorted({label for _, label, _ in cells} - set(model.classes)))
     if len(classes) > MAX_CLASSES:
         raise SqlmineError(
             f"{source.name} has over {MAX_CLASSES:,} classes in {model.target}, so it cannot test the model."
         )
-    if not classes:
+    if not cells:
         cells, skipped = _cells(
             batch, Expression("", "0", ValueType.INTEGER, ()), weight
         )  # one class for all
@@ -257,6 +309,7 @@ def evaluate(model: Predictor, source: Source) -> Evaluation:
         (*batch.notes, *notes),
         column_drifts(batch),
         _is_training_table(model, source),
+        errors,
     )
 
 
@@ -294,6 +347,18 @@ def _target(batch: Batch) -> Expression:
     return target
 
 
+def _as_label(batch: Batch, target: Expression) -> Expression:
+    """All amounts are of one class."""
+    if not batch.model.is_amount:
+        return target
+    present = batch.source.engine.dialect.value(target.sql, target.type)
+    return replace(target, sql=f"CASE WHEN {present} IS NOT NULL THEN 0 END", type=ValueType.INTEGER)
+
+
+def _weight_sql(dialect: Dialect, weight: Column | None) -> str:
+    return dialect.position(dialect.quote(weight.name), weight.type) if weight else "1"
+
+
 def _cells(
     batch: Batch, target: Expression, weight: Column | None
 ) -> tuple[list[tuple[int, str, Floats]], int]:
@@ -302,7 +367,7 @@ def _cells(
     relation, rule = with_rule(model, dialect, source.sql, source.names, batch.columns)
     if weight and not weight.type.is_number:
         raise SqlmineError(f"The weight column {weight.name} must hold numbers.")
-    weighed = dialect.position(dialect.quote(weight.name), weight.type) if weight else "1"
+    weighed = _weight_sql(dialect, weight)
     counted = source.engine.rows(
         f"SELECT r, {value_sql(dialect, 'label', target.type)}, n, total, squares, valid FROM ("
         "SELECT r, label, COUNT(*) AS n, COALESCE(SUM(w), 0) AS total, COALESCE(SUM(w * w), 0) AS squares,"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlmine.engines.base import Row
 from sqlmine.options import Names
-from sqlmine.results.model_sql import answer_names, scoring_sql
+from sqlmine.results.model_sql import answer_names, answers_of, scoring_sql
 from sqlmine.scoring.batch import Batch
 from sqlmine.source.tables import Source
 
@@ -15,6 +15,8 @@ class Scored:
     source: Source
     sql: str
     names: list[str]
+    answers: tuple[str, ...]
+    """The names that the answers have unless a given column has them too."""
 
     def __repr__(self) -> str:
         return f"<scores of {self.source.name!r}, with {len(self.names)} columns>"
@@ -31,4 +33,4 @@ def score(batch: Batch, keep: Names | None = None, *, explain: bool = False) -> 
     rows = batch.source
     sql = scoring_sql(model, rows.engine.dialect, rows.sql, own, batch.columns, explain=explain)
     sql += f"\nORDER BY {batch.order}" if batch.order else ""
-    return Scored(given, sql, [*kept, *answer_names(kept, explain=explain)])
+    return Scored(given, sql, [*kept, *answer_names(model, kept, explain=explain)], answers_of(model))

@@ -8,6 +8,7 @@ from typing import Self
 
 from sqlmine.engines.dialect import select
 from sqlmine.limits import MAX_CLASSES
+from sqlmine.source.measurements import is_measurement
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 from sqlmine.values import ValueType, spell
 
@@ -34,12 +35,15 @@ def sample_size(snapshot: Snapshot) -> int:
     return min(MOST_ROWS, max(MOST_CELLS // len(snapshot.stored_fields), FEWEST_ROWS))
 
 
-def draw_sample(population: Snapshot, seed: int, fetch: Fetch) -> Snapshot:
+def draw_sample(population: Snapshot, seed: int, fetch: Fetch, *, is_amount: bool | None) -> Snapshot:
+    """Rare classes are drawn more heavily, and amounts evenly. With `is_amount` None, the values decide."""
     population.source.engine.observer.progress("Drawing a sample")
     fields, dialect = population.stored_fields, population.engine.dialect
     names, rows = ", ".join(one.sql for one in fields), select(population.expressions, population.origin)
-    classes = _classes(population)
-    weights = _Weights.of(population, classes if len(classes) <= MAX_CLASSES else {})
+    classes = {} if is_amount else _classes(population)
+    if is_amount is None and population.target:
+        is_amount = is_measurement(population.target, len(classes), population.rows)
+    weights = _Weights.of(population, {} if is_amount or len(classes) > MAX_CLASSES else classes)
 
     def fetched(query: str, *extra: Field) -> Snapshot:
         kept = [*fields, WEIGHT, *extra]

@@ -26,6 +26,8 @@ class SearchSettings:
     seed: int = 0
     excluded: Collection[str] = ()
     """See `Snapshot.of`."""
+    is_amount: bool | None = False
+    """Whether the target is one. None if its values decide."""
 
 
 class WorkingSet:
@@ -86,7 +88,11 @@ class WorkingSet:
         else:
             population = take_snapshot(source.source, source.target, settings.excluded)
         if population.rows + population.skipped_rows > size:
-            return population if settings.exact else draw_sample(population, settings.seed, self._fetch)
+            return (
+                population
+                if settings.exact
+                else draw_sample(population, settings.seed, self._fetch, is_amount=settings.is_amount)
+            )
         return (
             population
             if isinstance(population.engine, DuckDB)

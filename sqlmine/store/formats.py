@@ -7,15 +7,18 @@ from operator import itemgetter
 
 from sqlmine.errors import SqlmineError
 from sqlmine.results.columns import COLUMNS
+from sqlmine.results.diffs import Diff
 from sqlmine.results.models import MODELS, DependencyModel, Model, ProfileModel, TermsModel
-from sqlmine.results.predictors import CLASSES, RuleSet, Tree
+from sqlmine.results.predictors import CLASSES, RULES, RuleSet, Tree
 from sqlmine.results.recipes import DERIVED
 from sqlmine.results.selection import Selection
 from sqlmine.results.storage import Reader, storages
 from sqlmine.results.tables import Record
 from sqlmine.values import ValueType
 
-KINDS = {kind.kind: kind for kind in (ProfileModel, TermsModel, DependencyModel, Tree, RuleSet, Selection)}
+KINDS = {
+    kind.kind: kind for kind in (ProfileModel, TermsModel, DependencyModel, Tree, RuleSet, Selection, Diff)
+}
 
 _TABLES = [table for kind in KINDS.values() for own in storages(kind).values() for table in own.writers]
 TABLES = {table.name: {name: one.type for name, one in table.columns.items()} for table in (*_TABLES, MODELS)}
@@ -93,6 +96,13 @@ def _add_zones(records: Records) -> Records:
     }
 
 
+def _add_weights(records: Records) -> Records:
+    weights = defaultdict[int, float](float)
+    for row in sorted(records[CLASSES.name], key=itemgetter("rule", "ordinal")):
+        weights[row["rule"]] += row["weight"]
+    return {**records, RULES.name: [row | {"weight": weights[row["rule"]]} for row in records[RULES.name]]}
+
+
 CURRENT = Format(
     TABLES,
     [
@@ -101,6 +111,13 @@ CURRENT = Format(
         Migration(
             {MODELS.name: ["time_zone"], COLUMNS.name: ["convention", "zoned"], DERIVED.name: ["zoned"]},
             _add_zones,
+        ),
+        Migration(
+            {
+                MODELS.name: ["r2", "r2_low", "r2_high", "mae", "baseline_mae", "coverage"],
+                RULES.name: ["weight", "mean", "low", "high", "total", "total_share"],
+            },
+            _add_weights,
         ),
     ],
 )

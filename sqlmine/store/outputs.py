@@ -14,7 +14,6 @@ from hashlib import md5
 from sqlmine.engines import Engine
 from sqlmine.engines.catalog import Column, TableEntry
 from sqlmine.errors import DatabaseError, SqlmineError
-from sqlmine.naming import ANSWERS
 from sqlmine.scoring.scored import Scored
 from sqlmine.source.tables import OWN_PREFIX, Tables, free_name
 from sqlmine.store.copying import copied_columns, definitions, literal_rows
@@ -137,7 +136,7 @@ class Writer:
     def _replace(self, scored: Scored) -> None:
         """By DELETE and INSERT, which keep the table's grants and views, and let readers go on."""
         engine, origin, query = self._engine, scored.source.engine, scored.sql
-        self._require_same_names(ANSWERS, scored.names)
+        self._require_same_names(scored.answers, scored.names)
         columns, any_row = (
             fit_columns(engine, self._table, origin, query),
             f"SELECT 1 FROM {self._table} LIMIT 1",
@@ -170,7 +169,7 @@ class Writer:
             return
         is_history = self._is_history(found)
         self._require_same_names(
-            [*ANSWERS, *(HISTORY_COLUMNS if is_history else ())], [*scored.names, *names]
+            [*scored.answers, *(HISTORY_COLUMNS if is_history else ())], [*scored.names, *names]
         )
         columns = fit_columns(self._engine, self._table, origin, query)
         if not is_history:

@@ -36,13 +36,13 @@ def validate(
         for name, share in trial.reliance.items():
             reliance[name] += share
     if not cells.any():
-        raise SqlmineError("The rows to test on are none, or all weigh zero. Give other folds, or --folds 0.")
+        raise no_test_rows()
     confusion = Confusion(dataset.classes, tuple(map(tuple, (cells * dataset.unit).tolist())))
     independent = cases * dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
 
     # Scores are compared only within a trial, since each has a base rate of its own.
     ranked = [(one.probabilities, np.array([part.tally.test for part in one.parts], float)) for one in trials]
-    area = _auc_estimate(_mean_auc(ranked), independent)
+    area = ranking_estimate(ranked, independent.sum(axis=1))
     positive = confusion.rarest
     top = sum(in_top(TOP_SHARE, scores, rows, positive) for scores, rows in ranked)
     return Validation(
@@ -56,6 +56,10 @@ def validate(
         verdict=_verdict(independent, area, dataset.expansion / np.max(dataset.expansion)),
         accuracy_by_row=accuracy(by_row) if by_row else None,
     )
+
+
+def no_test_rows() -> SqlmineError:
+    return SqlmineError("The rows to test on are none, or all weigh zero. Give other folds, or --folds 0.")
 
 
 def _mean_auc(ranked: Sequence[tuple[Floats, Floats]]) -> float:
@@ -76,8 +80,9 @@ def _wilson(share: float, rows: float) -> Bounds:
     return Bounds(abs(round((centre - spread) / scale, 12)), round((centre + spread) / scale, 12))
 
 
-def _auc_estimate(area: float, cells: Floats) -> Estimate:
-    sizes = cells.sum(axis=1)
+def ranking_estimate(ranked: Sequence[tuple[Floats, Floats]], sizes: Floats) -> Estimate:
+    """The ROC AUC. `ranked` has each trial's scores and test rows, and `sizes` each class's cases."""
+    area = _mean_auc(ranked)
     margin = Z * auc_error(area, float(sizes.max()), float(sizes.sum() - sizes.max()))
     return Estimate(round(area, 9), round(max(area - margin, 0.0), 9), round(min(area + margin, 1.0), 9))
 

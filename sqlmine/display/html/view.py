@@ -6,18 +6,21 @@ from functools import cached_property
 from itertools import accumulate
 
 from sqlmine.display import rules
+from sqlmine.display.changes import waterfall
 from sqlmine.display.classes import class_name, rated_class
 from sqlmine.display.document import Section
+from sqlmine.display.figures import Figure, Figures
 from sqlmine.display.html.charts import LineChart, axis
 from sqlmine.display.outline import Branch, outline
 from sqlmine.display.report import answer, details
 from sqlmine.display.selection import measure_name
 from sqlmine.engines import Dialect
 from sqlmine.results.columns import Scale
+from sqlmine.results.diffs import Diff
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.rules import Outcome, Rule
-from sqlmine.results.scores import Verdict
+from sqlmine.results.scores import Validation, Verdict
 from sqlmine.results.selection import Selection
 
 KINDS = {
@@ -27,6 +30,7 @@ KINDS = {
     "profile": "Profile",
     "dependencies": "Dependencies",
     "terms": "Word scale",
+    "diff": "Change in a metric",
 }
 COLOURS = ("#5b8fc4", "#e0761f", "#2f9e78", "#c66a9f", "#d9b310", "#7a62c9", "#49bfd1", "#8c6239")
 OTHER_COLOUR = "#aab2bd"
@@ -48,7 +52,8 @@ class View:
         return answer(self.model, full=True)
 
     def sections(self) -> Iterator[Section]:
-        return (one for one in details(self.model, full=True) if one.id not in DRAWN_APART)
+        yield from [waterfall(self.model)] if isinstance(self.model, Diff) else []
+        yield from (one for one in details(self.model, full=True) if one.id not in DRAWN_APART)
 
     @cached_property
     def scales(self) -> dict[str, Scale]:
@@ -84,16 +89,27 @@ class PredictorView(View):
     def class_name(self, label: int) -> str:
         return class_name(self.model, self.model.classes[label])
 
-    @property
-    def figures_explained(self) -> str:
-        return rules.figures_explained(self.model)
+    @cached_property
+    def figures(self) -> Figures:
+        return Figures.for_(self.model)
+
+    def tree_figures(self, outcome: Outcome) -> list[Figure]:
+        """The rows, the rate or the mean, and any total."""
+        return [*self.figures.of(outcome)[:2], *self.figures.summed(outcome)]
+
+    def height(self, outcome: Outcome) -> float:
+        """From 0 to 1: a mean among those of the leaves, and zero."""
+        low, high = self._range_of_means
+        return (outcome.rate(0) - low) / (high - low or 1)
+
+    @cached_property
+    def _range_of_means(self) -> tuple[float, float]:
+        means = [0.0, *(rule.outcome.rate(0) for rule in self.model.rules)]
+        return min(means), max(means)
 
     @property
     def rated_class(self) -> str:
         return rated_class(self.model)
-
-    def held_out_lift(self, rule: Rule) -> str:
-        return rules.held_out_lift(self.model, rule)
 
     def sql(self, rule: Rule) -> str:
         return self.model.condition_sql(rule.conditions, self.dialect)
@@ -101,6 +117,8 @@ class PredictorView(View):
     @cached_property
     def gains(self) -> LineChart | None:
         """The cases that are found, going down the rules from the highest risk. None if it ranks nothing."""
+        if self.model.is_amount:
+            return None
         model, label, validation = self.model, self.model.scored_class, self.model.validation
         cases = model.whole.weights[label]
         if not (model.rules[1:] and cases) or (validation and validation.verdict is Verdict.GUESSES):
@@ -110,7 +128,7 @@ class PredictorView(View):
         found = accumulate((one.weights[label] / cases for one in ranked), initial=0.0)
         unseen = (
             [(0.1, validation.top_tenth_lift / 10)]
-            if validation and validation.confusion.rarest == label
+            if isinstance(validation, Validation) and validation.confusion.rarest == label
             else []
         )
         return LineChart(

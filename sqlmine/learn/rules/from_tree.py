@@ -15,10 +15,10 @@ from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.routes import Route, Test, representative_code
 from sqlmine.dataset.sums import Rows
-from sqlmine.learn.rules.lists import CodedRule, RuleList, paths
+from sqlmine.learn.rules.lists import CodedRule, RuleList
 from sqlmine.learn.tree.completion import move_thresholds
 from sqlmine.learn.tree.grower import TreeLearner, grow_trees
-from sqlmine.learn.tree.nodes import Node
+from sqlmine.learn.tree.nodes import Node, paths
 from sqlmine.learn.tree.pruning import PenalisedPruning, Pruning
 from sqlmine.validation.trials import Job
 from sqlmine.validation.verdicts import ERRORS_SAVED

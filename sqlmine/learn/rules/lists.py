@@ -1,7 +1,7 @@
 """Ordered rules over codes: tallying the rows that each decides, and decoding them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,7 +14,7 @@ from sqlmine.dataset.routes import Test, first_match
 from sqlmine.dataset.sums import Key
 from sqlmine.learn.class_weights import ClassWeights
 from sqlmine.learn.decoding import Decoder, outcome_of, population_of
-from sqlmine.learn.tree.nodes import Node
+from sqlmine.learn.tree.nodes import Node, paths
 from sqlmine.learn.tree.shrinkage import rule_probabilities
 from sqlmine.learn.words.placement import Placements
 from sqlmine.results.conditions import merged
@@ -84,13 +84,3 @@ def _recounted(trial: Trial, counts: Integers, class_weights: ClassWeights) -> T
         for part, own in zip(trial.parts, counts, strict=True)
     ]
     return replace(trial, parts=parts, probabilities=rule_probabilities(counts.astype(np.float64)))
-
-
-def paths(
-    node: Node, tests: tuple[Test, ...] = (), design_effect: float = 1.0
-) -> Iterator[tuple[Node, tuple[Test, ...], float]]:
-    """Every node, depth first, with the tests that lead to it and the largest design effect among them."""
-    yield node, tests, design_effect
-    for branch, child in enumerate(node.children):
-        assert node.route is not None
-        yield from paths(child, (*tests, (node.route, branch)), max(design_effect, node.design_effect))

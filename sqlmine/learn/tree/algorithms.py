@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from sqlmine.dataset.encodings import NOMINAL_VALUES, Encoding, MixedEncoding, NominalEncoding
 from sqlmine.learn.criteria import DampedGainRatio, GainRatio
 from sqlmine.learn.tree import splitters
-from sqlmine.learn.tree.pruning import ErrorBasedPruning, PenalisedPruning, Pruning
+from sqlmine.learn.tree.pruning import ErrorBasedPruning, PenalisedPruning, Pruning, VariancePruning
 from sqlmine.learn.tree.splitters import SplitSettings, Splitter, each_value, one_value, two_sets
 from sqlmine.learn.words.fitting import best_fit, linear_fit
 from sqlmine.learn.words.placement import Quantification
@@ -53,3 +53,10 @@ ALGORITHMS = {
     "hac45": replace(MIXC45, words=Quantification(linear_fit, intervals=True)),
     "hac45-star": replace(MIXC45, words=Quantification(linear_fit, intervals=True, short_words=True)),
 }
+
+FOR_AMOUNTS = replace(
+    ALGORITHMS["auto"],
+    pruning=VariancePruning(),
+    settings=SplitSettings(min_leaf=4, min_side_cap=4, search_penalty=1.0, gap_bonus=0.3),
+)
+"""Its criterion is `SquaredError`. Tuned on the 12 tables of amounts, and on noise."""

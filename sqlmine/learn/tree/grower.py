@@ -130,6 +130,7 @@ class _Grower:
                 rare,
                 self._expansion,
                 self._is_sampled,
+                float(learner.criterion.impurity(train * scale)),
             )
             roots.append(Node(number, tally, train, tree, np.arange(self._target.labels), 0, cluster_size))
         return roots

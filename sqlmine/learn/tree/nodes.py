@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers, Mask
-from sqlmine.dataset.routes import Route
+from sqlmine.dataset.routes import Route, Test
 from sqlmine.dataset.sums import Target
 from sqlmine.learn.criteria import Criterion
 from sqlmine.learn.words.placement import Placements
@@ -34,6 +34,8 @@ class TreeContext:
     expansion: Floats | float = 1.0
     """The part of `scale` that turns a sample's rows into the source's."""
     is_sampled: bool = False
+    impurity: float = 0.0
+    """Of the root."""
 
 
 @dataclass(eq=False)
@@ -124,3 +126,13 @@ def labels_to_keep(target: Target, train: Integers, among: Integers) -> Integers
     occurs = np.count_nonzero(train.reshape(-1, target.labels)[:, among], axis=0) > 0
     count = max(FEWEST_LABELS, 1 << (int(occurs.sum()) - 1).bit_length())
     return np.sort(among[np.argsort(~occurs, kind="stable")[:count]])
+
+
+def paths(
+    node: Node, tests: tuple[Test, ...] = (), design_effect: float = 1.0
+) -> Iterator[tuple[Node, tuple[Test, ...], float]]:
+    """Every node, depth first, with the tests that lead to it and the largest design effect among them."""
+    yield node, tests, design_effect
+    for branch, child in enumerate(node.children):
+        assert node.route is not None
+        yield from paths(child, (*tests, (node.route, branch)), max(design_effect, node.design_effect))

@@ -24,6 +24,8 @@ SIZE_COST = 0.015
 """In errors, a split costs COLUMN_COST · ln(columns to choose from) + SIZE_COST · √(training rows)."""
 COLUMN_BITS = 0.5
 """Of its gain, it pays this times log₂(columns). All four were tuned on the 22 UCI tables and on noise."""
+VARIANCE_COST = 0.05
+"""For amounts, a split costs this times √(training rows) variances. Tuned on the 12 tables of amounts."""
 SMALL_SHARE, SMALL_NODE_BITS = 0.02, 6
 """In a sample, a node with under this share of the rows needs this much more gain to be split. Nine of ten
 splits that gain less would be pruned again. Tuned on the table of the speed benchmark."""
@@ -102,10 +104,12 @@ class PenalisedPruning:
         )
 
     def accepts(self, node: Node, gain: float) -> bool:
-        """Each class beyond two lets a split gain about one more bit by chance."""
-        least = int(np.count_nonzero(node.train)) - 2
         is_small = node.tree.is_sampled and node.size < SMALL_SHARE * node.tree.size
-        return gain * node.size > least + is_small * SMALL_NODE_BITS
+        return gain * node.size > self._chance_bits(node) + is_small * SMALL_NODE_BITS
+
+    def _chance_bits(self, node: Node) -> int:
+        """Each class beyond two lets a split gain about one more bit by chance."""
+        return int(np.count_nonzero(node.train)) - 2
 
     def prune(self, root: Node, most_leaves: int | None) -> None:
         """A subtree stays if it saves more than it costs, and if its gain pays for choosing its columns."""
@@ -135,6 +139,25 @@ class PenalisedPruning:
     def _leaf_cost(self, leaf: Node, design_effect: float) -> float:
         errors = design_effect * estimated_errors(leaf.size / design_effect, leaf.loss / design_effect)
         return errors + ENTROPY_COST * leaf.impurity
+
+
+@dataclass(frozen=True)
+class VariancePruning(PenalisedPruning):
+    """For amounts. A split must save squared error, measured in the variance of all the training rows."""
+
+    def may_split(self, node: Node) -> bool:
+        return node.impurity > self._cost(node)
+
+    def _saving(self, node: Node) -> float:
+        saved = node.impurity - sum(child.impurity for child in node.children)
+        cost = self._cost(node) * math.sqrt(node.design_effect)
+        return (saved * node.reliability**2 - cost) * node.tree.size / node.tree.impurity
+
+    def _cost(self, node: Node) -> float:
+        return self.severity * VARIANCE_COST * node.tree.impurity / math.sqrt(node.tree.size)
+
+    def _chance_bits(self, node: Node) -> int:
+        return 0
 
 
 def _cut_to(root: Node, kept: set[Node]) -> None:

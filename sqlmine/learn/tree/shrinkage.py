@@ -7,6 +7,8 @@ from sqlmine.learn.tree.nodes import Node
 
 PRIOR_ROWS = 8
 """A branch or rule with this many rows keeps half of its effect. Tuned on the 22 UCI tables."""
+PARENT_ROWS = 20
+"""For amounts: a split of this many noisy rows keeps half of its effect. Tuned on the 12 tables."""
 
 
 def leaf_probabilities(root: Node) -> Floats:
@@ -31,3 +33,17 @@ def rule_probabilities(rows: Floats) -> Floats:
 def _rates(node: Node) -> Floats:
     rows: Floats = node.train * node.tree.expansion * 1.0
     return rows / rows.sum() if node.weight else np.full(len(rows), 1 / len(rows))
+
+
+def leaf_means(root: Node) -> Floats:
+    """Shape (leaves,). The same for amounts, but the less noise a subtree leaves, the less it is shrunk."""
+    noise: dict[Node, float] = {}
+    for node in reversed(list(root.nodes())):
+        noise[node] = sum(map(noise.__getitem__, node.children)) if node.children else node.impurity
+    found = {root: root.prediction}
+    for node in root.nodes():
+        for child in node.children:
+            cases = node.weight * root.tree.target.unit / node.design_effect
+            kept = node.reliability * cases / (cases + PARENT_ROWS * noise[node] / node.impurity)
+            found[child] = found[node] + kept * (child.prediction - node.prediction)
+    return np.array([found[leaf] for leaf in root.leaves()])

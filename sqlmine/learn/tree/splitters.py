@@ -301,7 +301,7 @@ def _binary_gain(cells: Cells, left: Integers, context: SplitContext, min_weight
     right = np.repeat(cells.totals, cells.lengths, axis=0) - left
     whole = cells.totals * context.scale[cells.run_node]
     scale = np.repeat(context.scale[cells.run_node], cells.lengths, axis=0)
-    removed = impurity(whole)[cells.run] - impurity(left * scale) - impurity(right * scale)
+    removed = context.criterion.gain(left * scale, right * scale, impurity(whole)[cells.run])
     gain = np.round(removed / weight(whole)[cells.run], TIE_DECIMALS)
     return np.where(np.minimum(weight(left), weight(right)) >= min_weight[cells.node], gain, -np.inf)
 
@@ -320,11 +320,11 @@ def _binary_candidates(
     size = sizes.sum(axis=1)
     if context.is_rescaled or (context.class_weight_effects != 1).any():
         # Weighing a class adds no evidence: a split gains no more than it would without the weights.
-        whole, *sides = (
-            context.criterion.impurity(one.astype(np.float64) * context.target.unit)
-            for one in (cells.totals, left, cells.totals - left)
+        whole, below, above = (
+            one.astype(np.float64) * context.target.unit for one in (cells.totals, left, cells.totals - left)
         )
-        gain = np.minimum(gain / context.class_weight_effects[cells.run_node], (whole - sum(sides)) / size)
+        unweighted = context.criterion.gain(below, above, context.criterion.impurity(whole))
+        gain = np.minimum(gain / context.class_weight_effects[cells.run_node], unweighted / size)
     design_effect = context.design_effects[cells.run_node, cells.run_feature]
     net = gain / design_effect - context.settings.search_penalty * search_bits / size
     return Candidates(cells, np.where(net > 0, net, -np.inf), total_entropy(sizes) / size, branches)

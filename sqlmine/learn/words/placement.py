@@ -163,3 +163,11 @@ def target_free_placement(encoding: MixedEncoding) -> Placement:
         rows |= zip(codes, encoding.numbers.sizes, strict=True)
     counts = np.array([list(rows.values())], float).T
     return Placement(encoding, Quantification(best_fit), np.array(list(rows)), counts)
+
+
+def target_free_placements(dataset: Dataset) -> Placements:
+    return {
+        at: target_free_placement(one)
+        for at, one in enumerate(dataset.features)
+        if isinstance(one, MixedEncoding)
+    }

@@ -1,0 +1,84 @@
+"""`tree` and `rules` for a target that is an amount."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from sqlmine.api.options import RulesOptions, TreeOptions
+from sqlmine.api.pipeline import Fit, Training
+from sqlmine.dataset.amounts import Amounts, with_amounts
+from sqlmine.dataset.dataset import Encodings
+from sqlmine.errors import SqlmineError
+from sqlmine.learn.criteria import SquaredError
+from sqlmine.learn.tree.algorithms import FOR_AMOUNTS
+from sqlmine.learn.tree.grower import grow_trees
+from sqlmine.learn.tree.regressor import amount_trial, as_ordered_rules, decode_amount_tree
+from sqlmine.profile.roles import ColumnRoles
+from sqlmine.results.predictors import RuleSet, Tree
+from sqlmine.results.rules import leaf_rules
+from sqlmine.validation.amounts import calibrated_widening, validate_amounts
+from sqlmine.validation.trials import Job
+
+MOST_RULES = 16
+"""Unless --max-leaves says otherwise."""
+FOR_CLASSES = ("algorithm", "class_weight", "many_values", "positive")
+DOMINANT_SHARE = 0.5
+
+
+def encodings_for_amounts(options: TreeOptions, roles: ColumnRoles, encodings: Encodings) -> Encodings:
+    assert roles.profile.target is not None
+    for name in filter(options.changed().__contains__, FOR_CLASSES):
+        target = roles.profile.target.name
+        raise SqlmineError(
+            f"--{name.replace('_', '-')} is for classes, and {target} is an amount."
+            f" If its values are classes, add --nominal {target}."
+        )
+    return with_amounts(roles, encodings)
+
+
+def fit_amounts(training: Training, roles: ColumnRoles, jobs: list[Job], options: TreeOptions) -> Fit:
+    dataset, amounts, is_list = (
+        training.dataset,
+        Amounts.of(training.dataset),
+        isinstance(options, RulesOptions),
+    )
+    learner = training.tree_learner(
+        replace(options, max_leaves=options.max_leaves or MOST_RULES) if is_list else options
+    )
+    learner = replace(learner, algorithm=FOR_AMOUNTS, target=amounts.target, criterion=SquaredError())
+    roots = list(grow_trees(dataset, jobs, learner))
+    dataset.engine.observer.progress("Measuring the errors")
+    trials = [
+        amount_trial(root, dataset, amounts, job.fold_split) for root, job in zip(roots, jobs, strict=True)
+    ]
+    tested = [trial for trial, job in zip(trials, jobs, strict=True) if job.is_tested]
+    widening = calibrated_widening(tested)
+    tree = decode_amount_tree(roots[0], dataset, trials[0].forecasts(widening))
+    for name, importance in trials[0].reliance.items():
+        roles = roles.updating(name, importance=importance)
+    fields = training.predictor_fields(
+        as_ordered_rules(tree) if is_list else leaf_rules(tree), roots[0].tree.placements
+    )
+    fields["warnings"] = tuple(_extreme_rows(amounts))
+    return Fit(
+        partial(RuleSet, algorithm="tree", **fields)
+        if is_list
+        else partial(Tree, algorithm="auto", tree=tree, **fields),
+        roles,
+        counted_on_all_rows="The rules' rows and means, missing values and dependencies",
+        validation=validate_amounts(training.plan, tested, widening),
+    )
+
+
+def _extreme_rows(amounts: Amounts) -> Iterator[str]:
+    linear, (least, means, greatest) = amounts.linear, amounts.values.T
+    squares = amounts.rows * (means - np.average(means, weights=amounts.rows)) ** 2
+    is_extreme = (amounts.rows > 0) & ((greatest < linear.low) | (least > linear.high))
+    if (share := squares[is_extreme].sum() / squares.sum()) > DOMINANT_SHARE:
+        rows, farthest = int(amounts.rows[is_extreme].sum()), max(means[is_extreme], key=abs)
+        yield (
+            f"Extreme values such as {farthest:,.12g}, in {rows:,} of the rows, make up {share:.0%} of the"
+            " variance. They sway the means and the scores. If they are mistakes, leave them out in a SELECT."
+        )

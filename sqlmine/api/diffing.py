@@ -1,0 +1,135 @@
+"""The method of `diff`: the periods are mined as two classes, with the metric's parts as further codes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from sqlmine.api.options import DiffOptions
+from sqlmine.api.pipeline import Fit, Method, Training, mine_extended
+from sqlmine.changes.accounts import Accounts
+from sqlmine.changes.columns import FOLLOWER, without_inputs, without_proxies
+from sqlmine.changes.metrics import Metric
+from sqlmine.changes.moments import Moments, with_metric
+from sqlmine.changes.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
+from sqlmine.changes.search import Found, SegmentSearch
+from sqlmine.dataset.building import choose_encodings
+from sqlmine.dataset.dataset import Encodings
+from sqlmine.dataset.routes import Test
+from sqlmine.learn.decoding import Decoder, scales_of
+from sqlmine.learn.summaries import summarise_columns
+from sqlmine.learn.words.placement import Placements, target_free_placements
+from sqlmine.profile.roles import ColumnRoles, Role
+from sqlmine.results.cases import Path
+from sqlmine.results.conditions import conjunction, merged, unmatched_by
+from sqlmine.results.diffs import Change, ChangedSegment, Diff, Finding
+from sqlmine.results.models import Model
+from sqlmine.results.wording import Wording
+from sqlmine.source.extension import SourceSettings, extend_source
+from sqlmine.source.tables import Source
+from sqlmine.source.working_set import WorkingSet
+
+CHANGED = 6.0
+"""The chi-square of two degrees of freedom that chance passes one time in twenty."""
+
+
+def explain_change(
+    text: str, periods: dict[str, str], options: DiffOptions, table: Source, working_set: WorkingSet
+) -> Model:
+    """`periods` has the conditions `before` and `after`."""
+    metric, extended = Metric.of(text).added_to(extend_source(table, None, options.pick(SourceSettings)))
+    extended = replace(extended, target=period_target(extended.source, **periods))
+
+    def encode(roles: ColumnRoles) -> Encodings:
+        return with_metric(roles, choose_encodings(without_inputs(roles)), metric)
+
+    method = Method(options, encode, partial(_fit, metric), drops_keys=True)
+    model = mine_extended(extended, method, working_set)
+    own = {one.argument for one in metric.aggregates}
+    return replace(
+        model,
+        target=text,
+        target_type=None,
+        settings={**periods, **model.settings},
+        columns=tuple(one for one in model.columns if one.name not in own),
+    )
+
+
+def _fit(metric: Metric, training: Training) -> Fit:
+    dataset, moments, effect = training.dataset, Moments(training.dataset), training.design_effect
+    roles, snapshot = without_proxies(without_inputs(training.roles), moments), dataset.snapshot
+    placements, date = target_free_placements(dataset), period_date(roles)
+    effects, is_ratio = effect.by_feature(effect.cluster_size), metric.denominator is not None
+    while True:
+        features = [at for at, name in enumerate(dataset.names) if roles.columns[name].used]
+        search = SegmentSearch(moments, features, placements, effects, is_ratio=is_ratio)
+        found = search.segments()
+        decoder = Decoder(dataset, placements, [route for one in found for route, _ in one.tests])
+        paths = [merged(decoder.condition(*test) for test in _loosest_first(one)) for one in found]
+        timed = (one for path in paths for one in path if date and is_stretch_of_time(snapshot, date, one))
+        if (follower := next(timed, None)) is None:
+            break
+        roles = roles.dropping(follower.column, Role.COPY, FOLLOWER)
+
+    accounts = Accounts(snapshot.population or snapshot, metric, paths)
+    if huge := accounts.huge_rows():
+        finding = Finding.HUGE_ROWS
+    elif any(one.is_real for one in found):
+        finding = Finding.SEGMENTS
+    else:
+        finding = Finding.EVEN if search.evidence.overall > CHANGED else Finding.CHANCE
+    lengths = unequal_lengths(snapshot, date) if date and not is_ratio else ()
+    (before, after), (before_rows, after_rows) = accounts.whole, map(int, accounts.rows.sum(axis=0))
+    result = partial(
+        Diff,
+        algorithm="segments",
+        change=Change(before, after, before_rows, after_rows, finding),
+        segments=tuple(_segments(training, placements, found, paths, accounts)),
+        scales=scales_of(placements),
+        warnings=(*filter(None, [huge]), *lengths),
+    )
+    return Fit(result, roles, counted_on_all_rows="The metric and its segments")
+
+
+def _loosest_first(found: Found) -> list[Test]:
+    """`merged` takes the later of two bounds on one side."""
+    return sorted(found.tests, key=lambda test: (test[0].feature, test[0].cut if test[1] else -test[0].cut))
+
+
+def _segments(
+    training: Training,
+    placements: Placements,
+    found: Sequence[Found],
+    paths: Sequence[Path],
+    accounts: Accounts,
+) -> Iterator[ChangedSegment]:
+    dialect, tested = (
+        training.dataset.snapshot.source.engine.dialect,
+        {one.column for path in paths for one in path},
+    )
+    summaries = summarise_columns(training.dataset, placements, tested)
+    wording = Wording.of(
+        training.roles.columns.values(), summaries, is_sample=training.dataset.snapshot.expansion > 1
+    )
+    sqls = [conjunction(path, dialect) for path in paths]
+    for place, figures in enumerate(accounts.contributions()):
+        if place == len(paths):
+            text, sql = ("all other rows", unmatched_by(sqls)) if paths else ("all rows", "1 = 1")
+        elif accounts.overlaps[place]:
+            text, sql = (
+                f"{wording.plain(paths[place])}, apart from the above",
+                f"{sqls[place]} AND {unmatched_by(sqls[:place])}",
+            )
+        else:
+            text, sql = wording.plain(paths[place]), sqls[place]
+        before_rows, after_rows = map(int, accounts.rows[place])
+        before, after = accounts.values(place)
+        yield ChangedSegment(
+            text,
+            sql,
+            before,
+            after,
+            before_rows,
+            after_rows,
+            *figures,
+            place < len(found) and found[place].is_real,
+        )

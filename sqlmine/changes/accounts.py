@@ -1,0 +1,116 @@
+"""The exact figures of each segment, from all rows, and whether a few huge rows make the change."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.changes.metrics import Metric
+from sqlmine.engines.dialect import select
+from sqlmine.errors import SqlmineError
+from sqlmine.profile.amounts import require_usable
+from sqlmine.results.cases import Path, list_case
+from sqlmine.results.conditions import conjunction
+from sqlmine.results.totals import columns_of, rounded, sums_by
+from sqlmine.source.snapshot import LABEL, Snapshot
+
+HUGE_ROWS = 5
+NEXT_LARGEST = 15
+TIMES_LARGER = 3
+"""Up to HUGE_ROWS are huge if each is this many times as large as the row that has NEXT_LARGEST above it."""
+EXPLAINED = 0.5
+"""They make the change if under this share of it is left without them."""
+
+
+class Accounts:
+    """For segments in their order, and then for the other rows."""
+
+    def __init__(self, snapshot: Snapshot, metric: Metric, paths: Sequence[Path]) -> None:
+        self._snapshot, self._metric = snapshot, metric
+        dialect, columns, fields = (
+            snapshot.engine.dialect,
+            columns_of(snapshot),
+            [one.field(snapshot) for one in metric.aggregates],
+        )
+        self._parts = [
+            one.sql(dialect, snapshot.expressions[field.sql], field.type)
+            for one, field in zip(metric.aggregates, fields, strict=True)
+        ]
+        place = list_case([*paths, ()], map(str, count()), dialect, columns)
+        matches = [f"CASE WHEN {conjunction(path, dialect, columns)} THEN 1 ELSE 0 END" for path in paths]
+        found = sums_by(
+            snapshot,
+            f"2 * ({place}) + {snapshot.expressions[LABEL]}",
+            2 * len(paths) + 2,
+            [*self._parts, *matches],
+        )
+        self.rows, self._numerators, self._denominators = (found[:, at].reshape(-1, 2) for at in range(3))
+        """Each has shape (segments, periods)."""
+        self.overlaps: list[bool] = (found[:, 3:].sum(axis=0) > self.rows[:-1].sum(axis=1)).tolist()
+        """For each segment, whether earlier ones have taken some of the rows that meet its conditions."""
+        require_usable(metric.text, *found[:, 1:3].ravel())
+        for option, size in zip(("--before", "--after"), self._denominators.sum(axis=0), strict=True):
+            if not size:
+                raise zero_denominator(metric, option)
+
+    @property
+    def whole(self) -> list[float]:
+        return list(map(rounded, self._value(self._numerators.sum(axis=0), self._denominators.sum(axis=0))))
+
+    def values(self, place: int) -> list[float | None]:
+        found = self._value(self._numerators[place], self._denominators[place])
+        return [None if np.isnan(one) else rounded(one) for one in found]
+
+    def contributions(self) -> Iterator[tuple[float, float | None, float | None]]:
+        """Each with its mix and its rate. The last takes what is left, so that they add up exactly."""
+        (before, after), numerators, denominators = self.whole, self._numerators, self._denominators
+        totals = numerators
+        if self._metric.denominator:
+            totals = (numerators - (before + after) / 2 * denominators) / denominators.sum(axis=0)
+        parts = list(map(rounded, np.diff(totals)[:-1, 0]))
+        shifts = np.diff(denominators / denominators.sum(axis=0))[:, 0]
+        for place, contribution in enumerate([*parts, after - before - sum(parts)]):
+            # A segment that is new or gone has one rate, and so all its contribution is mix.
+            rates = [one for one in self.values(place) if one is not None] or [0.0]
+            mix = rounded(shifts[place] * (sum(rates) / len(rates) - (before + after) / 2))
+            yield (
+                (contribution, mix, contribution - mix)
+                if self._metric.denominator
+                else (contribution, None, None)
+            )
+
+    def huge_rows(self) -> str | None:
+        """A warning, if the change would mostly be gone without them."""
+        snapshot, (before, after) = self._snapshot, self.whole
+        if self._metric.numerator.is_count:
+            return None
+        rows = select(
+            {LABEL: snapshot.expressions[LABEL], "n": self._parts[0], "d": self._parts[1]}, snapshot.origin
+        )
+        largest = snapshot.engine.rows(
+            f"SELECT {LABEL}, n, d FROM ({rows}) AS parts WHERE {LABEL} IS NOT NULL"
+            f" ORDER BY ABS(n) DESC, {LABEL}, n, d LIMIT {NEXT_LARGEST + 1}"
+        )
+        totals = np.array([self._numerators.sum(axis=0), self._denominators.sum(axis=0)])
+        usual = abs(largest[-1][1]) if largest[NEXT_LARGEST:] else np.inf
+        huge = [row for row in largest[:HUGE_ROWS] if abs(row[1]) > TIMES_LARGER * usual]
+        for taken, (period, *parts) in enumerate(huge, 1):
+            totals[:, period] -= parts
+            if (
+                (left := float(np.diff(self._value(*totals))[0])) * np.sign(after - before)
+                < EXPLAINED * abs(after - before)
+                != 0
+            ):
+                some = "one row, of" if taken == 1 else f"{taken} rows, the largest of"
+                return f"Without {some} {huge[0][1]:,.6g}, the change would be {left:+,.6g}."
+        return None
+
+    def _value(self, numerators: Floats, denominators: Floats) -> Floats:
+        if self._metric.denominator is None:
+            return numerators
+        return numerators / np.where(denominators == 0, np.nan, denominators)
+
+
+def zero_denominator(metric: Metric, option: str) -> SqlmineError:
+    return SqlmineError(f"{metric.text} has no value in the rows of {option}: its denominator is zero there.")

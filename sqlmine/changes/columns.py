@@ -1,0 +1,81 @@
+"""The columns that explain nothing: those that define or follow the periods, or restate the metric."""
+
+import math
+
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.changes.evidence import NUMERATOR, ONE
+from sqlmine.changes.moments import Moments
+from sqlmine.dataset.encodings import NominalEncoding
+from sqlmine.dataset.sums import Rows
+from sqlmine.learn.histograms import histogram
+from sqlmine.profile.roles import ColumnRoles, Role
+from sqlmine.profile.shapes import Shape
+from sqlmine.stats import leave_one_out_auc
+
+FOLLOWER = "follows the periods"
+FOLLOWS, DATE_FOLLOWS = 0.9, 0.7
+"""A column follows the periods from this AUC on; a date sooner, since it may lag them."""
+RESTATES = 0.96
+"""A number restates the metric if it explains this share of the variance of each row's part."""
+MANY_VALUES = 20
+"""With fewer it is a category, such as a plan that fixes the fee, and may well explain a change."""
+MOST_BLOCKS, ROWS_PER_BLOCK = 100, 10
+
+
+def without_inputs(roles: ColumnRoles) -> ColumnRoles:
+    extended = roles.profile.extended
+    measured = extended.inputs(extended.automatic)
+    for column in roles.kept:
+        if not measured.isdisjoint(extended.inputs([column.name])):
+            roles = roles.updating(
+                column.name, role=Role.TARGET, used=False, reason="the metric is computed from it"
+            )
+        elif roles.shapes[column.name] is Shape.MEMO:
+            roles = roles.dropping(column.name, Role.MEMO, "free text")
+    for name in roles.profile.target_reads:
+        roles = roles.updating(name, reason="defines the periods")
+    return roles
+
+
+def without_proxies(roles: ColumnRoles, moments: Moments) -> ColumnRoles:
+    dataset = moments.dataset
+    if not dataset.features:
+        return roles
+    counts = histogram(dataset, Rows.ALL, moments.target)
+    for feature, encoding in enumerate(dataset.features):
+        name, kind, cells = encoding.field.name, encoding.field.type, moments.of(counts.of(feature).sums)
+        is_ordered = not isinstance(encoding, NominalEncoding)
+        # Each value of a listed column is a cell, so neighbours are pooled.
+        cells = _pooled(cells) if is_ordered else cells
+        if leave_one_out_auc(cells[..., ONE, ONE]) >= (DATE_FOLLOWS if kind.is_moment else FOLLOWS):
+            roles = roles.dropping(name, Role.COPY, FOLLOWER)
+        elif (
+            is_ordered
+            and kind.is_number
+            and len(counts.of(feature).cells) >= MANY_VALUES
+            and _explained(cells) >= RESTATES
+        ):
+            roles = roles.dropping(name, Role.COPY, "restates the metric")
+    return roles
+
+
+def _pooled(cells: Floats) -> Floats:
+    rows = cells[..., ONE, ONE].sum(axis=1)
+    blocks = min(MOST_BLOCKS, max(int(rows.sum()) // ROWS_PER_BLOCK, 2))
+    block = ((rows.cumsum() - rows / 2) * blocks / rows.sum()).astype(int)
+    return np.add.reduceat(cells, np.flatnonzero(np.diff(block, prepend=-1)))
+
+
+def _explained(cells: Floats) -> float:
+    """The share of the numerator's variance that lies between the cells.
+
+    The outer tenths are left out: there even a copy of a skewed amount varies widely within a cell.
+    """
+    outer = math.ceil(len(cells) / 10) if len(cells) > 2 else 0
+    both = cells[outer : len(cells) - outer].sum(axis=1)
+    rows, totals = both[:, ONE, ONE], both[:, ONE, NUMERATOR]
+    squares = both[:, NUMERATOR, NUMERATOR].sum()
+    spread = squares - totals.sum() ** 2 / rows.sum()
+    return float(1 - (squares - (totals**2 / rows).sum()) / spread) if spread > 1e-9 * squares else 0.0

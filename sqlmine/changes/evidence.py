@@ -1,0 +1,164 @@
+"""Whether two groups of rows changed in different ways, as chi-square statistics. Pure NumPy.
+
+Moments have shape (..., 2, 3, 3): for each period, the sums of the products of 1, the numerator and the
+denominator.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.stats import total_entropy
+
+ONE, NUMERATOR, DENOMINATOR = range(3)
+PRIOR_ROWS = 4
+"""A group's variance is estimated as if it also had this many rows of the whole table."""
+TINY = 1e-300
+
+
+@dataclass(frozen=True)
+class Rates:
+    """A ratio of two sums in each period, and how sure it is. All have shape (..., 2)."""
+
+    values: Floats
+    spreads: Floats
+    """The variance for one row."""
+    rows: Floats
+
+    @property
+    def variances(self) -> Floats:
+        return self.spreads / np.maximum(self.rows, TINY)
+
+
+def _with_least_spread(*groups: Rates) -> list[Rates]:
+    """No group counts as steadier than both together, or the search would prefer a steady part of a segment.
+
+    A group of small amounts may be steadier in proportion.
+    """
+    rows = np.array([one.rows for one in groups])
+    shares = rows / np.maximum(rows.sum(axis=0), TINY)
+    spread = (shares * np.where(rows > 0, [one.spreads for one in groups], 0)).sum(axis=0)
+    square = (shares * np.square([one.values for one in groups])).sum(axis=0)
+    return [
+        replace(one, spreads=np.maximum(one.spreads, spread * np.minimum(one.values**2 / (square + TINY), 1)))
+        for one in groups
+    ]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    whole: Floats
+    """The moments of all the rows."""
+    is_ratio: bool
+
+    def of(self, one: Floats, other: Floats) -> Floats:
+        """Two groups may differ in how their size changed, and in how their metric for each row did."""
+        shift = _share_shift(one[..., ONE, ONE], other[..., ONE, ONE])
+        if self.is_ratio:
+            # A shift in size moves a ratio only as far as the groups' own ratios differ.
+            shift = shift + self._rate_shift(one, other, DENOMINATOR, ONE)
+            gap = self._level_gap(one, other)
+            shift = shift * gap / (shift + gap + TINY)
+        return shift + self._rate_shift(one, other, NUMERATOR, DENOMINATOR)
+
+    @property
+    def overall(self) -> float:
+        """That the metric of all the rows changed at all."""
+        rates, (before, after) = self._rates(self.whole, NUMERATOR, DENOMINATOR), self.whole[:, ONE, ONE]
+        per_row = float(np.diff(rates.values)[0] ** 2 / rates.variances.sum())
+        return per_row if self.is_ratio else per_row + float((after - before) ** 2 / (after + before))
+
+    def contribution(self, moments: Floats) -> Floats:
+        """To the change of all the rows."""
+        totals = moments[..., ONE, NUMERATOR]
+        if self.is_ratio:
+            numerators, denominators = self.whole[:, ONE, NUMERATOR], self.whole[:, ONE, DENOMINATOR]
+            totals = (
+                totals - (numerators / denominators).mean() * moments[..., ONE, DENOMINATOR]
+            ) / denominators
+        return totals[..., 1] - totals[..., 0]
+
+    def own_change(self, moments: Floats) -> Floats:
+        """From 0 to 1, how far a group's metric moved."""
+        totals = (
+            self._rates(moments, NUMERATOR, DENOMINATOR).values
+            if self.is_ratio
+            else moments[..., ONE, NUMERATOR]
+        )
+        moved: Floats = abs(totals[..., 1] - totals[..., 0]) / (abs(totals).sum(axis=-1) + TINY)
+        return moved
+
+    def _rate_shift(self, one: Floats, other: Floats, above: int, below: int) -> Floats:
+        """Groups that moved by the same amount, or by the same factor, moved alike."""
+        with np.errstate(all="ignore"):
+            own, rest = _with_least_spread(self._rates(one, above, below), self._rates(other, above, below))
+            gap = np.diff(own.values - rest.values)[..., 0]
+            by_amount = gap**2 / (own.variances + rest.variances).sum(axis=-1)
+            cross = np.diff(own.values * rest.values[..., ::-1])[..., 0]
+            error = (
+                own.variances * rest.values[..., ::-1] ** 2 + rest.variances * own.values[..., ::-1] ** 2
+            ).sum(axis=-1)
+            found: Floats = np.nan_to_num(np.fmin(by_amount, cross**2 / error), posinf=0)
+        return found
+
+    def _level_gap(self, one: Floats, other: Floats) -> Floats:
+        own, rest = (
+            self._rates(np.stack([side.sum(axis=-3)] * 2, axis=-3), NUMERATOR, DENOMINATOR)
+            for side in (one, other)
+        )
+        gaps: Floats = ((own.values - rest.values) ** 2 / (own.variances + rest.variances))[..., 0]
+        return gaps
+
+    def _rates(self, moments: Floats, above: int, below: int) -> Rates:
+        rows, sizes, (values, squares) = (
+            moments[..., ONE, ONE],
+            moments[..., ONE, below],
+            _residuals(moments, above, below),
+        )
+        # A small group's own variance is often far too low, so that of both periods is a lower bound.
+        prior = PRIOR_ROWS * self._variances[above, below]
+        own = (squares + prior) / (np.maximum(rows - 1, 0) + PRIOR_ROWS)
+        both = (squares.sum(axis=-1) + prior) / (np.maximum(rows.sum(axis=-1) - 2, 0) + PRIOR_ROWS)
+        is_empty = (rows < 0.5) | (abs(sizes) <= self._resolution[below] * rows)
+        spreads = np.maximum(own, both[..., None]) * (rows / np.where(is_empty, 1, sizes)) ** 2
+        return Rates(np.where(is_empty, 0, values), np.where(is_empty, np.inf, spreads), rows * ~is_empty)
+
+    @cached_property
+    def _resolution(self) -> Floats:
+        """For each of the three, a size below which a row's value is only the rounding of its code."""
+        totals = self.whole.sum(axis=0)
+        sizes: Floats = 1e-5 * np.sqrt(np.diag(totals) / totals[ONE, ONE]) + 1e-100
+        return sizes
+
+    @cached_property
+    def _variances(self) -> dict[tuple[int, int], float]:
+        rows = self.whole[:, ONE, ONE].sum()
+        return {
+            (above, below): float(
+                _residuals(self.whole, above, below)[1].sum() / rows + (self._resolution[above] / 10) ** 2
+            )
+            for above, below in ((NUMERATOR, DENOMINATOR), (DENOMINATOR, ONE))
+        }
+
+
+def _residuals(moments: Floats, above: int, below: int) -> tuple[Floats, Floats]:
+    """A ratio r of two sums, and the sum of (above - r · below)² over the rows."""
+    sizes = moments[..., ONE, below]
+    ratio = moments[..., ONE, above] / np.where(sizes == 0, np.inf, sizes)
+    squares = (
+        moments[..., above, above]
+        - 2 * ratio * moments[..., above, below]
+        + ratio**2 * moments[..., below, below]
+    )
+    return ratio, np.maximum(squares, 0)
+
+
+def _share_shift(one: Floats, other: Floats) -> Floats:
+    """The G test of two groups' rows by period."""
+    one, other = np.maximum(one, 0), np.maximum(other, 0)
+    found: Floats = np.maximum(
+        2 * np.log(2) * (total_entropy(one + other) - total_entropy(one) - total_entropy(other)), 0
+    )
+    return found

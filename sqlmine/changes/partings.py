@@ -1,0 +1,91 @@
+"""The ways to part some rows in two by one feature, and what choosing among them costs as evidence."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers
+from sqlmine.dataset.encodings import MISSING, Encoding, NominalEncoding
+from sqlmine.dataset.routes import Route
+from sqlmine.learn.cuts import cut_between
+from sqlmine.learn.histograms import Histogram
+from sqlmine.learn.words.placement import Placement
+
+INDEPENDENT_CUTS = 16
+"""Neighbouring cuts are nearly the same test, so any number of them count as at most this many."""
+MOST_LISTED = 10
+"""The most values that a test names."""
+
+
+@dataclass(frozen=True)
+class Partings:
+    sums: Integers
+    """Shape (partings, k). Of the rows that take branch 0."""
+    choices: Floats
+    """For each, among how many like it it is chosen."""
+    route: Callable[[int], Route]
+
+
+def partings(
+    feature: int,
+    encoding: Encoding,
+    placement: Placement | None,
+    counts: Histogram,
+    ranks: Callable[[Integers], Sequence[Floats]],
+) -> Iterator[Partings]:
+    """`ranks` gives orders in which the values of a nominal feature that changed alike lie together."""
+    if len(counts.cells) < 2:
+        return
+    if isinstance(encoding, NominalEncoding):
+        yield from _subsets(feature, counts.take(counts.codes != encoding.rare), ranks)
+    else:
+        yield from _cuts(feature, encoding, placement, counts)
+
+
+def _subsets(
+    feature: int, counts: Histogram, ranks: Callable[[Integers], Sequence[Floats]]
+) -> Iterator[Partings]:
+    codes, values = counts.codes, len(counts.codes)
+
+    def route(listed: Integers) -> Route:
+        return Route(
+            feature,
+            int(MISSING not in listed),
+            1,
+            listed={code: 0 for code in listed.tolist() if code != MISSING},
+        )
+
+    yield Partings(counts.sums, np.full(values, values), lambda at: route(codes[[at]]))
+    sizes = range(1, min(values // 2, MOST_LISTED) + 1)
+    choices = np.array([size * math.comb(values, size) for size in sizes], float)
+
+    def leading(order: Integers) -> Partings:
+        return Partings(counts.sums[order].cumsum(axis=0), choices, lambda at: route(codes[order[: at + 1]]))
+
+    for rank in ranks(counts.sums) if sizes[1:] else ():
+        order = np.argsort(rank, kind="stable")
+        yield from (leading(one[: len(sizes)]) for one in (order, order[::-1]))
+
+
+def _cuts(
+    feature: int, encoding: Encoding, placement: Placement | None, counts: Histogram
+) -> Iterator[Partings]:
+    """NULL goes to either side, or by itself."""
+    present, missing = counts.take(counts.codes != MISSING), counts.sums[counts.codes == MISSING]
+    positions = placement.positions(present.codes) if placement else present.codes
+    order = np.argsort(positions, kind="stable")
+    codes, gaps = present.codes[order].tolist(), np.flatnonzero(np.diff(positions[order]) > 0)
+    below, choices = (
+        present.sums[order].cumsum(axis=0)[gaps],
+        np.full(len(gaps), min(len(gaps), INDEPENDENT_CUTS)),
+    )
+
+    def route(at: int) -> Route:
+        return cut_between(feature, encoding, placement, (codes[gaps[at]], codes[gaps[at] + 1]), None)
+
+    yield Partings(below, choices, lambda at: replace(route(at), missing=1))
+    if len(missing):
+        yield Partings(below + missing, choices, route)
+        yield Partings(missing, np.ones(1), lambda _: Route(feature, 0, 1))

@@ -1,0 +1,117 @@
+"""Amounts as integers, so that their sums are exact in any order and on any engine."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers
+from sqlmine.dataset.dataset import Dataset, Encodings
+from sqlmine.dataset.encodings import Encoding
+from sqlmine.dataset.sums import Key, Target
+from sqlmine.dataset.weights import integer_weights
+from sqlmine.engines import Dialect
+from sqlmine.profile.amounts import Spread
+from sqlmine.profile.roles import ColumnRoles
+from sqlmine.source.snapshot import Field
+from sqlmine.values import ValueType
+
+MOST_STEPS = 2**20
+LARGEST_SUM = 2**61
+HEAVIEST = 2**12
+"""Beside an amount's square, a weight has less room."""
+LEVELS = 2**13
+
+
+@dataclass(frozen=True)
+class LinearEncoding(Encoding):
+    """Even steps from `low` to `high`, at which extreme values are cut off. The field is a double."""
+
+    low: float
+    high: float
+    count: int
+
+    @classmethod
+    def of(cls, field: Field, spread: Spread, weight: float) -> Self:
+        """With as many steps as let the squares of rows of that integer weight in all be summed."""
+        count = min(math.isqrt(int(LARGEST_SUM / weight)), MOST_STEPS) if spread.low < spread.high else 0
+        return cls(field, spread.low, spread.high, count)
+
+    @property
+    def largest(self) -> int:
+        return self.count
+
+    @property
+    def step(self) -> float:
+        return (self.high - self.low) / (self.count or 1)
+
+    def sql(self, dialect: Dialect) -> str:
+        value, low, high = self.field.sql, dialect.double(self.low), dialect.double(self.high)
+        steps = dialect.floor(f"({value} - {low}) / {dialect.double(self.step or 1)} + {dialect.double(0.5)}")
+        return f"CASE WHEN {value} <= {low} THEN 0 WHEN {value} >= {high} THEN {self.count} ELSE {steps} END"
+
+
+@dataclass(frozen=True)
+class LevelEncoding(Encoding):
+    """Narrow ranges, which widen with the distance from the median, so that no value need be cut off."""
+
+    spread: Spread
+
+    @property
+    def largest(self) -> int:
+        return LEVELS
+
+    def sql(self, dialect: Dialect) -> str:
+        spread, double = self.spread, dialect.double
+        below, above = (
+            math.log1p(abs(end - spread.median) / spread.scale) for end in (spread.least, spread.greatest)
+        )
+        distance = f"({self.field.sql} - {double(spread.median)})"
+        place = f"SIGN({distance}) * LN(1 + ABS({distance}) / {double(spread.scale)}) + {double(below)}"
+        return dialect.floor(f"({place}) * {double(LEVELS / (below + above))} + {double(0.5)}")
+
+
+def with_amounts(roles: ColumnRoles, encodings: Encodings) -> Encodings:
+    """With the two codes of a target that is an amount: one to search by, and one to measure errors by."""
+    profile, snapshot, spread = roles.profile, roles.profile.snapshot, roles.profile.spread
+    assert spread is not None
+    assert snapshot.target is not None
+    position = snapshot.engine.dialect.position(snapshot.target.sql, snapshot.target.type)
+    field = Field(snapshot.target.name, ValueType.DOUBLE, position)
+    if profile.weighting:
+        encodings = replace(encodings, weights=integer_weights(snapshot, profile.weighting, HEAVIEST))
+    linear = LinearEncoding.of(field, spread, encodings.most_weight(snapshot.rows, roles.evidence.clustering))
+    return replace(encodings, extra_codes=(linear, LevelEncoding(field, spread)))
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """The amount of a dataset that was coded `with_amounts`."""
+
+    target: Target
+    """The weight, and the weighted sums of the linear code and of its square."""
+    linear: LinearEncoding
+    level: Key
+    rows: Integers
+    values: Floats
+    """By level: shape (levels,), and shape (levels, 3) for the least, the mean and the greatest amount."""
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        snapshot, (linear, levels) = dataset.snapshot, dataset.encodings.extra_codes
+        assert isinstance(linear, LinearEncoding)
+        assert snapshot.target is not None
+        found = snapshot.engine.rows(
+            f"SELECT code, COUNT(*), MIN(v), AVG(v), MAX(v) FROM (SELECT {levels.field.sql} AS v,"
+            f" {levels.sql(snapshot.engine.dialect)} AS code FROM {snapshot.over(snapshot.target)}) AS coded"
+            " GROUP BY code"
+        )
+        table = np.zeros((LEVELS + 1, 4))
+        table[[code for code, *_ in found]] = [cells for _, *cells in found]
+        # A mean of doubles depends on their order in its last digits.
+        least, width = table[:, 1], table[:, 3] - table[:, 1]
+        table[:, 2] = least + width * np.round((table[:, 2] - least) / np.where(width > 0, width, 1), 4)
+        [weight], amount = dataset.class_target.terms, dataset.extra_code(0)
+        target = Target(terms=(weight, (*weight, amount), (*weight, amount, amount)), unit=dataset.unit)
+        return cls(target, linear, dataset.extra_code(1), table[:, 0].astype(np.int64), table[:, 1:])

@@ -1,0 +1,111 @@
+"""How far the predictions of an amount are off on new rows, and whether that is more than it should be."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.engines.dialect import select
+from sqlmine.profile.amounts import require_usable
+from sqlmine.results.model_sql import with_rule
+from sqlmine.results.predictors import Predictor
+from sqlmine.results.rules import COVERAGE
+from sqlmine.results.scores import AmountValidation
+from sqlmine.scoring.batch import Batch
+
+LOST_COVERAGE = 0.1
+"""A model no longer holds if `low` to `high` holds this much less of the rows than it should."""
+FEWEST_ROWS = 30
+"""With fewer, a skewed amount's mean is not tested."""
+LEAST_MEAN_CHANGE = 0.1
+"""Of a rule's range from `low` to `high`."""
+TERMS = {
+    "weight": "1",
+    "error": "(y - p)",
+    "squared": "(y - p) * (y - p)",
+    "absolute": "ABS(y - p)",
+    "inside": "CASE WHEN y BETWEEN low AND high THEN 1 ELSE 0 END",
+    "distance": "(y - m)",
+    "baseline_squared": "(y - m) * (y - m)",
+    "baseline_absolute": "ABS(y - m)",
+}
+"""Over the amount y, its prediction p and the training rows' mean m."""
+
+
+@dataclass(frozen=True)
+class Errors:
+    model: Predictor
+    sums: dict[str, Floats]
+    """For each of the TERMS, its weighted sum by rule."""
+
+    def _mean(self, term: str) -> float:
+        return float(self.sums[term].sum() / self.sums["weight"].sum())
+
+    @property
+    def mae(self) -> float:
+        return self._mean("absolute")
+
+    @property
+    def baseline_mae(self) -> float:
+        return self._mean("baseline_absolute")
+
+    @property
+    def coverage(self) -> float:
+        return self._mean("inside")
+
+    @property
+    def r2(self) -> float | None:
+        """None if the rows all have one amount."""
+        variance = self._mean("baseline_squared") - self._mean("distance") ** 2
+        return (
+            1 - self._mean("squared") / variance
+            if variance > 1e-12 * self._mean("baseline_squared")
+            else None
+        )
+
+    def failures(self, cases: float, deviate: float) -> Iterator[str]:
+        """By the rows inside their range, which no outlier sways and no mix of rules changes."""
+        validation = self.model.validation
+        least = (
+            min(validation.coverage if isinstance(validation, AmountValidation) else 1, COVERAGE)
+            - LOST_COVERAGE
+        )
+        if self.coverage + 0.5 / cases < least - deviate * math.sqrt(max(least * (1 - least), 0) / cases):
+            yield f"Only {self.coverage:.0%} of the amounts lie from low to high, not {COVERAGE:.0%}."
+
+    def mean_now(self, place: int) -> float | None:
+        weight = self.sums["weight"][place]
+        return float(self.model.whole.rate(0) + self.sums["distance"][place] / weight) if weight else None
+
+    def has_moved(self, place: int, cases: float, deviate: float) -> bool:
+        """Whether a rule's mean has left both its mean in training and its prediction."""
+        then, now, weight = self.model.rules[place].outcome, self.mean_now(place), self.sums["weight"][place]
+        if now is None or then.forecast is None or min(cases, then.support) < FEWEST_ROWS:
+            return False
+        variance = max(self.sums["squared"][place] / weight - (self.sums["error"][place] / weight) ** 2, 0)
+        error = math.sqrt(variance * (1 / cases + 1 / then.support))
+        gap = min(abs(now - then.rate(0)), abs(now - then.forecast.prediction))
+        return gap > max(
+            deviate * error, LEAST_MEAN_CHANGE * (then.forecast.high - then.forecast.low), 1e-9 * abs(now)
+        )
+
+
+def measure_errors(batch: Batch, amount: str, weight: str) -> Errors:
+    """`amount` and `weight` are doubles over the batch's source."""
+    model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
+    relation, rule = with_rule(model, dialect, source.sql, source.names, batch.columns)
+    [largest] = source.engine.row(f"SELECT MAX(ABS({amount})) FROM ({source.sql}) AS source")
+    require_usable(str(model.target), largest)
+    forecasts = zip(*(one.outcome.forecast or () for one in model.rules), strict=True)
+    items = {"r": rule, "y": amount, "w": weight, "m": dialect.double(model.whole.rate(0))}
+    for name, numbers in zip(("p", "low", "high"), forecasts, strict=True):
+        items[name] = dialect.nth(list(map(dialect.double, numbers)), rule)
+    sums = np.zeros((model.leaves, len(TERMS)))
+    for number, *found in source.engine.rows(
+        f"SELECT r, {', '.join(f'SUM(w * {sql})' for sql in TERMS.values())}"
+        f" FROM ({select(items, relation)}) AS scored WHERE y IS NOT NULL GROUP BY r"
+    ):
+        sums[number - 1] = found
+    return Errors(model, dict(zip(TERMS, sums.T, strict=True)))

@@ -1,0 +1,169 @@
+"""Trees for amounts on unseen rows: their errors, a verdict, and how wide `low` to `high` must be."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers
+from sqlmine.results.rules import COVERAGE, Forecast
+from sqlmine.results.scores import AmountValidation, Estimate, Verdict
+from sqlmine.validation.plans import FoldPlan
+from sqlmine.validation.verdicts import Z, no_test_rows, ranking_estimate
+
+LEAST_R2 = 0.1
+"""A model that explains less can at best rank."""
+UNTESTED_WIDENING = 0.5
+"""About what calibration finds on the 12 tables of amounts."""
+NARROWEST = 0.1
+"""In widening, a leaf's range counts as at least this share of the mean range."""
+DIGITS = 3
+"""`low` and `high` are rounded to this many digits of their distance."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows that share a leaf and a level, in that order."""
+
+    leaf: Integers
+    amounts: Floats
+    """Shape (cells, 3): the least, the mean and the greatest amount of the level."""
+    halves: Floats
+    cases: Floats
+    """Shape (cells, 2): the rows in the target's lower and upper half, by weight and as evidence."""
+
+    @cached_property
+    def weights(self) -> Floats:
+        weights: Floats = self.halves.sum(axis=1)
+        return weights
+
+    @property
+    def means(self) -> Floats:
+        return self.amounts[:, 1]
+
+
+@dataclass(frozen=True)
+class AmountTrial:
+    predictions: Floats
+    """Shape (leaves,)."""
+    train: Cells
+    test: Cells
+    reliance: Mapping[str, float]
+
+    @cached_property
+    def ranges(self) -> tuple[Floats, Floats, Floats]:
+        """By leaf: the ends of the range that holds COVERAGE of its training rows, and their error."""
+        train, found = self.train, []
+        for leaf, prediction in enumerate(self.predictions):
+            own = slice(*np.searchsorted(train.leaf, [leaf, leaf + 1]))
+            upto = train.weights[own].cumsum() / train.weights[own].sum()
+            first = int(np.searchsorted(upto, (1 - COVERAGE) / 2, "right"))
+            # Where many rows tie at the low end, fewer are left out there, and more at the high end.
+            last = min(
+                int(np.searchsorted(upto, (upto[first - 1] if first else 0) + COVERAGE - 1e-9)), len(upto) - 1
+            )
+            low, high = train.amounts[own][first, 0], train.amounts[own][last, 2]
+            found.append((min(low, prediction), max(high, prediction), train.cases[own].sum()))
+        lows, highs, cases = np.array(found).T
+        widths = np.maximum(highs - lows, NARROWEST * np.average(highs - lows, weights=cases))
+        return lows, highs, widths / np.sqrt(cases)
+
+    def forecasts(self, widening: float) -> list[Forecast]:
+        lows, highs, errors = self.ranges
+        least, greatest = self.train.amounts[:, 0].min(), self.train.amounts[:, 2].max()
+        lows = np.minimum(np.maximum(lows - widening * errors, least), self.predictions)
+        highs = np.maximum(np.minimum(highs + widening * errors, greatest), self.predictions)
+        return [
+            _rounded(*one)
+            for one in zip(self.predictions.tolist(), lows.tolist(), highs.tolist(), strict=True)
+        ]
+
+
+def _rounded(prediction: float, low: float, high: float) -> Forecast:
+    """Outwards, so that rows at the very ends stay inside."""
+    if low < high:
+        decimals = DIGITS - math.floor(math.log10(high - low))
+        low, high = (
+            round(near + side * 10.0**-decimals * (side * (end - near) > 0), decimals) + 0.0
+            for end, side in ((low, -1), (high, 1))
+            for near in [round(end, decimals)]
+        )
+    return Forecast(prediction + 0.0, low, high)
+
+
+def calibrated_widening(trials: Sequence[AmountTrial]) -> float:
+    """The least widening at which the ranges hold COVERAGE of the test rows: conformal prediction."""
+    needed, weights = [], [trial.test.weights for trial in trials]
+    for trial in trials:
+        lows, highs, errors = (one[trial.test.leaf] for one in trial.ranges)
+        outside = np.maximum(lows - trial.test.means, trial.test.means - highs)
+        needed.append(np.divide(outside, errors, out=np.zeros(len(outside)), where=errors > 0))
+    if not any(map(np.any, weights)):
+        return UNTESTED_WIDENING
+    found = np.quantile(
+        np.concatenate(needed), COVERAGE, weights=np.concatenate(weights), method="inverted_cdf"
+    )
+    return max(float(found), 0.0)
+
+
+def validate_amounts(
+    plan: FoldPlan, trials: Sequence[AmountTrial], widening: float
+) -> AmountValidation | None:
+    if not trials:
+        return None
+    if not (trials := [trial for trial in trials if trial.test.weights.any()]):
+        raise no_test_rows()
+    reliance: Counter[str] = Counter()
+    for trial in trials:
+        reliance.update(trial.reliance)
+    rows = np.concatenate([_test_rows(trial, widening) for trial in trials], axis=1)
+    weights, amounts, predictions, training_means, test_means, is_inside = rows
+    independent = sum(trial.test.cases.sum(axis=0) for trial in trials) / plan.design_effect(reliance)
+
+    def mean(values: Floats) -> float:
+        return float(np.average(values, weights=weights))
+
+    def error(values: Floats) -> float:
+        return math.sqrt(mean((values - mean(values)) ** 2) / np.sum(independent))
+
+    squared, spread = (amounts - predictions) ** 2, (amounts - mean(amounts)) ** 2
+    variance = mean(spread) or math.inf
+    r2 = 1 - mean(squared) / variance if variance < math.inf else 0.0
+    margin = Z * error(squared - (1 - r2) * spread) / variance
+    # Each test set's own mean, since following the level of the past is no insight.
+    saved = (amounts - test_means) ** 2 - squared
+    area = ranking_estimate(list(map(_ranked, trials)), np.array(independent))
+    verdict = Verdict.GUESSES
+    if area.low > 0.5 or mean(saved) > Z * error(saved):
+        verdict = Verdict.PREDICTS if r2 >= LEAST_R2 else Verdict.RANKS
+    return AmountValidation(
+        method=plan.description,
+        mean_leaves=sum(len(trial.predictions) for trial in trials) / len(trials),
+        group_by=plan.group_by,
+        auc=area,
+        verdict=verdict,
+        fit=Estimate(*(round(one, 9) for one in (r2, r2 - margin, min(r2 + margin, 1.0)))),
+        mae=mean(abs(amounts - predictions)),
+        baseline_mae=mean(abs(amounts - training_means)),
+        coverage=round(mean(is_inside), 9),
+    )
+
+
+def _test_rows(trial: AmountTrial, widening: float) -> Floats:
+    test = trial.test
+    predictions, lows, highs = np.array(trial.forecasts(widening))[test.leaf].T
+    means = (np.full(len(lows), np.average(one.means, weights=one.weights)) for one in (trial.train, test))
+    return np.array(
+        [test.weights, test.means, predictions, *means, (lows <= test.means) & (test.means <= highs)]
+    )
+
+
+def _ranked(trial: AmountTrial) -> tuple[Floats, Floats]:
+    """By leaf, the scores and the test rows of the lower and the upper half."""
+    ranks = np.unique(trial.predictions, return_inverse=True)[1].astype(float)
+    rows = np.zeros((len(ranks), 2))
+    np.add.at(rows, trial.test.leaf, trial.test.halves)
+    return np.stack([-ranks, ranks], axis=1), rows

@@ -1,0 +1,228 @@
+"""Why a metric changed, against plain arithmetic and the worked example of mix and rate."""
+
+import json
+import math
+import random
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sqlmine
+from sqlmine import SqlmineError
+
+PERIODS = {"before": "period = 0", "after": "period = 1"}
+
+
+def orders(change=lambda row: 1, rows=1200, seed=1):
+    """`change` gives the factor on a later row's amount, or None to drop the row."""
+    draw, kept = random.Random(seed), []
+    for at in range(rows):
+        row = {
+            "period": at % 2,
+            "region": draw.choice(["north", "south", "east", "west"]),
+            "channel": draw.choice(["web", "shop"]),
+            "kg": draw.randrange(50),
+            "units": draw.randint(4, 5),
+        }
+        if (factor := change(row) if row["period"] else 1) is not None:
+            kept.append(row | {"amount": round(factor * draw.gauss(100, 15), 2)})
+    return pd.DataFrame(kept)
+
+
+def north_web(row):
+    return 0.4 if (row["region"], row["channel"]) == ("north", "web") else 1
+
+
+def explain(frame, metric="sum(amount)", **options):
+    with sqlmine.connect(frame) as db:
+        return db.diff(metric=metric, **PERIODS | options)
+
+
+def texts(result):
+    return list(result.segments["condition_text"])
+
+
+@pytest.mark.parametrize(
+    ("metric", "sql"),
+    [
+        ("sum(amount)", "SUM(amount)"),
+        ("AVG( amount )", "AVG(amount)"),
+        ("sum(amount * 2) / sum(units)", "SUM(amount * 2) / SUM(units)"),
+    ],
+    ids=["sum", "mean", "ratio"],
+)
+def test_the_segments_are_disjoint_exact_and_add_up(site, metric, sql):
+    frame = orders(north_web, rows=800)
+    columns = {name: frame[name].tolist() for name in frame}
+    columns["amount"][:4] = [None] * 4
+    with site.holding(columns) as db:
+        result = db.diff("t", metric=metric, **PERIODS, name="d")
+        segments, change = result.model.segments, result.model.change
+
+        def measured(condition):
+            query = f"SELECT {sql}, COUNT(*) FROM t WHERE {condition} GROUP BY period ORDER BY period"
+            return [float(one) for cells in zip(*db.engine.rows(query), strict=True) for one in cells]
+
+        assert texts(result)[0] in (
+            "region = 'north' and channel = 'web'",
+            "channel = 'web' and region = 'north'",
+        )
+        assert [change.before, change.after, 400, 400] == pytest.approx(measured("1 = 1"))
+        for one in segments:
+            assert [one.before, one.after, one.before_rows, one.after_rows] == pytest.approx(
+                measured(one.condition_sql)
+            )
+        assert sum(one.before_rows + one.after_rows for one in segments) == 800
+        assert sum(one.contribution for one in segments) == pytest.approx(change.difference, rel=1e-12)
+        assert [one.is_real for one in segments] == [True, False]
+        assert db.model("d").model == result.model
+        assert "sqlmine_" not in result.show()
+
+
+def two_groups(*cells):
+    """Each cell is a period, a group, its rows and their mean."""
+    rows = [(period, group, mean + (-1) ** at) for period, group, count, mean in cells for at in range(count)]
+    return pd.DataFrame(rows, columns=["period", "kind", "amount"])
+
+
+def test_the_worked_example_of_mix_and_rate():
+    frame = two_groups((0, "a", 200, 10), (0, "b", 200, 20), (1, "a", 300, 11), (1, "b", 100, 21))
+    result = explain(frame, "avg(amount)")
+    assert (result.model.change.before, result.model.change.after) == (15, 13.5)
+    assert (result.segments["mix"].sum(), result.segments["rate"].sum()) == pytest.approx((-2.5, 1))
+
+
+def test_simpsons_paradox_is_told_as_mix():
+    frame = two_groups((0, "a", 100, 10), (0, "b", 900, 50), (1, "a", 800, 14), (1, "b", 200, 54))
+    result = explain(frame, "avg(amount)")
+    assert result.model.change.difference == -24
+    assert list(result.segments["after"] - result.segments["before"]) == [4, 4]
+    assert "make -28 of the change (mix), and changes within them +4 (rate)" in " ".join(str(result).split())
+
+
+def test_a_threshold_in_a_combination_is_found():
+    def change(row):
+        return 1.6 if row["kg"] > 30 and row["region"] in ("east", "west") and row["channel"] == "web" else 1
+
+    top, _ = texts(explain(orders(change, rows=4000)))
+    assert sorted(top.split(" and "))[:2] == ["channel = 'web'", "kg > 30"]
+    assert top.count(" and ") == 2
+
+
+def test_two_changes_that_cancel_are_both_found():
+    result = explain(orders(lambda row: {"north": 0.5, "south": 1.5}.get(row["region"], 1), rows=3000))
+    assert {"region = 'north'", "region = 'south'"} == set(texts(result)[:-1])
+
+
+def test_values_that_are_new_or_gone():
+    gone = orders(lambda row: None if row["region"] == "east" else 1)
+    assert "region = 'east' (gone)" in str(explain(gone, "count(*)"))
+    assert "region = 'east' (new)" in str(explain(gone.assign(period=1 - gone["period"])))
+
+
+def test_a_joined_column_explains(duck):
+    frame = orders(rows=3000).assign(shop_id=np.random.default_rng(0).integers(0, 300, 3000))
+    frame["amount"] *= np.where((frame["shop_id"] % 5 == 0) & (frame["period"] == 1), 0.6, 1)
+    duck.load("t", frame.to_dict("list"))
+    duck.load("shops", {"shop_id": list(range(300)), "owner": [f"chain {at % 5}" for at in range(300)]})
+    with duck.connect() as db:
+        result = db.diff("t", metric="sum(amount)", **PERIODS, key="t.shop_id=shops.shop_id")
+        [top, _] = result.model.segments
+        counted = f"SELECT COUNT(*) FROM ({result.model.source_sql}) WHERE {top.condition_sql}"
+        assert db.engine.row(counted) == (top.before_rows + top.after_rows,)
+    assert top.condition_text == "shop.owner = 'chain 0'"
+
+
+@pytest.mark.parametrize(("factor", "finding"), [(1, "within chance"), (1.2, "spread evenly")])
+@pytest.mark.parametrize("metric", ["sum(amount)", "avg(amount)"])
+def test_no_segment_stands_out(factor, finding, metric):
+    result = explain(orders(lambda row: factor), metric)
+    assert (result.model.change.finding, result.segments["is_real"].any()) == (finding, False)
+
+
+def test_a_few_huge_rows_are_named():
+    frame = orders()
+    frame.loc[1, "amount"] = 250_000
+    result = explain(frame)
+    assert result.model.change.finding == "a few huge rows"
+    assert result.model.warnings[0].startswith("Without one row, of 250,000, the change would be")
+
+
+def test_periods_of_different_lengths_are_named_for_totals():
+    frame = orders(rows=1180).assign(day=[date(2025, 1, 1) + timedelta(at // 20) for at in range(1180)])
+    months = {"before": "month(day) = 1", "after": "month(day) = 2"}
+    [warning] = explain(frame, **months).model.warnings
+    assert "31 days before and 28 after, by day. That alone would move a sum or a count by -10%" in warning
+    assert not explain(frame, "avg(amount)", **months).model.warnings
+
+
+def test_columns_that_follow_the_periods_or_restate_the_metric_explain_nothing():
+    frame = orders(north_web)
+    frame = frame.assign(season=frame["period"].map({0: "spring", 1: "summer"}), gross=frame["amount"] * 1.2)
+    result = explain(frame)
+    assert {one.name: one.reason for one in result.model.columns if not one.used} == {
+        "period": "defines the periods",
+        "amount": "the metric is computed from it",
+        "season": "follows the periods",
+        "gross": "restates the metric",
+    }
+    assert "north" in texts(result)[0]
+
+
+def test_a_column_that_is_not_yet_filled_in_explains_nothing(site):
+    frame = orders(north_web, rows=800).sort_values("period", kind="stable")
+    days = [date(2025, 1, 1) + timedelta(at // 2) for at in range(800)]
+    columns = frame.to_dict("list") | {"day": days, "shipped": ["yes"] * 700 + [None] * 100}
+    with site.holding(columns) as db:
+        result = db.diff("t", metric="sum(amount)", **PERIODS)
+    assert result.model.column("shipped").reason == "follows the periods"
+    assert "north" in texts(result)[0]
+
+
+@pytest.mark.parametrize("factor", [-1, 1e-8, 1e30])
+def test_the_scale_of_the_amounts_changes_no_segment(factor):
+    frame = orders(north_web)
+    plain, scaled = explain(frame), explain(frame.assign(amount=frame["amount"] * factor))
+    assert texts(scaled) == texts(plain)
+    assert list(scaled.segments["contribution"] / factor) == pytest.approx(
+        list(plain.segments["contribution"])
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"after": "period = 2"}, "No row meets `after` period = 2, so that period is empty"),
+        ({"after": "kg >= 0"}, "The periods overlap: 600 of the rows"),
+        ({"after": "region"}, "takes a condition"),
+        ({"metric": "sum(amount) / sum(period)"}, "rows of `before`: its denominator is zero"),
+        ({"metric": "avg(nullif(period, 1))"}, "rows of `after`: its denominator is zero"),
+        ({"metric": "sum(huge)"}, "infinite, or have over 60 digits"),
+        ({"metric": "sum(region)"}, "region is text, so it cannot be summed"),
+        ({"metric": "median(amount)"}, r"takes sum\(X\), count"),
+        ({"metric": "sum(amount) - sum(kg)"}, r"takes sum\(X\), count"),
+        ({"metric": "count(distinct region)"}, "Distinct values do not add up"),
+    ],
+)
+def test_what_cannot_be_explained_is_named(options, message):
+    with pytest.raises(SqlmineError, match=message):
+        explain(orders().assign(huge=[math.inf] + [1.0] * 1199), **options)
+
+
+def test_every_form_of_output(cli, duck):
+    duck.load("t", orders(north_web).to_dict("list"))
+    periods = ["--before", "period = 0", "--after", "period = 1"]
+    found = json.loads(
+        cli("diff", duck.address, "--metric", "sum(amount)", *periods, "--name", "d", "--json").stdout
+    )
+    assert {"condition_text", "condition_sql", "before", "after", "contribution"} <= set(found["segments"][0])
+    assert sum(one["contribution"] for one in found["segments"]) == pytest.approx(
+        found["after"] - found["before"]
+    )
+    page = cli("show", duck.address, "d", "--format", "html").stdout
+    assert page.split('id="waterfall"')[1].split("</table>")[0].count("<svg") == 4
+    assert len(cli("show", duck.address, "d", "--csv").stdout.splitlines()) == 3
+    assert "d" in cli("models", duck.address).stdout.split()
+    assert "diff" in cli("predict", duck.address, "d", status=2).stderr

@@ -8,7 +8,7 @@ import numpy as np
 
 from sqlmine.api.options import RulesOptions, TreeOptions
 from sqlmine.api.pipeline import Fit, Training
-from sqlmine.dataset.amounts import Amounts, with_amounts
+from sqlmine.dataset.amounts import AmountTarget, with_amounts
 from sqlmine.dataset.dataset import Encodings
 from sqlmine.errors import SqlmineError
 from sqlmine.learn.criteria import SquaredError
@@ -29,7 +29,7 @@ DOMINANT_SHARE = 0.5
 
 def encodings_for_amounts(options: TreeOptions, roles: ColumnRoles, encodings: Encodings) -> Encodings:
     assert roles.profile.target is not None
-    for name in filter(options.changed().__contains__, FOR_CLASSES):
+    if name := next((one for one in FOR_CLASSES if one in options.changed()), None):
         target = roles.profile.target.name
         raise SqlmineError(
             f"--{name.replace('_', '-')} is for classes, and {target} is an amount."
@@ -39,11 +39,8 @@ def encodings_for_amounts(options: TreeOptions, roles: ColumnRoles, encodings: E
 
 
 def fit_amounts(training: Training, roles: ColumnRoles, jobs: list[Job], options: TreeOptions) -> Fit:
-    dataset, amounts, is_list = (
-        training.dataset,
-        Amounts.of(training.dataset),
-        isinstance(options, RulesOptions),
-    )
+    dataset, is_list = training.dataset, isinstance(options, RulesOptions)
+    amounts = AmountTarget.of(dataset)
     learner = training.tree_learner(
         replace(options, max_leaves=options.max_leaves or MOST_RULES) if is_list else options
     )
@@ -72,7 +69,7 @@ def fit_amounts(training: Training, roles: ColumnRoles, jobs: list[Job], options
     )
 
 
-def _extreme_rows(amounts: Amounts) -> Iterator[str]:
+def _extreme_rows(amounts: AmountTarget) -> Iterator[str]:
     linear, (least, means, greatest) = amounts.linear, amounts.values.T
     squares = amounts.rows * (means - np.average(means, weights=amounts.rows)) ** 2
     is_extreme = (amounts.rows > 0) & ((greatest < linear.low) | (least > linear.high))

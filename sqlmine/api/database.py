@@ -193,7 +193,7 @@ class Database:
         if not all(isinstance(text, str) for text in (metric, before, after)):
             raise SqlmineError("The metric and the conditions of the periods must be text.")
         find = partial(explain_change, metric, periods, checked)
-        return self._found(table, find, name, replace=replace, always_stores=True)
+        return self._run_and_store(table, find, name, replace=replace, always_stores=True)
 
     @takes(FdsOptions)
     def violations(
@@ -313,9 +313,9 @@ class Database:
         def find(source: Source, working_set: WorkingSet) -> Model:
             return mine(source, target, method, working_set)
 
-        return self._found(table, find, name, replace=replace, always_stores=method.always_stores)
+        return self._run_and_store(table, find, name, replace=replace, always_stores=method.always_stores)
 
-    def _found(
+    def _run_and_store(
         self,
         table: str | None,
         find: Callable[[Source, WorkingSet], Model],

@@ -6,12 +6,12 @@ from functools import partial
 
 from sqlmine.api.options import DiffOptions
 from sqlmine.api.pipeline import Fit, Method, Training, mine_extended
-from sqlmine.changes.accounts import Accounts
 from sqlmine.changes.columns import FOLLOWER, without_inputs, without_proxies
 from sqlmine.changes.metrics import Metric
 from sqlmine.changes.moments import Moments, with_metric
 from sqlmine.changes.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
-from sqlmine.changes.search import Found, SegmentSearch
+from sqlmine.changes.search import Candidate, SegmentSearch
+from sqlmine.changes.totals import SegmentTotals
 from sqlmine.dataset.building import choose_encodings
 from sqlmine.dataset.dataset import Encodings
 from sqlmine.dataset.routes import Test
@@ -28,8 +28,8 @@ from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.tables import Source
 from sqlmine.source.working_set import WorkingSet
 
-CHANGED = 6.0
-"""The chi-square of two degrees of freedom that chance passes one time in twenty."""
+LEVEL = 0.05
+"""Of the test that the metric changed at all."""
 
 
 def explain_change(
@@ -70,27 +70,28 @@ def _fit(metric: Metric, training: Training) -> Fit:
             break
         roles = roles.dropping(follower.column, Role.COPY, FOLLOWER)
 
-    accounts = Accounts(snapshot.population or snapshot, metric, paths)
-    if huge := accounts.huge_rows():
+    totals = SegmentTotals(snapshot.population or snapshot, metric, paths)
+    if huge := totals.outlier_warning():
         finding = Finding.HUGE_ROWS
     elif any(one.is_real for one in found):
         finding = Finding.SEGMENTS
     else:
-        finding = Finding.EVEN if search.evidence.overall > CHANGED else Finding.CHANCE
+        has_changed = search.evidence.has_changed(float(effects.max(initial=1)), LEVEL)
+        finding = Finding.EVEN if has_changed else Finding.CHANCE
     lengths = unequal_lengths(snapshot, date) if date and not is_ratio else ()
-    (before, after), (before_rows, after_rows) = accounts.whole, map(int, accounts.rows.sum(axis=0))
+    (before, after), (before_rows, after_rows) = totals.whole, map(int, totals.rows.sum(axis=0))
     result = partial(
         Diff,
         algorithm="segments",
         change=Change(before, after, before_rows, after_rows, finding),
-        segments=tuple(_segments(training, placements, found, paths, accounts)),
+        segments=tuple(_segments(training, placements, found, paths, totals)),
         scales=scales_of(placements),
         warnings=(*filter(None, [huge]), *lengths),
     )
     return Fit(result, roles, counted_on_all_rows="The metric and its segments")
 
 
-def _loosest_first(found: Found) -> list[Test]:
+def _loosest_first(found: Candidate) -> list[Test]:
     """`merged` takes the later of two bounds on one side."""
     return sorted(found.tests, key=lambda test: (test[0].feature, test[0].cut if test[1] else -test[0].cut))
 
@@ -98,31 +99,29 @@ def _loosest_first(found: Found) -> list[Test]:
 def _segments(
     training: Training,
     placements: Placements,
-    found: Sequence[Found],
+    found: Sequence[Candidate],
     paths: Sequence[Path],
-    accounts: Accounts,
+    totals: SegmentTotals,
 ) -> Iterator[ChangedSegment]:
-    dialect, tested = (
-        training.dataset.snapshot.source.engine.dialect,
-        {one.column for path in paths for one in path},
-    )
+    dialect = training.dataset.snapshot.source.engine.dialect
+    tested = {one.column for path in paths for one in path}
     summaries = summarise_columns(training.dataset, placements, tested)
     wording = Wording.of(
         training.roles.columns.values(), summaries, is_sample=training.dataset.snapshot.expansion > 1
     )
     sqls = [conjunction(path, dialect) for path in paths]
-    for place, figures in enumerate(accounts.contributions()):
+    for place, figures in enumerate(totals.contributions()):
         if place == len(paths):
             text, sql = ("all other rows", unmatched_by(sqls)) if paths else ("all rows", "1 = 1")
-        elif accounts.overlaps[place]:
+        elif totals.overlaps[place]:
             text, sql = (
                 f"{wording.plain(paths[place])}, apart from the above",
                 f"{sqls[place]} AND {unmatched_by(sqls[:place])}",
             )
         else:
             text, sql = wording.plain(paths[place]), sqls[place]
-        before_rows, after_rows = map(int, accounts.rows[place])
-        before, after = accounts.values(place)
+        before_rows, after_rows = map(int, totals.rows[place])
+        before, after = totals.values(place)
         yield ChangedSegment(
             text,
             sql,

@@ -176,8 +176,8 @@ class DiffOptions(ProfileOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_whole("seed", self.seed, 0)
-        for name in self.changed().keys() & {"selection", "time", "as_of", "no_derive"}:
-            raise SqlmineError(f"--{name.replace('_', '-')} does not go with diff.")
+        if refused := self.changed().keys() & {"selection", "time", "as_of", "no_derive"}:
+            raise SqlmineError(f"--{min(refused).replace('_', '-')} does not go with diff.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from typing import Any
 from sqlmine.api.options import LearnOptions, ProfileOptions
 from sqlmine.dataset.building import build_dataset
 from sqlmine.dataset.dataset import Dataset, Encodings
+from sqlmine.errors import SqlmineError
 from sqlmine.learn.class_weights import ClassWeights, read_class_weights
 from sqlmine.learn.decoding import scales_of
 from sqlmine.learn.levels import level_counts
@@ -144,11 +145,13 @@ def mine_extended(source: ExtendedSource, method: Method, working_set: WorkingSe
 def _is_amount(method: Method, extended: ExtendedSource) -> bool | None:
     """Whether the target is one. None if its values decide."""
     source, target, options = extended.source, extended.target, method.options
-    if not (method.takes_amounts and target and target.type.is_number):
+    if not (target and target.type.is_number) or set(source.named(options.nominal)) & set(target.reads):
         return False
-    if not set(source.named(options.nominal)).isdisjoint(target.reads):
-        return False
-    return None if set(source.named(options.numeric)).isdisjoint(target.reads) else True
+    if not set(source.named(options.numeric)) & set(target.reads):
+        return None if method.takes_amounts else False
+    if method.always_stores and not method.takes_amounts:
+        raise SqlmineError(f"--numeric makes {target.name} an amount, and this method needs classes.")
+    return method.takes_amounts
 
 
 def _profile_settings(method: Method, source: ExtendedSource) -> ProfileSettings:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.arrays import Floats
-from sqlmine.stats import total_entropy
+from sqlmine.stats import is_significant, total_entropy
 
 ONE, NUMERATOR, DENOMINATOR = range(3)
 PRIOR_ROWS = 4
@@ -23,26 +23,30 @@ class Rates:
     """A ratio of two sums in each period, and how sure it is. All have shape (..., 2)."""
 
     values: Floats
-    spreads: Floats
-    """The variance for one row."""
+    row_variances: Floats
     rows: Floats
 
     @property
     def variances(self) -> Floats:
-        return self.spreads / np.maximum(self.rows, TINY)
+        return self.row_variances / np.maximum(self.rows, TINY)
 
 
-def _with_least_spread(*groups: Rates) -> list[Rates]:
+def _with_pooled_floor(*groups: Rates) -> list[Rates]:
     """No group counts as steadier than both together, or the search would prefer a steady part of a segment.
 
     A group of small amounts may be steadier in proportion.
     """
     rows = np.array([one.rows for one in groups])
     shares = rows / np.maximum(rows.sum(axis=0), TINY)
-    spread = (shares * np.where(rows > 0, [one.spreads for one in groups], 0)).sum(axis=0)
+    pooled = (shares * np.where(rows > 0, [one.row_variances for one in groups], 0)).sum(axis=0)
     square = (shares * np.square([one.values for one in groups])).sum(axis=0)
     return [
-        replace(one, spreads=np.maximum(one.spreads, spread * np.minimum(one.values**2 / (square + TINY), 1)))
+        replace(
+            one,
+            row_variances=np.maximum(
+                one.row_variances, pooled * np.minimum(one.values**2 / (square + TINY), 1)
+            ),
+        )
         for one in groups
     ]
 
@@ -63,12 +67,15 @@ class Evidence:
             shift = shift * gap / (shift + gap + TINY)
         return shift + self._rate_shift(one, other, NUMERATOR, DENOMINATOR)
 
-    @property
-    def overall(self) -> float:
-        """That the metric of all the rows changed at all."""
-        rates, (before, after) = self._rates(self.whole, NUMERATOR, DENOMINATOR), self.whole[:, ONE, ONE]
+    def has_changed(self, design_effect: float, level: float) -> bool:
+        """Whether the metric of all the rows changed by more than chance."""
+        rates = self._rates(self.whole, NUMERATOR, DENOMINATOR)
+        before, after = self.whole[:, ONE, ONE]
         per_row = float(np.diff(rates.values)[0] ** 2 / rates.variances.sum())
-        return per_row if self.is_ratio else per_row + float((after - before) ** 2 / (after + before))
+        in_rows = float((after - before) ** 2 / (after + before))
+        # A count is 1 for each row, so only its rows can change.
+        parts = [per_row] if self.is_ratio else [in_rows, per_row] if per_row > 1e-6 else [in_rows]
+        return is_significant(sum(parts) / design_effect, len(parts), level)
 
     def contribution(self, moments: Floats) -> Floats:
         """To the change of all the rows."""
@@ -90,10 +97,12 @@ class Evidence:
         moved: Floats = abs(totals[..., 1] - totals[..., 0]) / (abs(totals).sum(axis=-1) + TINY)
         return moved
 
-    def _rate_shift(self, one: Floats, other: Floats, above: int, below: int) -> Floats:
+    def _rate_shift(self, one: Floats, other: Floats, numerator: int, denominator: int) -> Floats:
         """Groups that moved by the same amount, or by the same factor, moved alike."""
         with np.errstate(all="ignore"):
-            own, rest = _with_least_spread(self._rates(one, above, below), self._rates(other, above, below))
+            own, rest = _with_pooled_floor(
+                self._rates(one, numerator, denominator), self._rates(other, numerator, denominator)
+            )
             gap = np.diff(own.values - rest.values)[..., 0]
             by_amount = gap**2 / (own.variances + rest.variances).sum(axis=-1)
             cross = np.diff(own.values * rest.values[..., ::-1])[..., 0]
@@ -111,19 +120,18 @@ class Evidence:
         gaps: Floats = ((own.values - rest.values) ** 2 / (own.variances + rest.variances))[..., 0]
         return gaps
 
-    def _rates(self, moments: Floats, above: int, below: int) -> Rates:
-        rows, sizes, (values, squares) = (
-            moments[..., ONE, ONE],
-            moments[..., ONE, below],
-            _residuals(moments, above, below),
-        )
+    def _rates(self, moments: Floats, numerator: int, denominator: int) -> Rates:
+        rows, sizes = moments[..., ONE, ONE], moments[..., ONE, denominator]
+        values, squares = _residuals(moments, numerator, denominator)
         # A small group's own variance is often far too low, so that of both periods is a lower bound.
-        prior = PRIOR_ROWS * self._variances[above, below]
+        prior = PRIOR_ROWS * self._variances[numerator, denominator]
         own = (squares + prior) / (np.maximum(rows - 1, 0) + PRIOR_ROWS)
         both = (squares.sum(axis=-1) + prior) / (np.maximum(rows.sum(axis=-1) - 2, 0) + PRIOR_ROWS)
-        is_empty = (rows < 0.5) | (abs(sizes) <= self._resolution[below] * rows)
-        spreads = np.maximum(own, both[..., None]) * (rows / np.where(is_empty, 1, sizes)) ** 2
-        return Rates(np.where(is_empty, 0, values), np.where(is_empty, np.inf, spreads), rows * ~is_empty)
+        is_empty = (rows < 0.5) | (abs(sizes) <= self._resolution[denominator] * rows)
+        row_variances = np.maximum(own, both[..., None]) * (rows / np.where(is_empty, 1, sizes)) ** 2
+        return Rates(
+            np.where(is_empty, 0, values), np.where(is_empty, np.inf, row_variances), rows * ~is_empty
+        )
 
     @cached_property
     def _resolution(self) -> Floats:
@@ -136,21 +144,22 @@ class Evidence:
     def _variances(self) -> dict[tuple[int, int], float]:
         rows = self.whole[:, ONE, ONE].sum()
         return {
-            (above, below): float(
-                _residuals(self.whole, above, below)[1].sum() / rows + (self._resolution[above] / 10) ** 2
+            (numerator, denominator): float(
+                _residuals(self.whole, numerator, denominator)[1].sum() / rows
+                + (self._resolution[numerator] / 10) ** 2
             )
-            for above, below in ((NUMERATOR, DENOMINATOR), (DENOMINATOR, ONE))
+            for numerator, denominator in ((NUMERATOR, DENOMINATOR), (DENOMINATOR, ONE))
         }
 
 
-def _residuals(moments: Floats, above: int, below: int) -> tuple[Floats, Floats]:
-    """A ratio r of two sums, and the sum of (above - r · below)² over the rows."""
-    sizes = moments[..., ONE, below]
-    ratio = moments[..., ONE, above] / np.where(sizes == 0, np.inf, sizes)
+def _residuals(moments: Floats, numerator: int, denominator: int) -> tuple[Floats, Floats]:
+    """A ratio r of two sums, and the sum of (numerator - r · denominator)² over the rows."""
+    sizes = moments[..., ONE, denominator]
+    ratio = moments[..., ONE, numerator] / np.where(sizes == 0, np.inf, sizes)
     squares = (
-        moments[..., above, above]
-        - 2 * ratio * moments[..., above, below]
-        + ratio**2 * moments[..., below, below]
+        moments[..., numerator, numerator]
+        - 2 * ratio * moments[..., numerator, denominator]
+        + ratio**2 * moments[..., denominator, denominator]
     )
     return ratio, np.maximum(squares, 0)
 

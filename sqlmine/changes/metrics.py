@@ -51,7 +51,7 @@ class Metric:
             (one[1].lower(), (one[2] or "*").strip()) for one in parts if one and _is_balanced(one[2] or "")
         ]
         functions = [function for function, _ in found]
-        if any(argument.lower().startswith("distinct ") for _, argument in found):
+        if any(re.match(r"distinct\b", argument, re.IGNORECASE) for _, argument in found):
             raise SqlmineError(
                 "Distinct values do not add up over segments. Make each a row, with GROUP BY in a SELECT."
             )

@@ -2,6 +2,7 @@
 
 A segment grows by one test at a time. A test must part the segment's rows into sides that changed in
 different ways, by more than the search explains. Then each test is chosen anew, given the others.
+The constants were tuned on other seeds of the planted changes in `benchmarks/changes.py`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,7 @@ import numpy as np
 from sqlmine.arrays import Floats, Integers
 from sqlmine.changes.evidence import DENOMINATOR, NUMERATOR, ONE, Evidence
 from sqlmine.changes.moments import Moments
-from sqlmine.changes.partings import partings
+from sqlmine.changes.splits import candidate_splits
 from sqlmine.dataset.routes import Route, Test, all_pass
 from sqlmine.dataset.sums import Rows
 from sqlmine.learn.histograms import Histogram, histogram
@@ -27,7 +28,7 @@ FIRST_TESTS = 3
 REAL = 10.0
 """The chi-square, net of the search, from which a segment beats chance. Tuned on tables without a change."""
 PROMISING = -6.0
-"""A first test is grown from this net evidence on. A narrow segment shows but faintly in each column."""
+"""A first test is grown from this net evidence on. A narrow segment shows only faintly in each column."""
 UNMOVED = 0.2
 """In ranking, a segment that moved less than the other rows loses this share of its evidence."""
 LEAST_PART = 0.1
@@ -37,26 +38,32 @@ Tests = tuple[Test, ...]
 
 
 @dataclass(frozen=True)
-class Found:
+class Candidate:
     tests: Tests
     sums: Integers
     cost: float
     """Of choosing its tests, as a chi-square."""
     net: float
     """The evidence that it differs from the other rows, less the cost."""
-
-    @property
-    def is_real(self) -> bool:
-        return self.net >= REAL
+    is_real: bool = False
 
 
 @dataclass(frozen=True)
-class _Parting:
+class _Split:
     route: Route
     sides: Integers
     """Shape (2, k)."""
     cost: float
     net: float
+
+
+@dataclass(frozen=True)
+class _Explored:
+    """The rows that pass some tests."""
+
+    sums: Integers
+    splits: list[_Split]
+    """Each feature's best, and the best of those first."""
 
 
 class SegmentSearch:
@@ -75,25 +82,25 @@ class SegmentSearch:
         [self._all] = self._dataset.sums((), target=moments.target).values
         self.evidence = Evidence(moments.of(self._all), is_ratio)
         self._scaled = Evidence(moments.of_all_rows(self._all), is_ratio)
-        self._found: list[Found] = []
-        self._known: dict[str, tuple[Integers, list[_Parting]]] = {}
+        self._found: list[Candidate] = []
+        self._known: dict[str, _Explored] = {}
 
-    def segments(self) -> list[Found]:
+    def segments(self) -> list[Candidate]:
         """Each is of the rows that the earlier ones leave. If none beats chance, the best single test."""
         while self._features and len(self._found) < MOST_SEGMENTS:
             self._dataset.engine.observer.progress(f"Seeking segment {len(self._found) + 1}")
             starts = [
                 one
-                for parting in self._explored(())[1][:FIRST_TESTS]
-                if parting.net > PROMISING
-                for one in self._sides((), 0, parting)
+                for split in self._explore(()).splits[:FIRST_TESTS]
+                if split.net > PROMISING
+                for one in self._sides((), 0, split)
             ]
             grown = sorted(map(self._grown, starts), key=self._rank, reverse=True)
-            best = next(filter(self._matters, map(self._settled, grown)), None)
-            if best is None or not best.is_real:
+            best = next(filter(self._matters, map(self._refined, grown)), None)
+            if best is None or best.net < REAL:
                 single = self._extended((), 0)
-                return self._found or ([replace(single, net=0)] if single else [])
-            self._found.append(best)
+                return self._found or ([single] if single else [])
+            self._found.append(replace(best, is_real=True))
         return self._found
 
     @property
@@ -102,56 +109,56 @@ class SegmentSearch:
         left: Integers = self._all - sum(one.sums for one in self._found)
         return left
 
-    def _sides(self, held: Tests, cost: float, parting: _Parting) -> list[Found]:
+    def _sides(self, held: Tests, cost: float, split: _Split) -> list[Candidate]:
         return [
-            self._judged((*held, (parting.route, side)), parting.sides[side], cost + parting.cost)
+            self._scored((*held, (split.route, side)), split.sides[side], cost + split.cost)
             for side in (0, 1)
         ]
 
-    def _judged(self, tests: Tests, sums: Integers, cost: float) -> Found:
+    def _scored(self, tests: Tests, sums: Integers, cost: float) -> Candidate:
         evidence = self.evidence.of(*self._moments.of(np.array([sums, self._left - sums])))
         effect = max(self._design_effects[route.feature] for route, _ in tests)
-        return Found(tests, sums, cost, round(float(evidence / effect - cost), 6))
+        return Candidate(tests, sums, cost, round(float(evidence / effect - cost), 6))
 
-    def _rank(self, found: Found) -> float:
+    def _rank(self, found: Candidate) -> float:
         """A segment and the other rows have the same evidence. The one that moved more is the answer."""
         own, rest = self._scaled.own_change(
             self._moments.of_all_rows(np.array([found.sums, self._left - found.sums]))
         )
         return found.net - bool(own < rest) * UNMOVED * (found.net + found.cost)
 
-    def _extended(self, held: Tests, cost: float) -> Found | None:
+    def _extended(self, held: Tests, cost: float) -> Candidate | None:
         """With the best further test, if that has the evidence. A first test always has."""
-        for parting in self._explored(held)[1][:1]:
-            if parting.net > 0 or not held:
-                return max(self._sides(held, cost, parting), key=self._rank)
-        return None
+        best = next(iter(self._explore(held).splits), None)
+        if best is None or (held and best.net <= 0):
+            return None
+        return max(self._sides(held, cost, best), key=self._rank)
 
-    def _grown(self, found: Found) -> Found:
+    def _grown(self, found: Candidate) -> Candidate:
         while len(found.tests) < MOST_TESTS and (longer := self._extended(found.tests, found.cost)):
             if self._rank(longer) <= self._rank(found):
                 break
             found = longer
         return found
 
-    def _settled(self, found: Found) -> Found:
+    def _refined(self, found: Candidate) -> Candidate:
         for _ in range(MOST_ROUNDS):
             earlier, found = found, self._grown(self._refitted(found))
             if np.array_equal(earlier.sums, found.sums):
                 break
         return found
 
-    def _refitted(self, found: Found) -> Found:
+    def _refitted(self, found: Candidate) -> Candidate:
         """The earlier tests were chosen among rows that the later ones have since left out."""
-        for _ in found.tests:
+        for _ in found.tests:  # each turn takes the first test out, and puts any new one last
             if not (others := found.tests[1:]):
                 break
             cost = found.cost * len(others) / len(found.tests)
-            without = self._judged(others, self._explored(others)[0], cost)
+            without = self._scored(others, self._explore(others).sums, cost)
             found = max(filter(None, [without, self._extended(others, cost)]), key=self._rank)
         return found
 
-    def _matters(self, found: Found) -> bool:
+    def _matters(self, found: Candidate) -> bool:
         """By its contribution, or by how far that is from its share of the change."""
         parts = self._moments.of_all_rows(
             np.array([found.sums, self._all, *(one.sums for one in self._found[:1])])
@@ -171,34 +178,35 @@ class SegmentSearch:
             Rows(" AND ".join([all_pass(self._dataset, tests), *earlier])) if tests or earlier else Rows.ALL
         )
 
-    def _explored(self, held: Tests) -> tuple[Integers, list[_Parting]]:
-        """Of the rows that pass some tests: their sums, and each feature's best parting, the best first."""
+    def _explore(self, held: Tests) -> _Explored:
         rows = self._rows(tuple(sorted(held, key=repr)))
         if rows.condition not in self._known:
             counts = histogram(self._dataset, rows, self._moments.target)
             bests = (
-                max(self._weighed(at, counts.of(at)), key=lambda one: one.net, default=None)
+                max(self._score_splits(at, counts.of(at)), key=lambda one: one.net, default=None)
                 for at in self._features
             )
             total = counts.of(self._features[0]).sums.sum(axis=0)
-            self._known[rows.condition] = total, sorted(filter(None, bests), key=lambda one: -one.net)
+            self._known[rows.condition] = _Explored(
+                total, sorted(filter(None, bests), key=lambda one: -one.net)
+            )
         return self._known[rows.condition]
 
-    def _weighed(self, feature: int, counts: Histogram) -> Iterator[_Parting]:
+    def _score_splits(self, feature: int, counts: Histogram) -> Iterator[_Split]:
         total, encoding = counts.sums.sum(axis=0), self._dataset.features[feature]
-        for some in partings(
-            feature, encoding, self._placements.get(feature), counts, partial(self._ranks, total)
+        for some in candidate_splits(
+            feature, encoding, self._placements.get(feature), counts, partial(self._value_orderings, total)
         ):
             if len(some.sums):
                 costs = 2 * np.log(len(self._features) * some.choices)
                 evidence = self.evidence.of(self._moments.of(some.sums), self._moments.of(total - some.sums))
                 net = (evidence / self._design_effects[feature] - costs).round(6)
                 at = int(net.argmax())
-                yield _Parting(
+                yield _Split(
                     some.route(at), np.array([some.sums[at], total - some.sums[at]]), costs[at], net[at]
                 )
 
-    def _ranks(self, total: Integers, sums: Integers) -> list[Floats]:
+    def _value_orderings(self, total: Integers, sums: Integers) -> list[Floats]:
         """The evidence for each value by itself, signed by whether it gained in rows, and in its metric."""
         own, others = self._moments.of(sums), self._moments.of(total - sums)
         evidence, (rows, numerators, sizes) = (

@@ -86,7 +86,7 @@ def with_amounts(roles: ColumnRoles, encodings: Encodings) -> Encodings:
 
 
 @dataclass(frozen=True)
-class Amounts:
+class AmountTarget:
     """The amount of a dataset that was coded `with_amounts`."""
 
     target: Target

@@ -6,9 +6,9 @@ from itertools import accumulate, pairwise
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
     NO_FIGURE,
-    Amounts,
     Bar,
     Listing,
+    NumberFormat,
     Paragraph,
     Part,
     Row,
@@ -74,11 +74,11 @@ def _named(segment: ChangedSegment) -> str:
     )
 
 
-def _written(model: Diff) -> Amounts:
+def _written(model: Diff) -> NumberFormat:
     """Fine enough to show the largest contribution."""
-    sizes = Amounts.like([model.change.before, model.change.after])
+    sizes = NumberFormat.like([model.change.before, model.change.after])
     largest = max(abs(one.contribution) for one in model.segments)
-    return Amounts(max(sizes.decimals, Amounts.like([0, largest]).decimals - 1))
+    return NumberFormat(max(sizes.decimals, NumberFormat.like([0, largest]).decimals - 1))
 
 
 def diff_sections(model: Diff) -> Iterator[Section]:

@@ -110,14 +110,14 @@ def percent(share: float | None, decimals: int = 1) -> str:
 
 
 @dataclass(frozen=True)
-class Amounts:
+class NumberFormat:
     """How the amounts of one table are written, all with the same decimals."""
 
     decimals: int
     unit: str | None = None
 
     @classmethod
-    def like(cls, numbers: Iterable[float | None], unit: str | None = None) -> "Amounts":
+    def like(cls, numbers: Iterable[float | None], unit: str | None = None) -> "NumberFormat":
         """With three digits of the largest, or more to tell it from the least."""
         found = [one for one in numbers if one is not None] or [0.0]
         size = min(filter(None, (max(map(abs, found)), 3 * (max(found) - min(found)))), default=1.0)

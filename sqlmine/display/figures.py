@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sqlmine.display.classes import class_name, rated_class
-from sqlmine.display.document import NO_FIGURE, Amounts, count, percent
+from sqlmine.display.document import NO_FIGURE, NumberFormat, count, percent
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.rules import COVERAGE, Outcome, Rule
 
@@ -46,8 +46,10 @@ class Figures(ABC):
             yield Figure(f"Total {self.model.settings['sum']}", text, outcome.summed)
 
     @cached_property
-    def _totals(self) -> Amounts:
-        return Amounts.like([0, self.model.whole.summed], self.model.units.get(self.model.settings["sum"]))
+    def _totals(self) -> NumberFormat:
+        return NumberFormat.like(
+            [0, self.model.whole.summed], self.model.units.get(self.model.settings["sum"])
+        )
 
     @abstractmethod
     def _own(self, outcome: Outcome, rule: Rule | None) -> Iterator[Figure]: ...
@@ -90,9 +92,11 @@ class ClassFigures(Figures):
 
 class AmountFigures(Figures):
     @cached_property
-    def written(self) -> Amounts:
+    def written(self) -> NumberFormat:
         model = self.model
-        return Amounts.like((rule.outcome.mean for rule in model.rules), model.units.get(str(model.target)))
+        return NumberFormat.like(
+            (rule.outcome.mean for rule in model.rules), model.units.get(str(model.target))
+        )
 
     def _own(self, outcome: Outcome, rule: Rule | None) -> Iterator[Figure]:
         yield Figure("Mean", self.written(outcome.mean), outcome.mean)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from sqlmine.display.classes import class_name
 from sqlmine.display.document import (
     NO_FIGURE,
-    Amounts,
     Listing,
+    NumberFormat,
     Paragraph,
     Part,
     Row,
@@ -73,7 +73,7 @@ def _class_scores(model: Model, validation: Validation) -> Iterator[Paragraph]:
 
 
 def against_the_mean(model: Model, scores: AmountValidation | Errors) -> str:
-    written = Amounts.like([0, scores.mae or scores.baseline_mae], model.units.get(str(model.target)))
+    written = NumberFormat.like([0, scores.mae or scores.baseline_mae], model.units.get(str(model.target)))
     own, baseline = written(scores.mae), written(scores.baseline_mae)
     return f"it is off by {own} on average, against {baseline} for always answering the mean."
 

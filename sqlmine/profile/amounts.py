@@ -9,7 +9,7 @@ from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.values import ValueType
 
 TAIL_SHARE, TAIL_ROWS = 0.001, 2
-"""A row is extreme if it is twice as far from the median as any outside this share, or this many rows, is."""
+"""A row is extreme beyond twice the distance from the median to a tail of this share, or this many rows."""
 HALF = "half"
 
 

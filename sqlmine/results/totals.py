@@ -23,7 +23,8 @@ DIGITS = 12
 def with_totals(model: Predictor, profile: Profile, summed: Field | None) -> Predictor:
     snapshot, weighting = profile.snapshot.population or profile.snapshot, profile.weighting
     assert snapshot.target is not None
-    dialect, fields = snapshot.engine.dialect, [*[snapshot.target] * model.is_amount, *filter(None, [summed])]
+    dialect = snapshot.engine.dialect
+    fields = list(filter(None, [snapshot.target if model.is_amount else None, summed]))
     if not fields:
         return model
 

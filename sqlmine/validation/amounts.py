@@ -86,12 +86,13 @@ def _rounded(prediction: float, low: float, high: float) -> Forecast:
     """Outwards, so that rows at the very ends stay inside."""
     if low < high:
         decimals = DIGITS - math.floor(math.log10(high - low))
-        low, high = (
-            round(near + side * 10.0**-decimals * (side * (end - near) > 0), decimals) + 0.0
-            for end, side in ((low, -1), (high, 1))
-            for near in [round(end, decimals)]
-        )
+        low, high = _rounded_down(low, decimals), -_rounded_down(-high, decimals) + 0.0
     return Forecast(prediction + 0.0, low, high)
+
+
+def _rounded_down(number: float, decimals: int) -> float:
+    nearest = round(number, decimals)
+    return round(nearest - 10.0**-decimals, decimals) if nearest > number else nearest + 0.0
 
 
 def calibrated_widening(trials: Sequence[AmountTrial]) -> float:

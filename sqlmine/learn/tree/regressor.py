@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from sqlmine.dataset.amounts import Amounts
+from sqlmine.dataset.amounts import AmountTarget
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.routes import branch_key, first_match
@@ -22,7 +22,7 @@ from sqlmine.results.rules import Forecast, Outcome, Rule, TreeNode, visits
 from sqlmine.validation.amounts import AmountTrial, Cells
 
 
-def amount_trial(root: Node, dataset: Dataset, amounts: Amounts, split: FoldSplit) -> AmountTrial:
+def amount_trial(root: Node, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> AmountTrial:
     linear, halves = amounts.linear, dataset.class_target
     evidence = dataset.capped(halves)
     found = dataset.sums(

@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlmine.arrays import Floats
 from sqlmine.changes.metrics import Metric
+from sqlmine.changes.periods import OPTIONS
 from sqlmine.engines.dialect import select
 from sqlmine.errors import SqlmineError
 from sqlmine.profile.amounts import require_usable
@@ -23,16 +24,13 @@ EXPLAINED = 0.5
 """They make the change if under this share of it is left without them."""
 
 
-class Accounts:
-    """For segments in their order, and then for the other rows."""
+class SegmentTotals:
+    """The metric's sums in each segment, in their order, and then in the other rows."""
 
     def __init__(self, snapshot: Snapshot, metric: Metric, paths: Sequence[Path]) -> None:
         self._snapshot, self._metric = snapshot, metric
-        dialect, columns, fields = (
-            snapshot.engine.dialect,
-            columns_of(snapshot),
-            [one.field(snapshot) for one in metric.aggregates],
-        )
+        dialect, columns = snapshot.engine.dialect, columns_of(snapshot)
+        fields = [one.field(snapshot) for one in metric.aggregates]
         self._parts = [
             one.sql(dialect, snapshot.expressions[field.sql], field.type)
             for one, field in zip(metric.aggregates, fields, strict=True)
@@ -50,9 +48,11 @@ class Accounts:
         self.overlaps: list[bool] = (found[:, 3:].sum(axis=0) > self.rows[:-1].sum(axis=1)).tolist()
         """For each segment, whether earlier ones have taken some of the rows that meet its conditions."""
         require_usable(metric.text, *found[:, 1:3].ravel())
-        for option, size in zip(("--before", "--after"), self._denominators.sum(axis=0), strict=True):
+        for option, size in zip(OPTIONS, self._denominators.sum(axis=0), strict=True):
             if not size:
-                raise zero_denominator(metric, option)
+                raise SqlmineError(
+                    f"{metric.text} has no value in the rows of {option}: its denominator is zero there."
+                )
 
     @property
     def whole(self) -> list[float]:
@@ -80,7 +80,7 @@ class Accounts:
                 else (contribution, None, None)
             )
 
-    def huge_rows(self) -> str | None:
+    def outlier_warning(self) -> str | None:
         """A warning, if the change would mostly be gone without them."""
         snapshot, (before, after) = self._snapshot, self.whole
         if self._metric.numerator.is_count:
@@ -97,11 +97,8 @@ class Accounts:
         huge = [row for row in largest[:HUGE_ROWS] if abs(row[1]) > TIMES_LARGER * usual]
         for taken, (period, *parts) in enumerate(huge, 1):
             totals[:, period] -= parts
-            if (
-                (left := float(np.diff(self._value(*totals))[0])) * np.sign(after - before)
-                < EXPLAINED * abs(after - before)
-                != 0
-            ):
+            left = float(np.diff(self._value(*totals))[0])
+            if after != before and left / (after - before) < EXPLAINED:
                 some = "one row, of" if taken == 1 else f"{taken} rows, the largest of"
                 return f"Without {some} {huge[0][1]:,.6g}, the change would be {left:+,.6g}."
         return None
@@ -110,7 +107,3 @@ class Accounts:
         if self._metric.denominator is None:
             return numerators
         return numerators / np.where(denominators == 0, np.nan, denominators)
-
-
-def zero_denominator(metric: Metric, option: str) -> SqlmineError:
-    return SqlmineError(f"{metric.text} has no value in the rows of {option}: its denominator is zero there.")

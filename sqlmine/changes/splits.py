@@ -1,4 +1,4 @@
-"""The ways to part some rows in two by one feature, and what choosing among them costs as evidence."""
+"""The ways to split some rows in two by one feature, and what choosing among them costs as evidence."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -20,33 +20,33 @@ MOST_LISTED = 10
 
 
 @dataclass(frozen=True)
-class Partings:
+class CandidateSplits:
     sums: Integers
-    """Shape (partings, k). Of the rows that take branch 0."""
+    """Shape (splits, k). Of the rows that take branch 0."""
     choices: Floats
     """For each, among how many like it it is chosen."""
     route: Callable[[int], Route]
 
 
-def partings(
+def candidate_splits(
     feature: int,
     encoding: Encoding,
     placement: Placement | None,
     counts: Histogram,
-    ranks: Callable[[Integers], Sequence[Floats]],
-) -> Iterator[Partings]:
-    """`ranks` gives orders in which the values of a nominal feature that changed alike lie together."""
+    orderings: Callable[[Integers], Sequence[Floats]],
+) -> Iterator[CandidateSplits]:
+    """`orderings` gives orders in which the values of a nominal feature that changed alike lie together."""
     if len(counts.cells) < 2:
         return
     if isinstance(encoding, NominalEncoding):
-        yield from _subsets(feature, counts.take(counts.codes != encoding.rare), ranks)
+        yield from _subsets(feature, counts.take(counts.codes != encoding.rare), orderings)
     else:
         yield from _cuts(feature, encoding, placement, counts)
 
 
 def _subsets(
-    feature: int, counts: Histogram, ranks: Callable[[Integers], Sequence[Floats]]
-) -> Iterator[Partings]:
+    feature: int, counts: Histogram, orderings: Callable[[Integers], Sequence[Floats]]
+) -> Iterator[CandidateSplits]:
     codes, values = counts.codes, len(counts.codes)
 
     def route(listed: Integers) -> Route:
@@ -57,21 +57,23 @@ def _subsets(
             listed={code: 0 for code in listed.tolist() if code != MISSING},
         )
 
-    yield Partings(counts.sums, np.full(values, values), lambda at: route(codes[[at]]))
+    yield CandidateSplits(counts.sums, np.full(values, values), lambda at: route(codes[[at]]))
     sizes = range(1, min(values // 2, MOST_LISTED) + 1)
     choices = np.array([size * math.comb(values, size) for size in sizes], float)
 
-    def leading(order: Integers) -> Partings:
-        return Partings(counts.sums[order].cumsum(axis=0), choices, lambda at: route(codes[order[: at + 1]]))
+    def leading(order: Integers) -> CandidateSplits:
+        return CandidateSplits(
+            counts.sums[order].cumsum(axis=0), choices, lambda at: route(codes[order[: at + 1]])
+        )
 
-    for rank in ranks(counts.sums) if sizes[1:] else ():
+    for rank in orderings(counts.sums) if sizes[1:] else ():
         order = np.argsort(rank, kind="stable")
         yield from (leading(one[: len(sizes)]) for one in (order, order[::-1]))
 
 
 def _cuts(
     feature: int, encoding: Encoding, placement: Placement | None, counts: Histogram
-) -> Iterator[Partings]:
+) -> Iterator[CandidateSplits]:
     """NULL goes to either side, or by itself."""
     present, missing = counts.take(counts.codes != MISSING), counts.sums[counts.codes == MISSING]
     positions = placement.positions(present.codes) if placement else present.codes
@@ -85,7 +87,7 @@ def _cuts(
     def route(at: int) -> Route:
         return cut_between(feature, encoding, placement, (codes[gaps[at]], codes[gaps[at] + 1]), None)
 
-    yield Partings(below, choices, lambda at: replace(route(at), missing=1))
+    yield CandidateSplits(below, choices, lambda at: replace(route(at), missing=1))
     if len(missing):
-        yield Partings(below + missing, choices, route)
-        yield Partings(missing, np.ones(1), lambda _: Route(feature, 0, 1))
+        yield CandidateSplits(below + missing, choices, route)
+        yield CandidateSplits(missing, np.ones(1), lambda _: Route(feature, 0, 1))

@@ -59,6 +59,7 @@ def _fit(metric: Metric, training: Training) -> Fit:
     roles, snapshot = without_proxies(without_inputs(training.roles), moments), dataset.snapshot
     placements, date = target_free_placements(dataset), period_date(roles)
     effects, is_ratio = effect.by_feature(effect.cluster_size), metric.denominator is not None
+    SegmentTotals(snapshot, metric, [])  # refuses a zero denominator before the search divides by it
     while True:
         features = [at for at, name in enumerate(dataset.names) if roles.columns[name].used]
         search = SegmentSearch(moments, features, placements, effects, is_ratio=is_ratio)

@@ -215,6 +215,7 @@ def test_evaluate_and_predict_notice_what_has_changed():
         assert "lie from low to high" in doubled.failures[0]
         moved = doubled.rules[doubled.rules["mean_changed"]]
         assert list(moved["mean_now"] / moved["mean_then"]) == pytest.approx([2, 2], rel=0.1)
+        assert not result.evaluate(pd.DataFrame(sales(factor=2))).is_training_rows
         with pytest.raises(DriftError, match="size"):
             result.predict(pd.DataFrame(sales(seed=2)).assign(size=None))
 

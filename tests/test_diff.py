@@ -99,6 +99,7 @@ def test_simpsons_paradox_is_told_as_mix():
     result = explain(frame, "avg(amount)")
     assert result.model.change.difference == -24
     assert list(result.segments["after"] - result.segments["before"]) == [4, 4]
+    assert "Every segment rose, and yet the whole fell." in " ".join(str(result).split())
     assert "make -28 of the change (mix), and changes within them +4 (rate)" in " ".join(str(result).split())
 
 
@@ -226,3 +227,31 @@ def test_every_form_of_output(cli, duck):
     assert len(cli("show", duck.address, "d", "--csv").stdout.splitlines()) == 3
     assert "d" in cli("models", duck.address).stdout.split()
     assert "diff" in cli("predict", duck.address, "d", status=2).stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_skewed_rows_of_some_customers_prove_nothing(seed):
+    draw = np.random.default_rng(seed)
+    columns = {"period": draw.integers(0, 2, 20_000), "customer_id": draw.integers(0, 2000, 20_000)}
+    result = explain(pd.DataFrame(columns).assign(amount=draw.lognormal(5, 0.9, 20_000).round(2)))
+    assert not result.segments["is_real"].any()
+
+
+def test_one_value_of_an_integer_is_found():
+    assert texts(explain(orders(lambda row: 0.3 if row["kg"] == 17 else 1, rows=6000)))[0] == "kg = 17"
+
+
+def test_a_price_that_rose_is_told_by_its_product():
+    frame = orders(rows=3000)
+    price = frame["region"].map({"north": 20, "south": 40, "east": 80, "west": 60})
+    price = price.mask((frame["region"] == "east") & (frame["period"] == 1), 100)
+    result = explain(frame.assign(price=price, amount=price * frame["units"]), "avg(amount)")
+    assert texts(result) == ["region = 'east'", "all other rows"]
+
+
+def test_amounts_that_went_missing_are_named():
+    frame = orders()
+    frame["amount"] = frame["amount"].mask((frame["region"] == "west") & (frame["period"] == 1))
+    assert (
+        f"NULL in 0 rows before and {frame['amount'].isna().sum()} after" in explain(frame).model.warnings[0]
+    )

@@ -6,7 +6,7 @@ from functools import partial
 
 from sqlmine.api.options import DiffOptions
 from sqlmine.api.pipeline import Fit, Method, Training, mine_extended
-from sqlmine.changes.columns import FOLLOWER, without_inputs, without_proxies
+from sqlmine.changes.columns import FOLLOWER, MOVED, moved_column, without_inputs, without_proxies
 from sqlmine.changes.metrics import Metric
 from sqlmine.changes.moments import Moments, with_metric
 from sqlmine.changes.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
@@ -67,11 +67,14 @@ def _fit(metric: Metric, training: Training) -> Fit:
         decoder = Decoder(dataset, placements, [route for one in found for route, _ in one.tests])
         paths = [merged(decoder.condition(*test) for test in _loosest_first(one)) for one in found]
         timed = (one for path in paths for one in path if date and is_stretch_of_time(snapshot, date, one))
-        if (follower := next(timed, None)) is None:
+        totals, earlier = SegmentTotals(snapshot.population or snapshot, metric, paths), roles
+        if follower := next(timed, None):
+            roles = roles.dropping(follower.column, Role.COPY, FOLLOWER)
+        elif moved := moved_column(paths, totals):
+            roles = roles.dropping(moved, Role.COPY, MOVED)
+        if roles is earlier:
             break
-        roles = roles.dropping(follower.column, Role.COPY, FOLLOWER)
 
-    totals = SegmentTotals(snapshot.population or snapshot, metric, paths)
     if huge := totals.outlier_warning():
         finding = Finding.HUGE_ROWS
     elif any(one.is_real for one in found):
@@ -87,7 +90,7 @@ def _fit(metric: Metric, training: Training) -> Fit:
         change=Change(before, after, before_rows, after_rows, finding),
         segments=tuple(_segments(training, placements, found, paths, totals)),
         scales=scales_of(placements),
-        warnings=(*filter(None, [huge]), *lengths),
+        warnings=(*filter(None, [huge, totals.missing_warning()]), *lengths),
     )
     return Fit(result, roles, counted_on_all_rows="The metric and its segments")
 

@@ -1,20 +1,27 @@
 """The columns that explain nothing: those that define or follow the periods, or restate the metric."""
 
 import math
+from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
 from sqlmine.arrays import Floats
 from sqlmine.changes.evidence import NUMERATOR, ONE
 from sqlmine.changes.moments import Moments
+from sqlmine.changes.totals import SegmentTotals
 from sqlmine.dataset.encodings import NominalEncoding
 from sqlmine.dataset.sums import Rows
 from sqlmine.learn.histograms import histogram
 from sqlmine.profile.roles import ColumnRoles, Role
 from sqlmine.profile.shapes import Shape
+from sqlmine.results.cases import Path
 from sqlmine.stats import leave_one_out_auc
 
 FOLLOWER = "follows the periods"
+MOVED = "its values changed between the periods, for the same kind of rows"
+OFFSET = 0.3
+"""Two segments offset each other if this share of the first one's gain or loss in rows is left."""
 FOLLOWS, DATE_FOLLOWS = 0.9, 0.7
 """A column follows the periods from this AUC on; a date sooner, since it may lag them."""
 RESTATES = 0.96
@@ -59,6 +66,21 @@ def without_proxies(roles: ColumnRoles, moments: Moments) -> ColumnRoles:
         ):
             roles = roles.dropping(name, Role.COPY, "restates the metric")
     return roles
+
+
+def moved_column(paths: Sequence[Path], totals: SegmentTotals) -> str | None:
+    """One whose segment only lost its rows to an overlapping one, as a price does when a product's rises."""
+    shifts = totals.rows[:, 1] / totals.rows[:, 1].sum() - totals.rows[:, 0] / totals.rows[:, 0].sum()
+    for first, second in combinations(range(len(paths)), 2):
+        is_whole = not totals.rows[first].all()  # it is new or gone
+        if (
+            is_whole
+            and totals.overlaps[second]
+            and abs(shifts[[first, second]].sum()) < OFFSET * abs(shifts[first])
+        ):
+            own = {one.column for one in paths[second]}
+            return next((one.column for one in paths[first] if one.column not in own), None)
+    return None
 
 
 def _pooled(cells: Floats) -> Floats:

@@ -109,7 +109,12 @@ class Evidence:
             error = (
                 own.variances * rest.values[..., ::-1] ** 2 + rest.variances * own.values[..., ::-1] ** 2
             ).sum(axis=-1)
-            found: Floats = np.nan_to_num(np.fmin(by_amount, cross**2 / error), posinf=0)
+            # As for Student's t. A few rows of a skewed amount would otherwise prove anything.
+            freedom = np.minimum(own.rows, rest.rows).min(axis=-1) - 1
+            wald = np.fmin(by_amount, cross**2 / error)
+            found: Floats = np.where(
+                freedom > 0, np.nan_to_num(freedom * np.log1p(wald / freedom), posinf=0), 0
+            )
         return found
 
     def _level_gap(self, one: Floats, other: Floats) -> Floats:

@@ -59,6 +59,7 @@ class Metric:
         if len(found) != len(parts) or found[2:] or is_bare or (found[1:] and "avg" in functions):
             raise SqlmineError(
                 f"--metric takes sum(X), count(*), count(X), avg(X) or sum(X)/sum(Y), not '{text}'."
+                " A factor or a difference goes inside: sum(100 * X - Y)."
             )
         first, *second = (
             Aggregate(function == "count", None if argument in ("", "*") else argument)

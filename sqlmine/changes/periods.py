@@ -22,7 +22,8 @@ GAPS_ALLOWED = 4
 
 def period_target(source: Source, before: str, after: str) -> Expression:
     """0 for the rows before, 1 for those after, and NULL for any others."""
-    conditions = [source.expression(text) for text in (before, after)]
+    # In brackets, a bare value such as 2024 is not taken for a column's name.
+    conditions = [source.expression(f"({text})" if text[:1].isdigit() else text) for text in (before, after)]
     for option, one in zip(OPTIONS, conditions, strict=True):
         if one.type is not ValueType.BOOLEAN and (
             source.engine.dialect.has_booleans or one.type is not ValueType.INTEGER

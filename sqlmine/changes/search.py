@@ -15,7 +15,7 @@ from sqlmine.arrays import Floats, Integers
 from sqlmine.changes.evidence import DENOMINATOR, NUMERATOR, ONE, Evidence
 from sqlmine.changes.moments import Moments
 from sqlmine.changes.splits import candidate_splits
-from sqlmine.dataset.routes import Route, Test, all_pass
+from sqlmine.dataset.routes import Test, all_pass
 from sqlmine.dataset.sums import Rows
 from sqlmine.learn.histograms import Histogram, histogram
 from sqlmine.learn.words.placement import Placements
@@ -50,9 +50,9 @@ class Candidate:
 
 @dataclass(frozen=True)
 class _Split:
-    route: Route
-    sides: Integers
-    """Shape (2, k)."""
+    tests: Sequence[Tests]
+    sums: Sequence[Integers]
+    """Of each side."""
     cost: float
     net: float
 
@@ -110,10 +110,8 @@ class SegmentSearch:
         return left
 
     def _sides(self, held: Tests, cost: float, split: _Split) -> list[Candidate]:
-        return [
-            self._scored((*held, (split.route, side)), split.sides[side], cost + split.cost)
-            for side in (0, 1)
-        ]
+        sides = zip(split.tests, split.sums, strict=False)
+        return [self._scored((*held, *tests), sums, cost + split.cost) for tests, sums in sides]
 
     def _scored(self, tests: Tests, sums: Integers, cost: float) -> Candidate:
         evidence = self.evidence.of(*self._moments.of(np.array([sums, self._left - sums])))
@@ -202,9 +200,7 @@ class SegmentSearch:
                 evidence = self.evidence.of(self._moments.of(some.sums), self._moments.of(total - some.sums))
                 net = (evidence / self._design_effects[feature] - costs).round(6)
                 at = int(net.argmax())
-                yield _Split(
-                    some.route(at), np.array([some.sums[at], total - some.sums[at]]), costs[at], net[at]
-                )
+                yield _Split(some.sides(at), [some.sums[at], total - some.sums[at]], costs[at], net[at])
 
     def _value_orderings(self, total: Integers, sums: Integers) -> list[Floats]:
         """The evidence for each value by itself, signed by whether it gained in rows, and in its metric."""

@@ -8,10 +8,11 @@ import numpy as np
 
 from sqlmine.arrays import Floats, Integers
 from sqlmine.dataset.encodings import MISSING, Encoding, NominalEncoding
-from sqlmine.dataset.routes import Route
+from sqlmine.dataset.routes import Route, Test
 from sqlmine.learn.cuts import cut_between
 from sqlmine.learn.histograms import Histogram
 from sqlmine.learn.words.placement import Placement
+from sqlmine.values import ValueType
 
 INDEPENDENT_CUTS = 16
 """Neighbouring cuts are nearly the same test, so any number of them count as at most this many."""
@@ -25,7 +26,12 @@ class CandidateSplits:
     """Shape (splits, k). Of the rows that take branch 0."""
     choices: Floats
     """For each, among how many like it it is chosen."""
-    route: Callable[[int], Route]
+    sides: Callable[[int], Sequence[tuple[Test, ...]]]
+    """The tests of branch 0 and, if a conjunction can say it, of the other rows."""
+
+
+def _both(route: Route) -> list[tuple[Test, ...]]:
+    return [((route, 0),), ((route, 1),)]
 
 
 def candidate_splits(
@@ -57,13 +63,13 @@ def _subsets(
             listed={code: 0 for code in listed.tolist() if code != MISSING},
         )
 
-    yield CandidateSplits(counts.sums, np.full(values, values), lambda at: route(codes[[at]]))
+    yield CandidateSplits(counts.sums, np.full(values, values), lambda at: _both(route(codes[[at]])))
     sizes = range(1, min(values // 2, MOST_LISTED) + 1)
     choices = np.array([size * math.comb(values, size) for size in sizes], float)
 
     def leading(order: Integers) -> CandidateSplits:
         return CandidateSplits(
-            counts.sums[order].cumsum(axis=0), choices, lambda at: route(codes[order[: at + 1]])
+            counts.sums[order].cumsum(axis=0), choices, lambda at: _both(route(codes[order[: at + 1]]))
         )
 
     for rank in orderings(counts.sums) if sizes[1:] else ():
@@ -87,7 +93,15 @@ def _cuts(
     def route(at: int) -> Route:
         return cut_between(feature, encoding, placement, (codes[gaps[at]], codes[gaps[at] + 1]), None)
 
-    yield CandidateSplits(below, choices, lambda at: replace(route(at), missing=1))
+    yield CandidateSplits(below, choices, lambda at: _both(replace(route(at), missing=1)))
+    if encoding.field.type is ValueType.INTEGER and len(gaps) > 1:
+        # An integer may be a code, such as a store's, and one value shows in no single cut.
+        between = np.diff(below, axis=0)
+        yield CandidateSplits(
+            between,
+            np.full(len(between), len(between)),
+            lambda at: [((replace(route(at), missing=0), 1), (replace(route(at + 1), missing=1), 0))],
+        )
     if len(missing):
-        yield CandidateSplits(below + missing, choices, route)
-        yield CandidateSplits(missing, np.ones(1), lambda _: Route(feature, 0, 1))
+        yield CandidateSplits(below + missing, choices, lambda at: _both(route(at)))
+        yield CandidateSplits(missing, np.ones(1), lambda _: _both(Route(feature, 0, 1)))

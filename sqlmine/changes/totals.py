@@ -1,6 +1,7 @@
 """The exact figures of each segment, from all rows, and whether a few huge rows make the change."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -15,7 +16,9 @@ from sqlmine.results.cases import Path, list_case
 from sqlmine.results.conditions import conjunction
 from sqlmine.results.totals import columns_of, rounded, sums_by
 from sqlmine.source.snapshot import LABEL, Snapshot
+from sqlmine.stats import is_significant
 
+NOTICED_MISSING = 0.01
 HUGE_ROWS = 5
 NEXT_LARGEST = 15
 TIMES_LARGER = 3
@@ -37,15 +40,19 @@ class SegmentTotals:
         ]
         place = list_case([*paths, ()], map(str, count()), dialect, columns)
         matches = [f"CASE WHEN {conjunction(path, dialect, columns)} THEN 1 ELSE 0 END" for path in paths]
+        present = replace(metric.numerator, is_count=True).sql(
+            dialect, snapshot.expressions[fields[0].sql], fields[0].type
+        )
         found = sums_by(
             snapshot,
             f"2 * ({place}) + {snapshot.expressions[LABEL]}",
             2 * len(paths) + 2,
-            [*self._parts, *matches],
+            [*self._parts, present, *matches],
         )
         self.rows, self._numerators, self._denominators = (found[:, at].reshape(-1, 2) for at in range(3))
         """Each has shape (segments, periods)."""
-        self.overlaps: list[bool] = (found[:, 3:].sum(axis=0) > self.rows[:-1].sum(axis=1)).tolist()
+        self._present = found[:, 3].reshape(-1, 2).sum(axis=0)
+        self.overlaps: list[bool] = (found[:, 4:].sum(axis=0) > self.rows[:-1].sum(axis=1)).tolist()
         """For each segment, whether earlier ones have taken some of the rows that meet its conditions."""
         require_usable(metric.text, *found[:, 1:3].ravel())
         for option, size in zip(OPTIONS, self._denominators.sum(axis=0), strict=True):
@@ -79,6 +86,20 @@ class SegmentTotals:
                 if self._metric.denominator
                 else (contribution, None, None)
             )
+
+    def missing_warning(self) -> str | None:
+        """If one period lacks more of the amounts than the other."""
+        rows = self.rows.sum(axis=0)
+        missing, pooled = rows - self._present, 1 - self._present.sum() / rows.sum()
+        gap = abs(float(np.diff(missing / rows)[0]))
+        if gap < NOTICED_MISSING or not is_significant(
+            gap**2 / (pooled * (1 - pooled) * (1 / rows).sum()), 1, 0.01
+        ):
+            return None
+        return (
+            f"What the metric reads is NULL in {missing[0]:,.0f} rows before and {missing[1]:,.0f} after."
+            " Missing values may explain the change."
+        )
 
     def outlier_warning(self) -> str | None:
         """A warning, if the change would mostly be gone without them."""

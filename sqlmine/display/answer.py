@@ -32,7 +32,7 @@ def predictor_answer(model: Predictor) -> Section:
         parts.append(_segment_listing(model, chosen))
     if chosen and model.positive is None and not model.is_amount:
         rarest = model.classes[model.scored_class]
-        parts.append(aside(f'--positive CLASS follows one class. Without it, predict ranks by "{rarest}".'))
+        parts.append(aside(f'The probability that predict gives is of "{rarest}". --positive names another.'))
     return Section("answer", f"What predicts {model.subject}?", parts)
 
 

@@ -1,5 +1,6 @@
 """Why a metric changed."""
 
+import re
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
@@ -18,16 +19,17 @@ from sqlmine.display.document import (
     count,
     percent,
 )
-from sqlmine.results.diffs import ChangedSegment, Diff, Finding
+from sqlmine.errors import match_name
+from sqlmine.results.diffs import Change, ChangedSegment, Diff, Finding
 
 FINDINGS = {
     Finding.SEGMENTS: ("Some segments changed unlike the other rows, by more than chance.", Tone.GOOD),
     Finding.EVEN: (
-        "The change is spread evenly: no segment differs from the other rows by more than chance.",
+        "The change is spread evenly, as far as these rows can tell: no segment stands out beyond chance.",
         Tone.CAUTION,
     ),
     Finding.CHANCE: ("The change is within chance, and no segment stands out.", Tone.BAD),
-    Finding.HUGE_ROWS: ("The change comes from a few huge rows.", Tone.CAUTION),
+    Finding.HUGE_ROWS: ("The change comes from one or a few huge rows.", Tone.CAUTION),
 }
 SHORTEST_TOTAL = 0.25
 """In the waterfall, the bars of the totals are cut to no less than this share of the range of the steps."""
@@ -42,11 +44,13 @@ def diff_answer(model: Diff) -> Section:
         Paragraph(*FINDINGS[change.finding]),
         *warning_parts(model),
     ]
-    if model.segments[1:]:
+    has_mix = model.segments[0].mix is not None
+    if model.segments[1:] and (change.finding is not Finding.HUGE_ROWS or model.segments[0].is_real):
         rows = [
             Row(
                 [
                     _named(one) + " (could be chance)" * (not one.is_real and one is not model.segments[-1]),
+                    *([_row_shares(one, change)] if has_mix else []),
                     written(one.before),
                     written(one.after),
                     written(one.contribution, "+"),
@@ -56,16 +60,29 @@ def diff_answer(model: Diff) -> Section:
             )
             for one in model.segments
         ]
-        parts.append(Listing(["Segment", "Before", "After", "Contribution"], rows, (1, 2, 3)))
-    if model.segments[0].mix is not None and model.segments[1:]:
-        mix, rate = (sum(getattr(one, part) for one in model.segments) for part in ("mix", "rate"))
-        parts.append(
-            Paragraph(
-                f"Shifts between the segments make {written(mix, '+')} of the change (mix), and changes"
-                f" within them {written(rate, '+')} (rate)."
-            )
-        )
+        header = ["Segment", *["Of the rows"] * has_mix, "Before", "After", "Contribution"]
+        parts.append(Listing(header, rows, range(1, len(header))))
+        parts += [Paragraph(_mix_and_rate(model))] if has_mix else []
     return Section("answer", f"Why did {model.target} change in {model.source}?", parts)
+
+
+def _row_shares(segment: ChangedSegment, whole: Change) -> str:
+    shares = segment.before_rows / whole.before_rows, segment.after_rows / whole.after_rows
+    return " → ".join(percent(one, 0) for one in shares)
+
+
+def _mix_and_rate(model: Diff) -> str:
+    written, fell = _written(model), model.change.difference < 0
+    mix, rate = (sum(getattr(one, part) for one in model.segments) for part in ("mix", "rate"))
+    said = (
+        f"Shifts between the segments make {written(mix, '+')} of the change (mix), and changes"
+        f" within them {written(rate, '+')} (rate)."
+    )
+    if all((one.rate or 0) * model.change.difference < 0 for one in model.segments):
+        said += (
+            f" Every segment {'rose' if fell else 'fell'}, and yet the whole {'fell' if fell else 'rose'}."
+        )
+    return said
 
 
 def _named(segment: ChangedSegment) -> str:
@@ -78,7 +95,9 @@ def _written(model: Diff) -> NumberFormat:
     """Fine enough to show the largest contribution."""
     sizes = NumberFormat.like([model.change.before, model.change.after])
     largest = max(abs(one.contribution) for one in model.segments)
-    return NumberFormat(max(sizes.decimals, NumberFormat.like([0, largest]).decimals - 1))
+    column = re.fullmatch(r"\s*(?:sum|avg)\(\W*([\w ]+?)\W*\)\s*", str(model.target), re.IGNORECASE)
+    unit = model.units.get(match_name(column[1], model.units) or "") if column else None
+    return NumberFormat(max(sizes.decimals, NumberFormat.like([0, largest]).decimals - 1), unit)
 
 
 def diff_sections(model: Diff) -> Iterator[Section]:

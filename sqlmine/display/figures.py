@@ -87,7 +87,9 @@ class ClassFigures(Figures):
             said += " Unseen lift is what to expect on new rows."
             if not all(rule.held_out_lifts for rule in self.model.rules):
                 said += f" A {NO_FIGURE} marks a rule with too few rows to tell."
-        return said
+        return said + " A total is of all those rows, whatever their class." * (
+            self.model.whole.summed is not None
+        )
 
 
 class AmountFigures(Figures):

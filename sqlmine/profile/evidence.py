@@ -32,6 +32,8 @@ COPIES_AGREE = 0.6
 """Equal rows are copies only if the target's correlation among them is at least this."""
 LOOKUP_BLOCKS = 20
 """A sequence is scored by the classes in this many of its ranges."""
+SORTED_AMOUNTS = 0.85
+"""From this AUC on, a sequence was handed out after the rows were sorted by their amount, or its kind."""
 WANDERING_COLUMNS = 2
 """A row's number stands for time if this many measurements wander along it, as the target does."""
 
@@ -161,7 +163,8 @@ class _EvidenceBuilder:
             return True
         # Rows are numbered without gaps. With them, a column that the class follows is a measurement.
         is_first = column.name == self._profile.source.names[0]
-        return shapes.is_dense(column) and (is_first or steps.separates_classes)
+        sorts_amounts = bool(self._profile.spread) and steps.blocks(LOOKUP_BLOCKS).auc >= SORTED_AMOUNTS
+        return shapes.is_dense(column) and (is_first or steps.separates_classes or sorts_amounts)
 
     def _is_label(self, column: Summary, clustering: Clustering | None, is_parent: bool = False) -> bool:
         """Whether the column's values are categories, which have no order."""

@@ -179,8 +179,12 @@ class Predictor(Model):
         return number_text(outcome.forecast.prediction if outcome.forecast else outcome.rate(0))
 
     def summed_share(self, outcome: Outcome) -> float | None:
+        """None also where gains and losses all but cancel."""
+        whole, gross = self.whole.summed, sum(abs(rule.outcome.summed or 0) for rule in self.rules)
         return (
-            outcome.summed / self.whole.summed if outcome.summed is not None and self.whole.summed else None
+            outcome.summed / whole
+            if outcome.summed is not None and whole and abs(whole) > gross / 10
+            else None
         )
 
     def with_outcomes(self, outcomes: Sequence[Outcome]) -> Self:

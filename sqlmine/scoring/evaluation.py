@@ -91,7 +91,11 @@ class Evaluation:
         """Other rows would not give every rule the very same counts."""
         trained = np.array([rule.outcome.rows for rule in self.model.rules])
         counts = trained if self.classes else trained.sum(axis=1, keepdims=True)
-        return counts.size > 1 and np.array_equal(self.counts, counts)
+        same_amounts = not self.errors or all(
+            math.isclose(self.errors.mean_now(at) or 0, rule.outcome.mean or 0, rel_tol=1e-6, abs_tol=1e-9)
+            for at, rule in enumerate(self.model.rules)
+        )
+        return counts.size > 1 and np.array_equal(self.counts, counts) and same_amounts
 
     @property
     def warning(self) -> str | None:

@@ -72,12 +72,11 @@ class FoldPlan:
 def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
     profile, evidence, weighting = roles.profile, roles.evidence, roles.profile.weighting
     clustering, notes = evidence.clustering, []
+    agree = "have like amounts" if profile.spread else "share their class"
     if clustering and settings.group_by is None:
         name = clustering.grouping.name
         rows = COPIES.get(name, f"Rows with the same {name}")
-        notes.append(
-            f"{rows} tend to share their class, so the {clustering.groups:,} groups are the cases that count."
-        )
+        notes.append(f"{rows} tend to {agree}, so the {clustering.groups:,} groups are the cases that count.")
     if settings.folds == 0:
         plan = FoldPlan()
     elif settings.fold_column is not None:
@@ -93,7 +92,7 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         )
         if settings.time is None:
             notes.append(
-                f"Rows that are close in {time.name} tend to share their class, so it is tested on later rows"
+                f"Rows that are close in {time.name} tend to {agree}, so it is tested on later rows"
                 f" than it learned from. If {time.name} is no order in time, add --numeric {time.name}."
             )
     else:

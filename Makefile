@@ -18,14 +18,20 @@ lint: .venv/.with-lint
 	$(BIN)/lint-imports
 
 # One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
-ONLY ?= accuracy truth amounts changes speed scale scoring files engines postgresql words dependencies g3_selection selections fuzzy_speed
-benchmark: .venv/.with-benchmark $(if $(filter accuracy amounts,$(ONLY)),.venv/r/bin/Rscript)
+ONLY ?= accuracy truth amounts changes events speed scale scoring files engines postgresql words dependencies g3_selection selections fuzzy_speed
+benchmark: .venv/.with-benchmark $(if $(filter accuracy amounts,$(ONLY)),.venv/r/bin/Rscript) \
+		$(if $(filter events,$(ONLY)),.venv/featuretools/bin/python)
 	for name in $(ONLY); do PATH="$$PATH:$(CURDIR)/.venv/r/bin" $(BIN)/python -m benchmarks.$$name || exit; done
 
 # C5.0, CART and the business tables are R packages. CONDA may also be mamba or conda.
 CONDA ?= micromamba
 .venv/r/bin/Rscript: | .venv/.with-sqlmine
 	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/r --channel conda-forge r-c50 r-rpart r-modeldata r-islr r-aer
+
+# Featuretools needs pandas 2.
+.venv/featuretools/bin/python: | .venv/.with-sqlmine
+	$(PYTHON) -m venv .venv/featuretools
+	.venv/featuretools/bin/pip install --quiet featuretools 'pandas<3' 'setuptools<80' scikit-learn duckdb
 
 # MySQL itself, for the tests that run beside MariaDB's.
 .venv/mysql/bin/mysqld: | .venv/.with-sqlmine

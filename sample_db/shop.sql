@@ -272,7 +272,7 @@ FROM (
 )
 JOIN products USING (product_id);
 
-CREATE TEMP TABLE all_orders AS
+CREATE TEMP TABLE drawn_orders AS
 SELECT
     id AS order_id,
     draw(id, 50, 1, 600) AS customer_id,
@@ -304,6 +304,24 @@ FROM (
     FROM all_lines
     GROUP BY order_id
 );
+
+-- Planted: each customer who has churned stopped ordering on some day from April 2024 to October 2025, and retail
+-- customers order seldom. The orders that they do not place go to a regular customer of the same city who is
+-- equally a wholesaler or not, so that no other pattern changes.
+CREATE TEMP TABLE all_orders AS
+SELECT drawn_orders.* REPLACE (
+    if(regulars IS NOT NULL AND (
+            churned AND order_date > DATE '2024-04-01' + draw(customer_id, 36, 0, 570)::INTEGER
+            OR segment = 'retail' AND chance(order_id, 66, 60)),
+        pick(order_id, 65, regulars), customer_id) AS customer_id)
+FROM drawn_orders
+JOIN (
+    SELECT
+        customer_id, churned, segment,
+        list_sort(list(customer_id) FILTER (NOT churned AND segment <> 'retail') OVER alike) AS regulars
+    FROM customers
+    WINDOW alike AS (PARTITION BY city, segment = 'wholesale')
+) USING (customer_id);
 
 INSERT INTO orders BY NAME
 SELECT
@@ -349,6 +367,7 @@ ORDER BY order_id, product_id;
 
 -- Leave only the shop behind, so that nothing here shadows a name on this connection.
 DROP TABLE all_orders;
+DROP TABLE drawn_orders;
 DROP TABLE all_lines;
 DROP TABLE customer_facts;
 DROP TABLE catalogue;

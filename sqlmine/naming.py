@@ -13,6 +13,9 @@ AMOUNT_ANSWERS = ("prediction", "low", "high", "rule")
 PLAN_WORDS = frozenset(
     {"deadline", "due", "expected", "planned", "promised", "required", "sched", "scheduled"}
 )
+STATE_WORDS = frozenset(
+    {"active", "canceled", "cancelled", "churn", "churned", "closed", "inactive", "state", "status"}
+)
 DATE_WORDS = frozenset({"date", "datetime", "datum", "dob", "fecha", "ngày", "timestamp"})
 MEASURE_WORDS = frozenset(
     {"amount", "balance", "cost", "fee", "income", "price", "revenue", "salary", "total", "value"}
@@ -57,6 +60,10 @@ def names_measure(name: str) -> bool:
 def names_plan(name: str) -> bool:
     """Whether a date is set in advance, so that it is known before it comes."""
     return not PLAN_WORDS.isdisjoint(words(name))
+
+
+def names_state(name: str) -> bool:
+    return not STATE_WORDS.isdisjoint(words(name))
 
 
 def names_birth(name: str) -> bool:

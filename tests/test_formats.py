@@ -1,5 +1,6 @@
 """Stores of every released format, kept as SQL text, must open in every later release."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -135,6 +136,13 @@ def test_format_5_keeps_its_amounts_totals_and_changes(site):
     assert (tree.rules["low"] < tree.rules["high"]).all()
     assert tree.rules["total_share"].sum() == pytest.approx(1)
     assert (change.model.change.finding, list(change.segments["is_real"])) == ("in segments", [True, False])
+
+
+def test_format_6_keeps_its_backtest_and_features(site):
+    with opened(site, 6) as db:
+        result = db.model("tree")
+    assert (result.model.backtest.horizon, len(result.model.backtest.cutoffs)) == (90, 6)
+    assert re.search(r"JOIN .products.*'wine'|'wine'.*JOIN .products", result.show("query"), re.DOTALL)
 
 
 def test_format_4_keeps_its_zone_and_summaries(site):

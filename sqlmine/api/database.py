@@ -36,6 +36,7 @@ from sqlmine.results.predictors import Predictor, as_predictor
 from sqlmine.scoring.batch import open_for, read_batch
 from sqlmine.scoring.drift import column_drifts, require_no_gross_change
 from sqlmine.scoring.evaluation import evaluate
+from sqlmine.scoring.events import stale_events
 from sqlmine.scoring.scored import Scored, score
 from sqlmine.source.databases import open_engine, open_engines
 from sqlmine.source.extension import SourceSettings, extend_source
@@ -253,18 +254,24 @@ class Database:
 
     def evaluate(self, model: str | Result, table: Scorable = None, *, as_of: str | None = None) -> Evaluated:
         """Compare rows with a model's training rows and, if they have the target, score it against them."""
-        loaded = self._predictor(model).as_of(as_of)
+        loaded = self._predictor(model)
         with ExitStack() as opened:
-            return Evaluated(**vars(evaluate(loaded, self._to_score(loaded, table, opened))))
+            return Evaluated(**vars(evaluate(loaded, self._to_score(loaded, table, opened), as_of)))
 
     def model(self, name: str) -> Result:
         """Load a stored result."""
         return Result(self.store.load(name), self)
 
     def show(
-        self, model: str, format: str = "text", dialect: str | None = None, *, full: bool = False
+        self,
+        model: str,
+        format: str = "text",
+        dialect: str | None = None,
+        *,
+        full: bool = False,
+        as_of: str | None = None,
     ) -> str:
-        return self.model(model).show(format, dialect, full=full)
+        return self.model(model).show(format, dialect, full=full, as_of=as_of)
 
     def models(self) -> "DataFrame":
         """The rows of `sqlmine_models`."""
@@ -281,10 +288,10 @@ class Database:
 
     def _scored(self, model: Predictor, source: Source, options: ScoreOptions) -> Scored:
         model = model.with_positive(options.positive)
-        batch = read_batch(model.as_of(options.as_of) if options.as_of else model.up_to_now(), source)
+        batch = read_batch(model.for_scoring(options.as_of), source)
         scored, drifts = (
             score(batch, options.keep, explain=options.explain),
-            column_drifts(batch),
+            [*stale_events(batch), *column_drifts(batch)],
         )
         for note in batch.notes:
             self.engine.observer.notice(note)

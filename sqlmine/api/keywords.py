@@ -52,6 +52,8 @@ class ProfileKeywords(TypedDict, total=False):
     no_derive: bool
     time: str | None
     as_of: str | None
+    horizon: int | None
+    active_within: int | None
     exact: bool
     in_place: bool
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlmine import options as choices
 from sqlmine.errors import SqlmineError
-from sqlmine.limits import MAX_DEPTH, MAX_FOLDS
+from sqlmine.limits import MAX_DEPTH, MAX_FOLDS, MAX_HORIZON
 from sqlmine.options import Names, Options, require_choice
 
 if TYPE_CHECKING:
@@ -35,6 +35,9 @@ class ProfileOptions(Options):
     no_derive: bool = False
     time: str | None = None
     as_of: str | None = None
+    horizon: int | None = None
+    """The days after the cutoff that `next.CHILD.count` and its like cover."""
+    active_within: int | None = None
     exact: bool = False
     """Whether to use all rows where a sample would be drawn."""
     in_place: bool = False
@@ -42,6 +45,14 @@ class ProfileOptions(Options):
 
     def __post_init__(self) -> None:
         require_choice("selection", self.selection, choices.SELECTIONS)
+        require_whole("horizon", self.horizon, 1, MAX_HORIZON)
+        require_whole("active-within", self.active_within, 1)
+        if self.active_within and not self.horizon:
+            raise SqlmineError("--active-within goes with --horizon.")
+        if self.horizon and (
+            refused := self.changed().keys() & {"time", "fold_column", "no_derive", "track"}
+        ):
+            raise SqlmineError(f"--{min(refused).replace('_', '-')} does not go with --horizon.")
 
     def pick(self, settings: type[Settings], **others: Any) -> Settings:
         """One step's settings: the options that have the names of its fields, and `others`."""
@@ -176,7 +187,7 @@ class DiffOptions(ProfileOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_whole("seed", self.seed, 0)
-        if refused := self.changed().keys() & {"selection", "time", "as_of", "no_derive"}:
+        if refused := self.changed().keys() & {"selection", "time", "as_of", "horizon", "no_derive"}:
             raise SqlmineError(f"--{min(refused).replace('_', '-')} does not go with diff.")
 
 

@@ -24,14 +24,17 @@ from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.rules import Rule
 from sqlmine.results.scores import AmountValidation, Validation
-from sqlmine.source.derived import ChildTotals, Computed
-from sqlmine.source.extension import ExtendedSource, SourceSettings, extend_source
+from sqlmine.source.derived import ChildAggregates, Computed
+from sqlmine.source.extended import ExtendedSource
+from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
 from sqlmine.source.working_set import SearchSettings, WorkingSet
 from sqlmine.validation.plans import FoldPlan, FoldSettings, plan_folds
 from sqlmine.validation.trials import Trial
 from sqlmine.validation.verdicts import validate
+
+MOST_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,10 @@ class Training:
 
     @property
     def design_effect(self) -> DesignEffect:
-        return DesignEffect.of(
-            self.dataset.names, self.roles.evidence.clustering, self.plan.weights_design_effect
-        )
+        # In a backtest the same rows are scored again, so what sets them apart is worth learning.
+        recurs = self.roles.profile.extended.backtest and not self.plan.group_by
+        clustering = None if recurs else self.roles.evidence.clustering
+        return DesignEffect.of(self.dataset.names, clustering, self.plan.weights_design_effect)
 
     def predictor_fields(self, rules: Sequence[Rule], placements: Placements) -> dict[str, Any]:
         tested = {condition.column for rule in rules for condition in rule.conditions}
@@ -147,6 +151,8 @@ def _is_amount(method: Method, extended: ExtendedSource) -> bool | None:
     source, target, options = extended.source, extended.target, method.options
     if not (target and target.type.is_number) or set(source.named(options.nominal)) & set(target.reads):
         return False
+    if extended.backtest and target.is_column and method.takes_amounts:  # a count or total, however small
+        return True
     if not set(source.named(options.numeric)) & set(target.reads):
         return None if method.takes_amounts else False
     if method.always_stores and not method.takes_amounts:
@@ -185,16 +191,20 @@ def _result(
 ) -> Model:
     profile = fit.roles.profile
     has_dates = any(one.type.is_moment for one in profile.source.columns)
-    zones = (one.zone for one in profile.extended.recipe.additions if isinstance(one, Computed | ChildTotals))
+    zones = (
+        one.zone for one in profile.extended.recipe.additions if isinstance(one, Computed | ChildAggregates)
+    )
     zone = next(filter(None, zones), None) or (profile.source.zone_for(None) if has_dates else None)
     all_rows = profile.snapshot.population or profile.snapshot
     source, table, target = profile.source, profile.extended.original.table, profile.target
     return fit.result(
         source=source.name,
         source_table=table.path if table else None,
+        source_query=None if table else profile.extended.original.sql,
         source_sql=source.sql,
         time_zone=zone,
         recipe=profile.extended.recipe,
+        backtest=profile.extended.backtest,
         dialect=source.engine.dialect.name,
         target=target.name if target else None,
         target_type=target.type if target else None,
@@ -214,6 +224,11 @@ def _result(
             *notes,
         ),
     )
+
+
+def _some_of(names: Sequence[str]) -> str:
+    more = f", and {len(names) - MOST_NAMED:,} more, which `profile` lists" * (len(names) > MOST_NAMED)
+    return ", ".join(names[:MOST_NAMED]) + more
 
 
 def _sample_note(snapshot: Snapshot, fit: Fit) -> list[str]:
@@ -243,8 +258,9 @@ def _without_unneeded_columns(model: Model, roles: ColumnRoles) -> Model:
     needed = model.tested_columns if isinstance(model, Predictor) else [one.name for one in roles.kept]
     unneeded = extended.automatic - {*needed, *(one.name for one in model.columns if one.warning)}
     columns = tuple(one for one in model.columns if one.name not in unneeded)
-    recipe = model.recipe.leading_to([one.name for one in columns], present=())
+    filtering = extended.backtest.reads if extended.backtest else []
+    recipe = model.recipe.leading_to([*(one.name for one in columns), *filtering], present=())
     tried = [one.name for one in model.columns if one.name in unneeded and one.used]
-    notes = [f"Derived and tried, but not needed: {', '.join(tried)}."] if tried else []
-    source_sql = recipe.sql(extended.source.engine.dialect, extended.original.sql)
+    notes = [f"Derived and tried, but not needed: {_some_of(tried)}."] if tried else []
+    source_sql = extended.sql_with(recipe)
     return replace(model, columns=columns, recipe=recipe, source_sql=source_sql, notes=(*model.notes, *notes))

@@ -160,9 +160,16 @@ class Result:
     def evaluate(self, table: Scorable = None, *, as_of: str | None = None) -> "Evaluated":
         return self.database.evaluate(self, table, as_of=as_of)
 
-    def show(self, format: str = "text", dialect: str | None = None, *, full: bool = False) -> str:
+    def show(
+        self,
+        format: str = "text",
+        dialect: str | None = None,
+        *,
+        full: bool = False,
+        as_of: str | None = None,
+    ) -> str:
         """As text, or as an SQL expression or query for the source's engine or for another `dialect`."""
-        return show(self.model, format, dialect, full=full)
+        return show(self.model, format, dialect, full=full, as_of=as_of)
 
     def __repr__(self) -> str:
         return repr(self.model)

@@ -8,7 +8,7 @@ from typing import Self
 from sqlmine.engines import Dialect
 from sqlmine.errors import SqlmineError
 from sqlmine.source.derived import Computed, Formula
-from sqlmine.source.extension import ExtendedSource
+from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.source.tables import OWN_PREFIX, free_name
 from sqlmine.values import ValueType

@@ -91,6 +91,15 @@ columns = together(
         help="Learn from the past and test on what follows, with what was known then.",
     ),
     as_of,
+    click.option(
+        "--horizon", type=int, metavar="DAYS", help="The days that next.CHILD.count covers in the target."
+    ),
+    click.option(
+        "--active-within",
+        type=int,
+        metavar="DAYS",
+        help="With --horizon: only rows with an event in so many days.",
+    ),
     click.option("--no-derive", is_flag=True, help="Derive no columns from dates or child rows."),
 )
 

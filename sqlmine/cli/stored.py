@@ -85,8 +85,11 @@ def evaluate(session: Session, model: str, table: str | None, as_of: str | None,
     "--dialect", type=click.Choice(DIALECTS), help="The engine that the SQL is for.  [default: the source's]"
 )
 @parameters.positive
+@parameters.as_of
 @with_session
-def show(session: Session, model: str, format: str, dialect: str | None, positive: str | None) -> None:
+def show(
+    session: Session, model: str, format: str, dialect: str | None, positive: str | None, as_of: str | None
+) -> None:
     """Show a stored model, or give it as SQL, a web page or a graph."""
     if format != "text" and session.as_csv:
         raise SqlmineError(f"--format {format} has no CSV form.")
@@ -94,12 +97,12 @@ def show(session: Session, model: str, format: str, dialect: str | None, positiv
         raise SqlmineError("--dialect goes with --format sql, query or html.")
     with session.connected(writing=False) as database:
         result = database.model(model).with_positive(positive)
-    if format == "text":
+    if format == "text" and not as_of:
         session.emit_model(result.model)
     elif session.as_json:
-        session.emit_json({"model": result.name, format: result.show(format, dialect)})
+        session.emit_json({"model": result.name, format: result.show(format, dialect, as_of=as_of)})
     else:
-        session.emit_lines([result.show(format, dialect)])
+        session.emit_lines([result.show(format, dialect, as_of=as_of)])
 
 
 @click.command()

@@ -11,8 +11,12 @@ from sqlmine.results.models import Model
 from sqlmine.results.predictors import as_predictor
 
 
-def show(model: Model, format: str, dialect: str | None = None, *, full: bool = False) -> str:
+def show(
+    model: Model, format: str, dialect: str | None = None, *, full: bool = False, as_of: str | None = None
+) -> str:
     require_choice("format", format, FORMATS)
+    if as_of and format != "query":
+        raise SqlmineError("--as-of goes with --format query.")
     if format == "text":
         return plain_text(report(model, full=full))
     if format == "html":
@@ -23,5 +27,5 @@ def show(model: Model, format: str, dialect: str | None = None, *, full: bool = 
         if dialect:
             raise SqlmineError("A graph holds no SQL, so --dialect does not go with --format dot.")
         return graph(model)
-    write = prediction_sql if format == "sql" else scoring_query
-    return write(as_predictor(model), dialect_named(dialect or model.dialect))
+    predictor, written = as_predictor(model), dialect_named(dialect or model.dialect)
+    return prediction_sql(predictor, written) if format == "sql" else scoring_query(predictor, written, as_of)

@@ -1,6 +1,6 @@
 """The first screen of a tree or a rule set: the question, the verdict, and where the cases are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sqlmine.display.classes import class_condition, class_name
 from sqlmine.display.columns import warning_parts
@@ -27,13 +27,34 @@ from sqlmine.results.segments import MOST_CLASSES, Segment, remainder, segments
 def predictor_answer(model: Predictor) -> Section:
     counts = _amount_counts(model) if model.is_amount else _class_counts(model)
     skipped = f" Another {count(model.skipped_rows)} have no target." if model.skipped_rows else ""
-    parts: list[Part] = [Paragraph(counts + skipped), *verdict_parts(model), *warning_parts(model)]
+    parts: list[Part] = [
+        Paragraph(counts + skipped),
+        *_backtest_parts(model),
+        *verdict_parts(model),
+        *warning_parts(model),
+    ]
     if chosen := segments(model):
         parts.append(_segment_listing(model, chosen))
     if chosen and model.positive is None and not model.is_amount:
         rarest = model.classes[model.scored_class]
         parts.append(aside(f'The probability that predict gives is of "{rarest}". --positive names another.'))
     return Section("answer", f"What predicts {model.subject}?", parts)
+
+
+def _backtest_parts(model: Predictor) -> Iterator[Paragraph]:
+    if (backtest := model.backtest) is None:
+        return
+    first, last, days = backtest.cutoffs[0], backtest.cutoffs[-1], len(backtest.cutoffs)
+    taken = f"at {days} cutoffs, from {first} to {last}" if days > 1 else f"on {last}"
+    said = f"The rows are taken {taken}, and next covers the following {backtest.horizon} days."
+    events = backtest.recency[0].rpartition(".")[0]
+    idle = f"{count(backtest.inactive_rows)} had no {events} for {backtest.inactive_days} days"
+    advice = f"They make it look easy: --active-within {backtest.inactive_days} leaves them out."
+    if backtest.new_rows:
+        said += f" On {last}, {count(backtest.new_rows)} did not exist yet, and are left out."
+    if backtest.inactive_rows:
+        said += f" On {last}, {idle}" + (", and are left out." if backtest.active_within else f". {advice}")
+    yield Paragraph(said)
 
 
 def _amount_counts(model: Predictor) -> str:

@@ -43,6 +43,7 @@ def model_json(model: Model) -> dict[str, Any]:
         "finding": model.change.finding.value if isinstance(model, Diff) else None,
         "segments": segment_records(model),
         "validation": validation and _validation_json(validation),
+        "backtest": next(model.records("sqlmine_backtests"), None),
         "derived": list(model.records("sqlmine_derived")),
         "joins": list(model.records("sqlmine_joins")),
         "columns": list(model.records("sqlmine_columns")),

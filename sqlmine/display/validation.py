@@ -112,6 +112,8 @@ def _leads_with_risk(model: Model, validation: Validation) -> bool:
 
 
 def _nothing_found(model: Model, validation: Validation) -> str:
+    if validation.majority == 1:
+        return "All the rows that tested it have one class, so nothing could have shown."
     if model.row_count * (1 - validation.majority) < FEW_CASES:
         return "With so few cases, only a very strong pattern could have shown. Any below may be an accident."
     return NOTHING_FOUND

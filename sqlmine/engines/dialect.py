@@ -48,6 +48,8 @@ class Dialect:
     weekday_sql: ClassVar[str] = "EXTRACT(ISODOW FROM {})"
     """From 1 for Monday."""
     month_sql: ClassVar[str] = "EXTRACT(MONTH FROM {})"
+    days_sql: ClassVar[str] = "(CAST({end} AS DATE) - CAST({start} AS DATE))"
+    """The whole days from the day of one moment to that of another."""
     abridged_sql: ClassVar[str] = (
         "CASE WHEN length({0}) > {1} THEN substr({0}, 1, {1}) || md5({0}) ELSE {0} END"
     )

@@ -48,6 +48,7 @@ class MySQLDialect(Dialect):
     random_sql = "RAND()"
     union_terms = 1  # MySQL cannot read a temporary table twice in one statement
     weekday_sql = "WEEKDAY({}) + 1"
+    days_sql = "DATEDIFF({end}, {start})"
     abridged_sql = "CASE WHEN CHAR_LENGTH({0}) < {1} THEN {0} ELSE CONCAT(LEFT({0}, {1}), SHA2({0}, 256)) END"
     length_sql = "CHAR_LENGTH({})"
     lookup_sql = "CRC32({})"

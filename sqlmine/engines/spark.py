@@ -46,6 +46,7 @@ class SparkDialect(Dialect):
     code_spread = 1024
     stack_sql = "SELECT * FROM {relation} LATERAL VIEW posexplode(array({codes})) cells AS place, code"
     weekday_sql = "WEEKDAY({}) + 1"
+    days_sql = "DATEDIFF({end}, {start})"
     match_operator = "RLIKE"
     whole_division_operator = "DIV"
     key_type = "STRING"

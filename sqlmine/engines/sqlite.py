@@ -51,6 +51,7 @@ class SQLiteDialect(Dialect):
     lookup_sql = "{}"
     weekday_sql = "(strftime('%w', {}) + 6) % 7 + 1"
     month_sql = "strftime('%m', {}) + 0"
+    days_sql = "CAST(julianday(date({end})) - julianday(date({start})) AS INTEGER)"
 
     def string(self, text: str) -> str:
         quoted = super().string(text)

@@ -10,6 +10,7 @@ from sqlmine.limits import MAX_WORD_LENGTH
 from sqlmine.options import Names
 from sqlmine.profile.characteristic import RULES, drop_keys
 from sqlmine.profile.evidence import Stated, weigh_evidence
+from sqlmine.profile.hindsight import clocks, knowing_columns
 from sqlmine.profile.mixed import Mixed
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.roles import ColumnRole, ColumnRoles, Role
@@ -51,7 +52,7 @@ def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     for name in settings.only_excluded(profile.source):
         if roles.columns[name].type.is_text:  # its long values were not read
             roles = roles.updating(name, distinct=None, missing=None)
-    roles = RULES[settings.selection](_with_file_remarks(roles))
+    roles = _without_hindsight(RULES[settings.selection](_with_file_remarks(roles)))
     roles = roles.noting(
         *_unplaced_text(roles), *_variants(roles), *([profile.weighting.note] if profile.weighting else [])
     )
@@ -71,7 +72,9 @@ def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
         if not source.column(name).type.is_ordered and name not in profile.mixed:
             raise SqlmineError(f"--numeric {name}: it does not hold numbers. Cast it in a SELECT.")
 
-    group_by = profile.column_for("--group-by", settings.group_by) if settings.group_by else None
+    backtest = profile.extended.backtest
+    group = settings.group_by or (backtest.key if backtest and backtest.cutoffs[1:] else None)
+    group_by = profile.column_for("--group-by", group) if group else None
     time = profile.column_for("--time", settings.time) if settings.time else None
     set_aside = {name for name, _, _ in _set_aside(profile, settings)}
     evidence = weigh_evidence(profile, Stated(nominal, numeric, group_by, time, set_aside))
@@ -127,6 +130,10 @@ def _set_aside(profile: Profile, settings: RoleSettings) -> Iterator[tuple[str, 
     ):
         if typed is not None:
             yield source.column(typed).name, role, reason
+    if (backtest := profile.extended.backtest) and (probes := profile.extended.probes):
+        yield backtest.key, Role.KEY, "names the row at each cutoff"
+        yield backtest.cutoff_column, Role.TIME, "the cutoff"
+        yield from ((name, Role.LATER, "counts later events") for name in probes.names)
     for name in profile.target_reads:
         is_target = profile.target and profile.target.name == name
         yield name, Role.TARGET, "the target" if is_target else "the target is computed from it"
@@ -142,6 +149,23 @@ def _known_too_late(profile: Profile) -> Iterator[tuple[str, Role, str]]:
             yield name, Role.COPY, "built from what the target is computed from"
         elif inputs & extended.later.keys():
             yield name, Role.LATER, f"not yet known at {extended.cutoff}"
+
+
+def _without_hindsight(roles: ColumnRoles) -> ColumnRoles:
+    extended = roles.profile.extended
+    for name in clocks(roles.profile, [one for one in roles.kept if one.name in extended.automatic]):
+        roles = roles.dropping(name, Role.TIME, "mostly tells which cutoff it is")
+    known = {*extended.automatic, *roles.required, extended.backtest and extended.backtest.start_column}
+    checked = [one for one in roles.kept if one.name not in known]
+    for name, reason in (found := dict(knowing_columns(roles.profile, checked))).items():
+        for built in (one.name for one in roles.kept if name in extended.inputs([one.name])):
+            roles = roles.dropping(built, Role.LATER, reason)
+    if not found:
+        return roles
+    return roles.noting(
+        f"Left out for knowing what followed the cutoff: {', '.join(found)}. If one was known at the time,"
+        " keep it with --nominal or --numeric."
+    )
 
 
 def _with_file_remarks(roles: ColumnRoles) -> ColumnRoles:

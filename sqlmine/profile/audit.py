@@ -51,12 +51,17 @@ def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequ
         suspects = dict(_pure(by_level, classes)) | dict(_strong(alone, STRONG))
     alone = {**roles.evidence.lookups, **alone}
     extended = roles.profile.extended
+    if extended.backtest:
+        # What is derived ends at the cutoff, and looking a row up by its parent would see its future.
+        alone = {name: area for name, area in alone.items() if name in by_level}
+        suspects = {name: why for name, why in suspects.items() if name not in extended.automatic}
     warnings = [
         *suspects.items(),
         *((name, "is NULL just where the target is") for name in _null_with_target(roles)),
         *(
             (name, f"is later than {extended.cutoff} in {_percent(share)} of the rows")
             for name, share in extended.later.items()
+            if roles.columns[name].used or not extended.backtest
         ),
     ]
     for name, column in roles.columns.items():

@@ -70,6 +70,12 @@ class Evidence:
 def weigh_evidence(profile: Profile, stated: Stated) -> Evidence:
     keys = profile.source.keys
     found = {name: shapes.shape_of(one, keys) for name, one in profile.columns.items()}
+    if backtest := profile.extended.backtest:
+        # A key or a memo is one still, though each cutoff repeats it.
+        repeats = profile.snapshot.rows / (profile.columns[backtest.key].distinct or profile.snapshot.rows)
+        for name in found.keys() - profile.extended.automatic:
+            once = replace(profile.columns[name], present=math.ceil(profile.columns[name].present / repeats))
+            found[name] = shapes.shape_of(once, keys)
     found |= dict.fromkeys(profile.mixed, Shape.ORDERED)
     return _EvidenceBuilder(profile, stated, found).evidence()
 
@@ -244,6 +250,8 @@ class _EvidenceBuilder:
         return list(map(Clustering.of, groupings, self._grouper.by_value(groupings)))
 
     def _time(self, keys: Collection[str]) -> tuple[Summary | None, Clustering | None]:
+        if self._profile.extended.backtest:  # its cutoffs are the order in time
+            return None, None
         columns, stated = self._profile.columns, self._stated.time
         unknown = {*self._stated.numeric, *self._profile.extended.later}
         dates = [name for name in self._axes if shapes.is_time(columns[name])]

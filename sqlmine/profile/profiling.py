@@ -14,7 +14,7 @@ from sqlmine.profile.amounts import Spread, halves_of, spread_of
 from sqlmine.profile.mixed import Mixed, find_mixed
 from sqlmine.profile.summaries import Sample, Summary, summarise
 from sqlmine.profile.weighting import Weighting, read_weighting
-from sqlmine.source.extension import ExtendedSource
+from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.measurements import is_measurement
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source

@@ -27,15 +27,15 @@ def prediction_sql(model: Predictor, dialect: Dialect) -> str:
     return _case_sql(model, dialect, lambda rule: _prediction_sql(model, dialect, rule.outcome), columns)
 
 
-def scoring_query(model: Predictor, dialect: Dialect) -> str:
+def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) -> str:
     """What `predict` would run on the model's own source, written without a connection."""
     added = set(model.recipe.adds)
     own = {column.name: column.name for column in model.columns if column.name not in added}
+    recipe = model.for_scoring(as_of).recipe_in(dialect).leading_to(model.tested_columns, own)
     if model.source_table:
-        recipe = model.up_to_now().recipe_in(dialect).leading_to(model.tested_columns, own)
         rows = recipe.sql(dialect, table_sql(dialect, model.source_table))
     elif dialect.name == model.dialect:
-        rows = model.source_sql
+        rows = recipe.sql(dialect, model.source_query) if model.source_query else model.source_sql
     else:
         raise SqlmineError(
             f"The model's source is a query written for {model.dialect}. Use --format sql, and put that "

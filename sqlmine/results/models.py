@@ -8,11 +8,12 @@ from typing import Any, ClassVar
 
 from sqlmine.profile.roles import ColumnRole, Dependency, Role
 from sqlmine.results.columns import COLUMN_ROLES, COLUMNS, DEPENDENCIES, SCALES, TERMS, Scale
-from sqlmine.results.recipes import RECIPE
+from sqlmine.results.recipes import BACKTEST, RECIPE
 from sqlmine.results.scores import VALIDATION, AmountValidation, Validation, Verdict
 from sqlmine.results.storage import list_of, storages, stored, values_in
 from sqlmine.results.tables import INTEGER, JSON, NAMES, NUMBER, TEXT, Record, Table, choice
-from sqlmine.source.derived import ChildTotals, Computed
+from sqlmine.source.backtest import Backtest
+from sqlmine.source.derived import ChildAggregates, Computed
 from sqlmine.source.joins import Join
 from sqlmine.source.recipe import Recipe
 from sqlmine.text import printable
@@ -57,6 +58,7 @@ MODELS = Table(
     mae=NUMBER.of("validation.mae"),
     baseline_mae=NUMBER.of("validation.baseline_mae"),
     coverage=NUMBER.of("validation.coverage"),
+    source_query=TEXT,
 )
 """The head table, with one row for each result of any kind. The store fills in `format_version`."""
 NOTES = Table("sqlmine_notes", ordinal=INTEGER, note=TEXT)
@@ -78,6 +80,8 @@ class Model:
     source: str
     source_table: tuple[str, ...] | None = None
     """The path of the table or view; None for a query."""
+    source_query: str | None = None
+    """A query as it was given. None before format 6."""
     source_sql: str
     dialect: str
     """Of the engine that holds the source, and so of all the model's SQL."""
@@ -91,6 +95,7 @@ class Model:
     """The one in which its dates were read, if it has any."""
     recipe: Recipe = stored(RECIPE, Recipe)
     """How the columns that are not the source's own were added."""
+    backtest: Backtest | None = stored(BACKTEST, lambda: None)
     columns: tuple[ColumnRole, ...] = stored(COLUMN_ROLES)
     dependencies: tuple[Dependency, ...] = stored(list_of(Dependency, DEPENDENCIES), tuple)
     scales: Mapping[str, Scale] = stored(SCALES, dict)
@@ -140,8 +145,8 @@ class Model:
         return [addition for addition in self.recipe.additions if isinstance(addition, Join)]
 
     @property
-    def derived(self) -> list[Computed | ChildTotals]:
-        return [one for one in self.recipe.additions if isinstance(one, Computed | ChildTotals)]
+    def derived(self) -> list[Computed | ChildAggregates]:
+        return [one for one in self.recipe.additions if isinstance(one, Computed | ChildAggregates)]
 
     def records(self, table: str) -> Iterator[Record]:
         """Its rows of one stored table. With many classes they are too many to hold at once."""

@@ -35,8 +35,9 @@ from sqlmine.results.storage import Reader, Storage, stored
 from sqlmine.results.summaries import COLUMN_SUMMARIES, ColumnSummary
 from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
 from sqlmine.results.wording import Wording
-from sqlmine.source.derived import ChildTotals, Computed, Cutoff, Formula
-from sqlmine.source.derived.cutoff import checked_moment
+from sqlmine.source.backtest import recipe_at
+from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, Formula
+from sqlmine.source.derived.cutoff import TODAY, checked_day, checked_moment
 from sqlmine.source.recipe import Recipe
 from sqlmine.values import ValueType
 
@@ -287,7 +288,7 @@ class Predictor(Model):
 
     def _with_derived(self, **changes: Any) -> Self:
         additions = (
-            replace(one, **changes) if isinstance(one, Computed | ChildTotals) else one
+            replace(one, **changes) if isinstance(one, Computed | ChildAggregates) else one
             for one in self.recipe.additions
         )
         return replace(self, recipe=Recipe(tuple(additions)))
@@ -326,26 +327,34 @@ class Predictor(Model):
         return Wording.of(self.columns, self.summaries, is_sample="searched_rows" in self.settings)
 
     def as_of(self, moment: str | None) -> Self:
-        """The same, but counting child rows up to another moment than it was learned at."""
+        """The same, but measuring child rows at another moment than it was learned at."""
         if moment is None:
             return self
-        if not any(isinstance(one, ChildTotals) and one.cutoff for one in self.derived):
+        if not any(isinstance(one, ChildAggregates) and one.cutoff for one in self.derived):
             raise SqlmineError(
                 f"'{self.name}' counts no child rows up to a date, so --as-of would change nothing."
             )
-        cutoff = Cutoff(moment=checked_moment(moment))
-        return self._with_cutoffs(lambda _: cutoff)
+        cutoff = (
+            Cutoff(days=(str(checked_day(moment)),))
+            if self.backtest
+            else Cutoff(moment=checked_moment(moment))
+        )
+        return replace(self, recipe=recipe_at(self.recipe, cutoff))
 
     def up_to_now(self) -> Self:
-        """The same, but counting all child rows where it learned from those up to a fixed date."""
-        return self._with_cutoffs(lambda learned: None if learned.moment else learned)
-
-    def _with_cutoffs(self, change: Callable[[Cutoff], Cutoff | None]) -> Self:
+        """The same as of today, where it learned at a fixed date. Plain totals then count all child rows."""
+        if self.backtest:
+            return replace(self, recipe=recipe_at(self.recipe, TODAY))
         additions = (
-            replace(one, cutoff=change(one.cutoff)) if isinstance(one, ChildTotals) and one.cutoff else one
+            one.at(TODAY if one.needs_cutoff else None)
+            if isinstance(one, ChildAggregates) and one.cutoff and not one.cutoff.column
+            else one
             for one in self.recipe.additions
         )
         return replace(self, recipe=Recipe(tuple(additions)))
+
+    def for_scoring(self, moment: str | None) -> Self:
+        return self.as_of(moment) if moment else self.up_to_now()
 
 
 class RuleSet(Predictor):

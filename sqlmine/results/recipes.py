@@ -1,13 +1,16 @@
-"""The stored rows of a result's joins and derived columns."""
+"""The stored rows of a result's joins, derived columns and backtest."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import groupby
 from operator import itemgetter
 
 from sqlmine.results.columns import COLUMNS
 from sqlmine.results.storage import Reader, Storage
 from sqlmine.results.tables import INTEGER, NAMES, NUMBER, TEXT, Decoded, Record, Table, choice
-from sqlmine.source.derived import ChildTotals, Computed, Cutoff, Formula
+from sqlmine.source.backtest import Backtest
+from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
+from sqlmine.source.derived.measures import Function, Measure
 from sqlmine.source.joins import Join, KnownBy, Pair
 from sqlmine.source.recipe import Addition, Recipe
 from sqlmine.values import ValueType
@@ -41,7 +44,35 @@ DERIVED = Table(
     until_column=TEXT.of("cutoff.column"),
     until_moment=TEXT.of("cutoff.moment"),
     zoned=NAMES,
+    until_days=NAMES.of("cutoff.days"),
+    days=INTEGER,
+    offset_days=INTEGER,
+    value=TEXT,
+    value_type=choice(ValueType),
+    known_at=TEXT,
 )
+CHILD_JOINS = Table(
+    "sqlmine_child_joins",
+    **JOINS.columns,
+    child_table=NAMES,
+    child_key=NAMES,
+    column_names=NAMES,
+    original_names=NAMES,
+)
+BACKTESTS = Table(
+    "sqlmine_backtests",
+    horizon=INTEGER,
+    cutoff_column=TEXT,
+    cutoffs=NAMES,
+    key_column=TEXT.of("key"),
+    recency_columns=NAMES.of("recency"),
+    start_column=TEXT,
+    active_within=INTEGER,
+    new_rows=INTEGER,
+    inactive_rows=INTEGER,
+)
+CUTOFF = "cutoff"
+"""The `formula` of a backtest's column of cutoffs."""
 
 
 def _join_records(recipe: Recipe, _: object) -> list[Record]:
@@ -54,12 +85,32 @@ def _derived_records(recipe: Recipe, _: object) -> list[Record]:
     for one in recipe.additions:
         if isinstance(one, Computed):
             records.append(DERIVED.record(one, formula=one.formula.value))
-        elif isinstance(one, ChildTotals):
-            key = _key_cells(one.pairs)
-            for name, factors in one.totals.items():
-                formula = "total" if factors else "count"
-                records.append(DERIVED.record(one, column_name=name, formula=formula, inputs=factors, **key))
+        elif isinstance(one, CutoffColumn):
+            records.append(DERIVED.record(one, formula=CUTOFF))
+        elif isinstance(one, ChildAggregates):
+            for name, measure in one.measures.items():
+                cells = asdict(measure) | _key_cells(one.pairs) | {"column_name": name}
+                records.append(
+                    DERIVED.record(one, **cells, formula=measure.function.value, offset_days=measure.offset)
+                )
     return DERIVED.numbered(records)
+
+
+def _child_join_records(recipe: Recipe, _: object) -> list[Record]:
+    return CHILD_JOINS.numbered(
+        CHILD_JOINS.record(
+            join,
+            **_key_cells(join.pairs),
+            child_table=one.child,
+            child_key=[pair.column for pair in one.pairs],
+            column_names=list(join.columns),
+            original_names=list(join.columns.values()),
+        )
+        for one in recipe.additions
+        if isinstance(one, ChildAggregates)
+        for join in one.joins.additions
+        if isinstance(join, Join)
+    )
 
 
 def _key_cells(pairs: Sequence[Pair]) -> Record:
@@ -82,20 +133,50 @@ def _read_recipe(reader: Reader) -> Recipe:
         columns = {column["column_name"]: column["parent_column"] for column in joined[row["join_name"]]}
         additions.append(row.build(Join, pairs=_read_pairs(row), columns=columns))
     for (child, _), group in groupby(reader.rows(DERIVED), itemgetter("child_table", "key_columns")):
-        first, *_ = rows = list(group)
         if child:
-            totals = {row["column_name"]: row["inputs"] for row in rows}
-            cutoff = first.build(Cutoff, "cutoff") if first["child_date"] else None
+            additions.append(_read_aggregates(reader, list(group)))
+            continue
+        for row in group:
+            dialect = row["expression"] and reader.head["dialect"]
             additions.append(
-                first.build(ChildTotals, pairs=_read_pairs(first), totals=totals, cutoff=cutoff, zone=zone)
+                row.build(CutoffColumn, cutoff=row.build(Cutoff, "cutoff"))
+                if row["formula"] == CUTOFF
+                else row.build(Computed, formula=Formula(row["formula"]), dialect=dialect, zone=zone)
             )
-        else:
-            for row in rows:
-                dialect = row["expression"] and reader.head["dialect"]
-                additions.append(
-                    row.build(Computed, formula=Formula(row["formula"]), dialect=dialect, zone=zone)
-                )
     return Recipe(tuple(additions))
 
 
-RECIPE = Storage(_read_recipe, {JOINS: _join_records, DERIVED: _derived_records})
+def _read_aggregates(reader: Reader, rows: Sequence[Decoded]) -> ChildAggregates:
+    first = rows[0]
+    measures = {
+        row["column_name"]: row.build(
+            Measure, function=Function(row["formula"]), inputs=row["inputs"], offset=row["offset_days"] or 0
+        )
+        for row in rows
+    }
+    joins = (
+        row.build(
+            Join,
+            pairs=_read_pairs(row),
+            columns=dict(zip(row["column_names"], row["original_names"], strict=True)),
+        )
+        for row in reader.rows(CHILD_JOINS)
+        if (row["child_table"], row["child_key"]) == (first["child_table"], first["key_columns"])
+    )
+    return first.build(
+        ChildAggregates,
+        pairs=_read_pairs(first),
+        measures=measures,
+        cutoff=first.build(Cutoff, "cutoff") if first["child_date"] else None,
+        joins=Recipe(tuple(joins)),
+        zone=reader.head["time_zone"],
+    )
+
+
+RECIPE = Storage(
+    _read_recipe, {JOINS: _join_records, DERIVED: _derived_records, CHILD_JOINS: _child_join_records}
+)
+BACKTEST = Storage(
+    lambda reader: next((row.build(Backtest) for row in reader.rows(BACKTESTS)), None),
+    {BACKTESTS: lambda one, _: [BACKTESTS.record(one)] if one else []},
+)

@@ -76,7 +76,7 @@ def read_batch(model: Predictor, given: Source, also: Iterable[str] = ()) -> Bat
         )
         batch = replace(batch, source=numbered, order=order)
     batch = _conformed(batch, [*needed, *inputs], inputs)
-    batch = _conformed(replace(batch, source=recipe.redo(batch.source)), recipe.adds, ())
+    batch = _conformed(replace(batch, source=recipe.fitted(batch.source)[1]), recipe.adds, ())
     columns = {name: _matched(batch, name, kind) for name, kind in model.tested_columns.items()}
     batch = replace(batch, columns=columns, notes=[*batch.given.remarks.notes, *batch.notes])
     for name, (_, kind) in columns.items():

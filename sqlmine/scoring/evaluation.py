@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from statistics import NormalDist
 
@@ -25,6 +26,7 @@ from sqlmine.results.scores import Confusion, Validation
 from sqlmine.scoring.batch import Batch, effective_type, read_batch
 from sqlmine.scoring.drift import Change, ColumnDrift, column_drifts
 from sqlmine.scoring.errors import Errors, measure_errors
+from sqlmine.scoring.events import at_test_cutoff
 from sqlmine.source.tables import Expression, Source
 from sqlmine.stats import auc, auc_error, distance_of_shares, in_top
 from sqlmine.values import ValueType
@@ -256,7 +258,22 @@ def _differ(shares: tuple[float, float], rows: tuple[float, float], deviate: flo
     return gap >= least and gap - scale / 2 > deviate * math.sqrt(max(pooled * (1 - pooled), 0) * scale)
 
 
-def evaluate(model: Predictor, source: Source) -> Evaluation:
+def evaluate(model: Predictor, source: Source, as_of: str | None) -> Evaluation:
+    if (backtest := model.backtest) is None:
+        return _evaluate(model.as_of(as_of), source)
+    day, rows = at_test_cutoff(model, source, as_of)
+    found = _evaluate(model.as_of(str(day)), rows)
+    # The same rows are new cases once their horizon lies past every one that was learned from.
+    is_later = (day - date.fromisoformat(backtest.cutoffs[-1])).days >= backtest.horizon
+    note = (
+        f"The rows are those that existed on {day}, and the target covers the {backtest.horizon} days after."
+    )
+    return replace(
+        found, notes=(*found.notes, note), is_training_table=found.is_training_table and not is_later
+    )
+
+
+def _evaluate(model: Predictor, source: Source) -> Evaluation:
     weighing = [column.name for column in model.columns if column.role is Role.WEIGHT]
     has_target = _can_give(model, source, model.target_columns)
     # Rows to test on need not be weighted as the training rows were.

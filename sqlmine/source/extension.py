@@ -1,15 +1,23 @@
-"""A user's table, extended by its parents' columns and by derived columns."""
+"""Extending a user's table by its parents' columns and by derived columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from sqlmine import naming
+from sqlmine.errors import SqlmineError
 from sqlmine.options import Names
-from sqlmine.source.derived import Computed, Cutoff, child_totals, date_columns, stated_column
-from sqlmine.source.joins import Joined, join_parents
+from sqlmine.source.derived import Cutoff, date_columns, stated_column
+from sqlmine.source.derived.children import Children, find_children
+from sqlmine.source.derived.features import USUAL_WINDOW, Features
+from sqlmine.source.events import NEXT, EventSettings, with_events
+from sqlmine.source.extended import ExtendedSource
+from sqlmine.source.joins import Relatives
 from sqlmine.source.joins.aliases import ColumnNames
-from sqlmine.source.recipe import Addition, Recipe
-from sqlmine.source.tables import Expression, Source
+from sqlmine.source.recipe import Addition
+from sqlmine.source.tables import Source
+
+NOTHING_JOINED = "No parent table was joined. If a column refers to one, state that with --key."
 
 
 @dataclass(frozen=True)
@@ -21,80 +29,38 @@ class SourceSettings:
     time: str | None = None
     as_of: str | None = None
     exclude: Names = ()
+    horizon: int | None = None
+    active_within: int | None = None
 
     @property
     def joins(self) -> bool:
-        return bool(self.join or self.key)
-
-
-@dataclass(frozen=True)
-class ExtendedSource:
-    original: Source
-    source: Source
-    """The original with the columns that the recipe adds."""
-    recipe: Recipe = field(default_factory=Recipe)
-    notes: Sequence[str] = ()
-    target: Expression | None = None
-    cutoff: Cutoff | None = None
-    later: Mapping[str, float] = field(default_factory=dict)
-    """For each date column with values after the cutoff, except due dates and the like: their share."""
-    automatic: frozenset[str] = frozenset()
-    """The derived columns that the user did not ask for."""
-    needs_cutoff: Sequence[str] = ()
-    """The child tables that are not counted for want of a cutoff."""
-
-    def adding(self, additions: Iterable[Addition]) -> "ExtendedSource":
-        done = self
-        for addition in additions:
-            fitted, columns = addition.fitted(done.source)
-            recipe = Recipe((*done.recipe.additions, fitted))
-            added = [*done.source.columns[len(done.original.columns) :], *columns]
-            source = replace(recipe.extend(done.original, added), keys=self.source.keys)
-            done = replace(done, source=source, recipe=recipe)
-        return done
-
-    @property
-    def is_repeatable(self) -> bool:
-        """Whether each scan within `Engine.repeatable_read` gives the same rows. In doubt, it does not."""
-        engine, sql = self.source.engine, self.source.sql
-        if not engine.has_repeatable_read:
-            return False
-        unsteady = (table for table in engine.tables() if table.is_view or not table.is_versioned)
-        if any(engine.dialect.mentions(sql, table.path[-1]) for table in unsteady):
-            return False
-        written = [one.expression for one in self.recipe.additions if isinstance(one, Computed)]
-        written += [self.target.sql] if self.target and not self.target.is_column else []
-        if not (
-            users_sql := list(filter(None, [*written, None if self.original.table else self.original.sql]))
-        ):
-            return True
-        from sqlmine.source.user_sql import is_deterministic  # sqlglot is slow to load
-
-        return all(is_deterministic(text, engine.dialect) for text in users_sql)
-
-    def inputs(self, names: Iterable[str]) -> set[str]:
-        """These columns, and all that the derived ones among them are computed from."""
-        found = set(names)
-        for addition in reversed(self.recipe.additions):
-            if isinstance(addition, Computed) and addition.name in found:
-                found.update(addition.reads)
-        return found
+        return bool(self.join or self.key or self.horizon)
 
 
 def extend_source(table: Source, target: str | None, settings: SourceSettings) -> ExtendedSource:
-    joined = join_parents(table, _listed(settings.key)) if settings.joins else Joined(table)
-    extended = ExtendedSource(table, joined.source, joined.recipe, joined.notes)
+    counted = re.findall(rf"\b{NEXT}\.([^.]+)\.", target or "", re.IGNORECASE)
+    relatives = Relatives.of(table, _listed(settings.key), counted) if settings.joins else None
+    extended = ExtendedSource(table, table)
+    if relatives:
+        joined = relatives.joined
+        alone = [] if joined.recipe.additions or settings.horizon else [NOTHING_JOINED]
+        extended = ExtendedSource(table, joined.source, joined.recipe, [*joined.notes, *alone])
     for text in _listed(settings.derive):
         extended = extended.adding([stated_column(text, extended.source)])
+    if relatives and settings.horizon:
+        events = EventSettings(settings.horizon, settings.as_of, settings.active_within, settings.exclude)
+        return with_events(extended, relatives, target or "", counted, events)
+    if counted and not any(name.casefold().startswith(f"{NEXT}.") for name in extended.source.names):
+        raise SqlmineError(
+            f"A target with {NEXT}.{counted[0]} needs --horizon DAYS, the days that it covers."
+        )
     if target is not None:
         extended = replace(extended, target=extended.source.expression(target))
     if cutoff := Cutoff.of(extended.source, settings.time, settings.as_of):
-        shares = cutoff.later_shares(extended.source)
-        later = {name: share for name, share in shares.items() if not naming.names_plan(name)}
-        extended = replace(extended, cutoff=cutoff, later=later)
+        extended = replace(extended, cutoff=cutoff, later=cutoff.later_shares(extended.source))
     if extended.target is None or settings.no_derive:
         return extended
-    return _with_automatic_columns(extended, extended.inputs(extended.target.reads), settings)
+    return _with_automatic_columns(extended, relatives, extended.inputs(extended.target.reads), settings)
 
 
 def _listed(texts: str | Sequence[str]) -> Sequence[str]:
@@ -102,26 +68,31 @@ def _listed(texts: str | Sequence[str]) -> Sequence[str]:
 
 
 def _with_automatic_columns(
-    extended: ExtendedSource, target_inputs: set[str], settings: SourceSettings
+    extended: ExtendedSource, relatives: Relatives | None, target_inputs: set[str], settings: SourceSettings
 ) -> ExtendedSource:
-    table, cutoff = extended.original, extended.cutoff
-    names, notes = ColumnNames(extended.source.names), list(extended.notes)
+    table, cutoff, names = extended.original, extended.cutoff, ColumnNames(extended.source.names)
     additions: list[Addition] = [
         column
         for column in date_columns(_known_dates(extended, target_inputs, settings.exclude), names)
         if len(target_inputs.intersection(column.reads)) < 2
     ]
-    if settings.joins:
-        children = child_totals(table, cutoff, target_inputs, names)
-        additions, notes = [*additions, *children.totals], [*notes, *children.notes]
-        extended = replace(extended, needs_cutoff=children.needing_cutoff)
+    children = find_children(table, relatives, cutoff, target_inputs) if relatives else Children()
+    for child in children.found:
+        features = Features(child, target_inputs)
+        measures = features.history(USUAL_WINDOW) if child.aggregates.cutoff else features.totals()
+        additions.append(
+            child.aggregates.measuring({names.new(child.name, name): one for name, one in measures})
+        )
+    notes = [*extended.notes, *children.notes]
     if cutoff and cutoff.moment:
         notes.append(
             f"--as-of leaves out dates and child rows after {cutoff}, but no row of {table.name}. "
-            "For predict, all child rows count unless it gets --as-of too."
+            "For predict, all child rows up to today count unless it gets --as-of too."
         )
     automatic = frozenset(name for addition in additions for name in addition.adds)
-    return replace(extended.adding(additions), notes=notes, automatic=automatic)
+    return replace(
+        extended.adding(additions), notes=notes, automatic=automatic, needs_cutoff=children.needing_cutoff
+    )
 
 
 def _known_dates(extended: ExtendedSource, target_inputs: set[str], exclude: Names) -> list[str]:

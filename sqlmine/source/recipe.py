@@ -81,11 +81,11 @@ class Recipe:
         sql = self.sql(source.engine.dialect, source.sql)
         return replace(source, sql=sql, columns=[*source.columns, *added], table=None)
 
-    def redo(self, source: Source) -> Source:
-        """Add the columns to other rows than those that the recipe was made for."""
+    def fitted(self, source: Source) -> tuple["Recipe", Source]:
+        """For other rows than those that it was made for: the recipe, and those rows with its columns."""
         done = Recipe()
         added: list[Column] = []
         for addition in self.additions:
             fitted, columns = addition.fitted(done.extend(source, added))
             done, added = Recipe((*done.additions, fitted)), added + columns
-        return done.extend(source, added)
+        return done, done.extend(source, added)

@@ -13,7 +13,7 @@ from sqlmine.engines import Engine
 from sqlmine.engines.duckdb import DuckDB, EmbeddedDuckDB
 from sqlmine.errors import DatabaseError
 from sqlmine.options import ConnectOptions
-from sqlmine.source.extension import ExtendedSource
+from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.sampling import draw_sample, sample_size
 from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
 from sqlmine.source.transfer import InexactError, transfer

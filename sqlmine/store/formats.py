@@ -119,5 +119,12 @@ CURRENT = Format(
             },
             _add_weights,
         ),
+        Migration(
+            {
+                MODELS.name: ["source_query"],
+                DERIVED.name: ["until_days", "days", "offset_days", "value", "value_type", "known_at"],
+            },
+            dict,
+        ),
     ],
 )

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from statistics import fmean
 
 from sqlmine.dataset.folds import FoldAssignment, FoldSplit
 from sqlmine.errors import SqlmineError
 from sqlmine.limits import MAX_FOLDS
-from sqlmine.profile.clustering import WHOLE_ROWS, Clustering
+from sqlmine.profile.clustering import DAY_SECONDS, WHOLE_ROWS, Clustering
 from sqlmine.profile.near_copies import NEAR_COPIES
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.profile.summaries import Summary, period_ends
-from sqlmine.source.snapshot import Snapshot
+from sqlmine.source.backtest import EPOCH, Backtest
+from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.values import ValueType
 
 DEFAULT_FOLDS = 10
@@ -71,7 +73,14 @@ class FoldPlan:
 
 def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
     profile, evidence, weighting = roles.profile, roles.evidence, roles.profile.weighting
+    if (backtest := profile.extended.backtest) and backtest.cutoffs[1:] and settings.folds != 0:
+        plan = _by_cutoff(
+            profile.snapshot, backtest, evidence.clustering if settings.group_by else None, settings
+        )
+        return replace(plan, weights_design_effect=weighting.design_effect if weighting else 1.0)
     clustering, notes = evidence.clustering, []
+    if backtest and settings.folds != 0:
+        notes.append("The events leave no room for an earlier cutoff, so it is not tested on a later one.")
     agree = "have like amounts" if profile.spread else "share their class"
     if clustering and settings.group_by is None:
         name = clustering.grouping.name
@@ -178,13 +187,41 @@ def _by_column(column: Summary) -> FoldPlan:
 def _by_time(
     snapshot: Snapshot, time: Summary, tests: int | None, clustering: Clustering | None, seed: int
 ) -> FoldPlan:
-    """Test on the last fifth of the rows; or with `tests`, on each of that many periods after a first.
-
-    With a clustering, each part of the groups is tested in turn, on the earlier rows of the other parts.
-    """
+    """Test on the last fifth of the rows; or with `tests`, on each of that many periods after a first."""
     if not time.type.is_ordered or time.groups - bool(time.missing) < 2:
         raise SqlmineError(f"--time {time.name} needs dates or numbers, with at least two values.")
     ends = period_ends(snapshot, time.field, tests + 1 if tests else HOLD_OUT_PARTS)
+    periods = range(1 if tests else len(ends), len(ends) + 1)
+    tested = f"{len(periods)} periods" if periods[1:] else "the rows"
+    description = f"{tested} with {time.name} after {ends[-len(periods)].text}, learned from those before"
+    return _by_period(description, time.field, [end.position for end in ends], periods, clustering, seed)
+
+
+def _by_cutoff(
+    snapshot: Snapshot, backtest: Backtest, clustering: Clustering | None, settings: FoldSettings
+) -> FoldPlan:
+    """The same rows will be scored again, so only --group-by keeps them out of their own test."""
+    *earlier, last = backtest.cutoffs
+    if (tests := settings.folds or 1) > len(earlier):
+        raise SqlmineError(f"Only {len(earlier)} of the cutoffs can be tested. Give fewer --folds, or none.")
+    ends = [float((date.fromisoformat(day) - EPOCH).days * DAY_SECONDS + DAY_SECONDS // 2) for day in earlier]
+    tested = f"each of the last {tests} cutoffs" if tests > 1 else f"the cutoff {last}"
+    periods, column = range(len(earlier) + 1)[-tests:], snapshot.fields[backtest.cutoff_column]
+    plan = _by_period(
+        f"{tested}, learned from those before", column, ends, periods, clustering, settings.seed
+    )
+    return replace(plan, clusterings=[clustering] if clustering else [])
+
+
+def _by_period(
+    description: str,
+    time: Field,
+    ends: Sequence[float],
+    tested: range,
+    clustering: Clustering | None,
+    seed: int,
+) -> FoldPlan:
+    """With a clustering, each part of the groups is tested in turn, after the other parts' earlier rows."""
     group, parts = (
         (clustering.grouping.field, min(GROUP_PARTS, clustering.groups)) if clustering else (None, 1)
     )
@@ -192,16 +229,13 @@ def _by_time(
         raise SqlmineError(
             f"{group.name} has one value only, so no group can be held out. Leave out --group-by."
         )
-    folds = FoldAssignment(parts, seed, group, time.field, tuple(end.position for end in ends))
-    periods = range(1 if tests else len(ends), len(ends) + 1)
+    folds = FoldAssignment(parts, seed, group, time, tuple(ends))
     splits = [
         FoldSplit(
             tuple(fold for fold in range(period * parts) if not group or fold % parts != part),
             (period * parts + part,),
         )
-        for period in periods
+        for period in tested
         for part in range(parts)
     ]
-    tested = f"{len(periods)} periods" if periods[1:] else "the rows"
-    description = f"{tested} with {time.name} after {ends[-len(periods)].text}, learned from those before"
     return FoldPlan(description + (f", grouped by {group.name}" if group else ""), folds, splits)

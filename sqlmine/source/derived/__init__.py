@@ -1,7 +1,15 @@
-"""Columns that no table holds: parts of dates, days between them, child totals, and the user's own."""
+"""Columns that no table holds: parts of dates, days between them, children's measures, the user's own."""
 
-from sqlmine.source.derived.children import ChildTotals, child_totals
+from sqlmine.source.derived.aggregates import ChildAggregates
 from sqlmine.source.derived.computed import Computed, Formula, date_columns, stated_column
-from sqlmine.source.derived.cutoff import Cutoff
+from sqlmine.source.derived.cutoff import Cutoff, CutoffColumn
 
-__all__ = ["ChildTotals", "Computed", "Cutoff", "Formula", "child_totals", "date_columns", "stated_column"]
+__all__ = [
+    "ChildAggregates",
+    "Computed",
+    "Cutoff",
+    "CutoffColumn",
+    "Formula",
+    "date_columns",
+    "stated_column",
+]

@@ -1,52 +1,126 @@
 """The moment at which a row's class is to be foretold. What happens later must not be learned from."""
 
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import Self
 
+from sqlmine import naming
 from sqlmine.engines import Dialect
+from sqlmine.engines.catalog import Column
 from sqlmine.errors import SqlmineError, match_name
+from sqlmine.source.recipe import Fragment
 from sqlmine.source.tables import Source
 from sqlmine.values import ValueType
 
 
 @dataclass(frozen=True)
 class Cutoff:
-    """Either a column with each row's own moment, or one moment for all."""
+    """A column with each row's own moment, one moment for all, or the end of some `days`."""
 
     column: str | None = None
     moment: str | None = None
+    days: tuple[str, ...] | None = None
+    """Several are the values of `column`. An empty tuple stands for today."""
 
     @classmethod
-    def of(cls, source: Source, time: str | None, as_of: str | None) -> Self | None:
+    def of(cls, source: Source, order: str | None, as_of: str | None) -> Self | None:
         if as_of and (name := match_name(as_of, source.names)):
             if not source.column(name).type.is_moment:
                 raise SqlmineError(f"--as-of {name}: it does not hold dates.")
             return cls(column=name)
         if as_of:
             return cls(moment=checked_moment(as_of))
-        return cls(column=source.column(time).name) if time and source.column(time).type.is_moment else None
+        return (
+            cls(column=source.column(order).name) if order and source.column(order).type.is_moment else None
+        )
 
     def __str__(self) -> str:
+        if self.days is not None:
+            return self.days[-1] if self.days else "today"
         return str(self.column or self.moment).removesuffix(" 23:59:59")
 
-    def passed(self, dialect: Dialect, moment: str, column: str | None) -> str:
+    @property
+    def latest(self) -> "Cutoff | None":
+        """One cutoff for all rows, after which none of these lies. None if each row has its own."""
+        if self.days is not None:
+            return Cutoff(days=self.days[-1:])
+        return None if self.column else self
+
+    def passed(self, dialect: Dialect, moment: str, column: str | None = None) -> str:
         """Whether the SQL `moment` is later. `column` is the SQL of the cutoff's column, if it has one."""
-        limit = column or dialect.literal(str(self.moment), ValueType.TIMESTAMP)
-        return " > ".join(dialect.comparable(side, ValueType.TIMESTAMP) for side in (moment, limit))
+        if self.days is not None:
+            return f"{self.age(dialect, moment, column)} < 0"
+        sides = (moment, column or self.sql(dialect))
+        return " > ".join(dialect.comparable(side, ValueType.TIMESTAMP) for side in sides)
+
+    def age(self, dialect: Dialect, moment: str, column: str | None = None) -> str:
+        """The days from the SQL `moment` to the cutoff: 0 on the cutoff's own day."""
+        return dialect.days_sql.format(start=moment, end=column or self.sql(dialect))
+
+    def days_table(self, dialect: Dialect) -> str:
+        """Several `days` as the rows of `column`, to follow FROM."""
+        literals = (dialect.literal(day, ValueType.DATE) for day in self.days or ())
+        name = dialect.quote(str(self.column))
+        return f"({' UNION ALL '.join(f'SELECT {day} AS {name}' for day in literals)})"
+
+    def sql(self, dialect: Dialect) -> str:
+        """Of one cutoff for all rows."""
+        if self.days is None:
+            return dialect.literal(str(self.moment), ValueType.TIMESTAMP)
+        return dialect.literal(self.days[0], ValueType.DATE) if self.days else "CURRENT_DATE"
 
     def later_shares(self, source: Source) -> dict[str, float]:
-        """For each of the source's date columns that is ever later, the share of the rows in which it is."""
+        """For each date column that is ever later, plans apart, the share of the rows in which it is."""
         dialect = source.engine.dialect
         own = self.column and dialect.quote(self.column)
         dates = [one.name for one in source.columns if one.type.is_moment and one.name != self.column]
+        dates = [name for name in dates if not naming.names_plan(name)]
         counts = "".join(
             f", COUNT(CASE WHEN {self.passed(dialect, dialect.quote(name), own)} THEN 1 END)"
             for name in dates
         )
         rows, *later = source.engine.row(f"SELECT COUNT(*){counts} FROM ({source.sql}) AS source")
         return {name: count / rows for name, count in zip(dates, later, strict=True) if count}
+
+
+TODAY = Cutoff(days=())
+
+
+@dataclass(frozen=True)
+class CutoffColumn:
+    """An `Addition` of the day of prediction. Unlike any other it repeats each row, if there are several."""
+
+    name: str
+    cutoff: Cutoff
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def adds(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def keeping(self, names: Collection[str]) -> Self:
+        return self
+
+    def fitted(self, source: Source) -> tuple[Self, list[Column]]:
+        return self, [Column(self.name, ValueType.DATE, "date")]
+
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
+        if self.cutoff.column is None:
+            return Fragment({self.name: self.cutoff.sql(dialect)})
+        days = self.cutoff.days_table(dialect)
+        return Fragment({self.name: f"{alias}.{dialect.quote(self.name)}"}, f"CROSS JOIN {days} AS {alias}")
+
+
+def checked_day(given: str | date) -> date:
+    moment = datetime.fromisoformat(checked_moment(given))
+    if moment.time() not in (time.min, time(23, 59, 59)):
+        raise SqlmineError(f"--as-of {given}: --horizon counts whole days, so leave out the time.")
+    return moment.date()
 
 
 def checked_moment(given: str | date) -> str:

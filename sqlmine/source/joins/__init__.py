@@ -1,6 +1,6 @@
-"""The columns of the tables that a source's foreign keys lead to. docs/reference/joins.md has the rules."""
+"""The tables that keys relate to a source. docs/reference/joins.md has the rules."""
 
-from sqlmine.source.joins.joining import Joined, join_parents
 from sqlmine.source.joins.links import Join, KnownBy, Pair
+from sqlmine.source.joins.relatives import Relatives
 
-__all__ = ["Join", "Joined", "KnownBy", "Pair", "join_parents"]
+__all__ = ["Join", "KnownBy", "Pair", "Relatives"]

@@ -44,6 +44,8 @@ class ColumnNames:
 def _alias(link: Link) -> str:
     table = link.parent_table
     noun = key_names.nouns(table)[0] or "parent"
+    if link.is_reversed:
+        return noun
     if len(link.pairs) == 1:
         return key_names.alias(link.columns[0], table) or noun
     # The columns billing_country and billing_zip lead to a billing_zone.

@@ -1,14 +1,13 @@
 """From a source to the same rows with their parents' columns, following keys outwards, nearest first."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from sqlmine.engines.catalog import Column, ForeignKey
-from sqlmine.errors import SqlmineError
+from sqlmine.engines.catalog import Column, ForeignKey, TableEntry
 from sqlmine.limits import MAX_COLUMNS
 from sqlmine.source.joins.aliases import ColumnNames, Path, free_path, short_name
-from sqlmine.source.joins.discovery import Discovery, read_key
+from sqlmine.source.joins.discovery import Discovery
 from sqlmine.source.joins.links import Join, KnownBy, Link, UnusableKeyError, not_joined
 from sqlmine.source.recipe import Recipe
 from sqlmine.source.tables import OWN_PREFIX, Source, Tables, UnreadableTableError
@@ -16,7 +15,6 @@ from sqlmine.source.tables import OWN_PREFIX, Source, Tables, UnreadableTableErr
 MOST_STEPS = 4
 MOST_JOINS = 30
 """MariaDB joins at most 61 tables, and the source may be a join itself."""
-NOTHING_JOINED = "No parent table was joined. If a column refers to one, state that with --key."
 
 
 class ColumnRef(NamedTuple):
@@ -46,31 +44,27 @@ class Reached:
 
 
 class JoinSearch:
-    def __init__(self, source: Source, stated: Sequence[str]) -> None:
+    def __init__(
+        self, source: Source, tables: Tables, stated: Sequence[Link], avoided: Collection[object]
+    ) -> None:
         self.steps: list[JoinStep] = []
         self.keys: dict[tuple[tuple[ColumnRef, ...], str], Link] = {}
         """Every key that was met, followed or not, by its columns and its parent's name."""
         self.notes: list[str] = []
-        self._source, self._tables = source, Tables(source.engine)
-        self._stated = [read_key(text, source, self._tables) for text in stated]
-        self._links: dict[str, list[Link]] = {}
+        self.links: dict[str, list[Link]] = {}
+        """From each table that was reached, by its SQL."""
+        self._source, self._tables, self._stated, self._avoided = source, tables, stated, avoided
 
         queue = [Reached(source, {name: ColumnRef((), name) for name in source.names})]
         for start in queue:
             queue += [
                 beyond for link in self._links_from(start.table) if (beyond := self._follow(start, link))
             ]
-        for key in self._stated:
-            if key.link.child.sql not in self._links:
-                raise SqlmineError(
-                    f"--key '{key.text}': no key leads from {source.name} to {key.link.child.name}. "
-                    f"State that one too, or leave out the table if {source.name} has the column."
-                )
 
     def _follow(self, start: Reached, link: Link) -> Reached | None:
         """Take the step if it may be taken, and give the parent if the search goes on from there."""
         parent, reads = link.parent, tuple(start.places[name] for name in link.columns)
-        if (reads, parent.name) in self.keys:
+        if (reads, parent.name) in self.keys or parent.table in self._avoided:
             return None
         self.keys[reads, parent.name] = link
         if any(parent.table == earlier.table for earlier in start.via):
@@ -80,7 +74,8 @@ class JoinSearch:
         places = dict(zip(link.parent_columns, reads, strict=True))
         if not start.via and not link.is_self_reference:
             # A view of a table has that table's key, and a copy of the target's inputs would give it away.
-            places |= {name: start.places[name] for name in link.held_columns()}
+            shared = {*parent.names} & {*start.table.names} if link.is_reversed else link.held_columns()
+            places |= {name: start.places[name] for name in shared if name not in places}
         if added := [column for column in parent.columns if column.name not in places]:
             if limit := self._limit_passed(start, len(added)):
                 self._leave_out(link, f"the limit is {limit}.")
@@ -102,19 +97,19 @@ class JoinSearch:
 
     def _links_from(self, child: Source) -> list[Link]:
         """In the order of their columns, so that every engine gives the same names."""
-        if child.sql not in self._links:
-            stated = [key.link for key in self._stated if key.link.child.sql == child.sql]
-            settled = {link.columns for link in stated}
+        if child.sql not in self.links:
+            stated = [link for link in self._stated if link.child.sql == child.sql]
+            settled = {link.columns for link in stated if not link.is_reversed}
             others = (
                 [link for link in self._declared(child) if link.columns not in settled]
                 if child.keys.foreign
                 else Discovery(self._tables, self._note).links(child, settled)
             )
-            self._links[child.sql] = sorted(
+            self.links[child.sql] = sorted(
                 [*stated, *others],
                 key=lambda link: (list(map(child.names.index, link.columns)), link.parent.name),
             )
-        return self._links[child.sql]
+        return self.links[child.sql]
 
     def _declared(self, child: Source) -> Iterator[Link]:
         for key in child.keys.foreign:
@@ -140,14 +135,18 @@ class Joined:
     source: Source
     recipe: Recipe = field(default_factory=Recipe)
     notes: Sequence[str] = ()
+    reached: Collection[str] = ()
+    """The SQL of each table whose keys were looked at."""
 
 
-def join_parents(source: Source, stated: Sequence[str]) -> Joined:
+def join_parents(
+    source: Source, tables: Tables, stated: Sequence[Link], avoided: Collection[TableEntry | None] = ()
+) -> Joined:
     """Call inside the engine's workspace, so that what is checked about the keys stays true."""
     source.engine.observer.progress("Following the keys")
-    search = JoinSearch(source, stated)
+    search = JoinSearch(source, tables, stated, avoided)
     if not search.steps:
-        return Joined(source, notes=[*search.notes, NOTHING_JOINED])
+        return Joined(source, notes=search.notes, reached=search.links)
 
     aliases = [short_name(step.path, (one.path for one in search.steps)) for step in search.steps]
     free = ColumnNames(source.names)
@@ -161,7 +160,7 @@ def join_parents(source: Source, stated: Sequence[str]) -> Joined:
     parent_columns = ((step.path, column) for step in search.steps for column in step.columns)
     added = [replace(column, name=names[ColumnRef(path, column.name)]) for path, column in parent_columns]
     keys = replace(source.keys, foreign=(*source.keys.foreign, *_followed_keys(search, names)))
-    return Joined(replace(recipe.extend(source, added), keys=keys), recipe, search.notes)
+    return Joined(replace(recipe.extend(source, added), keys=keys), recipe, search.notes, search.links)
 
 
 def _join(step: JoinStep, alias: str, names: Mapping[ColumnRef, str]) -> Join:
@@ -188,4 +187,7 @@ def _with_shares(joins: Sequence[Join], source: Source) -> list[Join]:
 def _followed_keys(search: JoinSearch, names: Mapping[ColumnRef, str]) -> Iterator[ForeignKey]:
     """The columns of the joined rows that name a row of another table."""
     for (places, _), link in search.keys.items():
-        yield ForeignKey(tuple(names[place] for place in places), link.parent_table.path, link.parent_columns)
+        if not link.is_reversed:
+            yield ForeignKey(
+                tuple(names[place] for place in places), link.parent_table.path, link.parent_columns
+            )

@@ -105,6 +105,8 @@ class Link:
     parent: Source
     pairs: tuple[Pair, ...]
     known: KnownBy
+    is_reversed: bool = False
+    """Whether the key is really the parent's, which has one row for each of the child's."""
 
     @classmethod
     def checked(

@@ -1,0 +1,147 @@
+"""--horizon: planted churn, and accuracy and speed beside Featuretools.
+
+python -m benchmarks.events [planted] [public] [speed]
+"""
+
+import json
+import shutil
+import sqlite3
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+import duckdb
+import pandas as pd
+
+import sqlmine
+from benchmarks.harness import SHARED, SQLMINE, print_table, run
+from benchmarks.known.events import CAUSES, DAYS, HORIZON, day, shop
+
+PEER = [Path(sys.prefix, "featuretools/bin/python"), Path(__file__).with_name("events_peer.py")]
+CHURN = "next.orders.count = 0"
+TELLING = {"recency": "since_last", "trend": "trend", "category": "wine", "plan": "plan", "coin toss": None}
+SEEDS = range(1000, 1005)
+
+
+def stored(tables: dict[str, pd.DataFrame], path: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(path)
+    for name, rows in tables.items():
+        connection.from_df(rows).create(name)
+    return connection
+
+
+def draw(cause: str, seed: int) -> tuple[bool, bool, float, float]:
+    """Whether the truth is told; whether today's columns are left out; the accuracy reported, and later."""
+    with stored(shop(cause, 10_000, seed)) as connection, sqlmine.connect(connection) as db:
+        as_of = day(DAYS - 1 - 2 * HORIZON)
+        result = db.tree("customers", target=CHURN, horizon=HORIZON, as_of=as_of, active_within=HORIZON)
+        later, model = result.evaluate("customers").accuracy, result.model
+    guesses, top = result.validation.verdict == "no better than guessing", list(model.importances)[:1]
+    is_told = guesses if TELLING[cause] is None else not guesses and TELLING[cause] in top[0]
+    left_out = {one.name for one in model.columns if one.role == "later"}
+    return is_told, left_out == {"flag", "points"}, result.validation.accuracy, later
+
+
+def planted() -> None:
+    cells = []
+    with ProcessPoolExecutor() as pool:
+        for cause in CAUSES:
+            told, hidden, reported, later = zip(*pool.map(partial(draw, cause), SEEDS), strict=True)
+            gap = max(abs(one - other) for one, other in zip(reported, later, strict=True))
+            counts = (f"{sum(one)} of {len(one)}" for one in (told, hidden))
+            cells.append(
+                [cause, *counts, f"{fmean(reported):.1%}", f"{fmean(later):.1%}", f"{100 * gap:.1f}"]
+            )
+    header = ["cause", "told", "today's columns left out", "reported", "a horizon later", "largest gap"]
+    print_table(header, cells)
+
+
+def compared(path: Path, table: str, target: str, horizon: int, schema: dict) -> list[str]:
+    """Both learn at the same cutoffs and rows, and the peer's tree has as many leaves, and at least two."""
+    ours = run([*SQLMINE, "tree", path, table, "--horizon", str(horizon), "--target", target, "--name", "m"])
+    with sqlmine.connect(path) as db:
+        model = db.model("m").model
+    cutoffs = pd.DataFrame({"day": model.backtest.cutoffs})
+    with duckdb.connect(path) as connection:
+        key = model.backtest.key
+        connection.execute(
+            f"CREATE TABLE labels AS SELECT {key}, as_of, {quoted(target)} AS y FROM ({model.source_sql})"
+        )
+    theirs = run([*PEER, path, json.dumps(schema | {"horizon": horizon, "leaves": max(model.leaves, 2)})])
+    areas = f"{model.validation.auc.value:.3f} / {float(theirs.output):.3f}"
+    seconds = f"{ours.seconds:.1f} / {theirs.seconds:.1f}"
+    return [f"{len(cutoffs)}", f"{model.leaves}", areas, seconds, f"{theirs.seconds / ours.seconds:.1f}"]
+
+
+def quoted(target: str) -> str:
+    name, _, test = target.partition(" ")
+    return f'"{name}" {test}'
+
+
+def schema(*tables: tuple[str, str | None, str | None], keys: list[tuple[str, str, str]]) -> dict:
+    """Each table has its key and date, and each foreign key its table, column and parent."""
+    return {"tables": tables, "keys": keys}
+
+
+HEADER = ["", "cutoffs", "leaves", "AUC, ours / Featuretools", "seconds", "times as fast"]
+
+
+def public() -> None:
+    with TemporaryDirectory() as folder:
+        paths = {name: Path(folder, f"{name}.duckdb") for name in ("shop", "northwind", "sakila")}
+        run([*SQLMINE, "demo", paths["shop"]])
+        with duckdb.connect(paths["northwind"]) as connection:
+            for name in ("customers", "orders", "order_details", "products"):
+                connection.read_csv(SHARED / f"data/northwind/{name}.csv").create(name)
+        with closing(sqlite3.connect(shutil.copy(SHARED / "data/sakila.sqlite", folder))) as sakila:
+            dates = ["rental_date", "return_date", "payment_date", "create_date", "last_update"]
+            names = ("customer", "rental", "payment", "inventory", "film")
+            stored(
+                {one: pd.read_sql(f"SELECT * FROM {one}", sakila, parse_dates=dates) for one in names},
+                paths["sakila"],
+            ).close()
+
+        def orders(lines: str) -> dict:
+            return schema(
+                ("customers", "customer_id", None),
+                ("orders", "order_id", "order_date"),
+                (lines, None, None),
+                keys=[("orders", "customer_id", "customers"), (lines, "order_id", "orders")],
+            )
+
+        rentals = schema(
+            ("customer", "customer_id", None),
+            ("rental", "rental_id", "rental_date"),
+            ("payment", "payment_id", "payment_date"),
+            keys=[("rental", "customer_id", "customer"), ("payment", "customer_id", "customer")],
+        )
+        cells = [
+            ["the shop", *compared(paths["shop"], "customers", CHURN, 90, orders("order_lines"))],
+            ["Northwind", *compared(paths["northwind"], "customers", CHURN, 90, orders("order_details"))],
+            ["Sakila", *compared(paths["sakila"], "customer", "next.rental.count < 9", 21, rentals)],
+        ]
+    print_table(HEADER, cells)
+
+
+def speed() -> None:
+    tables = shop("recency", 100_000, SEEDS[0], orders_per_period=9.5)
+    keys = [("orders", "customer_id", "customers"), ("orders", "product_id", "products")]
+    known = schema(
+        ("customers", "customer_id", None),
+        ("orders", "order_id", "placed"),
+        ("products", "product_id", None),
+        keys=keys,
+    )
+    with TemporaryDirectory() as folder:
+        stored(tables, path := Path(folder, "events.duckdb")).close()
+        name = f"100,000 customers, {len(tables['orders']):,} orders"
+        print_table(HEADER, [[name, *compared(path, "customers", CHURN, HORIZON, known)]])
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["planted", "public", "speed"]:
+        {"planted": planted, "public": public, "speed": speed}[part]()

@@ -1,0 +1,159 @@
+"""In a backtest, the source's own columns that tell of what followed the cutoff, such as today's status.
+
+A trait that makes customers leave does so in every period alike. A state only shows who is gone by now.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from sqlmine import naming
+from sqlmine.arrays import Floats
+from sqlmine.profile.grouping import Grouper, Grouping
+from sqlmine.profile.profiling import Profile
+from sqlmine.profile.summaries import Summary
+from sqlmine.source.backtest import Backtest, Probes, Window
+from sqlmine.stats import is_significant
+from sqlmine.values import ValueType
+
+TELLS_CUTOFF = 0.5
+BLOCKS, MOST_VALUES = 20, 50
+FEWER, FEWER_IF_NAMED = 0.4, 0.7
+"""Rows in a final state have under this share of the last events that a lasting trait would leave them."""
+ALL_BUT_GONE = 0.2
+"""Or they have under this share of half the last events that their long-run part would give."""
+LEVEL = 0.002
+"""Shared among a column's tests."""
+PRIOR_EVENTS = 3
+EVENTS_PER_CASE = 1.5
+"""One row's events come in bursts, and say less than so many independent ones."""
+RUNNING_TOTAL, CLOSER = 0.5, 0.9
+"""A running total has this R² with a total over all time, and leaves under this share of what that up to
+the cutoff leaves unexplained."""
+
+
+def clocks(profile: Profile, columns: list[Summary]) -> list[str]:
+    """The derived columns that mostly tell which cutoff it is, as the days since the data began do."""
+    if (backtest := profile.extended.backtest) is None or not backtest.cutoffs[1:]:
+        return []
+    by_cutoff = Grouping.of(profile.columns[backtest.cutoff_column])
+    found = Grouper(profile.snapshot, None).correlations(by_cutoff, columns, None)
+    return [name for name, share in found.items() if share >= TELLS_CUTOFF]
+
+
+def knowing_columns(profile: Profile, columns: list[Summary]) -> Iterator[tuple[str, str]]:
+    """Each with the reason."""
+    backtest, probes = profile.extended.backtest, profile.extended.probes
+    if backtest is None or probes is None:
+        return
+    for column in columns:
+        check = _Check(profile, backtest, probes, column)
+        if check.is_final_state():
+            yield column.name, "today's state: it goes with the last events far more than with earlier ones"
+        elif column.type.is_number and check.is_running_total():
+            yield column.name, "today's total: it counts events after the cutoff"
+
+
+class _Check:
+    def __init__(self, profile: Profile, backtest: Backtest, probes: Probes, column: Summary) -> None:
+        snapshot = profile.snapshot
+        self._engine, self._fields, self._probes, self._column = (
+            snapshot.engine,
+            snapshot.fields,
+            probes,
+            column,
+        )
+        self._is_named = naming.names_state(column.name)
+        day = snapshot.fields[backtest.cutoff_column]
+        read = [snapshot.fields[name] for name in (*probes.names, *probes.totals)]
+        last = self._engine.dialect.literal(backtest.cutoffs[-1], ValueType.DATE)
+        # A newcomer's events grow only because it was there for part of the earlier window.
+        self._is_established = f"{snapshot.fields[probes.first].sql} >= {backtest.horizon}"
+        self._rows = f"{snapshot.over(column.field, day, *read)} WHERE {day.sql} = {last}"
+
+    def is_final_state(self) -> bool:
+        if len(levels := self._levels()) < 2:
+            return False
+        sides = (
+            np.concatenate([levels, levels.cumsum(axis=0)[:-1]]) if self._column.type.is_ordered else levels
+        )
+        others = levels.sum(axis=0) - sides
+        return any(
+            self._has_stopped(*pair, LEVEL / len(sides))
+            for own, rest in zip(sides, others, strict=True)
+            for pair in ((own, rest), (rest, own))
+        )
+
+    def _has_stopped(self, own: Floats, rest: Floats, level: float) -> bool:
+        """From the sums of the probes, of some rows and of the others."""
+        usual = own[Window.EARLY] * rest[Window.AFTER_EARLY] / max(rest[Window.EARLY], 1)
+        # A name that says "status" spares the proof that it mattered less before.
+        kept = (
+            1 if self._is_named else min((own[Window.AFTER_EARLY] + PRIOR_EVENTS) / (usual + PRIOR_EVENTS), 1)
+        )
+        fewer = FEWER_IF_NAMED if self._is_named else FEWER
+        tests = [
+            (Window.RECENT, kept**self._probes.horizons_left, fewer),
+            (Window.LAST, kept, fewer),
+            (Window.LONG, 0.5, ALL_BUT_GONE),
+        ]
+        for before, odds, share in tests:
+            table = np.array([own, rest])[:, [Window.FINAL, before]]
+            if table[0, 0] * table[1, 1] < share * odds * table[0, 1] * table[1, 0] and is_significant(
+                _g_statistic(table, odds) / EVENTS_PER_CASE, 1, level
+            ):
+                return True
+        return False
+
+    def _levels(self) -> Floats:
+        """Shape (levels, probes): by blocks in order, or by the commonest values. NULL is a level."""
+        dialect, sql = self._engine.dialect, self._column.field.sql
+        probes = [self._fields[name].sql for name in self._probes.counts.values()]
+        sums = ", ".join(f"SUM({one}) AS {one}" for one in probes)
+        rows = f"{self._rows} AND {self._is_established}"
+        values = f"(SELECT {sql} AS v, COUNT(*) AS n, {sums} FROM {rows} GROUP BY {sql}) AS by_value"
+        if self._column.type.is_ordered:
+            earlier = "SUM(n) OVER (ORDER BY CASE WHEN v IS NULL THEN 0 ELSE 1 END, v) - n * 0.5"
+            block = dialect.floor(f"({earlier}) * {BLOCKS} / SUM(n) OVER ()")
+            level = f"CASE WHEN v IS NULL THEN -1 ELSE {block} END"
+        else:
+            level = f"ROW_NUMBER() OVER (ORDER BY n DESC, {dialect.sortable('v', self._column.type)})"
+        capped = f"CASE WHEN place > {MOST_VALUES} THEN {MOST_VALUES} ELSE place END"
+        found = self._engine.rows(
+            f"SELECT {sums} FROM (SELECT by_value.*, {level} AS place FROM {values}) AS levels"
+            f" GROUP BY {capped} ORDER BY {capped}"
+        )
+        return np.array(found, float).reshape(-1, len(Window))
+
+    def is_running_total(self) -> bool:
+        return any(self._follows(so_far, ever) for so_far, ever in self._probes.totals.items())
+
+    def _follows(self, *totals: str) -> bool:
+        """Whether it is nearer to the second than to the first."""
+        fields = [self._column.field, *map(self._fields.__getitem__, totals)]
+        numbers = ["1", *(self._engine.dialect.position(one.sql, one.type) for one in fields)]
+        pairs = list(combinations_with_replacement(range(4), 2))
+        means = ", ".join(f"AVG({numbers[first]} * {numbers[second]})" for first, second in pairs)
+        found = self._engine.row(f"SELECT {means} FROM {self._rows} AND {self._column.field.sql} IS NOT NULL")
+        mean = dict(zip(pairs, (math.nan if one is None else float(one) for one in found), strict=True))
+
+        def covariance(first: int, second: int) -> float:
+            return mean[first, second] - mean[0, first] * mean[0, second]
+
+        so_far, ever = (
+            covariance(1, at) * covariance(1, at) / (covariance(1, 1) * covariance(at, at) or math.nan)
+            for at in (2, 3)
+        )
+        return ever >= RUNNING_TOTAL and 1 - ever < CLOSER * (1 - so_far) - 1e-9
+
+
+def _g_statistic(table: Floats, odds: float) -> float:
+    """Against an odds ratio of at most 1, which that of the 2 by 2 table is below."""
+    (a, b), (c, d) = table
+    # The table with the same margins and that odds ratio: (a + x)(d + x) = odds · (b - x)(c - x).
+    linear, constant = a + d + odds * (b + c), odds * b * c - a * d
+    x = 2 * constant / (linear + math.sqrt(linear**2 + 4 * (1 - odds) * constant))
+    cells = zip((a, b, c, d), (a + x, b - x, c - x, d + x), strict=True)
+    return 2 * sum(count * math.log(count / expected) for count, expected in cells if count and expected > 0)

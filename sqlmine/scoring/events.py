@@ -1,0 +1,57 @@
+"""The events behind new rows: whether they are fresh enough to score by, and complete enough to test by."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+from sqlmine.results.predictors import Predictor
+from sqlmine.scoring.batch import Batch
+from sqlmine.scoring.drift import Change, ColumnDrift
+from sqlmine.source.backtest import Calendar
+from sqlmine.source.derived import ChildAggregates
+from sqlmine.source.derived.cutoff import TODAY, checked_day
+from sqlmine.source.derived.features import USUAL_WINDOW
+from sqlmine.source.derived.spans import Span
+from sqlmine.source.recipe import Recipe
+from sqlmine.source.tables import Source
+
+LAG_ALLOWED = 0.1
+"""Of the horizon. Events may also lag by a pause that is usual for them."""
+
+
+def stale_events(batch: Batch) -> Iterator[ColumnDrift]:
+    """The child tables whose rows end well before the cutoff."""
+    model = batch.model
+    window = model.backtest.horizon if model.backtest else USUAL_WINDOW
+    for events in _children(model.recipe.leading_to(model.tested_columns, batch.given.names)):
+        if events.cutoff and not events.cutoff.column and (events.needs_cutoff or model.backtest):
+            span, name = Span.of(batch.given.engine, events, events.cutoff, up_to=True), events.child[-1]
+            if span is None:
+                yield ColumnDrift(name, Change.GROSS, 1.0, f"{name} has no rows up to {events.cutoff}.")
+            elif -span.last > max(span.longest_pause, LAG_ALLOWED * window):
+                said = (
+                    f"The rows of {name} end {-span.last:,} days before {events.cutoff}, so all would"
+                    " seem to have stopped. Load the later ones, or give an earlier --as-of."
+                )
+                yield ColumnDrift(name, Change.GROSS, 1.0, said)
+
+
+def at_test_cutoff(model: Predictor, source: Source, as_of: str | None) -> tuple[date, Source]:
+    """For a backtest: a cutoff whose horizon has passed, by default the latest; and the rows that count."""
+    assert model.backtest is not None
+    labels = _children(model.recipe.leading_to(model.target_columns, ()))
+    events = [one.at(TODAY).fitted(source)[0] for one in labels]
+    day = Calendar.of(source.engine, events).cutoff(
+        model.backtest.horizon, checked_day(as_of) if as_of else None
+    )
+    _, rows = (
+        model.as_of(str(day))
+        .in_own_zone()
+        .recipe.leading_to(model.backtest.reads, source.names)
+        .fitted(source)
+    )
+    return day, replace(source, sql=model.backtest.kept_rows(source.engine.dialect, rows.sql, source.names))
+
+
+def _children(recipe: Recipe) -> list[ChildAggregates]:
+    return [one for one in recipe.additions if isinstance(one, ChildAggregates)]

@@ -1,0 +1,186 @@
+"""Learning from events: the rows at several cutoffs, each labelled by the days that follow it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from enum import IntEnum
+from typing import Self
+
+from sqlmine import naming
+from sqlmine.engines import Dialect, Engine
+from sqlmine.errors import SqlmineError
+from sqlmine.source.derived import ChildAggregates, Cutoff, CutoffColumn
+from sqlmine.source.derived.measures import Function, Measure
+from sqlmine.source.derived.spans import Span
+from sqlmine.source.recipe import Recipe
+from sqlmine.source.tables import OWN_PREFIX, Source
+
+ENOUGH_ROWS, MOST_EARLIER_CUTOFFS = 50_000, 5
+"""Earlier cutoffs are added until they give this many rows to learn from."""
+INACTIVE_HORIZONS = 2
+STARTS_FIRST = 0.9
+LONGEST_WAIT = 15 * 365
+"""A date starts a row if it precedes this share of the first events, and most by under this many days."""
+EPOCH = date(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Backtest:
+    horizon: int
+    cutoff_column: str
+    cutoffs: tuple[str, ...]
+    """In order. Each one's horizon ends at the next, and the last tests the model."""
+    key: str
+    """The column by which a row recurs."""
+    recency: tuple[str, ...]
+    """For each dated child, the column of the days since its last row. The first is the target's child."""
+    start_column: str | None = None
+    """The date from which a row exists, even without events."""
+    active_within: int | None = None
+    new_rows: int = 0
+    inactive_rows: int = 0
+    """At the last cutoff: those that did not exist yet, and those without events in `inactive_days`."""
+
+    @property
+    def inactive_days(self) -> int:
+        return self.active_within or INACTIVE_HORIZONS * self.horizon
+
+    @property
+    def reads(self) -> list[str]:
+        return [self.cutoff_column, *self.recency, *filter(None, [self.start_column])]
+
+    def kept_rows(self, dialect: Dialect, rows: str, names: Sequence[str] | None = None) -> str:
+        """Of a query with the columns that it `reads`: all columns or some, of the rows that count."""
+        columns = ", ".join(map(dialect.quote, names)) if names else "*"
+        condition = self._is_active(dialect) if self.active_within else self._exists(dialect)
+        return f"SELECT {columns} FROM ({rows}) AS source\nWHERE {condition}"
+
+    def counted(self, engine: Engine, rows: str) -> Self:
+        """From such a query at the last cutoff."""
+        dialect = engine.dialect
+        total, existing, active = engine.row(
+            f"SELECT COUNT(*), COUNT(CASE WHEN {self._exists(dialect)} THEN 1 END),"
+            f" COUNT(CASE WHEN {self._is_active(dialect)} THEN 1 END) FROM ({rows}) AS source"
+        )
+        if not (active if self.active_within else existing):
+            state = f"was active within {self.active_within} days of" if existing else "existed on"
+            raise SqlmineError(f"No row {state} {self.cutoffs[-1]}, so there is nothing to learn from.")
+        return replace(self, new_rows=total - existing, inactive_rows=existing - active)
+
+    def _exists(self, dialect: Dialect) -> str:
+        tests = [f"{dialect.quote(name)} IS NOT NULL" for name in self.recency]
+        if self.start_column:
+            start, cutoff = dialect.quote(self.start_column), dialect.quote(self.cutoff_column)
+            tests.append(f"{dialect.days_sql.format(start=start, end=cutoff)} >= 0")
+        return " OR ".join(tests)
+
+    def _is_active(self, dialect: Dialect) -> str:
+        return f"{dialect.quote(self.recency[0])} < {self.inactive_days}"
+
+
+class Window(IntEnum):
+    """The periods in which probes count events."""
+
+    RECENT = 0
+    """The horizon before the last cutoff."""
+    LONG = 1
+    """Four horizons before it."""
+    LAST = 2
+    """The horizon before the latest possible cutoff."""
+    FINAL = 3
+    """The last days of the data."""
+    EARLY = 4
+    AFTER_EARLY = 5
+    """Like LAST and FINAL, but several horizons earlier."""
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Columns that look past the cutoff, only so that other columns which do can be found."""
+
+    counts: Mapping[Window, str]
+    first: str
+    """The days since the first event."""
+    totals: Mapping[str, str]
+    """For each count or total up to the cutoff, the same over all time."""
+    horizons_left: float
+    """From the last cutoff to the end of the data."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.counts.values(), self.first, *self.totals.values()]
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The days for which the target's events are complete."""
+
+    tables: str
+    first: date
+    last: date
+
+    @classmethod
+    def of(cls, engine: Engine, events: Sequence[ChildAggregates]) -> Self:
+        spans, names = [], " and ".join(dict.fromkeys(one.child[-1] for one in events))
+        for one in events:
+            if (span := Span.of(engine, one, Cutoff(days=(str(EPOCH),)))) is None:
+                raise SqlmineError(f"{one.child[-1]} has no rows with a {one.date}, so there are no events.")
+            spans.append(span)
+        first, last = max(one.first for one in spans), min(one.last for one in spans)
+        return cls(names, EPOCH + timedelta(first), EPOCH + timedelta(last))
+
+    def cutoff(self, horizon: int, asked: date | None) -> date:
+        """The one that is asked for, or else the latest possible."""
+        if horizon > (self.last - self.first).days:
+            raise SqlmineError(
+                f"--horizon {horizon} is longer than the rows of {self.tables}, which run from {self.first}"
+                f" to {self.last}."
+            )
+        latest = self.last - timedelta(horizon)
+        if asked and asked > latest:
+            raise SqlmineError(
+                f"The {horizon} days after {asked} run past the end of {self.tables} on {self.last}."
+                f" The latest possible --as-of is {latest}."
+            )
+        if asked and asked < self.first:
+            raise SqlmineError(f"--as-of {asked} is before the rows of {self.tables} start on {self.first}.")
+        return asked or latest
+
+    def cutoffs(self, last: date, horizon: int, rows: int) -> tuple[str, ...]:
+        """Each earlier one has a horizon of history, unless that leaves none."""
+        room = (last - self.first).days // horizon
+        earlier = min(max(room - 1, min(room, 1)), -(-ENOUGH_ROWS // max(rows, 1)), MOST_EARLIER_CUTOFFS)
+        return tuple(str(last - timedelta(horizon * back)) for back in range(earlier, -1, -1))
+
+
+def start_column(source: Source, events: ChildAggregates) -> str | None:
+    """The source's latest date that precedes its rows' first events. `events` has one cutoff for all rows."""
+    dialect, first = source.engine.dialect, f"{OWN_PREFIX}first"
+    dates = [
+        one.name
+        for one in source.columns
+        if one.type.is_moment and not (naming.names_plan(one.name) or naming.names_birth(one.name))
+    ]
+    if not dates or events.cutoff is None:
+        return None
+    rows = Recipe((events.measuring({first: Measure(Function.SINCE_FIRST)}),)).fitted(source)[1].sql
+    waits = [f"({events.cutoff.age(dialect, dialect.quote(name))} - {first})" for name in dates]
+    items = [
+        f"COUNT(CASE WHEN {wait} BETWEEN 0 AND {LONGEST_WAIT} THEN 1 END), AVG({wait})" for wait in waits
+    ]
+    total, *found = source.engine.row(f"SELECT COUNT({first}), {', '.join(items)} FROM ({rows}) AS source")
+    scores = zip(dates, found[::2], found[1::2], strict=True)
+    starts = {name: wait for name, before, wait in scores if before >= STARTS_FIRST * total > 0}
+    return min(starts, key=starts.__getitem__, default=None)
+
+
+def recipe_at(recipe: Recipe, cutoff: Cutoff) -> Recipe:
+    """With one cutoff in place of all its own."""
+    return Recipe(
+        tuple(
+            replace(one, cutoff=cutoff)
+            if isinstance(one, ChildAggregates | CutoffColumn) and one.cutoff
+            else one
+            for one in recipe.additions
+        )
+    )

@@ -1,0 +1,185 @@
+"""Measures of the rows that refer to each row of a table, such as a customer's orders, in one scan."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from sqlmine.engines import Dialect
+from sqlmine.engines.catalog import Column
+from sqlmine.errors import SqlmineError, match_name
+from sqlmine.source.derived.cutoff import Cutoff
+from sqlmine.source.derived.measures import AGE, Measure, Terms
+from sqlmine.source.joins import Pair
+from sqlmine.source.joins.links import parent_on
+from sqlmine.source.recipe import Fragment, Recipe
+from sqlmine.source.tables import Source, Tables, table_sql
+from sqlmine.values import ValueType
+
+OWN_DATE, CHILD_DATE = "until_column", "child_date"
+
+
+@dataclass(frozen=True)
+class ChildAggregates:
+    """An `Addition`."""
+
+    child: tuple[str, ...]
+    pairs: tuple[Pair, ...]
+    measures: Mapping[str, Measure]
+    """By the name of the added column."""
+    date: str | None = None
+    cutoff: Cutoff | None = None
+    """The moment from which each child row's `date` is measured."""
+    joins: Recipe = field(default_factory=Recipe)
+    """Of the child's parents. They bring categories, and to a grandchild its key and date."""
+    zoned: tuple[str, ...] = ()
+    zone: str | None = field(default=None, compare=False)
+    """OWN_DATE, CHILD_DATE and any later dates that depend on a time zone, and the zone to read them in."""
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        own = [self.cutoff.column] if self.cutoff and self.cutoff.column else []
+        return (*(pair.parent_column for pair in self.pairs), *own)
+
+    @property
+    def adds(self) -> tuple[str, ...]:
+        return tuple(self.measures)
+
+    @property
+    def needs_cutoff(self) -> bool:
+        return any(one.needs_cutoff for one in self.measures.values())
+
+    def measuring(self, measures: Mapping[str, Measure]) -> Self:
+        """With these in place of its own, and only the joins that they need."""
+        needed = [name for one in measures.values() for name in one.reads]
+        needed += [*(pair.column for pair in self.pairs), *filter(None, [self.date])]
+        return replace(self, measures=measures, joins=self.joins.leading_to(needed, ()))
+
+    def at(self, cutoff: Cutoff | None) -> Self:
+        """With another cutoff, if it has one."""
+        return replace(self, cutoff=cutoff) if self.cutoff else self
+
+    def keeping(self, names: Collection[str]) -> Self:
+        return self.measuring({name: self.measures[name] for name in names})
+
+    def fitted(self, source: Source) -> tuple[Self, list[Column]]:
+        tables, name = Tables(source.engine), ".".join(self.child)
+        if (table := tables.named(name)) is None:
+            raise SqlmineError(
+                f"{source.engine.name} has no table {name}, whose rows the model counts. "
+                f"Add it, or give {source.name} the columns {', '.join(self.adds)}."
+            )
+        if absent := [one for one in self.reads if match_name(one, source.names) is None]:
+            raise SqlmineError(
+                f"{source.name} has no column {absent[0]}, which the model needs to count {name}."
+            )
+        joins, rows = self.joins.fitted(tables.open(table))
+        dates = {}
+        if self.cutoff and self.date:
+            dates[CHILD_DATE] = rows.column(self.date)
+            dates |= {OWN_DATE: source.column(self.cutoff.column)} if self.cutoff.column else {}
+            dates |= {
+                one.known_at: rows.column(one.known_at) for one in self.measures.values() if one.known_at
+            }
+        zoned = tuple(side for side, column in dates.items() if column.is_zoned)
+        zone = source.zone_for(self.zone) if zoned else self.zone
+        columns = [Column(name, one.type, one.type.value) for name, one in self.measures.items()]
+        return replace(self, child=table.path, joins=joins, zoned=zoned, zone=zone), columns
+
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
+        keys = {pair.operand(dialect, _child(dialect, pair.column)): pair for pair in self.pairs}
+        matches = {key: pair.operand(dialect, scope[pair.parent_column]) for key, pair in keys.items()}
+        for pair in [one for one in self.pairs if one.needs_lookup(dialect)][:1]:
+            key = pair.lookup(dialect, _child(dialect, pair.column))
+            matches[f"({key})"] = pair.lookup(dialect, scope[pair.parent_column])
+        if self.cutoff and self.cutoff.column:
+            matches[self._own_cutoff(dialect)] = scope[self.cutoff.column]
+        items = {sql: f"k{at}" for at, sql in enumerate(matches)}
+        grouped = ", ".join(items.values())
+
+        def item(sql: str) -> str:
+            return items.setdefault(sql, f"v{len(items)}")
+
+        terms = Terms(
+            lambda factors: item(_product(dialect, factors)),
+            lambda name, kind: item(dialect.value(_child(dialect, name), kind)),
+            lambda name: item(
+                f"CASE WHEN NOT ({self._passed(dialect, name)}) THEN {self._age(dialect, name)} END"
+            ),
+            has_later_rows=any(one.offset < 0 for one in self.measures.values()),
+        )
+        aggregates = [
+            f"{one.aggregate(dialect, terms)} AS t{at}" for at, one in enumerate(self.measures.values())
+        ]
+        events, where = [f"{sql} AS {name}" for sql, name in items.items()], ""
+        if self.cutoff and self.date:
+            events += [f"{self._age(dialect, self.date)} AS {AGE}"] if self.needs_cutoff else []
+            where = "" if terms.has_later_rows else f" WHERE NOT ({self._passed(dialect, self.date)})"
+        query = (
+            f"SELECT {grouped}, {', '.join(aggregates)} FROM (SELECT {', '.join(events)}"
+            f" FROM {self._relation(dialect, rows)}{where}) AS events GROUP BY {grouped}"
+        )
+        matching = " AND ".join(f"{alias}.k{at} = {match}" for at, match in enumerate(matches.values()))
+        return Fragment(
+            {
+                name: one.finished(dialect, f"{alias}.t{at}")
+                for at, (name, one) in enumerate(self.measures.items())
+            },
+            f"LEFT JOIN ({query}) AS {alias} ON {matching}",
+        )
+
+    def dates_sql(self, dialect: Dialect) -> str:
+        """A query for each child row's `moment`, as the clocks show it."""
+        moment = self._local(dialect, _child(dialect, str(self.date)), CHILD_DATE)
+        return f"SELECT {moment} AS moment FROM {self._child_rows(dialect)}"
+
+    def _child_rows(self, dialect: Dialect) -> str:
+        joined = self.joins.sql(dialect, table_sql(dialect, self.child))
+        return f"({joined}) AS child" if self.joins.additions else f"{dialect.quote(*self.child)} AS child"
+
+    def _relation(self, dialect: Dialect, rows: str) -> str:
+        """Each child row, once for each cutoff that its parent has."""
+        child = self._child_rows(dialect)
+        if not (self.cutoff and self.cutoff.column):
+            return child
+        if self.cutoff.days:
+            return f"{child} CROSS JOIN {self.cutoff.days_table(dialect)} AS own"
+        cutoffs = f"(SELECT DISTINCT {', '.join(map(dialect.quote, self.reads))} FROM ({rows}) AS source)"
+        on = [(one, _child(dialect, one.column)) for one in self.pairs]
+        return f"{child} JOIN {parent_on(dialect, cutoffs, 'own', on)}"
+
+    def _own_cutoff(self, dialect: Dialect) -> str:
+        return f"own.{dialect.quote(self.cutoff.column)}" if self.cutoff and self.cutoff.column else ""
+
+    def _passed(self, dialect: Dialect, date: str) -> str:
+        assert self.cutoff is not None
+        if {self._side(date), OWN_DATE} <= {*self.zoned}:  # two instants compare alike in any zone
+            return self.cutoff.passed(dialect, _child(dialect, date), self._own_cutoff(dialect))
+        return self.cutoff.passed(dialect, *self._local_times(dialect, date))
+
+    def _age(self, dialect: Dialect, date: str) -> str:
+        assert self.cutoff is not None
+        return self.cutoff.age(dialect, *self._local_times(dialect, date))
+
+    def _side(self, date: str) -> str:
+        return CHILD_DATE if date == self.date else date
+
+    def _local_times(self, dialect: Dialect, date: str) -> tuple[str, str]:
+        """Of one of the child's dates, and of the cutoff's column."""
+        own = self._own_cutoff(dialect)
+        return (
+            self._local(dialect, _child(dialect, date), self._side(date)),
+            own and self._local(dialect, own, OWN_DATE),
+        )
+
+    def _local(self, dialect: Dialect, sql: str, side: str) -> str:
+        return dialect.local_time(sql, self.zone) if self.zone and side in self.zoned else sql
+
+
+def _child(dialect: Dialect, name: str) -> str:
+    return f"child.{dialect.quote(name)}"
+
+
+def _product(dialect: Dialect, factors: tuple[str, ...]) -> str:
+    """Summed as decimals, a total is the same in any order."""
+    product = " * ".join(dialect.cast(_child(dialect, name), ValueType.DOUBLE) for name in factors)
+    return dialect.cast(dialect.value(product, ValueType.DOUBLE), ValueType.DECIMAL)

@@ -1,0 +1,229 @@
+"""Which measures of a child table are tried, and what they are called. No row after the cutoff has a say."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice, zip_longest
+
+from sqlmine import naming
+from sqlmine.engines.base import Row
+from sqlmine.engines.catalog import Column
+from sqlmine.errors import match_name
+from sqlmine.source.derived.children import Child
+from sqlmine.source.derived.measures import Function, Measure
+from sqlmine.source.joins import key_names
+from sqlmine.source.tables import OWN_PREFIX
+from sqlmine.values import ValueType, spell
+
+USUAL_WINDOW = 90
+"""In days, where no horizon sets it. The other windows are a third of it, and four times it."""
+MOST_TOTALS, MOST_RECENT_TOTALS, MOST_MEANS = 4, 2, 5
+MOST_LATER_DATES, MOST_DISTINCT, MOST_SHARES = 2, 3, 40
+COLUMNS_COUNTED = 12
+MOST_VALUES = 50
+"""A column with more is no category."""
+LEAST_SHARE = 0.01
+LONGEST_VALUE = 60
+EMPTY_WITH_DATE = 0.1
+"""A number is filled in with a later date if, without that date, it is set this much less often."""
+TOLD_BY_VALUE = 0.5
+"""A category is filled in with a later date if it explains this share of whether that date is NULL."""
+QUANTITY = re.compile("quantity|qty|units")
+PRICE = re.compile("price|cost")
+NOT_ADDITIVE = re.compile("price|rate|discount|percent|ratio|year|month|day|line|position")
+
+Named = tuple[str, Measure]
+
+
+@dataclass(frozen=True)
+class Features:
+    child: Child
+    withheld: Collection[str] = ()
+    """Columns named like these may be copies of the target's inputs."""
+
+    def totals(self, most: int | None = MOST_TOTALS) -> Iterator[Named]:
+        """With `most` None, of every number."""
+        yield "count", Measure(Function.COUNT)
+        quantities, prices = self._named(QUANTITY), self._named(PRICE)
+        if quantities and prices:
+            yield "total_value", Measure(Function.TOTAL, (quantities[0], prices[0]))
+        additive = [one for one in self._numbers if most is None or one not in self._named(NOT_ADDITIVE)]
+        yield from ((f"total_{name}", Measure(Function.TOTAL, (name,))) for name in additive[:most])
+
+    def history(self, window: int) -> Iterator[Named]:
+        """For a child with a date and a cutoff."""
+        (_, count), *totals = ((name, self._when_known(one)) for name, one in self.totals())
+        yield from [("count", count), *totals]
+        yield "days_since_last", Measure(Function.SINCE_LAST)
+        if self.child.is_grandchild:  # its pace is mostly the child's
+            yield f"count_last_{window}d", replace(count, days=window)
+        else:
+            yield "days_since_first", Measure(Function.SINCE_FIRST)
+            short = max(window // 3, 1)
+            for days in sorted({short, window, 4 * window}):
+                yield f"count_last_{days}d", replace(count, days=days)
+            for days in sorted({short, window}):
+                yield f"count_trend_{days}d", Measure(Function.TREND, days=days)
+                yield f"count_ratio_{days}d", Measure(Function.RATIO, days=days)
+        for name, total in totals[:MOST_RECENT_TOTALS]:
+            yield f"{name}_last_{window}d", replace(total, days=window)
+            yield f"{name}_trend_{window}d", replace(total, function=Function.TREND, days=window)
+        for name in self._numbers[:MOST_MEANS]:
+            yield f"mean_{name}", self._when_known(Measure(Function.MEAN, (name,)))
+        for date in self._later_dates:
+            yield f"share_with_{date}", Measure(Function.SHARE, known_at=date)
+            yield f"mean_days_to_{date}", Measure(Function.DELAY, known_at=date)
+        yield from self._of_categories()
+
+    @cached_property
+    def _keyed(self) -> set[str]:
+        keys, own = self.child.rows.keys, (pair.column for pair in self.child.aggregates.pairs)
+        joined = (name for join in self.child.aggregates.joins.additions for name in join.reads)
+        return {
+            *own,
+            *joined,
+            *self.child.table.keys.primary,
+            *(name for one in keys.foreign for name in one.columns),
+        }
+
+    @cached_property
+    def _numbers(self) -> list[str]:
+        return [
+            one.name
+            for one in self.child.table.columns
+            if one.type.is_number and one.name not in self._keyed and not match_name(one.name, self.withheld)
+            if not (naming.names_identifier(one.name) or naming.names_code(one.name))
+        ]
+
+    def _named(self, pattern: re.Pattern[str]) -> list[str]:
+        return [name for name in self._numbers if any(map(pattern.fullmatch, naming.words(name)))]
+
+    def _query(self, items: Sequence[str], ending: str = "") -> Sequence[Row]:
+        """Over the child's rows up to the cutoff."""
+        engine, events = self.child.rows.engine, self.child.aggregates
+        latest = events.cutoff and events.cutoff.latest
+        where = (
+            f" WHERE NOT ({latest.passed(engine.dialect, self._quoted(str(events.date)))})" if latest else ""
+        )
+        return engine.rows(f"SELECT {', '.join(items)} FROM ({self.child.rows.sql}) AS child{where}{ending}")
+
+    def _quoted(self, name: str) -> str:
+        return self.child.rows.engine.dialect.quote(name)
+
+    @cached_property
+    def _later_dates(self) -> list[str]:
+        """The child's other dates that record what happened next, such as a return."""
+        dialect, own = self.child.rows.engine.dialect, self._quoted(str(self.child.aggregates.date))
+        dates = [
+            one.name
+            for one in self.child.table.columns
+            if one.type.is_moment and one.name != self.child.aggregates.date
+            if not (naming.names_plan(one.name) or naming.names_birth(one.name))
+        ]
+        earlier = (dialect.days_sql.format(start=own, end=self._quoted(name)) for name in dates)
+        signs = [
+            f"COUNT(CASE WHEN {days} < 0 THEN 1 END) - COUNT(CASE WHEN {days} >= 0 THEN 1 END)"
+            for days in earlier
+        ]
+        [found] = self._query(signs) if dates else [()]
+        return [name for name, excess in zip(dates, found, strict=True) if excess <= 0][:MOST_LATER_DATES]
+
+    def _when_known(self, measure: Measure) -> Measure:
+        return replace(measure, known_at=next(filter(None, map(self._filled_at.get, measure.inputs)), None))
+
+    @cached_property
+    def _filled_at(self) -> dict[str, str]:
+        """The numbers that are NULL or 0 until a later date is set, such as a refund, with that date."""
+        found = {}
+        for date in reversed(self._later_dates):
+            side = f"CASE WHEN {self._quoted(date)} IS NULL THEN 0 ELSE 1 END"
+            counts = [f"COUNT(NULLIF({self._quoted(name)}, 0))" for name in self._numbers]
+            sides = self._query([side, "COUNT(*)", *counts], " GROUP BY 1 ORDER BY 1")
+            shares = [[count / rows for count in own] for _, rows, *own in sides]
+            for name, without, with_date in zip(self._numbers, *shares, strict=True) if shares[1:] else ():
+                if with_date and without <= EMPTY_WITH_DATE * with_date:
+                    found[name] = date
+        return found
+
+    def _of_categories(self) -> Iterator[Named]:
+        """The columns take turns, each giving its commonest values first."""
+        counted = {one: self._values(one) for one in islice(self._category_columns(), COLUMNS_COUNTED)}
+        categories: dict[tuple[int, ...], tuple[Column, list[str]]] = {}
+        for column, values in counted.items():
+            if values and 2 <= len(values) <= MOST_VALUES:
+                # Columns with the same counts, such as a code and its name, say the same. Text reads better.
+                sizes = tuple(values.values())
+                common = [value for value, rows in values.items() if rows >= LEAST_SHARE * sum(sizes)]
+                if sizes not in categories or (column.type.is_text and not categories[sizes][0].type.is_text):
+                    categories[sizes] = column, list(values)[1:] if len(values) == 2 else common
+        many = [
+            one for one, values in counted.items() if len(values) > MOST_VALUES and one.name in self._keyed
+        ]
+        varied = [*many[:1], *(column for sizes, (column, _) in categories.items() if sizes[2:])]
+        for column in varied[:MOST_DISTINCT]:
+            yield (
+                f"distinct_{_label(column.name)}",
+                Measure(Function.DISTINCT, (column.name,), value_type=column.type),
+            )
+        turns = zip_longest(
+            *([(column, value) for value in values] for column, values in categories.values())
+        )
+        for column, value in islice(filter(None, chain.from_iterable(turns)), MOST_SHARES):
+            name = "_".join(["share", _label(column.name), *re.findall(r"[^\W_]+", value)])
+            yield name, Measure(Function.SHARE, (column.name,), value=value, value_type=column.type)
+
+    def _category_columns(self) -> list[Column]:
+        """The child's own come first, and then its parents', the nearest first."""
+        own = {pair.column for pair in self.child.aggregates.pairs} | {*key_names.own_keys(self.child.table)}
+        if self.child.is_grandchild:
+            own.update(self.child.aggregates.joins.additions[-1].reads)
+        foreign = {name for key in self.child.rows.keys.foreign for name in key.columns}
+
+        def is_category(column: Column) -> bool:
+            is_code = (
+                column.name in foreign
+                or naming.names_identifier(column.name)
+                or naming.names_code(column.name)
+            )
+            if column.type is ValueType.INTEGER:
+                return is_code and column.name in self.child.table.names
+            return (column.type.is_text or column.type is ValueType.BOOLEAN) and not naming.names_contact(
+                column.name
+            )
+
+        return [
+            one
+            for one in self.child.rows.columns
+            if is_category(one) and one.name not in own and not one.name.startswith(OWN_PREFIX)
+            if not match_name(one.name, self.withheld)
+        ]
+
+    def _values(self, column: Column) -> dict[str, int]:
+        """The commonest, to just past the limit, with their rows. None if the column is filled in later."""
+        dialect = self.child.rows.engine.dialect
+        value = dialect.value(self._quoted(column.name), column.type)
+        dates = [f"COUNT({self._quoted(date)})" for date in self._later_dates]
+        found = self._query(
+            [dialect.text(f"MIN({dialect.sortable(value, column.type)})"), "COUNT(*)", *dates],
+            f" GROUP BY {value} ORDER BY 2 DESC, 1 LIMIT {MOST_VALUES + 2}",
+        )
+        sizes = [rows for _, rows, *_ in found]
+        if any(_explained(sizes, filled) >= TOLD_BY_VALUE for filled in list(zip(*found, strict=True))[2:]):
+            return {}
+        values = {spell(column.type, text, 0): rows for text, rows, *_ in found if text is not None}
+        is_short = all(len(one) <= LONGEST_VALUE for one in values)
+        return dict(sorted(values.items(), key=lambda one: (-one[1], one[0]))) if is_short else {}
+
+
+def _explained(sizes: Sequence[int], filled: Sequence[int]) -> float:
+    """The share of the variance of a flag that lies between some groups."""
+    variance = sum(filled) * (1 - sum(filled) / sum(sizes))
+    within = sum(own * (1 - own / rows) for own, rows in zip(filled, sizes, strict=True))
+    return 1 - within / variance if variance else 0.0
+
+
+def _label(column: str) -> str:
+    """`category.category_name` gives category, and `product_id` product."""
+    words = list(dict.fromkeys(key_names.parts(column)))
+    return "_".join(words[:-1] if words[1:] in (["name"], ["id"]) else words)

@@ -1,0 +1,186 @@
+"""A source for --horizon: its rows at several cutoffs, labelled by later events and described by earlier."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from sqlmine import naming
+from sqlmine.errors import SqlmineError
+from sqlmine.options import Names
+from sqlmine.source.backtest import Backtest, Calendar, Probes, Window, recipe_at, start_column
+from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
+from sqlmine.source.derived.children import Child, Children, find_children
+from sqlmine.source.derived.cutoff import TODAY, checked_day
+from sqlmine.source.derived.features import Features
+from sqlmine.source.derived.measures import Function, Measure
+from sqlmine.source.extended import ExtendedSource
+from sqlmine.source.joins import Relatives
+from sqlmine.source.joins.aliases import ColumnNames
+from sqlmine.source.tables import OWN_PREFIX, Source, free_name
+
+NEXT = "next"
+MOST_AGES = 4
+EARLY_HORIZONS = 5
+"""The early probe lies up to this many horizons before the end of the data."""
+
+
+@dataclass(frozen=True)
+class EventSettings:
+    horizon: int
+    as_of: str | None
+    active_within: int | None
+    exclude: Names
+
+
+def with_events(
+    extended: ExtendedSource,
+    relatives: Relatives,
+    target: str,
+    counted: Collection[str],
+    settings: EventSettings,
+) -> ExtendedSource:
+    """`counted` are the names that follow `next.` in the target."""
+    table, horizon = extended.original, settings.horizon
+    table.engine.observer.progress("Reading the events")
+    children = find_children(table, relatives, TODAY, counted)
+    labels = _labels(table, children, target, horizon)
+    labelled = [child for child, own in zip(children.found, labels, strict=True) if own]
+    calendar = Calendar.of(table.engine, [_events(child, table) for child in labelled])
+    last = calendar.cutoff(horizon, checked_day(settings.as_of) if settings.as_of else None)
+    [rows] = table.engine.row(f"SELECT COUNT(*) FROM ({table.sql}) AS source")
+    days, column = calendar.cutoffs(last, horizon, rows), free_name("as_of", extended.source.names)
+    cutoff = Cutoff(column if days[1:] else None, days=days)
+
+    names, measured = ColumnNames([*extended.source.names, column]), []
+    for child in (replace(one, aggregates=one.aggregates.at(cutoff)) for one in children.found):
+        features = Features(child)
+        found = features.history(horizon) if child.aggregates.cutoff else features.totals()
+        measured.append({names.new(child.name, name): one for name, one in found})
+    main = children.found.index(labelled[0])
+    probes, probing = _probes(measured[main], calendar, last, horizon)
+    labels[main] |= probing
+    additions = [
+        child.aggregates.at(cutoff).measuring(own | later)
+        for child, own, later in zip(children.found, measured, labels, strict=True)
+    ]
+    recency = [
+        name
+        for at in (main, *(at for at, child in enumerate(children.found) if not child.is_grandchild))
+        for name, one in measured[at].items()
+        if one.function is Function.SINCE_LAST
+    ]
+    backtest = Backtest(
+        horizon,
+        column,
+        days,
+        labelled[0].aggregates.pairs[0].parent_column,
+        tuple(dict.fromkeys(recency)),
+        start_column(table, labelled[0].aggregates.at(Cutoff(days=days[-1:]))),
+        settings.active_within,
+    )
+    extended = replace(extended, notes=[*extended.notes, *children.notes], probes=probes)
+    return _at_cutoffs(extended, backtest, additions, target, settings.exclude)
+
+
+def _at_cutoffs(
+    extended: ExtendedSource,
+    backtest: Backtest,
+    children: Sequence[ChildAggregates],
+    target: str,
+    exclude: Names,
+) -> ExtendedSource:
+    table, column = extended.original, backtest.cutoff_column
+    cutoff = Cutoff(column if backtest.cutoffs[1:] else None, days=backtest.cutoffs)
+    extended = extended.adding([CutoffColumn(column, cutoff)])
+    shares = cutoff.later_shares(extended.source)
+    later = {name: share for name, share in shares.items() if name not in (backtest.start_column, column)}
+    ages = list(_ages(extended, {*later, column, *extended.source.named(exclude, known_only=True)}, column))
+    own = set(extended.source.names)
+    extended = extended.adding([*ages[:MOST_AGES], *children])
+    expression = extended.source.expression(target)
+    counted = recipe_at(extended.recipe, Cutoff(days=backtest.cutoffs[-1:])).leading_to(backtest.reads, ())
+    extended = replace(
+        extended,
+        target=expression,
+        cutoff=cutoff,
+        later=later,
+        automatic=frozenset(extended.source.names) - own - {*expression.reads},
+        backtest=backtest.counted(table.engine, counted.sql(table.engine.dialect, table.sql)),
+    )
+    keys = replace(extended.source.keys, primary=()) if cutoff.column else extended.source.keys
+    return replace(
+        extended, source=replace(extended.source, sql=extended.sql_with(extended.recipe), keys=keys)
+    )
+
+
+def _ages(extended: ExtendedSource, unknown: set[str], cutoff_column: str) -> Iterator[Computed]:
+    names = ColumnNames(extended.source.names)
+    for one in extended.source.columns:
+        if one.type.is_moment and unknown.isdisjoint(extended.inputs([one.name])):
+            ends = (cutoff_column, one.name) if naming.names_plan(one.name) else (one.name, cutoff_column)
+            label = "days_ahead" if naming.names_plan(one.name) else "days_ago"
+            yield Computed(names.new(one.name, label), Formula.DAYS, ends)
+
+
+def _events(child: Child, table: Source) -> ChildAggregates:
+    return child.aggregates.measuring({}).fitted(table)[0]
+
+
+def _labels(table: Source, children: Children, target: str, horizon: int) -> list[dict[str, Measure]]:
+    """For each child, those that the target mentions."""
+    offered = [
+        {
+            f"{NEXT}.{child.name}.{name}": replace(one, days=horizon, offset=-horizon)
+            for name, one in (Features(child).totals(None) if child.aggregates.date else ())
+        }
+        for child in children.found
+    ]
+    dialect = table.engine.dialect
+    labels = [{name: one for name, one in own.items() if dialect.mentions(target, name)} for own in offered]
+    if not any(offered):
+        raise SqlmineError(
+            " ".join(
+                [
+                    f"--horizon needs a table of dated rows that refer to {table.name}, and none was found.",
+                    *children.notes,
+                    "--key CHILD.COLUMN=PARENT.COLUMN states a key.",
+                ]
+            )
+        )
+    if not any(labels):
+        listed = ", ".join(name for own in offered for name in own)
+        raise SqlmineError(f"With --horizon, the target must use what follows the cutoff: one of {listed}.")
+    return labels
+
+
+def _probes(
+    features: Mapping[str, Measure], calendar: Calendar, last: date, horizon: int
+) -> tuple[Probes, dict[str, Measure]]:
+    """As seen from the last cutoff."""
+    left, short = (calendar.last - last).days, max(horizon // 3, 1)
+    history = (last - calendar.first).days
+    early = min(max(EARLY_HORIZONS * horizon - left, horizon), history - horizon)
+    windows = {
+        Window.RECENT: (horizon, 0),
+        Window.LONG: (4 * horizon, 0),
+        Window.LAST: (horizon, horizon - left),
+        Window.FINAL: (short, -left),
+        Window.EARLY: (horizon, early),
+        Window.AFTER_EARLY: (short, early - horizon),
+    }
+    measures: dict[str, Measure] = {}
+
+    def probe(measure: Measure) -> str:
+        measures[name := f"{OWN_PREFIX}probe_{len(measures)}"] = measure
+        return name
+
+    counts = {
+        one: probe(Measure(Function.COUNT, days=days, offset=offset))
+        for one, (days, offset) in windows.items()
+    }
+    totals = {
+        name: probe(replace(one, offset=-left, known_at=None))
+        for name, one in features.items()
+        if one.function in (Function.COUNT, Function.TOTAL) and not one.days
+    }
+    return Probes(counts, probe(Measure(Function.SINCE_FIRST)), totals, left / horizon), measures

@@ -1,0 +1,102 @@
+"""The tables whose keys lead to a source: its children, and those with one row for each of its own."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from sqlmine import naming
+from sqlmine.engines.catalog import TableEntry
+from sqlmine.source.joins import key_names
+from sqlmine.source.joins.discovery import LEAST_MATCHED, MOST_TABLES_SEARCHED, Discovery
+from sqlmine.source.joins.links import KnownBy, Link, UnusableKeyError
+from sqlmine.source.tables import Source, Tables, UnreadableTableError
+
+SAME_ROWS = 0.9
+"""A view or query has a table's rows if this share of its keys are that table's."""
+
+
+def base_table(source: Source, tables: Tables) -> Source | None:
+    """The source if it is a table. For a view or a query, the table that it has one row for each key of."""
+    if source.table and not source.table.is_view:
+        return source
+    dialect, near = source.engine.dialect, [one for one in tables.of_user if not one.is_view]
+    if source.table is None or len(near) > MOST_TABLES_SEARCHED:
+        mentioned = [one for one in near if dialect.mentions(source.sql, one.path[-1])]
+        named = [one for one in near if any(key_names.mention(own, one) for own in source.columns)]
+        near = list(dict.fromkeys([*mentioned, *named]))
+    for table in sorted(_readable(near, tables), key=lambda one: -len({*one.names} & {*source.names})):
+        key = key_names.likely_key(table)
+        if {*key} <= {*source.names}:
+            with suppress(UnusableKeyError):
+                overlap = Link.checked(source, key, table, key, KnownBy.FOUND).overlap()
+                if overlap.keys == overlap.rows and overlap.share >= SAME_ROWS:
+                    return table
+    return None
+
+
+def child_links(
+    parent: Source, tables: Tables, stated: Sequence[Link], views: Collection[str] = ()
+) -> list[Link]:
+    """To a table. Of views only those that are named in `views` count, since others may repeat a table."""
+    assert parent.table is not None
+    links = [link for link in stated if link.parent.table == parent.table != link.child.table]
+    near = [one for one in tables.of_user if one.path[:-1] == parent.table.path[:-1]]
+    near = [one for one in near if not one.is_view or one.path[-1] in views]
+    for table in near:
+        keys = parent.engine.keys(table).foreign
+        declared = [key for key in keys if key.parent == parent.table.path]
+        is_stated = any(link.child.table == table for link in links)
+        if (
+            table == parent.table
+            or is_stated
+            or (not declared and (keys or len(near) > MOST_TABLES_SEARCHED))
+        ):
+            continue
+        # The search for parents reports a table that cannot be read.
+        with suppress(UnreadableTableError, UnusableKeyError):
+            child = tables.open(table)
+            links += [
+                Link.checked(child, key.columns, parent, key.parent_columns, KnownBy.DECLARED)
+                for key in declared
+            ] or Discovery(tables, lambda _: None).links(child, set(), to=parent.table)
+    return links
+
+
+def links_by_name(source: Source, tables: Tables) -> Iterator[Link]:
+    """For rows that no table holds, such as SELECT DISTINCT customer_id: the tables that have their key."""
+    key = [name for name in key_names.likely_key(source) if key_names.has_key_word(name)]
+    for table in _readable([one for one in tables.of_user if not one.is_view][:MOST_TABLES_SEARCHED], tables):
+        if key and {*key} <= {*table.names} and not {*key} & {*key_names.own_keys(table)}:
+            with suppress(UnusableKeyError):
+                yield Link.checked(table, key, source, key, KnownBy.FOUND)
+
+
+def one_to_one(link: Link, source: Source) -> Link | None:
+    """The link reversed, if the child only holds more columns of the source's rows.
+
+    A table with a date, or one for a few of the rows, may rather tell what became of them.
+    """
+    child = link.child
+    others = [name for name in child.names if name not in link.columns]
+    is_copy = 2 * len({*others} & {*link.parent.names}) >= max(len(link.parent.names) - len(link.pairs), 2)
+    is_dated = any(
+        one.type.is_moment and not (naming.names_birth(one.name) or naming.names_plan(one.name))
+        for one in child.columns
+    )
+    if is_copy or is_dated or holds_predictions(child) or not others:
+        return None
+    try:
+        back = Link.checked(source, link.parent_columns, child, link.columns, link.known)
+    except UnusableKeyError:
+        return None
+    return replace(back, is_reversed=True) if back.overlap().share >= LEAST_MATCHED else None
+
+
+def holds_predictions(table: Source) -> bool:
+    return any({*answers} <= {*table.names} for answers in (naming.ANSWERS, naming.AMOUNT_ANSWERS))
+
+
+def _readable(entries: Sequence[TableEntry], tables: Tables) -> Iterator[Source]:
+    for entry in entries:
+        with suppress(UnreadableTableError):
+            yield tables.open(entry)

@@ -1,0 +1,47 @@
+"""A source with the columns that keys add to its rows, and the keys that lead to it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from sqlmine.errors import SqlmineError
+from sqlmine.source.joins.children import base_table, child_links, links_by_name, one_to_one
+from sqlmine.source.joins.discovery import StatedKey, read_key
+from sqlmine.source.joins.joining import Joined, join_parents
+from sqlmine.source.joins.links import Link
+from sqlmine.source.tables import Source, Tables
+
+
+@dataclass(frozen=True)
+class Relatives:
+    joined: Joined
+    children: Sequence[Link]
+    """Without those that are joined one to one."""
+    tables: Tables
+    stated: Sequence[Link]
+
+    @classmethod
+    def of(cls, source: Source, keys: Sequence[str], views: Collection[str] = ()) -> Self:
+        """`keys` are the texts of --key. Of views, only those named in `views` can be children."""
+        tables = Tables(source.engine)
+        stated_keys = [read_key(text, source, tables) for text in keys]
+        stated, base = [key.link for key in stated_keys], base_table(source, tables)
+        links = child_links(base, tables, stated, views) if base else list(links_by_name(source, tables))
+        links = [link for link in links if {*link.parent_columns} <= {*source.names}]
+        reversed_links = [one_to_one(link, source) for link in links]
+        children = [link for link, back in zip(links, reversed_links, strict=True) if back is None]
+        joined = join_parents(source, tables, [*stated, *filter(None, reversed_links)])
+        _require_connected(stated_keys, {*joined.reached, *(link.child.sql for link in links)}, source)
+        return cls(joined, children, tables, stated)
+
+
+def _require_connected(keys: Sequence[StatedKey], reached: set[str], source: Source) -> None:
+    for _ in keys:
+        reached |= {key.link.parent.sql for key in keys if key.link.child.sql in reached}
+        reached |= {key.link.child.sql for key in keys if key.link.parent.sql in reached - {source.sql}}
+    for key in keys:
+        if key.link.child.sql not in reached:
+            raise SqlmineError(
+                f"--key '{key.text}': no key leads from {source.name} to {key.link.child.name}. "
+                f"State that one too, or leave out the table if {source.name} has the column."
+            )

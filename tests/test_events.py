@@ -1,0 +1,296 @@
+"""--horizon: labels and features from dated child rows, against pandas, and what may not be learned from."""
+
+import random
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sqlmine
+from benchmarks.events import CHURN, TELLING, stored
+from benchmarks.known.events import DAYS, HORIZON, day, shop
+from sqlmine import DriftError, SqlmineError
+from sqlmine.source.extension import SourceSettings, extend_source
+from sqlmine.source.tables import open_source
+from tests.support import data_file
+
+START, CUTOFF, WINDOW = datetime(2024, 1, 1), date(2024, 7, 1), 30
+
+
+def schema(seed):
+    """Customers, their orders, the orders' lines and their products. Many lie on a window's edge."""
+    draw = random.Random(seed)
+    edges = [datetime(2024, 7, 1) + timedelta(days) for days in (-60, -30, -10, 0, 1, 30, 31)]
+    placed = [
+        draw.choice(edges) + timedelta(seconds=draw.choice([0, 86_399]))
+        if draw.random() < 0.3
+        else START + timedelta(seconds=draw.randrange(240 * 86_400))
+        for _ in range(300)
+    ]
+    returned = [one + timedelta(draw.randrange(40)) if draw.random() < 0.3 else None for one in placed]
+    return {
+        "customers": {"customer_id": list(range(1, 31)), "kind": draw.choices("ab", k=30)},
+        "orders": {
+            "order_id": list(range(300)),
+            "customer_id": [draw.choice([None, *range(1, 28)]) for _ in range(300)],
+            "placed": placed if seed % 2 else [one.date() for one in placed],
+            "channel": draw.choices(["web", "shop", "it's", None], k=300),
+            "fee": [draw.choice([None, draw.randrange(-500, 5000) / 100]) for _ in range(300)],
+            "returned_on": returned,
+            "refund": [one and draw.randrange(1, 50) for one in returned],
+            "fate": ["back" if one else "kept" for one in returned],
+        },
+        "order_lines": {
+            "order_id": [draw.randrange(300) for _ in range(500)],
+            "product_id": [draw.randrange(9) for _ in range(500)],
+            "quantity": [draw.randint(1, 5) for _ in range(500)],
+            "price": [draw.randrange(100, 900) / 100 for _ in range(500)],
+        },
+        "products": {"product_id": list(range(9)), "category": ["tea", "cups", "pots"] * 3},
+    }
+
+
+def derived(site, tables, table="customers", **options):
+    """Every column that is derived, by customer and cutoff."""
+    for name, columns in tables.items():
+        site.load(name, columns)
+    settings = SourceSettings(**{"horizon": WINDOW, "as_of": str(CUTOFF)} | options)
+    with site.connect() as db, db.engine.workspace():
+        target = "next.orders.count + next.order_lines.total_value"
+        source = extend_source(open_source(db.engine, table), target, settings).source
+        rows = pd.DataFrame(list(db.engine.rows(source.sql)), columns=source.names)
+    rows = rows.assign(as_of=pd.to_datetime(rows["as_of"])).set_index(["as_of", "customer_id"]).sort_index()
+    return rows[[name for name in rows if name.startswith(("order", "next."))]].astype(float)
+
+
+def naive(tables, customer, cutoff):
+    orders, lines, products = (pd.DataFrame(tables[name]) for name in ("orders", "order_lines", "products"))
+    orders = orders[orders["customer_id"] == customer]
+    age, back = (
+        (cutoff - pd.to_datetime(orders[name]).dt.normalize()).dt.days for name in ("placed", "returned_on")
+    )
+    orders = orders.assign(
+        age=age, delay=(age - back).where(back >= 0), refund=orders["refund"].where(back >= 0)
+    )
+    lines = lines.merge(orders[["order_id", "age"]]).merge(products).eval("value = quantity * price")
+    found = {
+        "next.orders.count": orders["age"].between(-WINDOW, -1).sum(),
+        "next.order_lines.total_value": lines["value"][lines["age"].between(-WINDOW, -1)].sum(),
+    }
+    for child, rows, amounts, categories in (
+        ("orders", orders[orders["age"] >= 0], ["fee", "refund"], ["channel"]),
+        ("order_lines", lines[lines["age"] >= 0], ["value", "quantity", "price"], ["category", "product_id"]),
+    ):
+        own = {
+            "count": len(rows),
+            "days_since_last": rows["age"].min(),
+            "days_since_first": rows["age"].max(),
+        }
+        own |= {f"total_{name}": rows[name].sum() for name in amounts}
+        own |= {f"mean_{name}": rows[name].mean() for name in amounts}
+        for days in (10, 30, 120):
+            recent, before = rows[rows["age"] < days], rows[rows["age"].between(days, 2 * days - 1)]
+            own |= {f"count_last_{days}d": len(recent), f"count_trend_{days}d": len(recent) - len(before)}
+            own[f"count_ratio_{days}d"] = len(recent) / (len(before) or np.nan)
+            for name in amounts:
+                own[f"total_{name}_last_{days}d"] = recent[name].sum()
+                own[f"total_{name}_trend_{days}d"] = recent[name].sum() - before[name].sum()
+        for name, label in zip(categories, [one.removesuffix("_id") for one in categories], strict=True):
+            label = "product_category" if name == "category" else label
+            own[f"distinct_{label}"] = rows[name].nunique()
+            for value in ["web", "shop", "it's", "tea", "cups", "pots", *range(9)]:
+                own[f"share_{label}_{str(value).replace(chr(39), '_')}"] = (rows[name] == value).mean()
+        if child == "orders":
+            own["share_with_returned_on"] = rows["delay"].notna().mean()
+            own["mean_days_to_returned_on"] = rows["delay"].mean()
+        found |= {f"{child}.{name}": value for name, value in own.items()}
+    return found
+
+
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+def test_every_feature_and_label_equals_pandas(site, seed):
+    tables = schema(seed)
+    found = derived(site, tables)
+    everyone = pd.MultiIndex.from_product([found.index.levels[0], range(1, 31)])
+    expected = pd.DataFrame([naive(tables, who, when) for when, who in everyone], everyone).query(
+        "`orders.count` > 0"
+    )
+    assert (found.index.levels[0][-1].date(), len(found.columns) > 45) == (CUTOFF, True)
+    pd.testing.assert_frame_equal(
+        found, expected[found.columns].astype(float), atol=1.1e-4, check_names=False, check_index_type=False
+    )
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_events_after_the_cutoff_change_no_feature(duck, seed):
+    tables = schema(seed)
+    before, orders, end = derived(duck, tables), [], str(CUTOFF + timedelta(1))
+    for values in zip(*tables["orders"].values(), strict=True):
+        row = dict(zip(tables["orders"], values, strict=True))
+        if str(row["returned_on"]) >= end:
+            row |= {"returned_on": None, "refund": None, "fate": "kept"}
+        if str(row["placed"]) < end:
+            orders.append(row)
+        elif row["order_id"] % 3:
+            orders += [
+                row | {"channel": "new", "fee": 9999.0},
+                row | {"order_id": -row["order_id"], "customer_id": 29},
+            ]
+    after = derived(duck, tables | {"orders": {name: [row[name] for row in orders] for name in orders[0]}})
+    features = [name for name in before if not name.startswith("next.")]
+    assert list(after) == list(before)
+    pd.testing.assert_frame_equal(after[features], before[features])
+    assert not after.equals(before)
+
+
+@pytest.mark.parametrize(
+    "table", ["some", "SELECT * FROM customers WHERE kind = 'a'", "SELECT DISTINCT customer_id FROM orders"]
+)
+def test_views_and_queries_have_children_too(duck, table):
+    whole = derived(duck, schema(0))
+    duck.run("CREATE VIEW some_view AS SELECT * FROM customers WHERE kind = 'b'")
+    part = derived(duck, {}, "some_view" if table == "some" else table)
+    assert len(part) > 20
+    pd.testing.assert_frame_equal(part, whole.loc[part.index])
+
+
+def test_a_stated_key_leads_to_a_child(duck):
+    tables = schema(0)
+    whole = derived(duck, tables)
+    tables["orders"]["buyer"] = tables["orders"].pop("customer_id")
+    pd.testing.assert_frame_equal(derived(duck, tables, key="orders.buyer=customers.customer_id"), whole)
+
+
+def test_a_one_to_one_table_is_joined(tmp_path):
+    with sqlmine.connect(data_file("../inputs/27_one_to_one"), store=tmp_path / "s.duckdb") as db:
+        result = db.tree("customers", target="y", join=True)
+        assert list(result.model.tested_columns) == ["profile.x"]
+        assert db.evaluate(result.name, "customers").accuracy == 1
+
+
+def learn(tables, **options):
+    db = sqlmine.connect(stored(tables))
+    return db.tree("customers", **{"target": CHURN, "horizon": HORIZON} | options)
+
+
+@pytest.mark.parametrize(
+    "cause", [pytest.param(one, marks=[pytest.mark.slow] * (one != "recency")) for one in TELLING]
+)
+def test_planted_churn_is_found_and_todays_columns_are_left_out(cause):
+    result = learn(shop(cause, 3000, seed=0), as_of=day(DAYS - 1 - 2 * HORIZON), active_within=HORIZON)
+    assert {one.name for one in result.model.columns if one.role == "later"} == {"flag", "points"}
+    if TELLING[cause] is None:
+        assert result.validation.verdict == "no better than guessing"
+    else:
+        assert TELLING[cause] in result.importance["column_name"][0]
+    later = result.evaluate("customers")
+    assert (later.holds, later.warning) == (True, None)
+    assert later.accuracy == pytest.approx(result.validation.accuracy, abs=0.04)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return shop("recency", 300, seed=1)
+
+
+def test_the_rows_are_those_that_existed_and_the_inactive_are_counted(small):
+    customers, orders, as_of = small["customers"], small["orders"], pd.Timestamp(day(500))
+    backtest = learn(small, as_of=day(500), folds=0).model.backtest
+    active = orders[orders["placed"].between(as_of - pd.Timedelta(days=179), as_of)]["customer_id"].nunique()
+    existing = (customers["joined"] <= as_of).sum()
+    assert (backtest.start_column, backtest.new_rows, backtest.inactive_rows) == (
+        "joined",
+        300 - existing,
+        existing - active,
+    )
+    assert backtest.cutoffs == tuple(map(day, range(140, 501, 90)))
+
+
+def test_stray_dates_do_not_move_the_end_of_the_data(small):
+    strays = small["orders"][:3].assign(placed=pd.to_datetime(["2099-01-01", day(DAYS + 40), "1970-01-01"]))
+    tables, latest = (
+        small | {"orders": pd.concat([small["orders"], strays.assign(order_id=[-1, -2, -3])])},
+        day(DAYS - 91),
+    )
+    assert learn(tables, folds=0).model.backtest.cutoffs[-1] == latest
+    with pytest.raises(
+        SqlmineError, match=f"end of orders on {day(DAYS - 1)}. The latest possible `as_of` is {latest}"
+    ):
+        learn(tables, as_of=day(DAYS - 90))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"horizon": None}, "needs `horizon`"),
+        ({"horizon": 2000}, "is longer than the rows of orders"),
+        ({"target": "plan"}, "one of next.orders.count, next.orders.total_amount"),
+        ({"as_of": "2020-01-01"}, "is before the rows of orders start"),
+        ({"as_of": "2024-01-01 12:00"}, "counts whole days"),
+        ({"time": "joined"}, "does not go with `horizon`"),
+    ],
+)
+def test_what_cannot_be_learned_is_named(small, options, message):
+    with pytest.raises(SqlmineError, match=message):
+        learn(small, **options)
+
+
+def test_a_label_alone_is_an_amount(small):
+    result = learn(small, target="next.orders.total_amount")
+    assert (result.validation.verdict, result.model.is_amount) == ("predicts", True)
+
+
+def test_a_stored_model_scores_as_of_today_and_its_sql_needs_no_sqlmine(site):
+    tables = shop("recency", 150, seed=1, orders_per_period=3)
+    shift = pd.Timestamp.today().normalize() - pd.Timestamp(day(DAYS - 1))
+    for name, rows in tables.items():
+        dates = {one: (rows[one] + shift).dt.date for one in rows.select_dtypes("datetime")}
+        site.load(name, rows.assign(**dates).to_dict("list"))
+    with site.connect() as db:
+        result = db.tree(
+            "customers",
+            target=CHURN,
+            horizon=HORIZON,
+            max_leaves=2,
+            include="orders.days_since_last",
+            name="m",
+        )
+        loaded, [threshold] = db.model("m"), result.table("sqlmine_branches")["value"].unique()
+        assert (loaded.model.recipe, loaded.model.backtest) == (result.model.recipe, result.model.backtest)
+        assert db.engine.row(f"SELECT COUNT(*) FROM ({loaded.model.source_sql}) AS s") == (
+            result.model.row_count,
+        )
+        for back in (None, 100):
+            cutoff = pd.Timestamp(day(DAYS - 1 - (back or 0)))
+            as_of = back and str((cutoff + shift).date())
+            last = tables["orders"].query("placed <= @cutoff").groupby("customer_id")["placed"].max()
+            gone = set(last.index[(cutoff - last).dt.days > int(threshold)])
+            scored = loaded.predict("customers", as_of=as_of).set_index("customer_id")["prediction"]
+            assert set(scored[last.index][scored == 1].index) == gone
+            exported = f"SELECT customer_id, prediction FROM ({loaded.show('query', as_of=as_of)}) AS q"
+            assert dict(db.engine.rows(exported)) == scored.to_dict()
+
+
+def test_stale_events_stop_predict(small):
+    result = learn(small, folds=0)
+    with pytest.raises(DriftError, match="The rows of orders end 30 days before"):
+        result.predict("customers", as_of=day(DAYS + 29))
+    with pytest.raises(DriftError, match="days before today"):
+        result.predict("customers")
+    with pytest.warns(UserWarning, match="orders"):
+        assert len(result.predict("customers", allow_drift=True)) == 300
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "table", "child", "horizon", "cutoff"),
+    [
+        ("sakila.sqlite", "customer", "rental", 14, "2005-08-09"),
+        ("northwind", "customers", "orders", 90, "1998-02-05"),
+    ],
+)
+def test_public_schemas_need_no_other_option(tmp_path, source, table, child, horizon, cutoff):
+    with sqlmine.connect(data_file(source), store=tmp_path / "s.duckdb") as db:
+        model = db.tree(table, target=f"next.{child}.count = 0", horizon=horizon).model
+    assert model.validation.method == f"the cutoff {cutoff}, learned from those before"

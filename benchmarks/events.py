@@ -60,21 +60,25 @@ def planted() -> None:
     print_table(header, cells)
 
 
-def compared(path: Path, table: str, target: str, horizon: int, schema: dict) -> list[str]:
-    """Both learn at the same cutoffs and rows, and the peer's tree has as many leaves, and at least two."""
-    ours = run([*SQLMINE, "tree", path, table, "--horizon", str(horizon), "--target", target, "--name", "m"])
+def compared(path: Path, table: str, target: str, horizon: int, schema: dict) -> list[float]:
+    """Both learn at the same cutoffs and rows. The peer's tree has as many leaves, and at least two."""
+    learn = ["tree", path, table, "--horizon", horizon, "--target", target, "--name", "m", "--replace"]
+    ours = run([*SQLMINE, *learn, "--quiet"])
     with sqlmine.connect(path) as db:
         model = db.model("m").model
-    cutoffs = pd.DataFrame({"day": model.backtest.cutoffs})
     with duckdb.connect(path) as connection:
-        key = model.backtest.key
-        connection.execute(
-            f"CREATE TABLE labels AS SELECT {key}, as_of, {quoted(target)} AS y FROM ({model.source_sql})"
-        )
-    theirs = run([*PEER, path, json.dumps(schema | {"horizon": horizon, "leaves": max(model.leaves, 2)})])
-    areas = f"{model.validation.auc.value:.3f} / {float(theirs.output):.3f}"
-    seconds = f"{ours.seconds:.1f} / {theirs.seconds:.1f}"
-    return [f"{len(cutoffs)}", f"{model.leaves}", areas, seconds, f"{theirs.seconds / ours.seconds:.1f}"]
+        labels = f"SELECT {model.backtest.key}, as_of, {quoted(target)} AS y FROM ({model.source_sql})"
+        connection.execute(f"CREATE OR REPLACE TABLE labels AS {labels}")
+    leaves = round(model.validation.mean_leaves)
+    theirs = run([*PEER, path, json.dumps(schema | {"leaves": max(leaves, 2)})])
+    with duckdb.connect(path) as connection:
+        connection.execute("DROP TABLE labels")
+    return [leaves, model.validation.auc.value, float(theirs.output), ours.seconds, theirs.seconds]
+
+
+def row(name: str, runs: list[list[float]]) -> list[str]:
+    leaves, own, peer, seconds, peer_seconds = map(fmean, zip(*runs, strict=True))
+    return [name, f"{leaves:.1f}", f"{own:.3f} / {peer:.3f}", f"{seconds:.1f} / {peer_seconds:.1f}"]
 
 
 def quoted(target: str) -> str:
@@ -87,7 +91,7 @@ def schema(*tables: tuple[str, str | None, str | None], keys: list[tuple[str, st
     return {"tables": tables, "keys": keys}
 
 
-HEADER = ["", "cutoffs", "leaves", "AUC, ours / Featuretools", "seconds", "times as fast"]
+HEADER = ["", "leaves", "AUC, ours / Featuretools", "seconds"]
 
 
 def public() -> None:
@@ -120,10 +124,20 @@ def public() -> None:
             keys=[("rental", "customer_id", "customer"), ("payment", "customer_id", "customer")],
         )
         cells = [
-            ["the shop", *compared(paths["shop"], "customers", CHURN, 90, orders("order_lines"))],
-            ["Northwind", *compared(paths["northwind"], "customers", CHURN, 90, orders("order_details"))],
-            ["Sakila", *compared(paths["sakila"], "customer", "next.rental.count < 9", 21, rentals)],
+            row(
+                name,
+                [compared(paths[name], "customers", CHURN, days, orders(lines)) for days in (60, 90, 120)],
+            )
+            for name, lines in (("shop", "order_lines"), ("northwind", "order_details"))
         ]
+        # Sakila's rentals come in bursts, and at random.
+        targets = {14: "next.rental.count < 12", 21: "next.rental.count < 18", 28: "next.rental.count < 18"}
+        cells.append(
+            row(
+                "sakila",
+                [compared(paths["sakila"], "customer", one, days, rentals) for days, one in targets.items()],
+            )
+        )
     print_table(HEADER, cells)
 
 
@@ -139,7 +153,7 @@ def speed() -> None:
     with TemporaryDirectory() as folder:
         stored(tables, path := Path(folder, "events.duckdb")).close()
         name = f"100,000 customers, {len(tables['orders']):,} orders"
-        print_table(HEADER, [[name, *compared(path, "customers", CHURN, HORIZON, known)]])
+        print_table(HEADER, [row(name, [compared(path, "customers", CHURN, HORIZON, known)])])
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ def main(path: str, settings: dict) -> None:
         target_dataframe_name=main_table,
         cutoff_time=times,
         cutoff_time_in_index=True,
+        chunk_size=10_000,  # or 5,000,000 events do not fit in 24 GB
         agg_primitives=[*DEFAULTS, "time_since_last", "time_since_first"],
     )
     classes, moments = features.pop("y").astype(bool), features.index.get_level_values("time")

@@ -66,5 +66,9 @@ def names_state(name: str) -> bool:
     return not STATE_WORDS.isdisjoint(words(name))
 
 
+def names_update(name: str) -> bool:
+    return not {"changed", "modified", "update", "updated"}.isdisjoint(words(name))
+
+
 def names_birth(name: str) -> bool:
     return not {"birth", "birthdate", "birthday", "born", "dob"}.isdisjoint(words(name))

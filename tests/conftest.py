@@ -36,7 +36,10 @@ def duck(tmp_path):
 @pytest.fixture(
     params=[
         *(
-            pytest.param(name, marks=[getattr(pytest.mark, name), *[pytest.mark.slow] * (name == "mysql")])
+            pytest.param(
+                name,
+                marks=[getattr(pytest.mark, name), *[pytest.mark.slow] * (name in ("postgresql", "mysql"))],
+            )
             for name in ENGINES
         ),
         *(

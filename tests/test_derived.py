@@ -156,8 +156,8 @@ def test_copies_of_the_source_are_not_counted_as_children(duck):
         db.tree("orders", target="quantity > 2", folds=0).predict("orders", into="scored")
         found = kept(db.profile("customers", "y", join=True, selection="none"))
         queried = db.profile("SELECT * FROM customers", "y", join=True)
-    assert {name.partition(".")[0] for name in found} == {"id", "called", "complaints", "orders"}
-    assert any("No child rows are counted" in note for note in queried.model.notes)
+    assert {name.partition(".")[0] for name in found} == {"id", "called", "complaints", "orders", "archive"}
+    assert (roles(queried)["archive.flag"], roles(queried)["orders.count"]) == ("target copy", "ordered")
 
 
 def test_the_days_between_two_dates_that_the_target_reads_are_not_derived(duck):

@@ -87,6 +87,7 @@ def naive(tables, customer, cutoff):
             "days_since_last": rows["age"].min(),
             "days_since_first": rows["age"].max(),
         }
+        own["days_active"] = rows["age"].max() - rows["age"].min()
         own |= {f"total_{name}": rows[name].sum() for name in amounts}
         own |= {f"mean_{name}": rows[name].mean() for name in amounts}
         for days in (10, 30, 120):
@@ -270,6 +271,36 @@ def test_a_stored_model_scores_as_of_today_and_its_sql_needs_no_sqlmine(site):
             assert set(scored[last.index][scored == 1].index) == gone
             exported = f"SELECT customer_id, prediction FROM ({loaded.show('query', as_of=as_of)}) AS q"
             assert dict(db.engine.rows(exported)) == scored.to_dict()
+
+
+def test_other_forms_of_todays_state_are_left_out():
+    tables = shop("coin toss", 2000, seed=2)
+    customers, orders = tables["customers"].drop(columns=["flag", "points"]), tables["orders"]
+    last = customers["customer_id"].map(orders.groupby("customer_id")["placed"].max())
+    gone = tables["customers"].query("flag == 'x'")["customer_id"]
+    tables["customers"] = customers.assign(
+        age=(last - customers["joined"]).dt.days // 30, due=last + pd.Timedelta(days=30)
+    )
+    tables["orders"] = orders.assign(archived=orders["customer_id"].isin(gone))
+    tables["profiles"] = customers[["customer_id"]].assign(seen=last, colour="red")
+    result = learn(tables, active_within=HORIZON)
+    left_out = {one.name for one in result.model.columns if one.role == "later"}
+    assert {"age", "due", "profile.seen"} <= left_out
+    assert result.validation.verdict == "no better than guessing"
+
+
+def test_a_model_of_active_rows_scores_only_those(small):
+    result, orders = learn(small, active_within=30, folds=0), small["orders"]
+    active = set(orders[orders["placed"] > day(DAYS - 31)]["customer_id"])
+    with pytest.warns(UserWarning, match=f"{300 - len(active)} rows had no event in 30 days"):
+        assert set(result.predict("customers", as_of=day(DAYS - 1))["customer_id"]) == active
+    query = result.show("query", as_of=day(DAYS - 1))
+    assert {row[0] for row in result.database.engine.rows(query)} == active
+
+
+def test_the_class_of_interest_is_the_one_that_the_target_states(small):
+    model = learn(small, target="next.orders.count >= 0 + orders.count_last_30d", folds=0).model
+    assert (model.class_shares[model.positive] > 0.5, model.classes[model.positive]) == (True, "true")
 
 
 def test_stale_events_stop_predict(small):

@@ -36,7 +36,7 @@ from sqlmine.results.predictors import Predictor, as_predictor
 from sqlmine.scoring.batch import open_for, read_batch
 from sqlmine.scoring.drift import column_drifts, require_no_gross_change
 from sqlmine.scoring.evaluation import evaluate
-from sqlmine.scoring.events import stale_events
+from sqlmine.scoring.events import rows_in_scope, scope_note, stale_events
 from sqlmine.scoring.scored import Scored, score
 from sqlmine.source.databases import open_engine, open_engines
 from sqlmine.source.extension import SourceSettings, extend_source
@@ -287,13 +287,14 @@ class Database:
         return predictor_method(inheriting(options, using, open_source(self.engine, table)), using)
 
     def _scored(self, model: Predictor, source: Source, options: ScoreOptions) -> Scored:
-        model = model.with_positive(options.positive)
-        batch = read_batch(model.for_scoring(options.as_of), source)
-        scored, drifts = (
-            score(batch, options.keep, explain=options.explain),
-            [*stale_events(batch), *column_drifts(batch)],
-        )
-        for note in batch.notes:
+        model = model.with_positive(options.positive).for_scoring(options.as_of)
+        in_scope = rows_in_scope(model, source)
+        compared = read_batch(model, in_scope)
+        scores_all = in_scope is not source and not (model.backtest and model.backtest.active_within)
+        batch = read_batch(model, source) if scores_all else compared
+        scored = score(batch, options.keep, explain=options.explain)
+        drifts = [*stale_events(compared), *column_drifts(compared)]
+        for note in (*batch.notes, *scope_note(model, source, in_scope)):
             self.engine.observer.notice(note)
         if not options.allow_drift:
             require_no_gross_change(drifts, source.name)

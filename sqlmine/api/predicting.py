@@ -82,6 +82,8 @@ def _checked_names(options: TreeOptions, training: Training) -> dict[str, str]:
     found = {}
     if options.positive is not None:
         found["positive"] = find_name("class", str(options.positive), training.dataset.classes)
+    elif training.roles.profile.extended.backtest and "true" in training.dataset.classes:
+        found["positive"] = "true"  # the target was written to say it, even if most rows meet it
     if options.sum:
         if not (column := training.roles.profile.column_for("--sum", options.sum)).type.is_number:
             raise SqlmineError(f"--sum {column.name}: it does not hold only numbers. Cast it with --derive.")

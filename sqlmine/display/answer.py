@@ -49,7 +49,7 @@ def _backtest_parts(model: Predictor) -> Iterator[Paragraph]:
     said = f"The rows are taken {taken}, and next covers the following {backtest.horizon} days."
     events = backtest.recency[0].rpartition(".")[0]
     idle = f"{count(backtest.inactive_rows)} had no {events} for {backtest.inactive_days} days"
-    advice = f"They make it look easy: --active-within {backtest.inactive_days} leaves them out."
+    advice = f"They inflate the accuracy: --active-within {backtest.inactive_days} leaves them out."
     if backtest.new_rows:
         said += f" On {last}, {count(backtest.new_rows)} did not exist yet, and are left out."
     if backtest.inactive_rows:

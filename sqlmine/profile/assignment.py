@@ -10,7 +10,7 @@ from sqlmine.limits import MAX_WORD_LENGTH
 from sqlmine.options import Names
 from sqlmine.profile.characteristic import RULES, drop_keys
 from sqlmine.profile.evidence import Stated, weigh_evidence
-from sqlmine.profile.hindsight import clocks, knowing_columns
+from sqlmine.profile.hindsight import cutoff_proxies, leaking_columns
 from sqlmine.profile.mixed import Mixed
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.roles import ColumnRole, ColumnRoles, Role
@@ -73,7 +73,7 @@ def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
             raise SqlmineError(f"--numeric {name}: it does not hold numbers. Cast it in a SELECT.")
 
     backtest = profile.extended.backtest
-    group = settings.group_by or (backtest.key if backtest and backtest.cutoffs[1:] else None)
+    group = settings.group_by or (backtest.key if backtest and backtest.has_earlier_cutoffs else None)
     group_by = profile.column_for("--group-by", group) if group else None
     time = profile.column_for("--time", settings.time) if settings.time else None
     set_aside = {name for name, _, _ in _set_aside(profile, settings)}
@@ -153,11 +153,11 @@ def _known_too_late(profile: Profile) -> Iterator[tuple[str, Role, str]]:
 
 def _without_hindsight(roles: ColumnRoles) -> ColumnRoles:
     extended = roles.profile.extended
-    for name in clocks(roles.profile, [one for one in roles.kept if one.name in extended.automatic]):
+    for name in cutoff_proxies(roles.profile, [one for one in roles.kept if one.name in extended.automatic]):
         roles = roles.dropping(name, Role.TIME, "mostly tells which cutoff it is")
-    known = {*extended.automatic, *roles.required, extended.backtest and extended.backtest.start_column}
+    known = {*extended.known_at_cutoff, *roles.required, extended.backtest and extended.backtest.start_column}
     checked = [one for one in roles.kept if one.name not in known]
-    for name, reason in (found := dict(knowing_columns(roles.profile, checked))).items():
+    for name, reason in (found := dict(leaking_columns(roles.profile, checked))).items():
         for built in (one.name for one in roles.kept if name in extended.inputs([one.name])):
             roles = roles.dropping(built, Role.LATER, reason)
     if not found:

@@ -54,7 +54,7 @@ def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequ
     if extended.backtest:
         # What is derived ends at the cutoff, and looking a row up by its parent would see its future.
         alone = {name: area for name, area in alone.items() if name in by_level}
-        suspects = {name: why for name, why in suspects.items() if name not in extended.automatic}
+        suspects = {name: why for name, why in suspects.items() if name not in extended.known_at_cutoff}
     warnings = [
         *suspects.items(),
         *((name, "is NULL just where the target is") for name in _null_with_target(roles)),

@@ -19,11 +19,12 @@ from sqlmine.stats import is_significant
 from sqlmine.values import ValueType
 
 TELLS_CUTOFF = 0.5
+"""Of a feature's variance, the share between the cutoffs. All these were tuned on generated shops."""
 BLOCKS, MOST_VALUES = 20, 50
 FEWER, FEWER_IF_NAMED = 0.4, 0.7
 """Rows in a final state have under this share of the last events that a lasting trait would leave them."""
-ALL_BUT_GONE = 0.2
-"""Or they have under this share of half the last events that their long-run part would give."""
+LONG_RUN_RETENTION, GONE = 0.5, 0.2
+"""Or under GONE times what this retention over the long run would leave. A feature needs GONE too."""
 LEVEL = 0.002
 """Shared among a column's tests."""
 PRIOR_EVENTS = 3
@@ -34,16 +35,16 @@ RUNNING_TOTAL, CLOSER = 0.5, 0.9
 the cutoff leaves unexplained."""
 
 
-def clocks(profile: Profile, columns: list[Summary]) -> list[str]:
+def cutoff_proxies(profile: Profile, columns: list[Summary]) -> list[str]:
     """The derived columns that mostly tell which cutoff it is, as the days since the data began do."""
-    if (backtest := profile.extended.backtest) is None or not backtest.cutoffs[1:]:
+    if (backtest := profile.extended.backtest) is None or not backtest.has_earlier_cutoffs:
         return []
     by_cutoff = Grouping.of(profile.columns[backtest.cutoff_column])
     found = Grouper(profile.snapshot, None).correlations(by_cutoff, columns, None)
     return [name for name, share in found.items() if share >= TELLS_CUTOFF]
 
 
-def knowing_columns(profile: Profile, columns: list[Summary]) -> Iterator[tuple[str, str]]:
+def leaking_columns(profile: Profile, columns: list[Summary]) -> Iterator[tuple[str, str]]:
     """Each with the reason."""
     backtest, probes = profile.extended.backtest, profile.extended.probes
     if backtest is None or probes is None:
@@ -52,20 +53,21 @@ def knowing_columns(profile: Profile, columns: list[Summary]) -> Iterator[tuple[
         check = _Check(profile, backtest, probes, column)
         if check.is_final_state():
             yield column.name, "today's state: it goes with the last events far more than with earlier ones"
-        elif column.type.is_number and check.is_running_total():
+        elif (
+            column.type.is_number
+            and column.name not in profile.extended.automatic
+            and check.is_running_total()
+        ):
             yield column.name, "today's total: it counts events after the cutoff"
 
 
 class _Check:
     def __init__(self, profile: Profile, backtest: Backtest, probes: Probes, column: Summary) -> None:
         snapshot = profile.snapshot
-        self._engine, self._fields, self._probes, self._column = (
-            snapshot.engine,
-            snapshot.fields,
-            probes,
-            column,
-        )
-        self._is_named = naming.names_state(column.name)
+        self._engine, self._fields = snapshot.engine, snapshot.fields
+        self._probes, self._column = probes, column
+        self._is_feature = column.name in profile.extended.automatic
+        self._is_named = naming.names_state(column.name) and not self._is_feature
         day = snapshot.fields[backtest.cutoff_column]
         read = [snapshot.fields[name] for name in (*probes.names, *probes.totals)]
         last = self._engine.dialect.literal(backtest.cutoffs[-1], ValueType.DATE)
@@ -90,17 +92,18 @@ class _Check:
         """From the sums of the probes, of some rows and of the others."""
         usual = own[Window.EARLY] * rest[Window.AFTER_EARLY] / max(rest[Window.EARLY], 1)
         # A name that says "status" spares the proof that it mattered less before.
-        kept = (
+        retention = (
             1 if self._is_named else min((own[Window.AFTER_EARLY] + PRIOR_EVENTS) / (usual + PRIOR_EVENTS), 1)
         )
-        fewer = FEWER_IF_NAMED if self._is_named else FEWER
+        fewer = GONE if self._is_feature else FEWER_IF_NAMED if self._is_named else FEWER
         tests = [
-            (Window.RECENT, kept**self._probes.horizons_left, fewer),
-            (Window.LAST, kept, fewer),
-            (Window.LONG, 0.5, ALL_BUT_GONE),
+            (Window.BEFORE_CUTOFF, retention**self._probes.horizons_left, fewer),
+            (Window.BEFORE_LATEST_CUTOFF, retention, fewer),
         ]
+        # The features of those who left long ago are extreme, having few events to rest on.
+        tests += [] if self._is_feature else [(Window.LONG, LONG_RUN_RETENTION, GONE)]
         for before, odds, share in tests:
-            table = np.array([own, rest])[:, [Window.FINAL, before]]
+            table = np.array([own, rest])[:, [Window.END_OF_DATA, before]]
             if table[0, 0] * table[1, 1] < share * odds * table[0, 1] * table[1, 0] and is_significant(
                 _g_statistic(table, odds) / EVENTS_PER_CASE, 1, level
             ):

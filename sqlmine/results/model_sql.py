@@ -31,7 +31,9 @@ def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) 
     """What `predict` would run on the model's own source, written without a connection."""
     added = set(model.recipe.adds)
     own = {column.name: column.name for column in model.columns if column.name not in added}
-    recipe = model.for_scoring(as_of).recipe_in(dialect).leading_to(model.tested_columns, own)
+    backtest = model.backtest if model.backtest and model.backtest.active_within else None
+    needed = [*model.tested_columns, *(backtest.reads if backtest else ())]
+    recipe = model.for_scoring(as_of).recipe_in(dialect).leading_to(needed, own)
     if model.source_table:
         rows = recipe.sql(dialect, table_sql(dialect, model.source_table))
     elif dialect.name == model.dialect:
@@ -41,6 +43,7 @@ def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) 
             f"The model's source is a query written for {model.dialect}. Use --format sql, and put that "
             f"expression in a query for {dialect.name}."
         )
+    rows = backtest.kept_rows(dialect, rows) if backtest else rows
     return scoring_sql(model, dialect, rows, own, _own_columns(model, dialect))
 
 

@@ -13,7 +13,7 @@ from sqlmine.source.derived.cutoff import TODAY, checked_day
 from sqlmine.source.derived.features import USUAL_WINDOW
 from sqlmine.source.derived.spans import Span
 from sqlmine.source.recipe import Recipe
-from sqlmine.source.tables import Source
+from sqlmine.source.tables import Source, Tables
 
 LAG_ALLOWED = 0.1
 """Of the horizon. Events may also lag by a pause that is usual for them."""
@@ -44,13 +44,30 @@ def at_test_cutoff(model: Predictor, source: Source, as_of: str | None) -> tuple
     day = Calendar.of(source.engine, events).cutoff(
         model.backtest.horizon, checked_day(as_of) if as_of else None
     )
-    _, rows = (
-        model.as_of(str(day))
-        .in_own_zone()
-        .recipe.leading_to(model.backtest.reads, source.names)
-        .fitted(source)
-    )
-    return day, replace(source, sql=model.backtest.kept_rows(source.engine.dialect, rows.sql, source.names))
+    return day, rows_in_scope(model.as_of(str(day)), source)
+
+
+def rows_in_scope(model: Predictor, source: Source) -> Source:
+    """Of a backtest, those that exist at the model's cutoff, and are active if it learned only from such."""
+    tables = Tables(source.engine)
+    # Rows that bring their own features may come without the events.
+    if model.backtest is None or not all(
+        tables.named(".".join(one.child)) for one in _children(model.recipe)
+    ):
+        return source
+    _, rows = model.in_own_zone().recipe.leading_to(model.backtest.reads, source.names).fitted(source)
+    return replace(source, sql=model.backtest.kept_rows(source.engine.dialect, rows.sql, source.names))
+
+
+def scope_note(model: Predictor, source: Source, in_scope: Source) -> Iterator[str]:
+    if model.backtest and in_scope is not source:
+        given, kept = (
+            source.engine.row(f"SELECT COUNT(*) FROM ({one.sql}) AS counted")[0] for one in (source, in_scope)
+        )
+        if kept < given and (days := model.backtest.active_within):
+            yield f"{given - kept:,} rows had no event in {days} days, and are left out as in training."
+        elif kept < given:
+            yield f"{given - kept:,} rows did not exist at the cutoff, so their scores mean little."
 
 
 def _children(recipe: Recipe) -> list[ChildAggregates]:

@@ -1,5 +1,6 @@
 """Learning from events: the rows at several cutoffs, each labelled by the days that follow it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -33,13 +34,17 @@ class Backtest:
     key: str
     """The column by which a row recurs."""
     recency: tuple[str, ...]
-    """For each dated child, the column of the days since its last row. The first is the target's child."""
+    """For each dated child, the column of the days since its last row. The first shows activity."""
     start_column: str | None = None
     """The date from which a row exists, even without events."""
     active_within: int | None = None
     new_rows: int = 0
     inactive_rows: int = 0
     """At the last cutoff: those that did not exist yet, and those without events in `inactive_days`."""
+
+    @property
+    def has_earlier_cutoffs(self) -> bool:
+        return len(self.cutoffs) > 1
 
     @property
     def inactive_days(self) -> int:
@@ -81,17 +86,17 @@ class Backtest:
 class Window(IntEnum):
     """The periods in which probes count events."""
 
-    RECENT = 0
+    BEFORE_CUTOFF = 0
     """The horizon before the last cutoff."""
     LONG = 1
     """Four horizons before it."""
-    LAST = 2
+    BEFORE_LATEST_CUTOFF = 2
     """The horizon before the latest possible cutoff."""
-    FINAL = 3
+    END_OF_DATA = 3
     """The last days of the data."""
     EARLY = 4
     AFTER_EARLY = 5
-    """Like LAST and FINAL, but several horizons earlier."""
+    """Like the two above, but several horizons earlier."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +107,7 @@ class Probes:
     first: str
     """The days since the first event."""
     totals: Mapping[str, str]
-    """For each count or total up to the cutoff, the same over all time."""
+    """For each count, total or span up to the cutoff, the same over all time."""
     horizons_left: float
     """From the last cutoff to the end of the data."""
 
@@ -149,7 +154,8 @@ class Calendar:
     def cutoffs(self, last: date, horizon: int, rows: int) -> tuple[str, ...]:
         """Each earlier one has a horizon of history, unless that leaves none."""
         room = (last - self.first).days // horizon
-        earlier = min(max(room - 1, min(room, 1)), -(-ENOUGH_ROWS // max(rows, 1)), MOST_EARLIER_CUTOFFS)
+        with_history, needed_for_rows = max(room - 1, min(room, 1)), math.ceil(ENOUGH_ROWS / max(rows, 1))
+        earlier = min(with_history, needed_for_rows, MOST_EARLIER_CUTOFFS)
         return tuple(str(last - timedelta(horizon * back)) for back in range(earlier, -1, -1))
 
 

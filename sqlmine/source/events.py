@@ -1,17 +1,16 @@
 """A source for --horizon: its rows at several cutoffs, labelled by later events and described by earlier."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
-from sqlmine import naming
 from sqlmine.errors import SqlmineError
 from sqlmine.options import Names
 from sqlmine.source.backtest import Backtest, Calendar, Probes, Window, recipe_at, start_column
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
 from sqlmine.source.derived.children import Child, Children, find_children
 from sqlmine.source.derived.cutoff import TODAY, checked_day
-from sqlmine.source.derived.features import Features
+from sqlmine.source.derived.features import Features, windows_around
 from sqlmine.source.derived.measures import Function, Measure
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.joins import Relatives
@@ -32,53 +31,59 @@ class EventSettings:
     exclude: Names
 
 
+@dataclass
+class _Measured:
+    child: Child
+    later: dict[str, Measure]
+    """The labels and probes."""
+    features: dict[str, Measure] = field(default_factory=dict)
+
+
 def with_events(
     extended: ExtendedSource,
     relatives: Relatives,
     target: str,
-    counted: Collection[str],
+    label_tables: Collection[str],
     settings: EventSettings,
 ) -> ExtendedSource:
-    """`counted` are the names that follow `next.` in the target."""
+    """`label_tables` are the names that follow `next.` in the target."""
     table, horizon = extended.original, settings.horizon
     table.engine.observer.progress("Reading the events")
-    children = find_children(table, relatives, TODAY, counted)
-    labels = _labels(table, children, target, horizon)
-    labelled = [child for child, own in zip(children.found, labels, strict=True) if own]
-    calendar = Calendar.of(table.engine, [_events(child, table) for child in labelled])
+    children = find_children(table, relatives, TODAY, label_tables)
+    measured = list(map(_Measured, children.found, _labels(table, children, target, horizon)))
+    calendar = Calendar.of(table.engine, [_events(one.child, table) for one in measured if one.later])
     last = calendar.cutoff(horizon, checked_day(settings.as_of) if settings.as_of else None)
     [rows] = table.engine.row(f"SELECT COUNT(*) FROM ({table.sql}) AS source")
     days, column = calendar.cutoffs(last, horizon, rows), free_name("as_of", extended.source.names)
-    cutoff = Cutoff(column if days[1:] else None, days=days)
+    cutoff = Cutoff(column if len(days) > 1 else None, days=days)
 
-    names, measured = ColumnNames([*extended.source.names, column]), []
-    for child in (replace(one, aggregates=one.aggregates.at(cutoff)) for one in children.found):
-        features = Features(child)
-        found = features.history(horizon) if child.aggregates.cutoff else features.totals()
-        measured.append({names.new(child.name, name): one for name, one in found})
-    main = children.found.index(labelled[0])
-    probes, probing = _probes(measured[main], calendar, last, horizon)
-    labels[main] |= probing
-    additions = [
-        child.aggregates.at(cutoff).measuring(own | later)
-        for child, own, later in zip(children.found, measured, labels, strict=True)
-    ]
-    recency = [
+    names = ColumnNames([*extended.source.names, column])
+    for one in measured:
+        features = Features(replace(one.child, aggregates=one.child.aggregates.at(cutoff)))
+        found = features.history(horizon) if one.child.aggregates.cutoff else features.totals()
+        one.features = {names.new(one.child.name, name): measure for name, measure in found}
+    # A table with one row for each, such as cancellations, says nothing of how active a row is.
+    dated = [one for one in measured if one.child.aggregates.date]
+    main = min(dated, key=lambda one: (one.child.is_single, not one.later))
+    probes, probing = _probes(main.features, calendar, last, horizon)
+    main.later |= probing
+    recency = (
         name
-        for at in (main, *(at for at, child in enumerate(children.found) if not child.is_grandchild))
-        for name, one in measured[at].items()
-        if one.function is Function.SINCE_LAST
-    ]
+        for one in (main, *(one for one in dated if not one.child.is_grandchild))
+        for name, measure in one.features.items()
+        if measure.function is Function.SINCE_LAST
+    )
     backtest = Backtest(
         horizon,
         column,
         days,
-        labelled[0].aggregates.pairs[0].parent_column,
+        main.child.aggregates.pairs[0].parent_column,
         tuple(dict.fromkeys(recency)),
-        start_column(table, labelled[0].aggregates.at(Cutoff(days=days[-1:]))),
+        start_column(table, main.child.aggregates.at(Cutoff(days=days[-1:]))),
         settings.active_within,
     )
-    extended = replace(extended, notes=[*extended.notes, *children.notes], probes=probes)
+    additions = [one.child.aggregates.at(cutoff).measuring(one.features | one.later) for one in measured]
+    extended = replace(extended, notes=[*extended.notes, *children.notes], probes=probes, cutoff=cutoff)
     return _at_cutoffs(extended, backtest, additions, target, settings.exclude)
 
 
@@ -90,7 +95,8 @@ def _at_cutoffs(
     exclude: Names,
 ) -> ExtendedSource:
     table, column = extended.original, backtest.cutoff_column
-    cutoff = Cutoff(column if backtest.cutoffs[1:] else None, days=backtest.cutoffs)
+    cutoff = extended.cutoff
+    assert cutoff is not None
     extended = extended.adding([CutoffColumn(column, cutoff)])
     shares = cutoff.later_shares(extended.source)
     later = {name: share for name, share in shares.items() if name not in (backtest.start_column, column)}
@@ -98,14 +104,13 @@ def _at_cutoffs(
     own = set(extended.source.names)
     extended = extended.adding([*ages[:MOST_AGES], *children])
     expression = extended.source.expression(target)
-    counted = recipe_at(extended.recipe, Cutoff(days=backtest.cutoffs[-1:])).leading_to(backtest.reads, ())
+    at_last = recipe_at(extended.recipe, Cutoff(days=backtest.cutoffs[-1:])).leading_to(backtest.reads, ())
     extended = replace(
         extended,
         target=expression,
-        cutoff=cutoff,
         later=later,
         automatic=frozenset(extended.source.names) - own - {*expression.reads},
-        backtest=backtest.counted(table.engine, counted.sql(table.engine.dialect, table.sql)),
+        backtest=backtest.counted(table.engine, at_last.sql(table.engine.dialect, table.sql)),
     )
     keys = replace(extended.source.keys, primary=()) if cutoff.column else extended.source.keys
     return replace(
@@ -117,9 +122,7 @@ def _ages(extended: ExtendedSource, unknown: set[str], cutoff_column: str) -> It
     names = ColumnNames(extended.source.names)
     for one in extended.source.columns:
         if one.type.is_moment and unknown.isdisjoint(extended.inputs([one.name])):
-            ends = (cutoff_column, one.name) if naming.names_plan(one.name) else (one.name, cutoff_column)
-            label = "days_ahead" if naming.names_plan(one.name) else "days_ago"
-            yield Computed(names.new(one.name, label), Formula.DAYS, ends)
+            yield Computed(names.new(one.name, "days_ago"), Formula.DAYS, (one.name, cutoff_column))
 
 
 def _events(child: Child, table: Source) -> ChildAggregates:
@@ -157,14 +160,14 @@ def _probes(
     features: Mapping[str, Measure], calendar: Calendar, last: date, horizon: int
 ) -> tuple[Probes, dict[str, Measure]]:
     """As seen from the last cutoff."""
-    left, short = (calendar.last - last).days, max(horizon // 3, 1)
+    left, (short, _, long) = (calendar.last - last).days, windows_around(horizon)
     history = (last - calendar.first).days
     early = min(max(EARLY_HORIZONS * horizon - left, horizon), history - horizon)
     windows = {
-        Window.RECENT: (horizon, 0),
-        Window.LONG: (4 * horizon, 0),
-        Window.LAST: (horizon, horizon - left),
-        Window.FINAL: (short, -left),
+        Window.BEFORE_CUTOFF: (horizon, 0),
+        Window.LONG: (long, 0),
+        Window.BEFORE_LATEST_CUTOFF: (horizon, horizon - left),
+        Window.END_OF_DATA: (short, -left),
         Window.EARLY: (horizon, early),
         Window.AFTER_EARLY: (short, early - horizon),
     }
@@ -181,6 +184,6 @@ def _probes(
     totals = {
         name: probe(replace(one, offset=-left, known_at=None))
         for name, one in features.items()
-        if one.function in (Function.COUNT, Function.TOTAL) and not one.days
+        if one.function in (Function.COUNT, Function.TOTAL, Function.SPAN) and not one.days
     }
     return Probes(counts, probe(Measure(Function.SINCE_FIRST)), totals, left / horizon), measures

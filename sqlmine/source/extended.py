@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlmine.source.backtest import Backtest, Probes
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff
+from sqlmine.source.derived.measures import Function
 from sqlmine.source.recipe import Addition, Recipe
 from sqlmine.source.tables import Expression, Source
 
@@ -65,6 +66,17 @@ class ExtendedSource:
         dialect = self.source.engine.dialect
         rows = recipe.sql(dialect, self.original.sql)
         return self.backtest.kept_rows(dialect, rows) if self.backtest else rows
+
+    @property
+    def known_at_cutoff(self) -> frozenset[str]:
+        """The derived columns in which no overwritten value of a child would show."""
+        children = (one for one in self.recipe.additions if isinstance(one, ChildAggregates))
+        return self.automatic - {
+            name
+            for one in children
+            for name, measure in one.measures.items()
+            if one.cutoff is None or (measure.inputs and measure.function in (Function.SHARE, Function.MEAN))
+        }
 
     def inputs(self, names: Iterable[str]) -> set[str]:
         """These columns, and all that the derived ones among them are computed from."""

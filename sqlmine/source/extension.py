@@ -38,8 +38,8 @@ class SourceSettings:
 
 
 def extend_source(table: Source, target: str | None, settings: SourceSettings) -> ExtendedSource:
-    counted = re.findall(rf"\b{NEXT}\.([^.]+)\.", target or "", re.IGNORECASE)
-    relatives = Relatives.of(table, _listed(settings.key), counted) if settings.joins else None
+    label_tables = re.findall(rf"\b{NEXT}\.([^.]+)\.", str(target), re.IGNORECASE)
+    relatives = Relatives.of(table, _listed(settings.key), label_tables) if settings.joins else None
     extended = ExtendedSource(table, table)
     if relatives:
         joined = relatives.joined
@@ -49,10 +49,10 @@ def extend_source(table: Source, target: str | None, settings: SourceSettings) -
         extended = extended.adding([stated_column(text, extended.source)])
     if relatives and settings.horizon:
         events = EventSettings(settings.horizon, settings.as_of, settings.active_within, settings.exclude)
-        return with_events(extended, relatives, target or "", counted, events)
-    if counted and not any(name.casefold().startswith(f"{NEXT}.") for name in extended.source.names):
+        return with_events(extended, relatives, str(target), label_tables, events)
+    if label_tables and not any(name.casefold().startswith(f"{NEXT}.") for name in extended.source.names):
         raise SqlmineError(
-            f"A target with {NEXT}.{counted[0]} needs --horizon DAYS, the days that it covers."
+            f"A target with {NEXT}.{label_tables[0]} needs --horizon DAYS, the days that it covers."
         )
     if target is not None:
         extended = replace(extended, target=extended.source.expression(target))

@@ -73,7 +73,7 @@ class FoldPlan:
 
 def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
     profile, evidence, weighting = roles.profile, roles.evidence, roles.profile.weighting
-    if (backtest := profile.extended.backtest) and backtest.cutoffs[1:] and settings.folds != 0:
+    if (backtest := profile.extended.backtest) and backtest.has_earlier_cutoffs and settings.folds != 0:
         plan = _by_cutoff(
             profile.snapshot, backtest, evidence.clustering if settings.group_by else None, settings
         )

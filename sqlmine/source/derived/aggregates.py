@@ -103,7 +103,7 @@ class ChildAggregates:
             lambda factors: item(_product(dialect, factors)),
             lambda name, kind: item(dialect.value(_child(dialect, name), kind)),
             lambda name: item(
-                f"CASE WHEN NOT ({self._passed(dialect, name)}) THEN {self._age(dialect, name)} END"
+                f"CASE WHEN NOT ({self._is_after(dialect, name)}) THEN {self._age(dialect, name)} END"
             ),
             has_later_rows=any(one.offset < 0 for one in self.measures.values()),
         )
@@ -113,7 +113,7 @@ class ChildAggregates:
         events, where = [f"{sql} AS {name}" for sql, name in items.items()], ""
         if self.cutoff and self.date:
             events += [f"{self._age(dialect, self.date)} AS {AGE}"] if self.needs_cutoff else []
-            where = "" if terms.has_later_rows else f" WHERE NOT ({self._passed(dialect, self.date)})"
+            where = "" if terms.has_later_rows else f" WHERE NOT ({self._is_after(dialect, self.date)})"
         query = (
             f"SELECT {grouped}, {', '.join(aggregates)} FROM (SELECT {', '.join(events)}"
             f" FROM {self._relation(dialect, rows)}{where}) AS events GROUP BY {grouped}"
@@ -150,11 +150,11 @@ class ChildAggregates:
     def _own_cutoff(self, dialect: Dialect) -> str:
         return f"own.{dialect.quote(self.cutoff.column)}" if self.cutoff and self.cutoff.column else ""
 
-    def _passed(self, dialect: Dialect, date: str) -> str:
+    def _is_after(self, dialect: Dialect, date: str) -> str:
         assert self.cutoff is not None
         if {self._side(date), OWN_DATE} <= {*self.zoned}:  # two instants compare alike in any zone
-            return self.cutoff.passed(dialect, _child(dialect, date), self._own_cutoff(dialect))
-        return self.cutoff.passed(dialect, *self._local_times(dialect, date))
+            return self.cutoff.is_after(dialect, _child(dialect, date), self._own_cutoff(dialect))
+        return self.cutoff.is_after(dialect, *self._local_times(dialect, date))
 
     def _age(self, dialect: Dialect, date: str) -> str:
         assert self.cutoff is not None

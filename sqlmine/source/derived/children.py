@@ -21,6 +21,7 @@ MOST_CHILDREN, MOST_GRANDCHILDREN = 4, 2
 MAY_FOLLOW = "its rows may follow the outcome"
 SAME_DAY = 0.99
 """Child rows come with their parent if this share of them bear its date."""
+NEARLY_ALL = 0.99
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Child:
     aggregates: ChildAggregates
     """As yet without measures."""
     is_grandchild: bool = False
+    is_single: bool = False
+    """Whether it has at most one row for each of the source's."""
 
     @property
     def name(self) -> str:
@@ -55,7 +58,15 @@ def find_children(
     # If there are too many, those that the target counts come first.
     for link in sorted(relatives.children, key=lambda one: not match_name(one.child.name, outcomes)):
         child, date = link.child, event_date(link.child)
+        met = link.overlap()
+        is_single, is_label = met.keys == met.rows, bool(match_name(child.name, outcomes))
         reason = _why_not_counted(link, cutoff, source.names, outcomes)
+        if (
+            is_single
+            and not is_label
+            and (link.known is KnownBy.FOUND or (cutoff and cutoff.days is not None))
+        ):
+            reason = f"with one row for each key, it may be a copy of {source.name}, or hold today's values"
         if reason == MAY_FOLLOW and date:
             reason += ". --as-of DATE counts those up to a day on which the outcome was still open"
             children.needing_cutoff.append(child.name)
@@ -74,7 +85,9 @@ def find_children(
             joined = join_parents(child, relatives.tables, relatives.stated, [link.parent.table])
             aggregates = replace(aggregates, date=date, cutoff=cutoff, joins=joined.recipe)
             dated.append((link, aggregates))
-        children.found.append(Child(child, joined.source if cutoff and date else child, aggregates))
+        children.found.append(
+            Child(child, joined.source if cutoff and date else child, aggregates, is_single=is_single)
+        )
     below = [one for link, aggregates in dated for one in _grandchildren(link, aggregates, relatives)]
     children.found += below[:MOST_GRANDCHILDREN]
     children.notes += [
@@ -115,7 +128,7 @@ def _comes_with_child(link: Link) -> bool:
     if _is_named_as_part(link):
         return True
     [rows] = link.parent.engine.row(f"SELECT COUNT(*) FROM ({link.parent.sql}) AS parent")
-    return link.overlap().keys >= SAME_DAY * rows and not _spelt_date(link)
+    return link.overlap().keys >= NEARLY_ALL * rows and not _spelt_date(link)
 
 
 def _why_not_counted(
@@ -124,8 +137,6 @@ def _why_not_counted(
     child, source, date = link.child, link.parent, event_date(link.child)
     if holds_predictions(child):
         return "it holds a model's predictions"
-    if link.known is KnownBy.FOUND and (met := link.overlap()).keys == met.rows and not (date and cutoff):
-        return f"with one row for each key, it may be a copy of {source.name}"
     if date and cutoff:
         is_joined = cutoff.days is None and cutoff.column and cutoff.column not in own
         return f"that needs a column of {source.name} itself for --time or --as-of" if is_joined else None
@@ -139,9 +150,9 @@ def _why_not_counted(
 
 
 def event_date(child: Source) -> str | None:
-    return next(
-        (one.name for one in child.columns if one.type.is_moment and not naming.names_plan(one.name)), None
-    )
+    """The first that is no plan. One that is overwritten, such as `updated_at`, comes last."""
+    dates = [one.name for one in child.columns if one.type.is_moment and not naming.names_plan(one.name)]
+    return min(dates, key=naming.names_update, default=None)
 
 
 def _spelt_date(link: Link) -> str | None:

@@ -48,7 +48,7 @@ class Cutoff:
             return Cutoff(days=self.days[-1:])
         return None if self.column else self
 
-    def passed(self, dialect: Dialect, moment: str, column: str | None = None) -> str:
+    def is_after(self, dialect: Dialect, moment: str, column: str | None = None) -> str:
         """Whether the SQL `moment` is later. `column` is the SQL of the cutoff's column, if it has one."""
         if self.days is not None:
             return f"{self.age(dialect, moment, column)} < 0"
@@ -72,13 +72,14 @@ class Cutoff:
         return dialect.literal(self.days[0], ValueType.DATE) if self.days else "CURRENT_DATE"
 
     def later_shares(self, source: Source) -> dict[str, float]:
-        """For each date column that is ever later, plans apart, the share of the rows in which it is."""
+        """For each date column that is ever later, the share of the rows in which it is."""
         dialect = source.engine.dialect
         own = self.column and dialect.quote(self.column)
         dates = [one.name for one in source.columns if one.type.is_moment and one.name != self.column]
-        dates = [name for name in dates if not naming.names_plan(name)]
+        # A backtest looks far back, to when even a due date had another value.
+        dates = [name for name in dates if self.days or not naming.names_plan(name)]
         counts = "".join(
-            f", COUNT(CASE WHEN {self.passed(dialect, dialect.quote(name), own)} THEN 1 END)"
+            f", COUNT(CASE WHEN {self.is_after(dialect, dialect.quote(name), own)} THEN 1 END)"
             for name in dates
         )
         rows, *later = source.engine.row(f"SELECT COUNT(*){counts} FROM ({source.sql}) AS source")

@@ -1,4 +1,4 @@
-"""Which measures of a child table are tried, and what they are called. No row after the cutoff has a say."""
+"""Which measures of a child table are tried, and what they are called."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -17,7 +17,7 @@ from sqlmine.source.tables import OWN_PREFIX
 from sqlmine.values import ValueType, spell
 
 USUAL_WINDOW = 90
-"""In days, where no horizon sets it. The other windows are a third of it, and four times it."""
+"""In days, where no horizon sets it."""
 MOST_TOTALS, MOST_RECENT_TOTALS, MOST_MEANS = 4, 2, 5
 MOST_LATER_DATES, MOST_DISTINCT, MOST_SHARES = 2, 3, 40
 COLUMNS_COUNTED = 12
@@ -34,6 +34,10 @@ PRICE = re.compile("price|cost")
 NOT_ADDITIVE = re.compile("price|rate|discount|percent|ratio|year|month|day|line|position")
 
 Named = tuple[str, Measure]
+
+
+def windows_around(days: int) -> tuple[int, int, int]:
+    return max(days // 3, 1), days, 4 * days
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,10 @@ class Features:
             yield f"count_last_{window}d", replace(count, days=window)
         else:
             yield "days_since_first", Measure(Function.SINCE_FIRST)
-            short = max(window // 3, 1)
-            for days in sorted({short, window, 4 * window}):
+            yield "days_active", Measure(Function.SPAN)
+            for days in dict.fromkeys(windows_around(window)):
                 yield f"count_last_{days}d", replace(count, days=days)
-            for days in sorted({short, window}):
+            for days in dict.fromkeys(windows_around(window)[:2]):
                 yield f"count_trend_{days}d", Measure(Function.TREND, days=days)
                 yield f"count_ratio_{days}d", Measure(Function.RATIO, days=days)
         for name, total in totals[:MOST_RECENT_TOTALS]:
@@ -71,7 +75,7 @@ class Features:
             yield f"{name}_trend_{window}d", replace(total, function=Function.TREND, days=window)
         for name in self._numbers[:MOST_MEANS]:
             yield f"mean_{name}", self._when_known(Measure(Function.MEAN, (name,)))
-        for date in self._later_dates:
+        for date in self._later_dates[:MOST_LATER_DATES]:
             yield f"share_with_{date}", Measure(Function.SHARE, known_at=date)
             yield f"mean_days_to_{date}", Measure(Function.DELAY, known_at=date)
         yield from self._of_categories()
@@ -100,13 +104,10 @@ class Features:
         return [name for name in self._numbers if any(map(pattern.fullmatch, naming.words(name)))]
 
     def _query(self, items: Sequence[str], ending: str = "") -> Sequence[Row]:
-        """Over the child's rows up to the cutoff."""
-        engine, events = self.child.rows.engine, self.child.aggregates
-        latest = events.cutoff and events.cutoff.latest
-        where = (
-            f" WHERE NOT ({latest.passed(engine.dialect, self._quoted(str(events.date)))})" if latest else ""
+        """Over all the child's rows, since only the latest may show that a column is filled in later."""
+        return self.child.rows.engine.rows(
+            f"SELECT {', '.join(items)} FROM ({self.child.rows.sql}) AS child{ending}"
         )
-        return engine.rows(f"SELECT {', '.join(items)} FROM ({self.child.rows.sql}) AS child{where}{ending}")
 
     def _quoted(self, name: str) -> str:
         return self.child.rows.engine.dialect.quote(name)
@@ -127,7 +128,7 @@ class Features:
             for days in earlier
         ]
         [found] = self._query(signs) if dates else [()]
-        return [name for name, excess in zip(dates, found, strict=True) if excess <= 0][:MOST_LATER_DATES]
+        return [name for name, excess in zip(dates, found, strict=True) if excess <= 0]
 
     def _when_known(self, measure: Measure) -> Measure:
         return replace(measure, known_at=next(filter(None, map(self._filled_at.get, measure.inputs)), None))
@@ -200,18 +201,35 @@ class Features:
         ]
 
     def _values(self, column: Column) -> dict[str, int]:
-        """The commonest, to just past the limit, with their rows. None if the column is filled in later."""
-        dialect = self.child.rows.engine.dialect
-        value = dialect.value(self._quoted(column.name), column.type)
-        dates = [f"COUNT({self._quoted(date)})" for date in self._later_dates]
-        found = self._query(
-            [dialect.text(f"MIN({dialect.sortable(value, column.type)})"), "COUNT(*)", *dates],
-            f" GROUP BY {value} ORDER BY 2 DESC, 1 LIMIT {MOST_VALUES + 2}",
+        """The commonest up to a fixed cutoff, with their rows. Empty if the column is filled in later."""
+        dialect, events = self.child.rows.engine.dialect, self.child.aggregates
+        value, latest = (
+            dialect.value(self._quoted(column.name), column.type),
+            events.cutoff and events.cutoff.latest,
         )
-        sizes = [rows for _, rows, *_ in found]
-        if any(_explained(sizes, filled) >= TOLD_BY_VALUE for filled in list(zip(*found, strict=True))[2:]):
+        is_known = f"NOT ({latest.is_after(dialect, self._quoted(str(events.date)))})" if latest else "1 = 1"
+        # A parent's category is checked against that parent's dates.
+        parent = column.name.rpartition(".")[0] if column.name not in self.child.table.names else None
+        dates = [
+            one.name
+            for one in self.child.rows.columns
+            if one.type.is_moment and one.name.rpartition(".")[0] == parent
+        ]
+        counts = [f"COUNT({self._quoted(date)})" for date in (*self._later_dates, *dates)]
+        found = self._query(
+            [
+                dialect.text(f"MIN({dialect.sortable(value, column.type)})"),
+                f"COUNT(CASE WHEN {is_known} THEN 1 END)",
+                "COUNT(*)",
+                *counts,
+            ],
+            f" WHERE {value} IS NOT NULL" * bool(dates)
+            + f" GROUP BY {value} ORDER BY 2 DESC, 1 LIMIT {MOST_VALUES + 2}",
+        )
+        sizes = [rows for _, _, rows, *_ in found]
+        if any(_explained(sizes, filled) >= TOLD_BY_VALUE for filled in list(zip(*found, strict=True))[3:]):
             return {}
-        values = {spell(column.type, text, 0): rows for text, rows, *_ in found if text is not None}
+        values = {spell(column.type, text, 0): rows for text, rows, *_ in found if text is not None and rows}
         is_short = all(len(one) <= LONGEST_VALUE for one in values)
         return dict(sorted(values.items(), key=lambda one: (-one[1], one[0]))) if is_short else {}
 

@@ -21,6 +21,8 @@ class Function(StrEnum):
     SHARE = "share"
     SINCE_FIRST = "since first"
     SINCE_LAST = "since last"
+    SPAN = "span"
+    """The days from the first row to the last."""
     TREND = "trend"
     """The count or total in a window, less that in the window before."""
     RATIO = "ratio"
@@ -30,6 +32,11 @@ class Function(StrEnum):
 
 
 TIMELESS = (Function.COUNT, Function.TOTAL, Function.MEAN, Function.DISTINCT, Function.SHARE)
+OF_AGES = {
+    Function.SINCE_FIRST: "MAX({0})",
+    Function.SINCE_LAST: "MIN({0})",
+    Function.SPAN: "MAX({0}) - MIN({0})",
+}
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class Measure:
 
     @property
     def type(self) -> ValueType:
-        counts = (Function.COUNT, Function.DISTINCT, Function.SINCE_FIRST, Function.SINCE_LAST)
+        counts = (Function.COUNT, Function.DISTINCT, *OF_AGES)
         is_whole = self.function in counts or (self.function is Function.TREND and not self.inputs)
         return ValueType.INTEGER if is_whole else ValueType.DOUBLE
 
@@ -89,8 +96,8 @@ class Measure:
                 return over(self._total(terms), within("1", earlier=1))
             case Function.MEAN:
                 return over(self._total(terms), within(terms.amount(self.inputs)))
-            case Function.SINCE_FIRST | Function.SINCE_LAST:
-                return f"{'MAX' if self.function is Function.SINCE_FIRST else 'MIN'}({within(AGE)})"
+            case Function.SINCE_FIRST | Function.SINCE_LAST | Function.SPAN:
+                return OF_AGES[self.function].format(within(AGE))
             case Function.DISTINCT:
                 return f"COUNT(DISTINCT {within(self._category(terms))})"
             case Function.DELAY:

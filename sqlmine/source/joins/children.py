@@ -71,10 +71,11 @@ def links_by_name(source: Source, tables: Tables) -> Iterator[Link]:
                 yield Link.checked(table, key, source, key, KnownBy.FOUND)
 
 
-def one_to_one(link: Link, source: Source) -> Link | None:
+def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
     """The link reversed, if the child only holds more columns of the source's rows.
 
-    A table with a date, or one for a few of the rows, may rather tell what became of them.
+    A table with a date, or one for a few of the rows, may rather tell what became of them. A backtest
+    `takes_dates`, since it checks each column for that.
     """
     child = link.child
     others = [name for name in child.names if name not in link.columns]
@@ -83,13 +84,17 @@ def one_to_one(link: Link, source: Source) -> Link | None:
         one.type.is_moment and not (naming.names_birth(one.name) or naming.names_plan(one.name))
         for one in child.columns
     )
-    if is_copy or is_dated or holds_predictions(child) or not others:
+    if is_copy or (is_dated and not takes_dates) or holds_predictions(child) or not others:
         return None
     try:
         back = Link.checked(source, link.parent_columns, child, link.columns, link.known)
     except UnusableKeyError:
         return None
-    return replace(back, is_reversed=True) if back.overlap().share >= LEAST_MATCHED else None
+    return (
+        replace(back, is_reversed=True)
+        if back.overlap().share >= (SAME_ROWS if is_dated else LEAST_MATCHED)
+        else None
+    )
 
 
 def holds_predictions(table: Source) -> bool:

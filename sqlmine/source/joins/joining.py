@@ -68,7 +68,10 @@ class JoinSearch:
             return None
         self.keys[reads, parent.name] = link
         if any(parent.table == earlier.table for earlier in start.via):
-            self._leave_out(link, "it leads back in a circle.")
+            if not any(
+                step.link.is_reversed and step.link.parent.table == link.child.table for step in self.steps
+            ):
+                self._leave_out(link, "it leads back in a circle.")
             return None
 
         places = dict(zip(link.parent_columns, reads, strict=True))

@@ -1,10 +1,10 @@
 """A source with the columns that keys add to its rows, and the keys that lead to it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.joins.children import base_table, child_links, links_by_name, one_to_one
 from sqlmine.source.joins.discovery import StatedKey, read_key
 from sqlmine.source.joins.joining import Joined, join_parents
@@ -21,26 +21,41 @@ class Relatives:
     stated: Sequence[Link]
 
     @classmethod
-    def of(cls, source: Source, keys: Sequence[str], views: Collection[str] = ()) -> Self:
-        """`keys` are the texts of --key. Of views, only those named in `views` can be children."""
+    def of(cls, source: Source, keys: Sequence[str], label_tables: Collection[str] = ()) -> Self:
+        """`keys` are the texts of --key. `label_tables` are those whose later rows a backtest counts."""
         tables = Tables(source.engine)
         stated_keys = [read_key(text, source, tables) for text in keys]
         stated, base = [key.link for key in stated_keys], base_table(source, tables)
-        links = child_links(base, tables, stated, views) if base else list(links_by_name(source, tables))
+        links = (
+            child_links(base, tables, stated, label_tables) if base else list(links_by_name(source, tables))
+        )
         links = [link for link in links if {*link.parent_columns} <= {*source.names}]
-        reversed_links = [one_to_one(link, source) for link in links]
+        reversed_links = [
+            None
+            if match_name(link.child.name, label_tables)
+            else one_to_one(link, source, takes_dates=bool(label_tables))
+            for link in links
+        ]
         children = [link for link, back in zip(links, reversed_links, strict=True) if back is None]
         joined = join_parents(source, tables, [*stated, *filter(None, reversed_links)])
-        _require_connected(stated_keys, {*joined.reached, *(link.child.sql for link in links)}, source)
+        _require_connected(stated_keys, {*joined.reached}, {link.child.sql for link in links}, source)
+        doubts = [
+            f"{one.parent.name} is joined one to one. Check that its columns precede the outcome."
+            for one in reversed_links
+            if one and not label_tables
+        ]
+        joined = replace(joined, notes=[*joined.notes, *doubts])
         return cls(joined, children, tables, stated)
 
 
-def _require_connected(keys: Sequence[StatedKey], reached: set[str], source: Source) -> None:
+def _require_connected(
+    keys: Sequence[StatedKey], parents: set[str], children: set[str], source: Source
+) -> None:
     for _ in keys:
-        reached |= {key.link.parent.sql for key in keys if key.link.child.sql in reached}
-        reached |= {key.link.child.sql for key in keys if key.link.parent.sql in reached - {source.sql}}
+        children |= {key.link.child.sql for key in keys if key.link.parent.sql in children}
+        parents |= {key.link.parent.sql for key in keys if key.link.child.sql in parents | children}
     for key in keys:
-        if key.link.child.sql not in reached:
+        if key.link.child.sql not in parents | children:
             raise SqlmineError(
                 f"--key '{key.text}': no key leads from {source.name} to {key.link.child.name}. "
                 f"State that one too, or leave out the table if {source.name} has the column."

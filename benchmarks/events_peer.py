@@ -38,12 +38,13 @@ def main(path: str, settings: dict) -> None:
         target_dataframe_name=main_table,
         cutoff_time=times,
         cutoff_time_in_index=True,
-        chunk_size=10_000,  # or 5,000,000 events do not fit in 24 GB
         agg_primitives=[*DEFAULTS, "time_since_last", "time_since_first"],
     )
     classes, moments = features.pop("y").astype(bool), features.index.get_level_values("time")
-    columns = pd.get_dummies(features.loc[:, (features.nunique() <= 50) | (features.dtypes != "category")])
-    columns, is_test = columns.apply(pd.to_numeric).astype(float).clip(-1e30, 1e30), moments == moments.max()
+    numbers = features.select_dtypes(["number", "bool", "boolean"])
+    others = features.drop(columns=numbers.columns).astype(str)
+    columns = pd.concat([numbers, pd.get_dummies(others.loc[:, others.nunique() <= 50])], axis=1)
+    columns, is_test = columns.astype(float).clip(-1e30, 1e30), moments == moments.max()
     tree = DecisionTreeClassifier(max_leaf_nodes=settings["leaves"], min_samples_leaf=5, random_state=0)
     tree.fit(columns[~is_test], classes[~is_test])
     print(roc_auc_score(classes[is_test], tree.predict_proba(columns[is_test])[:, 1]))

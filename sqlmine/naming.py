@@ -9,7 +9,8 @@ CONTACT_WORDS = frozenset(
 )
 ANSWERS = ("prediction", "confidence", "rule", "probability")
 AMOUNT_ANSWERS = ("prediction", "low", "high", "rule")
-"""The columns that scoring adds to a table, for classes and for an amount."""
+CARD_ANSWERS, CARD_AMOUNT_ANSWERS = ("prediction", "probability", "points"), ("prediction", "low", "high")
+"""The columns that scoring adds to a table, for classes and for an amount: by rules, and by a scorecard."""
 PLAN_WORDS = frozenset(
     {"deadline", "due", "expected", "planned", "promised", "required", "sched", "scheduled"}
 )

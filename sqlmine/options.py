@@ -22,6 +22,8 @@ FORMATS = ("text", "sql", "query", "html", "dot")
 DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
 EXTENDING = ("join", "key", "derive")
 """The options that add columns to a table. They are all that a list of violations takes."""
+OF_TREES = ("algorithm", "many_values", "max_depth", "max_leaves", "min_leaf", "sum")
+"""The options of `tree` that `scorecard` does not take."""
 DATE_ORDERS = ("dmy", "mdy")
 DECIMAL_MARKS = ("point", "comma")
 

@@ -145,6 +145,14 @@ def test_format_6_keeps_its_backtest_and_features(site):
     assert re.search(r"JOIN .products.*'wine'|'wine'.*JOIN .products", result.show("query"), re.DOTALL)
 
 
+def test_format_7_keeps_its_lines(site):
+    with opened(site, 7) as db:
+        db.engine.execute("CREATE TABLE t AS SELECT 30 AS age, 500 AS debt, 'rent' AS home, 9 AS calls")
+        risk, cost = (db.predict(name, "t").iloc[0] for name in ("risk", "cost"))
+    assert (risk["points"], cost["prediction"]) == pytest.approx((76.42, 239.92))
+    assert cost["low"] < cost["prediction"] < cost["high"]
+
+
 def test_format_4_keeps_its_zone_and_summaries(site):
     with opened(site, 4) as db:
         model = db.model("tree").model

@@ -64,7 +64,7 @@ def test_the_figures_come_as_frames(tree):
 
 
 @pytest.mark.parametrize(
-    "verb", ["Connect", "Profile", "Learn", "Tree", "Rules", "Select", "Fds", "Diff", "Score"]
+    "verb", ["Connect", "Profile", "Learn", "Tree", "Rules", "Select", "Fds", "Diff", "Scorecard", "Score"]
 )
 def test_the_typed_keywords_are_the_options(verb):
     own = ConnectOptions if verb == "Connect" else getattr(options, f"{verb}Options")

@@ -34,7 +34,7 @@ Shape = Callable[[np.random.Generator], Draw]
 
 
 @contextmanager
-def learned(shape: Shape, seed: int, **options):
+def learned(shape: Shape, seed: int, verb: str = "tree", **options):
     """The draw, sqlmine's result, and a function that renames a table's columns as sqlmine saw them."""
     draw = shape(np.random.default_rng([seed, *shape.__name__.encode()]))
     letters = np.random.default_rng(seed)
@@ -50,7 +50,11 @@ def learned(shape: Shape, seed: int, **options):
             _load(connection, "events", renamed(draw.children), "FOREIGN KEY ({}) REFERENCES t")
         options |= {option: names[name] for option, name in draw.options.items()}
         with sqlmine.connect(connection) as db:
-            yield draw, db.tree("t", target=names[TARGET], join=draw.children is not None, **options), renamed
+            yield (
+                draw,
+                getattr(db, verb)("t", target=names[TARGET], join=draw.children is not None, **options),
+                renamed,
+            )
 
 
 def told_accuracy(draw: Draw) -> float:

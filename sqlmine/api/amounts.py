@@ -58,7 +58,7 @@ def fit_amounts(training: Training, roles: ColumnRoles, jobs: list[Job], options
     fields = training.predictor_fields(
         as_ordered_rules(tree) if is_list else leaf_rules(tree), roots[0].tree.placements
     )
-    fields["warnings"] = tuple(_extreme_rows(amounts))
+    fields["warnings"] = tuple(extreme_rows(amounts))
     return Fit(
         partial(RuleSet, algorithm="tree", **fields)
         if is_list
@@ -69,7 +69,7 @@ def fit_amounts(training: Training, roles: ColumnRoles, jobs: list[Job], options
     )
 
 
-def _extreme_rows(amounts: AmountTarget) -> Iterator[str]:
+def extreme_rows(amounts: AmountTarget) -> Iterator[str]:
     linear, (least, means, greatest) = amounts.linear, amounts.values.T
     squares = amounts.rows * (means - np.average(means, weights=amounts.rows)) ** 2
     is_extreme = (amounts.rows > 0) & ((greatest < linear.low) | (least > linear.high))

@@ -17,13 +17,15 @@ from sqlmine.api.options import (
     LearnOptions,
     ProfileOptions,
     RulesOptions,
+    ScorecardOptions,
     ScoreOptions,
     SelectOptions,
     TreeOptions,
 )
 from sqlmine.api.pipeline import Method, mine
-from sqlmine.api.predicting import as_selection_for, inheriting, predictor_method
+from sqlmine.api.predicting import Learning, as_selection_for, inheriting, predictor_method
 from sqlmine.api.result import Evaluated, Result, Scorable, frame, scored_frame
+from sqlmine.api.scorecards import learn_scorecard
 from sqlmine.api.selecting import selection_method
 from sqlmine.api.tracking import refresh, tracked_method
 from sqlmine.dependencies.violations import Violations, violations
@@ -33,6 +35,7 @@ from sqlmine.observer import Observer
 from sqlmine.options import EXTENDING, ConnectOptions
 from sqlmine.results.models import MODELS, Model
 from sqlmine.results.predictors import Predictor, as_predictor
+from sqlmine.results.selection import Selection
 from sqlmine.scoring.batch import open_for, read_batch
 from sqlmine.scoring.drift import column_drifts, require_no_gross_change
 from sqlmine.scoring.evaluation import evaluate
@@ -137,6 +140,22 @@ class Database:
         """Learn an ordered rule set for `target`; test it and store it."""
         method = self._learner(table, target, RulesOptions.of(options))
         return self._mine(table, target, method, name, replace)
+
+    @takes(ScorecardOptions)
+    def scorecard(
+        self,
+        table: str | None = None,
+        *,
+        target: str,
+        name: str | None = None,
+        replace: bool = False,
+        **options: Unpack[keywords.ScorecardKeywords],
+    ) -> Result:
+        """Learn a few lines of points that add up to a prediction of `target`; test them and store them."""
+        find = partial(
+            learn_scorecard, target, *self._with_selection(table, target, ScorecardOptions.of(options))
+        )
+        return self._run_and_store(table, find, name, replace=replace, always_stores=True)
 
     @takes(SelectOptions)
     def select(
@@ -281,10 +300,15 @@ class Database:
         self.store.drop(model if isinstance(model, str) else model.name or "")
 
     def _learner(self, table: str | None, target: str, options: TreeOptions) -> Method:
+        return predictor_method(*self._with_selection(table, target, options))
+
+    def _with_selection(
+        self, table: str | None, target: str, options: Learning
+    ) -> tuple[Learning, Selection | None]:
         if not options.using:
-            return predictor_method(options, None)
+            return options, None
         using = as_selection_for(self.store.load(options.using), target)
-        return predictor_method(inheriting(options, using, open_source(self.engine, table)), using)
+        return inheriting(options, using, open_source(self.engine, table)), using
 
     def _scored(self, model: Predictor, source: Source, options: ScoreOptions) -> Scored:
         model = model.with_positive(options.positive).for_scoring(options.as_of)

@@ -14,8 +14,7 @@ from sqlmine.changes.search import Candidate, SegmentSearch
 from sqlmine.changes.totals import SegmentTotals
 from sqlmine.dataset.building import choose_encodings
 from sqlmine.dataset.dataset import Encodings
-from sqlmine.dataset.routes import Test
-from sqlmine.learn.decoding import Decoder, scales_of
+from sqlmine.learn.decoding import Decoder, loosest_first, scales_of
 from sqlmine.learn.summaries import summarise_columns
 from sqlmine.learn.words.placement import Placements, target_free_placements
 from sqlmine.profile.roles import ColumnRoles, Role
@@ -65,7 +64,7 @@ def _fit(metric: Metric, training: Training) -> Fit:
         search = SegmentSearch(moments, features, placements, effects, is_ratio=is_ratio)
         found = search.segments()
         decoder = Decoder(dataset, placements, [route for one in found for route, _ in one.tests])
-        paths = [merged(decoder.condition(*test) for test in _loosest_first(one)) for one in found]
+        paths = [merged(decoder.condition(*test) for test in loosest_first(one.tests)) for one in found]
         timed = (one for path in paths for one in path if date and is_stretch_of_time(snapshot, date, one))
         totals, earlier = SegmentTotals(snapshot.population or snapshot, metric, paths), roles
         if follower := next(timed, None):
@@ -93,11 +92,6 @@ def _fit(metric: Metric, training: Training) -> Fit:
         warnings=(*filter(None, [huge, totals.missing_warning()]), *lengths),
     )
     return Fit(result, roles, counted_on_all_rows="The metric and its segments")
-
-
-def _loosest_first(found: Candidate) -> list[Test]:
-    """`merged` takes the later of two bounds on one side."""
-    return sorted(found.tests, key=lambda test: (test[0].feature, test[0].cut if test[1] else -test[0].cut))
 
 
 def _segments(

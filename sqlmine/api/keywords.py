@@ -85,6 +85,10 @@ class RulesKeywords(TreeKeywords, total=False):
     budget: int | None
 
 
+class ScorecardKeywords(TreeKeywords, total=False):
+    max_lines: int
+
+
 class SelectKeywords(LearnKeywords, total=False):
     method: str | None
     wrapper: str | None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlmine import options as choices
 from sqlmine.errors import SqlmineError
-from sqlmine.limits import MAX_DEPTH, MAX_FOLDS, MAX_HORIZON
+from sqlmine.limits import MAX_DEPTH, MAX_FOLDS, MAX_HORIZON, MAX_LINES
 from sqlmine.options import Names, Options, require_choice
 
 if TYPE_CHECKING:
@@ -128,6 +128,17 @@ class RulesOptions(TreeOptions):
         require_method(self, ("tree",), "max_depth", "max_leaves", "min_leaf", "many_values")
         if self.using and (self.minimal or self.budget):
             raise SqlmineError("With --using no reduct is sought. Leave out --minimal and --budget.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScorecardOptions(TreeOptions):
+    max_lines: int = 20
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole("max-lines", self.max_lines, 1, MAX_LINES)
+        if refused := self.changed().keys() & choices.OF_TREES:
+            raise SqlmineError(f"--{min(refused).replace('_', '-')} does not go with scorecard.")
 
 
 @dataclass(frozen=True, kw_only=True)

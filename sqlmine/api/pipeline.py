@@ -1,6 +1,6 @@
 """The flow that every verb follows, from a table to a result. A verb supplies only its `Method`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -62,8 +62,12 @@ class Training:
         clustering = None if recurs else self.roles.evidence.clustering
         return DesignEffect.of(self.dataset.names, clustering, self.plan.weights_design_effect)
 
-    def predictor_fields(self, rules: Sequence[Rule], placements: Placements) -> dict[str, Any]:
-        tested = {condition.column for rule in rules for condition in rule.conditions}
+    def predictor_fields(
+        self, rules: Sequence[Rule], placements: Placements, tested: Collection[str] | None = None
+    ) -> dict[str, Any]:
+        """`tested` are the columns that the model reads, if not those of the rules."""
+        if tested is None:
+            tested = {condition.column for rule in rules for condition in rule.conditions}
         return {
             "classes": () if self.roles.profile.spread else self.dataset.classes,
             "rules": rules,
@@ -126,10 +130,14 @@ class Method:
 
 def mine(table: Source, target: str | None, method: Method, working_set: WorkingSet) -> Model:
     """Call inside `working_set`, or for a search in place inside the workspace of the table's engine."""
+    return mine_extended(extended_for(table, target, method), method, working_set)
+
+
+def extended_for(table: Source, target: str | None, method: Method) -> ExtendedSource:
     settings = method.options.pick(
         SourceSettings, no_derive=method.options.no_derive or not method.needs_classes
     )
-    return mine_extended(extend_source(table, target, settings), method, working_set)
+    return extend_source(table, target, settings)
 
 
 def mine_extended(source: ExtendedSource, method: Method, working_set: WorkingSet) -> Model:

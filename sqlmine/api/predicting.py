@@ -3,7 +3,7 @@
 from dataclasses import fields, replace
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,7 @@ from sqlmine.validation.held_out import with_held_out_lifts
 from sqlmine.validation.plans import FoldSettings, random_folds
 from sqlmine.validation.trials import Job, Trial
 
+Learning = TypeVar("Learning", bound=TreeOptions)
 SPARE_ROWS = 2
 """The tested model is stored if every class has at least this many source rows for each sampled one."""
 COUNTED = "The rules, missing values and dependencies"
@@ -48,8 +49,8 @@ def predictor_method(options: TreeOptions, using: Selection | None) -> Method:
         return encodings_for_amounts(options, roles, encodings) if roles.profile.spread else encodings
 
     def fit(training: Training) -> Fit:
-        profile, (roles, jobs) = training.roles.profile, _jobs(training, using)
-        settings = _checked_names(options, training)
+        profile, (roles, jobs) = training.roles.profile, jobs_of(training, using)
+        settings = checked_names(options, training)
         if profile.spread:
             found = fit_amounts(training, roles, jobs, options)
         elif isinstance(options, RulesOptions):
@@ -77,7 +78,7 @@ def predictor_method(options: TreeOptions, using: Selection | None) -> Method:
     )
 
 
-def _checked_names(options: TreeOptions, training: Training) -> dict[str, str]:
+def checked_names(options: TreeOptions, training: Training) -> dict[str, str]:
     """What --positive and --sum name, as the table spells it."""
     found = {}
     if options.positive is not None:
@@ -91,7 +92,7 @@ def _checked_names(options: TreeOptions, training: Training) -> dict[str, str]:
     return found
 
 
-def _jobs(training: Training, using: Selection | None) -> tuple[ColumnRoles, list[Job]]:
+def jobs_of(training: Training, using: Selection | None) -> tuple[ColumnRoles, list[Job]]:
     """The job for the stored model, and then any others that test it. Each test selects its columns anew."""
     names, splits = training.dataset.names, training.plan.splits
     if using is None:
@@ -175,7 +176,7 @@ def as_selection_for(model: Model, target: str) -> Selection:
     return model
 
 
-def inheriting(options: TreeOptions, using: Selection, table: Source) -> TreeOptions:
+def inheriting(options: Learning, using: Selection, table: Source) -> Learning:
     """The options, with the selection's for reading columns wherever the user has given none."""
     stored, given = stored_options(using), options.changed()
     names = [one.name for one in fields(ProfileOptions) if one.name not in given]

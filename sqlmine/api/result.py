@@ -83,7 +83,7 @@ class Result:
     """What `refresh` found."""
 
     columns, joins, terms = _rows_of("sqlmine_columns"), _rows_of("sqlmine_joins"), _rows_of("sqlmine_terms")
-    rules, nodes = _rows_of("sqlmine_rules"), _rows_of("sqlmine_nodes")
+    rules, nodes, lines = _rows_of("sqlmine_rules"), _rows_of("sqlmine_nodes"), _rows_of("sqlmine_lines")
     dependencies, steps = _rows_of("sqlmine_dependencies"), _rows_of("sqlmine_selections")
 
     @property

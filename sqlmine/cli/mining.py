@@ -145,6 +145,30 @@ def rules(session: Session, **options: Any) -> None:
 @click.command()
 @parameters.db
 @parameters.table
+@parameters.target(required=True)
+@click.option("--max-lines", type=int, help="The most lines, apart from the base.  [default: 20]")
+@parameters.columns
+@parameters.weighing
+@parameters.validating
+@parameters.using
+@parameters.positive
+@parameters.naming
+@with_session
+def scorecard(session: Session, **options: Any) -> None:
+    """Learn a few lines of points that add up to a prediction.
+
+    \b
+    sqlmine scorecard shop.duckdb customers --target churned
+    sqlmine scorecard shop.duckdb orders --target freight --join --max-lines 8
+    """
+    with session.connected(writing=True) as database:
+        result = database.scorecard(**options)
+    session.emit_new(result)
+
+
+@click.command()
+@parameters.db
+@parameters.table
 @click.option("--target", metavar="Y", help="Look only for what determines this column or expression.")
 @click.option(
     "--max-error", type=float, help="The share of rows that may break a dependency.  [default: 0.05]"
@@ -282,4 +306,4 @@ def refresh(session: Session, model: str) -> None:
     session.emit(sections, model_json(result.model) | asdict(result.changes), model_records(result.model))
 
 
-COMMANDS = [demo, tables, profile, terms, tree, rules, diff, fds, select, refresh]
+COMMANDS = [demo, tables, profile, terms, tree, rules, scorecard, diff, fds, select, refresh]

@@ -103,11 +103,7 @@ columns = together(
     click.option("--no-derive", is_flag=True, help="Derive no columns from dates or child rows."),
 )
 
-learning = together(
-    algorithm,
-    click.option(
-        "--many-values", type=int, metavar="K", help="For mixc45: a column of K or more values splits in two."
-    ),
+weighing = together(
     click.option("--weight", metavar="COLUMN", help="Weigh each row by this column."),
     click.option(
         "--weight-kind",
@@ -117,15 +113,27 @@ learning = together(
     click.option(
         "--class-weight", metavar="balanced|LABEL=W,...", help="Make mistakes on some classes count more."
     ),
+)
+
+validating = together(
+    click.option("--folds", type=int, help="Cross-validate in this many folds; 0 for no validation."),
+    click.option("--fold-column", metavar="COLUMN", help="Take the folds from this column."),
+    click.option("--group-by", metavar="COLUMN", help="Keep rows that agree on this column in one fold."),
+    click.option("--seed", type=int, help="Draw other folds.  [default: 0]"),
+)
+
+learning = together(
+    algorithm,
+    click.option(
+        "--many-values", type=int, metavar="K", help="For mixc45: a column of K or more values splits in two."
+    ),
     click.option("--max-depth", type=int, help="The most tests in a rule."),
     click.option("--max-leaves", type=int, help="The most leaves."),
     click.option(
         "--min-leaf", type=int, help="The fewest rows in a branch.  [default: 1; for c45 and its kin, 2]"
     ),
-    click.option("--folds", type=int, help="Cross-validate in this many folds; 0 for no validation."),
-    click.option("--fold-column", metavar="COLUMN", help="Take the folds from this column."),
-    click.option("--group-by", metavar="COLUMN", help="Keep rows that agree on this column in one fold."),
-    click.option("--seed", type=int, help="Draw other folds.  [default: 0]"),
+    weighing,
+    validating,
 )
 
 positive = click.option("--positive", metavar="CLASS", help="The class of interest.  [default: the rarest]")

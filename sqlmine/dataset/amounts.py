@@ -99,7 +99,7 @@ class AmountTarget:
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        snapshot, (linear, levels) = dataset.snapshot, dataset.encodings.extra_codes
+        snapshot, (linear, levels, *_) = dataset.snapshot, dataset.encodings.extra_codes
         assert isinstance(linear, LinearEncoding)
         assert snapshot.target is not None
         found = snapshot.engine.rows(

@@ -78,7 +78,8 @@ def build_dataset(
     if folds:
         # A binned feature has so many values that few rows are equal, which spares a large table a sort.
         may_repeat = all(feature.steps == 1 for feature in encodings.features)
-        identity = [*codes, "piece"] if splits_counts else list(codes)
+        unhashed = {f"a{at}" for at, one in enumerate(encodings.extra_codes) if not one.sets_folds}
+        identity = [*(name for name in codes if name not in unhashed), *["piece"] * splits_counts]
         query = folds.assign(dialect, query, identity, snapshot.rows, may_repeat=may_repeat)
         kept["fold"] = ("fold", folds.count)
 

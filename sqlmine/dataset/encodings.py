@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import ClassVar
 
 from sqlmine.engines import Dialect
 from sqlmine.limits import MAX_VALUE_LENGTH
@@ -31,6 +32,8 @@ CODE_BITS = 36
 @dataclass(frozen=True)
 class Encoding(ABC):
     field: Field
+    sets_folds: ClassVar[bool] = True
+    """Whether its codes enter the hash that deals a row into its fold."""
 
     @property
     @abstractmethod

@@ -5,14 +5,14 @@ from typing import Any
 
 from sqlmine.display.document import Code, Section
 from sqlmine.engines import dialect_named
-from sqlmine.options import EXTENDING
+from sqlmine.options import EXTENDING, OF_TREES
 from sqlmine.results.diffs import Diff
 from sqlmine.results.models import DependencyModel, Model
-from sqlmine.results.predictors import Predictor
+from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.selection import Selection
 from sqlmine.source.derived import Computed
 
-FOUND_SETTINGS = ("needs_cutoff", "sample_rows", "searched_rows")
+FOUND_SETTINGS = ("needs_cutoff", "points_for", "sample_rows", "searched_rows", "threshold")
 """Stored with the options, but not options."""
 Command = Callable[..., str]
 """Spells a verb and its arguments as a command line."""
@@ -47,9 +47,13 @@ def _commands(model: Model, command: Command, *, stored_in_source: bool) -> Iter
     yield command("show", model.name, "--format", "html") + " > report.html"
     yield command("show", model.name, "--format", "sql" if is_expression else "query")
     yield command("predict", model.name, table)
+    if isinstance(model, Tree):
+        shared = {name: value for name, value in model.settings.items() if name not in OF_TREES}
+        shared |= {"positive": model.classes[model.scored_class]} if model.classes[2:] else {}
+        yield command("scorecard", table, *target, *_typed(shared))
     if stored_in_source:
         name = dialect_named(model.dialect).string(model.name)
-        yield f"SELECT * FROM sqlmine_rules WHERE model = {name};"
+        yield f"SELECT * FROM {model.main_table.name} WHERE model = {name};"
 
 
 def _typed(settings: Mapping[str, Any]) -> Iterator[str]:

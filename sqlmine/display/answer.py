@@ -1,4 +1,4 @@
-"""The first screen of a tree or a rule set: the question, the verdict, and where the cases are."""
+"""The first screen of a model that predicts: the question, the verdict, and where the cases are."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,9 +18,11 @@ from sqlmine.display.document import (
     percent,
 )
 from sqlmine.display.figures import AmountFigures, Figures
+from sqlmine.display.scorecards import leading_lines
 from sqlmine.display.validation import verdict_parts
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.rules import Outcome
+from sqlmine.results.scorecards import Scorecard
 from sqlmine.results.segments import MOST_CLASSES, Segment, remainder, segments
 
 
@@ -33,6 +35,8 @@ def predictor_answer(model: Predictor) -> Section:
         *verdict_parts(model),
         *warning_parts(model),
     ]
+    if isinstance(model, Scorecard):
+        parts += leading_lines(model)
     if chosen := segments(model):
         parts.append(_segment_listing(model, chosen))
     if chosen and model.positive is None and not model.is_amount:

@@ -116,7 +116,10 @@ def dropped_sections(model: Model) -> Iterator[Section]:
 
 def importance_sections(model: Model, *, full: bool) -> Iterator[Section]:
     if rows := [Row([name, percent(share)], bar=Bar(0, share)) for name, share in model.importances.items()]:
-        header = ["Column", "Share of what the tree explains"]
+        header = [
+            "Column",
+            f"Share of what the {model.kind if model.kind == 'scorecard' else 'tree'} explains",
+        ]
         yield Section("importance", "Importance", folded(header, rows, None if full else LINES_SHOWN, [1]))
 
 

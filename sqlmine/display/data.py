@@ -70,6 +70,7 @@ def model_json(model: Model) -> dict[str, Any]:
         "approximations": list(model.records("sqlmine_approximations")),
         "terms": list(model.records("sqlmine_terms")),
         "rules": list(model.records("sqlmine_rules")),
+        "lines": list(model.records("sqlmine_lines")),
         "notes": list(model.notes),
         "warnings": list(model.warnings),
     }

@@ -7,7 +7,7 @@ from sqlmine.display.document import counted
 from sqlmine.display.figures import Figures
 from sqlmine.errors import SqlmineError
 from sqlmine.results.models import Model
-from sqlmine.results.predictors import Predictor, Tree
+from sqlmine.results.predictors import Predictor, RuleSet, Tree
 from sqlmine.results.rules import Outcome, TreeNode, visits
 from sqlmine.text import printable
 
@@ -18,7 +18,7 @@ TINTS = ("#cfe3f5", "#fbdcc0", "#cdebdd", "#f3d5e5", "#f8efb8", "#ddd6f3", "#cde
 
 
 def graph(model: Model) -> str:
-    if not isinstance(model, Predictor):
+    if not isinstance(model, Tree | RuleSet):
         raise SqlmineError(
             f"--format dot draws trees and rule sets, and this result ({model.kind}) is neither. "
             "Use --format html."

@@ -21,7 +21,7 @@ def model_sections(models: Sequence[Record]) -> Iterator[Section]:
     for question, own in questions.items():
         rows = list(map(_model_row, sorted(own, key=lambda one: -(one["accuracy"] or one["r2"] or 0))))
         parts: list[Part] = [
-            Listing(["Model", "Rows", "Rules", "Score", "Baseline", "AUC", "Verdict"], rows, range(1, 6))
+            Listing(["Model", "Rows", "Size", "Score", "Baseline", "AUC", "Verdict"], rows, range(1, 6))
         ]
         if len({one["validation"] for one in own} - {None}) > 1:
             parts.append(

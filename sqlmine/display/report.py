@@ -7,11 +7,13 @@ from sqlmine.display.answer import predictor_answer
 from sqlmine.display.changes import diff_answer, diff_sections
 from sqlmine.display.document import Listing, Row, Section
 from sqlmine.display.rules import rule_section, tree_section
+from sqlmine.display.scorecards import card_sections
 from sqlmine.display.selection import selection_answer, selection_sections
 from sqlmine.display.validation import validation_section
 from sqlmine.results.diffs import Diff
 from sqlmine.results.models import DependencyModel, Model, ProfileModel, TermsModel
 from sqlmine.results.predictors import Predictor, Tree
+from sqlmine.results.scorecards import Scorecard
 from sqlmine.results.selection import Selection
 
 
@@ -37,7 +39,7 @@ def answer(model: Model, examples: dependencies.Examples | None = None, *, full:
 
 def details(model: Model, *, full: bool) -> Iterator[Section]:
     if isinstance(model, Predictor):
-        yield tree_section(model, full=full) if isinstance(model, Tree) else rule_section(model, full=full)
+        yield from _model_sections(model, full=full)
         yield from terms.word_sections(model)
     elif isinstance(model, Selection):
         yield from selection_sections(model)
@@ -58,3 +60,10 @@ def details(model: Model, *, full: bool) -> Iterator[Section]:
     yield from columns.join_sections(model)
     if model.notes:
         yield Section("notes", "Notes", [Listing([""], [Row([note]) for note in model.notes])])
+
+
+def _model_sections(model: Predictor, *, full: bool) -> Iterator[Section]:
+    if isinstance(model, Scorecard):
+        yield from card_sections(model)
+    else:
+        yield tree_section(model, full=full) if isinstance(model, Tree) else rule_section(model, full=full)

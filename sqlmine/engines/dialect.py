@@ -58,6 +58,8 @@ class Dialect:
     """In characters."""
     lookup_sql: ClassVar[str] = ""
     """Where a join on two expressions compares all pairs of rows: a value of one that can be indexed."""
+    fence_sql: ClassVar[str] = ""
+    """Ends a subquery whose expressions would otherwise be copied into each of their uses."""
     random_sql: ClassVar[str] = "random()"
     """From 0 to 1, anew for each row."""
     match_operator: ClassVar[str] = "~"
@@ -237,6 +239,9 @@ class Dialect:
 
     def greatest(self, terms: Sequence[str]) -> str:
         return terms[0] if len(terms) == 1 else f"GREATEST({', '.join(terms)})"
+
+    def concatenated(self, texts: Sequence[str]) -> str:
+        return " || ".join(texts)
 
     def divide(self, sql: str, divisor: int) -> str:
         """Whole division of an integer that is not negative."""

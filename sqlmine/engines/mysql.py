@@ -46,6 +46,7 @@ class MySQLDialect(Dialect):
     nan_types = ()
     has_booleans = has_zoned_type = alters_types = False
     random_sql = "RAND()"
+    fence_sql = f" LIMIT {2**63 - 1}"
     union_terms = 1  # MySQL cannot read a temporary table twice in one statement
     weekday_sql = "WEEKDAY({}) + 1"
     days_sql = "DATEDIFF({end}, {start})"
@@ -111,6 +112,9 @@ class MySQLDialect(Dialect):
 
     def text(self, sql: str) -> str:
         return f"CONVERT({sql} USING utf8mb4)"
+
+    def concatenated(self, texts: Sequence[str]) -> str:
+        return f"CONCAT({', '.join(texts)})"
 
     def exact_text(self, sql: str) -> str:
         # The collations that mind trailing spaces have different names in MariaDB and MySQL.

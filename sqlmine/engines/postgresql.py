@@ -56,6 +56,7 @@ class PostgreSQLDialect(Dialect):
     name = "postgresql"
     sqlglot_name = "postgres"
     grouping_sets_rows = 0
+    fence_sql = " OFFSET 0"
     nan_types = (*Dialect.nan_types, ValueType.DECIMAL)
     type_names = Dialect.type_names | {ValueType.DECIMAL: "NUMERIC"}
 

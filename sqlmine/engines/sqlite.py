@@ -48,6 +48,7 @@ class SQLiteDialect(Dialect):
     has_booleans = has_zoned_type = has_column_types = alters_types = False
     random_sql = f"(random() / {2.0**64} + 0.5)"
     has_loose_numbers = True
+    fence_sql = " LIMIT -1 OFFSET 0"
     lookup_sql = "{}"
     weekday_sql = "(strftime('%w', {}) + 6) % 7 + 1"
     month_sql = "strftime('%m', {}) + 0"

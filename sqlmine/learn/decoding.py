@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlmine.dataset.bins import BinnedEncoding, values_at
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.encodings import Encoding, ExactEncoding, MixedEncoding, NominalEncoding
-from sqlmine.dataset.routes import NO_CUT, Route
+from sqlmine.dataset.routes import NO_CUT, Route, Test
 from sqlmine.learn.words.placement import Placements
 from sqlmine.profile.summaries import Value
 from sqlmine.results.columns import Scale, number_text
@@ -74,6 +74,11 @@ def _cut_values(dataset: Dataset, routes: Iterable[Route]) -> dict[tuple[int, in
     for feature, values in zip(binned, values_at(dataset.snapshot, list(binned.values())), strict=True):
         found |= {(feature, cut + offsets[feature]): value for cut, value in values.items()}
     return found
+
+
+def loosest_first(tests: Iterable[Test]) -> list[Test]:
+    """For `merged`, which takes the later of two bounds on one side."""
+    return sorted(tests, key=lambda test: (test[0].feature, test[0].cut if test[1] else -test[0].cut))
 
 
 def outcome_of(part: Part, probabilities: Iterable[float], unit: float) -> Outcome:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from sqlmine.engines import Dialect
 from sqlmine.errors import SqlmineError
-from sqlmine.naming import AMOUNT_ANSWERS, ANSWERS
+from sqlmine.naming import AMOUNT_ANSWERS, ANSWERS, CARD_AMOUNT_ANSWERS, CARD_ANSWERS
+from sqlmine.results import card_sql
 from sqlmine.results.cases import list_case, tree_case
 from sqlmine.results.conditions import Columns
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.rules import Outcome, Rule
+from sqlmine.results.scorecards import Scorecard
 from sqlmine.source.derived import Computed
 from sqlmine.source.tables import OWN_PREFIX, free_name, table_sql
 from sqlmine.values import ValueType
@@ -22,8 +24,10 @@ def prediction_sql(model: Predictor, dialect: Dialect) -> str:
             sql = addition.sql(dialect, {name: scope[name] for name in addition.reads})
             scope[addition.name] = computed[addition.name] = sql
     columns = {
-        name: (computed.get(name, sql), kind) for name, (sql, kind) in _own_columns(model, dialect).items()
+        name: (computed.get(name, sql), kind) for name, (sql, kind) in model.own_columns(dialect).items()
     }
+    if isinstance(model, Scorecard):
+        return card_sql.prediction_from(model, dialect, model.points_sql(dialect, columns))
     return _case_sql(model, dialect, lambda rule: _prediction_sql(model, dialect, rule.outcome), columns)
 
 
@@ -44,10 +48,12 @@ def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) 
             f"expression in a query for {dialect.name}."
         )
     rows = backtest.kept_rows(dialect, rows) if backtest else rows
-    return scoring_sql(model, dialect, rows, own, _own_columns(model, dialect))
+    return scoring_sql(model, dialect, rows, own, model.own_columns(dialect))
 
 
 def answers_of(model: Predictor) -> tuple[str, ...]:
+    if isinstance(model, Scorecard):
+        return CARD_AMOUNT_ANSWERS if model.is_amount else CARD_ANSWERS
     return AMOUNT_ANSWERS if model.is_amount else ANSWERS
 
 
@@ -65,8 +71,34 @@ def scoring_sql(
     explain: bool = False,
 ) -> str:
     """Some columns of the query `rows`, and then the answers. `own` has the column for each name."""
-    relation, rule = with_rule(model, dialect, rows, [*own], columns)
-    outcomes, quote = [one.outcome for one in model.rules], dialect.quote
+    quote = dialect.quote
+    relation, answers = with_answers(model, dialect, rows, [*own], columns, explain=explain)
+    kept = ", ".join(
+        quote(name) if name == held else f"{quote(held)} AS {quote(name)}" for name, held in own.items()
+    )
+    named = zip(answer_names(model, own, explain=explain), answers, strict=True)
+    items = ",\n  ".join(filter(None, [kept, *(f"{sql} AS {quote(name)}" for name, sql in named)]))
+    return f"SELECT {items}\nFROM {relation}"
+
+
+def with_answers(
+    model: Predictor,
+    dialect: Dialect,
+    rows: str,
+    names: Sequence[str],
+    columns: Columns,
+    *,
+    explain: bool = False,
+) -> tuple[str, list[str]]:
+    """A relation of the query's rows, and over it the SQL of each of `answer_names`."""
+    if isinstance(model, Scorecard):
+        relation, points = card_sql.with_points(model, dialect, rows, names, columns)
+        relation, reason = (
+            card_sql.with_reasons(model, dialect, relation, columns) if explain else (relation, None)
+        )
+        return relation, [*card_sql.answers_from(model, dialect, points), *filter(None, [reason])]
+    relation, rule = with_rule(model, dialect, rows, names, columns)
+    outcomes = [one.outcome for one in model.rules]
 
     def by_rule(answers: Iterable[str]) -> str:
         return dialect.nth(list(answers), rule)
@@ -87,25 +119,19 @@ def scoring_sql(
     if explain:
         reasons = (dialect.literal(model.in_words(one.conditions), ValueType.TEXT) for one in model.rules)
         answers.append(dialect.unbounded_text(by_rule(reasons)))
-    kept = ", ".join(
-        quote(name) if name == held else f"{quote(held)} AS {quote(name)}" for name, held in own.items()
-    )
-    named = zip(answer_names(model, own, explain=explain), answers, strict=True)
-    items = ",\n  ".join(filter(None, [kept, *(f"{sql} AS {quote(name)}" for name, sql in named)]))
-    return f"SELECT {items}\nFROM {relation}"
+    return relation, answers
 
 
 def with_rule(
     model: Predictor, dialect: Dialect, rows: str, names: Sequence[str], columns: Columns
 ) -> tuple[str, str]:
-    """A relation of the query's rows with the number of each one's rule, and that column's name."""
+    """A relation of the query's rows, and over it the number of each one's rule or band."""
+    if isinstance(model, Scorecard):
+        relation, points = card_sql.with_points(model, dialect, rows, names, columns)
+        return relation, model.band_sql(dialect, points)
     rule = dialect.quote(free_name(f"{OWN_PREFIX}matched", names))
     number = _case_sql(model, dialect, lambda rule: str(rule.number), columns)
     return dialect.with_column(rows, number, rule), rule
-
-
-def _own_columns(model: Predictor, dialect: Dialect) -> Columns:
-    return {name: (model.column_sql(name, dialect), kind) for name, kind in model.tested_columns.items()}
 
 
 def _prediction_sql(model: Predictor, dialect: Dialect, outcome: Outcome) -> str:

@@ -13,6 +13,7 @@ from sqlmine.profile.roles import Role
 from sqlmine.results.columns import Scale, number_text
 from sqlmine.results.conditions import (
     TEST_COLUMNS,
+    Columns,
     Condition,
     condition_records,
     conjunction,
@@ -239,10 +240,19 @@ class Predictor(Model):
             self, settings={**self.settings, "positive": find_name("class", str(typed), self.classes)}
         )
 
+    @property
+    def conditions(self) -> list[Condition]:
+        """All its tests of the source's columns."""
+        return [condition for rule in self.rules for condition in rule.conditions]
+
+    def own_columns(self, dialect: Dialect) -> Columns:
+        """The tested columns, over `source_sql`."""
+        return {name: (self.column_sql(name, dialect), kind) for name, kind in self.tested_columns.items()}
+
     @cached_property
     def tested_columns(self) -> dict[str, ValueType]:
         """The columns that scoring reads."""
-        return {condition.column: condition.type for rule in self.rules for condition in rule.conditions}
+        return {condition.column: condition.type for condition in self.conditions}
 
     @cached_property
     def calendar_columns(self) -> set[str]:

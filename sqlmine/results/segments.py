@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlmine.results.conditions import Condition
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.rules import Outcome, visits
+from sqlmine.results.scorecards import Scorecard
 from sqlmine.results.scores import Verdict
 
 MOST_SEGMENTS = 4
@@ -42,8 +43,8 @@ class Segment:
 
 
 def segments(model: Predictor) -> list[Segment]:
-    """They share no rows, and the greatest excess is first. There are none if the model only guesses."""
-    if model.validation and model.validation.verdict is Verdict.GUESSES:
+    """They share no rows, and the greatest excess is first. None for a scorecard, or for mere guesses."""
+    if isinstance(model, Scorecard) or (model.validation and model.validation.verdict is Verdict.GUESSES):
         return []
     of_interest = len(model.classes) if model.positive is None else 1
     most = max(MOST_SEGMENTS, min(of_interest, MOST_CLASSES))

@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlmine.results.tables import Decoded, Record, Table, grouped
 
-SEQUENCE_COLUMNS = ("node", "rule", "step", "ordinal")
+SEQUENCE_COLUMNS = ("node", "rule", "line", "step", "ordinal")
 """A table's rows are sorted by those of its leading columns that are named here."""
 
 

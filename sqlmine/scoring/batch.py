@@ -98,7 +98,7 @@ def _is_amount(model: Predictor, name: str) -> bool:
 
 def _expected(model: Predictor, column: ColumnRole) -> Expected:
     name, summary = column.name, model.summaries.get(column.name)
-    tests = [one for rule in model.rules for one in rule.conditions if one.column == name]
+    tests = [one for one in model.conditions if one.column == name]
     values = {value for one in tests for value in (*(one.among or ()), *one.excluded, *one.remaining)}
     values.update(summary.values if summary else (), model.classes if name == model.target else ())
     takes_words = name in model.tested_columns and _is_amount(model, name)

@@ -9,7 +9,7 @@ import numpy as np
 from sqlmine.arrays import Floats
 from sqlmine.engines.dialect import select
 from sqlmine.profile.amounts import require_usable
-from sqlmine.results.model_sql import with_rule
+from sqlmine.results.model_sql import with_answers, with_rule
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.rules import COVERAGE
 from sqlmine.results.scores import AmountValidation
@@ -98,11 +98,10 @@ def measure_errors(batch: Batch, amount: str, weight: str) -> Errors:
     relation, rule = with_rule(model, dialect, source.sql, source.names, batch.columns)
     [largest] = source.engine.row(f"SELECT MAX(ABS({amount})) FROM ({source.sql}) AS source")
     require_usable(str(model.target), largest)
-    forecasts = zip(*(one.outcome.forecast or () for one in model.rules), strict=True)
+    _, answers = with_answers(model, dialect, source.sql, source.names, batch.columns)
     items = {"r": rule, "y": amount, "w": weight, "m": dialect.double(model.whole.rate(0))}
-    for name, numbers in zip(("p", "low", "high"), forecasts, strict=True):
-        items[name] = dialect.nth(list(map(dialect.double, numbers)), rule)
-    sums = np.zeros((model.leaves, len(TERMS)))
+    items |= zip(("p", "low", "high"), answers, strict=False)
+    sums = np.zeros((len(model.rules), len(TERMS)))
     for number, *found in source.engine.rows(
         f"SELECT r, {', '.join(f'SUM(w * {sql})' for sql in TERMS.values())}"
         f" FROM ({select(items, relation)}) AS scored WHERE y IS NOT NULL GROUP BY r"

@@ -11,13 +11,15 @@ from sqlmine.results.diffs import Diff
 from sqlmine.results.models import MODELS, DependencyModel, Model, ProfileModel, TermsModel
 from sqlmine.results.predictors import CLASSES, RULES, RuleSet, Tree
 from sqlmine.results.recipes import DERIVED
+from sqlmine.results.scorecards import Scorecard
 from sqlmine.results.selection import Selection
 from sqlmine.results.storage import Reader, storages
 from sqlmine.results.tables import Record
 from sqlmine.values import ValueType
 
 KINDS = {
-    kind.kind: kind for kind in (ProfileModel, TermsModel, DependencyModel, Tree, RuleSet, Selection, Diff)
+    kind.kind: kind
+    for kind in (ProfileModel, TermsModel, DependencyModel, Tree, RuleSet, Scorecard, Selection, Diff)
 }
 
 _TABLES = [table for kind in KINDS.values() for own in storages(kind).values() for table in own.writers]
@@ -126,5 +128,6 @@ CURRENT = Format(
             },
             dict,
         ),
+        Migration({}, dict),
     ],
 )

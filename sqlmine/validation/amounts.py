@@ -1,4 +1,4 @@
-"""Trees for amounts on unseen rows: their errors, a verdict, and how wide `low` to `high` must be."""
+"""Models of amounts on unseen rows: their errors, a verdict, and how wide `low` to `high` must be."""
 
 import math
 from collections import Counter
@@ -53,23 +53,19 @@ class AmountTrial:
     test: Cells
     reliance: Mapping[str, float]
 
+    @property
+    def size(self) -> int:
+        return len(self.predictions)
+
     @cached_property
     def ranges(self) -> tuple[Floats, Floats, Floats]:
         """By leaf: the ends of the range that holds COVERAGE of its training rows, and their error."""
         train, found = self.train, []
         for leaf, prediction in enumerate(self.predictions):
             own = slice(*np.searchsorted(train.leaf, [leaf, leaf + 1]))
-            upto = train.weights[own].cumsum() / train.weights[own].sum()
-            first = int(np.searchsorted(upto, (1 - COVERAGE) / 2, "right"))
-            # Where many rows tie at the low end, fewer are left out there, and more at the high end.
-            last = min(
-                int(np.searchsorted(upto, (upto[first - 1] if first else 0) + COVERAGE - 1e-9)), len(upto) - 1
-            )
-            low, high = train.amounts[own][first, 0], train.amounts[own][last, 2]
+            low, high = _central_range(train.amounts[own], train.weights[own])
             found.append((min(low, prediction), max(high, prediction), train.cases[own].sum()))
-        lows, highs, cases = np.array(found).T
-        widths = np.maximum(highs - lows, NARROWEST * np.average(highs - lows, weights=cases))
-        return lows, highs, widths / np.sqrt(cases)
+        return _with_errors(*np.array(found).T)
 
     def forecasts(self, widening: float) -> list[Forecast]:
         lows, highs, errors = self.ranges
@@ -80,6 +76,68 @@ class AmountTrial:
             _rounded(*one)
             for one in zip(self.predictions.tolist(), lows.tolist(), highs.tolist(), strict=True)
         ]
+
+
+@dataclass(frozen=True)
+class BandedTrial(AmountTrial):
+    """Of a scorecard. Its leaves are steps of the prediction, and those of one band share their residuals."""
+
+    band_ends: Floats
+    """The greatest prediction of each band but the last."""
+    lines: int
+
+    @property
+    def size(self) -> int:
+        return self.lines
+
+    @cached_property
+    def _residuals(self) -> tuple[Floats, Floats, Floats]:
+        """As `ranges`, but by band and less the prediction."""
+        train, found = self.train, []
+        predictions = self.predictions[train.leaf]
+        residuals, bands = train.amounts - predictions[:, None], np.searchsorted(self.band_ends, predictions)
+        for band in range(len(self.band_ends) + 1):
+            own = np.flatnonzero(bands == band)
+            own = own[np.argsort(residuals[own, 1], kind="stable")]
+            low, high = _central_range(residuals[own], train.weights[own])
+            found.append((min(low, 0), max(high, 0), train.cases[own].sum()))
+        return _with_errors(*np.array(found).T)
+
+    @cached_property
+    def ranges(self) -> tuple[Floats, Floats, Floats]:
+        lows, highs, errors = (
+            one[np.searchsorted(self.band_ends, self.predictions)] for one in self._residuals
+        )
+        return self.predictions + lows, self.predictions + highs, errors
+
+    def margins(self, widening: float) -> list[Forecast]:
+        """By band, for a prediction of 0."""
+        lows, highs, errors = (one.tolist() for one in self._residuals)
+        return [
+            _rounded(0, low - widening * error, high + widening * error)
+            for low, high, error in zip(lows, highs, errors, strict=True)
+        ]
+
+    def forecasts(self, widening: float) -> list[Forecast]:
+        margins, bands = self.margins(widening), np.searchsorted(self.band_ends, self.predictions)
+        return [
+            Forecast(*(own + one for one in margins[band]))
+            for own, band in zip(self.predictions.tolist(), bands, strict=True)
+        ]
+
+
+def _central_range(amounts: Floats, weights: Floats) -> tuple[float, float]:
+    """It holds COVERAGE of some cells in ascending order, each with its least, mean and greatest amount."""
+    upto = weights.cumsum() / weights.sum()
+    first = int(np.searchsorted(upto, (1 - COVERAGE) / 2, "right"))
+    # Where many rows tie at the low end, fewer are left out there, and more at the high end.
+    last = min(int(np.searchsorted(upto, (upto[first - 1] if first else 0) + COVERAGE - 1e-9)), len(upto) - 1)
+    return amounts[first, 0], amounts[last, 2]
+
+
+def _with_errors(lows: Floats, highs: Floats, cases: Floats) -> tuple[Floats, Floats, Floats]:
+    widths = np.maximum(highs - lows, NARROWEST * np.average(highs - lows, weights=cases))
+    return lows, highs, widths / np.sqrt(cases)
 
 
 def _rounded(prediction: float, low: float, high: float) -> Forecast:
@@ -142,7 +200,7 @@ def validate_amounts(
         verdict = Verdict.PREDICTS if r2 >= LEAST_R2 else Verdict.RANKS
     return AmountValidation(
         method=plan.description,
-        mean_leaves=sum(len(trial.predictions) for trial in trials) / len(trials),
+        mean_leaves=sum(trial.size for trial in trials) / len(trials),
         group_by=plan.group_by,
         auc=area,
         verdict=verdict,

@@ -60,6 +60,12 @@ class Trial:
     """Shape (parts, classes)."""
     reliance: Mapping[str, float]
     """How much it rests on each column."""
+    lines: int | None = None
+    """Of a scorecard, whose parts are only steps of its points."""
+
+    @property
+    def size(self) -> int:
+        return len(self.parts) if self.lines is None else self.lines
 
 
 Classifier = Callable[[Dataset, Sequence[Job]], list[Trial]]

@@ -48,7 +48,7 @@ def validate(
     return Validation(
         method=plan.description,
         confusion=confusion,
-        mean_leaves=sum(len(trial.parts) for trial in trials) / len(trials),
+        mean_leaves=sum(trial.size for trial in trials) / len(trials),
         group_by=plan.group_by,
         accuracy_interval=_wilson(confusion.accuracy, float(independent.sum())),
         auc=area,

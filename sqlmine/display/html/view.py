@@ -11,6 +11,7 @@ from sqlmine.display.classes import class_name, rated_class
 from sqlmine.display.document import Section
 from sqlmine.display.figures import Figure, Figures
 from sqlmine.display.html.charts import LineChart, axis
+from sqlmine.display.html.effects import calibration_chart, effect_charts
 from sqlmine.display.outline import Branch, outline
 from sqlmine.display.report import answer, details
 from sqlmine.display.selection import measure_name
@@ -20,12 +21,14 @@ from sqlmine.results.diffs import Diff
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.rules import Outcome, Rule
+from sqlmine.results.scorecards import Scorecard
 from sqlmine.results.scores import Validation, Verdict
 from sqlmine.results.selection import Selection
 
 KINDS = {
     "tree": "Decision tree",
     "rules": "Rule set",
+    "scorecard": "Scorecard",
     "selection": "Column selection",
     "profile": "Profile",
     "dependencies": "Dependencies",
@@ -63,6 +66,13 @@ class View:
             for column, scale in self.model.scales.items()
             if (seen := tuple(placed for placed in scale.terms if placed.term.rows))
         }
+
+    def charts(self, section: Section) -> list[LineChart]:
+        if isinstance(self.model, Scorecard) and section.id in ("card", "bands"):
+            return (
+                list(effect_charts(self.model)) if section.id == "card" else [calibration_chart(self.model)]
+            )
+        return [self.selection_chart] if section.id == "selection" else []
 
     @property
     def selection_chart(self) -> LineChart:

@@ -23,10 +23,19 @@ from sqlmine.validation.amounts import AmountTrial, Cells
 
 
 def amount_trial(root: Node, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> AmountTrial:
-    linear, halves = amounts.linear, dataset.class_target
+    linear = amounts.linear
+    # Further digits would only be those of the coding.
+    predictions = (linear.low + linear.step * leaf_means(root)).round(-math.ceil(math.log10(2 * linear.step)))
+    train, test = amount_cells(_leaf_key(root, dataset), dataset, amounts, split)
+    return AmountTrial(predictions, train, test, importances(root, dataset))
+
+
+def amount_cells(part: Key, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> tuple[Cells, Cells]:
+    """Of the training rows and of the test rows."""
+    halves = dataset.class_target
     evidence = dataset.capped(halves)
     found = dataset.sums(
-        [_leaf_key(root, dataset), split.is_test, amounts.level],
+        [part, split.is_test, amounts.level],
         split.rows,
         Target(halves.label, (*halves.terms, *evidence.terms)),
     )
@@ -38,9 +47,7 @@ def amount_trial(root: Node, dataset: Dataset, amounts: AmountTarget, split: Fol
             leaf[own], amounts.values[level[own]], sums[own, 0] * halves.unit, sums[own, 1] * evidence.unit
         )
 
-    # Further digits would only be those of the coding.
-    predictions = (linear.low + linear.step * leaf_means(root)).round(-math.ceil(math.log10(2 * linear.step)))
-    return AmountTrial(predictions, cells(0), cells(1), importances(root, dataset))
+    return cells(0), cells(1)
 
 
 def _leaf_key(root: Node, dataset: Dataset) -> Key:

@@ -1,0 +1,190 @@
+"""Scorecards beside LightGBM, FIGS, a linear model and an explainable boosting machine; noise; and speed.
+
+python -m benchmarks.scorecards [tuned] [business] [calibration] [noise] [speed]
+"""
+
+import sys
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+import sqlmine
+from benchmarks import accuracy, amounts
+from benchmarks.harness import SHARED, SQLMINE, medians, mixed_table, print_table, run
+from benchmarks.known import later, noise
+from benchmarks.known.draws import learned
+
+HERE, FOLDS, SEEDS = Path(__file__).parent, 5, range(1000, 1005)
+PEERS = ("LightGBM", "FIGS", "linear", "EBM")
+
+
+def folded(path: Path) -> tuple[pd.DataFrame, str]:
+    is_amount = "amount" in pd.read_csv(path, nrows=0) and "class" not in pd.read_csv(path, nrows=0)
+    return (amounts.folded(path), "amount") if is_amount else (accuracy.folded(path, FOLDS), "class")
+
+
+def own_score(path: Path) -> tuple[float, float]:
+    frame, target = folded(path)
+    with sqlmine.connect(frame) as db:
+        found = db.scorecard(
+            target=target, fold_column="fold", numeric=[target] * (target == "amount")
+        ).validation
+    return found.r2 if target == "amount" else found.auc.value, found.mean_leaves
+
+
+def peer(name: str, *, is_amount: bool):
+    from imodels import FIGSClassifier, FIGSRegressor
+    from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+    from lightgbm import LGBMClassifier, LGBMRegressor
+    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    if name == "LightGBM":
+        return (LGBMRegressor if is_amount else LGBMClassifier)(verbose=-1, n_jobs=1)
+    if name == "FIGS":
+        return (FIGSRegressor if is_amount else FIGSClassifier)(max_rules=20)
+    if name == "linear":
+        return make_pipeline(StandardScaler(), Ridge() if is_amount else LogisticRegression(max_iter=1000))
+    # With its default bags and rate it takes hours here.
+    boosting = ExplainableBoostingRegressor if is_amount else ExplainableBoostingClassifier
+    return boosting(
+        outer_bags=2, interactions=5, max_bins=64, learning_rate=0.05, smoothing_rounds=50, n_jobs=1
+    )
+
+
+def peer_score(name: str, path: Path) -> float:
+    """On one-hot categories, with medians for NULLs."""
+    from sklearn.metrics import r2_score, roc_auc_score
+
+    warnings.simplefilter("ignore")
+    frame, target = folded(path)
+    folds, actual, columns = frame.pop("fold"), frame.pop(target), pd.get_dummies(frame, dtype=float)
+    columns, scores = columns.fillna(columns.median()).to_numpy(), np.zeros(len(frame))
+    actual = (actual if target == "amount" else actual == actual.min()).to_numpy(float)
+    tests = [(folds == fold).to_numpy() for fold in range(FOLDS)]
+    for held in tests:
+        model = peer(name, is_amount=target == "amount").fit(columns[~held], actual[~held])
+        scores[held] = (
+            model.predict(columns[held]) if target == "amount" else model.predict_proba(columns[held])[:, 1]
+        )
+    return (
+        r2_score(actual, scores)
+        if target == "amount"
+        else fmean(roc_auc_score(actual[one], scores[one]) for one in tests)
+    )
+
+
+def compare(pool, paths: list[Path], peers: dict[str, list[float]]) -> None:
+    scores = np.array([*zip(*pool.map(own_score, paths), strict=True), *peers.values()]).T
+    rows = zip([*(path.stem for path in paths), "mean"], [*scores, scores.mean(axis=0)], strict=True)
+    cells = (
+        [name, f"{own:.3f} ({lines:.1f})", *(f"{one:.3f}" for one in others)]
+        for name, (own, lines, *others) in rows
+    )
+    print_table(["table", "scorecard (lines)", *peers], cells)
+
+
+def tuned(pool) -> None:
+    for name, folder in (("risk", "uci"), ("amounts", "amounts")):
+        baseline = pd.read_csv(SHARED / f"baselines/{name}.csv")
+        paths = [SHARED / f"data/{folder}/{table}.csv" for table in baseline["table"]]
+        compare(pool, paths, {one: baseline[f"{one.lower()}_score"] for one in PEERS[:3]})
+
+
+def business(pool) -> None:
+    for script in ("business.R", "amounts.R"):
+        with TemporaryDirectory() as folder:
+            run(["Rscript", HERE / script, folder])
+            paths = [
+                one
+                for one in sorted(Path(folder).iterdir())
+                if script == "amounts.R" or pd.read_csv(one)["class"].nunique() == 2
+            ]
+            compare(pool, paths, {name: list(pool.map(partial(peer_score, name), paths)) for name in PEERS})
+
+
+def calibration_slope(frame: pd.DataFrame) -> float:
+    """Of a logistic regression of fresh rows' classes on their predicted log odds."""
+    from sklearn.linear_model import LogisticRegression
+
+    warnings.simplefilter("ignore")
+    is_fresh = np.random.default_rng(SEEDS[0]).random(len(frame)) < 0.4
+    with sqlmine.connect(frame[~is_fresh].reset_index(drop=True)) as db:
+        result = db.scorecard(target="class", folds=0)
+        scored = result.predict(frame[is_fresh], allow_drift=True)
+    odds = np.log(scored[["probability"]] / (1 - scored[["probability"]]))
+    actual = (
+        scored["class"].astype(str).str.lower() == result.model.classes[result.model.scored_class].lower()
+    )
+    return LogisticRegression(C=1e6).fit(odds, actual).coef_[0, 0]
+
+
+def calibration(pool) -> None:
+    with TemporaryDirectory() as folder:
+        run(["Rscript", HERE / "business.R", folder])
+        frames = {
+            path.stem: pd.read_csv(path)
+            for path in (*accuracy.listed("risk.csv"), *sorted(Path(folder).iterdir()))
+        }
+    large = {name: one for name, one in frames.items() if len(one) > 2000 and one["class"].nunique() == 2}
+    print_table(list(large), [[f"{one:.2f}" for one in pool.map(calibration_slope, large.values())]])
+
+
+def is_fooled(shape, seed: int) -> bool:
+    with learned(shape, seed, verb="scorecard") as (_, result, _):
+        return result.validation.verdict != "no better than guessing"
+
+
+def fooled(pool) -> None:
+    counts = {
+        one.__name__: sum(pool.map(partial(is_fooled, one), SEEDS)) for one in (*noise.SHAPES, *later.NOISE)
+    }
+    cells = [[name, f"{found} of {len(SEEDS)}"] for name, found in counts.items() if found]
+    print_table(
+        ["noise", "positive verdicts"],
+        [*cells, ["all", f"{sum(counts.values())} of {len(SEEDS) * len(counts)}"]],
+    )
+
+
+def speed(_) -> None:
+    with TemporaryDirectory() as folder:
+        path = mixed_table(Path(folder, "mixed.duckdb"), 2_000_000)
+        own = [*SQLMINE, "scorecard", path, "mixed", "--target", "y", "--json"]
+        runs = medians([own, [sys.executable, "-m", "benchmarks.scorecards", "boost", path]])
+    cells = (
+        [name, f"{one.seconds:.1f}", f"{one.megabytes:.0f}"]
+        for name, one in zip(("scorecard", "fetch, then LightGBM"), runs, strict=True)
+    )
+    print_table(["2,000,000 rows", "seconds", "peak MB"], cells)
+
+
+def boost(path: str) -> None:
+    from lightgbm import LGBMClassifier
+
+    with duckdb.connect(path, read_only=True) as connection:
+        rows = connection.table("mixed").to_arrow_table().to_pandas(strings_to_categorical=True)
+    LGBMClassifier(verbose=-1).fit(rows.drop(columns="y"), rows["y"])
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["boost"]:
+        boost(sys.argv[2])
+    else:
+        parts = {
+            "tuned": tuned,
+            "business": business,
+            "calibration": calibration,
+            "noise": fooled,
+            "speed": speed,
+        }
+        with ProcessPoolExecutor() as processes:
+            for part in sys.argv[1:] or parts:
+                parts[part](processes)

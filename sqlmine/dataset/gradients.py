@@ -1,0 +1,283 @@
+"""The sums by which an additive model is fitted: of each row's gradient and curvature, times its terms.
+
+For two classes the loss is the log-likelihood, and for an amount half the squared error. `Cells` works the
+sums out from one GROUP BY of all the codes. `QueriedRows` asks the engine for each, so that no row leaves it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers, Mask
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import MISSING
+from sqlmine.dataset.folds import FoldSplit
+from sqlmine.dataset.routes import NO_CUT, Test, all_pass
+from sqlmine.dataset.sums import Key, Rows, Target
+from sqlmine.dataset.terms import SlopeEncoding, Term, score_sql
+from sqlmine.engines.dialect import select
+
+LARGEST_LOGIT = 30
+SUMS_PER_QUERY = 200
+LARGEST_SUM = 2**52
+
+
+@dataclass(frozen=True)
+class Response:
+    """What is predicted: whether a row has one class, or its amount's code in standard units."""
+
+    label: int | None = None
+    centre: float = 0.0
+    scale: float = 1.0
+
+    def key(self, dataset: Dataset) -> Key:
+        return dataset.extra_code(0) if self.label is None else dataset.class_target.label
+
+
+@dataclass(frozen=True)
+class LevelMap:
+    """For each feature, its codes in ascending order, and the level of each. NULL has level 0."""
+
+    codes: Sequence[Integers]
+    levels: Sequence[Integers]
+
+    @cached_property
+    def width(self) -> int:
+        return max((int(one.max()) for one in self.levels), default=0) + 1
+
+    def of(self, feature: int, codes: Integers) -> Integers:
+        return self.levels[feature][np.searchsorted(self.codes[feature], codes)]
+
+
+class Gradients(ABC):
+    """Of the training rows at one fit. A row has the weight w, the residual r and the curvature h."""
+
+    @abstractmethod
+    def histograms(self, tests: Sequence[Test]) -> Floats:
+        """Shape (features, levels, 3): the sums of w·r, w·h and w, over the rows that pass the tests."""
+
+    @abstractmethod
+    def moments(self, terms: Sequence[Term]) -> Floats:
+        """Shape (terms, 4): for each term x, the sums of w·r·x, w·h·x², w·r²·x², and w where x is not 0."""
+
+    @abstractmethod
+    def products(self, some: Sequence[Term], others: Sequence[Term]) -> Floats:
+        """Shape (some, others): the sums of w·h·x·z."""
+
+
+class TrainingRows(ABC):
+    @abstractmethod
+    def at(self, terms: Sequence[Term], coefficients: Floats) -> AbstractContextManager[Gradients]: ...
+
+
+class Cells(TrainingRows):
+    """Rows that agree in all their codes, as one."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        levels: LevelMap,
+        response: Response,
+        codes: dict[str, Integers],
+        weights: Floats,
+    ) -> None:
+        self._dataset, self._map, self._response, self._codes, self.weights = (
+            dataset,
+            levels,
+            response,
+            codes,
+            weights,
+        )
+        self._columns: dict[str, Floats] = {}
+        self._masks: dict[str, Mask] = {}
+
+    @classmethod
+    def of(cls, dataset: Dataset, levels: LevelMap, response: Response) -> Self:
+        extra = dataset.encodings.extra_codes
+        keys = [response.key(dataset), *map(dataset.code, range(len(dataset.features)))]
+        keys += [dataset.extra_code(at) for at, one in enumerate(extra) if isinstance(one, SlopeEncoding)]
+        keys += [Key("fold", range(dataset.folds.count))] if dataset.folds else []
+        found = dataset.sums(keys, target=Target(terms=dataset.class_target.terms))
+        codes = {key.sql: np.ascontiguousarray(own) for key, own in zip(keys, found.keys.T, strict=True)}
+        return cls(dataset, levels, response, codes, found.values[:, 0].astype(np.float64) * dataset.unit)
+
+    def training(self, split: FoldSplit) -> "Cells":
+        kept = slice(None) if split.train_folds is None else np.isin(self._codes["fold"], split.train_folds)
+        codes = {name: own[kept] for name, own in self._codes.items()}
+        return Cells(self._dataset, self._map, self._response, codes, self.weights[kept])
+
+    @contextmanager
+    def at(self, terms: Sequence[Term], coefficients: Floats) -> Iterator[Gradients]:
+        self._columns = {one.key: self.column(one) for one in terms}
+        self._masks.clear()
+        score, response = coefficients @ self.matrix(terms), self._response
+        actual = self._codes[response.key(self._dataset).sql]
+        if response.label is None:
+            yield _CellGradients(self, (actual - response.centre) / response.scale - score, self.weights)
+        else:
+            chance = 1 / (1 + np.exp(-np.clip(score, -LARGEST_LOGIT, LARGEST_LOGIT)))
+            yield _CellGradients(
+                self, (actual == response.label) - chance, self.weights * chance * (1 - chance)
+            )
+
+    @cached_property
+    def slots(self) -> Integers:
+        """Shape (features, cells): each feature's level."""
+        features = range(len(self._dataset.features))
+        return np.array([self._map.of(at, self._codes[f"f{at}"]) for at in features], np.int16)
+
+    @property
+    def width(self) -> int:
+        return self._map.width
+
+    def matrix(self, terms: Sequence[Term]) -> Floats:
+        """Shape (terms, cells)."""
+        return np.array(list(map(self.column, terms)))
+
+    def column(self, term: Term) -> Floats:
+        if term.key not in self._columns:
+            values = self.passing(term.tests).astype(float)
+            if term.ramp:
+                values *= term.ramp.of_codes(self._dataset, self._codes[f"a{term.ramp.place}"].astype(float))
+            self._columns[term.key] = values
+        return self._columns[term.key]
+
+    def passing(self, tests: Sequence[Test]) -> Mask:
+        found = np.ones(len(self.weights), bool)
+        for route, branch in tests:
+            if (key := repr(route)) not in self._masks:
+                encoding, codes = self._dataset.features[route.feature], self._codes[f"f{route.feature}"]
+                is_above = (
+                    codes * encoding.steps > route.cut
+                    if route.cut != NO_CUT
+                    else np.full(len(codes), bool(route.otherwise))
+                )
+                for code in (MISSING, *route.listed):
+                    is_above[codes == code] = route.branch(code)
+                self._masks[key] = is_above
+            found &= self._masks[key] == branch
+        return found
+
+
+@dataclass(frozen=True)
+class _CellGradients(Gradients):
+    cells: Cells
+    residuals: Floats
+    curvatures: Floats
+    """Times the weights."""
+
+    def histograms(self, tests: Sequence[Test]) -> Floats:
+        cells = self.cells
+        kept = np.flatnonzero(cells.passing(tests)) if tests else slice(None)
+        parts = [(cells.weights * self.residuals)[kept], self.curvatures[kept], cells.weights[kept]]
+        slots = (own[kept].astype(np.intp) for own in cells.slots)
+        return np.array([[np.bincount(own, one, cells.width) for one in parts] for own in slots]).swapaxes(
+            1, 2
+        )
+
+    def moments(self, terms: Sequence[Term]) -> Floats:
+        weights, columns = self.cells.weights, map(self.cells.column, terms)
+        gradients, squares = weights * self.residuals, weights * self.residuals**2
+        return np.array(
+            [
+                (x @ gradients, (xx := x * x) @ self.curvatures, xx @ squares, weights @ (x != 0))
+                for x in columns
+            ]
+        )
+
+    def products(self, some: Sequence[Term], others: Sequence[Term]) -> Floats:
+        found: Floats = self.cells.matrix(some) @ (self.cells.matrix(others) * self.curvatures).T
+        return found
+
+
+@dataclass(frozen=True)
+class QueriedRows(TrainingRows):
+    dataset: Dataset
+    levels: LevelMap
+    response: Response
+    split: FoldSplit
+
+    @contextmanager
+    def at(self, terms: Sequence[Term], coefficients: Floats) -> Iterator[Gradients]:
+        dataset, response, dialect = self.dataset, self.response, self.dataset.engine.dialect
+        actual, double = response.key(dataset).sql, dialect.double
+        scored = dialect.with_column(
+            f"SELECT * FROM {dataset.relation(self.split.train)}",
+            score_sql(dataset, terms, coefficients),
+            "score",
+        )
+        if response.label is None:
+            residual, curvature = (
+                f"({actual} - {double(response.centre)}) / {double(response.scale)} - score",
+                "1",
+            )
+        else:
+            chance = f"1 / (1 + EXP(-{dialect.greatest(['score', str(-LARGEST_LOGIT)])}))"
+            residual = f"CASE WHEN {actual} = {response.label} THEN 1 ELSE 0 END - {chance}"
+            curvature = f"{chance} * (1 - {chance})"
+        table = dataset.engine.materialize(f"SELECT *, {residual} AS r, {curvature} AS h FROM {scored}")
+        yield _QueriedGradients(dataset, self.levels, table)
+        dataset.engine.discard(table)
+
+
+@dataclass(frozen=True)
+class _QueriedGradients(Gradients):
+    dataset: Dataset
+    levels: LevelMap
+    table: str
+
+    def histograms(self, tests: Sequence[Test]) -> Floats:
+        dataset, features = self.dataset, range(len(self.dataset.features))
+        rows = Rows(all_pass(dataset, tests), self.table)
+        sums = dataset.sums((), rows, self._target(["r", "h", "1"]), each=list(map(dataset.code, features)))
+        (place, code), found = sums.keys.T, np.zeros((len(features), self.levels.width, 3))
+        for at in features:
+            np.add.at(found[at], self.levels.of(at, code[place == at]), sums.values[place == at] * self._unit)
+        return found
+
+    def moments(self, terms: Sequence[Term]) -> Floats:
+        forms = ("r * {0}", "h * {0} * {0}", "r * r * {0} * {0}", "CASE WHEN {0} = 0 THEN 0 ELSE 1 END")
+        return self._totals(
+            terms, [form.format(f"x{at}") for at in range(len(terms)) for form in forms]
+        ).reshape(-1, 4)
+
+    def products(self, some: Sequence[Term], others: Sequence[Term]) -> Floats:
+        pairs = [
+            f"h * x{at} * x{len(some) + other}" for at in range(len(some)) for other in range(len(others))
+        ]
+        return self._totals([*some, *others], pairs).reshape(len(some), -1)
+
+    def _totals(self, terms: Sequence[Term], numbers: Sequence[str]) -> Floats:
+        """Of expressions over the terms x0, x1, ...."""
+        dataset = self.dataset
+        columns = {name: name for name in ("r", "h", *dataset.class_target.columns)}
+        table = dataset.engine.materialize(
+            select(columns | {f"x{at}": one.sql(dataset) for at, one in enumerate(terms)}, self.table)
+        )
+        batches = (
+            numbers[start : start + SUMS_PER_QUERY] for start in range(0, len(numbers), SUMS_PER_QUERY)
+        )
+        found = [
+            dataset.sums((), Rows(table=table), self._target(batch)).values.sum(axis=0) for batch in batches
+        ]
+        dataset.engine.discard(table)
+        totals: Floats = np.concatenate(found) * self._unit
+        return totals
+
+    @cached_property
+    def _steps(self) -> int:
+        """Sums are of integers, and 1 is this many. LARGEST_SUM leaves room for the squares of residuals."""
+        return int(LARGEST_SUM / self.dataset.encodings.most_weight(self.dataset.rows, None))
+
+    @property
+    def _unit(self) -> float:
+        return self.dataset.unit / self._steps
+
+    def _target(self, numbers: Sequence[str]) -> Target:
+        [weight], steps = self.dataset.class_target.terms, self.dataset.engine.dialect.double(self._steps)
+        return Target(terms=tuple((*weight, Key(f"ROUND(({sql}) * {steps})", range(0))) for sql in numbers))

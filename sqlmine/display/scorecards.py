@@ -1,0 +1,141 @@
+"""A scorecard: the lines that matter most, the whole card, and what its points mean."""
+
+from collections.abc import Iterator
+
+from sqlmine.display.classes import class_name
+from sqlmine.display.document import (
+    Bar,
+    Listing,
+    Part,
+    Row,
+    Section,
+    aside,
+    count,
+    counted,
+    percent,
+)
+from sqlmine.display.figures import AmountFigures
+from sqlmine.results.columns import number_text
+from sqlmine.results.lines import DOUBLING_POINTS, Line, probability_at
+from sqlmine.results.rules import COVERAGE, Rule
+from sqlmine.results.scorecards import Scorecard
+from sqlmine.results.scores import Verdict
+
+LEADING_LINES = 5
+DOUBLINGS_SHOWN = range(-4, 5)
+
+
+def leading_lines(model: Scorecard) -> Iterator[Part]:
+    if not model.lines[1:] or (model.validation and model.validation.verdict is Verdict.GUESSES):
+        return
+    rows = [
+        Row(
+            [
+                model.line_in_words(one, brief=True),
+                _points(one),
+                count(one.support),
+                percent(one.importance, 0),
+            ],
+            bar=Bar(0, one.importance),
+        )
+        for one in model.lines[1 : 1 + LEADING_LINES]
+    ]
+    yield Listing(
+        ["The lines that matter most", "Points", "Rows", "Importance"],
+        rows,
+        (1, 2, 3),
+        bar_title="Importance",
+    )
+    more = model.leaves - len(rows)
+    yield aside(_meaning(model) + (f" The scorecard has {counted(more, 'more line')}." if more else ""))
+
+
+def card_sections(model: Scorecard) -> Iterator[Section]:
+    """Lines on the same columns stand together, the most important first."""
+    places = {name: at for at, name in enumerate(model.importances)}
+    lines = sorted(
+        model.lines, key=lambda one: (len(one.columns) > 1, [places.get(name, 0) for name in one.columns])
+    )
+    rows = [Row([model.line_in_words(one), _points(one), count(one.support)]) for one in lines]
+    how = "Add the base and the points of every line that holds. A missing number gives a slope no points."
+    parts: list[Part] = [Listing(["Line", "Points", "Rows"], rows, (1, 2)), aside(f"{how} {_meaning(model)}")]
+    yield Section("card", f"The scorecard ({counted(model.leaves, 'line')})", parts)
+    if not model.is_amount:
+        yield _probability_section(model)
+    if model.rules[1:] or model.is_amount:
+        yield _amount_bands(model) if model.is_amount else _class_bands(model)
+
+
+def _points(line: Line) -> str:
+    return "+" * (line.points > 0) + number_text(line.points)
+
+
+def _case(model: Scorecard) -> str:
+    return f'"{class_name(model, model.classes[model.points_class])}"'
+
+
+def _meaning(model: Scorecard) -> str:
+    if model.is_amount:
+        return f"The points add up to the predicted {model.target}."
+    return f"{DOUBLING_POINTS} points double the odds of {_case(model)}."
+
+
+def _probability_section(model: Scorecard) -> Section:
+    points = [DOUBLING_POINTS * one for one in DOUBLINGS_SHOWN]
+    row = Row(["Probability", *(percent(probability_at(one), 0) for one in points)])
+    rule = (
+        f"The probability is 1 / (1 + 2^(-points / {DOUBLING_POINTS}))."
+        f" Above {number_text(model.threshold)} points it predicts {_case(model)}."
+    )
+    listing = Listing(["Points", *map(str, points)], [row], range(1, len(points) + 1))
+    return Section("probabilities", "From points to a probability", [listing, aside(rule)])
+
+
+def unseen_rate(model: Scorecard, band: Rule) -> float | None:
+    label = model.points_class
+    return band.held_out_lifts[label] * model.class_shares[label] if band.held_out_lifts else None
+
+
+def _class_bands(model: Scorecard) -> Section:
+    label = model.points_class
+    rows = [
+        Row(
+            [
+                model.in_words(one.conditions),
+                count(one.outcome.support),
+                *map(
+                    percent,
+                    (one.outcome.probabilities[label], one.outcome.share(label), unseen_rate(model, one)),
+                ),
+            ]
+        )
+        for one in model.rules
+    ]
+    listing = Listing(["Band", "Rows", "Predicted", "Rate", "Unseen rate"], rows, range(1, 5))
+    return Section(
+        "bands",
+        "Calibration",
+        [listing, aside(f"The rates of {_case(model)} should be near the predicted one.")],
+    )
+
+
+def _amount_bands(model: Scorecard) -> Section:
+    written, rows = AmountFigures(model).written, []
+    for band in model.rules:
+        prediction, low, high = band.outcome.forecast or (0, 0, 0)
+        cells = [
+            written(prediction),
+            written(band.outcome.mean),
+            *(_margin(one - prediction) for one in (low, high)),
+        ]
+        rows.append(Row([model.in_words(band.conditions), count(band.outcome.support), *cells]))
+    meaning = f"Add Low and High to the prediction for the range that should hold {COVERAGE:.0%} of new rows."
+    return Section(
+        "bands",
+        "Calibration",
+        [Listing(["Band", "Rows", "Predicted", "Mean", "Low", "High"], rows, range(1, 6)), aside(meaning)],
+    )
+
+
+def _margin(number: float) -> str:
+    return f"{number:+.9g}"

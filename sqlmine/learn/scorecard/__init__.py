@@ -1,0 +1,1 @@
+"""Scorecards: short additive models, found by forward selection on sums of gradients."""

@@ -1,0 +1,186 @@
+"""Terms that may be worth a line: each feature's best test and slope, by their gain in some of the rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import MISSING, NominalEncoding, OrderedEncoding
+from sqlmine.dataset.gradients import LevelMap
+from sqlmine.dataset.routes import Route, Test
+from sqlmine.dataset.sums import Rows, Target
+from sqlmine.dataset.terms import STEPS, Ramp, SlopeEncoding, Term
+from sqlmine.learn.cuts import cut_between
+from sqlmine.learn.histograms import Histogram, histogram
+from sqlmine.learn.words.placement import Placements
+
+LEVELS = 100
+MOST_LISTED = 10
+FEWEST_ROWS = 5
+INDEPENDENT_CUTS = 8
+"""Neighbouring cuts are nearly the same test, so any number of them count as at most this many."""
+INDEPENDENT_KNOTS = 3
+TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Proposal:
+    term: Term
+    choices: float
+    """The logarithm of how many terms it was chosen among."""
+    gain: float = 0.0
+    """As a chi-square, if the lines that were already chosen did not overlap it."""
+
+
+class Proposer:
+    def __init__(self, dataset: Dataset, placements: Placements) -> None:
+        self._dataset, self._placements = dataset, placements
+        counts = histogram(dataset, Rows.ALL, Target()) if dataset.features else None
+        found = [self._levels(at, counts.of(at)) for at in range(len(dataset.features)) if counts]
+        self.levels = LevelMap([codes for codes, _, _ in found], [levels for _, levels, _ in found])
+        self._members = [members for _, _, members in found]
+        """For each feature and level from 1, its codes in the order of their values."""
+        self._slopes = {
+            one.feature: self._ramps(place, one)
+            for place, one in enumerate(dataset.encodings.extra_codes)
+            if isinstance(one, SlopeEncoding)
+        }
+
+    def _levels(self, feature: int, counts: Histogram) -> tuple[Integers, Integers, list[Integers]]:
+        """The commonest categories each have a level, and ordered values share about LEVELS of equal rows."""
+        present, encoding = counts.take(counts.codes != MISSING), self._dataset.features[feature]
+        codes, rows = present.codes, present.sums[:, 0]
+        if isinstance(encoding, NominalEncoding):
+            order = np.argsort(-rows * (codes != encoding.rare), kind="stable")
+            listed = min(int(np.count_nonzero(codes != encoding.rare)), LEVELS)
+            level = np.minimum(np.arange(len(codes)), listed)
+        else:
+            positions = self._placements[feature].positions(codes) if feature in self._placements else codes
+            order = np.argsort(positions, kind="stable")
+            _, first, level = np.unique(positions[order], return_index=True, return_inverse=True)
+            if len(first) > LEVELS:
+                earlier = (rows[order].cumsum() - rows[order])[first]
+                level = np.unique(earlier * LEVELS // rows.sum(), return_inverse=True)[1][level]
+            listed = int(level.max(initial=-1)) + 1
+        levels = np.zeros(len(codes), np.int64)
+        levels[order] = level + 1
+        members = [codes[order][level == at] for at in range(listed)]
+        return np.append(MISSING, codes), np.append(0, levels), members
+
+    def _ramps(self, place: int, encoding: SlopeEncoding) -> tuple[list[Ramp], Floats]:
+        """The slope over the usual range, and those above and below each knot; and their values by level."""
+        (low, *knots, high), ordered = encoding.knots, self._dataset.features[encoding.feature]
+        assert isinstance(ordered, OrderedEncoding)
+        ramps = [Ramp(place, low, high, encoding.median)]
+        ramps += [Ramp(place, *ends, knot) for knot in knots for ends in ((knot, high), (low, knot))]
+        middles = [ordered.maxima[int(own[len(own) // 2])] for own in self._members[encoding.feature]]
+        codes = np.zeros(self.levels.width)
+        codes[1 : len(middles) + 1] = np.clip(encoding.code(np.clip(middles, low, high)), 1, STEPS + 1)
+        return ramps, np.array([one.of_codes(self._dataset, codes) for one in ramps])
+
+    def tests(self, sums: Floats, features: Sequence[int], ridge: float) -> list[Proposal]:
+        """Each feature's best test, as its first branch. `sums` has the shape (features, levels, 3)."""
+        nominal = [at for at in features if isinstance(self._dataset.features[at], NominalEncoding)]
+        ordered = [at for at in features if at not in nominal]
+        return [
+            *self._cuts(sums, ordered, ridge),
+            *(one for at in nominal for one in self._subset(sums[at], at, ridge)),
+        ]
+
+    def _cuts(self, sums: Floats, features: list[int], ridge: float) -> Iterator[Proposal]:
+        """NULL goes to either side, or by itself."""
+        own = sums[features]
+        below = own.cumsum(axis=1)
+        gains = _gain(np.stack([below, below - own[:, :1]], axis=1), below[:, None, -1:], ridge)
+        for feature, gain in zip(features, gains, strict=True):
+            members = self._members[feature]
+            missing, level = np.unravel_index(
+                gain[:, : max(len(members), 1)].argmax(), (2, max(len(members), 1))
+            )
+            if gain[missing, level] <= 0:
+                continue
+            route = Route(feature, 0, 1)
+            if level:
+                sides = int(members[level - 1][-1]), int(members[level][0])
+                cut = cut_between(
+                    feature, self._dataset.features[feature], self._placements.get(feature), sides, None
+                )
+                route = replace(cut, missing=int(missing))
+            yield Proposal(
+                Term(((route, 0),)),
+                math.log(min(max(len(members) - 1, 1), INDEPENDENT_CUTS)),
+                gain[missing, level],
+            )
+
+    def _subset(self, sums: Floats, feature: int, ridge: float) -> Iterator[Proposal]:
+        """Of the values with the greatest or the least residuals."""
+        members, total = self._members[feature], sums.sum(axis=0)
+        levels = np.flatnonzero(sums[: len(members) + 1, 2] > 0)
+        if not (most := min((len(levels) + 1) // 2, MOST_LISTED)):
+            return
+        mean = total[0] / (total[1] + ridge)
+        order = levels[
+            np.argsort((sums[levels, 0] - mean * sums[levels, 1]) / (sums[levels, 1] + ridge), kind="stable")
+        ]
+        orders = np.array([order[:most], order[::-1][:most]])
+        choices = np.log(
+            [
+                float(math.comb(len(levels), size)) / (1 + (2 * size == len(levels)))
+                for size in range(1, most + 1)
+            ]
+        )
+        gains = _gain(sums[orders].cumsum(axis=1), total, ridge)
+        side, size = np.unravel_index((gains - 2 * choices).argmax(), gains.shape)
+        chosen = sorted(orders[side, : size + 1].tolist())
+        listed = {int(members[level - 1][0]): 0 for level in chosen if level}
+        route = Route(feature, int(0 not in chosen), 1, listed=dict(sorted(listed.items())))
+        if gains[side, size] > 0:
+            yield Proposal(Term(((route, 0),)), float(choices[size]), float(gains[side, size]))
+
+    def slopes(self, sums: Floats, features: Sequence[int]) -> tuple[list[Proposal], list[Proposal]]:
+        """Each feature's slope; and its best bends, by themselves and beside that slope."""
+        straight, bent = [], []
+        for feature in filter(self._slopes.__contains__, features):
+            (ramps, values), (gradients, curvatures, _) = self._slopes[feature], sums[feature].T
+            values = values - (values @ curvatures)[:, None] / (curvatures.sum() + TINY)
+            along, spread, shared = (
+                values @ gradients,
+                values**2 @ curvatures + TINY,
+                values @ (curvatures * values[0]),
+            )
+            alone = along**2 / spread
+            beside = (along - shared * along[0] / spread[0]) ** 2 / (
+                spread - shared**2 / spread[0] + 1e-6 * spread
+            )
+            straight.append(Proposal(Term(ramp=ramps[0]), 0.0, alone[0]))
+            if ramps[1:]:
+                # The two ramps of a knot gain the same beside the slope, so their own gain breaks the tie.
+                for at in {1 + int(one[1:].argmax()) for one in (alone, beside + 1e-3 * alone)}:
+                    bent.append(
+                        Proposal(
+                            Term(ramp=ramps[at]), math.log(INDEPENDENT_KNOTS), max(alone[at], beside[at])
+                        )
+                    )
+        return straight, bent
+
+    def halves(self, ramp: Ramp) -> list[Test]:
+        """The rows above and below the median of a ramp's feature."""
+        encoding = ramp.encoding(self._dataset)
+        ordered = self._dataset.features[encoding.feature]
+        assert isinstance(ordered, OrderedEncoding)
+        tops = [top for top in ordered.maxima.values() if top <= encoding.median]
+        return [
+            (Route(encoding.feature, 0, 1, ordered.cut_at(top)), side) for top in tops[-1:] for side in (0, 1)
+        ]
+
+
+def _gain(left: Floats, whole: Floats, ridge: float) -> Floats:
+    """Of giving two sides points of their own. The last axis has the gradient, curvature and weight."""
+    right = whole - left
+    parted = sum(side[..., 0] ** 2 / (side[..., 1] + ridge) for side in (left, right))
+    is_allowed = np.minimum(left[..., 2], right[..., 2]) >= FEWEST_ROWS - TINY
+    found: Floats = np.where(is_allowed, parted - whole[..., 0] ** 2 / (whole[..., 1] + ridge), 0).round(9)
+    return found

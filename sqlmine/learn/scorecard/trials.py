@@ -1,0 +1,123 @@
+"""A scorecard on its training and test rows, which are grouped by their points."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.dataset.amounts import AmountTarget
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.folds import FoldSplit
+from sqlmine.dataset.terms import score_key
+from sqlmine.learn.class_weights import ClassWeights
+from sqlmine.learn.scorecard.points import Card
+from sqlmine.learn.tree.regressor import amount_cells
+from sqlmine.results.lines import DOUBLING_POINTS, MOST_POINTS, probability_at
+from sqlmine.results.rules import Outcome, Rule
+from sqlmine.results.scorecards import bands_between
+from sqlmine.validation.amounts import BandedTrial
+from sqlmine.validation.trials import Part, Trial, tallies
+
+ROWS_PER_BAND, MOST_BANDS = 60, 8
+"""For an amount."""
+FEWEST_IN_BAND, LEAST_BAND_SHARE = 20, 0.01
+"""For classes."""
+SCORE_STEPS = 4096
+
+
+@dataclass(frozen=True)
+class ClassTrial:
+    card: Card
+    dataset: Dataset
+    split: FoldSplit
+    label: int
+    """The class that points speak for."""
+    class_weights: ClassWeights
+
+    @cached_property
+    def threshold(self) -> int:
+        """Above so many points, the class is predicted."""
+        [rows] = self.dataset.sums((), self.split.train).values
+        weights = self.class_weights(rows.astype(float))
+        return (
+            round(DOUBLING_POINTS * math.log2(weights[1 - self.label] / weights[self.label]))
+            if weights.all()
+            else 0
+        )
+
+    @cached_property
+    def parts(self) -> dict[float, Part]:
+        """By the points, rounded up to a quarter."""
+        key, values = score_key(self.dataset, self.card.terms, self.card.coefficients, 0.25)
+        found = tallies(self.dataset, key, self.split.rows, self.split.is_test, self.dataset.class_target)
+        return {
+            points: Part(self.label if points > self.threshold else 1 - self.label, tally)
+            for points, tally in zip(values.tolist(), found.values(), strict=True)
+            if tally.train.any() or tally.test.any()
+        }
+
+    def trial(self) -> Trial:
+        chances = np.array(list(map(probability_at, self.parts)))
+        both = np.stack([1 - chances, chances][:: 1 if self.label else -1], axis=1)
+        return Trial(
+            list(self.parts.values()), both, self.card.reliance(self.dataset), len(self.card.terms) - 1
+        )
+
+
+def amount_trial(card: Card, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> BandedTrial:
+    reach = float(abs(card.coefficients[1:]).sum()) or abs(card.points[0]) or 1
+    key, values = score_key(
+        dataset, card.terms, card.coefficients, 2.0 ** math.ceil(math.log2(reach / SCORE_STEPS))
+    )
+    train, test = amount_cells(key, dataset, amounts, split)
+    # The middle of each step, unless all rows have the base.
+    predictions: Floats = (
+        values - (values[1] - values[0]) / 2 if card.terms[1:] else np.full(len(values), card.points[0])
+    )
+    bands = min(max(int(train.cases.sum()) // ROWS_PER_BAND, 1), MOST_BANDS)
+    ends = np.quantile(
+        predictions[train.leaf], np.arange(1, bands) / bands, weights=train.weights, method="inverted_cdf"
+    )
+    decimals = 1 - math.floor(math.log10(np.ptp(predictions[train.leaf]) or 1))
+    ends = np.unique(ends.round(decimals))
+    used = np.unique(np.searchsorted(ends, predictions[train.leaf]))
+    return BandedTrial(
+        predictions, train, test, card.reliance(dataset), ends[used[:-1]] + 0.0, len(card.terms) - 1
+    )
+
+
+def class_bands(stored: ClassTrial, tested: Sequence[ClassTrial]) -> list[Rule]:
+    """Of whole doublings of the odds, each with enough rows. Their own rows are still to be counted."""
+    points, threshold = np.array(list(stored.parts)), stored.threshold
+    rows = np.array([part.tally.rows.sum() for part in stored.parts.values()])
+    least = max(FEWEST_IN_BAND, LEAST_BAND_SHARE * rows.sum())
+    ends = [threshold] if points[0] <= threshold < points[-1] else []
+    for side in (-1, 1):
+        inner = threshold
+        for end in range(threshold, threshold + side * MOST_POINTS, side * DOUBLING_POINTS):
+            is_beyond = points > end if side > 0 else points <= end
+            if min(rows[is_beyond].sum(), rows[~is_beyond & ((points > inner) == (side > 0))].sum()) >= least:
+                ends.append(inner := end)
+    ends.sort()
+    unseen = np.zeros((len(ends) + 1, 2))
+    for trial in tested:
+        np.add.at(
+            unseen,
+            np.searchsorted(ends, list(trial.parts)),
+            [part.tally.test for part in trial.parts.values()],
+        )
+    [whole] = stored.dataset.sums(()).values
+    bands = []
+    for at, conditions in enumerate(bands_between(ends)):
+        is_above = (ends[at - 1] >= threshold) if at else points[0] > threshold
+        lifts = (
+            unseen[at] / unseen[at].sum() / (whole / whole.sum())
+            if unseen[at].any() and whole.all()
+            else np.zeros(0)
+        )
+        outcome = Outcome(stored.label if is_above else 1 - stored.label, (), ())
+        bands.append(Rule(at + 1, conditions, outcome, tuple(lifts.round(9).tolist())))
+    return bands

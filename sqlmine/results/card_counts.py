@@ -1,0 +1,72 @@
+"""The exact rows of a scorecard's bands and lines, from one scan of all the source's rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sqlmine.engines.dialect import select
+from sqlmine.errors import DatabaseError
+from sqlmine.profile.amounts import require_usable
+from sqlmine.profile.profiling import Profile
+from sqlmine.results.lines import probability_sql
+from sqlmine.results.rules import Forecast, Outcome, with_priors
+from sqlmine.results.scorecards import Scorecard
+from sqlmine.results.totals import columns_of, rounded
+from sqlmine.source.snapshot import LABEL
+
+
+def with_counts(model: Scorecard, profile: Profile) -> Scorecard:
+    """Its bands come with their predicted class or, for an amount, their margins."""
+    snapshot, weighting = profile.snapshot.population or profile.snapshot, profile.weighting
+    assert snapshot.target is not None
+    dialect, columns, kind = snapshot.engine.dialect, columns_of(snapshot), snapshot.target.type
+    weight = weighting and dialect.position(
+        snapshot.expressions[weighting.column.field.sql], weighting.column.type
+    )
+    added = {f"p{at}": line.sql(dialect, columns) for at, line in enumerate(model.lines)}
+    rows = select({**added, LABEL: snapshot.expressions[LABEL], "w": weight or "1"}, snapshot.origin)
+    if model.is_amount:
+        actual, predicted = dialect.position(LABEL, kind), "points"
+    else:
+        is_case = f"{LABEL} = {dialect.literal(model.classes[model.points_class], kind)}"
+        actual, predicted = f"CASE WHEN {is_case} THEN 1 ELSE 0 END", probability_sql(dialect, "points")
+    sums = ["COUNT(*)", f"SUM({actual})", "SUM(w)", f"SUM(w * {actual})", f"SUM(w * {predicted})"]
+    sums += [f"COUNT(NULLIF({name}, 0))" for name in added]
+    scored = dialect.with_column(
+        f"SELECT * FROM ({rows}) AS parts WHERE {LABEL} IS NOT NULL", " + ".join(added), "points"
+    )
+    found = np.zeros((len(model.rules), len(sums)))
+    for band, *cells in snapshot.engine.rows(
+        f"SELECT band, {', '.join(sums)} FROM (SELECT *, {model.band_sql(dialect, 'points')} AS band"
+        f" FROM {scored}) AS banded GROUP BY band"
+    ):
+        found[band - 1] = cells
+    if found[:, 0].sum() != snapshot.rows:
+        raise DatabaseError("The rows changed while they were read, and nothing was stored. Add --exact.")
+    require_usable(snapshot.target.name, *found[:, 3])
+    # Sampling weights average one row.
+    found[:, 2:5] *= 1 if weighting and weighting.are_counts else snapshot.rows / found[:, 2].sum()
+    supports = [snapshot.rows, *map(int, found[:, 6:].sum(axis=0))]
+    lines = tuple(replace(line, support=rows) for line, rows in zip(model.lines, supports, strict=True))
+    bands = (
+        replace(one, outcome=_outcome(model, one.outcome, *own[:5]))
+        for one, own in zip(model.rules, found.tolist(), strict=True)
+    )
+    return replace(model, lines=lines, rules=with_priors(list(bands)))
+
+
+def _outcome(
+    model: Scorecard, band: Outcome, rows: float, cases: float, weight: float, total: float, predicted: float
+) -> Outcome:
+    mean = rounded(predicted / (weight or 1))
+    if band.forecast:
+        forecast = Forecast(*(rounded(mean + margin) for margin in band.forecast))
+        return Outcome(
+            0, (int(rows),), (rounded(weight),), mean=rounded(total / (weight or 1)), forecast=forecast
+        )
+    pairs = [
+        (int(rows - cases), rounded(weight - total), rounded(1 - mean)),
+        (int(cases), rounded(total), mean),
+    ]
+    counts, weights, probabilities = zip(*(pairs if model.points_class else reversed(pairs)), strict=True)
+    return Outcome(band.prediction, counts, weights, probabilities)

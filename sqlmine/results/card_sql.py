@@ -1,0 +1,104 @@
+"""A scorecard's answers as SQL, and each row's strongest reasons."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlmine.engines import Dialect
+from sqlmine.results.columns import number_text
+from sqlmine.results.conditions import Columns
+from sqlmine.results.lines import Line, probability_sql
+from sqlmine.results.scorecards import Scorecard
+from sqlmine.source.tables import OWN_PREFIX, free_name
+from sqlmine.values import ValueType
+
+REASONS = 3
+STRENGTH_STEPS = 10**6
+
+
+def with_points(
+    model: Scorecard, dialect: Dialect, rows: str, names: Sequence[str], columns: Columns
+) -> tuple[str, str]:
+    """A relation of the query's rows with their points, and that column's name."""
+    points = dialect.quote(free_name(f"{OWN_PREFIX}points", names))
+    return dialect.with_column(rows, model.points_sql(dialect, columns), points), points
+
+
+def prediction_from(model: Scorecard, dialect: Dialect, points: str) -> str:
+    if model.is_amount:
+        return points
+    assert model.target_type is not None
+    own, other = (
+        dialect.literal(model.classes[at], model.target_type)
+        for at in (model.points_class, 1 - model.points_class)
+    )
+    return f"CASE WHEN {points} > {number_text(model.threshold)} THEN {own} ELSE {other} END"
+
+
+def answers_from(model: Scorecard, dialect: Dialect, points: str) -> list[str]:
+    """The prediction, and then `low` and `high`, or the probability and the points."""
+    prediction = prediction_from(model, dialect, points)
+    if not model.is_amount:
+        prediction = (
+            dialect.unbounded_text(prediction)
+            if model.target_type and model.target_type.is_text
+            else prediction
+        )
+        signed = points if model.scored_class == model.points_class else f"(-{points})"
+        return [prediction, probability_sql(dialect, signed), points]
+    forecasts, band = (
+        [one.outcome.forecast for one in model.rules if one.outcome.forecast],
+        model.band_sql(dialect, points),
+    )
+    margins = (
+        [dialect.double(float(f"{own[end] - own.prediction:.9g}")) for own in forecasts] for end in (1, 2)
+    )
+    return [prediction, *(f"{points} + {dialect.nth(own, f'({band})')}" for own in margins)]
+
+
+def with_reasons(model: Scorecard, dialect: Dialect, relation: str, columns: Columns) -> tuple[str, str]:
+    """The relation with a row's strongest lines, and the text that names them.
+
+    A line's key is an integer: the size of its points, and in its last digits the place of its words.
+    """
+    lines, texts = model.lines[1:], ["", *(text for line in model.lines[1:] for text in _words(model, line))]
+    if not lines:
+        return relation, dialect.unbounded_text(dialect.string(""))
+    largest = max(abs(one.points) * (one.slope.high - one.slope.low if one.slope else 1) for one in lines)
+    keys = []
+    for at, line in enumerate(lines):
+        own = line.sql(dialect, columns)
+        size = dialect.floor(
+            f"ABS({own}) * {dialect.double(STRENGTH_STEPS / largest)} + {dialect.double(0.5)}"
+        )
+        keys.append(f"{size} * {len(texts)} + CASE WHEN {own} > 0 THEN {2 * at + 1} ELSE {2 * at + 2} END")
+    names = [f"{OWN_PREFIX}key_{at}" for at in range(len(keys))]
+    relation = _adding(dialect, relation, dict(zip(names, keys, strict=True)))
+    said, last = [], ""
+    for rank in range(min(REASONS, len(lines))):
+        weaker = [f"CASE WHEN {name} < {last} THEN {name} ELSE 0 END" if last else name for name in names]
+        relation = _adding(
+            dialect, relation, {(last := f"{OWN_PREFIX}reason_{rank}"): dialect.greatest(weaker)}
+        )
+        joined = [dialect.literal("; " * bool(rank and one) + one, ValueType.TEXT) for one in texts]
+        said.append(
+            dialect.nth(
+                joined, f"(CASE WHEN {last} < {len(texts)} THEN 1 ELSE {last} % {len(texts)} + 1 END)"
+            )
+        )
+    return relation, dialect.unbounded_text(dialect.concatenated(said))
+
+
+def _adding(dialect: Dialect, relation: str, items: dict[str, str]) -> str:
+    added = ", ".join(f"{sql} AS {name}" for name, sql in items.items())
+    return f"(SELECT *, {added} FROM {relation}{dialect.fence_sql}) AS explained"
+
+
+def _words(model: Scorecard, line: Line) -> Iterator[str]:
+    """For a row to which the line adds points, and for one from which it takes some."""
+    condition = model.in_words(line.conditions) if line.conditions else ""
+    for sign in (1, -1):
+        if (slope := line.slope) is None:
+            yield f"{condition} ({'+' * (line.points > 0)}{number_text(line.points)})"
+        else:
+            is_above = (sign * line.points > 0) != slope.counts_down
+            said = f"{slope.column} {'above' if is_above else 'below'} {number_text(slope.anchor)}"
+            yield f"{' and '.join(filter(None, [said, condition]))} ({'+' if sign > 0 else '-'})"

@@ -1,0 +1,151 @@
+"""A scorecard, and its stored rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+from sqlmine.engines import Dialect, dialect_named
+from sqlmine.results.columns import Scale, number_text
+from sqlmine.results.conditions import (
+    TEST_COLUMNS,
+    Columns,
+    Condition,
+    condition_records,
+    conjunction,
+    read_conditions,
+)
+from sqlmine.results.lines import Line, Slope, points_sql
+from sqlmine.results.predictors import Predictor
+from sqlmine.results.storage import Reader, Storage, stored
+from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
+from sqlmine.text import with_unit
+from sqlmine.values import ValueType
+
+TOTAL = "total points"
+"""What the conditions of the bands call a row's points."""
+LINES = Table(
+    "sqlmine_lines",
+    line=INTEGER,
+    line_text=TEXT,
+    points=NUMBER,
+    condition_sql=TEXT,
+    points_sql=TEXT,
+    slope_column=TEXT.of("slope.column"),
+    low=NUMBER.of("slope.low"),
+    high=NUMBER.of("slope.high"),
+    anchor=NUMBER.of("slope.anchor"),
+    support=INTEGER,
+    importance=NUMBER,
+)
+LINE_CONDITIONS = Table("sqlmine_line_conditions", line=INTEGER, **TEST_COLUMNS)
+
+
+def _line_records(lines: Sequence[Line], model: "Scorecard") -> Iterator[Record]:
+    dialect = dialect_named(model.dialect)
+    columns = model.own_columns(dialect)
+    for number, line in enumerate(lines):
+        yield LINES.record(
+            line,
+            line=number,
+            line_text=model.line_in_words(line),
+            condition_sql=conjunction(line.conditions, dialect, columns),
+            points_sql=line.sql(dialect, columns),
+        )
+
+
+def _condition_records(lines: Sequence[Line], _: object) -> Iterator[Record]:
+    for number, line in enumerate(lines):
+        yield from condition_records(LINE_CONDITIONS, line.conditions, line=number)
+
+
+def _read_lines(reader: Reader) -> tuple[Line, ...]:
+    tests = reader.groups(LINE_CONDITIONS, "line")
+    return tuple(
+        row.build(
+            Line,
+            conditions=tuple(read_conditions(tests[row["line"]], reader.value("scales"))),
+            slope=row.build(Slope, "slope") if row["slope_column"] else None,
+        )
+        for row in reader.rows(LINES)
+    )
+
+
+def bands_between(ends: Sequence[float]) -> list[tuple[Condition, ...]]:
+    """The conditions on the points of one more band than there are ends."""
+    bounds = pairwise([None, *map(number_text, ends), None])
+    return [(Condition(TOTAL, ValueType.DECIMAL, False, *own),) if ends else () for own in bounds]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Scorecard(Predictor):
+    """Its rules are bands of the points. They count the rows, and hold an amount's margins."""
+
+    kind, main_table = "scorecard", LINES
+
+    lines: tuple[Line, ...] = stored(
+        Storage(_read_lines, {LINES: _line_records, LINE_CONDITIONS: _condition_records})
+    )
+    """The first is the base."""
+
+    @property
+    def leaves(self) -> int:
+        return len(self.lines) - 1
+
+    @property
+    def points_class(self) -> int:
+        """The class that points speak for, whichever is later named as positive."""
+        return self.classes.index(self.settings["points_for"])
+
+    @property
+    def threshold(self) -> float:
+        """Above so many points, that class is predicted."""
+        return float(self.settings.get("threshold", 0))
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [one for line in self.lines for one in line.conditions]
+
+    @cached_property
+    def tested_columns(self) -> dict[str, ValueType]:
+        return {name: self.column(name).type for line in self.lines for name in line.columns}
+
+    def points_sql(self, dialect: Dialect, columns: Columns) -> str:
+        return points_sql(self.lines, dialect, columns)
+
+    def band_sql(self, dialect: Dialect, points: str) -> str:
+        """The number of the band of some points."""
+        ends = (dialect.double(float(one.conditions[0].at_most or 0)) for one in self.rules[:-1])
+        arms = "".join(f" WHEN {points} <= {end} THEN {number}" for number, end in enumerate(ends, 1))
+        return f"CASE{arms} ELSE {len(self.rules)} END" if arms else "1"
+
+    def condition_sql(self, conditions: Sequence[Condition], dialect: Dialect) -> str:
+        """Of a band."""
+        points = self.points_sql(dialect, self.own_columns(dialect))
+        return conjunction(conditions, dialect, {TOTAL: (points, ValueType.INTEGER)})
+
+    def line_in_words(self, line: Line, *, brief: bool = False) -> str:
+        condition = self.in_words(line.conditions, brief=brief) if line.conditions else ""
+        if (slope := line.slope) is None:
+            return condition or "base"
+        low, high, anchor = (
+            with_unit(number_text(one), self.units.get(slope.column))
+            for one in (slope.low, slope.high, slope.anchor)
+        )
+        if slope.counts_down:
+            said = f"each unit of {slope.column} below {high}, down to {low}"
+        else:
+            said = f"each unit of {slope.column} above {anchor}, up to {high}"
+            said += "" if slope.anchor == slope.low else f" (negative below, down to {low})"
+        return f"{said}, if {condition}" if condition else said
+
+    def with_scale(self, name: str, scale: Scale) -> Self:
+        def changed(line: Line) -> Line:
+            conditions = (replace(one, scale=scale) if one.column == name else one for one in line.conditions)
+            slope = (
+                replace(line.slope, scale=scale) if line.slope and line.slope.column == name else line.slope
+            )
+            return replace(line, conditions=tuple(conditions), slope=slope)
+
+        return replace(self, lines=tuple(map(changed, self.lines)))

@@ -1,0 +1,229 @@
+"""Scorecards: what is printed is the model, on every engine."""
+
+import json
+import math
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sqlmine
+from benchmarks.events import CHURN, stored
+from benchmarks.known import noise
+from benchmarks.known.events import shop
+from benchmarks.scorecards import is_fooled
+from sqlmine import DriftError, SqlmineError
+from sqlmine.dataset.building import build_dataset
+from sqlmine.dataset.sums import Key
+from sqlmine.dataset.terms import with_slopes
+from tests.support import training
+
+
+def loans(rows=1500, seed=0):
+    """The log odds of `bad`, and `cost`, add up from two slopes, a category and a conjunction."""
+    draw = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "age": draw.integers(18, 80, rows),
+            "debt": draw.uniform(0, 1000, rows).round(2),
+            "home": draw.choice(["own", "rent", "other"], rows),
+            "calls": draw.integers(0, 10, rows),
+            "colour": draw.choice(["red", "green"], rows),
+        }
+    )
+    score = 1 - 0.05 * table["age"] + 0.002 * table["debt"] - (table["home"] == "own")
+    score += 2 * ((table["calls"] > 6) & (table["home"] == "rent"))
+    table["debt"] = table["debt"].mask(draw.random(rows) < 0.05)
+    return table.assign(
+        bad=draw.random(rows) < 1 / (1 + np.exp(-score)), cost=(100 * draw.normal(score, 0.5)).round(2)
+    )
+
+
+def table_for(target, **sizes):
+    return loans(**sizes).drop(columns="cost" if target == "bad" else "bad")
+
+
+def columns_for(target, **sizes):
+    table = table_for(target, **sizes)
+    return table.astype(object).where(table.notna(), None).to_dict("list")
+
+
+def learn(table, target="bad", **options):
+    return sqlmine.connect(table).scorecard(target=target, **options)
+
+
+def by_hand(result, row):
+    """What each line gives, from the stored rows alone."""
+    tests, found = result.table("sqlmine_line_conditions"), []
+    for line in result.lines.itertuples():
+        units = 1
+        for name, own in tests[tests["line"] == line.line].groupby("column_name"):
+            value, given = row[name], own.groupby("operator")["value"].agg(list).to_dict()
+            passes = {
+                ">": lambda bounds, value=value: value > float(bounds[0]),
+                "<=": lambda bounds, value=value: value <= float(bounds[0]),
+                "in": lambda listed, value=value: value in listed,
+                "not in": lambda listed, value=value: value not in listed,
+                "is null": lambda _: False,
+            }
+            units *= (
+                own["matches_null"].iloc[0]
+                if pd.isna(value)
+                else all(passes[one](given[one]) for one in given.keys() & passes)
+            )
+        if pd.notna(line.slope_column):
+            number = row[line.slope_column]
+            distance = 0 if pd.isna(number) else min(max(number, line.low), line.high) - line.anchor
+            units *= -distance if line.anchor == line.high else distance
+        found.append(units * line.points)
+    return found
+
+
+@pytest.mark.parametrize("target", ["bad", "cost"])
+def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target):
+    with site.holding(columns_for(target, rows=400)) as db:
+        result = db.scorecard("t", target=target, max_lines=3, folds=0, name="m")
+        loaded, scored = db.model("m"), db.predict("m", "t", explain=True)
+        assert (loaded.model.lines, loaded.show()) == (result.model.lines, result.show())
+        parts = np.array([by_hand(loaded, row) for row in scored.to_dict("records")])
+        points = parts.sum(axis=1)
+        assert list(result.lines["support"]) == [400, *np.count_nonzero(parts[:, 1:], axis=0)]
+        if target == "cost":
+            assert list(scored["prediction"]) == pytest.approx(points, abs=1e-9)
+            assert db.evaluate("m", "t").mae == pytest.approx(abs(scored["cost"] - points).mean())
+        else:
+            assert list(scored["probability"]) == pytest.approx(1 / (1 + 2 ** (-points / 20)), abs=1e-9)
+            assert list(scored["prediction"] == 1) == list(points > 0)
+            assert db.evaluate("m", "t").accuracy == pytest.approx((scored["bad"] == (points > 0)).mean())
+        exported = [float(one) for (one,) in db.engine.rows(f"SELECT {loaded.show('sql')} FROM t")]
+        assert sorted(exported) == pytest.approx(sorted(scored["prediction"].astype(float)), abs=1e-9)
+        for band in result.rules.itertuples():
+            assert db.engine.row(f"SELECT COUNT(*) FROM t WHERE {band.condition_sql}") == (band.support,)
+    for reason, own in zip(scored["reason"], parts[:, 1:], strict=True):
+        strongest = [at for at in np.argsort(-abs(own), kind="stable") if own[at]]
+        said = reason.split("; ") if reason else []
+        assert [re.search(r"\(([-+])[\d.]*\)$", one)[1] for one in said] == [
+            "+" if own[at] > 0 else "-" for at in strongest
+        ]
+        assert all(
+            result.model.lines[at + 1].columns[0] in one for at, one in zip(strongest, said, strict=True)
+        )
+
+
+@pytest.mark.parametrize("target", ["bad", "cost"])
+def test_sums_in_the_engine_give_the_same_scorecard_in_any_row_order(duck, target):
+    table = table_for(target, rows=600)
+    with duck.holding({name: one[::-1] for name, one in columns_for(target, rows=600).items()}) as db:
+        queried = db.scorecard("t", target=target, max_lines=3, folds=0, in_place=True)
+    assert queried.model.lines == learn(table, target, max_lines=3, folds=0).model.lines
+
+
+def test_planted_effects_get_their_points_and_honest_probabilities():
+    result, fresh = learn(table_for("bad", rows=8000), folds=2), table_for("bad", rows=20_000, seed=1)
+    lines = {tuple(sorted(one.columns)): one.points for one in result.model.lines}
+    per_logit = 20 / math.log(2)
+    assert lines["age",] == pytest.approx(-0.05 * per_logit, rel=0.2)
+    assert lines["calls", "home"] == pytest.approx(2 * per_logit, rel=0.2)
+    assert "colour" not in result.model.tested_columns
+    scored = result.predict(fresh)
+    rates = scored.groupby(pd.qcut(scored["probability"], 5))[["probability", "bad"]].mean()
+    assert list(rates["bad"]) == pytest.approx(list(rates["probability"]), abs=0.03)
+
+
+def test_an_amount_is_explained_and_its_ranges_hold():
+    result, fresh = learn(table_for("cost"), "cost", folds=3), table_for("cost", rows=10_000, seed=1)
+    evaluation = result.evaluate(fresh)
+    assert (evaluation.holds, result.validation.verdict) == (True, "predicts")
+    assert evaluation.r2 == pytest.approx(result.validation.r2, abs=0.03)
+    assert evaluation.errors.coverage == pytest.approx(0.8, abs=0.04)
+    with pytest.raises(DriftError, match="age"):
+        result.predict(fresh.assign(age=None))
+
+
+def test_counts_as_weights_give_the_points_of_the_repeated_rows():
+    table = table_for("bad", rows=3000)[["home", "colour", "bad"]]
+    counted = table.value_counts().reset_index()
+    weighted = learn(counted, weight="count", weight_kind="count", folds=0).lines
+    assert list(weighted["points"]) == list(learn(table, folds=0).lines["points"])
+
+
+def test_separable_classes_and_collinear_columns_give_finite_points():
+    x = np.random.default_rng(0).normal(size=500).round(3)
+    near = (x + np.random.default_rng(1).normal(0, 1e-3, 500)).round(4)
+    result = learn(pd.DataFrame({"x": x, "near": near, "bad": x > 0.5}), folds=3)
+    assert (result.validation.accuracy > 0.98, result.model.leaves <= 2) == (True, True)
+    far = result.predict(pd.DataFrame({"x": [1e300, -math.inf, None], "near": [1e300, -math.inf, None]}))
+    assert list(far["prediction"][:2]) == [True, False]
+    assert (far["points"].abs() < 500).all()
+
+
+def test_words_in_new_rows_are_placed_on_a_slope():
+    result = learn(table_for("cost")[["age", "cost"]], "cost", folds=0)
+    low, middle, high = result.predict(pd.DataFrame({"age": ["very low", "45-55", "very high"]}))[
+        "prediction"
+    ]
+    assert low > middle > high
+    assert middle == result.predict(pd.DataFrame({"age": [50]}))["prediction"][0]
+
+
+def test_many_classes_need_one_of_interest():
+    table = table_for("bad")
+    with pytest.raises(SqlmineError, match="tells one class from the rest, and home has 3"):
+        learn(table, "home")
+    result = learn(table, "home", positive="OWN", folds=2)
+    assert (result.model.target, result.model.class_shares[result.model.positive]) == (
+        "home = 'own'",
+        pytest.approx((table["home"] == "own").mean()),
+    )
+
+
+def test_another_class_of_interest_and_class_weights_change_no_points():
+    table = table_for("bad")
+    plain, wary = learn(table, folds=0), learn(table, folds=0, class_weight="true=4")
+    assert (wary.model.lines, wary.model.threshold) == (plain.model.lines, -40)
+    both = plain.predict(table)["probability"] + plain.predict(table, positive=False)["probability"]
+    assert list(both) == pytest.approx([1] * len(table))
+
+
+def test_it_has_the_folds_of_a_tree(duck):
+    with duck.holding(columns_for("bad")) as db, db.engine.workspace():
+        own = training(db, "bad").dataset
+        sloped = build_dataset(own.snapshot, with_slopes(own.encodings), own.folds, None)
+        keys = [Key("fold", range(10)), own.code(0), own.code(1)]
+        assert sloped.encodings.extra_codes
+        assert np.array_equal(own.sums(keys).keys, sloped.sums(keys).keys)
+
+
+@pytest.mark.parametrize(
+    "shape", [noise.SHAPES[0], *(pytest.param(one, marks=pytest.mark.slow) for one in noise.SHAPES[1:8])]
+)
+def test_noise_is_no_better_than_guessing(shape):
+    assert not is_fooled(shape, seed=0)
+
+
+@pytest.mark.slow
+def test_it_learns_from_events():
+    with sqlmine.connect(stored(shop("recency", 500, seed=1))) as db:
+        result = db.scorecard("customers", target=CHURN, horizon=90, max_lines=4, name="m")
+        assert (result.validation.verdict, db.evaluate("m", "customers").holds) == ("predicts", True)
+
+
+@pytest.mark.parametrize("target", ["bad", "cost"])
+def test_every_form_of_output(cli, duck, target):
+    duck.load("t", columns_for(target, rows=600))
+    assert "sqlmine scorecard" in cli("tree", duck.address, "--target", target, "--folds", 2).stdout
+    found = json.loads(
+        cli("scorecard", duck.address, "--target", target, "--folds", 2, "--name", "m", "--json").stdout
+    )
+    assert found["leaves"] == len(found["lines"]) - 1 > 2
+    assert "The lines that matter most" in cli("show", duck.address, "m").stdout
+    page = cli("show", duck.address, "m", "--format", "html").stdout
+    assert re.findall(r'aria-label="(Points, against: age|Actual \w+, against: Predicted)"', page)[1:]
+    listed = cli("models", duck.address).stdout
+    assert ("scorecard (auto)" in listed, "tree (auto)" in listed, "same way" in listed) == (
+        True,
+        True,
+        False,
+    )
+    assert "draws trees and rule sets" in cli("show", duck.address, "m", "--format", "dot", status=2).stderr

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from sqlmine.arrays import Floats
-from sqlmine.dataset.bins import BinnedEncoding
+from sqlmine.dataset.bins import FAR, BinnedEncoding
 from sqlmine.dataset.dataset import Dataset, Encodings
 from sqlmine.dataset.encodings import MISSING, Encoding, OrderedEncoding
 from sqlmine.dataset.folds import balanced_sum
@@ -19,8 +19,8 @@ from sqlmine.engines import Dialect
 from sqlmine.limits import MAX_AMOUNT_DIGITS
 
 STEPS = 2**20
-TAIL = 0.005
-"""A number's usual range leaves out about this share of the rows at each end."""
+TAIL = 0.01
+"""A number's usual range ends at twice the distance from its median to a tail of this share of the rows."""
 KNOTS = (0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 
 
@@ -69,8 +69,10 @@ def _slope_encoding(feature: int, encoding: OrderedEncoding) -> SlopeEncoding | 
     """None for dates, for two values, and for numbers that doubles cannot tell apart."""
     if not encoding.field.type.is_number or (isinstance(encoding, BinnedEncoding) and encoding.origin):
         return None
-    values, upto = np.array(list(encoding.maxima.values())), np.cumsum(encoding.sizes)
+    values, upto = np.array(list(encoding.maxima.values())).clip(-FAR, FAR), np.cumsum(encoding.sizes)
     found = values[np.searchsorted(upto, np.array([TAIL, *KNOTS, 1 - TAIL]) * upto[-1])]
+    middle = np.median(found)
+    found[[0, -1]] = max(values[0], 2 * found[0] - middle), min(values[-1], 2 * found[-1] - middle)
     if len(values) < 3 or not np.all(abs(found) < 10.0**MAX_AMOUNT_DIGITS):
         return None
     different = np.unique(found)
@@ -82,7 +84,7 @@ def _slope_encoding(feature: int, encoding: OrderedEncoding) -> SlopeEncoding | 
         float(one): round(float(one), -math.floor(math.log10(gap / 2))) + 0.0
         for one, gap in zip(different, gaps, strict=True)
     }
-    return SlopeEncoding(encoding.field, feature, tuple(rounded.values()), rounded[float(np.median(found))])
+    return SlopeEncoding(encoding.field, feature, tuple(rounded.values()), rounded[float(middle)])
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ class Proposer:
         return ramps, np.array([one.of_codes(self._dataset, codes) for one in ramps])
 
     def tests(self, sums: Floats, features: Sequence[int], ridge: float) -> list[Proposal]:
-        """Each feature's best test, as its first branch. `sums` has the shape (features, levels, 3)."""
+        """Each feature's best test, as its smaller side. `sums` has the shape (features, levels, 3)."""
         nominal = [at for at in features if isinstance(self._dataset.features[at], NominalEncoding)]
         ordered = [at for at in features if at not in nominal]
         return [
@@ -95,7 +95,7 @@ class Proposer:
         own = sums[features]
         below = own.cumsum(axis=1)
         gains = _gain(np.stack([below, below - own[:, :1]], axis=1), below[:, None, -1:], ridge)
-        for feature, gain in zip(features, gains, strict=True):
+        for at, (feature, gain) in enumerate(zip(features, gains, strict=True)):
             members = self._members[feature]
             missing, level = np.unravel_index(
                 gain[:, : max(len(members), 1)].argmax(), (2, max(len(members), 1))
@@ -109,8 +109,9 @@ class Proposer:
                     feature, self._dataset.features[feature], self._placements.get(feature), sides, None
                 )
                 route = replace(cut, missing=int(missing))
+            first = below[at, level, 2] - missing * own[at, 0, 2]
             yield Proposal(
-                Term(((route, 0),)),
+                Term(((route, int(2 * first > below[at, -1, 2])),)),
                 math.log(min(max(len(members) - 1, 1), INDEPENDENT_CUTS)),
                 gain[missing, level],
             )

@@ -32,7 +32,7 @@ AMOUNT_RIDGE = 0.4
 """For an amount the precisions are multiplied by this, and by the residual variance."""
 SPARE = 1.4
 """It grows to this many times the lines allowed, and then drops the least useful."""
-ROBUST = 3
+ROBUST = 1.5
 """A gain is at most this many times what the residuals' own squares bear out, so a few rows buy no line."""
 FROM_ALL, FROM_REGION, REGIONS = 8, 2, 4
 PATIENCE = 2
@@ -194,11 +194,10 @@ class ScorecardSearch:
             slopes = [one for own in self.proposer.slopes(sums, others) for one in leading(own, count)]
             return (
                 [
-                    Proposal(
-                        Term((*held, (one.term.tests[0][0], branch))), region.choices + one.choices, one.gain
-                    )
+                    Proposal(Term((*held, (route, branch))), region.choices + one.choices, one.gain)
                     for one in tests
-                    for branch in (0, 1)
+                    for route, smaller in one.term.tests
+                    for branch in (smaller, 1 - smaller)
                 ],
                 [
                     Proposal(Term(held, one.term.ramp), region.choices + one.choices)

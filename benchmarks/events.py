@@ -131,7 +131,7 @@ def public() -> None:
             for name, lines in (("shop", "order_lines"), ("northwind", "order_details"))
         ]
         # Sakila's rentals come in bursts, and at random.
-        targets = {14: "next.rental.count < 12", 21: "next.rental.count < 18", 28: "next.rental.count < 18"}
+        targets = {14: "next.rental.count < 7", 21: "next.rental.count < 7", 28: "next.rental.count < 9"}
         cells.append(
             row(
                 "sakila",

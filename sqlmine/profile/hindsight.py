@@ -23,8 +23,9 @@ TELLS_CUTOFF = 0.5
 BLOCKS, MOST_VALUES = 20, 50
 FEWER, FEWER_IF_NAMED = 0.4, 0.7
 """Rows in a final state have under this share of the last events that a lasting trait would leave them."""
-LONG_RUN_RETENTION, GONE = 0.5, 0.2
-"""Or under GONE times what this retention over the long run would leave. A feature needs GONE too."""
+GONE, LONG_HORIZONS, MOST_LONG_RUN = 0.2, 4, 0.5
+"""Or under GONE times what it would leave of the long window's events, taken as at most MOST_LONG_RUN.
+A feature always needs GONE."""
 LEVEL = 0.002
 """Shared among a column's tests."""
 PRIOR_EVENTS = 3
@@ -96,12 +97,12 @@ class _Check:
             1 if self._is_named else min((own[Window.AFTER_EARLY] + PRIOR_EVENTS) / (usual + PRIOR_EVENTS), 1)
         )
         fewer = GONE if self._is_feature else FEWER_IF_NAMED if self._is_named else FEWER
-        tests = [
-            (Window.BEFORE_CUTOFF, retention**self._probes.horizons_left, fewer),
-            (Window.BEFORE_LATEST_CUTOFF, retention, fewer),
-        ]
+        since_cutoff = retention**self._probes.horizons_left
+        tests = [(Window.BEFORE_CUTOFF, since_cutoff, fewer), (Window.BEFORE_LATEST_CUTOFF, retention, fewer)]
         # The features of those who left long ago are extreme, having few events to rest on.
-        tests += [] if self._is_feature else [(Window.LONG, LONG_RUN_RETENTION, GONE)]
+        if not self._is_feature:
+            long_run = since_cutoff / np.mean(retention ** -np.arange(LONG_HORIZONS, dtype=float))
+            tests.append((Window.LONG, min(long_run, MOST_LONG_RUN), GONE))
         for before, odds, share in tests:
             table = np.array([own, rest])[:, [Window.END_OF_DATA, before]]
             if table[0, 0] * table[1, 1] < share * odds * table[0, 1] * table[1, 0] and is_significant(

@@ -71,10 +71,11 @@ class _Check:
         self._is_named = naming.names_state(column.name) and not self._is_feature
         day = snapshot.fields[backtest.cutoff_column]
         read = [snapshot.fields[name] for name in (*probes.names, *probes.totals)]
-        last = self._engine.dialect.literal(backtest.cutoffs[-1], ValueType.DATE)
+        first, last = (self._engine.dialect.literal(backtest.cutoffs[at], ValueType.DATE) for at in (0, -1))
+        self._is_last, self._is_first = f"{day.sql} = {last}", f"{day.sql} = {first} AND {day.sql} < {last}"
         # A newcomer's events grow only because it was there for part of the earlier window.
         self._is_established = f"{snapshot.fields[probes.first].sql} >= {backtest.horizon}"
-        self._rows = f"{snapshot.over(column.field, day, *read)} WHERE {day.sql} = {last}"
+        self._rows = snapshot.over(column.field, day, *read)
 
     def is_final_state(self) -> bool:
         if len(levels := self._levels()) < 2:
@@ -90,12 +91,12 @@ class _Check:
         )
 
     def _has_stopped(self, own: Floats, rest: Floats, level: float) -> bool:
-        """From the sums of the probes, of some rows and of the others."""
-        usual = own[Window.EARLY] * rest[Window.AFTER_EARLY] / max(rest[Window.EARLY], 1)
+        """From the sums of the probes, of some rows and of the others. Each is as a level of `_levels`."""
+        (own, early), (rest, early_rest) = own, rest
+        before, after = Window.BEFORE_LATEST_CUTOFF, Window.END_OF_DATA
+        usual = early[before] * early_rest[after] / max(early_rest[before], 1)
         # A name that says "status" spares the proof that it mattered less before.
-        retention = (
-            1 if self._is_named else min((own[Window.AFTER_EARLY] + PRIOR_EVENTS) / (usual + PRIOR_EVENTS), 1)
-        )
+        retention = 1 if self._is_named else min((early[after] + PRIOR_EVENTS) / (usual + PRIOR_EVENTS), 1)
         fewer = GONE if self._is_feature else FEWER_IF_NAMED if self._is_named else FEWER
         since_cutoff = retention**self._probes.horizons_left
         tests = [(Window.BEFORE_CUTOFF, since_cutoff, fewer), (Window.BEFORE_LATEST_CUTOFF, retention, fewer)]
@@ -103,8 +104,8 @@ class _Check:
         if not self._is_feature:
             long_run = since_cutoff / np.mean(retention ** -np.arange(LONG_HORIZONS, dtype=float))
             tests.append((Window.LONG, min(long_run, MOST_LONG_RUN), GONE))
-        for before, odds, share in tests:
-            table = np.array([own, rest])[:, [Window.END_OF_DATA, before]]
+        for window, odds, share in tests:
+            table = np.array([own, rest])[:, [after, window]]
             if table[0, 0] * table[1, 1] < share * odds * table[0, 1] * table[1, 0] and is_significant(
                 _g_statistic(table, odds) / EVENTS_PER_CASE, 1, level
             ):
@@ -112,12 +113,21 @@ class _Check:
         return False
 
     def _levels(self) -> Floats:
-        """Shape (levels, probes): by blocks in order, or by the commonest values. NULL is a level."""
+        """Shape (levels, 2, probes): by blocks in order, or by the commonest values. NULL is a level.
+
+        The middle axis has the rows of the last cutoff, and then those of the first, if that is another.
+        """
         dialect, sql = self._engine.dialect, self._column.field.sql
         probes = [self._fields[name].sql for name in self._probes.counts.values()]
-        sums = ", ".join(f"SUM({one}) AS {one}" for one in probes)
-        rows = f"{self._rows} AND {self._is_established}"
-        values = f"(SELECT {sql} AS v, COUNT(*) AS n, {sums} FROM {rows} GROUP BY {sql}) AS by_value"
+        counts = [
+            f"CASE WHEN {when} THEN {one} ELSE 0 END"
+            for when in (self._is_last, self._is_first)
+            for one in probes
+        ]
+        named = ", ".join(f"SUM({one}) AS s{at}" for at, one in enumerate(counts))
+        sums = ", ".join(f"SUM(s{at})" for at in range(len(counts)))
+        rows = f"{self._rows} WHERE ({self._is_last} OR {self._is_first}) AND {self._is_established}"
+        values = f"(SELECT {sql} AS v, COUNT(*) AS n, {named} FROM {rows} GROUP BY {sql}) AS by_value"
         if self._column.type.is_ordered:
             earlier = "SUM(n) OVER (ORDER BY CASE WHEN v IS NULL THEN 0 ELSE 1 END, v) - n * 0.5"
             block = dialect.floor(f"({earlier}) * {BLOCKS} / SUM(n) OVER ()")
@@ -129,7 +139,7 @@ class _Check:
             f"SELECT {sums} FROM (SELECT by_value.*, {level} AS place FROM {values}) AS levels"
             f" GROUP BY {capped} ORDER BY {capped}"
         )
-        return np.array(found, float).reshape(-1, len(Window))
+        return np.array(found, float).reshape(-1, 2, len(Window))
 
     def is_running_total(self) -> bool:
         return any(self._follows(so_far, ever) for so_far, ever in self._probes.totals.items())
@@ -140,7 +150,9 @@ class _Check:
         numbers = ["1", *(self._engine.dialect.position(one.sql, one.type) for one in fields)]
         pairs = list(combinations_with_replacement(range(4), 2))
         means = ", ".join(f"AVG({numbers[first]} * {numbers[second]})" for first, second in pairs)
-        found = self._engine.row(f"SELECT {means} FROM {self._rows} AND {self._column.field.sql} IS NOT NULL")
+        found = self._engine.row(
+            f"SELECT {means} FROM {self._rows} WHERE {self._is_last} AND {self._column.field.sql} IS NOT NULL"
+        )
         mean = dict(zip(pairs, (math.nan if one is None else float(one) for one in found), strict=True))
 
         def covariance(first: int, second: int) -> float:

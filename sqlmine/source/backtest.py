@@ -94,9 +94,6 @@ class Window(IntEnum):
     """The horizon before the latest possible cutoff."""
     END_OF_DATA = 3
     """The last days of the data."""
-    EARLY = 4
-    AFTER_EARLY = 5
-    """Like the two above, but several horizons earlier."""
 
 
 @dataclass(frozen=True)

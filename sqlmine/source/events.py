@@ -19,8 +19,6 @@ from sqlmine.source.tables import OWN_PREFIX, Source, free_name
 
 NEXT = "next"
 MOST_AGES = 4
-EARLY_HORIZONS = 5
-"""The early probe lies up to this many horizons before the end of the data."""
 
 
 @dataclass(frozen=True)
@@ -161,15 +159,11 @@ def _probes(
 ) -> tuple[Probes, dict[str, Measure]]:
     """As seen from the last cutoff."""
     left, (short, _, long) = (calendar.last - last).days, windows_around(horizon)
-    history = (last - calendar.first).days
-    early = min(max(EARLY_HORIZONS * horizon - left, horizon), history - horizon)
     windows = {
         Window.BEFORE_CUTOFF: (horizon, 0),
         Window.LONG: (long, 0),
         Window.BEFORE_LATEST_CUTOFF: (horizon, horizon - left),
         Window.END_OF_DATA: (short, -left),
-        Window.EARLY: (horizon, early),
-        Window.AFTER_EARLY: (short, early - horizon),
     }
     measures: dict[str, Measure] = {}
 

@@ -14,9 +14,9 @@ from benchmarks.known import noise
 from benchmarks.known.events import shop
 from benchmarks.scorecards import is_fooled
 from sqlmine import DriftError, SqlmineError
+from sqlmine.dataset.additive import with_slopes
 from sqlmine.dataset.building import build_dataset
 from sqlmine.dataset.sums import Key
-from sqlmine.dataset.terms import with_slopes
 from tests.support import training
 
 
@@ -103,9 +103,8 @@ def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target
     for reason, own in zip(scored["reason"], parts[:, 1:], strict=True):
         strongest = [at for at in np.argsort(-abs(own), kind="stable") if own[at]]
         said = reason.split("; ") if reason else []
-        assert [re.search(r"\(([-+])[\d.]*\)$", one)[1] for one in said] == [
-            "+" if own[at] > 0 else "-" for at in strongest
-        ]
+        points = [float(re.search(r"\(([-+][\d.]+)\)$", one)[1]) for one in said]
+        assert points == pytest.approx(own[strongest], abs=0.501)
         assert all(
             result.model.lines[at + 1].columns[0] in one for at, one in zip(strongest, said, strict=True)
         )
@@ -158,6 +157,24 @@ def test_separable_classes_and_collinear_columns_give_finite_points():
     assert (far["points"].abs() < 500).all()
 
 
+def test_a_null_where_training_had_none_gets_no_points():
+    result = learn(table_for("bad"), folds=0)
+    lines = [one for one in result.model.lines if "calls" in one.columns or "home" in one.columns]
+    assert lines
+    assert not any(test.matches_null for one in lines for test in one.conditions if test.column != "debt")
+
+
+def test_an_amount_that_is_never_negative_is_not_predicted_so():
+    draw = np.random.default_rng(0)
+    table = pd.DataFrame(draw.normal(size=(1000, 2)).round(2), columns=["x", "z"])
+    table["price"] = (10 + 4 * table["x"] + 4 * table["z"] + draw.normal(size=1000)).clip(0).round(2)
+    result = learn(table, "price", folds=2, max_lines=2)
+    scored = result.predict(table)
+    points = np.array([sum(by_hand(result, row)) for row in table.to_dict("records")])
+    assert points.min() < 0 == scored["low"].min()
+    assert list(scored["prediction"]) == pytest.approx(points.clip(0), abs=1e-9)
+
+
 def test_words_in_new_rows_are_placed_on_a_slope():
     result = learn(table_for("cost")[["age", "cost"]], "cost", folds=0)
     low, middle, high = result.predict(pd.DataFrame({"age": ["very low", "45-55", "very high"]}))[
@@ -171,9 +188,9 @@ def test_many_classes_need_one_of_interest():
     table = table_for("bad")
     with pytest.raises(SqlmineError, match="tells one class from the rest, and home has 3"):
         learn(table, "home")
-    result = learn(table, "home", positive="OWN", folds=2)
+    result = learn(table.rename(columns={"home": "group"}), "group", positive="OWN", folds=2)
     assert (result.model.target, result.model.class_shares[result.model.positive]) == (
-        "home = 'own'",
+        "\"group\" = 'own'",
         pytest.approx((table["home"] == "own").mean()),
     )
 

@@ -1,7 +1,7 @@
 """The sums by which an additive model is fitted: of each row's gradient and curvature, times its terms.
 
-For two classes the loss is the log-likelihood, and for an amount half the squared error. `Cells` works the
-sums out from one GROUP BY of all the codes. `QueriedRows` asks the engine for each, so that no row leaves it.
+For two classes the loss is the log-likelihood, and for an amount half the squared error. `GroupedRows` works
+the sums out from one GROUP BY of all the codes. `QueriedRows` asks the engine for each, so no row leaves it.
 """
 
 from abc import ABC, abstractmethod
@@ -14,13 +14,13 @@ from typing import Self
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers, Mask
+from sqlmine.dataset.additive import AdditiveTerm, SlopeEncoding, score_sql
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.encodings import MISSING
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.routes import NO_CUT, Test, all_pass
 from sqlmine.dataset.sums import Key, Rows, Target
-from sqlmine.dataset.terms import SlopeEncoding, Term, score_sql
-from sqlmine.engines.dialect import select
+from sqlmine.engines.dialect import clipped, select
 
 LARGEST_LOGIT = 30
 SUMS_PER_QUERY = 200
@@ -62,20 +62,22 @@ class Gradients(ABC):
         """Shape (features, levels, 3): the sums of w·r, w·h and w, over the rows that pass the tests."""
 
     @abstractmethod
-    def moments(self, terms: Sequence[Term]) -> Floats:
+    def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
         """Shape (terms, 4): for each term x, the sums of w·r·x, w·h·x², w·r²·x², and w where x is not 0."""
 
     @abstractmethod
-    def products(self, some: Sequence[Term], others: Sequence[Term]) -> Floats:
+    def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
         """Shape (some, others): the sums of w·h·x·z."""
 
 
 class TrainingRows(ABC):
     @abstractmethod
-    def at(self, terms: Sequence[Term], coefficients: Floats) -> AbstractContextManager[Gradients]: ...
+    def at(
+        self, terms: Sequence[AdditiveTerm], coefficients: Floats
+    ) -> AbstractContextManager[Gradients]: ...
 
 
-class Cells(TrainingRows):
+class GroupedRows(TrainingRows):
     """Rows that agree in all their codes, as one."""
 
     def __init__(
@@ -86,13 +88,8 @@ class Cells(TrainingRows):
         codes: dict[str, Integers],
         weights: Floats,
     ) -> None:
-        self._dataset, self._map, self._response, self._codes, self.weights = (
-            dataset,
-            levels,
-            response,
-            codes,
-            weights,
-        )
+        self._dataset, self._map, self._response = dataset, levels, response
+        self._codes, self.weights = codes, weights
         self._columns: dict[str, Floats] = {}
         self._masks: dict[str, Mask] = {}
 
@@ -106,13 +103,13 @@ class Cells(TrainingRows):
         codes = {key.sql: np.ascontiguousarray(own) for key, own in zip(keys, found.keys.T, strict=True)}
         return cls(dataset, levels, response, codes, found.values[:, 0].astype(np.float64) * dataset.unit)
 
-    def training(self, split: FoldSplit) -> "Cells":
+    def training(self, split: FoldSplit) -> "GroupedRows":
         kept = slice(None) if split.train_folds is None else np.isin(self._codes["fold"], split.train_folds)
         codes = {name: own[kept] for name, own in self._codes.items()}
-        return Cells(self._dataset, self._map, self._response, codes, self.weights[kept])
+        return GroupedRows(self._dataset, self._map, self._response, codes, self.weights[kept])
 
     @contextmanager
-    def at(self, terms: Sequence[Term], coefficients: Floats) -> Iterator[Gradients]:
+    def at(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> Iterator[Gradients]:
         self._columns = {one.key: self.column(one) for one in terms}
         self._masks.clear()
         score, response = coefficients @ self.matrix(terms), self._response
@@ -129,21 +126,24 @@ class Cells(TrainingRows):
     def slots(self) -> Integers:
         """Shape (features, cells): each feature's level."""
         features = range(len(self._dataset.features))
-        return np.array([self._map.of(at, self._codes[f"f{at}"]) for at in features], np.int16)
+        return np.array(
+            [self._map.of(at, self._codes[self._dataset.code(at).sql]) for at in features], np.int16
+        )
 
     @property
     def width(self) -> int:
         return self._map.width
 
-    def matrix(self, terms: Sequence[Term]) -> Floats:
+    def matrix(self, terms: Sequence[AdditiveTerm]) -> Floats:
         """Shape (terms, cells)."""
         return np.array(list(map(self.column, terms)))
 
-    def column(self, term: Term) -> Floats:
+    def column(self, term: AdditiveTerm) -> Floats:
         if term.key not in self._columns:
             values = self.passing(term.tests).astype(float)
-            if term.ramp:
-                values *= term.ramp.of_codes(self._dataset, self._codes[f"a{term.ramp.place}"].astype(float))
+            if term.slope:
+                codes = self._codes[self._dataset.extra_code(term.slope.place).sql]
+                values *= term.slope.of_codes(self._dataset, codes.astype(float))
             self._columns[term.key] = values
         return self._columns[term.key]
 
@@ -151,7 +151,8 @@ class Cells(TrainingRows):
         found = np.ones(len(self.weights), bool)
         for route, branch in tests:
             if (key := repr(route)) not in self._masks:
-                encoding, codes = self._dataset.features[route.feature], self._codes[f"f{route.feature}"]
+                encoding = self._dataset.features[route.feature]
+                codes = self._codes[self._dataset.code(route.feature).sql]
                 is_above = (
                     codes * encoding.steps > route.cut
                     if route.cut != NO_CUT
@@ -166,7 +167,7 @@ class Cells(TrainingRows):
 
 @dataclass(frozen=True)
 class _CellGradients(Gradients):
-    cells: Cells
+    cells: GroupedRows
     residuals: Floats
     curvatures: Floats
     """Times the weights."""
@@ -180,7 +181,7 @@ class _CellGradients(Gradients):
             1, 2
         )
 
-    def moments(self, terms: Sequence[Term]) -> Floats:
+    def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
         weights, columns = self.cells.weights, map(self.cells.column, terms)
         gradients, squares = weights * self.residuals, weights * self.residuals**2
         return np.array(
@@ -190,7 +191,7 @@ class _CellGradients(Gradients):
             ]
         )
 
-    def products(self, some: Sequence[Term], others: Sequence[Term]) -> Floats:
+    def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
         found: Floats = self.cells.matrix(some) @ (self.cells.matrix(others) * self.curvatures).T
         return found
 
@@ -203,7 +204,7 @@ class QueriedRows(TrainingRows):
     split: FoldSplit
 
     @contextmanager
-    def at(self, terms: Sequence[Term], coefficients: Floats) -> Iterator[Gradients]:
+    def at(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> Iterator[Gradients]:
         dataset, response, dialect = self.dataset, self.response, self.dataset.engine.dialect
         actual, double = response.key(dataset).sql, dialect.double
         scored = dialect.with_column(
@@ -212,12 +213,10 @@ class QueriedRows(TrainingRows):
             "score",
         )
         if response.label is None:
-            residual, curvature = (
-                f"({actual} - {double(response.centre)}) / {double(response.scale)} - score",
-                "1",
-            )
+            residual = f"({actual} - {double(response.centre)}) / {double(response.scale)} - score"
+            curvature = "1"
         else:
-            chance = f"1 / (1 + EXP(-{dialect.greatest(['score', str(-LARGEST_LOGIT)])}))"
+            chance = f"1 / (1 + EXP(-({clipped('score', str(-LARGEST_LOGIT), str(LARGEST_LOGIT))})))"
             residual = f"CASE WHEN {actual} = {response.label} THEN 1 ELSE 0 END - {chance}"
             curvature = f"{chance} * (1 - {chance})"
         table = dataset.engine.materialize(f"SELECT *, {residual} AS r, {curvature} AS h FROM {scored}")
@@ -240,19 +239,19 @@ class _QueriedGradients(Gradients):
             np.add.at(found[at], self.levels.of(at, code[place == at]), sums.values[place == at] * self._unit)
         return found
 
-    def moments(self, terms: Sequence[Term]) -> Floats:
+    def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
         forms = ("r * {0}", "h * {0} * {0}", "r * r * {0} * {0}", "CASE WHEN {0} = 0 THEN 0 ELSE 1 END")
         return self._totals(
             terms, [form.format(f"x{at}") for at in range(len(terms)) for form in forms]
         ).reshape(-1, 4)
 
-    def products(self, some: Sequence[Term], others: Sequence[Term]) -> Floats:
+    def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
         pairs = [
             f"h * x{at} * x{len(some) + other}" for at in range(len(some)) for other in range(len(others))
         ]
         return self._totals([*some, *others], pairs).reshape(len(some), -1)
 
-    def _totals(self, terms: Sequence[Term], numbers: Sequence[str]) -> Floats:
+    def _totals(self, terms: Sequence[AdditiveTerm], numbers: Sequence[str]) -> Floats:
         """Of expressions over the terms x0, x1, ...."""
         dataset = self.dataset
         columns = {name: name for name in ("r", "h", *dataset.class_target.columns)}

@@ -23,6 +23,7 @@ from sqlmine.results.scores import Verdict
 
 LEADING_LINES = 5
 DOUBLINGS_SHOWN = range(-4, 5)
+HOW_TO_ADD = "Add the base and the points of each line that holds. Missing values count only where named."
 
 
 def leading_lines(model: Scorecard) -> Iterator[Part]:
@@ -31,7 +32,7 @@ def leading_lines(model: Scorecard) -> Iterator[Part]:
     rows = [
         Row(
             [
-                model.line_in_words(one, brief=True),
+                model.line_in_words(one),
                 _points(one),
                 count(one.support),
                 percent(one.importance, 0),
@@ -57,7 +58,7 @@ def card_sections(model: Scorecard) -> Iterator[Section]:
         model.lines, key=lambda one: (len(one.columns) > 1, [places.get(name, 0) for name in one.columns])
     )
     rows = [Row([model.line_in_words(one), _points(one), count(one.support)]) for one in lines]
-    how = "Add the base and the points of every line that holds. A missing number gives a slope no points."
+    how = HOW_TO_ADD if model.leaves else "No column is worth a line."
     parts: list[Part] = [Listing(["Line", "Points", "Rows"], rows, (1, 2)), aside(f"{how} {_meaning(model)}")]
     yield Section("card", f"The scorecard ({counted(model.leaves, 'line')})", parts)
     if not model.is_amount:
@@ -76,7 +77,8 @@ def _case(model: Scorecard) -> str:
 
 def _meaning(model: Scorecard) -> str:
     if model.is_amount:
-        return f"The points add up to the predicted {model.target}."
+        least = ", which is at least 0" * model.is_never_negative
+        return f"The points add up to the predicted {model.target}{least}."
     return f"{DOUBLING_POINTS} points double the odds of {_case(model)}."
 
 

@@ -218,6 +218,10 @@ class Dialect:
         """As a double."""
         return self.cast(f"ROUND({sql}, {decimals})", ValueType.DOUBLE)
 
+    def fixed_point(self, sql: str, decimals: int) -> str:
+        """As text with so many decimals. The number has at most 30 digits."""
+        return self.text(f"CAST({sql} AS DECIMAL(38, {decimals}))")
+
     def number_in(self, sql: str) -> str:
         """The double that a column's text spells, or NULL. Casts alone accept different things by engine."""
         text = self.text(sql)
@@ -322,3 +326,8 @@ def dialect_named(name: str) -> Dialect:
 def select(columns: Mapping[str, str], relation: str) -> str:
     """A query for named expressions."""
     return f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} FROM {relation}"
+
+
+def clipped(number: str, low: str, high: str) -> str:
+    """NULL stays NULL, where engines differ in what GREATEST makes of it."""
+    return f"CASE WHEN {number} < {low} THEN {low} WHEN {number} > {high} THEN {high} ELSE {number} END"

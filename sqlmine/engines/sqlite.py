@@ -102,6 +102,9 @@ class SQLiteDialect(Dialect):
     def day(self, moment: str) -> str:
         return f"date({moment})"
 
+    def fixed_point(self, sql: str, decimals: int) -> str:
+        return f"printf('%.{decimals}f', {sql})"
+
     def number_in(self, sql: str) -> str:
         # Text that is compared with a number becomes one only if all of it is a number.
         return f"CASE WHEN CAST({sql} AS NUMERIC) = {sql} THEN CAST({sql} AS REAL) END"

@@ -26,7 +26,7 @@ def with_counts(model: Scorecard, profile: Profile) -> Scorecard:
     added = {f"p{at}": line.sql(dialect, columns) for at, line in enumerate(model.lines)}
     rows = select({**added, LABEL: snapshot.expressions[LABEL], "w": weight or "1"}, snapshot.origin)
     if model.is_amount:
-        actual, predicted = dialect.position(LABEL, kind), "points"
+        actual, predicted = dialect.position(LABEL, kind), model.amount_sql(dialect, "points")
     else:
         is_case = f"{LABEL} = {dialect.literal(model.classes[model.points_class], kind)}"
         actual, predicted = f"CASE WHEN {is_case} THEN 1 ELSE 0 END", probability_sql(dialect, "points")
@@ -41,16 +41,17 @@ def with_counts(model: Scorecard, profile: Profile) -> Scorecard:
         f" FROM {scored}) AS banded GROUP BY band"
     ):
         found[band - 1] = cells
-    if found[:, 0].sum() != snapshot.rows:
+    counts, weighted, by_line = np.split(found, [2, 5], axis=1)
+    if counts[:, 0].sum() != snapshot.rows:
         raise DatabaseError("The rows changed while they were read, and nothing was stored. Add --exact.")
-    require_usable(snapshot.target.name, *found[:, 3])
+    require_usable(snapshot.target.name, *weighted[:, 1])
     # Sampling weights average one row.
-    found[:, 2:5] *= 1 if weighting and weighting.are_counts else snapshot.rows / found[:, 2].sum()
-    supports = [snapshot.rows, *map(int, found[:, 6:].sum(axis=0))]
+    weighted *= 1 if weighting and weighting.are_counts else snapshot.rows / weighted[:, 0].sum()
+    supports = [snapshot.rows, *map(int, by_line[:, 1:].sum(axis=0))]
     lines = tuple(replace(line, support=rows) for line, rows in zip(model.lines, supports, strict=True))
     bands = (
-        replace(one, outcome=_outcome(model, one.outcome, *own[:5]))
-        for one, own in zip(model.rules, found.tolist(), strict=True)
+        replace(one, outcome=_outcome(model, one.outcome, *own))
+        for one, own in zip(model.rules, np.hstack([counts, weighted]).tolist(), strict=True)
     )
     return replace(model, lines=lines, rules=with_priors(list(bands)))
 

@@ -1,6 +1,8 @@
 """A scorecard's answers as SQL, and each row's strongest reasons."""
 
+import math
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 
 from sqlmine.engines import Dialect
 from sqlmine.results.columns import number_text
@@ -11,7 +13,9 @@ from sqlmine.source.tables import OWN_PREFIX, free_name
 from sqlmine.values import ValueType
 
 REASONS = 3
-STRENGTH_STEPS = 10**6
+STRENGTH_STEPS = 10**12
+PLAIN_DIGITS = 11
+"""A reason with points beyond these, before or after the decimal point, has only their sign."""
 
 
 def with_points(
@@ -24,7 +28,7 @@ def with_points(
 
 def prediction_from(model: Scorecard, dialect: Dialect, points: str) -> str:
     if model.is_amount:
-        return points
+        return model.amount_sql(dialect, points)
     assert model.target_type is not None
     own, other = (
         dialect.literal(model.classes[at], model.target_type)
@@ -44,14 +48,13 @@ def answers_from(model: Scorecard, dialect: Dialect, points: str) -> list[str]:
         )
         signed = points if model.scored_class == model.points_class else f"(-{points})"
         return [prediction, probability_sql(dialect, signed), points]
-    forecasts, band = (
-        [one.outcome.forecast for one in model.rules if one.outcome.forecast],
-        model.band_sql(dialect, points),
-    )
+    forecasts = [one.outcome.forecast for one in model.rules if one.outcome.forecast]
+    band = f"({model.band_sql(dialect, points)})"
     margins = (
         [dialect.double(float(f"{own[end] - own.prediction:.9g}")) for own in forecasts] for end in (1, 2)
     )
-    return [prediction, *(f"{points} + {dialect.nth(own, f'({band})')}" for own in margins)]
+    ends = (model.amount_sql(dialect, f"{prediction} + {dialect.nth(own, band)}") for own in margins)
+    return [prediction, *ends]
 
 
 def with_reasons(model: Scorecard, dialect: Dialect, relation: str, columns: Columns) -> tuple[str, str]:
@@ -59,9 +62,10 @@ def with_reasons(model: Scorecard, dialect: Dialect, relation: str, columns: Col
 
     A line's key is an integer: the size of its points, and in its last digits the place of its words.
     """
-    lines, texts = model.lines[1:], ["", *(text for line in model.lines[1:] for text in _words(model, line))]
+    lines = model.lines[1:]
     if not lines:
         return relation, dialect.unbounded_text(dialect.string(""))
+    texts = ["", *(text for line in lines for text in _words(model, line))]
     largest = max(abs(one.points) * (one.slope.high - one.slope.low if one.slope else 1) for one in lines)
     keys = []
     for at, line in enumerate(lines):
@@ -75,15 +79,16 @@ def with_reasons(model: Scorecard, dialect: Dialect, relation: str, columns: Col
     said, last = [], ""
     for rank in range(min(REASONS, len(lines))):
         weaker = [f"CASE WHEN {name} < {last} THEN {name} ELSE 0 END" if last else name for name in names]
-        relation = _adding(
-            dialect, relation, {(last := f"{OWN_PREFIX}reason_{rank}"): dialect.greatest(weaker)}
-        )
+        last = f"{OWN_PREFIX}reason_{rank}"
+        relation = _adding(dialect, relation, {last: dialect.greatest(weaker)})
         joined = [dialect.literal("; " * bool(rank and one) + one, ValueType.TEXT) for one in texts]
-        said.append(
-            dialect.nth(
-                joined, f"(CASE WHEN {last} < {len(texts)} THEN 1 ELSE {last} % {len(texts)} + 1 END)"
-            )
-        )
+        size = f"{dialect.divide(last, len(texts))} * {dialect.double(largest / STRENGTH_STEPS)}"
+        parts = [
+            dialect.nth(joined, f"({last} % {len(texts)} + 1)"),
+            _points_text(model, dialect, size, largest),
+        ]
+        reason = dialect.concatenated([*parts, dialect.literal(")", ValueType.TEXT)])
+        said.append(f"CASE WHEN {last} < {len(texts)} THEN {dialect.string('')} ELSE {reason} END")
     return relation, dialect.unbounded_text(dialect.concatenated(said))
 
 
@@ -92,13 +97,21 @@ def _adding(dialect: Dialect, relation: str, items: dict[str, str]) -> str:
     return f"(SELECT *, {added} FROM {relation}{dialect.fence_sql}) AS explained"
 
 
+def _points_text(model: Scorecard, dialect: Dialect, points: str, largest: float) -> str:
+    """With the decimals of the base and the tests."""
+    steps = (Decimal(number_text(one.points)).normalize() for one in model.lines if not one.slope)
+    decimals = max(-int(one.as_tuple().exponent) for one in steps)
+    decimals = max(decimals, 1 - math.floor(math.log10(largest)), 0)
+    is_plain = decimals <= PLAIN_DIGITS and largest < 10**PLAIN_DIGITS
+    return dialect.fixed_point(points, decimals) if is_plain else dialect.string("")
+
+
 def _words(model: Scorecard, line: Line) -> Iterator[str]:
-    """For a row to which the line adds points, and for one from which it takes some."""
+    """Up to the size of its points: for a row to which the line adds some, and for one that loses some."""
     condition = model.in_words(line.conditions) if line.conditions else ""
-    for sign in (1, -1):
-        if (slope := line.slope) is None:
-            yield f"{condition} ({'+' * (line.points > 0)}{number_text(line.points)})"
-        else:
-            is_above = (sign * line.points > 0) != slope.counts_down
+    for sign in "+-":
+        said = ""
+        if slope := line.slope:
+            is_above = ((line.points > 0) == (sign == "+")) != slope.counts_down
             said = f"{slope.column} {'above' if is_above else 'below'} {number_text(slope.anchor)}"
-            yield f"{' and '.join(filter(None, [said, condition]))} ({'+' if sign > 0 else '-'})"
+        yield f"{' and '.join(filter(None, [said, condition]))} ({sign}"

@@ -1,9 +1,9 @@
 """A scorecard's lines: what each adds to a row's points, as SQL."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sqlmine.engines import Dialect
+from sqlmine.engines.dialect import clipped
 from sqlmine.profile.mixed import among_terms
 from sqlmine.results.columns import Scale
 from sqlmine.results.conditions import Columns, Condition, conjunction
@@ -19,13 +19,8 @@ def probability_at(points: float) -> float:
 
 
 def probability_sql(dialect: Dialect, points: str) -> str:
-    bounded = _clipped(points, str(-MOST_POINTS), str(MOST_POINTS))
+    bounded = clipped(points, str(-MOST_POINTS), str(MOST_POINTS))
     return f"1 / (1 + POWER({dialect.double(2)}, {bounded} / {dialect.double(-DOUBLING_POINTS)}))"
-
-
-def _clipped(number: str, low: str, high: str) -> str:
-    """Engines differ in what GREATEST makes of NULL."""
-    return f"CASE WHEN {number} < {low} THEN {low} WHEN {number} > {high} THEN {high} ELSE {number} END"
 
 
 @dataclass(frozen=True)
@@ -51,12 +46,9 @@ class Slope:
         return -units if self.counts_down else units
 
     def sql(self, dialect: Dialect, columns: Columns) -> str:
-        number, (low, high, anchor) = (
-            self._number(dialect, columns),
-            map(dialect.double, (self.low, self.high, self.anchor)),
-        )
-        clipped = _clipped(number, low, high)
-        return f"COALESCE({f'{anchor} - {clipped}' if self.counts_down else f'{clipped} - {anchor}'}, 0)"
+        low, high, anchor = map(dialect.double, (self.low, self.high, self.anchor))
+        number = clipped(self._number(dialect, columns), low, high)
+        return f"COALESCE({f'{anchor} - {number}' if self.counts_down else f'{number} - {anchor}'}, 0)"
 
     def _number(self, dialect: Dialect, columns: Columns) -> str:
         column, kind = columns[self.column]
@@ -96,7 +88,3 @@ class Line:
         if not self.conditions:
             return points
         return f"CASE WHEN {conjunction(self.conditions, dialect, columns)} THEN {points} ELSE 0 END"
-
-
-def points_sql(lines: Sequence[Line], dialect: Dialect, columns: Columns) -> str:
-    return "(" + "\n  + ".join(one.sql(dialect, columns) for one in lines) + ")"

@@ -72,7 +72,7 @@ def scoring_sql(
 ) -> str:
     """Some columns of the query `rows`, and then the answers. `own` has the column for each name."""
     quote = dialect.quote
-    relation, answers = with_answers(model, dialect, rows, [*own], columns, explain=explain)
+    relation, _, answers = with_answers(model, dialect, rows, [*own], columns, explain=explain)
     kept = ", ".join(
         quote(name) if name == held else f"{quote(held)} AS {quote(name)}" for name, held in own.items()
     )
@@ -89,15 +89,19 @@ def with_answers(
     columns: Columns,
     *,
     explain: bool = False,
-) -> tuple[str, list[str]]:
-    """A relation of the query's rows, and over it the SQL of each of `answer_names`."""
+) -> tuple[str, str, list[str]]:
+    """A relation of the query's rows; over it the number of the rule or band; and each of `answer_names`."""
     if isinstance(model, Scorecard):
         relation, points = card_sql.with_points(model, dialect, rows, names, columns)
-        relation, reason = (
-            card_sql.with_reasons(model, dialect, relation, columns) if explain else (relation, None)
-        )
-        return relation, [*card_sql.answers_from(model, dialect, points), *filter(None, [reason])]
-    relation, rule = with_rule(model, dialect, rows, names, columns)
+        answers = card_sql.answers_from(model, dialect, points)
+        if explain:
+            relation, reason = card_sql.with_reasons(model, dialect, relation, columns)
+            answers.append(reason)
+        return relation, model.band_sql(dialect, points), answers
+    rule = dialect.quote(free_name(f"{OWN_PREFIX}matched", names))
+    relation = dialect.with_column(
+        rows, _case_sql(model, dialect, lambda one: str(one.number), columns), rule
+    )
     outcomes = [one.outcome for one in model.rules]
 
     def by_rule(answers: Iterable[str]) -> str:
@@ -119,19 +123,7 @@ def with_answers(
     if explain:
         reasons = (dialect.literal(model.in_words(one.conditions), ValueType.TEXT) for one in model.rules)
         answers.append(dialect.unbounded_text(by_rule(reasons)))
-    return relation, answers
-
-
-def with_rule(
-    model: Predictor, dialect: Dialect, rows: str, names: Sequence[str], columns: Columns
-) -> tuple[str, str]:
-    """A relation of the query's rows, and over it the number of each one's rule or band."""
-    if isinstance(model, Scorecard):
-        relation, points = card_sql.with_points(model, dialect, rows, names, columns)
-        return relation, model.band_sql(dialect, points)
-    rule = dialect.quote(free_name(f"{OWN_PREFIX}matched", names))
-    number = _case_sql(model, dialect, lambda rule: str(rule.number), columns)
-    return dialect.with_column(rows, number, rule), rule
+    return relation, rule, answers
 
 
 def _prediction_sql(model: Predictor, dialect: Dialect, outcome: Outcome) -> str:

@@ -16,7 +16,7 @@ from sqlmine.results.conditions import (
     conjunction,
     read_conditions,
 )
-from sqlmine.results.lines import Line, Slope, points_sql
+from sqlmine.results.lines import Line, Slope
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.storage import Reader, Storage, stored
 from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
@@ -104,6 +104,11 @@ class Scorecard(Predictor):
         return float(self.settings.get("threshold", 0))
 
     @property
+    def is_never_negative(self) -> bool:
+        """Whether an amount that adds up to less than 0 counts as 0."""
+        return bool(self.settings.get("never_negative"))
+
+    @property
     def conditions(self) -> list[Condition]:
         return [one for line in self.lines for one in line.conditions]
 
@@ -112,7 +117,10 @@ class Scorecard(Predictor):
         return {name: self.column(name).type for line in self.lines for name in line.columns}
 
     def points_sql(self, dialect: Dialect, columns: Columns) -> str:
-        return points_sql(self.lines, dialect, columns)
+        return "(" + "\n  + ".join(one.sql(dialect, columns) for one in self.lines) + ")"
+
+    def amount_sql(self, dialect: Dialect, points: str) -> str:
+        return dialect.greatest([points, dialect.double(0)]) if self.is_never_negative else points
 
     def band_sql(self, dialect: Dialect, points: str) -> str:
         """The number of the band of some points."""
@@ -125,8 +133,8 @@ class Scorecard(Predictor):
         points = self.points_sql(dialect, self.own_columns(dialect))
         return conjunction(conditions, dialect, {TOTAL: (points, ValueType.INTEGER)})
 
-    def line_in_words(self, line: Line, *, brief: bool = False) -> str:
-        condition = self.in_words(line.conditions, brief=brief) if line.conditions else ""
+    def line_in_words(self, line: Line) -> str:
+        condition = self.in_words(line.conditions) if line.conditions else ""
         if (slope := line.slope) is None:
             return condition or "base"
         low, high, anchor = (
@@ -137,7 +145,7 @@ class Scorecard(Predictor):
             said = f"each unit of {slope.column} below {high}, down to {low}"
         else:
             said = f"each unit of {slope.column} above {anchor}, up to {high}"
-            said += "" if slope.anchor == slope.low else f" (negative below, down to {low})"
+            said += "" if slope.anchor == slope.low else f" (the opposite below, down to {low})"
         return f"{said}, if {condition}" if condition else said
 
     def with_scale(self, name: str, scale: Scale) -> Self:

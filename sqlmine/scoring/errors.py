@@ -9,7 +9,7 @@ import numpy as np
 from sqlmine.arrays import Floats
 from sqlmine.engines.dialect import select
 from sqlmine.profile.amounts import require_usable
-from sqlmine.results.model_sql import with_answers, with_rule
+from sqlmine.results.model_sql import with_answers
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.rules import COVERAGE
 from sqlmine.results.scores import AmountValidation
@@ -95,10 +95,9 @@ class Errors:
 def measure_errors(batch: Batch, amount: str, weight: str) -> Errors:
     """`amount` and `weight` are doubles over the batch's source."""
     model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
-    relation, rule = with_rule(model, dialect, source.sql, source.names, batch.columns)
+    relation, rule, answers = with_answers(model, dialect, source.sql, source.names, batch.columns)
     [largest] = source.engine.row(f"SELECT MAX(ABS({amount})) FROM ({source.sql}) AS source")
     require_usable(str(model.target), largest)
-    _, answers = with_answers(model, dialect, source.sql, source.names, batch.columns)
     items = {"r": rule, "y": amount, "w": weight, "m": dialect.double(model.whole.rate(0))}
     items |= zip(("p", "low", "high"), answers, strict=False)
     sums = np.zeros((len(model.rules), len(TERMS)))

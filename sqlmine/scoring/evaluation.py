@@ -19,7 +19,7 @@ from sqlmine.limits import MAX_CLASSES
 from sqlmine.profile.roles import Role
 from sqlmine.profile.summaries import read_value, value_sql
 from sqlmine.profile.weighting import COUNT, invalid_weights
-from sqlmine.results.model_sql import with_rule
+from sqlmine.results.model_sql import with_answers
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.rules import Rule
 from sqlmine.results.scores import Confusion, Validation
@@ -385,7 +385,7 @@ def _cells(
 ) -> tuple[list[tuple[int, str, Floats]], int]:
     """Each rule and label with its rows, weight, squared weight and valid weights; and the rows skipped."""
     model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
-    relation, rule = with_rule(model, dialect, source.sql, source.names, batch.columns)
+    relation, rule, _ = with_answers(model, dialect, source.sql, source.names, batch.columns)
     if weight and not weight.type.is_number:
         raise SqlmineError(f"The weight column {weight.name} must hold numbers.")
     weighed = _weight_sql(dialect, weight)

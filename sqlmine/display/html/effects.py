@@ -1,6 +1,7 @@
 """A scorecard's charts: each number's effect on the points, and its calibration."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from sqlmine.display.html.charts import LineChart, axis
 from sqlmine.display.scorecards import unseen_rate
@@ -9,30 +10,41 @@ from sqlmine.results.scorecards import Scorecard
 
 
 def effect_charts(model: Scorecard) -> Iterator[LineChart]:
-    """Of the lines that read nothing but one number. All share their vertical axis."""
+    """Of the columns of numbers. All share their vertical axis."""
     curves = {}
     for name in model.importances:
-        lines = [one for one in model.lines if one.columns == [name]]
-        tests = [test for one in lines for test in one.conditions]
-        if lines and (blocks := list(model.summaries[name].blocks)):
-            bends = {end for one in lines if one.slope for end in (one.slope.low, one.slope.high)}
-            steps = {float(end) for one in tests for end in (one.above, one.at_most) if end}
-            places = sorted(
-                one
-                for one in {blocks[0], blocks[-2 if blocks[3:] else -1], *bends, *steps}
-                if abs(one) < 1e300
-            )
-            curves[name] = [
-                (x, sum(_points(one, x, just_above=up) for one in lines))
-                for x in places
-                for up in (False, True)
-            ]
-    up = axis([0, *(points for curve in curves.values() for _, points in curve)])
-    for name, curve in curves.items():
-        yield LineChart(name, "Points", axis([x for x, _ in curve]), up, curve)
+        lines = [
+            one for one in model.lines if (one.slope.column == name if one.slope else name in one.columns)
+        ]
+        is_number = name not in model.scales or model.scales[name].has_numbers
+        if is_number and (places := _places(lines, name, list(model.summaries[name].blocks))):
+            alone = [one for one in lines if one.columns == [name]]
+            curves[name] = _curve(alone, name, places), _curve(lines, name, places) if lines != alone else []
+    up = axis([0, *(points for pair in curves.values() for _, points in chain(*pair))])
+    for name, (curve, dashed) in curves.items():
+        yield LineChart(name, "Points", axis([x for x, _ in curve]), up, curve, baseline=dashed)
 
 
-def _points(line: Line, number: float, *, just_above: bool) -> float:
+def _places(lines: Sequence[Line], name: str, blocks: Sequence[float]) -> list[float]:
+    """Where the curve bends or steps, and the ends of the training rows. None if it is flat."""
+    bends = {end for one in lines if one.slope for end in (one.slope.low, one.slope.high)}
+    tests = (test for one in lines for test in one.conditions if test.column == name)
+    if not blocks or not (
+        inner := bends | {float(end) for one in tests for end in (one.above, one.at_most) if end}
+    ):
+        return []
+    return sorted(one for one in {blocks[0], blocks[-2 if blocks[3:] else -1], *inner} if abs(one) < 1e300)
+
+
+def _curve(lines: Sequence[Line], name: str, places: Sequence[float]) -> list[tuple[float, float]]:
+    return [
+        (x, sum(_points(one, name, x, just_above=up) for one in lines))
+        for x in places
+        for up in (False, True)
+    ]
+
+
+def _points(line: Line, name: str, number: float, *, just_above: bool) -> float:
     def exceeds(bound: str) -> bool:
         return number >= float(bound) if just_above else number > float(bound)
 
@@ -41,6 +53,7 @@ def _points(line: Line, number: float, *, just_above: bool) -> float:
         and (one.above is None or exceeds(one.above))
         and (one.at_most is None or not exceeds(one.at_most))
         for one in line.conditions
+        if one.column == name
     )
     return holds * line.points * (line.slope.at(number) if line.slope else 1)
 

@@ -1,15 +1,16 @@
 """From fitted coefficients to rounded points, and from terms to lines on the source's own values."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.arrays import Floats
+from sqlmine.dataset.additive import AdditiveTerm
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.gradients import TrainingRows
-from sqlmine.dataset.terms import Term
 from sqlmine.learn.decoding import Decoder, loosest_first
 from sqlmine.learn.scorecard.search import Additive
 from sqlmine.learn.words.placement import Placements
@@ -22,11 +23,18 @@ STEPS_PER_ERROR = 20
 """An amount's points are rounded to a power of ten below this part of the typical error."""
 
 
+class Units(NamedTuple):
+    """In which an amount is fitted."""
+
+    mean: float
+    deviation: float
+
+
 @dataclass(frozen=True)
-class Card:
+class RoundedModel:
     """Terms with rounded points. The first is the base."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[AdditiveTerm, ...]
     points: Floats
     """As printed: for a slope, for each unit of its column."""
     coefficients: Floats
@@ -43,32 +51,38 @@ class Card:
                 found[name] = found.get(name, 0) + spread / len(own) / float(self.spreads.sum())
         return {name: round(share, 6) for name, share in found.items()}
 
-    def lines(self, dataset: Dataset, placements: Placements) -> Iterator[Line]:
-        """The base, and then the line that matters most. Their rows are still to be counted."""
+    def lines(self, dataset: Dataset, placements: Placements, with_nulls: Collection[str]) -> Iterator[Line]:
+        """The base, and then the line that matters most. Their rows are still to be counted.
+
+        NULL passes no test of a column that is not in `with_nulls`, as a reader of the line would assume.
+        """
         decoder = Decoder(dataset, placements, [route for term in self.terms for route, _ in term.tests])
         for at in [0, *1 + np.argsort(-self.spreads[1:].round(9), kind="stable")]:
-            term, ramp = self.terms[at], self.terms[at].ramp
-            conditions = merged(decoder.condition(*test) for test in loosest_first(term.tests))
+            term, coded = self.terms[at], self.terms[at].slope
+            conditions = tuple(
+                replace(one, matches_null=one.matches_null and one.column in with_nulls)
+                for one in merged(decoder.condition(*test) for test in loosest_first(term.tests))
+            )
             slope = (
-                Slope(ramp.encoding(dataset).field.name, ramp.low, ramp.high, ramp.anchor) if ramp else None
+                Slope(coded.encoding(dataset).field.name, coded.low, coded.high, coded.anchor)
+                if coded
+                else None
             )
-            share = round(float(self.spreads[at] / (self.spreads.sum() or 1)), 6)
+            points = float(self.points[at]) * (-1 if slope and slope.counts_down else 1)
             yield Line(
-                conditions, slope, float(self.points[at]) * (-1 if slope and slope.counts_down else 1), share
+                conditions, slope, points, round(float(self.spreads[at] / (self.spreads.sum() or 1)), 6)
             )
 
 
-def rounded_card(
-    dataset: Dataset, rows: TrainingRows, model: Additive, units: tuple[float, float] | None
-) -> Card:
-    """`units` are an amount's mean and standard deviation, in which the model was fitted."""
+def rounded_model(dataset: Dataset, rows: TrainingRows, model: Additive, units: Units | None) -> RoundedModel:
+    """`units` are None for classes."""
     origin, scale = units or (0.0, POINTS_PER_LOGIT)
     with rows.at(model.terms, model.coefficients) as gradients:
         *_, squares, weight = gradients.moments(model.terms[:1])[0]
         [weighted] = gradients.products(model.terms[:1], model.terms)
     error = max(math.sqrt(squares / weight), 1e-3) * scale
     decimals = -math.floor(math.log10(error / STEPS_PER_ERROR)) if units else 0
-    spans = np.array([one.ramp.encoding(dataset).span if one.ramp else 1.0 for one in model.terms])
+    spans = np.array([one.slope.encoding(dataset).span if one.slope else 1.0 for one in model.terms])
     exact = model.coefficients * scale
     points = np.array([_rounded(*one, decimals) for one in zip(exact.tolist(), spans.tolist(), strict=True)])
     # The base makes up for what rounding the lines has added or taken away.
@@ -76,15 +90,15 @@ def rounded_card(
     points[0] = round(float(origin + exact[0] + lost), decimals)
     kept = np.flatnonzero((points != 0) | (np.arange(len(points)) == 0))
     terms, coefficients = tuple(model.terms[at] for at in kept), (points * spans)[kept]
-    return Card(terms, points[kept] + 0.0, coefficients, abs(coefficients) * _deviations(rows, terms))
+    return RoundedModel(terms, points[kept] + 0.0, coefficients, abs(coefficients) * _deviations(rows, terms))
 
 
 def _rounded(points: float, span: float, decimals: int) -> float:
-    """For each unit. Over its whole `span`, a slope is rounded about as finely as a rule."""
+    """For each unit. Over its whole `span`, a slope is rounded about as finely as a test's points."""
     return float(f"{round(points / span, decimals + round(math.log10(span))):.{DIGITS}g}")
 
 
-def _deviations(rows: TrainingRows, terms: tuple[Term, ...]) -> Floats:
+def _deviations(rows: TrainingRows, terms: tuple[AdditiveTerm, ...]) -> Floats:
     # With no points, all rows have the same curvature.
     with rows.at(terms[:1], np.zeros(1)) as gradients:
         [sums], squares = gradients.products(terms[:1], terms), gradients.moments(terms)[:, 1]

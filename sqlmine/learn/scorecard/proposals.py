@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers
+from sqlmine.dataset.additive import STEPS, AdditiveTerm, CodedSlope, SlopeEncoding
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.encodings import MISSING, NominalEncoding, OrderedEncoding
 from sqlmine.dataset.gradients import LevelMap
 from sqlmine.dataset.routes import Route, Test
 from sqlmine.dataset.sums import Rows, Target
-from sqlmine.dataset.terms import STEPS, Ramp, SlopeEncoding, Term
 from sqlmine.learn.cuts import cut_between
 from sqlmine.learn.histograms import Histogram, histogram
 from sqlmine.learn.words.placement import Placements
@@ -28,7 +28,7 @@ TINY = 1e-9
 
 @dataclass(frozen=True)
 class Proposal:
-    term: Term
+    term: AdditiveTerm
     choices: float
     """The logarithm of how many terms it was chosen among."""
     gain: float = 0.0
@@ -44,7 +44,7 @@ class Proposer:
         self._members = [members for _, _, members in found]
         """For each feature and level from 1, its codes in the order of their values."""
         self._slopes = {
-            one.feature: self._ramps(place, one)
+            one.feature: self._slopes_of(place, one)
             for place, one in enumerate(dataset.encodings.extra_codes)
             if isinstance(one, SlopeEncoding)
         }
@@ -70,16 +70,16 @@ class Proposer:
         members = [codes[order][level == at] for at in range(listed)]
         return np.append(MISSING, codes), np.append(0, levels), members
 
-    def _ramps(self, place: int, encoding: SlopeEncoding) -> tuple[list[Ramp], Floats]:
+    def _slopes_of(self, place: int, encoding: SlopeEncoding) -> tuple[list[CodedSlope], Floats]:
         """The slope over the usual range, and those above and below each knot; and their values by level."""
         (low, *knots, high), ordered = encoding.knots, self._dataset.features[encoding.feature]
         assert isinstance(ordered, OrderedEncoding)
-        ramps = [Ramp(place, low, high, encoding.median)]
-        ramps += [Ramp(place, *ends, knot) for knot in knots for ends in ((knot, high), (low, knot))]
+        slopes = [CodedSlope(place, low, high, encoding.median)]
+        slopes += [CodedSlope(place, *ends, knot) for knot in knots for ends in ((knot, high), (low, knot))]
         middles = [ordered.maxima[int(own[len(own) // 2])] for own in self._members[encoding.feature]]
         codes = np.zeros(self.levels.width)
         codes[1 : len(middles) + 1] = np.clip(encoding.code(np.clip(middles, low, high)), 1, STEPS + 1)
-        return ramps, np.array([one.of_codes(self._dataset, codes) for one in ramps])
+        return slopes, np.array([one.of_codes(self._dataset, codes) for one in slopes])
 
     def tests(self, sums: Floats, features: Sequence[int], ridge: float) -> list[Proposal]:
         """Each feature's best test, as its smaller side. `sums` has the shape (features, levels, 3)."""
@@ -111,7 +111,7 @@ class Proposer:
                 route = replace(cut, missing=int(missing))
             first = below[at, level, 2] - missing * own[at, 0, 2]
             yield Proposal(
-                Term(((route, int(2 * first > below[at, -1, 2])),)),
+                AdditiveTerm(((route, int(2 * first > below[at, -1, 2])),)),
                 math.log(min(max(len(members) - 1, 1), INDEPENDENT_CUTS)),
                 gain[missing, level],
             )
@@ -139,37 +139,37 @@ class Proposer:
         listed = {int(members[level - 1][0]): 0 for level in chosen if level}
         route = Route(feature, int(0 not in chosen), 1, listed=dict(sorted(listed.items())))
         if gains[side, size] > 0:
-            yield Proposal(Term(((route, 0),)), float(choices[size]), float(gains[side, size]))
+            yield Proposal(AdditiveTerm(((route, 0),)), float(choices[size]), float(gains[side, size]))
 
     def slopes(self, sums: Floats, features: Sequence[int]) -> tuple[list[Proposal], list[Proposal]]:
         """Each feature's slope; and its best bends, by themselves and beside that slope."""
         straight, bent = [], []
         for feature in filter(self._slopes.__contains__, features):
-            (ramps, values), (gradients, curvatures, _) = self._slopes[feature], sums[feature].T
+            (slopes, values), (gradients, curvatures, _) = self._slopes[feature], sums[feature].T
             values = values - (values @ curvatures)[:, None] / (curvatures.sum() + TINY)
-            along, spread, shared = (
-                values @ gradients,
-                values**2 @ curvatures + TINY,
-                values @ (curvatures * values[0]),
+            scores = values @ gradients
+            information = values**2 @ curvatures + TINY
+            cross_products = values @ (curvatures * values[0])
+            alone = scores**2 / information
+            beside = (scores - cross_products * scores[0] / information[0]) ** 2 / (
+                information - cross_products**2 / information[0] + 1e-6 * information
             )
-            alone = along**2 / spread
-            beside = (along - shared * along[0] / spread[0]) ** 2 / (
-                spread - shared**2 / spread[0] + 1e-6 * spread
-            )
-            straight.append(Proposal(Term(ramp=ramps[0]), 0.0, alone[0]))
-            if ramps[1:]:
-                # The two ramps of a knot gain the same beside the slope, so their own gain breaks the tie.
+            straight.append(Proposal(AdditiveTerm(slope=slopes[0]), 0.0, alone[0]))
+            if slopes[1:]:
+                # The two slopes of a knot gain the same beside the slope, so their own gain breaks the tie.
                 for at in {1 + int(one[1:].argmax()) for one in (alone, beside + 1e-3 * alone)}:
                     bent.append(
                         Proposal(
-                            Term(ramp=ramps[at]), math.log(INDEPENDENT_KNOTS), max(alone[at], beside[at])
+                            AdditiveTerm(slope=slopes[at]),
+                            math.log(INDEPENDENT_KNOTS),
+                            max(alone[at], beside[at]),
                         )
                     )
         return straight, bent
 
-    def halves(self, ramp: Ramp) -> list[Test]:
-        """The rows above and below the median of a ramp's feature."""
-        encoding = ramp.encoding(self._dataset)
+    def halves(self, slope: CodedSlope) -> list[Test]:
+        """The rows above and below the median of a slope's feature."""
+        encoding = slope.encoding(self._dataset)
         ordered = self._dataset.features[encoding.feature]
         assert isinstance(ordered, OrderedEncoding)
         tops = [top for top in ordered.maxima.values() if top <= encoding.median]

@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.arrays import Floats
+from sqlmine.dataset.additive import score_key
 from sqlmine.dataset.amounts import AmountTarget
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
-from sqlmine.dataset.terms import score_key
 from sqlmine.learn.class_weights import ClassWeights
-from sqlmine.learn.scorecard.points import Card
+from sqlmine.learn.scorecard.points import RoundedModel
 from sqlmine.learn.tree.regressor import amount_cells
 from sqlmine.results.lines import DOUBLING_POINTS, MOST_POINTS, probability_at
 from sqlmine.results.rules import Outcome, Rule
@@ -30,7 +30,7 @@ SCORE_STEPS = 4096
 
 @dataclass(frozen=True)
 class ClassTrial:
-    card: Card
+    card: RoundedModel
     dataset: Dataset
     split: FoldSplit
     label: int
@@ -61,13 +61,16 @@ class ClassTrial:
 
     def trial(self) -> Trial:
         chances = np.array(list(map(probability_at, self.parts)))
-        both = np.stack([1 - chances, chances][:: 1 if self.label else -1], axis=1)
+        both = np.stack([1 - chances, chances] if self.label else [chances, 1 - chances], axis=1)
         return Trial(
             list(self.parts.values()), both, self.card.reliance(self.dataset), len(self.card.terms) - 1
         )
 
 
-def amount_trial(card: Card, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> BandedTrial:
+def amount_trial(
+    card: RoundedModel, dataset: Dataset, amounts: AmountTarget, split: FoldSplit, least: float
+) -> BandedTrial:
+    """No prediction is below `least`."""
     reach = float(abs(card.coefficients[1:]).sum()) or abs(card.points[0]) or 1
     key, values = score_key(
         dataset, card.terms, card.coefficients, 2.0 ** math.ceil(math.log2(reach / SCORE_STEPS))
@@ -77,6 +80,7 @@ def amount_trial(card: Card, dataset: Dataset, amounts: AmountTarget, split: Fol
     predictions: Floats = (
         values - (values[1] - values[0]) / 2 if card.terms[1:] else np.full(len(values), card.points[0])
     )
+    predictions = np.maximum(predictions, least)
     bands = min(max(int(train.cases.sum()) // ROWS_PER_BAND, 1), MOST_BANDS)
     ends = np.quantile(
         predictions[train.leaf], np.arange(1, bands) / bands, weights=train.weights, method="inverted_cdf"
@@ -100,7 +104,8 @@ def class_bands(stored: ClassTrial, tested: Sequence[ClassTrial]) -> list[Rule]:
         for end in range(threshold, threshold + side * MOST_POINTS, side * DOUBLING_POINTS):
             is_beyond = points > end if side > 0 else points <= end
             if min(rows[is_beyond].sum(), rows[~is_beyond & ((points > inner) == (side > 0))].sum()) >= least:
-                ends.append(inner := end)
+                ends.append(end)
+                inner = end
     ends.sort()
     unseen = np.zeros((len(ends) + 1, 2))
     for trial in tested:

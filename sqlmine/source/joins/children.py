@@ -98,10 +98,8 @@ def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
 
 
 def holds_predictions(table: Source) -> bool:
-    return any(
-        {*answers} <= {*table.names}
-        for answers in (naming.ANSWERS, naming.CARD_ANSWERS, naming.CARD_AMOUNT_ANSWERS)
-    )
+    kinds = naming.ANSWERS, naming.AMOUNT_ANSWERS, naming.CARD_ANSWERS, naming.CARD_AMOUNT_ANSWERS
+    return any({*answers} <= {*table.names} for answers in kinds)
 
 
 def _readable(entries: Sequence[TableEntry], tables: Tables) -> Iterator[Source]:

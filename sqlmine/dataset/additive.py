@@ -88,7 +88,7 @@ def _slope_encoding(feature: int, encoding: OrderedEncoding) -> SlopeEncoding | 
 
 
 @dataclass(frozen=True)
-class Ramp:
+class CodedSlope:
     """A number, clipped from `low` to `high`, less `anchor`, as a share of its usual range. 0 for NULL."""
 
     place: int
@@ -117,33 +117,33 @@ class Ramp:
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
-    """0 for a row that fails a test. Otherwise the ramp, or 1."""
+class AdditiveTerm:
+    """0 for a row that fails a test. Otherwise the slope, or 1."""
 
     tests: tuple[Test, ...] = ()
-    ramp: Ramp | None = None
+    slope: CodedSlope | None = None
 
     @cached_property
     def key(self) -> str:
         """The same for equal terms."""
-        return repr((sorted(map(repr, self.tests)), self.ramp))
+        return repr((sorted(map(repr, self.tests)), self.slope))
 
     def features(self, dataset: Dataset) -> list[int]:
-        sloped = [self.ramp.encoding(dataset).feature] if self.ramp else []
+        sloped = [self.slope.encoding(dataset).feature] if self.slope else []
         return list(dict.fromkeys([*sloped, *(route.feature for route, _ in self.tests)]))
 
     def sql(self, dataset: Dataset) -> str:
-        value = self.ramp.sql(dataset) if self.ramp else "1"
+        value = self.slope.sql(dataset) if self.slope else "1"
         return f"CASE WHEN {all_pass(dataset, self.tests)} THEN {value} ELSE 0 END" if self.tests else value
 
 
-def score_sql(dataset: Dataset, terms: Sequence[Term], coefficients: Floats) -> str:
+def score_sql(dataset: Dataset, terms: Sequence[AdditiveTerm], coefficients: Floats) -> str:
     double, pairs = dataset.engine.dialect.double, zip(terms, coefficients.tolist(), strict=True)
     return balanced_sum([f"{double(number)} * ({term.sql(dataset)})" for term, number in pairs])
 
 
 def score_key(
-    dataset: Dataset, terms: Sequence[Term], coefficients: Floats, step: float
+    dataset: Dataset, terms: Sequence[AdditiveTerm], coefficients: Floats, step: float
 ) -> tuple[Key, Floats]:
     """The score rounded up to a multiple of `step`, and the multiple for each value of that key."""
     reach, dialect = float(abs(coefficients[1:]).sum()), dataset.engine.dialect

@@ -137,3 +137,10 @@ def test_a_wide_search_says_where_its_budget_ended(duck):
     assert "complete only for left sides of up to 1 columns" in note
     assert "budget of 500" in note
     assert any("of 60" in activity for activity in heard)
+
+
+def test_a_composite_key_is_listed_even_with_nothing_left_to_determine(duck):
+    pairs = [(student, course) for student in range(30) for course in range(8) if (student + course) % 5]
+    table = {"student": [one for one, _ in pairs], "course": [one for _, one in pairs]}
+    with duck.holding(table | {"room": [course // 2 for _, course in pairs]}) as db:
+        assert db.fds("t").model.keys == (("student", "course"),)

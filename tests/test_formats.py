@@ -54,7 +54,11 @@ def test_every_result_is_written_as_it_was_stored(site, version):
             ]
             names = [name for name in columns if name not in added]
             assert db.engine.column_names(f"SELECT * FROM {table}") == ["model", *names]
-            kept = [name for name in names if not name.startswith(("condition_", "format_version"))]
+            kept = [
+                name
+                for name in names
+                if not name.startswith(("condition_", "line_text", "points_sql", "format_version"))
+            ]
             stored = db.engine.rows(
                 f"SELECT model, {', '.join(map(db.engine.dialect.quote, kept))} FROM {table}"
             )
@@ -151,6 +155,15 @@ def test_format_7_keeps_its_lines(site):
         risk, cost = (db.predict(name, "t").iloc[0] for name in ("risk", "cost"))
     assert (risk["points"], cost["prediction"]) == pytest.approx((76.42, 239.92))
     assert cost["low"] < cost["prediction"] < cost["high"]
+
+
+def test_format_8_keeps_answers_off_the_scale_and_mu_plus(site):
+    with opened(site, 8) as db:
+        db.engine.execute("CREATE TABLE t AS SELECT 'Don''t know' AS service, 'Under $25,000' AS income")
+        [reason] = db.predict("tree", "t", explain=True)["reason"]
+        steps = db.model("selection").model.steps
+    assert "or above or 'Don''t know' or missing" in reason
+    assert steps[0].mu_plus > steps[-1].mu_plus
 
 
 def test_format_4_keeps_its_zone_and_summaries(site):

@@ -20,8 +20,8 @@ from sqlmine.addresses import local_path, refused, scheme_of, shown_address
 from sqlmine.api.options import FdsOptions, RulesOptions, SelectOptions
 from sqlmine.engines.mysql_address import url_arguments
 from sqlmine.hedges import HedgeAlgebra, Vocabulary, load_vocabulary
-from sqlmine.hedges.intervals import read_range
 from sqlmine.hedges.language import read_language
+from sqlmine.hedges.ranges import RangeReader
 from sqlmine.learn.class_weights import read_class_weights
 from sqlmine.options import ConnectOptions
 from sqlmine.source.derived.cutoff import checked_moment
@@ -72,9 +72,9 @@ def test_words(text):
 
 
 @settings(max_examples=300)
-@given(texts(*NUMBERS, "..", "to", ">", "<=", "+", "over", "or less", "đến", most=4))
+@given(texts(*NUMBERS, "..", "to", ">", "<=", "+", "over", "or less", "đến", "k", "$", ",", " years", most=4))
 def test_ranges(text):
-    if interval := read_range(text):
+    if interval := RangeReader().read(text):
         assert interval.low < interval.high
         assert math.isfinite(interval.low) or math.isfinite(interval.high)
 

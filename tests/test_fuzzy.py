@@ -332,3 +332,28 @@ def test_a_refresh_keeps_to_the_budget_and_clears_old_accuracies(duck, monkeypat
         db.engine.execute("INSERT INTO t SELECT t.* FROM t, range(9)")
         result = db.refresh("m")
     assert (result.changes.added, result.model.settings["sample_rows"], result.validation) == (720, 100, None)
+
+
+@pytest.mark.parametrize("kind", ["count", "sampling"])
+def test_a_weighted_refresh_gives_the_sums_of_starting_over(site, kind):
+    draw = random.Random(0)
+    x = [0, 100, *(draw.randrange(100) for _ in range(118))]
+    table = {"x": x, "w": [draw.randint(1, 5) for _ in x], "y": [int(draw.random() < one / 100) for one in x]}
+    given = {"target": "y", "method": "fuzzy-distance", "wrapper": "none", "published": True}
+    given |= {"weight": "w", "weight_kind": kind}
+    with site.holding(table) as db:
+        db.select("t", track=True, name="m", **given)
+        db.engine.execute("INSERT INTO t VALUES (50, 9, 1), (10, 2, 1), (70, 0, 0)")
+        [refreshed], [anew] = db.refresh("m").model.steps, db.select("t", **given).model.steps
+        assert refreshed.score == pytest.approx(anew.score, rel=1e-5)
+        db.engine.execute("INSERT INTO t VALUES (50, -1, 1)")
+        with pytest.raises(SqlmineError, match="The weights in w must"):
+            db.refresh("m")
+
+
+def test_a_refresh_counts_the_text_that_it_cannot_place(site):
+    amounts = [*map(str, range(60)), "high", "soon"]
+    with site.holding({"x": amounts, "y": [int(at > 30) for at in range(62)]}) as db:
+        db.select("t", target="y", method="fuzzy-distance", wrapper="none", track=True, name="m")
+        db.engine.execute("INSERT INTO t VALUES ('soon', 1)")
+        assert "counts as missing (2 of the rows): 'soon' (2)." in db.refresh("m").model.notes[0]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sqlmine import SqlmineError, hedges
 from sqlmine.hedges import HIGH, LOW, NEUTRAL, HedgeAlgebra, Interval, Word, load_vocabulary
-from sqlmine.hedges.intervals import read_range
+from sqlmine.hedges.ranges import RangeReader
 
 VOCABULARY = load_vocabulary()
 
@@ -157,10 +157,11 @@ def test_written_ranges():
         "65+": (65, math.inf),
         "Under 18": (-math.inf, 18),
     }
+    read_range = RangeReader().read
     assert {text: read_range(text) for text in ranges} == {
         text: Interval(*ends) for text, ends in ranges.items()
     }
-    assert not any(map(read_range, ["2020-01", "40-30", "2020-10-11", "<=50K", "7"]))
+    assert not any(map(read_range, ["2020-01", "40-30", "2020-10-11", "007-010", "7"]))
 
 
 @pytest.mark.parametrize(

@@ -178,3 +178,13 @@ def test_noisy_classes_give_uncertain_rules_and_an_empty_reduct_says_why(duck):
     ) as db:
         assert "settle any row" in db.select("t", target="y", method="rough").show()
         assert db.rules("t", target="y", method="rough").validation.accuracy == 0.95
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_numbers_that_matter_only_together_make_the_reduct(duck, seed):
+    draw = random.Random(seed)
+    table = {name: [round(draw.random(), 3) for _ in range(600)] for name in "abcde"}
+    y = [(b > 0.5) != (d > 0.5) for b, d in zip(table["b"], table["d"], strict=True)]
+    with duck.holding(table | {"y": y}) as db:
+        assert sorted(db.select("t", target="y", method="rough").selected) == ["b", "d"]
+        assert db.rules("t", target="y", method="rough", folds=3).validation.accuracy > 0.95

@@ -138,3 +138,33 @@ def test_select_prints_the_documented_json(duck, cli):
         "goes with --method rough"
         in cli("select", duck.address, "--target", "y", "--method", "g3", "--minimal", status=2).stderr
     )
+
+
+def test_uneven_classes_are_ranked_and_few_columns_are_kept(duck):
+    draw = random.Random(0)
+    table = {f"x{at}": [draw.choice("abc") for _ in range(2500)] for at in range(12)}
+    rows = zip(table["x7"], table["x4"], table["x9"], strict=True)
+    y = [draw.random() < 0.1 + 0.2 * (weak == "a") + 0.6 * (one == other == "b") for weak, one, other in rows]
+    with duck.holding(table | {"y": y}) as db:
+        result = db.select("t", target="y", method="g3", folds=3)
+    assert len({step.score for step in result.model.steps}) == 1
+    assert {step.column for step in result.model.steps[:3]} == {"x4", "x7", "x9"} >= {*result.selected}
+
+
+@pytest.mark.parametrize("algorithm", ["c45", "mixc45", "auto"])
+@pytest.mark.parametrize("seed", range(2))
+def test_using_and_include_give_the_same_tree(duck, algorithm, seed):
+    with duck.holding(noisy_table(seed)) as db:
+        few = db.select("t", target="y", method="g3", wrapper="none")
+        given = {"target": "y", "algorithm": algorithm, "folds": 0}
+        using, including = db.tree("t", using=few.name, **given), db.tree("t", include=few.selected, **given)
+    assert using.model.tree == including.model.tree
+
+
+def test_using_outlives_the_vocabulary_file(duck, tmp_path):
+    (path := tmp_path / "words.toml").write_text('[scales]\nheat = { low = ["mild"], high = ["spicy"] }')
+    heat = ["very mild", "mild", "spicy", "very spicy"] * 20
+    with duck.holding({"heat": heat, "y": ["spicy" in one for one in heat]}) as db:
+        db.select("t", target="y", method="g3", vocabulary=path, name="few", folds=2)
+        path.unlink()
+        assert "heat is spicy or above" in db.tree("t", target="y", using="few", folds=2).show()

@@ -185,3 +185,10 @@ def test_importance_adds_up_to_one_and_ranks_the_signal_first(duck):
     assert importance.sum() == pytest.approx(1)
     assert importance.idxmax() == "size"
     assert importance["side"] == 0
+
+
+def test_a_split_too_wide_for_the_leaves_gives_way_to_one_value(duck):
+    x = list("abcdef") * 30
+    with duck.holding({"x": x, "y": [one == "c" for one in x]}) as db:
+        result = db.tree("t", target="y", algorithm="c45", max_leaves=3, folds=0)
+        assert (result.model.leaves, result.evaluate("t").accuracy) == (2, 1)

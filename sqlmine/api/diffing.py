@@ -105,7 +105,10 @@ def _segments(
     tested = {one.column for path in paths for one in path}
     summaries = summarise_columns(training.dataset, placements, tested)
     wording = Wording.of(
-        training.roles.columns.values(), summaries, is_sample=training.dataset.snapshot.expansion > 1
+        training.roles.columns.values(),
+        summaries,
+        scales_of(placements),
+        is_sample=training.dataset.snapshot.expansion > 1,
     )
     sqls = [conjunction(path, dialect) for path in paths]
     for place, figures in enumerate(totals.contributions()):

@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
+from sqlmine.hedges.vocabulary import VocabularyFile
 from sqlmine.options import Names, Options
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])
@@ -40,7 +41,7 @@ class ConnectKeywords(TypedDict, total=False):
 
 
 class ProfileKeywords(TypedDict, total=False):
-    vocabulary: str | Path | None
+    vocabulary: str | Path | VocabularyFile | None
     join: bool
     key: str | Sequence[str]
     include: Names

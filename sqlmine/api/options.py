@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlmine import options as choices
 from sqlmine.errors import SqlmineError
+from sqlmine.hedges.vocabulary import VocabularyFile
 from sqlmine.limits import MAX_DEPTH, MAX_FOLDS, MAX_HORIZON, MAX_LINES
 from sqlmine.options import Names, Options, require_choice
 
@@ -21,7 +22,7 @@ Settings = TypeVar("Settings", bound="DataclassInstance")
 class ProfileOptions(Options):
     """Which columns to read, and as what."""
 
-    vocabulary: str | Path | None = None
+    vocabulary: str | Path | VocabularyFile | None = None
     join: bool = False
     key: str | Sequence[str] = ()
     """Foreign keys, each as `orders.ship_via=shippers.shipper_id`. Any of them implies `join`."""
@@ -161,8 +162,6 @@ class SelectOptions(LearnOptions):
         require_method(self, ("rough",), "minimal", "budget")
         require_method(self, ("g3", *choices.FUZZY_METHODS), "published", "tolerance")
         require_method(self, ("fuzzy-distance",), "track")
-        if self.track and self.weight:
-            raise SqlmineError("--track counts each row once, so it does not go with --weight.")
         if self.folds == 0 and self.has_wrapper:
             raise SqlmineError("A wrapper chooses by testing, so --folds 0 needs --wrapper none.")
 
@@ -229,6 +228,8 @@ def require_whole(option: str, value: object, least: int, most: float = math.inf
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, VocabularyFile):
+        return value.path
     if isinstance(value, Path):
         return str(value)
     if isinstance(value, Mapping):

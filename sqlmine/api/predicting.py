@@ -11,7 +11,7 @@ from sqlmine.api.amounts import encodings_for_amounts, fit_amounts
 from sqlmine.api.options import ProfileOptions, RulesOptions, TreeOptions
 from sqlmine.api.pipeline import Fit, Method, Training
 from sqlmine.api.selecting import encode, filter_for, selector_for, stored_options, wrapper_rows
-from sqlmine.dataset.building import build_dataset
+from sqlmine.dataset.building import build_dataset, with_off_scale
 from sqlmine.dataset.dataset import Encodings
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.errors import SqlmineError, find_name
@@ -46,6 +46,7 @@ def predictor_method(options: TreeOptions, using: Selection | None) -> Method:
 
     def encode_all(roles: ColumnRoles) -> Encodings:
         encodings = encode(options, fold_filter, roles)
+        encodings = encodings if using else with_off_scale(encodings)
         return encodings_for_amounts(options, roles, encodings) if roles.profile.spread else encodings
 
     def fit(training: Training) -> Fit:

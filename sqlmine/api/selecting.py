@@ -10,6 +10,7 @@ from sqlmine.dataset.building import choose_encodings
 from sqlmine.dataset.dataset import Dataset, Encodings
 from sqlmine.dataset.sums import Rows
 from sqlmine.errors import SqlmineError
+from sqlmine.hedges.vocabulary import VocabularyFile
 from sqlmine.learn.bayes import bayes_trials
 from sqlmine.learn.tree.algorithms import ALGORITHMS
 from sqlmine.learn.tree.classifier import tree_trials
@@ -59,12 +60,16 @@ def wrap(training: Training, options: SelectOptions, ranking: Ranking) -> Fit:
     approximations = tuple(ranking.approximations) if selected.size == ranking.size else ()
     result = partial(Selection, algorithm=str(options.method), steps=steps, approximations=approximations)
     roles = training.roles.keeping_only([step.column for step in steps if step.selected], SELECTED[False])
-    return Fit(result, roles, notes, trials=trials, plan=outer, settings=ranking.settings)
+    words = {"vocabulary_text": VocabularyFile.at(options.vocabulary).text} if options.vocabulary else {}
+    return Fit(result, roles, notes, trials=trials, plan=outer, settings={**ranking.settings, **words})
 
 
 def stored_options(selection: Selection) -> SelectOptions:
     known = {one.name for one in fields(SelectOptions)}
-    return SelectOptions.of({name: value for name, value in selection.settings.items() if name in known})
+    options = SelectOptions.of({name: value for name, value in selection.settings.items() if name in known})
+    if (text := selection.settings.get("vocabulary_text")) is None:
+        return options
+    return replace(options, vocabulary=VocabularyFile(str(options.vocabulary), text))
 
 
 def filter_for(options: SelectOptions) -> Filter:

@@ -1,5 +1,6 @@
 """Tracked selections: making one, and bringing it up to date with its table."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -10,15 +11,17 @@ from sqlmine.api.pipeline import Fit, Method, Training, mine
 from sqlmine.api.selecting import SELECTED, encode, selection_method, selector_for, stored_options, wrap
 from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
+from sqlmine.profile.assignment import UNPLACED_SHOWN, unplaced_note
 from sqlmine.profile.roles import ColumnRoles, Role
+from sqlmine.profile.weighting import invalid_weights
 from sqlmine.results.columns import Scale
 from sqlmine.results.models import Model
 from sqlmine.results.selection import Changes, Selection, Step, Tracking
 from sqlmine.selection.fuzzy.filter import FuzzyFilter
-from sqlmine.selection.fuzzy.similarity import axis_of, scale_of
+from sqlmine.selection.fuzzy.similarity import axis_of, position_sql, scale_of
 from sqlmine.selection.fuzzy.tracking import Comparison, first_ranking, revised_ranking, used_columns
 from sqlmine.selection.wrapper import BestPrefix, Ranking
-from sqlmine.source.snapshot import Snapshot, take_snapshot
+from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
 from sqlmine.source.tables import Source
 from sqlmine.source.working_set import WorkingSet
 from sqlmine.store.copies import drop_copy, keep_copy, new_copy_name
@@ -44,13 +47,16 @@ def tracked_method(options: SelectOptions, engine: Engine, store: Engine) -> Met
         snapshot = (
             profile.snapshot if in_source else Snapshot.of(profile.source, profile.extended.target).counted()
         )
-        with _used_rows(snapshot, store, tracking, scales) as rows:
-            comparison = Comparison(store, rows, None, tracking, options.seed)
+        weights = training.dataset.encodings.weights
+        unit = weights.scale * weights.unit if weights else None
+        with _used_rows(snapshot, store, tracking, scales, options.weight) as rows:
+            comparison = Comparison(store, rows, None, tracking, options.seed, unit)
             tracking, ranking = first_ranking(comparison, tracking, ranker)
             found = wrap(training, options, ranking)
             keep_copy(store, tracking.copy, comparison.new_copy)
         result = partial(found.result, scales=scales, tracking=tracking)
-        return replace(found, result=result, notes=[*found.notes, _copy_note(tracking)])
+        settings = {**found.settings, **({"weight_unit": unit} if unit else {})}
+        return replace(found, result=result, notes=[*found.notes, _copy_note(tracking)], settings=settings)
 
     return replace(selection_method(options, fit), needs_all_rows=True, needs_in_place=store is engine)
 
@@ -64,12 +70,13 @@ def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selec
     # One statement carries the rows to another store, so they need no work table at the source.
     snapshot = Snapshot.of(source, target).counted() if is_apart else take_snapshot(source, target)
     ranker, seed = options.pick(FuzzyFilter), options.seed + snapshot.rows
-    with _used_rows(snapshot, store, old, model.scales) as rows:
-        comparison = Comparison(store, rows, old.copy, old, seed)
+    unit, unplaced = model.settings.get("weight_unit"), list(_unplaced_notes(snapshot, model.scales))
+    with _used_rows(snapshot, store, old, model.scales, options.weight) as rows:
+        comparison = Comparison(store, rows, old.copy, old, seed, unit)
         changes = comparison.changes()
         if old.sample_rate > OUTGROWN * ranker.sample_rate(snapshot.rows):
             old = replace(old, sample_rate=ranker.sample_rate(snapshot.rows), sums={})
-            comparison = Comparison(store, rows, None, old, seed)
+            comparison = Comparison(store, rows, None, old, seed, unit)
         tracking, ranking = revised_ranking(comparison, old, ranker, model, changes)
         tracking = replace(tracking, copy=new_copy_name())
         is_changed = changes != Changes(0, 0, 0)
@@ -95,7 +102,7 @@ def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selec
             for one in model.columns
         )
     )
-    notes = [*ranking.sample_note(snapshot.rows), _copy_note(tracking)]
+    notes = [*unplaced, *ranking.sample_note(snapshot.rows), _copy_note(tracking)]
     if unread := [name for name in source.names if name not in {column.name for column in model.columns}]:
         notes.append(f"New columns are not considered: {', '.join(unread)}. Select anew for those.")
     current = replace(
@@ -180,10 +187,10 @@ def _key_of(roles: ColumnRoles) -> tuple[str, ...]:
 
 @contextmanager
 def _used_rows(
-    snapshot: Snapshot, store: Engine, tracking: Tracking, scales: Mapping[str, Scale]
+    snapshot: Snapshot, store: Engine, tracking: Tracking, scales: Mapping[str, Scale], weight: str | None
 ) -> Iterator[str]:
     """The table's tracked columns as a relation where the copy is. They may have to be carried there."""
-    query = used_columns(snapshot, tracking.key, tracking.axes, scales)
+    query = used_columns(snapshot, tracking.key, tracking.axes, scales, _checked_weight(snapshot, weight))
     store.observer.progress("Comparing the rows with their copy")
     with ExitStack() as stack:
         rows = f"({query}) AS used"
@@ -194,6 +201,30 @@ def _used_rows(
                 copy_rows(snapshot.engine, query, store, rows)
             stack.enter_context(store.workspace())
         yield rows
+
+
+def _checked_weight(snapshot: Snapshot, typed: str | None) -> Field | None:
+    if typed is None:
+        return None
+    field, dialect = snapshot.fields[snapshot.source.column(typed).name], snapshot.engine.dialect
+    is_valid = f"{dialect.position(field.sql, field.type)} BETWEEN 0 AND {dialect.double(sys.float_info.max)}"
+    counted = f"SELECT COUNT(CASE WHEN {is_valid} THEN 1 END) FROM {snapshot.over(field)}"
+    if not field.type.is_number or snapshot.engine.row(counted)[0] < snapshot.rows:
+        raise invalid_weights(field.name)
+    return field
+
+
+def _unplaced_notes(snapshot: Snapshot, scales: Mapping[str, Scale]) -> Iterator[str]:
+    dialect = snapshot.engine.dialect
+    for name, scale in scales.items():
+        field = snapshot.fields[name]
+        if texts := snapshot.engine.rows(
+            f"SELECT {dialect.text('v')}, n, SUM(n) OVER () FROM (SELECT v, COUNT(*) AS n FROM ("
+            f"SELECT {field.sql} AS v FROM {snapshot.over(field)} WHERE {field.sql} IS NOT NULL"
+            f" AND ({position_sql(dialect, field, scale)}) IS NULL) AS unplaced GROUP BY v) AS counted"
+            f" ORDER BY n DESC, v LIMIT {UNPLACED_SHOWN + 1}"
+        ):
+            yield unplaced_note(name, int(texts[0][2]), [(text, rows) for text, rows, _ in texts])
 
 
 def _copy_note(tracking: Tracking) -> str:

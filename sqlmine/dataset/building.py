@@ -8,6 +8,7 @@ from sqlmine.dataset.encodings import (
     Encoding,
     MixedEncoding,
     NominalEncoding,
+    OffScaleEncoding,
     class_encoding,
     nominal_encodings,
 )
@@ -44,6 +45,16 @@ def choose_encodings(roles: ColumnRoles, places_words: bool = True) -> Encodings
     classes = class_encoding(profile.classes or target) if target else None
     weights = integer_weights(snapshot, profile.weighting) if profile.weighting else draw_weights(snapshot)
     return Encodings([chosen[column.name] for column in roles.kept], classes, weights)
+
+
+def with_off_scale(encodings: Encodings) -> Encodings:
+    """With further features, after those of the columns, by which a rule can name an answer off a scale."""
+    further = (
+        OffScaleEncoding(one.field, one.column.off_scale, is_complete=False)
+        for one in encodings.features
+        if isinstance(one, MixedEncoding) and one.column.off_scale
+    )
+    return replace(encodings, features=[*encodings.features, *further])
 
 
 def build_dataset(

@@ -19,6 +19,7 @@ from sqlmine.profile.mixed import Meaning, Mixed, among_terms
 from sqlmine.profile.shapes import has_overlong_value
 from sqlmine.profile.summaries import Summary, Value, ascending_values, common_values
 from sqlmine.source.snapshot import Field, Snapshot
+from sqlmine.values import ValueType
 
 MISSING = 0
 """The code of NULL in every column."""
@@ -87,6 +88,15 @@ class NominalEncoding(Encoding):
             return _unless_null(self.field, dialect.rank([(self.field.sql, self.field.type)]))
         index = dialect.index_in(self.field.sql, self.values, self.field.type) if self.values else "NULL"
         return f"COALESCE({index}, CASE WHEN {self.field.sql} IS NULL THEN {MISSING} ELSE {self.rare} END)"
+
+
+@dataclass(frozen=True)
+class OffScaleEncoding(NominalEncoding):
+    """A second feature of a mixed column, for answers such as "don't know". All else shares one code."""
+
+    def sql(self, dialect: Dialect) -> str:
+        text = dialect.exact_text(self.field.sql)
+        return f"COALESCE({dialect.index_in(text, self.values, ValueType.TEXT)}, {self.rare})"
 
 
 @dataclass(frozen=True)

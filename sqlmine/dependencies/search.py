@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, combinations, islice
 
 import numpy as np
@@ -71,8 +72,39 @@ class DependencySearch:
                 break
             self._tried += sum(map(len, candidates.values()))
             level = self._record(candidates, self._measure(candidates, size))
+            self._found.keys += self._other_keys(size, budget)
         self._found.dependencies = _ranked(self._found.dependencies)
         return self._found
+
+    def _other_keys(self, size: int, budget: int) -> list[tuple[str, ...]]:
+        """Minimal keys whose parts already determine every other column, unless chance would give them."""
+        if size < 2 or self._rights != list(self._lefts):
+            return []
+        # The chance that two different rows agree.
+        agreeing = [
+            max(self._alone[(), at].pdep * self._rows - 1, 0) / max(self._rows - 1, 1) for at in self._lefts
+        ]
+        least = (EVIDENCE_BITS + math.log2(max(math.comb(len(self._lefts), size), 1))) * math.log(2)
+        known = [set(map(self._names.index, key)) for key in self._found.keys]
+        sides = [
+            side
+            for side in islice(combinations(self._lefts, size), budget)
+            if math.comb(self._rows, 2) * math.prod(agreeing[at] for at in side) > least
+            and math.prod(self._distinct[at] for at in side) >= self._rows
+            and not any(key <= {*side} for key in known)
+        ]
+        measured = _agreements(self._dataset, {side: [side[0]] for side in sides})
+        return [
+            tuple(self._names[at] for at in side)
+            for (side, _), one in measured.items()
+            if one.groups == self._rows
+        ]
+
+    @cached_property
+    def _distinct(self) -> list[int]:
+        return [
+            one.groups for one in _agreements(self._dataset, {(at,): [at] for at in self._lefts}).values()
+        ]
 
     def _extensions(self, level: Candidates) -> Iterator[tuple[Side, list[int]]]:
         """The next left sides, each with the right sides that none of its parts determines."""

@@ -68,11 +68,22 @@ def _step_parts(model: Selection) -> Iterator[Part]:
     rows = []
     for size, step in enumerate(model.steps, 1):
         chosen = ("yes" if step.selected else "no") + " (core)" * bool(step.is_core)
-        cells = [step.column, str(size), f"{step.score:.6f}", *[percent(step.accuracy)] * bool(tried), chosen]
+        scores = (f"{one:.6f}" for one in (step.score, step.mu_plus) if one is not None)
+        cells = [step.column, str(size), *scores, *[percent(step.accuracy)] * bool(tried), chosen]
         rows.append(Row(cells, is_muted=not step.selected))
-    header = ["Column", "Size", measure_name(model), *["Accuracy"] * bool(tried), "Selected"]
+    has_mu = model.steps[0].mu_plus is not None
+    header = [
+        "Column",
+        "Size",
+        measure_name(model),
+        *["μ⁺"] * has_mu,
+        *["Accuracy"] * bool(tried),
+        "Selected",
+    ]
     yield Listing(header, rows, range(1, len(header) - 1))
     meanings = [" ".join(MEASURES[model.algorithm]) + "."]
+    if has_mu:
+        meanings.append("μ⁺ gives the order: it is the column's strength, from 0 for chance to 1.")
     if any(step.is_core for step in model.steps):
         meanings.append("No other column can stand in for one of the core.")
     if tried:

@@ -126,6 +126,9 @@ class Engine(ABC):
         """Those of the tables that a query reads. Only files have any."""
         return Remarks()
 
+    def table_columns(self, table: TableEntry) -> list[Column]:
+        return self.describe(f"SELECT * FROM {self.dialect.quote(*table.path)}")
+
     def _with_collations(self, query: str, columns: list[Column]) -> list[Column]:
         """Mark the text columns whose collation takes different spellings for one value."""
         texts = [column for column in columns if column.type is ValueType.TEXT]

@@ -16,6 +16,8 @@ class Column:
     declared_type: str
     in_session_zone: bool = False
     """Whether its plain timestamps are instants that each client reads in its own zone, as in MySQL."""
+    levels: tuple[str, ...] = ()
+    """Of an ENUM, the values in their declared order."""
 
     @property
     def is_zoned(self) -> bool:
@@ -91,3 +93,9 @@ def keys_from(rows: Iterable[Sequence[Any]]) -> Keys:
 
 def type_matching(patterns: Mapping[str, ValueType], declared: str) -> ValueType:
     return next((kind for name, kind in patterns.items() if re.fullmatch(name, declared)), ValueType.OPAQUE)
+
+
+def enum_levels(declared: str) -> tuple[str, ...]:
+    """Of a type that is spelt as `ENUM('a', 'b')`."""
+    quoted = re.findall(r"'((?:[^']|'')*)'", declared) if re.fullmatch(r"(?is)enum\(.*\)", declared) else []
+    return tuple(one.replace("''", "'") for one in quoted)

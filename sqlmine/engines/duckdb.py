@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row, explained
-from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, type_matching
+from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, enum_levels, type_matching
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.errors import DatabaseError, first_line
 from sqlmine.observer import Observer
@@ -179,7 +179,10 @@ class DuckDB(Engine):
 
     def describe(self, query: str) -> list[Column]:
         described = self.rows(f"DESCRIBE SELECT * FROM ({query})")
-        columns = [Column(name, type_matching(TYPES, declared), declared) for name, declared, *_ in described]
+        columns = [
+            Column(name, type_matching(TYPES, declared), declared, levels=enum_levels(declared))
+            for name, declared, *_ in described
+        ]
         return self._with_collations(query, columns)
 
     def tables(self) -> list[TableEntry]:

@@ -5,11 +5,12 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 from sqlmine.addresses import refused, shown_address
 from sqlmine.engines.base import Engine, Row
-from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
+from sqlmine.engines.catalog import Column, Keys, TableEntry, enum_levels, keys_from
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.engines.mysql_address import driver_arguments, url_arguments
 from sqlmine.errors import DatabaseError
@@ -298,6 +299,18 @@ class MySQL(Engine):
             columns.append(Column(name, kind, declared, in_session_zone=code == TIMESTAMP))
         return columns
 
+    def table_columns(self, table: TableEntry) -> list[Column]:
+        # A query's description does not list an ENUM's values.
+        declared: dict[str, str] = dict(
+            self.rows(
+                f"SELECT column_name, column_type FROM information_schema.columns WHERE {self._is(table)}"
+            )
+        )
+        return [
+            replace(one, levels=enum_levels(declared.get(one.name, "")))
+            for one in super().table_columns(table)
+        ]
+
     def tables(self) -> list[TableEntry]:
         listed = self.rows(
             "SELECT table_schema, table_name, table_schema = DATABASE(), table_type = 'VIEW',"
@@ -311,13 +324,15 @@ class MySQL(Engine):
             for schema, name, here, is_view, is_innodb in listed
         ]
 
+    def _is(self, table: TableEntry) -> str:
+        schema, name = map(self.dialect.string, (table.schema, table.path[-1]))
+        return f"table_schema = {schema} AND table_name = {name}"
+
     def keys(self, table: TableEntry) -> Keys:
         listed = self.rows(
             "SELECT constraint_name, column_name, referenced_table_schema = DATABASE(),"
             " referenced_table_schema, referenced_table_name, referenced_column_name"
-            f" FROM information_schema.key_column_usage"
-            f" WHERE table_schema = {self.dialect.string(table.schema)}"
-            f" AND table_name = {self.dialect.string(table.path[-1])}"
+            f" FROM information_schema.key_column_usage WHERE {self._is(table)}"
             " AND (constraint_name = 'PRIMARY' OR referenced_table_name IS NOT NULL)"
             " ORDER BY constraint_name, ordinal_position"
         )

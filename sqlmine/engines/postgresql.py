@@ -208,17 +208,19 @@ class PostgreSQL(Engine):
             described = self._connection.execute(sql.encode()).description or []
         oids = ", ".join({"0", *(str(column.type_code) for column in described)})
         types = {
-            oid: (TYPES.get(name, ValueType.OPAQUE), declared)
-            for oid, name, declared in self.rows(
-                "SELECT oid, CASE WHEN typtype = 'e' THEN 'enum' ELSE typname END, format_type(oid, NULL)"
-                f" FROM pg_type WHERE oid IN ({oids})"
+            oid: (TYPES.get(name, ValueType.OPAQUE), declared, tuple(levels))
+            for oid, name, declared, levels in self.rows(
+                "SELECT oid, CASE WHEN typtype = 'e' THEN 'enum' ELSE typname END, format_type(oid, NULL),"
+                " ARRAY(SELECT CAST(enumlabel AS TEXT) FROM pg_enum WHERE enumtypid = pg_type.oid"
+                f" ORDER BY enumsortorder) FROM pg_type WHERE oid IN ({oids})"
             )
         }
         columns = []
         for one in described:
-            kind, declared = types[one.type_code]
+            kind, declared, levels = types[one.type_code]
             has_scale = kind is ValueType.DECIMAL and one.precision is not None
-            columns.append(Column(one.name, kind, declared + f"({one.precision},{one.scale})" * has_scale))
+            declared += f"({one.precision},{one.scale})" * has_scale
+            columns.append(Column(one.name, kind, declared, levels=levels))
         return self._with_collations(query, columns)
 
     def tables(self) -> list[TableEntry]:

@@ -55,6 +55,8 @@ def _plain(column: "pd.Series[Any]") -> "pd.Series[Any]":
     if isinstance(column.dtype, pd.CategoricalDtype):
         if isinstance(column.dtype.categories.dtype, TEXT_DTYPES):
             column = column.cat.rename_categories(str)
+        if column.cat.ordered and column.cat.categories.inferred_type == "string":
+            return column  # an ENUM, which keeps the order
         # As objects, the categories keep their own type, even beside a missing one.
         return column.astype(object)
     if isinstance(column.dtype, pd.SparseDtype):

@@ -1,16 +1,7 @@
-"""Intervals, how they compare, and how people write them."""
+"""Intervals, and how they compare."""
 
 import math
-import re
-import unicodedata
 from dataclasses import dataclass
-
-LONGEST_RANGE = 60
-
-_NUMBER = r"(-?(?:0|[1-9]\d*)(?:\.\d+)?)"
-_BETWEEN = re.compile(rf"(?:from|từ)?{_NUMBER}(?:-|–|—|\.\.|~|to|đến){_NUMBER}", re.ASCII)
-_ABOVE = re.compile(rf"(?:>=?|≥|over|above|morethan|trên){_NUMBER}|{_NUMBER}(?:\+|ormore)", re.ASCII)
-_BELOW = re.compile(rf"(?:<=?|≤|under|below|lessthan|upto|dưới){_NUMBER}|{_NUMBER}orless", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -52,18 +43,3 @@ class Interval:
         return max(
             others, key=lambda one: (self.overlap(one), -max(one.low - self.high, self.low - one.high))
         )
-
-
-def read_range(text: str) -> Interval | None:
-    """`30-40`, `>50` or `65+` as an interval, whose open end is infinite; None for any other text."""
-    if len(text) > LONGEST_RANGE:
-        return None
-    squeezed = "".join(unicodedata.normalize("NFC", text).lower().split())
-    if found := _BETWEEN.fullmatch(squeezed):
-        low, high = float(found[1]), float(found[2])
-        return Interval(low, high) if low < high else None
-    if found := _ABOVE.fullmatch(squeezed):
-        return Interval(float(found[1] or found[2]), math.inf)
-    if found := _BELOW.fullmatch(squeezed):
-        return Interval(-math.inf, float(found[1] or found[2]))
-    return None

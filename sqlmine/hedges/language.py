@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from sqlmine.errors import SqlmineError, find_name
-from sqlmine.hedges.algebra import HIGH, LOW, HedgeAlgebra
+from sqlmine.hedges.algebra import HIGH, LOW, NEUTRAL, HedgeAlgebra
 from sqlmine.hedges.intervals import Interval
 from sqlmine.limits import MAX_HEDGES, MAX_WORD_LENGTH
 
 Expected = TypeVar("Expected")
 
-SECTIONS = ("neutral", "hedges", "hedges_after", "scales", "words", "columns")
+SECTIONS = ("neutral", "off_scale", "hedges", "hedges_after", "scales", "words", "columns")
 BASIC_HEDGES = tuple(HedgeAlgebra().shares)
+SIDES = {"low": LOW, "middle": NEUTRAL, "high": HIGH}
 LARGEST_END = 1e100
 
 
@@ -28,10 +29,12 @@ class Stated:
 @dataclass(frozen=True)
 class Language:
     neutral: tuple[str, ...]
+    off_scale: tuple[str, ...]
+    """Answers such as "don't know"."""
     hedges: Mapping[str, tuple[str, ...]]
     hedges_after: Mapping[str, tuple[str, ...]]
     generators: Mapping[str, tuple[str, int]]
-    """Each with the name of its scale, and LOW or HIGH."""
+    """Each with the name of its scale, and LOW, NEUTRAL or HIGH."""
     words: Mapping[str, str]
     columns: Mapping[str, Stated]
 
@@ -51,11 +54,12 @@ def read_language(text: str) -> Language:
 
     generators: dict[str, tuple[str, int]] = {}
     for scale, ends in section("scales").items():
-        _only(_typed(ends, dict, f"The scale {scale}", "a table with low and high"), ("low", "high"), "end")
-        for end, side in (("low", LOW), ("high", HIGH)):
+        _only(_typed(ends, dict, f"The scale {scale}", "a table with low and high"), tuple(SIDES), "end")
+        for end, side in SIDES.items():
             generators |= dict.fromkeys(_words(ends.get(end, []), f"{scale}.{end}"), (scale, side))
     return Language(
         _words(document.get("neutral", []), "neutral"),
+        _words(document.get("off_scale", []), "off_scale"),
         hedges("hedges"),
         hedges("hedges_after"),
         generators,

@@ -15,6 +15,9 @@ from sqlmine.hedges.language import BASIC_HEDGES, Language, Stated, read_languag
 from sqlmine.limits import MAX_HEDGES, MAX_WORD_LENGTH
 
 BUILT_IN = ("english.toml", "vietnamese.toml")
+_LABEL = r"([^\W\d_][^\d()]*)"
+_NUMBER_FIRST = re.compile(rf"[(\[]?([-+]?[0-9]{{1,3}})(?:[-–—=:.)\]\s]+{_LABEL}|\s*\({_LABEL}\))")
+_NUMBER_LAST = re.compile(rf"{_LABEL}(?<=\S)\s*[(\[]([-+]?[0-9]{{1,3}})[)\]]")
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,35 @@ class Reading:
 
 
 def squeezed(text: str) -> str:
-    """The text without what does not matter: letter case, spacing, `_`, `-` and Unicode form."""
-    return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", text).casefold())
+    """The text without what does not matter: letter case, spacing, `_`, `-`, apostrophes and Unicode form."""
+    return re.sub(r"[\s_\-'\u2019]+", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def numbered(text: str) -> tuple[int, str] | None:
+    """The number and the label of an answer such as `4 - Agree` or `Agree (4)`."""
+    if len(text) > MAX_WORD_LENGTH:
+        return None
+    if found := _NUMBER_FIRST.fullmatch(text.strip()):
+        return int(found[1]), found[2] or found[3]
+    found = _NUMBER_LAST.fullmatch(text.strip())
+    return (int(found[2]), found[1]) if found else None
+
+
+@dataclass(frozen=True)
+class VocabularyFile:
+    """A user's file with its text, which a stored selection keeps in case the file moves."""
+
+    path: str
+    text: str
+
+    @classmethod
+    def at(cls, path: "str | Path | VocabularyFile") -> "VocabularyFile":
+        if isinstance(path, VocabularyFile):
+            return path
+        try:
+            return cls(str(path), local_path(path).read_text("utf-8-sig"))
+        except (OSError, UnicodeError) as error:
+            raise _unusable(path, getattr(error, "strerror", error)) from error
 
 
 class Vocabulary:
@@ -38,6 +68,7 @@ class Vocabulary:
         self._languages = languages
         self.columns: dict[str, Stated] = {}
         self._bare: dict[str, Reading] = {}
+        self._off_scale = {squeezed(text) for language in languages for text in language.off_scale}
         self._before: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._after: dict[str, tuple[str, tuple[str, ...]]] = {}
         for place, language in enumerate(languages):
@@ -58,6 +89,12 @@ class Vocabulary:
     def read(self, text: str) -> Reading | None:
         """None for text that is not a word of the vocabulary under at most MAX_HEDGES hedges."""
         return self._read(squeezed(text), MAX_HEDGES) if len(text) <= MAX_WORD_LENGTH else None
+
+    def is_off_scale(self, text: str) -> bool:
+        """Also for `9 - Don't know`, and for `Don't know / Not sure`."""
+        label = found[1] if (found := numbered(text)) else text
+        parts = {squeezed(one) for one in label.split("/")}
+        return not self.read(label) and (squeezed(label) in self._off_scale or parts <= self._off_scale)
 
     def relatives(self, seen: Collection[Reading]) -> Iterator[Reading]:
         """What else a column with these words may come to hold: their scales' words under hedges."""
@@ -95,14 +132,17 @@ def _hedged_forms(generator: str, languages: Sequence[Language]) -> Iterator[str
         yield from (f"{outer} {inner} {generator}" for outer, inner in product(basic, repeat=2))
 
 
-def load_vocabulary(path: str | Path | None = None) -> Vocabulary:
+def load_vocabulary(path: str | Path | VocabularyFile | None = None) -> Vocabulary:
     """English and Vietnamese, and what the TOML file at `path` adds."""
     languages = [read_language(files(__package__).joinpath(name).read_text("utf-8")) for name in BUILT_IN]
     if path is None:
         return Vocabulary(languages)
+    file = VocabularyFile.at(path)
     try:
-        return Vocabulary([*languages, read_language(local_path(path).read_text("utf-8-sig"))])
-    except (OSError, UnicodeError, SqlmineError) as error:
-        raise SqlmineError(
-            f"Cannot use the vocabulary {path}. {getattr(error, 'strerror', error)}"
-        ) from error
+        return Vocabulary([*languages, read_language(file.text)])
+    except SqlmineError as error:
+        raise _unusable(file.path, error) from error
+
+
+def _unusable(path: str | Path, reason: object) -> SqlmineError:
+    return SqlmineError(f"Cannot use the vocabulary {path}. {reason}")

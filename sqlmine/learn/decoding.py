@@ -5,7 +5,13 @@ from dataclasses import replace
 
 from sqlmine.dataset.bins import BinnedEncoding, values_at
 from sqlmine.dataset.dataset import Dataset
-from sqlmine.dataset.encodings import Encoding, ExactEncoding, MixedEncoding, NominalEncoding
+from sqlmine.dataset.encodings import (
+    Encoding,
+    ExactEncoding,
+    MixedEncoding,
+    NominalEncoding,
+    OffScaleEncoding,
+)
 from sqlmine.dataset.routes import NO_CUT, Route, Test
 from sqlmine.learn.words.placement import Placements
 from sqlmine.profile.summaries import Value
@@ -30,7 +36,10 @@ class Decoder:
         return self._thresholds[route.feature, route.cut]
 
     def condition(self, route: Route, branch: int) -> Condition:
-        placement = self._placements.get(route.feature)
+        encoding = self._dataset.features[route.feature]
+        if isinstance(encoding, OffScaleEncoding):
+            route = replace(route, missing=route.otherwise)  # NULL shares the code of all other values
+        placement = self._placements.get(self._dataset.names.index(encoding.field.name))
         return replace(self._condition(route, branch), scale=placement.scale if placement else None)
 
     def _bound(self, route: Route) -> str:

@@ -7,7 +7,13 @@ import numpy as np
 from sqlmine.arrays import Floats
 from sqlmine.dataset.bins import BinnedEncoding
 from sqlmine.dataset.dataset import Dataset
-from sqlmine.dataset.encodings import MISSING, NOMINAL_VALUES, NominalEncoding, OrderedEncoding
+from sqlmine.dataset.encodings import (
+    MISSING,
+    NOMINAL_VALUES,
+    NominalEncoding,
+    OffScaleEncoding,
+    OrderedEncoding,
+)
 from sqlmine.dataset.sums import Rows, Target
 from sqlmine.learn.histograms import histogram
 from sqlmine.learn.words.placement import Placements
@@ -28,6 +34,8 @@ def summarise_columns(
     counts = histogram(dataset, Rows.ALL, Target(terms=(dataset.row_term,)) if is_weighted else None)
     found = {}
     for feature, encoding in enumerate(dataset.features):
+        if isinstance(encoding, OffScaleEncoding):
+            continue
         own, name = counts.of(feature), encoding.field.name
         shares = own.sums.sum(axis=1) / own.sums.sum()
         is_present = own.codes != MISSING

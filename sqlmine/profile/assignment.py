@@ -1,6 +1,6 @@
 """Giving each column its role: from what the user states, from its own values, and from a selection rule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -92,7 +92,8 @@ def _initial_role(roles: ColumnRoles, declared: Column) -> ColumnRole:
         return ColumnRole(name, declared.type, Role.MEMO, False, reason)
     if mixed := roles.profile.mixed.get(name):
         role, missing = Role.WORDS if mixed.is_all_words else Role.MIXED, column.missing + mixed.unplaced_rows
-        return ColumnRole(name, column.type, role, used, _mixed_reason(mixed), column.distinct, missing)
+        found = ColumnRole(name, column.type, role, used, _mixed_reason(mixed), column.distinct, missing)
+        return replace(found, off_scale=tuple(mixed.off_scale))
     if (shape := roles.shapes[name]) in (Shape.EMPTY, Shape.CONSTANT):
         value = "NULL" if shape is Shape.EMPTY else "the same value"
         reason = f"{value} in every {roles.profile.snapshot.row_noun}"
@@ -111,6 +112,8 @@ def _initial_role(roles: ColumnRoles, declared: Column) -> ColumnRole:
 
 
 def _mixed_reason(mixed: Mixed) -> str:
+    if mixed.is_declared:
+        return "categories, in their declared order"
     words, ranges = mixed.rows_of(words=True), mixed.rows_of(words=False)
     rows = {"numbers": mixed.numbers.present, "words": words, "ranges": ranges}
     return "amounts written as " + ", ".join(f"{kind} ({count:,})" for kind, count in rows.items() if count)
@@ -195,11 +198,23 @@ def _variants(roles: ColumnRoles) -> Iterator[str]:
 
 def _unplaced_text(roles: ColumnRoles) -> Iterator[str]:
     for name, mixed in roles.profile.mixed.items():
-        if mixed.unplaced_rows and roles.columns[name].used:
-            listed = mixed.unplaced[:UNPLACED_SHOWN]
-            shown = ", ".join(f"'{value.text[:MAX_WORD_LENGTH]}' ({value.rows:,})" for value in listed)
-            more = ", ..." if len(mixed.unplaced) > UNPLACED_SHOWN else ""
-            yield (
-                f"In {name}, text that is no number, range or known word counts as missing "
-                f"({mixed.unplaced_rows:,} of the rows): {shown}{more}. --vocabulary can add words."
-            )
+        if roles.columns[name].used:
+            answers = [one for one in mixed.unplaced if one.text in mixed.off_scale]
+            others = [(one.text, one.rows) for one in mixed.unplaced if one not in answers]
+            if rows := mixed.unplaced_rows - sum(one.rows for one in answers):
+                yield unplaced_note(name, rows, others)
+            if answers:
+                listed = _listed([(one.text, one.rows) for one in answers])
+                yield f"In {name}, answers off the scale count as missing unless a rule names them: {listed}."
+
+
+def unplaced_note(name: str, rows: int, commonest: Sequence[tuple[str, int]]) -> str:
+    return (
+        f"In {name}, text that is no number, range or known word counts as missing "
+        f"({rows:,} of the rows): {_listed(commonest)}. --vocabulary can add words."
+    )
+
+
+def _listed(texts: Sequence[tuple[str, int]]) -> str:
+    shown = ", ".join(f"'{text[:MAX_WORD_LENGTH]}' ({rows:,})" for text, rows in texts[:UNPLACED_SHOWN])
+    return shown + ", ..." * (len(texts) > UNPLACED_SHOWN)

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from sqlmine import naming
 from sqlmine.engines import Dialect
 from sqlmine.engines.dialect import NUMBER
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.hedges import Interval, Vocabulary, Word
-from sqlmine.hedges.intervals import read_range
+from sqlmine.hedges.answers import AnswerReader
 from sqlmine.hedges.language import Stated
 from sqlmine.hedges.vocabulary import Reading, squeezed
 from sqlmine.options import Names
@@ -36,13 +37,14 @@ PADDED_SHARE = 0.05
 """If more of the values have leading zeros, they are codes."""
 ACCOUNT_DIGITS = 9
 CODE_DIGITS = 4
+BARE_RANGE = re.compile(r"\d+-\d+")
 
 
 @dataclass(frozen=True)
 class Term:
     text: str
     is_word: bool
-    """If not, it is a written range."""
+    """If not, it is matched as it is spelt: a range, a numbered answer, or a value of a declared order."""
     spellings: tuple[str, ...] = ()
     """As the table has it; none for a word that it might have had."""
     rows: int = 0
@@ -98,6 +100,10 @@ class Mixed:
     """The commonest of the texts that are neither, and so count as missing."""
     unplaced_rows: int
     stated: Stated
+    off_scale: Sequence[str] = ()
+    """Those of the unplaced texts that are answers, such as "don't know". A rule may name them."""
+    is_declared: bool = False
+    """Whether the terms are the values of an ENUM, spread evenly over the unit scale."""
 
     def rows_of(self, *, words: bool) -> int:
         return sum(meaning.term.rows for meaning in self.terms if meaning.term.is_word == words)
@@ -110,7 +116,9 @@ class Mixed:
     @property
     def is_all_words(self) -> bool:
         """Whether nothing ties the words to numbers, so that they lie on the unit scale."""
-        return not (self.numbers.present or self.rows_of(words=False) or self.stated.range)
+        return self.is_declared or not (
+            self.numbers.present or self.rows_of(words=False) or self.stated.range
+        )
 
 
 def find_mixed(
@@ -143,10 +151,11 @@ def find_mixed(
 
     found = {}
     for column, numbers, texts in zip(candidates, summaries[::2], summaries[1::2], strict=True):
-        mixed, readings = _read(numbers, texts, vocabulary, stated.get(column.name, Stated()))
-        if column.name in required and mixed.unplaced_rows == column.present:
+        mixed, readings = _read(column, numbers, texts, vocabulary, stated.get(column.name, Stated()))
+        is_required = column.name in required and not source.column(column.name).levels
+        if is_required and mixed.unplaced_rows == column.present:
             raise SqlmineError(f"{column.name} holds no numbers, ranges or known words, so it has no order.")
-        if column.name in required or _is_mixed(column, mixed, readings):
+        if is_required or _is_mixed(column, mixed, readings):
             found[column.name] = mixed
     return snapshot, found
 
@@ -155,15 +164,12 @@ def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
     """A first look at the commonest values, which spares most text columns any query."""
     if any(test(column.name) for test in (naming.names_identifier, naming.names_code, naming.names_contact)):
         return False
-    values = [value for value in column.values if squeezed(value.text) not in BLANKS]
+    values = [value for value in column.values if not is_no_value(value.text, vocabulary)]
     padded = sum(bool(re.fullmatch(r"0\d+", value.text)) for value in values)
     if len(values) < FEWEST_VALUES or padded > PADDED_SHARE * len(values):
         return False
-    unplaced = [
-        one
-        for one in values
-        if not (re.match(NUMBER, one.text) or read_range(one.text) or vocabulary.read(one.text))
-    ]
+    reader = AnswerReader.of(vocabulary, [(one.text, one.rows) for one in values])
+    unplaced = [one for one in values if not (re.match(NUMBER, one.text) or reader.read(one.text))]
     # Only the commonest values are listed, so they are weighed against all rows and also counted.
     return (
         2 * sum(one.rows for one in unplaced) <= column.present
@@ -171,13 +177,18 @@ def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
     )
 
 
+def is_no_value(text: str, vocabulary: Vocabulary) -> bool:
+    return squeezed(text) in BLANKS or vocabulary.is_off_scale(text)
+
+
 def _read(
-    numbers: Summary, texts: Summary, vocabulary: Vocabulary, stated: Stated
+    column: Summary, numbers: Summary, texts: Summary, vocabulary: Vocabulary, stated: Stated
 ) -> tuple[Mixed, list[Reading]]:
     spelt: dict[Reading | Interval, list[Value]] = defaultdict(list)
     unplaced: list[Value] = []
+    reader = AnswerReader.of(vocabulary, [(one.text, one.rows) for one in {*column.values, *texts.values}])
     for value in sorted(texts.values, key=lambda value: -value.rows):
-        meant = vocabulary.read(value.text) or read_range(value.text)
+        meant = reader.read(value.text)
         if isinstance(meant, Interval) and meant not in spelt and len(spelt) >= MOST_RANGES:
             meant = None
         (spelt[meant] if meant else unplaced).append(value)
@@ -193,7 +204,8 @@ def _read(
 
     terms = [meaning(meant, values) for meant, values in spelt.items()]
     unplaced_rows = texts.present - sum(one.term.rows for one in terms)
-    return Mixed(numbers, terms, unplaced, unplaced_rows, stated), readings
+    off_scale = sorted(one.text for one in unplaced if vocabulary.is_off_scale(one.text))
+    return Mixed(numbers, terms, unplaced, unplaced_rows, stated, off_scale), readings
 
 
 def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[Reading]) -> bool:
@@ -205,11 +217,26 @@ def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[Reading]) -> boo
         return False  # small, old and cheap are kinds, not degrees
     if ranges > numbers and shapes.is_near_unique(column):
         return False  # phone numbers, say
+    if not numbers and _are_codes([one for one in mixed.terms if one.term.rows]):
+        return False
     if not mixed.terms and _is_numbering(column, mixed.numbers):
         return False
-    blank = sum(value.rows for value in mixed.unplaced if squeezed(value.text) in BLANKS)
+    blank = sum(
+        one.rows for one in mixed.unplaced if squeezed(one.text) in BLANKS or one.text in mixed.off_scale
+    )
     needed = PLACED_AMONG_NUMBERS if numbers >= MANY_NUMBERS else PLACED_OTHERWISE
     return column.present - mixed.unplaced_rows >= needed * (column.present - blank)
+
+
+def _are_codes(terms: Sequence[Meaning]) -> bool:
+    """Whether all are as bare as `10-20`, and do not follow on from each other as bands would."""
+    ranges = [
+        one.value for one in terms if isinstance(one.value, Interval) and BARE_RANGE.fullmatch(one.term.text)
+    ]
+    if len(ranges) < len(terms):
+        return False
+    gaps = [after.low - before.high for before, after in pairwise(sorted(ranges, key=lambda one: one.low))]
+    return any(gap < 0 for gap in gaps) or 2 * sum(gap <= 1 for gap in gaps) < len(gaps)
 
 
 def _is_numbering(column: Summary, numbers: Summary) -> bool:

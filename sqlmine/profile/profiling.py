@@ -7,10 +7,13 @@ from pathlib import Path
 from sqlmine import naming
 from sqlmine.errors import SqlmineError
 from sqlmine.hedges import load_vocabulary
+from sqlmine.hedges.vocabulary import VocabularyFile
 from sqlmine.limits import MAX_CLASSES
 from sqlmine.options import Names
 from sqlmine.profile import shapes
 from sqlmine.profile.amounts import Spread, halves_of, spread_of
+from sqlmine.profile.declared import declared_orders
+from sqlmine.profile.grouping import Grouper
 from sqlmine.profile.mixed import Mixed, find_mixed
 from sqlmine.profile.summaries import Sample, Summary, summarise
 from sqlmine.profile.weighting import Weighting, read_weighting
@@ -22,7 +25,7 @@ from sqlmine.source.tables import Source
 
 @dataclass(frozen=True)
 class ProfileSettings:
-    vocabulary: str | Path | None = None
+    vocabulary: str | Path | VocabularyFile | None = None
     numeric: Names = ()
     nominal: Names = ()
     weight: str | None = None
@@ -83,6 +86,10 @@ def profile_source(extended: ExtendedSource, snapshot: Snapshot, settings: Profi
         is_nominal = not set(source.named(settings.nominal)).isdisjoint(reads)
         _check_classes(classes, snapshot, declared_nominal=is_nominal)
     columns = {summary.name: summary for summary in summaries}
+    settled = {*mixed, *source.named(settings.nominal), *reads}
+    others = {name: one for name, one in columns.items() if name not in settled}
+    required = set(source.named(settings.numeric))
+    mixed |= declared_orders(Grouper(snapshot, classes), others, required, vocabulary)
     profile = Profile(extended, snapshot, sample, columns, target, mixed, classes, spread)
     return profile if settings.weight is None else _weighted(profile, settings.weight, settings.weight_kind)
 

@@ -51,6 +51,8 @@ class ColumnRole:
     convention: str | None = None
     """A file's decimal mark, or its order of day and month."""
     is_zoned: bool = False
+    off_scale: tuple[str, ...] = ()
+    """Answers such as "don't know", which are among the `missing`."""
 
 
 @dataclass(frozen=True)

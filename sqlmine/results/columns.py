@@ -30,6 +30,7 @@ COLUMNS = Table(
     unit=TEXT,
     convention=TEXT,
     zoned=FLAG.of("is_zoned"),
+    off_scale=NAMES,
 )
 DEPENDENCIES = Table(
     "sqlmine_dependencies",

@@ -36,16 +36,24 @@ class Condition:
     remaining: tuple[str, ...] = ()
     """The values in training that `excluded` leaves, where they are the shorter way to say it."""
     scale: Scale | None = field(default=None, hash=False, repr=False)
-    """For a mixed column, whose bounds are numbers and whose text is missing unless it can be placed."""
+    """For a mixed column, whose bounds are numbers and whose text is missing unless it can be placed.
+
+    `among` and `excluded` then name answers that are off the scale.
+    """
 
     def narrowed(self, later: "Condition") -> "Condition":
         """This condition and one further down the same path, whose bounds are therefore the tighter."""
         matches_null = self.matches_null and later.matches_null
         excluded = tuple(dict.fromkeys(self.excluded + later.excluded))
         among = self.among if later.among is None else later.among
+        if self.scale and among == ():
+            among = self.among or among
         if among is not None:
-            kept = (value for value in among if value not in excluded and value in (self.among or among))
-            return Condition(self.column, self.type, matches_null, among=tuple(kept), scale=self.scale)
+            kept = tuple(one for one in among if one not in excluded and one in (self.among or among))
+            excluded = excluded if self.scale and not among else ()
+            return Condition(
+                self.column, self.type, matches_null, None, None, kept, excluded, scale=self.scale
+            )
         return Condition(
             self.column,
             self.type,
@@ -60,7 +68,12 @@ class Condition:
     def sql(self, dialect: Dialect, columns: Columns | None = None) -> str:
         column, actual = columns[self.column] if columns else (dialect.quote(self.column), self.type)
         if self.scale:
-            return self._scale_sql(dialect, self.scale, column, actual)
+            on_scale = self._scale_sql(dialect, self.scale, column, actual)
+            if not (answers := self.among or self.excluded):
+                return on_scale
+            listed = ", ".join(dialect.literal(one, ValueType.TEXT) for one in answers)
+            is_named = f"{dialect.exact_text(column)} IN ({listed})"
+            return is_named if self.among else f"{on_scale} AND NOT COALESCE({is_named}, FALSE)"
         tests = self._value_tests(dialect, dialect.comparable(column, actual), actual)
         missing = [f"{column} IS NULL"]
         if actual in dialect.nan_types:
@@ -155,7 +168,7 @@ def _operators(condition: Condition) -> list[tuple[str, str | None]]:
         *(("not in", value) for value in condition.excluded),
         *(("seen", value) for value in condition.remaining),
     ]
-    return tests or [("is null" if condition.among == () else "is not null", None)]
+    return [("is null", None), *tests] if condition.among == () else tests or [("is not null", None)]
 
 
 def read_conditions(rows: Sequence[Decoded], scales: Mapping[str, Scale]) -> Iterator[Condition]:

@@ -334,7 +334,9 @@ class Predictor(Model):
 
     @cached_property
     def _wording(self) -> Wording:
-        return Wording.of(self.columns, self.summaries, is_sample="searched_rows" in self.settings)
+        return Wording.of(
+            self.columns, self.summaries, self.scales, is_sample="searched_rows" in self.settings
+        )
 
     def as_of(self, moment: str | None) -> Self:
         """The same, but measuring child rows at another moment than it was learned at."""

@@ -16,6 +16,7 @@ STEPS = Table(
     accuracy=NUMBER,
     selected=FLAG,
     core=FLAG.of("is_core"),
+    mu_plus=NUMBER,
 )
 APPROXIMATIONS = Table(
     "sqlmine_approximations",
@@ -46,6 +47,8 @@ class Step:
     """Of the columns up to this one, if the wrapper tried them."""
     selected: bool
     is_core: bool | None = None
+    mu_plus: float | None = None
+    """Of this column alone, where that gave the order."""
 
 
 @dataclass(frozen=True)

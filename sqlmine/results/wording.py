@@ -19,15 +19,25 @@ VALUES_SHOWN = 5
 class Wording:
     """What a model knows of its columns that lets it say a condition more plainly."""
 
-    with_nulls: Collection[str]
-    """Where NULL goes is told only for these columns, which had missing values in training."""
+    with_nulls: Mapping[str, Sequence[str]]
+    """Where NULL goes is told only for these columns, which had missing values in training.
+
+    Each has its answers off the scale, which go with NULL.
+    """
     units: Mapping[str, str]
     values: Mapping[str, Sequence[str]]
     """All those in training: of nominal columns and, in ascending order, of numbers that had just two."""
+    only_terms: Collection[str]
+    """The mixed columns that had words or ranges, but no plain numbers."""
 
     @classmethod
     def of(
-        cls, columns: Iterable[ColumnRole], summaries: Mapping[str, ColumnSummary], *, is_sample: bool
+        cls,
+        columns: Iterable[ColumnRole],
+        summaries: Mapping[str, ColumnSummary],
+        scales: Mapping[str, Scale],
+        *,
+        is_sample: bool,
     ) -> Self:
         columns, values = list(columns), {}
         for column in (one for one in columns if one.name in summaries):
@@ -37,7 +47,16 @@ class Wording:
             elif column.type.is_number and column.distinct == len(summary.blocks) == 2 and not is_sample:
                 values[column.name] = list(map(number_text, summary.blocks))
         units = {column.name: column.unit for column in columns if column.unit}
-        return cls({column.name for column in columns if column.missing}, units, values)
+        only_terms = {
+            name
+            for name, scale in scales.items()
+            if not scale.has_numbers
+            or (
+                name in summaries
+                and {*summaries[name].blocks} <= {one.point for one in scale.terms if one.term.rows}
+            )
+        }
+        return cls({one.name: one.off_scale for one in columns if one.missing}, units, values, only_terms)
 
     def plain(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
         """As it holds for the training rows, with each list written by its shorter side."""
@@ -53,11 +72,32 @@ class Wording:
     def _joined(self, conditions: Sequence[Condition], most_values: int | None) -> str:
         phrases = []
         for condition in conditions:
-            phrase = _phrase(self._as_value(condition), self.units.get(condition.column), most_values)
-            if condition.matches_null and condition.column in self.with_nulls and condition.among != ():
-                phrase = f"({phrase} or missing)" if len(conditions) > 1 else f"{phrase} or missing"
+            if condition.scale and (condition.above or condition.at_most):
+                phrase = self._on_scale(condition, condition.scale)
+            else:
+                phrase = _phrase(self._as_value(condition), self.units.get(condition.column), most_values)
+            if others := self._with_null(condition):
+                phrase = f"({phrase} or {others})" if len(conditions) > 1 else f"{phrase} or {others}"
             phrases.append(phrase)
         return " and ".join(phrases)
+
+    def _with_null(self, condition: Condition) -> str:
+        """What passes besides the values that its phrase names."""
+        if not condition.matches_null or condition.column not in self.with_nulls:
+            return ""
+        names_rest = condition.among is None and not (condition.above or condition.at_most)
+        answers = () if names_rest else self.with_nulls[condition.column]
+        listed = [quoted(one, ValueType.TEXT) for one in answers if one not in condition.excluded]
+        return " or ".join([*listed, *["missing"] * (condition.among != ())])
+
+    def _on_scale(self, condition: Condition, scale: Scale) -> str:
+        if condition.column in self.only_terms:
+            if words := _words_within(condition, scale, only_terms=True):
+                return f"{condition.column} is {words}"
+            if not scale.has_numbers:
+                return f"{condition.column} is none of its words"
+        bounds, words = _bounds(condition, self.units.get(condition.column)), _words_within(condition, scale)
+        return f"{bounds} ({words})" if words else bounds
 
     def _as_value(self, condition: Condition) -> Condition:
         """`senior = 0` for `senior <= 0`."""
@@ -93,16 +133,11 @@ def _phrase(condition: Condition, unit: str | None, most_values: int | None) -> 
         return listed(condition.among, "=", "in") if condition.among else f"{name} is missing"
     if condition.remaining:
         return listed(condition.remaining, "=", "in") + " (or a new value)"
-    if condition.excluded:
+    if condition.excluded and (condition.matches_null or not condition.scale):
         return listed(condition.excluded, "<>", "not in")
     if condition.above is None and condition.at_most is None:
         return f"{name} is present"
-    if condition.scale is None:
-        return _bounds(condition, unit)
-    words = _words_within(condition, condition.scale)
-    if not condition.scale.has_numbers:
-        return f"{name} is {words or 'none of its words'}"
-    return f"{_bounds(condition, unit)} ({words})" if words else _bounds(condition, unit)
+    return _bounds(condition, unit)
 
 
 def _bounds(condition: Condition, unit: str | None) -> str:
@@ -123,17 +158,24 @@ def _unpadded(bound: str) -> str:
     return bound.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d{3,}", bound) else bound
 
 
-def _words_within(condition: Condition, scale: Scale) -> str | None:
+def _words_within(condition: Condition, scale: Scale, *, only_terms: bool = False) -> str | None:
     """In the table's own words if it has any there, else in its ranges, else in related words."""
-    terms = [placed.term for placed in scale.within(condition.above, condition.at_most)]
+    within = scale.within(condition.above, condition.at_most)
+    # Among plain numbers, a label such as `5 - A great deal` names its own number and no others.
+    terms = [one.term for one in within if only_terms or one.term.is_word or one.low < one.high]
     kinds = (
-        [term for term in terms if term.rows and term.is_word],
+        [term for term in terms if term.rows and (term.is_word or only_terms)],
         [term for term in terms if term.rows],
         [term for term in terms if len(term.text.split()) <= 2],
     )
     if (named := next(filter(None, kinds), None)) is None:
         return None
-    first, last = named[0].text, named[-1].text
+    first, last = (
+        one.text if one.is_word or not only_terms else quoted(one.text, ValueType.TEXT)
+        for one in (named[0], named[-1])
+    )
+    if only_terms and first == last and not named[0].is_word:
+        return first
     if condition.above is None:
         return f"{last} or below"
     if condition.at_most is None:

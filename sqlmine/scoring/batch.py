@@ -188,7 +188,9 @@ def _with_terms_placed(batch: Batch, name: str) -> Batch:
             " learned amounts. Turn them into numbers in a SELECT."
         )
     points = {text: point for text in texts if (point := placer.point(text)) is not None}
-    unplaced = {text: rows for text, rows in texts.items() if text not in points}
+    unplaced = {
+        text: rows for text, rows in texts.items() if text not in points and not placer.is_off_scale(text)
+    }
     if name not in model.scales and (word := next(filter(placer.is_word, unplaced), None)):
         raise SqlmineError(
             f"{name} has '{word}', and '{model.name}' is too old to place words. Learn it anew."

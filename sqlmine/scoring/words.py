@@ -10,8 +10,9 @@ import numpy as np
 
 from sqlmine.engines.dialect import NUMBER
 from sqlmine.hedges import HedgeAlgebra, Interval, Vocabulary, Word, load_vocabulary
-from sqlmine.hedges.intervals import read_range
-from sqlmine.hedges.vocabulary import squeezed
+from sqlmine.hedges.answers import AnswerReader
+from sqlmine.hedges.ranges import RangeReader
+from sqlmine.hedges.vocabulary import numbered, squeezed
 from sqlmine.profile.mixed import Term
 from sqlmine.results.columns import PlacedTerm, Scale
 from sqlmine.results.summaries import ColumnSummary
@@ -36,8 +37,13 @@ class TermPlacer:
         if reading := self._read(text):
             units, numbers = self._knots
             return float(np.interp(HedgeAlgebra().point(reading), units, numbers)) if units else None
-        written = read_range(text) if self.scale.has_numbers else None
-        return written.closed(self._extent or written.finite_part).middle if written else None
+        written = self._answers.read(text) if self.scale.has_numbers else None
+        if not isinstance(written, Interval):
+            return None
+        return written.closed(self._extent or written.finite_part).middle
+
+    def is_off_scale(self, text: str) -> bool:
+        return self._vocabulary.is_off_scale(text)
 
     def is_word(self, text: str) -> bool:
         return self._read(text) is not None
@@ -67,6 +73,14 @@ class TermPlacer:
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         return load_vocabulary()
+
+    @cached_property
+    def _answers(self) -> AnswerReader:
+        """In the units of training."""
+        texts = [(text, one.term.rows) for one in self.scale.terms for text in one.term.spellings[:1]]
+        is_numbered = any(numbered(one.term.text) and one.low == one.high for one in self.scale.terms)
+        ranges = RangeReader.of(texts)
+        return AnswerReader(self._vocabulary, ranges, is_numbered and not ranges.unit)
 
     def _read(self, text: str) -> Word | None:
         reading = self._vocabulary.read(text)

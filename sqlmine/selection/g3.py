@@ -1,7 +1,7 @@
 """Ranking columns by how nearly each one alone determines the target (Phong et al.)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlmine.dataset.agreement import agreements
 from sqlmine.dataset.dataset import Dataset
@@ -13,6 +13,7 @@ from sqlmine.selection.wrapper import Ranking
 
 LEAST_MU = 0.01
 """Without a wrapper or a tolerance, a column is kept if it explains this much more than chance."""
+SLACK = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,17 @@ class G3Filter:
         sides, weights = [[], *([key] for key in keys)], Target(terms=classes.terms)
         [alone], *found = agreements([dataset.sums(by, rows, weights, each=[classes.label]) for by in sides])
         g3, mu_plus = [one.g3 for [one] in found], [one.mu_plus(alone) for [one] in found]
-        # Where no value changes the majority class, g3 ties; μ⁺ still tells a weak column from noise.
-        merit = [(g3[at], 0.0 if self.published else -mu_plus[at]) for at in features]
+        # With uneven classes few values change the majority class, so g3 ties. μ⁺ tells the columns apart.
+        merit: list[tuple[float, ...]] = [
+            (0.0 if self.published else -mu_plus[at], g3[at]) for at in features
+        ]
+        if self.tolerance is not None and not self.published:
+            merit = [(g3[at] > self.tolerance, *merit[at]) for at in features]
         order = sorted(features, key=merit.__getitem__)
         sizes = [size for size in range(1, len(order)) if merit[order[size - 1]] != merit[order[size]]]
         good = [
             mu_plus[at] >= LEAST_MU if self.tolerance is None else g3[at] <= self.tolerance for at in order
         ]
         size = max((place for place, kept in enumerate(good, 1) if kept), default=0)
-        return Ranking({at: g3[at] for at in order}, size, [*sizes, len(order)])
+        ranking = Ranking({at: g3[at] for at in order}, size, [*sizes, len(order)])
+        return ranking if self.published else replace(ranking, mu_plus=mu_plus, slack=SLACK)

@@ -8,7 +8,7 @@ from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.decision_table import DecisionTable
 from sqlmine.dataset.encodings import Encoding
 from sqlmine.dataset.sums import Rows, Target
-from sqlmine.learn.levels import discretize
+from sqlmine.learn.levels import discretize_jointly
 from sqlmine.profile.profiling import Profile
 from sqlmine.results.selection import Approximation
 from sqlmine.selection.wrapper import Ranking
@@ -18,10 +18,7 @@ LOOKAHEAD_STEPS = 40_000
 LOOKAHEAD_COLUMNS = 5
 STALLED = 1.96
 """ξ is at least 2 while no row is settled. A step that leaves it above this has found next to nothing."""
-NOTHING_SETTLED = (
-    "Not even all the columns together settle any row's class: it is noisy, or numbers matter only in"
-    " combination. Try `tree`, or a fuzzy method."
-)
+NOTHING_SETTLED = "Not even all the columns together settle any row's class. Try `tree`, or a fuzzy method."
 STEPS_PER_QUERY = 200
 
 
@@ -70,7 +67,7 @@ class RoughFilter:
 
 def decision_table(dataset: Dataset, rows: Rows, *, by_majority: bool = False) -> DecisionTable:
     """The rows by their levels, each counted once whatever its weight."""
-    varied = [levels for levels in discretize(dataset, rows) if len(levels.sums) > 1]
+    varied = [levels for levels in discretize_jointly(dataset, rows) if len(levels.sums) > 1]
     varied.sort(key=lambda levels: len(levels.sums))  # of columns that tie, the coarser wins
     counts = dataset.sums([levels.key for levels in varied], rows, Target(dataset.class_target.label))
     return DecisionTable(counts, [levels.feature for levels in varied], by_majority=by_majority)

@@ -1,5 +1,6 @@
 """The wrapper, which every method shares: of the prefixes of a ranking, take the one that tests best."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -36,6 +37,10 @@ class Ranking:
     notes: Sequence[str] = ()
     sample_rows: int | None = None
     """The size of the sample that it was made from, if it was."""
+    mu_plus: Sequence[float] = ()
+    """By feature, if it gave the order."""
+    slack: float = 0.0
+    """A wrapper takes the shortest prefix whose accuracy is within this many standard errors of the best."""
 
     @property
     def settings(self) -> dict[str, int]:
@@ -77,6 +82,7 @@ class BestPrefix:
                 self.accuracies.get(size),
                 size <= self.size,
                 None if core is None else at in core,
+                self.ranking.mu_plus[at] if self.ranking.mu_plus else None,
             )
             for size, (at, score) in enumerate(self.ranking.scores.items(), 1)
         )
@@ -100,8 +106,11 @@ class Selector:
         selections = []
         for (ranking, _), sizes in zip(rankings, wanted, strict=True):
             accuracies = {size: accuracy(map(trials.__getitem__, own)) for size, own in sizes.items()}
-            best = max(accuracies, key=accuracies.__getitem__, default=0)
-            selections.append(BestPrefix(ranking, best, accuracies))
+            best = max(accuracies.values(), default=0)
+            tested = [part.tally.test for job in next(iter(sizes.values()), ()) for part in trials[job].parts]
+            error = math.sqrt(best * (1 - best) / max(sum(map(sum, tested)) * dataset.unit, 1))
+            size = next((size for size, own in accuracies.items() if own >= best - ranking.slack * error), 0)
+            selections.append(BestPrefix(ranking, size, accuracies))
         return selections
 
     def nested_jobs(self, dataset: Dataset, outer: Sequence[FoldSplit]) -> list[Job]:

@@ -151,7 +151,7 @@ class Tables:
         if table not in self._opened:
             engine, sql = self.engine, table_sql(self.engine.dialect, table.path)
             try:
-                columns = engine.describe(sql)
+                columns = engine.table_columns(table)
             except SqlmineError as error:
                 raise UnreadableTableError(*error.args) from error
             self._opened[table] = Source(engine, table.name, sql, columns, table, engine.keys(table))

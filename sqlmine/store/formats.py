@@ -12,7 +12,7 @@ from sqlmine.results.models import MODELS, DependencyModel, Model, ProfileModel,
 from sqlmine.results.predictors import CLASSES, RULES, RuleSet, Tree
 from sqlmine.results.recipes import DERIVED
 from sqlmine.results.scorecards import Scorecard
-from sqlmine.results.selection import Selection
+from sqlmine.results.selection import STEPS, Selection
 from sqlmine.results.storage import Reader, storages
 from sqlmine.results.tables import Record
 from sqlmine.values import ValueType
@@ -105,6 +105,10 @@ def _add_weights(records: Records) -> Records:
     return {**records, RULES.name: [row | {"weight": weights[row["rule"]]} for row in records[RULES.name]]}
 
 
+def _add_off_scale(records: Records) -> Records:
+    return {**records, COLUMNS.name: [row | {"off_scale": ""} for row in records[COLUMNS.name]]}
+
+
 CURRENT = Format(
     TABLES,
     [
@@ -129,5 +133,6 @@ CURRENT = Format(
             dict,
         ),
         Migration({}, dict),
+        Migration({STEPS.name: ["mu_plus"], COLUMNS.name: ["off_scale"]}, _add_off_scale),
     ],
 )

@@ -12,7 +12,7 @@ from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.sums import Rows
 from sqlmine.errors import SqlmineError
 from sqlmine.learn.class_weights import ClassWeights
-from sqlmine.learn.levels import Levels, discretize
+from sqlmine.learn.levels import Levels, discretize_jointly
 from sqlmine.learn.rules.lists import CodedRule, RuleList
 from sqlmine.limits import MAX_REDUCT_GROUPS
 from sqlmine.validation.trials import Job
@@ -26,7 +26,7 @@ Groups = int
 
 def minimal_rules(dataset: Dataset, job: Job, class_weights: ClassWeights) -> RuleList:
     """Certain rules, then uncertain ones for the groups of mixed class, then the default."""
-    every = discretize(dataset, job.fold_split.train)
+    every = discretize_jointly(dataset, job.fold_split.train)
     features = [every[feature] for feature in job.features]
     values, sums = _groups(dataset, job.fold_split.train, features)
     weights = sums * class_weights(sums.sum(axis=0) * dataset.unit)

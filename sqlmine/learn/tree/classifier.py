@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.learn.decoding import Decoder, outcome_of
 from sqlmine.learn.tree.grower import TreeLearner, grow_trees
@@ -42,8 +40,10 @@ def decode_tree(root: Node, dataset: Dataset) -> TreeNode:
 
 def importances(root: Node, dataset: Dataset) -> dict[str, float]:
     """Each column's share of the impurity that the tree's splits remove."""
-    removed = np.zeros(len(dataset.features))
+    removed = dict.fromkeys(dataset.names, 0.0)
     for node in root.nodes():
         if node.route:
-            removed[node.route.feature] += node.impurity - sum(child.impurity for child in node.children)
-    return dict(zip(dataset.names, (removed / (removed.sum() or 1.0)).tolist(), strict=True))
+            below = sum(child.impurity for child in node.children)
+            removed[dataset.names[node.route.feature]] += float(node.impurity - below)
+    total = sum(removed.values()) or 1.0
+    return {name: own / total for name, own in removed.items()}

@@ -1,5 +1,6 @@
 """Growing trees level by level: a few queries per level serve every open node of every tree."""
 
+import math
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -188,7 +189,7 @@ class _Grower:
         return bool(has_room and node.tree.allowed.any()) and self._pruning.may_split(node)
 
     def _split_context(self, nodes: Sequence[Node]) -> SplitContext:
-        settings = self._learner.algorithm.settings
+        settings, most_leaves = self._learner.algorithm.settings, self._learner.limits.max_leaves or math.inf
         per_label = np.array([node.weight for node in nodes]) / self._target.labels
         side_weight = np.minimum(0.1 * per_label, settings.min_side_cap / self._target.unit)
         return SplitContext(
@@ -202,6 +203,7 @@ class _Grower:
             class_weight_effects=np.array([self._class_weight_effect(node) for node in nodes]),
             is_rescaled=self._is_sampled and self._learner.design_effect is not None,
             placements=[node.tree.placements for node in nodes],
+            most_branches=np.array([most_leaves - node.leaves_elsewhere for node in nodes], float),
         )
 
     def _design_effects(self, node: Node) -> Floats:
@@ -243,7 +245,9 @@ class _Grower:
     def _child(self, parent: Node, number: int, tally: Tally) -> Node:
         train = self._train(tally)
         labels = labels_to_keep(self._target, train, parent.labels)
-        return Node(number, tally, train, parent.tree, labels, parent.depth + 1)
+        assert parent.route is not None
+        elsewhere = parent.leaves_elsewhere + parent.route.branches - 1
+        return Node(number, tally, train, parent.tree, labels, parent.depth + 1, leaves_elsewhere=elsewhere)
 
     def _routes(self, splits: Mapping[Node, Split]) -> dict[int, Route]:
         encodings = self._dataset.features

@@ -51,6 +51,8 @@ class Node:
     depth: int = 0
     cluster_size: float = 1.0
     """The mean number of rows that a cluster has at this node."""
+    leaves_elsewhere: int = 0
+    """The fewest that the tree has outside this node: one for each other branch on the way here."""
     route: Route | None = None
     gain: float = 0.0
     """The total impurity that its split removes, divided by the design effect, less the search penalty."""

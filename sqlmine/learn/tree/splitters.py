@@ -126,6 +126,8 @@ class SplitContext:
     is_rescaled: bool
     """Whether `scale` turns a sample's rows into the source's."""
     placements: Sequence[Placements]
+    most_branches: Floats
+    """What a limit on the leaves allows."""
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,13 @@ Splitter = Callable[[Cells, SplitContext], Iterator[Candidates]]
 
 
 def each_value(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
-    """One branch per value."""
+    """One branch per value or, where that is too many, one value against the rest."""
+    is_wide = (cells.lengths > context.most_branches[cells.run_node])[cells.run]
+    for splitter, own in ((_all_values, cells.take(~is_wide)), (one_value, cells.take(is_wide))):
+        yield from splitter(own, context) if len(own) else ()
+
+
+def _all_values(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
     impurity, weight = context.criterion.impurity, context.target.weight
     sums: Floats = cells.sums * context.scale[cells.node]
     whole: Floats = np.add.reduceat(sums, cells.starts)

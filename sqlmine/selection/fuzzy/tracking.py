@@ -1,8 +1,8 @@
 """Tracking: keeping the distance current as rows come and go (IFW_FDAR_AdObj, and its counterpart).
 
 Changes are found against a copy of the used columns. It has the class `label`, the key `k0`, ..., each axis's
-position or text `x0`, ..., and `drawn`, which is 1 for the rows of the sample. Equal rows are told apart by
-their number among the equal, `twin`.
+position or text `x0`, ..., any `weight`, and `drawn`, which is 1 for the rows of the sample. Equal rows are
+told apart by their number among the equal, `twin`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,11 @@ from sqlmine.source.snapshot import Field, Snapshot
 
 
 def used_columns(
-    snapshot: Snapshot, key: Sequence[str], axes: Sequence[Axis], scales: Mapping[str, Scale]
+    snapshot: Snapshot,
+    key: Sequence[str],
+    axes: Sequence[Axis],
+    scales: Mapping[str, Scale],
+    weight: Field | None,
 ) -> str:
     """A query for the columns of a copy that come from the table."""
     dialect = snapshot.engine.dialect
@@ -40,18 +44,29 @@ def used_columns(
         items.append(
             f"{position_sql(dialect, field, scales.get(axis.name)) if axis.range else text(field)} AS x{at}"
         )
+    items += [f"{dialect.position(weight.sql, weight.type)} AS weight"] if weight else []
     return f"SELECT {', '.join(items)} FROM {snapshot.whole}"
 
 
 class Comparison:
     """The rows of a table now and of its copy, each once, marked `was` and `now`."""
 
-    def __init__(self, engine: Engine, rows: str, copy: str | None, tracking: Tracking, seed: int) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        rows: str,
+        copy: str | None,
+        tracking: Tracking,
+        seed: int,
+        weight_unit: float | None,
+    ) -> None:
+        """`weight_unit` is the rows that a weight of 1 counts as, or None if there are no weights."""
         axes = tracking.axes
+        weight = f"weight * {engine.dialect.double(weight_unit)}" if weight_unit else "1"
         self.engine, self._dialect, self._axes = engine, engine.dialect, axes
         self._key = [f"k{at}" for at in range(len(tracking.key))]
         is_text = {"label": True} | {f"x{at}": axis.range is None for at, axis in enumerate(axes)}
-        is_text |= dict.fromkeys(self._key, True)
+        is_text |= dict.fromkeys(self._key, True) | ({"weight": False} if weight_unit else {})
         self._names = ", ".join(is_text)
         values = ", ".join(
             f"{self._dialect.exact_text(name) if text else name} AS {name}" for name, text in is_text.items()
@@ -71,7 +86,8 @@ class Comparison:
             f" FROM ({' UNION ALL '.join(sides)}) AS both_sides GROUP BY {self._names}, twin) AS matched"
         )
         self._sample = engine.materialize(
-            f"SELECT {self._coordinates()}, was, now FROM {self._name} WHERE drawn = 1"
+            f"SELECT {self._coordinates()}, {weight} AS row_weight, was, now"
+            f" FROM {self._name} WHERE drawn = 1"
         )
 
     @property
@@ -89,6 +105,7 @@ class Comparison:
 
     def pairs(self, weight: str) -> Pairs:
         """Of the sample's rows, each with a weight made from `was` and `now`."""
+        weight = f"({weight}) * row_weight"
         query = f"SELECT drawn.*, {weight} AS w FROM {self._sample} AS drawn WHERE {weight} <> 0"
         return Pairs(self.engine, query, [axis.range is None for axis in self._axes])
 

@@ -1,0 +1,157 @@
+"""Ranges as people write them: `30-40`, `Under $25,000`, `6 months to 1 year`, `10-20 triệu`."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from sqlmine.hedges.intervals import Interval
+
+LONGEST_RANGE = 60
+MULTIPLES = {
+    **dict.fromkeys(["k", "thousand", "nghìn", "ngàn"], 1e3),
+    **dict.fromkeys(["million", "mn", "triệu", "tr"], 1e6),
+    **dict.fromkeys(["billion", "bn", "tỷ", "tỉ"], 1e9),
+}
+_DAYS = {
+    "minute min phút": 1 / 1440,
+    "hour hr h giờ tiếng": 1 / 24,
+    "day ngày": 1,
+    "week wk tuần": 7,
+    "month mo tháng": 365.25 / 12,
+    "year yr năm tuổi": 365.25,
+}
+CONVERTIBLE = (
+    {name: size for names, size in _DAYS.items() for name in names.split()},
+    {"cm": 0.01, "m": 1, "km": 1000},
+    {"g": 1, "kg": 1000},
+)
+"""Units of one kind, each with its size."""
+CURRENCY_SIGNS = {"usd": "$", "eur": "€", "gbp": "£", **dict.fromkeys(["vnd", "vnđ", "đồng", "đ"], "₫")}
+
+_CURRENCY = rf"[$€£¥₫₹]|(?<![^\W\d])(?:{'|'.join(CURRENCY_SIGNS)})(?![^\W\d])"
+_AMOUNT = re.compile(
+    rf"(-?(?:0|[1-9]\d*)(?:[.,]\d+)*) ?(?:({'|'.join(MULTIPLES)})\b)? ?([^\W\d_]+(?: [^\W\d_]+){{0,3}})?"
+)
+_TO = r"(?:-|–|—|\.\.|~|to|and|đến|tới)(?: ?(?:under|less than|dưới|<))?"
+_BETWEEN = re.compile(rf"(?:from|between|từ|over|trên)? ?(-?\d(?:[\d.,]*\d)?\D*?) ?{_TO} ?(-?\d.*)")
+_BRACKETS = re.compile(r"[(\[](.+), (.+)[)\]]")
+_ABOVE = re.compile(
+    r"(?:>=?|≥|over|above|more than|greater than|at least|trên|hơn) ?(.+)"
+    r"|(?:từ )?(.+?) ?(?:\+|(?:or|and|&) ?(?:more|over|above|older|up|greater|higher)\b|trở lên)(.*)"
+)
+_BELOW = re.compile(
+    r"(?:<=?|≤|under|below|less than|fewer than|up to|at most|dưới|ít hơn) ?(.+)"
+    r"|(?:từ )?(.+?) ?(?:(?:or|and|&) ?(?:less|fewer|under|below|younger|lower)\b|trở xuống)(.*)"
+)
+_COMMA_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_DOT_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})*\.(\d00|\d99|001)|-?\d+")
+"""Round ones only, so that 1.125 stays a fraction."""
+
+
+class _End(NamedTuple):
+    digits: str
+    multiple: float | None
+    unit: str
+
+
+@dataclass(frozen=True)
+class _Written:
+    """An end is None where it is open. A single amount is both ends."""
+
+    low: _End | None
+    high: _End | None
+    currency: str
+
+    @property
+    def ends(self) -> list[_End]:
+        return [one for one in (self.low, self.high) if one]
+
+    @property
+    def is_single(self) -> bool:
+        return self.low is self.high
+
+
+@dataclass(frozen=True)
+class RangeReader:
+    """Reads one column's ranges, in the unit and currency that most of them have."""
+
+    unit: str = ""
+    currency: str = ""
+    has_millions: bool = False
+    """Whether `m` is a million, and not a metre."""
+
+    @classmethod
+    def of(cls, texts: Iterable[tuple[str, int]]) -> Self:
+        """From the column's texts, each with its rows."""
+        units, currencies, has_millions = Counter[str](), Counter[str](), False
+        for text, rows in sorted(texts):
+            if (written := _written(text)) and not written.is_single:
+                units.update({one.unit: rows for one in written.ends if one.unit})
+                currencies.update({written.currency: rows} if written.currency else {})
+                has_millions |= bool(written.currency or any(one.multiple for one in written.ends))
+        if has_millions:
+            del units["m"]
+        unit, currency = (max(one, key=one.__getitem__, default="") for one in (units, currencies))
+        return cls(unit, currency, has_millions)
+
+    def read(self, text: str) -> Interval | None:
+        """An open end is infinite. None for other text, and for a unit that does not fit the column's."""
+        written = _written(text)
+        if written is None or (self.currency and written.currency not in ("", self.currency)):
+            return None
+        if written.is_single and not (self.unit and written.ends[0].unit):
+            return None
+        has_dot_thousands = all(_DOT_THOUSANDS.fullmatch(one.digits) for one in written.ends)
+        low, high = (
+            self._number(one, has_dot_thousands=has_dot_thousands) if one else side * math.inf
+            for one, side in ((written.low, -1), (written.high, 1))
+        )
+        if written.low and written.high and not (written.low.multiple or written.low.unit):
+            # In 10-20k the first end shares the k. In 500-1k it cannot.
+            shared = low * self._size(written.high)
+            low = shared if shared < high else low
+        return Interval(low, high) if low < high or (written.is_single and low == high) else None
+
+    def _number(self, end: _End, *, has_dot_thousands: bool) -> float:
+        if _COMMA_THOUSANDS.fullmatch(end.digits):
+            digits = end.digits.replace(",", "")
+        else:
+            digits = end.digits.replace(".", "") if has_dot_thousands else end.digits.replace(",", ".")
+        return float(digits) * self._size(end) if digits.count(".") <= 1 else math.nan
+
+    def _size(self, end: _End) -> float:
+        """Of one of the end's units, in the column's. NaN if they are of different kinds."""
+        if end.unit == "m" and self.has_millions:
+            return MULTIPLES["million"]
+        if not (end.unit and self.unit) or end.unit == self.unit:
+            return end.multiple or 1
+        sizes = (own[end.unit] / own[self.unit] for own in CONVERTIBLE if {end.unit, self.unit} <= own.keys())
+        return (end.multiple or 1) * next(sizes, math.nan)
+
+
+def _written(text: str) -> _Written | None:
+    if len(text) > LONGEST_RANGE:
+        return None
+    lowered = unicodedata.normalize("NFKC", text).lower().replace("%", " percent")
+    currency = next((CURRENCY_SIGNS.get(one, one) for one in re.findall(_CURRENCY, lowered)), "")
+    plain = " ".join(re.sub(_CURRENCY, " ", lowered).split())
+    if found := _BETWEEN.fullmatch(plain) or _BRACKETS.fullmatch(plain):
+        low, high = _end(found[1]), _end(found[2])
+        return _Written(low, high, currency) if low and high else None
+    for pattern in (_ABOVE, _BELOW):
+        if (found := pattern.fullmatch(plain)) and (end := _end(found[1] or f"{found[2]} {found[3]}")):
+            return _Written(end, None, currency) if pattern is _ABOVE else _Written(None, end, currency)
+    return _Written(end, end, currency) if (end := _end(plain)) else None
+
+
+def _end(text: str) -> _End | None:
+    """Of `years old` and `hours a week`, the first word is the unit."""
+    if (found := _AMOUNT.fullmatch(" ".join(text.replace("/", " per ").split()))) is None:
+        return None
+    unit = (found[3] or "").partition(" ")[0]
+    unit = "" if unit in ("per", "a") else unit.removesuffix("s") or unit
+    return _End(found[1], MULTIPLES.get(found[2]), unit)

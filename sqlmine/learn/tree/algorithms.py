@@ -51,7 +51,12 @@ ALGORITHMS = {
     "mixc45": MIXC45,
     "fmixc45": replace(MIXC45, words=Quantification(linear_fit)),
     "hac45": replace(MIXC45, words=Quantification(linear_fit, intervals=True)),
-    "hac45-star": replace(MIXC45, words=Quantification(linear_fit, intervals=True, short_words=True)),
+    # If only cuts among words had a penalty, the tree would grow as large on its other columns.
+    "hac45-star": replace(
+        MIXC45,
+        words=Quantification(linear_fit, intervals=True, short_words=True),
+        settings=SplitSettings(split_bits=2),
+    ),
 }
 
 FOR_AMOUNTS = replace(

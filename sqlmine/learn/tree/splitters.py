@@ -103,6 +103,8 @@ class SplitSettings:
     """Each side of a threshold needs a tenth of an average class's rows, but never more than this many."""
     search_penalty: float = 1.0
     """Times the bits that it takes to name a split among those tried."""
+    split_bits: float = 0.0
+    """What any split in two must gain besides."""
     gap_bonus: float = 0.0
     """The bits that a threshold earns for each doubling of the gap that it lies in. A wide gap is safer."""
 
@@ -334,5 +336,6 @@ def _binary_candidates(
         unweighted = context.criterion.gain(below, above, context.criterion.impurity(whole))
         gain = np.minimum(gain / context.class_weight_effects[cells.run_node], unweighted / size)
     design_effect = context.design_effects[cells.run_node, cells.run_feature]
-    net = gain / design_effect - context.settings.search_penalty * search_bits / size
+    penalty = context.settings.search_penalty * search_bits + context.settings.split_bits
+    net = gain / design_effect - penalty / size
     return Candidates(cells, np.where(net > 0, net, -np.inf), total_entropy(sizes) / size, branches)

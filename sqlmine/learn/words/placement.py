@@ -20,6 +20,8 @@ from sqlmine.results.columns import PlacedTerm, Scale
 DIGITS = 4
 """Points are rounded to about this many digits of the range, so that thresholds can be read."""
 WORD_LEVELS = 4
+HEDGE_BITS = 1.0
+"""The penalty of a cut, for each hedge of the shortest word that ends there."""
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,7 @@ class Placement:
         values = np.unique([*self._numbers, *marks])
         if not (self._how.short_words and self._word_ends):
             return [(0.0, values)]
-        bits = math.log2(len(self._fit.algebra.shares))
-        return [(bits * hedges, ends) for hedges, ends in enumerate([*self._word_ends, values])]
+        return [(HEDGE_BITS * hedges, ends) for hedges, ends in enumerate([*self._word_ends, values])]
 
     @cached_property
     def _word_ends(self) -> list[Floats]:

@@ -10,6 +10,7 @@ from sqlmine.dataset.encodings import Encoding, raw_encoding
 from sqlmine.dataset.sums import Rows, Target
 from sqlmine.observer import Observer
 from sqlmine.profile.profiling import Profile
+from sqlmine.selection.fuzzy.local_pairs import LocalPairs
 from sqlmine.selection.fuzzy.measures import Distance, FuzzyDependency, Measure
 from sqlmine.selection.fuzzy.pairs import Pairs
 from sqlmine.selection.fuzzy.similarity import CoordinateEncoding, axis_of, scale_of
@@ -106,8 +107,10 @@ class FuzzyFilter:
         return [coordinates(feature) for feature in features]
 
     def rank(self, dataset: Dataset, rows: Rows) -> Ranking:
-        rate = self.sample_rate(int(dataset.sums((), rows, Target()).values.sum()))
-        with closing(Pairs.of_sample(dataset, rows, rate, self.seed)) as pairs:
+        count = int(dataset.sums((), rows, Target()).values.sum())
+        rate = self.sample_rate(count)
+        kind = Pairs if dataset.engine.is_server or count * rate > SAMPLE_ROWS + 1 else LocalPairs
+        with closing(kind.of_sample(dataset, rows, rate, self.seed)) as pairs:
             by_distance = self.method == "fuzzy-distance"
             measure = Distance(pairs, {}, together=self.corrected) if by_distance else FuzzyDependency(pairs)
             search = self.search(measure, len(dataset.features), dataset.engine.observer)

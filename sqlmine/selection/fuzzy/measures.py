@@ -1,12 +1,10 @@
 """The fuzzy dependency γ and the fuzzy distance D, as published and corrected for chance."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
 from sqlmine.results.selection import ColumnSet, PairSums
 from sqlmine.selection.fuzzy.pairs import Added, Pairs
-from sqlmine.selection.fuzzy.similarity import REACH
 
 
 class Measure(ABC):
@@ -56,11 +54,9 @@ class FuzzyDependency(Measure):
     sign = 1
 
     def __init__(self, pairs: Pairs) -> None:
-        self._engine, self._pairs = pairs.engine, pairs
+        self._pairs = pairs
         shares = {label: rows / pairs.rows for label, rows in pairs.classes.items()}
         self._chance = sum(share**2 for share in shares.values())
-        arms = (f"WHEN {label} THEN {pairs.engine.dialect.double(share)}" for label, share in shares.items())
-        self._share = f"CASE class {' '.join(arms)} END"
         self._known: dict[tuple[ColumnSet, bool], float] = {
             (frozenset(), False): float(len(shares) == 1),
             (frozenset(), True): self._chance,
@@ -77,18 +73,5 @@ class FuzzyDependency(Measure):
 
         A row that is as near to both, or near to neither, counts with its class's share, as chance would.
         """
-        terms = [
-            f"CASE WHEN hit{at} > miss{at} THEN 1 - share WHEN hit{at} < miss{at} THEN -share ELSE 0 END"
-            if corrected
-            else f"miss{at} / {self._engine.dialect.double(-2 * REACH)}"
-            for at in range(len(added))
-        ]
-        sums = ", ".join(f"SUM(w * ({term}))" for term in terms)
-        found = self._engine.rows_of_all(
-            [
-                f"SELECT {sums} FROM (SELECT *, {self._share} AS share FROM ({query}) AS near) AS shared"
-                for query in self._pairs.nearest(base, added, together=corrected)
-            ]
-        )
-        totals = (math.fsum(total or 0 for total in column) for column in zip(*found, strict=True))
+        totals = self._pairs.nearest(base, added, together=corrected)
         return [(self._chance if corrected else 1) + total / self._pairs.rows for total in totals]

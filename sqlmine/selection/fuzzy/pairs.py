@@ -4,6 +4,7 @@ They are cut into tiles by class and along one column. That leaves out the pairs
 it to be alike, takes each unordered pair once, and gives an engine's threads a tile each.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -106,7 +107,33 @@ class Pairs:
             for at in range(len(sets))
         ]
 
-    def nearest(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[str]:
+    def nearest(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[float]:
+        """Over the rows, minus the similarity of the nearest row of another class.
+
+        With `together`, it is 1 less its class's share for a row that is nearer to its own class, minus that
+        share for one that is nearer to another, and 0 for a tie.
+        """
+        double = self._dialect.double
+        shares = " ".join(
+            f"WHEN {label} THEN {double(rows / self.rows)}" for label, rows in self.classes.items()
+        )
+        terms = [
+            f"CASE WHEN hit{at} > miss{at} THEN 1 - share WHEN hit{at} < miss{at} THEN -share ELSE 0 END"
+            if together
+            else f"miss{at} / {double(-2 * REACH)}"
+            for at in range(len(added))
+        ]
+        sums = ", ".join(f"SUM(w * ({term}))" for term in terms)
+        found = self.engine.rows_of_all(
+            [
+                f"SELECT {sums} FROM (SELECT *, CASE class {shares} END AS share"
+                f" FROM ({query}) AS near) AS shared"
+                for query in self._neighbours(base, added, together=together)
+            ]
+        )
+        return [math.fsum(total or 0 for total in column) for column in zip(*found, strict=True)]
+
+    def _neighbours(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[str]:
         """Queries with a row for each row that has any alike.
 
         It has the row's `class` and `w`, and for each of `added` twice the similarity in REACH of the nearest

@@ -1,6 +1,7 @@
 """The columns that each method keeps, and a tree's accuracy on rows that the selection did not see."""
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from statistics import fmean
 
 import pandas as pd
@@ -23,6 +24,7 @@ TABLES = [
     "page_blocks",
     "magic04",
 ]
+UNTUNED = ["diabetes", "heart_cleveland", "lymphography", "solar_flare_2", "zoo", "mushroom"]
 METHODS = ["g3", "rough", "fuzzy-dependency", "fuzzy-distance"]
 FOLDS = 5
 
@@ -43,7 +45,8 @@ def measure(name: str) -> list[tuple[float, float]]:
 
 
 def main(tables: list[str]) -> None:
-    found = {name: measure(name) for name in tables}
+    with ProcessPoolExecutor() as pool:
+        found = dict(zip(tables, pool.map(measure, tables), strict=True))
     rows = [
         [name, *(f"{columns}: {accuracy:.1%}" for columns, accuracy in own)] for name, own in found.items()
     ]
@@ -56,4 +59,5 @@ def main(tables: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or TABLES)
+    for names in [sys.argv[1:]] if sys.argv[1:] else [TABLES, UNTUNED]:
+        main(names)

@@ -1,6 +1,7 @@
 """Numeric tables with cells replaced by words: how much of the accuracy that this costs is won back."""
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from statistics import fmean
 
@@ -69,7 +70,8 @@ def trial(frame, useful, scheme, share, seed):
     return {name: result.validation.accuracy for name, result in results.items()} | nodes
 
 
-def trials(name):
+def sampled(name):
+    """The table with its folds, its tree, and the numeric columns on which that rests."""
     frame = pd.read_csv(SHARED / "data" / "uci" / f"{name}.csv")
     frame = frame.sample(min(len(frame), MOST_ROWS), random_state=0).sort_index()
     frame["fold"] = frame.groupby("class").cumcount() % FOLDS
@@ -79,9 +81,18 @@ def trials(name):
         for one in clean.model.columns
         if one.type.is_number and (one.importance or 0) >= USEFUL_IMPORTANCE
     ]
+    return frame, clean, useful
+
+
+def trials(name):
+    frame, clean, useful = sampled(name)
     for seed, (scheme, share) in enumerate(product([*SCHEMES, EXTREMES], SHARES)):
         labels = {"table": name, "words": scheme, "share": f"{share:.0%}"}
         yield labels | {"clean": clean.validation.accuracy} | trial(frame, useful, scheme, share, seed)
+
+
+def all_trials(name):
+    return list(trials(name))
 
 
 def summary(label, rows):
@@ -102,7 +113,8 @@ def summary(label, rows):
 
 
 def main(tables):
-    found = pd.DataFrame(row for name in tables for row in trials(name))
+    with ProcessPoolExecutor() as pool:
+        found = pd.DataFrame(row for rows in pool.map(all_trials, tables) for row in rows)
     groups = [group for column in ("table", "words", "share") for group in found.groupby(column, sort=False)]
     print_table(
         [

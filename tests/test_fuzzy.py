@@ -10,6 +10,7 @@ from sqlmine import SqlmineError
 from sqlmine.observer import Observer
 from sqlmine.selection.fuzzy import filter as fuzzy_filter
 from sqlmine.selection.fuzzy import pairs
+from sqlmine.selection.fuzzy.local_pairs import LocalPairs
 from tests.support import data_file, read_data
 from tests.test_mixed_columns import salaries
 
@@ -114,6 +115,7 @@ def test_worked_values(duck, name, method, steps, last):
 @pytest.mark.slow
 def test_the_measures_agree_with_numpy(duck, monkeypatch, seed, rows, method, published):
     monkeypatch.setattr(pairs, "ROWS_PER_STRIP", 15)
+    monkeypatch.setattr("sqlmine.selection.fuzzy.filter.LocalPairs", LocalPairs if seed % 3 else pairs.Pairs)
     table = random_rows(random.Random(seed), rows)
     table = {name: values * (1 + seed % 2) for name, values in table.items()}
     with duck.holding(table) as db:

@@ -9,11 +9,10 @@ from sqlmine.dataset.encodings import Encoding, raw_encoding
 from sqlmine.dataset.sums import Rows, Target
 from sqlmine.learn.levels import discretize
 from sqlmine.profile.profiling import Profile
-from sqlmine.selection.wrapper import Ranking
+from sqlmine.selection.wrapper import SLACK, Ranking
 
 LEAST_MU = 0.01
 """Without a wrapper or a tolerance, a column is kept if it explains this much more than chance."""
-SLACK = 0.5
 
 
 @dataclass(frozen=True)

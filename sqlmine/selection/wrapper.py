@@ -18,6 +18,8 @@ WRAPPER_CV_ROWS = 3000
 """A wrapper learns many models, so it settles for a held-out fifth sooner than a single tree does."""
 WRAPPER_ROWS = 20_000
 """Candidates are tested on a sample of this many rows."""
+SLACK = 0.5
+"""See `Ranking.slack`. The published methods have none."""
 EVERY_SIZE_TO = 16
 """Beyond this, each size tried is half as large again as the one before."""
 

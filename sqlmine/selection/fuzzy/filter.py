@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, zip_longest
 
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.encodings import Encoding, raw_encoding
@@ -14,13 +15,15 @@ from sqlmine.selection.fuzzy.local_pairs import LocalPairs
 from sqlmine.selection.fuzzy.measures import Distance, FuzzyDependency, Measure
 from sqlmine.selection.fuzzy.pairs import Pairs
 from sqlmine.selection.fuzzy.similarity import CoordinateEncoding, axis_of, scale_of
-from sqlmine.selection.wrapper import Ranking
+from sqlmine.selection.wrapper import SLACK, Ranking
 
 DECIMALS = 11
 """Sums of doubles differ past this, by the order in which they were added."""
 SAMPLE_ROWS = 2000
 """The budget: two million unordered pairs."""
 DEFAULT_TOLERANCE = 0.01
+FURTHER_TOLERANCE, FEWEST_ALONE = 0.0005, 3
+"""Tuned on the first 13 tables of `benchmarks.selections`."""
 NO_FIRST_STEP = "No single column beats chance. For categories that only matter together, try --method rough."
 
 
@@ -54,6 +57,18 @@ class Greedy:
             if self._suffices(fewer := [other for other in kept if other != column], kept):
                 kept = fewer
         return kept
+
+    def further(self, reduct: Sequence[int]) -> list[int]:
+        """By turns, the other columns that are best alone and those that the published measure would add."""
+        if not (others := [column for column in range(self.columns) if column not in reduct]):
+            return []
+        published = replace(self, corrected=False, tolerance=min(self.tolerance, FURTHER_TOLERANCE))
+        added = published.extended(reduct)[len(reduct) :]
+        merits = dict(
+            zip(others, map(self._as_merit, self.measure.scores([], others, corrected=True)), strict=True)
+        )
+        alone = sorted(others, key=lambda column: -merits[column])[: max(len(added), FEWEST_ALONE)]
+        return [one for one in dict.fromkeys(chain(*zip_longest(alone, added))) if one is not None]
 
     def steps(self, order: Sequence[int]) -> dict[int, float]:
         """Each column with the score of the columns up to it."""
@@ -121,9 +136,8 @@ class FuzzyFilter:
         return Greedy(measure, columns, self.corrected, tolerance, observer)
 
     def ranking(self, search: Greedy, sample_rows: int | None) -> Ranking:
-        order = reduct = search.without_spares(search.extended([]))
-        if self.corrected and self.has_wrapper:
-            # A corrected score stops once pairs grow scarce. The wrapper can tell whether more columns help.
-            order = replace(search, corrected=False).extended(reduct)
-        notes = () if reduct else [NO_FIRST_STEP]
-        return Ranking(search.steps(order), len(reduct), notes=notes, sample_rows=sample_rows)
+        reduct = search.without_spares(search.extended([]))
+        # A corrected score stops once pairs grow scarce. The wrapper can tell whether more columns help.
+        order = [*reduct, *search.further(reduct)] if self.corrected and self.has_wrapper else reduct
+        notes, slack = () if reduct else [NO_FIRST_STEP], SLACK * self.corrected
+        return Ranking(search.steps(order), len(reduct), notes=notes, sample_rows=sample_rows, slack=slack)

@@ -22,7 +22,7 @@ def db(duck, cli):
 def test_the_demo_runs_twice_and_leaves_other_files_alone(cli, duck):
     for _ in range(2):
         output = cli("demo").stdout
-    for part in ("Dropped", "free text", "weight_kg > 20.0", "Accuracy", "predicted →", "Try next"):
+    for part in ("Columns left out", "free text", "weight_kg > 20.0", "Accuracy", "Predicted →", "Try next"):
         assert part in output
     assert "is not the sample shop" in cli("demo", duck.address, status=2).stderr
     assert duck.run("SHOW TABLES") == []

@@ -40,7 +40,9 @@ def test_each_scale_is_placed_in_order(name):
             "500k - 1,5 triệu": (5e5, 1.5e6),
             "20tr trở lên": (2e7, math.inf),
         },
-        {"5.000.000đ - 10.000.000 VND": (5e6, 1e7), "1.125-1.250": (1.125, 1.25), "(10.0, 20.0]": (10, 20)},
+        {"5.000.000đ - 10.000.000 VND": (5e6, 1e7), "750-1.250": (750, 1250)},
+        {"1.125-1.250": (1.125, 1.25), "1.000-1.100": (1, 1.1), "(10.0, 20.0]": (10, 20)},
+        {"1.000-1.250": (1000, 1250), "1.250-1.500": (1250, 1500), "over 1.500": (1500, math.inf)},
         {"$1-2": (1, 2), "2-3 USD": (2, 3), "€3-4": None, "$5": None, "1,200": None},
     ],
 )
@@ -152,3 +154,32 @@ def test_an_enum_keeps_its_order(site):
         assert_consistent(db, result)
         engine.execute("INSERT INTO e VALUES ('bronze', 'no')")
         assert result.evaluate("e").accuracy == 1
+
+
+def test_a_numbered_blank_is_off_the_scale_and_a_numbered_none_is_on_it():
+    answers = ["0 - None", "1 - Low", "2 - Medium", "3 - High", "9 - N/A", "99 - Unknown"]
+    model = sqlmine.connect(pd.DataFrame({"q": answers * 20})).terms("data", "q").model
+    assert [one.term.text for one in model.scales["q"].terms] == answers[:4]
+
+
+def test_none_is_the_lowest_level_of_an_ordered_categorical():
+    levels = ["none", *TIERS[:3]]
+    tiers = pd.Categorical(levels * 50, levels, ordered=True)
+    result = sqlmine.connect(pd.DataFrame({"tier": tiers, "y": tiers != "none"})).tree(target="y", folds=0)
+    assert rule_texts(result)[0][0] == "tier is 'none'"
+
+
+def test_an_enum_of_two_numbers_can_be_numeric():
+    flags = pd.Categorical(["0", "1"] * 50, ordered=True)
+    db = sqlmine.connect(pd.DataFrame({"flag": flags, "z": [1, 1, 2, 2] * 25, "y": flags == "1"}))
+    assert rule_texts(db.tree(target="y", numeric=["flag"], folds=0))[0][0] == "flag <= 0"
+
+
+def test_an_answer_is_no_size_of_an_amount():
+    days = [*map(str, range(200)), *["never"] * 10]
+    result = sqlmine.connect(pd.DataFrame({"days": days, "y": [at > 99 for at in range(210)]})).tree(
+        target="y"
+    )
+    assert not result.model.scales["days"].terms
+    with pytest.warns(UserWarning, match=r"count as missing \(2 of the rows\): 'agree' \(1\), 'never'"):
+        result.predict(pd.DataFrame({"days": ["never", "agree", "very low", "5"]}))

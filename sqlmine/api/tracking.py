@@ -11,7 +11,7 @@ from sqlmine.api.pipeline import Fit, Method, Training, mine
 from sqlmine.api.selecting import SELECTED, encode, selection_method, selector_for, stored_options, wrap
 from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
-from sqlmine.profile.assignment import UNPLACED_SHOWN, unplaced_note
+from sqlmine.profile.assignment import unplaced_note
 from sqlmine.profile.roles import ColumnRoles, Role
 from sqlmine.profile.weighting import invalid_weights
 from sqlmine.results.columns import Scale
@@ -20,9 +20,10 @@ from sqlmine.results.selection import Changes, Selection, Step, Tracking
 from sqlmine.selection.fuzzy.filter import FuzzyFilter
 from sqlmine.selection.fuzzy.similarity import axis_of, position_sql, scale_of
 from sqlmine.selection.fuzzy.tracking import Comparison, first_ranking, revised_ranking, used_columns
-from sqlmine.selection.wrapper import BestPrefix, Ranking
+from sqlmine.selection.wrapper import SLACK, BestPrefix, Ranking
 from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
 from sqlmine.source.tables import Source
+from sqlmine.source.texts import commonest_texts
 from sqlmine.source.working_set import WorkingSet
 from sqlmine.store.copies import drop_copy, keep_copy, new_copy_name
 from sqlmine.store.copying import copy_rows
@@ -70,7 +71,7 @@ def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selec
     # One statement carries the rows to another store, so they need no work table at the source.
     snapshot = Snapshot.of(source, target).counted() if is_apart else take_snapshot(source, target)
     ranker, seed = options.pick(FuzzyFilter), options.seed + snapshot.rows
-    unit, unplaced = model.settings.get("weight_unit"), list(_unplaced_notes(snapshot, model.scales))
+    unit, unplaced = model.settings.get("weight_unit"), list(_unplaced_notes(snapshot, model))
     with _used_rows(snapshot, store, old, model.scales, options.weight) as rows:
         comparison = Comparison(store, rows, old.copy, old, seed, unit)
         changes = comparison.changes()
@@ -145,7 +146,8 @@ def _reselected(
             raise SqlmineError(f"{min(constant)} now has one value only. Select anew, with --replace.")
         shortest = len(model.selected) if set(model.selected) <= set(scores) else 1
         placed = {features.index(name): score for name, score in scores.items()}
-        offered = Ranking(placed, ranking.size, range(max(shortest, 1), len(placed) + 1))
+        sizes = range(max(shortest, 1), len(placed) + 1)
+        offered = Ranking(placed, ranking.size, sizes, slack=0 if options.published else SLACK)
         [selected] = selector_for(training, options).wrap(training.dataset, [(offered, training.plan.splits)])
         steps = selected.steps(features)
         return Fit(partial(Selection, algorithm=model.algorithm, steps=steps), training.roles)
@@ -214,17 +216,14 @@ def _checked_weight(snapshot: Snapshot, typed: str | None) -> Field | None:
     return field
 
 
-def _unplaced_notes(snapshot: Snapshot, scales: Mapping[str, Scale]) -> Iterator[str]:
-    dialect = snapshot.engine.dialect
-    for name, scale in scales.items():
+def _unplaced_notes(snapshot: Snapshot, model: Selection) -> Iterator[str]:
+    for name, scale in model.scales.items():
         field = snapshot.fields[name]
-        if texts := snapshot.engine.rows(
-            f"SELECT {dialect.text('v')}, n, SUM(n) OVER () FROM (SELECT v, COUNT(*) AS n FROM ("
-            f"SELECT {field.sql} AS v FROM {snapshot.over(field)} WHERE {field.sql} IS NOT NULL"
-            f" AND ({position_sql(dialect, field, scale)}) IS NULL) AS unplaced GROUP BY v) AS counted"
-            f" ORDER BY n DESC, v LIMIT {UNPLACED_SHOWN + 1}"
-        ):
-            yield unplaced_note(name, int(texts[0][2]), [(text, rows) for text, rows, _ in texts])
+        position = position_sql(snapshot.engine.dialect, field, scale)
+        unplaced = f"CASE WHEN ({position}) IS NULL THEN {field.sql} END"
+        texts = commonest_texts(snapshot.engine, unplaced, snapshot.over(field))
+        if others := {text: rows for text, rows in texts.items() if text not in model.column(name).off_scale}:
+            yield unplaced_note(name, sum(others.values()), list(others.items()))
 
 
 def _copy_note(tracking: Tracking) -> str:

@@ -63,7 +63,8 @@ class DependencySearch:
         sides_tried = 0
         for size in range(1, max_lhs + 1):
             candidates = dict(islice(self._extensions(level), budget - sides_tried + 1))
-            if (sides_tried := sides_tried + len(candidates)) > budget:
+            closed = list(islice(self._closed_sides(size, candidates), budget - sides_tried + 1))
+            if (sides_tried := sides_tried + len(candidates) + len(closed)) > budget:
                 self._found.notes.append(
                     f"The search is complete only for left sides of up to {size - 1} columns: those of"
                     f" {size} would pass the budget of {budget:,} left sides."
@@ -72,33 +73,35 @@ class DependencySearch:
                 break
             self._tried += sum(map(len, candidates.values()))
             level = self._record(candidates, self._measure(candidates, size))
-            self._found.keys += self._other_keys(size, budget)
+            self._found.keys += self._keys_among(closed)
         self._found.dependencies = _ranked(self._found.dependencies)
         return self._found
 
-    def _other_keys(self, size: int, budget: int) -> list[tuple[str, ...]]:
-        """Minimal keys whose parts already determine every other column, unless chance would give them."""
+    def _closed_sides(self, size: int, candidates: Candidates) -> Iterator[Side]:
+        """Sides with no right side left to try that may be minimal keys, unless chance would make them so."""
         if size < 2 or self._rights != list(self._lefts):
-            return []
+            return
         # The chance that two different rows agree.
         agreeing = [
             max(self._alone[(), at].pdep * self._rows - 1, 0) / max(self._rows - 1, 1) for at in self._lefts
         ]
         least = (EVIDENCE_BITS + math.log2(max(math.comb(len(self._lefts), size), 1))) * math.log(2)
         known = [set(map(self._names.index, key)) for key in self._found.keys]
-        sides = [
+        yield from (
             side
-            for side in islice(combinations(self._lefts, size), budget)
-            if math.comb(self._rows, 2) * math.prod(agreeing[at] for at in side) > least
+            for side in combinations([at for at in self._lefts if {at} not in known], size)
+            if side not in candidates
+            and math.comb(self._rows, 2) * math.prod(agreeing[at] for at in side) > least
             and math.prod(self._distinct[at] for at in side) >= self._rows
             and not any(key <= {*side} for key in known)
-        ]
-        measured = _agreements(self._dataset, {side: [side[0]] for side in sides})
-        return [
-            tuple(self._names[at] for at in side)
-            for (side, _), one in measured.items()
-            if one.groups == self._rows
-        ]
+        )
+
+    def _keys_among(self, sides: Sequence[Side]) -> list[tuple[str, ...]]:
+        for size in sorted({min(FETCHED_ROWS, self._rows), self._rows}) if sides else ():
+            rows = self._dataset if size == self._rows else self._dataset.head(size)
+            measured = _agreements(rows, {side: [side[0]] for side in sides})
+            sides = [side for (side, _), one in measured.items() if one.groups == rows.rows]
+        return [tuple(self._names[at] for at in side) for side in sides]
 
     @cached_property
     def _distinct(self) -> list[int]:

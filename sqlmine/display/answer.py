@@ -106,6 +106,8 @@ def _segment_listing(model: Predictor, chosen: Sequence[Segment]) -> Listing:
         said = model.in_words(segment.conditions, brief=True)
         if isinstance(model, Tree):
             return said
+        if not segment.conditions and len(model.rules) == 2:
+            return f"rule 2: all rows but those with {model.in_words(model.rules[0].conditions, brief=True)}"
         return f"rule {segment.rule}: {_after_earlier_rules(said, segment)}"
 
     rows, label = [row(words(one), one.outcome, one.label) for one in chosen], chosen[0].label

@@ -48,8 +48,9 @@ _BELOW = re.compile(
     r"|(?:từ )?(.+?) ?(?:(?:or|and|&) ?(?:less|fewer|under|below|younger|lower)\b|trở xuống)(.*)"
 )
 _COMMA_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-_DOT_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})*\.(\d00|\d99|001)|-?\d+")
-"""Round ones only, so that 1.125 stays a fraction."""
+_DOT_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
+_SURE_THOUSANDS = re.compile(r".*\..*\..*|.*\.(000|999|001)")
+_ROUND_THOUSANDS = re.compile(r".*\.(\d00|\d99|\d01)")
 
 
 class _End(NamedTuple):
@@ -83,20 +84,24 @@ class RangeReader:
     currency: str = ""
     has_millions: bool = False
     """Whether `m` is a million, and not a metre."""
+    has_dot_fractions: bool = False
+    """Whether 1.250 is one and a quarter."""
 
     @classmethod
     def of(cls, texts: Iterable[tuple[str, int]]) -> Self:
         """From the column's texts, each with its rows."""
         units, currencies, has_millions = Counter[str](), Counter[str](), False
+        dotted: list[str] = []
         for text, rows in sorted(texts):
             if (written := _written(text)) and not written.is_single:
                 units.update({one.unit: rows for one in written.ends if one.unit})
                 currencies.update({written.currency: rows} if written.currency else {})
                 has_millions |= bool(written.currency or any(one.multiple for one in written.ends))
+                dotted += [one.digits for one in written.ends if "." in one.digits]
         if has_millions:
             del units["m"]
         unit, currency = (max(one, key=one.__getitem__, default="") for one in (units, currencies))
-        return cls(unit, currency, has_millions)
+        return cls(unit, currency, has_millions, _are_fractions(dotted))
 
     def read(self, text: str) -> Interval | None:
         """An open end is infinite. None for other text, and for a unit that does not fit the column's."""
@@ -105,22 +110,21 @@ class RangeReader:
             return None
         if written.is_single and not (self.unit and written.ends[0].unit):
             return None
-        has_dot_thousands = all(_DOT_THOUSANDS.fullmatch(one.digits) for one in written.ends)
-        low, high = (
-            self._number(one, has_dot_thousands=has_dot_thousands) if one else side * math.inf
-            for one, side in ((written.low, -1), (written.high, 1))
-        )
+        low = self._number(written.low) if written.low else -math.inf
+        high = self._number(written.high) if written.high else math.inf
         if written.low and written.high and not (written.low.multiple or written.low.unit):
             # In 10-20k the first end shares the k. In 500-1k it cannot.
             shared = low * self._size(written.high)
             low = shared if shared < high else low
         return Interval(low, high) if low < high or (written.is_single and low == high) else None
 
-    def _number(self, end: _End, *, has_dot_thousands: bool) -> float:
+    def _number(self, end: _End) -> float:
         if _COMMA_THOUSANDS.fullmatch(end.digits):
             digits = end.digits.replace(",", "")
+        elif _DOT_THOUSANDS.fullmatch(end.digits) and not self.has_dot_fractions:
+            digits = end.digits.replace(".", "")
         else:
-            digits = end.digits.replace(".", "") if has_dot_thousands else end.digits.replace(",", ".")
+            digits = end.digits.replace(",", ".")
         return float(digits) * self._size(end) if digits.count(".") <= 1 else math.nan
 
     def _size(self, end: _End) -> float:
@@ -131,6 +135,13 @@ class RangeReader:
             return end.multiple or 1
         sizes = (own[end.unit] / own[self.unit] for own in CONVERTIBLE if {end.unit, self.unit} <= own.keys())
         return (end.multiple or 1) * next(sizes, math.nan)
+
+
+def _are_fractions(dotted: list[str]) -> bool:
+    """Of a column's numbers that have a dot. Bands of thousands have round ends."""
+    if not all(map(_DOT_THOUSANDS.fullmatch, dotted)):
+        return not any(one.count(".") > 1 for one in dotted)
+    return not (any(map(_SURE_THOUSANDS.fullmatch, dotted)) or all(map(_ROUND_THOUSANDS.fullmatch, dotted)))
 
 
 def _written(text: str) -> _Written | None:

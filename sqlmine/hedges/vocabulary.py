@@ -15,6 +15,12 @@ from sqlmine.hedges.language import BASIC_HEDGES, Language, Stated, read_languag
 from sqlmine.limits import MAX_HEDGES, MAX_WORD_LENGTH
 
 BUILT_IN = ("english.toml", "vietnamese.toml")
+NOTHING = frozenset({"nil", "none"})
+"""No value, unless it is the lowest of ordered answers."""
+BLANKS = NOTHING | {"", "?", ".", "na", "n/a", "#n/a", "nan", "null", "missing", "unknown", "khôngrõ"}
+"""Squeezed spellings of "no value". They say nothing about what kind of column holds them."""
+ANSWER_SCALES = frozenset({"agreement", "frequency", "satisfaction", "likelihood", "importance"})
+"""Their words answer a question, and are no size of just any amount, as "high" is."""
 _LABEL = r"([^\W\d_][^\d()]*)"
 _NUMBER_FIRST = re.compile(rf"[(\[]?([-+]?[0-9]{{1,3}})(?:[-–—=:.)\]\s]+{_LABEL}|\s*\({_LABEL}\))")
 _NUMBER_LAST = re.compile(rf"{_LABEL}(?<=\S)\s*[(\[]([-+]?[0-9]{{1,3}})[)\]]")
@@ -91,10 +97,14 @@ class Vocabulary:
         return self._read(squeezed(text), MAX_HEDGES) if len(text) <= MAX_WORD_LENGTH else None
 
     def is_off_scale(self, text: str) -> bool:
-        """Also for `9 - Don't know`, and for `Don't know / Not sure`."""
+        """Also for `9 - Don't know`, `99 - N/A` and `Don't know / Not sure`."""
         label = found[1] if (found := numbered(text)) else text
+        known = self._off_scale | (BLANKS - NOTHING) if found else self._off_scale
         parts = {squeezed(one) for one in label.split("/")}
-        return not self.read(label) and (squeezed(label) in self._off_scale or parts <= self._off_scale)
+        return not self.read(label) and (squeezed(label) in known or parts <= known)
+
+    def is_no_value(self, text: str) -> bool:
+        return squeezed(text) in BLANKS or self.is_off_scale(text)
 
     def relatives(self, seen: Collection[Reading]) -> Iterator[Reading]:
         """What else a column with these words may come to hold: their scales' words under hedges."""

@@ -1,23 +1,21 @@
 """ENUMs and ordered categoricals, whose declared order is kept where the classes follow it."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from sqlmine.arrays import Floats
-from sqlmine.engines.dialect import NUMBER
 from sqlmine.hedges import Interval, Vocabulary
 from sqlmine.hedges.language import Stated
 from sqlmine.profile.grouping import Grouper, Grouping
-from sqlmine.profile.mixed import FEWEST_VALUES, MOST_RANGES, Meaning, Mixed, Term, is_no_value
+from sqlmine.profile.mixed import FEWEST_VALUES, Meaning, Mixed, Term, ordered_levels
 from sqlmine.profile.summaries import Summary
 from sqlmine.source.snapshot import Field
 from sqlmine.stats import is_significant
 from sqlmine.values import ValueType
 
-LEVEL = 0.01
+SIGNIFICANCE = 0.01
 
 
 def declared_orders(
@@ -26,11 +24,8 @@ def declared_orders(
     """Those in `required` keep their order whatever the classes do."""
     dialect = grouper.snapshot.engine.dialect
     for declared in grouper.snapshot.source.columns:
-        levels = [one for one in declared.levels if not is_no_value(one, vocabulary)]
-        column = columns.get(declared.name)
-        if not column or not FEWEST_VALUES <= len(levels) <= MOST_RANGES:
-            continue
-        if any(re.match(NUMBER, one) for one in levels):
+        column, levels = columns.get(declared.name), ordered_levels(declared, vocabulary)
+        if not (column and levels):
             continue
         rank = f"COALESCE({dialect.index_in(column.field.sql, levels, column.type)}, 0)"
         ranks = Grouping(Field(column.name, ValueType.INTEGER, rank), (column.field,), len(levels) + 1)
@@ -53,8 +48,8 @@ def _follows_order(counts: Floats) -> bool:
     rates = counts[:, label] / sizes * np.sign(places @ counts[:, label])
     fitted = _rising(rates, sizes)
     departure = sizes @ (rates - fitted) ** 2 / (shares[label] * (1 - shares[label]))
-    is_broken = is_significant(departure, len(rates) - len(np.unique(fitted)), LEVEL)
-    return is_significant(trends[label], 1, LEVEL) and not is_broken
+    is_broken = is_significant(departure, len(rates) - len(np.unique(fitted)), SIGNIFICANCE)
+    return is_significant(trends[label], 1, SIGNIFICANCE) and not is_broken
 
 
 def _rising(rates: Floats, sizes: Floats) -> Floats:
@@ -76,6 +71,7 @@ def _as_scale(column: Summary, levels: list[str], vocabulary: Vocabulary) -> Mix
         )
         for at, one in enumerate(levels)
     ]
+    # As `Mixed.terms` asks, those in the table come first.
     terms.sort(key=lambda one: not one.term.rows)
     unplaced = sorted((one for one in column.values if one.text not in levels), key=lambda one: -one.rows)
     off_scale = sorted(one.text for one in unplaced if vocabulary.is_off_scale(one.text))

@@ -10,22 +10,19 @@ from itertools import pairwise
 
 from sqlmine import naming
 from sqlmine.engines import Dialect
+from sqlmine.engines.catalog import Column
 from sqlmine.engines.dialect import NUMBER
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.hedges import Interval, Vocabulary, Word
 from sqlmine.hedges.answers import AnswerReader
 from sqlmine.hedges.language import Stated
-from sqlmine.hedges.vocabulary import Reading, squeezed
+from sqlmine.hedges.vocabulary import NOTHING, Reading, squeezed
 from sqlmine.options import Names
 from sqlmine.profile import shapes
 from sqlmine.profile.summaries import Sample, Summary, Value, summarise
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.values import ValueType
 
-BLANKS = frozenset(
-    {"", "?", ".", "na", "n/a", "#n/a", "nan", "nil", "none", "null", "missing", "unknown", "khôngrõ"}
-)
-"""Squeezed spellings of "no value". They say nothing about what kind of column holds them."""
 FEWEST_VALUES = 3
 MANY_NUMBERS = 10
 PLACED_AMONG_NUMBERS = 0.75
@@ -152,10 +149,10 @@ def find_mixed(
     found = {}
     for column, numbers, texts in zip(candidates, summaries[::2], summaries[1::2], strict=True):
         mixed, readings = _read(column, numbers, texts, vocabulary, stated.get(column.name, Stated()))
-        is_required = column.name in required and not source.column(column.name).levels
+        is_required = column.name in required and not ordered_levels(source.column(column.name), vocabulary)
         if is_required and mixed.unplaced_rows == column.present:
             raise SqlmineError(f"{column.name} holds no numbers, ranges or known words, so it has no order.")
-        if is_required or _is_mixed(column, mixed, readings):
+        if is_required or _is_mixed(column, mixed, readings, vocabulary):
             found[column.name] = mixed
     return snapshot, found
 
@@ -164,7 +161,7 @@ def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
     """A first look at the commonest values, which spares most text columns any query."""
     if any(test(column.name) for test in (naming.names_identifier, naming.names_code, naming.names_contact)):
         return False
-    values = [value for value in column.values if not is_no_value(value.text, vocabulary)]
+    values = [value for value in column.values if not vocabulary.is_no_value(value.text)]
     padded = sum(bool(re.fullmatch(r"0\d+", value.text)) for value in values)
     if len(values) < FEWEST_VALUES or padded > PADDED_SHARE * len(values):
         return False
@@ -177,8 +174,17 @@ def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
     )
 
 
-def is_no_value(text: str, vocabulary: Vocabulary) -> bool:
-    return squeezed(text) in BLANKS or vocabulary.is_off_scale(text)
+def ordered_levels(column: Column, vocabulary: Vocabulary) -> list[str]:
+    """An ENUM's values, if their declared order can be a scale. Numbers have an order of their own."""
+    levels = [
+        one
+        for at, one in enumerate(column.levels)
+        if not vocabulary.is_no_value(one) or (at == 0 and squeezed(one) in NOTHING)
+    ]
+    is_scale = FEWEST_VALUES <= len(levels) <= MOST_RANGES and not any(
+        re.match(NUMBER, one) for one in levels
+    )
+    return levels if is_scale else []
 
 
 def _read(
@@ -208,7 +214,7 @@ def _read(
     return Mixed(numbers, terms, unplaced, unplaced_rows, stated, off_scale), readings
 
 
-def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[Reading]) -> bool:
+def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[Reading], vocabulary: Vocabulary) -> bool:
     numbers = mixed.numbers.groups - bool(mixed.numbers.missing)
     ranges = sum(not meaning.term.is_word for meaning in mixed.terms)
     if numbers + ranges + len({reading.word for reading in readings}) < FEWEST_VALUES:
@@ -221,9 +227,7 @@ def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[Reading]) -> boo
         return False
     if not mixed.terms and _is_numbering(column, mixed.numbers):
         return False
-    blank = sum(
-        one.rows for one in mixed.unplaced if squeezed(one.text) in BLANKS or one.text in mixed.off_scale
-    )
+    blank = sum(one.rows for one in mixed.unplaced if vocabulary.is_no_value(one.text))
     needed = PLACED_AMONG_NUMBERS if numbers >= MANY_NUMBERS else PLACED_OTHERWISE
     return column.present - mixed.unplaced_rows >= needed * (column.present - blank)
 

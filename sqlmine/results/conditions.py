@@ -47,13 +47,15 @@ class Condition:
         excluded = tuple(dict.fromkeys(self.excluded + later.excluded))
         among = self.among if later.among is None else later.among
         if self.scale and among == ():
-            among = self.among or among
+            # The answers off the scale are on no point of it either, so earlier tests on them still count.
+            if not self.among:
+                return Condition(
+                    self.column, self.type, matches_null, among=(), excluded=excluded, scale=self.scale
+                )
+            among = self.among
         if among is not None:
             kept = tuple(one for one in among if one not in excluded and one in (self.among or among))
-            excluded = excluded if self.scale and not among else ()
-            return Condition(
-                self.column, self.type, matches_null, None, None, kept, excluded, scale=self.scale
-            )
+            return Condition(self.column, self.type, matches_null, among=kept, scale=self.scale)
         return Condition(
             self.column,
             self.type,

@@ -108,7 +108,7 @@ class Wording:
         return replace(condition, among=(values[condition.at_most is None],))
 
     def _shorter_side(self, condition: Condition) -> Condition:
-        if not (condition.among or condition.excluded):
+        if condition.scale or not (condition.among or condition.excluded):
             return condition
         if not (known := self.values.get(condition.column)):
             return replace(condition, among=condition.among or condition.remaining or None)

@@ -18,6 +18,7 @@ from sqlmine.results.predictors import Predictor
 from sqlmine.scoring.words import TermPlacer
 from sqlmine.source.derived import Computed
 from sqlmine.source.tables import OWN_PREFIX, Source, Tables, free_name, open_source, table_sql
+from sqlmine.source.texts import commonest_texts
 from sqlmine.text import same_unit
 from sqlmine.values import ValueType
 
@@ -188,9 +189,8 @@ def _with_terms_placed(batch: Batch, name: str) -> Batch:
             " learned amounts. Turn them into numbers in a SELECT."
         )
     points = {text: point for text in texts if (point := placer.point(text)) is not None}
-    unplaced = {
-        text: rows for text, rows in texts.items() if text not in points and not placer.is_off_scale(text)
-    }
+    answers = {*model.column(name).off_scale, *filter(placer.is_off_scale, texts)}
+    unplaced = {text: rows for text, rows in texts.items() if text not in points and text not in answers}
     if name not in model.scales and (word := next(filter(placer.is_word, unplaced), None)):
         raise SqlmineError(
             f"{name} has '{word}', and '{model.name}' is too old to place words. Learn it anew."
@@ -206,15 +206,7 @@ def _with_terms_placed(batch: Batch, name: str) -> Batch:
 
 
 def _texts(source: Source, sql: str, condition: str = "1 = 1") -> dict[str, int]:
-    """The commonest values `v` of an expression that meet the condition, with their rows."""
-    dialect = source.engine.dialect
-    return dict(
-        source.engine.rows(
-            f"SELECT {dialect.text('v')}, n FROM (SELECT v, COUNT(*) AS n FROM ("
-            f"SELECT {sql} AS v FROM ({source.sql}) AS source) AS texts WHERE v IS NOT NULL GROUP BY v"
-            f") AS counted WHERE {condition} ORDER BY n DESC, v LIMIT {MAX_NEW_TERMS + 1}"
-        )
-    )
+    return commonest_texts(source.engine, sql, f"({source.sql}) AS source", condition)
 
 
 def _missing_note(name: str, problem: str, texts: Mapping[str, int]) -> str:

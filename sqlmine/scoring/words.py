@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.engines.dialect import NUMBER
-from sqlmine.hedges import HedgeAlgebra, Interval, Vocabulary, Word, load_vocabulary
+from sqlmine.hedges import HedgeAlgebra, Interval, Vocabulary, load_vocabulary
 from sqlmine.hedges.answers import AnswerReader
 from sqlmine.hedges.ranges import RangeReader
-from sqlmine.hedges.vocabulary import numbered, squeezed
+from sqlmine.hedges.vocabulary import ANSWER_SCALES, Reading, numbered, squeezed
 from sqlmine.profile.mixed import Term
 from sqlmine.results.columns import PlacedTerm, Scale
 from sqlmine.results.summaries import ColumnSummary
@@ -34,19 +34,19 @@ class TermPlacer:
             return None
         if (known := self._known.get(text, self._known_words.get(squeezed(text)))) is not None:
             return known
-        if reading := self._read(text):
+        meant = self._answers.read(text)
+        if isinstance(meant, Reading):
             units, numbers = self._knots
-            return float(np.interp(HedgeAlgebra().point(reading), units, numbers)) if units else None
-        written = self._answers.read(text) if self.scale.has_numbers else None
-        if not isinstance(written, Interval):
+            return float(np.interp(HedgeAlgebra().point(meant.word), units, numbers)) if units else None
+        if meant is None or not self.scale.has_numbers:
             return None
-        return written.closed(self._extent or written.finite_part).middle
+        return meant.closed(self._extent or meant.finite_part).middle
 
     def is_off_scale(self, text: str) -> bool:
         return self._vocabulary.is_off_scale(text)
 
     def is_word(self, text: str) -> bool:
-        return self._read(text) is not None
+        return isinstance(self._answers.read(text), Reading)
 
     def with_terms(self, points: Mapping[str, float]) -> Scale:
         """The scale, with these texts matched exactly where its SQL would not know them."""
@@ -78,13 +78,18 @@ class TermPlacer:
     def _answers(self) -> AnswerReader:
         """In the units of training."""
         texts = [(text, one.term.rows) for one in self.scale.terms for text in one.term.spellings[:1]]
-        is_numbered = any(numbered(one.term.text) and one.low == one.high for one in self.scale.terms)
         ranges = RangeReader.of(texts)
-        return AnswerReader(self._vocabulary, ranges, is_numbered and not ranges.unit)
+        # Training put `4 - Agree` on one point. It did so with `2 years` too, but that has a unit.
+        is_numbered = not ranges.unit and any(
+            numbered(one.term.text) and one.low == one.high for one in self.scale.terms
+        )
+        foreign_scales = ANSWER_SCALES - {reading.scale for reading, _ in self._words}
+        return AnswerReader(self._vocabulary, ranges, is_numbered, foreign_scales)
 
-    def _read(self, text: str) -> Word | None:
-        reading = self._vocabulary.read(text)
-        return reading.word if reading else None
+    @cached_property
+    def _words(self) -> list[tuple[Reading, PlacedTerm]]:
+        words = (one for one in self.scale.terms if one.term.is_word)
+        return [(reading, one) for one in words if (reading := self._vocabulary.read(one.term.text))]
 
     @cached_property
     def _extent(self) -> Interval | None:
@@ -96,13 +101,8 @@ class TermPlacer:
     @cached_property
     def _knots(self) -> tuple[list[float], list[float]]:
         """Points of the unit scale, and their numbers: the model's own words, or else its quantiles."""
-        words = [
-            (word, one)
-            for one in self.scale.terms
-            if one.term.is_word and (word := self._read(one.term.text))
-        ]
-        if words:
-            knots = {HedgeAlgebra().point(word): placed.point for word, placed in words}
+        if words := self._words:
+            knots = {HedgeAlgebra().point(reading.word): placed.point for reading, placed in words}
             knots |= {
                 0.0: min(placed.low for _, placed in words),
                 1.0: max(placed.high for _, placed in words),

@@ -19,7 +19,7 @@ WRAPPER_CV_ROWS = 3000
 WRAPPER_ROWS = 20_000
 """Candidates are tested on a sample of this many rows."""
 SLACK = 0.5
-"""See `Ranking.slack`. The published methods have none."""
+"""See `Ranking.slack`. Tuned on the first 13 tables of `benchmarks.selections`. None is published."""
 EVERY_SIZE_TO = 16
 """Beyond this, each size tried is half as large again as the one before."""
 

@@ -16,6 +16,8 @@ from sqlmine.validation.verdicts import Z, no_test_rows, ranking_estimate
 
 LEAST_R2 = 0.1
 """A model that explains less can at best rank."""
+CONTRADICTED_Z = 3.0
+"""The standard errors that a ranking needs where the model is further off than the mean is."""
 UNTESTED_WIDENING = 0.5
 """About what calibration finds on the 12 tables of amounts."""
 NARROWEST = 0.1
@@ -195,8 +197,9 @@ def validate_amounts(
     # Each test set's own mean, since following the level of the past is no insight.
     saved = (amounts - test_means) ** 2 - squared
     area = ranking_estimate(list(map(_ranked, trials)), np.array(independent))
+    ranking_margin = (area.value - area.low) * (1 if mean(saved) >= 0 else CONTRADICTED_Z / Z)
     verdict = Verdict.GUESSES
-    if area.low > 0.5 or mean(saved) > Z * error(saved):
+    if area.value - ranking_margin > 0.5 or mean(saved) > Z * error(saved):
         verdict = Verdict.PREDICTS if r2 >= LEAST_R2 else Verdict.RANKS
     return AmountValidation(
         method=plan.description,

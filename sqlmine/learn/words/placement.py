@@ -21,7 +21,7 @@ DIGITS = 4
 """Points are rounded to about this many digits of the range, so that thresholds can be read."""
 WORD_LEVELS = 4
 HEDGE_BITS = 1.0
-"""The penalty of a cut, for each hedge of the shortest word that ends there."""
+"""The penalty of a cut, for each hedge of the shortest word that ends there. Tuned on `benchmarks.words`."""
 
 
 @dataclass(frozen=True)

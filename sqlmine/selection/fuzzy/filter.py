@@ -124,7 +124,7 @@ class FuzzyFilter:
     def rank(self, dataset: Dataset, rows: Rows) -> Ranking:
         count = int(dataset.sums((), rows, Target()).values.sum())
         rate = self.sample_rate(count)
-        kind = Pairs if dataset.engine.is_server or count * rate > SAMPLE_ROWS + 1 else LocalPairs
+        kind = Pairs if dataset.engine.is_server or round(count * rate) > SAMPLE_ROWS else LocalPairs
         with closing(kind.of_sample(dataset, rows, rate, self.seed)) as pairs:
             by_distance = self.method == "fuzzy-distance"
             measure = Distance(pairs, {}, together=self.corrected) if by_distance else FuzzyDependency(pairs)

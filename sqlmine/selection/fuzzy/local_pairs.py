@@ -36,7 +36,7 @@ class LocalPairs(Pairs):
         apart, own = (self._by_row(found * side) / REACH for side in (~self._is_own, self._is_own))
         return list(map(PairSums, apart.tolist(), (own * together).tolist()))
 
-    def nearest(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[float]:
+    def nearest(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[float]:
         found = np.zeros((len(added), *self._is_own.shape))
         for at, rows, distances in self._distances(base, added):
             alone = np.flatnonzero(self._weights[rows] <= 1)
@@ -44,7 +44,7 @@ class LocalPairs(Pairs):
             found[at, rows] = REACH - np.minimum.reduceat(distances, self._starts, axis=1)
         miss, hit = ((found * side).max(axis=2) for side in (~self._is_own, self._is_own))
         share = np.array(list(self.classes.values()))[self._class_of] / self.rows
-        terms = (hit > miss) * (1 - share) - (hit < miss) * share if together else -miss / REACH
+        terms = (hit > miss) * (1 - share) - (hit < miss) * share if corrected else -miss / REACH
         totals: list[float] = (terms @ self._weights).tolist()
         return totals
 

@@ -73,5 +73,5 @@ class FuzzyDependency(Measure):
 
         A row that is as near to both, or near to neither, counts with its class's share, as chance would.
         """
-        totals = self._pairs.nearest(base, added, together=corrected)
+        totals = self._pairs.nearest(base, added, corrected=corrected)
         return [(self._chance if corrected else 1) + total / self._pairs.rows for total in totals]

@@ -107,10 +107,10 @@ class Pairs:
             for at in range(len(sets))
         ]
 
-    def nearest(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[float]:
+    def nearest(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[float]:
         """Over the rows, minus the similarity of the nearest row of another class.
 
-        With `together`, it is 1 less its class's share for a row that is nearer to its own class, minus that
+        With `corrected`, it is 1 less its class's share for a row that is nearer to its own class, minus that
         share for one that is nearer to another, and 0 for a tie.
         """
         double = self._dialect.double
@@ -119,7 +119,7 @@ class Pairs:
         )
         terms = [
             f"CASE WHEN hit{at} > miss{at} THEN 1 - share WHEN hit{at} < miss{at} THEN -share ELSE 0 END"
-            if together
+            if corrected
             else f"miss{at} / {double(-2 * REACH)}"
             for at in range(len(added))
         ]
@@ -128,30 +128,30 @@ class Pairs:
             [
                 f"SELECT {sums} FROM (SELECT *, CASE class {shares} END AS share"
                 f" FROM ({query}) AS near) AS shared"
-                for query in self._neighbours(base, added, together=together)
+                for query in self._neighbours(base, added, corrected=corrected)
             ]
         )
         return [math.fsum(total or 0 for total in column) for column in zip(*found, strict=True)]
 
-    def _neighbours(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[str]:
+    def _neighbours(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[str]:
         """Queries with a row for each row that has any alike.
 
         It has the row's `class` and `w`, and for each of `added` twice the similarity in REACH of the nearest
-        row of another class (`miss0`, ...) and, with `together`, of its own (`hit0`, ...).
+        row of another class (`miss0`, ...) and, with `corrected`, of its own (`hit0`, ...).
         """
         similarity = ", ".join(f"MAX({_twice_similarity(at, one)}) AS r{at}" for at, one in enumerate(added))
         sides = ", ".join(
             f"COALESCE(MAX(CASE WHEN same = {same} THEN r{at} END), 0) AS {name}{at}"
             for at in range(len(added))
-            for same, name in enumerate(("miss", "hit")[: 1 + together])
+            for same, name in enumerate(("miss", "hit")[: 1 + corrected])
         )
-        carried = f"x.id, {'CASE WHEN x.class = y.class THEN 1 ELSE 0 END' if together else 0} AS same"
+        carried = f"x.id, {'CASE WHEN x.class = y.class THEN 1 ELSE 0 END' if corrected else 0} AS same"
         # A row's copies are its neighbours, but it is not its own.
-        neighbours = "(x.id - y.id <> 0 OR x.w > 1)" if together else _classes(apart=True)
+        neighbours = "(x.id - y.id <> 0 OR x.w > 1)" if corrected else _classes(apart=True)
         tiles = (
             Tile(f"{own} AND {strip}", f"{others} AND {band}", neighbours)
             for strip, band in self._strips_along(base)
-            for own, others in ((self._majority, ANY if together else self._minority), (self._minority, ANY))
+            for own, others in ((self._majority, ANY if corrected else self._minority), (self._minority, ANY))
         )
         return [
             f"SELECT class, w, {sides} FROM (SELECT id, same, {similarity}"

@@ -146,3 +146,8 @@ def _fits(value: object, annotation: Any) -> bool:
 def _described(annotation: Any) -> str:
     kinds = (get_origin(one) or one for one in get_args(annotation) or [annotation])
     return " or ".join(TYPE_WORDS[kind] for kind in kinds if kind in TYPE_WORDS)
+
+
+def flag(name: str) -> str:
+    """An option as the command line spells it."""
+    return "--" + name.replace("_", "-")

@@ -10,6 +10,8 @@ from sqlmine.arrays import Floats, Integers
 
 TIE_DECIMALS = 9
 """Scores that agree to this many decimals are equal, whatever order they were added up in."""
+TOP_SHARE = 0.1
+"""Of the rows, those with the highest risk whose lift is reported."""
 FEWEST_EXPECTED = 5
 """In a cell of a chi-square test."""
 
@@ -23,6 +25,18 @@ def total_entropy(counts: Floats) -> Floats:
     ones = np.ones(counts.shape[-1])
     # A product with ones sums a short axis many times faster than sum() does.
     return xlogx(counts @ ones) - xlogx(counts) @ ones
+
+
+def g_statistic(one: Floats, other: Floats) -> Floats:
+    """Of the G-test that two groups share a distribution along the last axis. It is about chi-square."""
+    bits = total_entropy(one + other) - total_entropy(one) - total_entropy(other)
+    found: Floats = np.maximum(2 * math.log(2) * bits, 0)
+    return found
+
+
+def falls_below(share: float, least: float, cases: float, deviate: float) -> bool:
+    """Whether a share of so many cases is under `least` by more than that many standard errors."""
+    return share + 0.5 / cases < least - deviate * math.sqrt(max(least * (1 - least), 0) / cases)
 
 
 def is_significant(chi_square: float, degrees_of_freedom: int, level: float) -> bool:
@@ -153,3 +167,22 @@ def in_top(share: float, scores: Floats, rows: Floats, label: int) -> float:
         np.concatenate([[0], np.bincount(rank, one).cumsum()]) for one in (rows.sum(axis=1), rows[:, label])
     )
     return float(np.interp(share * sizes[-1], sizes, own))
+
+
+def rising_fit(values: Floats, weights: Floats) -> Floats:
+    """Isotonic regression, by pooling adjacent violators."""
+    pools: list[tuple[float, float, int]] = []
+    for value, weight in zip(values.tolist(), weights.tolist(), strict=True):
+        mean, total, length = value, weight, 1
+        while pools and pools[-1][0] > mean:
+            earlier, earlier_total, earlier_length = pools.pop()
+            mean = (earlier * earlier_total + mean * total) / (earlier_total + total)
+            total, length = total + earlier_total, length + earlier_length
+        pools.append((mean, total, length))
+    return np.repeat([mean for mean, _, _ in pools], [length for _, _, length in pools])
+
+
+def block_starts(sizes: Floats, count: int) -> Integers:
+    """Where each begins, of at most that many blocks of neighbours with about equal total sizes."""
+    block = ((sizes.cumsum() - sizes / 2) * count / sizes.sum()).astype(int)
+    return np.flatnonzero(np.diff(block, prepend=-1))

@@ -6,12 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from sqlmine.limits import MAX_WORD_LENGTH
+
 # Control characters, line separators, and the marks that reorder text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 CURRENCY = (
     r"(?:[A-Z]{1,2})?[$€£¥₫₹₩₽₺₪฿₦₱]|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|INR|VND|đ|BRL|SEK|NOK|DKK|PLN|R[ps]\.?"
 )
 PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
+VALUES_NAMED = 3
 SHORT_WORDS = {"no", "ok", "ja", "si", "sí", "có"}
 
 
@@ -22,6 +25,16 @@ def printable(text: str) -> str:
 
 def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
+
+
+def shortened(text: str) -> str:
+    """A value in quotes, for a message."""
+    return f"'{text[:MAX_WORD_LENGTH]}'"
+
+
+def commonest_listed(texts: Sequence[tuple[str, int]]) -> str:
+    shown = ", ".join(f"{shortened(text)} ({rows:,})" for text, rows in texts[:VALUES_NAMED])
+    return shown + ", ..." * (len(texts) > VALUES_NAMED)
 
 
 def is_currency(unit: str) -> bool:

@@ -1,12 +1,14 @@
 import csv
 import io
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import sqlmine
 from tests.test_properties import TEXTS
 from tests.test_sources import TABLE
 
@@ -98,3 +100,14 @@ def test_help_loads_no_heavy_library():
         "import sys, sqlmine.cli; print({'numpy', 'duckdb', 'pandas', 'rich', 'sqlglot'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+
+
+def test_advised_commands_read_the_file_alike_and_run(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("".join(f"{at % 7};{'ab'[at % 7 > 3]}\n" for at in range(60)))
+    target = list(sqlmine.connect("t.csv", no_header=True).profile().columns["column_name"])[1]
+    output = cli("tree", "t.csv", "--no-header", "--target", target, "--store", "s.duckdb").stdout
+    advised = [shlex.split(line.partition(" > ")[0]) for line in output.splitlines() if "  sqlmine " in line]
+    assert len(advised) > 2
+    for command in advised:
+        assert "--no-header" in command
+        cli(*command[1:])

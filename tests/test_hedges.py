@@ -117,14 +117,6 @@ def test_invalid_parameters_are_refused_with_the_reason(arguments, reason):
         HedgeAlgebra(**arguments)
 
 
-def test_interval_matching():
-    assert (Interval(30, 40).is_below(36), Interval(30, 40).is_below(34)) == (True, False)
-    bands = [Interval(0, 32), Interval(32, 50), Interval(60, 70)]
-    assert [one.best_match(bands) for one in (Interval(30, 40), Interval(5, 5), Interval(58, 59))] == [
-        bands[at] for at in (1, 0, 2)
-    ]
-
-
 @pytest.mark.parametrize(
     ("text", "meant"),
     [

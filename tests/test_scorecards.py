@@ -244,3 +244,18 @@ def test_every_form_of_output(cli, duck, target):
         False,
     )
     assert "draws trees and rule sets" in cli("show", duck.address, "m", "--format", "dot", status=2).stderr
+
+
+def test_a_line_on_unplaced_text_is_stored_as_it_was_tested():
+    spend = [str(at) if at % 4 else "n/a" for at in range(300)]
+    table = pd.DataFrame({"spend": spend, "y": [one == "n/a" for one in spend]})
+    result = sqlmine.connect(table).scorecard(target="y", folds=2)
+    assert result.evaluate(table).accuracy == result.validation.accuracy == 1
+
+
+def test_the_page_of_a_scorecard_that_tests_a_time(duck):
+    duck.run(
+        "CREATE TABLE t AS SELECT make_time(i % 24, 15, 0) AS hour, i % 24 > 11 AS y FROM range(300) r(i)"
+    )
+    with duck.connect() as db:
+        assert "11:15:00" in db.scorecard("t", target="y", folds=0).show("html")

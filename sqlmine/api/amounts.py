@@ -15,11 +15,12 @@ from sqlmine.learn.criteria import SquaredError
 from sqlmine.learn.tree.algorithms import FOR_AMOUNTS
 from sqlmine.learn.tree.grower import grow_trees
 from sqlmine.learn.tree.regressor import amount_trial, as_ordered_rules, decode_amount_tree
+from sqlmine.options import flag
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.results.predictors import RuleSet, Tree
 from sqlmine.results.rules import leaf_rules
 from sqlmine.validation.amounts import calibrated_widening, validate_amounts
-from sqlmine.validation.trials import Job
+from sqlmine.validation.trials import Job, of_tested
 
 MOST_RULES = 16
 """Unless --max-leaves says otherwise."""
@@ -32,7 +33,7 @@ def encodings_for_amounts(options: TreeOptions, roles: ColumnRoles, encodings: E
     if name := next((one for one in FOR_CLASSES if one in options.changed()), None):
         target = roles.profile.target.name
         raise SqlmineError(
-            f"--{name.replace('_', '-')} is for classes, and {target} is an amount."
+            f"{flag(name)} is for classes, and {target} is an amount."
             f" If its values are classes, add --nominal {target}."
         )
     return with_amounts(roles, encodings)
@@ -50,11 +51,10 @@ def fit_amounts(training: Training, roles: ColumnRoles, jobs: list[Job], options
     trials = [
         amount_trial(root, dataset, amounts, job.fold_split) for root, job in zip(roots, jobs, strict=True)
     ]
-    tested = [trial for trial, job in zip(trials, jobs, strict=True) if job.is_tested]
+    tested = of_tested(trials, jobs)
     widening = calibrated_widening(tested)
     tree = decode_amount_tree(roots[0], dataset, trials[0].forecasts(widening))
-    for name, importance in trials[0].reliance.items():
-        roles = roles.updating(name, importance=importance)
+    roles = roles.with_importances(trials[0].reliance)
     fields = training.predictor_fields(
         as_ordered_rules(tree) if is_list else leaf_rules(tree), roots[0].tree.placements
     )

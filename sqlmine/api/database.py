@@ -32,7 +32,7 @@ from sqlmine.dependencies.violations import Violations, violations
 from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
 from sqlmine.observer import Observer
-from sqlmine.options import EXTENDING, ConnectOptions
+from sqlmine.options import EXTENDING, ConnectOptions, flag
 from sqlmine.results.models import MODELS, Model
 from sqlmine.results.predictors import Predictor, as_predictor
 from sqlmine.results.selection import Selection
@@ -222,7 +222,7 @@ class Database:
         """The rows that break a dependency such as `'city,street->zip'`, and the query that finds them."""
         checked = FdsOptions.of(options)
         for name in checked.changed().keys() - EXTENDING:
-            raise SqlmineError(f"--{name.replace('_', '-')} does not apply to violations. Leave it out.")
+            raise SqlmineError(f"{flag(name)} does not apply to violations. Leave it out.")
         settings = checked.pick(SourceSettings)
         own = open_source(self.engine, table)
         extended = replace(extend_source(own, None, settings).source, table=own.table)

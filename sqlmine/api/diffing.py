@@ -66,7 +66,7 @@ def _fit(metric: Metric, training: Training) -> Fit:
         decoder = Decoder(dataset, placements, [route for one in found for route, _ in one.tests])
         paths = [merged(decoder.condition(*test) for test in loosest_first(one.tests)) for one in found]
         timed = (one for path in paths for one in path if date and is_stretch_of_time(snapshot, date, one))
-        totals, earlier = SegmentTotals(snapshot.population or snapshot, metric, paths), roles
+        totals, earlier = SegmentTotals(snapshot.all_rows, metric, paths), roles
         if follower := next(timed, None):
             roles = roles.dropping(follower.column, Role.COPY, FOLLOWER)
         elif moved := moved_column(paths, totals):

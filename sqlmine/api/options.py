@@ -10,7 +10,7 @@ from sqlmine import options as choices
 from sqlmine.errors import SqlmineError
 from sqlmine.hedges.vocabulary import VocabularyFile
 from sqlmine.limits import MAX_DEPTH, MAX_FOLDS, MAX_HORIZON, MAX_LINES
-from sqlmine.options import Names, Options, require_choice
+from sqlmine.options import Names, Options, flag, require_choice
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -53,7 +53,7 @@ class ProfileOptions(Options):
         if self.horizon and (
             refused := self.changed().keys() & {"time", "fold_column", "no_derive", "track"}
         ):
-            raise SqlmineError(f"--{min(refused).replace('_', '-')} does not go with --horizon.")
+            raise SqlmineError(f"{flag(min(refused))} does not go with --horizon.")
 
     def pick(self, settings: type[Settings], **others: Any) -> Settings:
         """One step's settings: the options that have the names of its fields, and `others`."""
@@ -139,7 +139,7 @@ class ScorecardOptions(TreeOptions):
         super().__post_init__()
         require_whole("max-lines", self.max_lines, 1, MAX_LINES)
         if refused := self.changed().keys() & choices.OF_TREES:
-            raise SqlmineError(f"--{min(refused).replace('_', '-')} does not go with scorecard.")
+            raise SqlmineError(f"{flag(min(refused))} does not go with scorecard.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,7 +198,7 @@ class DiffOptions(ProfileOptions):
         super().__post_init__()
         require_whole("seed", self.seed, 0)
         if refused := self.changed().keys() & {"selection", "time", "as_of", "horizon", "no_derive"}:
-            raise SqlmineError(f"--{min(refused).replace('_', '-')} does not go with diff.")
+            raise SqlmineError(f"{flag(min(refused))} does not go with diff.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -213,7 +213,7 @@ class ScoreOptions(Options):
 def require_method(options: RulesOptions | SelectOptions, methods: Sequence[str], *names: str) -> None:
     for name in names:
         if name in options.changed() and options.method not in methods:
-            raise SqlmineError(f"--{name.replace('_', '-')} goes with --method {' or '.join(methods)}.")
+            raise SqlmineError(f"{flag(name)} goes with --method {' or '.join(methods)}.")
 
 
 def require_share(option: str, value: object) -> None:

@@ -80,7 +80,7 @@ class Training:
         mixed = self.roles.profile.mixed if ALGORITHMS[options.algorithm].words is None else {}
         return [
             f"This algorithm counts the words in {name} as missing. The default places them."
-            for name in self.dataset.names
+            for name in dict.fromkeys(self.dataset.names)
             if name in mixed and mixed[name].numbers.present and mixed[name].terms
         ]
 
@@ -203,7 +203,7 @@ def _result(
         one.zone for one in profile.extended.recipe.additions if isinstance(one, Computed | ChildAggregates)
     )
     zone = next(filter(None, zones), None) or (profile.source.zone_for(None) if has_dates else None)
-    all_rows = profile.snapshot.population or profile.snapshot
+    all_rows = profile.snapshot.all_rows
     source, table, target = profile.source, profile.extended.original.table, profile.target
     return fit.result(
         source=source.name,

@@ -122,8 +122,7 @@ def _fit_tree(training: Training, roles: ColumnRoles, jobs: list[Job], options: 
     root = recounted(root, dataset, options.min_leaf or 1)
     tree = decode_tree(root, dataset)
     rules = with_held_out_lifts(leaf_rules(tree), trials, dataset.unit)
-    for name, importance in importances(root, dataset).items():
-        roles = roles.updating(name, importance=importance)
+    roles = roles.with_importances(importances(root, dataset))
     result = partial(
         Tree, algorithm=options.algorithm, **training.predictor_fields(rules, root.tree.placements)
     )

@@ -34,7 +34,7 @@ from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
 from sqlmine.source.working_set import WorkingSet
 from sqlmine.validation.amounts import calibrated_widening, validate_amounts
-from sqlmine.validation.trials import Job
+from sqlmine.validation.trials import Job, of_tested
 
 COUNTED = "The rows of the lines and bands, missing values and dependencies"
 
@@ -82,10 +82,9 @@ def _fit(options: ScorecardOptions, using: Selection | None, training: Training)
     dataset, (roles, jobs) = training.dataset, jobs_of(training, using)
     fit_target = _fit_amount if roles.profile.spread else _fit_classes
     card, bands, fit = fit_target(training, jobs, options)
-    for name, importance in card.reliance(dataset).items():
-        roles = roles.updating(name, importance=importance)
+    roles = roles.with_importances(card.reliance(dataset))
     placements = target_free_placements(dataset)
-    with_nulls = {one.name for one in roles.kept if one.missing}
+    with_nulls = {name for name, one in roles.columns.items() if one.missing}
     lines = tuple(card.lines(dataset, placements, with_nulls))
     own = training.predictor_fields(bands, placements, {name for line in lines for name in line.columns})
 
@@ -113,7 +112,7 @@ def _fit_amount(
         amount_trial(card, dataset, amounts, job.fold_split, 0 if never_negative else -math.inf)
         for card, job in zip(cards, jobs, strict=True)
     ]
-    tested = [trial for trial, job in zip(trials, jobs, strict=True) if job.is_tested]
+    tested = of_tested(trials, jobs)
     widening = calibrated_widening(tested)
     pairs = zip(bands_between(trials[0].band_ends.tolist()), trials[0].margins(widening), strict=True)
     bands = [
@@ -140,7 +139,7 @@ def _fit_classes(
         ClassTrial(card, dataset, job.fold_split, label, training.class_weights(options))
         for card, job in zip(cards, jobs, strict=True)
     ]
-    tested = [one for one, job in zip(scored, jobs, strict=True) if job.is_tested]
+    tested = of_tested(scored, jobs)
     settings = {**named, "points_for": dataset.classes[label], "threshold": scored[0].threshold}
     trials = [one.trial() for one in tested]
     fit = Fit(Scorecard, training.roles, trials=trials, plan=training.plan, settings=settings)

@@ -16,7 +16,7 @@ from sqlmine.learn.histograms import histogram
 from sqlmine.profile.roles import ColumnRoles, Role
 from sqlmine.profile.shapes import Shape
 from sqlmine.results.cases import Path
-from sqlmine.stats import leave_one_out_auc
+from sqlmine.stats import block_starts, leave_one_out_auc
 
 FOLLOWER = "follows the periods"
 MOVED = "its values changed between the periods, for the same kind of rows"
@@ -86,8 +86,7 @@ def moved_column(paths: Sequence[Path], totals: SegmentTotals) -> str | None:
 def _pooled(cells: Floats) -> Floats:
     rows = cells[..., ONE, ONE].sum(axis=1)
     blocks = min(MOST_BLOCKS, max(int(rows.sum()) // ROWS_PER_BLOCK, 2))
-    block = ((rows.cumsum() - rows / 2) * blocks / rows.sum()).astype(int)
-    return np.add.reduceat(cells, np.flatnonzero(np.diff(block, prepend=-1)))
+    return np.add.reduceat(cells, block_starts(rows, blocks))
 
 
 def _explained(cells: Floats) -> float:

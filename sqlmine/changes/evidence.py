@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.arrays import Floats
-from sqlmine.stats import is_significant, total_entropy
+from sqlmine.stats import g_statistic, is_significant
 
 ONE, NUMERATOR, DENOMINATOR = range(3)
 PRIOR_ROWS = 4
@@ -171,8 +171,4 @@ def _residuals(moments: Floats, numerator: int, denominator: int) -> tuple[Float
 
 def _share_shift(one: Floats, other: Floats) -> Floats:
     """The G test of two groups' rows by period."""
-    one, other = np.maximum(one, 0), np.maximum(other, 0)
-    found: Floats = np.maximum(
-        2 * np.log(2) * (total_entropy(one + other) - total_entropy(one) - total_entropy(other)), 0
-    )
-    return found
+    return g_statistic(np.maximum(one, 0), np.maximum(other, 0))

@@ -17,7 +17,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.text import printable
 
 DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
-FORMULA_OPTIONS = {"--target", "--derive", "--key", "--class-weight"}
+FORMULA_OPTIONS = {"--target", "--derive", "--key", "--class-weight", "--metric", "--before", "--after"}
 
 
 class Mistake(click.ClickException):

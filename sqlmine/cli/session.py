@@ -15,7 +15,7 @@ import click
 from sqlmine.addresses import shown_address
 from sqlmine.cli.parameters import Command, Decorator, together
 from sqlmine.errors import SqlmineError
-from sqlmine.options import DATE_ORDERS, DECIMAL_MARKS
+from sqlmine.options import DATE_ORDERS, DECIMAL_MARKS, flag
 from sqlmine.text import printable, printable_lines
 
 if TYPE_CHECKING:
@@ -74,7 +74,11 @@ class Session:
     def command(self, verb: str, *arguments: str) -> str:
         """A command on this session's database, for the user to copy."""
         store = ["--store", shown_address(self.store)] if self.store else []
-        return shlex.join(["sqlmine", verb, shown_address(self.db), *arguments, *store])
+        reading = []
+        for name in ("dates", "decimal", "no_header", "header_row", "range"):
+            if value := getattr(self, name):
+                reading += [flag(name)] if value is True else [flag(name), str(value)]
+        return shlex.join(["sqlmine", verb, shown_address(self.db), *arguments, *reading, *store])
 
     def emit(
         self, sections: Iterable["Section"], data: Mapping[str, Any], records: Sequence[Mapping[str, Any]]

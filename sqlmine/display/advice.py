@@ -5,14 +5,23 @@ from typing import Any
 
 from sqlmine.display.document import Code, Section
 from sqlmine.engines import dialect_named
-from sqlmine.options import EXTENDING, OF_TREES
+from sqlmine.options import EXTENDING, OF_TREES, flag
 from sqlmine.results.diffs import Diff
 from sqlmine.results.models import DependencyModel, Model
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.selection import Selection
 from sqlmine.source.derived import Computed
 
-FOUND_SETTINGS = ("needs_cutoff", "points_for", "sample_rows", "searched_rows", "threshold")
+FOUND_SETTINGS = (
+    "needs_cutoff",
+    "never_negative",
+    "points_for",
+    "sample_rows",
+    "searched_rows",
+    "threshold",
+    "vocabulary_text",
+    "weight_unit",
+)
 """Stored with the options, but not options."""
 Command = Callable[..., str]
 """Spells a verb and its arguments as a command line."""
@@ -61,5 +70,5 @@ def _typed(settings: Mapping[str, Any]) -> Iterator[str]:
     for name, value in settings.items():
         if name not in FOUND_SETTINGS:
             for one in value if isinstance(value, list) else [value]:
-                yield f"--{name.replace('_', '-')}"
+                yield flag(name)
                 yield from () if one is True else [str(one)]

@@ -24,6 +24,7 @@ from sqlmine.results.models import Model
 from sqlmine.results.predictors import STRAY_ROWS, Predictor
 from sqlmine.results.scores import AmountValidation, Confusion, Validation, Verdict
 from sqlmine.scoring.errors import Errors
+from sqlmine.stats import TOP_SHARE
 
 MATRIX_CLASSES = 6
 """With more classes, a matrix would not fit, and each class has its commonest mistake instead."""
@@ -131,7 +132,7 @@ def highest_risk(model: Model, confusion: Confusion, label: int, lift: float) ->
     return (
         f"In the 10% of rows with the highest risk, {percent(rate, 0)} are"
         f' "{class_name(model, confusion.classes[label])}": {lift:.1f} times the average,'
-        f" and {percent(lift / 10, 0)} of all such rows."
+        f" and {percent(lift * TOP_SHARE, 0)} of all such rows."
     )
 
 

@@ -237,9 +237,7 @@ class MySQL(Engine):
 
     def mark_text(self, table: TableEntry) -> str:
         column, kind = ("view_definition", "views") if table.is_view else ("table_comment", "tables")
-        schema, name = map(self.dialect.string, (table.schema, table.path[-1]))
-        own = f"table_schema = {schema} AND table_name = {name}"
-        return str(self.rows(f"SELECT {column} FROM information_schema.{kind} WHERE {own}"))
+        return str(self.rows(f"SELECT {column} FROM information_schema.{kind} WHERE {self._is(table)}"))
 
     def cascades_deletes(self, table: TableEntry) -> bool:
         schema, name = map(self.dialect.string, (table.schema, table.path[-1]))

@@ -233,8 +233,11 @@ class PostgreSQL(Engine):
         )
         return [TableEntry(tuple(path), *others) for path, *others in listed]
 
+    def _regclass(self, table: TableEntry) -> str:
+        return f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
+
     def keys(self, table: TableEntry) -> Keys:
-        own = f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
+        own = self._regclass(table)
         return keys_from(
             self.rows(
                 f"SELECT k.oid, a.attname, {_path('p')}, b.attname"
@@ -250,12 +253,12 @@ class PostgreSQL(Engine):
         )
 
     def mark_text(self, table: TableEntry) -> str:
-        own = f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
+        own = self._regclass(table)
         text = f"pg_get_viewdef({own})" if table.is_view else f"obj_description({own}, 'pg_class')"
         return str(self.row(f"SELECT {text}")[0])
 
     def cascades_deletes(self, table: TableEntry) -> bool:
-        own = f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
+        own = self._regclass(table)
         return bool(
             self.rows(
                 f"SELECT 1 FROM pg_constraint WHERE confrelid = {own} AND confdeltype IN ('c', 'n', 'd')"

@@ -1,4 +1,4 @@
-"""Intervals, and how they compare."""
+"""Intervals of numbers."""
 
 import math
 from dataclasses import dataclass
@@ -30,16 +30,3 @@ class Interval:
         margin = (extent.width or 1.0) / 10
         low = self.low if math.isfinite(self.low) else min(extent.low, self.high - margin)
         return Interval(low, self.high if math.isfinite(self.high) else max(extent.high, self.low + margin))
-
-    def overlap(self, other: "Interval") -> float:
-        return max(0.0, min(self.high, other.high) - max(self.low, other.low))
-
-    def is_below(self, cut: float) -> bool:
-        """Interval matching (definition 1.17): an interval is on the side of a cut that holds more of it."""
-        return self.middle <= cut
-
-    def best_match(self, others: "list[Interval]") -> "Interval":
-        """The one of `others` that holds the largest part of this interval, or else lies nearest."""
-        return max(
-            others, key=lambda one: (self.overlap(one), -max(one.low - self.high, self.low - one.high))
-        )

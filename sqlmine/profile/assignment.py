@@ -6,7 +6,6 @@ from itertools import islice
 
 from sqlmine.engines.catalog import Column
 from sqlmine.errors import SqlmineError
-from sqlmine.limits import MAX_WORD_LENGTH
 from sqlmine.options import Names
 from sqlmine.profile.characteristic import RULES, drop_keys
 from sqlmine.profile.evidence import Stated, weigh_evidence
@@ -16,11 +15,10 @@ from sqlmine.profile.profiling import Profile
 from sqlmine.profile.roles import ColumnRole, ColumnRoles, Role
 from sqlmine.profile.shapes import Shape, has_overlong_value
 from sqlmine.source.tables import Source
-from sqlmine.text import spelling_variants
+from sqlmine.text import VALUES_NAMED, commonest_listed, shortened, spelling_variants
 
 EXCLUDED = "left out by --exclude"
 """Stored selections hold this text, and --using looks for it. Do not reword it."""
-UNPLACED_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -192,7 +190,7 @@ def _variants(roles: ColumnRoles) -> Iterator[str]:
     for column in filter(None, [roles.profile.target, *roles.kept]):
         if column.type.is_text and column.name not in roles.profile.mixed:
             for group, _ in islice(spelling_variants((one.text, one.rows) for one in column.values), 1):
-                shown = " and ".join(f"'{text[:MAX_WORD_LENGTH]}'" for text in group[:UNPLACED_SHOWN])
+                shown = " and ".join(map(shortened, group[:VALUES_NAMED]))
                 yield f"In {column.name}, {shown} stay apart. If they mean the same, merge them in a SELECT."
 
 
@@ -204,17 +202,12 @@ def _unplaced_text(roles: ColumnRoles) -> Iterator[str]:
             if rows := mixed.unplaced_rows - sum(one.rows for one in answers):
                 yield unplaced_note(name, rows, others)
             if answers:
-                listed = _listed([(one.text, one.rows) for one in answers])
+                listed = commonest_listed([(one.text, one.rows) for one in answers])
                 yield f"In {name}, answers off the scale count as missing unless a rule names them: {listed}."
 
 
 def unplaced_note(name: str, rows: int, commonest: Sequence[tuple[str, int]]) -> str:
     return (
         f"In {name}, text that is no number, range or known word counts as missing "
-        f"({rows:,} of the rows): {_listed(commonest)}. --vocabulary can add words."
+        f"({rows:,} of the rows): {commonest_listed(commonest)}. --vocabulary can add words."
     )
-
-
-def _listed(texts: Sequence[tuple[str, int]]) -> str:
-    shown = ", ".join(f"'{text[:MAX_WORD_LENGTH]}' ({rows:,})" for text, rows in texts[:UNPLACED_SHOWN])
-    return shown + ", ..." * (len(texts) > UNPLACED_SHOWN)

@@ -7,7 +7,14 @@ from typing import Self
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers
-from sqlmine.stats import FEWEST_EXPECTED, Intraclass, intraclass, is_significant, leave_one_out_auc
+from sqlmine.stats import (
+    FEWEST_EXPECTED,
+    Intraclass,
+    block_starts,
+    intraclass,
+    is_significant,
+    leave_one_out_auc,
+)
 
 STANDARD_ERRORS = 3.5
 """A correlation counts if it is this many standard errors above zero."""
@@ -69,8 +76,7 @@ class ClassCounts:
 
     def blocks(self, count: int) -> Self:
         """Neighbours merged into at most that many blocks of about equal rows, each with its last key."""
-        block = ((self.sizes.cumsum() - self.sizes / 2) * count / self.sizes.sum()).astype(int)
-        starts = np.flatnonzero(np.diff(block, prepend=-1))
+        starts = block_starts(self.sizes, count)
         return type(self)(np.add.reduceat(self.counts, starts), np.maximum.reduceat(self.keys, starts))
 
     @cached_property

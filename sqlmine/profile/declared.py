@@ -12,7 +12,7 @@ from sqlmine.profile.grouping import Grouper, Grouping
 from sqlmine.profile.mixed import FEWEST_VALUES, Meaning, Mixed, Term, ordered_levels
 from sqlmine.profile.summaries import Summary
 from sqlmine.source.snapshot import Field
-from sqlmine.stats import is_significant
+from sqlmine.stats import is_significant, rising_fit
 from sqlmine.values import ValueType
 
 SIGNIFICANCE = 0.01
@@ -46,21 +46,10 @@ def _follows_order(counts: Floats) -> bool:
     trends = (places @ counts) ** 2 / (sizes @ places**2) / (shares * (1 - shares))
     label = int(trends.argmax())
     rates = counts[:, label] / sizes * np.sign(places @ counts[:, label])
-    fitted = _rising(rates, sizes)
+    fitted = rising_fit(rates, sizes).round(9)
     departure = sizes @ (rates - fitted) ** 2 / (shares[label] * (1 - shares[label]))
     is_broken = is_significant(departure, len(rates) - len(np.unique(fitted)), SIGNIFICANCE)
     return is_significant(trends[label], 1, SIGNIFICANCE) and not is_broken
-
-
-def _rising(rates: Floats, sizes: Floats) -> Floats:
-    """The isotonic regression, by its min-max formula."""
-    totals, weights = np.append(0, (rates * sizes).cumsum()), np.append(0, sizes.cumsum())
-
-    def at(place: int) -> float:
-        starts, ends = np.arange(place + 1)[:, None], np.arange(place + 1, len(totals))
-        return float(((totals[ends] - totals[starts]) / (weights[ends] - weights[starts])).min(axis=1).max())
-
-    return np.array([at(place) for place in range(len(rates))]).round(9)
 
 
 def _as_scale(column: Summary, levels: list[str], vocabulary: Vocabulary) -> Mixed:

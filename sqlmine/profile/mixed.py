@@ -159,7 +159,7 @@ def find_mixed(
 
 def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
     """A first look at the commonest values, which spares most text columns any query."""
-    if any(test(column.name) for test in (naming.names_identifier, naming.names_code, naming.names_contact)):
+    if naming.names_label(column.name):
         return False
     values = [value for value in column.values if not vocabulary.is_no_value(value.text)]
     padded = sum(bool(re.fullmatch(r"0\d+", value.text)) for value in values)

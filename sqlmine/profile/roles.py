@@ -115,6 +115,10 @@ class ColumnRoles:
     def updating(self, name: str, **changes: Any) -> Self:
         return replace(self, columns={**self.columns, name: replace(self.columns[name], **changes)})
 
+    def with_importances(self, importances: Mapping[str, float]) -> Self:
+        changed = {name: replace(self.columns[name], importance=one) for name, one in importances.items()}
+        return replace(self, columns={**self.columns, **changed})
+
     def dropping(self, name: str, role: Role, reason: str) -> Self:
         """Without a column, unless it is required or was dropped for an earlier reason."""
         can_drop = self.columns[name].used and name not in self.required

@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from sqlmine.arrays import Floats
 from sqlmine.engines import Dialect
 from sqlmine.profile.class_counts import LEVEL, ClassCounts
@@ -13,7 +11,7 @@ from sqlmine.profile.clustering import DAY_SECONDS, Clustering
 from sqlmine.profile.grouping import Grouping
 from sqlmine.profile.summaries import Summary
 from sqlmine.source.snapshot import Field
-from sqlmine.stats import is_significant
+from sqlmine.stats import is_significant, rising_fit
 from sqlmine.values import ValueType
 
 STEPS = 1000
@@ -77,17 +75,4 @@ def _periods(steps: ClassCounts) -> Iterator[ClassCounts]:
 
 def _off_trend(rates: Floats, sizes: Floats) -> float:
     """The weighted squares that the best monotone fit leaves."""
-    return min(float(sizes @ (signed - _rising_fit(signed, sizes)) ** 2) for signed in (rates, -rates))
-
-
-def _rising_fit(values: Floats, weights: Floats) -> Floats:
-    """Isotonic regression, by pooling adjacent violators."""
-    pools: list[tuple[float, float, int]] = []
-    for value, weight in zip(values.tolist(), weights.tolist(), strict=True):
-        mean, total, length = value, weight, 1
-        while pools and pools[-1][0] > mean:
-            earlier, earlier_total, earlier_length = pools.pop()
-            mean = (earlier * earlier_total + mean * total) / (earlier_total + total)
-            total, length = total + earlier_total, length + earlier_length
-        pools.append((mean, total, length))
-    return np.repeat([mean for mean, _, _ in pools], [length for _, _, length in pools])
+    return min(float(sizes @ (signed - rising_fit(signed, sizes)) ** 2) for signed in (rates, -rates))

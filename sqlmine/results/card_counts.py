@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from sqlmine.engines.dialect import select
-from sqlmine.errors import DatabaseError
 from sqlmine.profile.amounts import require_usable
 from sqlmine.profile.profiling import Profile
 from sqlmine.results.lines import probability_sql
@@ -17,7 +16,7 @@ from sqlmine.source.snapshot import LABEL
 
 def with_counts(model: Scorecard, profile: Profile) -> Scorecard:
     """Its bands come with their predicted class or, for an amount, their margins."""
-    snapshot, weighting = profile.snapshot.population or profile.snapshot, profile.weighting
+    snapshot, weighting = profile.snapshot.all_rows, profile.weighting
     assert snapshot.target is not None
     dialect, columns, kind = snapshot.engine.dialect, columns_of(snapshot), snapshot.target.type
     weight = weighting and dialect.position(
@@ -42,8 +41,7 @@ def with_counts(model: Scorecard, profile: Profile) -> Scorecard:
     ):
         found[band - 1] = cells
     counts, weighted, by_line = np.split(found, [2, 5], axis=1)
-    if counts[:, 0].sum() != snapshot.rows:
-        raise DatabaseError("The rows changed while they were read, and nothing was stored. Add --exact.")
+    snapshot.require_unchanged(counts[:, 0].sum())
     require_usable(snapshot.target.name, *weighted[:, 1])
     # Sampling weights average one row.
     weighted *= 1 if weighting and weighting.are_counts else snapshot.rows / weighted[:, 0].sum()

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlmine.profile.mixed import Term
+from sqlmine.engines import Dialect
+from sqlmine.profile.mixed import Term, among_terms
 from sqlmine.profile.roles import ColumnRole, Role
 from sqlmine.results.storage import Reader, Storage
 from sqlmine.results.tables import FLAG, INTEGER, NAMES, NUMBER, TEXT, Record, Table, TableColumn, choice
@@ -76,6 +77,16 @@ class Scale:
     def within(self, above: str | None, at_most: str | None) -> list[PlacedTerm]:
         low, high = float(above or -math.inf), float(at_most or math.inf)
         return [placed for placed in self.terms if low < placed.point <= high]
+
+    def point_sql(self, dialect: Dialect, column: str) -> str:
+        """The number that a text column's value stands for, or NULL."""
+        arms = "".join(
+            f" WHEN {test} THEN {dialect.double(placed.point)}"
+            for placed in self.terms
+            for test in among_terms(dialect, column, [placed.term])
+        )
+        number = dialect.number_in(column) if self.has_numbers else "NULL"
+        return f"COALESCE({number}, CASE{arms} END)" if arms else number
 
 
 def number_text(number: float) -> str:

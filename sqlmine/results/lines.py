@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from sqlmine.engines import Dialect
 from sqlmine.engines.dialect import clipped
-from sqlmine.profile.mixed import among_terms
 from sqlmine.results.columns import Scale
 from sqlmine.results.conditions import Columns, Condition, conjunction
 
@@ -54,12 +53,7 @@ class Slope:
         column, kind = columns[self.column]
         if kind.is_number:
             return dialect.position(dialect.value(column, kind), kind)
-        arms = "".join(
-            f" WHEN {test} THEN {dialect.double(one.point)}"
-            for one in (self.scale.terms if self.scale else ())
-            for test in among_terms(dialect, column, [one.term])
-        )
-        return f"CASE{arms} ELSE {dialect.number_in(column)} END" if arms else dialect.number_in(column)
+        return self.scale.point_sql(dialect, column) if self.scale else dialect.number_in(column)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def prediction_sql(model: Predictor, dialect: Dialect) -> str:
     }
     if isinstance(model, Scorecard):
         return card_sql.prediction_from(model, dialect, model.points_sql(dialect, columns))
-    return _case_sql(model, dialect, lambda rule: _prediction_sql(model, dialect, rule.outcome), columns)
+    return case_sql(model, dialect, lambda rule: _prediction_sql(model, dialect, rule.outcome), columns)
 
 
 def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) -> str:
@@ -99,9 +99,7 @@ def with_answers(
             answers.append(reason)
         return relation, model.band_sql(dialect, points), answers
     rule = dialect.quote(free_name(f"{OWN_PREFIX}matched", names))
-    relation = dialect.with_column(
-        rows, _case_sql(model, dialect, lambda one: str(one.number), columns), rule
-    )
+    relation = dialect.with_column(rows, case_sql(model, dialect, lambda one: str(one.number), columns), rule)
     outcomes = [one.outcome for one in model.rules]
 
     def by_rule(answers: Iterable[str]) -> str:
@@ -133,7 +131,7 @@ def _prediction_sql(model: Predictor, dialect: Dialect, outcome: Outcome) -> str
     return dialect.literal(model.classes[outcome.prediction], model.target_type)
 
 
-def _case_sql(model: Predictor, dialect: Dialect, answer: Callable[[Rule], str], columns: Columns) -> str:
+def case_sql(model: Predictor, dialect: Dialect, answer: Callable[[Rule], str], columns: Columns) -> str:
     """An expression that gives each row the `answer` of the rule that decides it."""
     answers = map(answer, model.rules)
     if isinstance(model, Tree):

@@ -9,7 +9,6 @@ import numpy as np
 from sqlmine.arrays import Integers
 from sqlmine.engines.base import Row
 from sqlmine.engines.dialect import select
-from sqlmine.errors import DatabaseError
 from sqlmine.limits import MAX_DEPTH
 from sqlmine.profile.summaries import Value, read_value, value_items
 from sqlmine.results.cases import Branching, Path, list_case, tree_case
@@ -70,6 +69,5 @@ class Population:
             f"SELECT part, {self._class_sql}, n FROM (SELECT part, {LABEL}, COUNT(*) AS n"
             f" FROM ({rows}) AS placed WHERE {LABEL} IS NOT NULL GROUP BY part, {LABEL}) AS counted"
         )
-        if sum(rows for _, label, rows in cells if label is not None) != snapshot.rows:
-            raise DatabaseError("The rows changed while they were read, and nothing was stored. Add --exact.")
+        snapshot.require_unchanged(sum(rows for _, label, rows in cells if label is not None))
         return cells

@@ -396,5 +396,7 @@ class Tree(Predictor):
 
 def as_predictor(model: Model) -> Predictor:
     if not isinstance(model, Predictor):
-        raise SqlmineError(f"'{model.name}' ({model.kind}) predicts nothing. Name a tree or a rule set.")
+        raise SqlmineError(
+            f"'{model.name}' ({model.kind}) predicts nothing. Name a tree, rule set or scorecard."
+        )
     return model

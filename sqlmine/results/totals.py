@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
 from sqlmine.arrays import Floats
 from sqlmine.engines.dialect import select
-from sqlmine.errors import DatabaseError
 from sqlmine.profile.amounts import require_usable
 from sqlmine.profile.profiling import Profile
-from sqlmine.results.cases import list_case, tree_case
 from sqlmine.results.conditions import Columns
-from sqlmine.results.predictors import Predictor, Tree
+from sqlmine.results.model_sql import case_sql
+from sqlmine.results.predictors import Predictor
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 
 DIGITS = 12
@@ -21,7 +19,7 @@ DIGITS = 12
 
 
 def with_totals(model: Predictor, profile: Profile, summed: Field | None) -> Predictor:
-    snapshot, weighting = profile.snapshot.population or profile.snapshot, profile.weighting
+    snapshot, weighting = profile.snapshot.all_rows, profile.weighting
     assert snapshot.target is not None
     dialect = snapshot.engine.dialect
     fields = list(filter(None, [snapshot.target if model.is_amount else None, summed]))
@@ -32,7 +30,7 @@ def with_totals(model: Predictor, profile: Profile, summed: Field | None) -> Pre
         return dialect.position(snapshot.expressions[field.sql], field.type)
 
     weight = number(weighting.column.field) if weighting else "1"
-    rule = _rule_sql(model, snapshot)
+    rule = case_sql(model, dialect, lambda one: str(one.number - 1), columns_of(snapshot))
     rows, weights, *totals = sums_by(
         snapshot, rule, model.leaves, [weight, *(f"{weight} * {number(one)}" for one in fields)]
     ).T
@@ -57,13 +55,6 @@ def columns_of(snapshot: Snapshot) -> Columns:
     return {name: (snapshot.columns[name], field.type) for name, field in snapshot.fields.items()}
 
 
-def _rule_sql(model: Predictor, snapshot: Snapshot) -> str:
-    places, dialect = map(str, count()), snapshot.engine.dialect
-    if isinstance(model, Tree):
-        return tree_case(model.tree, places, dialect, columns_of(snapshot))
-    return list_case([rule.conditions for rule in model.rules], places, dialect, columns_of(snapshot))
-
-
 def sums_by(snapshot: Snapshot, part: str, parts: int, numbers: Sequence[str]) -> Floats:
     """Shape (parts, 1 + numbers): the labelled rows of each part, and the sums. All SQL is over `origin`."""
     items = {"part": part, LABEL: snapshot.expressions[LABEL]} | {
@@ -76,8 +67,7 @@ def sums_by(snapshot: Snapshot, part: str, parts: int, numbers: Sequence[str]) -
         f" WHERE {LABEL} IS NOT NULL GROUP BY part"
     ):
         found[place] = cells
-    if found[:, 0].sum() != snapshot.rows:
-        raise DatabaseError("The rows changed while they were read, and nothing was stored. Add --exact.")
+    snapshot.require_unchanged(found[:, 0].sum())
     return found
 
 

@@ -10,7 +10,7 @@ from sqlmine.errors import SqlmineError, match_name
 from sqlmine.files.conforming import ColumnConverter, Expected
 from sqlmine.files.engine import Files
 from sqlmine.learn.tree.algorithms import ALGORITHMS
-from sqlmine.limits import MAX_NEW_TERMS, MAX_WORD_LENGTH
+from sqlmine.limits import MAX_NEW_TERMS
 from sqlmine.profile.roles import ColumnRole, Role
 from sqlmine.results.columns import Scale
 from sqlmine.results.conditions import Columns
@@ -19,10 +19,8 @@ from sqlmine.scoring.words import TermPlacer
 from sqlmine.source.derived import Computed
 from sqlmine.source.tables import OWN_PREFIX, Source, Tables, free_name, open_source, table_sql
 from sqlmine.source.texts import commonest_texts
-from sqlmine.text import same_unit
+from sqlmine.text import commonest_listed, same_unit
 from sqlmine.values import ValueType
-
-VALUES_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -210,7 +208,6 @@ def _texts(source: Source, sql: str, condition: str = "1 = 1") -> dict[str, int]
 
 
 def _missing_note(name: str, problem: str, texts: Mapping[str, int]) -> str:
-    named = [f"'{text[:MAX_WORD_LENGTH]}' ({rows:,})" for text, rows in list(texts.items())[:VALUES_NAMED]]
     total = f"{'over ' * (len(texts) > MAX_NEW_TERMS)}{sum(texts.values()):,}"
-    listed = ", ".join(named) + ", ..." * (len(texts) > VALUES_NAMED)
+    listed = commonest_listed(list(texts.items()))
     return f"In {name}, values that {problem} count as missing ({total} of the rows): {listed}."

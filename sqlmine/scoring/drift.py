@@ -14,11 +14,11 @@ import numpy as np
 
 from sqlmine.arrays import Floats
 from sqlmine.errors import DriftError, match_name
-from sqlmine.limits import MAX_WORD_LENGTH
 from sqlmine.profile.summaries import value_items
 from sqlmine.results.summaries import ColumnSummary
 from sqlmine.scoring.batch import Batch
 from sqlmine.stats import binomial_tail, distance_of_shares
+from sqlmine.text import shortened
 from sqlmine.values import ValueType, spell
 
 SAMPLE_ROWS = 10_000
@@ -157,9 +157,9 @@ class _Comparison:
         # Where training had more values than are listed, a subset may consist of one of the others.
         if summary.unlisted and len(vanished) == len(common):
             return None
-        arrived = f"{_shown(newcomer)}, which training did not have, is in {taken / rows:.0%} of the rows"
+        arrived = f"{shortened(newcomer)}, which training did not have, is in {taken / rows:.0%} of the rows"
         if replaced := [value for value in vanished if taken >= common[value] * rows / 2]:
-            gone = f"{_shown(replaced[0])} ({common[replaced[0]]:.0%} in training)"
+            gone = f"{shortened(replaced[0])} ({common[replaced[0]]:.0%} in training)"
             return f"In {name}, {gone} has vanished, and {arrived}."
         # The share of values seen once estimates how many unseen ones to expect (Good and Turing).
         seen_once = sum(share for share in summary.values.values() if round(share * self._training_rows) <= 1)
@@ -222,7 +222,7 @@ class _Comparison:
         items = [item for name in self._names for item in self._items(name)]
         query = f"SELECT {', '.join(items)} FROM ({batch.source.sql}) AS source"
         if batch.given.has_more_rows(SAMPLE_ROWS):
-            [rows] = engine.row(f"SELECT COUNT(*) FROM ({batch.given.sql}) AS source")
+            rows = batch.given.count()
             query += f" WHERE {engine.dialect.random_sql} < {engine.dialect.double(SAMPLE_ROWS / rows)}"
         found = engine.rows(query)
         return {
@@ -268,7 +268,3 @@ def _filled_with_zeros(name: str, summary: ColumnSummary, numbers: Floats) -> st
 
 def _missing_text(name: str, share: float, summary: ColumnSummary) -> str:
     return f"{name} is missing in {share:.0%} of the rows, against {summary.missing:.0%} in training."
-
-
-def _shown(value: str) -> str:
-    return f"'{value[:MAX_WORD_LENGTH]}'"

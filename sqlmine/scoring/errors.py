@@ -14,6 +14,7 @@ from sqlmine.results.predictors import Predictor
 from sqlmine.results.rules import COVERAGE
 from sqlmine.results.scores import AmountValidation
 from sqlmine.scoring.batch import Batch
+from sqlmine.stats import falls_below
 
 LOST_COVERAGE = 0.1
 """A model no longer holds if `low` to `high` holds this much less of the rows than it should."""
@@ -72,7 +73,7 @@ class Errors:
             min(validation.coverage if isinstance(validation, AmountValidation) else 1, COVERAGE)
             - LOST_COVERAGE
         )
-        if self.coverage + 0.5 / cases < least - deviate * math.sqrt(max(least * (1 - least), 0) / cases):
+        if falls_below(self.coverage, least, cases, deviate):
             yield f"Only {self.coverage:.0%} of the amounts lie from low to high, not {COVERAGE:.0%}."
 
     def mean_now(self, place: int) -> float | None:

@@ -28,7 +28,7 @@ from sqlmine.scoring.drift import Change, ColumnDrift, column_drifts
 from sqlmine.scoring.errors import Errors, measure_errors
 from sqlmine.scoring.events import at_test_cutoff
 from sqlmine.source.tables import Expression, Source
-from sqlmine.stats import auc, auc_error, distance_of_shares, in_top
+from sqlmine.stats import TOP_SHARE, auc, auc_error, distance_of_shares, falls_below, in_top
 from sqlmine.values import ValueType
 
 LEVEL = 0.05
@@ -136,7 +136,7 @@ class Evaluation:
         if not self.classes or not (cases := float(self.weights[:, self.model.scored_class].sum())):
             return None
         scores = np.array([rule.outcome.probabilities for rule in self.model.rules])
-        return 10 * in_top(0.1, scores, self.weights, self.model.scored_class) / cases
+        return in_top(TOP_SHARE, scores, self.weights, self.model.scored_class) / (TOP_SHARE * cases)
 
     @property
     def r2(self) -> float | None:
@@ -184,7 +184,7 @@ class Evaluation:
     def _lost_accuracy(self, deviate: float) -> str | None:
         outcomes, validation = [rule.outcome for rule in self.model.rules], self.model.validation
         confidences, sizes = [one.confidence for one in outcomes], self.weights.sum(axis=1)
-        in_training = float(np.average(confidences, weights=[sum(one.weights) for one in outcomes]))
+        in_training = float(np.average(confidences, weights=[one.weight for one in outcomes]))
         optimism = (
             max(in_training - validation.accuracy_interval.low, 0)
             if isinstance(validation, Validation)
@@ -192,7 +192,7 @@ class Evaluation:
         )
         least = float(np.average(confidences, weights=sizes)) - optimism - LEAST_LOSS
         cases, accuracy = float(sizes.sum()), self.accuracy or 0.0
-        if least > 0 and accuracy + 0.5 / cases < least - deviate * math.sqrt(least * (1 - least) / cases):
+        if falls_below(accuracy, least, cases, deviate):
             return f"Its accuracy is {accuracy:.1%}, where at least {least:.1%} was expected."
         return None
 
@@ -226,12 +226,12 @@ class Evaluation:
         deviate = NormalDist().inv_cdf(1 - LEVEL / (4 * len(self.model.rules))) * math.sqrt(
             self.design_effect
         )
-        totals = sum(sum(rule.outcome.weights) for rule in self.model.rules), float(self.weights.sum())
+        totals = sum(rule.outcome.weight for rule in self.model.rules), float(self.weights.sum())
         return [self._drift(rule, totals, deviate) for rule in self.model.rules]
 
     def _drift(self, rule: Rule, totals: tuple[float, float], deviate: float) -> RuleDrift:
         then, now, label = rule.outcome, self.weights[rule.number - 1], rule.outcome.prediction
-        sizes = sum(then.weights), float(now.sum())
+        sizes = then.weight, float(now.sum())
         shares = sizes[0] / totals[0], sizes[1] / totals[1]
         moved = _differ(shares, totals, deviate, LEAST_SUPPORT_CHANGE * shares[0])
         drift = RuleDrift(rule, int(self.counts[rule.number - 1].sum()), None, *shares, moved, False)
@@ -307,7 +307,7 @@ def _evaluate(model: Predictor, source: Source) -> Evaluation:
     if valid < rows or not 0 < squares < math.inf:
         raise invalid_weights(weighing[0])
     # Format 1 stored no kind. There, only counts did not average one row.
-    learned = sum(sum(rule.outcome.weights) for rule in model.rules)
+    learned = sum(rule.outcome.weight for rule in model.rules)
     are_counts = model.settings.get("weight_kind") == COUNT or not math.isclose(learned, model.row_count)
     weights, effect = (
         sums[..., 1] * (1 if are_counts else rows / total),

@@ -61,9 +61,7 @@ def rows_in_scope(model: Predictor, source: Source) -> Source:
 
 def scope_note(model: Predictor, source: Source, in_scope: Source) -> Iterator[str]:
     if model.backtest and in_scope is not source:
-        given, kept = (
-            source.engine.row(f"SELECT COUNT(*) FROM ({one.sql}) AS counted")[0] for one in (source, in_scope)
-        )
+        given, kept = source.count(), in_scope.count()
         if kept < given and (days := model.backtest.active_within):
             yield f"{given - kept:,} rows had no event in {days} days, and are left out as in training."
         elif kept < given:

@@ -7,7 +7,6 @@ from datetime import date, timedelta
 from enum import IntEnum
 from typing import Self
 
-from sqlmine import naming
 from sqlmine.engines import Dialect, Engine
 from sqlmine.errors import SqlmineError
 from sqlmine.source.derived import ChildAggregates, Cutoff, CutoffColumn
@@ -159,11 +158,7 @@ class Calendar:
 def start_column(source: Source, events: ChildAggregates) -> str | None:
     """The source's latest date that precedes its rows' first events. `events` has one cutoff for all rows."""
     dialect, first = source.engine.dialect, f"{OWN_PREFIX}first"
-    dates = [
-        one.name
-        for one in source.columns
-        if one.type.is_moment and not (naming.names_plan(one.name) or naming.names_birth(one.name))
-    ]
+    dates = source.event_dates
     if not dates or events.cutoff is None:
         return None
     rows = Recipe((events.measuring({first: Measure(Function.SINCE_FIRST)}),)).fitted(source)[1].sql

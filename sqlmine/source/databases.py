@@ -10,6 +10,7 @@ from pathlib import Path
 from sqlmine.addresses import local_path, refused, scheme_of, shown_address
 from sqlmine.engines.base import Engine
 from sqlmine.errors import DatabaseError, SqlmineError, require_unicode
+from sqlmine.files.listing import ENDING
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 
@@ -103,8 +104,8 @@ def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, creat
         raise SqlmineError(
             f"There is no file {shown_address(str(path))}. Check the path, or try `sqlmine demo`."
         )
-    if not exists and path.suffix.lower() in (".csv", ".tsv", ".txt", ".parquet", ".json", ".jsonl", ".xlsx"):
-        raise SqlmineError(f"--store needs a database, not a {path.suffix} file. Name a new .duckdb file.")
+    if not exists and (ending := ENDING.search(path.name)):
+        raise SqlmineError(f"--store needs a database, not a {ending[0]} file. Name a new .duckdb file.")
     # An empty file is an SQLite database whose first transaction never ended.
     is_blank = not head and (path.is_file() or not options.read_only)
     if head == b"SQLite format 3\0" or (is_blank and path.suffix in SQLITE_SUFFIXES):

@@ -51,8 +51,7 @@ def with_events(
     measured = list(map(_Measured, children.found, _labels(table, children, target, horizon)))
     calendar = Calendar.of(table.engine, [_events(one.child, table) for one in measured if one.later])
     last = calendar.cutoff(horizon, checked_day(settings.as_of) if settings.as_of else None)
-    [rows] = table.engine.row(f"SELECT COUNT(*) FROM ({table.sql}) AS source")
-    days, column = calendar.cutoffs(last, horizon, rows), free_name("as_of", extended.source.names)
+    days, column = calendar.cutoffs(last, horizon, table.count()), free_name("as_of", extended.source.names)
     cutoff = Cutoff(column if len(days) > 1 else None, days=days)
 
     names = ColumnNames([*extended.source.names, column])

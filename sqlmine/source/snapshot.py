@@ -6,7 +6,7 @@ from typing import Self
 
 from sqlmine.engines import Engine
 from sqlmine.engines.dialect import select
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import DatabaseError, SqlmineError
 from sqlmine.source.tables import Expression, Source
 from sqlmine.values import ValueType
 
@@ -78,6 +78,15 @@ class Snapshot:
     def expansion(self) -> float:
         """How many of the source's rows there are for each of these."""
         return self.population.rows / self.rows if self.population else 1.0
+
+    @property
+    def all_rows(self) -> "Snapshot":
+        return self.population or self
+
+    def require_unchanged(self, counted: float) -> None:
+        """`counted` is how many rows a later scan found."""
+        if counted != self.rows:
+            raise DatabaseError("The rows changed while they were read, and nothing was stored. Add --exact.")
 
     @property
     def row_noun(self) -> str:

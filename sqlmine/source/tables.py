@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sqlmine import naming
 from sqlmine.engines import Dialect, Engine
 from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
 from sqlmine.errors import SqlmineError, find_name, match_name
@@ -69,6 +70,15 @@ class Source:
     def zone_for(self, learned: str | None) -> str:
         """The zone in which to read zoned columns: a model's, or else the session's."""
         return self.engine.checked_zone(learned) if learned else self.engine.time_zone()
+
+    @property
+    def event_dates(self) -> list[str]:
+        """The columns that tell when something happened: no plans, and no dates of birth."""
+        dates = (one.name for one in self.columns if one.type.is_moment)
+        return [name for name in dates if not (naming.names_plan(name) or naming.names_birth(name))]
+
+    def count(self) -> int:
+        return int(self.engine.row(f"SELECT COUNT(*) FROM ({self.sql}) AS source")[0])
 
     def has_more_rows(self, than: int) -> bool:
         few = f"SELECT 1 AS one FROM ({self.sql}) AS source LIMIT {than + 1}"

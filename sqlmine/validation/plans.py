@@ -112,7 +112,7 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         plan = replace(plan, description=f"{plan.description}, in the sample")
     if plan.splits and evidence.periods and evidence.time:
         notes.append(
-            f"The class stays the same for long runs of {evidence.time.name}, and each run is one case."
+            f"The target stays alike for long runs of {evidence.time.name}, and each run is one case."
             " A pattern that moves with time, such as a season, must recur often to get a verdict."
         )
     return replace(

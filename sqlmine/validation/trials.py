@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from sqlmine.arrays import Floats, Integers
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.sums import Key, Rows, Target
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,11 @@ class Job:
     @property
     def is_tested(self) -> bool:
         return bool(self.fold_split.test_folds)
+
+
+def of_tested(items: Sequence[Item], jobs: Sequence[Job]) -> list[Item]:
+    """Of one item for each job, those whose job has test rows."""
+    return [item for item, job in zip(items, jobs, strict=True) if job.is_tested]
 
 
 @dataclass(frozen=True)

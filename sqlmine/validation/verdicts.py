@@ -10,13 +10,12 @@ from sqlmine.arrays import Floats
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.errors import SqlmineError
 from sqlmine.results.scores import Bounds, Confusion, Estimate, Validation, Verdict
-from sqlmine.stats import auc, auc_error, in_top
+from sqlmine.stats import TOP_SHARE, auc, auc_error, in_top
 from sqlmine.validation.plans import FoldPlan
 from sqlmine.validation.trials import Trial, accuracy
 
 Z = 1.96
 """Intervals are at 95%."""
-TOP_SHARE = 0.1
 ERRORS_SAVED = 0.1
 """A model that saves less than this share of the commonest class's errors can at best rank risk."""
 

@@ -16,7 +16,8 @@ def effect_charts(model: Scorecard) -> Iterator[LineChart]:
         lines = [
             one for one in model.lines if (one.slope.column == name if one.slope else name in one.columns)
         ]
-        is_number = name not in model.scales or model.scales[name].has_numbers
+        scale = model.scales.get(name)
+        is_number = scale.has_numbers if scale else model.column(name).type.is_number
         if is_number and (places := _places(lines, name, list(model.summaries[name].blocks))):
             alone = [one for one in lines if one.columns == [name]]
             curves[name] = _curve(alone, name, places), _curve(lines, name, places) if lines != alone else []

@@ -24,6 +24,7 @@ from sqlmine.results.rules import Outcome, Rule
 from sqlmine.results.scorecards import Scorecard
 from sqlmine.results.scores import Validation, Verdict
 from sqlmine.results.selection import Selection
+from sqlmine.stats import TOP_SHARE
 
 KINDS = {
     "tree": "Decision tree",
@@ -137,7 +138,7 @@ class PredictorView(View):
         rows = accumulate((one.weight / model.whole.weight for one in ranked), initial=0.0)
         found = accumulate((one.weights[label] / cases for one in ranked), initial=0.0)
         unseen = (
-            [(0.1, validation.top_tenth_lift / 10)]
+            [(TOP_SHARE, validation.top_tenth_lift * TOP_SHARE)]
             if isinstance(validation, Validation) and validation.confusion.rarest == label
             else []
         )

@@ -15,7 +15,7 @@ import numpy as np
 from sqlmine.arrays import Floats
 from sqlmine.hedges import HIGH, LOW, HedgeAlgebra, Interval, Word
 from sqlmine.hedges.language import Stated
-from sqlmine.stats import is_significant, total_entropy
+from sqlmine.stats import g_statistic, is_significant, total_entropy
 
 TAIL_SHARES = (0.02, 0.05, 0.1, 0.2, 0.4)
 FEWEST_IN_TAIL = 5
@@ -125,9 +125,8 @@ def _is_matched(counts: ClassCounts, rows: Floats, side: int) -> bool:
 
 
 def _differ(first: Floats, second: Floats) -> bool:
-    both = first + second
-    bits = float(total_entropy(both) - total_entropy(np.array([first, second])).sum())
-    return is_significant(bits, int(np.count_nonzero(both)) - 1, OUTLIER_LEVEL)
+    classes = int(np.count_nonzero(first + second))
+    return is_significant(float(g_statistic(first, second)), classes - 1, OUTLIER_LEVEL)
 
 
 def _by_frequency(counts: ClassCounts) -> ScaleFit:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sqlmine.dataset.encodings import MISSING, Encoding, MixedEncoding, OrderedEncoding
 from sqlmine.engines import Dialect
+from sqlmine.engines.dialect import clipped
 from sqlmine.learn.words.placement import target_free_placement
-from sqlmine.profile.mixed import among_terms
 from sqlmine.profile.summaries import Summary
 from sqlmine.results.columns import Scale
 from sqlmine.results.selection import Axis
@@ -42,21 +42,14 @@ def axis_of(column: Summary, encoding: Encoding) -> Axis:
 def position_sql(dialect: Dialect, field: Field, scale: Scale | None) -> str:
     if scale is None or field.type.is_number:
         return dialect.position(field.sql, field.type)
-    arms = [
-        f"WHEN {test} THEN {dialect.double(placed.point)}"
-        for placed in scale.terms
-        for test in among_terms(dialect, field.sql, [placed.term])
-    ]
-    number = dialect.number_in(field.sql) if scale.has_numbers else "NULL"
-    return f"COALESCE({number}, CASE {' '.join(arms)} END)" if arms else number
+    return scale.point_sql(dialect, field.sql)
 
 
 def coordinate_sql(dialect: Dialect, position: str, ends: tuple[float, float]) -> str:
     """NULL is out of reach of every value, and so is like only NULL."""
     low, width = ends[0], (ends[1] - ends[0]) or 1.0
     lowest, highest = (dialect.double(low + ranges * width) for ranges in (-RANGES_BEYOND, RANGES_BEYOND + 1))
-    beyond = f"WHEN {position} < {lowest} THEN {lowest} WHEN {position} > {highest} THEN {highest}"
-    held = f"CASE {beyond} ELSE {position} END"
+    held = clipped(position, lowest, highest)
     scaled = f"({held} - {dialect.double(low)}) * {dialect.double(STEEPNESS * REACH / width)}"
     return f"COALESCE({dialect.floor(f'{scaled} + {dialect.double(ORIGIN + 0.5)}')}, {MISSING})"
 

@@ -127,8 +127,7 @@ def _comes_with_child(link: Link) -> bool:
     """Without a date of its own. A table for only some of the child's rows, such as returns, comes later."""
     if _is_named_as_part(link):
         return True
-    [rows] = link.parent.engine.row(f"SELECT COUNT(*) FROM ({link.parent.sql}) AS parent")
-    return link.overlap().keys >= NEARLY_ALL * rows and not _spelt_date(link)
+    return link.overlap().keys >= NEARLY_ALL * link.parent.count() and not _spelt_date(link)
 
 
 def _why_not_counted(
@@ -173,8 +172,7 @@ def _spelt_date(link: Link) -> str | None:
 
 def _comes_with_parent(link: Link, date: str | None, outcomes: Collection[str]) -> bool:
     """Whether child rows come into being with their parent: by their dates, or failing that by name."""
-    dates = (one.name for one in link.parent.columns if one.type.is_moment and one.name not in outcomes)
-    start = next((name for name in dates if not (naming.names_plan(name) or naming.names_birth(name))), None)
+    start = next((name for name in link.parent.event_dates if name not in outcomes), None)
     if date and start:
         dialect = link.child.engine.dialect
         own, parents = (

@@ -116,12 +116,7 @@ class Features:
     def _later_dates(self) -> list[str]:
         """The child's other dates that record what happened next, such as a return."""
         dialect, own = self.child.rows.engine.dialect, self._quoted(str(self.child.aggregates.date))
-        dates = [
-            one.name
-            for one in self.child.table.columns
-            if one.type.is_moment and one.name != self.child.aggregates.date
-            if not (naming.names_plan(one.name) or naming.names_birth(one.name))
-        ]
+        dates = [name for name in self.child.table.event_dates if name != self.child.aggregates.date]
         earlier = (dialect.days_sql.format(start=own, end=self._quoted(name)) for name in dates)
         signs = [
             f"COUNT(CASE WHEN {days} < 0 THEN 1 END) - COUNT(CASE WHEN {days} >= 0 THEN 1 END)"

@@ -80,11 +80,7 @@ def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
     child = link.child
     others = [name for name in child.names if name not in link.columns]
     is_copy = 2 * len({*others} & {*link.parent.names}) >= max(len(link.parent.names) - len(link.pairs), 2)
-    is_dated = any(
-        one.type.is_moment and not (naming.names_birth(one.name) or naming.names_plan(one.name))
-        for one in child.columns
-    )
-    if is_copy or (is_dated and not takes_dates) or holds_predictions(child) or not others:
+    if is_copy or (child.event_dates and not takes_dates) or holds_predictions(child) or not others:
         return None
     try:
         back = Link.checked(source, link.parent_columns, child, link.columns, link.known)
@@ -92,7 +88,7 @@ def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
         return None
     return (
         replace(back, is_reversed=True)
-        if back.overlap().share >= (SAME_ROWS if is_dated else LEAST_MATCHED)
+        if back.overlap().share >= (SAME_ROWS if child.event_dates else LEAST_MATCHED)
         else None
     )
 

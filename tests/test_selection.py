@@ -3,8 +3,11 @@ import math
 import random
 from collections import Counter
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import sqlmine
 from sqlmine import SqlmineError
 from tests.support import assert_consistent, kept, read_data
 from tests.test_dependencies import g3
@@ -168,3 +171,20 @@ def test_using_outlives_the_vocabulary_file(duck, tmp_path):
         db.select("t", target="y", method="g3", vocabulary=path, name="few", folds=2)
         path.unlink()
         assert "heat is spicy or above" in db.tree("t", target="y", using="few", folds=2).show()
+
+
+def test_a_wrapper_that_cannot_beat_the_commonest_class_keeps_the_filters_choice():
+    draw = np.random.default_rng(3)
+    table = pd.DataFrame({name: draw.choice(list("pqrs"), 2000) for name in "abcd"})
+    table["y"] = draw.random(2000) < 0.01 + 0.15 * (table["a"] == "p") + 0.15 * (table["c"] == "q")
+    assert sorted(sqlmine.connect(table).select(target="y", method="g3").selected) == ["a", "c"]
+
+
+@pytest.mark.parametrize("options", [{"exclude": "a,w"}, {"weight": "w"}])
+def test_using_tests_the_columns_that_the_selection_could_choose(options):
+    draw = np.random.default_rng(5)
+    table, is_heavy = pd.DataFrame(draw.random((600, 3)), columns=list("abc")), draw.random(600) < 0.3
+    table = table.assign(y=np.where(is_heavy, table["b"], table["a"]) > 0.5, w=np.where(is_heavy, 20.5, 0.2))
+    db = sqlmine.connect(table)
+    tree = db.tree(target="y", using=db.select(target="y", method="g3", **options).name, exclude="c", folds=3)
+    assert tree.validation.accuracy == pytest.approx(tree.evaluate(table).accuracy, abs=0.05)

@@ -183,3 +183,34 @@ def test_an_answer_is_no_size_of_an_amount():
     assert not result.model.scales["days"].terms
     with pytest.warns(UserWarning, match=r"count as missing \(2 of the rows\): 'agree' \(1\), 'never'"):
         result.predict(pd.DataFrame({"days": ["never", "agree", "very low", "5"]}))
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        "Never|Less than once a month|Once a month|2-3 times a month|Weekly|2-3 times a week|Every day",
+        "1-2 times a year|1-2 times a month|Once or twice a week|More than 5 times a week",
+        "Không bao giờ|1-2 lần/tháng|1-2 lần/tuần|Hàng ngày",
+        "1-2 hours a month|1-2 hours a week|1-2 hours a day",
+    ],
+)
+def test_rates_are_ordered_across_their_periods(answers):
+    assert role(answers.split("|")) == "mixed"
+    model = sqlmine.connect(pd.DataFrame({"q": sorted(answers.split("|")) * 9})).terms("data", "q").model
+    assert "|".join(one.term.text for one in model.scales["q"].terms) == answers
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "hac45", "hac45-star"])
+@pytest.mark.parametrize(
+    ("no", "yes", "new_no", "new_yes"),
+    [
+        ("Strongly disagree|Disagree", "Agree|Strongly agree", "Somewhat disagree", "Somewhat agree"),
+        ("Disagree|Somewhat agree", "Agree|Strongly agree", "2 - Disagree", "Strongly Agree (5)"),
+        ("1 - Disagree|2 - Neutral", "3 - Agree|4 - Strongly agree", "neutral", "Agree"),
+        ("Under $10|$10 - $50", "$50 - $55|$55+", "$45 - $50", "$50 - $51"),
+    ],
+)
+def test_a_new_answer_beside_a_cut_is_on_its_own_side(algorithm, no, yes, new_no, new_yes):
+    table = pd.DataFrame({"q": f"{no}|{yes}".split("|") * 40, "y": [False, False, True, True] * 40})
+    result = sqlmine.connect(table).tree(target="y", algorithm=algorithm, folds=0)
+    assert list(result.predict(pd.DataFrame({"q": [new_no, new_yes]}))["prediction"]) == [False, True]

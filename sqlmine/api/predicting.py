@@ -10,11 +10,11 @@ import numpy as np
 from sqlmine.api.amounts import encodings_for_amounts, fit_amounts
 from sqlmine.api.options import ProfileOptions, RulesOptions, TreeOptions
 from sqlmine.api.pipeline import Fit, Method, Training
-from sqlmine.api.selecting import encode, filter_for, selector_for, stored_options, wrapper_rows
+from sqlmine.api.selecting import SELECTED, encode, filter_for, selector_for, stored_options, wrapper_rows
 from sqlmine.dataset.building import build_dataset, with_off_scale
 from sqlmine.dataset.dataset import Encodings
 from sqlmine.dataset.folds import FoldSplit
-from sqlmine.errors import SqlmineError, find_name
+from sqlmine.errors import SqlmineError, find_name, match_name
 from sqlmine.learn.rules.from_tree import tree_rules
 from sqlmine.learn.rules.value_reduction import minimal_rules
 from sqlmine.learn.tree.classifier import decode_tree, importances, tree_trials, trial_of
@@ -37,6 +37,10 @@ from sqlmine.validation.trials import Job, Trial
 Learning = TypeVar("Learning", bound=TreeOptions)
 SPARE_ROWS = 2
 """The tested model is stored if every class has at least this many source rows for each sampled one."""
+OTHER_WEIGHTS = (
+    "The selection weighed the rows otherwise, so the tests could not repeat it. It saw their rows, which"
+    " may flatter the scores. Give both the same --weight."
+)
 COUNTED = "The rules, missing values and dependencies"
 
 
@@ -45,6 +49,10 @@ def predictor_method(options: TreeOptions, using: Selection | None) -> Method:
     fold_filter = filter_for(stored_options(using)) if using and options.folds != 0 else None
 
     def encode_all(roles: ColumnRoles) -> Encodings:
+        if using:
+            # A fold must not choose a column that the selection was never offered.
+            offered = [one.name for one in using.columns if one.used or one.reason == SELECTED[False]]
+            roles = roles.keeping_only(offered, SELECTED[False])
         encodings = encode(options, fold_filter, roles)
         encodings = encodings if using else with_off_scale(encodings)
         return encodings_for_amounts(options, roles, encodings) if roles.profile.spread else encodings
@@ -105,10 +113,15 @@ def jobs_of(training: Training, using: Selection | None) -> tuple[ColumnRoles, l
         raise SqlmineError(
             f"The selection '{using.name}' has {absent[0]}, which is not a column to learn from here."
         )
-    stored = stored_options(using)
-    tests = selector_for(training, stored).nested_jobs(wrapper_rows(training, stored), splits)
+    stored, selected = stored_options(using), tuple(sorted(map(names.index, using.selected)))
     roles = training.roles.keeping_only(using.selected, f"not in the selection {using.name}")
-    return roles, [Job(FoldSplit.ALL, tuple(sorted(map(names.index, using.selected)))), *tests]
+    weighting = training.roles.profile.weighting
+    if match_name(stored.weight or "", [weighting.column.name if weighting else ""]) is not None:
+        tests = selector_for(training, stored).nested_jobs(wrapper_rows(training, stored), splits)
+    else:
+        tests = [Job(split, selected) for split in splits]
+        roles = roles.noting(OTHER_WEIGHTS) if tests else roles
+    return roles, [Job(FoldSplit.ALL, selected), *tests]
 
 
 def _fit_tree(training: Training, roles: ColumnRoles, jobs: list[Job], options: TreeOptions) -> Fit:

@@ -33,12 +33,13 @@ class AnswerReader:
         bare = {text.strip() for text, _ in answers if text.replace(".", "", 1).strip().isdecimal()}
         is_numbered = bool(labelled) and (2 * known >= len(labelled) or _has_labelled_ends(labelled, bare))
         # Among visits, "never" is the least, and among days since the last visit it is the most.
-        return cls(vocabulary, ranges, is_numbered, ["frequency"] if len(bare) > MOST_STEPS else [])
+        has_amounts = len(bare) > MOST_STEPS or ranges.unit or ranges.currency
+        return cls(vocabulary, ranges, is_numbered, ["frequency"] if has_amounts else [])
 
     def read(self, text: str) -> Reading | Interval | None:
         """None for a plain number, and for text that is on no scale."""
-        if word := self.vocabulary.read(text):
-            return None if word.scale in self.foreign_scales else word
+        if (word := self.vocabulary.read(text)) and word.scale not in self.foreign_scales:
+            return word
         if interval := self.ranges.read(text):
             return interval
         found = numbered(text) if self.is_numbered and not self.vocabulary.is_off_scale(text) else None

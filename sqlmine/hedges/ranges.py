@@ -22,15 +22,29 @@ _DAYS = {
     "day ngày": 1,
     "week wk tuần": 7,
     "month mo tháng": 365.25 / 12,
+    "quarter quý": 365.25 / 4,
     "year yr năm tuổi": 365.25,
 }
+PERIODS = {name: size for names, size in _DAYS.items() for name in names.split()}
 CONVERTIBLE = (
-    {name: size for names, size in _DAYS.items() for name in names.split()},
+    PERIODS,
     {"cm": 0.01, "m": 1, "km": 1000},
     {"g": 1, "kg": 1000},
 )
 """Units of one kind, each with its size."""
 CURRENCY_SIGNS = {"usd": "$", "eur": "€", "gbp": "£", **dict.fromkeys(["vnd", "vnđ", "đồng", "đ"], "₫")}
+
+RATE_WORDS = {
+    "never|không bao giờ|chưa bao giờ": "0 times",
+    "once or twice": "1-2 times",
+    "once|một lần": "1 time",
+    "twice|hai lần": "2 times",
+    "a few times|several times|vài lần": "3 times",
+    "^daily": "1 time a day",
+    "^(week|month|quarter|year)ly": r"1 time a \1",
+    "^(?:every|hàng|mỗi) (\\w+)$": r"1 time a \1",
+}
+"""Among bands such as `2-3 times a week`, these are numbers of times too."""
 
 _CURRENCY = rf"[$€£¥₫₹]|(?<![^\W\d])(?:{'|'.join(CURRENCY_SIGNS)})(?![^\W\d])"
 _AMOUNT = re.compile(
@@ -38,6 +52,7 @@ _AMOUNT = re.compile(
 )
 _TO = r"(?:-|–|—|\.\.|~|to|and|đến|tới)(?: ?(?:under|less than|dưới|<))?"
 _BETWEEN = re.compile(rf"(?:from|between|từ|over|trên)? ?(-?\d(?:[\d.,]*\d)?\D*?) ?{_TO} ?(-?\d.*)")
+_PER = {"a", "an", "per", "each", "every", "mỗi", "một"}
 _BRACKETS = re.compile(r"[(\[](.+), (.+)[)\]]")
 _ABOVE = re.compile(
     r"(?:>=?|≥|over|above|more than|greater than|at least|trên|hơn) ?(.+)"
@@ -57,6 +72,8 @@ class _End(NamedTuple):
     digits: str
     multiple: float | None
     unit: str
+    period: str
+    """The week of `hours a week`."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +99,7 @@ class RangeReader:
 
     unit: str = ""
     currency: str = ""
+    period: str = ""
     has_millions: bool = False
     """Whether `m` is a million, and not a metre."""
     has_dot_fractions: bool = False
@@ -90,27 +108,31 @@ class RangeReader:
     @classmethod
     def of(cls, texts: Iterable[tuple[str, int]]) -> Self:
         """From the column's texts, each with its rows."""
-        units, currencies, has_millions = Counter[str](), Counter[str](), False
+        units, currencies, periods, has_millions = Counter[str](), Counter[str](), Counter[str](), False
         dotted: list[str] = []
         for text, rows in sorted(texts):
             if (written := _written(text)) and not written.is_single:
                 units.update({one.unit: rows for one in written.ends if one.unit})
+                periods.update({one.period: rows for one in written.ends if one.period})
                 currencies.update({written.currency: rows} if written.currency else {})
                 has_millions |= bool(written.currency or any(one.multiple for one in written.ends))
                 dotted += [one.digits for one in written.ends if "." in one.digits]
         if has_millions:
             del units["m"]
-        unit, currency = (max(one, key=one.__getitem__, default="") for one in (units, currencies))
-        return cls(unit, currency, has_millions, _are_fractions(dotted))
+        unit, currency, period = (
+            max(one, key=one.__getitem__, default="") for one in (units, currencies, periods)
+        )
+        return cls(unit, currency, period, has_millions, _are_fractions(dotted))
 
     def read(self, text: str) -> Interval | None:
         """An open end is infinite. None for other text, and for a unit that does not fit the column's."""
-        written = _written(text)
+        counts_times = self.unit == "time" and self.period
+        written = _written(_with_rates(text) if counts_times else text)
         if written is None or (self.currency and written.currency not in ("", self.currency)):
             return None
         if written.is_single and not (self.unit and written.ends[0].unit):
             return None
-        low = self._number(written.low) if written.low else -math.inf
+        low = self._number(written.low) if written.low else 0 if counts_times else -math.inf
         high = self._number(written.high) if written.high else math.inf
         if written.low and written.high and not (written.low.multiple or written.low.unit):
             # In 10-20k the first end shares the k. In 500-1k it cannot.
@@ -129,6 +151,8 @@ class RangeReader:
 
     def _size(self, end: _End) -> float:
         """Of one of the end's units, in the column's. NaN if they are of different kinds."""
+        if end.period and self.period:
+            return self._size(end._replace(period="")) * PERIODS[self.period] / PERIODS[end.period]
         if end.unit == "m" and self.has_millions:
             return MULTIPLES["million"]
         if not (end.unit and self.unit) or end.unit == self.unit:
@@ -142,6 +166,13 @@ def _are_fractions(dotted: list[str]) -> bool:
     if not all(map(_DOT_THOUSANDS.fullmatch, dotted)):
         return not any(one.count(".") > 1 for one in dotted)
     return not (any(map(_SURE_THOUSANDS.fullmatch, dotted)) or all(map(_ROUND_THOUSANDS.fullmatch, dotted)))
+
+
+def _with_rates(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).lower().strip()
+    for words, rate in RATE_WORDS.items():
+        text = re.sub(rf"\b(?:{words})\b", rate, text)
+    return text
 
 
 def _written(text: str) -> _Written | None:
@@ -163,6 +194,7 @@ def _end(text: str) -> _End | None:
     """Of `years old` and `hours a week`, the first word is the unit."""
     if (found := _AMOUNT.fullmatch(" ".join(text.replace("/", " per ").split()))) is None:
         return None
-    unit = (found[3] or "").partition(" ")[0]
-    unit = "" if unit in ("per", "a") else unit.removesuffix("s") or unit
-    return _End(found[1], MULTIPLES.get(found[2]), unit)
+    words = (found[3] or "").replace("lần", "time").split() or [""]
+    unit = "" if words[0] in _PER else words[0].removesuffix("s") or words[0]
+    period = words[-1] if words[-1] in PERIODS and not _PER.isdisjoint(words) else ""
+    return _End(found[1], MULTIPLES.get(found[2]), unit, period)

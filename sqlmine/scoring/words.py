@@ -35,6 +35,8 @@ class TermPlacer:
         if (known := self._known.get(text, self._known_words.get(squeezed(text)))) is not None:
             return known
         meant = self._answers.read(text)
+        if meant is None and (found := numbered(text)) and self._words:
+            return self.point(found[1])
         if isinstance(meant, Reading):
             units, numbers = self._knots
             return float(np.interp(HedgeAlgebra().point(meant.word), units, numbers)) if units else None
@@ -66,9 +68,13 @@ class TermPlacer:
 
     @cached_property
     def _known_words(self) -> dict[str, float]:
-        return {
-            squeezed(placed.term.text): placed.point for placed in self.scale.terms if placed.term.is_word
-        }
+        """Also the labels of numbered answers."""
+        texts = ((one.term.text if one.term.is_word else self._label(one), one) for one in self.scale.terms)
+        return {squeezed(text): placed.point for text, placed in texts if text}
+
+    def _label(self, placed: PlacedTerm) -> str | None:
+        found = numbered(placed.term.text) if self._answers.is_numbered else None
+        return found[1] if found else None
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numpy as np
+
+from sqlmine.arrays import Floats
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.encodings import Encoding
 from sqlmine.dataset.folds import FoldSplit
@@ -108,11 +111,9 @@ class Selector:
         selections = []
         for (ranking, _), sizes in zip(rankings, wanted, strict=True):
             accuracies = {size: accuracy(map(trials.__getitem__, own)) for size, own in sizes.items()}
-            best = max(accuracies.values(), default=0)
             tested = [part.tally.test for job in next(iter(sizes.values()), ()) for part in trials[job].parts]
-            error = math.sqrt(best * (1 - best) / max(sum(map(sum, tested)) * dataset.unit, 1))
-            size = next((size for size, own in accuracies.items() if own >= best - ranking.slack * error), 0)
-            selections.append(BestPrefix(ranking, size, accuracies))
+            classes = np.sum(tested, axis=0) * dataset.unit
+            selections.append(BestPrefix(ranking, _best_size(ranking, accuracies, classes), accuracies))
         return selections
 
     def nested_jobs(self, dataset: Dataset, outer: Sequence[FoldSplit]) -> list[Job]:
@@ -130,6 +131,18 @@ def rank_each(ranker: Filter, dataset: Dataset, splits: Sequence[FoldSplit]) -> 
     for number, split in enumerate(splits, 1):
         dataset.engine.observer.progress(f"Ranking the columns, {number} of {len(splits)}")
         yield ranker.rank(dataset, split.train)
+
+
+def _best_size(ranking: Ranking, accuracies: Mapping[int, float], classes: Floats) -> int:
+    """`classes` has each one's test rows."""
+    if not accuracies:
+        return 0
+    best, rows = max(accuracies.values()), max(float(classes.sum()), 1)
+    least = best - ranking.slack * math.sqrt(best * (1 - best) / rows)
+    if ranking.slack and least <= classes.max() / rows:
+        # No set beats the commonest class, as with a rare one, so the accuracy cannot choose.
+        return min(accuracies, key=lambda size: abs(size - ranking.size))
+    return next(size for size, own in accuracies.items() if own >= least)
 
 
 def _sizes(ranking: Ranking) -> list[int]:

@@ -87,12 +87,16 @@ class Placement:
     @cached_property
     def _cuts(self) -> Sequence[tuple[float, Floats]]:
         """The possible thresholds, ascending, in groups from the lowest penalty to the highest."""
-        seen = self._placed[: self.encoding.last_unordered]
-        marks = [end for one in seen for end in ((one.low, one.high) if self._how.intervals else [one.point])]
+        # Without numbers to fill the gaps, the words that training never saw mark them.
+        terms = self._placed[: self.encoding.last_unordered if len(self._numbers) else None]
+        marks = [
+            end for one in terms for end in ((one.low, one.high) if self._how.intervals else [one.point])
+        ]
         values = np.unique([*self._numbers, *marks])
-        if not (self._how.short_words and self._word_ends):
-            return [(0.0, values)]
-        return [(HEDGE_BITS * hedges, ends) for hedges, ends in enumerate([*self._word_ends, values])]
+        if self._how.short_words and self._word_ends:
+            return [(HEDGE_BITS * hedges, ends) for hedges, ends in enumerate([*self._word_ends, values])]
+        band_ends = [] if len(self._numbers) else [one.high for one in terms if not one.term.is_word]
+        return [(0.0, np.unique(band_ends)), (0.0, values)]
 
     @cached_property
     def _word_ends(self) -> list[Floats]:

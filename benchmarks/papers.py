@@ -37,11 +37,12 @@ THIEN = (
 )
 AS_PUBLISHED = {"target": "class", "published": True, "tolerance": 0}
 PHONG = {
-    "ecoli": (0.795, 0.819),
-    "diabetes": (0.751, 0.772),
-    "heart_cleveland": (0.812, 0.808),
-    "zoo": (0.96, 0.99),
+    "ecoli": {"tree": (0.842, 0.795), "bayes": (0.854, 0.819)},
+    "diabetes": {"tree": (0.738, 0.751), "bayes": (0.763, 0.772)},
+    "heart_cleveland": {"tree": (0.785, 0.812), "bayes": (0.828, 0.808)},
+    "zoo": {"tree": (0.921, 0.96), "bayes": (0.97, 0.99)},
 }
+"""The paper's tables 7 and 8: the accuracy with all columns, and with the selected ones."""
 QU = {
     "balloons": 2,
     "lenses": 4,
@@ -142,18 +143,17 @@ def incremental() -> None:
 
 def phong() -> None:
     cells = []
-    for name, (at, wrapper) in product(PHONG, enumerate(("tree", "bayes"))):
+    for name, wrapper in product(PHONG, ("tree", "bayes")):
         with sqlmine.connect(uci(name)) as db:
             own, default = (
                 db.select("data", target="class", method="g3", wrapper=wrapper, **options)
                 for options in ({"published": True, "algorithm": "c45"}, {})
             )
-        best = max(step.accuracy or 0 for step in own.model.steps)
+        tried = [step.accuracy for step in own.model.steps if step.accuracy is not None]
+        gains = ("{:.1%} → {:.1%}".format(*pair) for pair in (PHONG[name][wrapper], (tried[-1], max(tried))))
         unseen = (f"{len(one.selected)}: {one.validation.accuracy:.1%}" for one in (own, default))
-        cells.append([name, wrapper, f"{PHONG[name][at]:.1%}", f"{best:.1%}", *unseen])
-    print_table(
-        ["table", "classifier", "the paper", "our best candidate", "columns: unseen", "by default"], cells
-    )
+        cells.append([name, wrapper, *gains, *unseen])
+    print_table(["table", "classifier", "the paper", "ours", "columns: unseen", "by default"], cells)
 
 
 def qu() -> None:

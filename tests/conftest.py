@@ -94,6 +94,10 @@ def pytest_runtest_setup(item):
     is_asked_for = os.environ.get("CI") or item.config.getoption("markexpr") in ("slow", "spark")
     if item.get_closest_marker("slow") and not is_asked_for:
         pytest.skip("slow: ask for it with -m slow")
+    # Spark takes a large part of a second for any statement, and a search in place has hundreds.
+    is_wanted = item.get_closest_marker("search_sql") or item.config.getoption("markexpr") == "spark"
+    if "spark in place" in item.name and not is_wanted:
+        pytest.skip("in place on Spark: ask for it with -m spark")
 
 
 @pytest.fixture(scope="session")

@@ -75,6 +75,7 @@ def test_training_the_store_sql_and_scoring_agree_with_plain_arithmetic(site, ve
         assert evaluation.errors.coverage == pytest.approx(inside.mean())
 
 
+@pytest.mark.search_sql
 def test_every_engine_and_row_order_gives_one_model(site, tmp_path):
     columns = sales(200)
     with DuckDBSite(tmp_path / "other").holding({name: one[::-1] for name, one in columns.items()}) as db:

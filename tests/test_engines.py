@@ -54,6 +54,7 @@ def assert_same_as_duckdb(site, duck, table, target, **kinds):
     assert right == [(sum(rule.outcome.rows[rule.outcome.prediction] for rule in expected.model.rules),)]
 
 
+@pytest.mark.search_sql
 def test_hard_values_give_the_same_rules_and_folds_everywhere(site, duck):
     assert_same_as_duckdb(site, duck, hard_values(), "y", single="real")
 
@@ -76,6 +77,7 @@ def test_a_model_can_be_stored_and_scored_into_another_engine(site, duck, tmp_pa
     assert sorted(site.run(copied + "scored"), key=repr) == sorted(origin.run(copied + "t"), key=repr)
 
 
+@pytest.mark.search_sql
 def test_no_work_table_outlives_a_failure(site):
     with site.holding(TABLE) as db:
         made = []

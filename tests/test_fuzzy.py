@@ -133,6 +133,7 @@ def test_the_measures_agree_with_numpy(duck, monkeypatch, seed, rows, method, pu
     ("method", "published"),
     [("fuzzy-distance", False), ("fuzzy-dependency", False), ("fuzzy-dependency", True)],
 )
+@pytest.mark.search_sql
 def test_the_measures_on_every_engine(site, method, published):
     table = random_rows(random.Random(0), 60)
     with site.holding(table) as db:

@@ -57,6 +57,7 @@ def test_each_column_gets_its_role_and_a_reason(site):
     assert result.name is None
 
 
+@pytest.mark.search_sql
 def test_counts_agree_with_python(site):
     table = customers(6000)
     table["city"][:50] = [None] * 50

@@ -135,6 +135,7 @@ def test_rules_on_numbers_words_and_odd_values_are_stored_and_applied(site):
     assert "salary" in result.model.tested_columns
 
 
+@pytest.mark.search_sql
 def test_a_smallest_reduct_on_every_engine(site):
     with site.holding(small_table(5, 40)) as db:
         result = db.select("t", target="y", method="rough", minimal=True)

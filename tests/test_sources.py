@@ -57,6 +57,7 @@ def test_a_random_query_is_read_once(duck):
     assert (len(result.model.rules), rows_right(result)) == (2, 500)
 
 
+@pytest.mark.search_sql
 def test_a_table_that_changes_is_read_as_it_was(site):
     class Meddler(Observer):
         def progress(self, activity):

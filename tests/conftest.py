@@ -94,10 +94,12 @@ def pytest_runtest_setup(item):
     is_asked_for = os.environ.get("CI") or item.config.getoption("markexpr") in ("slow", "spark")
     if item.get_closest_marker("slow") and not is_asked_for:
         pytest.skip("slow: ask for it with -m slow")
-    # Spark takes a large part of a second for any statement, and a search in place has hundreds.
-    is_wanted = item.get_closest_marker("search_sql") or item.config.getoption("markexpr") == "spark"
-    if "spark in place" in item.name and not is_wanted:
-        pytest.skip("in place on Spark: ask for it with -m spark")
+    site = item.callspec.params.get("site", "") if hasattr(item, "callspec") else ""
+    if site.startswith("spark") and item.config.getoption("markexpr") != "spark":
+        # Each takes about 15 seconds, so all of them would take longer than CI may.
+        chosen = item.get_closest_marker("spark_in_ci")
+        if not chosen or chosen.kwargs.get("in_place", False) != site.endswith("in place"):
+            pytest.skip("Spark's tests are slow: ask for them with -m spark")
 
 
 @pytest.fixture(scope="session")

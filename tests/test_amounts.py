@@ -50,6 +50,7 @@ def by_rule(db, result, column):
 
 
 @pytest.mark.parametrize("verb", ["tree", "rules"])
+@pytest.mark.spark_in_ci
 def test_training_the_store_sql_and_scoring_agree_with_plain_arithmetic(site, verb):
     columns = sales()
     columns["profit"][:3] = [None] * 3
@@ -75,7 +76,7 @@ def test_training_the_store_sql_and_scoring_agree_with_plain_arithmetic(site, ve
         assert evaluation.errors.coverage == pytest.approx(inside.mean())
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_every_engine_and_row_order_gives_one_model(site, tmp_path):
     columns = sales(200)
     with DuckDBSite(tmp_path / "other").holding({name: one[::-1] for name, one in columns.items()}) as db:
@@ -189,6 +190,7 @@ def test_one_huge_row_buys_no_leaf_and_is_named():
 
 
 @pytest.mark.parametrize("skew", SKEWS)
+@pytest.mark.slow
 def test_low_to_high_holds_four_fresh_rows_in_five(skew):
     assert coverage(skew, 3000, seed=0) == pytest.approx(0.8, abs=0.05)
 

@@ -36,6 +36,7 @@ def products(seed, rows=3000):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_planted_typos_are_among_the_first_five(duck, cli, seed):
     duck.load("t", table := products(seed))
     typos = sum(name != f"item {code[1:]}" for code, name in zip(table["code"], table["name"], strict=True))
@@ -76,6 +77,7 @@ DIRTY = [
 ]  # fmt: skip
 
 
+@pytest.mark.spark_in_ci
 def test_mending_corrects_only_what_a_majority_vouches_for(site):
     table = {
         "id": list(range(len(DIRTY))),

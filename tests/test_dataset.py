@@ -125,7 +125,7 @@ def test_words_are_placed_for_a_regression_tree_too(duck):
     assert [leaf.prediction for leaf in root.leaves()] == [-10, 30]
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_sums_agree_with_counting_in_python(site):
     table = priced_table(2) | {"part": [at % 3 for at in range(300)], "w": [at % 4 for at in range(300)]}
     rows = [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]

@@ -74,7 +74,7 @@ def test_the_search_agrees_with_brute_force(duck, seed, rows, max_error, max_lhs
         assert_as_brute_force(db, table, max_error, max_lhs)
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_samples_refute_nothing_that_holds(site):
     table = related_columns(1, 2500)
     table["d"][:60] = [f"odd{at}" for at in range(60)]  # where a sample of the first rows sees them all

@@ -52,6 +52,7 @@ def shop(site):
     return orders, customers
 
 
+@pytest.mark.spark_in_ci
 def test_parts_of_dates_agree_with_python(site):
     table = dated()
     with site.holding(table | {"y": [0, 1] * 100}) as db:
@@ -112,6 +113,7 @@ def test_the_users_own_columns(site, duck):
     [{"as_of": "2100-01-01"}, {"as_of": "2024-06-01"}, {"time": "called"}],
     ids=["all", "as_of", "time"],
 )
+@pytest.mark.spark_in_ci
 def test_child_totals_agree_with_python(site, cutoff):
     orders, customers = shop(site)
     with site.connect() as db:

@@ -34,6 +34,10 @@ SLOW_PAGES = (
     "docs/reference/commands.md",
     "docs/methods/selection.md",
     "docs/methods/fuzzy.md",
+    "docs/methods/trees.md",
+    "docs/how-to/build-a-scorecard.md",
+    "docs/how-to/predict-churn.md",
+    "docs/how-to/use-other-tables.md",
 )
 
 

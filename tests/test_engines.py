@@ -54,16 +54,18 @@ def assert_same_as_duckdb(site, duck, table, target, **kinds):
     assert right == [(sum(rule.outcome.rows[rule.outcome.prediction] for rule in expected.model.rules),)]
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_hard_values_give_the_same_rules_and_folds_everywhere(site, duck):
     assert_same_as_duckdb(site, duck, hard_values(), "y", single="real")
 
 
 @pytest.mark.slow
+@pytest.mark.spark_in_ci
 def test_adult_gives_the_same_rules_and_folds_everywhere(site, duck):
     assert_same_as_duckdb(site, duck, read_data("uci/adult_train.csv"), "class")
 
 
+@pytest.mark.spark_in_ci
 def test_a_model_can_be_stored_and_scored_into_another_engine(site, duck, tmp_path):
     origin = type(duck)(tmp_path / "origin")
     origin.load("t", hard_values(300), single="real")
@@ -77,7 +79,7 @@ def test_a_model_can_be_stored_and_scored_into_another_engine(site, duck, tmp_pa
     assert sorted(site.run(copied + "scored"), key=repr) == sorted(origin.run(copied + "t"), key=repr)
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_no_work_table_outlives_a_failure(site):
     with site.holding(TABLE) as db:
         made = []
@@ -137,6 +139,7 @@ RUNNING = {
 
 @pytest.mark.parametrize("engine", ["duck", "sqlite", "postgresql", "mysql"])
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_ctrl_c_or_a_request_to_end_cancels_the_running_query(request, engine, ending):
     site = request.getfixturevalue(engine)
     site.load("t", {"x": list(range(3000)), "y": ["a", "b"] * 1500})

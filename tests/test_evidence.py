@@ -72,6 +72,7 @@ def test_rates_that_only_rise_never_name_groups(values):
     ],
     ids=["months", "few", "nine digits"],
 )
+@pytest.mark.slow
 def test_an_ordered_driver_gives_the_same_tree_under_any_name(duck, values):
     drawn = values(random.Random(1))
     duck.load("t", driven(drawn, sorted(drawn)[300].__lt__))
@@ -164,7 +165,6 @@ def test_columns_that_go_together_or_are_skewed_make_no_near_copies(duck, seed):
         assert db.tree("t", target="y", folds=2).validation.group_by is None
 
 
-@pytest.mark.search_sql
 def test_repeated_rows_share_a_fold_but_few_combinations_do_not(site):
     draw = random.Random(0)
     table = {name: [draw.choice(["a", "b", "c", "d", None]) for _ in range(100)] * 5 for name in "pqrstu"}
@@ -223,7 +223,7 @@ def test_the_commonest_values_are_chosen_without_the_test_rows(duck):
     assert len(result.model.rules) == 256
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_time_and_groups_keep_both_apart(site):
     table = visits()
     draw = random.Random(3)

@@ -66,6 +66,7 @@ def test_the_summary_has_the_shares_of_the_training_rows(model):
         assert (rows["spend"] <= top).mean() == pytest.approx(below := below + share)
 
 
+@pytest.mark.spark_in_ci
 def test_every_engine_finds_a_broken_feed_and_writes_nothing(site):
     rows = customers(0, 1500)[["plan", "tickets", "churned"]]
     with site.holding({name: column.tolist() for name, column in rows.items()}) as db:

@@ -84,6 +84,7 @@ def dressed(draw, table, has_commas):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.slow
 def test_a_table_saved_with_random_habits_reads_as_the_clean_one(tmp_path, seed):
     draw = random.Random(seed)
     table, separator = random_table(draw), draw.choice(",;\t|")
@@ -232,6 +233,7 @@ LATE_ROWS = [
 
 
 @pytest.mark.parametrize("late", LATE_ROWS)
+@pytest.mark.slow
 def test_a_large_file_reads_as_a_small_one_whatever_comes_late(tmp_path, monkeypatch, late):
     rows = "".join(f"{at},{at / 4},2024-01-{at % 28 + 1:02}, {'ab'[at % 2]}\n" for at in range(300))
     path = saved(tmp_path, f"n,x,day,kind\n{rows}{late}".encode("cp1252"))

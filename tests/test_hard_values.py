@@ -51,7 +51,6 @@ def test_a_split_between_close_or_extreme_numbers(site, kind, values):
     ],
     ids=["even", "skewed", "spike", "huge", "decimal", "timestamp", "infinite"],
 )
-@pytest.mark.search_sql
 def test_bins_do_not_blur_a_sharp_rule(site, value):
     table = {"x": [*map(value, range(8000)), None], "y": [at > 4321 for at in range(8001)]}
     with site.holding(table) as db:
@@ -59,7 +58,6 @@ def test_bins_do_not_blur_a_sharp_rule(site, value):
 
 
 @pytest.mark.parametrize("nan_class", ["low", "high", "own"])
-@pytest.mark.search_sql
 def test_nan_counts_as_missing(site, nan_class):
     table = {
         "x": [1.0, 2.0, 3.0, 4.0, math.nan, None] * 6,
@@ -84,7 +82,7 @@ def test_null_and_unseen_values_take_the_largest_branch(site, algorithm):
         assert db.engine.rows(f"SELECT {matches} FROM fresh") == [(1,)] * 3
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_odd_text_values_stay_apart(site):
     with site.holding({"x": TEXTS * 4, "y": TEXTS[::-1] * 4}) as db:
         result = assert_flawless(db, algorithm="c45", include="x")
@@ -93,7 +91,7 @@ def test_odd_text_values_stay_apart(site):
     assert list(scored["prediction"]) == list(scored["y"])
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_odd_column_names_do_not_collide(site):
     table = {name: [at % 13 == place for at in range(130)] for place, name in enumerate(NAMES)}
     with site.holding(table | {"y": [at % 13 for at in range(130)]}) as db:

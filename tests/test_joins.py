@@ -65,6 +65,7 @@ def profile(site, table, **options):
 # On every engine
 
 
+@pytest.mark.spark_in_ci
 def test_a_model_learns_through_two_found_keys_and_redoes_them(site):
     load(site, regions=REGIONS, customers=CUSTOMERS, orders=ORDERS, fresh={"customer_id": [5, 1, 42]})
     expected = naive_join(dicts(ORDERS), "customer_id", CUSTOMERS, "id", "customer")
@@ -86,6 +87,7 @@ def test_a_model_learns_through_two_found_keys_and_redoes_them(site):
         assert len(exported) == 60
 
 
+@pytest.mark.spark_in_ci
 def test_keys_match_exactly_whatever_their_types_and_names(site):
     long = "é" * 28
     zones = {"code": ["a", "A", "a "], "n": ["1", "1", "1"], f"x{long}": [1, 2, 3], f"y{long}": [4, 5, 6]}
@@ -135,6 +137,7 @@ def test_declared_keys_name_their_roles(site):
 # Finding keys
 
 
+@pytest.mark.slow
 def test_northwind_is_joined_by_itself_and_nothing_false_is(tmp_path):
     folder = data_file("northwind")
     with (folder / "keys.csv").open(encoding="utf-8") as file:

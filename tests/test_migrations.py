@@ -75,6 +75,7 @@ def test_an_old_store_is_shown_and_scored_without_a_write(site, old):
     assert versions(site) == {"a": OLD, "b": OLD}
 
 
+@pytest.mark.spark_in_ci
 def test_saving_first_takes_every_step(site, old):
     with later_release(site) as db:
         db.store.save(old["a"].model, "c", overwrite=False)

@@ -27,7 +27,7 @@ def salaries(rows=400, seed=0, noise=0.0):
     }
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_rules_read_both_ways_and_work_on_raw_text_that_training_never_saw(site):
     expected = {
         "rich": [
@@ -79,6 +79,7 @@ def test_rules_read_both_ways_and_work_on_raw_text_that_training_never_saw(site)
 
 @pytest.mark.parametrize("rows", [300, 9000])
 @pytest.mark.parametrize("algorithm", [*PLACING, "c45"])
+@pytest.mark.slow
 def test_training_and_sql_agree_on_noisy_tables(duck, algorithm, rows):
     table = salaries(rows, noise=0.15)
     table["salary"][::17] = [
@@ -123,6 +124,7 @@ def test_a_scored_table_may_hold_only_numbers(site):
         ]
 
 
+@pytest.mark.slow
 def test_what_is_and_is_not_a_mixed_column(duck):
     def cycled(*values):
         return [values[at % len(values)] for at in range(120)]

@@ -110,6 +110,7 @@ def test_a_users_own_table_is_never_touched_even_under_a_name_that_was_ours(db, 
     assert (count(db), count(db, "t")) == (3, 120)
 
 
+@pytest.mark.spark_in_ci
 def test_a_view_is_replaced(site):
     with site.holding(TABLE) as db:
         db.tree("t", target="y", name="m", folds=0).predict("t", view="scores")

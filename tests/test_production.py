@@ -41,6 +41,7 @@ def assert_every_verb_works(db):
 
 
 @pytest.mark.parametrize("engine", ["postgresql", "mysql"])
+@pytest.mark.slow
 def test_a_role_needs_only_select_and_hears_that_rows_left(request, engine, tmp_path):
     site = request.getfixturevalue(engine)
     site.load("t", TABLE)
@@ -122,6 +123,7 @@ def test_long_texts_that_start_alike_stay_apart(request, engine):
         ("sqlite", "", ["'2020-01-01 24:00:00'", "'2020-01-02 00:00:00'", "'2020-01-01 01:00:00'"]),
     ],
 )
+@pytest.mark.slow
 def test_awkward_values_give_the_same_model_copied_or_in_place(request, engine, kind, values):
     site = request.getfixturevalue(engine)
     rows = ", ".join(
@@ -155,6 +157,7 @@ def test_the_server_is_let_go_before_the_search(postgresql):
     assert open_transactions == [(0,)]
 
 
+@pytest.mark.slow
 def test_a_standby(postgresql, tmp_path):
     postgresql.load("t", TABLE)
     with servers.standby(postgresql.folder) as folder:

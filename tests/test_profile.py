@@ -35,6 +35,7 @@ def customers(rows=300):
     }
 
 
+@pytest.mark.spark_in_ci
 def test_each_column_gets_its_role_and_a_reason(site):
     with site.holding(customers()) as db:
         result = db.profile("t", "y")
@@ -57,7 +58,7 @@ def test_each_column_gets_its_role_and_a_reason(site):
     assert result.name is None
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_counts_agree_with_python(site):
     table = customers(6000)
     table["city"][:50] = [None] * 50

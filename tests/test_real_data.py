@@ -26,6 +26,7 @@ def northwind(duck):
         yield db
 
 
+@pytest.mark.slow
 def test_adult(duck):
     duck.load("unseen", read_data("uci/adult_test.csv"))
     with duck.holding(read_data("uci/adult_train.csv")) as db:

@@ -135,7 +135,7 @@ def test_rules_on_numbers_words_and_odd_values_are_stored_and_applied(site):
     assert "salary" in result.model.tested_columns
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_a_smallest_reduct_on_every_engine(site):
     with site.holding(small_table(5, 40)) as db:
         result = db.select("t", target="y", method="rough", minimal=True)
@@ -153,6 +153,7 @@ def parity(noise, values):
 
 
 @pytest.mark.parametrize(("noise", "values"), [(5, 2), (40, 2), (20, 8)])
+@pytest.mark.slow
 def test_parity_among_noise(duck, noise, values):
     with duck.holding(parity(noise, values)) as db:
         assert sorted(db.select(target="y", method="rough").selected) == ["a", "b", "c"]

@@ -30,6 +30,7 @@ def test_overlapping_causes_become_one_rule_each(site):
     [random_table(4, 6000), noisy_table(0, 800), salaries(9000, noise=0.1)],
     ids=["odd", "noisy", "mixed"],
 )
+@pytest.mark.slow
 def test_training_the_stored_sql_and_predict_agree(duck, table):
     with duck.holding(table) as db:
         result, tree = db.rules("t", target="y", folds=0), db.tree("t", target="y", folds=0)

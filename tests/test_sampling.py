@@ -36,6 +36,7 @@ def searched(result):
 
 
 @pytest.mark.parametrize("verb", ["tree", "rules"])
+@pytest.mark.spark_in_ci
 def test_all_rows_give_the_thresholds_and_the_counts(site, small_samples, verb, request):
     if "in place" in request.node.name:
         pytest.skip("a search in place draws no sample")
@@ -71,6 +72,7 @@ def test_a_threshold_is_exact_in_each_type(request, engine, small_samples, value
 @pytest.mark.parametrize(
     "options", [{}, {"algorithm": "c45"}, {"min_leaf": 300}, {"class_weight": "balanced"}]
 )
+@pytest.mark.slow
 def test_the_counts_are_those_of_the_stored_sql_whatever_the_noise(duck, small_samples, seed, options):
     with duck.holding(table(seed, noise=0.15)) as db:
         result = db.tree("t", target="y", **options)

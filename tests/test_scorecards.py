@@ -81,6 +81,8 @@ def by_hand(result, row):
 
 
 @pytest.mark.parametrize("target", ["bad", "cost"])
+@pytest.mark.spark_in_ci
+@pytest.mark.slow
 def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target):
     with site.holding(columns_for(target, rows=400)) as db:
         result = db.scorecard("t", target=target, max_lines=3, folds=0, name="m")
@@ -111,6 +113,7 @@ def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target
 
 
 @pytest.mark.parametrize("target", ["bad", "cost"])
+@pytest.mark.slow
 def test_sums_in_the_engine_give_the_same_scorecard_in_any_row_order(duck, target):
     table = table_for(target, rows=600)
     with duck.holding({name: one[::-1] for name, one in columns_for(target, rows=600).items()}) as db:

@@ -175,6 +175,7 @@ DAYS = lines(
         "order of dates",
     ],
 )
+@pytest.mark.slow
 def test_a_file_is_typed_as_the_models_columns_were(cli, tmp_path, training, scored, expected):
     assert scored_file(cli, tmp_path, training, scored, "--no-derive", "--include", "x")[0] == expected
 

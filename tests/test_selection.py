@@ -156,6 +156,7 @@ def test_uneven_classes_are_ranked_and_few_columns_are_kept(duck):
 
 @pytest.mark.parametrize("algorithm", ["c45", "mixc45", "auto"])
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_using_and_include_give_the_same_tree(duck, algorithm, seed):
     with duck.holding(noisy_table(seed)) as db:
         few = db.select("t", target="y", method="g3", wrapper="none")

@@ -42,6 +42,7 @@ def test_a_table_in_another_schema(duck):
         "t; DELETE FROM t",
     ],
 )
+@pytest.mark.spark_in_ci
 def test_anything_but_one_select_is_refused(site, text):
     with site.holding(TABLE) as db:
         with pytest.raises(SqlmineError, match=r"Nothing was run|Cannot read"):
@@ -57,7 +58,6 @@ def test_a_random_query_is_read_once(duck):
     assert (len(result.model.rules), rows_right(result)) == (2, 500)
 
 
-@pytest.mark.search_sql
 def test_a_table_that_changes_is_read_as_it_was(site):
     class Meddler(Observer):
         def progress(self, activity):

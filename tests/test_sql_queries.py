@@ -48,6 +48,7 @@ def records(connection, sql):
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
+@pytest.mark.slow
 def test_dependencies_to_clean(shop):
     [found] = records(shop, query("dependencies_to_clean"))
     assert (found["model"], found["lhs"], found["rhs"], found["rows_to_mend"]) == (

@@ -28,6 +28,7 @@ def test_names_are_numbered_and_never_replaced_unasked(site):
         )
 
 
+@pytest.mark.spark_in_ci
 def test_a_model_loads_whole_from_its_rows_and_drops_without_trace(site):
     with site.holding(TABLE) as db:
         tree, profile = db.tree("t", target="y", folds=2, name="it's 100% \\ mine"), db.profile("t", name="p")
@@ -41,6 +42,7 @@ def test_a_model_loads_whole_from_its_rows_and_drops_without_trace(site):
             db.drop("p")
 
 
+@pytest.mark.spark_in_ci
 def test_an_interrupted_replacement_leaves_the_old_model(site):
     class Interrupter(Observer):
         def statement(self, sql):
@@ -84,6 +86,7 @@ def test_a_column_that_a_user_added_is_left_alone(duck):
     assert dict(duck.run("SELECT model, owner FROM sqlmine_models")) == {"first": "me", "second": None}
 
 
+@pytest.mark.spark_in_ci
 def test_a_users_table_with_our_name_is_left_alone(site):
     site.load("sqlmine_rules", {"model": ["t_y_1"]})
     with site.holding(TABLE) as db, pytest.raises(SqlmineError, match="did not make"):
@@ -91,6 +94,7 @@ def test_a_users_table_with_our_name_is_left_alone(site):
     assert site.run("SELECT * FROM sqlmine_rules") == [("t_y_1",)]
 
 
+@pytest.mark.spark_in_ci
 def test_predictions_go_into_new_tables_only(site):
     with site.holding(TABLE) as db:
         result = db.tree("t", target="y", folds=0)

@@ -69,6 +69,7 @@ def test_bare_bands_and_labelled_ends_are_ordered():
     assert role(["10-19", "20-29", "30-39"]) == role(["1 - Not at all", "2", "3", "4 - A lot"]) == "mixed"
 
 
+@pytest.mark.spark_in_ci
 def test_an_unseen_top_or_bottom_answer_is_scored_with_its_neighbour(site):
     names = ["agreement", "numbered", "income", "thu nhập", "tenure", "hài lòng"]
     places = np.random.default_rng(0).integers(1, 4, (len(names), 600))
@@ -113,6 +114,7 @@ def test_an_answer_off_the_scale_can_be_tested(site, verb):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_training_and_sql_agree_on_answers_off_the_scale(duck, seed):
     draw = np.random.default_rng(seed)
     answers = np.array([*ANSWERS["frequency"], "Not sure", "Refused", "n/a", None], object)

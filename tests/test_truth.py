@@ -11,12 +11,14 @@ pytestmark = pytest.mark.duckdb
 
 
 @pytest.mark.parametrize("shape", NOISE)
+@pytest.mark.slow
 def test_noise_gets_no_positive_verdict(shape):
     with learned(shape, 0) as (_, result, _):
         assert result.validation.verdict == "no better than guessing"
 
 
 @pytest.mark.parametrize("shape", SIGNAL)
+@pytest.mark.slow
 def test_a_signal_is_learned_nearly_as_if_its_shape_were_told(shape):
     with learned(shape, 1, folds=0) as (draw, result, renamed):
         assert result.evaluate(renamed(draw.fresh)).accuracy > told_accuracy(draw) - 0.03

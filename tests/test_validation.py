@@ -23,7 +23,7 @@ def order_lines(seed=0, orders=300):
     )
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_folds_are_stratified_for_rows_sorted_by_class(site):
     table = {"id": list(range(100)), "x": [0, 1] * 50, "y": ["a"] * 70 + ["b"] * 30}
     with site.holding(table) as db:

@@ -38,7 +38,7 @@ def test_a_table_of_counts_is_tested_as_its_rows_would_be(site):
     assert (unweighted.accuracy, unweighted.notes) == (0.5, ("query has no n, so each row counts once.",))
 
 
-@pytest.mark.search_sql
+@pytest.mark.spark_in_ci(in_place=True)
 def test_folds_split_each_count_whole_and_by_chance(site):
     table = passengers()
     with site.holding(table) as db, db.engine.workspace():

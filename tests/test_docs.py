@@ -27,18 +27,6 @@ from sqlmine.store.formats import TABLES
 from tests.manual import FENCE, PAGES, PROJECT, read, section
 
 SHOP = "shop.duckdb"
-SLOW_PAGES = (
-    "README.md",
-    "docs/tutorial.md",
-    "docs/reference/joins.md",
-    "docs/reference/commands.md",
-    "docs/methods/selection.md",
-    "docs/methods/fuzzy.md",
-    "docs/methods/trees.md",
-    "docs/how-to/build-a-scorecard.md",
-    "docs/how-to/predict-churn.md",
-    "docs/how-to/use-other-tables.md",
-)
 
 
 def unmentioned(names, text):
@@ -74,9 +62,8 @@ def demo_shop(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize(
-    "page", [pytest.param(one, marks=[pytest.mark.slow] * (one in SLOW_PAGES)) for one in PAGES]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run(page, demo_shop, tmp_path, monkeypatch):
     shutil.copy(demo_shop, tmp_path)
     monkeypatch.chdir(tmp_path)

@@ -20,6 +20,8 @@ from sqlmine.observer import Observer
 from sqlmine.store.formats import TABLES
 from tests.servers import wait_until
 
+pytestmark = pytest.mark.slow
+
 TABLE = {"x": [1, 2, 3, 4] * 10, "y": list("aabb") * 10}
 LONGEST_STRIDE = 36
 PATIENCE_SECONDS = 60
@@ -105,7 +107,6 @@ def put_for_ever(address, models, begun):
 
 
 @on_files_and_servers
-@pytest.mark.slow
 def test_a_kill_at_any_statement_leaves_the_old_model_or_the_new(site, tmp_path):
     first, second = two_models(site, tmp_path)
     strides = random.Random(site.name)
@@ -123,7 +124,6 @@ def test_a_kill_at_any_statement_leaves_the_old_model_or_the_new(site, tmp_path)
 
 
 @on_files_and_servers
-@pytest.mark.slow
 def test_a_kill_at_any_time_leaves_a_whole_model_or_none(site, tmp_path):
     models, delays = [*two_models(site, tmp_path), None], random.Random(site.name)
     for _ in range(2):
@@ -268,7 +268,6 @@ def predicting(site, rows, **streams):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 @on_files
 @pytest.mark.parametrize("rows", [40, 2000], ids=["within the buffer", "beyond it"])
-@pytest.mark.slow
 def test_predictions_to_a_full_disk(site, rows):
     with Path("/dev/full").open("w") as full:
         outcome = predicting(site, rows, stdout=full)
@@ -276,7 +275,6 @@ def test_predictions_to_a_full_disk(site, rows):
 
 
 @on_files_and_servers
-@pytest.mark.slow
 def test_predictions_to_a_reader_that_has_left(site):
     reader, writer = os.pipe()
     os.close(reader)

@@ -26,6 +26,8 @@ from sqlmine.learn.class_weights import read_class_weights
 from sqlmine.options import ConnectOptions
 from sqlmine.source.derived.cutoff import checked_moment
 
+pytestmark = pytest.mark.slow
+
 # "\udcff" is what Python makes of a byte of the command line that is not UTF-8.
 ODD = ["", " ", "\n", "\0", "\udcff", "'", '"', "\\", "%", "²", "٣", "İ", "ổ", "9" * 400]
 NUMBERS = ["0", "1", "25", "-", ".", ".5", "e", "1e999", "nan", "inf"]

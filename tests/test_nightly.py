@@ -17,6 +17,8 @@ from sqlmine import SqlmineError
 from tests.manual import FENCE, section
 from tests.support import Statements, missing
 
+pytestmark = pytest.mark.slow
+
 TABLE = {"id": list(range(120)), "x": [at * 7 % 60 for at in range(120)]}
 TABLE["y"] = ["yes" if x > 30 else "no" for x in TABLE["x"]]
 DBT = Path(__file__).resolve().parents[1] / ".venv/dbt/bin/dbt"
@@ -239,7 +241,6 @@ sqlmine.connect(address, observer=Killing()).predict("m", "tonight", into=table,
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["duck", "postgresql"])
 def test_a_month_of_nights_with_a_kill_a_broken_feed_and_two_runs_at_once(request, engine, cli):
     site = request.getfixturevalue(engine)
@@ -270,7 +271,6 @@ def test_a_month_of_nights_with_a_kill_a_broken_feed_and_two_runs_at_once(reques
         assert site.run(counted.format("scores")) == [max(history.items())]
 
 
-@pytest.mark.slow
 def test_the_manuals_dbt_model_runs(cli, tmp_path):
     if not DBT.exists():
         missing("dbt-duckdb, which `make .venv/dbt/bin/dbt` installs")

@@ -17,6 +17,8 @@ from tests.sites import MySQLSite
 from tests.support import Statements, missing, require, rule_texts
 from tests.test_engines import assert_same_as_duckdb, hard_values
 
+pytestmark = pytest.mark.slow
+
 TABLE = {
     "x": [at * 7 % 60 for at in range(120)],
     "kind": ["a", "b", "c"] * 40,
@@ -41,7 +43,6 @@ def assert_every_verb_works(db):
 
 
 @pytest.mark.parametrize("engine", ["postgresql", "mysql"])
-@pytest.mark.slow
 def test_a_role_needs_only_select_and_hears_that_rows_left(request, engine, tmp_path):
     site = request.getfixturevalue(engine)
     site.load("t", TABLE)
@@ -123,7 +124,6 @@ def test_long_texts_that_start_alike_stay_apart(request, engine):
         ("sqlite", "", ["'2020-01-01 24:00:00'", "'2020-01-02 00:00:00'", "'2020-01-01 01:00:00'"]),
     ],
 )
-@pytest.mark.slow
 def test_awkward_values_give_the_same_model_copied_or_in_place(request, engine, kind, values):
     site = request.getfixturevalue(engine)
     rows = ", ".join(
@@ -157,7 +157,6 @@ def test_the_server_is_let_go_before_the_search(postgresql):
     assert open_transactions == [(0,)]
 
 
-@pytest.mark.slow
 def test_a_standby(postgresql, tmp_path):
     postgresql.load("t", TABLE)
     with servers.standby(postgresql.folder) as folder:
@@ -252,7 +251,6 @@ def test_another_encoding_and_other_styles(postgresql):
 
 
 @pytest.mark.parametrize(("engine", "count", "kind"), [("postgresql", 820, "double"), ("mysql", 180, "text")])
-@pytest.mark.slow
 def test_a_wide_table(request, engine, count, kind):
     site = request.getfixturevalue(engine)
     draw, names = random.Random(0), [f"c{at}" for at in range(count)]
@@ -279,7 +277,6 @@ def test_mariadb_with_strict_settings():
             assert len(db.predict("m", "t")) == 120
 
 
-@pytest.mark.slow
 def test_mysql_itself(duck):
     if not servers.MYSQLD.exists():
         missing("MySQL, which `make .venv/mysql/bin/mysqld` installs")

@@ -11,6 +11,8 @@ import sqlmine
 from sqlmine.api.demo import build_shop
 from sqlmine.observer import Observer
 
+pytestmark = pytest.mark.slow
+
 QUERIES = {path.stem: path for path in sorted((Path(__file__).resolve().parents[1] / "sql").glob("*.sql"))}
 HEAVY = "SELECT * FROM orders WHERE weight_kg > 10 -- a closing comment"
 
@@ -48,7 +50,6 @@ def records(connection, sql):
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
-@pytest.mark.slow
 def test_dependencies_to_clean(shop):
     [found] = records(shop, query("dependencies_to_clean"))
     assert (found["model"], found["lhs"], found["rhs"], found["rows_to_mend"]) == (

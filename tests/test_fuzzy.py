@@ -114,6 +114,7 @@ def test_worked_values(duck, name, method, steps, last):
 )
 @pytest.mark.slow
 def test_the_measures_agree_with_numpy(duck, monkeypatch, seed, rows, method, published):
+    monkeypatch.setattr("sqlmine.selection.fuzzy.local_pairs.PAIRS_AT_ONCE", 200)
     monkeypatch.setattr(pairs, "ROWS_PER_STRIP", 15)
     monkeypatch.setattr("sqlmine.selection.fuzzy.filter.LocalPairs", LocalPairs if seed % 3 else pairs.Pairs)
     table = random_rows(random.Random(seed), rows)

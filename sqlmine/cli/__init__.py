@@ -1,6 +1,8 @@
 """The command line: options and printing over the API. The rest of sqlmine loads only once a command runs."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -43,6 +45,7 @@ class Commands(click.Group):
             sys.stdout.reconfigure(encoding="utf-8")  # a Windows code page lacks most letters
         # As for Ctrl-C, the running query is then cancelled and temporary files are removed.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        atexit.register(gc.freeze)  # collecting garbage at exit takes a twentieth of a short command's time
         try:
             outcome = super().invoke(ctx)
             sys.stdout.flush()  # a write that fails as Python exits could no longer be reported

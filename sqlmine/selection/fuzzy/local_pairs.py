@@ -1,6 +1,7 @@
 """The sums of `Pairs` for a small sample in an embedded engine, where NumPy is several times as fast."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,45 +31,55 @@ class LocalPairs(Pairs):
 
     def sums(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[PairSums]:
         found = np.zeros((len(added), *self._is_own.shape))
-        for at, rows, distances in self._distances(base, added):
-            similarity = (REACH - distances) * self._weights if self._weighted else REACH - distances
-            found[at, rows] = np.add.reduceat(similarity, self._starts, axis=1, dtype=float)
-        apart, own = (self._by_row(found * side) / REACH for side in (~self._is_own, self._is_own))
+        for rows in self._blocks():
+            # Similarity is symmetric, so `least` puts all but later rows out of reach, and sums are doubled.
+            weights, first_class = self._weights[rows.start :], self._class_of[rows.start]
+            least = np.tri(rows.stop - rows.start, len(weights), dtype=np.int32) * REACH
+            starts = np.maximum(self._starts[first_class:] - rows.start, 0)
+            for at, distances in enumerate(self._distances(rows, least, base, added)):
+                similarity = REACH - np.minimum(distances, REACH)
+                weighted = similarity * weights if self._weighted else similarity
+                found[at, rows, first_class:] = np.add.reduceat(weighted, starts, axis=1, dtype=float)
+        apart, own = (2 * self._total(found * side) / REACH for side in (~self._is_own, self._is_own))
+        own += np.square(self._weights, dtype=float).sum()  # each row with itself
         return list(map(PairSums, apart.tolist(), (own * together).tolist()))
 
     def nearest(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[float]:
-        found = np.zeros((len(added), *self._is_own.shape))
-        for at, rows, distances in self._distances(base, added):
+        closest = np.zeros((len(added), *self._is_own.shape))
+        for rows in self._blocks():
+            least = np.zeros((rows.stop - rows.start, len(self._weights)), np.int32)
+            # A row's copies are its neighbours, but it is not its own.
             alone = np.flatnonzero(self._weights[rows] <= 1)
-            distances[alone, rows.start + alone] = REACH
-            found[at, rows] = REACH - np.minimum.reduceat(distances, self._starts, axis=1)
+            least[alone, rows.start + alone] = REACH
+            for at, distances in enumerate(self._distances(rows, least, base, added)):
+                closest[at, rows] = np.minimum.reduceat(distances, self._starts, axis=1)
+        found = REACH - np.minimum(closest, REACH)
         miss, hit = ((found * side).max(axis=2) for side in (~self._is_own, self._is_own))
         share = np.array(list(self.classes.values()))[self._class_of] / self.rows
         terms = (hit > miss) * (1 - share) - (hit < miss) * share if corrected else -miss / REACH
         totals: list[float] = (terms @ self._weights).tolist()
         return totals
 
-    def _by_row(self, sums: Floats) -> Floats:
+    def _total(self, sums: Floats) -> Floats:
         totals: Floats = sums.sum(axis=2) @ self._weights
         return totals
 
-    def _distances(
-        self, base: Sequence[int], added: Sequence[Added]
-    ) -> Iterator[tuple[int, slice, Distances]]:
-        """For each of `added` and each block of rows, their distances to all rows, up to REACH."""
+    def _blocks(self) -> list[slice]:
         count = len(self._weights)
         size = max(PAIRS_AT_ONCE // count, 1)
+        return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
-        def farthest(so_far: Distances, axis: Added, rows: slice) -> Distances:
+    def _distances(
+        self, rows: slice, least: Distances, base: Sequence[int], added: Sequence[Added]
+    ) -> Iterator[Distances]:
+        """For each of `added`, distances from `rows` to the last `least.shape[1]` rows: `least` or more."""
+
+        def farthest(so_far: Distances, axis: Added) -> Distances:
             if axis is None:
-                return so_far.copy()
-            gaps: Distances = self._axes[axis, rows, None] - self._axes[axis]
+                return so_far
+            gaps: Distances = self._axes[axis, rows, None] - self._axes[axis, -least.shape[1] :]
             gaps = (gaps != 0) * np.int32(REACH) if self._nominal[axis] else np.abs(gaps, out=gaps)
-            return np.maximum(np.minimum(gaps, REACH, out=gaps), so_far, out=gaps)
+            return np.maximum(gaps, so_far, out=gaps)
 
-        for start in range(0, count, size):
-            rows = slice(start, min(start + size, count))
-            on_base = np.zeros((rows.stop - start, count), np.int32)
-            for axis in base:
-                on_base = farthest(on_base, axis, rows)
-            yield from ((at, rows, farthest(on_base, one, rows)) for at, one in enumerate(added))
+        on_base = reduce(farthest, base, least)
+        return (farthest(on_base, one) for one in added)

@@ -109,7 +109,7 @@ def naive(tables, customer, cutoff):
     return found
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.spark_in_ci
 @pytest.mark.slow
 def test_every_feature_and_label_equals_pandas(site, seed):

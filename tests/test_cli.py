@@ -57,7 +57,7 @@ def test_csv_output(cli, db, arguments, header):
 
 def test_predict_writes_csv(cli, db):
     lines = cli("predict", db, "m", "t").stdout.splitlines()
-    assert lines[:2] == ["x,y,prediction,confidence,rule,probability", "1,a,a,1.0,1,0.142857142857"]
+    assert lines[:2] == ["x,y,prediction,confidence,rule,probability", "1,a,a,1.0,1,0.045454545455"]
 
 
 def test_users_text_stays_text(cli, duck):

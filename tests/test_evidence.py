@@ -184,10 +184,28 @@ def test_a_sequence_is_a_rank_only_if_the_class_rate_rises_along_it(duck):
     duck.load("unrelated", driven(ranks, lambda _: True, right=0.5))
     with duck.holding(driven(ranks, (300).__lt__)) as db:
         found = [roles(db.profile(table, "y"))["x"] for table in ("t", "sorted", "unrelated")]
-        first = db.tree("SELECT x, n0, y FROM t", target="y", folds=2)
     assert found == ["ordered", "key", "key"]
-    assert "x was left out" in first.show()
-    assert "add --numeric x" in first.show()
+
+
+@pytest.mark.parametrize("name", ["rank", "platz", "thu_hang"])
+def test_a_rank_is_learned_in_the_first_column_too(duck, name):
+    with duck.holding(driven(random.Random(0).sample(range(1, 601), 600), (300).__lt__)) as db:
+        result = db.tree(f'SELECT x AS "{name}", n0, y FROM t', target="y", folds=0)
+    assert list(result.model.tested_columns) == [name]
+
+
+def test_a_first_sequence_is_a_key_where_the_class_only_drifts_or_the_rows_were_sorted(site):
+    site.load("drifting", driven(range(1, 2001), (1000).__lt__, right=0.6))
+    by_region = driven(range(1, 601), (300).__lt__) | {"region": ["north"] * 300 + ["south"] * 300}
+    with site.holding(by_region) as db:
+        for query in ("SELECT x, n0, y FROM drifting", "SELECT x, region, y FROM t"):
+            assert roles(db.profile(query, "y"))["x"] == "key"
+
+
+def test_a_rank_and_a_row_number_are_a_tie_that_the_name_breaks(duck):
+    with duck.holding(driven(random.Random(0).sample(range(1, 601), 600), (300).__lt__)) as db:
+        report = " ".join(db.tree("SELECT x AS row_id, n0, y FROM t", target="y", folds=2).show().split())
+    assert ("row_id was left out" in report, "add --numeric row_id" in report) == (True, True)
 
 
 def test_a_driver_that_happens_to_have_no_ties_is_no_key(duck):

@@ -1,4 +1,5 @@
 import json
+import math
 import random
 from datetime import date, timedelta
 from itertools import product
@@ -9,6 +10,10 @@ import pytest
 from sqlmine.stats import auc, in_top
 from tests.support import assert_consistent, kept, roles, rule_texts
 from tests.test_validation import order_lines
+
+
+def entropy(shares):
+    return -sum(share * math.log2(share) for share in shares)
 
 
 def noise(draw, rows, columns=5):
@@ -82,6 +87,43 @@ def test_the_held_out_lift_of_an_accident_is_near_one(duck):
     assert np.average(rules["lift"], weights=rules["support"]) > 1.6
     tested = rules.dropna(subset="held_out_lift")
     assert np.average(tested["held_out_lift"], weights=tested["support"]) < 1.35
+
+
+def test_a_small_leaf_keeps_its_rate_only_where_the_table_has_little_noise(duck):
+    """Both tables have the same leaf: 12 rows, all positive."""
+    kinds = ["rare"] * 12 + ["usual"] * 200 + ["other"] * 200
+    duck.load("clean", {"x": kinds, "y": [True] * 12 + [False] * 400})
+    with duck.holding({"x": kinds, "y": [True] * 12 + [True, False, False, False] * 100}) as db:
+        clean, noisy = (
+            max(rule.outcome.probabilities[1] for rule in db.tree(name, target="y", folds=0).model.rules)
+            for name in ("clean", "t")
+        )
+    assert clean == pytest.approx(12 / 412 + 12 / 14 * (1 - 12 / 412))
+    whole, rest = (
+        rows * entropy([cases / rows, 1 - cases / rows]) for cases, rows in ((112, 412), (100, 400))
+    )
+    kept = 12 / 14 * (whole - rest) / (whole - rest + 14 * rest / whole)
+    assert noisy == pytest.approx(112 / 412 + kept * (1 - 112 / 412))
+
+
+def test_the_splits_beside_a_tiny_branch_do_not_pay_for_it(duck):
+    draw = random.Random(3)
+    table = {f"c{at}": [draw.random() < 0.005 for _ in range(600)] for at in range(100)}
+    table |= {name: [draw.random() < 0.5 for _ in range(600)] for name in "pq"}
+    table["y"] = [
+        draw.random() < 0.1 + 0.4 * p + 0.4 * q for p, q in zip(table["p"], table["q"], strict=True)
+    ]
+    with duck.holding(table) as db:
+        assert set(db.tree(target="y", folds=0).model.tested_columns) == {"p", "q"}
+
+
+def test_an_unseen_lift_is_shown_only_where_the_test_contradicts_the_training_rates(duck):
+    draw = random.Random(0)
+    table = {name: [draw.choice("abc") for _ in range(2000)] for name in "pqrstu"}
+    table["y"] = [draw.random() < (0.9 if one == "a" else 0.1) for one in table["p"]]
+    with duck.holding(table) as db:
+        sound, overgrown = db.tree(target="y", folds=3), db.tree(target="u", algorithm="c45", folds=3)
+    assert ("Unseen lift" in sound.show(), "Unseen lift" in overgrown.show()) == (False, True)
 
 
 def test_recall_precision_and_intervals(duck, cli):

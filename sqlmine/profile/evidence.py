@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlmine import naming
 from sqlmine.profile import shapes
-from sqlmine.profile.class_counts import FEWEST_GROUPS
+from sqlmine.profile.class_counts import FEWEST_GROUPS, ClassCounts
 from sqlmine.profile.clustering import (
     WHOLE_ROWS,
     Clustering,
@@ -23,7 +23,7 @@ from sqlmine.profile.parents import FIXED, find_parents
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.shapes import Shape
 from sqlmine.profile.summaries import Summary
-from sqlmine.profile.time_order import axis_of, period_clustering, wanders
+from sqlmine.profile.time_order import axis_of, coarser, period_clustering, wanders
 from sqlmine.values import ValueType
 
 REPEATED_SHARE = 0.2
@@ -34,6 +34,10 @@ LOOKUP_BLOCKS = 20
 """A sequence is scored by the classes in this many of its ranges."""
 SORTED_AMOUNTS = 0.85
 """From this AUC on, a sequence was handed out after the rows were sorted by their amount, or its kind."""
+RANK_AUC = 0.7
+"""Below this AUC, a sequence in the first column only shows that the class drifted while rows were added."""
+SORTED = 0.9
+"""The rows were sorted by a column that has this intraclass correlation in the ranges of a sequence."""
 WANDERING_COLUMNS = 2
 """A row's number stands for time if this many measurements wander along it, as the target does."""
 
@@ -168,9 +172,20 @@ class _EvidenceBuilder:
         if steps is None or not matters or wanders(steps):
             return True
         # Rows are numbered without gaps. With them, a column that the class follows is a measurement.
-        is_first = column.name == self._profile.source.names[0]
-        sorts_amounts = bool(self._profile.spread) and steps.blocks(LOOKUP_BLOCKS).auc >= SORTED_AMOUNTS
-        return shapes.is_dense(column) and (is_first or steps.separates_classes or sorts_amounts)
+        return shapes.is_dense(column) and self._numbers_sorted_rows(column, steps)
+
+    def _numbers_sorted_rows(self, column: Summary, steps: ClassCounts) -> bool:
+        """For a sequence along which the class rate rises or falls, as it does along a rank."""
+        area = steps.blocks(LOOKUP_BLOCKS).auc
+        if steps.separates_classes or (self._profile.spread and area >= SORTED_AMOUNTS):
+            return True
+        if column.name != self._profile.source.names[0]:
+            return False
+        # A table mostly begins with its row number, so a rank there must predict well, and by itself.
+        others = [one for one in self._own if one is not column]
+        ranges = coarser(self._profile.snapshot.engine.dialect, self._axes[column.name], LOOKUP_BLOCKS)
+        alike = self._grouper.correlations(ranges, others, None)
+        return area < RANK_AUC or any(one >= SORTED for one in alike.values())
 
     def _is_label(self, column: Summary, clustering: Clustering | None, is_parent: bool = False) -> bool:
         """Whether the column's values are categories, which have no order."""

@@ -33,6 +33,12 @@ def axis_of(dialect: Dialect, column: Summary) -> Grouping | None:
     return Grouping(Field(column.name, ValueType.INTEGER, step), (column.field,), int(span / width) + 1)
 
 
+def coarser(dialect: Dialect, axis: Grouping, count: int) -> Grouping:
+    """The axis in at most that many ranges of equal width."""
+    step = dialect.floor(f"{axis.field.sql} / {dialect.double(axis.most_values / count)}")
+    return Grouping(replace(axis.field, sql=step), axis.reads, count)
+
+
 def wanders(steps: ClassCounts) -> bool:
     """Whether the class rates rise and fall in long runs, beyond what single steps and a trend explain.
 

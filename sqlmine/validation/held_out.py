@@ -5,6 +5,7 @@ lead over the base rate lasts, for a rule of its size. That share is applied to 
 of it for a sound model, and none for one that learned accidents.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -20,8 +21,9 @@ PRIOR_SIZES = (0, *(2**power for power in range(14)), 1e12)
 """How many rows at the base rate are added to a rule's own."""
 SHRUNK_SHARES = (0, 0.5, 1)
 """How far a rule's own rates are first moved to its probabilities."""
-SETTING_COST = 1.0
-"""In squared errors, about what fitting those two gains by chance. Shrinking must save more."""
+STANDARD_ERRORS = 1.645
+"""Shrinking must lower the held-out error by this much: a one-sided test at 5%."""
+UNSHRUNK = (0.0, 0.0)
 
 
 def with_held_out_lifts(rules: Sequence[Rule], trials: Sequence[Trial], unit: float) -> tuple[Rule, ...]:
@@ -29,18 +31,25 @@ def with_held_out_lifts(rules: Sequence[Rule], trials: Sequence[Trial], unit: fl
     if not trials:
         return tuple(rules)
     train = [np.array([part.tally.train for part in trial.parts]) * unit for trial in trials]
-    test = [np.array([part.tally.test for part in trial.parts]) * unit for trial in trials]
+    test = np.concatenate([[part.tally.test for part in trial.parts] for trial in trials]) * unit
 
-    def squared_error(setting: tuple[float, float]) -> float:
-        total = 0.0 if setting == (0, 0) else SETTING_COST
-        for own, trial, rows in zip(train, trials, test, strict=True):
-            forecast = _forecast(own, trial.probabilities, *setting)
-            total += float((((forecast**2).sum(axis=1, keepdims=True) - 2 * forecast) * rows).sum())
-        return round(total, 6)
+    def squared_errors(setting: tuple[float, float]) -> Floats:
+        """Like `test`, of shape (parts, classes). For one row, less a constant."""
+        own = zip(train, trials, strict=True)
+        forecast = np.concatenate([_forecast(rows, trial.probabilities, *setting) for rows, trial in own])
+        errors: Floats = (forecast**2).sum(axis=1, keepdims=True) - 2 * forecast
+        return errors
+
+    unshrunk = squared_errors(UNSHRUNK)
+
+    def proven_saving(setting: tuple[float, float]) -> float:
+        saved = unshrunk - squared_errors(setting)
+        total, error = float((saved * test).sum()), math.sqrt((saved**2 * test).sum())
+        return round(total, 6) if total > STANDARD_ERRORS * error else 0.0
 
     weights = np.array([rule.outcome.weights for rule in rules])
     probabilities = np.array([rule.outcome.probabilities for rule in rules])
-    expected = _forecast(weights, probabilities, *min(product(SHRUNK_SHARES, PRIOR_SIZES), key=squared_error))
+    expected = _forecast(weights, probabilities, *max(product(SHRUNK_SHARES, PRIOR_SIZES), key=proven_saving))
     lifts = expected / np.maximum(weights.sum(axis=0) / weights.sum(), 1e-300)
     return tuple(
         replace(rule, held_out_lifts=tuple(own.round(9).tolist())) if round(rows) >= FEWEST_ROWS else rule

@@ -32,7 +32,9 @@ class Algorithm:
         return splitters.on_scale if isinstance(encoding, MixedEncoding) else splitters.threshold
 
 
-AUTO_SETTINGS = SplitSettings(min_leaf=1, min_side_cap=5, search_penalty=1.6, gap_bonus=0.3)
+AUTO_SETTINGS = SplitSettings(
+    min_leaf=1, min_side_cap=5, search_penalty=1.6, tiny_branches_pay=True, gap_bonus=0.3
+)
 """Branches may be small, but a search costs more. Tuned on the 22 UCI tables."""
 MIXC45 = Algorithm(each_value, one_value, ErrorBasedPruning())
 

@@ -4,20 +4,32 @@ import numpy as np
 
 from sqlmine.arrays import Floats
 from sqlmine.learn.tree.nodes import Node
+from sqlmine.stats import total_entropy
 
-PRIOR_ROWS = 8
-"""A branch or rule with this many rows keeps half of its effect. Tuned on the 22 UCI tables."""
+RULE_ROWS = 8
+BRANCH_ROWS = 2
+"""A rule, or a branch, with this many rows keeps half of its effect."""
+CHANCE_BITS = 14
+"""So does a split that gains this much in a tree that explains nothing. All tuned on the 22 UCI tables."""
 PARENT_ROWS = 20
 """For amounts: a split of this many noisy rows keeps half of its effect. Tuned on the 12 tables."""
 
 
 def leaf_probabilities(root: Node) -> Floats:
-    """Shape (leaves, classes). Hierarchical shrinkage: each split's effect is shrunk by itself."""
+    """Shape (leaves, classes). Hierarchical shrinkage: each split's effect is shrunk by itself.
+
+    A split is the best of many that were tried, so in a noisy table a small gain is mostly luck.
+    """
+    entropy = {node: float(total_entropy(node.train * root.tree.target.unit)) for node in root.nodes()}
+    noise = sum(entropy[leaf] for leaf in root.leaves()) / (entropy[root] or 1)
     found = {root: _rates(root)}
-    for node in root.nodes():
+    for node in (node for node in root.nodes() if node.children):
+        gain = max(entropy[node] - sum(entropy[child] for child in node.children), 0) / node.design_effect
+        luck = CHANCE_BITS * noise * (len(node.children) - 1)
+        lasting = node.reliability * (gain / (gain + luck) if luck else 1)
         for child in node.children:
             cases = child.weight * root.tree.target.unit / node.design_effect
-            kept = node.reliability * cases / (cases + PRIOR_ROWS)
+            kept = lasting * cases / (cases + BRANCH_ROWS)
             moved = np.maximum(found[node] + kept * (_rates(child) - _rates(node)), 0)
             found[child] = moved / moved.sum()
     return np.array([found[leaf] for leaf in root.leaves()]).round(12)
@@ -26,7 +38,7 @@ def leaf_probabilities(root: Node) -> Floats:
 def rule_probabilities(rows: Floats) -> Floats:
     """Both have shape (rules, classes). A rule was cut from the whole table."""
     base = rows.sum(axis=0) / (rows.sum() or 1)
-    shrunk: Floats = (rows + PRIOR_ROWS * base) / (rows.sum(axis=1, keepdims=True) + PRIOR_ROWS)
+    shrunk: Floats = (rows + RULE_ROWS * base) / (rows.sum(axis=1, keepdims=True) + RULE_ROWS)
     return shrunk.round(12)
 
 

@@ -105,6 +105,9 @@ class SplitSettings:
     """Times the bits that it takes to name a split among those tried."""
     split_bits: float = 0.0
     """What any split in two must gain besides."""
+    tiny_branches_pay: bool = False
+    """Whether a split with a smaller branch than a threshold may have must also gain the bits that name its
+    feature. Pruning judges whole subtrees, so the good splits beside that branch would pay for it."""
     gap_bonus: float = 0.0
     """The bits that a threshold earns for each doubling of the gap that it lies in. A wide gap is safer."""
 
@@ -338,4 +341,9 @@ def _binary_candidates(
     design_effect = context.design_effects[cells.run_node, cells.run_feature]
     penalty = context.settings.search_penalty * search_bits + context.settings.split_bits
     net = gain / design_effect - penalty / size
-    return Candidates(cells, np.where(net > 0, net, -np.inf), total_entropy(sizes) / size, branches)
+    least = np.zeros(len(net))
+    if context.settings.tiny_branches_pay:
+        smaller = np.minimum(context.target.weight(left), context.target.weight(cells.totals - left))
+        is_tiny = smaller < context.min_side_weight[cells.run_node]
+        least = is_tiny * np.log2(context.design_effects.shape[1]) / size
+    return Candidates(cells, np.where(net > least, net, -np.inf), total_entropy(sizes) / size, branches)

@@ -122,7 +122,19 @@ def test_the_segments_are_the_best_nodes_that_share_no_rows(results):
             for some in choices
             if not any(overlap(*two) for two in combinations(some, 2))
         )
-        assert sum(one.merit for one in _best_nodes(model, most)) == pytest.approx(best)
+        assert sum(one.merit for one in _best_nodes(model, model.positive, most)) == pytest.approx(best)
+
+
+def test_a_rare_class_that_is_never_predicted_has_its_segment():
+    def state(row, chance):
+        return "fire" if row.age > 76 and chance < 0.25 else "idle" if row.age < 40 else "busy"
+
+    with sqlmine.connect(table := customers(state, 4000)) as db:
+        result = db.tree(target="y", folds=3)
+    assert set(result.rules["prediction"]) == {"idle", "busy"}
+    assert "fire 0%" in " ".join(str(result).split("\n\n")[0].split())
+    [fire] = result.segments.query("`class` == 'fire'").itertuples()
+    assert (fire.condition_text, fire.support, fire.share) == ("age > 76", sum(table["age"] > 76), 1)
 
 
 def test_conditions_are_merged_and_written_by_their_shorter_side(results):

@@ -23,7 +23,7 @@ from sqlmine.display.validation import verdict_parts
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.rules import Outcome
 from sqlmine.results.scorecards import Scorecard
-from sqlmine.results.segments import MOST_CLASSES, Segment, remainder, segments
+from sqlmine.results.segments import MOST_CLASSES, Segment, classes_shown, remainder, segments
 
 
 def predictor_answer(model: Predictor) -> Section:
@@ -41,7 +41,7 @@ def predictor_answer(model: Predictor) -> Section:
         parts.append(_segment_listing(model, chosen))
     if chosen and model.positive is None and not model.is_amount:
         rarest = model.classes[model.scored_class]
-        parts.append(aside(f'The probability that predict gives is of "{rarest}". --positive names another.'))
+        parts.append(aside(f'The predict command gives the chance of "{rarest}". --positive picks another.'))
     return Section("answer", f"What predicts {model.subject}?", parts)
 
 
@@ -111,7 +111,7 @@ def _segment_listing(model: Predictor, chosen: Sequence[Segment]) -> Listing:
         return f"rule {segment.rule}: {_after_earlier_rules(said, segment)}"
 
     rows, label = [row(words(one), one.outcome, one.label) for one in chosen], chosen[0].label
-    names, rest = list(cells(model.whole, label)), remainder(model, chosen)
+    names = list(cells(model.whole, label))
     numbers = [at for at, name in enumerate(names, 1) if name != "Class"]
     if model.is_amount:
         title, average = (
@@ -122,10 +122,10 @@ def _segment_listing(model: Predictor, chosen: Sequence[Segment]) -> Listing:
         title = f'Where "{class_name(model, model.classes[label])}" is most common'
         average = percent(model.whole.share(label))
     else:
-        if rest:
-            rows.append(Row(["all other rows", count(rest.support), *[""] * len(names[1:])], is_muted=True))
+        even = (one for one in classes_shown(model) if all(one != segment.label for segment in chosen))
+        rows += [row("nowhere in particular: all rows", model.whole, one, is_muted=True) for one in even]
         return Listing(["Where each class is most common", *names], rows, numbers, bar_title="Rate")
-    if rest:
+    if rest := remainder(model, chosen):
         rows.append(row("all other rows", rest, label, is_muted=True))
     bars = f"{names[1]}. Dashed: the average, {average}"
     return Listing([title, *names], rows, numbers, model.whole.rate(label), bars)
@@ -144,7 +144,12 @@ def _class_cells(model: Predictor, outcome: Outcome, label: int) -> dict[str, st
     )
     if model.positive is None:
         return {"Class": model.classes[label], "Rate": rate, "Share of class": share}
-    return {"Rate": rate, f"Share of {'all' if model.is_weighted else count(model.whole.rows[label])}": share}
+    if model.is_weighted:
+        return {"Rate": rate, "Share of cases": share}
+    return {
+        "Rate": rate,
+        f"Of all {count(model.whole.rows[label])}": f"{count(outcome.rows[label])} ({share})",
+    }
 
 
 def _amount_cells(model: Predictor, outcome: Outcome) -> dict[str, str]:

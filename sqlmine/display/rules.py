@@ -24,7 +24,7 @@ def tree_section(model: Tree, *, full: bool) -> Section:
             guides[child] = other + ("└ " if is_last else "├ "), other + ("  " if is_last else "│ ")
         is_open = bool(branch.children) and (full or branch.is_unfolded)
         rows.append(Row(_branch_cells(figures, branch, is_open=is_open), guides=(first, other)))
-    parts: list[Part] = [_listing(figures, rows), aside(figures.explained)]
+    parts: list[Part] = [aside(figures.explained), _listing(figures, rows)]
     if len(rows) < len(list(root.lines(full=True))):
         parts.append(aside("A line with several rules is folded: --full shows all."))
     return Section("tree", f"The tree ({model.algorithm}, {counted(model.leaves, 'leaf', 'leaves')})", parts)
@@ -52,8 +52,8 @@ def rule_section(model: Predictor, *, full: bool) -> Section:
     *tested, default = model.rules
     shown = tested if full else tested[:RULES_SHOWN]
     parts: list[Part] = [
-        _listing(figures, [*map(row, shown), row(default)]),
         aside(f"{ORDER_EXPLAINED} {figures.explained}"),
+        _listing(figures, [*map(row, shown), row(default)]),
     ]
     if len(shown) < len(tested):
         parts.append(aside(f"Rules {len(shown) + 1:,} to {len(tested):,} are left out: --full shows all."))

@@ -23,6 +23,7 @@ from sqlmine.profile.roles import Role
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import STRAY_ROWS, Predictor
 from sqlmine.results.scores import AmountValidation, Confusion, Validation, Verdict
+from sqlmine.results.segments import classes_shown
 from sqlmine.scoring.errors import Errors
 from sqlmine.stats import TOP_SHARE
 
@@ -36,7 +37,7 @@ FEW_ROWS_PER_VALUE = 50
 """With fewer rows for each value of a dimension, new data may well bring new values."""
 FEW_CASES = 30
 """With fewer rows outside the commonest class, finding nothing says little."""
-NOTHING_FOUND = "No group of rows differs reliably from the rest. Any pattern below may be an accident."
+NOTHING_FOUND = "No group of rows differs reliably from the rest."
 ONLY_RANKS_AMOUNTS = "It only ranks: use its means, not its predictions for single rows."
 VERDICTS = {
     Verdict.PREDICTS: ("It predicts.", Tone.GOOD),
@@ -53,9 +54,8 @@ def verdict_parts(model: Model) -> Iterator[Paragraph]:
     if isinstance(validation, AmountValidation):
         sentence = ONLY_RANKS_AMOUNTS if validation.verdict is Verdict.RANKS else sentence
         yield Paragraph(f"{sentence} On unseen rows {against_the_mean(model, validation)}", tone)
-        yield Paragraph(
-            NOTHING_FOUND if validation.verdict is Verdict.GUESSES else explained_and_covered(validation)
-        )
+        guesses = validation.verdict is Verdict.GUESSES
+        yield Paragraph(NOTHING_FOUND + _caveat(model) if guesses else explained_and_covered(validation))
     else:
         yield Paragraph(f"{sentence} On unseen rows {against_baseline(model, validation.confusion)}", tone)
         yield from _class_scores(model, validation)
@@ -71,6 +71,14 @@ def _class_scores(model: Model, validation: Validation) -> Iterator[Paragraph]:
         yield Paragraph(_top_tenth(model, validation))
     elif isinstance(model, Predictor) and model.positive is not None:
         yield from found_and_flagged(model, validation.confusion, model.positive)
+    elif isinstance(model, Predictor):
+        yield Paragraph(_found_of_each(model, validation.confusion))
+
+
+def _found_of_each(model: Predictor, confusion: Confusion) -> str:
+    recalls = {model.classes[label]: confusion.recall(label) for label in classes_shown(model)}
+    found = (f"{name} {percent(recall, 0)}" for name, recall in recalls.items() if recall is not None)
+    return f"Of the rows of each class, it finds: {', '.join(found)}."
 
 
 def against_the_mean(model: Model, scores: AmountValidation | Errors) -> str:
@@ -116,8 +124,14 @@ def _nothing_found(model: Model, validation: Validation) -> str:
     if validation.majority == 1:
         return "All the rows that tested it have one class, so nothing could have shown."
     if model.row_count * (1 - validation.majority) < FEW_CASES:
-        return "With so few cases, only a very strong pattern could have shown. Any below may be an accident."
-    return NOTHING_FOUND
+        return "With so few cases, only a very strong pattern could have shown." + _caveat(model)
+    return NOTHING_FOUND + _caveat(model)
+
+
+def _caveat(model: Model) -> str:
+    if isinstance(model, Predictor) and not model.conditions:
+        return " So the model gives every row the same answer."
+    return " Any pattern below may be an accident."
 
 
 def _top_tenth(model: Model, validation: Validation) -> str:
@@ -165,10 +179,11 @@ def validation_section(model: Model, validation: Validation | AmountValidation, 
 
 def _class_detail(model: Model, validation: Validation, *, full: bool) -> list[Part]:
     (low, high), area = validation.accuracy_interval, validation.auc
+    has_top_tenth = validation.verdict is not Verdict.GUESSES and not _leads_with_risk(model, validation)
     lines = [
         f"Accuracy {percent(validation.accuracy)}, with a 95% interval of {percent(low)} to {percent(high)}.",
         f"ROC AUC {area.value:.2f} ({area.low:.2f} to {area.high:.2f}), where 0.5 is chance and 1 perfect.",
-        *([] if _leads_with_risk(model, validation) else [_top_tenth(model, validation)]),
+        *([_top_tenth(model, validation)] if has_top_tenth else []),
     ]
     if validation.accuracy_by_row is not None:
         points = 100 * (validation.accuracy_by_row - validation.accuracy)

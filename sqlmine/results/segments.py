@@ -1,5 +1,6 @@
 """The few groups of rows in which a class gathers: the short answer that a tree or a rule set gives."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,11 @@ from sqlmine.results.scores import Verdict
 
 MOST_SEGMENTS = 4
 MOST_CLASSES = 8
-"""Where no class is singled out, there may be as many segments as classes, up to this."""
+"""Where no class is singled out, this many have their segments: the commonest, and the rarest."""
+SEGMENTS_OF_CLASSES = 6
+"""They share this many evenly, but each may have one."""
+CHANCE_ERRORS = 3
+"""A class gathers where it is not predicted only if its excess is this many standard errors."""
 PER_CONDITION = 0.97
 """A segment's merit is multiplied by this for each condition, since each is more to read."""
 LEAST_SHARE = 0.03
@@ -43,31 +48,49 @@ class Segment:
 
 
 def segments(model: Predictor) -> list[Segment]:
-    """They share no rows, and the greatest excess is first. None for a scorecard, or for mere guesses."""
+    """The greatest excess is first. Those of a class share no rows. None for a scorecard or for guesses."""
     if isinstance(model, Scorecard) or (model.validation and model.validation.verdict is Verdict.GUESSES):
         return []
-    of_interest = len(model.classes) if model.positive is None else 1
-    most = max(MOST_SEGMENTS, min(of_interest, MOST_CLASSES))
+    if model.is_amount or model.positive is not None:
+        chosen = _leading(model, model.positive or 0, MOST_SEGMENTS)
+    else:
+        labels = classes_shown(model)
+        most = max(SEGMENTS_OF_CLASSES // len(labels), 1)
+        chosen = [one for label in labels for one in _leading(model, label, most) if _is_clear(one)]
+    return sorted(chosen, key=lambda one: -one.excess)
+
+
+def classes_shown(model: Predictor) -> list[int]:
+    """Where no class is singled out. The commonest is first."""
+    labels = sorted(range(len(model.classes)), key=lambda label: -model.whole.weights[label])
+    return [*labels[:-1][: MOST_CLASSES - 1], labels[-1]]
+
+
+def _leading(model: Predictor, label: int, most: int) -> list[Segment]:
     if isinstance(model, Tree):
-        chosen = _best_nodes(model, most)
+        chosen = _best_nodes(model, label, most)
     else:
         rules = (
-            _segment(model, rule.conditions, rule.outcome, range(rule.number, rule.number + 1))
+            _segment(model, label, rule.conditions, rule.outcome, range(rule.number, rule.number + 1))
             for rule in model.rules
         )
         chosen = sorted(rules, key=lambda one: -one.merit)[:most]
     least = LEAST_SHARE * max((one.merit for one in chosen), default=0)
-    return sorted(
-        (one for one in chosen if one.merit > least and one.outcome.support < model.whole.support),
-        key=lambda one: -one.excess,
-    )
+    return [one for one in chosen if one.merit > least and one.outcome.support < model.whole.support]
 
 
-def _segment(model: Predictor, conditions: tuple[Condition, ...], outcome: Outcome, rules: range) -> Segment:
-    labels = range(len(outcome.rows)) if model.positive is None else [model.positive]
-    excess = {label: (outcome.rate(label) - model.whole.rate(label)) * outcome.weight for label in labels}
-    label = max(excess, key=excess.__getitem__)
-    return Segment(conditions, outcome, label, excess[label], rules)
+def _is_clear(segment: Segment) -> bool:
+    """The splits that other classes call for give any class some excess by chance."""
+    expected = segment.outcome.weights[segment.label] - segment.excess
+    is_predicted = segment.outcome.prediction == segment.label
+    return is_predicted or segment.excess >= CHANCE_ERRORS * math.sqrt(expected + 1)
+
+
+def _segment(
+    model: Predictor, label: int, conditions: tuple[Condition, ...], outcome: Outcome, rules: range
+) -> Segment:
+    excess = (outcome.rate(label) - model.whole.rate(label)) * outcome.weight
+    return Segment(conditions, outcome, label, excess, rules)
 
 
 def remainder(model: Predictor, chosen: Sequence[Segment]) -> Outcome | None:
@@ -76,7 +99,7 @@ def remainder(model: Predictor, chosen: Sequence[Segment]) -> Outcome | None:
     return Outcome.total(0, others) if any(one.weight for one in others) else None
 
 
-def _best_nodes(model: Tree, most: int) -> list[Segment]:
+def _best_nodes(model: Tree, label: int, most: int) -> list[Segment]:
     """The nodes, none below another, with the greatest total merit. By dynamic programming."""
     # For each node, the best choice of at most 0, 1, ... `most` of the nodes below it.
     below: dict[int | None, list[list[Segment]]] = {}
@@ -87,7 +110,8 @@ def _best_nodes(model: Tree, most: int) -> list[Segment]:
         # Going backwards, the last leaf that was met is a node's first.
         first, last[visit.number] = visit.rule or first, visit.rule or last[visit.number]
         last.setdefault(visit.parent, last[visit.number])
-        own = [_segment(model, visit.conditions, visit.node.outcome, range(first, last[visit.number] + 1))]
+        rules = range(first, last[visit.number] + 1)
+        own = [_segment(model, label, visit.conditions, visit.node.outcome, rules)]
         best = [[], *(max(own, parts, key=_merit) for parts in below.pop(visit.number, nothing)[1:])]
         siblings = below.get(visit.parent, nothing)
         below[visit.parent] = [

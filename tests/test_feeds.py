@@ -88,6 +88,18 @@ def test_a_new_month_is_no_drift(duck):
         assert (heard(result.predict, july)[1], result.evaluate(july).holds) == ("", True)
 
 
+def test_a_model_no_longer_holds_once_its_rule_for_a_rare_class_fails(duck):
+    def rows(seed, rule):
+        noise = f"hash(r, {seed}) % 100 < 8"
+        return f"SELECT r % 100 AS x, ({rule} AND x >= 98) OR {noise} AS y FROM range(2000) AS q(r)"
+
+    with duck.connect() as db:
+        result = db.tree(rows(1, True), target="y", folds=3)
+        same, failed = (result.evaluate(rows(2, rule)) for rule in (True, False))
+    assert (same.holds, failed.holds) == (True, False)
+    assert failed.failures[0].startswith("Rule 2 is right in")
+
+
 def test_strict_has_a_status_of_its_own_with_or_without_the_target(duck, cli):
     fresh = customers(4, 3000)
     tables = {

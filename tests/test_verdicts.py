@@ -1,12 +1,14 @@
 import json
 import math
 import random
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import product
 
 import numpy as np
 import pytest
 
+from sqlmine.learn.tree.algorithms import ALGORITHMS, AUTO_SETTINGS
 from sqlmine.stats import auc, in_top
 from tests.support import assert_consistent, kept, roles, rule_texts
 from tests.test_validation import order_lines
@@ -102,11 +104,11 @@ def test_a_small_leaf_keeps_its_rate_only_where_the_table_has_little_noise(duck)
     whole, rest = (
         rows * entropy([cases / rows, 1 - cases / rows]) for cases, rows in ((112, 412), (100, 400))
     )
-    kept = 12 / 14 * (whole - rest) / (whole - rest + 14 * rest / whole)
+    kept = 12 / 14 * (whole - rest) ** 2 / ((whole - rest) ** 2 + (14 * rest / whole) ** 2)
     assert noisy == pytest.approx(112 / 412 + kept * (1 - 112 / 412))
 
 
-def test_the_splits_beside_a_tiny_branch_do_not_pay_for_it(duck):
+def test_a_small_branch_needs_evidence_of_its_own(duck, monkeypatch):
     draw = random.Random(3)
     table = {f"c{at}": [draw.random() < 0.005 for _ in range(600)] for at in range(100)}
     table |= {name: [draw.random() < 0.5 for _ in range(600)] for name in "pq"}
@@ -115,6 +117,9 @@ def test_the_splits_beside_a_tiny_branch_do_not_pay_for_it(duck):
     ]
     with duck.holding(table) as db:
         assert set(db.tree(target="y", folds=0).model.tested_columns) == {"p", "q"}
+        lenient = replace(AUTO_SETTINGS, penalises_small_branches=False)
+        monkeypatch.setitem(ALGORITHMS, "auto", replace(ALGORITHMS["auto"], settings=lenient))
+        assert set(db.tree(target="y", folds=0).model.tested_columns) > {"p", "q"}
 
 
 def test_an_unseen_lift_is_shown_only_where_the_test_contradicts_the_training_rates(duck):
@@ -162,6 +167,16 @@ def test_time_tests_on_what_follows(site):
         "time",
     )
     assert result.validation.method.startswith("the rows with day after 2024-03-20")
+
+
+def test_a_record_of_the_outcome_is_a_suspect_but_a_steep_grade_is_not(duck):
+    draw, rates = random.Random(0), dict(zip("abcdef", [0, 0.04, 0.15, 0.6, 0.9, 1], strict=True))
+    grades = draw.choices(list(rates), [8, 8, 6, 2, 1, 1], k=2000)
+    labels = [draw.random() < rates[grade] for grade in grades]
+    status = ["sold" if label and draw.random() < 0.1 else draw.choice(["new", "old"]) for label in labels]
+    with duck.holding({"grade": grades, "status": status, "y": labels}) as db:
+        warnings = {one.name: one.warning or "" for one in db.profile("t", "y").model.columns}
+    assert ["unlike the rows beside them" in warnings[name] for name in ("status", "grade")] == [True, False]
 
 
 def test_the_audit_names_each_kind_of_leak(site):

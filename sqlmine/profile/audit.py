@@ -99,11 +99,19 @@ def _pure_levels(counts: LevelCounts) -> Iterator[tuple[float, int]]:
         label, rows = int(level.argmax()), float(level.sum())
         if label == totals.argmax() or rows < FEWEST_PURE_ROWS or level[label] < PURE * rows:
             continue
-        neighbours = [counts.ordered[near] for near in (at - 1, at + 1) if 0 <= near < len(counts.ordered)]
-        beside = neighbours if at < len(counts.ordered) and neighbours else [totals - level]
-        is_sharp = all(one[label] <= BESIDE_PURE * one.sum() for one in beside)
+        is_sharp = all(one[label] <= BESIDE_PURE * one.sum() for one in _beside(counts, at, label))
         if is_sharp and (totals[label] / totals.sum()) ** rows < BY_CHANCE:
             yield rows, label
+
+
+def _beside(counts: LevelCounts, at: int, label: int) -> list[Floats]:
+    """A range's neighbours. A category has none, so it is compared with all others that are not pure."""
+    neighbours = [counts.ordered[near] for near in (at - 1, at + 1) if 0 <= near < len(counts.ordered)]
+    if at < len(counts.ordered) and neighbours:
+        return neighbours
+    large = (one for one in counts.unordered if one.sum() >= FEWEST_PURE_ROWS)
+    rest = counts.levels.sum(axis=0) - counts.levels[at]
+    return [rest, *(one for one in large if one[label] < PURE * one.sum())]
 
 
 def _null_with_target(roles: ColumnRoles) -> list[str]:

@@ -35,9 +35,9 @@ LOOKUP_BLOCKS = 20
 SORTED_AMOUNTS = 0.85
 """From this AUC on, a sequence was handed out after the rows were sorted by their amount, or its kind."""
 RANK_AUC = 0.7
-"""Below this AUC, a sequence in the first column only shows that the class drifted while rows were added."""
-SORTED = 0.9
-"""The rows were sorted by a column that has this intraclass correlation in the ranges of a sequence."""
+"""Below this AUC, a first column's sequence is taken to show a class that drifted. Not tuned."""
+SORTED_CORRELATION = 0.9
+"""A sorted column has this intraclass correlation in a sequence's ranges: it may vary in two of the 20."""
 WANDERING_COLUMNS = 2
 """A row's number stands for time if this many measurements wander along it, as the target does."""
 
@@ -172,9 +172,9 @@ class _EvidenceBuilder:
         if steps is None or not matters or wanders(steps):
             return True
         # Rows are numbered without gaps. With them, a column that the class follows is a measurement.
-        return shapes.is_dense(column) and self._numbers_sorted_rows(column, steps)
+        return shapes.is_dense(column) and self._is_row_number(column, steps)
 
-    def _numbers_sorted_rows(self, column: Summary, steps: ClassCounts) -> bool:
+    def _is_row_number(self, column: Summary, steps: ClassCounts) -> bool:
         """For a sequence along which the class rate rises or falls, as it does along a rank."""
         area = steps.blocks(LOOKUP_BLOCKS).auc
         if steps.separates_classes or (self._profile.spread and area >= SORTED_AMOUNTS):
@@ -185,7 +185,7 @@ class _EvidenceBuilder:
         others = [one for one in self._own if one is not column]
         ranges = coarser(self._profile.snapshot.engine.dialect, self._axes[column.name], LOOKUP_BLOCKS)
         alike = self._grouper.correlations(ranges, others, None)
-        return area < RANK_AUC or any(one >= SORTED for one in alike.values())
+        return area < RANK_AUC or any(one >= SORTED_CORRELATION for one in alike.values())
 
     def _is_label(self, column: Summary, clustering: Clustering | None, is_parent: bool = False) -> bool:
         """Whether the column's values are categories, which have no order."""

@@ -40,6 +40,8 @@ STRICT_LEVEL = 0.005
 """Of each test of whether the model holds."""
 LEAST_LOSS = 0.02
 """Of accuracy or AUC."""
+LEAST_RULE_LOSS = 0.25
+"""Of one rule's confidence. The rule for a rare class can fail while the scores hardly move."""
 UNTESTED_OPTIMISM = 0.05
 """What a model that was never tested may lose against its training rows."""
 LEAST_DISTANCE = 0.1
@@ -179,7 +181,18 @@ class Evaluation:
     def _lost_scores(self) -> Iterator[str]:
         """Each score is compared with what this mix of rules gave in training, less training's optimism."""
         deviate = NormalDist().inv_cdf(1 - STRICT_LEVEL) * math.sqrt(self.design_effect)
-        return filter(None, (self._lost_accuracy(deviate), self._lost_auc(deviate)))
+        lost = list(filter(None, (self._lost_accuracy(deviate), self._lost_auc(deviate))))
+        return iter(lost) if lost else self._lost_rules()
+
+    def _lost_rules(self) -> Iterator[str]:
+        rules = self.model.rules
+        deviate = NormalDist().inv_cdf(1 - STRICT_LEVEL / len(rules)) * math.sqrt(self.design_effect)
+        for rule, one, now in zip(rules, self.drift, self.weights.sum(axis=1), strict=True):
+            least, sizes = min(self._expected_confidences(rule)), (rule.outcome.weight, float(now))
+            if (right := one.confidence) is None or right >= least:
+                continue
+            if _differ((least, right), sizes, deviate, LEAST_RULE_LOSS):
+                yield f"Rule {rule.number} is right in {right:.0%} of its rows, not the expected {least:.0%}."
 
     def _lost_accuracy(self, deviate: float) -> str | None:
         outcomes, validation = [rule.outcome for rule in self.model.rules], self.model.validation
@@ -241,12 +254,16 @@ class Evaluation:
         if not (self.classes and sizes[1]):
             return drift
         confidence = float(now[label]) / sizes[1]
-        # A rule was chosen for doing well in training, so falling back to its forecast is no change.
-        held_out = [lift * self.model.class_shares[label] for lift in rule.held_out_lifts[label : label + 1]]
-        expected = [then.confidence, then.probabilities[label], *held_out]
+        expected = self._expected_confidences(rule)
         nearest = min(max(confidence, min(expected)), max(expected))
         changed = _differ((nearest, confidence), sizes, deviate, LEAST_CONFIDENCE_CHANGE)
         return replace(drift, confidence=confidence, confidence_changed=changed)
+
+    def _expected_confidences(self, rule: Rule) -> list[float]:
+        """A rule was chosen for doing well in training, so falling back to its forecast is no change."""
+        then, label = rule.outcome, rule.outcome.prediction
+        held_out = [lift * self.model.class_shares[label] for lift in rule.held_out_lifts[label : label + 1]]
+        return [then.confidence, then.probabilities[label], *held_out]
 
 
 def _differ(shares: tuple[float, float], rows: tuple[float, float], deviate: float, least: float) -> bool:

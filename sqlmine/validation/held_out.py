@@ -22,7 +22,7 @@ PRIOR_SIZES = (0, *(2**power for power in range(14)), 1e12)
 SHRUNK_SHARES = (0, 0.5, 1)
 """How far a rule's own rates are first moved to its probabilities."""
 STANDARD_ERRORS = 1.645
-"""Shrinking must lower the held-out error by this much: a one-sided test at 5%."""
+"""Shrinking must lower the held-out error by this much: a one-sided test, nominally at 5%."""
 UNSHRUNK = (0.0, 0.0)
 
 
@@ -42,14 +42,15 @@ def with_held_out_lifts(rules: Sequence[Rule], trials: Sequence[Trial], unit: fl
 
     unshrunk = squared_errors(UNSHRUNK)
 
-    def proven_saving(setting: tuple[float, float]) -> float:
+    def significant_saving(setting: tuple[float, float]) -> float:
         saved = unshrunk - squared_errors(setting)
         total, error = float((saved * test).sum()), math.sqrt((saved**2 * test).sum())
         return round(total, 6) if total > STANDARD_ERRORS * error else 0.0
 
     weights = np.array([rule.outcome.weights for rule in rules])
     probabilities = np.array([rule.outcome.probabilities for rule in rules])
-    expected = _forecast(weights, probabilities, *max(product(SHRUNK_SHARES, PRIOR_SIZES), key=proven_saving))
+    best = max(product(SHRUNK_SHARES, PRIOR_SIZES), key=significant_saving)
+    expected = _forecast(weights, probabilities, *(best if significant_saving(best) else UNSHRUNK))
     lifts = expected / np.maximum(weights.sum(axis=0) / weights.sum(), 1e-300)
     return tuple(
         replace(rule, held_out_lifts=tuple(own.round(9).tolist())) if round(rows) >= FEWEST_ROWS else rule

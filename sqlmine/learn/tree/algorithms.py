@@ -33,7 +33,7 @@ class Algorithm:
 
 
 AUTO_SETTINGS = SplitSettings(
-    min_leaf=1, min_side_cap=5, search_penalty=1.6, tiny_branches_pay=True, gap_bonus=0.3
+    min_leaf=1, min_side_cap=5, search_penalty=1.6, penalises_small_branches=True, gap_bonus=0.3
 )
 """Branches may be small, but a search costs more. Tuned on the 22 UCI tables."""
 MIXC45 = Algorithm(each_value, one_value, ErrorBasedPruning())

@@ -7,10 +7,11 @@ from sqlmine.learn.tree.nodes import Node
 from sqlmine.stats import total_entropy
 
 RULE_ROWS = 8
+"""A rule with this many rows keeps half of its effect. Tuned on the 22 UCI tables."""
 BRANCH_ROWS = 2
-"""A rule, or a branch, with this many rows keeps half of its effect."""
+"""A branch with this many rows keeps half of its effect, as in Laplace's rule."""
 CHANCE_BITS = 14
-"""So does a split that gains this much in a tree that explains nothing. All tuned on the 22 UCI tables."""
+"""In pure noise, a split with this gain keeps half of its effect. Tuned on UCI and logistic tables."""
 PARENT_ROWS = 20
 """For amounts: a split of this many noisy rows keeps half of its effect. Tuned on the 12 tables."""
 
@@ -18,18 +19,19 @@ PARENT_ROWS = 20
 def leaf_probabilities(root: Node) -> Floats:
     """Shape (leaves, classes). Hierarchical shrinkage: each split's effect is shrunk by itself.
 
-    A split is the best of many that were tried, so in a noisy table a small gain is mostly luck.
+    A split is the best of many that were tried, so in a noisy table a small gain is mostly chance.
     """
-    entropy = {node: float(total_entropy(node.train * root.tree.target.unit)) for node in root.nodes()}
+    unit = root.tree.target.unit
+    entropy = {node: float(total_entropy(node.train.astype(np.float64))) * unit for node in root.nodes()}
     noise = sum(entropy[leaf] for leaf in root.leaves()) / (entropy[root] or 1)
     found = {root: _rates(root)}
     for node in (node for node in root.nodes() if node.children):
         gain = max(entropy[node] - sum(entropy[child] for child in node.children), 0) / node.design_effect
-        luck = CHANCE_BITS * noise * (len(node.children) - 1)
-        lasting = node.reliability * (gain / (gain + luck) if luck else 1)
+        chance_gain = CHANCE_BITS * noise * (len(node.children) - 1)
+        split_factor = node.reliability * (gain**2 / (gain**2 + chance_gain**2) if chance_gain else 1)
         for child in node.children:
-            cases = child.weight * root.tree.target.unit / node.design_effect
-            kept = lasting * cases / (cases + BRANCH_ROWS)
+            cases = child.weight * unit / node.design_effect
+            kept = split_factor * cases / (cases + BRANCH_ROWS)
             moved = np.maximum(found[node] + kept * (_rates(child) - _rates(node)), 0)
             found[child] = moved / moved.sum()
     return np.array([found[leaf] for leaf in root.leaves()]).round(12)

@@ -105,9 +105,9 @@ class SplitSettings:
     """Times the bits that it takes to name a split among those tried."""
     split_bits: float = 0.0
     """What any split in two must gain besides."""
-    tiny_branches_pay: bool = False
-    """Whether a split with a smaller branch than a threshold may have must also gain the bits that name its
-    feature. Pruning judges whole subtrees, so the good splits beside that branch would pay for it."""
+    penalises_small_branches: bool = False
+    """Whether a split with a branch under `min_side_weight` needs log₂(features) more bits. Pruning scores
+    whole subtrees, so it would keep such a split for the gains of those below it."""
     gap_bonus: float = 0.0
     """The bits that a threshold earns for each doubling of the gap that it lies in. A wide gap is safer."""
 
@@ -342,8 +342,8 @@ def _binary_candidates(
     penalty = context.settings.search_penalty * search_bits + context.settings.split_bits
     net = gain / design_effect - penalty / size
     least = np.zeros(len(net))
-    if context.settings.tiny_branches_pay:
+    if context.settings.penalises_small_branches:
         smaller = np.minimum(context.target.weight(left), context.target.weight(cells.totals - left))
-        is_tiny = smaller < context.min_side_weight[cells.run_node]
-        least = is_tiny * np.log2(context.design_effects.shape[1]) / size
+        is_small = smaller < context.min_side_weight[cells.run_node]
+        least = is_small * np.log2(context.design_effects.shape[1]) / size
     return Candidates(cells, np.where(net > least, net, -np.inf), total_entropy(sizes) / size, branches)

@@ -132,9 +132,18 @@ def test_a_rare_class_that_is_never_predicted_has_its_segment():
     with sqlmine.connect(table := customers(state, 4000)) as db:
         result = db.tree(target="y", folds=3)
     assert set(result.rules["prediction"]) == {"idle", "busy"}
-    assert "fire 0%" in " ".join(str(result).split("\n\n")[0].split())
+    screen = " ".join(str(result).split("\n\n")[0].split())
+    assert ("fire 0%" in screen, 'For "fire", use its rates.' in screen) == (True, True)
     [fire] = result.segments.query("`class` == 'fire'").itertuples()
     assert (fire.condition_text, fire.support, fire.share) == ("age > 76", sum(table["age"] > 76), 1)
+
+
+def test_of_many_classes_the_commonest_and_the_rarest_have_segments():
+    codes = [code for code in range(12) for _ in range(20 + code)]
+    table = pd.DataFrame({"x": [100 * code + at % 7 for at, code in enumerate(codes)], "y": codes})
+    with sqlmine.connect(table) as db:
+        found = db.tree(target="y", folds=0).segments
+    assert sorted(map(int, found["class"])) == [0, *range(5, 12)]
 
 
 def test_conditions_are_merged_and_written_by_their_shorter_side(results):

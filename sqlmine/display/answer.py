@@ -40,8 +40,7 @@ def predictor_answer(model: Predictor) -> Section:
     if chosen := segments(model):
         parts.append(_segment_listing(model, chosen))
     if chosen and model.positive is None and not model.is_amount:
-        rarest = model.classes[model.scored_class]
-        parts.append(aside(f'The predict command gives the chance of "{rarest}". --positive picks another.'))
+        parts.append(aside("Segments may overlap. For the report on one class, add --positive CLASS."))
     return Section("answer", f"What predicts {model.subject}?", parts)
 
 

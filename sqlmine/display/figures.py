@@ -83,6 +83,9 @@ class ClassFigures(Figures):
     def explained(self) -> str:
         whose = rated_class(self.model)
         said = f"Rate is the share of {whose} in those rows. Lift is the rate over the average."
+        if self.model.positive is None:
+            scored = self.model.classes[self.model.scored_class]
+            said += f' The predict command scores the chance of "{scored}", unless given --positive.'
         if self.model.shows_held_out_lifts:
             said += " Unseen lift is what to expect on new rows."
             if not all(rule.held_out_lifts for rule in self.model.rules):

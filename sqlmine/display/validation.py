@@ -37,6 +37,7 @@ FEW_ROWS_PER_VALUE = 50
 """With fewer rows for each value of a dimension, new data may well bring new values."""
 FEW_CASES = 30
 """With fewer rows outside the commonest class, finding nothing says little."""
+USEFUL_LIFT = 2
 NOTHING_FOUND = "No group of rows differs reliably from the rest."
 ONLY_RANKS_AMOUNTS = "It only ranks: use its means, not its predictions for single rows."
 VERDICTS = {
@@ -73,6 +74,16 @@ def _class_scores(model: Model, validation: Validation) -> Iterator[Paragraph]:
         yield from found_and_flagged(model, validation.confusion, model.positive)
     elif isinstance(model, Predictor):
         yield Paragraph(_found_of_each(model, validation.confusion))
+        if _ranks_rarest(validation):
+            name = model.classes[validation.confusion.rarest]
+            yield Paragraph(f'For "{name}", use its rates. {_top_tenth(model, validation)}')
+
+
+def _ranks_rarest(validation: Validation) -> bool:
+    """Whether the predictions miss most of the rarest class, while its rate still tells where it is."""
+    confusion, cases = validation.confusion, sum(validation.confusion.cells[validation.confusion.rarest])
+    is_missed = (confusion.recall(confusion.rarest) or 0) < 0.5
+    return is_missed and cases >= FEW_CASES and validation.top_tenth_lift >= USEFUL_LIFT
 
 
 def _found_of_each(model: Predictor, confusion: Confusion) -> str:
@@ -91,7 +102,8 @@ def explained_and_covered(scores: AmountValidation | Errors) -> str:
     explained = (
         "" if scores.r2 is None else f"It explains {percent(max(scores.r2, 0), 0)} of the variance (R²). "
     )
-    return f"{explained}Its ranges from low to high hold {percent(scores.coverage, 0)} of the rows."
+    covered = percent(scores.coverage, 0)
+    return f"{explained}The range that it predicts holds the true value in {covered} of the rows."
 
 
 def against_baseline(model: Model, confusion: Confusion) -> str:
@@ -143,10 +155,10 @@ def _top_tenth(model: Model, validation: Validation) -> str:
 
 def highest_risk(model: Model, confusion: Confusion, label: int, lift: float) -> str:
     rate = lift * sum(confusion.cells[label]) / confusion.total
+    name = class_name(model, confusion.classes[label])
     return (
-        f"In the 10% of rows with the highest risk, {percent(rate, 0)} are"
-        f' "{class_name(model, confusion.classes[label])}": {lift:.1f} times the average,'
-        f" and {percent(lift * TOP_SHARE, 0)} of all such rows."
+        f'In the 10% of rows with the highest risk, {percent(rate, 0)} are "{name}":'
+        f' {lift:.1f} times the average, and {percent(lift * TOP_SHARE, 0)} of all the "{name}" rows.'
     )
 
 
@@ -172,7 +184,8 @@ def validation_section(model: Model, validation: Validation | AmountValidation, 
     fit, area = validation.fit, validation.auc
     lines = [
         f"R² {fit.value:z.2f}, with a 95% interval of {fit.low:z.2f} to {fit.high:z.2f}. The mean has 0.",
-        f"ROC AUC for the upper half {area.value:.2f} ({area.low:.2f} to {area.high:.2f}). Chance has 0.5.",
+        f"ROC AUC {area.value:.2f} ({area.low:.2f} to {area.high:.2f}), for telling the rows above the median"
+        " from the rest. Chance has 0.5.",
     ]
     return Section("errors", title, list(map(Paragraph, lines)))
 

@@ -12,9 +12,7 @@ from sqlmine.results.scores import Verdict
 
 MOST_SEGMENTS = 4
 MOST_CLASSES = 8
-"""Where no class is singled out, this many have their segments: the commonest, and the rarest."""
-SEGMENTS_OF_CLASSES = 6
-"""They share this many evenly, but each may have one."""
+"""Where no class is singled out, this many have a segment each: the commonest, and the rarest."""
 CHANCE_ERRORS = 3
 """A class gathers where it is not predicted only if its excess is this many standard errors."""
 PER_CONDITION = 0.97
@@ -54,9 +52,8 @@ def segments(model: Predictor) -> list[Segment]:
     if model.is_amount or model.positive is not None:
         chosen = _leading(model, model.positive or 0, MOST_SEGMENTS)
     else:
-        labels = classes_shown(model)
-        most = max(SEGMENTS_OF_CLASSES // len(labels), 1)
-        chosen = [one for label in labels for one in _leading(model, label, most) if _is_clear(one)]
+        leading = (one for label in classes_shown(model) for one in _leading(model, label, 1))
+        chosen = list(filter(_is_predicted_or_significant, leading))
     return sorted(chosen, key=lambda one: -one.excess)
 
 
@@ -79,7 +76,7 @@ def _leading(model: Predictor, label: int, most: int) -> list[Segment]:
     return [one for one in chosen if one.merit > least and one.outcome.support < model.whole.support]
 
 
-def _is_clear(segment: Segment) -> bool:
+def _is_predicted_or_significant(segment: Segment) -> bool:
     """The splits that other classes call for give any class some excess by chance."""
     expected = segment.outcome.weights[segment.label] - segment.excess
     is_predicted = segment.outcome.prediction == segment.label

@@ -133,9 +133,18 @@ def test_a_rare_class_that_is_never_predicted_has_its_segment():
         result = db.tree(target="y", folds=3)
     assert set(result.rules["prediction"]) == {"idle", "busy"}
     screen = " ".join(str(result).split("\n\n")[0].split())
-    assert ("fire 0%" in screen, 'For "fire", use its rates.' in screen) == (True, True)
+    assert ("fire 0%" in screen, 'misses most "fire" rows, but ranks' in screen) == (True, True)
     [fire] = result.segments.query("`class` == 'fire'").itertuples()
     assert (fire.condition_text, fire.support, fire.share) == ("age > 76", sum(table["age"] > 76), 1)
+
+
+def test_the_rarest_class_has_a_segment_on_each_side_of_a_split_for_the_others():
+    def outcome(row, chance):
+        return "fraud" if row.tickets > 8 and chance < 0.4 else "declined" if row.senior else "paid"
+
+    with sqlmine.connect(customers(outcome, 4000)) as db:
+        found = db.tree(target="y", folds=0).segments.query("`class` == 'fraud'")
+    assert (len(found), found["share"].sum()) == (2, pytest.approx(1))
 
 
 def test_of_many_classes_the_commonest_and_the_rarest_have_segments():

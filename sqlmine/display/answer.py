@@ -25,6 +25,8 @@ from sqlmine.results.rules import Outcome
 from sqlmine.results.scorecards import Scorecard
 from sqlmine.results.segments import MOST_CLASSES, Segment, classes_shown, remainder, segments
 
+FEW_ROWS = 30
+
 
 def predictor_answer(model: Predictor) -> Section:
     counts = _amount_counts(model) if model.is_amount else _class_counts(model)
@@ -39,6 +41,8 @@ def predictor_answer(model: Predictor) -> Section:
         parts += leading_lines(model)
     if chosen := segments(model):
         parts.append(_segment_listing(model, chosen))
+    if any(one.outcome.support < FEW_ROWS for one in chosen):
+        parts.append(aside(f"A segment of under {FEW_ROWS} rows may stand out less in new data."))
     if chosen and model.positive is None and not model.is_amount:
         parts.append(aside("Segments may overlap. For the report on one class, add --positive CLASS."))
     return Section("answer", f"What predicts {model.subject}?", parts)

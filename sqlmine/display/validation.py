@@ -70,13 +70,16 @@ def _class_scores(model: Model, validation: Validation) -> Iterator[Paragraph]:
         yield Paragraph(_nothing_found(model, validation))
     elif _leads_with_risk(model, validation):
         yield Paragraph(_top_tenth(model, validation))
-    elif isinstance(model, Predictor) and model.positive is not None:
-        yield from found_and_flagged(model, validation.confusion, model.positive)
     elif isinstance(model, Predictor):
-        yield Paragraph(_found_of_each(model, validation.confusion))
-        if _ranks_rarest(validation):
-            name = model.classes[validation.confusion.rarest]
-            yield Paragraph(f'For "{name}", use its rates. {_top_tenth(model, validation)}')
+        confusion = validation.confusion
+        if model.positive is None:
+            yield Paragraph(_found_of_each(model, confusion))
+        else:
+            yield from found_and_flagged(model, confusion, model.positive)
+        # With two classes, the verdict is already about the rarer one.
+        if confusion.classes[2:] and model.scored_class == confusion.rarest and _ranks_rarest(validation):
+            name = confusion.classes[confusion.rarest]
+            yield Paragraph(f'It misses most "{name}" rows, but ranks them. {_top_tenth(model, validation)}')
 
 
 def _ranks_rarest(validation: Validation) -> bool:

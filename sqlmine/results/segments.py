@@ -12,7 +12,7 @@ from sqlmine.results.scores import Verdict
 
 MOST_SEGMENTS = 4
 MOST_CLASSES = 8
-"""Where no class is singled out, this many have a segment each: the commonest, and the rarest."""
+"""Where no class is singled out, this many have segments: the commonest, and the rarest."""
 CHANCE_ERRORS = 3
 """A class gathers where it is not predicted only if its excess is this many standard errors."""
 PER_CONDITION = 0.97
@@ -52,7 +52,10 @@ def segments(model: Predictor) -> list[Segment]:
     if model.is_amount or model.positive is not None:
         chosen = _leading(model, model.positive or 0, MOST_SEGMENTS)
     else:
-        leading = (one for label in classes_shown(model) for one in _leading(model, label, 1))
+        # Splits for the common classes come first, and cut the rarest one's rows into several groups.
+        *common, rarest = classes_shown(model)
+        leading = [one for label in common for one in _leading(model, label, 1)]
+        leading += _leading(model, rarest, max(MOST_SEGMENTS - len(common), 1))
         chosen = list(filter(_is_predicted_or_significant, leading))
     return sorted(chosen, key=lambda one: -one.excess)
 

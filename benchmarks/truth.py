@@ -16,7 +16,7 @@ from benchmarks.known.draws import learned, told_accuracy
 from sqlmine.stats import auc
 
 NOISE, SIGNAL = [*noise.SHAPES, *later.NOISE], [*signal.SHAPES, *later.SIGNAL]
-DRAWS = {"noise": 40, "signal": 10, "figures": 40}
+DRAWS = {"noise": 40, "signal": 10, "figures": 200}
 
 
 def on_noise(shape, seed):

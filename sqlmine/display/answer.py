@@ -157,4 +157,4 @@ def _class_cells(model: Predictor, outcome: Outcome, label: int) -> dict[str, st
 
 def _amount_cells(model: Predictor, outcome: Outcome) -> dict[str, str]:
     written = AmountFigures(model).written
-    return {"Mean": written(outcome.mean), "Against all": written(outcome.rate(0) - model.whole.rate(0), "+")}
+    return {"Mean": written(outcome.mean), "Vs. average": written(outcome.rate(0) - model.whole.rate(0), "+")}

@@ -225,6 +225,8 @@ with sqlmine.connect("spark://local-cluster[2,1,1024]", store="m.duckdb", observ
     model = db.tree(rows, target="y", group_by="shop", name="first").model
     print("supports", [rule.outcome.support for rule in model.rules], "executors", len(list(executors())))
     print("dependencies", [(one.lhs, one.rhs) for one in db.fds(rows, max_lhs=1).model.dependencies])
+    exact = db.tree(rows, target="y", group_by="shop", exact=True, max_depth=1, folds=2, name="exact")
+    print("exact", exact.model.whole.support, exact.validation.group_by)
     of_rows = (text for text in sent if ") AS cells" not in text)
     print("one partition", [text for text in of_rows if re.search(r"OVER \\((?!PARTITION)", text)])
     observer.armed = True
@@ -232,7 +234,7 @@ with sqlmine.connect("spark://local-cluster[2,1,1024]", store="m.duckdb", observ
         db.tree(rows, target="y", name="second")
     except sqlmine.SqlmineError as error:
         print(error)
-    print("stored", list(db.models()["model"]))
+    print("stored", sorted(db.models()["model"]))
 """
 
 
@@ -246,7 +248,8 @@ def test_a_large_table_passes_through_no_single_partition_and_a_killed_executor_
     assert "dependencies [(('x',), 'y')]" in output
     assert "one partition []" in output
     assert "An executor was lost" in output
-    assert "stored ['first']" in output
+    assert "exact 300000 shop" in output
+    assert "stored ['exact', 'first']" in output
 
 
 @pytest.mark.spark

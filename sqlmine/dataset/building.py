@@ -1,5 +1,6 @@
 """Choosing each kept column's encoding, and coding the source's rows into a dataset."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sqlmine.dataset.bins import ordered_encodings
@@ -11,6 +12,7 @@ from sqlmine.dataset.encodings import (
     OffScaleEncoding,
     class_encoding,
     nominal_encodings,
+    unless_null,
 )
 from sqlmine.dataset.folds import FoldAssignment
 from sqlmine.dataset.frontier import MOST_NODES
@@ -20,7 +22,7 @@ from sqlmine.engines import Dialect
 from sqlmine.engines.dialect import select
 from sqlmine.profile.clustering import Clustering
 from sqlmine.profile.roles import ColumnRoles
-from sqlmine.source.snapshot import Snapshot
+from sqlmine.source.snapshot import Field, Snapshot
 
 
 def choose_encodings(roles: ColumnRoles, places_words: bool = True) -> Encodings:
@@ -68,7 +70,8 @@ def build_dataset(
         # With nothing to code no work table is made, which a profile may have no right to do.
         return Dataset(engine, "", snapshot.rows, encodings, folds, snapshot)
     engine.observer.progress("Coding the table")
-    inputs, codes = _code_columns(dialect, encodings)
+    relation, ranks = _with_ranks(snapshot, encodings)
+    inputs, codes = _code_columns(dialect, encodings, ranks)
     columns, cluster_weight = dict(codes), None
     if clustering and clustering.cap:
         steps = encodings.cluster_weight_steps
@@ -79,7 +82,7 @@ def build_dataset(
         )
     keys = folds.keys(dialect) if folds else {}
     items = {name: dialect.narrow(*column) for name, column in columns.items()} | {key: key for key in keys}
-    query = select(items, f"({select(inputs | keys, snapshot.whole)}) AS raw")
+    query = select(items, f"({select(inputs | keys, relation)}) AS raw")
 
     kept = {"node": ("0", MOST_NODES)} | {name: (name, most) for name, (_, most) in columns.items()}
     splits_counts = bool(folds and not keys and encodings.weights and encodings.weights.are_counts)
@@ -91,7 +94,7 @@ def build_dataset(
         may_repeat = all(feature.steps == 1 for feature in encodings.features)
         unhashed = {f"a{at}" for at, one in enumerate(encodings.extra_codes) if not one.sets_folds}
         identity = [*(name for name in codes if name not in unhashed), *["piece"] * splits_counts]
-        query = folds.assign(dialect, query, identity, snapshot.rows, may_repeat=may_repeat)
+        query = folds.assign(engine, query, identity, snapshot.rows, may_repeat=may_repeat)
         kept["fold"] = ("fold", folds.count)
 
     query = select({name: dialect.narrow(*column) for name, column in kept.items()}, f"({query}) AS coded")
@@ -109,8 +112,17 @@ def _cluster_weight_sql(dialect: Dialect, cap: float, steps: int, weights: Weigh
     return f"CASE WHEN grp IS NOT NULL AND {size} > {dialect.double(cap)} THEN {share} ELSE {steps} END"
 
 
+def _with_ranks(snapshot: Snapshot, encodings: Encodings) -> tuple[str, dict[Field, str]]:
+    """The rows, to follow FROM, and the code over them of each field that is coded by its rank."""
+    every = (*encodings.features, *encodings.extra_codes)
+    fields = list(dict.fromkeys(one.field for one in every if one.is_ranked))
+    windows = [snapshot.engine.dialect.rank([(one.sql, one.type)]) for one in fields]
+    relation, ranks = snapshot.engine.with_windows(snapshot.whole, windows, snapshot.rows)
+    return relation, {one: unless_null(one, rank) for one, rank in zip(fields, ranks, strict=True)}
+
+
 def _code_columns(
-    dialect: Dialect, encodings: Encodings
+    dialect: Dialect, encodings: Encodings, ranks: Mapping[Field, str]
 ) -> tuple[dict[str, str], dict[str, tuple[str, int]]]:
     """Named expressions over the snapshot; and each coded column's SQL over those, with its largest value."""
     classes = encodings.classes
@@ -119,7 +131,8 @@ def _code_columns(
     for prefix, group in (("f", encodings.features), ("a", encodings.extra_codes)):
         for place, encoding in enumerate(group):
             name, steps = f"{prefix}{place}", encoding.steps
-            inputs[fine := f"fine_{name}"] = encoding.sql(dialect)
+            fine = f"fine_{name}"
+            inputs[fine] = ranks[encoding.field] if encoding.is_ranked else encoding.sql(dialect)
             columns[name] = (dialect.divide(fine, steps) if steps > 1 else fine, encoding.largest)
             if steps > 1 and prefix == "f":
                 columns[f"r{place}"] = (f"{fine} % {steps}", steps - 1)

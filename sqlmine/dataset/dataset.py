@@ -9,7 +9,7 @@ import numpy as np
 
 from sqlmine.arrays import Floats
 from sqlmine.dataset.encodings import Encoding, NominalEncoding
-from sqlmine.dataset.folds import FoldAssignment, is_drawn
+from sqlmine.dataset.folds import FoldAssignment, with_draws
 from sqlmine.dataset.sums import Key, Rows, Sums, Target
 from sqlmine.dataset.weights import HEAVIEST, Weights
 from sqlmine.engines import Engine
@@ -159,8 +159,8 @@ class Dataset:
             return self
         names = ["class", *["fold"] * bool(self.folds), *self.feature_columns, *self.weight_columns[1:]]
         names += [f"a{place}" for place in range(len(self.encodings.extra_codes))]
-        drawn = is_drawn(self.engine.dialect, names, rows / self.rows, seed)
-        flagged = f"SELECT coded.*, {drawn} AS drawn FROM {self.table} AS coded"
+        relation, drawn = with_draws(self.engine, self.table, names, rows / self.rows, seed, self.rows)
+        flagged = f"SELECT *, {drawn} AS drawn FROM {relation}"
         query = f"SELECT node, {', '.join(names)} FROM ({flagged}) AS flagged WHERE drawn = 1"
         return self._subset(query, rows)
 

@@ -56,6 +56,11 @@ class Encoding(ABC):
         """Into how many fine codes a code divides."""
         return 1
 
+    @property
+    def is_ranked(self) -> bool:
+        """Whether a value's code is its rank, so that `Dialect.rank` may stand in for `sql`."""
+        return False
+
     @abstractmethod
     def sql(self, dialect: Dialect) -> str:
         """The fine code of a row of the snapshot."""
@@ -68,7 +73,7 @@ class NominalEncoding(Encoding):
     values: Sequence[str]
     is_complete: bool = True
     """Whether the table has no other values."""
-    is_ranked: bool = False
+    is_sorted: bool = False
     """Whether they are all the values, in the engine's order."""
 
     @property
@@ -83,9 +88,11 @@ class NominalEncoding(Encoding):
     def rare(self) -> int:
         return len(self.values) + 1
 
+    @property
+    def is_ranked(self) -> bool:
+        return self.is_sorted
+
     def sql(self, dialect: Dialect) -> str:
-        if self.is_ranked:
-            return _unless_null(self.field, dialect.rank([(self.field.sql, self.field.type)]))
         index = dialect.index_in(self.field.sql, self.values, self.field.type) if self.values else "NULL"
         return f"COALESCE({index}, CASE WHEN {self.field.sql} IS NULL THEN {MISSING} ELSE {self.rare} END)"
 
@@ -193,7 +200,7 @@ def nominal_encodings(snapshot: Snapshot, columns: Sequence[Summary]) -> dict[st
         if not found[column.name].is_complete and column.groups <= RANKED_VALUES:
             values = [value.text for value in ascending_values(snapshot, column.field)]
             if max(map(len, values)) <= MAX_VALUE_LENGTH:
-                found[column.name] = NominalEncoding(column.field, values, is_ranked=True)
+                found[column.name] = NominalEncoding(column.field, values, is_sorted=True)
     return found
 
 
@@ -218,14 +225,15 @@ class RankEncoding(Encoding):
     def largest(self) -> int:
         return self.rows * self.spread
 
+    @property
+    def is_ranked(self) -> bool:
+        return self.spread == 1
+
     def sql(self, dialect: Dialect) -> str:
-        sql, kind = self.field.sql, self.field.type
-        return _unless_null(
-            self.field, dialect.distinct_code(sql, kind) if self.spread > 1 else dialect.rank([(sql, kind)])
-        )
+        return unless_null(self.field, dialect.distinct_code([(self.field.sql, self.field.type)]))
 
 
-def _unless_null(field: Field, code: str) -> str:
+def unless_null(field: Field, code: str) -> str:
     return f"CASE WHEN {field.sql} IS NULL THEN {MISSING} ELSE {code} END"
 
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from sqlmine.dataset.sums import CONSTANT, Key, Rows
-from sqlmine.engines import Dialect
+from sqlmine.engines import Dialect, Engine
+from sqlmine.engines.windows import Window
 from sqlmine.source.snapshot import Field
 from sqlmine.values import ValueType
 
@@ -45,24 +46,26 @@ class FoldAssignment:
             keys["time_key"] = dialect.position(self.column.sql, self.column.type)
         return keys
 
-    def assign(
-        self, dialect: Dialect, coded: str, codes: Sequence[str], rows: int, *, may_repeat: bool
-    ) -> str:
+    def assign(self, engine: Engine, coded: str, codes: Sequence[str], rows: int, *, may_repeat: bool) -> str:
         """A query that adds `fold` to the rows of `coded`. `codes` are its columns that tell rows apart."""
-        ends = reversed(list(enumerate(self.period_ends, 1)))
+        dialect, ends = engine.dialect, reversed(list(enumerate(self.period_ends, 1)))
         arms = " ".join(f"WHEN time_key > {dialect.double(end)} THEN {period}" for period, end in ends)
         period, generator = f"CASE {arms} ELSE 0 END" if arms else "0", random.Random(self.seed)
         if self.group:
             # A row without a group is a group by itself, as far as its codes tell it from others.
             alone = f"CASE WHEN fold_key IS NULL THEN {row_hash(dialect, codes, generator)} ELSE 0 END"
-            order = f"CASE WHEN fold_key IS NULL THEN 1 ELSE 0 END, fold_key, {alone}"
-            shuffled = f"DENSE_RANK() OVER (ORDER BY {row_hash(dialect, ['rank_no'], generator)}, rank_no)"
-            ranked = f"SELECT *, DENSE_RANK() OVER (ORDER BY {order}) AS rank_no FROM ({coded}) AS coded"
-            fold = f"{period} * {self.parts} + {shuffled} % {self.parts}"
-            return f"SELECT *, {fold} AS fold FROM ({ranked}) AS ranked"
+            by_group = Window.dense_rank(["CASE WHEN fold_key IS NULL THEN 1 ELSE 0 END", "fold_key", alone])
+            relation, [rank] = engine.with_windows(f"({coded}) AS coded", [by_group], rows)
+            by_chance = Window.dense_rank([row_hash(dialect, ["rank_no"], generator), "rank_no"])
+            ranked = f"(SELECT *, {rank} AS rank_no FROM {relation}) AS ranked"
+            relation, [place] = engine.with_windows(ranked, [by_chance], rows)
+            return f"SELECT *, {period} * {self.parts} + {place} % {self.parts} AS fold FROM {relation}"
+        if arms:
+            return f"SELECT *, {period} AS fold FROM ({coded}) AS coded"
         if self.column:
-            fold = period if arms else "DENSE_RANK() OVER (ORDER BY fold_key) - 1"
-            return f"SELECT *, {fold} AS fold FROM ({coded}) AS coded"
+            by_value = Window.dense_rank(["fold_key"])
+            relation, [rank] = engine.with_windows(f"({coded}) AS coded", [by_value], rows)
+            return f"SELECT *, {rank} - 1 AS fold FROM {relation}"
         first, second = (row_hash(dialect, codes, generator) for _ in range(2))
         shuffled, shuffle = (
             f"SELECT *, {first} AS shuffle, {second} AS tiebreak FROM ({coded}) AS coded",
@@ -115,17 +118,19 @@ class FoldSplit:
 FoldSplit.ALL = FoldSplit(None, ())
 
 
-def is_drawn(dialect: Dialect, order: Sequence[str], rate: float, seed: int, within: str = "") -> str:
-    """A select item that is 1 for the share `rate` of the rows, taken at even steps along `order`, else 0.
+def with_draws(
+    engine: Engine, relation: str, order: Sequence[str], rate: float, seed: int, rows: float
+) -> tuple[str, str]:
+    """The relation, and SQL over it that is 1 for the share `rate` of its rows, else 0.
 
-    With the class first in `order`, each class gives its share to within one row.
+    They are taken at even steps along `order`. With the class first, each gives its share to within one row.
     """
     if rate >= 1:
-        return "1"
+        return relation, "1"
     step, start = max(round(rate * STEPS), 1), random.Random(seed).randrange(STEPS)
-    place = f"ROW_NUMBER() OVER ({within and f'PARTITION BY {within} '}ORDER BY {', '.join(order)})"
-    wide = dialect.narrow(place, 2**62)
-    return f"CASE WHEN ({wide} * {step} + {start}) % {STEPS} < {step} THEN 1 ELSE 0 END"
+    relation, [place] = engine.with_windows(relation, [Window.row_number(order)], rows)
+    wide = engine.dialect.narrow(place, 2**62)
+    return relation, f"CASE WHEN ({wide} * {step} + {start}) % {STEPS} < {step} THEN 1 ELSE 0 END"
 
 
 def row_hash(dialect: Dialect, columns: Sequence[str], generator: random.Random) -> str:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
 from sqlmine.engines.dialect import Cell, Dialect
+from sqlmine.engines.windows import Window
 from sqlmine.errors import DatabaseError, first_line, require_unicode
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
@@ -293,6 +294,13 @@ class Engine(ABC):
         self._work_tables.append(table)
         self._create_work_table(table, query)
         return table
+
+    def with_windows(self, relation: str, windows: Sequence[Window], rows: float) -> tuple[str, list[str]]:
+        """A relation with at least the same columns, to follow FROM, and each window's SQL over it.
+
+        `rows` is the most that the relation may have.
+        """
+        return relation, [window.sql for window in windows]
 
     def copy_for_self_join(self, table: str) -> str:
         """A work table with the same rows as this one, which one query may read beside it."""

@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
+from itertools import chain
 from typing import ClassVar
 
+from sqlmine.engines.windows import Window
 from sqlmine.options import DIALECTS, require_choice
 from sqlmine.values import ValueType
 
@@ -45,6 +47,8 @@ class Dialect:
     """A query that gives each row once for each of some `codes`, with the columns `place` and `code`."""
     code_spread: ClassVar[int] = 1
     """Into how many buckets `distinct_code` parts the values."""
+    one_partition_rows: ClassVar[float] = math.inf
+    """A window over all rows takes them through one partition. It may for up to this many."""
     weekday_sql: ClassVar[str] = "EXTRACT(ISODOW FROM {})"
     """From 1 for Monday."""
     month_sql: ClassVar[str] = "EXTRACT(MONTH FROM {})"
@@ -172,16 +176,16 @@ class Dialect:
         """A comparable value in the form in which every engine sorts it alike."""
         return f"CASE WHEN {sql} THEN 1 WHEN NOT {sql} THEN 0 END" if value_type is ValueType.BOOLEAN else sql
 
-    def rank(self, columns: Iterable[tuple[str, ValueType]]) -> str:
+    def rank(self, columns: Iterable[tuple[str, ValueType]]) -> Window:
         """A row's place among the different rows, from 1. NULL comes last, where engines would differ."""
         keys = (
-            f"CASE WHEN {sql} IS NULL THEN 1 ELSE 0 END, {self.sortable(sql, kind)}" for sql, kind in columns
+            (f"CASE WHEN {sql} IS NULL THEN 1 ELSE 0 END", self.sortable(sql, kind)) for sql, kind in columns
         )
-        return f"DENSE_RANK() OVER (ORDER BY {', '.join(keys)})"
+        return Window.dense_rank(chain.from_iterable(keys))
 
-    def distinct_code(self, sql: str, value_type: ValueType) -> str:
-        """A positive integer for each different value, of at most `code_spread` times their number."""
-        return self.rank([(sql, value_type)])
+    def distinct_code(self, columns: Sequence[tuple[str, ValueType]]) -> str:
+        """A positive integer for each different row, of at most `code_spread` times their number."""
+        return self.rank(columns).sql
 
     def nan(self, value_type: ValueType) -> str:
         return self.cast("'NaN'", value_type)

@@ -4,12 +4,14 @@ import re
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import accumulate
 from urllib.parse import urlsplit
 
 from sqlmine.addresses import refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, type_matching
 from sqlmine.engines.dialect import Dialect
+from sqlmine.engines.windows import Window
 from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
@@ -44,6 +46,7 @@ class SparkDialect(Dialect):
     random_sql = "rand()"
     union_terms = 40
     code_spread = 1024
+    one_partition_rows = 250_000
     stack_sql = "SELECT * FROM {relation} LATERAL VIEW posexplode(array({codes})) cells AS place, code"
     weekday_sql = "WEEKDAY({}) + 1"
     days_sql = "DATEDIFF({end}, {start})"
@@ -65,10 +68,11 @@ class SparkDialect(Dialect):
     def exact_text(self, sql: str) -> str:
         return f"{self.text(sql)} COLLATE UTF8_BINARY"
 
-    def distinct_code(self, sql: str, value_type: ValueType) -> str:
+    def distinct_code(self, columns: Sequence[tuple[str, ValueType]]) -> str:
         # One ranking of all the rows would pass them through a single partition.
-        bucket = f"pmod(hash({sql}), {self.code_spread})"
-        rank = self.cast(f"DENSE_RANK() OVER (PARTITION BY {bucket} ORDER BY {sql})", ValueType.INTEGER)
+        listed = ", ".join(sql for sql, _ in columns)
+        bucket = f"pmod(xxhash64({listed}), {self.code_spread})"
+        rank = self.cast(f"DENSE_RANK() OVER (PARTITION BY {bucket} ORDER BY {listed})", ValueType.INTEGER)
         return f"{rank} * {self.code_spread} - {bucket}"
 
     def local_time(self, sql: str, zone: str) -> str:
@@ -139,6 +143,36 @@ class Spark(Engine):
         # A cache would keep the whole chain of earlier queries, and run it again for rows that it evicted.
         with self.running(f"CREATE TEMPORARY VIEW {table} AS {query}"):
             self._session.sql(query).localCheckpoint().createTempView(table)
+
+    def with_windows(self, relation: str, windows: Sequence[Window], rows: float) -> tuple[str, list[str]]:
+        if rows <= self.dialect.one_partition_rows:
+            return super().with_windows(relation, windows, rows)
+        columns = []
+        for window in windows:
+            relation, column = self._by_ranges(relation, window)
+            columns.append(column)
+        return relation, columns
+
+    def _by_ranges(self, relation: str, window: Window) -> tuple[str, str]:
+        """Each range of the order is counted in its own partition, and adds the totals of those before."""
+        keys = {f"range_key{at}": sql for at, sql in enumerate(window.order)}
+        names, keyed = ", ".join(keys), ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
+        table = self.materialize(
+            f"SELECT *, spark_partition_id() AS range_no FROM (SELECT /*+ REPARTITION_BY_RANGE({names}) */ *"
+            f" FROM (SELECT *, {keyed} FROM {relation}))"
+        )
+        within = f"{window.function} OVER (PARTITION BY range_no ORDER BY {names})"
+        totals: dict[int, int] = dict(
+            self.rows(
+                f"SELECT range_no, MAX(within) FROM (SELECT range_no, {within} AS within FROM {table})"
+                " GROUP BY range_no"
+            )
+        )
+        before = accumulate((totals.get(at, 0) for at in range(max(totals, default=0))), initial=0)
+        offset = f"array({', '.join(f'{total}L' for total in before)})[range_no]"
+        column = f"{table}_window"
+        query = f"SELECT * EXCEPT (range_no, {names}), {within} + {offset} AS {column} FROM {table}"
+        return f"({query}) AS ranged", column
 
     def _drop_work_table(self, table: str) -> None:
         self.execute(f"DROP VIEW IF EXISTS {table}")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sqlmine.engines.windows import Window
 from sqlmine.errors import SqlmineError
 from sqlmine.limits import MAX_AMOUNT_DIGITS
 from sqlmine.profile.summaries import Summary, Value
@@ -35,10 +36,11 @@ def spread_of(snapshot: Snapshot, field: Field, sql: str) -> Spread:
     items = [f"MIN(CASE WHEN upto >= {place} THEN v END)" for place in places]
     items += [f"MIN(CASE WHEN 2 * upto >= {rows} THEN upto END)"]
     items += [f"MAX(CASE WHEN 2 * upto < {rows} THEN {one} END)" for one in ("v", "upto")]
+    amounts = f"(SELECT {sql} AS v FROM {snapshot.over(field)}) AS amounts"
+    by_value = f"(SELECT v, COUNT(*) AS n FROM {amounts} GROUP BY v) AS counted"
+    counted, [upto] = snapshot.engine.with_windows(by_value, [Window.running_total("n", ["v"])], rows)
     *values, upto_median, before_median, upto_before = snapshot.engine.row(
-        f"SELECT {', '.join(items)} FROM (SELECT v, SUM(n) OVER (ORDER BY v) AS upto FROM ("
-        f"SELECT v, COUNT(*) AS n FROM (SELECT {sql} AS v FROM {snapshot.over(field)}) AS amounts GROUP BY v"
-        ") AS counted) AS running"
+        f"SELECT {', '.join(items)} FROM (SELECT v, {upto} AS upto FROM {counted}) AS running"
     )
     least, first, lower, median, upper, last, greatest = map(float, values)
     require_usable(field.name, least, greatest)

@@ -123,8 +123,11 @@ def repeated_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Gr
         finest = sorted(some, key=lambda one: -one.groups)[:COLUMNS_COMPARED]
         if len(finest) > 1 and (groups := _groups_of_copies(snapshot, finest)) and groups <= most:
             fields = tuple(one.field for one in finest)
-            rank = snapshot.engine.dialect.rank((one.sql, one.type) for one in fields)
-            yield Grouping(Field(WHOLE_ROWS, ValueType.INTEGER, rank), fields, groups)
+            dialect, typed = snapshot.engine.dialect, [(one.sql, one.type) for one in fields]
+            # Only a rank is the same on every engine.
+            can_rank = snapshot.rows <= dialect.one_partition_rows
+            code = dialect.rank(typed).sql if can_rank else dialect.distinct_code(typed)
+            yield Grouping(Field(WHOLE_ROWS, ValueType.INTEGER, code), fields, groups)
 
 
 def _groups_of_copies(snapshot: Snapshot, columns: Sequence[Summary]) -> int | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from sqlmine.engines.windows import Window
 from sqlmine.profile.summaries import Sample, Summary
 from sqlmine.source.snapshot import Snapshot
 
@@ -119,11 +120,16 @@ def _holding_on_all_rows(snapshot: Snapshot, pairs: Sequence[Pair]) -> list[Pair
 
 
 def _is_monotone(snapshot: Snapshot, left: Summary, right: Summary) -> bool:
+    """Of two columns that determine each other."""
     first, second = left.field.sql, right.field.sql
-    rises, falls = snapshot.engine.row(
-        "SELECT COUNT(CASE WHEN v > previous THEN 1 END), COUNT(CASE WHEN v < previous THEN 1 END) FROM ("
-        f"SELECT {second} AS v, LAG({second}) OVER (ORDER BY {first}) AS previous FROM ("
-        f"SELECT DISTINCT {first}, {second} FROM {snapshot.over(left.field, right.field)}"
-        f" WHERE {first} IS NOT NULL AND {second} IS NOT NULL) AS pairs) AS steps"
+    pairs, (one, other) = snapshot.engine.with_windows(
+        f"(SELECT DISTINCT {first}, {second} FROM {snapshot.over(left.field, right.field)}"
+        f" WHERE {first} IS NOT NULL AND {second} IS NOT NULL) AS pairs",
+        [Window.dense_rank([first]), Window.dense_rank([second])],
+        left.groups,
     )
-    return not (rises and falls)
+    unequal, least, most = snapshot.engine.row(
+        "SELECT COUNT(CASE WHEN a <> b THEN 1 END), MIN(a + b), MAX(a + b)"
+        f" FROM (SELECT {one} AS a, {other} AS b FROM {pairs}) AS ranks"
+    )
+    return bool(not unequal or least == most)

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from sqlmine.engines import Dialect
+from sqlmine.engines.windows import Window
 from sqlmine.profile.class_counts import ClassCounts
 from sqlmine.profile.summaries import Summary
 from sqlmine.source.snapshot import Field, Snapshot
@@ -59,9 +60,8 @@ class Grouper:
     def by_value(self, groupings: Sequence[Grouping]) -> list[ClassCounts]:
         dialect, strides = self._dialect, [-(-one.most_values // MOST_VALUES) or 1 for one in groupings]
         queries = [
-            f"SELECT {place}, rank_no, {self._class_sql}, n FROM (SELECT label, n,"
-            f" DENSE_RANK() OVER (ORDER BY {dialect.sortable('g', one.field.type)}) AS rank_no"
-            f" FROM {self._cells(one)}) AS ranked WHERE {dialect.divide('rank_no', RUN)} % {stride} = 0"
+            f"SELECT {place}, rank_no, {self._class_sql}, n FROM {self._ranked_cells(one)}"
+            f" WHERE {dialect.divide('rank_no', RUN)} % {stride} = 0"
             for place, (one, stride) in enumerate(zip(groupings, strides, strict=True))
         ]
         return self._fetch(queries, strides)
@@ -138,6 +138,12 @@ class Grouper:
         rows = rows or self._rows(grouping, ["0 AS label"], [])
         size = self._dialect.narrow("SUM(w)", 2**62) if self.count else "COUNT(*)"
         return f"(SELECT g, label, {size} AS n FROM {rows} GROUP BY g, label) AS cells"
+
+    def _ranked_cells(self, grouping: Grouping) -> str:
+        most = min(grouping.most_values * (self.target.groups if self.target else 1), self.snapshot.rows)
+        by_value = Window.dense_rank([self._dialect.sortable("g", grouping.field.type)])
+        cells, [rank] = self.snapshot.engine.with_windows(self._cells(grouping), [by_value], most)
+        return f"(SELECT label, n, {rank} AS rank_no FROM {cells}) AS ranked"
 
     def _fetch(self, queries: Sequence[str], strides: Sequence[int]) -> list[ClassCounts]:
         cells: dict[int, list[list[int]]] = defaultdict(list)

@@ -11,6 +11,7 @@ import numpy as np
 
 from sqlmine import naming
 from sqlmine.arrays import Floats
+from sqlmine.engines import windows
 from sqlmine.profile.grouping import Grouper, Grouping
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.summaries import Summary
@@ -128,15 +129,18 @@ class _Check:
         sums = ", ".join(f"SUM(s{at})" for at in range(len(counts)))
         rows = f"{self._rows} WHERE ({self._is_last} OR {self._is_first}) AND {self._is_established}"
         values = f"(SELECT {sql} AS v, COUNT(*) AS n, {named} FROM {rows} GROUP BY {sql}) AS by_value"
+        [total] = self._engine.row(f"SELECT COUNT(*) FROM {rows}")
         if self._column.type.is_ordered:
-            earlier = "SUM(n) OVER (ORDER BY CASE WHEN v IS NULL THEN 0 ELSE 1 END, v) - n * 0.5"
-            block = dialect.floor(f"({earlier}) * {BLOCKS} / SUM(n) OVER ()")
+            by_value = windows.Window.running_total("n", ["CASE WHEN v IS NULL THEN 0 ELSE 1 END", "v"])
+            values, [upto] = self._engine.with_windows(values, [by_value], total)
+            block = dialect.floor(f"({upto} - n * 0.5) * {BLOCKS} / {total}")
             level = f"CASE WHEN v IS NULL THEN -1 ELSE {block} END"
         else:
-            level = f"ROW_NUMBER() OVER (ORDER BY n DESC, {dialect.sortable('v', self._column.type)})"
+            by_rows = windows.Window.row_number(["-n", dialect.sortable("v", self._column.type)])
+            values, [level] = self._engine.with_windows(values, [by_rows], total)
         capped = f"CASE WHEN place > {MOST_VALUES} THEN {MOST_VALUES} ELSE place END"
         found = self._engine.rows(
-            f"SELECT {sums} FROM (SELECT by_value.*, {level} AS place FROM {values}) AS levels"
+            f"SELECT {sums} FROM (SELECT *, {level} AS place FROM {values}) AS levels"
             f" GROUP BY {capped} ORDER BY {capped}"
         )
         return np.array(found, float).reshape(-1, 2, len(Window))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.engines import Dialect
+from sqlmine.engines.windows import Window
 from sqlmine.limits import MAX_VALUE_LENGTH
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.values import ValueType, spell
@@ -181,12 +182,18 @@ def _without_values(snapshot: Snapshot, fields: Sequence[Field], *, exact: bool)
 def period_ends(snapshot: Snapshot, time: Field, periods: int) -> list[Value]:
     """The last value of each period but the last, for periods of about equal rows that share no value."""
     dialect = snapshot.engine.dialect
-    period = dialect.floor(f"{dialect.cast('earlier', ValueType.DOUBLE)} * {periods} / total")
-    found = snapshot.engine.rows(
-        f"SELECT {value_sql(dialect, 'MAX(v)', time.type)} FROM ("
-        "SELECT v, SUM(n) OVER (ORDER BY v) - n * 0.5 AS earlier, SUM(n) OVER () AS total FROM ("
-        f"SELECT {time.sql} AS v, COUNT(*) AS n FROM {snapshot.over(time)} WHERE {time.sql} IS NOT NULL"
-        f" GROUP BY {time.sql}) AS counted) AS running GROUP BY {period} ORDER BY 2"
+    engine, rows = snapshot.engine, f"{snapshot.over(time)} WHERE {time.sql} IS NOT NULL"
+    [total] = engine.row(f"SELECT COUNT(*) FROM {rows}")
+    counted, [upto] = engine.with_windows(
+        f"(SELECT {time.sql} AS v, COUNT(*) AS n FROM {rows} GROUP BY {time.sql}) AS counted",
+        [Window.running_total("n", ["v"])],
+        total,
+    )
+    period = dialect.floor(f"{dialect.cast('earlier', ValueType.DOUBLE)} * {periods} / {total}")
+    found = engine.rows(
+        f"SELECT {value_sql(dialect, 'MAX(v)', time.type)}"
+        f" FROM (SELECT v, {upto} - n * 0.5 AS earlier FROM {counted}) AS running"
+        f" GROUP BY {period} ORDER BY 2"
     )
     return [read_value(time.type, *end) for end in found[:-1]]
 

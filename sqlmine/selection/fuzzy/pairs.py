@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Self
 
 from sqlmine.dataset.dataset import Dataset
-from sqlmine.dataset.folds import is_drawn
+from sqlmine.dataset.folds import with_draws
 from sqlmine.dataset.sums import Rows
 from sqlmine.engines import Engine
 from sqlmine.results.selection import PairSums
@@ -75,8 +75,9 @@ class Pairs:
         dialect = dataset.engine.dialect
         names = ["class", *(dataset.extra_code(axis).sql for axis in range(len(axes)))]
         weight = f"weight * {dialect.double(dataset.unit)}" if weights else "1"
-        drawn = is_drawn(dialect, [*names, *["weight"] * bool(weights)], rate, seed)
-        flagged = f"SELECT {', '.join(names)}, {weight} AS w, {drawn} AS drawn FROM {dataset.relation(rows)}"
+        order = [*names, *["weight"] * bool(weights)]
+        relation, drawn = with_draws(dataset.engine, dataset.relation(rows), order, rate, seed, dataset.rows)
+        flagged = f"SELECT {', '.join(names)}, {weight} AS w, {drawn} AS drawn FROM {relation}"
         nominal = [not isinstance(axis, CoordinateEncoding) for axis in axes]
         return cls(dataset.engine, f"SELECT * FROM ({flagged}) AS flagged WHERE drawn = 1", nominal)
 

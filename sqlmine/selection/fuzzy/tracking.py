@@ -5,11 +5,12 @@ position or text `x0`, ..., any `weight`, and `drawn`, which is 1 for the rows o
 told apart by their number among the equal, `twin`.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from sqlmine.dataset.folds import is_drawn
+from sqlmine.dataset.folds import with_draws
 from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
 from sqlmine.results.columns import Scale
@@ -79,11 +80,15 @@ class Comparison:
         sides += [f"SELECT {values}, twin, 1, 0, drawn FROM {copy}"] if copy else []
         # New rows are drawn at the old rate, and old ones stay as they were drawn: the sample only extends.
         order = [part for name in is_text for part in (f"CASE WHEN {name} IS NULL THEN 0 ELSE 1 END", name)]
-        newly = is_drawn(self._dialect, [*order, "twin"], tracking.sample_rate, seed, within="was")
+        matched = (
+            f"(SELECT {self._names}, twin, MAX(was) AS was, MAX(now) AS now, MAX(drawn) AS drawn"
+            f" FROM ({' UNION ALL '.join(sides)}) AS both_sides GROUP BY {self._names}, twin) AS matched"
+        )
+        order = ["was", *order, "twin"]  # the new rows come first
+        matched, newly = with_draws(engine, matched, order, tracking.sample_rate, seed, rows=math.inf)
         self._name = engine.materialize(
             f"SELECT {self._names}, twin, was, now, CASE WHEN was = 1 THEN drawn ELSE {newly} END AS drawn"
-            f" FROM (SELECT {self._names}, twin, MAX(was) AS was, MAX(now) AS now, MAX(drawn) AS drawn"
-            f" FROM ({' UNION ALL '.join(sides)}) AS both_sides GROUP BY {self._names}, twin) AS matched"
+            f" FROM {matched}"
         )
         self._sample = engine.materialize(
             f"SELECT {self._coordinates()}, {weight} AS row_weight, was, now"

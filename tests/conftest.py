@@ -22,6 +22,12 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    """A file's models go to the current folder, whose store two workers cannot open at once."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
 def _output_width(monkeypatch):
     """That of a pipe, whatever terminal the tests run in."""
     monkeypatch.setenv("COLUMNS", str(DEFAULT_WIDTH))
@@ -133,9 +139,8 @@ def spark_session(spark_wanted, tmp_path_factory):
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch):
-    """Runs a command line in an empty folder, and checks its exit status."""
-    monkeypatch.chdir(tmp_path)
+def cli():
+    """Runs a command line, and checks its exit status."""
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

@@ -20,9 +20,8 @@ PLAIN = "name,age,height\nZoë,31,1.7\nKöln €,45,1.85\n"
 PLAYS = "sky,play\n" + "sun,yes\nrain,no\n" * 9 + "sun,no\nrain,yes\n"
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture
+def folder(tmp_path):
     return tmp_path
 
 

@@ -201,6 +201,15 @@ def test_a_needle_of_a_thousand_rows_in_three_million(kinds, least):
     assert result.model.validation.verdict == "predicts"
 
 
+@pytest.mark.parametrize("engine", ["duck", "postgresql"])
+def test_nan_is_counted_as_missing_on_all_rows(request, engine, small_samples):
+    columns = table()
+    nulls = columns["x"][3:].count(None)
+    columns["x"][:3] = [float("nan")] * 3
+    with request.getfixturevalue(engine).holding(columns) as db:
+        assert db.profile("t", "y").model.columns[0].missing == nulls + 3
+
+
 def test_text_that_cannot_be_placed_is_counted_as_missing_on_all_rows(duck, small_samples):
     columns = table()
     columns["x"] = [

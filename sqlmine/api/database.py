@@ -1,4 +1,4 @@
-"""A connection, and the verbs."""
+"""A connection, and the verbs. Each learner loads on first use, so that no other command waits for it."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from sqlmine.api import keywords
 from sqlmine.api.describing import dependency_method, profile_method, terms_method
-from sqlmine.api.diffing import explain_change
 from sqlmine.api.keywords import takes
 from sqlmine.api.options import (
     DiffOptions,
@@ -23,11 +22,7 @@ from sqlmine.api.options import (
     TreeOptions,
 )
 from sqlmine.api.pipeline import Method, mine
-from sqlmine.api.predicting import Learning, as_selection_for, inheriting, predictor_method
 from sqlmine.api.result import Evaluated, Result, Scorable, frame, scored_frame
-from sqlmine.api.scorecards import learn_scorecard
-from sqlmine.api.selecting import selection_method
-from sqlmine.api.tracking import refresh, tracked_method
 from sqlmine.dependencies.violations import Violations, violations
 from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
@@ -51,6 +46,8 @@ from sqlmine.store.store import Store
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from sqlmine.api.predicting import Learning
 
 
 @takes(ConnectOptions)
@@ -152,6 +149,8 @@ class Database:
         **options: Unpack[keywords.ScorecardKeywords],
     ) -> Result:
         """Learn a few lines of points that add up to a prediction of `target`; test them and store them."""
+        from sqlmine.api.scorecards import learn_scorecard
+
         find = partial(
             learn_scorecard, target, *self._with_selection(table, target, ScorecardOptions.of(options))
         )
@@ -168,6 +167,9 @@ class Database:
         **options: Unpack[keywords.SelectKeywords],
     ) -> Result:
         """Choose the columns that matter for `target` by some `method`, and store the choice."""
+        from sqlmine.api.selecting import selection_method
+        from sqlmine.api.tracking import tracked_method
+
         checked = SelectOptions.of(options)
         method = (
             tracked_method(checked, self.engine, self.store.engine)
@@ -178,6 +180,8 @@ class Database:
 
     def refresh(self, model: str | Result) -> Result:
         """Bring a tracked selection up to date with its table. The result's `changes` say what changed."""
+        from sqlmine.api.tracking import refresh
+
         stored = self.store.load(model if isinstance(model, str) else model.name or "")
         with WorkingSet(self.engine, self._memory_limit) as working_set:
             current, changes = refresh(stored, working_set, self.store.engine)
@@ -209,6 +213,8 @@ class Database:
         **options: Unpack[keywords.DiffKeywords],
     ) -> Result:
         """Explain the change in a metric such as `sum(profit)` between the rows that meet two conditions."""
+        from sqlmine.api.diffing import explain_change
+
         periods, checked = {"before": before, "after": after}, DiffOptions.of(options)
         if not all(isinstance(text, str) for text in (metric, before, after)):
             raise SqlmineError("The metric and the conditions of the periods must be text.")
@@ -300,11 +306,15 @@ class Database:
         self.store.drop(model if isinstance(model, str) else model.name or "")
 
     def _learner(self, table: str | None, target: str, options: TreeOptions) -> Method:
+        from sqlmine.api.predicting import predictor_method
+
         return predictor_method(*self._with_selection(table, target, options))
 
     def _with_selection(
-        self, table: str | None, target: str, options: Learning
-    ) -> tuple[Learning, Selection | None]:
+        self, table: str | None, target: str, options: "Learning"
+    ) -> "tuple[Learning, Selection | None]":
+        from sqlmine.api.predicting import as_selection_for, inheriting
+
         if not options.using:
             return options, None
         using = as_selection_for(self.store.load(options.using), target)

@@ -19,6 +19,8 @@ from sqlmine.errors import SqlmineError
 from sqlmine.text import printable
 
 DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+COLLECT_EVERY = 100_000
+"""New objects. Python's own is 700."""
 FORMULA_OPTIONS = {"--target", "--derive", "--key", "--class-weight", "--metric", "--before", "--after"}
 
 
@@ -45,7 +47,9 @@ class Commands(click.Group):
             sys.stdout.reconfigure(encoding="utf-8")  # a Windows code page lacks most letters
         # As for Ctrl-C, the running query is then cancelled and temporary files are removed.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        atexit.register(gc.freeze)  # collecting garbage at exit takes a twentieth of a short command's time
+        # Collecting garbage often, and at exit, takes a tenth of a short command's time.
+        gc.set_threshold(COLLECT_EVERY)
+        atexit.register(gc.freeze)
         try:
             outcome = super().invoke(ctx)
             sys.stdout.flush()  # a write that fails as Python exits could no longer be reported

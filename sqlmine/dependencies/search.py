@@ -19,7 +19,7 @@ from sqlmine.profile.roles import Dependency
 SAMPLE_FACTORS = (3, 15)
 """Samples have this many times the violations that the whole table may have."""
 SMALLEST_SAMPLE = 500
-FETCHED_ROWS = 50_000
+FETCHED_ROWS = 100_000
 """Up to this size a sample is counted in memory: a query for each side would take longer to plan."""
 DENSE_CELLS = 20
 """With up to this many cells for each row, counting into an array is faster than sorting."""

@@ -92,9 +92,18 @@ def summarise(snapshot: Snapshot, fields: Sequence[Field], sample: "Sample", *, 
 
 def missing_rows(snapshot: Snapshot, values: Mapping[Field, str]) -> list[int]:
     """For each field, the rows in which an expression over it is NULL."""
-    counts = ", ".join(["COUNT(*)", *(f"COUNT({sql})" for sql in values.values())])
-    rows, *present = snapshot.engine.row(f"SELECT {counts} FROM {snapshot.over(*values)}")
-    return [rows - count for count in present]
+    dialect = snapshot.engine.dialect
+    tests, raw = [], {}
+    for field, sql in values.items():
+        if sql == field.sql and field.type in dialect.nan_types:
+            # Of a column as it stands, an engine's statistics can show that it has no NaN without a scan.
+            raw[field] = snapshot.columns[field.name]
+            tests.append(f"{sql} IS NULL OR {sql} = {dialect.nan(field.type)}")
+        else:
+            tests.append(f"({sql}) IS NULL")
+    counts = ", ".join(["COUNT(*)", *(f"COUNT(CASE WHEN {test} THEN 1 END)" for test in tests)])
+    _, *missing = snapshot.engine.row(f"SELECT {counts} FROM {snapshot.adding(raw).over(*values)}")
+    return missing
 
 
 def common_values(snapshot: Snapshot, fields: Sequence[Field], limit: int) -> dict[Field, list[Value]]:

@@ -11,6 +11,8 @@ NESTED_LEVELS = 10
 """Engines limit the nesting of CASE, SQLite to 18. Deeper parts of a tree become one flat CASE."""
 
 Path = tuple[Condition, ...]
+Arms = list[tuple[Path, str]]
+"""Each WHEN, with its answer."""
 
 
 class Branching(Protocol):
@@ -32,12 +34,16 @@ class Branch:
 
 
 def list_case(
-    paths: Sequence[Path], answers: Iterable[str], dialect: Dialect, columns: Columns | None, depth: int = 0
+    paths: Sequence[Path], answers: Iterable[str], dialect: Dialect, columns: Columns | None
 ) -> str:
     """The answer of the first path that a row matches. The last takes whatever is left."""
     *tested, (_, otherwise) = zip(paths, answers, strict=False)
+    return _case(tested, otherwise, dialect, columns, 0)
+
+
+def _case(arms: Arms, otherwise: str, dialect: Dialect, columns: Columns | None, depth: int) -> str:
     indent = "\n" + "  " * depth
-    whens = [f"{indent}  WHEN {conjunction(path, dialect, columns)} THEN {answer}" for path, answer in tested]
+    whens = [f"{indent}  WHEN {conjunction(path, dialect, columns)} THEN {answer}" for path, answer in arms]
     return f"CASE{''.join(whens)}{indent}  ELSE {otherwise}{indent}END" if whens else otherwise
 
 
@@ -51,13 +57,27 @@ def tree_case(
     """The answer of a row's leaf. The leaves are taken depth first."""
     remaining = iter(answers)
 
-    def nested(node: Branching, depth: int) -> str:
+    def arms_of(node: Branching, depth: int) -> tuple[Arms, str]:
+        """With the answer for ELSE."""
         if not node.children or depth == nested_levels:
-            return list_case(list(map(merged, _paths(node))), remaining, dialect, columns, depth)
-        arms = [(_own(child), nested(child, depth + 1)) for child in node.children]
-        # As the ELSE, the branch that takes NULL needs no test for it.
-        paths, below = zip(*sorted(arms, key=lambda arm: arm[0][0].matches_null), strict=True)
-        return list_case(paths, below, dialect, columns, depth)
+            *arms, (_, otherwise) = zip(map(merged, _paths(node)), remaining, strict=False)
+            return arms, otherwise
+        # The branch that takes NULL comes last, where it needs no test. Its own arms continue this CASE,
+        # which is faster than one more inside it.
+        last = max(reversed(node.children), key=lambda child: _own(child)[0].matches_null)
+        arms, further = Arms(), Arms()
+        for child in node.children:
+            if child is last:
+                further, otherwise = arms_of(child, depth)
+            else:
+                arms.append((_own(child), nested(child, depth + 1)))
+        return arms + further, otherwise
+
+    def nested(node: Branching, depth: int) -> str:
+        arms, otherwise = arms_of(node, depth)
+        while arms and arms[-1][1] == otherwise:
+            arms.pop()
+        return _case(arms, otherwise, dialect, columns, depth)
 
     return nested(root, 0)
 

@@ -45,8 +45,8 @@ class Population:
 
         answers = (answer(leaf, name) if name else "NULL" for leaf, name in enumerate(columns))
         found: dict[int, dict[Value, Integers]] = defaultdict(dict)
-        for part, label, rows in self._cells(self._tree_sql(tree, answers)):
-            if part is not None:
+        for part, label, rows in self._cells(self._tree_sql(tree, answers), only_answered=True):
+            if label is not None:  # a new class, which the count of the leaves will report
                 leaf, position, text = part.split(" ", 2)
                 value = read_value(fields[str(columns[int(leaf)])].type, text, float(position))
                 found[int(leaf)].setdefault(value, np.zeros(self._classes, np.int64))[label] += rows
@@ -57,17 +57,18 @@ class Population:
 
     def _counts(self, part_sql: str, parts: int) -> Integers:
         counts = np.zeros((parts, self._classes), np.int64)
-        for part, label, rows in self._cells(part_sql):
+        cells = self._cells(part_sql)
+        self._snapshot.require_unchanged(sum(rows for _, label, rows in cells if label is not None))
+        for part, label, rows in cells:
             counts[part, label] = rows
         return counts
 
-    def _cells(self, part_sql: str) -> list[Row]:
+    def _cells(self, part_sql: str, *, only_answered: bool = False) -> list[Row]:
         """Each value of an expression with each class, and their rows."""
         snapshot = self._snapshot
         rows = select({"part": part_sql, LABEL: snapshot.expressions[LABEL]}, snapshot.origin)
-        cells = snapshot.engine.rows(
+        counted = f"{LABEL} IS NOT NULL" + " AND part IS NOT NULL" * only_answered
+        return snapshot.engine.rows(
             f"SELECT part, {self._class_sql}, n FROM (SELECT part, {LABEL}, COUNT(*) AS n"
-            f" FROM ({rows}) AS placed WHERE {LABEL} IS NOT NULL GROUP BY part, {LABEL}) AS counted"
+            f" FROM ({rows}) AS placed WHERE {counted} GROUP BY part, {LABEL}) AS counted"
         )
-        snapshot.require_unchanged(sum(rows for _, label, rows in cells if label is not None))
-        return cells

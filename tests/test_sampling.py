@@ -216,8 +216,9 @@ def test_text_that_cannot_be_placed_is_counted_as_missing_on_all_rows(duck, smal
         None if x is None else "n/a" if x < 30 else "high" if x > 900 else str(x) for x in columns["x"]
     ]
     with duck.holding(columns) as db:
-        missing = db.profile("t", "y").model.columns[0].missing
-    assert missing == columns["x"].count(None) + columns["x"].count("n/a")
+        model = db.profile("t", "y").model
+    assert model.columns[0].missing == columns["x"].count(None) + columns["x"].count("n/a")
+    assert any("of the sampled rows): 'n/a'" in note for note in model.notes)
 
 
 def test_classes_that_the_sample_lacks_count_towards_the_limit(duck, small_samples):

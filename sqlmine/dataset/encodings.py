@@ -58,7 +58,7 @@ class Encoding(ABC):
 
     @property
     def is_ranked(self) -> bool:
-        """Whether a value's code is its rank, so that `Dialect.rank` may stand in for `sql`."""
+        """Whether a value's code is its rank, which `build_dataset` then takes in place of `sql`."""
         return False
 
     @abstractmethod

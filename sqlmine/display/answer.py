@@ -26,6 +26,7 @@ from sqlmine.results.scorecards import Scorecard
 from sqlmine.results.segments import MOST_CLASSES, Segment, classes_shown, remainder, segments
 
 FEW_ROWS = 30
+"""With fewer, a segment's rate is often 20 points too high: see the benchmark of known truth."""
 
 
 def predictor_answer(model: Predictor) -> Section:

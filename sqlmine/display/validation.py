@@ -38,6 +38,7 @@ FEW_ROWS_PER_VALUE = 50
 FEW_CASES = 30
 """With fewer rows outside the commonest class, finding nothing says little."""
 USEFUL_LIFT = 2
+"""From this lift in the top tenth on, a class is said to be ranked. Not tuned."""
 NOTHING_FOUND = "No group of rows differs reliably from the rest."
 ONLY_RANKS_AMOUNTS = "It only ranks: use its means, not its predictions for single rows."
 VERDICTS = {

@@ -48,7 +48,7 @@ class Dialect:
     code_spread: ClassVar[int] = 1
     """Into how many buckets `distinct_code` parts the values."""
     one_partition_rows: ClassVar[float] = math.inf
-    """A window over all rows takes them through one partition. It may for up to this many."""
+    """The most rows that a window may take through one partition."""
     weekday_sql: ClassVar[str] = "EXTRACT(ISODOW FROM {})"
     """From 1 for Monday."""
     month_sql: ClassVar[str] = "EXTRACT(MONTH FROM {})"

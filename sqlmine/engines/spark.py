@@ -46,7 +46,7 @@ class SparkDialect(Dialect):
     random_sql = "rand()"
     union_terms = 40
     code_spread = 1024
-    one_partition_rows = 250_000
+    one_partition_rows = 250_000  # as many as a sample has
     stack_sql = "SELECT * FROM {relation} LATERAL VIEW posexplode(array({codes})) cells AS place, code"
     weekday_sql = "WEEKDAY({}) + 1"
     days_sql = "DATEDIFF({end}, {start})"

@@ -200,14 +200,14 @@ def _unplaced_text(roles: ColumnRoles) -> Iterator[str]:
             answers = [one for one in mixed.unplaced if one.text in mixed.off_scale]
             others = [(one.text, one.rows) for one in mixed.unplaced if one not in answers]
             if rows := mixed.unplaced_rows - sum(one.rows for one in answers):
-                yield unplaced_note(name, rows, others)
+                yield unplaced_note(name, rows, others, roles.profile.snapshot.row_noun)
             if answers:
                 listed = commonest_listed([(one.text, one.rows) for one in answers])
                 yield f"In {name}, answers off the scale count as missing unless a rule names them: {listed}."
 
 
-def unplaced_note(name: str, rows: int, commonest: Sequence[tuple[str, int]]) -> str:
+def unplaced_note(name: str, rows: int, commonest: Sequence[tuple[str, int]], noun: str = "row") -> str:
     return (
         f"In {name}, text that is no number, range or known word counts as missing "
-        f"({rows:,} of the rows): {commonest_listed(commonest)}. --vocabulary can add words."
+        f"({rows:,} of the {noun}s): {commonest_listed(commonest)}. --vocabulary can add words."
     )

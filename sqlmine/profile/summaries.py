@@ -101,6 +101,7 @@ def missing_rows(snapshot: Snapshot, values: Mapping[Field, str]) -> list[int]:
             tests.append(f"{sql} IS NULL OR {sql} = {dialect.nan(field.type)}")
         else:
             tests.append(f"({sql}) IS NULL")
+    # COUNT(*) keeps the query valid without fields.
     counts = ", ".join(["COUNT(*)", *(f"COUNT(CASE WHEN {test} THEN 1 END)" for test in tests)])
     _, *missing = snapshot.engine.row(f"SELECT {counts} FROM {snapshot.adding(raw).over(*values)}")
     return missing

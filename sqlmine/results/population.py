@@ -46,7 +46,7 @@ class Population:
         answers = (answer(leaf, name) if name else "NULL" for leaf, name in enumerate(columns))
         found: dict[int, dict[Value, Integers]] = defaultdict(dict)
         for part, label, rows in self._cells(self._tree_sql(tree, answers), only_answered=True):
-            if label is not None:  # a new class, which the count of the leaves will report
+            if label is not None:  # None is a new class, which `leaf_counts` reports
                 leaf, position, text = part.split(" ", 2)
                 value = read_value(fields[str(columns[int(leaf)])].type, text, float(position))
                 found[int(leaf)].setdefault(value, np.zeros(self._classes, np.int64))[label] += rows

@@ -41,7 +41,7 @@ STRICT_LEVEL = 0.005
 LEAST_LOSS = 0.02
 """Of accuracy or AUC."""
 LEAST_RULE_LOSS = 0.25
-"""Of one rule's confidence. The rule for a rare class can fail while the scores hardly move."""
+"""Of one rule's confidence. The rule for a rare class can fail while the scores hardly move. Not tuned."""
 UNTESTED_OPTIMISM = 0.05
 """What a model that was never tested may lose against its training rows."""
 LEAST_DISTANCE = 0.1
@@ -154,14 +154,16 @@ class Evaluation:
 
     @cached_property
     def failures(self) -> list[str]:
-        """Why the model no longer holds. With a target only a broken feed or a worse score counts."""
+        """Why the model no longer holds. With a target only a broken feed, score or rule counts."""
         gross = [one.description for one in self.columns if one.change is Change.GROSS and one.description]
         if self.errors:
             return [
                 *gross,
                 *self.errors.failures(self._cases(self.weights), NormalDist().inv_cdf(1 - STRICT_LEVEL)),
             ]
-        return [*gross, *(self._lost_scores() if self.classes else self._moved_rows())]
+        if not self.classes:
+            return [*gross, *self._moved_rows()]
+        return [*gross, *(self._lost_scores() or self._lost_rules())]
 
     def _cases(self, weights: Floats) -> float:
         return float(weights.sum()) / self.design_effect
@@ -178,11 +180,10 @@ class Evaluation:
         if differ and distance >= LEAST_DISTANCE and model.calendar_columns.isdisjoint(model.tested_columns):
             yield f"{distance:.0%} of the rows fall under other rules than in training."
 
-    def _lost_scores(self) -> Iterator[str]:
+    def _lost_scores(self) -> list[str]:
         """Each score is compared with what this mix of rules gave in training, less training's optimism."""
         deviate = NormalDist().inv_cdf(1 - STRICT_LEVEL) * math.sqrt(self.design_effect)
-        lost = list(filter(None, (self._lost_accuracy(deviate), self._lost_auc(deviate))))
-        return iter(lost) if lost else self._lost_rules()
+        return list(filter(None, (self._lost_accuracy(deviate), self._lost_auc(deviate))))
 
     def _lost_rules(self) -> Iterator[str]:
         rules = self.model.rules

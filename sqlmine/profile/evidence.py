@@ -182,10 +182,12 @@ class _EvidenceBuilder:
         if column.name != self._profile.source.names[0]:
             return False
         # A table mostly begins with its row number, so a rank there must predict well, and by itself.
+        if area < RANK_AUC:
+            return True
         others = [one for one in self._own if one is not column]
         ranges = coarser(self._profile.snapshot.engine.dialect, self._axes[column.name], LOOKUP_BLOCKS)
         alike = self._grouper.correlations(ranges, others, None)
-        return area < RANK_AUC or any(one >= SORTED_CORRELATION for one in alike.values())
+        return any(one >= SORTED_CORRELATION for one in alike.values())
 
     def _is_label(self, column: Summary, clustering: Clustering | None, is_parent: bool = False) -> bool:
         """Whether the column's values are categories, which have no order."""

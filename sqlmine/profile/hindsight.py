@@ -129,15 +129,15 @@ class _Check:
         sums = ", ".join(f"SUM(s{at})" for at in range(len(counts)))
         rows = f"{self._rows} WHERE ({self._is_last} OR {self._is_first}) AND {self._is_established}"
         values = f"(SELECT {sql} AS v, COUNT(*) AS n, {named} FROM {rows} GROUP BY {sql}) AS by_value"
-        [total] = self._engine.row(f"SELECT COUNT(*) FROM {rows}")
         if self._column.type.is_ordered:
+            [total] = self._engine.row(f"SELECT COUNT(*) FROM {rows}")
             by_value = windows.Window.running_total("n", ["CASE WHEN v IS NULL THEN 0 ELSE 1 END", "v"])
-            values, [upto] = self._engine.with_windows(values, [by_value], total)
+            values, [upto] = self._engine.with_windows(values, [by_value], self._column.groups)
             block = dialect.floor(f"({upto} - n * 0.5) * {BLOCKS} / {total}")
             level = f"CASE WHEN v IS NULL THEN -1 ELSE {block} END"
         else:
             by_rows = windows.Window.row_number(["-n", dialect.sortable("v", self._column.type)])
-            values, [level] = self._engine.with_windows(values, [by_rows], total)
+            values, [level] = self._engine.with_windows(values, [by_rows], self._column.groups)
         capped = f"CASE WHEN place > {MOST_VALUES} THEN {MOST_VALUES} ELSE place END"
         found = self._engine.rows(
             f"SELECT {sums} FROM (SELECT *, {level} AS place FROM {values}) AS levels"

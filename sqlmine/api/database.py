@@ -32,8 +32,8 @@ from sqlmine.results.models import MODELS, Model
 from sqlmine.results.predictors import Predictor, as_predictor
 from sqlmine.results.selection import Selection
 from sqlmine.scoring.batch import open_for, read_batch
+from sqlmine.scoring.counting import evaluate
 from sqlmine.scoring.drift import column_drifts, require_no_gross_change
-from sqlmine.scoring.evaluation import evaluate
 from sqlmine.scoring.events import rows_in_scope, scope_note, stale_events
 from sqlmine.scoring.scored import Scored, score
 from sqlmine.source.databases import open_engine, open_engines

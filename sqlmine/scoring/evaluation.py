@@ -3,33 +3,18 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers
-from sqlmine.engines import Dialect
-from sqlmine.engines.catalog import Column
-from sqlmine.engines.duckdb import EmbeddedDuckDB
-from sqlmine.errors import SqlmineError, match_name
-from sqlmine.files.engine import Files
-from sqlmine.limits import MAX_CLASSES
-from sqlmine.profile.roles import Role
-from sqlmine.profile.summaries import read_value, value_sql
-from sqlmine.profile.weighting import COUNT, invalid_weights
-from sqlmine.results.model_sql import with_answers
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.rules import Rule
 from sqlmine.results.scores import Confusion, Validation
-from sqlmine.scoring.batch import Batch, effective_type, read_batch
-from sqlmine.scoring.drift import Change, ColumnDrift, column_drifts
-from sqlmine.scoring.errors import Errors, measure_errors
-from sqlmine.scoring.events import at_test_cutoff
-from sqlmine.source.tables import Expression, Source
+from sqlmine.scoring.drift import Change, ColumnDrift
+from sqlmine.scoring.errors import Errors
 from sqlmine.stats import TOP_SHARE, auc, auc_error, distance_of_shares, falls_below, in_top
-from sqlmine.values import ValueType
 
 LEVEL = 0.05
 """The chance that any change is marked in a table drawn like the training table."""
@@ -274,157 +259,3 @@ def _differ(shares: tuple[float, float], rows: tuple[float, float], deviate: flo
     gap, pooled = abs(shares[0] - shares[1]), float(np.average(shares, weights=rows))
     scale = 1 / rows[0] + 1 / rows[1]
     return gap >= least and gap - scale / 2 > deviate * math.sqrt(max(pooled * (1 - pooled), 0) * scale)
-
-
-def evaluate(model: Predictor, source: Source, as_of: str | None) -> Evaluation:
-    if (backtest := model.backtest) is None:
-        return _evaluate(model.as_of(as_of), source)
-    day, rows = at_test_cutoff(model, source, as_of)
-    found = _evaluate(model.as_of(str(day)), rows)
-    # The same rows are new cases once their horizon lies past every one that was learned from.
-    is_later = (day - date.fromisoformat(backtest.cutoffs[-1])).days >= backtest.horizon
-    note = (
-        f"The rows are those that existed on {day}, and the target covers the {backtest.horizon} days after."
-    )
-    return replace(
-        found, notes=(*found.notes, note), is_training_table=found.is_training_table and not is_later
-    )
-
-
-def _evaluate(model: Predictor, source: Source) -> Evaluation:
-    weighing = [column.name for column in model.columns if column.role is Role.WEIGHT]
-    has_target = _can_give(model, source, model.target_columns)
-    # Rows to test on need not be weighted as the training rows were.
-    present = weighing if _can_give(model, source, weighing) else []
-    batch = read_batch(model, source, [*(model.target_columns if has_target else ()), *present])
-    weight = batch.source.column(present[0]) if present else None
-    target, errors = _target(batch) if has_target else None, None
-    cells, skipped = _cells(batch, _as_label(batch, target), weight) if target else ([], 0)
-    classes: tuple[str, ...] = ()
-    if target and cells and model.is_amount:
-        dialect = source.engine.dialect
-        amount = dialect.position(dialect.value(target.sql, target.type), target.type)
-        errors = measure_errors(batch, amount, _weight_sql(dialect, weight))
-    elif cells:
-        classes = (*model.classes, *sorted({label for _, label, _ in cells} - set(model.classes)))
-    if len(classes) > MAX_CLASSES:
-        raise SqlmineError(
-            f"{source.name} has over {MAX_CLASSES:,} classes in {model.target}, so it cannot test the model."
-        )
-    if not cells:
-        cells, skipped = _cells(
-            batch, Expression("", "0", ValueType.INTEGER, ()), weight
-        )  # one class for all
-    if not cells:
-        raise SqlmineError(f"{source.name} has no rows.")
-
-    sums = np.zeros((len(model.rules), len(classes) or 1, 4))
-    for number, label, own in cells:
-        sums[number - 1, classes.index(label) if classes else 0] += own
-    rows, total, squares, valid = sums.sum(axis=(0, 1))
-    if valid < rows or not 0 < squares < math.inf:
-        raise invalid_weights(weighing[0])
-    # Format 1 stored no kind. There, only counts did not average one row.
-    learned = sum(rule.outcome.weight for rule in model.rules)
-    are_counts = model.settings.get("weight_kind") == COUNT or not math.isclose(learned, model.row_count)
-    weights, effect = (
-        sums[..., 1] * (1 if are_counts else rows / total),
-        1 if are_counts else rows * squares / total**2,
-    )
-    notes = [
-        f"Rows are weighted by {name}."
-        if present
-        else f"{source.name} has no {name}, so each row counts once."
-        for name in weighing
-    ]
-    return Evaluation(
-        model,
-        source.name,
-        classes,
-        sums[..., 0].astype(np.int64),
-        weights,
-        effect,
-        skipped,
-        (*batch.notes, *notes),
-        column_drifts(batch),
-        _is_training_table(model, source),
-        errors,
-    )
-
-
-def _is_training_table(model: Predictor, source: Source) -> bool:
-    # Every DataFrame has the same name.
-    is_frame = isinstance(source.engine, EmbeddedDuckDB) and not isinstance(source.engine, Files)
-    return source.table is not None and source.table.path == model.source_table and not is_frame
-
-
-def _can_give(model: Predictor, source: Source, names: Sequence[str]) -> bool:
-    """Whether the source has these columns, or those that the model adds them from."""
-    recipe = model.recipe.leading_to(names, source.names)
-    wanted = {*names, *(name for addition in recipe.additions for name in addition.reads)} - set(recipe.adds)
-    return all(match_name(name, source.names) for name in wanted)
-
-
-def _target(batch: Batch) -> Expression:
-    model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
-    assert model.target is not None
-    assert model.target_type is not None
-    target = source.expression(model.target)
-    zoned = [name for name in target.reads if source.column(name).is_zoned]
-    if zoned and model.time_zone and not target.is_column:
-        from sqlmine.source.user_sql import rewritten  # sqlglot is slow to load
-
-        scope = {name: dialect.quote(name) for name in target.reads}
-        local = {name: dialect.local_time(scope[name], source.zone_for(model.time_zone)) for name in zoned}
-        target = replace(target, sql=rewritten(target.sql, dialect, dialect, scope, local))
-    target = replace(target, type=effective_type(target.type, model.target_type, dialect))
-    if not model.target_type.compares_with(target.type) and all(map(source.has_values, target.reads)):
-        raise SqlmineError(
-            f"The target {target.name} is {target.type} in {source.name}, but the model learned it as "
-            f"{model.target_type}. Cast it in a SELECT."
-        )
-    return target
-
-
-def _as_label(batch: Batch, target: Expression) -> Expression:
-    """All amounts are of one class."""
-    if not batch.model.is_amount:
-        return target
-    present = batch.source.engine.dialect.value(target.sql, target.type)
-    return replace(target, sql=f"CASE WHEN {present} IS NOT NULL THEN 0 END", type=ValueType.INTEGER)
-
-
-def _weight_sql(dialect: Dialect, weight: Column | None) -> str:
-    return dialect.position(dialect.quote(weight.name), weight.type) if weight else "1"
-
-
-def _cells(
-    batch: Batch, target: Expression, weight: Column | None
-) -> tuple[list[tuple[int, str, Floats]], int]:
-    """Each rule and label with its rows, weight, squared weight and valid weights; and the rows skipped."""
-    model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
-    relation, rule, _ = with_answers(model, dialect, source.sql, source.names, batch.columns)
-    if weight and not weight.type.is_number:
-        raise SqlmineError(f"The weight column {weight.name} must hold numbers.")
-    weighed = _weight_sql(dialect, weight)
-    counted = source.engine.rows(
-        f"SELECT r, {value_sql(dialect, 'label', target.type)}, n, total, squares, valid FROM ("
-        "SELECT r, label, COUNT(*) AS n, COALESCE(SUM(w), 0) AS total, COALESCE(SUM(w * w), 0) AS squares,"
-        " COUNT(CASE WHEN w >= 0 THEN 1 END) AS valid FROM ("
-        f"SELECT {rule} AS r, {dialect.value(target.sql, target.type)} AS label, {weighed} AS w"
-        f" FROM {relation}) AS labelled GROUP BY r, label"
-        f" LIMIT {2 * MAX_CLASSES * len(model.rules)}) AS counted"
-    )
-    cells = [
-        (number, _known(model, read_value(target.type, text, position).text), np.array(sums, float))
-        for number, text, position, *sums in counted
-        if text is not None
-    ]
-    return cells, sum(rows for _, text, _, rows, *_ in counted if text is None)
-
-
-def _known(model: Predictor, label: str) -> str:
-    """The model's spelling of a label, since a table may hold 1 where the model learned 1.0."""
-    if model.target_type and model.target_type.is_number and label not in model.classes:
-        return next((known for known in model.classes if float(known) == float(label)), label)
-    return label

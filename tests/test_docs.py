@@ -64,9 +64,8 @@ def demo_shop(tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
-def test_the_examples_run(page, demo_shop, tmp_path, monkeypatch):
+def test_the_examples_run(page, demo_shop, tmp_path):
     shutil.copy(demo_shop, tmp_path)
-    monkeypatch.chdir(tmp_path)
     namespace, printed = {}, ""
     for language, block in FENCE.findall(read(page)):
         if language == "sh":

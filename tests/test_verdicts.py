@@ -1,5 +1,4 @@
 import json
-import math
 import random
 from dataclasses import replace
 from datetime import date, timedelta
@@ -10,12 +9,9 @@ import pytest
 
 from sqlmine.learn.tree.algorithms import ALGORITHMS, AUTO_SETTINGS
 from sqlmine.stats import auc, in_top
+from tests.naive_tree import entropy
 from tests.support import assert_consistent, kept, roles, rule_texts
 from tests.test_validation import order_lines
-
-
-def entropy(shares):
-    return -sum(share * math.log2(share) for share in shares)
 
 
 def noise(draw, rows, columns=5):
@@ -101,9 +97,7 @@ def test_a_small_leaf_keeps_its_rate_only_where_the_table_has_little_noise(duck)
             for name in ("clean", "t")
         )
     assert clean == pytest.approx(12 / 412 + 12 / 14 * (1 - 12 / 412))
-    whole, rest = (
-        rows * entropy([cases / rows, 1 - cases / rows]) for cases, rows in ((112, 412), (100, 400))
-    )
+    whole, rest = (rows * entropy([cases, rows - cases]) for cases, rows in ((112, 412), (100, 400)))
     kept = 12 / 14 * (whole - rest) ** 2 / ((whole - rest) ** 2 + (14 * rest / whole) ** 2)
     assert noisy == pytest.approx(112 / 412 + kept * (1 - 112 / 412))
 

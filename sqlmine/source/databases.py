@@ -4,7 +4,6 @@ import os
 import sys
 from dataclasses import replace
 from importlib import import_module
-from io import BytesIO
 from pathlib import Path
 
 from sqlmine.addresses import local_path, refused, scheme_of, shown_address
@@ -13,6 +12,7 @@ from sqlmine.errors import DatabaseError, SqlmineError, require_unicode
 from sqlmine.files.listing import ENDING
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
+from sqlmine.source.headers import is_duckdb, is_sqlite, read_header
 
 SCHEMES = {"postgresql": "postgresql", "postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
 SCHEMES |= {"sc": "spark", "spark": "spark"}
@@ -96,8 +96,7 @@ def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOpti
 def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, create: bool) -> Engine:
     try:
         exists = path.exists()
-        with path.open("rb") if path.is_file() else BytesIO() as file:
-            head = file.read(16)
+        header = read_header(path) if path.is_file() else b""
     except OSError as error:
         raise SqlmineError(f"Cannot read {shown_address(str(path))}: {error.strerror}.") from error
     if not exists and not create:
@@ -107,12 +106,12 @@ def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, creat
     if not exists and (ending := ENDING.search(path.name)):
         raise SqlmineError(f"--store needs a database, not a {ending[0]} file. Name a new .duckdb file.")
     # An empty file is an SQLite database whose first transaction never ended.
-    is_blank = not head and (path.is_file() or not options.read_only)
-    if head == b"SQLite format 3\0" or (is_blank and path.suffix in SQLITE_SUFFIXES):
+    is_blank = not header and (path.is_file() or not options.read_only)
+    if is_sqlite(header) or (is_blank and path.suffix in SQLITE_SUFFIXES):
         from sqlmine.engines.sqlite import SQLite
 
         return SQLite(path, observer, options)
-    if head[8:12] == b"DUCK" or not exists:
+    if is_duckdb(header) or not exists:
         from sqlmine.engines.duckdb import DuckDB
 
         # A store that does not exist yet reads as an empty one, and only writing makes its file.

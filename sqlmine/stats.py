@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
@@ -40,12 +39,20 @@ def falls_below(share: float, least: float, cases: float, deviate: float) -> boo
 
 
 def is_significant(chi_square: float, degrees_of_freedom: int, level: float) -> bool:
-    """With Wilson and Hilferty's approximation of the distribution."""
-    if degrees_of_freedom <= 0:
-        return False
-    variance = 2 / (9 * degrees_of_freedom)
-    root = 1 - variance - NormalDist().inv_cdf(level) * math.sqrt(variance)
-    return chi_square > degrees_of_freedom * root**3
+    """Whether chance alone gives so large a chi-square less often than `level`."""
+    return degrees_of_freedom > 0 and chi_square_tail(chi_square, degrees_of_freedom) < level
+
+
+def chi_square_tail(chi_square: float, degrees_of_freedom: int) -> float:
+    """The chance of a larger chi-square: erfc for one degree of freedom, and a term for each further two."""
+    half = chi_square / 2
+    if not 0 < half < math.inf:
+        return 0.0 if half > 0 else 1.0
+    terms, is_odd = divmod(degrees_of_freedom, 2)
+    powers = np.arange(terms) + is_odd / 2
+    log_factorials = math.lgamma(1 + is_odd / 2) + np.log(np.maximum(powers, 1)).cumsum()
+    series = float(np.exp(powers * math.log(half) - half - log_factorials).sum())
+    return series + (math.erfc(math.sqrt(half)) if is_odd else 0.0)
 
 
 def binomial_tail(most: int, trials: int, chance: float) -> float:

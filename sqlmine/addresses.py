@@ -15,8 +15,8 @@ USER_PASSWORD = re.compile(r"(?:\w\w:/+[^:]*|^(?!.*\w\w:/)[^:/\\]{2,}):(.+)@", r
 OPTION = re.compile(r"(?<![\w%.-])([\w%.-]+?)\s*(?:=|%3d)", re.IGNORECASE)
 SECRET_NAME = re.compile(r"(pas+w(or)?d|pwd|token|secret|scram_\w+_key)\d*\s*$", re.IGNORECASE)
 WELL_KNOWN = (
-    "host|port|user|dbname|options|application_name|connect_timeout|unix_socket|user_id|use_ssl"
-    "|ssl_?(mode|ca|rootcert|cert|key|verify_identity)"
+    "host|port|user|dbname|options|application_name|connect_timeout|charset|unix_socket|user_id|use_ssl"
+    "|ssl[-_]?(mode|ca|rootcert|cert|key|verify_identity)"
 )
 HIDDEN = "***"
 ORDINARY_WORDS = re.compile(r".{,6}|[a-zA-Z ]+")

@@ -2,12 +2,14 @@
 
 import json
 import random
+import subprocess
 from datetime import date
 
 import pytest
 
 from sqlmine.dependencies.cover import cover
 from sqlmine.profile.roles import Dependency
+from tests.servers import program
 
 
 def products(seed, rows=3000):
@@ -131,3 +133,24 @@ def test_numbers_and_dates_are_mended_exactly(duck, cli):
     duck.load("t", {"day": [date(2024, 1, 1)] * 3, "rate": [0.1 + 0.2, 0.1 + 0.2, 0.3]})
     duck.run(cli("fds", duck.address, "--violations", "day->rate", "--mend").stdout)
     assert duck.run("SELECT DISTINCT rate FROM t") == [(0.1 + 0.2,)]
+
+
+TWO_LINES = {"code": ["a"] * 5, "address": ["High St\r\nLeeds"] * 4 + ["High St\rLeeds"]}
+
+
+def test_mending_sql_has_no_carriage_return_for_a_client_to_drop(site):
+    with site.holding(TWO_LINES) as db:
+        [statement] = db.violations("t", "code->address").mending_sql()
+        assert "\r" not in statement
+        if db.engine.has_transactions:
+            db.engine.execute(statement)
+            assert db.engine.rows("SELECT address FROM t") == [("High St\r\nLeeds",)] * 5
+
+
+@pytest.mark.slow
+def test_mending_through_the_mariadb_client_keeps_a_line_break(mysql, cli):
+    mysql.load("t", TWO_LINES)
+    script = cli("fds", mysql.address, "t", "--violations", "code->address", "--mend").stdout_bytes
+    client = [program("mariadb"), "--no-defaults", "--user=root", f"--socket={mysql.folder}/socket", "site"]
+    subprocess.run(client, input=script, check=True)
+    assert mysql.run("SELECT address FROM t") == [("High St\r\nLeeds",)] * 5

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import threading
 import traceback
 from contextlib import closing
 from pathlib import Path
@@ -228,3 +229,82 @@ def test_a_server_without_tls_is_refused(mysql, keys, monkeypatch, query):
 def test_the_option_file_can_require_tls(mysql, option_file):
     option_file.write_text("[client]\nssl-mode=REQUIRED")
     assert "SSL is required" in refusal(mysql.address)
+
+
+@pytest.mark.parametrize(("query", "encrypted"), [("ssl-mode=REQUIRED", True), ("ssl_mode=disabled", False)])
+def test_the_url_can_state_the_tls_mode(secure, option_file, query, encrypted):
+    option_file.write_text("[client]\nssl-mode=VERIFY_IDENTITY\n")
+    assert is_encrypted(f"mysql://root@127.0.0.1:{secure.port}/site?{query}") is encrypted
+
+
+def test_a_tls_mode_in_the_url_is_enforced(mysql, secure, keys):
+    assert "Cannot connect" in refusal(f"{mysql.address}&ssl-mode=REQUIRED")
+    url = f"mysql://root@localhost:{secure.port}/site?ssl_ca={keys}/ca.pem&ssl-mode="
+    assert is_encrypted(f"{url}VERIFY_CA")
+    assert "Cannot connect" in refusal(f"{url}VERIFY_IDENTITY")
+    assert "cannot go with" in refusal(f"{url}DISABLED")
+    assert "must be one of" in refusal(f"{url}yes")
+
+
+# Other options, and waiting
+
+
+@pytest.mark.parametrize("charset", ["utf8mb4", "latin1"])
+def test_a_charset_is_accepted_and_changes_no_text(mysql, charset):
+    mysql.load("t", {"town": ["Łódź"]})
+    with sqlmine.connect(f"{mysql.address}&charset={charset}") as db:
+        assert db.engine.rows("SELECT town FROM t") == [("Łódź",)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("scheme", "driver"), [("postgresql", "psycopg"), ("mysql", "pymysql")])
+def test_a_silent_server_is_given_up_when_the_url_says(scheme, driver):
+    require(driver, driver, "true")
+    with closing(socket.create_server(("127.0.0.1", 0))) as silent:
+        # A client that still waits by then hears that the server has gone, which is another message.
+        hanging_up = threading.Timer(10, lambda: silent.accept()[0].close())
+        hanging_up.start()
+        said = refusal(f"{scheme}://ann@127.0.0.1:{silent.getsockname()[1]}/shop?connect_timeout=2")
+        hanging_up.cancel()
+    assert "timeout expired" in said or "timed out" in said
+
+
+@pytest.mark.slow
+def test_a_query_may_take_longer_than_connecting_may(mysql):
+    with sqlmine.connect(f"{mysql.address}&connect_timeout=1") as db:
+        assert db.engine.row("SELECT SLEEP(1.3)") == (0,)
+
+
+@pytest.mark.slow
+def test_a_save_does_not_wait_for_one_in_another_database(mysql, monkeypatch):
+    monkeypatch.setattr("sqlmine.engines.mysql.LOCK_SECONDS", 0)
+    mysql.load("t", {"x": [1, 2]})
+    mysql.run("CREATE OR REPLACE DATABASE other", "CREATE TABLE other.t AS SELECT * FROM t")
+    with mysql.connect() as busy, busy.engine.transaction(writing=True):
+        with sqlmine.connect(mysql.address.replace("/site", "/other")) as db:
+            assert db.profile("t", name="p").name == "p"
+        with mysql.connect() as db, pytest.raises(SqlmineError, match="Another sqlmine"):
+            db.profile("t", name="p")
+    mysql.run("DROP DATABASE other")
+
+
+@pytest.mark.slow
+def test_an_interruption_ends_no_session_on_another_server_of_the_same_name(tmp_path):
+    require("MariaDB and PyMySQL", "pymysql", "mariadbd")
+    with servers.mariadb() as first, servers.mariadb() as second:
+        ours, theirs = MySQLSite(first), MySQLSite(second)
+        (name := tmp_path / "socket").symlink_to(f"{ours.folder}/socket")
+        with sqlmine.connect(f"mysql://root@/site?unix_socket={name}") as db, closing(theirs.open()) as other:
+            assert db.engine.row("SELECT CONNECTION_ID()") == (other.thread_id(),)
+            name.unlink()
+            name.symlink_to(f"{theirs.folder}/socket")
+            with pytest.raises(KeyboardInterrupt), db.engine.running("SELECT 1"):
+                raise KeyboardInterrupt
+            other.query("SELECT 1")
+
+            name.unlink()
+            name.symlink_to(f"{ours.folder}/socket")
+            with pytest.raises(KeyboardInterrupt), db.engine.running("SELECT 1"):
+                raise KeyboardInterrupt
+            with pytest.raises(SqlmineError, match="connection was lost"):
+                db.engine.execute("DO SLEEP(1)")

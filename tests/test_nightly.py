@@ -137,8 +137,12 @@ def test_replacing_neither_rounds_nor_cascades_into_a_users_table(request, engin
             "SELECT id, x, CAST(x / 7.0 AS DECIMAL(9, {})) AS n FROM t",
         )
         result.predict(rows.format(2), into="scores")
-        with pytest.raises(SqlmineError, match=r"n is now|Widen the column"):
+        if engine == "mysql":  # it widens the column
             result.predict(rows.format(4), into="scores", replace=True)
+            assert count(db, "scores WHERE n = ROUND(x / 7.0, 4)") == 120
+        else:
+            with pytest.raises(SqlmineError, match="n is now"):
+                result.predict(rows.format(4), into="scores", replace=True)
         db.engine.execute("ALTER TABLE scores ADD PRIMARY KEY (id)")
         db.engine.execute(
             "CREATE TABLE calls (id BIGINT, FOREIGN KEY (id) REFERENCES scores (id) ON DELETE CASCADE)"

@@ -142,6 +142,37 @@ def test_awkward_values_give_the_same_model_copied_or_in_place(request, engine, 
             assert all(one.support == one.rule.outcome.support for one in copied.evaluate("t").drift)
 
 
+@pytest.mark.parametrize(
+    ("engine", "kind", "value", "zone"),
+    [
+        ("mysql", "DECIMAL(65, 30)", "123456789 + at / 4", None),
+        ("mysql", "TIME", "SEC_TO_TIME(3600 * (at - 9))", None),
+        ("postgresql", "INTERVAL", "INTERVAL '-1 day' + at * INTERVAL '10 minutes'", None),
+        (
+            "postgresql",
+            "TIMESTAMPTZ",
+            "TIMESTAMPTZ '1930-01-01' + at * INTERVAL '9 days'",
+            "Europe/Amsterdam",
+        ),
+        ("postgresql", "TIMESTAMPTZ", "TIMESTAMPTZ '2024-01-01' + at * INTERVAL '9 days'", "<+09>-09"),
+    ],
+)
+def test_values_in_an_unusual_form_are_still_copied(request, engine, kind, value, zone):
+    site = request.getfixturevalue(engine)
+    site.load("numbers", {"at": [at % 60 for at in range(180)]})
+    site.run(
+        f"CREATE TABLE t (x {kind}, y INT)", f"INSERT INTO t SELECT {value}, SIGN(at - 40.5) FROM numbers"
+    )
+    with site.connect() as db:
+        if zone:
+            db.engine.execute(f"SET TimeZone = '{zone}'")
+        result = db.tree("t", target="y", folds=0, no_derive=True)
+        assert "in place" not in result.show()
+        assert result.evaluate("t").accuracy == 1
+        if kind.startswith("DECIMAL"):
+            assert "in place" not in db.tree("t", target="x", folds=0).show()
+
+
 def test_the_server_is_let_go_before_the_search(postgresql):
     open_transactions = []
 

@@ -21,6 +21,7 @@ from sqlmine.text import printable
 DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 COLLECT_EVERY = 100_000
 """New objects. Python's own is 700."""
+ENDING_SIGNALS = ("SIGTERM", "SIGHUP", "SIGQUIT")
 FORMULA_OPTIONS = {"--target", "--derive", "--key", "--class-weight", "--metric", "--before", "--after"}
 
 
@@ -44,9 +45,12 @@ class Commands(click.Group):
         if sys.stdout is None:
             raise Mistake("Standard output is closed. To discard the result, send it to /dev/null.")
         if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-            sys.stdout.reconfigure(encoding="utf-8")  # a Windows code page lacks most letters
+            # A Windows code page lacks most letters, and its line ends would change those within values.
+            sys.stdout.reconfigure(encoding="utf-8", newline="\n")
         # As for Ctrl-C, the running query is then cancelled and temporary files are removed.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for number in (getattr(signal, name) for name in ENDING_SIGNALS if hasattr(signal, name)):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                signal.signal(number, signal.default_int_handler)
         # Collecting garbage often, and at exit, takes a tenth of a short command's time.
         gc.set_threshold(COLLECT_EVERY)
         atexit.register(gc.freeze)

@@ -98,7 +98,7 @@ def build_dataset(
         kept["fold"] = ("fold", folds.count)
 
     query = select({name: dialect.narrow(*column) for name, column in kept.items()}, f"({query}) AS coded")
-    table = engine.materialize(query)
+    engine, table = engine.materialize_for_search(query)
     rows = engine.row(f"SELECT COUNT(*) FROM {table}")[0] if splits_counts else snapshot.rows
     row_term = (FIRST_PIECE,) if splits_counts else ()
     return Dataset(engine, table, rows, encodings, folds, snapshot, row_term, cluster_weight)

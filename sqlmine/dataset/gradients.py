@@ -255,16 +255,12 @@ class _QueriedGradients(Gradients):
         """Of expressions over the terms x0, x1, ...."""
         dataset = self.dataset
         columns = {name: name for name in ("r", "h", *dataset.class_target.columns)}
-        table = dataset.engine.materialize(
-            select(columns | {f"x{at}": one.sql(dataset) for at, one in enumerate(terms)}, self.table)
-        )
+        columns |= {f"x{at}": term.sql(dataset) for at, term in enumerate(terms)}
+        rows = Rows(table=f"({select(columns, self.table)}{dataset.engine.dialect.fence_sql}) AS terms")
         batches = (
             numbers[start : start + SUMS_PER_QUERY] for start in range(0, len(numbers), SUMS_PER_QUERY)
         )
-        found = [
-            dataset.sums((), Rows(table=table), self._target(batch)).values.sum(axis=0) for batch in batches
-        ]
-        dataset.engine.discard(table)
+        found = [dataset.sums((), rows, self._target(batch)).values.sum(axis=0) for batch in batches]
         totals: Floats = np.concatenate(found) * self._unit
         return totals
 

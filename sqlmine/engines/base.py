@@ -1,8 +1,9 @@
 """What sqlmine asks of a database connection."""
 
 import re
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.engines.windows import Window
+from sqlmine.engines.zones import portable_zone
 from sqlmine.errors import DatabaseError, first_line, require_unicode
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
@@ -24,6 +26,7 @@ Row = tuple[Any, ...]
 
 ROWS_PER_INSERT = 500
 ROWS_PER_FETCH = 10_000
+ABORTED = "transaction is aborted"
 CAUSES = {
     r"Could not set lock|database is locked|Another instance of Derby": (
         "Another process holds the database. Try again once it is done; if it only reads, "
@@ -50,6 +53,7 @@ CAUSES = {
     r"closed the connection|terminating connection|connection is (closed|lost)|Lost connection|has gone away"
     r"|Connection was killed": "The connection was lost, and nothing was stored. Run the command again.",
     r"Checkpoint block": "An executor was lost, and nothing was stored. Run the command again.",
+    r"out of shared memory": "The server has run out of locks. Raise its max_locks_per_transaction.",
     r"(?i)out of memory": "The database ran out of memory. Give it more, or use fewer columns.",
 }
 
@@ -75,6 +79,8 @@ class Engine(ABC):
         self._accented = "á"
         """A letter that a collation may take for `a`."""
         self._work_tables: list[str] = []
+        self._last_failure = ""
+        """What the database said of the last statement that failed for a reason of its own."""
 
     # What each engine supplies
 
@@ -117,7 +123,7 @@ class Engine(ABC):
 
     def time_zone(self) -> str:
         """The session's."""
-        return str(self.row("SELECT current_setting('TimeZone')")[0])
+        return portable_zone(self.row("SELECT current_setting('TimeZone')")[0], self.dialect.name)
 
     def checked_zone(self, zone: str) -> str:
         """The zone, unless `Dialect.local_time` would give NULL for it where other engines fail."""
@@ -204,7 +210,10 @@ class Engine(ABC):
         try:
             yield
         except self.driver_errors as error:
-            raise DatabaseError(explained(self._message(error))) from error
+            # After one error, a transaction refuses all else. It is that error which the user must hear.
+            if ABORTED not in (message := self._message(error)) or not self._last_failure:
+                self._last_failure = message
+            raise DatabaseError(explained(self._last_failure)) from error
         except KeyboardInterrupt:
             with suppress(*self.driver_errors):
                 self._cancel()
@@ -240,6 +249,12 @@ class Engine(ABC):
         """Whether deleting its rows would, by a foreign key, change those of another table."""
         return False
 
+    def take_turn_in(self, schema: str) -> None:  # noqa: B027 (most engines' transactions cover all schemas)
+        """In a transaction that writes, wait until no other sqlmine writes to this schema."""
+
+    def widen_columns(self, table: str, query: str, filled: Collection[str]) -> None:  # noqa: B027
+        """Where the engine would cut them, make room for a query's NULLs and its `filled` columns."""
+
     def allow_deletes(self, tables: Sequence[str]) -> None:  # noqa: B027 (most engines need nothing)
         """Make ready to delete rows from these tables of sqlmine's own."""
 
@@ -261,6 +276,8 @@ class Engine(ABC):
         self._begin(writing=writing)
         try:
             yield
+            if writing:
+                self.execute("SELECT 1")  # the COMMIT of an aborted transaction would roll back in silence
             self.execute("COMMIT")
         except BaseException:
             # The connection may be gone, and the first error is the one to report.
@@ -281,7 +298,8 @@ class Engine(ABC):
                 yield
         finally:
             for table in list(self._work_tables):
-                self.discard(table)
+                with suppress(DatabaseError):  # the work is done, even if the connection is now lost
+                    self.discard(table)
             self._work_tables.clear()
 
     def repeatable_read(self) -> AbstractContextManager[None]:
@@ -290,9 +308,16 @@ class Engine(ABC):
 
     def materialize(self, query: str) -> str:
         """Keep a query's rows in a work table, until `discard` or the end of the workspace."""
-        table = f"sqlmine_work_{uuid4().hex[:12]}"
-        self._work_tables.append(table)
+        table = self._new_work_table()
         self._create_work_table(table, query)
+        return table
+
+    def materialize_for_search(self, query: str) -> tuple["Engine", str]:
+        """Like `materialize`, in an engine that can go on to make and discard any number of work tables."""
+        return self, self.materialize(query)
+
+    def _new_work_table(self) -> str:
+        self._work_tables.append(table := f"sqlmine_work_{uuid4().hex[:12]}")
         return table
 
     def with_windows(self, relation: str, windows: Sequence[Window], rows: float) -> tuple[str, list[str]]:
@@ -307,8 +332,8 @@ class Engine(ABC):
         return table
 
     def discard(self, table: str) -> None:
-        """Never an error, which would hide the one that has ended the transaction."""
-        with suppress(DatabaseError):
+        """Give up a work table. While another error is being handled, a failure here does not hide it."""
+        with suppress(DatabaseError) if sys.exception() else nullcontext():
             self._drop_work_table(table)
             self._work_tables.remove(table)
 

@@ -7,7 +7,9 @@ from importlib import import_module
 from itertools import chain
 from typing import ClassVar
 
+from sqlmine.engines.catalog import Column
 from sqlmine.engines.windows import Window
+from sqlmine.engines.zones import UNNAMED, fixed_offset, require_named
 from sqlmine.options import DIALECTS, require_choice
 from sqlmine.values import ValueType
 
@@ -18,6 +20,8 @@ PLAIN_FLOAT_DIGITS = 15
 # Every result row carries all the columns of all the sets, so very many sets are slow.
 GROUPING_SETS = 24
 HASH_RANGE = 2**31
+PAST_A_TIE = 1 + 2**-50
+"""Moves a double that is halfway between two integers, or just short of that, to the far side."""
 NUMBER = "^ *[-+]?([0-9]{1,40}([.][0-9]{0,40})?|[.][0-9]{1,40})([eE][-+]?[0-9]{1,2})? *$"
 
 
@@ -35,6 +39,8 @@ class Dialect:
     """If not, any column takes any value."""
     alters_types: ClassVar[bool] = True
     """Whether a column's type can be changed inside a transaction."""
+    has_long_times: ClassVar[bool] = False
+    """Whether a TIME may be negative, or over 24 hours."""
     has_loose_numbers: ClassVar[bool] = False
     """Whether `number_in` takes some text that NUMBER does not, such as digits before a line break."""
     union_terms: ClassVar[int] = 250
@@ -117,7 +123,15 @@ class Dialect:
         if value_type is ValueType.DOUBLE:
             plain = len(value) <= PLAIN_FLOAT_DIGITS and math.isfinite(float(value))
             return value if plain else self.double(float(value))
+        if value_type is ValueType.TIMESTAMPTZ and not self.has_zoned_type:
+            # It is spelt in its model's zone, in which `compared_time` gives the column too.
+            return self.literal(re.sub(r"(?<=:\d\d)(\.\d+)?[-+][\d:]+$", r"\1", value), ValueType.TIMESTAMP)
         return self.cast(self.string(value), value_type)
+
+    def utc_literal(self, value: str) -> str:
+        """The literal for an instant, from the time that it is in UTC."""
+        is_finite = value[-1].isdigit()
+        return self.cast(self.string(f"{value}+00" if is_finite else value), ValueType.TIMESTAMPTZ)
 
     def comparison(self, column: str, operator: str, value: str, value_type: ValueType) -> str | None:
         """A test against a value that has no literal; None for any other value."""
@@ -144,6 +158,10 @@ class Dialect:
 
     def column_type(self, value_type: ValueType) -> str:
         return self.type_names[value_type]
+
+    def added_column_type(self, column: Column) -> str:
+        """The type of a new column that takes the values of one in the same engine."""
+        return column.declared_type
 
     def create_table(self, table: str, definitions: Iterable[str]) -> str:
         return f"CREATE TABLE {table} ({', '.join(definitions)})"
@@ -209,17 +227,45 @@ class Dialect:
 
     def local_time(self, sql: str, zone: str) -> str:
         """What the clocks of a zone show at the instants of a zoned column, whatever the client's zone."""
-        return f"({sql} AT TIME ZONE {self.string(zone)})"
+        if (minutes := fixed_offset(zone)) is not None:
+            return f"({self.local_time(sql, 'UTC')} + INTERVAL '{minutes} minutes')"
+        return f"({sql} AT TIME ZONE {self.zone_name(zone)})"
 
     def instant(self, sql: str, zone: str) -> str:
         """The reverse, where there is a zoned type."""
-        return f"({self.cast(sql, ValueType.TIMESTAMP)} AT TIME ZONE {self.string(zone)})"
+        moment = self.cast(sql, ValueType.TIMESTAMP)
+        if (minutes := fixed_offset(zone)) is not None:
+            return self.instant(f"{moment} - INTERVAL '{minutes} minutes'", "UTC")
+        return f"({moment} AT TIME ZONE {self.zone_name(zone)})"
+
+    def zone_name(self, zone: str) -> str:
+        """The literal for a zone that has a name."""
+        return self.string(require_named(zone))
+
+    def compared_time(self, sql: str, learned: ValueType, zone: str) -> str:
+        """A zoned column in the form that compares with the thresholds that a model learned in a zone."""
+        return sql if learned is ValueType.TIMESTAMPTZ and self.has_zoned_type else self.local_time(sql, zone)
+
+    def now(self, zone: str | None) -> str:
+        """What the clocks of a zone show whenever the query runs. Without a zone, those of the client."""
+        if zone is None or zone == UNNAMED:
+            return self.cast("CURRENT_TIMESTAMP", ValueType.TIMESTAMP)
+        return self.local_time("CURRENT_TIMESTAMP", zone)
+
+    def today(self, zone: str | None) -> str:
+        """The date of `now`."""
+        return self.day(self.now(zone)) if zone else "CURRENT_DATE"
 
     def day(self, moment: str) -> str:
         return self.cast(moment, ValueType.DATE)
 
     def rounded(self, sql: str, decimals: int) -> str:
-        """As a double."""
+        """A double, rounded alike by every engine: each has its own rule for halves, so it is given none."""
+        whole = f"ROUND(({sql}) * {self.double(10**decimals * PAST_A_TIE)})"
+        return f"({whole} / {self.double(10**decimals)})"
+
+    def rounded_decimal(self, sql: str, decimals: int) -> str:
+        """An exact number, rounded and then made a double."""
         return self.cast(f"ROUND({sql}, {decimals})", ValueType.DOUBLE)
 
     def fixed_point(self, sql: str, decimals: int) -> str:
@@ -335,3 +381,8 @@ def select(columns: Mapping[str, str], relation: str) -> str:
 def clipped(number: str, low: str, high: str) -> str:
     """NULL stays NULL, where engines differ in what GREATEST makes of it."""
     return f"CASE WHEN {number} < {low} THEN {low} WHEN {number} > {high} THEN {high} ELSE {number} END"
+
+
+def with_escapes(text: str) -> str:
+    """Text for a string in which backslashes escape. A client may drop a carriage return that is not."""
+    return text.replace("\\", "\\\\").replace("\r", "\\r")

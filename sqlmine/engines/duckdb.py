@@ -1,13 +1,16 @@
 """DuckDB."""
 
+import atexit
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, TypeVar
+from uuid import uuid4
 
 import duckdb
 import numpy as np
@@ -15,7 +18,8 @@ from numpy.typing import NDArray
 
 from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row, explained
 from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, enum_levels, type_matching
-from sqlmine.engines.dialect import Cell, Dialect
+from sqlmine.engines.dialect import Cell, Dialect, with_escapes
+from sqlmine.engines.scratch import ScratchFolder
 from sqlmine.errors import DatabaseError, first_line
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
@@ -52,9 +56,9 @@ class DuckDBDialect(Dialect):
     whole_division_operator = "//"
 
     def string(self, text: str) -> str:
-        # The parser stops at a NUL character, which text may hold.
-        quoted = super().string(text)
-        return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
+        if "\0" in text:  # the parser stops at it
+            return f"({' || chr(0) || '.join(map(self.string, text.split(chr(0))))})"
+        return "E" + super().string(with_escapes(text)) if "\r" in text else super().string(text)
 
     def literal(self, value: str, value_type: ValueType) -> str:
         if value_type.is_moment and re.search(r"\.\d{7}", value):
@@ -96,6 +100,12 @@ class DuckDBDialect(Dialect):
         return f"CAST({sql} AS UTINYINT)" if largest < 2**8 else super().narrow(sql, largest)
 
 
+class LongTimesDialect(DuckDBDialect):
+    """For a copy of rows whose times may not fit DuckDB's, which end at 24:00."""
+
+    type_names = DuckDBDialect.type_names | {ValueType.TIME: "INTERVAL"}
+
+
 DIALECT = DuckDBDialect()
 
 
@@ -116,6 +126,9 @@ class DuckDB(Engine):
         self.connection = connection
         self._borrowed = borrowed
         self._caller = ThreadPoolExecutor(1)
+        self._in_transaction = False
+        self._searches = ExitStack()
+        """Closes the connections that `materialize_for_search` has opened."""
         if not borrowed:
             # DuckDB's own progress bar goes to standard output. In a notebook without ipywidgets it has
             # none, and refuses the setting.
@@ -136,7 +149,18 @@ class DuckDB(Engine):
             )
         except duckdb.Error as error:
             raise DatabaseError(f"Cannot open {path}. {explained(first_line(error))}") from error
-        return cls(connection, str(path or "memory"), observer, options)
+        engine = cls(connection, str(path or "memory"), observer, options)
+        engine._spill_in_private()
+        return engine
+
+    def _spill_in_private(self) -> None:
+        """Left to itself, DuckDB spills beside the database, into files that every user can read."""
+        # The setting belongs to all of a process's connections to the file, and the first one has chosen it.
+        # Without a temporary folder, DuckDB's own choice must do.
+        with suppress(DatabaseError):
+            if self.row("FROM duckdb_connection_count()") == (1,):
+                folder = _spill_folder().path / uuid4().hex
+                self.execute(f"SET temp_directory = {self.dialect.string(str(folder))}")
 
     def _interruptible(self, work: Callable[[], Value]) -> Value:
         """DuckDB ignores Ctrl-C while its caller's thread works on a query, so another thread calls it."""
@@ -171,11 +195,36 @@ class DuckDB(Engine):
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
         # A second BEGIN would abort a transaction that the connection's owner has open, so join that one.
-        if self._borrowed and self.row("SELECT txid_current()") == self.row("SELECT txid_current()"):
-            yield
-        else:
-            with super().transaction(writing=writing):
+        is_open = self._borrowed and self.row("SELECT txid_current()") == self.row("SELECT txid_current()")
+        with nullcontext() if is_open else super().transaction(writing=writing):
+            self._in_transaction = True
+            try:
                 yield
+            finally:
+                self._in_transaction = False
+
+    @contextmanager
+    def workspace(self) -> Iterator[None]:
+        with super().workspace(), self._searches:
+            yield
+
+    def materialize_for_search(self, query: str) -> tuple[Engine, str]:
+        """DuckDB frees no dropped table within a transaction, so the rows go to a connection with none."""
+        if not self._in_transaction:
+            return super().materialize_for_search(query)
+        connection = self._searches.enter_context(self.connection.cursor())
+        search = DuckDB(connection, self.name, self.observer, ConnectOptions(), borrowed=True)
+        self._searches.callback(search.close)
+        table = search._new_work_table()
+
+        def copy() -> None:
+            connection.register("streamed", self.connection.sql(query).__arrow_c_stream__())
+            connection.execute(f"CREATE TEMPORARY TABLE {table} AS FROM streamed")
+            connection.unregister("streamed")
+
+        with self.running(f"CREATE TEMPORARY TABLE {table} AS {query}"):
+            self._interruptible(copy)
+        return search, table
 
     def describe(self, query: str) -> list[Column]:
         described = self.rows(f"DESCRIBE SELECT * FROM ({query})")
@@ -228,6 +277,14 @@ class DuckDB(Engine):
             self.connection.close()
 
 
+@cache
+def _spill_folder() -> ScratchFolder:
+    """One for the life of the process, since another connection may keep a database open after ours."""
+    folder = ScratchFolder()
+    atexit.register(folder.close)
+    return folder
+
+
 def _create_whole(path: Path) -> None:
     """Make an empty database aside, since a file that is cut off in its header can never be opened."""
     # Another process may have been first. Where there are no hard links, connecting makes the file.
@@ -242,14 +299,9 @@ class EmbeddedDuckDB(DuckDB):
     """A database in memory that lasts as long as its connection."""
 
     def __init__(self, name: str, observer: Observer, options: ConnectOptions) -> None:
-        try:
-            self._folder = TemporaryDirectory(prefix="sqlmine-")
-        except OSError as error:
-            raise DatabaseError(
-                f"The disk is full, or has no temporary folder. Set TMPDIR. ({error})"
-            ) from error
+        self._folder = ScratchFolder()
         self.options = options
-        self.scratch = Path(self._folder.name)
+        self.scratch = self._folder.path
         """A folder that goes when the engine closes. Left to itself, DuckDB spills into the current one."""
         connection = duckdb.connect(config={"temp_directory": str(self.scratch / "spill")})
         super().__init__(connection, name, observer, options)
@@ -265,5 +317,5 @@ class EmbeddedDuckDB(DuckDB):
         )
 
     def close(self) -> None:
-        with self._folder:
+        with closing(self._folder):
             super().close()

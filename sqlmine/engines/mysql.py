@@ -3,26 +3,36 @@
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from hashlib import md5
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from sqlmine.addresses import refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, enum_levels, keys_from
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.engines.mysql_address import driver_arguments, url_arguments
+from sqlmine.engines.mysql_columns import widen_columns
+from sqlmine.engines.zones import UNNAMED, UTC_NAMES, fixed_offset, iso_zone, offset_sql
 from sqlmine.errors import DatabaseError
 from sqlmine.limits import MAX_NAME_LENGTH, MAX_VALUE_LENGTH
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
 
+if TYPE_CHECKING:
+    import pymysql
+
 UNWANTED_MODES = ("NO_BACKSLASH", "STRICT", "NO_ZERO", "ONLY_FULL", "TRADITIONAL", "NO_ENGINE")
 LOCK_SECONDS = 60
-VALUE_CUT = (1264, 1265, 1366, 1406)
+CANCEL_ATTEMPTS = 8
+"""Where several servers share a name, each new connection may reach another."""
+VALUE_CHANGED = (1048, 1263, 1264, 1265, 1364, 1366, 1406)
 """The codes of warnings that a value was changed to fit its column."""
-UTC_NAMES = ("UTC", "Etc/UTC", "+00:00")
+NOT_A_VALUE = 1292
+"""The same for a literal. In a query it only says that some text was compared with a number."""
 HIDDEN_KEY = "sqlmine_row BIGINT AUTO_INCREMENT PRIMARY KEY INVISIBLE"
 SECONDS_BEFORE_1970 = 62_167_219_200
 
@@ -46,6 +56,7 @@ class MySQLDialect(Dialect):
     quote_mark = "`"
     nan_types = ()
     has_booleans = has_zoned_type = alters_types = False
+    has_long_times = True
     random_sql = "RAND()"
     fence_sql = f" LIMIT {2**63 - 1}"
     union_terms = 1  # MySQL cannot read a temporary table twice in one statement
@@ -67,8 +78,8 @@ class MySQLDialect(Dialect):
     }
 
     def string(self, text: str) -> str:
-        # What a backslash or empty quotes mean depends on the client's sql_mode.
-        is_plain = text and "\\" not in text and "\0" not in text
+        # What a backslash or empty quotes mean depends on the client's sql_mode, and clients drop a CR.
+        is_plain = text and not re.search(r"[\\\0\r]", text)
         return super().string(text) if is_plain else f"_utf8mb4 x'{text.encode().hex()}'"
 
     def comparison(self, column: str, operator: str, value: str, value_type: ValueType) -> str | None:
@@ -80,8 +91,27 @@ class MySQLDialect(Dialect):
     def local_time(self, sql: str, zone: str) -> str:
         seconds = f"UNIX_TIMESTAMP({sql})"
         utc = f"TIMESTAMP '1970-01-01 00:00:00' + INTERVAL {seconds} SECOND"
-        local = utc if zone in UTC_NAMES else f"CONVERT_TZ({utc}, '+00:00', {self.string(zone)})"
-        return f"CASE WHEN {seconds} > 0 THEN {local} ELSE {sql} END"
+        return f"CASE WHEN {seconds} > 0 THEN {self._from_utc(utc, zone)} ELSE {sql} END"
+
+    def now(self, zone: str | None) -> str:
+        if zone is None:
+            return "NOW()"
+        if zone in (*UTC_NAMES, UNNAMED) or fixed_offset(zone) is not None:
+            return self._from_utc("UTC_TIMESTAMP()", zone)
+        # Few servers have the tables of zones, and a model of plain dates needs them for nothing else.
+        return f"UTC_TIMESTAMP() + INTERVAL {offset_sql('UNIX_TIMESTAMP()', zone)} SECOND"
+
+    def _from_utc(self, utc: str, zone: str) -> str:
+        if zone in UTC_NAMES:
+            return utc
+        converted = f"CONVERT_TZ({utc}, '+00:00', {self.string(iso_zone(zone))})"
+        if zone == UNNAMED or fixed_offset(zone) is not None:
+            return converted
+        # For a zone that it lacks, the server gives NULL. The two rows make that an error.
+        return f"COALESCE({converted}, (SELECT NULL AS unknown_time_zone UNION ALL SELECT NULL))"
+
+    def utc_literal(self, value: str) -> str:
+        return self.literal(value, ValueType.TIMESTAMP)
 
     def unbounded_text(self, sql: str) -> str:
         return f"CAST({sql} AS CHAR({2**20}))"
@@ -107,6 +137,9 @@ class MySQLDialect(Dialect):
     def column_type(self, value_type: ValueType) -> str:
         name = "BOOLEAN" if value_type is ValueType.BOOLEAN else self.type_names[value_type]
         return {"SIGNED": "BIGINT", "CHAR": "LONGTEXT"}.get(name, name)
+
+    def added_column_type(self, column: Column) -> str:
+        return "TIMESTAMP(6) NULL" if column.in_session_zone else self.column_type(column.type)
 
     def create_table(self, table: str, definitions: Iterable[str]) -> str:
         return f"{super().create_table(table, definitions)} ENGINE = InnoDB COLLATE = utf8mb4_bin"
@@ -159,14 +192,21 @@ class MySQL(Engine):
         super().__init__(shown_address(url), observer)
         self.driver_errors = (pymysql.MySQLError,)
         self._unbuffered = pymysql.cursors.SSCursor
-        self._connect = partial(pymysql.connect, **driver_arguments(url_arguments(url)), autocommit=True)
+        self._arguments = driver_arguments(url_arguments(url))
+        self._turns: list[str] = []
+        """The locks that the open transaction holds."""
         try:
             self._connection = self._connect()
         except pymysql.MySQLError as error:
             raise refused(url, Exception(error.args[-1])) from None
         self.execute(f"SET sql_select_limit = {2**64 - 1}, sql_safe_updates = 0, sql_big_selects = 1")
-        self._thread, modes, version, logs_statements = self.row(
-            "SELECT CONNECTION_ID(), @@sql_mode, VERSION(), @@log_bin AND @@binlog_format = 'STATEMENT'"
+        self.execute("SET max_error_count = 65535")
+        self._badge = f"'sqlmine_{uuid4().hex}'"
+        """A lock that this session holds, by which another can tell that it has reached the same server."""
+        with suppress(DatabaseError):  # some clusters have no such locks, and then nothing is cancelled
+            self.execute(f"DO GET_LOCK({self._badge}, 0)")
+        self._database, modes, version, logs_statements = self.row(
+            "SELECT DATABASE(), @@sql_mode, VERSION(), @@log_bin AND @@binlog_format = 'STATEMENT'"
         )
         required = self.rows(
             "SHOW VARIABLES WHERE variable_name = 'sql_require_primary_key' AND value = 'ON'"
@@ -180,10 +220,28 @@ class MySQL(Engine):
         if not logs_statements:  # such a server takes no writes at this level
             self.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
 
+    def _connect(self) -> "pymysql.Connection[Any]":
+        import pymysql
+
+        # PyMySQL's connect_timeout ends before the greeting, for which it would wait without end.
+        seconds = self._arguments["connect_timeout"]
+        connection = pymysql.connect(**self._arguments, read_timeout=seconds, autocommit=True)
+        vars(connection)["_read_timeout"] = None  # a query may take as long as it needs
+        return connection
+
     def _run(self, sql: str) -> Sequence[Row]:
         with self._connection.cursor() as cursor:
             cursor.execute(sql)
-            return list(cursor.fetchall())
+            rows, warnings = list(cursor.fetchall()), cursor.warning_count
+        if warnings and sql.startswith("INSERT"):
+            self._require_values_kept(are_literals=sql.endswith(")") and " VALUES (" in sql)
+        return rows
+
+    def _require_values_kept(self, *, are_literals: bool) -> None:
+        """Strict mode would refuse what a SELECT accepts. Without it, a changed value is only a warning."""
+        for _, code, message in self._run("SHOW WARNINGS"):
+            if code in VALUE_CHANGED or (are_literals and code == NOT_A_VALUE):
+                raise DatabaseError(f"Nothing was written, since a value would have changed: {message}.")
 
     def _stream(self, sql: str) -> Iterator[Row]:
         with self._connection.cursor(self._unbuffered) as cursor:
@@ -195,8 +253,13 @@ class MySQL(Engine):
 
     def _cancel(self) -> None:
         # Ending the session also drops its temporary tables.
-        with closing(self._connect()) as other, other.cursor() as cursor:
-            cursor.execute(f"KILL CONNECTION {self._thread}")
+        for _ in range(CANCEL_ATTEMPTS):
+            with closing(self._connect()) as other, other.cursor() as cursor:
+                cursor.execute(f"SELECT IS_USED_LOCK({self._badge})")
+                [[session]] = cursor.fetchall()
+                if session is not None:
+                    cursor.execute(f"KILL CONNECTION {session}")
+                    return
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
@@ -208,14 +271,22 @@ class MySQL(Engine):
         finally:
             with suppress(DatabaseError):
                 self.execute("SET autocommit = 1")
-                self.execute("DO RELEASE_LOCK('sqlmine')")
+                while self._turns:
+                    self.execute(f"DO RELEASE_LOCK({self._turns.pop()})")
 
     def _begin(self, *, writing: bool) -> None:
-        if not writing:
+        if writing:
+            self.take_turn_in(self._database)
+        else:
             self.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        elif self.row(f"SELECT GET_LOCK('sqlmine', {LOCK_SECONDS})") != (1,):
-            raise DatabaseError("Another sqlmine is still storing a model. Try again once it is done.")
         self.execute("BEGIN")
+
+    def take_turn_in(self, schema: str) -> None:
+        # A lock's name holds for the whole server, and has at most 64 characters.
+        lock = f"'sqlmine_{md5(schema.casefold().encode(), usedforsecurity=False).hexdigest()}'"
+        if self.row(f"SELECT GET_LOCK({lock}, {LOCK_SECONDS})") != (1,):
+            raise DatabaseError(f"Another sqlmine is still writing to {schema}. Try again once it is done.")
+        self._turns.append(lock)
 
     def create_table(self, table: str, definitions: Sequence[str]) -> None:
         has_key = any("PRIMARY KEY" in one for one in definitions)
@@ -252,12 +323,8 @@ class MySQL(Engine):
     def _view_head(self, view: str, *, replace: bool) -> str:
         return f"CREATE {'OR REPLACE ' * replace}SQL SECURITY INVOKER VIEW {view}"
 
-    def insert_query(self, table: str, query: str) -> None:
-        # Strict mode would also refuse a zero date. Without it, a value that does not fit is cut in silence.
-        super().insert_query(table, query)
-        for _, code, message in self.rows("SHOW WARNINGS"):
-            if code in VALUE_CUT:
-                raise DatabaseError(f"The earlier scores are kept. Widen the column: {message}.")
+    def widen_columns(self, table: str, query: str, filled: Collection[str]) -> None:
+        widen_columns(self, table, query, filled)
 
     def copy_for_self_join(self, table: str) -> str:
         # MySQL cannot read a temporary table twice in one statement.
@@ -293,7 +360,10 @@ class MySQL(Engine):
                 # BOOLEAN is only a name for TINYINT(1), which may hold other numbers.
                 is_flag = not self.rows(f"SELECT 1 {rows} WHERE {quoted} NOT IN (0, 1) LIMIT 1")
                 kind = ValueType.BOOLEAN if is_flag else kind
-            declared = "binary or JSON" if kind is ValueType.OPAQUE else kind.value
+            declared = {ValueType.OPAQUE: "binary or JSON", ValueType.TIMESTAMP: "datetime"}.get(
+                kind, kind.value
+            )
+            declared = "timestamp" if code == TIMESTAMP else declared
             columns.append(Column(name, kind, declared, in_session_zone=code == TIMESTAMP))
         return columns
 

@@ -10,10 +10,23 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from sqlmine.addresses import SCHEME, local_path
 from sqlmine.errors import SqlmineError, find_name
 
-URL_OPTIONS = ("unix_socket", "password", "ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_identity")
+URL_OPTIONS = (
+    *("unix_socket", "password", "connect_timeout", "charset"),
+    *("ssl_ca", "ssl_cert", "ssl_key", "ssl_mode", "ssl_verify_identity"),
+)
+"""`charset` is accepted and has no effect: the server converts all text to and from UTF-8."""
+TLS_MODES = ("disabled", "preferred", "required", "verify_ca", "verify_identity")
+TLS_REQUESTS = ("ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_identity")
+CONNECT_SECONDS = 15
 TLS_OPTIONS = ("ca", "capath", "cert", "key", "password", "cipher")
-OVERRIDDEN = {"host": "socket", "port": "socket", "ssl_ca": "ssl_capath", "ssl_cert": "ssl_key"}
-"""For what a URL states, the file's option of another name that would undo it."""
+OVERRIDDEN = {
+    "host": ("socket",),
+    "port": ("socket",),
+    "ssl_ca": ("ssl_capath", "ssl_mode", "ssl_verify_server_cert"),
+    "ssl_cert": ("ssl_key",),
+    "ssl_mode": ("ssl_verify_server_cert",),
+}
+"""For what a URL states, the file's options of other names that would undo it."""
 OPTION_LINE = re.compile(r"""(?m)^\s*([\[\w](?:"[^"\n]*"|'[^'\n]*'|(?![ \t]#).)*)""")
 """PyMySQL's parser knows neither !include, nor indentation, nor a comment after a value."""
 NAME_CHECKS = {"verify_identity": "on", "verify_ca": "off"}
@@ -33,27 +46,35 @@ def url_arguments(url: str) -> dict[str, Any]:
     if not stated["database"]:
         raise SqlmineError("The URL must name a database, as in mysql://user@host/shop.")
     for typed, value in parse_qsl(parts.query, keep_blank_values=True, errors=RAW):
-        name = find_name("URL option", typed, URL_OPTIONS)
-        if name == "ssl_verify_identity" and value.lower() not in RawConfigParser.BOOLEAN_STATES:
-            raise SqlmineError(f"{name} must be true or false.")
-        if name.startswith("ssl") and not value:
-            raise SqlmineError(f"{name} needs a file's path.")
+        name = find_name("URL option", typed.replace("-", "_"), URL_OPTIONS)
+        _check_option(name, value)
         stated[name] = value or stated.get(name)
-    return {name: value for name, value in stated.items() if value}
+    stated = {name: value for name, value in stated.items() if value}
+    if stated.get("ssl_mode", "").lower() == "disabled" and any(map(stated.get, TLS_REQUESTS)):
+        raise SqlmineError("ssl_mode=DISABLED cannot go with other ssl_ options.")
+    return stated
+
+
+def _check_option(name: str, value: str) -> None:
+    if name == "ssl_verify_identity" and value.lower() not in RawConfigParser.BOOLEAN_STATES:
+        raise SqlmineError(f"{name} must be true or false.")
+    if name == "ssl_mode" and value.lower() not in TLS_MODES:
+        raise SqlmineError(f"{name} must be one of {', '.join(TLS_MODES).upper()}.")
+    if name == "connect_timeout" and not (value.isdecimal() and int(value)):
+        raise SqlmineError(f"{name} must be a whole number of seconds, from 1.")
+    if name.startswith("ssl") and not value:
+        raise SqlmineError(f"{name} needs a file's path.")
 
 
 def driver_arguments(stated: dict[str, Any]) -> dict[str, Any]:
-    given = {
-        name: value for name, value in _client_group().items() if name not in map(OVERRIDDEN.get, stated)
-    }
-    given |= stated
+    overridden = {other for name in stated for other in OVERRIDDEN.get(name, ())}
+    given = {name: value for name, value in _client_group().items() if name not in overridden} | stated
     password = stated.get("password") or os.environ.get("MYSQL_PWD") or given.get("password", "")
     socket = stated.get("unix_socket") or given.get("socket")
     tls: dict[str, Any] = {name: given[f"ssl_{name}"] for name in TLS_OPTIONS if f"ssl_{name}" in given}
-    in_file = {} if "ssl_ca" in stated else given  # the file must not weaken the URL's check
-    mode = in_file.get("ssl_mode", "").lower()
-    by_file = in_file.get("ssl_verify_server_cert", NAME_CHECKS.get(mode, ""))
-    identity = RawConfigParser.BOOLEAN_STATES.get(stated.get("ssl_verify_identity", by_file).lower())
+    mode = given.get("ssl_mode", "").lower()
+    implied = given.get("ssl_verify_server_cert", NAME_CHECKS.get(mode, ""))
+    identity = RawConfigParser.BOOLEAN_STATES.get(stated.get("ssl_verify_identity", implied).lower())
     if identity or mode in ("required", "verify_ca"):
         # "" stands for the system's authorities. With None, PyMySQL encrypts and checks nothing.
         tls.setdefault("ca", "" if identity or mode == "verify_ca" else None)
@@ -62,6 +83,8 @@ def driver_arguments(stated: dict[str, Any]) -> dict[str, Any]:
         "unix_socket": socket,
         "password": password.encode(errors=RAW),
         "charset": "utf8mb4",
+        "connect_timeout": int(given.get("connect_timeout", 0)) or CONNECT_SECONDS,
+        "ssl_disabled": stated.get("ssl_mode", "").lower() == "disabled",
         # A socket has no name for the certificate to match.
         "ssl": tls | {"check_hostname": not socket if identity is None else identity} if tls else {},
     }

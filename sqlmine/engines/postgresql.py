@@ -1,6 +1,9 @@
 """PostgreSQL, through psycopg."""
 
 import math
+import os
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -12,13 +15,18 @@ from numpy.typing import NDArray
 from sqlmine.addresses import SCHEME, refused, shown_address
 from sqlmine.engines.base import Engine, Row, new_file
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
-from sqlmine.engines.dialect import Dialect
+from sqlmine.engines.dialect import Dialect, with_escapes
+from sqlmine.engines.zones import UNNAMED
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
 
 if TYPE_CHECKING:
+    import psycopg
     from psycopg.abc import Buffer
     from psycopg.adapt import Loader
+
+Layout = tuple[tuple[str, int], ...]
+"""The name and the type's oid of each column."""
 
 CONNECT_SECONDS = 15
 INVOKER_VERSION = 150_000
@@ -50,6 +58,13 @@ TYPES = {
     **dict.fromkeys(["text", "varchar"], ValueType.TEXT),
     **dict.fromkeys(["bpchar", "char", "name", "citext", "uuid", "inet", "enum"], ValueType.LABEL),
 }
+FINITE_DAY = (
+    "CASE CAST({0} AS DATE) WHEN 'infinity' THEN DATE '9999-12-31' WHEN '-infinity' THEN DATE '0001-01-01'"
+    " ELSE CAST({0} AS DATE) END"
+)
+"""An infinite date cannot be subtracted, so it counts as a very distant one."""
+PLAIN_NUMBERS = {20, 21, 23, 701}
+"""The oids of int8, int2, int4 and float8, which have neither a length nor a collation."""
 
 
 class PostgreSQLDialect(Dialect):
@@ -57,19 +72,28 @@ class PostgreSQLDialect(Dialect):
     sqlglot_name = "postgres"
     grouping_sets_rows = 0
     fence_sql = " OFFSET 0"
+    days_sql = f"({FINITE_DAY.format('{end}')} - {FINITE_DAY.format('{start}')})"
     nan_types = (*Dialect.nan_types, ValueType.DECIMAL)
     type_names = Dialect.type_names | {ValueType.DECIMAL: "NUMERIC"}
 
     def string(self, text: str) -> str:
         # In this form a backslash means the same whatever standard_conforming_strings says.
-        return "E" + super().string(text.replace("\\", "\\\\")) if "\\" in text else super().string(text)
+        escaped = with_escapes(text)
+        return super().string(text) if escaped == text else "E" + super().string(escaped)
+
+    def literal(self, value: str, value_type: ValueType) -> str:
+        if value_type is ValueType.INTERVAL and value.startswith("-"):
+            # Under some clients' IntervalStyle, a first minus would apply to the parts without a sign.
+            value = re.sub(r" (?=\d)", " +", value)
+        return super().literal(value, value_type)
+
+    def zone_name(self, zone: str) -> str:
+        # Without the colon, CET would be the abbreviation, which has no summer time.
+        return super().zone_name(f":{zone}" if zone.isalpha() and zone not in ("UTC", UNNAMED) else zone)
 
     def double(self, number: float) -> str:
         literal = super().double(number)
         return literal if math.isinf(number) else self.cast(literal, ValueType.DOUBLE)
-
-    def rounded(self, sql: str, decimals: int) -> str:
-        return super().rounded(self.cast(sql, ValueType.DECIMAL), decimals)
 
     def exact_text(self, sql: str) -> str:
         return f'{self.text(sql)} COLLATE "C"'
@@ -114,13 +138,20 @@ class PostgreSQL(Engine):
 
         super().__init__(shown_address(url), observer)
         self.driver_errors = (psycopg.Error,)
+        self._layouts: dict[str, Layout] = {}
+        self._emptied: dict[Layout, list[str]] = defaultdict(list)
+        """The discarded work tables of this transaction, which can be filled again."""
         try:
+            address = SCHEME.sub("postgresql://", url, count=1)
+            stated = psycopg.conninfo.conninfo_to_dict(address)
             self._connection = psycopg.connect(
-                SCHEME.sub("postgresql://", url, count=1),
+                address,
                 autocommit=True,
                 prepare_threshold=None,
                 client_encoding="UTF8",
-                connect_timeout=CONNECT_SECONDS,
+                connect_timeout=stated.get(
+                    "connect_timeout", os.getenv("PGCONNECT_TIMEOUT", CONNECT_SECONDS)
+                ),
                 fallback_application_name="sqlmine",
             )
         except psycopg.Error as error:
@@ -177,6 +208,8 @@ class PostgreSQL(Engine):
         return np.column_stack([place, cells[:, 0], group, cells[:, 1:]])
 
     def _begin(self, *, writing: bool) -> None:
+        self._layouts.clear()
+        self._emptied.clear()
         self.execute(
             f"BEGIN ISOLATION LEVEL {'READ COMMITTED' if writing else 'REPEATABLE READ'}; {SET_LOCAL}"
         )
@@ -193,24 +226,42 @@ class PostgreSQL(Engine):
         ):
             self.execute(f"ALTER TABLE {self.dialect.quote(table)} REPLICA IDENTITY FULL")
 
+    def materialize(self, query: str) -> str:
+        # A transaction keeps a lock on every table that it has made, even a dropped one, and the server has
+        # room for some thousands. So a search fills the same few tables again and again.
+        layout = tuple((column.name, column.type_code) for column in self._description(query))
+        if self._emptied[layout]:
+            self._work_tables.append(table := self._emptied[layout].pop())
+            self.insert_query(table, query)
+            return table
+        table = super().materialize(query)
+        if PLAIN_NUMBERS.issuperset(oid for _, oid in layout):
+            self._layouts[table] = layout
+        return table
+
     def _create_work_table(self, table: str, query: str) -> None:
         self.execute(f"CREATE TEMPORARY TABLE {table} ON COMMIT DROP AS {query}")
 
     def _drop_work_table(self, table: str) -> None:
-        # DROP alone would keep the table's disk space until the transaction ends.
+        # COMMIT drops it. DROP would free neither its lock nor its disk space before that.
         if self._status == "INTRANS":
-            self.execute(f"TRUNCATE {table}; DROP TABLE {table}")
+            self.execute(f"TRUNCATE {table}")
+            if table in self._layouts:
+                self._emptied[self._layouts[table]].append(table)
 
-    def describe(self, query: str) -> list[Column]:
+    def _description(self, query: str) -> "list[psycopg.Column]":
         sql = f"SELECT * FROM ({query}) AS source LIMIT 0"
         # In a savepoint, so that a table that cannot be read does not end the transaction.
         with self.running(sql), self._connection.transaction():
-            described = self._connection.execute(sql.encode()).description or []
+            return self._connection.execute(sql.encode()).description or []
+
+    def describe(self, query: str) -> list[Column]:
+        described = self._description(query)
         oids = ", ".join({"0", *(str(column.type_code) for column in described)})
         types = {
             oid: (TYPES.get(name, ValueType.OPAQUE), declared, tuple(levels))
             for oid, name, declared, levels in self.rows(
-                "SELECT oid, CASE WHEN typtype = 'e' THEN 'enum' ELSE typname END, format_type(oid, NULL),"
+                "SELECT oid, CASE WHEN typtype = 'e' THEN 'enum' ELSE typname END, format_type(oid, -1),"
                 " ARRAY(SELECT CAST(enumlabel AS TEXT) FROM pg_enum WHERE enumtypid = pg_type.oid"
                 f" ORDER BY enumsortorder) FROM pg_type WHERE oid IN ({oids})"
             )
@@ -218,8 +269,10 @@ class PostgreSQL(Engine):
         columns = []
         for one in described:
             kind, declared, levels = types[one.type_code]
-            has_scale = kind is ValueType.DECIMAL and one.precision is not None
-            declared += f"({one.precision},{one.scale})" * has_scale
+            if kind is ValueType.DECIMAL and one.precision is not None:
+                declared += f"({one.precision},{one.scale})"
+            elif one.precision is not None:  # the digits of a second
+                declared = re.sub(r"^\w+", rf"\g<0>({one.precision})", declared)
             columns.append(Column(one.name, kind, declared, levels=levels))
         return self._with_collations(query, columns)
 

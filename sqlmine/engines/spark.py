@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 from sqlmine.addresses import refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, type_matching
-from sqlmine.engines.dialect import Dialect
+from sqlmine.engines.dialect import Dialect, with_escapes
 from sqlmine.engines.windows import Window
+from sqlmine.engines.zones import iso_zone, portable_zone, require_named
 from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
@@ -63,7 +64,13 @@ class SparkDialect(Dialect):
 
     def string(self, text: str) -> str:
         # Spark replaces ${name} with a setting's value, even inside a string.
-        return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"
+        return "'" + with_escapes(text).replace("'", "\\'").replace("${", "$\\{") + "'"
+
+    def literal(self, value: str, value_type: ValueType) -> str:
+        # As a TIMESTAMP, it would move if the client's clocks skip that hour.
+        if value_type is ValueType.TIMESTAMP:
+            return f"CAST({self.string(value)} AS TIMESTAMP_NTZ)"
+        return super().literal(value, value_type)
 
     def exact_text(self, sql: str) -> str:
         return f"{self.text(sql)} COLLATE UTF8_BINARY"
@@ -78,7 +85,7 @@ class SparkDialect(Dialect):
     def local_time(self, sql: str, zone: str) -> str:
         # Without a source zone, a view casts in its maker's zone and converts from its reader's.
         utc = f"timestampadd(MICROSECOND, unix_micros({sql}), TIMESTAMP_NTZ '1970-01-01 00:00:00')"
-        return f"convert_timezone('UTC', {self.string(zone)}, {utc})"
+        return f"convert_timezone('UTC', {self.string(iso_zone(require_named(zone)))}, {utc})"
 
     def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
         return f"xxhash64({seed}, {', '.join(sql for sql, _ in columns)})"
@@ -86,7 +93,9 @@ class SparkDialect(Dialect):
     def seconds(self, sql: str, value_type: ValueType) -> str:
         if value_type is ValueType.DATE:
             return f"unix_date({sql}) * 86400L"
-        return f"unix_micros(CAST({sql} AS TIMESTAMP)) / 1e6"
+        # By the clock, as on the other engines: a day is 24 hours even where the client's clocks change.
+        since_1970 = f"CAST({sql} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+        return f"CAST({since_1970} AS DECIMAL(20, 6))"
 
 
 DIALECT = SparkDialect()
@@ -205,7 +214,7 @@ class Spark(Engine):
         return str(self.rows(f"DESCRIBE TABLE EXTENDED {self.dialect.quote(*table.path)}"))
 
     def time_zone(self) -> str:
-        return str(self.row("SELECT current_timezone()")[0])
+        return portable_zone(self.row("SELECT current_timezone()")[0], self.dialect.name)
 
     def close(self) -> None:
         if not self._borrowed:

@@ -1,16 +1,18 @@
 """SQLite, through the standard library."""
 
 import math
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from hashlib import md5
-from pathlib import Path
+from pathlib import Path, PurePath
 from uuid import uuid4
 
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.dialect import Cell, Dialect
+from sqlmine.engines.zones import UNNAMED, UTC_NAMES, offset_sql
 from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
@@ -55,8 +57,10 @@ class SQLiteDialect(Dialect):
     days_sql = "CAST(julianday(date({end})) - julianday(date({start})) AS INTEGER)"
 
     def string(self, text: str) -> str:
+        # The parser stops at a NUL, and the shell drops a carriage return.
         quoted = super().string(text)
-        return "(" + quoted.replace("\0", "' || char(0) || '") + ")" if "\0" in text else quoted
+        joined = re.sub(r"[\0\r]", lambda found: f"' || char({ord(found[0])}) || '", quoted)
+        return quoted if joined == quoted else f"({joined})"
 
     def double(self, number: float) -> str:
         if math.isinf(number):
@@ -74,6 +78,9 @@ class SQLiteDialect(Dialect):
         if value_type.is_ordered and not value_type.is_number:
             return self.string(value)
         return super().literal(value, value_type)
+
+    def utc_literal(self, value: str) -> str:
+        return self.string(value)
 
     def inline_table(self, alias: str, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
         columns = ", ".join(f"column{place} AS {name}" for place, name in enumerate(names, 1))
@@ -97,10 +104,30 @@ class SQLiteDialect(Dialect):
         return f"strftime('%s', {sql})"
 
     def local_time(self, sql: str, zone: str) -> str:
-        return sql  # no column is zoned
+        if zone in UTC_NAMES:
+            return sql
+        return (
+            f"datetime({self._unix_time(sql)} + {offset_sql(self._unix_time(sql), zone, 1970)}, 'unixepoch')"
+        )
+
+    def compared_time(self, sql: str, learned: ValueType, zone: str) -> str:
+        # Such a threshold becomes a time in UTC, which is what the column holds.
+        return sql if learned is ValueType.TIMESTAMPTZ else self.local_time(sql, zone)
+
+    def now(self, zone: str | None) -> str:
+        if zone is None or zone in (*UTC_NAMES, UNNAMED):
+            return "CURRENT_TIMESTAMP"
+        moment = self._unix_time("'now'")
+        return f"datetime({moment} + {offset_sql(moment, zone)}, 'unixepoch')"
+
+    def _unix_time(self, sql: str) -> str:
+        return self.cast(self.seconds(sql, ValueType.TIMESTAMP), ValueType.INTEGER)
 
     def day(self, moment: str) -> str:
         return f"date({moment})"
+
+    def rounded_decimal(self, sql: str, decimals: int) -> str:
+        return self.rounded(sql, decimals)  # it has only doubles
 
     def fixed_point(self, sql: str, decimals: int) -> str:
         return f"printf('%.{decimals}f', {sql})"
@@ -133,7 +160,7 @@ class SQLite(Engine):
         super().__init__(str(path), observer)
         if options.read_only:
             _recover(path)
-        uri = f"{path.absolute().as_uri()}?mode={'ro' if options.read_only else 'rwc'}"
+        uri = file_uri(path.absolute(), "ro" if options.read_only else "rwc")
         try:
             self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=LOCK_SECONDS)
         except sqlite3.Error as error:
@@ -206,7 +233,8 @@ class SQLite(Engine):
 
     def mark(self, path: Sequence[str], mark: str) -> None:
         # There are no comments on tables, but an index of no rows goes with its table too.
-        self.execute(f"CREATE INDEX {mark}_{uuid4().hex[:8]} ON {self.dialect.quote(*path)} (0 + 0) WHERE 0")
+        index = self.dialect.quote(*path[:-1], f"{mark}_{uuid4().hex[:8]}")
+        self.execute(f"CREATE INDEX {index} ON {self.dialect.quote(path[-1])} (0 + 0) WHERE 0")
 
     def mark_text(self, table: TableEntry) -> str:
         own = f"tbl_name = {self.dialect.string(table.name)} AND type IN ('index', 'view')"
@@ -224,10 +252,15 @@ class SQLite(Engine):
         self._connection.close()
 
 
+def file_uri(path: PurePath, mode: str) -> str:
+    """SQLite takes no host in a URI, so the server of a UNC path goes into the URI's path."""
+    return f"{re.sub('^file://(?!/)', 'file:////', path.as_uri())}?mode={mode}"
+
+
 def _recover(path: Path) -> None:
     """Have SQLite undo what a killed writer left half done. A read-only connection cannot, and would fail."""
     if Path(f"{path.resolve()}-journal").exists():
-        uri = f"{path.absolute().as_uri()}?mode=rw"
+        uri = file_uri(path.absolute(), "rw")
         with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True, timeout=0)) as connection:
             connection.execute("PRAGMA schema_version")
 

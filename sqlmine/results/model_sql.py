@@ -19,12 +19,13 @@ from sqlmine.values import ValueType
 def prediction_sql(model: Predictor, dialect: Dialect) -> str:
     """Columns computed from the row are written out, so that only joined ones need `source_sql`."""
     scope, computed = {column.name: dialect.quote(column.name) for column in model.columns}, {}
-    for addition in model.recipe_in(dialect).additions:
+    for addition in model.recipe.additions:
         if isinstance(addition, Computed):
             sql = addition.sql(dialect, {name: scope[name] for name in addition.reads})
             scope[addition.name] = computed[addition.name] = sql
     columns = {
-        name: (computed.get(name, sql), kind) for name, (sql, kind) in model.own_columns(dialect).items()
+        name: (model.column_sql(name, dialect, computed.get(name)), kind)
+        for name, kind in model.tested_columns.items()
     }
     if isinstance(model, Scorecard):
         return card_sql.prediction_from(model, dialect, model.points_sql(dialect, columns))
@@ -37,7 +38,7 @@ def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) 
     own = {column.name: column.name for column in model.columns if column.name not in added}
     backtest = model.backtest if model.backtest and model.backtest.active_within else None
     needed = [*model.tested_columns, *(backtest.reads if backtest else ())]
-    recipe = model.for_scoring(as_of).recipe_in(dialect).leading_to(needed, own)
+    recipe = model.for_scoring(as_of).recipe.leading_to(needed, own)
     if model.source_table:
         rows = recipe.sql(dialect, table_sql(dialect, model.source_table))
     elif dialect.name == model.dialect:

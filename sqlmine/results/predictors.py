@@ -274,23 +274,14 @@ class Predictor(Model):
         earlier = (self.condition_sql(one.conditions, dialect) for one in self.rules[: rule - 1])
         return f"{own} AND " * bool(conditions) + unmatched_by(earlier)
 
-    def column_sql(self, name: str, dialect: Dialect) -> str:
-        """A column of the source as its thresholds are meant, in any client's time zone."""
-        quoted, zone = dialect.quote(name), self.time_zone
-        is_local = name in self._read_in_session_zone and dialect.name == self.dialect
-        return dialect.local_time(quoted, zone) if zone and is_local else quoted
+    def column_sql(self, name: str, dialect: Dialect, computed: str | None = None) -> str:
+        """A column of the source, or the SQL that computes it, as its thresholds are meant in any zone."""
+        sql, zone, learned = computed or dialect.quote(name), self.time_zone, self._zoned_types.get(name)
+        return dialect.compared_time(sql, learned, zone) if zone and learned else sql
 
     @cached_property
-    def _read_in_session_zone(self) -> set[str]:
-        return {one.name for one in self.columns if one.is_zoned and one.type is not ValueType.TIMESTAMPTZ}
-
-    def recipe_in(self, dialect: Dialect) -> Recipe:
-        """For SQL in another engine, whose columns are zoned only if both have the type for that."""
-        if dialect.name == self.dialect or (
-            dialect.has_zoned_type and dialect_named(self.dialect).has_zoned_type
-        ):
-            return self.recipe
-        return self._with_derived(zoned=()).recipe
+    def _zoned_types(self) -> dict[str, ValueType]:
+        return {column.name: column.type for column in self.columns if column.is_zoned}
 
     def in_own_zone(self) -> Self:
         """The same, with every derived column told the model's zone, which other rows may need."""
@@ -355,10 +346,11 @@ class Predictor(Model):
 
     def up_to_now(self) -> Self:
         """The same as of today, where it learned at a fixed date. Plain totals then count all child rows."""
+        today = replace(TODAY, zone=self.time_zone)
         if self.backtest:
-            return replace(self, recipe=recipe_at(self.recipe, TODAY))
+            return replace(self, recipe=recipe_at(self.recipe, today))
         additions = (
-            one.at(TODAY if one.needs_cutoff else None)
+            one.at(today if one.needs_cutoff else None)
             if isinstance(one, ChildAggregates) and one.cutoff and not one.cutoff.column
             else one
             for one in self.recipe.additions

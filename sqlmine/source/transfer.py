@@ -4,14 +4,15 @@ from collections.abc import Callable, Sequence
 
 from sqlmine.engines import Dialect, Engine
 from sqlmine.engines.dialect import select
-from sqlmine.engines.duckdb import EmbeddedDuckDB
+from sqlmine.engines.duckdb import EmbeddedDuckDB, LongTimesDialect
+from sqlmine.engines.zones import fixed_offset
 from sqlmine.limits import MAX_VALUE_LENGTH
+from sqlmine.source.measurements import is_measurement
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 from sqlmine.values import ValueType
 
 MOST_DIGITS = 38
 """Of DuckDB's widest decimal."""
-SPELT_BY_ENGINE = (ValueType.DECIMAL, ValueType.INTERVAL)
 
 
 class InexactError(Exception):
@@ -26,15 +27,21 @@ def transfer(
     for field in [one for one in fields if one.type is ValueType.TIMESTAMPTZ][:1]:
         # A moment's day must be the one that the source would give it.
         zone = source.time_zone()
+        if (minutes := fixed_offset(zone)) is not None and minutes % 60 == 0:
+            zone = f"Etc/GMT{-minutes // 60:+}"
         if not local.rows(f"FROM pg_timezone_names() WHERE name = {local.dialect.string(zone)}"):
             raise InexactError(f"{field.name} is read in a time zone that has no name")
         local.execute(f"SET TimeZone = {local.dialect.string(zone)}")
+    if source.dialect.has_long_times:
+        local.dialect = LongTimesDialect()
     items = {one.sql: _export_sql(source.dialect, rows.expressions[one.sql], one.type) for one in fields}
     source.export(select(items, rows.origin), path)
     texts = local.import_texts(path, list(items))
     path.unlink()
     on_read(*local.row(f"SELECT COUNT(*) FROM {texts}"))
-    casts = {one.sql: f"CAST({one.sql} AS {_exact_type(local, texts, one, source)})" for one in fields}
+    casts = {
+        field.sql: f"CAST({field.sql} AS {_exact_type(local, texts, field, source)})" for field in fields
+    }
     table = local.materialize(select(casts, texts))
     local.discard(texts)
     return table
@@ -44,6 +51,8 @@ def _export_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
     if value_type.is_float:
         return dialect.position(sql, value_type)  # some engines print a float with too few digits
     text = dialect.text(sql)
+    if value_type is ValueType.INTERVAL:
+        return f"REPLACE({text}, '+', '')"  # DuckDB takes no plus, and each part has its own sign anyway
     return dialect.abridged_sql.format(text, MAX_VALUE_LENGTH + 1) if value_type.is_text else text
 
 
@@ -54,7 +63,10 @@ def _exact_type(local: Engine, texts: str, column: Field, source: Engine) -> str
         value = f"TRY_CAST({alias} AS {candidate})"
         changes = [f"{value} IS NULL"]
         # A date may parse as another, as 0044-03-15 BC does. And a class must be spelt as the source does.
-        if column.type.is_moment or (alias == LABEL and column.type in SPELT_BY_ENGINE):
+        if column.type is ValueType.TIMESTAMPTZ and alias != LABEL:
+            # Its offset fixes the instant, even if DuckDB's rules for the zone would spell that otherwise.
+            changes.append(f"suffix({alias}, 'BC')")
+        elif column.type.is_moment or _has_classes_spelt_by_engine(local, texts, column):
             ours, theirs = f"CAST({value} AS TEXT)", alias
             if column.type is ValueType.TIMESTAMP:
                 theirs = rf"regexp_replace({alias}, '(\.\d*[1-9])0+$|\.0+$', '\1')"
@@ -72,11 +84,25 @@ def _exact_type(local: Engine, texts: str, column: Field, source: Engine) -> str
     raise InexactError(f"{column.name} has values that only its own engine can hold")
 
 
+def _has_classes_spelt_by_engine(local: Engine, texts: str, column: Field) -> bool:
+    """Whether it is a target whose classes two engines may spell differently, as 1.5 and 1.50."""
+    if column.sql != LABEL or column.type not in (ValueType.DECIMAL, ValueType.INTERVAL):
+        return False
+    return not is_measurement(
+        column, *local.row(f"SELECT COUNT(DISTINCT {LABEL}), COUNT({LABEL}) FROM {texts}")
+    )
+
+
 def _candidates(local: Engine, texts: str, alias: str, value_type: ValueType) -> Sequence[str]:
     if value_type is ValueType.INTEGER:
         return ["BIGINT", "HUGEINT"]
     if value_type is not ValueType.DECIMAL:
         return [local.dialect.type_names[value_type]]
-    whole, fraction = (f"COALESCE(max(len(split_part({alias}, '.', {part}))), 0)" for part in (1, 2))
-    digits, scale = local.row(f"SELECT {whole} + {fraction}, {fraction} FROM {texts}")
-    return [f"DECIMAL({max(digits, 1)}, {scale})"] if digits <= MOST_DIGITS else []
+    before_point, after_point = (f"split_part({alias}, '.', {part})" for part in (1, 2))
+    parts = (f"ltrim({before_point}, '-')", after_point, f"rtrim({after_point}, '0')")
+    whole, written, needed = local.row(
+        f"SELECT {', '.join(f'COALESCE(max(len({part})), 0)' for part in parts)} FROM {texts}"
+    )
+    # The zeros that fill up a scale such as that of DECIMAL(65, 30) can go, if they do not fit.
+    scale = written if whole + written <= MOST_DIGITS else needed
+    return [f"DECIMAL({max(whole + scale, 1)}, {scale})"] if whole + scale <= MOST_DIGITS else []

@@ -37,6 +37,13 @@ CALENDAR_FUNCTIONS = {"date_part", "datepart", "weekday", "monthname", "time"}
 ABSOLUTE_TIME = re.compile(
     r"(?i)\b(epoch|timestamptz|current_timestamp|now|time ?zone)\b|:\d\d ?(Z|UTC|[-+]\d)"
 )
+CLOCK = re.compile(
+    r"""(?ix) '[^']*' | "[^"]*" | `[^`]*`
+    | \b(?P<today> current_date\b(\(\))? | (today|curdate)\(\) )
+    | \b(?P<now> (current_timestamp|localtimestamp)\b(\(\d?\))? | now\(\d?\) )"""
+)
+"""A reading of the clock, or else quoted text."""
+ZONE_HANDLED = re.compile(r"(?i)epoch|unix|utc|time ?zone|timestamptz|convert_tz")
 NESTING_STEPS = {
     **dict.fromkeys([TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE], 1),
     **dict.fromkeys([TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END], -1),
@@ -164,18 +171,42 @@ def _parse(text: str, dialect: Dialect, noun: str) -> exp.Expr:
     return statements[0]
 
 
+def reads_clock(sql: str) -> bool:
+    """Whether an expression reads today's date or the time."""
+    return any(found["today"] or found["now"] for found in CLOCK.finditer(sql))
+
+
 def rewritten(
-    sql: str, written_in: Dialect, dialect: Dialect, scope: Mapping[str, str], local_times: Mapping[str, str]
+    sql: str,
+    written_in: Dialect,
+    dialect: Dialect,
+    scope: Mapping[str, str],
+    local_times: Mapping[str, str],
+    zone: str | None = None,
 ) -> str:
     """A checked expression for another dialect, with the SQL in `scope` for each column.
 
     Where it takes a day or an hour from a zoned column, that column's SQL in `local_times` is used instead.
+    It reads the clock in `zone`.
     """
+    # Beside a zoned column or a conversion of its own, the time is meant as an instant, which has no zone.
+    is_now_local = not local_times and not ZONE_HANDLED.search(sql)
+    clocks: dict[str, str] = {}
+
+    def as_column(found: re.Match[str]) -> str:
+        if not (zone and (found["today"] or (found["now"] and is_now_local))):
+            return found[0]
+        name = f"sqlmine_clock_{len(clocks)}"
+        clocks[name] = f"({dialect.today(zone) if found['today'] else dialect.now(zone)})"
+        return name
 
     def sql_of(column: exp.Column) -> str:
+        if column.name in clocks:
+            return clocks[column.name]
         name = find_name("column", column.name, scope)
         return local_times[name] if name in local_times and _needs_local_time(column) else scope[name]
 
+    sql = CLOCK.sub(as_column, sql)
     parsed = _parse(sql, written_in, "expression")
     if written_in is dialect:
         return _with_columns(sql, parsed, sql_of)

@@ -17,7 +17,10 @@ def copy_rows(origin: Engine, query: str, destination: Engine, table: str) -> No
 
 
 def copied_columns(origin: Engine, query: str) -> list[Column]:
-    """The columns as they are, or as text if they have numbers that another engine's types would round."""
+    """The columns as they are, or as text if they have numbers that another engine's types would round.
+
+    Times that each client reads in its own zone are instants.
+    """
 
     def copied(column: Column) -> Column:
         name = origin.dialect.quote(column.name)
@@ -27,7 +30,7 @@ def copied_columns(origin: Engine, query: str) -> list[Column]:
         }.get(column.type)
         if too_wide and origin.rows(f"SELECT 1 FROM ({query}) AS scored WHERE {too_wide} LIMIT 1"):
             return replace(column, type=ValueType.OPAQUE)
-        return column
+        return replace(column, type=ValueType.TIMESTAMPTZ) if column.is_zoned else column
 
     return list(map(copied, origin.describe(query)))
 
@@ -42,11 +45,18 @@ def literal_rows(
     reading, items = origin.dialect, []
     for column in columns:
         name = reading.value(reading.quote(column.name), column.type)
+        if column.is_zoned:
+            name = reading.local_time(name, "UTC")
         items += [reading.text(name), reading.position(name, column.type) if column.type.is_float else "NULL"]
 
+    def literal(column: Column, text: str | None, position: float | None) -> str:
+        if text is None:
+            return "NULL"
+        if column.is_zoned:
+            return writing.utc_literal(spell(ValueType.TIMESTAMP, text, None))
+        return writing.literal(spell(column.type, text, position), column.type)
+
     def literals(row: Row) -> list[str]:
-        cells = zip((column.type for column in columns), row[::2], row[1::2], strict=True)
-        values = ((kind, text if text is None else spell(kind, text, at)) for kind, text, at in cells)
-        return ["NULL" if text is None else writing.literal(text, kind) for kind, text in values]
+        return list(map(literal, columns, row[::2], row[1::2]))
 
     return map(literals, origin.stream(f"SELECT {', '.join(items)} FROM ({query}) AS scored"))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
+from sqlmine.engines.zones import portable_zone
 from sqlmine.errors import SqlmineError
 from sqlmine.results.columns import COLUMNS
 from sqlmine.results.diffs import Diff
@@ -32,7 +33,9 @@ Records = Mapping[str, Sequence[Record]]
 def read_model(name: str, records: Mapping[str, Sequence[Record]]) -> Model:
     if (kind := KINDS.get(records[MODELS.name][0]["kind"])) is None:
         raise SqlmineError(f"'{name}' is a kind of result that this sqlmine does not know. Upgrade sqlmine.")
-    reader = Reader(kind, MODELS, records)
+    [head] = records[MODELS.name]
+    zone = head["time_zone"] and portable_zone(head["time_zone"], head["dialect"])
+    reader = Reader(kind, MODELS, {**records, MODELS.name: [head | {"time_zone": zone}]})
     return reader.head.build(kind, name=name, **{field: reader.value(field) for field in storages(kind)})
 
 

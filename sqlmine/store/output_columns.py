@@ -27,13 +27,15 @@ def fit_columns(engine: Engine, table: str, origin: Engine, query: str) -> list[
         engine, table, f"SELECT * FROM {table}", engine.describe(f"SELECT * FROM {table} LIMIT 0")
     )
     held = {one.name.casefold(): one for one in earlier.columns}
+    filled = []
     for column in columns:
         name, own = dialect.quote(column.name), held.get(column.name.casefold())
         if own is None:
-            as_declared = is_local and (dialect.alters_types or not dialect.has_column_types)
-            kind = column.declared_type if as_declared else dialect.column_type(column.type)
+            kind = dialect.added_column_type(column) if is_local else dialect.column_type(column.type)
             engine.execute(f"ALTER TABLE {table} ADD COLUMN {name} {kind}")
         elif dialect.has_column_types and not _takes(earlier, own, tonight, column):
+            if not tonight.has_values(column.name):
+                continue
             if not (isinstance(origin, EmbeddedDuckDB) and dialect.alters_types):
                 raise SqlmineError(
                     f"{column.name} is now {column.declared_type}, but {own.declared_type} in {table}."
@@ -44,22 +46,39 @@ def fit_columns(engine: Engine, table: str, origin: Engine, query: str) -> list[
             if _fits_double(earlier, own) and _fits_double(tonight, column):
                 wider = ValueType.DOUBLE
             engine.execute(f"ALTER TABLE {table} ALTER COLUMN {name} TYPE {dialect.column_type(wider)}")
+        filled.append(column.name)
+    if is_local:
+        engine.widen_columns(table, query, filled)
     return columns
 
 
 def _takes(earlier: Source, own: Column, tonight: Source, new: Column) -> bool:
-    """Whether the column `own` can hold every value of `new`."""
+    """Whether the column `own` can hold every value of `new`, once the engine has widened it."""
+    dialect, is_local = earlier.engine.dialect, tonight.engine is earlier.engine
+    if own.is_zoned != new.is_zoned and own.type.is_moment:
+        # Between the two, a value would depend on the client's zone. From elsewhere, instants come in UTC.
+        return not (is_local or dialect.has_zoned_type) and own.type is ValueType.TIMESTAMP and new.is_zoned
     if own.type is new.type:
-        has_own_scale = own.type is ValueType.DECIMAL and tonight.engine is earlier.engine
-        fits = not has_own_scale or own.declared_type == new.declared_type or "(" not in own.declared_type
-    elif own.type is ValueType.DOUBLE:
-        fits = _fits_double(tonight, new)
-    elif {own.type, new.type} == {ValueType.BOOLEAN, ValueType.INTEGER}:
-        fits = not earlier.engine.dialect.has_booleans
-    else:
-        widenings = ((ValueType.DECIMAL, ValueType.INTEGER), (ValueType.TIMESTAMP, ValueType.DATE))
-        fits = own.type.is_text or (own.type, new.type) in widenings
-    return fits or not tonight.has_values(new.name)
+        if not is_local or own.declared_type == new.declared_type:
+            return True
+        if own.type is ValueType.DECIMAL:
+            return "(" not in own.declared_type
+        # Text or an integer that does not fit is an error. A time, or a number in a list, is rounded.
+        return own.type.is_text or own.type.is_number or _survives_cast(tonight, new, own.declared_type)
+    if own.type is ValueType.DOUBLE:
+        return _fits_double(tonight, new)
+    if {own.type, new.type} == {ValueType.BOOLEAN, ValueType.INTEGER}:
+        return not dialect.has_booleans
+    widenings = ((ValueType.DECIMAL, ValueType.INTEGER), (ValueType.TIMESTAMP, ValueType.DATE))
+    return own.type.is_text or (own.type, new.type) in widenings
+
+
+def _survives_cast(source: Source, column: Column, declared_type: str) -> bool:
+    dialect = source.engine.dialect
+    name = dialect.quote(column.name)
+    there_and_back = f"CAST(CAST({name} AS {declared_type}) AS {column.declared_type})"
+    is_changed = f"{dialect.text(there_and_back)} <> {dialect.text(name)}"
+    return not source.engine.rows(f"SELECT 1 FROM ({source.sql}) AS source WHERE {is_changed} LIMIT 1")
 
 
 def _fits_double(source: Source, column: Column) -> bool:

@@ -13,14 +13,16 @@ from hashlib import md5
 
 from sqlmine.engines import Engine
 from sqlmine.engines.catalog import Column, TableEntry
-from sqlmine.errors import DatabaseError, SqlmineError
+from sqlmine.errors import DatabaseError, SqlmineError, match_name
 from sqlmine.scoring.scored import Scored
-from sqlmine.source.tables import OWN_PREFIX, Tables, free_name
+from sqlmine.source.tables import OWN_PREFIX, free_name
 from sqlmine.store.copying import copied_columns, definitions, literal_rows
 from sqlmine.store.output_columns import fit_columns
 from sqlmine.values import ValueType, spell
 
 HISTORY_COLUMNS = {"model": ValueType.TEXT, "scored_at": ValueType.TIMESTAMP}
+NAME_PART = r""""((?:[^"]|"")+)"|`((?:[^`]|``)+)`|([^.]+)"""
+"""In double quotes, in backticks, or without a dot."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,7 @@ class Writer:
             raise SqlmineError(
                 "Spark cannot change a table atomically. Use --view with --replace, or a new name."
             )
-        schema, _, rest = output.name.partition(".")
-        is_qualified = rest and schema in {table.schema for table in engine.tables()}
-        self._path: tuple[str, ...] = (schema, rest) if is_qualified else (output.name,)
+        self._path = _path_of(output.name)
         if self._path[-1].lower().startswith(OWN_PREFIX):
             raise SqlmineError(f"Names that start with {OWN_PREFIX} are sqlmine's own. Choose another.")
         digest = md5(self._path[-1].casefold().encode(), usedforsecurity=False).hexdigest()[:12]
@@ -73,6 +73,8 @@ class Writer:
         if self._output.is_view and origin is not engine:
             raise SqlmineError(f"A view in {engine.name} cannot read {origin.name}. Use --into.")
         with engine.transaction(writing=True):
+            if len(self._path) > 1:
+                engine.take_turn_in(self._path[-2])
             found = self._existing()  # again, now that other runs must wait
             if self._output.is_view:
                 self._define_view(scored, replace=bool(found))
@@ -92,8 +94,8 @@ class Writer:
 
     def _existing(self) -> TableEntry | None:
         """What has the name already. An error unless this run may change it."""
-        name, output, tables = self._output.name, self._output, Tables(self._engine)
-        if (found := tables.named(name)) is None:
+        name, output = self._output.name, self._output
+        if (found := _table_at(self._engine, self._path)) is None:
             return None
         is_history = self._is_history(found)
         if not (is_history or self._scores_mark in self._engine.mark_text(found)):
@@ -164,10 +166,13 @@ class Writer:
         )
         added = ", ".join(f"{sql} AS {dialect.quote(name)}" for name, sql in zip(names, values, strict=True))
         query = f"SELECT scored.*, {added} FROM ({scored.sql}) AS scored"
-        if not found:
+        if not found and origin is not self._engine:
             self._create(origin, query, self._history_mark)
             return
-        is_history = self._is_history(found)
+        if not found:
+            # In MySQL, a new table is committed at once. Rows that came with it would outlive a killed run.
+            self._create(origin, f"{query} LIMIT 0", self._history_mark)
+        is_history = not found or self._is_history(found)
         self._require_same_names(
             [*scored.answers, *(HISTORY_COLUMNS if is_history else ())], [*scored.names, *names]
         )
@@ -212,6 +217,26 @@ class Writer:
             self._engine.insert_query(into, query)
         else:
             self._engine.insert_literals(into, literal_rows(origin, query, columns, self._dialect))
+
+
+def _path_of(typed: str) -> tuple[str, ...]:
+    """The parts of a name such as `restricted.scores`. A dot that is not quoted always follows a schema."""
+    path = tuple(
+        in_quotes.replace('""', '"') or in_backticks.replace("``", "`") or plain
+        for in_quotes, in_backticks, plain in re.findall(NAME_PART, typed)
+    )
+    if not 0 < len(path) <= 3 or not re.fullmatch(rf"(?:{NAME_PART})(?:\.(?:{NAME_PART}))*", typed):
+        raise SqlmineError(f"'{typed}' is no name for a table. Give NAME or SCHEMA.NAME.")
+    return path
+
+
+def _table_at(engine: Engine, path: Sequence[str]) -> TableEntry | None:
+    """The table or view that a path names, with or without its schema and in any letter case."""
+    quote, tables = engine.dialect.quote, engine.tables()
+    spellings = {quote(table.schema, table.path[-1]): table for table in tables if len(table.path) == 1}
+    spellings |= {quote(*table.path): table for table in tables}
+    spelling = match_name(quote(*path), spellings)
+    return spellings[spelling] if spelling else None
 
 
 def _added_name(name: str, columns: Sequence[str]) -> str:

@@ -81,7 +81,9 @@ class ChildAggregates:
                 one.known_at: rows.column(one.known_at) for one in self.measures.values() if one.known_at
             }
         zoned = tuple(side for side, column in dates.items() if column.is_zoned)
-        zone = source.zone_for(self.zone) if zoned else self.zone
+        # A cutoff needs a zone too: when rows are scored, it becomes today.
+        needs_zone = zoned or (self.cutoff and not self.zone)
+        zone = source.zone_for(self.zone) if needs_zone else self.zone
         columns = [Column(name, one.type, one.type.value) for name, one in self.measures.items()]
         return replace(self, child=table.path, joins=joins, zoned=zoned, zone=zone), columns
 

@@ -67,7 +67,8 @@ class Computed:
                 f"The column {name} is {declared} in {source.name}, but the model needs dates."
             )
         zoned = tuple(name for name in reads if source.column(name).is_zoned)
-        zone = source.zone_for(self.zone) if zoned else self.zone
+        needs_zone = zoned or (self._reads_clock() and not self.zone)
+        zone = source.zone_for(self.zone) if needs_zone else self.zone
         fitted = replace(self, reads=reads, untyped=untyped, zoned=zoned, zone=zone)
         if self.formula is not Formula.STATED:
             kind = ValueType.DOUBLE if self.formula is Formula.DAYS else ValueType.TEXT
@@ -75,6 +76,13 @@ class Computed:
         sql = fitted.sql(dialect, {name: dialect.quote(name) for name in fitted.reads})
         [column] = source.engine.describe(f"SELECT {sql} AS result FROM ({source.sql}) AS source")
         return fitted, [replace(column, name=self.name)]
+
+    def _reads_clock(self) -> bool:
+        if self.formula is not Formula.STATED:
+            return False
+        from sqlmine.source.user_sql import reads_clock  # sqlglot is slow to load
+
+        return reads_clock(str(self.expression))
 
     def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
         return Fragment({self.name: self.sql(dialect, scope)})
@@ -93,7 +101,8 @@ class Computed:
         if self.formula is Formula.STATED:
             from sqlmine.source.user_sql import rewritten  # sqlglot is slow to load
 
-            return rewritten(str(self.expression), dialect_named(str(self.dialect)), dialect, scope, local)
+            written_in = dialect_named(str(self.dialect))
+            return rewritten(str(self.expression), written_in, dialect, scope, local, self.zone)
         is_weekday = self.formula is Formula.WEEKDAY
         number = (dialect.weekday_sql if is_weekday else dialect.month_sql).format(inputs[0])
         arms = (f"WHEN {at} THEN '{name}'" for at, name in enumerate(WEEKDAYS if is_weekday else MONTHS, 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Self
 
@@ -23,6 +23,8 @@ class Cutoff:
     moment: str | None = None
     days: tuple[str, ...] | None = None
     """Several are the values of `column`. An empty tuple stands for today."""
+    zone: str | None = field(default=None, compare=False)
+    """Where it is today. If None, in the client's zone."""
 
     @classmethod
     def of(cls, source: Source, order: str | None, as_of: str | None) -> Self | None:
@@ -45,7 +47,7 @@ class Cutoff:
     def latest(self) -> "Cutoff | None":
         """One cutoff for all rows, after which none of these lies. None if each row has its own."""
         if self.days is not None:
-            return Cutoff(days=self.days[-1:])
+            return Cutoff(days=self.days[-1:], zone=self.zone)
         return None if self.column else self
 
     def is_after(self, dialect: Dialect, moment: str, column: str | None = None) -> str:
@@ -69,7 +71,7 @@ class Cutoff:
         """Of one cutoff for all rows."""
         if self.days is None:
             return dialect.literal(str(self.moment), ValueType.TIMESTAMP)
-        return dialect.literal(self.days[0], ValueType.DATE) if self.days else "CURRENT_DATE"
+        return dialect.literal(self.days[0], ValueType.DATE) if self.days else dialect.today(self.zone)
 
     def later_shares(self, source: Source) -> dict[str, float]:
         """For each date column that is ever later, the share of the rows in which it is."""

@@ -123,7 +123,9 @@ class Measure:
         """A row without children has zero as a count, total or trend, and otherwise NULL."""
         is_additive = self.function in (Function.COUNT, Function.TOTAL, Function.TREND, Function.DISTINCT)
         sql = f"COALESCE({aggregate}, 0)" if is_additive else aggregate
-        return sql if self.type is ValueType.INTEGER else dialect.rounded(sql, DECIMALS)
+        if self.type is ValueType.INTEGER:
+            return sql
+        return dialect.rounded_decimal(sql, DECIMALS) if is_additive else dialect.rounded(sql, DECIMALS)
 
     def _category(self, terms: Terms) -> str:
         assert self.value_type is not None

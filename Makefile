@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo engines test lint benchmark
+.PHONY: demo engines test test-lowest lint benchmark
 
 demo: .venv/.with-sqlmine
 	$(BIN)/sqlmine demo
@@ -10,6 +10,16 @@ engines: .venv/.with-postgresql .venv/.with-mysql .venv/.with-spark
 
 test: .venv/.with-test
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+
+# The quick tests again, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest: .venv/lowest/.installed
+	.venv/lowest/bin/pytest -n auto --dist worksteal -m 'not slow and not spark' $(ARGS)
+
+.venv/lowest/.installed: pyproject.toml | .venv/.with-sqlmine
+	$(PYTHON) -m venv --clear .venv/lowest
+	grep -oE '"[a-z][][a-z,-]*>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv/lowest/pins.txt
+	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/pins.txt --editable '.[test,postgresql,mysql]'
+	touch $@
 
 lint: .venv/.with-lint
 	$(BIN)/ruff check .

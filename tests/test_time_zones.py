@@ -188,3 +188,17 @@ def test_a_zone_without_a_name_is_refused_for_another_engine(mysql):
     mysql.run("UPDATE sqlmine_models SET time_zone = 'SYSTEM'")
     with mysql.connect() as db, pytest.raises(SqlmineError, match="has no name"):
         db.show(result.name, "sql", "postgresql")
+
+
+@pytest.mark.parametrize("on", ENGINES, indirect=True)
+@pytest.mark.parametrize(("as_of", "counts"), [("signed_up", [1, 0, 0]), ("2024-06-30", [1, 1, 2])])
+def test_a_cutoff_minds_the_parts_of_a_second(on, as_of, counts):
+    signed_up = datetime(2024, 6, 30, 10, 0, 0, 100_000)
+    calls = [signed_up, signed_up.replace(microsecond=900_000), datetime(2024, 6, 30, 23, 59, 59, 500_000)]
+    on.load("people", {"person_id": [0, 1, 2], "signed_up": [signed_up] * 3, "y": ["a", "b", "a"]})
+    on.load("calls", {"person_id": [0, 1, 2, 2, 2], "made": [*calls, calls[1], datetime(2024, 7, 1)]})
+    with on.connect() as db:
+        options = {"key": "calls.person_id=people.person_id", "as_of": as_of, "numeric": "calls.count"}
+        rows = db.profile("people", "y", join=True, **options).model.source_sql
+        counted = db.engine.rows(f"SELECT {on.quote('calls.count')} FROM ({rows}) AS t ORDER BY person_id")
+    assert counted == [(count,) for count in counts]

@@ -256,6 +256,10 @@ class Dialect:
         """The date of `now`."""
         return self.day(self.now(zone)) if zone else "CURRENT_DATE"
 
+    def is_later(self, moment: str, other: str) -> str:
+        """Whether one date or time follows another, by however little."""
+        return f"{moment} > {other}"
+
     def day(self, moment: str) -> str:
         return self.cast(moment, ValueType.DATE)
 

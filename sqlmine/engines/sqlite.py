@@ -123,6 +123,9 @@ class SQLiteDialect(Dialect):
     def _unix_time(self, sql: str) -> str:
         return self.cast(self.seconds(sql, ValueType.TIMESTAMP), ValueType.INTEGER)
 
+    def is_later(self, moment: str, other: str) -> str:
+        return f"julianday({moment}) > julianday({other})"  # to the millisecond, which datetime() is not
+
     def day(self, moment: str) -> str:
         return f"date({moment})"
 

@@ -14,6 +14,9 @@ from sqlmine.source.recipe import Fragment
 from sqlmine.source.tables import Source
 from sqlmine.values import ValueType
 
+END_OF_DAY = " 23:59:59"
+"""A moment that ends so stands for the whole day, the rest of its last second included."""
+
 
 @dataclass(frozen=True)
 class Cutoff:
@@ -41,7 +44,7 @@ class Cutoff:
     def __str__(self) -> str:
         if self.days is not None:
             return self.days[-1] if self.days else "today"
-        return str(self.column or self.moment).removesuffix(" 23:59:59")
+        return str(self.column or self.moment).removesuffix(END_OF_DAY)
 
     @property
     def latest(self) -> "Cutoff | None":
@@ -52,10 +55,9 @@ class Cutoff:
 
     def is_after(self, dialect: Dialect, moment: str, column: str | None = None) -> str:
         """Whether the SQL `moment` is later. `column` is the SQL of the cutoff's column, if it has one."""
-        if self.days is not None:
+        if self.days is not None or str(self.moment).endswith(END_OF_DAY):
             return f"{self.age(dialect, moment, column)} < 0"
-        sides = (moment, column or self.sql(dialect))
-        return " > ".join(dialect.comparable(side, ValueType.TIMESTAMP) for side in sides)
+        return dialect.is_later(moment, column or self.sql(dialect))
 
     def age(self, dialect: Dialect, moment: str, column: str | None = None) -> str:
         """The days from the SQL `moment` to the cutoff: 0 on the cutoff's own day."""
@@ -130,7 +132,7 @@ def checked_moment(given: str | date) -> str:
     """A date by itself stands for the end of that day."""
     text = str(given)
     with suppress(ValueError):
-        return f"{date.fromisoformat(text)} 23:59:59"
+        return f"{date.fromisoformat(text)}{END_OF_DAY}"
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

@@ -165,8 +165,12 @@ def test_a_stated_key_leads_to_a_child(duck):
     pd.testing.assert_frame_equal(derived(duck, tables, key="orders.buyer=customers.customer_id"), whole)
 
 
-def test_a_one_to_one_table_is_joined(tmp_path):
-    with sqlmine.connect(data_file("../inputs/27_one_to_one"), store=tmp_path / "s.duckdb") as db:
+def test_a_one_to_one_table_is_joined(duck):
+    draw = random.Random(0)
+    ids, xs = list(range(300)), [draw.randrange(10) for _ in range(300)]
+    duck.load("customers", {"customer_id": ids, "kind": draw.choices("ab", k=300), "y": [x > 5 for x in xs]})
+    duck.load("profiles", {"customer_id": ids, "x": xs})
+    with duck.connect() as db:
         result = db.tree("customers", target="y", join=True)
         assert list(result.model.tested_columns) == ["profile.x"]
         assert db.evaluate(result.name, "customers").accuracy == 1
@@ -327,3 +331,28 @@ def test_public_schemas_need_no_other_option(tmp_path, source, table, child, hor
     with sqlmine.connect(data_file(source), store=tmp_path / "s.duckdb") as db:
         model = db.tree(table, target=f"next.{child}.count = 0", horizon=horizon).model
     assert model.validation.method == f"the cutoff {cutoff}, learned from those before"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "horizon"), [("churned", 90), ("flag", 90), ("flag", 14)])
+def test_the_shops_churned_is_left_out_at_the_latest_cutoff(cli, name, horizon):
+    cli("demo", "shop.duckdb")
+    customers = f"SELECT * EXCLUDE (churned), churned AS {name} FROM customers"
+    with sqlmine.connect("shop.duckdb") as db:
+        columns = db.tree(customers, target=CHURN, horizon=horizon).model.columns
+    assert {column.name for column in columns if column.role == "later"} == {name}
+    assert {"segment", "satisfaction", "support_tickets"} <= {
+        column.name for column in columns if column.used
+    }
+
+
+@pytest.mark.slow
+def test_todays_state_is_left_out_on_every_engine_with_a_short_horizon(site):
+    tables = shop("coin toss", 400, seed=5, orders_per_period=2)
+    for name in ("customers", "orders"):
+        rows = tables[name].drop(columns=["product_id", "amount"], errors="ignore")
+        dates = {column: rows[column].dt.date for column in rows.select_dtypes("datetime")}
+        site.load(name, rows.assign(**dates).to_dict("list"))
+    with site.connect() as db:
+        columns = db.tree("customers", target=CHURN, horizon=30, max_leaves=2).model.columns
+    assert {column.name for column in columns if column.role == "later"} == {"flag", "points"}

@@ -10,28 +10,20 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from sqlmine import naming
-from sqlmine.arrays import Floats
 from sqlmine.engines import windows
 from sqlmine.profile.grouping import Grouper, Grouping
 from sqlmine.profile.profiling import Profile
+from sqlmine.profile.stopping import FEWEST_WINDOWS, Timelines, fading_groups
 from sqlmine.profile.summaries import Summary
-from sqlmine.source.backtest import Backtest, Probes, Window
-from sqlmine.stats import is_significant
+from sqlmine.source.backtest import Backtest, Probes
+from sqlmine.source.derived import Cutoff
 from sqlmine.values import ValueType
 
 TELLS_CUTOFF = 0.5
 """Of a feature's variance, the share between the cutoffs. All these were tuned on generated shops."""
 BLOCKS, MOST_VALUES = 20, 50
-FEWER, FEWER_IF_NAMED = 0.4, 0.7
-"""Rows in a final state have under this share of the last events that a lasting trait would leave them."""
-GONE, LONG_HORIZONS, MOST_LONG_RUN = 0.2, 4, 0.5
-"""Or under GONE times what it would leave of the long window's events, taken as at most MOST_LONG_RUN.
-A feature always needs GONE."""
-LEVEL = 0.002
-"""Shared among a column's tests."""
-PRIOR_EVENTS = 3
-EVENTS_PER_CASE = 1.5
-"""One row's events come in bursts, and say less than so many independent ones."""
+POWER, POWER_IF_NAMED, POWER_IF_FEATURE = 0.5, 0.25, 0.75
+"""The least that marks a final state: see `stopping`, where a trait has 0 and a state 1."""
 RUNNING_TOTAL, CLOSER = 0.5, 0.9
 """A running total has this R² with a total over all time, and leaves under this share of what that up to
 the cutoff leaves unexplained."""
@@ -67,68 +59,67 @@ class _Check:
     def __init__(self, profile: Profile, backtest: Backtest, probes: Probes, column: Summary) -> None:
         snapshot = profile.snapshot
         self._engine, self._fields = snapshot.engine, snapshot.fields
-        self._probes, self._column = probes, column
+        self._backtest, self._probes, self._column = backtest, probes, column
         self._is_feature = column.name in profile.extended.automatic
-        self._is_named = naming.names_state(column.name) and not self._is_feature
-        day = snapshot.fields[backtest.cutoff_column]
+        self._day = snapshot.fields[backtest.cutoff_column]
         read = [snapshot.fields[name] for name in (*probes.names, *probes.totals)]
-        first, last = (self._engine.dialect.literal(backtest.cutoffs[at], ValueType.DATE) for at in (0, -1))
-        self._is_last, self._is_first = f"{day.sql} = {last}", f"{day.sql} = {first} AND {day.sql} < {last}"
-        # A newcomer's events grow only because it was there for part of the earlier window.
-        self._is_established = f"{snapshot.fields[probes.first].sql} >= {backtest.horizon}"
-        self._rows = snapshot.over(column.field, day, *read)
+        self._rows = snapshot.over(column.field, self._day, *read)
+
+    def _is_at(self, cutoff: str) -> str:
+        return f"{self._day.sql} = {self._engine.dialect.literal(cutoff, ValueType.DATE)}"
 
     def is_final_state(self) -> bool:
-        if len(levels := self._levels()) < 2:
+        """Whether the rows with some of its values stop at the end of the data, whatever the cutoff."""
+        if len(self._probes.counts) < FEWEST_WINDOWS:
             return False
-        sides = (
-            np.concatenate([levels, levels.cumsum(axis=0)[:-1]]) if self._column.type.is_ordered else levels
-        )
-        others = levels.sum(axis=0) - sides
-        return any(
-            self._has_stopped(*pair, LEVEL / len(sides))
-            for own, rest in zip(sides, others, strict=True)
-            for pair in ((own, rest), (rest, own))
-        )
+        levels = self._levels()
+        if len(levels.events) < 2:
+            return False
+        sides = levels
+        if len(levels.events) > 2:
+            sides = (levels.with_ranges() if self._column.type.is_ordered else levels).with_others(levels)
+        fading = fading_groups(sides, levels, np.mean(list(self._probes.counts.values()), axis=1))
+        power = max((group.power or 0 for group in fading), default=0)
+        if self._is_feature:
+            return power >= POWER_IF_FEATURE
+        if naming.names_state(self._column.name):
+            # A name that says "status" lowers the bar, or spares the proof that it mattered less before.
+            return power >= POWER_IF_NAMED or any(group.power_without_slope >= POWER for group in fading)
+        return power >= POWER
 
-    def _has_stopped(self, own: Floats, rest: Floats, level: float) -> bool:
-        """From the sums of the probes, of some rows and of the others. Each is as a level of `_levels`."""
-        (own, early), (rest, early_rest) = own, rest
-        before, after = Window.BEFORE_LATEST_CUTOFF, Window.END_OF_DATA
-        usual = early[before] * early_rest[after] / max(early_rest[before], 1)
-        # A name that says "status" spares the proof that it mattered less before.
-        retention = 1 if self._is_named else min((early[after] + PRIOR_EVENTS) / (usual + PRIOR_EVENTS), 1)
-        fewer = GONE if self._is_feature else FEWER_IF_NAMED if self._is_named else FEWER
-        since_cutoff = retention**self._probes.horizons_left
-        tests = [(Window.BEFORE_CUTOFF, since_cutoff, fewer), (Window.BEFORE_LATEST_CUTOFF, retention, fewer)]
-        # The features of those who left long ago are extreme, having few events to rest on.
-        if not self._is_feature:
-            long_run = since_cutoff / np.mean(retention ** -np.arange(LONG_HORIZONS, dtype=float))
-            tests.append((Window.LONG, min(long_run, MOST_LONG_RUN), GONE))
-        for window, odds, share in tests:
-            table = np.array([own, rest])[:, [after, window]]
-            if table[0, 0] * table[1, 1] < share * odds * table[0, 1] * table[1, 0] and is_significant(
-                _g_statistic(table, odds) / EVENTS_PER_CASE, 1, level
-            ):
-                return True
-        return False
+    def _followed_rows(self) -> str:
+        """Each row once, to follow FROM: its value `v`, and its events in the windows that it covers in full.
 
-    def _levels(self) -> Floats:
-        """Shape (levels, 2, probes): by blocks in order, or by the commonest values. NULL is a level.
-
-        The middle axis has the rows of the last cutoff, and then those of the first, if that is another.
+        The number of those windows is its `depth`, and `e0` counts its events in the last.
         """
-        dialect, sql = self._engine.dialect, self._column.field.sql
-        probes = [self._fields[name].sql for name in self._probes.counts.values()]
-        counts = [
-            f"CASE WHEN {when} THEN {one} ELSE 0 END"
-            for when in (self._is_last, self._is_first)
-            for one in probes
-        ]
-        named = ", ".join(f"SUM({one}) AS s{at}" for at, one in enumerate(counts))
-        sums = ", ".join(f"SUM(s{at})" for at in range(len(counts)))
-        rows = f"{self._rows} WHERE ({self._is_last} OR {self._is_first}) AND {self._is_established}"
-        values = f"(SELECT {sql} AS v, COUNT(*) AS n, {named} FROM {rows} GROUP BY {sql}) AS by_value"
+        dialect, probes, backtest = self._engine.dialect, self._probes, self._backtest
+        since_first = self._fields[probes.first].sql
+        followed_days = Cutoff(days=(probes.end,)).age(dialect, self._day.sql)
+        # Rows that were chosen or described by their events are followed only from the cutoff.
+        if not (self._is_feature or backtest.active_within):
+            followed_days = f"{followed_days} + {since_first}"
+        is_covered = [f"{followed_days} >= {oldest}" for _, oldest in probes.counts.values()]
+        depth = " + ".join(f"CASE WHEN {covered} THEN 1 ELSE 0 END" for covered in is_covered)
+        events = ", ".join(
+            f"CASE WHEN {covered} THEN {self._fields[name].sql} ELSE 0 END AS e{window}"
+            for window, (name, covered) in enumerate(zip(probes.counts, is_covered, strict=True))
+        )
+        is_new = f"{self._is_at(backtest.cutoffs[0])} OR {since_first} < {backtest.horizon}"
+        return (
+            f"(SELECT {self._column.field.sql} AS v, {depth} AS depth, {events} FROM {self._rows}"
+            f" WHERE {since_first} IS NOT NULL AND ({is_new})) AS followed WHERE depth >= {FEWEST_WINDOWS}"
+        )
+
+    def _levels(self) -> Timelines:
+        """By blocks in order, or by the commonest values. NULL is a level. Rows of one depth are a cohort."""
+        dialect, rows, depths = self._engine.dialect, self._followed_rows(), len(self._probes.counts)
+        cells = [(depth, window) for depth in range(FEWEST_WINDOWS, depths + 1) for window in range(depth)]
+        all_events = dialect.cast(" + ".join(f"e{window}" for window in range(depths)), ValueType.DOUBLE)
+        terms = [f"CASE WHEN depth = {depth} THEN e{window} ELSE 0 END" for depth, window in cells]
+        terms.append(f"{all_events} * {all_events}")
+        named = ", ".join(f"SUM({term}) AS s{at}" for at, term in enumerate(terms))
+        sums = ", ".join(f"SUM(s{at})" for at in range(len(terms)))
+        values = f"(SELECT v, COUNT(*) AS n, {named} FROM {rows} GROUP BY v) AS by_value"
         if self._column.type.is_ordered:
             [total] = self._engine.row(f"SELECT COUNT(*) FROM {rows}")
             by_value = windows.Window.running_total("n", ["CASE WHEN v IS NULL THEN 0 ELSE 1 END", "v"])
@@ -139,11 +130,15 @@ class _Check:
             by_rows = windows.Window.row_number(["-n", dialect.sortable("v", self._column.type)])
             values, [level] = self._engine.with_windows(values, [by_rows], self._column.groups)
         capped = f"CASE WHEN place > {MOST_VALUES} THEN {MOST_VALUES} ELSE place END"
-        found = self._engine.rows(
+        by_level = self._engine.rows(
             f"SELECT {sums} FROM (SELECT *, {level} AS place FROM {values}) AS levels"
             f" GROUP BY {capped} ORDER BY {capped}"
         )
-        return np.array(found, float).reshape(-1, 2, len(Window))
+        counted = np.array(by_level, float).reshape(-1, len(terms))
+        events = np.zeros((len(counted), depths, depths))
+        for at, (depth, window) in enumerate(cells):
+            events[:, depth - 1, window] = counted[:, at]
+        return Timelines(events, counted[:, -1])
 
     def is_running_total(self) -> bool:
         return any(self._follows(so_far, ever) for so_far, ever in self._probes.totals.items())
@@ -154,8 +149,9 @@ class _Check:
         numbers = ["1", *(self._engine.dialect.position(one.sql, one.type) for one in fields)]
         pairs = list(combinations_with_replacement(range(4), 2))
         means = ", ".join(f"AVG({numbers[first]} * {numbers[second]})" for first, second in pairs)
+        is_last = self._is_at(self._backtest.cutoffs[-1])
         found = self._engine.row(
-            f"SELECT {means} FROM {self._rows} WHERE {self._is_last} AND {self._column.field.sql} IS NOT NULL"
+            f"SELECT {means} FROM {self._rows} WHERE {is_last} AND {self._column.field.sql} IS NOT NULL"
         )
         mean = dict(zip(pairs, (math.nan if one is None else float(one) for one in found), strict=True))
 
@@ -167,13 +163,3 @@ class _Check:
             for at in (2, 3)
         )
         return ever >= RUNNING_TOTAL and 1 - ever < CLOSER * (1 - so_far) - 1e-9
-
-
-def _g_statistic(table: Floats, odds: float) -> float:
-    """Against an odds ratio of at most 1, which that of the 2 by 2 table is below."""
-    (a, b), (c, d) = table
-    # The table with the same margins and that odds ratio: (a + x)(d + x) = odds · (b - x)(c - x).
-    linear, constant = a + d + odds * (b + c), odds * b * c - a * d
-    x = 2 * constant / (linear + math.sqrt(linear**2 + 4 * (1 - odds) * constant))
-    cells = zip((a, b, c, d), (a + x, b - x, c - x, d + x), strict=True)
-    return 2 * sum(count * math.log(count / expected) for count, expected in cells if count and expected > 0)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from enum import IntEnum
+from itertools import pairwise
 from typing import Self
 
 from sqlmine.engines import Dialect, Engine
@@ -21,6 +21,8 @@ INACTIVE_HORIZONS = 2
 STARTS_FIRST = 0.9
 LONGEST_WAIT = 15 * 365
 """A date starts a row if it precedes this share of the first events, and most by under this many days."""
+WINDOWS, SHORTEST_WINDOW, WINDOWS_REACH = 8, 0.02, 0.75
+"""The windows in which events are probed: how many, and the last one and all as shares of the data's days."""
 EPOCH = date(1970, 1, 1)
 
 
@@ -82,34 +84,22 @@ class Backtest:
         return f"{dialect.quote(self.recency[0])} < {self.inactive_days}"
 
 
-class Window(IntEnum):
-    """The periods in which probes count events."""
-
-    BEFORE_CUTOFF = 0
-    """The horizon before the last cutoff."""
-    LONG = 1
-    """Four horizons before it."""
-    BEFORE_LATEST_CUTOFF = 2
-    """The horizon before the latest possible cutoff."""
-    END_OF_DATA = 3
-    """The last days of the data."""
-
-
 @dataclass(frozen=True)
 class Probes:
     """Columns that look past the cutoff, only so that other columns which do can be found."""
 
-    counts: Mapping[Window, str]
+    end: str
+    """The last day of the data."""
+    counts: Mapping[str, tuple[int, int]]
+    """Each counts the events from so many days before `end` up to so many. The latest comes first."""
     first: str
-    """The days since the first event."""
+    """The days from the first event to the cutoff."""
     totals: Mapping[str, str]
     """For each count, total or span up to the cutoff, the same over all time."""
-    horizons_left: float
-    """From the last cutoff to the end of the data."""
 
     @property
     def names(self) -> list[str]:
-        return [*self.counts.values(), self.first, *self.totals.values()]
+        return [*self.counts, self.first, *self.totals.values()]
 
 
 @dataclass(frozen=True)
@@ -153,6 +143,13 @@ class Calendar:
         with_history, needed_for_rows = max(room - 1, min(room, 1)), math.ceil(ENOUGH_ROWS / max(rows, 1))
         earlier = min(with_history, needed_for_rows, MOST_EARLIER_CUTOFFS)
         return tuple(str(last - timedelta(horizon * back)) for back in range(earlier, -1, -1))
+
+    def windows(self, horizon: int) -> list[tuple[int, int]]:
+        """Periods that run back from the last day and grow as they go, as their ends in days before it."""
+        days = (self.last - self.first).days + 1
+        shortest = max(min(horizon / 3, SHORTEST_WINDOW * days), 1)
+        growth = (WINDOWS_REACH * days / shortest) ** (1 / (WINDOWS - 1))
+        return list(pairwise(sorted({0, *(round(shortest * growth**step) for step in range(WINDOWS))})))
 
 
 def start_column(source: Source, events: ChildAggregates) -> str | None:

@@ -6,11 +6,11 @@ from datetime import date
 
 from sqlmine.errors import SqlmineError
 from sqlmine.options import Names
-from sqlmine.source.backtest import Backtest, Calendar, Probes, Window, recipe_at, start_column
+from sqlmine.source.backtest import Backtest, Calendar, Probes, recipe_at, start_column
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
 from sqlmine.source.derived.children import Child, Children, find_children
 from sqlmine.source.derived.cutoff import TODAY, checked_day
-from sqlmine.source.derived.features import Features, windows_around
+from sqlmine.source.derived.features import Features
 from sqlmine.source.derived.measures import Function, Measure
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.joins import Relatives
@@ -18,6 +18,7 @@ from sqlmine.source.joins.aliases import ColumnNames
 from sqlmine.source.tables import OWN_PREFIX, Source, free_name
 
 NEXT = "next"
+PROBE = f"{OWN_PREFIX}probe_"
 MOST_AGES = 4
 
 
@@ -80,6 +81,7 @@ def with_events(
         settings.active_within,
     )
     additions = [one.child.aggregates.at(cutoff).measuring(one.features | one.later) for one in measured]
+    additions.append(_event_counts(main.child.aggregates, probes))
     extended = replace(extended, notes=[*extended.notes, *children.notes], probes=probes, cutoff=cutoff)
     return _at_cutoffs(extended, backtest, additions, target, settings.exclude)
 
@@ -156,27 +158,30 @@ def _labels(table: Source, children: Children, target: str, horizon: int) -> lis
 def _probes(
     features: Mapping[str, Measure], calendar: Calendar, last: date, horizon: int
 ) -> tuple[Probes, dict[str, Measure]]:
-    """As seen from the last cutoff."""
-    left, (short, _, long) = (calendar.last - last).days, windows_around(horizon)
-    windows = {
-        Window.BEFORE_CUTOFF: (horizon, 0),
-        Window.LONG: (long, 0),
-        Window.BEFORE_LATEST_CUTOFF: (horizon, horizon - left),
-        Window.END_OF_DATA: (short, -left),
-    }
-    measures: dict[str, Measure] = {}
-
-    def probe(measure: Measure) -> str:
-        measures[name := f"{OWN_PREFIX}probe_{len(measures)}"] = measure
-        return name
-
-    counts = {
-        one: probe(Measure(Function.COUNT, days=days, offset=offset))
-        for one, (days, offset) in windows.items()
-    }
+    """The probes, and the measures of those that are taken from the last cutoff."""
+    days_left, first = (calendar.last - last).days, f"{PROBE}first"
     totals = {
-        name: probe(replace(one, offset=-left, known_at=None))
-        for name, one in features.items()
-        if one.function in (Function.COUNT, Function.TOTAL, Function.SPAN) and not one.days
+        name: measure
+        for name, measure in features.items()
+        if measure.function in (Function.COUNT, Function.TOTAL, Function.SPAN) and not measure.days
     }
-    return Probes(counts, probe(Measure(Function.SINCE_FIRST)), totals, left / horizon), measures
+    probes = Probes(
+        str(calendar.last),
+        {f"{PROBE}count_{number}": window for number, window in enumerate(calendar.windows(horizon))},
+        first,
+        {name: f"{PROBE}total_{number}" for number, name in enumerate(totals)},
+    )
+    over_all_time = {
+        probes.totals[name]: replace(measure, offset=-days_left, known_at=None)
+        for name, measure in totals.items()
+    }
+    return probes, {first: Measure(Function.SINCE_FIRST), **over_all_time}
+
+
+def _event_counts(events: ChildAggregates, probes: Probes) -> ChildAggregates:
+    """The probes that are taken from the end of the data, and so are the same at every cutoff."""
+    counts = {
+        name: Measure(Function.COUNT, days=oldest - latest, offset=latest)
+        for name, (latest, oldest) in probes.counts.items()
+    }
+    return events.at(Cutoff(days=(probes.end,))).measuring(counts)

@@ -125,3 +125,75 @@ def test_strict_has_a_status_of_its_own_with_or_without_the_target(duck, cli):
     assert (report["holds"], report["accuracy"], report["rows"]) == (False, None, 3000)
     assert [one["column"] for one in report["columns"] if one["change"] != "none"] == ["tickets"]
     assert any(rule["support_changed"] for rule in report["rules"])
+
+
+@pytest.fixture
+def nightly(duck):
+    """A model `m`, whose scores of 2,000 customers are in the table `scores`."""
+    with duck.connect() as db:
+        db.engine.connection.from_df(customers(0, 2000)).create("t")
+        db.tree("t", target="churned", name="m", folds=0)
+        db.predict("m", "t", into="scores")
+        yield db
+
+
+def stored_scores(db):
+    return db.engine.row("SELECT COUNT(*) FROM scores")[0]
+
+
+SMALL_BREAKS = [
+    "NULL AS country, NULL AS plan, NULL AS spend, NULL AS tickets, NULL AS score",
+    "* REPLACE (NULL AS spend)",
+    "* REPLACE (0 AS spend)",
+    "* REPLACE (upper(plan) AS plan)",
+    "* REPLACE (score * 1000 AS score)",
+]
+
+
+@pytest.mark.parametrize("output", ["replace", "append"])
+def test_a_few_broken_rows_do_not_reach_the_stored_scores(nightly, output):
+    for columns in SMALL_BREAKS:
+        feed = f"SELECT {columns} FROM t WHERE score IS NOT NULL LIMIT 3"
+        with pytest.raises(sqlmine.DriftError, match="looks broken"):
+            nightly.predict("m", feed, into="scores", **{output: True})
+        scored, notices = heard(nightly.predict, "m", feed)
+        assert (len(scored), "training" in notices, stored_scores(nightly)) == (3, True, 2000)
+    heard(nightly.predict, "m", feed, into="scores", allow_drift=True, **{output: True})
+    assert stored_scores(nightly) == (3 if output == "replace" else 2003)
+
+
+def test_empty_rows_replace_no_scores_even_if_training_had_gaps(site):
+    xs = [at % 10 if at % 3 else None for at in range(300)]
+    with site.holding({"x": xs, "y": ["p" if x and x > 4 else "q" for x in xs]}) as db:
+        db.tree("t", target="y", name="m", folds=0).predict("t", into="scores")
+        for rows in (1, 3):
+            with pytest.raises(sqlmine.DriftError, match="No row has a value of x"):
+                db.predict("m", f"SELECT * FROM t WHERE x IS NULL LIMIT {rows}", into="scores", replace=True)
+        assert stored_scores(db) == 300
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 8, 19])
+def test_an_honest_small_batch_replaces_the_scores_even_with_a_null(nightly, rows):
+    for seed in range(4):
+        fresh = customers(seed + 1, rows)
+        if seed == 0:
+            fresh.loc[0, "spend"] = None
+        heard(nightly.predict, "m", fresh, into="scores", replace=True)
+        assert stored_scores(nightly) == rows
+
+
+def test_a_few_rows_of_a_country_that_has_no_score_replace_the_scores(nightly):
+    heard(nightly.predict, "m", "SELECT * FROM t WHERE country = 'NZ' LIMIT 5", into="scores", replace=True)
+    assert stored_scores(nightly) == 5
+
+
+@pytest.mark.parametrize("rows", [1, 5, 500, 100_000])
+def test_one_null_where_training_had_none_gets_a_notice(model, rows):
+    fresh = customers(5, rows)
+    fresh.loc[0, ["spend", "score"]] = None
+    scored, notices = heard(model.predict, fresh)
+    assert len(scored) == rows
+    assert (
+        notices
+        == "spend is missing in 1 of the rows and never was in training, so their scores are less sure."
+    )

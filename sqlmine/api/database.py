@@ -33,8 +33,9 @@ from sqlmine.results.predictors import Predictor, as_predictor
 from sqlmine.results.selection import Selection
 from sqlmine.scoring.batch import open_for, read_batch
 from sqlmine.scoring.counting import evaluate
-from sqlmine.scoring.drift import column_drifts, require_no_gross_change
+from sqlmine.scoring.drift import column_drifts, require_no_gross_change, require_some_value
 from sqlmine.scoring.events import rows_in_scope, scope_note, stale_events
+from sqlmine.scoring.parents import joined_predictions
 from sqlmine.scoring.scored import Scored, score
 from sqlmine.source.databases import open_engine, open_engines
 from sqlmine.source.extension import SourceSettings, extend_source
@@ -263,7 +264,8 @@ class Database:
         output = Output.of(into, view, started, replace=replace, append=append)
         writer, loaded = Writer(self.store.engine, output) if output else None, self._predictor(model)
         with ExitStack() as opened:
-            scored = self._scored(loaded, self._to_score(loaded, table, opened), ScoreOptions.of(options))
+            source = self._to_score(loaded, table, opened)
+            scored = self._scored(loaded, source, ScoreOptions.of(options), output)
             if writer is None:
                 return scored_frame(scored)
             writer.write(scored, loaded.name or "")
@@ -320,18 +322,24 @@ class Database:
         using = as_selection_for(self.store.load(options.using), target)
         return inheriting(options, using, open_source(self.engine, table)), using
 
-    def _scored(self, model: Predictor, source: Source, options: ScoreOptions) -> Scored:
+    def _scored(
+        self, model: Predictor, source: Source, options: ScoreOptions, output: Output | None = None
+    ) -> Scored:
         model = model.with_positive(options.positive).for_scoring(options.as_of)
         in_scope = rows_in_scope(model, source)
         compared = read_batch(model, in_scope)
         scores_all = in_scope is not source and not (model.backtest and model.backtest.active_within)
         batch = read_batch(model, source) if scores_all else compared
         scored = score(batch, options.keep, explain=options.explain)
-        drifts = [*stale_events(compared), *column_drifts(compared)]
-        for note in (*batch.notes, *scope_note(model, source, in_scope)):
+        replaces = bool(output and output.replace and not output.is_view)
+        appends = bool(output and output.append)
+        drifts = [*stale_events(compared), *column_drifts(compared, is_unattended=replaces or appends)]
+        for note in (*batch.notes, *scope_note(model, source, in_scope), *joined_predictions(batch)):
             self.engine.observer.notice(note)
         if not options.allow_drift:
             require_no_gross_change(drifts, source.name)
+            if replaces:
+                require_some_value(batch)
         for description in filter(None, (one.description for one in drifts)):
             self.engine.observer.notice(description)
         return scored

@@ -23,13 +23,15 @@ from sqlmine.values import ValueType, spell
 
 SAMPLE_ROWS = 10_000
 FEWEST_ROWS = 20
-"""Fewer rows are not compared."""
+"""Fewer rows show no distribution. They stop only an unattended run, since they may be trials by hand."""
 LEVEL = 0.01
 """The chance that any column of an honest sample is said to have changed."""
 NOTICED_DISTANCE = 0.05
 """See `ColumnDrift.distance`."""
 BY_CHANCE = 1e-4
 """Each sign of a broken feed must be less likely than this."""
+SMALL_SUBSET_LEVEL = 0.1
+"""A few rows cannot prove that they are a subset, so it is enough that chance is this unlikely."""
 RARELY_MISSING = 0.05
 GONE_IF_RARE, GONE_OTHERWISE = 0.5, 0.9
 """The share of its values that a column must have lost, by whether it was rarely missing in training."""
@@ -59,19 +61,36 @@ class ColumnDrift:
     description: str | None = None
 
 
-def column_drifts(batch: Batch) -> list[ColumnDrift]:
+def column_drifts(batch: Batch, *, is_unattended: bool = False) -> list[ColumnDrift]:
     """Of each tested column that the model has a summary of."""
     names = [name for name in batch.columns if name in batch.model.summaries]
     comparison = _Comparison(batch, names)
-    return [comparison.drift(name) for name in names]
+    return [comparison.drift(name, is_unattended=is_unattended) for name in names]
+
+
+def require_some_value(batch: Batch) -> None:
+    """Refuse rows that are NULL in all that the model tests, unless most training rows may have been."""
+    model, source = batch.model, batch.source
+    if math.prod((model.column(name).missing or 0) / model.row_count for name in batch.columns) >= 0.5:
+        return
+    present = " OR ".join(
+        f"{source.engine.dialect.value(*column)} IS NOT NULL" for column in batch.columns.values()
+    )
+    has_values = source.engine.rows(f"SELECT 1 FROM ({source.sql}) AS source WHERE {present} LIMIT 1")
+    if not has_values and batch.given.has_more_rows(0):
+        raise _broken(batch.given.name, [f"No row has a value of {' or '.join(batch.columns)}."])
 
 
 def require_no_gross_change(drifts: Iterable[ColumnDrift], source: str) -> None:
     if gross := [one.description or "" for one in drifts if one.change is Change.GROSS]:
-        raise DriftError(
-            f"{source} looks broken, so nothing was scored. {' '.join(gross)}"
-            " If the change is expected, add --allow-drift."
-        )
+        raise _broken(source, gross)
+
+
+def _broken(source: str, signs: Sequence[str]) -> DriftError:
+    return DriftError(
+        f"{source} looks broken, so nothing was scored. {' '.join(signs)}"
+        " If the change is expected, add --allow-drift."
+    )
 
 
 class _Comparison:
@@ -79,12 +98,12 @@ class _Comparison:
         self._batch, self._model, self._names = batch, batch.model, names
         self._training_rows = self._model.settings.get("searched_rows", self._model.row_count)
 
-    def drift(self, name: str) -> ColumnDrift:
+    def drift(self, name: str, *, is_unattended: bool) -> ColumnDrift:
         summary, cells = self._model.summaries[name], self._sample[name]
-        if len(cells) < FEWEST_ROWS:
+        if not cells:
             return ColumnDrift(name, Change.NONE, 0.0)
         present = [cell for cell in cells if cell is not None]
-        missing = len(cells) - len(present)
+        missing, is_small = len(cells) - len(present), len(cells) < FEWEST_ROWS
         counts, shares = self._histograms(name, summary, present)
         distance, is_significant = distance_of_shares(
             np.array([*counts, missing], float),
@@ -92,14 +111,33 @@ class _Comparison:
             self._training_rows,
             LEVEL / len(self._names),
         )
-        if gross := self._gross_change(name, summary, present, len(cells)):
-            return ColumnDrift(name, Change.GROSS, distance, gross)
-        if not (is_significant and distance >= NOTICED_DISTANCE):
-            return ColumnDrift(name, Change.NONE, distance)
-        description = f"The distribution of {name} differs from training by {distance:.0%} of the rows."
-        if abs(missing / len(cells) - summary.missing) >= distance / 2:
-            description = _missing_text(name, missing / len(cells), summary)
-        return ColumnDrift(name, Change.MILD, distance, description)
+        change, description = Change.MILD, self._gross_change(name, summary, present, len(cells))
+        missing_text = _missing_text(name, missing / len(cells), summary)
+        if description:
+            change = Change.GROSS if is_unattended or not is_small else Change.MILD
+        elif is_significant and distance >= NOTICED_DISTANCE and not is_small:
+            description = f"The distribution of {name} differs from training by {distance:.0%} of the rows."
+            if abs(missing / len(cells) - summary.missing) >= distance / 2:
+                description = missing_text
+        if description != missing_text:
+            description = " ".join(filter(None, [description, self._new_nulls(name)])) or None
+        return ColumnDrift(
+            name, change if description else Change.NONE, 0.0 if is_small else distance, description
+        )
+
+    def _new_nulls(self, name: str) -> str | None:
+        """A notice of any NULL in a column that had none in training."""
+        if self._model.column(name).missing != 0 or not (nulls := self._null_counts[name]):
+            return None
+        return (
+            f"{name} is missing in {nulls:,} of the rows and never was in training,"
+            " so their scores are less sure."
+        )
+
+    def _is_beyond_chance(self, odd_rows: int, rows: int, usual_share: float = 0.0) -> bool:
+        """Whether too many rows are odd. One is never enough, and what training lacked is still possible."""
+        share = usual_share + (1 - usual_share) / (self._training_rows + 1)
+        return odd_rows > 1 and binomial_tail(rows - odd_rows, rows, 1 - share) <= BY_CHANCE
 
     def _histograms(
         self, name: str, summary: ColumnSummary, present: Sequence[str | float]
@@ -126,20 +164,21 @@ class _Comparison:
             return gone
         if summary.blocks:
             numbers = np.array(present, float)
-            return _filled_with_zeros(name, summary, numbers) or self._rescaled(name, summary, numbers)
+            return self._filled_with_zeros(name, summary, numbers) or self._rescaled(name, summary, numbers)
         return (
             self._renamed(name, summary, Counter(map(str, present)), rows) if self._is_nominal(name) else None
         )
 
     def _gone_missing(self, name: str, summary: ColumnSummary, present: int, rows: int) -> str | None:
-        # A little below 1 even if training had no NULL, so that one NULL is not impossible.
-        usual = (1 - summary.missing) * self._training_rows / (self._training_rows + 1)
         gone = GONE_IF_RARE if summary.missing < RARELY_MISSING else GONE_OTHERWISE
-        if present > (1 - gone) * usual * rows or binomial_tail(present, rows, usual) > BY_CHANCE:
+        has_lost_values = present <= (1 - gone) * (1 - summary.missing) * rows
+        if not (has_lost_values and self._is_beyond_chance(rows - present, rows, summary.missing)):
             return None
         # A column may be empty throughout one country, say.
         return (
-            None if summary.missing and self._is_subset else _missing_text(name, 1 - present / rows, summary)
+            None
+            if summary.missing and self._is_subset
+            else _missing_text(name, (rows - present) / rows, summary)
         )
 
     def _renamed(self, name: str, summary: ColumnSummary, counts: Counter[str], rows: int) -> str | None:
@@ -164,16 +203,24 @@ class _Comparison:
         # The share of values seen once estimates how many unseen ones to expect (Good and Turing).
         seen_once = sum(share for share in summary.values.values() if round(share * self._training_rows) <= 1)
         if (
-            unseen.total() >= MOSTLY_UNSEEN * counts.total() >= FEWEST_ROWS
+            unseen.total() >= MOSTLY_UNSEEN * counts.total()
             and seen_once + summary.unlisted < COMMON_SHARE
+            and self._is_beyond_chance(unseen.total(), counts.total(), seen_once + summary.unlisted)
         ):
             return f"In {name}, {unseen.total() / counts.total():.0%} of the values are new: {arrived}."
+        return None
+
+    def _filled_with_zeros(self, name: str, summary: ColumnSummary, numbers: Floats) -> str | None:
+        """As by COALESCE, where training had no number down to zero."""
+        zeros, rows = int((numbers == 0).sum()), len(numbers)
+        if min(summary.blocks) > 0 and zeros >= GONE_IF_RARE * rows and self._is_beyond_chance(zeros, rows):
+            return f"{name} is 0 in {zeros / rows:.0%} of the rows, which it never was in training."
         return None
 
     def _rescaled(self, name: str, summary: ColumnSummary, numbers: Floats) -> str | None:
         tops, shares = np.array(list(summary.blocks.items())).T
         is_sized, sizes = (tops != 0) & np.isfinite(tops), numbers[(numbers != 0) & np.isfinite(numbers)]
-        if len(sizes) < FEWEST_ROWS or not shares[is_sized].any():
+        if not len(sizes) or not shares[is_sized].any():
             return None
         quartiles = [0.25, 0.5, 0.75]
         then = np.log(
@@ -183,11 +230,18 @@ class _Comparison:
         # Between two clusters the median may jump by chance, so the other quartiles must move with it.
         move_together = abs(np.sign(now - then).sum()) == len(quartiles)
         shift, spreads = abs(now[1] - then[1]) * move_together, sorted([now[2] - now[0], then[2] - then[0]])
+        outside = int(((sizes < tops[0]) | (sizes > tops[-1])).sum())
         left_range = (
-            shift >= math.log(FACTOR_OUT_OF_RANGE) and ((sizes < tops[0]) | (sizes > tops[-1])).mean() >= 0.5
+            shift >= math.log(FACTOR_OUT_OF_RANGE)
+            and 2 * outside >= len(sizes)
+            and self._is_beyond_chance(outside, len(sizes))
         )
         # Another unit keeps the ratio of the quartiles, which the largest or smallest rows alone do not.
-        kept_shape = shift >= math.log(FACTOR_IN_RANGE) and 0 < spreads[1] <= SPREAD_CHANGE * spreads[0]
+        kept_shape = (
+            len(sizes) >= FEWEST_ROWS
+            and shift >= math.log(FACTOR_IN_RANGE)
+            and 0 < spreads[1] <= SPREAD_CHANGE * spreads[0]
+        )
         if not (left_range or (kept_shape and not self._is_subset)):
             return None
         typical = " against ".join(f"about {float(f'{math.exp(one[1]):.2g}'):,.12g}" for one in (now, then))
@@ -197,12 +251,12 @@ class _Comparison:
     def _is_subset(self) -> bool:
         """Whether some nominal column has one value throughout, which chance would not give."""
         source, rows = self._batch.source, len(self._sample[self._names[0]])
-        dialect = source.engine.dialect
+        dialect, level = source.engine.dialect, BY_CHANCE if rows >= FEWEST_ROWS else SMALL_SUBSET_LEVEL
         columns = [
             source.column(name)
             for name, summary in self._model.summaries.items()
             if self._is_nominal(name) and match_name(name, source.names)
-            if max(summary.values.values()) ** rows < BY_CHANCE
+            if max(summary.values.values()) ** rows < level
         ]
         texts = [
             dialect.exact_text(dialect.quote(one.name)) for one in columns if one.type is not ValueType.OPAQUE
@@ -216,19 +270,42 @@ class _Comparison:
         )
 
     @cached_property
-    def _sample(self) -> dict[str, list[str | float | None]]:
-        """Each column in all rows or in a random sample: as texts if it is nominal, else as numbers."""
+    def _is_sampled(self) -> bool:
+        return self._batch.given.has_more_rows(SAMPLE_ROWS)
+
+    @cached_property
+    def _cells(self) -> dict[str, list[Sequence[object]]]:
+        """Each column's text and position, in all rows or in a random sample."""
         batch, engine = self._batch, self._batch.source.engine
         items = [item for name in self._names for item in self._items(name)]
         query = f"SELECT {', '.join(items)} FROM ({batch.source.sql}) AS source"
-        if batch.given.has_more_rows(SAMPLE_ROWS):
+        if self._is_sampled:
             rows = batch.given.count()
             query += f" WHERE {engine.dialect.random_sql} < {engine.dialect.double(SAMPLE_ROWS / rows)}"
-        found = engine.rows(query)
-        return {
-            name: self._decoded(name, [row[2 * at : 2 * at + 2] for row in found])
-            for at, name in enumerate(self._names)
-        }
+        sample = engine.rows(query)
+        return {name: [row[2 * at : 2 * at + 2] for row in sample] for at, name in enumerate(self._names)}
+
+    @cached_property
+    def _sample(self) -> dict[str, list[str | float | None]]:
+        """The same as texts if the column is nominal, and else as numbers."""
+        return {name: self._decoded(name, cells) for name, cells in self._cells.items()}
+
+    @cached_property
+    def _null_counts(self) -> dict[str, int]:
+        """Of the columns that had no NULL in training. In all rows, since a sample would miss a few."""
+        source, columns = self._batch.source, self._batch.columns
+        names = [name for name in self._names if self._model.column(name).missing == 0]
+        if not self._is_sampled:
+            return {
+                name: sum(cell[1 if columns[name][1].is_float else 0] is None for cell in self._cells[name])
+                for name in names
+            }
+        counts = ", ".join(
+            f"COUNT(*) - COUNT({source.engine.dialect.value(*columns[name])})" for name in names
+        )
+        return dict(
+            zip(names, source.engine.row(f"SELECT {counts} FROM ({source.sql}) AS source"), strict=True)
+        )
 
     def _items(self, name: str) -> tuple[str, str]:
         dialect, (sql, kind) = self._batch.source.engine.dialect, self._batch.columns[name]
@@ -253,17 +330,6 @@ class _Comparison:
         by_number = {float(one): one for one in summary.values} if learned.is_number else {}
         decoded = {cell: value(*cell) for cell in set(map(tuple, cells))}
         return [decoded[tuple(cell)] for cell in cells]
-
-
-def _filled_with_zeros(name: str, summary: ColumnSummary, numbers: Floats) -> str | None:
-    """As by COALESCE, where training had no number down to zero."""
-    if (
-        len(numbers) >= FEWEST_ROWS
-        and min(summary.blocks) > 0
-        and (share := np.mean(numbers == 0)) >= GONE_IF_RARE
-    ):
-        return f"{name} is 0 in {share:.0%} of the rows, which it never was in training."
-    return None
 
 
 def _missing_text(name: str, share: float, summary: ColumnSummary) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from sqlmine import naming
 from sqlmine.engines import Dialect, Engine
@@ -14,6 +15,8 @@ from sqlmine.options import Names
 from sqlmine.values import ValueType
 
 OWN_PREFIX = "sqlmine_"
+SCORES_MARK = re.compile(rf"{OWN_PREFIX}(scores|history)_[0-9a-f]{{12}}")
+"""What `predict` attaches to the tables and views that it makes. It outlasts a change of name."""
 NEAR_KEY_SHARE = 0.9
 """A column with this many distinct values for each row is as good as a key."""
 STATEMENT = re.compile(
@@ -60,6 +63,18 @@ class Source:
             return {name: remark for name, remark in known.items() if remark}
 
         return Remarks(found.notes, own(found.units), own(found.doubts), own(found.conventions))
+
+    @cached_property
+    def holds_predictions(self) -> bool:
+        """Whether it is the output of `predict`: by its mark or, as for a file or a copy, by its columns.
+
+        Such a table is read only if the user names it, since a model has seen the outcomes of its rows.
+        """
+        names = {re.sub(f"^({OWN_PREFIX})+", "", name.casefold()) for name in self.names}
+        kinds = naming.ANSWERS, naming.AMOUNT_ANSWERS, naming.CARD_ANSWERS, naming.CARD_AMOUNT_ANSWERS
+        if any(names.issuperset(answers) for answers in kinds):
+            return True
+        return self.table is not None and _is_marked(self.engine, self.table)
 
     def has_values(self, name: str) -> bool:
         column = self.engine.dialect.quote(self.column(name).name)
@@ -137,12 +152,14 @@ class Tables:
         return self.named(typed) or self._spellings[find_name("table", typed, names)]
 
     def only(self) -> TableEntry:
-        if len(self.of_user) != 1:
-            advice = (
-                "Name one; `sqlmine tables` lists them." if self.of_user else "Load some data into it first."
-            )
-            raise SqlmineError(f"{self.engine.name} has {len(self.of_user)} tables. {advice}")
-        return self.of_user[0]
+        """The user's one table, whatever tables of scores lie beside it."""
+        unmarked = list(islice((table for table in self.of_user if not _is_marked(self.engine, table)), 2))
+        if len(unmarked) == 1:
+            return unmarked[0]
+        if not self.of_user:
+            raise SqlmineError(f"{self.engine.name} has 0 tables. Load some data into it first.")
+        held = f"{len(self.of_user)} tables" if unmarked else "only tables of scores"
+        raise SqlmineError(f"{self.engine.name} has {held}. Name one; `sqlmine tables` lists them.")
 
     def sizes(self) -> Iterator[tuple[str, str, int | None, int | None]]:
         """Each of the user's tables with its kind, rows and columns. Views are not counted."""
@@ -166,6 +183,10 @@ class Tables:
                 raise UnreadableTableError(*error.args) from error
             self._opened[table] = Source(engine, table.name, sql, columns, table, engine.keys(table))
         return self._opened[table]
+
+
+def _is_marked(engine: Engine, table: TableEntry) -> bool:
+    return engine.keeps_results and bool(SCORES_MARK.search(engine.mark_text(table)))
 
 
 def free_name(name: str, own: Sequence[str]) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from sqlmine import naming
 from sqlmine.engines.catalog import TableEntry
 from sqlmine.source.joins import key_names
 from sqlmine.source.joins.discovery import LEAST_MATCHED, MOST_TABLES_SEARCHED, Discovery
@@ -26,7 +25,7 @@ def base_table(source: Source, tables: Tables) -> Source | None:
         near = list(dict.fromkeys([*mentioned, *named]))
     for table in sorted(_readable(near, tables), key=lambda one: -len({*one.names} & {*source.names})):
         key = key_names.likely_key(table)
-        if {*key} <= {*source.names}:
+        if {*key} <= {*source.names} and not table.holds_predictions:
             with suppress(UnusableKeyError):
                 overlap = Link.checked(source, key, table, key, KnownBy.FOUND).overlap()
                 if overlap.keys == overlap.rows and overlap.share >= SAME_ROWS:
@@ -80,7 +79,9 @@ def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
     child = link.child
     others = [name for name in child.names if name not in link.columns]
     is_copy = 2 * len({*others} & {*link.parent.names}) >= max(len(link.parent.names) - len(link.pairs), 2)
-    if is_copy or (child.event_dates and not takes_dates) or holds_predictions(child) or not others:
+    # Scores repeat the columns that they were made from, and are wanted only if the user says so.
+    is_unwanted = link.known is not KnownBy.STATED if child.holds_predictions else is_copy
+    if is_unwanted or (child.event_dates and not takes_dates) or not others:
         return None
     try:
         back = Link.checked(source, link.parent_columns, child, link.columns, link.known)
@@ -94,8 +95,7 @@ def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
 
 
 def holds_predictions(table: Source) -> bool:
-    kinds = naming.ANSWERS, naming.AMOUNT_ANSWERS, naming.CARD_ANSWERS, naming.CARD_AMOUNT_ANSWERS
-    return any({*answers} <= {*table.names} for answers in kinds)
+    return table.holds_predictions
 
 
 def _readable(entries: Sequence[TableEntry], tables: Tables) -> Iterator[Source]:

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from sqlmine.engines.catalog import TableEntry
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.joins import key_names
-from sqlmine.source.joins.links import KnownBy, Link, UnusableKeyError, not_joined
+from sqlmine.source.joins.links import (
+    KnownBy,
+    Link,
+    PredictionsError,
+    UnusableKeyError,
+    not_joined,
+    refuse_predictions,
+)
 from sqlmine.source.tables import Source, Tables, UnreadableTableError
 
 LEAST_MATCHED = 0.5
@@ -40,9 +47,13 @@ class Discovery:
             if candidate.columns in settled or candidate.columns in found:
                 continue
             try:
-                found[candidate.columns] = _tested(child, candidate)
+                link = _tested(child, candidate)
+                if to is None:
+                    refuse_predictions(child, candidate.parent)
+                found[candidate.columns] = link
             except UnusableKeyError as refusal:
-                if candidate.mentions_parent and key_names.has_key_word(candidate.columns[0]):
+                is_expected = candidate.mentions_parent and key_names.has_key_word(candidate.columns[0])
+                if is_expected or isinstance(refusal, PredictionsError):
                     message = not_joined(child, candidate.columns, candidate.parent.name, refusal)
                     refusals.setdefault(candidate.columns, message)
         for columns, message in refusals.items():

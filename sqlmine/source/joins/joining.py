@@ -8,7 +8,7 @@ from sqlmine.engines.catalog import Column, ForeignKey, TableEntry
 from sqlmine.limits import MAX_COLUMNS
 from sqlmine.source.joins.aliases import ColumnNames, Path, free_path, short_name
 from sqlmine.source.joins.discovery import Discovery
-from sqlmine.source.joins.links import Join, KnownBy, Link, UnusableKeyError, not_joined
+from sqlmine.source.joins.links import Join, KnownBy, Link, UnusableKeyError, not_joined, refuse_predictions
 from sqlmine.source.recipe import Recipe
 from sqlmine.source.tables import OWN_PREFIX, Source, Tables, UnreadableTableError
 
@@ -121,6 +121,7 @@ class JoinSearch:
                 if (table := self._tables.named(name)) is None:
                     raise UnusableKeyError("there is no such table to read.")
                 parent = self._tables.open(table)
+                refuse_predictions(child, parent)
                 yield Link.checked(child, key.columns, parent, key.parent_columns, KnownBy.DECLARED)
             except (UnreadableTableError, UnusableKeyError) as refusal:
                 self._note(not_joined(child, key.columns, name, refusal))

@@ -27,6 +27,10 @@ class UnusableKeyError(SqlmineError):
     """Joining by this key would fail, or would multiply rows."""
 
 
+class PredictionsError(UnusableKeyError):
+    """The key leads to a model's predictions, which would give the outcome away."""
+
+
 @dataclass(frozen=True)
 class Pair:
     """A column of a key, and the parent's column that it equals."""
@@ -203,6 +207,14 @@ class Link:
         keys = [(pair, f"child.{self._dialect.quote(pair.column)}") for pair in self.pairs]
         parent = parent_on(self._dialect, f"({self.parent.sql})", "parent", keys)
         return f"({self.child.sql}) AS child {join} {parent}"
+
+
+def refuse_predictions(child: Source, parent: Source) -> None:
+    """For a key that the user did not state."""
+    if parent.table != child.table and parent.holds_predictions:
+        raise PredictionsError(
+            "it holds a model's predictions. To learn from them, state the key with --key."
+        )
 
 
 def not_joined(child: Source, columns: Sequence[str], parent_name: str, reason: object) -> str:

@@ -24,7 +24,7 @@ EXTENDING = ("join", "key", "derive")
 """The options that add columns to a table. They are all that a list of violations takes."""
 OF_TREES = ("algorithm", "many_values", "max_depth", "max_leaves", "min_leaf", "sum")
 """The options of `tree` that `scorecard` does not take."""
-DATE_ORDERS = ("dmy", "mdy")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 DECIMAL_MARKS = ("point", "comma")
 
 RANGE = re.compile(r"([A-Z]{1,3})([0-9]{1,9})?(?::([A-Z]{1,3})([0-9]{1,9})?)?")
@@ -64,9 +64,11 @@ class ConnectOptions(Options):
 
     read_only: bool = False
     dates: str | None = None
-    """The order of day and month in a file whose dates could be either."""
+    """The order of day, month and year in a file whose dates could have several."""
     decimal: str | None = None
     """The decimal mark in a file whose numbers could have either."""
+    encoding: str | None = None
+    """Of text files, such as `cp1250`."""
     no_header: bool = False
     header_row: int | None = None
     range: str | None = None
@@ -98,6 +100,8 @@ class ConnectOptions(Options):
             require_choice("dates", self.dates, DATE_ORDERS)
         if self.decimal is not None:
             require_choice("decimal", self.decimal, DECIMAL_MARKS)
+        if self.encoding is not None:
+            _require_encoding(self.encoding)
         if self.memory_limit is not None and not re.fullmatch(
             r"(?ai)\d+(\.\d+)? ?[MGT]i?B", str(self.memory_limit)
         ):
@@ -114,6 +118,15 @@ def column_index(letters: str) -> int:
 def require_choice(option: str, value: str, choices: Sequence[str]) -> None:
     if value not in choices:
         raise SqlmineError(f"--{option} cannot be '{value}'. Choose from: {', '.join(choices)}.")
+
+
+def _require_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise SqlmineError(
+            f"--encoding takes a name such as cp1250, latin-1 or utf-16-le, not '{name}'."
+        ) from None
 
 
 def _native(value: object) -> object:

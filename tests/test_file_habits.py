@@ -222,6 +222,7 @@ LATE_ROWS = [
     "7,2.5,2024-01-01,a\n",
     "7.5,very high,2024-01-01 10:00,b\n",
     "Total,11212.5,,\n",
+    ",11212.5,,\n",
     "n,x,day,kind\n",
     "007,1,soon,ä\n",
     "8\n",
@@ -239,6 +240,6 @@ def test_a_large_file_reads_as_a_small_one_whatever_comes_late(tmp_path, monkeyp
     path = saved(tmp_path, f"n,x,day,kind\n{rows}{late}".encode("cp1252"))
     small = read(path)
     monkeypatch.setattr("sqlmine.files.loading.LARGE_BYTES", 0)
-    monkeypatch.setattr("sqlmine.files.text.BLOCK", 1000)
+    monkeypatch.setattr("sqlmine.files.decoding.BLOCK", 1000)
     assert_same(read(path), small)
     assert len(small["n"]) == 300 + (late[:1] in ("7", "0", "8"))

@@ -53,6 +53,9 @@ DRESSED = {
     "subtotals": [HEADER, *ROWS[:1], total(ROWS[:1], "East Total"), *ROWS[1:], total(ROWS[1:], "Subtotal"),
                   total(ROWS)],
     "footnotes": [HEADER, *ROWS, ["Source: own survey"], ["Figures are provisional"]],
+    "numbered footnotes": [HEADER, *ROWS, ["1 Estimated."], ["2 Includes the islands."]],
+    "footnotes in two cells": [HEADER, *ROWS, ["a)", "Counted anew since 2022"]],
+    "a sentence": [HEADER, *ROWS, ["These figures are still provisional"]],
     "comment inside": [HEADER, *ROWS[:5], ["# checked up to here"], *ROWS[5:]],
     "numbered columns": [HEADER, ["(1)", "(2)", "(3)", "(4)"], *ROWS],
     "console": [HEADER, *ROWS, ["(30 rows)"]],
@@ -77,6 +80,7 @@ TRUE_ROWS = {
     "a first row of one answer": [[None, None, None, "yes"], *ROWS],
     "a value that starts with #": [["#1", 5, "a", "no"], *ROWS, ["# 2", 6, "b", "yes"], ["#3"]],
     "a sparse last row": [*ROWS, ["Zed"]],
+    "an address": [*ROWS, ["10 Downing Street"]],
     "a title with a colon": [*ROWS[:9], ["Alien: Covenant"], *ROWS[9:]],
     "a name like a label": [*ROWS[:5], ["All Saints", total(ROWS[:5])[1] - 30, None, "yes"], *ROWS[5:]],
     "a sparse row apart": [*ROWS, [], ["Ed", 33]],
@@ -88,6 +92,26 @@ TRUE_ROWS = {
 def test_no_true_row_is_lost(page, rows):
     found, remarks = read_with_remarks(page([HEADER, *rows]))
     assert_same((found, remarks.notes), (columns(HEADER, list(filter(None, rows))), []))
+
+
+@pytest.mark.parametrize("responses", [1, 2, 3])
+def test_a_survey_export_with_few_responses_has_three_headings(page, responses):
+    names = ["StartDate", "Progress", "ResponseId", "Q1"]
+    questions = ["Start Date", "Progress", "Response ID", "Do you like it?"]
+    rows = [[f"2024-03-0{at + 1} 10:00:00", 100 - at, f"R_{'xyz'[at]}", "Yes"] for at in range(responses)]
+    found, remarks = read_with_remarks(
+        page([names, questions, [f"{{ImportId:{name}}}" for name in names], *rows])
+    )
+    assert (list(found), found["Progress"]) == (names, [row[1] for row in rows])
+    assert remarks.notes[0].count("a further heading") == 2
+
+
+def test_tables_side_by_side_need_a_range(page):
+    beside = [["shop", "staff"], *([f"S{at}", 20 + at] for at in range(5)), *[[]] * 25]
+    path = page([[*left, None, *right] for left, right in zip([HEADER, *ROWS], beside, strict=True)])
+    with pytest.raises(SqlmineError, match=r"Another table .* column shop\. .* `range`"):
+        read(path)
+    assert_same(read(path, range="A:D"), columns(HEADER, ROWS))
 
 
 def test_a_total_may_be_all_that_shows_the_decimal_mark(tmp_path):

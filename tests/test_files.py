@@ -205,7 +205,7 @@ def test_columns_get_distinct_names(write, content, names):
         ("a.csv", "5.1,3.5,setosa\n4.9,3.0,setosa\n", "header should be line 1 .* `no_header`"),
         ("a.csv", "", "empty"),
         ("a.csv", "\n\n", "empty"),
-        ("a.csv", b"x,y\n\x81\x8d,\x90\n", "Save it as UTF-8"),
+        ("a.csv", b"x,y\n\x81,\x98\x90\n", "Save it as UTF-8"),
         ("a.jsonl", '{"x": 1}\n\n{"x": \n', "line 3"),
         ("a.csv", "x,y\n1.200 €,a\n950 €,b\n", "1.200 €, .* `decimal`"),
         ("a.json", '{"rows": [{"x": 1}, {"x": 2}]}', "as an array of objects"),
@@ -356,7 +356,8 @@ def test_slow_libraries_load_only_when_needed(folder, write, name, needed):
     workbook(folder / "days.xlsx", Days=[line.split(",") for line in PLAYS.splitlines()])
     script = (
         f"import sys, sqlmine; sqlmine.connect({name!r}).tree(target='play');"
-        "print([name for name in ('fastexcel', 'pandas', 'pyarrow', 'sqlglot') if name in sys.modules])"
+        "print([name for name in ('fastexcel', 'pandas', 'pyarrow', 'sqlglot', 'deltalake', 'pyiceberg')"
+        " if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == str(needed)
 

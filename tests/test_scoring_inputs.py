@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import random
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 
 import sqlmine
+from tests.file_support import workbook
 from tests.support import heard, opened
 
 # Time zones
@@ -185,6 +187,107 @@ def test_keys_that_are_equal_as_numbers_stay_apart(cli, tmp_path):
         cli, tmp_path, lines("x,y", "p,a", "q,b"), "x,ref\np,1.10\nq,1.1\n", "--include", "x"
     )[1]
     assert [line.split(",")[1] for line in result.stdout.splitlines()] == ["ref", "1.10", "1.1"]
+
+
+WRITTEN = {
+    "account": ["000001", "000250", "031337"],
+    "rate": ["1.10", "2.50", "3.99"],
+    "fee": ["$700.50", "$1,200.00", "$3.00"],
+    "opened": ["31/01/2024", "1/2/2024", "15/03/2024"],
+    "seen": ["2024-01-31T13:05:00+02:00", "2024-01-31T14:05:00Z", "2024-02-01T09:00:00Z"],
+    "answer": ["yes", "YES", "yes"],
+    "visits": ["3", "NA", "12"],
+    "remark": ["NA", "fine", "late"],
+    "order_date": ["45352", "45353", "45354"],
+}
+"""Cells that typing would change."""
+TYPED = {
+    "n": [1, 2, 30],
+    "share": [0.5, 1.0, 2.25],
+    "whole": [12.0, 13.0, 7.0],
+    "day": [date(2024, 1, 31)] * 3,
+}
+NEW = {"x": ["2.50", "30.00", "7.25"], **WRITTEN, **TYPED, "share": ["0.5", "1", "2.25"]}
+ANSWERED = {"x": [2.5, 30.0, 7.25], **WRITTEN, **TYPED, "prediction": ["a", "b", "a"]}
+
+
+@pytest.fixture
+def new_rows(cli, tmp_path):
+    """A file for the model `m`, which reads only `x`."""
+    (tmp_path / "train.csv").write_text(AMOUNTS)
+    cli("tree", "train.csv", "--target", "y", "--folds", 0, "--name", "m", "--include", "x")
+    with (path := tmp_path / "new.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([list(NEW), *zip(*NEW.values(), strict=True)])
+    return path
+
+
+def picked(rows, names):
+    return {name: [row[name] for row in rows] for name in names}
+
+
+@pytest.mark.parametrize("large_bytes", [pytest.param(0, marks=pytest.mark.slow), 2**24])
+def test_columns_pass_through_as_written_and_keep_a_type_that_loses_nothing(
+    cli, new_rows, monkeypatch, large_bytes
+):
+    monkeypatch.setattr("sqlmine.files.loading.LARGE_BYTES", large_bytes)
+    printed = list(csv.DictReader(io.StringIO(cli("predict", new_rows, "m").stdout)))
+    assert (picked(printed, WRITTEN), list(printed[0])[: len(NEW) + 1]) == (WRITTEN, [*NEW, "prediction"])
+    assert (
+        picked(json.loads(cli("predict", new_rows, "m", "--json").stdout)["predictions"], WRITTEN) == WRITTEN
+    )
+    cli("predict", new_rows, "m", "--into", "scores")
+    with duckdb.connect("sqlmine.duckdb") as store:
+        stored = store.execute(f"SELECT {', '.join(ANSWERED)} FROM scores").fetchall()
+    assert repr(stored) == repr(list(zip(*ANSWERED.values(), strict=True)))
+    with sqlmine.connect(new_rows) as db:
+        assert picked(db.predict("m").to_dict("records"), ANSWERED) == ANSWERED
+        assert list(db.predict("m", keep="account").columns[:2]) == ["account", "prediction"]
+        written = [list(map(str, row[: len(NEW)])) for row in db.scored("m").written_rows()]
+    assert written == list(csv.reader(io.StringIO(new_rows.read_text())))[1:]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("SELECT * FROM new WHERE fee > 500", {"account": ["000001", "000250"], "x": [2.5, 30]}),
+        (
+            "SELECT x, t.account AS id, fee + 1 AS fee FROM new AS t ORDER BY 1 LIMIT 2",
+            {"id": ["000001", "031337"], "fee": [701.5, 4]},
+        ),
+        ("SELECT * REPLACE (2 * rate AS rate) FROM new WHERE n = 1", {"account": ["000001"], "rate": [2.2]}),
+        ("SELECT DISTINCT 1 AS x, answer FROM new", {"answer": ["yes"]}),
+        ("SELECT max(x) AS x, max(fee) AS fee FROM new", {"fee": [1200]}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:In new.csv")
+@pytest.mark.slow
+def test_a_query_passes_on_as_written_what_it_does_not_compute(new_rows, query, expected):
+    with sqlmine.connect(new_rows) as db:
+        scored = db.predict("m", query)
+    assert picked(scored.to_dict("records"), expected) == expected
+    assert not any(name.startswith("sqlmine") for name in scored)
+
+
+def test_a_column_that_the_model_reads_is_given_back_as_written_too(cli, tmp_path):
+    predictions, result = scored_file(
+        cli, tmp_path, AMOUNTS, "x;n\n1,50 €;1\n1.030,00 €;2\n", "--include", "x"
+    )
+    assert (predictions, [row[0] for row in csv.reader(io.StringIO(result.stdout))]) == (
+        "ab",
+        ["x", "1,50 €", "1.030,00 €"],
+    )
+
+
+def test_a_sheets_text_stays_text_and_its_numbers_stay_numbers(new_rows, tmp_path):
+    columns = {
+        "x": [2.125, 30, 7],
+        "account": WRITTEN["account"],
+        "ratio": [1.234, 1 / 3, 2],
+        "day": TYPED["day"],
+    }
+    path = workbook(tmp_path / "new.xlsx", Data=[list(columns), *zip(*columns.values(), strict=True)])
+    with sqlmine.connect(path) as db:
+        assert picked(db.predict("m").to_dict("records"), columns) == columns
 
 
 def test_money_as_text_is_read_in_a_dataframe():

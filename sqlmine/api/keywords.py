@@ -34,6 +34,7 @@ class ConnectKeywords(TypedDict, total=False):
     read_only: bool
     dates: str | None
     decimal: str | None
+    encoding: str | None
     no_header: bool
     header_row: int | None
     range: str | None

@@ -24,6 +24,9 @@ class Cells:
     """What a text file writes, without quotes, for NULL in any column."""
     epoch: str = "1899-12-30"
     """The day from which serial dates count."""
+    is_utf_8: bool = False
+    notes: Sequence[str] = ()
+    """What the user should know of how the file was read."""
 
 
 def keep_cells(
@@ -47,6 +50,11 @@ def tidy(text: str) -> str:
 def exact_number(text: str) -> str:
     """For what the file holds as a number: 1.234 gains a zero, or it might be read as thousands."""
     return rf"regexp_replace({text}, '^-?\d+\.\d{{3}}$', '\00')"
+
+
+def without_added_zero(text: str) -> str:
+    """Undo `exact_number`."""
+    return rf"regexp_replace({text}, '^(-?\d+\.\d{{3}})0$', '\1')"
 
 
 def path_literal(path: Path) -> str:

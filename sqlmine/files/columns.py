@@ -9,6 +9,14 @@ from sqlmine.engines.base import Engine
 from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import CELLS, Cells, tidy
+from sqlmine.files.lookalikes import (
+    are_choices,
+    are_exponent_codes,
+    are_versions,
+    date_order,
+    fit_year_first,
+    may_be_year_first,
+)
 from sqlmine.files.readings import DATE_ORDER, DECIMAL_MARK, plain_number, read_moment, read_number, read_time
 from sqlmine.files.spellings import (
     DATES,
@@ -65,22 +73,42 @@ class Reading:
 class ColumnReader:
     def __init__(self, engine: Engine, cells: Cells, options: ConnectOptions) -> None:
         self._engine, self._cells, self._stats = engine, cells, _stats(engine, cells.columns)
-        typed = [one for one in self._stats.values() if one.examples and Spelling.WORDS not in one.examples]
-        self._mark = (
-            options.decimal or DECIMAL_MARK.shown(one.examples for one in typed) or cells.decimal_mark
+        typed = {
+            column: stats.examples
+            for column, stats in self._stats.items()
+            if stats.examples and Spelling.WORDS not in stats.examples
+        }
+        # A column that may be something else proves nothing about the others.
+        self._lists = {
+            column
+            for column in typed
+            if cells.separator in (",", None) and are_choices(engine, self._query(column), typed[column])
+        }
+        shown_mark = DECIMAL_MARK.shown(typed[column] for column in typed.keys() - self._lists)
+        self._mark = options.decimal or shown_mark or (None if self._lists else cells.decimal_mark)
+        self._order = options.dates or DATE_ORDER.shown(
+            examples
+            for column, examples in typed.items()
+            if not may_be_year_first(engine, self._query(column), examples)
         )
-        self._order = options.dates or DATE_ORDER.shown(one.examples for one in typed)
-        self._null_words = NULL_WORDS.intersection(word for one in typed for word in one.na_values)
+        self._null_words = NULL_WORDS.intersection(
+            word for column in typed for word in self._stats[column].na_values
+        )
 
     def read(self, column: str, name: str, *, is_sample: bool, as_text: bool = False) -> Reading:
         """If CELLS `is_sample`, the SQL fails on any other cell that might change the reading."""
-        stats = self._stats[column]
-        spelt, missing = stats.examples.keys(), ", ".join(map(DIALECT.string, stats.na_values))
-        cell = f"if({column} IN ({missing}), NULL, {column})" if missing else column
+        stats, cell = self._stats[column], self._cell(column)
+        spelt = stats.examples.keys()
         if as_text:
             return self._text(column, stats)
+        if column in self._lists and self._mark != "comma":
+            note = (
+                f"has cells such as {stats.examples[Spelling.COMMA_NUMBER]}, which are read as lists of"
+                " answers. If they are numbers, add --decimal comma."
+            )
+            return replace(self._text(column, stats), note=note)
         try:
-            if not (typed := self._typed(cell, name, stats) if spelt else None):
+            if not (typed := self._typed(column, name, stats) if spelt else None):
                 text = self._text(column, stats)
                 return text if spelt else replace(text, sql=f"if({cell} IS NULL, {text.sql}, {ABORT})")
             unread = f"SELECT min({cell}) FROM {CELLS} WHERE ({typed.sql}) IS NULL"
@@ -90,23 +118,34 @@ class ColumnReader:
             return Reading(ABORT if is_sample else column, "VARCHAR", note=doubt.message, is_doubtful=True)
         return replace(typed, sql=_guarded(typed, cell, stats.examples)) if is_sample else typed
 
-    def _typed(self, cell: str, name: str, stats: ColumnStats) -> Reading | None:
+    def _cell(self, column: str) -> str:
+        """The column, with NULL for the marks of a missing value."""
+        missing = ", ".join(map(DIALECT.string, self._stats[column].na_values))
+        return f"if({column} IN ({missing}), NULL, {column})" if missing else column
+
+    def _query(self, column: str) -> str:
+        return f"SELECT {self._cell(column)} AS cell FROM {CELLS}"
+
+    def _typed(self, column: str, name: str, stats: ColumnStats) -> Reading | None:
         """The reading of a column of numbers, dates or times; None for any other."""
+        engine, cell, cells = self._engine, self._cell(column), self._query(column)
         examples, spelt = stats.examples, stats.examples.keys()
         if spelt <= {Spelling.TIME}:
             return Reading(read_time(cell), "TIME")
         if spelt <= {Spelling.TIME, Spelling.DURATION}:
             return Reading(f"TRY_CAST(replace({cell}, ',', '') AS INTERVAL)", "INTERVAL")
-        if spelt <= DATES or (spelt <= DATES | NUMBERS and self._has_serial_dates(cell, name, stats)):
-            order = DATE_ORDER.of(examples, self._order, examples.get(Spelling.DAY_OR_MONTH_FIRST), "dmy")
-            note = None if spelt <= DATES else "has numbers that are read as a spreadsheet's serial dates."
+        are_dates = spelt <= DATES or (self._order == "ymd" and fit_year_first(engine, cells))
+        if are_dates or (spelt <= DATES | NUMBERS and self._has_serial_dates(cell, name, stats)):
+            order = date_order(engine, cells, examples, self._order)
             return Reading(
-                read_moment(cell, order, self._cells.epoch),
+                read_moment(cell, order, self._cells.epoch, is_past=naming.names_birth(name)),
                 "TIMESTAMP",
-                note=note,
-                convention=order if spelt & ORDERED_DATES else None,
+                note=None if are_dates else "has numbers that are read as a spreadsheet's serial dates.",
+                convention=order if spelt & ORDERED_DATES or order == "ymd" else None,
             )
         if not spelt <= NUMBERS or (not (unit := _unit(stats)) and stats.units):
+            return None
+        if are_exponent_codes(engine, cells, examples) or are_versions(engine, cells, examples, name):
             return None
         # Where commas part the cells, or after $, a point is the decimal mark. But 1.200 € may be either.
         is_clear = unit in ("$", "£") or (self._cells.separator == "," and not (unit and is_currency(unit)))
@@ -145,7 +184,7 @@ class ColumnReader:
 
     def _text(self, column: str, stats: ColumnStats) -> Reading:
         spelt, unit, note = stats.examples.keys(), _unit(stats), None
-        sql = f"if({IS_TIDY.format(column)}, {column}, {tidy(column)})"  # for a load in one pass
+        sql = quickly_tidy(column)
         # Among codes such as US and DE, NA is one more.
         are_codes = f"bool_and(regexp_full_match({column}, '[A-Z]{{2,5}}'))"
         nulls = [
@@ -168,6 +207,11 @@ class ColumnReader:
 
     def _holds(self, test: str) -> bool:
         return bool(self._engine.row(f"SELECT {test} FROM {CELLS}")[0])
+
+
+def quickly_tidy(column: str) -> str:
+    """For a load in one pass, whose cells come straight from the file."""
+    return f"if({IS_TIDY.format(column)}, {column}, {tidy(column)})"
 
 
 def _guarded(reading: Reading, cell: str, spelt: Examples) -> str:

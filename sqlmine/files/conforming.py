@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sqlmine import naming
 from sqlmine.engines.base import Engine
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import Cells, tidy
 from sqlmine.files.columns import NULL_WORDS
-from sqlmine.files.readings import DATE_ORDER, DECIMAL_MARK, read_moment, read_number, read_time
+from sqlmine.files.lookalikes import date_order
+from sqlmine.files.readings import DECIMAL_MARK, read_moment, read_number, read_time
 from sqlmine.files.spellings import CLOCK, NUMBERS, UNIT, Examples, Spelling, bare, is_spelt, spelling_name
 from sqlmine.options import ConnectOptions
 from sqlmine.text import is_currency, same_unit, spelling_variants
@@ -40,7 +42,7 @@ class Expected:
     @property
     def needs_text(self) -> bool:
         """Whether typing its cells would lose something."""
-        return self.type.is_text or self.type is ValueType.TIMESTAMPTZ
+        return self.type.is_text or self.type is ValueType.TIMESTAMPTZ or self.convention == "ymd"
 
 
 @dataclass(frozen=True)
@@ -71,14 +73,14 @@ class ColumnConverter:
         text = tidy(_as_text(column))
         cell = f"if({is_spelt(text, Spelling.MISSING)}, NULL, {text})"
         try:
-            value = self._value(cell, expected)
+            value = self._value(cell, column.name, expected)
         except SqlmineError as doubt:
             raise type(doubt)(f"{column.name} {doubt.message}") from None
         if expected.takes_words:
             return Conversion(f"COALESCE(CAST({value} AS VARCHAR), {cell})", ValueType.TEXT)
         return Conversion(value, _read_type(kind), f"if(({value}) IS NULL, {cell}, NULL)")
 
-    def _value(self, cell: str, expected: Expected) -> str:
+    def _value(self, cell: str, name: str, expected: Expected) -> str:
         if expected.type is ValueType.BOOLEAN:
             word = f"lower({cell})"
             return f"CASE WHEN {word} IN {TRUE_WORDS} THEN true WHEN {word} IN {FALSE_WORDS} THEN false END"
@@ -86,7 +88,7 @@ class ColumnConverter:
             return read_time(cell)
         if expected.type is ValueType.INTERVAL:
             return f"TRY_CAST(replace({cell}, ',', '') AS INTERVAL)"
-        return self._number(cell, expected) if expected.type.is_number else self._moment(cell, expected)
+        return self._number(cell, expected) if expected.type.is_number else self._moment(cell, name, expected)
 
     def _number(self, cell: str, expected: Expected) -> str:
         examples = self._examples(cell)
@@ -101,11 +103,12 @@ class ColumnConverter:
         sql_type = "REAL" if expected.type is ValueType.REAL and not expected.takes_words else "DOUBLE"
         return f"if({is_number} AND {has_unit}, {read_number(cell, mark, sql_type)}, NULL)"
 
-    def _moment(self, cell: str, expected: Expected) -> str:
-        examples = self._examples(cell)
-        doubtful = examples.get(Spelling.DAY_OR_MONTH_FIRST)
-        order = DATE_ORDER.of(examples, self._options.dates or expected.convention, doubtful, "dmy")
-        moment = read_moment(cell, order, Cells.epoch)
+    def _moment(self, cell: str, name: str, expected: Expected) -> str:
+        given = self._options.dates or expected.convention
+        # Words among the dates count as missing, and have no say in the order.
+        cells = rf"SELECT {cell} AS cell FROM ({self._rows}) WHERE regexp_matches({cell}, '\d[-/.]\d')"
+        order = date_order(self._engine, cells, self._examples(cell), given)
+        moment = read_moment(cell, order, Cells.epoch, is_past=naming.names_birth(name))
         if expected.type is not ValueType.TIMESTAMPTZ:
             return moment
         has_zone = f"regexp_matches({cell}, {DIALECT.string(WRITTEN_ZONE)})"

@@ -24,6 +24,8 @@ TOTAL_WORDS = r"\b(?:sub-?)?tot(?:als?|ale|aal)\b|^(?:sum|\w*summe|\w*gesamt|t�
 TOTAL = f"(?i:{TOTAL_WORDS})|{STATISTIC}"
 COMMENT = r"^(?:[#*†]+ |//|```)"
 NOTE = rf"{COMMENT}|^(?i:\*+\w|\(?\d\) |\[\w\] |(?:notes?|sources?)\b|\(?\d+ rows?\b|[^:]{{1,30}}:(?: |$))"
+FOOTNOTE = r"^(?:\d{1,2}[.)]? |\(?[a-z]\) |[¹²³⁴-⁹] ?)(?:\S.*\.|(?:\S+ ){3,}\S+)$"
+"""A mark and a sentence. Without the sentence it could be an address."""
 HEAD_ROWS, TAIL_ROWS, MOST_HEADINGS = 200, 50, 10
 # The shares below were chosen on the files of the tests.
 FULL_SHARE, RARE_SHARE = 0.8, 0.1
@@ -51,6 +53,17 @@ class Row:
         return f"line {self.line} ({', '.join(self.cells.values())[:40]})"
 
 
+@dataclass(frozen=True)
+class Layout:
+    cells: Cells
+    """The table's columns."""
+    left_out: Sequence[str]
+    suspect_sql: str
+    """A quick test of a row's cells, true for an empty row and for what may be a total, note or heading."""
+    suspect_end_sql: str
+    """One for the last row, true if it may be a total or a note that has no label."""
+
+
 def fetch_rows(engine: Engine, cells: Cells, which: str) -> list[Row]:
     columns = ", ".join(cells.columns)
     rows = f"SELECT line, is_set_off, [{columns}] AS cells FROM {CELLS} WHERE concat({columns}) <> ''"
@@ -71,11 +84,17 @@ class Shape:
         usual = [row for row in head if 2 * len(row.cells) > self.width and not row.starts_like(TOTAL, 2)]
         rows = [row for row in usual if row.cells != usual[0].cells]
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
-        kinds = Counter((at, spelt is Spelling.WORDS) for row in rows for at, spelt in row.spellings.items())
+        kinds = Counter(
+            (at, spelt is Spelling.WORDS)
+            for row in _below_headings(rows)
+            for at, spelt in row.spellings.items()
+        )
         for row in rows:
             for at in row.cells:
                 self.counts[at][row.form(at)] += 1
         self.full = {at for at, own in self.counts.items() if own.total() >= max(FULL_SHARE * len(rows), 1)}
+        self.always_full = {at for at in self.full if self.counts[at].total() == len(rows)}
+        self._most_words = {at: max(len(form.split()) for form in forms) for at, forms in self.counts.items()}
         self.typed = {at for at in self.counts if kinds[at, False] > kinds[at, True]}
         """The columns of numbers, dates or times."""
         self.mixed = {at for at in self.typed if kinds[at, True] > max(RARE_SHARE * kinds[at, False], 2)}
@@ -122,14 +141,34 @@ class Shape:
         # In lower case it is more likely a value, such as `very high`.
         return (is_misplaced and not row.starts_like("^[a-z]")) or row.starts_like(pattern)
 
+    def is_footnote(self, row: Row) -> bool:
+        """A row that is a note right below the table: a numbered sentence, or one longer than any value."""
+        if not self.is_note(row, "") or self.fitting(row):
+            return False
+        (column, cell), *others = row.cells.items()
+        is_long = not others and len(cell.split()) > max(3, 2 * self._most_words.get(column, 0))
+        return is_long or bool(re.search(FOOTNOTE, " ".join(row.cells.values())))
+
     def is_footer(self, row: Row) -> bool:
         """A row that is a note if it stands apart below the table: it has prose, or nothing that fits."""
         has_prose = any(len(cell.split()) > 2 for at, cell in row.cells.items() if not self.recurs(row, at))
         return self.is_note(row, "" if has_prose or not self.fitting(row) else NOTE)
 
 
-def find_table(engine: Engine, cells: Cells, options: ConnectOptions) -> tuple[Cells, list[str], str]:
-    """Delete all other rows from CELLS. Give the table's columns, what was deleted, and `suspect_sql`."""
+def _below_headings(rows: Sequence[Row]) -> Sequence[Row]:
+    """Without the rows of only words that may outnumber the few rows with numbers or dates below them."""
+    worded = list(takewhile(lambda row: set(row.spellings.values()) == {Spelling.WORDS}, rows))
+    rest = rows[len(worded) :]
+    if not len(rest) <= len(worded) <= 3:
+        return rows
+    # Cells such as `<0.5` are values.
+    named = {at for row in worded for at, cell in row.cells.items() if re.search(r"[^\W\d]", cell)}
+    values = [sum(row.spellings.get(at) in NUMBERS | DATES for at in named) for row in rest]
+    return rest if min(values, default=0) > 1 else rows
+
+
+def find_table(engine: Engine, cells: Cells, options: ConnectOptions) -> Layout:
+    """Delete all other rows from CELLS."""
     if options.range:
         (first, top), (last, bottom) = options.corners
         cells = replace(cells, columns=cells.columns[first : last + 1] or ["NULL"])
@@ -148,7 +187,27 @@ def find_table(engine: Engine, cells: Cells, options: ConnectOptions) -> tuple[C
     strays += [] if options.range else find_strays(engine, cells, shape, above)
     engine.execute(f"DELETE FROM {CELLS} WHERE line IN (SELECT unnest({[row.line for row, _ in strays]}))")
     table = _named(engine, replace(cells, decimal_mark=shape.decimal_mark), headings(header, cells.columns))
-    return table, [f"{row}, {what}" for row, what in strays], suspect_sql(table, shape, above)
+    if not options.range:
+        _require_one_table(engine, table)
+    is_suspect = f"COALESCE({', '.join(table.columns)}) IS NULL OR {suspect_sql(table, shape, above)}"
+    return Layout(table, [f"{row}, {what}" for row, what in strays], is_suspect, _suspect_end_sql(shape))
+
+
+def _require_one_table(engine: Engine, cells: Cells) -> None:
+    """Refuse tables side by side: an empty column parts them, and a full one ends before the other."""
+    places = [int(column[1:]) for column in cells.columns]
+    for gap in (at for at in range(2, len(places) - 1) if places[at] > places[at - 1] + 1):
+        for side in (cells.columns[:gap], cells.columns[gap:]):
+            is_full, is_filled = (
+                " AND ".join(f"{at} NOT NULL" for at in side),
+                f"COALESCE({', '.join(side)}) NOT NULL",
+            )
+            end = f"(SELECT max(line) FROM {CELLS} WHERE {is_filled})"
+            test = f"bool_and({is_full}) FILTER (line <= {end}) AND count_if(line > {end}) > 1"
+            if engine.row(f"SELECT {test} FROM {CELLS}")[0]:
+                raise SqlmineError(
+                    f"Another table seems to start in the column {cells.names[gap]}. Choose one with --range."
+                )
 
 
 def _named(engine: Engine, cells: Cells, named: dict[str, str]) -> Cells:
@@ -194,6 +253,8 @@ def _top(head: Sequence[Row], shape: Shape, no_header: bool) -> int:
     top = next((at for at in wide if not head[at].starts_like(NOTE)), wide[0])
     if not no_header and not shape.foreign(head[top]):
         top = wide[0]  # the header only looked like a note, as `# x,y` does
+    if not no_header and top and _names_all_but_index(head[top - 1], head[top], shape):
+        return top - 1
     for at in wide:
         row, above = head[at], head[top].cells
         is_wider = row.cells.keys() > above.keys() and not shape.gaps(row) and at < top + MOST_HEADINGS
@@ -206,6 +267,15 @@ def _top(head: Sequence[Row], shape: Shape, no_header: bool) -> int:
     row = head[top]
     is_partial = shape.gaps(row) or len(set(row.cells.values())) < len(row.cells)
     return top - 1 if top and is_partial and not row.is_set_off and len(head[top - 1].cells) > 1 else top
+
+
+def _names_all_but_index(row: Row, below: Row, shape: Shape) -> bool:
+    """Whether a row is a header that leaves the first columns unnamed, as pandas and R do."""
+    is_suffix = list(below.cells)[-len(row.cells) :] == list(row.cells) != list(below.cells)
+    is_data_below = not shape.foreign(below) and (bool(shape.fitting(below)) or row.line == 1)
+    # Below a title, years are the header.
+    has_years = sum(bool(re.fullmatch(r"(19|20)\d\d", cell)) for cell in below.cells.values()) > 1
+    return is_suffix and is_data_below and not (has_years or below.is_set_off or row.starts_like(NOTE))
 
 
 def _is_data(row: Row, shape: Shape) -> bool:
@@ -245,6 +315,13 @@ def suspect_sql(cells: Cells, shape: Shape, above: Sequence[Row]) -> str:
     return " OR ".join([labelled, *second, repeats])
 
 
+def _suspect_end_sql(shape: Shape) -> str:
+    """A total lacks a label that all rows have, and a note lacks most cells."""
+    unlabelled = [f"{at} IS NULL" for at in sorted(shape.always_full - shape.typed)]
+    gaps = " + ".join(f"CAST({at} IS NULL AS INTEGER)" for at in sorted(shape.full)) or "0"
+    return " OR ".join([*unlabelled, f"2 * ({gaps}) >= {max(len(shape.full), 1)}"])
+
+
 def find_strays(engine: Engine, cells: Cells, shape: Shape, above: list[Row]) -> Iterator[tuple[Row, str]]:
     """The rows below the header that are not the table's, with what each is. `above` are those before."""
     tail = f"line IN (SELECT line FROM {CELLS} ORDER BY line DESC LIMIT {TAIL_ROWS})"
@@ -253,7 +330,11 @@ def find_strays(engine: Engine, cells: Cells, shape: Shape, above: list[Row]) ->
     rows = fetch_rows(engine, cells, f"({suspect} OR {words} OR is_set_off OR {tail})")
     totals = set(_totals(engine, shape, rows))
     last = takewhile(lambda row: row.line in totals or shape.is_footer(row), reversed(rows))
-    ends = [row.line for row in last if row.is_set_off or row.line in totals or shape.is_note(row, NOTE)]
+    ends = [
+        row.line
+        for row in last
+        if row.is_set_off or row.line in totals or shape.is_note(row, NOTE) or shape.is_footnote(row)
+    ]
     headings = {frozenset(row.cells.values()): row.cells for row in above}
     for at, row in enumerate(rows):
         if heading := headings.get(frozenset(row.cells.values())):

@@ -1,17 +1,23 @@
-"""Which tables a file or a folder holds, and what they are called."""
+"""Which tables a file, a folder or a glob holds, and what they are called."""
 
+import glob
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
+from urllib.parse import unquote
 
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import distinct_names
+from sqlmine.files.lakes import Lake, lake_at, require_outside_lakes
+from sqlmine.files.series import PART, find_series, have_one_header, in_natural_order, series_name
 
-ENDING = re.compile(r"\.(?:(csv|tsv|txt|json|jsonl|ndjson)(?:\.gz)?|(parquet|xlsx))$", re.IGNORECASE)
-ENDINGS = ".csv, .tsv, .txt, .json, .jsonl or .ndjson, also with .gz; .parquet; .xlsx"
-PART = re.compile(r"(part|data|chunk)?[-_.\da-f]*\d(_part|[-_.\da-f]|snappy|gz|zstd)*\.parquet")
+ENDING = re.compile(r"\.(?:(csv|tsv|txt|json|jsonl|ndjson)(?:\.gz)?|(parquet|xlsx?))$", re.IGNORECASE)
+ENDINGS = ".csv, .tsv, .txt, .json, .jsonl or .ndjson, also with .gz; .parquet; .xlsx or .xls"
+DELIMITED, WORKBOOKS = ("csv", "tsv", "txt"), ("xlsx", "xls")
+NULL_PARTITIONS = ("__HIVE_DEFAULT_PARTITION__", "NULL", "")
 
 
 @dataclass(frozen=True)
@@ -19,60 +25,206 @@ class FileTable:
     path: Path
     sheet: str | None = None
     parts: Sequence[Path] = ()
-    """The Parquet files of a folder that is one table."""
+    """The files, at or below `path`, of a table that has several."""
     is_minor: bool = False
+    lake: Lake | None = None
+
+    @property
+    def files(self) -> Sequence[Path]:
+        return self.parts or [self.path]
 
     @property
     def format(self) -> str:
-        found = ENDING.search(self.path.name)
-        return (found[1] or found[2]).lower() if found and not self.parts else "parquet"
+        return _format(self.files[0])
+
+    def partition(self, part: Path) -> dict[str, str | None]:
+        """The columns that a part has from folders such as `year=2024`."""
+        pairs = (name.split("=", 1) for name in part.relative_to(self.path).parts[:-1] if "=" in name)
+        return {unquote(key): None if value in NULL_PARTITIONS else unquote(value) for key, value in pairs}
 
     def __str__(self) -> str:
         return self.path.name if self.sheet is None else f"sheet {self.sheet} of {self.path.name}"
 
 
+Named = list[tuple[str, FileTable]]
+
+
+def is_glob(path: Path) -> bool:
+    """Whether a path is no file's own name, but a pattern that matches some."""
+    return not path.exists() and _has_wildcard(str(path)) and bool(_matches(path.absolute())[1])
+
+
 def list_tables(path: Path) -> dict[str, FileTable]:
-    if not path.is_dir():
-        named = [(table.sheet or _stem(path), table) for table in _in_file(path)]
-    elif parts := _parts(path):
-        named = [(_stem(path.resolve()), FileTable(path, parts=parts))]
-        named += [(_stem(one), FileTable(one, is_minor=True)) for one in parts if one.parent == path]
-    elif not (named := _in_folder(path)):
-        raise SqlmineError(f"The folder {path} has no file that ends in {ENDINGS}.")
-    names, tables = zip(*named, strict=True)
+    names, tables = zip(*_named_tables(path), strict=True)
     return dict(zip(distinct_names(names), tables, strict=True))
+
+
+def _named_tables(path: Path) -> Named:
+    if is_glob(path):
+        return _in_glob(path)
+    if lake := lake_at(path):
+        folder = path.resolve() if path.is_dir() else path.resolve().parents[1]
+        return [(folder.name, FileTable(path, lake=lake))]
+    if not path.is_dir():
+        return [(table.sheet or _stem(path), table) for table in in_file(path)]
+    parts = _parquet_parts(path)
+    require_outside_lakes(parts or [entry for entry in _entries(path) if _format(entry) == "parquet"])
+    if parts:
+        named = [(_stem(path.resolve()), FileTable(path, parts=parts))]
+        return named + [
+            (_stem(part), FileTable(part, is_minor=True)) for part in parts if part.parent == path
+        ]
+    if named := _with_series(path, _in_folder(path)):
+        return named
+    require_outside_lakes(_files_below(path))
+    raise SqlmineError(f"The folder {path} has no file that ends in {ENDINGS}.")
+
+
+def _format(path: Path) -> str:
+    ending = ENDING.search(path.name)
+    return (ending[1] or ending[2]).lower() if ending else ""
 
 
 def _stem(path: Path) -> str:
     return ENDING.sub("", path.name)
 
 
+def _has_wildcard(text: str) -> bool:
+    return glob.escape(text) != text
+
+
 def _entries(folder: Path) -> list[Path]:
-    """Without hidden ones, and the lock that Excel keeps beside an open workbook."""
-    shown = (one for one in folder.glob("*") if not one.name.startswith((".", "~$")))
-    return sorted(one for one in shown if one.is_dir() or ENDING.search(one.name))
+    """Without hidden ones, Spark's unfinished output, and Excel's lock beside an open workbook."""
+    shown = (entry for entry in folder.glob("*") if not entry.name.startswith((".", "~$")))
+    return sorted(
+        entry for entry in shown if (entry.name != "_temporary" if entry.is_dir() else _format(entry))
+    )
 
 
-def _parts(folder: Path) -> list[Path]:
-    """Its Parquet files, if they are numbered parts or lie in folders such as `year=2024`."""
-    entries = [one for one in _entries(folder) if not one.name.startswith("_")]
-    if entries and all(one.is_dir() and "=" in one.name for one in entries):
-        return sorted(part for one in entries for part in one.rglob("[!._]*.parquet"))
-    return entries if all(PART.fullmatch(one.name) for one in entries) else []
+def _is_data(name: str) -> bool:
+    """Among the parts of a table, a name such as `_temporary` or `_metadata` is its writer's own."""
+    return not name.startswith((".", "~$")) and (not name.startswith("_") or "=" in name)
 
 
-def _in_folder(folder: Path) -> list[tuple[str, FileTable]]:
-    entries = [one for one in _entries(folder) if one.is_file() or _parts(one)]
-    stems, named = Counter(_stem(one).casefold() for one in entries), []
-    for entry in entries:
-        tables = _in_file(entry) if entry.is_file() else [FileTable(entry, parts=_parts(entry))]
-        stem = _stem(entry) if stems[_stem(entry).casefold()] == 1 else entry.name.replace(".", "_")
+def _data_entries(folder: Path) -> list[Path]:
+    return [entry for entry in _entries(folder) if _is_data(entry.name)]
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    for entry in _data_entries(folder):
+        if not entry.is_dir():
+            yield entry
+        elif entry.resolve() not in (folder.resolve(), *folder.resolve().parents):  # a link may lead back up
+            yield from _files_below(entry)
+
+
+def _partitioned_files(folder: Path) -> list[Path]:
+    """Its files, if it has only folders such as `year=2024`."""
+    is_partitioned = all(entry.is_dir() and "=" in entry.name for entry in _data_entries(folder))
+    return list(_files_below(folder)) if is_partitioned else []
+
+
+def _parquet_parts(folder: Path) -> list[Path]:
+    """Its Parquet files, if they are numbered parts or lie in partitions."""
+    entries = _data_entries(folder)
+    if all(_format(entry) == "parquet" and PART.fullmatch(_stem(entry)) for entry in entries):
+        files = list(_files_below(folder))
+    else:
+        files = _partitioned_files(folder)
+    return [file for file in files if _format(file) == "parquet"]
+
+
+def _text_parts(folder: Path) -> list[Path]:
+    """Its files, if all are CSV files with one header that form one series or lie in partitions."""
+    partitioned = _partitioned_files(folder)
+    files = partitioned or _data_entries(folder)
+    if not files or not all(file.is_file() and _format(file) in DELIMITED for file in files):
+        return []
+    if partitioned:
+        return in_natural_order(files) if have_one_header(files) else []
+    return next((series for series in find_series(files) if len(series) == len(files)), [])
+
+
+def _in_folder(folder: Path) -> Named:
+    """A table for each file or sheet, each Delta or Iceberg table, and each folder of Parquet parts."""
+    held = {entry: tables for entry in _entries(folder) if (tables := _in_entry(entry))}
+    stems = Counter(_stem(entry).casefold() for entry in held)
+    # The xls workbook from which a file was exported does not take that file's name away.
+    rivals = Counter(_stem(entry).casefold() for entry in held if _format(entry) != "xls")
+    named = []
+    for entry, tables in held.items():
+        is_alone = (stems if _format(entry) == "xls" else rivals)[_stem(entry).casefold()] == 1
+        stem = _stem(entry) if is_alone else entry.name.replace(".", "_")
         named += [(f"{stem}_{table.sheet}" if len(tables) > 1 else stem, table) for table in tables]
     return named
 
 
-def _in_file(path: Path) -> list[FileTable]:
-    if (whole := FileTable(path)).format != "xlsx":
+def _in_entry(entry: Path) -> list[FileTable]:
+    if entry.is_file():
+        return in_file(entry)
+    if lake := lake_at(entry):
+        return [FileTable(entry, lake=lake)]
+    parts = _parquet_parts(entry)
+    return [FileTable(entry, parts=parts)] if parts else []
+
+
+def _with_series(folder: Path, named: Named) -> Named:
+    """Add a table for each series of CSV files. The files themselves keep their names, as minor tables."""
+    if parts := _text_parts(folder):
+        added = [(_stem(folder.resolve()), FileTable(folder, parts=parts))]
+    else:
+        files = [table.path for _, table in named if table.format in DELIMITED]
+        # Beside other tables, a pair is as likely two tables of one layout.
+        longer = [series for series in find_series(files) if len(series) > 2]
+        added = [
+            (series_name(series) or folder.resolve().name, FileTable(folder, parts=series))
+            for series in longer
+        ]
+        # Beside a folder's only table, a subfolder is more likely an archive or some output.
+        is_minor = sum(not table.is_minor for _, table in named) == 1
+        added += [
+            (entry.name, FileTable(entry, parts=parts, is_minor=is_minor))
+            for entry in _entries(folder)
+            if entry.is_dir() and not lake_at(entry) and (parts := _text_parts(entry))
+        ]
+    stacked = {part for _, table in added for part in table.parts}
+    taken = {name.lower() for name, _ in named}
+    return [
+        *((name, replace(table, is_minor=True) if table.path in stacked else table) for name, table in named),
+        *((f"{name}_all" if name.lower() in taken else name, table) for name, table in added),
+    ]
+
+
+def _matches(pattern: Path) -> tuple[Path, list[Path]]:
+    """The folder below which a glob's wildcards start, and what it matches."""
+    fixed = takewhile(lambda folder: folder.is_dir() or not _has_wildcard(folder.name), pattern.parents[::-1])
+    root = list(fixed)[-1]
+    names = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+    return root, [root / name for name in names if all(map(_is_data, Path(name).parts))]
+
+
+def _in_glob(pattern: Path) -> Named:
+    """One table of all the files that match, and of those in the folders that match."""
+    root, matches = _matches(pattern)
+    if len(matches) == 1 and matches[0].is_dir():
+        return _named_tables(matches[0])
+    below = (_files_below(match) if match.is_dir() else [match] for match in matches)
+    files = in_natural_order({file for files in below for file in files if _format(file)})
+    require_outside_lakes(file for file in files if _format(file) == "parquet")
+    formats = sorted({_format(file) for file in files})
+    if not formats:
+        raise SqlmineError(f"{pattern} matches no file that ends in {ENDINGS}.")
+    if len(formats) > 1:
+        raise SqlmineError(
+            f"{pattern} matches both .{formats[0]} and .{formats[1]} files. End it in one of them."
+        )
+    prefix = re.split(r"[*?[]", _stem(pattern))[0].rstrip("-_. 0123456789")
+    return [(prefix or root.resolve().name, FileTable(root, parts=files))]
+
+
+def in_file(path: Path) -> list[FileTable]:
+    """The file as a table, or each sheet of a workbook that is not empty."""
+    if (whole := FileTable(path)).format not in WORKBOOKS:
         return [whole]
     import fastexcel
 
@@ -83,5 +235,5 @@ def _in_file(path: Path) -> list[FileTable]:
     except fastexcel.FastExcelError:
         return [whole]  # whoever uses it hears what is wrong with it
     widest = max(widths.values(), default=0)
-    sheets = [FileTable(path, name, is_minor=own == 1 < widest) for name, own in widths.items() if own]
+    sheets = [FileTable(path, name, is_minor=width == 1 < widest) for name, width in widths.items() if width]
     return sheets or [whole]

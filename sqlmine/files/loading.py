@@ -1,17 +1,21 @@
 """From a file to a table: read its cells as text, find the table among them, and type its columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from sqlmine.engines.catalog import Remarks
 from sqlmine.engines.duckdb import DIALECT, EmbeddedDuckDB
 from sqlmine.errors import SqlmineError, match_name
-from sqlmine.files.cells import CELLS, Cells, path_literal
-from sqlmine.files.columns import ABORT, ColumnReader, Reading
-from sqlmine.files.layout import find_table
-from sqlmine.files.listing import FileTable
-from sqlmine.files.text import csv_rows, read_delimited, read_json
-from sqlmine.files.workbook import read_sheet
+from sqlmine.files.cells import CELLS, Cells, path_literal, without_added_zero
+from sqlmine.files.columns import ABORT, ColumnReader, Reading, quickly_tidy
+from sqlmine.files.lake_reading import load_lake
+from sqlmine.files.lakes import require_outside_lakes
+from sqlmine.files.listing import DELIMITED, FileTable
+from sqlmine.files.pages import plain_layout, read_page
+from sqlmine.files.stacking import largest, like_the_largest, read_parts
+from sqlmine.files.text import plain_rows
+from sqlmine.files.writings import Writing, settle_writing, written_name
 from sqlmine.text import spelling_variants
 
 LARGE_BYTES, MOST_CATEGORIES = 2**24, 5000
@@ -22,91 +26,127 @@ NARROWER = {
 """Programs write 12 as 12.0, and a day as its midnight. Each test finds what the narrower type would lose."""
 
 
+@dataclass(frozen=True)
+class Loaded:
+    remarks: Remarks
+    writings: Mapping[str, Writing] = field(default_factory=dict)
+    """By column. Only a table that is loaded for scoring has them."""
+
+
 class Loader:
     def __init__(
-        self, engine: EmbeddedDuckDB, name: str, file: FileTable, stays_text: Mapping[str, bool]
+        self, engine: EmbeddedDuckDB, name: str, file: FileTable, stays_text: Mapping[str, bool] | None = None
     ) -> None:
-        """`stays_text` has the columns that a model reads, and whose doubts it will settle."""
-        self._engine, self._table, self._file, self._options = (
-            engine,
-            DIALECT.quote(name),
-            file,
-            engine.options,
-        )
-        self._stays_text = stays_text
+        """`stays_text` is given for scoring. It has the columns whose doubts the model will settle."""
+        self._engine, self._table, self._file = engine, DIALECT.quote(name), file
+        self._is_for_scoring, self._stays_text = stays_text is not None, stays_text or {}
 
-    def load(self) -> Remarks:
+    def load(self) -> Loaded:
         engine, file = self._engine, self._file
-        if self._options.places_table and (file.format == "parquet" or "json" in file.format):
+        if engine.options.places_table and (file.lake or file.format == "parquet" or "json" in file.format):
             raise SqlmineError("--no-header, --header-row and --range are for CSV files and sheets.")
+        if file.lake:
+            return Loaded(Remarks(load_lake(engine, self._table, file.path, file.lake)))
         if file.format == "parquet":
-            paths = ", ".join(map(path_literal, file.parts or [file.path]))
-            is_hive = any(one.parent != file.path for one in file.parts)
+            require_outside_lakes(file.files)
+            paths, is_hive = ", ".join(map(path_literal, file.files)), any(map(file.partition, file.parts))
             rows = f"read_parquet([{paths}], hive_partitioning = {is_hive}, union_by_name = true)"
             engine.execute(f"CREATE TABLE {self._table} AS FROM {rows}")
-            return Remarks()
-        if "json" in file.format:
-            return self._create(read_json(engine, file))
-        is_large = file.format != "xlsx" and file.path.stat().st_size > LARGE_BYTES
-        if is_large and not self._options.places_table:
-            with suppress(SqlmineError):  # any failure means that every cell needs a look
-                return self._load_like_first_block()
-        cells = read_sheet(engine, file) if file.format == "xlsx" else read_delimited(engine, file)
-        cells, left_out, _ = find_table(engine, cells, self._options)
-        if left_out[8:]:
-            left_out[4:-3] = [f"{len(left_out) - 7:,} more"]
-        advice = "--range keeps every row, and --header-row picks the names."
-        note = f"Left out of {file}: {'; '.join(left_out)}. {advice}"
-        return self._create(cells, [note] if left_out else [])
+            return Loaded(Remarks())
+        loaded = self._load_in_one_pass() or self._load_cells()
+        if len(file.parts) < 2:
+            return loaded
+        first, last = (part.relative_to(file.path) for part in (file.parts[0], file.parts[-1]))
+        note = f"{len(file.parts):,} files of {file}, from {first} to {last}, are read as one table."
+        return replace(loaded, remarks=replace(loaded.remarks, notes=[note, *loaded.remarks.notes]))
 
-    def _load_like_first_block(self) -> Remarks:
-        """In one pass over the file itself. It fails at the first row that needs a closer look."""
-        cells = read_delimited(self._engine, self._file, blocks=1)
-        cells, left_out, is_suspect = find_table(self._engine, cells, self._options)
-        is_empty = f"COALESCE({', '.join(cells.columns)}) IS NULL"
-        rows = csv_rows(self._file.path, cells, f"nullstr = ['', '{cells.null}'], header = true")
-        return self._create(
-            cells, rows=f"{rows} WHERE if({bool(left_out)} OR {is_empty} OR {is_suspect}, {ABORT}, true)"
+    def _load_cells(self) -> Loaded:
+        cells = (
+            read_parts(self._engine, self._file) if self._file.parts else read_page(self._engine, self._file)
         )
+        readings = self._readings(cells, is_sample=False)
+        self._create(self._items(cells, readings), CELLS)
+        return self._finish(cells, readings)
 
-    def _create(self, cells: Cells, notes: Sequence[str] = (), rows: str = CELLS) -> Remarks:
-        reader = ColumnReader(self._engine, cells, self._options)
-        named = zip(cells.columns, cells.names, strict=True)
-        as_text = {
-            name: self._stays_text[known]
-            for name in cells.names
-            if (known := match_name(name, self._stays_text))
+    def _load_in_one_pass(self) -> Loaded | None:
+        """Type large CSV files as their first block is typed. None if some row needs a closer look."""
+        engine, file = self._engine, self._file
+        files = [path for path in file.files if path.stat().st_size]
+        if file.format not in DELIMITED or sum(path.stat().st_size for path in files) <= LARGE_BYTES:
+            return None
+        if any(map(file.partition, file.parts)) or like_the_largest(files) != files:
+            return None
+        if (layout := plain_layout(engine, FileTable(largest(files)))) is None:
+            return None
+        with suppress(SqlmineError):
+            readings = self._readings(layout.cells, is_sample=True)
+            checks = {"sqlmine_part": "file_index", "sqlmine_is_suspect_end": layout.suspect_end_sql}
+            rows = f"{plain_rows(files, layout.cells)} WHERE if({layout.suspect_sql}, {ABORT}, true)"
+            self._create(self._items(layout.cells, readings) | checks, rows)
+            numbered = f"SELECT {', '.join(checks)}, row_number() OVER () AS place FROM {self._table}"
+            ends = f"SELECT arg_max(sqlmine_is_suspect_end, place) FROM ({numbered}) GROUP BY sqlmine_part"
+            if (True,) not in engine.rows(ends):
+                for check in checks:
+                    engine.execute(f"ALTER TABLE {self._table} DROP COLUMN {check}")
+                return self._finish(layout.cells, readings)
+        engine.execute(f"DROP TABLE IF EXISTS {self._table}")
+        return None
+
+    def _readings(self, cells: Cells, *, is_sample: bool) -> dict[str, Reading]:
+        reader = ColumnReader(self._engine, cells, self._engine.options)
+        return {
+            name: reader.read(column, name, is_sample=is_sample, as_text=bool(self._as_text(name)))
+            for column, name in zip(cells.columns, cells.names, strict=True)
         }
-        readings = {
-            name: reader.read(column, name, is_sample=rows != CELLS, as_text=as_text.get(name, False))
-            for column, name in named
-        }
-        if self._stays_text:
-            readings |= {
-                name: reader.read(column, name, is_sample=rows != CELLS, as_text=True)
-                for column, name in zip(cells.columns, cells.names, strict=True)
-                if name not in as_text and self._merges_cells(column, readings[name])
-            }
+
+    def _as_text(self, name: str) -> bool | None:
+        """Whether the model needs a column as text, or None if it does not read it."""
+        known = match_name(name, self._stays_text)
+        return self._stays_text[known] if known else None
+
+    def _items(self, cells: Cells, readings: Mapping[str, Reading]) -> dict[str, str]:
+        """The SQL of each of the table's columns."""
+        items = {name: reading.sql for name, reading in readings.items()}
+        if self._is_for_scoring:
+            as_written = quickly_tidy if cells.separator else without_added_zero
+            items |= {written_name(place): as_written(column) for place, column in enumerate(cells.columns)}
+        return items
+
+    def _create(self, items: Mapping[str, str], rows: str) -> None:
         # The names are given apart from the query, where a user's `c1` could be taken for the cells' own.
         self._engine.execute(
-            f"CREATE TABLE {self._table} ({', '.join(map(DIALECT.quote, readings))})"
-            f" AS SELECT {', '.join(one.sql for one in readings.values())} FROM {rows}; DROP TABLE {CELLS}"
+            f"CREATE TABLE {self._table} ({', '.join(map(DIALECT.quote, items))})"
+            f" AS SELECT {', '.join(items.values())} FROM {rows}; DROP TABLE {CELLS}"
         )
-        settled = {name for name in as_text if readings[name].type == "VARCHAR"}
-        others = {name: one for name, one in readings.items() if name not in settled}
-        own = {name: f"In {self._file}, {name} {one.note}" for name, one in others.items() if one.note}
-        merged = [note for name, one in others.items() for note in self._simplify(name, one.type)]
-        units = {name: one.unit for name, one in readings.items() if one.unit}
-        doubts = {name: own[name] for name, one in others.items() if one.is_doubtful}
-        conventions = {name: one.convention for name, one in readings.items() if one.convention}
-        return Remarks([*notes, *own.values(), *merged], units, doubts, conventions)
 
-    def _merges_cells(self, column: str, reading: Reading) -> bool:
-        """Whether different cells, such as the keys 1.1 and 1.10, would come out as one number."""
-        if reading.type != "DOUBLE":
-            return False
-        cells = f"count(DISTINCT trim({column})) FILTER (({reading.sql}) NOT NULL)"
-        return bool(self._engine.row(f"SELECT {cells} > count(DISTINCT {reading.sql}) FROM {CELLS}")[0])
+    def _finish(self, cells: Cells, readings: Mapping[str, Reading]) -> Loaded:
+        """Simplify the new table's columns, and gather what there is to say of them."""
+        unsettled = {
+            name: reading
+            for name, reading in readings.items()
+            if self._as_text(name) is None or reading.type != "VARCHAR"
+        }
+        notes, doubts = list(cells.notes), {}
+        for name, reading in unsettled.items():
+            said = [f"In {self._file}, {name} {reading.note}"] if reading.note else []
+            if reading.is_doubtful:
+                doubts[name] = said[0]
+            said += self._simplify(name, reading.type)
+            # How a column was read is of no interest if it only passes through, as written.
+            if not self._is_for_scoring or self._as_text(name) is not None:
+                notes += said
+        units = {name: reading.unit for name, reading in readings.items() if reading.unit}
+        conventions = {name: reading.convention for name, reading in readings.items() if reading.convention}
+        remarks = Remarks(notes, units, doubts, conventions)
+        return Loaded(remarks, dict(self._writings(cells)) if self._is_for_scoring else {})
+
+    def _writings(self, cells: Cells) -> Iterator[tuple[str, Writing]]:
+        for place, name in enumerate(cells.names):
+            is_amount = self._as_text(name) is False
+            if writing := settle_writing(
+                self._engine, self._table, name, written_name(place), is_amount=is_amount
+            ):
+                yield name, writing
 
     def _simplify(self, name: str, sql_type: str) -> Iterator[str]:
         """Narrow a column's type, or give each of its categories one spelling and say so."""

@@ -51,15 +51,23 @@ def read_number(cell: str, mark: str, sql_type: str = "DOUBLE") -> str:
     return slow if mark == "comma" else f"COALESCE(TRY_CAST({cell} AS {sql_type}), {slow})"
 
 
-def read_moment(cell: str, order: str, epoch: str) -> str:
-    """NULL for a day that no calendar has. A time with a zone becomes UTC, and a month its first day."""
+def read_moment(cell: str, order: str, epoch: str, *, is_past: bool = False) -> str:
+    """NULL for a day that no calendar has. A time with a zone becomes UTC, and a month its first day.
+
+    If the day `is_past`, as a birth is, a year of two digits is not put in the future.
+    """
     parts = f"'^{WEEKDAY}(.*?)(?:(?:T|,? +)({CLOCK}) ?({ZONE}))?$'"
     day, clock, zone = (f"regexp_extract({cell}, {parts}, {group})" for group in (1, 2, 3))
     spaced = rf"regexp_replace({day}, '(?i)(?:(\d)(?:st|nd|rd|th)|(sep)t)?[-/., ]+', '\1\2 ', 'g')"
     starts = ("%d %m" if order == "dmy" else "%m %d", "%d %b", "%d %B", "%b %d", "%B %d")
     # %Y would read 24 as the year 24, so the forms with %y are tried first.
     forms = [f"{start} {year}" for year in ("%y", "%Y") for start in starts]
+    forms = ["%y %m %d"] if order == "ymd" else forms
     date = f"CAST(try_strptime({spaced}, {[*forms, '%Y %m %d', '%m %Y', '%Y %m', '%b %Y', '%B %Y']}) AS DATE)"
+    if is_past:
+        is_too_late = rf"day > current_date AND NOT regexp_matches({day}, '\d{{4}}')"
+        past = f"if({is_too_late}, CAST(day - INTERVAL 100 YEAR AS DATE), day)"
+        date = f"list_transform([{date}], lambda day: {past})[1]"
     hours, minutes = (
         rf"TRY_CAST(regexp_replace({zone}, '\w*(.)(\d\d??):?(\d\d)?$', '\10\{at}') AS INT)" for at in (2, 3)
     )

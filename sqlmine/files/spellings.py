@@ -45,6 +45,10 @@ def _year_last(first: str, second: str) -> str:
     return _dated(rf"{first}[-/]{second}[-/]{YEAR}|{first}\.{second}\.\d{{4}}")
 
 
+SHORT_YEAR_FIRST = _dated(rf"\d\d[-/.]{MONTH}[-/.](?:0[1-9]|[12]\d|3[01])")
+"""No spelling of its own, since it is read only where the user or a model says that the year is first."""
+
+
 class Spelling(Enum):
     """A cell has the first spelling that matches all of it, once it is `bare`."""
 

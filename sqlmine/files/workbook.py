@@ -1,15 +1,14 @@
-"""A sheet of an xlsx workbook. fastexcel hands it to DuckDB through Arrow's C interface, without pyarrow."""
+"""A sheet of a workbook. fastexcel hands it to DuckDB through Arrow's C interface, without pyarrow."""
 
-import re
 from contextlib import ExitStack
 from functools import partial
-from xml.etree.ElementTree import fromstring
-from zipfile import ZipFile
+from zipfile import is_zipfile
 
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.errors import SqlmineError, first_line
 from sqlmine.files.cells import CELLS, Cells, exact_number, keep_cells
 from sqlmine.files.listing import FileTable
+from sqlmine.files.sheet_xml import SheetDetails, read_details
 from sqlmine.options import column_index
 
 
@@ -36,14 +35,42 @@ def read_sheet(engine: EmbeddedDuckDB, table: FileTable) -> Cells:
             stack.callback(engine.connection.unregister, f"sqlmine_{name}")
         sheet = " POSITIONAL JOIN ".join(f"sqlmine_{name} AS {name}" for name in views)
         columns = keep_cells(engine, texts, sheet, "row_number() OVER ()")
-    merged, is_1904 = _what_fastexcel_omits(table, views["texts"].name)
-    for at in {at for at, _, _ in merged if at < len(columns)}:
-        spans = ", ".join(f"({top}, {bottom})" for own, top, bottom in merged if own == at)
+    if not is_zipfile(table.path):
+        return Cells(columns, notes=_xls_notes(engine, table, columns))
+    details = read_details(table.path, views["texts"].name)
+    notes = _clear_unsaved(engine, table, details, len(columns))
+    for at in {at for at, _, _ in details.merged if at < len(columns)}:
+        spans = ", ".join(f"({top}, {bottom})" for column, top, bottom in details.merged if column == at)
         engine.execute(
             f"UPDATE {CELLS} AS cell SET c{at} = first.c{at} FROM (VALUES {spans}) AS span(top, bottom),"
             f" {CELLS} AS first WHERE first.line = top AND cell.line > top AND cell.line <= bottom"
         )
-    return Cells(columns, epoch="1904-01-01") if is_1904 else Cells(columns)
+    return Cells(columns, epoch="1904-01-01" if details.is_1904 else Cells.epoch, notes=notes)
+
+
+def _clear_unsaved(engine: EmbeddedDuckDB, table: FileTable, details: SheetDetails, width: int) -> list[str]:
+    """Make the formulas that nobody has computed NULL, and give a note on them."""
+    if not details.unsaved:
+        return []
+    for letters, lines in details.unsaved.items():
+        if (at := column_index(letters)) < width:
+            engine.execute(f"UPDATE {CELLS} SET c{at} = NULL WHERE line IN (SELECT unnest({lines}))")
+    count = sum(map(len, details.unsaved.values()))
+    starts = ", ".join(f"{letters}{lines[0]}" for letters, lines in list(details.unsaved.items())[:5])
+    return [
+        f"In {table}, formulas have no saved value, and are read as NULL ({count:,} of the cells,"
+        f" from {starts}). Open the workbook in a spreadsheet program, and save it."
+    ]
+
+
+def _xls_notes(engine: EmbeddedDuckDB, table: FileTable, columns: list[str]) -> list[str]:
+    """fastexcel does not tell which cells are merged. Those would be gaps below a label."""
+    gaps = " OR ".join(
+        f"({at} IS NULL AND regexp_matches(lag({at}) OVER (ORDER BY line), '\\pL'))" for at in columns
+    )
+    if not engine.rows(f"SELECT 1 FROM {CELLS} QUALIFY {gaps} LIMIT 1"):
+        return []
+    return [f"In {table}, any merged cell fills only its first row. If there are some, save it as xlsx."]
 
 
 def _text(column: str) -> str:
@@ -55,17 +82,3 @@ def _text(column: str) -> str:
         f" WHEN flags.{column} IS NOT NULL THEN {exact_number(exact)}"
         rf" ELSE regexp_replace({text}, '(\d{{4}}-\d\d-\d\d) 00:00:00$', '\1') END"
     )
-
-
-def _what_fastexcel_omits(table: FileTable, sheet: str) -> tuple[list[tuple[int, int, int]], bool]:
-    """The column, top and bottom of each merged range, and whether days count from 1904."""
-    with ZipFile(table.path) as parts:
-        book = fromstring(parts.read("xl/workbook.xml"))
-        links = fromstring(parts.read("xl/_rels/workbook.xml.rels"))
-        [entry] = (one for one in book.iterfind("{*}sheets/*") if one.get("name") == sheet)
-        [link] = (value for key, value in entry.items() if key.endswith("}id"))
-        [target] = (one.attrib["Target"] for one in links if one.get("Id") == link)
-        xml = parts.read(target[1:] if target.startswith("/") else f"xl/{target}")
-    ranges = re.findall(rb"mergeCell\s+ref=.([A-Z]+)(\d+):[A-Z]+(\d+)", xml)
-    merged = [(column_index(letters.decode()), int(top), int(bottom)) for letters, top, bottom in ranges]
-    return merged, any(one.get("date1904") in ("1", "true") for one in book.iterfind("{*}workbookPr"))

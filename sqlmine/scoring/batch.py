@@ -16,8 +16,9 @@ from sqlmine.results.columns import Scale
 from sqlmine.results.conditions import Columns
 from sqlmine.results.predictors import Predictor
 from sqlmine.scoring.words import TermPlacer
+from sqlmine.scoring.written import query_with_writings, table_with_writings
 from sqlmine.source.derived import Computed
-from sqlmine.source.tables import OWN_PREFIX, Source, Tables, free_name, open_source, table_sql
+from sqlmine.source.tables import OWN_PREFIX, Source, Tables, free_name, open_source
 from sqlmine.source.texts import commonest_texts
 from sqlmine.text import commonest_listed, same_unit
 from sqlmine.values import ValueType
@@ -43,19 +44,22 @@ class Batch:
 
 def open_for(model: Predictor, engine: Engine, typed: str | None) -> Source:
     """The table or query to score. In a file, cells that the model needs as text are not typed."""
-    tables = Tables(engine)
-    if not isinstance(engine, Files) or not (
-        table := tables.only() if typed is None else tables.named(typed)
-    ):
+    if not isinstance(engine, Files):
         return open_source(engine, typed)
+    tables = Tables(engine)
+    if not (table := tables.only() if typed is None else tables.named(typed)):
+        return query_with_writings(engine, open_source(engine, typed), _needs_text(model))
+    return table_with_writings(engine, table, _needs_text(model))
+
+
+def _needs_text(model: Predictor) -> dict[str, bool]:
+    """For each column that the model reads, whether it needs the cells as text."""
     inputs = {
         *model.tested_columns,
         *model.target_columns,
         *(one for own in model.derived for one in own.reads),
     }
-    as_text = {one.name: _expected(model, one).needs_text for one in model.columns if one.name in inputs}
-    sql = table_sql(engine.dialect, [engine.load_for_scoring(table.name, as_text)])
-    return Source(engine, table.name, sql, engine.describe(sql), table)
+    return {one.name: _expected(model, one).needs_text for one in model.columns if one.name in inputs}
 
 
 def read_batch(model: Predictor, given: Source, also: Iterable[str] = ()) -> Batch:

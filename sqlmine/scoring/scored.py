@@ -1,12 +1,13 @@
 """The query that gives a batch's rows with a model's answers."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from sqlmine.engines.base import Row
 from sqlmine.options import Names
 from sqlmine.results.model_sql import answer_names, answers_of, scoring_sql
 from sqlmine.scoring.batch import Batch
+from sqlmine.scoring.written import WrittenSource
 from sqlmine.source.tables import Source
 
 
@@ -17,6 +18,8 @@ class Scored:
     names: list[str]
     answers: tuple[str, ...]
     """The names that the answers have unless a given column has them too."""
+    written_sql: str
+    """Like `sql`, but with every cell of a file as its text, even where a number would lose nothing."""
 
     def __repr__(self) -> str:
         return f"<scores of {self.source.name!r}, with {len(self.names)} columns>"
@@ -24,13 +27,28 @@ class Scored:
     def rows(self) -> Iterator[Row]:
         return self.source.engine.stream(self.sql)
 
+    def written_rows(self) -> Iterator[Row]:
+        """The rows for output that has no types, such as CSV."""
+        return self.source.engine.stream(self.written_sql)
+
 
 def score(batch: Batch, keep: Names | None = None, *, explain: bool = False) -> Scored:
     """With the given columns as they were: all, or those in `keep`."""
-    model, given = batch.model, batch.given
-    kept = given.names if keep is None else list(dict.fromkeys(given.named(keep)))
-    own = {name: batch.originals.get(name, name) for name in kept}
-    rows = batch.source
-    sql = scoring_sql(model, rows.engine.dialect, rows.sql, own, batch.columns, explain=explain)
-    sql += f"\nORDER BY {batch.order}" if batch.order else ""
-    return Scored(given, sql, [*kept, *answer_names(model, kept, explain=explain)], answers_of(model))
+    model, given, rows = batch.model, batch.given, batch.source
+    writings, hidden = (
+        (given.writings, given.hidden) if isinstance(given, WrittenSource) else ({}, frozenset())
+    )
+    shown = replace(given, columns=[column for column in given.columns if column.name not in hidden])
+    kept = shown.names if keep is None else list(dict.fromkeys(shown.named(keep)))
+
+    def query(stand_ins: Mapping[str, str]) -> str:
+        """With the columns that `stand_ins` has in place of the given ones."""
+        held = {name: stand_ins.get(name, name) for name in kept}
+        own = {name: batch.originals.get(column, column) for name, column in held.items()}
+        sql = scoring_sql(model, rows.engine.dialect, rows.sql, own, batch.columns, explain=explain)
+        return f"{sql}\nORDER BY {batch.order}" if batch.order else sql
+
+    sql = query({name: writing.value for name, writing in writings.items()})
+    written_sql = query({name: writing.text for name, writing in writings.items()}) if writings else sql
+    names = [*kept, *answer_names(model, kept, explain=explain)]
+    return Scored(given, sql, names, answers_of(model), written_sql)

@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlmine.addresses import local_path, refused, scheme_of, shown_address
 from sqlmine.engines.base import Engine
 from sqlmine.errors import DatabaseError, SqlmineError, require_unicode
-from sqlmine.files.listing import ENDING
+from sqlmine.files.listing import ENDING, is_glob
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 from sqlmine.source.headers import is_duckdb, is_sqlite, read_header
@@ -95,7 +95,7 @@ def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOpti
 
 def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, create: bool) -> Engine:
     try:
-        exists = path.exists()
+        exists = path.exists() or (not create and is_glob(path))
         header = read_header(path) if path.is_file() else b""
     except OSError as error:
         raise SqlmineError(f"Cannot read {shown_address(str(path))}: {error.strerror}.") from error
@@ -106,7 +106,7 @@ def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, creat
     if not exists and (ending := ENDING.search(path.name)):
         raise SqlmineError(f"--store needs a database, not a {ending[0]} file. Name a new .duckdb file.")
     # An empty file is an SQLite database whose first transaction never ended.
-    is_blank = not header and (path.is_file() or not options.read_only)
+    is_blank = not header and (path.is_file() or not (exists or options.read_only))
     if is_sqlite(header) or (is_blank and path.suffix in SQLITE_SUFFIXES):
         from sqlmine.engines.sqlite import SQLite
 

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path
 
 from sqlmine.errors import SqlmineError
@@ -49,8 +50,9 @@ class TextFile:
         """Name a code page that was guessed, with a word by which the reader can check it."""
         if not self._sample or self.encoding not in CODE_PAGES:
             return []
-        words = re.findall(r'[^ \t\r\n,;|"]+', self._sample.decode(self.encoding))
-        example = next(word for word in words if not word.isascii())[:30]
+        words = re.findall(r'[^\s,;|"]+', self._sample.decode(self.encoding))
+        telling = (word for word in words if re.search(r"[^\W\x00-\x7f]", word))
+        example = next(chain(telling, (word for word in words if not word.isascii())), "\xa0")[:30]
         return [
             f"{self._path.name} is not UTF-8, and is read as {CODE_PAGES[self.encoding]}, which gives"
             f" '{example}'. If that is wrong, name its code page with --encoding, such as cp1250 or cp1254."

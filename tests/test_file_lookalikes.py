@@ -63,8 +63,6 @@ CZECH = "Příliš žluťoučký kůň úpěl ďábelské ódy"
     ("encoding", "cells"),
     [
         ("cp1250", [CZECH]),
-        ("cp1251", ["Покупатель оплатил заказ вовремя", "Товар доставлен на склад"]),
-        ("cp932", ["東京", "大阪", "さいたま"]),
         ("cp1252", ["Málaga", "A Coruña", "España"]),
         ("cp1252", ["Århus", "Tromsø", "Næstved"]),
         ("cp1252", ["Besançon", "Nîmes", "Sète"]),
@@ -80,7 +78,8 @@ def test_a_code_page_is_read_and_named(tmp_path, encoding, cells):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "cells"), [("cp1250", ["Łódź", "Gdańsk"]), ("cp1254", ["Muğla", "İzmir"])]
+    ("encoding", "cells"),
+    [("cp1250", ["Łódź", "Gdańsk"]), ("cp1254", ["Muğla", "İzmir"]), ("cp1251", ["Москва", "Казань"])],
 )
 def test_the_user_names_a_code_page_that_the_library_cannot_tell(tmp_path, encoding, cells):
     path = saved(tmp_path, column(cells).encode(encoding))
@@ -90,6 +89,14 @@ def test_the_user_names_a_code_page_that_the_library_cannot_tell(tmp_path, encod
     )
     found, remarks = read_with_remarks(path, encoding=encoding)
     assert (found["x"], remarks.notes) == (cells, [])
+
+
+@pytest.mark.parametrize(("encoding", "cells"), [("cp932", ["東京、大阪"])])
+def test_text_that_fits_no_usual_encoding_asks_for_its_own(tmp_path, encoding, cells):
+    path = saved(tmp_path, column(cells).encode(encoding))
+    with pytest.raises(SqlmineError, match="name its encoding"):
+        read(path)
+    assert read_with_remarks(path, encoding=encoding)[0]["x"] == cells
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -269,3 +276,15 @@ def test_cells_that_may_be_merged_in_xls_are_named(tmp_path):
         tmp_path / "book.xls", [["region", "n"], ["North", 1], [None, 2], ["South", 3]], (1, 2, 0, 0)
     )
     assert "merged cell" in read_with_remarks(path)[1].notes[0]
+
+
+def test_a_target_of_unsaved_formulas_says_so(cli, tmp_path):
+    path = with_formulas(tmp_path / "book.xlsx", lambda _: 0)
+    assert "no saved value" in cli("tree", path, "--target", "twice", status=2).stderr
+
+
+def test_the_encoding_option_holds_in_the_advised_commands(cli, tmp_path):
+    path = saved(tmp_path, ("x,y\n" + "Łódź,a\nGdańsk,b\n" * 20).encode("cp1250"))
+    output = cli("tree", path, "--target", "x", "--folds", 0, "--encoding", "cp1250").stdout
+    assert "Łódź" in output
+    assert "--encoding cp1250" in output

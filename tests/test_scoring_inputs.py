@@ -242,7 +242,7 @@ def test_columns_pass_through_as_written_and_keep_a_type_that_loses_nothing(
     with sqlmine.connect(new_rows) as db:
         assert picked(db.predict("m").to_dict("records"), ANSWERED) == ANSWERED
         assert list(db.predict("m", keep="account").columns[:2]) == ["account", "prediction"]
-        written = [list(map(str, row[: len(NEW)])) for row in db.scored("m").written_rows()]
+    written = [list(row.values())[: len(NEW)] for row in printed]
     assert written == list(csv.reader(io.StringIO(new_rows.read_text())))[1:]
 
 

@@ -88,8 +88,9 @@ def main() -> None:
     """Mine a database where it stands: learn small trees and rules in SQL, and store them as tables.
 
     \b
-    DB     a DuckDB or SQLite file; a CSV, TSV, Parquet, JSON or xlsx file, or a folder
-           of them; or a URL: postgresql://, mysql://, sc:// or spark://local
+    DB     a DuckDB or SQLite file; a CSV, TSV, Parquet, JSON or Excel file, a folder
+           or glob of them, or a Delta or Iceberg table;
+           or a URL: postgresql://, mysql://, sc:// or spark://local
     TABLE  a table, a view or one SELECT; optional if DB has one table
 
     Start with `sqlmine demo`.

@@ -36,6 +36,7 @@ class Session:
     full: bool = False
     dates: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
     no_header: bool = False
     header_row: int | None = None
     range: str | None = None
@@ -59,6 +60,7 @@ class Session:
                 observer=progress,
                 dates=self.dates,
                 decimal=self.decimal,
+                encoding=self.encoding,
                 no_header=self.no_header,
                 header_row=self.header_row,
                 range=self.range,
@@ -75,7 +77,7 @@ class Session:
         """A command on this session's database, for the user to copy."""
         store = ["--store", shown_address(self.store)] if self.store else []
         reading = []
-        for name in ("dates", "decimal", "no_header", "header_row", "range"):
+        for name in ("dates", "decimal", "encoding", "no_header", "header_row", "range"):
             if value := getattr(self, name):
                 reading += [flag(name)] if value is True else [flag(name), str(value)]
         return shlex.join(["sqlmine", verb, shown_address(self.db), *arguments, *reading, *store])
@@ -144,9 +146,10 @@ def with_session(command: Callable[..., None]) -> Command:
 SESSION_OPTIONS: Decorator = together(
     click.option("--store", metavar="DB2", help="Keep results in this database, and only read DB."),
     click.option(
-        "--dates", type=click.Choice(DATE_ORDERS), help="In a file, whether 01/02 is day or month first."
+        "--dates", type=click.Choice(DATE_ORDERS), help="In a file, the order of the parts of 01/02/03."
     ),
     click.option("--decimal", type=click.Choice(DECIMAL_MARKS), help="In a file, the decimal mark of 1,234."),
+    click.option("--encoding", metavar="NAME", help="The encoding of text files, such as cp1250."),
     click.option("--no-header", is_flag=True, help="A file's first row is data, not names."),
     click.option("--header-row", type=int, metavar="N", help="The line of a file that names the columns."),
     click.option("--range", metavar="CELLS", help="The cells of a file that are the table, such as B3:F90."),

@@ -52,7 +52,7 @@ def predict(session: Session, model: str, table: str | None, keep: tuple[str, ..
             rows = [dict(zip(scored.names, row, strict=True)) for row in scored.rows()]
             session.emit_json({"model": model, "predictions": rows})
         else:
-            session.emit_csv(scored.names, scored.rows())
+            session.emit_csv(scored.names, scored.written_rows())
 
 
 @click.command()

@@ -11,18 +11,9 @@ from pathlib import Path
 from sqlmine.errors import SqlmineError
 
 BLOCK = 2**20
-UNICODE, WESTERN = ("utf_8", "utf_16"), "cp1252"
-CODE_PAGES = {
-    WESTERN: "Windows-1252 (Western European)",
-    "cp1250": "Windows-1250 (Central European)",
-    "cp1254": "Windows-1254 (Turkish)",
-    "cp1251": "Windows-1251 (Cyrillic)",
-    "cp1253": "Windows-1253 (Greek)",
-    "cp932": "Windows-932 (Japanese)",
-    "gb18030": "GB18030 (Chinese)",
-    "cp949": "Windows-949 (Korean)",
-}
-CLEARLY_LESS_CHAOS = 0.1
+CODE_PAGES = {"cp1252": "Windows-1252 (Western European)", "cp1250": "Windows-1250 (Central European)"}
+ENCODINGS = ["utf_8", "utf_16", *CODE_PAGES]
+"""The first that fits a file is taken. The library's own ranking misreads half of all small 1252 files."""
 
 
 class TextFile:
@@ -78,17 +69,5 @@ def _is_compressed(path: Path) -> bool:
 def _likeliest_encoding(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    readings = from_bytes(
-        sample, cp_isolation=[*UNICODE, *CODE_PAGES], threshold=math.inf, preemptive_behaviour=False
-    )
-    by_name = {name: reading for reading in readings for name in reading.could_be_from_charset}
-    best, western = readings.best(), by_name.get(WESTERN)
-    # Bytes that are valid UTF-8 are hardly ever anything else.
-    if best is None or not by_name.keys().isdisjoint(UNICODE):
-        return "utf_16" if "utf_16" in by_name else "utf_8"
-    # Among near ties, the library's first choice is wrong for most Western European files.
-    if western and not (
-        best.chaos < western.chaos - CLEARLY_LESS_CHAOS and best.coherence > western.coherence
-    ):
-        return WESTERN
-    return best.encoding
+    readings = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    return min((reading.encoding for reading in readings), key=ENCODINGS.index, default="utf_8")

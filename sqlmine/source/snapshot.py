@@ -112,9 +112,8 @@ class Snapshot:
             name = self.source.name
             raise SqlmineError(f"The {'query' if name == 'query' else f'table {name}'} has no rows.")
         if self.target and labelled == 0:
-            raise SqlmineError(
-                f"The target {self.target.name} is NULL in every row, so there is nothing to learn."
-            )
+            problem = f"The target {self.target.name} is NULL in every row, so there is nothing to learn."
+            raise SqlmineError(" ".join([problem, *self.source.remarks.notes]))
         return replace(self, rows=labelled, skipped_rows=total - labelled)
 
     def adding(self, expressions: Mapping[Field, str]) -> Self:

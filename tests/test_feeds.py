@@ -162,7 +162,12 @@ def test_a_few_broken_rows_do_not_reach_the_stored_scores(nightly, output):
     assert stored_scores(nightly) == (3 if output == "replace" else 2003)
 
 
-def test_empty_rows_replace_no_scores_even_if_training_had_gaps(site):
+@pytest.mark.parametrize(
+    "engine",
+    ["duck", "sqlite", *(pytest.param(name, marks=pytest.mark.slow) for name in ("postgresql", "mysql"))],
+)
+def test_empty_rows_replace_no_scores_even_if_training_had_gaps(request, engine):
+    site = request.getfixturevalue(engine)
     xs = [at % 10 if at % 3 else None for at in range(300)]
     with site.holding({"x": xs, "y": ["p" if x and x > 4 else "q" for x in xs]}) as db:
         db.tree("t", target="y", name="m", folds=0).predict("t", into="scores")

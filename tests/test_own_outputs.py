@@ -10,7 +10,19 @@ from benchmarks.known.events import DAYS, day, shop
 from sqlmine import SqlmineError
 from tests.support import Statements, heard
 
-QUERY = "SELECT customer_id, plan, region FROM customers"
+QUERY = "SELECT DISTINCT customer_id FROM orders"
+
+
+@pytest.fixture(
+    params=[
+        "duck",
+        "sqlite",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("postgresql", "mysql")),
+    ]
+)
+def site(request):
+    """Each engine that can append to a table."""
+    return request.getfixturevalue(request.param)
 
 
 def tables():
@@ -52,20 +64,25 @@ def joined(db, table="orders", **options):
 
 @pytest.mark.slow
 def test_learning_again_after_predict_gives_the_same_model():
-    with stored(shop("plan", 400, seed=0)) as connection, sqlmine.connect(connection) as db:
+    orders = shop("plan", 400, seed=0)["orders"]
+    with stored({"orders": orders}) as connection, sqlmine.connect(connection) as db:
         first = db.tree(QUERY, target=CHURN, horizon=90, name="first")
+        offered = [column.name for column in db.profile(QUERY, CHURN, horizon=90).model.columns]
         heard(first.predict, QUERY, as_of=day(DAYS - 1), into="calls")
         heard(first.predict, QUERY, as_of=day(DAYS - 1), into="history", append=True)
         again = db.tree(QUERY, target=CHURN, horizon=90)
-    assert [column.name for column in again.model.columns] == [column.name for column in first.model.columns]
+        assert [column.name for column in db.profile(QUERY, CHURN, horizon=90).model.columns] == offered
     assert (again.model.rules, again.validation.auc) == (first.model.rules, first.validation.auc)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("output", [{}, {"append": True}], ids=["table", "history"])
 def test_scores_are_no_parent_unless_they_are_named(site, output):
     with with_scores(site, into="calls", **output) as db:
         assert joined(db)[0] == {"customers"}
         assert joined(db, "customers")[0] == set()
+        db.engine.execute("DROP TABLE customers")
+        assert joined(db)[0] == set()
         assert "calls" in joined(db, key="customer_id=calls.customer_id")[0]
         assert db.profile("calls").model.row_count == 40
         assert "calls" in set(db.tables()["table"])
@@ -122,6 +139,7 @@ def test_scores_do_not_count_as_the_only_table(site):
             db.profile()
 
 
+@pytest.mark.slow
 def test_a_model_whose_parent_now_holds_scores_says_so(duck):
     with with_scores(duck, into="calls") as db:
         result = db.tree("orders", target="late", join=True, include="customer.size", folds=0)

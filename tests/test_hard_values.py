@@ -5,6 +5,7 @@ import random
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
+import pandas as pd
 import pytest
 
 from sqlmine import SqlmineError
@@ -198,3 +199,30 @@ def test_scoring_names_a_column_that_is_absent_or_of_another_type(site):
         with pytest.raises(SqlmineError, match=r"column x is .* learned it as integer"):
             result.predict("retyped")
         assert list(result.predict("empty")["prediction"]) == ["a"]
+
+
+def test_one_overlong_value_does_not_cost_its_column(site):
+    site.types = site.types | {"text": "STRING" if site.name == "spark" else "TEXT"}
+    plans = [*["a", "b", "c"] * 40, "x" * 1001]
+    with site.holding({"plan": plans, "y": ["yes" if plan == "b" else "no" for plan in plans]}) as db:
+        result = db.tree("t", target="y", folds=0)
+        assert result.evaluate("t").accuracy == 1
+        assert "xxx" not in result.show("sql")
+
+
+@pytest.mark.parametrize("verb", ["tree", "scorecard"])
+def test_amounts_as_text_may_have_commas_for_thousands(site, verb):
+    amounts = [600 + 10 * (at % 100) for at in range(300)]
+    spelt = [f"{amount:,}" for amount in amounts]
+    with site.holding({"spend": spelt, "y": ["yes" if amount > 1250 else "no" for amount in amounts]}) as db:
+        loaded = db.model(getattr(db, verb)("t", target="y", folds=0).name)
+        assert loaded.evaluate("t").accuracy == 1
+        assert db.engine.row(f"SELECT COUNT(*) FROM t WHERE {loaded.show('sql')} = y") == (300,)
+        from_a_frame = loaded.predict(pd.DataFrame({"spend": ["1,100", "1,400"]}))
+        assert list(from_a_frame["prediction"]) == ["no", "yes"]
+
+
+def test_a_decimal_comma_is_never_read_as_one_for_thousands(duck):
+    spelt = [*map(str, range(100)), "1,250", "1,5"]
+    with duck.holding({"spend": spelt * 3}) as db:
+        assert db.profile("t").model.columns[0].missing == 6

@@ -14,7 +14,8 @@ from sqlmine import SqlmineError
 
 pytestmark = pytest.mark.slow
 
-TABLE = {"x": list(range(60)), "y": ["yes" if x > 30 else "no" for x in range(60)]}
+TABLE = {"x": [at * 7 % 30 for at in range(60)]}
+TABLE["y"] = ["yes" if x > 15 else "no" for x in TABLE["x"]]
 
 
 @pytest.fixture
@@ -45,7 +46,7 @@ def test_scores_go_to_the_schema_that_is_named(request, learned, engine):
     db.predict("m", "t", into='"scores.v2"')
     paths = {table.path for table in db.engine.tables() if "scores" in table.name or "live" in table.name}
     assert paths == {("restricted", "scores"), ("restricted", "live"), ("scores.v2",)}
-    assert db.engine.row("SELECT COUNT(*) FROM restricted.scores") == (7,)
+    assert db.engine.row("SELECT COUNT(*) FROM restricted.scores") == (14,)
     db.engine.execute(drop)
 
 
@@ -187,3 +188,17 @@ def test_a_time_or_a_list_is_never_rounded_to_fit(request, learned, engine, coar
     db.predict("m", f"SELECT x, {coarse} AS v FROM t", into="scores")
     with pytest.raises(SqlmineError, match=r"^v is now"):
         db.predict("m", f"SELECT x, {fine} AS v FROM t", into="scores", replace=True)
+
+
+@pytest.mark.parametrize("parent", ["scores", "earlier"])
+def test_a_model_may_join_the_scores_that_it_replaces(duck, parent):
+    duck.load("t", {"id": list(range(60)), **TABLE})
+    with duck.connect() as db:
+        db.tree("t", target="y", folds=0).predict("t", into="scores", keep="id")
+        db.engine.execute("CREATE VIEW earlier AS SELECT id, prediction FROM scores")
+        joined = db.profile("t", key=f"t.id={parent}.id").model.columns
+        [prediction] = (column.name for column in joined if column.name.endswith(".prediction"))
+        again = db.tree("t", target="y", key=f"t.id={parent}.id", include=prediction, folds=0)
+        assert list(again.model.tested_columns) == [prediction]
+        again.predict("t", into="scores", keep="id", replace=True)
+        assert db.engine.row("SELECT COUNT(*) FROM scores WHERE prediction = 'yes'") == (28,)

@@ -209,7 +209,8 @@ def class_encoding(target: Summary) -> NominalEncoding:
 
 
 def _commonest(field: Field, values: Sequence[Value]) -> NominalEncoding:
-    kept = set(sorted(values, key=lambda value: -value.rows)[:NOMINAL_VALUES])
+    nameable = (value for value in values if len(value.text) <= MAX_VALUE_LENGTH)
+    kept = set(sorted(nameable, key=lambda value: -value.rows)[:NOMINAL_VALUES])
     return NominalEncoding(field, [value.text for value in values if value in kept], len(kept) == len(values))
 
 

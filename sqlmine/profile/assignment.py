@@ -10,10 +10,10 @@ from sqlmine.options import Names
 from sqlmine.profile.characteristic import RULES, drop_keys
 from sqlmine.profile.evidence import Stated, weigh_evidence
 from sqlmine.profile.hindsight import cutoff_proxies, leaking_columns
-from sqlmine.profile.mixed import Mixed
+from sqlmine.profile.mixed import THOUSANDS, Mixed
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.roles import ColumnRole, ColumnRoles, Role
-from sqlmine.profile.shapes import Shape, has_overlong_value
+from sqlmine.profile.shapes import Shape, is_mostly_overlong
 from sqlmine.source.tables import Source
 from sqlmine.text import VALUES_NAMED, commonest_listed, shortened, spelling_variants
 
@@ -91,14 +91,15 @@ def _initial_role(roles: ColumnRoles, declared: Column) -> ColumnRole:
     if mixed := roles.profile.mixed.get(name):
         role, missing = Role.WORDS if mixed.is_all_words else Role.MIXED, column.missing + mixed.unplaced_rows
         found = ColumnRole(name, column.type, role, used, _mixed_reason(mixed), column.distinct, missing)
-        return replace(found, off_scale=tuple(mixed.off_scale))
+        convention = THOUSANDS if mixed.has_thousands else None
+        return replace(found, off_scale=tuple(mixed.off_scale), convention=convention)
     if (shape := roles.shapes[name]) in (Shape.EMPTY, Shape.CONSTANT):
         value = "NULL" if shape is Shape.EMPTY else "the same value"
         reason = f"{value} in every {roles.profile.snapshot.row_noun}"
         role, used = Role.CONSTANT, False
     elif name in roles.evidence.null_indicators:
         role, reason = Role.NOMINAL, "only whether it is NULL"
-    elif has_overlong_value(column):
+    elif is_mostly_overlong(column):
         role, used, reason = Role.MEMO, False, "free text, too long to compare"
     elif name in roles.ordered:
         role, reason = Role.ORDERED, "numbers" if column.type.is_number else "dates or times"

@@ -34,6 +34,10 @@ PADDED_SHARE = 0.05
 """If more of the values have leading zeros, they are codes."""
 ACCOUNT_DIGITS = 9
 CODE_DIGITS = 4
+GROUPED_NUMBER = re.compile(r" *[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)? *")
+NUMBER_WITH_COMMA = re.compile(r" *[-+]?[\d.]*\d,\d[\d.,]* *")
+THOUSANDS = "thousands"
+"""The stored convention of a column of text in which commas part the thousands."""
 BARE_RANGE = re.compile(r"\d+-\d+")
 
 
@@ -74,6 +78,21 @@ def among_terms(dialect: Dialect, column: str, terms: Iterable[Term]) -> list[st
     return tests
 
 
+def number_sql(dialect: Dialect, column: str, *, has_thousands: bool) -> str:
+    """The number that a column's text spells, or NULL."""
+    if not has_thousands:
+        return dialect.number_in(column)
+    text = dialect.text(column)
+    without_commas = f"REPLACE({text}, ',', {dialect.string('')})"
+    return dialect.number_in(f"CASE WHEN {text} LIKE '%_,___%' THEN {without_commas} ELSE {text} END")
+
+
+def _has_thousands(column: Summary) -> bool:
+    """Whether it has numbers with commas, and none of those commas can be only a decimal mark."""
+    with_commas = [value.text for value in column.values if NUMBER_WITH_COMMA.fullmatch(value.text)]
+    return bool(with_commas) and all(map(GROUPED_NUMBER.fullmatch, with_commas))
+
+
 def _lower_ascii(text: str) -> str:
     return text.encode().lower().decode()
 
@@ -101,6 +120,7 @@ class Mixed:
     """Those of the unplaced texts that are answers, such as "don't know". A rule may name them."""
     is_declared: bool = False
     """Whether the terms are the values of an ENUM, spread evenly over the unit scale."""
+    has_thousands: bool = False
 
     def rows_of(self, *, words: bool) -> int:
         return sum(meaning.term.rows for meaning in self.terms if meaning.term.is_word == words)
@@ -108,7 +128,8 @@ class Mixed:
     def placed_sql(self, dialect: Dialect, column: str) -> str:
         """NULL where the column counts as missing."""
         terms = among_terms(dialect, column, (meaning.term for meaning in self.terms))
-        return f"CASE WHEN {' OR '.join([f'{dialect.number_in(column)} IS NOT NULL', *terms])} THEN 1 END"
+        number = number_sql(dialect, column, has_thousands=self.has_thousands)
+        return f"CASE WHEN {' OR '.join([f'{number} IS NOT NULL', *terms])} THEN 1 END"
 
     @property
     def is_all_words(self) -> bool:
@@ -136,7 +157,7 @@ def find_mixed(
     parts: dict[Field, str] = {}
     for column in candidates:
         raw = snapshot.expressions[column.field.sql]
-        number = dialect.number_in(raw)
+        number = number_sql(dialect, raw, has_thousands=_has_thousands(column))
         parts[Field(column.name, ValueType.DOUBLE, f"{column.field.sql}_number")] = number
         parts[Field(column.name, column.type, f"{column.field.sql}_text")] = (
             f"CASE WHEN {number} IS NULL THEN {raw} END"
@@ -166,7 +187,8 @@ def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
     if len(values) < FEWEST_VALUES or padded > PADDED_SHARE * len(values):
         return False
     reader = AnswerReader.of(vocabulary, [(one.text, one.rows) for one in values])
-    unplaced = [one for one in values if not (re.match(NUMBER, one.text) or reader.read(one.text))]
+    number = f"{NUMBER}|{GROUPED_NUMBER.pattern}$" if _has_thousands(column) else NUMBER
+    unplaced = [value for value in values if not (re.match(number, value.text) or reader.read(value.text))]
     # Only the commonest values are listed, so they are weighed against all rows and also counted.
     return (
         2 * sum(one.rows for one in unplaced) <= column.present
@@ -211,7 +233,10 @@ def _read(
     terms = [meaning(meant, values) for meant, values in spelt.items()]
     unplaced_rows = texts.present - sum(one.term.rows for one in terms)
     off_scale = sorted(one.text for one in unplaced if vocabulary.is_off_scale(one.text))
-    return Mixed(numbers, terms, unplaced, unplaced_rows, stated, off_scale), readings
+    mixed = Mixed(
+        numbers, terms, unplaced, unplaced_rows, stated, off_scale, has_thousands=_has_thousands(column)
+    )
+    return mixed, readings
 
 
 def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[Reading], vocabulary: Vocabulary) -> bool:

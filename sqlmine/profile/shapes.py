@@ -59,12 +59,20 @@ def shape_of(column: Summary, keys: Keys) -> Shape:
 def is_memo(column: Summary) -> bool:
     if not column.type.is_text:
         return False
-    texts = [value.text for value in column.values]
+    if is_mostly_overlong(column):
+        return True
+    texts = [value.text for value in column.values if len(value.text) <= MAX_VALUE_LENGTH]
     wordy = (
         fmean(len(text.split()) for text in texts) >= PROSE_WORDS or fmean(map(len, texts)) >= PROSE_LENGTH
     )
     are_many = column.groups > max(MOST_LONG_LABELS, column.present / ROWS_PER_LONG_LABEL)
-    return has_overlong_value(column) or (wordy and (are_many or is_near_unique(column)))
+    return wordy and (are_many or is_near_unique(column))
+
+
+def is_mostly_overlong(column: Summary) -> bool:
+    """Whether most rows have text that no rule could name. A few such count as rare values."""
+    overlong_rows = sum(value.rows for value in column.values if len(value.text) > MAX_VALUE_LENGTH)
+    return 2 * overlong_rows > sum(value.rows for value in column.values)
 
 
 def has_overlong_value(column: Summary) -> bool:

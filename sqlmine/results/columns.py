@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlmine.engines import Dialect
-from sqlmine.profile.mixed import Term, among_terms
+from sqlmine.profile.mixed import THOUSANDS, Term, among_terms, number_sql
 from sqlmine.profile.roles import ColumnRole, Role
 from sqlmine.results.storage import Reader, Storage
 from sqlmine.results.tables import FLAG, INTEGER, NAMES, NUMBER, TEXT, Record, Table, TableColumn, choice
@@ -73,6 +73,12 @@ class Scale:
     """In the order of their points."""
     has_numbers: bool
     """If not, the points are on the unit scale, and a number in the column counts as missing."""
+    has_thousands: bool = False
+    """Whether its numbers may be written as 1,200."""
+
+    def number_sql(self, dialect: Dialect, column: str) -> str:
+        """The number that a text column's value spells, or NULL."""
+        return number_sql(dialect, column, has_thousands=self.has_thousands)
 
     def within(self, above: str | None, at_most: str | None) -> list[PlacedTerm]:
         low, high = float(above or -math.inf), float(at_most or math.inf)
@@ -85,7 +91,7 @@ class Scale:
             for placed in self.terms
             for test in among_terms(dialect, column, [placed.term])
         )
-        number = dialect.number_in(column) if self.has_numbers else "NULL"
+        number = self.number_sql(dialect, column) if self.has_numbers else "NULL"
         return f"COALESCE({number}, CASE{arms} END)" if arms else number
 
 
@@ -115,6 +121,7 @@ def _read_scales(reader: Reader) -> dict[str, Scale]:
                 row.build(PlacedTerm, term=row.build(Term, "term")) for row in terms[column["column_name"]]
             ),
             has_numbers=column["role"] is Role.MIXED,
+            has_thousands=column["convention"] == THOUSANDS,
         )
         for column in reader.rows(COLUMNS)
         if column["scaled"]

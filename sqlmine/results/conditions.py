@@ -92,7 +92,7 @@ class Condition:
 
     def _scale_sql(self, dialect: Dialect, scale: Scale, column: str, actual: ValueType) -> str:
         """Text that cannot be placed is whatever is left, so with NULL the test is for being nowhere else."""
-        number = dialect.value(column, actual) if actual.is_number else dialect.number_in(column)
+        number = dialect.value(column, actual) if actual.is_number else scale.number_sql(dialect, column)
         within = [] if self.among == () else scale.within(self.above, self.at_most)
         inside = {placed.point for placed in within}
         terms = [placed.term for placed in scale.terms if (placed.point in inside) != self.matches_null]

@@ -11,6 +11,7 @@ from sqlmine.files.conforming import ColumnConverter, Expected
 from sqlmine.files.engine import Files
 from sqlmine.learn.tree.algorithms import ALGORITHMS
 from sqlmine.limits import MAX_NEW_TERMS
+from sqlmine.profile.mixed import THOUSANDS
 from sqlmine.profile.roles import ColumnRole, Role
 from sqlmine.results.columns import Scale
 from sqlmine.results.conditions import Columns
@@ -107,9 +108,8 @@ def _expected(model: Predictor, column: ColumnRole) -> Expected:
     takes_words = name in model.tested_columns and _is_amount(model, name)
     kind = ValueType.DOUBLE if name in model.scales else column.type
     zone = model.time_zone or "UTC"
-    return Expected(
-        kind, frozenset(values), bool(column.missing), column.unit, column.convention, zone, takes_words
-    )
+    convention = "point" if column.convention == THOUSANDS else column.convention
+    return Expected(kind, frozenset(values), bool(column.missing), column.unit, convention, zone, takes_words)
 
 
 def _conformed(batch: Batch, names: Sequence[str], inputs: Sequence[str]) -> Batch:
@@ -183,7 +183,7 @@ def _with_terms_placed(batch: Batch, name: str) -> Batch:
     placer = TermPlacer(
         model.scales.get(name, Scale((), has_numbers=True)), model.summaries.get(name), ignores_terms
     )
-    no_number = f"{dialect.number_in('v')} IS NULL" if placer.scale.has_numbers else "1 = 1"
+    no_number = f"{placer.scale.number_sql(dialect, 'v')} IS NULL" if placer.scale.has_numbers else "1 = 1"
     texts = _texts(batch.source, dialect.exact_text(column), no_number)
     if len(texts) > MAX_NEW_TERMS:
         raise SqlmineError(

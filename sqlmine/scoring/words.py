@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -58,8 +58,8 @@ class TermPlacer:
             for text, point in points.items()
             if text not in self._known and not (text.isascii() and re.sub("[ _-]", "", text.lower()) in keys)
         )
-        return Scale(
-            tuple(sorted([*self.scale.terms, *new], key=lambda one: one.point)), self.scale.has_numbers
+        return replace(
+            self.scale, terms=tuple(sorted([*self.scale.terms, *new], key=lambda term: term.point))
         )
 
     @cached_property

@@ -143,10 +143,9 @@ class Writer:
             fit_columns(engine, self._table, origin, query),
             f"SELECT 1 FROM {self._table} LIMIT 1",
         )
-        had_rows, read = engine.rows(any_row), scored.source.table
+        had_rows = engine.rows(any_row)
         with ExitStack() as work:
-            if origin is engine and (read is None or read.is_view or read.path == self._path):
-                # It may read the very rows that are about to go.
+            if origin is engine and self._may_read_output(scored):
                 work.callback(engine.discard, copy := engine.materialize(query))
                 query = f"SELECT {', '.join(map(self._dialect.quote, scored.names))} FROM {copy}"
             engine.allow_deletes([self._path[-1]])
@@ -156,6 +155,12 @@ class Writer:
             raise SqlmineError(
                 f"{scored.source.name} has no rows, so {self._output.name} keeps its earlier scores."
             )
+
+    def _may_read_output(self, scored: Scored) -> bool:
+        """Whether the scores may depend on the very rows that are about to go, also through a join."""
+        views = (table.path[-1] for table in self._engine.tables() if table.is_view)
+        named = (self._dialect.mentions(scored.sql, name) for name in (self._path[-1], *views))
+        return scored.source.table is None or any(named)
 
     def _append(self, scored: Scored, model: str, found: TableEntry | None) -> None:
         origin, now = scored.source.engine, _spelt(datetime.now(UTC))

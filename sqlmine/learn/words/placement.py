@@ -53,7 +53,8 @@ class Placement:
     @cached_property
     def scale(self) -> Scale:
         ordered = sorted(self._placed, key=lambda placed: (placed.point, placed.term.text))
-        return Scale(tuple(ordered), not self.encoding.column.is_all_words)
+        column = self.encoding.column
+        return Scale(tuple(ordered), not column.is_all_words, column.has_thousands)
 
     def positions(self, codes: Integers) -> Floats:
         is_term = codes <= self.encoding.last_unordered

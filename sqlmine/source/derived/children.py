@@ -10,7 +10,7 @@ from sqlmine.source.derived.aggregates import ChildAggregates
 from sqlmine.source.derived.cutoff import Cutoff
 from sqlmine.source.joins import Join, KnownBy, Relatives, key_names
 from sqlmine.source.joins.aliases import ColumnNames
-from sqlmine.source.joins.children import child_links, holds_predictions
+from sqlmine.source.joins.children import child_links
 from sqlmine.source.joins.joining import join_parents
 from sqlmine.source.joins.links import Link
 from sqlmine.source.recipe import Recipe
@@ -102,7 +102,7 @@ def _grandchildren(link: Link, above: ChildAggregates, relatives: Relatives) -> 
     direct = {link.parent.table, *(one.child.table for one in relatives.children)}
     for lower in child_links(link.child, relatives.tables, relatives.stated):
         table, date = lower.child, event_date(lower.child)
-        if table.table in direct or holds_predictions(table) or not (date or _comes_with_child(lower)):
+        if table.table in direct or table.holds_predictions or not (date or _comes_with_child(lower)):
             continue
         assert table.table is not None
         joined = join_parents(
@@ -134,7 +134,8 @@ def _why_not_counted(
     link: Link, cutoff: Cutoff | None, own: Collection[str], outcomes: Collection[str]
 ) -> str | None:
     child, source, date = link.child, link.parent, event_date(link.child)
-    if holds_predictions(child):
+    is_named = link.known is KnownBy.STATED or match_name(child.name, outcomes)
+    if child.holds_predictions and not is_named:
         return "it holds a model's predictions"
     if date and cutoff:
         is_joined = cutoff.days is None and cutoff.column and cutoff.column not in own

@@ -94,10 +94,6 @@ def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
     )
 
 
-def holds_predictions(table: Source) -> bool:
-    return table.holds_predictions
-
-
 def _readable(entries: Sequence[TableEntry], tables: Tables) -> Iterator[Source]:
     for entry in entries:
         with suppress(UnreadableTableError):

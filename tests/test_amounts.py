@@ -189,6 +189,98 @@ def test_one_huge_row_buys_no_leaf_and_is_named():
     assert "Extreme values such as 10,000,000, in 1 of the rows" in result.model.warnings[0]
 
 
+def subscriptions(rows=10_000, dear=8, price=50_000, seed=0):
+    """Amounts near 80, and 10 more in the north; but the first few rows are of a plan with that price."""
+    draw = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "plan": [*["enterprise"] * dear, *draw.choice(["basic", "plus"], rows - dear)],
+            "region": draw.choice(["north", "south", "west"], rows),
+            "seats": draw.integers(1, 200, rows),
+        }
+    )
+    amounts = draw.normal(80, 15, rows) + 10 * (table["region"] == "north").to_numpy()
+    amounts[:dear] = draw.normal(price, 2000, dear)
+    return table.assign(profit=amounts.round(2))
+
+
+def assert_predicts_the_means(scored, by=("plan",), rel=0.02):
+    means = scored.groupby(list(by))[["prediction", "profit"]].mean()
+    assert list(means["prediction"]) == pytest.approx(list(means["profit"]), rel=rel)
+
+
+def scored_by(verb, table, **options):
+    with sqlmine.connect(table) as db:
+        return getattr(db, verb)(**{"target": "profit", "folds": 0} | options).predict(table)
+
+
+LEARNERS = ["tree", "rules", "scorecard"]
+
+
+@pytest.mark.parametrize("verb", LEARNERS)
+@pytest.mark.parametrize("price", [50_000, -50_000, 5e9])
+def test_a_rare_dear_plan_gets_its_mean_and_the_other_rows_keep_theirs(verb, price):
+    scored = scored_by(verb, subscriptions(price=price))
+    usual, dear = scored[8:], scored[:8]
+    assert_predicts_the_means(scored)
+    assert_predicts_the_means(usual, by=["region"])
+    assert usual["profit"].between(usual["low"], usual["high"]).mean() == pytest.approx(0.8, abs=0.03)
+    assert dear["profit"].between(dear["low"], dear["high"]).mean() >= 0.75
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("verb", LEARNERS)
+def test_ninety_dear_rows_in_100_000_are_predicted_and_tested_as_such(verb):
+    table = subscriptions(100_000, dear=90)
+    result = learn(table, verb)
+    assert_predicts_the_means(result.predict(table))
+    assert (result.validation.r2 > 0.99, result.validation.mae < 15) == (True, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("verb", ["tree", "scorecard"])
+def test_a_dear_plan_gets_its_mean_on_every_engine(site, verb):
+    with site.holding(subscriptions(6000, dear=6).to_dict("list")) as db:
+        getattr(db, verb)("t", target="profit", exclude="seats", folds=0, name="m")
+        assert_predicts_the_means(db.predict("m", "t").astype({"profit": float}))
+
+
+@pytest.mark.parametrize("verb", ["tree", "scorecard"])
+def test_two_dear_plans_are_told_apart_beside_a_mistyped_row(verb):
+    table = subscriptions(20_000, dear=16)
+    table.loc[:7, "plan"], table.loc[:7, "profit"] = "team", table["profit"][:8] / 5
+    table.loc[19_999, "profit"] = 1e9
+    assert_predicts_the_means(scored_by(verb, table)[:-1], rel=0.1)
+
+
+@pytest.mark.parametrize("verb", ["tree", "scorecard"])
+def test_extreme_rows_that_no_column_explains_are_spread_over_all(verb):
+    scored = scored_by(verb, subscriptions().assign(plan="basic"))
+    assert scored["prediction"].sum() == pytest.approx(scored["profit"].sum(), rel=0.01)
+    assert scored["prediction"].max() < 1.5 * scored["profit"].mean()
+
+
+def test_a_row_that_counts_for_many_does_not_stand_alone():
+    table = subscriptions(500, dear=1).assign(n=[90, *[200] * 499])
+    assert_predicts_the_means(scored_by("tree", table, weight="n", weight_kind="count"))
+
+
+@pytest.mark.parametrize("verb", LEARNERS)
+def test_a_sample_keeps_the_dear_rows_and_their_weight(monkeypatch, verb):
+    monkeypatch.setattr("sqlmine.source.sampling.MOST_ROWS", 2000)
+    table = subscriptions(60_000, dear=12)
+    result = learn(table, verb, folds=0)
+    assert "more than their share of the rows far from the mean" in " ".join(result.model.notes)
+    assert_predicts_the_means(result.predict(table))
+
+
+@pytest.mark.slow
+def test_predictions_add_up_to_the_total_of_real_skewed_prices():
+    table = pd.read_parquet(data_file("cases/retail.parquet"))[["StockCode", "Quantity", "UnitPrice"]]
+    scored = scored_by("tree", table, target="UnitPrice")
+    assert scored["prediction"].sum() == pytest.approx(table["UnitPrice"].sum(), rel=0.03)
+
+
 @pytest.mark.parametrize("skew", SKEWS)
 @pytest.mark.slow
 def test_low_to_high_holds_four_fresh_rows_in_five(skew):

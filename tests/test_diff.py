@@ -256,3 +256,98 @@ def test_amounts_that_went_missing_are_named():
     assert (
         f"NULL in 0 rows before and {frame['amount'].isna().sum()} after" in explain(frame).model.warnings[0]
     )
+
+
+# Extreme amounts, and samples
+
+
+def plans(rows=20_000, dear=16, seed=0):
+    """Amounts near 80, but near 50,000 in the first few rows, which have a plan of their own."""
+    draw = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "period": np.arange(rows) % 2,
+            "plan": [*["enterprise"] * dear, *draw.choice(["basic", "plus"], rows - dear)],
+            "region": draw.choice(["north", "south", "east", "west"], rows),
+            "amount": np.append(draw.normal(50_000, 1000, dear), draw.normal(80, 15, rows - dear)).round(2),
+        }
+    )
+
+
+def scaled(frame, rows, factor):
+    return frame.assign(amount=frame["amount"].mask(rows & (frame["period"] == 1), frame["amount"] * factor))
+
+
+def real_texts(result):
+    return [segment.condition_text for segment in result.model.segments if segment.is_real]
+
+
+@pytest.fixture
+def small_samples(monkeypatch):
+    monkeypatch.setattr("sqlmine.source.sampling.MOST_ROWS", 4000)
+
+
+@pytest.mark.parametrize("metric", ["sum(amount)", "avg(amount)"])
+@pytest.mark.parametrize(("rows", "dear"), [(20_000, 16), (100_000, 90)])
+def test_a_rare_dear_plan_that_doubles_its_price_is_named(metric, rows, dear):
+    frame = plans(rows, dear)
+    result = explain(scaled(frame, frame["plan"] == "enterprise", 2), metric)
+    assert (result.model.change.finding, real_texts(result)) == ("in segments", ["plan = 'enterprise'"])
+
+
+def test_a_dear_plan_neither_hides_another_change_nor_stands_out_from_an_even_one():
+    frame = plans()
+    assert real_texts(explain(scaled(frame, (frame["region"] == "west") & (frame.index >= 16), 0.9))) == [
+        "region = 'west'"
+    ]
+    assert explain(scaled(frame, frame.index >= 0, 1.5)).model.change.finding == "spread evenly"
+
+
+def test_a_dear_plan_is_found_in_a_sample_on_every_engine(site, small_samples):
+    frame = plans()
+    with site.holding(scaled(frame, frame["plan"] == "enterprise", 2).to_dict("list")) as db:
+        assert real_texts(db.diff("t", metric="sum(amount)", **PERIODS)) == ["plan = 'enterprise'"]
+
+
+def attempts(rows, usual, raised, seed=0):
+    """Rows fail at the usual rate, but later in the north at the raised one."""
+    draw = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "period": draw.integers(0, 2, rows),
+            "region": pd.Categorical.from_codes(
+                draw.integers(0, 4, rows), ["north", "south", "east", "west"]
+            ),
+            "kg": draw.integers(0, 100_000, rows),
+        }
+    )
+    rates = np.where((frame["period"] == 1) & (frame["region"] == "north"), raised, usual)
+    return frame.assign(failed=(draw.random(rows) < rates).astype(int))
+
+
+@pytest.mark.parametrize("metric", ["avg(failed)", "sum(failed)", "avg(1 - failed)"])
+def test_a_sample_is_drawn_by_the_metric(small_samples, metric):
+    result = explain(attempts(100_000, 0.002, 0.012), metric)
+    assert result.model.settings["searched_rows"] < 5000
+    assert real_texts(result) == ["region = 'north'"]
+
+
+@pytest.mark.slow
+def test_rare_failures_that_rise_in_one_region_of_two_million_rows_are_found():
+    assert real_texts(explain(attempts(2_000_000, 0.0003, 0.0008), "avg(failed)")) == ["region = 'north'"]
+
+
+def test_all_rows_prove_what_a_sample_only_suggests(small_samples):
+    assert real_texts(explain(attempts(100_000, 0.3, 0.41), "avg(failed)")) == ["region = 'north'"]
+    frame = plans(100_000, dear=0)
+    assert (
+        explain(scaled(frame, frame.index >= 0, 1.008), "avg(amount)").model.change.finding == "spread evenly"
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_were_drawn_more_heavily_are_no_change(small_samples, seed):
+    frame = plans(60_000, dear=120, seed=seed)
+    short_period = frame[(frame["period"] == 0) | (frame.index % 300 == 1) | (frame.index == 3)]
+    assert not real_texts(explain(short_period))
+    assert not real_texts(explain(attempts(100_000, 0.002, 0.002, seed), "avg(failed)"))

@@ -160,11 +160,76 @@ def test_separable_classes_and_collinear_columns_give_finite_points():
     assert (far["points"].abs() < 500).all()
 
 
-def test_a_null_where_training_had_none_gets_no_points():
+def applicants(rows=1000):
+    """Few of the best scores, and few owners, are bad."""
+    draw = np.random.default_rng(0)
+    score, home = draw.integers(550, 850, rows), draw.choice(["own", "rent", "other"], rows)
+    odds = np.exp((680 - score) / 45 - 2 * (home == "own"))
+    return pd.DataFrame({"score": score, "home": home, "bad": draw.random(rows) < odds / (1 + odds)})
+
+
+def test_a_null_where_training_had_none_passes_no_test():
     result = learn(table_for("bad"), folds=0)
     lines = [one for one in result.model.lines if "calls" in one.columns or "home" in one.columns]
     assert lines
     assert not any(test.matches_null for one in lines for test in one.conditions if test.column != "debt")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_unknown_value_gets_the_points_of_an_average_row_in_every_way_of_scoring(site):
+    table = applicants()
+    unknown = {"score": [None, None, 700, 700], "home": [None, "own", None, "boat"]}
+    batch = {name: [*unknown[name], *table[name][:200].tolist()] for name in unknown} | {
+        "id": list(range(204))
+    }
+    with site.holding(table.to_dict("list")) as db:
+        learned = db.scorecard("t", target="bad", folds=0, name="m").model
+    site.load("batch", batch)
+    with site.connect() as db:
+        result, scored = db.model("m"), db.predict("m", "batch", explain=True).sort_values("id")
+        assert result.model.lines == learned.lines
+        summed = " + ".join(result.lines["points_sql"])
+        stored = db.engine.rows(f"SELECT {summed}, {result.show('sql')} FROM batch ORDER BY id")
+        assert [points for points, _ in stored] == pytest.approx(list(scored["points"]))
+        assert [bool(predicted) for _, predicted in stored] == list(map(bool, scored["prediction"]))
+        every = result.predict(table)["points"].mean()
+        owners = result.predict(table.assign(home="own"))["points"].mean()
+        at_700 = result.predict(table.assign(score=700))["points"].mean()
+    assert list(scored["points"][:4]) == pytest.approx([every, owners, at_700, at_700], abs=1.5)
+    assert "score unknown, taken as average (+" in scored["reason"].iloc[1]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_one_null_in_training_does_not_decide_what_null_means():
+    table = applicants()[["score", "bad"]]
+    table["score"] = table["score"].mask(table.index == 0)
+    points = learn(table, folds=0).predict(table)["points"]
+    assert points[0] == pytest.approx(points[1:].mean(), abs=1)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_tree_does_not_lead_an_unknown_value_to_the_best_rows():
+    score = np.repeat([600, 700, 800], [400, 250, 350])
+    table = pd.DataFrame(
+        {
+            "score": score,
+            "bad": np.random.default_rng(0).random(1000) < np.repeat([0.9, 0.3, 0.02], [400, 250, 350]),
+        }
+    )
+    result = sqlmine.connect(table).tree(target="bad", numeric="score", folds=0)
+    unknown, *known = result.predict(pd.DataFrame({"score": [None, 600, 700, 800]}))["probability"]
+    assert unknown == min(known, key=lambda rate: abs(rate - table["bad"].mean()))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_scorecard_that_was_stored_without_averages_predicts_as_it_did(duck):
+    with duck.holding(applicants()[["score", "bad"]].to_dict("list")) as db:
+        db.scorecard("t", target="bad", folds=0, name="m")
+    duck.run("UPDATE sqlmine_models SET settings = json_merge_patch(settings, '{\"averages\": null}')")
+    with duck.connect() as db:
+        result = db.model("m")
+        scored = result.predict(pd.DataFrame({"score": [None, *range(560, 840, 10)]}))
+    assert scored["points"][0] == result.model.lines[0].points
 
 
 def test_an_amount_that_is_never_negative_is_not_predicted_so():

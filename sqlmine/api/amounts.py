@@ -70,12 +70,15 @@ def fit_amounts(training: Training, roles: ColumnRoles, jobs: list[Job], options
 
 
 def extreme_rows(amounts: AmountTarget) -> Iterator[str]:
-    linear, (least, means, greatest) = amounts.linear, amounts.values.T
-    squares = amounts.rows * (means - np.average(means, weights=amounts.rows)) ** 2
-    is_extreme = (amounts.rows > 0) & ((greatest < linear.low) | (least > linear.high))
+    usual, (least, means, greatest) = amounts.spread.usual, amounts.values.T
+    squares = amounts.weights * (means - np.average(means, weights=amounts.weights)) ** 2
+    is_extreme = (amounts.rows > 0) & ((greatest < usual.low) | (least > usual.high))
     if (share := squares[is_extreme].sum() / squares.sum()) > DOMINANT_SHARE:
         rows, farthest = int(amounts.rows[is_extreme].sum()), max(means[is_extreme], key=abs)
+        trusted = amounts.spread.trusted
+        is_predicted = trusted.low <= farthest <= trusted.high
+        swayed = "the means, the predictions and the scores" if is_predicted else "the means and the scores"
         yield (
             f"Extreme values such as {farthest:,.12g}, in {rows:,} of the rows, make up {share:.0%} of the"
-            " variance. They sway the means and the scores. If they are mistakes, leave them out in a SELECT."
+            f" variance. They sway {swayed}. If they are mistakes, leave them out in a SELECT."
         )

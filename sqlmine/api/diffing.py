@@ -10,6 +10,7 @@ from sqlmine.changes.columns import FOLLOWER, MOVED, moved_column, without_input
 from sqlmine.changes.metrics import Metric
 from sqlmine.changes.moments import Moments, with_metric
 from sqlmine.changes.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
+from sqlmine.changes.population import Population, Segments
 from sqlmine.changes.search import Candidate, SegmentSearch
 from sqlmine.changes.totals import SegmentTotals
 from sqlmine.dataset.building import choose_encodings
@@ -41,7 +42,7 @@ def explain_change(
     def encode(roles: ColumnRoles) -> Encodings:
         return with_metric(roles, choose_encodings(without_inputs(roles)), metric)
 
-    method = Method(options, encode, partial(_fit, metric), drops_keys=True)
+    method = Method(options, encode, partial(_fit, metric), drops_keys=True, metric=metric.parts_sql)
     model = mine_extended(extended, method, working_set)
     own = {one.argument for one in metric.aggregates}
     return replace(
@@ -59,12 +60,17 @@ def _fit(metric: Metric, training: Training) -> Fit:
     placements, date = target_free_placements(dataset), period_date(roles)
     effects, is_ratio = effect.by_feature(effect.cluster_size), metric.denominator is not None
     SegmentTotals(snapshot, metric, [])  # refuses a zero denominator before the search divides by it
+
+    def decoded(segments: Segments) -> list[Path]:
+        decoder = Decoder(dataset, placements, [route for tests in segments for route, _ in tests])
+        return [merged(decoder.condition(*test) for test in loosest_first(tests)) for tests in segments]
+
+    population = Population(moments, metric, decoded) if snapshot.population else None
     while True:
         features = [at for at, name in enumerate(dataset.names) if roles.columns[name].used]
-        search = SegmentSearch(moments, features, placements, effects, is_ratio=is_ratio)
+        search = SegmentSearch(moments, features, placements, effects, population, is_ratio=is_ratio)
         found = search.segments()
-        decoder = Decoder(dataset, placements, [route for one in found for route, _ in one.tests])
-        paths = [merged(decoder.condition(*test) for test in loosest_first(one.tests)) for one in found]
+        paths = decoded([segment.tests for segment in found])
         timed = (one for path in paths for one in path if date and is_stretch_of_time(snapshot, date, one))
         totals, earlier = SegmentTotals(snapshot.all_rows, metric, paths), roles
         if follower := next(timed, None):
@@ -79,8 +85,7 @@ def _fit(metric: Metric, training: Training) -> Fit:
     elif any(one.is_real for one in found):
         finding = Finding.SEGMENTS
     else:
-        has_changed = search.evidence.has_changed(float(effects.max(initial=1)), LEVEL)
-        finding = Finding.EVEN if has_changed else Finding.CHANCE
+        finding = Finding.EVEN if search.has_changed(LEVEL) else Finding.CHANCE
     lengths = unequal_lengths(snapshot, date) if date and not is_ratio else ()
     (before, after), (before_rows, after_rows) = totals.whole, map(int, totals.rows.sum(axis=0))
     result = partial(
@@ -91,7 +96,7 @@ def _fit(metric: Metric, training: Training) -> Fit:
         scales=scales_of(placements),
         warnings=(*filter(None, [huge, totals.missing_warning()]), *lengths),
     )
-    return Fit(result, roles, counted_on_all_rows="The metric and its segments")
+    return Fit(result, roles, counted_on_all_rows="The metric, its segments and their evidence")
 
 
 def _segments(

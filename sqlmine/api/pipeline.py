@@ -27,6 +27,7 @@ from sqlmine.results.scores import AmountValidation, Validation
 from sqlmine.source.derived import ChildAggregates, Computed
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.extension import SourceSettings, extend_source
+from sqlmine.source.sampling import Measure
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
 from sqlmine.source.working_set import SearchSettings, WorkingSet
@@ -126,6 +127,8 @@ class Method:
     """Whether a sample will not do, whatever the options say."""
     needs_in_place: bool = False
     """Whether it must run in the source's engine, whatever the options say."""
+    metric: Measure | None = None
+    """By which to draw a sample, if the target is not what is measured."""
 
 
 def mine(table: Source, target: str | None, method: Method, working_set: WorkingSet) -> Model:
@@ -186,6 +189,7 @@ def _search_settings(method: Method, source: ExtendedSource) -> SearchSettings:
         exact=options.exact or method.needs_all_rows or is_weighted,
         in_place=options.in_place or method.needs_in_place,
         excluded=options.pick(RoleSettings).only_excluded(source.source),
+        metric=method.metric,
         is_amount=_is_amount(method, source),
     )
 
@@ -242,7 +246,8 @@ def _some_of(names: Sequence[str]) -> str:
 def _sample_note(snapshot: Snapshot, fit: Fit) -> list[str]:
     if snapshot.population is None or snapshot.expansion == 1:
         return []
-    drawn = ", with more than their share of the rare classes" if snapshot.draw_weight else ""
+    favoured = "the rows far from the mean" if snapshot.favours_far_rows else "the rare classes"
+    drawn = f", with more than their share of {favoured}" if snapshot.draw_weight else ""
     return [
         f"{snapshot.rows:,} of the {snapshot.population.rows:,} rows were searched: a sample{drawn}."
         f" {fit.counted_on_all_rows} are counted on all rows. Other figures are the sample's;"

@@ -107,6 +107,7 @@ def jobs_of(training: Training, using: Selection | None) -> tuple[ColumnRoles, l
     if using is None:
         # A sample with rows to spare in every class needs no second model: the tested one is stored.
         has_spare_rows = np.min(training.dataset.expansion) >= SPARE_ROWS
+        has_spare_rows &= not training.dataset.snapshot.favours_far_rows
         splits = splits if has_spare_rows and training.plan.is_random_hold_out else (FoldSplit.ALL, *splits)
         return training.roles, [Job(split, tuple(range(len(names)))) for split in splits]
     if absent := [name for name in using.selected if name not in names]:

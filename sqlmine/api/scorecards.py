@@ -11,13 +11,15 @@ from sqlmine.api.options import ScorecardOptions
 from sqlmine.api.pipeline import Fit, Training, extended_for, mine_extended
 from sqlmine.api.predicting import checked_names, jobs_of, predictor_method
 from sqlmine.dataset.additive import with_slopes
-from sqlmine.dataset.amounts import AmountTarget
-from sqlmine.dataset.dataset import Encodings
-from sqlmine.dataset.gradients import GroupedRows, QueriedRows, Response
+from sqlmine.dataset.amounts import AmountTarget, with_whole_amounts
+from sqlmine.dataset.dataset import Dataset, Encodings
+from sqlmine.dataset.gradients import GroupedRows, QueriedRows, Response, TrainingRows
 from sqlmine.errors import SqlmineError, find_name
+from sqlmine.learn.scorecard.averages import columns_with_nulls
+from sqlmine.learn.scorecard.excess import fitted_excess
 from sqlmine.learn.scorecard.points import RoundedModel, Units, rounded_model
 from sqlmine.learn.scorecard.proposals import Proposer
-from sqlmine.learn.scorecard.search import ScorecardSearch
+from sqlmine.learn.scorecard.search import Additive, ScorecardSearch
 from sqlmine.learn.scorecard.trials import ClassTrial, amount_trial, class_bands
 from sqlmine.learn.words.placement import target_free_placements
 from sqlmine.limits import MAX_CLASSES
@@ -26,7 +28,7 @@ from sqlmine.profile.summaries import common_values
 from sqlmine.results.card_counts import with_counts
 from sqlmine.results.models import Model
 from sqlmine.results.rules import Outcome, Rule
-from sqlmine.results.scorecards import Scorecard, bands_between
+from sqlmine.results.scorecards import Scorecard, averages_setting, bands_between
 from sqlmine.results.selection import Selection
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.sampling import MOST_ROWS
@@ -56,11 +58,17 @@ def learn_scorecard(
                 f"A scorecard tells one class from the rest, and {target} has {len(classes):,}."
                 f" Name one with --positive, such as {classes[0]}."
             )
-        return with_slopes(encodings)
+        return with_slopes(with_whole_amounts(encodings) if _has_excess(roles) else encodings)
 
     return mine_extended(
         extended, replace(base_method, encode=encode, fit=partial(_fit, options, using)), working_set
     )
+
+
+def _has_excess(roles: ColumnRoles) -> bool:
+    """Whether the target is an amount whose evidence does not add up to its total."""
+    spread = roles.profile.spread
+    return bool(spread and (spread.trusted != spread.usual or roles.profile.snapshot.draw_weight))
 
 
 def _one_against_rest(extended: ExtendedSource, options: ScorecardOptions) -> str | None:
@@ -84,8 +92,7 @@ def _fit(options: ScorecardOptions, using: Selection | None, training: Training)
     card, bands, fit = fit_target(training, jobs, options)
     roles = roles.with_importances(card.reliance(dataset))
     placements = target_free_placements(dataset)
-    with_nulls = {name for name, one in roles.columns.items() if one.missing}
-    lines = tuple(card.lines(dataset, placements, with_nulls))
+    lines = tuple(card.lines(dataset, placements, columns_with_nulls(roles)))
     own = training.predictor_fields(bands, placements, {name for line in lines for name in line.columns})
 
     def result(**fields: Any) -> Model:
@@ -93,7 +100,8 @@ def _fit(options: ScorecardOptions, using: Selection | None, training: Training)
         assert isinstance(model, Scorecard)
         return with_counts(model, roles.profile)
 
-    return replace(fit, result=result, roles=roles, counted_on_all_rows=COUNTED)
+    settings = {**fit.settings, **averages_setting(lines)}
+    return replace(fit, result=result, roles=roles, settings=settings, counted_on_all_rows=COUNTED)
 
 
 def _fit_amount(
@@ -102,11 +110,7 @@ def _fit_amount(
     """The model to store, its bands, and its validation."""
     dataset, spread = training.dataset, training.roles.profile.spread
     amounts, settings = AmountTarget.of(dataset), checked_names(options, training)
-    [[weight, total, squares]] = dataset.sums((), target=amounts.target).values.astype(float)
-    response = Response(None, total / weight, math.sqrt(max(squares / weight - (total / weight) ** 2, 1)))
-    step = amounts.linear.step
-    units = Units(amounts.linear.low + step * response.centre, step * response.scale)
-    cards = list(_cards(training, jobs, options, response, units))
+    cards = list(_amount_cards(training, jobs, options, amounts))
     never_negative = bool(spread and spread.least >= 0)
     trials = [
         amount_trial(card, dataset, amounts, job.fold_split, 0 if never_negative else -math.inf)
@@ -134,7 +138,8 @@ def _fit_classes(
     dataset, named = training.dataset, checked_names(options, training)
     [rows] = dataset.sums(()).values
     label = dataset.classes.index(named["positive"]) if "positive" in named else int(rows[1] <= rows[0])
-    cards = list(_cards(training, jobs, options, Response(label), None))
+    searched = _searched(training, dataset, jobs, options, Response(label))
+    cards = [rounded_model(dataset, rows, model, None) for rows, model in searched]
     scored = [
         ClassTrial(card, dataset, job.fold_split, label, training.class_weights(options))
         for card, job in zip(cards, jobs, strict=True)
@@ -146,15 +151,30 @@ def _fit_classes(
     return cards[0], class_bands(scored[0], tested), fit
 
 
-def _cards(
-    training: Training,
-    jobs: Sequence[Job],
-    options: ScorecardOptions,
-    response: Response,
-    units: Units | None,
+def _amount_cards(
+    training: Training, jobs: Sequence[Job], options: ScorecardOptions, amounts: AmountTarget
 ) -> Iterator[RoundedModel]:
-    dataset, effect = training.dataset, training.design_effect
-    proposer = Proposer(dataset, target_free_placements(dataset))
+    """Lines are chosen by the damped amounts of the sampled rows, and then fitted to the whole amounts."""
+    dataset = cases = training.dataset
+    if dataset.snapshot.draw_weight:
+        cases = replace(dataset, encodings=replace(dataset.encodings, weights=None))
+    [[weight, total, squares]] = dataset.sums((), target=amounts.target).values.astype(float)
+    response = Response(None, total / weight, math.sqrt(max(squares / weight - (total / weight) ** 2, 1)))
+    step = amounts.linear.step
+    units = Units(amounts.linear.low + step * response.centre, step * response.scale)
+    for job, (rows, model) in zip(jobs, _searched(training, cases, jobs, options, response), strict=True):
+        excess = (
+            fitted_excess(dataset, job.fold_split.train, model, units) if _has_excess(training.roles) else 0.0
+        )
+        yield rounded_model(dataset, rows, model, units, excess)
+
+
+def _searched(
+    training: Training, dataset: Dataset, jobs: Sequence[Job], options: ScorecardOptions, response: Response
+) -> Iterator[tuple[TrainingRows, Additive]]:
+    """For each job, its rows and the model that they give."""
+    effects = training.design_effect.by_feature(training.design_effect.cluster_size)
+    proposer = Proposer(dataset, target_free_placements(training.dataset))
     # The cells may be as many as the rows. So they are fetched only from a working set of the usual size.
     is_queried = options.in_place or dataset.engine.is_server or dataset.rows > 2 * MOST_ROWS
     cells = None if is_queried else GroupedRows.of(dataset, proposer.levels, response)
@@ -165,7 +185,5 @@ def _cards(
             if cells
             else QueriedRows(dataset, proposer.levels, response, job.fold_split)
         )
-        search = ScorecardSearch(
-            dataset, rows, proposer, job.features, effect.by_feature(effect.cluster_size), units is not None
-        )
-        yield rounded_model(dataset, rows, search.best(options.max_lines), units)
+        search = ScorecardSearch(dataset, rows, proposer, job.features, effects, response.label is None)
+        yield rows, search.best(options.max_lines)

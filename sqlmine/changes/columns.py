@@ -52,7 +52,11 @@ def without_proxies(roles: ColumnRoles, moments: Moments) -> ColumnRoles:
         return roles
     counts = histogram(dataset, Rows.ALL, moments.target)
     for feature, encoding in enumerate(dataset.features):
-        name, kind, cells = encoding.field.name, encoding.field.type, moments.of(counts.of(feature).sums)
+        name, kind, cells = (
+            encoding.field.name,
+            encoding.field.type,
+            moments.as_drawn(counts.of(feature).sums),
+        )
         is_ordered = not isinstance(encoding, NominalEncoding)
         # Each value of a listed column is a cell, so neighbours are pooled.
         cells = _pooled(cells) if is_ordered else cells

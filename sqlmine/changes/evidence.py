@@ -1,21 +1,41 @@
 """Whether two groups of rows changed in different ways, as chi-square statistics. Pure NumPy.
 
-Moments have shape (..., 2, 3, 3): for each period, the sums of the products of 1, the numerator and the
-denominator.
+Moments have shape (..., 2, 4, 3). For each period, the first row has the weighted sums of 1, the numerator
+and the denominator. The other three have the sums of their products, under the squares of the weights.
+A weight is below 1 where a sample has more than its share of such rows.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.arrays import Floats
+from sqlmine.arrays import Floats, Mask
 from sqlmine.stats import g_statistic, is_significant
 
 ONE, NUMERATOR, DENOMINATOR = range(3)
 PRIOR_ROWS = 4
 """A group's variance is estimated as if it also had this many rows of the whole table."""
 TINY = 1e-300
+WHOLE_COST, WHOLE_LEVEL_SHARE = 4.0, 0.2
+"""Looking at unclipped amounts is a further search. It costs this chi-square, or this share of a level."""
+
+
+def products(moments: Floats) -> Floats:
+    """Shape (..., 3, 3)."""
+    return moments[..., 1:, :]
+
+
+class Views(NamedTuple):
+    """The moments of some rows, with the extreme amounts clipped and then, if there are any, without that.
+
+    Clipping lets a change in the usual rows show beside the noise of extreme ones, but hides any in those.
+    """
+
+    moments: tuple[Floats, ...]
+    is_extreme: Mask
+    """Shape (...). Whether most of the rows are."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +76,12 @@ class Evidence:
     whole: Floats
     """The moments of all the rows."""
     is_ratio: bool
+    counts_rows: bool = True
+    """Whether a change in the number of rows is evidence too."""
 
     def of(self, one: Floats, other: Floats) -> Floats:
         """Two groups may differ in how their size changed, and in how their metric for each row did."""
-        shift = _share_shift(one[..., ONE, ONE], other[..., ONE, ONE])
+        shift = _share_shift(one, other) if self.counts_rows else np.zeros(one.shape[:-3])
         if self.is_ratio:
             # A shift in size moves a ratio only as far as the groups' own ratios differ.
             shift = shift + self._rate_shift(one, other, DENOMINATOR, ONE)
@@ -74,7 +96,13 @@ class Evidence:
         per_row = float(np.diff(rates.values)[0] ** 2 / rates.variances.sum())
         in_rows = float((after - before) ** 2 / (after + before))
         # A count is 1 for each row, so only its rows can change.
-        parts = [per_row] if self.is_ratio else [in_rows, per_row] if per_row > 1e-6 else [in_rows]
+        parts = (
+            [per_row]
+            if self.is_ratio or not self.counts_rows
+            else [in_rows, per_row]
+            if per_row > 1e-6
+            else [in_rows]
+        )
         return is_significant(sum(parts) / design_effect, len(parts), level)
 
     def contribution(self, moments: Floats) -> Floats:
@@ -126,8 +154,11 @@ class Evidence:
         return gaps
 
     def _rates(self, moments: Floats, numerator: int, denominator: int) -> Rates:
-        rows, sizes = moments[..., ONE, ONE], moments[..., ONE, denominator]
+        # In Kish's effective rows.
+        per_weight = 1 / _mean_weight(moments)
+        rows, sizes = moments[..., ONE, ONE] * per_weight, moments[..., ONE, denominator] * per_weight
         values, squares = _residuals(moments, numerator, denominator)
+        squares = squares * per_weight**2
         # A small group's own variance is often far too low, so that of both periods is a lower bound.
         prior = PRIOR_ROWS * self._variances[numerator, denominator]
         own = (squares + prior) / (np.maximum(rows - 1, 0) + PRIOR_ROWS)
@@ -142,7 +173,7 @@ class Evidence:
     def _resolution(self) -> Floats:
         """For each of the three, a size below which a row's value is only the rounding of its code."""
         totals = self.whole.sum(axis=0)
-        sizes: Floats = 1e-5 * np.sqrt(np.diag(totals) / totals[ONE, ONE]) + 1e-100
+        sizes: Floats = 1e-5 * np.sqrt(np.diag(products(totals)) / totals[ONE, ONE]) + 1e-100
         return sizes
 
     @cached_property
@@ -161,14 +192,46 @@ def _residuals(moments: Floats, numerator: int, denominator: int) -> tuple[Float
     """A ratio r of two sums, and the sum of (numerator - r · denominator)² over the rows."""
     sizes = moments[..., ONE, denominator]
     ratio = moments[..., ONE, numerator] / np.where(sizes == 0, np.inf, sizes)
+    sums = products(moments)
     squares = (
-        moments[..., numerator, numerator]
-        - 2 * ratio * moments[..., numerator, denominator]
-        + ratio**2 * moments[..., denominator, denominator]
+        sums[..., numerator, numerator]
+        - 2 * ratio * sums[..., numerator, denominator]
+        + ratio**2 * sums[..., denominator, denominator]
     )
     return ratio, np.maximum(squares, 0)
 
 
+def _mean_weight(moments: Floats) -> Floats:
+    """Itself weighted. 1 for no rows."""
+    mean: Floats = (products(moments)[..., ONE, ONE] + TINY) / (moments[..., ONE, ONE] + TINY)
+    return mean
+
+
 def _share_shift(one: Floats, other: Floats) -> Floats:
-    """The G test of two groups' rows by period."""
-    return g_statistic(np.maximum(one, 0), np.maximum(other, 0))
+    """The G test of two groups' rows by period, with Rao and Scott's correction for weights."""
+    own, rest = one.sum(axis=-3), other.sum(axis=-3)
+    share = own[..., ONE, ONE] / (own[..., ONE, ONE] + rest[..., ONE, ONE] + TINY)
+    design_effect = (1 - share) * _mean_weight(own) + share * _mean_weight(rest)
+    shift: Floats = g_statistic(one[..., ONE, ONE], other[..., ONE, ONE]) / design_effect
+    return shift
+
+
+class ViewedEvidence:
+    """An `Evidence` for each of the `Views`."""
+
+    def __init__(self, whole: Views, *, is_ratio: bool, counts_rows: bool = True) -> None:
+        self.views = [Evidence(moments, is_ratio, counts_rows) for moments in whole.moments]
+
+    def of(self, one: Views, other: Views) -> Floats:
+        """Shape (views, ...)."""
+        sides = zip(self.views, one.moments, other.moments, strict=True)
+        clipped, *whole = (view.of(own, rest) for view, own, rest in sides)
+        # Clipped rows cannot move, so they would seem to stand out from any change in the others.
+        clipped = np.where(one.is_extreme | other.is_extreme, 0, clipped)
+        return np.array([clipped, *(evidence - WHOLE_COST for evidence in whole)])
+
+    def has_changed(self, design_effect: float, level: float) -> bool:
+        """Whether the metric of all the rows changed by more than chance."""
+        shares = (1 - WHOLE_LEVEL_SHARE, WHOLE_LEVEL_SHARE) if len(self.views) > 1 else (1,)
+        tests = zip(self.views, shares, strict=True)
+        return any(view.has_changed(design_effect, level * share) for view, share in tests)

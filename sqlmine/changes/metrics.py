@@ -74,6 +74,16 @@ class Metric:
         """A sum is studied as its rows, and its mean for each."""
         return self.numerator, self.denominator or ROWS
 
+    def parts_sql(self, snapshot: Snapshot) -> tuple[str, str]:
+        """Over the snapshot's `origin`, the doubles that a row adds to the two aggregates."""
+
+        def part(aggregate: Aggregate) -> str:
+            field = aggregate.field(snapshot)
+            return aggregate.sql(snapshot.engine.dialect, snapshot.expressions[field.sql], field.type)
+
+        numerator, denominator = map(part, self.aggregates)
+        return numerator, denominator
+
     def added_to(self, extended: ExtendedSource) -> tuple[Self, ExtendedSource]:
         """The source with a column for each argument, and the metric over those columns."""
         columns: dict[str | None, str | None] = {None: None}

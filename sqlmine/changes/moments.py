@@ -1,30 +1,103 @@
 """A metric's parts as codes of a dataset whose classes are the periods, and their sums as moments."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers
+from sqlmine.changes.evidence import ONE, Views
 from sqlmine.changes.metrics import Metric
 from sqlmine.dataset.amounts import LinearEncoding
-from sqlmine.dataset.dataset import Dataset, Encodings
-from sqlmine.dataset.sums import Target
-from sqlmine.profile.amounts import spread_of
+from sqlmine.dataset.dataset import WEIGHT, Dataset, Encodings
+from sqlmine.dataset.sums import Key, Target
+from sqlmine.engines import Dialect
+from sqlmine.profile.amounts import Range, spread_of
 from sqlmine.profile.roles import ColumnRoles
+from sqlmine.source.sampling import CERTAIN
 from sqlmine.source.snapshot import Field
 from sqlmine.values import ValueType
 
+PARTS = 2
+"""The numerator and the denominator."""
+Pair = tuple[int, int]
+"""Two of 1, the numerator and the denominator."""
+
 
 def with_metric(roles: ColumnRoles, encodings: Encodings, metric: Metric) -> Encodings:
-    snapshot, codes = roles.profile.snapshot, []
+    """With codes for the parts in each of the `Views`. After two views, a last one marks extreme rows."""
+    snapshot, fields, spreads = roles.profile.snapshot, [], []
+    dialect = snapshot.engine.dialect
     for aggregate in metric.aggregates:
         field = replace(aggregate.field(snapshot), name=metric.text)
-        sql = aggregate.sql(snapshot.engine.dialect, field.sql, field.type)
-        spread = spread_of(snapshot, field, sql)
-        codes.append(LinearEncoding.of(Field(metric.text, ValueType.DOUBLE, sql), spread, snapshot.rows))
+        sql = aggregate.sql(dialect, field.sql, field.type)
+        fields.append(Field(metric.text, ValueType.DOUBLE, sql))
+        spreads.append(spread_of(snapshot, field, sql))
+    usual, shared = [spread.usual for spread in spreads], [spread.shared for spread in spreads]
+    codes = [
+        LinearEncoding.of(field, within, snapshot.rows)
+        for view in ([usual] if shared == usual else [usual, shared])
+        for field, within in zip(fields, view, strict=True)
+    ]
+    if shared != usual:
+        is_extreme = extreme_sql(dialect, [field.sql for field in fields], usual)
+        codes.append(LinearEncoding(Field(metric.text, ValueType.DOUBLE, is_extreme), 0, 1, 1))
     return replace(encodings, extra_codes=codes)
+
+
+def extreme_sql(dialect: Dialect, parts: Sequence[str], usual: Sequence[Range]) -> str:
+    """1 for a row with a part outside its usual range, and otherwise 0."""
+    tests = (
+        f"{part} BETWEEN {dialect.double(low)} AND {dialect.double(high)}"
+        for part, (low, high) in zip(parts, usual, strict=True)
+    )
+    return f"CASE WHEN {' AND '.join(tests)} THEN 0 ELSE 1 END"
+
+
+@dataclass(frozen=True)
+class View:
+    """The metric's parts, each clipped to a range."""
+
+    first_code: int
+    codes: Sequence[LinearEncoding]
+
+    @property
+    def ranges(self) -> list[Range]:
+        return [Range(code.low, code.high) for code in self.codes]
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """The products that are summed. A part that is the same in every row needs none."""
+        varying = [at for at, code in enumerate(self.codes, 1) if code.largest]
+        return list(combinations_with_replacement([ONE, *varying], 2))
+
+    def products(self, sums: Floats) -> Floats:
+        """Shape (..., 3, 3), from the sums of the codes' products, of shape (pairs, ...)."""
+        coded, decoding = np.zeros((*sums.shape[1:], 3, 3)), np.eye(3)
+        for (row, column), total in zip(self.pairs, sums, strict=True):
+            coded[..., row, column] = coded[..., column, row] = total
+        for at, code in enumerate(self.codes, 1):
+            decoding[at, [ONE, at]] = code.low, code.step
+        products: Floats = decoding @ coded @ decoding.T
+        return products
+
+
+def as_moments(weighted: Floats, by_squared_weights: Floats) -> Floats:
+    """From two sums of products, of shape (..., 3, 3)."""
+    return np.concatenate([weighted[..., :1, :], by_squared_weights], axis=-2)
+
+
+class _Strata(NamedTuple):
+    """The rows of a sample, by the weight with which they were drawn."""
+
+    draw_weights: list[int]
+    weights: Floats
+    """Shape (strata, periods): each as a share of its period's greatest."""
+    expansions: Floats
+    """By period, how many of all rows that greatest weight stands for."""
 
 
 @dataclass(frozen=True)
@@ -34,35 +107,60 @@ class Moments:
     dataset: Dataset
 
     @cached_property
+    def views(self) -> list[View]:
+        codes = [code for code in self.dataset.encodings.extra_codes if isinstance(code, LinearEncoding)]
+        return [View(at, codes[at : at + PARTS]) for at in range(0, len(codes) - 1, PARTS)]
+
+    @cached_property
     def target(self) -> Target:
-        """It counts sampled rows, which are the evidence."""
-        terms = (tuple(self.dataset.extra_code(at - 1) for at in pair if at) for pair in self._pairs)
-        return Target(self.dataset.class_target.label, tuple(terms))
+        """It counts sampled rows, apart for each period and each weight with which they were drawn."""
+        code, label = self.dataset.extra_code, self.dataset.class_target.label
+        terms = [
+            tuple(code(view.first_code + at - 1) for at in pair if at != ONE)
+            for view in self.views
+            for pair in view.pairs
+        ]
+        if len(self.views) > 1:
+            terms.append((code(PARTS * len(self.views)),))
+        if len(weights := self._strata.draw_weights) > 1:
+            arms = " ".join(f"WHEN {weight} THEN {2 * at}" for at, weight in enumerate(weights))
+            label = Key(f"{label.sql} + CASE {WEIGHT.sql} {arms} END", range(2 * len(weights)))
+        return Target(label, tuple(terms))
 
-    def of(self, sums: Integers) -> Floats:
-        """From sums of shape (..., k)."""
-        by_term = np.moveaxis(sums.reshape(*sums.shape[:-1], len(self._pairs), 2), -2, 0)
-        codes = np.zeros((*by_term.shape[1:], 3, 3))
-        for (row, column), own in zip(self._pairs, by_term, strict=True):
-            codes[..., row, column] = codes[..., column, row] = own
-        moments: Floats = self._decoding @ codes @ self._decoding.T
-        return moments
+    def of(self, sums: Integers) -> Views:
+        """From sums of shape (..., k). In each period, a row that was drawn at its usual rate weighs 1."""
+        weights = self._strata.weights
+        by_term = self._by_term(sums)
+        weighted, by_squares = ((by_term * weights**power).sum(axis=-2) for power in (1, 2))
+        moments, start = [], 0
+        for view in self.views:
+            terms = slice(start, start := start + len(view.pairs))
+            products = view.products(weighted[terms])
+            moments.append(
+                as_moments(products, view.products(by_squares[terms]) if len(weights) > 1 else products)
+            )
+        extreme_rows = by_term[start:].sum(axis=(0, -1, -2))
+        return Views(tuple(moments), 2 * extreme_rows > by_term[0].sum(axis=(-1, -2)))
 
-    def of_all_rows(self, sums: Integers) -> Floats:
-        """The same, scaled up from a sample, which may have more than its share of one period."""
-        moments: Floats = self.of(sums) * np.broadcast_to(self.dataset.expansion, 2)[:, None, None]
-        return moments
+    def of_all_rows(self, sums: Integers) -> tuple[Floats, ...]:
+        """For each view, scaled up from a sample, which may have more than its share of one period."""
+        return tuple(moments * self._strata.expansions[:, None, None] for moments in self.of(sums).moments)
+
+    def as_drawn(self, sums: Integers) -> Floats:
+        """Shape (..., 2, 3, 3): the products of the clipped parts, with each sampled row once."""
+        clipped = self.views[0]
+        return clipped.products(self._by_term(sums)[: len(clipped.pairs)].sum(axis=-2))
+
+    def _by_term(self, sums: Integers) -> Floats:
+        """Shape (terms, ..., strata, 2)."""
+        shape = (*sums.shape[:-1], len(self.target.terms), len(self._strata.weights), 2)
+        return np.moveaxis(sums.reshape(shape), -3, 0).astype(float)
 
     @cached_property
-    def _pairs(self) -> list[tuple[int, int]]:
-        """The products that are summed. A part that is the same in every row needs none."""
-        varying = [at for at, one in enumerate(self.dataset.encodings.extra_codes, 1) if one.largest]
-        return list(combinations_with_replacement([0, *varying], 2))
-
-    @cached_property
-    def _decoding(self) -> Floats:
-        matrix = np.eye(3)
-        for at, one in enumerate(self.dataset.encodings.extra_codes, 1):
-            assert isinstance(one, LinearEncoding)
-            matrix[at, [0, at]] = one.low, one.step
-        return matrix
+    def _strata(self) -> _Strata:
+        dataset = self.dataset
+        if dataset.snapshot.draw_weight is None:
+            return _Strata([CERTAIN], np.ones((1, 2)), np.full(2, dataset.snapshot.expansion))
+        counts = dataset.sums([WEIGHT], target=Target(dataset.class_target.label))
+        greatest = np.maximum((counts.keys * (counts.values > 0)).max(axis=0), CERTAIN)
+        return _Strata(counts.keys[:, 0].tolist(), counts.keys / greatest, greatest / CERTAIN)

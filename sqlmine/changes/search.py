@@ -12,8 +12,9 @@ from functools import partial
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers
-from sqlmine.changes.evidence import DENOMINATOR, NUMERATOR, ONE, Evidence
+from sqlmine.changes.evidence import DENOMINATOR, NUMERATOR, ONE, Evidence, ViewedEvidence
 from sqlmine.changes.moments import Moments
+from sqlmine.changes.population import Population
 from sqlmine.changes.splits import candidate_splits
 from sqlmine.dataset.routes import Test, all_pass
 from sqlmine.dataset.sums import Rows
@@ -45,6 +46,8 @@ class Candidate:
     """Of choosing its tests, as a chi-square."""
     net: float
     """The evidence that it differs from the other rows, less the cost."""
+    view: int
+    """Which of the `Views` gave that evidence."""
     is_real: bool = False
 
 
@@ -73,15 +76,17 @@ class SegmentSearch:
         features: Sequence[int],
         placements: Placements,
         design_effects: Floats,
+        population: Population | None,
         *,
         is_ratio: bool,
     ) -> None:
-        """`design_effects` has shape (all features,)."""
+        """`design_effects` has shape (all features,). `population` is given if the dataset is a sample."""
         self._dataset, self._moments, self._features = moments.dataset, moments, features
         self._placements, self._design_effects = placements, design_effects
         [self._all] = self._dataset.sums((), target=moments.target).values
-        self.evidence = Evidence(moments.of(self._all), is_ratio)
-        self._scaled = Evidence(moments.of_all_rows(self._all), is_ratio)
+        self._population, self._is_ratio = population, is_ratio
+        self._evidence = ViewedEvidence(moments.of(self._all), is_ratio=is_ratio)
+        self._scaled = [Evidence(view, is_ratio) for view in moments.of_all_rows(self._all)]
         self._found: list[Candidate] = []
         self._known: dict[str, _Explored] = {}
 
@@ -97,11 +102,36 @@ class SegmentSearch:
             ]
             grown = sorted(map(self._grown, starts), key=self._rank, reverse=True)
             best = next(filter(self._matters, map(self._refined, grown)), None)
-            if best is None or best.net < REAL:
+            if best is None or self._judged(best) < REAL:
                 single = self._extended((), 0)
                 return self._found or ([single] if single else [])
             self._found.append(replace(best, is_real=True))
         return self._found
+
+    def has_changed(self, level: float) -> bool:
+        """Whether the metric of all the rows changed by more than chance."""
+        effect = float(self._design_effects.max(initial=1))
+        has_changed = self._evidence.has_changed(effect, level)
+        return (
+            self._population.has_changed(effect, level, in_sample=has_changed)
+            if self._population
+            else has_changed
+        )
+
+    def _judged(self, candidate: Candidate) -> float:
+        """Its net evidence on all rows."""
+        if self._population is None:
+            return candidate.net
+        segments = [segment.tests for segment in (*self._found, candidate)]
+        sampled, effect = candidate.net + candidate.cost, self._design_effect(candidate.tests)
+        return self._population.judged(segments, sampled, effect) - candidate.cost
+
+    def _design_effect(self, tests: Tests) -> float:
+        return float(max(self._design_effects[route.feature] for route, _ in tests))
+
+    def _evidence_of(self, one: Integers, other: Integers) -> Floats:
+        """Shape (views, ...)."""
+        return self._evidence.of(self._moments.of(one), self._moments.of(other))
 
     @property
     def _left(self) -> Integers:
@@ -114,14 +144,14 @@ class SegmentSearch:
         return [self._scored((*held, *tests), sums, cost + split.cost) for tests, sums in sides]
 
     def _scored(self, tests: Tests, sums: Integers, cost: float) -> Candidate:
-        evidence = self.evidence.of(*self._moments.of(np.array([sums, self._left - sums])))
-        effect = max(self._design_effects[route.feature] for route, _ in tests)
-        return Candidate(tests, sums, cost, round(float(evidence / effect - cost), 6))
+        evidence = self._evidence_of(sums, self._left - sums)
+        net = round(float(evidence.max() / self._design_effect(tests) - cost), 6)
+        return Candidate(tests, sums, cost, net, int(evidence.argmax()))
 
     def _rank(self, found: Candidate) -> float:
         """A segment and the other rows have the same evidence. The one that moved more is the answer."""
-        own, rest = self._scaled.own_change(
-            self._moments.of_all_rows(np.array([found.sums, self._left - found.sums]))
+        own, rest = self._scaled[found.view].own_change(
+            self._moments.of_all_rows(np.array([found.sums, self._left - found.sums]))[found.view]
         )
         return found.net - bool(own < rest) * UNMOVED * (found.net + found.cost)
 
@@ -160,10 +190,10 @@ class SegmentSearch:
         """By its contribution, or by how far that is from its share of the change."""
         parts = self._moments.of_all_rows(
             np.array([found.sums, self._all, *(one.sums for one in self._found[:1])])
-        )
-        own, *largest = self._scaled.contribution(parts)
+        )[found.view]
+        own, *largest = self._scaled[found.view].contribution(parts)
         rows, all_rows = parts[:2, :, ONE, ONE].sum(axis=1)
-        if self.evidence.is_ratio:
+        if self._is_ratio:
             whole = parts[1, :, ONE]
             largest[0] = np.diff(whole[:, NUMERATOR] / whole[:, DENOMINATOR])[0]
         return bool(
@@ -197,19 +227,28 @@ class SegmentSearch:
         ):
             if len(some.sums):
                 costs = 2 * np.log(len(self._features) * some.choices)
-                evidence = self.evidence.of(self._moments.of(some.sums), self._moments.of(total - some.sums))
+                evidence = self._evidence_of(some.sums, total - some.sums).max(axis=0)
                 net = (evidence / self._design_effects[feature] - costs).round(6)
                 at = int(net.argmax())
                 yield _Split(some.sides(at), [some.sums[at], total - some.sums[at]], costs[at], net[at])
 
     def _value_orderings(self, total: Integers, sums: Integers) -> list[Floats]:
         """The evidence for each value by itself, signed by whether it gained in rows, and in its metric."""
-        own, others = self._moments.of(sums), self._moments.of(total - sums)
-        evidence, (rows, numerators, sizes) = (
-            self.evidence.of(own, others),
-            np.moveaxis(own[..., ONE, :], -1, 0),
+        orderings = []
+        views = zip(
+            self._evidence_of(sums, total - sums),
+            self._moments.of(sums).moments,
+            self._moments.of(total).moments,
+            strict=True,
         )
-        whole = self._moments.of(total)[:, ONE]
-        with np.errstate(all="ignore"):
-            gains = rows / whole[:, ONE], numerators / sizes / (whole[:, NUMERATOR] / whole[:, DENOMINATOR])
-            return [evidence * np.sign(np.nan_to_num(np.diff(one)[:, 0])) for one in gains]
+        for evidence, own, moments in views:
+            (rows, numerators, sizes), whole = np.moveaxis(own[..., ONE, :], -1, 0), moments[:, ONE]
+            with np.errstate(all="ignore"):
+                gains = (
+                    rows / whole[:, ONE],
+                    numerators / sizes / (whole[:, NUMERATOR] / whole[:, DENOMINATOR]),
+                )
+                orderings += [
+                    np.maximum(evidence, 0) * np.sign(np.nan_to_num(np.diff(gain)[:, 0])) for gain in gains
+                ]
+        return orderings

@@ -33,15 +33,11 @@ class SegmentTotals:
     def __init__(self, snapshot: Snapshot, metric: Metric, paths: Sequence[Path]) -> None:
         self._snapshot, self._metric = snapshot, metric
         dialect, columns = snapshot.engine.dialect, columns_of(snapshot)
-        fields = [one.field(snapshot) for one in metric.aggregates]
-        self._parts = [
-            one.sql(dialect, snapshot.expressions[field.sql], field.type)
-            for one, field in zip(metric.aggregates, fields, strict=True)
-        ]
+        self._parts, summed = metric.parts_sql(snapshot), metric.numerator.field(snapshot)
         place = list_case([*paths, ()], map(str, count()), dialect, columns)
         matches = [f"CASE WHEN {conjunction(path, dialect, columns)} THEN 1 ELSE 0 END" for path in paths]
         present = replace(metric.numerator, is_count=True).sql(
-            dialect, snapshot.expressions[fields[0].sql], fields[0].type
+            dialect, snapshot.expressions[summed.sql], summed.type
         )
         found = sums_by(
             snapshot,

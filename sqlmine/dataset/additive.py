@@ -17,6 +17,7 @@ from sqlmine.dataset.routes import Test, all_pass
 from sqlmine.dataset.sums import Key
 from sqlmine.engines import Dialect
 from sqlmine.limits import MAX_AMOUNT_DIGITS
+from sqlmine.values import ValueType
 
 STEPS = 2**20
 TAIL = 0.01
@@ -137,6 +138,15 @@ class AdditiveTerm:
         return f"CASE WHEN {all_pass(dataset, self.tests)} THEN {value} ELSE 0 END" if self.tests else value
 
 
+def term_totals(dataset: Dataset, terms: Sequence[AdditiveTerm]) -> list[float]:
+    """The weighted sum of each over all the coded rows."""
+    [weight], cast = dataset.class_target.terms, dataset.engine.dialect.cast
+    factors = [cast(key.sql, ValueType.DOUBLE) for key in weight]
+    sums = (" * ".join([*factors, f"({term.sql(dataset)})"]) for term in terms)
+    totals = dataset.engine.row(f"SELECT {', '.join(f'SUM({sql})' for sql in sums)} FROM {dataset.table}")
+    return list(map(float, totals))
+
+
 def score_sql(dataset: Dataset, terms: Sequence[AdditiveTerm], coefficients: Floats) -> str:
     double, pairs = dataset.engine.dialect.double, zip(terms, coefficients.tolist(), strict=True)
     return balanced_sum([f"{double(number)} * ({term.sql(dataset)})" for term, number in pairs])
@@ -144,8 +154,8 @@ def score_sql(dataset: Dataset, terms: Sequence[AdditiveTerm], coefficients: Flo
 
 def score_key(
     dataset: Dataset, terms: Sequence[AdditiveTerm], coefficients: Floats, step: float
-) -> tuple[Key, Floats]:
-    """The score rounded up to a multiple of `step`, and the multiple for each value of that key."""
+) -> tuple[Key, int]:
+    """The score rounded up to a multiple of `step`, and how many steps the key's 0 stands for."""
     reach, dialect = float(abs(coefficients[1:]).sum()), dataset.engine.dialect
     first, last = (
         math.floor((coefficients[0] - reach) / step) - 1,
@@ -154,4 +164,4 @@ def score_key(
     score = score_sql(dataset, terms, coefficients)
     # `floor` takes no negative number, so the steps are counted down from the top.
     below = dialect.floor(f"({dialect.double(last * step)} - ({score})) / {dialect.double(step)}")
-    return Key(f"{last - first} - {below}", range(last - first + 1)), np.arange(first, last + 1) * step
+    return Key(f"{last - first} - {below}", range(last - first + 1)), first

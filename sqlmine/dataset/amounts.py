@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from sqlmine.dataset.encodings import Encoding
 from sqlmine.dataset.sums import Key, Target
 from sqlmine.dataset.weights import integer_weights
 from sqlmine.engines import Dialect
-from sqlmine.profile.amounts import Spread
+from sqlmine.profile.amounts import Range, Spread
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.source.snapshot import Field
 from sqlmine.values import ValueType
@@ -22,21 +22,24 @@ LARGEST_SUM = 2**61
 HEAVIEST = 2**12
 """Beside an amount's square, a weight has less room."""
 LEVELS = 2**13
+FINE_STEPS = 2**48
+WHOLE_CODE = 2
+"""Among the extra codes, the place of the one that `with_whole_amounts` adds."""
 
 
 @dataclass(frozen=True)
 class LinearEncoding(Encoding):
-    """Even steps from `low` to `high`, at which extreme values are cut off. The field is a double."""
+    """Even steps from `low` to `high`, at which values are cut off. The field is a double."""
 
     low: float
     high: float
     count: int
 
     @classmethod
-    def of(cls, field: Field, spread: Spread, weight: float) -> Self:
+    def of(cls, field: Field, within: Range, weight: float) -> Self:
         """With as many steps as let the squares of rows of that integer weight in all be summed."""
-        count = min(math.isqrt(int(LARGEST_SUM / weight)), MOST_STEPS) if spread.low < spread.high else 0
-        return cls(field, spread.low, spread.high, count)
+        count = min(math.isqrt(int(LARGEST_SUM / weight)), MOST_STEPS) if within.low < within.high else 0
+        return cls(field, *within, count)
 
     @property
     def largest(self) -> int:
@@ -50,6 +53,16 @@ class LinearEncoding(Encoding):
         value, low, high = self.field.sql, dialect.double(self.low), dialect.double(self.high)
         steps = dialect.floor(f"({value} - {low}) / {dialect.double(self.step or 1)} + {dialect.double(0.5)}")
         return f"CASE WHEN {value} <= {low} THEN 0 WHEN {value} >= {high} THEN {self.count} ELSE {steps} END"
+
+
+@dataclass(frozen=True)
+class FineEncoding(LinearEncoding):
+    """With so many steps that a range out to extreme amounts still tells the usual ones apart.
+
+    The squares of its codes cannot be summed as integers.
+    """
+
+    sets_folds: ClassVar[bool] = False
 
 
 @dataclass(frozen=True)
@@ -81,8 +94,20 @@ def with_amounts(roles: ColumnRoles, encodings: Encodings) -> Encodings:
     field = Field(snapshot.target.name, ValueType.DOUBLE, position)
     if profile.weighting:
         encodings = replace(encodings, weights=integer_weights(snapshot, profile.weighting, HEAVIEST))
-    linear = LinearEncoding.of(field, spread, encodings.most_weight(snapshot.rows, roles.evidence.clustering))
-    return replace(encodings, extra_codes=(linear, LevelEncoding(field, spread)))
+    damped = LinearEncoding.of(
+        replace(field, sql=spread.damped_sql(snapshot.engine.dialect, position)),
+        Range(*spread.damped(np.array(spread.shared)).tolist()),
+        encodings.most_weight(snapshot.rows, roles.evidence.clustering),
+    )
+    return replace(encodings, extra_codes=(damped, LevelEncoding(field, spread)))
+
+
+def with_whole_amounts(encodings: Encodings) -> Encodings:
+    """After `with_amounts`, with a third code: the amount as it counts in a prediction."""
+    _, levels = encodings.extra_codes
+    assert isinstance(levels, LevelEncoding)
+    whole = FineEncoding(levels.field, *levels.spread.trusted, FINE_STEPS)
+    return replace(encodings, extra_codes=(*encodings.extra_codes, whole))
 
 
 @dataclass(frozen=True)
@@ -92,15 +117,20 @@ class AmountTarget:
     target: Target
     """The weight, and the weighted sums of the linear code and of its square."""
     linear: LinearEncoding
+    """Of the damped amount, which is the evidence."""
     level: Key
+    spread: Spread
     rows: Integers
     values: Floats
     """By level: shape (levels,), and shape (levels, 3) for the least, the mean and the greatest amount."""
+    weights: Floats
+    """By level, in rows."""
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         snapshot, (linear, levels, *_) = dataset.snapshot, dataset.encodings.extra_codes
         assert isinstance(linear, LinearEncoding)
+        assert isinstance(levels, LevelEncoding)
         assert snapshot.target is not None
         found = snapshot.engine.rows(
             f"SELECT code, COUNT(*), MIN(v), AVG(v), MAX(v) FROM (SELECT {levels.field.sql} AS v,"
@@ -112,6 +142,15 @@ class AmountTarget:
         # A mean of doubles depends on their order in its last digits.
         least, width = table[:, 1], table[:, 3] - table[:, 1]
         table[:, 2] = least + width * np.round((table[:, 2] - least) / np.where(width > 0, width, 1), 4)
-        [weight], amount = dataset.class_target.terms, dataset.extra_code(0)
+        [weight], amount, level = dataset.class_target.terms, dataset.extra_code(0), dataset.extra_code(1)
         target = Target(terms=(weight, (*weight, amount), (*weight, amount, amount)), unit=dataset.unit)
-        return cls(target, linear, dataset.extra_code(1), table[:, 0].astype(np.int64), table[:, 1:])
+        rows, weights = table[:, 0].astype(np.int64), table[:, 0]
+        if weight:
+            sums = dataset.sums([level], target=Target(terms=(weight,)))
+            weights = np.bincount(sums.keys[:, 0], sums.values[:, 0] * dataset.unit, LEVELS + 1).astype(float)
+        return cls(target, linear, level, levels.spread, rows, table[:, 1:], weights)
+
+    def excess(self, amounts: Floats) -> Floats:
+        """What damping takes from each amount, and a prediction must give back. 0 in the usual range."""
+        excess: Floats = np.clip(amounts, *self.spread.trusted) - self.spread.damped(amounts)
+        return excess

@@ -23,7 +23,13 @@ from sqlmine.results.scores import Verdict
 
 LEADING_LINES = 5
 DOUBLINGS_SHOWN = range(-4, 5)
-HOW_TO_ADD = "Add the base and the points of each line that holds. Missing values count only where named."
+HOW_TO_ADD = "Add the base and the points of each line that holds."
+IF_MISSING = "Missing values count only where named."
+IF_UNKNOWN = (
+    "A value is unknown if it is missing or new, and training had none like it. It counts as the average:"
+    " as that many units of a slope, or as passing that share of a test."
+    " Other missing values count only where named."
+)
 
 
 def leading_lines(model: Scorecard) -> Iterator[Part]:
@@ -57,9 +63,14 @@ def card_sections(model: Scorecard) -> Iterator[Section]:
     lines = sorted(
         model.lines, key=lambda one: (len(one.columns) > 1, [places.get(name, 0) for name in one.columns])
     )
-    rows = [Row([model.line_in_words(one), _points(one), count(one.support)]) for one in lines]
-    how = HOW_TO_ADD if model.leaves else "No column is worth a line."
-    parts: list[Part] = [Listing(["Line", "Points", "Rows"], rows, (1, 2)), aside(f"{how} {_meaning(model)}")]
+    header, how = ["Line", "Points", "Rows"], f"{HOW_TO_ADD} {IF_MISSING}"
+    cells = [[model.line_in_words(line), _points(line), count(line.support)] for line in lines]
+    if any(line.averages for line in lines):
+        header, how = [*header, "If unknown"], f"{HOW_TO_ADD} {IF_UNKNOWN}"
+        cells = [[*row, _averages(line)] for row, line in zip(cells, lines, strict=True)]
+    how = how if model.leaves else "No column is worth a line."
+    listing = Listing(header, list(map(Row, cells)), range(1, len(header)))
+    parts: list[Part] = [listing, aside(f"{how} {_meaning(model)}")]
     yield Section("card", f"The scorecard ({counted(model.leaves, 'line')})", parts)
     if not model.is_amount:
         yield _probability_section(model)
@@ -69,6 +80,15 @@ def card_sections(model: Scorecard) -> Iterator[Section]:
 
 def _points(line: Line) -> str:
     return "+" * (line.points > 0) + number_text(line.points)
+
+
+def _averages(line: Line) -> str:
+    texts = []
+    for name, average in line.averages.items():
+        is_slope = line.slope is not None and line.slope.column == name
+        factor = f"{number_text(average.factor)} units" if is_slope else percent(average.factor)
+        texts.append(f"{name} {factor}" if len(line.columns) > 1 else factor)
+    return ", ".join(texts)
 
 
 def _case(model: Scorecard) -> str:

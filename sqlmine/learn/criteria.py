@@ -58,6 +58,10 @@ class Criterion(ABC):
         `sums` has a row for each value, and `totals[run]` gives the sums of each value's node.
         """
 
+    def distance(self, sums: Floats, others: Floats) -> Floats:
+        """How far the rates or means of sums of shape (n, k) are from those of others, of shape (k,)."""
+        return np.array([abs(self.prediction(row) - self.prediction(others)) for row in sums])
+
     def between_share(self, sums: Floats, starts: Integers) -> Floats:
         """For runs of a feature's values, the share of the variance that lies between them.
 
@@ -99,6 +103,10 @@ class GainRatio(Criterion):
         commonest, classes = np.argsort(-totals, axis=1, kind="stable"), sums.shape[1]
         for place in range(1 if classes == 2 else min(classes, ORDERINGS)):
             yield sums[np.arange(len(sums)), commonest[run, place]] / sums.sum(axis=1)
+
+    def distance(self, sums: Floats, others: Floats) -> Floats:
+        distance: Floats = abs(sums / sums.sum(axis=-1, keepdims=True) - others / others.sum()).sum(axis=-1)
+        return distance
 
     def between_share(self, sums: Floats, starts: Integers) -> Floats:
         found = intraclass(sums, starts)

@@ -1,57 +1,156 @@
-"""Where the values of an amount lie: its middle, and the range beyond which a row is extreme."""
+"""Where the values of an amount lie: its middle, its usual range, and the rows that stand alone."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.engines import Dialect
+from sqlmine.engines.dialect import select
 from sqlmine.engines.windows import Window
 from sqlmine.errors import SqlmineError
 from sqlmine.limits import MAX_AMOUNT_DIGITS
 from sqlmine.profile.summaries import Summary, Value
+from sqlmine.profile.weighting import Weighting
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.values import ValueType
 
 TAIL_SHARE, TAIL_ROWS = 0.001, 2
 """A row is extreme beyond twice the distance from the median to a tail of this share, or this many rows."""
+LONE_ROWS = 3
+"""So many rows are too few for a leaf of their own."""
+LONE_DISTANCE = 10
+"""They stand alone if they are this many times as far from the median as any other row."""
 HALF = "half"
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+
+    def including(self, other: "Range") -> "Range":
+        return Range(min(self.low, other.low), max(self.high, other.high))
 
 
 @dataclass(frozen=True)
 class Spread:
+    """Each of its three ranges includes the one before."""
+
     least: float
     greatest: float
     median: float
     scale: float
     """A typical distance from the median. Above 0, unless all values are equal."""
-    low: float
-    high: float
-    """Values outside these are extreme."""
+    usual: Range
+    """Values outside it are extreme."""
+    shared: Range
+    """As far as several rows reach. As evidence, a value is clipped to it."""
+    trusted: Range
+    """A row outside it stands alone, as a mistyped one does. Any other counts in full in a prediction."""
     lower_half: tuple[float, int]
     """The greatest value and the rows of the part that comes nearest to half of all."""
 
+    def damped(self, amounts: Floats) -> Floats:
+        """The amounts as evidence: beyond the usual range they grow only as their logarithm.
 
-def spread_of(snapshot: Snapshot, field: Field, sql: str) -> Spread:
+        So extreme rows still differ from each other, but do not drown what the usual rows show.
+        """
+        amounts, width = np.clip(amounts, *self.shared), self._damping_width
+        inside = np.clip(amounts, *self.usual)
+        damped: Floats = inside + np.sign(amounts - inside) * width * np.log1p(abs(amounts - inside) / width)
+        return damped
+
+    def damped_sql(self, dialect: Dialect, amount: str) -> str:
+        """The same, but still to be clipped."""
+        if self.shared == self.usual:
+            return amount
+        low, high, width = map(dialect.double, (*self.usual, self._damping_width))
+        return (
+            f"CASE WHEN {amount} > {high} THEN {high} + {width} * LN(1 + ({amount} - {high}) / {width})"
+            f" WHEN {amount} < {low} THEN {low} - {width} * LN(1 + ({low} - {amount}) / {width})"
+            f" ELSE {amount} END"
+        )
+
+    @property
+    def _damping_width(self) -> float:
+        return self.usual.high - self.usual.low
+
+
+def spread_of(snapshot: Snapshot, field: Field, sql: str, weighting: Weighting | None = None) -> Spread:
     """Of a double that `sql` computes from the field, and that is never NULL."""
-    rows = snapshot.rows
-    tail = min(max(TAIL_SHARE * rows, TAIL_ROWS), rows // 4)
-    places = (0, tail + 1, rows / 4, rows / 2, 3 * rows / 4, rows - tail, rows)
-    items = [f"MIN(CASE WHEN upto >= {place} THEN v END)" for place in places]
+    rows, counts = snapshot.rows, weighting if weighting and weighting.are_counts else None
+    cases = int(counts.total) if counts else rows
+    tail = min(max(TAIL_SHARE * cases, TAIL_ROWS), cases // 4)
+    lone = min(int(tail), LONE_ROWS)
+    running, weight_per_case = _running_totals(snapshot, field, sql, counts)
+    places = {
+        "upto": (0, rows / 4, rows / 2, 3 * rows / 4, rows),
+        "upto_weight": ((tail + 1) * weight_per_case, (cases - tail) * weight_per_case),
+        "upto_cases": (lone + 1, cases - lone),
+    }
+    items = [f"MIN(CASE WHEN {total} >= {place} THEN v END)" for total in places for place in places[total]]
     items += [f"MIN(CASE WHEN 2 * upto >= {rows} THEN upto END)"]
-    items += [f"MAX(CASE WHEN 2 * upto < {rows} THEN {one} END)" for one in ("v", "upto")]
-    amounts = f"(SELECT {sql} AS v FROM {snapshot.over(field)}) AS amounts"
-    by_value = f"(SELECT v, COUNT(*) AS n FROM {amounts} GROUP BY v) AS counted"
-    counted, [upto] = snapshot.engine.with_windows(by_value, [Window.running_total("n", ["v"])], rows)
+    items += [f"MAX(CASE WHEN 2 * upto < {rows} THEN {name} END)" for name in ("v", "upto")]
     *values, upto_median, before_median, upto_before = snapshot.engine.row(
-        f"SELECT {', '.join(items)} FROM (SELECT v, {upto} AS upto FROM {counted}) AS running"
+        f"SELECT {', '.join(items)} FROM {running}"
     )
-    least, first, lower, median, upper, last, greatest = map(float, values)
+    least, lower, median, upper, greatest, *ends = map(float, values)
     require_usable(field.name, least, greatest)
-    low, high = max(2 * first - median, least), min(2 * last - median, greatest)
-    low, high = (low, high) if low < high else (least, greatest)
+
+    def twice_as_far(low: float, high: float) -> Range:
+        return Range(max(2 * low - median, least), min(2 * high - median, greatest))
+
+    whole, usual = Range(least, greatest), twice_as_far(*ends[:2])
+    shared = twice_as_far(*ends[2:]).including(usual)
+    shared = shared if shared.low < shared.high else whole
+    usual = usual if usual.low < usual.high else shared
+    reach = LONE_DISTANCE * max(median - ends[2], ends[3] - median)
+    trusted = whole
+    if shared != whole and max(median - least, greatest - median) > reach:
+        within = Range(median - reach, median + reach)
+        trusted = _extent_within(snapshot, field, sql, within).including(shared)
     halves = [
         (median, int(upto_median)),
         *([(float(before_median), int(upto_before))] if upto_before else []),
     ]
-    lower_half = min(halves, key=lambda one: abs(2 * one[1] - rows))
-    return Spread(least, greatest, median, (upper - lower) / 2 or (high - low) / 100, low, high, lower_half)
+    lower_half = min(halves, key=lambda half: abs(2 * half[1] - rows))
+    scale = (upper - lower) / 2 or (usual.high - usual.low) / 100
+    return Spread(least, greatest, median, scale, usual, shared, trusted, lower_half)
+
+
+def _running_totals(
+    snapshot: Snapshot, field: Field, sql: str, counts: Weighting | None
+) -> tuple[str, float]:
+    """A relation of each value `v`, with the rows, cases and weight up to it; and the mean weight of a case.
+
+    A row is one case unless it has a count. Its weight also allows for how a sample was drawn.
+    """
+    engine, weighed_by = snapshot.engine, counts.column.field if counts else snapshot.draw_weight
+    weight = engine.dialect.cast(weighed_by.sql, ValueType.INTEGER) if weighed_by else "1"
+    rows = snapshot.over(field, *filter(None, [weighed_by]))
+    amounts = f"({select({'v': sql, 'w': weight}, rows)}) AS amounts"
+    by_value = f"(SELECT v, COUNT(*) AS n, SUM(w) AS total FROM {amounts} GROUP BY v) AS counted"
+    windows = [Window.running_total(name, ["v"]) for name in (("n", "total") if weighed_by else ("n",))]
+    counted, totals = engine.with_windows(by_value, windows, snapshot.rows)
+    upto, upto_weight = totals[0], totals[-1]
+    columns = {
+        "v": "v",
+        "upto": upto,
+        "upto_cases": upto_weight if counts else upto,
+        "upto_weight": upto_weight,
+    }
+    weight_per_case = float(engine.row(f"SELECT AVG(w) FROM {amounts}")[0]) if snapshot.draw_weight else 1.0
+    return f"({select(columns, counted)}) AS running", weight_per_case
+
+
+def _extent_within(snapshot: Snapshot, field: Field, sql: str, within: Range) -> Range:
+    low, high = map(snapshot.engine.dialect.double, within)
+    least, greatest = snapshot.engine.row(
+        f"SELECT MIN(v), MAX(v) FROM (SELECT {sql} AS v FROM {snapshot.over(field)}) AS amounts"
+        f" WHERE v BETWEEN {low} AND {high}"
+    )
+    return Range(float(least), float(greatest))
 
 
 def require_usable(name: str, *numbers: float) -> None:

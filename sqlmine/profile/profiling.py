@@ -99,7 +99,10 @@ def _weighted(profile: Profile, typed: str, kind: str | None) -> Profile:
     aside = {column.name, *profile.target_reads, *profile.extended.automatic}
     others = [one for one in profile.columns.values() if one.name not in aside and not _names_rows(one)]
     others += filter(None, [profile.target])
-    return replace(profile, weighting=read_weighting(profile.snapshot, column, kind, others))
+    weighting, spread = read_weighting(profile.snapshot, column, kind, others), profile.spread
+    if spread and profile.target and weighting.are_counts:  # a row that counts for many is not alone
+        spread = _checked_spread(profile.target, profile.snapshot, weighting)
+    return replace(profile, weighting=weighting, spread=spread)
 
 
 def _names_rows(column: Summary) -> bool:
@@ -116,10 +119,9 @@ def _is_amount(target: Summary, *, stated: bool | None) -> bool:
     return is_measurement(target.field, target.groups, target.present) and not _is_key(target)
 
 
-def _checked_spread(target: Summary, snapshot: Snapshot) -> Spread:
-    spread = spread_of(
-        snapshot, target.field, snapshot.engine.dialect.position(target.field.sql, target.type)
-    )
+def _checked_spread(target: Summary, snapshot: Snapshot, weighting: Weighting | None = None) -> Spread:
+    position = snapshot.engine.dialect.position(target.field.sql, target.type)
+    spread = spread_of(snapshot, target.field, position, weighting)
     if spread.least == spread.greatest:
         raise SqlmineError(
             f"The target {target.name} is {spread.least:g} in every row, so there is nothing to explain."

@@ -13,6 +13,7 @@ from sqlmine.source.tables import OWN_PREFIX, free_name
 from sqlmine.values import ValueType
 
 REASONS = 3
+TEXTS_PER_LINE = 4
 STRENGTH_STEPS = 10**12
 PLAIN_DIGITS = 11
 """A reason with points beyond these, before or after the decimal point, has only their sign."""
@@ -73,7 +74,10 @@ def with_reasons(model: Scorecard, dialect: Dialect, relation: str, columns: Col
         size = dialect.floor(
             f"ABS({own}) * {dialect.double(STRENGTH_STEPS / largest)} + {dialect.double(0.5)}"
         )
-        keys.append(f"{size} * {len(texts)} + CASE WHEN {own} > 0 THEN {2 * at + 1} ELSE {2 * at + 2} END")
+        place = f"{TEXTS_PER_LINE * at} + CASE WHEN {own} > 0 THEN 1 ELSE 2 END"
+        if line.averages:
+            place += f" + CASE WHEN {line.known_sql(dialect, columns)} THEN 0 ELSE 2 END"
+        keys.append(f"{size} * {len(texts)} + {place}")
     names = [f"{OWN_PREFIX}key_{at}" for at in range(len(keys))]
     relation = _adding(dialect, relation, dict(zip(names, keys, strict=True)))
     said, last = [], ""
@@ -107,7 +111,10 @@ def _points_text(model: Scorecard, dialect: Dialect, points: str, largest: float
 
 
 def _words(model: Scorecard, line: Line) -> Iterator[str]:
-    """Up to the size of its points: for a row to which the line adds some, and for one that loses some."""
+    """Up to the size of its points: for a row to which the line adds some, and for one that loses some.
+
+    Then the same for a row that gets an average.
+    """
     condition = model.in_words(line.conditions) if line.conditions else ""
     for sign in "+-":
         said = ""
@@ -115,3 +122,5 @@ def _words(model: Scorecard, line: Line) -> Iterator[str]:
             is_above = ((line.points > 0) == (sign == "+")) != slope.counts_down
             said = f"{slope.column} {'above' if is_above else 'below'} {number_text(slope.anchor)}"
         yield f"{' and '.join(filter(None, [said, condition]))} ({sign}"
+    for sign in "+-":
+        yield f"{' or '.join(line.averages)} unknown, taken as average ({sign}"

@@ -1,6 +1,7 @@
 """A scorecard's lines: what each adds to a row's points, as SQL."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from sqlmine.engines import Dialect
 from sqlmine.engines.dialect import clipped
@@ -23,8 +24,33 @@ def probability_sql(dialect: Dialect, points: str) -> str:
 
 
 @dataclass(frozen=True)
+class Average:
+    """What a line takes for a column whose value is unlike any in training."""
+
+    factor: float
+    """Among the training rows that pass its other tests: the share that pass this one, or a slope's mean."""
+    null_is_known: bool = False
+    values: tuple[str, ...] | None = None
+    """The known categories. None if any value is known."""
+
+    def known(self, test: Condition) -> Condition:
+        """The condition that the tested column has a known value."""
+        return Condition(test.column, test.type, self.null_is_known, among=self.values, scale=test.scale)
+
+    def factor_sql(self, test: Condition, dialect: Dialect, columns: Columns) -> str:
+        """1 for a known value that passes the test, and 0 for one that fails it."""
+        if self.values and test.among is None:
+            passing = tuple(value for value in self.values if value not in test.excluded)
+            test = replace(test, among=passing, excluded=(), remaining=())
+        return (
+            f"CASE WHEN {test.sql(dialect, columns)} THEN 1 WHEN {self.known(test).sql(dialect, columns)}"
+            f" THEN 0 ELSE {dialect.double(self.factor)} END"
+        )
+
+
+@dataclass(frozen=True)
 class Slope:
-    """A column's number, clipped from `low` to `high`, less `anchor`. NULL counts as the anchor.
+    """A column's number, clipped from `low` to `high`, less `anchor`.
 
     If the anchor is `high`, the sign is turned, so that it counts the units below that.
     """
@@ -44,12 +70,13 @@ class Slope:
         units = min(max(number, self.low), self.high) - self.anchor
         return -units if self.counts_down else units
 
-    def sql(self, dialect: Dialect, columns: Columns) -> str:
+    def sql(self, dialect: Dialect, columns: Columns, if_null: float = 0.0) -> str:
         low, high, anchor = map(dialect.double, (self.low, self.high, self.anchor))
-        number = clipped(self._number(dialect, columns), low, high)
-        return f"COALESCE({f'{anchor} - {number}' if self.counts_down else f'{number} - {anchor}'}, 0)"
+        number = clipped(self.number_sql(dialect, columns), low, high)
+        units = f"{anchor} - {number}" if self.counts_down else f"{number} - {anchor}"
+        return f"COALESCE({units}, {dialect.double(if_null) if if_null else 0})"
 
-    def _number(self, dialect: Dialect, columns: Columns) -> str:
+    def number_sql(self, dialect: Dialect, columns: Columns) -> str:
         column, kind = columns[self.column]
         if kind.is_number:
             return dialect.position(dialect.value(column, kind), kind)
@@ -67,6 +94,8 @@ class Line:
     """Its share of the lines' standard deviations over the training rows."""
     support: int = 0
     """The training rows to which it adds anything."""
+    averages: Mapping[str, Average] = field(default_factory=dict, hash=False)
+    """For those of its columns in which a new row may have a value that is not known."""
 
     @property
     def columns(self) -> list[str]:
@@ -77,8 +106,21 @@ class Line:
         )
 
     def sql(self, dialect: Dialect, columns: Columns) -> str:
-        points = dialect.double(self.points)
-        points = f"{points} * {self.slope.sql(dialect, columns)}" if self.slope else points
-        if not self.conditions:
+        factors = [dialect.double(self.points)]
+        if self.slope:
+            average = self.averages.get(self.slope.column)
+            factors.append(self.slope.sql(dialect, columns, average.factor if average else 0.0))
+        averaged = (test for test in self.conditions if test.column in self.averages)
+        factors += [self.averages[test.column].factor_sql(test, dialect, columns) for test in averaged]
+        points = " * ".join(factors)
+        if not (others := [test for test in self.conditions if test.column not in self.averages]):
             return points
-        return f"CASE WHEN {conjunction(self.conditions, dialect, columns)} THEN {points} ELSE 0 END"
+        return f"CASE WHEN {conjunction(others, dialect, columns)} THEN {points} ELSE 0 END"
+
+    def known_sql(self, dialect: Dialect, columns: Columns) -> str:
+        """The condition that it takes no average for a row."""
+        averaged = (test for test in self.conditions if test.column in self.averages)
+        known = conjunction([self.averages[test.column].known(test) for test in averaged], dialect, columns)
+        if self.slope and self.slope.column in self.averages:
+            return f"{known} AND {self.slope.number_sql(dialect, columns)} IS NOT NULL"
+        return known

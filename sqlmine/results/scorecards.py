@@ -1,10 +1,10 @@
 """A scorecard, and its stored rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 from sqlmine.engines import Dialect, dialect_named
 from sqlmine.results.columns import Scale, number_text
@@ -16,7 +16,7 @@ from sqlmine.results.conditions import (
     conjunction,
     read_conditions,
 )
-from sqlmine.results.lines import Line, Slope
+from sqlmine.results.lines import Average, Line, Slope
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.storage import Reader, Storage, stored
 from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
@@ -60,6 +60,25 @@ def _condition_records(lines: Sequence[Line], _: object) -> Iterator[Record]:
         yield from condition_records(LINE_CONDITIONS, line.conditions, line=number)
 
 
+def averages_setting(lines: Sequence[Line]) -> dict[str, Any]:
+    """The part of a scorecard's settings from which its lines get their averages back."""
+
+    def stored_as(average: Average) -> dict[str, Any]:
+        return asdict(average) | {"values": average.values and list(average.values)}
+
+    return {
+        "averages": [{name: stored_as(average) for name, average in line.averages.items()} for line in lines]
+    }
+
+
+def _read_averages(reader: Reader, line: int) -> dict[str, Average]:
+    by_line = reader.head["settings"].get("averages")
+    return {
+        name: Average(**fields | {"values": fields["values"] and tuple(fields["values"])})
+        for name, fields in (by_line[line] if by_line else {}).items()
+    }
+
+
 def _read_lines(reader: Reader) -> tuple[Line, ...]:
     tests = reader.groups(LINE_CONDITIONS, "line")
     return tuple(
@@ -67,6 +86,7 @@ def _read_lines(reader: Reader) -> tuple[Line, ...]:
             Line,
             conditions=tuple(read_conditions(tests[row["line"]], reader.value("scales"))),
             slope=row.build(Slope, "slope") if row["slope_column"] else None,
+            averages=_read_averages(reader, row["line"]),
         )
         for row in reader.rows(LINES)
     )

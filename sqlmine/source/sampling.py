@@ -1,13 +1,14 @@
 """Sampling a large snapshot, by a hash of each row's values, so that row order does not matter."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Self
 
 from sqlmine.engines.dialect import select
-from sqlmine.limits import MAX_CLASSES
+from sqlmine.limits import MAX_AMOUNT_DIGITS, MAX_CLASSES
 from sqlmine.source.measurements import is_measurement
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 from sqlmine.values import ValueType, spell
@@ -21,6 +22,13 @@ CERTAIN = 16
 """The weight of a row that is always drawn. A row of weight w is drawn with the chance CERTAIN / w."""
 RARE_SHARE = 0.1
 """Each class gets at least this share of what it would have in an even sample, or all its rows."""
+FAR_DOUBLINGS = 5
+"""A row is far from the mean if its distance is about this many doublings above the median distance."""
+FAR_AMOUNTS = 125
+"""Of an amount, at least so many far rows are drawn, or all. A learner counts each once, so more would
+skew it. The far rows of a metric are weighted throughout, and get the share of a rare class."""
+LEAST_DOUBLING = -1100
+"""No double is as small as 2 to this power."""
 MOST_REPEATED = 0.2
 STANDARD_ERRORS = 5
 """A sample is drawn again if more of its rows are repeats, or if its size is this far from the expected."""
@@ -29,14 +37,21 @@ COPIES = Field("copies", ValueType.INTEGER, "copies")
 
 Fetch = Callable[[Snapshot, list[Field]], Snapshot]
 """Brings these fields of some rows into a table of a DuckDB."""
+Measure = Callable[[Snapshot], tuple[str, str]]
+"""Over a snapshot's `origin`, the doubles that a row adds to a numerator and to a denominator."""
 
 
 def sample_size(snapshot: Snapshot) -> int:
     return min(MOST_ROWS, max(MOST_CELLS // len(snapshot.stored_fields), FEWEST_ROWS))
 
 
-def draw_sample(population: Snapshot, seed: int, fetch: Fetch, *, is_amount: bool | None) -> Snapshot:
-    """Rare classes are drawn more heavily, and amounts evenly. With `is_amount` None, the values decide."""
+def draw_sample(
+    population: Snapshot, seed: int, fetch: Fetch, *, is_amount: bool | None, metric: Measure | None = None
+) -> Snapshot:
+    """Rare classes are drawn more heavily, and so are rows far from the mean of an amount or of the `metric`.
+
+    With `is_amount` None, the values decide.
+    """
     population.source.engine.observer.progress("Drawing a sample")
     fields, dialect = population.stored_fields, population.engine.dialect
     names, rows = ", ".join(one.sql for one in fields), select(population.expressions, population.origin)
@@ -44,19 +59,25 @@ def draw_sample(population: Snapshot, seed: int, fetch: Fetch, *, is_amount: boo
     if is_amount is None and population.target:
         is_amount = is_measurement(population.target, len(classes), population.rows)
     weights = _Weights.of(population, {} if is_amount or len(classes) > MAX_CLASSES else classes)
+    rare_rows = RARE_SHARE * sample_size(population) / 2
+    if metric:
+        weights = weights.favouring_far_rows(population, metric, rare_rows)
+    elif is_amount:
+        weights = weights.favouring_far_rows(population, _amount, min(FAR_AMOUNTS, rare_rows))
 
     def fetched(query: str, *extra: Field) -> Snapshot:
         kept = [*fields, WEIGHT, *extra]
         drawn = replace(population, origin=f"({query}) AS drawn", expressions={f.sql: f.sql for f in kept})
         return fetch(drawn, kept)
 
-    weight = weights.sql(population.expressions[LABEL])
+    weight = weights.sql(population)
     weighed = select(population.expressions | {WEIGHT.sql: weight}, population.origin)
     sample = fetched(f"{weighed} WHERE {dialect.uniform(_identity(population), seed)} * {weight} < {CERTAIN}")
     if not _is_representative(sample, weights.expected_rows):
         # Equal rows have one hash. So they are counted first, and each gives its share of copies.
         sample.engine.discard(sample.origin)
-        weight, uniform = weights.sql(LABEL), dialect.uniform([(f.sql, f.type) for f in fields], seed)
+        weight = weights.sql(population.held_in(population.engine, "different"))
+        uniform = dialect.uniform([(f.sql, f.type) for f in fields], seed)
         copies = dialect.floor(f"n * {dialect.double(CERTAIN)} / {weight} + {uniform}")
         different = fetched(
             f"SELECT * FROM (SELECT {names}, {weight} AS {WEIGHT.sql}, {copies} AS copies FROM ("
@@ -70,7 +91,18 @@ def draw_sample(population: Snapshot, seed: int, fetch: Fetch, *, is_amount: boo
         f"SELECT COUNT(DISTINCT {WEIGHT.sql}) FROM {sample.origin} WHERE {LABEL} IS NOT NULL"
     )
     population = replace(population, classes=len(classes))
-    return replace(sample.counted(), population=population, draw_weight=WEIGHT if strata > 1 else None)
+    return replace(
+        sample.counted(),
+        population=population,
+        draw_weight=WEIGHT if strata > 1 else None,
+        favours_far_rows=strata > 1 and weights.far is not None,
+    )
+
+
+def _amount(rows: Snapshot) -> tuple[str, str]:
+    assert rows.target is not None
+    dialect = rows.engine.dialect
+    return dialect.position(rows.expressions[LABEL], rows.target.type), dialect.double(1)
 
 
 def _identity(population: Snapshot) -> list[tuple[str, ValueType]]:
@@ -79,6 +111,25 @@ def _identity(population: Snapshot) -> list[tuple[str, ValueType]]:
     has_key = key and set(key) <= fields.keys()
     names = key if has_key else [name for name in fields if not target or name != target.name]
     return [(population.columns[name], fields[name].type) for name in names] or [("0", ValueType.INTEGER)]
+
+
+def _weight_for(rows: int, least: float) -> int:
+    """At which at least `least` of so many rows are drawn, or all. Powers of two keep the SQL short."""
+    return CERTAIN << math.floor(math.log2(max(rows / least, 1)))
+
+
+@dataclass(frozen=True)
+class _FarRows:
+    """The rows that add most to a ratio of two sums, or take most from it. A mean is such a ratio."""
+
+    measure: Measure
+    ratio: float
+    distances: Mapping[int, float]
+    """For each weight, the distance from which a row has it."""
+
+    def distance_sql(self, rows: Snapshot) -> str:
+        numerator, denominator = self.measure(rows)
+        return f"ABS({numerator} - {rows.engine.dialect.double(self.ratio)} * {denominator})"
 
 
 @dataclass(frozen=True)
@@ -90,32 +141,83 @@ class _Weights:
     """The leak audit compares a few rows that have no target with the others."""
     expected_rows: Mapping[int, float]
     """For each weight, the labelled rows that a sample should have."""
+    far: _FarRows | None = None
 
     @classmethod
     def of(cls, population: Snapshot, classes: Mapping[str, int]) -> Self:
         size = sample_size(population)
         usual = max(math.ceil(CERTAIN * population.rows / size), CERTAIN)
         least = RARE_SHARE * size / max(len(classes), 2)
-
-        def weight_for(rows: int) -> int:
-            """Powers of two keep the SQL short."""
-            return CERTAIN << math.floor(math.log2(max(rows / least, 1)))
-
         rare = defaultdict(list)
         for label, rows in classes.items():
-            if rows * CERTAIN / usual < least and weight_for(rows) < usual:
-                rare[weight_for(rows)].append(label)
+            if rows * CERTAIN / usual < least and _weight_for(rows, least) < usual:
+                rare[_weight_for(rows, least)].append(label)
         totals = {weight: sum(classes[label] for label in labels) for weight, labels in rare.items()}
         totals[usual] = population.rows - sum(totals.values())
         expected = {weight: rows * CERTAIN / weight for weight, rows in totals.items()}
-        return cls(
-            usual, rare, weight_for(population.skipped_rows) if population.skipped_rows else usual, expected
-        )
+        unlabelled = _weight_for(population.skipped_rows, least) if population.skipped_rows else usual
+        return cls(usual, rare, unlabelled, expected)
 
-    def sql(self, label: str) -> str:
-        arms = [f"WHEN {label} IN ({', '.join(own)}) THEN {weight}" for weight, own in self.rare.items()]
-        arms += [f"WHEN {label} IS NULL THEN {self.unlabelled}"] * (self.unlabelled != self.usual)
+    def favouring_far_rows(self, population: Snapshot, measure: Measure, least: float) -> Self:
+        """With weights at which, from any far distance on, at least `least` rows are drawn, or all."""
+        engine, double = population.engine, population.engine.dialect.double
+        numerator, denominator = measure(population)
+        # An amount that cannot be summed is refused later, by name.
+        tests = [f"ABS({part}) < {double(10.0**MAX_AMOUNT_DIGITS)}" for part in (numerator, denominator)]
+        usable = (
+            f"{population.origin} WHERE {population.expressions[LABEL]} IS NOT NULL AND {' AND '.join(tests)}"
+        )
+        total, size = engine.row(f"SELECT SUM({numerator}), SUM({denominator}) FROM {usable}")
+        if not size:
+            return self
+        # The further digits of a sum depend on the order of the rows.
+        far = _FarRows(measure, float(f"{total / size:.10g}"), {})
+        doubling_sql = engine.dialect.floor(f"LN(distance) / {double(math.log(2))} + {-LEAST_DOUBLING}")
+        measured = select({"distance": far.distance_sql(population), "w": self.sql(population)}, usable)
+        cells = engine.rows(
+            f"SELECT doubling, w, COUNT(*) FROM (SELECT CASE WHEN distance > 0 THEN {doubling_sql} ELSE 0 END"
+            f" AS doubling, w FROM ({measured}) AS measured) AS placed GROUP BY doubling, w"
+        )
+        weights = _far_weights([(doubling, rows) for doubling, _, rows in cells], least, self.usual)
+        if not weights:
+            return self
+        expected: dict[int, float] = defaultdict(float)
+        for doubling, class_weight, rows in cells:
+            weight = min(int(class_weight), weights.get(doubling, self.usual))
+            expected[weight] += rows * CERTAIN / weight
+        distances = {weight: 2.0 ** (doubling + LEAST_DOUBLING) for doubling, weight in weights.items()}
+        return replace(self, expected_rows=expected, far=replace(far, distances=distances))
+
+    def sql(self, rows: Snapshot) -> str:
+        """Over their `origin`. A row takes the least weight that applies to it."""
+        label, double = rows.expressions[LABEL], rows.engine.dialect.double
+        tests = [(weight, f"{label} IN ({', '.join(labels)})") for weight, labels in self.rare.items()]
+        if far := self.far:
+            tests += [
+                (weight, f"{far.distance_sql(rows)} >= {double(at)}") for weight, at in far.distances.items()
+            ]
+        arms = [f"WHEN {test} THEN {weight}" for weight, test in sorted(tests)]
+        if self.unlabelled != self.usual or self.far:
+            arms.insert(0, f"WHEN {label} IS NULL THEN {self.unlabelled}")
         return f"CASE {' '.join(arms)} ELSE {self.usual} END" if arms else str(self.usual)
+
+
+def _far_weights(cells: Sequence[tuple[int, int]], least: float, usual: int) -> dict[int, int]:
+    """From rows by the doubling of their distance, the far doublings that need a weight below the usual.
+
+    The farthest comes first.
+    """
+    rows_at: Counter[int] = Counter()
+    for doubling, rows in cells:
+        rows_at[doubling] += rows
+    descending = sorted(rows_at, reverse=True)
+    rows_from = dict(zip(descending, accumulate(rows_at[doubling] for doubling in descending), strict=True))
+    median = next(doubling for doubling, rows in rows_from.items() if 2 * rows >= rows_at.total())
+    return {
+        doubling: _weight_for(rows, least)
+        for doubling, rows in rows_from.items()
+        if doubling >= median + FAR_DOUBLINGS and _weight_for(rows, least) < usual
+    }
 
 
 def _classes(population: Snapshot) -> dict[str, int]:
@@ -143,5 +245,5 @@ def _is_representative(sample: Snapshot, expected: Mapping[int, float]) -> bool:
         abs(rows - expected[weight]) <= STANDARD_ERRORS * math.sqrt(expected[weight])
         and rows - different <= MOST_REPEATED * rows
         for weight, (rows, different) in drawn.items()
-        if weight > CERTAIN
+        if weight > CERTAIN and weight in expected
     )

@@ -44,7 +44,9 @@ class Snapshot:
     population: "Snapshot | None" = None
     """If these rows are a sample, all the rows."""
     draw_weight: Field | None = None
-    """If the sample has more than their share of rare classes, each row's weight."""
+    """If the sample has more than their share of rare classes or far rows, each row's weight."""
+    favours_far_rows: bool = False
+    """Whether it has more than their share of the rows whose amount is far from the mean."""
 
     @classmethod
     def of(cls, source: Source, target: Expression | None, excluded: Collection[str] = ()) -> Self:

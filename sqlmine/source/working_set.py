@@ -14,7 +14,7 @@ from sqlmine.engines.duckdb import DuckDB, EmbeddedDuckDB
 from sqlmine.errors import DatabaseError
 from sqlmine.options import ConnectOptions
 from sqlmine.source.extended import ExtendedSource
-from sqlmine.source.sampling import draw_sample, sample_size
+from sqlmine.source.sampling import Measure, draw_sample, sample_size
 from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
 from sqlmine.source.transfer import InexactError, transfer
 
@@ -28,6 +28,8 @@ class SearchSettings:
     """See `Snapshot.of`."""
     is_amount: bool | None = False
     """Whether the target is one. None if its values decide."""
+    metric: Measure | None = None
+    """By which to draw a sample, if the target is not what is measured."""
 
 
 class WorkingSet:
@@ -88,10 +90,10 @@ class WorkingSet:
         else:
             population = take_snapshot(source.source, source.target, settings.excluded)
         if population.rows + population.skipped_rows > size:
-            return (
-                population
-                if settings.exact
-                else draw_sample(population, settings.seed, self._fetch, is_amount=settings.is_amount)
+            if settings.exact:
+                return population
+            return draw_sample(
+                population, settings.seed, self._fetch, is_amount=settings.is_amount, metric=settings.metric
             )
         return (
             population

@@ -12,15 +12,19 @@ from sqlmine.dataset.additive import AdditiveTerm
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.gradients import TrainingRows
 from sqlmine.learn.decoding import Decoder, loosest_first
+from sqlmine.learn.scorecard.averages import averages_of
 from sqlmine.learn.scorecard.search import Additive
 from sqlmine.learn.words.placement import Placements
 from sqlmine.results.conditions import merged
 from sqlmine.results.lines import DOUBLING_POINTS, Line, Slope
 
 POINTS_PER_LOGIT = DOUBLING_POINTS / math.log(2)
-DIGITS = 4
+DIGITS, DIGITS_WITH_EXCESS = 4, 12
+"""Points for extreme rows may be so large that four digits would lose all that the other lines add."""
 STEPS_PER_ERROR = 20
 """An amount's points are rounded to a power of ten below this part of the typical error."""
+STEPS_PER_MEAN = 50
+"""Its base is also rounded to below this part of the mean."""
 
 
 class Units(NamedTuple):
@@ -54,7 +58,7 @@ class RoundedModel:
     def lines(self, dataset: Dataset, placements: Placements, with_nulls: Collection[str]) -> Iterator[Line]:
         """The base, and then the line that matters most. Their rows are still to be counted.
 
-        NULL passes no test of a column that is not in `with_nulls`, as a reader of the line would assume.
+        NULL in a column that is not in `with_nulls` passes no test, and counts as the average instead.
         """
         decoder = Decoder(dataset, placements, [route for term in self.terms for route, _ in term.tests])
         for at in [0, *1 + np.argsort(-self.spreads[1:].round(9), kind="stable")]:
@@ -69,13 +73,14 @@ class RoundedModel:
                 else None
             )
             points = float(self.points[at]) * (-1 if slope and slope.counts_down else 1)
-            yield Line(
-                conditions, slope, points, round(float(self.spreads[at] / (self.spreads.sum() or 1)), 6)
-            )
+            importance = round(float(self.spreads[at] / (self.spreads.sum() or 1)), 6)
+            yield Line(conditions, slope, points, importance, averages=averages_of(term, dataset, with_nulls))
 
 
-def rounded_model(dataset: Dataset, rows: TrainingRows, model: Additive, units: Units | None) -> RoundedModel:
-    """`units` are None for classes."""
+def rounded_model(
+    dataset: Dataset, rows: TrainingRows, model: Additive, units: Units | None, excess: Floats | float = 0.0
+) -> RoundedModel:
+    """`units` are None for classes. `excess` is added to the terms' points, as `fitted_excess` gives it."""
     origin, scale = units or (0.0, POINTS_PER_LOGIT)
     with rows.at(model.terms, model.coefficients) as gradients:
         *_, squares, weight = gradients.moments(model.terms[:1])[0]
@@ -83,19 +88,26 @@ def rounded_model(dataset: Dataset, rows: TrainingRows, model: Additive, units: 
     error = max(math.sqrt(squares / weight), 1e-3) * scale
     decimals = -math.floor(math.log10(error / STEPS_PER_ERROR)) if units else 0
     spans = np.array([one.slope.encoding(dataset).span if one.slope else 1.0 for one in model.terms])
-    exact = model.coefficients * scale
-    points = np.array([_rounded(*one, decimals) for one in zip(exact.tolist(), spans.tolist(), strict=True)])
+    exact = model.coefficients * scale + excess
+    digits = DIGITS_WITH_EXCESS if np.any(excess) else DIGITS
+    points = np.array(
+        [_rounded(*one, decimals, digits) for one in zip(exact.tolist(), spans.tolist(), strict=True)]
+    )
     # The base makes up for what rounding the lines has added or taken away.
     lost = (exact - points * spans)[1:] @ weighted[1:] / weighted[0]
-    points[0] = round(float(origin + exact[0] + lost), decimals)
+    # Where errors are far above the mean, a base that was rounded like the lines would move the total.
+    base_decimals = (
+        -math.floor(math.log10(max(abs(origin), error / STEPS_PER_ERROR) / STEPS_PER_MEAN)) if units else 0
+    )
+    points[0] = round(float(origin + exact[0] + lost), max(decimals, base_decimals))
     kept = np.flatnonzero((points != 0) | (np.arange(len(points)) == 0))
     terms, coefficients = tuple(model.terms[at] for at in kept), (points * spans)[kept]
     return RoundedModel(terms, points[kept] + 0.0, coefficients, abs(coefficients) * _deviations(rows, terms))
 
 
-def _rounded(points: float, span: float, decimals: int) -> float:
+def _rounded(points: float, span: float, decimals: int, digits: int) -> float:
     """For each unit. Over its whole `span`, a slope is rounded about as finely as a test's points."""
-    return float(f"{round(points / span, decimals + round(math.log10(span))):.{DIGITS}g}")
+    return float(f"{round(points / span, decimals + round(math.log10(span))):.{digits}g}")
 
 
 def _deviations(rows: TrainingRows, terms: tuple[AdditiveTerm, ...]) -> Floats:

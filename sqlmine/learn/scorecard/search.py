@@ -35,6 +35,8 @@ OVERGROWTH = 1.4
 """It grows to this many times the lines allowed, and then drops the least useful."""
 ROBUST = 1.5
 """A score statistic is capped at this many times its sandwich version, so that a few rows make no line."""
+FAR_OUT = 10
+"""Rows that together lie this many standard deviations out are only as noisy as they are unlike."""
 FROM_ALL, FROM_REGION = 8, 2
 """How many tests and slopes are proposed from all rows, and from the rows that pass some tests."""
 REGIONS = 4
@@ -154,6 +156,9 @@ class ScorecardSearch:
         net = scores - projections @ penalised_gradient
         own = np.maximum(information - (projections * cross_products).sum(axis=1), 0)
         own += self._ridges(terms, curvature.variance)
+        if self.is_amount:
+            effects = np.array([term.slope is None for term in terms]) * scores / (information + 1e-12)
+            squares = squares - scores * effects * (effects**2 > FAR_OUT**2 * curvature.variance)
         variances = np.maximum(curvature.variance, squares / (information + 1e-12) / ROBUST)
         gains = net**2 / own / variances
         penalties = np.array(list(map(self._penalty, new)))

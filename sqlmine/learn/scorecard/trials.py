@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.learn.class_weights import ClassWeights
 from sqlmine.learn.scorecard.points import RoundedModel
+from sqlmine.learn.scorecard.proposals import FEWEST_ROWS
 from sqlmine.learn.tree.regressor import amount_cells
 from sqlmine.results.lines import DOUBLING_POINTS, MOST_POINTS, probability_at
 from sqlmine.results.rules import Outcome, Rule
@@ -26,6 +27,8 @@ ROWS_PER_BAND, MOST_BANDS = 60, 8
 FEWEST_IN_BAND, LEAST_BAND_SHARE = 20, 0.01
 """For classes."""
 SCORE_STEPS = 4096
+USUAL_RANGES, FINEST_SHARE = 4, 2.0**-28
+"""The steps span the lines' reach, but at most so many usual ranges, and at least this share of the reach."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class ClassTrial:
     @cached_property
     def parts(self) -> dict[float, Part]:
         """By the points, rounded up to a quarter."""
-        key, values = score_key(self.dataset, self.card.terms, self.card.coefficients, 0.25)
+        key, first = score_key(self.dataset, self.card.terms, self.card.coefficients, 0.25)
+        values = (first + np.array(key.values)) * 0.25
         found = tallies(self.dataset, key, self.split.rows, self.split.is_test, self.dataset.class_target)
         return {
             points: Part(self.label if points > self.threshold else 1 - self.label, tally)
@@ -71,21 +75,27 @@ def amount_trial(
     card: RoundedModel, dataset: Dataset, amounts: AmountTarget, split: FoldSplit, least: float
 ) -> BandedTrial:
     """No prediction is below `least`."""
-    reach = float(abs(card.coefficients[1:]).sum()) or abs(card.points[0]) or 1
-    key, values = score_key(
-        dataset, card.terms, card.coefficients, 2.0 ** math.ceil(math.log2(reach / SCORE_STEPS))
-    )
+    usual, reach = amounts.spread.usual, float(abs(card.coefficients[1:]).sum()) or abs(card.points[0]) or 1
+    # A line for extreme rows reaches far, and must not make the steps too coarse for the usual ones.
+    span = max(min(reach, USUAL_RANGES * (usual.high - usual.low)), reach * FINEST_SHARE)
+    step = 2.0 ** math.ceil(math.log2(span / SCORE_STEPS))
+    key, first = score_key(dataset, card.terms, card.coefficients, step)
     train, test = amount_cells(key, dataset, amounts, split)
+    keys = np.union1d(train.leaf, test.leaf)
+    train, test = (replace(cells, leaf=np.searchsorted(keys, cells.leaf)) for cells in (train, test))
     # The middle of each step, unless all rows have the base.
     predictions: Floats = (
-        values - (values[1] - values[0]) / 2 if card.terms[1:] else np.full(len(values), card.points[0])
+        (first + keys - 0.5) * step if card.terms[1:] else np.full(len(keys), card.points[0])
     )
     predictions = np.maximum(predictions, least)
     bands = min(max(int(train.cases.sum()) // ROWS_PER_BAND, 1), MOST_BANDS)
-    ends = np.quantile(
-        predictions[train.leaf], np.arange(1, bands) / bands, weights=train.weights, method="inverted_cdf"
-    )
-    decimals = 1 - math.floor(math.log10(np.ptp(predictions[train.leaf]) or 1))
+    predicted = predictions[train.leaf]
+    ends = np.quantile(predicted, np.arange(1, bands) / bands, weights=train.weights, method="inverted_cdf")
+    # Rows that are predicted to be extreme have margins of their own.
+    for end, is_beyond in ((usual.low, predicted < usual.low), (usual.high, predicted > usual.high)):
+        if train.cases[is_beyond].sum() >= FEWEST_ROWS and amounts.excess(train.means[is_beyond]).any():
+            ends = np.append(ends, end)
+    decimals = 1 - math.floor(math.log10(np.ptp(np.clip(predicted, *usual)) or np.ptp(predicted) or 1))
     ends = np.unique(ends.round(decimals))
     used = np.unique(np.searchsorted(ends, predictions[train.leaf]))
     return BandedTrial(

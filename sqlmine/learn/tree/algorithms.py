@@ -25,6 +25,9 @@ class Algorithm:
     """Of a nominal column, a tree tells this many values apart: those commonest in its own training rows."""
     uses_design_effect: bool = False
     """Whether rows that cluster, or that class weights multiply, count as fewer cases."""
+    keeps_nulls_typical: bool = False
+    """Whether an unseen NULL stays near the rate at its column's first split. Always taking the largest
+    branch, it may end among the most extreme rows."""
 
     def splitter(self, encoding: Encoding, many: int) -> Splitter:
         if isinstance(encoding, NominalEncoding):
@@ -48,6 +51,7 @@ ALGORITHMS = {
         DampedGainRatio,
         most_values=5000,
         uses_design_effect=True,
+        keeps_nulls_typical=True,
     ),
     "c45": Algorithm(each_value, each_value, ErrorBasedPruning()),
     "mixc45": MIXC45,

@@ -11,7 +11,7 @@ import numpy as np
 
 from sqlmine.arrays import Floats, Integers
 from sqlmine.dataset.dataset import Dataset
-from sqlmine.dataset.encodings import MixedEncoding, NominalEncoding
+from sqlmine.dataset.encodings import MISSING, MixedEncoding, NominalEncoding
 from sqlmine.dataset.frontier import Frontier
 from sqlmine.dataset.routes import Route
 from sqlmine.dataset.sums import Rows, Target
@@ -84,7 +84,8 @@ class _Grower:
         min_leaf = limits.min_leaf and max(limits.min_leaf / dataset.snapshot.expansion, 1)
         self._min_weight = (min_leaf or algorithm.settings.min_leaf) / target.unit
         # With evidence counted apart, a split can be valued by what it saves in all of the source's rows.
-        self._expansion = dataset.expansion if learner.design_effect else 1.0
+        expansion = dataset.expansion if target.labels > 1 else dataset.snapshot.expansion
+        self._expansion = expansion if learner.design_effect else 1.0
         self._is_sampled = dataset.snapshot.expansion > 1
         self._max_depth = min(limits.max_depth, (limits.max_leaves or limits.max_depth + 1) - 1)
         self._negated_gains: dict[TreeContext, list[float]] = defaultdict(list)
@@ -237,6 +238,11 @@ class _Grower:
             node.gain, node.design_effect = split.gain * node.size, split.design_effect
             node.reliability, below = split.reliability, ((one, found[one]) for one in numbers[node.number])
             node.children = [self._child(node, *numbered) for numbered in below]
+            typical = node.typical_sums
+            if self._learner.algorithm.keeps_nulls_typical and MISSING not in split.codes:
+                typical = {split.feature: node.sums, **typical}
+            for child in node.children:
+                child.typical_sums = typical
             if design_effect:
                 for child in node.children:
                     share = child.weight / node.weight
@@ -264,7 +270,12 @@ class _Grower:
         }
         exact = self._frontier.exact_cuts(ranges)
         return {
-            node.number: split.route(encodings[split.feature], node.tree, exact.get(node.number))
+            node.number: split.route(
+                encodings[split.feature],
+                node.tree,
+                exact.get(node.number),
+                node.typical_sums.get(split.feature),
+            )
             for node, split in dense_splits()
         }
 

@@ -1,6 +1,6 @@
 """A tree over codes, while it grows and is pruned."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -62,6 +62,8 @@ class Node:
     """The share of the difference between its branches that is expected to last."""
     varying: int = 1
     """How many features its split was chosen from."""
+    typical_sums: Mapping[int, Floats] = field(default_factory=dict)
+    """For each feature that a node above was split on without any NULL, the `sums` of the first such node."""
     children: list["Node"] = field(default_factory=list)
 
     @cached_property

@@ -15,7 +15,7 @@ from sqlmine.dataset.sums import Key, Target
 from sqlmine.learn.decoding import Decoder
 from sqlmine.learn.tree.classifier import importances
 from sqlmine.learn.tree.nodes import Node, paths
-from sqlmine.learn.tree.shrinkage import leaf_means
+from sqlmine.learn.tree.shrinkage import leaf_excesses, leaf_means
 from sqlmine.results.cases import NESTED_LEVELS
 from sqlmine.results.conditions import Condition, merged
 from sqlmine.results.rules import Forecast, Outcome, Rule, TreeNode, visits
@@ -24,9 +24,11 @@ from sqlmine.validation.amounts import AmountTrial, Cells
 
 def amount_trial(root: Node, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> AmountTrial:
     linear = amounts.linear
-    # Further digits would only be those of the coding.
-    predictions = (linear.low + linear.step * leaf_means(root)).round(-math.ceil(math.log10(2 * linear.step)))
     train, test = amount_cells(_leaf_key(root, dataset), dataset, amounts, split)
+    means = linear.low + linear.step * leaf_means(root, is_weighted=dataset.snapshot.draw_weight is not None)
+    means += leaf_excesses(root, train, amounts.excess(train.means))
+    # Further digits would only be those of the coding.
+    predictions = means.round(-math.ceil(math.log10(2 * linear.step)))
     return AmountTrial(predictions, train, test, importances(root, dataset))
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sqlmine.arrays import Integers
+from sqlmine.arrays import Floats, Integers
 from sqlmine.dataset.encodings import MISSING, Encoding, NominalEncoding
 from sqlmine.dataset.frontier import WINDOW_ROWS, CutRange, ExactCut
 from sqlmine.dataset.routes import Route
@@ -16,6 +16,7 @@ from sqlmine.learn.cuts import cut_between
 from sqlmine.learn.histograms import Histogram
 from sqlmine.learn.tree.nodes import TreeContext
 from sqlmine.learn.tree.splitters import Candidates, Cells, SplitContext, Splitter
+from sqlmine.stats import TIE_DECIMALS
 
 FLANK_BINS = 3
 
@@ -43,13 +44,18 @@ class Split:
         sums[:, target.places(labels)] = self.sums
         return replace(self, sums=sums)
 
-    def route(self, encoding: Encoding, tree: TreeContext, exact: ExactCut | None) -> Route:
-        """A branch for every code. What the node has not seen, NULL or a value, takes the largest branch."""
+    def route(
+        self, encoding: Encoding, tree: TreeContext, exact: ExactCut | None, typical: Floats | None
+    ) -> Route:
+        """A branch for every code. What the node has not seen, NULL or a value, takes the largest branch.
+
+        With `typical` sums, such a NULL takes the branch that is most like those.
+        """
         branch_of = dict(zip(self.codes.tolist(), self.branches.tolist(), strict=True))
         # What a sample has not seen is among the rows that were not drawn.
         not_drawn = tree.target.weight(self._branch_sums.astype(np.float64) * (tree.expansion - 1))
         largest = int((not_drawn if not_drawn.any() else tree.target.weight(self._branch_sums)).argmax())
-        missing = branch_of.pop(MISSING, largest)
+        missing = branch_of.pop(MISSING, largest if typical is None else self._nearest_branch(tree, typical))
         if isinstance(encoding, NominalEncoding):
             # Rare values are not listed, so wherever they go, unseen values go too.
             otherwise = branch_of.get(encoding.rare, largest)
@@ -63,6 +69,10 @@ class Split:
             return replace(cut, missing=missing)
         window = exact.window if exact else self._window(tree) if encoding.steps == 1 else None
         return replace(cut, missing=missing, window=window)
+
+    def _nearest_branch(self, tree: TreeContext, typical: Floats) -> int:
+        distances = tree.criterion.distance(self._branch_sums * tree.scale, typical)
+        return int(distances.round(TIE_DECIMALS).argmin())
 
     def _window(self, tree: TreeContext) -> tuple[int, int]:
         """Of a cut between values that have codes of their own."""

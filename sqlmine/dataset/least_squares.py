@@ -1,0 +1,71 @@
+"""The sums for a least-squares fit of some terms to the whole amounts, and for its robust errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.dataset.additive import AdditiveTerm
+from sqlmine.dataset.amounts import WHOLE_CODE, FineEncoding
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.folds import balanced_sum
+from sqlmine.dataset.sums import Rows
+from sqlmine.engines.dialect import select
+from sqlmine.values import ValueType
+
+SUMS_PER_QUERY = 250
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    """For a dataset that was coded `with_whole_amounts`. A row has the weight w and the residual r."""
+
+    dataset: Dataset
+    rows: Rows
+    terms: Sequence[AdditiveTerm]
+
+    def normal_equations(self, points: Floats) -> tuple[Floats, Floats]:
+        """For terms x and z, the sums of w·x·z and of w·r·x."""
+        count = len(self.terms)
+        sums = self._sums(points, [*self._products("w"), *(f"w * r * x{at}" for at in range(count))])
+        return self._matrix(sums[:-count]), sums[-count:]
+
+    def noise(self, points: Floats) -> Floats:
+        """The covariance of the sums of w·r·x. Only a count stands for several independent rows."""
+        weights = self.dataset.encodings.weights
+        factor = "w * r * r" if weights and weights.are_counts else "w * w * r * r"
+        return self._matrix(self._sums(points, self._products(factor)))
+
+    def _products(self, factor: str) -> list[str]:
+        pairs = combinations_with_replacement(range(len(self.terms)), 2)
+        return [f"{factor} * x{first} * x{second}" for first, second in pairs]
+
+    def _matrix(self, products: Floats) -> Floats:
+        matrix = np.zeros((len(self.terms), len(self.terms)))
+        upper = np.triu_indices(len(matrix))
+        matrix[upper] = matrix.T[upper] = products
+        return matrix
+
+    def _sums(self, points: Floats, numbers: Sequence[str]) -> Floats:
+        dataset, dialect = self.dataset, self.dataset.engine.dialect
+        code, double = dataset.encodings.extra_codes[WHOLE_CODE], dialect.double
+        assert isinstance(code, FineEncoding)
+        [weight] = dataset.class_target.terms
+        columns = {
+            "w": " * ".join([double(dataset.unit), *(key.sql for key in weight)]),
+            "y": f"{double(code.low)} + {double(code.step)} * {dataset.extra_code(WHOLE_CODE).sql}",
+            **{
+                f"x{at}": dialect.cast(term.sql(dataset), ValueType.DOUBLE)
+                for at, term in enumerate(self.terms)
+            },
+        }
+        fitted = balanced_sum([f"{double(number)} * x{at}" for at, number in enumerate(points.tolist())])
+        valued = f"({select(columns, dataset.relation(self.rows))}{dialect.fence_sql}) AS valued"
+        relation = dialect.with_column(f"SELECT * FROM {valued}", f"y - ({fitted})", "r")
+        sums: list[float] = []
+        for start in range(0, len(numbers), SUMS_PER_QUERY):
+            items = ", ".join(f"SUM({sql})" for sql in numbers[start : start + SUMS_PER_QUERY])
+            sums += dataset.engine.row(f"SELECT {items} FROM {relation}")
+        return np.array(sums, float)

@@ -1,0 +1,54 @@
+"""What a line takes for a value that training did not have: the average of the training rows."""
+
+from collections.abc import Collection
+
+from sqlmine.dataset.additive import AdditiveTerm, term_totals
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import Encoding, NominalEncoding
+from sqlmine.learn.scorecard.proposals import FEWEST_ROWS, MOST_LISTED
+from sqlmine.profile.roles import ColumnRoles
+from sqlmine.results.lines import Average
+
+DIGITS = 4
+FEW_CATEGORIES = 2 * MOST_LISTED
+"""Of more, a test names a minority, and a new category is one more of those that it does not name."""
+
+
+def columns_with_nulls(roles: ColumnRoles) -> set[str]:
+    """Those with enough missing values to have shown what these mean."""
+    fewest = 1 if roles.profile.weighting else FEWEST_ROWS
+    return {
+        name for name, column in roles.columns.items() if (column.missing or 0) >= fewest or column.off_scale
+    }
+
+
+def averages_of(term: AdditiveTerm, dataset: Dataset, with_nulls: Collection[str]) -> dict[str, Average]:
+    """For each of its columns that lacks NULLs, or has few categories."""
+    names, averages = dataset.names, {}
+    tested = {names[route.feature]: dataset.features[route.feature] for route, _ in term.tests}
+    others = [
+        AdditiveTerm(tuple(test for test in term.tests if names[test[0].feature] != name)) for name in tested
+    ]
+    total, passing, *passing_others = term_totals(dataset, [term, AdditiveTerm(term.tests), *others])
+    if term.slope and (sloped := term.slope.encoding(dataset)).field.name not in with_nulls:
+        sign = -1 if term.slope.anchor == term.slope.high else 1
+        averages[sloped.field.name] = Average(_rounded(sign * total / passing * sloped.span))
+    for (name, encoding), rows in zip(tested.items(), passing_others, strict=True):
+        categories = _categories(encoding)
+        if categories or name not in with_nulls:
+            averages[name] = Average(_rounded(passing / rows), name in with_nulls, categories)
+    return averages
+
+
+def _categories(encoding: Encoding) -> tuple[str, ...] | None:
+    if (
+        isinstance(encoding, NominalEncoding)
+        and encoding.is_complete
+        and len(encoding.values) <= FEW_CATEGORIES
+    ):
+        return tuple(encoding.values)
+    return None
+
+
+def _rounded(factor: float) -> float:
+    return float(f"{factor:.{DIGITS}g}") + 0.0

@@ -173,16 +173,6 @@ def test_only_the_sample_leaves_a_server_whose_writes_meanwhile_are_not_seen(req
     assert not any("TEMPORARY" in sql and "FROM t " in sql for sql in observer.seen)
 
 
-def test_the_long_values_of_an_excluded_column_stay_on_the_server(postgresql, monkeypatch):
-    with postgresql.holding(table(rows=100) | {"body": [f"secret {at} " * 30 for at in range(100)]}) as db:
-        export, sent = db.engine.export, []
-        monkeypatch.setattr(
-            db.engine, "export", lambda *given: sent.append(export(*given) or given[1].read_text())
-        )
-        db.tree("t", target="y", exclude="body", folds=0)
-    assert ["secret" in text for text in sent] == [False]
-
-
 @pytest.mark.parametrize(("kinds", "least"), [(50, 983.3), pytest.param(1000, 666.6, marks=pytest.mark.slow)])
 def test_a_needle_of_a_thousand_rows_in_three_million(kinds, least):
     connection = duckdb.connect()

@@ -29,7 +29,7 @@ from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.sampling import Measure
 from sqlmine.source.snapshot import Snapshot
-from sqlmine.source.tables import Source
+from sqlmine.source.tables import OWN_PREFIX, Source
 from sqlmine.source.working_set import SearchSettings, WorkingSet
 from sqlmine.validation.plans import FoldPlan, FoldSettings, plan_folds
 from sqlmine.validation.trials import Trial
@@ -189,9 +189,25 @@ def _search_settings(method: Method, source: ExtendedSource) -> SearchSettings:
         exact=options.exact or method.needs_all_rows or is_weighted,
         in_place=options.in_place or method.needs_in_place,
         excluded=options.pick(RoleSettings).only_excluded(source.source),
+        unused=_unused_columns(method, source),
         metric=method.metric,
         is_amount=_is_amount(method, source),
     )
+
+
+def _unused_columns(method: Method, extended: ExtendedSource) -> frozenset[str]:
+    """The columns that the user leaves out, and that nothing else asks for."""
+    options, source = method.options, extended.source
+    left_out = set(source.named(options.exclude))
+    if included := source.named(options.include):
+        left_out |= set(source.names) - set(included)
+    named = (getattr(options, name, None) for name in ("weight", "fold_column", "time", "group_by", "sum"))
+    needed = {source.column(typed).name for typed in named if typed}
+    needed.update(source.named(options.numeric), extended.target.reads if extended.target else ())
+    needed.update(name for name in extended.recipe.adds if name.startswith(OWN_PREFIX))
+    if extended.backtest and extended.probes:
+        needed.update(extended.backtest.reads, extended.probes.totals)
+    return frozenset(left_out - needed)
 
 
 def _result(

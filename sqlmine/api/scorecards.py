@@ -13,7 +13,8 @@ from sqlmine.api.predicting import checked_names, jobs_of, predictor_method
 from sqlmine.dataset.additive import with_slopes
 from sqlmine.dataset.amounts import AmountTarget, with_whole_amounts
 from sqlmine.dataset.dataset import Dataset, Encodings
-from sqlmine.dataset.gradients import GroupedRows, QueriedRows, Response, TrainingRows
+from sqlmine.dataset.gradients import QueriedRows, Response, TrainingRows
+from sqlmine.dataset.grouped_rows import GroupedRows
 from sqlmine.errors import SqlmineError, find_name
 from sqlmine.learn.scorecard.averages import columns_with_nulls
 from sqlmine.learn.scorecard.excess import fitted_excess
@@ -31,7 +32,6 @@ from sqlmine.results.rules import Outcome, Rule
 from sqlmine.results.scorecards import Scorecard, averages_setting, bands_between
 from sqlmine.results.selection import Selection
 from sqlmine.source.extended import ExtendedSource
-from sqlmine.source.sampling import MOST_ROWS
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
 from sqlmine.source.working_set import WorkingSet
@@ -175,8 +175,7 @@ def _searched(
     """For each job, its rows and the model that they give."""
     effects = training.design_effect.by_feature(training.design_effect.cluster_size)
     proposer = Proposer(dataset, target_free_placements(training.dataset))
-    # The cells may be as many as the rows. So they are fetched only from a working set of the usual size.
-    is_queried = options.in_place or dataset.engine.is_server or dataset.rows > 2 * MOST_ROWS
+    is_queried = options.in_place or dataset.engine.is_server or not GroupedRows.can_hold(dataset)
     cells = None if is_queried else GroupedRows.of(dataset, proposer.levels, response)
     for number, job in enumerate(jobs, 1):
         dataset.engine.observer.progress(f"Learning scorecard {number} of {len(jobs)}")

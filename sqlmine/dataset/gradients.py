@@ -1,7 +1,7 @@
 """The sums by which an additive model is fitted: of each row's gradient and curvature, times its terms.
 
-For two classes the loss is the log-likelihood, and for an amount half the squared error. `GroupedRows` works
-the sums out from one GROUP BY of all the codes. `QueriedRows` asks the engine for each, so no row leaves it.
+For two classes the loss is the log-likelihood, and for an amount half the squared error. `QueriedRows` asks
+the engine for each sum, so no row leaves it. `grouped_rows.py` has the faster way.
 """
 
 from abc import ABC, abstractmethod
@@ -9,16 +9,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from sqlmine.arrays import Floats, Integers, Mask
-from sqlmine.dataset.additive import AdditiveTerm, SlopeEncoding, score_sql
+from sqlmine.arrays import Floats, Integers
+from sqlmine.dataset.additive import AdditiveTerm, score_sql
 from sqlmine.dataset.dataset import Dataset
-from sqlmine.dataset.encodings import MISSING
 from sqlmine.dataset.folds import FoldSplit
-from sqlmine.dataset.routes import NO_CUT, Test, all_pass
+from sqlmine.dataset.routes import Test, all_pass
 from sqlmine.dataset.sums import Key, Rows, Target
 from sqlmine.engines.dialect import clipped, select
 
@@ -75,125 +73,6 @@ class TrainingRows(ABC):
     def at(
         self, terms: Sequence[AdditiveTerm], coefficients: Floats
     ) -> AbstractContextManager[Gradients]: ...
-
-
-class GroupedRows(TrainingRows):
-    """Rows that agree in all their codes, as one."""
-
-    def __init__(
-        self,
-        dataset: Dataset,
-        levels: LevelMap,
-        response: Response,
-        codes: dict[str, Integers],
-        weights: Floats,
-    ) -> None:
-        self._dataset, self._map, self._response = dataset, levels, response
-        self._codes, self.weights = codes, weights
-        self._columns: dict[str, Floats] = {}
-        self._masks: dict[str, Mask] = {}
-
-    @classmethod
-    def of(cls, dataset: Dataset, levels: LevelMap, response: Response) -> Self:
-        extra = dataset.encodings.extra_codes
-        keys = [response.key(dataset), *map(dataset.code, range(len(dataset.features)))]
-        keys += [dataset.extra_code(at) for at, one in enumerate(extra) if isinstance(one, SlopeEncoding)]
-        keys += [Key("fold", range(dataset.folds.count))] if dataset.folds else []
-        found = dataset.sums(keys, target=Target(terms=dataset.class_target.terms))
-        codes = {key.sql: np.ascontiguousarray(own) for key, own in zip(keys, found.keys.T, strict=True)}
-        return cls(dataset, levels, response, codes, found.values[:, 0].astype(np.float64) * dataset.unit)
-
-    def training(self, split: FoldSplit) -> "GroupedRows":
-        kept = slice(None) if split.train_folds is None else np.isin(self._codes["fold"], split.train_folds)
-        codes = {name: own[kept] for name, own in self._codes.items()}
-        return GroupedRows(self._dataset, self._map, self._response, codes, self.weights[kept])
-
-    @contextmanager
-    def at(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> Iterator[Gradients]:
-        self._columns = {one.key: self.column(one) for one in terms}
-        self._masks.clear()
-        score, response = coefficients @ self.matrix(terms), self._response
-        actual = self._codes[response.key(self._dataset).sql]
-        if response.label is None:
-            yield _CellGradients(self, (actual - response.centre) / response.scale - score, self.weights)
-        else:
-            chance = 1 / (1 + np.exp(-np.clip(score, -LARGEST_LOGIT, LARGEST_LOGIT)))
-            yield _CellGradients(
-                self, (actual == response.label) - chance, self.weights * chance * (1 - chance)
-            )
-
-    @cached_property
-    def slots(self) -> Integers:
-        """Shape (features, cells): each feature's level."""
-        features = range(len(self._dataset.features))
-        return np.array(
-            [self._map.of(at, self._codes[self._dataset.code(at).sql]) for at in features], np.int16
-        )
-
-    @property
-    def width(self) -> int:
-        return self._map.width
-
-    def matrix(self, terms: Sequence[AdditiveTerm]) -> Floats:
-        """Shape (terms, cells)."""
-        return np.array(list(map(self.column, terms)))
-
-    def column(self, term: AdditiveTerm) -> Floats:
-        if term.key not in self._columns:
-            values = self.passing(term.tests).astype(float)
-            if term.slope:
-                codes = self._codes[self._dataset.extra_code(term.slope.place).sql]
-                values *= term.slope.of_codes(self._dataset, codes.astype(float))
-            self._columns[term.key] = values
-        return self._columns[term.key]
-
-    def passing(self, tests: Sequence[Test]) -> Mask:
-        found = np.ones(len(self.weights), bool)
-        for route, branch in tests:
-            if (key := repr(route)) not in self._masks:
-                encoding = self._dataset.features[route.feature]
-                codes = self._codes[self._dataset.code(route.feature).sql]
-                is_above = (
-                    codes * encoding.steps > route.cut
-                    if route.cut != NO_CUT
-                    else np.full(len(codes), bool(route.otherwise))
-                )
-                for code in (MISSING, *route.listed):
-                    is_above[codes == code] = route.branch(code)
-                self._masks[key] = is_above
-            found &= self._masks[key] == branch
-        return found
-
-
-@dataclass(frozen=True)
-class _CellGradients(Gradients):
-    cells: GroupedRows
-    residuals: Floats
-    curvatures: Floats
-    """Times the weights."""
-
-    def histograms(self, tests: Sequence[Test]) -> Floats:
-        cells = self.cells
-        kept = np.flatnonzero(cells.passing(tests)) if tests else slice(None)
-        parts = [(cells.weights * self.residuals)[kept], self.curvatures[kept], cells.weights[kept]]
-        slots = (own[kept].astype(np.intp) for own in cells.slots)
-        return np.array([[np.bincount(own, one, cells.width) for one in parts] for own in slots]).swapaxes(
-            1, 2
-        )
-
-    def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
-        weights, columns = self.cells.weights, map(self.cells.column, terms)
-        gradients, squares = weights * self.residuals, weights * self.residuals**2
-        return np.array(
-            [
-                (x @ gradients, (xx := x * x) @ self.curvatures, xx @ squares, weights @ (x != 0))
-                for x in columns
-            ]
-        )
-
-    def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
-        found: Floats = self.cells.matrix(some) @ (self.cells.matrix(others) * self.curvatures).T
-        return found
 
 
 @dataclass(frozen=True)

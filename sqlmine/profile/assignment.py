@@ -50,6 +50,8 @@ def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     for name in settings.only_excluded(profile.source):
         if roles.columns[name].type.is_text:  # its long values were not read
             roles = roles.updating(name, distinct=None, missing=None)
+    for name in profile.snapshot.withheld:
+        roles = roles.updating(name, distinct=None, missing=None)
     roles = _without_hindsight(RULES[settings.selection](_with_file_remarks(roles)))
     roles = roles.noting(
         *_unplaced_text(roles), *_variants(roles), *([profile.weighting.note] if profile.weighting else [])

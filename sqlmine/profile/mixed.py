@@ -151,7 +151,7 @@ def find_mixed(
     candidates = [
         column
         for column in columns
-        if column.type.is_text and column.present and column.name not in categories
+        if column.type.is_text and column.present and column.name not in {*categories, *snapshot.withheld}
         if column.name in required or _may_be_mixed(column, vocabulary)
     ]
     parts: dict[Field, str] = {}

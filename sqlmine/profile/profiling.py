@@ -86,7 +86,7 @@ def profile_source(extended: ExtendedSource, snapshot: Snapshot, settings: Profi
         is_nominal = not set(source.named(settings.nominal)).isdisjoint(reads)
         _check_classes(classes, snapshot, declared_nominal=is_nominal)
     columns = {summary.name: summary for summary in summaries}
-    settled = {*mixed, *source.named(settings.nominal), *reads}
+    settled = {*mixed, *source.named(settings.nominal), *reads, *snapshot.withheld}
     others = {name: one for name, one in columns.items() if name not in settled}
     required = set(source.named(settings.numeric))
     mixed |= declared_orders(Grouper(snapshot, classes), others, required, vocabulary)

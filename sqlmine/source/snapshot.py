@@ -47,6 +47,8 @@ class Snapshot:
     """If the sample has more than their share of rare classes or far rows, each row's weight."""
     favours_far_rows: bool = False
     """Whether it has more than their share of the rows whose amount is far from the mean."""
+    withheld: frozenset[str] = frozenset()
+    """The columns whose values stayed at the source when these rows were copied: see `withholding.py`."""
 
     @classmethod
     def of(cls, source: Source, target: Expression | None, excluded: Collection[str] = ()) -> Self:

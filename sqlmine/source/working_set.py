@@ -6,7 +6,8 @@ needs no temporary table either. Of a large table, in any engine, a sample is se
 
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 from sqlmine.engines import Engine
@@ -26,6 +27,8 @@ class SearchSettings:
     seed: int = 0
     excluded: Collection[str] = ()
     """See `Snapshot.of`."""
+    unused: frozenset[str] = frozenset()
+    """The columns that the user leaves out, and whose values no copy may have."""
     is_amount: bool | None = False
     """Whether the target is one. None if its values decide."""
     metric: Measure | None = None
@@ -79,12 +82,12 @@ class WorkingSet:
 
     def _searched_rows(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
         engine, live = self.source, Snapshot.of(source.source, source.target, settings.excluded)
-        size = sample_size(live)
+        size, fetch = sample_size(live), partial(self._fetch, withheld=settings.unused)
         if not settings.exact and source.is_repeatable and source.original.has_more_rows(size):
             self._repeatable_read.enter_context(engine.repeatable_read())
             population = live.counted()
         elif engine.is_row_store:
-            population = self._fetch(live, live.stored_fields).counted()
+            population = fetch(live, live.stored_fields).counted()
             # A transaction that stayed open through the search would hold up vacuum, or a standby's replay.
             self._reading.close()
         else:
@@ -93,20 +96,21 @@ class WorkingSet:
             if settings.exact:
                 return population
             return draw_sample(
-                population, settings.seed, self._fetch, is_amount=settings.is_amount, metric=settings.metric
+                population, settings.seed, fetch, is_amount=settings.is_amount, metric=settings.metric
             )
         return (
             population
             if isinstance(population.engine, DuckDB)
-            else self._fetch(population, population.stored_fields)
+            else fetch(population, population.stored_fields)
         )
 
-    def _fetch(self, rows: Snapshot, fields: Sequence[Field]) -> Snapshot:
+    def _fetch(self, rows: Snapshot, fields: Sequence[Field], withheld: frozenset[str]) -> Snapshot:
         if isinstance(rows.engine, DuckDB):
             return rows.materialized()
         self.source.observer.progress("Reading the rows")
         local = EmbeddedDuckDB("the working set", self.source.observer, self._options)
         self._searching.callback(local.close)
+        rows = replace(rows, withheld=withheld)
         table = transfer(rows, fields, local, on_read=self._count)
         return rows.held_in(local, table)
 

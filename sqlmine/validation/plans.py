@@ -193,7 +193,9 @@ def _by_time(
     ends = period_ends(snapshot, time.field, tests + 1 if tests else HOLD_OUT_PARTS)
     periods = range(1 if tests else len(ends), len(ends) + 1)
     tested = f"{len(periods)} periods" if periods[1:] else "the rows"
-    description = f"{tested} with {time.name} after {ends[-len(periods)].text}, learned from those before"
+    is_withheld = time.name in snapshot.withheld
+    when = f"the latest {time.name}" if is_withheld else f"{time.name} after {ends[-len(periods)].text}"
+    description = f"{tested} with {when}, learned from those before"
     return _by_period(description, time.field, [end.position for end in ends], periods, clustering, seed)
 
 

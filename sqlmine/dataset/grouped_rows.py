@@ -1,0 +1,205 @@
+"""The sums of gradients, worked out in NumPy from one GROUP BY of all the codes."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from sqlmine.arrays import Floats, Integers, Mask
+from sqlmine.dataset.additive import AdditiveTerm, SlopeEncoding
+from sqlmine.dataset.dataset import Dataset
+from sqlmine.dataset.encodings import MISSING
+from sqlmine.dataset.folds import FoldSplit, balanced_sum
+from sqlmine.dataset.gradients import LARGEST_LOGIT, Gradients, LevelMap, Response, TrainingRows
+from sqlmine.dataset.routes import NO_CUT, Test
+from sqlmine.dataset.sums import Key, Rows, Target
+from sqlmine.values import ValueType
+
+MOST_CODES = 100_000_000
+"""Rows times features. At about 10 bytes each, more would not fit a small machine."""
+CACHED_ROWS = 300_000
+"""Up to this many rows are one block, which keeps the values of each term as doubles."""
+BLOCK_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class GroupedRows(TrainingRows):
+    """Rows that agree in all their codes, as one cell. Many cells are held as blocks, and summed in turn."""
+
+    blocks: Sequence["_Block"]
+
+    @staticmethod
+    def can_hold(dataset: Dataset) -> bool:
+        """Whether the cells, which may be as many as the rows, should be fetched."""
+        return dataset.rows * len(dataset.features) <= MOST_CODES
+
+    @classmethod
+    def of(cls, dataset: Dataset, levels: LevelMap, response: Response) -> Self:
+        extra = dataset.encodings.extra_codes
+        features = list(map(dataset.code, range(len(dataset.features))))
+        slopes = [dataset.extra_code(at) for at, code in enumerate(extra) if isinstance(code, SlopeEncoding)]
+        keys = [response.key(dataset), *features, *slopes]
+        keys += [Key("fold", range(dataset.folds.count))] if dataset.folds else []
+
+        def block(rows: Rows) -> _Block:
+            cells = dataset.sums(keys, rows, Target(terms=dataset.class_target.terms))
+            codes = {
+                key.sql: column.astype(np.min_scalar_type(column.max(initial=0)))
+                for key, column in zip(keys, cells.keys.T, strict=True)
+            }
+            weights = cells.values[:, 0].astype(np.float64) * dataset.unit
+            return _Block(dataset, levels, response, codes, weights)
+
+        if dataset.rows <= CACHED_ROWS:
+            return cls([block(Rows.ALL)])
+        # By their codes, so that the order of the rows does not change that of the sums.
+        count = math.ceil(dataset.rows / BLOCK_ROWS)
+        total = balanced_sum([dataset.engine.dialect.cast(key.sql, ValueType.INTEGER) for key in keys])
+        return cls([block(Rows(f"({total}) % {count} = {number}")) for number in range(count)])
+
+    def training(self, split: FoldSplit) -> "GroupedRows":
+        """The cells that a split learns from."""
+        return GroupedRows([block.in_folds(split.train_folds) for block in self.blocks])
+
+    @contextmanager
+    def at(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> Iterator[Gradients]:
+        if len(self.blocks) == 1:
+            yield self.blocks[0].gradients(terms, coefficients)
+            return
+        gradients = []
+        for block in self.blocks:
+            gradients.append(block.gradients(terms, coefficients))
+            block.forget_terms()
+        yield _SummedGradients(gradients)
+
+
+@dataclass
+class _Block:
+    """Some cells, with the values of the terms that were last asked for."""
+
+    dataset: Dataset
+    levels: LevelMap
+    response: Response
+    codes: dict[str, Integers]
+    """By each key's SQL, in the smallest type that holds them."""
+    weights: Floats
+    _columns: dict[str, Floats] = field(default_factory=dict, init=False)
+    _masks: dict[str, Mask] = field(default_factory=dict, init=False)
+
+    def in_folds(self, folds: Sequence[int] | None) -> Self:
+        kept = slice(None) if folds is None else np.isin(self.codes["fold"], folds)
+        codes = {name: column[kept] for name, column in self.codes.items()}
+        return replace(self, codes=codes, weights=self.weights[kept])
+
+    def gradients(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> "_BlockGradients":
+        self._columns = {term.key: self.column(term) for term in terms}
+        self._masks.clear()
+        score, response = coefficients @ self.matrix(terms), self.response
+        actual = self.codes[response.key(self.dataset).sql]
+        if response.label is None:
+            residuals = (actual.astype(float) - response.centre) / response.scale - score
+            return _BlockGradients(self, residuals, self.weights)
+        chance = 1 / (1 + np.exp(-np.clip(score, -LARGEST_LOGIT, LARGEST_LOGIT)))
+        return _BlockGradients(
+            self, (actual == response.label) - chance, self.weights * chance * (1 - chance)
+        )
+
+    def forget_terms(self) -> None:
+        self._columns.clear()
+        self._masks.clear()
+
+    @cached_property
+    def slots(self) -> Integers:
+        """Shape (features, cells): each feature's level."""
+        features = range(len(self.dataset.features))
+        return np.array(
+            [self.levels.of(at, self.codes[self.dataset.code(at).sql]) for at in features], np.int16
+        )
+
+    def matrix(self, terms: Sequence[AdditiveTerm]) -> Floats:
+        """Shape (terms, cells)."""
+        return np.array(list(map(self.column, terms)))
+
+    def column(self, term: AdditiveTerm) -> Floats:
+        if term.key not in self._columns:
+            values = self.passing(term.tests).astype(float)
+            if term.slope:
+                codes = self.codes[self.dataset.extra_code(term.slope.place).sql]
+                values *= term.slope.of_codes(self.dataset, codes.astype(float))
+            self._columns[term.key] = values
+        return self._columns[term.key]
+
+    def passing(self, tests: Sequence[Test]) -> Mask:
+        passes = np.ones(len(self.weights), bool)
+        for route, branch in tests:
+            if (key := repr(route)) not in self._masks:
+                steps = self.dataset.features[route.feature].steps
+                codes = self.codes[self.dataset.code(route.feature).sql]
+                is_above = (
+                    codes > route.cut // steps
+                    if route.cut != NO_CUT
+                    else np.full(len(codes), bool(route.otherwise))
+                )
+                for code in (MISSING, *route.listed):
+                    is_above[codes == code] = route.branch(code)
+                self._masks[key] = is_above
+            passes &= self._masks[key] == bool(branch)
+        return passes
+
+
+@dataclass(frozen=True)
+class _BlockGradients(Gradients):
+    block: _Block
+    residuals: Floats
+    curvatures: Floats
+    """Times the weights."""
+
+    def histograms(self, tests: Sequence[Test]) -> Floats:
+        block = self.block
+        kept = np.flatnonzero(block.passing(tests)) if tests else slice(None)
+        parts = [(block.weights * self.residuals)[kept], self.curvatures[kept], block.weights[kept]]
+        slots = (levels[kept].astype(np.intp) for levels in block.slots)
+        sums = [[np.bincount(levels, part, block.levels.width) for part in parts] for levels in slots]
+        return np.array(sums).swapaxes(1, 2)
+
+    def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
+        weights, columns = self.block.weights, map(self.block.column, terms)
+        gradients, squares = weights * self.residuals, weights * self.residuals**2
+        return np.array(
+            [
+                (x @ gradients, (xx := x * x) @ self.curvatures, xx @ squares, weights @ (x != 0))
+                for x in columns
+            ]
+        )
+
+    def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
+        sums: Floats = self.block.matrix(some) @ (self.block.matrix(others) * self.curvatures).T
+        return sums
+
+
+@dataclass(frozen=True)
+class _SummedGradients(Gradients):
+    """Of several blocks, only one of which holds the values of terms at a time."""
+
+    parts: Sequence[_BlockGradients]
+
+    def histograms(self, tests: Sequence[Test]) -> Floats:
+        return self._total(lambda part: part.histograms(tests))
+
+    def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
+        return self._total(lambda part: part.moments(terms))
+
+    def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
+        return self._total(lambda part: part.products(some, others))
+
+    def _total(self, sums_of: Callable[[_BlockGradients], Floats]) -> Floats:
+        sums = []
+        for part in self.parts:
+            sums.append(sums_of(part))
+            part.block.forget_terms()
+        total: Floats = np.sum(sums, axis=0)
+        return total

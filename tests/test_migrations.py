@@ -1,35 +1,26 @@
-"""The store's migrations, tried on two formats that exist only here."""
+"""The store's migrations, tried on a format that exists only here."""
 
 import pytest
 
 from sqlmine import SqlmineError
 from sqlmine.observer import Observer
-from sqlmine.store.formats import CURRENT, Format, Migration
+from sqlmine.store.formats import CURRENT, Format
 from sqlmine.store.store import Store
 from sqlmine.values import ValueType
 from tests.test_sources import TABLE
 
 
 def note_the_rules(records):
-    """To format 2: a new column, a new table, and a change that a reader of the result can see."""
+    """A new column, a new table, and a change that a reader of the result can see."""
     rules = [rule | {"doubled": 2 * rule["support"]} for rule in records["sqlmine_rules"]]
-    notes = [{"ordinal": 1, "note": f"{len(rules)} rules"}]
+    notes = [{"ordinal": 1, "note": f"{len(rules)} RULES"}]
     return {**records, "sqlmine_rules": rules, "sqlmine_notes": notes, "sqlmine_extras": [{"extra": "x"}]}
 
 
-def shout(records):
-    """To format 3, from what format 2 wrote."""
-    return {
-        **records,
-        "sqlmine_notes": [note | {"note": note["note"].upper()} for note in records["sqlmine_notes"]],
-    }
-
-
 TABLES = {"sqlmine_extras": {"extra": ValueType.TEXT}, **CURRENT.tables}
-TABLES["sqlmine_rules"] = {"doubled": ValueType.INTEGER, **TABLES["sqlmine_rules"]}
-STEPS = [Migration({"sqlmine_rules": ["doubled"]}, note_the_rules), Migration({}, shout)]
-LATER = Format(TABLES, [*CURRENT.migrations, *STEPS])
+TABLES["sqlmine_rules"] = {**TABLES["sqlmine_rules"], "doubled": ValueType.INTEGER}
 OLD = CURRENT.version
+LATER = Format(OLD + 1, TABLES, note_the_rules)
 
 
 class Statements(Observer):
@@ -70,17 +61,17 @@ def test_an_old_store_is_shown_and_scored_without_a_write(site, old):
         assert "2 RULES" in db.show("a")
         assert db.evaluate("a", "t").accuracy == 1
         assert list(db.predict("b", "t")["prediction"]) == list(db.predict("b", "t")["y"])
-        assert list(db.models()["format_version"]) == [OLD + 2] * 2
+        assert list(db.models()["format_version"]) == [OLD + 1] * 2
     assert not [sql for sql in observer.seen if sql.startswith(("ALTER", "INSERT", "DELETE", "CREATE TABLE"))]
     assert versions(site) == {"a": OLD, "b": OLD}
 
 
 @pytest.mark.spark_in_ci
-def test_saving_first_takes_every_step(site, old):
+def test_saving_first_migrates_the_store(site, old):
     with later_release(site) as db:
         db.store.save(old["a"].model, "c", overwrite=False)
         assert db.model("c").model.tree == db.model("b").model.tree == old["b"].model.tree
-    assert versions(site) == dict.fromkeys("abc", OLD + 2)
+    assert versions(site) == dict.fromkeys("abc", OLD + 1)
     assert site.run("SELECT support, doubled FROM sqlmine_rules WHERE model = 'a'") == [(20, 40)] * 2
     assert sorted(site.run("SELECT * FROM sqlmine_extras")) == [("a", "x"), ("b", "x")]
     assert site.run("SELECT note FROM sqlmine_notes WHERE model <> 'c'") == [("2 RULES",)] * 2
@@ -88,25 +79,26 @@ def test_saving_first_takes_every_step(site, old):
         db.model("a")
 
 
-def test_an_interrupted_step_is_whole_or_absent_and_is_taken_again(site, old):
-    # The second step has converted one tree, and is half way through the other.
+def test_an_interrupted_migration_is_whole_or_absent_and_is_done_again(site, old):
+    # It has converted one tree, and is half way through the other.
     with (
-        later_release(site, observer=Statements("INSERT INTO sqlmine_notes", 4)) as db,
+        later_release(site, observer=Statements("INSERT INTO sqlmine_notes", 2)) as db,
         pytest.raises(KeyboardInterrupt),
     ):
         db.store.save(old["a"].model, "c", overwrite=False)
-    # Spark has no transactions, so there a step is whole or absent for each result by itself.
-    expected = [OLD + 1, OLD + 2] if site.name == "spark" else [OLD + 1] * 2
-    assert sorted(versions(site).values()) == expected
-    notes = dict(site.run("SELECT model, note FROM sqlmine_notes"))
-    assert notes == {name: "2 rules" if at == OLD + 1 else "2 RULES" for name, at in versions(site).items()}
+    # Spark has no transactions, so there it is whole or absent for each result by itself.
+    assert sorted(versions(site).values()) == ([OLD, OLD + 1] if site.name == "spark" else [OLD] * 2)
+    converted = {
+        name for name, note in site.run("SELECT model, note FROM sqlmine_notes") if note == "2 RULES"
+    }
+    assert converted == {name for name, version in versions(site).items() if version > OLD}
     with later_release(site) as db:
         assert [db.model(name).model.notes for name in "ab"] == [("2 RULES",)] * 2
         db.store.save(old["a"].model, "c", overwrite=False)
-    assert versions(site) == dict.fromkeys("abc", OLD + 2)
+    assert versions(site) == dict.fromkeys("abc", OLD + 1)
 
 
-def test_the_earlier_release_still_works_after_an_interrupted_first_step(site, old):
+def test_the_earlier_release_still_works_after_an_interrupted_migration(site, old):
     with (
         later_release(site, observer=Statements("INSERT INTO sqlmine_rules")) as db,
         pytest.raises(KeyboardInterrupt),

@@ -7,7 +7,7 @@ import pytest
 
 from sqlmine import SqlmineError
 from sqlmine.observer import Observer
-from sqlmine.store.formats import CURRENT, TABLES, Migration
+from sqlmine.store.formats import CURRENT, TABLES
 from sqlmine.store.store import Store
 from tests.test_sources import TABLE
 
@@ -61,7 +61,7 @@ def test_an_interrupted_replacement_leaves_the_old_model(site):
 
 def test_a_newer_format_is_refused(site):
     with site.holding(TABLE) as db:
-        db.store = Store(db.engine, replace(CURRENT, migrations=[*CURRENT.migrations, Migration({}, dict)]))
+        db.store = Store(db.engine, replace(CURRENT, version=CURRENT.version + 1))
         db.tree("t", target="y", name="m", folds=0)
     with site.connect() as db:
         for action in (db.model, db.drop, lambda name: db.tree("t", target="y", name=name, replace=True)):

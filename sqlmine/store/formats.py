@@ -1,8 +1,9 @@
-"""The stored format, which follows from the result types, and the steps from each format to the next."""
+"""The stored format, which follows from the result types, and the step to it from the earlier ones."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from operator import itemgetter
 
 from sqlmine.engines.zones import portable_zone
@@ -13,7 +14,7 @@ from sqlmine.results.models import MODELS, DependencyModel, Model, ProfileModel,
 from sqlmine.results.predictors import CLASSES, RULES, RuleSet, Tree
 from sqlmine.results.recipes import DERIVED
 from sqlmine.results.scorecards import Scorecard
-from sqlmine.results.selection import STEPS, Selection
+from sqlmine.results.selection import Selection
 from sqlmine.results.storage import Reader, storages
 from sqlmine.results.tables import Record
 from sqlmine.values import ValueType
@@ -26,6 +27,7 @@ KINDS = {
 _TABLES = [table for kind in KINDS.values() for own in storages(kind).values() for table in own.writers]
 TABLES = {table.name: {name: one.type for name, one in table.columns.items()} for table in (*_TABLES, MODELS)}
 """Each stored table's columns after `model`. The head table is last, since its row makes a result exist."""
+FIRST_COLUMNS = 2
 Records = Mapping[str, Sequence[Record]]
 """One result's rows of each stored table."""
 
@@ -40,102 +42,54 @@ def read_model(name: str, records: Mapping[str, Sequence[Record]]) -> Model:
 
 
 @dataclass(frozen=True)
-class Migration:
-    """One step. It may add tables and columns, but removes none, so its DDL can safely be run again."""
-
-    added_columns: Mapping[str, Sequence[str]]
-    """The columns that it adds to tables of the format before."""
-    convert: Callable[[Records], Records]
-    """A result's rows in the new format, from those in the one before. Added columns start as None."""
-
-
-@dataclass(frozen=True)
 class Format:
+    """The stored tables of a release. A format may add tables and columns, but removes none."""
+
+    version: int
     tables: Mapping[str, Mapping[str, ValueType]]
-    migrations: Sequence[Migration] = ()
-    """The first leads from format 1 to format 2, and so on."""
+    fill_in: Callable[[Records], Records]
+    """Gives a result of any earlier format the values that it lacks, which start as None."""
 
-    @property
-    def version(self) -> int:
-        return len(self.migrations) + 1
-
-    def original_columns(self, table: str) -> set[str]:
-        """Those that the table has had in every format."""
-        added = (name for step in self.migrations for name in step.added_columns.get(table, ()))
-        return {"model", *self.tables[table]}.difference(added)
+    def is_own(self, table: str, columns: Collection[str]) -> bool:
+        """Whether a table of this name has the columns that every format starts it with."""
+        return {"model", *islice(self.tables[table], FIRST_COLUMNS)} <= set(columns)
 
     def records(self, model: Model, table: str) -> Iterator[Record]:
+        """A result's rows of one table."""
         stamp = {"format_version": self.version} if table == MODELS.name else {}
         return (record | stamp for record in model.records(table))
 
-    def upgraded(self, records: Records, version: int) -> Records:
-        """A result's rows, converted from their own format to a later one."""
-        for step in range(records[MODELS.name][0]["format_version"], version):
-            records = self.migrations[step - 1].convert(records)
-            records = {**records, MODELS.name: [records[MODELS.name][0] | {"format_version": step + 1}]}
-        return records
+    def upgraded(self, records: Records) -> Records:
+        """A result's rows in this format, from those in its own."""
+        [head] = records[MODELS.name]
+        if head["format_version"] == self.version:
+            return records
+        return self.fill_in({**records, MODELS.name: [head | {"format_version": self.version}]})
 
 
-def _add_probabilities(records: Records) -> Records:
-    """Format 1 gave a rule's exact shares as its probabilities, or the table's if no row reached the rule."""
-    rows = records[CLASSES.name]
+def _fill_in(records: Records) -> Records:
+    """What a result of format 1 lacks. It reads each date in the client's zone, and has no summaries."""
+    classes = sorted(records[CLASSES.name], key=itemgetter("rule", "ordinal"))
     by_rule, by_class = defaultdict[int, float](float), defaultdict[str, float](float)
-    for row in sorted(rows, key=itemgetter("rule", "ordinal")):
+    for row in classes:
         by_rule[row["rule"]] += row["weight"]
         by_class[row["class"]] += row["weight"]
 
-    def share(row: Record) -> float:
+    def exact_share(row: Record) -> float:
+        """Of a rule's rows, or of the table's if no row reached the rule."""
         weight, total = row["weight"], by_rule[row["rule"]]
         return float(weight / total if total else by_class[row["class"]] / sum(by_class.values()))
 
-    return {**records, CLASSES.name: [row | {"probability": share(row)} for row in rows]}
+    def filled(row: Record, **defaults: object) -> Record:
+        return row | {name: value for name, value in defaults.items() if row[name] is None}
 
-
-def _add_zones(records: Records) -> Records:
-    """Earlier formats read each date in the client's zone, and have no summaries."""
-    columns = [row | {"zoned": False} for row in records[COLUMNS.name]]
     return {
         **records,
-        COLUMNS.name: columns,
-        DERIVED.name: [row | {"zoned": ""} for row in records[DERIVED.name]],
+        CLASSES.name: [filled(row, probability=exact_share(row)) for row in records[CLASSES.name]],
+        RULES.name: [filled(row, weight=by_rule[row["rule"]]) for row in records[RULES.name]],
+        COLUMNS.name: [filled(row, zoned=False, off_scale="") for row in records[COLUMNS.name]],
+        DERIVED.name: [filled(row, zoned="") for row in records[DERIVED.name]],
     }
 
 
-def _add_weights(records: Records) -> Records:
-    weights = defaultdict[int, float](float)
-    for row in sorted(records[CLASSES.name], key=itemgetter("rule", "ordinal")):
-        weights[row["rule"]] += row["weight"]
-    return {**records, RULES.name: [row | {"weight": weights[row["rule"]]} for row in records[RULES.name]]}
-
-
-def _add_off_scale(records: Records) -> Records:
-    return {**records, COLUMNS.name: [row | {"off_scale": ""} for row in records[COLUMNS.name]]}
-
-
-CURRENT = Format(
-    TABLES,
-    [
-        Migration({CLASSES.name: ["probability"]}, _add_probabilities),
-        Migration({COLUMNS.name: ["unit"]}, dict),
-        Migration(
-            {MODELS.name: ["time_zone"], COLUMNS.name: ["convention", "zoned"], DERIVED.name: ["zoned"]},
-            _add_zones,
-        ),
-        Migration(
-            {
-                MODELS.name: ["r2", "r2_low", "r2_high", "mae", "baseline_mae", "coverage"],
-                RULES.name: ["weight", "mean", "low", "high", "total", "total_share"],
-            },
-            _add_weights,
-        ),
-        Migration(
-            {
-                MODELS.name: ["source_query"],
-                DERIVED.name: ["until_days", "days", "offset_days", "value", "value_type", "known_at"],
-            },
-            dict,
-        ),
-        Migration({}, dict),
-        Migration({STEPS.name: ["mu_plus"], COLUMNS.name: ["off_scale"]}, _add_off_scale),
-    ],
-)
+CURRENT = Format(9, TABLES, _fill_in)

@@ -35,12 +35,9 @@ class Store:
 
     def listing(self) -> list[Record]:
         """The rows of `sqlmine_models` in today's format, oldest first."""
-        schema = self._schema()
-        heads = {head["model"]: head for head in self._read(schema, HEAD)}
-        outdated = [name for name, head in heads.items() if head["format_version"] < self.format.version]
-        heads |= {name: self._current(schema, name)[HEAD][0] for name in outdated}
+        heads = (head | {"format_version": self.format.version} for head in self._read(self._schema(), HEAD))
         columns = ["model", *self.format.tables[HEAD]]
-        listed = ({column: head[column] for column in columns} for head in heads.values())
+        listed = ({column: head[column] for column in columns} for head in heads)
         return sorted(listed, key=lambda head: (head["created_at"], head["model"]))
 
     def names(self) -> list[str]:
@@ -89,19 +86,18 @@ class Store:
             self._tables.remove(name, list(self._schema()))
 
     def _migrate(self) -> None:
-        """Take each step that some result still needs, in a transaction of its own."""
-        for version in range(1, self.format.version):
-            if self._names_in(self._schema(), version):
-                self.engine.observer.progress(f"Migrating the stored results to format {version + 1}")
-                with self.engine.transaction(writing=True):
-                    schema = self._completed_schema()
-                    # Read again, since another process may have taken the step before this one got the lock.
-                    for name in self._names_in(schema, version):
-                        records = self.format.upgraded(self._records(schema, name), version + 1)
-                        self._write(schema, name, records)
+        """Bring the results of earlier formats up to date, in a transaction of its own."""
+        if self._outdated(self._schema()):
+            self.engine.observer.progress(f"Migrating the stored results to format {self.format.version}")
+            with self.engine.transaction(writing=True):
+                schema = self._completed_schema()
+                # Read again, since another process may have done it before this one got the lock.
+                for name in self._outdated(schema):
+                    self._write(schema, name, self._current(schema, name))
 
-    def _names_in(self, schema: Schema, version: int) -> list[str]:
-        return [head["model"] for head in self._read(schema, HEAD) if head["format_version"] == version]
+    def _outdated(self, schema: Schema) -> list[str]:
+        heads = self._read(schema, HEAD)
+        return [head["model"] for head in heads if head["format_version"] < self.format.version]
 
     def _schema(self) -> Schema:
         """Refuses a store of a newer format, and tables that sqlmine did not make."""
@@ -119,7 +115,7 @@ class Store:
                     f"format {self.format.version}. Upgrade sqlmine."
                 )
         for table, columns in schema.items():
-            if not self.format.original_columns(table) <= set(columns):
+            if not self.format.is_own(table, columns):
                 raise SqlmineError(
                     f"{self.engine.name} has a table {table} that sqlmine did not make. "
                     "Rename it, or keep results elsewhere with --store."
@@ -150,11 +146,8 @@ class Store:
         rows = self.engine.rows(f"SELECT {', '.join(map(dialect.quote, columns))} FROM {table}{where}")
         return [blank | dict(zip(columns, row, strict=True)) for row in rows]
 
-    def _records(self, schema: Schema, name: str) -> Records:
-        return {table: self._read(schema, table, name) for table in self.format.tables}
-
     def _current(self, schema: Schema, name: str) -> Records:
-        return self.format.upgraded(self._records(schema, name), self.format.version)
+        return self.format.upgraded({table: self._read(schema, table, name) for table in self.format.tables})
 
     def _write(self, schema: Schema, name: str, records: Mapping[str, Iterable[Record]]) -> None:
         def rows(table: str) -> Iterator[tuple[Cell, ...]]:

@@ -199,6 +199,26 @@ def test_an_unknown_value_gets_the_points_of_an_average_row_in_every_way_of_scor
     assert "score unknown, taken as average (+" in scored["reason"].iloc[1]
 
 
+def test_sql_can_read_the_averages_of_the_lines(site):
+    table = applicants()
+    table["home"] = table["home"].replace({"own": 'own, "outright"', "other": ""})
+    with site.holding(table.to_dict("list")) as db:
+        learned = db.scorecard("t", target="bad", folds=0, name="m").model
+        assert db.model("m").model.lines == learned.lines
+    stored = site.run("SELECT line, column_name, known_value, factor FROM sqlmine_line_averages")
+    assert {(name, value) for _, name, value, _ in stored} == {
+        ("score", None),
+        *(("home", value) for value in table["home"]),
+    }
+    lines = site.run("SELECT line, condition_sql FROM sqlmine_lines WHERE line > 0 AND slope_column IS NULL")
+    of_home = {line: sql for line, sql in lines if "score" not in sql}
+    assert of_home
+    for line, condition in of_home.items():
+        [(passing,)] = site.run(f"SELECT COUNT(*) FROM t WHERE {condition}")
+        factors = [factor for number, _, _, factor in stored if number == line]
+        assert factors == pytest.approx([passing / len(table)] * 3, abs=1e-4)
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_one_null_in_training_does_not_decide_what_null_means():
     table = applicants()[["score", "bad"]]
@@ -225,7 +245,7 @@ def test_a_tree_does_not_lead_an_unknown_value_to_the_best_rows():
 def test_a_scorecard_that_was_stored_without_averages_predicts_as_it_did(duck):
     with duck.holding(applicants()[["score", "bad"]].to_dict("list")) as db:
         db.scorecard("t", target="bad", folds=0, name="m")
-    duck.run("UPDATE sqlmine_models SET settings = json_merge_patch(settings, '{\"averages\": null}')")
+    duck.run("DROP TABLE sqlmine_line_averages")
     with duck.connect() as db:
         result = db.model("m")
         scored = result.predict(pd.DataFrame({"score": [None, *range(560, 840, 10)]}))

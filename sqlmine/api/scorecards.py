@@ -29,7 +29,7 @@ from sqlmine.profile.summaries import common_values
 from sqlmine.results.card_counts import with_counts
 from sqlmine.results.models import Model
 from sqlmine.results.rules import Outcome, Rule
-from sqlmine.results.scorecards import Scorecard, averages_setting, bands_between
+from sqlmine.results.scorecards import Scorecard, bands_between
 from sqlmine.results.selection import Selection
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.snapshot import Snapshot
@@ -100,8 +100,7 @@ def _fit(options: ScorecardOptions, using: Selection | None, training: Training)
         assert isinstance(model, Scorecard)
         return with_counts(model, roles.profile)
 
-    settings = {**fit.settings, **averages_setting(lines)}
-    return replace(fit, result=result, roles=roles, settings=settings, counted_on_all_rows=COUNTED)
+    return replace(fit, result=result, roles=roles, counted_on_all_rows=COUNTED)
 
 
 def _fit_amount(

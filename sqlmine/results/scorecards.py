@@ -1,10 +1,10 @@
 """A scorecard, and its stored rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 from sqlmine.engines import Dialect, dialect_named
 from sqlmine.results.columns import Scale, number_text
@@ -19,7 +19,7 @@ from sqlmine.results.conditions import (
 from sqlmine.results.lines import Average, Line, Slope
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.storage import Reader, Storage, stored
-from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
+from sqlmine.results.tables import FLAG, INTEGER, NUMBER, TEXT, Decoded, Record, Table, grouped
 from sqlmine.text import with_unit
 from sqlmine.values import ValueType
 
@@ -40,6 +40,15 @@ LINES = Table(
     importance=NUMBER,
 )
 LINE_CONDITIONS = Table("sqlmine_line_conditions", line=INTEGER, **TEST_COLUMNS)
+LINE_AVERAGES = Table(
+    "sqlmine_line_averages",
+    line=INTEGER,
+    ordinal=INTEGER,
+    column_name=TEXT,
+    factor=NUMBER,
+    null_is_known=FLAG,
+    known_value=TEXT,
+)
 
 
 def _line_records(lines: Sequence[Line], model: "Scorecard") -> Iterator[Record]:
@@ -60,33 +69,34 @@ def _condition_records(lines: Sequence[Line], _: object) -> Iterator[Record]:
         yield from condition_records(LINE_CONDITIONS, line.conditions, line=number)
 
 
-def averages_setting(lines: Sequence[Line]) -> dict[str, Any]:
-    """The part of a scorecard's settings from which its lines get their averages back."""
+def _average_records(lines: Sequence[Line], _: object) -> Iterator[Record]:
+    """A row for each known category, or one without a value if any value is known."""
+    for number, line in enumerate(lines):
+        known = (
+            (name, value) for name, average in line.averages.items() for value in average.values or [None]
+        )
+        for ordinal, (name, value) in enumerate(known, 1):
+            yield LINE_AVERAGES.record(
+                line.averages[name], line=number, ordinal=ordinal, column_name=name, known_value=value
+            )
 
-    def stored_as(average: Average) -> dict[str, Any]:
-        return asdict(average) | {"values": average.values and list(average.values)}
 
-    return {
-        "averages": [{name: stored_as(average) for name, average in line.averages.items()} for line in lines]
-    }
-
-
-def _read_averages(reader: Reader, line: int) -> dict[str, Average]:
-    by_line = reader.head["settings"].get("averages")
-    return {
-        name: Average(**fields | {"values": fields["values"] and tuple(fields["values"])})
-        for name, fields in (by_line[line] if by_line else {}).items()
-    }
+def _read_averages(rows: Sequence[Decoded]) -> dict[str, Average]:
+    averages = {}
+    for name, column_rows in grouped(rows, "column_name").items():
+        values = tuple(row["known_value"] for row in column_rows if row["known_value"] is not None)
+        averages[name] = column_rows[0].build(Average, values=values or None)
+    return averages
 
 
 def _read_lines(reader: Reader) -> tuple[Line, ...]:
-    tests = reader.groups(LINE_CONDITIONS, "line")
+    tests, averages = reader.groups(LINE_CONDITIONS, "line"), reader.groups(LINE_AVERAGES, "line")
     return tuple(
         row.build(
             Line,
             conditions=tuple(read_conditions(tests[row["line"]], reader.value("scales"))),
             slope=row.build(Slope, "slope") if row["slope_column"] else None,
-            averages=_read_averages(reader, row["line"]),
+            averages=_read_averages(averages[row["line"]]),
         )
         for row in reader.rows(LINES)
     )
@@ -105,7 +115,10 @@ class Scorecard(Predictor):
     kind, main_table = "scorecard", LINES
 
     lines: tuple[Line, ...] = stored(
-        Storage(_read_lines, {LINES: _line_records, LINE_CONDITIONS: _condition_records})
+        Storage(
+            _read_lines,
+            {LINES: _line_records, LINE_CONDITIONS: _condition_records, LINE_AVERAGES: _average_records},
+        )
     )
     """The first is the base."""
 

@@ -6,11 +6,11 @@ from functools import partial
 
 from sqlmine.api.options import DiffOptions
 from sqlmine.api.pipeline import Fit, Method, Training, mine_extended
+from sqlmine.changes.all_rows import AllRowsJudge, Segments
 from sqlmine.changes.columns import FOLLOWER, MOVED, moved_column, without_inputs, without_proxies
 from sqlmine.changes.metrics import Metric
 from sqlmine.changes.moments import Moments, with_metric
 from sqlmine.changes.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
-from sqlmine.changes.population import Population, Segments
 from sqlmine.changes.search import Candidate, SegmentSearch
 from sqlmine.changes.totals import SegmentTotals
 from sqlmine.dataset.building import choose_encodings
@@ -65,10 +65,10 @@ def _fit(metric: Metric, training: Training) -> Fit:
         decoder = Decoder(dataset, placements, [route for tests in segments for route, _ in tests])
         return [merged(decoder.condition(*test) for test in loosest_first(tests)) for tests in segments]
 
-    population = Population(moments, metric, decoded) if snapshot.population else None
+    judge = AllRowsJudge(moments, metric, decoded) if snapshot.population else None
     while True:
         features = [at for at, name in enumerate(dataset.names) if roles.columns[name].used]
-        search = SegmentSearch(moments, features, placements, effects, population, is_ratio=is_ratio)
+        search = SegmentSearch(moments, features, placements, effects, judge, is_ratio=is_ratio)
         found = search.segments()
         paths = decoded([segment.tests for segment in found])
         timed = (one for path in paths for one in path if date and is_stretch_of_time(snapshot, date, one))

@@ -23,7 +23,7 @@ WHOLE_COST, WHOLE_LEVEL_SHARE = 4.0, 0.2
 
 
 def products(moments: Floats) -> Floats:
-    """Shape (..., 3, 3)."""
+    """The sums of the products of 1, the numerator and the denominator, as matrices of shape (..., 3, 3)."""
     return moments[..., 1:, :]
 
 
@@ -95,14 +95,13 @@ class Evidence:
         before, after = self.whole[:, ONE, ONE]
         per_row = float(np.diff(rates.values)[0] ** 2 / rates.variances.sum())
         in_rows = float((after - before) ** 2 / (after + before))
-        # A count is 1 for each row, so only its rows can change.
-        parts = (
-            [per_row]
-            if self.is_ratio or not self.counts_rows
-            else [in_rows, per_row]
-            if per_row > 1e-6
-            else [in_rows]
-        )
+        if self.is_ratio or not self.counts_rows:
+            parts = [per_row]
+        elif per_row > 1e-6:
+            parts = [in_rows, per_row]
+        else:
+            # A count is 1 for each row, so only its rows can change.
+            parts = [in_rows]
         return is_significant(sum(parts) / design_effect, len(parts), level)
 
     def contribution(self, moments: Floats) -> Floats:
@@ -202,7 +201,7 @@ def _residuals(moments: Floats, numerator: int, denominator: int) -> tuple[Float
 
 
 def _mean_weight(moments: Floats) -> Floats:
-    """Itself weighted. 1 for no rows."""
+    """Σw² / Σw over the rows' weights w, so that Σw over it is Kish's effective rows. 1 for no rows."""
     mean: Floats = (products(moments)[..., ONE, ONE] + TINY) / (moments[..., ONE, ONE] + TINY)
     return mean
 

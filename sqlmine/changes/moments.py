@@ -15,6 +15,7 @@ from sqlmine.dataset.amounts import LinearEncoding
 from sqlmine.dataset.dataset import WEIGHT, Dataset, Encodings
 from sqlmine.dataset.sums import Key, Target
 from sqlmine.engines import Dialect
+from sqlmine.engines.dialect import clipped
 from sqlmine.profile.amounts import Range, spread_of
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.source.sampling import CERTAIN
@@ -43,12 +44,12 @@ def with_metric(roles: ColumnRoles, encodings: Encodings, metric: Metric) -> Enc
         for field, within in zip(fields, view, strict=True)
     ]
     if shared != usual:
-        is_extreme = extreme_sql(dialect, [field.sql for field in fields], usual)
+        is_extreme = _extreme_sql(dialect, [field.sql for field in fields], usual)
         codes.append(LinearEncoding(Field(metric.text, ValueType.DOUBLE, is_extreme), 0, 1, 1))
     return replace(encodings, extra_codes=codes)
 
 
-def extreme_sql(dialect: Dialect, parts: Sequence[str], usual: Sequence[Range]) -> str:
+def _extreme_sql(dialect: Dialect, parts: Sequence[str], usual: Sequence[Range]) -> str:
     """1 for a row with a part outside its usual range, and otherwise 0."""
     tests = (
         f"{part} BETWEEN {dialect.double(low)} AND {dialect.double(high)}"
@@ -58,8 +59,8 @@ def extreme_sql(dialect: Dialect, parts: Sequence[str], usual: Sequence[Range]) 
 
 
 @dataclass(frozen=True)
-class View:
-    """The metric's parts, each clipped to a range."""
+class ClippedParts:
+    """The codes of the metric's parts, each clipped to a range. They give one of the `Views`."""
 
     first_code: int
     codes: Sequence[LinearEncoding]
@@ -85,9 +86,43 @@ class View:
         return products
 
 
-def as_moments(weighted: Floats, by_squared_weights: Floats) -> Floats:
-    """From two sums of products, of shape (..., 3, 3)."""
-    return np.concatenate([weighted[..., :1, :], by_squared_weights], axis=-2)
+@dataclass(frozen=True)
+class MomentTerms:
+    """What is summed for the `Views`: the products of each clipping and, after two, the extreme rows."""
+
+    clippings: Sequence[ClippedParts]
+
+    @cached_property
+    def factors(self) -> list[tuple[int, ...]]:
+        """For each term, the places of the codes that it multiplies. The first has none, and counts rows."""
+        products = [
+            tuple(clipping.first_code + at - 1 for at in pair if at != ONE)
+            for clipping in self.clippings
+            for pair in clipping.pairs
+        ]
+        return [*products, (PARTS * len(self.clippings),)] if len(self.clippings) > 1 else products
+
+    def sql(self, dialect: Dialect, parts: Sequence[str]) -> list[str]:
+        """Each term, for rows that have the metric's parts but no codes."""
+        codes = [
+            code.steps_sql(dialect, clipped(part, dialect.double(code.low), dialect.double(code.high)))
+            for clipping in self.clippings
+            for part, code in zip(parts, clipping.codes, strict=True)
+        ]
+        codes.append(_extreme_sql(dialect, parts, self.clippings[0].ranges))
+        return [" * ".join(f"({codes[at]})" for at in places) or "1" for places in self.factors]
+
+    def views(self, sums: Floats, weights: Floats) -> Views:
+        """From the terms' sums, of shape (terms, ..., strata, 2), and the weights, of shape (strata, 2)."""
+        weighted, by_squares = ((sums * weights**power).sum(axis=-2) for power in (1, 2))
+        moments, start = [], 0
+        for clipping in self.clippings:
+            terms = slice(start, start := start + len(clipping.pairs))
+            products = clipping.products(weighted[terms])
+            by_squared_weights = clipping.products(by_squares[terms]) if len(weights) > 1 else products
+            moments.append(np.concatenate([products[..., :1, :], by_squared_weights], axis=-2))
+        extreme_rows = sums[start:].sum(axis=(0, -1, -2))
+        return Views(tuple(moments), 2 * extreme_rows > sums[0].sum(axis=(-1, -2)))
 
 
 class _Strata(NamedTuple):
@@ -107,40 +142,25 @@ class Moments:
     dataset: Dataset
 
     @cached_property
-    def views(self) -> list[View]:
+    def terms(self) -> MomentTerms:
         codes = [code for code in self.dataset.encodings.extra_codes if isinstance(code, LinearEncoding)]
-        return [View(at, codes[at : at + PARTS]) for at in range(0, len(codes) - 1, PARTS)]
+        return MomentTerms(
+            [ClippedParts(at, codes[at : at + PARTS]) for at in range(0, len(codes) - 1, PARTS)]
+        )
 
     @cached_property
     def target(self) -> Target:
         """It counts sampled rows, apart for each period and each weight with which they were drawn."""
-        code, label = self.dataset.extra_code, self.dataset.class_target.label
-        terms = [
-            tuple(code(view.first_code + at - 1) for at in pair if at != ONE)
-            for view in self.views
-            for pair in view.pairs
-        ]
-        if len(self.views) > 1:
-            terms.append((code(PARTS * len(self.views)),))
+        label = self.dataset.class_target.label
+        terms = tuple(tuple(map(self.dataset.extra_code, places)) for places in self.terms.factors)
         if len(weights := self._strata.draw_weights) > 1:
             arms = " ".join(f"WHEN {weight} THEN {2 * at}" for at, weight in enumerate(weights))
             label = Key(f"{label.sql} + CASE {WEIGHT.sql} {arms} END", range(2 * len(weights)))
-        return Target(label, tuple(terms))
+        return Target(label, terms)
 
     def of(self, sums: Integers) -> Views:
         """From sums of shape (..., k). In each period, a row that was drawn at its usual rate weighs 1."""
-        weights = self._strata.weights
-        by_term = self._by_term(sums)
-        weighted, by_squares = ((by_term * weights**power).sum(axis=-2) for power in (1, 2))
-        moments, start = [], 0
-        for view in self.views:
-            terms = slice(start, start := start + len(view.pairs))
-            products = view.products(weighted[terms])
-            moments.append(
-                as_moments(products, view.products(by_squares[terms]) if len(weights) > 1 else products)
-            )
-        extreme_rows = by_term[start:].sum(axis=(0, -1, -2))
-        return Views(tuple(moments), 2 * extreme_rows > by_term[0].sum(axis=(-1, -2)))
+        return self.terms.views(self._by_term(sums), self._strata.weights)
 
     def of_all_rows(self, sums: Integers) -> tuple[Floats, ...]:
         """For each view, scaled up from a sample, which may have more than its share of one period."""
@@ -148,8 +168,8 @@ class Moments:
 
     def as_drawn(self, sums: Integers) -> Floats:
         """Shape (..., 2, 3, 3): the products of the clipped parts, with each sampled row once."""
-        clipped = self.views[0]
-        return clipped.products(self._by_term(sums)[: len(clipped.pairs)].sum(axis=-2))
+        usual = self.terms.clippings[0]
+        return usual.products(self._by_term(sums)[: len(usual.pairs)].sum(axis=-2))
 
     def _by_term(self, sums: Integers) -> Floats:
         """Shape (terms, ..., strata, 2)."""

@@ -12,9 +12,9 @@ from functools import partial
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers
+from sqlmine.changes.all_rows import AllRowsJudge
 from sqlmine.changes.evidence import DENOMINATOR, NUMERATOR, ONE, Evidence, ViewedEvidence
 from sqlmine.changes.moments import Moments
-from sqlmine.changes.population import Population
 from sqlmine.changes.splits import candidate_splits
 from sqlmine.dataset.routes import Test, all_pass
 from sqlmine.dataset.sums import Rows
@@ -76,15 +76,15 @@ class SegmentSearch:
         features: Sequence[int],
         placements: Placements,
         design_effects: Floats,
-        population: Population | None,
+        judge: AllRowsJudge | None,
         *,
         is_ratio: bool,
     ) -> None:
-        """`design_effects` has shape (all features,). `population` is given if the dataset is a sample."""
+        """`design_effects` has shape (all features,). `judge` is given if the dataset is a sample."""
         self._dataset, self._moments, self._features = moments.dataset, moments, features
         self._placements, self._design_effects = placements, design_effects
         [self._all] = self._dataset.sums((), target=moments.target).values
-        self._population, self._is_ratio = population, is_ratio
+        self._judge, self._is_ratio = judge, is_ratio
         self._evidence = ViewedEvidence(moments.of(self._all), is_ratio=is_ratio)
         self._scaled = [Evidence(view, is_ratio) for view in moments.of_all_rows(self._all)]
         self._found: list[Candidate] = []
@@ -112,19 +112,15 @@ class SegmentSearch:
         """Whether the metric of all the rows changed by more than chance."""
         effect = float(self._design_effects.max(initial=1))
         has_changed = self._evidence.has_changed(effect, level)
-        return (
-            self._population.has_changed(effect, level, in_sample=has_changed)
-            if self._population
-            else has_changed
-        )
+        return self._judge.has_changed(effect, level, in_sample=has_changed) if self._judge else has_changed
 
     def _judged(self, candidate: Candidate) -> float:
         """Its net evidence on all rows."""
-        if self._population is None:
+        if self._judge is None:
             return candidate.net
         segments = [segment.tests for segment in (*self._found, candidate)]
         sampled, effect = candidate.net + candidate.cost, self._design_effect(candidate.tests)
-        return self._population.judged(segments, sampled, effect) - candidate.cost
+        return self._judge.judged(segments, sampled, effect) - candidate.cost
 
     def _design_effect(self, tests: Tests) -> float:
         return float(max(self._design_effects[route.feature] for route, _ in tests))

@@ -51,8 +51,12 @@ class LinearEncoding(Encoding):
 
     def sql(self, dialect: Dialect) -> str:
         value, low, high = self.field.sql, dialect.double(self.low), dialect.double(self.high)
-        steps = dialect.floor(f"({value} - {low}) / {dialect.double(self.step or 1)} + {dialect.double(0.5)}")
+        steps = dialect.floor(f"{self.steps_sql(dialect, value)} + {dialect.double(0.5)}")
         return f"CASE WHEN {value} <= {low} THEN 0 WHEN {value} >= {high} THEN {self.count} ELSE {steps} END"
+
+    def steps_sql(self, dialect: Dialect, value: str) -> str:
+        """How many steps a value lies above `low`, neither rounded nor cut off."""
+        return f"({value} - {dialect.double(self.low)}) / {dialect.double(self.step or 1)}"
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,10 @@ from sqlmine.dataset.additive import AdditiveTerm, score_sql
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import FoldSplit
 from sqlmine.dataset.routes import Test, all_pass
-from sqlmine.dataset.sums import Key, Rows, Target
+from sqlmine.dataset.sums import Key, Rows, Target, summed_in_batches
 from sqlmine.engines.dialect import clipped, select
 
 LARGEST_LOGIT = 30
-SUMS_PER_QUERY = 200
 LARGEST_SUM = 2**52
 
 
@@ -136,12 +135,12 @@ class _QueriedGradients(Gradients):
         columns = {name: name for name in ("r", "h", *dataset.class_target.columns)}
         columns |= {f"x{at}": term.sql(dataset) for at, term in enumerate(terms)}
         rows = Rows(table=f"({select(columns, self.table)}{dataset.engine.dialect.fence_sql}) AS terms")
-        batches = (
-            numbers[start : start + SUMS_PER_QUERY] for start in range(0, len(numbers), SUMS_PER_QUERY)
-        )
-        found = [dataset.sums((), rows, self._target(batch)).values.sum(axis=0) for batch in batches]
-        totals: Floats = np.concatenate(found) * self._unit
-        return totals
+
+        def summed(batch: Sequence[str]) -> Floats:
+            totals: Floats = dataset.sums((), rows, self._target(batch)).values.sum(axis=0) * self._unit
+            return totals
+
+        return summed_in_batches(numbers, summed)
 
     @cached_property
     def _steps(self) -> int:

@@ -39,6 +39,7 @@ class GroupedRows(TrainingRows):
 
     @classmethod
     def of(cls, dataset: Dataset, levels: LevelMap, response: Response) -> Self:
+        """Fetch the cells of all the rows: the weight of each combination of response, codes and fold."""
         extra = dataset.encodings.extra_codes
         features = list(map(dataset.code, range(len(dataset.features))))
         slopes = [dataset.extra_code(at) for at, code in enumerate(extra) if isinstance(code, SlopeEncoding)]

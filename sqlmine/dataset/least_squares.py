@@ -11,11 +11,9 @@ from sqlmine.dataset.additive import AdditiveTerm
 from sqlmine.dataset.amounts import WHOLE_CODE, FineEncoding
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import balanced_sum
-from sqlmine.dataset.sums import Rows
+from sqlmine.dataset.sums import Rows, summed_in_batches
 from sqlmine.engines.dialect import select
 from sqlmine.values import ValueType
-
-SUMS_PER_QUERY = 250
 
 
 @dataclass(frozen=True)
@@ -64,8 +62,9 @@ class LeastSquares:
         fitted = balanced_sum([f"{double(number)} * x{at}" for at, number in enumerate(points.tolist())])
         valued = f"({select(columns, dataset.relation(self.rows))}{dialect.fence_sql}) AS valued"
         relation = dialect.with_column(f"SELECT * FROM {valued}", f"y - ({fitted})", "r")
-        sums: list[float] = []
-        for start in range(0, len(numbers), SUMS_PER_QUERY):
-            items = ", ".join(f"SUM({sql})" for sql in numbers[start : start + SUMS_PER_QUERY])
-            sums += dataset.engine.row(f"SELECT {items} FROM {relation}")
-        return np.array(sums, float)
+
+        def summed(batch: Sequence[str]) -> Floats:
+            items = ", ".join(f"SUM({sql})" for sql in batch)
+            return np.array(dataset.engine.row(f"SELECT {items} FROM {relation}"), float)
+
+        return summed_in_batches(numbers, summed)

@@ -1,7 +1,7 @@
 """Grouped sums over coded rows: what to group by, which rows to take, what to add up, and the result."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, ClassVar, Self, TypeVar
@@ -14,6 +14,7 @@ from sqlmine.engines.dialect import select
 from sqlmine.values import ValueType
 
 Numbers = TypeVar("Numbers", Integers, Floats)
+SUMS_PER_QUERY = 200
 _ones: Callable[..., Any] = cache(np.ones)
 
 
@@ -206,6 +207,12 @@ class Sums:
         found = self._fetched[self._fetched[:, -terms:].any(axis=1)]
         keys, cell = _unique_rows(found[:, : -terms - 1])
         return Entries(keys, cell, found[:, -terms - 1], found[:, -terms:])
+
+
+def summed_in_batches(numbers: Sequence[str], summed: Callable[[Sequence[str]], Numbers]) -> Numbers:
+    """The sums of more SQL expressions than one query should have. `summed` runs the query for a batch."""
+    starts = range(0, len(numbers), SUMS_PER_QUERY)
+    return np.concatenate([summed(numbers[start : start + SUMS_PER_QUERY]) for start in starts])
 
 
 def _unique_rows(matrix: Integers) -> tuple[Integers, Integers]:

@@ -6,11 +6,10 @@ from itertools import count
 import numpy as np
 
 from sqlmine.arrays import Floats
-from sqlmine.changes.evidence import ONE, ViewedEvidence, Views
+from sqlmine.changes.evidence import ViewedEvidence, Views
 from sqlmine.changes.metrics import Metric
-from sqlmine.changes.moments import Moments, as_moments, extreme_sql
+from sqlmine.changes.moments import Moments
 from sqlmine.dataset.routes import Test
-from sqlmine.engines.dialect import clipped
 from sqlmine.profile.clustering import LEAST_EXTRA_VARIANCE
 from sqlmine.results.cases import Path, list_case
 from sqlmine.results.totals import columns_of, sums_by
@@ -21,7 +20,7 @@ NEARLY_ALL = 0.75
 Segments = Sequence[Sequence[Test]]
 
 
-class Population:
+class AllRowsJudge:
     """What all rows deny is not real. What only they show must also outweigh a relation among the rows.
 
     A sample of one row in n has few rows of each order or visit, and so shows an nth of their clustering.
@@ -29,7 +28,7 @@ class Population:
     """
 
     def __init__(self, moments: Moments, metric: Metric, decode: Callable[[Segments], list[Path]]) -> None:
-        self._views, self._metric, self._decode = moments.views, metric, decode
+        self._terms, self._metric, self._decode = moments.terms, metric, decode
         self._rows, self._expansion = moments.dataset.snapshot.all_rows, moments.dataset.snapshot.expansion
         self._total: Floats | None = None
 
@@ -64,25 +63,13 @@ class Population:
         return ViewedEvidence(self._viewed(self._total), is_ratio=is_ratio, counts_rows=counts_rows)
 
     def _sums(self, paths: Sequence[Path]) -> Floats:
-        """Shape (segments + 1, terms, periods): each view's products, and then the extreme rows."""
-        rows, dialect, parts = self._rows, self._rows.engine.dialect, self._metric.parts_sql(self._rows)
-        terms = []
-        for view in self._views:
-            codes = [
-                f"({clipped(part, dialect.double(code.low), dialect.double(code.high))}"
-                f" - {dialect.double(code.low)}) / {dialect.double(code.step or 1)}"
-                for part, code in zip(parts, view.codes, strict=True)
-            ]
-            terms += [
-                " * ".join(f"({codes[at - 1]})" for at in pair if at != ONE) or "1" for pair in view.pairs
-            ]
-        terms.append(extreme_sql(dialect, parts, self._views[0].ranges) if len(self._views) > 1 else "0")
+        """The sums in each segment and in the rows that they leave. Shape (segments + 1, terms, periods)."""
+        rows, dialect = self._rows, self._rows.engine.dialect
+        terms = self._terms.sql(dialect, self._metric.parts_sql(rows))
         place = list_case([*paths, ()], map(str, count()), dialect, columns_of(rows))
         sums = sums_by(rows, f"2 * ({place}) + {rows.expressions[LABEL]}", 2 * len(paths) + 2, terms)
         return sums[:, 1:].reshape(-1, 2, len(terms)).swapaxes(1, 2)
 
     def _viewed(self, sums: Floats) -> Views:
-        *by_view, extreme_rows = np.split(sums, np.cumsum([len(view.pairs) for view in self._views]))
-        products = (view.products(terms) for view, terms in zip(self._views, by_view, strict=True))
-        is_extreme = np.asarray(2 * extreme_rows.sum() > sums[0].sum())
-        return Views(tuple(as_moments(summed, summed) for summed in products), is_extreme)
+        """All rows are one stratum, of weight 1."""
+        return self._terms.views(sums[:, None, :], np.ones((1, 2)))

@@ -22,6 +22,8 @@ SHARP = 0.5
 """A cut is sharp if the bins around it differ by this share of what its whole sides do."""
 WELCH_ALLOWANCE = 3
 """The evidence for a split of amounts is at most this many times what Welch's test gives."""
+EXCESS_ERRORS = 2
+"""Some rows get more of the extreme amounts than the others only if that is so many standard errors."""
 ROUNDING = 1 / 12
 """The variance of rounding an amount to its integer code."""
 SCORE_STEPS = 64

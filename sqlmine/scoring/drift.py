@@ -111,19 +111,25 @@ class _Comparison:
             self._training_rows,
             LEVEL / len(self._names),
         )
-        change, description = Change.MILD, self._gross_change(name, summary, present, len(cells))
-        missing_text = _missing_text(name, missing / len(cells), summary)
-        if description:
-            change = Change.GROSS if is_unattended or not is_small else Change.MILD
-        elif is_significant and distance >= NOTICED_DISTANCE and not is_small:
-            description = f"The distribution of {name} differs from training by {distance:.0%} of the rows."
-            if abs(missing / len(cells) - summary.missing) >= distance / 2:
-                description = missing_text
-        if description != missing_text:
-            description = " ".join(filter(None, [description, self._new_nulls(name)])) or None
-        return ColumnDrift(
-            name, change if description else Change.NONE, 0.0 if is_small else distance, description
-        )
+        missing_share = missing / len(cells)
+        has_gone_missing = self._has_gone_missing(summary, len(present), len(cells))
+        broken_values = None if has_gone_missing else self._broken_values(name, summary, present, len(cells))
+        has_shifted = is_significant and distance >= NOTICED_DISTANCE and not is_small
+        nulls_explain_shift = has_shifted and abs(missing_share - summary.missing) >= distance / 2
+        if broken_values:
+            signs = [broken_values, self._new_nulls(name)]
+        elif has_gone_missing or nulls_explain_shift:
+            signs = [_missing_text(name, missing_share, summary)]
+        elif has_shifted:
+            shift = f"The distribution of {name} differs from training by {distance:.0%} of the rows."
+            signs = [shift, self._new_nulls(name)]
+        else:
+            signs = [self._new_nulls(name)]
+        description = " ".join(filter(None, signs)) or None
+        change = Change.MILD if description else Change.NONE
+        if (has_gone_missing or broken_values) and (is_unattended or not is_small):
+            change = Change.GROSS
+        return ColumnDrift(name, change, 0.0 if is_small else distance, description)
 
     def _new_nulls(self, name: str) -> str | None:
         """A notice of any NULL in a column that had none in training."""
@@ -157,11 +163,10 @@ class _Comparison:
         """Weekdays and months are not, since each night has its own."""
         return bool(self._model.summaries[name].values) and name not in self._model.calendar_columns
 
-    def _gross_change(
+    def _broken_values(
         self, name: str, summary: ColumnSummary, present: Sequence[str | float], rows: int
     ) -> str | None:
-        if gone := self._gone_missing(name, summary, len(present), rows):
-            return gone
+        """A sign of a broken feed in the values that are present."""
         if summary.blocks:
             numbers = np.array(present, float)
             return self._filled_with_zeros(name, summary, numbers) or self._rescaled(name, summary, numbers)
@@ -169,17 +174,13 @@ class _Comparison:
             self._renamed(name, summary, Counter(map(str, present)), rows) if self._is_nominal(name) else None
         )
 
-    def _gone_missing(self, name: str, summary: ColumnSummary, present: int, rows: int) -> str | None:
+    def _has_gone_missing(self, summary: ColumnSummary, present: int, rows: int) -> bool:
         gone = GONE_IF_RARE if summary.missing < RARELY_MISSING else GONE_OTHERWISE
         has_lost_values = present <= (1 - gone) * (1 - summary.missing) * rows
         if not (has_lost_values and self._is_beyond_chance(rows - present, rows, summary.missing)):
-            return None
+            return False
         # A column may be empty throughout one country, say.
-        return (
-            None
-            if summary.missing and self._is_subset
-            else _missing_text(name, (rows - present) / rows, summary)
-        )
+        return not (summary.missing and self._is_subset)
 
     def _renamed(self, name: str, summary: ColumnSummary, counts: Counter[str], rows: int) -> str | None:
         unseen = Counter({value: count for value, count in counts.items() if value not in summary.values})

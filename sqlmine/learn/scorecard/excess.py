@@ -6,9 +6,9 @@ from sqlmine.arrays import Floats
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.least_squares import LeastSquares
 from sqlmine.dataset.sums import Rows
+from sqlmine.learn.criteria import EXCESS_ERRORS
 from sqlmine.learn.scorecard.points import Units
 from sqlmine.learn.scorecard.search import Additive
-from sqlmine.learn.tree.shrinkage import EXCESS_ERRORS
 
 RESOLUTION = 1e-6
 """No error counts as less than this share of the amounts' standard deviation."""

@@ -36,7 +36,8 @@ OVERGROWTH = 1.4
 ROBUST = 1.5
 """A score statistic is capped at this many times its sandwich version, so that a few rows make no line."""
 FAR_OUT = 10
-"""Rows that together lie this many standard deviations out are only as noisy as they are unlike."""
+"""Where a line's rows have a mean residual of over this many standard deviations, its sandwich variance is
+taken about that mean. Otherwise a rare plan's effect would count as noise, and cap its own statistic."""
 FROM_ALL, FROM_REGION = 8, 2
 """How many tests and slopes are proposed from all rows, and from the rows that pass some tests."""
 REGIONS = 4
@@ -157,8 +158,10 @@ class ScorecardSearch:
         own = np.maximum(information - (projections * cross_products).sum(axis=1), 0)
         own += self._ridges(terms, curvature.variance)
         if self.is_amount:
-            effects = np.array([term.slope is None for term in terms]) * scores / (information + 1e-12)
-            squares = squares - scores * effects * (effects**2 > FAR_OUT**2 * curvature.variance)
+            mean_residuals = scores / (information + 1e-12)
+            has_no_slope = np.array([term.slope is None for term in terms])
+            is_far_out = has_no_slope & (mean_residuals**2 > FAR_OUT**2 * curvature.variance)
+            squares = np.where(is_far_out, squares - scores * mean_residuals, squares)
         variances = np.maximum(curvature.variance, squares / (information + 1e-12) / ROBUST)
         gains = net**2 / own / variances
         penalties = np.array(list(map(self._penalty, new)))
@@ -178,8 +181,10 @@ class ScorecardSearch:
         parts = len(proposal.term.tests) + bool(proposal.term.slope)
         choices = proposal.choices + parts * math.log(len(self.features))
         penalty = PER_CHOICE * choices + PER_ROWS * math.log(max(self.dataset.rows / FEW_ROWS, 1)) - DISCOUNT
-        penalty = max(penalty + PER_PART * (parts - 1) + AMOUNT_PENALTY * self.is_amount, LEAST_PENALTY)
-        return penalty * self._design_effect(proposal.term)
+        penalty += PER_PART * (parts - 1)
+        if self.is_amount:
+            penalty += AMOUNT_PENALTY
+        return max(penalty, LEAST_PENALTY) * self._design_effect(proposal.term)
 
     def _design_effect(self, term: AdditiveTerm) -> float:
         return float(self.design_effects[term.features(self.dataset)].max())

@@ -14,8 +14,9 @@ from sqlmine.dataset.routes import branch_key, first_match
 from sqlmine.dataset.sums import Key, Target
 from sqlmine.learn.decoding import Decoder
 from sqlmine.learn.tree.classifier import importances
+from sqlmine.learn.tree.excess import leaf_excesses
 from sqlmine.learn.tree.nodes import Node, paths
-from sqlmine.learn.tree.shrinkage import leaf_excesses, leaf_means
+from sqlmine.learn.tree.shrinkage import leaf_means
 from sqlmine.results.cases import NESTED_LEVELS
 from sqlmine.results.conditions import Condition, merged
 from sqlmine.results.rules import Forecast, Outcome, Rule, TreeNode, visits

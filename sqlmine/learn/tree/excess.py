@@ -1,0 +1,61 @@
+"""Giving a tree's leaves back the excess: what damping took from the extreme amounts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlmine.arrays import Floats
+from sqlmine.learn.criteria import EXCESS_ERRORS
+from sqlmine.learn.tree.nodes import Node
+from sqlmine.validation.amounts import Cells
+
+
+class _Excess(NamedTuple):
+    """Of some rows."""
+
+    weight: float
+    mean: float
+    variance: float
+    """Of the total."""
+
+    def pooled_with(self, other: "_Excess") -> tuple[float, "_Excess"]:
+        """What each of these rows keeps for itself, and what is left for both together."""
+        gap = self.mean - other.mean
+        gap_variance = sum(side.variance / side.weight**2 for side in (self, other))
+        squared_chance_gap = EXCESS_ERRORS**2 * gap_variance
+        kept_share = 1 - (squared_chance_gap / gap**2) ** 2 if gap**2 > squared_chance_gap else 0.0
+        pooled_share, pooled_weight = 1 - kept_share, self.weight + other.weight
+        pooled_mean = other.mean + pooled_share * gap * self.weight / pooled_weight
+        # The pooled total is pooled_share times these rows' total, plus other_factor times the other's.
+        other_factor = 1 + kept_share * self.weight / other.weight
+        pooled_variance = pooled_share**2 * self.variance + other_factor**2 * other.variance
+        return kept_share * gap, _Excess(pooled_weight, pooled_mean, pooled_variance)
+
+
+def leaf_excesses(root: Node, train: Cells, excess: Floats) -> Floats:
+    """Shape (leaves,). What to add to each leaf's rows, so that they add up to the `excess` of all the cells.
+
+    From the leaves up, a branch keeps what it clearly has more than its sibling, and the rest is spread over
+    their parent's rows. So a leaf of extreme rows keeps it all, and a leaf with one such row keeps nothing.
+    """
+    leaves = root.leaves()
+    if not excess.any():
+        return np.zeros(len(leaves))
+
+    def by_leaf(numbers: Floats) -> Floats:
+        return np.bincount(train.leaf, numbers, len(leaves)).astype(float)
+
+    cases = train.cases.sum(axis=1)
+    weights, totals, sizes = map(by_leaf, (train.weights, train.weights * excess, cases))
+    deviations = train.weights * (excess - (totals / weights)[train.leaf])
+    variances = by_leaf(deviations**2 / cases) * sizes / np.maximum(sizes - 1, 1)
+    left = dict(zip(leaves, map(_Excess, weights, totals / weights, variances), strict=True))
+    added = dict.fromkeys(root.nodes(), 0.0)
+    for node in reversed([node for node in root.nodes() if node.children]):
+        lesser, greater = sorted(node.children, key=lambda child: abs(left[child].mean))
+        added[greater], left[node] = left[greater].pooled_with(left[lesser])
+    added[root] = left[root].mean
+    for node in root.nodes():
+        for child in node.children:
+            added[child] += added[node]
+    return np.array([added[leaf] for leaf in leaves])

@@ -18,6 +18,8 @@ WELL_KNOWN = (
     "host|port|user|dbname|options|application_name|connect_timeout|charset|unix_socket|user_id|use_ssl"
     "|ssl[-_]?(mode|ca|rootcert|cert|key|verify_identity)"
 )
+CONNECT_SECONDS = 15
+"""How long a server may take to answer, unless its address says otherwise."""
 HIDDEN = "***"
 ORDINARY_WORDS = re.compile(r".{,6}|[a-zA-Z ]+")
 """Such a secret is hidden only where a message quotes it: elsewhere, the words may be the message's own."""

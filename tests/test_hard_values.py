@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from sqlmine import SqlmineError
+from sqlmine.profile import mixed
 from tests.support import assert_consistent, kept, roles, rows_right, rule_texts
 from tests.test_properties import NAMES, TEXTS
 
@@ -216,10 +217,20 @@ def test_amounts_as_text_may_have_commas_for_thousands(site, verb):
     spelt = [f"{amount:,}" for amount in amounts]
     with site.holding({"spend": spelt, "y": ["yes" if amount > 1250 else "no" for amount in amounts]}) as db:
         loaded = db.model(getattr(db, verb)("t", target="y", folds=0).name)
-        assert loaded.evaluate("t").accuracy == 1
+        evaluation = loaded.evaluate("t")
+        assert (evaluation.accuracy, evaluation.holds) == (1, True)
+        assert len(loaded.predict("t")) == 300
         assert db.engine.row(f"SELECT COUNT(*) FROM t WHERE {loaded.show('sql')} = y") == (300,)
         from_a_frame = loaded.predict(pd.DataFrame({"spend": ["1,100", "1,400"]}))
         assert list(from_a_frame["prediction"]) == ["no", "yes"]
+
+
+def test_only_commas_before_three_digits_part_thousands(site):
+    numbers = {"950": 950, "1,200": 1200, " -12,000,500.5": -12_000_500.5}
+    numbers |= dict.fromkeys(["1,5", "3,1415", "1,50", "0,950", "1234,567", ",500", "1.200,500", "1,200,5"])
+    with site.holding({"v": list(numbers)}) as db:
+        number = mixed.number_sql(db.engine.dialect, "v", has_thousands=True)
+        assert dict(db.engine.rows(f"SELECT v, {number} FROM t")) == numbers
 
 
 def test_a_decimal_comma_is_never_read_as_one_for_thousands(duck):

@@ -86,3 +86,13 @@ def test_an_excluded_column_that_is_summed_or_compared_is_read(copied):
             "t", metric="sum(salary)", before="x < 30", after="x >= 30", include="y"
         ).model.change
         assert change.before + change.after == pytest.approx(sum(SECRETS["salary"]))
+
+
+def test_the_start_of_an_excluded_key_still_names_its_parent(copied):
+    draw = random.Random(0)
+    orders = [(10_000 + number, draw.randrange(500), draw.choice("ab")) for number in range(150)]
+    lines = [(f"{number}-{line}", fee + draw.random(), y) for number, fee, y in orders for line in range(6)]
+    table = dict(zip(["line_id", "fee", "y"], map(list, zip(*lines, strict=True)), strict=True))
+    with copied.holding(table) as db:
+        validation = db.tree("t", target="y", exclude="line_id").validation
+    assert (validation.group_by, validation.verdict) == ("start of line_id", "no better than guessing")

@@ -198,16 +198,11 @@ def _search_settings(method: Method, source: ExtendedSource) -> SearchSettings:
 def _unused_columns(method: Method, extended: ExtendedSource) -> frozenset[str]:
     """The columns that the user leaves out, and that nothing else asks for."""
     options, source = method.options, extended.source
-    left_out = set(source.named(options.exclude))
-    if included := source.named(options.include):
-        left_out |= set(source.names) - set(included)
-    named = (getattr(options, name, None) for name in ("weight", "fold_column", "time", "group_by", "sum"))
-    needed = {source.column(typed).name for typed in named if typed}
-    needed.update(source.named(options.numeric), extended.target.reads if extended.target else ())
+    needed = {*source.named(options.numeric), *(extended.target.reads if extended.target else ())}
     needed.update(name for name in extended.recipe.adds if name.startswith(OWN_PREFIX))
     if extended.backtest and extended.probes:
         needed.update(extended.backtest.reads, extended.probes.totals)
-    return frozenset(left_out - needed)
+    return frozenset(options.pick(RoleSettings).left_out(source) - needed)
 
 
 def _result(

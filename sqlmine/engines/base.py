@@ -268,7 +268,10 @@ class Engine(ABC):
     def insert_literals(self, table: str, rows: Iterable[Sequence[str]]) -> None:
         remaining = iter(rows)
         while batch := list(islice(remaining, ROWS_PER_INSERT)):
-            self.execute(f"INSERT INTO {table} VALUES " + ", ".join(f"({', '.join(row)})" for row in batch))
+            self._insert_values(table, ", ".join(f"({', '.join(row)})" for row in batch))
+
+    def _insert_values(self, table: str, values: str) -> None:
+        self.execute(f"INSERT INTO {table} VALUES {values}")
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:

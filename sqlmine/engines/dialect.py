@@ -23,6 +23,7 @@ HASH_RANGE = 2**31
 PAST_A_TIE = 1 + 2**-50
 """Moves a double that is halfway between two integers, or just short of that, to the far side."""
 NUMBER = "^ *[-+]?([0-9]{1,40}([.][0-9]{0,40})?|[.][0-9]{1,40})([eE][-+]?[0-9]{1,2})? *$"
+WITH_THOUSANDS = "^ *[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+([.][0-9]*)? *$"
 
 
 class Dialect:
@@ -281,6 +282,10 @@ class Dialect:
         text = self.text(sql)
         is_number = f"{text} {self.match_operator} {self.string(NUMBER)}"
         return f"CASE WHEN {is_number} THEN {self.cast(text, ValueType.DOUBLE)} END"
+
+    def has_thousands(self, text: str) -> str:
+        """A test that the commas in a text are those of a number such as 1,200,000."""
+        return f"{text} {self.match_operator} {self.string(WITH_THOUSANDS)}"
 
     def squeezed(self, sql: str) -> str:
         """A column's text without spaces, `_` and `-`, and with at least its ASCII letters in lower case."""

@@ -15,7 +15,7 @@ from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, enum_levels, keys_from
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.engines.mysql_address import driver_arguments, url_arguments
-from sqlmine.engines.mysql_columns import widen_columns
+from sqlmine.engines.mysql_columns import HIDDEN_COLUMN, widen_columns
 from sqlmine.engines.zones import UNNAMED, UTC_NAMES, fixed_offset, iso_zone, offset_sql
 from sqlmine.errors import DatabaseError
 from sqlmine.limits import MAX_NAME_LENGTH, MAX_VALUE_LENGTH
@@ -33,7 +33,7 @@ VALUE_CHANGED = (1048, 1263, 1264, 1265, 1364, 1366, 1406)
 """The codes of warnings that a value was changed to fit its column."""
 NOT_A_VALUE = 1292
 """The same for a literal. In a query it only says that some text was compared with a number."""
-HIDDEN_KEY = "sqlmine_row BIGINT AUTO_INCREMENT PRIMARY KEY INVISIBLE"
+HIDDEN_KEY = f"{HIDDEN_COLUMN} BIGINT AUTO_INCREMENT PRIMARY KEY INVISIBLE"
 SECONDS_BEFORE_1970 = 62_167_219_200
 
 # By the protocol's type codes. Text and blobs share theirs.
@@ -232,15 +232,20 @@ class MySQL(Engine):
     def _run(self, sql: str) -> Sequence[Row]:
         with self._connection.cursor() as cursor:
             cursor.execute(sql)
-            rows, warnings = list(cursor.fetchall()), cursor.warning_count
-        if warnings and sql.startswith("INSERT"):
-            self._require_values_kept(are_literals=sql.endswith(")") and " VALUES (" in sql)
-        return rows
+            return list(cursor.fetchall())
 
-    def _require_values_kept(self, *, are_literals: bool) -> None:
+    def insert_query(self, table: str, query: str) -> None:
+        super().insert_query(table, query)
+        self._refuse_warnings(VALUE_CHANGED)
+
+    def _insert_values(self, table: str, values: str) -> None:
+        super()._insert_values(table, values)
+        self._refuse_warnings((*VALUE_CHANGED, NOT_A_VALUE))
+
+    def _refuse_warnings(self, codes: Collection[int]) -> None:
         """Strict mode would refuse what a SELECT accepts. Without it, a changed value is only a warning."""
-        for _, code, message in self._run("SHOW WARNINGS"):
-            if code in VALUE_CHANGED or (are_literals and code == NOT_A_VALUE):
+        for _, code, message in self.rows("SHOW WARNINGS"):
+            if code in codes:
                 raise DatabaseError(f"Nothing was written, since a value would have changed: {message}.")
 
     def _stream(self, sql: str) -> Iterator[Row]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from sqlmine.addresses import SCHEME, local_path
+from sqlmine.addresses import CONNECT_SECONDS, SCHEME, local_path
 from sqlmine.errors import SqlmineError, find_name
 
 URL_OPTIONS = (
@@ -17,7 +17,6 @@ URL_OPTIONS = (
 """`charset` is accepted and has no effect: the server converts all text to and from UTF-8."""
 TLS_MODES = ("disabled", "preferred", "required", "verify_ca", "verify_identity")
 TLS_REQUESTS = ("ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_identity")
-CONNECT_SECONDS = 15
 TLS_OPTIONS = ("ca", "capath", "cert", "key", "password", "cipher")
 OVERRIDDEN = {
     "host": ("socket",),

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from sqlmine.engines.base import Engine
 from sqlmine.errors import DatabaseError
 
+HIDDEN_COLUMN = "sqlmine_row"
+"""The key that sqlmine's tables get where the server requires one."""
+
 
 @dataclass(frozen=True)
 class Declaration:
@@ -64,7 +67,7 @@ def _declarations_of_query(engine: Engine, query: str) -> dict[str, Declaration]
     empty = engine.materialize(f"SELECT * FROM ({query}) AS described LIMIT 0")
     try:
         return {
-            name: declared for name, declared in _declarations(engine, empty).items() if name != "sqlmine_row"
+            name: declared for name, declared in _declarations(engine, empty).items() if name != HIDDEN_COLUMN
         }
     finally:
         engine.discard(empty)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlmine.addresses import SCHEME, refused, shown_address
+from sqlmine.addresses import CONNECT_SECONDS, SCHEME, refused, shown_address
 from sqlmine.engines.base import Engine, Row, new_file
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.dialect import Dialect, with_escapes
@@ -25,10 +25,9 @@ if TYPE_CHECKING:
     from psycopg.abc import Buffer
     from psycopg.adapt import Loader
 
-Layout = tuple[tuple[str, int], ...]
+ColumnTypes = tuple[tuple[str, int], ...]
 """The name and the type's oid of each column."""
 
-CONNECT_SECONDS = 15
 INVOKER_VERSION = 150_000
 STORE_LOCK = 0x73716C6D696E65
 """The advisory lock that lets one sqlmine store at a time: "sqlmine" in ASCII."""
@@ -138,8 +137,8 @@ class PostgreSQL(Engine):
 
         super().__init__(shown_address(url), observer)
         self.driver_errors = (psycopg.Error,)
-        self._layouts: dict[str, Layout] = {}
-        self._emptied: dict[Layout, list[str]] = defaultdict(list)
+        self._column_types: dict[str, ColumnTypes] = {}
+        self._emptied: dict[ColumnTypes, list[str]] = defaultdict(list)
         """The discarded work tables of this transaction, which can be filled again."""
         try:
             address = SCHEME.sub("postgresql://", url, count=1)
@@ -208,7 +207,7 @@ class PostgreSQL(Engine):
         return np.column_stack([place, cells[:, 0], group, cells[:, 1:]])
 
     def _begin(self, *, writing: bool) -> None:
-        self._layouts.clear()
+        self._column_types.clear()
         self._emptied.clear()
         self.execute(
             f"BEGIN ISOLATION LEVEL {'READ COMMITTED' if writing else 'REPEATABLE READ'}; {SET_LOCAL}"
@@ -229,14 +228,14 @@ class PostgreSQL(Engine):
     def materialize(self, query: str) -> str:
         # A transaction keeps a lock on every table that it has made, even a dropped one, and the server has
         # room for some thousands. So a search fills the same few tables again and again.
-        layout = tuple((column.name, column.type_code) for column in self._description(query))
-        if self._emptied[layout]:
-            self._work_tables.append(table := self._emptied[layout].pop())
+        column_types = tuple((column.name, column.type_code) for column in self._description(query))
+        if self._emptied[column_types]:
+            self._work_tables.append(table := self._emptied[column_types].pop())
             self.insert_query(table, query)
             return table
         table = super().materialize(query)
-        if PLAIN_NUMBERS.issuperset(oid for _, oid in layout):
-            self._layouts[table] = layout
+        if PLAIN_NUMBERS.issuperset(oid for _, oid in column_types):
+            self._column_types[table] = column_types
         return table
 
     def _create_work_table(self, table: str, query: str) -> None:
@@ -246,8 +245,8 @@ class PostgreSQL(Engine):
         # COMMIT drops it. DROP would free neither its lock nor its disk space before that.
         if self._status == "INTRANS":
             self.execute(f"TRUNCATE {table}")
-            if table in self._layouts:
-                self._emptied[self._layouts[table]].append(table)
+            if table in self._column_types:
+                self._emptied[self._column_types[table]].append(table)
 
     def _description(self, query: str) -> "list[psycopg.Column]":
         sql = f"SELECT * FROM ({query}) AS source LIMIT 0"

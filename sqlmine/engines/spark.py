@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import accumulate
 from urllib.parse import urlsplit
 
-from sqlmine.addresses import refused, shown_address
+from sqlmine.addresses import CONNECT_SECONDS, refused, shown_address
 from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, type_matching
 from sqlmine.engines.dialect import Dialect, with_escapes
@@ -17,7 +17,7 @@ from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
 
-CONNECT_PORT, CONNECT_SECONDS = 15002, 15
+CONNECT_PORT = 15002
 
 TYPES = {
     r"boolean": ValueType.BOOLEAN,

@@ -139,6 +139,21 @@ class SQLiteDialect(Dialect):
         # Text that is compared with a number becomes one only if all of it is a number.
         return f"CASE WHEN CAST({sql} AS NUMERIC) = {sql} THEN CAST({sql} AS REAL) END"
 
+    def has_thousands(self, text: str) -> str:
+        # There are no regular expressions, so each way to misplace a comma is ruled out.
+        misplaced = (
+            "*,[^0-9]*",
+            "*,?[^0-9]*",
+            "*,??[^0-9]*",
+            "*,???[0-9]*",
+            "*[^0-9],*",
+            "*[0-9][0-9][0-9][0-9],*",
+        )
+        padded = f"(' ' || {text} || '   ')"
+        return " AND ".join(
+            f"{padded} NOT GLOB '{pattern}'" for pattern in (*misplaced, "*[^0-9,]0*,*", "*.*,*")
+        )
+
     def greatest(self, terms: Sequence[str]) -> str:
         if len(terms) > MOST_ARGUMENTS:
             return self.greatest([self.greatest(terms[:MOST_ARGUMENTS]), *terms[MOST_ARGUMENTS:]])

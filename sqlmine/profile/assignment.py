@@ -32,13 +32,22 @@ class RoleSettings:
     fold_column: str | None = None
     time: str | None = None
     group_by: str | None = None
+    sum: str | None = None
     drops_keys: bool = False
     """Whether keys are dropped under every `selection`."""
 
     def only_excluded(self, source: Source) -> set[str]:
         """The columns in --exclude to which no option gives another use."""
-        used = filter(None, (self.weight, self.fold_column, self.time, self.group_by))
-        return set(source.named(self.exclude)) - {source.column(typed).name for typed in used}
+        return set(source.named(self.exclude)) - self._given_a_use(source)
+
+    def left_out(self, source: Source) -> set[str]:
+        """Those, and likewise the columns that --include does not name."""
+        included = source.named(self.include) or source.names
+        return self.only_excluded(source) | (set(source.names) - {*included} - self._given_a_use(source))
+
+    def _given_a_use(self, source: Source) -> set[str]:
+        named = (self.weight, self.fold_column, self.time, self.group_by, self.sum)
+        return {source.column(typed).name for typed in named if typed}
 
 
 def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:

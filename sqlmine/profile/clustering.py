@@ -12,6 +12,7 @@ from sqlmine.profile.grouping import Grouping
 from sqlmine.profile.summaries import Summary
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.source.tables import NEAR_KEY_SHARE
+from sqlmine.source.withholding import KEY_SEPARATORS, LONGEST_KEY_SUFFIX
 from sqlmine.values import ValueType
 
 LEAST_EXTRA_VARIANCE = 0.2
@@ -19,7 +20,7 @@ LEAST_EXTRA_VARIANCE = 0.2
 ABOUT_AS_STRONG = 0.8
 CALENDAR = {"year": 10_000, "month": 100, "day": 1}
 DAY_SECONDS = 86_400
-KEY_PREFIX = re.compile(r"(.+)[-_/.: ][^-_/.: @]{1,6}")
+KEY_PREFIX = re.compile(rf"(.+)[{KEY_SEPARATORS}][^{KEY_SEPARATORS}@]{{1,{LONGEST_KEY_SUFFIX}}}")
 WHOLE_ROWS = "repeated rows"
 COPIED_SHARE = 0.05
 """Rows are taken to repeat once this share of them are copies."""

@@ -11,7 +11,7 @@ from itertools import pairwise
 from sqlmine import naming
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
-from sqlmine.engines.dialect import NUMBER
+from sqlmine.engines.dialect import NUMBER, WITH_THOUSANDS
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.hedges import Interval, Vocabulary, Word
 from sqlmine.hedges.answers import AnswerReader
@@ -34,7 +34,6 @@ PADDED_SHARE = 0.05
 """If more of the values have leading zeros, they are codes."""
 ACCOUNT_DIGITS = 9
 CODE_DIGITS = 4
-GROUPED_NUMBER = re.compile(r" *[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)? *")
 NUMBER_WITH_COMMA = re.compile(r" *[-+]?[\d.]*\d,\d[\d.,]* *")
 THOUSANDS = "thousands"
 """The stored convention of a column of text in which commas part the thousands."""
@@ -84,13 +83,13 @@ def number_sql(dialect: Dialect, column: str, *, has_thousands: bool) -> str:
         return dialect.number_in(column)
     text = dialect.text(column)
     without_commas = f"REPLACE({text}, ',', {dialect.string('')})"
-    return dialect.number_in(f"CASE WHEN {text} LIKE '%_,___%' THEN {without_commas} ELSE {text} END")
+    return dialect.number_in(f"CASE WHEN {dialect.has_thousands(text)} THEN {without_commas} ELSE {text} END")
 
 
 def _has_thousands(column: Summary) -> bool:
     """Whether it has numbers with commas, and none of those commas can be only a decimal mark."""
     with_commas = [value.text for value in column.values if NUMBER_WITH_COMMA.fullmatch(value.text)]
-    return bool(with_commas) and all(map(GROUPED_NUMBER.fullmatch, with_commas))
+    return bool(with_commas) and all(re.fullmatch(WITH_THOUSANDS, text) for text in with_commas)
 
 
 def _lower_ascii(text: str) -> str:
@@ -187,7 +186,7 @@ def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
     if len(values) < FEWEST_VALUES or padded > PADDED_SHARE * len(values):
         return False
     reader = AnswerReader.of(vocabulary, [(one.text, one.rows) for one in values])
-    number = f"{NUMBER}|{GROUPED_NUMBER.pattern}$" if _has_thousands(column) else NUMBER
+    number = f"{NUMBER}|{WITH_THOUSANDS}" if _has_thousands(column) else NUMBER
     unplaced = [value for value in values if not (re.match(number, value.text) or reader.read(value.text))]
     # Only the commonest values are listed, so they are weighed against all rows and also counted.
     return (

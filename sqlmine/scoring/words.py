@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sqlmine.engines.dialect import NUMBER
+from sqlmine.engines.dialect import NUMBER, WITH_THOUSANDS
 from sqlmine.hedges import HedgeAlgebra, Interval, Vocabulary, load_vocabulary
 from sqlmine.hedges.answers import AnswerReader
 from sqlmine.hedges.ranges import RangeReader
@@ -28,6 +28,8 @@ class TermPlacer:
 
     def point(self, text: str) -> float | None:
         """None for text that is on no scale."""
+        if self.scale.has_thousands and re.fullmatch(WITH_THOUSANDS, text):
+            text = text.replace(",", "")
         if re.fullmatch(NUMBER, text):
             return float(text) if self.scale.has_numbers else None
         if self.ignores_terms:

@@ -9,7 +9,7 @@ from sqlmine.engines.zones import fixed_offset
 from sqlmine.limits import MAX_VALUE_LENGTH
 from sqlmine.source.measurements import is_measurement
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
-from sqlmine.source.withholding import rank_sql, ranked_fields, stand_in_sql
+from sqlmine.source.withholding import Withholding
 from sqlmine.values import ValueType
 
 MOST_DIGITS = 38
@@ -35,23 +35,21 @@ def transfer(
         local.execute(f"SET TimeZone = {local.dialect.string(zone)}")
     if source.dialect.has_long_times:
         local.dialect = LongTimesDialect()
-    withheld = [field for field in rows.fields.values() if field.name in rows.withheld]
-    ranked = ranked_fields(rows.source, withheld)
-
-    def exported(field: Field) -> str:
-        sql = rows.expressions[field.sql]
-        if field in ranked:
-            return rank_sql(source.dialect, sql, field.type)
-        return "NULL" if field in withheld else _export_sql(source.dialect, sql, field.type)
+    withholding = Withholding.of(rows)
+    items = withholding.exported() | {
+        field.sql: _export_sql(source.dialect, rows.expressions[field.sql], field.type)
+        for field in fields
+        if field not in withholding.fields
+    }
 
     def imported(field: Field) -> str:
-        if field in withheld:
-            return stand_in_sql(local, texts, field)
+        if field in withholding.fields:
+            return withholding.stand_in_sql(field, local, texts)
         return f"CAST({field.sql} AS {_exact_type(local, texts, field, source)})"
 
     # Under other names than the fields', which MariaDB would take to mean these very items.
-    source.export(select({f"{field.sql}_out": exported(field) for field in fields}, rows.origin), path)
-    texts = local.import_texts(path, [field.sql for field in fields])
+    source.export(select({f"{name}_out": sql for name, sql in items.items()}, rows.origin), path)
+    texts = local.import_texts(path, list(items))
     path.unlink()
     on_read(*local.row(f"SELECT COUNT(*) FROM {texts}"))
     table = local.materialize(select({field.sql: imported(field) for field in fields}, texts))

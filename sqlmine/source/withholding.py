@@ -4,49 +4,91 @@ Their values stay at the source. But an id or a date may still tie rows together
 that would flatter the model. So such a column is copied as each value's rank, and any other as NULL.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
 
 from sqlmine import naming
 from sqlmine.engines import Dialect, Engine
 from sqlmine.engines.windows import Window
-from sqlmine.source.snapshot import Field
-from sqlmine.source.tables import NEAR_KEY_SHARE, Source
+from sqlmine.source.snapshot import Field, Snapshot
+from sqlmine.source.tables import NEAR_KEY_SHARE
 from sqlmine.values import ValueType
 
 MOST_RANKED = 8
 """Each rank costs the source a sort."""
+KEY_SEPARATORS, LONGEST_KEY_SUFFIX = "-_/.: ", 6
+"""As in `10248-2`, whose start names its parent."""
 
 
-def ranked_fields(source: Source, withheld: Iterable[Field]) -> Collection[Field]:
-    """Those that are likeliest to group or order the rows."""
-    foreign_keys = {name for key in source.keys.foreign for name in key.columns}
+@dataclass(frozen=True)
+class Withholding:
+    """The fields of some rows whose values are not copied, and those of them whose ranks are."""
 
-    def is_likely(field: Field) -> bool:
-        return field.type.is_moment or field.name in foreign_keys or naming.names_identifier(field.name)
+    rows: Snapshot
+    fields: Collection[Field]
+    ranked: Collection[Field]
 
-    possible = (
-        field
-        for field in withheld
-        if is_likely(field) or field.type.is_text or field.type is ValueType.INTEGER
+    @classmethod
+    def of(cls, rows: Snapshot) -> Self:
+        """Rank the fields that are likeliest to group or order the rows."""
+        fields = [field for field in rows.fields.values() if field.name in rows.withheld]
+        foreign_keys = {name for key in rows.source.keys.foreign for name in key.columns}
+
+        def is_likely(field: Field) -> bool:
+            return field.type.is_moment or field.name in foreign_keys or naming.names_identifier(field.name)
+
+        def is_possible(field: Field) -> bool:
+            return is_likely(field) or field.type.is_text or field.type is ValueType.INTEGER
+
+        return cls(
+            rows, fields, sorted(filter(is_possible, fields), key=is_likely, reverse=True)[:MOST_RANKED]
+        )
+
+    def exported(self) -> dict[str, str]:
+        """By the names that the copy gives them, the SQL of the ranks at the source."""
+        dialect, ranks = self.rows.engine.dialect, {}
+        for field in self.ranked:
+            value = self.rows.expressions[field.sql]
+            if field.type.is_moment:
+                ranks[field.sql] = _rank_sql(dialect, dialect.day(value), ValueType.DATE)
+            else:
+                ranks[field.sql] = _rank_sql(dialect, value, field.type)
+            if field.type.is_text:
+                ranks[f"{field.sql}_start"] = _rank_sql(dialect, _start_sql(dialect, value), field.type)
+        return ranks
+
+    def stand_in_sql(self, field: Field, local: Engine, table: str) -> str:
+        """Over DuckDB's table of what was `exported`: a value of the field's type for each rank."""
+        rank = f"CAST({field.sql} AS INTEGER)"
+        if field not in self.ranked:
+            return local.dialect.cast("NULL", field.type)
+        if field.type.is_moment:
+            return local.dialect.cast(f"DATE '1970-01-01' + {rank}", field.type)
+        if field.type.is_text:
+            start = f"CAST({field.sql}_start AS INTEGER)"
+            end = f"dense_rank() OVER (PARTITION BY {start} ORDER BY {rank})"
+            return f"COALESCE(printf('a%010d-%06d', {start}, {end}), printf('b%010d', {rank}))"
+        if not field.type.is_number:
+            return local.dialect.cast("NULL", field.type)
+        values, rows = local.row(f"SELECT COUNT(DISTINCT {field.sql}), COUNT({field.sql}) FROM {table}")
+        # The ranks of any measurement would pass for the rows' numbers, which are never negative.
+        shift = rows + 2 if values >= NEAR_KEY_SHARE * rows else 0
+        return local.dialect.cast(f"{rank} - {shift}", field.type)
+
+
+def _rank_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
+    return (
+        f"CASE WHEN {sql} IS NOT NULL THEN {Window.dense_rank([dialect.sortable(sql, value_type)]).sql} END"
     )
-    return sorted(possible, key=is_likely, reverse=True)[:MOST_RANKED]
 
 
-def rank_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
-    """At the source: the place of a value among the different ones, or of a moment's day."""
-    ordered = dialect.day(sql) if value_type.is_moment else dialect.sortable(sql, value_type)
-    return f"CASE WHEN {sql} IS NOT NULL THEN {Window.dense_rank([ordered]).sql} END"
-
-
-def stand_in_sql(local: Engine, ranks: str, field: Field) -> str:
-    """In DuckDB: a value of the field's type for each rank in the table `ranks`, in the same order."""
-    rank = f"CAST({field.sql} AS INTEGER)"
-    if field.type.is_moment:
-        return local.dialect.cast(f"DATE '1970-01-01' + {rank}", field.type)
-    if field.type.is_text:
-        return f"printf('v%010d', {rank})"
-    if not field.type.is_number:
-        return local.dialect.cast("NULL", field.type)
-    values, rows = local.row(f"SELECT COUNT(DISTINCT {field.sql}), COUNT({field.sql}) FROM {ranks}")
-    # The ranks of any measurement would pass for the rows' numbers, which are never negative.
-    return local.dialect.cast(f"{rank} - {rows + 2 if values >= NEAR_KEY_SHARE * rows else 0}", field.type)
+def _start_sql(dialect: Dialect, text: str) -> str:
+    """What precedes a key's last separator and its short suffix. NULL if it has none."""
+    length, separators = dialect.length_sql.format(text), ", ".join(map(dialect.string, KEY_SEPARATORS))
+    arms = (
+        f"WHEN {length} > {suffix + 1} AND SUBSTR({text}, {length} - {suffix}, 1) IN ({separators})"
+        f" THEN SUBSTR({text}, 1, {length} - {suffix + 1})"
+        for suffix in range(1, LONGEST_KEY_SUFFIX + 1)
+    )
+    return f"CASE {' '.join(arms)} END"

@@ -230,7 +230,7 @@ def _path_of(typed: str) -> tuple[str, ...]:
         in_quotes.replace('""', '"') or in_backticks.replace("``", "`") or plain
         for in_quotes, in_backticks, plain in re.findall(NAME_PART, typed)
     )
-    if not 0 < len(path) <= 3 or not re.fullmatch(rf"(?:{NAME_PART})(?:\.(?:{NAME_PART}))*", typed):
+    if not re.fullmatch(rf"(?:{NAME_PART})(?:\.(?:{NAME_PART}))?", typed):
         raise SqlmineError(f"'{typed}' is no name for a table. Give NAME or SCHEMA.NAME.")
     return path
 

@@ -202,3 +202,17 @@ def test_a_model_may_join_the_scores_that_it_replaces(duck, parent):
         assert list(again.model.tested_columns) == [prediction]
         again.predict("t", into="scores", keep="id", replace=True)
         assert db.engine.row("SELECT COUNT(*) FROM scores WHERE prediction = 'yes'") == (28,)
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mysql"])
+def test_a_server_widens_its_columns_for_a_nightly_file(request, engine, learned, tmp_path):
+    site = request.getfixturevalue(engine)
+    learned(site)
+    for cells in ("5,10001,2024-01-01", "5.5,02134,2024-01-01 09:30:00"):
+        (tmp_path / "night.csv").write_text(f"x,n,zip,seen\n1,{cells}\n")
+        with sqlmine.connect(tmp_path / "night.csv", store=site.address) as db:
+            db.predict("m", into="scores", append=True)
+    assert site.run("SELECT n, zip, seen FROM scores ORDER BY n") == [
+        (5, "10001", datetime(2024, 1, 1)),
+        (5.5, "02134", datetime(2024, 1, 1, 9, 30)),
+    ]

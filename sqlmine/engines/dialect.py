@@ -38,8 +38,6 @@ class Dialect:
     """Whether it has TIMESTAMPTZ."""
     has_column_types: ClassVar[bool] = True
     """If not, any column takes any value."""
-    alters_types: ClassVar[bool] = True
-    """Whether a column's type can be changed inside a transaction."""
     has_long_times: ClassVar[bool] = False
     """Whether a TIME may be negative, or over 24 hours."""
     has_loose_numbers: ClassVar[bool] = False
@@ -163,6 +161,10 @@ class Dialect:
     def added_column_type(self, column: Column) -> str:
         """The type of a new column that takes the values of one in the same engine."""
         return column.declared_type
+
+    def change_type(self, table: str, column: str, value_type: ValueType) -> str:
+        """The statement that converts a column and its values."""
+        return f"ALTER TABLE {table} ALTER COLUMN {column} TYPE {self.column_type(value_type)}"
 
     def create_table(self, table: str, definitions: Iterable[str]) -> str:
         return f"CREATE TABLE {table} ({', '.join(definitions)})"

@@ -55,7 +55,7 @@ class MySQLDialect(Dialect):
     sqlglot_name = "mysql"
     quote_mark = "`"
     nan_types = ()
-    has_booleans = has_zoned_type = alters_types = False
+    has_booleans = has_zoned_type = False
     has_long_times = True
     random_sql = "RAND()"
     fence_sql = f" LIMIT {2**63 - 1}"
@@ -137,6 +137,9 @@ class MySQLDialect(Dialect):
     def column_type(self, value_type: ValueType) -> str:
         name = "BOOLEAN" if value_type is ValueType.BOOLEAN else self.type_names[value_type]
         return {"SIGNED": "BIGINT", "CHAR": "LONGTEXT"}.get(name, name)
+
+    def change_type(self, table: str, column: str, value_type: ValueType) -> str:
+        return f"ALTER TABLE {table} MODIFY {column} {self.column_type(value_type)}"
 
     def added_column_type(self, column: Column) -> str:
         return "TIMESTAMP(6) NULL" if column.in_session_zone else self.column_type(column.type)

@@ -43,7 +43,7 @@ class SparkDialect(Dialect):
     name = "spark"
     sqlglot_name = "spark"
     quote_mark = "`"
-    has_zoned_type = alters_types = False
+    has_zoned_type = False
     random_sql = "rand()"
     union_terms = 40
     code_spread = 1024

@@ -47,7 +47,7 @@ class SQLiteDialect(Dialect):
     sqlglot_name = "sqlite"
     quote_mark = "`"  # a misspelt name in double quotes would pass as a string
     nan_types = ()
-    has_booleans = has_zoned_type = has_column_types = alters_types = False
+    has_booleans = has_zoned_type = has_column_types = False
     random_sql = f"(random() / {2.0**64} + 0.5)"
     has_loose_numbers = True
     fence_sql = " LIMIT -1 OFFSET 0"

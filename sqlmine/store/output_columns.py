@@ -36,7 +36,7 @@ def fit_columns(engine: Engine, table: str, origin: Engine, query: str) -> list[
         elif dialect.has_column_types and not _takes(earlier, own, tonight, column):
             if not tonight.has_values(column.name):
                 continue
-            if not (isinstance(origin, EmbeddedDuckDB) and dialect.alters_types):
+            if not isinstance(origin, EmbeddedDuckDB):
                 raise SqlmineError(
                     f"{column.name} is now {column.declared_type}, but {own.declared_type} in {table}."
                     " Leave it out with --keep, cast it in a SELECT, or choose a new name."
@@ -45,7 +45,7 @@ def fit_columns(engine: Engine, table: str, origin: Engine, query: str) -> list[
             wider = ValueType.TIMESTAMP if own.type.is_moment and column.type.is_moment else ValueType.TEXT
             if _fits_double(earlier, own) and _fits_double(tonight, column):
                 wider = ValueType.DOUBLE
-            engine.execute(f"ALTER TABLE {table} ALTER COLUMN {name} TYPE {dialect.column_type(wider)}")
+            engine.execute(dialect.change_type(table, name, wider))
         filled.append(column.name)
     if is_local:
         engine.widen_columns(table, query, filled)

@@ -27,7 +27,7 @@ from sqlmine.results.scores import AmountValidation, Validation
 from sqlmine.source.derived import ChildAggregates, Computed
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.extension import SourceSettings, extend_source
-from sqlmine.source.sampling import Measure
+from sqlmine.source.sampling import MetricParts
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import OWN_PREFIX, Source
 from sqlmine.source.working_set import SearchSettings, WorkingSet
@@ -127,7 +127,7 @@ class Method:
     """Whether a sample will not do, whatever the options say."""
     needs_in_place: bool = False
     """Whether it must run in the source's engine, whatever the options say."""
-    metric: Measure | None = None
+    metric: MetricParts | None = None
     """By which to draw a sample, if the target is not what is measured."""
 
 

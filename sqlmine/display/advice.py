@@ -13,7 +13,6 @@ from sqlmine.results.selection import Selection
 from sqlmine.source.derived import Computed
 
 FOUND_SETTINGS = (
-    "averages",
     "needs_cutoff",
     "never_negative",
     "points_for",

@@ -37,7 +37,7 @@ COPIES = Field("copies", ValueType.INTEGER, "copies")
 
 Fetch = Callable[[Snapshot, list[Field]], Snapshot]
 """Brings these fields of some rows into a table of a DuckDB."""
-Measure = Callable[[Snapshot], tuple[str, str]]
+MetricParts = Callable[[Snapshot], tuple[str, str]]
 """Over a snapshot's `origin`, the doubles that a row adds to a numerator and to a denominator."""
 
 
@@ -46,7 +46,12 @@ def sample_size(snapshot: Snapshot) -> int:
 
 
 def draw_sample(
-    population: Snapshot, seed: int, fetch: Fetch, *, is_amount: bool | None, metric: Measure | None = None
+    population: Snapshot,
+    seed: int,
+    fetch: Fetch,
+    *,
+    is_amount: bool | None,
+    metric: MetricParts | None = None,
 ) -> Snapshot:
     """Rare classes are drawn more heavily, and so are rows far from the mean of an amount or of the `metric`.
 
@@ -122,7 +127,7 @@ def _weight_for(rows: int, least: float) -> int:
 class _FarRows:
     """The rows that add most to a ratio of two sums, or take most from it. A mean is such a ratio."""
 
-    measure: Measure
+    measure: MetricParts
     ratio: float
     distances: Mapping[int, float]
     """For each weight, the distance from which a row has it."""
@@ -158,7 +163,7 @@ class _Weights:
         unlabelled = _weight_for(population.skipped_rows, least) if population.skipped_rows else usual
         return cls(usual, rare, unlabelled, expected)
 
-    def favouring_far_rows(self, population: Snapshot, measure: Measure, least: float) -> Self:
+    def favouring_far_rows(self, population: Snapshot, measure: MetricParts, least: float) -> Self:
         """With weights at which, from any far distance on, at least `least` rows are drawn, or all."""
         engine, double = population.engine, population.engine.dialect.double
         numerator, denominator = measure(population)

@@ -15,7 +15,7 @@ from sqlmine.engines.duckdb import DuckDB, EmbeddedDuckDB
 from sqlmine.errors import DatabaseError
 from sqlmine.options import ConnectOptions
 from sqlmine.source.extended import ExtendedSource
-from sqlmine.source.sampling import Measure, draw_sample, sample_size
+from sqlmine.source.sampling import MetricParts, draw_sample, sample_size
 from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
 from sqlmine.source.transfer import InexactError, transfer
 
@@ -31,7 +31,7 @@ class SearchSettings:
     """The columns that the user leaves out, and whose values no copy may have."""
     is_amount: bool | None = False
     """Whether the target is one. None if its values decide."""
-    metric: Measure | None = None
+    metric: MetricParts | None = None
     """By which to draw a sample, if the target is not what is measured."""
 
 

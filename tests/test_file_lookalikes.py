@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import pytest
 import xlsxwriter
@@ -135,7 +135,8 @@ def test_a_short_year_that_may_be_first_is_a_question(tmp_path, mark, days):
     ("content", "options", "expected"),
     [
         (column(["15-10-24", "28-01-23", "01-04-24"]), {}, date(2024, 10, 15)),
-        ("x,y\n24-10-15,31/01/2015\n", {}, date(2015, 10, 24)),
+        ("x,y\n24-10-15,31-01-15\n24-10-15,17-02-15\n", {}, date(2015, 10, 24)),
+        (column(["24-10-15", "2024-10-16"]), {"dates": "ymd"}, date(2024, 10, 15)),
         (column(["98-10-15 13:05", "NA", "02-01-03 9:00"]), {"dates": "ymd"}, datetime(1998, 10, 15, 13, 5)),
         (column(["31/01/2024"]), {"dates": "ymd"}, date(2024, 1, 31)),
         (column(["40-11-18", "20-45-77"]), {}, "40-11-18"),
@@ -143,6 +144,47 @@ def test_a_short_year_that_may_be_first_is_a_question(tmp_path, mark, days):
 )
 def test_what_settles_the_place_of_the_year(tmp_path, content, options, expected):
     assert_same(read(saved(tmp_path, content), **options)["x"][0], expected)
+
+
+def monthly(years, day):
+    return [date(year, month, day) for year in years for month in range(1, 13)]
+
+
+SERIES = {
+    "monthly": monthly([2022, 2023, 2024], 15),
+    "two years": monthly([2023, 2024], 25),
+    "twenty years": monthly(range(2005, 2025), 15),
+    "month ends": [day - timedelta(1) for day in monthly(range(2015, 2025), 1)],
+    "two days a month": monthly([2022, 2023, 2024], 15) + monthly([2022, 2023, 2024], 16),
+    "daily": [date(2024, 10, day) for day in range(1, 29)],
+    "28 days a month": [day for number in range(1, 29) for day in monthly([2023], number)],
+    "some of those": [date(2023, 1 + at % 12, 1 + at * 5 % 28) for at in range(40)],
+    "three days": [date(2024, 10, day) for day in (15, 16, 17)],
+    "weekly": [date(2021, 3, 1) + timedelta(7 * week) for week in range(150)],
+}
+
+
+@pytest.mark.parametrize("mark", "-/")
+@pytest.mark.parametrize("days", SERIES.values(), ids=SERIES)
+def test_a_series_is_read_with_the_day_first_and_questioned_with_the_year_first(tmp_path, days, mark):
+    forms = [mark.join(fields) for fields in (["%d", "%m", "%y"], ["%y", "%m", "%d"])]
+    day_first, year_first = (column(day.strftime(form) for day in days) for form in forms)
+    assert read(saved(tmp_path, day_first))["x"] == days
+    assert "--dates ymd" in read_with_remarks(saved(tmp_path, year_first))[1].doubts["x"]
+
+
+@pytest.mark.parametrize("other", ["31/01/2024", "31-01-2024", "31/01/24", "01/31/2024"])
+@pytest.mark.parametrize("year", [24, 11])
+def test_dates_that_are_spelt_otherwise_do_not_place_the_year(tmp_path, other, year):
+    path = saved(tmp_path, "a,x\n" + "".join(f"{other},{year}-10-{day:02}\n" for day in range(1, 29)))
+    assert list(read_with_remarks(path)[1].doubts) == ["x"]
+    assert read(path, dates="ymd")["x"][1] == date(2000 + year, 10, 2)
+
+
+@pytest.mark.parametrize("options", [{}, {"dates": "ymd"}])
+def test_nor_do_they_in_the_same_column(tmp_path, options):
+    path = saved(tmp_path, column(["31/01/2024", "24-10-15", "24-10-16"]))
+    assert "has 24-10-15" in read_with_remarks(path, **options)[1].doubts["x"]
 
 
 def test_a_model_reads_new_dates_with_the_year_first_too(tmp_path):
@@ -176,7 +218,9 @@ def test_nobody_is_born_in_the_future(tmp_path):
     ],
 )
 def test_codes_and_lists_stay_text(tmp_path, name, cells):
-    assert read(saved(tmp_path, column(cells, name)))[name] == cells
+    found, remarks = read_with_remarks(saved(tmp_path, column(cells, name)))
+    assert found[name] == cells
+    assert "If they are numbers" in remarks.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -191,6 +235,9 @@ def test_codes_and_lists_stay_text(tmp_path, name, cells):
         (["21,3", "22,4", "23"], [21.3, 22.4, 23.0]),
         (["1.10", "1.20", "3.15"], [1.1, 1.2, 3.15]),
         (["1.10", "1.5", "2.99"], [1.1, 1.5, 2.99]),
+        (["0.10", "0.15", "0.2", "0.5", "0"], [0.1, 0.15, 0.2, 0.5, 0.0]),
+        (["1.5", "2.10", "0.5"], [1.5, 2.1, 0.5]),
+        (["0.9", "0.10", "0.11", "0.1"], [0.9, 0.1, 0.11, 0.1]),
     ],
 )
 def test_their_numeric_neighbours_stay_numbers(tmp_path, cells, expected):

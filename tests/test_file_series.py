@@ -176,3 +176,57 @@ def test_a_glob_that_is_no_table_is_refused(tmp_path, pattern, message):
     saved(tmp_path / "d", "Read me", "notes.txt")
     with pytest.raises(SqlmineError, match=message):
         read(tmp_path / "d" / pattern)
+
+
+def test_what_a_glob_matches_is_read_or_named(tmp_path):
+    names = ["a_1.csv", "_a_2.csv", "_temporary/a_3.csv", "~$a_4.csv", "a_5.dat"]
+    for number, name in enumerate(names, 1):
+        saved(tmp_path, f"x\n{number}\n", name)
+    assert read(tmp_path / "*.csv") == {"x": [2, 1]}
+    found, remarks = read_with_remarks(tmp_path / "**" / "*a_*")
+    assert found == {"x": [2, 1]}
+    assert "also matches _temporary/a_3.csv, a_5.dat, ~$a_4.csv: not read" in remarks.notes[1]
+    assert read(tmp_path / "**" / "_temporary" / "*.csv") == {"x": [3]}
+    with pytest.raises(SqlmineError, match=r"matches only .* _temporary/a_3\.csv"):
+        read(tmp_path / "*" / "*.csv")
+
+
+def two_files(folder, first, second):
+    saved(folder, first, "s_1.csv")
+    saved(folder, second, "s_2.csv")
+    return folder / "s_*.csv"
+
+
+UNLIKE = {
+    "separators": ("k;x\na;1,5\nb;2,25\n", "k,x\na,1.500\nb,2.250\n"),
+    "thousands": ("k,x\na,1.5\nb,2.25\n", "k;x\na;1.500\nb;2.250\n"),
+    "one separator": ('k,x\na,"1,5"\nb,"0,25"\nc,1.200\n', "k,x\na,1.500\nb,2.250\n"),
+    "another column": ("z;x\n0.5;1.5\n0.7;2.25\n", "z;x\n0,5;1.500\n0,7;2.250\n"),
+    "only another column": ("z;x\n0,5;1\n0,7;2\n", "z,x\n1,1.500\n2,2.250\n"),
+    "among words": ("k;x;z\na;1,5;0,5\nb;high;0,7\nc;2;1\n", "k,x,z\na,1.500,1\nb,2.250,2\n"),
+    "dates": ("k,x\na,01/13/2024\n", "k;x\na;01/02/2024\n"),
+    "dotted dates": ("k,x\na,01/13/2024\n", "k,x\na,01.02.2024\n"),
+    "other dates": ("z,x\n01/14/2024,01/13/2024\n", "z,x\n14/01/2024,01/02/2024\n"),
+}
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize("texts", UNLIKE.values(), ids=UNLIKE)
+def test_no_file_changes_the_meaning_of_anothers_cells(tmp_path, texts):
+    doubt = read_with_remarks(two_files(tmp_path, *texts))[1].doubts["x"]
+    assert "in s_2.csv" in doubt
+    assert "the files are not written alike" in doubt
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "numbers"),
+    [
+        (UNLIKE["separators"], {"decimal": "comma"}, [1.5, 2.25, 1500, 2250]),
+        (UNLIKE["thousands"], {"decimal": "point"}, [1.5, 2.25, 1.5, 2.25]),
+        (("k;x\na;0,5\n", "k;x\na;1.500\n"), {}, [0.5, 1500]),
+        (("k;x\na;7\n", "k,x\na,1.500\n"), {}, [7, 1.5]),
+        (("k;x\na;0.5\nb;1.125\n", "k,x\na,1.500\n"), {}, [0.5, 1.125, 1.5]),
+    ],
+)
+def test_files_that_agree_or_are_said_to_are_read(tmp_path, texts, options, numbers):
+    assert read(two_files(tmp_path, *texts), **options)["x"] == numbers

@@ -8,6 +8,7 @@ import sqlmine
 from benchmarks.events import CHURN, stored
 from benchmarks.known.events import DAYS, day, shop
 from sqlmine import SqlmineError
+from tests.file_support import read, saved, workbook
 from tests.support import Statements, heard
 
 QUERY = "SELECT DISTINCT customer_id FROM orders"
@@ -137,6 +138,26 @@ def test_scores_do_not_count_as_the_only_table(site):
         db.engine.execute("DROP TABLE t")
         with pytest.raises(SqlmineError, match="has only tables of scores"):
             db.profile()
+
+
+def test_nor_does_a_copy_of_scores(duck):
+    with_scores(duck, into="calls").close()
+    duck.run("CREATE TABLE copied AS FROM calls", "DROP TABLE customers")
+    with duck.connect() as db:
+        assert db.profile().model.source == "orders"
+
+
+def test_nor_do_saved_files_of_scores_which_are_not_even_loaded(duck, tmp_path):
+    folder = saved(tmp_path, "x,y\n" + "1,a\n2,b\n" * 20, "files/t.csv").parent
+    with with_scores(duck, into="calls") as db:
+        for ending in ("csv", "tsv", "csv.gz", "parquet", "json"):
+            db.engine.execute(f"COPY calls TO '{folder}/calls.{ending}'")
+    workbook(folder / "sheet.xlsx", Data=[["prediction", "low", "high"], [2, 1, 3]])
+    with sqlmine.connect(folder, read_only=True, observer=(statements := Statements())) as db:
+        assert db.profile().model.source == "t"
+    assert not any(sql.startswith('CREATE TABLE "calls') for sql in statements.seen)
+    assert any(sql.startswith('CREATE TABLE "t"') for sql in statements.seen)
+    assert len(read(folder / "calls.csv")["prediction"]) == 40
 
 
 @pytest.mark.slow

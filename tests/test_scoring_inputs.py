@@ -372,3 +372,9 @@ def test_a_format_1_model_places_words_and_compares_no_columns(duck):
         assert len(db.predict("tree", rows.format("NULL", "NULL"))) == 100
         with pytest.raises(sqlmine.SqlmineError, match="too old to place words"):
             db.predict("tree", rows.format("'low'", "'high'"))
+
+
+def test_the_bare_na_of_r_comes_back_as_null_and_a_quoted_one_as_text(cli, tmp_path):
+    scored = '"x","land"\n1.5,"NA"\n2.5,NA\n3.5,"DE"\n'
+    printed = scored_file(cli, tmp_path, AMOUNTS, scored, "--include", "x")[1].stdout
+    assert [row["land"] for row in csv.DictReader(io.StringIO(printed))] == ["NA", "", "DE"]

@@ -2,8 +2,8 @@
 
 import glob
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlmine.engines.base import Engine
@@ -11,6 +11,15 @@ from sqlmine.engines.duckdb import DIALECT
 
 CELLS = "sqlmine_cells"
 """Has `line`, `is_set_off` for a row below an empty one, and the cells. Empty rows are not in it."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of several files whose rows are in CELLS."""
+
+    name: str
+    separator: str | None
+    decimal_mark: str | None
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,8 @@ class Cells:
     is_utf_8: bool = False
     notes: Sequence[str] = ()
     """What the user should know of how the file was read."""
+    parts: Mapping[int, Part] = field(default_factory=dict)
+    """If the rows are of several files, each by its number in the column `part`."""
 
 
 def keep_cells(

@@ -8,16 +8,11 @@ from sqlmine import naming
 from sqlmine.engines.base import Engine
 from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
-from sqlmine.files.cells import CELLS, Cells, tidy
-from sqlmine.files.lookalikes import (
-    are_choices,
-    are_exponent_codes,
-    are_versions,
-    date_order,
-    fit_year_first,
-    may_be_year_first,
-)
+from sqlmine.files.agreement import Agreement
+from sqlmine.files.cells import CELLS, Cells, Part, tidy
+from sqlmine.files.lookalikes import are_choices, are_exponent_codes, are_versions
 from sqlmine.files.readings import DATE_ORDER, DECIMAL_MARK, plain_number, read_moment, read_number, read_time
+from sqlmine.files.short_years import ShortYears, date_order, fit_year_first
 from sqlmine.files.spellings import (
     DATES,
     NUMBERS,
@@ -71,7 +66,10 @@ class Reading:
 
 
 class ColumnReader:
-    def __init__(self, engine: Engine, cells: Cells, options: ConnectOptions) -> None:
+    def __init__(self, engine: Engine, cells: Cells, options: ConnectOptions, *, is_sample: bool) -> None:
+        """If CELLS `is_sample`, a reading's SQL fails on any other cell that might change it."""
+        self._is_sample = is_sample
+        self._separators = {part.separator for part in cells.parts.values()} or {cells.separator}
         self._engine, self._cells, self._stats = engine, cells, _stats(engine, cells.columns)
         typed = {
             column: stats.examples
@@ -82,41 +80,84 @@ class ColumnReader:
         self._lists = {
             column
             for column in typed
-            if cells.separator in (",", None) and are_choices(engine, self._query(column), typed[column])
+            if self._separators & {",", None} and are_choices(engine, self._query(column), typed[column])
         }
         shown_mark = DECIMAL_MARK.shown(typed[column] for column in typed.keys() - self._lists)
         self._mark = options.decimal or shown_mark or (None if self._lists else cells.decimal_mark)
-        self._order = options.dates or DATE_ORDER.shown(
-            examples
+        self._short_years = {
+            column: ShortYears(engine, self._query(column), examples, is_sample=is_sample)
             for column, examples in typed.items()
-            if not may_be_year_first(engine, self._query(column), examples)
+            if not options.dates
+        }
+        dated = typed.keys() - {column for column, years in self._short_years.items() if years.doubtful}
+        self._order = options.dates or DATE_ORDER.shown(typed[column] for column in dated)
+        examples = {column: stats.examples for column, stats in self._stats.items()}
+        self._marks = Agreement(
+            engine, cells, DECIMAL_MARK, options.decimal, examples, typed.keys() - self._lists
         )
+        stated_order = None if options.dates == "ymd" else options.dates
+        self._orders = Agreement(engine, cells, DATE_ORDER, stated_order, examples, dated)
         self._null_words = NULL_WORDS.intersection(
             word for column in typed for word in self._stats[column].na_values
         )
 
-    def read(self, column: str, name: str, *, is_sample: bool, as_text: bool = False) -> Reading:
-        """If CELLS `is_sample`, the SQL fails on any other cell that might change the reading."""
+    def read(self, column: str, name: str, *, as_text: bool = False) -> Reading:
+        """How to read a column. One that is in doubt stays text, and its note says why."""
+        try:
+            return self._text(column, self._stats[column]) if as_text else self._reading(column, name)
+        except SqlmineError as doubt:
+            sql = ABORT if self._is_sample else column
+            return Reading(sql, "VARCHAR", note=doubt.message, is_doubtful=True)
+
+    def _reading(self, column: str, name: str) -> Reading:
         stats, cell = self._stats[column], self._cell(column)
         spelt = stats.examples.keys()
-        if as_text:
-            return self._text(column, stats)
         if column in self._lists and self._mark != "comma":
             note = (
                 f"has cells such as {stats.examples[Spelling.COMMA_NUMBER]}, which are read as lists of"
                 " answers. If they are numbers, add --decimal comma."
             )
             return replace(self._text(column, stats), note=note)
-        try:
-            if not (typed := self._typed(column, name, stats) if spelt else None):
-                text = self._text(column, stats)
-                return text if spelt else replace(text, sql=f"if({cell} IS NULL, {text.sql}, {ABORT})")
-            unread = f"SELECT min({cell}) FROM {CELLS} WHERE ({typed.sql}) IS NULL"
-            if not spelt <= NUMBERS and (impossible := self._engine.row(unread)[0]):
-                raise SqlmineError(f"has {impossible}, which is no real date or time. Mend or empty it.")
-        except SqlmineError as doubt:
-            return Reading(ABORT if is_sample else column, "VARCHAR", note=doubt.message, is_doubtful=True)
-        return replace(typed, sql=_guarded(typed, cell, stats.examples)) if is_sample else typed
+        if lookalikes := self._lookalikes(column, name, stats):
+            note = (
+                f"is read as text: it seems to hold {lookalikes}. If they are numbers, cast it in a SELECT."
+            )
+            return replace(self._text(column, stats), note=note)
+        if not (typed := self._typed(column, name, stats) if spelt else None):
+            text = self._text(column, stats)
+            return text if spelt else replace(text, sql=f"if({cell} IS NULL, {text.sql}, {ABORT})")
+        unread = f"SELECT min({cell}) FROM {CELLS} WHERE ({typed.sql}) IS NULL"
+        if not spelt <= NUMBERS and (impossible := self._engine.row(unread)[0]):
+            raise SqlmineError(f"has {impossible}, which is no real date or time. Mend or empty it.")
+        return replace(typed, sql=_guarded(typed, cell, stats.examples)) if self._is_sample else typed
+
+    def _lookalikes(self, column: str, name: str, stats: ColumnStats) -> str | None:
+        """What the cells are, if they only look like numbers."""
+        if not stats.examples.keys() <= NUMBERS:
+            return None
+        if are_exponent_codes(self._engine, self._query(column), stats.examples):
+            return "codes like 12E3"
+        if are_versions(self._engine, self._query(column), stats.examples, name):
+            return "versions or codes, where 3.10 is not 3.1"
+        return None
+
+    def _date_order(self, column: str, examples: Examples) -> str:
+        if short_years := self._short_years.get(column):
+            order = DATE_ORDER.of(examples, self._order, examples.get(Spelling.DAY_OR_MONTH_FIRST), "dmy")
+            # Only dates that are spelt alike tell where the year is.
+            settled = {mark for other in self._short_years.values() for mark in other.year_last}
+            short_years.require_year_last(settled)
+        else:
+            order = date_order(self._engine, self._query(column), examples, self._order)
+        if order != "ymd":
+            self._orders.require(column, order, _usual_order)
+        return order
+
+    def _require_one_mark(self, column: str, mark: str, unit: str | None) -> None:
+        if unit not in WHOLE_CURRENCIES:
+            self._marks.require(
+                column, mark, lambda part, _: "point" if _has_points(part.separator, unit) else None
+            )
 
     def _cell(self, column: str) -> str:
         """The column, with NULL for the marks of a missing value."""
@@ -136,7 +177,7 @@ class ColumnReader:
             return Reading(f"TRY_CAST(replace({cell}, ',', '') AS INTERVAL)", "INTERVAL")
         are_dates = spelt <= DATES or (self._order == "ymd" and fit_year_first(engine, cells))
         if are_dates or (spelt <= DATES | NUMBERS and self._has_serial_dates(cell, name, stats)):
-            order = date_order(engine, cells, examples, self._order)
+            order = self._date_order(column, examples)
             return Reading(
                 read_moment(cell, order, self._cells.epoch, is_past=naming.names_birth(name)),
                 "TIMESTAMP",
@@ -145,16 +186,14 @@ class ColumnReader:
             )
         if not spelt <= NUMBERS or (not (unit := _unit(stats)) and stats.units):
             return None
-        if are_exponent_codes(engine, cells, examples) or are_versions(engine, cells, examples, name):
-            return None
-        # Where commas part the cells, or after $, a point is the decimal mark. But 1.200 € may be either.
-        is_clear = unit in ("$", "£") or (self._cells.separator == "," and not (unit and is_currency(unit)))
+        is_clear = any(_has_points(separator, unit) for separator in self._separators)
         doubtful = examples.get(Spelling.COMMA_OR_THOUSANDS) or examples.get(Spelling.POINT_OR_THOUSANDS)
         other_mark = "comma" if Spelling.POINT_OR_THOUSANDS in spelt else "point"
         in_file = other_mark if unit in WHOLE_CURRENCIES else self._mark
         mark = DECIMAL_MARK.of(examples, in_file, None if is_clear else doubtful, "point")
         if stats.padded and not self._are_amounts(read_number(cell, mark), name, stats):
             return None
+        self._require_one_mark(column, mark, unit)
         is_whole = spelt <= {Spelling.WHOLE, Spelling.LONG_WHOLE}
         sql_type = "DOUBLE" if not is_whole else "HUGEINT" if Spelling.LONG_WHOLE in spelt else "BIGINT"
         return Reading(
@@ -193,11 +232,13 @@ class ColumnReader:
         if nulls:
             sql = f"CASE WHEN {column} NOT IN ({', '.join(map(DIALECT.string, nulls))}) THEN {sql} END"
         # Among words, 1,2 may be a list, so it takes the rest of the file or a currency to make it a number.
-        mark = self._mark or (DECIMAL_MARK.shown([stats.examples]) if self._cells.separator == ";" else None)
+        mark = self._mark or (DECIMAL_MARK.shown([stats.examples]) if ";" in self._separators else None)
         has_commas = mark == "comma" and Spelling.POINT_NUMBER not in spelt and not stats.units
         if Spelling.WORDS in spelt and not stats.padded and (has_commas or (unit and is_currency(unit))):
             is_number = f"{spelling_name(column)} IN {NUMBER_NAMES}"
-            plain = plain_number(column, DECIMAL_MARK.shown([stats.examples]) or mark or "point")
+            if mark := DECIMAL_MARK.shown([stats.examples]) or mark:
+                self._require_one_mark(column, mark, unit)
+            plain = plain_number(column, mark or "point")
             return Reading(f"CASE WHEN {is_number} THEN {plain} ELSE {sql} END", "VARCHAR", unit)
         if spelt <= NUMBERS and stats.units and not unit and NO_UNITS.isdisjoint(stats.units):
             shown = sorted(stats.units)[:4]
@@ -212,6 +253,16 @@ class ColumnReader:
 def quickly_tidy(column: str) -> str:
     """For a load in one pass, whose cells come straight from the file."""
     return f"if({IS_TIDY.format(column)}, {column}, {tidy(column)})"
+
+
+def _has_points(separator: str | None, unit: str | None) -> bool:
+    """Where commas part the cells, or after $, a point is the decimal mark. But 1.200 € may be either."""
+    return unit in ("$", "£") or (separator == "," and not (unit and is_currency(unit)))
+
+
+def _usual_order(_: Part, examples: Examples) -> str | None:
+    """Dates with dots have the day first."""
+    return "dmy" if Spelling.DOTTED_DATE in examples else None
 
 
 def _guarded(reading: Reading, cell: str, spelt: Examples) -> str:

@@ -11,8 +11,8 @@ from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import Cells, tidy
 from sqlmine.files.columns import NULL_WORDS
-from sqlmine.files.lookalikes import date_order
 from sqlmine.files.readings import DECIMAL_MARK, read_moment, read_number, read_time
+from sqlmine.files.short_years import date_order
 from sqlmine.files.spellings import CLOCK, NUMBERS, UNIT, Examples, Spelling, bare, is_spelt, spelling_name
 from sqlmine.options import ConnectOptions
 from sqlmine.text import is_currency, same_unit, spelling_variants

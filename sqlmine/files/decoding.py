@@ -52,7 +52,9 @@ class TextFile:
     def _first_block_beyond_ascii(self) -> bytes:
         with open_bytes(self._path) as raw:
             sample = next((block for block in iter(lambda: raw.read(BLOCK), b"") if not block.isascii()), b"")
-            while sample[-1:] >= b"0" and (more := raw.read(2)):  # end on a whole character
+            # A character that is cut in two would rule out its encoding. So read on to a byte below "0", such
+            # as a space, a comma or a line feed: in UTF-8 that is a whole character. Pairs suit UTF-16.
+            while sample[-1:] >= b"0" and (more := raw.read(2)):
                 sample += more
         return sample
 

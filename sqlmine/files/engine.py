@@ -11,6 +11,7 @@ from sqlmine.engines.base import Row
 from sqlmine.engines.catalog import Remarks, TableEntry
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.errors import DatabaseError, SqlmineError, match_name
+from sqlmine.files.headers import first_names
 from sqlmine.files.listing import ENDING, ENDINGS, FileTable, list_tables
 from sqlmine.files.loading import Loaded, Loader
 from sqlmine.files.pages import naming_failures
@@ -37,6 +38,10 @@ class Files(EmbeddedDuckDB):
 
     def tables(self) -> list[TableEntry]:
         return [TableEntry((name,), "main", is_minor=one.is_minor) for name, one in self._tables.items()]
+
+    def first_names(self, table: TableEntry) -> list[str]:
+        """The names that stand first in a table's file. The table is not loaded."""
+        return first_names(self, self._tables[table.name])
 
     def remarks(self, query: str) -> Remarks:
         parsed = f"json_tree(json_serialize_sql({self.dialect.string(query)}))"

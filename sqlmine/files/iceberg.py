@@ -30,6 +30,7 @@ class FolderIO(PyArrowFileIO):
         self._written_at, self._folder = SCHEME.sub("/", written_at).rstrip("/") + "/", folder
 
     def new_input(self, location: str) -> PyArrowFile:
+        """The local file for a location in the metadata. A remote one is refused."""
         path = SCHEME.sub("/", location)
         if path.startswith(self._written_at):
             return _local_file(self._folder / path.removeprefix(self._written_at))

@@ -10,6 +10,8 @@ ICEBERG_METADATA = (".metadata.json", ".metadata.json.gz")
 
 
 class Lake(Enum):
+    """A format of table that keeps a log beside its Parquet files."""
+
     DELTA = "Delta"
     ICEBERG = "Iceberg"
     HUDI = "Hudi"

@@ -55,6 +55,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Layout:
+    """The table that was found on a page, the rows left out of it, and tests for more such rows."""
+
     cells: Cells
     """The table's columns."""
     left_out: Sequence[str]

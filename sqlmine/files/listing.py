@@ -28,9 +28,12 @@ class FileTable:
     """The files, at or below `path`, of a table that has several."""
     is_minor: bool = False
     lake: Lake | None = None
+    skipped: Sequence[Path] = ()
+    """What a glob matches, but is not read."""
 
     @property
     def files(self) -> Sequence[Path]:
+        """The table's parts, or else its one file."""
         return self.parts or [self.path]
 
     @property
@@ -200,14 +203,30 @@ def _matches(pattern: Path) -> tuple[Path, list[Path]]:
     fixed = takewhile(lambda folder: folder.is_dir() or not _has_wildcard(folder.name), pattern.parents[::-1])
     root = list(fixed)[-1]
     names = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
-    return root, [root / name for name in names if all(map(_is_data, Path(name).parts))]
+    return root, [root / name for name in names]
+
+
+def _is_leftover(match: Path, root: Path, pattern: Path) -> bool:
+    """Whether a wildcard has led to Excel's lock, `_SUCCESS`, or a folder such as `_temporary`."""
+    names = match.relative_to(root).parts
+    if _format(match) and match.name.startswith(("_", ".")):
+        names = names[:-1]
+    return not all(_is_data(name) or name in pattern.parts for name in names)
 
 
 def _in_glob(pattern: Path) -> Named:
     """One table of all the files that match, and of those in the folders that match."""
-    root, matches = _matches(pattern)
+    root, all_matches = _matches(pattern)
+    matches = [match for match in all_matches if not _is_leftover(match, root, pattern)]
+    taken = {match for match in matches if _format(match) or match.is_dir()}
+    skipped = [match.relative_to(root) for match in in_natural_order(set(all_matches) - taken)]
+    if not matches:
+        raise SqlmineError(
+            f"{pattern} matches only what programs keep for themselves, such as {skipped[0]}."
+            " To read that, name it without a wildcard."
+        )
     if len(matches) == 1 and matches[0].is_dir():
-        return _named_tables(matches[0])
+        return [(name, replace(table, skipped=skipped)) for name, table in _named_tables(matches[0])]
     below = (_files_below(match) if match.is_dir() else [match] for match in matches)
     files = in_natural_order({file for files in below for file in files if _format(file)})
     require_outside_lakes(file for file in files if _format(file) == "parquet")
@@ -219,7 +238,7 @@ def _in_glob(pattern: Path) -> Named:
             f"{pattern} matches both .{formats[0]} and .{formats[1]} files. End it in one of them."
         )
     prefix = re.split(r"[*?[]", _stem(pattern))[0].rstrip("-_. 0123456789")
-    return [(prefix or root.resolve().name, FileTable(root, parts=files))]
+    return [(prefix or root.resolve().name, FileTable(root, parts=files, skipped=skipped))]
 
 
 def in_file(path: Path) -> list[FileTable]:

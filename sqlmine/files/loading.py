@@ -18,7 +18,7 @@ from sqlmine.files.text import plain_rows
 from sqlmine.files.writings import Writing, settle_writing, written_name
 from sqlmine.text import spelling_variants
 
-LARGE_BYTES, MOST_CATEGORIES = 2**24, 5000
+LARGE_BYTES, MOST_CATEGORIES, MOST_NAMED = 2**24, 5000, 5
 NARROWER = {
     "DOUBLE": ("BIGINT", "{0} <> trunc({0}) OR abs({0}) >= 2 ** 53"),
     "TIMESTAMP": ("DATE", "{0} <> CAST({0} AS DATE)"),
@@ -28,12 +28,16 @@ NARROWER = {
 
 @dataclass(frozen=True)
 class Loaded:
+    """What loading a table tells, besides its rows."""
+
     remarks: Remarks
     writings: Mapping[str, Writing] = field(default_factory=dict)
     """By column. Only a table that is loaded for scoring has them."""
 
 
 class Loader:
+    """Makes one DuckDB table from a file, a sheet, several files, or a Delta or Iceberg table."""
+
     def __init__(
         self, engine: EmbeddedDuckDB, name: str, file: FileTable, stays_text: Mapping[str, bool] | None = None
     ) -> None:
@@ -42,6 +46,23 @@ class Loader:
         self._is_for_scoring, self._stays_text = stays_text is not None, stays_text or {}
 
     def load(self) -> Loaded:
+        """Create the table with typed columns, and give the remarks on how it was read."""
+        loaded = self._load_rows()
+        notes = [*self._listing_notes(), *loaded.remarks.notes]
+        return replace(loaded, remarks=replace(loaded.remarks, notes=notes))
+
+    def _listing_notes(self) -> Iterator[str]:
+        """Say which files are read, and which are not."""
+        file = self._file
+        if len(file.parts) > 1 and file.format != "parquet":
+            first, last = (part.relative_to(file.path) for part in (file.parts[0], file.parts[-1]))
+            yield f"{len(file.parts):,} files of {file}, from {first} to {last}, are read as one table."
+        if file.skipped:
+            named = ", ".join(map(str, file.skipped[:MOST_NAMED]))
+            more = f" and {len(file.skipped) - MOST_NAMED:,} more" if file.skipped[MOST_NAMED:] else ""
+            yield f"The glob also matches {named}{more}: not read, as a program's own or of another kind."
+
+    def _load_rows(self) -> Loaded:
         engine, file = self._engine, self._file
         if engine.options.places_table and (file.lake or file.format == "parquet" or "json" in file.format):
             raise SqlmineError("--no-header, --header-row and --range are for CSV files and sheets.")
@@ -53,12 +74,7 @@ class Loader:
             rows = f"read_parquet([{paths}], hive_partitioning = {is_hive}, union_by_name = true)"
             engine.execute(f"CREATE TABLE {self._table} AS FROM {rows}")
             return Loaded(Remarks())
-        loaded = self._load_in_one_pass() or self._load_cells()
-        if len(file.parts) < 2:
-            return loaded
-        first, last = (part.relative_to(file.path) for part in (file.parts[0], file.parts[-1]))
-        note = f"{len(file.parts):,} files of {file}, from {first} to {last}, are read as one table."
-        return replace(loaded, remarks=replace(loaded.remarks, notes=[note, *loaded.remarks.notes]))
+        return self._load_in_one_pass() or self._load_cells()
 
     def _load_cells(self) -> Loaded:
         cells = (
@@ -80,6 +96,9 @@ class Loader:
             return None
         with suppress(SqlmineError):
             readings = self._readings(layout.cells, is_sample=True)
+            has_commas = any(reading.convention == "comma" for reading in readings.values())
+            if len(files) > 1 and has_commas and layout.cells.separator == ",":
+                return None  # in another of the files, 1.500 may be 1.5
             checks = {"sqlmine_part": "file_index", "sqlmine_is_suspect_end": layout.suspect_end_sql}
             rows = f"{plain_rows(files, layout.cells)} WHERE if({layout.suspect_sql}, {ABORT}, true)"
             self._create(self._items(layout.cells, readings) | checks, rows)
@@ -93,9 +112,9 @@ class Loader:
         return None
 
     def _readings(self, cells: Cells, *, is_sample: bool) -> dict[str, Reading]:
-        reader = ColumnReader(self._engine, cells, self._engine.options)
+        reader = ColumnReader(self._engine, cells, self._engine.options, is_sample=is_sample)
         return {
-            name: reader.read(column, name, is_sample=is_sample, as_text=bool(self._as_text(name)))
+            name: reader.read(column, name, as_text=bool(self._as_text(name)))
             for column, name in zip(cells.columns, cells.names, strict=True)
         }
 

@@ -1,13 +1,11 @@
-"""Columns whose cells could each be read as a number or a date, but together show that they are otherwise.
+"""Columns whose cells could each be read as a number, but together show that they are otherwise.
 
 Each function takes `cells`, a query with one column of that name.
 """
 
 from sqlmine import naming
 from sqlmine.engines.base import Engine
-from sqlmine.errors import SqlmineError
-from sqlmine.files.readings import DATE_ORDER
-from sqlmine.files.spellings import SHORT_YEAR_FIRST, Examples, Spelling
+from sqlmine.files.spellings import Examples, Spelling
 
 VERSION_WORDS = {"version", "release", "chapter", "section", "clause"}
 
@@ -26,11 +24,12 @@ def are_versions(engine: Engine, cells: str, examples: Examples, name: str) -> b
     has_tens = r"bool_or(regexp_full_match(cell, '\d+\.[1-9]0'))"
     if naming.names_code(name) or not VERSION_WORDS.isdisjoint(naming.words(name)[-1:]):
         return _holds(engine, cells, has_tens)
-    # Amounts have all their decimals or no closing zero, and among them are some like 1.05 or 1.25.
+    # Amounts are written as unevenly, but do not count 3.9, 3.10, 3.11 while none is like 3.05 or 3.25.
     is_counted = r"regexp_full_match(cell, '\d+(\.(1?\d|2[0-4]))?')"
-    has_units = r"bool_or(regexp_full_match(cell, '\d+\.[1-9]'))"
-    others = f"SELECT 1 FROM ({cells}) WHERE NOT {is_counted} LIMIT 1"
-    return not engine.rows(others) and _holds(engine, cells, f"{has_tens} AND {has_units}")
+    if engine.rows(f"SELECT 1 FROM ({cells}) WHERE NOT {is_counted} LIMIT 1"):
+        return False
+    steps = rf"SELECT DISTINCT cell FROM ({cells}) WHERE regexp_full_match(cell, '[1-9]\d*\.(9|10|11)')"
+    return bool(engine.rows(f"SELECT 1 FROM ({steps}) GROUP BY split_part(cell, '.', 1) HAVING count(*) = 3"))
 
 
 def are_choices(engine: Engine, cells: str, examples: Examples) -> bool:
@@ -47,37 +46,6 @@ def are_choices(engine: Engine, cells: str, examples: Examples) -> bool:
     are_halves = f"bool_and({second} = 5)"
     are_answers = "true" if Spelling.WHOLE in examples else f"bool_and({first} < {second})"
     return _holds(engine, cells, f"{are_lists} AND {are_alike} AND NOT {are_halves} AND {are_answers}")
-
-
-def fit_year_first(engine: Engine, cells: str) -> bool:
-    """Whether every cell can be read as a year of two digits, a month and a day."""
-    return _holds(engine, cells, f"bool_and(regexp_full_match(cell, '{SHORT_YEAR_FIRST}'))")
-
-
-def may_be_year_first(engine: Engine, cells: str, examples: Examples) -> bool:
-    """Whether `24-10-15` may be in 2024: the first fields vary less than the last, or those are all 01."""
-    if examples.keys().isdisjoint({Spelling.DAY_FIRST, Spelling.DOTTED_DATE}) or not fit_year_first(
-        engine, cells
-    ):
-        return False
-    first, last = (rf"CAST(regexp_extract(cell, '^(\d+)\D\d+\D(\d+)', {at}) AS INTEGER)" for at in (1, 2))
-    # Years are put first mostly with hyphens, so there a tie is a doubt too.
-    lead = f"max({last}) - min({last}) - max({first}) + min({first}) + bool_and(cell[3] = '-')::INTEGER"
-    return _holds(engine, cells, f"{lead} > 0 OR (max({last}) = 1 AND count(DISTINCT {first}) < 13)")
-
-
-def date_order(engine: Engine, cells: str, examples: Examples, given: str | None) -> str:
-    """The order in which to read a column's dates. `given` is what is known from elsewhere."""
-    if given == "ymd" and fit_year_first(engine, cells):
-        return given
-    if not given and may_be_year_first(engine, cells, examples):
-        example = examples.get(Spelling.DAY_FIRST) or examples[Spelling.DOTTED_DATE]
-        raise SqlmineError(
-            f"has {example}, which could have the year or the day first."
-            " Say which with --dates ymd or --dates dmy."
-        )
-    in_file = None if given == "ymd" else given
-    return DATE_ORDER.of(examples, in_file, examples.get(Spelling.DAY_OR_MONTH_FIRST), "dmy")
 
 
 def _holds(engine: Engine, cells: str, test: str) -> bool:

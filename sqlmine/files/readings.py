@@ -14,6 +14,7 @@ class Convention:
     option: str
     proofs: dict[Spelling, str]
     doubt: str
+    ambiguous: frozenset[Spelling]
 
     def shown(self, columns: Iterable[Collection[Spelling]]) -> str | None:
         """The way that the cells prove, if they prove one and only one."""
@@ -34,9 +35,13 @@ DECIMAL_MARK = Convention(
     "--decimal",
     {Spelling.POINT_NUMBER: "point", Spelling.COMMA_NUMBER: "comma"},
     "a decimal mark or a thousands separator",
+    frozenset({Spelling.POINT_OR_THOUSANDS, Spelling.COMMA_OR_THOUSANDS}),
 )
 DATE_ORDER = Convention(
-    "--dates", {Spelling.DAY_FIRST: "dmy", Spelling.MONTH_FIRST: "mdy"}, "the day or the month first"
+    "--dates",
+    {Spelling.DAY_FIRST: "dmy", Spelling.MONTH_FIRST: "mdy"},
+    "the day or the month first",
+    frozenset({Spelling.DAY_OR_MONTH_FIRST, Spelling.DOTTED_DATE}),
 )
 
 

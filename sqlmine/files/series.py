@@ -40,6 +40,7 @@ def have_one_header(files: Iterable[Path]) -> bool:
 
 
 def first_line(file: Path) -> bytes:
+    """The file's first line, without a UTF-8 byte-order mark or the line's end."""
     with open_bytes(file) as raw:
         line = raw.readline(LONGEST_HEADER)
     return line.removeprefix(b"\xef\xbb\xbf").split(b"\r")[0].rstrip(b"\n")

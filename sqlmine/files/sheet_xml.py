@@ -19,6 +19,8 @@ FORMULA = re.compile(
 
 @dataclass(frozen=True)
 class SheetDetails:
+    """What a sheet's values do not show, but its reading depends on."""
+
     merged: list[tuple[int, int, int]]
     """The column, top and bottom of each merged range."""
     is_1904: bool
@@ -28,6 +30,7 @@ class SheetDetails:
 
 
 def read_details(path: Path, sheet: str) -> SheetDetails:
+    """Find a sheet's merged ranges, its first day, and its formulas without values."""
     with ZipFile(path) as parts:
         if "xl/workbook.xml" not in parts.namelist():
             raise SqlmineError("It is another kind of workbook. Save it as xlsx.")

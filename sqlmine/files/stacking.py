@@ -1,13 +1,12 @@
 """The cells of many files as those of one table. DuckDB reads all the plain ones in one go."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from sqlmine.engines.duckdb import DIALECT, EmbeddedDuckDB
 from sqlmine.errors import DatabaseError, SqlmineError
-from sqlmine.files.cells import CELLS, Cells, distinct_names, tidy
+from sqlmine.files.cells import CELLS, Cells, Part, distinct_names, tidy
 from sqlmine.files.layout import Layout
 from sqlmine.files.listing import DELIMITED, FileTable, in_file
 from sqlmine.files.pages import naming_failures, plain_layout, read_page
@@ -20,6 +19,7 @@ MOST_NOTES = 4
 
 
 def largest(files: Sequence[Path]) -> Path:
+    """The file with the most bytes."""
     return max(files, key=lambda file: file.stat().st_size)
 
 
@@ -40,6 +40,8 @@ def read_parts(engine: EmbeddedDuckDB, table: FileTable) -> Cells:
 
 
 class Stack:
+    """Gathers the rows of a table's files in STACK, with one column for each name."""
+
     def __init__(self, engine: EmbeddedDuckDB, table: FileTable) -> None:
         self._engine, self._table = engine, table
         self._places = {file: place for place, file in enumerate(table.parts)}
@@ -50,6 +52,7 @@ class Stack:
         self._names: list[str] = []
 
     def read(self) -> Cells:
+        """Read the plain files in one go and each other file on its own, then move all rows to CELLS."""
         engine, table = self._engine, self._table
         engine.execute(f"CREATE OR REPLACE TABLE {STACK} (part INTEGER)")
         files = [file for file in table.parts if file.stat().st_size] or table.parts[:1]
@@ -81,7 +84,7 @@ class Stack:
                 self._add_plain(files[:half], layout)
                 self._add_plain(files[half:], layout)
         else:
-            self._pages |= dict.fromkeys(files, cells)
+            self._pages |= dict.fromkeys(files, replace(cells, decimal_mark=None))  # that of one file
 
     def _remove_suspects(self, layout: Layout) -> None:
         """Take out again each file that may have a total, a note or a heading among its rows."""
@@ -138,16 +141,24 @@ class Stack:
             texts.append(f"CAST([{values}] AS VARCHAR[])[part + 1]")
         columns = [f"c{at}" for at in range(len(texts))]
         order = "" if is_in_order else "ORDER BY part, rowid"
-        rows = f"SELECT {', '.join(texts)} FROM {STACK} {order}"
-        self._engine.execute(f"CREATE OR REPLACE TABLE {CELLS} ({', '.join(columns)}) AS {rows}")
+        rows = f"SELECT part, {', '.join(texts)} FROM {STACK} {order}"
+        self._engine.execute(f"CREATE OR REPLACE TABLE {CELLS} (part, {', '.join(columns)}) AS {rows}")
         pages = list(self._pages.values())
         if len({page.epoch for page in pages}) > 1:
             raise SqlmineError(
                 "Some of the workbooks count days from 1904, and others from 1900. Save them alike."
             )
-        [(separator, _)] = Counter(page.separator for page in pages).most_common(1)
+        parts = {
+            self._places[file]: Part(
+                str(file.relative_to(self._table.path)), page.separator, page.decimal_mark
+            )
+            for file, page in self._pages.items()
+        }
+        mark = next((page.decimal_mark for page in pages if page.decimal_mark), None)
         names = distinct_names([*self._names, *keys])
-        return replace(pages[0], columns=columns, names=names, separator=separator, notes=self._notes())
+        return replace(
+            pages[0], columns=columns, names=names, decimal_mark=mark, notes=self._notes(), parts=parts
+        )
 
     def _notes(self) -> list[str]:
         notes = [note for page in self._pages.values() for note in page.notes]

@@ -21,6 +21,7 @@ class Writing:
 
 
 def written_name(place: int) -> str:
+    """The name of the column that keeps the cells of the file's column at this place."""
     return f"sqlmine_written_{place}"
 
 

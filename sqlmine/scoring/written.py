@@ -20,6 +20,7 @@ class WrittenSource(Source):
 
 
 def table_with_writings(engine: Files, table: TableEntry, needs_text: Mapping[str, bool]) -> WrittenSource:
+    """Load a file's table for scoring, with hidden columns that keep its cells as they were written."""
     loaded, writings = engine.load_for_scoring(table.name, needs_text)
     sql, hidden = table_sql(engine.dialect, [loaded]), frozenset(one.text for one in writings.values())
     return WrittenSource(

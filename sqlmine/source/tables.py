@@ -70,11 +70,7 @@ class Source:
 
         Such a table is read only if the user names it, since a model has seen the outcomes of its rows.
         """
-        names = {re.sub(f"^({OWN_PREFIX})+", "", name.casefold()) for name in self.names}
-        kinds = naming.ANSWERS, naming.AMOUNT_ANSWERS, naming.CARD_ANSWERS, naming.CARD_AMOUNT_ANSWERS
-        if any(names.issuperset(answers) for answers in kinds):
-            return True
-        return self.table is not None and _is_marked(self.engine, self.table)
+        return _has_answers(self.names) or (self.table is not None and _is_marked(self.engine, self.table))
 
     def has_values(self, name: str) -> bool:
         column = self.engine.dialect.quote(self.column(name).name)
@@ -153,13 +149,27 @@ class Tables:
 
     def only(self) -> TableEntry:
         """The user's one table, whatever tables of scores lie beside it."""
-        unmarked = list(islice((table for table in self.of_user if not _is_marked(self.engine, table)), 2))
-        if len(unmarked) == 1:
-            return unmarked[0]
+        if len(self.of_user) == 1 and not _is_marked(self.engine, self.of_user[0]):
+            return self.of_user[0]  # a file of scores that is given alone is as good as named
+        others = list(islice((table for table in self.of_user if not self._holds_scores(table)), 2))
+        if len(others) == 1:
+            return others[0]
         if not self.of_user:
             raise SqlmineError(f"{self.engine.name} has 0 tables. Load some data into it first.")
-        held = f"{len(self.of_user)} tables" if unmarked else "only tables of scores"
+        held = f"{len(self.of_user)} tables" if others else "only tables of scores"
         raise SqlmineError(f"{self.engine.name} has {held}. Name one; `sqlmine tables` lists them.")
+
+    def _holds_scores(self, table: TableEntry) -> bool:
+        """Like `Source.holds_predictions`, but no file is loaded."""
+        from sqlmine.files.engine import Files  # a database needs none of the readers
+
+        engine = self.engine
+        if isinstance(engine, Files):
+            return _has_answers(engine.first_names(table))
+        try:
+            return _is_marked(engine, table) or _has_answers(self.open(table).names)
+        except UnreadableTableError:
+            return False
 
     def sizes(self) -> Iterator[tuple[str, str, int | None, int | None]]:
         """Each of the user's tables with its kind, rows and columns. Views are not counted."""
@@ -183,6 +193,13 @@ class Tables:
                 raise UnreadableTableError(*error.args) from error
             self._opened[table] = Source(engine, table.name, sql, columns, table, engine.keys(table))
         return self._opened[table]
+
+
+def _has_answers(columns: Sequence[str]) -> bool:
+    """Whether these include all the columns that `predict` adds."""
+    names = {re.sub(f"^({OWN_PREFIX})+", "", name.casefold()) for name in columns}
+    kinds = naming.ANSWERS, naming.AMOUNT_ANSWERS, naming.CARD_ANSWERS, naming.CARD_AMOUNT_ANSWERS
+    return any(names.issuperset(answers) for answers in kinds)
 
 
 def _is_marked(engine: Engine, table: TableEntry) -> bool:

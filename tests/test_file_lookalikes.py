@@ -99,6 +99,11 @@ def test_text_that_fits_no_usual_encoding_asks_for_its_own(tmp_path, encoding, c
     assert read_with_remarks(path, encoding=encoding)[0]["x"] == cells
 
 
+def test_the_note_shows_a_word_that_a_wrong_code_page_would_spoil(tmp_path):
+    _, remarks = read_with_remarks(saved(tmp_path, column(["Kraków", "Łódź"]).encode("cp1250")))
+    assert "gives '£ódŸ'" in remarks.notes[0]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_unicode_needs_no_notice_whatever_its_text_declares(tmp_path, encoding):
     cells = ["charset=windows-1252", "Łódź"]

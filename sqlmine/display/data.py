@@ -71,6 +71,7 @@ def model_json(model: Model) -> dict[str, Any]:
         "terms": list(model.records("sqlmine_terms")),
         "rules": list(model.records("sqlmine_rules")),
         "lines": list(model.records("sqlmine_lines")),
+        "line_averages": list(model.records("sqlmine_line_averages")),
         "notes": list(model.notes),
         "warnings": list(model.warnings),
     }

@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Iterator
 from io import BufferedIOBase
-from itertools import chain
 from pathlib import Path
 
 from sqlmine.errors import SqlmineError
@@ -42,12 +41,18 @@ class TextFile:
         if not self._sample or self.encoding not in CODE_PAGES:
             return []
         words = re.findall(r'[^\s,;|"]+', self._sample.decode(self.encoding))
-        telling = (word for word in words if re.search(r"[^\W\x00-\x7f]", word))
-        example = next(chain(telling, (word for word in words if not word.isascii())), "\xa0")[:30]
+        # Kraków reads alike in most code pages, so it would prove nothing.
+        example = max((word[:30] for word in words if not word.isascii()), key=self._doubt, default="\xa0")
         return [
             f"{self._path.name} is not UTF-8, and is read as {CODE_PAGES[self.encoding]}, which gives"
             f" '{example}'. If that is wrong, name its code page with --encoding, such as cp1250 or cp1254."
         ]
+
+    def _doubt(self, word: str) -> tuple[bool, bool]:
+        """Whether a neighbouring code page reads the word otherwise, and whether it has an accent."""
+        raw = word.encode(self.encoding)
+        differs = any(raw.decode(other, "replace") != word for other in ("cp1252", "cp1250", "cp1254"))
+        return differs, bool(re.search(r"[^\W\x00-\x7f]", word))
 
     def _first_block_beyond_ascii(self) -> bytes:
         with open_bytes(self._path) as raw:

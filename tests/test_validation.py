@@ -9,8 +9,8 @@ from tests.support import roles, training
 def fold_sizes(db, **options):
     """Rows by fold and class."""
     with db.engine.workspace():
-        table = training(db, "y", **options).dataset.table
-        return db.engine.rows(f"SELECT fold, class, COUNT(*) FROM {table} GROUP BY fold, class")
+        dataset = training(db, "y", **options).dataset
+        return dataset.engine.rows(f"SELECT fold, class, COUNT(*) FROM {dataset.table} GROUP BY fold, class")
 
 
 def order_lines(seed=0, orders=300):

@@ -96,22 +96,30 @@ def mariadb_server():
         yield folder
 
 
-def pytest_runtest_setup(item):
-    is_asked_for = os.environ.get("CI") or item.config.getoption("markexpr") in ("slow", "spark")
-    if item.get_closest_marker("slow") and not is_asked_for:
-        pytest.skip("slow: ask for it with -m slow")
+def pytest_collection_modifyitems(config, items):
+    """Leave out the slow tests and Spark's, unless this is CI or `-m` asks for them."""
+    asked_for = config.getoption("markexpr")
+    left_out = {item for item in items if not is_wanted(item, asked_for)}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
+def is_wanted(item, asked_for):
+    if asked_for == "spark":
+        return True
+    is_ci = bool(os.environ.get("CI"))
     site = item.callspec.params.get("site", "") if hasattr(item, "callspec") else ""
-    if site.startswith("spark") and item.config.getoption("markexpr") != "spark":
+    if site.startswith("spark"):
         # Each takes about 15 seconds, so all of them would take longer than CI may.
         chosen = item.get_closest_marker("spark_in_ci")
-        if not chosen or chosen.kwargs.get("in_place", False) != site.endswith("in place"):
-            pytest.skip("Spark's tests are slow: ask for them with -m spark")
+        return is_ci and bool(chosen) and chosen.kwargs.get("in_place", False) == site.endswith("in place")
+    if item.get_closest_marker("spark") or "spark_wanted" in item.fixturenames:
+        return is_ci
+    return is_ci or asked_for == "slow" or not item.get_closest_marker("slow")
 
 
 @pytest.fixture(scope="session")
-def spark_wanted(request):
-    if not os.environ.get("CI") and request.config.getoption("markexpr") != "spark":
-        pytest.skip("Spark's tests are slow: ask for them with -m spark")
+def spark_wanted():
     require("Java and pyspark", "pyspark", "java")
 
 

@@ -97,9 +97,13 @@ def test_a_missing_path_is_not_made(cli):
 
 def test_help_loads_no_heavy_library():
     check = (
-        "import sys, sqlmine.cli; print({'numpy', 'duckdb', 'pandas', 'rich', 'sqlglot'} & set(sys.modules))"
+        "import sys; from sqlmine.cli import main\n"
+        "for command in ([], ['tree']): main([*command, '--help'], standalone_mode=False)\n"
+        "print({'numpy', 'duckdb', 'pandas', 'rich', 'sqlglot'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+    printed = subprocess.check_output([sys.executable, "-c", check], text=True)
+    assert "--max-leaves" in printed
+    assert printed.endswith("\nset()\n")
 
 
 def test_advised_commands_read_the_file_alike_and_run(cli, tmp_path):

@@ -109,9 +109,8 @@ def naive(tables, customer, cutoff):
     return found
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.spark_in_ci
-@pytest.mark.slow
 def test_every_feature_and_label_equals_pandas(site, seed):
     tables = schema(seed)
     found = derived(site, tables)

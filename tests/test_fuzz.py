@@ -1,7 +1,7 @@
-"""Whatever is typed, our parsers give an answer or a `SqlmineError`."""
+"""Our parsers take every valid text, and give an answer or a `SqlmineError` for whatever else is typed."""
 
 import math
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import fields
 from datetime import date, datetime
 from pathlib import Path
@@ -39,10 +39,18 @@ def texts(*pieces, most=7):
     return st.lists(st.sampled_from([*pieces, *pieces, *ODD]), max_size=most).map("".join)
 
 
+class Valid(str):
+    """A text that must be taken."""
+
+
+def refusal_allowed(text):
+    return nullcontext() if isinstance(text, Valid) else suppress(SqlmineError)
+
+
 def damaged(*valid):
-    """A valid text with a stretch of it replaced."""
+    """A valid text as it is, or with a stretch of it replaced."""
     patches = texts(",", ".", "=", "-", ">", "(", ")", ":", "x", most=2)
-    return st.builds(
+    return st.sampled_from(list(map(Valid, valid))) | st.builds(
         lambda text, at, length, patch: text[: at % len(text)] + patch + text[at % len(text) + length :],
         st.sampled_from(valid),
         st.integers(0, 60),
@@ -104,7 +112,7 @@ TOML = st.dictionaries(st.sampled_from(TOML_KEYS), TOML_VALUES, max_size=3).map(
 @example("columns.c.w = " + "9" * 5000)
 @example("neutral = " + "[" * 5000)
 def test_vocabularies(text):
-    with suppress(SqlmineError):
+    with refusal_allowed(text):
         language = read_language(text)
         vocabulary = Vocabulary([language])
         list(vocabulary.relatives([vocabulary.read(word) for word in language.generators]))
@@ -114,10 +122,11 @@ def test_vocabularies(text):
 
 
 @given(texts("a=", "b=", "<=50K=", ",", "=", *NUMBERS) | st.dictionaries(st.sampled_from("ab"), st.floats()))
+@example(Valid("a=2,<=50K=0.5"))
 @example("a=--1")
 @example({"a": 1e308, "b": 1e308})
 def test_class_weights(option):
-    with suppress(SqlmineError):
+    with refusal_allowed(option):
         rows = np.array([30.0, 9.0, 1.0])
         assert read_class_weights(option, ["a", "b", "<=50K"])(rows) @ rows == pytest.approx(40)
 
@@ -125,7 +134,7 @@ def test_class_weights(option):
 @given(damaged("2024-06-30", "2024-06-30 12:00:00.5", "20240630T1200", "2024-W01-1"))
 @example("0001-01-01")
 def test_moments(text):
-    with suppress(SqlmineError):
+    with refusal_allowed(text):
         moment = checked_moment(text)
         assert str(datetime.fromisoformat(moment)) == moment
 
@@ -139,7 +148,7 @@ def test_a_moment_keeps_its_time_and_never_loses_a_zone():
 @settings(max_examples=30)
 @given(damaged("500MB", "1.5 GiB"))
 def test_memory_limits(text):
-    with suppress(SqlmineError), duckdb.connect() as connection:
+    with refusal_allowed(text), duckdb.connect() as connection:
         sqlmine.connect(connection, memory_limit=text).close()
 
 
@@ -158,21 +167,27 @@ TYPED_OPTIONS = {
 @settings(max_examples=20)
 @given(data=st.data())
 def test_typed_options(db, option, data):
-    with suppress(SqlmineError):
-        db.profile("t", **{option: data.draw(TYPED_OPTIONS[option])})
+    text = data.draw(TYPED_OPTIONS[option])
+    with refusal_allowed(text):
+        db.profile("t", **{option: text})
+
+
+def test_a_dot_needs_a_column_after_it(db):
+    with pytest.raises(SqlmineError, match="Name a column after the dot"):
+        db.profile("t", target="t. (1, 2)")
 
 
 @given(damaged("x,z->y", "x → day"))
 @example(",->y")
 def test_dependencies(db, text):
-    with suppress(SqlmineError):
+    with refusal_allowed(text):
         list(db.violations("t", text).rows())
 
 
 @settings(max_examples=20)
 @given(damaged("SELECT x, y FROM t WHERE z > 0", "WITH s AS (FROM t) SELECT * FROM s;", "main.t"))
 def test_tables(db, text):
-    with suppress(SqlmineError):
+    with refusal_allowed(text):
         db.profile(text)
 
 
@@ -224,7 +239,8 @@ def test_addresses(text):
     scheme_of(text)
     refused(text, ValueError(text))
     for parse in (url_arguments, local_path):
-        with suppress(SqlmineError):
+        is_meant = (parse is url_arguments) == text.startswith("mysql:")
+        with refusal_allowed(text) if is_meant else suppress(SqlmineError):
             parse(text)
 
 

@@ -69,7 +69,6 @@ def random_table(seed, rows):
 
 @settings(max_examples=15)
 @given(seed=st.integers(0, 10**6), algorithm=st.sampled_from(["auto", "c45", "mixc45"]))
-@pytest.mark.slow
 def test_every_row_has_one_rule_and_all_ways_of_scoring_agree(site, seed, algorithm):
     with site.holding(random_table(seed, 150)) as db:
         assert_consistent(db, db.tree("t", target="y", algorithm=algorithm, folds=0))
@@ -77,9 +76,11 @@ def test_every_row_has_one_rule_and_all_ways_of_scoring_agree(site, seed, algori
 
 @pytest.mark.parametrize(
     ("seed", "rows", "algorithm"),
-    [(1, 200, "c45"), (2, 200, "mixc45"), (3, 200, "auto"), (4, 6000, "auto"), (5, 6000, "auto")],
+    [
+        *((1, 200, "c45"), (2, 200, "mixc45"), (3, 200, "auto"), (4, 6000, "auto")),
+        pytest.param(5, 6000, "auto", marks=pytest.mark.slow),
+    ],
 )
-@pytest.mark.slow
 def test_row_order_changes_nothing(duck, seed, rows, algorithm):
     table = random_table(seed, rows)
     order = random.Random(seed).sample(range(rows), rows)

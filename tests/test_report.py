@@ -106,7 +106,11 @@ def test_an_axis_spans_its_values(values):
     assert all(0 <= drawn.place(value) <= 1 for value in values)
 
 
-def test_only_a_page_imports_jinja():
-    subprocess.run(
-        [sys.executable, "-c", "import sys, sqlmine.cli; sys.exit('jinja2' in sys.modules)"], check=True
+def test_only_a_page_imports_jinja(duck):
+    duck.load("t", {"x": [1, 2] * 10, "y": ["a", "b"] * 10})
+    script = (
+        "import sys, sqlmine; result = sqlmine.connect(sys.argv[1]).tree(target='y', folds=0)\n"
+        "for format in ('text', 'sql', 'html'): result.show(format); print('jinja2' in sys.modules)"
     )
+    printed = subprocess.check_output([sys.executable, "-c", script, duck.address], text=True)
+    assert printed.split() == ["False", "False", "True"]

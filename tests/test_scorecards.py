@@ -82,7 +82,6 @@ def by_hand(result, row):
 
 @pytest.mark.parametrize("target", ["bad", "cost"])
 @pytest.mark.spark_in_ci
-@pytest.mark.slow
 def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target):
     with site.holding(columns_for(target, rows=400)) as db:
         result = db.scorecard("t", target=target, max_lines=3, folds=0, name="m")

@@ -11,7 +11,6 @@ pytestmark = pytest.mark.duckdb
 
 
 @pytest.mark.parametrize("shape", NOISE)
-@pytest.mark.slow
 def test_noise_gets_no_positive_verdict(shape):
     with learned(shape, 0) as (_, result, _):
         assert result.validation.verdict == "no better than guessing"

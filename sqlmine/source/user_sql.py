@@ -89,6 +89,10 @@ def checked_expression(
     read: list[str] = []
 
     def quoted(column: exp.Column) -> str:
+        if not all(isinstance(part, exp.Identifier) for part in column.parts):
+            raise SqlmineError(
+                f"Cannot read the expression near '{column.table}.'. Name a column after the dot."
+            )
         # Any other prefix is part of the name: supplier.city must never be taken for the table's own city.
         is_own = column.table and match_name(column.table, [table.rpartition(".")[2]])
         dotted = ".".join(part.name for part in column.parts)

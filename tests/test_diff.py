@@ -303,6 +303,36 @@ def test_a_dear_plan_neither_hides_another_change_nor_stands_out_from_an_even_on
     assert explain(scaled(frame, frame.index >= 0, 1.5)).model.change.finding == "spread evenly"
 
 
+def with_rising_flags(frame, count, before=0.004, after=0.03):
+    draw, rates = np.random.default_rng(1), np.where(frame["period"] == 1, after, before)
+    return frame.assign(**{f"flag{at}": (draw.random(len(frame)) < rates).astype(int) for at in range(count)})
+
+
+@pytest.mark.parametrize("metric", ["sum(amount)", "avg(amount)"])
+@pytest.mark.parametrize(("dear", "flags"), [(16, 1), (60, 1), (60, 4)])
+def test_rare_flags_that_rise_do_not_take_the_credit_for_a_dear_plan(metric, dear, flags):
+    frame = with_rising_flags(plans(dear=dear), flags)
+    texts = real_texts(explain(scaled(frame, frame["plan"] == "enterprise", 2), metric))
+    assert texts[0] == "plan = 'enterprise'"
+
+
+def test_a_cheap_plan_that_grows_does_not_hide_a_dear_one_in_its_column():
+    frame = with_rising_flags(plans(dear=60), 1)
+    frame.loc[(frame.pop("flag0") == 1) & (frame.index >= 60), "plan"] = "trial"
+    assert real_texts(explain(scaled(frame, frame["plan"] == "enterprise", 2)))[0] == "plan = 'enterprise'"
+
+
+def test_an_even_change_is_not_credited_to_the_rows_without_a_rare_flag():
+    frame = with_rising_flags(plans(dear=0), 1, before=0.012, after=0.003)
+    assert explain(scaled(frame, frame.index >= 0, 2)).model.change.finding == "spread evenly"
+
+
+def test_the_side_whose_rows_moved_is_named_though_its_total_stood_still():
+    frame = with_rising_flags(plans(dear=0), 1, before=0.2, after=0.1)
+    [segment, _] = explain(scaled(frame, frame.index >= 0, 2)).model.segments
+    assert segment.after_rows == frame.query("period == 1")["flag0"].sum()
+
+
 def test_a_dear_plan_is_found_in_a_sample_on_every_engine(site, small_samples):
     frame = plans()
     with site.holding(scaled(frame, frame["plan"] == "enterprise", 2).to_dict("list")) as db:

@@ -81,13 +81,20 @@ class Evidence:
 
     def of(self, one: Floats, other: Floats) -> Floats:
         """Two groups may differ in how their size changed, and in how their metric for each row did."""
+        return self._size_shift(one, other) + self._rate_shift(one, other, NUMERATOR, DENOMINATOR)
+
+    def is_about_size(self, one: Floats, other: Floats) -> bool:
+        """Whether most of the evidence for two groups lies in how their size changed."""
+        return bool(self._size_shift(one, other) > self._rate_shift(one, other, NUMERATOR, DENOMINATOR))
+
+    def _size_shift(self, one: Floats, other: Floats) -> Floats:
         shift = _share_shift(one, other) if self.counts_rows else np.zeros(one.shape[:-3])
         if self.is_ratio:
             # A shift in size moves a ratio only as far as the groups' own ratios differ.
             shift = shift + self._rate_shift(one, other, DENOMINATOR, ONE)
             gap = self._level_gap(one, other)
             shift = shift * gap / (shift + gap + TINY)
-        return shift + self._rate_shift(one, other, NUMERATOR, DENOMINATOR)
+        return shift
 
     def has_changed(self, design_effect: float, level: float) -> bool:
         """Whether the metric of all the rows changed by more than chance."""
@@ -114,13 +121,32 @@ class Evidence:
             ) / denominators
         return totals[..., 1] - totals[..., 0]
 
-    def own_change(self, moments: Floats) -> Floats:
-        """From 0 to 1, how far a group's metric moved."""
-        totals = (
-            self._rates(moments, NUMERATOR, DENOMINATOR).values
-            if self.is_ratio
-            else moments[..., ONE, NUMERATOR]
-        )
+    def change(self) -> float:
+        """Of the metric of all the rows."""
+        totals = self.whole[:, ONE, NUMERATOR]
+        before, after = totals / self.whole[:, ONE, DENOMINATOR] if self.is_ratio else totals
+        return float(after - before)
+
+    def stake(self, one: Floats, other: Floats) -> Floats:
+        """How much of the change a difference between two groups can explain.
+
+        That is the smaller group's contribution, or how far that is from its share of the change. The larger
+        group holds most of any change, whatever parts the two.
+        """
+        rows, other_rows = (side[..., ONE, ONE].sum(axis=-1) for side in (one, other))
+        contribution = np.where(rows <= other_rows, self.contribution(one), self.contribution(other))
+        share = np.minimum(rows, other_rows) / self.whole[:, ONE, ONE].sum()
+        stakes: Floats = np.maximum(abs(contribution), abs(contribution - share * self.change()))
+        return stakes
+
+    def own_change(self, moments: Floats, *, in_size: bool) -> Floats:
+        """From 0 to 1, how far a group's size or its metric moved."""
+        if in_size:
+            totals = moments[..., ONE, DENOMINATOR if self.is_ratio else ONE]
+        elif self.is_ratio:
+            totals = self._rates(moments, NUMERATOR, DENOMINATOR).values
+        else:
+            totals = moments[..., ONE, NUMERATOR]
         moved: Floats = abs(totals[..., 1] - totals[..., 0]) / (abs(totals).sum(axis=-1) + TINY)
         return moved
 

@@ -33,7 +33,7 @@ PROMISING = -6.0
 UNMOVED = 0.2
 """In ranking, a segment that moved less than the other rows loses this share of its evidence."""
 LEAST_PART = 0.1
-"""A segment must hold this share of the whole change, or of the first segment's if that is more."""
+"""A segment must explain this share of the whole change, of the first segment's, and of any real test's."""
 
 Tests = tuple[Test, ...]
 
@@ -48,6 +48,8 @@ class Candidate:
     """The evidence that it differs from the other rows, less the cost."""
     view: int
     """Which of the `Views` gave that evidence."""
+    stake: float
+    """How much of the change it can explain, in that view."""
     is_real: bool = False
 
 
@@ -58,6 +60,8 @@ class _Split:
     """Of each side."""
     cost: float
     net: float
+    stake: float
+    """How much of the change it can explain."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,26 @@ class _Explored:
     sums: Integers
     splits: list[_Split]
     """Each feature's best, and the best of those first."""
+    least_stake: float
+
+
+def _least_stake(by_feature: list[list[_Split]]) -> float:
+    """Below it a change must wait, however sure, so that it cannot crowd out a large one."""
+    stakes = (split.stake for splits in by_feature for split in splits if split.net >= REAL)
+    return LEAST_PART * max(stakes, default=0.0)
+
+
+def _first_tests(splits: list[_Split], least_stake: float) -> list[_Split]:
+    """Of one feature's splits, those that explain enough, and more than a simpler real one does.
+
+    Otherwise a list could join the evidence of one value to the stake of another.
+    """
+
+    def is_padded(split: _Split) -> bool:
+        simpler = (other for other in splits if other.cost < split.cost and other.net >= REAL)
+        return any(abs(other.stake - split.stake) < LEAST_PART * split.stake for other in simpler)
+
+    return [split for split in splits if split.stake >= least_stake and not is_padded(split)]
 
 
 class SegmentSearch:
@@ -84,7 +108,7 @@ class SegmentSearch:
         self._dataset, self._moments, self._features = moments.dataset, moments, features
         self._placements, self._design_effects = placements, design_effects
         [self._all] = self._dataset.sums((), target=moments.target).values
-        self._judge, self._is_ratio = judge, is_ratio
+        self._judge = judge
         self._evidence = ViewedEvidence(moments.of(self._all), is_ratio=is_ratio)
         self._scaled = [Evidence(view, is_ratio) for view in moments.of_all_rows(self._all)]
         self._found: list[Candidate] = []
@@ -142,13 +166,19 @@ class SegmentSearch:
     def _scored(self, tests: Tests, sums: Integers, cost: float) -> Candidate:
         evidence = self._evidence_of(sums, self._left - sums)
         net = round(float(evidence.max() / self._design_effect(tests) - cost), 6)
-        return Candidate(tests, sums, cost, net, int(evidence.argmax()))
+        view = int(evidence.argmax())
+        return Candidate(tests, sums, cost, net, view, float(self._stakes(sums, self._left - sums)[view]))
 
     def _rank(self, found: Candidate) -> float:
         """A segment and the other rows have the same evidence. The one that moved more is the answer."""
-        own, rest = self._scaled[found.view].own_change(
-            self._moments.of_all_rows(np.array([found.sums, self._left - found.sums]))[found.view]
-        )
+        sides = np.array([found.sums, self._left - found.sums])
+        in_size = self._evidence.views[found.view].is_about_size(*self._moments.of(sides).moments[found.view])
+        moments = self._moments.of_all_rows(sides)[found.view]
+        own, rest = self._scaled[found.view].own_change(moments, in_size=in_size)
+        rows, other_rows = moments[:, :, ONE, ONE].sum(axis=1)
+        # Most of the rows, standing still, would only pool the unrelated changes of the others.
+        if (own < rest and rows > other_rows) or found.stake < self._explore(()).least_stake:
+            return -np.inf
         return found.net - bool(own < rest) * UNMOVED * (found.net + found.cost)
 
     def _extended(self, held: Tests, cost: float) -> Candidate | None:
@@ -183,18 +213,18 @@ class SegmentSearch:
         return found
 
     def _matters(self, found: Candidate) -> bool:
-        """By its contribution, or by how far that is from its share of the change."""
-        parts = self._moments.of_all_rows(
-            np.array([found.sums, self._all, *(one.sums for one in self._found[:1])])
-        )[found.view]
-        own, *largest = self._scaled[found.view].contribution(parts)
-        rows, all_rows = parts[:2, :, ONE, ONE].sum(axis=1)
-        if self._is_ratio:
-            whole = parts[1, :, ONE]
-            largest[0] = np.diff(whole[:, NUMERATOR] / whole[:, DENOMINATOR])[0]
-        return bool(
-            max(abs(own), abs(own - largest[0] * rows / all_rows)) >= LEAST_PART * max(map(abs, largest))
-        )
+        """Whether the difference that its tests found explains enough of the change."""
+        scaled = self._scaled[found.view]
+        changes = [scaled.change()]
+        if self._found:
+            first = self._moments.of_all_rows(self._found[0].sums)[found.view]
+            changes.append(float(scaled.contribution(first)))
+        return self._rank(found) > -np.inf and found.stake >= LEAST_PART * max(map(abs, changes))
+
+    def _stakes(self, one: Integers, other: Integers) -> Floats:
+        """Shape (views, ...). See `Evidence.stake`."""
+        sides = zip(self._scaled, *map(self._moments.of_all_rows, (one, other)), strict=True)
+        return np.array([view.stake(side, other_side) for view, side, other_side in sides])
 
     def _rows(self, tests: Tests) -> Rows:
         earlier = [f"NOT ({all_pass(self._dataset, one.tests)})" for one in self._found]
@@ -206,27 +236,33 @@ class SegmentSearch:
         rows = self._rows(tuple(sorted(held, key=repr)))
         if rows.condition not in self._known:
             counts = histogram(self._dataset, rows, self._moments.target)
-            bests = (
-                max(self._score_splits(at, counts.of(at)), key=lambda one: one.net, default=None)
-                for at in self._features
-            )
+            by_feature = [list(self._score_splits(at, counts.of(at))) for at in self._features]
+            least_stake = _least_stake(by_feature)
+            if not held:
+                by_feature = [_first_tests(splits, least_stake) for splits in by_feature]
+            bests = (max(splits, key=lambda split: split.net, default=None) for splits in by_feature)
             total = counts.of(self._features[0]).sums.sum(axis=0)
             self._known[rows.condition] = _Explored(
-                total, sorted(filter(None, bests), key=lambda one: -one.net)
+                total, sorted(filter(None, bests), key=lambda one: -one.net), least_stake
             )
         return self._known[rows.condition]
 
     def _score_splits(self, feature: int, counts: Histogram) -> Iterator[_Split]:
+        """Of each kind of test, the one with the most evidence, and the real one that explains the most."""
         total, encoding = counts.sums.sum(axis=0), self._dataset.features[feature]
         for some in candidate_splits(
             feature, encoding, self._placements.get(feature), counts, partial(self._value_orderings, total)
         ):
             if len(some.sums):
                 costs = 2 * np.log(len(self._features) * some.choices)
-                evidence = self._evidence_of(some.sums, total - some.sums).max(axis=0)
-                net = (evidence / self._design_effects[feature] - costs).round(6)
-                at = int(net.argmax())
-                yield _Split(some.sides(at), [some.sums[at], total - some.sums[at]], costs[at], net[at])
+                evidence = self._evidence_of(some.sums, total - some.sums)
+                net = (evidence.max(axis=0) / self._design_effects[feature] - costs).round(6)
+                tried = np.flatnonzero(net >= min(REAL, net.max()))
+                sums, views = some.sums[tried], evidence.argmax(axis=0)[tried]
+                stakes = self._stakes(sums, total - sums)[views, np.arange(len(tried))]
+                for place in sorted({int(net[tried].argmax()), int(stakes.argmax())}):
+                    at, sides = int(tried[place]), [sums[place], total - sums[place]]
+                    yield _Split(some.sides(at), sides, costs[at], net[at], stakes[place])
 
     def _value_orderings(self, total: Integers, sums: Integers) -> list[Floats]:
         """The evidence for each value by itself, signed by whether it gained in rows, and in its metric."""

@@ -260,6 +260,28 @@ def test_extreme_rows_that_no_column_explains_are_spread_over_all(verb):
     assert scored["prediction"].max() < 1.5 * scored["profit"].mean()
 
 
+def test_steady_small_amounts_get_little_of_a_few_extreme_ones():
+    draw = np.random.default_rng(0)
+    small, large = draw.uniform(1, 3, 40), [*draw.uniform(100, 500, 18), 4000, 4500]
+    scored = scored_by("tree", pd.DataFrame({"plan": ["a"] * 40 + ["b"] * 20, "profit": [*small, *large]}))
+    assert scored["prediction"].sum() == pytest.approx(scored["profit"].sum(), rel=0.01)
+    assert scored["prediction"][0] < 2 + 0.25 * scored["profit"].mean()
+
+
+@pytest.mark.parametrize("verb", ["tree", "rules"])
+def test_large_groups_count_in_full_in_the_total(verb):
+    draw = np.random.default_rng(0)
+    family = np.repeat(np.arange(600), [1000] + [4] * 599)
+    plan = draw.choice(["basic", "plus"], len(family))
+    profit = (
+        np.where(family == 0, 20, draw.normal(100, 10, 600)[family])
+        + 50 * (plan == "plus")
+        + draw.normal(0, 5, len(family))
+    )
+    table = pd.DataFrame({"family": family, "plan": plan, "profit": profit})
+    assert_predicts_the_means(scored_by(verb, table, group_by="family"))
+
+
 def test_a_row_that_counts_for_many_does_not_stand_alone():
     table = subscriptions(500, dear=1).assign(n=[90, *[200] * 499])
     assert_predicts_the_means(scored_by("tree", table, weight="n", weight_kind="count"))
@@ -272,6 +294,14 @@ def test_a_sample_keeps_the_dear_rows_and_their_weight(monkeypatch, verb):
     result = learn(table, verb, folds=0)
     assert "more than their share of the rows far from the mean" in " ".join(result.model.notes)
     assert_predicts_the_means(result.predict(table))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("verb", ["tree", "scorecard"])
+def test_hundreds_of_dear_rows_that_vary_get_their_mean_from_a_sample(verb):
+    table = subscriptions(700_000, dear=600)
+    table.loc[:599, "profit"] = np.random.default_rng(0).lognormal(10, 0.7, 600)
+    assert_predicts_the_means(scored_by(verb, table), rel=0.005)
 
 
 @pytest.mark.slow

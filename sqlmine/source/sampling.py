@@ -24,9 +24,10 @@ RARE_SHARE = 0.1
 """Each class gets at least this share of what it would have in an even sample, or all its rows."""
 FAR_DOUBLINGS = 5
 """A row is far from the mean if its distance is about this many doublings above the median distance."""
-FAR_AMOUNTS = 125
-"""Of an amount, at least so many far rows are drawn, or all. A learner counts each once, so more would
-skew it. The far rows of a metric are weighted throughout, and get the share of a rare class."""
+FAR_AMOUNTS, FAR_SHARE = 125, 0.004
+"""Of an amount, at least so many far rows are drawn, and this share of the sample, or all. Fewer would leave
+their mean to chance, and more would skew a learner, which counts each once.
+The far rows of a metric are weighted throughout, and get the share of a rare class."""
 LEAST_DOUBLING = -1100
 """No double is as small as 2 to this power."""
 MOST_REPEATED = 0.2
@@ -68,7 +69,8 @@ def draw_sample(
     if metric:
         weights = weights.favouring_far_rows(population, metric, rare_rows)
     elif is_amount:
-        weights = weights.favouring_far_rows(population, _amount, min(FAR_AMOUNTS, rare_rows))
+        far_rows = max(FAR_AMOUNTS, FAR_SHARE * sample_size(population))
+        weights = weights.favouring_far_rows(population, _amount, min(far_rows, rare_rows))
 
     def fetched(query: str, *extra: Field) -> Snapshot:
         kept = [*fields, WEIGHT, *extra]

@@ -7,6 +7,7 @@ import numpy as np
 from sqlmine.arrays import Floats
 from sqlmine.learn.criteria import EXCESS_ERRORS
 from sqlmine.learn.tree.nodes import Node
+from sqlmine.profile.amounts import Range
 from sqlmine.validation.amounts import Cells
 
 
@@ -14,12 +15,14 @@ class _Excess(NamedTuple):
     """Of some rows."""
 
     weight: float
+    """Of the rows, times their leaves' `_widths`."""
     mean: float
+    """For each unit of that weight."""
     variance: float
     """Of the total."""
 
     def pooled_with(self, other: "_Excess") -> tuple[float, "_Excess"]:
-        """What each of these rows keeps for itself, and what is left for both together."""
+        """What these rows keep for each unit of weight, and what is left for both together."""
         gap = self.mean - other.mean
         gap_variance = sum(side.variance / side.weight**2 for side in (self, other))
         squared_chance_gap = EXCESS_ERRORS**2 * gap_variance
@@ -32,11 +35,12 @@ class _Excess(NamedTuple):
         return kept_share * gap, _Excess(pooled_weight, pooled_mean, pooled_variance)
 
 
-def leaf_excesses(root: Node, train: Cells, excess: Floats) -> Floats:
+def leaf_excesses(root: Node, train: Cells, excess: Floats, usual: Range) -> Floats:
     """Shape (leaves,). What to add to each leaf's rows, so that they add up to the `excess` of all the cells.
 
     From the leaves up, a branch keeps what it clearly has more than its sibling, and the rest is spread over
     their parent's rows. So a leaf of extreme rows keeps it all, and a leaf with one such row keeps nothing.
+    A leaf's share of the rest grows with how widely its amounts vary: steady ones seldom turn out extreme.
     """
     leaves = root.leaves()
     if not excess.any():
@@ -49,7 +53,9 @@ def leaf_excesses(root: Node, train: Cells, excess: Floats) -> Floats:
     weights, totals, sizes = map(by_leaf, (train.weights, train.weights * excess, cases))
     deviations = train.weights * (excess - (totals / weights)[train.leaf])
     variances = by_leaf(deviations**2 / cases) * sizes / np.maximum(sizes - 1, 1)
-    left = dict(zip(leaves, map(_Excess, weights, totals / weights, variances), strict=True))
+    widths = _widths(train, usual)
+    shares = weights * widths
+    left = dict(zip(leaves, map(_Excess, shares, totals / shares, variances), strict=True))
     added = dict.fromkeys(root.nodes(), 0.0)
     for node in reversed([node for node in root.nodes() if node.children]):
         lesser, greater = sorted(node.children, key=lambda child: abs(left[child].mean))
@@ -58,4 +64,17 @@ def leaf_excesses(root: Node, train: Cells, excess: Floats) -> Floats:
     for node in root.nodes():
         for child in node.children:
             added[child] += added[node]
-    return np.array([added[leaf] for leaf in leaves])
+    excesses: Floats = widths * np.array([added[leaf] for leaf in leaves])
+    return excesses
+
+
+def _widths(train: Cells, usual: Range) -> Floats:
+    """Shape (leaves,). The mean deviation of each leaf's clipped amounts, relative to that in all leaves.
+
+    Each leaf gets one more row of that common deviation, so that no width is 0.
+    """
+    amounts, weights = np.clip(train.means, *usual), np.bincount(train.leaf, train.weights)
+    means = np.bincount(train.leaf, train.weights * amounts) / weights
+    deviations = np.bincount(train.leaf, train.weights * abs(amounts - means[train.leaf]))
+    common = deviations.sum() / weights.sum()
+    return (deviations / common + 1) / (weights + 1) if common else np.ones(len(weights))

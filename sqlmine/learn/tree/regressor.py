@@ -26,8 +26,8 @@ from sqlmine.validation.amounts import AmountTrial, Cells
 def amount_trial(root: Node, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> AmountTrial:
     linear = amounts.linear
     train, test = amount_cells(_leaf_key(root, dataset), dataset, amounts, split)
-    means = linear.low + linear.step * leaf_means(root, is_weighted=dataset.snapshot.draw_weight is not None)
-    means += leaf_excesses(root, train, amounts.excess(train.means))
+    means = linear.low + linear.step * leaf_means(root)
+    means += leaf_excesses(root, train, amounts.excess(train.means), amounts.spread.usual)
     # Further digits would only be those of the coding.
     predictions = means.round(-math.ceil(math.log10(2 * linear.step)))
     return AmountTrial(predictions, train, test, importances(root, dataset))

@@ -49,19 +49,16 @@ def _rates(node: Node) -> Floats:
     return rows / rows.sum() if node.weight else np.full(len(rows), 1 / len(rows))
 
 
-def leaf_means(root: Node, *, is_weighted: bool) -> Floats:
+def leaf_means(root: Node) -> Floats:
     """Shape (leaves,). The same for amounts, but the less noise a subtree leaves, the less it is shrunk.
 
-    A tree learns from each sampled row once. `is_weighted` gives the rows their weights back.
+    The search counts a sampled row once and caps large groups. Here rows count in full, to keep the total.
     """
     noise: dict[Node, float] = {}
     for node in reversed(list(root.nodes())):
         noise[node] = sum(map(noise.__getitem__, node.children)) if node.children else node.impurity
     criterion = root.tree.criterion
-    means = {
-        node: criterion.prediction(node.tally.train.astype(np.float64)) if is_weighted else node.prediction
-        for node in root.nodes()
-    }
+    means = {node: criterion.prediction(node.tally.train.astype(np.float64)) for node in root.nodes()}
     found = {root: means[root]}
     for node in root.nodes():
         for child in node.children:

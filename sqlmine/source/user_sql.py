@@ -86,13 +86,14 @@ def checked_expression(
         )
     with _reading("expression"):
         expression.sql()  # a chain too long for this is too long for the engines
+    for column in expression.find_all(exp.Column):
+        if not isinstance(column.this, exp.Identifier):
+            raise SqlmineError(
+                f"Cannot read the expression at '{column.table}.'. Name a column after the dot."
+            )
     read: list[str] = []
 
     def quoted(column: exp.Column) -> str:
-        if not all(isinstance(part, exp.Identifier) for part in column.parts):
-            raise SqlmineError(
-                f"Cannot read the expression near '{column.table}.'. Name a column after the dot."
-            )
         # Any other prefix is part of the name: supplier.city must never be taken for the table's own city.
         is_own = column.table and match_name(column.table, [table.rpartition(".")[2]])
         dotted = ".".join(part.name for part in column.parts)

@@ -11,7 +11,7 @@ from sqlmine.changes.columns import FOLLOWER, MOVED, moved_column, without_input
 from sqlmine.changes.metrics import Metric
 from sqlmine.changes.moments import Moments, with_metric
 from sqlmine.changes.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
-from sqlmine.changes.search import Candidate, SegmentSearch
+from sqlmine.changes.search import CandidateSegment, SegmentSearch
 from sqlmine.changes.totals import SegmentTotals
 from sqlmine.dataset.building import choose_encodings
 from sqlmine.dataset.dataset import Encodings
@@ -19,7 +19,7 @@ from sqlmine.learn.decoding import Decoder, loosest_first, scales_of
 from sqlmine.learn.summaries import summarise_columns
 from sqlmine.learn.words.placement import Placements, target_free_placements
 from sqlmine.profile.roles import ColumnRoles, Role
-from sqlmine.results.cases import Path
+from sqlmine.results.cases import Conjunction
 from sqlmine.results.conditions import conjunction, merged, unmatched_by
 from sqlmine.results.diffs import Change, ChangedSegment, Diff, Finding
 from sqlmine.results.models import Model
@@ -61,7 +61,7 @@ def _fit(metric: Metric, training: Training) -> Fit:
     effects, is_ratio = effect.by_feature(effect.cluster_size), metric.denominator is not None
     SegmentTotals(snapshot, metric, [])  # refuses a zero denominator before the search divides by it
 
-    def decoded(segments: Segments) -> list[Path]:
+    def decoded(segments: Segments) -> list[Conjunction]:
         decoder = Decoder(dataset, placements, [route for tests in segments for route, _ in tests])
         return [merged(decoder.condition(*test) for test in loosest_first(tests)) for tests in segments]
 
@@ -102,8 +102,8 @@ def _fit(metric: Metric, training: Training) -> Fit:
 def _segments(
     training: Training,
     placements: Placements,
-    found: Sequence[Candidate],
-    paths: Sequence[Path],
+    found: Sequence[CandidateSegment],
+    paths: Sequence[Conjunction],
     totals: SegmentTotals,
 ) -> Iterator[ChangedSegment]:
     dialect = training.dataset.snapshot.source.engine.dialect

@@ -11,7 +11,7 @@ from sqlmine.changes.metrics import Metric
 from sqlmine.changes.moments import Moments
 from sqlmine.dataset.routes import Test
 from sqlmine.profile.clustering import LEAST_EXTRA_VARIANCE
-from sqlmine.results.cases import Path, list_case
+from sqlmine.results.cases import Conjunction, list_case
 from sqlmine.results.totals import columns_of, sums_by
 from sqlmine.source.snapshot import LABEL
 
@@ -27,7 +27,9 @@ class AllRowsJudge:
     Such rows come and go together, so their number proves no more than it does in the sample.
     """
 
-    def __init__(self, moments: Moments, metric: Metric, decode: Callable[[Segments], list[Path]]) -> None:
+    def __init__(
+        self, moments: Moments, metric: Metric, decode: Callable[[Segments], list[Conjunction]]
+    ) -> None:
         self._terms, self._metric, self._decode = moments.terms, metric, decode
         self._rows, self._expansion = moments.dataset.snapshot.all_rows, moments.dataset.snapshot.expansion
         self._total: Floats | None = None
@@ -62,7 +64,7 @@ class AllRowsJudge:
         is_ratio = self._metric.denominator is not None
         return ViewedEvidence(self._viewed(self._total), is_ratio=is_ratio, counts_rows=counts_rows)
 
-    def _sums(self, paths: Sequence[Path]) -> Floats:
+    def _sums(self, paths: Sequence[Conjunction]) -> Floats:
         """The sums in each segment and in the rows that they leave. Shape (segments + 1, terms, periods)."""
         rows, dialect = self._rows, self._rows.engine.dialect
         terms = self._terms.sql(dialect, self._metric.parts_sql(rows))

@@ -15,7 +15,7 @@ from sqlmine.dataset.sums import Rows
 from sqlmine.learn.histograms import histogram
 from sqlmine.profile.roles import ColumnRoles, Role
 from sqlmine.profile.shapes import Shape
-from sqlmine.results.cases import Path
+from sqlmine.results.cases import Conjunction
 from sqlmine.stats import block_starts, leave_one_out_auc
 
 FOLLOWER = "follows the periods"
@@ -72,7 +72,7 @@ def without_proxies(roles: ColumnRoles, moments: Moments) -> ColumnRoles:
     return roles
 
 
-def moved_column(paths: Sequence[Path], totals: SegmentTotals) -> str | None:
+def moved_column(paths: Sequence[Conjunction], totals: SegmentTotals) -> str | None:
     """One whose segment only lost its rows to an overlapping one, as a price does when a product's rises."""
     shifts = totals.rows[:, 1] / totals.rows[:, 1].sum() - totals.rows[:, 0] / totals.rows[:, 0].sum()
     for first, second in combinations(range(len(paths)), 2):

@@ -72,7 +72,7 @@ def _with_pooled_floor(*groups: Rates) -> list[Rates]:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ChangeEvidence:
     whole: Floats
     """The moments of all the rows."""
     is_ratio: bool
@@ -242,10 +242,10 @@ def _share_shift(one: Floats, other: Floats) -> Floats:
 
 
 class ViewedEvidence:
-    """An `Evidence` for each of the `Views`."""
+    """An `ChangeEvidence` for each of the `Views`."""
 
     def __init__(self, whole: Views, *, is_ratio: bool, counts_rows: bool = True) -> None:
-        self.views = [Evidence(moments, is_ratio, counts_rows) for moments in whole.moments]
+        self.views = [ChangeEvidence(moments, is_ratio, counts_rows) for moments in whole.moments]
 
     def of(self, one: Views, other: Views) -> Floats:
         """Shape (views, ...)."""

@@ -24,7 +24,7 @@ from sqlmine.values import ValueType
 
 PARTS = 2
 """The numerator and the denominator."""
-Pair = tuple[int, int]
+MomentIndex = tuple[int, int]
 """Two of 1, the numerator and the denominator."""
 
 
@@ -70,7 +70,7 @@ class ClippedParts:
         return [Range(code.low, code.high) for code in self.codes]
 
     @cached_property
-    def pairs(self) -> list[Pair]:
+    def pairs(self) -> list[MomentIndex]:
         """The products that are summed. A part that is the same in every row needs none."""
         varying = [at for at, code in enumerate(self.codes, 1) if code.largest]
         return list(combinations_with_replacement([ONE, *varying], 2))

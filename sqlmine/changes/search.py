@@ -13,7 +13,7 @@ import numpy as np
 
 from sqlmine.arrays import Floats, Integers
 from sqlmine.changes.all_rows import AllRowsJudge
-from sqlmine.changes.evidence import DENOMINATOR, NUMERATOR, ONE, Evidence, ViewedEvidence
+from sqlmine.changes.evidence import DENOMINATOR, NUMERATOR, ONE, ChangeEvidence, ViewedEvidence
 from sqlmine.changes.moments import Moments
 from sqlmine.changes.splits import candidate_splits
 from sqlmine.dataset.routes import Test, all_pass
@@ -39,7 +39,7 @@ Tests = tuple[Test, ...]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateSegment:
     tests: Tests
     sums: Integers
     cost: float
@@ -54,7 +54,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class _Split:
+class _Halves:
     tests: Sequence[Tests]
     sums: Sequence[Integers]
     """Of each side."""
@@ -69,24 +69,24 @@ class _Explored:
     """The rows that pass some tests."""
 
     sums: Integers
-    splits: list[_Split]
+    splits: list[_Halves]
     """Each feature's best, and the best of those first."""
     least_stake: float
 
 
-def _least_stake(by_feature: list[list[_Split]]) -> float:
+def _least_stake(by_feature: list[list[_Halves]]) -> float:
     """Below it a change must wait, however sure, so that it cannot crowd out a large one."""
     stakes = (split.stake for splits in by_feature for split in splits if split.net >= REAL)
     return LEAST_PART * max(stakes, default=0.0)
 
 
-def _first_tests(splits: list[_Split], least_stake: float) -> list[_Split]:
+def _first_tests(splits: list[_Halves], least_stake: float) -> list[_Halves]:
     """Of one feature's splits, those that explain enough, and more than a simpler real one does.
 
     Otherwise a list could join the evidence of one value to the stake of another.
     """
 
-    def is_padded(split: _Split) -> bool:
+    def is_padded(split: _Halves) -> bool:
         simpler = (other for other in splits if other.cost < split.cost and other.net >= REAL)
         return any(abs(other.stake - split.stake) < LEAST_PART * split.stake for other in simpler)
 
@@ -110,11 +110,11 @@ class SegmentSearch:
         [self._all] = self._dataset.sums((), target=moments.target).values
         self._judge = judge
         self._evidence = ViewedEvidence(moments.of(self._all), is_ratio=is_ratio)
-        self._scaled = [Evidence(view, is_ratio) for view in moments.of_all_rows(self._all)]
-        self._found: list[Candidate] = []
+        self._scaled = [ChangeEvidence(view, is_ratio) for view in moments.of_all_rows(self._all)]
+        self._found: list[CandidateSegment] = []
         self._known: dict[str, _Explored] = {}
 
-    def segments(self) -> list[Candidate]:
+    def segments(self) -> list[CandidateSegment]:
         """Each is of the rows that the earlier ones leave. If none beats chance, the best single test."""
         while self._features and len(self._found) < MOST_SEGMENTS:
             self._dataset.engine.observer.progress(f"Seeking segment {len(self._found) + 1}")
@@ -138,7 +138,7 @@ class SegmentSearch:
         has_changed = self._evidence.has_changed(effect, level)
         return self._judge.has_changed(effect, level, in_sample=has_changed) if self._judge else has_changed
 
-    def _judged(self, candidate: Candidate) -> float:
+    def _judged(self, candidate: CandidateSegment) -> float:
         """Its net evidence on all rows."""
         if self._judge is None:
             return candidate.net
@@ -159,17 +159,19 @@ class SegmentSearch:
         left: Integers = self._all - sum(one.sums for one in self._found)
         return left
 
-    def _sides(self, held: Tests, cost: float, split: _Split) -> list[Candidate]:
+    def _sides(self, held: Tests, cost: float, split: _Halves) -> list[CandidateSegment]:
         sides = zip(split.tests, split.sums, strict=False)
         return [self._scored((*held, *tests), sums, cost + split.cost) for tests, sums in sides]
 
-    def _scored(self, tests: Tests, sums: Integers, cost: float) -> Candidate:
+    def _scored(self, tests: Tests, sums: Integers, cost: float) -> CandidateSegment:
         evidence = self._evidence_of(sums, self._left - sums)
         net = round(float(evidence.max() / self._design_effect(tests) - cost), 6)
         view = int(evidence.argmax())
-        return Candidate(tests, sums, cost, net, view, float(self._stakes(sums, self._left - sums)[view]))
+        return CandidateSegment(
+            tests, sums, cost, net, view, float(self._stakes(sums, self._left - sums)[view])
+        )
 
-    def _rank(self, found: Candidate) -> float:
+    def _rank(self, found: CandidateSegment) -> float:
         """A segment and the other rows have the same evidence. The one that moved more is the answer."""
         sides = np.array([found.sums, self._left - found.sums])
         in_size = self._evidence.views[found.view].is_about_size(*self._moments.of(sides).moments[found.view])
@@ -181,28 +183,28 @@ class SegmentSearch:
             return -np.inf
         return found.net - bool(own < rest) * UNMOVED * (found.net + found.cost)
 
-    def _extended(self, held: Tests, cost: float) -> Candidate | None:
+    def _extended(self, held: Tests, cost: float) -> CandidateSegment | None:
         """With the best further test, if that has the evidence. A first test always has."""
         best = next(iter(self._explore(held).splits), None)
         if best is None or (held and best.net <= 0):
             return None
         return max(self._sides(held, cost, best), key=self._rank)
 
-    def _grown(self, found: Candidate) -> Candidate:
+    def _grown(self, found: CandidateSegment) -> CandidateSegment:
         while len(found.tests) < MOST_TESTS and (longer := self._extended(found.tests, found.cost)):
             if self._rank(longer) <= self._rank(found):
                 break
             found = longer
         return found
 
-    def _refined(self, found: Candidate) -> Candidate:
+    def _refined(self, found: CandidateSegment) -> CandidateSegment:
         for _ in range(MOST_ROUNDS):
             earlier, found = found, self._grown(self._refitted(found))
             if np.array_equal(earlier.sums, found.sums):
                 break
         return found
 
-    def _refitted(self, found: Candidate) -> Candidate:
+    def _refitted(self, found: CandidateSegment) -> CandidateSegment:
         """The earlier tests were chosen among rows that the later ones have since left out."""
         for _ in found.tests:  # each turn takes the first test out, and puts any new one last
             if not (others := found.tests[1:]):
@@ -212,7 +214,7 @@ class SegmentSearch:
             found = max(filter(None, [without, self._extended(others, cost)]), key=self._rank)
         return found
 
-    def _matters(self, found: Candidate) -> bool:
+    def _matters(self, found: CandidateSegment) -> bool:
         """Whether the difference that its tests found explains enough of the change."""
         scaled = self._scaled[found.view]
         changes = [scaled.change()]
@@ -222,7 +224,7 @@ class SegmentSearch:
         return self._rank(found) > -np.inf and found.stake >= LEAST_PART * max(map(abs, changes))
 
     def _stakes(self, one: Integers, other: Integers) -> Floats:
-        """Shape (views, ...). See `Evidence.stake`."""
+        """Shape (views, ...). See `ChangeEvidence.stake`."""
         sides = zip(self._scaled, *map(self._moments.of_all_rows, (one, other)), strict=True)
         return np.array([view.stake(side, other_side) for view, side, other_side in sides])
 
@@ -247,7 +249,7 @@ class SegmentSearch:
             )
         return self._known[rows.condition]
 
-    def _score_splits(self, feature: int, counts: Histogram) -> Iterator[_Split]:
+    def _score_splits(self, feature: int, counts: Histogram) -> Iterator[_Halves]:
         """Of each kind of test, the one with the most evidence, and the real one that explains the most."""
         total, encoding = counts.sums.sum(axis=0), self._dataset.features[feature]
         for some in candidate_splits(
@@ -262,7 +264,7 @@ class SegmentSearch:
                 stakes = self._stakes(sums, total - sums)[views, np.arange(len(tried))]
                 for place in sorted({int(net[tried].argmax()), int(stakes.argmax())}):
                     at, sides = int(tried[place]), [sums[place], total - sums[place]]
-                    yield _Split(some.sides(at), sides, costs[at], net[at], stakes[place])
+                    yield _Halves(some.sides(at), sides, costs[at], net[at], stakes[place])
 
     def _value_orderings(self, total: Integers, sums: Integers) -> list[Floats]:
         """The evidence for each value by itself, signed by whether it gained in rows, and in its metric."""

@@ -12,7 +12,7 @@ from sqlmine.changes.periods import OPTIONS
 from sqlmine.engines.dialect import select
 from sqlmine.errors import SqlmineError
 from sqlmine.profile.amounts import require_usable
-from sqlmine.results.cases import Path, list_case
+from sqlmine.results.cases import Conjunction, list_case
 from sqlmine.results.conditions import conjunction
 from sqlmine.results.totals import columns_of, rounded, sums_by
 from sqlmine.source.snapshot import LABEL, Snapshot
@@ -30,7 +30,7 @@ EXPLAINED = 0.5
 class SegmentTotals:
     """The metric's sums in each segment, in their order, and then in the other rows."""
 
-    def __init__(self, snapshot: Snapshot, metric: Metric, paths: Sequence[Path]) -> None:
+    def __init__(self, snapshot: Snapshot, metric: Metric, paths: Sequence[Conjunction]) -> None:
         self._snapshot, self._metric = snapshot, metric
         dialect, columns = snapshot.engine.dialect, columns_of(snapshot)
         self._parts, summed = metric.parts_sql(snapshot), metric.numerator.field(snapshot)

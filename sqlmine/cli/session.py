@@ -20,7 +20,7 @@ from sqlmine.text import printable, printable_lines
 
 if TYPE_CHECKING:
     from sqlmine.api import Database, Result
-    from sqlmine.display.dependencies import Examples
+    from sqlmine.display.dependencies import ViolationExamples
     from sqlmine.display.document import Section
     from sqlmine.results.models import Model
 
@@ -96,7 +96,7 @@ class Session:
             print_sections(sections)
 
     def emit_model(
-        self, model: "Model", examples: "Examples | None" = None, after: Iterable["Section"] = ()
+        self, model: "Model", examples: "ViolationExamples | None" = None, after: Iterable["Section"] = ()
     ) -> None:
         from sqlmine.display.data import model_json, model_records
         from sqlmine.display.report import report
@@ -107,7 +107,9 @@ class Session:
         sections = chain(report(model, examples, full=self.full), after)
         self.emit(sections, {}, model_records(model) if self.as_csv else ())
 
-    def emit_new(self, result: "Result", examples: "Examples | None" = None, *, advise: bool = True) -> None:
+    def emit_new(
+        self, result: "Result", examples: "ViolationExamples | None" = None, *, advise: bool = True
+    ) -> None:
         """A result that was just found, where it is stored, and what to try next."""
         from sqlmine.display.advice import advice
         from sqlmine.display.document import Paragraph, Section

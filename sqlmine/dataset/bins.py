@@ -30,7 +30,7 @@ FAR = 1e150
 
 
 @dataclass(frozen=True)
-class Segment:
+class BinRange:
     low: float
     high: float
     bins: int
@@ -52,7 +52,7 @@ class Bin:
 
 @dataclass(frozen=True)
 class BinnedEncoding(OrderedEncoding):
-    segments: Sequence[Segment]
+    segments: Sequence[BinRange]
     origin: str | None = None
     """Subtracted first from exact numbers so large that doubles would not tell them apart."""
     bins: Sequence[Bin] = ()
@@ -152,9 +152,9 @@ def _equal_width(column: Summary) -> BinnedEncoding:
     low, high, origin = least.position, greatest.position, None
     if column.type in (ValueType.INTEGER, ValueType.DECIMAL) and (low > FINE_STEPS or high < -FINE_STEPS):
         low, high, origin = 0.0, float(Decimal(greatest.text) - Decimal(least.text)), least.text
-    below = [Segment(-math.inf, -FAR, 1)] if low < -FAR else []
-    above = [Segment(FAR, math.inf, 1)] if high > FAR else []
-    segments = [*below, Segment(max(low, -FAR), min(high, FAR), BINS), *above]
+    below = [BinRange(-math.inf, -FAR, 1)] if low < -FAR else []
+    above = [BinRange(FAR, math.inf, 1)] if high > FAR else []
+    segments = [*below, BinRange(max(low, -FAR), min(high, FAR), BINS), *above]
     return BinnedEncoding(column.field, segments, origin)
 
 
@@ -182,17 +182,17 @@ def _is_crowded(bins: Sequence[Bin]) -> bool:
     return any(_can_divide(one) and one.rows > CROWDED_SHARE * rows for one in bins)
 
 
-def _segments(bins: Sequence[Bin]) -> Iterator[Segment]:
+def _segments(bins: Sequence[Bin]) -> Iterator[BinRange]:
     """Runs of bins with like numbers of rows, each to be divided in proportion to its rows."""
     rows = sum(one.rows for one in bins)
     divisible = sum(one.rows for one in bins if _can_divide(one))
     run: list[Bin] = []
 
-    def close() -> Iterator[Segment]:
+    def close() -> Iterator[BinRange]:
         if run:
             share = sum(one.rows for one in run if _can_divide(one)) / divisible
             far = max(-run[0].low, run[-1].high) > FAR
-            yield Segment(-math.inf if far else run[0].low, run[-1].high, math.ceil(BINS * share) or 1)
+            yield BinRange(-math.inf if far else run[0].low, run[-1].high, math.ceil(BINS * share) or 1)
             run.clear()
 
     for one in bins:

@@ -29,7 +29,7 @@ MEANINGFUL_MU_OF_NEAR_KEY = 0.9
 """A left side that is a key within the error has a small g3 with any right side."""
 
 Side = tuple[int, ...]
-Candidates = dict[Side, list[int]]
+RightSides = dict[Side, list[int]]
 """Left sides, each with the right sides to try. All are features of the dataset."""
 
 
@@ -77,7 +77,7 @@ class DependencySearch:
         self._found.dependencies = _ranked(self._found.dependencies)
         return self._found
 
-    def _closed_sides(self, size: int, candidates: Candidates) -> Iterator[Side]:
+    def _closed_sides(self, size: int, candidates: RightSides) -> Iterator[Side]:
         """Sides with no right side left to try that may be minimal keys, unless chance would make them so."""
         if size < 2 or self._rights != list(self._lefts):
             return
@@ -109,7 +109,7 @@ class DependencySearch:
             one.groups for one in _agreements(self._dataset, {(at,): [at] for at in self._lefts}).values()
         ]
 
-    def _extensions(self, level: Candidates) -> Iterator[tuple[Side, list[int]]]:
+    def _extensions(self, level: RightSides) -> Iterator[tuple[Side, list[int]]]:
         """The next left sides, each with the right sides that none of its parts determines."""
         for side in level:
             for added in self._lefts[self._lefts.index(side[-1]) + 1 if side else 0 :]:
@@ -118,7 +118,7 @@ class DependencySearch:
                 if rights := sorted(open_rights):
                     yield (*side, added), rights
 
-    def _measure(self, candidates: Candidates, size: int) -> dict[tuple[Side, int], Agreement]:
+    def _measure(self, candidates: RightSides, size: int) -> dict[tuple[Side, int], Agreement]:
         """The agreements of the candidates that no sample refutes."""
         measured: dict[tuple[Side, int], Agreement] = {}
         sides = list(candidates)
@@ -135,7 +135,7 @@ class DependencySearch:
             measured |= _agreements(self._dataset, alive)
         return measured
 
-    def _record(self, candidates: Candidates, measured: Mapping[tuple[Side, int], Agreement]) -> Candidates:
+    def _record(self, candidates: RightSides, measured: Mapping[tuple[Side, int], Agreement]) -> RightSides:
         """Record what holds, and give the candidates that do not."""
         still_open = {}
         for side, rights in candidates.items():
@@ -180,7 +180,7 @@ def _ranked(dependencies: Sequence[Dependency]) -> list[Dependency]:
     return sorted(places, key=places.__getitem__)
 
 
-def _agreements(dataset: Dataset, candidates: Candidates) -> dict[tuple[Side, int], Agreement]:
+def _agreements(dataset: Dataset, candidates: RightSides) -> dict[tuple[Side, int], Agreement]:
     codes = [dataset.code(feature) for feature in range(len(dataset.features))]
     keys = [([codes[at] for at in side], [codes[at] for at in rights]) for side, rights in candidates.items()]
     sums = [dataset.sums(left, target=Target(), each=rights) for left, rights in keys]
@@ -188,7 +188,7 @@ def _agreements(dataset: Dataset, candidates: Candidates) -> dict[tuple[Side, in
     return dict(zip(pairs, chain.from_iterable(agreements(sums)), strict=True))
 
 
-def _sample(rows: Dataset) -> Callable[[Candidates], dict[tuple[Side, int], int]]:
+def _sample(rows: Dataset) -> Callable[[RightSides], dict[tuple[Side, int], int]]:
     """A function that gives the violations of some candidates among these rows."""
     if rows.rows > FETCHED_ROWS:
         return lambda some: {pair: one.violations for pair, one in _agreements(rows, some).items()}

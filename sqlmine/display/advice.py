@@ -23,16 +23,16 @@ FOUND_SETTINGS = (
     "weight_unit",
 )
 """Stored with the options, but not options."""
-Command = Callable[..., str]
+CommandWriter = Callable[..., str]
 """Spells a verb and its arguments as a command line."""
 
 
-def advice(model: Model, command: Command, *, stored_in_source: bool) -> Iterator[Section]:
+def advice(model: Model, command: CommandWriter, *, stored_in_source: bool) -> Iterator[Section]:
     if lines := list(_commands(model, command, stored_in_source=stored_in_source)):
         yield Section("advice", "Try next", list(map(Code, lines)))
 
 
-def _commands(model: Model, command: Command, *, stored_in_source: bool) -> Iterator[str]:
+def _commands(model: Model, command: CommandWriter, *, stored_in_source: bool) -> Iterator[str]:
     table, target = "TABLE" if model.source == "query" else model.source, ("--target", str(model.target))
     if isinstance(model, DependencyModel):
         reading = {name: model.settings[name] for name in EXTENDING if name in model.settings}

@@ -7,10 +7,10 @@ from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
     Bar,
     Listing,
+    ListingRow,
     Paragraph,
-    Part,
-    Row,
     Section,
+    SectionPart,
     aside,
     count,
     counted,
@@ -32,7 +32,7 @@ FEW_ROWS = 30
 def predictor_answer(model: Predictor) -> Section:
     counts = _amount_counts(model) if model.is_amount else _class_counts(model)
     skipped = f" Another {count(model.skipped_rows)} have no target." if model.skipped_rows else ""
-    parts: list[Part] = [
+    parts: list[SectionPart] = [
         Paragraph(counts + skipped),
         *_backtest_parts(model),
         *verdict_parts(model),
@@ -103,8 +103,8 @@ def _segment_listing(model: Predictor, chosen: Sequence[Segment]) -> Listing:
             **{one.name: one.text for one in figures.summed(outcome)},
         }
 
-    def row(words: str, outcome: Outcome, label: int, *, is_muted: bool = False) -> Row:
-        return Row([words, *cells(outcome, label).values()], is_muted, bar=Bar(0, outcome.rate(label)))
+    def row(words: str, outcome: Outcome, label: int, *, is_muted: bool = False) -> ListingRow:
+        return ListingRow([words, *cells(outcome, label).values()], is_muted, bar=Bar(0, outcome.rate(label)))
 
     def words(segment: Segment) -> str:
         said = model.in_words(segment.conditions, brief=True)

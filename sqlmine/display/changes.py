@@ -9,11 +9,11 @@ from sqlmine.display.document import (
     NO_FIGURE,
     Bar,
     Listing,
+    ListingRow,
     NumberFormat,
     Paragraph,
-    Part,
-    Row,
     Section,
+    SectionPart,
     Tone,
     aside,
     count,
@@ -39,7 +39,7 @@ def diff_answer(model: Diff) -> Section:
     change, written = model.change, _written(model)
     relative = f" ({change.difference / abs(change.before):+.1%})" if change.before else ""
     moved = f"{written(change.difference, '+')}{relative}"
-    parts: list[Part] = [
+    parts: list[SectionPart] = [
         Paragraph(f"From {written(change.before)} to {written(change.after)}: {moved}."),
         Paragraph(*FINDINGS[change.finding]),
         *warning_parts(model),
@@ -47,7 +47,7 @@ def diff_answer(model: Diff) -> Section:
     has_mix = model.segments[0].mix is not None
     if model.segments[1:] and (change.finding is not Finding.HUGE_ROWS or model.segments[0].is_real):
         rows = [
-            Row(
+            ListingRow(
                 [
                     _named(one) + " (could be chance)" * (not one.is_real and one is not model.segments[-1]),
                     *([_row_shares(one, change)] if has_mix else []),
@@ -103,12 +103,12 @@ def _written(model: Diff) -> NumberFormat:
 def diff_sections(model: Diff) -> Iterator[Section]:
     change, written, has_mix = model.change, _written(model), model.segments[0].mix is not None
     periods = [
-        Row(["Before", model.settings["before"], count(change.before_rows)]),
-        Row(["After", model.settings["after"], count(change.after_rows)]),
+        ListingRow(["Before", model.settings["before"], count(change.before_rows)]),
+        ListingRow(["After", model.settings["after"], count(change.after_rows)]),
     ]
     yield Section("periods", "The periods", [Listing(["", "Condition", "Rows"], periods, [2])])
     rows = [
-        Row(
+        ListingRow(
             [
                 _named(one),
                 f"{count(one.before_rows)} → {count(one.after_rows)}",
@@ -131,11 +131,11 @@ def waterfall(model: Diff) -> Section:
     start = min(levels) - SHORTEST_TOTAL * (max(levels) - min(levels) or abs(change.before))
     start = max(start, 0) if min(levels) >= 0 else 0
     steps = (
-        Row([_named(one), written(one.contribution, "+")], bar=Bar(*ends))
+        ListingRow([_named(one), written(one.contribution, "+")], bar=Bar(*ends))
         for one, ends in zip(model.segments, pairwise(levels), strict=True)
     )
     before, after = (
-        Row([name, written(value)], is_muted=True, bar=Bar(start, value))
+        ListingRow([name, written(value)], is_muted=True, bar=Bar(start, value))
         for name, value in (("Before", change.before), ("After", change.after))
     )
     cut = [aside(f"The bars of Before and After start at {written(start)}, not at 0.")] if start else []

@@ -8,8 +8,8 @@ from sqlmine.display.document import (
     NO_FIGURE,
     Bar,
     Listing,
+    ListingRow,
     Paragraph,
-    Row,
     Section,
     Tone,
     aside,
@@ -70,7 +70,9 @@ def warning_parts(model: Model) -> Iterator[Paragraph]:
 
 def leak_sections(model: Model) -> Iterator[Section]:
     rows = [
-        Row([one.name, one.warning + " (left out)" * (not one.used)]) for one in model.columns if one.warning
+        ListingRow([one.name, one.warning + " (left out)" * (not one.used)])
+        for one in model.columns
+        if one.warning
     ]
     if rows:
         meaning = (
@@ -80,7 +82,7 @@ def leak_sections(model: Model) -> Iterator[Section]:
 
 
 def role_section(model: Model) -> Section:
-    def row(one: ColumnRole) -> Row:
+    def row(one: ColumnRole) -> ListingRow:
         area = [NO_FIGURE if one.auc_alone is None else f"{one.auc_alone:.2f}"] * bool(model.target)
         role = one.role + (", left out" if not one.used and one.name != model.target else "")
         cells = [
@@ -91,7 +93,7 @@ def role_section(model: Model) -> Section:
             *area,
             f"{role}: {one.reason}" if one.reason else role,
         ]
-        return Row(cells, is_muted=not one.used)
+        return ListingRow(cells, is_muted=not one.used)
 
     header = ["Column", "Type", "Values", "Missing", *["AUC alone"] * bool(model.target), "Role, and why"]
     meaning = "AUC alone says how well a column ranks the rows by itself: 0.5 is chance. " * bool(
@@ -110,12 +112,14 @@ def dropped_sections(model: Model) -> Iterator[Section]:
     for column in _candidates(model):
         if not column.used:
             by_reason[column.reason].append(column.name)
-    if rows := [Row([", ".join(names), reason]) for reason, names in by_reason.items()]:
+    if rows := [ListingRow([", ".join(names), reason]) for reason, names in by_reason.items()]:
         yield Section("dropped", "Columns left out", [Paragraph(kept_count(model)), Listing(["", ""], rows)])
 
 
 def importance_sections(model: Model, *, full: bool) -> Iterator[Section]:
-    if rows := [Row([name, percent(share)], bar=Bar(0, share)) for name, share in model.importances.items()]:
+    if rows := [
+        ListingRow([name, percent(share)], bar=Bar(0, share)) for name, share in model.importances.items()
+    ]:
         header = [
             "Column",
             f"Share of what the {model.kind if model.kind == 'scorecard' else 'tree'} explains",
@@ -125,7 +129,7 @@ def importance_sections(model: Model, *, full: bool) -> Iterator[Section]:
 
 def join_sections(model: Model) -> Iterator[Section]:
     rows = [
-        Row(
+        ListingRow(
             [
                 join.name,
                 f"{', '.join(join.reads)} → {join.parent_name}.{','.join(join.parent_columns)}",

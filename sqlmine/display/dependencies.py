@@ -8,10 +8,10 @@ from sqlmine.dependencies.violations import Group, Violations, violations_sql
 from sqlmine.display.document import (
     Code,
     Listing,
+    ListingRow,
     Paragraph,
-    Part,
-    Row,
     Section,
+    SectionPart,
     aside,
     count,
     counted,
@@ -29,18 +29,18 @@ from sqlmine.values import ValueType
 LINES_SHOWN = 10
 GROUPS_SHOWN = 20
 VARIANTS_SHOWN = 4
-Examples = Mapping[Dependency, str]
+ViolationExamples = Mapping[Dependency, str]
 """They quote the user's rows, so they are never stored or put on a page."""
 
 
-def dependency_answer(model: DependencyModel, examples: Examples, *, full: bool) -> Section:
+def dependency_answer(model: DependencyModel, examples: ViolationExamples, *, full: bool) -> Section:
     near, exact = model.near_dependencies, _exact(model)
     found = (
         f"{counted(len(near), 'dependency is', 'dependencies are')} broken by a few rows, and"
         f" {counted(len(exact), 'holds', 'hold')} exactly."
     )
     found = found if near or exact else "No meaningful dependency was found."
-    parts: list[Part] = [Paragraph(f"{counted(model.row_count, 'row')}. {found}")]
+    parts: list[SectionPart] = [Paragraph(f"{counted(model.row_count, 'row')}. {found}")]
     if near:
         has_gaps = any(model.column(name).missing for one in near for name in one.lhs)
         rows = [_near_row(model, one, examples.get(one)) for one in near]
@@ -64,17 +64,17 @@ def _arrow(lhs: Sequence[str], rhs: str) -> str:
     return f"{', '.join(lhs)} → {rhs}"
 
 
-def _near_row(model: DependencyModel, one: Dependency, example: str | None) -> Row:
+def _near_row(model: DependencyModel, one: Dependency, example: str | None) -> ListingRow:
     types, dialect = {column.name: column.type for column in model.columns}, dialect_named(model.dialect)
     sql = violations_sql(dialect, model.source_sql, types, one.lhs, one.rhs) if one.rhs in types else None
-    return Row(
+    return ListingRow(
         [_arrow(one.lhs, one.rhs), counted(model.broken_rows(one), "row"), percent(one.g3)],
         note=example,
         sql=sql,
     )
 
 
-def find_examples(engine: Engine, model: Model, *, full: bool) -> Examples:
+def find_examples(engine: Engine, model: Model, *, full: bool) -> ViolationExamples:
     """For the dependencies that are shown as broken. Each takes one scan."""
     source, examples = Source(engine, model.source, model.source_sql, engine.describe(model.source_sql)), {}
     for one in model.near_dependencies[: None if full else LINES_SHOWN]:
@@ -92,7 +92,7 @@ def exact_sections(model: Model, *, full: bool) -> Iterator[Section]:
     needed, by_left = cover(exact), defaultdict(list)
     for one in needed:
         by_left[one.lhs].append(one.rhs)
-    if rows := [Row([_arrow(left, ", ".join(rights))]) for left, rights in by_left.items()]:
+    if rows := [ListingRow([_arrow(left, ", ".join(rights))]) for left, rights in by_left.items()]:
         parts = folded([""], rows, None if full else LINES_SHOWN)
         if len(needed) < len(exact):
             parts.append(aside(f"They imply {len(exact) - len(needed):,} more, which --json lists."))
@@ -100,7 +100,7 @@ def exact_sections(model: Model, *, full: bool) -> Iterator[Section]:
 
 
 def key_sections(model: DependencyModel, *, full: bool) -> Iterator[Section]:
-    if rows := [Row([", ".join(key)]) for key in model.keys]:
+    if rows := [ListingRow([", ".join(key)]) for key in model.keys]:
         yield Section(
             "keys", "Keys: each tells every row apart", folded([""], rows, None if full else LINES_SHOWN)
         )
@@ -113,7 +113,7 @@ def accident_sections(model: DependencyModel) -> Iterator[Section]:
 
 
 def violation_sections(found: Violations, *, full: bool) -> Iterator[Section]:
-    rows: list[Row] = []
+    rows: list[ListingRow] = []
     groups = broken = ties = 0
     for group in found.groups():
         groups, broken, ties = groups + 1, broken + group.broken_rows, ties + group.is_tied
@@ -121,9 +121,11 @@ def violation_sections(found: Violations, *, full: bool) -> Iterator[Section]:
             variants = _variants(found, group)
             usual = "none: a tie" if group.is_tied else variants.pop(0)
             rows.append(
-                Row([_left(found, group), usual, listed(variants, len(variants) if full else VARIANTS_SHOWN)])
+                ListingRow(
+                    [_left(found, group), usual, listed(variants, len(variants) if full else VARIANTS_SHOWN)]
+                )
             )
-    parts: list[Part] = [Paragraph(f"{counted(broken, 'row')}, in {counted(groups, 'group')}.")]
+    parts: list[SectionPart] = [Paragraph(f"{counted(broken, 'row')}, in {counted(groups, 'group')}.")]
     if ties:
         parts.append(Paragraph(f"In {count(ties)} of the groups the commonest values tie, so none is usual."))
     if unjudged := found.unjudged_rows():

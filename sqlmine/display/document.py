@@ -42,7 +42,7 @@ class Bar(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Row:
+class ListingRow:
     cells: Sequence[str]
     is_muted: bool = False
     note: str | None = None
@@ -58,7 +58,7 @@ class Row:
 @dataclass(frozen=True)
 class Listing:
     header: Sequence[str]
-    rows: Sequence[Row]
+    rows: Sequence[ListingRow]
     figures: Collection[int] = ()
     """The places of the columns that hold numbers."""
     mark: float | None = None
@@ -77,14 +77,14 @@ class Listing:
         return round(100 * (number - low) / (high - low or 1), 1)
 
 
-Part = Paragraph | Code | Listing
+SectionPart = Paragraph | Code | Listing
 
 
 @dataclass(frozen=True)
 class Section:
     id: str
     title: str
-    parts: Sequence[Part]
+    parts: Sequence[SectionPart]
 
 
 def aside(text: str) -> Paragraph:
@@ -92,8 +92,8 @@ def aside(text: str) -> Paragraph:
 
 
 def folded(
-    header: Sequence[str], rows: Sequence[Row], most: int | None, figures: Collection[int] = ()
-) -> list[Part]:
+    header: Sequence[str], rows: Sequence[ListingRow], most: int | None, figures: Collection[int] = ()
+) -> list[SectionPart]:
     """A listing of the first `most` rows, and how many it leaves out."""
     hidden = len(rows) - len(rows[:most])
     more = [aside(f"And {hidden:,} more: --full shows all.")] if hidden else []

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from sqlmine.display.classes import rated_class
 from sqlmine.display.document import (
     NO_FIGURE,
+    ListingRow,
     Paragraph,
-    Row,
     Section,
     Tone,
     aside,
@@ -91,7 +91,7 @@ def _of_the_cases(evaluation: Evaluation, confusion: Confusion) -> Iterator[Para
 def _rule_section(evaluation: Evaluation, *, full: bool) -> Section:
     model, written = evaluation.model, AmountFigures(evaluation.model).written
 
-    def row(one: RuleDrift) -> Row:
+    def row(one: RuleDrift) -> ListingRow:
         then, now = one.rule.outcome, evaluation.weights[one.rule.number - 1]
         label = model.class_shown(then)
         cells = [
@@ -104,7 +104,7 @@ def _rule_section(evaluation: Evaluation, *, full: bool) -> Section:
             cells.append(_change(then.share(label), rate, is_marked=one.confidence_changed))
         elif evaluation.errors:
             cells.append(f"{'! ' * one.mean_changed}{written(then.mean)} → {written(one.mean)}")
-        return Row(cells)
+        return ListingRow(cells)
 
     changed = [one for one in evaluation.drift if one.has_changed]
     others = [one for one in evaluation.drift if not one.has_changed]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlmine.display import columns, dependencies, terms
 from sqlmine.display.answer import predictor_answer
 from sqlmine.display.changes import diff_answer, diff_sections
-from sqlmine.display.document import Listing, Row, Section
+from sqlmine.display.document import Listing, ListingRow, Section
 from sqlmine.display.rules import rule_section, tree_section
 from sqlmine.display.scorecards import card_sections
 from sqlmine.display.selection import selection_answer, selection_sections
@@ -18,14 +18,16 @@ from sqlmine.results.selection import Selection
 
 
 def report(
-    model: Model, examples: dependencies.Examples | None = None, *, full: bool = False
+    model: Model, examples: dependencies.ViolationExamples | None = None, *, full: bool = False
 ) -> Iterator[Section]:
     """For the terminal."""
     yield answer(model, examples, full=full)
     yield from details(model, full=full)
 
 
-def answer(model: Model, examples: dependencies.Examples | None = None, *, full: bool = False) -> Section:
+def answer(
+    model: Model, examples: dependencies.ViolationExamples | None = None, *, full: bool = False
+) -> Section:
     if isinstance(model, Predictor):
         return predictor_answer(model)
     if isinstance(model, DependencyModel):
@@ -59,7 +61,7 @@ def details(model: Model, *, full: bool) -> Iterator[Section]:
         yield from columns.dropped_sections(model)
     yield from columns.join_sections(model)
     if model.notes:
-        yield Section("notes", "Notes", [Listing([""], [Row([note]) for note in model.notes])])
+        yield Section("notes", "Notes", [Listing([""], [ListingRow([note]) for note in model.notes])])
 
 
 def _model_sections(model: Predictor, *, full: bool) -> Iterator[Section]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from sqlmine.display.document import Listing, Part, Row, Section, aside, counted
+from sqlmine.display.document import Listing, ListingRow, Section, SectionPart, aside, counted
 from sqlmine.display.figures import Figures
-from sqlmine.display.outline import Branch, outline
+from sqlmine.display.outline import OutlineBranch, outline
 from sqlmine.results.predictors import Predictor, Tree
 from sqlmine.results.rules import Outcome, Rule
 
@@ -23,18 +23,18 @@ def tree_section(model: Tree, *, full: bool) -> Section:
             is_last = child is branch.children[-1]
             guides[child] = other + ("└ " if is_last else "├ "), other + ("  " if is_last else "│ ")
         is_open = bool(branch.children) and (full or branch.is_unfolded)
-        rows.append(Row(_branch_cells(figures, branch, is_open=is_open), guides=(first, other)))
-    parts: list[Part] = [aside(figures.explained), _listing(figures, rows)]
+        rows.append(ListingRow(_branch_cells(figures, branch, is_open=is_open), guides=(first, other)))
+    parts: list[SectionPart] = [aside(figures.explained), _listing(figures, rows)]
     if len(rows) < len(list(root.lines(full=True))):
         parts.append(aside("A line with several rules is folded: --full shows all."))
     return Section("tree", f"The tree ({model.algorithm}, {counted(model.leaves, 'leaf', 'leaves')})", parts)
 
 
-def branch_words(model: Predictor, branch: Branch) -> str:
+def branch_words(model: Predictor, branch: OutlineBranch) -> str:
     return model.in_words([branch.condition], brief=True) if branch.condition else "all rows"
 
 
-def _branch_cells(figures: Figures, branch: Branch, *, is_open: bool) -> list[str]:
+def _branch_cells(figures: Figures, branch: OutlineBranch, *, is_open: bool) -> list[str]:
     model = figures.model
     words, first, last = branch_words(model, branch), branch.rules[0], branch.rules[-1]
     if not branch.children:
@@ -45,13 +45,13 @@ def _branch_cells(figures: Figures, branch: Branch, *, is_open: bool) -> list[st
 def rule_section(model: Predictor, *, full: bool) -> Section:
     figures = Figures.for_(model)
 
-    def row(rule: Rule) -> Row:
+    def row(rule: Rule) -> ListingRow:
         words = model.in_words(rule.conditions, brief=not full)
-        return Row(_cells(figures, words, rule.outcome, rule, str(rule.number)))
+        return ListingRow(_cells(figures, words, rule.outcome, rule, str(rule.number)))
 
     *tested, default = model.rules
     shown = tested if full else tested[:RULES_SHOWN]
-    parts: list[Part] = [
+    parts: list[SectionPart] = [
         aside(f"{ORDER_EXPLAINED} {figures.explained}"),
         _listing(figures, [*map(row, shown), row(default)]),
     ]
@@ -65,7 +65,7 @@ def _cells(figures: Figures, words: str, outcome: Outcome, rule: Rule | None, nu
     return [words, *numbers, figures.prediction(outcome, is_leaf=rule is not None), number]
 
 
-def _listing(figures: Figures, rows: Sequence[Row]) -> Listing:
+def _listing(figures: Figures, rows: Sequence[ListingRow]) -> Listing:
     header = ["When", *figures.names, "Predicts", "Rule"]
     words = () if figures.model.is_amount else [len(header) - 2]
     return Listing(header, rows, [at for at in range(1, len(header)) if at not in words])

@@ -6,9 +6,9 @@ from sqlmine.display.classes import class_name
 from sqlmine.display.document import (
     Bar,
     Listing,
-    Part,
-    Row,
+    ListingRow,
     Section,
+    SectionPart,
     aside,
     count,
     counted,
@@ -32,11 +32,11 @@ IF_UNKNOWN = (
 )
 
 
-def leading_lines(model: Scorecard) -> Iterator[Part]:
+def leading_lines(model: Scorecard) -> Iterator[SectionPart]:
     if not model.lines[1:] or (model.validation and model.validation.verdict is Verdict.GUESSES):
         return
     rows = [
-        Row(
+        ListingRow(
             [
                 model.line_in_words(one),
                 _points(one),
@@ -69,8 +69,8 @@ def card_sections(model: Scorecard) -> Iterator[Section]:
         header, how = [*header, "If unknown"], f"{HOW_TO_ADD} {IF_UNKNOWN}"
         cells = [[*row, _averages(line)] for row, line in zip(cells, lines, strict=True)]
     how = how if model.leaves else "No column is worth a line."
-    listing = Listing(header, list(map(Row, cells)), range(1, len(header)))
-    parts: list[Part] = [listing, aside(f"{how} {_meaning(model)}")]
+    listing = Listing(header, list(map(ListingRow, cells)), range(1, len(header)))
+    parts: list[SectionPart] = [listing, aside(f"{how} {_meaning(model)}")]
     yield Section("card", f"The scorecard ({counted(model.leaves, 'line')})", parts)
     if not model.is_amount:
         yield _probability_section(model)
@@ -104,7 +104,7 @@ def _meaning(model: Scorecard) -> str:
 
 def _probability_section(model: Scorecard) -> Section:
     points = [DOUBLING_POINTS * one for one in DOUBLINGS_SHOWN]
-    row = Row(["Probability", *(percent(probability_at(one), 0) for one in points)])
+    row = ListingRow(["Probability", *(percent(probability_at(one), 0) for one in points)])
     rule = (
         f"The probability is 1 / (1 + 2^(-points / {DOUBLING_POINTS}))."
         f" Above {number_text(model.threshold)} points it predicts {_case(model)}."
@@ -121,7 +121,7 @@ def unseen_rate(model: Scorecard, band: Rule) -> float | None:
 def _class_bands(model: Scorecard) -> Section:
     label = model.points_class
     rows = [
-        Row(
+        ListingRow(
             [
                 model.in_words(one.conditions),
                 count(one.outcome.support),
@@ -150,7 +150,7 @@ def _amount_bands(model: Scorecard) -> Section:
             written(band.outcome.mean),
             *(_margin(one - prediction) for one in (low, high)),
         ]
-        rows.append(Row([model.in_words(band.conditions), count(band.outcome.support), *cells]))
+        rows.append(ListingRow([model.in_words(band.conditions), count(band.outcome.support), *cells]))
     meaning = f"Add Low and High to the prediction for the range that should hold {COVERAGE:.0%} of new rows."
     return Section(
         "bands",

@@ -7,10 +7,10 @@ from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
     NO_FIGURE,
     Listing,
+    ListingRow,
     Paragraph,
-    Part,
-    Row,
     Section,
+    SectionPart,
     aside,
     count,
     counted,
@@ -53,7 +53,7 @@ def selection_sections(model: Selection) -> Iterator[Section]:
             f"These columns settle the class of {percent(model.gamma)} of the rows (γ = {model.gamma:.4f})"
         )
         rows = [
-            Row([class_name(model, one.label), count(one.lower), count(one.upper)])
+            ListingRow([class_name(model, one.label), count(one.lower), count(one.upper)])
             for one in model.approximations
         ]
         yield Section(
@@ -63,14 +63,14 @@ def selection_sections(model: Selection) -> Iterator[Section]:
         )
 
 
-def _step_parts(model: Selection) -> Iterator[Part]:
+def _step_parts(model: Selection) -> Iterator[SectionPart]:
     tried = [step.accuracy for step in model.steps if step.accuracy is not None]
     rows = []
     for size, step in enumerate(model.steps, 1):
         chosen = ("yes" if step.selected else "no") + " (core)" * bool(step.is_core)
         scores = (f"{one:.6f}" for one in (step.score, step.mu_plus) if one is not None)
         cells = [step.column, str(size), *scores, *[percent(step.accuracy)] * bool(tried), chosen]
-        rows.append(Row(cells, is_muted=not step.selected))
+        rows.append(ListingRow(cells, is_muted=not step.selected))
     has_mu = model.steps[0].mu_plus is not None
     header = [
         "Column",

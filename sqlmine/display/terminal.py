@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from sqlmine.display.document import Code, Listing, Paragraph, Row, Section, Tone
+from sqlmine.display.document import Code, Listing, ListingRow, Paragraph, Section, Tone
 from sqlmine.text import printable
 
 DEFAULT_WIDTH = 100
@@ -76,7 +76,7 @@ def _table(listing: Listing) -> Table:
 class _FirstCell:
     """Its further lines are indented, so that each row's start can be seen, and keep a tree's guides."""
 
-    row: Row
+    row: ListingRow
 
     def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
         words, note = (

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from sqlmine.display.document import Listing, Paragraph, Part, Row, Section, aside, count
+from sqlmine.display.document import Listing, ListingRow, Paragraph, Section, SectionPart, aside, count
 from sqlmine.results.columns import PlacedTerm, number_text
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import Predictor
 
 
 def terms_answer(model: Model) -> Section:
-    parts: list[Part] = []
+    parts: list[SectionPart] = []
     for scale in model.scales.values():
         seen = [placed for placed in scale.terms if placed.term.rows]
         if not scale.has_numbers:
@@ -26,8 +26,8 @@ def terms_answer(model: Model) -> Section:
     )
 
 
-def _term_row(placed: PlacedTerm) -> Row:
-    return Row(
+def _term_row(placed: PlacedTerm) -> ListingRow:
+    return ListingRow(
         [
             placed.term.text,
             count(placed.term.rows),
@@ -39,7 +39,7 @@ def _term_row(placed: PlacedTerm) -> Row:
 def word_sections(model: Predictor) -> Iterator[Section]:
     """For the tested columns that mix words with numbers."""
     rows = [
-        Row([column, ", ".join(f"{one.term.text} ≈ {number_text(one.point)}" for one in words)])
+        ListingRow([column, ", ".join(f"{one.term.text} ≈ {number_text(one.point)}" for one in words)])
         for column, scale in model.scales.items()
         if scale.has_numbers and column in model.tested_columns
         if (words := [one for one in scale.terms if one.term.rows and one.term.is_word])

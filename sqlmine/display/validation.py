@@ -7,11 +7,11 @@ from sqlmine.display.classes import class_name
 from sqlmine.display.document import (
     NO_FIGURE,
     Listing,
+    ListingRow,
     NumberFormat,
     Paragraph,
-    Part,
-    Row,
     Section,
+    SectionPart,
     Tone,
     aside,
     count,
@@ -194,7 +194,7 @@ def validation_section(model: Model, validation: Validation | AmountValidation, 
     return Section("errors", title, list(map(Paragraph, lines)))
 
 
-def _class_detail(model: Model, validation: Validation, *, full: bool) -> list[Part]:
+def _class_detail(model: Model, validation: Validation, *, full: bool) -> list[SectionPart]:
     (low, high), area = validation.accuracy_interval, validation.auc
     has_top_tenth = validation.verdict is not Verdict.GUESSES and not _leads_with_risk(model, validation)
     lines = [
@@ -209,19 +209,19 @@ def _class_detail(model: Model, validation: Validation, *, full: bool) -> list[P
     return [*map(Paragraph, lines), *confusion_parts(model, validation.confusion, full=full)]
 
 
-def confusion_parts(model: Model, confusion: Confusion, *, full: bool) -> Iterator[Part]:
+def confusion_parts(model: Model, confusion: Confusion, *, full: bool) -> Iterator[SectionPart]:
     names, cells = [class_name(model, one) for one in confusion.classes], confusion.cells
     scores = [[percent(confusion.recall(at)), percent(confusion.precision(at))] for at in range(len(names))]
     if len(names) <= MATRIX_CLASSES:
         header = ["Actual ↓ Predicted →", *names, "Recall", "Precision"]
-        rows = [Row([name, *map(count, cells[at]), *scores[at]]) for at, name in enumerate(names)]
+        rows = [ListingRow([name, *map(count, cells[at]), *scores[at]]) for at, name in enumerate(names)]
         yield Listing(header, rows, range(1, len(header)))
     else:
         rows = []
         for at in sorted(range(len(names)), key=lambda at: -sum(cells[at])):
             wrong, other = max((cell, other) for other, cell in enumerate(cells[at]) if other != at)
             mistake = f"{names[other]} ({count(wrong)})" if wrong else "none"
-            rows.append(Row([names[at], count(sum(cells[at])), *scores[at], mistake]))
+            rows.append(ListingRow([names[at], count(sum(cells[at])), *scores[at], mistake]))
         header = ["Class", "Rows", "Recall", "Precision", "Most often taken for"]
         yield from folded(header, rows, None if full else CLASSES_SHOWN, (1, 2, 3))
     if not all(float(cell).is_integer() for row in cells for cell in row):

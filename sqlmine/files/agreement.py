@@ -7,23 +7,23 @@ from functools import cached_property
 
 from sqlmine.engines.base import Engine
 from sqlmine.errors import SqlmineError
-from sqlmine.files.cells import CELLS, Cells, Part
+from sqlmine.files.cells import CELLS, Cells, StackedFile
 from sqlmine.files.readings import DECIMAL_MARK, Convention
-from sqlmine.files.spellings import Examples, spelling_name
+from sqlmine.files.spellings import SpellingExamples, spelling_name
 
-Default = Callable[[Part, Examples], str | None]
+Default = Callable[[StackedFile, SpellingExamples], str | None]
 """The way in which a file's column is read if nothing shows one. None if that is a doubt."""
 
 
 @dataclass
-class Agreement:
+class ConventionAgreement:
     """The say of each file in one convention."""
 
     engine: Engine
     cells: Cells
     convention: Convention
     option: str | None
-    examples: Mapping[str, Examples]
+    examples: Mapping[str, SpellingExamples]
     """By column, those of all files."""
     witnesses: Collection[str]
     """The columns that may prove a way for the others."""
@@ -54,12 +54,12 @@ class Agreement:
                     f" {convention.option} {way} if that holds for all."
                 )
 
-    def _shown(self, columns: Mapping[str, Examples], column: str) -> str | None:
+    def _shown(self, columns: Mapping[str, SpellingExamples], column: str) -> str | None:
         """The way by the column's cells, or else by the option, or else by the other columns."""
         others = (examples for other, examples in columns.items() if other in self.witnesses)
         return self.convention.shown([columns[column]]) or self.option or self.convention.shown(others)
 
-    def _in_totals(self, part: Part) -> str | None:
+    def _in_totals(self, part: StackedFile) -> str | None:
         return part.decimal_mark if self.convention is DECIMAL_MARK else None
 
     @cached_property
@@ -68,23 +68,23 @@ class Agreement:
         return {way for proof, way in proofs for column in self.witnesses if proof in self.examples[column]}
 
     @cached_property
-    def _in_kin(self) -> dict[str | None, dict[str, Examples]]:
+    def _in_kin(self) -> dict[str | None, dict[str, SpellingExamples]]:
         """By separator and column, the examples of the files that may come from one program."""
         separators = {part.separator for part in self.cells.parts.values()}
         if len(separators) == 1:
             return {separators.pop(): dict(self.examples)}
-        kin: dict[str | None, dict[str, Examples]] = {separator: {} for separator in separators}
+        kin: dict[str | None, dict[str, SpellingExamples]] = {separator: {} for separator in separators}
         for place, part in self.cells.parts.items():
             for column, examples in self._in_file[place].items():
                 kin[part.separator].setdefault(column, {}).update(examples)
         return kin
 
     @cached_property
-    def _in_file(self) -> dict[int, dict[str, Examples]]:
+    def _in_file(self) -> dict[int, dict[str, SpellingExamples]]:
         """By file and column, the examples that bear on the convention."""
         telling = {spelt.name: spelt for spelt in (*self.convention.ambiguous, *self.convention.proofs)}
         columns = [column for column, examples in self.examples.items() if examples.keys() & telling.values()]
-        in_file: dict[int, dict[str, Examples]] = defaultdict(dict)
+        in_file: dict[int, dict[str, SpellingExamples]] = defaultdict(dict)
         for place, column, spelt, example in self.engine.rows(
             f"WITH stacked AS (UNPIVOT (SELECT part, {', '.join(columns)} FROM {CELLS})"
             " ON * EXCLUDE (part) INTO NAME c VALUE cell)"

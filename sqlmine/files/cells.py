@@ -14,7 +14,7 @@ CELLS = "sqlmine_cells"
 
 
 @dataclass(frozen=True)
-class Part:
+class StackedFile:
     """One of several files whose rows are in CELLS."""
 
     name: str
@@ -36,7 +36,7 @@ class Cells:
     is_utf_8: bool = False
     notes: Sequence[str] = ()
     """What the user should know of how the file was read."""
-    parts: Mapping[int, Part] = field(default_factory=dict)
+    parts: Mapping[int, StackedFile] = field(default_factory=dict)
     """If the rows are of several files, each by its number in the column `part`."""
 
 

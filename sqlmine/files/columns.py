@@ -8,8 +8,8 @@ from sqlmine import naming
 from sqlmine.engines.base import Engine
 from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
-from sqlmine.files.agreement import Agreement
-from sqlmine.files.cells import CELLS, Cells, Part, tidy
+from sqlmine.files.agreement import ConventionAgreement
+from sqlmine.files.cells import CELLS, Cells, StackedFile, tidy
 from sqlmine.files.lookalikes import are_choices, are_exponent_codes, are_versions
 from sqlmine.files.readings import DATE_ORDER, DECIMAL_MARK, plain_number, read_moment, read_number, read_time
 from sqlmine.files.short_years import ShortYears, date_order, fit_year_first
@@ -18,8 +18,8 @@ from sqlmine.files.spellings import (
     NUMBERS,
     PADDING,
     UNIT,
-    Examples,
     Spelling,
+    SpellingExamples,
     bare,
     is_spelt,
     spelling_name,
@@ -48,7 +48,7 @@ ABORT = "error('a cell is unlike those of the first rows')"
 class ColumnStats:
     """What one column's cells are like. Missing ones are only in `na_values`."""
 
-    examples: Examples = field(default_factory=dict)
+    examples: SpellingExamples = field(default_factory=dict)
     rows: Counter[Spelling] = field(default_factory=Counter)
     units: Counter[str] = field(default_factory=Counter)
     padded: int = 0
@@ -56,7 +56,7 @@ class ColumnStats:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ColumnReading:
     sql: str
     type: str
     unit: str | None = None
@@ -92,24 +92,24 @@ class ColumnReader:
         dated = typed.keys() - {column for column, years in self._short_years.items() if years.doubtful}
         self._order = options.dates or DATE_ORDER.shown(typed[column] for column in dated)
         examples = {column: stats.examples for column, stats in self._stats.items()}
-        self._marks = Agreement(
+        self._marks = ConventionAgreement(
             engine, cells, DECIMAL_MARK, options.decimal, examples, typed.keys() - self._lists
         )
         stated_order = None if options.dates == "ymd" else options.dates
-        self._orders = Agreement(engine, cells, DATE_ORDER, stated_order, examples, dated)
+        self._orders = ConventionAgreement(engine, cells, DATE_ORDER, stated_order, examples, dated)
         self._null_words = NULL_WORDS.intersection(
             word for column in typed for word in self._stats[column].na_values
         )
 
-    def read(self, column: str, name: str, *, as_text: bool = False) -> Reading:
+    def read(self, column: str, name: str, *, as_text: bool = False) -> ColumnReading:
         """How to read a column. One that is in doubt stays text, and its note says why."""
         try:
             return self._text(column, self._stats[column]) if as_text else self._reading(column, name)
         except SqlmineError as doubt:
             sql = ABORT if self._is_sample else column
-            return Reading(sql, "VARCHAR", note=doubt.message, is_doubtful=True)
+            return ColumnReading(sql, "VARCHAR", note=doubt.message, is_doubtful=True)
 
-    def _reading(self, column: str, name: str) -> Reading:
+    def _reading(self, column: str, name: str) -> ColumnReading:
         stats, cell = self._stats[column], self._cell(column)
         spelt = stats.examples.keys()
         if column in self._lists and self._mark != "comma":
@@ -141,7 +141,7 @@ class ColumnReader:
             return "versions or codes, where 3.10 is not 3.1"
         return None
 
-    def _date_order(self, column: str, examples: Examples) -> str:
+    def _date_order(self, column: str, examples: SpellingExamples) -> str:
         if short_years := self._short_years.get(column):
             order = DATE_ORDER.of(examples, self._order, examples.get(Spelling.DAY_OR_MONTH_FIRST), "dmy")
             # Only dates that are spelt alike tell where the year is.
@@ -167,18 +167,18 @@ class ColumnReader:
     def _query(self, column: str) -> str:
         return f"SELECT {self._cell(column)} AS cell FROM {CELLS}"
 
-    def _typed(self, column: str, name: str, stats: ColumnStats) -> Reading | None:
+    def _typed(self, column: str, name: str, stats: ColumnStats) -> ColumnReading | None:
         """The reading of a column of numbers, dates or times; None for any other."""
         engine, cell, cells = self._engine, self._cell(column), self._query(column)
         examples, spelt = stats.examples, stats.examples.keys()
         if spelt <= {Spelling.TIME}:
-            return Reading(read_time(cell), "TIME")
+            return ColumnReading(read_time(cell), "TIME")
         if spelt <= {Spelling.TIME, Spelling.DURATION}:
-            return Reading(f"TRY_CAST(replace({cell}, ',', '') AS INTERVAL)", "INTERVAL")
+            return ColumnReading(f"TRY_CAST(replace({cell}, ',', '') AS INTERVAL)", "INTERVAL")
         are_dates = spelt <= DATES or (self._order == "ymd" and fit_year_first(engine, cells))
         if are_dates or (spelt <= DATES | NUMBERS and self._has_serial_dates(cell, name, stats)):
             order = self._date_order(column, examples)
-            return Reading(
+            return ColumnReading(
                 read_moment(cell, order, self._cells.epoch, is_past=naming.names_birth(name)),
                 "TIMESTAMP",
                 note=None if are_dates else "has numbers that are read as a spreadsheet's serial dates.",
@@ -196,7 +196,7 @@ class ColumnReader:
         self._require_one_mark(column, mark, unit)
         is_whole = spelt <= {Spelling.WHOLE, Spelling.LONG_WHOLE}
         sql_type = "DOUBLE" if not is_whole else "HUGEINT" if Spelling.LONG_WHOLE in spelt else "BIGINT"
-        return Reading(
+        return ColumnReading(
             read_number(cell, "point" if is_whole else mark, sql_type),
             sql_type,
             unit,
@@ -221,7 +221,7 @@ class ColumnReader:
         enough = f"({values} >= 20 OR {values} > count(*) / 2)"
         return stats.padded > stats.rows.total() / 2 and self._holds(f"{is_spread} AND {enough}")
 
-    def _text(self, column: str, stats: ColumnStats) -> Reading:
+    def _text(self, column: str, stats: ColumnStats) -> ColumnReading:
         spelt, unit, note = stats.examples.keys(), _unit(stats), None
         sql = quickly_tidy(column)
         # Among codes such as US and DE, NA is one more.
@@ -239,12 +239,12 @@ class ColumnReader:
             if mark := DECIMAL_MARK.shown([stats.examples]) or mark:
                 self._require_one_mark(column, mark, unit)
             plain = plain_number(column, mark or "point")
-            return Reading(f"CASE WHEN {is_number} THEN {plain} ELSE {sql} END", "VARCHAR", unit)
+            return ColumnReading(f"CASE WHEN {is_number} THEN {plain} ELSE {sql} END", "VARCHAR", unit)
         if spelt <= NUMBERS and stats.units and not unit and NO_UNITS.isdisjoint(stats.units):
             shown = sorted(stats.units)[:4]
             shown += ["none"] if stats.units.total() < stats.rows.total() else []
             note = f"mixes units ({', '.join(shown)}), so it is read as text. Convert them to one."
-        return Reading(sql, "VARCHAR", note=note)
+        return ColumnReading(sql, "VARCHAR", note=note)
 
     def _holds(self, test: str) -> bool:
         return bool(self._engine.row(f"SELECT {test} FROM {CELLS}")[0])
@@ -260,12 +260,12 @@ def _has_points(separator: str | None, unit: str | None) -> bool:
     return unit in ("$", "£") or (separator == "," and not (unit and is_currency(unit)))
 
 
-def _usual_order(_: Part, examples: Examples) -> str | None:
+def _usual_order(_: StackedFile, examples: SpellingExamples) -> str | None:
     """Dates with dots have the day first."""
     return "dmy" if Spelling.DOTTED_DATE in examples else None
 
 
-def _guarded(reading: Reading, cell: str, spelt: Examples) -> str:
+def _guarded(reading: ColumnReading, cell: str, spelt: SpellingExamples) -> str:
     """The reading's SQL, made quick for the usual cell, and failing on one of any other spelling."""
     quick = next((cast.format(cell) for one, cast in QUICK.items() if one in spelt), "NULL")
     known = f"if({is_spelt(cell, *spelt)}, COALESCE({reading.sql}, {ABORT}), {ABORT})"

@@ -13,7 +13,16 @@ from sqlmine.files.cells import Cells, tidy
 from sqlmine.files.columns import NULL_WORDS
 from sqlmine.files.readings import DECIMAL_MARK, read_moment, read_number, read_time
 from sqlmine.files.short_years import date_order
-from sqlmine.files.spellings import CLOCK, NUMBERS, UNIT, Examples, Spelling, bare, is_spelt, spelling_name
+from sqlmine.files.spellings import (
+    CLOCK,
+    NUMBERS,
+    UNIT,
+    Spelling,
+    SpellingExamples,
+    bare,
+    is_spelt,
+    spelling_name,
+)
 from sqlmine.options import ConnectOptions
 from sqlmine.text import is_currency, same_unit, spelling_variants
 from sqlmine.values import ValueType
@@ -126,7 +135,7 @@ class ColumnConverter:
         )
         return Conversion(f"CASE {text} {' '.join(arms)} ELSE {text} END", ValueType.TEXT)
 
-    def _examples(self, cell: str) -> Examples:
+    def _examples(self, cell: str) -> SpellingExamples:
         return {
             Spelling[name]: example
             for name, example in self._engine.rows(

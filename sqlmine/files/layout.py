@@ -34,7 +34,7 @@ ROUNDING, SUPPRESSION, MANY_ROWS = 0.005, 0.3, 5
 
 
 @dataclass(frozen=True)
-class Row:
+class FileRow:
     line: int
     is_set_off: bool
     cells: dict[str, str]
@@ -66,7 +66,7 @@ class Layout:
     """One for the last row, true if it may be a total or a note that has no label."""
 
 
-def fetch_rows(engine: Engine, cells: Cells, which: str) -> list[Row]:
+def fetch_rows(engine: Engine, cells: Cells, which: str) -> list[FileRow]:
     columns = ", ".join(cells.columns)
     rows = f"SELECT line, is_set_off, [{columns}] AS cells FROM {CELLS} WHERE concat({columns}) <> ''"
     found, spellings = [], f"list_transform(cells, lambda cell: {spelling_name('cell')})"
@@ -74,14 +74,14 @@ def fetch_rows(engine: Engine, cells: Cells, which: str) -> list[Row]:
     for line, is_set_off, texts, names in engine.rows(query):
         own = {at: text for at, text in zip(cells.columns, texts, strict=True) if text}
         spelt = {at: Spelling[name] for at, name in zip(cells.columns, names, strict=True) if at in own}
-        found.append(Row(line, is_set_off, own, spelt))
+        found.append(FileRow(line, is_set_off, own, spelt))
     return found
 
 
-class Shape:
+class RowPattern:
     """Learned from the first rows, of which most are the table's."""
 
-    def __init__(self, head: Sequence[Row]) -> None:
+    def __init__(self, head: Sequence[FileRow]) -> None:
         self.width = max(len(row.cells) for row in head)
         usual = [row for row in head if 2 * len(row.cells) > self.width and not row.starts_like(TOTAL, 2)]
         rows = [row for row in usual if row.cells != usual[0].cells]
@@ -108,24 +108,24 @@ class Shape:
         rare = {at: list(self.counts[at].values()).count(1) / self.counts[at].total() for at in self.texts}
         self.categories = {at for at, share in rare.items() if share <= RARE_SHARE}
 
-    def recurs(self, row: Row, column: str) -> bool:
+    def recurs(self, row: FileRow, column: str) -> bool:
         return self.counts[column][row.form(column)] > 1
 
-    def fitting(self, row: Row) -> set[str]:
+    def fitting(self, row: FileRow) -> set[str]:
         """The cells that are like others of their column."""
         values = {at for at, one in row.spellings.items() if one not in (Spelling.WORDS, Spelling.MISSING)}
         words = {at for at in (row.cells.keys() & self.texts) - values if self.recurs(row, at)}
         return (values & self.typed) | words
 
-    def foreign(self, row: Row) -> set[str]:
+    def foreign(self, row: FileRow) -> set[str]:
         """The words that stand out among numbers, or among categories."""
         judged = (at for at in self.typed | self.categories if row.spellings.get(at) is Spelling.WORDS)
         return {at for at in judged if not self.recurs(row, at)}
 
-    def gaps(self, row: Row) -> set[str]:
+    def gaps(self, row: FileRow) -> set[str]:
         return self.full - row.cells.keys()
 
-    def is_heading(self, row: Row) -> bool:
+    def is_heading(self, row: FileRow) -> bool:
         """A row of names or units, a rule, or the columns' numbers. One word alone may be a value."""
         foreign, text = self.foreign(row), " ".join(row.cells.values())
         if not text.strip("-–—=+ ") or text.startswith(("(1) (2) (3)", "(A) (1) (2)", "A B 1 2 3")):
@@ -133,7 +133,7 @@ class Shape:
         stands_out = foreign & self.typed or (foreign and len(row.cells) > 1)
         return bool(stands_out) and len(foreign | self.gaps(row)) > 1 and not self.fitting(row)
 
-    def is_note(self, row: Row, pattern: str = COMMENT) -> bool:
+    def is_note(self, row: FileRow, pattern: str = COMMENT) -> bool:
         """A mostly empty row that starts with the pattern, or with words where numbers belong."""
         if not self.gaps(row) or 2 * len(row.cells) > self.width + 1:
             return False
@@ -143,7 +143,7 @@ class Shape:
         # In lower case it is more likely a value, such as `very high`.
         return (is_misplaced and not row.starts_like("^[a-z]")) or row.starts_like(pattern)
 
-    def is_footnote(self, row: Row) -> bool:
+    def is_footnote(self, row: FileRow) -> bool:
         """A row that is a note right below the table: a numbered sentence, or one longer than any value."""
         if not self.is_note(row, "") or self.fitting(row):
             return False
@@ -151,13 +151,13 @@ class Shape:
         is_long = not others and len(cell.split()) > max(3, 2 * self._most_words.get(column, 0))
         return is_long or bool(re.search(FOOTNOTE, " ".join(row.cells.values())))
 
-    def is_footer(self, row: Row) -> bool:
+    def is_footer(self, row: FileRow) -> bool:
         """A row that is a note if it stands apart below the table: it has prose, or nothing that fits."""
         has_prose = any(len(cell.split()) > 2 for at, cell in row.cells.items() if not self.recurs(row, at))
         return self.is_note(row, "" if has_prose or not self.fitting(row) else NOTE)
 
 
-def _below_headings(rows: Sequence[Row]) -> Sequence[Row]:
+def _below_headings(rows: Sequence[FileRow]) -> Sequence[FileRow]:
     """Without the rows of only words that may outnumber the few rows with numbers or dates below them."""
     worded = list(takewhile(lambda row: set(row.spellings.values()) == {Spelling.WORDS}, rows))
     rest = rows[len(worded) :]
@@ -180,7 +180,7 @@ def find_table(engine: Engine, cells: Cells, options: ConnectOptions) -> Layout:
         raise SqlmineError(f"Line {options.header_row} is empty.")
     if not head:
         raise SqlmineError("The range is empty." if options.range else "It is empty.")
-    shape = Shape(head)
+    shape = RowPattern(head)
     header, start = find_header(head, shape, options)
     above = fetch_rows(engine, cells, f"line < {start}")
     engine.execute(f"DELETE FROM {CELLS} WHERE line < {start}")
@@ -234,7 +234,9 @@ def _named(engine: Engine, cells: Cells, named: dict[str, str]) -> Cells:
     return replace(cells, columns=kept, names=column_names(named.get(at, "") for at in kept))
 
 
-def find_header(head: Sequence[Row], shape: Shape, options: ConnectOptions) -> tuple[list[Row], int]:
+def find_header(
+    head: Sequence[FileRow], shape: RowPattern, options: ConnectOptions
+) -> tuple[list[FileRow], int]:
     """The rows of the header, and the line from which the table's own rows follow."""
     top = 0 if options.header_row or options.range else _top(head, shape, options.no_header)
     if options.no_header:
@@ -249,7 +251,7 @@ def find_header(head: Sequence[Row], shape: Shape, options: ConnectOptions) -> t
     return header, header[-1].line + 1
 
 
-def _top(head: Sequence[Row], shape: Shape, no_header: bool) -> int:
+def _top(head: Sequence[FileRow], shape: RowPattern, no_header: bool) -> int:
     """The place of the first row that fills most columns, unless it belongs to something above the table."""
     wide = [at for at, row in enumerate(head) if 2 * len(row.cells) > shape.width]
     top = next((at for at in wide if not head[at].starts_like(NOTE)), wide[0])
@@ -271,7 +273,7 @@ def _top(head: Sequence[Row], shape: Shape, no_header: bool) -> int:
     return top - 1 if top and is_partial and not row.is_set_off and len(head[top - 1].cells) > 1 else top
 
 
-def _names_all_but_index(row: Row, below: Row, shape: Shape) -> bool:
+def _names_all_but_index(row: FileRow, below: FileRow, shape: RowPattern) -> bool:
     """Whether a row is a header that leaves the first columns unnamed, as pandas and R do."""
     is_suffix = list(below.cells)[-len(row.cells) :] == list(row.cells) != list(below.cells)
     is_data_below = not shape.foreign(below) and (bool(shape.fitting(below)) or row.line == 1)
@@ -280,11 +282,11 @@ def _names_all_but_index(row: Row, below: Row, shape: Shape) -> bool:
     return is_suffix and is_data_below and not (has_years or below.is_set_off or row.starts_like(NOTE))
 
 
-def _is_data(row: Row, shape: Shape) -> bool:
+def _is_data(row: FileRow, shape: RowPattern) -> bool:
     return len(shape.fitting(row) - (shape.typed if _are_names(row) else set())) > len(shape.foreign(row))
 
 
-def _are_names(row: Row) -> bool:
+def _are_names(row: FileRow) -> bool:
     """Whether the row's numbers and dates may name columns: they are years, places, or a rising series."""
     values = [cell for at, cell in row.cells.items() if row.spellings[at] in NUMBERS | DATES]
     rises = all((len(a), a) < (len(b), b) for a, b in pairwise(values))
@@ -294,7 +296,7 @@ def _are_names(row: Row) -> bool:
     return is_series or all(re.fullmatch(rf"(19|20)\d\d|{at}", one) for at, one in enumerate(values))
 
 
-def headings(header: Sequence[Row], columns: Sequence[str]) -> dict[str, str]:
+def headings(header: Sequence[FileRow], columns: Sequence[str]) -> dict[str, str]:
     """The headings of the first row that names each column in its own way, or else of two rows joined."""
     named = [at for at in columns if any(at in row.cells for row in header)]
     whole = [row for row in header if len(set(row.cells.values())) == len(named)]
@@ -307,7 +309,7 @@ def headings(header: Sequence[Row], columns: Sequence[str]) -> dict[str, str]:
     return {at: name if groups.count(name) == 1 else f"{name} {lower.get(at, '')}" for at, name in grouped}
 
 
-def suspect_sql(cells: Cells, shape: Shape, above: Sequence[Row]) -> str:
+def suspect_sql(cells: Cells, shape: RowPattern, above: Sequence[FileRow]) -> str:
     """A quick test that the table's rows fail, and that labelled totals, notes and repeated headings pass."""
     first = f"COALESCE({', '.join(cells.columns)})"
     starts = (cell for row in above for cell in row.cells.values())
@@ -317,14 +319,16 @@ def suspect_sql(cells: Cells, shape: Shape, above: Sequence[Row]) -> str:
     return " OR ".join([labelled, *second, repeats])
 
 
-def _suspect_end_sql(shape: Shape) -> str:
+def _suspect_end_sql(shape: RowPattern) -> str:
     """A total lacks a label that all rows have, and a note lacks most cells."""
     unlabelled = [f"{at} IS NULL" for at in sorted(shape.always_full - shape.typed)]
     gaps = " + ".join(f"CAST({at} IS NULL AS INTEGER)" for at in sorted(shape.full)) or "0"
     return " OR ".join([*unlabelled, f"2 * ({gaps}) >= {max(len(shape.full), 1)}"])
 
 
-def find_strays(engine: Engine, cells: Cells, shape: Shape, above: list[Row]) -> Iterator[tuple[Row, str]]:
+def find_strays(
+    engine: Engine, cells: Cells, shape: RowPattern, above: list[FileRow]
+) -> Iterator[tuple[FileRow, str]]:
     """The rows below the header that are not the table's, with what each is. `above` are those before."""
     tail = f"line IN (SELECT line FROM {CELLS} ORDER BY line DESC LIMIT {TAIL_ROWS})"
     words = f"regexp_full_match(concat({', '.join(shape.typed) or 0}), '\\D+')"
@@ -352,7 +356,7 @@ def find_strays(engine: Engine, cells: Cells, shape: Shape, above: list[Row]) ->
             return
 
 
-def _totals(engine: Engine, shape: Shape, suspects: Sequence[Row]) -> Iterator[int]:
+def _totals(engine: Engine, shape: RowPattern, suspects: Sequence[FileRow]) -> Iterator[int]:
     """The lines that sum up the rows since the top or an earlier total, those that follow, or all others."""
     unlabelled = [row for row in suspects[-1:] if shape.gaps(row) - shape.typed]
     rows = [row for row in suspects if row.starts_like(TOTAL, 2) or row in unlabelled]
@@ -381,7 +385,7 @@ def _totals(engine: Engine, shape: Shape, suspects: Sequence[Row]) -> Iterator[i
             yield row.line
 
 
-def _sums_up(shape: Shape, row: Row, columns: Sequence[str], figures: Floats, span: Floats) -> bool:
+def _sums_up(shape: RowPattern, row: FileRow, columns: Sequence[str], figures: Floats, span: Floats) -> bool:
     """`span` has some rows' sums, and last their number. A label is not enough: it may name a customer."""
     compared = zip(columns, figures, span, strict=False)
     # In a row with more than a label and figures, a small count or a copy of one other row may be chance.

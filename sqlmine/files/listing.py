@@ -49,7 +49,7 @@ class FileTable:
         return self.path.name if self.sheet is None else f"sheet {self.sheet} of {self.path.name}"
 
 
-Named = list[tuple[str, FileTable]]
+NamedTables = list[tuple[str, FileTable]]
 
 
 def is_glob(path: Path) -> bool:
@@ -62,7 +62,7 @@ def list_tables(path: Path) -> dict[str, FileTable]:
     return dict(zip(distinct_names(names), tables, strict=True))
 
 
-def _named_tables(path: Path) -> Named:
+def _named_tables(path: Path) -> NamedTables:
     if is_glob(path):
         return _in_glob(path)
     if lake := lake_at(path):
@@ -148,7 +148,7 @@ def _text_parts(folder: Path) -> list[Path]:
     return next((series for series in find_series(files) if len(series) == len(files)), [])
 
 
-def _in_folder(folder: Path) -> Named:
+def _in_folder(folder: Path) -> NamedTables:
     """A table for each file or sheet, each Delta or Iceberg table, and each folder of Parquet parts."""
     held = {entry: tables for entry in _entries(folder) if (tables := _in_entry(entry))}
     stems = Counter(_stem(entry).casefold() for entry in held)
@@ -171,7 +171,7 @@ def _in_entry(entry: Path) -> list[FileTable]:
     return [FileTable(entry, parts=parts)] if parts else []
 
 
-def _with_series(folder: Path, named: Named) -> Named:
+def _with_series(folder: Path, named: NamedTables) -> NamedTables:
     """Add a table for each series of CSV files. The files themselves keep their names, as minor tables."""
     if parts := _text_parts(folder):
         added = [(_stem(folder.resolve()), FileTable(folder, parts=parts))]
@@ -214,7 +214,7 @@ def _is_leftover(match: Path, root: Path, pattern: Path) -> bool:
     return not all(_is_data(name) or name in pattern.parts for name in names)
 
 
-def _in_glob(pattern: Path) -> Named:
+def _in_glob(pattern: Path) -> NamedTables:
     """One table of all the files that match, and of those in the folders that match."""
     root, all_matches = _matches(pattern)
     matches = [match for match in all_matches if not _is_leftover(match, root, pattern)]

@@ -8,7 +8,7 @@ from sqlmine.engines.catalog import Remarks
 from sqlmine.engines.duckdb import DIALECT, EmbeddedDuckDB
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.files.cells import CELLS, Cells, path_literal, without_added_zero
-from sqlmine.files.columns import ABORT, ColumnReader, Reading, quickly_tidy
+from sqlmine.files.columns import ABORT, ColumnReader, ColumnReading, quickly_tidy
 from sqlmine.files.lake_reading import load_lake
 from sqlmine.files.lakes import require_outside_lakes
 from sqlmine.files.listing import DELIMITED, FileTable
@@ -111,7 +111,7 @@ class Loader:
         engine.execute(f"DROP TABLE IF EXISTS {self._table}")
         return None
 
-    def _readings(self, cells: Cells, *, is_sample: bool) -> dict[str, Reading]:
+    def _readings(self, cells: Cells, *, is_sample: bool) -> dict[str, ColumnReading]:
         reader = ColumnReader(self._engine, cells, self._engine.options, is_sample=is_sample)
         return {
             name: reader.read(column, name, as_text=bool(self._as_text(name)))
@@ -123,7 +123,7 @@ class Loader:
         known = match_name(name, self._stays_text)
         return self._stays_text[known] if known else None
 
-    def _items(self, cells: Cells, readings: Mapping[str, Reading]) -> dict[str, str]:
+    def _items(self, cells: Cells, readings: Mapping[str, ColumnReading]) -> dict[str, str]:
         """The SQL of each of the table's columns."""
         items = {name: reading.sql for name, reading in readings.items()}
         if self._is_for_scoring:
@@ -138,7 +138,7 @@ class Loader:
             f" AS SELECT {', '.join(items.values())} FROM {rows}; DROP TABLE {CELLS}"
         )
 
-    def _finish(self, cells: Cells, readings: Mapping[str, Reading]) -> Loaded:
+    def _finish(self, cells: Cells, readings: Mapping[str, ColumnReading]) -> Loaded:
         """Simplify the new table's columns, and gather what there is to say of them."""
         unsettled = {
             name: reading

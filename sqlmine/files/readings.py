@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from sqlmine.errors import SqlmineError
-from sqlmine.files.spellings import CLOCK, WEEKDAY, ZONE, Examples, Spelling, bare, is_spelt
+from sqlmine.files.spellings import CLOCK, WEEKDAY, ZONE, Spelling, SpellingExamples, bare, is_spelt
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Convention:
         ways = {way for examples in columns for proof, way in self.proofs.items() if proof in examples}
         return ways.pop() if len(ways) == 1 else None
 
-    def of(self, examples: Examples, in_file: str | None, doubtful: str | None, usual: str) -> str:
+    def of(self, examples: SpellingExamples, in_file: str | None, doubtful: str | None, usual: str) -> str:
         if self.proofs.keys() <= examples.keys():
             first, second = (examples[proof] for proof in self.proofs)
             raise SqlmineError(f"has both {first} and {second}. Write them alike.")

@@ -12,7 +12,7 @@ from math import inf, lgamma, log
 from sqlmine.engines.base import Engine
 from sqlmine.errors import SqlmineError
 from sqlmine.files.readings import DATE_ORDER
-from sqlmine.files.spellings import SHORT_YEAR_FIRST, WEEKDAY, Examples, Spelling
+from sqlmine.files.spellings import SHORT_YEAR_FIRST, WEEKDAY, Spelling, SpellingExamples
 
 YEAR_LAST = {Spelling.DAY_FIRST, Spelling.MONTH_FIRST, Spelling.DOTTED_DATE, Spelling.DAY_OR_MONTH_FIRST}
 FIELDS = rf"^{WEEKDAY}(\d\d?)([-/.])(\d\d?)[-/.](\d+)"
@@ -26,7 +26,9 @@ class ShortYears:
     Dates that are written with different marks, such as `-` and `/`, are judged apart.
     """
 
-    def __init__(self, engine: Engine, cells: str, examples: Examples, *, is_sample: bool = False) -> None:
+    def __init__(
+        self, engine: Engine, cells: str, examples: SpellingExamples, *, is_sample: bool = False
+    ) -> None:
         self.year_last: set[str] = set()
         """The marks of those that have the year last."""
         self.doubtful: dict[str, str] = {}
@@ -67,7 +69,7 @@ def fit_year_first(engine: Engine, cells: str) -> bool:
     return bool(engine.row(f"SELECT {test} FROM ({cells}) WHERE cell NOT NULL")[0])
 
 
-def date_order(engine: Engine, cells: str, examples: Examples, given: str | None) -> str:
+def date_order(engine: Engine, cells: str, examples: SpellingExamples, given: str | None) -> str:
     """The order in which to read a column's dates. `given` is what is known from elsewhere."""
     if given == "ymd" and fit_year_first(engine, cells):
         return given

@@ -81,7 +81,7 @@ class Spelling(Enum):
     WORDS = r"(?s:.*)"
 
 
-Examples = dict[Spelling, str]
+SpellingExamples = dict[Spelling, str]
 """The spellings in a column, each with a cell that has it."""
 
 _ALL = list(Spelling)  # numbers come before MISSING, and dates from ISO_DATE up to TIME

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlmine.engines.duckdb import DIALECT, EmbeddedDuckDB
 from sqlmine.errors import DatabaseError, SqlmineError
-from sqlmine.files.cells import CELLS, Cells, Part, distinct_names, tidy
+from sqlmine.files.cells import CELLS, Cells, StackedFile, distinct_names, tidy
 from sqlmine.files.layout import Layout
 from sqlmine.files.listing import DELIMITED, FileTable, in_file
 from sqlmine.files.pages import naming_failures, plain_layout, read_page
@@ -149,7 +149,7 @@ class Stack:
                 "Some of the workbooks count days from 1904, and others from 1900. Save them alike."
             )
         parts = {
-            self._places[file]: Part(
+            self._places[file]: StackedFile(
                 str(file.relative_to(self._table.path)), page.separator, page.decimal_mark
             )
             for file, page in self._pages.items()

@@ -6,7 +6,7 @@ from typing import Self
 
 from sqlmine.hedges.intervals import Interval
 from sqlmine.hedges.ranges import RangeReader
-from sqlmine.hedges.vocabulary import Reading, Vocabulary, numbered
+from sqlmine.hedges.vocabulary import Vocabulary, WordReading, numbered
 
 MOST_STEPS = 11
 """The longest usual scale runs from 0 to 10."""
@@ -36,7 +36,7 @@ class AnswerReader:
         has_amounts = len(bare) > MOST_STEPS or ranges.unit or ranges.currency
         return cls(vocabulary, ranges, is_numbered, ["frequency"] if has_amounts else [])
 
-    def read(self, text: str) -> Reading | Interval | None:
+    def read(self, text: str) -> WordReading | Interval | None:
         """None for a plain number, and for text that is on no scale."""
         if (word := self.vocabulary.read(text)) and word.scale not in self.foreign_scales:
             return word

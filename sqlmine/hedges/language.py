@@ -19,7 +19,7 @@ LARGEST_END = 1e100
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedScale:
     """What a user has fixed about a column's scale."""
 
     range: Interval | None = None
@@ -36,7 +36,7 @@ class Language:
     generators: Mapping[str, tuple[str, int]]
     """Each with the name of its scale, and LOW, NEUTRAL or HIGH."""
     words: Mapping[str, str]
-    columns: Mapping[str, Stated]
+    columns: Mapping[str, StatedScale]
 
 
 def read_language(text: str) -> Language:
@@ -105,7 +105,7 @@ def _number(value: object, where: str) -> float:
     return float(value)
 
 
-def _stated(column: str, value: object) -> Stated:
+def _stated(column: str, value: object) -> StatedScale:
     settings = _typed(value, dict, f"[columns.{column}]", "a table")
     _only(settings, ("range", "w", "mu"), "setting")
     stated_range = algebra = None
@@ -129,4 +129,4 @@ def _stated(column: str, value: object) -> Stated:
         algebra = HedgeAlgebra(
             _number(settings.get("w", default.w), f"w of {column}"), weakening, strengthening
         )
-    return Stated(stated_range, algebra)
+    return StatedScale(stated_range, algebra)

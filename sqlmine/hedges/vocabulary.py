@@ -11,7 +11,7 @@ from pathlib import Path
 from sqlmine.addresses import local_path
 from sqlmine.errors import SqlmineError
 from sqlmine.hedges.algebra import NEUTRAL, Word
-from sqlmine.hedges.language import BASIC_HEDGES, Language, Stated, read_language
+from sqlmine.hedges.language import BASIC_HEDGES, Language, StatedScale, read_language
 from sqlmine.limits import MAX_HEDGES, MAX_WORD_LENGTH
 
 BUILT_IN = ("english.toml", "vietnamese.toml")
@@ -27,7 +27,7 @@ _NUMBER_LAST = re.compile(rf"{_LABEL}(?<=\S)\s*[(\[]([-+]?[0-9]{{1,3}})[)\]]")
 
 
 @dataclass(frozen=True)
-class Reading:
+class WordReading:
     text: str
     """In the vocabulary's own spelling."""
     word: Word
@@ -72,8 +72,8 @@ class Vocabulary:
     def __init__(self, languages: Sequence[Language]) -> None:
         """Where languages disagree, the later one holds."""
         self._languages = languages
-        self.columns: dict[str, Stated] = {}
-        self._bare: dict[str, Reading] = {}
+        self.columns: dict[str, StatedScale] = {}
+        self._bare: dict[str, WordReading] = {}
         self._off_scale = {squeezed(text) for language in languages for text in language.off_scale}
         self._before: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._after: dict[str, tuple[str, tuple[str, ...]]] = {}
@@ -82,9 +82,9 @@ class Vocabulary:
             self._before |= {squeezed(text): (text, chain) for text, chain in language.hedges.items()}
             self._after |= {squeezed(text): (text, chain) for text, chain in language.hedges_after.items()}
             for text in language.neutral:
-                self._bare[squeezed(text)] = Reading(text, Word(NEUTRAL), None, place)
+                self._bare[squeezed(text)] = WordReading(text, Word(NEUTRAL), None, place)
             for text, (scale, side) in language.generators.items():
-                self._bare[squeezed(text)] = Reading(text, Word(side), scale, place)
+                self._bare[squeezed(text)] = WordReading(text, Word(side), scale, place)
             for text, meaning in language.words.items():
                 if (meant := self.read(meaning)) is None:
                     raise SqlmineError(f"'{text}' is said to mean '{meaning}', which is not a known word.")
@@ -92,7 +92,7 @@ class Vocabulary:
                     raise SqlmineError(f"'{text}' comes to over {MAX_HEDGES} hedges. Give it fewer.")
                 self._bare[squeezed(text)] = replace(meant, text=text)
 
-    def read(self, text: str) -> Reading | None:
+    def read(self, text: str) -> WordReading | None:
         """None for text that is not a word of the vocabulary under at most MAX_HEDGES hedges."""
         return self._read(squeezed(text), MAX_HEDGES) if len(text) <= MAX_WORD_LENGTH else None
 
@@ -106,7 +106,7 @@ class Vocabulary:
     def is_no_value(self, text: str) -> bool:
         return squeezed(text) in BLANKS or self.is_off_scale(text)
 
-    def relatives(self, seen: Collection[Reading]) -> Iterator[Reading]:
+    def relatives(self, seen: Collection[WordReading]) -> Iterator[WordReading]:
         """What else a column with these words may come to hold: their scales' words under hedges."""
         scales = {reading.scale for reading in seen}
         users_own = set(range(len(BUILT_IN), len(self._languages)))
@@ -120,7 +120,7 @@ class Vocabulary:
                     forms = _hedged_forms(bare.text, [self._languages[place] for place in sorted(lenders)])
                     yield from filter(None, map(self.read, forms))
 
-    def _read(self, key: str, hedges_left: int) -> Reading | None:
+    def _read(self, key: str, hedges_left: int) -> WordReading | None:
         if key in self._bare or hedges_left == 0:
             return self._bare.get(key)
         for hedge, (text, chain) in self._before.items():

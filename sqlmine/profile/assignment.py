@@ -8,7 +8,7 @@ from sqlmine.engines.catalog import Column
 from sqlmine.errors import SqlmineError
 from sqlmine.options import Names
 from sqlmine.profile.characteristic import RULES, drop_keys
-from sqlmine.profile.evidence import Stated, weigh_evidence
+from sqlmine.profile.evidence import StatedRoles, weigh_evidence
 from sqlmine.profile.hindsight import cutoff_proxies, leaking_columns
 from sqlmine.profile.mixed import THOUSANDS, Mixed
 from sqlmine.profile.profiling import Profile
@@ -86,7 +86,7 @@ def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     group_by = profile.column_for("--group-by", group) if group else None
     time = profile.column_for("--time", settings.time) if settings.time else None
     set_aside = {name for name, _, _ in _set_aside(profile, settings)}
-    evidence = weigh_evidence(profile, Stated(nominal, numeric, group_by, time, set_aside))
+    evidence = weigh_evidence(profile, StatedRoles(nominal, numeric, group_by, time, set_aside))
     labels = nominal | {name for name, shape in evidence.shapes.items() if shape is Shape.NOMINAL} - numeric
     ordered = {name for name, column in profile.columns.items() if column.type.is_ordered} - labels
     roles = ColumnRoles(profile, evidence, ordered, included | nominal | numeric, {})

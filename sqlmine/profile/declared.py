@@ -7,7 +7,7 @@ import numpy as np
 
 from sqlmine.arrays import Floats
 from sqlmine.hedges import Interval, Vocabulary
-from sqlmine.hedges.language import Stated
+from sqlmine.hedges.language import StatedScale
 from sqlmine.profile.grouping import Grouper, Grouping
 from sqlmine.profile.mixed import FEWEST_VALUES, Meaning, Mixed, Term, ordered_levels
 from sqlmine.profile.summaries import Summary
@@ -67,5 +67,5 @@ def _as_scale(column: Summary, levels: list[str], vocabulary: Vocabulary) -> Mix
     no_numbers = replace(column, values=(), present=0, missing=column.present + column.missing)
     unplaced_rows = sum(one.rows for one in unplaced)
     return Mixed(
-        no_numbers, terms, unplaced, unplaced_rows, Stated(Interval(0, 1)), off_scale, is_declared=True
+        no_numbers, terms, unplaced, unplaced_rows, StatedScale(Interval(0, 1)), off_scale, is_declared=True
     )

@@ -43,7 +43,7 @@ WANDERING_COLUMNS = 2
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedRoles:
     """The columns that the user's options name."""
 
     nominal: Collection[str] = ()
@@ -55,7 +55,7 @@ class Stated:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RoleEvidence:
     shapes: Mapping[str, Shape]
     parents: Sequence[str] = ()
     """The labels that name parent rows."""
@@ -71,7 +71,7 @@ class Evidence:
     """The keys and memos that are learned from after all, but only as to whether they are NULL."""
 
 
-def weigh_evidence(profile: Profile, stated: Stated) -> Evidence:
+def weigh_evidence(profile: Profile, stated: StatedRoles) -> RoleEvidence:
     keys = profile.source.keys
     found = {name: shapes.shape_of(one, keys) for name, one in profile.columns.items()}
     if backtest := profile.extended.backtest:
@@ -85,7 +85,7 @@ def weigh_evidence(profile: Profile, stated: Stated) -> Evidence:
 
 
 class _EvidenceBuilder:
-    def __init__(self, profile: Profile, stated: Stated, found: Mapping[str, Shape]) -> None:
+    def __init__(self, profile: Profile, stated: StatedRoles, found: Mapping[str, Shape]) -> None:
         self._profile, self._stated, self._shapes = profile, stated, found
         weighting = profile.weighting
         count = weighting.column.field if weighting and weighting.are_counts else None
@@ -106,7 +106,7 @@ class _EvidenceBuilder:
         self._axes = {name: axis for name, axis in axes.items() if axis and profile.classes}
         self._by_step = dict(zip(self._axes, self._grouper.by_step(list(self._axes.values())), strict=True))
 
-    def evidence(self) -> Evidence:
+    def evidence(self) -> RoleEvidence:
         keys = {one.name for one in self._columns if self._is_key(one)}
         described = [one for one in self._own if one.name not in keys]
         parents = self._parents(described)
@@ -121,7 +121,7 @@ class _EvidenceBuilder:
         }
         null_indicators, (time, periods) = self._null_indicators(), self._time(keys)
         found |= dict.fromkeys(null_indicators, Shape.NOMINAL)
-        return Evidence(
+        return RoleEvidence(
             found, named, lookups if self._profile.classes else {}, clustering, time, periods, null_indicators
         )
 

@@ -14,7 +14,7 @@ EVIDENCE_BITS = 7
 CHECKS_PER_QUERY = 300
 MOST_COMBINATIONS = 1_000_000
 
-Pair = tuple[Summary, Summary]
+ColumnPair = tuple[Summary, Summary]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def exact_dependencies(
     needed = -math.inf if accidents else EVIDENCE_BITS + 2 * math.log2(max(len(columns), 1))
     bits = {column.name: -math.log2(column.agreement) for column in columns}
     by_field = {column.field: column for column in columns}
-    pairs: list[Pair] = []
+    pairs: list[ColumnPair] = []
     for left in columns:
         repeats = snapshot.rows if left.distinct is None else snapshot.rows - left.groups
         plausible = [
@@ -86,9 +86,9 @@ def _confirm(snapshot: Snapshot, left: Summary, rights: Sequence[Summary]) -> tu
     return groups, [right for right, fails in zip(rights, broken, strict=True) if not fails]
 
 
-def _batches(pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
+def _batches(pairs: Sequence[ColumnPair]) -> Iterator[list[ColumnPair]]:
     """Runs of pairs whose left sides have few enough combinations to share a scan."""
-    batch: list[Pair] = []
+    batch: list[ColumnPair] = []
     for pair in pairs:
         sizes = {left.name: left.groups for left, _ in (*batch, pair)}
         is_full = len(sizes) > 1 and math.prod(sizes.values()) > MOST_COMBINATIONS
@@ -100,7 +100,7 @@ def _batches(pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
         yield batch
 
 
-def _holding_on_all_rows(snapshot: Snapshot, pairs: Sequence[Pair]) -> list[Pair]:
+def _holding_on_all_rows(snapshot: Snapshot, pairs: Sequence[ColumnPair]) -> list[ColumnPair]:
     """Those that hold, by one scan."""
     fields = list(dict.fromkeys(one.field for pair in pairs for one in pair))
     flags = []

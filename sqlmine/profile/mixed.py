@@ -15,8 +15,8 @@ from sqlmine.engines.dialect import NUMBER, WITH_THOUSANDS
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.hedges import Interval, Vocabulary, Word
 from sqlmine.hedges.answers import AnswerReader
-from sqlmine.hedges.language import Stated
-from sqlmine.hedges.vocabulary import NOTHING, Reading, squeezed
+from sqlmine.hedges.language import StatedScale
+from sqlmine.hedges.vocabulary import NOTHING, WordReading, squeezed
 from sqlmine.options import Names
 from sqlmine.profile import shapes
 from sqlmine.profile.summaries import Sample, Summary, Value, summarise
@@ -114,7 +114,7 @@ class Mixed:
     unplaced: Sequence[Value]
     """The commonest of the texts that are neither, and so count as missing."""
     unplaced_rows: int
-    stated: Stated
+    stated: StatedScale
     off_scale: Sequence[str] = ()
     """Those of the unplaced texts that are answers, such as "don't know". A rule may name them."""
     is_declared: bool = False
@@ -168,7 +168,7 @@ def find_mixed(
 
     found = {}
     for column, numbers, texts in zip(candidates, summaries[::2], summaries[1::2], strict=True):
-        mixed, readings = _read(column, numbers, texts, vocabulary, stated.get(column.name, Stated()))
+        mixed, readings = _read(column, numbers, texts, vocabulary, stated.get(column.name, StatedScale()))
         is_required = column.name in required and not ordered_levels(source.column(column.name), vocabulary)
         if is_required and mixed.unplaced_rows == column.present:
             raise SqlmineError(f"{column.name} holds no numbers, ranges or known words, so it has no order.")
@@ -209,9 +209,9 @@ def ordered_levels(column: Column, vocabulary: Vocabulary) -> list[str]:
 
 
 def _read(
-    column: Summary, numbers: Summary, texts: Summary, vocabulary: Vocabulary, stated: Stated
-) -> tuple[Mixed, list[Reading]]:
-    spelt: dict[Reading | Interval, list[Value]] = defaultdict(list)
+    column: Summary, numbers: Summary, texts: Summary, vocabulary: Vocabulary, stated: StatedScale
+) -> tuple[Mixed, list[WordReading]]:
+    spelt: dict[WordReading | Interval, list[Value]] = defaultdict(list)
     unplaced: list[Value] = []
     reader = AnswerReader.of(vocabulary, [(one.text, one.rows) for one in {*column.values, *texts.values}])
     for value in sorted(texts.values, key=lambda value: -value.rows):
@@ -219,13 +219,13 @@ def _read(
         if isinstance(meant, Interval) and meant not in spelt and len(spelt) >= MOST_RANGES:
             meant = None
         (spelt[meant] if meant else unplaced).append(value)
-    readings = [meant for meant in spelt if isinstance(meant, Reading)]
+    readings = [meant for meant in spelt if isinstance(meant, WordReading)]
     for relative in vocabulary.relatives(readings):
         spelt.setdefault(relative, [])
 
-    def meaning(meant: Reading | Interval, values: list[Value]) -> Meaning:
+    def meaning(meant: WordReading | Interval, values: list[Value]) -> Meaning:
         spellings, rows = tuple(value.text for value in values), sum(value.rows for value in values)
-        if isinstance(meant, Reading):
+        if isinstance(meant, WordReading):
             return Meaning(Term(meant.text, True, spellings, rows), meant.word)
         return Meaning(Term(spellings[0].strip(), False, spellings, rows), meant)
 
@@ -238,7 +238,7 @@ def _read(
     return mixed, readings
 
 
-def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[Reading], vocabulary: Vocabulary) -> bool:
+def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[WordReading], vocabulary: Vocabulary) -> bool:
     numbers = mixed.numbers.groups - bool(mixed.numbers.missing)
     ranges = sum(not meaning.term.is_word for meaning in mixed.terms)
     if numbers + ranges + len({reading.word for reading in readings}) < FEWEST_VALUES:

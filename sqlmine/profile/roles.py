@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Self
 
-from sqlmine.profile.evidence import Evidence
+from sqlmine.profile.evidence import RoleEvidence
 from sqlmine.profile.profiling import Profile
 from sqlmine.profile.shapes import Shape
 from sqlmine.profile.summaries import Summary, missing_rows
@@ -70,7 +70,7 @@ class ColumnRoles:
     """The roles of all the columns of a profiled source. Every change gives a new value."""
 
     profile: Profile
-    evidence: Evidence
+    evidence: RoleEvidence
     ordered: Collection[str]
     """The columns that the database can order, and whose order means something."""
     required: Collection[str]

@@ -97,7 +97,7 @@ def _curve(events: Floats, squares: float, totals: Floats, ages: Floats, *, with
     hits, trials, ages = events[cohorts, windows], totals[cohorts, windows], ages[windows] / ages[-1]
     by_cohort = np.equal.outer(cohorts, np.unique(cohorts)).astype(float)
 
-    def fitted(terms: Floats) -> _Fit:
+    def fitted(terms: Floats) -> _CurveFit:
         if with_slope:
             sloped = _logistic_fit(np.column_stack([ages, terms]), hits, trials)
             if sloped.coefficients[0] > 0:  # growth that levels off is no stop
@@ -113,7 +113,7 @@ def _curve(events: Floats, squares: float, totals: Floats, ages: Floats, *, with
 
 
 @dataclass(frozen=True)
-class _Fit:
+class _CurveFit:
     coefficients: Floats
     expected: Floats
     """The hits in each cell."""
@@ -124,7 +124,7 @@ def _chances(log_odds: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -log_odds))
 
 
-def _logistic_fit(terms: Floats, hits: Floats, trials: Floats) -> _Fit:
+def _logistic_fit(terms: Floats, hits: Floats, trials: Floats) -> _CurveFit:
     coefficients, ridge = np.zeros(terms.shape[1]), RIDGE * np.eye(terms.shape[1])
     for _ in range(MOST_STEPS):
         chances = _chances(terms @ coefficients)
@@ -135,4 +135,4 @@ def _logistic_fit(terms: Floats, hits: Floats, trials: Floats) -> _Fit:
             break
     log_odds = terms @ coefficients
     log_likelihood = float(hits @ log_odds - trials @ np.logaddexp(0, log_odds))
-    return _Fit(coefficients, trials * _chances(log_odds), log_likelihood)
+    return _CurveFit(coefficients, trials * _chances(log_odds), log_likelihood)

@@ -10,8 +10,8 @@ from sqlmine.results.conditions import Columns, Condition, conjunction, merged
 NESTED_LEVELS = 10
 """Engines limit the nesting of CASE, SQLite to 18. Deeper parts of a tree become one flat CASE."""
 
-Path = tuple[Condition, ...]
-Arms = list[tuple[Path, str]]
+Conjunction = tuple[Condition, ...]
+Arms = list[tuple[Conjunction, str]]
 """Each WHEN, with its answer."""
 
 
@@ -34,7 +34,7 @@ class Branch:
 
 
 def list_case(
-    paths: Sequence[Path], answers: Iterable[str], dialect: Dialect, columns: Columns | None
+    paths: Sequence[Conjunction], answers: Iterable[str], dialect: Dialect, columns: Columns | None
 ) -> str:
     """The answer of the first path that a row matches. The last takes whatever is left."""
     *tested, (_, otherwise) = zip(paths, answers, strict=False)
@@ -82,11 +82,11 @@ def tree_case(
     return nested(root, 0)
 
 
-def _own(node: Branching) -> Path:
+def _own(node: Branching) -> Conjunction:
     return (node.condition,) if node.condition else ()
 
 
-def _paths(node: Branching) -> Iterator[Path]:
+def _paths(node: Branching) -> Iterator[Conjunction]:
     """The conditions from below a node to each of its leaves."""
     if not node.children:
         yield ()

@@ -11,7 +11,7 @@ from sqlmine.engines.base import Row
 from sqlmine.engines.dialect import select
 from sqlmine.limits import MAX_DEPTH
 from sqlmine.profile.summaries import Value, read_value, value_items
-from sqlmine.results.cases import Branching, Path, list_case, tree_case
+from sqlmine.results.cases import Branching, Conjunction, list_case, tree_case
 from sqlmine.results.totals import columns_of
 from sqlmine.source.snapshot import LABEL, Snapshot
 
@@ -30,7 +30,7 @@ class Population:
         """Shape (leaves, classes)."""
         return self._counts(self._tree_sql(tree, map(str, count())), leaves)
 
-    def rule_counts(self, rules: Sequence[Path]) -> Integers:
+    def rule_counts(self, rules: Sequence[Conjunction]) -> Integers:
         """Shape (rules, classes). A row counts for the first rule that it matches."""
         return self._counts(list_case(rules, map(str, count()), self._dialect, self._columns), len(rules))
 

@@ -11,7 +11,7 @@ from sqlmine.results.tables import INTEGER, NAMES, NUMBER, TEXT, Decoded, Record
 from sqlmine.source.backtest import Backtest
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
 from sqlmine.source.derived.measures import Function, Measure
-from sqlmine.source.joins import Join, KnownBy, Pair
+from sqlmine.source.joins import Join, KeyPair, KnownBy
 from sqlmine.source.recipe import Addition, Recipe
 from sqlmine.values import ValueType
 
@@ -113,7 +113,7 @@ def _child_join_records(recipe: Recipe, _: object) -> list[Record]:
     )
 
 
-def _key_cells(pairs: Sequence[Pair]) -> Record:
+def _key_cells(pairs: Sequence[KeyPair]) -> Record:
     return {
         "key_columns": [pair.column for pair in pairs],
         "parent_columns": [pair.parent_column for pair in pairs],
@@ -121,9 +121,9 @@ def _key_cells(pairs: Sequence[Pair]) -> Record:
     }
 
 
-def _read_pairs(row: Decoded) -> tuple[Pair, ...]:
+def _read_pairs(row: Decoded) -> tuple[KeyPair, ...]:
     cells = zip(row["key_columns"], row["parent_columns"], row["compared_as"], strict=True)
-    return tuple(Pair(own, its, None if cast == AS_IT_IS else ValueType(cast)) for own, its, cast in cells)
+    return tuple(KeyPair(own, its, None if cast == AS_IT_IS else ValueType(cast)) for own, its, cast in cells)
 
 
 def _read_recipe(reader: Reader) -> Recipe:

@@ -46,7 +46,7 @@ SPREAD_CHANGE = 1.6
 """By this factor the logarithm of the ratio of the quartiles may change, and still be about as it was."""
 
 
-class Change(StrEnum):
+class Severity(StrEnum):
     NONE = "none"
     MILD = "mild"
     GROSS = "gross"
@@ -55,7 +55,7 @@ class Change(StrEnum):
 @dataclass(frozen=True)
 class ColumnDrift:
     column: str
-    change: Change
+    change: Severity
     distance: float
     """The share of the rows that would have to take other values for the column to be as in training."""
     description: str | None = None
@@ -64,7 +64,7 @@ class ColumnDrift:
 def column_drifts(batch: Batch, *, is_unattended: bool = False) -> list[ColumnDrift]:
     """Of each tested column that the model has a summary of."""
     names = [name for name in batch.columns if name in batch.model.summaries]
-    comparison = _Comparison(batch, names)
+    comparison = _DriftCheck(batch, names)
     return [comparison.drift(name, is_unattended=is_unattended) for name in names]
 
 
@@ -82,7 +82,7 @@ def require_some_value(batch: Batch) -> None:
 
 
 def require_no_gross_change(drifts: Iterable[ColumnDrift], source: str) -> None:
-    if gross := [one.description or "" for one in drifts if one.change is Change.GROSS]:
+    if gross := [one.description or "" for one in drifts if one.change is Severity.GROSS]:
         raise _broken(source, gross)
 
 
@@ -93,7 +93,7 @@ def _broken(source: str, signs: Sequence[str]) -> DriftError:
     )
 
 
-class _Comparison:
+class _DriftCheck:
     def __init__(self, batch: Batch, names: Sequence[str]) -> None:
         self._batch, self._model, self._names = batch, batch.model, names
         self._training_rows = self._model.settings.get("searched_rows", self._model.row_count)
@@ -101,7 +101,7 @@ class _Comparison:
     def drift(self, name: str, *, is_unattended: bool) -> ColumnDrift:
         summary, cells = self._model.summaries[name], self._sample[name]
         if not cells:
-            return ColumnDrift(name, Change.NONE, 0.0)
+            return ColumnDrift(name, Severity.NONE, 0.0)
         present = [cell for cell in cells if cell is not None]
         missing, is_small = len(cells) - len(present), len(cells) < FEWEST_ROWS
         counts, shares = self._histograms(name, summary, present)
@@ -126,9 +126,9 @@ class _Comparison:
         else:
             signs = [self._new_nulls(name)]
         description = " ".join(filter(None, signs)) or None
-        change = Change.MILD if description else Change.NONE
+        change = Severity.MILD if description else Severity.NONE
         if (has_gone_missing or broken_values) and (is_unattended or not is_small):
-            change = Change.GROSS
+            change = Severity.GROSS
         return ColumnDrift(name, change, 0.0 if is_small else distance, description)
 
     def _new_nulls(self, name: str) -> str | None:

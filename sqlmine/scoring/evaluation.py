@@ -12,7 +12,7 @@ from sqlmine.arrays import Floats, Integers
 from sqlmine.results.predictors import Predictor
 from sqlmine.results.rules import Rule
 from sqlmine.results.scores import Confusion, Validation
-from sqlmine.scoring.drift import Change, ColumnDrift
+from sqlmine.scoring.drift import ColumnDrift, Severity
 from sqlmine.scoring.errors import Errors
 from sqlmine.stats import TOP_SHARE, auc, auc_error, distance_of_shares, falls_below, in_top
 
@@ -140,7 +140,7 @@ class Evaluation:
     @cached_property
     def failures(self) -> list[str]:
         """Why the model no longer holds. With a target only a broken feed, score or rule counts."""
-        gross = [one.description for one in self.columns if one.change is Change.GROSS and one.description]
+        gross = [one.description for one in self.columns if one.change is Severity.GROSS and one.description]
         if self.errors:
             return [
                 *gross,
@@ -155,7 +155,7 @@ class Evaluation:
 
     def _moved_rows(self) -> Iterator[str]:
         for one in self.columns:
-            if one.change is Change.MILD and one.distance >= LEAST_DISTANCE and one.description:
+            if one.change is Severity.MILD and one.distance >= LEAST_DISTANCE and one.description:
                 yield one.description
         model = self.model
         shares = np.array([rule.outcome.support for rule in model.rules]) / model.row_count

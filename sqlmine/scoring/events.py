@@ -6,7 +6,7 @@ from datetime import date
 
 from sqlmine.results.predictors import Predictor
 from sqlmine.scoring.batch import Batch
-from sqlmine.scoring.drift import Change, ColumnDrift
+from sqlmine.scoring.drift import ColumnDrift, Severity
 from sqlmine.source.backtest import Calendar
 from sqlmine.source.derived import ChildAggregates
 from sqlmine.source.derived.cutoff import TODAY, checked_day
@@ -27,13 +27,13 @@ def stale_events(batch: Batch) -> Iterator[ColumnDrift]:
         if events.cutoff and not events.cutoff.column and (events.needs_cutoff or model.backtest):
             span, name = Span.of(batch.given.engine, events, events.cutoff, up_to=True), events.child[-1]
             if span is None:
-                yield ColumnDrift(name, Change.GROSS, 1.0, f"{name} has no rows up to {events.cutoff}.")
+                yield ColumnDrift(name, Severity.GROSS, 1.0, f"{name} has no rows up to {events.cutoff}.")
             elif -span.last > max(span.longest_pause, LAG_ALLOWED * window):
                 said = (
                     f"The rows of {name} end {-span.last:,} days before {events.cutoff}, so all would"
                     " seem to have stopped. Load the later ones, or give an earlier --as-of."
                 )
-                yield ColumnDrift(name, Change.GROSS, 1.0, said)
+                yield ColumnDrift(name, Severity.GROSS, 1.0, said)
 
 
 def at_test_cutoff(model: Predictor, source: Source, as_of: str | None) -> tuple[date, Source]:

@@ -12,7 +12,7 @@ from sqlmine.engines.dialect import NUMBER, WITH_THOUSANDS
 from sqlmine.hedges import HedgeAlgebra, Interval, Vocabulary, load_vocabulary
 from sqlmine.hedges.answers import AnswerReader
 from sqlmine.hedges.ranges import RangeReader
-from sqlmine.hedges.vocabulary import ANSWER_SCALES, Reading, numbered, squeezed
+from sqlmine.hedges.vocabulary import ANSWER_SCALES, WordReading, numbered, squeezed
 from sqlmine.profile.mixed import Term
 from sqlmine.results.columns import PlacedTerm, Scale
 from sqlmine.results.summaries import ColumnSummary
@@ -39,7 +39,7 @@ class TermPlacer:
         meant = self._answers.read(text)
         if meant is None and (found := numbered(text)) and self._words:
             return self.point(found[1])
-        if isinstance(meant, Reading):
+        if isinstance(meant, WordReading):
             units, numbers = self._knots
             return float(np.interp(HedgeAlgebra().point(meant.word), units, numbers)) if units else None
         if meant is None or not self.scale.has_numbers:
@@ -50,7 +50,7 @@ class TermPlacer:
         return self._vocabulary.is_off_scale(text)
 
     def is_word(self, text: str) -> bool:
-        return isinstance(self._answers.read(text), Reading)
+        return isinstance(self._answers.read(text), WordReading)
 
     def with_terms(self, points: Mapping[str, float]) -> Scale:
         """The scale, with these texts matched exactly where its SQL would not know them."""
@@ -95,7 +95,7 @@ class TermPlacer:
         return AnswerReader(self._vocabulary, ranges, is_numbered, foreign_scales)
 
     @cached_property
-    def _words(self) -> list[tuple[Reading, PlacedTerm]]:
+    def _words(self) -> list[tuple[WordReading, PlacedTerm]]:
         words = (one for one in self.scale.terms if one.term.is_word)
         return [(reading, one) for one in words if (reading := self._vocabulary.read(one.term.text))]
 

@@ -64,7 +64,7 @@ def draw_sample(
     classes = {} if is_amount else _classes(population)
     if is_amount is None and population.target:
         is_amount = is_measurement(population.target, len(classes), population.rows)
-    weights = _Weights.of(population, {} if is_amount or len(classes) > MAX_CLASSES else classes)
+    weights = _DrawWeights.of(population, {} if is_amount or len(classes) > MAX_CLASSES else classes)
     rare_rows = RARE_SHARE * sample_size(population) / 2
     if metric:
         weights = weights.favouring_far_rows(population, metric, rare_rows)
@@ -140,7 +140,7 @@ class _FarRows:
 
 
 @dataclass(frozen=True)
-class _Weights:
+class _DrawWeights:
     usual: int
     rare: Mapping[int, Sequence[str]]
     """The other weights, each with the literals of its classes."""

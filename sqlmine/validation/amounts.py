@@ -27,7 +27,7 @@ DIGITS = 3
 
 
 @dataclass(frozen=True)
-class Cells:
+class LevelCells:
     """Rows that share a leaf and a level, in that order."""
 
     leaf: Integers
@@ -51,8 +51,8 @@ class Cells:
 class AmountTrial:
     predictions: Floats
     """Shape (leaves,)."""
-    train: Cells
-    test: Cells
+    train: LevelCells
+    test: LevelCells
     reliance: Mapping[str, float]
 
     @property

@@ -9,7 +9,7 @@ Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Axis:
+class ChartAxis:
     ticks: tuple[float, ...]
 
     def place(self, value: float) -> float:
@@ -18,7 +18,7 @@ class Axis:
         return min(max((value - first) / (last - first), 0), 1)
 
 
-def axis(values: Sequence[float], least_step: float = 0) -> Axis:
+def axis(values: Sequence[float], least_step: float = 0) -> ChartAxis:
     """An axis with round ticks that spans the finite values."""
     finite = [value for value in values if math.isfinite(value)] or [0]
     low, high = min(finite), max(finite)
@@ -28,15 +28,15 @@ def axis(values: Sequence[float], least_step: float = 0) -> Axis:
     first, last = math.floor(low / step), math.ceil(high / step)
     if first == last:
         first -= 1
-    return Axis(tuple(tick * step for tick in range(first, last + 1)))
+    return ChartAxis(tuple(tick * step for tick in range(first, last + 1)))
 
 
 @dataclass(frozen=True)
 class LineChart:
     x_title: str
     y_title: str
-    across: Axis
-    up: Axis
+    across: ChartAxis
+    up: ChartAxis
     line: Sequence[Point]
     marks: Sequence[Point] = ()
     """Drawn as dots."""

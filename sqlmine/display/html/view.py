@@ -12,7 +12,7 @@ from sqlmine.display.document import Section
 from sqlmine.display.figures import Figure, Figures
 from sqlmine.display.html.charts import LineChart, axis
 from sqlmine.display.html.effects import calibration_chart, effect_charts
-from sqlmine.display.outline import Branch, outline
+from sqlmine.display.outline import OutlineBranch, outline
 from sqlmine.display.report import answer, details
 from sqlmine.display.selection import measure_name
 from sqlmine.engines import Dialect
@@ -173,10 +173,10 @@ class PredictorView(View):
         return [(label, weight / outcome.weight) for label, weight in weights if weight > 0]
 
     @cached_property
-    def branches(self) -> list[Branch]:
+    def branches(self) -> list[OutlineBranch]:
         """A flat list, so that no depth can exhaust a template's stack."""
         assert isinstance(self.model, Tree)
         return list(outline(self.model.tree).lines(full=True))
 
-    def words(self, branch: Branch) -> str:
+    def words(self, branch: OutlineBranch) -> str:
         return rules.branch_words(self.model, branch)

@@ -38,7 +38,7 @@ LEAST_SAVING = 1e-6
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _CandidateRule:
     tests: tuple[Test, ...]
     label: int
     matches: Mask
@@ -105,7 +105,7 @@ class _Groups:
         """Shape (groups, classes)."""
         self._branches = {id(route): _branches(route, codes[route.feature]) for route in routes}
 
-    def simplified(self, node: Node, tests: tuple[Test, ...], design_effect: float) -> _Candidate:
+    def simplified(self, node: Node, tests: tuple[Test, ...], design_effect: float) -> _CandidateRule:
         """Drop one test after another, for as long as Laplace's error does not rise."""
         label = int(node.prediction)
         fails = np.array([self._branches[id(route)] != branch for route, branch in tests])
@@ -118,7 +118,9 @@ class _Groups:
             errors = _laplace(matched + fails[kept][:, failed == 1] @ weights[failed == 1])
             if len(kept) == 1 or errors.min() > _laplace(matched) + 1e-12:
                 error = float(_laplace(matched))
-                return _Candidate(tuple(tests[at] for at in kept), label, failed == 0, error, design_effect)
+                return _CandidateRule(
+                    tuple(tests[at] for at in kept), label, failed == 0, error, design_effect
+                )
             del kept[int(errors.round(12).argmin())]
 
 

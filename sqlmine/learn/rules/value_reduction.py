@@ -20,7 +20,7 @@ from sqlmine.validation.trials import Job
 SUBSETS_TRIED = 2000
 """For one group. Past this, its rule is made by dropping values in turn: minimal, if not the shortest."""
 
-Groups = int
+GroupBits = int
 """A set of groups, one bit each."""
 
 
@@ -53,7 +53,7 @@ class _Reducer:
         self._everything = (1 << len(values)) - 1
         self._having = [{one: _as_bits(column == one) for one in set(column.tolist())} for column in values.T]
 
-    def cover(self, wanted: Groups, allowed: Groups) -> list[tuple[int, Sequence[int], int]]:
+    def cover(self, wanted: GroupBits, allowed: GroupBits) -> list[tuple[int, Sequence[int], int]]:
         """Rules that match all `wanted` groups and only `allowed` ones, none of them covered by the others.
 
         Each is a group, the places of the values that it keeps, and its rows.
@@ -75,18 +75,18 @@ class _Reducer:
                 kept.append((rules[at][0], rules[at][1], int(self._sizes[members[at]].sum())))
         return kept
 
-    def _reduce(self, group: int, forbidden: Groups) -> tuple[Sequence[int], Groups]:
+    def _reduce(self, group: int, forbidden: GroupBits) -> tuple[Sequence[int], GroupBits]:
         """The group's core values, and the fewest others that keep the forbidden groups out."""
         alike = [self._having[place][value] for place, value in enumerate(self._values[group].tolist())]
 
-        def matched(places: Iterable[int]) -> Groups:
+        def matched(places: Iterable[int]) -> GroupBits:
             return reduce(operator.and_, (alike[place] for place in places), self._everything)
 
         places = list(range(len(alike)))
         core = [place for place in places if matched(other for other in places if other != place) & forbidden]
         others, by_core = [place for place in places if place not in core], matched(core)
         subsets = (added for size in range(len(others) + 1) for added in combinations(others, size))
-        sound: dict[tuple[int, ...], Groups] = {}
+        sound: dict[tuple[int, ...], GroupBits] = {}
         for added in islice(subsets, SUBSETS_TRIED):
             if sound and len(added) > len(next(iter(sound))):
                 break
@@ -113,10 +113,10 @@ def _groups(dataset: Dataset, rows: Rows, features: Sequence[Levels]) -> tuple[I
     return found.keys[order], found.values[order]
 
 
-def _as_bits(flags: Mask) -> Groups:
+def _as_bits(flags: Mask) -> GroupBits:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
-def _as_flags(groups: Groups, count: int) -> Mask:
+def _as_flags(groups: GroupBits, count: int) -> Mask:
     packed = np.frombuffer(groups.to_bytes(count // 8 + 1, "little"), np.uint8)
     return np.unpackbits(packed, count=count, bitorder="little").astype(bool)

@@ -8,7 +8,7 @@ from sqlmine.arrays import Floats
 from sqlmine.learn.criteria import EXCESS_ERRORS
 from sqlmine.learn.tree.nodes import Node
 from sqlmine.profile.amounts import Range
-from sqlmine.validation.amounts import Cells
+from sqlmine.validation.amounts import LevelCells
 
 
 class _Excess(NamedTuple):
@@ -35,7 +35,7 @@ class _Excess(NamedTuple):
         return kept_share * gap, _Excess(pooled_weight, pooled_mean, pooled_variance)
 
 
-def leaf_excesses(root: Node, train: Cells, excess: Floats, usual: Range) -> Floats:
+def leaf_excesses(root: Node, train: LevelCells, excess: Floats, usual: Range) -> Floats:
     """Shape (leaves,). What to add to each leaf's rows, so that they add up to the `excess` of all the cells.
 
     From the leaves up, a branch keeps what it clearly has more than its sibling, and the rest is spread over
@@ -68,7 +68,7 @@ def leaf_excesses(root: Node, train: Cells, excess: Floats, usual: Range) -> Flo
     return excesses
 
 
-def _widths(train: Cells, usual: Range) -> Floats:
+def _widths(train: LevelCells, usual: Range) -> Floats:
     """Shape (leaves,). The mean deviation of each leaf's clipped amounts, relative to that in all leaves.
 
     Each leaf gets one more row of that common deviation, so that no width is 0.

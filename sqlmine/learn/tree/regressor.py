@@ -20,7 +20,7 @@ from sqlmine.learn.tree.shrinkage import leaf_means
 from sqlmine.results.cases import NESTED_LEVELS
 from sqlmine.results.conditions import Condition, merged
 from sqlmine.results.rules import Forecast, Outcome, Rule, TreeNode, visits
-from sqlmine.validation.amounts import AmountTrial, Cells
+from sqlmine.validation.amounts import AmountTrial, LevelCells
 
 
 def amount_trial(root: Node, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> AmountTrial:
@@ -33,7 +33,9 @@ def amount_trial(root: Node, dataset: Dataset, amounts: AmountTarget, split: Fol
     return AmountTrial(predictions, train, test, importances(root, dataset))
 
 
-def amount_cells(part: Key, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> tuple[Cells, Cells]:
+def amount_cells(
+    part: Key, dataset: Dataset, amounts: AmountTarget, split: FoldSplit
+) -> tuple[LevelCells, LevelCells]:
     """Of the training rows and of the test rows."""
     halves = dataset.class_target
     evidence = dataset.capped(halves)
@@ -44,9 +46,9 @@ def amount_cells(part: Key, dataset: Dataset, amounts: AmountTarget, split: Fold
     )
     (leaf, is_test, level), sums = found.keys.T, found.values.reshape(-1, 2, halves.labels)
 
-    def cells(tested: int) -> Cells:
+    def cells(tested: int) -> LevelCells:
         own = is_test == tested
-        return Cells(
+        return LevelCells(
             leaf[own], amounts.values[level[own]], sums[own, 0] * halves.unit, sums[own, 1] * evidence.unit
         )
 

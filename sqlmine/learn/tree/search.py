@@ -15,7 +15,7 @@ from sqlmine.dataset.sums import Target
 from sqlmine.learn.cuts import cut_between
 from sqlmine.learn.histograms import Histogram
 from sqlmine.learn.tree.nodes import TreeContext
-from sqlmine.learn.tree.splitters import Candidates, Cells, SplitContext, Splitter
+from sqlmine.learn.tree.splitters import Candidates, HistogramCells, SplitContext, Splitter
 from sqlmine.stats import TIE_DECIMALS
 
 FLANK_BINS = 3
@@ -123,7 +123,7 @@ def best_splits(
     nodes: Sequence[Histogram], splitters: Sequence[Splitter], context: SplitContext
 ) -> list[Split | None]:
     """The split of each node, or None if none gains anything. `splitters` has one entry per feature."""
-    cells = Cells.of(nodes)
+    cells = HistogramCells.of(nodes)
     shape = (len(nodes), len(splitters))
     gain, information = np.full(shape, -np.inf), np.ones(shape)
     best_kind, best_run = np.zeros(shape, int), np.zeros(shape, int)

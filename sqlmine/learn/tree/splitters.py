@@ -22,7 +22,7 @@ SHRUNK_STEPS = 1024
 
 
 @dataclass(frozen=True)
-class Cells:
+class HistogramCells:
     """The histograms of many nodes, end to end. A run is the cells of one feature at one node."""
 
     node: Integers
@@ -32,7 +32,7 @@ class Cells:
     """Shape (cells, k)."""
 
     @classmethod
-    def of(cls, nodes: Sequence[Histogram]) -> "Cells":
+    def of(cls, nodes: Sequence[Histogram]) -> "HistogramCells":
         return cls(
             np.repeat(np.arange(len(nodes)), [len(one.cells) for one in nodes]),
             np.concatenate([one.features for one in nodes]),
@@ -43,8 +43,8 @@ class Cells:
     def __len__(self) -> int:
         return len(self.code)
 
-    def take(self, which: Mask | Integers | slice) -> "Cells":
-        return Cells(self.node[which], self.feature[which], self.code[which], self.sums[which])
+    def take(self, which: Mask | Integers | slice) -> "HistogramCells":
+        return HistogramCells(self.node[which], self.feature[which], self.code[which], self.sums[which])
 
     @cached_property
     def starts(self) -> Integers:
@@ -77,7 +77,7 @@ class Cells:
     def span(self, run: int) -> slice:
         return slice(self.starts[run], self.starts[run] + self.lengths[run])
 
-    def sorted_by(self, rank: Floats) -> "Cells":
+    def sorted_by(self, rank: Floats) -> "HistogramCells":
         """The same runs, each in the order of its cells' ranks."""
         return self.take(np.lexsort((rank, self.run)))
 
@@ -139,7 +139,7 @@ class SplitContext:
 class Candidates:
     """The best split of one kind for each run of cells."""
 
-    cells: Cells
+    cells: HistogramCells
     gain: Floats
     """The impurity removed per row, less any search penalty; -inf where there is no split."""
     split_information: Floats
@@ -150,17 +150,17 @@ class Candidates:
     """Where rates were shrunk: the share of the difference between the branches that is left."""
 
 
-Splitter = Callable[[Cells, SplitContext], Iterator[Candidates]]
+Splitter = Callable[[HistogramCells, SplitContext], Iterator[Candidates]]
 
 
-def each_value(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+def each_value(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
     """One branch per value or, where that is too many, one value against the rest."""
     is_wide = (cells.lengths > context.most_branches[cells.run_node])[cells.run]
     for splitter, own in ((_all_values, cells.take(~is_wide)), (one_value, cells.take(is_wide))):
         yield from splitter(own, context) if len(own) else ()
 
 
-def _all_values(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+def _all_values(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
     impurity, weight = context.criterion.impurity, context.target.weight
     sums: Floats = cells.sums * context.scale[cells.node]
     whole: Floats = np.add.reduceat(sums, cells.starts)
@@ -172,7 +172,9 @@ def _all_values(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
     yield Candidates(cells, gain, information, lambda run: np.arange(cells.lengths[run]))
 
 
-def one_value(cells: Cells, context: SplitContext, *, penalised: bool = False) -> Iterator[Candidates]:
+def one_value(
+    cells: HistogramCells, context: SplitContext, *, penalised: bool = False
+) -> Iterator[Candidates]:
     """One value against the rest."""
     gain = _binary_gain(cells, cells.sums, context, context.min_weight)
     best = cells.best(gain)
@@ -184,7 +186,7 @@ def one_value(cells: Cells, context: SplitContext, *, penalised: bool = False) -
     yield _binary_candidates(cells, cells.sums[best], gain[best], search_bits, context, branches)
 
 
-def subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+def subsets(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
     """Two sets of values, found by sorting the values as the criterion says and cutting that order."""
     values = cells.lengths.astype(float)
     # log2(2^(v-1) - 1), the number of ways to part v values in two.
@@ -198,7 +200,7 @@ def subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
         yield _binary_candidates(ranked, below[best], gain[best], search_bits, context, branches)
 
 
-def shrunk_subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+def shrunk_subsets(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
     """Two sets of many values, judged by each value's rate as empirical Bayes shrinks it towards the node's.
 
     That is the gain to expect on new rows, so only the place of the cut is paid for as a search.
@@ -228,7 +230,7 @@ def shrunk_subsets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
         yield replace(found, cells=seen, reliability=np.sqrt(np.minimum(ratio, 1)))
 
 
-def _recurrence(cells: Cells, target: Target) -> Floats:
+def _recurrence(cells: HistogramCells, target: Target) -> Floats:
     """For a value with one row, Good and Turing's estimate of its rows in as much new data; else 1.
 
     In a long tail such a value hardly comes again, so knowing its class gains nothing.
@@ -238,7 +240,7 @@ def _recurrence(cells: Cells, target: Target) -> Floats:
     return np.where(rows <= 1, np.minimum(2 * twice / np.maximum(once, 1), 1)[cells.run], 1)
 
 
-def two_sets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+def two_sets(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
     """Any two sets of values. Setting one value apart is a smaller search, and has a smaller penalty."""
     are_many = (cells.lengths >= MANY_VALUES)[cells.run]
     for splitter, own in ((subsets, cells.take(~are_many)), (shrunk_subsets, cells.take(are_many))):
@@ -246,13 +248,13 @@ def two_sets(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
     yield from one_value(cells, context, penalised=True)
 
 
-def threshold(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+def threshold(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
     """A cut in the order of the codes."""
     bonus = context.settings.gap_bonus
     yield _best_cuts(cells, context, -bonus * _gap_doublings(cells) if bonus else None)
 
 
-def on_scale(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
+def on_scale(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
     """A cut of a mixed column, whose terms lie among its numbers where the node's tree has placed them."""
     order, penalties = np.empty(len(cells), np.int64), np.empty(len(cells))
     for run, start in enumerate(cells.starts):
@@ -264,7 +266,7 @@ def on_scale(cells: Cells, context: SplitContext) -> Iterator[Candidates]:
     yield _best_cuts(cells.take(order), context, penalties)
 
 
-def _best_cuts(cells: Cells, context: SplitContext, penalties: Floats | None) -> Candidates:
+def _best_cuts(cells: HistogramCells, context: SplitContext, penalties: Floats | None) -> Candidates:
     """NULL goes to the better side, or by itself. `penalties` are the bits for a cut after each cell."""
     is_missing = cells.code == MISSING
     missing = np.where(is_missing[cells.starts, None], cells.sums[cells.starts], 0)
@@ -294,7 +296,7 @@ def _best_cuts(cells: Cells, context: SplitContext, penalties: Floats | None) ->
     return _binary_candidates(cells, left, gain[best], search_bits, context, branches)
 
 
-def _gap_doublings(cells: Cells) -> Floats:
+def _gap_doublings(cells: HistogramCells) -> Floats:
     """After each cell, log2 of the gap over the run's mean gap. Codes are spaced like their values."""
     ends = cells.starts + cells.lengths - 1
     first = np.minimum(cells.starts + (cells.code[cells.starts] == MISSING), ends)
@@ -304,11 +306,11 @@ def _gap_doublings(cells: Cells) -> Floats:
     return doublings
 
 
-def _cut_after(cells: Cells, last: Integers) -> Callable[[int], Integers]:
+def _cut_after(cells: HistogramCells, last: Integers) -> Callable[[int], Integers]:
     return lambda run: (np.arange(cells.lengths[run]) > last[run] - cells.starts[run]).astype(np.int64)
 
 
-def _binary_gain(cells: Cells, left: Integers, context: SplitContext, min_weight: Floats) -> Floats:
+def _binary_gain(cells: HistogramCells, left: Integers, context: SplitContext, min_weight: Floats) -> Floats:
     """For each cell, the gain per row of parting `left` from the rest; -inf if a side is too small."""
     impurity, weight = context.criterion.impurity, context.target.weight
     right = np.repeat(cells.totals, cells.lengths, axis=0) - left
@@ -320,7 +322,7 @@ def _binary_gain(cells: Cells, left: Integers, context: SplitContext, min_weight
 
 
 def _binary_candidates(
-    cells: Cells,
+    cells: HistogramCells,
     left: Integers,
     gain: Floats,
     search_bits: Floats,

@@ -14,7 +14,7 @@ import numpy as np
 
 from sqlmine.arrays import Floats
 from sqlmine.hedges import HIGH, LOW, HedgeAlgebra, Interval, Word
-from sqlmine.hedges.language import Stated
+from sqlmine.hedges.language import StatedScale
 from sqlmine.stats import g_statistic, is_significant, total_entropy
 
 TAIL_SHARES = (0.02, 0.05, 0.1, 0.2, 0.4)
@@ -28,7 +28,7 @@ SEARCH_BITS = 6.0
 
 
 @dataclass(frozen=True)
-class ClassCounts:
+class TermCounts:
     """A training set's rows by class, for each of a column's numbers and words."""
 
     extent: Interval
@@ -75,10 +75,10 @@ class ScaleFit:
         return self.bands.get(word) or Interval(self.number(unit.low), self.number(unit.high))
 
 
-Fitter = Callable[[ClassCounts, Stated], ScaleFit]
+Fitter = Callable[[TermCounts, StatedScale], ScaleFit]
 
 
-def linear_fit(counts: ClassCounts, stated: Stated) -> ScaleFit:
+def linear_fit(counts: TermCounts, stated: StatedScale) -> ScaleFit:
     """Map the numbers to the part of the unit scale that outlier words leave, and extend that line."""
     algebra = stated.algebra or HedgeAlgebra()
     if stated.range:
@@ -86,9 +86,9 @@ def linear_fit(counts: ClassCounts, stated: Stated) -> ScaleFit:
     return _line(algebra, counts.extent, *(_edge(counts, algebra, side) for side in (LOW, HIGH)))
 
 
-def best_fit(counts: ClassCounts, stated: Stated) -> ScaleFit:
+def best_fit(counts: TermCounts, stated: StatedScale) -> ScaleFit:
     """The scale under which each word's class mix agrees best with that of the numbers in its interval."""
-    if stated != Stated() or not (len(counts.numbers) and counts.word_rows):
+    if stated != StatedScale() or not (len(counts.numbers) and counts.word_rows):
         return linear_fit(counts, stated)
     usual = _by_frequency(counts)
     best = min(_alternatives(counts), key=lambda fit: _code_length(counts, fit))
@@ -101,7 +101,7 @@ def _line(algebra: HedgeAlgebra, numbers: Interval, left: float, right: float) -
     return ScaleFit(algebra, {0: numbers.low - left * slope, 1: numbers.low + (1 - left) * slope})
 
 
-def _edge(counts: ClassCounts, algebra: HedgeAlgebra, side: int) -> float:
+def _edge(counts: TermCounts, algebra: HedgeAlgebra, side: int) -> float:
     """Where on the unit scale the numbers end on one side: at the outlier words, if there are any."""
     edge = 1.0 if side == HIGH else 0.0
     for word in sorted(counts.word_rows, key=lambda word: -side * algebra.point(word)):
@@ -112,7 +112,7 @@ def _edge(counts: ClassCounts, algebra: HedgeAlgebra, side: int) -> float:
     return edge
 
 
-def _is_matched(counts: ClassCounts, rows: Floats, side: int) -> bool:
+def _is_matched(counts: TermCounts, rows: Floats, side: int) -> bool:
     """Whether some numbers at that end have about the class mix of a word's rows."""
     tails = [
         counts.rows_within(counts.quantile(1 - share), math.inf)
@@ -129,7 +129,7 @@ def _differ(first: Floats, second: Floats) -> bool:
     return is_significant(float(g_statistic(first, second)), classes - 1, OUTLIER_LEVEL)
 
 
-def _by_frequency(counts: ClassCounts) -> ScaleFit:
+def _by_frequency(counts: TermCounts) -> ScaleFit:
     """If words stand for amounts of every size, their lowest fifth is the lowest fifth of the numbers."""
     algebra = HedgeAlgebra()
     words = sorted(counts.word_rows, key=algebra.point)
@@ -142,20 +142,20 @@ def _by_frequency(counts: ClassCounts) -> ScaleFit:
     return ScaleFit(algebra, {0: counts.extent.low, **knots, 1: counts.extent.high}, bands)
 
 
-def _by_quantiles(counts: ClassCounts, algebra: HedgeAlgebra) -> ScaleFit:
+def _by_quantiles(counts: TermCounts, algebra: HedgeAlgebra) -> ScaleFit:
     return ScaleFit(algebra, {float(share): counts.quantile(share) for share in np.linspace(0, 1, 33)})
 
 
-def _alternatives(counts: ClassCounts) -> Iterator[ScaleFit]:
+def _alternatives(counts: TermCounts) -> Iterator[ScaleFit]:
     for w, alpha in product(NEUTRAL_POINTS, ALPHAS):
         weak, strong = alpha / 2, (1 - alpha) / 2
         algebra = HedgeAlgebra(w, {"possibly": weak, "little": weak}, {"more": strong, "very": strong})
         yield _line(algebra, counts.extent, 0, 1)
         yield _by_quantiles(counts, algebra)
-    yield linear_fit(counts, Stated())
+    yield linear_fit(counts, StatedScale())
 
 
-def _code_length(counts: ClassCounts, fit: ScaleFit) -> float:
+def _code_length(counts: TermCounts, fit: ScaleFit) -> float:
     """The bits needed for the classes of the words' rows, knowing the numbers in their intervals."""
     overall = counts.number_rows.sum(axis=0) + 0.5
     prior, bits = SMOOTHING_ROWS * overall / overall.sum(), 0.0

@@ -13,7 +13,7 @@ from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.encodings import MISSING, MixedEncoding
 from sqlmine.hedges import Interval, Word
 from sqlmine.learn.histograms import Histogram
-from sqlmine.learn.words.fitting import ClassCounts, Fitter, ScaleFit, best_fit, linear_fit
+from sqlmine.learn.words.fitting import Fitter, ScaleFit, TermCounts, best_fit, linear_fit
 from sqlmine.profile.mixed import Meaning
 from sqlmine.results.columns import PlacedTerm, Scale
 
@@ -116,7 +116,7 @@ class Placement:
             inside |= (group[1:] == group[:-1]) & pure[group[1:]]
         return inside
 
-    def _class_counts(self, codes: Integers, rows: Floats) -> ClassCounts:
+    def _class_counts(self, codes: Integers, rows: Floats) -> TermCounts:
         words: dict[Word, Floats] = {}
         ends = []
         is_number = codes > self.encoding.last_unordered
@@ -129,7 +129,7 @@ class Placement:
         numbers = self._numbers[np.searchsorted(self._number_codes, codes[is_number])]
         ends += [*numbers[:1], *numbers[-1:]]
         extent = Interval(min(ends, default=0.0), max(ends, default=1.0))
-        return ClassCounts(extent, numbers, rows[is_number], words)
+        return TermCounts(extent, numbers, rows[is_number], words)
 
     def _place(self, meaning: Meaning, fit: ScaleFit) -> PlacedTerm:
         if isinstance(meaning.value, Word):

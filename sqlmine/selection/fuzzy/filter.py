@@ -12,7 +12,7 @@ from sqlmine.dataset.sums import Rows, Target
 from sqlmine.observer import Observer
 from sqlmine.profile.profiling import Profile
 from sqlmine.selection.fuzzy.local_pairs import LocalPairs
-from sqlmine.selection.fuzzy.measures import Distance, FuzzyDependency, Measure
+from sqlmine.selection.fuzzy.measures import Distance, FuzzyDependency, FuzzyMeasure
 from sqlmine.selection.fuzzy.pairs import Pairs
 from sqlmine.selection.fuzzy.similarity import CoordinateEncoding, axis_of, scale_of
 from sqlmine.selection.wrapper import SLACK, Ranking
@@ -31,7 +31,7 @@ NO_FIRST_STEP = "No single column beats chance. For categories that only matter 
 class Greedy:
     """The one forward search, for both measures and both ways of scoring them."""
 
-    measure: Measure
+    measure: FuzzyMeasure
     columns: int
     corrected: bool
     tolerance: float
@@ -131,7 +131,7 @@ class FuzzyFilter:
             search = self.search(measure, len(dataset.features), dataset.engine.observer)
             return self.ranking(search, pairs.given_rows if rate < 1 else None)
 
-    def search(self, measure: Measure, columns: int, observer: Observer) -> Greedy:
+    def search(self, measure: FuzzyMeasure, columns: int, observer: Observer) -> Greedy:
         tolerance = DEFAULT_TOLERANCE if self.tolerance is None else self.tolerance
         return Greedy(measure, columns, self.corrected, tolerance, observer)
 

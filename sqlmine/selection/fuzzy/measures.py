@@ -7,7 +7,7 @@ from sqlmine.results.selection import ColumnSet, PairSums
 from sqlmine.selection.fuzzy.pairs import Added, Pairs
 
 
-class Measure(ABC):
+class FuzzyMeasure(ABC):
     sign: int
     """1 if more is better, -1 if less is."""
 
@@ -23,7 +23,7 @@ def _sets(base: Sequence[int], added: Sequence[Added]) -> list[ColumnSet]:
     return [frozenset(base if one is None else [*base, one]) for one in added]
 
 
-class Distance(Measure):
+class Distance(FuzzyMeasure):
     """How alike the rows of different classes are."""
 
     sign = -1
@@ -48,7 +48,7 @@ class Distance(Measure):
         return [(one.apart + by_chance) / (one.apart + one.together) for one in sums]
 
 
-class FuzzyDependency(Measure):
+class FuzzyDependency(FuzzyMeasure):
     """How far rows are from the nearest row of another class."""
 
     sign = 1

@@ -9,7 +9,7 @@ from sqlmine.engines.catalog import Column
 from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.derived.cutoff import Cutoff
 from sqlmine.source.derived.measures import AGE, Measure, Terms
-from sqlmine.source.joins import Pair
+from sqlmine.source.joins import KeyPair
 from sqlmine.source.joins.links import parent_on
 from sqlmine.source.recipe import Fragment, Recipe
 from sqlmine.source.tables import Source, Tables, table_sql
@@ -23,7 +23,7 @@ class ChildAggregates:
     """An `Addition`."""
 
     child: tuple[str, ...]
-    pairs: tuple[Pair, ...]
+    pairs: tuple[KeyPair, ...]
     measures: Mapping[str, Measure]
     """By the name of the added column."""
     date: str | None = None

@@ -33,7 +33,7 @@ QUANTITY = re.compile("quantity|qty|units")
 PRICE = re.compile("price|cost")
 NOT_ADDITIVE = re.compile("price|rate|discount|percent|ratio|year|month|day|line|position")
 
-Named = tuple[str, Measure]
+NamedMeasure = tuple[str, Measure]
 
 
 def windows_around(days: int) -> tuple[int, int, int]:
@@ -46,7 +46,7 @@ class Features:
     withheld: Collection[str] = ()
     """Columns named like these may be copies of the target's inputs."""
 
-    def totals(self, most: int | None = MOST_TOTALS) -> Iterator[Named]:
+    def totals(self, most: int | None = MOST_TOTALS) -> Iterator[NamedMeasure]:
         """With `most` None, of every number."""
         yield "count", Measure(Function.COUNT)
         quantities, prices = self._named(QUANTITY), self._named(PRICE)
@@ -55,7 +55,7 @@ class Features:
         additive = [one for one in self._numbers if most is None or one not in self._named(NOT_ADDITIVE)]
         yield from ((f"total_{name}", Measure(Function.TOTAL, (name,))) for name in additive[:most])
 
-    def history(self, window: int) -> Iterator[Named]:
+    def history(self, window: int) -> Iterator[NamedMeasure]:
         """For a child with a date and a cutoff."""
         (_, count), *totals = ((name, self._when_known(one)) for name, one in self.totals())
         yield from [("count", count), *totals]
@@ -142,7 +142,7 @@ class Features:
                     found[name] = date
         return found
 
-    def _of_categories(self) -> Iterator[Named]:
+    def _of_categories(self) -> Iterator[NamedMeasure]:
         """The columns take turns, each giving its commonest values first."""
         counted = {one: self._values(one) for one in islice(self._category_columns(), COLUMNS_COUNTED)}
         categories: dict[tuple[int, ...], tuple[Column, list[str]]] = {}

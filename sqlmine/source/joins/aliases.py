@@ -12,16 +12,16 @@ ALIAS_BYTES = 24
 """What is left to the alias when both it and the column must be cut."""
 CUT = "~"
 
-Path = tuple[str, ...]
+JoinPath = tuple[str, ...]
 """The aliases that lead from the source to a joined table."""
 
 
-def free_path(start: Path, link: Link, taken: Collection[Path]) -> Path:
+def free_path(start: JoinPath, link: Link, taken: Collection[JoinPath]) -> JoinPath:
     alias = _alias(link)
     return next(path for mark in _marks() if (path := (*start, alias + mark)) not in taken)
 
 
-def short_name(path: Path, paths: Iterable[Path]) -> str:
+def short_name(path: JoinPath, paths: Iterable[JoinPath]) -> str:
     """The shortest end of a path that no other path ends in."""
     others = [other for other in paths if other != path]
     ends = (path[-length:] for length in range(1, len(path)))

@@ -24,7 +24,7 @@ FORM = "Write it as TABLE.COLUMN=PARENT.COLUMN, or for several columns as TABLE.
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateKey:
     columns: tuple[str, ...]
     parent: Source
     key: tuple[str, ...]
@@ -61,7 +61,7 @@ class Discovery:
                 self._note(message)
         return list(found.values())
 
-    def _by_table_name(self, child: Source, near: list[TableEntry]) -> Iterator[Candidate]:
+    def _by_table_name(self, child: Source, near: list[TableEntry]) -> Iterator[CandidateKey]:
         """`billing_address_id` to `addresses.id`. The table that more of the name stands for comes first."""
         own = key_names.own_keys(child)
         for column in child.names:
@@ -70,9 +70,9 @@ class Discovery:
                 if not (table == child.table and column in own) and (parent := self._opened(table)):
                     for key in _keys_for(column, parent):
                         if (parent, key) != (child, column):
-                            yield Candidate((column,), parent, (key,), mentions_parent=True)
+                            yield CandidateKey((column,), parent, (key,), mentions_parent=True)
 
-    def _by_key_name(self, child: Source, near: list[TableEntry]) -> Iterator[Candidate]:
+    def _by_key_name(self, child: Source, near: list[TableEntry]) -> Iterator[CandidateKey]:
         """`tailnum` to `planes.tailnum`, and keys of several columns."""
         if len(near) > MOST_TABLES_SEARCHED:
             return
@@ -82,7 +82,7 @@ class Discovery:
             key = key_names.likely_key(parent)
             shared = tuple(columns[name] for name in map(key_names.letters, key) if name in columns)
             if len(shared) == len(key) and not set(shared) <= set(own):
-                yield Candidate(shared, parent, key, mentions_parent=False)
+                yield CandidateKey(shared, parent, key, mentions_parent=False)
 
     def _opened(self, table: TableEntry) -> Source | None:
         try:
@@ -101,7 +101,7 @@ def _keys_for(column: str, parent: Source) -> list[str]:
     return sorted(keys, key=lambda key: not spelt.endswith(key_names.letters(key)))
 
 
-def _tested(child: Source, candidate: Candidate) -> Link:
+def _tested(child: Source, candidate: CandidateKey) -> Link:
     link = Link.checked(child, candidate.columns, candidate.parent, candidate.key, KnownBy.FOUND)
     overlap = link.overlap()
     if overlap.share < LEAST_MATCHED:

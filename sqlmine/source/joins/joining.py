@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlmine.engines.catalog import Column, ForeignKey, TableEntry
 from sqlmine.limits import MAX_COLUMNS
-from sqlmine.source.joins.aliases import ColumnNames, Path, free_path, short_name
+from sqlmine.source.joins.aliases import ColumnNames, JoinPath, free_path, short_name
 from sqlmine.source.joins.discovery import Discovery
 from sqlmine.source.joins.links import Join, KnownBy, Link, UnusableKeyError, not_joined, refuse_predictions
 from sqlmine.source.recipe import Recipe
@@ -20,13 +20,13 @@ MOST_JOINS = 30
 class ColumnRef(NamedTuple):
     """A column of the joined rows before it has a name there. The source's own have the empty path."""
 
-    path: Path
+    path: JoinPath
     column: str
 
 
 @dataclass(frozen=True)
 class JoinStep:
-    path: Path
+    path: JoinPath
     link: Link
     reads: tuple[ColumnRef, ...]
     columns: list[Column]

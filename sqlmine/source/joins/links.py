@@ -32,7 +32,7 @@ class PredictionsError(UnusableKeyError):
 
 
 @dataclass(frozen=True)
-class Pair:
+class KeyPair:
     """A column of a key, and the parent's column that it equals."""
 
     column: str
@@ -77,7 +77,7 @@ class Pair:
         return f"{self.operand(dialect, parent_sql)} = {self.operand(dialect, sql)}"
 
 
-def parent_on(dialect: Dialect, parent: str, alias: str, keys: Sequence[tuple[Pair, str]]) -> str:
+def parent_on(dialect: Dialect, parent: str, alias: str, keys: Sequence[tuple[KeyPair, str]]) -> str:
     """What follows JOIN: the relation `parent`, and its condition. Each pair comes with the child's SQL."""
     on = [pair.equality(dialect, sql, alias) for pair, sql in keys]
     for pair, sql in [(pair, sql) for pair, sql in keys if pair.needs_lookup(dialect)][:1]:
@@ -107,7 +107,7 @@ class Link:
 
     child: Source
     parent: Source
-    pairs: tuple[Pair, ...]
+    pairs: tuple[KeyPair, ...]
     known: KnownBy
     is_reversed: bool = False
     """Whether the key is really the parent's, which has one row for each of the child's."""
@@ -118,7 +118,7 @@ class Link:
     ) -> Self:
         pairs = []
         for own, other in zip(map(child.column, columns), map(parent.column, key), strict=True):
-            if (pair := Pair.of(own, other, known)) is None:
+            if (pair := KeyPair.of(own, other, known)) is None:
                 raise UnusableKeyError(
                     f"{own.name} is {own.declared_type} in {child.name}, which cannot be compared with "
                     f"the {other.declared_type} of {parent.name}.{other.name}."
@@ -168,7 +168,8 @@ class Link:
             pair
             for other in self.parent.columns
             if other.name in own and other.name not in self.parent_columns
-            if other.type is not ValueType.OPAQUE and (pair := Pair.of(own[other.name], other, KnownBy.FOUND))
+            if other.type is not ValueType.OPAQUE
+            and (pair := KeyPair.of(own[other.name], other, KnownBy.FOUND))
         ]
         if not shared:
             return []
@@ -229,7 +230,7 @@ class Join:
     name: str
     """The parent's alias, which prefixes the names of its columns."""
     parent: tuple[str, ...]
-    pairs: tuple[Pair, ...]
+    pairs: tuple[KeyPair, ...]
     known: KnownBy
     columns: Mapping[str, str]
     """For each added column, its name in the parent."""

@@ -19,15 +19,17 @@ class Branching(Protocol):
     """A node of a tree of conditions. A row takes the first child that it matches. One child matches NULL."""
 
     @property
-    def condition(self) -> Condition | None: ...
+    def condition(self) -> Condition | None:
+        """The test that leads to the node, or None at the root."""
 
     @property
-    def children(self) -> Sequence["Branching"]: ...
+    def children(self) -> Sequence["Branching"]:
+        """The nodes right below it, in the order in which a row tries them."""
 
 
 @dataclass(frozen=True)
 class Branch:
-    """A `Branching` that has nothing else."""
+    """A tree of conditions alone, without any counts."""
 
     condition: Condition | None
     children: Sequence["Branch"] = ()
@@ -36,7 +38,7 @@ class Branch:
 def list_case(
     paths: Sequence[Conjunction], answers: Iterable[str], dialect: Dialect, columns: Columns | None
 ) -> str:
-    """The answer of the first path that a row matches. The last takes whatever is left."""
+    """A CASE for the answer of the first path that a row matches. The last takes whatever is left."""
     *tested, (_, otherwise) = zip(paths, answers, strict=False)
     return _case(tested, otherwise, dialect, columns, 0)
 
@@ -54,23 +56,24 @@ def tree_case(
     columns: Columns | None,
     nested_levels: int = NESTED_LEVELS,
 ) -> str:
-    """The answer of a row's leaf. The leaves are taken depth first."""
+    """A CASE for the answer of a row's leaf. The leaves take the answers depth first."""
     remaining = iter(answers)
 
     def arms_of(node: Branching, depth: int) -> tuple[Arms, str]:
-        """With the answer for ELSE."""
+        """The arms of a node's CASE, and its answer for ELSE."""
         if not node.children or depth == nested_levels:
             *arms, (_, otherwise) = zip(map(merged, _paths(node)), remaining, strict=False)
             return arms, otherwise
         # The branch that takes NULL comes last, where it needs no test. Its own arms continue this CASE,
         # which is faster than one more inside it.
-        last = max(reversed(node.children), key=lambda child: _own(child)[0].matches_null)
-        arms, further = Arms(), Arms()
+        last = max(reversed(node.children), key=lambda child: _branch_test(child)[0].matches_null)
+        arms = Arms()
+        further = Arms()
         for child in node.children:
             if child is last:
                 further, otherwise = arms_of(child, depth)
             else:
-                arms.append((_own(child), nested(child, depth + 1)))
+                arms.append((_branch_test(child), nested(child, depth + 1)))
         return arms + further, otherwise
 
     def nested(node: Branching, depth: int) -> str:
@@ -82,7 +85,7 @@ def tree_case(
     return nested(root, 0)
 
 
-def _own(node: Branching) -> Conjunction:
+def _branch_test(node: Branching) -> Conjunction:
     return (node.condition,) if node.condition else ()
 
 
@@ -91,4 +94,4 @@ def _paths(node: Branching) -> Iterator[Conjunction]:
     if not node.children:
         yield ()
     for child in node.children:
-        yield from (_own(child) + path for path in _paths(child))
+        yield from (_branch_test(child) + path for path in _paths(child))

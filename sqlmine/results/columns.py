@@ -60,6 +60,8 @@ TERMS = Table(
 
 @dataclass(frozen=True)
 class PlacedTerm:
+    """A word or a written range, with the number that it counts as and the span that it covers."""
+
     term: Term
     point: float
     """What a threshold is compared with."""
@@ -69,10 +71,12 @@ class PlacedTerm:
 
 @dataclass(frozen=True)
 class Scale:
+    """The numbers that a mixed column's words and ranges stand for."""
+
     terms: tuple[PlacedTerm, ...]
-    """In the order of their points."""
+    """The terms, in the order of their points."""
     has_numbers: bool
-    """If not, the points are on the unit scale, and a number in the column counts as missing."""
+    """Whether it places numbers. If not, its points are on the unit scale, and a number counts as missing."""
     has_thousands: bool = False
     """Whether its numbers may be written as 1,200."""
 
@@ -81,6 +85,7 @@ class Scale:
         return number_sql(dialect, column, has_thousands=self.has_thousands)
 
     def within(self, above: str | None, at_most: str | None) -> list[PlacedTerm]:
+        """The terms whose points lie between two bounds, either of which may be absent."""
         low, high = float(above or -math.inf), float(at_most or math.inf)
         return [placed for placed in self.terms if low < placed.point <= high]
 
@@ -109,7 +114,9 @@ def _column_records(columns: Sequence[ColumnRole], model: Any) -> Iterator[Recor
 
 
 def _term_records(scales: Mapping[str, Scale], _: object) -> list[Record]:
-    records = (TERMS.record(one, column_name=name) for name, scale in scales.items() for one in scale.terms)
+    records = (
+        TERMS.record(placed, column_name=name) for name, scale in scales.items() for placed in scale.terms
+    )
     return TERMS.numbered(records)
 
 

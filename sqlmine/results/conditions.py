@@ -24,7 +24,10 @@ TEST_COLUMNS = {
 
 @dataclass(frozen=True)
 class Condition:
-    """A value passes if it meets every part that is set. NULL and NaN pass if `matches_null`."""
+    """A test on one column.
+
+    A value passes if it meets every part that is set. NULL and NaN pass if `matches_null`.
+    """
 
     column: str
     type: ValueType
@@ -36,13 +39,13 @@ class Condition:
     remaining: tuple[str, ...] = ()
     """The values in training that `excluded` leaves, where they are the shorter way to say it."""
     scale: Scale | None = field(default=None, hash=False, repr=False)
-    """For a mixed column, whose bounds are numbers and whose text is missing unless it can be placed.
+    """A mixed column's scale. Its bounds are numbers, and its text is missing unless it can be placed.
 
     `among` and `excluded` then name answers that are off the scale.
     """
 
     def narrowed(self, later: "Condition") -> "Condition":
-        """This condition and one further down the same path, whose bounds are therefore the tighter."""
+        """Combine it with a condition further down the same path, whose bounds are the tighter."""
         matches_null = self.matches_null and later.matches_null
         excluded = tuple(dict.fromkeys(self.excluded + later.excluded))
         among = self.among if later.among is None else later.among
@@ -54,7 +57,8 @@ class Condition:
                 )
             among = self.among
         if among is not None:
-            kept = tuple(one for one in among if one not in excluded and one in (self.among or among))
+            allowed = self.among or among
+            kept = tuple(value for value in among if value not in excluded and value in allowed)
             return Condition(self.column, self.type, matches_null, among=kept, scale=self.scale)
         return Condition(
             self.column,
@@ -68,12 +72,14 @@ class Condition:
         )
 
     def sql(self, dialect: Dialect, columns: Columns | None = None) -> str:
+        """The test as SQL, over the column as `columns` gives it, or else by its name."""
         column, actual = columns[self.column] if columns else (dialect.quote(self.column), self.type)
         if self.scale:
             on_scale = self._scale_sql(dialect, self.scale, column, actual)
-            if not (answers := self.among or self.excluded):
+            answers = self.among or self.excluded
+            if not answers:
                 return on_scale
-            listed = ", ".join(dialect.literal(one, ValueType.TEXT) for one in answers)
+            listed = ", ".join(dialect.literal(answer, ValueType.TEXT) for answer in answers)
             is_named = f"{dialect.exact_text(column)} IN ({listed})"
             return is_named if self.among else f"{on_scale} AND NOT COALESCE({is_named}, FALSE)"
         tests = self._value_tests(dialect, dialect.comparable(column, actual), actual)
@@ -91,18 +97,24 @@ class Condition:
         return _any([present, *missing]) if self.matches_null else present
 
     def _scale_sql(self, dialect: Dialect, scale: Scale, column: str, actual: ValueType) -> str:
-        """Text that cannot be placed is whatever is left, so with NULL the test is for being nowhere else."""
+        """The test on a mixed column's scale.
+
+        Text that cannot be placed is whatever is left, so with NULL the test is for being nowhere else.
+        """
         number = dialect.value(column, actual) if actual.is_number else scale.number_sql(dialect, column)
         within = [] if self.among == () else scale.within(self.above, self.at_most)
         inside = {placed.point for placed in within}
         terms = [placed.term for placed in scale.terms if (placed.point in inside) != self.matches_null]
         tests = self._number_tests(dialect, number) if scale.has_numbers else []
-        tests += [] if actual.is_number else among_terms(dialect, column, terms)
-        either = " OR ".join(tests or ["FALSE"])
-        return f"NOT COALESCE({either}, FALSE)" if self.matches_null else _any(tests or ["FALSE"])
+        if not actual.is_number:
+            tests += among_terms(dialect, column, terms)
+        tests = tests or ["FALSE"]
+        if self.matches_null:
+            return f"NOT COALESCE({' OR '.join(tests)}, FALSE)"
+        return _any(tests)
 
     def _number_tests(self, dialect: Dialect, number: str) -> list[str]:
-        """For the numbers that pass or, with `matches_null`, for those that fail."""
+        """The tests for the numbers that pass or, with `matches_null`, for those that fail."""
         above, at_most = (
             bound and dialect.literal(bound, ValueType.DOUBLE) for bound in (self.above, self.at_most)
         )
@@ -116,19 +128,21 @@ class Condition:
 
     def _value_tests(self, dialect: Dialect, column: str, actual: ValueType) -> list[str]:
         def literal(value: str) -> str:
-            own = dialect.literal(value, self.type)
-            return dialect.comparable(own, actual) if actual.is_moment and actual is not self.type else own
+            sql = dialect.literal(value, self.type)
+            return dialect.comparable(sql, actual) if actual.is_moment and actual is not self.type else sql
 
         tests = []
         for bound, operator in ((self.above, ">"), (self.at_most, "<=")):
             if bound is not None:
                 special = dialect.comparison(column, operator, bound, self.type)
                 tests.append(special or f"{column} {operator} {literal(bound)}")
-        for values, one, many in ((self.among, "=", "IN"), (self.excluded, "<>", "NOT IN")):
+        for values, for_single, for_several in ((self.among, "=", "IN"), (self.excluded, "<>", "NOT IN")):
             if values:
                 listed = ", ".join(map(literal, values))
                 tests.append(
-                    f"{column} {one} {listed}" if len(values) == 1 else f"{column} {many} ({listed})"
+                    f"{column} {for_single} {listed}"
+                    if len(values) == 1
+                    else f"{column} {for_several} ({listed})"
                 )
         return tests
 
@@ -143,12 +157,13 @@ def merged(path: Iterable[Condition]) -> tuple[Condition, ...]:
 
 
 def conjunction(conditions: Iterable[Condition], dialect: Dialect, columns: Columns | None = None) -> str:
+    """The SQL for the rows that meet all the conditions."""
     return " AND ".join(condition.sql(dialect, columns) for condition in conditions) or "1 = 1"
 
 
 def unmatched_by(conditions: Iterable[str]) -> str:
     """A condition for the rows that meet none of these."""
-    return f"NOT COALESCE({' OR '.join(f'({one})' for one in conditions)}, FALSE)"
+    return f"NOT COALESCE({' OR '.join(f'({condition})' for condition in conditions)}, FALSE)"
 
 
 def _any(tests: list[str]) -> str:
@@ -170,12 +185,18 @@ def _operators(condition: Condition) -> list[tuple[str, str | None]]:
         *(("not in", value) for value in condition.excluded),
         *(("seen", value) for value in condition.remaining),
     ]
-    return [("is null", None), *tests] if condition.among == () else tests or [("is not null", None)]
+    if condition.among == ():
+        return [("is null", None), *tests]
+    return tests or [("is not null", None)]
 
 
 def read_conditions(rows: Sequence[Decoded], scales: Mapping[str, Scale]) -> Iterator[Condition]:
+    """The conditions that the stored rows of a node, rule or line hold, one for each column."""
     for column, tests in grouped(rows, "column_name").items():
-        values = {key: tuple(row["value"] for row in own) for key, own in grouped(tests, "operator").items()}
+        values = {
+            operator: tuple(row["value"] for row in operands)
+            for operator, operands in grouped(tests, "operator").items()
+        }
         yield tests[0].build(
             Condition,
             above=values.get(">", (None,))[0],

@@ -9,6 +9,8 @@ from sqlmine.results.tables import FLAG, INTEGER, NUMBER, TEXT, Table, choice
 
 
 class Finding(StrEnum):
+    """Where a change in a metric comes from, if it is more than chance."""
+
     SEGMENTS = "in segments"
     EVEN = "spread evenly"
     CHANCE = "within chance"
@@ -37,7 +39,7 @@ SEGMENTS = Table(
 
 @dataclass(frozen=True)
 class Change:
-    """Of all the rows."""
+    """The metric over all the rows, before and after."""
 
     before: float
     after: float
@@ -47,11 +49,14 @@ class Change:
 
     @property
     def difference(self) -> float:
+        """How much the metric rose; negative if it fell."""
         return self.after - self.before
 
 
 @dataclass(frozen=True)
 class ChangedSegment:
+    """A group of rows, and what it contributed to the change."""
+
     condition_text: str
     condition_sql: str
     before: float | None
@@ -62,22 +67,23 @@ class ChangedSegment:
     contribution: float
     mix: float | None
     rate: float | None
-    """Of a mean or ratio: the parts of the contribution that its share, and its own metric, have made."""
+    """For a mean or ratio, the parts of the contribution that its share, and its own metric, have made."""
     is_real: bool
     """Whether it changed otherwise than the other rows, beyond what chance and the search explain."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Diff(Model):
-    """Its target is the metric."""
+    """A change in a metric, parted among segments. Its target is the metric."""
 
-    kind, main_table = "diff", SEGMENTS
+    kind = "diff"
+    main_table = SEGMENTS
 
     change: Change = stored(
         Storage(
             lambda reader: reader.rows(CHANGES)[0].build(Change),
-            {CHANGES: lambda one, _: [CHANGES.record(one)]},
+            {CHANGES: lambda change, _: [CHANGES.record(change)]},
         )
     )
     segments: tuple[ChangedSegment, ...] = stored(list_of(ChangedSegment, SEGMENTS))
-    """They share no rows, and the last has all that the others leave."""
+    """The segments share no rows, and the last has all that the others leave."""

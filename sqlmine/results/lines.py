@@ -15,10 +15,12 @@ MOST_POINTS = 1000
 
 
 def probability_at(points: float) -> float:
+    """The probability that some points stand for."""
     return float(1 / (1 + 2 ** (min(-points, MOST_POINTS) / DOUBLING_POINTS)))
 
 
 def probability_sql(dialect: Dialect, points: str) -> str:
+    """The SQL of the probability that some points stand for."""
     bounded = clipped(points, str(-MOST_POINTS), str(MOST_POINTS))
     return f"1 / (1 + POWER({dialect.double(2)}, {bounded} / {dialect.double(-DOUBLING_POINTS)}))"
 
@@ -38,7 +40,7 @@ class Average:
         return Condition(test.column, test.type, self.null_is_known, among=self.values, scale=test.scale)
 
     def factor_sql(self, test: Condition, dialect: Dialect, columns: Columns) -> str:
-        """1 for a known value that passes the test, and 0 for one that fails it."""
+        """SQL that is 1 for a known value that passes, 0 for one that fails, and else the average."""
         if self.values and test.among is None:
             passing = tuple(value for value in self.values if value not in test.excluded)
             test = replace(test, among=passing, excluded=(), remaining=())
@@ -60,32 +62,39 @@ class Slope:
     high: float
     anchor: float
     scale: Scale | None = field(default=None, hash=False, repr=False)
-    """For new rows that have words or ranges in the column."""
+    """The scale for new rows that have words or ranges in the column."""
 
     @property
     def counts_down(self) -> bool:
+        """Whether it counts the units below its anchor, not those above."""
         return self.anchor == self.high
 
     def at(self, number: float) -> float:
+        """The units that a number counts for."""
         units = min(max(number, self.low), self.high) - self.anchor
         return -units if self.counts_down else units
 
     def sql(self, dialect: Dialect, columns: Columns, if_null: float = 0.0) -> str:
+        """The SQL of the units that a row counts for, which are `if_null` if it has no number."""
         low, high, anchor = map(dialect.double, (self.low, self.high, self.anchor))
         number = clipped(self.number_sql(dialect, columns), low, high)
         units = f"{anchor} - {number}" if self.counts_down else f"{number} - {anchor}"
         return f"COALESCE({units}, {dialect.double(if_null) if if_null else 0})"
 
     def number_sql(self, dialect: Dialect, columns: Columns) -> str:
-        column, kind = columns[self.column]
-        if kind.is_number:
-            return dialect.position(dialect.value(column, kind), kind)
+        """The SQL of the number that the column holds, or that its text stands for."""
+        column, column_type = columns[self.column]
+        if column_type.is_number:
+            return dialect.position(dialect.value(column, column_type), column_type)
         return self.scale.point_sql(dialect, column) if self.scale else dialect.number_in(column)
 
 
 @dataclass(frozen=True)
 class Line:
-    """A row that meets the conditions gets the points; with a slope, for each unit of that."""
+    """A line of a scorecard.
+
+    A row that meets the conditions gets the points; with a slope, for each unit of that.
+    """
 
     conditions: tuple[Condition, ...]
     slope: Slope | None
@@ -95,17 +104,17 @@ class Line:
     support: int = 0
     """The training rows to which it adds anything."""
     averages: Mapping[str, Average] = field(default_factory=dict, hash=False)
-    """For those of its columns in which a new row may have a value that is not known."""
+    """An average for each of its columns in which a new row may have a value that is not known."""
 
     @property
     def columns(self) -> list[str]:
-        return list(
-            dict.fromkeys(
-                [*([self.slope.column] if self.slope else []), *(one.column for one in self.conditions)]
-            )
-        )
+        """The names of the columns that it reads, the slope's first."""
+        names = [self.slope.column] if self.slope else []
+        names += [condition.column for condition in self.conditions]
+        return list(dict.fromkeys(names))
 
     def sql(self, dialect: Dialect, columns: Columns) -> str:
+        """The SQL of the points that it adds to a row."""
         factors = [dialect.double(self.points)]
         if self.slope:
             average = self.averages.get(self.slope.column)
@@ -113,7 +122,8 @@ class Line:
         averaged = (test for test in self.conditions if test.column in self.averages)
         factors += [self.averages[test.column].factor_sql(test, dialect, columns) for test in averaged]
         points = " * ".join(factors)
-        if not (others := [test for test in self.conditions if test.column not in self.averages]):
+        others = [test for test in self.conditions if test.column not in self.averages]
+        if not others:
             return points
         return f"CASE WHEN {conjunction(others, dialect, columns)} THEN {points} ELSE 0 END"
 

@@ -17,15 +17,19 @@ from sqlmine.values import ValueType
 
 
 def prediction_sql(model: Predictor, dialect: Dialect) -> str:
-    """Columns computed from the row are written out, so that only joined ones need `source_sql`."""
-    scope, computed = {column.name: dialect.quote(column.name) for column in model.columns}, {}
+    """One expression for a row's prediction.
+
+    Columns computed from the row are written out, so that only joined ones need `source_sql`.
+    """
+    scope = {column.name: dialect.quote(column.name) for column in model.columns}
+    computed = {}
     for addition in model.recipe.additions:
         if isinstance(addition, Computed):
             sql = addition.sql(dialect, {name: scope[name] for name in addition.reads})
             scope[addition.name] = computed[addition.name] = sql
     columns = {
-        name: (model.column_sql(name, dialect, computed.get(name)), kind)
-        for name, kind in model.tested_columns.items()
+        name: (model.column_sql(name, dialect, computed.get(name)), column_type)
+        for name, column_type in model.tested_columns.items()
     }
     if isinstance(model, Scorecard):
         return card_sql.prediction_from(model, dialect, model.points_sql(dialect, columns))
@@ -35,10 +39,10 @@ def prediction_sql(model: Predictor, dialect: Dialect) -> str:
 def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) -> str:
     """What `predict` would run on the model's own source, written without a connection."""
     added = set(model.recipe.adds)
-    own = {column.name: column.name for column in model.columns if column.name not in added}
+    source_columns = {column.name: column.name for column in model.columns if column.name not in added}
     backtest = model.backtest if model.backtest and model.backtest.active_within else None
     needed = [*model.tested_columns, *(backtest.reads if backtest else ())]
-    recipe = model.for_scoring(as_of).recipe.leading_to(needed, own)
+    recipe = model.for_scoring(as_of).recipe.leading_to(needed, source_columns)
     if model.source_table:
         rows = recipe.sql(dialect, table_sql(dialect, model.source_table))
     elif dialect.name == model.dialect:
@@ -49,37 +53,46 @@ def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) 
             f"expression in a query for {dialect.name}."
         )
     rows = backtest.kept_rows(dialect, rows) if backtest else rows
-    return scoring_sql(model, dialect, rows, own, model.own_columns(dialect))
+    return scoring_sql(model, dialect, rows, source_columns, model.own_columns(dialect))
 
 
 def answers_of(model: Predictor) -> tuple[str, ...]:
+    """The names of the answers that this kind of model gives for each row."""
     if isinstance(model, Scorecard):
         return CARD_AMOUNT_ANSWERS if model.is_amount else CARD_ANSWERS
     return AMOUNT_ANSWERS if model.is_amount else ANSWERS
 
 
-def answer_names(model: Predictor, own: Collection[str], *, explain: bool) -> list[str]:
-    return [free_name(name, list(own)) for name in (*answers_of(model), *["reason"] * explain)]
+def answer_names(model: Predictor, kept_names: Collection[str], *, explain: bool) -> list[str]:
+    """The names of the answers, changed where a column that is kept has the same."""
+    names = list(answers_of(model))
+    if explain:
+        names.append("reason")
+    return [free_name(name, list(kept_names)) for name in names]
 
 
 def scoring_sql(
     model: Predictor,
     dialect: Dialect,
     rows: str,
-    own: Mapping[str, str],
+    kept_columns: Mapping[str, str],
     columns: Columns,
     *,
     explain: bool = False,
 ) -> str:
-    """Some columns of the query `rows`, and then the answers. `own` has the column for each name."""
+    """A query for some columns of `rows`, and then the answers.
+
+    `kept_columns` has, for each name in the output, the column that it is taken from.
+    """
     quote = dialect.quote
-    relation, _, answers = with_answers(model, dialect, rows, [*own], columns, explain=explain)
+    relation, _, answers = with_answers(model, dialect, rows, [*kept_columns], columns, explain=explain)
     kept = ", ".join(
-        quote(name) if name == held else f"{quote(held)} AS {quote(name)}" for name, held in own.items()
+        quote(name) if name == column else f"{quote(column)} AS {quote(name)}"
+        for name, column in kept_columns.items()
     )
-    named = zip(answer_names(model, own, explain=explain), answers, strict=True)
-    items = ",\n  ".join(filter(None, [kept, *(f"{sql} AS {quote(name)}" for name, sql in named)]))
-    return f"SELECT {items}\nFROM {relation}"
+    named = zip(answer_names(model, kept_columns, explain=explain), answers, strict=True)
+    select_list = ",\n  ".join(filter(None, [kept, *(f"{sql} AS {quote(name)}" for name, sql in named)]))
+    return f"SELECT {select_list}\nFROM {relation}"
 
 
 def with_answers(
@@ -99,30 +112,36 @@ def with_answers(
             relation, reason = card_sql.with_reasons(model, dialect, relation, columns)
             answers.append(reason)
         return relation, model.band_sql(dialect, points), answers
-    rule = dialect.quote(free_name(f"{OWN_PREFIX}matched", names))
-    relation = dialect.with_column(rows, case_sql(model, dialect, lambda one: str(one.number), columns), rule)
-    outcomes = [one.outcome for one in model.rules]
+    number = dialect.quote(free_name(f"{OWN_PREFIX}matched", names))
+    number_sql = case_sql(model, dialect, lambda rule: str(rule.number), columns)
+    relation = dialect.with_column(rows, number_sql, number)
+    outcomes = [rule.outcome for rule in model.rules]
 
     def by_rule(answers: Iterable[str]) -> str:
-        return dialect.nth(list(answers), rule)
+        return dialect.nth(list(answers), number)
 
     prediction = by_rule(_prediction_sql(model, dialect, outcome) for outcome in outcomes)
     if model.is_amount:
         _, lows, highs = zip(*(outcome.forecast or () for outcome in outcomes), strict=True)
-        answers = [prediction, by_rule(map(dialect.double, lows)), by_rule(map(dialect.double, highs)), rule]
-    else:
         answers = [
-            dialect.unbounded_text(prediction)
-            if model.target_type and model.target_type.is_text
-            else prediction,
+            prediction,
+            by_rule(map(dialect.double, lows)),
+            by_rule(map(dialect.double, highs)),
+            number,
+        ]
+    else:
+        if model.target_type and model.target_type.is_text:
+            prediction = dialect.unbounded_text(prediction)
+        answers = [
+            prediction,
             by_rule(dialect.double(outcome.confidence) for outcome in outcomes),
-            rule,
+            number,
             by_rule(dialect.double(outcome.probabilities[model.scored_class]) for outcome in outcomes),
         ]
     if explain:
-        reasons = (dialect.literal(model.in_words(one.conditions), ValueType.TEXT) for one in model.rules)
+        reasons = (dialect.literal(model.in_words(rule.conditions), ValueType.TEXT) for rule in model.rules)
         answers.append(dialect.unbounded_text(by_rule(reasons)))
-    return relation, rule, answers
+    return relation, number, answers
 
 
 def _prediction_sql(model: Predictor, dialect: Dialect, outcome: Outcome) -> str:

@@ -72,10 +72,10 @@ class Model:
 
     kind: ClassVar[str]
     main_table: ClassVar[Table]
-    """The one that `--csv` prints."""
+    """The table that `--csv` prints."""
 
     name: str | None = None
-    """None until it is stored."""
+    """The name under which it is stored; None until it is."""
     algorithm: str
     source: str
     source_table: tuple[str, ...] | None = None
@@ -84,7 +84,7 @@ class Model:
     """A query as it was given. None before format 6."""
     source_sql: str
     dialect: str
-    """Of the engine that holds the source, and so of all the model's SQL."""
+    """The dialect of the engine that holds the source, and so of all the model's SQL."""
     target: str | None
     target_type: ValueType | None
     row_count: int
@@ -92,14 +92,14 @@ class Model:
     settings: Mapping[str, Any]
     created_at: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S"))
     time_zone: str | None = None
-    """The one in which its dates were read, if it has any."""
+    """The zone in which its dates were read, if it has any."""
     recipe: Recipe = stored(RECIPE, Recipe)
     """How the columns that are not the source's own were added."""
     backtest: Backtest | None = stored(BACKTEST, lambda: None)
     columns: tuple[ColumnRole, ...] = stored(COLUMN_ROLES)
     dependencies: tuple[Dependency, ...] = stored(list_of(Dependency, DEPENDENCIES), tuple)
     scales: Mapping[str, Scale] = stored(SCALES, dict)
-    """Of each mixed column."""
+    """The scale of each mixed column."""
     validation: Validation | AmountValidation | None = stored(VALIDATION)
     notes: tuple[str, ...] = stored(values_in(NOTES), tuple)
     warnings: tuple[str, ...] = stored(values_in(WARNINGS), tuple)
@@ -112,6 +112,7 @@ class Model:
 
     @property
     def subject(self) -> str:
+        """What the result is about, such as `churned in customers`."""
         return f"{self.target} in {self.source}" if self.target else self.source
 
     @property
@@ -121,52 +122,71 @@ class Model:
 
     @property
     def near_dependencies(self) -> list[Dependency]:
-        """Those that a few rows break."""
-        return [one for one in self.dependencies if one.g3 and not one.is_accident]
+        """The dependencies that a few rows break, and that are no accident."""
+        return [
+            dependency for dependency in self.dependencies if dependency.g3 and not dependency.is_accident
+        ]
 
     @property
     def importances(self) -> dict[str, float]:
-        """Of the columns that have any, the greatest first."""
-        found = {column.name: column.importance for column in self.columns if column.importance}
-        return dict(sorted(found.items(), key=lambda one: -one[1]))
+        """The importance of each column that has any, the greatest first."""
+        shares = {column.name: column.importance for column in self.columns if column.importance}
+        return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
 
     @cached_property
     def units(self) -> dict[str, str]:
+        """The unit of each column that has one."""
         return {column.name: column.unit for column in self.columns if column.unit}
 
     def broken_rows(self, dependency: Dependency) -> int:
+        """The number of rows that break a dependency."""
         return round(dependency.g3 * self.row_count)
 
     def column(self, name: str) -> ColumnRole:
+        """The role and the counts of the column with this name."""
         return next(column for column in self.columns if column.name == name)
 
     @property
     def joins(self) -> list[Join]:
+        """The parent tables that were joined to the source."""
         return [addition for addition in self.recipe.additions if isinstance(addition, Join)]
 
     @property
     def derived(self) -> list[Computed | ChildAggregates]:
-        return [one for one in self.recipe.additions if isinstance(one, Computed | ChildAggregates)]
+        """The columns that were computed from the row, or from its child rows."""
+        return [
+            addition for addition in self.recipe.additions if isinstance(addition, Computed | ChildAggregates)
+        ]
 
     def records(self, table: str) -> Iterator[Record]:
         """Its rows of one stored table. With many classes they are too many to hold at once."""
         if table == MODELS.name:
             yield MODELS.record(self)
         for name, storage in storages(type(self)).items():
-            for own, write in storage.writers.items():
-                yield from write(getattr(self, name), self) if own.name == table else ()
+            for written_table, write in storage.writers.items():
+                if written_table.name == table:
+                    yield from write(getattr(self, name), self)
 
 
 class ProfileModel(Model):
-    kind, main_table = "profile", COLUMNS
+    """Which columns of a table are worth learning from, and why the others are not."""
+
+    kind = "profile"
+    main_table = COLUMNS
 
 
 class TermsModel(Model):
-    kind, main_table = "terms", TERMS
+    """The numbers that a column's words and ranges stand for."""
+
+    kind = "terms"
+    main_table = TERMS
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class DependencyModel(Model):
-    kind, main_table = "dependencies", DEPENDENCIES
+    """The functional dependencies and the keys of a table."""
+
+    kind = "dependencies"
+    main_table = DEPENDENCIES
 
     keys: tuple[tuple[str, ...], ...] = stored(values_in(KEYS))

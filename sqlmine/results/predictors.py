@@ -99,9 +99,13 @@ def _branch_records(root: TreeNode, _: object) -> Iterator[Record]:
 
 
 def _segment(model: "Predictor", conditions: Sequence[Condition], outcome: Outcome) -> Record:
-    text, sql = model.in_words(conditions), model.condition_sql(conditions, dialect_named(model.dialect))
-    cells = {"condition_text": text, "condition_sql": sql, "prediction": model.prediction_text(outcome)}
-    return cells | {"support": outcome.support, "confidence": None if model.is_amount else outcome.confidence}
+    return {
+        "condition_text": model.in_words(conditions),
+        "condition_sql": model.condition_sql(conditions, dialect_named(model.dialect)),
+        "prediction": model.prediction_text(outcome),
+        "support": outcome.support,
+        "confidence": None if model.is_amount else outcome.confidence,
+    }
 
 
 def _lifts(model: "Predictor", rule: Rule, label: int) -> Record:
@@ -114,14 +118,17 @@ def _read_classes(reader: Reader) -> tuple[str, ...]:
 
 
 def _read_rules(reader: Reader) -> tuple[Rule, ...]:
-    tests, counts, rules = reader.groups(CONDITIONS, "rule"), reader.groups(CLASSES, "rule"), []
+    tests = reader.groups(CONDITIONS, "rule")
+    counts = reader.groups(CLASSES, "rule")
+    rules = []
     for row in reader.rows(RULES):
-        if own := counts[row["rule"]]:
-            by_class = map(itemgetter("row_count", "weight", "probability", "held_out_lift"), own)
+        if class_rows := counts[row["rule"]]:
+            by_class = map(itemgetter("row_count", "weight", "probability", "held_out_lift"), class_rows)
             rows, weights, probabilities, lifts = zip(*by_class, strict=True)
             outcome = Outcome(reader.value("classes").index(row["prediction"]), rows, weights, probabilities)
         else:
-            forecast, lifts = Forecast(float(row["prediction"]), row["low"], row["high"]), ()
+            lifts = ()
+            forecast = Forecast(float(row["prediction"]), row["low"], row["high"])
             outcome = Outcome(0, (row["support"],), (row["weight"],), mean=row["mean"], forecast=forecast)
         outcome = replace(outcome, summed=row["total"])
         conditions = tuple(read_conditions(tests[row["rule"]], reader.value("scales")))
@@ -131,22 +138,21 @@ def _read_rules(reader: Reader) -> tuple[Rule, ...]:
 
 def _read_tree(reader: Reader) -> TreeNode:
     leaves = {rule.number: rule.outcome for rule in _read_rules(reader)}
-    classes, tests = reader.value("classes"), reader.groups(BRANCHES, "node")
+    classes = reader.value("classes")
+    tests = reader.groups(BRANCHES, "node")
     children: dict[int | None, list[TreeNode]] = defaultdict(list)
     # Nodes are numbered depth first, so going backwards meets every child before its parent.
     for row in reversed(reader.rows(NODES)):
-        below, label = (
-            tuple(reversed(children[row["node"]])),
-            classes.index(row["prediction"]) if classes else 0,
-        )
-        outcome = Outcome.total(label, [one.outcome for one in below]) if below else leaves[row["rule"]]
+        below = tuple(reversed(children[row["node"]]))
+        label = classes.index(row["prediction"]) if classes else 0
+        outcome = Outcome.total(label, [child.outcome for child in below]) if below else leaves[row["rule"]]
         condition = next(read_conditions(tests[row["node"]], reader.value("scales")), None)
         children[row["parent"]].append(TreeNode(condition, outcome, below))
     return children[None][0]
 
 
 def _read_leaves(reader: Reader) -> tuple[Rule, ...]:
-    """A leaf's conditions come from the branches, which alone list the values seen in training."""
+    """Read a tree's rules. Their conditions come from the branches, which alone list the values seen."""
     leaves = zip(_read_rules(reader), leaf_rules(reader.value("tree")), strict=True)
     return tuple(replace(rule, conditions=leaf.conditions) for rule, leaf in leaves)
 
@@ -161,53 +167,61 @@ class Predictor(Model):
     main_table = RULES
 
     classes: tuple[str, ...] = stored(Storage(_read_classes, {}))
-    """None for an amount."""
+    """The names of the classes; empty for an amount."""
     rules: tuple[Rule, ...] = stored(Storage(lambda reader: with_priors(_read_rules(reader)), _RULE_WRITERS))
     summaries: Mapping[str, ColumnSummary] = stored(COLUMN_SUMMARIES, dict)
-    """None are stored before format 4."""
+    """How each column was spread in training. None are stored before format 4."""
 
     @property
     def leaves(self) -> int:
+        """The model's size: the number of its leaves or rules."""
         return len(self.rules)
 
     @property
     def is_amount(self) -> bool:
+        """Whether it predicts an amount, not a class."""
         return not self.classes
 
     def prediction_text(self, outcome: Outcome) -> str:
-        """In its exact spelling. Above the leaves of a tree for an amount, it is the mean."""
+        """The predicted class or amount, spelled exactly. Above the leaves, an amount is the mean."""
         if not self.is_amount:
             return self.classes[outcome.prediction]
         return number_text(outcome.forecast.prediction if outcome.forecast else outcome.rate(0))
 
     def summed_share(self, outcome: Outcome) -> float | None:
-        """None also where gains and losses all but cancel."""
-        whole, gross = self.whole.summed, sum(abs(rule.outcome.summed or 0) for rule in self.rules)
-        return (
-            outcome.summed / whole
-            if outcome.summed is not None and whole and abs(whole) > gross / 10
-            else None
-        )
+        """The share that some rows have of the total of --sum's column.
+
+        None if there is no such column, or if its gains and losses all but cancel.
+        """
+        whole = self.whole.summed
+        gross = sum(abs(rule.outcome.summed or 0) for rule in self.rules)
+        if outcome.summed is not None and whole and abs(whole) > gross / 10:
+            return outcome.summed / whole
+        return None
 
     def with_outcomes(self, outcomes: Sequence[Outcome]) -> Self:
-        rules = (replace(rule, outcome=one) for rule, one in zip(self.rules, outcomes, strict=True))
+        """A copy whose rules have these outcomes."""
+        rules = (replace(rule, outcome=outcome) for rule, outcome in zip(self.rules, outcomes, strict=True))
         return replace(self, rules=tuple(rules))
 
     @cached_property
     def whole(self) -> Outcome:
-        """All the training rows."""
+        """The outcome of all the training rows together."""
         return Outcome.total(0, [rule.outcome for rule in self.rules])
 
     @cached_property
     def class_shares(self) -> list[float]:
+        """Each class's share of the training rows, by weight."""
         return list(map(self.whole.share, range(len(self.classes))))
 
     @property
     def is_weighted(self) -> bool:
+        """Whether a column gave the training rows their weights."""
         return any(column.role is Role.WEIGHT for column in self.columns)
 
     @property
     def rarest_class(self) -> int:
+        """The class with the least weight; in a tie, the last."""
         return min(reversed(range(len(self.classes))), key=self.class_shares.__getitem__)
 
     @cached_property
@@ -232,6 +246,7 @@ class Predictor(Model):
         return outcome.prediction if self.positive is None else self.positive
 
     def with_positive(self, typed: object) -> Self:
+        """A copy with the class of interest that the user named, if any."""
         if typed is None:
             return self
         if self.is_amount:
@@ -246,8 +261,11 @@ class Predictor(Model):
         return [condition for rule in self.rules for condition in rule.conditions]
 
     def own_columns(self, dialect: Dialect) -> Columns:
-        """The tested columns, over `source_sql`."""
-        return {name: (self.column_sql(name, dialect), kind) for name, kind in self.tested_columns.items()}
+        """The SQL and type of each tested column, over `source_sql`."""
+        return {
+            name: (self.column_sql(name, dialect), column_type)
+            for name, column_type in self.tested_columns.items()
+        }
 
     @cached_property
     def tested_columns(self) -> dict[str, ValueType]:
@@ -257,45 +275,58 @@ class Predictor(Model):
     @cached_property
     def calendar_columns(self) -> set[str]:
         """Dates, weekdays and months, in which one night's rows always differ from the training rows."""
-        parts = (Formula.WEEKDAY, Formula.MONTH)
-        derived = {one.name for one in self.derived if isinstance(one, Computed) and one.formula in parts}
+        date_parts = (Formula.WEEKDAY, Formula.MONTH)
+        derived = {
+            addition.name
+            for addition in self.derived
+            if isinstance(addition, Computed) and addition.formula in date_parts
+        }
         return derived | {column.name for column in self.columns if column.type.is_moment}
 
     def condition_sql(self, conditions: Sequence[Condition], dialect: Dialect) -> str:
-        """Over `source_sql`."""
-        columns = {one.column: (self.column_sql(one.column, dialect), one.type) for one in conditions}
+        """The SQL for the rows that meet the conditions, over `source_sql`."""
+        columns = {test.column: (self.column_sql(test.column, dialect), test.type) for test in conditions}
         return conjunction(conditions, dialect, columns)
 
     def rows_sql(self, conditions: Sequence[Condition], rule: int | None, dialect: Dialect) -> str:
-        """The same for the rows that are counted. In a rule set, those are what the earlier rules left."""
-        own = self.condition_sql(conditions, dialect)
+        """The SQL for the rows that a rule or node counts, over `source_sql`.
+
+        In a rule set, those are what the earlier rules left.
+        """
+        matching = self.condition_sql(conditions, dialect)
         if not (isinstance(self, RuleSet) and rule and rule > 1):
-            return own
-        earlier = (self.condition_sql(one.conditions, dialect) for one in self.rules[: rule - 1])
-        return f"{own} AND " * bool(conditions) + unmatched_by(earlier)
+            return matching
+        earlier = (
+            self.condition_sql(earlier_rule.conditions, dialect) for earlier_rule in self.rules[: rule - 1]
+        )
+        unmatched = unmatched_by(earlier)
+        return f"{matching} AND {unmatched}" if conditions else unmatched
 
     def column_sql(self, name: str, dialect: Dialect, computed: str | None = None) -> str:
         """A column of the source, or the SQL that computes it, as its thresholds are meant in any zone."""
-        sql, zone, learned = computed or dialect.quote(name), self.time_zone, self._zoned_types.get(name)
-        return dialect.compared_time(sql, learned, zone) if zone and learned else sql
+        sql = computed or dialect.quote(name)
+        learned_type = self._zoned_types.get(name)
+        if self.time_zone and learned_type:
+            return dialect.compared_time(sql, learned_type, self.time_zone)
+        return sql
 
     @cached_property
     def _zoned_types(self) -> dict[str, ValueType]:
         return {column.name: column.type for column in self.columns if column.is_zoned}
 
     def in_own_zone(self) -> Self:
-        """The same, with every derived column told the model's zone, which other rows may need."""
+        """A copy with every derived column told the model's zone, which other rows may need."""
         return self._with_derived(zone=self.time_zone)
 
     def _with_derived(self, **changes: Any) -> Self:
         additions = (
-            replace(one, **changes) if isinstance(one, Computed | ChildAggregates) else one
-            for one in self.recipe.additions
+            replace(addition, **changes) if isinstance(addition, Computed | ChildAggregates) else addition
+            for addition in self.recipe.additions
         )
         return replace(self, recipe=Recipe(tuple(additions)))
 
     def with_scale(self, name: str, scale: Scale) -> Self:
-        """The same, reading a column's text by another scale."""
+        """A copy that reads a column's text by another scale."""
 
         def changed(condition: Condition) -> Condition:
             return replace(condition, scale=scale) if condition.column == name else condition
@@ -312,7 +343,10 @@ class Predictor(Model):
 
     @cached_property
     def shows_held_out_lifts(self) -> bool:
-        """Not where the held-out rows bear the rates out: the training lifts are then the best estimate."""
+        """Whether any lift on held-out rows differs from that in training.
+
+        Where the held-out rows bear the rates out, the training lifts are the best estimate.
+        """
         return any(
             abs(lift - self.lift(rule.outcome, label)) >= 0.005
             for rule in self.rules
@@ -320,8 +354,11 @@ class Predictor(Model):
         )
 
     def in_words(self, conditions: Sequence[Condition], *, brief: bool = False) -> str:
-        otherwise = "any other row" if self.rules[1:] and isinstance(self, RuleSet) else "any row"
-        return (self._wording.brief if brief else self._wording.exact)(conditions) or otherwise
+        """The conditions as a phrase. If `brief`, lists take their shorter side, and are cut short."""
+        words = self._wording.brief(conditions) if brief else self._wording.exact(conditions)
+        if words:
+            return words
+        return "any other row" if len(self.rules) > 1 and isinstance(self, RuleSet) else "any row"
 
     @cached_property
     def _wording(self) -> Wording:
@@ -330,44 +367,49 @@ class Predictor(Model):
         )
 
     def as_of(self, moment: str | None) -> Self:
-        """The same, but measuring child rows at another moment than it was learned at."""
+        """A copy that measures child rows at another moment than it was learned at."""
         if moment is None:
             return self
-        if not any(isinstance(one, ChildAggregates) and one.cutoff for one in self.derived):
+        if not any(isinstance(addition, ChildAggregates) and addition.cutoff for addition in self.derived):
             raise SqlmineError(
                 f"'{self.name}' counts no child rows up to a date, so --as-of would change nothing."
             )
-        cutoff = (
-            Cutoff(days=(str(checked_day(moment)),))
-            if self.backtest
-            else Cutoff(moment=checked_moment(moment))
-        )
+        if self.backtest:
+            cutoff = Cutoff(days=(str(checked_day(moment)),))
+        else:
+            cutoff = Cutoff(moment=checked_moment(moment))
         return replace(self, recipe=recipe_at(self.recipe, cutoff))
 
     def up_to_now(self) -> Self:
-        """The same as of today, where it learned at a fixed date. Plain totals then count all child rows."""
+        """A copy that measures child rows as of today, where it learned at a fixed date.
+
+        Plain totals then count all child rows.
+        """
         today = replace(TODAY, zone=self.time_zone)
         if self.backtest:
             return replace(self, recipe=recipe_at(self.recipe, today))
         additions = (
-            one.at(today if one.needs_cutoff else None)
-            if isinstance(one, ChildAggregates) and one.cutoff and not one.cutoff.column
-            else one
-            for one in self.recipe.additions
+            addition.at(today if addition.needs_cutoff else None)
+            if isinstance(addition, ChildAggregates) and addition.cutoff and not addition.cutoff.column
+            else addition
+            for addition in self.recipe.additions
         )
         return replace(self, recipe=Recipe(tuple(additions)))
 
     def for_scoring(self, moment: str | None) -> Self:
+        """A copy that measures child rows at the given moment, or else today."""
         return self.as_of(moment) if moment else self.up_to_now()
 
 
 class RuleSet(Predictor):
+    """An ordered list of rules, of which the last takes the rows that no other matches."""
+
     kind = "rules"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Tree(Predictor):
-    """Its rules are its leaves, so they never overlap."""
+    """A decision tree. Its rules are its leaves, so they never overlap."""
 
     kind = "tree"
 
@@ -387,6 +429,7 @@ class Tree(Predictor):
 
 
 def as_predictor(model: Model) -> Predictor:
+    """The model itself, or an error if it is of a kind that predicts nothing."""
     if not isinstance(model, Predictor):
         raise SqlmineError(
             f"'{model.name}' ({model.kind}) predicts nothing. Name a tree, rule set or scorecard."

@@ -76,22 +76,24 @@ CUTOFF = "cutoff"
 
 
 def _join_records(recipe: Recipe, _: object) -> list[Record]:
-    joins = (one for one in recipe.additions if isinstance(one, Join))
+    joins = (addition for addition in recipe.additions if isinstance(addition, Join))
     return JOINS.numbered(JOINS.record(join, **_key_cells(join.pairs)) for join in joins)
 
 
 def _derived_records(recipe: Recipe, _: object) -> list[Record]:
     records = []
-    for one in recipe.additions:
-        if isinstance(one, Computed):
-            records.append(DERIVED.record(one, formula=one.formula.value))
-        elif isinstance(one, CutoffColumn):
-            records.append(DERIVED.record(one, formula=CUTOFF))
-        elif isinstance(one, ChildAggregates):
-            for name, measure in one.measures.items():
-                cells = asdict(measure) | _key_cells(one.pairs) | {"column_name": name}
+    for addition in recipe.additions:
+        if isinstance(addition, Computed):
+            records.append(DERIVED.record(addition, formula=addition.formula.value))
+        elif isinstance(addition, CutoffColumn):
+            records.append(DERIVED.record(addition, formula=CUTOFF))
+        elif isinstance(addition, ChildAggregates):
+            for name, measure in addition.measures.items():
+                cells = asdict(measure) | _key_cells(addition.pairs) | {"column_name": name}
                 records.append(
-                    DERIVED.record(one, **cells, formula=measure.function.value, offset_days=measure.offset)
+                    DERIVED.record(
+                        addition, **cells, formula=measure.function.value, offset_days=measure.offset
+                    )
                 )
     return DERIVED.numbered(records)
 
@@ -101,14 +103,14 @@ def _child_join_records(recipe: Recipe, _: object) -> list[Record]:
         CHILD_JOINS.record(
             join,
             **_key_cells(join.pairs),
-            child_table=one.child,
-            child_key=[pair.column for pair in one.pairs],
+            child_table=addition.child,
+            child_key=[pair.column for pair in addition.pairs],
             column_names=list(join.columns),
             original_names=list(join.columns.values()),
         )
-        for one in recipe.additions
-        if isinstance(one, ChildAggregates)
-        for join in one.joins.additions
+        for addition in recipe.additions
+        if isinstance(addition, ChildAggregates)
+        for join in addition.joins.additions
         if isinstance(join, Join)
     )
 
@@ -123,12 +125,16 @@ def _key_cells(pairs: Sequence[KeyPair]) -> Record:
 
 def _read_pairs(row: Decoded) -> tuple[KeyPair, ...]:
     cells = zip(row["key_columns"], row["parent_columns"], row["compared_as"], strict=True)
-    return tuple(KeyPair(own, its, None if cast == AS_IT_IS else ValueType(cast)) for own, its, cast in cells)
+    return tuple(
+        KeyPair(column, parent_column, None if cast == AS_IT_IS else ValueType(cast))
+        for column, parent_column, cast in cells
+    )
 
 
 def _read_recipe(reader: Reader) -> Recipe:
     additions: list[Addition] = []
-    joined, zone = reader.groups(COLUMNS, "join_name"), reader.head["time_zone"]
+    joined = reader.groups(COLUMNS, "join_name")
+    zone = reader.head["time_zone"]
     for row in reader.rows(JOINS):
         columns = {column["column_name"]: column["parent_column"] for column in joined[row["join_name"]]}
         additions.append(row.build(Join, pairs=_read_pairs(row), columns=columns))
@@ -137,12 +143,13 @@ def _read_recipe(reader: Reader) -> Recipe:
             additions.append(_read_aggregates(reader, list(group)))
             continue
         for row in group:
-            dialect = row["expression"] and reader.head["dialect"]
-            additions.append(
-                row.build(CutoffColumn, cutoff=row.build(Cutoff, "cutoff"))
-                if row["formula"] == CUTOFF
-                else row.build(Computed, formula=Formula(row["formula"]), dialect=dialect, zone=zone)
-            )
+            if row["formula"] == CUTOFF:
+                additions.append(row.build(CutoffColumn, cutoff=row.build(Cutoff, "cutoff")))
+            else:
+                dialect = row["expression"] and reader.head["dialect"]
+                additions.append(
+                    row.build(Computed, formula=Formula(row["formula"]), dialect=dialect, zone=zone)
+                )
     return Recipe(tuple(additions))
 
 
@@ -178,5 +185,5 @@ RECIPE = Storage(
 )
 BACKTEST = Storage(
     lambda reader: next((row.build(Backtest) for row in reader.rows(BACKTESTS)), None),
-    {BACKTESTS: lambda one, _: [BACKTESTS.record(one)] if one else []},
+    {BACKTESTS: lambda backtest, _: [BACKTESTS.record(backtest)] if backtest else []},
 )

@@ -90,7 +90,8 @@ def _read_averages(rows: Sequence[Decoded]) -> dict[str, Average]:
 
 
 def _read_lines(reader: Reader) -> tuple[Line, ...]:
-    tests, averages = reader.groups(LINE_CONDITIONS, "line"), reader.groups(LINE_AVERAGES, "line")
+    tests = reader.groups(LINE_CONDITIONS, "line")
+    averages = reader.groups(LINE_AVERAGES, "line")
     return tuple(
         row.build(
             Line,
@@ -105,14 +106,18 @@ def _read_lines(reader: Reader) -> tuple[Line, ...]:
 def bands_between(ends: Sequence[float]) -> list[tuple[Condition, ...]]:
     """The conditions on the points of one more band than there are ends."""
     bounds = pairwise([None, *map(number_text, ends), None])
-    return [(Condition(TOTAL, ValueType.DECIMAL, False, *own),) if ends else () for own in bounds]
+    return [(Condition(TOTAL, ValueType.DECIMAL, False, *band_ends),) if ends else () for band_ends in bounds]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Scorecard(Predictor):
-    """Its rules are bands of the points. They count the rows, and hold an amount's margins."""
+    """Lines whose points add up to a row's prediction.
 
-    kind, main_table = "scorecard", LINES
+    Its rules are bands of the points. They count the rows, and hold an amount's margins.
+    """
+
+    kind = "scorecard"
+    main_table = LINES
 
     lines: tuple[Line, ...] = stored(
         Storage(
@@ -120,7 +125,7 @@ class Scorecard(Predictor):
             {LINES: _line_records, LINE_CONDITIONS: _condition_records, LINE_AVERAGES: _average_records},
         )
     )
-    """The first is the base."""
+    """The lines, of which the first is the base."""
 
     @property
     def leaves(self) -> int:
@@ -133,7 +138,7 @@ class Scorecard(Predictor):
 
     @property
     def threshold(self) -> float:
-        """Above so many points, that class is predicted."""
+        """The points above which `points_class` is predicted."""
         return float(self.settings.get("threshold", 0))
 
     @property
@@ -143,50 +148,57 @@ class Scorecard(Predictor):
 
     @property
     def conditions(self) -> list[Condition]:
-        return [one for line in self.lines for one in line.conditions]
+        return [condition for line in self.lines for condition in line.conditions]
 
     @cached_property
     def tested_columns(self) -> dict[str, ValueType]:
         return {name: self.column(name).type for line in self.lines for name in line.columns}
 
     def points_sql(self, dialect: Dialect, columns: Columns) -> str:
-        return "(" + "\n  + ".join(one.sql(dialect, columns) for one in self.lines) + ")"
+        """The SQL of a row's total points."""
+        return "(" + "\n  + ".join(line.sql(dialect, columns) for line in self.lines) + ")"
 
     def amount_sql(self, dialect: Dialect, points: str) -> str:
+        """The SQL of the amount that some points predict."""
         return dialect.greatest([points, dialect.double(0)]) if self.is_never_negative else points
 
     def band_sql(self, dialect: Dialect, points: str) -> str:
         """The number of the band of some points."""
-        ends = (dialect.double(float(one.conditions[0].at_most or 0)) for one in self.rules[:-1])
+        ends = (dialect.double(float(band.conditions[0].at_most or 0)) for band in self.rules[:-1])
         arms = "".join(f" WHEN {points} <= {end} THEN {number}" for number, end in enumerate(ends, 1))
         return f"CASE{arms} ELSE {len(self.rules)} END" if arms else "1"
 
     def condition_sql(self, conditions: Sequence[Condition], dialect: Dialect) -> str:
-        """Of a band."""
+        """The SQL for the rows whose points meet a band's conditions."""
         points = self.points_sql(dialect, self.own_columns(dialect))
         return conjunction(conditions, dialect, {TOTAL: (points, ValueType.INTEGER)})
 
     def line_in_words(self, line: Line) -> str:
+        """What a line gives its points for, as a phrase."""
         condition = self.in_words(line.conditions) if line.conditions else ""
-        if (slope := line.slope) is None:
+        slope = line.slope
+        if slope is None:
             return condition or "base"
         low, high, anchor = (
-            with_unit(number_text(one), self.units.get(slope.column))
-            for one in (slope.low, slope.high, slope.anchor)
+            with_unit(number_text(number), self.units.get(slope.column))
+            for number in (slope.low, slope.high, slope.anchor)
         )
         if slope.counts_down:
-            said = f"each unit of {slope.column} below {high}, down to {low}"
+            words = f"each unit of {slope.column} below {high}, down to {low}"
         else:
-            said = f"each unit of {slope.column} above {anchor}, up to {high}"
-            said += "" if slope.anchor == slope.low else f" (the opposite below, down to {low})"
-        return f"{said}, if {condition}" if condition else said
+            words = f"each unit of {slope.column} above {anchor}, up to {high}"
+            if slope.anchor != slope.low:
+                words += f" (the opposite below, down to {low})"
+        return f"{words}, if {condition}" if condition else words
 
     def with_scale(self, name: str, scale: Scale) -> Self:
         def changed(line: Line) -> Line:
-            conditions = (replace(one, scale=scale) if one.column == name else one for one in line.conditions)
-            slope = (
-                replace(line.slope, scale=scale) if line.slope and line.slope.column == name else line.slope
+            conditions = (
+                replace(test, scale=scale) if test.column == name else test for test in line.conditions
             )
+            slope = line.slope
+            if slope and slope.column == name:
+                slope = replace(slope, scale=scale)
             return replace(line, conditions=tuple(conditions), slope=slope)
 
         return replace(self, lines=tuple(map(changed, self.lines)))

@@ -13,16 +13,20 @@ CONFUSION = Table("sqlmine_confusion", ordinal=INTEGER, actual=TEXT, predicted=T
 
 @dataclass(frozen=True)
 class Confusion:
+    """A confusion matrix: how often each class was taken for each."""
+
     classes: tuple[str, ...]
     cells: tuple[tuple[float, ...], ...]
     """Rows by their weights: `cells[actual][predicted]`."""
 
     @property
     def total(self) -> float:
+        """The weight of all the rows."""
         return sum(map(sum, self.cells))
 
     @property
     def accuracy(self) -> float:
+        """The share of the rows whose class was predicted."""
         return sum(row[label] for label, row in enumerate(self.cells)) / self.total
 
     @property
@@ -37,27 +41,35 @@ class Confusion:
         return min(reversed(sizes), key=sizes.__getitem__)
 
     def recall(self, label: int) -> float | None:
+        """The share of a class that was found, or None if it has no rows."""
         actual = sum(self.cells[label])
         return self.cells[label][label] / actual if actual else None
 
     def precision(self, label: int) -> float | None:
+        """The share of a class's predictions that were right, or None if there were none."""
         predicted = sum(row[label] for row in self.cells)
         return self.cells[label][label] / predicted if predicted else None
 
 
 class Verdict(StrEnum):
+    """What the tests on unseen rows show a model to be good for."""
+
     PREDICTS = "predicts"
     RANKS = "only ranks risk"
     GUESSES = "no better than guessing"
 
 
 class Bounds(NamedTuple):
+    """The ends of an interval."""
+
     low: float
     high: float
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A score, and the ends of its interval."""
+
     value: float
     low: float
     high: float
@@ -71,14 +83,16 @@ class _Tested:
     mean_leaves: float
     group_by: str | None
     auc: Estimate
-    """For an amount, of its upper half against its lower."""
+    """The area under the ROC curve. For an amount, that of its upper half against its lower."""
     verdict: Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
 class AmountValidation(_Tested):
+    """How well a model predicted an amount on unseen rows."""
+
     fit: Estimate
-    """R²."""
+    """R², with its interval."""
     mae: float
     baseline_mae: float
     """The mean absolute error, and that of always answering the training rows' mean."""
@@ -87,6 +101,7 @@ class AmountValidation(_Tested):
 
     @property
     def r2(self) -> float:
+        """The share of the variance that the model explains."""
         return self.fit.value
 
     def __str__(self) -> str:
@@ -95,21 +110,23 @@ class AmountValidation(_Tested):
 
 @dataclass(frozen=True, kw_only=True)
 class Validation(_Tested):
-    """For classes."""
+    """How well a model predicted classes on unseen rows."""
 
     confusion: Confusion
     accuracy_interval: Bounds
     top_tenth_lift: float
-    """For the rarest class."""
+    """The lift of the rarest class, in the tenth of the rows with the highest risk of it."""
     accuracy_by_row: float | None = None
     """What folds that ignored `group_by` would have reported."""
 
     @property
     def accuracy(self) -> float:
+        """The share of the unseen rows whose class was predicted."""
         return self.confusion.accuracy
 
     @property
     def majority(self) -> float:
+        """The accuracy of always answering with the commonest class."""
         return self.confusion.majority
 
     def __str__(self) -> str:
@@ -126,7 +143,8 @@ def _confusion_records(validation: object, _: object) -> Iterator[Record]:
 
 
 def _read_validation(reader: Reader) -> Validation | AmountValidation | None:
-    if (head := reader.head)["validation"] is None:
+    head = reader.head
+    if head["validation"] is None:
         return None
     auc = head.build(Estimate, "validation.auc")
     if head["r2"] is not None:

@@ -23,6 +23,8 @@ LEAST_SHARE = 0.03
 
 @dataclass(frozen=True)
 class Segment:
+    """A node or rule in which a class gathers, or an amount is unusually high or low."""
+
     conditions: tuple[Condition, ...]
     outcome: Outcome
     label: int
@@ -34,19 +36,22 @@ class Segment:
 
     @property
     def rule(self) -> int | None:
-        """None for an inner node of a tree."""
-        return None if self.rules[1:] else self.rules[0]
+        """The number of its only rule, or None for an inner node of a tree."""
+        return None if len(self.rules) > 1 else self.rules[0]
 
     @property
     def merit(self) -> float:
-        """Its part of the between-group sum of squares. The excess alone would favour large, mixed ones."""
+        """Its part of the between-group sum of squares. The excess alone favours large, mixed segments."""
         if not self.outcome.weight or (self.excess <= 1e-9 and self.outcome.mean is None):
             return 0.0
         return self.excess**2 / self.outcome.weight * PER_CONDITION ** len(self.conditions)
 
 
 def segments(model: Predictor) -> list[Segment]:
-    """The greatest excess is first. Those of a class share no rows. None for a scorecard or for guesses."""
+    """The segments worth showing, the greatest excess first.
+
+    Those of a class share no rows. A scorecard has none, nor has a model that only guesses.
+    """
     if isinstance(model, Scorecard) or (model.validation and model.validation.verdict is Verdict.GUESSES):
         return []
     if model.is_amount or model.positive is not None:
@@ -54,14 +59,14 @@ def segments(model: Predictor) -> list[Segment]:
     else:
         # Splits for the common classes come first, and cut the rarest one's rows into several groups.
         *common, rarest = classes_shown(model)
-        leading = [one for label in common for one in _leading(model, label, 1)]
+        leading = [segment for label in common for segment in _leading(model, label, 1)]
         leading += _leading(model, rarest, max(MOST_SEGMENTS - len(common), 1))
         chosen = list(filter(_is_predicted_or_significant, leading))
-    return sorted(chosen, key=lambda one: -one.excess)
+    return sorted(chosen, key=lambda segment: -segment.excess)
 
 
 def classes_shown(model: Predictor) -> list[int]:
-    """Where no class is singled out. The commonest is first."""
+    """The classes to report where none is singled out: the commonest first, and the rarest last."""
     labels = sorted(range(len(model.classes)), key=lambda label: -model.whole.weights[label])
     return [*labels[:-1][: MOST_CLASSES - 1], labels[-1]]
 
@@ -74,9 +79,13 @@ def _leading(model: Predictor, label: int, most: int) -> list[Segment]:
             _segment(model, label, rule.conditions, rule.outcome, range(rule.number, rule.number + 1))
             for rule in model.rules
         )
-        chosen = sorted(rules, key=lambda one: -one.merit)[:most]
-    least = LEAST_SHARE * max((one.merit for one in chosen), default=0)
-    return [one for one in chosen if one.merit > least and one.outcome.support < model.whole.support]
+        chosen = sorted(rules, key=lambda segment: -segment.merit)[:most]
+    least = LEAST_SHARE * max((segment.merit for segment in chosen), default=0)
+    return [
+        segment
+        for segment in chosen
+        if segment.merit > least and segment.outcome.support < model.whole.support
+    ]
 
 
 def _is_predicted_or_significant(segment: Segment) -> bool:
@@ -95,24 +104,27 @@ def _segment(
 
 def remainder(model: Predictor, chosen: Sequence[Segment]) -> Outcome | None:
     """The rows that are in none of the segments."""
-    others = [rule.outcome for rule in model.rules if not any(rule.number in one.rules for one in chosen)]
-    return Outcome.total(0, others) if any(one.weight for one in others) else None
+    others = [
+        rule.outcome for rule in model.rules if not any(rule.number in segment.rules for segment in chosen)
+    ]
+    return Outcome.total(0, others) if any(outcome.weight for outcome in others) else None
 
 
 def _best_nodes(model: Tree, label: int, most: int) -> list[Segment]:
     """The nodes, none below another, with the greatest total merit. By dynamic programming."""
     # For each node, the best choice of at most 0, 1, ... `most` of the nodes below it.
     below: dict[int | None, list[list[Segment]]] = {}
-    first = 0
-    last: dict[int | None, int] = {}
+    first_rule = 0
+    last_rule: dict[int | None, int] = {}
     nothing: list[list[Segment]] = [[] for _ in range(most + 1)]
     for visit in reversed(list(visits(model.tree))):
         # Going backwards, the last leaf that was met is a node's first.
-        first, last[visit.number] = visit.rule or first, visit.rule or last[visit.number]
-        last.setdefault(visit.parent, last[visit.number])
-        rules = range(first, last[visit.number] + 1)
-        own = [_segment(model, label, visit.conditions, visit.node.outcome, rules)]
-        best = [[], *(max(own, parts, key=_merit) for parts in below.pop(visit.number, nothing)[1:])]
+        if visit.rule:
+            first_rule = last_rule[visit.number] = visit.rule
+        last_rule.setdefault(visit.parent, last_rule[visit.number])
+        rules = range(first_rule, last_rule[visit.number] + 1)
+        node_alone = [_segment(model, label, visit.conditions, visit.node.outcome, rules)]
+        best = [[], *(max(node_alone, parts, key=_merit) for parts in below.pop(visit.number, nothing)[1:])]
         siblings = below.get(visit.parent, nothing)
         below[visit.parent] = [
             max((best[taken] + siblings[size - taken] for taken in range(size + 1)), key=_merit)
@@ -122,4 +134,4 @@ def _best_nodes(model: Tree, label: int, most: int) -> list[Segment]:
 
 
 def _merit(chosen: Sequence[Segment]) -> float:
-    return sum(one.merit for one in chosen)
+    return sum(segment.merit for segment in chosen)

@@ -44,11 +44,11 @@ class Step:
     score: float
     """The method's measure: of this column for g3, and for the others once this column is added."""
     accuracy: float | None
-    """Of the columns up to this one, if the wrapper tried them."""
+    """The accuracy of the columns up to this one, if the wrapper tried them."""
     selected: bool
     is_core: bool | None = None
     mu_plus: float | None = None
-    """Of this column alone, where that gave the order."""
+    """The μ⁺ of this column alone, where that gave the order."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,9 @@ class PairSums:
     """Similarity, summed over ordered pairs of rows."""
 
     apart: float
-    """Over the pairs of different classes."""
+    """The sum over the pairs of different classes."""
     together: float
-    """Over the others, a row with itself included. 0 where the measure does not need it."""
+    """The sum over the other pairs, a row with itself included. 0 where the measure does not need it."""
 
     def __add__(self, other: "PairSums") -> "PairSums":
         return PairSums(self.apart + other.apart, self.together + other.together)
@@ -89,6 +89,8 @@ class PairSums:
 
 @dataclass(frozen=True)
 class Tracking:
+    """What a selection keeps, so that it can be refreshed from the rows that changed."""
+
     copy: str
     """The table that holds the rows as they were."""
     key: tuple[str, ...]
@@ -101,12 +103,12 @@ class Tracking:
 
 @dataclass(frozen=True)
 class Changes:
-    """What a refresh found."""
+    """The rows and columns that a refresh found to differ."""
 
     added: int
     removed: int
     changed: int
-    """Only a key shows that a row has changed. Without one, it is removed and added."""
+    """The rows that changed, which only a key shows. Without one, such a row is removed and added."""
     gained: tuple[str, ...] = ()
     lost: tuple[str, ...] = ()
     """The columns that joined and left the selection."""
@@ -130,21 +132,26 @@ def _distance_records(tracking: Tracking | None, _: object) -> Iterator[Record]:
 def _read_tracking(reader: Reader) -> Tracking | None:
     if reader.head["copy_table"] is None:
         return None
-    types, rows = {column.name: column.type for column in reader.value("columns")}, reader.rows(AXES)
-    names, distances = [row["column_name"] for row in rows], reader.rows(DISTANCES)
+    types = {column.name: column.type for column in reader.value("columns")}
+    rows = reader.rows(AXES)
+    names = [row["column_name"] for row in rows]
+    distances = reader.rows(DISTANCES)
     axes = tuple(
         Axis(name, types[name], None if row["low"] is None else (row["low"], row["high"]))
         for name, row in zip(names, rows, strict=True)
     )
     steps = sorted((row["reduct_step"], place) for place, row in enumerate(rows) if row["reduct_step"])
-    sums = {frozenset(map(names.index, one["column_set"])): one.build(PairSums) for one in distances}
+    sums = {frozenset(map(names.index, row["column_set"])): row.build(PairSums) for row in distances}
     reduct = tuple(place for _, place in steps)
     return reader.head.build(Tracking, "tracking", axes=axes, reduct=reduct, sums=sums)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Selection(Model):
-    kind, main_table = "selection", STEPS
+    """The columns that matter for a target, and the steps by which they were chosen."""
+
+    kind = "selection"
+    main_table = STEPS
 
     steps: tuple[Step, ...] = stored(list_of(Step, STEPS))
     approximations: tuple[Approximation, ...] = stored(list_of(Approximation, APPROXIMATIONS), tuple)
@@ -154,9 +161,12 @@ class Selection(Model):
 
     @property
     def selected(self) -> list[str]:
+        """The names of the chosen columns, in the order in which they were added."""
         return [step.column for step in self.steps if step.selected]
 
     @property
     def gamma(self) -> float | None:
         """The share of the rows whose class the selected columns settle."""
-        return sum(one.lower for one in self.approximations) / self.row_count if self.approximations else None
+        if not self.approximations:
+            return None
+        return sum(approximation.lower for approximation in self.approximations) / self.row_count

@@ -25,19 +25,20 @@ class Storage:
 
 
 def stored(storage: Storage, default: Callable[[], Any] | None = None) -> Any:
+    """Declare a field that has tables of its own. `default` makes its value where none is given."""
     return field(default_factory=default or MISSING, metadata={Storage: storage})
 
 
 def list_of(kind: Callable[..., Any], table: Table) -> Storage:
-    """A tuple of objects, each a row of the table."""
+    """The storage for a tuple of objects, each a row of the table."""
     return Storage(
         lambda reader: tuple(row.build(kind) for row in reader.rows(table)),
-        {table: lambda items, _: table.numbered(map(table.record, items))},
+        {table: lambda objects, _: table.numbered(map(table.record, objects))},
     )
 
 
 def values_in(table: Table) -> Storage:
-    """A tuple of plain values, each in the second and last column of a row."""
+    """The storage for a tuple of plain values, each in the second and last column of a row."""
     _, name = table.columns
     return Storage(
         lambda reader: tuple(row[name] for row in reader.rows(table)),
@@ -46,28 +47,33 @@ def values_in(table: Table) -> Storage:
 
 
 def storages(kind: type[Any]) -> dict[str, Storage]:
-    """Of each field of a result type that has tables of its own."""
-    return {one.name: one.metadata[Storage] for one in fields(kind) if Storage in one.metadata}
+    """The storage of each field of a result type that has tables of its own."""
+    return {
+        declared.name: declared.metadata[Storage] for declared in fields(kind) if Storage in declared.metadata
+    }
 
 
 class Reader:
     """One result's stored rows, and the fields that are read from them."""
 
     def __init__(self, kind: type[Any], head: Table, records: Mapping[str, Sequence[Record]]) -> None:
-        self._records, self._storages = records, storages(kind)
+        self._records = records
+        self._storages = storages(kind)
         self._values: dict[str, Any] = {}
         [self.head] = self.rows(head)
 
     def rows(self, table: Table) -> list[Decoded]:
+        """The result's rows of a table, decoded and in order."""
         order = list(takewhile(SEQUENCE_COLUMNS.__contains__, table.columns))
         rows = (Decoded(table, record) for record in self._records[table.name])
         return sorted(rows, key=lambda row: [row[name] for name in order])
 
     def groups(self, table: Table, column: str) -> dict[Any, list[Decoded]]:
+        """The result's rows of a table, grouped by the value of a column."""
         return grouped(self.rows(table), column)
 
     def value(self, name: str) -> Any:
-        """One field, which another's reader may build on."""
+        """Read a field of the result, once only. Another field's reader may build on it."""
         if name not in self._values:
             self._values[name] = self._storages[name].read(self)
         return self._values[name]

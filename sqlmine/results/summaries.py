@@ -12,13 +12,13 @@ MISSING, VALUE, BLOCK = "missing", "value", "block"
 
 @dataclass(frozen=True)
 class ColumnSummary:
-    """Each share is of all training rows."""
+    """How a column's values were spread in training. Each share is of all training rows."""
 
     missing: float
     values: Mapping[str, float] = field(default_factory=dict)
     """The commonest values of a nominal column, in descending order."""
     blocks: Mapping[float, float] = field(default_factory=dict)
-    """Of an ordered column: ascending values, each with the share from above the one before up to it."""
+    """An ordered column's ascending values, each with the share from above the one before up to it."""
 
     @property
     def unlisted(self) -> float:
@@ -40,13 +40,13 @@ def _records(summaries: Mapping[str, ColumnSummary], _: object) -> list[Record]:
 
 
 def _read(reader: Reader) -> dict[str, ColumnSummary]:
-    found = {}
+    summaries = {}
     for name, rows in reader.groups(SUMMARIES, "column_name").items():
         parts = grouped(rows, "kind")
         values = {row["value"]: row["share"] for row in parts[VALUE]}
         blocks = {float(row["value"]): row["share"] for row in parts[BLOCK]}
-        found[name] = ColumnSummary(parts[MISSING][0]["share"], values, blocks)
-    return found
+        summaries[name] = ColumnSummary(parts[MISSING][0]["share"], values, blocks)
+    return summaries
 
 
 COLUMN_SUMMARIES = Storage(_read, {SUMMARIES: _records})

@@ -20,6 +20,8 @@ Built = TypeVar("Built")
 
 @dataclass(frozen=True)
 class TableColumn:
+    """A column of a stored table: its type, and how a value becomes a cell and back."""
+
     type: ValueType
     encode: Callable[[Any], Any] = lambda value: value
     decode: Callable[[Any], Any] = lambda cell: cell
@@ -27,6 +29,7 @@ class TableColumn:
     """A path such as `validation.auc.low`; by default the column's own name."""
 
     def of(self, attribute: str) -> Self:
+        """A copy of the column that holds the attribute with this path."""
         return replace(self, attribute=attribute)
 
 
@@ -37,6 +40,7 @@ def _csv_line(names: Iterable[str]) -> str:
 
 
 def choice(kind: type[StrEnum]) -> TableColumn:
+    """A text column that holds a member of an enumeration."""
     return TableColumn(ValueType.TEXT, str, kind)
 
 
@@ -47,8 +51,11 @@ JSON = TableColumn(ValueType.TEXT, partial(json.dumps, ensure_ascii=False), json
 
 
 class Table:
+    """A stored table: its name, its columns, and how an object becomes a row of it."""
+
     def __init__(self, name: str, /, **columns: TableColumn) -> None:
-        self.name, self.columns = name, columns
+        self.name = name
+        self.columns = columns
         self.paths = {name: (column.attribute or name).split(".") for name, column in columns.items()}
 
     def record(self, owner: object = None, /, **given: Any) -> Record:
@@ -73,7 +80,9 @@ class Decoded(dict[str, Any]):
 
     def __init__(self, table: Table, record: Record) -> None:
         cells = ((name, column, record.get(name)) for name, column in table.columns.items())
-        super().__init__((name, cell if cell is None else one.decode(cell)) for name, one, cell in cells)
+        super().__init__(
+            (name, cell if cell is None else column.decode(cell)) for name, column, cell in cells
+        )
         self._paths = table.paths
 
     def build(self, kind: Callable[..., Built], within: str = "", /, **given: Any) -> Built:
@@ -84,6 +93,7 @@ class Decoded(dict[str, Any]):
 
 
 def grouped(rows: Iterable[Decoded], column: str) -> dict[Any, list[Decoded]]:
+    """The rows by their value of a column. Any other value gives an empty list."""
     groups = defaultdict(list)
     for row in rows:
         groups[row[column]].append(row)

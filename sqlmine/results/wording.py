@@ -20,13 +20,13 @@ class Wording:
     """What a model knows of its columns that lets it say a condition more plainly."""
 
     with_nulls: Mapping[str, Sequence[str]]
-    """Where NULL goes is told only for these columns, which had missing values in training.
+    """The columns that had missing values in training, for which alone it is told where NULL goes.
 
     Each has its answers off the scale, which go with NULL.
     """
     units: Mapping[str, str]
     values: Mapping[str, Sequence[str]]
-    """All those in training: of nominal columns and, in ascending order, of numbers that had just two."""
+    """All the values in training of nominal columns and, in ascending order, of numbers that had just two."""
     only_terms: Collection[str]
     """The mixed columns that had words or ranges, but no plain numbers."""
 
@@ -39,34 +39,36 @@ class Wording:
         *,
         is_sample: bool,
     ) -> Self:
-        columns, values = list(columns), {}
-        for column in (one for one in columns if one.name in summaries):
+        """Gather the wording from what a model stores about its columns."""
+        columns = list(columns)
+        values = {}
+        for column in columns:
+            if column.name not in summaries:
+                continue
             summary = summaries[column.name]
             if summary.values and not summary.unlisted:
                 values[column.name] = list(summary.values)
             elif column.type.is_number and column.distinct == len(summary.blocks) == 2 and not is_sample:
                 values[column.name] = list(map(number_text, summary.blocks))
         units = {column.name: column.unit for column in columns if column.unit}
-        only_terms = {
-            name
-            for name, scale in scales.items()
-            if not scale.has_numbers
-            or (
-                name in summaries
-                and {*summaries[name].blocks} <= {one.point for one in scale.terms if one.term.rows}
-            )
-        }
-        return cls({one.name: one.off_scale for one in columns if one.missing}, units, values, only_terms)
+        only_terms = set()
+        for name, scale in scales.items():
+            term_points = {placed.point for placed in scale.terms if placed.term.rows}
+            if not scale.has_numbers or (name in summaries and set(summaries[name].blocks) <= term_points):
+                only_terms.add(name)
+        with_nulls = {column.name: column.off_scale for column in columns if column.missing}
+        return cls(with_nulls, units, values, only_terms)
 
     def plain(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
-        """As it holds for the training rows, with each list written by its shorter side."""
-        return self._joined([self._shorter_side(one) for one in conditions], most_values)
+        """Say the conditions as they hold for the training rows, each list by its shorter side."""
+        return self._joined([self._shorter_side(condition) for condition in conditions], most_values)
 
     def exact(self, conditions: Sequence[Condition]) -> str:
-        """With every value listed, and where new values go."""
+        """Say the conditions with every value listed, and where new values go."""
         return self._joined(conditions, None)
 
     def brief(self, conditions: Sequence[Condition]) -> str:
+        """Say the conditions plainly, with only the first few values of each list."""
         return self.plain(conditions, VALUES_SHOWN)
 
     def _joined(self, conditions: Sequence[Condition], most_values: int | None) -> str:
@@ -87,8 +89,10 @@ class Wording:
             return ""
         names_rest = condition.among is None and not (condition.above or condition.at_most)
         answers = () if names_rest else self.with_nulls[condition.column]
-        listed = [quoted(one, ValueType.TEXT) for one in answers if one not in condition.excluded]
-        return " or ".join([*listed, *["missing"] * (condition.among != ())])
+        listed = [quoted(answer, ValueType.TEXT) for answer in answers if answer not in condition.excluded]
+        if condition.among != ():
+            listed.append("missing")
+        return " or ".join(listed)
 
     def _on_scale(self, condition: Condition, scale: Scale) -> str:
         if condition.column in self.only_terms:
@@ -96,21 +100,24 @@ class Wording:
                 return f"{condition.column} is {words}"
             if not scale.has_numbers:
                 return f"{condition.column} is none of its words"
-        bounds, words = _bounds(condition, self.units.get(condition.column)), _words_within(condition, scale)
+        bounds = _bounds(condition, self.units.get(condition.column))
+        words = _words_within(condition, scale)
         return f"{bounds} ({words})" if words else bounds
 
     def _as_value(self, condition: Condition) -> Condition:
-        """`senior = 0` for `senior <= 0`."""
+        """Name the value where a column has only two: `senior = 0` for `senior <= 0`."""
         values = self.values.get(condition.column, ())
         is_cut = (condition.above is None) != (condition.at_most is None)
         if not (is_cut and len(values) == 2):
             return condition
-        return replace(condition, among=(values[condition.at_most is None],))
+        lower, upper = values
+        return replace(condition, among=(upper if condition.at_most is None else lower,))
 
     def _shorter_side(self, condition: Condition) -> Condition:
         if condition.scale or not (condition.among or condition.excluded):
             return condition
-        if not (known := self.values.get(condition.column)):
+        known = self.values.get(condition.column)
+        if not known:
             return replace(condition, among=condition.among or condition.remaining or None)
         inside = set(condition.among or known).difference(condition.excluded)
         outside = tuple(sorted(set(known) - inside))
@@ -122,12 +129,13 @@ class Wording:
 def _phrase(condition: Condition, unit: str | None, most_values: int | None) -> str:
     name = condition.column
 
-    def listed(values: Sequence[str], one: str, many: str) -> str:
+    def listed(values: Sequence[str], for_single: str, for_several: str) -> str:
         shown = [quoted(value, condition.type, unit) for value in values[:most_values]]
-        more = [f"and {len(values) - len(shown)} more"] if len(shown) < len(values) else []
-        return (
-            f"{name} {one} {shown[0]}" if len(values) == 1 else f"{name} {many} ({', '.join(shown + more)})"
-        )
+        if len(values) == 1:
+            return f"{name} {for_single} {shown[0]}"
+        if len(shown) < len(values):
+            shown.append(f"and {len(values) - len(shown)} more")
+        return f"{name} {for_several} ({', '.join(shown)})"
 
     if condition.among is not None:
         return listed(condition.among, "=", "in") if condition.among else f"{name} is missing"
@@ -159,20 +167,23 @@ def _unpadded(bound: str) -> str:
 
 
 def _words_within(condition: Condition, scale: Scale, *, only_terms: bool = False) -> str | None:
-    """In the table's own words if it has any there, else in its ranges, else in related words."""
+    """Say a condition's span in the table's words there, else its ranges, else related words."""
     within = scale.within(condition.above, condition.at_most)
     # Among plain numbers, a label such as `5 - A great deal` names its own number and no others.
-    terms = [one.term for one in within if only_terms or one.term.is_word or one.low < one.high]
-    kinds = (
+    terms = [
+        placed.term for placed in within if only_terms or placed.term.is_word or placed.low < placed.high
+    ]
+    choices = (
         [term for term in terms if term.rows and (term.is_word or only_terms)],
         [term for term in terms if term.rows],
         [term for term in terms if len(term.text.split()) <= 2],
     )
-    if (named := next(filter(None, kinds), None)) is None:
+    named = next(filter(None, choices), None)
+    if named is None:
         return None
     first, last = (
-        one.text if one.is_word or not only_terms else quoted(one.text, ValueType.TEXT)
-        for one in (named[0], named[-1])
+        term.text if term.is_word or not only_terms else quoted(term.text, ValueType.TEXT)
+        for term in (named[0], named[-1])
     )
     if only_terms and first == last and not named[0].is_word:
         return first
@@ -184,4 +195,5 @@ def _words_within(condition: Condition, scale: Scale, *, only_terms: bool = Fals
 
 
 def quoted(value: str, value_type: ValueType, unit: str | None = None) -> str:
+    """A value as it is shown: text in SQL's quotes, and anything else with its unit."""
     return "'" + value.replace("'", "''") + "'" if value_type.is_text else with_unit(value, unit)

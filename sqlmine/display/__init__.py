@@ -14,6 +14,7 @@ from sqlmine.results.predictors import as_predictor
 def show(
     model: Model, format: str, dialect: str | None = None, *, full: bool = False, as_of: str | None = None
 ) -> str:
+    """Write a result in one of the FORMATS. `dialect` is that of any SQL, by default the model's."""
     require_choice("format", format, FORMATS)
     if as_of and format != "query":
         raise SqlmineError("--as-of goes with --format query.")
@@ -27,5 +28,8 @@ def show(
         if dialect:
             raise SqlmineError("A graph holds no SQL, so --dialect does not go with --format dot.")
         return graph(model)
-    predictor, written = as_predictor(model), dialect_named(dialect or model.dialect)
-    return prediction_sql(predictor, written) if format == "sql" else scoring_query(predictor, written, as_of)
+    predictor = as_predictor(model)
+    sql_dialect = dialect_named(dialect or model.dialect)
+    if format == "sql":
+        return prediction_sql(predictor, sql_dialect)
+    return scoring_query(predictor, sql_dialect, as_of)

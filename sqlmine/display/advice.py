@@ -22,26 +22,22 @@ FOUND_SETTINGS = (
     "vocabulary_text",
     "weight_unit",
 )
-"""Stored with the options, but not options."""
+"""The settings that are stored with the options, but are not options."""
 CommandWriter = Callable[..., str]
 """Spells a verb and its arguments as a command line."""
 
 
 def advice(model: Model, command: CommandWriter, *, stored_in_source: bool) -> Iterator[Section]:
+    """The section of commands to try next, if there are any."""
     if lines := list(_commands(model, command, stored_in_source=stored_in_source)):
         yield Section("advice", "Try next", list(map(Code, lines)))
 
 
 def _commands(model: Model, command: CommandWriter, *, stored_in_source: bool) -> Iterator[str]:
-    table, target = "TABLE" if model.source == "query" else model.source, ("--target", str(model.target))
+    table = "TABLE" if model.source == "query" else model.source
+    target = ("--target", str(model.target))
     if isinstance(model, DependencyModel):
-        reading = {name: model.settings[name] for name in EXTENDING if name in model.settings}
-        names = [column.name for column in model.columns]
-        for one in model.near_dependencies[:1]:
-            if one.rhs in names:
-                yield command(
-                    "fds", table, *_typed(reading), "--violations", f"{','.join(one.lhs)}->{one.rhs}"
-                )
+        yield from _violation_commands(model, command, table)
     if isinstance(model, Diff) and model.name:
         yield command("show", model.name, "--format", "html") + " > report.html"
     if model.name is None or not isinstance(model, Predictor | Selection):
@@ -50,25 +46,39 @@ def _commands(model: Model, command: CommandWriter, *, stored_in_source: bool) -
         verb = "select" if isinstance(model, Selection) else model.kind
         yield command(verb, table, *target, *_typed(model.settings), "--as-of", "DATE")
     if isinstance(model, Selection):
-        yield from [command("tree", table, *target, "--using", model.name)] if model.selected else []
+        if model.selected:
+            yield command("tree", table, *target, "--using", model.name)
         return
-    is_expression = all(isinstance(one, Computed) for one in model.recipe.additions)
+    is_expression = all(isinstance(addition, Computed) for addition in model.recipe.additions)
     yield command("show", model.name, "--format", "html") + " > report.html"
     yield command("show", model.name, "--format", "sql" if is_expression else "query")
     yield command("predict", model.name, table)
     if isinstance(model, Tree):
         shared = {name: value for name, value in model.settings.items() if name not in OF_TREES}
-        shared |= {"positive": model.classes[model.scored_class]} if model.classes[2:] else {}
+        if len(model.classes) > 2:
+            shared["positive"] = model.classes[model.scored_class]
         yield command("scorecard", table, *target, *_typed(shared))
     if stored_in_source:
         name = dialect_named(model.dialect).string(model.name)
         yield f"SELECT * FROM {model.main_table.name} WHERE model = {name};"
 
 
+def _violation_commands(model: DependencyModel, command: CommandWriter, table: str) -> Iterator[str]:
+    """The command that lists the rows which break the first near dependency, if that is of a column."""
+    reading = {name: model.settings[name] for name in EXTENDING if name in model.settings}
+    names = [column.name for column in model.columns]
+    for dependency in model.near_dependencies[:1]:
+        if dependency.rhs in names:
+            arrow = f"{','.join(dependency.lhs)}->{dependency.rhs}"
+            yield command("fds", table, *_typed(reading), "--violations", arrow)
+
+
 def _typed(settings: Mapping[str, Any]) -> Iterator[str]:
     """Stored options as the command line takes them."""
     for name, value in settings.items():
         if name not in FOUND_SETTINGS:
-            for one in value if isinstance(value, list) else [value]:
+            arguments = value if isinstance(value, list) else [value]
+            for argument in arguments:
                 yield flag(name)
-                yield from () if one is True else [str(one)]
+                if argument is not True:
+                    yield str(argument)

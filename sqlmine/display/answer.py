@@ -30,6 +30,7 @@ FEW_ROWS = 30
 
 
 def predictor_answer(model: Predictor) -> Section:
+    """The first section on a predictor: its counts, its verdict, and its leading segments or lines."""
     counts = _amount_counts(model) if model.is_amount else _class_counts(model)
     skipped = f" Another {count(model.skipped_rows)} have no target." if model.skipped_rows else ""
     parts: list[SectionPart] = [
@@ -42,7 +43,7 @@ def predictor_answer(model: Predictor) -> Section:
         parts += leading_lines(model)
     if chosen := segments(model):
         parts.append(_segment_listing(model, chosen))
-    if any(one.outcome.support < FEW_ROWS for one in chosen):
+    if any(segment.outcome.support < FEW_ROWS for segment in chosen):
         parts.append(aside(f"A segment of under {FEW_ROWS} rows may stand out less in new data."))
     if chosen and model.positive is None and not model.is_amount:
         parts.append(aside("Segments may overlap. For the report on one class, add --positive CLASS."))
@@ -50,24 +51,27 @@ def predictor_answer(model: Predictor) -> Section:
 
 
 def _backtest_parts(model: Predictor) -> Iterator[Paragraph]:
-    if (backtest := model.backtest) is None:
+    backtest = model.backtest
+    if backtest is None:
         return
-    first, last, days = backtest.cutoffs[0], backtest.cutoffs[-1], len(backtest.cutoffs)
-    taken = f"at {days} cutoffs, from {first} to {last}" if days > 1 else f"on {last}"
-    said = f"The rows are taken {taken}, and next covers the following {backtest.horizon} days."
+    first, last = backtest.cutoffs[0], backtest.cutoffs[-1]
+    cutoffs = len(backtest.cutoffs)
+    taken = f"at {cutoffs} cutoffs, from {first} to {last}" if cutoffs > 1 else f"on {last}"
+    text = f"The rows are taken {taken}, and next covers the following {backtest.horizon} days."
     events = backtest.recency[0].rpartition(".")[0]
     idle = f"{count(backtest.inactive_rows)} had no {events} for {backtest.inactive_days} days"
     advice = f"They inflate the accuracy: --active-within {backtest.inactive_days} leaves them out."
     if backtest.new_rows:
-        said += f" On {last}, {count(backtest.new_rows)} did not exist yet, and are left out."
+        text += f" On {last}, {count(backtest.new_rows)} did not exist yet, and are left out."
     if backtest.inactive_rows:
-        said += f" On {last}, {idle}" + (", and are left out." if backtest.active_within else f". {advice}")
-    yield Paragraph(said)
+        text += f" On {last}, {idle}"
+        text += ", and are left out." if backtest.active_within else f". {advice}"
+    yield Paragraph(text)
 
 
 def _amount_counts(model: Predictor) -> str:
     mean = AmountFigures(model).written(model.whole.mean)
-    weighted = " by weight" * model.is_weighted
+    weighted = " by weight" if model.is_weighted else ""
     return f"{model.target} averages {mean}{weighted}, over {counted(model.row_count, 'row')}."
 
 
@@ -84,7 +88,7 @@ def _class_counts(model: Predictor) -> str:
         return f"{condition}: {share(model.positive)}."
     first, *others = sorted(range(len(model.classes)), key=lambda label: -whole.weights[label])
     named = listed(
-        (f"{model.classes[one]} ({percent(whole.share(one))})" for one in others), MOST_CLASSES - 1
+        (f"{model.classes[label]} ({percent(whole.share(label))})" for label in others), MOST_CLASSES - 1
     )
     return (
         f"The commonest of {len(model.classes):,} classes is {model.classes[first]}: {share(first)}."
@@ -96,56 +100,57 @@ def _segment_listing(model: Predictor, chosen: Sequence[Segment]) -> Listing:
     figures = Figures.for_(model)
 
     def cells(outcome: Outcome, label: int) -> dict[str, str]:
-        own = _amount_cells(model, outcome) if model.is_amount else _class_cells(model, outcome, label)
+        target_cells = (
+            _amount_cells(model, outcome) if model.is_amount else _class_cells(model, outcome, label)
+        )
         return {
             "Rows": count(outcome.support),
-            **own,
-            **{one.name: one.text for one in figures.summed(outcome)},
+            **target_cells,
+            **{figure.name: figure.text for figure in figures.summed(outcome)},
         }
 
     def row(words: str, outcome: Outcome, label: int, *, is_muted: bool = False) -> ListingRow:
         return ListingRow([words, *cells(outcome, label).values()], is_muted, bar=Bar(0, outcome.rate(label)))
 
-    def words(segment: Segment) -> str:
-        said = model.in_words(segment.conditions, brief=True)
-        if isinstance(model, Tree):
-            return said
-        if not segment.conditions and len(model.rules) == 2:
-            return f"rule 2: all rows but those with {model.in_words(model.rules[0].conditions, brief=True)}"
-        return f"rule {segment.rule}: {_after_earlier_rules(said, segment)}"
-
-    rows, label = [row(words(one), one.outcome, one.label) for one in chosen], chosen[0].label
+    rows = [row(_segment_words(model, segment), segment.outcome, segment.label) for segment in chosen]
+    label = chosen[0].label
     names = list(cells(model.whole, label))
-    numbers = [at for at, name in enumerate(names, 1) if name != "Class"]
+    numbers = [place for place, name in enumerate(names, 1) if name != "Class"]
     if model.is_amount:
-        title, average = (
-            f"Where {model.target} is high or low",
-            AmountFigures(model).written(model.whole.mean),
-        )
+        title = f"Where {model.target} is high or low"
+        average = AmountFigures(model).written(model.whole.mean)
     elif model.positive is not None:
         title = f'Where "{class_name(model, model.classes[label])}" is most common'
         average = percent(model.whole.share(label))
     else:
-        even = (one for one in classes_shown(model) if all(one != segment.label for segment in chosen))
-        rows += [row("nowhere in particular: all rows", model.whole, one, is_muted=True) for one in even]
+        gathered = {segment.label for segment in chosen}
+        for shown in classes_shown(model):
+            if shown not in gathered:
+                rows.append(row("nowhere in particular: all rows", model.whole, shown, is_muted=True))
         return Listing(["Where each class is most common", *names], rows, numbers, bar_title="Rate")
     if rest := remainder(model, chosen):
         rows.append(row("all other rows", rest, label, is_muted=True))
-    bars = f"{names[1]}. Dashed: the average, {average}"
-    return Listing([title, *names], rows, numbers, model.whole.rate(label), bars)
+    bar_title = f"{names[1]}. Dashed: the average, {average}"
+    return Listing([title, *names], rows, numbers, model.whole.rate(label), bar_title)
 
 
-def _after_earlier_rules(said: str, segment: Segment) -> str:
+def _segment_words(model: Predictor, segment: Segment) -> str:
+    """A segment's conditions. Those of a rule set come with the rule's number, since the order matters."""
+    conditions = model.in_words(segment.conditions, brief=True)
+    if isinstance(model, Tree):
+        return conditions
+    if not segment.conditions and len(model.rules) == 2:
+        return f"rule 2: all rows but those with {model.in_words(model.rules[0].conditions, brief=True)}"
     if not segment.conditions:
-        return "the rows that no other rule matches"
-    return said if segment.rule == 1 else f"{said}, if no earlier rule matches"
+        return f"rule {segment.rule}: the rows that no other rule matches"
+    if segment.rule == 1:
+        return f"rule 1: {conditions}"
+    return f"rule {segment.rule}: {conditions}, if no earlier rule matches"
 
 
 def _class_cells(model: Predictor, outcome: Outcome, label: int) -> dict[str, str]:
-    rate, share = (
-        percent(outcome.share(label)),
-        percent(outcome.weights[label] / model.whole.weights[label], 0),
-    )
+    rate = percent(outcome.share(label))
+    share = percent(outcome.weights[label] / model.whole.weights[label], 0)
     if model.positive is None:
         return {"Class": model.classes[label], "Rate": rate, "Share of class": share}
     if model.is_weighted:

@@ -36,7 +36,9 @@ SHORTEST_TOTAL = 0.25
 
 
 def diff_answer(model: Diff) -> Section:
-    change, written = model.change, _written(model)
+    """The first section on a change: its size, its finding, and what each segment contributed."""
+    change = model.change
+    written = _number_format(model)
     relative = f" ({change.difference / abs(change.before):+.1%})" if change.before else ""
     moved = f"{written(change.difference, '+')}{relative}"
     parts: list[SectionPart] = [
@@ -44,81 +46,96 @@ def diff_answer(model: Diff) -> Section:
         Paragraph(*FINDINGS[change.finding]),
         *warning_parts(model),
     ]
-    has_mix = model.segments[0].mix is not None
-    if model.segments[1:] and (change.finding is not Finding.HUGE_ROWS or model.segments[0].is_real):
-        rows = [
-            ListingRow(
-                [
-                    _named(one) + " (could be chance)" * (not one.is_real and one is not model.segments[-1]),
-                    *([_row_shares(one, change)] if has_mix else []),
-                    written(one.before),
-                    written(one.after),
-                    written(one.contribution, "+"),
-                ],
-                is_muted=not one.is_real,
-                sql=one.condition_sql,
-            )
-            for one in model.segments
-        ]
-        header = ["Segment", *["Of the rows"] * has_mix, "Before", "After", "Contribution"]
-        parts.append(Listing(header, rows, range(1, len(header))))
-        parts += [Paragraph(_mix_and_rate(model))] if has_mix else []
+    if len(model.segments) > 1 and (change.finding is not Finding.HUGE_ROWS or model.segments[0].is_real):
+        parts.append(_contribution_listing(model))
+        if _has_mix(model):
+            parts.append(Paragraph(_mix_and_rate(model)))
     return Section("answer", f"Why did {model.target} change in {model.source}?", parts)
+
+
+def _has_mix(model: Diff) -> bool:
+    """Whether the contributions are parted into mix and rate, as those to a mean or ratio are."""
+    return model.segments[0].mix is not None
+
+
+def _contribution_listing(model: Diff) -> Listing:
+    written = _number_format(model)
+    has_mix = _has_mix(model)
+    rows = []
+    for segment in model.segments:
+        name = _named(segment)
+        if not segment.is_real and segment is not model.segments[-1]:
+            name += " (could be chance)"
+        cells = [name]
+        if has_mix:
+            cells.append(_row_shares(segment, model.change))
+        cells += [written(segment.before), written(segment.after), written(segment.contribution, "+")]
+        rows.append(ListingRow(cells, is_muted=not segment.is_real, sql=segment.condition_sql))
+    header = ["Segment"]
+    if has_mix:
+        header.append("Of the rows")
+    header += ["Before", "After", "Contribution"]
+    return Listing(header, rows, range(1, len(header)))
 
 
 def _row_shares(segment: ChangedSegment, whole: Change) -> str:
     shares = segment.before_rows / whole.before_rows, segment.after_rows / whole.after_rows
-    return " → ".join(percent(one, 0) for one in shares)
+    return " → ".join(percent(share, 0) for share in shares)
 
 
 def _mix_and_rate(model: Diff) -> str:
-    written, fell = _written(model), model.change.difference < 0
-    mix, rate = (sum(getattr(one, part) for one in model.segments) for part in ("mix", "rate"))
-    said = (
+    written = _number_format(model)
+    fell = model.change.difference < 0
+    mix, rate = (sum(getattr(segment, part) for segment in model.segments) for part in ("mix", "rate"))
+    text = (
         f"Shifts between the segments make {written(mix, '+')} of the change (mix), and changes"
         f" within them {written(rate, '+')} (rate)."
     )
-    if all((one.rate or 0) * model.change.difference < 0 for one in model.segments):
-        said += (
+    if all((segment.rate or 0) * model.change.difference < 0 for segment in model.segments):
+        text += (
             f" Every segment {'rose' if fell else 'fell'}, and yet the whole {'fell' if fell else 'rose'}."
         )
-    return said
+    return text
 
 
 def _named(segment: ChangedSegment) -> str:
-    return segment.condition_text + (
-        " (new)" if not segment.before_rows else "" if segment.after_rows else " (gone)"
-    )
+    if not segment.before_rows:
+        return f"{segment.condition_text} (new)"
+    if not segment.after_rows:
+        return f"{segment.condition_text} (gone)"
+    return segment.condition_text
 
 
-def _written(model: Diff) -> NumberFormat:
-    """Fine enough to show the largest contribution."""
+def _number_format(model: Diff) -> NumberFormat:
+    """A format for the metric that is fine enough to show the largest contribution."""
     sizes = NumberFormat.like([model.change.before, model.change.after])
-    largest = max(abs(one.contribution) for one in model.segments)
+    largest = max(abs(segment.contribution) for segment in model.segments)
     column = re.fullmatch(r"\s*(?:sum|avg)\(\W*([\w ]+?)\W*\)\s*", str(model.target), re.IGNORECASE)
     unit = model.units.get(match_name(column[1], model.units) or "") if column else None
     return NumberFormat(max(sizes.decimals, NumberFormat.like([0, largest]).decimals - 1), unit)
 
 
 def diff_sections(model: Diff) -> Iterator[Section]:
-    change, written, has_mix = model.change, _written(model), model.segments[0].mix is not None
+    """The detail of a change: the two periods, and each segment's part in it."""
+    change = model.change
+    written = _number_format(model)
+    has_mix = _has_mix(model)
     periods = [
         ListingRow(["Before", model.settings["before"], count(change.before_rows)]),
         ListingRow(["After", model.settings["after"], count(change.after_rows)]),
     ]
     yield Section("periods", "The periods", [Listing(["", "Condition", "Rows"], periods, [2])])
-    rows = [
-        ListingRow(
-            [
-                _named(one),
-                f"{count(one.before_rows)} → {count(one.after_rows)}",
-                *([written(one.mix, "+"), written(one.rate, "+")] if has_mix else []),
-                percent(one.contribution / change.difference, 0) if change.difference else NO_FIGURE,
-            ]
-        )
-        for one in model.segments
-    ]
-    header = ["Segment", "Rows", *["Mix", "Rate"] * has_mix, "Of the change"]
+    rows = []
+    for segment in model.segments:
+        cells = [_named(segment), f"{count(segment.before_rows)} → {count(segment.after_rows)}"]
+        if has_mix:
+            cells += [written(segment.mix, "+"), written(segment.rate, "+")]
+        cells.append(percent(segment.contribution / change.difference, 0) if change.difference else NO_FIGURE)
+        rows.append(ListingRow(cells))
+    header = ["Segment", "Rows"]
+    if has_mix:
+        header += ["Mix", "Rate"]
+    header.append("Of the change")
     meaning = "The contributions add up to the whole change. Where some go against it, others exceed 100%."
     if has_mix:
         meaning += " Mix is what a segment's size did to the metric, and rate what its own value did."
@@ -126,19 +143,21 @@ def diff_sections(model: Diff) -> Iterator[Section]:
 
 
 def waterfall(model: Diff) -> Section:
-    change, written = model.change, _written(model)
-    levels = list(accumulate((one.contribution for one in model.segments), initial=change.before))
+    """A chart that steps from the metric before to the metric after, a segment at a time."""
+    change = model.change
+    written = _number_format(model)
+    levels = list(accumulate((segment.contribution for segment in model.segments), initial=change.before))
     start = min(levels) - SHORTEST_TOTAL * (max(levels) - min(levels) or abs(change.before))
     start = max(start, 0) if min(levels) >= 0 else 0
     steps = (
-        ListingRow([_named(one), written(one.contribution, "+")], bar=Bar(*ends))
-        for one, ends in zip(model.segments, pairwise(levels), strict=True)
+        ListingRow([_named(segment), written(segment.contribution, "+")], bar=Bar(*ends))
+        for segment, ends in zip(model.segments, pairwise(levels), strict=True)
     )
     before, after = (
-        ListingRow([name, written(value)], is_muted=True, bar=Bar(start, value))
-        for name, value in (("Before", change.before), ("After", change.after))
+        ListingRow([name, written(total)], is_muted=True, bar=Bar(start, total))
+        for name, total in (("Before", change.before), ("After", change.after))
     )
-    cut = [aside(f"The bars of Before and After start at {written(start)}, not at 0.")] if start else []
-    return Section(
-        "waterfall", "From before to after", [Listing(["", ""], [before, *steps, after], [1]), *cut]
-    )
+    parts: list[SectionPart] = [Listing(["", ""], [before, *steps, after], [1])]
+    if start:
+        parts.append(aside(f"The bars of Before and After start at {written(start)}, not at 0."))
+    return Section("waterfall", "From before to after", parts)

@@ -10,10 +10,12 @@ LONGEST_FLAG = 24
 
 
 def class_name(model: Model, label: str) -> str:
-    """`churned` in place of true, and `fraud = 1` in place of 1."""
+    """The name of a class for a reader: `churned` in place of true, and `fraud = 1` in place of 1."""
     is_short = len(str(model.target)) <= LONGEST_FLAG
     if model.target_type is ValueType.BOOLEAN:
-        return class_condition(model, label) if is_short else "yes" if label == "true" else "no"
+        if is_short:
+            return class_condition(model, label)
+        return "yes" if label == "true" else "no"
     is_flag = isinstance(model, Predictor) and {*model.classes} == {"0", "1"}
     return class_condition(model, label) if is_flag and is_short else label
 
@@ -29,9 +31,7 @@ def class_condition(model: Model, label: str) -> str:
 
 
 def rated_class(model: Predictor) -> str:
-    """Whose rate stands beside each rule."""
-    return (
-        "the predicted class"
-        if model.positive is None
-        else f'"{class_name(model, model.classes[model.positive])}"'
-    )
+    """The words for the class whose rate stands beside each rule."""
+    if model.positive is None:
+        return "the predicted class"
+    return f'"{class_name(model, model.classes[model.positive])}"'

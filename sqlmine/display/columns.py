@@ -28,20 +28,23 @@ NAMES_LISTED = 12
 
 
 def profile_answer(model: Model) -> Section:
-    kept, others = ([one.name for one in _candidates(model) if one.used == used] for used in (True, False))
-    parts = [
-        Paragraph(f"{counted(model.row_count, 'row')}. {kept_count(model)}"),
-        *([Paragraph(f"Kept: {listed(kept, NAMES_LISTED)}.")] if kept else []),
-        *([Paragraph(f"Left out: {listed(others, NAMES_LISTED)}.")] if others else []),
-        *warning_parts(model),
-    ]
+    """The first section on a profile: which columns are kept, and which left out."""
+    kept = [column.name for column in _candidates(model) if column.used]
+    left_out = [column.name for column in _candidates(model) if not column.used]
+    parts = [Paragraph(f"{counted(model.row_count, 'row')}. {kept_count(model)}")]
+    if kept:
+        parts.append(Paragraph(f"Kept: {listed(kept, NAMES_LISTED)}."))
+    if left_out:
+        parts.append(Paragraph(f"Left out: {listed(left_out, NAMES_LISTED)}."))
+    parts += warning_parts(model)
     purpose = f" to predict {model.target}" if model.target else ""
     return Section("answer", f"Which columns of {model.source} are worth learning from{purpose}?", parts)
 
 
 def kept_count(model: Model) -> str:
+    """A sentence on how many of the columns were kept."""
     columns = _candidates(model)
-    return f"{sum(one.used for one in columns)} of {counted(len(columns), 'column')} kept."
+    return f"{sum(column.used for column in columns)} of {counted(len(columns), 'column')} kept."
 
 
 def _candidates(model: Model) -> list[ColumnRole]:
@@ -49,30 +52,31 @@ def _candidates(model: Model) -> list[ColumnRole]:
 
 
 def warning_parts(model: Model) -> Iterator[Paragraph]:
-    """Its own warnings, and the possible leaks that it rests on."""
-    yield from (Paragraph(f"Warning: {one}", Tone.CAUTION) for one in model.warnings)
+    """A result's warnings, and one more for the possible leaks that it rests on."""
+    yield from (Paragraph(f"Warning: {warning}", Tone.CAUTION) for warning in model.warnings)
     used = (
         model.tested_columns
         if isinstance(model, Predictor)
-        else [one.name for one in model.columns if one.used]
+        else [column.name for column in model.columns if column.used]
     )
     suspects = [column for column in model.columns if column.warning and column.name in used]
     if suspects:
-        first, others = suspects[0], [one.name for one in suspects[1:]]
-        yield Paragraph(
-            f"Warning: {first.name} may be a leak. If it is only known after the outcome,"
-            f" add --exclude {shlex.quote(first.name)}."
-            + f" Also suspect: {listed(others, 2)}."
-            * bool(others),
-            Tone.CAUTION,
+        first, *others = (column.name for column in suspects)
+        text = (
+            f"Warning: {first} may be a leak. If it is only known after the outcome,"
+            f" add --exclude {shlex.quote(first)}."
         )
+        if others:
+            text += f" Also suspect: {listed(others, 2)}."
+        yield Paragraph(text, Tone.CAUTION)
 
 
 def leak_sections(model: Model) -> Iterator[Section]:
+    """The section on the columns that may leak the target, if any may."""
     rows = [
-        ListingRow([one.name, one.warning + " (left out)" * (not one.used)])
-        for one in model.columns
-        if one.warning
+        ListingRow([column.name, column.warning if column.used else f"{column.warning} (left out)"])
+        for column in model.columns
+        if column.warning
     ]
     if rows:
         meaning = (
@@ -82,52 +86,52 @@ def leak_sections(model: Model) -> Iterator[Section]:
 
 
 def role_section(model: Model) -> Section:
-    def row(one: ColumnRole) -> ListingRow:
-        area = [NO_FIGURE if one.auc_alone is None else f"{one.auc_alone:.2f}"] * bool(model.target)
-        role = one.role + (", left out" if not one.used and one.name != model.target else "")
-        cells = [
-            one.name,
-            one.type,
-            count(one.distinct),
-            count(one.missing),
-            *area,
-            f"{role}: {one.reason}" if one.reason else role,
-        ]
-        return ListingRow(cells, is_muted=not one.used)
+    """A table of every column, with its counts, its role and the reason for that."""
 
-    header = ["Column", "Type", "Values", "Missing", *["AUC alone"] * bool(model.target), "Role, and why"]
-    meaning = "AUC alone says how well a column ranks the rows by itself: 0.5 is chance. " * bool(
-        model.target
-    )
+    def row(column: ColumnRole) -> ListingRow:
+        cells = [column.name, column.type, count(column.distinct), count(column.missing)]
+        if model.target:
+            cells.append(NO_FIGURE if column.auc_alone is None else f"{column.auc_alone:.2f}")
+        role = column.role.value
+        if not column.used and column.name != model.target:
+            role += ", left out"
+        cells.append(f"{role}: {column.reason}" if column.reason else role)
+        return ListingRow(cells, is_muted=not column.used)
+
+    header = ["Column", "Type", "Values", "Missing"]
+    meaning = f"A {NO_FIGURE} was not measured, since no decision needed it."
+    if model.target:
+        header.append("AUC alone")
+        meaning = f"AUC alone says how well a column ranks the rows by itself: 0.5 is chance. {meaning}"
+    header.append("Role, and why")
     listing = Listing(header, list(map(row, model.columns)), range(2, len(header) - 1))
-    return Section(
-        "columns",
-        "Columns",
-        [listing, aside(f"{meaning}A {NO_FIGURE} was not measured, since no decision needed it.")],
-    )
+    return Section("columns", "Columns", [listing, aside(meaning)])
 
 
 def dropped_sections(model: Model) -> Iterator[Section]:
+    """The section on the columns that were left out, by reason, if any were."""
     by_reason = defaultdict(list)
     for column in _candidates(model):
         if not column.used:
             by_reason[column.reason].append(column.name)
-    if rows := [ListingRow([", ".join(names), reason]) for reason, names in by_reason.items()]:
+    rows = [ListingRow([", ".join(names), reason]) for reason, names in by_reason.items()]
+    if rows:
         yield Section("dropped", "Columns left out", [Paragraph(kept_count(model)), Listing(["", ""], rows)])
 
 
 def importance_sections(model: Model, *, full: bool) -> Iterator[Section]:
-    if rows := [
+    """The section on each column's importance, if any column has some."""
+    rows = [
         ListingRow([name, percent(share)], bar=Bar(0, share)) for name, share in model.importances.items()
-    ]:
-        header = [
-            "Column",
-            f"Share of what the {model.kind if model.kind == 'scorecard' else 'tree'} explains",
-        ]
+    ]
+    if rows:
+        explainer = "scorecard" if model.kind == "scorecard" else "tree"
+        header = ["Column", f"Share of what the {explainer} explains"]
         yield Section("importance", "Importance", folded(header, rows, None if full else LINES_SHOWN, [1]))
 
 
 def join_sections(model: Model) -> Iterator[Section]:
+    """The section on the tables that were joined, if any were."""
     rows = [
         ListingRow(
             [

@@ -24,8 +24,12 @@ HARMLESS = re.compile(r"[-+]?[\d.,]*([eE][-+]?\d+)?")
 
 
 def model_json(model: Model) -> dict[str, Any]:
-    """Every kind of result has all the keys."""
-    validation, steps = model.validation, model.steps if isinstance(model, Selection) else ()
+    """A result as the object that --json prints. Every kind of result has all the keys."""
+    validation = model.validation
+    steps = model.steps if isinstance(model, Selection) else ()
+    positive = None
+    if isinstance(model, Predictor) and model.classes:
+        positive = model.classes[model.scored_class]
     return {
         "model": model.name,
         "kind": model.kind,
@@ -35,9 +39,7 @@ def model_json(model: Model) -> dict[str, Any]:
         "rows": model.row_count,
         "skipped_rows": model.skipped_rows,
         "leaves": model.leaves if isinstance(model, Predictor) else None,
-        "positive": model.classes[model.scored_class]
-        if isinstance(model, Predictor) and model.classes
-        else None,
+        "positive": positive,
         "before": model.change.before if isinstance(model, Diff) else None,
         "after": model.change.after if isinstance(model, Diff) else None,
         "finding": model.change.finding.value if isinstance(model, Diff) else None,
@@ -49,14 +51,14 @@ def model_json(model: Model) -> dict[str, Any]:
         "columns": list(model.records("sqlmine_columns")),
         "dependencies": [
             {
-                "lhs": list(one.lhs),
-                "rhs": one.rhs,
-                "g3": one.g3,
-                "mu_plus": one.mu_plus,
-                "accident": one.is_accident,
-                "broken_rows": model.broken_rows(one),
+                "lhs": list(dependency.lhs),
+                "rhs": dependency.rhs,
+                "g3": dependency.g3,
+                "mu_plus": dependency.mu_plus,
+                "accident": dependency.is_accident,
+                "broken_rows": model.broken_rows(dependency),
             }
-            for one in model.dependencies
+            for dependency in model.dependencies
         ],
         "keys": [list(key) for key in model.keys] if isinstance(model, DependencyModel) else [],
         "constants": [column.name for column in model.columns if column.role is Role.CONSTANT],
@@ -77,23 +79,23 @@ def model_json(model: Model) -> dict[str, Any]:
     }
 
 
-def _validation_json(found: Validation | AmountValidation) -> dict[str, Any]:
+def _validation_json(validation: Validation | AmountValidation) -> dict[str, Any]:
     common = {
-        "method": found.method,
-        "group_by": found.group_by,
-        "mean_leaves": found.mean_leaves,
-        "verdict": found.verdict.value,
-        "auc": found.auc.value,
-        "auc_interval": [found.auc.low, found.auc.high],
+        "method": validation.method,
+        "group_by": validation.group_by,
+        "mean_leaves": validation.mean_leaves,
+        "verdict": validation.verdict.value,
+        "auc": validation.auc.value,
+        "auc_interval": [validation.auc.low, validation.auc.high],
     }
-    if isinstance(found, AmountValidation):
-        return common | _errors_json(found) | {"r2_interval": [found.fit.low, found.fit.high]}
+    if isinstance(validation, AmountValidation):
+        return common | _errors_json(validation) | {"r2_interval": [validation.fit.low, validation.fit.high]}
     return {
         **common,
-        "accuracy_interval": list(found.accuracy_interval),
-        "accuracy_by_row": found.accuracy_by_row,
-        "top_tenth_lift": found.top_tenth_lift,
-        **_confusion_json(found.confusion),
+        "accuracy_interval": list(validation.accuracy_interval),
+        "accuracy_by_row": validation.accuracy_by_row,
+        "top_tenth_lift": validation.top_tenth_lift,
+        **_confusion_json(validation.confusion),
     }
 
 
@@ -102,6 +104,7 @@ def _errors_json(scores: AmountValidation | Errors | None) -> dict[str, Any]:
 
 
 def segment_records(model: Model) -> list[Record]:
+    """A record for each segment of a change or a predictor. Other results have none."""
     if isinstance(model, Diff):
         return list(map(asdict, model.segments))
     if not isinstance(model, Predictor):
@@ -116,42 +119,46 @@ def segment_records(model: Model) -> list[Record]:
 
     return [
         {
-            "condition_text": model.in_words(one.conditions),
-            "condition_sql": model.rows_sql(one.conditions, one.rule, dialect),
-            "rule": one.rule,
-            "support": one.outcome.support,
-            **figures(one.outcome, one.label),
-            "excess": one.excess,
-            "total": one.outcome.summed,
-            "total_share": model.summed_share(one.outcome),
+            "condition_text": model.in_words(segment.conditions),
+            "condition_sql": model.rows_sql(segment.conditions, segment.rule, dialect),
+            "rule": segment.rule,
+            "support": segment.outcome.support,
+            **figures(segment.outcome, segment.label),
+            "excess": segment.excess,
+            "total": segment.outcome.summed,
+            "total_share": model.summed_share(segment.outcome),
         }
-        for one in segments(model)
+        for segment in segments(model)
     ]
 
 
 def score_records(model: Model) -> list[Record]:
+    """A record of the SCORE_COLUMNS for each score on unseen rows."""
     scores: list[tuple[object, ...]] = []
-    if isinstance(found := model.validation, Validation):
+    validation = model.validation
+    if isinstance(validation, Validation):
         scores = [
-            ("accuracy", found.accuracy, *found.accuracy_interval, found.majority),
-            ("auc", *astuple(found.auc), 0.5),
-            ("top_tenth_lift", found.top_tenth_lift, None, None, 1.0),
+            ("accuracy", validation.accuracy, *validation.accuracy_interval, validation.majority),
+            ("auc", *astuple(validation.auc), 0.5),
+            ("top_tenth_lift", validation.top_tenth_lift, None, None, 1.0),
         ]
-    elif found:
+    elif validation:
         scores = [
-            ("r2", *astuple(found.fit), 0.0),
-            ("mae", found.mae, None, None, found.baseline_mae),
-            ("coverage", found.coverage, None, None, COVERAGE),
-            ("auc", *astuple(found.auc), 0.5),
+            ("r2", *astuple(validation.fit), 0.0),
+            ("mae", validation.mae, None, None, validation.baseline_mae),
+            ("coverage", validation.coverage, None, None, COVERAGE),
+            ("auc", *astuple(validation.auc), 0.5),
         ]
-    return [dict(zip(SCORE_COLUMNS, one, strict=True)) for one in scores]
+    return [dict(zip(SCORE_COLUMNS, score, strict=True)) for score in scores]
 
 
 def model_records(model: Model) -> list[Record]:
+    """A result's rows of its main table, which --csv prints."""
     return list(model.records(model.main_table.name))
 
 
 def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
+    """An evaluation as the object that --json prints."""
     return {
         "model": evaluation.model.name,
         "source": evaluation.source,
@@ -169,29 +176,30 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def evaluation_records(evaluation: Evaluation) -> list[Record]:
+    """A record for each rule, with its figures in training and on the new rows."""
     model = evaluation.model
 
-    def levels(one: RuleDrift) -> Record:
-        then = one.rule.outcome
+    def levels(drift: RuleDrift) -> Record:
+        then = drift.rule.outcome
         if model.is_amount:
-            return {"mean_then": then.mean, "mean_now": one.mean, "mean_changed": one.mean_changed}
+            return {"mean_then": then.mean, "mean_now": drift.mean, "mean_changed": drift.mean_changed}
         return {
             "confidence_then": then.confidence,
-            "confidence_now": one.confidence,
-            "confidence_changed": one.confidence_changed,
+            "confidence_now": drift.confidence,
+            "confidence_changed": drift.confidence_changed,
         }
 
     return [
         {
-            "rule": one.rule.number,
-            "condition_text": model.in_words(one.rule.conditions),
-            "prediction": model.prediction_text(one.rule.outcome),
-            "support_then": one.rule.outcome.support,
-            "support_now": one.support,
-            "support_changed": one.support_changed,
-            **levels(one),
+            "rule": drift.rule.number,
+            "condition_text": model.in_words(drift.rule.conditions),
+            "prediction": model.prediction_text(drift.rule.outcome),
+            "support_then": drift.rule.outcome.support,
+            "support_now": drift.support,
+            "support_changed": drift.support_changed,
+            **levels(drift),
         }
-        for one in evaluation.drift
+        for drift in evaluation.drift
     ]
 
 
@@ -209,13 +217,14 @@ def _confusion_json(confusion: Confusion | None) -> dict[str, Any]:
 
 
 def csv_lines(names: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    """The header and then each row, as lines of CSV."""
     yield ",".join(map(_csv_field, names))
     for row in rows:
         yield ",".join(map(_csv_field, row))
 
 
 def _csv_field(value: object) -> str:
-    """The csv module would write NULL and empty text alike."""
+    """A value as a field. The csv module would write NULL and empty text alike."""
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -223,4 +232,6 @@ def _csv_field(value: object) -> str:
     field = value.hex() if isinstance(value, bytes) else str(value)
     if isinstance(value, str) and FORMULA.match(field) and not HARMLESS.fullmatch(field):
         field = "'" + field  # or a spreadsheet would run it
-    return '"' + field.replace('"', '""') + '"' if re.search(r'^$|^\s|\s$|[",;\r\n\t]', field) else field
+    if re.search(r'^$|^\s|\s$|[",;\r\n\t]', field):
+        return '"' + field.replace('"', '""') + '"'
+    return field

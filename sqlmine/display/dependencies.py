@@ -30,69 +30,83 @@ LINES_SHOWN = 10
 GROUPS_SHOWN = 20
 VARIANTS_SHOWN = 4
 ViolationExamples = Mapping[Dependency, str]
-"""They quote the user's rows, so they are never stored or put on a page."""
+"""An example of each broken dependency. They quote the user's rows, so are never stored or put on a page."""
 
 
 def dependency_answer(model: DependencyModel, examples: ViolationExamples, *, full: bool) -> Section:
-    near, exact = model.near_dependencies, _exact(model)
-    found = (
+    """The first section on dependencies: how many hold, and those that a few rows break."""
+    near = model.near_dependencies
+    exact = _exact(model)
+    summary = (
         f"{counted(len(near), 'dependency is', 'dependencies are')} broken by a few rows, and"
         f" {counted(len(exact), 'holds', 'hold')} exactly."
     )
-    found = found if near or exact else "No meaningful dependency was found."
-    parts: list[SectionPart] = [Paragraph(f"{counted(model.row_count, 'row')}. {found}")]
+    if not (near or exact):
+        summary = "No meaningful dependency was found."
+    parts: list[SectionPart] = [Paragraph(f"{counted(model.row_count, 'row')}. {summary}")]
     if near:
-        has_gaps = any(model.column(name).missing for one in near for name in one.lhs)
-        rows = [_near_row(model, one, examples.get(one)) for one in near]
+        meaning = "A → B means that rows with the same A have the same B. Those that do not may be mistakes."
+        if any(model.column(name).missing for dependency in near for name in dependency.lhs):
+            meaning += " Rows without an A count as one group."
+        rows = [_near_row(model, dependency, examples.get(dependency)) for dependency in near]
         parts += folded(
             ["Nearly always", "Broken by", "Share (g3)"], rows, None if full else LINES_SHOWN, (1, 2)
         )
-        parts.append(
-            aside(
-                "A → B means that rows with the same A have the same B. Those that do not may be mistakes."
-                + " Rows without an A count as one group." * has_gaps
-            )
-        )
+        parts.append(aside(meaning))
     return Section("answer", f"Which columns determine {model.target or 'others'} in {model.source}?", parts)
 
 
 def _exact(model: Model) -> list[Dependency]:
-    return [one for one in model.dependencies if not (one.g3 or one.is_accident)]
+    return [dependency for dependency in model.dependencies if not (dependency.g3 or dependency.is_accident)]
 
 
 def _arrow(lhs: Sequence[str], rhs: str) -> str:
     return f"{', '.join(lhs)} → {rhs}"
 
 
-def _near_row(model: DependencyModel, one: Dependency, example: str | None) -> ListingRow:
-    types, dialect = {column.name: column.type for column in model.columns}, dialect_named(model.dialect)
-    sql = violations_sql(dialect, model.source_sql, types, one.lhs, one.rhs) if one.rhs in types else None
+def _near_row(model: DependencyModel, dependency: Dependency, example: str | None) -> ListingRow:
+    types = {column.name: column.type for column in model.columns}
+    sql = None
+    if dependency.rhs in types:
+        sql = violations_sql(
+            dialect_named(model.dialect), model.source_sql, types, dependency.lhs, dependency.rhs
+        )
     return ListingRow(
-        [_arrow(one.lhs, one.rhs), counted(model.broken_rows(one), "row"), percent(one.g3)],
+        [
+            _arrow(dependency.lhs, dependency.rhs),
+            counted(model.broken_rows(dependency), "row"),
+            percent(dependency.g3),
+        ],
         note=example,
         sql=sql,
     )
 
 
 def find_examples(engine: Engine, model: Model, *, full: bool) -> ViolationExamples:
-    """For the dependencies that are shown as broken. Each takes one scan."""
-    source, examples = Source(engine, model.source, model.source_sql, engine.describe(model.source_sql)), {}
-    for one in model.near_dependencies[: None if full else LINES_SHOWN]:
-        if one.rhs in source.names:
-            found = Violations(source, one.lhs, one.rhs)
-            if group := found.example():
-                examples[one] = f"{_left(found, group)} has {', but also '.join(_variants(found, group))}"
+    """Find an example for each dependency that is shown as broken. Each takes one scan."""
+    source = Source(engine, model.source, model.source_sql, engine.describe(model.source_sql))
+    examples = {}
+    for dependency in model.near_dependencies[: None if full else LINES_SHOWN]:
+        if dependency.rhs in source.names:
+            violations = Violations(source, dependency.lhs, dependency.rhs)
+            if group := violations.example():
+                examples[dependency] = (
+                    f"{_left(violations, group)} has {', but also '.join(_variants(violations, group))}"
+                )
             else:
-                examples[one] = f"only where {' or '.join(one.lhs)} is missing"
+                examples[dependency] = f"only where {' or '.join(dependency.lhs)} is missing"
     return examples
 
 
 def exact_sections(model: Model, *, full: bool) -> Iterator[Section]:
+    """The section on the exact dependencies, without those that the others imply."""
     exact = _exact(model)
-    needed, by_left = cover(exact), defaultdict(list)
-    for one in needed:
-        by_left[one.lhs].append(one.rhs)
-    if rows := [ListingRow([_arrow(left, ", ".join(rights))]) for left, rights in by_left.items()]:
+    needed = cover(exact)
+    by_left = defaultdict(list)
+    for dependency in needed:
+        by_left[dependency.lhs].append(dependency.rhs)
+    rows = [ListingRow([_arrow(left, ", ".join(rights))]) for left, rights in by_left.items()]
+    if rows:
         parts = folded([""], rows, None if full else LINES_SHOWN)
         if len(needed) < len(exact):
             parts.append(aside(f"They imply {len(exact) - len(needed):,} more, which --json lists."))
@@ -100,56 +114,69 @@ def exact_sections(model: Model, *, full: bool) -> Iterator[Section]:
 
 
 def key_sections(model: DependencyModel, *, full: bool) -> Iterator[Section]:
-    if rows := [ListingRow([", ".join(key)]) for key in model.keys]:
+    """The section on the keys, if there are any."""
+    rows = [ListingRow([", ".join(key)]) for key in model.keys]
+    if rows:
         yield Section(
             "keys", "Keys: each tells every row apart", folded([""], rows, None if full else LINES_SHOWN)
         )
 
 
 def accident_sections(model: DependencyModel) -> Iterator[Section]:
-    if accidents := sum(one.is_accident for one in model.dependencies):
-        said = f"Another {accidents:,} could be chance, with so few rows for each value."
-        yield Section("accidents", "", [aside(f"{said} --json lists them as accidents.")])
+    """A note on how many dependencies could be chance, if any could."""
+    if accidents := sum(dependency.is_accident for dependency in model.dependencies):
+        text = f"Another {accidents:,} could be chance, with so few rows for each value."
+        yield Section("accidents", "", [aside(f"{text} --json lists them as accidents.")])
 
 
-def violation_sections(found: Violations, *, full: bool) -> Iterator[Section]:
+def violation_sections(violations: Violations, *, full: bool) -> Iterator[Section]:
+    """The groups of rows that break a dependency, and the query that finds them."""
     rows: list[ListingRow] = []
     groups = broken = ties = 0
-    for group in found.groups():
-        groups, broken, ties = groups + 1, broken + group.broken_rows, ties + group.is_tied
+    for group in violations.groups():
+        groups += 1
+        broken += group.broken_rows
+        if group.is_tied:
+            ties += 1
         if full or len(rows) < GROUPS_SHOWN:
-            variants = _variants(found, group)
+            variants = _variants(violations, group)
             usual = "none: a tie" if group.is_tied else variants.pop(0)
-            rows.append(
-                ListingRow(
-                    [_left(found, group), usual, listed(variants, len(variants) if full else VARIANTS_SHOWN)]
-                )
-            )
+            others = listed(variants, len(variants) if full else VARIANTS_SHOWN)
+            rows.append(ListingRow([_left(violations, group), usual, others]))
     parts: list[SectionPart] = [Paragraph(f"{counted(broken, 'row')}, in {counted(groups, 'group')}.")]
     if ties:
         parts.append(Paragraph(f"In {count(ties)} of the groups the commonest values tie, so none is usual."))
-    if unjudged := found.unjudged_rows():
-        parts.append(Paragraph(f"Not counted: {counted(unjudged, 'row')} without {' or '.join(found.lhs)}."))
+    if unjudged := violations.unjudged_rows():
+        parts.append(
+            Paragraph(f"Not counted: {counted(unjudged, 'row')} without {' or '.join(violations.lhs)}.")
+        )
     if rows:
-        parts.append(Listing(["Group", f"Usual {found.rhs}", "Other values"], rows))
-        more = f"And {groups - len(rows):,} more groups: --full shows all. " * (groups > len(rows))
+        parts.append(Listing(["Group", f"Usual {violations.rhs}", "Other values"], rows))
+        more = f"And {groups - len(rows):,} more groups: --full shows all. " if groups > len(rows) else ""
         parts.append(aside(f"{more}--csv gives the rows, and --mend the SQL that would correct them."))
-    yield Section("answer", f"Which rows break {_arrow(found.lhs, found.rhs)} in {found.source.name}?", parts)
-    yield Section("query", "The query", [Code(f"{found.sql};")])
+    yield Section(
+        "answer",
+        f"Which rows break {_arrow(violations.lhs, violations.rhs)} in {violations.source.name}?",
+        parts,
+    )
+    yield Section("query", "The query", [Code(f"{violations.sql};")])
 
 
-def _left(found: Violations, group: Group) -> str:
-    values = zip(found.lhs, group.left, strict=True)
-    return " and ".join(f"{name} = {_shown(value, found.types[name])}" for name, value in values)
+def _left(violations: Violations, group: Group) -> str:
+    values = zip(violations.lhs, group.left, strict=True)
+    return " and ".join(f"{name} = {_shown(value, violations.types[name])}" for name, value in values)
 
 
-def _variants(found: Violations, group: Group) -> list[str]:
-    kind = found.types[found.rhs]
-    return [f"{_shown(value, kind)} ({counted(rows, 'row')})" for value, rows in group.variants.items()]
+def _variants(violations: Violations, group: Group) -> list[str]:
+    value_type = violations.types[violations.rhs]
+    return [f"{_shown(value, value_type)} ({counted(rows, 'row')})" for value, rows in group.variants.items()]
 
 
-def _shown(value: str | None, kind: ValueType) -> str:
-    """With invisible characters written out, since they may be all that tells two variants apart."""
+def _shown(value: str | None, value_type: ValueType) -> str:
+    """A value with its invisible characters written out, since only they may tell two variants apart."""
     if value is None:
         return "NULL"
-    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in quoted(value, kind))
+    return "".join(
+        character if character.isprintable() else ascii(character)[1:-1]
+        for character in quoted(value, value_type)
+    )

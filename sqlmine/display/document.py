@@ -14,6 +14,8 @@ MOST_DECIMALS = 5
 
 
 class Tone(StrEnum):
+    """How a paragraph is to be taken, which decides its colour."""
+
     PLAIN = "plain"
     MUTED = "muted"
     GOOD = "good"
@@ -23,6 +25,8 @@ class Tone(StrEnum):
 
 @dataclass(frozen=True)
 class Paragraph:
+    """Some sentences in one tone."""
+
     text: str
     tone: Tone = Tone.PLAIN
 
@@ -35,7 +39,7 @@ class Code:
 
 
 class Bar(NamedTuple):
-    """Between two numbers, on an axis that a listing's bars share."""
+    """A bar between two numbers, on an axis that a listing's bars share."""
 
     start: float
     end: float
@@ -43,20 +47,24 @@ class Bar(NamedTuple):
 
 @dataclass(frozen=True)
 class ListingRow:
+    """A row of a listing: its cells, and what only some outputs add to them."""
+
     cells: Sequence[str]
     is_muted: bool = False
     note: str | None = None
-    """Goes under the first cell. Only the terminal shows it."""
+    """A line under the first cell. Only the terminal shows it."""
     bar: Bar | None = None
-    """Only a page and a notebook draw it."""
+    """A bar beside the cells. Only a page and a notebook draw it."""
     sql: str | None = None
-    """Only a page offers it."""
+    """The SQL for the rows that it describes. Only a page offers it."""
     guides: tuple[str, str] = ("", "")
     """In the terminal's tree, what goes before the first cell's first line, and before its other lines."""
 
 
 @dataclass(frozen=True)
 class Listing:
+    """A table of text, with a header."""
+
     header: Sequence[str]
     rows: Sequence[ListingRow]
     figures: Collection[int] = ()
@@ -68,11 +76,12 @@ class Listing:
     @cached_property
     def _axis(self) -> tuple[float, float]:
         ends = [end for row in self.rows for end in row.bar or ()]
-        ends += [] if self.mark is None else [self.mark]
+        if self.mark is not None:
+            ends.append(self.mark)
         return min(ends), max(ends)
 
     def place(self, number: float) -> float:
-        """From 0 to 100, along the bars' axis."""
+        """Where a number lies along the bars' axis, from 0 to 100."""
         low, high = self._axis
         return round(100 * (number - low) / (high - low or 1), 1)
 
@@ -82,12 +91,15 @@ SectionPart = Paragraph | Code | Listing
 
 @dataclass(frozen=True)
 class Section:
+    """A titled piece of a report. Its `id` names it on a page."""
+
     id: str
     title: str
     parts: Sequence[SectionPart]
 
 
 def aside(text: str) -> Paragraph:
+    """A muted paragraph, such as one that explains a listing."""
     return Paragraph(text, Tone.MUTED)
 
 
@@ -101,7 +113,7 @@ def folded(
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
-    """With more decimals where it would round to none or to all, and is not."""
+    """A share in percent, with more decimals where it would wrongly round to none or to all."""
     if share is None:
         return NO_FIGURE
     while decimals < MOST_DECIMALS and 0 < round(share, 9) < 1 and round(share, decimals + 2) in (0, 1):
@@ -118,15 +130,17 @@ class NumberFormat:
 
     @classmethod
     def like(cls, numbers: Iterable[float | None], unit: str | None = None) -> "NumberFormat":
-        """With three digits of the largest, or more to tell it from the least."""
-        found = [one for one in numbers if one is not None] or [0.0]
-        size = min(filter(None, (max(map(abs, found)), 3 * (max(found) - min(found)))), default=1.0)
-        decimals = (
-            0 if all(float(one).is_integer() for one in found) else max(2 - math.floor(math.log10(size)), 0)
-        )
-        return cls(decimals, unit)
+        """A format with three digits of the largest number, or more to tell it from the least."""
+        known = [number for number in numbers if number is not None] or [0.0]
+        largest = max(map(abs, known))
+        spread = max(known) - min(known)
+        size = min(filter(None, (largest, 3 * spread)), default=1.0)
+        if all(float(number).is_integer() for number in known):
+            return cls(0, unit)
+        return cls(max(2 - math.floor(math.log10(size)), 0), unit)
 
     def __call__(self, number: float | None, sign: str = "") -> str:
+        """Write a number, with `sign` before it unless it is negative."""
         if number is None:
             return NO_FIGURE
         is_plain = self.decimals <= 2 * MOST_DECIMALS and abs(number) < 1e15
@@ -135,13 +149,20 @@ class NumberFormat:
 
 
 def count(number: float | None) -> str:
+    """A whole number with its thousands set apart, or NO_FIGURE for None."""
     return NO_FIGURE if number is None else f"{number:,.0f}"
 
 
-def counted(number: float, one: str, many: str = "") -> str:
-    return f"{count(number)} {one if number == 1 else many or one + 's'}"
+def counted(number: float, singular: str, plural: str = "") -> str:
+    """A number with its noun, such as `1 row`. By default the plural adds an s."""
+    plural = plural or f"{singular}s"
+    return f"{count(number)} {singular if number == 1 else plural}"
 
 
 def listed(names: Iterable[str], most: int) -> str:
+    """The first `most` names, and how many more there are."""
     names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+    text = ", ".join(names[:most])
+    if len(names) > most:
+        text += f" and {len(names) - most:,} more"
+    return text

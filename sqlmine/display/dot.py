@@ -13,11 +13,12 @@ from sqlmine.text import printable
 
 LINE_WIDTH = 40
 MOST_LINES = 12
-"""Of one phrase. Graphviz refuses a string of over 16 KB, and nobody would read it."""
+"""The most for one phrase. Graphviz refuses a string of over 16 KB, and nobody would read it."""
 TINTS = ("#cfe3f5", "#fbdcc0", "#cdebdd", "#f3d5e5", "#f8efb8", "#ddd6f3", "#cdeef2", "#e6dacd")
 
 
 def graph(model: Model) -> str:
+    """Draw a tree, or a rule set as a chain of tests."""
     if not isinstance(model, Tree | RuleSet):
         raise SqlmineError(
             f"--format dot draws trees and rule sets, and this result ({model.kind}) is neither. "
@@ -36,7 +37,8 @@ def graph(model: Model) -> str:
 def _tree(model: Predictor, root: TreeNode) -> Iterator[str]:
     yield "rankdir=LR"  # leaves stack in a column, which stays legible however many they are
     for visit in visits(root):
-        node, name = visit.node, f"node{visit.number}"
+        node = visit.node
+        name = f"node{visit.number}"
         if visit.rule:
             yield f"{name} {_answer(model, visit.rule, node.outcome)}"
         else:
@@ -49,7 +51,7 @@ def _tree(model: Predictor, root: TreeNode) -> Iterator[str]:
 
 
 def _rule_chain(model: Predictor) -> Iterator[str]:
-    """Each test leads to its rule's answer or else to the next test, since the first match decides."""
+    """A chain in which each test leads to its rule's answer or the next test: the first match decides."""
     *tested, default = model.rules
     for rule in model.rules:
         yield f"rule{rule.number} {_answer(model, rule.number, rule.outcome)}"
@@ -67,7 +69,7 @@ def _answer(model: Predictor, rule: int, outcome: Outcome) -> str:
     label = _label(
         f"rule {rule}: {figures.prediction(outcome, is_leaf=True)}",
         counted(outcome.support, "row"),
-        ", ".join(f"{one.name.lower()} {one.text}" for one in others),
+        ", ".join(f"{figure.name.lower()} {figure.text}" for figure in others),
     )
     return f'[label={label}, fillcolor="{TINTS[outcome.prediction % len(TINTS)]}"]'
 

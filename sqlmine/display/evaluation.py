@@ -28,8 +28,11 @@ from sqlmine.display.validation import (
 from sqlmine.results.scores import Confusion, Verdict
 from sqlmine.scoring.evaluation import Evaluation, RuleDrift
 
+CHANGE_MARK = "! "
+
 
 def evaluation_report(evaluation: Evaluation, *, full: bool = False) -> Iterator[Section]:
+    """The sections on an evaluation: its answer, the confusion matrix, and what has drifted."""
     yield evaluation_answer(evaluation)
     if evaluation.confusion:
         yield Section(
@@ -40,7 +43,7 @@ def evaluation_report(evaluation: Evaluation, *, full: bool = False) -> Iterator
     if evaluation.is_training_rows:
         return
     if evaluation.columns:
-        changed = [Paragraph(one.description) for one in evaluation.columns if one.description]
+        changed = [Paragraph(column.description) for column in evaluation.columns if column.description]
         yield Section(
             "columns",
             f"Tested columns ({len(changed) or 'none'} of {len(evaluation.columns)} changed)",
@@ -50,7 +53,9 @@ def evaluation_report(evaluation: Evaluation, *, full: bool = False) -> Iterator
 
 
 def evaluation_answer(evaluation: Evaluation) -> Section:
-    model, confusion = evaluation.model, evaluation.confusion
+    """The first section on an evaluation: whether the model holds, and how well it did."""
+    model = evaluation.model
+    confusion = evaluation.confusion
     skipped = f" Another {count(evaluation.skipped_rows)} have no target." if evaluation.skipped_rows else ""
     parts = [Paragraph(f"{counted(evaluation.rows, 'row')}.{skipped}")]
     if evaluation.warning:
@@ -68,9 +73,8 @@ def evaluation_answer(evaluation: Evaluation) -> Section:
         parts.append(Paragraph(f"On these rows {against_baseline(model, confusion)}"))
         parts += _of_the_cases(evaluation, confusion)
     elif errors := evaluation.errors:
-        parts += map(
-            Paragraph, [f"On these rows {against_the_mean(model, errors)}", explained_and_covered(errors)]
-        )
+        parts.append(Paragraph(f"On these rows {against_the_mean(model, errors)}"))
+        parts.append(Paragraph(explained_and_covered(errors)))
     else:
         parts.append(Paragraph(f"These rows have no {model.target}, so only their drift is measured."))
     parts += map(aside, evaluation.notes)
@@ -78,7 +82,8 @@ def evaluation_answer(evaluation: Evaluation) -> Section:
 
 
 def _of_the_cases(evaluation: Evaluation, confusion: Confusion) -> Iterator[Paragraph]:
-    model, lift = evaluation.model, evaluation.top_tenth_lift
+    model = evaluation.model
+    lift = evaluation.top_tenth_lift
     if model.positive is None:
         return
     only_ranks = model.validation and model.validation.verdict is Verdict.RANKS
@@ -89,32 +94,33 @@ def _of_the_cases(evaluation: Evaluation, confusion: Confusion) -> Iterator[Para
 
 
 def _rule_section(evaluation: Evaluation, *, full: bool) -> Section:
-    model, written = evaluation.model, AmountFigures(evaluation.model).written
+    model = evaluation.model
+    written = AmountFigures(model).written
 
-    def row(one: RuleDrift) -> ListingRow:
-        then, now = one.rule.outcome, evaluation.weights[one.rule.number - 1]
+    def row(drift: RuleDrift) -> ListingRow:
+        then = drift.rule.outcome
+        now = evaluation.weights[drift.rule.number - 1]
         label = model.class_shown(then)
         cells = [
-            f"{one.rule.number}: {model.in_words(one.rule.conditions, brief=True)}",
-            count(one.support),
-            _change(one.share_then, one.share_now, is_marked=one.support_changed),
+            f"{drift.rule.number}: {model.in_words(drift.rule.conditions, brief=True)}",
+            count(drift.support),
+            _change(drift.share_then, drift.share_now, is_marked=drift.support_changed),
         ]
         if evaluation.confusion:
             rate = float(now[label] / now.sum()) if now.any() else None
-            cells.append(_change(then.share(label), rate, is_marked=one.confidence_changed))
+            cells.append(_change(then.share(label), rate, is_marked=drift.confidence_changed))
         elif evaluation.errors:
-            cells.append(f"{'! ' * one.mean_changed}{written(then.mean)} → {written(one.mean)}")
+            mark = CHANGE_MARK if drift.mean_changed else ""
+            cells.append(f"{mark}{written(then.mean)} → {written(drift.mean)}")
         return ListingRow(cells)
 
-    changed = [one for one in evaluation.drift if one.has_changed]
-    others = [one for one in evaluation.drift if not one.has_changed]
-    header = [
-        "Rule",
-        "Rows",
-        "Share of rows",
-        *["Rate"] * bool(evaluation.confusion),
-        *["Mean"] * bool(evaluation.errors),
-    ]
+    changed = [drift for drift in evaluation.drift if drift.has_changed]
+    others = [drift for drift in evaluation.drift if not drift.has_changed]
+    header = ["Rule", "Rows", "Share of rows"]
+    if evaluation.confusion:
+        header.append("Rate")
+    if evaluation.errors:
+        header.append("Mean")
     parts = folded(header, list(map(row, changed + others)), None if full else RULES_SHOWN, (1, 2, 3))
     if evaluation.confusion:
         parts.append(
@@ -127,4 +133,5 @@ def _rule_section(evaluation: Evaluation, *, full: bool) -> Section:
 
 
 def _change(then: float, now: float | None, *, is_marked: bool) -> str:
-    return f"{'! ' * is_marked}{percent(then):>6} → {percent(now):>6}"
+    mark = CHANGE_MARK if is_marked else ""
+    return f"{mark}{percent(then):>6} → {percent(now):>6}"

@@ -18,24 +18,28 @@ from sqlmine.results.tables import Record
 
 
 def table_sections(tables: Sequence[Record]) -> Iterator[Section]:
+    """The list of a database's tables, with their sizes."""
     rows = [
-        ListingRow([one["table"], one["kind"], count(one["rows"]), count(one["columns"])]) for one in tables
+        ListingRow([table["table"], table["kind"], count(table["rows"]), count(table["columns"])])
+        for table in tables
     ]
     listing = Listing(["Table", "Kind", "Rows", "Columns"], rows, (2, 3))
     yield Section("tables", "", [listing if rows else Paragraph("There are no tables.")])
 
 
 def model_sections(models: Sequence[Record]) -> Iterator[Section]:
-    """Results for one question stand together, the most accurate first."""
+    """The list of stored results. Those for one question stand together, the most accurate first."""
     questions = defaultdict(list)
-    for one in models:
-        questions[f"{one['target']} in {one['source']}" if one["target"] else one["source"]].append(one)
-    for question, own in questions.items():
-        rows = list(map(_model_row, sorted(own, key=lambda one: -(one["accuracy"] or one["r2"] or 0))))
+    for model in models:
+        question = f"{model['target']} in {model['source']}" if model["target"] else model["source"]
+        questions[question].append(model)
+    for question, rivals in questions.items():
+        ranked = sorted(rivals, key=lambda model: -(model["accuracy"] or model["r2"] or 0))
+        rows = list(map(_model_row, ranked))
         parts: list[SectionPart] = [
             Listing(["Model", "Rows", "Size", "Score", "Baseline", "AUC", "Verdict"], rows, range(1, 6))
         ]
-        if len({one["validation"] for one in own} - {None}) > 1:
+        if len({model["validation"] for model in rivals} - {None}) > 1:
             parts.append(
                 aside("These were not all tested in the same way; `sqlmine show` says how each was.")
             )
@@ -44,15 +48,17 @@ def model_sections(models: Sequence[Record]) -> Iterator[Section]:
         yield Section("models", "No models are stored yet.", [])
 
 
-def _model_row(one: Record) -> ListingRow:
-    scores = [percent(one["accuracy"]), percent(one["majority"])]
-    scores = scores if one["r2"] is None else [f"R² {one['r2']:z.2f}", "0.00"]
-    scores.append(NO_FIGURE if one["auc"] is None else f"{one['auc']:.2f}")
+def _model_row(model: Record) -> ListingRow:
+    if model["r2"] is None:
+        scores = [percent(model["accuracy"]), percent(model["majority"])]
+    else:
+        scores = [f"R² {model['r2']:z.2f}", "0.00"]
+    scores.append(NO_FIGURE if model["auc"] is None else f"{model['auc']:.2f}")
     cells = [
-        one["model"],
-        count(one["row_count"]),
-        count(one["leaves"]),
+        model["model"],
+        count(model["row_count"]),
+        count(model["leaves"]),
         *scores,
-        one["verdict"] or "not tested",
+        model["verdict"] or "not tested",
     ]
-    return ListingRow(cells, note=f"{one['kind']} ({one['algorithm']}), {one['created_at'][:16]} UTC")
+    return ListingRow(cells, note=f"{model['kind']} ({model['algorithm']}), {model['created_at'][:16]} UTC")

@@ -20,7 +20,7 @@ from sqlmine.results.selection import Selection
 def report(
     model: Model, examples: dependencies.ViolationExamples | None = None, *, full: bool = False
 ) -> Iterator[Section]:
-    """For the terminal."""
+    """All the sections on a result, for the terminal."""
     yield answer(model, examples, full=full)
     yield from details(model, full=full)
 
@@ -28,6 +28,7 @@ def report(
 def answer(
     model: Model, examples: dependencies.ViolationExamples | None = None, *, full: bool = False
 ) -> Section:
+    """The first section on a result, which answers the question that was asked."""
     if isinstance(model, Predictor):
         return predictor_answer(model)
     if isinstance(model, DependencyModel):
@@ -36,10 +37,13 @@ def answer(
         return selection_answer(model)
     if isinstance(model, Diff):
         return diff_answer(model)
-    return terms.terms_answer(model) if isinstance(model, TermsModel) else columns.profile_answer(model)
+    if isinstance(model, TermsModel):
+        return terms.terms_answer(model)
+    return columns.profile_answer(model)
 
 
 def details(model: Model, *, full: bool) -> Iterator[Section]:
+    """The sections that follow a result's answer."""
     if isinstance(model, Predictor):
         yield from _model_sections(model, full=full)
         yield from terms.word_sections(model)
@@ -67,5 +71,7 @@ def details(model: Model, *, full: bool) -> Iterator[Section]:
 def _model_sections(model: Predictor, *, full: bool) -> Iterator[Section]:
     if isinstance(model, Scorecard):
         yield from card_sections(model)
+    elif isinstance(model, Tree):
+        yield tree_section(model, full=full)
     else:
-        yield tree_section(model, full=full) if isinstance(model, Tree) else rule_section(model, full=full)
+        yield rule_section(model, full=full)

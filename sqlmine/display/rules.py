@@ -15,13 +15,18 @@ ORDER_EXPLAINED = (
 
 
 def tree_section(model: Tree, *, full: bool) -> Section:
-    root, figures, rows = outline(model.tree), Figures.for_(model), []
+    """The tree, a branch to a line. Without `full`, a large one is folded."""
+    root = outline(model.tree)
+    figures = Figures.for_(model)
+    rows = []
     guides = {root: ("", "")}
     for branch in root.lines(full=full):
         first, other = guides[branch]
         for child in branch.children:
-            is_last = child is branch.children[-1]
-            guides[child] = other + ("└ " if is_last else "├ "), other + ("  " if is_last else "│ ")
+            if child is branch.children[-1]:
+                guides[child] = other + "└ ", other + "  "
+            else:
+                guides[child] = other + "├ ", other + "│ "
         is_open = bool(branch.children) and (full or branch.is_unfolded)
         rows.append(ListingRow(_branch_cells(figures, branch, is_open=is_open), guides=(first, other)))
     parts: list[SectionPart] = [aside(figures.explained), _listing(figures, rows)]
@@ -31,18 +36,21 @@ def tree_section(model: Tree, *, full: bool) -> Section:
 
 
 def branch_words(model: Predictor, branch: OutlineBranch) -> str:
+    """The test that leads to a branch, as a brief phrase."""
     return model.in_words([branch.condition], brief=True) if branch.condition else "all rows"
 
 
 def _branch_cells(figures: Figures, branch: OutlineBranch, *, is_open: bool) -> list[str]:
     model = figures.model
-    words, first, last = branch_words(model, branch), branch.rules[0], branch.rules[-1]
+    words = branch_words(model, branch)
+    first, last = branch.rules[0], branch.rules[-1]
     if not branch.children:
         return _cells(figures, words, branch.outcome, model.rules[first - 1], str(first))
     return _cells(figures, words, branch.outcome, None, "" if is_open else f"{first}-{last}")
 
 
 def rule_section(model: Predictor, *, full: bool) -> Section:
+    """The rules in their order. Without `full`, only the first ones and the default."""
     figures = Figures.for_(model)
 
     def row(rule: Rule) -> ListingRow:
@@ -61,11 +69,11 @@ def rule_section(model: Predictor, *, full: bool) -> Section:
 
 
 def _cells(figures: Figures, words: str, outcome: Outcome, rule: Rule | None, number: str) -> list[str]:
-    numbers = (one.text for one in figures.of(outcome, rule))
+    numbers = (figure.text for figure in figures.of(outcome, rule))
     return [words, *numbers, figures.prediction(outcome, is_leaf=rule is not None), number]
 
 
 def _listing(figures: Figures, rows: Sequence[ListingRow]) -> Listing:
     header = ["When", *figures.names, "Predicts", "Rule"]
-    words = () if figures.model.is_amount else [len(header) - 2]
-    return Listing(header, rows, [at for at in range(1, len(header)) if at not in words])
+    worded_places = () if figures.model.is_amount else [len(header) - 2]
+    return Listing(header, rows, [place for place in range(1, len(header)) if place not in worded_places])

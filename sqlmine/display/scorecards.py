@@ -33,19 +33,20 @@ IF_UNKNOWN = (
 
 
 def leading_lines(model: Scorecard) -> Iterator[SectionPart]:
-    if not model.lines[1:] or (model.validation and model.validation.verdict is Verdict.GUESSES):
+    """A listing of the most important lines, unless the scorecard has none or only guesses."""
+    if len(model.lines) <= 1 or (model.validation and model.validation.verdict is Verdict.GUESSES):
         return
     rows = [
         ListingRow(
             [
-                model.line_in_words(one),
-                _points(one),
-                count(one.support),
-                percent(one.importance, 0),
+                model.line_in_words(line),
+                _points(line),
+                count(line.support),
+                percent(line.importance, 0),
             ],
-            bar=Bar(0, one.importance),
+            bar=Bar(0, line.importance),
         )
-        for one in model.lines[1 : 1 + LEADING_LINES]
+        for line in model.lines[1 : 1 + LEADING_LINES]
     ]
     yield Listing(
         ["The lines that matter most", "Points", "Rows", "Importance"],
@@ -54,32 +55,44 @@ def leading_lines(model: Scorecard) -> Iterator[SectionPart]:
         bar_title="Importance",
     )
     more = model.leaves - len(rows)
-    yield aside(_meaning(model) + (f" The scorecard has {counted(more, 'more line')}." if more else ""))
+    meaning = _meaning(model)
+    if more:
+        meaning += f" The scorecard has {counted(more, 'more line')}."
+    yield aside(meaning)
 
 
 def card_sections(model: Scorecard) -> Iterator[Section]:
-    """Lines on the same columns stand together, the most important first."""
-    places = {name: at for at, name in enumerate(model.importances)}
+    """The whole scorecard, what its points mean, and its calibration.
+
+    Lines on the same columns stand together, the most important first.
+    """
+    places = {name: place for place, name in enumerate(model.importances)}
     lines = sorted(
-        model.lines, key=lambda one: (len(one.columns) > 1, [places.get(name, 0) for name in one.columns])
+        model.lines, key=lambda line: (len(line.columns) > 1, [places.get(name, 0) for name in line.columns])
     )
-    header, how = ["Line", "Points", "Rows"], f"{HOW_TO_ADD} {IF_MISSING}"
+    header = ["Line", "Points", "Rows"]
+    how = f"{HOW_TO_ADD} {IF_MISSING}"
     cells = [[model.line_in_words(line), _points(line), count(line.support)] for line in lines]
     if any(line.averages for line in lines):
-        header, how = [*header, "If unknown"], f"{HOW_TO_ADD} {IF_UNKNOWN}"
+        header.append("If unknown")
+        how = f"{HOW_TO_ADD} {IF_UNKNOWN}"
         cells = [[*row, _averages(line)] for row, line in zip(cells, lines, strict=True)]
-    how = how if model.leaves else "No column is worth a line."
+    if not model.leaves:
+        how = "No column is worth a line."
     listing = Listing(header, list(map(ListingRow, cells)), range(1, len(header)))
     parts: list[SectionPart] = [listing, aside(f"{how} {_meaning(model)}")]
     yield Section("card", f"The scorecard ({counted(model.leaves, 'line')})", parts)
-    if not model.is_amount:
+    if model.is_amount:
+        yield _amount_bands(model)
+    else:
         yield _probability_section(model)
-    if model.rules[1:] or model.is_amount:
-        yield _amount_bands(model) if model.is_amount else _class_bands(model)
+        if len(model.rules) > 1:
+            yield _class_bands(model)
 
 
 def _points(line: Line) -> str:
-    return "+" * (line.points > 0) + number_text(line.points)
+    sign = "+" if line.points > 0 else ""
+    return sign + number_text(line.points)
 
 
 def _averages(line: Line) -> str:
@@ -97,14 +110,14 @@ def _case(model: Scorecard) -> str:
 
 def _meaning(model: Scorecard) -> str:
     if model.is_amount:
-        least = ", which is at least 0" * model.is_never_negative
+        least = ", which is at least 0" if model.is_never_negative else ""
         return f"The points add up to the predicted {model.target}{least}."
     return f"{DOUBLING_POINTS} points double the odds of {_case(model)}."
 
 
 def _probability_section(model: Scorecard) -> Section:
-    points = [DOUBLING_POINTS * one for one in DOUBLINGS_SHOWN]
-    row = ListingRow(["Probability", *(percent(probability_at(one), 0) for one in points)])
+    points = [DOUBLING_POINTS * doublings for doublings in DOUBLINGS_SHOWN]
+    row = ListingRow(["Probability", *(percent(probability_at(total), 0) for total in points)])
     rule = (
         f"The probability is 1 / (1 + 2^(-points / {DOUBLING_POINTS}))."
         f" Above {number_text(model.threshold)} points it predicts {_case(model)}."
@@ -114,41 +127,38 @@ def _probability_section(model: Scorecard) -> Section:
 
 
 def unseen_rate(model: Scorecard, band: Rule) -> float | None:
+    """The rate of `points_class` among a band's unseen rows, or None if that was not measured."""
     label = model.points_class
     return band.held_out_lifts[label] * model.class_shares[label] if band.held_out_lifts else None
 
 
 def _class_bands(model: Scorecard) -> Section:
     label = model.points_class
-    rows = [
-        ListingRow(
-            [
-                model.in_words(one.conditions),
-                count(one.outcome.support),
-                *map(
-                    percent,
-                    (one.outcome.probabilities[label], one.outcome.share(label), unseen_rate(model, one)),
-                ),
-            ]
-        )
-        for one in model.rules
-    ]
+    rows = []
+    for band in model.rules:
+        cells = [
+            model.in_words(band.conditions),
+            count(band.outcome.support),
+            percent(band.outcome.probabilities[label]),
+            percent(band.outcome.share(label)),
+            percent(unseen_rate(model, band)),
+        ]
+        rows.append(ListingRow(cells))
     listing = Listing(["Band", "Rows", "Predicted", "Rate", "Unseen rate"], rows, range(1, 5))
-    return Section(
-        "bands",
-        "Calibration",
-        [listing, aside(f"The rates of {_case(model)} should be near the predicted one.")],
-    )
+    meaning = f"The rates of {_case(model)} should be near the predicted one."
+    return Section("bands", "Calibration", [listing, aside(meaning)])
 
 
 def _amount_bands(model: Scorecard) -> Section:
-    written, rows = AmountFigures(model).written, []
+    written = AmountFigures(model).written
+    rows = []
     for band in model.rules:
         prediction, low, high = band.outcome.forecast or (0, 0, 0)
         cells = [
             written(prediction),
             written(band.outcome.mean),
-            *(_margin(one - prediction) for one in (low, high)),
+            _margin(low - prediction),
+            _margin(high - prediction),
         ]
         rows.append(ListingRow([model.in_words(band.conditions), count(band.outcome.support), *cells]))
     meaning = f"Add Low and High to the prediction for the range that should hold {COVERAGE:.0%} of new rows."

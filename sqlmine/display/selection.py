@@ -29,6 +29,7 @@ MEASURES = {
 
 
 def selection_answer(model: Selection) -> Section:
+    """The first section on a selection: the chosen columns, and how well they predict."""
     chosen = f"Selected by {model.algorithm}: {', '.join(model.selected) or 'no column'}."
     parts = [
         Paragraph(f"{chosen} That is from {counted(model.row_count, 'row')}."),
@@ -39,11 +40,14 @@ def selection_answer(model: Selection) -> Section:
 
 
 def measure_name(model: Selection) -> str:
+    """The symbol for the measure by which the columns were chosen."""
     is_corrected = model.algorithm in FUZZY_METHODS and not model.settings.get("published")
-    return "corrected " * is_corrected + MEASURES[model.algorithm][0]
+    symbol, _ = MEASURES[model.algorithm]
+    return f"corrected {symbol}" if is_corrected else symbol
 
 
 def selection_sections(model: Selection) -> Iterator[Section]:
+    """The detail of a selection: its steps, and any approximations of the classes."""
     if model.steps:
         yield Section(
             "selection", "The columns, in the order in which they were added", list(_step_parts(model))
@@ -53,8 +57,14 @@ def selection_sections(model: Selection) -> Iterator[Section]:
             f"These columns settle the class of {percent(model.gamma)} of the rows (γ = {model.gamma:.4f})"
         )
         rows = [
-            ListingRow([class_name(model, one.label), count(one.lower), count(one.upper)])
-            for one in model.approximations
+            ListingRow(
+                [
+                    class_name(model, approximation.label),
+                    count(approximation.lower),
+                    count(approximation.upper),
+                ]
+            )
+            for approximation in model.approximations
         ]
         yield Section(
             "approximations",
@@ -67,19 +77,20 @@ def _step_parts(model: Selection) -> Iterator[SectionPart]:
     tried = [step.accuracy for step in model.steps if step.accuracy is not None]
     rows = []
     for size, step in enumerate(model.steps, 1):
-        chosen = ("yes" if step.selected else "no") + " (core)" * bool(step.is_core)
-        scores = (f"{one:.6f}" for one in (step.score, step.mu_plus) if one is not None)
-        cells = [step.column, str(size), *scores, *[percent(step.accuracy)] * bool(tried), chosen]
+        cells = [step.column, str(size)]
+        cells += [f"{score:.6f}" for score in (step.score, step.mu_plus) if score is not None]
+        if tried:
+            cells.append(percent(step.accuracy))
+        chosen = "yes" if step.selected else "no"
+        cells.append(f"{chosen} (core)" if step.is_core else chosen)
         rows.append(ListingRow(cells, is_muted=not step.selected))
     has_mu = model.steps[0].mu_plus is not None
-    header = [
-        "Column",
-        "Size",
-        measure_name(model),
-        *["μ⁺"] * has_mu,
-        *["Accuracy"] * bool(tried),
-        "Selected",
-    ]
+    header = ["Column", "Size", measure_name(model)]
+    if has_mu:
+        header.append("μ⁺")
+    if tried:
+        header.append("Accuracy")
+    header.append("Selected")
     yield Listing(header, rows, range(1, len(header) - 1))
     meanings = [" ".join(MEASURES[model.algorithm]) + "."]
     if has_mu:
@@ -96,6 +107,7 @@ def _step_parts(model: Selection) -> Iterator[SectionPart]:
 
 
 def change_section(changes: Changes) -> Section:
+    """What a refresh found: the rows that changed, and the columns that joined or left."""
     rows = f"{count(changes.added)} added, {count(changes.removed)} removed, {count(changes.changed)} changed"
     moved = {"gained": changes.gained, "lost": changes.lost}
     columns = [f"{verb} {', '.join(names)}" for verb, names in moved.items() if names]

@@ -9,6 +9,7 @@ from sqlmine.results.predictors import Predictor
 
 
 def terms_answer(model: Model) -> Section:
+    """The first section on a column's terms: the number and the span of each that occurs."""
     parts: list[SectionPart] = []
     for scale in model.scales.values():
         seen = [placed for placed in scale.terms if placed.term.rows]
@@ -37,12 +38,14 @@ def _term_row(placed: PlacedTerm) -> ListingRow:
 
 
 def word_sections(model: Predictor) -> Iterator[Section]:
-    """For the tested columns that mix words with numbers."""
-    rows = [
-        ListingRow([column, ", ".join(f"{one.term.text} ≈ {number_text(one.point)}" for one in words)])
-        for column, scale in model.scales.items()
-        if scale.has_numbers and column in model.tested_columns
-        if (words := [one for one in scale.terms if one.term.rows and one.term.is_word])
-    ]
+    """The section on what the words stand for, in tested columns that mix words with numbers."""
+    rows = []
+    for column, scale in model.scales.items():
+        if not (scale.has_numbers and column in model.tested_columns):
+            continue
+        words = [placed for placed in scale.terms if placed.term.rows and placed.term.is_word]
+        if words:
+            meanings = (f"{placed.term.text} ≈ {number_text(placed.point)}" for placed in words)
+            rows.append(ListingRow([column, ", ".join(meanings)]))
     if rows:
         yield Section("words", "What the words stand for", [Listing(["", ""], rows)])

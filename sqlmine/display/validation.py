@@ -49,20 +49,25 @@ VERDICTS = {
 
 
 def verdict_parts(model: Model) -> Iterator[Paragraph]:
-    if (validation := model.validation) is None:
+    """The paragraphs on a verdict: the scores behind it, and what could overturn it."""
+    validation = model.validation
+    if validation is None:
         yield Paragraph("It was not tested on unseen rows, so these figures may flatter it.", Tone.CAUTION)
         return
     sentence, tone = VERDICTS[validation.verdict]
     if isinstance(validation, AmountValidation):
-        sentence = ONLY_RANKS_AMOUNTS if validation.verdict is Verdict.RANKS else sentence
+        if validation.verdict is Verdict.RANKS:
+            sentence = ONLY_RANKS_AMOUNTS
         yield Paragraph(f"{sentence} On unseen rows {against_the_mean(model, validation)}", tone)
-        guesses = validation.verdict is Verdict.GUESSES
-        yield Paragraph(NOTHING_FOUND + _caveat(model) if guesses else explained_and_covered(validation))
+        if validation.verdict is Verdict.GUESSES:
+            yield Paragraph(NOTHING_FOUND + _caveat(model))
+        else:
+            yield Paragraph(explained_and_covered(validation))
     else:
         yield Paragraph(f"{sentence} On unseen rows {against_baseline(model, validation.confusion)}", tone)
         yield from _class_scores(model, validation)
     yield from (
-        Paragraph(f"Warning: {one}", Tone.CAUTION) for one in _known_value_warnings(model, validation)
+        Paragraph(f"Warning: {warning}", Tone.CAUTION) for warning in _known_value_warnings(model, validation)
     )
 
 
@@ -74,43 +79,51 @@ def _class_scores(model: Model, validation: Validation) -> Iterator[Paragraph]:
     elif isinstance(model, Predictor):
         confusion = validation.confusion
         if model.positive is None:
-            yield Paragraph(_found_of_each(model, confusion))
+            yield Paragraph(_recall_of_each(model, confusion))
         else:
             yield from found_and_flagged(model, confusion, model.positive)
         # With two classes, the verdict is already about the rarer one.
-        if confusion.classes[2:] and model.scored_class == confusion.rarest and _ranks_rarest(validation):
+        if (
+            len(confusion.classes) > 2
+            and model.scored_class == confusion.rarest
+            and _ranks_rarest(validation)
+        ):
             name = confusion.classes[confusion.rarest]
             yield Paragraph(f'It misses most "{name}" rows, but ranks them. {_top_tenth(model, validation)}')
 
 
 def _ranks_rarest(validation: Validation) -> bool:
     """Whether the predictions miss most of the rarest class, while its rate still tells where it is."""
-    confusion, cases = validation.confusion, sum(validation.confusion.cells[validation.confusion.rarest])
+    confusion = validation.confusion
+    cases = sum(confusion.cells[confusion.rarest])
     is_missed = (confusion.recall(confusion.rarest) or 0) < 0.5
     return is_missed and cases >= FEW_CASES and validation.top_tenth_lift >= USEFUL_LIFT
 
 
-def _found_of_each(model: Predictor, confusion: Confusion) -> str:
+def _recall_of_each(model: Predictor, confusion: Confusion) -> str:
     recalls = {model.classes[label]: confusion.recall(label) for label in classes_shown(model)}
-    found = (f"{name} {percent(recall, 0)}" for name, recall in recalls.items() if recall is not None)
-    return f"Of the rows of each class, it finds: {', '.join(found)}."
+    shares = (f"{name} {percent(recall, 0)}" for name, recall in recalls.items() if recall is not None)
+    return f"Of the rows of each class, it finds: {', '.join(shares)}."
 
 
 def against_the_mean(model: Model, scores: AmountValidation | Errors) -> str:
+    """The end of a sentence that compares the mean error with that of always answering the mean."""
     written = NumberFormat.like([0, scores.mae or scores.baseline_mae], model.units.get(str(model.target)))
-    own, baseline = written(scores.mae), written(scores.baseline_mae)
-    return f"it is off by {own} on average, against {baseline} for always answering the mean."
+    error, baseline = written(scores.mae), written(scores.baseline_mae)
+    return f"it is off by {error} on average, against {baseline} for always answering the mean."
 
 
 def explained_and_covered(scores: AmountValidation | Errors) -> str:
-    explained = (
-        "" if scores.r2 is None else f"It explains {percent(max(scores.r2, 0), 0)} of the variance (R²). "
-    )
+    """Sentences on the variance that is explained, and on how often the predicted range holds."""
+    explained = ""
+    if scores.r2 is not None:
+        explained = f"It explains {percent(max(scores.r2, 0), 0)} of the variance (R²). "
     covered = percent(scores.coverage, 0)
     return f"{explained}The range that it predicts holds the true value in {covered} of the rows."
 
 
 def against_baseline(model: Model, confusion: Confusion) -> str:
+    """The end of a sentence that compares the accuracy with always answering the commonest class."""
     commonest = max(zip(map(sum, confusion.cells), confusion.classes, strict=True))[1]
     return (
         f"it is right {percent(confusion.accuracy)} of the time, against {percent(confusion.majority)}"
@@ -119,6 +132,7 @@ def against_baseline(model: Model, confusion: Confusion) -> str:
 
 
 def found_and_flagged(model: Model, confusion: Confusion, label: int) -> Iterator[Paragraph]:
+    """A paragraph on a class's recall and precision, where there is anything to say."""
     name = class_name(model, confusion.classes[label])
     recall, precision = confusion.recall(label), confusion.precision(label)
     if precision is None:
@@ -131,7 +145,7 @@ def found_and_flagged(model: Model, confusion: Confusion, label: int) -> Iterato
 
 
 def _leads_with_risk(model: Model, validation: Validation) -> bool:
-    """Only the rarest class has its top tenth measured."""
+    """Whether the answer starts with the top tenth, which is measured only for the rarest class."""
     positive = model.positive if isinstance(model, Predictor) else None
     return validation.verdict is Verdict.RANKS and positive in (None, validation.confusion.rarest)
 
@@ -151,13 +165,14 @@ def _caveat(model: Model) -> str:
 
 
 def _top_tenth(model: Model, validation: Validation) -> str:
-    confusion, lift = validation.confusion, validation.top_tenth_lift
-    if confusion.classes[2:] and sum(confusion.cells[confusion.rarest]) < STRAY_ROWS:
+    confusion = validation.confusion
+    if len(confusion.classes) > 2 and sum(confusion.cells[confusion.rarest]) < STRAY_ROWS:
         return f'The class "{confusion.classes[confusion.rarest]}" has too few rows to be tested.'
-    return highest_risk(model, confusion, confusion.rarest, lift)
+    return highest_risk(model, confusion, confusion.rarest, validation.top_tenth_lift)
 
 
 def highest_risk(model: Model, confusion: Confusion, label: int, lift: float) -> str:
+    """A sentence on how common a class is in the tenth of the rows with the highest risk."""
     rate = lift * sum(confusion.cells[label]) / confusion.total
     name = class_name(model, confusion.classes[label])
     return (
@@ -171,10 +186,12 @@ def _known_value_warnings(model: Model, validation: Validation | AmountValidatio
     tested = model.tested_columns if isinstance(model, Predictor) and not validation.group_by else {}
     many = max(FEWEST_GROUPS, model.row_count / FEW_ROWS_PER_VALUE)
     for column in model.columns:
-        name, typed, area = column.name, shlex.quote(column.name), column.auc_alone or 0
-        if column.role in BRINGS_BACK and area >= max(WOULD_PREDICT, validation.auc.low):
+        name = column.name
+        typed = shlex.quote(name)
+        auc = column.auc_alone or 0
+        if column.role in BRINGS_BACK and auc >= max(WOULD_PREDICT, validation.auc.low):
             yield (
-                f"{name} was left out, but by itself has an AUC of {area:.2f} on known values."
+                f"{name} was left out, but by itself has an AUC of {auc:.2f} on known values."
                 f" If new rows will have such values, add {BRINGS_BACK[column.role]} {typed}."
             )
         if name in tested and column.role in (Role.NOMINAL, Role.DISTINCT) and (column.distinct or 0) >= many:
@@ -182,26 +199,29 @@ def _known_value_warnings(model: Model, validation: Validation | AmountValidatio
 
 
 def validation_section(model: Model, validation: Validation | AmountValidation, *, full: bool) -> Section:
+    """The section with the scores on unseen rows, and their intervals."""
     title = f"On unseen rows ({validation.method})"
     if isinstance(validation, Validation):
         return Section("confusion", title, _class_detail(model, validation, full=full))
-    fit, area = validation.fit, validation.auc
+    fit = validation.fit
+    auc = validation.auc
     lines = [
         f"R² {fit.value:z.2f}, with a 95% interval of {fit.low:z.2f} to {fit.high:z.2f}. The mean has 0.",
-        f"ROC AUC {area.value:.2f} ({area.low:.2f} to {area.high:.2f}), for telling the rows above the median"
+        f"ROC AUC {auc.value:.2f} ({auc.low:.2f} to {auc.high:.2f}), for telling the rows above the median"
         " from the rest. Chance has 0.5.",
     ]
     return Section("errors", title, list(map(Paragraph, lines)))
 
 
 def _class_detail(model: Model, validation: Validation, *, full: bool) -> list[SectionPart]:
-    (low, high), area = validation.accuracy_interval, validation.auc
-    has_top_tenth = validation.verdict is not Verdict.GUESSES and not _leads_with_risk(model, validation)
+    low, high = validation.accuracy_interval
+    auc = validation.auc
     lines = [
         f"Accuracy {percent(validation.accuracy)}, with a 95% interval of {percent(low)} to {percent(high)}.",
-        f"ROC AUC {area.value:.2f} ({area.low:.2f} to {area.high:.2f}), where 0.5 is chance and 1 perfect.",
-        *([_top_tenth(model, validation)] if has_top_tenth else []),
+        f"ROC AUC {auc.value:.2f} ({auc.low:.2f} to {auc.high:.2f}), where 0.5 is chance and 1 perfect.",
     ]
+    if validation.verdict is not Verdict.GUESSES and not _leads_with_risk(model, validation):
+        lines.append(_top_tenth(model, validation))
     if validation.accuracy_by_row is not None:
         points = 100 * (validation.accuracy_by_row - validation.accuracy)
         effect = f"have flattered it by {points:.1f} points" if points >= 0.05 else "not have flattered it"
@@ -210,24 +230,31 @@ def _class_detail(model: Model, validation: Validation, *, full: bool) -> list[S
 
 
 def confusion_parts(model: Model, confusion: Confusion, *, full: bool) -> Iterator[SectionPart]:
-    names, cells = [class_name(model, one) for one in confusion.classes], confusion.cells
-    scores = [[percent(confusion.recall(at)), percent(confusion.precision(at))] for at in range(len(names))]
+    """The confusion matrix or, with many classes, each one's commonest mistake."""
+    names = [class_name(model, name) for name in confusion.classes]
+    cells = confusion.cells
+    scores = [
+        [percent(confusion.recall(label)), percent(confusion.precision(label))] for label in range(len(names))
+    ]
     if len(names) <= MATRIX_CLASSES:
         header = ["Actual ↓ Predicted →", *names, "Recall", "Precision"]
-        rows = [ListingRow([name, *map(count, cells[at]), *scores[at]]) for at, name in enumerate(names)]
+        rows = [
+            ListingRow([name, *map(count, cells[label]), *scores[label]]) for label, name in enumerate(names)
+        ]
         yield Listing(header, rows, range(1, len(header)))
     else:
         rows = []
-        for at in sorted(range(len(names)), key=lambda at: -sum(cells[at])):
-            wrong, other = max((cell, other) for other, cell in enumerate(cells[at]) if other != at)
+        for label in sorted(range(len(names)), key=lambda label: -sum(cells[label])):
+            wrong, other = max((cell, other) for other, cell in enumerate(cells[label]) if other != label)
             mistake = f"{names[other]} ({count(wrong)})" if wrong else "none"
-            rows.append(ListingRow([names[at], count(sum(cells[at])), *scores[at], mistake]))
+            rows.append(ListingRow([names[label], count(sum(cells[label])), *scores[label], mistake]))
         header = ["Class", "Rows", "Recall", "Precision", "Most often taken for"]
         yield from folded(header, rows, None if full else CLASSES_SHOWN, (1, 2, 3))
     if not all(float(cell).is_integer() for row in cells for cell in row):
         yield aside("The rows are weighted, as the table or its sample is, and the counts are rounded.")
-    has_gaps = any(NO_FIGURE in one for one in scores)
-    yield aside(
+    meaning = (
         "Recall is the share of a class that is found, and precision that of its predictions that are right."
-        + f" A {NO_FIGURE} means that the class was never predicted, or had no rows." * has_gaps
     )
+    if any(NO_FIGURE in pair for pair in scores):
+        meaning += f" A {NO_FIGURE} means that the class was never predicted, or had no rows."
+    yield aside(meaning)

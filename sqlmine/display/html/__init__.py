@@ -19,8 +19,9 @@ from sqlmine.text import printable
 
 
 def page(model: Model, dialect: Dialect) -> str:
-    """`dialect` is that of the rules' SQL."""
-    style, script = _asset("page.css"), _asset("page.js")
+    """Write a result as a whole page. `dialect` is that of the rules' SQL."""
+    style = _asset("page.css")
+    script = _asset("page.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     template = _environment().get_template("page.html")
     view = PredictorView(model, dialect) if isinstance(model, Predictor) else View(model, dialect)
@@ -30,12 +31,15 @@ def page(model: Model, dialect: Dialect) -> str:
 
 
 def fragment(section: Section) -> str:
-    """For a notebook: no script, and no style that reaches outside it."""
+    """Write a section for a notebook: with no script, and no style that reaches outside it."""
     return _environment().get_template("fragment.html").render(section=section)
 
 
 def _asset(name: str) -> Markup:
-    """Assets must be ASCII: a character reference means nothing within <style> and <script>."""
+    """The text of a style sheet or script.
+
+    It must be ASCII: a character reference means nothing within <style> and <script>.
+    """
     return Markup(files(__name__).joinpath(name).read_text(encoding="ascii"))
 
 
@@ -63,10 +67,10 @@ def _environment() -> Environment:
 
 
 def _css_text(text: str) -> str:
-    """For between the quotes of a CSS string, with nothing that could end it."""
-    return "".join(f"\\{ord(one):x} " for one in printable(text))
+    """Escape text for between the quotes of a CSS string, so that nothing in it could end that."""
+    return "".join(f"\\{ord(character):x} " for character in printable(text))
 
 
 def _visible(value: object) -> object:
-    """Escaping deals with markup. Control characters would still vanish, or reorder the text around them."""
+    """Write out control characters, which escaping leaves to vanish or to reorder the text around them."""
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -10,38 +10,48 @@ from sqlmine.results.scorecards import Scorecard
 
 
 def effect_charts(model: Scorecard) -> Iterator[LineChart]:
-    """Of the columns of numbers. All share their vertical axis."""
+    """A chart of the points against each column of numbers. All share their vertical axis."""
     curves = {}
     for name in model.importances:
-        lines = [
-            one for one in model.lines if (one.slope.column == name if one.slope else name in one.columns)
-        ]
+        lines = [line for line in model.lines if _varies_with(line, name)]
         scale = model.scales.get(name)
         is_number = scale.has_numbers if scale else model.column(name).type.is_number
-        if is_number and (places := _places(lines, name, list(model.summaries[name].blocks))):
-            alone = [one for one in lines if one.columns == [name]]
-            curves[name] = _curve(alone, name, places), _curve(lines, name, places) if lines != alone else []
+        if not is_number:
+            continue
+        places = _places(lines, name, list(model.summaries[name].blocks))
+        if places:
+            alone = [line for line in lines if line.columns == [name]]
+            dashed = _curve(lines, name, places) if lines != alone else []
+            curves[name] = _curve(alone, name, places), dashed
     up = axis([0, *(points for pair in curves.values() for _, points in chain(*pair))])
     for name, (curve, dashed) in curves.items():
         yield LineChart(name, "Points", axis([x for x, _ in curve]), up, curve, baseline=dashed)
 
 
+def _varies_with(line: Line, name: str) -> bool:
+    """Whether a line belongs in a column's chart. One with a slope belongs only in that slope's."""
+    return line.slope.column == name if line.slope else name in line.columns
+
+
 def _places(lines: Sequence[Line], name: str, blocks: Sequence[float]) -> list[float]:
-    """Where the curve bends or steps, and the ends of the training rows. None if it is flat."""
-    bends = {end for one in lines if one.slope for end in (one.slope.low, one.slope.high)}
-    tests = (test for one in lines for test in one.conditions if test.column == name)
-    if not blocks or not (
-        inner := bends | {float(end) for one in tests for end in (one.above, one.at_most) if end}
-    ):
+    """Where the curve bends or steps, and the ends of the training rows. Empty if it is flat."""
+    if not blocks:
         return []
-    return sorted(one for one in {blocks[0], blocks[-2 if blocks[3:] else -1], *inner} if abs(one) < 1e300)
+    bends = {end for line in lines if line.slope for end in (line.slope.low, line.slope.high)}
+    tests = (test for line in lines for test in line.conditions if test.column == name)
+    steps = {float(bound) for test in tests for bound in (test.above, test.at_most) if bound}
+    inner = bends | steps
+    if not inner:
+        return []
+    last = blocks[-2] if len(blocks) > 3 else blocks[-1]
+    return sorted(place for place in {blocks[0], last, *inner} if abs(place) < 1e300)
 
 
 def _curve(lines: Sequence[Line], name: str, places: Sequence[float]) -> list[tuple[float, float]]:
     return [
-        (x, sum(_points(one, name, x, just_above=up) for one in lines))
+        (x, sum(_points(line, name, x, just_above=just_above) for line in lines))
         for x in places
-        for up in (False, True)
+        for just_above in (False, True)
     ]
 
 
@@ -50,31 +60,46 @@ def _points(line: Line, name: str, number: float, *, just_above: bool) -> float:
         return number >= float(bound) if just_above else number > float(bound)
 
     holds = all(
-        one.among is None
-        and (one.above is None or exceeds(one.above))
-        and (one.at_most is None or not exceeds(one.at_most))
-        for one in line.conditions
-        if one.column == name
+        test.among is None
+        and (test.above is None or exceeds(test.above))
+        and (test.at_most is None or not exceeds(test.at_most))
+        for test in line.conditions
+        if test.column == name
     )
-    return holds * line.points * (line.slope.at(number) if line.slope else 1)
+    if not holds:
+        return 0.0
+    return line.points * (line.slope.at(number) if line.slope else 1)
 
 
 def calibration_chart(model: Scorecard) -> LineChart:
-    """By band: the training rows as a curve and, for classes, the unseen rows as dots."""
-    bands = [one for one in model.rules if one.outcome.weight]
+    """A chart of the actual against the predicted, by band.
+
+    The training rows are a curve and, for classes, the unseen rows are dots.
+    """
+    bands = [band for band in model.rules if band.outcome.weight]
     if model.is_amount:
         curve = [
-            (one.outcome.forecast.prediction, one.outcome.rate(0)) for one in bands if one.outcome.forecast
+            (band.outcome.forecast.prediction, band.outcome.rate(0))
+            for band in bands
+            if band.outcome.forecast
         ]
-        both = axis([end for point in curve for end in point])
+        shared_axis = axis([end for point in curve for end in point])
         return LineChart(
-            "Predicted", "Actual mean", both, both, curve, baseline=[(end, end) for end in both.ticks]
+            "Predicted",
+            "Actual mean",
+            shared_axis,
+            shared_axis,
+            curve,
+            baseline=[(end, end) for end in shared_axis.ticks],
         )
-    label, both = model.points_class, axis([0, 1])
-    curve = [(one.outcome.probabilities[label], one.outcome.share(label)) for one in bands]
-    unseen = [
-        (x, rate)
-        for (x, _), one in zip(curve, bands, strict=True)
-        if (rate := unseen_rate(model, one)) is not None
-    ]
-    return LineChart("Predicted", "Actual rate", both, both, curve, unseen, [(0, 0), (1, 1)], "xy")
+    label = model.points_class
+    shared_axis = axis([0, 1])
+    curve = [(band.outcome.probabilities[label], band.outcome.share(label)) for band in bands]
+    unseen = []
+    for band in bands:
+        rate = unseen_rate(model, band)
+        if rate is not None:
+            unseen.append((band.outcome.probabilities[label], rate))
+    return LineChart(
+        "Predicted", "Actual rate", shared_axis, shared_axis, curve, unseen, [(0, 0), (1, 1)], "xy"
+    )

@@ -44,40 +44,48 @@ DRAWN_APART = ("tree", "rules", "words")
 
 @dataclass(frozen=True)
 class View:
+    """What the page shows of any result. The templates read its attributes by name."""
+
     model: Model
     dialect: Dialect
 
     @property
     def kind(self) -> str:
+        """The kind of result, as the page's title names it."""
         return KINDS[self.model.kind]
 
     @cached_property
     def answer(self) -> Section:
+        """The section that heads the page."""
         return answer(self.model, full=True)
 
     def sections(self) -> Iterator[Section]:
-        yield from [waterfall(self.model)] if isinstance(self.model, Diff) else []
-        yield from (one for one in details(self.model, full=True) if one.id not in DRAWN_APART)
+        """The sections of detail, but for those that have templates of their own."""
+        if isinstance(self.model, Diff):
+            yield waterfall(self.model)
+        yield from (section for section in details(self.model, full=True) if section.id not in DRAWN_APART)
 
     @cached_property
     def scales(self) -> dict[str, Scale]:
-        """With only the terms that occur in the table. Some algorithms place none."""
-        return {
-            column: replace(scale, terms=seen)
-            for column, scale in self.model.scales.items()
-            if (seen := tuple(placed for placed in scale.terms if placed.term.rows))
-        }
+        """The scales, with only the terms that occur in the table. Some algorithms place none."""
+        scales = {}
+        for column, scale in self.model.scales.items():
+            seen = tuple(placed for placed in scale.terms if placed.term.rows)
+            if seen:
+                scales[column] = replace(scale, terms=seen)
+        return scales
 
     def charts(self, section: Section) -> list[LineChart]:
-        if isinstance(self.model, Scorecard) and section.id in ("card", "bands"):
-            return (
-                list(effect_charts(self.model)) if section.id == "card" else [calibration_chart(self.model)]
-            )
+        """The charts that go under a section."""
+        if isinstance(self.model, Scorecard) and section.id == "card":
+            return list(effect_charts(self.model))
+        if isinstance(self.model, Scorecard) and section.id == "bands":
+            return [calibration_chart(self.model)]
         return [self.selection_chart] if section.id == "selection" else []
 
     @property
     def selection_chart(self) -> LineChart:
-        """Of the accuracy or, if no wrapper ran, of the method's own measure."""
+        """A chart of the accuracy at each step or, if no wrapper ran, of the method's measure."""
         assert isinstance(self.model, Selection)
         steps = list(enumerate(self.model.steps, 1))
         tried = [(size, step.accuracy) for size, step in steps if step.accuracy is not None]
@@ -86,30 +94,34 @@ class View:
             "Number of columns (a dot adds a selected one)",
             "Accuracy" if tried else measure_name(self.model),
             axis([0, len(steps)], least_step=1),
-            axis([value for _, value in line], least_step=0.001 if tried else 0),
+            axis([score for _, score in line], least_step=0.001 if tried else 0),
             line,
-            marks=[(size, value) for size, value in line if self.model.steps[size - 1].selected],
+            marks=[(size, score) for size, score in line if self.model.steps[size - 1].selected],
             shares="y" if tried else "",
         )
 
 
 @dataclass(frozen=True)
 class PredictorView(View):
+    """What the page also shows of a model that predicts."""
+
     model: Predictor
 
     def class_name(self, label: int) -> str:
+        """The name by which a reader knows a class."""
         return class_name(self.model, self.model.classes[label])
 
     @cached_property
     def figures(self) -> Figures:
+        """The figures that stand beside the branches and rules."""
         return Figures.for_(self.model)
 
     def tree_figures(self, outcome: Outcome) -> list[Figure]:
-        """The rows, the rate or the mean, and any total."""
+        """The figures beside a branch: the rows, the rate or the mean, and any total."""
         return [*self.figures.of(outcome)[:2], *self.figures.summed(outcome)]
 
     def height(self, outcome: Outcome) -> float:
-        """From 0 to 1: a mean among those of the leaves, and zero."""
+        """Where a mean lies, from 0 to 1, in the range of zero and the leaves' means."""
         low, high = self._range_of_means
         return (outcome.rate(0) - low) / (high - low or 1)
 
@@ -120,9 +132,11 @@ class PredictorView(View):
 
     @property
     def rated_class(self) -> str:
+        """The words for the class whose rate stands beside each rule."""
         return rated_class(self.model)
 
     def sql(self, rule: Rule) -> str:
+        """The SQL of a rule's own conditions, in the page's dialect."""
         return self.model.condition_sql(rule.conditions, self.dialect)
 
     @cached_property
@@ -130,24 +144,26 @@ class PredictorView(View):
         """The cases that are found, going down the rules from the highest risk. None if it ranks nothing."""
         if self.model.is_amount:
             return None
-        model, label, validation = self.model, self.model.scored_class, self.model.validation
+        model = self.model
+        label = model.scored_class
+        validation = model.validation
         cases = model.whole.weights[label]
-        if not (model.rules[1:] and cases) or (validation and validation.verdict is Verdict.GUESSES):
+        if len(model.rules) <= 1 or not cases or (validation and validation.verdict is Verdict.GUESSES):
             return None
-        ranked = sorted((rule.outcome for rule in model.rules), key=lambda one: -one.probabilities[label])
-        rows = accumulate((one.weight / model.whole.weight for one in ranked), initial=0.0)
-        found = accumulate((one.weights[label] / cases for one in ranked), initial=0.0)
-        unseen = (
-            [(TOP_SHARE, validation.top_tenth_lift * TOP_SHARE)]
-            if isinstance(validation, Validation) and validation.confusion.rarest == label
-            else []
+        ranked = sorted(
+            (rule.outcome for rule in model.rules), key=lambda outcome: -outcome.probabilities[label]
         )
+        row_shares = accumulate((outcome.weight / model.whole.weight for outcome in ranked), initial=0.0)
+        case_shares = accumulate((outcome.weights[label] / cases for outcome in ranked), initial=0.0)
+        unseen = []
+        if isinstance(validation, Validation) and validation.confusion.rarest == label:
+            unseen.append((TOP_SHARE, validation.top_tenth_lift * TOP_SHARE))
         return LineChart(
             "Share of the rows, highest risk first",
             "Share of the cases found",
             axis([0, 1]),
             axis([0, 1]),
-            list(zip(rows, found, strict=True)),
+            list(zip(row_shares, case_shares, strict=True)),
             marks=unseen,
             baseline=[(0, 0), (1, 1)],
             shares="xy",
@@ -155,7 +171,10 @@ class PredictorView(View):
 
     @cached_property
     def colours(self) -> dict[int, str]:
-        """By class, for the commonest ones and the class of interest: more could not be told apart."""
+        """A colour for each of the commonest classes and for the class of interest.
+
+        More could not be told apart.
+        """
         shares = self.model.class_shares
         commonest = sorted(range(len(shares)), key=lambda label: -shares[label])
         named = [] if self.model.positive is None else [self.model.positive]
@@ -163,6 +182,7 @@ class PredictorView(View):
         return dict(zip([*others[:1], *named, *others[1:]], COLOURS, strict=False))
 
     def colour(self, label: int | None) -> str:
+        """The colour of a class; grey for None, and for a class that has none of its own."""
         return OTHER_COLOUR if label is None else self.colours.get(label, OTHER_COLOUR)
 
     def class_shares(self, outcome: Outcome) -> list[tuple[int | None, float]]:
@@ -174,9 +194,10 @@ class PredictorView(View):
 
     @cached_property
     def branches(self) -> list[OutlineBranch]:
-        """A flat list, so that no depth can exhaust a template's stack."""
+        """The tree's branches as a flat list, so that no depth can exhaust a template's stack."""
         assert isinstance(self.model, Tree)
         return list(outline(self.model.tree).lines(full=True))
 
     def words(self, branch: OutlineBranch) -> str:
+        """The test that leads to a branch, as a brief phrase."""
         return rules.branch_words(self.model, branch)

@@ -19,12 +19,13 @@ SMOOTHING_ROWS = 1.0
 
 
 def bayes_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWeights) -> list[Trial]:
+    """Train and test naive Bayes for each job. Jobs on the same rows share their queries."""
     by_split: dict[FoldSplit, list[Job]] = defaultdict(list)
     for job in jobs:
         by_split[job.fold_split].append(job)
     trials: dict[Job, Trial] = {}
-    for own in by_split.values():
-        trials |= zip(own, _split_trials(dataset, own, class_weights), strict=True)
+    for split_jobs in by_split.values():
+        trials |= zip(split_jobs, _split_trials(dataset, split_jobs, class_weights), strict=True)
     return [trials[job] for job in jobs]
 
 
@@ -35,10 +36,12 @@ def _split_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWei
     used = sorted({feature for job in jobs for feature in job.features})
     likelihoods = {feature: _log_likelihoods(levels[feature], class_rows) for feature in used}
 
-    keys, rows = [levels[feature].key for feature in used], jobs[0].fold_split.test
+    keys = [levels[feature].key for feature in used]
+    rows = jobs[0].fold_split.test
     test = dataset.sums(keys, rows)
     cases = dataset.sums(keys, rows, dataset.capped(dataset.class_target)) if dataset.cluster_weight else test
-    test_levels, untrained = dict(zip(used, test.keys.T, strict=True)), np.zeros_like(prior)
+    test_levels = dict(zip(used, test.keys.T, strict=True))
+    untrained = np.zeros_like(prior)
     for job in jobs:
         evidence = (likelihoods[feature][test_levels[feature]] for feature in job.features)
         predicted = sum(evidence, np.tile(prior, (len(test.keys), 1))).argmax(axis=1)
@@ -52,7 +55,7 @@ def _split_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWei
 
 
 def _log_likelihoods(levels: Levels, class_rows: Floats) -> Integers:
-    """Shape (levels, classes), in points. A level that training did not see says nothing."""
+    """The points of each level for each class. A level that training did not see says nothing."""
     points = np.zeros((len(levels.key.values), len(class_rows)), np.int64)
     for level, weights in levels.sums.items():
         smoothed = weights * levels.dataset.unit + SMOOTHING_ROWS / len(levels.sums)

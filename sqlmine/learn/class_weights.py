@@ -17,10 +17,12 @@ ClassWeights = Callable[[Floats], Floats]
 
 
 def read_class_weights(option: str | Mapping[Any, float] | None, classes: Sequence[str]) -> ClassWeights:
+    """Read the option: "balanced", or weights by label. A class that it does not name weighs 1."""
     if option == "balanced":
         return lambda rows: _normalised(1 / np.where(rows > 0, rows, np.inf), rows)
     stated = np.ones(len(classes))
-    for label, weight in (_pairs(option) if isinstance(option, str) else option or {}).items():
+    weights = _pairs(option) if isinstance(option, str) else option or {}
+    for label, weight in weights.items():
         stated[classes.index(find_name("class", str(label), classes))] = _positive(label, weight)
     return lambda rows: _normalised(stated, rows)
 
@@ -31,12 +33,14 @@ def _normalised(weights: Floats, rows: Floats) -> Floats:
 
 
 def _pairs(text: str) -> dict[str, float]:
-    """`LABEL=WEIGHT,...`, where a label may hold commas and equals signs, as `<=50K` does."""
-    pairs, pending = {}, ""
+    """Parse `LABEL=WEIGHT,...`, where a label may hold commas and equals signs, as `<=50K` does."""
+    pairs = {}
+    pending = ""
     for part in text.split(","):
         label, equals, weight = (pending + part).rpartition("=")
         if equals and NUMBER.fullmatch(weight.strip()):
-            pairs[label.strip()], pending = float(weight.strip()), ""
+            pairs[label.strip()] = float(weight.strip())
+            pending = ""
         else:
             pending += part + ","
     if pending:

@@ -31,10 +31,13 @@ SCORE_STEPS = 64
 
 
 class Criterion(ABC):
-    """Sums have shape (..., k), as the `Target` lays them out. Floats have been multiplied by `scale`."""
+    """How sums are judged: the impurity of rows, the merit of a split, and a leaf's prediction.
+
+    Sums have shape (..., k), as the `Target` lays them out. Floats have been multiplied by `scale`.
+    """
 
     def scale(self, totals: Floats) -> Floats:
-        """Shape (k,). A factor for each sum, such as a class weight, from the totals of a training set."""
+        """A factor for each sum, such as a class weight, from a training set's totals. Shape (k,)."""
         return np.ones(len(totals))
 
     @abstractmethod
@@ -51,7 +54,7 @@ class Criterion(ABC):
 
     @abstractmethod
     def loss(self, sums: Floats) -> float:
-        """The total loss of that prediction on the leaf's own rows."""
+        """The total loss of a leaf's prediction on the leaf's own rows."""
 
     @abstractmethod
     def orderings(self, sums: Integers, totals: Integers, run: Integers) -> Iterator[Floats]:
@@ -72,7 +75,10 @@ class Criterion(ABC):
         return np.ones(len(starts))
 
     def merit(self, gain: Floats, split_information: Floats) -> Floats:
-        """Shape (nodes, features). A node takes the split of highest merit, if that is above zero."""
+        """How good each split is, in shape (nodes, features).
+
+        A node takes the split of highest merit, if that is above zero.
+        """
         return gain
 
     def cut_scores(self, sides: Integers, flanks: Integers, scale: Floats) -> Integers | None:
@@ -85,7 +91,7 @@ class Criterion(ABC):
 
 @dataclass(frozen=True)
 class GainRatio(Criterion):
-    """C4.5's, for sums that are the weights of classes. A prediction is the place of a class."""
+    """C4.5's criterion, for sums that are the weights of classes. A prediction is the place of a class."""
 
     class_weights: ClassWeights
 
@@ -102,7 +108,8 @@ class GainRatio(Criterion):
         return float(sums.sum() - sums.max())
 
     def orderings(self, sums: Integers, totals: Integers, run: Integers) -> Iterator[Floats]:
-        commonest, classes = np.argsort(-totals, axis=1, kind="stable"), sums.shape[1]
+        commonest = np.argsort(-totals, axis=1, kind="stable")
+        classes = sums.shape[1]
         for place in range(1 if classes == 2 else min(classes, ORDERINGS)):
             yield sums[np.arange(len(sums)), commonest[run, place]] / sums.sum(axis=1)
 
@@ -111,8 +118,8 @@ class GainRatio(Criterion):
         return distance
 
     def between_share(self, sums: Floats, starts: Integers) -> Floats:
-        found = intraclass(sums, starts)
-        return np.where(found.lower_bound(ERRORS_ABOVE_ZERO) > 0, found.correlation, 0)
+        estimate = intraclass(sums, starts)
+        return np.where(estimate.lower_bound(ERRORS_ABOVE_ZERO) > 0, estimate.correlation, 0)
 
     def merit(self, gain: Floats, split_information: Floats) -> Floats:
         """The gain ratio, among the splits with at least the mean gain."""
@@ -132,7 +139,7 @@ class GainRatio(Criterion):
 
 
 class DampedGainRatio(GainRatio):
-    """Between the gain, which favours even splits, and the gain ratio, which favours lopsided ones."""
+    """A criterion between the gain, which favours even splits, and the gain ratio, which favours lopsided."""
 
     def merit(self, gain: Floats, split_information: Floats) -> Floats:
         merit: Floats = np.where(
@@ -143,7 +150,7 @@ class DampedGainRatio(GainRatio):
 
 @dataclass(frozen=True)
 class SquaredError(Criterion):
-    """CART's, for the sums of 1, y and y². A prediction is a mean."""
+    """CART's criterion, for the sums of 1, y and y². A prediction is a mean."""
 
     def impurity(self, sums: Floats) -> Floats:
         weight, total, squares = np.moveaxis(sums, -1, 0)
@@ -178,21 +185,28 @@ class SquaredError(Criterion):
         yield sums[:, 1] / np.maximum(sums[:, 0], 1)
 
     def between_share(self, sums: Floats, starts: Integers) -> Floats:
-        """By a one-way analysis of variance, less the value that adds most, which may be one huge row."""
-        totals, lengths = np.add.reduceat(sums, starts), np.diff(starts, append=len(sums))
-        rows, sizes = totals[:, 0], sums[:, 0]
+        """The share by a one-way analysis of variance.
+
+        It must beat chance without the value that adds most, which may be one huge row.
+        """
+        totals = np.add.reduceat(sums, starts)
+        lengths = np.diff(starts, append=len(sums))
+        rows = totals[:, 0]
+        sizes = sums[:, 0]
         variance = np.maximum(self.impurity(totals) / rows, ROUNDING)
         gaps = sums[:, 1] / sizes - np.repeat(totals[:, 1] / rows, lengths)
         # The products of the residuals of different rows: a row's own square says nothing about its value.
         products = (sizes - 1) * gaps**2 - self.impurity(sums) / sizes
         products = np.where(sizes > 1, products, 0)
         most = variance * np.maximum(np.add.reduceat(np.maximum(sizes - 1, 0), starts), 1e-9)
-        found, largest = np.add.reduceat(products, starts), np.maximum.reduceat(products, starts)
+        between = np.add.reduceat(products, starts)
+        largest = np.maximum.reduceat(products, starts)
         error = variance * np.sqrt(2 * np.add.reduceat(np.maximum(1 - 1 / sizes, 0), starts))
-        return np.where(found - largest > ERRORS_ABOVE_ZERO * error, np.clip(found / most, 0, 1), 0).round(6)
+        beats_chance = between - largest > ERRORS_ABOVE_ZERO * error
+        return np.where(beats_chance, np.clip(between / most, 0, 1), 0).round(6)
 
     def cut_scores(self, sides: Integers, flanks: Integers, scale: Floats) -> Integers | None:
-        """A row belongs to the side whose mean is nearer."""
+        """Scores by which a row belongs to the side whose mean is nearer."""
         below, above = sides[:, 1] / sides[:, 0]
         if flanks[:, 0].all() and abs(np.diff(flanks[:, 1] / flanks[:, 0])[0]) < SHARP * abs(above - below):
             return None

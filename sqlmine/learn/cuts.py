@@ -12,12 +12,16 @@ def cut_between(
 ) -> Route:
     """The route that parts two neighbouring codes, with NULL below. `exact` is a fine code to cut at."""
     if placement:
-        mixed, points = placement.encoding, placement.points[1:].tolist()
+        mixed = placement.encoding
+        points = placement.points[1:].tolist()
         if exact:
-            cut, threshold, above = exact, None, [mixed.cut_at(point) > exact for point in points]
+            cut = exact
+            threshold = None
+            above = [mixed.cut_at(point) > exact for point in points]
         else:
             threshold = placement.threshold(*placement.positions(np.array(sides)))
-            cut, above = mixed.cut_at(threshold), [point > threshold for point in points]
+            cut = mixed.cut_at(threshold)
+            above = [point > threshold for point in points]
         return Route(feature, 0, 1, cut, dict(enumerate(map(int, above), 1)), threshold)
     if isinstance(encoding, ExactEncoding):
         return Route(feature, 0, 1, encoding.between(*sides))

@@ -27,8 +27,13 @@ class Decoder:
     """Turns the given routes into conditions."""
 
     def __init__(self, dataset: Dataset, placements: Placements, routes: Iterable[Route]) -> None:
-        self._dataset, self._placements = dataset, placements
-        cuts = (one for one in routes if one.cut != NO_CUT and one.threshold is None and not one.moved_to)
+        self._dataset = dataset
+        self._placements = placements
+        cuts = (
+            route
+            for route in routes
+            if route.cut != NO_CUT and route.threshold is None and not route.moved_to
+        )
         self._thresholds = _cut_values(dataset, cuts)
 
     def value_at(self, route: Route) -> Value:
@@ -36,6 +41,7 @@ class Decoder:
         return self._thresholds[route.feature, route.cut]
 
     def condition(self, route: Route, branch: int) -> Condition:
+        """The condition that the rows of one branch of a route meet."""
         encoding = self._dataset.features[route.feature]
         if isinstance(encoding, OffScaleEncoding):
             route = replace(route, missing=route.otherwise)  # NULL shares the code of all other values
@@ -52,9 +58,11 @@ class Decoder:
 
     def _condition(self, route: Route, branch: int) -> Condition:
         encoding = self._dataset.features[route.feature]
-        column, value_type, matches_null = encoding.field.name, encoding.field.type, branch == route.missing
+        column, value_type = encoding.field.name, encoding.field.type
+        matches_null = branch == route.missing
         if route.cut != NO_CUT:
-            above, at_most = (self._bound(route), None) if branch else (None, self._bound(route))
+            bound = self._bound(route)
+            above, at_most = (bound, None) if branch else (None, bound)
             return Condition(column, value_type, matches_null, above, at_most)
         values = encoding.values if isinstance(encoding, NominalEncoding) else ()
         taken = tuple(value for code, value in enumerate(values, 1) if route.branch(code) == branch)
@@ -68,38 +76,47 @@ class Decoder:
 
 def _cut_values(dataset: Dataset, routes: Iterable[Route]) -> dict[tuple[int, int], Value]:
     """For each (feature, cut), the greatest of the source's values that lies below the cut."""
-    found = {}
+    thresholds = {}
     binned: dict[int, tuple[BinnedEncoding, set[int]]] = {}
     offsets = {}
     for route in routes:
         encoding: Encoding | None = dataset.features[route.feature]
-        encoding, offsets[route.feature] = (
-            (encoding.numbers, encoding.offset) if isinstance(encoding, MixedEncoding) else (encoding, 0)
-        )
+        offsets[route.feature] = 0
+        if isinstance(encoding, MixedEncoding):
+            offsets[route.feature] = encoding.offset
+            encoding = encoding.numbers
         if isinstance(encoding, ExactEncoding):
-            found[route.feature, route.cut] = encoding.value(route.cut)
+            thresholds[route.feature, route.cut] = encoding.value(route.cut)
         elif isinstance(encoding, BinnedEncoding):
-            binned.setdefault(route.feature, (encoding, set()))[1].add(route.cut - offsets[route.feature])
+            _, cuts = binned.setdefault(route.feature, (encoding, set()))
+            cuts.add(route.cut - offsets[route.feature])
     for feature, values in zip(binned, values_at(dataset.snapshot, list(binned.values())), strict=True):
-        found |= {(feature, cut + offsets[feature]): value for cut, value in values.items()}
-    return found
+        thresholds |= {(feature, cut + offsets[feature]): value for cut, value in values.items()}
+    return thresholds
 
 
 def loosest_first(tests: Iterable[Test]) -> list[Test]:
-    """For `merged`, which takes the later of two bounds on one side."""
-    return sorted(tests, key=lambda test: (test[0].feature, test[0].cut if test[1] else -test[0].cut))
+    """Sort tests from loose to tight, since `merged` takes the later of two bounds on one side."""
+
+    def tightness(test: Test) -> tuple[int, int]:
+        route, is_above = test
+        return route.feature, route.cut if is_above else -route.cut
+
+    return sorted(tests, key=tightness)
 
 
 def outcome_of(part: Part, probabilities: Iterable[float], unit: float) -> Outcome:
+    """A part's prediction, rows and class weights. `unit` turns its integer weights into rows."""
     weights = tuple((part.tally.train * unit).tolist())
     return Outcome(part.prediction, tuple(part.tally.rows.tolist()), weights, tuple(probabilities))
 
 
 def scales_of(placements: Placements) -> dict[str, Scale]:
+    """The scale of each mixed column, by the column's name."""
     return {placement.encoding.field.name: placement.scale for placement in placements.values()}
 
 
 def population_of(dataset: Dataset) -> Population | None:
-    """All rows, if the dataset is a sample of them."""
+    """All rows of the source if the dataset is a sample of them, and otherwise None."""
     snapshot = dataset.snapshot
     return Population(snapshot.population, dataset.classes) if snapshot.population else None

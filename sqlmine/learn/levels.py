@@ -41,7 +41,7 @@ class Levels:
 
     @property
     def key(self) -> Key:
-        """A row's level."""
+        """The key that gives a row's level."""
         if self.cuts is None:
             return self.dataset.code(self.feature)
         return first_match(self.dataset, [self.tests(MISSING), *([(cut, 0)] for cut in self.cuts)])
@@ -53,8 +53,10 @@ class Levels:
             return [(Route(self.feature, missing=0, otherwise=1), 0)]
         if self.cuts is None:
             assert isinstance(encoding, NominalEncoding)
-            listed = dict.fromkeys(range(1, encoding.rare), 1) if level == encoding.rare else {level: 0}
-            return [(Route(self.feature, 1, int(level != encoding.rare), listed=listed), 0)]
+            if level == encoding.rare:
+                common = dict.fromkeys(range(1, encoding.rare), 1)
+                return [(Route(self.feature, missing=1, otherwise=0, listed=common), 0)]
+            return [(Route(self.feature, missing=1, otherwise=1, listed={level: 0}), 0)]
         bounds = [(cut, 1) for cut in self.cuts[max(level - 2, 0) : level - 1]]
         bounds += [(cut, 0) for cut in self.cuts[level - 1 : level]]
         is_present = (Route(self.feature, 0, 1), 1)
@@ -67,33 +69,45 @@ def discretize(dataset: Dataset, rows: Rows) -> list[Levels]:
         return []
     counts = histogram(dataset, rows)
     placements = place_terms(dataset, Quantification(best_fit), counts)
-    return [_levels(dataset, at, counts.of(at), placements.get(at)) for at in range(len(dataset.features))]
+    return [
+        _levels(dataset, feature, counts.of(feature), placements.get(feature))
+        for feature in range(len(dataset.features))
+    ]
 
 
 def discretize_jointly(dataset: Dataset, rows: Rows) -> list[Levels]:
-    """Also with cuts that show only in half of the rows, as those of XOR do."""
-    found = discretize(dataset, rows)
-    uncut = [one.feature for one in found if one.cuts == [] and not one.placement]
-    counts = histogram(dataset, rows) if uncut else None
-    halves = [
-        (at, key) for at in range(len(found)) if counts and (key := _halving(dataset, at, counts.of(at)))
-    ]
-    best: dict[int, tuple[int, Sequence[Route]]] = {}
-    for halved, key in halves:
-        both = dict.fromkeys(key.values, np.arange(dataset.class_target.labels))
-        for half, feature in product(
-            histograms_by(dataset, key, rows, dataset.class_target, uncut, both), uncut
-        ):
-            if feature != halved:
-                own = _levels(dataset, feature, half.of(feature), None, math.log2(2 * len(halves)))
-                errors = sum(int(one.sum() - one.max()) for one in own.sums.values())
-                if own.cuts and (feature not in best or errors < best[feature][0]):
-                    best[feature] = errors, own.cuts
-    for feature, (_, cuts) in best.items():
-        levels = replace(found[feature], cuts=cuts)
+    """The levels of every feature, also with cuts that show only in half of the rows, as those of XOR do."""
+    features = discretize(dataset, rows)
+    uncut = [levels.feature for levels in features if levels.cuts == [] and not levels.placement]
+    if not uncut:
+        return features
+    counts = histogram(dataset, rows)
+    halvings = {
+        feature: key
+        for feature in range(len(features))
+        if (key := _halving(dataset, feature, counts.of(feature)))
+    }
+    fewest_errors: dict[int, int] = {}
+    best_cuts: dict[int, Sequence[Route]] = {}
+    for halved, key in halvings.items():
+        search_bits = math.log2(2 * len(halvings))
+        labels_by_half = dict.fromkeys(key.values, np.arange(dataset.class_target.labels))
+        halves = histograms_by(dataset, key, rows, dataset.class_target, uncut, labels_by_half)
+        for half, feature in product(halves, uncut):
+            if feature == halved:
+                continue
+            in_half = _levels(dataset, feature, half.of(feature), None, search_bits)
+            errors = sum(int(weights.sum() - weights.max()) for weights in in_half.sums.values())
+            if in_half.cuts and errors < fewest_errors.get(feature, math.inf):
+                fewest_errors[feature] = errors
+                best_cuts[feature] = in_half.cuts
+    for feature, cuts in best_cuts.items():
+        levels = replace(features[feature], cuts=cuts)
         sums = dataset.sums([levels.key], rows)
-        found[feature] = replace(levels, sums=dict(zip(sums.keys[:, 0].tolist(), sums.values, strict=True)))
-    return found
+        features[feature] = replace(
+            levels, sums=dict(zip(sums.keys[:, 0].tolist(), sums.values, strict=True))
+        )
+    return features
 
 
 def _halving(dataset: Dataset, feature: int, counts: Histogram) -> Key | None:
@@ -107,18 +121,21 @@ def _halving(dataset: Dataset, feature: int, counts: Histogram) -> Key | None:
 
 def level_counts(dataset: Dataset) -> dict[str, LevelCounts]:
     """For each column, the rows of the whole dataset by level and class."""
-    found: dict[str, LevelCounts] = {}
+    by_column: dict[str, LevelCounts] = {}
     for name, levels in zip(dataset.names, discretize(dataset, Rows.ALL), strict=True):
         rows = np.array(list(levels.sums.values())) * dataset.unit
         is_ordered = np.array([levels.cuts is not None and level != MISSING for level in levels.sums])
-        found.setdefault(name, LevelCounts(rows[is_ordered], rows[~is_ordered]))
-    return found
+        by_column.setdefault(name, LevelCounts(rows[is_ordered], rows[~is_ordered]))
+    return by_column
 
 
 def _levels(
     dataset: Dataset, feature: int, counts: Histogram, placement: Placement | None, search_bits: float = 0
 ) -> Levels:
-    """`search_bits` is what a first cut must save besides, for being the best of several searches."""
+    """One feature's levels, from its histogram.
+
+    `search_bits` is what a first cut must save besides, for being the best of several searches.
+    """
     encoding = dataset.features[feature]
     if isinstance(encoding, NominalEncoding):
         return Levels(dataset, feature, None, dict(zip(counts.codes.tolist(), counts.sums, strict=True)))
@@ -126,7 +143,8 @@ def _levels(
     present = counts.take(counts.codes != MISSING)
     positions = placement.positions(present.codes) if placement else present.codes
     order = np.argsort(positions, kind="stable")
-    codes, sums = present.codes[order].tolist(), present.sums[order]
+    codes = present.codes[order].tolist()
+    sums = present.sums[order]
     gaps = np.flatnonzero(np.diff(positions[order]) > 0) + 1
     if search_bits or len(gaps) >= FEW_VALUES or 2 * len(gaps) >= sums.sum() * dataset.unit:
         gaps = np.array(list(_mdl_cuts(sums.astype(np.float64) * dataset.unit, gaps, search_bits)), np.int64)
@@ -146,10 +164,13 @@ def _mdl_cuts(rows: Floats, gaps: Integers, search_bits: float = 0) -> Iterator[
     remaining = np.round(total_entropy(below) + total_entropy(np.maximum(whole - below, 0)), 6)
     best = int(remaining.argmin())
     parts = np.array([whole, below[best], np.maximum(whole - below[best], 0)])
-    classes, entropies = (parts > 1e-9).sum(axis=1), total_entropy(parts) / parts.sum(axis=1)
+    classes = (parts > 1e-9).sum(axis=1)
+    entropies = total_entropy(parts) / parts.sum(axis=1)
     class_bits = math.log2(3 ** int(classes[0]) - 2) - float(classes * entropies @ [1, -1, -1])
-    if total_entropy(whole) - remaining[best] > math.log2(max(whole.sum() - 1, 1)) + class_bits + search_bits:
-        at = int(gaps[best])
-        yield from _mdl_cuts(rows[:at], gaps[:best])
-        yield at
-        yield from (at + later for later in _mdl_cuts(rows[at:], gaps[best + 1 :] - at))
+    saved_bits = total_entropy(whole) - remaining[best]
+    cost_bits = math.log2(max(whole.sum() - 1, 1)) + class_bits + search_bits
+    if saved_bits > cost_bits:
+        cut = int(gaps[best])
+        yield from _mdl_cuts(rows[:cut], gaps[:best])
+        yield cut
+        yield from (cut + later for later in _mdl_cuts(rows[cut:], gaps[best + 1 :] - cut))

@@ -44,7 +44,7 @@ class _CandidateRule:
     matches: Mask
     """Shape (groups,)."""
     error: float
-    """Laplace's estimate."""
+    """Laplace's estimate of its error rate."""
     design_effect: float
 
 
@@ -61,7 +61,8 @@ def tree_rules(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner, seed
     roots = list(grow_trees(dataset, jobs, replace(learner, algorithm=algorithm, limits=limits)))
     move_thresholds(roots[0], dataset)
     dataset.engine.observer.progress("Simplifying the rules")
-    sample, most_rules = dataset.sample(SAMPLE_ROWS, seed), learner.limits.max_leaves
+    sample = dataset.sample(SAMPLE_ROWS, seed)
+    most_rules = learner.limits.max_leaves
     return [
         _rules_of(root, sample, job.fold_split, most_rules, pruning)
         for job, root in zip(jobs, roots, strict=True)
@@ -77,18 +78,18 @@ def _rules_of(
         return _segments(root)
     groups = _Groups(dataset, split.train, root)
     simplified = (groups.simplified(*path) for path in reversed(list(paths(root))[1:]))
-    different = {one.matches.tobytes(): one for one in simplified}
-    ordered = sorted(different.values(), key=lambda one: (round(one.error, 12), len(one.tests)))
+    different = {rule.matches.tobytes(): rule for rule in simplified}
+    ordered = sorted(different.values(), key=lambda rule: (round(rule.error, 12), len(rule.tests)))
     penalty = PENALTY_FACTOR * math.pow(errors * float(groups.weights.sum()) / root.size, PENALTY_POWER)
-    costs = [penalty * math.sqrt(one.design_effect) * _cost(one.tests) for one in ordered]
+    costs = [penalty * math.sqrt(rule.design_effect) * _cost(rule.tests) for rule in ordered]
     chosen, default = best_list(
-        np.array([one.matches for one in ordered]).reshape(len(ordered), len(groups.weights)),
-        np.array([one.label for one in ordered], np.int64),
+        np.array([rule.matches for rule in ordered]).reshape(len(ordered), len(groups.weights)),
+        np.array([rule.label for rule in ordered], np.int64),
         np.array(costs),
         groups.weights,
         (most_rules or len(ordered) + 1) - 1,
     )
-    rules = [CodedRule(ordered[at].tests, ordered[at].label) for at in chosen]
+    rules = [CodedRule(ordered[place].tests, ordered[place].label) for place in chosen]
     return RuleList([*rules, CodedRule((), default)], root.tree.placements)
 
 
@@ -99,9 +100,9 @@ class _Groups:
         routes = root.routes()
         features = sorted({route.feature for route in routes})
         keys = [representative_code(dataset, feature, routes) for feature in features]
-        found = dataset.sums(keys, rows, root.tree.target)
-        codes = dict(zip(features, found.keys.T, strict=True))
-        self.weights: Floats = found.values * root.tree.scale / np.max(root.tree.expansion)
+        sums = dataset.sums(keys, rows, root.tree.target)
+        codes = dict(zip(features, sums.keys.T, strict=True))
+        self.weights: Floats = sums.values * root.tree.scale / np.max(root.tree.expansion)
         """Shape (groups, classes)."""
         self._branches = {id(route): _branches(route, codes[route.feature]) for route in routes}
 
@@ -119,7 +120,7 @@ class _Groups:
             if len(kept) == 1 or errors.min() > _laplace(matched) + 1e-12:
                 error = float(_laplace(matched))
                 return _CandidateRule(
-                    tuple(tests[at] for at in kept), label, failed == 0, error, design_effect
+                    tuple(tests[place] for place in kept), label, failed == 0, error, design_effect
                 )
             del kept[int(errors.round(12).argmin())]
 
@@ -129,7 +130,8 @@ def _cost(tests: Sequence[Test]) -> float:
 
 
 def _laplace(right_and_all: Floats) -> Floats:
-    error: Floats = (right_and_all[..., 1] - right_and_all[..., 0] + 1) / (right_and_all[..., 1] + 2)
+    right, matched = right_and_all[..., 0], right_and_all[..., 1]
+    error: Floats = (matched - right + 1) / (matched + 2)
     return error
 
 
@@ -139,9 +141,10 @@ def _branches(route: Route, codes: Integers) -> Integers:
 
 
 def _segments(root: Node) -> RuleList:
-    """For a tree that only ranks risk: its leaves, those with least of the commonest class first."""
-    leaves, commonest = zip(root.leaves(), RuleList.of_leaves(root).rules, strict=True), int(root.prediction)
-    ordered = sorted(leaves, key=lambda pair: pair[0].sums[commonest] / (pair[0].size or 1))
+    """The rules of a tree that only ranks risk: its leaves, those with least of the commonest class first."""
+    commonest = int(root.prediction)
+    shares = [leaf.sums[commonest] / (leaf.size or 1) for leaf in root.leaves()]
+    ordered = sorted(zip(shares, RuleList.of_leaves(root).rules, strict=True), key=lambda pair: pair[0])
     *rules, last = (rule for _, rule in ordered)
     return RuleList([*rules, CodedRule((), last.prediction)], root.tree.placements)
 
@@ -154,27 +157,32 @@ def best_list(
     `matches` has shape (rules, groups of rows), and `weights` (groups, classes). The search is local, so it
     starts from no rules and from all, with each of the commonest classes as the default.
     """
-    found = []
+    local_optima = []
     for default in np.argsort(-weights.sum(axis=0), kind="stable")[:DEFAULTS_TRIED].tolist():
         search = _LocalSearch(matches, labels, costs, weights, default)
         for start in (False, True):
             chosen = search.improved(np.full(len(labels), start), most)
             places = np.flatnonzero(chosen).tolist()
-            found.append((round(search.cost(chosen), 6), len(places), places, default))
-    return min(found)[2:]
+            local_optima.append((round(search.cost(chosen), 6), len(places), places, default))
+    _, _, places, default = min(local_optima)
+    return places, default
 
 
 class _LocalSearch:
-    """The default is one more rule, which matches every group and is always chosen."""
+    """Adds or removes one rule at a time, for the least errors plus costs.
+
+    The default is one more rule, which matches every group and is always chosen.
+    """
 
     def __init__(self, matches: Mask, labels: Integers, costs: Floats, weights: Floats, default: int) -> None:
         self._costs = costs
         self._labels = np.append(labels, default)
         self._errors = weights.sum(axis=1, keepdims=True) - weights
         self._groups = np.arange(len(weights))
-        self._members = [np.flatnonzero(own) for own in matches]
+        self._members = [np.flatnonzero(is_matched) for is_matched in matches]
 
     def cost(self, chosen: Mask) -> float:
+        """The errors of the chosen rules, plus their costs."""
         return float(self._errors_by(self._deciding(chosen)[0]).sum() + self._costs[chosen].sum())
 
     def improved(self, chosen: Mask, most: int) -> Mask:
@@ -185,14 +193,16 @@ class _LocalSearch:
             missed = np.bincount(first, self._errors_by(second) - errors, len(self._labels))[:-1]
             savings = np.where(chosen, self._costs - missed, -np.inf)
             if chosen.sum() <= most and savings.max() <= LEAST_SAVING:
-                additions = [self._adding(rule, first, errors) for rule in range(len(chosen))]
-                savings = np.array(additions) * (chosen.sum() < most)
+                if chosen.sum() == most:
+                    break
+                savings = np.array([self._adding(rule, first, errors) for rule in range(len(chosen))])
                 if savings.max() <= LEAST_SAVING:
                     break
             chosen[savings.round(6).argmax()] ^= True
         return chosen
 
     def _adding(self, rule: int, first: Integers, errors: Floats) -> float:
+        """What adding a rule would save, given the rule that now decides each group and its errors there."""
         taken = self._members[rule][first[self._members[rule]] > rule]
         return float(errors[taken].sum() - self._errors[taken, self._labels[rule]].sum() - self._costs[rule])
 
@@ -202,7 +212,8 @@ class _LocalSearch:
         second = first.copy()
         for rule in np.flatnonzero(chosen)[::-1]:
             members = self._members[rule]
-            second[members], first[members] = first[members], rule
+            second[members] = first[members]
+            first[members] = rule
         return first, second
 
     def _errors_by(self, rules: Integers) -> Floats:

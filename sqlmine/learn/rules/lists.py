@@ -24,6 +24,8 @@ from sqlmine.validation.trials import Part, Tally, Trial, tallies
 
 @dataclass(frozen=True)
 class CodedRule:
+    """A rule over codes: the tests that a row must pass, and the place of the class that it predicts."""
+
     tests: Sequence[Test]
     """Of two on one feature and side, the later is the tighter."""
     prediction: int
@@ -31,48 +33,55 @@ class CodedRule:
 
 @dataclass(frozen=True)
 class RuleList:
-    """The first rule that matches decides. The last takes whatever is left."""
+    """Ordered rules, of which the first that matches decides. The last takes whatever is left."""
 
     rules: Sequence[CodedRule]
     placements: Placements
 
     @classmethod
     def of_leaves(cls, root: Node) -> Self:
+        """A rule for each leaf of a tree, depth first."""
         rules = [CodedRule(tests, int(node.prediction)) for node, tests, _ in paths(root) if not node.route]
         return cls(rules, root.tree.placements)
 
     def key(self, dataset: Dataset) -> Key:
-        """The place of the rule that decides a row."""
+        """The key that gives the place of the rule that decides a row."""
         return first_match(dataset, [rule.tests for rule in self.rules[:-1]])
 
     def trial(self, dataset: Dataset, split: FoldSplit) -> Trial:
-        found = tallies(dataset, self.key(dataset), split.rows, split.is_test, dataset.class_target)
-        parts = [Part(rule.prediction, found[place]) for place, rule in enumerate(self.rules)]
+        """Tally the training and test rows that each rule decides."""
+        by_rule = tallies(dataset, self.key(dataset), split.rows, split.is_test, dataset.class_target)
+        parts = [Part(rule.prediction, by_rule[place]) for place, rule in enumerate(self.rules)]
         cases = (
             np.array([part.tally.train_cases for part in parts]) * dataset.capped(dataset.class_target).unit
         )
         cases = cases * dataset.expansion / np.max(dataset.expansion)
         tested = Counter(dataset.names[route.feature] for rule in self.rules for route, _ in rule.tests)
         return Trial(
-            parts, rule_probabilities(cases), {name: n / tested.total() for name, n in tested.items()}
+            parts, rule_probabilities(cases), {name: count / tested.total() for name, count in tested.items()}
         )
 
     def decode(self, dataset: Dataset, class_weights: ClassWeights) -> tuple[Rule, ...]:
-        """With the counts of all rows, which after a sample also decide what each rule predicts."""
+        """The rules over the source's own values, with the counts of all rows.
+
+        After a sample, those counts also decide what each rule predicts.
+        """
         decoder = Decoder(dataset, self.placements, [route for rule in self.rules for route, _ in rule.tests])
         conditions = [
             merged(replace(decoder.condition(*test), remaining=()) for test in rule.tests)
             for rule in self.rules
         ]
-        whole, unit = self.trial(dataset, FoldSplit.ALL), dataset.unit
+        whole = self.trial(dataset, FoldSplit.ALL)
+        unit = dataset.unit
         if population := population_of(dataset):
             dataset.engine.observer.progress("Counting all rows")
-            whole, unit = _recounted(whole, population.rule_counts(conditions), class_weights), 1.0
+            whole = _recounted(whole, population.rule_counts(conditions), class_weights)
+            unit = 1.0
         rules = zip(conditions, whole.parts, whole.probabilities.tolist(), strict=True)
         return with_priors(
             [
-                Rule(at, tests, outcome_of(part, rates, unit))
-                for at, (tests, part, rates) in enumerate(rules, 1)
+                Rule(number, tests, outcome_of(part, rates, unit))
+                for number, (tests, part, rates) in enumerate(rules, 1)
             ]
         )
 
@@ -80,7 +89,10 @@ class RuleList:
 def _recounted(trial: Trial, counts: Integers, class_weights: ClassWeights) -> Trial:
     weights = class_weights(counts.sum(axis=0).astype(np.float64))
     parts = [
-        Part(int((own * weights).argmax()) if own.any() else part.prediction, Tally.of_counts(own))
-        for part, own in zip(trial.parts, counts, strict=True)
+        Part(
+            int((class_rows * weights).argmax()) if class_rows.any() else part.prediction,
+            Tally.of_counts(class_rows),
+        )
+        for part, class_rows in zip(trial.parts, counts, strict=True)
     ]
     return replace(trial, parts=parts, probabilities=rule_probabilities(counts.astype(np.float64)))

@@ -11,11 +11,11 @@ from sqlmine.results.lines import Average
 
 DIGITS = 4
 FEW_CATEGORIES = 2 * MOST_LISTED
-"""Of more, a test names a minority, and a new category is one more of those that it does not name."""
+"""With more categories, a test names a minority, and a new one is just another that it does not name."""
 
 
 def columns_with_nulls(roles: ColumnRoles) -> set[str]:
-    """Those with enough missing values to have shown what these mean."""
+    """The columns that have enough missing values to have shown what these mean."""
     fewest = 1 if roles.profile.weighting else FEWEST_ROWS
     return {
         name for name, column in roles.columns.items() if (column.missing or 0) >= fewest or column.off_scale
@@ -23,16 +23,20 @@ def columns_with_nulls(roles: ColumnRoles) -> set[str]:
 
 
 def averages_of(term: AdditiveTerm, dataset: Dataset, with_nulls: Collection[str]) -> dict[str, Average]:
-    """For each of its columns that lacks NULLs, or has few categories."""
-    names, averages = dataset.names, {}
+    """What a term takes on average for each of its columns that lacks NULLs, or has few categories."""
+    names = dataset.names
     tested = {names[route.feature]: dataset.features[route.feature] for route, _ in term.tests}
-    others = [
-        AdditiveTerm(tuple(test for test in term.tests if names[test[0].feature] != name)) for name in tested
+    without_each = [
+        AdditiveTerm(tuple((route, branch) for route, branch in term.tests if names[route.feature] != name))
+        for name in tested
     ]
-    total, passing, *passing_others = term_totals(dataset, [term, AdditiveTerm(term.tests), *others])
-    if term.slope and (sloped := term.slope.encoding(dataset)).field.name not in with_nulls:
-        sign = -1 if term.slope.anchor == term.slope.high else 1
-        averages[sloped.field.name] = Average(_rounded(sign * total / passing * sloped.span))
+    total, passing, *passing_others = term_totals(dataset, [term, AdditiveTerm(term.tests), *without_each])
+    averages = {}
+    if term.slope:
+        sloped = term.slope.encoding(dataset)
+        if sloped.field.name not in with_nulls:
+            sign = -1 if term.slope.anchor == term.slope.high else 1
+            averages[sloped.field.name] = Average(_rounded(sign * total / passing * sloped.span))
     for (name, encoding), rows in zip(tested.items(), passing_others, strict=True):
         categories = _categories(encoding)
         if categories or name not in with_nulls:
@@ -41,6 +45,7 @@ def averages_of(term: AdditiveTerm, dataset: Dataset, with_nulls: Collection[str
 
 
 def _categories(encoding: Encoding) -> tuple[str, ...] | None:
+    """All the values of a nominal feature that has few, and otherwise None."""
     if (
         isinstance(encoding, NominalEncoding)
         and encoding.is_complete

@@ -24,11 +24,11 @@ DIGITS, DIGITS_WITH_EXCESS = 4, 12
 STEPS_PER_ERROR = 20
 """An amount's points are rounded to a power of ten below this part of the typical error."""
 STEPS_PER_MEAN = 50
-"""Its base is also rounded to below this part of the mean."""
+"""An amount's base is also rounded to below this part of the mean."""
 
 
 class Units(NamedTuple):
-    """In which an amount is fitted."""
+    """The origin and the unit in which an amount is fitted."""
 
     mean: float
     deviation: float
@@ -40,58 +40,66 @@ class RoundedModel:
 
     terms: tuple[AdditiveTerm, ...]
     points: Floats
-    """As printed: for a slope, for each unit of its column."""
+    """The points as printed: for a slope, for each unit of its column."""
     coefficients: Floats
-    """The same for each unit of the term."""
+    """The points for each unit of the term."""
     spreads: Floats
-    """The standard deviation of what each adds to a training row."""
+    """The standard deviation of what each term adds to a training row."""
 
     def reliance(self, dataset: Dataset) -> dict[str, float]:
-        """Each column's share. A line's is parted evenly among its columns."""
-        found: dict[str, float] = {}
+        """Each column's share of the lines' spread. A line's is parted evenly among its columns."""
+        shares: dict[str, float] = {}
         for term, spread in zip(self.terms[1:], self.spreads[1:].tolist(), strict=True):
-            for feature in (own := term.features(dataset)):
+            features = term.features(dataset)
+            for feature in features:
                 name = dataset.names[feature]
-                found[name] = found.get(name, 0) + spread / len(own) / float(self.spreads.sum())
-        return {name: round(share, 6) for name, share in found.items()}
+                shares[name] = shares.get(name, 0) + spread / len(features) / float(self.spreads.sum())
+        return {name: round(share, 6) for name, share in shares.items()}
 
     def lines(self, dataset: Dataset, placements: Placements, with_nulls: Collection[str]) -> Iterator[Line]:
-        """The base, and then the line that matters most. Their rows are still to be counted.
+        """The base, and then the lines, the most important first. Their rows are still to be counted.
 
         NULL in a column that is not in `with_nulls` passes no test, and counts as the average instead.
         """
         decoder = Decoder(dataset, placements, [route for term in self.terms for route, _ in term.tests])
-        for at in [0, *1 + np.argsort(-self.spreads[1:].round(9), kind="stable")]:
-            term, coded = self.terms[at], self.terms[at].slope
+        by_spread = 1 + np.argsort(-self.spreads[1:].round(9), kind="stable")
+        for place in [0, *by_spread]:
+            term = self.terms[place]
             conditions = tuple(
-                replace(one, matches_null=one.matches_null and one.column in with_nulls)
-                for one in merged(decoder.condition(*test) for test in loosest_first(term.tests))
+                replace(condition, matches_null=condition.matches_null and condition.column in with_nulls)
+                for condition in merged(decoder.condition(*test) for test in loosest_first(term.tests))
             )
-            slope = (
-                Slope(coded.encoding(dataset).field.name, coded.low, coded.high, coded.anchor)
-                if coded
-                else None
-            )
-            points = float(self.points[at]) * (-1 if slope and slope.counts_down else 1)
-            importance = round(float(self.spreads[at] / (self.spreads.sum() or 1)), 6)
+            points = float(self.points[place])
+            slope = None
+            if coded := term.slope:
+                slope = Slope(coded.encoding(dataset).field.name, coded.low, coded.high, coded.anchor)
+                if slope.counts_down:
+                    points = -points
+            importance = round(float(self.spreads[place] / (self.spreads.sum() or 1)), 6)
             yield Line(conditions, slope, points, importance, averages=averages_of(term, dataset, with_nulls))
 
 
 def rounded_model(
     dataset: Dataset, rows: TrainingRows, model: Additive, units: Units | None, excess: Floats | float = 0.0
 ) -> RoundedModel:
-    """`units` are None for classes. `excess` is added to the terms' points, as `fitted_excess` gives it."""
+    """Turn a model's coefficients into rounded points, and drop the lines that round to zero.
+
+    `units` are None for classes. `excess` is added to the terms' points, as `fitted_excess` gives it.
+    """
     origin, scale = units or (0.0, POINTS_PER_LOGIT)
     with rows.at(model.terms, model.coefficients) as gradients:
         *_, squares, weight = gradients.moments(model.terms[:1])[0]
         [weighted] = gradients.products(model.terms[:1], model.terms)
     error = max(math.sqrt(squares / weight), 1e-3) * scale
     decimals = -math.floor(math.log10(error / STEPS_PER_ERROR)) if units else 0
-    spans = np.array([one.slope.encoding(dataset).span if one.slope else 1.0 for one in model.terms])
+    spans = np.array([term.slope.encoding(dataset).span if term.slope else 1.0 for term in model.terms])
     exact = model.coefficients * scale + excess
     digits = DIGITS_WITH_EXCESS if np.any(excess) else DIGITS
     points = np.array(
-        [_rounded(*one, decimals, digits) for one in zip(exact.tolist(), spans.tolist(), strict=True)]
+        [
+            _rounded(term_points, span, decimals, digits)
+            for term_points, span in zip(exact.tolist(), spans.tolist(), strict=True)
+        ]
     )
     # The base makes up for what rounding the lines has added or taken away.
     lost = (exact - points * spans)[1:] @ weighted[1:] / weighted[0]
@@ -101,18 +109,21 @@ def rounded_model(
     )
     points[0] = round(float(origin + exact[0] + lost), max(decimals, base_decimals))
     kept = np.flatnonzero((points != 0) | (np.arange(len(points)) == 0))
-    terms, coefficients = tuple(model.terms[at] for at in kept), (points * spans)[kept]
+    terms = tuple(model.terms[place] for place in kept)
+    coefficients = (points * spans)[kept]
     return RoundedModel(terms, points[kept] + 0.0, coefficients, abs(coefficients) * _deviations(rows, terms))
 
 
 def _rounded(points: float, span: float, decimals: int, digits: int) -> float:
-    """For each unit. Over its whole `span`, a slope is rounded about as finely as a test's points."""
+    """The points for each unit. Over its whole `span`, a slope is rounded about as finely as a test."""
     return float(f"{round(points / span, decimals + round(math.log10(span))):.{digits}g}")
 
 
 def _deviations(rows: TrainingRows, terms: tuple[AdditiveTerm, ...]) -> Floats:
+    """The standard deviation of each term over the training rows."""
     # With no points, all rows have the same curvature.
     with rows.at(terms[:1], np.zeros(1)) as gradients:
-        [sums], squares = gradients.products(terms[:1], terms), gradients.moments(terms)[:, 1]
-    found: Floats = np.sqrt(np.maximum(squares / sums[0] - (sums / sums[0]) ** 2, 0).round(12))
-    return found
+        [sums] = gradients.products(terms[:1], terms)
+        squares = gradients.moments(terms)[:, 1]
+    deviations: Floats = np.sqrt(np.maximum(squares / sums[0] - (sums / sums[0]) ** 2, 0).round(12))
+    return deviations

@@ -28,30 +28,41 @@ TINY = 1e-9
 
 @dataclass(frozen=True)
 class Proposal:
+    """A term that may be worth a line, with what it gains and how widely it was searched for."""
+
     term: AdditiveTerm
     choices: float
     """The logarithm of how many terms it was chosen among."""
     gain: float = 0.0
-    """As a chi-square, if the lines that were already chosen did not overlap it."""
+    """Its gain as a chi-square, if the lines that were already chosen did not overlap it."""
 
 
 class Proposer:
+    """Groups each feature's codes into levels, and proposes tests and slopes from the gradients by level."""
+
     def __init__(self, dataset: Dataset, placements: Placements) -> None:
-        self._dataset, self._placements = dataset, placements
+        self._dataset = dataset
+        self._placements = placements
         counts = histogram(dataset, Rows.ALL, Target()) if dataset.features else None
-        found = [self._levels(at, counts.of(at)) for at in range(len(dataset.features)) if counts]
-        self.levels = LevelMap([codes for codes, _, _ in found], [levels for _, levels, _ in found])
-        self._members = [members for _, _, members in found]
+        by_feature = [
+            self._levels(feature, counts.of(feature)) for feature in range(len(dataset.features)) if counts
+        ]
+        self.levels = LevelMap([codes for codes, _, _ in by_feature], [levels for _, levels, _ in by_feature])
+        self._members = [members for _, _, members in by_feature]
         """For each feature and level from 1, its codes in the order of their values."""
         self._slopes = {
-            one.feature: self._slopes_of(place, one)
-            for place, one in enumerate(dataset.encodings.extra_codes)
-            if isinstance(one, SlopeEncoding)
+            encoding.feature: self._slopes_of(place, encoding)
+            for place, encoding in enumerate(dataset.encodings.extra_codes)
+            if isinstance(encoding, SlopeEncoding)
         }
 
     def _levels(self, feature: int, counts: Histogram) -> tuple[Integers, Integers, list[Integers]]:
-        """The commonest categories each have a level, and ordered values share about LEVELS of equal rows."""
-        present, encoding = counts.take(counts.codes != MISSING), self._dataset.features[feature]
+        """A feature's codes, the level of each, and the codes of each level.
+
+        The commonest categories each have a level, and ordered values share about LEVELS of equal rows.
+        """
+        encoding = self._dataset.features[feature]
+        present = counts.take(counts.codes != MISSING)
         codes, rows = present.codes, present.sums[:, 0]
         if isinstance(encoding, NominalEncoding):
             order = np.argsort(-rows * (codes != encoding.rare), kind="stable")
@@ -67,39 +78,43 @@ class Proposer:
             listed = int(level.max(initial=-1)) + 1
         levels = np.zeros(len(codes), np.int64)
         levels[order] = level + 1
-        members = [codes[order][level == at] for at in range(listed)]
+        members = [codes[order][level == index] for index in range(listed)]
         return np.append(MISSING, codes), np.append(0, levels), members
 
     def _slopes_of(self, place: int, encoding: SlopeEncoding) -> tuple[list[CodedSlope], Floats]:
         """The slope over the usual range, and those above and below each knot; and their values by level."""
-        (low, *knots, high), ordered = encoding.knots, self._dataset.features[encoding.feature]
+        low, *knots, high = encoding.knots
+        ordered = self._dataset.features[encoding.feature]
         assert isinstance(ordered, OrderedEncoding)
         slopes = [CodedSlope(place, low, high, encoding.median)]
         slopes += [CodedSlope(place, *ends, knot) for knot in knots for ends in ((knot, high), (low, knot))]
-        middles = [ordered.maxima[int(own[len(own) // 2])] for own in self._members[encoding.feature]]
+        middles = [
+            ordered.maxima[int(members[len(members) // 2])] for members in self._members[encoding.feature]
+        ]
         codes = np.zeros(self.levels.width)
         codes[1 : len(middles) + 1] = np.clip(encoding.code(np.clip(middles, low, high)), 1, STEPS + 1)
-        return slopes, np.array([one.of_codes(self._dataset, codes) for one in slopes])
+        return slopes, np.array([slope.of_codes(self._dataset, codes) for slope in slopes])
 
     def tests(self, sums: Floats, features: Sequence[int], ridge: float) -> list[Proposal]:
         """Each feature's best test, as its smaller side. `sums` has the shape (features, levels, 3)."""
-        nominal = [at for at in features if isinstance(self._dataset.features[at], NominalEncoding)]
-        ordered = [at for at in features if at not in nominal]
-        return [
-            *self._cuts(sums, ordered, ridge),
-            *(one for at in nominal for one in self._subset(sums[at], at, ridge)),
+        nominal = [
+            feature for feature in features if isinstance(self._dataset.features[feature], NominalEncoding)
         ]
+        ordered = [feature for feature in features if feature not in nominal]
+        proposals = list(self._cuts(sums, ordered, ridge))
+        for feature in nominal:
+            proposals += self._subset(sums[feature], feature, ridge)
+        return proposals
 
     def _cuts(self, sums: Floats, features: list[int], ridge: float) -> Iterator[Proposal]:
-        """NULL goes to either side, or by itself."""
-        own = sums[features]
-        below = own.cumsum(axis=1)
-        gains = _gain(np.stack([below, below - own[:, :1]], axis=1), below[:, None, -1:], ridge)
-        for at, (feature, gain) in enumerate(zip(features, gains, strict=True)):
+        """Each ordered feature's best cut. NULL goes to either side, or by itself."""
+        by_level = sums[features]
+        below = by_level.cumsum(axis=1)
+        gains = _gain(np.stack([below, below - by_level[:, :1]], axis=1), below[:, None, -1:], ridge)
+        for place, (feature, gain) in enumerate(zip(features, gains, strict=True)):
             members = self._members[feature]
-            missing, level = np.unravel_index(
-                gain[:, : max(len(members), 1)].argmax(), (2, max(len(members), 1))
-            )
+            level_count = max(len(members), 1)
+            missing, level = np.unravel_index(gain[:, :level_count].argmax(), (2, level_count))
             if gain[missing, level] <= 0:
                 continue
             route = Route(feature, 0, 1)
@@ -109,30 +124,27 @@ class Proposer:
                     feature, self._dataset.features[feature], self._placements.get(feature), sides, None
                 )
                 route = replace(cut, missing=int(missing))
-            first = below[at, level, 2] - missing * own[at, 0, 2]
+            first_weight = below[place, level, 2] - missing * by_level[place, 0, 2]
+            smaller_branch = int(2 * first_weight > below[place, -1, 2])
             yield Proposal(
-                AdditiveTerm(((route, int(2 * first > below[at, -1, 2])),)),
+                AdditiveTerm(((route, smaller_branch),)),
                 math.log(min(max(len(members) - 1, 1), INDEPENDENT_CUTS)),
                 gain[missing, level],
             )
 
     def _subset(self, sums: Floats, feature: int, ridge: float) -> Iterator[Proposal]:
-        """Of the values with the greatest or the least residuals."""
-        members, total = self._members[feature], sums.sum(axis=0)
+        """A nominal feature's best list of values: of those with the greatest or the least residuals."""
+        members = self._members[feature]
+        total = sums.sum(axis=0)
         levels = np.flatnonzero(sums[: len(members) + 1, 2] > 0)
-        if not (most := min((len(levels) + 1) // 2, MOST_LISTED)):
+        most = min((len(levels) + 1) // 2, MOST_LISTED)
+        if not most:
             return
         mean = total[0] / (total[1] + ridge)
-        order = levels[
-            np.argsort((sums[levels, 0] - mean * sums[levels, 1]) / (sums[levels, 1] + ridge), kind="stable")
-        ]
+        residuals = (sums[levels, 0] - mean * sums[levels, 1]) / (sums[levels, 1] + ridge)
+        order = levels[np.argsort(residuals, kind="stable")]
         orders = np.array([order[:most], order[::-1][:most]])
-        choices = np.log(
-            [
-                float(math.comb(len(levels), size)) / (1 + (2 * size == len(levels)))
-                for size in range(1, most + 1)
-            ]
-        )
+        choices = np.log([_partings(len(levels), size) for size in range(1, most + 1)])
         gains = _gain(sums[orders].cumsum(axis=1), total, ridge)
         side, size = np.unravel_index((gains - 2 * choices).argmax(), gains.shape)
         chosen = sorted(orders[side, : size + 1].tolist())
@@ -145,7 +157,8 @@ class Proposer:
         """Each feature's slope; and its best bends, by themselves and beside that slope."""
         straight, bent = [], []
         for feature in filter(self._slopes.__contains__, features):
-            (slopes, values), (gradients, curvatures, _) = self._slopes[feature], sums[feature].T
+            slopes, values = self._slopes[feature]
+            gradients, curvatures, _ = sums[feature].T
             values = values - (values @ curvatures)[:, None] / (curvatures.sum() + TINY)
             scores = values @ gradients
             information = values**2 @ curvatures + TINY
@@ -155,20 +168,20 @@ class Proposer:
                 information - cross_products**2 / information[0] + 1e-6 * information
             )
             straight.append(Proposal(AdditiveTerm(slope=slopes[0]), 0.0, alone[0]))
-            if slopes[1:]:
+            if len(slopes) > 1:
                 # The two slopes of a knot gain the same beside the slope, so their own gain breaks the tie.
-                for at in {1 + int(one[1:].argmax()) for one in (alone, beside + 1e-3 * alone)}:
+                for place in {1 + int(gains[1:].argmax()) for gains in (alone, beside + 1e-3 * alone)}:
                     bent.append(
                         Proposal(
-                            AdditiveTerm(slope=slopes[at]),
+                            AdditiveTerm(slope=slopes[place]),
                             math.log(INDEPENDENT_KNOTS),
-                            max(alone[at], beside[at]),
+                            max(alone[place], beside[place]),
                         )
                     )
         return straight, bent
 
     def halves(self, slope: CodedSlope) -> list[Test]:
-        """The rows above and below the median of a slope's feature."""
+        """The tests for the rows below and above the median of a slope's feature."""
         encoding = slope.encoding(self._dataset)
         ordered = self._dataset.features[encoding.feature]
         assert isinstance(ordered, OrderedEncoding)
@@ -178,10 +191,19 @@ class Proposer:
         ]
 
 
+def _partings(values: int, size: int) -> float:
+    """The number of ways to part so many values into `size` of them and the rest."""
+    ways = float(math.comb(values, size))
+    return ways / 2 if 2 * size == values else ways
+
+
 def _gain(left: Floats, whole: Floats, ridge: float) -> Floats:
-    """Of giving two sides points of their own. The last axis has the gradient, curvature and weight."""
+    """The gain of giving two sides points of their own.
+
+    The last axis has the gradient, curvature and weight.
+    """
     right = whole - left
     parted = sum(side[..., 0] ** 2 / (side[..., 1] + ridge) for side in (left, right))
     is_allowed = np.minimum(left[..., 2], right[..., 2]) >= FEWEST_ROWS - TINY
-    found: Floats = np.where(is_allowed, parted - whole[..., 0] ** 2 / (whole[..., 1] + ridge), 0).round(9)
-    return found
+    gains: Floats = np.where(is_allowed, parted - whole[..., 0] ** 2 / (whole[..., 1] + ridge), 0).round(9)
+    return gains

@@ -22,7 +22,7 @@ DISCOUNT, LEAST_PENALTY = 3.5, 1.5
 """A line must gain a chi-square of PER_CHOICE · ln(choices) + PER_ROWS · ln(rows / FEW_ROWS) - DISCOUNT, and
 PER_PART more for each test or slope after its first."""
 FIRST_PENALTY, AMOUNT_PENALTY = 6.0, 2.0
-"""More for the first line, so that noise gets none; and for an amount, whose errors have longer tails."""
+"""Added for the first line, so that noise gets none; and for an amount, whose errors have longer tails."""
 KEPT_SHARE = 0.7
 """A line stays while its Wald statistic exceeds this share of its penalty."""
 RIDGE, SLOPE_RIDGE = 4.0, 0.4
@@ -32,7 +32,7 @@ PRIOR_DF = 6.0
 AMOUNT_RIDGE = 0.4
 """For an amount the precisions are multiplied by this, and by the residual variance."""
 OVERGROWTH = 1.4
-"""It grows to this many times the lines allowed, and then drops the least useful."""
+"""The model grows to this many times the lines allowed, and then drops the least useful."""
 ROBUST = 1.5
 """A score statistic is capped at this many times its sandwich version, so that a few rows make no line."""
 FAR_OUT = 10
@@ -41,9 +41,9 @@ taken about that mean. Otherwise a rare plan's effect would count as noise, and 
 FROM_ALL, FROM_REGION = 8, 2
 """How many tests and slopes are proposed from all rows, and from the rows that pass some tests."""
 REGIONS = 4
-"""Within how many of the lines so far it looks in one turn."""
+"""Within how many of the lines so far the search looks in one turn."""
 PATIENCE = 2
-"""It stops after so many turns in a row without a new line."""
+"""The search stops after so many turns in a row without a new line."""
 MOST_TESTS = 3
 LONGEST_STEP = 4.0
 NEWTON_STEPS, CONVERGED = 12, 1e-3
@@ -51,7 +51,7 @@ NEWTON_STEPS, CONVERGED = 12, 1e-3
 
 @dataclass(frozen=True)
 class Additive:
-    """The first term is the constant."""
+    """A sum of terms, each times its coefficient. The first term is the constant."""
 
     terms: tuple[AdditiveTerm, ...]
     coefficients: Floats
@@ -59,6 +59,7 @@ class Additive:
     """The chi-square that each term had to exceed."""
 
     def without(self, place: int) -> "Additive":
+        """The model without the term at this place."""
         terms = (*self.terms[:place], *self.terms[place + 1 :])
         return Additive(terms, np.delete(self.coefficients, place), np.delete(self.penalties, place))
 
@@ -66,13 +67,15 @@ class Additive:
 @dataclass(frozen=True)
 class _Curvature:
     inverse: Floats
-    """Of the penalised Hessian."""
+    """The inverse of the penalised Hessian."""
     variance: float
-    """Of an amount's residuals. 1 for classes."""
+    """The variance of an amount's residuals. 1 for classes."""
 
 
 @dataclass(frozen=True)
 class ScorecardSearch:
+    """The search for a scorecard's terms and coefficients on one training set."""
+
     dataset: Dataset
     rows: TrainingRows
     proposer: Proposer
@@ -82,6 +85,7 @@ class ScorecardSearch:
     is_amount: bool
 
     def best(self, most_lines: int) -> Additive:
+        """Grow a model a line at a time, and then prune it to at most `most_lines`, besides the constant."""
         model, curvature = self.fitted(Additive((AdditiveTerm(),), np.zeros(1), np.zeros(1)))
         failures = 0
         for turn in range(2 * math.ceil(OVERGROWTH * most_lines) if self.features else 0):
@@ -92,10 +96,12 @@ class ScorecardSearch:
                 model, curvature = self._pruned(*self.fitted(longer, 2))
             if failures == PATIENCE or len(model.terms) > OVERGROWTH * most_lines:
                 break
-        return self.fitted(self._pruned(model, curvature, most_lines)[0])[0]
+        model, _ = self._pruned(model, curvature, most_lines)
+        model, _ = self.fitted(model)
+        return model
 
     def fitted(self, model: Additive, steps: int = NEWTON_STEPS) -> tuple[Additive, _Curvature]:
-        """By Newton's method."""
+        """Refit all coefficients by at most so many steps of Newton's method."""
         for _ in range(steps):
             with self.rows.at(model.terms, model.coefficients) as gradients:
                 moments = gradients.moments(model.terms)
@@ -116,11 +122,14 @@ class ScorecardSearch:
     def _ridges(
         self, terms: Sequence[AdditiveTerm], variance: float, coefficients: Floats | float = 0.0
     ) -> Floats:
-        """Of a prior with long tails, or a strong effect would take two lines. The constant has none."""
-        ridges = np.array([SLOPE_RIDGE if one.slope else RIDGE if one.tests else 1e-6 for one in terms])
+        """The precision of each term's prior. The constant has none.
+
+        The prior has long tails, or a strong effect would take two lines.
+        """
+        ridges = np.array([_ridge(term) for term in terms])
         ridges *= self._ridge_scale(variance)
-        found: Floats = ridges / (1 + ridges * coefficients**2 / variance / PRIOR_DF)
-        return found
+        long_tailed: Floats = ridges / (1 + ridges * coefficients**2 / variance / PRIOR_DF)
+        return long_tailed
 
     def _ridge_scale(self, variance: float) -> float:
         return AMOUNT_RIDGE * variance if self.is_amount else 1.0
@@ -128,8 +137,8 @@ class ScorecardSearch:
     def _pruned(
         self, model: Additive, curvature: _Curvature, most: float = math.inf
     ) -> tuple[Additive, _Curvature]:
-        """Without the terms that the later ones have made needless, and then without the least useful."""
-        while model.terms[1:]:
+        """Drop the terms that later ones have made needless, and then the least useful beyond `most`."""
+        while len(model.terms) > 1:
             wald = model.coefficients**2 / np.diag(curvature.inverse) / curvature.variance
             margins = wald - KEPT_SHARE * model.penalties
             weakest = 1 + int(margins[1:].argmin())
@@ -143,33 +152,38 @@ class ScorecardSearch:
     def _extended(
         self, model: Additive, curvature: _Curvature, gradients: Gradients, turn: int
     ) -> Additive | None:
-        """With the proposal that gains most once the other terms may move too, if it exceeds its penalty."""
-        known = {one.key for one in model.terms}
-        proposals = {one.term.key: one for one in self._proposals(model, gradients, curvature.variance, turn)}
-        if not (new := [one for key, one in proposals.items() if key not in known]):
+        """Add the proposal that gains most once the other terms may move too, if it exceeds its penalty."""
+        known = {term.key for term in model.terms}
+        proposals = {
+            proposal.term.key: proposal
+            for proposal in self._proposals(model, gradients, curvature.variance, turn)
+        }
+        new = [proposal for key, proposal in proposals.items() if key not in known]
+        if not new:
             return None
-        terms = [one.term for one in new]
+        terms = [proposal.term for proposal in new]
         scores, information, squares, rows = gradients.moments(terms).T
         cross_products = gradients.products(terms, model.terms)
         ridges = self._ridges(model.terms, curvature.variance, model.coefficients)
         penalised_gradient = gradients.moments(model.terms)[:, 0] - ridges * model.coefficients
         projections = cross_products @ curvature.inverse
-        net = scores - projections @ penalised_gradient
-        own = np.maximum(information - (projections * cross_products).sum(axis=1), 0)
-        own += self._ridges(terms, curvature.variance)
+        net_scores = scores - projections @ penalised_gradient
+        new_information = np.maximum(information - (projections * cross_products).sum(axis=1), 0)
+        new_information += self._ridges(terms, curvature.variance)
         if self.is_amount:
             mean_residuals = scores / (information + 1e-12)
             has_no_slope = np.array([term.slope is None for term in terms])
             is_far_out = has_no_slope & (mean_residuals**2 > FAR_OUT**2 * curvature.variance)
             squares = np.where(is_far_out, squares - scores * mean_residuals, squares)
         variances = np.maximum(curvature.variance, squares / (information + 1e-12) / ROBUST)
-        gains = net**2 / own / variances
+        gains = net_scores**2 / new_information / variances
         penalties = np.array(list(map(self._penalty, new)))
         net_gains = gains - penalties
-        if not model.terms[1:]:
+        if len(model.terms) == 1:
             net_gains -= FIRST_PENALTY * np.array(list(map(self._design_effect, terms)))
         net_gains = np.where(rows >= FEWEST_ROWS - 1e-9, net_gains, -1).round(6)
-        if net_gains[best := int(net_gains.argmax())] <= 0:
+        best = int(net_gains.argmax())
+        if net_gains[best] <= 0:
             return None
         return Additive(
             (*model.terms, terms[best]),
@@ -178,6 +192,7 @@ class ScorecardSearch:
         )
 
     def _penalty(self, proposal: Proposal) -> float:
+        """The chi-square that a proposal must gain to become a line."""
         parts = len(proposal.term.tests) + bool(proposal.term.slope)
         choices = proposal.choices + parts * math.log(len(self.features))
         penalty = PER_CHOICE * choices + PER_ROWS * math.log(max(self.dataset.rows / FEW_ROWS, 1)) - DISCOUNT
@@ -192,7 +207,7 @@ class ScorecardSearch:
     def _proposals(
         self, model: Additive, gradients: Gradients, variance: float, turn: int
     ) -> Iterator[Proposal]:
-        """From all rows; from within some tests; and from within the best conjunction of those."""
+        """Propose terms from all rows, from within some tests, and from within their best conjunctions."""
         pairs, slopes = self._within(Proposal(AdditiveTerm(), 0.0), FROM_ALL, gradients, variance)
         yield from (*(smaller for smaller, _ in pairs), *slopes)
         conjunctions: list[Proposal] = []
@@ -200,7 +215,7 @@ class ScorecardSearch:
             pairs, slopes = self._within(region, FROM_REGION, gradients, variance)
             conjunctions += chain(*pairs)
             yield from chain(*pairs, slopes)
-        short = [one for one in conjunctions if len(one.term.tests) < MOST_TESTS]
+        short = [proposal for proposal in conjunctions if len(proposal.term.tests) < MOST_TESTS]
         for region in self._leading(short, 2, variance):
             pairs, _ = self._within(region, 1, gradients, variance)
             yield from chain(*pairs)
@@ -208,34 +223,49 @@ class ScorecardSearch:
     def _within(
         self, region: Proposal, count: int, gradients: Gradients, variance: float
     ) -> tuple[list[list[Proposal]], list[Proposal]]:
-        """The best tests, each as its smaller and its larger branch; and the best slopes."""
-        held, sums = region.term.tests, gradients.histograms(region.term.tests)
+        """The best tests in a region, each as its smaller and its larger branch; and the best slopes."""
+        held = region.term.tests
+        sums = gradients.histograms(held)
         tests = self.proposer.tests(sums, self.features, RIDGE * self._ridge_scale(variance))
         pairs = []
-        for one in self._leading(tests, count, variance):
-            [(route, smaller)] = one.term.tests
+        for proposal in self._leading(tests, count, variance):
+            [(route, smaller)] = proposal.term.tests
             terms = (AdditiveTerm((*held, (route, branch))) for branch in (smaller, 1 - smaller))
-            pairs.append([Proposal(term, region.choices + one.choices, one.gain) for term in terms])
+            pairs.append([Proposal(term, region.choices + proposal.choices, proposal.gain) for term in terms])
         if len(held) > 1:
             return pairs, []
-        others = [at for at in self.features if at not in region.term.features(self.dataset)]
-        slopes = chain(*(self._leading(own, count, variance) for own in self.proposer.slopes(sums, others)))
+        others = [feature for feature in self.features if feature not in region.term.features(self.dataset)]
+        straight, bent = self.proposer.slopes(sums, others)
+        slopes = [*self._leading(straight, count, variance), *self._leading(bent, count, variance)]
         return pairs, [
-            Proposal(replace(one.term, tests=held), region.choices + one.choices) for one in slopes
+            Proposal(replace(slope.term, tests=held), region.choices + slope.choices) for slope in slopes
         ]
 
     def _leading(self, proposals: Sequence[Proposal], count: int, variance: float) -> list[Proposal]:
-        return sorted(proposals, key=lambda one: self._penalty(one) - one.gain / variance)[:count]
+        """The `count` proposals whose gain exceeds their penalty most."""
+        ranked = sorted(proposals, key=lambda proposal: self._penalty(proposal) - proposal.gain / variance)
+        return ranked[:count]
 
     def _regions(self, model: Additive, turn: int) -> list[Proposal]:
-        """Those of the lines so far, which take turns."""
-        found: list[tuple[Test, ...]] = []
+        """The regions to search in this turn. Those that the lines so far mark out take turns."""
+        conjunctions: list[tuple[Test, ...]] = []
         for term in model.terms[1:]:
-            found += [term.tests] if 0 < len(term.tests) < MOST_TESTS else []
-            found += [((route, 1 - branch),) for route, branch in term.tests if not term.tests[1:]]
-            found += [(half,) for half in self.proposer.halves(term.slope)] if term.slope else []
-        regions = list({one.key: one for one in map(AdditiveTerm, found)}.values())
+            if 0 < len(term.tests) < MOST_TESTS:
+                conjunctions.append(term.tests)
+            if len(term.tests) == 1:
+                [(route, branch)] = term.tests
+                conjunctions.append(((route, 1 - branch),))
+            if term.slope:
+                conjunctions += [(half,) for half in self.proposer.halves(term.slope)]
+        regions = list({region.key: region for region in map(AdditiveTerm, conjunctions)}.values())
         return [
-            Proposal(regions[(turn * REGIONS + at) % len(regions)], math.log(len(regions)))
-            for at in range(min(REGIONS, len(regions)))
+            Proposal(regions[(turn * REGIONS + offset) % len(regions)], math.log(len(regions)))
+            for offset in range(min(REGIONS, len(regions)))
         ]
+
+
+def _ridge(term: AdditiveTerm) -> float:
+    """The precision of the prior on a term's log odds, before any scaling."""
+    if term.slope:
+        return SLOPE_RIDGE
+    return RIDGE if term.tests else 1e-6

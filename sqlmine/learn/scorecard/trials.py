@@ -23,9 +23,9 @@ from sqlmine.validation.amounts import BandedTrial
 from sqlmine.validation.trials import Part, Trial, tallies
 
 ROWS_PER_BAND, MOST_BANDS = 60, 8
-"""For an amount."""
+"""For an amount: the training rows that earn a band of predictions, and the most bands."""
 FEWEST_IN_BAND, LEAST_BAND_SHARE = 20, 0.01
-"""For classes."""
+"""For classes: the rows that a band needs, as a number and as a share of all."""
 SCORE_STEPS = 4096
 USUAL_RANGES, FINEST_SHARE = 4, 2.0**-28
 """The steps span the lines' reach, but at most so many usual ranges, and at least this share of the reach."""
@@ -33,6 +33,8 @@ USUAL_RANGES, FINEST_SHARE = 4, 2.0**-28
 
 @dataclass(frozen=True)
 class ClassTrial:
+    """A scorecard for two classes, with the rows on which it was trained and is tested."""
+
     card: RoundedModel
     dataset: Dataset
     split: FoldSplit
@@ -42,28 +44,27 @@ class ClassTrial:
 
     @cached_property
     def threshold(self) -> int:
-        """Above so many points, the class is predicted."""
+        """The points above which the class is predicted."""
         [rows] = self.dataset.sums((), self.split.train).values
         weights = self.class_weights(rows.astype(float))
-        return (
-            round(DOUBLING_POINTS * math.log2(weights[1 - self.label] / weights[self.label]))
-            if weights.all()
-            else 0
-        )
+        if not weights.all():
+            return 0
+        return round(DOUBLING_POINTS * math.log2(weights[1 - self.label] / weights[self.label]))
 
     @cached_property
     def parts(self) -> dict[float, Part]:
-        """By the points, rounded up to a quarter."""
+        """The rows' tallies and predictions by their points, which are rounded up to a quarter."""
         key, first = score_key(self.dataset, self.card.terms, self.card.coefficients, 0.25)
         values = (first + np.array(key.values)) * 0.25
-        found = tallies(self.dataset, key, self.split.rows, self.split.is_test, self.dataset.class_target)
+        by_step = tallies(self.dataset, key, self.split.rows, self.split.is_test, self.dataset.class_target)
         return {
             points: Part(self.label if points > self.threshold else 1 - self.label, tally)
-            for points, tally in zip(values.tolist(), found.values(), strict=True)
+            for points, tally in zip(values.tolist(), by_step.values(), strict=True)
             if tally.train.any() or tally.test.any()
         }
 
     def trial(self) -> Trial:
+        """The parts with their probabilities, and how far the scorecard relies on each column."""
         chances = np.array(list(map(probability_at, self.parts)))
         both = np.stack([1 - chances, chances] if self.label else [chances, 1 - chances], axis=1)
         return Trial(
@@ -74,8 +75,9 @@ class ClassTrial:
 def amount_trial(
     card: RoundedModel, dataset: Dataset, amounts: AmountTarget, split: FoldSplit, least: float
 ) -> BandedTrial:
-    """No prediction is below `least`."""
-    usual, reach = amounts.spread.usual, float(abs(card.coefficients[1:]).sum()) or abs(card.points[0]) or 1
+    """A scorecard's predictions of an amount, none below `least`, with their training and test rows."""
+    usual = amounts.spread.usual
+    reach = float(abs(card.coefficients[1:]).sum()) or abs(card.points[0]) or 1
     # A line for extreme rows reaches far, and must not make the steps too coarse for the usual ones.
     span = max(min(reach, USUAL_RANGES * (usual.high - usual.low)), reach * FINEST_SHARE)
     step = 2.0 ** math.ceil(math.log2(span / SCORE_STEPS))
@@ -85,7 +87,7 @@ def amount_trial(
     train, test = (replace(cells, leaf=np.searchsorted(keys, cells.leaf)) for cells in (train, test))
     # The middle of each step, unless all rows have the base.
     predictions: Floats = (
-        (first + keys - 0.5) * step if card.terms[1:] else np.full(len(keys), card.points[0])
+        (first + keys - 0.5) * step if len(card.terms) > 1 else np.full(len(keys), card.points[0])
     )
     predictions = np.maximum(predictions, least)
     bands = min(max(int(train.cases.sum()) // ROWS_PER_BAND, 1), MOST_BANDS)
@@ -95,7 +97,8 @@ def amount_trial(
     for end, is_beyond in ((usual.low, predicted < usual.low), (usual.high, predicted > usual.high)):
         if train.cases[is_beyond].sum() >= FEWEST_ROWS and amounts.excess(train.means[is_beyond]).any():
             ends = np.append(ends, end)
-    decimals = 1 - math.floor(math.log10(np.ptp(np.clip(predicted, *usual)) or np.ptp(predicted) or 1))
+    predicted_range = np.ptp(np.clip(predicted, *usual)) or np.ptp(predicted) or 1
+    decimals = 1 - math.floor(math.log10(predicted_range))
     ends = np.unique(ends.round(decimals))
     used = np.unique(np.searchsorted(ends, predictions[train.leaf]))
     return BandedTrial(
@@ -104,8 +107,12 @@ def amount_trial(
 
 
 def class_bands(stored: ClassTrial, tested: Sequence[ClassTrial]) -> list[Rule]:
-    """Of whole doublings of the odds, each with enough rows. Their own rows are still to be counted."""
-    points, threshold = np.array(list(stored.parts)), stored.threshold
+    """Bands of points that span whole doublings of the odds, each with enough rows.
+
+    Their own rows are still to be counted.
+    """
+    points = np.array(list(stored.parts))
+    threshold = stored.threshold
     rows = np.array([part.tally.rows.sum() for part in stored.parts.values()])
     least = max(FEWEST_IN_BAND, LEAST_BAND_SHARE * rows.sum())
     ends = [threshold] if points[0] <= threshold < points[-1] else []
@@ -113,7 +120,8 @@ def class_bands(stored: ClassTrial, tested: Sequence[ClassTrial]) -> list[Rule]:
         inner = threshold
         for end in range(threshold, threshold + side * MOST_POINTS, side * DOUBLING_POINTS):
             is_beyond = points > end if side > 0 else points <= end
-            if min(rows[is_beyond].sum(), rows[~is_beyond & ((points > inner) == (side > 0))].sum()) >= least:
+            is_in_band = ~is_beyond & ((points > inner) == (side > 0))
+            if min(rows[is_beyond].sum(), rows[is_in_band].sum()) >= least:
                 ends.append(end)
                 inner = end
     ends.sort()
@@ -126,13 +134,11 @@ def class_bands(stored: ClassTrial, tested: Sequence[ClassTrial]) -> list[Rule]:
         )
     [whole] = stored.dataset.sums(()).values
     bands = []
-    for at, conditions in enumerate(bands_between(ends)):
-        is_above = (ends[at - 1] >= threshold) if at else points[0] > threshold
-        lifts = (
-            unseen[at] / unseen[at].sum() / (whole / whole.sum())
-            if unseen[at].any() and whole.all()
-            else np.zeros(0)
-        )
+    for band, conditions in enumerate(bands_between(ends)):
+        is_above = (ends[band - 1] >= threshold) if band else points[0] > threshold
+        lifts = np.zeros(0)
+        if unseen[band].any() and whole.all():
+            lifts = unseen[band] / unseen[band].sum() / (whole / whole.sum())
         outcome = Outcome(stored.label if is_above else 1 - stored.label, (), ())
-        bands.append(Rule(at + 1, conditions, outcome, tuple(lifts.round(9).tolist())))
+        bands.append(Rule(band + 1, conditions, outcome, tuple(lifts.round(9).tolist())))
     return bands

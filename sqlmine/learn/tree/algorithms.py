@@ -13,6 +13,8 @@ from sqlmine.learn.words.placement import Quantification
 
 @dataclass(frozen=True)
 class Algorithm:
+    """How a tree algorithm splits nodes, prunes them and places words."""
+
     few_values: Splitter
     many_values: Splitter
     """For a nominal column with few values, and for one with many: Lan's distinct attribute."""
@@ -30,6 +32,7 @@ class Algorithm:
     branch, it may end among the most extreme rows."""
 
     def splitter(self, encoding: Encoding, many: int) -> Splitter:
+        """The way to split on a feature. A nominal one has many values from `many` on."""
         if isinstance(encoding, NominalEncoding):
             return self.many_values if len(encoding.values) >= many else self.few_values
         return splitters.on_scale if isinstance(encoding, MixedEncoding) else splitters.threshold
@@ -70,4 +73,4 @@ FOR_AMOUNTS = replace(
     pruning=VariancePruning(),
     settings=SplitSettings(min_leaf=4, min_side_cap=4, search_penalty=1.0, gap_bonus=0.3),
 )
-"""Its criterion is `SquaredError`. Tuned on the 12 tables of amounts, and on noise."""
+"""The algorithm for amounts, with `SquaredError`. Tuned on the 12 tables of amounts, and on noise."""

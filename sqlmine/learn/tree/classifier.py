@@ -13,16 +13,18 @@ from sqlmine.validation.trials import Job, Part, Trial
 
 
 def trial_of(root: Node, dataset: Dataset) -> Trial:
+    """A tree's leaves with their tallies and probabilities, and the importance of each column."""
     parts = [Part(int(leaf.prediction), leaf.tally) for leaf in root.leaves()]
     return Trial(parts, leaf_probabilities(root), importances(root, dataset))
 
 
 def tree_trials(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> list[Trial]:
+    """Grow and test a tree for each job."""
     return [trial_of(root, dataset) for root in grow_trees(dataset, jobs, learner)]
 
 
 def decode_tree(root: Node, dataset: Dataset) -> TreeNode:
-    """If the dataset is a sample, the tree must have been recounted."""
+    """The tree over the source's own values. If the dataset is a sample, it must have been recounted."""
     decoder = Decoder(dataset, root.tree.placements, root.routes())
     probabilities = dict(zip(root.leaves(), leaf_probabilities(root).tolist(), strict=True))
 
@@ -46,4 +48,4 @@ def importances(root: Node, dataset: Dataset) -> dict[str, float]:
             below = sum(child.impurity for child in node.children)
             removed[dataset.names[node.route.feature]] += float(node.impurity - below)
     total = sum(removed.values()) or 1.0
-    return {name: own / total for name, own in removed.items()}
+    return {name: impurity / total for name, impurity in removed.items()}

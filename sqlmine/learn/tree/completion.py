@@ -27,7 +27,10 @@ ALWAYS_MOVED, NEGLIGIBLE_SHARE = 32, 0.02
 def move_thresholds(root: Node, dataset: Dataset) -> None:
     """Move each sharp threshold to its likeliest value among all rows, which one scan finds."""
     ends = {node: _window_ends(node) for node in _worth_moving(root, dataset.snapshot.expansion)}
-    if not ends or (population := population_of(dataset)) is None:
+    if not ends:
+        return
+    population = population_of(dataset)
+    if population is None:
         return
     dataset.engine.observer.progress("Moving the thresholds")
     routes = [*root.routes(), *(end for pair in ends.values() for end in pair)]
@@ -45,26 +48,34 @@ def move_thresholds(root: Node, dataset: Dataset) -> None:
             column = dataset.features[node.route.feature].field
             window = [Branch(Condition(column.name, column.type, False, low, high, excluded=(high,)))]
             owners.append(node)
-        below = (with_windows(one, decoder.condition(node.route, at)) for at, one in enumerate(node.children))
+        below = (
+            with_windows(child, decoder.condition(node.route, branch))
+            for branch, child in enumerate(node.children)
+        )
         return Branch(condition, [*window, *below])
 
     tree = with_windows(root, None)
     columns = [dataset.names[node.route.feature] if node and node.route else None for node in owners]
-    found = {owners[leaf]: values for leaf, values in population.leaf_values(tree, columns).items()}
-    places: dict[Node, float] = {}
+    window_counts = {owners[leaf]: values for leaf, values in population.leaf_values(tree, columns).items()}
+    positions: dict[Node, float] = {}
     for node in reversed(list(root.nodes())):
-        if (route := node.route) and route.cut != NO_CUT and route.feature not in root.tree.placements:
-            current = decoder.value_at(route)
-            best = current
-            if node in found:
-                best = _likeliest(node, dataset, decoder.value_at(ends[node][0]), current, found[node])
-            if best != current and _keeps_order(node, best.position, places):
-                node.route, current = replace(route, moved_to=best.text), best
-            places[node] = current.position
+        route = node.route
+        if route is None or route.cut == NO_CUT or route.feature in root.tree.placements:
+            continue
+        threshold = decoder.value_at(route)
+        if node in window_counts:
+            best = _likeliest(node, dataset, decoder.value_at(ends[node][0]), threshold, window_counts[node])
+            if best != threshold and _keeps_order(node, best.position, positions):
+                node.route = replace(route, moved_to=best.text)
+                threshold = best
+        positions[node] = threshold.position
 
 
 def _worth_moving(root: Node, expansion: float) -> list[Node]:
-    """Those that gain most first. A move corrects about as many rows as one sampled row stands for."""
+    """The nodes whose thresholds to move, those that gain most first.
+
+    A move corrects about as many rows as one sampled row stands for.
+    """
     sharp = [node for node in root.nodes() if node.route and node.route.window]
     sampled_errors = sum(leaf.loss for leaf in root.leaves()) / np.max(root.tree.expansion)
     most = len(sharp) if len(sharp) > NEGLIGIBLE_SHARE * sampled_errors else ALWAYS_MOVED
@@ -94,13 +105,13 @@ def _likeliest(
     return [low, *values][int(totals.argmax())] if totals.max() > totals[now] else current
 
 
-def _keeps_order(node: Node, position: float, places: Mapping[Node, float]) -> bool:
+def _keeps_order(node: Node, position: float, positions: Mapping[Node, float]) -> bool:
     """Whether the thresholds further down on the same column would stay on their sides of this one."""
     below, above = (
         [
-            places[one]
-            for one in child.nodes()
-            if one in places and one.route and node.route and one.route.feature == node.route.feature
+            positions[lower]
+            for lower in child.nodes()
+            if lower in positions and lower.route and node.route and lower.route.feature == node.route.feature
         ]
         for child in node.children
     )
@@ -109,24 +120,30 @@ def _keeps_order(node: Node, position: float, places: Mapping[Node, float]) -> b
 
 def recounted(root: Node, dataset: Dataset, min_leaf: int) -> Node:
     """The tree with the counts of all rows, less any split that they leave with one large enough branch."""
-    if (population := population_of(dataset)) is None:
+    population = population_of(dataset)
+    if population is None:
         return root
     dataset.engine.observer.progress("Counting all rows")
     decoder = Decoder(dataset, root.tree.placements, root.routes())
 
     def conditions(node: Node, condition: Condition | None) -> Branch:
-        route, below = node.route, enumerate(node.children)
-        return Branch(
-            condition, [conditions(one, decoder.condition(route, at)) for at, one in below if route]
-        )
+        route = node.route
+        children = [
+            conditions(child, decoder.condition(route, branch))
+            for branch, child in enumerate(node.children)
+            if route
+        ]
+        return Branch(condition, children)
 
     expansion = float(np.min(dataset.expansion))
     while True:
         counts = population.leaf_counts(conditions(root, None), len(root.leaves()))
         totals = counts.sum(axis=0).astype(np.float64)
-        scale, target = root.tree.criterion.scale(totals), Target(root.tree.target.label)
+        scale = root.tree.criterion.scale(totals)
+        target = Target(root.tree.target.label)
         tree = replace(root.tree, target=target, scale=scale, size=float(totals @ scale), expansion=1.0)
-        root, expansion = _with_counts(root, iter(counts), tree, expansion), 1.0
+        root = _with_counts(root, iter(counts), tree, expansion)
+        expansion = 1.0
         if not _remove_small_splits(root, min_leaf):
             return root
 
@@ -147,9 +164,11 @@ def _with_counts(node: Node, leaf_counts: Iterator[Integers], tree: TreeContext,
 
 
 def _remove_small_splits(root: Node, min_leaf: int) -> bool:
-    """Put its largest branch in the place of each. Gives whether there were any."""
+    """Replace each split that lacks two large enough branches by its largest, and say if there were any."""
     small = [
-        one for one in root.nodes() if one.children and sum(c.rows >= min_leaf for c in one.children) < 2
+        node
+        for node in root.nodes()
+        if node.children and sum(child.rows >= min_leaf for child in node.children) < 2
     ]
     for node in reversed(small):
         largest = max(node.children, key=lambda child: child.rows)

@@ -12,14 +12,14 @@ from sqlmine.validation.amounts import LevelCells
 
 
 class _Excess(NamedTuple):
-    """Of some rows."""
+    """The excess of some rows."""
 
     weight: float
-    """Of the rows, times their leaves' `_widths`."""
+    """The weight of the rows, times their leaves' `_widths`."""
     mean: float
-    """For each unit of that weight."""
+    """The excess for each unit of that weight."""
     variance: float
-    """Of the total."""
+    """The variance of the total excess."""
 
     def pooled_with(self, other: "_Excess") -> tuple[float, "_Excess"]:
         """What these rows keep for each unit of weight, and what is left for both together."""
@@ -27,7 +27,8 @@ class _Excess(NamedTuple):
         gap_variance = sum(side.variance / side.weight**2 for side in (self, other))
         squared_chance_gap = EXCESS_ERRORS**2 * gap_variance
         kept_share = 1 - (squared_chance_gap / gap**2) ** 2 if gap**2 > squared_chance_gap else 0.0
-        pooled_share, pooled_weight = 1 - kept_share, self.weight + other.weight
+        pooled_share = 1 - kept_share
+        pooled_weight = self.weight + other.weight
         pooled_mean = other.mean + pooled_share * gap * self.weight / pooled_weight
         # The pooled total is pooled_share times these rows' total, plus other_factor times the other's.
         other_factor = 1 + kept_share * self.weight / other.weight
@@ -55,12 +56,12 @@ def leaf_excesses(root: Node, train: LevelCells, excess: Floats, usual: Range) -
     variances = by_leaf(deviations**2 / cases) * sizes / np.maximum(sizes - 1, 1)
     widths = _widths(train, usual)
     shares = weights * widths
-    left = dict(zip(leaves, map(_Excess, shares, totals / shares, variances), strict=True))
+    unassigned = dict(zip(leaves, map(_Excess, shares, totals / shares, variances), strict=True))
     added = dict.fromkeys(root.nodes(), 0.0)
     for node in reversed([node for node in root.nodes() if node.children]):
-        lesser, greater = sorted(node.children, key=lambda child: abs(left[child].mean))
-        added[greater], left[node] = left[greater].pooled_with(left[lesser])
-    added[root] = left[root].mean
+        lesser, greater = sorted(node.children, key=lambda child: abs(unassigned[child].mean))
+        added[greater], unassigned[node] = unassigned[greater].pooled_with(unassigned[lesser])
+    added[root] = unassigned[root].mean
     for node in root.nodes():
         for child in node.children:
             added[child] += added[node]
@@ -73,7 +74,8 @@ def _widths(train: LevelCells, usual: Range) -> Floats:
 
     Each leaf gets one more row of that common deviation, so that no width is 0.
     """
-    amounts, weights = np.clip(train.means, *usual), np.bincount(train.leaf, train.weights)
+    amounts = np.clip(train.means, *usual)
+    weights = np.bincount(train.leaf, train.weights)
     means = np.bincount(train.leaf, train.weights * amounts) / weights
     deviations = np.bincount(train.leaf, train.weights * abs(amounts - means[train.leaf]))
     common = deviations.sum() / weights.sum()

@@ -38,6 +38,8 @@ BATCH_SUMS = 1_000_000
 
 @dataclass(frozen=True)
 class TreeLimits:
+    """The user's limits on the shape of a tree."""
+
     many_values: int
     """A nominal feature with this many values is split by `Algorithm.many_values`."""
     min_leaf: int | None = None
@@ -47,6 +49,8 @@ class TreeLimits:
 
 @dataclass(frozen=True)
 class TreeLearner:
+    """All that decides how trees are grown, apart from their rows and features."""
+
     algorithm: Algorithm
     target: Target
     criterion: Criterion
@@ -57,6 +61,8 @@ class TreeLearner:
 
 @dataclass(frozen=True)
 class _Siblings:
+    """The children of one node, with that node and its histogram if there was room to keep it."""
+
     nodes: Sequence[Node]
     parent: tuple[Node, Histogram] | None = None
 
@@ -66,21 +72,27 @@ def grow_trees(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> I
     target = dataset.capped(learner.target) if learner.design_effect else learner.target
     together = min(max(2, ROWS_AT_ONCE // dataset.rows), max(1, LABELS_AT_ONCE // target.labels))
     for start in range(0, len(jobs), together):
-        some = list(jobs[start : start + together])
-        with closing(Frontier(dataset, [job.fold_split for job in some], target)) as frontier:
-            roots = _Grower(dataset, frontier, learner, target, some).grow()
+        batch = list(jobs[start : start + together])
+        with closing(Frontier(dataset, [job.fold_split for job in batch], target)) as frontier:
+            roots = _Grower(dataset, frontier, learner, target, batch).grow()
         yield from roots
 
 
 class _Grower:
+    """Grows the trees of some jobs together, on one frontier."""
+
     def __init__(
         self, dataset: Dataset, frontier: Frontier, learner: TreeLearner, target: Target, jobs: list[Job]
     ) -> None:
-        self._dataset, self._frontier, self._learner, self._jobs = dataset, frontier, learner, jobs
+        self._dataset = dataset
+        self._frontier = frontier
+        self._learner = learner
+        self._jobs = jobs
+        self._target = target
         algorithm, limits = learner.algorithm, learner.limits
-        self._target, self._pruning = target, algorithm.pruning
+        self._pruning = algorithm.pruning
         self._features = sorted({feature for job in jobs for feature in job.features})
-        self._splitters = [algorithm.splitter(one, limits.many_values) for one in dataset.features]
+        self._splitters = [algorithm.splitter(encoding, limits.many_values) for encoding in dataset.features]
         min_leaf = limits.min_leaf and max(limits.min_leaf / dataset.snapshot.expansion, 1)
         self._min_weight = (min_leaf or algorithm.settings.min_leaf) / target.unit
         # With evidence counted apart, a split can be valued by what it saves in all of the source's rows.
@@ -102,25 +114,29 @@ class _Grower:
         return roots
 
     def _roots(self) -> list[Node]:
-        dataset, learner, found = self._dataset, self._learner, self._tallies()
+        dataset, learner = self._dataset, self._learner
+        by_number = self._tallies()
         most = learner.algorithm.most_values
         # Words are placed, and common values chosen, by each tree's own rows and the dataset's classes.
         fitted = [
-            at
-            for at, one in enumerate(dataset.features)
-            if isinstance(one, MixedEncoding) or (isinstance(one, NominalEncoding) and len(one.values) > most)
+            feature
+            for feature, encoding in enumerate(dataset.features)
+            if isinstance(encoding, MixedEncoding)
+            or (isinstance(encoding, NominalEncoding) and len(encoding.values) > most)
         ]
-        rows = sum(int(tally.rows.sum()) for tally in found.values())
-        classes = dict.fromkeys(found, np.arange(dataset.class_target.labels))
+        rows = sum(int(tally.rows.sum()) for tally in by_number.values())
+        classes = dict.fromkeys(by_number, np.arange(dataset.class_target.labels))
         histograms = self._histograms(classes, rows, fitted, dataset.class_target) if fitted else []
         cluster_size = learner.design_effect.cluster_size if learner.design_effect else 1.0
-        roots, unit, none = [], self._target.unit, np.zeros(0, np.int64)
-        for (number, tally), job in zip(found.items(), self._jobs, strict=True):
+        unit = self._target.unit
+        no_cells = np.zeros(0, np.int64)
+        roots = []
+        for (number, tally), job in zip(by_number.items(), self._jobs, strict=True):
             train = self._train(tally)
             scale = learner.criterion.scale(train * unit * self._expansion) * unit * self._expansion
             size = float(self._target.weight(train * scale))
             placements = place_terms(dataset, learner.algorithm.words, histograms[number]) if fitted else {}
-            rare = rare_cells(dataset, histograms[number], most) if fitted else (none, none)
+            rare = rare_cells(dataset, histograms[number], most) if fitted else (no_cells, no_cells)
             allowed = np.isin(range(len(dataset.features)), job.features)
             tree = TreeContext(
                 self._target,
@@ -152,22 +168,25 @@ class _Grower:
         room = KEPT_SUMS
         for batch in _histogram_batches(self._dataset, level, self._is_open, fetch):
             for node, split in self._best_splits(batch):
-                own = batch[node]
-                splits[node], node.varying = split, int((np.bincount(own.features) > 1).sum())
-                if (room := room - own.sums.size) >= 0:
-                    kept[node] = node, own
-        if splits := self._within_budget(splits):
+                counts = batch[node]
+                splits[node] = split
+                node.varying = int((np.bincount(counts.features) > 1).sum())
+                room -= counts.sums.size
+                if room >= 0:
+                    kept[node] = node, counts
+        splits = self._within_budget(splits)
+        if splits:
             self._add_children(splits)
         return [_Siblings(node.children, kept.get(node)) for node in splits]
 
     def _best_splits(self, histograms: Mapping[Node, Histogram]) -> Iterator[tuple[Node, Split]]:
-        """Those that are worth making."""
+        """The nodes that have a split worth making, each with its best."""
         for labels in {len(node.labels) for node in histograms}:
             nodes = [node for node in histograms if len(node.labels) == labels]
-            found = best_splits(
-                [histograms[one] for one in nodes], self._splitters, self._split_context(nodes)
+            splits = best_splits(
+                [histograms[node] for node in nodes], self._splitters, self._split_context(nodes)
             )
-            for node, split in zip(nodes, found, strict=True):
+            for node, split in zip(nodes, splits, strict=True):
                 if split and self._pruning.accepts(node, split.gain):
                     yield node, split
 
@@ -177,20 +196,21 @@ class _Grower:
         )
 
     def _histograms(
-        self, nodes: Mapping[int, Integers], rows: int, features: list[int], of: Target
+        self, nodes: Mapping[int, Integers], rows: int, features: list[int], target: Target
     ) -> list[Histogram]:
-        """`nodes` has each node's number, with its labels."""
+        """The histogram of each node's training rows. `nodes` has each node's number, with its labels."""
         if self._frontier.is_whole_dataset:
-            return [histogram(self._dataset, Rows.ALL, of)]  # the dataset may have it already
+            return [histogram(self._dataset, Rows.ALL, target)]  # the dataset may have it already
         key, where = self._frontier.training_rows(list(nodes), rows)
-        return histograms_by(self._dataset, key, where, of, features, nodes)
+        return histograms_by(self._dataset, key, where, target, features, nodes)
 
     def _is_open(self, node: Node) -> bool:
         has_room = node.weight >= 2 * self._min_weight and node.depth < self._max_depth
         return bool(has_room and node.tree.allowed.any()) and self._pruning.may_split(node)
 
     def _split_context(self, nodes: Sequence[Node]) -> SplitContext:
-        settings, most_leaves = self._learner.algorithm.settings, self._learner.limits.max_leaves or math.inf
+        settings = self._learner.algorithm.settings
+        most_leaves = self._learner.limits.max_leaves or math.inf
         per_label = np.array([node.weight for node in nodes]) / self._target.labels
         side_weight = np.minimum(0.1 * per_label, settings.min_side_cap / self._target.unit)
         return SplitContext(
@@ -208,19 +228,20 @@ class _Grower:
         )
 
     def _design_effects(self, node: Node) -> Floats:
-        """Shape (features,)."""
+        """The design effect of a split of the node on each feature."""
         design_effect = self._learner.design_effect
         return design_effect.by_feature(node.cluster_size) if design_effect else np.ones(len(self._splitters))
 
     def _class_weight_effect(self, node: Node) -> float:
-        """The criterion's own weights add no evidence: Kish's design effect."""
-        own = node.tree.scale / self._expansion
-        mean_weight = self._target.weight(node.sums * own) / (node.size * self._target.unit)
+        """Kish's design effect of the criterion's own weights, which add no evidence."""
+        criterion_scale = node.tree.scale / self._expansion
+        mean_weight = self._target.weight(node.sums * criterion_scale) / (node.size * self._target.unit)
         return round(float(mean_weight), TIE_DECIMALS) if self._learner.design_effect else 1.0
 
     def _within_budget(self, splits: dict[Node, Split]) -> dict[Node, Split]:
         """Under a limit on leaves, skip a split if its tree already has enough that gain more."""
-        if (most := self._learner.limits.max_leaves) is None:
+        most = self._learner.limits.max_leaves
+        if most is None:
             return splits
         negated = {node: -split.gain * node.size for node, split in splits.items()}
         for node, gain in negated.items():
@@ -232,12 +253,14 @@ class _Grower:
         """Give the nodes their children, and move the rows down to those."""
         routes = self._routes(splits)
         numbers = self._frontier.advance(routes, sum(node.rows for node in splits))
-        found, design_effect = self._tallies(), self._learner.design_effect
+        by_number = self._tallies()
+        design_effect = self._learner.design_effect
         for node, split in splits.items():
             node.route = routes[node.number]
-            node.gain, node.design_effect = split.gain * node.size, split.design_effect
-            node.reliability, below = split.reliability, ((one, found[one]) for one in numbers[node.number])
-            node.children = [self._child(node, *numbered) for numbered in below]
+            node.gain = split.gain * node.size
+            node.design_effect = split.design_effect
+            node.reliability = split.reliability
+            node.children = [self._child(node, number, by_number[number]) for number in numbers[node.number]]
             typical = node.typical_sums
             if self._learner.algorithm.keeps_nulls_typical and MISSING not in split.codes:
                 typical = {split.feature: node.sums, **typical}
@@ -308,31 +331,37 @@ def _histogram_batches(
     for request in sorted(requests, key=lambda request: -request.labels):
         nodes = [*request.fetched, *(request.subtracted[:1] if request.subtracted else ())]
         labels = (batches[-1][0] if batches else request).labels
-        own = sum(int(np.minimum(widths, one.rows).sum()) * max(len(one.labels), labels) for one in nodes)
-        if not batches or size + own > BATCH_SUMS:
+        request_size = sum(
+            int(np.minimum(widths, node.rows).sum()) * max(len(node.labels), labels) for node in nodes
+        )
+        if not batches or size + request_size > BATCH_SUMS:
             batches.append([])
             size = 0
         batches[-1].append(request)
-        size += own
+        size += request_size
 
     for batch in batches:
         nodes = [node for request in batch for node in request.fetched]
         fetched = zip(nodes, fetch(nodes), strict=True)
-        found = {node: _as_seen_by(node.tree, histogram) for node, histogram in fetched}
+        histograms = {node: _as_seen_by(node.tree, histogram) for node, histogram in fetched}
         for request in batch:
             if request.subtracted:
                 node, (parent, whole) = request.subtracted
-                rest = whole.without((found[one], one.places_in(parent)) for one in request.fetched)
-                found[node] = rest.with_sums(node.places_in(parent))
-        yield {node: histogram for node, histogram in found.items() if is_open(node)}
+                rest = whole.without(
+                    (histograms[sibling], sibling.places_in(parent)) for sibling in request.fetched
+                )
+                histograms[node] = rest.with_sums(node.places_in(parent))
+        yield {node: histogram for node, histogram in histograms.items() if is_open(node)}
 
 
 def _as_seen_by(tree: TreeContext, counts: Histogram) -> Histogram:
+    """A histogram without the features that the tree may not use, and with its rare values pooled."""
     allowed = counts.take(tree.allowed[counts.features])
     return allowed.pooled(*tree.rare_cells) if len(tree.rare_cells[0]) else allowed
 
 
 def _requests(siblings: _Siblings, is_open: Callable[[Node], bool]) -> list[_Request]:
+    """What to fetch for the open siblings. The largest is got by subtraction where that reads fewer rows."""
     wanted = list(filter(is_open, siblings.nodes))
     *smaller, largest = sorted(siblings.nodes, key=lambda node: node.rows)
     unwanted_rows = sum(node.rows for node in smaller if node not in wanted)

@@ -35,11 +35,13 @@ class TreeContext:
     """The part of `scale` that turns a sample's rows into the source's."""
     is_sampled: bool = False
     impurity: float = 0.0
-    """Of the root."""
+    """The total impurity of the root."""
 
 
 @dataclass(eq=False)
 class Node:
+    """A node of a tree: the sums of its rows and, unless it is a leaf, its split and children."""
+
     number: int
     """Its number on the frontier."""
     tally: Tally
@@ -68,6 +70,7 @@ class Node:
 
     @cached_property
     def rows(self) -> int:
+        """The number of its training rows, without weights."""
         return int(self.tally.rows.sum())
 
     @cached_property
@@ -77,6 +80,7 @@ class Node:
 
     @cached_property
     def sums(self) -> Floats:
+        """Its training sums in rows, weighted as the criterion weighs them."""
         return self.train * self.tree.scale
 
     @cached_property
@@ -86,6 +90,7 @@ class Node:
 
     @cached_property
     def prediction(self) -> float:
+        """What it predicts as a leaf: the place of a class, or a mean."""
         return self.tree.criterion.prediction(self.sums)
 
     @cached_property
@@ -95,6 +100,7 @@ class Node:
 
     @cached_property
     def impurity(self) -> float:
+        """The total impurity of its training rows."""
         return float(self.tree.criterion.impurity(self.sums))
 
     def places_in(self, parent: "Node") -> Integers:
@@ -103,10 +109,12 @@ class Node:
         return target.places(np.searchsorted(parent.labels, self.labels))
 
     def collapse(self) -> None:
-        self.route, self.children = None, []
+        """Make it a leaf."""
+        self.route = None
+        self.children = []
 
     def nodes(self) -> Iterator["Node"]:
-        """Itself and all below it, depth first."""
+        """This node and all below it, depth first."""
         waiting = [self]
         while waiting:
             node = waiting.pop()
@@ -114,14 +122,16 @@ class Node:
             waiting += reversed(node.children)
 
     def leaves(self) -> list["Node"]:
+        """The leaves at or below this node, depth first."""
         return [node for node in self.nodes() if not node.children]
 
     def routes(self) -> list[Route]:
+        """The routes of the splits at or below this node, depth first."""
         return [node.route for node in self.nodes() if node.route]
 
 
 def labels_to_keep(target: Target, train: Integers, among: Integers) -> Integers:
-    """Those that occur in the sums, filled up to a power of two so that many nodes can be searched together.
+    """The labels that occur in the sums, filled up to a power of two so that nodes can be searched together.
 
     Deep in a tree of many classes, a node has few of them.
     """

@@ -41,12 +41,15 @@ def estimated_errors(size: float, errors: float) -> float:
         return flawless + errors * (estimated_errors(size, 1) - flawless)
     if errors + 0.5 >= size:
         return size
-    rate, z2 = (errors + 0.5) / size, DEVIATE**2
+    rate = (errors + 0.5) / size
+    z2 = DEVIATE**2
     margin = DEVIATE * math.sqrt(rate * (1 - rate) / size + z2 / (4 * size**2))
     return size * (rate + z2 / (2 * size) + margin) / (1 + z2 / size)
 
 
 class Pruning(Protocol):
+    """Decides which splits are searched for, which are made, and which stay once the tree is grown."""
+
     def may_split(self, node: Node) -> bool:
         """Whether a split of the node is worth searching for."""
 
@@ -59,7 +62,7 @@ class Pruning(Protocol):
 
 @dataclass(frozen=True)
 class ErrorBasedPruning:
-    """C4.5's, for classes."""
+    """C4.5's pruning, for classes: a split stays if it lowers the estimated errors."""
 
     def may_split(self, node: Node) -> bool:
         return node.loss > EPSILON
@@ -74,8 +77,8 @@ class ErrorBasedPruning:
 
     def _saving(self, node: Node) -> float:
         """The estimated errors that a node's own split saves."""
-        own, *below = (estimated_errors(one.size, one.loss) for one in (node, *node.children))
-        return own - sum(below)
+        as_leaf = estimated_errors(node.size, node.loss)
+        return as_leaf - sum(estimated_errors(child.size, child.loss) for child in node.children)
 
     def _useful_splits(self, root: Node) -> set[Node]:
         """The splits that, with those below them, lower both training errors and estimated errors."""
@@ -92,20 +95,24 @@ class ErrorBasedPruning:
 
 @dataclass(frozen=True)
 class PenalisedPruning:
-    """A leaf costs its estimated errors and its entropy, so a split that only changes the rates can stay."""
+    """Pruning in which a leaf costs its estimated errors and its entropy.
+
+    So a split that only changes the rates can stay.
+    """
 
     severity: float = 1.0
     """The share of a split's cost that applies."""
 
     def may_split(self, node: Node) -> bool:
-        """False where no split could pay for itself."""
-        return node.loss > EPSILON and self._leaf_cost(node, 1) > self.severity * SIZE_COST * math.sqrt(
-            node.tree.size
-        )
+        """Whether any split of the node could pay for itself."""
+        least_cost = self.severity * SIZE_COST * math.sqrt(node.tree.size)
+        return node.loss > EPSILON and self._leaf_cost(node, 1) > least_cost
 
     def accepts(self, node: Node, gain: float) -> bool:
-        is_small = node.tree.is_sampled and node.size < SMALL_SHARE * node.tree.size
-        return gain * node.size > self._chance_bits(node) + is_small * SMALL_NODE_BITS
+        needed_bits = self._chance_bits(node)
+        if node.tree.is_sampled and node.size < SMALL_SHARE * node.tree.size:
+            needed_bits += SMALL_NODE_BITS
+        return gain * node.size > needed_bits
 
     def _chance_bits(self, node: Node) -> int:
         """Each class beyond two lets a split gain about one more bit by chance."""
@@ -122,9 +129,8 @@ class PenalisedPruning:
             if saving > EPSILON and bits > 0:
                 saved[node], evidence[node] = saving, bits
         # That there is any pattern at all is one more claim, which costs a parameter's ½ log₂ n bits.
-        has_pattern = (
-            evidence.get(root, 0) > self.severity * math.log2(max(root.size / root.design_effect, 1)) / 2
-        )
+        claim_bits = self.severity * math.log2(max(root.size / root.design_effect, 1)) / 2
+        has_pattern = evidence.get(root, 0) > claim_bits
         _cut_to(root, set(saved) if has_pattern else set())
         if most_leaves:
             keep_best_subtree(root, most_leaves, self._saving)
@@ -132,9 +138,10 @@ class PenalisedPruning:
     def _saving(self, node: Node) -> float:
         """What a node's own split saves, less its cost."""
         effect = node.design_effect
-        own, *below = (self._leaf_cost(one, effect) for one in (node, *node.children))
+        as_leaf = self._leaf_cost(node, effect)
+        below = sum(self._leaf_cost(child, effect) for child in node.children)
         cost = effect * COLUMN_COST * math.log(node.varying) + SIZE_COST * math.sqrt(effect * node.tree.size)
-        return own - sum(below) - self.severity * cost
+        return as_leaf - below - self.severity * cost
 
     def _leaf_cost(self, leaf: Node, design_effect: float) -> float:
         errors = design_effect * estimated_errors(leaf.size / design_effect, leaf.loss / design_effect)
@@ -143,7 +150,7 @@ class PenalisedPruning:
 
 @dataclass(frozen=True)
 class VariancePruning(PenalisedPruning):
-    """For amounts. A split must save squared error, measured in the variance of all the training rows."""
+    """Pruning for amounts: a split must save squared error, measured in the variance of all training rows."""
 
     def may_split(self, node: Node) -> bool:
         return node.impurity > self._cost(node)
@@ -183,9 +190,9 @@ def keep_best_subtree(root: Node, most_leaves: int, value: Callable[[Node], floa
             node.collapse()
         for child, before in reversed(list(zip(node.children, combined[node], strict=False))):
             options = range(max(1, leaves - len(before) + 1), min(leaves + 1, len(best[child])))
-            _, own = max((best[child][count] + before[leaves - count], count) for count in options)
-            keep(child, own)
-            leaves -= own
+            _, child_leaves = max((best[child][count] + before[leaves - count], count) for count in options)
+            keep(child, child_leaves)
+            leaves -= child_leaves
 
     keep(root, int(best[root].argmax()))
 
@@ -194,7 +201,7 @@ def _best_sums(first: Floats, second: Floats) -> Floats:
     """For each total, the greatest `first[i] + second[j]` with i + j that total."""
     shorter, longer = sorted((first, second), key=len)
     sums = np.full(len(first) + len(second) - 1, -np.inf)
-    for start, value in enumerate(shorter):
+    for start, addend in enumerate(shorter):
         window = sums[start : start + len(longer)]
-        np.maximum(window, longer + value, out=window)
+        np.maximum(window, longer + addend, out=window)
     return sums

@@ -24,6 +24,7 @@ from sqlmine.validation.amounts import AmountTrial, LevelCells
 
 
 def amount_trial(root: Node, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> AmountTrial:
+    """A tree's predictions for its leaves, with the amounts of their training and test rows."""
     linear = amounts.linear
     train, test = amount_cells(_leaf_key(root, dataset), dataset, amounts, split)
     means = linear.low + linear.step * leaf_means(root)
@@ -36,48 +37,63 @@ def amount_trial(root: Node, dataset: Dataset, amounts: AmountTarget, split: Fol
 def amount_cells(
     part: Key, dataset: Dataset, amounts: AmountTarget, split: FoldSplit
 ) -> tuple[LevelCells, LevelCells]:
-    """Of the training rows and of the test rows."""
+    """The cells, by part and level of the amount, of the training rows and of the test rows."""
     halves = dataset.class_target
     evidence = dataset.capped(halves)
-    found = dataset.sums(
+    grouped = dataset.sums(
         [part, split.is_test, amounts.level],
         split.rows,
         Target(halves.label, (*halves.terms, *evidence.terms)),
     )
-    (leaf, is_test, level), sums = found.keys.T, found.values.reshape(-1, 2, halves.labels)
+    leaf, is_test, level = grouped.keys.T
+    sums = grouped.values.reshape(-1, 2, halves.labels)
 
     def cells(tested: int) -> LevelCells:
-        own = is_test == tested
+        is_wanted = is_test == tested
         return LevelCells(
-            leaf[own], amounts.values[level[own]], sums[own, 0] * halves.unit, sums[own, 1] * evidence.unit
+            leaf[is_wanted],
+            amounts.values[level[is_wanted]],
+            sums[is_wanted, 0] * halves.unit,
+            sums[is_wanted, 1] * evidence.unit,
         )
 
     return cells(0), cells(1)
 
 
 def _leaf_key(root: Node, dataset: Dataset) -> Key:
+    """The key that gives the place of a row's leaf."""
     places = count()
 
     def key(node: Node) -> Key:
         if node.route and node.depth < NESTED_LEVELS:
             return branch_key(dataset, node.route, list(map(key, node.children)))
-        own = [next(places) for _ in node.leaves()]
+        leaf_places = [next(places) for _ in node.leaves()]
         leaves = [tests for below, tests, _ in paths(node) if not below.route]
-        return Key(f"{own[0]} + {first_match(dataset, leaves[:-1]).sql}", range(own[0], own[-1] + 1))
+        return Key(
+            f"{leaf_places[0]} + {first_match(dataset, leaves[:-1]).sql}",
+            range(leaf_places[0], leaf_places[-1] + 1),
+        )
 
     return key(root)
 
 
 def decode_amount_tree(root: Node, dataset: Dataset, forecasts: Sequence[Forecast]) -> TreeNode:
-    """Its rows and means are still to be counted: see `results.totals`."""
-    decoder, remaining = Decoder(dataset, root.tree.placements, root.routes()), iter(forecasts)
+    """The tree over the source's own values.
+
+    Its rows and means are still to be counted: see `results.totals`.
+    """
+    decoder = Decoder(dataset, root.tree.placements, root.routes())
+    remaining = iter(forecasts)
 
     def decode(node: Node, condition: Condition | None) -> TreeNode:
-        route, below = node.route, enumerate(node.children)
-        children = tuple(decode(child, decoder.condition(route, branch)) for branch, child in below if route)
-        return TreeNode(
-            condition, Outcome(0, (), (), forecast=None if children else next(remaining)), children
+        route = node.route
+        children = tuple(
+            decode(child, decoder.condition(route, branch))
+            for branch, child in enumerate(node.children)
+            if route
         )
+        forecast = None if children else next(remaining)
+        return TreeNode(condition, Outcome(0, (), (), forecast=forecast), children)
 
     return decode(root, None)
 
@@ -86,18 +102,18 @@ def as_ordered_rules(tree: TreeNode) -> tuple[Rule, ...]:
     """The leaves, the highest first, each without the tests that only keep out the rows of earlier rules."""
     leaves = [visit for visit in visits(tree) if visit.rule]
     predictions = [visit.node.outcome.forecast.prediction for visit in leaves if visit.node.outcome.forecast]
-    ordered = [leaves[at] for at in np.argsort(np.negative(predictions), kind="stable")]
+    ordered = [leaves[index] for index in np.argsort(np.negative(predictions), kind="stable")]
 
     def needed(place: int) -> Iterator[Condition]:
         path = ordered[place].path
         for depth, condition in enumerate(path):
             parts_here = (
-                one.path[:depth] == path[:depth] and one.path[depth] != condition
-                for one in ordered[place + 1 :]
+                later.path[:depth] == path[:depth] and later.path[depth] != condition
+                for later in ordered[place + 1 :]
             )
             if any(parts_here):
                 yield replace(condition, remaining=())
 
     return tuple(
-        Rule(place + 1, merged(needed(place)), one.node.outcome) for place, one in enumerate(ordered)
+        Rule(place + 1, merged(needed(place)), leaf.node.outcome) for place, leaf in enumerate(ordered)
     )

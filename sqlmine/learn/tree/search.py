@@ -31,13 +31,13 @@ class Split:
     sums: Integers
     """Shape (codes, k)."""
     gain: float
-    """Per row, after dividing by the design effect."""
+    """The gain per row, after dividing by the design effect."""
     design_effect: float
     reliability: float
     """The share of the difference between the branches that is expected to last."""
 
     def with_all_labels(self, target: Target, labels: Integers) -> "Split":
-        """With sums for all the target's labels, where it has them for these."""
+        """The split with sums for all the target's labels, where it has them only for `labels`."""
         if len(labels) == target.labels:
             return self
         sums = np.zeros((len(self.sums), target.width), np.int64)
@@ -67,7 +67,11 @@ class Split:
         cut = cut_between(self.feature, encoding, placement, self._beside_cut, exact.code if exact else None)
         if placement or not tree.is_sampled:
             return replace(cut, missing=missing)
-        window = exact.window if exact else self._window(tree) if encoding.steps == 1 else None
+        window = None
+        if exact:
+            window = exact.window
+        elif encoding.steps == 1:
+            window = self._window(tree)
         return replace(cut, missing=missing, window=window)
 
     def _nearest_branch(self, tree: TreeContext, typical: Floats) -> int:
@@ -75,17 +79,20 @@ class Split:
         return int(distances.round(TIE_DECIMALS).argmin())
 
     def _window(self, tree: TreeContext) -> tuple[int, int]:
-        """Of a cut between values that have codes of their own."""
+        """The codes at the ends of the window around a cut between values that have codes of their own."""
         ends = []
         for side, outwards in ((0, -1), (1, 1)):
-            own = np.flatnonzero((self.codes != MISSING) & (self.branches == side))[::outwards]
-            rows = tree.target.weight(self.sums[own]).cumsum() * tree.target.unit
-            ends.append(int(self.codes[own[min(int(np.searchsorted(rows, WINDOW_ROWS)), len(own) - 1)]]))
+            places = np.flatnonzero((self.codes != MISSING) & (self.branches == side))[::outwards]
+            rows = tree.target.weight(self.sums[places]).cumsum() * tree.target.unit
+            last = min(int(np.searchsorted(rows, WINDOW_ROWS)), len(places) - 1)
+            ends.append(int(self.codes[places[last]]))
         return ends[0], ends[1]
 
     def cut_range(self, encoding: Encoding, tree: TreeContext, min_weight: float) -> CutRange | None:
         """For a cut between bins that is worth making exact, the two bins beside it."""
-        steps, sides, placement = encoding.steps, self._beside_cut, tree.placements.get(self.feature)
+        steps = encoding.steps
+        sides = self._beside_cut
+        placement = tree.placements.get(self.feature)
         if steps == 1 or sides is None or min(sides) <= encoding.last_unordered:
             return None
         below, above = (self.sums[(self.codes != MISSING) & (self.branches == side)] for side in (0, 1))
@@ -101,13 +108,14 @@ class Split:
             # The cut must not pass a term that lies inside one of the bins.
             terms = map(placement.encoding.cut_at, placement.points[1:])
             low = max([low, *(cut for cut in terms if cut < (sides[0] + 1) * steps)])
-        least, most = in_low - spare_below, in_low + min(in_high, spare_above)
+        least = in_low - spare_below
+        most = in_low + min(in_high, spare_above)
         labels = np.flatnonzero((below[-1] | above[0]).reshape(-1, tree.target.labels).any(axis=0))
         return CutRange(self.feature, low, high, scores, least, most, labels.tolist())
 
     @cached_property
     def _branch_sums(self) -> Integers:
-        """Shape (branches, k)."""
+        """The sums of each branch, in shape (branches, k)."""
         totals = np.zeros((self.branches.max() + 1, self.sums.shape[1]), np.int64)
         np.add.at(totals, self.branches, self.sums)
         return totals
@@ -125,35 +133,43 @@ def best_splits(
     """The split of each node, or None if none gains anything. `splitters` has one entry per feature."""
     cells = HistogramCells.of(nodes)
     shape = (len(nodes), len(splitters))
-    gain, information = np.full(shape, -np.inf), np.ones(shape)
-    best_kind, best_run = np.zeros(shape, int), np.zeros(shape, int)
+    gain = np.full(shape, -np.inf)
+    information = np.ones(shape)
+    best_kind = np.zeros(shape, int)
+    best_run = np.zeros(shape, int)
     kinds: list[Candidates] = []
 
     for splitter in dict.fromkeys(splitters):
-        own = cells.take(np.array([one is splitter for one in splitters])[cells.feature])
-        for candidates in splitter(own, context) if len(own) else ():
+        uses_splitter = np.array([other is splitter for other in splitters])
+        splitter_cells = cells.take(uses_splitter[cells.feature])
+        if not len(splitter_cells):
+            continue
+        for candidates in splitter(splitter_cells, context):
             node, feature = candidates.cells.run_node, candidates.cells.run_feature
             runs = np.flatnonzero(candidates.gain > gain[node, feature])
-            at = node[runs], feature[runs]
-            gain[at], information[at] = candidates.gain[runs], candidates.split_information[runs]
-            best_kind[at], best_run[at] = len(kinds), runs
+            improved = node[runs], feature[runs]
+            gain[improved] = candidates.gain[runs]
+            information[improved] = candidates.split_information[runs]
+            best_kind[improved] = len(kinds)
+            best_run[improved] = runs
             kinds.append(candidates)
     merit = context.criterion.merit(gain, information)
 
     def split(node: int, feature: int) -> Split | None:
         if merit[node, feature] <= 0:
             return None
-        candidates, run = kinds[best_kind[node, feature]], int(best_run[node, feature])
-        own = candidates.cells.take(candidates.cells.span(run))
+        candidates = kinds[best_kind[node, feature]]
+        run = int(best_run[node, feature])
+        run_cells = candidates.cells.take(candidates.cells.span(run))
         design_effect = float(context.design_effects[node, feature] * context.class_weight_effects[node])
         reliability = 1.0 if candidates.reliability is None else float(candidates.reliability[run])
         net = float(gain[node, feature])
         # Copies, since a slice would keep the sums of all the nodes in memory.
         return Split(
             feature,
-            own.code.copy(),
+            run_cells.code.copy(),
             candidates.branches(run),
-            own.sums.copy(),
+            run_cells.sums.copy(),
             net,
             design_effect,
             reliability,

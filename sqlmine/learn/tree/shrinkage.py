@@ -17,14 +17,16 @@ PARENT_ROWS = 20
 
 
 def leaf_probabilities(root: Node) -> Floats:
-    """Shape (leaves, classes). Hierarchical shrinkage: each split's effect is shrunk by itself.
+    """Each leaf's class probabilities, by hierarchical shrinkage: each split's effect is shrunk by itself.
+
+    The shape is (leaves, classes).
 
     A split is the best of many that were tried, so in a noisy table a small gain is mostly chance.
     """
     unit = root.tree.target.unit
     entropy = {node: float(total_entropy(node.train.astype(np.float64))) * unit for node in root.nodes()}
     noise = sum(entropy[leaf] for leaf in root.leaves()) / (entropy[root] or 1)
-    found = {root: _rates(root)}
+    probabilities = {root: _rates(root)}
     for node in (node for node in root.nodes() if node.children):
         gain = max(entropy[node] - sum(entropy[child] for child in node.children), 0) / node.design_effect
         chance_gain = CHANCE_BITS * noise * (len(node.children) - 1)
@@ -32,13 +34,16 @@ def leaf_probabilities(root: Node) -> Floats:
         for child in node.children:
             cases = child.weight * unit / node.design_effect
             kept = split_factor * cases / (cases + BRANCH_ROWS)
-            moved = np.maximum(found[node] + kept * (_rates(child) - _rates(node)), 0)
-            found[child] = moved / moved.sum()
-    return np.array([found[leaf] for leaf in root.leaves()]).round(12)
+            moved = np.maximum(probabilities[node] + kept * (_rates(child) - _rates(node)), 0)
+            probabilities[child] = moved / moved.sum()
+    return np.array([probabilities[leaf] for leaf in root.leaves()]).round(12)
 
 
 def rule_probabilities(rows: Floats) -> Floats:
-    """Both have shape (rules, classes). A rule was cut from the whole table."""
+    """Each rule's class probabilities, shrunk towards those of the whole table, from which it was cut.
+
+    They and `rows` have shape (rules, classes).
+    """
     base = rows.sum(axis=0) / (rows.sum() or 1)
     shrunk: Floats = (rows + RULE_ROWS * base) / (rows.sum(axis=1, keepdims=True) + RULE_ROWS)
     return shrunk.round(12)
@@ -50,7 +55,7 @@ def _rates(node: Node) -> Floats:
 
 
 def leaf_means(root: Node) -> Floats:
-    """Shape (leaves,). The same for amounts, but the less noise a subtree leaves, the less it is shrunk.
+    """Each leaf's mean, by hierarchical shrinkage. The less noise a subtree leaves, the less it is shrunk.
 
     The search counts a sampled row once and caps large groups. Here rows count in full, to keep the total.
     """
@@ -59,10 +64,10 @@ def leaf_means(root: Node) -> Floats:
         noise[node] = sum(map(noise.__getitem__, node.children)) if node.children else node.impurity
     criterion = root.tree.criterion
     means = {node: criterion.prediction(node.tally.train.astype(np.float64)) for node in root.nodes()}
-    found = {root: means[root]}
+    shrunk = {root: means[root]}
     for node in root.nodes():
         for child in node.children:
             cases = node.weight * root.tree.target.unit / node.design_effect
             kept = node.reliability * cases / (cases + PARENT_ROWS * noise[node] / node.impurity)
-            found[child] = found[node] + kept * (means[child] - means[node])
-    return np.array([found[leaf] for leaf in root.leaves()])
+            shrunk[child] = shrunk[node] + kept * (means[child] - means[node])
+    return np.array([shrunk[leaf] for leaf in root.leaves()])

@@ -33,17 +33,19 @@ class HistogramCells:
 
     @classmethod
     def of(cls, nodes: Sequence[Histogram]) -> "HistogramCells":
+        """Join the histograms of some nodes."""
         return cls(
-            np.repeat(np.arange(len(nodes)), [len(one.cells) for one in nodes]),
-            np.concatenate([one.features for one in nodes]),
-            np.concatenate([one.codes for one in nodes]),
-            np.concatenate([one.sums for one in nodes]),
+            np.repeat(np.arange(len(nodes)), [len(counts.cells) for counts in nodes]),
+            np.concatenate([counts.features for counts in nodes]),
+            np.concatenate([counts.codes for counts in nodes]),
+            np.concatenate([counts.sums for counts in nodes]),
         )
 
     def __len__(self) -> int:
         return len(self.code)
 
     def take(self, which: Mask | Integers | slice) -> "HistogramCells":
+        """The cells that a mask, some places or a slice select."""
         return HistogramCells(self.node[which], self.feature[which], self.code[which], self.sums[which])
 
     @cached_property
@@ -54,6 +56,7 @@ class HistogramCells:
 
     @cached_property
     def lengths(self) -> Integers:
+        """How many cells each run has."""
         return np.diff(self.starts, append=len(self))
 
     @cached_property
@@ -63,18 +66,21 @@ class HistogramCells:
 
     @cached_property
     def totals(self) -> Integers:
-        """Shape (runs, k)."""
+        """The sums of each run, in shape (runs, k)."""
         return np.add.reduceat(self.sums, self.starts)
 
     @cached_property
     def run_node(self) -> Integers:
+        """The node of each run."""
         return self.node[self.starts]
 
     @cached_property
     def run_feature(self) -> Integers:
+        """The feature of each run."""
         return self.feature[self.starts]
 
     def span(self, run: int) -> slice:
+        """The places of one run's cells."""
         return slice(self.starts[run], self.starts[run] + self.lengths[run])
 
     def sorted_by(self, rank: Floats) -> "HistogramCells":
@@ -124,15 +130,15 @@ class SplitContext:
     min_weight: Floats
     """The integer weight that a branch needs."""
     min_side_weight: Floats
-    """The same for each side of a threshold, for which C4.5 asks more."""
+    """The integer weight for each side of a threshold, for which C4.5 asks more."""
     design_effects: Floats
-    """Shape (nodes, features). Of clusters and sampling weights."""
+    """Shape (nodes, features). The design effects of clusters and sampling weights."""
     class_weight_effects: Floats
     is_rescaled: bool
     """Whether `scale` turns a sample's rows into the source's."""
     placements: Sequence[Placements]
     most_branches: Floats
-    """What a limit on the leaves allows."""
+    """How many branches a limit on the leaves allows."""
 
 
 @dataclass(frozen=True)
@@ -154,10 +160,11 @@ Splitter = Callable[[HistogramCells, SplitContext], Iterator[Candidates]]
 
 
 def each_value(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
-    """One branch per value or, where that is too many, one value against the rest."""
+    """Split into one branch per value or, where that is too many, into one value and the rest."""
     is_wide = (cells.lengths > context.most_branches[cells.run_node])[cells.run]
-    for splitter, own in ((_all_values, cells.take(~is_wide)), (one_value, cells.take(is_wide))):
-        yield from splitter(own, context) if len(own) else ()
+    for splitter, runs in ((_all_values, cells.take(~is_wide)), (one_value, cells.take(is_wide))):
+        if len(runs):
+            yield from splitter(runs, context)
 
 
 def _all_values(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
@@ -175,7 +182,7 @@ def _all_values(cells: HistogramCells, context: SplitContext) -> Iterator[Candid
 def one_value(
     cells: HistogramCells, context: SplitContext, *, penalised: bool = False
 ) -> Iterator[Candidates]:
-    """One value against the rest."""
+    """Split one value from the rest. If `penalised`, choosing that value is paid for as a search."""
     gain = _binary_gain(cells, cells.sums, context, context.min_weight)
     best = cells.best(gain)
 
@@ -207,8 +214,9 @@ def shrunk_subsets(cells: HistogramCells, context: SplitContext) -> Iterator[Can
     """
     target = context.target
     cases = cells.sums * target.unit / context.design_effects[cells.node, cells.feature][:, None]
-    n, rho = target.weight(cases), context.criterion.between_share(cases, cells.starts)[cells.run]
-    kept = (_recurrence(cells, target) * n * rho / (1 + (n - 1) * rho))[:, None]
+    sizes = target.weight(cases)
+    between = context.criterion.between_share(cases, cells.starts)[cells.run]
+    kept = (_recurrence(cells, target) * sizes * between / (1 + (sizes - 1) * between))[:, None]
     share_of_node = target.weight(cells.sums) / target.weight(cells.totals)[cells.run]
     at_mean = cells.totals[cells.run] * share_of_node[:, None]
     # Finer units keep the shrunk sums whole, and so exact. Very large sums are fine enough as they are.
@@ -223,11 +231,12 @@ def shrunk_subsets(cells: HistogramCells, context: SplitContext) -> Iterator[Can
         below = expected.running_totals()
         gain = np.where(seen_gain > 0, _binary_gain(expected, below, finer, context.min_weight), -np.inf)
         best = seen.best(gain)
-        search_bits, branches = np.log2(cells.lengths), _cut_after(seen, best)
-        found = _binary_candidates(expected, below[best], gain[best], search_bits, finer, branches)
+        search_bits = np.log2(cells.lengths)
+        branches = _cut_after(seen, best)
+        candidates = _binary_candidates(expected, below[best], gain[best], search_bits, finer, branches)
         # A gain grows as the square of the difference between the branches.
         ratio = np.maximum(gain[best], 0) / np.maximum(seen_gain[best], 1e-12)
-        yield replace(found, cells=seen, reliability=np.sqrt(np.minimum(ratio, 1)))
+        yield replace(candidates, cells=seen, reliability=np.sqrt(np.minimum(ratio, 1)))
 
 
 def _recurrence(cells: HistogramCells, target: Target) -> Floats:
@@ -243,8 +252,9 @@ def _recurrence(cells: HistogramCells, target: Target) -> Floats:
 def two_sets(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
     """Any two sets of values. Setting one value apart is a smaller search, and has a smaller penalty."""
     are_many = (cells.lengths >= MANY_VALUES)[cells.run]
-    for splitter, own in ((subsets, cells.take(~are_many)), (shrunk_subsets, cells.take(are_many))):
-        yield from splitter(own, context) if len(own) else ()
+    for splitter, runs in ((subsets, cells.take(~are_many)), (shrunk_subsets, cells.take(are_many))):
+        if len(runs):
+            yield from splitter(runs, context)
     yield from one_value(cells, context, penalised=True)
 
 
@@ -256,9 +266,11 @@ def threshold(cells: HistogramCells, context: SplitContext) -> Iterator[Candidat
 
 def on_scale(cells: HistogramCells, context: SplitContext) -> Iterator[Candidates]:
     """A cut of a mixed column, whose terms lie among its numbers where the node's tree has placed them."""
-    order, penalties = np.empty(len(cells), np.int64), np.empty(len(cells))
+    order = np.empty(len(cells), np.int64)
+    penalties = np.empty(len(cells))
     for run, start in enumerate(cells.starts):
-        placement, span = context.placements[cells.node[start]][cells.feature[start]], cells.span(run)
+        placement = context.placements[cells.node[start]][cells.feature[start]]
+        span = cells.span(run)
         positions = placement.positions(cells.code[span])
         ascending = np.argsort(positions, kind="stable")
         order[span] = start + ascending
@@ -287,7 +299,8 @@ def _best_cuts(cells: HistogramCells, context: SplitContext, penalties: Floats |
     # Cuts within one cluster are all but the same, so no more are tried than there are independent cases.
     effect = context.design_effects[cells.run_node, cells.run_feature]
     cases = np.where(effect > 1, context.target.weight(cells.totals) * context.target.unit / effect, np.inf)
-    search_bits, sides = np.log2(np.maximum(np.minimum(cuts, cases), 1)), _cut_after(cells, best)
+    search_bits = np.log2(np.maximum(np.minimum(cuts, cases), 1))
+    sides = _cut_after(cells, best)
 
     def branches(run: int) -> Integers:
         return np.where(null_above[best[run]] & is_missing[cells.span(run)], 1, sides(run))
@@ -307,6 +320,7 @@ def _gap_doublings(cells: HistogramCells) -> Floats:
 
 
 def _cut_after(cells: HistogramCells, last: Integers) -> Callable[[int], Integers]:
+    """The branches of a run's cells: 0 up to the run's `last` cell, and 1 after it."""
     return lambda run: (np.arange(cells.lengths[run]) > last[run] - cells.starts[run]).astype(np.int64)
 
 
@@ -336,7 +350,8 @@ def _binary_candidates(
     if context.is_rescaled or (context.class_weight_effects != 1).any():
         # Weighing a class adds no evidence: a split gains no more than it would without the weights.
         whole, below, above = (
-            one.astype(np.float64) * context.target.unit for one in (cells.totals, left, cells.totals - left)
+            sums.astype(np.float64) * context.target.unit
+            for sums in (cells.totals, left, cells.totals - left)
         )
         unweighted = context.criterion.gain(below, above, context.criterion.impurity(whole))
         gain = np.minimum(gain / context.class_weight_effects[cells.run_node], unweighted / size)

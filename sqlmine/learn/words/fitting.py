@@ -32,7 +32,7 @@ class TermCounts:
     """A training set's rows by class, for each of a column's numbers and words."""
 
     extent: Interval
-    """Of the numbers, and of the ends of written ranges."""
+    """The range of the numbers, and of the ends of written ranges."""
     numbers: Floats
     """Ascending."""
     number_rows: Floats
@@ -44,13 +44,15 @@ class TermCounts:
 
     def rows_within(self, low: float, high: float) -> Floats:
         """The rows whose number is in a closed interval, or else at the numbers beside it."""
-        start, end = bisect_left(self.numbers, low), bisect_right(self.numbers, high)
+        start = bisect_left(self.numbers, low)
+        end = bisect_right(self.numbers, high)
         if start == end:
             start, end = max(start - 1, 0), min(end + 1, len(self.numbers))
         within: Floats = self._running[end] - self._running[start]
         return within
 
     def quantile(self, share: float) -> float:
+        """The least number that has this share of the rows at or below it."""
         sizes = self._running[1:].sum(axis=1)
         return float(self.numbers[min(np.searchsorted(sizes, share * sizes[-1]), len(sizes) - 1)])
 
@@ -65,12 +67,15 @@ class ScaleFit:
     """Intervals that are known better than the line gives them."""
 
     def number(self, unit: float) -> float:
+        """The column's number at a place on the unit scale."""
         return float(np.interp(unit, list(self.knots), list(self.knots.values())))
 
     def point(self, word: Word) -> float:
+        """The number that a word stands for."""
         return self.number(self.algebra.point(word))
 
     def interval(self, word: Word) -> Interval:
+        """The range of numbers that a word covers."""
         unit = self.algebra.interval(word)
         return self.bands.get(word) or Interval(self.number(unit.low), self.number(unit.high))
 
@@ -96,7 +101,8 @@ def best_fit(counts: TermCounts, stated: StatedScale) -> ScaleFit:
 
 
 def _line(algebra: HedgeAlgebra, numbers: Interval, left: float, right: float) -> ScaleFit:
-    left, right = (left, right) if left < right else (0, 1)
+    if not left < right:
+        left, right = 0, 1
     slope = (numbers.width or 1.0) / (right - left)
     return ScaleFit(algebra, {0: numbers.low - left * slope, 1: numbers.low + (1 - left) * slope})
 
@@ -138,7 +144,10 @@ def _by_frequency(counts: TermCounts) -> ScaleFit:
     ends = np.cumsum([0, *(counts.word_rows[word].sum() for word in words)])
     shares = dict(zip(words, map(Interval, ends[:-1] / ends[-1], ends[1:] / ends[-1]), strict=True))
     knots = {algebra.point(word): counts.quantile(share.middle) for word, share in shares.items()}
-    bands = {word: Interval(*map(counts.quantile, (own.low, own.high))) for word, own in shares.items()}
+    bands = {
+        word: Interval(counts.quantile(share.low), counts.quantile(share.high))
+        for word, share in shares.items()
+    }
     return ScaleFit(algebra, {0: counts.extent.low, **knots, 1: counts.extent.high}, bands)
 
 
@@ -147,9 +156,9 @@ def _by_quantiles(counts: TermCounts, algebra: HedgeAlgebra) -> ScaleFit:
 
 
 def _alternatives(counts: TermCounts) -> Iterator[ScaleFit]:
-    for w, alpha in product(NEUTRAL_POINTS, ALPHAS):
+    for neutral, alpha in product(NEUTRAL_POINTS, ALPHAS):
         weak, strong = alpha / 2, (1 - alpha) / 2
-        algebra = HedgeAlgebra(w, {"possibly": weak, "little": weak}, {"more": strong, "very": strong})
+        algebra = HedgeAlgebra(neutral, {"possibly": weak, "little": weak}, {"more": strong, "very": strong})
         yield _line(algebra, counts.extent, 0, 1)
         yield _by_quantiles(counts, algebra)
     yield linear_fit(counts, StatedScale())
@@ -158,9 +167,11 @@ def _alternatives(counts: TermCounts) -> Iterator[ScaleFit]:
 def _code_length(counts: TermCounts, fit: ScaleFit) -> float:
     """The bits needed for the classes of the words' rows, knowing the numbers in their intervals."""
     overall = counts.number_rows.sum(axis=0) + 0.5
-    prior, bits = SMOOTHING_ROWS * overall / overall.sum(), 0.0
+    prior = SMOOTHING_ROWS * overall / overall.sum()
+    bits = 0.0
     for word, rows in counts.word_rows.items():
-        interval, point = fit.interval(word), fit.point(word)
+        interval = fit.interval(word)
+        point = fit.point(word)
         if counts.extent.low <= point <= counts.extent.high:
             expected = counts.rows_within(interval.low, interval.high) + prior
             bits -= float(rows @ np.log2(expected / expected.sum()))

@@ -36,9 +36,12 @@ class Quantification:
 
 
 class Placement:
+    """Where one training set puts the terms of a mixed column among its numbers."""
+
     def __init__(self, encoding: MixedEncoding, how: Quantification, codes: Integers, rows: Floats) -> None:
         """`rows` has shape (codes, classes): the training rows with each of the `codes`."""
-        self.encoding, self._how = encoding, how
+        self.encoding = encoding
+        self._how = how
         maxima = encoding.numbers.maxima if encoding.numbers else {}
         self._number_codes = np.array(list(maxima), np.int64) + encoding.last_unordered
         self._numbers = np.array(list(maxima.values()))
@@ -47,21 +50,25 @@ class Placement:
         self._range = encoding.column.stated.range or counts.extent
         self._decimals = DIGITS - math.ceil(math.log10(self._range.width or 1))
         self._placed = [self._place(meaning, self._fit) for meaning in encoding.column.terms]
-        self.points = np.array([-math.inf, *(one.point for one in self._placed[: encoding.last_unordered])])
+        self.points = np.array(
+            [-math.inf, *(placed.point for placed in self._placed[: encoding.last_unordered])]
+        )
         """The number that each unordered code stands for. NULL is lowest."""
 
     @cached_property
     def scale(self) -> Scale:
+        """The terms with their places, lowest first, as a result stores them."""
         ordered = sorted(self._placed, key=lambda placed: (placed.point, placed.term.text))
         column = self.encoding.column
         return Scale(tuple(ordered), not column.is_all_words, column.has_thousands)
 
     def positions(self, codes: Integers) -> Floats:
+        """The number that each code stands for, be it of a term or of a number."""
         is_term = codes <= self.encoding.last_unordered
-        found = np.empty(len(codes))
-        found[is_term] = self.points[codes[is_term]]
-        found[~is_term] = self._numbers[np.searchsorted(self._number_codes, codes[~is_term])]
-        return found
+        positions = np.empty(len(codes))
+        positions[is_term] = self.points[codes[is_term]]
+        positions[~is_term] = self._numbers[np.searchsorted(self._number_codes, codes[~is_term])]
+        return positions
 
     def penalties(self, positions: Floats, sums: Integers) -> Floats:
         """For ascending cells, the penalty in bits for a cut after each; infinite where none may lie."""
@@ -77,12 +84,14 @@ class Placement:
     def threshold(self, low: float, high: float) -> float:
         """The cheapest cut between two positions: the last up to their midpoint, or else the first."""
         for _, cuts in self._cuts:
-            if len(inside := cuts[(low <= cuts) & (cuts < high)]):
+            inside = cuts[(low <= cuts) & (cuts < high)]
+            if len(inside):
                 return float(inside[max(bisect_right(inside, (low + high) / 2) - 1, 0)])
         raise AssertionError("a split lies only where `penalties` allows one")
 
     @property
     def cuts_anywhere(self) -> bool:
+        """Whether a cut may be moved to any number, and is not drawn to the ends of words."""
         return not self._how.short_words
 
     @cached_property
@@ -90,21 +99,25 @@ class Placement:
         """The possible thresholds, ascending, in groups from the lowest penalty to the highest."""
         # Without numbers to fill the gaps, the words that training never saw mark them.
         terms = self._placed[: self.encoding.last_unordered if len(self._numbers) else None]
-        marks = [
-            end for one in terms for end in ((one.low, one.high) if self._how.intervals else [one.point])
-        ]
+        if self._how.intervals:
+            marks = [end for placed in terms for end in (placed.low, placed.high)]
+        else:
+            marks = [placed.point for placed in terms]
         values = np.unique([*self._numbers, *marks])
         if self._how.short_words and self._word_ends:
             return [(HEDGE_BITS * hedges, ends) for hedges, ends in enumerate([*self._word_ends, values])]
-        band_ends = [] if len(self._numbers) else [one.high for one in terms if not one.term.is_word]
+        band_ends = [] if len(self._numbers) else [placed.high for placed in terms if not placed.term.is_word]
         return [(0.0, np.unique(band_ends)), (0.0, values)]
 
     @cached_property
     def _word_ends(self) -> list[Floats]:
         """For words of each length, where their intervals meet. Empty if the column has no words."""
         levels = range(1, WORD_LEVELS + 1) if self.encoding.column.rows_of(words=True) else ()
-        units = (self._fit.algebra.level(level)[:-1] for level in levels)
-        return [np.array([self._rounded(self._fit.number(unit.high)) for _, unit in own]) for own in units]
+        intervals_by_level = (self._fit.algebra.level(level)[:-1] for level in levels)
+        return [
+            np.array([self._rounded(self._fit.number(unit.high)) for _, unit in intervals])
+            for intervals in intervals_by_level
+        ]
 
     def _inside_pure_word(self, positions: Floats, sums: Integers) -> Mask:
         """The gaps between cells that lie in one word's interval, all of whose rows share a class."""
@@ -120,12 +133,12 @@ class Placement:
         words: dict[Word, Floats] = {}
         ends = []
         is_number = codes > self.encoding.last_unordered
-        for code, own in zip(codes[~is_number], rows[~is_number], strict=True):
-            value = self.encoding.seen[code - 1].value if code != MISSING else None
-            if isinstance(value, Word):
-                words[value] = words.get(value, 0) + own
-            elif value:
-                ends += [end for end in (value.low, value.high) if math.isfinite(end)]
+        for code, class_rows in zip(codes[~is_number], rows[~is_number], strict=True):
+            meaning = self.encoding.seen[code - 1].value if code != MISSING else None
+            if isinstance(meaning, Word):
+                words[meaning] = words.get(meaning, 0) + class_rows
+            elif meaning:
+                ends += [end for end in (meaning.low, meaning.high) if math.isfinite(end)]
         numbers = self._numbers[np.searchsorted(self._number_codes, codes[is_number])]
         ends += [*numbers[:1], *numbers[-1:]]
         extent = Interval(min(ends, default=0.0), max(ends, default=1.0))
@@ -142,12 +155,13 @@ class Placement:
 
     def _rounded(self, number: float) -> float:
         """Small numbers keep their own digits too, since a skewed column has most of its rows among them."""
-        own = DIGITS - math.ceil(math.log10(abs(number))) if number else 0
-        return round(float(number), min(max(self._decimals, own), self._decimals + 2 * DIGITS)) + 0.0
+        needed = DIGITS - math.ceil(math.log10(abs(number))) if number else 0
+        decimals = min(max(self._decimals, needed), self._decimals + 2 * DIGITS)
+        return round(float(number), decimals) + 0.0
 
 
 Placements = Mapping[int, Placement]
-"""Of each mixed feature."""
+"""The placement of each mixed feature."""
 
 
 def place_terms(dataset: Dataset, how: Quantification | None, counts: Histogram) -> dict[int, Placement]:
@@ -155,14 +169,14 @@ def place_terms(dataset: Dataset, how: Quantification | None, counts: Histogram)
     placements = {}
     for feature, encoding in enumerate(dataset.features):
         if isinstance(encoding, MixedEncoding):
-            own = counts.of(feature)
-            rows = own.sums.astype(np.float64) * dataset.unit
-            placements[feature] = Placement(encoding, how or Quantification(linear_fit), own.codes, rows)
+            cells = counts.of(feature)
+            rows = cells.sums.astype(np.float64) * dataset.unit
+            placements[feature] = Placement(encoding, how or Quantification(linear_fit), cells.codes, rows)
     return placements
 
 
 def target_free_placement(encoding: MixedEncoding) -> Placement:
-    """From how often each word and number occurs in the whole table, with no look at the classes."""
+    """Place the terms by how often each word and number occurs in the whole table, ignoring the classes."""
     rows = dict(enumerate((meaning.term.rows for meaning in encoding.seen), 1))
     if encoding.numbers:
         codes = (encoding.last_unordered + code for code in encoding.numbers.maxima)
@@ -172,8 +186,9 @@ def target_free_placement(encoding: MixedEncoding) -> Placement:
 
 
 def target_free_placements(dataset: Dataset) -> Placements:
+    """The placement of every mixed feature, with no look at the classes."""
     return {
-        at: target_free_placement(one)
-        for at, one in enumerate(dataset.features)
-        if isinstance(one, MixedEncoding)
+        feature: target_free_placement(encoding)
+        for feature, encoding in enumerate(dataset.features)
+        if isinstance(encoding, MixedEncoding)
     }

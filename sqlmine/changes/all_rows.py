@@ -21,7 +21,9 @@ Segments = Sequence[Sequence[Test]]
 
 
 class AllRowsJudge:
-    """What all rows deny is not real. What only they show must also outweigh a relation among the rows.
+    """Weighs on all rows the evidence that a search found in a sample.
+
+    What all rows deny is not real. What only they show must also outweigh a relation among the rows.
 
     A sample of one row in n has few rows of each order or visit, and so shows an nth of their clustering.
     Such rows come and go together, so their number proves no more than it does in the sample.
@@ -30,8 +32,11 @@ class AllRowsJudge:
     def __init__(
         self, moments: Moments, metric: Metric, decode: Callable[[Segments], list[Conjunction]]
     ) -> None:
-        self._terms, self._metric, self._decode = moments.terms, metric, decode
-        self._rows, self._expansion = moments.dataset.snapshot.all_rows, moments.dataset.snapshot.expansion
+        self._terms = moments.terms
+        self._metric = metric
+        self._decode = decode
+        self._rows = moments.dataset.snapshot.all_rows
+        self._expansion = moments.dataset.snapshot.expansion
         self._total: Floats | None = None
 
     def judged(self, segments: Segments, sampled: float, design_effect: float) -> float:
@@ -54,7 +59,7 @@ class AllRowsJudge:
         return self._evidence(counts_rows=in_sample).has_changed(seen if in_sample else possible, level)
 
     def _design_effects(self, sampled: float) -> tuple[float, float]:
-        """Among all rows: of the clustering that the sample shows, and with any that it would not notice."""
+        """The design effects in all rows: of the clustering that the sample shows, and with any it misses."""
         seen = 1 + (sampled - 1) * self._expansion
         return seen, seen + LEAST_EXTRA_VARIANCE * self._expansion
 
@@ -66,12 +71,13 @@ class AllRowsJudge:
 
     def _sums(self, paths: Sequence[Conjunction]) -> Floats:
         """The sums in each segment and in the rows that they leave. Shape (segments + 1, terms, periods)."""
-        rows, dialect = self._rows, self._rows.engine.dialect
+        rows = self._rows
+        dialect = rows.engine.dialect
         terms = self._terms.sql(dialect, self._metric.parts_sql(rows))
         place = list_case([*paths, ()], map(str, count()), dialect, columns_of(rows))
         sums = sums_by(rows, f"2 * ({place}) + {rows.expressions[LABEL]}", 2 * len(paths) + 2, terms)
         return sums[:, 1:].reshape(-1, 2, len(terms)).swapaxes(1, 2)
 
     def _viewed(self, sums: Floats) -> Views:
-        """All rows are one stratum, of weight 1."""
+        """The views of sums over all rows, which are one stratum, of weight 1."""
         return self._terms.views(sums[:, None, :], np.ones((1, 2)))

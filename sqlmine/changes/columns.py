@@ -27,11 +27,12 @@ FOLLOWS, DATE_FOLLOWS = 0.9, 0.7
 RESTATES = 0.96
 """A number restates the metric if it explains this share of the variance of each row's part."""
 MANY_VALUES = 20
-"""With fewer it is a category, such as a plan that fixes the fee, and may well explain a change."""
+"""With fewer, a number is a category, such as a plan that fixes the fee, and may well explain a change."""
 MOST_BLOCKS, ROWS_PER_BLOCK = 100, 10
 
 
 def without_inputs(roles: ColumnRoles) -> ColumnRoles:
+    """Drop free text and the metric's input columns, and mark the columns that define the periods."""
     extended = roles.profile.extended
     measured = extended.inputs(extended.automatic)
     for column in roles.kept:
@@ -47,43 +48,40 @@ def without_inputs(roles: ColumnRoles) -> ColumnRoles:
 
 
 def without_proxies(roles: ColumnRoles, moments: Moments) -> ColumnRoles:
+    """Drop the columns that follow the periods or restate the metric."""
     dataset = moments.dataset
     if not dataset.features:
         return roles
     counts = histogram(dataset, Rows.ALL, moments.target)
     for feature, encoding in enumerate(dataset.features):
-        name, kind, cells = (
-            encoding.field.name,
-            encoding.field.type,
-            moments.as_drawn(counts.of(feature).sums),
-        )
+        name, kind = encoding.field.name, encoding.field.type
+        by_code = counts.of(feature)
+        cells = moments.as_drawn(by_code.sums)
         is_ordered = not isinstance(encoding, NominalEncoding)
-        # Each value of a listed column is a cell, so neighbours are pooled.
-        cells = _pooled(cells) if is_ordered else cells
+        if is_ordered:
+            # Each value of a listed column is a cell, so neighbours are pooled.
+            cells = _pooled(cells)
+        is_measure = is_ordered and kind.is_number and len(by_code.cells) >= MANY_VALUES
         if leave_one_out_auc(cells[..., ONE, ONE]) >= (DATE_FOLLOWS if kind.is_moment else FOLLOWS):
             roles = roles.dropping(name, Role.COPY, FOLLOWER)
-        elif (
-            is_ordered
-            and kind.is_number
-            and len(counts.of(feature).cells) >= MANY_VALUES
-            and _explained(cells) >= RESTATES
-        ):
+        elif is_measure and _explained(cells) >= RESTATES:
             roles = roles.dropping(name, Role.COPY, "restates the metric")
     return roles
 
 
 def moved_column(paths: Sequence[Conjunction], totals: SegmentTotals) -> str | None:
-    """One whose segment only lost its rows to an overlapping one, as a price does when a product's rises."""
+    """The column of a segment that only lost its rows to an overlapping one, if there is such a segment.
+
+    A segment of prices does that when a product's price rises.
+    """
     shifts = totals.rows[:, 1] / totals.rows[:, 1].sum() - totals.rows[:, 0] / totals.rows[:, 0].sum()
     for first, second in combinations(range(len(paths)), 2):
-        is_whole = not totals.rows[first].all()  # it is new or gone
-        if (
-            is_whole
-            and totals.overlaps[second]
-            and abs(shifts[[first, second]].sum()) < OFFSET * abs(shifts[first])
-        ):
-            own = {one.column for one in paths[second]}
-            return next((one.column for one in paths[first] if one.column not in own), None)
+        is_new_or_gone = not totals.rows[first].all()
+        is_offset = abs(shifts[[first, second]].sum()) < OFFSET * abs(shifts[first])
+        if is_new_or_gone and totals.overlaps[second] and is_offset:
+            in_second = {condition.column for condition in paths[second]}
+            in_first = (condition.column for condition in paths[first])
+            return next((column for column in in_first if column not in in_second), None)
     return None
 
 

@@ -35,7 +35,7 @@ class Views(NamedTuple):
 
     moments: tuple[Floats, ...]
     is_extreme: Mask
-    """Shape (...). Whether most of the rows are."""
+    """Shape (...). Whether most of the rows are extreme."""
 
 
 @dataclass(frozen=True)
@@ -48,51 +48,57 @@ class Rates:
 
     @property
     def variances(self) -> Floats:
+        """The variance of the ratio in each period."""
         return self.row_variances / np.maximum(self.rows, TINY)
 
 
 def _with_pooled_floor(*groups: Rates) -> list[Rates]:
-    """No group counts as steadier than both together, or the search would prefer a steady part of a segment.
+    """Raise the groups' variances, so that none counts as steadier than all together.
+
+    Otherwise the search would prefer a steady part of a segment.
 
     A group of small amounts may be steadier in proportion.
     """
-    rows = np.array([one.rows for one in groups])
+    rows = np.array([group.rows for group in groups])
     shares = rows / np.maximum(rows.sum(axis=0), TINY)
-    pooled = (shares * np.where(rows > 0, [one.row_variances for one in groups], 0)).sum(axis=0)
-    square = (shares * np.square([one.values for one in groups])).sum(axis=0)
-    return [
-        replace(
-            one,
-            row_variances=np.maximum(
-                one.row_variances, pooled * np.minimum(one.values**2 / (square + TINY), 1)
-            ),
-        )
-        for one in groups
-    ]
+    pooled = (shares * np.where(rows > 0, [group.row_variances for group in groups], 0)).sum(axis=0)
+    mean_square = (shares * np.square([group.values for group in groups])).sum(axis=0)
+
+    def floored(group: Rates) -> Rates:
+        floor = pooled * np.minimum(group.values**2 / (mean_square + TINY), 1)
+        return replace(group, row_variances=np.maximum(group.row_variances, floor))
+
+    return [floored(group) for group in groups]
 
 
 @dataclass(frozen=True)
 class ChangeEvidence:
+    """Tests and measures of a change between two periods, from one view of the rows' moments."""
+
     whole: Floats
     """The moments of all the rows."""
     is_ratio: bool
     counts_rows: bool = True
     """Whether a change in the number of rows is evidence too."""
 
-    def of(self, one: Floats, other: Floats) -> Floats:
-        """Two groups may differ in how their size changed, and in how their metric for each row did."""
-        return self._size_shift(one, other) + self._rate_shift(one, other, NUMERATOR, DENOMINATOR)
+    def of(self, group: Floats, other: Floats) -> Floats:
+        """The chi-square for two groups having changed in different ways.
 
-    def is_about_size(self, one: Floats, other: Floats) -> bool:
+        They may differ in how their size changed, and in how their metric for each row did.
+        """
+        return self._size_shift(group, other) + self._rate_shift(group, other, NUMERATOR, DENOMINATOR)
+
+    def is_about_size(self, group: Floats, other: Floats) -> bool:
         """Whether most of the evidence for two groups lies in how their size changed."""
-        return bool(self._size_shift(one, other) > self._rate_shift(one, other, NUMERATOR, DENOMINATOR))
+        return bool(self._size_shift(group, other) > self._rate_shift(group, other, NUMERATOR, DENOMINATOR))
 
-    def _size_shift(self, one: Floats, other: Floats) -> Floats:
-        shift = _share_shift(one, other) if self.counts_rows else np.zeros(one.shape[:-3])
+    def _size_shift(self, group: Floats, other: Floats) -> Floats:
+        """The chi-square for two groups having changed their size in different ways."""
+        shift = _share_shift(group, other) if self.counts_rows else np.zeros(group.shape[:-3])
         if self.is_ratio:
             # A shift in size moves a ratio only as far as the groups' own ratios differ.
-            shift = shift + self._rate_shift(one, other, DENOMINATOR, ONE)
-            gap = self._level_gap(one, other)
+            shift = shift + self._rate_shift(group, other, DENOMINATOR, ONE)
+            gap = self._level_gap(group, other)
             shift = shift * gap / (shift + gap + TINY)
         return shift
 
@@ -112,29 +118,28 @@ class ChangeEvidence:
         return is_significant(sum(parts) / design_effect, len(parts), level)
 
     def contribution(self, moments: Floats) -> Floats:
-        """To the change of all the rows."""
+        """What a group contributes to the change of all the rows."""
         totals = moments[..., ONE, NUMERATOR]
         if self.is_ratio:
             numerators, denominators = self.whole[:, ONE, NUMERATOR], self.whole[:, ONE, DENOMINATOR]
-            totals = (
-                totals - (numerators / denominators).mean() * moments[..., ONE, DENOMINATOR]
-            ) / denominators
+            mean_ratio = (numerators / denominators).mean()
+            totals = (totals - mean_ratio * moments[..., ONE, DENOMINATOR]) / denominators
         return totals[..., 1] - totals[..., 0]
 
     def change(self) -> float:
-        """Of the metric of all the rows."""
+        """The change in the metric of all the rows."""
         totals = self.whole[:, ONE, NUMERATOR]
         before, after = totals / self.whole[:, ONE, DENOMINATOR] if self.is_ratio else totals
         return float(after - before)
 
-    def stake(self, one: Floats, other: Floats) -> Floats:
+    def stake(self, group: Floats, other: Floats) -> Floats:
         """How much of the change a difference between two groups can explain.
 
         That is the smaller group's contribution, or how far that is from its share of the change. The larger
         group holds most of any change, whatever parts the two.
         """
-        rows, other_rows = (side[..., ONE, ONE].sum(axis=-1) for side in (one, other))
-        contribution = np.where(rows <= other_rows, self.contribution(one), self.contribution(other))
+        rows, other_rows = (side[..., ONE, ONE].sum(axis=-1) for side in (group, other))
+        contribution = np.where(rows <= other_rows, self.contribution(group), self.contribution(other))
         share = np.minimum(rows, other_rows) / self.whole[:, ONE, ONE].sum()
         stakes: Floats = np.maximum(abs(contribution), abs(contribution - share * self.change()))
         return stakes
@@ -150,53 +155,62 @@ class ChangeEvidence:
         moved: Floats = abs(totals[..., 1] - totals[..., 0]) / (abs(totals).sum(axis=-1) + TINY)
         return moved
 
-    def _rate_shift(self, one: Floats, other: Floats, numerator: int, denominator: int) -> Floats:
-        """Groups that moved by the same amount, or by the same factor, moved alike."""
+    def _rate_shift(self, group: Floats, other: Floats, numerator: int, denominator: int) -> Floats:
+        """The chi-square for a ratio having moved in different ways in two groups.
+
+        Groups that moved by the same amount, or by the same factor, moved alike.
+        """
         with np.errstate(all="ignore"):
-            own, rest = _with_pooled_floor(
-                self._rates(one, numerator, denominator), self._rates(other, numerator, denominator)
+            rates, other_rates = _with_pooled_floor(
+                self._rates(group, numerator, denominator), self._rates(other, numerator, denominator)
             )
-            gap = np.diff(own.values - rest.values)[..., 0]
-            by_amount = gap**2 / (own.variances + rest.variances).sum(axis=-1)
-            cross = np.diff(own.values * rest.values[..., ::-1])[..., 0]
+            gap = np.diff(rates.values - other_rates.values)[..., 0]
+            by_amount = gap**2 / (rates.variances + other_rates.variances).sum(axis=-1)
+            cross = np.diff(rates.values * other_rates.values[..., ::-1])[..., 0]
             error = (
-                own.variances * rest.values[..., ::-1] ** 2 + rest.variances * own.values[..., ::-1] ** 2
+                rates.variances * other_rates.values[..., ::-1] ** 2
+                + other_rates.variances * rates.values[..., ::-1] ** 2
             ).sum(axis=-1)
             # As for Student's t. A few rows of a skewed amount would otherwise prove anything.
-            freedom = np.minimum(own.rows, rest.rows).min(axis=-1) - 1
-            wald = np.fmin(by_amount, cross**2 / error)
-            found: Floats = np.where(
+            freedom = np.minimum(rates.rows, other_rates.rows).min(axis=-1) - 1
+            by_factor = cross**2 / error
+            wald = np.fmin(by_amount, by_factor)
+            shift: Floats = np.where(
                 freedom > 0, np.nan_to_num(freedom * np.log1p(wald / freedom), posinf=0), 0
             )
-        return found
+        return shift
 
-    def _level_gap(self, one: Floats, other: Floats) -> Floats:
-        own, rest = (
+    def _level_gap(self, group: Floats, other: Floats) -> Floats:
+        """The chi-square for two groups having different ratios, over both periods together."""
+        rates, other_rates = (
             self._rates(np.stack([side.sum(axis=-3)] * 2, axis=-3), NUMERATOR, DENOMINATOR)
-            for side in (one, other)
+            for side in (group, other)
         )
-        gaps: Floats = ((own.values - rest.values) ** 2 / (own.variances + rest.variances))[..., 0]
+        variances = rates.variances + other_rates.variances
+        gaps: Floats = ((rates.values - other_rates.values) ** 2 / variances)[..., 0]
         return gaps
 
     def _rates(self, moments: Floats, numerator: int, denominator: int) -> Rates:
         # In Kish's effective rows.
         per_weight = 1 / _mean_weight(moments)
-        rows, sizes = moments[..., ONE, ONE] * per_weight, moments[..., ONE, denominator] * per_weight
+        rows = moments[..., ONE, ONE] * per_weight
+        sizes = moments[..., ONE, denominator] * per_weight
         values, squares = _residuals(moments, numerator, denominator)
         squares = squares * per_weight**2
         # A small group's own variance is often far too low, so that of both periods is a lower bound.
         prior = PRIOR_ROWS * self._variances[numerator, denominator]
-        own = (squares + prior) / (np.maximum(rows - 1, 0) + PRIOR_ROWS)
-        both = (squares.sum(axis=-1) + prior) / (np.maximum(rows.sum(axis=-1) - 2, 0) + PRIOR_ROWS)
+        per_period = (squares + prior) / (np.maximum(rows - 1, 0) + PRIOR_ROWS)
+        of_both = (squares.sum(axis=-1) + prior) / (np.maximum(rows.sum(axis=-1) - 2, 0) + PRIOR_ROWS)
         is_empty = (rows < 0.5) | (abs(sizes) <= self._resolution[denominator] * rows)
-        row_variances = np.maximum(own, both[..., None]) * (rows / np.where(is_empty, 1, sizes)) ** 2
+        residual_variances = np.maximum(per_period, of_both[..., None])
+        row_variances = residual_variances * (rows / np.where(is_empty, 1, sizes)) ** 2
         return Rates(
             np.where(is_empty, 0, values), np.where(is_empty, np.inf, row_variances), rows * ~is_empty
         )
 
     @cached_property
     def _resolution(self) -> Floats:
-        """For each of the three, a size below which a row's value is only the rounding of its code."""
+        """For 1, the numerator and the denominator, the size below which a value is a code's rounding."""
         totals = self.whole.sum(axis=0)
         sizes: Floats = 1e-5 * np.sqrt(np.diag(products(totals)) / totals[ONE, ONE]) + 1e-100
         return sizes
@@ -232,27 +246,27 @@ def _mean_weight(moments: Floats) -> Floats:
     return mean
 
 
-def _share_shift(one: Floats, other: Floats) -> Floats:
+def _share_shift(group: Floats, other: Floats) -> Floats:
     """The G test of two groups' rows by period, with Rao and Scott's correction for weights."""
-    own, rest = one.sum(axis=-3), other.sum(axis=-3)
-    share = own[..., ONE, ONE] / (own[..., ONE, ONE] + rest[..., ONE, ONE] + TINY)
-    design_effect = (1 - share) * _mean_weight(own) + share * _mean_weight(rest)
-    shift: Floats = g_statistic(one[..., ONE, ONE], other[..., ONE, ONE]) / design_effect
+    totals, other_totals = group.sum(axis=-3), other.sum(axis=-3)
+    share = totals[..., ONE, ONE] / (totals[..., ONE, ONE] + other_totals[..., ONE, ONE] + TINY)
+    design_effect = (1 - share) * _mean_weight(totals) + share * _mean_weight(other_totals)
+    shift: Floats = g_statistic(group[..., ONE, ONE], other[..., ONE, ONE]) / design_effect
     return shift
 
 
 class ViewedEvidence:
-    """An `ChangeEvidence` for each of the `Views`."""
+    """A `ChangeEvidence` for each of the `Views`."""
 
     def __init__(self, whole: Views, *, is_ratio: bool, counts_rows: bool = True) -> None:
         self.views = [ChangeEvidence(moments, is_ratio, counts_rows) for moments in whole.moments]
 
-    def of(self, one: Views, other: Views) -> Floats:
-        """Shape (views, ...)."""
-        sides = zip(self.views, one.moments, other.moments, strict=True)
-        clipped, *whole = (view.of(own, rest) for view, own, rest in sides)
+    def of(self, group: Views, other: Views) -> Floats:
+        """The chi-square for two groups having changed in different ways, in shape (views, ...)."""
+        sides = zip(self.views, group.moments, other.moments, strict=True)
+        clipped, *whole = (view.of(moments, other_moments) for view, moments, other_moments in sides)
         # Clipped rows cannot move, so they would seem to stand out from any change in the others.
-        clipped = np.where(one.is_extreme | other.is_extreme, 0, clipped)
+        clipped = np.where(group.is_extreme | other.is_extreme, 0, clipped)
         return np.array([clipped, *(evidence - WHOLE_COST for evidence in whole)])
 
     def has_changed(self, design_effect: float, level: float) -> bool:

@@ -19,12 +19,14 @@ QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
 
 @dataclass(frozen=True)
 class Aggregate:
+    """A sum or a count: one side of a metric."""
+
     is_count: bool
     argument: str | None
     """What is summed or counted: first the user's text, and then a column. None counts every row."""
 
     def field(self, snapshot: Snapshot) -> Field:
-        """Of the snapshot. For a count of all rows any will do."""
+        """The snapshot's field that is summed or counted. For a count of all rows any will do."""
         assert snapshot.target is not None
         return snapshot.fields[self.argument] if self.argument else snapshot.target
 
@@ -40,38 +42,45 @@ ROWS = Aggregate(is_count=True, argument=None)
 
 @dataclass(frozen=True)
 class Metric:
+    """An aggregate or a ratio of two, with the text that the user wrote. A mean is a sum over a count."""
+
     text: str
     numerator: Aggregate
     denominator: Aggregate | None
 
     @classmethod
     def of(cls, text: str) -> Self:
-        parts = [AGGREGATE.fullmatch(part) for part in _split_at_slashes(text)]
-        found = [
-            (one[1].lower(), (one[2] or "*").strip()) for one in parts if one and _is_balanced(one[2] or "")
+        """Parse the text of --metric."""
+        matches = [AGGREGATE.fullmatch(part) for part in _split_at_slashes(text)]
+        calls = [
+            (match[1].lower(), (match[2] or "*").strip())
+            for match in matches
+            if match and _is_balanced(match[2] or "")
         ]
-        functions = [function for function, _ in found]
-        if any(re.match(r"distinct\b", argument, re.IGNORECASE) for _, argument in found):
+        if any(re.match(r"distinct\b", argument, re.IGNORECASE) for _, argument in calls):
             raise SqlmineError(
                 "Distinct values do not add up over segments. Make each a row, with GROUP BY in a SELECT."
             )
-        is_bare = any(argument in ("", "*") and function != "count" for function, argument in found)
-        if len(found) != len(parts) or found[2:] or is_bare or (found[1:] and "avg" in functions):
+        is_mean = any(function == "avg" for function, _ in calls)
+        most_calls = 1 if is_mean else 2
+        is_bare = any(argument in ("", "*") and function != "count" for function, argument in calls)
+        if len(calls) != len(matches) or len(calls) > most_calls or is_bare:
             raise SqlmineError(
                 f"--metric takes sum(X), count(*), count(X), avg(X) or sum(X)/sum(Y), not '{text}'."
                 " A factor or a difference goes inside: sum(100 * X - Y)."
             )
-        first, *second = (
+        aggregates = [
             Aggregate(function == "count", None if argument in ("", "*") else argument)
-            for function, argument in found
-        )
-        return cls(
-            text, first, replace(first, is_count=True) if functions == ["avg"] else next(iter(second), None)
-        )
+            for function, argument in calls
+        ]
+        numerator = aggregates[0]
+        if is_mean:
+            return cls(text, numerator, replace(numerator, is_count=True))
+        return cls(text, numerator, aggregates[1] if len(aggregates) > 1 else None)
 
     @property
     def aggregates(self) -> tuple[Aggregate, Aggregate]:
-        """A sum is studied as its rows, and its mean for each."""
+        """The numerator and the denominator. A sum is studied as its rows, and its mean for each."""
         return self.numerator, self.denominator or ROWS
 
     def parts_sql(self, snapshot: Snapshot) -> tuple[str, str]:
@@ -85,30 +94,38 @@ class Metric:
         return numerator, denominator
 
     def added_to(self, extended: ExtendedSource) -> tuple[Self, ExtendedSource]:
-        """The source with a column for each argument, and the metric over those columns."""
+        """The metric over a new column for each of its arguments, and the source with those columns."""
         columns: dict[str | None, str | None] = {None: None}
-        for one in (one for one in self.aggregates if one.argument not in columns):
+        for aggregate in self.aggregates:
+            if aggregate.argument in columns:
+                continue
             source = extended.source
-            found = source.expression(str(one.argument))
-            if found.type is ValueType.OPAQUE or not (
-                one.is_count or found.type.is_number or found.type is ValueType.BOOLEAN
-            ):
+            expression = source.expression(str(aggregate.argument))
+            is_summable = expression.type.is_number or expression.type is ValueType.BOOLEAN
+            if expression.type is ValueType.OPAQUE or not (aggregate.is_count or is_summable):
                 raise SqlmineError(
-                    f"{found.name} is {found.type}, so it cannot be summed. Cast it in the metric."
+                    f"{expression.name} is {expression.type}, so it cannot be summed. Cast it in the metric."
                 )
-            columns[one.argument] = name = free_name(f"{OWN_PREFIX}measure", source.names)
+            name = free_name(f"{OWN_PREFIX}measure", source.names)
+            columns[aggregate.argument] = name
             added = Computed(
-                name, Formula.STATED, tuple(dict.fromkeys(found.reads)), found.sql, source.engine.dialect.name
+                name,
+                Formula.STATED,
+                tuple(dict.fromkeys(expression.reads)),
+                expression.sql,
+                source.engine.dialect.name,
             )
             extended = replace(extended.adding([added]), automatic=extended.automatic | {name})
-        numerator, denominator = (replace(one, argument=columns[one.argument]) for one in self.aggregates)
+        numerator, denominator = (
+            replace(aggregate, argument=columns[aggregate.argument]) for aggregate in self.aggregates
+        )
         return replace(self, numerator=numerator, denominator=self.denominator and denominator), extended
 
 
 def _depths(text: str) -> list[int]:
     """After each character, the open parentheses. Inside quotes they do not count."""
-    masked = QUOTED.sub(lambda found: "(" + " " * (len(found[0]) - 2) + ")", text)
-    return list(accumulate((one == "(") - (one == ")") for one in masked))
+    masked = QUOTED.sub(lambda quoted: "(" + " " * (len(quoted[0]) - 2) + ")", text)
+    return list(accumulate((character == "(") - (character == ")") for character in masked))
 
 
 def _is_balanced(text: str) -> bool:
@@ -116,5 +133,5 @@ def _is_balanced(text: str) -> bool:
 
 
 def _split_at_slashes(text: str) -> list[str]:
-    cuts = [at for at, depth in enumerate(_depths(text)) if text[at] == "/" and not depth]
+    cuts = [index for index, depth in enumerate(_depths(text)) if text[index] == "/" and not depth]
     return [text[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(text)], strict=True)]

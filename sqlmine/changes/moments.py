@@ -29,18 +29,25 @@ MomentIndex = tuple[int, int]
 
 
 def with_metric(roles: ColumnRoles, encodings: Encodings, metric: Metric) -> Encodings:
-    """With codes for the parts in each of the `Views`. After two views, a last one marks extreme rows."""
-    snapshot, fields, spreads = roles.profile.snapshot, [], []
+    """Add codes for the metric's parts in each of the `Views`.
+
+    After two views, a last one marks extreme rows.
+    """
+    snapshot = roles.profile.snapshot
     dialect = snapshot.engine.dialect
+    fields = []
+    spreads = []
     for aggregate in metric.aggregates:
         field = replace(aggregate.field(snapshot), name=metric.text)
         sql = aggregate.sql(dialect, field.sql, field.type)
         fields.append(Field(metric.text, ValueType.DOUBLE, sql))
         spreads.append(spread_of(snapshot, field, sql))
-    usual, shared = [spread.usual for spread in spreads], [spread.shared for spread in spreads]
+    usual = [spread.usual for spread in spreads]
+    shared = [spread.shared for spread in spreads]
+    views = [usual] if shared == usual else [usual, shared]
     codes = [
         LinearEncoding.of(field, within, snapshot.rows)
-        for view in ([usual] if shared == usual else [usual, shared])
+        for view in views
         for field, within in zip(fields, view, strict=True)
     ]
     if shared != usual:
@@ -67,21 +74,26 @@ class ClippedParts:
 
     @property
     def ranges(self) -> list[Range]:
+        """The range to which each part is clipped."""
         return [Range(code.low, code.high) for code in self.codes]
 
     @cached_property
     def pairs(self) -> list[MomentIndex]:
         """The products that are summed. A part that is the same in every row needs none."""
-        varying = [at for at, code in enumerate(self.codes, 1) if code.largest]
+        varying = [part for part, code in enumerate(self.codes, 1) if code.largest]
         return list(combinations_with_replacement([ONE, *varying], 2))
 
     def products(self, sums: Floats) -> Floats:
-        """Shape (..., 3, 3), from the sums of the codes' products, of shape (pairs, ...)."""
-        coded, decoding = np.zeros((*sums.shape[1:], 3, 3)), np.eye(3)
+        """The sums of the products of 1, the numerator and the denominator, in shape (..., 3, 3).
+
+        They are decoded from the sums of the codes' products, of shape (pairs, ...).
+        """
+        coded = np.zeros((*sums.shape[1:], 3, 3))
+        decoding = np.eye(3)
         for (row, column), total in zip(self.pairs, sums, strict=True):
             coded[..., row, column] = coded[..., column, row] = total
-        for at, code in enumerate(self.codes, 1):
-            decoding[at, [ONE, at]] = code.low, code.step
+        for part, code in enumerate(self.codes, 1):
+            decoding[part, [ONE, part]] = code.low, code.step
         products: Floats = decoding @ coded @ decoding.T
         return products
 
@@ -96,28 +108,35 @@ class MomentTerms:
     def factors(self) -> list[tuple[int, ...]]:
         """For each term, the places of the codes that it multiplies. The first has none, and counts rows."""
         products = [
-            tuple(clipping.first_code + at - 1 for at in pair if at != ONE)
+            tuple(clipping.first_code + part - 1 for part in pair if part != ONE)
             for clipping in self.clippings
             for pair in clipping.pairs
         ]
-        return [*products, (PARTS * len(self.clippings),)] if len(self.clippings) > 1 else products
+        if len(self.clippings) > 1:
+            products.append((PARTS * len(self.clippings),))
+        return products
 
     def sql(self, dialect: Dialect, parts: Sequence[str]) -> list[str]:
-        """Each term, for rows that have the metric's parts but no codes."""
+        """The SQL of each term, for rows that have the metric's parts but no codes."""
         codes = [
             code.steps_sql(dialect, clipped(part, dialect.double(code.low), dialect.double(code.high)))
             for clipping in self.clippings
             for part, code in zip(parts, clipping.codes, strict=True)
         ]
         codes.append(_extreme_sql(dialect, parts, self.clippings[0].ranges))
-        return [" * ".join(f"({codes[at]})" for at in places) or "1" for places in self.factors]
+        return [" * ".join(f"({codes[place]})" for place in places) or "1" for places in self.factors]
 
     def views(self, sums: Floats, weights: Floats) -> Views:
-        """From the terms' sums, of shape (terms, ..., strata, 2), and the weights, of shape (strata, 2)."""
+        """The moments in each view, from the terms' sums and the weights of the strata.
+
+        The sums have shape (terms, ..., strata, 2), and the weights (strata, 2).
+        """
         weighted, by_squares = ((sums * weights**power).sum(axis=-2) for power in (1, 2))
-        moments, start = [], 0
+        moments = []
+        start = 0
         for clipping in self.clippings:
-            terms = slice(start, start := start + len(clipping.pairs))
+            terms = slice(start, start + len(clipping.pairs))
+            start = terms.stop
             products = clipping.products(weighted[terms])
             by_squared_weights = clipping.products(by_squares[terms]) if len(weights) > 1 else products
             moments.append(np.concatenate([products[..., :1, :], by_squared_weights], axis=-2))
@@ -137,42 +156,50 @@ class _Strata(NamedTuple):
 
 @dataclass(frozen=True)
 class Moments:
-    """For a dataset that was coded `with_metric`. See `changes.evidence` for their shape."""
+    """Sums a dataset that was coded `with_metric`, and reads the sums as moments.
+
+    See `changes.evidence` for their shape.
+    """
 
     dataset: Dataset
 
     @cached_property
     def terms(self) -> MomentTerms:
+        """The products that are summed, from the dataset's codes of the metric's parts."""
         codes = [code for code in self.dataset.encodings.extra_codes if isinstance(code, LinearEncoding)]
         return MomentTerms(
-            [ClippedParts(at, codes[at : at + PARTS]) for at in range(0, len(codes) - 1, PARTS)]
+            [ClippedParts(start, codes[start : start + PARTS]) for start in range(0, len(codes) - 1, PARTS)]
         )
 
     @cached_property
     def target(self) -> Target:
-        """It counts sampled rows, apart for each period and each weight with which they were drawn."""
+        """The target that sums the sampled rows' terms, apart for each period and each draw weight."""
         label = self.dataset.class_target.label
         terms = tuple(tuple(map(self.dataset.extra_code, places)) for places in self.terms.factors)
-        if len(weights := self._strata.draw_weights) > 1:
-            arms = " ".join(f"WHEN {weight} THEN {2 * at}" for at, weight in enumerate(weights))
+        weights = self._strata.draw_weights
+        if len(weights) > 1:
+            arms = " ".join(f"WHEN {weight} THEN {2 * stratum}" for stratum, weight in enumerate(weights))
             label = Key(f"{label.sql} + CASE {WEIGHT.sql} {arms} END", range(2 * len(weights)))
         return Target(label, terms)
 
     def of(self, sums: Integers) -> Views:
-        """From sums of shape (..., k). In each period, a row that was drawn at its usual rate weighs 1."""
+        """The views of sums of shape (..., k).
+
+        In each period, a row that was drawn at its usual rate weighs 1.
+        """
         return self.terms.views(self._by_term(sums), self._strata.weights)
 
     def of_all_rows(self, sums: Integers) -> tuple[Floats, ...]:
-        """For each view, scaled up from a sample, which may have more than its share of one period."""
+        """Each view's moments, scaled up from a sample, which may have more than its share of one period."""
         return tuple(moments * self._strata.expansions[:, None, None] for moments in self.of(sums).moments)
 
     def as_drawn(self, sums: Integers) -> Floats:
-        """Shape (..., 2, 3, 3): the products of the clipped parts, with each sampled row once."""
+        """The products of the clipped parts, with each sampled row once, in shape (..., 2, 3, 3)."""
         usual = self.terms.clippings[0]
         return usual.products(self._by_term(sums)[: len(usual.pairs)].sum(axis=-2))
 
     def _by_term(self, sums: Integers) -> Floats:
-        """Shape (terms, ..., strata, 2)."""
+        """The same sums in shape (terms, ..., strata, 2)."""
         shape = (*sums.shape[:-1], len(self.target.terms), len(self._strata.weights), 2)
         return np.moveaxis(sums.reshape(shape), -3, 0).astype(float)
 

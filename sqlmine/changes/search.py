@@ -40,10 +40,12 @@ Tests = tuple[Test, ...]
 
 @dataclass(frozen=True)
 class CandidateSegment:
+    """The rows that pass some tests, with the evidence that they changed otherwise than the rest."""
+
     tests: Tests
     sums: Integers
     cost: float
-    """Of choosing its tests, as a chi-square."""
+    """The cost of choosing its tests, as a chi-square."""
     net: float
     """The evidence that it differs from the other rows, less the cost."""
     view: int
@@ -55,9 +57,11 @@ class CandidateSegment:
 
 @dataclass(frozen=True)
 class _Halves:
+    """A split of some rows in two, with the tests that lead to each side."""
+
     tests: Sequence[Tests]
     sums: Sequence[Integers]
-    """Of each side."""
+    """The sums of each side."""
     cost: float
     net: float
     stake: float
@@ -66,16 +70,16 @@ class _Halves:
 
 @dataclass(frozen=True)
 class _Explored:
-    """The rows that pass some tests."""
+    """The sums and the best splits of the rows that pass some tests."""
 
     sums: Integers
     splits: list[_Halves]
-    """Each feature's best, and the best of those first."""
+    """Each feature's best split, the best of those first."""
     least_stake: float
 
 
 def _least_stake(by_feature: list[list[_Halves]]) -> float:
-    """Below it a change must wait, however sure, so that it cannot crowd out a large one."""
+    """The stake below which a change must wait, however sure, so that it cannot crowd out a large one."""
     stakes = (split.stake for splits in by_feature for split in splits if split.net >= REAL)
     return LEAST_PART * max(stakes, default=0.0)
 
@@ -94,6 +98,8 @@ def _first_tests(splits: list[_Halves], least_stake: float) -> list[_Halves]:
 
 
 class SegmentSearch:
+    """The search for the segments that explain a change between the dataset's two periods."""
+
     def __init__(
         self,
         moments: Moments,
@@ -105,8 +111,11 @@ class SegmentSearch:
         is_ratio: bool,
     ) -> None:
         """`design_effects` has shape (all features,). `judge` is given if the dataset is a sample."""
-        self._dataset, self._moments, self._features = moments.dataset, moments, features
-        self._placements, self._design_effects = placements, design_effects
+        self._dataset = moments.dataset
+        self._moments = moments
+        self._features = features
+        self._placements = placements
+        self._design_effects = design_effects
         [self._all] = self._dataset.sums((), target=moments.target).values
         self._judge = judge
         self._evidence = ViewedEvidence(moments.of(self._all), is_ratio=is_ratio)
@@ -115,20 +124,25 @@ class SegmentSearch:
         self._known: dict[str, _Explored] = {}
 
     def segments(self) -> list[CandidateSegment]:
-        """Each is of the rows that the earlier ones leave. If none beats chance, the best single test."""
+        """The segments that beat chance or, if none does, the best single test.
+
+        Each is of the rows that the earlier ones leave.
+        """
         while self._features and len(self._found) < MOST_SEGMENTS:
             self._dataset.engine.observer.progress(f"Seeking segment {len(self._found) + 1}")
             starts = [
-                one
+                side
                 for split in self._explore(()).splits[:FIRST_TESTS]
                 if split.net > PROMISING
-                for one in self._sides((), 0, split)
+                for side in self._sides((), 0, split)
             ]
             grown = sorted(map(self._grown, starts), key=self._rank, reverse=True)
             best = next(filter(self._matters, map(self._refined, grown)), None)
             if best is None or self._judged(best) < REAL:
                 single = self._extended((), 0)
-                return self._found or ([single] if single else [])
+                if single and not self._found:
+                    return [single]
+                break
             self._found.append(replace(best, is_real=True))
         return self._found
 
@@ -139,24 +153,24 @@ class SegmentSearch:
         return self._judge.has_changed(effect, level, in_sample=has_changed) if self._judge else has_changed
 
     def _judged(self, candidate: CandidateSegment) -> float:
-        """Its net evidence on all rows."""
+        """A candidate's net evidence on all rows."""
         if self._judge is None:
             return candidate.net
         segments = [segment.tests for segment in (*self._found, candidate)]
-        sampled, effect = candidate.net + candidate.cost, self._design_effect(candidate.tests)
-        return self._judge.judged(segments, sampled, effect) - candidate.cost
+        sampled = candidate.net + candidate.cost
+        return self._judge.judged(segments, sampled, self._design_effect(candidate.tests)) - candidate.cost
 
     def _design_effect(self, tests: Tests) -> float:
         return float(max(self._design_effects[route.feature] for route, _ in tests))
 
-    def _evidence_of(self, one: Integers, other: Integers) -> Floats:
-        """Shape (views, ...)."""
-        return self._evidence.of(self._moments.of(one), self._moments.of(other))
+    def _evidence_of(self, sums: Integers, other_sums: Integers) -> Floats:
+        """The evidence that two groups changed in different ways, in shape (views, ...)."""
+        return self._evidence.of(self._moments.of(sums), self._moments.of(other_sums))
 
     @property
     def _left(self) -> Integers:
         """The sums of the rows that are in no segment yet."""
-        left: Integers = self._all - sum(one.sums for one in self._found)
+        left: Integers = self._all - sum(segment.sums for segment in self._found)
         return left
 
     def _sides(self, held: Tests, cost: float, split: _Halves) -> list[CandidateSegment]:
@@ -171,100 +185,116 @@ class SegmentSearch:
             tests, sums, cost, net, view, float(self._stakes(sums, self._left - sums)[view])
         )
 
-    def _rank(self, found: CandidateSegment) -> float:
-        """A segment and the other rows have the same evidence. The one that moved more is the answer."""
-        sides = np.array([found.sums, self._left - found.sums])
-        in_size = self._evidence.views[found.view].is_about_size(*self._moments.of(sides).moments[found.view])
-        moments = self._moments.of_all_rows(sides)[found.view]
-        own, rest = self._scaled[found.view].own_change(moments, in_size=in_size)
+    def _rank(self, segment: CandidateSegment) -> float:
+        """The score by which segments are compared: their net evidence, less for one that moved little.
+
+        A segment and the other rows have the same evidence. The one that moved more is the answer.
+        """
+        sides = np.array([segment.sums, self._left - segment.sums])
+        sampled_moments = self._moments.of(sides).moments[segment.view]
+        in_size = self._evidence.views[segment.view].is_about_size(*sampled_moments)
+        moments = self._moments.of_all_rows(sides)[segment.view]
+        moved, others_moved = self._scaled[segment.view].own_change(moments, in_size=in_size)
         rows, other_rows = moments[:, :, ONE, ONE].sum(axis=1)
+        moved_less = moved < others_moved
         # Most of the rows, standing still, would only pool the unrelated changes of the others.
-        if (own < rest and rows > other_rows) or found.stake < self._explore(()).least_stake:
+        if (moved_less and rows > other_rows) or segment.stake < self._explore(()).least_stake:
             return -np.inf
-        return found.net - bool(own < rest) * UNMOVED * (found.net + found.cost)
+        if moved_less:
+            return segment.net - UNMOVED * (segment.net + segment.cost)
+        return segment.net
 
     def _extended(self, held: Tests, cost: float) -> CandidateSegment | None:
-        """With the best further test, if that has the evidence. A first test always has."""
+        """Add the best further test to those held, if it has the evidence. A first test always has."""
         best = next(iter(self._explore(held).splits), None)
         if best is None or (held and best.net <= 0):
             return None
         return max(self._sides(held, cost, best), key=self._rank)
 
-    def _grown(self, found: CandidateSegment) -> CandidateSegment:
-        while len(found.tests) < MOST_TESTS and (longer := self._extended(found.tests, found.cost)):
-            if self._rank(longer) <= self._rank(found):
+    def _grown(self, segment: CandidateSegment) -> CandidateSegment:
+        """Add tests for as long as each raises the segment's rank."""
+        while len(segment.tests) < MOST_TESTS:
+            longer = self._extended(segment.tests, segment.cost)
+            if longer is None or self._rank(longer) <= self._rank(segment):
                 break
-            found = longer
-        return found
+            segment = longer
+        return segment
 
-    def _refined(self, found: CandidateSegment) -> CandidateSegment:
+    def _refined(self, segment: CandidateSegment) -> CandidateSegment:
+        """Refit and grow the segment in turn, until its sums stay the same."""
         for _ in range(MOST_ROUNDS):
-            earlier, found = found, self._grown(self._refitted(found))
-            if np.array_equal(earlier.sums, found.sums):
+            earlier = segment
+            segment = self._grown(self._refitted(segment))
+            if np.array_equal(earlier.sums, segment.sums):
                 break
-        return found
+        return segment
 
-    def _refitted(self, found: CandidateSegment) -> CandidateSegment:
-        """The earlier tests were chosen among rows that the later ones have since left out."""
-        for _ in found.tests:  # each turn takes the first test out, and puts any new one last
-            if not (others := found.tests[1:]):
+    def _refitted(self, segment: CandidateSegment) -> CandidateSegment:
+        """Choose each test anew: the earlier ones were chosen among rows that later ones have left out."""
+        for _ in segment.tests:  # each turn takes the first test out, and puts any new one last
+            others = segment.tests[1:]
+            if not others:
                 break
-            cost = found.cost * len(others) / len(found.tests)
+            cost = segment.cost * len(others) / len(segment.tests)
             without = self._scored(others, self._explore(others).sums, cost)
-            found = max(filter(None, [without, self._extended(others, cost)]), key=self._rank)
-        return found
+            segment = max(filter(None, [without, self._extended(others, cost)]), key=self._rank)
+        return segment
 
-    def _matters(self, found: CandidateSegment) -> bool:
+    def _matters(self, segment: CandidateSegment) -> bool:
         """Whether the difference that its tests found explains enough of the change."""
-        scaled = self._scaled[found.view]
+        scaled = self._scaled[segment.view]
         changes = [scaled.change()]
         if self._found:
-            first = self._moments.of_all_rows(self._found[0].sums)[found.view]
+            first = self._moments.of_all_rows(self._found[0].sums)[segment.view]
             changes.append(float(scaled.contribution(first)))
-        return self._rank(found) > -np.inf and found.stake >= LEAST_PART * max(map(abs, changes))
+        return self._rank(segment) > -np.inf and segment.stake >= LEAST_PART * max(map(abs, changes))
 
-    def _stakes(self, one: Integers, other: Integers) -> Floats:
-        """Shape (views, ...). See `ChangeEvidence.stake`."""
-        sides = zip(self._scaled, *map(self._moments.of_all_rows, (one, other)), strict=True)
+    def _stakes(self, sums: Integers, other_sums: Integers) -> Floats:
+        """How much of the change two groups' difference can explain, by view. See `ChangeEvidence.stake`."""
+        sides = zip(self._scaled, *map(self._moments.of_all_rows, (sums, other_sums)), strict=True)
         return np.array([view.stake(side, other_side) for view, side, other_side in sides])
 
     def _rows(self, tests: Tests) -> Rows:
-        earlier = [f"NOT ({all_pass(self._dataset, one.tests)})" for one in self._found]
-        return (
-            Rows(" AND ".join([all_pass(self._dataset, tests), *earlier])) if tests or earlier else Rows.ALL
-        )
+        """The rows that pass the tests and are in no segment yet."""
+        earlier = [f"NOT ({all_pass(self._dataset, segment.tests)})" for segment in self._found]
+        if not tests and not earlier:
+            return Rows.ALL
+        return Rows(" AND ".join([all_pass(self._dataset, tests), *earlier]))
 
     def _explore(self, held: Tests) -> _Explored:
         rows = self._rows(tuple(sorted(held, key=repr)))
         if rows.condition not in self._known:
             counts = histogram(self._dataset, rows, self._moments.target)
-            by_feature = [list(self._score_splits(at, counts.of(at))) for at in self._features]
+            by_feature = [list(self._score_splits(feature, counts.of(feature))) for feature in self._features]
             least_stake = _least_stake(by_feature)
             if not held:
                 by_feature = [_first_tests(splits, least_stake) for splits in by_feature]
             bests = (max(splits, key=lambda split: split.net, default=None) for splits in by_feature)
             total = counts.of(self._features[0]).sums.sum(axis=0)
             self._known[rows.condition] = _Explored(
-                total, sorted(filter(None, bests), key=lambda one: -one.net), least_stake
+                total, sorted(filter(None, bests), key=lambda split: -split.net), least_stake
             )
         return self._known[rows.condition]
 
     def _score_splits(self, feature: int, counts: Histogram) -> Iterator[_Halves]:
         """Of each kind of test, the one with the most evidence, and the real one that explains the most."""
-        total, encoding = counts.sums.sum(axis=0), self._dataset.features[feature]
-        for some in candidate_splits(
-            feature, encoding, self._placements.get(feature), counts, partial(self._value_orderings, total)
-        ):
-            if len(some.sums):
-                costs = 2 * np.log(len(self._features) * some.choices)
-                evidence = self._evidence_of(some.sums, total - some.sums)
-                net = (evidence.max(axis=0) / self._design_effects[feature] - costs).round(6)
-                tried = np.flatnonzero(net >= min(REAL, net.max()))
-                sums, views = some.sums[tried], evidence.argmax(axis=0)[tried]
-                stakes = self._stakes(sums, total - sums)[views, np.arange(len(tried))]
-                for place in sorted({int(net[tried].argmax()), int(stakes.argmax())}):
-                    at, sides = int(tried[place]), [sums[place], total - sums[place]]
-                    yield _Halves(some.sides(at), sides, costs[at], net[at], stakes[place])
+        total = counts.sums.sum(axis=0)
+        encoding = self._dataset.features[feature]
+        orderings = partial(self._value_orderings, total)
+        for splits in candidate_splits(feature, encoding, self._placements.get(feature), counts, orderings):
+            if not len(splits.sums):
+                continue
+            costs = 2 * np.log(len(self._features) * splits.choices)
+            evidence = self._evidence_of(splits.sums, total - splits.sums)
+            net = (evidence.max(axis=0) / self._design_effects[feature] - costs).round(6)
+            tried = np.flatnonzero(net >= min(REAL, net.max()))
+            sums = splits.sums[tried]
+            views = evidence.argmax(axis=0)[tried]
+            stakes = self._stakes(sums, total - sums)[views, np.arange(len(tried))]
+            for place in sorted({int(net[tried].argmax()), int(stakes.argmax())}):
+                split = int(tried[place])
+                sides = [sums[place], total - sums[place]]
+                yield _Halves(splits.sides(split), sides, costs[split], net[split], stakes[place])
 
     def _value_orderings(self, total: Integers, sums: Integers) -> list[Floats]:
         """The evidence for each value by itself, signed by whether it gained in rows, and in its metric."""
@@ -275,8 +305,9 @@ class SegmentSearch:
             self._moments.of(total).moments,
             strict=True,
         )
-        for evidence, own, moments in views:
-            (rows, numerators, sizes), whole = np.moveaxis(own[..., ONE, :], -1, 0), moments[:, ONE]
+        for evidence, by_value, moments in views:
+            rows, numerators, sizes = np.moveaxis(by_value[..., ONE, :], -1, 0)
+            whole = moments[:, ONE]
             with np.errstate(all="ignore"):
                 gains = (
                     rows / whole[:, ONE],

@@ -22,10 +22,12 @@ MOST_LISTED = 10
 
 @dataclass(frozen=True)
 class CandidateSplits:
+    """The splits of one kind on one feature, such as all its cuts."""
+
     sums: Integers
-    """Shape (splits, k). Of the rows that take branch 0."""
+    """Shape (splits, k). The sums of the rows that take branch 0."""
     choices: Floats
-    """For each, among how many like it it is chosen."""
+    """For each split, among how many like it it is chosen."""
     sides: Callable[[int], Sequence[tuple[Test, ...]]]
     """The tests of branch 0 and, if a conjunction can say it, of the other rows."""
 
@@ -41,7 +43,10 @@ def candidate_splits(
     counts: Histogram,
     orderings: Callable[[Integers], Sequence[Floats]],
 ) -> Iterator[CandidateSplits]:
-    """`orderings` gives orders in which the values of a nominal feature that changed alike lie together."""
+    """Each kind of split that a feature allows in the rows of a histogram.
+
+    `orderings` gives orders in which the values of a nominal feature that changed alike lie together.
+    """
     if len(counts.cells) < 2:
         return
     if isinstance(encoding, NominalEncoding):
@@ -53,7 +58,9 @@ def candidate_splits(
 def _subsets(
     feature: int, counts: Histogram, orderings: Callable[[Integers], Sequence[Floats]]
 ) -> Iterator[CandidateSplits]:
-    codes, values = counts.codes, len(counts.codes)
+    """The splits of a nominal feature: each value by itself, and those at either end of each ordering."""
+    codes = counts.codes
+    values = len(codes)
 
     def route(listed: Integers) -> Route:
         return Route(
@@ -63,45 +70,47 @@ def _subsets(
             listed={code: 0 for code in listed.tolist() if code != MISSING},
         )
 
-    yield CandidateSplits(counts.sums, np.full(values, values), lambda at: _both(route(codes[[at]])))
+    yield CandidateSplits(counts.sums, np.full(values, values), lambda place: _both(route(codes[[place]])))
     sizes = range(1, min(values // 2, MOST_LISTED) + 1)
     choices = np.array([size * math.comb(values, size) for size in sizes], float)
 
     def leading(order: Integers) -> CandidateSplits:
         return CandidateSplits(
-            counts.sums[order].cumsum(axis=0), choices, lambda at: _both(route(codes[order[: at + 1]]))
+            counts.sums[order].cumsum(axis=0), choices, lambda place: _both(route(codes[order[: place + 1]]))
         )
 
-    for rank in orderings(counts.sums) if sizes[1:] else ():
-        order = np.argsort(rank, kind="stable")
-        yield from (leading(one[: len(sizes)]) for one in (order, order[::-1]))
+    if len(sizes) > 1:
+        for rank in orderings(counts.sums):
+            order = np.argsort(rank, kind="stable")
+            yield leading(order[: len(sizes)])
+            yield leading(order[::-1][: len(sizes)])
 
 
 def _cuts(
     feature: int, encoding: Encoding, placement: Placement | None, counts: Histogram
 ) -> Iterator[CandidateSplits]:
-    """NULL goes to either side, or by itself."""
-    present, missing = counts.take(counts.codes != MISSING), counts.sums[counts.codes == MISSING]
+    """The splits of an ordered feature. NULL goes to either side, or by itself."""
+    present = counts.take(counts.codes != MISSING)
+    missing = counts.sums[counts.codes == MISSING]
     positions = placement.positions(present.codes) if placement else present.codes
     order = np.argsort(positions, kind="stable")
-    codes, gaps = present.codes[order].tolist(), np.flatnonzero(np.diff(positions[order]) > 0)
-    below, choices = (
-        present.sums[order].cumsum(axis=0)[gaps],
-        np.full(len(gaps), min(len(gaps), INDEPENDENT_CUTS)),
-    )
+    codes = present.codes[order].tolist()
+    gaps = np.flatnonzero(np.diff(positions[order]) > 0)
+    below = present.sums[order].cumsum(axis=0)[gaps]
+    choices = np.full(len(gaps), min(len(gaps), INDEPENDENT_CUTS))
 
-    def route(at: int) -> Route:
-        return cut_between(feature, encoding, placement, (codes[gaps[at]], codes[gaps[at] + 1]), None)
+    def route(gap: int) -> Route:
+        return cut_between(feature, encoding, placement, (codes[gaps[gap]], codes[gaps[gap] + 1]), None)
 
-    yield CandidateSplits(below, choices, lambda at: _both(replace(route(at), missing=1)))
+    yield CandidateSplits(below, choices, lambda gap: _both(replace(route(gap), missing=1)))
     if encoding.field.type is ValueType.INTEGER and len(gaps) > 1:
         # An integer may be a code, such as a store's, and one value shows in no single cut.
         between = np.diff(below, axis=0)
         yield CandidateSplits(
             between,
             np.full(len(between), len(between)),
-            lambda at: [((replace(route(at), missing=0), 1), (replace(route(at + 1), missing=1), 0))],
+            lambda gap: [((replace(route(gap), missing=0), 1), (replace(route(gap + 1), missing=1), 0))],
         )
     if len(missing):
-        yield CandidateSplits(below + missing, choices, lambda at: _both(route(at)))
+        yield CandidateSplits(below + missing, choices, lambda gap: _both(route(gap)))
         yield CandidateSplits(missing, np.ones(1), lambda _: _both(Route(feature, 0, 1)))

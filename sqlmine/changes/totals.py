@@ -31,26 +31,31 @@ class SegmentTotals:
     """The metric's sums in each segment, in their order, and then in the other rows."""
 
     def __init__(self, snapshot: Snapshot, metric: Metric, paths: Sequence[Conjunction]) -> None:
-        self._snapshot, self._metric = snapshot, metric
-        dialect, columns = snapshot.engine.dialect, columns_of(snapshot)
-        self._parts, summed = metric.parts_sql(snapshot), metric.numerator.field(snapshot)
+        self._snapshot = snapshot
+        self._metric = metric
+        self._parts = metric.parts_sql(snapshot)
+        dialect = snapshot.engine.dialect
+        columns = columns_of(snapshot)
+        summed = metric.numerator.field(snapshot)
         place = list_case([*paths, ()], map(str, count()), dialect, columns)
         matches = [f"CASE WHEN {conjunction(path, dialect, columns)} THEN 1 ELSE 0 END" for path in paths]
         present = replace(metric.numerator, is_count=True).sql(
             dialect, snapshot.expressions[summed.sql], summed.type
         )
-        found = sums_by(
+        sums = sums_by(
             snapshot,
             f"2 * ({place}) + {snapshot.expressions[LABEL]}",
             2 * len(paths) + 2,
             [*self._parts, present, *matches],
         )
-        self.rows, self._numerators, self._denominators = (found[:, at].reshape(-1, 2) for at in range(3))
+        self.rows, self._numerators, self._denominators = (
+            sums[:, column].reshape(-1, 2) for column in range(3)
+        )
         """Each has shape (segments, periods)."""
-        self._present = found[:, 3].reshape(-1, 2).sum(axis=0)
-        self.overlaps: list[bool] = (found[:, 4:].sum(axis=0) > self.rows[:-1].sum(axis=1)).tolist()
+        self._present = sums[:, 3].reshape(-1, 2).sum(axis=0)
+        self.overlaps: list[bool] = (sums[:, 4:].sum(axis=0) > self.rows[:-1].sum(axis=1)).tolist()
         """For each segment, whether earlier ones have taken some of the rows that meet its conditions."""
-        require_usable(metric.text, *found[:, 1:3].ravel())
+        require_usable(metric.text, *sums[:, 1:3].ravel())
         for option, size in zip(OPTIONS, self._denominators.sum(axis=0), strict=True):
             if not size:
                 raise SqlmineError(
@@ -59,38 +64,45 @@ class SegmentTotals:
 
     @property
     def whole(self) -> list[float]:
+        """The metric of all the rows, before and after."""
         return list(map(rounded, self._value(self._numerators.sum(axis=0), self._denominators.sum(axis=0))))
 
     def values(self, place: int) -> list[float | None]:
-        found = self._value(self._numerators[place], self._denominators[place])
-        return [None if np.isnan(one) else rounded(one) for one in found]
+        """The metric of one segment, before and after. None where its denominator is zero."""
+        by_period = self._value(self._numerators[place], self._denominators[place])
+        return [None if np.isnan(metric) else rounded(metric) for metric in by_period]
 
     def contributions(self) -> Iterator[tuple[float, float | None, float | None]]:
-        """Each with its mix and its rate. The last takes what is left, so that they add up exactly."""
-        (before, after), numerators, denominators = self.whole, self._numerators, self._denominators
+        """Each segment's contribution to the change and, for a ratio, its parts: the mix and the rate.
+
+        The last takes what is left, so that they add up exactly.
+        """
+        before, after = self.whole
+        numerators, denominators = self._numerators, self._denominators
         totals = numerators
         if self._metric.denominator:
             totals = (numerators - (before + after) / 2 * denominators) / denominators.sum(axis=0)
         parts = list(map(rounded, np.diff(totals)[:-1, 0]))
         shifts = np.diff(denominators / denominators.sum(axis=0))[:, 0]
         for place, contribution in enumerate([*parts, after - before - sum(parts)]):
+            if self._metric.denominator is None:
+                yield contribution, None, None
+                continue
             # A segment that is new or gone has one rate, and so all its contribution is mix.
-            rates = [one for one in self.values(place) if one is not None] or [0.0]
+            rates = [rate for rate in self.values(place) if rate is not None] or [0.0]
             mix = rounded(shifts[place] * (sum(rates) / len(rates) - (before + after) / 2))
-            yield (
-                (contribution, mix, contribution - mix)
-                if self._metric.denominator
-                else (contribution, None, None)
-            )
+            yield contribution, mix, contribution - mix
 
     def missing_warning(self) -> str | None:
-        """If one period lacks more of the amounts than the other."""
+        """A warning, if one period lacks more of the amounts than the other."""
         rows = self.rows.sum(axis=0)
-        missing, pooled = rows - self._present, 1 - self._present.sum() / rows.sum()
+        missing = rows - self._present
+        pooled = 1 - self._present.sum() / rows.sum()
         gap = abs(float(np.diff(missing / rows)[0]))
-        if gap < NOTICED_MISSING or not is_significant(
-            gap**2 / (pooled * (1 - pooled) * (1 / rows).sum()), 1, 0.01
-        ):
+        if gap < NOTICED_MISSING:
+            return None
+        chi_square = gap**2 / (pooled * (1 - pooled) * (1 / rows).sum())
+        if not is_significant(chi_square, 1, 0.01):
             return None
         return (
             f"What the metric reads is NULL in {missing[0]:,.0f} rows before and {missing[1]:,.0f} after."
@@ -98,8 +110,9 @@ class SegmentTotals:
         )
 
     def outlier_warning(self) -> str | None:
-        """A warning, if the change would mostly be gone without them."""
-        snapshot, (before, after) = self._snapshot, self.whole
+        """A warning, if the change would mostly be gone without a few huge rows."""
+        snapshot = self._snapshot
+        before, after = self.whole
         if self._metric.numerator.is_count:
             return None
         rows = select(
@@ -110,14 +123,14 @@ class SegmentTotals:
             f" ORDER BY ABS(n) DESC, {LABEL}, n, d LIMIT {NEXT_LARGEST + 1}"
         )
         totals = np.array([self._numerators.sum(axis=0), self._denominators.sum(axis=0)])
-        usual = abs(largest[-1][1]) if largest[NEXT_LARGEST:] else np.inf
+        usual = abs(largest[-1][1]) if len(largest) > NEXT_LARGEST else np.inf
         huge = [row for row in largest[:HUGE_ROWS] if abs(row[1]) > TIMES_LARGER * usual]
         for taken, (period, *parts) in enumerate(huge, 1):
             totals[:, period] -= parts
             left = float(np.diff(self._value(*totals))[0])
             if after != before and left / (after - before) < EXPLAINED:
-                some = "one row, of" if taken == 1 else f"{taken} rows, the largest of"
-                return f"Without {some} {huge[0][1]:,.6g}, the change would be {left:+,.6g}."
+                which_rows = "one row, of" if taken == 1 else f"{taken} rows, the largest of"
+                return f"Without {which_rows} {huge[0][1]:,.6g}, the change would be {left:+,.6g}."
         return None
 
     def _value(self, numerators: Floats, denominators: Floats) -> Floats:

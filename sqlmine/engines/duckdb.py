@@ -1,7 +1,6 @@
 """DuckDB."""
 
 import atexit
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
@@ -16,14 +15,18 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row, explained
+from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row
 from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, enum_levels, type_matching
-from sqlmine.engines.dialect import Cell, Dialect, with_escapes
+from sqlmine.engines.dialect import Cell
+from sqlmine.engines.duckdb_dialect import DIALECT, LongTimesDialect
+from sqlmine.engines.failures import explained
 from sqlmine.engines.scratch import ScratchFolder
 from sqlmine.errors import DatabaseError, first_line
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
+
+__all__ = ["DIALECT", "Connection", "DuckDB", "EmbeddedDuckDB", "LongTimesDialect"]
 
 Connection = duckdb.DuckDBPyConnection
 Value = TypeVar("Value")
@@ -45,68 +48,6 @@ TYPES = {
     r"VARCHAR": ValueType.TEXT,
     r"(?s)UUID|ENUM\(.*\)": ValueType.LABEL,
 }
-
-
-class DuckDBDialect(Dialect):
-    name = "duckdb"
-    sqlglot_name = "duckdb"
-    updates_cheaply = True
-    grouping_sets_rows = 20_000  # on fewer, planning one GROUP BY per column takes longer than running it
-    stack_sql = "SELECT *, unnest(range({count})) AS place, unnest([{codes}]) AS code FROM {relation}"
-    whole_division_operator = "//"
-
-    def string(self, text: str) -> str:
-        if "\0" in text:  # the parser stops at it
-            return f"({' || chr(0) || '.join(map(self.string, text.split(chr(0))))})"
-        return "E" + super().string(with_escapes(text)) if "\r" in text else super().string(text)
-
-    def literal(self, value: str, value_type: ValueType) -> str:
-        if value_type.is_moment and re.search(r"\.\d{7}", value):
-            return f"CAST({self.string(value)} AS {value_type.name}_NS)"
-        return super().literal(value, value_type)
-
-    def inline_table(self, alias: str, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
-        def listed(values: Sequence[Cell]) -> str:
-            # One text is parsed many times faster than its numbers would be as literals.
-            if all(type(one) is int and abs(one) < 2**63 for one in values):
-                return f"CAST('{list(values)}' AS BIGINT[])"
-            return f"[{', '.join(map(self.cell, values))}]"
-
-        columns = zip(names, zip(*rows, strict=True), strict=True)
-        return f"(SELECT {', '.join(f'unnest({listed(own)}) AS {name}' for name, own in columns)}) AS {alias}"
-
-    def exact_text(self, sql: str) -> str:
-        return f'{self.text(sql)} COLLATE "binary"'
-
-    def seconds(self, sql: str, value_type: ValueType) -> str:
-        if not value_type.is_moment:
-            return super().seconds(sql, value_type)
-        if value_type is ValueType.TIMESTAMPTZ:
-            sql = self.cast(sql, value_type)  # the functions below take no zoned nanoseconds
-        # epoch() has no answer for the dates 'infinity' and '-infinity'.
-        return f"CASE WHEN isfinite({sql}) THEN epoch({sql}) ELSE CAST({self.text(sql)} AS DOUBLE) END"
-
-    def index_in(self, sql: str, values: Sequence[str], value_type: ValueType) -> str:
-        if not value_type.is_text or any("\0" in value for value in values):
-            return super().index_in(sql, values, value_type)
-        # A cast to an enum is one hash lookup, where CASE tries each value in turn.
-        return f"enum_code(TRY_CAST({sql} AS ENUM({', '.join(map(self.string, values))}))) + 1"
-
-    def nth(self, values: Sequence[str], place: str) -> str:
-        return f"[{', '.join(values)}][{place}]"
-
-    def narrow(self, sql: str, largest: int) -> str:
-        # With a type's range this small, DuckDB can count in an array where it would hash.
-        return f"CAST({sql} AS UTINYINT)" if largest < 2**8 else super().narrow(sql, largest)
-
-
-class LongTimesDialect(DuckDBDialect):
-    """For a copy of rows whose times may not fit DuckDB's, which end at 24:00."""
-
-    type_names = DuckDBDialect.type_names | {ValueType.TIME: "INTERVAL"}
-
-
-DIALECT = DuckDBDialect()
 
 
 class DuckDB(Engine):

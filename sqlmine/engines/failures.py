@@ -1,0 +1,40 @@
+"""What a database's errors mean for the user, and the way out of each."""
+
+import re
+
+CAUSES = {
+    r"Could not set lock|database is locked|Another instance of Derby": (
+        "Another process holds the database. Try again once it is done; if it only reads, "
+        "add --store OTHER.duckdb and sqlmine will only read too."
+    ),
+    r"No space left|File too large|disk is full|table .* is full|Disk full|Disk quota": (
+        "The disk is full, and nothing was stored. Free some space, or use --store on another disk."
+    ),
+    r"disk I/O error": "The disk is full or failing, and nothing was stored. Use --store on another disk.",
+    r"permission denied to create temporary|Access denied .* to database": (
+        "This role needs the right to read the database and, to search it in place, to make temporary tables."
+    ),
+    r"cannot execute CREATE TABLE AS in a read-only": (
+        "A standby or a read-only session can make no table. It cannot be searched in place or written to: "
+        "keep results elsewhere with --store models.duckdb."
+    ),
+    r"statement timeout|max_statement_time|maximum statement execution time": (
+        "A statement ran into the server's time limit. Raise that, or mine fewer rows."
+    ),
+    r"read-?only|Permission denied|permission denied for schema|(CREATE|INSERT|DELETE).* command denied"
+    r"|permission denied for table sqlmine_": (
+        "The database cannot be written to. Keep results elsewhere: --store models.duckdb."
+    ),
+    r"closed the connection|terminating connection|connection is (closed|lost)|Lost connection|has gone away"
+    r"|Connection was killed": "The connection was lost, and nothing was stored. Run the command again.",
+    r"Checkpoint block": "An executor was lost, and nothing was stored. Run the command again.",
+    r"out of shared memory": "The server has run out of locks. Raise its max_locks_per_transaction.",
+    r"(?i)out of memory": "The database ran out of memory. Give it more, or use fewer columns.",
+}
+"""The advice for a message, by a pattern in it. The first that matches is given."""
+
+
+def explained(message: str) -> str:
+    """A database's error, with what it means for the user where we can tell."""
+    advice = next((advice for pattern, advice in CAUSES.items() if re.search(pattern, message)), None)
+    return f"{advice} (The database said: {message})" if advice else f"The database said: {message}"

@@ -30,18 +30,22 @@ ABORTED = "transaction is aborted"
 
 
 class Engine(ABC):
+    """A connection to one database: it runs statements, lists the tables, and keeps work tables."""
+
     dialect: Dialect
     driver_errors: tuple[type[Exception], ...]
     keeps_results: ClassVar[bool] = True
     """Whether models can be stored in it. They cannot in files."""
     has_transactions: ClassVar[bool] = True
+    """Whether several statements can take effect together or not at all."""
     reads_snapshots: ClassVar[bool] = True
     """Whether a table stays as it was throughout a `workspace`. If not, it must be copied first."""
     has_repeatable_read: ClassVar[bool] = True
     """Whether plain SELECTs can read one state of the tables again and again: see `repeatable_read`."""
     is_row_store: ClassVar[bool] = False
-    """If so, copying the rows to an embedded DuckDB is far faster than searching them where they are."""
+    """Whether it stores rows whole. Copying them to an embedded DuckDB is then far faster than a search."""
     is_server: ClassVar[bool] = False
+    """Whether it is reached by a URL, rather than opened as a file."""
 
     def __init__(self, name: str, observer: Observer) -> None:
         self.name = name
@@ -87,24 +91,27 @@ class Engine(ABC):
         """Stop the statement that was running when the user interrupted."""
 
     def _message(self, error: Exception) -> str:
+        """What a driver's error says, in one line."""
         return first_line(error)
 
     def column_names(self, query: str) -> list[str]:
+        """The names of a query's columns, which some engines find much faster than their types."""
         return [column.name for column in self.describe(query)]
 
     def time_zone(self) -> str:
-        """The session's."""
+        """The session's time zone, spelt so that every engine reads it alike."""
         return portable_zone(self.row("SELECT current_setting('TimeZone')")[0], self.dialect.name)
 
     def checked_zone(self, zone: str) -> str:
-        """The zone, unless `Dialect.local_time` would give NULL for it where other engines fail."""
+        """Give a zone back, or raise if `Dialect.local_time` would give NULL for it, where others fail."""
         return zone
 
     def remarks(self, query: str) -> Remarks:
-        """Those of the tables that a query reads. Only files have any."""
+        """How the tables that a query reads were read from their files. A database has no remarks."""
         return Remarks()
 
     def table_columns(self, table: TableEntry) -> list[Column]:
+        """The columns of a table or view, with all that the catalogue knows of them."""
         return self.describe(f"SELECT * FROM {self.dialect.quote(*table.path)}")
 
     def _with_collations(self, query: str, columns: list[Column]) -> list[Column]:
@@ -117,24 +124,30 @@ class Engine(ABC):
         letters = ", ".join(["'a'"] * len(texts))
         probe = f"SELECT {', '.join(names)} FROM ({query}) AS source WHERE 1 = 0 UNION ALL SELECT {letters}"
         tests = ", ".join(f"{name} = 'A' OR {name} = '{self._accented}' OR {name} = 'a '" for name in names)
-        loose = dict(zip(texts, self.row(f"SELECT {tests} FROM ({probe}) AS probe"), strict=True))
-        return [replace(column, type=ValueType.LABEL) if loose.get(column) else column for column in columns]
+        answers = self.row(f"SELECT {tests} FROM ({probe}) AS probe")
+        is_loose = dict(zip(texts, answers, strict=True))
+        return [
+            replace(column, type=ValueType.LABEL) if is_loose.get(column) else column for column in columns
+        ]
 
     # Running statements
 
     def stream(self, sql: str) -> Iterator[Row]:
-        """For results that may be as large as a table."""
+        """Run a query and give its rows bit by bit, for results that may be as large as a table."""
         with self.running(sql):
             yield from self._stream(sql)
 
     def rows(self, sql: str) -> list[Row]:
+        """Run a statement and give all its rows."""
         with self.running(sql):
             return list(self._run(sql))
 
     def row(self, sql: str) -> Row:
+        """Run a query and give its first row."""
         return self.rows(sql)[0]
 
     def execute(self, sql: str) -> None:
+        """Run a statement for its effect."""
         self.rows(sql)
 
     def export(self, query: str, path: Path) -> None:
@@ -155,7 +168,7 @@ class Engine(ABC):
         return [row for union in self._unions(queries) for row in self.rows(union)]
 
     def integers(self, queries: Sequence[str], width: int) -> NDArray[np.int64]:
-        """Like `rows_of_all` for `width` integer columns, as a matrix."""
+        """The rows of queries that each have `width` integer columns, as one matrix."""
         blocks = [self._integer_block(union).reshape(-1, width) for union in self._unions(queries)]
         return np.concatenate(blocks) if blocks else np.empty((0, width), np.int64)
 
@@ -169,6 +182,7 @@ class Engine(ABC):
         return np.fromiter(chain.from_iterable(self.rows(sql)), np.int64)
 
     def _unions(self, queries: Sequence[str]) -> Iterator[str]:
+        """Join queries by UNION ALL, into as few statements as the engine allows."""
         step = self.dialect.union_terms
         for start in range(0, len(queries), step):
             yield "\nUNION ALL ".join(queries[start : start + step])
@@ -182,7 +196,8 @@ class Engine(ABC):
             yield
         except self.driver_errors as error:
             # After one error, a transaction refuses all else. It is that error which the user must hear.
-            if ABORTED not in (message := self._message(error)) or not self._last_failure:
+            message = self._message(error)
+            if ABORTED not in message or not self._last_failure:
                 self._last_failure = message
             raise DatabaseError(explained(self._last_failure)) from error
         except KeyboardInterrupt:
@@ -193,12 +208,15 @@ class Engine(ABC):
     # Writing
 
     def create_table(self, table: str, definitions: Sequence[str]) -> None:
+        """Make an empty table from the definitions of its columns."""
         self.execute(self.dialect.create_table(table, definitions))
 
     def create_table_as(self, table: str, query: str) -> None:
+        """Make a lasting table of a query's rows."""
         self.execute(f"CREATE TABLE {table} AS {query}")
 
     def create_marked_table(self, path: Sequence[str], query: str, mark: str) -> None:
+        """Make a lasting table of a query's rows, with a mark by which sqlmine knows it again."""
         self.create_table_as(self.dialect.quote(*path), query)
         self.mark(path, mark)
 
@@ -207,17 +225,20 @@ class Engine(ABC):
         self.execute(f"COMMENT ON TABLE {self.dialect.quote(*path)} IS {self._comment(mark)}")
 
     def _comment(self, mark: str) -> str:
+        """The literal for a table's comment that holds the mark."""
         return self.dialect.string(f"Scores. sqlmine may change them while this comment has {mark}.")
 
     def create_view(self, view: str, query: str, mark: str, *, replace: bool) -> None:
-        """With the mark in its definition. Where the engine can, it reads with its reader's rights."""
+        """Make a view with the mark in its definition. Where it can, it reads with its reader's rights."""
         self.execute(f"{self._view_head(view, replace=replace)} AS SELECT * FROM ({query}) AS {mark}")
 
     def _view_head(self, view: str, *, replace: bool) -> str:
-        return f"CREATE {'OR REPLACE ' * replace}VIEW {view}"
+        """The part of a view's definition that comes before AS."""
+        create = "CREATE OR REPLACE" if replace else "CREATE"
+        return f"{create} VIEW {view}"
 
     def cascades_deletes(self, table: TableEntry) -> bool:
-        """Whether deleting its rows would, by a foreign key, change those of another table."""
+        """Whether deleting a table's rows would, by a foreign key, change those of another table."""
         return False
 
     def take_turn_in(self, schema: str) -> None:  # noqa: B027 (most engines' transactions cover all schemas)
@@ -234,9 +255,11 @@ class Engine(ABC):
         self.insert_literals(table, ([self.dialect.cell(value) for value in row] for row in rows))
 
     def insert_query(self, table: str, query: str) -> None:
+        """Add a query's rows to a table."""
         self.execute(f"INSERT INTO {table} {query}")
 
     def insert_literals(self, table: str, rows: Iterable[Sequence[str]]) -> None:
+        """Add rows whose values are already written as SQL, a batch at a time."""
         remaining = iter(rows)
         while batch := list(islice(remaining, ROWS_PER_INSERT)):
             self._insert_values(table, ", ".join(f"({', '.join(row)})" for row in batch))
@@ -246,7 +269,7 @@ class Engine(ABC):
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
-        """Statements that see one state of the database, and take effect together or not at all."""
+        """Have statements see one state of the database, and take effect together or not at all."""
         self._begin(writing=writing)
         try:
             yield
@@ -266,7 +289,7 @@ class Engine(ABC):
 
     @contextmanager
     def workspace(self) -> Iterator[None]:
-        """One view of the database, and the life of the work tables that are made in it."""
+        """Hold one view of the database, and at the end discard the work tables that were made in it."""
         try:
             with self.transaction(writing=False) if self.reads_snapshots else nullcontext():
                 yield
@@ -287,11 +310,16 @@ class Engine(ABC):
         return table
 
     def materialize_for_search(self, query: str) -> tuple["Engine", str]:
-        """Like `materialize`, in an engine that can go on to make and discard any number of work tables."""
+        """Keep a query's rows in a work table, and give the engine that holds it and its name.
+
+        That engine can go on to make and discard any number of work tables.
+        """
         return self, self.materialize(query)
 
     def _new_work_table(self) -> str:
-        self._work_tables.append(table := f"sqlmine_work_{uuid4().hex[:12]}")
+        """Name a work table that is yet to be made, and note it for the end of the workspace."""
+        table = f"sqlmine_work_{uuid4().hex[:12]}"
+        self._work_tables.append(table)
         return table
 
     def with_windows(self, relation: str, windows: Sequence[Window], rows: float) -> tuple[str, list[str]]:
@@ -320,6 +348,7 @@ class Engine(ABC):
 
 @contextmanager
 def new_file(path: Path) -> Iterator[BinaryIO]:
+    """Open a scratch file for writing. A failure of the disk becomes an error that names the way out."""
     try:
         with path.open("wb") as file:
             yield file

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
-from itertools import chain
 from typing import ClassVar
 
 from sqlmine.engines.catalog import Column
@@ -27,17 +26,19 @@ WITH_THOUSANDS = "^ *[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+([.][0-9]*)? *$"
 
 
 class Dialect:
+    """How one engine spells names, values and expressions. The methods only write SQL, and run none."""
+
     name: ClassVar[str]
     sqlglot_name: ClassVar[str]
     quote_mark: ClassVar[str] = '"'
     nan_types: ClassVar[tuple[ValueType, ...]] = (ValueType.REAL, ValueType.DOUBLE)
     """The types that can be NaN, which then compares above every number."""
     has_booleans: ClassVar[bool] = True
-    """If not, the integers 0 and 1 stand for them."""
+    """Whether it has a type for true and false. If not, the integers 0 and 1 stand for them."""
     has_zoned_type: ClassVar[bool] = True
     """Whether it has TIMESTAMPTZ."""
     has_column_types: ClassVar[bool] = True
-    """If not, any column takes any value."""
+    """Whether a column takes only values of its type. If not, any column takes any value."""
     has_long_times: ClassVar[bool] = False
     """Whether a TIME may be negative, or over 24 hours."""
     has_loose_numbers: ClassVar[bool] = False
@@ -55,8 +56,9 @@ class Dialect:
     one_partition_rows: ClassVar[float] = math.inf
     """The most rows that a window may take through one partition."""
     weekday_sql: ClassVar[str] = "EXTRACT(ISODOW FROM {})"
-    """From 1 for Monday."""
+    """A moment's day of the week, from 1 for Monday."""
     month_sql: ClassVar[str] = "EXTRACT(MONTH FROM {})"
+    """A moment's month, from 1 for January."""
     days_sql: ClassVar[str] = "(CAST({end} AS DATE) - CAST({start} AS DATE))"
     """The whole days from the day of one moment to that of another."""
     abridged_sql: ClassVar[str] = (
@@ -64,14 +66,15 @@ class Dialect:
     )
     """A text cut after so many characters, with a hash that still tells it from others."""
     length_sql: ClassVar[str] = "length({})"
-    """In characters."""
+    """A text's length in characters."""
     lookup_sql: ClassVar[str] = ""
     """Where a join on two expressions compares all pairs of rows: a value of one that can be indexed."""
     fence_sql: ClassVar[str] = ""
     """Ends a subquery whose expressions would otherwise be copied into each of their uses."""
     random_sql: ClassVar[str] = "random()"
-    """From 0 to 1, anew for each row."""
+    """A random number from 0 to 1, drawn anew for each row."""
     match_operator: ClassVar[str] = "~"
+    """Tests a text against a regular expression."""
     whole_division_operator: ClassVar[str] = "/"
     type_names: ClassVar[dict[ValueType, str]] = {
         ValueType.BOOLEAN: "BOOLEAN",
@@ -94,14 +97,17 @@ class Dialect:
     # Names and literals
 
     def quote(self, *parts: str) -> str:
+        """Quote a name, or each part of a path such as a schema and its table."""
         mark = self.quote_mark
         return ".".join(mark + part.replace(mark, mark * 2) + mark for part in parts)
 
     def mentions(self, sql: str, name: str) -> bool:
         """Whether a name stands in the SQL as a word, quoted or not."""
-        return bool(re.search(rf"(?<!\w){re.escape(self.quote(name)[1:-1])}(?!\w)", sql, re.IGNORECASE))
+        within_quotes = self.quote(name)[1:-1]
+        return bool(re.search(rf"(?<!\w){re.escape(within_quotes)}(?!\w)", sql, re.IGNORECASE))
 
     def string(self, text: str) -> str:
+        """The literal for a text."""
         return "'" + text.replace("'", "''") + "'"
 
     def double(self, number: float) -> str:
@@ -120,11 +126,12 @@ class Dialect:
         if value_type in (ValueType.INTEGER, ValueType.DECIMAL) and value[-1].isdigit():
             return value
         if value_type is ValueType.DOUBLE:
-            plain = len(value) <= PLAIN_FLOAT_DIGITS and math.isfinite(float(value))
-            return value if plain else self.double(float(value))
+            is_plain = len(value) <= PLAIN_FLOAT_DIGITS and math.isfinite(float(value))
+            return value if is_plain else self.double(float(value))
         if value_type is ValueType.TIMESTAMPTZ and not self.has_zoned_type:
             # It is spelt in its model's zone, in which `compared_time` gives the column too.
-            return self.literal(re.sub(r"(?<=:\d\d)(\.\d+)?[-+][\d:]+$", r"\1", value), ValueType.TIMESTAMP)
+            without_offset = re.sub(r"(?<=:\d\d)(\.\d+)?[-+][\d:]+$", r"\1", value)
+            return self.literal(without_offset, ValueType.TIMESTAMP)
         return self.cast(self.string(value), value_type)
 
     def utc_literal(self, value: str) -> str:
@@ -151,11 +158,13 @@ class Dialect:
         return f"(VALUES {self.tuples(rows)}) AS {alias}({', '.join(names)})"
 
     def tuples(self, rows: Iterable[Sequence[Cell]]) -> str:
+        """Rows of plain Python values, written out to follow VALUES."""
         return ", ".join(f"({', '.join(map(self.cell, row))})" for row in rows)
 
     # Making tables
 
     def column_type(self, value_type: ValueType) -> str:
+        """The type to declare for a column of such values."""
         return self.type_names[value_type]
 
     def added_column_type(self, column: Column) -> str:
@@ -167,14 +176,17 @@ class Dialect:
         return f"ALTER TABLE {table} ALTER COLUMN {column} TYPE {self.column_type(value_type)}"
 
     def create_table(self, table: str, definitions: Iterable[str]) -> str:
+        """The statement that makes an empty table from the definitions of its columns."""
         return f"CREATE TABLE {table} ({', '.join(definitions)})"
 
     # Reading values
 
     def cast(self, sql: str, value_type: ValueType) -> str:
+        """An expression converted to a type."""
         return f"CAST({sql} AS {self.type_names[value_type]})"
 
     def text(self, sql: str) -> str:
+        """An expression converted to text."""
         return self.cast(sql, ValueType.TEXT)
 
     def unbounded_text(self, sql: str) -> str:
@@ -182,7 +194,10 @@ class Dialect:
         return sql
 
     def retyped(self, sql: str, value_type: ValueType) -> str:
-        """A column that is empty so far, whatever its type. A view must read what it gets later."""
+        """A column that is empty so far, converted from whatever its type is.
+
+        A view must still read what the column gets later.
+        """
         return self.cast(self.text(sql), value_type)
 
     def exact_text(self, sql: str) -> str:
@@ -199,16 +214,17 @@ class Dialect:
 
     def rank(self, columns: Iterable[tuple[str, ValueType]]) -> Window:
         """A row's place among the different rows, from 1. NULL comes last, where engines would differ."""
-        keys = (
-            (f"CASE WHEN {sql} IS NULL THEN 1 ELSE 0 END", self.sortable(sql, kind)) for sql, kind in columns
-        )
-        return Window.dense_rank(chain.from_iterable(keys))
+        order = []
+        for sql, value_type in columns:
+            order += [f"CASE WHEN {sql} IS NULL THEN 1 ELSE 0 END", self.sortable(sql, value_type)]
+        return Window.dense_rank(order)
 
     def distinct_code(self, columns: Sequence[tuple[str, ValueType]]) -> str:
         """A positive integer for each different row, of at most `code_spread` times their number."""
         return self.rank(columns).sql
 
     def nan(self, value_type: ValueType) -> str:
+        """The literal for NaN in one of the `nan_types`."""
         return self.cast("'NaN'", value_type)
 
     def value(self, sql: str, value_type: ValueType) -> str:
@@ -222,6 +238,7 @@ class Dialect:
         return self.cast(sql if value_type.is_number else self.seconds(sql, value_type), ValueType.DOUBLE)
 
     def seconds(self, sql: str, value_type: ValueType) -> str:
+        """A date, time or interval as a number of seconds, which sorts as the value does."""
         seconds = f"EXTRACT(EPOCH FROM {sql})"
         if value_type is ValueType.INTERVAL:
             # Intervals compare as if a year had 360 days, while EPOCH gives it 365.25.
@@ -230,14 +247,16 @@ class Dialect:
 
     def local_time(self, sql: str, zone: str) -> str:
         """What the clocks of a zone show at the instants of a zoned column, whatever the client's zone."""
-        if (minutes := fixed_offset(zone)) is not None:
+        minutes = fixed_offset(zone)
+        if minutes is not None:
             return f"({self.local_time(sql, 'UTC')} + INTERVAL '{minutes} minutes')"
         return f"({sql} AT TIME ZONE {self.zone_name(zone)})"
 
     def instant(self, sql: str, zone: str) -> str:
-        """The reverse, where there is a zoned type."""
+        """The instant at which the clocks of a zone show a time. The engine must have a zoned type."""
         moment = self.cast(sql, ValueType.TIMESTAMP)
-        if (minutes := fixed_offset(zone)) is not None:
+        minutes = fixed_offset(zone)
+        if minutes is not None:
             return self.instant(f"{moment} - INTERVAL '{minutes} minutes'", "UTC")
         return f"({moment} AT TIME ZONE {self.zone_name(zone)})"
 
@@ -256,7 +275,7 @@ class Dialect:
         return self.local_time("CURRENT_TIMESTAMP", zone)
 
     def today(self, zone: str | None) -> str:
-        """The date of `now`."""
+        """The date in a zone whenever the query runs. Without a zone, the client's date."""
         return self.day(self.now(zone)) if zone else "CURRENT_DATE"
 
     def is_later(self, moment: str, other: str) -> str:
@@ -264,6 +283,7 @@ class Dialect:
         return f"{moment} > {other}"
 
     def day(self, moment: str) -> str:
+        """The date on which a moment falls."""
         return self.cast(moment, ValueType.DATE)
 
     def rounded(self, sql: str, decimals: int) -> str:
@@ -276,7 +296,7 @@ class Dialect:
         return self.cast(f"ROUND({sql}, {decimals})", ValueType.DOUBLE)
 
     def fixed_point(self, sql: str, decimals: int) -> str:
-        """As text with so many decimals. The number has at most 30 digits."""
+        """A number of at most 30 digits, as text with so many decimals."""
         return self.text(f"CAST({sql} AS DECIMAL(38, {decimals}))")
 
     def number_in(self, sql: str) -> str:
@@ -303,9 +323,11 @@ class Dialect:
         return self.cast(f"FLOOR({sql})", ValueType.INTEGER)
 
     def greatest(self, terms: Sequence[str]) -> str:
+        """The largest of one or more expressions."""
         return terms[0] if len(terms) == 1 else f"GREATEST({', '.join(terms)})"
 
     def concatenated(self, texts: Sequence[str]) -> str:
+        """Several texts joined into one."""
         return " || ".join(texts)
 
     def divide(self, sql: str, divisor: int) -> str:
@@ -314,14 +336,16 @@ class Dialect:
 
     def narrow(self, sql: str, largest: int) -> str:
         """An integer of at most `largest`, in the smallest type that holds it."""
-        name = "SMALLINT" if largest < 2**15 else "INTEGER" if largest < 2**31 else "BIGINT"
-        return f"CAST({sql} AS {name})"
+        if largest < 2**15:
+            return f"CAST({sql} AS SMALLINT)"
+        if largest < 2**31:
+            return f"CAST({sql} AS INTEGER)"
+        return f"CAST({sql} AS BIGINT)"
 
     def uniform(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
         """A pseudo-random double from 0 to below 1, from a row's values. It differs by engine."""
-        bits = self.cast(
-            f"({self.row_hash(columns, seed % HASH_RANGE)}) & {HASH_RANGE - 1}", ValueType.DOUBLE
-        )
+        row_hash = self.row_hash(columns, seed % HASH_RANGE)
+        bits = self.cast(f"({row_hash}) & {HASH_RANGE - 1}", ValueType.DOUBLE)
         return f"({bits} / {HASH_RANGE})"
 
     def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
@@ -330,15 +354,18 @@ class Dialect:
 
     def nth(self, values: Sequence[str], place: str) -> str:
         """One of some constants, by its place from 1."""
-        return f"CASE {place} {' '.join(f'WHEN {at} THEN {one}' for at, one in enumerate(values, 1))} END"
+        arms = (f"WHEN {number} THEN {constant}" for number, constant in enumerate(values, 1))
+        return f"CASE {place} {' '.join(arms)} END"
 
     def with_column(self, rows: str, sql: str, name: str) -> str:
-        """To follow FROM: the query `rows` with one more column, worked out once for all its uses."""
+        """The query `rows` with one more column, worked out once for all its uses, to follow FROM."""
         return f"(SELECT *, {sql} AS {name} FROM ({rows}) AS source) AS matched"
 
     def index_in(self, sql: str, values: Sequence[str], value_type: ValueType) -> str:
         """The place of a value in a list, from 1; NULL if it is not there."""
-        arms = (f"WHEN {self.literal(value, value_type)} THEN {at}" for at, value in enumerate(values, 1))
+        arms = (
+            f"WHEN {self.literal(value, value_type)} THEN {place}" for place, value in enumerate(values, 1)
+        )
         return f"CASE {sql} {' '.join(arms)} END"
 
     def sum_each(
@@ -355,7 +382,8 @@ class Dialect:
         if rows >= self.grouping_sets_rows:
             starts = range(0, len(columns), GROUPING_SETS)
             return [
-                _grouping_sets(relation, keys, kept, columns[at : at + GROUPING_SETS], at) for at in starts
+                _grouping_sets(relation, keys, kept, columns[start : start + GROUPING_SETS], start)
+                for start in starts
             ]
         if self.stack_sql:
             stacked = self.stack_sql.format(relation=relation, codes=", ".join(columns), count=len(columns))
@@ -367,9 +395,9 @@ class Dialect:
 
 
 def _grouping_sets(relation: str, keys: str, kept: str, columns: Sequence[str], first_place: int) -> str:
-    """It relies on codes never being NULL."""
+    """One query of `Dialect.sum_each`, with a grouping set for each column. Codes must never be NULL."""
     places = " ".join(
-        f"WHEN {column} IS NOT NULL THEN {at}" for at, column in enumerate(columns, first_place)
+        f"WHEN {column} IS NOT NULL THEN {place}" for place, column in enumerate(columns, first_place)
     )
     sets = ", ".join(f"({keys}, {column})" for column in columns)
     return (
@@ -379,6 +407,7 @@ def _grouping_sets(relation: str, keys: str, kept: str, columns: Sequence[str], 
 
 
 def dialect_named(name: str) -> Dialect:
+    """The dialect of an engine, by its name in `DIALECTS`."""
     require_choice("dialect", name, DIALECTS)
     dialect: Dialect = import_module(f"sqlmine.engines.{name}").DIALECT
     return dialect
@@ -390,7 +419,7 @@ def select(columns: Mapping[str, str], relation: str) -> str:
 
 
 def clipped(number: str, low: str, high: str) -> str:
-    """NULL stays NULL, where engines differ in what GREATEST makes of it."""
+    """A number held between two bounds. NULL stays NULL, which GREATEST does not ensure on every engine."""
     return f"CASE WHEN {number} < {low} THEN {low} WHEN {number} > {high} THEN {high} ELSE {number} END"
 
 

@@ -1,4 +1,4 @@
-"""DuckDB."""
+"""DuckDB: in a file, in memory, or through a connection that the user has opened."""
 
 import atexit
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -32,7 +32,7 @@ Connection = duckdb.DuckDBPyConnection
 Value = TypeVar("Value")
 
 STORAGE_VERSION = "v1.2.0"
-"""Of a new file, so that DuckDB 1 can open it too."""
+"""The format of a new file, old enough that DuckDB 1 can open it too."""
 
 TYPES = {
     r"BOOLEAN": ValueType.BOOLEAN,
@@ -51,6 +51,8 @@ TYPES = {
 
 
 class DuckDB(Engine):
+    """A connection to DuckDB. A `borrowed` one is its owner's to configure and to close."""
+
     dialect = DIALECT
     driver_errors = (duckdb.Error,)
 
@@ -104,7 +106,7 @@ class DuckDB(Engine):
                 self.execute(f"SET temp_directory = {self.dialect.string(str(folder))}")
 
     def _interruptible(self, work: Callable[[], Value]) -> Value:
-        """DuckDB ignores Ctrl-C while its caller's thread works on a query, so another thread calls it."""
+        """Do work on another thread, since DuckDB ignores Ctrl-C while its caller's thread is in a query."""
         running = self._caller.submit(work)
         try:
             return running.result()
@@ -117,8 +119,8 @@ class DuckDB(Engine):
         return self._interruptible(lambda: self.connection.execute(sql).fetchall())
 
     def _stream(self, sql: str) -> Iterator[Row]:
-        result = self._interruptible(lambda: self.connection.execute(sql))
-        while batch := result.fetchmany(ROWS_PER_FETCH):
+        cursor = self._interruptible(lambda: self.connection.execute(sql))
+        while batch := cursor.fetchmany(ROWS_PER_FETCH):
             yield from batch
 
     def _integer_block(self, sql: str) -> NDArray[np.int64]:
@@ -128,7 +130,8 @@ class DuckDB(Engine):
 
     def insert(self, table: str, rows: Iterable[Sequence[Cell]]) -> None:
         with self.running(f"INSERT INTO {table} VALUES (...)"):
-            appender, remaining = self.connection.appender(table), iter(rows)
+            appender = self.connection.appender(table)
+            remaining = iter(rows)
             while batch := list(islice(remaining, ROWS_PER_FETCH)):
                 appender.append_rows(batch)
             appender.flush()
@@ -136,6 +139,7 @@ class DuckDB(Engine):
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
         # A second BEGIN would abort a transaction that the connection's owner has open, so join that one.
+        # Only within a transaction do two statements see the same id.
         is_open = self._borrowed and self.row("SELECT txid_current()") == self.row("SELECT txid_current()")
         with nullcontext() if is_open else super().transaction(writing=writing):
             self._in_transaction = True
@@ -181,32 +185,36 @@ class DuckDB(Engine):
             " table_catalog IN (current_database(), 'temp'), table_schema IN (current_schema(), 'main')"
             " FROM information_schema.tables ORDER BY 1, 2, 3"
         )
-        return [
-            TableEntry((catalog, schema, name)[here + (here and on_path) :], schema, is_view)
-            for catalog, schema, name, is_view, here, on_path in listed
-        ]
+        tables = []
+        for catalog, schema, name, is_view, in_this_catalog, on_search_path in listed:
+            path: tuple[str, ...] = (catalog, schema, name)
+            if in_this_catalog:
+                path = (name,) if on_search_path else (schema, name)
+            tables.append(TableEntry(path, schema, is_view))
+        return tables
 
     def keys(self, table: TableEntry) -> Keys:
+        is_table = self._is_table(table, "table_name")
         constraints = self.rows(
             "SELECT constraint_type, constraint_column_names, referenced_table, referenced_column_names"
-            f" FROM duckdb_constraints() WHERE {self._names(table, 'table_name')} ORDER BY constraint_index"
+            f" FROM duckdb_constraints() WHERE {is_table} ORDER BY constraint_index"
         )
-        return Keys(
-            next((tuple(columns) for kind, columns, *_ in constraints if kind == "PRIMARY KEY"), ()),
-            tuple(
-                ForeignKey(tuple(columns), (*table.path[:-1], parent), tuple(parent_columns))
-                for kind, columns, parent, parent_columns in constraints
-                if kind == "FOREIGN KEY"
-            ),
+        primary = next((tuple(columns) for kind, columns, *_ in constraints if kind == "PRIMARY KEY"), ())
+        foreign = tuple(
+            ForeignKey(tuple(columns), (*table.path[:-1], parent), tuple(parent_columns))
+            for kind, columns, parent, parent_columns in constraints
+            if kind == "FOREIGN KEY"
         )
+        return Keys(primary, foreign)
 
     def mark_text(self, table: TableEntry) -> str:
         column, kind = ("sql", "view") if table.is_view else ("comment", "table")
-        found = self.rows(f"SELECT {column} FROM duckdb_{kind}s() WHERE {self._names(table, f'{kind}_name')}")
-        return str(found[0][0]) if len(found) == 1 else ""
+        is_table = self._is_table(table, f"{kind}_name")
+        entries = self.rows(f"SELECT {column} FROM duckdb_{kind}s() WHERE {is_table}")
+        return str(entries[0][0]) if len(entries) == 1 else ""
 
-    def _names(self, table: TableEntry, column: str) -> str:
-        """A condition on the rows of a catalogue function."""
+    def _is_table(self, table: TableEntry, column: str) -> str:
+        """A condition that finds a table's rows in a catalogue function, whose `column` has the name."""
         string = self.dialect.string
         catalog = string(table.path[0]) if len(table.path) == 3 else "current_database(), 'temp'"
         in_schema = f"database_name IN ({catalog}) AND schema_name = {string(table.schema)}"
@@ -220,7 +228,7 @@ class DuckDB(Engine):
 
 @cache
 def _spill_folder() -> ScratchFolder:
-    """One for the life of the process, since another connection may keep a database open after ours."""
+    """The folder to spill into. It lasts as long as the process: another connection may outlive ours."""
     folder = ScratchFolder()
     atexit.register(folder.close)
     return folder
@@ -250,7 +258,7 @@ class EmbeddedDuckDB(DuckDB):
         self.execute("SET python_enable_replacements = false")
 
     def import_texts(self, path: Path, columns: Sequence[str]) -> str:
-        """A work table of what `Engine.export` has written."""
+        """Read a file that `Engine.export` has written into a work table, with every column as text."""
         return self.materialize(
             f"FROM read_csv({self.dialect.string(str(path))}, columns = {dict.fromkeys(columns, 'VARCHAR')},"
             " auto_detect = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n',"

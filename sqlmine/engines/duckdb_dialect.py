@@ -8,6 +8,8 @@ from sqlmine.values import ValueType
 
 
 class DuckDBDialect(Dialect):
+    """DuckDB's syntax."""
+
     name = "duckdb"
     sqlglot_name = "duckdb"
     updates_cheaply = True
@@ -17,8 +19,11 @@ class DuckDBDialect(Dialect):
 
     def string(self, text: str) -> str:
         if "\0" in text:  # the parser stops at it
-            return f"({' || chr(0) || '.join(map(self.string, text.split(chr(0))))})"
-        return "E" + super().string(with_escapes(text)) if "\r" in text else super().string(text)
+            pieces = map(self.string, text.split("\0"))
+            return f"({' || chr(0) || '.join(pieces)})"
+        if "\r" in text:
+            return "E" + super().string(with_escapes(text))
+        return super().string(text)
 
     def literal(self, value: str, value_type: ValueType) -> str:
         if value_type.is_moment and re.search(r"\.\d{7}", value):
@@ -28,12 +33,13 @@ class DuckDBDialect(Dialect):
     def inline_table(self, alias: str, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
         def listed(values: Sequence[Cell]) -> str:
             # One text is parsed many times faster than its numbers would be as literals.
-            if all(type(one) is int and abs(one) < 2**63 for one in values):
+            if all(type(value) is int and abs(value) < 2**63 for value in values):
                 return f"CAST('{list(values)}' AS BIGINT[])"
             return f"[{', '.join(map(self.cell, values))}]"
 
         columns = zip(names, zip(*rows, strict=True), strict=True)
-        return f"(SELECT {', '.join(f'unnest({listed(own)}) AS {name}' for name, own in columns)}) AS {alias}"
+        unnested = ", ".join(f"unnest({listed(cells)}) AS {name}" for name, cells in columns)
+        return f"(SELECT {unnested}) AS {alias}"
 
     def exact_text(self, sql: str) -> str:
         return f'{self.text(sql)} COLLATE "binary"'
@@ -61,7 +67,7 @@ class DuckDBDialect(Dialect):
 
 
 class LongTimesDialect(DuckDBDialect):
-    """For a copy of rows whose times may not fit DuckDB's, which end at 24:00."""
+    """DuckDB's syntax for a copy of rows whose times may not fit its own, which end at 24:00."""
 
     type_names = DuckDBDialect.type_names | {ValueType.TIME: "INTERVAL"}
 

@@ -36,5 +36,7 @@ CAUSES = {
 
 def explained(message: str) -> str:
     """A database's error, with what it means for the user where we can tell."""
-    advice = next((advice for pattern, advice in CAUSES.items() if re.search(pattern, message)), None)
-    return f"{advice} (The database said: {message})" if advice else f"The database said: {message}"
+    for pattern, advice in CAUSES.items():
+        if re.search(pattern, message):
+            return f"{advice} (The database said: {message})"
+    return f"The database said: {message}"

@@ -12,30 +12,35 @@ CellRows = Iterable[Sequence[Cell]]
 
 
 class ModelTables:
-    """Every table starts with the column `model`, and a result exists once its row in the table `head` does.
+    """The tables of a store, written one result at a time. Call the methods inside a transaction.
 
-    Call the methods inside a transaction.
+    Every table starts with the column `model`, and a result exists once its row in the table `head` does.
     """
 
     def __init__(self, engine: Engine, head: str) -> None:
-        self._engine, self._dialect, self._head = engine, engine.dialect, head
+        self._engine = engine
+        self._dialect = engine.dialect
+        self._head = head
 
     def create(self, table: str, columns: Mapping[str, ValueType]) -> None:
-        """The head table must be made first."""
-        name = f"model {self._dialect.key_type} {'PRIMARY KEY' if table == self._head else 'NOT NULL'}"
-        self._engine.create_table(table, [name, *self._definitions(columns)])
+        """Make a table with `model` and these columns. The head table must be made first."""
+        constraint = "PRIMARY KEY" if table == self._head else "NOT NULL"
+        model_column = f"model {self._dialect.key_type} {constraint}"
+        self._engine.create_table(table, [model_column, *self._definitions(columns)])
 
     def add_columns(self, table: str, columns: Mapping[str, ValueType]) -> None:
+        """Add columns to a table, with NULL for the results that it already holds."""
         for definition in self._definitions(columns):
             self._engine.execute(f"ALTER TABLE {table} ADD COLUMN {definition}")
 
     def put(self, name: str, rows: Mapping[str, CellRows]) -> None:
-        """Replace whatever rows the name has. The head table comes last in `rows`."""
+        """Store a result's rows of each table, in place of any that it has. The head table comes last."""
         self.remove(name, list(rows))
-        for table, own in rows.items():
-            self._engine.insert(table, own)
+        for table, table_rows in rows.items():
+            self._engine.insert(table, table_rows)
 
     def remove(self, name: str, tables: Sequence[str]) -> None:
+        """Delete a result's rows from these tables."""
         self._engine.allow_deletes(tables)
         for table in tables:
             self._engine.execute(f"DELETE FROM {table} WHERE model = {self._dialect.string(name)}")
@@ -46,7 +51,7 @@ class ModelTables:
 
 
 class VersionedTables(ModelTables):
-    """The same on Spark, which has neither transactions nor DELETE.
+    """The tables of a store on Spark, which has neither transactions nor DELETE.
 
     Each save is a new partition, a version, of the tables `..._versions`. The tables that users read are
     views of each name's newest version in the head table, whose partition is written last and dropped first.
@@ -70,8 +75,8 @@ class VersionedTables(ModelTables):
     def put(self, name: str, rows: Mapping[str, CellRows]) -> None:
         outdated = self._versions(name)
         version = f"v{time.time_ns()}_{uuid4().hex[:8]}"
-        for table, own in rows.items():
-            self._engine.insert(f"{table}_versions PARTITION (version = '{version}')", own)
+        for table, table_rows in rows.items():
+            self._engine.insert(f"{table}_versions PARTITION (version = '{version}')", table_rows)
         self._drop(outdated, list(rows))
 
     def remove(self, name: str, tables: Sequence[str]) -> None:
@@ -82,9 +87,10 @@ class VersionedTables(ModelTables):
         return sorted(version for (version,) in self._engine.rows(query))
 
     def _drop(self, versions: Sequence[str], tables: Sequence[str]) -> None:
-        """Oldest first, so that an interruption cannot bring an old version back."""
+        """Drop versions, oldest first, so that an interruption cannot bring an old one back."""
+        head_first = sorted(tables, key=lambda table: table != self._head)
         for version in versions:
-            for table in sorted(tables, key=lambda table: table != self._head):
+            for table in head_first:
                 partition = f"PARTITION (version = '{version}')"
                 self._engine.execute(f"ALTER TABLE {table}_versions DROP IF EXISTS {partition}")
 
@@ -97,4 +103,5 @@ class VersionedTables(ModelTables):
 
 
 def model_tables(engine: Engine, head: str) -> ModelTables:
+    """The way to write a store's tables that suits the engine."""
     return ModelTables(engine, head) if engine.has_transactions else VersionedTables(engine, head)

@@ -29,7 +29,7 @@ CANCEL_ATTEMPTS = 8
 VALUE_CHANGED = (1048, 1263, 1264, 1265, 1364, 1366, 1406)
 """The codes of warnings that a value was changed to fit its column."""
 NOT_A_VALUE = 1292
-"""The same for a literal. In a query it only says that some text was compared with a number."""
+"""The code of a warning that a literal was changed. In a query, some text was only compared with a number."""
 HIDDEN_KEY = f"{HIDDEN_COLUMN} BIGINT AUTO_INCREMENT PRIMARY KEY INVISIBLE"
 
 # By the protocol's type codes. Text and blobs share theirs.
@@ -47,8 +47,11 @@ TYPES = {
 
 
 class MySQL(Engine):
+    """A connection to a MariaDB or MySQL server."""
+
     dialect = DIALECT
-    is_row_store = is_server = True
+    is_row_store = True
+    is_server = True
     reads_snapshots = False  # CREATE ... SELECT reads the latest rows, even inside a transaction
 
     def __init__(self, url: str, observer: Observer) -> None:
@@ -75,12 +78,13 @@ class MySQL(Engine):
         self._database, modes, version, logs_statements = self.row(
             "SELECT DATABASE(), @@sql_mode, VERSION(), @@log_bin AND @@binlog_format = 'STATEMENT'"
         )
-        required = self.rows(
+        requires_keys = self.rows(
             "SHOW VARIABLES WHERE variable_name = 'sql_require_primary_key' AND value = 'ON'"
         )
-        self._keys = [HIDDEN_KEY] if required else []
-        kept = ",".join(mode for mode in modes.split(",") if not mode.startswith(UNWANTED_MODES))
-        self.execute(f"SET sql_mode = '{kept}', max_sort_length = {4 * (MAX_VALUE_LENGTH + 1)}")
+        self._requires_keys = bool(requires_keys)
+        """Whether the server refuses a table without a primary key."""
+        kept_modes = ",".join(mode for mode in modes.split(",") if not mode.startswith(UNWANTED_MODES))
+        self.execute(f"SET sql_mode = '{kept_modes}', max_sort_length = {4 * (MAX_VALUE_LENGTH + 1)}")
         if "MariaDB" in version:
             self.execute("SET join_cache_level = 4")  # allows hash joins, for keys without an index
         # At a higher level, copying a table would lock its rows against the application's writes.
@@ -110,7 +114,10 @@ class MySQL(Engine):
         self._refuse_warnings((*VALUE_CHANGED, NOT_A_VALUE))
 
     def _refuse_warnings(self, codes: Collection[int]) -> None:
-        """Strict mode would refuse what a SELECT accepts. Without it, a changed value is only a warning."""
+        """Raise if the last statement gave one of these warnings.
+
+        Strict mode would refuse what a SELECT accepts. Without it, a changed value is only a warning.
+        """
         for _, code, message in self.rows("SHOW WARNINGS"):
             if code in codes:
                 raise DatabaseError(f"Nothing was written, since a value would have changed: {message}.")
@@ -161,14 +168,17 @@ class MySQL(Engine):
         self._turns.append(lock)
 
     def create_table(self, table: str, definitions: Sequence[str]) -> None:
-        has_key = any("PRIMARY KEY" in one for one in definitions)
-        super().create_table(table, [*definitions, *([] if has_key else self._keys)])
+        has_key = any("PRIMARY KEY" in definition for definition in definitions)
+        if self._requires_keys and not has_key:
+            definitions = [*definitions, HIDDEN_KEY]
+        super().create_table(table, definitions)
 
     def create_table_as(self, table: str, query: str) -> None:
         super().create_table_as(self._with_key(table), query)
 
     def _with_key(self, table: str) -> str:
-        return f"{table} ({HIDDEN_KEY})" if self._keys else table
+        """A new table's name, followed by a hidden primary key if the server requires one."""
+        return f"{table} ({HIDDEN_KEY})" if self._requires_keys else table
 
     def create_marked_table(self, path: Sequence[str], query: str, mark: str) -> None:
         # In one statement, since each commits.
@@ -180,7 +190,7 @@ class MySQL(Engine):
 
     def mark_text(self, table: TableEntry) -> str:
         column, kind = ("view_definition", "views") if table.is_view else ("table_comment", "tables")
-        return str(self.rows(f"SELECT {column} FROM information_schema.{kind} WHERE {self._is(table)}"))
+        return str(self.rows(f"SELECT {column} FROM information_schema.{kind} WHERE {self._is_table(table)}"))
 
     def cascades_deletes(self, table: TableEntry) -> bool:
         schema, name = map(self.dialect.string, (table.schema, table.path[-1]))
@@ -193,7 +203,8 @@ class MySQL(Engine):
         )
 
     def _view_head(self, view: str, *, replace: bool) -> str:
-        return f"CREATE {'OR REPLACE ' * replace}SQL SECURITY INVOKER VIEW {view}"
+        create = "CREATE OR REPLACE" if replace else "CREATE"
+        return f"{create} SQL SECURITY INVOKER VIEW {view}"
 
     def widen_columns(self, table: str, query: str, filled: Collection[str]) -> None:
         widen_columns(self, table, query, filled)
@@ -210,6 +221,7 @@ class MySQL(Engine):
         self.execute(f"DROP TEMPORARY TABLE IF EXISTS {table}")
 
     def _description(self, query: str) -> Sequence[Row]:
+        """What the driver says of a query's columns, without reading any row."""
         sql = f"SELECT * FROM ({query}) AS source LIMIT 0"
         with self.running(sql), self._connection.cursor() as cursor:
             cursor.execute(sql)
@@ -221,34 +233,36 @@ class MySQL(Engine):
     def describe(self, query: str) -> list[Column]:
         columns = []
         for name, code, _, width, *_ in self._description(query):
-            kind, quoted = TYPES.get(code, ValueType.OPAQUE), self.dialect.quote(name)
-            rows = f"FROM ({query}) AS source"
-            if (code, width) == (BIT, 1):
-                kind = ValueType.BOOLEAN
-            elif kind is ValueType.TEXT and code != NULL:
-                is_blob = self.row(f"SELECT CHARSET(MIN({quoted})) {rows} WHERE 1 = 0") == ("binary",)
-                kind = ValueType.OPAQUE if is_blob else kind
-            elif kind is ValueType.INTEGER and width == 1:
-                # BOOLEAN is only a name for TINYINT(1), which may hold other numbers.
-                is_flag = not self.rows(f"SELECT 1 {rows} WHERE {quoted} NOT IN (0, 1) LIMIT 1")
-                kind = ValueType.BOOLEAN if is_flag else kind
-            declared = {ValueType.OPAQUE: "binary or JSON", ValueType.TIMESTAMP: "datetime"}.get(
-                kind, kind.value
-            )
-            declared = "timestamp" if code == TIMESTAMP else declared
-            columns.append(Column(name, kind, declared, in_session_zone=code == TIMESTAMP))
+            value_type = self._value_type(query, name, code, width)
+            declared = _type_name(value_type, code)
+            columns.append(Column(name, value_type, declared, in_session_zone=code == TIMESTAMP))
         return columns
+
+    def _value_type(self, query: str, name: str, code: int, width: int) -> ValueType:
+        """The type of a query's column. Where the protocol's code leaves it open, the server is asked."""
+        if (code, width) == (BIT, 1):
+            return ValueType.BOOLEAN
+        value_type = TYPES.get(code, ValueType.OPAQUE)
+        column = self.dialect.quote(name)
+        from_query = f"FROM ({query}) AS source"
+        if value_type is ValueType.TEXT and code != NULL:
+            is_blob = self.row(f"SELECT CHARSET(MIN({column})) {from_query} WHERE 1 = 0") == ("binary",)
+            return ValueType.OPAQUE if is_blob else value_type
+        if value_type is ValueType.INTEGER and width == 1:
+            # BOOLEAN is only a name for TINYINT(1), which may hold other numbers.
+            is_flag = not self.rows(f"SELECT 1 {from_query} WHERE {column} NOT IN (0, 1) LIMIT 1")
+            return ValueType.BOOLEAN if is_flag else value_type
+        return value_type
 
     def table_columns(self, table: TableEntry) -> list[Column]:
         # A query's description does not list an ENUM's values.
+        is_table = self._is_table(table)
         declared: dict[str, str] = dict(
-            self.rows(
-                f"SELECT column_name, column_type FROM information_schema.columns WHERE {self._is(table)}"
-            )
+            self.rows(f"SELECT column_name, column_type FROM information_schema.columns WHERE {is_table}")
         )
         return [
-            replace(one, levels=enum_levels(declared.get(one.name, "")))
-            for one in super().table_columns(table)
+            replace(column, levels=enum_levels(declared.get(column.name, "")))
+            for column in super().table_columns(table)
         ]
 
     def tables(self) -> list[TableEntry]:
@@ -260,11 +274,12 @@ class MySQL(Engine):
             " ORDER BY 1, 2"
         )
         return [
-            TableEntry((schema, name)[here:], schema, bool(is_view), is_versioned=bool(is_innodb))
-            for schema, name, here, is_view, is_innodb in listed
+            TableEntry(_path(schema, name, is_current), schema, bool(is_view), is_versioned=bool(is_innodb))
+            for schema, name, is_current, is_view, is_innodb in listed
         ]
 
-    def _is(self, table: TableEntry) -> str:
+    def _is_table(self, table: TableEntry) -> str:
+        """A condition that finds a table's rows in information_schema."""
         schema, name = map(self.dialect.string, (table.schema, table.path[-1]))
         return f"table_schema = {schema} AND table_name = {name}"
 
@@ -272,18 +287,19 @@ class MySQL(Engine):
         listed = self.rows(
             "SELECT constraint_name, column_name, referenced_table_schema = DATABASE(),"
             " referenced_table_schema, referenced_table_name, referenced_column_name"
-            f" FROM information_schema.key_column_usage WHERE {self._is(table)}"
+            f" FROM information_schema.key_column_usage WHERE {self._is_table(table)}"
             " AND (constraint_name = 'PRIMARY' OR referenced_table_name IS NOT NULL)"
             " ORDER BY constraint_name, ordinal_position"
         )
         return keys_from(
-            (key, column, parent and (schema, parent)[here:], referred)
-            for key, column, here, schema, parent, referred in listed
+            (key, column, _path(schema, parent, is_current) if parent else None, referred)
+            for key, column, is_current, schema, parent, referred in listed
         )
 
     def time_zone(self) -> str:
-        zone, system = self.row("SELECT @@time_zone, @@system_time_zone")
-        return "UTC" if (system if zone == "SYSTEM" else zone) in UTC_NAMES else str(zone)
+        zone, system_zone = self.row("SELECT @@time_zone, @@system_time_zone")
+        effective_zone = system_zone if zone == "SYSTEM" else zone
+        return "UTC" if effective_zone in UTC_NAMES else str(zone)
 
     def checked_zone(self, zone: str) -> str:
         converted = f"CONVERT_TZ('2020-01-01', '+00:00', {self.dialect.string(zone)})"
@@ -299,3 +315,15 @@ class MySQL(Engine):
 
 
 ENGINE = MySQL
+
+
+def _path(schema: str, name: str, is_current_schema: bool) -> tuple[str, ...]:
+    """The shortest name that finds a table."""
+    return (name,) if is_current_schema else (schema, name)
+
+
+def _type_name(value_type: ValueType, code: int) -> str:
+    """What to call a column's type, of which the protocol gives only a code."""
+    if value_type is ValueType.TIMESTAMP:
+        return "timestamp" if code == TIMESTAMP else "datetime"
+    return "binary or JSON" if value_type is ValueType.OPAQUE else value_type.value

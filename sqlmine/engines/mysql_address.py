@@ -14,7 +14,7 @@ URL_OPTIONS = (
     *("unix_socket", "password", "connect_timeout", "charset"),
     *("ssl_ca", "ssl_cert", "ssl_key", "ssl_mode", "ssl_verify_identity"),
 )
-"""`charset` is accepted and has no effect: the server converts all text to and from UTF-8."""
+"""The options of a URL. `charset` has no effect: the server converts all text to and from UTF-8."""
 TLS_MODES = ("disabled", "preferred", "required", "verify_ca", "verify_identity")
 TLS_REQUESTS = ("ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_identity")
 TLS_OPTIONS = ("ca", "capath", "cert", "key", "password", "cipher")
@@ -27,12 +27,13 @@ OVERRIDDEN = {
 }
 """For what a URL states, the file's options of other names that would undo it."""
 OPTION_LINE = re.compile(r"""(?m)^\s*([\[\w](?:"[^"\n]*"|'[^'\n]*'|(?![ \t]#).)*)""")
-"""PyMySQL's parser knows neither !include, nor indentation, nor a comment after a value."""
+"""The part of a line that PyMySQL can parse: no !include, indentation, or comment after a value."""
 NAME_CHECKS = {"verify_identity": "on", "verify_ca": "off"}
 RAW = "surrogateescape"  # a password is bytes, which need not be UTF-8
 
 
 def url_arguments(url: str) -> dict[str, Any]:
+    """The settings that a URL states, checked and unescaped, without any that are empty."""
     try:
         parts = urlsplit(SCHEME.sub("//", url, count=1), allow_fragments=False)
         stated: dict[str, Any] = {"host": parts.hostname, "port": parts.port}
@@ -66,17 +67,11 @@ def _check_option(name: str, value: str) -> None:
 
 
 def driver_arguments(stated: dict[str, Any]) -> dict[str, Any]:
+    """The arguments for `pymysql.connect`: those that a URL states, and the others from ~/.my.cnf."""
     overridden = {other for name in stated for other in OVERRIDDEN.get(name, ())}
     given = {name: value for name, value in _client_group().items() if name not in overridden} | stated
     password = stated.get("password") or os.environ.get("MYSQL_PWD") or given.get("password", "")
     socket = stated.get("unix_socket") or given.get("socket")
-    tls: dict[str, Any] = {name: given[f"ssl_{name}"] for name in TLS_OPTIONS if f"ssl_{name}" in given}
-    mode = given.get("ssl_mode", "").lower()
-    implied = given.get("ssl_verify_server_cert", NAME_CHECKS.get(mode, ""))
-    identity = RawConfigParser.BOOLEAN_STATES.get(stated.get("ssl_verify_identity", implied).lower())
-    if identity or mode in ("required", "verify_ca"):
-        # "" stands for the system's authorities. With None, PyMySQL encrypts and checks nothing.
-        tls.setdefault("ca", "" if identity or mode == "verify_ca" else None)
     return {name: given.get(name) for name in ("host", "user", "database", "bind_address")} | {
         "port": int(given.get("port", 0)),
         "unix_socket": socket,
@@ -84,19 +79,35 @@ def driver_arguments(stated: dict[str, Any]) -> dict[str, Any]:
         "charset": "utf8mb4",
         "connect_timeout": int(given.get("connect_timeout", 0)) or CONNECT_SECONDS,
         "ssl_disabled": stated.get("ssl_mode", "").lower() == "disabled",
-        # A socket has no name for the certificate to match.
-        "ssl": tls | {"check_hostname": not socket if identity is None else identity} if tls else {},
+        "ssl": _tls_arguments(stated, given, is_socket=bool(socket)),
     }
 
 
+def _tls_arguments(stated: dict[str, Any], given: dict[str, Any], *, is_socket: bool) -> dict[str, Any]:
+    """PyMySQL's `ssl` argument. `stated` has the URL's settings, and `given` has the file's as well."""
+    tls: dict[str, Any] = {name: given[f"ssl_{name}"] for name in TLS_OPTIONS if f"ssl_{name}" in given}
+    mode = given.get("ssl_mode", "").lower()
+    implied = given.get("ssl_verify_server_cert", NAME_CHECKS.get(mode, ""))
+    checks_name = RawConfigParser.BOOLEAN_STATES.get(stated.get("ssl_verify_identity", implied).lower())
+    if checks_name or mode in ("required", "verify_ca"):
+        # "" stands for the system's authorities. With None, PyMySQL encrypts and checks nothing.
+        tls.setdefault("ca", "" if checks_name or mode == "verify_ca" else None)
+    if not tls:
+        return {}
+    if checks_name is None:
+        checks_name = not is_socket  # a socket has no name for the certificate to match
+    return tls | {"check_hostname": checks_name}
+
+
 def _client_group() -> dict[str, Any]:
+    """The options under [client] in ~/.my.cnf, with underscores in their names."""
     from pymysql.optionfile import Parser
 
     parser = Parser(strict=False)
     with suppress(OSError):
         lines = OPTION_LINE.findall(local_path("~/.my.cnf").read_text("utf-8-sig", RAW))
         parser.read_file(["[none]", *lines])
-    found = parser.items("client") if "client" in parser else []
-    values = {name.replace("-", "_"): value and parser.get("client", name) for name, value in found}
+    options = parser.items("client") if "client" in parser else []
+    values = {name.replace("-", "_"): value and parser.get("client", name) for name, value in options}
     # Of the options that count, only this one means something without a value.
     return {name: text or "on" for name, text in values.items() if text or name == "ssl_verify_server_cert"}

@@ -21,10 +21,12 @@ class Declaration:
 
     @property
     def character_set(self) -> str | None:
+        """The character set that the collation belongs to, or None if the column is not text."""
         return self.collation and self.collation.partition("_")[0]
 
     @property
     def sql(self) -> str:
+        """The declaration as it follows the column's name in ALTER TABLE."""
         collation = f" COLLATE {self.collation}" if self.collation else ""
         return f"{self.type}{collation} {'NULL' if self.is_nullable else 'NOT NULL'}"
 
@@ -37,16 +39,16 @@ def widen_columns(engine: Engine, table: str, query: str, filled: Collection[str
     except DatabaseError:
         return  # without the right to make a temporary table; a value that does not fit is then an error
     changes = []
-    for name, tonight in needed.items():
-        column, declared = engine.dialect.quote(name), held[name.casefold()]
+    for name, incoming in needed.items():
+        column = engine.dialect.quote(name)
+        declared = held[name.casefold()]
+        is_same_type = incoming.type == declared.type and incoming.character_set == declared.character_set
         wider = declared
-        if name in filled and (tonight.type, tonight.character_set) != (
-            declared.type,
-            declared.character_set,
-        ):
-            wider = _holding_both(engine, column, {table: declared, f"({query}) AS tonight": tonight})
-        is_nullable = declared.is_nullable or (tonight.is_nullable and not declared.is_primary)
-        if (wider := replace(wider, is_nullable=is_nullable, is_primary=declared.is_primary)) != declared:
+        if name in filled and not is_same_type:
+            wider = _holding_both(engine, column, {table: declared, f"({query}) AS tonight": incoming})
+        is_nullable = declared.is_nullable or (incoming.is_nullable and not declared.is_primary)
+        wider = replace(wider, is_nullable=is_nullable, is_primary=declared.is_primary)
+        if wider != declared:
             changes.append(f"MODIFY {column} {wider.sql}")
     if changes:
         engine.execute(f"ALTER TABLE {table} {', '.join(changes)}")
@@ -64,6 +66,7 @@ def _holding_both(engine: Engine, column: str, relations: Mapping[str, Declarati
 
 
 def _declarations_of_query(engine: Engine, query: str) -> dict[str, Declaration]:
+    """The columns that a table would get if it were made from the query."""
     empty = engine.materialize(f"SELECT * FROM ({query}) AS described LIMIT 0")
     try:
         return {
@@ -74,9 +77,8 @@ def _declarations_of_query(engine: Engine, query: str) -> dict[str, Declaration]
 
 
 def _declarations(engine: Engine, table: str) -> dict[str, Declaration]:
+    shown = engine.rows(f"SHOW FULL COLUMNS FROM {table}")
     return {
         name: Declaration(declared_type, collation, nullable == "YES", key == "PRI")
-        for name, declared_type, collation, nullable, key, *_ in engine.rows(
-            f"SHOW FULL COLUMNS FROM {table}"
-        )
+        for name, declared_type, collation, nullable, key, *_ in shown
     }

@@ -15,11 +15,14 @@ SECONDS_BEFORE_1970 = 62_167_219_200
 
 
 class MySQLDialect(Dialect):
+    """The syntax that MariaDB and MySQL share, written to mean the same under any client's settings."""
+
     name = "mysql"
     sqlglot_name = "mysql"
     quote_mark = "`"
     nan_types = ()
-    has_booleans = has_zoned_type = False
+    has_booleans = False
+    has_zoned_type = False
     has_long_times = True
     random_sql = "RAND()"
     fence_sql = f" LIMIT {2**63 - 1}"
@@ -66,6 +69,7 @@ class MySQLDialect(Dialect):
         return f"UTC_TIMESTAMP() + INTERVAL {offset_sql('UNIX_TIMESTAMP()', zone)} SECOND"
 
     def _from_utc(self, utc: str, zone: str) -> str:
+        """What the clocks of a zone show at a time that is given in UTC."""
         if zone in UTC_NAMES:
             return utc
         converted = f"CONVERT_TZ({utc}, '+00:00', {self.string(iso_zone(zone))})"
@@ -81,7 +85,9 @@ class MySQLDialect(Dialect):
         return f"CAST({sql} AS CHAR({2**20}))"
 
     def double(self, number: float) -> str:
-        return super().double(math.copysign(sys.float_info.max, number) if math.isinf(number) else number)
+        if math.isinf(number):  # there is no infinity, so the largest double stands for it
+            number = math.copysign(sys.float_info.max, number)
+        return super().double(number)
 
     def literal(self, value: str, value_type: ValueType) -> str:
         # Text is compared by its bytes, which would otherwise be in the client's character set.
@@ -96,9 +102,11 @@ class MySQLDialect(Dialect):
         # MariaDB and MySQL spell VALUES differently.
         first, *rest = ([self.cell(value) for value in row] for row in rows)
         named = [f"{value} AS {name}" for value, name in zip(first, names, strict=True)]
-        return f"({' UNION ALL '.join('SELECT ' + ', '.join(row) for row in (named, *rest))}) AS {alias}"
+        selects = (f"SELECT {', '.join(row)}" for row in (named, *rest))
+        return f"({' UNION ALL '.join(selects)}) AS {alias}"
 
     def column_type(self, value_type: ValueType) -> str:
+        # `type_names` has the names that CAST takes, and a column is declared with others.
         name = "BOOLEAN" if value_type is ValueType.BOOLEAN else self.type_names[value_type]
         return {"SIGNED": "BIGINT", "CHAR": "LONGTEXT"}.get(name, name)
 

@@ -27,6 +27,7 @@ ColumnTypes = tuple[tuple[str, int], ...]
 """The name and the type's oid of each column."""
 
 INVOKER_VERSION = 150_000
+"""The first server version in which a view can read with its reader's rights."""
 STORE_LOCK = 0x73716C6D696E65
 """The advisory lock that lets one sqlmine store at a time: "sqlmine" in ASCII."""
 
@@ -60,8 +61,11 @@ PLAIN_NUMBERS = {20, 21, 23, 701}
 
 
 class PostgreSQL(Engine):
+    """A connection to a PostgreSQL server."""
+
     dialect = DIALECT
-    is_row_store = is_server = True
+    is_row_store = True
+    is_server = True
 
     def __init__(self, url: str, observer: Observer) -> None:
         import psycopg
@@ -69,6 +73,7 @@ class PostgreSQL(Engine):
         super().__init__(shown_address(url), observer)
         self.driver_errors = (psycopg.Error,)
         self._column_types: dict[str, ColumnTypes] = {}
+        """The columns of each work table that may be filled again once it is discarded."""
         self._emptied: dict[ColumnTypes, list[str]] = defaultdict(list)
         """The discarded work tables of this transaction, which can be filled again."""
         try:
@@ -93,7 +98,7 @@ class PostgreSQL(Engine):
 
     @contextmanager
     def _in_transaction(self) -> Iterator[None]:
-        """The one that is open, or else one for a single statement."""
+        """Join the transaction that is open, or else open one for a single statement."""
         if self._status != "IDLE":
             yield
             return
@@ -123,7 +128,7 @@ class PostgreSQL(Engine):
         self, relation: str, key: str, columns: Sequence[str], measures: Sequence[str], rows: int
     ) -> NDArray[np.int64]:
         # As rows, sums take five times the bytes that they do as lists of numbers.
-        names = ", ".join(f"n{at}" for at in range(len(measures)))
+        names = ", ".join(f"n{index}" for index in range(len(measures)))
         lists = self.rows_of_all(
             [
                 f"SELECT place, grp, COUNT(*), string_agg(concat_ws(' ', code, {names}), ' ')"
@@ -140,9 +145,8 @@ class PostgreSQL(Engine):
     def _begin(self, *, writing: bool) -> None:
         self._column_types.clear()
         self._emptied.clear()
-        self.execute(
-            f"BEGIN ISOLATION LEVEL {'READ COMMITTED' if writing else 'REPEATABLE READ'}; {SET_LOCAL}"
-        )
+        isolation = "READ COMMITTED" if writing else "REPEATABLE READ"
+        self.execute(f"BEGIN ISOLATION LEVEL {isolation}; {SET_LOCAL}")
         if writing:
             self.execute(f"SELECT pg_advisory_xact_lock({STORE_LOCK})")
 
@@ -161,7 +165,8 @@ class PostgreSQL(Engine):
         # room for some thousands. So a search fills the same few tables again and again.
         column_types = tuple((column.name, column.type_code) for column in self._description(query))
         if self._emptied[column_types]:
-            self._work_tables.append(table := self._emptied[column_types].pop())
+            table = self._emptied[column_types].pop()
+            self._work_tables.append(table)
             self.insert_query(table, query)
             return table
         table = super().materialize(query)
@@ -180,6 +185,7 @@ class PostgreSQL(Engine):
                 self._emptied[self._column_types[table]].append(table)
 
     def _description(self, query: str) -> "list[psycopg.Column]":
+        """What the driver says of a query's columns, without reading any row."""
         sql = f"SELECT * FROM ({query}) AS source LIMIT 0"
         # In a savepoint, so that a table that cannot be read does not end the transaction.
         with self.running(sql), self._connection.transaction():
@@ -197,13 +203,13 @@ class PostgreSQL(Engine):
             )
         }
         columns = []
-        for one in described:
-            kind, declared, levels = types[one.type_code]
-            if kind is ValueType.DECIMAL and one.precision is not None:
-                declared += f"({one.precision},{one.scale})"
-            elif one.precision is not None:  # the digits of a second
-                declared = re.sub(r"^\w+", rf"\g<0>({one.precision})", declared)
-            columns.append(Column(one.name, kind, declared, levels=levels))
+        for column in described:
+            value_type, declared, levels = types[column.type_code]
+            if value_type is ValueType.DECIMAL and column.precision is not None:
+                declared += f"({column.precision},{column.scale})"
+            elif column.precision is not None:  # the digits of a second
+                declared = re.sub(r"^\w+", rf"\g<0>({column.precision})", declared)
+            columns.append(Column(column.name, value_type, declared, levels=levels))
         return self._with_collations(query, columns)
 
     def tables(self) -> list[TableEntry]:
@@ -214,13 +220,17 @@ class PostgreSQL(Engine):
             " AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')"
             " ORDER BY n.nspname, c.relname"
         )
-        return [TableEntry(tuple(path), *others) for path, *others in listed]
+        return [
+            TableEntry(tuple(path), schema, is_view, is_minor=is_partition)
+            for path, schema, is_view, is_partition in listed
+        ]
 
     def _regclass(self, table: TableEntry) -> str:
+        """SQL for the oid by which the catalogue knows a table."""
         return f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
 
     def keys(self, table: TableEntry) -> Keys:
-        own = self._regclass(table)
+        oid = self._regclass(table)
         return keys_from(
             self.rows(
                 f"SELECT k.oid, a.attname, {_path('p')}, b.attname"
@@ -230,21 +240,21 @@ class PostgreSQL(Engine):
                 " LEFT JOIN pg_class AS p ON p.oid = k.confrelid"
                 " LEFT JOIN pg_namespace AS n ON n.oid = p.relnamespace"
                 " LEFT JOIN pg_attribute AS b ON b.attrelid = p.oid AND b.attnum = part.referred"
-                f" WHERE k.conrelid = {own} AND k.contype IN ('p', 'f') AND k.conparentid = 0"
+                f" WHERE k.conrelid = {oid} AND k.contype IN ('p', 'f') AND k.conparentid = 0"
                 " ORDER BY k.oid, part.place"
             )
         )
 
     def mark_text(self, table: TableEntry) -> str:
-        own = self._regclass(table)
-        text = f"pg_get_viewdef({own})" if table.is_view else f"obj_description({own}, 'pg_class')"
+        oid = self._regclass(table)
+        text = f"pg_get_viewdef({oid})" if table.is_view else f"obj_description({oid}, 'pg_class')"
         return str(self.row(f"SELECT {text}")[0])
 
     def cascades_deletes(self, table: TableEntry) -> bool:
-        own = self._regclass(table)
+        oid = self._regclass(table)
         return bool(
             self.rows(
-                f"SELECT 1 FROM pg_constraint WHERE confrelid = {own} AND confdeltype IN ('c', 'n', 'd')"
+                f"SELECT 1 FROM pg_constraint WHERE confrelid = {oid} AND confdeltype IN ('c', 'n', 'd')"
             )
         )
 
@@ -263,7 +273,7 @@ ENGINE = PostgreSQL
 
 
 def _lenient_loader(type_name: str) -> "type[Loader]":
-    """Loads as text what Python has no value for, such as the date 'infinity'."""
+    """A loader that gives as text what Python has no value for, such as the date 'infinity'."""
     import psycopg
 
     usual = psycopg.adapters.get_loader(psycopg.adapters.types[type_name].oid, psycopg.pq.Format.TEXT)

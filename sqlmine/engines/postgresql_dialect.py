@@ -16,6 +16,8 @@ FINITE_DAY = (
 
 
 class PostgreSQLDialect(Dialect):
+    """PostgreSQL's syntax, written to mean the same under any client's settings."""
+
     name = "postgresql"
     sqlglot_name = "postgres"
     grouping_sets_rows = 0
@@ -54,12 +56,12 @@ class PostgreSQLDialect(Dialect):
                 return f"hashfloat8extended({sql}, {place})"
             return f"hashtextextended({self.exact_text(sql)}, {place})"
 
-        terms = (f"COALESCE({hashed(*one, place)}, 0)" for place, one in enumerate(columns, 1))
+        terms = (f"COALESCE({hashed(sql, kind, place)}, 0)" for place, (sql, kind) in enumerate(columns, 1))
         return f"hashint8extended({' # '.join(terms)}, {seed})"
 
     def nth(self, values: Sequence[str], place: str) -> str:
         # An array of texts is read from its start, so the few different values get an array of their own.
-        different = {value: at for at, value in enumerate(dict.fromkeys(values), 1)}
+        different = {value: number for number, value in enumerate(dict.fromkeys(values), 1)}
         if 2 * len(different) < len(values):
             place = f"(ARRAY[{', '.join(str(different[value]) for value in values)}])[{place}]"
             values = list(different)

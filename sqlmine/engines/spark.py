@@ -42,9 +42,12 @@ OWN_SESSION_SETTINGS = {
 
 
 class Spark(Engine):
+    """A Spark session: the one that is already running, or else one of sqlmine's own."""
+
     dialect = DIALECT
     is_server = True
-    reads_snapshots = has_repeatable_read = False
+    reads_snapshots = False
+    has_repeatable_read = False
     has_transactions = False
 
     def __init__(self, url: str, observer: Observer) -> None:
@@ -63,8 +66,7 @@ class Spark(Engine):
                 _require_reachable(url)
                 self._session = SparkSession.builder.remote(url).create()
             else:
-                master = {"spark://local": "local[*]"}.get(url, re.sub(r"^spark://(?=local[-\[])", "", url))
-                builder = SparkSession.builder.appName("sqlmine").master(master)
+                builder = SparkSession.builder.appName("sqlmine").master(_master(url))
                 self._session = running or builder.config(map=dict(OWN_SESSION_SETTINGS)).getOrCreate()
         except self.driver_errors as error:
             raise refused(url, error) from None
@@ -85,7 +87,7 @@ class Spark(Engine):
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
-        """Spark has none. `VersionedTables` stores results without."""
+        """Do nothing, since Spark has no transactions. `VersionedTables` stores results without them."""
         yield
 
     def _create_work_table(self, table: str, query: str) -> None:
@@ -103,9 +105,13 @@ class Spark(Engine):
         return relation, columns
 
     def _by_ranges(self, relation: str, window: Window) -> tuple[str, str]:
-        """Each range of the order is counted in its own partition, and adds the totals of those before."""
-        keys = {f"range_key{at}": sql for at, sql in enumerate(window.order)}
-        names, keyed = ", ".join(keys), ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
+        """The relation with a column for the window, and that column's name.
+
+        Each range of the order is counted in its own partition, and adds the totals of those before.
+        """
+        keys = {f"range_key{place}": sql for place, sql in enumerate(window.order)}
+        names = ", ".join(keys)
+        keyed = ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
         table = self.materialize(
             f"SELECT *, spark_partition_id() AS range_no FROM (SELECT /*+ REPARTITION_BY_RANGE({names}) */ *"
             f" FROM (SELECT *, {keyed} FROM {relation}))"
@@ -117,7 +123,8 @@ class Spark(Engine):
                 " GROUP BY range_no"
             )
         )
-        before = accumulate((totals.get(at, 0) for at in range(max(totals, default=0))), initial=0)
+        last_range = max(totals, default=0)
+        before = accumulate((totals.get(range_no, 0) for range_no in range(last_range)), initial=0)
         offset = f"array({', '.join(f'{total}L' for total in before)})[range_no]"
         column = f"{table}_window"
         query = f"SELECT * EXCEPT (range_no, {names}), {within} + {offset} AS {column} FROM {table}"
@@ -130,13 +137,13 @@ class Spark(Engine):
         with self.running(query):
             declared = self._session.sql(query).dtypes
         return [
-            Column(name, type_matching(TYPES, stated), stated, stated == "timestamp")
+            Column(name, type_matching(TYPES, stated), stated, in_session_zone=stated == "timestamp")
             for name, stated in declared
         ]
 
     def tables(self) -> list[TableEntry]:
         [current] = self.row("SELECT current_schema()")
-        found = {}
+        by_path = {}
         for (schema,) in self.rows("SHOW SCHEMAS"):
             within = f"IN {self.dialect.quote(schema.strip('`'))}"
             views = set()
@@ -144,8 +151,8 @@ class Spark(Engine):
                 views = {name for _, name, _ in self.rows(f"SHOW VIEWS {within}")}
             for _, name, temporary in self.rows(f"SHOW TABLES {within}"):
                 path = (name,) if temporary or schema == current else (schema, name)
-                found[path] = TableEntry(path, schema, name in views)
-        return list(found.values())
+                by_path[path] = TableEntry(path, schema, name in views)
+        return list(by_path.values())
 
     def keys(self, table: TableEntry) -> Keys:
         return Keys()
@@ -164,7 +171,14 @@ class Spark(Engine):
 ENGINE = Spark
 
 
+def _master(url: str) -> str:
+    """Spark's own name for where a URL says to run. Only a cluster's keeps the scheme."""
+    if url == "spark://local":
+        return "local[*]"
+    return re.sub(r"^spark://(?=local[-\[])", "", url)
+
+
 def _require_reachable(url: str) -> None:
-    """Left to itself, pyspark would try again for ten minutes."""
+    """Fail soon if nothing listens at the address. Left to itself, pyspark would try for ten minutes."""
     address = urlsplit(url)
     socket.create_connection((address.hostname, address.port or CONNECT_PORT), CONNECT_SECONDS).close()

@@ -8,6 +8,8 @@ from sqlmine.values import ValueType
 
 
 class SparkDialect(Dialect):
+    """Spark SQL's syntax."""
+
     name = "spark"
     sqlglot_name = "spark"
     quote_mark = "`"

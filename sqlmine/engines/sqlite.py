@@ -37,15 +37,18 @@ TYPES_BY_KINDS = {
     "bihrdmt": ValueType.LABEL,
     "bihrdmtx": ValueType.OPAQUE,
 }
+"""A column has the first type whose letters include all the kinds of value in it."""
 
 
 class SQLite(Engine):
+    """A connection to an SQLite file."""
+
     dialect = DIALECT
     driver_errors = (sqlite3.Error,)
     is_row_store = True
-    reads_snapshots = has_repeatable_read = (
-        False  # a long read would lock out the application that owns the file
-    )
+    # A long read would lock out the application that owns the file.
+    reads_snapshots = False
+    has_repeatable_read = False
 
     def __init__(self, path: Path, observer: Observer, options: ConnectOptions) -> None:
         super().__init__(str(path), observer)
@@ -78,6 +81,7 @@ class SQLite(Engine):
         self.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
 
     def _declared(self, query: str) -> dict[str, str]:
+        """The type that each column of a query was declared with, by the column's name."""
         self.execute(f"CREATE TEMPORARY VIEW sqlmine_described AS SELECT * FROM ({query})")
         try:
             return dict(self.rows("SELECT name, type FROM pragma_table_info('sqlmine_described')"))
@@ -90,11 +94,12 @@ class SQLite(Engine):
     def describe(self, query: str) -> list[Column]:
         declared = self._declared(query)
         kinds = (f"group_concat(DISTINCT {KIND_SQL.format(self.dialect.quote(name))})" for name in declared)
-        held = self.row(f"SELECT {', '.join(kinds)} FROM ({query})")
+        kinds_by_column = self.row(f"SELECT {', '.join(kinds)} FROM ({query})")
         columns = []
-        for (name, stated), found in zip(declared.items(), held, strict=True):
-            kind = _value_type(set(found.split(",")) if found else set(), stated)
-            columns.append(Column(name, kind, "BLOB" if kind is ValueType.OPAQUE else kind.value))
+        for (name, declared_type), letters in zip(declared.items(), kinds_by_column, strict=True):
+            value_type = _value_type(set(letters.split(",")) if letters else set(), declared_type)
+            type_name = "BLOB" if value_type is ValueType.OPAQUE else value_type.value
+            columns.append(Column(name, value_type, type_name))
         return self._with_collations(query, columns)
 
     def tables(self) -> list[TableEntry]:
@@ -128,8 +133,8 @@ class SQLite(Engine):
         self.execute(f"CREATE INDEX {index} ON {self.dialect.quote(path[-1])} (0 + 0) WHERE 0")
 
     def mark_text(self, table: TableEntry) -> str:
-        own = f"tbl_name = {self.dialect.string(table.name)} AND type IN ('index', 'view')"
-        return str(self.rows(f"SELECT sql FROM sqlite_master WHERE {own}"))
+        belongs_to_table = f"tbl_name = {self.dialect.string(table.name)} AND type IN ('index', 'view')"
+        return str(self.rows(f"SELECT sql FROM sqlite_master WHERE {belongs_to_table}"))
 
     def create_view(self, view: str, query: str, mark: str, *, replace: bool) -> None:
         if replace:
@@ -144,7 +149,7 @@ class SQLite(Engine):
 
 
 def file_uri(path: PurePath, mode: str) -> str:
-    """SQLite takes no host in a URI, so the server of a UNC path goes into the URI's path."""
+    """The URI that opens a file in a mode. SQLite takes no host, so a UNC path's server goes in the path."""
     return f"{re.sub('^file://(?!/)', 'file:////', path.as_uri())}?mode={mode}"
 
 
@@ -157,6 +162,7 @@ def _recover(path: Path) -> None:
 
 
 def _value_type(kinds: set[str], declared: str) -> ValueType:
+    """A column's type, from the kinds of value that it holds (see KIND_SQL) and its declared type."""
     if not kinds:
         return ValueType.TEXT
     if kinds == {"b"} and "BOOL" in declared.upper():

@@ -12,11 +12,15 @@ MOST_ARGUMENTS = 100
 
 
 class SQLiteDialect(Dialect):
+    """SQLite's syntax, in which dates and times are text and any column takes any value."""
+
     name = "sqlite"
     sqlglot_name = "sqlite"
     quote_mark = "`"  # a misspelt name in double quotes would pass as a string
     nan_types = ()
-    has_booleans = has_zoned_type = has_column_types = False
+    has_booleans = False
+    has_zoned_type = False
+    has_column_types = False
     random_sql = f"(random() / {2.0**64} + 0.5)"
     has_loose_numbers = True
     fence_sql = " LIMIT -1 OFFSET 0"
@@ -28,7 +32,7 @@ class SQLiteDialect(Dialect):
     def string(self, text: str) -> str:
         # The parser stops at a NUL, and the shell drops a carriage return.
         quoted = super().string(text)
-        joined = re.sub(r"[\0\r]", lambda found: f"' || char({ord(found[0])}) || '", quoted)
+        joined = re.sub(r"[\0\r]", lambda character: f"' || char({ord(character[0])}) || '", quoted)
         return quoted if joined == quoted else f"({joined})"
 
     def double(self, number: float) -> str:
@@ -75,9 +79,8 @@ class SQLiteDialect(Dialect):
     def local_time(self, sql: str, zone: str) -> str:
         if zone in UTC_NAMES:
             return sql
-        return (
-            f"datetime({self._unix_time(sql)} + {offset_sql(self._unix_time(sql), zone, 1970)}, 'unixepoch')"
-        )
+        moment = self._unix_time(sql)
+        return f"datetime({moment} + {offset_sql(moment, zone, 1970)}, 'unixepoch')"
 
     def compared_time(self, sql: str, learned: ValueType, zone: str) -> str:
         # Such a threshold becomes a time in UTC, which is what the column holds.

@@ -18,18 +18,23 @@ YEARS_AHEAD = 15
 
 def portable_zone(zone: str, dialect_name: str) -> str:
     """Respell an engine's own word for a fixed offset, whose sign the engines read in opposite ways."""
-    if dialect_name == "postgresql" and (west := re.fullmatch(rf"(?:[A-Za-z]*|<.*>){OFFSET}", zone)):
-        # In POSIX's form, which PostgreSQL reads as before, the brackets hold the usual sign.
-        return f"<{_spelt(-_minutes(west))}>{_spelt(_minutes(west))}"
-    if dialect_name == "spark" and (east := re.fullmatch(rf"(?:UTC?|GMT)?{OFFSET}", zone)):
-        return _spelt(_minutes(east))
+    if dialect_name == "postgresql":
+        west_offset = re.fullmatch(rf"(?:[A-Za-z]*|<.*>){OFFSET}", zone)
+        if west_offset:
+            # In POSIX's form, which PostgreSQL reads as before, the brackets hold the usual sign.
+            minutes_west = _minutes(west_offset)
+            return f"<{_spelt(-minutes_west)}>{_spelt(minutes_west)}"
+    if dialect_name == "spark":
+        east_offset = re.fullmatch(rf"(?:UTC?|GMT)?{OFFSET}", zone)
+        if east_offset:
+            return _spelt(_minutes(east_offset))
     return zone
 
 
 def fixed_offset(zone: str) -> int | None:
     """The minutes by which a zone is ahead of UTC, if it is spelt as an offset."""
-    east = re.fullmatch(OFFSET, zone) or re.fullmatch(rf"<{OFFSET}>[-+:\d]+", zone)
-    return _minutes(east) if east else None
+    east_offset = re.fullmatch(OFFSET, zone) or re.fullmatch(rf"<{OFFSET}>[-+:\d]+", zone)
+    return _minutes(east_offset) if east_offset else None
 
 
 def iso_zone(zone: str) -> str:
@@ -49,11 +54,12 @@ def require_named(zone: str) -> str:
 
 
 def offset_sql(unix_time: str, zone: str, first_year: int | None = None) -> str:
-    """For an engine that knows no zones: the seconds by which a zone is ahead of UTC at some Unix time.
+    """SQL for the seconds by which a zone is ahead of UTC at a Unix time, where an engine knows no zones.
 
     The changes of its clocks are written out, from `first_year` or else from last year.
     """
-    if (minutes := fixed_offset(zone)) is not None:
+    minutes = fixed_offset(zone)
+    if minutes is not None:
         return str(60 * minutes)
     this_year = date.today().year
     (_, earliest), *changes = _clock_changes(zone, first_year or this_year - 1, this_year + YEARS_AHEAD)
@@ -65,7 +71,8 @@ def offset_sql(unix_time: str, zone: str, first_year: int | None = None) -> str:
 
 def _clock_changes(zone: str, first_year: int, last_year: int) -> Iterator[tuple[int, int]]:
     """The Unix time at which these years begin and each at which the clocks change, with the offset."""
-    start, end = (int(datetime(year, 1, 1, tzinfo=UTC).timestamp()) for year in (first_year, last_year + 1))
+    start = int(datetime(first_year, 1, 1, tzinfo=UTC).timestamp())
+    end = int(datetime(last_year + 1, 1, 1, tzinfo=UTC).timestamp())
     try:
         rules = ZoneInfo(require_named(zone))
     except (ZoneInfoNotFoundError, ValueError):
@@ -76,15 +83,21 @@ def _clock_changes(zone: str, first_year: int, last_year: int) -> Iterator[tuple
 
     yield start, offset_at(start)
     for day in range(start, end, DAY_SECONDS):
-        if (later := offset_at(day + DAY_SECONDS)) != offset_at(day):
+        new_offset = offset_at(day + DAY_SECONDS)
+        if new_offset != offset_at(day):
             seconds = range(day, day + DAY_SECONDS + 1)
-            yield seconds[bisect_left(seconds, True, key=lambda moment: offset_at(moment) == later)], later
+            change = bisect_left(seconds, True, key=lambda moment: offset_at(moment) == new_offset)
+            yield seconds[change], new_offset
 
 
 def _minutes(offset: re.Match[str]) -> int:
+    """The signed minutes in a match of OFFSET."""
     sign, hours, minutes = offset.groups()
     return (-1 if sign == "-" else 1) * (60 * int(hours) + int(minutes or 0))
 
 
 def _spelt(minutes: int) -> str:
-    return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+    """An offset in the form `+05:30`."""
+    sign = "-" if minutes < 0 else "+"
+    hours, past_the_hour = divmod(abs(minutes), 60)
+    return f"{sign}{hours:02}:{past_the_hour:02}"

@@ -19,22 +19,28 @@ ABANDONED_SECONDS = 7 * 24 * 3600
 
 
 def new_copy_name() -> str:
+    """A name for a new copy, which holds the time at which it was made."""
     return f"sqlmine_copy_{int(time.time())}_{uuid4().hex[:8]}"
 
 
 def keep_copy(engine: Engine, name: str, query: str) -> None:
+    """Store a query's rows as the copy of that name."""
     engine.create_table_as(name, query)
 
 
 def drop_copy(engine: Engine, name: str) -> None:
-    """Never an error: a copy that stays behind is dropped later as abandoned."""
+    """Drop a copy, and ignore a failure: a copy that stays behind is dropped later as abandoned."""
     if COPY.fullmatch(name):
         with suppress(DatabaseError):
             engine.execute(f"DROP TABLE IF EXISTS {name}")
 
 
 def drop_abandoned(engine: Engine, named: Collection[str]) -> None:
+    """Drop the old copies that are not among those `named` by a stored model."""
     for table in engine.tables():
-        made = COPY.fullmatch(table.name)
-        if made and table.name not in named and time.time() - int(made[1]) > ABANDONED_SECONDS:
+        copy_name = COPY.fullmatch(table.name)
+        if not copy_name or table.name in named:
+            continue
+        made_at = int(copy_name[1])
+        if time.time() - made_at > ABANDONED_SECONDS:
             drop_copy(engine, table.name)

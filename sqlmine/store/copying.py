@@ -10,16 +10,17 @@ from sqlmine.values import ValueType, spell
 
 
 def copy_rows(origin: Engine, query: str, destination: Engine, table: str) -> None:
-    """Into a new table."""
+    """Copy the rows of a query of `origin` into a new table of `destination`."""
     columns = copied_columns(origin, query)
     destination.create_table(table, definitions(destination.dialect, columns))
     destination.insert_literals(table, literal_rows(origin, query, columns, destination.dialect))
 
 
 def copied_columns(origin: Engine, query: str) -> list[Column]:
-    """The columns as they are, or as text if they have numbers that another engine's types would round.
+    """A query's columns with the types that a copy in another engine needs.
 
-    Times that each client reads in its own zone are instants.
+    They stay as they are, or become text if they have numbers that another engine's types would round. Times
+    that each client reads in its own zone become instants.
     """
 
     def copied(column: Column) -> Column:
@@ -36,18 +37,23 @@ def copied_columns(origin: Engine, query: str) -> list[Column]:
 
 
 def definitions(dialect: Dialect, columns: Sequence[Column]) -> list[str]:
+    """The definitions of these columns, for CREATE TABLE."""
     return [f"{dialect.quote(column.name)} {dialect.column_type(column.type)}" for column in columns]
 
 
 def literal_rows(
     origin: Engine, query: str, columns: Sequence[Column], writing: Dialect
 ) -> Iterator[list[str]]:
-    reading, items = origin.dialect, []
+    """Stream a query's rows, with each value as a literal of the dialect `writing`."""
+    reading = origin.dialect
+    # Each value is read as two cells: its text, and for a float also its exact number.
+    selected = []
     for column in columns:
-        name = reading.value(reading.quote(column.name), column.type)
+        sql = reading.value(reading.quote(column.name), column.type)
         if column.is_zoned:
-            name = reading.local_time(name, "UTC")
-        items += [reading.text(name), reading.position(name, column.type) if column.type.is_float else "NULL"]
+            sql = reading.local_time(sql, "UTC")
+        number = reading.position(sql, column.type) if column.type.is_float else "NULL"
+        selected += [reading.text(sql), number]
 
     def literal(column: Column, text: str | None, position: float | None) -> str:
         if text is None:
@@ -59,4 +65,4 @@ def literal_rows(
     def literals(row: Row) -> list[str]:
         return list(map(literal, columns, row[::2], row[1::2]))
 
-    return map(literals, origin.stream(f"SELECT {', '.join(items)} FROM ({query}) AS scored"))
+    return map(literals, origin.stream(f"SELECT {', '.join(selected)} FROM ({query}) AS scored"))

@@ -24,16 +24,23 @@ KINDS = {
     for kind in (ProfileModel, TermsModel, DependencyModel, Tree, RuleSet, Scorecard, Selection, Diff)
 }
 
-_TABLES = [table for kind in KINDS.values() for own in storages(kind).values() for table in own.writers]
-TABLES = {table.name: {name: one.type for name, one in table.columns.items()} for table in (*_TABLES, MODELS)}
+_TABLES = [
+    table for kind in KINDS.values() for storage in storages(kind).values() for table in storage.writers
+]
+TABLES = {
+    table.name: {name: column.type for name, column in table.columns.items()} for table in (*_TABLES, MODELS)
+}
 """Each stored table's columns after `model`. The head table is last, since its row makes a result exist."""
 FIRST_COLUMNS = 2
+"""How many columns after `model` a table starts with in every format."""
 Records = Mapping[str, Sequence[Record]]
 """One result's rows of each stored table."""
 
 
 def read_model(name: str, records: Mapping[str, Sequence[Record]]) -> Model:
-    if (kind := KINDS.get(records[MODELS.name][0]["kind"])) is None:
+    """Build a result from its rows of each stored table, which must be in the current format."""
+    kind = KINDS.get(records[MODELS.name][0]["kind"])
+    if kind is None:
         raise SqlmineError(f"'{name}' is a kind of result that this sqlmine does not know. Upgrade sqlmine.")
     [head] = records[MODELS.name]
     zone = head["time_zone"] and portable_zone(head["time_zone"], head["dialect"])
@@ -68,17 +75,20 @@ class Format:
 
 
 def _fill_in(records: Records) -> Records:
-    """What a result of format 1 lacks. It reads each date in the client's zone, and has no summaries."""
+    """Add what a result of format 1 lacks. It reads each date in the client's zone, and has no summaries."""
     classes = sorted(records[CLASSES.name], key=itemgetter("rule", "ordinal"))
-    by_rule, by_class = defaultdict[int, float](float), defaultdict[str, float](float)
+    rule_weights = defaultdict[int, float](float)
+    class_weights = defaultdict[str, float](float)
     for row in classes:
-        by_rule[row["rule"]] += row["weight"]
-        by_class[row["class"]] += row["weight"]
+        rule_weights[row["rule"]] += row["weight"]
+        class_weights[row["class"]] += row["weight"]
 
     def exact_share(row: Record) -> float:
-        """Of a rule's rows, or of the table's if no row reached the rule."""
-        weight, total = row["weight"], by_rule[row["rule"]]
-        return float(weight / total if total else by_class[row["class"]] / sum(by_class.values()))
+        """A class's share of its rule's rows, or of the table's if no row reached the rule."""
+        rule_weight = rule_weights[row["rule"]]
+        if rule_weight:
+            return float(row["weight"] / rule_weight)
+        return float(class_weights[row["class"]] / sum(class_weights.values()))
 
     def filled(row: Record, **defaults: object) -> Record:
         return row | {name: value for name, value in defaults.items() if row[name] is None}
@@ -86,7 +96,7 @@ def _fill_in(records: Records) -> Records:
     return {
         **records,
         CLASSES.name: [filled(row, probability=exact_share(row)) for row in records[CLASSES.name]],
-        RULES.name: [filled(row, weight=by_rule[row["rule"]]) for row in records[RULES.name]],
+        RULES.name: [filled(row, weight=rule_weights[row["rule"]]) for row in records[RULES.name]],
         COLUMNS.name: [filled(row, zoned=False, off_scale="") for row in records[COLUMNS.name]],
         DERIVED.name: [filled(row, zoned="") for row in records[DERIVED.name]],
     }

@@ -1,4 +1,4 @@
-"""Fitting an existing table of scores to tonight's columns, without changing any value."""
+"""Fitting an existing table of scores to the columns of new scores, without changing any value."""
 
 from sqlmine.engines import Engine
 from sqlmine.engines.catalog import Column
@@ -16,35 +16,39 @@ ROUNDED_AS_DOUBLE = {
 
 
 def fit_columns(engine: Engine, table: str, origin: Engine, query: str) -> list[Column]:
-    """The columns of a query of `origin`, once the table can take each. It keeps any others, for NULLs."""
-    dialect, is_local = engine.dialect, origin is engine
+    """Add or widen a table's columns until it can take a query of `origin`, and give the query's columns.
+
+    The table keeps any other columns, for NULLs.
+    """
+    dialect = engine.dialect
+    is_local = origin is engine
     if is_local and not dialect.has_column_types:
         columns = [Column(name, ValueType.OPAQUE, "") for name in engine.column_names(query)]
+    elif is_local:
+        columns = engine.describe(query)
     else:
-        columns = engine.describe(query) if is_local else copied_columns(origin, query)
-    tonight = Source(origin, "query", query, columns)
-    earlier = Source(
-        engine, table, f"SELECT * FROM {table}", engine.describe(f"SELECT * FROM {table} LIMIT 0")
-    )
-    held = {one.name.casefold(): one for one in earlier.columns}
+        columns = copied_columns(origin, query)
+    incoming = Source(origin, "query", query, columns)
+    earlier_columns = engine.describe(f"SELECT * FROM {table} LIMIT 0")
+    earlier = Source(engine, table, f"SELECT * FROM {table}", earlier_columns)
+    by_folded_name = {column.name.casefold(): column for column in earlier.columns}
     filled = []
     for column in columns:
-        name, own = dialect.quote(column.name), held.get(column.name.casefold())
-        if own is None:
-            kind = dialect.added_column_type(column) if is_local else dialect.column_type(column.type)
-            engine.execute(f"ALTER TABLE {table} ADD COLUMN {name} {kind}")
-        elif dialect.has_column_types and not _takes(earlier, own, tonight, column):
-            if not tonight.has_values(column.name):
+        name = dialect.quote(column.name)
+        existing = by_folded_name.get(column.name.casefold())
+        if existing is None:
+            type_name = dialect.added_column_type(column) if is_local else dialect.column_type(column.type)
+            engine.execute(f"ALTER TABLE {table} ADD COLUMN {name} {type_name}")
+        elif dialect.has_column_types and not _takes(earlier, existing, incoming, column):
+            if not incoming.has_values(column.name):
                 continue
             if not isinstance(origin, EmbeddedDuckDB):
                 raise SqlmineError(
-                    f"{column.name} is now {column.declared_type}, but {own.declared_type} in {table}."
+                    f"{column.name} is now {column.declared_type}, but {existing.declared_type} in {table}."
                     " Leave it out with --keep, cast it in a SELECT, or choose a new name."
                 )
             # A file's types follow its cells, and tonight's may need more than last night's did.
-            wider = ValueType.TIMESTAMP if own.type.is_moment and column.type.is_moment else ValueType.TEXT
-            if _fits_double(earlier, own) and _fits_double(tonight, column):
-                wider = ValueType.DOUBLE
+            wider = _common_type(earlier, existing, incoming, column)
             engine.execute(dialect.change_type(table, name, wider))
         filled.append(column.name)
     if is_local:
@@ -52,28 +56,44 @@ def fit_columns(engine: Engine, table: str, origin: Engine, query: str) -> list[
     return columns
 
 
-def _takes(earlier: Source, own: Column, tonight: Source, new: Column) -> bool:
-    """Whether the column `own` can hold every value of `new`, once the engine has widened it."""
-    dialect, is_local = earlier.engine.dialect, tonight.engine is earlier.engine
-    if own.is_zoned != new.is_zoned and own.type.is_moment:
+def _common_type(earlier: Source, existing: Column, incoming: Source, new: Column) -> ValueType:
+    """A type that holds the values of both the table's column and the query's."""
+    if _fits_double(earlier, existing) and _fits_double(incoming, new):
+        return ValueType.DOUBLE
+    if existing.type.is_moment and new.type.is_moment:
+        return ValueType.TIMESTAMP
+    return ValueType.TEXT
+
+
+def _takes(earlier: Source, existing: Column, incoming: Source, new: Column) -> bool:
+    """Whether the column `existing` can hold every value of `new`, once the engine has widened it."""
+    dialect = earlier.engine.dialect
+    is_local = incoming.engine is earlier.engine
+    if existing.is_zoned != new.is_zoned and existing.type.is_moment:
         # Between the two, a value would depend on the client's zone. From elsewhere, instants come in UTC.
-        return not (is_local or dialect.has_zoned_type) and own.type is ValueType.TIMESTAMP and new.is_zoned
-    if own.type is new.type:
-        if not is_local or own.declared_type == new.declared_type:
+        comes_as_utc = not (is_local or dialect.has_zoned_type)
+        return comes_as_utc and existing.type is ValueType.TIMESTAMP and new.is_zoned
+    if existing.type is new.type:
+        if not is_local or existing.declared_type == new.declared_type:
             return True
-        if own.type is ValueType.DECIMAL:
-            return "(" not in own.declared_type
+        if existing.type is ValueType.DECIMAL:
+            return "(" not in existing.declared_type
         # Text or an integer that does not fit is an error. A time, or a number in a list, is rounded.
-        return own.type.is_text or own.type.is_number or _survives_cast(tonight, new, own.declared_type)
-    if own.type is ValueType.DOUBLE:
-        return _fits_double(tonight, new)
-    if {own.type, new.type} == {ValueType.BOOLEAN, ValueType.INTEGER}:
+        return (
+            existing.type.is_text
+            or existing.type.is_number
+            or _survives_cast(incoming, new, existing.declared_type)
+        )
+    if existing.type is ValueType.DOUBLE:
+        return _fits_double(incoming, new)
+    if {existing.type, new.type} == {ValueType.BOOLEAN, ValueType.INTEGER}:
         return not dialect.has_booleans
     widenings = ((ValueType.DECIMAL, ValueType.INTEGER), (ValueType.TIMESTAMP, ValueType.DATE))
-    return own.type.is_text or (own.type, new.type) in widenings
+    return existing.type.is_text or (existing.type, new.type) in widenings
 
 
 def _survives_cast(source: Source, column: Column, declared_type: str) -> bool:
+    """Whether every value of a column stays the same when it is cast to another type and back."""
     dialect = source.engine.dialect
     name = dialect.quote(column.name)
     there_and_back = f"CAST(CAST({name} AS {declared_type}) AS {column.declared_type})"
@@ -82,6 +102,7 @@ def _survives_cast(source: Source, column: Column, declared_type: str) -> bool:
 
 
 def _fits_double(source: Source, column: Column) -> bool:
+    """Whether a double keeps the digits of every value in a column."""
     if column.type not in ROUNDED_AS_DOUBLE:
         return column.type.is_float
     is_rounded = ROUNDED_AS_DOUBLE[column.type].format(source.engine.dialect.quote(column.name))

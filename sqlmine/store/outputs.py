@@ -22,11 +22,13 @@ from sqlmine.values import ValueType, spell
 
 HISTORY_COLUMNS = {"model": ValueType.TEXT, "scored_at": ValueType.TIMESTAMP}
 NAME_PART = r""""((?:[^"]|"")+)"|`((?:[^`]|``)+)`|([^.]+)"""
-"""In double quotes, in backticks, or without a dot."""
+"""A schema's or table's name: in double quotes, in backticks, or without a dot."""
 
 
 @dataclass(frozen=True)
 class Output:
+    """Where a run's scores are to be kept, and what to do if earlier scores are there."""
+
     name: str
     is_view: bool
     replace: bool
@@ -38,6 +40,7 @@ class Output:
     def of(
         cls, into: str | None, view: str | None, started: datetime | None, *, replace: bool, append: bool
     ) -> "Output | None":
+        """The output that the options ask for, if any. Options that clash are an error."""
         if into and view:
             raise SqlmineError("Give --into or --view, not both.")
         if replace and append:
@@ -49,11 +52,14 @@ class Output:
 
 
 class Writer:
-    """Made before the rows are read, so that a mistake in the name is found at once."""
+    """Writes scores to an `Output`. Make it before the rows are read, so that a bad name fails at once."""
 
     def __init__(self, engine: Engine, output: Output) -> None:
-        self._engine, self._dialect, self._output = engine, engine.dialect, output
-        if (output.append or (output.replace and not output.is_view)) and not engine.has_transactions:
+        self._engine = engine
+        self._dialect = engine.dialect
+        self._output = output
+        changes_a_table = output.append or (output.replace and not output.is_view)
+        if changes_a_table and not engine.has_transactions:
             raise SqlmineError(
                 "Spark cannot change a table atomically. Use --view with --replace, or a new name."
             )
@@ -61,26 +67,31 @@ class Writer:
         if self._path[-1].lower().startswith(OWN_PREFIX):
             raise SqlmineError(f"Names that start with {OWN_PREFIX} are sqlmine's own. Choose another.")
         digest = md5(self._path[-1].casefold().encode(), usedforsecurity=False).hexdigest()[:12]
-        self._scores_mark, self._history_mark = (
-            f"{OWN_PREFIX}{kind}_{digest}" for kind in ("scores", "history")
-        )
-        found = self._existing()
-        self._path = found.path if found else self._path
-        self._earlier_runs = self._runs() if found and self._is_history(found) else {}
+        self._scores_mark = f"{OWN_PREFIX}scores_{digest}"
+        self._history_mark = f"{OWN_PREFIX}history_{digest}"
+        self._earlier_runs: dict[tuple[str, str], int] = {}
+        """The runs that had been appended before this one read its rows."""
+        existing = self._existing()
+        if existing:
+            self._path = existing.path
+            if self._is_history(existing):
+                self._earlier_runs = self._runs()
 
     def write(self, scored: Scored, model: str) -> None:
-        engine, origin = self._engine, scored.source.engine
+        """Create, replace or append to the output, in one transaction. `model` is the model's name."""
+        engine = self._engine
+        origin = scored.source.engine
         if self._output.is_view and origin is not engine:
             raise SqlmineError(f"A view in {engine.name} cannot read {origin.name}. Use --into.")
         with engine.transaction(writing=True):
             if len(self._path) > 1:
                 engine.take_turn_in(self._path[-2])
-            found = self._existing()  # again, now that other runs must wait
+            existing = self._existing()  # again, now that other runs must wait
             if self._output.is_view:
-                self._define_view(scored, replace=bool(found))
+                self._define_view(scored, replace=bool(existing))
             elif self._output.append:
-                self._append(scored, model, found)
-            elif found:
+                self._append(scored, model, existing)
+            elif existing:
                 self._replace(scored)
             else:
                 self._create(origin, scored.sql, self._scores_mark)
@@ -90,31 +101,39 @@ class Writer:
         return self._dialect.quote(*self._path)
 
     def _is_history(self, table: TableEntry) -> bool:
+        """Whether scores have been appended to a table, rather than only written or replaced."""
         return self._history_mark in self._engine.mark_text(table)
 
     def _existing(self) -> TableEntry | None:
-        """What has the name already. An error unless this run may change it."""
-        name, output = self._output.name, self._output
-        if (found := _table_at(self._engine, self._path)) is None:
+        """The table or view that has the name already. It is an error unless this run may change it."""
+        output = self._output
+        name = output.name
+        table = _table_at(self._engine, self._path)
+        if table is None:
             return None
-        is_history = self._is_history(found)
-        if not (is_history or self._scores_mark in self._engine.mark_text(found)):
+        is_history = self._is_history(table)
+        if not (is_history or self._scores_mark in self._engine.mark_text(table)):
             raise SqlmineError(f"{name} exists, and sqlmine never changes your tables. Choose a new name.")
-        if found.is_view != output.is_view:
-            kind, option = ("view", "--view") if found.is_view else ("table", "--into")
+        if table.is_view != output.is_view:
+            kind, option = ("view", "--view") if table.is_view else ("table", "--into")
             raise SqlmineError(f"{name} is a {kind}. Use {option}, or choose a new name.")
         if not (output.replace or output.append):
-            options = "--replace" if found.is_view else "--append" if is_history else "--replace or --append"
+            if table.is_view:
+                options = "--replace"
+            elif is_history:
+                options = "--append"
+            else:
+                options = "--replace or --append"
             raise SqlmineError(f"{name} exists, with earlier scores. Add {options}, or choose a new name.")
         if output.replace and is_history:
             raise SqlmineError(
                 f"{name} holds appended scores, which --replace would erase. Use --append, or drop it."
             )
-        if output.replace and self._engine.cascades_deletes(found):
+        if output.replace and self._engine.cascades_deletes(table):
             raise SqlmineError(
                 f"Replacing {name} would change another table, by a foreign key with ON DELETE."
             )
-        return found
+        return table
 
     def _define_view(self, scored: Scored, *, replace: bool) -> None:
         self._engine.create_view(self._table, scored.sql, self._scores_mark, replace=replace)
@@ -136,17 +155,18 @@ class Writer:
         self._engine.insert_literals(self._table, literal_rows(origin, query, columns, self._dialect))
 
     def _replace(self, scored: Scored) -> None:
-        """By DELETE and INSERT, which keep the table's grants and views, and let readers go on."""
-        engine, origin, query = self._engine, scored.source.engine, scored.sql
+        """Replace the rows by DELETE and INSERT, which keep the grants and views, and let readers go on."""
+        engine = self._engine
+        origin = scored.source.engine
+        query = scored.sql
         self._require_same_names(scored.answers, scored.names)
-        columns, any_row = (
-            fit_columns(engine, self._table, origin, query),
-            f"SELECT 1 FROM {self._table} LIMIT 1",
-        )
+        columns = fit_columns(engine, self._table, origin, query)
+        any_row = f"SELECT 1 FROM {self._table} LIMIT 1"
         had_rows = engine.rows(any_row)
         with ExitStack() as work:
             if origin is engine and self._may_read_output(scored):
-                work.callback(engine.discard, copy := engine.materialize(query))
+                copy = engine.materialize(query)
+                work.callback(engine.discard, copy)
                 query = f"SELECT {', '.join(map(self._dialect.quote, scored.names))} FROM {copy}"
             engine.allow_deletes([self._path[-1]])
             engine.execute(f"DELETE FROM {self._table}")
@@ -162,59 +182,71 @@ class Writer:
         named = (self._dialect.mentions(scored.sql, name) for name in (self._path[-1], *views))
         return scored.source.table is None or any(named)
 
-    def _append(self, scored: Scored, model: str, found: TableEntry | None) -> None:
-        origin, now = scored.source.engine, _spelt(datetime.now(UTC))
-        dialect, names = origin.dialect, [free_name(name, scored.names) for name in HISTORY_COLUMNS]
+    def _append(self, scored: Scored, model: str, existing: TableEntry | None) -> None:
+        """Add the scores, each with the model's name and the time of scoring."""
+        origin = scored.source.engine
+        dialect = origin.dialect
+        now = _spelt(datetime.now(UTC))
+        names = [free_name(name, scored.names) for name in HISTORY_COLUMNS]
         values = (
             dialect.unbounded_text(dialect.literal(model, ValueType.TEXT)),
             dialect.literal(now, ValueType.TIMESTAMP),
         )
         added = ", ".join(f"{sql} AS {dialect.quote(name)}" for name, sql in zip(names, values, strict=True))
         query = f"SELECT scored.*, {added} FROM ({scored.sql}) AS scored"
-        if not found and origin is not self._engine:
+        if not existing and origin is not self._engine:
             self._create(origin, query, self._history_mark)
             return
-        if not found:
+        if not existing:
             # In MySQL, a new table is committed at once. Rows that came with it would outlive a killed run.
             self._create(origin, f"{query} LIMIT 0", self._history_mark)
-        is_history = not found or self._is_history(found)
-        self._require_same_names(
-            [*scored.answers, *(HISTORY_COLUMNS if is_history else ())], [*scored.names, *names]
-        )
+        is_history = not existing or self._is_history(existing)
+        added_names = [*scored.answers, *HISTORY_COLUMNS] if is_history else scored.answers
+        self._require_same_names(added_names, [*scored.names, *names])
         columns = fit_columns(self._engine, self._table, origin, query)
         if not is_history:
             # Before the rows, since in MySQL this commits, and they must never be without the mark.
             self._engine.mark(self._path, self._history_mark)
         self._insert(origin, query, columns)
-        runs, started = self._runs(), _spelt(self._output.started)
-        own = runs.pop((model, now), None)
-        for (name, at), rows in runs.items():
-            if (name, rows) == (model, own) and (at >= started or (name, at) not in self._earlier_runs):
+        self._refuse_duplicate_run(model, now)
+
+    def _refuse_duplicate_run(self, model: str, now: str) -> None:
+        """Raise if another run has appended as many scores of the model while this one ran."""
+        runs = self._runs()
+        started = _spelt(self._output.started)
+        appended_rows = runs.pop((model, now), None)
+        for (name, scored_at), rows in runs.items():
+            is_concurrent = scored_at >= started or (name, scored_at) not in self._earlier_runs
+            if is_concurrent and name == model and rows == appended_rows:
                 raise SqlmineError(
                     f"Another run has appended as many scores of '{model}' to {self._output.name}"
                     " while this one ran, so these are left out. If they are other rows, run it again."
                 )
 
-    def _require_same_names(self, added: Sequence[str], tonight: Sequence[str]) -> None:
-        """An added column gives way to a user's of its name, which must not mix the two over the nights."""
+    def _require_same_names(self, added: Sequence[str], incoming: Sequence[str]) -> None:
+        """Raise unless each column that sqlmine adds has the same name in the table and in the new rows.
+
+        An added column gives way to a user's of its name, and the two must not mix from one run to the next.
+        """
         held = self._engine.column_names(f"SELECT * FROM {self._table}")
         for name in added:
-            if _added_name(name, held) != _added_name(name, tonight):
+            if _added_name(name, held) != _added_name(name, incoming):
                 raise SqlmineError(
                     f"Either these rows or those in {self._output.name} have a column {name} of their own,"
                     " which sqlmine also adds. Keep the same columns with --keep, or choose a new name."
                 )
 
     def _runs(self) -> dict[tuple[str, str], int]:
-        """The rows of each model and time of scoring, in the last day."""
-        dialect, held = self._dialect, self._engine.column_names(f"SELECT * FROM {self._table}")
-        model, at = (dialect.quote(_added_name(name, held)) for name in HISTORY_COLUMNS)
+        """How many rows each run of the last day has appended, by its model and its time of scoring."""
+        dialect = self._dialect
+        held = self._engine.column_names(f"SELECT * FROM {self._table}")
+        model, scored_at = (dialect.quote(_added_name(name, held)) for name in HISTORY_COLUMNS)
         since = dialect.literal(_spelt(self._output.started - timedelta(days=1)), ValueType.TIMESTAMP)
-        found = self._engine.rows(
-            f"SELECT {model}, {dialect.text(at)}, COUNT(*) FROM {self._table}"
-            f" WHERE {at} >= {since} GROUP BY {model}, {at}"
+        runs = self._engine.rows(
+            f"SELECT {model}, {dialect.text(scored_at)}, COUNT(*) FROM {self._table}"
+            f" WHERE {scored_at} >= {since} GROUP BY {model}, {scored_at}"
         )
-        return {(name, spell(ValueType.TIMESTAMP, time, None)): rows for name, time, rows in found}
+        return {(name, spell(ValueType.TIMESTAMP, time, None)): rows for name, time, rows in runs}
 
     def _insert(self, origin: Engine, query: str, columns: Sequence[Column]) -> None:
         into = f"{self._table} ({', '.join(self._dialect.quote(column.name) for column in columns)})"
@@ -237,7 +269,8 @@ def _path_of(typed: str) -> tuple[str, ...]:
 
 def _table_at(engine: Engine, path: Sequence[str]) -> TableEntry | None:
     """The table or view that a path names, with or without its schema and in any letter case."""
-    quote, tables = engine.dialect.quote, engine.tables()
+    quote = engine.dialect.quote
+    tables = engine.tables()
     spellings = {quote(table.schema, table.path[-1]): table for table in tables if len(table.path) == 1}
     spellings |= {quote(*table.path): table for table in tables}
     spelling = match_name(quote(*path), spellings)
@@ -246,8 +279,10 @@ def _table_at(engine: Engine, path: Sequence[str]) -> TableEntry | None:
 
 def _added_name(name: str, columns: Sequence[str]) -> str:
     """Which of the columns is the one that sqlmine added as `name`: see `free_name`."""
-    return max((one for one in columns if re.fullmatch(f"({OWN_PREFIX})*{name}", one)), key=len, default=name)
+    candidates = (column for column in columns if re.fullmatch(f"({OWN_PREFIX})*{name}", column))
+    return max(candidates, key=len, default=name)
 
 
 def _spelt(moment: datetime) -> str:
+    """A moment as the exact text of a timestamp in UTC."""
     return spell(ValueType.TIMESTAMP, moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S.%f"), None)

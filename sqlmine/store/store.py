@@ -27,8 +27,11 @@ Schema = Mapping[str, Sequence[str]]
 
 
 class Store:
+    """The results that one database holds, each under its name."""
+
     def __init__(self, engine: Engine, store_format: Format = CURRENT) -> None:
-        self.engine, self.format = engine, store_format
+        self.engine = engine
+        self.format = store_format
         self._tables = model_tables(engine, HEAD)
         self._up_to_date: dict[str, Sequence[str]] = {}
         """The columns of the tables that are known to lack none."""
@@ -41,6 +44,7 @@ class Store:
         return sorted(listed, key=lambda head: (head["created_at"], head["model"]))
 
     def names(self) -> list[str]:
+        """The names of the stored results, oldest first."""
         return [head["model"] for head in self.listing()]
 
     def check_name(self, name: str | None, *, replace: bool) -> None:
@@ -71,15 +75,18 @@ class Store:
         return replace(model, name=name)
 
     def load(self, typed: str) -> Model:
+        """Read the result that a typed name means. An unknown name is an error that suggests the nearest."""
         with self.engine.transaction(writing=False):
             schema = self._schema()
             name = find_name("model", typed, [head["model"] for head in self._read(schema, HEAD)])
             return read_model(name, self._current(schema, name))
 
     def drop(self, name: str) -> None:
+        """Remove the result of exactly this name, and any copy of rows that only it kept."""
         with self._dropping_unused_copies(None) as copies, self.engine.transaction(writing=True):
             copies |= self._copies()
-            if name not in (names := self.names()):
+            names = self.names()
+            if name not in names:
                 raise SqlmineError(
                     f"There is no model '{name}'. Did you mean '{find_name('model', name, names)}'?"
                 )
@@ -96,11 +103,12 @@ class Store:
                     self._write(schema, name, self._current(schema, name))
 
     def _outdated(self, schema: Schema) -> list[str]:
+        """The names of the results that are stored in an earlier format."""
         heads = self._read(schema, HEAD)
         return [head["model"] for head in heads if head["format_version"] < self.format.version]
 
     def _schema(self) -> Schema:
-        """Refuses a store of a newer format, and tables that sqlmine did not make."""
+        """Read the tables and columns. Refuse a newer format, or a table that sqlmine did not make."""
         present = {table.name.lower() for table in self.engine.tables()}
         schema = {
             table: self._up_to_date.get(table) or self.engine.column_names(f"SELECT * FROM {table}")
@@ -141,23 +149,28 @@ class Store:
         """A table's rows, of one result or of all. What the store's format lacks is None."""
         if table not in schema:
             return []
-        dialect, columns, blank = self.engine.dialect, schema[table], dict.fromkeys(self.format.tables[table])
+        dialect = self.engine.dialect
+        columns = schema[table]
+        blank = dict.fromkeys(self.format.tables[table])
         where = f" WHERE model = {dialect.string(name)}" if name else ""
         rows = self.engine.rows(f"SELECT {', '.join(map(dialect.quote, columns))} FROM {table}{where}")
         return [blank | dict(zip(columns, row, strict=True)) for row in rows]
 
     def _current(self, schema: Schema, name: str) -> Records:
+        """A result's rows of each table, converted to the current format."""
         return self.format.upgraded({table: self._read(schema, table, name) for table in self.format.tables})
 
     def _write(self, schema: Schema, name: str, records: Mapping[str, Iterable[Record]]) -> None:
         def rows(table: str) -> Iterator[tuple[Cell, ...]]:
-            return (tuple(map((one | {"model": name}).get, schema[table])) for one in records[table])
+            for record in records[table]:
+                named = record | {"model": name}
+                yield tuple(map(named.get, schema[table]))
 
         self._tables.put(name, {table: rows(table) for table in self.format.tables})
 
     @contextmanager
     def _dropping_unused_copies(self, new_copy: str | None) -> Iterator[set[str]]:
-        """Gives a set for tracked selections' copies. Those that no result names afterwards are dropped."""
+        """Give a set to fill with tracked selections' copies. Then drop those that no result names."""
         copies = {new_copy} if new_copy else set()
         try:
             yield copies
@@ -170,13 +183,17 @@ class Store:
                     drop_abandoned(self.engine, named)
 
     def _copies(self) -> set[str]:
+        """The copies of rows that the stored results name."""
         return {head["copy_table"] for head in self._read(self._schema(), HEAD)} - {None}
 
     def _free_name(self, model: Model) -> str:
+        """The first name such as `source_target_1` that no result has."""
         parts = [re.sub(r"\W+", "_", part or "") for part in (model.source, model.target)]
         parts = [part[:NAME_PART_LENGTH].strip("_") for part in parts]
-        stem, taken = "_".join(filter(None, parts)) or model.kind, self.names()
-        return next(name for number in count(1) if (name := f"{stem}_{number}") not in taken)
+        stem = "_".join(filter(None, parts)) or model.kind
+        taken = self.names()
+        candidates = (f"{stem}_{number}" for number in count(1))
+        return next(name for name in candidates if name not in taken)
 
 
 def _is_valid_name(name: object) -> bool:

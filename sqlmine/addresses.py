@@ -26,8 +26,9 @@ ORDINARY_WORDS = re.compile(r".{,6}|[a-zA-Z ]+")
 
 
 def scheme_of(database: object) -> str | None:
-    found = SCHEME.match(database) if isinstance(database, str) else None
-    return found[1].lower() if found else None
+    """The scheme of a database's URL, in lower case and without a driver, or None if it is no URL."""
+    scheme = SCHEME.match(database) if isinstance(database, str) else None
+    return scheme[1].lower() if scheme else None
 
 
 def local_path(typed: str | Path) -> Path:
@@ -42,39 +43,51 @@ def local_path(typed: str | Path) -> Path:
 
 
 def shown_address(address: str) -> str:
-    """What a user typed as `DB`, fit to print."""
+    """What a user typed as `DB`, with each secret hidden, so that it is fit to print."""
     hidden = {place for span in _secrets(address) for place in range(*span)}
-    return "".join(
-        letter if place not in hidden else "" if place - 1 in hidden else HIDDEN
-        for place, letter in enumerate(address)
-    )
+    shown = []
+    for place, letter in enumerate(address):
+        if place not in hidden:
+            shown.append(letter)
+        elif place - 1 not in hidden:  # one mask for a whole run, which hides its length too
+            shown.append(HIDDEN)
+    return "".join(shown)
 
 
 def without_secrets(message: str, address: str) -> str:
-    """A parser may split, decode or escape a secret, and quote any piece. The message's own words stay."""
+    """A driver's message with the address's secrets hidden. The message's own words stay.
+
+    A parser may split, decode or escape a secret, and quote any piece of it.
+    """
     typed = "".join(address[start - 1 : end] for start, end in _secrets(address))
     pieces = set(re.findall(r"\w+|\W", typed + unquote_plus(typed, errors="surrogateescape")))
-    piece = "|".join(re.escape(form) for one in pieces for form in {one, repr(one)[1:-1]})
+    any_piece = "|".join(re.escape(form) for piece in pieces for form in {piece, repr(piece)[1:-1]})
     # What is quoted follows an opening quote or =, or another mark without a space.
-    quoted = rf"""(?:(?<=\W['"]|.=)|(?<=[^\w\s])(?!\s))(?i:{piece})+(?!\w)"""
+    quoted = rf"""(?:(?<=\W['"]|.=)|(?<=[^\w\s])(?!\s))(?i:{any_piece})+(?!\w)"""
     public = shown_address(address)
     for start, end in _secrets(address):
-        if not ORDINARY_WORDS.fullmatch(address[start:end]):
-            message = message.replace(address[start:end], HIDDEN).replace(unquote(address[start:end]), HIDDEN)
+        secret = address[start:end]
+        if not ORDINARY_WORDS.fullmatch(secret):
+            message = message.replace(secret, HIDDEN).replace(unquote(secret), HIDDEN)
     return re.sub(quoted, lambda run: run[0] if run[0].strip("'\" ") in public else HIDDEN, message)
 
 
 def refused(address: str, error: Exception) -> DatabaseError:
-    """Raise it `from None`: the driver's own error may quote parts of the address."""
+    """The error for a failed connection, without the address's secrets.
+
+    Raise it `from None`: the driver's own error may quote parts of the address.
+    """
     cause = without_secrets(first_line(error), address)
     return DatabaseError(f"Cannot connect to {shown_address(address)}: {cause}")
 
 
 def _secrets(address: str) -> list[tuple[int, int]]:
-    spans = [found.span(1) for found in USER_PASSWORD.finditer(address)]
+    """Where each password, token or key in an address starts and ends."""
+    spans = [login.span(1) for login in USER_PASSWORD.finditer(address)]
     for option in OPTION.finditer(address):
         if SECRET_NAME.search(unquote(option[1])):
-            separator = {"?": "&", "&": "&", ";": ";"}.get(address[: option.start()][-1:], "$")
-            value = re.split(rf"{separator}(?:{WELL_KNOWN})=", address[option.end() :])[0]
-            spans.append((option.end(), option.end() + len(value)))
+            mark_before = address[: option.start()][-1:]
+            separator = {"?": "&", "&": "&", ";": ";"}.get(mark_before, "$")
+            secret = re.split(rf"{separator}(?:{WELL_KNOWN})=", address[option.end() :])[0]
+            spans.append((option.end(), option.end() + len(secret)))
     return spans

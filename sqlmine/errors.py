@@ -17,14 +17,18 @@ class SqlmineError(Exception):
 
     @property
     def message(self) -> str:
-        """With options spelt as on the command line."""
+        """The message, with options spelt as on the command line."""
         return super().__str__()
 
     def __str__(self) -> str:
-        """With options spelt as in Python: `max_leaves`, or `folds=0`."""
+        """The message, with options spelt as in Python: `max_leaves`, or `folds=0`."""
 
-        def spelt(found: re.Match[str]) -> str:
-            return f"`{'='.join(filter(None, found.groups())).replace('-', '_')}`" if found[1] else found[0]
+        def spelt(match: re.Match[str]) -> str:
+            option, number = match.groups()
+            if not option:
+                return match[0]
+            keyword = option.replace("-", "_")
+            return f"`{keyword}={number}`" if number else f"`{keyword}`"
 
         return OPTION.sub(spelt, self.message)
 
@@ -49,19 +53,20 @@ def match_name(typed: str, names: Iterable[str]) -> str | None:
 
 
 def find_name(kind: str, typed: str, names: Iterable[str]) -> str:
-    """Like `match_name`, but an unknown name is an error that suggests the nearest one."""
+    """The name that `typed` means, as in `match_name`. If none, an error suggests the nearest one."""
     names = list(names)
-    found = match_name(typed, names)
-    if found is None:
+    name = match_name(typed, names)
+    if name is None:
         raise SqlmineError(f"There is no {kind} '{typed}'. {_suggestion(kind, typed, names)}")
-    return found
+    return name
 
 
 def _suggestion(kind: str, typed: str, names: list[str]) -> str:
     if not names:
         return f"There are no {kind}s yet."
     by_folded = {_folded(name): name for name in names}
-    if close := get_close_matches(_folded(typed), by_folded, n=1):
+    close = get_close_matches(_folded(typed), by_folded, n=1)
+    if close:
         return f"Did you mean '{by_folded[close[0]]}'?"
     more = f" and {len(names) - NAMES_LISTED} more" if len(names) > NAMES_LISTED else ""
     return f"Choose from: {', '.join(names[:NAMES_LISTED])}{more}."
@@ -72,7 +77,10 @@ def _folded(name: str) -> str:
 
 
 def require_unicode(text: str) -> None:
-    """Bytes of a command line that are not in its encoding arrive as surrogates, which no driver takes."""
+    """Refuse text with surrogates, which no driver takes.
+
+    That is how the bytes of a command line arrive if they are not in its encoding.
+    """
     try:
         text.encode()
     except UnicodeEncodeError as error:
@@ -82,4 +90,5 @@ def require_unicode(text: str) -> None:
 
 
 def first_line(error: BaseException) -> str:
+    """The first line of an error's message, or its type's name if it has no message."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

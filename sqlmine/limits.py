@@ -14,6 +14,6 @@ MAX_HEDGES = 6
 MAX_REDUCT_GROUPS = 50_000
 MAX_NEW_TERMS = 10_000
 MAX_AMOUNT_DIGITS = 60
-"""Before the point. The fourth power of such an amount still fits a double."""
+"""An amount's digits before the point. The fourth power of such an amount still fits a double."""
 MAX_HORIZON = 36_500
 MAX_LINES = 100

@@ -27,49 +27,57 @@ MEASURE_WORDS = frozenset(
 
 
 def words(name: str) -> list[str]:
-    """`customer.HomePhone` gives home and phone."""
+    """The words of a column's name, in lower case: `customer.HomePhone` gives home and phone."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.rpartition(".")[2] or name)
     return re.findall(r"[^\W\d_]+", spaced.lower())
 
 
 def names_identifier(name: str) -> bool:
-    found = words(name)
-    return bool(found) and (found[-1] in IDENTIFIER_ENDINGS or found[0] == "id")
+    """Whether a name suggests an identifier, such as `order_no` or `id_customer`."""
+    parts = words(name)
+    return bool(parts) and (parts[-1] in IDENTIFIER_ENDINGS or parts[0] == "id")
 
 
 def names_code(name: str) -> bool:
+    """Whether a name ends in a word for a code, such as `zip`."""
     return not CODE_WORDS.isdisjoint(words(name)[-1:])
 
 
 def names_contact(name: str) -> bool:
+    """Whether a name ends in a word for a way to reach someone, such as `phone`."""
     return not CONTACT_WORDS.isdisjoint(words(name)[-1:])
 
 
 def names_label(name: str) -> bool:
+    """Whether a name suggests an identifier, a code or a contact, whose digits are no quantity."""
     return names_identifier(name) or names_code(name) or names_contact(name)
 
 
 def names_date(name: str) -> bool:
-    """Such as `order_date`, but not `days_to_date`."""
+    """Whether a name suggests a date, such as `order_date`, but not `days_to_date`."""
     return not DATE_WORDS.isdisjoint(words(name)) and {"days", "to", "since"}.isdisjoint(words(name))
 
 
 def names_measure(name: str) -> bool:
+    """Whether a name has a word for a quantity, such as `price` or `age`."""
     return not MEASURE_WORDS.isdisjoint(words(name))
 
 
 def names_plan(name: str) -> bool:
-    """Whether a date is set in advance, so that it is known before it comes."""
+    """Whether a name suggests a date that is set in advance, so that it is known before it comes."""
     return not PLAN_WORDS.isdisjoint(words(name))
 
 
 def names_state(name: str) -> bool:
+    """Whether a name suggests a state that changes over time, such as `status` or `churned`."""
     return not STATE_WORDS.isdisjoint(words(name))
 
 
 def names_update(name: str) -> bool:
+    """Whether a name suggests the time at which a row last changed."""
     return not {"changed", "modified", "update", "updated"}.isdisjoint(words(name))
 
 
 def names_birth(name: str) -> bool:
+    """Whether a name suggests a date of birth."""
     return not {"birth", "birthdate", "birthday", "born", "dob"}.isdisjoint(words(name))

@@ -10,12 +10,13 @@ from sqlmine.arrays import Floats, Integers
 TIE_DECIMALS = 9
 """Scores that agree to this many decimals are equal, whatever order they were added up in."""
 TOP_SHARE = 0.1
-"""Of the rows, those with the highest risk whose lift is reported."""
+"""The share of the rows, those with the highest risk, whose lift is reported."""
 FEWEST_EXPECTED = 5
-"""In a cell of a chi-square test."""
+"""The fewest rows that a cell of a chi-square test should expect."""
 
 
 def xlogx(counts: Floats) -> Floats:
+    """Each count times its logarithm to base 2, and 0 for a count of 0."""
     return counts * np.log2(np.maximum(counts, 1e-300))
 
 
@@ -26,11 +27,11 @@ def total_entropy(counts: Floats) -> Floats:
     return xlogx(counts @ ones) - xlogx(counts) @ ones
 
 
-def g_statistic(one: Floats, other: Floats) -> Floats:
-    """Of the G-test that two groups share a distribution along the last axis. It is about chi-square."""
-    bits = total_entropy(one + other) - total_entropy(one) - total_entropy(other)
-    found: Floats = np.maximum(2 * math.log(2) * bits, 0)
-    return found
+def g_statistic(first: Floats, second: Floats) -> Floats:
+    """The G statistic, about chi-square, of a test that two groups share a distribution (the last axis)."""
+    bits = total_entropy(first + second) - total_entropy(first) - total_entropy(second)
+    statistic: Floats = np.maximum(2 * math.log(2) * bits, 0)
+    return statistic
 
 
 def falls_below(share: float, least: float, cases: float, deviate: float) -> bool:
@@ -57,11 +58,14 @@ def chi_square_tail(chi_square: float, degrees_of_freedom: int) -> float:
 
 def binomial_tail(most: int, trials: int, chance: float) -> float:
     """Chernoff's bound on the chance of at most that many successes."""
-    share, chance = most / trials, min(chance, 1 - 1e-12)
+    share = most / trials
+    chance = min(chance, 1 - 1e-12)
     if share >= chance:
         return 1.0
     divergence = (1 - share) * math.log((1 - share) / (1 - chance))
-    return math.exp(-trials * (divergence + (share * math.log(share / chance) if most else 0)))
+    if most:
+        divergence += share * math.log(share / chance)
+    return math.exp(-trials * divergence)
 
 
 def distance_of_shares(counts: Floats, shares: Floats, rows: float, level: float) -> tuple[float, bool]:
@@ -71,17 +75,21 @@ def distance_of_shares(counts: Floats, shares: Floats, rows: float, level: float
     """
     both = np.stack([counts, shares * rows])
     least = FEWEST_EXPECTED * both.sum() / max(both.sum(axis=1).min(), 1)
-    starts, filled = [0], 0.0
-    for at, size in enumerate(both.sum(axis=0).tolist(), 1):
-        if (filled := filled + size) >= least:
-            starts, filled = [*starts, at], 0.0
+    starts = [0]
+    filled = 0.0
+    for end, size in enumerate(both.sum(axis=0).tolist(), 1):
+        filled += size
+        if filled >= least:
+            starts.append(end)
+            filled = 0.0
     if len(starts) < 3 or not counts.any():
         return 0.0, False
     both = np.add.reduceat(both, starts[:-1], axis=1)
     expected = np.outer(both.sum(axis=1), both.sum(axis=0)) / both.sum()
     now, then = both / both.sum(axis=1, keepdims=True)
     chi_square = float(((both - expected) ** 2 / expected).sum())
-    return round(float(abs(now - then).sum()) / 2, 6), is_significant(chi_square, len(now) - 1, level)
+    distance = round(float(abs(now - then).sum()) / 2, 6)
+    return distance, is_significant(chi_square, len(now) - 1, level)
 
 
 @dataclass(frozen=True)
@@ -90,11 +98,12 @@ class Intraclass:
 
     correlation: Floats
     error: Floats
-    """Its standard error if it is truly 0."""
+    """The correlation's standard error if it is truly 0."""
     without_largest: Floats
     """The correlation, less what the group that adds most to it does."""
 
     def lower_bound(self, errors: float) -> Floats:
+        """The correlation without the group that adds most to it, less so many standard errors."""
         return np.clip(self.without_largest - errors * self.error, 0, 1).round(TIE_DECIMALS)
 
 
@@ -104,13 +113,14 @@ def intraclass(counts: Floats, starts: Integers) -> Intraclass:
     `counts` has shape (groups, classes), and no empty group.
     """
     run = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(counts)))
-    sizes, totals = counts.sum(axis=1), np.add.reduceat(counts, starts)
+    sizes = counts.sum(axis=1)
+    totals = np.add.reduceat(counts, starts)
     rows = totals.sum(axis=1)
     shares = totals / rows[:, None]
     chance = (shares**2).sum(axis=1)
     # The products of the residuals of different rows: a row's own square says nothing about its group.
-    own_squares = (counts * (1 - 2 * shares + chance[:, None])[run]).sum(axis=1)
-    products = (((counts - sizes[:, None] * shares[run]) ** 2).sum(axis=1) - own_squares) / sizes
+    row_squares = (counts * (1 - 2 * shares + chance[:, None])[run]).sum(axis=1)
+    products = (((counts - sizes[:, None] * shares[run]) ** 2).sum(axis=1) - row_squares) / sizes
     most = (1 - chance) * np.add.reduceat(sizes - 1, starts)
     most = np.where(most > 1e-9, most, np.inf)
     pair_variance = np.maximum(chance - 2 * (shares**3).sum(axis=1) + chance**2, 0)
@@ -127,7 +137,8 @@ def auc(scores: Floats, rows: Floats) -> float | None:
 
     Both arrays have shape (groups, classes). A group is rows that share their scores, such as a leaf's.
     """
-    sizes, totals = rows.sum(axis=1), rows.sum(axis=0)
+    sizes = rows.sum(axis=1)
+    totals = rows.sum(axis=0)
     present = np.flatnonzero(totals)
     if len(present) < 2:
         return None
@@ -139,41 +150,49 @@ def auc_error(area: float, common: float, rest: float) -> float:
     """Hanley and McNeil's standard error, for the rows of the commonest class against the rest."""
     common, rest = max(common, 1.0), max(rest, 1.0)
     # At a perfect score the formula would give no error, however few the rows.
-    a = (area * min(common, rest) + 1) / (min(common, rest) + 2)
-    pairs = (rest - 1) * (a / (2 - a) - a**2) + (common - 1) * (2 * a**2 / (1 + a) - a**2)
-    return math.sqrt(max(a * (1 - a) + pairs, 0) / (common * rest))
+    shrunk = (area * min(common, rest) + 1) / (min(common, rest) + 2)
+    # The covariances of two pairs that share a row.
+    two_of_the_rest = shrunk / (2 - shrunk) - shrunk**2
+    two_common = 2 * shrunk**2 / (1 + shrunk) - shrunk**2
+    pairs = (rest - 1) * two_of_the_rest + (common - 1) * two_common
+    return math.sqrt(max(shrunk * (1 - shrunk) + pairs, 0) / (common * rest))
 
 
-def _area(scores: Floats, own: Floats, others: Floats) -> float:
-    """Of one class against the others. All have shape (groups,)."""
+def _area(scores: Floats, positives: Floats, negatives: Floats) -> float:
+    """The area under the ROC curve of one class against the others. All arrays have shape (groups,)."""
     _, rank = np.unique(np.round(scores, TIE_DECIMALS), return_inverse=True)
-    hits, misses = np.bincount(rank, own), np.bincount(rank, others)
+    hits = np.bincount(rank, positives)
+    misses = np.bincount(rank, negatives)
     return float(hits @ (misses.cumsum() - misses / 2) / (hits.sum() * misses.sum()))
 
 
 def leave_one_out_auc(rows: Floats) -> float:
     """The ROC AUC of a column's levels, in which noise earns nothing. `rows` is (levels, classes)."""
-    totals, levels = rows.sum(axis=0), rows.sum(axis=1, keepdims=True)
-    if len(present := np.flatnonzero(totals)) < 2:
+    totals = rows.sum(axis=0)
+    level_rows = rows.sum(axis=1, keepdims=True)
+    present = np.flatnonzero(totals)
+    if len(present) < 2:
         return 0.5
+    sizes = np.maximum(level_rows, 1)
+    votes = rows + totals / rows.sum()
+    no_rows = np.zeros_like(rows)
     # For each class, first its own rows, whose scores lack their own vote, and then all other rows.
-    sizes, votes, none = np.maximum(levels, 1), rows + totals / rows.sum(), np.zeros_like(rows)
     scores = np.concatenate([(votes - 1) / sizes, votes / sizes])
-    own, others = np.concatenate([rows, none]), np.concatenate([none, levels - rows])
-    areas = [_area(scores[:, label], own[:, label], others[:, label]) for label in present]
-    found = float(np.average(areas, weights=totals[present]))
+    positives = np.concatenate([rows, no_rows])
+    negatives = np.concatenate([no_rows, level_rows - rows])
+    areas = [_area(scores[:, label], positives[:, label], negatives[:, label]) for label in present]
+    area = float(np.average(areas, weights=totals[present]))
     # Left out, a row scores below the other classes' rows of its own level. In truth they tie.
     tied = (rows * (sizes - rows)).sum(axis=0) / (rows.sum() - rows.sum(axis=0))
-    return round(max(found + float(tied.sum() / rows.sum()) / 2, 0.5), 6)
+    return round(max(area + float(tied.sum() / rows.sum()) / 2, 0.5), 6)
 
 
 def in_top(share: float, scores: Floats, rows: Floats, label: int) -> float:
     """The rows of a class among the share of all rows that scores highest for it, ties pro rata."""
     _, rank = np.unique(-np.round(scores[:, label], TIE_DECIMALS), return_inverse=True)
-    sizes, own = (
-        np.concatenate([[0], np.bincount(rank, one).cumsum()]) for one in (rows.sum(axis=1), rows[:, label])
-    )
-    return float(np.interp(share * sizes[-1], sizes, own))
+    rows_so_far = np.concatenate([[0], np.bincount(rank, rows.sum(axis=1)).cumsum()])
+    hits_so_far = np.concatenate([[0], np.bincount(rank, rows[:, label]).cumsum()])
+    return float(np.interp(share * rows_so_far[-1], rows_so_far, hits_so_far))
 
 
 def rising_fit(values: Floats, weights: Floats) -> Floats:
@@ -184,12 +203,13 @@ def rising_fit(values: Floats, weights: Floats) -> Floats:
         while pools and pools[-1][0] > mean:
             earlier, earlier_total, earlier_length = pools.pop()
             mean = (earlier * earlier_total + mean * total) / (earlier_total + total)
-            total, length = total + earlier_total, length + earlier_length
+            total += earlier_total
+            length += earlier_length
         pools.append((mean, total, length))
     return np.repeat([mean for mean, _, _ in pools], [length for _, _, length in pools])
 
 
 def block_starts(sizes: Floats, count: int) -> Integers:
-    """Where each begins, of at most that many blocks of neighbours with about equal total sizes."""
+    """Part neighbours into at most `count` blocks of about equal total size, and give where each begins."""
     block = ((sizes.cumsum() - sizes / 2) * count / sizes.sum()).astype(int)
     return np.flatnonzero(np.diff(block, prepend=-1))

@@ -20,37 +20,44 @@ SHORT_WORDS = {"no", "ok", "ja", "si", "sí", "có"}
 
 def printable(text: str) -> str:
     """The text with whatever a terminal would act on written out, as `\\n` or `\\x1b`."""
-    return UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return UNPRINTABLE.sub(lambda character: character[0].encode("unicode_escape").decode(), text)
 
 
 def printable_lines(text: str) -> str:
+    """The text made `printable`, except that its line breaks stay."""
     return "\n".join(map(printable, text.split("\n")))
 
 
 def shortened(text: str) -> str:
-    """A value in quotes, for a message."""
+    """A value in quotes for a message, cut short if it is long."""
     return f"'{text[:MAX_WORD_LENGTH]}'"
 
 
 def commonest_listed(texts: Sequence[tuple[str, int]]) -> str:
+    """The first few texts with their rows, for a message. The commonest must come first."""
     shown = ", ".join(f"{shortened(text)} ({rows:,})" for text, rows in texts[:VALUES_NAMED])
-    return shown + ", ..." * (len(texts) > VALUES_NAMED)
+    return f"{shown}, ..." if len(texts) > VALUES_NAMED else shown
 
 
 def is_currency(unit: str) -> bool:
+    """Whether a unit is the sign or the code of a currency."""
     return bool(re.fullmatch(CURRENCY, unit))
 
 
 def same_unit(first: str, second: str) -> bool:
-    """Such as `day` and `Days`. In a short one, case and a final s count: mW is not MW, and ms is not m."""
-    first, second = (
-        one.lower().removesuffix("s") if len(one) > 2 or one.lower() == "kg" else one
-        for one in (first, second)
-    )
-    return first == second
+    """Whether two spellings mean one unit, such as `day` and `Days`."""
+    return _folded_unit(first) == _folded_unit(second)
+
+
+def _folded_unit(unit: str) -> str:
+    # In a short unit, case and a final s count: mW is not MW, and ms is not m.
+    if len(unit) > 2 or unit.lower() == "kg":
+        return unit.lower().removesuffix("s")
+    return unit
 
 
 def with_unit(number: str, unit: str | None) -> str:
+    """A number with its unit where that is usually written: `$5`, `5 kg` or `5%`."""
     if unit is None:
         return number
     if is_currency(unit) and not unit.isalpha():
@@ -65,20 +72,23 @@ def spelling_variants(counts: Iterable[Sequence[Any]]) -> Iterator[tuple[list[st
     as `a` and `A`, or `mW` and `MW`, may not.
     """
     groups = defaultdict(list)
-    for text, _ in sorted(counts, key=lambda one: (-one[1], one[0].swapcase())):
+    for text, _ in sorted(counts, key=lambda counted: (-counted[1], counted[0].swapcase())):
         groups[_plain(text).casefold()].append(text)
     are_answers = groups.keys() in ({"y", "n"}, {"t", "f"}, {"m", "f"})
     for key, group in groups.items():
         is_word = are_answers or key in SHORT_WORDS or bool(re.search(r"[^\W\d]{3}", key))
         forms = set(map(_plain, group))
         are_usual = all(
-            one in (key, one.upper(), one.title(), one.capitalize()) for one in forms - {_plain(group[0])}
+            form in (key, form.upper(), form.title(), form.capitalize())
+            for form in forms - {_plain(group[0])}
         )
         if len(group) > 1:
             yield group, len(forms) == 1 or (is_word and are_usual)
 
 
 def _plain(text: str) -> str:
+    """The text with plain widths, punctuation and spaces, and without a full stop after its last word."""
     # Only a change of width is undone: NFKC would also take m² for m2.
-    wide = re.sub("[\uff01-\uff5e]", lambda found: unicodedata.normalize("NFKC", found[0]), text)
-    return re.sub(r"(?<=[^\W\d]{2})\.$", "", " ".join(wide.translate(PLAIN_PUNCTUATION).split()))
+    narrow = re.sub("[\uff01-\uff5e]", lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+    evenly_spaced = " ".join(narrow.translate(PLAIN_PUNCTUATION).split())
+    return re.sub(r"(?<=[^\W\d]{2})\.$", "", evenly_spaced)

@@ -18,6 +18,8 @@ SPELT_MOMENT = re.compile(
 
 
 class ValueType(StrEnum):
+    """The type of a column's values, whatever its engine calls it."""
+
     BOOLEAN = "boolean"
     INTEGER = "integer"
     DECIMAL = "decimal"
@@ -34,22 +36,27 @@ class ValueType(StrEnum):
 
     @property
     def is_float(self) -> bool:
+        """Whether it is a binary floating-point number."""
         return self in (ValueType.REAL, ValueType.DOUBLE)
 
     @property
     def is_number(self) -> bool:
+        """Whether it is an integer, a decimal or a float."""
         return self.is_float or self in (ValueType.INTEGER, ValueType.DECIMAL)
 
     @property
     def is_moment(self) -> bool:
+        """Whether it is a date or a timestamp. A time of day is neither."""
         return self in (ValueType.DATE, ValueType.TIMESTAMP, ValueType.TIMESTAMPTZ)
 
     @property
     def is_text(self) -> bool:
+        """Whether it is text, or compares as text once it is cast."""
         return self in (ValueType.TEXT, ValueType.LABEL)
 
     @property
     def is_ordered(self) -> bool:
+        """Whether its values lie on a scale, and so can be tested against a threshold."""
         return self.is_number or self.is_moment or self in (ValueType.TIME, ValueType.INTERVAL)
 
     def compares_with(self, other: "ValueType") -> bool:

@@ -20,7 +20,7 @@ from sqlmine.values import ValueType
 MOST_STEPS = 2**20
 LARGEST_SUM = 2**61
 HEAVIEST = 2**12
-"""Beside an amount's square, a weight has less room."""
+"""The largest integer weight, which has less room when it multiplies an amount's square."""
 LEVELS = 2**13
 FINE_STEPS = 2**48
 WHOLE_CODE = 2
@@ -29,7 +29,7 @@ WHOLE_CODE = 2
 
 @dataclass(frozen=True)
 class LinearEncoding(Encoding):
-    """Even steps from `low` to `high`, at which values are cut off. The field is a double."""
+    """Codes a field of doubles in even steps from `low` to `high`, at which values are cut off."""
 
     low: float
     high: float
@@ -37,8 +37,13 @@ class LinearEncoding(Encoding):
 
     @classmethod
     def of(cls, field: Field, within: Range, weight: float) -> Self:
-        """With as many steps as let the squares of rows of that integer weight in all be summed."""
-        count = min(math.isqrt(int(LARGEST_SUM / weight)), MOST_STEPS) if within.low < within.high else 0
+        """Divide a range into as many steps as let the squares of the codes be summed.
+
+        `weight` is the total integer weight of the rows.
+        """
+        count = 0
+        if within.low < within.high:
+            count = min(math.isqrt(int(LARGEST_SUM / weight)), MOST_STEPS)
         return cls(field, *within, count)
 
     @property
@@ -47,21 +52,26 @@ class LinearEncoding(Encoding):
 
     @property
     def step(self) -> float:
+        """The distance between the amounts of two neighbouring codes."""
         return (self.high - self.low) / (self.count or 1)
 
     def sql(self, dialect: Dialect) -> str:
-        value, low, high = self.field.sql, dialect.double(self.low), dialect.double(self.high)
-        steps = dialect.floor(f"{self.steps_sql(dialect, value)} + {dialect.double(0.5)}")
-        return f"CASE WHEN {value} <= {low} THEN 0 WHEN {value} >= {high} THEN {self.count} ELSE {steps} END"
+        amount = self.field.sql
+        low = dialect.double(self.low)
+        high = dialect.double(self.high)
+        steps = dialect.floor(f"{self.steps_sql(dialect, amount)} + {dialect.double(0.5)}")
+        return (
+            f"CASE WHEN {amount} <= {low} THEN 0 WHEN {amount} >= {high} THEN {self.count} ELSE {steps} END"
+        )
 
     def steps_sql(self, dialect: Dialect, value: str) -> str:
-        """How many steps a value lies above `low`, neither rounded nor cut off."""
+        """SQL for how many steps a value lies above `low`, neither rounded nor cut off."""
         return f"({value} - {dialect.double(self.low)}) / {dialect.double(self.step or 1)}"
 
 
 @dataclass(frozen=True)
 class FineEncoding(LinearEncoding):
-    """With so many steps that a range out to extreme amounts still tells the usual ones apart.
+    """A linear code with so many steps that a range out to extreme amounts tells the usual ones apart.
 
     The squares of its codes cannot be summed as integers.
     """
@@ -71,7 +81,7 @@ class FineEncoding(LinearEncoding):
 
 @dataclass(frozen=True)
 class LevelEncoding(Encoding):
-    """Narrow ranges, which widen with the distance from the median, so that no value need be cut off."""
+    """Codes amounts by narrow ranges, which widen away from the median, so that none need be cut off."""
 
     spread: Spread
 
@@ -80,7 +90,8 @@ class LevelEncoding(Encoding):
         return LEVELS
 
     def sql(self, dialect: Dialect) -> str:
-        spread, double = self.spread, dialect.double
+        spread = self.spread
+        double = dialect.double
         below, above = (
             math.log1p(abs(end - spread.median) / spread.scale) for end in (spread.least, spread.greatest)
         )
@@ -90,8 +101,10 @@ class LevelEncoding(Encoding):
 
 
 def with_amounts(roles: ColumnRoles, encodings: Encodings) -> Encodings:
-    """With the two codes of a target that is an amount: one to search by, and one to measure errors by."""
-    profile, snapshot, spread = roles.profile, roles.profile.snapshot, roles.profile.spread
+    """Add the two codes of a target that is an amount: one to search by, and one to measure errors by."""
+    profile = roles.profile
+    snapshot = profile.snapshot
+    spread = profile.spread
     assert spread is not None
     assert snapshot.target is not None
     position = snapshot.engine.dialect.position(snapshot.target.sql, snapshot.target.type)
@@ -107,7 +120,7 @@ def with_amounts(roles: ColumnRoles, encodings: Encodings) -> Encodings:
 
 
 def with_whole_amounts(encodings: Encodings) -> Encodings:
-    """After `with_amounts`, with a third code: the amount as it counts in a prediction."""
+    """Add a third code to those of `with_amounts`: the amount as it counts in a prediction."""
     _, levels = encodings.extra_codes
     assert isinstance(levels, LevelEncoding)
     whole = FineEncoding(levels.field, *levels.spread.trusted, FINE_STEPS)
@@ -121,38 +134,45 @@ class AmountTarget:
     target: Target
     """The weight, and the weighted sums of the linear code and of its square."""
     linear: LinearEncoding
-    """Of the damped amount, which is the evidence."""
+    """The encoding of the damped amount, which is the evidence."""
     level: Key
     spread: Spread
     rows: Integers
+    """Shape (levels,): how many rows each level has."""
     values: Floats
-    """By level: shape (levels,), and shape (levels, 3) for the least, the mean and the greatest amount."""
+    """Shape (levels, 3): the least, the mean and the greatest amount of each level."""
     weights: Floats
-    """By level, in rows."""
+    """Shape (levels,): the weight of each level, in rows."""
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        snapshot, (linear, levels, *_) = dataset.snapshot, dataset.encodings.extra_codes
+        """Build the target of a dataset, and count the rows and the amounts of each level."""
+        snapshot = dataset.snapshot
+        linear, levels, *_ = dataset.encodings.extra_codes
         assert isinstance(linear, LinearEncoding)
         assert isinstance(levels, LevelEncoding)
         assert snapshot.target is not None
-        found = snapshot.engine.rows(
+        counted = snapshot.engine.rows(
             f"SELECT code, COUNT(*), MIN(v), AVG(v), MAX(v) FROM (SELECT {levels.field.sql} AS v,"
             f" {levels.sql(snapshot.engine.dialect)} AS code FROM {snapshot.over(snapshot.target)}) AS coded"
             " GROUP BY code"
         )
-        table = np.zeros((LEVELS + 1, 4))
-        table[[code for code, *_ in found]] = [cells for _, *cells in found]
+        by_level = np.zeros((LEVELS + 1, 4))
+        by_level[[code for code, *_ in counted]] = [figures for _, *figures in counted]
+        rows, least, mean, greatest = by_level.T
         # A mean of doubles depends on their order in its last digits.
-        least, width = table[:, 1], table[:, 3] - table[:, 1]
-        table[:, 2] = least + width * np.round((table[:, 2] - least) / np.where(width > 0, width, 1), 4)
-        [weight], amount, level = dataset.class_target.terms, dataset.extra_code(0), dataset.extra_code(1)
+        width = greatest - least
+        mean[:] = least + width * np.round((mean - least) / np.where(width > 0, width, 1), 4)
+
+        [weight] = dataset.class_target.terms
+        amount = dataset.extra_code(0)
+        level = dataset.extra_code(1)
         target = Target(terms=(weight, (*weight, amount), (*weight, amount, amount)), unit=dataset.unit)
-        rows, weights = table[:, 0].astype(np.int64), table[:, 0]
+        weights = rows
         if weight:
             sums = dataset.sums([level], target=Target(terms=(weight,)))
             weights = np.bincount(sums.keys[:, 0], sums.values[:, 0] * dataset.unit, LEVELS + 1).astype(float)
-        return cls(target, linear, level, levels.spread, rows, table[:, 1:], weights)
+        return cls(target, linear, level, levels.spread, rows.astype(np.int64), by_level[:, 1:], weights)
 
     def excess(self, amounts: Floats) -> Floats:
         """What damping takes from each amount, and a prediction must give back. 0 in the usual range."""

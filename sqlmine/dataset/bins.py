@@ -31,19 +31,25 @@ FAR = 1e150
 
 @dataclass(frozen=True)
 class BinRange:
+    """A segment of a column's range, which is cut into `bins` equal steps."""
+
     low: float
     high: float
     bins: int
 
     @property
     def scale(self) -> float:
-        """Fine steps per unit of position; 0 if all its values share one."""
+        """The fine steps per unit of position; 0 if all the segment's values share one."""
         width = self.high - self.low
-        return min((self.bins * FINE_STEPS - 2) / width, FAR) if 0 < width < math.inf else 0.0
+        if not 0 < width < math.inf:
+            return 0.0
+        return min((self.bins * FINE_STEPS - 2) / width, FAR)
 
 
 @dataclass(frozen=True)
 class Bin:
+    """A bin that has rows, with the positions of its least and its greatest value."""
+
     code: int
     low: float
     high: float
@@ -52,6 +58,8 @@ class Bin:
 
 @dataclass(frozen=True)
 class BinnedEncoding(OrderedEncoding):
+    """Codes an ordered column by bins, and gives each value a fine place within its bin."""
+
     segments: Sequence[BinRange]
     origin: str | None = None
     """Subtracted first from exact numbers so large that doubles would not tell them apart."""
@@ -67,11 +75,11 @@ class BinnedEncoding(OrderedEncoding):
 
     @cached_property
     def maxima(self) -> Mapping[int, float]:
-        return {one.code: one.high for one in self.bins}
+        return {bin_.code: bin_.high for bin_ in self.bins}
 
     @property
     def sizes(self) -> Sequence[int]:
-        return [one.rows for one in self.bins]
+        return [bin_.rows for bin_ in self.bins]
 
     def cut_at(self, position: float) -> int:
         start = FINE_STEPS
@@ -79,17 +87,21 @@ class BinnedEncoding(OrderedEncoding):
             if position <= segment.high:
                 if position < segment.low:
                     break
-                return start + (math.floor((position - segment.low) * segment.scale) if segment.scale else 0)
+                if not segment.scale:
+                    return start
+                return start + math.floor((position - segment.low) * segment.scale)
             start += segment.bins * FINE_STEPS
         return start - 1
 
     def position(self, dialect: Dialect) -> str:
+        """SQL for a row's value as a double, measured from `origin` if there is one."""
         sql = f"{self.field.sql} - ({self.origin})" if self.origin else self.field.sql
         return dialect.position(sql, self.field.type)
 
     def sql(self, dialect: Dialect) -> str:
         position = self.position(dialect)
-        codes, start = [], FINE_STEPS
+        codes = []
+        start = FINE_STEPS
         for segment in self.segments:
             if segment.scale:
                 steps = f"({position} - {dialect.double(segment.low)}) * {dialect.double(segment.scale)}"
@@ -106,18 +118,21 @@ class BinnedEncoding(OrderedEncoding):
 
 
 def ordered_encodings(snapshot: Snapshot, columns: Sequence[Summary]) -> dict[str, OrderedEncoding]:
-    """By column name: a code for each value if the values are listed, and otherwise bins."""
-    encodings = [_equal_width(column) for column in columns if not column.is_listed]
-    unsettled = list(range(len(encodings)))
+    """Encode ordered columns, by name: with a code for each value if those are listed, and else by bins."""
+    binned = [_equal_width(column) for column in columns if not column.is_listed]
+    unsettled = list(range(len(binned)))
     for rounds_left in reversed(range(MOST_ROUNDS)):
-        found = _count_bins(snapshot, [encodings[at] for at in unsettled])
-        counted = dict(zip(unsettled, found, strict=True))
-        unsettled = [at for at, bins in counted.items() if rounds_left and _is_crowded(bins)]
-        for at, bins in counted.items():
-            segments = list(_segments(bins)) if at in unsettled else encodings[at].segments
-            encodings[at] = replace(encodings[at], segments=segments, bins=bins)
+        counted = _count_bins(snapshot, [binned[place] for place in unsettled])
+        crowded = []
+        for place, bins in zip(unsettled, counted, strict=True):
+            segments = binned[place].segments
+            if rounds_left and _is_crowded(bins):
+                segments = list(_segments(bins))
+                crowded.append(place)
+            binned[place] = replace(binned[place], segments=segments, bins=bins)
+        unsettled = crowded
     listed = [ExactEncoding(column.field, column.values) for column in columns if column.is_listed]
-    return {encoding.field.name: encoding for encoding in (*listed, *encodings)}
+    return {encoding.field.name: encoding for encoding in (*listed, *binned)}
 
 
 def values_at(
@@ -125,8 +140,10 @@ def values_at(
 ) -> list[dict[int, Value]]:
     """For each column, the source's greatest value under each of the given fine codes."""
     dialect = snapshot.engine.dialect
-    found = [_bin_maxima(encoding) for encoding, _ in wanted]
-    unknown = [(encoding, codes - set(known)) for (encoding, codes), known in zip(wanted, found, strict=True)]
+    maxima = [_bin_maxima(encoding) for encoding, _ in wanted]
+    unknown = [
+        (encoding, codes - set(known)) for (encoding, codes), known in zip(wanted, maxima, strict=True)
+    ]
     queries = [
         f"SELECT {place}, fine, {value_sql(dialect, 'MAX(v)', encoding.field.type)} FROM ("
         f"SELECT {encoding.field.sql} AS v, {encoding.sql(dialect)} AS fine"
@@ -136,22 +153,26 @@ def values_at(
         if codes
     ]
     for place, fine, text, position in snapshot.engine.rows_of_all(queries):
-        found[place][int(fine)] = read_value(wanted[place][0].field.type, text, position)
-    return found
+        encoding, _ = wanted[place]
+        maxima[place][int(fine)] = read_value(encoding.field.type, text, position)
+    return maxima
 
 
 def _bin_maxima(encoding: BinnedEncoding) -> dict[int, Value]:
-    """A float is its own position, so the greatest of each bin is known already."""
+    """The greatest value of each bin by its fine code, if known already: a float is its own position."""
     maxima = encoding.maxima.values() if encoding.field.type.is_float else ()
     return {encoding.cut_at(top): read_value(encoding.field.type, "", top) for top in maxima}
 
 
 def _equal_width(column: Summary) -> BinnedEncoding:
+    """The first bins of a column: equal steps over its range, and a bin for each end that is too far."""
     assert column.extent is not None
     least, greatest = column.extent
-    low, high, origin = least.position, greatest.position, None
+    low, high = least.position, greatest.position
+    origin = None
     if column.type in (ValueType.INTEGER, ValueType.DECIMAL) and (low > FINE_STEPS or high < -FINE_STEPS):
-        low, high, origin = 0.0, float(Decimal(greatest.text) - Decimal(least.text)), least.text
+        origin = least.text
+        low, high = 0.0, float(Decimal(greatest.text) - Decimal(origin))
     below = [BinRange(-math.inf, -FAR, 1)] if low < -FAR else []
     above = [BinRange(FAR, math.inf, 1)] if high > FAR else []
     segments = [*below, BinRange(max(low, -FAR), min(high, FAR), BINS), *above]
@@ -159,6 +180,7 @@ def _equal_width(column: Summary) -> BinnedEncoding:
 
 
 def _count_bins(snapshot: Snapshot, encodings: Sequence[BinnedEncoding]) -> list[list[Bin]]:
+    """For each encoding, the bins that have rows, in ascending order."""
     dialect = snapshot.engine.dialect
     queries = [
         f"SELECT {place}, bin, MIN(p), MAX(p), COUNT(*) FROM (SELECT {encoding.position(dialect)} AS p,"
@@ -170,36 +192,38 @@ def _count_bins(snapshot: Snapshot, encodings: Sequence[BinnedEncoding]) -> list
     for place, code, low, high, rows in snapshot.engine.rows_of_all(queries):
         if low is not None:
             bins[place].append(Bin(code, low, high, rows))
-    return [sorted(bins[place], key=lambda one: one.low) for place in range(len(encodings))]
+    return [sorted(bins[place], key=lambda bin_: bin_.low) for place in range(len(encodings))]
 
 
-def _can_divide(one: Bin) -> bool:
-    return -FAR < one.low < one.high <= FAR
+def _can_divide(bin_: Bin) -> bool:
+    return -FAR < bin_.low < bin_.high <= FAR
 
 
 def _is_crowded(bins: Sequence[Bin]) -> bool:
-    rows = sum(one.rows for one in bins)
-    return any(_can_divide(one) and one.rows > CROWDED_SHARE * rows for one in bins)
+    rows = sum(bin_.rows for bin_ in bins)
+    return any(_can_divide(bin_) and bin_.rows > CROWDED_SHARE * rows for bin_ in bins)
 
 
 def _segments(bins: Sequence[Bin]) -> Iterator[BinRange]:
     """Runs of bins with like numbers of rows, each to be divided in proportion to its rows."""
-    rows = sum(one.rows for one in bins)
-    divisible = sum(one.rows for one in bins if _can_divide(one))
+    rows = sum(bin_.rows for bin_ in bins)
+    divisible_rows = sum(bin_.rows for bin_ in bins if _can_divide(bin_))
     run: list[Bin] = []
 
-    def close() -> Iterator[BinRange]:
+    def close_run() -> Iterator[BinRange]:
         if run:
-            share = sum(one.rows for one in run if _can_divide(one)) / divisible
-            far = max(-run[0].low, run[-1].high) > FAR
-            yield BinRange(-math.inf if far else run[0].low, run[-1].high, math.ceil(BINS * share) or 1)
+            share = sum(member.rows for member in run if _can_divide(member)) / divisible_rows
+            low, high = run[0].low, run[-1].high
+            if max(-low, high) > FAR:
+                low = -math.inf
+            yield BinRange(low, high, math.ceil(BINS * share) or 1)
             run.clear()
 
-    for one in bins:
-        stands_alone = one.rows > rows / SEGMENTS or max(-one.low, one.high) > FAR
-        if stands_alone or sum(other.rows for other in run) > divisible / SEGMENTS:
-            yield from close()
-        run.append(one)
+    for bin_ in bins:
+        stands_alone = bin_.rows > rows / SEGMENTS or max(-bin_.low, bin_.high) > FAR
+        if stands_alone or sum(member.rows for member in run) > divisible_rows / SEGMENTS:
+            yield from close_run()
+        run.append(bin_)
         if stands_alone:
-            yield from close()
-    yield from close()
+            yield from close_run()
+    yield from close_run()

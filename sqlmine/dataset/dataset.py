@@ -39,7 +39,7 @@ class Encodings:
 
     @property
     def cluster_weight_steps(self) -> int:
-        """Fewer beside row weights, since the product of the two must stay small enough to sum."""
+        """The largest cluster weight: less beside row weights, whose product with it must still be summed."""
         return 64 if self.weights else 4096
 
     def most_weight(self, rows: int, clustering: Clustering | None) -> float:
@@ -50,6 +50,8 @@ class Encodings:
 
 @dataclass(frozen=True)
 class Dataset:
+    """A work table of coded rows, with how they were coded and the snapshot that they came from."""
+
     engine: Engine
     """The engine that holds the coded rows. It need not be the source's."""
     table: str
@@ -78,13 +80,17 @@ class Dataset:
         With `each`, the rows are grouped by `by` and by each of those keys in turn, in as few scans as the
         engine allows. With `limit`, about that many cells are fetched at most.
         """
-        size, target = rows.count or self.rows, target or self.class_target
-        sums = Sums(self.engine, self.relation(rows), size, tuple(by), tuple(each), target, limit)
+        row_estimate = rows.count or self.rows
+        target = target or self.class_target
+        sums = Sums(self.engine, self.relation(rows), row_estimate, tuple(by), tuple(each), target, limit)
+        if by or rows.table:
+            return sums
         # The audit, the levels and a tree's root all start from the same sums over whole folds.
-        return sums if by or rows.table else self._totals.setdefault(sums, sums)
+        return self._totals.setdefault(sums, sums)
 
     @property
     def features(self) -> Sequence[Encoding]:
+        """The encodings of the features. A feature is known by its place among them."""
         return self.encodings.features
 
     @property
@@ -94,16 +100,17 @@ class Dataset:
 
     @property
     def classes(self) -> tuple[str, ...]:
+        """The classes' names, in the order of their labels. Without classes, one empty name."""
         return tuple(self.encodings.classes.values) if self.encodings.classes else ("",)
 
     @property
     def unit(self) -> float:
-        """Weights are integers. One of them counts as this many rows."""
+        """How many rows an integer weight of 1 counts as."""
         return self.encodings.weights.unit if self.encodings.weights else 1.0
 
     @cached_property
     def class_target(self) -> Target:
-        """The weight of each class."""
+        """The target that sums the weight of each class."""
         weight = (WEIGHT,) if self.encodings.weights else ()
         return Target(Key("class", range(len(self.classes))), (weight,), self.unit)
 
@@ -129,35 +136,50 @@ class Dataset:
 
     @property
     def weight_columns(self) -> list[str]:
-        """The class, and all that says how much a row counts."""
+        """The names of the class's column, and of all those that say how much a row counts."""
         columns = [*self.class_target.columns, *self.capped(self.class_target).columns]
         return [*dict.fromkeys(columns), *(key.sql for key in self.row_term)]
 
     def code(self, feature: int) -> Key:
+        """The key that groups rows by a feature's code."""
         return Key(f"f{feature}", range(self.features[feature].largest + 1))
 
     def extra_code(self, place: int) -> Key:
+        """The key that groups rows by one of the extra codes."""
         return Key(f"a{place}", range(self.encodings.extra_codes[place].largest + 1))
 
     def fine_code_sql(self, feature: int) -> str:
-        if (steps := self.features[feature].steps) == 1:
-            return f"f{feature}"
-        return f"{self.engine.dialect.cast(f'f{feature}', ValueType.INTEGER)} * {steps} + r{feature}"
+        """SQL for a feature's fine code in a coded row, which is its plain code unless it is binned."""
+        code = f"f{feature}"
+        steps = self.features[feature].steps
+        if steps == 1:
+            return code
+        return f"{self.engine.dialect.cast(code, ValueType.INTEGER)} * {steps} + r{feature}"
 
     def relation(self, rows: Rows) -> str:
         """The rows as SQL, to follow FROM."""
-        return (rows.table or self.table) + (f" WHERE {rows.condition}" if rows.condition else "")
+        table = rows.table or self.table
+        return f"{table} WHERE {rows.condition}" if rows.condition else table
 
     @property
     def feature_columns(self) -> list[str]:
-        prefixes = ("fr" if feature.steps > 1 else "f" for feature in self.features)
-        return [f"{prefix}{place}" for place, own in enumerate(prefixes) for prefix in own]
+        """The names of the columns that hold the features' codes, and the rows' places within bins."""
+        columns = []
+        for feature, encoding in enumerate(self.features):
+            columns.append(f"f{feature}")
+            if encoding.steps > 1:
+                columns.append(f"r{feature}")
+        return columns
 
     def sample(self, rows: int, seed: int) -> Self:
         """A stratified sample of about that many rows, each in the fold that it had."""
         if self.rows <= rows:
             return self
-        names = ["class", *["fold"] * bool(self.folds), *self.feature_columns, *self.weight_columns[1:]]
+        names = ["class"]
+        if self.folds:
+            names.append("fold")
+        names += self.feature_columns
+        names += self.weight_columns[1:]  # the first is the class
         names += [f"a{place}" for place in range(len(self.encodings.extra_codes))]
         relation, drawn = with_draws(self.engine, self.table, names, rows / self.rows, seed, self.rows)
         flagged = f"SELECT *, {drawn} AS drawn FROM {relation}"
@@ -165,7 +187,7 @@ class Dataset:
         return self._subset(query, rows)
 
     def head(self, rows: int) -> Self:
-        """Any rows, as the engine finds them. They may refute something, but prove nothing."""
+        """A dataset of the first rows that the engine finds. They may refute something, but prove nothing."""
         return self._subset(f"SELECT * FROM {self.table} LIMIT {rows}", rows)
 
     def _subset(self, query: str, rows: int) -> Self:

@@ -32,6 +32,8 @@ CODE_BITS = 36
 
 @dataclass(frozen=True)
 class Encoding(ABC):
+    """How the values of one field become codes."""
+
     field: Field
     sets_folds: ClassVar[bool] = True
     """Whether its codes enter the hash that deals a row into its fold."""
@@ -39,7 +41,7 @@ class Encoding(ABC):
     @property
     @abstractmethod
     def largest(self) -> int:
-        """No code is above this."""
+        """The highest code that a row may have."""
 
     @property
     def width(self) -> int:
@@ -48,7 +50,7 @@ class Encoding(ABC):
 
     @property
     def last_unordered(self) -> int:
-        """Codes up to this one stand for NULL, categories or terms, and have no order among themselves."""
+        """The last of the codes that stand for NULL, categories or terms, and so have no order."""
         return MISSING
 
     @property
@@ -63,12 +65,12 @@ class Encoding(ABC):
 
     @abstractmethod
     def sql(self, dialect: Dialect) -> str:
-        """The fine code of a row of the snapshot."""
+        """SQL for the fine code of a row of the snapshot."""
 
 
 @dataclass(frozen=True)
 class NominalEncoding(Encoding):
-    """The values have codes from 1. Those that are not listed share the next."""
+    """Codes categories: the listed values have the codes from 1, and all others share the next."""
 
     values: Sequence[str]
     is_complete: bool = True
@@ -86,6 +88,7 @@ class NominalEncoding(Encoding):
 
     @property
     def rare(self) -> int:
+        """The code that the values which are not listed share."""
         return len(self.values) + 1
 
     @property
@@ -108,7 +111,7 @@ class OffScaleEncoding(NominalEncoding):
 
 @dataclass(frozen=True)
 class OrderedEncoding(Encoding):
-    """Codes rise with the values."""
+    """An encoding whose codes rise with the values."""
 
     @property
     @abstractmethod
@@ -118,7 +121,7 @@ class OrderedEncoding(Encoding):
     @property
     @abstractmethod
     def sizes(self) -> Sequence[int]:
-        """The rows of each of those codes."""
+        """How many rows have each code that occurs, in ascending order of the codes."""
 
     @abstractmethod
     def cut_at(self, position: float) -> int:
@@ -127,7 +130,7 @@ class OrderedEncoding(Encoding):
 
 @dataclass(frozen=True)
 class ExactEncoding(OrderedEncoding):
-    """Every value of an ordered column has a code of its own."""
+    """Gives every value of an ordered column a code of its own."""
 
     values: Sequence[Value]
 
@@ -137,10 +140,12 @@ class ExactEncoding(OrderedEncoding):
         positions = [value.position for value in self.values]
         gap = min((after - before for before, after in pairwise(positions)), default=1.0)
         span = positions[-1] - positions[0]
-        return gap if gap > 0 and span / gap < 2 ** (CODE_BITS - 1) and self._separates(gap) else None
+        codes_fit = gap > 0 and span / gap < 2 ** (CODE_BITS - 1)
+        return gap if codes_fit and self._separates(gap) else None
 
     @cached_property
     def codes(self) -> list[int]:
+        """The code of each value, ascending. With a `step`, there may be gaps between them."""
         return self._stepped(self.step) if self.step else list(range(1, len(self.values) + 1))
 
     @property
@@ -156,7 +161,8 @@ class ExactEncoding(OrderedEncoding):
             code = dialect.index_in(self.field.sql, [value.text for value in self.values], self.field.type)
         else:
             position = dialect.position(self.field.sql, self.field.type)
-            origin, step = dialect.double(self.values[0].position), dialect.double(self.step)
+            origin = dialect.double(self.values[0].position)
+            step = dialect.double(self.step)
             code = dialect.floor(f"({position} - {origin}) / {step} + {dialect.double(1.5)}")
         return f"COALESCE({code}, {MISSING})"
 
@@ -169,14 +175,17 @@ class ExactEncoding(OrderedEncoding):
         return [value.rows for value in self.values]
 
     def cut_at(self, position: float) -> int:
-        return [MISSING, *self.codes][bisect_right(self.values, position, key=lambda value: value.position)]
+        values_upto = bisect_right(self.values, position, key=lambda value: value.position)
+        return self.codes[values_upto - 1] if values_upto else MISSING
 
     def value(self, code: int) -> Value:
+        """The greatest value whose code does not exceed the given one."""
         return self.values[bisect_right(self.codes, code) - 1]
 
     def between(self, low: int, high: int) -> int:
         """The code of the largest value that does not exceed the midpoint of two others: C4.5's threshold."""
-        first, last = bisect_right(self.codes, low) - 1, bisect_right(self.codes, high) - 1
+        first = bisect_right(self.codes, low) - 1
+        last = bisect_right(self.codes, high) - 1
         start, end = self.values[first].position, self.values[last].position
         if not math.isfinite(end - start):
             return low
@@ -193,30 +202,39 @@ class ExactEncoding(OrderedEncoding):
 
 
 def nominal_encodings(snapshot: Snapshot, columns: Sequence[Summary]) -> dict[str, NominalEncoding]:
-    """Where it can be done every value gets a code, so that no fold learns from another which are common."""
-    listed = common_values(snapshot, [one.field for one in columns if not one.values], NOMINAL_VALUES + 1)
-    found = {one.name: _commonest(one.field, listed.get(one.field, one.values)) for one in columns}
+    """Encode columns of categories, by name.
+
+    Where it can be done every value gets a code, so that no fold learns from another which are common.
+    """
+    unlisted = [column.field for column in columns if not column.values]
+    common = common_values(snapshot, unlisted, NOMINAL_VALUES + 1)
+    encodings = {
+        column.name: _commonest(column.field, common.get(column.field, column.values)) for column in columns
+    }
     for column in columns:
-        if not found[column.name].is_complete and column.groups <= RANKED_VALUES:
+        if not encodings[column.name].is_complete and column.groups <= RANKED_VALUES:
             values = [value.text for value in ascending_values(snapshot, column.field)]
             if max(map(len, values)) <= MAX_VALUE_LENGTH:
-                found[column.name] = NominalEncoding(column.field, values, is_sorted=True)
-    return found
+                encodings[column.name] = NominalEncoding(column.field, values, is_sorted=True)
+    return encodings
 
 
 def class_encoding(target: Summary) -> NominalEncoding:
+    """Encode a target, with a code for each of its classes."""
     return NominalEncoding(target.field, [value.text for value in target.values])
 
 
 def _commonest(field: Field, values: Sequence[Value]) -> NominalEncoding:
+    """Give codes to the commonest values that are short enough to name, in the order in which they come."""
     nameable = (value for value in values if len(value.text) <= MAX_VALUE_LENGTH)
     kept = set(sorted(nameable, key=lambda value: -value.rows)[:NOMINAL_VALUES])
-    return NominalEncoding(field, [value.text for value in values if value in kept], len(kept) == len(values))
+    texts = [value.text for value in values if value in kept]
+    return NominalEncoding(field, texts, is_complete=len(kept) == len(values))
 
 
 @dataclass(frozen=True)
 class RankEncoding(Encoding):
-    """Every value has a code of its own however many they are, at the price of sorting the table."""
+    """Gives every value a code of its own however many they are, at the price of sorting the table."""
 
     rows: int
     spread: int = 1
@@ -235,6 +253,7 @@ class RankEncoding(Encoding):
 
 
 def unless_null(field: Field, code: str) -> str:
+    """SQL that is `code` where the field has a value, and MISSING where it is NULL."""
     return f"CASE WHEN {field.sql} IS NULL THEN {MISSING} ELSE {code} END"
 
 
@@ -243,20 +262,25 @@ def raw_encoding(column: Summary, spread: int = 1) -> Encoding:
     if column.is_listed and column.values and not has_overlong_value(column):
         if len(column.values) <= NOMINAL_VALUES:
             return _commonest(column.field, column.values)
-        if column.type.is_number and (exact := ExactEncoding(column.field, column.values)).step:
+        exact = ExactEncoding(column.field, column.values)
+        if column.type.is_number and exact.step:
             return exact
     return RankEncoding(column.field, column.present, spread)
 
 
 @dataclass(frozen=True)
 class MixedEncoding(Encoding):
-    """Terms have the codes from 1, since each fold places them anew. The numbers' codes follow on."""
+    """Codes a column of words, which may also have numbers.
+
+    Terms have the codes from 1, since each fold places them anew. The numbers' codes follow on.
+    """
 
     column: Mixed
     numbers: OrderedEncoding | None
 
     @cached_property
     def seen(self) -> Sequence[Meaning]:
+        """The meanings of the terms that some row has, in the order of their codes."""
         return [meaning for meaning in self.column.terms if meaning.term.rows]
 
     @property
@@ -277,10 +301,11 @@ class MixedEncoding(Encoding):
 
     @property
     def offset(self) -> int:
-        """Added to a number's fine code in `numbers`."""
+        """What is added to a number's fine code in `numbers` to give its fine code here."""
         return self.last_unordered * self.steps
 
     def cut_at(self, number: float) -> int:
+        """The fine code up to which lie the numbers that do not exceed the given one."""
         return self.offset + (self.numbers.cut_at(number) if self.numbers else 0)
 
     def sql(self, dialect: Dialect) -> str:

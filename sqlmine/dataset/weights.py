@@ -15,6 +15,8 @@ PIECES_IN_ALL = 1_000_000
 
 @dataclass(frozen=True)
 class Weights:
+    """How a field's values become the integer weights of the rows."""
+
     field: Field
     scale: float
     """Turns the column's values into integer weights."""
@@ -25,25 +27,32 @@ class Weights:
     are_counts: bool = False
 
     def sql(self, dialect: Dialect) -> str:
+        """SQL for the integer weight of a row of the snapshot."""
         position = dialect.position(self.field.sql, self.field.type)
         return dialect.floor(f"{position} * {dialect.double(self.scale)} + {dialect.double(0.5)}")
 
 
 def integer_weights(snapshot: Snapshot, weighting: Weighting, heaviest: int = HEAVIEST) -> Weights:
-    """A count stands for so many rows. Sampling weights are relative, and average one row."""
-    field, extent = weighting.column.field, weighting.column.extent
-    assert extent is not None
-    scale = heaviest / extent[1].position
+    """Scale a column of weights to integers, none above `heaviest`.
+
+    A count stands for so many rows. Sampling weights are relative, and average one row.
+    """
+    field = weighting.column.field
+    assert weighting.column.extent is not None
+    _, greatest = weighting.column.extent
+    scale = heaviest / greatest.position
     if weighting.are_counts:
-        return Weights(field, min(1.0, scale), 1 / min(1.0, scale), weighting.total, are_counts=True)
+        scale = min(1.0, scale)
+        return Weights(field, scale, 1 / scale, weighting.total, are_counts=True)
     scaled = Weights(field, scale, 1.0).sql(snapshot.engine.dialect)
-    [units] = snapshot.engine.row(f"SELECT SUM({scaled}) FROM {snapshot.over(field)}")
-    return Weights(field, scale, snapshot.rows / int(units), int(units))
+    [total] = snapshot.engine.row(f"SELECT SUM({scaled}) FROM {snapshot.over(field)}")
+    return Weights(field, scale, snapshot.rows / int(total), int(total))
 
 
 def draw_weights(snapshot: Snapshot) -> Weights | None:
-    """Those of a sample that has more than their share of rare classes. They average one row."""
-    if (field := snapshot.draw_weight) is None:
+    """The weights of a sample in which rare classes have more than their share. They average one row."""
+    field = snapshot.draw_weight
+    if field is None:
         return None
     [total] = snapshot.engine.row(f"SELECT SUM({field.sql}) FROM {snapshot.over(field)}")
     return Weights(field, 1.0, snapshot.rows / int(total), int(total))
@@ -54,5 +63,6 @@ def in_pieces(dialect: Dialect, coded: str, columns: list[str], rows: int) -> st
     count = min(max(PIECES_IN_ALL // rows, 2), MOST_PIECES)
     pieces = dialect.inline_table("pieces", ["piece"], [(piece,) for piece in range(count)])
     weight = dialect.narrow(dialect.divide(f"weight + {count - 1} - piece", count), HEAVIEST)
-    items = [*(name for name in columns if name != "weight"), f"{weight} AS weight", "piece"]
-    return f"SELECT {', '.join(items)} FROM ({coded}) AS whole JOIN {pieces} ON piece < weight OR piece = 0"
+    unchanged = [name for name in columns if name != "weight"]
+    selected = ", ".join([*unchanged, f"{weight} AS weight", "piece"])
+    return f"SELECT {selected} FROM ({coded}) AS whole JOIN {pieces} ON piece < weight OR piece = 0"

@@ -20,6 +20,7 @@ class Agreement:
 
     @property
     def violations(self) -> int:
+        """How many rows differ from their group's commonest value."""
         return self.rows - self.modal_rows
 
     @property
@@ -28,7 +29,10 @@ class Agreement:
         return self.violations / self.rows
 
     def mu_plus(self, alone: "Agreement") -> float:
-        """0 for what chance would give, 1 for an exact dependency. `alone` is with an empty left side."""
+        """The strength of the dependency: 0 for what chance would give, and 1 if it is exact.
+
+        `alone` is the agreement on the same right side with an empty left side.
+        """
         if self.groups >= self.rows or alone.violations == 0:
             return 0.0
         unexplained = (1 - self.pdep) / (1 - alone.pdep) * (self.rows - 1) / (self.rows - self.groups)
@@ -45,15 +49,15 @@ def agreements(sums: Sequence[Sums]) -> list[list[Agreement]]:
     engine = sums[0].engine
     size = engine.dialect.cast("n0", ValueType.DOUBLE)
     queries = [
-        f"SELECT {number}, place, SUM(size), COUNT(*), SUM(modal), SUM(squares / size) FROM ("
+        f"SELECT {left}, place, SUM(size), COUNT(*), SUM(modal), SUM(squares / size) FROM ("
         f"SELECT place, SUM(n0) AS size, MAX(n0) AS modal, SUM({size} * n0) AS squares"
-        f" FROM ({query}) AS cells GROUP BY place, {', '.join(one.key_columns)}) AS grouped"
+        f" FROM ({query}) AS cells GROUP BY place, {', '.join(counts.key_columns)}) AS grouped"
         " WHERE size > 0 GROUP BY place"
-        for number, one in enumerate(sums)
-        for query in one.queries
+        for left, counts in enumerate(sums)
+        for query in counts.queries
     ]
-    found = {
-        (number, place): Agreement(int(rows), groups, int(modal), alike / int(rows))
-        for number, place, rows, groups, modal, alike in engine.rows_of_all(queries)
+    by_sides = {
+        (left, right): Agreement(int(rows), groups, int(modal), alike / int(rows))
+        for left, right, rows, groups, modal, alike in engine.rows_of_all(queries)
     }
-    return [[found[number, place] for place in range(len(one.each))] for number, one in enumerate(sums)]
+    return [[by_sides[left, right] for right in range(len(counts.each))] for left, counts in enumerate(sums)]

@@ -11,16 +11,19 @@ CONFLICTS_FETCHED = 200
 
 
 class DecisionTable:
-    """A row's `decision` is its class, or BOUNDARY where even all the columns together leave that open.
+    """A work table of class counts by all the columns, which tells what some of the columns settle.
 
+    A row's `decision` is its class, or BOUNDARY where even all the columns together leave that open.
     With `by_majority`, rows of the boundary are further told apart by the commonest class among their equals.
     """
 
     def __init__(self, counts: Sums, features: Sequence[int], *, by_majority: bool = False) -> None:
         """`counts` are the rows of each class by one key for each of the `features`."""
-        self._engine, self._rows, self.features = counts.engine, counts.row_estimate, features
+        self._engine = counts.engine
+        self._rows = counts.row_estimate
+        self.features = features
         [cells] = counts.queries
-        columns = "".join(f"k{at} AS v{feature}, " for at, feature in enumerate(features))
+        columns = "".join(f"k{place} AS v{feature}, " for place, feature in enumerate(features))
         merged = f"SELECT {columns}0 AS everything, label AS class, n0 AS size FROM ({cells}) AS cells"
         equals = f"PARTITION BY {_names(features)}"
         commonest = f"FIRST_VALUE(class) OVER ({equals} ORDER BY size DESC, class)"
@@ -32,6 +35,7 @@ class DecisionTable:
         self._undecided = self._table
 
     def close(self) -> None:
+        """Drop the work tables."""
         self.restore()
         self._engine.discard(self._table)
 
@@ -42,8 +46,9 @@ class DecisionTable:
         self._undecided = self._table
 
     def roughness(self, chosen: Sequence[int], candidates: Sequence[int]) -> dict[int, float]:
-        """ξ of the chosen columns with each candidate, over the rows that are still undecided."""
-        keys, columns = _names(chosen), [f"v{feature}" for feature in candidates]
+        """The roughness ξ of the chosen columns with each candidate, over the rows still undecided."""
+        keys = _names(chosen)
+        columns = [f"v{feature}" for feature in candidates]
         sum_each = self._engine.dialect.sum_each
         cells = sum_each(self._undecided, f"{keys}, class", columns, ["SUM(size) AS n"], self._rows)
         # A group of several classes is in the upper approximation of each, and in the lower one of none.
@@ -53,8 +58,8 @@ class DecisionTable:
             f" GROUP BY place, code, {keys}) AS grouped GROUP BY place"
             for query in cells
         ]
-        found = self._engine.rows_of_all(queries)
-        return {candidates[place]: int(boundary) / int(total) for place, boundary, total in sorted(found)}
+        sizes = sorted(self._engine.rows_of_all(queries))
+        return {candidates[place]: int(boundary) / int(total) for place, boundary, total in sizes}
 
     def remove_positive_region(self, chosen: Sequence[int]) -> None:
         """Take the rows whose class the chosen columns settle out of those that `roughness` counts."""
@@ -83,25 +88,29 @@ class DecisionTable:
             f"CASE WHEN v{feature} <> LAG(v{feature}) {window} THEN 1 ELSE 0 END AS d{feature}, "
             for feature in self.features
         )
-        listed, step = ", ".join(flags), f"decision - LAG(decision) {window}"
-        found = self._engine.rows(
+        listed = ", ".join(flags)
+        step = f"decision - LAG(decision) {window}"
+        differences = self._engine.rows(
             f"SELECT {listed} FROM (SELECT {differs}{step} AS step FROM {self._table}"
             f") AS pairs WHERE step > 0 GROUP BY {listed}"
             f" ORDER BY {balanced_sum(flags)}, {listed} LIMIT {CONFLICTS_FETCHED}"
         )
-        return [frozenset(one for one, flag in zip(self.features, row, strict=True) if flag) for row in found]
+        return [
+            frozenset(feature for feature, flag in zip(self.features, difference, strict=True) if flag)
+            for difference in differences
+        ]
 
     def approximations(self, chosen: Sequence[int]) -> dict[int, tuple[float, float]]:
         """For each class, the rows in its lower and in its upper approximation by these columns."""
         keys = _names(chosen)
-        found = self._engine.rows(
+        sizes = self._engine.rows(
             "SELECT class, SUM(CASE WHEN n = total THEN n ELSE 0 END), SUM(total) FROM ("
             f"SELECT class, SUM(size) AS n, SUM(SUM(size)) OVER (PARTITION BY {keys}) AS total"
             f" FROM {self._table} GROUP BY {keys}, class) AS cells GROUP BY class ORDER BY class"
         )
-        return {label: (float(lower), float(upper)) for label, lower, upper in found}
+        return {label: (float(lower), float(upper)) for label, lower, upper in sizes}
 
 
 def _names(features: Iterable[int]) -> str:
-    """With a constant column, so that no columns at all make one group."""
+    """The features' columns as an SQL list, after a constant one, so that no features make one group."""
     return ", ".join(["everything", *(f"v{feature}" for feature in features)])

@@ -35,23 +35,31 @@ class CutRange:
     most: int
     """Bounds on the weight between `low` and the cut, which keep both branches large enough."""
     labels: Sequence[int]
-    """Those that have rows in the range, which are few of many classes."""
+    """The labels that have rows in the range, which are few of many classes."""
 
 
 class ExactCut(NamedTuple):
+    """The fine code at which a node's rows are best cut."""
+
     code: int
     window: tuple[int, int]
     """In a sample, the fine codes WINDOW_ROWS rows below and above."""
 
 
 class Frontier:
-    """Nodes are numbered level by level. The root of each tree has the number of its fold split."""
+    """The rows of growing trees, each at its node, which move down a level at a time.
+
+    Nodes are numbered level by level. The root of each tree has the number of its fold split.
+    """
 
     def __init__(self, dataset: Dataset, fold_splits: Sequence[FoldSplit], target: Target) -> None:
-        self._dataset, self._target = dataset, target
-        self._engine, self._dialect = dataset.engine, dataset.engine.dialect
+        self._dataset = dataset
+        self._target = target
+        self._engine = dataset.engine
+        self._dialect = dataset.engine.dialect
         self._has_tests = any(split.test_folds for split in fold_splits)
-        self._table, self._stored_rows = dataset.table, 0
+        self._table = dataset.table
+        self._stored_rows = 0
         self.level = range(len(fold_splits))
         """The nodes that the rows are at."""
         if list(fold_splits) == [FoldSplit.ALL]:
@@ -59,12 +67,10 @@ class Frontier:
                 self._engine.execute(f"UPDATE {dataset.table} SET node = 0 WHERE node > 0")
             return
         every_fold = range(dataset.folds.count if dataset.folds else 1)
-        uses = [
-            (root, fold, is_test)
-            for root, split in enumerate(fold_splits)
-            for is_test, folds in enumerate((split.train_folds or every_fold, split.test_folds))
-            for fold in folds
-        ]
+        uses = []
+        for root, split in enumerate(fold_splits):
+            uses += [(root, fold, 0) for fold in split.train_folds or every_fold]
+            uses += [(root, fold, 1) for fold in split.test_folds]
         plan = self._dialect.inline_table("plan", ["root", "part", "is_test"], uses)
         fold = "fold" if dataset.folds else 0
         self._table = self._copy(f"{dataset.table} JOIN {plan} ON part = {fold}", "root")
@@ -76,6 +82,7 @@ class Frontier:
 
     @property
     def is_test(self) -> Key:
+        """The key that is 1 for a row that only tests its tree, and 0 for one that trains it."""
         return Key("is_test", range(2)) if self._has_tests else CONSTANT
 
     def level_rows(self) -> tuple[Key, Rows]:
@@ -83,7 +90,7 @@ class Frontier:
         return Key("node", self.level), Rows(f"node >= {self.level.start}", self._table)
 
     def training_rows(self, nodes: Sequence[int], count: int) -> tuple[Key, Rows]:
-        """The same for the training rows of some nodes, which are `count` in all."""
+        """The key for a row's node, and the training rows of some nodes, which are `count` in all."""
         first, last = min(nodes), max(nodes)
         listed = f"node BETWEEN {first} AND {last} AND node IN ({', '.join(map(str, nodes))})"
         rows = Rows(f"{listed} AND {self.is_test.sql} = 0", self._table, count)
@@ -93,12 +100,13 @@ class Frontier:
         """For each node, the fine code in its range at which the running total of the scores peaks."""
         if not ranges:
             return {}
-        target, terms = self._target, range(len(self._target.terms))
-        limits = [(node, one.feature, one.low, one.high) for node, one in ranges.items()]
+        target = self._target
+        terms = range(len(target.terms))
+        limits = [(node, span.feature, span.low, span.high) for node, span in ranges.items()]
         bounds = self._dialect.inline_table("bounds", ["at_node", "feature", "low", "high"], limits)
-        features = sorted({one.feature for one in ranges.values()})
-        arms = " ".join(f"WHEN {one} THEN {self._dataset.fine_code_sql(one)}" for one in features)
-        fine = Key(f"CASE feature {arms} END", range(max(one.high for one in ranges.values()) + 1))
+        features = sorted({span.feature for span in ranges.values()})
+        arms = " ".join(f"WHEN {feature} THEN {self._dataset.fine_code_sql(feature)}" for feature in features)
+        fine = Key(f"CASE feature {arms} END", range(max(span.high for span in ranges.values()) + 1))
         within = f"{self.is_test.sql} = 0 AND {fine.sql} BETWEEN low AND high"
         rows = Rows(within, f"{self._table} JOIN {bounds} ON node = at_node")
         sums = self._dataset.sums([Key("node", self.level), fine], rows, target)
@@ -107,9 +115,9 @@ class Frontier:
             "scores",
             ["of_node", "of_label", "at_least", "at_most", *(f"s{term}" for term in terms)],
             [
-                (node, label, one.least, one.most, *one.scores[label :: target.labels].tolist())
-                for node, one in ranges.items()
-                for label in one.labels
+                (node, label, span.least, span.most, *span.scores[label :: target.labels].tolist())
+                for node, span in ranges.items()
+                for label in span.labels
             ],
         )
         label = "label" if "label" in sums.key_columns else "0"
@@ -117,9 +125,9 @@ class Frontier:
         running = "OVER (PARTITION BY k0 ORDER BY k1)"
         frame = f"ROWS BETWEEN {WINDOW_ROWS} PRECEDING AND {WINDOW_ROWS} FOLLOWING"
         near = f"OVER (PARTITION BY k0 ORDER BY k1 {frame})"
-        low, high = (
-            f"{end}(k1) {near}" if self._dataset.snapshot.population else "k1" for end in ("MIN", "MAX")
-        )
+        is_sample = self._dataset.snapshot.population is not None
+        low = f"MIN(k1) {near}" if is_sample else "k1"
+        high = f"MAX(k1) {near}" if is_sample else "k1"
         query = f"""
             WITH cells AS ({sums.queries[0]}),
             summed AS (
@@ -140,7 +148,8 @@ class Frontier:
 
     def advance(self, routes: Mapping[int, Route], moving_rows: int) -> dict[int, range]:
         """Move rows down their node's route, and give each node's children. Other rows leave the frontier."""
-        children, first = {}, self.level.stop
+        children = {}
+        first = self.level.stop
         for node, route in routes.items():
             children[node] = range(first, first + route.branches)
             first += route.branches
@@ -153,10 +162,12 @@ class Frontier:
         else:
             moved = self._copy(f"{self._table} JOIN {splits} ON node = parent", child)
             self.close()
-            self._table, self._stored_rows = moved, moving_rows
+            self._table = moved
+            self._stored_rows = moving_rows
         return children
 
     def close(self) -> None:
+        """Drop the frontier's copy of the rows, if it made one."""
         if self._table != self._dataset.table:
             self._engine.discard(self._table)
 
@@ -165,7 +176,8 @@ class Frontier:
 
         The branches of a route's unordered codes are the digits of one string, `lookup`.
         """
-        dataset, dialect = self._dataset, self._dialect
+        dataset = self._dataset
+        dialect = self._dialect
         digits = len(str(max(route.branches for route in routes.values()) - 1))
 
         def lookup(route: Route) -> str:
@@ -194,8 +206,11 @@ class Frontier:
 
     def _copy(self, relation: str, node: str) -> str:
         # The node comes first, since an engine that stores rows reaches early columns sooner.
-        items = [f"{self._dialect.narrow(node, MOST_NODES)} AS node"]
-        items += [f"{self._dialect.narrow('is_test', 1)} AS is_test"] * self._has_tests
+        """Copy the columns that a tree needs into a new work table. `node` is SQL for each row's node."""
+        # The node comes first, since an engine that stores rows reaches early columns sooner.
+        columns = [f"{self._dialect.narrow(node, MOST_NODES)} AS node"]
+        if self._has_tests:
+            columns.append(f"{self._dialect.narrow('is_test', 1)} AS is_test")
         targets = [*self._dataset.weight_columns, *self._target.columns]
-        items += dict.fromkeys([*targets, *self._dataset.feature_columns])
-        return self._engine.materialize(f"SELECT {', '.join(items)} FROM {relation}")
+        columns += dict.fromkeys([*targets, *self._dataset.feature_columns])
+        return self._engine.materialize(f"SELECT {', '.join(columns)} FROM {relation}")

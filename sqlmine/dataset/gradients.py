@@ -33,6 +33,7 @@ class Response:
     scale: float = 1.0
 
     def key(self, dataset: Dataset) -> Key:
+        """The key that holds what is predicted: the row's class, or its amount's code."""
         return dataset.extra_code(0) if self.label is None else dataset.class_target.label
 
 
@@ -45,14 +46,16 @@ class LevelMap:
 
     @cached_property
     def width(self) -> int:
-        return max((int(one.max()) for one in self.levels), default=0) + 1
+        """How many levels the feature with the most has, counting that of NULL."""
+        return max((int(levels.max()) for levels in self.levels), default=0) + 1
 
     def of(self, feature: int, codes: Integers) -> Integers:
+        """The level of each of the given codes of a feature."""
         return self.levels[feature][np.searchsorted(self.codes[feature], codes)]
 
 
 class Gradients(ABC):
-    """Of the training rows at one fit. A row has the weight w, the residual r and the curvature h."""
+    """Sums over the training rows at one fit. A row has the weight w, the residual r and the curvature h."""
 
     @abstractmethod
     def histograms(self, tests: Sequence[Test]) -> Floats:
@@ -68,14 +71,17 @@ class Gradients(ABC):
 
 
 class TrainingRows(ABC):
+    """The rows to which an additive model is fitted."""
+
     @abstractmethod
-    def at(
-        self, terms: Sequence[AdditiveTerm], coefficients: Floats
-    ) -> AbstractContextManager[Gradients]: ...
+    def at(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> AbstractContextManager[Gradients]:
+        """The gradients of the model with these terms and coefficients, for use within a `with` block."""
 
 
 @dataclass(frozen=True)
 class QueriedRows(TrainingRows):
+    """Training rows that stay in the engine, so that each sum of their gradients is a query."""
+
     dataset: Dataset
     levels: LevelMap
     response: Response
@@ -83,8 +89,11 @@ class QueriedRows(TrainingRows):
 
     @contextmanager
     def at(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> Iterator[Gradients]:
-        dataset, response, dialect = self.dataset, self.response, self.dataset.engine.dialect
-        actual, double = response.key(dataset).sql, dialect.double
+        dataset = self.dataset
+        response = self.response
+        dialect = dataset.engine.dialect
+        double = dialect.double
+        actual = response.key(dataset).sql
         scored = dialect.with_column(
             f"SELECT * FROM {dataset.relation(self.split.train)}",
             score_sql(dataset, terms, coefficients),
@@ -94,7 +103,8 @@ class QueriedRows(TrainingRows):
             residual = f"({actual} - {double(response.centre)}) / {double(response.scale)} - score"
             curvature = "1"
         else:
-            chance = f"1 / (1 + EXP(-({clipped('score', str(-LARGEST_LOGIT), str(LARGEST_LOGIT))})))"
+            logit = clipped("score", str(-LARGEST_LOGIT), str(LARGEST_LOGIT))
+            chance = f"1 / (1 + EXP(-({logit})))"
             residual = f"CASE WHEN {actual} = {response.label} THEN 1 ELSE 0 END - {chance}"
             curvature = f"{chance} * (1 - {chance})"
         table = dataset.engine.materialize(f"SELECT *, {residual} AS r, {curvature} AS h FROM {scored}")
@@ -104,53 +114,63 @@ class QueriedRows(TrainingRows):
 
 @dataclass(frozen=True)
 class _QueriedGradients(Gradients):
+    """Gradients that are summed from a work table of coded rows with the columns `r` and `h`."""
+
     dataset: Dataset
     levels: LevelMap
     table: str
 
     def histograms(self, tests: Sequence[Test]) -> Floats:
-        dataset, features = self.dataset, range(len(self.dataset.features))
+        dataset = self.dataset
+        features = range(len(dataset.features))
         rows = Rows(all_pass(dataset, tests), self.table)
         sums = dataset.sums((), rows, self._target(["r", "h", "1"]), each=list(map(dataset.code, features)))
-        (place, code), found = sums.keys.T, np.zeros((len(features), self.levels.width, 3))
-        for at in features:
-            np.add.at(found[at], self.levels.of(at, code[place == at]), sums.values[place == at] * self._unit)
-        return found
+        cell_features, cell_codes = sums.keys.T
+        histograms = np.zeros((len(features), self.levels.width, 3))
+        for feature in features:
+            of_feature = cell_features == feature
+            levels = self.levels.of(feature, cell_codes[of_feature])
+            np.add.at(histograms[feature], levels, sums.values[of_feature] * self._unit)
+        return histograms
 
     def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
         forms = ("r * {0}", "h * {0} * {0}", "r * r * {0} * {0}", "CASE WHEN {0} = 0 THEN 0 ELSE 1 END")
-        return self._totals(
-            terms, [form.format(f"x{at}") for at in range(len(terms)) for form in forms]
-        ).reshape(-1, 4)
+        expressions = [form.format(f"x{place}") for place in range(len(terms)) for form in forms]
+        return self._totals(terms, expressions).reshape(-1, len(forms))
 
     def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
         pairs = [
-            f"h * x{at} * x{len(some) + other}" for at in range(len(some)) for other in range(len(others))
+            f"h * x{first} * x{len(some) + second}"
+            for first in range(len(some))
+            for second in range(len(others))
         ]
         return self._totals([*some, *others], pairs).reshape(len(some), -1)
 
-    def _totals(self, terms: Sequence[AdditiveTerm], numbers: Sequence[str]) -> Floats:
-        """Of expressions over the terms x0, x1, ...."""
+    def _totals(self, terms: Sequence[AdditiveTerm], expressions: Sequence[str]) -> Floats:
+        """The weighted sums of SQL expressions over r, h and the terms x0, x1, ...."""
         dataset = self.dataset
         columns = {name: name for name in ("r", "h", *dataset.class_target.columns)}
-        columns |= {f"x{at}": term.sql(dataset) for at, term in enumerate(terms)}
+        columns |= {f"x{place}": term.sql(dataset) for place, term in enumerate(terms)}
         rows = Rows(table=f"({select(columns, self.table)}{dataset.engine.dialect.fence_sql}) AS terms")
 
         def summed(batch: Sequence[str]) -> Floats:
             totals: Floats = dataset.sums((), rows, self._target(batch)).values.sum(axis=0) * self._unit
             return totals
 
-        return summed_in_batches(numbers, summed)
+        return summed_in_batches(expressions, summed)
 
     @cached_property
     def _steps(self) -> int:
-        """Sums are of integers, and 1 is this many. LARGEST_SUM leaves room for the squares of residuals."""
+        """The integer that stands for 1 in the sums. LARGEST_SUM leaves room for the squares of residuals."""
         return int(LARGEST_SUM / self.dataset.encodings.most_weight(self.dataset.rows, None))
 
     @property
     def _unit(self) -> float:
         return self.dataset.unit / self._steps
 
-    def _target(self, numbers: Sequence[str]) -> Target:
-        [weight], steps = self.dataset.class_target.terms, self.dataset.engine.dialect.double(self._steps)
-        return Target(terms=tuple((*weight, Key(f"ROUND(({sql}) * {steps})", range(0))) for sql in numbers))
+    def _target(self, expressions: Sequence[str]) -> Target:
+        """The target that sums each expression, rounded to integer steps, times the row's weight."""
+        [weight] = self.dataset.class_target.terms
+        steps = self.dataset.engine.dialect.double(self._steps)
+        rounded = (Key(f"ROUND(({sql}) * {steps})", range(0)) for sql in expressions)
+        return Target(terms=tuple((*weight, key) for key in rounded))

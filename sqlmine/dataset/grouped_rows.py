@@ -15,7 +15,7 @@ from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.encodings import MISSING
 from sqlmine.dataset.folds import FoldSplit, balanced_sum
 from sqlmine.dataset.gradients import LARGEST_LOGIT, Gradients, LevelMap, Response, TrainingRows
-from sqlmine.dataset.routes import NO_CUT, Test
+from sqlmine.dataset.routes import NO_CUT, Route, Test
 from sqlmine.dataset.sums import Key, Rows, Target
 from sqlmine.values import ValueType
 
@@ -40,11 +40,16 @@ class GroupedRows(TrainingRows):
     @classmethod
     def of(cls, dataset: Dataset, levels: LevelMap, response: Response) -> Self:
         """Fetch the cells of all the rows: the weight of each combination of response, codes and fold."""
-        extra = dataset.encodings.extra_codes
-        features = list(map(dataset.code, range(len(dataset.features))))
-        slopes = [dataset.extra_code(at) for at, code in enumerate(extra) if isinstance(code, SlopeEncoding)]
-        keys = [response.key(dataset), *features, *slopes]
-        keys += [Key("fold", range(dataset.folds.count))] if dataset.folds else []
+        extra_codes = dataset.encodings.extra_codes
+        feature_keys = list(map(dataset.code, range(len(dataset.features))))
+        slope_keys = [
+            dataset.extra_code(place)
+            for place, encoding in enumerate(extra_codes)
+            if isinstance(encoding, SlopeEncoding)
+        ]
+        keys = [response.key(dataset), *feature_keys, *slope_keys]
+        if dataset.folds:
+            keys.append(Key("fold", range(dataset.folds.count)))
 
         def block(rows: Rows) -> _Block:
             cells = dataset.sums(keys, rows, Target(terms=dataset.class_target.terms))
@@ -57,7 +62,7 @@ class GroupedRows(TrainingRows):
 
         if dataset.rows <= CACHED_ROWS:
             return cls([block(Rows.ALL)])
-        # By their codes, so that the order of the rows does not change that of the sums.
+        # Blocks go by the codes, so that the order of the rows does not change that of the sums.
         count = math.ceil(dataset.rows / BLOCK_ROWS)
         total = balanced_sum([dataset.engine.dialect.cast(key.sql, ValueType.INTEGER) for key in keys])
         return cls([block(Rows(f"({total}) % {count} = {number}")) for number in range(count)])
@@ -86,46 +91,49 @@ class _Block:
     levels: LevelMap
     response: Response
     codes: dict[str, Integers]
-    """By each key's SQL, in the smallest type that holds them."""
+    """The cells' codes by each key's SQL, in the smallest type that holds them."""
     weights: Floats
     _columns: dict[str, Floats] = field(default_factory=dict, init=False)
     _masks: dict[str, Mask] = field(default_factory=dict, init=False)
 
     def in_folds(self, folds: Sequence[int] | None) -> Self:
+        """The block of those cells that are in the given folds, or of all cells for None."""
         kept = slice(None) if folds is None else np.isin(self.codes["fold"], folds)
         codes = {name: column[kept] for name, column in self.codes.items()}
         return replace(self, codes=codes, weights=self.weights[kept])
 
     def gradients(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> "_BlockGradients":
+        """The cells' gradients at a fit. Only the values of its terms stay cached."""
         self._columns = {term.key: self.column(term) for term in terms}
         self._masks.clear()
-        score, response = coefficients @ self.matrix(terms), self.response
+        score = coefficients @ self.matrix(terms)
+        response = self.response
         actual = self.codes[response.key(self.dataset).sql]
         if response.label is None:
             residuals = (actual.astype(float) - response.centre) / response.scale - score
             return _BlockGradients(self, residuals, self.weights)
         chance = 1 / (1 + np.exp(-np.clip(score, -LARGEST_LOGIT, LARGEST_LOGIT)))
-        return _BlockGradients(
-            self, (actual == response.label) - chance, self.weights * chance * (1 - chance)
-        )
+        residuals = (actual == response.label) - chance
+        return _BlockGradients(self, residuals, self.weights * chance * (1 - chance))
 
     def forget_terms(self) -> None:
+        """Free the cached values of terms and tests."""
         self._columns.clear()
         self._masks.clear()
 
     @cached_property
-    def slots(self) -> Integers:
-        """Shape (features, cells): each feature's level."""
+    def cell_levels(self) -> Integers:
+        """Shape (features, cells): each feature's level in each cell."""
         features = range(len(self.dataset.features))
-        return np.array(
-            [self.levels.of(at, self.codes[self.dataset.code(at).sql]) for at in features], np.int16
-        )
+        levels = [self.levels.of(feature, self.codes[self.dataset.code(feature).sql]) for feature in features]
+        return np.array(levels, np.int16)
 
     def matrix(self, terms: Sequence[AdditiveTerm]) -> Floats:
-        """Shape (terms, cells)."""
+        """Shape (terms, cells): each term's value in each cell."""
         return np.array(list(map(self.column, terms)))
 
     def column(self, term: AdditiveTerm) -> Floats:
+        """A term's value in each cell."""
         if term.key not in self._columns:
             values = self.passing(term.tests).astype(float)
             if term.slope:
@@ -135,47 +143,60 @@ class _Block:
         return self._columns[term.key]
 
     def passing(self, tests: Sequence[Test]) -> Mask:
+        """Which cells pass all the tests."""
         passes = np.ones(len(self.weights), bool)
         for route, branch in tests:
-            if (key := repr(route)) not in self._masks:
-                steps = self.dataset.features[route.feature].steps
-                codes = self.codes[self.dataset.code(route.feature).sql]
-                is_above = (
-                    codes > route.cut // steps
-                    if route.cut != NO_CUT
-                    else np.full(len(codes), bool(route.otherwise))
-                )
-                for code in (MISSING, *route.listed):
-                    is_above[codes == code] = route.branch(code)
-                self._masks[key] = is_above
+            key = repr(route)
+            if key not in self._masks:
+                self._masks[key] = self._takes_second_branch(route)
             passes &= self._masks[key] == bool(branch)
         return passes
+
+    def _takes_second_branch(self, route: Route) -> Mask:
+        codes = self.codes[self.dataset.code(route.feature).sql]
+        if route.cut == NO_CUT:
+            is_second = np.full(len(codes), bool(route.otherwise))
+        else:
+            is_second = codes > route.cut // self.dataset.features[route.feature].steps
+        for code in (MISSING, *route.listed):
+            is_second[codes == code] = route.branch(code)
+        return is_second
 
 
 @dataclass(frozen=True)
 class _BlockGradients(Gradients):
+    """The gradients of the cells of one block."""
+
     block: _Block
     residuals: Floats
     curvatures: Floats
-    """Times the weights."""
+    """Each cell's curvature times its weight."""
 
     def histograms(self, tests: Sequence[Test]) -> Floats:
         block = self.block
         kept = np.flatnonzero(block.passing(tests)) if tests else slice(None)
         parts = [(block.weights * self.residuals)[kept], self.curvatures[kept], block.weights[kept]]
-        slots = (levels[kept].astype(np.intp) for levels in block.slots)
-        sums = [[np.bincount(levels, part, block.levels.width) for part in parts] for levels in slots]
+        kept_levels = (levels[kept].astype(np.intp) for levels in block.cell_levels)
+        sums = [[np.bincount(levels, part, block.levels.width) for part in parts] for levels in kept_levels]
         return np.array(sums).swapaxes(1, 2)
 
     def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
-        weights, columns = self.block.weights, map(self.block.column, terms)
-        gradients, squares = weights * self.residuals, weights * self.residuals**2
-        return np.array(
-            [
-                (x @ gradients, (xx := x * x) @ self.curvatures, xx @ squares, weights @ (x != 0))
-                for x in columns
-            ]
-        )
+        weights = self.block.weights
+        gradients = weights * self.residuals
+        squared_residuals = weights * self.residuals**2
+        moments = []
+        for term in terms:
+            x = self.block.column(term)
+            x_squared = x * x
+            moments.append(
+                (
+                    x @ gradients,
+                    x_squared @ self.curvatures,
+                    x_squared @ squared_residuals,
+                    weights @ (x != 0),
+                )
+            )
+        return np.array(moments)
 
     def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
         sums: Floats = self.block.matrix(some) @ (self.block.matrix(others) * self.curvatures).T
@@ -184,7 +205,7 @@ class _BlockGradients(Gradients):
 
 @dataclass(frozen=True)
 class _SummedGradients(Gradients):
-    """Of several blocks, only one of which holds the values of terms at a time."""
+    """The gradients of several blocks, only one of which holds the values of terms at a time."""
 
     parts: Sequence[_BlockGradients]
 

@@ -18,7 +18,10 @@ from sqlmine.values import ValueType
 
 @dataclass(frozen=True)
 class LeastSquares:
-    """For a dataset that was coded `with_whole_amounts`. A row has the weight w and the residual r."""
+    """The sums that fit some terms to the amounts of a dataset that was coded `with_whole_amounts`.
+
+    A row has the weight w, and the residual r when the terms have the coefficients `points`.
+    """
 
     dataset: Dataset
     rows: Rows
@@ -27,7 +30,8 @@ class LeastSquares:
     def normal_equations(self, points: Floats) -> tuple[Floats, Floats]:
         """For terms x and z, the sums of w·x·z and of w·r·x."""
         count = len(self.terms)
-        sums = self._sums(points, [*self._products("w"), *(f"w * r * x{at}" for at in range(count))])
+        gradients = [f"w * r * x{place}" for place in range(count)]
+        sums = self._sums(points, [*self._products("w"), *gradients])
         return self._matrix(sums[:-count]), sums[-count:]
 
     def noise(self, points: Floats) -> Floats:
@@ -37,34 +41,39 @@ class LeastSquares:
         return self._matrix(self._sums(points, self._products(factor)))
 
     def _products(self, factor: str) -> list[str]:
+        """SQL for the factor times each pair of terms, along the upper triangle of their matrix."""
         pairs = combinations_with_replacement(range(len(self.terms)), 2)
         return [f"{factor} * x{first} * x{second}" for first, second in pairs]
 
     def _matrix(self, products: Floats) -> Floats:
+        """The symmetric matrix whose upper triangle is `products`."""
         matrix = np.zeros((len(self.terms), len(self.terms)))
         upper = np.triu_indices(len(matrix))
         matrix[upper] = matrix.T[upper] = products
         return matrix
 
-    def _sums(self, points: Floats, numbers: Sequence[str]) -> Floats:
-        dataset, dialect = self.dataset, self.dataset.engine.dialect
-        code, double = dataset.encodings.extra_codes[WHOLE_CODE], dialect.double
-        assert isinstance(code, FineEncoding)
+    def _sums(self, points: Floats, expressions: Sequence[str]) -> Floats:
+        """Sum SQL expressions over w, r and the terms x0, x1, ...."""
+        dataset = self.dataset
+        dialect = dataset.engine.dialect
+        double = dialect.double
+        whole = dataset.encodings.extra_codes[WHOLE_CODE]
+        assert isinstance(whole, FineEncoding)
         [weight] = dataset.class_target.terms
         columns = {
             "w": " * ".join([double(dataset.unit), *(key.sql for key in weight)]),
-            "y": f"{double(code.low)} + {double(code.step)} * {dataset.extra_code(WHOLE_CODE).sql}",
-            **{
-                f"x{at}": dialect.cast(term.sql(dataset), ValueType.DOUBLE)
-                for at, term in enumerate(self.terms)
-            },
+            "y": f"{double(whole.low)} + {double(whole.step)} * {dataset.extra_code(WHOLE_CODE).sql}",
         }
-        fitted = balanced_sum([f"{double(number)} * x{at}" for at, number in enumerate(points.tolist())])
+        for place, term in enumerate(self.terms):
+            columns[f"x{place}"] = dialect.cast(term.sql(dataset), ValueType.DOUBLE)
+        fitted = balanced_sum(
+            [f"{double(coefficient)} * x{place}" for place, coefficient in enumerate(points.tolist())]
+        )
         valued = f"({select(columns, dataset.relation(self.rows))}{dialect.fence_sql}) AS valued"
         relation = dialect.with_column(f"SELECT * FROM {valued}", f"y - ({fitted})", "r")
 
         def summed(batch: Sequence[str]) -> Floats:
-            items = ", ".join(f"SUM({sql})" for sql in batch)
-            return np.array(dataset.engine.row(f"SELECT {items} FROM {relation}"), float)
+            sums = ", ".join(f"SUM({sql})" for sql in batch)
+            return np.array(dataset.engine.row(f"SELECT {sums} FROM {relation}"), float)
 
-        return summed_in_batches(numbers, summed)
+        return summed_in_batches(expressions, summed)

@@ -26,13 +26,15 @@ class Route:
     window: tuple[int, int] | None = None
     """In a sample, the fine codes a few rows below and above the cut, between which all rows may move it."""
     moved_to: str | None = None
-    """The value to which they did."""
+    """The value to which all the rows moved a sample's cut."""
 
     @property
     def branches(self) -> int:
+        """How many branches the split has, which is at least two."""
         return max(1, self.missing, self.otherwise, *self.listed.values()) + 1
 
     def branch(self, code: int) -> int:
+        """The branch that a row with this fine code takes."""
         if code == MISSING:
             return self.missing
         return self.listed.get(code, 0 if code <= self.cut else self.otherwise)
@@ -43,26 +45,30 @@ Test = tuple[Route, int]
 
 
 def first_match(dataset: Dataset, rules: Sequence[Sequence[Test]]) -> Key:
-    """The place of the first rule whose tests a row all passes; `len(rules)` if there is none."""
-    conditions = (all_pass(dataset, tests) for tests in rules)
-    arms = [f"WHEN {condition} THEN {place}" for place, condition in enumerate(conditions)]
-    return Key(f"CASE {' '.join(arms)} ELSE {len(arms)} END", range(len(arms) + 1)) if arms else CONSTANT
+    """The key for the place of the first rule whose tests a row all passes; `len(rules)` if there is none."""
+    if not rules:
+        return CONSTANT
+    arms = " ".join(f"WHEN {all_pass(dataset, tests)} THEN {place}" for place, tests in enumerate(rules))
+    return Key(f"CASE {arms} ELSE {len(rules)} END", range(len(rules) + 1))
 
 
 def all_pass(dataset: Dataset, tests: Sequence[Test]) -> str:
-    """A condition on coded rows."""
+    """The SQL condition that a coded row passes all the tests."""
     return " AND ".join(_passes(dataset, *test) for test in tests) or "1 = 1"
 
 
 def branch_key(dataset: Dataset, route: Route, below: Sequence[Key]) -> Key:
-    """The key that belongs to a row's branch. Their values must follow on from each other."""
+    """A key that gives each row the value of its branch's key in `below`.
+
+    The values of those keys must follow on from each other.
+    """
     *tested, last = below
     arms = (f"WHEN {_passes(dataset, route, branch)} THEN {key.sql}" for branch, key in enumerate(tested))
     return Key(f"CASE {' '.join(arms)} ELSE {last.sql} END", range(below[0].values.start, last.values.stop))
 
 
 def representative_code(dataset: Dataset, feature: int, routes: Iterable[Route]) -> Key:
-    """A fine code that every route sends the same way as the row's own, and that such rows share."""
+    """A key for a fine code that every route sends the same way as the row's, and that such rows share."""
     cuts = sorted({route.cut for route in routes if route.feature == feature} - {NO_CUT})
     encoding = dataset.features[feature]
     arms = "".join(f" WHEN {dataset.fine_code_sql(feature)} <= {cut} THEN {cut}" for cut in cuts)
@@ -73,13 +79,16 @@ def representative_code(dataset: Dataset, feature: int, routes: Iterable[Route])
 
 
 def _passes(dataset: Dataset, route: Route, branch: int) -> str:
-    code, unordered = f"f{route.feature}", dataset.features[route.feature].last_unordered
+    """The SQL condition that a coded row takes this branch of the route."""
+    column = f"f{route.feature}"
+    last_unordered = dataset.features[route.feature].last_unordered
     if route.cut == NO_CUT and route.otherwise == branch:
-        others = [str(one) for one in (MISSING, *route.listed) if route.branch(one) != branch]
-        return f"{code} NOT IN ({', '.join(others)})" if others else "1 = 1"
-    listed = [str(one) for one in range(unordered + 1) if route.branch(one) == branch]
-    tests = [f"{code} IN ({', '.join(listed)})"] if listed else []
+        others = [str(code) for code in (MISSING, *route.listed) if route.branch(code) != branch]
+        return f"{column} NOT IN ({', '.join(others)})" if others else "1 = 1"
+    listed = [str(code) for code in range(last_unordered + 1) if route.branch(code) == branch]
+    tests = [f"{column} IN ({', '.join(listed)})"] if listed else []
     if route.cut != NO_CUT:
         fine = dataset.fine_code_sql(route.feature)
-        tests.append(f"{code} > {unordered} AND {fine} {'>' if branch else '<='} {route.cut}")
+        comparison = ">" if branch else "<="
+        tests.append(f"{column} > {last_unordered} AND {fine} {comparison} {route.cut}")
     return f"({' OR '.join(tests or ['1 = 0'])})"

@@ -42,22 +42,23 @@ class Target:
     label: Key = CONSTANT
     terms: tuple[tuple[Key, ...], ...] = ((),)
     unit: float = 1.0
-    """Weights are integers. One of them counts as this many rows."""
+    """How many rows an integer weight of 1 counts as."""
 
     @cached_property
     def labels(self) -> int:
+        """How many values the label has."""
         return len(self.label.values)
 
     @property
     def width(self) -> int:
-        """k: the length of the last axis of the sums."""
+        """The length k of the last axis of the sums."""
         return self.labels * len(self.terms)
 
     def with_labels(self, count: int) -> "Target":
-        """For sums that keep only some of the labels."""
-        return (
-            self if count == self.labels else Target(Key(self.label.sql, range(count)), self.terms, self.unit)
-        )
+        """The same target with `count` labels, for sums that keep only some of them."""
+        if count == self.labels:
+            return self
+        return Target(Key(self.label.sql, range(count)), self.terms, self.unit)
 
     def places(self, labels: Integers) -> Integers:
         """Where in the last axis of the sums these labels are."""
@@ -65,7 +66,7 @@ class Target:
 
     @property
     def columns(self) -> list[str]:
-        """The dataset's columns that it reads. Its keys must be plain columns."""
+        """The dataset's columns that the target reads. Its keys must be plain columns."""
         return [key.sql for term in ((self.label,), *self.terms) for key in term if key != CONSTANT]
 
     def weight(self, sums: Numbers) -> Numbers:
@@ -89,6 +90,7 @@ class Rows:
 
     @classmethod
     def in_folds(cls, folds: Iterable[int]) -> Self:
+        """The rows of the given folds."""
         return cls(f"fold IN ({', '.join(map(str, folds))})")
 
 
@@ -107,7 +109,10 @@ class Entries:
     """Shape (entries, terms)."""
 
     def dense(self, slot: Integers, slots: int) -> Integers:
-        """Shape (cells, terms · slots). `slot` has each entry's place among the labels."""
+        """The sums with zeros filled in, of shape (cells, terms · slots).
+
+        `slot` has each entry's place among the labels.
+        """
         values = np.zeros((len(self.keys), self.terms.shape[1], slots), np.int64)
         values[self.cell, :, slot] = self.terms
         return values.reshape(len(self.keys), self.terms.shape[1] * slots)
@@ -132,50 +137,62 @@ class Sums:
 
     @property
     def keys(self) -> Integers:
-        """Shape (cells, len(by)), sorted. `each` adds two columns: an index into it, and that key's value."""
+        """Each cell's keys, sorted, of shape (cells, len(by)).
+
+        `each` adds two columns: an index into it, and that key's value.
+        """
         return self.entries.keys
 
     @cached_property
     def values(self) -> Integers:
-        """Shape (cells, k). Cells whose sums are all zero are left out."""
+        """Each cell's sums, of shape (cells, k). Cells whose sums are all zero are left out."""
         return self.entries.dense(self.entries.label, self.target.labels)
 
     @property
     def exceeds_limit(self) -> bool:
+        """Whether there are more sums than `limit`, so that some may not have been fetched."""
         return self.limit is not None and len(self._fetched) > self.limit
 
     @property
     def key_columns(self) -> Mapping[str, str]:
         """The names by which the `queries` group, with their SQL."""
-        columns = {f"k{at}": key.sql for at, key in enumerate(self.by)}
+        columns = {f"k{place}": key.sql for place, key in enumerate(self.by)}
         # Grouping by a constant costs time, and is needed only to make one group of all rows.
-        return columns if columns and self.target.labels == 1 else columns | {"label": self.target.label.sql}
+        if columns and self.target.labels == 1:
+            return columns
+        return columns | {"label": self.target.label.sql}
 
     @property
     def queries(self) -> list[str]:
         """SQL for `place` and `code` (with `each`), the `key_columns`, and a sum `n0`, ... for each term."""
-        keys, relation = ", ".join(self.key_columns), self._keyed(self.key_columns)
+        keys = ", ".join(self.key_columns)
+        relation = self._keyed(self.key_columns)
         if self.each:
-            return self.engine.dialect.sum_each(relation, keys, self._each, self._measures, self.row_estimate)
+            dialect = self.engine.dialect
+            return dialect.sum_each(relation, keys, self._each_columns, self._measures, self.row_estimate)
         return [f"SELECT {keys}, {', '.join(self._measures)} FROM {relation} GROUP BY {keys}"]
 
     @property
-    def _each(self) -> list[str]:
-        return [f"e{at}" for at in range(len(self.each))]
+    def _each_columns(self) -> list[str]:
+        return [f"e{place}" for place in range(len(self.each))]
 
     @property
     def _measures(self) -> list[str]:
-        narrow, terms = self.engine.dialect.narrow, self.target.terms
-        sums = (narrow(f"SUM(t{at})", 2**62) if term else "COUNT(*)" for at, term in enumerate(terms))
-        return [f"{sql} AS n{at}" for at, sql in enumerate(sums)]
+        """SQL for the sum of each term, named `n0`, `n1`, ...."""
+        measures = []
+        for place, term in enumerate(self.target.terms):
+            total = self.engine.dialect.narrow(f"SUM(t{place})", 2**62) if term else "COUNT(*)"
+            measures.append(f"{total} AS n{place}")
+        return measures
 
     def _keyed(self, keys: Mapping[str, str]) -> str:
         """The rows with the named `keys`, the keys of `each`, and the target's terms."""
-        columns = {**keys, **{name: key.sql for name, key in zip(self._each, self.each, strict=True)}}
+        columns = dict(keys)
+        columns |= {name: key.sql for name, key in zip(self._each_columns, self.each, strict=True)}
         cast = self.engine.dialect.cast
-        for at, term in enumerate(self.target.terms):
+        for place, term in enumerate(self.target.terms):
             if term:
-                columns[f"t{at}"] = " * ".join(cast(key.sql, ValueType.INTEGER) for key in term)
+                columns[f"t{place}"] = " * ".join(cast(key.sql, ValueType.INTEGER) for key in term)
         return f"({select(columns, self.relation)}) AS keyed"
 
     @cached_property
@@ -185,44 +202,56 @@ class Sums:
             return self._fetch_each()
         limit = "" if self.limit is None else f" LIMIT {self.limit + 1}"
         width = len(self.key_columns) + len(self.target.terms)
-        found = self.engine.integers([self.queries[0] + limit], width)
-        return found if "label" in self.key_columns else np.insert(found, len(self.by), 0, axis=1)
+        fetched = self.engine.integers([self.queries[0] + limit], width)
+        if "label" in self.key_columns:
+            return fetched
+        return np.insert(fetched, len(self.by), 0, axis=1)
 
     def _fetch_each(self) -> Integers:
         # One small integer groups faster than the keys and the label would apart.
-        keys, packed = (*self.by, self.target.label), "0"
+        # One small integer groups faster than the keys and the label would apart.
+        keys = (*self.by, self.target.label)
+        packed = "0"
         for key in keys:
             packed = f"({packed}) * {len(key.values)} + ({key.sql} - {key.values.start})"
         shape = [len(key.values) for key in keys]
         relation = self._keyed({"packed": self.engine.dialect.narrow(packed, math.prod(shape))})
-        found = self.engine.sum_each(relation, "packed", self._each, self._measures, self.row_estimate)
-        offsets = np.unravel_index(found[:, 2], shape)
+        fetched = self.engine.sum_each(
+            relation, "packed", self._each_columns, self._measures, self.row_estimate
+        )
+        place_and_code, packed_keys, sums = fetched[:, :2], fetched[:, 2], fetched[:, 3:]
+        offsets = np.unravel_index(packed_keys, shape)
         *by, label = (offset + key.values.start for key, offset in zip(keys, offsets, strict=True))
-        return np.column_stack([*by, found[:, :2], label, found[:, 3:]])
+        return np.column_stack([*by, place_and_code, label, sums])
 
     @cached_property
     def entries(self) -> Entries:
-        """The same as `keys` and `values`, without the zeros that many labels would fill those with."""
+        """The sums by cell and label, without the zeros that many labels would fill `values` with."""
         terms = len(self.target.terms)
-        found = self._fetched[self._fetched[:, -terms:].any(axis=1)]
-        keys, cell = _unique_rows(found[:, : -terms - 1])
-        return Entries(keys, cell, found[:, -terms - 1], found[:, -terms:])
+        label_column = -terms - 1
+        nonzero = self._fetched[self._fetched[:, -terms:].any(axis=1)]
+        keys, cell = _unique_rows(nonzero[:, :label_column])
+        return Entries(keys, cell, nonzero[:, label_column], nonzero[:, -terms:])
 
 
-def summed_in_batches(numbers: Sequence[str], summed: Callable[[Sequence[str]], Numbers]) -> Numbers:
+def summed_in_batches(expressions: Sequence[str], summed: Callable[[Sequence[str]], Numbers]) -> Numbers:
     """The sums of more SQL expressions than one query should have. `summed` runs the query for a batch."""
-    starts = range(0, len(numbers), SUMS_PER_QUERY)
-    return np.concatenate([summed(numbers[start : start + SUMS_PER_QUERY]) for start in starts])
+    starts = range(0, len(expressions), SUMS_PER_QUERY)
+    return np.concatenate([summed(expressions[start : start + SUMS_PER_QUERY]) for start in starts])
 
 
 def _unique_rows(matrix: Integers) -> tuple[Integers, Integers]:
     """As np.unique(axis=0, return_inverse=True) for numbers that are not negative, but many times faster."""
-    packed, size = np.zeros(len(matrix), np.int64), 1
+    packed = np.zeros(len(matrix), np.int64)
+    size = 1
     for column in matrix.T:
         span = int(column.max(initial=0)) + 1
         if size * span >= 2**63:
-            packed, size = np.unique(packed, return_inverse=True)[1], len(matrix)
-        packed, size = packed * span + column, size * span
+            # Ranks keep the order of the packed numbers, and leave room for another column.
+            _, packed = np.unique(packed, return_inverse=True)
+            size = len(matrix)
+        packed = packed * span + column
+        size *= span
     different, inverse = np.unique(packed, return_inverse=True)
     unique = np.empty((len(different), matrix.shape[1]), np.int64)
     unique[inverse] = matrix

@@ -16,8 +16,9 @@ from sqlmine.profile.weighting import Weighting
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.values import ValueType
 
-TAIL_SHARE, TAIL_ROWS = 0.001, 2
-"""A row is extreme beyond twice the distance from the median to a tail of this share, or this many rows."""
+TAIL_SHARE = 0.001
+TAIL_ROWS = 2
+"""A row is extreme beyond twice the distance from the median to a tail of TAIL_SHARE, or of TAIL_ROWS."""
 LONE_ROWS = 3
 """So many rows are too few for a leaf of their own."""
 LONE_DISTANCE = 10
@@ -26,16 +27,19 @@ HALF = "half"
 
 
 class Range(NamedTuple):
+    """The amounts from `low` to `high`, both included."""
+
     low: float
     high: float
 
     def including(self, other: "Range") -> "Range":
+        """The least range that covers both this one and the other."""
         return Range(min(self.low, other.low), max(self.high, other.high))
 
 
 @dataclass(frozen=True)
 class Spread:
-    """Each of its three ranges includes the one before."""
+    """Where the values of an amount lie. Each of its three ranges includes the one before."""
 
     least: float
     greatest: float
@@ -56,13 +60,14 @@ class Spread:
 
         So extreme rows still differ from each other, but do not drown what the usual rows show.
         """
-        amounts, width = np.clip(amounts, *self.shared), self._damping_width
+        amounts = np.clip(amounts, *self.shared)
+        width = self._damping_width
         inside = np.clip(amounts, *self.usual)
         damped: Floats = inside + np.sign(amounts - inside) * width * np.log1p(abs(amounts - inside) / width)
         return damped
 
     def damped_sql(self, dialect: Dialect, amount: str) -> str:
-        """The same, but still to be clipped."""
+        """The SQL that damps an amount as `damped` does, except that it does not clip it."""
         if self.shared == self.usual:
             return amount
         low, high, width = map(dialect.double, (*self.usual, self._damping_width))
@@ -78,8 +83,9 @@ class Spread:
 
 
 def spread_of(snapshot: Snapshot, field: Field, sql: str, weighting: Weighting | None = None) -> Spread:
-    """Of a double that `sql` computes from the field, and that is never NULL."""
-    rows, counts = snapshot.rows, weighting if weighting and weighting.are_counts else None
+    """Measure the spread of a double that `sql` computes from the field, and that is never NULL."""
+    rows = snapshot.rows
+    counts = weighting if weighting and weighting.are_counts else None
     cases = int(counts.total) if counts else rows
     tail = min(max(TAIL_SHARE * cases, TAIL_ROWS), cases // 4)
     lone = min(int(tail), LONE_ROWS)
@@ -89,33 +95,36 @@ def spread_of(snapshot: Snapshot, field: Field, sql: str, weighting: Weighting |
         "upto_weight": ((tail + 1) * weight_per_case, (cases - tail) * weight_per_case),
         "upto_cases": (lone + 1, cases - lone),
     }
-    items = [f"MIN(CASE WHEN {total} >= {place} THEN v END)" for total in places for place in places[total]]
-    items += [f"MIN(CASE WHEN 2 * upto >= {rows} THEN upto END)"]
-    items += [f"MAX(CASE WHEN 2 * upto < {rows} THEN {name} END)" for name in ("v", "upto")]
-    *values, upto_median, before_median, upto_before = snapshot.engine.row(
-        f"SELECT {', '.join(items)} FROM {running}"
+    aggregates = [
+        f"MIN(CASE WHEN {total} >= {place} THEN v END)" for total in places for place in places[total]
+    ]
+    aggregates += [f"MIN(CASE WHEN 2 * upto >= {rows} THEN upto END)"]
+    aggregates += [f"MAX(CASE WHEN 2 * upto < {rows} THEN {name} END)" for name in ("v", "upto")]
+    *quantiles, upto_median, before_median, upto_before = snapshot.engine.row(
+        f"SELECT {', '.join(aggregates)} FROM {running}"
     )
-    least, lower, median, upper, greatest, *ends = map(float, values)
+    least, lower_quartile, median, upper_quartile, greatest, *ends = map(float, quantiles)
+    tail_low, tail_high, lone_low, lone_high = ends
     require_usable(field.name, least, greatest)
 
     def twice_as_far(low: float, high: float) -> Range:
         return Range(max(2 * low - median, least), min(2 * high - median, greatest))
 
-    whole, usual = Range(least, greatest), twice_as_far(*ends[:2])
-    shared = twice_as_far(*ends[2:]).including(usual)
+    whole = Range(least, greatest)
+    usual = twice_as_far(tail_low, tail_high)
+    shared = twice_as_far(lone_low, lone_high).including(usual)
     shared = shared if shared.low < shared.high else whole
     usual = usual if usual.low < usual.high else shared
-    reach = LONE_DISTANCE * max(median - ends[2], ends[3] - median)
+    reach = LONE_DISTANCE * max(median - lone_low, lone_high - median)
     trusted = whole
     if shared != whole and max(median - least, greatest - median) > reach:
         within = Range(median - reach, median + reach)
         trusted = _extent_within(snapshot, field, sql, within).including(shared)
-    halves = [
-        (median, int(upto_median)),
-        *([(float(before_median), int(upto_before))] if upto_before else []),
-    ]
+    halves = [(median, int(upto_median))]
+    if upto_before:
+        halves.append((float(before_median), int(upto_before)))
     lower_half = min(halves, key=lambda half: abs(2 * half[1] - rows))
-    scale = (upper - lower) / 2 or (usual.high - usual.low) / 100
+    scale = (upper_quartile - lower_quartile) / 2 or (usual.high - usual.low) / 100
     return Spread(least, greatest, median, scale, usual, shared, trusted, lower_half)
 
 
@@ -126,12 +135,14 @@ def _running_totals(
 
     A row is one case unless it has a count. Its weight also allows for how a sample was drawn.
     """
-    engine, weighed_by = snapshot.engine, counts.column.field if counts else snapshot.draw_weight
+    engine = snapshot.engine
+    weighed_by = counts.column.field if counts else snapshot.draw_weight
     weight = engine.dialect.cast(weighed_by.sql, ValueType.INTEGER) if weighed_by else "1"
     rows = snapshot.over(field, *filter(None, [weighed_by]))
     amounts = f"({select({'v': sql, 'w': weight}, rows)}) AS amounts"
     by_value = f"(SELECT v, COUNT(*) AS n, SUM(w) AS total FROM {amounts} GROUP BY v) AS counted"
-    windows = [Window.running_total(name, ["v"]) for name in (("n", "total") if weighed_by else ("n",))]
+    summed = ("n", "total") if weighed_by else ("n",)
+    windows = [Window.running_total(name, ["v"]) for name in summed]
     counted, totals = engine.with_windows(by_value, windows, snapshot.rows)
     upto, upto_weight = totals[0], totals[-1]
     columns = {
@@ -154,6 +165,7 @@ def _extent_within(snapshot: Snapshot, field: Field, sql: str, within: Range) ->
 
 
 def require_usable(name: str, *numbers: float) -> None:
+    """Refuse amounts that are infinite or have too many digits. `name` is their column's."""
     if not all(abs(number) < 10.0**MAX_AMOUNT_DIGITS for number in numbers):
         raise SqlmineError(
             f"{name} has amounts that are infinite, or have over {MAX_AMOUNT_DIGITS} digits."
@@ -166,7 +178,9 @@ def halves_of(snapshot: Snapshot, spread: Spread) -> tuple[Snapshot, Summary]:
 
     They stand in for classes wherever rows are judged by their counts: for roles, groups, leaks and words.
     """
-    target, dialect, (cut, lower_rows) = snapshot.target, snapshot.engine.dialect, spread.lower_half
+    target = snapshot.target
+    dialect = snapshot.engine.dialect
+    cut, lower_rows = spread.lower_half
     assert target is not None
     field = Field(target.name, ValueType.INTEGER, HALF)
     position = dialect.position(snapshot.expressions[target.sql], target.type)

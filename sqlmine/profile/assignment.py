@@ -23,6 +23,8 @@ EXCLUDED = "left out by --exclude"
 
 @dataclass(frozen=True)
 class RoleSettings:
+    """The options that give columns a use or leave them out, with the names as the user typed them."""
+
     include: Names = ()
     exclude: Names = ()
     nominal: Names = ()
@@ -41,7 +43,7 @@ class RoleSettings:
         return set(source.named(self.exclude)) - self._given_a_use(source)
 
     def left_out(self, source: Source) -> set[str]:
-        """Those, and likewise the columns that --include does not name."""
+        """The columns in --exclude or missing from --include, to which no option gives another use."""
         included = source.named(self.include) or source.names
         return self.only_excluded(source) | (set(source.names) - {*included} - self._given_a_use(source))
 
@@ -51,6 +53,7 @@ class RoleSettings:
 
 
 def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
+    """Decide for each column whether it is learned from, as what, and why."""
     roles = _initial_roles(profile, settings)
     for name, role, reason in _set_aside(profile, settings):
         roles = roles.updating(name, role=role, used=False, reason=reason)
@@ -61,18 +64,22 @@ def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
             roles = roles.updating(name, distinct=None, missing=None)
     for name in profile.snapshot.withheld:
         roles = roles.updating(name, distinct=None, missing=None)
-    roles = _without_hindsight(RULES[settings.selection](_with_file_remarks(roles)))
-    roles = roles.noting(
-        *_unplaced_text(roles), *_variants(roles), *([profile.weighting.note] if profile.weighting else [])
-    )
+    roles = _with_file_remarks(roles)
+    roles = RULES[settings.selection](roles)
+    roles = _without_hindsight(roles)
+    roles = roles.noting(*_unplaced_text(roles), *_variants(roles))
+    if profile.weighting:
+        roles = roles.noting(profile.weighting.note)
     return drop_keys(roles) if settings.drops_keys else roles
 
 
 def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     """Each column's role by its own values, or as --nominal and --numeric state it."""
     source = profile.source
-    nominal, numeric = set(source.named(settings.nominal)), set(source.named(settings.numeric))
-    included, excluded = set(source.named(settings.include)), set(source.named(settings.exclude))
+    nominal = set(source.named(settings.nominal))
+    numeric = set(source.named(settings.numeric))
+    included = set(source.named(settings.include))
+    excluded = set(source.named(settings.exclude))
     if both := included & excluded:
         raise SqlmineError(f"{min(both)} is in both --include and --exclude.")
     if both := nominal & numeric:
@@ -87,45 +94,55 @@ def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     time = profile.column_for("--time", settings.time) if settings.time else None
     set_aside = {name for name, _, _ in _set_aside(profile, settings)}
     evidence = weigh_evidence(profile, StatedRoles(nominal, numeric, group_by, time, set_aside))
-    labels = nominal | {name for name, shape in evidence.shapes.items() if shape is Shape.NOMINAL} - numeric
+    seem_nominal = {name for name, shape in evidence.shapes.items() if shape is Shape.NOMINAL}
+    labels = nominal | (seem_nominal - numeric)
     ordered = {name for name, column in profile.columns.items() if column.type.is_ordered} - labels
     roles = ColumnRoles(profile, evidence, ordered, included | nominal | numeric, {})
-    columns = (replace(_initial_role(roles, one), is_zoned=one.is_zoned) for one in source.columns)
+    columns = (
+        replace(_initial_role(roles, declared), is_zoned=declared.is_zoned) for declared in source.columns
+    )
     return replace(roles, columns={column.name: column for column in columns})
 
 
 def _initial_role(roles: ColumnRoles, declared: Column) -> ColumnRole:
-    name, used = declared.name, True
+    name = declared.name
+    used = True
     if (column := roles.profile.columns.get(name)) is None:
         reason = f"values of type {declared.declared_type} cannot be compared"
         return ColumnRole(name, declared.type, Role.MEMO, False, reason)
     if mixed := roles.profile.mixed.get(name):
-        role, missing = Role.WORDS if mixed.is_all_words else Role.MIXED, column.missing + mixed.unplaced_rows
-        found = ColumnRole(name, column.type, role, used, _mixed_reason(mixed), column.distinct, missing)
+        role = Role.WORDS if mixed.is_all_words else Role.MIXED
+        missing = column.missing + mixed.unplaced_rows
+        mixed_role = ColumnRole(name, column.type, role, used, _mixed_reason(mixed), column.distinct, missing)
         convention = THOUSANDS if mixed.has_thousands else None
-        return replace(found, off_scale=tuple(mixed.off_scale), convention=convention)
+        return replace(mixed_role, off_scale=tuple(mixed.off_scale), convention=convention)
     if (shape := roles.shapes[name]) in (Shape.EMPTY, Shape.CONSTANT):
-        value = "NULL" if shape is Shape.EMPTY else "the same value"
-        reason = f"{value} in every {roles.profile.snapshot.row_noun}"
+        content = "NULL" if shape is Shape.EMPTY else "the same value"
+        reason = f"{content} in every {roles.profile.snapshot.row_noun}"
         role, used = Role.CONSTANT, False
     elif name in roles.evidence.null_indicators:
         role, reason = Role.NOMINAL, "only whether it is NULL"
     elif is_mostly_overlong(column):
         role, used, reason = Role.MEMO, False, "free text, too long to compare"
     elif name in roles.ordered:
-        role, reason = Role.ORDERED, "numbers" if column.type.is_number else "dates or times"
+        role = Role.ORDERED
+        reason = "numbers" if column.type.is_number else "dates or times"
     elif column.groups - bool(column.missing) > roles.many_values:
         role, reason = Role.DISTINCT, "categories, too many for one branch each"
     else:
-        role, reason = Role.NOMINAL, "codes, not amounts" if column.type.is_number else "categories"
+        role = Role.NOMINAL
+        reason = "codes, not amounts" if column.type.is_number else "categories"
     return ColumnRole(name, column.type, role, used, reason, column.distinct, column.missing)
 
 
 def _mixed_reason(mixed: Mixed) -> str:
     if mixed.is_declared:
         return "categories, in their declared order"
-    words, ranges = mixed.rows_of(words=True), mixed.rows_of(words=False)
-    rows = {"numbers": mixed.numbers.present, "words": words, "ranges": ranges}
+    rows = {
+        "numbers": mixed.numbers.present,
+        "words": mixed.rows_of(words=True),
+        "ranges": mixed.rows_of(words=False),
+    }
     return "amounts written as " + ", ".join(f"{kind} ({count:,})" for kind, count in rows.items() if count)
 
 
@@ -166,28 +183,30 @@ def _known_too_late(profile: Profile) -> Iterator[tuple[str, Role, str]]:
 
 def _without_hindsight(roles: ColumnRoles) -> ColumnRoles:
     extended = roles.profile.extended
-    for name in cutoff_proxies(roles.profile, [one for one in roles.kept if one.name in extended.automatic]):
+    derived = [column for column in roles.kept if column.name in extended.automatic]
+    for name in cutoff_proxies(roles.profile, derived):
         roles = roles.dropping(name, Role.TIME, "mostly tells which cutoff it is")
     known = {*extended.known_at_cutoff, *roles.required, extended.backtest and extended.backtest.start_column}
-    checked = [one for one in roles.kept if one.name not in known]
-    for name, reason in (found := dict(leaking_columns(roles.profile, checked))).items():
-        for built in (one.name for one in roles.kept if name in extended.inputs([one.name])):
+    checked = [column for column in roles.kept if column.name not in known]
+    leaks = dict(leaking_columns(roles.profile, checked))
+    for name, reason in leaks.items():
+        for built in (column.name for column in roles.kept if name in extended.inputs([column.name])):
             roles = roles.dropping(built, Role.LATER, reason)
-    if not found:
+    if not leaks:
         return roles
     return roles.noting(
-        f"Left out for knowing what followed the cutoff: {', '.join(found)}. If one was known at the time,"
+        f"Left out for knowing what followed the cutoff: {', '.join(leaks)}. If one was known at the time,"
         " keep it with --nominal or --numeric."
     )
 
 
 def _with_file_remarks(roles: ColumnRoles) -> ColumnRoles:
     """A column that could not be typed stops the run, unless it is excluded or only a join has brought it."""
-    source, original = roles.profile.source, roles.profile.extended.original
+    source = roles.profile.source
+    original = roles.profile.extended.original
     for name, doubt in source.remarks.doubts.items():
-        if roles.columns[name].role is not Role.EXCLUDED and (
-            name in original.names or name in roles.required
-        ):
+        is_asked_for = name in original.names or name in roles.required
+        if roles.columns[name].role is not Role.EXCLUDED and is_asked_for:
             raise SqlmineError(f"{doubt} Or leave it out with --exclude.")
         roles = roles.dropping(name, Role.MEMO, "its values could not be read")
     for name, unit in source.remarks.units.items():
@@ -201,7 +220,8 @@ def _with_file_remarks(roles: ColumnRoles) -> ColumnRoles:
 def _variants(roles: ColumnRoles) -> Iterator[str]:
     for column in filter(None, [roles.profile.target, *roles.kept]):
         if column.type.is_text and column.name not in roles.profile.mixed:
-            for group, _ in islice(spelling_variants((one.text, one.rows) for one in column.values), 1):
+            variants = spelling_variants((value.text, value.rows) for value in column.values)
+            for group, _ in islice(variants, 1):
                 shown = " and ".join(map(shortened, group[:VALUES_NAMED]))
                 yield f"In {column.name}, {shown} stay apart. If they mean the same, merge them in a SELECT."
 
@@ -209,16 +229,17 @@ def _variants(roles: ColumnRoles) -> Iterator[str]:
 def _unplaced_text(roles: ColumnRoles) -> Iterator[str]:
     for name, mixed in roles.profile.mixed.items():
         if roles.columns[name].used:
-            answers = [one for one in mixed.unplaced if one.text in mixed.off_scale]
-            others = [(one.text, one.rows) for one in mixed.unplaced if one not in answers]
-            if rows := mixed.unplaced_rows - sum(one.rows for one in answers):
+            answers = [value for value in mixed.unplaced if value.text in mixed.off_scale]
+            others = [(value.text, value.rows) for value in mixed.unplaced if value not in answers]
+            if rows := mixed.unplaced_rows - sum(value.rows for value in answers):
                 yield unplaced_note(name, rows, others, roles.profile.snapshot.row_noun)
             if answers:
-                listed = commonest_listed([(one.text, one.rows) for one in answers])
+                listed = commonest_listed([(value.text, value.rows) for value in answers])
                 yield f"In {name}, answers off the scale count as missing unless a rule names them: {listed}."
 
 
 def unplaced_note(name: str, rows: int, commonest: Sequence[tuple[str, int]], noun: str = "row") -> str:
+    """The note that some text in a column of amounts counts as missing, with its commonest values."""
     return (
         f"In {name}, text that is no number, range or known word counts as missing "
         f"({rows:,} of the {noun}s): {commonest_listed(commonest)}. --vocabulary can add words."

@@ -39,21 +39,22 @@ class LevelCounts:
 
     @property
     def levels(self) -> Floats:
+        """The rows of all levels by class, with the ordered levels first."""
         return np.concatenate([self.ordered, self.unordered])
 
 
 def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> ColumnRoles:
     """Add each column's AUC by itself, where it is known, and a warning to every suspect."""
-    alone = {name: leave_one_out_auc(counts.levels) for name, counts in by_level.items()}
+    auc_alone = {name: leave_one_out_auc(counts.levels) for name, counts in by_level.items()}
     if roles.profile.spread:
-        suspects = dict(_strong(alone, STRONG_FOR_AMOUNTS))
+        suspects = dict(_strong(auc_alone, STRONG_FOR_AMOUNTS))
     else:
-        suspects = dict(_pure(by_level, classes)) | dict(_strong(alone, STRONG))
-    alone = {**roles.evidence.lookups, **alone}
+        suspects = dict(_pure(by_level, classes)) | dict(_strong(auc_alone, STRONG))
+    auc_alone = {**roles.evidence.lookups, **auc_alone}
     extended = roles.profile.extended
     if extended.backtest:
         # What is derived ends at the cutoff, and looking a row up by its parent would see its future.
-        alone = {name: area for name, area in alone.items() if name in by_level}
+        auc_alone = {name: area for name, area in auc_alone.items() if name in by_level}
         suspects = {name: why for name, why in suspects.items() if name not in extended.known_at_cutoff}
     warnings = [
         *suspects.items(),
@@ -65,8 +66,10 @@ def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequ
         ),
     ]
     for name, column in roles.columns.items():
-        own = [warning for suspect, warning in warnings if suspect == name and column.role is not Role.TARGET]
-        roles = roles.updating(name, auc_alone=alone.get(name), warning="; ".join(own) or None)
+        reasons = [
+            warning for suspect, warning in warnings if suspect == name and column.role is not Role.TARGET
+        ]
+        roles = roles.updating(name, auc_alone=auc_alone.get(name), warning="; ".join(reasons) or None)
     return roles
 
 
@@ -74,44 +77,52 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.01 else "under 1%"
 
 
-def _strong(alone: Mapping[str, float], least: float) -> Iterator[tuple[str, str]]:
-    for name in sorted(alone, key=lambda name: -alone[name])[:MOST_SUSPECTS]:
-        others = [score for other, score in alone.items() if other != name]
-        if others and alone[name] >= max(least, median(others) + STANDS_OUT):
-            yield name, f"nearly tells the target by itself (AUC {alone[name]:.2f})"
+def _strong(auc_alone: Mapping[str, float], least: float) -> Iterator[tuple[str, str]]:
+    for name in sorted(auc_alone, key=lambda name: -auc_alone[name])[:MOST_SUSPECTS]:
+        others = [score for other, score in auc_alone.items() if other != name]
+        if others and auc_alone[name] >= max(least, median(others) + STANDS_OUT):
+            yield name, f"nearly tells the target by itself (AUC {auc_alone[name]:.2f})"
 
 
 def _pure(by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> list[tuple[str, str]]:
     """Along a true driver the class rate changes gradually. In a record of the outcome it jumps."""
-    found = [
-        (*best, name) for name, one in by_level.items() if (best := max(_pure_levels(one), default=None))
-    ]
+    largest_pure = []
+    for name, counts in by_level.items():
+        if pure_levels := list(_pure_levels(counts)):
+            rows, label = max(pure_levels)
+            largest_pure.append((rows, label, name))
     return [
         (name, f"marks {rows:,.0f} rows that are nearly all '{classes[label]}', unlike the rows beside them")
-        for rows, label, name in sorted(found, key=lambda one: -one[0])[:MOST_SUSPECTS]
+        for rows, label, name in sorted(largest_pure, key=lambda suspect: -suspect[0])[:MOST_SUSPECTS]
     ]
 
 
 def _pure_levels(counts: LevelCounts) -> Iterator[tuple[float, int]]:
-    """The rows and the class of each."""
-    levels, totals = counts.levels, counts.levels.sum(axis=0)
-    for at, level in enumerate(levels if len(counts.unordered) <= MOST_LEVELS else ()):
-        label, rows = int(level.argmax()), float(level.sum())
+    """The rows and the class of each level that is pure in a rarer class, unlike those beside it."""
+    if len(counts.unordered) > MOST_LEVELS:
+        return
+    levels = counts.levels
+    totals = levels.sum(axis=0)
+    for place, level in enumerate(levels):
+        label = int(level.argmax())
+        rows = float(level.sum())
         if label == totals.argmax() or rows < FEWEST_PURE_ROWS or level[label] < PURE * rows:
             continue
-        is_sharp = all(one[label] <= BESIDE_PURE * one.sum() for one in _beside(counts, at, label))
+        is_sharp = all(
+            neighbour[label] <= BESIDE_PURE * neighbour.sum() for neighbour in _beside(counts, place, label)
+        )
         if is_sharp and (totals[label] / totals.sum()) ** rows < BY_CHANCE:
             yield rows, label
 
 
-def _beside(counts: LevelCounts, at: int, label: int) -> list[Floats]:
+def _beside(counts: LevelCounts, place: int, label: int) -> list[Floats]:
     """A range's neighbours. A category has none, so it is compared with all others that are not pure."""
-    neighbours = [counts.ordered[near] for near in (at - 1, at + 1) if 0 <= near < len(counts.ordered)]
-    if at < len(counts.ordered) and neighbours:
+    neighbours = [counts.ordered[near] for near in (place - 1, place + 1) if 0 <= near < len(counts.ordered)]
+    if place < len(counts.ordered) and neighbours:
         return neighbours
-    large = (one for one in counts.unordered if one.sum() >= FEWEST_PURE_ROWS)
-    rest = counts.levels.sum(axis=0) - counts.levels[at]
-    return [rest, *(one for one in large if one[label] < PURE * one.sum())]
+    large = (level for level in counts.unordered if level.sum() >= FEWEST_PURE_ROWS)
+    rest = counts.levels.sum(axis=0) - counts.levels[place]
+    return [rest, *(level for level in large if level[label] < PURE * level.sum())]
 
 
 def _null_with_target(roles: ColumnRoles) -> list[str]:

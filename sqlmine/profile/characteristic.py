@@ -15,7 +15,8 @@ FEW_ROWS_PER_VALUE = 5
 
 def _published(roles: ColumnRoles) -> ColumnRoles:
     """Lan's rule to the letter: drop keys and memos, then whatever another column determines."""
-    profile, roles = roles.profile, _drop_memos(roles)
+    profile = roles.profile
+    roles = _drop_memos(roles)
     for column in roles.kept:
         if column.groups == profile.snapshot.rows:
             roles = roles.dropping(
@@ -23,26 +24,29 @@ def _published(roles: ColumnRoles) -> ColumnRoles:
             )
     for name in profile.extended.automatic:
         roles = roles.dropping(name, Role.DEPENDENT, "derived from other columns")
-    found = exact_dependencies(profile.snapshot, roles.kept, profile.sample, accidents=True)
+    dependencies = exact_dependencies(profile.snapshot, roles.kept, profile.sample, accidents=True)
     for first, second in combinations([column.name for column in roles.kept], 2):
         for left, right in ((first, second), (second, first)):
-            if roles.columns[left].used and roles.columns[right].used and found.determines(left, right):
+            both_used = roles.columns[left].used and roles.columns[right].used
+            if both_used and dependencies.determines(left, right):
                 roles = roles.dropping(right, Role.DEPENDENT, f"determined by {left}")
                 roles = _with_dependency(roles, left, right)
     return roles
 
 
 def _guarded(roles: ColumnRoles) -> ColumnRoles:
-    """The same idea, guarded against dependencies that hold by chance."""
-    profile, roles = roles.profile, drop_keys(_drop_memos(roles))
+    """Lan's rule, guarded against dependencies that hold by chance."""
+    profile = roles.profile
+    roles = drop_keys(_drop_memos(roles))
     compared = [*roles.kept, *([profile.target] if profile.target else [])]
-    found = exact_dependencies(profile.snapshot, compared, profile.sample, accidents=False)
+    dependencies = exact_dependencies(profile.snapshot, compared, profile.sample, accidents=False)
     for step in (_drop_target_copies, _drop_parents, _drop_duplicates, _report_dependencies):
-        roles = step(roles, found)
+        roles = step(roles, dependencies)
     return roles
 
 
 def drop_keys(roles: ColumnRoles) -> ColumnRoles:
+    """Drop the columns that identify their rows, unless the user asked for them."""
     for column in roles.kept:
         if roles.shapes[column.name] is Shape.KEY:
             snapshot = roles.profile.snapshot
@@ -59,45 +63,49 @@ def _drop_memos(roles: ColumnRoles) -> ColumnRoles:
     return roles
 
 
-def _drop_target_copies(roles: ColumnRoles, found: ExactDependencies) -> ColumnRoles:
+def _drop_target_copies(roles: ColumnRoles, dependencies: ExactDependencies) -> ColumnRoles:
     for column in roles.kept:
-        if roles.profile.target and found.one_to_one(column.name, roles.profile.target.name):
+        if roles.profile.target and dependencies.one_to_one(column.name, roles.profile.target.name):
             roles = roles.dropping(column.name, Role.COPY, "restates the target one-to-one")
     return roles
 
 
-def _drop_parents(roles: ColumnRoles, found: ExactDependencies) -> ColumnRoles:
-    columns, parents = roles.profile.columns, roles.evidence.parents
+def _drop_parents(roles: ColumnRoles, dependencies: ExactDependencies) -> ColumnRoles:
+    columns = roles.profile.columns
+    parents = roles.evidence.parents
     noun = roles.profile.snapshot.row_noun
     for name in parents:
         column = columns[name]
         size = f"{column.distinct:,} values, about {column.present / column.groups:,.0f} {noun}s each"
         roles = roles.dropping(name, Role.IDENTIFIER, f"names a parent row ({size})")
-    labels = [one.name for one in roles.kept if one.name not in roles.ordered]
+    labels = [label.name for label in roles.kept if label.name not in roles.ordered]
     for name in dict.fromkeys([*parents, *labels]):
         # A few phone numbers do not make the shipper that they belong to an identifier.
         if columns[name].groups < FEWEST_GROUPS or not (name in parents or roles.columns[name].used):
             continue
-        for other in labels if name in parents else labels[labels.index(name) + 1 :]:
+        others = labels if name in parents else labels[labels.index(name) + 1 :]
+        for other in others:
             # A column with gaps has fewer values, but no more rows for each.
-            fewer, more = sorted(columns[one].present / columns[one].groups for one in (other, name))
-            tied = found.determines(name, other) or found.determines(other, name)
+            fewer, more = sorted(columns[side].present / columns[side].groups for side in (other, name))
+            tied = dependencies.determines(name, other) or dependencies.determines(other, name)
             if tied and fewer >= NEARLY_ONE_TO_ONE * more:
                 role = Role.IDENTIFIER if name in parents else Role.DUPLICATE
                 roles = roles.dropping(other, role, f"another name for {name}")
     return roles
 
 
-def _drop_duplicates(roles: ColumnRoles, found: ExactDependencies) -> ColumnRoles:
+def _drop_duplicates(roles: ColumnRoles, dependencies: ExactDependencies) -> ColumnRoles:
     for first, second in combinations([column.name for column in roles.kept], 2):
-        both_ordered = first in roles.ordered and second in roles.ordered
-        same = (first, second) in found.monotone if both_ordered else found.one_to_one(first, second)
+        if first in roles.ordered and second in roles.ordered:
+            same = (first, second) in dependencies.monotone
+        else:
+            same = dependencies.one_to_one(first, second)
         if same and roles.columns[first].used:
             roles = roles.dropping(second, Role.DUPLICATE, f"says the same as {first}")
     return roles
 
 
-def _report_dependencies(roles: ColumnRoles, found: ExactDependencies) -> ColumnRoles:
+def _report_dependencies(roles: ColumnRoles, dependencies: ExactDependencies) -> ColumnRoles:
     """Both sides of a one-way dependency stay: the coarser generalises, and the finer may still tell more."""
     target = roles.profile.target
     columns = [column for column in roles.kept if column.name not in roles.profile.extended.automatic]
@@ -105,9 +113,9 @@ def _report_dependencies(roles: ColumnRoles, found: ExactDependencies) -> Column
         if left.present < FEW_ROWS_PER_VALUE * left.groups and roles.shapes[left.name] is Shape.ORDERED:
             continue
         for right in [*columns, *([target] if target else [])]:
-            if found.determines(left.name, right.name):
+            if dependencies.determines(left.name, right.name):
                 roles = _with_dependency(roles, left.name, right.name)
-        if target and found.determines(left.name, target.name):
+        if target and dependencies.determines(left.name, target.name):
             roles = roles.noting(
                 f"{left.name} alone determines the target. That is a finding, or a leak if it is only "
                 "known afterwards: then leave it out with --exclude."

@@ -30,6 +30,8 @@ LEVEL = 1e-4
 
 @dataclass(frozen=True)
 class ClassCounts:
+    """The rows of each class, for each value of a column or of another grouping."""
+
     counts: Floats
     """Shape (values, classes). The values ascend. Of very many, these are runs at even steps."""
     keys: Integers
@@ -39,15 +41,18 @@ class ClassCounts:
 
     @cached_property
     def sizes(self) -> Floats:
+        """The rows of each value."""
         sizes: Floats = self.counts.sum(axis=1)
         return sizes
 
     @property
     def values(self) -> int:
+        """The number of values, including those that the stride skips."""
         return len(self.counts) * self.stride
 
     @property
     def rows(self) -> float:
+        """The number of rows, scaled up for the values that the stride skips."""
         return float(self.sizes.sum()) * self.stride
 
     @property
@@ -63,15 +68,21 @@ class ClassCounts:
         """
         share = max(1 / FEWEST_GROUPS, 2 / max(len(self.sizes), 1))
         cap = largest = float(self.sizes.max(initial=0))
-        while (allowed := share * self.stride * float(np.minimum(self.sizes, cap).sum())) < 0.99 * cap:
+
+        def allowed_size(cap: float) -> float:
+            return share * self.stride * float(np.minimum(self.sizes, cap).sum())
+
+        while (allowed := allowed_size(cap)) < 0.99 * cap:
             cap = allowed
         return float(np.ceil(cap)) if np.ceil(cap) < largest else None
 
     @cached_property
     def capped(self) -> Self:
+        """The counts with each oversized group scaled down to `cap` rows."""
         return self.scaled(np.minimum(1, self.cap / self.sizes)[:, None]) if self.cap else self
 
     def scaled(self, factor: float | Floats) -> Self:
+        """The counts multiplied by one factor, or by one for each value."""
         return type(self)(self.counts * factor, self.keys, self.stride)
 
     def blocks(self, count: int) -> Self:
@@ -85,16 +96,23 @@ class ClassCounts:
 
     @property
     def correlation(self) -> float:
-        """0 if the rows of a value agree on their class as often as any two rows, 1 if they always do."""
+        """The intraclass correlation of the classes.
+
+        It is 0 if the rows of a value agree on their class as often as any two rows, and 1 if they always do.
+        """
         return float(self._intraclass.correlation[0]) if len(self.counts) else 0.0
 
     @property
     def values_matter(self) -> bool:
+        """Whether the rows of a value agree on their class more often than chance explains."""
         return len(self.counts) > 1 and bool(self._intraclass.lower_bound(STANDARD_ERRORS)[0] > 0)
 
     @property
     def differs(self) -> bool:
-        """For a few large groups, of which one alone may stand out: Pearson's test."""
+        """Whether the class rates differ between the values, by Pearson's test.
+
+        It suits a few large groups, of which one alone may stand out.
+        """
         expected = np.outer(self.sizes, self.counts.sum(axis=0)) / self.sizes.sum()
         squares = (self.counts - expected) ** 2 / np.maximum(expected, FEWEST_EXPECTED)
         freedom = (len(self.counts) - 1) * (int(self.counts.any(axis=0).sum()) - 1)
@@ -102,6 +120,7 @@ class ClassCounts:
 
     @property
     def order_matters(self) -> bool:
+        """Whether the class depends on single values, or on coarse ranges of them."""
         return len(self.counts) > 1 and (self.values_matter or self.blocks(COARSE_BLOCKS).values_matter)
 
     @property
@@ -116,7 +135,7 @@ class ClassCounts:
 
     @property
     def neighbour_correlation(self) -> float:
-        """About 1 if the class rates change smoothly from value to value, and about 0 if they jump."""
+        """How alike the class rates of neighbours are: about 1 if they change smoothly, 0 if they jump."""
         local, overall = self._spreads
         return round(1 - local / overall, 6) if overall > 0 else 1.0
 
@@ -128,9 +147,12 @@ class ClassCounts:
     @cached_property
     def _spreads(self) -> tuple[float, float]:
         """The intraclass correlation as neighbouring values show it, and as all pairs of values do."""
-        rates, weights = self.counts / self.sizes[:, None], np.minimum(self.sizes, SURE_ROWS)
-        mean, chance = np.average(rates, axis=0, weights=weights), 1 / self.sizes
-        if len(rates) < 2 or (variance := 1 - float(mean @ mean)) <= 0:
+        rates = self.counts / self.sizes[:, None]
+        weights = np.minimum(self.sizes, SURE_ROWS)
+        mean = np.average(rates, axis=0, weights=weights)
+        chance = 1 / self.sizes
+        variance = 1 - float(mean @ mean)
+        if len(rates) < 2 or variance <= 0:
             return 0.0, 0.0
 
         def spread(distances: Floats, chance: Floats, weights: Floats) -> float:
@@ -145,10 +167,12 @@ class ClassCounts:
     @property
     def separates_classes(self) -> bool:
         """Whether each class has a range of values to itself, as in a table numbered class by class."""
-        classes, mixed = self.counts.any(axis=0).sum(), ((self.counts > 0).sum(axis=1) > 1).sum()
-        return bool(max(mixed, np.count_nonzero(np.diff(self.counts.argmax(axis=1)))) < classes)
+        classes = self.counts.any(axis=0).sum()
+        mixed_values = ((self.counts > 0).sum(axis=1) > 1).sum()
+        changes_of_class = np.count_nonzero(np.diff(self.counts.argmax(axis=1)))
+        return bool(max(mixed_values, changes_of_class) < classes)
 
     @property
     def auc(self) -> float:
-        """Of looking a row's class up among the other rows of its value."""
+        """The ROC AUC of looking a row's class up among the other rows of its value."""
         return leave_one_out_auc(self.counts)

@@ -35,6 +35,8 @@ TIMES_CHANCE = 3
 
 @dataclass(frozen=True)
 class Clustering:
+    """How strongly the rows of one group share their class."""
+
     grouping: Grouping
     groups: int
     size: float
@@ -50,22 +52,26 @@ class Clustering:
     """The intraclass correlation of each column."""
 
     @classmethod
-    def of(cls, grouping: Grouping, found: ClassCounts) -> "Clustering":
-        capped = found.capped
+    def of(cls, grouping: Grouping, counts: ClassCounts) -> "Clustering":
+        """Measure the clustering in a grouping from the classes of its groups."""
+        capped = counts.capped
         size = capped.mean_size
         extra_variance = capped.correlation * (size - 1)
-        matters = found.values >= FEWEST_GROUPS and extra_variance >= LEAST_EXTRA_VARIANCE
+        matters = counts.values >= FEWEST_GROUPS and extra_variance >= LEAST_EXTRA_VARIANCE
         is_significant = matters and capped.values_matter
-        return cls(grouping, found.values, size, capped.correlation, found.rows, found.cap, is_significant)
+        return cls(grouping, counts.values, size, capped.correlation, counts.rows, counts.cap, is_significant)
 
     def design_effect(self, reliance: Mapping[str, float] | None = None) -> float:
         """How many rows say as much as one independent row, about a rate or about some columns' effect.
 
         `reliance` weighs the columns. This is Moulton's factor: what varies within groups is not discounted.
         """
-        total = sum(reliance.values()) if reliance else 0
-        shares = (share * self.columns.get(name, 1.0) / total for name, share in (reliance or {}).items())
-        return 1 + (self.size - 1) * self.correlation * (sum(shares) if total else 1.0)
+        between_groups = 1.0
+        if reliance and (total := sum(reliance.values())):
+            between_groups = sum(
+                share * self.columns.get(name, 1.0) / total for name, share in reliance.items()
+            )
+        return 1 + (self.size - 1) * self.correlation * between_groups
 
 
 def strongest(clusterings: Sequence[Clustering]) -> Clustering | None:
@@ -73,23 +79,29 @@ def strongest(clusterings: Sequence[Clustering]) -> Clustering | None:
 
     Rows without a value are not held together, so a column with gaps protects only part of the table.
     """
-    found = [one for one in clusterings if one.is_significant]
-    strength = max((one.correlation * one.rows for one in found), default=0)
-    strong = [one for one in found if one.correlation * one.rows >= ABOUT_AS_STRONG * strength]
-    size = max((one.size for one in strong), default=0)
-    return next((one for one in strong if one.size >= ABOUT_AS_STRONG * size), None)
+    significant = [clustering for clustering in clusterings if clustering.is_significant]
+    strength = max((clustering.correlation * clustering.rows for clustering in significant), default=0)
+    strong = [
+        clustering
+        for clustering in significant
+        if clustering.correlation * clustering.rows >= ABOUT_AS_STRONG * strength
+    ]
+    size = max((clustering.size for clustering in strong), default=0)
+    return next((clustering for clustering in strong if clustering.size >= ABOUT_AS_STRONG * size), None)
 
 
 def day_groupings(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Grouping]:
     """The ways to tell a row's day: from month and day as numbers, or from any date column."""
     dialect = snapshot.engine.dialect
-    parts = {" ".join(naming.words(one.name)): one for one in columns if one.type is ValueType.INTEGER}
+    parts = {
+        " ".join(naming.words(column.name)): column for column in columns if column.type is ValueType.INTEGER
+    }
     if {"month", "day"} <= set(parts):
         used = [(parts[word], weight) for word, weight in CALENDAR.items() if word in parts]
-        terms = (f"{dialect.cast(one.field.sql, ValueType.DOUBLE)} * {weight}" for one, weight in used)
-        day = Field(" and ".join(one.name for one, _ in used[-2:]), ValueType.DOUBLE, " + ".join(terms))
-        days = min(math.prod(one.groups for one, _ in used), snapshot.rows)
-        yield Grouping(day, tuple(one.field for one, _ in used), days)
+        terms = (f"{dialect.cast(part.field.sql, ValueType.DOUBLE)} * {weight}" for part, weight in used)
+        day = Field(" and ".join(part.name for part, _ in used[-2:]), ValueType.DOUBLE, " + ".join(terms))
+        days = min(math.prod(part.groups for part, _ in used), snapshot.rows)
+        yield Grouping(day, tuple(part.field for part, _ in used), days)
     for column in columns:
         if column.type.is_moment and column.extent:
             name = column.name if column.type is ValueType.DATE else f"day of {column.name}"
@@ -102,8 +114,8 @@ def day_groupings(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Gr
 def prefix_groupings(keys: Sequence[Summary]) -> Iterator[Grouping]:
     """The part of a composite key such as `10248-2` that names the parent, if it always has one length."""
     for column in keys:
-        found = (KEY_PREFIX.fullmatch(value.text) for value in column.values)
-        [(length, count)] = Counter(len(match[1]) if match else 0 for match in found).most_common(1)
+        matches = (KEY_PREFIX.fullmatch(value.text) for value in column.values)
+        [(length, count)] = Counter(len(match[1]) if match else 0 for match in matches).most_common(1)
         if length and count >= NEAR_KEY_SHARE * len(column.values):
             prefix = Field(f"start of {column.name}", column.type, f"SUBSTR({column.field.sql}, 1, {length})")
             yield Grouping(prefix, (column.field,), column.groups // FEWEST_GROUPS)
@@ -115,16 +127,24 @@ def repeated_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Gr
     Copies may differ in a near-unique column, such as an amount or the time of an import. So the columns are
     also tried without those.
     """
-    most, is_small = (1 - COPIED_SHARE) * snapshot.rows, snapshot.rows <= MOST_ROWS_SEARCHED
-    repeating = [one for one in columns if one.distinct is not None and one.distinct <= most]
-    may_all_repeat = all(one.distinct is None for one in columns if one not in repeating)
-    tried = [columns] if len(repeating) == len(columns) or (is_small and may_all_repeat) else []
-    tried += [repeating] if is_small and len(repeating) < len(columns) else []
-    for some in tried:
-        finest = sorted(some, key=lambda one: -one.groups)[:COLUMNS_COMPARED]
-        if len(finest) > 1 and (groups := _groups_of_copies(snapshot, finest)) and groups <= most:
-            fields = tuple(one.field for one in finest)
-            dialect, typed = snapshot.engine.dialect, [(one.sql, one.type) for one in fields]
+    most_groups = (1 - COPIED_SHARE) * snapshot.rows
+    is_small = snapshot.rows <= MOST_ROWS_SEARCHED
+    repeating = [
+        column for column in columns if column.distinct is not None and column.distinct <= most_groups
+    ]
+    may_all_repeat = all(column.distinct is None for column in columns if column not in repeating)
+    column_sets = []
+    if len(repeating) == len(columns) or (is_small and may_all_repeat):
+        column_sets.append(columns)
+    if is_small and len(repeating) < len(columns):
+        column_sets.append(repeating)
+    for compared in column_sets:
+        finest = sorted(compared, key=lambda column: -column.groups)[:COLUMNS_COMPARED]
+        groups = _groups_of_copies(snapshot, finest) if len(finest) > 1 else None
+        if groups and groups <= most_groups:
+            fields = tuple(column.field for column in finest)
+            dialect = snapshot.engine.dialect
+            typed = [(column.field.sql, column.type) for column in finest]
             # Only a rank is the same on every engine.
             can_rank = snapshot.rows <= dialect.one_partition_rows
             code = dialect.rank(typed).sql if can_rank else dialect.distinct_code(typed)
@@ -138,22 +158,23 @@ def _groups_of_copies(snapshot: Snapshot, columns: Sequence[Summary]) -> int | N
         return None
     groups, pairs, alone = equal_rows(snapshot, columns)
     # Categories that go together repeat often too, as the traits of animals do, but leave many rows alone.
-    may_go_together = all(one.groups < FEWEST_GROUPS for one in columns) and alone > FEW_ALONE * snapshot.rows
+    are_categories = all(column.groups < FEWEST_GROUPS for column in columns)
+    may_go_together = are_categories and alone > FEW_ALONE * snapshot.rows
     return None if may_go_together or pairs < TIMES_CHANCE * by_chance else groups
 
 
 def equal_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> tuple[int, float, int]:
-    """In these columns, the different rows, the pairs of equal rows, and the rows without an equal."""
-    fields = [one.field for one in columns]
+    """Count the different rows, the pairs of equal rows and the rows without an equal, in these columns."""
+    fields = [column.field for column in columns]
     size = snapshot.engine.dialect.cast("COUNT(*)", ValueType.DOUBLE)
     groups, pairs, alone = snapshot.engine.row(
         f"SELECT COUNT(*), SUM(n * (n - 1)) / 2, COUNT(CASE WHEN n = 1 THEN 1 END)"
         f" FROM (SELECT {size} AS n FROM {snapshot.over(*fields)}"
-        f" GROUP BY {', '.join(one.sql for one in fields)}) AS grouped"
+        f" GROUP BY {', '.join(column.field.sql for column in columns)}) AS grouped"
     )
     return int(groups), float(pairs), int(alone)
 
 
 def pairs_by_chance(rows: int, columns: Sequence[Summary]) -> float:
     """The pairs of equal rows that independent columns would give."""
-    return rows * (rows - 1) / 2 * math.prod(one.agreement for one in columns)
+    return rows * (rows - 1) / 2 * math.prod(column.agreement for column in columns)

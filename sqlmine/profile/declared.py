@@ -21,16 +21,21 @@ SIGNIFICANCE = 0.01
 def declared_orders(
     grouper: Grouper, columns: Mapping[str, Summary], required: set[str], vocabulary: Vocabulary
 ) -> Iterator[tuple[str, Mixed]]:
-    """Those in `required` keep their order whatever the classes do."""
+    """The name and scale of each column whose declared order the classes follow.
+
+    The columns in `required` keep their order whatever the classes do.
+    """
     dialect = grouper.snapshot.engine.dialect
     for declared in grouper.snapshot.source.columns:
-        column, levels = columns.get(declared.name), ordered_levels(declared, vocabulary)
+        column = columns.get(declared.name)
+        levels = ordered_levels(declared, vocabulary)
         if not (column and levels):
             continue
         rank = f"COALESCE({dialect.index_in(column.field.sql, levels, column.type)}, 0)"
         ranks = Grouping(Field(column.name, ValueType.INTEGER, rank), (column.field,), len(levels) + 1)
         counts = grouper.by_step([ranks]) if grouper.target and column.name not in required else []
-        if column.name in required or any(_follows_order(one.counts[one.keys > 0]) for one in counts):
+        is_followed = any(_follows_order(by_rank.counts[by_rank.keys > 0]) for by_rank in counts)
+        if column.name in required or is_followed:
             yield column.name, _as_scale(column, levels, vocabulary)
 
 
@@ -39,7 +44,8 @@ def _follows_order(counts: Floats) -> bool:
     counts = counts[:, counts.sum(axis=0) > 0]
     if len(counts) < FEWEST_VALUES or counts.shape[1] < 2:
         return False
-    sizes, places = counts.sum(axis=1), np.arange(len(counts))
+    sizes = counts.sum(axis=1)
+    places = np.arange(len(counts))
     places = places - np.average(places, weights=sizes)
     # A class between two others may peak in the middle, so only the one with the strongest trend is judged.
     shares = counts.sum(axis=0) / sizes.sum()
@@ -53,19 +59,21 @@ def _follows_order(counts: Floats) -> bool:
 
 
 def _as_scale(column: Summary, levels: list[str], vocabulary: Vocabulary) -> Mixed:
-    rows = {one.text: one.rows for one in column.values}
+    rows = {value.text: value.rows for value in column.values}
     terms = [
         Meaning(
-            Term(one, False, (one,), rows.get(one, 0)), Interval(at / len(levels), (at + 1) / len(levels))
+            Term(level, False, (level,), rows.get(level, 0)),
+            Interval(place / len(levels), (place + 1) / len(levels)),
         )
-        for at, one in enumerate(levels)
+        for place, level in enumerate(levels)
     ]
     # As `Mixed.terms` asks, those in the table come first.
-    terms.sort(key=lambda one: not one.term.rows)
-    unplaced = sorted((one for one in column.values if one.text not in levels), key=lambda one: -one.rows)
-    off_scale = sorted(one.text for one in unplaced if vocabulary.is_off_scale(one.text))
+    terms.sort(key=lambda meaning: not meaning.term.rows)
+    unplaced = [value for value in column.values if value.text not in levels]
+    unplaced.sort(key=lambda value: -value.rows)
+    off_scale = sorted(value.text for value in unplaced if vocabulary.is_off_scale(value.text))
     no_numbers = replace(column, values=(), present=0, missing=column.present + column.missing)
-    unplaced_rows = sum(one.rows for one in unplaced)
+    unplaced_rows = sum(value.rows for value in unplaced)
     return Mixed(
         no_numbers, terms, unplaced, unplaced_rows, StatedScale(Interval(0, 1)), off_scale, is_declared=True
     )

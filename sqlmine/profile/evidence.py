@@ -56,6 +56,8 @@ class StatedRoles:
 
 @dataclass(frozen=True)
 class RoleEvidence:
+    """What the counts show about the columns, from which their roles and the folds are decided."""
+
     shapes: Mapping[str, Shape]
     parents: Sequence[str] = ()
     """The labels that name parent rows."""
@@ -72,73 +74,98 @@ class RoleEvidence:
 
 
 def weigh_evidence(profile: Profile, stated: StatedRoles) -> RoleEvidence:
+    """Count the classes by each column, to find labels, keys, parents, groups and an order in time."""
     keys = profile.source.keys
-    found = {name: shapes.shape_of(one, keys) for name, one in profile.columns.items()}
+    column_shapes = {name: shapes.shape_of(column, keys) for name, column in profile.columns.items()}
     if backtest := profile.extended.backtest:
         # A key or a memo is one still, though each cutoff repeats it.
         repeats = profile.snapshot.rows / (profile.columns[backtest.key].distinct or profile.snapshot.rows)
-        for name in found.keys() - profile.extended.automatic:
+        for name in column_shapes.keys() - profile.extended.automatic:
             once = replace(profile.columns[name], present=math.ceil(profile.columns[name].present / repeats))
-            found[name] = shapes.shape_of(once, keys)
-    found |= dict.fromkeys(profile.mixed, Shape.ORDERED)
-    return _EvidenceBuilder(profile, stated, found).evidence()
+            column_shapes[name] = shapes.shape_of(once, keys)
+    column_shapes |= dict.fromkeys(profile.mixed, Shape.ORDERED)
+    return _EvidenceBuilder(profile, stated, column_shapes).evidence()
 
 
 class _EvidenceBuilder:
-    def __init__(self, profile: Profile, stated: StatedRoles, found: Mapping[str, Shape]) -> None:
-        self._profile, self._stated, self._shapes = profile, stated, found
+    def __init__(self, profile: Profile, stated: StatedRoles, column_shapes: Mapping[str, Shape]) -> None:
+        self._profile = profile
+        self._stated = stated
+        self._shapes = column_shapes
         weighting = profile.weighting
         count = weighting.column.field if weighting and weighting.are_counts else None
         self._grouper = Grouper(profile.snapshot, profile.classes, count)
         aside = {*profile.target_reads, *([weighting.column.name] if weighting else [])}
-        self._columns = [one for one in profile.columns.values() if one.name not in aside]
-        self._varying = [one for one in self._columns if found[one.name] in (Shape.NOMINAL, Shape.ORDERED)]
-        self._own = [one for one in self._varying if one.name not in profile.extended.automatic]
+        self._columns = [column for column in profile.columns.values() if column.name not in aside]
+        self._varying = [
+            column for column in self._columns if column_shapes[column.name] in (Shape.NOMINAL, Shape.ORDERED)
+        ]
+        self._underived = [
+            column for column in self._varying if column.name not in profile.extended.automatic
+        ]
         self._declared = {name for key in profile.source.keys.foreign for name in key.columns}
 
-        counted = [one for one in self._columns if self._may_name_groups(one)]
-        by_value = self._grouper.by_value([Grouping.of(one) for one in counted])
-        self._by_value = dict(zip((one.name for one in counted), by_value, strict=True))
-        axes = {
-            one.name: axis_of(profile.snapshot.engine.dialect, one)
-            for one in filter(self._is_axis, self._columns)
-        }
+        counted = [column for column in self._columns if self._may_name_groups(column)]
+        by_value = self._grouper.by_value([Grouping.of(column) for column in counted])
+        self._by_value = dict(zip((column.name for column in counted), by_value, strict=True))
+        dialect = profile.snapshot.engine.dialect
+        axes = {column.name: axis_of(dialect, column) for column in self._columns if self._is_axis(column)}
         self._axes = {name: axis for name, axis in axes.items() if axis and profile.classes}
         self._by_step = dict(zip(self._axes, self._grouper.by_step(list(self._axes.values())), strict=True))
 
     def evidence(self) -> RoleEvidence:
-        keys = {one.name for one in self._columns if self._is_key(one)}
-        described = [one for one in self._own if one.name not in keys]
+        keys = {column.name for column in self._columns if self._is_key(column)}
+        described = [column for column in self._underived if column.name not in keys]
         parents = self._parents(described)
         clustering = self._clustering(parents, described)
         # Where the target clusters, whatever is the same throughout a group only seems to matter.
-        labels = {one.name for one in self._own if self._is_label(one, clustering, one.name in parents)}
-        found = {**self._shapes, **dict.fromkeys(labels, Shape.NOMINAL), **dict.fromkeys(keys, Shape.KEY)}
-        named = [name for name in parents if found[name] is not Shape.ORDERED]
+        labels = {
+            column.name
+            for column in self._underived
+            if self._is_label(column, clustering, column.name in parents)
+        }
+        column_shapes = {
+            **self._shapes,
+            **dict.fromkeys(labels, Shape.NOMINAL),
+            **dict.fromkeys(keys, Shape.KEY),
+        }
+        named = [name for name in parents if column_shapes[name] is not Shape.ORDERED]
         lookups = {name: self._by_value[name].auc for name in named if name in self._by_value}
         lookups |= {
             name: self._by_step[name].blocks(LOOKUP_BLOCKS).auc for name in keys & self._by_step.keys()
         }
-        null_indicators, (time, periods) = self._null_indicators(), self._time(keys)
-        found |= dict.fromkeys(null_indicators, Shape.NOMINAL)
+        null_indicators = self._null_indicators()
+        time, periods = self._time(keys)
+        column_shapes |= dict.fromkeys(null_indicators, Shape.NOMINAL)
         return RoleEvidence(
-            found, named, lookups if self._profile.classes else {}, clustering, time, periods, null_indicators
+            column_shapes,
+            named,
+            lookups if self._profile.classes else {},
+            clustering,
+            time,
+            periods,
+            null_indicators,
         )
 
     def _null_indicators(self) -> list[str]:
-        texts = (one for one in self._columns if one.type.is_text and one.name not in self._stated.nominal)
-        with_nulls = [
-            one for one in texts if one.missing and self._shapes[one.name] in (Shape.KEY, Shape.MEMO)
-        ]
-        found = (
-            self._grouper.by_step([Grouping.by_nulls(one) for one in with_nulls])
-            if self._profile.classes
-            else ()
+        texts = (
+            column
+            for column in self._columns
+            if column.type.is_text and column.name not in self._stated.nominal
         )
-        return [one.name for one, counts in zip(with_nulls, found, strict=False) if counts.differs]
+        with_nulls = [
+            column
+            for column in texts
+            if column.missing and self._shapes[column.name] in (Shape.KEY, Shape.MEMO)
+        ]
+        if not self._profile.classes:
+            return []
+        by_nulls = self._grouper.by_step([Grouping.by_nulls(column) for column in with_nulls])
+        return [column.name for column, counts in zip(with_nulls, by_nulls, strict=True) if counts.differs]
 
     def _may_name_groups(self, column: Summary) -> bool:
-        name, shape = column.name, self._shapes[column.name]
+        name = column.name
+        shape = self._shapes[name]
         if shape not in (Shape.NOMINAL, Shape.ORDERED, Shape.CONTACT) or name in self._profile.mixed:
             return False
         if name in self._profile.extended.automatic or column.distinct is None:
@@ -175,7 +202,7 @@ class _EvidenceBuilder:
         return shapes.is_dense(column) and self._is_row_number(column, steps)
 
     def _is_row_number(self, column: Summary, steps: ClassCounts) -> bool:
-        """For a sequence along which the class rate rises or falls, as it does along a rank."""
+        """Whether a sequence only numbers the rows, though the class rate follows it as it would a rank."""
         area = steps.blocks(LOOKUP_BLOCKS).auc
         if steps.separates_classes or (self._profile.spread and area >= SORTED_AMOUNTS):
             return True
@@ -184,10 +211,10 @@ class _EvidenceBuilder:
         # A table mostly begins with its row number, so a rank there must predict well, and by itself.
         if area < RANK_AUC:
             return True
-        others = [one for one in self._own if one is not column]
+        others = [other for other in self._underived if other is not column]
         ranges = coarser(self._profile.snapshot.engine.dialect, self._axes[column.name], LOOKUP_BLOCKS)
-        alike = self._grouper.correlations(ranges, others, None)
-        return any(one >= SORTED_CORRELATION for one in alike.values())
+        correlations = self._grouper.correlations(ranges, others, None)
+        return any(correlation >= SORTED_CORRELATION for correlation in correlations.values())
 
     def _is_label(self, column: Summary, clustering: Clustering | None, is_parent: bool = False) -> bool:
         """Whether the column's values are categories, which have no order."""
@@ -203,20 +230,20 @@ class _EvidenceBuilder:
         return counts.names_groups or (self._has_label_name(column) and not counts.order_matters)
 
     def _parents(self, described: Sequence[Summary]) -> list[str]:
-        """In the order in which they should group the folds: labels before amounts."""
-        contacts = [one.name for one in self._columns if self._shapes[one.name] is Shape.CONTACT]
+        """The columns that name parents, in the order in which to group the folds: labels before amounts."""
+        contacts = [column.name for column in self._columns if self._shapes[column.name] is Shape.CONTACT]
         candidates = {
-            one.name: counts
-            for one in described
-            if (counts := self._by_value.get(one.name)) and counts.values >= FEWEST_GROUPS
-            if self._is_label(one, None) or counts.capped.names_groups
+            column.name: counts
+            for column in described
+            if (counts := self._by_value.get(column.name)) and counts.values >= FEWEST_GROUPS
+            if self._is_label(column, None) or counts.capped.names_groups
         }
         amounts = {name for name in candidates if self._looks_like_an_amount(self._profile.columns[name])}
-        own = self._profile.extended.original.names
+        unjoined = self._profile.extended.original.names
         named = {name for name in candidates if name in self._declared or naming.names_identifier(name)}
-        found = find_parents(self._grouper, described, own, candidates, amounts, named)
-        found = sorted([*found, *contacts], key=lambda name: (name in amounts, name in contacts))
-        return [name for name in found if name not in self._stated.nominal]
+        parents = find_parents(self._grouper, described, unjoined, candidates, amounts, named)
+        parents = sorted([*parents, *contacts], key=lambda name: (name in amounts, name in contacts))
+        return [name for name in parents if name not in self._stated.nominal]
 
     def _looks_like_an_amount(self, column: Summary) -> bool:
         if not column.type.is_number or column.name in self._declared or self._has_label_name(column):
@@ -224,7 +251,8 @@ class _EvidenceBuilder:
         return column.type is not ValueType.INTEGER or not shapes.is_dense(column)
 
     def _clustering(self, parents: Sequence[str], described: Sequence[Summary]) -> Clustering | None:
-        profile, stated = self._profile, self._stated.group_by
+        profile = self._profile
+        stated = self._stated.group_by
         if profile.classes is None:
             return None
         if stated:
@@ -233,11 +261,19 @@ class _EvidenceBuilder:
                 replace(Clustering.of(Grouping.of(stated), counts), groups=stated.groups)
             )
         named = (name for name in parents if name in self._by_value)
-        found = [Clustering.of(Grouping.of(profile.columns[name]), self._by_value[name]) for name in named]
-        keys = [one for one in self._columns if self._shapes[one.name] is Shape.KEY and one.type.is_text]
-        found += self._copies([one for one in described if one.name not in self._stated.set_aside])
-        found += self._measured([*prefix_groupings(keys), *day_groupings(profile.snapshot, self._columns)])
-        chosen = strongest(found)
+        clusterings = [
+            Clustering.of(Grouping.of(profile.columns[name]), self._by_value[name]) for name in named
+        ]
+        keys = [
+            column
+            for column in self._columns
+            if self._shapes[column.name] is Shape.KEY and column.type.is_text
+        ]
+        learned_from = [column for column in described if column.name not in self._stated.set_aside]
+        clusterings += self._copies(learned_from)
+        groupings = [*prefix_groupings(keys), *day_groupings(profile.snapshot, self._columns)]
+        clusterings += self._measured(groupings)
+        chosen = strongest(clusterings)
         return chosen and self._with_columns(chosen)
 
     def _copies(self, columns: Sequence[Summary]) -> list[Clustering]:
@@ -245,35 +281,45 @@ class _EvidenceBuilder:
         if self._grouper.count:
             return []
         snapshot = self._profile.snapshot
-        near = near_copies(snapshot, [one for one in columns if one.name not in self._stated.nominal])
+        not_nominal = [column for column in columns if column.name not in self._stated.nominal]
+        near = near_copies(snapshot, not_nominal)
         groupings = [
             *repeated_rows(snapshot, columns),
-            *(one for one in near if not self._is_named(one, columns)),
+            *(grouping for grouping in near if not self._is_named(grouping, columns)),
         ]
-        found = [one for one in self._measured(groupings) if one.is_significant]
+        significant = [clustering for clustering in self._measured(groupings) if clustering.is_significant]
         agreeing = (
-            one for one in found if one.grouping.name != WHOLE_ROWS or one.correlation >= COPIES_AGREE
+            clustering
+            for clustering in significant
+            if clustering.grouping.name != WHOLE_ROWS or clustering.correlation >= COPIES_AGREE
         )
         return sorted(agreeing, key=Clustering.design_effect)[-1:]
 
     def _is_named(self, grouping: Grouping, columns: Sequence[Summary]) -> bool:
         """Whether a label names the groups. It was then judged a parent or a dimension in its own right."""
-        labels = [one for one in columns if one.name in self._by_value and one.field not in grouping.reads]
+        labels = [
+            column
+            for column in columns
+            if column.name in self._by_value and column.field not in grouping.reads
+        ]
         # A column with far fewer values is constant within the groups without naming them.
-        as_fine = [one for one in labels if 2 * one.groups >= grouping.most_values]
+        as_fine = [label for label in labels if 2 * label.groups >= grouping.most_values]
         return any(share >= FIXED for share in self._grouper.correlations(grouping, as_fine, None).values())
 
     def _measured(self, groupings: Sequence[Grouping]) -> list[Clustering]:
         return list(map(Clustering.of, groupings, self._grouper.by_value(groupings)))
 
     def _time(self, keys: Collection[str]) -> tuple[Summary | None, Clustering | None]:
+        """The column that orders the rows in time, if any, and the target's clustering in its periods."""
         if self._profile.extended.backtest:  # its cutoffs are the order in time
             return None, None
-        columns, stated = self._profile.columns, self._stated.time
+        columns = self._profile.columns
+        stated = self._stated.time
         unknown = {*self._stated.numeric, *self._profile.extended.later}
         dates = [name for name in self._axes if shapes.is_time(columns[name])]
         names = [*dates, *(name for name in self._axes if name in keys)]
-        for name in [stated.name] if stated else [name for name in names if name not in unknown]:
+        candidates = [stated.name] if stated else [name for name in names if name not in unknown]
+        for name in candidates:
             steps = self._by_step.get(name)
             if steps is None or not (stated or (wanders(steps) and not steps.separates_classes)):
                 continue
@@ -284,13 +330,18 @@ class _EvidenceBuilder:
         return stated, None
 
     def _measurements_wander(self, periods: Clustering, keys: Collection[str]) -> bool:
-        measured = (one for one in self._own if one.type.is_number and one.groups >= FEWEST_GROUPS)
+        measured = (
+            column for column in self._underived if column.type.is_number and column.groups >= FEWEST_GROUPS
+        )
         wandering = [
-            one for one in measured if one.name not in keys and periods.columns[one.name] >= FIXED / 2
+            column
+            for column in measured
+            if column.name not in keys and periods.columns[column.name] >= FIXED / 2
         ]
         return len(wandering) >= WANDERING_COLUMNS
 
     def _with_columns(self, clustering: Clustering) -> Clustering:
+        """The clustering, with each column's intraclass correlation in the same groups."""
         columns = self._grouper.correlations(clustering.grouping, self._varying, clustering.cap)
         if self._profile.spread:
             # Amounts correlate more than their halves do: Sheppard's formula.

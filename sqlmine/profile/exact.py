@@ -19,14 +19,18 @@ ColumnPair = tuple[Summary, Summary]
 
 @dataclass(frozen=True)
 class ExactDependencies:
+    """The pairs of columns, by name, in which the first determines the second."""
+
     holding: frozenset[tuple[str, str]]
     monotone: frozenset[tuple[str, str]]
     """The one-to-one pairs of ordered columns, in both orders, that also rise or fall together."""
 
     def determines(self, left: str, right: str) -> bool:
+        """Whether rows that agree on `left` always agree on `right`."""
         return (left, right) in self.holding
 
     def one_to_one(self, left: str, right: str) -> bool:
+        """Whether each of the two columns determines the other."""
         return self.determines(left, right) and self.determines(right, left)
 
 
@@ -48,7 +52,9 @@ def exact_dependencies(
         rights = [by_field[field] for field in sample.not_refuted(left.field, plausible)]
         for start in range(0, len(rights), CHECKS_PER_QUERY):
             groups, confirmed = _confirm(snapshot, left, rights[start : start + CHECKS_PER_QUERY])
-            pairs += [(left, one) for one in confirmed if (snapshot.rows - groups) * bits[one.name] >= needed]
+            pairs += [
+                (left, right) for right in confirmed if (snapshot.rows - groups) * bits[right.name] >= needed
+            ]
     if population := snapshot.population:
         pairs = [pair for batch in _batches(pairs) for pair in _holding_on_all_rows(population, batch)]
     holding = {(left.name, right.name) for left, right in pairs}
@@ -101,15 +107,13 @@ def _batches(pairs: Sequence[ColumnPair]) -> Iterator[list[ColumnPair]]:
 
 
 def _holding_on_all_rows(snapshot: Snapshot, pairs: Sequence[ColumnPair]) -> list[ColumnPair]:
-    """Those that hold, by one scan."""
-    fields = list(dict.fromkeys(one.field for pair in pairs for one in pair))
+    """The pairs whose dependency holds in all the snapshot's rows, checked in one scan."""
+    fields = list(dict.fromkeys(column.field for pair in pairs for column in pair))
     flags = []
     for place, (left, right) in enumerate(pairs):
         # Windows, since MariaDB would scan the table again for each use of a named subquery.
-        value, group = (
-            snapshot.engine.dialect.sortable(right.field.sql, right.type),
-            f"OVER (PARTITION BY {left.field.sql})",
-        )
+        value = snapshot.engine.dialect.sortable(right.field.sql, right.type)
+        group = f"OVER (PARTITION BY {left.field.sql})"
         varies = f"{value} <> MAX({value}) {group} OR ({value} IS NULL AND COUNT({value}) {group} > 0)"
         flags.append(f"CASE WHEN {varies} THEN 1 ELSE 0 END AS b{place}")
     broken = snapshot.engine.row(
@@ -120,9 +124,9 @@ def _holding_on_all_rows(snapshot: Snapshot, pairs: Sequence[ColumnPair]) -> lis
 
 
 def _is_monotone(snapshot: Snapshot, left: Summary, right: Summary) -> bool:
-    """Of two columns that determine each other."""
+    """Whether two columns that determine each other also rise or fall together."""
     first, second = left.field.sql, right.field.sql
-    pairs, (one, other) = snapshot.engine.with_windows(
+    pairs, (left_rank, right_rank) = snapshot.engine.with_windows(
         f"(SELECT DISTINCT {first}, {second} FROM {snapshot.over(left.field, right.field)}"
         f" WHERE {first} IS NOT NULL AND {second} IS NOT NULL) AS pairs",
         [Window.dense_rank([first]), Window.dense_rank([second])],
@@ -130,6 +134,6 @@ def _is_monotone(snapshot: Snapshot, left: Summary, right: Summary) -> bool:
     )
     unequal, least, most = snapshot.engine.row(
         "SELECT COUNT(CASE WHEN a <> b THEN 1 END), MIN(a + b), MAX(a + b)"
-        f" FROM (SELECT {one} AS a, {other} AS b FROM {pairs}) AS ranks"
+        f" FROM (SELECT {left_rank} AS a, {right_rank} AS b FROM {pairs}) AS ranks"
     )
     return bool(not unequal or least == most)

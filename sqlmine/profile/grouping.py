@@ -37,20 +37,25 @@ class Grouping:
 
     @classmethod
     def of(cls, column: Summary) -> Self:
+        """The grouping by a column's values."""
         return cls(column.field, (column.field,), column.groups)
 
     @classmethod
     def by_nulls(cls, column: Summary) -> Self:
+        """The grouping into the rows in which a column is NULL, and the others."""
         is_null = f"CASE WHEN {column.field.sql} IS NULL THEN 1 ELSE 0 END"
         return cls(Field(column.name, ValueType.INTEGER, is_null), (column.field,), 2)
 
     @property
     def name(self) -> str:
+        """The name of what the rows are grouped by, as the user reads it."""
         return self.field.name
 
 
 @dataclass(frozen=True)
 class Grouper:
+    """Runs the queries that group a snapshot's rows."""
+
     snapshot: Snapshot
     target: Summary | None
     """None if there are no classes."""
@@ -58,18 +63,21 @@ class Grouper:
     """The column that says how many rows each row stands for."""
 
     def by_value(self, groupings: Sequence[Grouping]) -> list[ClassCounts]:
-        dialect, strides = self._dialect, [-(-one.most_values // MOST_VALUES) or 1 for one in groupings]
+        """Count the classes in each grouping's groups, whose ranks become the keys."""
+        dialect = self._dialect
+        strides = [-(-grouping.most_values // MOST_VALUES) or 1 for grouping in groupings]
         queries = [
-            f"SELECT {place}, rank_no, {self._class_sql}, n FROM {self._ranked_cells(one)}"
+            f"SELECT {place}, rank_no, {self._class_sql}, n FROM {self._ranked_cells(grouping)}"
             f" WHERE {dialect.divide('rank_no', RUN)} % {stride} = 0"
-            for place, (one, stride) in enumerate(zip(groupings, strides, strict=True))
+            for place, (grouping, stride) in enumerate(zip(groupings, strides, strict=True))
         ]
         return self._fetch(queries, strides)
 
     def by_step(self, axes: Sequence[Grouping]) -> list[ClassCounts]:
-        """For expressions that give a bounded number of integers, which become the keys."""
+        """Count the classes by expressions that give a bounded number of integers, which become the keys."""
         queries = [
-            f"SELECT {at}, g, {self._class_sql}, n FROM {self._cells(one)}" for at, one in enumerate(axes)
+            f"SELECT {place}, g, {self._class_sql}, n FROM {self._cells(axis)}"
+            for place, axis in enumerate(axes)
         ]
         return self._fetch(queries, [1] * len(axes))
 
@@ -80,26 +88,30 @@ class Grouper:
 
         It is that of a flag that halves the column, so it also sees values that are only nearly the same.
         """
-        found: dict[str, float] = {}
+        correlations: dict[str, float] = {}
         for start in range(0, len(columns), COLUMNS_PER_QUERY):
-            some = columns[start : start + COLUMNS_PER_QUERY]
-            found |= zip((one.name for one in some), self._correlations(grouping, some, cap), strict=True)
-        return found
+            batch = columns[start : start + COLUMNS_PER_QUERY]
+            names = [column.name for column in batch]
+            correlations |= zip(names, self._correlations(grouping, batch, cap), strict=True)
+        return correlations
 
     def _correlations(self, grouping: Grouping, columns: Sequence[Summary], cap: float | None) -> list[float]:
         dialect = self._dialect
         flags = [
-            f"CASE WHEN {_half(dialect, one)} THEN 1 ELSE 0 END AS f{at}" for at, one in enumerate(columns)
+            f"CASE WHEN {_half(dialect, column)} THEN 1 ELSE 0 END AS f{place}"
+            for place, column in enumerate(columns)
         ]
-        sums = [f"SUM(f{at} * w) AS s{at}" for at in range(len(columns))]
+        sums = [f"SUM(f{place} * w) AS s{place}" for place in range(len(columns))]
         share = f"CASE WHEN n > {cap} THEN {cap} / n ELSE 1 END" if cap else "1"
-        spreads = [
-            f"SUM({share} * s{at}), SUM({share} * s{at} * (n - s{at}) / n)" for at in range(len(columns))
-        ]
+        aggregates = []
+        for place in range(len(columns)):
+            aggregates.append(f"SUM({share} * s{place})")
+            aggregates.append(f"SUM({share} * s{place} * (n - s{place}) / n)")
+        reads = [column.field for column in columns]
         rows, freedom, *totals = self.snapshot.engine.row(
-            f"SELECT SUM({share} * n), SUM({share} * (n - 1)), {', '.join(spreads)} FROM ("
+            f"SELECT SUM({share} * n), SUM({share} * (n - 1)), {', '.join(aggregates)} FROM ("
             f"SELECT {dialect.cast('SUM(w)', ValueType.DOUBLE)} AS n, {', '.join(sums)}"
-            f" FROM {self._rows(grouping, flags, [one.field for one in columns])} GROUP BY g) AS grouped"
+            f" FROM {self._rows(grouping, flags, reads)} GROUP BY g) AS grouped"
         )
         if not freedom:
             return [0.0] * len(columns)
@@ -130,12 +142,10 @@ class Grouper:
         return f"(SELECT {selected} FROM {rows}) AS grouped_rows WHERE g IS NOT NULL AND w > 0"
 
     def _cells(self, grouping: Grouping) -> str:
-        rows = (
-            self._rows(grouping, [f"{self.target.field.sql} AS label"], [self.target.field])
-            if self.target
-            else None
-        )
-        rows = rows or self._rows(grouping, ["0 AS label"], [])
+        if self.target:
+            rows = self._rows(grouping, [f"{self.target.field.sql} AS label"], [self.target.field])
+        else:
+            rows = self._rows(grouping, ["0 AS label"], [])
         size = self._dialect.narrow("SUM(w)", 2**62) if self.count else "COUNT(*)"
         return f"(SELECT g, label, {size} AS n FROM {rows} GROUP BY g, label) AS cells"
 
@@ -149,19 +159,20 @@ class Grouper:
         cells: dict[int, list[list[int]]] = defaultdict(list)
         for place, *cell in self.snapshot.engine.integers(queries, 4).tolist():
             cells[place].append(cell)
-        found = []
+        class_counts = []
         for place, stride in enumerate(strides):
             key, label, rows = np.array(cells[place], np.int64).reshape(-1, 3).T
-            keys, value = np.unique(key, return_inverse=True)
+            keys, key_place = np.unique(key, return_inverse=True)
             counts = np.zeros((len(keys), label.max(initial=0) + 1))
-            np.add.at(counts, (value, label), rows)
-            found.append(ClassCounts(counts, keys, stride))
-        return found
+            np.add.at(counts, (key_place, label), rows)
+            class_counts.append(ClassCounts(counts, keys, stride))
+        return class_counts
 
 
 def _half(dialect: Dialect, column: Summary) -> str:
     """A condition that holds in some of a column's rows, and in about half if it can."""
-    sql, values = column.field.sql, column.values
+    sql = column.field.sql
+    values = column.values
     if not column.type.is_ordered:
         marked = sorted(values, key=lambda value: -value.rows)[:MARKED_VALUES:2]
         return f"{dialect.index_in(sql, [value.text for value in marked], column.type)} IS NOT NULL"
@@ -169,5 +180,6 @@ def _half(dialect: Dialect, column: Summary) -> str:
     middle = column.extent[0].position / 2 + column.extent[1].position / 2
     if values and column.is_listed:
         below = list(accumulate(value.rows for value in values))
-        middle = values[min(range(len(values)), key=lambda at: abs(2 * below[at] - below[-1]))].position
+        nearest_half = min(range(len(values)), key=lambda place: abs(2 * below[place] - below[-1]))
+        middle = values[nearest_half].position
     return f"{dialect.position(sql, column.type)} <= {dialect.double(middle if math.isfinite(middle) else 0)}"

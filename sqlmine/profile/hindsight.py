@@ -21,7 +21,8 @@ from sqlmine.values import ValueType
 
 TELLS_CUTOFF = 0.5
 """Of a feature's variance, the share between the cutoffs. All these were tuned on generated shops."""
-BLOCKS, MOST_VALUES = 20, 50
+BLOCKS = 20
+MOST_VALUES = 50
 POWER, POWER_IF_NAMED, POWER_IF_FEATURE = 0.5, 0.25, 0.75
 """The least that marks a final state: see `stopping`, where a trait has 0 and a state 1."""
 RUNNING_TOTAL, CLOSER = 0.5, 0.9
@@ -34,13 +35,14 @@ def cutoff_proxies(profile: Profile, columns: list[Summary]) -> list[str]:
     if (backtest := profile.extended.backtest) is None or not backtest.has_earlier_cutoffs:
         return []
     by_cutoff = Grouping.of(profile.columns[backtest.cutoff_column])
-    found = Grouper(profile.snapshot, None).correlations(by_cutoff, columns, None)
-    return [name for name, share in found.items() if share >= TELLS_CUTOFF]
+    correlations = Grouper(profile.snapshot, None).correlations(by_cutoff, columns, None)
+    return [name for name, share in correlations.items() if share >= TELLS_CUTOFF]
 
 
 def leaking_columns(profile: Profile, columns: list[Summary]) -> Iterator[tuple[str, str]]:
-    """Each with the reason."""
-    backtest, probes = profile.extended.backtest, profile.extended.probes
+    """The name of each column that tells of what followed the cutoff, with the reason."""
+    backtest = profile.extended.backtest
+    probes = profile.extended.probes
     if backtest is None or probes is None:
         return
     for column in columns:
@@ -56,10 +58,15 @@ def leaking_columns(profile: Profile, columns: list[Summary]) -> Iterator[tuple[
 
 
 class _Check:
+    """The tests of one column for hindsight."""
+
     def __init__(self, profile: Profile, backtest: Backtest, probes: Probes, column: Summary) -> None:
         snapshot = profile.snapshot
-        self._engine, self._fields = snapshot.engine, snapshot.fields
-        self._backtest, self._probes, self._column = backtest, probes, column
+        self._engine = snapshot.engine
+        self._fields = snapshot.fields
+        self._backtest = backtest
+        self._probes = probes
+        self._column = column
         self._is_feature = column.name in profile.extended.automatic
         self._day = snapshot.fields[backtest.cutoff_column]
         read = [snapshot.fields[name] for name in (*probes.names, *probes.totals)]
@@ -77,7 +84,8 @@ class _Check:
             return False
         sides = levels
         if len(levels.events) > 2:
-            sides = (levels.with_ranges() if self._column.type.is_ordered else levels).with_others(levels)
+            groups = levels.with_ranges() if self._column.type.is_ordered else levels
+            sides = groups.with_others(levels)
         fading = fading_groups(sides, levels, np.mean(list(self._probes.counts.values()), axis=1))
         power = max((group.power or 0 for group in fading), default=0)
         if self._is_feature:
@@ -92,7 +100,9 @@ class _Check:
 
         The number of those windows is its `depth`, and `e0` counts its events in the last.
         """
-        dialect, probes, backtest = self._engine.dialect, self._probes, self._backtest
+        dialect = self._engine.dialect
+        probes = self._probes
+        backtest = self._backtest
         since_first = self._fields[probes.first].sql
         followed_days = Cutoff(days=(probes.end,)).age(dialect, self._day.sql)
         # Rows that were chosen or described by their events are followed only from the cutoff.
@@ -111,14 +121,19 @@ class _Check:
         )
 
     def _levels(self) -> Timelines:
-        """By blocks in order, or by the commonest values. NULL is a level. Rows of one depth are a cohort."""
-        dialect, rows, depths = self._engine.dialect, self._followed_rows(), len(self._probes.counts)
+        """The events by blocks of ordered values, or by the commonest values.
+
+        NULL is a level. Rows of one depth are a cohort.
+        """
+        dialect = self._engine.dialect
+        rows = self._followed_rows()
+        depths = len(self._probes.counts)
         cells = [(depth, window) for depth in range(FEWEST_WINDOWS, depths + 1) for window in range(depth)]
         all_events = dialect.cast(" + ".join(f"e{window}" for window in range(depths)), ValueType.DOUBLE)
         terms = [f"CASE WHEN depth = {depth} THEN e{window} ELSE 0 END" for depth, window in cells]
         terms.append(f"{all_events} * {all_events}")
-        named = ", ".join(f"SUM({term}) AS s{at}" for at, term in enumerate(terms))
-        sums = ", ".join(f"SUM(s{at})" for at in range(len(terms)))
+        named = ", ".join(f"SUM({term}) AS s{place}" for place, term in enumerate(terms))
+        sums = ", ".join(f"SUM(s{place})" for place in range(len(terms)))
         values = f"(SELECT v, COUNT(*) AS n, {named} FROM {rows} GROUP BY v) AS by_value"
         if self._column.type.is_ordered:
             [total] = self._engine.row(f"SELECT COUNT(*) FROM {rows}")
@@ -136,30 +151,35 @@ class _Check:
         )
         counted = np.array(by_level, float).reshape(-1, len(terms))
         events = np.zeros((len(counted), depths, depths))
-        for at, (depth, window) in enumerate(cells):
-            events[:, depth - 1, window] = counted[:, at]
+        for place, (depth, window) in enumerate(cells):
+            events[:, depth - 1, window] = counted[:, place]
         return Timelines(events, counted[:, -1])
 
     def is_running_total(self) -> bool:
+        """Whether the column is a total that includes events after the cutoff."""
         return any(self._follows(so_far, ever) for so_far, ever in self._probes.totals.items())
 
-    def _follows(self, *totals: str) -> bool:
-        """Whether it is nearer to the second than to the first."""
-        fields = [self._column.field, *map(self._fields.__getitem__, totals)]
-        numbers = ["1", *(self._engine.dialect.position(one.sql, one.type) for one in fields)]
+    def _follows(self, total_so_far: str, total_ever: str) -> bool:
+        """Whether the column is nearer to the total over all time than to that up to the cutoff."""
+        fields = [self._column.field, self._fields[total_so_far], self._fields[total_ever]]
+        numbers = ["1", *(self._engine.dialect.position(field.sql, field.type) for field in fields)]
         pairs = list(combinations_with_replacement(range(4), 2))
         means = ", ".join(f"AVG({numbers[first]} * {numbers[second]})" for first, second in pairs)
         is_last = self._is_at(self._backtest.cutoffs[-1])
-        found = self._engine.row(
+        averages = self._engine.row(
             f"SELECT {means} FROM {self._rows} WHERE {is_last} AND {self._column.field.sql} IS NOT NULL"
         )
-        mean = dict(zip(pairs, (math.nan if one is None else float(one) for one in found), strict=True))
+        mean = {
+            pair: math.nan if average is None else float(average)
+            for pair, average in zip(pairs, averages, strict=True)
+        }
 
         def covariance(first: int, second: int) -> float:
             return mean[first, second] - mean[0, first] * mean[0, second]
 
-        so_far, ever = (
-            covariance(1, at) * covariance(1, at) / (covariance(1, 1) * covariance(at, at) or math.nan)
-            for at in (2, 3)
-        )
+        def r_squared(total: int) -> float:
+            shared = covariance(1, total)
+            return shared * shared / (covariance(1, 1) * covariance(total, total) or math.nan)
+
+        so_far, ever = r_squared(2), r_squared(3)
         return ever >= RUNNING_TOTAL and 1 - ever < CLOSER * (1 - so_far) - 1e-9

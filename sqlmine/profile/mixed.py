@@ -42,6 +42,8 @@ BARE_RANGE = re.compile(r"\d+-\d+")
 
 @dataclass(frozen=True)
 class Term:
+    """A word or a range that stands for an amount, with the ways in which the table spells it."""
+
     text: str
     is_word: bool
     """If not, it is matched as it is spelt: a range, a numbered answer, or a value of a declared order."""
@@ -62,7 +64,10 @@ class Term:
 
 
 def key_sql(dialect: Dialect, column: str, *, words: bool) -> str:
-    """A range keeps its spelling, since its dashes matter."""
+    """The SQL of a column's text as it is matched with the keys of words, or of other terms.
+
+    A range keeps its spelling, since its dashes matter.
+    """
     return dialect.squeezed(column) if words else dialect.exact_text(column)
 
 
@@ -122,10 +127,11 @@ class Mixed:
     has_thousands: bool = False
 
     def rows_of(self, *, words: bool) -> int:
+        """The number of rows that hold a word, or with `words` false, any other term."""
         return sum(meaning.term.rows for meaning in self.terms if meaning.term.is_word == words)
 
     def placed_sql(self, dialect: Dialect, column: str) -> str:
-        """NULL where the column counts as missing."""
+        """An expression that is NULL where the column counts as missing, and 1 elsewhere."""
         terms = among_terms(dialect, column, (meaning.term for meaning in self.terms))
         number = number_sql(dialect, column, has_thousands=self.has_thousands)
         return f"CASE WHEN {' OR '.join([f'{number} IS NOT NULL', *terms])} THEN 1 END"
@@ -142,11 +148,14 @@ def find_mixed(
     snapshot: Snapshot, columns: Sequence[Summary], vocabulary: Vocabulary, numeric: Names, nominal: Names
 ) -> tuple[Snapshot, dict[str, Mixed]]:
     """The mixed columns, and the snapshot with a field for the numbers in each."""
-    source, dialect = snapshot.source, snapshot.engine.dialect
-    stated = {
-        own: fixed for name, fixed in vocabulary.columns.items() if (own := match_name(name, source.names))
-    }
-    required, categories = {*source.named(numeric), *stated}, source.named(nominal)
+    source = snapshot.source
+    dialect = snapshot.engine.dialect
+    stated = {}
+    for typed, scale in vocabulary.columns.items():
+        if name := match_name(typed, source.names):
+            stated[name] = scale
+    required = {*source.named(numeric), *stated}
+    categories = source.named(nominal)
     candidates = [
         column
         for column in columns
@@ -166,15 +175,15 @@ def find_mixed(
     snapshot = snapshot.adding(parts)
     summaries = summarise(snapshot, list(parts), Sample(snapshot, list(parts)), exact=False)
 
-    found = {}
+    mixed_columns = {}
     for column, numbers, texts in zip(candidates, summaries[::2], summaries[1::2], strict=True):
         mixed, readings = _read(column, numbers, texts, vocabulary, stated.get(column.name, StatedScale()))
         is_required = column.name in required and not ordered_levels(source.column(column.name), vocabulary)
         if is_required and mixed.unplaced_rows == column.present:
             raise SqlmineError(f"{column.name} holds no numbers, ranges or known words, so it has no order.")
         if is_required or _is_mixed(column, mixed, readings, vocabulary):
-            found[column.name] = mixed
-    return snapshot, found
+            mixed_columns[column.name] = mixed
+    return snapshot, mixed_columns
 
 
 def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
@@ -185,12 +194,12 @@ def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
     padded = sum(bool(re.fullmatch(r"0\d+", value.text)) for value in values)
     if len(values) < FEWEST_VALUES or padded > PADDED_SHARE * len(values):
         return False
-    reader = AnswerReader.of(vocabulary, [(one.text, one.rows) for one in values])
+    reader = AnswerReader.of(vocabulary, [(value.text, value.rows) for value in values])
     number = f"{NUMBER}|{WITH_THOUSANDS}" if _has_thousands(column) else NUMBER
     unplaced = [value for value in values if not (re.match(number, value.text) or reader.read(value.text))]
     # Only the commonest values are listed, so they are weighed against all rows and also counted.
     return (
-        2 * sum(one.rows for one in unplaced) <= column.present
+        2 * sum(value.rows for value in unplaced) <= column.present
         and len(unplaced) < len(values) * PLACED_OTHERWISE
     )
 
@@ -198,40 +207,46 @@ def _may_be_mixed(column: Summary, vocabulary: Vocabulary) -> bool:
 def ordered_levels(column: Column, vocabulary: Vocabulary) -> list[str]:
     """An ENUM's values, if their declared order can be a scale. Numbers have an order of their own."""
     levels = [
-        one
-        for at, one in enumerate(column.levels)
-        if not vocabulary.is_no_value(one) or (at == 0 and squeezed(one) in NOTHING)
+        level
+        for place, level in enumerate(column.levels)
+        if not vocabulary.is_no_value(level) or (place == 0 and squeezed(level) in NOTHING)
     ]
-    is_scale = FEWEST_VALUES <= len(levels) <= MOST_RANGES and not any(
-        re.match(NUMBER, one) for one in levels
-    )
-    return levels if is_scale else []
+    if not FEWEST_VALUES <= len(levels) <= MOST_RANGES:
+        return []
+    return [] if any(re.match(NUMBER, level) for level in levels) else levels
 
 
 def _read(
     column: Summary, numbers: Summary, texts: Summary, vocabulary: Vocabulary, stated: StatedScale
 ) -> tuple[Mixed, list[WordReading]]:
+    """Read a column's texts as terms. Also give the readings of the words among them."""
     spelt: dict[WordReading | Interval, list[Value]] = defaultdict(list)
     unplaced: list[Value] = []
-    reader = AnswerReader.of(vocabulary, [(one.text, one.rows) for one in {*column.values, *texts.values}])
+    reader = AnswerReader.of(
+        vocabulary, [(value.text, value.rows) for value in {*column.values, *texts.values}]
+    )
     for value in sorted(texts.values, key=lambda value: -value.rows):
         meant = reader.read(value.text)
         if isinstance(meant, Interval) and meant not in spelt and len(spelt) >= MOST_RANGES:
             meant = None
-        (spelt[meant] if meant else unplaced).append(value)
+        if meant:
+            spelt[meant].append(value)
+        else:
+            unplaced.append(value)
     readings = [meant for meant in spelt if isinstance(meant, WordReading)]
     for relative in vocabulary.relatives(readings):
         spelt.setdefault(relative, [])
 
     def meaning(meant: WordReading | Interval, values: list[Value]) -> Meaning:
-        spellings, rows = tuple(value.text for value in values), sum(value.rows for value in values)
+        spellings = tuple(value.text for value in values)
+        rows = sum(value.rows for value in values)
         if isinstance(meant, WordReading):
             return Meaning(Term(meant.text, True, spellings, rows), meant.word)
         return Meaning(Term(spellings[0].strip(), False, spellings, rows), meant)
 
     terms = [meaning(meant, values) for meant, values in spelt.items()]
-    unplaced_rows = texts.present - sum(one.term.rows for one in terms)
-    off_scale = sorted(one.text for one in unplaced if vocabulary.is_off_scale(one.text))
+    unplaced_rows = texts.present - sum(placed.term.rows for placed in terms)
+    off_scale = sorted(value.text for value in unplaced if vocabulary.is_off_scale(value.text))
     mixed = Mixed(
         numbers, terms, unplaced, unplaced_rows, stated, off_scale, has_thousands=_has_thousands(column)
     )
@@ -247,11 +262,11 @@ def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[WordReading], vo
         return False  # small, old and cheap are kinds, not degrees
     if ranges > numbers and shapes.is_near_unique(column):
         return False  # phone numbers, say
-    if not numbers and _are_codes([one for one in mixed.terms if one.term.rows]):
+    if not numbers and _are_codes([meaning for meaning in mixed.terms if meaning.term.rows]):
         return False
     if not mixed.terms and _is_numbering(column, mixed.numbers):
         return False
-    blank = sum(one.rows for one in mixed.unplaced if vocabulary.is_no_value(one.text))
+    blank = sum(value.rows for value in mixed.unplaced if vocabulary.is_no_value(value.text))
     needed = PLACED_AMONG_NUMBERS if numbers >= MANY_NUMBERS else PLACED_OTHERWISE
     return column.present - mixed.unplaced_rows >= needed * (column.present - blank)
 
@@ -259,19 +274,24 @@ def _is_mixed(column: Summary, mixed: Mixed, readings: Sequence[WordReading], vo
 def _are_codes(terms: Sequence[Meaning]) -> bool:
     """Whether all are as bare as `10-20`, and do not follow on from each other as bands would."""
     ranges = [
-        one.value for one in terms if isinstance(one.value, Interval) and BARE_RANGE.fullmatch(one.term.text)
+        meaning.value
+        for meaning in terms
+        if isinstance(meaning.value, Interval) and BARE_RANGE.fullmatch(meaning.term.text)
     ]
     if len(ranges) < len(terms):
         return False
-    gaps = [after.low - before.high for before, after in pairwise(sorted(ranges, key=lambda one: one.low))]
+    gaps = [
+        after.low - before.high
+        for before, after in pairwise(sorted(ranges, key=lambda interval: interval.low))
+    ]
     return any(gap < 0 for gap in gaps) or 2 * sum(gap <= 1 for gap in gaps) < len(gaps)
 
 
 def _is_numbering(column: Summary, numbers: Summary) -> bool:
     """Whether digits name things: a serial number, or a few codes of one length."""
-    if naming.names_measure(column.name) or not all(
-        value.text.strip().isdecimal() for value in column.values
-    ):
+    if naming.names_measure(column.name):
+        return False
+    if not all(value.text.strip().isdecimal() for value in column.values):
         return False
     lengths = {len(value.text) for value in column.values}
     is_account = len(lengths) == 1 and min(lengths) >= ACCOUNT_DIGITS

@@ -35,22 +35,27 @@ MOST_WITHIN_VARIANCE = 0.05
 
 def near_copies(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Grouping]:
     """The rows by their tight clusters, if the measurements form many. A row that lacks one has no group."""
-    fields = [one.field for one in columns if _is_measurement(one)][:SAMPLE_COLUMNS]
+    fields = [column.field for column in columns if _is_measurement(column)][:SAMPLE_COLUMNS]
     if len(fields) < 2 or snapshot.rows > MOST_ROWS_SEARCHED:
         return
-    if len(points := _sample(snapshot, fields)) < 2 * FEWEST_GROUPS:
+    points = _sample(snapshot, fields)
+    if len(points) < 2 * FEWEST_GROUPS:
         return
     # A stray value must not set a column's scale.
     ends = np.quantile(points, [0.01, 0.99], axis=0, method="nearest")
     points = np.clip(points, *np.clip(ends, -1e150, 1e150))
     scale = np.maximum(points.std(axis=0), 1e-150)
-    if len(steady := _steady_columns(points / scale)) < 2:
+    steady = _steady_columns(points / scale)
+    if len(steady) < 2:
         return
     # Exact ties are no sign of a parent: whole numbers and list prices have them anyway.
-    rows, points = len(points), np.unique(points[:, steady], axis=0)
+    rows = len(points)
+    points = np.unique(points[:, steady], axis=0)
     name = NEAR_COPIES if 2 * len(points) > rows else WHOLE_ROWS
-    if (cluster := _clusters((points - points.mean(axis=0)) / scale[steady])) is not None:
-        used, dialect = tuple(fields[at] for at in steady), snapshot.engine.dialect
+    cluster = _clusters((points - points.mean(axis=0)) / scale[steady])
+    if cluster is not None:
+        used = tuple(fields[place] for place in steady)
+        dialect = snapshot.engine.dialect
         sql = f"CASE WHEN {_are_present(used)} THEN {_cell_sql(dialect, used, points, cluster)} END"
         yield Grouping(Field(name, ValueType.INTEGER, sql), used, int(cluster.max()) + 1)
 
@@ -61,20 +66,21 @@ def _is_measurement(column: Summary) -> bool:
 
 
 def _are_present(fields: Sequence[Field]) -> str:
-    return " AND ".join(f"{one.sql} IS NOT NULL" for one in fields)
+    return " AND ".join(f"{field.sql} IS NOT NULL" for field in fields)
 
 
 def _sample(snapshot: Snapshot, fields: Sequence[Field]) -> Floats:
     """Shape (rows, fields). A systematic sample of the distinct, complete rows, so all engines agree."""
-    dialect, names = snapshot.engine.dialect, ", ".join(one.sql for one in fields)
-    items = ", ".join(f"{dialect.position(one.sql, one.type)} AS {one.sql}" for one in fields)
-    found = snapshot.engine.rows(
-        f"WITH different AS (SELECT DISTINCT {items} FROM {snapshot.over(*fields)}"
+    dialect = snapshot.engine.dialect
+    names = ", ".join(field.sql for field in fields)
+    positions = ", ".join(f"{dialect.position(field.sql, field.type)} AS {field.sql}" for field in fields)
+    rows = snapshot.engine.rows(
+        f"WITH different AS (SELECT DISTINCT {positions} FROM {snapshot.over(*fields)}"
         f" WHERE {_are_present(fields)}), numbered AS (SELECT {names},"
         f" ROW_NUMBER() OVER (ORDER BY {names}) AS place, COUNT(*) OVER () AS total FROM different)"
         f" SELECT {names} FROM numbered WHERE place * {SAMPLE_ROWS} % total < {SAMPLE_ROWS} ORDER BY place"
     )
-    return np.array(found, float).reshape(-1, len(fields))
+    return np.array(rows, float).reshape(-1, len(fields))
 
 
 def _steady_columns(points: Floats) -> Integers:
@@ -84,21 +90,25 @@ def _steady_columns(points: Floats) -> Integers:
     """
     count, width = points.shape
     shuffled = np.random.default_rng(0).permutation(points)  # or ties would be in the order of other columns
-    goes_with, lags = np.zeros((width, width), bool), (1, count // FEWEST_GROUPS)
-    for at in range(width):
-        rows = shuffled[np.argsort(shuffled[:, at], kind="stable")]
+    goes_with = np.zeros((width, width), bool)
+    lags = (1, count // FEWEST_GROUPS)
+    for column in range(width):
+        rows = shuffled[np.argsort(shuffled[:, column], kind="stable")]
         adjacent, distant = ((abs(rows[lag:] - rows[:-lag]) < TOLERANCE).sum(axis=0) for lag in lags)
         by_chance = STANDARD_ERRORS * np.sqrt(adjacent + distant)
-        goes_with[at] = adjacent - distant > np.maximum(distant / 2, by_chance)
+        goes_with[column] = adjacent - distant > np.maximum(distant / 2, by_chance)
     np.fill_diagonal(goes_with, False)
     return np.flatnonzero((goes_with | goes_with.T).any(axis=0) & (np.ptp(points, axis=0) > 0))
 
 
 def _clusters(points: Floats) -> Integers | None:
-    """Of points in ascending order. Small clusters show in a slice of them, and large ones in a sample."""
+    """Each point's cluster, or None if there are no tight ones. The points must be in ascending order.
+
+    Small clusters show in a slice of the points, and large ones in a sample.
+    """
     if (excess := len(points) - SCREENED_ROWS) > 0:
         screened = (points[excess // 2 :][:SCREENED_ROWS], points[:: len(points) // SCREENED_ROWS + 1])
-        if all(_SpanningTree.of(some).clusters() is None for some in screened):
+        if all(_SpanningTree.of(subset).clusters() is None for subset in screened):
             return None
     return _SpanningTree.of(points).clusters()
 
@@ -115,7 +125,8 @@ class _SpanningTree:
     def of(cls, points: Floats) -> Self:
         """The minimum spanning tree, by Prim's algorithm."""
         order, links = np.zeros((2, len(points)), np.int64)
-        nearest, norms = np.full(len(points), np.inf), (points**2).sum(axis=1)
+        nearest = np.full(len(points), np.inf)
+        norms = (points**2).sum(axis=1)
         for step in range(1, len(points)):
             last = order[step - 1]
             squares = norms + norms[last] - 2 * (points @ points[last])
@@ -126,11 +137,12 @@ class _SpanningTree:
 
     def clusters(self) -> Integers | None:
         """Each point's cluster, at the least linking distance that gives distinct ones, if they are tight."""
-        points, count = self.points, len(self.points)
+        points = self.points
+        count = len(points)
         lengths = np.linalg.norm(points - points[self.links], axis=1)
         ascending = np.sort(lengths)
         clusters, wider = (
-            count + 1 - np.searchsorted(ascending, ascending * by, "right") for by in (1, GAP_RATIO)
+            count + 1 - np.searchsorted(ascending, ascending * ratio, "right") for ratio in (1, GAP_RATIO)
         )
         # Of points strewn along a line, the share clusters / count would stay apart. In a plane, fewer do.
         is_distinct = (wider / clusters - clusters / count >= LEAST_STABLE_SHARE) & (wider >= FEWEST_GROUPS)
@@ -151,7 +163,8 @@ def _centres(points: Floats, cluster: Integers) -> Floats:
 
 def _cell_sql(dialect: Dialect, fields: Sequence[Field], points: Floats, cluster: Integers) -> str:
     """An expression for the cluster whose cell a row is in."""
-    centres, spread = _centres(points, cluster), points.std(axis=0)
+    centres = _centres(points, cluster)
+    spread = points.std(axis=0)
 
     def among(clusters: Integers) -> str:
         arms = []
@@ -160,14 +173,16 @@ def _cell_sql(dialect: Dialect, fields: Sequence[Field], points: Floats, cluster
             margin = len(clusters) // 4
             ascending = np.sort(centres[clusters], axis=0)[margin : len(clusters) - margin]
             gaps = np.diff(ascending, axis=0) / spread
-            rank, at = np.unravel_index(gaps.argmax(), gaps.shape)
-            cut = float(f"{ascending[rank : rank + 2, at].mean():.12g}")
-            below = centres[clusters, at] <= cut
+            rank, column = np.unravel_index(gaps.argmax(), gaps.shape)
+            cut = float(f"{ascending[rank : rank + 2, column].mean():.12g}")
+            below = centres[clusters, column] <= cut
             if below.all() or not below.any():
                 break
             # The smaller side is the one to nest, since SQLite allows few levels.
             sign, side = ("<=", below) if below.mean() <= 0.5 else (">", ~below)
-            arms.append(f"WHEN {fields[at].sql} {sign} {dialect.double(cut)} THEN {among(clusters[side])}")
+            arms.append(
+                f"WHEN {fields[column].sql} {sign} {dialect.double(cut)} THEN {among(clusters[side])}"
+            )
             clusters = clusters[~side]
         return f"CASE {' '.join(arms)} ELSE {clusters[0]} END" if arms else str(clusters[0])
 

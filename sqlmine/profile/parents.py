@@ -23,36 +23,39 @@ MOST_CANDIDATES = 12
 def find_parents(
     grouper: Grouper,
     columns: Sequence[Summary],
-    own: Collection[str],
+    unjoined: Collection[str],
     candidates: Mapping[str, ClassCounts],
     amounts: Collection[str],
     named: Collection[str],
 ) -> list[str]:
     """Those of the `candidates` that name parents, in table order.
 
-    `own` are the columns that no join has added. `amounts` are candidates that may only describe a parent.
+    `unjoined` are the columns that no join added. `amounts` are candidates that may only describe a parent.
     `named` are declared or named as identifiers, which decides where the target does not depend on them.
     """
-    by_name = {one.name: one for one in columns}
+    by_name = {column.name: column for column in columns}
     finest = sorted(candidates, key=lambda name: (name in amounts, -candidates[name].values))
     unrelated = (name for name in named if not candidates[name].capped.values_matter)
     parents = {name for name in unrelated if candidates[name].rows <= FEW_ROWS * candidates[name].values}
     described: set[str] = set()
     for name in finest[:MOST_CANDIDATES]:
-        counts, column = candidates[name], by_name[name]
-        size, target = counts.rows / counts.values, counts.capped
+        counts = candidates[name]
+        column = by_name[name]
+        size = counts.rows / counts.values
+        target = counts.capped
         if (name in amounts and name in described) or not (size <= FEW_ROWS or target.values_matter):
             continue
-        others = [one for one in columns if one is not column and not _may_be_another_name(one, column)]
+        others = [
+            other for other in columns if other is not column and not _may_be_another_name(other, column)
+        ]
         correlations = grouper.correlations(Grouping.of(column), others, counts.cap)
         fixed = {other for other, correlation in correlations.items() if correlation >= FIXED}
-        own_others = [other for other in correlations if other in own]
+        unjoined_others = [other for other in correlations if other in unjoined]
         fixes_target = target.values_matter and target.correlation >= FIXES_TARGET
         few_rows_fix_target = fixes_target and size <= 2 * FEW_ROWS
         fixes_several = len(fixed) >= SEVERAL and (fixes_target or size <= FEW_ROWS)
-        fixes_most = size <= 2 * FEW_ROWS and len(fixed.intersection(own)) >= max(
-            SEVERAL, (len(own_others) + 1) / 2
-        )
+        majority = max(SEVERAL, (len(unjoined_others) + 1) / 2)
+        fixes_most = size <= 2 * FEW_ROWS and len(fixed.intersection(unjoined)) >= majority
         if few_rows_fix_target or fixes_several or fixes_most:
             parents.add(name)
             described |= fixed

@@ -25,6 +25,8 @@ from sqlmine.source.tables import Source
 
 @dataclass(frozen=True)
 class ProfileSettings:
+    """The options that decide how the columns, the target and the weights are read."""
+
     vocabulary: str | Path | VocabularyFile | None = None
     numeric: Names = ()
     nominal: Names = ()
@@ -35,11 +37,13 @@ class ProfileSettings:
     needs_classes: bool = True
     """Whether to refuse a target whose values are neither classes nor, where `is_amount` allows, amounts."""
     is_amount: bool | None = False
-    """Whether the target is one. None if its values decide."""
+    """Whether the target is an amount, or None if its values must decide."""
 
 
 @dataclass(frozen=True)
 class Profile:
+    """What is known of a snapshot's columns and target before any column is chosen."""
+
     extended: ExtendedSource
     snapshot: Snapshot
     sample: Sample
@@ -51,15 +55,17 @@ class Profile:
     classes: Summary | None
     """The target, if its values are classes; the halves of an amount."""
     spread: Spread | None = None
-    """Of a target that is an amount."""
+    """Where the target's values lie, if it is an amount."""
     weighting: Weighting | None = None
 
     @property
     def source(self) -> Source:
+        """The table or query whose rows were profiled."""
         return self.snapshot.source
 
     @property
     def target_reads(self) -> tuple[str, ...]:
+        """The names of the columns that the target is, or is computed from."""
         return self.extended.target.reads if self.extended.target else ()
 
     def column_for(self, option: str, typed: str) -> Summary:
@@ -70,7 +76,9 @@ class Profile:
 
 
 def profile_source(extended: ExtendedSource, snapshot: Snapshot, settings: ProfileSettings) -> Profile:
-    source, reads = extended.source, extended.target.reads if extended.target else ()
+    """Summarise every column, find those that hold amounts as text, and check the target and the weights."""
+    source = extended.source
+    reads = extended.target.reads if extended.target else ()
     source.engine.observer.progress("Profiling the columns")
     fields = [*snapshot.fields.values(), *([snapshot.target] if snapshot.target else [])]
     sample = Sample(snapshot, fields)
@@ -78,7 +86,8 @@ def profile_source(extended: ExtendedSource, snapshot: Snapshot, settings: Profi
     target = summaries.pop() if snapshot.target else None
     vocabulary = load_vocabulary(settings.vocabulary)
     snapshot, mixed = find_mixed(snapshot, summaries, vocabulary, settings.numeric, settings.nominal)
-    classes, spread = target if settings.needs_classes else None, None
+    classes = target if settings.needs_classes else None
+    spread = None
     if target and _is_amount(target, stated=settings.is_amount):
         spread = _checked_spread(target, snapshot)
         snapshot, classes = halves_of(snapshot, spread)
@@ -87,7 +96,7 @@ def profile_source(extended: ExtendedSource, snapshot: Snapshot, settings: Profi
         _check_classes(classes, snapshot, declared_nominal=is_nominal)
     columns = {summary.name: summary for summary in summaries}
     settled = {*mixed, *source.named(settings.nominal), *reads, *snapshot.withheld}
-    others = {name: one for name, one in columns.items() if name not in settled}
+    others = {name: column for name, column in columns.items() if name not in settled}
     required = set(source.named(settings.numeric))
     mixed |= declared_orders(Grouper(snapshot, classes), others, required, vocabulary)
     profile = Profile(extended, snapshot, sample, columns, target, mixed, classes, spread)
@@ -97,9 +106,13 @@ def profile_source(extended: ExtendedSource, snapshot: Snapshot, settings: Profi
 def _weighted(profile: Profile, typed: str, kind: str | None) -> Profile:
     column = profile.column_for("--weight", typed)
     aside = {column.name, *profile.target_reads, *profile.extended.automatic}
-    others = [one for one in profile.columns.values() if one.name not in aside and not _names_rows(one)]
-    others += filter(None, [profile.target])
-    weighting, spread = read_weighting(profile.snapshot, column, kind, others), profile.spread
+    others = [
+        other for other in profile.columns.values() if other.name not in aside and not _names_rows(other)
+    ]
+    if profile.target:
+        others.append(profile.target)
+    weighting = read_weighting(profile.snapshot, column, kind, others)
+    spread = profile.spread
     if spread and profile.target and weighting.are_counts:  # a row that counts for many is not alone
         spread = _checked_spread(profile.target, profile.snapshot, weighting)
     return replace(profile, weighting=weighting, spread=spread)
@@ -130,14 +143,15 @@ def _checked_spread(target: Summary, snapshot: Snapshot, weighting: Weighting | 
 
 
 def _check_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: bool) -> None:
-    source, classes = snapshot.source, snapshot.population.classes if snapshot.population else target.groups
+    source = snapshot.source
+    classes = snapshot.population.classes if snapshot.population else target.groups
     if target.distinct == 1:
         raise SqlmineError(
             f"The target {target.name} has one class only ('{target.values[0].text}'), "
             "so there is nothing to tell apart."
         )
     if not declared_nominal and _is_key(target):
-        advice = f" If it is an amount, add --numeric {target.name}." * target.type.is_number
+        advice = f" If it is an amount, add --numeric {target.name}." if target.type.is_number else ""
         raise SqlmineError(
             f"The target {target.name} is a key: nearly every row has a value of its own. "
             f"Choose a column with a few classes.{advice}"
@@ -156,6 +170,7 @@ def _check_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: boo
 
 
 def _banding(target: Summary, source: Source) -> str:
+    """An example of a --target that parts a measurement into two classes."""
     assert target.extent is not None
     dialect = source.engine.dialect
     middle = target.values[len(target.values) // 2] if target.is_listed else target.extent[0]

@@ -26,6 +26,8 @@ CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|(\+|\(\d+\))[\d ().-]{7
 
 
 class Shape(Enum):
+    """The kind of thing that a column holds."""
+
     EMPTY = auto()
     CONSTANT = auto()
     KEY = auto()
@@ -37,26 +39,29 @@ class Shape(Enum):
 
 
 def shape_of(column: Summary, keys: Keys) -> Shape:
-    """Whether integers are amounts, labels or a row's number is for `evidence` to say."""
+    """Judge a column's shape by its own values and the declared keys.
+
+    Whether integers are amounts, labels or a row's number is for `evidence` to say.
+    """
     if column.present == 0:
         return Shape.EMPTY
     if column.groups == 1:
         return Shape.CONSTANT
     if is_memo(column):
         return Shape.MEMO
-    if is_near_unique(column) and (
-        column.type.is_text or (is_whole(column) and keys.primary == (column.name,))
-    ):
-        return Shape.KEY
-    if (
-        column.type.is_text
-        and fmean(bool(CONTACT.fullmatch(one.text)) for one in column.values) >= NEAR_KEY_SHARE
-    ):
-        return Shape.CONTACT
+    if is_near_unique(column):
+        is_primary_key = keys.primary == (column.name,)
+        if column.type.is_text or (is_whole(column) and is_primary_key):
+            return Shape.KEY
+    if column.type.is_text:
+        contact_share = fmean(bool(CONTACT.fullmatch(value.text)) for value in column.values)
+        if contact_share >= NEAR_KEY_SHARE:
+            return Shape.CONTACT
     return Shape.ORDERED if column.type.is_ordered else Shape.NOMINAL
 
 
 def is_memo(column: Summary) -> bool:
+    """Whether a column holds free text."""
     if not column.type.is_text:
         return False
     if is_mostly_overlong(column):
@@ -76,10 +81,12 @@ def is_mostly_overlong(column: Summary) -> bool:
 
 
 def has_overlong_value(column: Summary) -> bool:
+    """Whether any listed value is too long for a rule to name."""
     return any(len(value.text) > MAX_VALUE_LENGTH for value in column.values)
 
 
 def is_near_unique(column: Summary) -> bool:
+    """Whether nearly every row that has a value has a different one."""
     if column.distinct is None:
         return False
     enough = column.present >= NEAR_KEY_ROWS or column.missing == 0
@@ -87,7 +94,10 @@ def is_near_unique(column: Summary) -> bool:
 
 
 def is_whole(column: Summary) -> bool:
-    """Whole numbers turn into floats on their way through spreadsheets and data frames."""
+    """Whether a column holds whole numbers, whatever its type.
+
+    Whole numbers turn into floats on their way through spreadsheets and data frames.
+    """
     if column.type is ValueType.INTEGER:
         return True
     known = column.values or column.extent or ()
@@ -103,7 +113,7 @@ def is_sequence(column: Summary) -> bool:
 
 
 def is_time(column: Summary) -> bool:
-    """Whether it holds moments, also as integers such as 20240630 or Unix times."""
+    """Whether a column holds moments, also as integers such as 20240630 or Unix times."""
     if column.type is ValueType.INTEGER and column.extent:
         return all(spells_moment(end.text) for end in column.extent)
     return column.type.is_moment

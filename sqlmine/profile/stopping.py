@@ -37,7 +37,7 @@ class Timelines:
     """For each group, the sum of the squares of its rows' events."""
 
     def with_ranges(self) -> "Timelines":
-        """Of groups in order: each by itself, and then all those up to each but the last."""
+        """Each of the ordered groups by itself, and then all those up to each but the last."""
         events, squares = (
             np.concatenate([sums, sums.cumsum(axis=0)[:-1]]) for sums in (self.events, self.squares)
         )
@@ -52,11 +52,14 @@ class Timelines:
 
 
 class Curve(NamedTuple):
+    """The power of the age that fits a group's odds, and the evidence for it."""
+
     power: float
     chi_square: float
-    """For a power other than 0."""
+    """The statistic of the test for a power other than 0."""
 
     def beats_chance(self, level: float) -> bool:
+        """Whether the power is significantly above 0."""
         return self.power > 0 and is_significant(self.chi_square, 1, 2 * level)  # one-sided
 
 
@@ -70,11 +73,16 @@ class Fading:
 
 
 def fading_groups(groups: Timelines, whole: Timelines, ages: Floats) -> list[Fading]:
-    """`ages` are of the windows' middles. The groups of `whole` hold each row once."""
-    totals, fading = whole.events.sum(axis=0), []
+    """The groups whose share of the events falls towards the end of the data.
+
+    `ages` are of the windows' middles. The groups of `whole` hold each row once.
+    """
+    totals = whole.events.sum(axis=0)
+    fading = []
     for group in np.flatnonzero(_oldness(groups.events, totals, ages) > WORTH_FITTING):
         curve = partial(_curve, groups.events[group], groups.squares[group], totals, ages)
-        if (plain := curve(with_slope=False)).beats_chance(FADING_LEVEL / len(groups.events)):
+        plain = curve(with_slope=False)
+        if plain.beats_chance(FADING_LEVEL / len(groups.events)):
             fading.append((plain, curve(with_slope=True)))
     return [
         Fading(plain.power, sloped.power if sloped.beats_chance(STOPPING_LEVEL / len(fading)) else None)
@@ -92,9 +100,11 @@ def _oldness(events: Floats, totals: Floats, ages: Floats) -> Floats:
 
 
 def _curve(events: Floats, squares: float, totals: Floats, ages: Floats, *, with_slope: bool) -> Curve:
-    """Of one group's events among the `totals`. Each cohort has odds of its own."""
+    """Fit the curve of one group's events among the `totals`. Each cohort has odds of its own."""
     cohorts, windows = np.nonzero(totals)
-    hits, trials, ages = events[cohorts, windows], totals[cohorts, windows], ages[windows] / ages[-1]
+    hits = events[cohorts, windows]
+    trials = totals[cohorts, windows]
+    ages = ages[windows] / ages[-1]
     by_cohort = np.equal.outer(cohorts, np.unique(cohorts)).astype(float)
 
     def fitted(terms: Floats) -> _CurveFit:
@@ -104,7 +114,8 @@ def _curve(events: Floats, squares: float, totals: Floats, ages: Floats, *, with
                 return sloped
         return _logistic_fit(terms, hits, trials)
 
-    as_trait, as_state = fitted(by_cohort), fitted(np.column_stack([by_cohort, np.log(ages)]))
+    as_trait = fitted(by_cohort)
+    as_state = fitted(np.column_stack([by_cohort, np.log(ages)]))
     # A row that leaves takes all its events with it, so one large customer is only one case.
     lacking = (as_trait.expected - hits).clip(0).sum()
     events_per_case = EVENTS_PER_CASE + lacking * squares / hits.sum() ** 2
@@ -125,7 +136,8 @@ def _chances(log_odds: Floats) -> Floats:
 
 
 def _logistic_fit(terms: Floats, hits: Floats, trials: Floats) -> _CurveFit:
-    coefficients, ridge = np.zeros(terms.shape[1]), RIDGE * np.eye(terms.shape[1])
+    coefficients = np.zeros(terms.shape[1])
+    ridge = RIDGE * np.eye(terms.shape[1])
     for _ in range(MOST_STEPS):
         chances = _chances(terms @ coefficients)
         curvature = terms.T * (trials * chances * (1 - chances)) @ terms + ridge

@@ -24,6 +24,8 @@ NULL_RANK = -1
 
 @dataclass(frozen=True)
 class Value:
+    """One value of a column, as exact text, with the number of rows that have it."""
+
     text: str
     position: float
     """Where an ordered value lies (see `Dialect.position`); 0 for any other."""
@@ -32,6 +34,8 @@ class Value:
 
 @dataclass(frozen=True)
 class Summary:
+    """What one column holds: its counts, and its values or their extent."""
+
     field: Field
     present: int
     missing: int
@@ -46,14 +50,17 @@ class Summary:
 
     @property
     def name(self) -> str:
+        """The column's name."""
         return self.field.name
 
     @property
     def type(self) -> ValueType:
+        """The type of the column's values."""
         return self.field.type
 
     @property
     def is_listed(self) -> bool:
+        """Whether `values` has every value of the column."""
         return self.distinct == len(self.values)
 
     @property
@@ -71,12 +78,14 @@ class Summary:
 
 
 def summarise(snapshot: Snapshot, fields: Sequence[Field], sample: "Sample", *, exact: bool) -> list[Summary]:
-    """With `exact`, the distinct values of measurements are counted too."""
+    """Count what each field holds. With `exact`, the distinct values of measurements are counted too."""
     limit = SMALL_TABLE_ROWS if snapshot.rows <= SMALL_TABLE_ROWS else LISTED_VALUES
     # The sample proves that a measurement has too many values without grouping the table by it.
-    worth_listing = [one for one in fields if not (_is_measurement(one) and sample.distinct(one) > limit)]
+    worth_listing = [
+        field for field in fields if not (_is_measurement(field) and sample.distinct(field) > limit)
+    ]
     listed = common_values(snapshot, worth_listing, limit + 1)
-    unlisted = [one for one in fields if one not in listed or len(listed[one]) > limit]
+    unlisted = [field for field in fields if field not in listed or len(listed[field]) > limit]
     outlines = _without_values(snapshot, unlisted, exact=exact)
 
     def summary(field: Field) -> Summary:
@@ -93,7 +102,8 @@ def summarise(snapshot: Snapshot, fields: Sequence[Field], sample: "Sample", *, 
 def missing_rows(snapshot: Snapshot, values: Mapping[Field, str]) -> list[int]:
     """For each field, the rows in which an expression over it is NULL."""
     dialect = snapshot.engine.dialect
-    tests, raw = [], {}
+    tests = []
+    raw = {}
     for field, sql in values.items():
         if sql == field.sql and field.type in dialect.nan_types:
             # Of a column as it stands, an engine's statistics can show that it has no NaN without a scan.
@@ -117,21 +127,21 @@ def common_values(snapshot: Snapshot, fields: Sequence[Field], limit: int) -> di
         ") AS commonest"
         for place, field in enumerate(fields)
     ]
-    found: dict[int, list[Value]] = defaultdict(list)
+    values: dict[int, list[Value]] = defaultdict(list)
     for place, text, position, rows in snapshot.engine.rows_of_all(queries):
-        found[place].append(read_value(fields[place].type, text, position, rows))
-    return {field: ascending(found[place], field.type) for place, field in enumerate(fields)}
+        values[place].append(read_value(fields[place].type, text, position, rows))
+    return {field: ascending(values[place], field.type) for place, field in enumerate(fields)}
 
 
 def ascending_values(snapshot: Snapshot, field: Field) -> list[Value]:
     """All of a field's values, in the engine's own order."""
     dialect = snapshot.engine.dialect
-    found = snapshot.engine.rows(
+    rows = snapshot.engine.rows(
         f"SELECT {value_sql(dialect, 'v', field.type)} FROM (SELECT {field.sql} AS v"
         f" FROM {snapshot.over(field)} WHERE {field.sql} IS NOT NULL GROUP BY {field.sql}) AS different"
         f" ORDER BY {dialect.sortable('v', field.type)}"
     )
-    return [read_value(field.type, *value) for value in found]
+    return [read_value(field.type, *row) for row in rows]
 
 
 def value_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
@@ -140,6 +150,7 @@ def value_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
 
 
 def value_items(dialect: Dialect, sql: str, value_type: ValueType) -> tuple[str, str]:
+    """The SQL of a value's text, cut short if it is overlong, and of its position."""
     position = dialect.position(sql, value_type) if value_type.is_ordered else dialect.double(0)
     return _short_text(dialect, sql), position
 
@@ -149,10 +160,12 @@ def _short_text(dialect: Dialect, sql: str) -> str:
 
 
 def read_value(value_type: ValueType, text: str, position: float, rows: int = 0) -> Value:
+    """The value for the text and position that `value_sql` selected."""
     return Value(spell(value_type, text, position), float(position), int(rows))
 
 
 def ascending(values: Iterable[Value], value_type: ValueType) -> list[Value]:
+    """The values in ascending order. Integers and decimals are compared exactly, not as floats."""
     if value_type in (ValueType.INTEGER, ValueType.DECIMAL):
         return sorted(values, key=lambda value: Decimal(value.text))
     return sorted(values, key=lambda value: (value.position, value.text))
@@ -169,8 +182,9 @@ def _without_values(snapshot: Snapshot, fields: Sequence[Field], *, exact: bool)
     for place, field in enumerate(fields):
         counted = exact or not _is_measurement(field)
         least, greatest = (f"{end}({field.sql})" if field.type.is_ordered else "''" for end in ("MIN", "MAX"))
+        distinct_sql = f"COUNT(DISTINCT {field.sql})" if counted else "0"
         queries.append(
-            f"SELECT {place}, COUNT({field.sql}), {f'COUNT(DISTINCT {field.sql})' if counted else 0},"
+            f"SELECT {place}, COUNT({field.sql}), {distinct_sql},"
             f" {value_sql(dialect, least, field.type)}, {value_sql(dialect, greatest, field.type)}"
             f" FROM {snapshot.over(field)}"
         )
@@ -191,8 +205,9 @@ def _without_values(snapshot: Snapshot, fields: Sequence[Field], *, exact: bool)
 
 def period_ends(snapshot: Snapshot, time: Field, periods: int) -> list[Value]:
     """The last value of each period but the last, for periods of about equal rows that share no value."""
-    dialect = snapshot.engine.dialect
-    engine, rows = snapshot.engine, f"{snapshot.over(time)} WHERE {time.sql} IS NOT NULL"
+    engine = snapshot.engine
+    dialect = engine.dialect
+    rows = f"{snapshot.over(time)} WHERE {time.sql} IS NOT NULL"
     [total] = engine.row(f"SELECT COUNT(*) FROM {rows}")
     counted, [upto] = engine.with_windows(
         f"(SELECT {time.sql} AS v, COUNT(*) AS n FROM {rows} GROUP BY {time.sql}) AS counted",
@@ -200,12 +215,12 @@ def period_ends(snapshot: Snapshot, time: Field, periods: int) -> list[Value]:
         total,
     )
     period = dialect.floor(f"{dialect.cast('earlier', ValueType.DOUBLE)} * {periods} / {total}")
-    found = engine.rows(
+    ends = engine.rows(
         f"SELECT {value_sql(dialect, 'MAX(v)', time.type)}"
         f" FROM (SELECT v, {upto} - n * 0.5 AS earlier FROM {counted}) AS running"
         f" GROUP BY {period} ORDER BY 2"
     )
-    return [read_value(time.type, *end) for end in found[:-1]]
+    return [read_value(time.type, *end) for end in ends[:-1]]
 
 
 class Sample:
@@ -223,6 +238,7 @@ class Sample:
         self._ranks = {field: _ranks([row[place] for row in rows]) for place, field in enumerate(fields)}
 
     def distinct(self, field: Field) -> int:
+        """The number of a field's different values in the sample, without NULL."""
         return int(self._ranks[field].max()) + 1
 
     def not_refuted(self, left: Field, rights: Sequence[Field]) -> list[Field]:

@@ -23,9 +23,10 @@ LEAST_SHARE = 0.05
 
 
 def axis_of(dialect: Dialect, column: Summary) -> Grouping | None:
-    """A row's step along an ordered column."""
+    """The grouping by a row's step along an ordered column, or None if its span is 0 or infinite."""
     low, high = (end.position for end in column.extent) if column.extent else (0.0, 0.0)
-    if not 0 < (span := high - low) < math.inf:
+    span = high - low
+    if not 0 < span < math.inf:
         return None
     width = DAY_SECONDS if column.type.is_moment and span >= FEWEST_DAYS * DAY_SECONDS else span / STEPS
     position = dialect.position(column.field.sql, column.type)
@@ -49,11 +50,13 @@ def wanders(steps: ClassCounts) -> bool:
     steps = steps.capped
     inflation = 1 + (steps.mean_size - 1) * steps.local_correlation
     mean = steps.counts.sum(axis=0) / steps.sizes.sum()
-    if (variance := 1 - float(mean @ mean)) <= 0:
+    variance = 1 - float(mean @ mean)
+    if variance <= 0:
         return False
     for periods in _periods(steps):
-        rates, freedom = periods.counts / periods.sizes[:, None], len(periods.counts) - 1
-        squares = sum(_off_trend(own, periods.sizes) for own in rates.T) / variance
+        rates = periods.counts / periods.sizes[:, None]
+        freedom = len(periods.counts) - 1
+        squares = sum(_off_trend(class_rates, periods.sizes) for class_rates in rates.T) / variance
         matters = squares - freedom * inflation >= LEAST_SHARE * steps.sizes.sum()
         if matters and is_significant(squares / inflation, freedom, LEVEL):
             return True
@@ -61,18 +64,18 @@ def wanders(steps: ClassCounts) -> bool:
 
 
 def period_clustering(axis: Grouping, steps: ClassCounts) -> Clustering | None:
-    """By the periods in which the target's clustering costs the most evidence, if it clusters in any."""
-    found = []
+    """The target's clustering in the periods where it costs the most evidence, if it clusters in any."""
+    clusterings = []
     for periods in _periods(steps.capped):
         if periods.values_matter:
             arms = " ".join(
-                f"WHEN {axis.field.sql} <= {end} THEN {at}" for at, end in enumerate(periods.keys)
+                f"WHEN {axis.field.sql} <= {end} THEN {period}" for period, end in enumerate(periods.keys)
             )
             grouping = Grouping(replace(axis.field, sql=f"CASE {arms} END"), axis.reads, len(periods.keys))
             # Neighbouring periods are not independent of each other either.
             size = float(periods.sizes.mean()) * (1 + 2 * min(max(periods.neighbour_correlation, 0), 1))
-            found.append(Clustering(grouping, len(periods.keys), size, periods.correlation, steps.rows))
-    return max(found, key=Clustering.design_effect, default=None)
+            clusterings.append(Clustering(grouping, len(periods.keys), size, periods.correlation, steps.rows))
+    return max(clusterings, key=Clustering.design_effect, default=None)
 
 
 def _periods(steps: ClassCounts) -> Iterator[ClassCounts]:

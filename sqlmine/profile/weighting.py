@@ -17,6 +17,8 @@ PAIRS_MISSED = 5
 
 @dataclass(frozen=True)
 class Weighting:
+    """A weight column, and how it is read: as counts of rows or as sampling weights."""
+
     column: Summary
     kind: str
     total: float
@@ -26,13 +28,17 @@ class Weighting:
 
     @property
     def are_counts(self) -> bool:
+        """Whether each weight says how many rows its row stands for."""
         return self.kind == COUNT
 
 
 def read_weighting(
     snapshot: Snapshot, column: Summary, kind: str | None, others: Sequence[Summary]
 ) -> Weighting:
-    """`others` are the columns that describe a row, the target among them."""
+    """Check a weight column, and unless `kind` is given, decide whether it counts rows.
+
+    `others` are the columns that describe a row, the target among them.
+    """
     if not column.type.is_number or column.extent is None:
         raise SqlmineError(f"The weight column {column.name} must hold numbers.")
     lightest, heaviest = (end.position for end in column.extent)
@@ -61,6 +67,7 @@ def read_weighting(
 
 
 def invalid_weights(name: str) -> SqlmineError:
+    """The error for weights that are missing, infinite, negative or all zero."""
     return SqlmineError(
         f"The weights in {name} must be present, finite, not negative and not all zero. "
         "Mend them in a SELECT, with COALESCE or WHERE."
@@ -69,6 +76,9 @@ def invalid_weights(name: str) -> SqlmineError:
 
 def _is_grouped(snapshot: Snapshot, columns: Sequence[Summary]) -> bool:
     """Whether the table has one row for each combination, as GROUP BY leaves it."""
-    is_full = snapshot.rows >= math.prod(one.groups for one in columns)
+    is_full = snapshot.rows >= math.prod(column.groups for column in columns)
     is_dense = is_full or pairs_by_chance(snapshot.rows, columns) >= PAIRS_MISSED
-    return is_dense and equal_rows(snapshot, columns)[0] == snapshot.rows
+    if not is_dense:
+        return False
+    different_rows, _, _ = equal_rows(snapshot, columns)
+    return different_rows == snapshot.rows

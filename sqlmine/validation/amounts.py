@@ -28,7 +28,7 @@ DIGITS = 3
 
 @dataclass(frozen=True)
 class LevelCells:
-    """Rows that share a leaf and a level, in that order."""
+    """Cells of rows that share a leaf and a level of the amount, sorted by leaf and then by level."""
 
     leaf: Integers
     amounts: Floats
@@ -39,16 +39,20 @@ class LevelCells:
 
     @cached_property
     def weights(self) -> Floats:
+        """The weight of each cell's rows."""
         weights: Floats = self.halves.sum(axis=1)
         return weights
 
     @property
     def means(self) -> Floats:
+        """The mean amount of each cell's level."""
         return self.amounts[:, 1]
 
 
 @dataclass(frozen=True)
 class AmountTrial:
+    """A model of an amount, with its training rows and its test rows by leaf."""
+
     predictions: Floats
     """Shape (leaves,)."""
     train: LevelCells
@@ -57,32 +61,41 @@ class AmountTrial:
 
     @property
     def size(self) -> int:
+        """The model's size: its leaves, or a scorecard's lines."""
         return len(self.predictions)
 
     @cached_property
     def ranges(self) -> tuple[Floats, Floats, Floats]:
         """By leaf: the ends of the range that holds COVERAGE of its training rows, and their error."""
-        train, found = self.train, []
+        train = self.train
+        by_leaf = []
         for leaf, prediction in enumerate(self.predictions):
-            own = slice(*np.searchsorted(train.leaf, [leaf, leaf + 1]))
-            low, high = _central_range(train.amounts[own], train.weights[own])
-            found.append((min(low, prediction), max(high, prediction), train.cases[own].sum()))
-        return _with_errors(*np.array(found).T)
+            cells = slice(*np.searchsorted(train.leaf, [leaf, leaf + 1]))
+            low, high = _central_range(train.amounts[cells], train.weights[cells])
+            by_leaf.append((min(low, prediction), max(high, prediction), train.cases[cells].sum()))
+        return _with_errors(*np.array(by_leaf).T)
 
     def forecasts(self, widening: float) -> list[Forecast]:
+        """Each leaf's prediction and range, widened by `widening` errors within the training amounts."""
         lows, highs, errors = self.ranges
-        least, greatest = self.train.amounts[:, 0].min(), self.train.amounts[:, 2].max()
+        least = self.train.amounts[:, 0].min()
+        greatest = self.train.amounts[:, 2].max()
         lows = np.minimum(np.maximum(lows - widening * errors, least), self.predictions)
         highs = np.maximum(np.minimum(highs + widening * errors, greatest), self.predictions)
         return [
-            _rounded(*one)
-            for one in zip(self.predictions.tolist(), lows.tolist(), highs.tolist(), strict=True)
+            _rounded(prediction, low, high)
+            for prediction, low, high in zip(
+                self.predictions.tolist(), lows.tolist(), highs.tolist(), strict=True
+            )
         ]
 
 
 @dataclass(frozen=True)
 class BandedTrial(AmountTrial):
-    """Of a scorecard. Its leaves are steps of the prediction, and those of one band share their residuals."""
+    """The trial of a scorecard for an amount.
+
+    Its leaves are steps of the prediction, and those of one band share their residuals.
+    """
 
     band_ends: Floats
     """The greatest prediction of each band but the last."""
@@ -94,46 +107,52 @@ class BandedTrial(AmountTrial):
 
     @cached_property
     def _residuals(self) -> tuple[Floats, Floats, Floats]:
-        """As `ranges`, but by band and less the prediction."""
-        train, found = self.train, []
+        """By band: the ends of the range that holds COVERAGE of its training residuals, and their error."""
+        train = self.train
+        by_band = []
         predictions = self.predictions[train.leaf]
-        residuals, bands = train.amounts - predictions[:, None], np.searchsorted(self.band_ends, predictions)
+        residuals = train.amounts - predictions[:, None]
+        bands = np.searchsorted(self.band_ends, predictions)
         for band in range(len(self.band_ends) + 1):
-            own = np.flatnonzero(bands == band)
-            own = own[np.argsort(residuals[own, 1], kind="stable")]
-            low, high = _central_range(residuals[own], train.weights[own])
-            found.append((min(low, 0), max(high, 0), train.cases[own].sum()))
-        return _with_errors(*np.array(found).T)
+            cells = np.flatnonzero(bands == band)
+            cells = cells[np.argsort(residuals[cells, 1], kind="stable")]
+            low, high = _central_range(residuals[cells], train.weights[cells])
+            by_band.append((min(low, 0), max(high, 0), train.cases[cells].sum()))
+        return _with_errors(*np.array(by_band).T)
 
     @cached_property
     def ranges(self) -> tuple[Floats, Floats, Floats]:
-        lows, highs, errors = (
-            one[np.searchsorted(self.band_ends, self.predictions)] for one in self._residuals
-        )
+        bands = np.searchsorted(self.band_ends, self.predictions)
+        lows, highs, errors = (by_band[bands] for by_band in self._residuals)
         return self.predictions + lows, self.predictions + highs, errors
 
     def margins(self, widening: float) -> list[Forecast]:
-        """By band, for a prediction of 0."""
-        lows, highs, errors = (one.tolist() for one in self._residuals)
+        """Each band's forecast for a prediction of 0, widened by `widening` errors."""
+        lows, highs, errors = (by_band.tolist() for by_band in self._residuals)
         return [
             _rounded(0, low - widening * error, high + widening * error)
             for low, high, error in zip(lows, highs, errors, strict=True)
         ]
 
     def forecasts(self, widening: float) -> list[Forecast]:
-        margins, bands = self.margins(widening), np.searchsorted(self.band_ends, self.predictions)
+        margins = self.margins(widening)
+        bands = np.searchsorted(self.band_ends, self.predictions)
         return [
-            Forecast(*(own + one for one in margins[band]))
-            for own, band in zip(self.predictions.tolist(), bands, strict=True)
+            Forecast(*(prediction + margin for margin in margins[band]))
+            for prediction, band in zip(self.predictions.tolist(), bands, strict=True)
         ]
 
 
 def _central_range(amounts: Floats, weights: Floats) -> tuple[float, float]:
-    """It holds COVERAGE of some cells in ascending order, each with its least, mean and greatest amount."""
+    """The range that holds COVERAGE of the weight of some cells.
+
+    The cells are in ascending order, each with its least, mean and greatest amount.
+    """
     upto = weights.cumsum() / weights.sum()
     first = int(np.searchsorted(upto, (1 - COVERAGE) / 2, "right"))
     # Where many rows tie at the low end, fewer are left out there, and more at the high end.
-    last = min(int(np.searchsorted(upto, (upto[first - 1] if first else 0) + COVERAGE - 1e-9)), len(upto) - 1)
+    left_out_below = upto[first - 1] if first else 0
+    last = min(int(np.searchsorted(upto, left_out_below + COVERAGE - 1e-9)), len(upto) - 1)
     return amounts[first, 0], amounts[last, 2]
 
 
@@ -143,10 +162,11 @@ def _with_errors(lows: Floats, highs: Floats, cases: Floats) -> tuple[Floats, Fl
 
 
 def _rounded(prediction: float, low: float, high: float) -> Forecast:
-    """Outwards, so that rows at the very ends stay inside."""
+    """The forecast with its range rounded outwards, so that rows at the very ends stay inside."""
     if low < high:
         decimals = DIGITS - math.floor(math.log10(high - low))
-        low, high = _rounded_down(low, decimals), -_rounded_down(-high, decimals) + 0.0
+        low = _rounded_down(low, decimals)
+        high = -_rounded_down(-high, decimals) + 0.0
     return Forecast(prediction + 0.0, low, high)
 
 
@@ -157,25 +177,28 @@ def _rounded_down(number: float, decimals: int) -> float:
 
 def calibrated_widening(trials: Sequence[AmountTrial]) -> float:
     """The least widening at which the ranges hold COVERAGE of the test rows: conformal prediction."""
-    needed, weights = [], [trial.test.weights for trial in trials]
+    needed = []
+    weights = [trial.test.weights for trial in trials]
     for trial in trials:
-        lows, highs, errors = (one[trial.test.leaf] for one in trial.ranges)
+        lows, highs, errors = (by_leaf[trial.test.leaf] for by_leaf in trial.ranges)
         outside = np.maximum(lows - trial.test.means, trial.test.means - highs)
         needed.append(np.divide(outside, errors, out=np.zeros(len(outside)), where=errors > 0))
     if not any(map(np.any, weights)):
         return UNTESTED_WIDENING
-    found = np.quantile(
+    widening = np.quantile(
         np.concatenate(needed), COVERAGE, weights=np.concatenate(weights), method="inverted_cdf"
     )
-    return max(float(found), 0.0)
+    return max(float(widening), 0.0)
 
 
 def validate_amounts(
     plan: FoldPlan, trials: Sequence[AmountTrial], widening: float
 ) -> AmountValidation | None:
+    """Pool the trials' test rows into scores and a verdict. None if there are no trials."""
     if not trials:
         return None
-    if not (trials := [trial for trial in trials if trial.test.weights.any()]):
+    trials = [trial for trial in trials if trial.test.weights.any()]
+    if not trials:
         raise no_test_rows()
     reliance: Counter[str] = Counter()
     for trial in trials:
@@ -190,7 +213,8 @@ def validate_amounts(
     def error(values: Floats) -> float:
         return math.sqrt(mean((values - mean(values)) ** 2) / np.sum(independent))
 
-    squared, spread = (amounts - predictions) ** 2, (amounts - mean(amounts)) ** 2
+    squared = (amounts - predictions) ** 2
+    spread = (amounts - mean(amounts)) ** 2
     variance = mean(spread) or math.inf
     r2 = 1 - mean(squared) / variance if variance < math.inf else 0.0
     margin = Z * error(squared - (1 - r2) * spread) / variance
@@ -207,7 +231,7 @@ def validate_amounts(
         group_by=plan.group_by,
         auc=area,
         verdict=verdict,
-        fit=Estimate(*(round(one, 9) for one in (r2, r2 - margin, min(r2 + margin, 1.0)))),
+        fit=Estimate(*(round(number, 9) for number in (r2, r2 - margin, min(r2 + margin, 1.0)))),
         mae=mean(abs(amounts - predictions)),
         baseline_mae=mean(abs(amounts - training_means)),
         coverage=round(mean(is_inside), 9),
@@ -215,12 +239,18 @@ def validate_amounts(
 
 
 def _test_rows(trial: AmountTrial, widening: float) -> Floats:
+    """Describe each test cell, in an array of shape (6, cells).
+
+    A cell has its weight, its amount, its prediction, the trial's training mean, its test mean, and whether
+    the amount lies from `low` to `high`.
+    """
     test = trial.test
     predictions, lows, highs = np.array(trial.forecasts(widening))[test.leaf].T
-    means = (np.full(len(lows), np.average(one.means, weights=one.weights)) for one in (trial.train, test))
-    return np.array(
-        [test.weights, test.means, predictions, *means, (lows <= test.means) & (test.means <= highs)]
+    means = (
+        np.full(len(lows), np.average(cells.means, weights=cells.weights)) for cells in (trial.train, test)
     )
+    is_inside = (lows <= test.means) & (test.means <= highs)
+    return np.array([test.weights, test.means, predictions, *means, is_inside])
 
 
 def _ranked(trial: AmountTrial) -> tuple[Floats, Floats]:

@@ -27,16 +27,21 @@ UNSHRUNK = (0.0, 0.0)
 
 
 def with_held_out_lifts(rules: Sequence[Rule], trials: Sequence[Trial], unit: float) -> tuple[Rule, ...]:
-    """`unit` is how many rows an integer weight of 1 counts as."""
+    """The rules, with the lifts to expect on unseen rows for those that have enough rows.
+
+    `unit` is how many rows an integer weight of 1 counts as.
+    """
     if not trials:
         return tuple(rules)
     train = [np.array([part.tally.train for part in trial.parts]) * unit for trial in trials]
     test = np.concatenate([[part.tally.test for part in trial.parts] for trial in trials]) * unit
 
     def squared_errors(setting: tuple[float, float]) -> Floats:
-        """Like `test`, of shape (parts, classes). For one row, less a constant."""
-        own = zip(train, trials, strict=True)
-        forecast = np.concatenate([_forecast(rows, trial.probabilities, *setting) for rows, trial in own])
+        """The squared error of one row, less a constant. Like `test`, it has shape (parts, classes)."""
+        by_trial = zip(train, trials, strict=True)
+        forecast = np.concatenate(
+            [_forecast(rows, trial.probabilities, *setting) for rows, trial in by_trial]
+        )
         errors: Floats = (forecast**2).sum(axis=1, keepdims=True) - 2 * forecast
         return errors
 
@@ -44,24 +49,29 @@ def with_held_out_lifts(rules: Sequence[Rule], trials: Sequence[Trial], unit: fl
 
     def significant_saving(setting: tuple[float, float]) -> float:
         saved = unshrunk - squared_errors(setting)
-        total, error = float((saved * test).sum()), math.sqrt((saved**2 * test).sum())
+        total = float((saved * test).sum())
+        error = math.sqrt((saved**2 * test).sum())
         return round(total, 6) if total > STANDARD_ERRORS * error else 0.0
 
     weights = np.array([rule.outcome.weights for rule in rules])
     probabilities = np.array([rule.outcome.probabilities for rule in rules])
     best = max(product(SHRUNK_SHARES, PRIOR_SIZES), key=significant_saving)
-    expected = _forecast(weights, probabilities, *(best if significant_saving(best) else UNSHRUNK))
+    shrunk_share, prior_rows = best if significant_saving(best) else UNSHRUNK
+    expected = _forecast(weights, probabilities, shrunk_share, prior_rows)
     lifts = expected / np.maximum(weights.sum(axis=0) / weights.sum(), 1e-300)
     return tuple(
-        replace(rule, held_out_lifts=tuple(own.round(9).tolist())) if round(rows) >= FEWEST_ROWS else rule
-        for rule, own, rows in zip(rules, lifts, weights.sum(axis=1), strict=True)
+        replace(rule, held_out_lifts=tuple(rule_lifts.round(9).tolist()))
+        if round(rows) >= FEWEST_ROWS
+        else rule
+        for rule, rule_lifts, rows in zip(rules, lifts, weights.sum(axis=1), strict=True)
     )
 
 
 def _forecast(counts: Floats, probabilities: Floats, shrunk_share: float, prior_rows: float) -> Floats:
-    """All have shape (rules, classes)."""
-    sizes, base = counts.sum(axis=1, keepdims=True), counts.sum(axis=0) / (counts.sum() or 1)
-    own = (1 - shrunk_share) * counts + shrunk_share * sizes * probabilities
+    """Each rule's class rates, shrunk towards the base rates. All arrays have shape (rules, classes)."""
+    sizes = counts.sum(axis=1, keepdims=True)
+    base_rates = counts.sum(axis=0) / (counts.sum() or 1)
+    shrunk_counts = (1 - shrunk_share) * counts + shrunk_share * sizes * probabilities
     prior_rows = max(prior_rows, 1e-9)
-    forecast: Floats = (own + prior_rows * base) / (sizes + prior_rows)
+    forecast: Floats = (shrunk_counts + prior_rows * base_rates) / (sizes + prior_rows)
     return forecast

@@ -29,6 +29,8 @@ COPIES = {WHOLE_ROWS: "Equal rows", NEAR_COPIES: "Rows with nearly equal measure
 
 @dataclass(frozen=True)
 class FoldSettings:
+    """The options that decide how the rows are dealt into folds."""
+
     folds: int | None = None
     fold_column: str | None = None
     group_by: str | None = None
@@ -40,13 +42,13 @@ class FoldSettings:
 
 @dataclass(frozen=True)
 class FoldPlan:
-    """The default tests nothing."""
+    """How the rows are dealt into folds, and which folds test each model. The default tests nothing."""
 
     description: str = ""
     folds: FoldAssignment | None = None
     splits: Sequence[FoldSplit] = ()
     clusterings: Sequence[Clustering] = ()
-    """By group and by period, where the target clusters in them."""
+    """The target's clusterings by group and by period, where it has them."""
     weights_design_effect: float = 1.0
     notes: Sequence[str] = ()
 
@@ -57,6 +59,7 @@ class FoldPlan:
 
     @property
     def is_random_hold_out(self) -> bool:
+        """Whether there is a single test set, which was drawn at random and not by a column."""
         return len(self.splits) == 1 and self.folds is not None and self.folds.column is None
 
     def design_effect(self, reliance: Mapping[str, float]) -> float:
@@ -67,18 +70,21 @@ class FoldPlan:
         """
         tested = sum(len(split.test_folds) for split in self.splits)
         trained = fmean(len(split.train_folds or ()) for split in self.splits)
-        clustered = max((one.design_effect(reliance) for one in self.clusterings), default=1.0)
+        clustered = max((clustering.design_effect(reliance) for clustering in self.clusterings), default=1.0)
         return clustered * self.weights_design_effect * (1 + min(tested / trained, 1))
 
 
 def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
-    profile, evidence, weighting = roles.profile, roles.evidence, roles.profile.weighting
-    if (backtest := profile.extended.backtest) and backtest.has_earlier_cutoffs and settings.folds != 0:
-        plan = _by_cutoff(
-            profile.snapshot, backtest, evidence.clustering if settings.group_by else None, settings
-        )
+    """Choose the folds: by a backtest's cutoffs, by a fold column, by time, or else at random."""
+    profile = roles.profile
+    evidence = roles.evidence
+    weighting = profile.weighting
+    backtest = profile.extended.backtest
+    clustering = evidence.clustering
+    if backtest and backtest.has_earlier_cutoffs and settings.folds != 0:
+        plan = _by_cutoff(profile.snapshot, backtest, clustering if settings.group_by else None, settings)
         return replace(plan, weights_design_effect=weighting.design_effect if weighting else 1.0)
-    clustering, notes = evidence.clustering, []
+    notes = []
     if backtest and settings.folds != 0:
         notes.append("The events leave no room for an earlier cutoff, so it is not tested on a later one.")
     agree = "have like amounts" if profile.spread else "share their class"
@@ -92,22 +98,16 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         plan = _by_column(profile.column_for("--fold-column", settings.fold_column))
     elif time := evidence.time:
         tests = settings.folds or (None if settings.time else WANDERING_TESTS)
-        plan = _by_time(
-            profile.snapshot,
-            time,
-            tests,
-            None if _is_by_time(clustering, time, settings) else clustering,
-            settings.seed,
-        )
+        held_together = None if _is_by_time(clustering, time, settings) else clustering
+        plan = _by_time(profile.snapshot, time, tests, held_together, settings.seed)
         if settings.time is None:
             notes.append(
                 f"Rows that are close in {time.name} tend to {agree}, so it is tested on later rows"
                 f" than it learned from. If {time.name} is no order in time, add --numeric {time.name}."
             )
     else:
-        plan = random_folds(
-            round(weighting.total) if weighting else profile.snapshot.rows, settings, clustering
-        )
+        row_count = round(weighting.total) if weighting else profile.snapshot.rows
+        plan = random_folds(row_count, settings, clustering)
     if plan.splits and profile.snapshot.expansion > 1:
         plan = replace(plan, description=f"{plan.description}, in the sample")
     if plan.splits and evidence.periods and evidence.time:
@@ -117,7 +117,7 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         )
     return replace(
         plan,
-        clusterings=[one for one in (clustering, evidence.periods) if one],
+        clusterings=[clustered for clustered in (clustering, evidence.periods) if clustered],
         weights_design_effect=weighting.design_effect if weighting else 1.0,
         notes=notes,
     )
@@ -133,20 +133,19 @@ def _is_by_time(clustering: Clustering | None, time: Summary, settings: FoldSett
 def random_folds(rows: int, settings: FoldSettings, clustering: Clustering | None) -> FoldPlan:
     """Cross-validation, or on a large table a hold-out. The rows of a cluster share a fold."""
     group = clustering.grouping.field if clustering else None
-    units, grouped = clustering.groups if clustering else rows, f", grouped by {group.name}" if group else ""
+    units = clustering.groups if clustering else rows
+    grouped = f", grouped by {group.name}" if group else ""
     if units < (settings.folds or 2):
         what = f"{units} values of {group.name}" if group else f"{units} rows"
         raise SqlmineError(f"{what} are too few for {settings.folds or 2} folds. Give fewer, or --folds 0.")
     is_large = settings.folds is None and rows > settings.cross_validated_rows
     count = settings.folds or min(HOLD_OUT_PARTS if is_large else DEFAULT_FOLDS, units)
-    folds, splits = FoldAssignment(count, settings.seed, group), _dealt(range(count), count)
+    folds = FoldAssignment(count, settings.seed, group)
+    splits = _dealt(range(count), count)
     # Rows of a cluster say little more than one of them, so with few clusters all must take their turn.
     independent_rows = rows / (clustering.design_effect() if clustering else 1)
-    if (
-        is_large
-        and independent_rows > settings.cross_validated_rows / 2
-        and not (clustering and clustering.cap)
-    ):
+    has_oversized_group = clustering and clustering.cap
+    if is_large and independent_rows > settings.cross_validated_rows / 2 and not has_oversized_group:
         return FoldPlan(f"a held-out fifth of the rows{grouped}", folds, splits[:1])
     return FoldPlan(f"{count}-fold cross-validation{grouped}", folds, splits)
 
@@ -157,7 +156,7 @@ def outer_plan(plan: FoldPlan) -> FoldPlan:
         return plan
     is_short = len(plan.splits) <= OUTER_SPLITS or plan.folds.period_ends
     splits = plan.splits[-OUTER_SPLITS:] if is_short else _dealt(range(plan.folds.count), OUTER_SPLITS)
-    tests = f"each of {len(splits)} test sets" if splits[1:] else "the test set"
+    tests = f"each of {len(splits)} test sets" if len(splits) > 1 else "the test set"
     grouped = f", grouped by {plan.group_by}" if plan.group_by else ""
     return replace(plan, description=f"selected anew without {tests}{grouped}", splits=splits)
 
@@ -192,7 +191,7 @@ def _by_time(
         raise SqlmineError(f"--time {time.name} needs dates or numbers, with at least two values.")
     ends = period_ends(snapshot, time.field, tests + 1 if tests else HOLD_OUT_PARTS)
     periods = range(1 if tests else len(ends), len(ends) + 1)
-    tested = f"{len(periods)} periods" if periods[1:] else "the rows"
+    tested = f"{len(periods)} periods" if len(periods) > 1 else "the rows"
     is_withheld = time.name in snapshot.withheld
     when = f"the latest {time.name}" if is_withheld else f"{time.name} after {ends[-len(periods)].text}"
     description = f"{tested} with {when}, learned from those before"
@@ -202,13 +201,18 @@ def _by_time(
 def _by_cutoff(
     snapshot: Snapshot, backtest: Backtest, clustering: Clustering | None, settings: FoldSettings
 ) -> FoldPlan:
-    """The same rows will be scored again, so only --group-by keeps them out of their own test."""
+    """Test on a backtest's last cutoffs, and learn from those before.
+
+    The same rows will be scored again, so only --group-by keeps them out of their own test.
+    """
     *earlier, last = backtest.cutoffs
-    if (tests := settings.folds or 1) > len(earlier):
+    tests = settings.folds or 1
+    if tests > len(earlier):
         raise SqlmineError(f"Only {len(earlier)} of the cutoffs can be tested. Give fewer --folds, or none.")
     ends = [float((date.fromisoformat(day) - EPOCH).days * DAY_SECONDS + DAY_SECONDS // 2) for day in earlier]
     tested = f"each of the last {tests} cutoffs" if tests > 1 else f"the cutoff {last}"
-    periods, column = range(len(earlier) + 1)[-tests:], snapshot.fields[backtest.cutoff_column]
+    periods = range(len(earlier) + 1)[-tests:]
+    column = snapshot.fields[backtest.cutoff_column]
     plan = _by_period(
         f"{tested}, learned from those before", column, ends, periods, clustering, settings.seed
     )
@@ -224,9 +228,8 @@ def _by_period(
     seed: int,
 ) -> FoldPlan:
     """With a clustering, each part of the groups is tested in turn, after the other parts' earlier rows."""
-    group, parts = (
-        (clustering.grouping.field, min(GROUP_PARTS, clustering.groups)) if clustering else (None, 1)
-    )
+    group = clustering.grouping.field if clustering else None
+    parts = min(GROUP_PARTS, clustering.groups) if clustering else 1
     if group and parts < 2:
         raise SqlmineError(
             f"{group.name} has one value only, so no group can be held out. Leave out --group-by."
@@ -240,4 +243,6 @@ def _by_period(
         for period in tested
         for part in range(parts)
     ]
-    return FoldPlan(description + (f", grouped by {group.name}" if group else ""), folds, splits)
+    if group:
+        description += f", grouped by {group.name}"
+    return FoldPlan(description, folds, splits)

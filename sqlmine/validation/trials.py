@@ -23,11 +23,12 @@ class Job:
 
     @property
     def is_tested(self) -> bool:
+        """Whether the model has rows to be tested on."""
         return bool(self.fold_split.test_folds)
 
 
 def of_tested(items: Sequence[Item], jobs: Sequence[Job]) -> list[Item]:
-    """Of one item for each job, those whose job has test rows."""
+    """The items whose job has test rows, given one item for each job."""
     return [item for item, job in zip(items, jobs, strict=True) if job.is_tested]
 
 
@@ -42,11 +43,11 @@ class Tally:
     """Shape (k,). The target's sums over the training rows and over the test rows."""
     train_cases: Integers
     test_cases: Integers
-    """The same as evidence: see `Dataset.capped`."""
+    """The target's sums as they count as evidence: see `Dataset.capped`."""
 
     @classmethod
     def of_counts(cls, rows: Integers) -> Self:
-        """Of training rows that each count once."""
+        """The tally of training rows that each count once, without test rows."""
         return cls(rows, rows, rows * 0, rows, rows * 0)
 
 
@@ -68,10 +69,11 @@ class Trial:
     reliance: Mapping[str, float]
     """How much it rests on each column."""
     lines: int | None = None
-    """Of a scorecard, whose parts are only steps of its points."""
+    """The number of a scorecard's lines, since its parts are only steps of its points."""
 
     @property
     def size(self) -> int:
+        """The model's size: its leaves or rules, or a scorecard's lines."""
         return len(self.parts) if self.lines is None else self.lines
 
 
@@ -81,22 +83,29 @@ Classifier = Callable[[Dataset, Sequence[Job]], list[Trial]]
 
 def tallies(dataset: Dataset, part: Key, rows: Rows, is_test: Key, target: Target) -> dict[int, Tally]:
     """A tally for each value of the key `part`."""
-    capped, k = dataset.capped(target), target.width
-    terms = (*target.terms, *(capped.terms if capped != target else ()))
-    terms += () if dataset.row_term in terms else (dataset.row_term,)
-    found = dataset.sums([part, is_test], rows, Target(target.label, terms))
+    capped = dataset.capped(target)
+    width = target.width
+    is_capped = capped != target
+    terms = tuple(target.terms)
+    if is_capped:
+        terms += tuple(capped.terms)
+    if dataset.row_term not in terms:
+        terms += (dataset.row_term,)
+    cells = dataset.sums([part, is_test], rows, Target(target.label, terms))
     sums = np.zeros((len(part.values), 2, target.labels * len(terms)), np.int64)
-    sums[found.keys[:, 0] - part.values.start, found.keys[:, 1]] = found.values
-    cases, first_row = slice(k, 2 * k) if capped != target else slice(0, k), terms.index(dataset.row_term)
+    sums[cells.keys[:, 0] - part.values.start, cells.keys[:, 1]] = cells.values
+    cases = slice(width, 2 * width) if is_capped else slice(0, width)
+    first_row = terms.index(dataset.row_term)
     counted = slice(first_row * target.labels, (first_row + 1) * target.labels)
     # Copies, so that the memory of a pruned node is freed.
     return {
-        at: Tally(train[counted], train[:k], test[:k], train[cases], test[cases])
-        for at, (train, test) in zip(part.values, map(np.copy, sums), strict=True)
+        part_key: Tally(train[counted], train[:width], test[:width], train[cases], test[cases])
+        for part_key, (train, test) in zip(part.values, map(np.copy, sums), strict=True)
     }
 
 
 def accuracy(trials: Iterable[Trial]) -> float:
+    """The share of all the trials' test rows, by weight, whose class was predicted."""
     parts = [part for trial in trials for part in trial.parts]
     tested = sum(int(part.tally.test.sum()) for part in parts)
     return sum(int(part.tally.test[part.prediction]) for part in parts) / (tested or 1)

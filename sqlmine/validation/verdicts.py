@@ -40,7 +40,9 @@ def validate(
     independent = cases * dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
 
     # Scores are compared only within a trial, since each has a base rate of its own.
-    ranked = [(one.probabilities, np.array([part.tally.test for part in one.parts], float)) for one in trials]
+    ranked = [
+        (trial.probabilities, np.array([part.tally.test for part in trial.parts], float)) for trial in trials
+    ]
     area = ranking_estimate(ranked, independent.sum(axis=1))
     positive = confusion.rarest
     top = sum(in_top(TOP_SHARE, scores, rows, positive) for scores, rows in ranked)
@@ -58,12 +60,15 @@ def validate(
 
 
 def no_test_rows() -> SqlmineError:
+    """The error for folds that leave nothing to test on."""
     return SqlmineError("The rows to test on are none, or all weigh zero. Give other folds, or --folds 0.")
 
 
 def _mean_auc(ranked: Sequence[tuple[Floats, Floats]]) -> float:
     areas = [(area, rows.sum()) for scores, rows in ranked if (area := auc(scores, rows)) is not None]
-    return float(sum(area * rows for area, rows in areas) / sum(rows for _, rows in areas)) if areas else 0.5
+    if not areas:
+        return 0.5
+    return float(sum(area * rows for area, rows in areas) / sum(rows for _, rows in areas))
 
 
 def _verdict(cells: Floats, area: Estimate, weights: Floats | float) -> Verdict:
@@ -96,5 +101,6 @@ def _beats_majority(cells: Floats, weights: Floats) -> bool:
     common = int(sizes.argmax())
     only_one = np.diag(cells).copy()
     only_one[common] -= rows[common]
-    saved, error = float(only_one @ weights), math.sqrt(abs(only_one) @ weights**2)
+    saved = float(only_one @ weights)
+    error = math.sqrt(abs(only_one) @ weights**2)
     return bool(saved > max(Z * error, ERRORS_SAVED * (sizes.sum() - sizes[common])))

@@ -27,17 +27,19 @@ from sqlmine.values import ValueType
 
 @dataclass(frozen=True)
 class Batch:
+    """New rows as they were given, and as a model reads them."""
+
     model: Predictor
-    """Its scales have the batch's new words and ranges."""
+    """The model, whose scales also have the batch's new words and ranges."""
     given: Source
     source: Source
     """The same rows with the model's joined and derived columns, each in the model's type."""
     originals: Mapping[str, str] = field(default_factory=dict)
     """For each given column that was converted, the column of `source` that has it as it was."""
     columns: Columns = field(default_factory=dict)
-    """The tested ones."""
+    """The SQL and the type of each column that the model tests."""
     placers: Mapping[str, TermPlacer] = field(default_factory=dict)
-    """Of the tested columns that hold amounts as text."""
+    """A placer for each tested column that holds amounts as text."""
     order: str | None = None
     """The column of `source` that restores the order of the given rows."""
     notes: Sequence[str] = ()
@@ -48,7 +50,8 @@ def open_for(model: Predictor, engine: Engine, typed: str | None) -> Source:
     if not isinstance(engine, Files):
         return open_source(engine, typed)
     tables = Tables(engine)
-    if not (table := tables.only() if typed is None else tables.named(typed)):
+    table = tables.only() if typed is None else tables.named(typed)
+    if not table:
         return query_with_writings(engine, open_source(engine, typed), _needs_text(model))
     return table_with_writings(engine, table, _needs_text(model))
 
@@ -58,20 +61,24 @@ def _needs_text(model: Predictor) -> dict[str, bool]:
     inputs = {
         *model.tested_columns,
         *model.target_columns,
-        *(one for own in model.derived for one in own.reads),
+        *(name for derived in model.derived for name in derived.reads),
     }
-    return {one.name: _expected(model, one).needs_text for one in model.columns if one.name in inputs}
+    return {
+        column.name: _expected(model, column).needs_text for column in model.columns if column.name in inputs
+    }
 
 
 def read_batch(model: Predictor, given: Source, also: Iterable[str] = ()) -> Batch:
-    """`also` are needed besides the tested columns."""
+    """Read new rows as the model's training rows were read, with its joined and derived columns.
+
+    `also` names the columns that are needed besides the tested ones.
+    """
     needed = [*model.tested_columns, *also]
     recipe = model.in_own_zone().recipe.leading_to(needed, given.names)
     inputs = [name for addition in recipe.additions for name in addition.reads]
     batch = Batch(model, given, given)
-    if isinstance(given.engine, EmbeddedDuckDB) and not all(
-        isinstance(one, Computed) for one in recipe.additions
-    ):
+    may_join = not all(isinstance(addition, Computed) for addition in recipe.additions)
+    if isinstance(given.engine, EmbeddedDuckDB) and may_join:
         # A join may give the rows in any order, and those of a file or a DataFrame have one.
         order = free_name(f"{OWN_PREFIX}row", given.names)
         sql = f"SELECT *, row_number() OVER () AS {order} FROM ({given.sql})"
@@ -80,7 +87,8 @@ def read_batch(model: Predictor, given: Source, also: Iterable[str] = ()) -> Bat
         )
         batch = replace(batch, source=numbered, order=order)
     batch = _conformed(batch, [*needed, *inputs], inputs)
-    batch = _conformed(replace(batch, source=recipe.fitted(batch.source)[1]), recipe.adds, ())
+    _, extended = recipe.fitted(batch.source)
+    batch = _conformed(replace(batch, source=extended), recipe.adds, ())
     columns = {name: _matched(batch, name, kind) for name, kind in model.tested_columns.items()}
     batch = replace(batch, columns=columns, notes=[*batch.given.remarks.notes, *batch.notes])
     for name, (_, kind) in columns.items():
@@ -90,7 +98,10 @@ def read_batch(model: Predictor, given: Source, also: Iterable[str] = ()) -> Bat
 
 
 def effective_type(actual: ValueType, learned: ValueType, dialect: Dialect) -> ValueType:
-    """In an engine without booleans, an integer may be the boolean that was learned, and the reverse."""
+    """The type to read a column as, given its actual type and the one that the model learned.
+
+    In an engine without booleans, an integer may be the boolean that was learned, and the reverse.
+    """
     stands_in = not dialect.has_booleans and {actual, learned} == {ValueType.BOOLEAN, ValueType.INTEGER}
     return learned if stands_in else actual
 
@@ -101,10 +112,14 @@ def _is_amount(model: Predictor, name: str) -> bool:
 
 
 def _expected(model: Predictor, column: ColumnRole) -> Expected:
-    name, summary = column.name, model.summaries.get(column.name)
-    tests = [one for one in model.conditions if one.column == name]
-    values = {value for one in tests for value in (*(one.among or ()), *one.excluded, *one.remaining)}
-    values.update(summary.values if summary else (), model.classes if name == model.target else ())
+    name = column.name
+    summary = model.summaries.get(column.name)
+    tests = [condition for condition in model.conditions if condition.column == name]
+    values = {value for test in tests for value in (*(test.among or ()), *test.excluded, *test.remaining)}
+    if summary:
+        values.update(summary.values)
+    if name == model.target:
+        values.update(model.classes)
     takes_words = name in model.tested_columns and _is_amount(model, name)
     kind = ValueType.DOUBLE if name in model.scales else column.type
     zone = model.time_zone or "UTC"
@@ -113,28 +128,35 @@ def _expected(model: Predictor, column: ColumnRole) -> Expected:
 
 
 def _conformed(batch: Batch, names: Sequence[str], inputs: Sequence[str]) -> Batch:
-    """With these columns in the model's types, if they are of a file or a DataFrame.
+    """The batch with these columns in the model's types, if they are of a file or a DataFrame.
 
     Other columns are derived from the `inputs`, so those can keep no words.
     """
-    source, engine = batch.source, batch.source.engine
+    source = batch.source
+    engine = source.engine
     if not isinstance(engine, EmbeddedDuckDB):
         return batch
-    converter, quote = ColumnConverter(engine, source.sql, engine.options), engine.dialect.quote
-    items, columns = {name: quote(name) for name in source.names}, {one.name: one for one in source.columns}
-    originals, notes = dict(batch.originals), list(batch.notes)
-    for learned in (one for one in batch.model.columns if one.name in names):
-        expected, name = _expected(batch.model, learned), match_name(learned.name, source.names)
+    converter = ColumnConverter(engine, source.sql, engine.options)
+    quote = engine.dialect.quote
+    sql_by_name = {name: quote(name) for name in source.names}
+    columns = {column.name: column for column in source.columns}
+    originals = dict(batch.originals)
+    notes = list(batch.notes)
+    for learned in (column for column in batch.model.columns if column.name in names):
+        expected = _expected(batch.model, learned)
+        name = match_name(learned.name, source.names)
         if learned.name in inputs:
             expected = replace(expected, type=learned.type, takes_words=False)
         if name and (conversion := converter.conversion(columns[name], expected)):
-            originals[name] = kept = free_name(f"{OWN_PREFIX}given_{len(originals)}", source.names)
-            items[name], items[kept] = conversion.sql, quote(name)
+            kept = free_name(f"{OWN_PREFIX}given_{len(originals)}", source.names)
+            originals[name] = kept
+            sql_by_name[name] = conversion.sql
+            sql_by_name[kept] = quote(name)
             columns[kept] = replace(columns[name], name=kept)
             columns[name] = Column(name, conversion.type, conversion.type.value)
             if conversion.unread and (unread := _texts(source, conversion.unread)):
                 notes.append(_missing_note(name, f"cannot be read as {expected.type}", unread))
-    selected = ", ".join(f"{sql} AS {quote(name)}" for name, sql in items.items())
+    selected = ", ".join(f"{sql} AS {quote(name)}" for name, sql in sql_by_name.items())
     converted = replace(
         source, sql=f"SELECT {selected} FROM ({source.sql}) AS given", columns=[*columns.values()]
     )
@@ -143,11 +165,14 @@ def _conformed(batch: Batch, names: Sequence[str], inputs: Sequence[str]) -> Bat
 
 def _matched(batch: Batch, name: str, learned: ValueType) -> tuple[str, ValueType]:
     """The SQL and type of the batch's column for one that the model tests, if it allows the same tests."""
-    model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
+    model = batch.model
+    source = batch.source
+    dialect = source.engine.dialect
     if match_name(name, source.names) is None:
         raise SqlmineError(f"{source.name} has no column {name}, which the model '{model.name}' needs.")
     column = source.column(name)
-    quoted, unit = dialect.quote(column.name), source.remarks.units.get(column.name)
+    quoted = dialect.quote(column.name)
+    unit = source.remarks.units.get(column.name)
     if unit and not same_unit(unit, model.units.get(name, unit)):
         raise SqlmineError(
             f"{name} is in {unit} in {source.name}, but the model learned it in {model.units[name]}."
@@ -168,8 +193,10 @@ def _matched(batch: Batch, name: str, learned: ValueType) -> tuple[str, ValueTyp
 
 
 def _in_models_zone(batch: Batch, column: Column, learned: ValueType) -> tuple[str, ValueType]:
-    engine, zone = batch.source.engine, batch.model.time_zone
-    quoted, zoned = engine.dialect.quote(column.name), ValueType.TIMESTAMPTZ
+    engine = batch.source.engine
+    zone = batch.model.time_zone
+    quoted = engine.dialect.quote(column.name)
+    zoned = ValueType.TIMESTAMPTZ
     if zone and learned is zoned and column.type is not zoned and engine.dialect.has_zoned_type:
         return engine.dialect.instant(quoted, zone), zoned
     if zone and column.is_zoned and not (learned is column.type is zoned):
@@ -178,7 +205,9 @@ def _in_models_zone(batch: Batch, column: Column, learned: ValueType) -> tuple[s
 
 
 def _with_terms_placed(batch: Batch, name: str) -> Batch:
-    model, (column, _), dialect = batch.model, batch.columns[name], batch.source.engine.dialect
+    model = batch.model
+    column, _ = batch.columns[name]
+    dialect = batch.source.engine.dialect
     ignores_terms = name in model.scales and ALGORITHMS[model.settings.get("algorithm", "auto")].words is None
     placer = TermPlacer(
         model.scales.get(name, Scale((), has_numbers=True)), model.summaries.get(name), ignores_terms
@@ -212,6 +241,8 @@ def _texts(source: Source, sql: str, condition: str = "1 = 1") -> dict[str, int]
 
 
 def _missing_note(name: str, problem: str, texts: Mapping[str, int]) -> str:
-    total = f"{'over ' * (len(texts) > MAX_NEW_TERMS)}{sum(texts.values()):,}"
+    total = f"{sum(texts.values()):,}"
+    if len(texts) > MAX_NEW_TERMS:
+        total = f"over {total}"
     listed = commonest_listed(list(texts.items()))
     return f"In {name}, values that {problem} count as missing ({total} of the rows): {listed}."

@@ -29,28 +29,32 @@ from sqlmine.values import ValueType
 
 
 def evaluate(model: Predictor, source: Source, as_of: str | None) -> Evaluation:
+    """Test a model on a source's rows. A backtest is tested at a cutoff whose horizon has passed."""
     if (backtest := model.backtest) is None:
         return _evaluate(model.as_of(as_of), source)
     day, rows = at_test_cutoff(model, source, as_of)
-    found = _evaluate(model.as_of(str(day)), rows)
+    evaluation = _evaluate(model.as_of(str(day)), rows)
     # The same rows are new cases once their horizon lies past every one that was learned from.
     is_later = (day - date.fromisoformat(backtest.cutoffs[-1])).days >= backtest.horizon
     note = (
         f"The rows are those that existed on {day}, and the target covers the {backtest.horizon} days after."
     )
     return replace(
-        found, notes=(*found.notes, note), is_training_table=found.is_training_table and not is_later
+        evaluation,
+        notes=(*evaluation.notes, note),
+        is_training_table=evaluation.is_training_table and not is_later,
     )
 
 
 def _evaluate(model: Predictor, source: Source) -> Evaluation:
-    weighing = [column.name for column in model.columns if column.role is Role.WEIGHT]
+    weight_columns = [column.name for column in model.columns if column.role is Role.WEIGHT]
     has_target = _can_give(model, source, model.target_columns)
     # Rows to test on need not be weighted as the training rows were.
-    present = weighing if _can_give(model, source, weighing) else []
-    batch = read_batch(model, source, [*(model.target_columns if has_target else ()), *present])
-    weight = batch.source.column(present[0]) if present else None
-    target, errors = _target(batch) if has_target else None, None
+    present_weights = weight_columns if _can_give(model, source, weight_columns) else []
+    batch = read_batch(model, source, [*(model.target_columns if has_target else ()), *present_weights])
+    weight = batch.source.column(present_weights[0]) if present_weights else None
+    target = _target(batch) if has_target else None
+    errors = None
     cells, skipped = _cells(batch, _as_label(batch, target), weight) if target else ([], 0)
     classes: tuple[str, ...] = ()
     if target and cells and model.is_amount:
@@ -64,30 +68,27 @@ def _evaluate(model: Predictor, source: Source) -> Evaluation:
             f"{source.name} has over {MAX_CLASSES:,} classes in {model.target}, so it cannot test the model."
         )
     if not cells:
-        cells, skipped = _cells(
-            batch, Expression("", "0", ValueType.INTEGER, ()), weight
-        )  # one class for all
+        one_class_for_all = Expression("", "0", ValueType.INTEGER, ())
+        cells, skipped = _cells(batch, one_class_for_all, weight)
     if not cells:
         raise SqlmineError(f"{source.name} has no rows.")
 
     sums = np.zeros((len(model.rules), len(classes) or 1, 4))
-    for number, label, own in cells:
-        sums[number - 1, classes.index(label) if classes else 0] += own
+    for number, label, cell_sums in cells:
+        sums[number - 1, classes.index(label) if classes else 0] += cell_sums
     rows, total, squares, valid = sums.sum(axis=(0, 1))
     if valid < rows or not 0 < squares < math.inf:
-        raise invalid_weights(weighing[0])
+        raise invalid_weights(weight_columns[0])
     # Format 1 stored no kind. There, only counts did not average one row.
     learned = sum(rule.outcome.weight for rule in model.rules)
     are_counts = model.settings.get("weight_kind") == COUNT or not math.isclose(learned, model.row_count)
-    weights, effect = (
-        sums[..., 1] * (1 if are_counts else rows / total),
-        1 if are_counts else rows * squares / total**2,
-    )
+    weights = sums[..., 1] * (1 if are_counts else rows / total)
+    design_effect = 1 if are_counts else rows * squares / total**2
     notes = [
         f"Rows are weighted by {name}."
-        if present
+        if present_weights
         else f"{source.name} has no {name}, so each row counts once."
-        for name in weighing
+        for name in weight_columns
     ]
     return Evaluation(
         model,
@@ -95,7 +96,7 @@ def _evaluate(model: Predictor, source: Source) -> Evaluation:
         classes,
         sums[..., 0].astype(np.int64),
         weights,
-        effect,
+        design_effect,
         skipped,
         (*batch.notes, *notes),
         column_drifts(batch),
@@ -118,7 +119,9 @@ def _can_give(model: Predictor, source: Source, names: Sequence[str]) -> bool:
 
 
 def _target(batch: Batch) -> Expression:
-    model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
+    model = batch.model
+    source = batch.source
+    dialect = source.engine.dialect
     assert model.target is not None
     assert model.target_type is not None
     target = source.expression(model.target)
@@ -139,7 +142,7 @@ def _target(batch: Batch) -> Expression:
 
 
 def _as_label(batch: Batch, target: Expression) -> Expression:
-    """All amounts are of one class."""
+    """The target as a class label. All amounts are of one class."""
     if not batch.model.is_amount:
         return target
     present = batch.source.engine.dialect.value(target.sql, target.type)
@@ -154,7 +157,9 @@ def _cells(
     batch: Batch, target: Expression, weight: Column | None
 ) -> tuple[list[tuple[int, str, Floats]], int]:
     """Each rule and label with its rows, weight, squared weight and valid weights; and the rows skipped."""
-    model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
+    model = batch.model
+    source = batch.source
+    dialect = source.engine.dialect
     relation, rule, _ = with_answers(model, dialect, source.sql, source.names, batch.columns)
     if weight and not weight.type.is_number:
         raise SqlmineError(f"The weight column {weight.name} must hold numbers.")

@@ -47,6 +47,8 @@ SPREAD_CHANGE = 1.6
 
 
 class Severity(StrEnum):
+    """How much a column has changed. A gross change is the sign of a broken feed."""
+
     NONE = "none"
     MILD = "mild"
     GROSS = "gross"
@@ -54,6 +56,8 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True)
 class ColumnDrift:
+    """How one column of new rows differs from what it was in training."""
+
     column: str
     change: Severity
     distance: float
@@ -62,7 +66,7 @@ class ColumnDrift:
 
 
 def column_drifts(batch: Batch, *, is_unattended: bool = False) -> list[ColumnDrift]:
-    """Of each tested column that the model has a summary of."""
+    """Compare with training each tested column that the model has a summary of."""
     names = [name for name in batch.columns if name in batch.model.summaries]
     comparison = _DriftCheck(batch, names)
     return [comparison.drift(name, is_unattended=is_unattended) for name in names]
@@ -70,8 +74,10 @@ def column_drifts(batch: Batch, *, is_unattended: bool = False) -> list[ColumnDr
 
 def require_some_value(batch: Batch) -> None:
     """Refuse rows that are NULL in all that the model tests, unless most training rows may have been."""
-    model, source = batch.model, batch.source
-    if math.prod((model.column(name).missing or 0) / model.row_count for name in batch.columns) >= 0.5:
+    model = batch.model
+    source = batch.source
+    missing_shares = ((model.column(name).missing or 0) / model.row_count for name in batch.columns)
+    if math.prod(missing_shares) >= 0.5:
         return
     present = " OR ".join(
         f"{source.engine.dialect.value(*column)} IS NOT NULL" for column in batch.columns.values()
@@ -82,7 +88,9 @@ def require_some_value(batch: Batch) -> None:
 
 
 def require_no_gross_change(drifts: Iterable[ColumnDrift], source: str) -> None:
-    if gross := [one.description or "" for one in drifts if one.change is Severity.GROSS]:
+    """Refuse to score if any column looks broken. `source` is the name of the rows."""
+    gross = [drift.description or "" for drift in drifts if drift.change is Severity.GROSS]
+    if gross:
         raise _broken(source, gross)
 
 
@@ -95,15 +103,20 @@ def _broken(source: str, signs: Sequence[str]) -> DriftError:
 
 class _DriftCheck:
     def __init__(self, batch: Batch, names: Sequence[str]) -> None:
-        self._batch, self._model, self._names = batch, batch.model, names
+        self._batch = batch
+        self._model = batch.model
+        self._names = names
         self._training_rows = self._model.settings.get("searched_rows", self._model.row_count)
 
     def drift(self, name: str, *, is_unattended: bool) -> ColumnDrift:
-        summary, cells = self._model.summaries[name], self._sample[name]
+        """How one column has changed, and how gravely."""
+        summary = self._model.summaries[name]
+        cells = self._sample[name]
         if not cells:
             return ColumnDrift(name, Severity.NONE, 0.0)
         present = [cell for cell in cells if cell is not None]
-        missing, is_small = len(cells) - len(present), len(cells) < FEWEST_ROWS
+        missing = len(cells) - len(present)
+        is_small = len(cells) < FEWEST_ROWS
         counts, shares = self._histograms(name, summary, present)
         distance, is_significant = distance_of_shares(
             np.array([*counts, missing], float),
@@ -160,7 +173,10 @@ class _DriftCheck:
         return [len(present)], [1 - summary.missing]
 
     def _is_nominal(self, name: str) -> bool:
-        """Weekdays and months are not, since each night has its own."""
+        """Whether a column's values are compared as categories.
+
+        Weekdays and months are not, since each night has its own.
+        """
         return bool(self._model.summaries[name].values) and name not in self._model.calendar_columns
 
     def _broken_values(
@@ -170,9 +186,9 @@ class _DriftCheck:
         if summary.blocks:
             numbers = np.array(present, float)
             return self._filled_with_zeros(name, summary, numbers) or self._rescaled(name, summary, numbers)
-        return (
-            self._renamed(name, summary, Counter(map(str, present)), rows) if self._is_nominal(name) else None
-        )
+        if self._is_nominal(name):
+            return self._renamed(name, summary, Counter(map(str, present)), rows)
+        return None
 
     def _has_gone_missing(self, summary: ColumnSummary, present: int, rows: int) -> bool:
         gone = GONE_IF_RARE if summary.missing < RARELY_MISSING else GONE_OTHERWISE
@@ -212,15 +228,17 @@ class _DriftCheck:
         return None
 
     def _filled_with_zeros(self, name: str, summary: ColumnSummary, numbers: Floats) -> str | None:
-        """As by COALESCE, where training had no number down to zero."""
-        zeros, rows = int((numbers == 0).sum()), len(numbers)
+        """A sign that zeros were filled in, as by COALESCE, where training had no number down to zero."""
+        zeros = int((numbers == 0).sum())
+        rows = len(numbers)
         if min(summary.blocks) > 0 and zeros >= GONE_IF_RARE * rows and self._is_beyond_chance(zeros, rows):
             return f"{name} is 0 in {zeros / rows:.0%} of the rows, which it never was in training."
         return None
 
     def _rescaled(self, name: str, summary: ColumnSummary, numbers: Floats) -> str | None:
         tops, shares = np.array(list(summary.blocks.items())).T
-        is_sized, sizes = (tops != 0) & np.isfinite(tops), numbers[(numbers != 0) & np.isfinite(numbers)]
+        is_sized = (tops != 0) & np.isfinite(tops)
+        sizes = numbers[(numbers != 0) & np.isfinite(numbers)]
         if not len(sizes) or not shares[is_sized].any():
             return None
         quartiles = [0.25, 0.5, 0.75]
@@ -230,7 +248,8 @@ class _DriftCheck:
         now = np.log(np.quantile(abs(sizes), quartiles, method="inverted_cdf"))
         # Between two clusters the median may jump by chance, so the other quartiles must move with it.
         move_together = abs(np.sign(now - then).sum()) == len(quartiles)
-        shift, spreads = abs(now[1] - then[1]) * move_together, sorted([now[2] - now[0], then[2] - then[0]])
+        shift = abs(now[1] - then[1]) if move_together else 0.0
+        spreads = sorted([now[2] - now[0], then[2] - then[0]])
         outside = int(((sizes < tops[0]) | (sizes > tops[-1])).sum())
         left_range = (
             shift >= math.log(FACTOR_OUT_OF_RANGE)
@@ -245,14 +264,17 @@ class _DriftCheck:
         )
         if not (left_range or (kept_shape and not self._is_subset)):
             return None
-        typical = " against ".join(f"about {float(f'{math.exp(one[1]):.2g}'):,.12g}" for one in (now, then))
+        medians = (float(f"{math.exp(log_median):.2g}") for log_median in (now[1], then[1]))
+        typical = " against ".join(f"about {median:,.12g}" for median in medians)
         return f"{name} may be in another unit: its typical size is {typical} in training."
 
     @cached_property
     def _is_subset(self) -> bool:
         """Whether some nominal column has one value throughout, which chance would not give."""
-        source, rows = self._batch.source, len(self._sample[self._names[0]])
-        dialect, level = source.engine.dialect, BY_CHANCE if rows >= FEWEST_ROWS else SMALL_SUBSET_LEVEL
+        source = self._batch.source
+        dialect = source.engine.dialect
+        rows = len(self._sample[self._names[0]])
+        level = BY_CHANCE if rows >= FEWEST_ROWS else SMALL_SUBSET_LEVEL
         columns = [
             source.column(name)
             for name, summary in self._model.summaries.items()
@@ -260,15 +282,17 @@ class _DriftCheck:
             if max(summary.values.values()) ** rows < level
         ]
         texts = [
-            dialect.exact_text(dialect.quote(one.name)) for one in columns if one.type is not ValueType.OPAQUE
+            dialect.exact_text(dialect.quote(column.name))
+            for column in columns
+            if column.type is not ValueType.OPAQUE
         ]
+        if not texts:
+            return False
         tests = (
             f"CASE WHEN MIN({text}) = MAX({text}) AND COUNT({text}) = COUNT(*) THEN 1 ELSE 0 END"
             for text in texts
         )
-        return bool(texts) and any(
-            source.engine.row(f"SELECT {', '.join(tests)} FROM ({source.sql}) AS source")
-        )
+        return any(source.engine.row(f"SELECT {', '.join(tests)} FROM ({source.sql}) AS source"))
 
     @cached_property
     def _is_sampled(self) -> bool:
@@ -277,30 +301,34 @@ class _DriftCheck:
     @cached_property
     def _cells(self) -> dict[str, list[Sequence[object]]]:
         """Each column's text and position, in all rows or in a random sample."""
-        batch, engine = self._batch, self._batch.source.engine
-        items = [item for name in self._names for item in self._items(name)]
-        query = f"SELECT {', '.join(items)} FROM ({batch.source.sql}) AS source"
+        batch = self._batch
+        engine = batch.source.engine
+        selected = [sql for name in self._names for sql in self._items(name)]
+        query = f"SELECT {', '.join(selected)} FROM ({batch.source.sql}) AS source"
         if self._is_sampled:
             rows = batch.given.count()
             query += f" WHERE {engine.dialect.random_sql} < {engine.dialect.double(SAMPLE_ROWS / rows)}"
         sample = engine.rows(query)
-        return {name: [row[2 * at : 2 * at + 2] for row in sample] for at, name in enumerate(self._names)}
+        return {
+            name: [row[2 * place : 2 * place + 2] for row in sample] for place, name in enumerate(self._names)
+        }
 
     @cached_property
     def _sample(self) -> dict[str, list[str | float | None]]:
-        """The same as texts if the column is nominal, and else as numbers."""
+        """Each column's cells: as texts if the column is nominal, and else as numbers."""
         return {name: self._decoded(name, cells) for name, cells in self._cells.items()}
 
     @cached_property
     def _null_counts(self) -> dict[str, int]:
-        """Of the columns that had no NULL in training. In all rows, since a sample would miss a few."""
-        source, columns = self._batch.source, self._batch.columns
+        """The NULLs of each column that had none in training.
+
+        They are counted in all rows, since a sample would miss a few.
+        """
+        source = self._batch.source
+        columns = self._batch.columns
         names = [name for name in self._names if self._model.column(name).missing == 0]
         if not self._is_sampled:
-            return {
-                name: sum(cell[1 if columns[name][1].is_float else 0] is None for cell in self._cells[name])
-                for name in names
-            }
+            return {name: self._nulls_in_cells(name) for name in names}
         counts = ", ".join(
             f"COUNT(*) - COUNT({source.engine.dialect.value(*columns[name])})" for name in names
         )
@@ -308,14 +336,21 @@ class _DriftCheck:
             zip(names, source.engine.row(f"SELECT {counts} FROM ({source.sql}) AS source"), strict=True)
         )
 
+    def _nulls_in_cells(self, name: str) -> int:
+        _, kind = self._batch.columns[name]
+        return sum((position if kind.is_float else text) is None for text, position in self._cells[name])
+
     def _items(self, name: str) -> tuple[str, str]:
-        dialect, (sql, kind) = self._batch.source.engine.dialect, self._batch.columns[name]
+        dialect = self._batch.source.engine.dialect
+        sql, kind = self._batch.columns[name]
         text, position = value_items(dialect, dialect.value(sql, kind), kind)
         return ("NULL" if kind.is_float else text), position
 
     def _decoded(self, name: str, cells: Sequence[Sequence[object]]) -> list[str | float | None]:
-        summary, kind = self._model.summaries[name], self._batch.columns[name][1]
-        learned, placer = self._model.column(name).type, self._batch.placers.get(name)
+        summary = self._model.summaries[name]
+        _, kind = self._batch.columns[name]
+        learned = self._model.column(name).type
+        placer = self._batch.placers.get(name)
 
         def value(text: object, position: object) -> str | float | None:
             if (position if kind.is_float else text) is None:
@@ -328,7 +363,7 @@ class _DriftCheck:
             spelt = spell(learned if learned is ValueType.BOOLEAN else kind, str(text), number)
             return by_number.get(number, spelt) if kind is not learned and kind.is_number else spelt
 
-        by_number = {float(one): one for one in summary.values} if learned.is_number else {}
+        by_number = {float(text): text for text in summary.values} if learned.is_number else {}
         decoded = {cell: value(*cell) for cell in set(map(tuple, cells))}
         return [decoded[tuple(cell)] for cell in cells]
 

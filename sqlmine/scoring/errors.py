@@ -21,7 +21,7 @@ LOST_COVERAGE = 0.1
 FEWEST_ROWS = 30
 """With fewer, a skewed amount's mean is not tested."""
 LEAST_MEAN_CHANGE = 0.1
-"""Of a rule's range from `low` to `high`."""
+"""The share of a rule's range from `low` to `high` by which its mean must move."""
 TERMS = {
     "weight": "1",
     "error": "(y - p)",
@@ -32,11 +32,13 @@ TERMS = {
     "baseline_squared": "(y - m) * (y - m)",
     "baseline_absolute": "ABS(y - m)",
 }
-"""Over the amount y, its prediction p and the training rows' mean m."""
+"""What is summed, in terms of the amount y, its prediction p and the training rows' mean m."""
 
 
 @dataclass(frozen=True)
 class Errors:
+    """The errors of a model of an amount on new rows, as sums by rule."""
+
     model: Predictor
     sums: dict[str, Floats]
     """For each of the TERMS, its weighted sum by rule."""
@@ -46,43 +48,48 @@ class Errors:
 
     @property
     def mae(self) -> float:
+        """The mean absolute error of the predictions."""
         return self._mean("absolute")
 
     @property
     def baseline_mae(self) -> float:
+        """The mean absolute error of always predicting the training rows' mean."""
         return self._mean("baseline_absolute")
 
     @property
     def coverage(self) -> float:
+        """The share of the rows whose amount lies from `low` to `high`."""
         return self._mean("inside")
 
     @property
     def r2(self) -> float | None:
-        """None if the rows all have one amount."""
+        """The share of the variance that the predictions explain. None if the rows all have one amount."""
         variance = self._mean("baseline_squared") - self._mean("distance") ** 2
-        return (
-            1 - self._mean("squared") / variance
-            if variance > 1e-12 * self._mean("baseline_squared")
-            else None
-        )
+        if variance > 1e-12 * self._mean("baseline_squared"):
+            return 1 - self._mean("squared") / variance
+        return None
 
     def failures(self, cases: float, deviate: float) -> Iterator[str]:
-        """By the rows inside their range, which no outlier sways and no mix of rules changes."""
+        """Why the model no longer holds, if it does not.
+
+        It is judged by the rows inside their range, which no outlier sways and no mix of rules changes.
+        """
         validation = self.model.validation
-        least = (
-            min(validation.coverage if isinstance(validation, AmountValidation) else 1, COVERAGE)
-            - LOST_COVERAGE
-        )
+        tested_coverage = validation.coverage if isinstance(validation, AmountValidation) else 1
+        least = min(tested_coverage, COVERAGE) - LOST_COVERAGE
         if falls_below(self.coverage, least, cases, deviate):
             yield f"Only {self.coverage:.0%} of the amounts lie from low to high, not {COVERAGE:.0%}."
 
     def mean_now(self, place: int) -> float | None:
+        """The mean amount of the new rows under the rule at this place, or None if it has none."""
         weight = self.sums["weight"][place]
         return float(self.model.whole.rate(0) + self.sums["distance"][place] / weight) if weight else None
 
     def has_moved(self, place: int, cases: float, deviate: float) -> bool:
         """Whether a rule's mean has left both its mean in training and its prediction."""
-        then, now, weight = self.model.rules[place].outcome, self.mean_now(place), self.sums["weight"][place]
+        then = self.model.rules[place].outcome
+        now = self.mean_now(place)
+        weight = self.sums["weight"][place]
         if now is None or then.forecast is None or min(cases, then.support) < FEWEST_ROWS:
             return False
         variance = max(self.sums["squared"][place] / weight - (self.sums["error"][place] / weight) ** 2, 0)
@@ -94,17 +101,19 @@ class Errors:
 
 
 def measure_errors(batch: Batch, amount: str, weight: str) -> Errors:
-    """`amount` and `weight` are doubles over the batch's source."""
-    model, source, dialect = batch.model, batch.source, batch.source.engine.dialect
+    """Sum a model's errors on a batch by rule. `amount` and `weight` are doubles over its source."""
+    model = batch.model
+    source = batch.source
+    dialect = source.engine.dialect
     relation, rule, answers = with_answers(model, dialect, source.sql, source.names, batch.columns)
     [largest] = source.engine.row(f"SELECT MAX(ABS({amount})) FROM ({source.sql}) AS source")
     require_usable(str(model.target), largest)
-    items = {"r": rule, "y": amount, "w": weight, "m": dialect.double(model.whole.rate(0))}
-    items |= zip(("p", "low", "high"), answers, strict=False)
+    columns = {"r": rule, "y": amount, "w": weight, "m": dialect.double(model.whole.rate(0))}
+    columns |= zip(("p", "low", "high"), answers, strict=False)
     sums = np.zeros((len(model.rules), len(TERMS)))
-    for number, *found in source.engine.rows(
+    for number, *rule_sums in source.engine.rows(
         f"SELECT r, {', '.join(f'SUM(w * {sql})' for sql in TERMS.values())}"
-        f" FROM ({select(items, relation)}) AS scored WHERE y IS NOT NULL GROUP BY r"
+        f" FROM ({select(columns, relation)}) AS scored WHERE y IS NOT NULL GROUP BY r"
     ):
-        sums[number - 1] = found
+        sums[number - 1] = rule_sums
     return Errors(model, dict(zip(TERMS, sums.T, strict=True)))

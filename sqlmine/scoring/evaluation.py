@@ -20,13 +20,19 @@ LEVEL = 0.05
 """The chance that any change is marked in a table drawn like the training table."""
 LEAST_CONFIDENCE_CHANGE = 0.02
 LEAST_SUPPORT_CHANGE = 0.1
-"""Of the rule's earlier share. On a large table smaller changes are significant too, but do not matter."""
+"""The least change in a rule's support that is marked, as a part of its earlier share.
+
+On a large table smaller changes are significant too, but do not matter.
+"""
 STRICT_LEVEL = 0.005
-"""Of each test of whether the model holds."""
+"""The significance level of each test of whether the model holds."""
 LEAST_LOSS = 0.02
-"""Of accuracy or AUC."""
+"""The least loss of accuracy or AUC that fails a model."""
 LEAST_RULE_LOSS = 0.25
-"""Of one rule's confidence. The rule for a rare class can fail while the scores hardly move. Not tuned."""
+"""The least loss of one rule's confidence that fails a model. Not tuned.
+
+The rule for a rare class can fail while the scores hardly move.
+"""
 UNTESTED_OPTIMISM = 0.05
 """What a model that was never tested may lose against its training rows."""
 LEAST_DISTANCE = 0.1
@@ -48,41 +54,44 @@ class RuleDrift:
     confidence_changed: bool
     mean: float | None = None
     mean_changed: bool = False
-    """Of an amount."""
+    """For a model of an amount, whether the rule's mean has moved."""
 
     @property
     def has_changed(self) -> bool:
+        """Whether the rule's support, confidence or mean has changed."""
         return self.support_changed or self.confidence_changed or self.mean_changed
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
+    """How a model does on new rows, and how those differ from its training rows."""
+
     model: Predictor
     source: str
     classes: tuple[str, ...]
-    """The model's, and then any others that the rows have. Empty if the rows have no target."""
+    """The model's classes, and then any others that the rows have. Empty if the rows have no target."""
     counts: Integers
-    """Shape (rules, classes), or (rules, 1) without a target. The rows."""
+    """The number of rows, of shape (rules, classes), or (rules, 1) without a target."""
     weights: Floats
-    """The same by the model's weight column, if it has one. Sampling weights average one row."""
+    """The rows as weighted by the model's weight column, if it has one. Sampling weights average one row."""
     design_effect: float
-    """Kish's, of sampling weights."""
+    """Kish's design effect of sampling weights."""
     skipped_rows: int
     notes: tuple[str, ...]
     columns: Sequence[ColumnDrift]
     is_training_table: bool
     """Whether the model learned from the same table, whose rows may have changed since."""
     errors: Errors | None = None
-    """Of an amount, if the rows have it."""
+    """The errors of a model of an amount, if the rows have that amount."""
 
     @cached_property
     def is_training_rows(self) -> bool:
-        """Other rows would not give every rule the very same counts."""
+        """Whether these are the training rows: others would not give every rule the very same counts."""
         trained = np.array([rule.outcome.rows for rule in self.model.rules])
         counts = trained if self.classes else trained.sum(axis=1, keepdims=True)
         same_amounts = not self.errors or all(
-            math.isclose(self.errors.mean_now(at) or 0, rule.outcome.mean or 0, rel_tol=1e-6, abs_tol=1e-9)
-            for at, rule in enumerate(self.model.rules)
+            math.isclose(self.errors.mean_now(place) or 0, rule.outcome.mean or 0, rel_tol=1e-6, abs_tol=1e-9)
+            for place, rule in enumerate(self.model.rules)
         )
         return counts.size > 1 and np.array_equal(self.counts, counts) and same_amounts
 
@@ -99,6 +108,7 @@ class Evaluation:
 
     @cached_property
     def confusion(self) -> Confusion | None:
+        """The rows' weight by actual and predicted class, or None if they have no classes."""
         if not self.classes:
             return None
         cells = np.zeros((len(self.classes),) * 2)
@@ -107,45 +117,59 @@ class Evaluation:
 
     @property
     def rows(self) -> int:
+        """The number of rows that were evaluated, without the skipped ones."""
         return int(self.counts.sum())
 
     @property
     def accuracy(self) -> float | None:
+        """The share of the rows whose class is predicted, or None if they have no classes."""
         return self.confusion.accuracy if self.confusion else None
 
     @property
     def majority(self) -> float | None:
+        """The share of the rows in the commonest class, or None if they have no classes."""
         return self.confusion.majority if self.confusion else None
 
     @property
     def top_tenth_lift(self) -> float | None:
-        """For the class whose probability `predict` gives. None if no row has it."""
-        if not self.classes or not (cases := float(self.weights[:, self.model.scored_class].sum())):
+        """The lift in the best-scored tenth of the rows, for the class whose probability `predict` gives.
+
+        None if no row has that class.
+        """
+        if not self.classes:
+            return None
+        cases = float(self.weights[:, self.model.scored_class].sum())
+        if not cases:
             return None
         scores = np.array([rule.outcome.probabilities for rule in self.model.rules])
         return in_top(TOP_SHARE, scores, self.weights, self.model.scored_class) / (TOP_SHARE * cases)
 
     @property
     def r2(self) -> float | None:
+        """The share of an amount's variance that is explained, or None without amounts that vary."""
         return self.errors.r2 if self.errors else None
 
     @property
     def mae(self) -> float | None:
+        """The mean absolute error of an amount, or None if the rows have no amounts."""
         return self.errors.mae if self.errors else None
 
     @property
     def holds(self) -> bool:
+        """Whether the model still holds on these rows. If not, `failures` says why."""
         return not self.failures
 
     @cached_property
     def failures(self) -> list[str]:
         """Why the model no longer holds. With a target only a broken feed, score or rule counts."""
-        gross = [one.description for one in self.columns if one.change is Severity.GROSS and one.description]
+        gross = [
+            column.description
+            for column in self.columns
+            if column.change is Severity.GROSS and column.description
+        ]
         if self.errors:
-            return [
-                *gross,
-                *self.errors.failures(self._cases(self.weights), NormalDist().inv_cdf(1 - STRICT_LEVEL)),
-            ]
+            deviate = NormalDist().inv_cdf(1 - STRICT_LEVEL)
+            return [*gross, *self.errors.failures(self._cases(self.weights), deviate)]
         if not self.classes:
             return [*gross, *self._moved_rows()]
         return [*gross, *(self._lost_scores() or self._lost_rules())]
@@ -154,9 +178,9 @@ class Evaluation:
         return float(weights.sum()) / self.design_effect
 
     def _moved_rows(self) -> Iterator[str]:
-        for one in self.columns:
-            if one.change is Severity.MILD and one.distance >= LEAST_DISTANCE and one.description:
-                yield one.description
+        for column in self.columns:
+            if column.change is Severity.MILD and column.distance >= LEAST_DISTANCE and column.description:
+                yield column.description
         model = self.model
         shares = np.array([rule.outcome.support for rule in model.rules]) / model.row_count
         distance, differ = distance_of_shares(
@@ -173,39 +197,44 @@ class Evaluation:
     def _lost_rules(self) -> Iterator[str]:
         rules = self.model.rules
         deviate = NormalDist().inv_cdf(1 - STRICT_LEVEL / len(rules)) * math.sqrt(self.design_effect)
-        for rule, one, now in zip(rules, self.drift, self.weights.sum(axis=1), strict=True):
-            least, sizes = min(self._expected_confidences(rule)), (rule.outcome.weight, float(now))
-            if (right := one.confidence) is None or right >= least:
+        for rule, drift, weight_now in zip(rules, self.drift, self.weights.sum(axis=1), strict=True):
+            least = min(self._expected_confidences(rule))
+            sizes = (rule.outcome.weight, float(weight_now))
+            right = drift.confidence
+            if right is None or right >= least:
                 continue
             if _differ((least, right), sizes, deviate, LEAST_RULE_LOSS):
                 yield f"Rule {rule.number} is right in {right:.0%} of its rows, not the expected {least:.0%}."
 
     def _lost_accuracy(self, deviate: float) -> str | None:
-        outcomes, validation = [rule.outcome for rule in self.model.rules], self.model.validation
-        confidences, sizes = [one.confidence for one in outcomes], self.weights.sum(axis=1)
-        in_training = float(np.average(confidences, weights=[one.weight for one in outcomes]))
+        outcomes = [rule.outcome for rule in self.model.rules]
+        validation = self.model.validation
+        confidences = [outcome.confidence for outcome in outcomes]
+        sizes = self.weights.sum(axis=1)
+        in_training = float(np.average(confidences, weights=[outcome.weight for outcome in outcomes]))
         optimism = (
             max(in_training - validation.accuracy_interval.low, 0)
             if isinstance(validation, Validation)
             else UNTESTED_OPTIMISM
         )
         least = float(np.average(confidences, weights=sizes)) - optimism - LEAST_LOSS
-        cases, accuracy = float(sizes.sum()), self.accuracy or 0.0
+        cases = float(sizes.sum())
+        accuracy = self.accuracy or 0.0
         if falls_below(accuracy, least, cases, deviate):
             return f"Its accuracy is {accuracy:.1%}, where at least {least:.1%} was expected."
         return None
 
     def _lost_auc(self, deviate: float) -> str | None:
-        outcomes, validation = [rule.outcome for rule in self.model.rules], self.model.validation
-        scores, trained = (
-            np.array([one.probabilities for one in outcomes]),
-            np.array([one.weights for one in outcomes]),
-        )
+        outcomes = [rule.outcome for rule in self.model.rules]
+        validation = self.model.validation
+        scores = np.array([outcome.probabilities for outcome in outcomes])
+        trained = np.array([outcome.weights for outcome in outcomes])
         rates = trained / np.maximum(trained.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         known = self.weights[:, : len(self.model.classes)]
         commonest = float(known.sum(axis=0).max())
         others = float(known.sum()) - commonest
-        now, in_training = auc(scores, known), auc(scores, trained)
+        now = auc(scores, known)
+        in_training = auc(scores, trained)
         of_this_mix = auc(scores, rates * self.weights.sum(axis=1, keepdims=True))
         if now is None or in_training is None or of_this_mix is None or others < FEWEST_IN_CLASS:
             return None
@@ -221,15 +250,17 @@ class Evaluation:
 
     @cached_property
     def drift(self) -> list[RuleDrift]:
+        """Each rule as it does now, beside what it was in training."""
         # Two tests for each rule, each in two directions, share the level.
-        deviate = NormalDist().inv_cdf(1 - LEVEL / (4 * len(self.model.rules))) * math.sqrt(
-            self.design_effect
-        )
+        level = LEVEL / (4 * len(self.model.rules))
+        deviate = NormalDist().inv_cdf(1 - level) * math.sqrt(self.design_effect)
         totals = sum(rule.outcome.weight for rule in self.model.rules), float(self.weights.sum())
         return [self._drift(rule, totals, deviate) for rule in self.model.rules]
 
     def _drift(self, rule: Rule, totals: tuple[float, float], deviate: float) -> RuleDrift:
-        then, now, label = rule.outcome, self.weights[rule.number - 1], rule.outcome.prediction
+        then = rule.outcome
+        now = self.weights[rule.number - 1]
+        label = rule.outcome.prediction
         sizes = then.weight, float(now.sum())
         shares = sizes[0] / totals[0], sizes[1] / totals[1]
         moved = _differ(shares, totals, deviate, LEAST_SUPPORT_CHANGE * shares[0])
@@ -246,8 +277,12 @@ class Evaluation:
         return replace(drift, confidence=confidence, confidence_changed=changed)
 
     def _expected_confidences(self, rule: Rule) -> list[float]:
-        """A rule was chosen for doing well in training, so falling back to its forecast is no change."""
-        then, label = rule.outcome, rule.outcome.prediction
+        """The confidences that a rule may have and still be unchanged.
+
+        A rule was chosen for doing well in training, so falling back to its forecast is no change.
+        """
+        then = rule.outcome
+        label = rule.outcome.prediction
         held_out = [lift * self.model.class_shares[label] for lift in rule.held_out_lifts[label : label + 1]]
         return [then.confidence, then.probabilities[label], *held_out]
 
@@ -256,6 +291,7 @@ def _differ(shares: tuple[float, float], rows: tuple[float, float], deviate: flo
     """The test for two proportions, with Yates's correction."""
     if not all(rows):
         return False
-    gap, pooled = abs(shares[0] - shares[1]), float(np.average(shares, weights=rows))
+    gap = abs(shares[0] - shares[1])
+    pooled = float(np.average(shares, weights=rows))
     scale = 1 / rows[0] + 1 / rows[1]
     return gap >= least and gap - scale / 2 > deviate * math.sqrt(max(pooled * (1 - pooled), 0) * scale)

@@ -16,7 +16,7 @@ from sqlmine.source.recipe import Recipe
 from sqlmine.source.tables import Source, Tables
 
 LAG_ALLOWED = 0.1
-"""Of the horizon. Events may also lag by a pause that is usual for them."""
+"""The share of the horizon by which events may lag. They may also lag by a pause that is usual for them."""
 
 
 def stale_events(batch: Batch) -> Iterator[ColumnDrift]:
@@ -25,43 +25,48 @@ def stale_events(batch: Batch) -> Iterator[ColumnDrift]:
     window = model.backtest.horizon if model.backtest else USUAL_WINDOW
     for events in _children(model.recipe.leading_to(model.tested_columns, batch.given.names)):
         if events.cutoff and not events.cutoff.column and (events.needs_cutoff or model.backtest):
-            span, name = Span.of(batch.given.engine, events, events.cutoff, up_to=True), events.child[-1]
+            span = Span.of(batch.given.engine, events, events.cutoff, up_to=True)
+            name = events.child[-1]
             if span is None:
                 yield ColumnDrift(name, Severity.GROSS, 1.0, f"{name} has no rows up to {events.cutoff}.")
             elif -span.last > max(span.longest_pause, LAG_ALLOWED * window):
-                said = (
+                description = (
                     f"The rows of {name} end {-span.last:,} days before {events.cutoff}, so all would"
                     " seem to have stopped. Load the later ones, or give an earlier --as-of."
                 )
-                yield ColumnDrift(name, Severity.GROSS, 1.0, said)
+                yield ColumnDrift(name, Severity.GROSS, 1.0, description)
 
 
 def at_test_cutoff(model: Predictor, source: Source, as_of: str | None) -> tuple[date, Source]:
     """For a backtest: a cutoff whose horizon has passed, by default the latest; and the rows that count."""
     assert model.backtest is not None
     labels = _children(model.recipe.leading_to(model.target_columns, ()))
-    events = [one.at(TODAY).fitted(source)[0] for one in labels]
-    day = Calendar.of(source.engine, events).cutoff(
-        model.backtest.horizon, checked_day(as_of) if as_of else None
-    )
+    events = [label.at(TODAY).fitted(source)[0] for label in labels]
+    calendar = Calendar.of(source.engine, events)
+    day = calendar.cutoff(model.backtest.horizon, checked_day(as_of) if as_of else None)
     return day, rows_in_scope(model.as_of(str(day)), source)
 
 
 def rows_in_scope(model: Predictor, source: Source) -> Source:
-    """Of a backtest, those that exist at the model's cutoff, and are active if it learned only from such."""
+    """The rows that a backtest's model applies to. For any other model, all rows.
+
+    They are those that exist at the model's cutoff, and are active if it learned only from such.
+    """
     tables = Tables(source.engine)
+    if model.backtest is None:
+        return source
     # Rows that bring their own features may come without the events.
-    if model.backtest is None or not all(
-        tables.named(".".join(one.child)) for one in _children(model.recipe)
-    ):
+    if not all(tables.named(".".join(events.child)) for events in _children(model.recipe)):
         return source
     _, rows = model.in_own_zone().recipe.leading_to(model.backtest.reads, source.names).fitted(source)
     return replace(source, sql=model.backtest.kept_rows(source.engine.dialect, rows.sql, source.names))
 
 
 def scope_note(model: Predictor, source: Source, in_scope: Source) -> Iterator[str]:
+    """A notice of how many of the source's rows are out of a backtest's scope, if any are."""
     if model.backtest and in_scope is not source:
-        given, kept = source.count(), in_scope.count()
+        given = source.count()
+        kept = in_scope.count()
         if kept < given and (days := model.backtest.active_within):
             yield f"{given - kept:,} rows had no event in {days} days, and are left out as in training."
         elif kept < given:
@@ -69,4 +74,4 @@ def scope_note(model: Predictor, source: Source, in_scope: Source) -> Iterator[s
 
 
 def _children(recipe: Recipe) -> list[ChildAggregates]:
-    return [one for one in recipe.additions if isinstance(one, ChildAggregates)]
+    return [addition for addition in recipe.additions if isinstance(addition, ChildAggregates)]

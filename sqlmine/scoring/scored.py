@@ -13,6 +13,8 @@ from sqlmine.source.tables import Source
 
 @dataclass(frozen=True, repr=False)
 class Scored:
+    """New rows with a model's answers, as a query that is run when the rows are asked for."""
+
     source: Source
     sql: str
     names: list[str]
@@ -25,6 +27,7 @@ class Scored:
         return f"<scores of {self.source.name!r}, with {len(self.names)} columns>"
 
     def rows(self) -> Iterator[Row]:
+        """Stream the scored rows, with a value for each of `names`."""
         return self.source.engine.stream(self.sql)
 
     def written_rows(self) -> Iterator[Row]:
@@ -33,19 +36,20 @@ class Scored:
 
 
 def score(batch: Batch, keep: Names | None = None, *, explain: bool = False) -> Scored:
-    """With the given columns as they were: all, or those in `keep`."""
-    model, given, rows = batch.model, batch.given, batch.source
-    writings, hidden = (
-        (given.writings, given.hidden) if isinstance(given, WrittenSource) else ({}, frozenset())
-    )
+    """Build the query that scores a batch. It keeps the given columns as they were: all, or `keep`."""
+    model = batch.model
+    given = batch.given
+    rows = batch.source
+    writings = given.writings if isinstance(given, WrittenSource) else {}
+    hidden = given.hidden if isinstance(given, WrittenSource) else frozenset()
     shown = replace(given, columns=[column for column in given.columns if column.name not in hidden])
     kept = shown.names if keep is None else list(dict.fromkeys(shown.named(keep)))
 
     def query(stand_ins: Mapping[str, str]) -> str:
-        """With the columns that `stand_ins` has in place of the given ones."""
+        """The scoring query, with the columns that `stand_ins` has in place of the given ones."""
         held = {name: stand_ins.get(name, name) for name in kept}
-        own = {name: batch.originals.get(column, column) for name, column in held.items()}
-        sql = scoring_sql(model, rows.engine.dialect, rows.sql, own, batch.columns, explain=explain)
+        as_given = {name: batch.originals.get(column, column) for name, column in held.items()}
+        sql = scoring_sql(model, rows.engine.dialect, rows.sql, as_given, batch.columns, explain=explain)
         return f"{sql}\nORDER BY {batch.order}" if batch.order else sql
 
     sql = query({name: writing.value for name, writing in writings.items()})

@@ -20,25 +20,29 @@ from sqlmine.results.summaries import ColumnSummary
 
 @dataclass(frozen=True)
 class TermPlacer:
+    """Places the texts of one column of new rows on the scale that the model learned for it."""
+
     scale: Scale
-    """For a column that held only numbers, it has no terms."""
+    """The model's scale, which has no terms if the column held only numbers."""
     summary: ColumnSummary | None
     ignores_terms: bool = False
     """Whether training counted the column's words and ranges as missing, as C4.5 does."""
 
     def point(self, text: str) -> float | None:
-        """None for text that is on no scale."""
+        """The number that a text stands for, or None for text that is on no scale."""
         if self.scale.has_thousands and re.fullmatch(WITH_THOUSANDS, text):
             text = text.replace(",", "")
         if re.fullmatch(NUMBER, text):
             return float(text) if self.scale.has_numbers else None
         if self.ignores_terms:
             return None
-        if (known := self._known.get(text, self._known_words.get(squeezed(text)))) is not None:
+        known = self._known.get(text, self._known_words.get(squeezed(text)))
+        if known is not None:
             return known
         meant = self._answers.read(text)
-        if meant is None and (found := numbered(text)) and self._words:
-            return self.point(found[1])
+        if meant is None and (number_and_label := numbered(text)) and self._words:
+            _, label = number_and_label
+            return self.point(label)
         if isinstance(meant, WordReading):
             units, numbers = self._knots
             return float(np.interp(HedgeAlgebra().point(meant.word), units, numbers)) if units else None
@@ -47,9 +51,11 @@ class TermPlacer:
         return meant.closed(self._extent or meant.finite_part).middle
 
     def is_off_scale(self, text: str) -> bool:
+        """Whether a text is an answer such as "don't know", which has no place on a scale."""
         return self._vocabulary.is_off_scale(text)
 
     def is_word(self, text: str) -> bool:
+        """Whether a text is a word that the vocabulary knows."""
         return isinstance(self._answers.read(text), WordReading)
 
     def with_terms(self, points: Mapping[str, float]) -> Scale:
@@ -70,13 +76,17 @@ class TermPlacer:
 
     @cached_property
     def _known_words(self) -> dict[str, float]:
-        """Also the labels of numbered answers."""
-        texts = ((one.term.text if one.term.is_word else self._label(one), one) for one in self.scale.terms)
-        return {squeezed(text): placed.point for text, placed in texts if text}
+        """The point of each word of the scale, and of each numbered answer's label."""
+        points = {}
+        for placed in self.scale.terms:
+            text = placed.term.text if placed.term.is_word else self._label(placed)
+            if text:
+                points[squeezed(text)] = placed.point
+        return points
 
     def _label(self, placed: PlacedTerm) -> str | None:
-        found = numbered(placed.term.text) if self._answers.is_numbered else None
-        return found[1] if found else None
+        number_and_label = numbered(placed.term.text) if self._answers.is_numbered else None
+        return number_and_label[1] if number_and_label else None
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
@@ -84,20 +94,22 @@ class TermPlacer:
 
     @cached_property
     def _answers(self) -> AnswerReader:
-        """In the units of training."""
-        texts = [(text, one.term.rows) for one in self.scale.terms for text in one.term.spellings[:1]]
+        """A reader of texts, in the units of training."""
+        texts = [
+            (text, placed.term.rows) for placed in self.scale.terms for text in placed.term.spellings[:1]
+        ]
         ranges = RangeReader.of(texts)
         # Training put `4 - Agree` on one point. It did so with `2 years` too, but that has a unit.
         is_numbered = not ranges.unit and any(
-            numbered(one.term.text) and one.low == one.high for one in self.scale.terms
+            numbered(placed.term.text) and placed.low == placed.high for placed in self.scale.terms
         )
         foreign_scales = ANSWER_SCALES - {reading.scale for reading, _ in self._words}
         return AnswerReader(self._vocabulary, ranges, is_numbered, foreign_scales)
 
     @cached_property
     def _words(self) -> list[tuple[WordReading, PlacedTerm]]:
-        words = (one for one in self.scale.terms if one.term.is_word)
-        return [(reading, one) for one in words if (reading := self._vocabulary.read(one.term.text))]
+        words = (placed for placed in self.scale.terms if placed.term.is_word)
+        return [(reading, placed) for placed in words if (reading := self._vocabulary.read(placed.term.text))]
 
     @cached_property
     def _extent(self) -> Interval | None:
@@ -118,4 +130,5 @@ class TermPlacer:
             return sorted(knots), [knots[unit] for unit in sorted(knots)]
         blocks = self.summary.blocks if self.summary else {}
         blocks = {top: share for top, share in blocks.items() if math.isfinite(top)}
-        return (np.cumsum(list(blocks.values())) / (sum(blocks.values()) or 1)).tolist(), list(blocks)
+        shares_up_to = np.cumsum(list(blocks.values())) / (sum(blocks.values()) or 1)
+        return shares_up_to.tolist(), list(blocks)

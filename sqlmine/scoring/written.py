@@ -13,7 +13,10 @@ from sqlmine.source.tables import Source, Tables, table_sql
 
 @dataclass(frozen=True)
 class WrittenSource(Source):
-    """Among its columns are those that the `writings` name, which the user never sees."""
+    """A file's rows, which also have their cells as they were written.
+
+    Among its columns are those that the `writings` name, which the user never sees.
+    """
 
     writings: Mapping[str, Writing] = field(default_factory=dict)
     hidden: frozenset[str] = frozenset()
@@ -22,7 +25,8 @@ class WrittenSource(Source):
 def table_with_writings(engine: Files, table: TableEntry, needs_text: Mapping[str, bool]) -> WrittenSource:
     """Load a file's table for scoring, with hidden columns that keep its cells as they were written."""
     loaded, writings = engine.load_for_scoring(table.name, needs_text)
-    sql, hidden = table_sql(engine.dialect, [loaded]), frozenset(one.text for one in writings.values())
+    sql = table_sql(engine.dialect, [loaded])
+    hidden = frozenset(writing.text for writing in writings.values())
     return WrittenSource(
         engine, table.name, sql, engine.describe(sql), table, writings=writings, hidden=hidden
     )
@@ -36,7 +40,10 @@ def query_with_writings(engine: Files, query: Source, needs_text: Mapping[str, b
     start = next((node.this for node in select.iter_expressions() if isinstance(node, exp.From)), None)
     # More columns would change which rows count as the same.
     merges_rows = select.args.get("distinct") or select.args.get("group")
-    if merges_rows or not isinstance(start, exp.Table) or not (table := Tables(engine).named(start.name)):
+    if merges_rows or not isinstance(start, exp.Table):
+        return query
+    table = Tables(engine).named(start.name)
+    if not table:
         return query
     # The query's conditions need typed columns, so none is loaded as text.
     amounts = {name: False for name in needs_text if not needs_text[name]}
@@ -59,23 +66,26 @@ def query_with_writings(engine: Files, query: Source, needs_text: Mapping[str, b
 
 
 def _selected(
-    items: Sequence[Any], table: str, writings: Mapping[str, Writing]
+    expressions: Sequence[Any], table: str, writings: Mapping[str, Writing]
 ) -> tuple[dict[str, Writing], bool]:
     """The writings of the table's columns under their names in a SELECT, and whether it has their `*`."""
     from sqlglot import exp
 
     kept: dict[str, Writing] = {}
     has_star = False
-    for item in items:
-        column = item.unalias()
+    for expression in expressions:
+        column = expression.unalias()
         if isinstance(column, exp.Column) and column.table.lower() not in ("", table.lower()):
             continue
         if column.is_star:
             has_star = True
-            changed = {name.name.lower() for name in item.find_all(exp.Identifier)}  # by REPLACE or RENAME
+            changed = {
+                name.name.lower() for name in expression.find_all(exp.Identifier)
+            }  # by REPLACE or RENAME
             kept |= {name: writing for name, writing in writings.items() if name.lower() not in changed}
         elif isinstance(column, exp.Column) and (name := match_name(column.name, writings)):
-            writing, output = writings[name], item.alias or name
+            writing = writings[name]
+            output = expression.alias or name
             kept[output] = Writing(writing.text, output if writing.value == name else writing.value)
     return kept, has_star
 
@@ -84,9 +94,13 @@ def _with_items(select: str, items: list[str]) -> str:
     """The SELECT with more columns after its own."""
     from sqlglot import TokenType, tokenize
 
-    depth, previous = 0, None
+    depth = 0
+    previous = None
     for token in tokenize(select, "duckdb"):
-        depth += (token.token_type is TokenType.L_PAREN) - (token.token_type is TokenType.R_PAREN)
+        if token.token_type is TokenType.L_PAREN:
+            depth += 1
+        elif token.token_type is TokenType.R_PAREN:
+            depth -= 1
         if token.token_type is TokenType.FROM and not depth and previous is not TokenType.DISTINCT:
             comma = "" if previous is TokenType.COMMA else ","
             return f"{select[: token.start]}{comma} {', '.join(items)} {select[token.start :]}"

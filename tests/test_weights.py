@@ -42,9 +42,10 @@ def test_a_table_of_counts_is_tested_as_its_rows_would_be(site):
 def test_folds_split_each_count_whole_and_by_chance(site):
     table = passengers()
     with site.holding(table) as db, db.engine.workspace():
-        coded = training(db, "y", weight="n", folds=4).dataset.table
-        found = db.engine.rows(
-            f"SELECT f0, f1, f2, class, fold, SUM(weight) FROM {coded} GROUP BY f0, f1, f2, class, fold"
+        dataset = training(db, "y", weight="n", folds=4).dataset
+        found = dataset.engine.rows(
+            f"SELECT f0, f1, f2, class, fold, SUM(weight) FROM {dataset.table}"
+            " GROUP BY f0, f1, f2, class, fold"
         )
     totals = Counter()
     for *cell, _, weight in found:

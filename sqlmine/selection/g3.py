@@ -17,31 +17,40 @@ LEAST_MU = 0.01
 
 @dataclass(frozen=True)
 class G3Filter:
+    """A `Filter` that ranks each column alone: by μ⁺ and then g3, or as published by g3 only."""
+
     published: bool
     """Whether to compare raw values, which flatters any column that has many."""
     tolerance: float | None
 
     def extra_codes(self, profile: Profile, features: Sequence[Encoding]) -> Sequence[Encoding]:
-        return [raw_encoding(profile.columns[one.field.name]) for one in features] if self.published else ()
+        if not self.published:
+            return ()
+        return [raw_encoding(profile.columns[feature.field.name]) for feature in features]
 
     def rank(self, dataset: Dataset, rows: Rows) -> Ranking:
-        features, classes = range(len(dataset.features)), dataset.class_target
-        levels = () if self.published else discretize(dataset, rows)
-        keys = [one.key for one in levels] or [dataset.extra_code(at) for at in features]
-        sides, weights = [[], *([key] for key in keys)], Target(terms=classes.terms)
-        [alone], *found = agreements([dataset.sums(by, rows, weights, each=[classes.label]) for by in sides])
-        g3, mu_plus = [one.g3 for [one] in found], [one.mu_plus(alone) for [one] in found]
+        features = range(len(dataset.features))
+        classes = dataset.class_target
+        discretized = () if self.published else discretize(dataset, rows)
+        keys = [levels.key for levels in discretized] or [dataset.extra_code(feature) for feature in features]
+        sides = [[], *([key] for key in keys)]
+        weights = Target(terms=classes.terms)
+        sums = [dataset.sums(by, rows, weights, each=[classes.label]) for by in sides]
+        [alone], *by_feature = agreements(sums)
+        g3 = [agreement.g3 for [agreement] in by_feature]
+        mu_plus = [agreement.mu_plus(alone) for [agreement] in by_feature]
         # With uneven classes few values change the majority class, so g3 ties. μ⁺ tells the columns apart.
         merit: list[tuple[float, ...]] = [
-            (0.0 if self.published else -mu_plus[at], g3[at]) for at in features
+            (0.0 if self.published else -mu_plus[feature], g3[feature]) for feature in features
         ]
         if self.tolerance is not None and not self.published:
-            merit = [(g3[at] > self.tolerance, *merit[at]) for at in features]
+            merit = [(g3[feature] > self.tolerance, *merit[feature]) for feature in features]
         order = sorted(features, key=merit.__getitem__)
         sizes = [size for size in range(1, len(order)) if merit[order[size - 1]] != merit[order[size]]]
-        good = [
-            mu_plus[at] >= LEAST_MU if self.tolerance is None else g3[at] <= self.tolerance for at in order
-        ]
+        if self.tolerance is None:
+            good = [mu_plus[feature] >= LEAST_MU for feature in order]
+        else:
+            good = [g3[feature] <= self.tolerance for feature in order]
         size = max((place for place, kept in enumerate(good, 1) if kept), default=0)
-        ranking = Ranking({at: g3[at] for at in order}, size, [*sizes, len(order)])
+        ranking = Ranking({feature: g3[feature] for feature in order}, size, [*sizes, len(order)])
         return ranking if self.published else replace(ranking, mu_plus=mu_plus, slack=SLACK)

@@ -24,6 +24,8 @@ STEPS_PER_QUERY = 200
 
 @dataclass(frozen=True)
 class RoughFilter:
+    """A `Filter` that finds a reduct greedily by ξ, or with `minimal` a provably smallest one."""
+
     minimal: bool = False
     budget: int | None = None
     by_majority: bool = False
@@ -38,13 +40,19 @@ class RoughFilter:
             reduct = _without_spares(decisions, list(scores))
             stalled = max(scores.values(), default=0) > STALLED
             smaller, notes = self._smaller(decisions, reduct, stalled=stalled)
-            if (reduct := smaller or reduct) != list(scores):
+            reduct = smaller or reduct
+            if reduct != list(scores):
                 decisions.restore()
-                scores = greedy_steps(decisions, [one for one in decisions.features if one in reduct])
-            notes += [] if reduct else [NOTHING_SETTLED]
-            core = [one for one in reduct if not decisions.suffices(set(decisions.features) - {one})]
-            found = decisions.approximations(reduct)
-        approximations = [Approximation(dataset.classes[label], *sizes) for label, sizes in found.items()]
+                scores = greedy_steps(
+                    decisions, [column for column in decisions.features if column in reduct]
+                )
+            if not reduct:
+                notes.append(NOTHING_SETTLED)
+            core = [column for column in reduct if not decisions.suffices(set(decisions.features) - {column})]
+            sizes_by_label = decisions.approximations(reduct)
+        approximations = [
+            Approximation(dataset.classes[label], *sizes) for label, sizes in sizes_by_label.items()
+        ]
         return Ranking(scores, len(scores), (), frozenset(core), approximations, notes)
 
     def _smaller(
@@ -77,21 +85,27 @@ def greedy_steps(decisions: DecisionTable, candidates: Sequence[int]) -> dict[in
     """Add the column of least ξ until the positive region is whole. Gives each column with its ξ."""
     scores: dict[int, float] = {}
     while not decisions.suffices(scores):
-        found = decisions.roughness(list(scores), [one for one in candidates if one not in scores])
-        best = min(found, key=found.__getitem__)
-        scores[best] = found[best]
+        roughness = decisions.roughness(
+            list(scores), [column for column in candidates if column not in scores]
+        )
+        best = min(roughness, key=roughness.__getitem__)
+        scores[best] = roughness[best]
         decisions.remove_positive_region(list(scores))
     return scores
 
 
 def _without_spares(decisions: DecisionTable, chosen: list[int]) -> list[int]:
+    """Drop each chosen column that the others can do without. The last one was needed."""
     for column in chosen[:-1]:
-        if decisions.suffices(fewer := [other for other in chosen if other != column]):
+        fewer = [other for other in chosen if other != column]
+        if decisions.suffices(fewer):
             chosen = fewer
     return chosen
 
 
 class BudgetSpentError(Exception):
+    """The search for a smallest reduct used up its steps."""
+
     def __init__(self, proved: int) -> None:
         self.proved = proved
         """No reduct has fewer columns than this."""
@@ -106,22 +120,24 @@ class SmallestReduct:
     """
 
     def __init__(self, table: DecisionTable, budget: int) -> None:
-        self._table, self._steps_left = table, budget
+        self._table = table
+        self._steps_left = budget
         self._size = 0
 
     def below(self, size: int) -> list[int] | None:
         """A smallest reduct, if there is one of fewer than `size` columns."""
         conflicts: list[int] = []
         while self._size < size:
-            if (chosen := self._meeting(conflicts, self._size)) is None:
+            chosen = self._meeting(conflicts, self._size)
+            if chosen is None:
                 self._size += 1
                 continue
             self._spend(STEPS_PER_QUERY)
-            if not (missed := self._table.conflicts(chosen)):
+            missed = self._table.conflicts(chosen)
+            if not missed:
                 return sorted(chosen)
-            conflicts = sorted(
-                [*conflicts, *(sum(1 << one for one in own) for own in missed)], key=int.bit_count
-            )
+            as_bits = [sum(1 << column for column in conflict) for conflict in missed]
+            conflicts = sorted([*conflicts, *as_bits], key=int.bit_count)
         return None
 
     def _meeting(self, conflicts: Sequence[int], size: int) -> list[int] | None:
@@ -134,16 +150,19 @@ class SmallestReduct:
         options = conflicts[0]
         if size == 1:
             for conflict in conflicts:
-                if not (options := options & conflict):
+                options &= conflict
+                if not options:
                     return None
         tried = 0
         while options:
-            column = options & -options
+            column = options & -options  # the lowest bit
             # A set with an earlier option has been ruled out already.
             rest = [conflict & ~tried for conflict in conflicts if not conflict & column]
-            if (others := self._meeting(rest, size - 1)) is not None:
+            others = self._meeting(rest, size - 1)
+            if others is not None:
                 return [column.bit_length() - 1, *others]
-            options, tried = options ^ column, tried | column
+            options ^= column
+            tried |= column
         return None
 
     def _spend(self, steps: int) -> None:

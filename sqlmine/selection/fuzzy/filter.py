@@ -22,8 +22,9 @@ DECIMALS = 11
 SAMPLE_ROWS = 2000
 """The budget: two million unordered pairs."""
 DEFAULT_TOLERANCE = 0.01
-FURTHER_TOLERANCE, FEWEST_ALONE = 0.0005, 3
-"""Tuned on the first 13 tables of `benchmarks.selections`."""
+FURTHER_TOLERANCE = 0.0005
+FEWEST_ALONE = 3
+"""Both are for `Greedy.further`, and were tuned on the first 13 tables of `benchmarks.selections`."""
 NO_FIRST_STEP = "No single column beats chance. For categories that only matter together, try --method rough."
 
 
@@ -45,30 +46,33 @@ class Greedy:
                 break
             self.observer.progress(f"Comparing pairs of rows for column {len(chosen) + 1}")
             scores = self.measure.scores(chosen, others, corrected=self.corrected)
-            best = max(others, key=dict(zip(others, map(self._as_merit, scores), strict=True)).__getitem__)
+            merits = dict(zip(others, map(self._as_merit, scores), strict=True))
+            best = max(others, key=merits.__getitem__)
             if self._suffices(chosen, [*chosen, best]):
                 break
             chosen.append(best)
         return chosen
 
     def without_spares(self, chosen: Sequence[int]) -> list[int]:
+        """Drop, in order, each chosen column that the others can do without."""
         kept = list(chosen)
         for column in chosen:
-            if self._suffices(fewer := [other for other in kept if other != column], kept):
+            fewer = [other for other in kept if other != column]
+            if self._suffices(fewer, kept):
                 kept = fewer
         return kept
 
     def further(self, reduct: Sequence[int]) -> list[int]:
         """By turns, the other columns that are best alone and those that the published measure would add."""
-        if not (others := [column for column in range(self.columns) if column not in reduct]):
+        others = [column for column in range(self.columns) if column not in reduct]
+        if not others:
             return []
         published = replace(self, corrected=False, tolerance=min(self.tolerance, FURTHER_TOLERANCE))
         added = published.extended(reduct)[len(reduct) :]
-        merits = dict(
-            zip(others, map(self._as_merit, self.measure.scores([], others, corrected=True)), strict=True)
-        )
+        scores = self.measure.scores([], others, corrected=True)
+        merits = dict(zip(others, map(self._as_merit, scores), strict=True))
         alone = sorted(others, key=lambda column: -merits[column])[: max(len(added), FEWEST_ALONE)]
-        return [one for one in dict.fromkeys(chain(*zip_longest(alone, added))) if one is not None]
+        return [column for column in dict.fromkeys(chain(*zip_longest(alone, added))) if column is not None]
 
     def steps(self, order: Sequence[int]) -> dict[int, float]:
         """Each column with the score of the columns up to it."""
@@ -76,7 +80,10 @@ class Greedy:
         return {column: score(order[:size]) for size, column in enumerate(order, 1)}
 
     def _suffices(self, fewer: Sequence[int], more: Sequence[int]) -> bool:
-        """The published measures only improve, so they aim at all the columns. A corrected one has a peak."""
+        """Whether the `fewer` columns do as well as is needed, so that the `more` are not called for.
+
+        The published measures only improve, so they aim at all the columns. A corrected one has a peak.
+        """
         if not self.corrected:
             return self._merit(fewer) >= self._goal()
         return self._merit(fewer) >= self._short_of(self._merit(more))
@@ -85,7 +92,7 @@ class Greedy:
         return self._short_of(self._merit(range(self.columns)))
 
     def _short_of(self, merit: float) -> float:
-        """Less the tolerated share of the way to it from no columns."""
+        """The merit, less the tolerated share of the way to it from no columns."""
         return round(merit - self.tolerance * max(merit - self._merit([]), 0), DECIMALS)
 
     def _merit(self, columns: Sequence[int]) -> float:
@@ -97,6 +104,8 @@ class Greedy:
 
 @dataclass(frozen=True)
 class FuzzyFilter:
+    """A `Filter` that adds columns greedily, by the fuzzy dependency or the fuzzy distance."""
+
     method: str
     published: bool
     tolerance: float | None
@@ -110,6 +119,7 @@ class FuzzyFilter:
         return not self.published
 
     def sample_rate(self, rows: int) -> float:
+        """The share of so many rows whose pairs are compared."""
         return 1.0 if self.exact else min(1.0, SAMPLE_ROWS / rows)
 
     def extra_codes(self, profile: Profile, features: Sequence[Encoding]) -> Sequence[Encoding]:
@@ -132,12 +142,15 @@ class FuzzyFilter:
             return self.ranking(search, pairs.given_rows if rate < 1 else None)
 
     def search(self, measure: FuzzyMeasure, columns: int, observer: Observer) -> Greedy:
+        """The forward search over so many columns, by this measure and with the filter's settings."""
         tolerance = DEFAULT_TOLERANCE if self.tolerance is None else self.tolerance
         return Greedy(measure, columns, self.corrected, tolerance, observer)
 
     def ranking(self, search: Greedy, sample_rows: int | None) -> Ranking:
+        """Run the search, and rank its reduct and then any further columns for a wrapper to try."""
         reduct = search.without_spares(search.extended([]))
         # A corrected score stops once pairs grow scarce. The wrapper can tell whether more columns help.
         order = [*reduct, *search.further(reduct)] if self.corrected and self.has_wrapper else reduct
-        notes, slack = () if reduct else [NO_FIRST_STEP], SLACK * self.corrected
+        notes = () if reduct else [NO_FIRST_STEP]
+        slack = SLACK if self.corrected else 0.0
         return Ranking(search.steps(order), len(reduct), notes=notes, sample_rows=sample_rows, slack=slack)

@@ -18,6 +18,8 @@ Distances = NDArray[np.int32]
 
 
 class LocalPairs(Pairs):
+    """`Pairs` whose rows are read once, and then compared in NumPy."""
+
     def __init__(self, engine: Engine, query: str, nominal: Sequence[bool]) -> None:
         super().__init__(engine, query, nominal)
         names = ", ".join(["class", "w", *(f"a{axis}" for axis in range(len(nominal)))])
@@ -27,22 +29,25 @@ class LocalPairs(Pairs):
         self._axes = np.array(axes, np.int32)
         _, self._starts, self._class_of = np.unique(labels, return_index=True, return_inverse=True)
         self._is_own = self._class_of[:, None] == np.arange(len(self._starts))
-        """Shape (rows, classes)."""
+        """Whether each row is of each class. Its shape is (rows, classes)."""
 
     def sums(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[PairSums]:
-        found = np.zeros((len(added), *self._is_own.shape))
+        by_class = np.zeros((len(added), *self._is_own.shape))
         for rows in self._blocks():
             # Similarity is symmetric, so `least` puts all but later rows out of reach, and sums are doubled.
-            weights, first_class = self._weights[rows.start :], self._class_of[rows.start]
+            weights = self._weights[rows.start :]
+            first_class = self._class_of[rows.start]
             least = np.tri(rows.stop - rows.start, len(weights), dtype=np.int32) * REACH
             starts = np.maximum(self._starts[first_class:] - rows.start, 0)
-            for at, distances in enumerate(self._distances(rows, least, base, added)):
+            for place, distances in enumerate(self._distances(rows, least, base, added)):
                 similarity = REACH - np.minimum(distances, REACH)
                 weighted = similarity * weights if self._weighted else similarity
-                found[at, rows, first_class:] = np.add.reduceat(weighted, starts, axis=1, dtype=float)
-        apart, own = (2 * self._total(found * side) / REACH for side in (~self._is_own, self._is_own))
-        own += np.square(self._weights, dtype=float).sum()  # each row with itself
-        return list(map(PairSums, apart.tolist(), (own * together).tolist()))
+                by_class[place, rows, first_class:] = np.add.reduceat(weighted, starts, axis=1, dtype=float)
+        apart, within = (2 * self._total(by_class * side) / REACH for side in (~self._is_own, self._is_own))
+        within += np.square(self._weights, dtype=float).sum()  # each row with itself
+        if not together:
+            within = np.zeros_like(within)
+        return list(map(PairSums, apart.tolist(), within.tolist()))
 
     def nearest(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[float]:
         closest = np.zeros((len(added), *self._is_own.shape))
@@ -51,10 +56,10 @@ class LocalPairs(Pairs):
             # A row's copies are its neighbours, but it is not its own.
             alone = np.flatnonzero(self._weights[rows] <= 1)
             least[alone, rows.start + alone] = REACH
-            for at, distances in enumerate(self._distances(rows, least, base, added)):
-                closest[at, rows] = np.minimum.reduceat(distances, self._starts, axis=1)
-        found = REACH - np.minimum(closest, REACH)
-        miss, hit = ((found * side).max(axis=2) for side in (~self._is_own, self._is_own))
+            for place, distances in enumerate(self._distances(rows, least, base, added)):
+                closest[place, rows] = np.minimum.reduceat(distances, self._starts, axis=1)
+        similarity = REACH - np.minimum(closest, REACH)
+        miss, hit = ((similarity * side).max(axis=2) for side in (~self._is_own, self._is_own))
         share = np.array(list(self.classes.values()))[self._class_of] / self.rows
         terms = (hit > miss) * (1 - share) - (hit < miss) * share if corrected else -miss / REACH
         totals: list[float] = (terms @ self._weights).tolist()
@@ -82,4 +87,4 @@ class LocalPairs(Pairs):
             return np.maximum(gaps, so_far, out=gaps)
 
         on_base = reduce(farthest, base, least)
-        return (farthest(on_base, one) for one in added)
+        return (farthest(on_base, axis) for axis in added)

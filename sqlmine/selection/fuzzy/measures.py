@@ -8,19 +8,22 @@ from sqlmine.selection.fuzzy.pairs import Added, Pairs
 
 
 class FuzzyMeasure(ABC):
+    """A score for how well a set of columns keeps the classes apart."""
+
     sign: int
     """1 if more is better, -1 if less is."""
 
     @abstractmethod
     def scores(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[float]:
-        """Of the base columns with each of `added`."""
+        """The score of the base columns together with each of `added`."""
 
     def score(self, columns: Sequence[int], *, corrected: bool) -> float:
+        """The score of one set of columns."""
         return self.scores(columns, [None], corrected=corrected)[0]
 
 
 def _sets(base: Sequence[int], added: Sequence[Added]) -> list[ColumnSet]:
-    return [frozenset(base if one is None else [*base, one]) for one in added]
+    return [frozenset(base if column is None else [*base, column]) for column in added]
 
 
 class Distance(FuzzyMeasure):
@@ -29,23 +32,28 @@ class Distance(FuzzyMeasure):
     sign = -1
 
     def __init__(self, pairs: Pairs, known: Mapping[ColumnSet, PairSums], *, together: bool) -> None:
-        """Only the sums `together` allow a corrected score."""
-        self._pairs, self._together = pairs, together
+        """Start from the `known` sums. Only with `together`, the sums within classes, can it be corrected."""
+        self._pairs = pairs
+        self._together = together
         alike = sum(rows**2 for rows in pairs.classes.values())
         self._unlike = pairs.rows**2 - alike
-        self.known = {**known, frozenset[int](): PairSums(self._unlike, alike * together)}
+        self.known = {**known, frozenset[int](): PairSums(self._unlike, alike if together else 0.0)}
 
     def scores(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[float]:
         sets = _sets(base, added)
-        if unknown := {own: one for own, one in zip(sets, added, strict=True) if own not in self.known}:
-            found = self._pairs.sums(base, list(unknown.values()), together=self._together)
-            self.known |= zip(unknown, found, strict=True)
-        rows, sums = self._pairs.rows, [self.known[own] for own in sets]
+        unknown = {
+            columns: column for columns, column in zip(sets, added, strict=True) if columns not in self.known
+        }
+        if unknown:
+            new_sums = self._pairs.sums(base, list(unknown.values()), together=self._together)
+            self.known |= zip(unknown, new_sums, strict=True)
+        rows = self._pairs.rows
+        sums_by_set = [self.known[columns] for columns in sets]
         if not corrected:
-            return [one.apart / rows**2 for one in sums]
+            return [sums.apart / rows**2 for sums in sums_by_set]
         # The share of the similarity that crosses classes. A row's similarity to itself counts as chance.
         by_chance = self._unlike / max(rows - 1, 1)
-        return [(one.apart + by_chance) / (one.apart + one.together) for one in sums]
+        return [(sums.apart + by_chance) / (sums.apart + sums.together) for sums in sums_by_set]
 
 
 class FuzzyDependency(FuzzyMeasure):
@@ -63,15 +71,17 @@ class FuzzyDependency(FuzzyMeasure):
         }
 
     def scores(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[float]:
-        keys = [(own, corrected) for own in _sets(base, added)]
-        if unknown := {key: one for key, one in zip(keys, added, strict=True) if key not in self._known}:
+        keys = [(columns, corrected) for columns in _sets(base, added)]
+        unknown = {key: column for key, column in zip(keys, added, strict=True) if key not in self._known}
+        if unknown:
             self._known |= zip(unknown, self._measure(base, list(unknown.values()), corrected), strict=True)
         return [self._known[key] for key in keys]
 
     def _measure(self, base: Sequence[int], added: Sequence[Added], corrected: bool) -> list[float]:
-        """Any column moves rows apart, so the corrected γ asks whether a row is nearer to its own class.
+        """Compute γ for the base columns with each of `added`.
 
-        A row that is as near to both, or near to neither, counts with its class's share, as chance would.
+        Any column moves rows apart, so the corrected γ asks whether a row is nearer to its own class. A row
+        that is as near to both, or near to neither, counts with its class's share, as chance would.
         """
         totals = self._pairs.nearest(base, added, corrected=corrected)
         return [(self._chance if corrected else 1) + total / self._pairs.rows for total in totals]

@@ -31,20 +31,26 @@ Added = int | None
 
 @dataclass(frozen=True)
 class Tile:
+    """A block of pairs of rows (x, y) that one query sums."""
+
     x: str
     y: str
     """Conditions on the two rows by themselves."""
     classes: str = ""
     """A condition on the classes of the pair."""
     times: int = 1
+    """How often its sums count: twice if it stands for its mirror image too."""
     apart: bool = True
+    """Whether the two rows of each pair are of different classes."""
 
 
 class Pairs:
     """The pairs of a query's rows, which have `class`, the weight `w`, and coordinates `a0`, `a1`, ...."""
 
     def __init__(self, engine: Engine, query: str, nominal: Sequence[bool]) -> None:
-        self.engine, self._dialect, self._nominal = engine, engine.dialect, nominal
+        self.engine = engine
+        self._dialect = engine.dialect
+        self._nominal = nominal
         self._edges: dict[int, list[int]] = {}
         coordinates = "".join(f"a{axis}, " for axis in range(len(nominal)))
         columns = f"{coordinates}class"
@@ -54,14 +60,16 @@ class Pairs:
         [different] = engine.row(f"SELECT COUNT(*) FROM ({merged}) AS merged")
         self.given_rows: int = rows
         self._weighted = bool(weighted) or different < WORTH_MERGING * rows
-        kept, signed = f"({merged})" if self._weighted else given, self._dialect.narrow
+        kept = f"({merged})" if self._weighted else given
+        signed = self._dialect.narrow
         weight = self._dialect.cast("w", ValueType.DOUBLE)
         self.name = engine.materialize(
             f"SELECT {coordinates}{signed('class', LARGEST)} AS class, {weight} AS w,"
             f" {signed('ROW_NUMBER() OVER (ORDER BY class)', LARGEST)} AS id FROM {kept} AS kept"
         )
         engine.discard(given)
-        self._as_y, self._as_own = engine.copy_for_self_join(self.name), engine.copy_for_self_join(self.name)
+        self._as_y = engine.copy_for_self_join(self.name)
+        self._as_own = engine.copy_for_self_join(self.name)
         self._strips = min(MOST_STRIPS, 1 + different // ROWS_PER_STRIP)
         self.classes: dict[int, float] = dict(
             engine.rows(f"SELECT class, SUM(w) FROM {self.name} GROUP BY class ORDER BY class")
@@ -70,69 +78,76 @@ class Pairs:
 
     @classmethod
     def of_sample(cls, dataset: Dataset, rows: Rows, rate: float, seed: int) -> Self:
-        """Of a stratified sample of some rows, whose coordinates are the dataset's extra codes."""
-        axes, weights = dataset.encodings.extra_codes, dataset.encodings.weights
+        """The pairs of a stratified sample of some rows, whose coordinates are the dataset's extra codes."""
+        axes = dataset.encodings.extra_codes
+        weights = dataset.encodings.weights
         dialect = dataset.engine.dialect
         names = ["class", *(dataset.extra_code(axis).sql for axis in range(len(axes)))]
         weight = f"weight * {dialect.double(dataset.unit)}" if weights else "1"
-        order = [*names, *["weight"] * bool(weights)]
+        order = [*names, "weight"] if weights else names
         relation, drawn = with_draws(dataset.engine, dataset.relation(rows), order, rate, seed, dataset.rows)
         flagged = f"SELECT {', '.join(names)}, {weight} AS w, {drawn} AS drawn FROM {relation}"
         nominal = [not isinstance(axis, CoordinateEncoding) for axis in axes]
         return cls(dataset.engine, f"SELECT * FROM ({flagged}) AS flagged WHERE drawn = 1", nominal)
 
     def close(self) -> None:
+        """Drop the work tables of the rows."""
         for table in {self.name, self._as_y, self._as_own}:
             self.engine.discard(table)
 
     def sums(self, base: Sequence[int], added: Sequence[Added], *, together: bool) -> list[PairSums]:
-        """For the base columns with each of `added`. Pairs of one class are summed only if `together`."""
+        """Sum the similarity of all pairs, on the base columns with each of `added`.
+
+        Pairs of one class are summed only if `together`.
+        """
         tiles = [tile for tile in self._unordered_tiles(base) if together or tile.apart]
-        return self._sum(
-            [self._tile_sums(at, tile, base, added, self) for at, tile in enumerate(tiles)], tiles, len(added)
-        )
+        queries = [self._tile_sums(number, tile, base, added, self) for number, tile in enumerate(tiles)]
+        return self._sum(queries, tiles, len(added))
 
     def sums_with(self, other: "Pairs", sets: Sequence[Sequence[int]], *, together: bool) -> list[PairSums]:
-        """For each set of columns, over the pairs of a row of these and a row of the `other`."""
-        kinds = [Tile(ANY, ANY, _classes(apart), apart=apart) for apart in (True, False)[: 1 + together]]
+        """For each set of columns, sum the similarity of each of these rows to each row of the `other`."""
+        kinds = [Tile(ANY, ANY, _classes(apart=True))]
+        if together:
+            kinds.append(Tile(ANY, ANY, _classes(apart=False), apart=False))
         queries = [
-            self._tile_sums(at * len(kinds) + place, tile, columns, [None], other)
-            for at, columns in enumerate(sets)
+            self._tile_sums(index * len(kinds) + place, tile, columns, [None], other)
+            for index, columns in enumerate(sets)
             for place, tile in enumerate(kinds)
         ]
-        found = {
+        totals = {
             number: float(total or 0) / (2 * REACH) for number, total in self.engine.rows_of_all(queries)
         }
         return [
-            PairSums(found[at * len(kinds)], found[at * 2 + 1] if together else 0.0)
-            for at in range(len(sets))
+            PairSums(totals[index * len(kinds)], totals[index * 2 + 1] if together else 0.0)
+            for index in range(len(sets))
         ]
 
     def nearest(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[float]:
-        """Over the rows, minus the similarity of the nearest row of another class.
+        """For each of `added`, sum over the rows minus the similarity of the nearest row of another class.
 
-        With `corrected`, it is 1 less its class's share for a row that is nearer to its own class, minus that
-        share for one that is nearer to another, and 0 for a tie.
+        With `corrected`, a row instead adds 1 less its class's share if it is nearer to its own class, minus
+        that share if it is nearer to another, and 0 for a tie.
         """
         double = self._dialect.double
         shares = " ".join(
             f"WHEN {label} THEN {double(rows / self.rows)}" for label, rows in self.classes.items()
         )
         terms = [
-            f"CASE WHEN hit{at} > miss{at} THEN 1 - share WHEN hit{at} < miss{at} THEN -share ELSE 0 END"
+            f"CASE WHEN hit{place} > miss{place} THEN 1 - share"
+            f" WHEN hit{place} < miss{place} THEN -share ELSE 0 END"
             if corrected
-            else f"miss{at} / {double(-2 * REACH)}"
-            for at in range(len(added))
+            else f"miss{place} / {double(-2 * REACH)}"
+            for place in range(len(added))
         ]
         sums = ", ".join(f"SUM(w * ({term}))" for term in terms)
-        found = self.engine.rows_of_all(
+        tile_totals = self.engine.rows_of_all(
             [
                 f"SELECT {sums} FROM (SELECT *, CASE class {shares} END AS share"
                 f" FROM ({query}) AS near) AS shared"
                 for query in self._neighbours(base, added, corrected=corrected)
             ]
         )
-        return [math.fsum(total or 0 for total in column) for column in zip(*found, strict=True)]
+        return [math.fsum(total or 0 for total in column) for column in zip(*tile_totals, strict=True)]
 
     def _neighbours(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[str]:
         """Queries with a row for each row that has any alike.
@@ -140,19 +155,23 @@ class Pairs:
         It has the row's `class` and `w`, and for each of `added` twice the similarity in REACH of the nearest
         row of another class (`miss0`, ...) and, with `corrected`, of its own (`hit0`, ...).
         """
-        similarity = ", ".join(f"MAX({_twice_similarity(at, one)}) AS r{at}" for at, one in enumerate(added))
+        similarity = ", ".join(
+            f"MAX({_twice_similarity(place, axis)}) AS r{place}" for place, axis in enumerate(added)
+        )
+        side_names = ("miss", "hit") if corrected else ("miss",)
         sides = ", ".join(
-            f"COALESCE(MAX(CASE WHEN same = {same} THEN r{at} END), 0) AS {name}{at}"
-            for at in range(len(added))
-            for same, name in enumerate(("miss", "hit")[: 1 + corrected])
+            f"COALESCE(MAX(CASE WHEN same = {same} THEN r{place} END), 0) AS {name}{place}"
+            for place in range(len(added))
+            for same, name in enumerate(side_names)
         )
         carried = f"x.id, {'CASE WHEN x.class = y.class THEN 1 ELSE 0 END' if corrected else 0} AS same"
         # A row's copies are its neighbours, but it is not its own.
         neighbours = "(x.id - y.id <> 0 OR x.w > 1)" if corrected else _classes(apart=True)
+        class_pairs = ((self._majority, ANY if corrected else self._minority), (self._minority, ANY))
         tiles = (
-            Tile(f"{own} AND {strip}", f"{others} AND {band}", neighbours)
+            Tile(f"{x_classes} AND {strip}", f"{y_classes} AND {band}", neighbours)
             for strip, band in self._strips_along(base)
-            for own, others in ((self._majority, ANY if corrected else self._minority), (self._minority, ANY))
+            for x_classes, y_classes in class_pairs
         )
         return [
             f"SELECT class, w, {sides} FROM (SELECT id, same, {similarity}"
@@ -170,9 +189,13 @@ class Pairs:
         return f"NOT ({self._majority})"
 
     def _unordered_tiles(self, base: Sequence[int]) -> Iterator[Tile]:
-        most, rest, several = self._majority, self._minority, len(self.classes) > 2
-        within = [(most, "", False), (rest, _classes(False) if several else "", False)]
-        within += [(rest, _classes(True), True)] if several else []
+        """Tiles that together count every pair that may be alike on the base, taking mirror images once."""
+        most = self._majority
+        rest = self._minority
+        several = len(self.classes) > 2
+        within = [(most, "", False), (rest, _classes(apart=False) if several else "", False)]
+        if several:
+            within.append((rest, _classes(apart=True), True))
         for (strip, band), later in zip(self._strips_along(base), self._later_strips(base), strict=True):
             yield Tile(f"{most} AND {strip}", f"{rest} AND {band}", times=2)
             for rows, classes, apart in within:
@@ -194,12 +217,18 @@ class Pairs:
     def _strips_along(self, base: Sequence[int]) -> Iterator[tuple[str, str]]:
         """Each strip, and the rows that may be like one in it."""
         pivot, edges = self._pivot(base)
-        reach = LARGEST if pivot not in base else 0 if self._nominal[pivot] else REACH
+        if pivot not in base:
+            reach = LARGEST
+        elif self._nominal[pivot]:
+            reach = 0
+        else:
+            reach = REACH
         for low, high in pairwise(edges):
             strip = f"a{pivot} > {low} AND a{pivot} <= {high}"
             yield strip, f"a{pivot} > {low - reach} AND a{pivot} <= {high + reach}"
 
     def _later_strips(self, base: Sequence[int]) -> list[str | None]:
+        """For each strip, the condition for the rows beyond it, or None for the last."""
         pivot, edges = self._pivot(base)
         return [f"a{pivot} > {high}" if high < edges[-1] else None for high in edges[1:]]
 
@@ -215,7 +244,7 @@ class Pairs:
             [self._distance(axis) for axis in base if not self._nominal[axis]] or ["0"]
         )
         distances = "".join(
-            f", {self._distance(axis)} AS d{at}" for at, axis in enumerate(added) if axis is not None
+            f", {self._distance(axis)} AS d{place}" for place, axis in enumerate(added) if axis is not None
         )
         return (
             f"SELECT {carried}, {farthest} AS m{distances}"
@@ -233,19 +262,22 @@ class Pairs:
         self, number: int, tile: Tile, base: Sequence[int], added: Sequence[Added], other: "Pairs"
     ) -> str:
         weighted = self._weighted or other._weighted
-        terms = (_twice_similarity(at, one) + (" * w" if weighted else "") for at, one in enumerate(added))
+        terms = (
+            _twice_similarity(place, axis) + (" * w" if weighted else "") for place, axis in enumerate(added)
+        )
         pairs = self._pairs(tile, base, added, other, "x.w * y.w AS w" if weighted else "1 AS w")
         return f"SELECT {number}, {', '.join(f'SUM({term})' for term in terms)} FROM ({pairs}) AS pairs"
 
     def _sum(self, queries: Sequence[str], tiles: Sequence[Tile], width: int) -> list[PairSums]:
         totals: dict[tuple[int, bool], float] = defaultdict(float)
         for number, *sums in sorted(self.engine.rows_of_all(queries), key=lambda row: row[0]):
-            for at, total in enumerate(sums):
-                totals[at, tiles[number].apart] += tiles[number].times * float(total or 0) / (2 * REACH)
-        return [PairSums(totals[at, True], totals[at, False]) for at in range(width)]
+            for place, total in enumerate(sums):
+                totals[place, tiles[number].apart] += tiles[number].times * float(total or 0) / (2 * REACH)
+        return [PairSums(totals[place, True], totals[place, False]) for place in range(width)]
 
 
 def _classes(apart: bool) -> str:
+    """The condition that the rows of a pair are of different classes, or else of the same."""
     # As a difference this stays a filter, which is faster than the join that a comparison would become.
     return f"x.class - y.class {'<>' if apart else '='} 0"
 

@@ -39,13 +39,13 @@ def used_columns(
         return dialect.text(exact(field.sql, field.type))
 
     items = [f"{text(snapshot.target)} AS label"]
-    items += [f"{text(snapshot.fields[name])} AS k{at}" for at, name in enumerate(key)]
-    for at, axis in enumerate(axes):
+    items += [f"{text(snapshot.fields[name])} AS k{place}" for place, name in enumerate(key)]
+    for place, axis in enumerate(axes):
         field = snapshot.fields[axis.name]
-        items.append(
-            f"{position_sql(dialect, field, scales.get(axis.name)) if axis.range else text(field)} AS x{at}"
-        )
-    items += [f"{dialect.position(weight.sql, weight.type)} AS weight"] if weight else []
+        sql = position_sql(dialect, field, scales.get(axis.name)) if axis.range else text(field)
+        items.append(f"{sql} AS x{place}")
+    if weight:
+        items.append(f"{dialect.position(weight.sql, weight.type)} AS weight")
     return f"SELECT {', '.join(items)} FROM {snapshot.whole}"
 
 
@@ -64,10 +64,14 @@ class Comparison:
         """`weight_unit` is the rows that a weight of 1 counts as, or None if there are no weights."""
         axes = tracking.axes
         weight = f"weight * {engine.dialect.double(weight_unit)}" if weight_unit else "1"
-        self.engine, self._dialect, self._axes = engine, engine.dialect, axes
-        self._key = [f"k{at}" for at in range(len(tracking.key))]
-        is_text = {"label": True} | {f"x{at}": axis.range is None for at, axis in enumerate(axes)}
-        is_text |= dict.fromkeys(self._key, True) | ({"weight": False} if weight_unit else {})
+        self.engine = engine
+        self._dialect = engine.dialect
+        self._axes = axes
+        self._key = [f"k{place}" for place in range(len(tracking.key))]
+        is_text = {"label": True} | {f"x{place}": axis.range is None for place, axis in enumerate(axes)}
+        is_text |= dict.fromkeys(self._key, True)
+        if weight_unit:
+            is_text["weight"] = False
         self._names = ", ".join(is_text)
         values = ", ".join(
             f"{self._dialect.exact_text(name) if text else name} AS {name}" for name, text in is_text.items()
@@ -77,7 +81,8 @@ class Comparison:
             f"SELECT {self._names}, {twin} AS twin, 0 AS was, 1 AS now, 0 AS drawn"
             f" FROM (SELECT {values} FROM {rows}) AS fresh"
         ]
-        sides += [f"SELECT {values}, twin, 1, 0, drawn FROM {copy}"] if copy else []
+        if copy:
+            sides.append(f"SELECT {values}, twin, 1, 0, drawn FROM {copy}")
         # New rows are drawn at the old rate, and old ones stay as they were drawn: the sample only extends.
         order = [part for name in is_text for part in (f"CASE WHEN {name} IS NULL THEN 0 ELSE 1 END", name)]
         matched = (
@@ -97,9 +102,11 @@ class Comparison:
 
     @property
     def new_copy(self) -> str:
+        """A query for the copy to keep for the next refresh: the rows that the table has now."""
         return f"SELECT {self._names}, twin, drawn FROM {self._name} WHERE now = 1"
 
     def changes(self) -> Changes:
+        """Count the rows that were added, removed and changed. Only a key can show that a row changed."""
         counts = self.engine.row(
             "SELECT SUM(added), SUM(removed), SUM(CASE WHEN added < removed THEN added ELSE removed END)"
             f" FROM (SELECT SUM(now) AS added, SUM(was) AS removed FROM {self._name} WHERE was <> now"
@@ -109,7 +116,7 @@ class Comparison:
         return Changes(added - changed, removed - changed, changed)
 
     def pairs(self, weight: str) -> Pairs:
-        """Of the sample's rows, each with a weight made from `was` and `now`."""
+        """The pairs of the sample's rows, each row with a `weight` that is SQL over `was` and `now`."""
         weight = f"({weight}) * row_weight"
         query = f"SELECT drawn.*, {weight} AS w FROM {self._sample} AS drawn WHERE {weight} <> 0"
         return Pairs(self.engine, query, [axis.range is None for axis in self._axes])
@@ -117,9 +124,9 @@ class Comparison:
     def _coordinates(self) -> str:
         dialect = self._dialect
         items = {"class": "DENSE_RANK() OVER (ORDER BY label)"}
-        for at, axis in enumerate(self._axes):
-            rank = f"DENSE_RANK() OVER (ORDER BY x{at})"
-            items[f"a{at}"] = coordinate_sql(dialect, f"x{at}", axis.range) if axis.range else rank
+        for place, axis in enumerate(self._axes):
+            rank = f"DENSE_RANK() OVER (ORDER BY x{place})"
+            items[f"a{place}"] = coordinate_sql(dialect, f"x{place}", axis.range) if axis.range else rank
         return ", ".join(f"{dialect.narrow(sql, LARGEST)} AS {name}" for name, sql in items.items())
 
 
@@ -147,7 +154,8 @@ def revised_ranking(
         distance = Distance(pairs, sums, together=ranker.corrected)
         search = ranker.search(distance, len(names), comparison.engine.observer)
         reduct = search.extended(old.reduct)
-        reduct = search.without_spares(reduct) if changes.removed or changes.changed else reduct
+        if changes.removed or changes.changed:
+            reduct = search.without_spares(reduct)
         order = _revised_order(order, len(model.selected), old.reduct, reduct)
         sample_rows = pairs.given_rows if old.sample_rate < 1 else None
         ranking = Ranking(search.steps(order), len(reduct), sample_rows=sample_rows)

@@ -15,19 +15,24 @@ from sqlmine.source.derived.spans import Span
 from sqlmine.source.recipe import Recipe
 from sqlmine.source.tables import OWN_PREFIX, Source
 
-ENOUGH_ROWS, MOST_EARLIER_CUTOFFS = 50_000, 5
-"""Earlier cutoffs are added until they give this many rows to learn from."""
+ENOUGH_ROWS = 50_000
+MOST_EARLIER_CUTOFFS = 5
+"""Earlier cutoffs are added, up to the limit, until they give enough rows to learn from."""
 INACTIVE_HORIZONS = 2
 STARTS_FIRST = 0.9
 LONGEST_WAIT = 15 * 365
 """A date starts a row if it precedes this share of the first events, and most by under this many days."""
-WINDOWS, SHORTEST_WINDOW, WINDOWS_REACH = 8, 0.02, 0.75
+WINDOWS = 8
+SHORTEST_WINDOW = 0.02
+WINDOWS_REACH = 0.75
 """The windows in which events are probed: how many, and the last one and all as shares of the data's days."""
 EPOCH = date(1970, 1, 1)
 
 
 @dataclass(frozen=True)
 class Backtest:
+    """The cutoffs at which a table's rows are taken, and the rules for which rows count at each."""
+
     horizon: int
     cutoff_column: str
     cutoffs: tuple[str, ...]
@@ -45,24 +50,33 @@ class Backtest:
 
     @property
     def has_earlier_cutoffs(self) -> bool:
+        """Whether any cutoff precedes the one that tests the model."""
         return len(self.cutoffs) > 1
 
     @property
     def inactive_days(self) -> int:
+        """The days without an event after which a row is inactive."""
         return self.active_within or INACTIVE_HORIZONS * self.horizon
 
     @property
     def reads(self) -> list[str]:
+        """The columns that tell whether a row exists and is active at a cutoff."""
         return [self.cutoff_column, *self.recency, *filter(None, [self.start_column])]
 
     def kept_rows(self, dialect: Dialect, rows: str, names: Sequence[str] | None = None) -> str:
-        """Of a query with the columns that it `reads`: all columns or some, of the rows that count."""
+        """A query for the rows that count at their cutoff, with all their columns or those in `names`.
+
+        The query `rows` must have the columns that the backtest `reads`.
+        """
         columns = ", ".join(map(dialect.quote, names)) if names else "*"
         condition = self._is_active(dialect) if self.active_within else self._exists(dialect)
         return f"SELECT {columns} FROM ({rows}) AS source\nWHERE {condition}"
 
     def counted(self, engine: Engine, rows: str) -> Self:
-        """From such a query at the last cutoff."""
+        """Count the new and the inactive rows, and raise if none is left to learn from.
+
+        The query `rows` is at the last cutoff, and has the columns that the backtest `reads`.
+        """
         dialect = engine.dialect
         total, existing, active = engine.row(
             f"SELECT COUNT(*), COUNT(CASE WHEN {self._exists(dialect)} THEN 1 END),"
@@ -76,7 +90,8 @@ class Backtest:
     def _exists(self, dialect: Dialect) -> str:
         tests = [f"{dialect.quote(name)} IS NOT NULL" for name in self.recency]
         if self.start_column:
-            start, cutoff = dialect.quote(self.start_column), dialect.quote(self.cutoff_column)
+            start = dialect.quote(self.start_column)
+            cutoff = dialect.quote(self.cutoff_column)
             tests.append(f"{dialect.days_sql.format(start=start, end=cutoff)} >= 0")
         return " OR ".join(tests)
 
@@ -99,6 +114,7 @@ class Probes:
 
     @property
     def names(self) -> list[str]:
+        """The names of all the probing columns."""
         return [*self.counts, self.first, *self.totals.values()]
 
 
@@ -112,16 +128,22 @@ class Calendar:
 
     @classmethod
     def of(cls, engine: Engine, events: Sequence[ChildAggregates]) -> Self:
-        spans, names = [], " and ".join(dict.fromkeys(one.child[-1] for one in events))
-        for one in events:
-            if (span := Span.of(engine, one, Cutoff(days=(str(EPOCH),)))) is None:
-                raise SqlmineError(f"{one.child[-1]} has no rows with a {one.date}, so there are no events.")
+        """Find the days that all these tables of events cover."""
+        names = " and ".join(dict.fromkeys(table.child[-1] for table in events))
+        spans = []
+        for table in events:
+            span = Span.of(engine, table, Cutoff(days=(str(EPOCH),)))
+            if span is None:
+                raise SqlmineError(
+                    f"{table.child[-1]} has no rows with a {table.date}, so there are no events."
+                )
             spans.append(span)
-        first, last = max(one.first for one in spans), min(one.last for one in spans)
+        first = max(span.first for span in spans)
+        last = min(span.last for span in spans)
         return cls(names, EPOCH + timedelta(first), EPOCH + timedelta(last))
 
     def cutoff(self, horizon: int, asked: date | None) -> date:
-        """The one that is asked for, or else the latest possible."""
+        """The last cutoff: the one that is asked for, or else the latest that a whole horizon follows."""
         if horizon > (self.last - self.first).days:
             raise SqlmineError(
                 f"--horizon {horizon} is longer than the rows of {self.tables}, which run from {self.first}"
@@ -138,9 +160,13 @@ class Calendar:
         return asked or latest
 
     def cutoffs(self, last: date, horizon: int, rows: int) -> tuple[str, ...]:
-        """Each earlier one has a horizon of history, unless that leaves none."""
+        """All the cutoffs in order, a horizon apart and ending at `last`, for a table of so many rows.
+
+        Each earlier one has a horizon of history, unless that leaves none.
+        """
         room = (last - self.first).days // horizon
-        with_history, needed_for_rows = max(room - 1, min(room, 1)), math.ceil(ENOUGH_ROWS / max(rows, 1))
+        with_history = max(room - 1, min(room, 1))
+        needed_for_rows = math.ceil(ENOUGH_ROWS / max(rows, 1))
         earlier = min(with_history, needed_for_rows, MOST_EARLIER_CUTOFFS)
         return tuple(str(last - timedelta(horizon * back)) for back in range(earlier, -1, -1))
 
@@ -154,28 +180,31 @@ class Calendar:
 
 def start_column(source: Source, events: ChildAggregates) -> str | None:
     """The source's latest date that precedes its rows' first events. `events` has one cutoff for all rows."""
-    dialect, first = source.engine.dialect, f"{OWN_PREFIX}first"
+    dialect = source.engine.dialect
+    first = f"{OWN_PREFIX}first"
     dates = source.event_dates
     if not dates or events.cutoff is None:
         return None
-    rows = Recipe((events.measuring({first: Measure(Function.SINCE_FIRST)}),)).fitted(source)[1].sql
+    recipe = Recipe((events.measuring({first: Measure(Function.SINCE_FIRST)}),))
+    _, measured = recipe.fitted(source)
+    rows = measured.sql
     waits = [f"({events.cutoff.age(dialect, dialect.quote(name))} - {first})" for name in dates]
     items = [
         f"COUNT(CASE WHEN {wait} BETWEEN 0 AND {LONGEST_WAIT} THEN 1 END), AVG({wait})" for wait in waits
     ]
-    total, *found = source.engine.row(f"SELECT COUNT({first}), {', '.join(items)} FROM ({rows}) AS source")
-    scores = zip(dates, found[::2], found[1::2], strict=True)
+    total, *counts_and_means = source.engine.row(
+        f"SELECT COUNT({first}), {', '.join(items)} FROM ({rows}) AS source"
+    )
+    scores = zip(dates, counts_and_means[::2], counts_and_means[1::2], strict=True)
     starts = {name: wait for name, before, wait in scores if before >= STARTS_FIRST * total > 0}
     return min(starts, key=starts.__getitem__, default=None)
 
 
 def recipe_at(recipe: Recipe, cutoff: Cutoff) -> Recipe:
-    """With one cutoff in place of all its own."""
-    return Recipe(
-        tuple(
-            replace(one, cutoff=cutoff)
-            if isinstance(one, ChildAggregates | CutoffColumn) and one.cutoff
-            else one
-            for one in recipe.additions
-        )
-    )
+    """The recipe with this one cutoff in place of all those that it has."""
+    additions = []
+    for addition in recipe.additions:
+        if isinstance(addition, ChildAggregates | CutoffColumn) and addition.cutoff:
+            addition = replace(addition, cutoff=cutoff)
+        additions.append(addition)
+    return Recipe(tuple(additions))

@@ -25,34 +25,43 @@ def open_engines(
     database: object, store: object, observer: Observer, options: ConnectOptions
 ) -> tuple[Engine, Engine]:
     """The engine that holds the user's tables and the one that holds results, which may be the same."""
-    apart = store is not None and not _same(database, store)
-    engine = open_engine(database, observer, replace(options, read_only=options.read_only or apart))
+    has_separate_store = store is not None and not _same(database, store)
+    engine = open_engine(
+        database, observer, replace(options, read_only=options.read_only or has_separate_store)
+    )
     if options.places_table and engine.keeps_results:
         engine.close()
         raise SqlmineError("--no-header, --header-row and --range are for CSV files and sheets.")
-    if not apart and engine.keeps_results:
+    if not has_separate_store and engine.keeps_results:
         return engine, engine
     try:
-        kept = open_engine(
-            store if apart else FILE_STORE, observer, replace(options, memory_limit=None), create=True
+        store_engine = open_engine(
+            store if has_separate_store else FILE_STORE,
+            observer,
+            replace(options, memory_limit=None),
+            create=True,
         )
-        if not kept.keeps_results:
-            kept.close()
+        if not store_engine.keeps_results:
+            store_engine.close()
             raise SqlmineError(
-                f"--store needs a database, and {kept.name} is not one. Name a new .duckdb file."
+                f"--store needs a database, and {store_engine.name} is not one. Name a new .duckdb file."
             )
     except BaseException:
         engine.close()
         raise
-    return engine, kept
+    return engine, store_engine
 
 
 def open_engine(
     database: object, observer: Observer, options: ConnectOptions, *, create: bool = False
 ) -> Engine:
-    """Only with `create` may a missing file be taken for an empty database."""
+    """Open a path, a URL, a DuckDB connection or a DataFrame.
+
+    Only with `create` may a missing file be taken for an empty database.
+    """
     if isinstance(database, str):
-        require_unicode(shown := shown_address(database))
+        shown = shown_address(database)
+        require_unicode(shown)
         if shown != database and not scheme_of(database) and not os.path.lexists(local_path(database)):
             raise SqlmineError(f"{shown} is neither a file nor a URL. Check the path or give the URL.")
     if scheme := scheme_of(database):
@@ -79,7 +88,8 @@ def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOpti
     if scheme not in SCHEMES:
         known = ", ".join(f"{name}://" for name in SCHEMES)
         raise SqlmineError(f"sqlmine does not know {scheme}://. Give a file's path, or one of {known}.")
-    if (name := SCHEMES[scheme]) == "spark" and options.memory_limit:
+    name = SCHEMES[scheme]
+    if name == "spark" and options.memory_limit:
         raise SqlmineError("--memory-limit is for DuckDB. Spark has settings of its own.")
     try:
         engine: Engine = import_module(f"sqlmine.engines.{name}").ENGINE(url, observer)

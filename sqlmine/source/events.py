@@ -24,6 +24,8 @@ MOST_AGES = 4
 
 @dataclass(frozen=True)
 class EventSettings:
+    """The user's options for learning from events."""
+
     horizon: int
     as_of: str | None
     active_within: int | None
@@ -32,6 +34,8 @@ class EventSettings:
 
 @dataclass
 class _Measured:
+    """A child table and all that is measured of it."""
+
     child: Child
     later: dict[str, Measure]
     """The labels and probes."""
@@ -45,30 +49,38 @@ def with_events(
     label_tables: Collection[str],
     settings: EventSettings,
 ) -> ExtendedSource:
-    """`label_tables` are the names that follow `next.` in the target."""
-    table, horizon = extended.original, settings.horizon
+    """Take the source's rows at several cutoffs, with features from earlier events and labels from later.
+
+    `label_tables` are the names that follow `next.` in the target.
+    """
+    table = extended.original
+    horizon = settings.horizon
     table.engine.observer.progress("Reading the events")
     children = find_children(table, relatives, TODAY, label_tables)
-    measured = list(map(_Measured, children.found, _labels(table, children, target, horizon)))
-    calendar = Calendar.of(table.engine, [_events(one.child, table) for one in measured if one.later])
+    all_measured = list(map(_Measured, children.counted, _labels(table, children, target, horizon)))
+    calendar = Calendar.of(
+        table.engine, [_events(measured.child, table) for measured in all_measured if measured.later]
+    )
     last = calendar.cutoff(horizon, checked_day(settings.as_of) if settings.as_of else None)
-    days, column = calendar.cutoffs(last, horizon, table.count()), free_name("as_of", extended.source.names)
+    days = calendar.cutoffs(last, horizon, table.count())
+    column = free_name("as_of", extended.source.names)
     cutoff = Cutoff(column if len(days) > 1 else None, days=days)
 
     names = ColumnNames([*extended.source.names, column])
-    for one in measured:
-        features = Features(replace(one.child, aggregates=one.child.aggregates.at(cutoff)))
-        found = features.history(horizon) if one.child.aggregates.cutoff else features.totals()
-        one.features = {names.new(one.child.name, name): measure for name, measure in found}
+    for measured in all_measured:
+        features = Features(replace(measured.child, aggregates=measured.child.aggregates.at(cutoff)))
+        measures = features.history(horizon) if measured.child.aggregates.cutoff else features.totals()
+        measured.features = {names.new(measured.child.name, name): measure for name, measure in measures}
     # A table with one row for each, such as cancellations, says nothing of how active a row is.
-    dated = [one for one in measured if one.child.aggregates.date]
-    main = min(dated, key=lambda one: (one.child.is_single, not one.later))
+    dated = [measured for measured in all_measured if measured.child.aggregates.date]
+    main = min(dated, key=lambda measured: (measured.child.is_single, not measured.later))
     probes, probing = _probes(main.features, calendar, last, horizon)
     main.later |= probing
+    direct = [measured for measured in dated if not measured.child.is_grandchild]
     recency = (
         name
-        for one in (main, *(one for one in dated if not one.child.is_grandchild))
-        for name, measure in one.features.items()
+        for measured in (main, *direct)
+        for name, measure in measured.features.items()
         if measure.function is Function.SINCE_LAST
     )
     backtest = Backtest(
@@ -80,7 +92,10 @@ def with_events(
         start_column(table, main.child.aggregates.at(Cutoff(days=days[-1:]))),
         settings.active_within,
     )
-    additions = [one.child.aggregates.at(cutoff).measuring(one.features | one.later) for one in measured]
+    additions = [
+        measured.child.aggregates.at(cutoff).measuring(measured.features | measured.later)
+        for measured in all_measured
+    ]
     additions.append(_event_counts(main.child.aggregates, probes))
     extended = replace(extended, notes=[*extended.notes, *children.notes], probes=probes, cutoff=cutoff)
     return _at_cutoffs(extended, backtest, additions, target, settings.exclude)
@@ -93,14 +108,17 @@ def _at_cutoffs(
     target: str,
     exclude: Names,
 ) -> ExtendedSource:
-    table, column = extended.original, backtest.cutoff_column
+    """Repeat the rows at each cutoff, add the measures and the target, and keep the rows that count."""
+    table = extended.original
+    column = backtest.cutoff_column
     cutoff = extended.cutoff
     assert cutoff is not None
     extended = extended.adding([CutoffColumn(column, cutoff)])
     shares = cutoff.later_shares(extended.source)
     later = {name: share for name, share in shares.items() if name not in (backtest.start_column, column)}
-    ages = list(_ages(extended, {*later, column, *extended.source.named(exclude, known_only=True)}, column))
-    own = set(extended.source.names)
+    unknown = {*later, column, *extended.source.named(exclude, known_only=True)}
+    ages = list(_ages(extended, unknown, column))
+    earlier_names = set(extended.source.names)
     extended = extended.adding([*ages[:MOST_AGES], *children])
     expression = extended.source.expression(target)
     at_last = recipe_at(extended.recipe, Cutoff(days=backtest.cutoffs[-1:])).leading_to(backtest.reads, ())
@@ -108,7 +126,7 @@ def _at_cutoffs(
         extended,
         target=expression,
         later=later,
-        automatic=frozenset(extended.source.names) - own - {*expression.reads},
+        automatic=frozenset(extended.source.names) - earlier_names - {*expression.reads},
         backtest=backtest.counted(table.engine, at_last.sql(table.engine.dialect, table.sql)),
     )
     keys = replace(extended.source.keys, primary=()) if cutoff.column else extended.source.keys
@@ -118,10 +136,11 @@ def _at_cutoffs(
 
 
 def _ages(extended: ExtendedSource, unknown: set[str], cutoff_column: str) -> Iterator[Computed]:
+    """For each date that rests on no `unknown` column, a column of the days from it to the cutoff."""
     names = ColumnNames(extended.source.names)
-    for one in extended.source.columns:
-        if one.type.is_moment and unknown.isdisjoint(extended.inputs([one.name])):
-            yield Computed(names.new(one.name, "days_ago"), Formula.DAYS, (one.name, cutoff_column))
+    for column in extended.source.columns:
+        if column.type.is_moment and unknown.isdisjoint(extended.inputs([column.name])):
+            yield Computed(names.new(column.name, "days_ago"), Formula.DAYS, (column.name, cutoff_column))
 
 
 def _events(child: Child, table: Source) -> ChildAggregates:
@@ -129,16 +148,13 @@ def _events(child: Child, table: Source) -> ChildAggregates:
 
 
 def _labels(table: Source, children: Children, target: str, horizon: int) -> list[dict[str, Measure]]:
-    """For each child, those that the target mentions."""
-    offered = [
-        {
-            f"{NEXT}.{child.name}.{name}": replace(one, days=horizon, offset=-horizon)
-            for name, one in (Features(child).totals(None) if child.aggregates.date else ())
-        }
-        for child in children.found
-    ]
+    """For each child, the measures of its later rows that the target mentions, by their names."""
+    offered = [_possible_labels(child, horizon) for child in children.counted]
     dialect = table.engine.dialect
-    labels = [{name: one for name, one in own.items() if dialect.mentions(target, name)} for own in offered]
+    labels = [
+        {name: measure for name, measure in measures.items() if dialect.mentions(target, name)}
+        for measures in offered
+    ]
     if not any(offered):
         raise SqlmineError(
             " ".join(
@@ -150,16 +166,27 @@ def _labels(table: Source, children: Children, target: str, horizon: int) -> lis
             )
         )
     if not any(labels):
-        listed = ", ".join(name for own in offered for name in own)
+        listed = ", ".join(name for measures in offered for name in measures)
         raise SqlmineError(f"With --horizon, the target must use what follows the cutoff: one of {listed}.")
     return labels
+
+
+def _possible_labels(child: Child, horizon: int) -> dict[str, Measure]:
+    """The count and totals of a dated child's rows in the horizon after the cutoff, by their names."""
+    if not child.aggregates.date:
+        return {}
+    return {
+        f"{NEXT}.{child.name}.{name}": replace(measure, days=horizon, offset=-horizon)
+        for name, measure in Features(child).totals(None)
+    }
 
 
 def _probes(
     features: Mapping[str, Measure], calendar: Calendar, last: date, horizon: int
 ) -> tuple[Probes, dict[str, Measure]]:
     """The probes, and the measures of those that are taken from the last cutoff."""
-    days_left, first = (calendar.last - last).days, f"{PROBE}first"
+    days_left = (calendar.last - last).days
+    first = f"{PROBE}first"
     totals = {
         name: measure
         for name, measure in features.items()

@@ -12,6 +12,8 @@ from sqlmine.source.tables import Expression, Source
 
 @dataclass(frozen=True)
 class ExtendedSource:
+    """A user's table with the columns that were added to it, its target, and any cutoff or backtest."""
+
     original: Source
     source: Source
     """The original with the columns that the recipe adds."""
@@ -27,42 +29,54 @@ class ExtendedSource:
     """The child tables that are not counted for want of a cutoff."""
     backtest: Backtest | None = None
     probes: Probes | None = None
-    """Of a backtest."""
+    """The columns by which a backtest finds those that look past the cutoff."""
 
     def adding(self, additions: Iterable[Addition]) -> "ExtendedSource":
-        done = self
+        """Extend the source further by these additions, fitting each in turn."""
+        extended = self
         for addition in additions:
-            fitted, columns = addition.fitted(done.source)
-            recipe = Recipe((*done.recipe.additions, fitted))
-            added = [*done.source.columns[len(done.original.columns) :], *columns]
-            source = replace(recipe.extend(done.original, added), keys=self.source.keys)
-            done = replace(done, source=source, recipe=recipe)
-        return done
+            fitted, columns = addition.fitted(extended.source)
+            recipe = Recipe((*extended.recipe.additions, fitted))
+            added = [*extended.source.columns[len(extended.original.columns) :], *columns]
+            source = replace(recipe.extend(extended.original, added), keys=self.source.keys)
+            extended = replace(extended, source=source, recipe=recipe)
+        return extended
 
     @property
     def is_repeatable(self) -> bool:
         """Whether each scan within `Engine.repeatable_read` gives the same rows. In doubt, it does not."""
-        engine, sql = self.source.engine, self.source.sql
+        engine = self.source.engine
+        sql = self.source.sql
         # Measuring the children anew for each scan would take longer than copying the rows once.
-        if not engine.has_repeatable_read or any(
-            isinstance(one, ChildAggregates) and one.needs_cutoff for one in self.recipe.additions
-        ):
+        if not engine.has_repeatable_read or any(child.needs_cutoff for child in self._children):
             return False
         unsteady = (table for table in engine.tables() if table.is_view or not table.is_versioned)
         if any(engine.dialect.mentions(sql, table.path[-1]) for table in unsteady):
             return False
-        written = [one.expression for one in self.recipe.additions if isinstance(one, Computed)]
-        written += [self.target.sql] if self.target and not self.target.is_column else []
-        if not (
-            users_sql := list(filter(None, [*written, None if self.original.table else self.original.sql]))
-        ):
+        users_sql = self._users_sql()
+        if not users_sql:
             return True
         from sqlmine.source.user_sql import is_deterministic  # sqlglot is slow to load
 
         return all(is_deterministic(text, engine.dialect) for text in users_sql)
 
+    @property
+    def _children(self) -> list[ChildAggregates]:
+        return [addition for addition in self.recipe.additions if isinstance(addition, ChildAggregates)]
+
+    def _users_sql(self) -> list[str]:
+        """All the SQL that the user wrote: stated columns, a computed target and a query as the table."""
+        written = [
+            addition.expression for addition in self.recipe.additions if isinstance(addition, Computed)
+        ]
+        if self.target and not self.target.is_column:
+            written.append(self.target.sql)
+        if not self.original.table:
+            written.append(self.original.sql)
+        return [sql for sql in written if sql]
+
     def sql_with(self, recipe: Recipe) -> str:
-        """Of the rows that are learned from, with a part of the recipe."""
+        """A query for the rows that are learned from, with the columns of a part of the recipe."""
         dialect = self.source.engine.dialect
         rows = recipe.sql(dialect, self.original.sql)
         return self.backtest.kept_rows(dialect, rows) if self.backtest else rows
@@ -70,18 +84,18 @@ class ExtendedSource:
     @property
     def known_at_cutoff(self) -> frozenset[str]:
         """The derived columns in which no overwritten value of a child would show."""
-        children = (one for one in self.recipe.additions if isinstance(one, ChildAggregates))
         return self.automatic - {
             name
-            for one in children
-            for name, measure in one.measures.items()
-            if one.cutoff is None or (measure.inputs and measure.function in (Function.SHARE, Function.MEAN))
+            for child in self._children
+            for name, measure in child.measures.items()
+            if child.cutoff is None
+            or (measure.inputs and measure.function in (Function.SHARE, Function.MEAN))
         }
 
     def inputs(self, names: Iterable[str]) -> set[str]:
         """These columns, and all that the derived ones among them are computed from."""
-        found = set(names)
+        inputs = set(names)
         for addition in reversed(self.recipe.additions):
-            if isinstance(addition, Computed) and addition.name in found:
-                found.update(addition.reads)
-        return found
+            if isinstance(addition, Computed) and addition.name in inputs:
+                inputs.update(addition.reads)
+        return inputs

@@ -22,6 +22,8 @@ NOTHING_JOINED = "No parent table was joined. If a column refers to one, state t
 
 @dataclass(frozen=True)
 class SourceSettings:
+    """The user's options that say which columns are added to a table, and as of when."""
+
     join: bool = False
     key: str | Sequence[str] = ()
     derive: str | Sequence[str] = ()
@@ -34,17 +36,21 @@ class SourceSettings:
 
     @property
     def joins(self) -> bool:
+        """Whether any of the options calls for following keys to other tables."""
         return bool(self.join or self.key or self.horizon)
 
 
 def extend_source(table: Source, target: str | None, settings: SourceSettings) -> ExtendedSource:
+    """Add the joined and derived columns to a table, and find its target and any cutoff or backtest."""
     label_tables = re.findall(rf"\b{NEXT}\.([^.]+)\.", str(target), re.IGNORECASE)
     relatives = Relatives.of(table, _listed(settings.key), label_tables) if settings.joins else None
     extended = ExtendedSource(table, table)
     if relatives:
         joined = relatives.joined
-        alone = [] if joined.recipe.additions or settings.horizon else [NOTHING_JOINED]
-        extended = ExtendedSource(table, joined.source, joined.recipe, [*joined.notes, *alone])
+        notes = list(joined.notes)
+        if not (joined.recipe.additions or settings.horizon):
+            notes.append(NOTHING_JOINED)
+        extended = ExtendedSource(table, joined.source, joined.recipe, notes)
     for text in _listed(settings.derive):
         extended = extended.adding([stated_column(text, extended.source)])
     if relatives and settings.horizon:
@@ -70,18 +76,21 @@ def _listed(texts: str | Sequence[str]) -> Sequence[str]:
 def _with_automatic_columns(
     extended: ExtendedSource, relatives: Relatives | None, target_inputs: set[str], settings: SourceSettings
 ) -> ExtendedSource:
-    table, cutoff, names = extended.original, extended.cutoff, ColumnNames(extended.source.names)
+    """Add the columns that nobody asked for: parts of dates, days between them, and children's measures."""
+    table = extended.original
+    cutoff = extended.cutoff
+    names = ColumnNames(extended.source.names)
     additions: list[Addition] = [
         column
         for column in date_columns(_known_dates(extended, target_inputs, settings.exclude), names)
         if len(target_inputs.intersection(column.reads)) < 2
     ]
     children = find_children(table, relatives, cutoff, target_inputs) if relatives else Children()
-    for child in children.found:
+    for child in children.counted:
         features = Features(child, target_inputs)
         measures = features.history(USUAL_WINDOW) if child.aggregates.cutoff else features.totals()
         additions.append(
-            child.aggregates.measuring({names.new(child.name, name): one for name, one in measures})
+            child.aggregates.measuring({names.new(child.name, name): measure for name, measure in measures})
         )
     notes = [*extended.notes, *children.notes]
     if cutoff and cutoff.moment:
@@ -101,9 +110,10 @@ def _known_dates(extended: ExtendedSource, target_inputs: set[str], exclude: Nam
     A planned date, such as a due date, is known from the start. It is safe even if the target reads it,
     provided that the target compares it with something that is not: the date of delivery, say.
     """
-    source, moment = extended.source, extended.cutoff and extended.cutoff.column
-    outcomes = {name for name in target_inputs if name != moment and not naming.names_plan(name)}
+    source = extended.source
+    cutoff_column = extended.cutoff and extended.cutoff.column
+    outcomes = {name for name in target_inputs if name != cutoff_column and not naming.names_plan(name)}
     unknown = {*(outcomes or target_inputs), *extended.later, *source.named(exclude, known_only=True)}
-    dates = [one.name for one in source.columns if one.type.is_moment]
+    dates = [column.name for column in source.columns if column.type.is_moment]
     known = [name for name in dates if unknown.isdisjoint(extended.inputs([name]))]
-    return sorted(known, key=lambda name: name != moment)
+    return sorted(known, key=lambda name: name != cutoff_column)

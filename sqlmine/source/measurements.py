@@ -11,6 +11,7 @@ MOST_NUMBERED_CLASSES = 200
 
 
 def is_measurement(target: Field, values: int, rows: int) -> bool:
+    """Whether a target with so many different `values` in so many `rows` is an amount, not a class."""
     if not target.type.is_ordered:
         return False
     if values <= FEW_CLASSES:

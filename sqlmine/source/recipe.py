@@ -24,30 +24,35 @@ class Addition(Protocol):
     """Columns made from those before them. It never adds or removes a row."""
 
     @property
-    def reads(self) -> tuple[str, ...]: ...
+    def reads(self) -> tuple[str, ...]:
+        """The columns that it needs from the rows that it extends."""
 
     @property
-    def adds(self) -> tuple[str, ...]: ...
+    def adds(self) -> tuple[str, ...]:
+        """The names of the columns that it adds."""
 
     def keeping(self, names: Collection[str]) -> Self:
-        """The same, adding only these of its columns."""
+        """The same addition, adding only these of its columns."""
 
     def fitted(self, source: Source) -> tuple[Self, list[Column]]:
-        """The same, checked against other rows and spelt for them, and the columns that it gives there."""
+        """Check it against other rows, and return it spelt for them, with the columns that it gives."""
 
     def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
-        """`scope` has the SQL of the columns that it reads, and `rows` is the query that it extends.
+        """The SQL that adds its columns to the query `rows`.
 
-        `alias` is free for a table that it joins.
+        `scope` has the SQL of the columns that it reads. `alias` is free for a table that it joins.
         """
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The additions that extend a table, in order. Each may read the columns of those before it."""
+
     additions: tuple[Addition, ...] = ()
 
     @property
     def adds(self) -> list[str]:
+        """The names of all the added columns, in order."""
         return [name for addition in self.additions for name in addition.adds]
 
     def leading_to(self, wanted: Iterable[str], present: Collection[str]) -> "Recipe":
@@ -55,7 +60,8 @@ class Recipe:
         needed = set(wanted)
         kept = []
         for addition in reversed(self.additions):
-            if names := [name for name in addition.adds if name in needed and not match_name(name, present)]:
+            names = [name for name in addition.adds if name in needed and not match_name(name, present)]
+            if names:
                 kept.append(addition.keeping(names))
                 needed.update(addition.reads)
         return Recipe(tuple(reversed(kept)))
@@ -82,10 +88,11 @@ class Recipe:
         return replace(source, sql=sql, columns=[*source.columns, *added], table=None)
 
     def fitted(self, source: Source) -> tuple["Recipe", Source]:
-        """For other rows than those that it was made for: the recipe, and those rows with its columns."""
-        done = Recipe()
+        """Fit the recipe to other rows than it was made for. Return it, and those rows with its columns."""
+        recipe = Recipe()
         added: list[Column] = []
         for addition in self.additions:
-            fitted, columns = addition.fitted(done.extend(source, added))
-            done, added = Recipe((*done.additions, fitted)), added + columns
-        return done, done.extend(source, added)
+            fitted, columns = addition.fitted(recipe.extend(source, added))
+            recipe = Recipe((*recipe.additions, fitted))
+            added = added + columns
+        return recipe, recipe.extend(source, added)

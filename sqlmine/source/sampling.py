@@ -24,7 +24,8 @@ RARE_SHARE = 0.1
 """Each class gets at least this share of what it would have in an even sample, or all its rows."""
 FAR_DOUBLINGS = 5
 """A row is far from the mean if its distance is about this many doublings above the median distance."""
-FAR_AMOUNTS, FAR_SHARE = 125, 0.004
+FAR_AMOUNTS = 125
+FAR_SHARE = 0.004
 """Of an amount, at least so many far rows are drawn, and this share of the sample, or all. Fewer would leave
 their mean to chance, and more would skew a learner, which counts each once.
 The far rows of a metric are weighted throughout, and get the share of a rare class."""
@@ -43,6 +44,7 @@ MetricParts = Callable[[Snapshot], tuple[str, str]]
 
 
 def sample_size(snapshot: Snapshot) -> int:
+    """The rows that a sample of the snapshot should have: fewer, the more columns it has."""
     return min(MOST_ROWS, max(MOST_CELLS // len(snapshot.stored_fields), FEWEST_ROWS))
 
 
@@ -54,13 +56,16 @@ def draw_sample(
     is_amount: bool | None,
     metric: MetricParts | None = None,
 ) -> Snapshot:
-    """Rare classes are drawn more heavily, and so are rows far from the mean of an amount or of the `metric`.
+    """Draw a sample of the population, and `fetch` it into a DuckDB.
 
-    With `is_amount` None, the values decide.
+    Rare classes are drawn more heavily, and so are rows far from the mean of an amount or of the `metric`.
+    `is_amount` says whether the target is an amount; if it is None, the target's values decide.
     """
     population.source.engine.observer.progress("Drawing a sample")
-    fields, dialect = population.stored_fields, population.engine.dialect
-    names, rows = ", ".join(one.sql for one in fields), select(population.expressions, population.origin)
+    fields = population.stored_fields
+    dialect = population.engine.dialect
+    names = ", ".join(field.sql for field in fields)
+    rows = select(population.expressions, population.origin)
     classes = {} if is_amount else _classes(population)
     if is_amount is None and population.target:
         is_amount = is_measurement(population.target, len(classes), population.rows)
@@ -74,7 +79,8 @@ def draw_sample(
 
     def fetched(query: str, *extra: Field) -> Snapshot:
         kept = [*fields, WEIGHT, *extra]
-        drawn = replace(population, origin=f"({query}) AS drawn", expressions={f.sql: f.sql for f in kept})
+        expressions = {field.sql: field.sql for field in kept}
+        drawn = replace(population, origin=f"({query}) AS drawn", expressions=expressions)
         return fetch(drawn, kept)
 
     weight = weights.sql(population)
@@ -84,7 +90,7 @@ def draw_sample(
         # Equal rows have one hash. So they are counted first, and each gives its share of copies.
         sample.engine.discard(sample.origin)
         weight = weights.sql(population.held_in(population.engine, "different"))
-        uniform = dialect.uniform([(f.sql, f.type) for f in fields], seed)
+        uniform = dialect.uniform([(field.sql, field.type) for field in fields], seed)
         copies = dialect.floor(f"n * {dialect.double(CERTAIN)} / {weight} + {uniform}")
         different = fetched(
             f"SELECT * FROM (SELECT {names}, {weight} AS {WEIGHT.sql}, {copies} AS copies FROM ("
@@ -107,21 +113,30 @@ def draw_sample(
 
 
 def _amount(rows: Snapshot) -> tuple[str, str]:
+    """The target as a metric: each row adds its amount to the numerator, and 1 to the denominator."""
     assert rows.target is not None
     dialect = rows.engine.dialect
     return dialect.position(rows.expressions[LABEL], rows.target.type), dialect.double(1)
 
 
 def _identity(population: Snapshot) -> list[tuple[str, ValueType]]:
-    """What is hashed. With the target, rows that are equal by chance would seem to share their class."""
-    key, fields, target = population.source.keys.primary, population.fields, population.target
+    """The SQL and type of what is hashed: the primary key, or else all columns but the target.
+
+    With the target, rows that are equal by chance would seem to share their class.
+    """
+    key = population.source.keys.primary
+    fields = population.fields
+    target = population.target
     has_key = key and set(key) <= fields.keys()
     names = key if has_key else [name for name in fields if not target or name != target.name]
     return [(population.columns[name], fields[name].type) for name in names] or [("0", ValueType.INTEGER)]
 
 
 def _weight_for(rows: int, least: float) -> int:
-    """At which at least `least` of so many rows are drawn, or all. Powers of two keep the SQL short."""
+    """The weight at which at least `least` of so many rows are drawn, or all of them.
+
+    It is a power of two, which keeps the SQL short.
+    """
     return CERTAIN << math.floor(math.log2(max(rows / least, 1)))
 
 
@@ -141,6 +156,8 @@ class _FarRows:
 
 @dataclass(frozen=True)
 class _DrawWeights:
+    """The weight with which each row is drawn, by its class and its distance from the mean."""
+
     usual: int
     rare: Mapping[int, Sequence[str]]
     """The other weights, each with the literals of its classes."""
@@ -166,8 +183,9 @@ class _DrawWeights:
         return cls(usual, rare, unlabelled, expected)
 
     def favouring_far_rows(self, population: Snapshot, measure: MetricParts, least: float) -> Self:
-        """With weights at which, from any far distance on, at least `least` rows are drawn, or all."""
-        engine, double = population.engine, population.engine.dialect.double
+        """Add weights at which, from any far distance on, at least `least` rows are drawn, or all."""
+        engine = population.engine
+        double = engine.dialect.double
         numerator, denominator = measure(population)
         # An amount that cannot be summed is refused later, by name.
         tests = [f"ABS({part}) < {double(10.0**MAX_AMOUNT_DIGITS)}" for part in (numerator, denominator)]
@@ -196,12 +214,14 @@ class _DrawWeights:
         return replace(self, expected_rows=expected, far=replace(far, distances=distances))
 
     def sql(self, rows: Snapshot) -> str:
-        """Over their `origin`. A row takes the least weight that applies to it."""
-        label, double = rows.expressions[LABEL], rows.engine.dialect.double
+        """The SQL of a row's weight, over the `origin` of the rows. It takes the least that applies."""
+        label = rows.expressions[LABEL]
+        double = rows.engine.dialect.double
         tests = [(weight, f"{label} IN ({', '.join(labels)})") for weight, labels in self.rare.items()]
         if far := self.far:
             tests += [
-                (weight, f"{far.distance_sql(rows)} >= {double(at)}") for weight, at in far.distances.items()
+                (weight, f"{far.distance_sql(rows)} >= {double(distance)}")
+                for weight, distance in far.distances.items()
             ]
         arms = [f"WHEN {test} THEN {weight}" for weight, test in sorted(tests)]
         if self.unlabelled != self.usual or self.far:
@@ -210,9 +230,9 @@ class _DrawWeights:
 
 
 def _far_weights(cells: Sequence[tuple[int, int]], least: float, usual: int) -> dict[int, int]:
-    """From rows by the doubling of their distance, the far doublings that need a weight below the usual.
+    """The weight of each far doubling of the distance that needs one below the usual, farthest first.
 
-    The farthest comes first.
+    Each of the `cells` is a doubling and a count of its rows.
     """
     rows_at: Counter[int] = Counter()
     for doubling, rows in cells:
@@ -233,21 +253,23 @@ def _classes(population: Snapshot) -> dict[str, int]:
         return {}
     dialect = population.engine.dialect
     position = dialect.position(LABEL, target.type) if target.type.is_float else "0"
-    found = population.engine.rows(
+    counts = population.engine.rows(
         f"SELECT {dialect.text(LABEL)}, {position}, n FROM (SELECT {LABEL}, COUNT(*) AS n"
         f" FROM {population.over(target)} GROUP BY {LABEL} LIMIT {MAX_CLASSES + 1}) AS classes"
     )
-    return {dialect.literal(spell(target.type, text, at), target.type): rows for text, at, rows in found}
+    return {
+        dialect.literal(spell(target.type, text, point), target.type): rows for text, point, rows in counts
+    }
 
 
 def _is_representative(sample: Snapshot, expected: Mapping[int, float]) -> bool:
-    """False if equal rows were drawn together, or passed over together."""
-    hashed = f"hash({', '.join(one.sql for one in sample.stored_fields)})"
-    found = sample.engine.rows(
+    """Whether the sample is as chance would have it: no equal rows were drawn or passed over together."""
+    hashed = f"hash({', '.join(field.sql for field in sample.stored_fields)})"
+    counts_by_weight = sample.engine.rows(
         f"SELECT {WEIGHT.sql}, COUNT(*), COUNT(DISTINCT {hashed})"
         f" FROM {sample.origin} WHERE {LABEL} IS NOT NULL GROUP BY {WEIGHT.sql}"
     )
-    drawn = dict.fromkeys(expected, (0, 0)) | {weight: counts for weight, *counts in found}
+    drawn = dict.fromkeys(expected, (0, 0)) | {weight: counts for weight, *counts in counts_by_weight}
     return all(
         abs(rows - expected[weight]) <= STANDARD_ERRORS * math.sqrt(expected[weight])
         and rows - different <= MOST_REPEATED * rows

@@ -25,6 +25,8 @@ class Field:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """One state of a source's rows, with the engine that holds them and the SQL that reads each field."""
+
     source: Source
     engine: Engine
     """Holds `origin`: the source's own, or that of the working set."""
@@ -40,7 +42,7 @@ class Snapshot:
     rows: int = 0
     skipped_rows: int = 0
     classes: int = 0
-    """Of a population: the target's different values, counted up to one past the limit."""
+    """In a population, the number of the target's different values, counted up to one past the limit."""
     population: "Snapshot | None" = None
     """If these rows are a sample, all the rows."""
     draw_weight: Field | None = None
@@ -60,12 +62,17 @@ class Snapshot:
         if target and target.type is ValueType.OPAQUE:
             raise SqlmineError(f"The values of {target.name} cannot be compared, so it cannot be the target.")
         comparable = [column for column in source.columns if column.type is not ValueType.OPAQUE]
-        fields = {one.name: Field(one.name, one.type, f"c{at}") for at, one in enumerate(comparable)}
-        expressions = {one.sql: dialect.value(dialect.quote(one.name), one.type) for one in fields.values()}
-        for one in (one for one in fields.values() if one.name in excluded and one.type.is_text):
-            length = dialect.length_sql.format(dialect.text(dialect.quote(one.name)))
-            short = f"CASE WHEN {length} <= {LONGEST_IDENTIFIER} THEN {dialect.quote(one.name)} END"
-            expressions[one.sql] = dialect.value(short, one.type)
+        fields = {
+            column.name: Field(column.name, column.type, f"c{place}")
+            for place, column in enumerate(comparable)
+        }
+        expressions = {}
+        for field in fields.values():
+            sql = dialect.quote(field.name)
+            if field.name in excluded and field.type.is_text:
+                length = dialect.length_sql.format(dialect.text(sql))
+                sql = f"CASE WHEN {length} <= {LONGEST_IDENTIFIER} THEN {sql} END"
+            expressions[field.sql] = dialect.value(sql, field.type)
         expressions[LABEL] = dialect.value(target.sql, target.type) if target else "1"
         origin = dialect.quote(*source.table.path) if source.table else f"({source.sql}) AS source"
         label = Field(target.name, target.type, LABEL) if target else None
@@ -85,30 +92,31 @@ class Snapshot:
 
     @property
     def all_rows(self) -> "Snapshot":
+        """The population if these rows are a sample, and otherwise these rows."""
         return self.population or self
 
     def require_unchanged(self, counted: float) -> None:
-        """`counted` is how many rows a later scan found."""
+        """Raise unless a later scan, which `counted` so many rows, found as many as the snapshot has."""
         if counted != self.rows:
             raise DatabaseError("The rows changed while they were read, and nothing was stored. Add --exact.")
 
     @property
     def row_noun(self) -> str:
+        """What a message calls one of these rows."""
         return "sampled row" if self.expansion > 1 else "row"
 
     def held_in(self, engine: Engine, table: str) -> Self:
         """The same fields, as the columns of a table."""
-        aliases, columns = (
-            {one: one for one in self.expressions},
-            {f.name: f.sql for f in self.fields.values()},
-        )
+        aliases = {alias: alias for alias in self.expressions}
+        columns = {field.name: field.sql for field in self.fields.values()}
         return replace(self, engine=engine, origin=table, expressions=aliases, columns=columns)
 
     def materialized(self) -> Self:
+        """Copy the rows into a work table of their engine, so that they no longer change."""
         return self.held_in(self.engine, self.engine.materialize(select(self.expressions, self.origin)))
 
     def counted(self) -> Self:
-        """Rows without a target are left out and counted."""
+        """Count the rows with a target, and those without one, which are left out from then on."""
         total, labelled = self.engine.row(
             f"SELECT COUNT(*), COUNT({self.expressions[LABEL]}) FROM {self.origin}"
         )
@@ -121,9 +129,9 @@ class Snapshot:
         return replace(self, rows=labelled, skipped_rows=total - labelled)
 
     def adding(self, expressions: Mapping[Field, str]) -> Self:
-        """With further fields, each computed from `origin`."""
+        """The same rows with further fields, each computed from `origin`."""
         return replace(
-            self, expressions=self.expressions | {one.sql: sql for one, sql in expressions.items()}
+            self, expressions=self.expressions | {field.sql: sql for field, sql in expressions.items()}
         )
 
     def over(self, *fields: Field) -> str:
@@ -132,6 +140,7 @@ class Snapshot:
 
     @property
     def whole(self) -> str:
+        """The rows with all their fields, for a FROM clause."""
         return self._selecting(self.expressions)
 
     def _selecting(self, aliases: Iterable[str]) -> str:
@@ -141,7 +150,7 @@ class Snapshot:
 
 
 def take_snapshot(source: Source, target: Expression | None, excluded: Collection[str] = ()) -> Snapshot:
-    """All rows, in the source's engine. Call inside its workspace."""
+    """Fix and count all the rows, in the source's engine. Call it inside that engine's workspace."""
     rows = Snapshot.of(source, target, excluded)
     is_plain = source.table and not source.table.is_view and (target is None or target.is_column)
     # A query or an expression may give other rows each time that it runs.

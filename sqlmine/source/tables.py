@@ -37,11 +37,14 @@ class Expression:
 
     @property
     def is_column(self) -> bool:
+        """Whether it is a column as it stands, with nothing computed."""
         return self.reads == (self.name,)
 
 
 @dataclass(frozen=True)
 class Source:
+    """The rows of a table, a view or a query, with their columns and keys."""
+
     engine: Engine
     name: str
     sql: str
@@ -51,18 +54,27 @@ class Source:
 
     @property
     def names(self) -> list[str]:
+        """The names of the columns, in order."""
         return [column.name for column in self.columns]
 
     @cached_property
     def remarks(self) -> Remarks:
-        """For a file. A joined column, such as `customer.income`, has those of the column that it brings."""
-        found = self.engine.remarks(self.sql)
+        """What reading a file showed about its columns.
 
-        def own(by_name: Mapping[str, str]) -> dict[str, str]:
+        A joined column, such as `customer.income`, has the remarks of the column that it brings.
+        """
+        remarks = self.engine.remarks(self.sql)
+
+        def for_columns(by_name: Mapping[str, str]) -> dict[str, str]:
             known = {name: by_name.get(name) or by_name.get(name.rpartition(".")[2]) for name in self.names}
             return {name: remark for name, remark in known.items() if remark}
 
-        return Remarks(found.notes, own(found.units), own(found.doubts), own(found.conventions))
+        return Remarks(
+            remarks.notes,
+            for_columns(remarks.units),
+            for_columns(remarks.doubts),
+            for_columns(remarks.conventions),
+        )
 
     @cached_property
     def holds_predictions(self) -> bool:
@@ -73,6 +85,7 @@ class Source:
         return _has_answers(self.names) or (self.table is not None and _is_marked(self.engine, self.table))
 
     def has_values(self, name: str) -> bool:
+        """Whether the column is anything but NULL in some row."""
         column = self.engine.dialect.quote(self.column(name).name)
         return bool(
             self.engine.rows(f"SELECT 1 FROM ({self.sql}) AS source WHERE {column} IS NOT NULL LIMIT 1")
@@ -85,23 +98,27 @@ class Source:
     @property
     def event_dates(self) -> list[str]:
         """The columns that tell when something happened: no plans, and no dates of birth."""
-        dates = (one.name for one in self.columns if one.type.is_moment)
+        dates = (column.name for column in self.columns if column.type.is_moment)
         return [name for name in dates if not (naming.names_plan(name) or naming.names_birth(name))]
 
     def count(self) -> int:
+        """Count the rows."""
         return int(self.engine.row(f"SELECT COUNT(*) FROM ({self.sql}) AS source")[0])
 
     def has_more_rows(self, than: int) -> bool:
+        """Whether it has more than so many rows. The count stops as soon as that is known."""
         few = f"SELECT 1 AS one FROM ({self.sql}) AS source LIMIT {than + 1}"
         return bool(self.engine.row(f"SELECT COUNT(*) FROM ({few}) AS few")[0] > than)
 
     def column(self, typed: str) -> Column:
+        """The column that a user means by this name. An unknown name is an error."""
         return self.columns[self.names.index(find_name("column", typed, self.names))]
 
     def named(self, typed: Names, *, known_only: bool = False) -> list[str]:
         """The columns in a list of names. A comma parts names, unless a column's name holds it."""
         names = []
-        for text in [typed] if isinstance(typed, str) else typed:
+        texts = [typed] if isinstance(typed, str) else typed
+        for text in texts:
             parts = [text] if match_name(text, self.names) else [part.strip() for part in text.split(",")]
             wanted = (part for part in parts if part and (not known_only or match_name(part, self.names)))
             names += [self.column(part).name for part in wanted]
@@ -117,9 +134,9 @@ class Source:
         from sqlmine.source.user_sql import checked_expression, is_condition  # sqlglot is slow to load
 
         sql, reads = checked_expression(text, self.name, self.names, self.engine.dialect)
-        [result] = self.engine.describe(f"SELECT {sql} AS result FROM ({self.sql}) AS source")
-        kind = ValueType.BOOLEAN if is_condition(sql, self.engine.dialect) else result.type
-        return Expression(text, sql, kind, tuple(reads))
+        [computed] = self.engine.describe(f"SELECT {sql} AS result FROM ({self.sql}) AS source")
+        value_type = ValueType.BOOLEAN if is_condition(sql, self.engine.dialect) else computed.type
+        return Expression(text, sql, value_type, tuple(reads))
 
 
 class UnreadableTableError(SqlmineError):
@@ -132,18 +149,21 @@ class Tables:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         tables = engine.tables()
-        self.of_user = [one for one in tables if not (one.is_minor or one.path[-1].startswith(OWN_PREFIX))]
+        self.of_user = [
+            table for table in tables if not (table.is_minor or table.path[-1].startswith(OWN_PREFIX))
+        ]
         self._spellings = {f"{table.schema}.{table.path[-1]}": table for table in reversed(tables)}
         self._spellings |= {engine.dialect.quote(*table.path): table for table in tables}
         self._spellings |= {table.name: table for table in tables}
         self._opened: dict[TableEntry, Source] = {}
 
     def named(self, typed: str) -> TableEntry | None:
-        found = match_name(typed, self._spellings)
-        return self._spellings[found] if found else None
+        """The table that a user means by this name, or None if there is none."""
+        spelling = match_name(typed, self._spellings)
+        return self._spellings[spelling] if spelling else None
 
     def find(self, typed: str) -> TableEntry:
-        """Like `named`, but an unknown name is an error that suggests the nearest one."""
+        """The table that a user means by this name. An unknown name is an error that suggests the nearest."""
         names = [table.name for table in self.of_user]
         return self.named(typed) or self._spellings[find_name("table", typed, names)]
 
@@ -160,7 +180,7 @@ class Tables:
         raise SqlmineError(f"{self.engine.name} has {held}. Name one; `sqlmine tables` lists them.")
 
     def _holds_scores(self, table: TableEntry) -> bool:
-        """Like `Source.holds_predictions`, but no file is loaded."""
+        """Whether a table is the output of `predict`. Unlike `Source.holds_predictions`, it loads no file."""
         from sqlmine.files.engine import Files  # a database needs none of the readers
 
         engine = self.engine
@@ -185,8 +205,10 @@ class Tables:
                 yield table.name, "unreadable", None, None
 
     def open(self, table: TableEntry) -> Source:
+        """The table as a source, with its columns and keys."""
         if table not in self._opened:
-            engine, sql = self.engine, table_sql(self.engine.dialect, table.path)
+            engine = self.engine
+            sql = table_sql(engine.dialect, table.path)
             try:
                 columns = engine.table_columns(table)
             except SqlmineError as error:
@@ -206,19 +228,21 @@ def _is_marked(engine: Engine, table: TableEntry) -> bool:
     return engine.keeps_results and bool(SCORES_MARK.search(engine.mark_text(table)))
 
 
-def free_name(name: str, own: Sequence[str]) -> str:
-    """A name for a column that is put beside a table's `own`, which keep theirs."""
-    taken = {one.casefold() for one in own}
+def free_name(name: str, columns: Sequence[str]) -> str:
+    """A name for a column that is put beside a table's `columns`, which keep theirs."""
+    taken = {column.casefold() for column in columns}
     while name.casefold() in taken:
         name = OWN_PREFIX + name
     return name
 
 
 def table_sql(dialect: Dialect, path: Sequence[str]) -> str:
+    """A query for all the rows and columns of the table at this path."""
     return f"SELECT * FROM {dialect.quote(*path)}"
 
 
 def open_source(engine: Engine, typed: str | None) -> Source:
+    """Open what a user gave as TABLE: a table's name, a SELECT, or None for the only table."""
     tables = Tables(engine)
     if typed is not None and tables.named(typed) is None and STATEMENT.match(typed):
         from sqlmine.source.user_sql import checked_query  # sqlglot is slow to load

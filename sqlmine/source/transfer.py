@@ -13,7 +13,7 @@ from sqlmine.source.withholding import Withholding
 from sqlmine.values import ValueType
 
 MOST_DIGITS = 38
-"""Of DuckDB's widest decimal."""
+"""The digits of DuckDB's widest decimal."""
 
 
 class InexactError(Exception):
@@ -23,16 +23,15 @@ class InexactError(Exception):
 def transfer(
     rows: Snapshot, fields: Sequence[Field], local: EmbeddedDuckDB, on_read: Callable[[int], None]
 ) -> str:
-    """A table of `local` with these fields. `on_read` hears the rows read, even if they are refused."""
-    source, path = rows.engine, local.scratch / "rows.csv"
-    for field in [one for one in fields if one.type is ValueType.TIMESTAMPTZ][:1]:
-        # A moment's day must be the one that the source would give it.
-        zone = source.time_zone()
-        if (minutes := fixed_offset(zone)) is not None and minutes % 60 == 0:
-            zone = f"Etc/GMT{-minutes // 60:+}"
-        if not local.rows(f"FROM pg_timezone_names() WHERE name = {local.dialect.string(zone)}"):
-            raise InexactError(f"{field.name} is read in a time zone that has no name")
-        local.execute(f"SET TimeZone = {local.dialect.string(zone)}")
+    """Copy these fields of the rows into a new table of `local`, and return its name.
+
+    `on_read` is told how many rows were read, even if they are then refused.
+    """
+    source = rows.engine
+    path = local.scratch / "rows.csv"
+    zoned = [field for field in fields if field.type is ValueType.TIMESTAMPTZ]
+    if zoned:
+        _adopt_time_zone(local, source, zoned[0])
     if source.dialect.has_long_times:
         local.dialect = LongTimesDialect()
     withholding = Withholding.of(rows)
@@ -57,6 +56,17 @@ def transfer(
     return table
 
 
+def _adopt_time_zone(local: Engine, source: Engine, field: Field) -> None:
+    """Give the copy the source's time zone, so that a moment of `field` falls on the same day in both."""
+    zone = source.time_zone()
+    minutes = fixed_offset(zone)
+    if minutes is not None and minutes % 60 == 0:
+        zone = f"Etc/GMT{-minutes // 60:+}"
+    if not local.rows(f"FROM pg_timezone_names() WHERE name = {local.dialect.string(zone)}"):
+        raise InexactError(f"{field.name} is read in a time zone that has no name")
+    local.execute(f"SET TimeZone = {local.dialect.string(zone)}")
+
+
 def _export_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
     if value_type.is_float:
         return dialect.position(sql, value_type)  # some engines print a float with too few digits
@@ -70,14 +80,15 @@ def _exact_type(local: Engine, texts: str, column: Field, source: Engine) -> str
     """The first of DuckDB's types that holds each of the column's values as it is."""
     alias = column.sql
     for candidate in _candidates(local, texts, alias, column.type):
-        value = f"TRY_CAST({alias} AS {candidate})"
-        changes = [f"{value} IS NULL"]
+        parsed = f"TRY_CAST({alias} AS {candidate})"
+        changes = [f"{parsed} IS NULL"]
         # A date may parse as another, as 0044-03-15 BC does. And a class must be spelt as the source does.
         if column.type is ValueType.TIMESTAMPTZ and alias != LABEL:
             # Its offset fixes the instant, even if DuckDB's rules for the zone would spell that otherwise.
             changes.append(f"suffix({alias}, 'BC')")
         elif column.type.is_moment or _has_classes_spelt_by_engine(local, texts, column):
-            ours, theirs = f"CAST({value} AS TEXT)", alias
+            ours = f"CAST({parsed} AS TEXT)"
+            theirs = alias
             if column.type is ValueType.TIMESTAMP:
                 theirs = rf"regexp_replace({alias}, '(\.\d*[1-9])0+$|\.0+$', '\1')"
             changes.append(f"{ours} <> {theirs}")
@@ -98,12 +109,12 @@ def _has_classes_spelt_by_engine(local: Engine, texts: str, column: Field) -> bo
     """Whether it is a target whose classes two engines may spell differently, as 1.5 and 1.50."""
     if column.sql != LABEL or column.type not in (ValueType.DECIMAL, ValueType.INTERVAL):
         return False
-    return not is_measurement(
-        column, *local.row(f"SELECT COUNT(DISTINCT {LABEL}), COUNT({LABEL}) FROM {texts}")
-    )
+    values, rows = local.row(f"SELECT COUNT(DISTINCT {LABEL}), COUNT({LABEL}) FROM {texts}")
+    return not is_measurement(column, values, rows)
 
 
 def _candidates(local: Engine, texts: str, alias: str, value_type: ValueType) -> Sequence[str]:
+    """The DuckDB types that may hold a column of `texts`, the narrowest first."""
     if value_type is ValueType.INTEGER:
         return ["BIGINT", "HUGEINT"]
     if value_type is not ValueType.DECIMAL:

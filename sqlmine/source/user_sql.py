@@ -64,7 +64,7 @@ def checked_query(text: str, dialect: Dialect) -> str:
 
 
 def _without_ending(text: str, dialect: Dialect, noun: str) -> str:
-    """From its first token to its last, so that it can stand inside other SQL."""
+    """The text from its first token to its last, so that it can stand inside other SQL."""
     with _reading(noun):
         tokens = sqlglot.tokenize(text, dialect.sqlglot_name)
     spoken = [token for token in tokens if token.token_type != TokenType.SEMICOLON]
@@ -95,10 +95,11 @@ def checked_expression(
 
     def quoted(column: exp.Column) -> str:
         # Any other prefix is part of the name: supplier.city must never be taken for the table's own city.
-        is_own = column.table and match_name(column.table, [table.rpartition(".")[2]])
+        has_table_prefix = column.table and match_name(column.table, [table.rpartition(".")[2]])
         dotted = ".".join(part.name for part in column.parts)
         read.append(
-            match_name(dotted, columns) or find_name("column", column.name if is_own else dotted, columns)
+            match_name(dotted, columns)
+            or find_name("column", column.name if has_table_prefix else dotted, columns)
         )
         return dialect.quote(read[-1])
 
@@ -107,11 +108,11 @@ def checked_expression(
 
 def _with_columns(text: str, parsed: exp.Expr, sql_of: Callable[[exp.Column], str]) -> str:
     """The text as written, but for its columns. sqlglot would also rewrite functions, as mod() to %."""
-    columns = [
-        (one.parts[0].meta["start"], one.parts[-1].meta["end"], sql_of(one))
-        for one in parsed.find_all(exp.Column)
+    replacements = [
+        (column.parts[0].meta["start"], column.parts[-1].meta["end"], sql_of(column))
+        for column in parsed.find_all(exp.Column)
     ]
-    for start, end, sql in sorted(set(columns), reverse=True):
+    for start, end, sql in sorted(set(replacements), reverse=True):
         text = text[:start] + sql + text[end + 1 :]
     return text
 
@@ -131,15 +132,18 @@ def is_deterministic(sql: str, dialect: Dialect) -> bool:
 def _with_dotted_names_quoted(text: str, columns: Sequence[str], dialect: Dialect) -> str:
     """A joined name may start with a keyword, as order.freight does, and need not be quoted for that."""
 
-    def quoted(found: re.Match[str]) -> str:
-        name = found["dotted"] and match_name(found["dotted"], columns)
-        return dialect.quote(name) if name else found[0]
+    def quoted(match: re.Match[str]) -> str:
+        name = match["dotted"] and match_name(match["dotted"], columns)
+        return dialect.quote(name) if name else match[0]
 
     return QUOTED_OR_DOTTED.sub(quoted, text)
 
 
 def _check_size(text: str, dialect: Dialect, noun: str) -> None:
-    """Judged by tokens, which sqlglot finds without the recursion that its parser needs."""
+    """Refuse SQL that is too long or too deeply nested.
+
+    Depth is judged by tokens, which sqlglot finds without the recursion that its parser needs.
+    """
     if len(text) > MAX_SQL_LENGTH:
         raise SqlmineError(
             f"The {noun} has {len(text):,} characters and the limit is {MAX_SQL_LENGTH:,}. Put it in a view."
@@ -170,7 +174,7 @@ def _reading(noun: str) -> Iterator[None]:
 def _parse(text: str, dialect: Dialect, noun: str) -> exp.Expr:
     with _reading(noun):
         parsed = sqlglot.parse(text, dialect.sqlglot_name)
-    statements = [one for one in parsed if one is not None and not isinstance(one, exp.Semicolon)]
+    statements = [node for node in parsed if node is not None and not isinstance(node, exp.Semicolon)]
     if len(statements) != 1:
         raise SqlmineError(f"The {noun} must be one statement, not {len(statements)}. Nothing was run.")
     return statements[0]
@@ -178,7 +182,7 @@ def _parse(text: str, dialect: Dialect, noun: str) -> exp.Expr:
 
 def reads_clock(sql: str) -> bool:
     """Whether an expression reads today's date or the time."""
-    return any(found["today"] or found["now"] for found in CLOCK.finditer(sql))
+    return any(match["today"] or match["now"] for match in CLOCK.finditer(sql))
 
 
 def rewritten(
@@ -198,11 +202,11 @@ def rewritten(
     is_now_local = not local_times and not ZONE_HANDLED.search(sql)
     clocks: dict[str, str] = {}
 
-    def as_column(found: re.Match[str]) -> str:
-        if not (zone and (found["today"] or (found["now"] and is_now_local))):
-            return found[0]
+    def as_column(match: re.Match[str]) -> str:
+        if not (zone and (match["today"] or (match["now"] and is_now_local))):
+            return match[0]
         name = f"sqlmine_clock_{len(clocks)}"
-        clocks[name] = f"({dialect.today(zone) if found['today'] else dialect.now(zone)})"
+        clocks[name] = f"({dialect.today(zone) if match['today'] else dialect.now(zone)})"
         return name
 
     def sql_of(column: exp.Column) -> str:
@@ -226,7 +230,8 @@ def _needs_local_time(column: exp.Column) -> bool:
     operand: exp.Expr = column
     while isinstance(operand.parent, exp.Paren):
         operand = operand.parent
-    if (use := operand.parent) is None or ABSOLUTE_TIME.search(use.sql()):
+    use = operand.parent
+    if use is None or ABSOLUTE_TIME.search(use.sql()):
         return False
     is_compared = isinstance(use, exp.Predicate) and len(list(use.find_all(exp.Column))) == 1
     is_named = isinstance(use, exp.Anonymous) and use.name.lower() in CALENDAR_FUNCTIONS

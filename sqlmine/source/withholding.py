@@ -17,8 +17,9 @@ from sqlmine.values import ValueType
 
 MOST_RANKED = 8
 """Each rank costs the source a sort."""
-KEY_SEPARATORS, LONGEST_KEY_SUFFIX = "-_/.: ", 6
-"""As in `10248-2`, whose start names its parent."""
+KEY_SEPARATORS = "-_/.: "
+LONGEST_KEY_SUFFIX = 6
+"""A key may end in a separator and a short suffix, as `10248-2` does, whose start names its parent."""
 
 
 @dataclass(frozen=True)
@@ -41,25 +42,25 @@ class Withholding:
         def is_possible(field: Field) -> bool:
             return is_likely(field) or field.type.is_text or field.type is ValueType.INTEGER
 
-        return cls(
-            rows, fields, sorted(filter(is_possible, fields), key=is_likely, reverse=True)[:MOST_RANKED]
-        )
+        candidates = sorted(filter(is_possible, fields), key=is_likely, reverse=True)
+        return cls(rows, fields, candidates[:MOST_RANKED])
 
     def exported(self) -> dict[str, str]:
         """By the names that the copy gives them, the SQL of the ranks at the source."""
-        dialect, ranks = self.rows.engine.dialect, {}
+        dialect = self.rows.engine.dialect
+        ranks = {}
         for field in self.ranked:
-            value = self.rows.expressions[field.sql]
+            column = self.rows.expressions[field.sql]
             if field.type.is_moment:
-                ranks[field.sql] = _rank_sql(dialect, dialect.day(value), ValueType.DATE)
+                ranks[field.sql] = _rank_sql(dialect, dialect.day(column), ValueType.DATE)
             else:
-                ranks[field.sql] = _rank_sql(dialect, value, field.type)
+                ranks[field.sql] = _rank_sql(dialect, column, field.type)
             if field.type.is_text:
-                ranks[f"{field.sql}_start"] = _rank_sql(dialect, _start_sql(dialect, value), field.type)
+                ranks[f"{field.sql}_start"] = _rank_sql(dialect, _start_sql(dialect, column), field.type)
         return ranks
 
     def stand_in_sql(self, field: Field, local: Engine, table: str) -> str:
-        """Over DuckDB's table of what was `exported`: a value of the field's type for each rank."""
+        """The SQL of a value of the field's type for each rank, over DuckDB's table of the `exported`."""
         rank = f"CAST({field.sql} AS INTEGER)"
         if field not in self.ranked:
             return local.dialect.cast("NULL", field.type)
@@ -85,7 +86,8 @@ def _rank_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
 
 def _start_sql(dialect: Dialect, text: str) -> str:
     """What precedes a key's last separator and its short suffix. NULL if it has none."""
-    length, separators = dialect.length_sql.format(text), ", ".join(map(dialect.string, KEY_SEPARATORS))
+    length = dialect.length_sql.format(text)
+    separators = ", ".join(map(dialect.string, KEY_SEPARATORS))
     arms = (
         f"WHEN {length} > {suffix + 1} AND SUBSTR({text}, {length} - {suffix}, 1) IN ({separators})"
         f" THEN SUBSTR({text}, 1, {length} - {suffix + 1})"

@@ -22,6 +22,8 @@ from sqlmine.source.transfer import InexactError, transfer
 
 @dataclass(frozen=True)
 class SearchSettings:
+    """Which rows a search runs on, and where: all or a sample, in place or in a copy."""
+
     exact: bool = False
     in_place: bool = False
     seed: int = 0
@@ -30,16 +32,17 @@ class SearchSettings:
     unused: frozenset[str] = frozenset()
     """The columns that the user leaves out, and whose values no copy may have."""
     is_amount: bool | None = False
-    """Whether the target is one. None if its values decide."""
+    """Whether the target is an amount, or None if its values must decide."""
     metric: MetricParts | None = None
-    """By which to draw a sample, if the target is not what is measured."""
+    """The metric by which to draw a sample, if the target is not what is measured."""
 
 
 class WorkingSet:
-    """As a context, one view of the source's engine, and the life of the copy."""
+    """A context that holds one view of the source's engine, and keeps any copy of its rows alive."""
 
     def __init__(self, source: Engine, memory_limit: str | None = None) -> None:
-        self.source, self._options = source, ConnectOptions(memory_limit=memory_limit)
+        self.source = source
+        self._options = ConnectOptions(memory_limit=memory_limit)
         self._reading = ExitStack()  # the source's workspace
         self._repeatable_read = ExitStack()  # within it, any transaction that a sample needs
         self._searching = ExitStack()  # the embedded DuckDB
@@ -54,12 +57,14 @@ class WorkingSet:
     def __exit__(self, *raised: Any) -> None:
         with self._searching:
             self._reading.__exit__(*raised)
-        if self._why_in_place and isinstance(error := raised[1], DatabaseError):
+        error = raised[1]
+        if self._why_in_place and isinstance(error, DatabaseError):
             raise DatabaseError(
                 f"It had to be searched in place, since {self._why_in_place}. {error.message}"
             ) from error
 
     def snapshot(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
+        """The rows to search. They stay in place if that is asked for, or if no copy would be exact."""
         if not settings.in_place:
             try:
                 return self._searched_rows(source, settings)
@@ -81,8 +86,10 @@ class WorkingSet:
         return [*notes, f"{told}. --in-place keeps them there, in temporary tables."]
 
     def _searched_rows(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
-        engine, live = self.source, Snapshot.of(source.source, source.target, settings.excluded)
-        size, fetch = sample_size(live), partial(self._fetch, withheld=settings.unused)
+        engine = self.source
+        live = Snapshot.of(source.source, source.target, settings.excluded)
+        size = sample_size(live)
+        fetch = partial(self._fetch, withheld=settings.unused)
         if not settings.exact and source.is_repeatable and source.original.has_more_rows(size):
             self._repeatable_read.enter_context(engine.repeatable_read())
             population = live.counted()
@@ -98,11 +105,9 @@ class WorkingSet:
             return draw_sample(
                 population, settings.seed, fetch, is_amount=settings.is_amount, metric=settings.metric
             )
-        return (
-            population
-            if isinstance(population.engine, DuckDB)
-            else fetch(population, population.stored_fields)
-        )
+        if isinstance(population.engine, DuckDB):
+            return population
+        return fetch(population, population.stored_fields)
 
     def _fetch(self, rows: Snapshot, fields: Sequence[Field], withheld: frozenset[str]) -> Snapshot:
         if isinstance(rows.engine, DuckDB):

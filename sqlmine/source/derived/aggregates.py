@@ -15,12 +15,14 @@ from sqlmine.source.recipe import Fragment, Recipe
 from sqlmine.source.tables import Source, Tables, table_sql
 from sqlmine.values import ValueType
 
-OWN_DATE, CHILD_DATE = "until_column", "child_date"
+CUTOFF_DATE = "until_column"
+CHILD_DATE = "child_date"
+"""What `ChildAggregates.zoned` calls the cutoff's column and the child's date."""
 
 
 @dataclass(frozen=True)
 class ChildAggregates:
-    """An `Addition`."""
+    """An `Addition` of measures of one child table's rows."""
 
     child: tuple[str, ...]
     pairs: tuple[KeyPair, ...]
@@ -30,15 +32,15 @@ class ChildAggregates:
     cutoff: Cutoff | None = None
     """The moment from which each child row's `date` is measured."""
     joins: Recipe = field(default_factory=Recipe)
-    """Of the child's parents. They bring categories, and to a grandchild its key and date."""
+    """The joins to the child's parents. They bring categories, and to a grandchild its key and date."""
     zoned: tuple[str, ...] = ()
     zone: str | None = field(default=None, compare=False)
-    """OWN_DATE, CHILD_DATE and any later dates that depend on a time zone, and the zone to read them in."""
+    """Which of CUTOFF_DATE, CHILD_DATE and the later dates depend on a time zone, and the zone to use."""
 
     @property
     def reads(self) -> tuple[str, ...]:
-        own = [self.cutoff.column] if self.cutoff and self.cutoff.column else []
-        return (*(pair.parent_column for pair in self.pairs), *own)
+        cutoff_columns = [self.cutoff.column] if self.cutoff and self.cutoff.column else []
+        return (*(pair.parent_column for pair in self.pairs), *cutoff_columns)
 
     @property
     def adds(self) -> tuple[str, ...]:
@@ -46,29 +48,33 @@ class ChildAggregates:
 
     @property
     def needs_cutoff(self) -> bool:
-        return any(one.needs_cutoff for one in self.measures.values())
+        """Whether any of the measures depends on how long before the cutoff each child row came."""
+        return any(measure.needs_cutoff for measure in self.measures.values())
 
     def measuring(self, measures: Mapping[str, Measure]) -> Self:
-        """With these in place of its own, and only the joins that they need."""
-        needed = [name for one in measures.values() for name in one.reads]
+        """The same with these measures in place of its own, and only the joins that they need."""
+        needed = [name for measure in measures.values() for name in measure.reads]
         needed += [*(pair.column for pair in self.pairs), *filter(None, [self.date])]
         return replace(self, measures=measures, joins=self.joins.leading_to(needed, ()))
 
     def at(self, cutoff: Cutoff | None) -> Self:
-        """With another cutoff, if it has one."""
+        """The same with another cutoff. Aggregates that have none stay as they are."""
         return replace(self, cutoff=cutoff) if self.cutoff else self
 
     def keeping(self, names: Collection[str]) -> Self:
         return self.measuring({name: self.measures[name] for name in names})
 
     def fitted(self, source: Source) -> tuple[Self, list[Column]]:
-        tables, name = Tables(source.engine), ".".join(self.child)
-        if (table := tables.named(name)) is None:
+        tables = Tables(source.engine)
+        name = ".".join(self.child)
+        table = tables.named(name)
+        if table is None:
             raise SqlmineError(
                 f"{source.engine.name} has no table {name}, whose rows the model counts. "
                 f"Add it, or give {source.name} the columns {', '.join(self.adds)}."
             )
-        if absent := [one for one in self.reads if match_name(one, source.names) is None]:
+        absent = [column for column in self.reads if match_name(column, source.names) is None]
+        if absent:
             raise SqlmineError(
                 f"{source.name} has no column {absent[0]}, which the model needs to count {name}."
             )
@@ -76,55 +82,63 @@ class ChildAggregates:
         dates = {}
         if self.cutoff and self.date:
             dates[CHILD_DATE] = rows.column(self.date)
-            dates |= {OWN_DATE: source.column(self.cutoff.column)} if self.cutoff.column else {}
-            dates |= {
-                one.known_at: rows.column(one.known_at) for one in self.measures.values() if one.known_at
-            }
+            if self.cutoff.column:
+                dates[CUTOFF_DATE] = source.column(self.cutoff.column)
+            for measure in self.measures.values():
+                if measure.known_at:
+                    dates[measure.known_at] = rows.column(measure.known_at)
         zoned = tuple(side for side, column in dates.items() if column.is_zoned)
         # A cutoff needs a zone too: when rows are scored, it becomes today.
         needs_zone = zoned or (self.cutoff and not self.zone)
         zone = source.zone_for(self.zone) if needs_zone else self.zone
-        columns = [Column(name, one.type, one.type.value) for name, one in self.measures.items()]
+        columns = [Column(name, measure.type, measure.type.value) for name, measure in self.measures.items()]
         return replace(self, child=table.path, joins=joins, zoned=zoned, zone=zone), columns
 
     def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
         keys = {pair.operand(dialect, _child(dialect, pair.column)): pair for pair in self.pairs}
         matches = {key: pair.operand(dialect, scope[pair.parent_column]) for key, pair in keys.items()}
-        for pair in [one for one in self.pairs if one.needs_lookup(dialect)][:1]:
+        lookups = [pair for pair in self.pairs if pair.needs_lookup(dialect)]
+        if lookups:
+            pair = lookups[0]
             key = pair.lookup(dialect, _child(dialect, pair.column))
             matches[f"({key})"] = pair.lookup(dialect, scope[pair.parent_column])
         if self.cutoff and self.cutoff.column:
-            matches[self._own_cutoff(dialect)] = scope[self.cutoff.column]
-        items = {sql: f"k{at}" for at, sql in enumerate(matches)}
+            matches[self._cutoff_column(dialect)] = scope[self.cutoff.column]
+        items = {sql: f"k{place}" for place, sql in enumerate(matches)}
         grouped = ", ".join(items.values())
 
-        def item(sql: str) -> str:
+        def selected(sql: str) -> str:
+            """Select this from each child row, once however many measures read it, and give its alias."""
             return items.setdefault(sql, f"v{len(items)}")
 
         terms = Terms(
-            lambda factors: item(_product(dialect, factors)),
-            lambda name, kind: item(dialect.value(_child(dialect, name), kind)),
-            lambda name: item(
+            lambda factors: selected(_product(dialect, factors)),
+            lambda name, value_type: selected(dialect.value(_child(dialect, name), value_type)),
+            lambda name: selected(
                 f"CASE WHEN NOT ({self._is_after(dialect, name)}) THEN {self._age(dialect, name)} END"
             ),
-            has_later_rows=any(one.offset < 0 for one in self.measures.values()),
+            has_later_rows=any(measure.offset < 0 for measure in self.measures.values()),
         )
         aggregates = [
-            f"{one.aggregate(dialect, terms)} AS t{at}" for at, one in enumerate(self.measures.values())
+            f"{measure.aggregate(dialect, terms)} AS t{place}"
+            for place, measure in enumerate(self.measures.values())
         ]
-        events, where = [f"{sql} AS {name}" for sql, name in items.items()], ""
+        events = [f"{sql} AS {name}" for sql, name in items.items()]
+        where = ""
         if self.cutoff and self.date:
-            events += [f"{self._age(dialect, self.date)} AS {AGE}"] if self.needs_cutoff else []
-            where = "" if terms.has_later_rows else f" WHERE NOT ({self._is_after(dialect, self.date)})"
+            if self.needs_cutoff:
+                events.append(f"{self._age(dialect, self.date)} AS {AGE}")
+            if not terms.has_later_rows:
+                where = f" WHERE NOT ({self._is_after(dialect, self.date)})"
         query = (
             f"SELECT {grouped}, {', '.join(aggregates)} FROM (SELECT {', '.join(events)}"
             f" FROM {self._relation(dialect, rows)}{where}) AS events GROUP BY {grouped}"
         )
-        matching = " AND ".join(f"{alias}.k{at} = {match}" for at, match in enumerate(matches.values()))
+        matching = " AND ".join(f"{alias}.k{place} = {match}" for place, match in enumerate(matches.values()))
         return Fragment(
             {
-                name: one.finished(dialect, f"{alias}.t{at}")
-                for at, (name, one) in enumerate(self.measures.items())
+                name: measure.finished(dialect, f"{alias}.t{place}")
+                for place, (name, measure) in enumerate(self.measures.items())
             },
             f"LEFT JOIN ({query}) AS {alias} ON {matching}",
         )
@@ -146,16 +160,17 @@ class ChildAggregates:
         if self.cutoff.days:
             return f"{child} CROSS JOIN {self.cutoff.days_table(dialect)} AS own"
         cutoffs = f"(SELECT DISTINCT {', '.join(map(dialect.quote, self.reads))} FROM ({rows}) AS source)"
-        on = [(one, _child(dialect, one.column)) for one in self.pairs]
+        on = [(pair, _child(dialect, pair.column)) for pair in self.pairs]
         return f"{child} JOIN {parent_on(dialect, cutoffs, 'own', on)}"
 
-    def _own_cutoff(self, dialect: Dialect) -> str:
+    def _cutoff_column(self, dialect: Dialect) -> str:
+        """The SQL of the cutoff's column in `_relation`, or nothing if all rows share one cutoff."""
         return f"own.{dialect.quote(self.cutoff.column)}" if self.cutoff and self.cutoff.column else ""
 
     def _is_after(self, dialect: Dialect, date: str) -> str:
         assert self.cutoff is not None
-        if {self._side(date), OWN_DATE} <= {*self.zoned}:  # two instants compare alike in any zone
-            return self.cutoff.is_after(dialect, _child(dialect, date), self._own_cutoff(dialect))
+        if {self._side(date), CUTOFF_DATE} <= {*self.zoned}:  # two instants compare alike in any zone
+            return self.cutoff.is_after(dialect, _child(dialect, date), self._cutoff_column(dialect))
         return self.cutoff.is_after(dialect, *self._local_times(dialect, date))
 
     def _age(self, dialect: Dialect, date: str) -> str:
@@ -163,14 +178,15 @@ class ChildAggregates:
         return self.cutoff.age(dialect, *self._local_times(dialect, date))
 
     def _side(self, date: str) -> str:
+        """What `zoned` calls one of the child's dates."""
         return CHILD_DATE if date == self.date else date
 
     def _local_times(self, dialect: Dialect, date: str) -> tuple[str, str]:
-        """Of one of the child's dates, and of the cutoff's column."""
-        own = self._own_cutoff(dialect)
+        """The SQL of one of the child's dates and of the cutoff's column, as the clocks show them."""
+        cutoff_column = self._cutoff_column(dialect)
         return (
             self._local(dialect, _child(dialect, date), self._side(date)),
-            own and self._local(dialect, own, OWN_DATE),
+            cutoff_column and self._local(dialect, cutoff_column, CUTOFF_DATE),
         )
 
     def _local(self, dialect: Dialect, sql: str, side: str) -> str:
@@ -182,6 +198,6 @@ def _child(dialect: Dialect, name: str) -> str:
 
 
 def _product(dialect: Dialect, factors: tuple[str, ...]) -> str:
-    """Summed as decimals, a total is the same in any order."""
+    """The product of some of the child's columns, as a decimal, so that a total is the same in any order."""
     product = " * ".join(dialect.cast(_child(dialect, name), ValueType.DOUBLE) for name in factors)
     return dialect.cast(dialect.value(product, ValueType.DOUBLE), ValueType.DECIMAL)

@@ -17,7 +17,8 @@ from sqlmine.source.recipe import Recipe
 from sqlmine.source.tables import OWN_PREFIX, Source
 from sqlmine.values import ValueType, spells_moment
 
-MOST_CHILDREN, MOST_GRANDCHILDREN = 4, 2
+MOST_CHILDREN = 4
+MOST_GRANDCHILDREN = 2
 MAY_FOLLOW = "its rows may follow the outcome"
 SAME_DAY = 0.99
 """Child rows come with their parent if this share of them bear its date."""
@@ -30,21 +31,24 @@ class Child:
 
     table: Source
     rows: Source
-    """The same with the columns of its parents."""
+    """The table with the columns of its parents."""
     aggregates: ChildAggregates
-    """As yet without measures."""
+    """How its rows are tied to the source's and dated, as yet without measures."""
     is_grandchild: bool = False
     is_single: bool = False
     """Whether it has at most one row for each of the source's."""
 
     @property
     def name(self) -> str:
+        """The name of the child's table, without its schema."""
         return self.aggregates.child[-1]
 
 
 @dataclass
 class Children:
-    found: list[Child] = field(default_factory=list)
+    """The child tables that are counted, and notes on those that are not or that need a check."""
+
+    counted: list[Child] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     needing_cutoff: list[str] = field(default_factory=list)
     """The tables that would be counted if there were a cutoff."""
@@ -53,24 +57,27 @@ class Children:
 def find_children(
     source: Source, relatives: Relatives, cutoff: Cutoff | None, outcomes: Collection[str]
 ) -> Children:
-    """With a cutoff, also the children of the dated ones. `outcomes` are the names that the target reads."""
-    children, dated = Children(), []
+    """Choose the child tables to measure, and with a cutoff also the children of the dated ones.
+
+    `outcomes` are the names that the target reads.
+    """
+    children = Children()
+    dated = []
     # If there are too many, those that the target counts come first.
-    for link in sorted(relatives.children, key=lambda one: not match_name(one.child.name, outcomes)):
-        child, date = link.child, event_date(link.child)
-        met = link.overlap()
-        is_single, is_label = met.keys == met.rows, bool(match_name(child.name, outcomes))
+    for link in sorted(relatives.children, key=lambda link: not match_name(link.child.name, outcomes)):
+        child = link.child
+        date = event_date(child)
+        overlap = link.overlap()
+        is_single = overlap.keys == overlap.rows
+        is_label = bool(match_name(child.name, outcomes))
+        is_backtest = cutoff and cutoff.days is not None
         reason = _why_not_counted(link, cutoff, source.names, outcomes)
-        if (
-            is_single
-            and not is_label
-            and (link.known is KnownBy.FOUND or (cutoff and cutoff.days is not None))
-        ):
+        if is_single and not is_label and (link.known is KnownBy.FOUND or is_backtest):
             reason = f"with one row for each key, it may be a copy of {source.name}, or hold today's values"
         if reason == MAY_FOLLOW and date:
             reason += ". --as-of DATE counts those up to a day on which the outcome was still open"
             children.needing_cutoff.append(child.name)
-        if reason or len(children.found) == MOST_CHILDREN:
+        if reason or len(children.counted) == MOST_CHILDREN:
             children.notes.append(
                 f"{child.name} is not counted: {reason or f'the limit is {MOST_CHILDREN} tables'}."
             )
@@ -85,23 +92,29 @@ def find_children(
             joined = join_parents(child, relatives.tables, relatives.stated, [link.parent.table])
             aggregates = replace(aggregates, date=date, cutoff=cutoff, joins=joined.recipe)
             dated.append((link, aggregates))
-        children.found.append(
+        children.counted.append(
             Child(child, joined.source if cutoff and date else child, aggregates, is_single=is_single)
         )
-    below = [one for link, aggregates in dated for one in _grandchildren(link, aggregates, relatives)]
-    children.found += below[:MOST_GRANDCHILDREN]
+    grandchildren = [
+        grandchild for link, aggregates in dated for grandchild in _grandchildren(link, aggregates, relatives)
+    ]
+    children.counted += grandchildren[:MOST_GRANDCHILDREN]
     children.notes += [
-        f"{one.name} is not counted: the limit is {MOST_GRANDCHILDREN} tables of grandchildren."
-        for one in below[MOST_GRANDCHILDREN:]
+        f"{grandchild.name} is not counted: the limit is {MOST_GRANDCHILDREN} tables of grandchildren."
+        for grandchild in grandchildren[MOST_GRANDCHILDREN:]
     ]
     return children
 
 
 def _grandchildren(link: Link, above: ChildAggregates, relatives: Relatives) -> Iterator[Child]:
-    """Each is joined to the child for its key. It has its own date, or else comes with the child's row."""
-    direct = {link.parent.table, *(one.child.table for one in relatives.children)}
+    """The children of a child, each joined to that child for its key.
+
+    Each has its own date, or else comes with the child's row.
+    """
+    direct = {link.parent.table, *(sibling.child.table for sibling in relatives.children)}
     for lower in child_links(link.child, relatives.tables, relatives.stated):
-        table, date = lower.child, event_date(lower.child)
+        table = lower.child
+        date = event_date(table)
         if table.table in direct or table.holds_predictions or not (date or _comes_with_child(lower)):
             continue
         assert table.table is not None
@@ -109,8 +122,10 @@ def _grandchildren(link: Link, above: ChildAggregates, relatives: Relatives) -> 
             table, relatives.tables, relatives.stated, [link.parent.table, link.child.table]
         )
         names = ColumnNames(joined.source.names)
-        taken = {one: names.new(f"{OWN_PREFIX}via", one) for one in (*link.columns, str(above.date))}
-        via = Join("via", above.child, lower.pairs, lower.known, {new: one for one, new in taken.items()})
+        taken = {column: names.new(f"{OWN_PREFIX}via", column) for column in (*link.columns, str(above.date))}
+        via = Join(
+            "via", above.child, lower.pairs, lower.known, {new: column for column, new in taken.items()}
+        )
         recipe = Recipe((*joined.recipe.additions, via))
         aggregates = replace(
             above,
@@ -124,21 +139,27 @@ def _grandchildren(link: Link, above: ChildAggregates, relatives: Relatives) -> 
 
 
 def _comes_with_child(link: Link) -> bool:
-    """Without a date of its own. A table for only some of the child's rows, such as returns, comes later."""
+    """Whether a grandchild without a date of its own comes into being with the child's row.
+
+    A table for only some of the child's rows, such as returns, comes later.
+    """
     if _is_named_as_part(link):
         return True
     return link.overlap().keys >= NEARLY_ALL * link.parent.count() and not _spelt_date(link)
 
 
 def _why_not_counted(
-    link: Link, cutoff: Cutoff | None, own: Collection[str], outcomes: Collection[str]
+    link: Link, cutoff: Cutoff | None, source_columns: Collection[str], outcomes: Collection[str]
 ) -> str | None:
-    child, source, date = link.child, link.parent, event_date(link.child)
+    """Why a child table must not be counted, or None if it may be."""
+    child = link.child
+    source = link.parent
+    date = event_date(child)
     is_named = link.known is KnownBy.STATED or match_name(child.name, outcomes)
     if child.holds_predictions and not is_named:
         return "it holds a model's predictions"
     if date and cutoff:
-        is_joined = cutoff.days is None and cutoff.column and cutoff.column not in own
+        is_joined = cutoff.days is None and cutoff.column and cutoff.column not in source_columns
         return f"that needs a column of {source.name} itself for --time or --as-of" if is_joined else None
     if _comes_with_parent(link, date, outcomes):
         return None
@@ -146,29 +167,39 @@ def _why_not_counted(
         return f"{spelt} looks like a date, but is not of a date type, so no cutoff can be applied to it"
     if cutoff:
         return f"no date in it shows which of its rows were known by {cutoff}"
-    return MAY_FOLLOW if any(one.type.is_moment for one in child.columns) else None
+    return MAY_FOLLOW if any(column.type.is_moment for column in child.columns) else None
 
 
 def event_date(child: Source) -> str | None:
-    """The first that is no plan. One that is overwritten, such as `updated_at`, comes last."""
-    dates = [one.name for one in child.columns if one.type.is_moment and not naming.names_plan(one.name)]
+    """The column that dates a child's rows: its first date that is no plan, or None.
+
+    A date that is overwritten, such as `updated_at`, is the last choice.
+    """
+    dates = [
+        column.name
+        for column in child.columns
+        if column.type.is_moment and not naming.names_plan(column.name)
+    ]
     return min(dates, key=naming.names_update, default=None)
 
 
 def _spelt_date(link: Link) -> str | None:
     """The first of the child's integer and text columns whose least and greatest values look like dates."""
-    child, dialect = link.child, link.child.engine.dialect
+    child = link.child
+    dialect = child.engine.dialect
     keyed = {*link.columns, *child.keys.primary}
     columns = [
-        one
-        for one in child.columns
-        if one.name not in keyed and (one.type.is_text or one.type is ValueType.INTEGER)
+        column
+        for column in child.columns
+        if column.name not in keyed and (column.type.is_text or column.type is ValueType.INTEGER)
     ]
-    values = [f"NULLIF({dialect.text(dialect.quote(one.name))}, '')" for one in columns]
-    items = [f"MIN({value}), MAX({value})" for value in values]
+    texts = [f"NULLIF({dialect.text(dialect.quote(column.name))}, '')" for column in columns]
+    items = [f"MIN({text}), MAX({text})" for text in texts]
     ends = child.engine.row(f"SELECT {', '.join(items)} FROM ({child.sql}) AS child") if items else ()
-    pairs = zip(columns, ends[::2], ends[1::2], strict=True)
-    return next((one.name for one, *both in pairs if all(spells_moment(end or "") for end in both)), None)
+    for column, least, greatest in zip(columns, ends[::2], ends[1::2], strict=True):
+        if spells_moment(least or "") and spells_moment(greatest or ""):
+            return column.name
+    return None
 
 
 def _comes_with_parent(link: Link, date: str | None, outcomes: Collection[str]) -> bool:
@@ -176,12 +207,10 @@ def _comes_with_parent(link: Link, date: str | None, outcomes: Collection[str]) 
     start = next((name for name in link.parent.event_dates if name not in outcomes), None)
     if date and start:
         dialect = link.child.engine.dialect
-        own, parents = (
-            dialect.day(f"child.{dialect.quote(date)}"),
-            dialect.day(f"parent.{dialect.quote(start)}"),
-        )
+        child_day = dialect.day(f"child.{dialect.quote(date)}")
+        parent_day = dialect.day(f"parent.{dialect.quote(start)}")
         rows, same_day = link.child.engine.row(
-            f"SELECT COUNT(*), COUNT(CASE WHEN {own} = {parents} THEN 1 END) FROM {link.joined()}"
+            f"SELECT COUNT(*), COUNT(CASE WHEN {child_day} = {parent_day} THEN 1 END) FROM {link.joined()}"
         )
         if same_day >= SAME_DAY * rows:
             return True
@@ -189,7 +218,7 @@ def _comes_with_parent(link: Link, date: str | None, outcomes: Collection[str]) 
 
 
 def _is_named_as_part(link: Link) -> bool:
-    """As order_lines is, for orders."""
+    """Whether the child is named as a part of its parent, as order_lines is for orders."""
     nouns = map(key_names.letters, key_names.nouns(link.parent.table) if link.parent.table else ())
     called = key_names.letters(link.child.name.rpartition(".")[2])
     return any(re.fullmatch(f"{re.escape(noun)}s?(line|item|detail|position)s?", called) for noun in nouns)

@@ -22,6 +22,8 @@ DATES_SPLIT = 2
 
 
 class Formula(StrEnum):
+    """How a column is computed: a date's weekday or month, the days between two dates, or the user's SQL."""
+
     WEEKDAY = "weekday"
     MONTH = "month"
     DAYS = "days"
@@ -30,7 +32,7 @@ class Formula(StrEnum):
 
 @dataclass(frozen=True)
 class Computed:
-    """An `Addition` of one column."""
+    """An `Addition` of one column that is computed from others of the same row."""
 
     name: str
     formula: Formula
@@ -71,8 +73,8 @@ class Computed:
         zone = source.zone_for(self.zone) if needs_zone else self.zone
         fitted = replace(self, reads=reads, untyped=untyped, zoned=zoned, zone=zone)
         if self.formula is not Formula.STATED:
-            kind = ValueType.DOUBLE if self.formula is Formula.DAYS else ValueType.TEXT
-            return fitted, [Column(self.name, kind, kind.value)]
+            value_type = ValueType.DOUBLE if self.formula is Formula.DAYS else ValueType.TEXT
+            return fitted, [Column(self.name, value_type, value_type.value)]
         sql = fitted.sql(dialect, {name: dialect.quote(name) for name in fitted.reads})
         [column] = source.engine.describe(f"SELECT {sql} AS result FROM ({source.sql}) AS source")
         return fitted, [replace(column, name=self.name)]
@@ -88,6 +90,7 @@ class Computed:
         return Fragment({self.name: self.sql(dialect, scope)})
 
     def sql(self, dialect: Dialect, scope: Mapping[str, str]) -> str:
+        """The SQL of the column. `scope` has the SQL of the columns that it reads."""
         local = {name: dialect.local_time(scope[name], self.zone) for name in self.zoned if self.zone}
         inputs = [
             dialect.retyped(scope[name], ValueType.TIMESTAMP)
@@ -105,33 +108,43 @@ class Computed:
             return rewritten(str(self.expression), written_in, dialect, scope, local, self.zone)
         is_weekday = self.formula is Formula.WEEKDAY
         number = (dialect.weekday_sql if is_weekday else dialect.month_sql).format(inputs[0])
-        arms = (f"WHEN {at} THEN '{name}'" for at, name in enumerate(WEEKDAYS if is_weekday else MONTHS, 1))
+        names = WEEKDAYS if is_weekday else MONTHS
+        arms = (f"WHEN {place} THEN '{name}'" for place, name in enumerate(names, 1))
         return f"CASE {number} {' '.join(arms)} END"
 
 
 def date_columns(dates: Sequence[str], names: ColumnNames) -> Iterator[Computed]:
-    """At most ten: among the dates of the first date's table, and between it and other tables' dates."""
+    """Weekdays, months and days between dates, for at most ten columns.
+
+    They are taken among the dates of the first date's table, and between that date and other tables' dates.
+    """
     first_table = dates[0].rpartition(".")[0] if dates else None
     near = [date for date in dates if date.rpartition(".")[0] == first_table][:DATES_PAIRED]
     far = [date for date in dates if date.rpartition(".")[0] != first_table][:DATES_PAIRED]
-    for date in [one for one in near if not naming.names_birth(one)][:DATES_SPLIT]:
+    event_dates = [date for date in near if not naming.names_birth(date)]
+    for date in event_dates[:DATES_SPLIT]:
         for formula in (Formula.WEEKDAY, Formula.MONTH):
             yield Computed(names.new(date, formula), formula, (date,))
     for start, end in [*combinations(near, 2), *((date, near[0]) for date in far)]:
-        start, end = (end, start) if naming.names_birth(end) or naming.names_plan(start) else (start, end)
+        if naming.names_birth(end) or naming.names_plan(start):
+            start, end = end, start
         yield Computed(names.new(start, f"days_to_{end.replace('.', '_')}"), Formula.DAYS, (start, end))
 
 
 def stated_column(text: str, source: Source) -> Computed:
-    """From `NAME=EXPRESSION`."""
+    """The column that a user defines as `NAME=EXPRESSION`."""
     name, _, definition = (part.strip() for part in text.partition("="))
     if not (name and definition) or len(name.encode()) > NAME_BYTES:
         raise SqlmineError(
             f"--derive takes NAME=EXPRESSION, with a name of up to {NAME_BYTES} bytes, not '{text}'."
         )
-    if name.casefold() in {own.casefold() for own in source.names}:
+    if name.casefold() in {taken.casefold() for taken in source.names}:
         raise SqlmineError(f"--derive {name}: there is already a column of that name.")
-    found = source.expression(definition)
+    expression = source.expression(definition)
     return Computed(
-        name, Formula.STATED, tuple(dict.fromkeys(found.reads)), found.sql, source.engine.dialect.name
+        name,
+        Formula.STATED,
+        tuple(dict.fromkeys(expression.reads)),
+        expression.sql,
+        source.engine.dialect.name,
     )

@@ -31,15 +31,16 @@ class Cutoff:
 
     @classmethod
     def of(cls, source: Source, order: str | None, as_of: str | None) -> Self | None:
+        """The cutoff that `as_of` names, or else the column `order` if it holds dates, or else None."""
         if as_of and (name := match_name(as_of, source.names)):
             if not source.column(name).type.is_moment:
                 raise SqlmineError(f"--as-of {name}: it does not hold dates.")
             return cls(column=name)
         if as_of:
             return cls(moment=checked_moment(as_of))
-        return (
-            cls(column=source.column(order).name) if order and source.column(order).type.is_moment else None
-        )
+        if order and source.column(order).type.is_moment:
+            return cls(column=source.column(order).name)
+        return None
 
     def __str__(self) -> str:
         if self.days is not None:
@@ -70,7 +71,7 @@ class Cutoff:
         return f"({' UNION ALL '.join(f'SELECT {day} AS {name}' for day in literals)})"
 
     def sql(self, dialect: Dialect) -> str:
-        """Of one cutoff for all rows."""
+        """The SQL of the cutoff, where all rows share one."""
         if self.days is None:
             return dialect.literal(str(self.moment), ValueType.TIMESTAMP)
         return dialect.literal(self.days[0], ValueType.DATE) if self.days else dialect.today(self.zone)
@@ -78,12 +79,14 @@ class Cutoff:
     def later_shares(self, source: Source) -> dict[str, float]:
         """For each date column that is ever later, the share of the rows in which it is."""
         dialect = source.engine.dialect
-        own = self.column and dialect.quote(self.column)
-        dates = [one.name for one in source.columns if one.type.is_moment and one.name != self.column]
+        cutoff_column = self.column and dialect.quote(self.column)
+        dates = [
+            column.name for column in source.columns if column.type.is_moment and column.name != self.column
+        ]
         # A backtest looks far back, to when even a due date had another value.
         dates = [name for name in dates if self.days or not naming.names_plan(name)]
         counts = "".join(
-            f", COUNT(CASE WHEN {self.is_after(dialect, dialect.quote(name), own)} THEN 1 END)"
+            f", COUNT(CASE WHEN {self.is_after(dialect, dialect.quote(name), cutoff_column)} THEN 1 END)"
             for name in dates
         )
         rows, *later = source.engine.row(f"SELECT COUNT(*){counts} FROM ({source.sql}) AS source")
@@ -122,6 +125,7 @@ class CutoffColumn:
 
 
 def checked_day(given: str | date) -> date:
+    """The day that a user gave as a cutoff. A time within the day is refused."""
     moment = datetime.fromisoformat(checked_moment(given))
     if moment.time() not in (time.min, time(23, 59, 59)):
         raise SqlmineError(f"--as-of {given}: --horizon counts whole days, so leave out the time.")
@@ -129,7 +133,7 @@ def checked_day(given: str | date) -> date:
 
 
 def checked_moment(given: str | date) -> str:
-    """A date by itself stands for the end of that day."""
+    """The moment that a user gave as a cutoff, as text. A date by itself stands for the end of that day."""
     text = str(given)
     with suppress(ValueError):
         return f"{date.fromisoformat(text)}{END_OF_DAY}"

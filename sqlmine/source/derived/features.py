@@ -17,9 +17,13 @@ from sqlmine.source.tables import OWN_PREFIX
 from sqlmine.values import ValueType, spell
 
 USUAL_WINDOW = 90
-"""In days, where no horizon sets it."""
-MOST_TOTALS, MOST_RECENT_TOTALS, MOST_MEANS = 4, 2, 5
-MOST_LATER_DATES, MOST_DISTINCT, MOST_SHARES = 2, 3, 40
+"""The days of the window of recent rows, where no horizon sets it."""
+MOST_TOTALS = 4
+MOST_RECENT_TOTALS = 2
+MOST_MEANS = 5
+MOST_LATER_DATES = 2
+MOST_DISTINCT = 3
+MOST_SHARES = 40
 COLUMNS_COUNTED = 12
 MOST_VALUES = 50
 """A column with more is no category."""
@@ -37,27 +41,34 @@ NamedMeasure = tuple[str, Measure]
 
 
 def windows_around(days: int) -> tuple[int, int, int]:
+    """A short, a middle and a long window, in days, of which the middle one is `days`."""
     return max(days // 3, 1), days, 4 * days
 
 
 @dataclass(frozen=True)
 class Features:
+    """The measures that are worth trying on one child table, each with its name."""
+
     child: Child
     withheld: Collection[str] = ()
     """Columns named like these may be copies of the target's inputs."""
 
     def totals(self, most: int | None = MOST_TOTALS) -> Iterator[NamedMeasure]:
-        """With `most` None, of every number."""
+        """The count of the child's rows, the total of quantity times price, and `most` totals of numbers.
+
+        With `most` None, every number is totalled, additive or not.
+        """
         yield "count", Measure(Function.COUNT)
-        quantities, prices = self._named(QUANTITY), self._named(PRICE)
+        quantities = self._named(QUANTITY)
+        prices = self._named(PRICE)
         if quantities and prices:
             yield "total_value", Measure(Function.TOTAL, (quantities[0], prices[0]))
-        additive = [one for one in self._numbers if most is None or one not in self._named(NOT_ADDITIVE)]
+        additive = [name for name in self._numbers if most is None or name not in self._named(NOT_ADDITIVE)]
         yield from ((f"total_{name}", Measure(Function.TOTAL, (name,))) for name in additive[:most])
 
     def history(self, window: int) -> Iterator[NamedMeasure]:
-        """For a child with a date and a cutoff."""
-        (_, count), *totals = ((name, self._when_known(one)) for name, one in self.totals())
+        """The totals, recency, trends, means and shares of a child that has a date and a cutoff."""
+        (_, count), *totals = ((name, self._when_known(measure)) for name, measure in self.totals())
         yield from [("count", count), *totals]
         yield "days_since_last", Measure(Function.SINCE_LAST)
         if self.child.is_grandchild:  # its pace is mostly the child's
@@ -82,29 +93,34 @@ class Features:
 
     @cached_property
     def _keyed(self) -> set[str]:
-        keys, own = self.child.rows.keys, (pair.column for pair in self.child.aggregates.pairs)
+        """The child's columns that are part of some key."""
+        keys = self.child.rows.keys
+        to_source = (pair.column for pair in self.child.aggregates.pairs)
         joined = (name for join in self.child.aggregates.joins.additions for name in join.reads)
         return {
-            *own,
+            *to_source,
             *joined,
             *self.child.table.keys.primary,
-            *(name for one in keys.foreign for name in one.columns),
+            *(name for key in keys.foreign for name in key.columns),
         }
 
     @cached_property
     def _numbers(self) -> list[str]:
+        """The child's own numbers, without keys, codes and those that are withheld."""
         return [
-            one.name
-            for one in self.child.table.columns
-            if one.type.is_number and one.name not in self._keyed and not match_name(one.name, self.withheld)
-            if not (naming.names_identifier(one.name) or naming.names_code(one.name))
+            column.name
+            for column in self.child.table.columns
+            if column.type.is_number
+            and column.name not in self._keyed
+            and not match_name(column.name, self.withheld)
+            if not (naming.names_identifier(column.name) or naming.names_code(column.name))
         ]
 
     def _named(self, pattern: re.Pattern[str]) -> list[str]:
         return [name for name in self._numbers if any(map(pattern.fullmatch, naming.words(name)))]
 
     def _query(self, items: Sequence[str], ending: str = "") -> Sequence[Row]:
-        """Over all the child's rows, since only the latest may show that a column is filled in later."""
+        """Select from all the child's rows, as only the latest may show that a column is filled in later."""
         return self.child.rows.engine.rows(
             f"SELECT {', '.join(items)} FROM ({self.child.rows.sql}) AS child{ending}"
         )
@@ -115,36 +131,43 @@ class Features:
     @cached_property
     def _later_dates(self) -> list[str]:
         """The child's other dates that record what happened next, such as a return."""
-        dialect, own = self.child.rows.engine.dialect, self._quoted(str(self.child.aggregates.date))
+        dialect = self.child.rows.engine.dialect
+        event_date = self._quoted(str(self.child.aggregates.date))
         dates = [name for name in self.child.table.event_dates if name != self.child.aggregates.date]
-        earlier = (dialect.days_sql.format(start=own, end=self._quoted(name)) for name in dates)
+        delays = (dialect.days_sql.format(start=event_date, end=self._quoted(name)) for name in dates)
         signs = [
             f"COUNT(CASE WHEN {days} < 0 THEN 1 END) - COUNT(CASE WHEN {days} >= 0 THEN 1 END)"
-            for days in earlier
+            for days in delays
         ]
-        [found] = self._query(signs) if dates else [()]
-        return [name for name, excess in zip(dates, found, strict=True) if excess <= 0]
+        [excesses] = self._query(signs) if dates else [()]
+        return [name for name, excess in zip(dates, excesses, strict=True) if excess <= 0]
 
     def _when_known(self, measure: Measure) -> Measure:
-        return replace(measure, known_at=next(filter(None, map(self._filled_at.get, measure.inputs)), None))
+        """The measure with the later date, if any, from which its inputs are known."""
+        dates = filter(None, map(self._filled_at.get, measure.inputs))
+        return replace(measure, known_at=next(dates, None))
 
     @cached_property
     def _filled_at(self) -> dict[str, str]:
         """The numbers that are NULL or 0 until a later date is set, such as a refund, with that date."""
-        found = {}
+        filled_at = {}
         for date in reversed(self._later_dates):
             side = f"CASE WHEN {self._quoted(date)} IS NULL THEN 0 ELSE 1 END"
             counts = [f"COUNT(NULLIF({self._quoted(name)}, 0))" for name in self._numbers]
             sides = self._query([side, "COUNT(*)", *counts], " GROUP BY 1 ORDER BY 1")
-            shares = [[count / rows for count in own] for _, rows, *own in sides]
-            for name, without, with_date in zip(self._numbers, *shares, strict=True) if shares[1:] else ():
+            shares = [[count / rows for count in filled] for _, rows, *filled in sides]
+            if len(shares) < 2:
+                continue
+            for name, without, with_date in zip(self._numbers, *shares, strict=True):
                 if with_date and without <= EMPTY_WITH_DATE * with_date:
-                    found[name] = date
-        return found
+                    filled_at[name] = date
+        return filled_at
 
     def _of_categories(self) -> Iterator[NamedMeasure]:
-        """The columns take turns, each giving its commonest values first."""
-        counted = {one: self._values(one) for one in islice(self._category_columns(), COLUMNS_COUNTED)}
+        """Counts of distinct values, and shares of values. The columns take turns, commonest values first."""
+        counted = {
+            column: self._values(column) for column in islice(self._category_columns(), COLUMNS_COUNTED)
+        }
         categories: dict[tuple[int, ...], tuple[Column, list[str]]] = {}
         for column, values in counted.items():
             if values and 2 <= len(values) <= MOST_VALUES:
@@ -153,10 +176,12 @@ class Features:
                 common = [value for value, rows in values.items() if rows >= LEAST_SHARE * sum(sizes)]
                 if sizes not in categories or (column.type.is_text and not categories[sizes][0].type.is_text):
                     categories[sizes] = column, list(values)[1:] if len(values) == 2 else common
-        many = [
-            one for one, values in counted.items() if len(values) > MOST_VALUES and one.name in self._keyed
+        varied_keys = [
+            column
+            for column, values in counted.items()
+            if len(values) > MOST_VALUES and column.name in self._keyed
         ]
-        varied = [*many[:1], *(column for sizes, (column, _) in categories.items() if sizes[2:])]
+        varied = [*varied_keys[:1], *(column for sizes, (column, _) in categories.items() if len(sizes) > 2)]
         for column in varied[:MOST_DISTINCT]:
             yield (
                 f"distinct_{_label(column.name)}",
@@ -170,10 +195,11 @@ class Features:
             yield name, Measure(Function.SHARE, (column.name,), value=value, value_type=column.type)
 
     def _category_columns(self) -> list[Column]:
-        """The child's own come first, and then its parents', the nearest first."""
-        own = {pair.column for pair in self.child.aggregates.pairs} | {*key_names.own_keys(self.child.table)}
+        """The columns that may be categories: the child's own, and then its parents', the nearest first."""
+        row_keys = {pair.column for pair in self.child.aggregates.pairs}
+        row_keys.update(key_names.own_keys(self.child.table))
         if self.child.is_grandchild:
-            own.update(self.child.aggregates.joins.additions[-1].reads)
+            row_keys.update(self.child.aggregates.joins.additions[-1].reads)
         foreign = {name for key in self.child.rows.keys.foreign for name in key.columns}
 
         def is_category(column: Column) -> bool:
@@ -184,59 +210,62 @@ class Features:
             )
             if column.type is ValueType.INTEGER:
                 return is_code and column.name in self.child.table.names
-            return (column.type.is_text or column.type is ValueType.BOOLEAN) and not naming.names_contact(
-                column.name
-            )
+            can_be_label = column.type.is_text or column.type is ValueType.BOOLEAN
+            return can_be_label and not naming.names_contact(column.name)
 
         return [
-            one
-            for one in self.child.rows.columns
-            if is_category(one) and one.name not in own and not one.name.startswith(OWN_PREFIX)
-            if not match_name(one.name, self.withheld)
+            column
+            for column in self.child.rows.columns
+            if is_category(column) and column.name not in row_keys and not column.name.startswith(OWN_PREFIX)
+            if not match_name(column.name, self.withheld)
         ]
 
     def _values(self, column: Column) -> dict[str, int]:
-        """The commonest up to a fixed cutoff, with their rows. Empty if the column is filled in later."""
-        dialect, events = self.child.rows.engine.dialect, self.child.aggregates
-        value, latest = (
-            dialect.value(self._quoted(column.name), column.type),
-            events.cutoff and events.cutoff.latest,
-        )
+        """A column's commonest values up to a fixed cutoff, with their rows.
+
+        There are none if the column is filled in later.
+        """
+        dialect = self.child.rows.engine.dialect
+        events = self.child.aggregates
+        category = dialect.value(self._quoted(column.name), column.type)
+        latest = events.cutoff and events.cutoff.latest
         is_known = f"NOT ({latest.is_after(dialect, self._quoted(str(events.date)))})" if latest else "1 = 1"
         # A parent's category is checked against that parent's dates.
         parent = column.name.rpartition(".")[0] if column.name not in self.child.table.names else None
         dates = [
-            one.name
-            for one in self.child.rows.columns
-            if one.type.is_moment and one.name.rpartition(".")[0] == parent
+            other.name
+            for other in self.child.rows.columns
+            if other.type.is_moment and other.name.rpartition(".")[0] == parent
         ]
         counts = [f"COUNT({self._quoted(date)})" for date in (*self._later_dates, *dates)]
-        found = self._query(
+        where = f" WHERE {category} IS NOT NULL" if dates else ""
+        groups = self._query(
             [
-                dialect.text(f"MIN({dialect.sortable(value, column.type)})"),
+                dialect.text(f"MIN({dialect.sortable(category, column.type)})"),
                 f"COUNT(CASE WHEN {is_known} THEN 1 END)",
                 "COUNT(*)",
                 *counts,
             ],
-            f" WHERE {value} IS NOT NULL" * bool(dates)
-            + f" GROUP BY {value} ORDER BY 2 DESC, 1 LIMIT {MOST_VALUES + 2}",
+            f"{where} GROUP BY {category} ORDER BY 2 DESC, 1 LIMIT {MOST_VALUES + 2}",
         )
-        sizes = [rows for _, _, rows, *_ in found]
-        if any(_explained(sizes, filled) >= TOLD_BY_VALUE for filled in list(zip(*found, strict=True))[3:]):
+        sizes = [rows for _, _, rows, *_ in groups]
+        filled_by_date = list(zip(*groups, strict=True))[3:]
+        if any(_explained(sizes, filled) >= TOLD_BY_VALUE for filled in filled_by_date):
             return {}
-        values = {spell(column.type, text, 0): rows for text, rows, *_ in found if text is not None and rows}
-        is_short = all(len(one) <= LONGEST_VALUE for one in values)
-        return dict(sorted(values.items(), key=lambda one: (-one[1], one[0]))) if is_short else {}
+        values = {spell(column.type, text, 0): rows for text, rows, *_ in groups if text is not None and rows}
+        if any(len(text) > LONGEST_VALUE for text in values):
+            return {}
+        return {text: values[text] for text in sorted(values, key=lambda text: (-values[text], text))}
 
 
 def _explained(sizes: Sequence[int], filled: Sequence[int]) -> float:
     """The share of the variance of a flag that lies between some groups."""
     variance = sum(filled) * (1 - sum(filled) / sum(sizes))
-    within = sum(own * (1 - own / rows) for own, rows in zip(filled, sizes, strict=True))
+    within = sum(flagged * (1 - flagged / rows) for flagged, rows in zip(filled, sizes, strict=True))
     return 1 - within / variance if variance else 0.0
 
 
 def _label(column: str) -> str:
-    """`category.category_name` gives category, and `product_id` product."""
+    """What a measure's name calls a column: `category.category_name` gives category, `product_id` product."""
     words = list(dict.fromkeys(key_names.parts(column)))
     return "_".join(words[:-1] if words[1:] in (["name"], ["id"]) else words)

@@ -14,6 +14,8 @@ DECIMALS = 4
 
 
 class Function(StrEnum):
+    """How a measure sums up a row's child rows."""
+
     COUNT = "count"
     TOTAL = "total"
     MEAN = "mean"
@@ -54,6 +56,8 @@ class Terms:
 
 @dataclass(frozen=True)
 class Measure:
+    """One number about a row's child rows, such as their count or total in a window before the cutoff."""
+
     function: Function
     inputs: tuple[str, ...] = ()
     """The factors of an amount, or the column of a category. With none, rows are counted."""
@@ -68,20 +72,23 @@ class Measure:
 
     @property
     def type(self) -> ValueType:
+        """The type of the measured column: an integer for counts and days, and otherwise a double."""
         counts = (Function.COUNT, Function.DISTINCT, *OF_AGES)
         is_whole = self.function in counts or (self.function is Function.TREND and not self.inputs)
         return ValueType.INTEGER if is_whole else ValueType.DOUBLE
 
     @property
     def reads(self) -> tuple[str, ...]:
+        """The child's columns that it needs, besides its key and its date."""
         return (*self.inputs, *filter(None, [self.known_at]))
 
     @property
     def needs_cutoff(self) -> bool:
+        """Whether it depends on how long before the cutoff each child row came."""
         return self.function not in TIMELESS or bool(self.days or self.offset or self.known_at)
 
     def aggregate(self, dialect: Dialect, terms: Terms) -> str:
-        """Over a parent's child rows."""
+        """The SQL aggregate that gives the measure over a parent's child rows."""
         within = partial(self._within, terms)
 
         def over(numerator: str, counted: str) -> str:
@@ -107,11 +114,13 @@ class Measure:
                 return over(f"COUNT({within(self._if_counted(dialect, terms))})", within("1"))
 
     def _within(self, terms: Terms, sql: str, earlier: int = 0) -> str:
-        """NULL outside the window, or outside one that is so many windows `earlier`."""
+        """The `sql`, but NULL outside the window, or outside one that is so many windows `earlier`."""
         start = self.offset + earlier * (self.days or 0)
         tests = [f"{AGE} >= {start}"] if start or terms.has_later_rows else []
-        tests += [f"{AGE} < {start + self.days}"] if self.days else []
-        tests += [f"{terms.age_of(self.known_at)} IS NOT NULL"] if self.known_at and self.inputs else []
+        if self.days:
+            tests.append(f"{AGE} < {start + self.days}")
+        if self.known_at and self.inputs:
+            tests.append(f"{terms.age_of(self.known_at)} IS NOT NULL")
         return f"CASE WHEN {' AND '.join(tests)} THEN {sql} END" if tests else sql
 
     def _total(self, terms: Terms, earlier: int = 0) -> str:
@@ -120,7 +129,10 @@ class Measure:
         return f"COALESCE(SUM({self._within(terms, terms.amount(self.inputs), earlier)}), 0)"
 
     def finished(self, dialect: Dialect, aggregate: str) -> str:
-        """A row without children has zero as a count, total or trend, and otherwise NULL."""
+        """The SQL of the added column, from that of its joined `aggregate`.
+
+        A row without children has zero as a count, total or trend, and otherwise NULL.
+        """
         is_additive = self.function in (Function.COUNT, Function.TOTAL, Function.TREND, Function.DISTINCT)
         sql = f"COALESCE({aggregate}, 0)" if is_additive else aggregate
         if self.type is ValueType.INTEGER:
@@ -132,6 +144,7 @@ class Measure:
         return terms.category(self.inputs[0], self.value_type)
 
     def _if_counted(self, dialect: Dialect, terms: Terms) -> str:
+        """SQL that is NULL unless a child row counts towards the share."""
         if self.value is None or self.value_type is None:
             return terms.age_of(str(self.known_at))
         return (

@@ -17,15 +17,18 @@ JoinPath = tuple[str, ...]
 
 
 def free_path(start: JoinPath, link: Link, taken: Collection[JoinPath]) -> JoinPath:
+    """The path that leads on from `start` by this link, numbered if need be so that it is not `taken`."""
     alias = _alias(link)
-    return next(path for mark in _marks() if (path := (*start, alias + mark)) not in taken)
+    paths = ((*start, alias + mark) for mark in _marks())
+    return next(path for path in paths if path not in taken)
 
 
 def short_name(path: JoinPath, paths: Iterable[JoinPath]) -> str:
     """The shortest end of a path that no other path ends in."""
     others = [other for other in paths if other != path]
     ends = (path[-length:] for length in range(1, len(path)))
-    return ".".join(next((end for end in ends if all(one[-len(end) :] != end for one in others)), path))
+    unique_ends = (end for end in ends if all(other[-len(end) :] != end for other in others))
+    return ".".join(next(unique_ends, path))
 
 
 class ColumnNames:
@@ -35,6 +38,7 @@ class ColumnNames:
         self._taken = {name.casefold() for name in taken}
 
     def new(self, alias: str, column: str) -> str:
+        """Take a free name of the form `alias.column`, numbered or shortened if it must be."""
         names = (_within_limit(alias, mark, column) for mark in _marks())
         name = next(name for name in names if name.casefold() not in self._taken)
         self._taken.add(name.casefold())
@@ -57,12 +61,13 @@ def _alias(link: Link) -> str:
 
 
 def _marks() -> Iterator[str]:
+    """The suffixes that tell equal names apart: none, and then _2, _3 and so on."""
     yield ""
     yield from (f"_{number}" for number in count(2))
 
 
 def _within_limit(alias: str, mark: str, column: str) -> str:
-    """Ends are kept, since the last word of a name says what kind of thing it is."""
+    """Join the parts of a name, cut to fit. Ends are kept, since the last word says what a thing is."""
     room = NAME_BYTES - len(f"{mark}.")
     alias = _end(alias, max(ALIAS_BYTES, room - len(column.encode())))
     return f"{alias}{mark}.{_end(column, room - len(alias.encode()))}"

@@ -18,12 +18,15 @@ def base_table(source: Source, tables: Tables) -> Source | None:
     """The source if it is a table. For a view or a query, the table that it has one row for each key of."""
     if source.table and not source.table.is_view:
         return source
-    dialect, near = source.engine.dialect, [one for one in tables.of_user if not one.is_view]
+    dialect = source.engine.dialect
+    near = [entry for entry in tables.of_user if not entry.is_view]
     if source.table is None or len(near) > MOST_TABLES_SEARCHED:
-        mentioned = [one for one in near if dialect.mentions(source.sql, one.path[-1])]
-        named = [one for one in near if any(key_names.mention(own, one) for own in source.columns)]
+        mentioned = [entry for entry in near if dialect.mentions(source.sql, entry.path[-1])]
+        named = [
+            entry for entry in near if any(key_names.mention(column, entry) for column in source.columns)
+        ]
         near = list(dict.fromkeys([*mentioned, *named]))
-    for table in sorted(_readable(near, tables), key=lambda one: -len({*one.names} & {*source.names})):
+    for table in sorted(_readable(near, tables), key=lambda table: -len({*table.names} & {*source.names})):
         key = key_names.likely_key(table)
         if {*key} <= {*source.names} and not table.holds_predictions:
             with suppress(UnusableKeyError):
@@ -36,35 +39,39 @@ def base_table(source: Source, tables: Tables) -> Source | None:
 def child_links(
     parent: Source, tables: Tables, stated: Sequence[Link], views: Collection[str] = ()
 ) -> list[Link]:
-    """To a table. Of views only those that are named in `views` count, since others may repeat a table."""
+    """The keys that lead to the table `parent` from other tables.
+
+    Of views only those that are named in `views` count, since others may repeat a table.
+    """
     assert parent.table is not None
     links = [link for link in stated if link.parent.table == parent.table != link.child.table]
-    near = [one for one in tables.of_user if one.path[:-1] == parent.table.path[:-1]]
-    near = [one for one in near if not one.is_view or one.path[-1] in views]
+    near = [table for table in tables.of_user if table.path[:-1] == parent.table.path[:-1]]
+    near = [table for table in near if not table.is_view or table.path[-1] in views]
     for table in near:
         keys = parent.engine.keys(table).foreign
         declared = [key for key in keys if key.parent == parent.table.path]
         is_stated = any(link.child.table == table for link in links)
-        if (
-            table == parent.table
-            or is_stated
-            or (not declared and (keys or len(near) > MOST_TABLES_SEARCHED))
-        ):
+        may_discover = not keys and len(near) <= MOST_TABLES_SEARCHED
+        if table == parent.table or is_stated or not (declared or may_discover):
             continue
         # The search for parents reports a table that cannot be read.
         with suppress(UnreadableTableError, UnusableKeyError):
             child = tables.open(table)
-            links += [
-                Link.checked(child, key.columns, parent, key.parent_columns, KnownBy.DECLARED)
-                for key in declared
-            ] or Discovery(tables, lambda _: None).links(child, set(), to=parent.table)
+            if declared:
+                links += [
+                    Link.checked(child, key.columns, parent, key.parent_columns, KnownBy.DECLARED)
+                    for key in declared
+                ]
+            else:
+                links += Discovery(tables, lambda _: None).links(child, set(), to=parent.table)
     return links
 
 
 def links_by_name(source: Source, tables: Tables) -> Iterator[Link]:
     """For rows that no table holds, such as SELECT DISTINCT customer_id: the tables that have their key."""
     key = [name for name in key_names.likely_key(source) if key_names.has_key_word(name)]
-    for table in _readable([one for one in tables.of_user if not one.is_view][:MOST_TABLES_SEARCHED], tables):
+    entries = [entry for entry in tables.of_user if not entry.is_view]
+    for table in _readable(entries[:MOST_TABLES_SEARCHED], tables):
         if key and {*key} <= {*table.names} and not {*key} & {*key_names.own_keys(table)}:
             with suppress(UnusableKeyError):
                 yield Link.checked(table, key, source, key, KnownBy.FOUND)
@@ -87,11 +94,8 @@ def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
         back = Link.checked(source, link.parent_columns, child, link.columns, link.known)
     except UnusableKeyError:
         return None
-    return (
-        replace(back, is_reversed=True)
-        if back.overlap().share >= (SAME_ROWS if child.event_dates else LEAST_MATCHED)
-        else None
-    )
+    least_share = SAME_ROWS if child.event_dates else LEAST_MATCHED
+    return replace(back, is_reversed=True) if back.overlap().share >= least_share else None
 
 
 def _readable(entries: Sequence[TableEntry], tables: Tables) -> Iterator[Source]:

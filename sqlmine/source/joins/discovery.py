@@ -25,6 +25,8 @@ FORM = "Write it as TABLE.COLUMN=PARENT.COLUMN, or for several columns as TABLE.
 
 @dataclass(frozen=True)
 class CandidateKey:
+    """A foreign key that names suggest, and that the rows have yet to confirm."""
+
     columns: tuple[str, ...]
     parent: Source
     key: tuple[str, ...]
@@ -33,55 +35,64 @@ class CandidateKey:
 
 
 class Discovery:
+    """The search for foreign keys that are not declared. It tells `note` of those that it refuses."""
+
     def __init__(self, tables: Tables, note: Callable[[str], None]) -> None:
-        self._tables, self._note = tables, note
+        self._tables = tables
+        self._note = note
 
     def links(self, child: Source, settled: set[tuple[str, ...]], to: TableEntry | None = None) -> list[Link]:
-        """At most one key for each set of columns that is not `settled`; with `to`, only to that table."""
+        """Find a child's keys: at most one for each set of columns that is not `settled`.
+
+        With `to`, only keys to that table are sought.
+        """
         schema = child.table.path[:-1] if child.table else ()
         near = [table for table in self._tables.of_user if table.path[:-1] == schema and not table.is_view]
         near = [to] if to else near
-        found: dict[tuple[str, ...], Link] = {}
+        links: dict[tuple[str, ...], Link] = {}
         refusals: dict[tuple[str, ...], str] = {}
         for candidate in [*self._by_table_name(child, near), *self._by_key_name(child, near)]:
-            if candidate.columns in settled or candidate.columns in found:
+            if candidate.columns in settled or candidate.columns in links:
                 continue
             try:
                 link = _tested(child, candidate)
                 if to is None:
                     refuse_predictions(child, candidate.parent)
-                found[candidate.columns] = link
+                links[candidate.columns] = link
             except UnusableKeyError as refusal:
                 is_expected = candidate.mentions_parent and key_names.has_key_word(candidate.columns[0])
                 if is_expected or isinstance(refusal, PredictionsError):
                     message = not_joined(child, candidate.columns, candidate.parent.name, refusal)
                     refusals.setdefault(candidate.columns, message)
         for columns, message in refusals.items():
-            if columns not in found:
+            if columns not in links:
                 self._note(message)
-        return list(found.values())
+        return list(links.values())
 
     def _by_table_name(self, child: Source, near: list[TableEntry]) -> Iterator[CandidateKey]:
-        """`billing_address_id` to `addresses.id`. The table that more of the name stands for comes first."""
-        own = key_names.own_keys(child)
+        """Keys named after their table, as `billing_address_id` is for `addresses.id`.
+
+        The table that more of the name stands for comes first.
+        """
+        child_keys = key_names.own_keys(child)
         for column in child.names:
             mentions = {table: key_names.mention(child.column(column), table) for table in near}
             for table in sorted(filter(mentions.__getitem__, near), key=lambda table: -mentions[table]):
-                if not (table == child.table and column in own) and (parent := self._opened(table)):
+                if not (table == child.table and column in child_keys) and (parent := self._opened(table)):
                     for key in _keys_for(column, parent):
                         if (parent, key) != (child, column):
                             yield CandidateKey((column,), parent, (key,), mentions_parent=True)
 
     def _by_key_name(self, child: Source, near: list[TableEntry]) -> Iterator[CandidateKey]:
-        """`tailnum` to `planes.tailnum`, and keys of several columns."""
+        """Keys named as the parent's key, as `tailnum` is for `planes.tailnum`, also of several columns."""
         if len(near) > MOST_TABLES_SEARCHED:
             return
-        own = key_names.own_keys(child)
+        child_keys = key_names.own_keys(child)
         columns = {key_names.letters(name): name for name in child.names}
         for parent in filter(None, (self._opened(table) for table in near if table != child.table)):
             key = key_names.likely_key(parent)
             shared = tuple(columns[name] for name in map(key_names.letters, key) if name in columns)
-            if len(shared) == len(key) and not set(shared) <= set(own):
+            if len(shared) == len(key) and not set(shared) <= set(child_keys):
                 yield CandidateKey(shared, parent, key, mentions_parent=False)
 
     def _opened(self, table: TableEntry) -> Source | None:
@@ -102,6 +113,7 @@ def _keys_for(column: str, parent: Source) -> list[str]:
 
 
 def _tested(child: Source, candidate: CandidateKey) -> Link:
+    """The candidate as a link, if the rows bear it out. Otherwise raise `UnusableKeyError`."""
     link = Link.checked(child, candidate.columns, candidate.parent, candidate.key, KnownBy.FOUND)
     overlap = link.overlap()
     if overlap.share < LEAST_MATCHED:
@@ -116,21 +128,24 @@ def _tested(child: Source, candidate: CandidateKey) -> Link:
 
 @dataclass(frozen=True)
 class StatedKey:
+    """A key that the user stated, with the text that stated it."""
+
     text: str
     link: Link
 
 
 def read_key(text: str, source: Source, tables: Tables) -> StatedKey:
-    """Without a table on its left side, the key is one of `source`."""
+    """Read and check the text of a --key. Without a table on its left side, the key is one of `source`."""
     left, _, right = (side.strip() for side in text.partition("="))
     try:
         if not left or "." not in right:
             raise SqlmineError(FORM)
         first = left.split(",")[0].strip()
-        is_own = "." not in first or match_name(first, source.names)
-        child = source if is_own else _table_of(left, tables)
+        is_of_source = "." not in first or match_name(first, source.names)
+        child = source if is_of_source else _table_of(left, tables)
         parent = _table_of(right, tables)
-        columns, key = _columns(left, child), _columns(right, parent)
+        columns = _columns(left, child)
+        key = _columns(right, parent)
         if len(columns) != len(key):
             raise SqlmineError(f"Its sides have {len(columns)} and {len(key)} columns. {FORM}")
         return StatedKey(text, Link.checked(child, columns, parent, key, KnownBy.STATED))
@@ -141,18 +156,16 @@ def read_key(text: str, source: Source, tables: Tables) -> StatedKey:
 def _table_of(side: str, tables: Tables) -> Source:
     """The table that the side starts with. Its name may hold dots, and so may a column's."""
     first = side.split(",")[0]
-    starts = [first[:at] for at, letter in enumerate(first) if letter == "."] or [first]
-    return tables.open(
-        next(filter(None, map(tables.named, reversed(starts))), None) or tables.find(starts[-1])
-    )
+    starts = [first[:place] for place, letter in enumerate(first) if letter == "."] or [first]
+    longest = next(filter(None, map(tables.named, reversed(starts))), None)
+    return tables.open(longest or tables.find(starts[-1]))
 
 
 def _columns(side: str, source: Source) -> list[str]:
     """The columns that the side lists, each with or without its table."""
     names = []
     for part in map(str.strip, side.split(",")):
-        ends = [part, *(part[at + 1 :] for at, letter in enumerate(part) if letter == ".")]
-        names.append(
-            source.column(next((end for end in ends if match_name(end, source.names)), ends[-1])).name
-        )
+        ends = [part, *(part[place + 1 :] for place, letter in enumerate(part) if letter == ".")]
+        typed = next((end for end in ends if match_name(end, source.names)), ends[-1])
+        names.append(source.column(typed).name)
     return names

@@ -26,11 +26,13 @@ class ColumnRef(NamedTuple):
 
 @dataclass(frozen=True)
 class JoinStep:
+    """One join that the search has decided on, before its columns have names."""
+
     path: JoinPath
     link: Link
     reads: tuple[ColumnRef, ...]
     columns: list[Column]
-    """Those of the parent that are added."""
+    """The parent's columns that are added."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Reached:
 
 
 class JoinSearch:
+    """A breadth-first search along the keys from a source, which runs when it is made."""
+
     def __init__(
         self, source: Source, tables: Tables, stated: Sequence[Link], avoided: Collection[object]
     ) -> None:
@@ -52,18 +56,22 @@ class JoinSearch:
         """Every key that was met, followed or not, by its columns and its parent's name."""
         self.notes: list[str] = []
         self.links: dict[str, list[Link]] = {}
-        """From each table that was reached, by its SQL."""
-        self._source, self._tables, self._stated, self._avoided = source, tables, stated, avoided
+        """The keys from each table that was reached, by its SQL."""
+        self._source = source
+        self._tables = tables
+        self._stated = stated
+        self._avoided = avoided
 
         queue = [Reached(source, {name: ColumnRef((), name) for name in source.names})]
         for start in queue:
-            queue += [
-                beyond for link in self._links_from(start.table) if (beyond := self._follow(start, link))
-            ]
+            for link in self._links_from(start.table):
+                if beyond := self._follow(start, link):
+                    queue.append(beyond)
 
     def _follow(self, start: Reached, link: Link) -> Reached | None:
         """Take the step if it may be taken, and give the parent if the search goes on from there."""
-        parent, reads = link.parent, tuple(start.places[name] for name in link.columns)
+        parent = link.parent
+        reads = tuple(start.places[name] for name in link.columns)
         if (reads, parent.name) in self.keys or parent.table in self._avoided:
             return None
         self.keys[reads, parent.name] = link
@@ -79,18 +87,19 @@ class JoinSearch:
             # A view of a table has that table's key, and a copy of the target's inputs would give it away.
             shared = {*parent.names} & {*start.table.names} if link.is_reversed else link.held_columns()
             places |= {name: start.places[name] for name in shared if name not in places}
-        if added := [column for column in parent.columns if column.name not in places]:
+        added = [column for column in parent.columns if column.name not in places]
+        if added:
             if limit := self._limit_passed(start, len(added)):
                 self._leave_out(link, f"the limit is {limit}.")
                 return None
-            path = free_path(
-                max((place.path for place in reads), key=len), link, [one.path for one in self.steps]
-            )
+            farthest = max((place.path for place in reads), key=len)
+            path = free_path(farthest, link, [step.path for step in self.steps])
             self.steps.append(JoinStep(path, link, reads, added))
             places |= {column.name: ColumnRef(path, column.name) for column in added}
         return None if link.is_self_reference else Reached(parent, places, (*start.via, start.table))
 
     def _limit_passed(self, start: Reached, added: int) -> str | None:
+        """The limit that a join of so many `added` columns would pass, in words, or None."""
         if len(start.via) == MOST_STEPS:
             return f"{MOST_STEPS} steps"
         if len(self.steps) == MOST_JOINS:
@@ -99,7 +108,7 @@ class JoinSearch:
         return f"{MAX_COLUMNS:,} columns" if width + added > MAX_COLUMNS else None
 
     def _links_from(self, child: Source) -> list[Link]:
-        """In the order of their columns, so that every engine gives the same names."""
+        """A table's keys, in the order of their columns, so that every engine gives the same names."""
         if child.sql not in self.links:
             stated = [link for link in self._stated if link.child.sql == child.sql]
             settled = {link.columns for link in stated if not link.is_reversed}
@@ -136,6 +145,8 @@ class JoinSearch:
 
 @dataclass(frozen=True)
 class Joined:
+    """A source with its parents' columns, the recipe that adds them, and notes on keys not followed."""
+
     source: Source
     recipe: Recipe = field(default_factory=Recipe)
     notes: Sequence[str] = ()
@@ -146,13 +157,16 @@ class Joined:
 def join_parents(
     source: Source, tables: Tables, stated: Sequence[Link], avoided: Collection[TableEntry | None] = ()
 ) -> Joined:
-    """Call inside the engine's workspace, so that what is checked about the keys stays true."""
+    """Add the columns of a source's parents and of theirs, except those of the `avoided` tables.
+
+    Call it inside the engine's workspace, so that what is checked about the keys stays true.
+    """
     source.engine.observer.progress("Following the keys")
     search = JoinSearch(source, tables, stated, avoided)
     if not search.steps:
         return Joined(source, notes=search.notes, reached=search.links)
 
-    aliases = [short_name(step.path, (one.path for one in search.steps)) for step in search.steps]
+    aliases = [short_name(step.path, (other.path for other in search.steps)) for step in search.steps]
     free = ColumnNames(source.names)
     names = {ColumnRef((), name): name for name in source.names} | {
         ColumnRef(step.path, column.name): free.new(alias, column.name)
@@ -179,7 +193,7 @@ def _with_shares(joins: Sequence[Join], source: Source) -> list[Join]:
     engine = source.engine
     probes = {f"{OWN_PREFIX}met_{number}": join for number, join in enumerate(joins)}
     probing = (
-        replace(one, columns={**one.columns, name: one.parent_columns[0]}) for name, one in probes.items()
+        replace(join, columns={**join.columns, name: join.parent_columns[0]}) for name, join in probes.items()
     )
     recipe = Recipe(tuple(probing))
     counts = ", ".join(f"COUNT({name})" for name in probes)

@@ -25,19 +25,25 @@ PLURALS = (
 
 
 def parts(name: str) -> list[str]:
-    """`BillingAddress2ID` gives billing, address2 and id."""
+    """The words of a name in lower case: `BillingAddress2ID` gives billing, address2 and id."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z\d])(?=[A-Z])", " ", name).lower())
 
 
 def letters(name: str) -> str:
+    """A name in lower case without its separators, so that its spellings compare equal."""
     return "".join(parts(name))
 
 
 def nouns(table: TableEntry) -> list[str]:
     """What one row of a table may be called, the likeliest first: `category` for `dim_categories`."""
     words = parts(table.path[-1])
-    name = "_".join(words[1:] if words[1:] and words[0] in TABLE_PREFIXES else words)
-    return [*(name.removesuffix(plural) + one for plural, one in PLURALS if name.endswith(plural)), name]
+    if len(words) > 1 and words[0] in TABLE_PREFIXES:
+        words = words[1:]
+    name = "_".join(words)
+    return [
+        *(name.removesuffix(plural) + singular for plural, singular in PLURALS if name.endswith(plural)),
+        name,
+    ]
 
 
 def has_key_word(column: str) -> bool:
@@ -48,11 +54,13 @@ def has_key_word(column: str) -> bool:
 
 def mention(column: Column, table: TableEntry) -> int:
     """How many letters of a column's name stand for the table, as `address` does in `billing_address_id`."""
-    called, words = list(map(letters, nouns(table))), _without_key_word(parts(column.name))
+    called = list(map(letters, nouns(table)))
+    words = _without_key_word(parts(column.name))
     endings = ["".join(words[start:]) for start in range(len(words))]
     if not (column.type.is_text or has_key_word(column.name)):
         # Counts such as `orders` and `units_on_order` would pass for ids, being small integers too.
-        called, endings = called[:1], endings[:1]
+        called = called[:1]
+        endings = endings[:1]
     subjects = {*endings, *(ending.removesuffix("id") for ending in endings)}
     return max(map(len, subjects.intersection(called)), default=0)
 

@@ -18,6 +18,8 @@ LOOKUP = f"{OWN_PREFIX}lookup"
 
 
 class KnownBy(StrEnum):
+    """How a key is known: the database declares it, sqlmine found it, or the user stated it."""
+
     DECLARED = "declared"
     FOUND = "found"
     STATED = "stated"
@@ -42,7 +44,7 @@ class KeyPair:
 
     @classmethod
     def of(cls, column: Column, parent_column: Column, known: KnownBy) -> Self | None:
-        """None if the two cannot be compared."""
+        """Pair two columns and choose how they are compared. None if they cannot be."""
         types = {column.type, parent_column.type}
         alike = len(types) == 1 and column.declared_type == parent_column.declared_type
         if alike and (known is KnownBy.DECLARED or column.type is ValueType.OPAQUE):
@@ -56,22 +58,25 @@ class KeyPair:
         if not column.type.compares_with(parent_column.type):
             return None
         # Engines would round to a float unasked, and the check of uniqueness must see that.
-        rounded = len(types) > 1 and any(one.is_float for one in types)
+        rounded = len(types) > 1 and any(value_type.is_float for value_type in types)
         return cls(column.name, parent_column.name, ValueType.DOUBLE if rounded else None)
 
     def operand(self, dialect: Dialect, sql: str) -> str:
+        """The SQL of either side of the pair, in the form in which the two are compared."""
         if self.compared_as is ValueType.DOUBLE:
             return dialect.cast(sql, self.compared_as)
         return dialect.comparable(sql, self.compared_as) if self.compared_as else sql
 
     def needs_lookup(self, dialect: Dialect) -> bool:
-        """See `Dialect.lookup_sql`."""
+        """Whether the engine needs a further key to match this pair quickly: see `Dialect.lookup_sql`."""
         return bool(dialect.lookup_sql and self.compared_as and self.compared_as.is_text)
 
     def lookup(self, dialect: Dialect, sql: str) -> str:
+        """The SQL of that further key which the engine can index, for either side of the pair."""
         return dialect.lookup_sql.format(self.operand(dialect, sql))
 
     def equality(self, dialect: Dialect, sql: str, parent_alias: str) -> str:
+        """The condition that the child's `sql` equals the column of the parent with this alias."""
         # The parent comes first, because SQLite compares by the collation of the left side.
         parent_sql = f"{parent_alias}.{dialect.quote(self.parent_column)}"
         return f"{self.operand(dialect, parent_sql)} = {self.operand(dialect, sql)}"
@@ -80,10 +85,12 @@ class KeyPair:
 def parent_on(dialect: Dialect, parent: str, alias: str, keys: Sequence[tuple[KeyPair, str]]) -> str:
     """What follows JOIN: the relation `parent`, and its condition. Each pair comes with the child's SQL."""
     on = [pair.equality(dialect, sql, alias) for pair, sql in keys]
-    for pair, sql in [(pair, sql) for pair, sql in keys if pair.needs_lookup(dialect)][:1]:
-        own = pair.lookup(dialect, f"parent.{dialect.quote(pair.parent_column)}")
+    lookups = [(pair, sql) for pair, sql in keys if pair.needs_lookup(dialect)]
+    if lookups:
+        pair, sql = lookups[0]
+        parent_lookup = pair.lookup(dialect, f"parent.{dialect.quote(pair.parent_column)}")
         # The limit makes the engine keep these rows in a table, which it then indexes.
-        parent = f"(SELECT parent.*, {own} AS {LOOKUP} FROM {parent} AS parent LIMIT {2**63 - 1})"
+        parent = f"(SELECT parent.*, {parent_lookup} AS {LOOKUP} FROM {parent} AS parent LIMIT {2**63 - 1})"
         on.insert(0, f"{alias}.{LOOKUP} = {pair.lookup(dialect, sql)}")
     return f"{parent} AS {alias} ON {' AND '.join(on)}"
 
@@ -98,6 +105,7 @@ class Overlap:
 
     @property
     def share(self) -> float:
+        """The share of the child's rows with a key that find a parent."""
         return self.matched_rows / self.rows if self.rows else 0.0
 
 
@@ -116,12 +124,17 @@ class Link:
     def checked(
         cls, child: Source, columns: Sequence[str], parent: Source, key: Sequence[str], known: KnownBy
     ) -> Self:
+        """Link the child's `columns` to the parent's `key`.
+
+        Raise `UnusableKeyError` if they cannot be compared, or if the join would multiply rows.
+        """
         pairs = []
-        for own, other in zip(map(child.column, columns), map(parent.column, key), strict=True):
-            if (pair := KeyPair.of(own, other, known)) is None:
+        for column, parent_column in zip(map(child.column, columns), map(parent.column, key), strict=True):
+            pair = KeyPair.of(column, parent_column, known)
+            if pair is None:
                 raise UnusableKeyError(
-                    f"{own.name} is {own.declared_type} in {child.name}, which cannot be compared with "
-                    f"the {other.declared_type} of {parent.name}.{other.name}."
+                    f"{column.name} is {column.declared_type} in {child.name}, which cannot be compared with "
+                    f"the {parent_column.declared_type} of {parent.name}.{parent_column.name}."
                 )
             pairs.append(pair)
         link = cls(child, parent, tuple(pairs), known)
@@ -134,22 +147,27 @@ class Link:
 
     @property
     def columns(self) -> tuple[str, ...]:
+        """The child's columns of the key."""
         return tuple(pair.column for pair in self.pairs)
 
     @property
     def parent_columns(self) -> tuple[str, ...]:
+        """The parent's columns of the key."""
         return tuple(pair.parent_column for pair in self.pairs)
 
     @property
     def parent_table(self) -> TableEntry:
+        """The parent's table. A link whose parent is a query has none to ask for."""
         assert self.parent.table is not None
         return self.parent.table
 
     @property
     def is_self_reference(self) -> bool:
+        """Whether the key leads from a table to itself, as from an employee to a manager."""
         return self.parent.table == self.child.table
 
     def overlap(self) -> Overlap:
+        """Count the child's rows that have a key, their different keys, and those that find a parent."""
         quote = self._dialect.quote
         keys = ", ".join(f"child.{quote(name)}" for name in self.columns)
         rows, distinct, matched = self.child.engine.row(
@@ -163,14 +181,14 @@ class Link:
     def held_columns(self) -> list[str]:
         """The parent's columns that the child has too, with the same name and in every row the same value."""
         dialect = self._dialect
-        own = {column.name: column for column in self.child.columns}
-        shared = [
-            pair
-            for other in self.parent.columns
-            if other.name in own and other.name not in self.parent_columns
-            if other.type is not ValueType.OPAQUE
-            and (pair := KeyPair.of(own[other.name], other, KnownBy.FOUND))
-        ]
+        child_columns = {column.name: column for column in self.child.columns}
+        pairs = (
+            KeyPair.of(child_columns[column.name], column, KnownBy.FOUND)
+            for column in self.parent.columns
+            if column.name in child_columns and column.name not in self.parent_columns
+            if column.type is not ValueType.OPAQUE
+        )
+        shared = [pair for pair in pairs if pair]
         if not shared:
             return []
         counts = []
@@ -211,7 +229,7 @@ class Link:
 
 
 def refuse_predictions(child: Source, parent: Source) -> None:
-    """For a key that the user did not state."""
+    """Raise if the parent holds a model's predictions. It is for keys that the user did not state."""
     if parent.table != child.table and parent.holds_predictions:
         raise PredictionsError(
             "it holds a model's predictions. To learn from them, state the key with --key."
@@ -239,6 +257,7 @@ class Join:
 
     @property
     def parent_name(self) -> str:
+        """The parent's table as a user would write it."""
         return ".".join(self.parent)
 
     @property
@@ -247,6 +266,7 @@ class Join:
 
     @property
     def parent_columns(self) -> tuple[str, ...]:
+        """The parent's columns of the key."""
         return tuple(pair.parent_column for pair in self.pairs)
 
     @property
@@ -258,7 +278,8 @@ class Join:
 
     def fitted(self, source: Source) -> tuple[Self, list[Column]]:
         tables = Tables(source.engine)
-        if (table := tables.named(self.parent_name)) is None:
+        table = tables.named(self.parent_name)
+        if table is None:
             raise SqlmineError(
                 f"{source.engine.name} has no table {self.parent_name}, which the model joins. "
                 f"Add it, or give {source.name} the columns {', '.join(self.adds)}."

@@ -14,18 +14,24 @@ from sqlmine.source.tables import Source, Tables
 
 @dataclass(frozen=True)
 class Relatives:
+    """A source joined to its parents, the keys from its children, and the keys that the user stated."""
+
     joined: Joined
     children: Sequence[Link]
-    """Without those that are joined one to one."""
+    """The keys from child tables, without those that are joined one to one."""
     tables: Tables
     stated: Sequence[Link]
 
     @classmethod
     def of(cls, source: Source, keys: Sequence[str], label_tables: Collection[str] = ()) -> Self:
-        """`keys` are the texts of --key. `label_tables` are those whose later rows a backtest counts."""
+        """Follow the keys from the source and to it.
+
+        `keys` are the texts of --key. `label_tables` are those whose later rows a backtest counts.
+        """
         tables = Tables(source.engine)
         stated_keys = [read_key(text, source, tables) for text in keys]
-        stated, base = [key.link for key in stated_keys], base_table(source, tables)
+        stated = [key.link for key in stated_keys]
+        base = base_table(source, tables)
         links = (
             child_links(base, tables, stated, label_tables) if base else list(links_by_name(source, tables))
         )
@@ -40,9 +46,9 @@ class Relatives:
         joined = join_parents(source, tables, [*stated, *filter(None, reversed_links)])
         _require_connected(stated_keys, {*joined.reached}, {link.child.sql for link in links}, source)
         doubts = [
-            f"{one.parent.name} is joined one to one. Check that its columns precede the outcome."
-            for one in reversed_links
-            if one and not label_tables
+            f"{link.parent.name} is joined one to one. Check that its columns precede the outcome."
+            for link in reversed_links
+            if link and not label_tables
         ]
         joined = replace(joined, notes=[*joined.notes, *doubts])
         return cls(joined, children, tables, stated)
@@ -51,6 +57,7 @@ class Relatives:
 def _require_connected(
     keys: Sequence[StatedKey], parents: set[str], children: set[str], source: Source
 ) -> None:
+    """Refuse a stated key that no chain of keys ties to the source. The sets hold tables by their SQL."""
     for _ in keys:
         children |= {key.link.child.sql for key in keys if key.link.parent.sql in children}
         parents |= {key.link.parent.sql for key in keys if key.link.child.sql in parents | children}

@@ -77,7 +77,7 @@ def heard(call, *arguments, **options):
     """What a call gives, and its notices."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        return call(*arguments, **options), " ".join(str(one.message) for one in caught)
+        return call(*arguments, **options), " ".join(str(warning.message) for warning in caught)
 
 
 class Statements(Observer):
@@ -136,12 +136,13 @@ def assert_consistent(db, result):
 
 def training(db, target, **options):
     """What the pipeline hands to a tree learner for the table `t`. Call inside the engine's workspace."""
-    checked, handed = TreeOptions(**options), []
+    checked = TreeOptions(**options)
+    handed = []
 
     def fit(given):
         handed.append(given)
         return Fit(partial(ProfileModel, algorithm="none"), given.roles)
 
-    method = replace(predictor_method(checked, None), fit=fit, needs_in_place=True)
+    method = replace(predictor_method(checked, None), fit=fit).overriding({"in_place": True})
     mine(open_source(db.engine, "t"), target, method, WorkingSet(db.engine))
     return handed[0]

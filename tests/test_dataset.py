@@ -167,7 +167,7 @@ def test_an_sqlite_table_searched_in_an_embedded_duckdb_gives_the_same_result(sq
     sqlite.load("t", table)
     with sqlite.connect(observer=observer) as db, WorkingSet(db.engine) as working_set:
         in_place = mine(
-            open_source(db.engine, "t"), "y", replace(method, needs_in_place=True), WorkingSet(db.engine)
+            open_source(db.engine, "t"), "y", method.overriding({"in_place": True}), WorkingSet(db.engine)
         )
         assert any(" AS keyed" in sql for sql in observer.seen)
         run = db.engine._stream

@@ -28,7 +28,9 @@ PATIENCE_SECONDS = 60
 
 # Children are forked from a clean process that has done the slow imports.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["pytest", "sqlmine.api", "sqlmine.cli", "duckdb", "psycopg", "pymysql"])
+PROCESSES.set_forkserver_preload(
+    ["pytest", "sqlmine.api.database", "sqlmine.cli", "duckdb", "psycopg", "pymysql"]
+)
 
 
 def on_engines(*names):

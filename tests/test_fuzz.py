@@ -17,7 +17,14 @@ from hypothesis import strategies as st
 import sqlmine
 from sqlmine import SqlmineError
 from sqlmine.addresses import local_path, refused, scheme_of, shown_address
-from sqlmine.api.options import FdsOptions, RulesOptions, SelectOptions
+from sqlmine.api.options import (
+    DiffOptions,
+    FdsOptions,
+    RulesOptions,
+    ScorecardOptions,
+    SelectOptions,
+    TermsOptions,
+)
 from sqlmine.engines.mysql_address import url_arguments
 from sqlmine.hedges import HedgeAlgebra, Vocabulary, load_vocabulary
 from sqlmine.hedges.language import read_language
@@ -196,7 +203,10 @@ def test_tables(db, text):
 ODD_VALUES = [True, -1, 1.5, math.nan, 10**30, b"x", "no", [1], [["x"]], {"x": "y"}, Path("x"), object()]
 
 
-@pytest.mark.parametrize("kind", [ConnectOptions, RulesOptions, SelectOptions, FdsOptions])
+@pytest.mark.parametrize(
+    "kind",
+    [ConnectOptions, RulesOptions, SelectOptions, FdsOptions, DiffOptions, ScorecardOptions, TermsOptions],
+)
 def test_options_of_any_type(kind):
     method = {"method": "g3"} if kind is SelectOptions else {}
     for field in fields(kind):

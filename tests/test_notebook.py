@@ -1,16 +1,14 @@
 """Results in Python: reprs, DataFrames, keywords, and a real notebook."""
 
 import inspect
-from dataclasses import fields
-from typing import get_type_hints
+from operator import attrgetter
+from typing import get_args, get_type_hints
 
 import nbclient
 import nbformat
 import pytest
 
 import sqlmine
-from sqlmine.api import keywords, options
-from sqlmine.options import ConnectOptions
 from tests.feeds import customers
 
 CELLS = {
@@ -63,12 +61,22 @@ def test_the_figures_come_as_frames(tree):
     assert tree.evaluate(customers(1, 400)).rules["support_now"].sum() == 400
 
 
-@pytest.mark.parametrize(
-    "verb", ["Connect", "Profile", "Learn", "Tree", "Rules", "Select", "Fds", "Diff", "Scorecard", "Score"]
-)
-def test_the_typed_keywords_are_the_options(verb):
-    own = ConnectOptions if verb == "Connect" else getattr(options, f"{verb}Options")
-    assert get_type_hints(getattr(keywords, f"{verb}Keywords")) == {one.name: one.type for one in fields(own)}
+def takes_keywords(member):
+    return inspect.isfunction(member) and member.__code__.co_flags & inspect.CO_VARKEYWORDS
+
+
+MEMBERS = [sqlmine.connect, *vars(sqlmine.Database).values(), *vars(sqlmine.Result).values()]
+
+
+@pytest.mark.parametrize("function", list(filter(takes_keywords, MEMBERS)), ids=attrgetter("__qualname__"))
+def test_the_typed_keywords_are_the_options(function):
+    [keywords] = get_args(function.__annotations__["options"])
+    declared = {
+        name: parameter.annotation
+        for name, parameter in inspect.signature(function).parameters.items()
+        if name != "self" and name not in function.__annotations__
+    }
+    assert get_type_hints(keywords) == declared
 
 
 def test_a_signature_and_an_error_have_the_python_names(tree):

@@ -1,12 +1,12 @@
 """`tree` and `rules` for a target that is an amount."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from sqlmine.api.options import RulesOptions, TreeOptions
+from sqlmine.api.options import PredictorOptions, RulesOptions, TreeOptions
 from sqlmine.api.pipeline import Fit, Training
 from sqlmine.dataset.amounts import AmountTarget, with_amounts
 from sqlmine.dataset.dataset import Encodings
@@ -17,30 +17,36 @@ from sqlmine.learn.tree.grower import grow_trees
 from sqlmine.learn.tree.regressor import amount_trial, as_ordered_rules, decode_amount_tree
 from sqlmine.options import flag
 from sqlmine.profile.roles import ColumnRoles
+from sqlmine.results.models import Model
 from sqlmine.results.predictors import RuleSet, Tree
 from sqlmine.results.rules import leaf_rules
 from sqlmine.validation.amounts import calibrated_widening, validate_amounts
 from sqlmine.validation.trials import Job, of_tested
 
 MOST_RULES = 16
-"""Unless --max-leaves says otherwise."""
+"""The most rules of a rule set, unless --max-leaves says otherwise."""
 FOR_CLASSES = ("algorithm", "class_weight", "many_values", "positive")
+"""The options that an amount has no use for."""
 DOMINANT_SHARE = 0.5
+"""Extreme rows get a warning if they make up more than this share of the variance."""
 
 
-def encodings_for_amounts(options: TreeOptions, roles: ColumnRoles, encodings: Encodings) -> Encodings:
+def encodings_for_amounts(options: PredictorOptions, roles: ColumnRoles, encodings: Encodings) -> Encodings:
+    """Add the target's amounts to the encodings, after refusing any option that is for classes."""
     assert roles.profile.target is not None
-    if name := next((one for one in FOR_CLASSES if one in options.changed()), None):
+    if refused := [name for name in FOR_CLASSES if name in options.changed()]:
         target = roles.profile.target.name
         raise SqlmineError(
-            f"{flag(name)} is for classes, and {target} is an amount."
+            f"{flag(refused[0])} is for classes, and {target} is an amount."
             f" If its values are classes, add --nominal {target}."
         )
     return with_amounts(roles, encodings)
 
 
 def fit_amounts(training: Training, roles: ColumnRoles, jobs: list[Job], options: TreeOptions) -> Fit:
-    dataset, is_list = training.dataset, isinstance(options, RulesOptions)
+    """Grow a tree for an amount and test it. For `RulesOptions`, its leaves become an ordered rule set."""
+    dataset = training.dataset
+    is_list = isinstance(options, RulesOptions)
     amounts = AmountTarget.of(dataset)
     learner = training.tree_learner(
         replace(options, max_leaves=options.max_leaves or MOST_RULES) if is_list else options
@@ -59,10 +65,12 @@ def fit_amounts(training: Training, roles: ColumnRoles, jobs: list[Job], options
         as_ordered_rules(tree) if is_list else leaf_rules(tree), roots[0].tree.placements
     )
     fields["warnings"] = tuple(extreme_rows(amounts))
+    if is_list:
+        result: Callable[..., Model] = partial(RuleSet, algorithm="tree", **fields)
+    else:
+        result = partial(Tree, algorithm="auto", tree=tree, **fields)
     return Fit(
-        partial(RuleSet, algorithm="tree", **fields)
-        if is_list
-        else partial(Tree, algorithm="auto", tree=tree, **fields),
+        result,
         roles,
         counted_on_all_rows="The rules' rows and means, missing values and dependencies",
         validation=validate_amounts(training.plan, tested, widening),
@@ -70,11 +78,15 @@ def fit_amounts(training: Training, roles: ColumnRoles, jobs: list[Job], options
 
 
 def extreme_rows(amounts: AmountTarget) -> Iterator[str]:
-    usual, (least, means, greatest) = amounts.spread.usual, amounts.values.T
+    """Warn if a few extreme rows make up most of the target's variance."""
+    usual = amounts.spread.usual
+    least, means, greatest = amounts.values.T
     squares = amounts.weights * (means - np.average(means, weights=amounts.weights)) ** 2
     is_extreme = (amounts.rows > 0) & ((greatest < usual.low) | (least > usual.high))
-    if (share := squares[is_extreme].sum() / squares.sum()) > DOMINANT_SHARE:
-        rows, farthest = int(amounts.rows[is_extreme].sum()), max(means[is_extreme], key=abs)
+    share = squares[is_extreme].sum() / squares.sum()
+    if share > DOMINANT_SHARE:
+        rows = int(amounts.rows[is_extreme].sum())
+        farthest = max(means[is_extreme], key=abs)
         trusted = amounts.spread.trusted
         is_predicted = trusted.low <= farthest <= trusted.high
         swayed = "the means, the predictions and the scores" if is_predicted else "the means and the scores"

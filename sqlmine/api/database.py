@@ -1,36 +1,24 @@
-"""A connection, and the verbs. Each learner loads on first use, so that no other command waits for it."""
+"""A connection, with a method for each verb and for all that is done with stored results."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from sqlmine.api import keywords
-from sqlmine.api.describing import dependency_method, profile_method, terms_method
+from sqlmine.api import keywords, verbs
 from sqlmine.api.keywords import takes
-from sqlmine.api.options import (
-    DiffOptions,
-    FdsOptions,
-    LearnOptions,
-    ProfileOptions,
-    RulesOptions,
-    ScorecardOptions,
-    ScoreOptions,
-    SelectOptions,
-    TreeOptions,
-)
-from sqlmine.api.pipeline import Method, mine
+from sqlmine.api.options import Extending, ScoreOptions
+from sqlmine.api.pipeline import Request, mine
 from sqlmine.api.result import Evaluated, Result, Scorable, frame, scored_frame
+from sqlmine.api.verbs import Storing, Verb
 from sqlmine.dependencies.violations import Violations, violations
 from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
 from sqlmine.observer import Observer
-from sqlmine.options import EXTENDING, ConnectOptions, flag
-from sqlmine.results.models import MODELS, Model
+from sqlmine.options import ConnectOptions
+from sqlmine.results.models import MODELS
 from sqlmine.results.predictors import Predictor, as_predictor
-from sqlmine.results.selection import Selection
 from sqlmine.scoring.batch import open_for, read_batch
 from sqlmine.scoring.counting import evaluate
 from sqlmine.scoring.drift import column_drifts, require_no_gross_change, require_some_value
@@ -47,8 +35,6 @@ from sqlmine.store.store import Store
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-    from sqlmine.api.predicting import Learning
 
 
 @takes(ConnectOptions)
@@ -69,13 +55,16 @@ def connect(
 
 
 class Database:
-    """`table` is always a table, a view or one SELECT, and may be left out where there is one table.
+    """An open database, and the store of its results.
+
+    `table` is always a table, a view or one SELECT, and may be left out where there is one table.
 
     `options` are the command line's, with underscores for dashes; see `sqlmine.api.options`.
     """
 
     def __init__(self, engine: Engine, store: Engine, memory_limit: str | None = None) -> None:
-        self.engine, self._memory_limit = engine, memory_limit
+        self.engine = engine
+        self.memory_limit = memory_limit
         self.store = Store(store)
         self._closing = ExitStack()
         for opened in {engine, store}:
@@ -91,13 +80,14 @@ class Database:
         self.close()
 
     def close(self) -> None:
+        """Close what `connect` opened. A connection that was passed to it stays open."""
         self._closing.close()
 
     def tables(self) -> "DataFrame":
         """The user's tables and views. Only tables that can be read have their size counted."""
         return frame(Tables(self.engine).sizes(), ["table", "kind", "rows", "columns"]).convert_dtypes()
 
-    @takes(ProfileOptions)
+    @takes(verbs.profile.options)
     def profile(
         self,
         table: str | None = None,
@@ -107,11 +97,10 @@ class Database:
         replace: bool = False,
         **options: Unpack[keywords.ProfileKeywords],
     ) -> Result:
-        """Each column's role, and why it is kept or dropped. Stored only if given a `name`."""
-        method = profile_method(ProfileOptions.of(options), has_target=target is not None)
-        return self._mine(table, target, method, name, replace)
+        """Give each column its role, and say why it is kept or dropped. Stored only if given a `name`."""
+        return run(verbs.profile, self, table, target, options, name=name, replace=replace)
 
-    @takes(TreeOptions)
+    @takes(verbs.tree.options)
     def tree(
         self,
         table: str | None = None,
@@ -122,10 +111,9 @@ class Database:
         **options: Unpack[keywords.TreeKeywords],
     ) -> Result:
         """Learn a decision tree for `target`, a column or an SQL expression; test it and store it."""
-        method = self._learner(table, target, TreeOptions.of(options))
-        return self._mine(table, target, method, name, replace)
+        return run(verbs.tree, self, table, target, options, name=name, replace=replace)
 
-    @takes(RulesOptions)
+    @takes(verbs.rules.options)
     def rules(
         self,
         table: str | None = None,
@@ -136,10 +124,9 @@ class Database:
         **options: Unpack[keywords.RulesKeywords],
     ) -> Result:
         """Learn an ordered rule set for `target`; test it and store it."""
-        method = self._learner(table, target, RulesOptions.of(options))
-        return self._mine(table, target, method, name, replace)
+        return run(verbs.rules, self, table, target, options, name=name, replace=replace)
 
-    @takes(ScorecardOptions)
+    @takes(verbs.scorecard.options)
     def scorecard(
         self,
         table: str | None = None,
@@ -150,14 +137,9 @@ class Database:
         **options: Unpack[keywords.ScorecardKeywords],
     ) -> Result:
         """Learn a few lines of points that add up to a prediction of `target`; test them and store them."""
-        from sqlmine.api.scorecards import learn_scorecard
+        return run(verbs.scorecard, self, table, target, options, name=name, replace=replace)
 
-        find = partial(
-            learn_scorecard, target, *self._with_selection(table, target, ScorecardOptions.of(options))
-        )
-        return self._run_and_store(table, find, name, replace=replace, always_stores=True)
-
-    @takes(SelectOptions)
+    @takes(verbs.select.options)
     def select(
         self,
         table: str | None = None,
@@ -168,27 +150,18 @@ class Database:
         **options: Unpack[keywords.SelectKeywords],
     ) -> Result:
         """Choose the columns that matter for `target` by some `method`, and store the choice."""
-        from sqlmine.api.selecting import selection_method
-        from sqlmine.api.tracking import tracked_method
-
-        checked = SelectOptions.of(options)
-        method = (
-            tracked_method(checked, self.engine, self.store.engine)
-            if checked.track
-            else selection_method(checked)
-        )
-        return self._mine(table, target, method, name, replace)
+        return run(verbs.select, self, table, target, options, name=name, replace=replace)
 
     def refresh(self, model: str | Result) -> Result:
         """Bring a tracked selection up to date with its table. The result's `changes` say what changed."""
         from sqlmine.api.tracking import refresh
 
         stored = self.store.load(model if isinstance(model, str) else model.name or "")
-        with WorkingSet(self.engine, self._memory_limit) as working_set:
+        with WorkingSet(self.engine, self.memory_limit) as working_set:
             current, changes = refresh(stored, working_set, self.store.engine)
         return Result(self.store.save(current, stored.name, overwrite=True), self, changes)
 
-    @takes(FdsOptions)
+    @takes(verbs.fds.options)
     def fds(
         self,
         table: str | None = None,
@@ -198,10 +171,10 @@ class Database:
         replace: bool = False,
         **options: Unpack[keywords.FdsKeywords],
     ) -> Result:
-        """The minimal exact and approximate dependencies. Stored only if given a `name`."""
-        return self._mine(table, target, dependency_method(FdsOptions.of(options)), name, replace)
+        """Find the minimal exact and approximate dependencies. Stored only if given a `name`."""
+        return run(verbs.fds, self, table, target, options, name=name, replace=replace)
 
-    @takes(DiffOptions)
+    @takes(verbs.diff.options)
     def diff(
         self,
         table: str | None = None,
@@ -214,38 +187,31 @@ class Database:
         **options: Unpack[keywords.DiffKeywords],
     ) -> Result:
         """Explain the change in a metric such as `sum(profit)` between the rows that meet two conditions."""
-        from sqlmine.api.diffing import explain_change
-
-        periods, checked = {"before": before, "after": after}, DiffOptions.of(options)
-        if not all(isinstance(text, str) for text in (metric, before, after)):
+        question = {"metric": metric, "before": before, "after": after}
+        if not all(isinstance(text, str) for text in question.values()):
             raise SqlmineError("The metric and the conditions of the periods must be text.")
-        find = partial(explain_change, metric, periods, checked)
-        return self._run_and_store(table, find, name, replace=replace, always_stores=True)
+        return run(verbs.diff, self, table, None, {**options, **question}, name=name, replace=replace)
 
-    @takes(FdsOptions)
+    @takes(Extending)
     def violations(
-        self, table: str | None, dependency: str, **options: Unpack[keywords.FdsKeywords]
+        self, table: str | None, dependency: str, **options: Unpack[keywords.ExtendingKeywords]
     ) -> Violations:
         """The rows that break a dependency such as `'city,street->zip'`, and the query that finds them."""
-        checked = FdsOptions.of(options)
-        for name in checked.changed().keys() - EXTENDING:
-            raise SqlmineError(f"{flag(name)} does not apply to violations. Leave it out.")
-        settings = checked.pick(SourceSettings)
-        own = open_source(self.engine, table)
-        extended = replace(extend_source(own, None, settings).source, table=own.table)
-        return violations(extended, dependency, own.names)
+        settings = Extending.of(options).pick(SourceSettings)
+        original = open_source(self.engine, table)
+        extended = replace(extend_source(original, None, settings).source, table=original.table)
+        return violations(extended, dependency, original.names)
 
-    @takes(LearnOptions)
+    @takes(verbs.terms.options)
     def terms(
         self,
         table: str | None,
         column: str,
         target: str | None = None,
-        **options: Unpack[keywords.LearnKeywords],
+        **options: Unpack[keywords.TermsKeywords],
     ) -> Result:
-        """Where the words and ranges of a column lie among its numbers; with `target`, as fitted to it."""
-        checked = LearnOptions.of({**options, "include": [column], "numeric": [column]})
-        return self._mine(table, target, terms_method(checked), None, False)
+        """Place the words and ranges of a column among its numbers; with `target`, as fitted to it."""
+        return run(verbs.terms, self, table, target, {**options, "column": column})
 
     @takes(ScoreOptions)
     def predict(
@@ -262,7 +228,8 @@ class Database:
     ) -> "DataFrame | None":
         """The table with the model's answers; or None, where they go `into` a table or a `view`."""
         output = Output.of(into, view, started, replace=replace, append=append)
-        writer, loaded = Writer(self.store.engine, output) if output else None, self._predictor(model)
+        writer = Writer(self.store.engine, output) if output else None
+        loaded = self._predictor(model)
         with ExitStack() as opened:
             source = self._to_score(loaded, table, opened)
             scored = self._scored(loaded, source, ScoreOptions.of(options), output)
@@ -298,6 +265,7 @@ class Database:
         full: bool = False,
         as_of: str | None = None,
     ) -> str:
+        """Give a stored result as text, as SQL, as a web page or as a graph."""
         return self.model(model).show(format, dialect, full=full, as_of=as_of)
 
     def models(self) -> "DataFrame":
@@ -305,26 +273,13 @@ class Database:
         return frame(self.store.listing(), ["model", *TABLES[MODELS.name]]).convert_dtypes()
 
     def drop(self, model: str | Result) -> None:
+        """Remove a stored result."""
         self.store.drop(model if isinstance(model, str) else model.name or "")
-
-    def _learner(self, table: str | None, target: str, options: TreeOptions) -> Method:
-        from sqlmine.api.predicting import predictor_method
-
-        return predictor_method(*self._with_selection(table, target, options))
-
-    def _with_selection(
-        self, table: str | None, target: str, options: "Learning"
-    ) -> "tuple[Learning, Selection | None]":
-        from sqlmine.api.predicting import as_selection_for, inheriting
-
-        if not options.using:
-            return options, None
-        using = as_selection_for(self.store.load(options.using), target)
-        return inheriting(options, using, open_source(self.engine, table)), using
 
     def _scored(
         self, model: Predictor, source: Source, options: ScoreOptions, output: Output | None = None
     ) -> Scored:
+        """Make the query that scores the rows, after comparing them with the training rows."""
         model = model.with_positive(options.positive).for_scoring(options.as_of)
         in_scope = rows_in_scope(model, source)
         compared = read_batch(model, in_scope)
@@ -340,7 +295,7 @@ class Database:
             require_no_gross_change(drifts, source.name)
             if replaces:
                 require_some_value(batch)
-        for description in filter(None, (one.description for one in drifts)):
+        for description in filter(None, (drift.description for drift in drifts)):
             self.engine.observer.notice(description)
         return scored
 
@@ -354,31 +309,29 @@ class Database:
     def _predictor(self, model: str | Result) -> Predictor:
         return as_predictor(self.store.load(model) if isinstance(model, str) else model.model)
 
-    def _mine(
-        self, table: str | None, target: str | None, method: Method, name: str | None, replace: bool
-    ) -> Result:
-        if target is None and method.folds:
-            raise SqlmineError("Name the target: a column, or an SQL expression.")
 
-        def find(source: Source, working_set: WorkingSet) -> Model:
-            return mine(source, target, method, working_set)
-
-        return self._run_and_store(table, find, name, replace=replace, always_stores=method.always_stores)
-
-    def _run_and_store(
-        self,
-        table: str | None,
-        find: Callable[[Source, WorkingSet], Model],
-        name: str | None,
-        *,
-        replace: bool,
-        always_stores: bool,
-    ) -> Result:
-        """What is found in one snapshot of a table. It is stored if it is named, or if it always is."""
-        if not isinstance(table, str | None):
-            raise SqlmineError("Name a table or give a SELECT. To mine a DataFrame, pass it to connect().")
-        if keep := always_stores or replace or name is not None:
-            self.store.check_name(name, replace=replace)
-        with WorkingSet(self.engine, self._memory_limit) as working_set:
-            model = find(open_source(self.engine, table), working_set)
-        return Result(self.store.save(model, name, overwrite=replace) if keep else model, self)
+def run(
+    verb: Verb[Any],
+    database: Database,
+    table: str | None,
+    target: str | None,
+    options: Mapping[str, Any],
+    *,
+    name: str | None = None,
+    replace: bool = False,
+) -> Result:
+    """Check a verb's options, mine one snapshot of a table, and store the result if it is to be kept."""
+    checked = verb.options.of(options)
+    if target is None and verb.target and verb.target.required:
+        raise SqlmineError("Name the target: a column, or an SQL expression.")
+    if not isinstance(table, str | None):
+        raise SqlmineError("Name a table or give a SELECT. To mine a DataFrame, pass it to connect().")
+    method = verb.method(checked, Request(table, target, database.engine, database.store))
+    is_kept = verb.storing is Storing.ALWAYS or replace or name is not None
+    if is_kept:
+        database.store.check_name(name, replace=replace)
+    with WorkingSet(database.engine, database.memory_limit) as working_set:
+        model = mine(open_source(database.engine, table), target, method, working_set)
+    if is_kept:
+        model = database.store.save(model, name, overwrite=replace)
+    return Result(model, database)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from sqlmine.api.options import FdsOptions, LearnOptions, ProfileOptions
-from sqlmine.api.pipeline import Fit, Method, Training
+from sqlmine.api.options import FdsOptions, ProfileOptions, TermsOptions
+from sqlmine.api.pipeline import Fit, Method, Overrides, TargetUse, Training, audit_leaks
 from sqlmine.dataset.building import choose_encodings
 from sqlmine.dataset.dataset import Encodings
 from sqlmine.dataset.encodings import raw_encoding
@@ -20,23 +20,33 @@ from sqlmine.results.models import DependencyModel, ProfileModel, TermsModel
 
 
 def profile_method(options: ProfileOptions, *, has_target: bool) -> Method:
+    """Make the method of `profile`, whose result is just the roles. With a target it audits for leaks."""
+
     def fit(training: Training) -> Fit:
         return Fit(partial(ProfileModel, algorithm=options.selection), training.roles)
 
     # Only the audit needs coded rows.
     encode = choose_encodings if has_target else lambda _: Encodings(())
-    return Method(options, encode, fit, audits=has_target, takes_amounts=True, counts_all_values=True)
+    return Method(
+        options,
+        encode,
+        fit,
+        TargetUse.CLASSES_OR_AMOUNT,
+        overrides={"counts_all_values": True},
+        review=audit_leaks if has_target else None,
+    )
 
 
-def terms_method(options: LearnOptions) -> Method:
-    """The scale of the one included column, as a tree on all the rows would place it."""
-    if (quantification := ALGORITHMS[options.algorithm].words) is None:
+def terms_method(options: TermsOptions) -> Method:
+    """Make the method of `terms`, which places a column's words as a tree on all the rows would."""
+    quantification = ALGORITHMS[options.algorithm].words
+    if quantification is None:
         raise SqlmineError(f"{options.algorithm} does not place words. Choose auto, fmixc45 or hac45.")
 
     def encode(roles: ColumnRoles) -> Encodings:
         if not any(column.name in roles.profile.mixed for column in roles.kept):
             raise SqlmineError(
-                f"{options.include[0]} is not a text column to learn from, so it has no words to place."
+                f"{options.column} is not a text column to learn from, so it has no words to place."
             )
         return choose_encodings(roles)
 
@@ -45,25 +55,34 @@ def terms_method(options: LearnOptions) -> Method:
         scales = scales_of(placements)
         return Fit(partial(TermsModel, algorithm=options.algorithm, scales=scales), training.roles)
 
-    return Method(options, encode, fit, takes_amounts=True)
+    column = [options.column]
+    return Method(
+        options, encode, fit, TargetUse.CLASSES_OR_AMOUNT, overrides={"include": column, "numeric": column}
+    )
 
 
 def dependency_method(options: FdsOptions) -> Method:
+    """Make the method of `fds`, which compares the raw values of the columns in all the rows."""
+
     def encode(roles: ColumnRoles) -> Encodings:
-        spread, target = roles.profile.snapshot.engine.dialect.code_spread, roles.profile.target
-        return Encodings([raw_encoding(column, spread) for column in (*roles.kept, target) if column])
+        spread = roles.profile.snapshot.engine.dialect.code_spread
+        columns = (*roles.kept, roles.profile.target)
+        return Encodings([raw_encoding(column, spread) for column in columns if column])
 
     def fit(training: Training) -> Fit:
-        roles, lefts, found = training.roles, range(len(training.roles.kept)), Found()
+        roles = training.roles
+        lefts = range(len(roles.kept))
         rights = [len(lefts)] if roles.profile.target else lefts
+        findings = Found()
         if rights:
             search = DependencySearch(training.dataset, lefts, rights, options.max_error)
-            found = search.run(options.max_lhs, options.budget)
-        for name, g3 in found.constants.items():
+            findings = search.run(options.max_lhs, options.budget)
+        for name, g3 in findings.constants.items():
             if name in roles.columns:
                 reason = f"the same value in {1 - g3:.2%} of the rows"
                 roles = roles.updating(name, role=Role.CONSTANT, used=False, reason=reason)
-        roles = replace(roles, dependencies=tuple(found.dependencies))
-        return Fit(partial(DependencyModel, algorithm="g3", keys=tuple(found.keys)), roles, found.notes)
+        roles = replace(roles, dependencies=tuple(findings.dependencies))
+        return Fit(partial(DependencyModel, algorithm="g3", keys=tuple(findings.keys)), roles, findings.notes)
 
-    return Method(options, encode, fit, needs_classes=False, needs_all_rows=True)
+    overrides = Overrides(no_derive=True, exact=True, selection="none")
+    return Method(options, encode, fit, TargetUse.ANY_VALUES, overrides=overrides)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from sqlmine.api.options import DiffOptions
-from sqlmine.api.pipeline import Fit, Method, Training, mine_extended
+from sqlmine.api.pipeline import Fit, Method, Overrides, TargetUse, Training
 from sqlmine.changes.all_rows import AllRowsJudge, Segments
 from sqlmine.changes.columns import FOLLOWER, MOVED, moved_column, without_inputs, without_proxies
 from sqlmine.changes.metrics import Metric
@@ -24,41 +24,49 @@ from sqlmine.results.conditions import conjunction, merged, unmatched_by
 from sqlmine.results.diffs import Change, ChangedSegment, Diff, Finding
 from sqlmine.results.models import Model
 from sqlmine.results.wording import Wording
-from sqlmine.source.extension import SourceSettings, extend_source
-from sqlmine.source.tables import Source
-from sqlmine.source.working_set import WorkingSet
+from sqlmine.source.extended import ExtendedSource
 
 LEVEL = 0.05
-"""Of the test that the metric changed at all."""
+"""The significance level of the test that the metric changed at all."""
 
 
-def explain_change(
-    text: str, periods: dict[str, str], options: DiffOptions, table: Source, working_set: WorkingSet
-) -> Model:
-    """`periods` has the conditions `before` and `after`."""
-    metric, extended = Metric.of(text).added_to(extend_source(table, None, options.pick(SourceSettings)))
-    extended = replace(extended, target=period_target(extended.source, **periods))
+def diff_method(options: DiffOptions) -> Method:
+    """Make the method of `diff`. Its target and the metric's columns are added once the source is known."""
+    stated = Metric.of(options.metric)
 
+    def retarget(extended: ExtendedSource) -> tuple[ExtendedSource, Method]:
+        metric, extended = stated.added_to(extended)
+        periods = period_target(extended.source, options.before, options.after)
+        return replace(extended, target=periods), _method_for(metric, options)
+
+    return replace(_method_for(stated, options), retarget=retarget)
+
+
+def _method_for(metric: Metric, options: DiffOptions) -> Method:
     def encode(roles: ColumnRoles) -> Encodings:
         return with_metric(roles, choose_encodings(without_inputs(roles)), metric)
 
-    method = Method(options, encode, partial(_fit, metric), drops_keys=True, metric=metric.parts_sql)
-    model = mine_extended(extended, method, working_set)
-    own = {one.argument for one in metric.aggregates}
-    return replace(
-        model,
-        target=text,
-        target_type=None,
-        settings={**periods, **model.settings},
-        columns=tuple(one for one in model.columns if one.name not in own),
-    )
+    def finish(model: Model) -> Model:
+        """Name the metric as the target, and hide the columns that were added for it."""
+        arguments = {aggregate.argument for aggregate in metric.aggregates}
+        columns = tuple(column for column in model.columns if column.name not in arguments)
+        return replace(model, target=options.metric, target_type=None, columns=columns)
+
+    overrides = Overrides(selection="none", drops_keys=True, metric=metric.parts_sql)
+    fit = partial(_fit, metric)
+    return Method(options, encode, fit, TargetUse.MADE_CLASSES, overrides=overrides, finish=finish)
 
 
 def _fit(metric: Metric, training: Training) -> Fit:
-    dataset, moments, effect = training.dataset, Moments(training.dataset), training.design_effect
-    roles, snapshot = without_proxies(without_inputs(training.roles), moments), dataset.snapshot
-    placements, date = target_free_placements(dataset), period_date(roles)
-    effects, is_ratio = effect.by_feature(effect.cluster_size), metric.denominator is not None
+    dataset = training.dataset
+    snapshot = dataset.snapshot
+    moments = Moments(dataset)
+    effect = training.design_effect
+    roles = without_proxies(without_inputs(training.roles), moments)
+    placements = target_free_placements(dataset)
+    date = period_date(roles)
+    effects = effect.by_feature(effect.cluster_size)
+    is_ratio = metric.denominator is not None
     SegmentTotals(snapshot, metric, [])  # refuses a zero denominator before the search divides by it
 
     def decoded(segments: Segments) -> list[Conjunction]:
@@ -66,35 +74,44 @@ def _fit(metric: Metric, training: Training) -> Fit:
         return [merged(decoder.condition(*test) for test in loosest_first(tests)) for tests in segments]
 
     judge = AllRowsJudge(moments, metric, decoded) if snapshot.population else None
+    # A column that only restates the periods is dropped, and the search starts again.
     while True:
-        features = [at for at, name in enumerate(dataset.names) if roles.columns[name].used]
+        features = [feature for feature, name in enumerate(dataset.names) if roles.columns[name].used]
         search = SegmentSearch(moments, features, placements, effects, judge, is_ratio=is_ratio)
-        found = search.segments()
-        paths = decoded([segment.tests for segment in found])
-        timed = (one for path in paths for one in path if date and is_stretch_of_time(snapshot, date, one))
-        totals, earlier = SegmentTotals(snapshot.all_rows, metric, paths), roles
-        if follower := next(timed, None):
+        candidates = search.segments()
+        paths = decoded([segment.tests for segment in candidates])
+        stretches_of_time = (
+            condition
+            for path in paths
+            for condition in path
+            if date and is_stretch_of_time(snapshot, date, condition)
+        )
+        totals = SegmentTotals(snapshot.all_rows, metric, paths)
+        earlier_roles = roles
+        if follower := next(stretches_of_time, None):
             roles = roles.dropping(follower.column, Role.COPY, FOLLOWER)
         elif moved := moved_column(paths, totals):
             roles = roles.dropping(moved, Role.COPY, MOVED)
-        if roles is earlier:
+        if roles is earlier_roles:
             break
 
-    if huge := totals.outlier_warning():
+    outlier_warning = totals.outlier_warning()
+    if outlier_warning:
         finding = Finding.HUGE_ROWS
-    elif any(one.is_real for one in found):
+    elif any(segment.is_real for segment in candidates):
         finding = Finding.SEGMENTS
     else:
         finding = Finding.EVEN if search.has_changed(LEVEL) else Finding.CHANCE
     lengths = unequal_lengths(snapshot, date) if date and not is_ratio else ()
-    (before, after), (before_rows, after_rows) = totals.whole, map(int, totals.rows.sum(axis=0))
+    before, after = totals.whole
+    before_rows, after_rows = map(int, totals.rows.sum(axis=0))
     result = partial(
         Diff,
         algorithm="segments",
         change=Change(before, after, before_rows, after_rows, finding),
-        segments=tuple(_segments(training, placements, found, paths, totals)),
+        segments=tuple(_segments(training, placements, candidates, paths, totals)),
         scales=scales_of(placements),
-        warnings=(*filter(None, [huge, totals.missing_warning()]), *lengths),
+        warnings=(*filter(None, [outlier_warning, totals.missing_warning()]), *lengths),
     )
     return Fit(result, roles, counted_on_all_rows="The metric, its segments and their evidence")
 
@@ -102,12 +119,13 @@ def _fit(metric: Metric, training: Training) -> Fit:
 def _segments(
     training: Training,
     placements: Placements,
-    found: Sequence[CandidateSegment],
+    candidates: Sequence[CandidateSegment],
     paths: Sequence[Conjunction],
     totals: SegmentTotals,
 ) -> Iterator[ChangedSegment]:
+    """Word each segment and give it its figures. The last is the remainder."""
     dialect = training.dataset.snapshot.source.engine.dialect
-    tested = {one.column for path in paths for one in path}
+    tested = {condition.column for path in paths for condition in path}
     summaries = summarise_columns(training.dataset, placements, tested)
     wording = Wording.of(
         training.roles.columns.values(),
@@ -120,10 +138,8 @@ def _segments(
         if place == len(paths):
             text, sql = ("all other rows", unmatched_by(sqls)) if paths else ("all rows", "1 = 1")
         elif totals.overlaps[place]:
-            text, sql = (
-                f"{wording.plain(paths[place])}, apart from the above",
-                f"{sqls[place]} AND {unmatched_by(sqls[:place])}",
-            )
+            text = f"{wording.plain(paths[place])}, apart from the above"
+            sql = f"{sqls[place]} AND {unmatched_by(sqls[:place])}"
         else:
             text, sql = wording.plain(paths[place]), sqls[place]
         before_rows, after_rows = map(int, totals.rows[place])
@@ -136,5 +152,5 @@ def _segments(
             before_rows,
             after_rows,
             *figures,
-            place < len(found) and found[place].is_real,
+            place < len(candidates) and candidates[place].is_real,
         )

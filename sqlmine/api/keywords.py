@@ -2,35 +2,37 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
-from sqlmine.hedges.vocabulary import VocabularyFile
+from sqlmine.api.options import KeptFile
 from sqlmine.options import Names, Options
 
-Verb = TypeVar("Verb", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def takes(options: type[Options]) -> Callable[[Verb], Verb]:
-    """Spell `**options` out in a verb's signature, for notebooks and `help`, which read no TypedDict."""
+def takes(options: type[Options]) -> Callable[[Function], Function]:
+    """Spell `**options` out in a function's signature, for notebooks and `help`, which read no TypedDict."""
 
-    def spelt_out(verb: Verb) -> Verb:
-        signature = inspect.signature(verb)
+    def spell_out(function: Function) -> Function:
+        signature = inspect.signature(function)
         *named, _ = signature.parameters.values()
         keywords = [
             inspect.Parameter(
-                one.name, inspect.Parameter.KEYWORD_ONLY, default=one.default, annotation=one.type
+                option.name, inspect.Parameter.KEYWORD_ONLY, default=option.default, annotation=option.type
             )
-            for one in fields(options)
+            for option in options.declared()
+            if option.name not in signature.parameters
         ]
-        vars(verb)["__signature__"] = signature.replace(parameters=[*named, *keywords])
-        return verb
+        vars(function)["__signature__"] = signature.replace(parameters=[*named, *keywords])
+        return function
 
-    return spelt_out
+    return spell_out
 
 
 class ConnectKeywords(TypedDict, total=False):
+    """The keywords of `connect`."""
+
     read_only: bool
     dates: str | None
     decimal: str | None
@@ -41,77 +43,123 @@ class ConnectKeywords(TypedDict, total=False):
     memory_limit: str | None
 
 
-class ProfileKeywords(TypedDict, total=False):
-    vocabulary: str | Path | VocabularyFile | None
-    join: bool
-    key: str | Sequence[str]
-    include: Names
-    exclude: Names
-    nominal: Names
-    numeric: Names
-    selection: str
-    derive: str | Sequence[str]
-    no_derive: bool
-    time: str | None
-    as_of: str | None
-    horizon: int | None
-    active_within: int | None
+class _Searching(TypedDict, total=False):
     exact: bool
     in_place: bool
 
 
-class LearnKeywords(ProfileKeywords, total=False):
+class ExtendingKeywords(TypedDict, total=False):
+    """The keywords that add columns to a table, which are all that `violations` takes."""
+
+    derive: str | Sequence[str]
+    join: bool
+    key: str | Sequence[str]
+
+
+class _Reading(_Searching, ExtendingKeywords, total=False):
+    include: Names
+    exclude: Names
+
+
+class _Typing(TypedDict, total=False):
+    nominal: Names
+    numeric: Names
+
+
+class _ReadingWords(TypedDict, total=False):
+    vocabulary: str | Path | KeptFile | None
+
+
+class ProfileKeywords(_Reading, _Typing, _ReadingWords, total=False):
+    """The keywords of `profile`."""
+
+    selection: str
+    time: str | None
+    as_of: str | None
+    horizon: int | None
+    active_within: int | None
+    no_derive: bool
+
+
+class _Growing(TypedDict, total=False):
     algorithm: str
     many_values: int | None
-    weight: str | None
-    weight_kind: str | None
-    class_weight: str | Mapping[Any, float] | None
     max_depth: int
     max_leaves: int | None
     min_leaf: int | None
+
+
+class _Learning(ProfileKeywords, total=False):
+    weight: str | None
+    weight_kind: str | None
+    class_weight: str | Mapping[Any, float] | None
     folds: int | None
     fold_column: str | None
     group_by: str | None
     seed: int
 
 
-class TreeKeywords(LearnKeywords, total=False):
+class _Predicting(_Learning, total=False):
     using: str | None
-    sum: str | None
     positive: str | float | bool | None
 
 
-class RulesKeywords(TreeKeywords, total=False):
-    method: str
+class _Reducing(TypedDict, total=False):
     minimal: bool
     budget: int | None
 
 
-class ScorecardKeywords(TreeKeywords, total=False):
+class TreeKeywords(_Predicting, _Growing, total=False):
+    """The keywords of `tree`."""
+
+    sum: str | None
+
+
+class RulesKeywords(TreeKeywords, _Reducing, total=False):
+    """The keywords of `rules`."""
+
+    method: str
+
+
+class ScorecardKeywords(_Predicting, total=False):
+    """The keywords of `scorecard`."""
+
     max_lines: int
 
 
-class SelectKeywords(LearnKeywords, total=False):
+class SelectKeywords(_Learning, _Growing, _Reducing, total=False):
+    """The keywords of `select`."""
+
     method: str | None
     wrapper: str | None
     published: bool
     tolerance: float | None
     track: bool
-    minimal: bool
-    budget: int | None
 
 
-class FdsKeywords(ProfileKeywords, total=False):
+class TermsKeywords(_ReadingWords, _Searching, total=False):
+    """The keywords of `terms`."""
+
+    algorithm: str
+
+
+class FdsKeywords(_Reading, total=False):
+    """The keywords of `fds`."""
+
     max_error: float
     max_lhs: int
     budget: int
 
 
-class DiffKeywords(ProfileKeywords, total=False):
+class DiffKeywords(_Reading, _Typing, _ReadingWords, total=False):
+    """The keywords of `diff`."""
+
     seed: int
 
 
 class ScoreKeywords(TypedDict, total=False):
+    """The keywords of `predict` and `scored`."""
+
     positive: str | float | bool | None
     as_of: str | None
     explain: bool

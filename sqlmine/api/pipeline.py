@@ -1,12 +1,14 @@
 """The flow that every verb follows, from a table to a result. A verb supplies only its `Method`."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum, auto
+from typing import Any, TypedDict
 
-from sqlmine.api.options import LearnOptions, ProfileOptions
+from sqlmine.api.options import LearnOptions, Settings, VerbOptions, Weighing
 from sqlmine.dataset.building import build_dataset
 from sqlmine.dataset.dataset import Dataset, Encodings
+from sqlmine.engines import Engine
 from sqlmine.errors import SqlmineError
 from sqlmine.learn.class_weights import ClassWeights, read_class_weights
 from sqlmine.learn.decoding import scales_of
@@ -31,11 +33,23 @@ from sqlmine.source.sampling import MetricParts
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import OWN_PREFIX, Source
 from sqlmine.source.working_set import SearchSettings, WorkingSet
+from sqlmine.store.store import Store
 from sqlmine.validation.plans import FoldPlan, FoldSettings, plan_folds
 from sqlmine.validation.trials import Trial
 from sqlmine.validation.verdicts import validate
 
 MOST_NAMED = 12
+"""The most columns that a note lists."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a verb is asked about, and where. With its options, this is all that it makes its method from."""
+
+    table: str | None
+    target: str | None
+    engine: Engine
+    store: Store
 
 
 @dataclass(frozen=True)
@@ -46,10 +60,12 @@ class Training:
     plan: FoldPlan
     dataset: Dataset
 
-    def class_weights(self, options: LearnOptions) -> ClassWeights:
+    def class_weights(self, options: Weighing) -> ClassWeights:
+        """Read --class-weight for the classes of the target."""
         return read_class_weights(options.class_weight, self.dataset.classes)
 
     def tree_learner(self, options: LearnOptions) -> TreeLearner:
+        """Set up the learner of trees for classes that the options ask for."""
         algorithm = ALGORITHMS[options.algorithm]
         criterion = algorithm.criterion(self.class_weights(options))
         limits = options.pick(TreeLimits, many_values=options.many_values or self.roles.many_values)
@@ -58,6 +74,7 @@ class Training:
 
     @property
     def design_effect(self) -> DesignEffect:
+        """How much less the rows tell than as many independent ones of equal weight."""
         # In a backtest the same rows are scored again, so what sets them apart is worth learning.
         recurs = self.roles.profile.extended.backtest and not self.plan.group_by
         clustering = None if recurs else self.roles.evidence.clustering
@@ -66,7 +83,10 @@ class Training:
     def predictor_fields(
         self, rules: Sequence[Rule], placements: Placements, tested: Collection[str] | None = None
     ) -> dict[str, Any]:
-        """`tested` are the columns that the model reads, if not those of the rules."""
+        """Make the fields that every predictor has.
+
+        `tested` are the columns that the model reads, if not those of the rules.
+        """
         if tested is None:
             tested = {condition.column for rule in rules for condition in rule.conditions}
         return {
@@ -100,132 +120,162 @@ class Fit:
     """The plan that the trials followed."""
     trials_by_row: Sequence[Trial] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """Stored beside the options."""
+    """What is stored beside the options."""
     counted_on_all_rows: str = "Missing values and dependencies"
     """What is exact even if a sample was searched."""
     validation: AmountValidation | None = None
-    """For an amount, in place of `trials`."""
+    """The scores of an amount, which take the place of `trials`."""
+
+
+class TargetUse(Enum):
+    """What a method can make of a target."""
+
+    CLASSES = auto()
+    """It needs classes, and refuses a target that the user calls an amount."""
+    CLASSES_OR_AMOUNT = auto()
+    MADE_CLASSES = auto()
+    """It makes its classes itself, as `diff` does of the periods, whatever columns they read."""
+    ANY_VALUES = auto()
+    """It only compares values, so the target may be any column."""
+
+
+class Overrides(TypedDict, total=False):
+    """Settings that a method fixes, whatever the options say. Each goes to the steps that have it."""
+
+    no_derive: bool
+    exact: bool
+    in_place: bool
+    metric: MetricParts
+    counts_all_values: bool
+    include: Sequence[str]
+    numeric: Sequence[str]
+    selection: str
+    drops_keys: bool
 
 
 @dataclass(frozen=True)
 class Method:
     """What a verb adds to the flow."""
 
-    options: ProfileOptions
+    options: VerbOptions
     encode: Callable[[ColumnRoles], Encodings]
+    """Chooses how the kept columns become small integers."""
     fit: Callable[[Training], Fit]
+    target_use: TargetUse = TargetUse.CLASSES
     folds: FoldSettings | None = None
     """None if the method needs neither folds nor the test for clustering."""
-    always_stores: bool = False
-    audits: bool = False
-    needs_classes: bool = True
-    """False for `fds`: the target may be any column, and no columns are derived automatically."""
-    takes_amounts: bool = False
-    counts_all_values: bool = False
-    drops_keys: bool = False
-    needs_all_rows: bool = False
-    """Whether a sample will not do, whatever the options say."""
-    needs_in_place: bool = False
-    """Whether it must run in the source's engine, whatever the options say."""
-    metric: MetricParts | None = None
-    """By which to draw a sample, if the target is not what is measured."""
+    overrides: Overrides = field(default_factory=Overrides)
+    retarget: "Callable[[ExtendedSource], tuple[ExtendedSource, Method]] | None" = None
+    """Before the snapshot: gives the source with a target of the verb's making, and the method for that."""
+    review: Callable[[ColumnRoles, Dataset], ColumnRoles] | None = None
+    """Before the fit: revises the roles in the light of the coded rows, as `audit_leaks` does."""
+    finish: Callable[[Model], Model] | None = None
+    """Last of all: revises the result."""
+
+    def overriding(self, overrides: Overrides) -> "Method":
+        """The same method with further settings fixed."""
+        return replace(self, overrides=self.overrides | overrides)
+
+    def settings(self, step: type[Settings], **others: Any) -> Settings:
+        """Make one step's settings from the options, then `others`, and above both the overrides."""
+        names = {setting.name for setting in fields(step)}
+        fixed = {name: value for name, value in self.overrides.items() if name in names}
+        return self.options.pick(step, **others | fixed)
 
 
 def mine(table: Source, target: str | None, method: Method, working_set: WorkingSet) -> Model:
-    """Call inside `working_set`, or for a search in place inside the workspace of the table's engine."""
-    return mine_extended(extended_for(table, target, method), method, working_set)
+    """Run every step from a table to a result.
 
-
-def extended_for(table: Source, target: str | None, method: Method) -> ExtendedSource:
-    settings = method.options.pick(
-        SourceSettings, no_derive=method.options.no_derive or not method.needs_classes
-    )
-    return extend_source(table, target, settings)
-
-
-def mine_extended(source: ExtendedSource, method: Method, working_set: WorkingSet) -> Model:
+    Call it inside `working_set`, or for a search in place inside the workspace of the table's engine.
+    """
+    source = extend_source(table, target, method.settings(SourceSettings))
+    if method.retarget:
+        source, method = method.retarget(source)
     snapshot = working_set.snapshot(source, _search_settings(method, source))
     profile = profile_source(source, snapshot, _profile_settings(method, source))
-    roles = assign_roles(profile, method.options.pick(RoleSettings, drops_keys=method.drops_keys))
+    roles = assign_roles(profile, method.settings(RoleSettings))
     plan = plan_folds(roles, method.folds) if method.folds else FoldPlan()
     encodings = method.encode(roles)
     dataset = build_dataset(profile.snapshot, encodings, plan.folds, roles.evidence.clustering)
-    audited = audit(roles, level_counts(dataset), dataset.classes) if method.audits else roles
-    fit = method.fit(Training(audited, plan, dataset))
+    reviewed = method.review(roles, dataset) if method.review else roles
+    fit = method.fit(Training(reviewed, plan, dataset))
     validation = fit.validation or validate(fit.plan, fit.trials, dataset, fit.trials_by_row)
-    model = _result(fit, plan, validation, method.options, working_set.notes(snapshot))
-    return _without_unneeded_columns(model, roles)
+    model = _assemble(fit, plan, validation, method.options, working_set.notes(snapshot))
+    model = _without_unneeded_columns(model, roles)
+    return method.finish(model) if method.finish else model
+
+
+def audit_leaks(roles: ColumnRoles, dataset: Dataset) -> ColumnRoles:
+    """Mark the columns that may give the target away."""
+    return audit(roles, level_counts(dataset), dataset.classes)
 
 
 def _is_amount(method: Method, extended: ExtendedSource) -> bool | None:
-    """Whether the target is one. None if its values decide."""
-    source, target, options = extended.source, extended.target, method.options
-    if not (target and target.type.is_number) or set(source.named(options.nominal)) & set(target.reads):
+    """Whether the target is an amount, or None if its values must decide."""
+    source, target = extended.source, extended.target
+    stated = method.settings(RoleSettings)
+    if not (target and target.type.is_number) or set(source.named(stated.nominal)) & set(target.reads):
         return False
-    if extended.backtest and target.is_column and method.takes_amounts:  # a count or total, however small
+    takes_amounts = method.target_use is TargetUse.CLASSES_OR_AMOUNT
+    if extended.backtest and target.is_column and takes_amounts:  # a count or total, however small
         return True
-    if not set(source.named(options.numeric)) & set(target.reads):
-        return None if method.takes_amounts else False
-    if method.always_stores and not method.takes_amounts:
+    if not set(source.named(stated.numeric)) & set(target.reads):
+        return None if takes_amounts else False
+    if method.target_use is TargetUse.CLASSES:
         raise SqlmineError(f"--numeric makes {target.name} an amount, and this method needs classes.")
-    return method.takes_amounts
+    return takes_amounts
 
 
 def _profile_settings(method: Method, source: ExtendedSource) -> ProfileSettings:
-    return method.options.pick(
+    return method.settings(
         ProfileSettings,
-        counts_all_values=method.counts_all_values or method.options.selection == "published",
-        needs_classes=method.needs_classes,
+        counts_all_values=method.settings(RoleSettings).selection == "published",
+        needs_classes=method.target_use is not TargetUse.ANY_VALUES,
         is_amount=_is_amount(method, source),
     )
 
 
 def _search_settings(method: Method, source: ExtendedSource) -> SearchSettings:
-    options = method.options
-    # A few heavy rows may carry most of the weight, and a sample would miss them.
-    is_weighted = isinstance(options, LearnOptions) and options.weight is not None
-    return options.pick(
+    stated = method.settings(RoleSettings)
+    if stated.weight is not None:
+        # A few heavy rows may carry most of the weight, and a sample would miss them.
+        method = method.overriding({"exact": True})
+    return method.settings(
         SearchSettings,
-        exact=options.exact or method.needs_all_rows or is_weighted,
-        in_place=options.in_place or method.needs_in_place,
-        excluded=options.pick(RoleSettings).only_excluded(source.source),
-        unused=_unused_columns(method, source),
-        metric=method.metric,
+        excluded=stated.only_excluded(source.source),
+        unused=_unused_columns(stated, source),
         is_amount=_is_amount(method, source),
     )
 
 
-def _unused_columns(method: Method, extended: ExtendedSource) -> frozenset[str]:
+def _unused_columns(stated: RoleSettings, extended: ExtendedSource) -> frozenset[str]:
     """The columns that the user leaves out, and that nothing else asks for."""
-    options, source = method.options, extended.source
-    needed = {*source.named(options.numeric), *(extended.target.reads if extended.target else ())}
+    source = extended.source
+    needed = {*source.named(stated.numeric), *(extended.target.reads if extended.target else ())}
     needed.update(name for name in extended.recipe.adds if name.startswith(OWN_PREFIX))
     if extended.backtest and extended.probes:
         needed.update(extended.backtest.reads, extended.probes.totals)
-    return frozenset(options.pick(RoleSettings).left_out(source) - needed)
+    return frozenset(stated.left_out(source) - needed)
 
 
-def _result(
+def _assemble(
     fit: Fit,
     plan: FoldPlan,
     validation: Validation | AmountValidation | None,
-    options: ProfileOptions,
+    options: VerbOptions,
     notes: Sequence[str],
 ) -> Model:
+    """Make the result from the method's fields and from those that every result has."""
     profile = fit.roles.profile
-    has_dates = any(one.type.is_moment for one in profile.source.columns)
-    zones = (
-        one.zone for one in profile.extended.recipe.additions if isinstance(one, Computed | ChildAggregates)
-    )
-    zone = next(filter(None, zones), None) or (profile.source.zone_for(None) if has_dates else None)
+    source, target = profile.source, profile.target
+    table = profile.extended.original.table
     all_rows = profile.snapshot.all_rows
-    source, table, target = profile.source, profile.extended.original.table, profile.target
     return fit.result(
         source=source.name,
         source_table=table.path if table else None,
         source_query=None if table else profile.extended.original.sql,
         source_sql=source.sql,
-        time_zone=zone,
+        time_zone=_time_zone(profile),
         recipe=profile.extended.recipe,
         backtest=profile.extended.backtest,
         dialect=source.engine.dialect.name,
@@ -233,7 +283,7 @@ def _result(
         target_type=target.type if target else None,
         row_count=all_rows.rows,
         skipped_rows=all_rows.skipped_rows,
-        settings={**options.changed(), **_found_settings(profile), **fit.settings},
+        settings={**options.stored(), **_inferred_settings(profile), **fit.settings},
         columns=fit.roles.with_exact_counts(),
         dependencies=fit.roles.dependencies,
         validation=validation,
@@ -249,9 +299,20 @@ def _result(
     )
 
 
+def _time_zone(profile: Profile) -> str | None:
+    """The zone in which columns were derived, or else that of the source if it has dates."""
+    for addition in profile.extended.recipe.additions:
+        if isinstance(addition, Computed | ChildAggregates) and addition.zone:
+            return addition.zone
+    has_dates = any(column.type.is_moment for column in profile.source.columns)
+    return profile.source.zone_for(None) if has_dates else None
+
+
 def _some_of(names: Sequence[str]) -> str:
-    more = f", and {len(names) - MOST_NAMED:,} more, which `profile` lists" * (len(names) > MOST_NAMED)
-    return ", ".join(names[:MOST_NAMED]) + more
+    listed = ", ".join(names[:MOST_NAMED])
+    if len(names) > MOST_NAMED:
+        listed += f", and {len(names) - MOST_NAMED:,} more, which `profile` lists"
+    return listed
 
 
 def _sample_note(snapshot: Snapshot, fit: Fit) -> list[str]:
@@ -266,25 +327,26 @@ def _sample_note(snapshot: Snapshot, fit: Fit) -> list[str]:
     ]
 
 
-def _found_settings(profile: Profile) -> dict[str, Any]:
+def _inferred_settings(profile: Profile) -> dict[str, Any]:
     """What was settled without the user's word, and matters after the run."""
-    found = {
+    inferred = {
         "weight_kind": profile.weighting and profile.weighting.kind,
         "searched_rows": profile.snapshot.expansion > 1 and profile.snapshot.rows,
         "needs_cutoff": list(profile.extended.needs_cutoff),
     }
-    return {name: value for name, value in found.items() if value}
+    return {name: value for name, value in inferred.items() if value}
 
 
 def _without_unneeded_columns(model: Model, roles: ColumnRoles) -> Model:
     """Forget what was derived unasked and is not needed, so that the model's SQL stays plain."""
     extended = roles.profile.extended
-    needed = model.tested_columns if isinstance(model, Predictor) else [one.name for one in roles.kept]
-    unneeded = extended.automatic - {*needed, *(one.name for one in model.columns if one.warning)}
-    columns = tuple(one for one in model.columns if one.name not in unneeded)
+    needed = model.tested_columns if isinstance(model, Predictor) else [column.name for column in roles.kept]
+    warned_of = [column.name for column in model.columns if column.warning]
+    unneeded = extended.automatic - {*needed, *warned_of}
+    columns = tuple(column for column in model.columns if column.name not in unneeded)
     filtering = extended.backtest.reads if extended.backtest else []
-    recipe = model.recipe.leading_to([*(one.name for one in columns), *filtering], present=())
-    tried = [one.name for one in model.columns if one.name in unneeded and one.used]
+    recipe = model.recipe.leading_to([*(column.name for column in columns), *filtering], present=())
+    tried = [column.name for column in model.columns if column.name in unneeded and column.used]
     notes = [f"Derived and tried, but not needed: {_some_of(tried)}."] if tried else []
     source_sql = extended.sql_with(recipe)
     return replace(model, columns=columns, recipe=recipe, source_sql=source_sql, notes=(*model.notes, *notes))

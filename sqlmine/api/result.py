@@ -37,19 +37,21 @@ Scorable: TypeAlias = "str | DataFrame | None"
 
 
 def frame(rows: Iterable[Any], names: Sequence[str]) -> "DataFrame":
+    """Make a DataFrame of rows, with these names for its columns."""
     import pandas
 
     return pandas.DataFrame(list(rows), columns=list(names))
 
 
 def scored_frame(scored: Scored) -> "DataFrame":
-    """The rows of a DataFrame keep their index."""
+    """Fetch scored rows as a DataFrame. Rows that came from a DataFrame keep their index."""
     from sqlmine.files.frame import Frame
 
-    found, engine = frame(scored.rows(), scored.names), scored.source.engine
+    rows = frame(scored.rows(), scored.names)
+    engine = scored.source.engine
     if isinstance(engine, Frame) and scored.source.table:
-        return found.drop(columns=engine.index_columns, errors="ignore").set_axis(engine.index)
-    return found
+        return rows.drop(columns=engine.index_columns, errors="ignore").set_axis(engine.index)
+    return rows
 
 
 def records(table: "DataFrame") -> list[dict[str, Any]]:
@@ -68,23 +70,30 @@ class Origin(Protocol):
     engine: Engine
     store: Store
 
-    def predict(self, model: "Result", table: Scorable) -> "DataFrame | None": ...
+    def predict(self, model: "Result", table: Scorable) -> "DataFrame | None":
+        """Score the rows of a table with a model."""
 
-    def evaluate(self, model: "Result", table: Scorable, *, as_of: str | None) -> "Evaluated": ...
+    def evaluate(self, model: "Result", table: Scorable, *, as_of: str | None) -> "Evaluated":
+        """Compare the rows of a table with a model's training rows."""
 
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """`print` gives the whole report, and a notebook shows its first screen."""
+    """What a verb found. `print` gives the whole report, and a notebook shows its first screen."""
 
     model: Model
     database: Origin
     changes: Changes | None = None
     """What `refresh` found."""
 
-    columns, joins, terms = _rows_of("sqlmine_columns"), _rows_of("sqlmine_joins"), _rows_of("sqlmine_terms")
-    rules, nodes, lines = _rows_of("sqlmine_rules"), _rows_of("sqlmine_nodes"), _rows_of("sqlmine_lines")
-    dependencies, steps = _rows_of("sqlmine_dependencies"), _rows_of("sqlmine_selections")
+    columns = _rows_of("sqlmine_columns")
+    joins = _rows_of("sqlmine_joins")
+    terms = _rows_of("sqlmine_terms")
+    rules = _rows_of("sqlmine_rules")
+    nodes = _rows_of("sqlmine_nodes")
+    lines = _rows_of("sqlmine_lines")
+    dependencies = _rows_of("sqlmine_dependencies")
+    steps = _rows_of("sqlmine_selections")
 
     @property
     def name(self) -> str | None:
@@ -93,17 +102,19 @@ class Result:
 
     @property
     def validation(self) -> Validation | AmountValidation | None:
+        """How the model did on unseen rows; None if it was not tested."""
         return self.model.validation
 
     @property
     def selected(self) -> list[str]:
+        """The columns that a selection chose; empty for any other result."""
         return self.model.selected if isinstance(self.model, Selection) else []
 
     @property
     def segments(self) -> "DataFrame":
         """The leading segments, as on the first screen."""
-        found = segment_records(self.model)
-        return frame(found, list(found[0]) if found else ["condition_text", "condition_sql"])
+        segments = segment_records(self.model)
+        return frame(segments, list(segments[0]) if segments else ["condition_text", "condition_sql"])
 
     @property
     def importance(self) -> "DataFrame":
@@ -129,12 +140,10 @@ class Result:
         return frame(CURRENT.records(self.model, name), list(CURRENT.tables[name]))
 
     def with_positive(self, positive: object) -> "Result":
-        """The same, shown and scored for another class of interest. What is stored does not change."""
-        return (
-            self
-            if positive is None
-            else replace(self, model=as_predictor(self.model).with_positive(positive))
-        )
+        """The same result, shown and scored for another class of interest. What is stored does not change."""
+        if positive is None:
+            return self
+        return replace(self, model=as_predictor(self.model).with_positive(positive))
 
     @takes(ScoreOptions)
     def predict(
@@ -148,6 +157,7 @@ class Result:
         started: datetime | None = None,
         **options: Unpack[ScoreKeywords],
     ) -> "DataFrame | None":
+        """The table with this model's answers; or None, where they go `into` a table or a `view`."""
         output: dict[str, Any] = {
             "into": into,
             "view": view,
@@ -158,6 +168,7 @@ class Result:
         return self.database.predict(self, table, **output | options)
 
     def evaluate(self, table: Scorable = None, *, as_of: str | None = None) -> "Evaluated":
+        """Compare rows with the training rows and, if they have the target, score the model against them."""
         return self.database.evaluate(self, table, as_of=as_of)
 
     def show(
@@ -168,7 +179,7 @@ class Result:
         full: bool = False,
         as_of: str | None = None,
     ) -> str:
-        """As text, or as an SQL expression or query for the source's engine or for another `dialect`."""
+        """Give the result as text, a page, a graph, or SQL for the source's engine or another `dialect`."""
         return show(self.model, format, dialect, full=full, as_of=as_of)
 
     def __repr__(self) -> str:
@@ -187,18 +198,19 @@ class Evaluated(Evaluation):
     @property
     def rules(self) -> "DataFrame":
         """Each rule in training and now."""
-        found = evaluation_records(self)
-        return frame(found, list(found[0]))
+        rules = evaluation_records(self)
+        return frame(rules, list(rules[0]))
 
     def __repr__(self) -> str:
-        accuracy = "" if self.accuracy is None else f", accuracy {self.accuracy:.1%}"
-        accuracy += "" if self.r2 is None else f", R² {self.r2:.2f}"
+        scores = "" if self.accuracy is None else f", accuracy {self.accuracy:.1%}"
+        scores += "" if self.r2 is None else f", R² {self.r2:.2f}"
         verdict = "holds" if self.holds else "no longer holds"
         return (
-            f"<evaluation of {self.model.name!r} on {self.source!r}, {self.rows:,} rows: {verdict}{accuracy}>"
+            f"<evaluation of {self.model.name!r} on {self.source!r}, {self.rows:,} rows: {verdict}{scores}>"
         )
 
     def show(self, *, full: bool = False) -> str:
+        """Give the report that the command prints; with `full`, leaving nothing out."""
         return plain_text(evaluation_report(self, full=full))
 
     def __str__(self) -> str:

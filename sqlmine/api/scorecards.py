@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlmine.api.amounts import extreme_rows
 from sqlmine.api.options import ScorecardOptions
-from sqlmine.api.pipeline import Fit, Training, extended_for, mine_extended
-from sqlmine.api.predicting import checked_names, jobs_of, predictor_method
+from sqlmine.api.pipeline import Fit, Method, Training
+from sqlmine.api.predicting import checked_positive, jobs_of, method_fitting
 from sqlmine.dataset.additive import with_slopes
 from sqlmine.dataset.amounts import AmountTarget, with_whole_amounts
 from sqlmine.dataset.dataset import Dataset, Encodings
@@ -33,25 +33,32 @@ from sqlmine.results.scorecards import Scorecard, bands_between
 from sqlmine.results.selection import Selection
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.snapshot import Snapshot
-from sqlmine.source.tables import Source
-from sqlmine.source.working_set import WorkingSet
 from sqlmine.validation.amounts import calibrated_widening, validate_amounts
 from sqlmine.validation.trials import Job, of_tested
 
 COUNTED = "The rows of the lines and bands, missing values and dependencies"
 
 
-def learn_scorecard(
-    target: str, options: ScorecardOptions, using: Selection | None, table: Source, working_set: WorkingSet
-) -> Model:
-    extended = extended_for(table, target, predictor_method(options, using))
-    if one_against_rest := _one_against_rest(extended, options):
-        extended = replace(extended, target=extended.source.expression(one_against_rest))
-        options = replace(options, positive="true")
-    base_method = predictor_method(options, using)
+def scorecard_method(target: str, options: ScorecardOptions, using: Selection | None) -> Method:
+    """Make the method of `scorecard`. Of more than two classes, it tells the positive one from the rest."""
+    method = _two_class_method(target, options, using)
+
+    def retarget(extended: ExtendedSource) -> tuple[ExtendedSource, Method]:
+        condition = _one_against_rest(extended, options)
+        if not condition:
+            return extended, method
+        extended = replace(extended, target=extended.source.expression(condition))
+        return extended, _two_class_method(target, replace(options, positive="true"), using)
+
+    return replace(method, retarget=retarget)
+
+
+def _two_class_method(target: str, options: ScorecardOptions, using: Selection | None) -> Method:
+    """The method for a target that has two classes or is an amount."""
+    method = method_fitting(partial(_fit, options, using), options, using)
 
     def encode(roles: ColumnRoles) -> Encodings:
-        encodings = base_method.encode(roles)
+        encodings = method.encode(roles)
         if encodings.classes and len(encodings.classes.values) > 2:
             classes = encodings.classes.values
             raise SqlmineError(
@@ -60,9 +67,7 @@ def learn_scorecard(
             )
         return with_slopes(with_whole_amounts(encodings) if _has_excess(roles) else encodings)
 
-    return mine_extended(
-        extended, replace(base_method, encode=encode, fit=partial(_fit, options, using)), working_set
-    )
+    return replace(method, encode=encode)
 
 
 def _has_excess(roles: ColumnRoles) -> bool:
@@ -72,31 +77,33 @@ def _has_excess(roles: ColumnRoles) -> bool:
 
 
 def _one_against_rest(extended: ExtendedSource, options: ScorecardOptions) -> str | None:
-    """With --positive, a target of two classes in place of one that has more."""
+    """The condition that a row has the class --positive, if the target has more than two classes."""
     target = extended.target
     assert target is not None
     if options.positive is None or set(extended.source.named(options.numeric)) & set(target.reads):
         return None
     rows = Snapshot.of(extended.source, target).counted()
     assert rows.target is not None
-    classes = [one.text for one in common_values(rows, [rows.target], MAX_CLASSES + 1)[rows.target]]
+    classes = [common.text for common in common_values(rows, [rows.target], MAX_CLASSES + 1)[rows.target]]
     if not 2 < len(classes) <= MAX_CLASSES:
         return None
-    value = rows.engine.dialect.literal(find_name("class", str(options.positive), classes), target.type)
-    return f"{target.sql} = {value}"
+    literal = rows.engine.dialect.literal(find_name("class", str(options.positive), classes), target.type)
+    return f"{target.sql} = {literal}"
 
 
 def _fit(options: ScorecardOptions, using: Selection | None, training: Training) -> Fit:
-    dataset, (roles, jobs) = training.dataset, jobs_of(training, using)
+    dataset = training.dataset
+    roles, jobs = jobs_of(training, using)
     fit_target = _fit_amount if roles.profile.spread else _fit_classes
     card, bands, fit = fit_target(training, jobs, options)
     roles = roles.with_importances(card.reliance(dataset))
     placements = target_free_placements(dataset)
     lines = tuple(card.lines(dataset, placements, columns_with_nulls(roles)))
-    own = training.predictor_fields(bands, placements, {name for line in lines for name in line.columns})
+    tested = {name for line in lines for name in line.columns}
+    predictor_fields = training.predictor_fields(bands, placements, tested)
 
     def result(**fields: Any) -> Model:
-        model = fit.result(algorithm="auto", lines=lines, **own, **fields)
+        model = fit.result(algorithm="auto", lines=lines, **predictor_fields, **fields)
         assert isinstance(model, Scorecard)
         return with_counts(model, roles.profile)
 
@@ -106,9 +113,11 @@ def _fit(options: ScorecardOptions, using: Selection | None, training: Training)
 def _fit_amount(
     training: Training, jobs: Sequence[Job], options: ScorecardOptions
 ) -> tuple[RoundedModel, list[Rule], Fit]:
-    """The model to store, its bands, and its validation."""
-    dataset, spread = training.dataset, training.roles.profile.spread
-    amounts, settings = AmountTarget.of(dataset), checked_names(options, training)
+    """Learn the model to store for an amount, with its bands and its validation."""
+    dataset = training.dataset
+    spread = training.roles.profile.spread
+    amounts = AmountTarget.of(dataset)
+    settings = checked_positive(options, training)
     cards = list(_amount_cards(training, jobs, options, amounts))
     never_negative = bool(spread and spread.least >= 0)
     trials = [
@@ -119,7 +128,8 @@ def _fit_amount(
     widening = calibrated_widening(tested)
     pairs = zip(bands_between(trials[0].band_ends.tolist()), trials[0].margins(widening), strict=True)
     bands = [
-        Rule(at, own, Outcome(0, (), (), forecast=margins)) for at, (own, margins) in enumerate(pairs, 1)
+        Rule(number, conditions, Outcome(0, (), (), forecast=margins))
+        for number, (conditions, margins) in enumerate(pairs, 1)
     ]
     fit = Fit(
         partial(Scorecard, warnings=tuple(extreme_rows(amounts))),
@@ -133,10 +143,14 @@ def _fit_amount(
 def _fit_classes(
     training: Training, jobs: Sequence[Job], options: ScorecardOptions
 ) -> tuple[RoundedModel, list[Rule], Fit]:
-    """The model to store, its bands, and its trials. Points speak for the positive or the rarer class."""
-    dataset, named = training.dataset, checked_names(options, training)
-    [rows] = dataset.sums(()).values
-    label = dataset.classes.index(named["positive"]) if "positive" in named else int(rows[1] <= rows[0])
+    """Learn the model to store, its bands and its trials. Points favour the positive or rarer class."""
+    dataset = training.dataset
+    named = checked_positive(options, training)
+    [class_rows] = dataset.sums(()).values
+    if "positive" in named:
+        label = dataset.classes.index(named["positive"])
+    else:
+        label = int(class_rows[1] <= class_rows[0])
     searched = _searched(training, dataset, jobs, options, Response(label))
     cards = [rounded_model(dataset, rows, model, None) for rows, model in searched]
     scored = [
@@ -145,7 +159,7 @@ def _fit_classes(
     ]
     tested = of_tested(scored, jobs)
     settings = {**named, "points_for": dataset.classes[label], "threshold": scored[0].threshold}
-    trials = [one.trial() for one in tested]
+    trials = [class_trial.trial() for class_trial in tested]
     fit = Fit(Scorecard, training.roles, trials=trials, plan=training.plan, settings=settings)
     return cards[0], class_bands(scored[0], tested), fit
 
@@ -158,7 +172,9 @@ def _amount_cards(
     if dataset.snapshot.draw_weight:
         cases = replace(dataset, encodings=replace(dataset.encodings, weights=None))
     [[weight, total, squares]] = dataset.sums((), target=amounts.target).values.astype(float)
-    response = Response(None, total / weight, math.sqrt(max(squares / weight - (total / weight) ** 2, 1)))
+    mean = total / weight
+    deviation = math.sqrt(max(squares / weight - mean**2, 1))
+    response = Response(None, mean, deviation)
     step = amounts.linear.step
     units = Units(amounts.linear.low + step * response.centre, step * response.scale)
     for job, (rows, model) in zip(jobs, _searched(training, cases, jobs, options, response), strict=True):
@@ -171,7 +187,7 @@ def _amount_cards(
 def _searched(
     training: Training, dataset: Dataset, jobs: Sequence[Job], options: ScorecardOptions, response: Response
 ) -> Iterator[tuple[TrainingRows, Additive]]:
-    """For each job, its rows and the model that they give."""
+    """Search once for each job, and give its rows and the model that they give."""
     effects = training.design_effect.by_feature(training.design_effect.cluster_size)
     proposer = Proposer(dataset, target_free_placements(training.dataset))
     is_queried = options.in_place or dataset.engine.is_server or not GroupedRows.can_hold(dataset)

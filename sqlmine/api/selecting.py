@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import partial
+from typing import Any
 
-from sqlmine.api.options import LearnOptions, SelectOptions
+from sqlmine.api.options import SelectOptions
 from sqlmine.api.pipeline import Fit, Method, Training
 from sqlmine.dataset.building import choose_encodings
 from sqlmine.dataset.dataset import Dataset, Encodings
@@ -14,6 +15,7 @@ from sqlmine.hedges.vocabulary import VocabularyFile
 from sqlmine.learn.bayes import bayes_trials
 from sqlmine.learn.tree.algorithms import ALGORITHMS
 from sqlmine.learn.tree.classifier import tree_trials
+from sqlmine.profile.profiling import ProfileSettings
 from sqlmine.profile.roles import ColumnRoles
 from sqlmine.results.selection import Selection
 from sqlmine.selection.fuzzy.filter import FuzzyFilter
@@ -26,28 +28,31 @@ SELECTED = {True: "selected", False: "not selected"}
 
 
 def selection_method(options: SelectOptions, fit: Callable[[Training], Fit] | None = None) -> Method:
-    """`fit` replaces the usual ranking and wrapping."""
+    """Make the method of `select`. A given `fit` replaces the usual ranking and wrapping."""
 
     def encode_some(roles: ColumnRoles) -> Encodings:
         if not roles.kept:
             raise SqlmineError(
                 "No column is left to choose from. `sqlmine profile` says why each was dropped."
             )
-        return encode(options, filter_for(options), roles)
+        return encode(options.algorithm, filter_for(options), roles)
 
     def rank_and_wrap(training: Training) -> Fit:
         training.dataset.engine.observer.progress("Ranking the columns")
         return wrap(training, options, filter_for(options).rank(training.dataset, Rows.ALL))
 
     folds = options.pick(FoldSettings, cross_validated_rows=WRAPPER_CV_ROWS)
-    folds = folds if options.has_wrapper else replace(folds, folds=0)
+    if not options.has_wrapper:
+        folds = replace(folds, folds=0)
+    # Whatever --selection says, a key would be the whole reduct.
     is_rough = options.method == "rough"
-    return Method(options, encode_some, fit or rank_and_wrap, folds, always_stores=True, drops_keys=is_rough)
+    return Method(options, encode_some, fit or rank_and_wrap, folds=folds, overrides={"drops_keys": is_rough})
 
 
 def wrap(training: Training, options: SelectOptions, ranking: Ranking) -> Fit:
     """The selection that the wrapper makes from a ranking, with a nested cross-validation of the whole."""
-    dataset, selector = wrapper_rows(training, options), selector_for(training, options)
+    dataset = wrapper_rows(training, options)
+    selector = selector_for(training, options)
     [selected] = selector.wrap(dataset, [(ranking, training.plan.splits)])
     outer = outer_plan(training.plan)
     trials = selector.nested_cv_trials(dataset, outer.splits)
@@ -60,26 +65,35 @@ def wrap(training: Training, options: SelectOptions, ranking: Ranking) -> Fit:
     approximations = tuple(ranking.approximations) if selected.size == ranking.size else ()
     result = partial(Selection, algorithm=str(options.method), steps=steps, approximations=approximations)
     roles = training.roles.keeping_only([step.column for step in steps if step.selected], SELECTED[False])
-    words = {"vocabulary_text": VocabularyFile.at(options.vocabulary).text} if options.vocabulary else {}
-    return Fit(result, roles, notes, trials=trials, plan=outer, settings={**ranking.settings, **words})
+    settings: dict[str, Any] = dict(ranking.settings)
+    if vocabulary := options.pick(ProfileSettings).vocabulary:
+        settings["vocabulary_text"] = VocabularyFile.at(vocabulary).text
+    return Fit(result, roles, notes, trials=trials, plan=outer, settings=settings)
 
 
 def stored_options(selection: Selection) -> SelectOptions:
-    known = {one.name for one in fields(SelectOptions)}
+    """The options that a stored selection was made with, its vocabulary as it was then."""
+    known = {field.name for field in fields(SelectOptions)}
     options = SelectOptions.of({name: value for name, value in selection.settings.items() if name in known})
-    if (text := selection.settings.get("vocabulary_text")) is None:
+    vocabulary_text = selection.settings.get("vocabulary_text")
+    if vocabulary_text is None:
         return options
-    return replace(options, vocabulary=VocabularyFile(str(options.vocabulary), text))
+    return replace(options, vocabulary=VocabularyFile(str(options.vocabulary), vocabulary_text))
 
 
 def filter_for(options: SelectOptions) -> Filter:
+    """Make the filter that ranks the columns by --method."""
     if options.method == "g3":
         return options.pick(G3Filter)
-    return options.pick(RoughFilter) if options.method == "rough" else options.pick(FuzzyFilter)
+    if options.method == "rough":
+        return options.pick(RoughFilter)
+    return options.pick(FuzzyFilter)
 
 
 def selector_for(training: Training, options: SelectOptions) -> Selector:
-    ranker, class_weights = filter_for(options), training.class_weights(options)
+    """Pair the filter with the classifier, if any, that tests each size of its ranking."""
+    ranker = filter_for(options)
+    class_weights = training.class_weights(options)
     if options.classifier == "tree":
         return Selector(ranker, partial(tree_trials, learner=training.tree_learner(options)))
     bayes = partial(bayes_trials, class_weights=class_weights)
@@ -92,9 +106,9 @@ def wrapper_rows(training: Training, options: SelectOptions) -> Dataset:
     return training.dataset.sample(WRAPPER_ROWS, options.seed) if is_sampled else training.dataset
 
 
-def encode(options: LearnOptions, ranker: Filter | None, roles: ColumnRoles) -> Encodings:
+def encode(algorithm: str, ranker: Filter | None, roles: ColumnRoles) -> Encodings:
     """The encodings that the tree algorithm needs, and those that a filter needs besides."""
-    places_words = ALGORITHMS[options.algorithm].words is not None
+    places_words = ALGORITHMS[algorithm].words is not None
     encodings = choose_encodings(roles, places_words=places_words)
     extra_codes = ranker.extra_codes(roles.profile, encodings.features) if ranker else ()
     return replace(encodings, extra_codes=extra_codes)

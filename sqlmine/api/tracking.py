@@ -33,45 +33,50 @@ OUTGROWN = 2
 
 
 def tracked_method(options: SelectOptions, engine: Engine, store: Engine) -> Method:
-    """A selection by fuzzy distance that leaves a copy of the used columns in the engine `store`."""
-
+    """Make the method that selects by fuzzy distance, and leaves a copy of the used columns in `store`."""
     ranker = options.pick(FuzzyFilter)
 
     def fit(training: Training) -> Fit:
         profile, features = training.roles.profile, training.dataset.features
-        axes = tuple(axis_of(profile.columns[one.field.name], one) for one in features)
-        scales = {one.field.name: scale for one in features if (scale := scale_of(one))}
+        axes = tuple(axis_of(profile.columns[feature.field.name], feature) for feature in features)
+        scales = {feature.field.name: scale for feature in features if (scale := scale_of(feature))}
         rate = ranker.sample_rate(profile.snapshot.rows)
         tracking = Tracking(new_copy_name(), _key_of(training.roles), rate, axes, (), {})
         # A refresh compares the source's own values with the copy, so the working set's will not do.
-        in_source = profile.snapshot.engine is engine
-        snapshot = (
-            profile.snapshot if in_source else Snapshot.of(profile.source, profile.extended.target).counted()
-        )
+        snapshot = profile.snapshot
+        if snapshot.engine is not engine:
+            snapshot = Snapshot.of(profile.source, profile.extended.target).counted()
         weights = training.dataset.encodings.weights
         unit = weights.scale * weights.unit if weights else None
         with _used_rows(snapshot, store, tracking, scales, options.weight) as rows:
             comparison = Comparison(store, rows, None, tracking, options.seed, unit)
             tracking, ranking = first_ranking(comparison, tracking, ranker)
-            found = wrap(training, options, ranking)
+            fitted = wrap(training, options, ranking)
             keep_copy(store, tracking.copy, comparison.new_copy)
-        result = partial(found.result, scales=scales, tracking=tracking)
-        settings = {**found.settings, **({"weight_unit": unit} if unit else {})}
-        return replace(found, result=result, notes=[*found.notes, _copy_note(tracking)], settings=settings)
+        result = partial(fitted.result, scales=scales, tracking=tracking)
+        settings = dict(fitted.settings)
+        if unit:
+            settings["weight_unit"] = unit
+        return replace(fitted, result=result, notes=[*fitted.notes, _copy_note(tracking)], settings=settings)
 
-    return replace(selection_method(options, fit), needs_all_rows=True, needs_in_place=store is engine)
+    return _on_all_rows(selection_method(options, fit), in_place=options.in_place or store is engine)
 
 
 def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selection, Changes]:
-    """The selection for its table's rows as they are now. Call it inside `working_set`."""
-    if not isinstance(model, Selection) or (old := model.tracking) is None:
+    """Revise a selection for its table's rows as they are now. Call it inside `working_set`."""
+    if not isinstance(model, Selection) or model.tracking is None:
         raise SqlmineError(f"'{model.name}' is not tracked. Add --track to `select --method fuzzy-distance`.")
-    options, source = stored_options(model), _source_now(model, old, working_set.source)
-    target, is_apart = source.expression(str(model.target)), store is not source.engine
+    old = model.tracking
+    options = stored_options(model)
+    source = _source_now(model, old, working_set.source)
+    target = source.expression(str(model.target))
+    is_apart = store is not source.engine
     # One statement carries the rows to another store, so they need no work table at the source.
     snapshot = Snapshot.of(source, target).counted() if is_apart else take_snapshot(source, target)
-    ranker, seed = options.pick(FuzzyFilter), options.seed + snapshot.rows
-    unit, unplaced = model.settings.get("weight_unit"), list(_unplaced_notes(snapshot, model))
+    ranker = options.pick(FuzzyFilter)
+    seed = options.seed + snapshot.rows
+    unit = model.settings.get("weight_unit")
+    unplaced = list(_unplaced_notes(snapshot, model))
     with _used_rows(snapshot, store, old, model.scales, options.weight) as rows:
         comparison = Comparison(store, rows, old.copy, old, seed, unit)
         changes = comparison.changes()
@@ -88,21 +93,22 @@ def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selec
                 for step, score in zip(model.steps, ranking.scores.values(), strict=True)
             )
         else:
-            search = partial(_mine_again, source, model.target, working_set, in_place=not is_apart)
+            search = partial(
+                _mine_again, source, model.target, working_set, in_place=options.in_place or not is_apart
+            )
             steps = _reselected(model, search, options, ranking, [axis.name for axis in old.axes])
         keep_copy(store, tracking.copy, comparison.new_copy)
 
-    chosen, tracked = [step.column for step in steps if step.selected], {axis.name for axis in old.axes}
-    columns = (
-        model.columns
-        if tracking.reduct == old.reduct
-        else tuple(
-            replace(one, used=one.name in chosen, reason=SELECTED[one.name in chosen])
-            if one.name in tracked
-            else one
-            for one in model.columns
+    chosen = [step.column for step in steps if step.selected]
+    columns = model.columns
+    if tracking.reduct != old.reduct:
+        tracked = {axis.name for axis in old.axes}
+        columns = tuple(
+            replace(column, used=column.name in chosen, reason=SELECTED[column.name in chosen])
+            if column.name in tracked
+            else column
+            for column in columns
         )
-    )
     notes = [*unplaced, *ranking.sample_note(snapshot.rows), _copy_note(tracking)]
     if unread := [name for name in source.names if name not in {column.name for column in model.columns}]:
         notes.append(f"New columns are not considered: {', '.join(unread)}. Select anew for those.")
@@ -122,10 +128,14 @@ def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selec
     return current, replace(changes, gained=gained, lost=lost)
 
 
+def _on_all_rows(method: Method, *, in_place: bool) -> Method:
+    return method.overriding({"exact": True, "in_place": in_place})
+
+
 def _mine_again(
     source: Source, target: str | None, working_set: WorkingSet, method: Method, *, in_place: bool
 ) -> Model:
-    return mine(source, target, replace(method, needs_all_rows=True, needs_in_place=in_place), working_set)
+    return mine(source, target, _on_all_rows(method, in_place=in_place), working_set)
 
 
 def _reselected(
@@ -138,7 +148,7 @@ def _reselected(
     """The wrapper picks an extension of its earlier choice or, if that lost a column, any prefix."""
     if not options.has_wrapper:
         return BestPrefix(ranking, ranking.size).steps(names)
-    scores = {names[at]: score for at, score in ranking.scores.items()}
+    scores = {names[axis]: score for axis, score in ranking.scores.items()}
 
     def fit(training: Training) -> Fit:
         features = training.dataset.names
@@ -154,12 +164,13 @@ def _reselected(
 
     # The source already has the joined and derived columns.
     fixed = replace(options, include=list(scores), exclude=(), join=False, key=(), derive=(), no_derive=True)
-    found = search(replace(selection_method(fixed, fit), encode=partial(encode, fixed, None)))
-    assert isinstance(found, Selection)
-    return found.steps
+    selection = search(replace(selection_method(fixed, fit), encode=partial(encode, fixed.algorithm, None)))
+    assert isinstance(selection, Selection)
+    return selection.steps
 
 
 def _source_now(model: Model, tracking: Tracking, engine: Engine) -> Source:
+    """Open the tracked table again, and refuse it if a needed column is gone or has another type."""
     if engine.dialect.name != model.dialect:
         raise SqlmineError(
             f"'{model.name}' tracks a table in {model.dialect}, and {engine.name} is another engine."
@@ -183,8 +194,12 @@ def _source_now(model: Model, tracking: Tracking, engine: Engine) -> Source:
 def _key_of(roles: ColumnRoles) -> tuple[str, ...]:
     """The declared key, or else the first column that is a key in fact."""
     rows = roles.profile.snapshot.rows
-    found = [one.name for one in roles.columns.values() if one.role is Role.KEY and one.distinct == rows]
-    return roles.profile.source.keys.primary or tuple(found[:1])
+    keys = [
+        column.name
+        for column in roles.columns.values()
+        if column.role is Role.KEY and column.distinct == rows
+    ]
+    return roles.profile.source.keys.primary or tuple(keys[:1])
 
 
 @contextmanager
@@ -208,7 +223,8 @@ def _used_rows(
 def _checked_weight(snapshot: Snapshot, typed: str | None) -> Field | None:
     if typed is None:
         return None
-    field, dialect = snapshot.fields[snapshot.source.column(typed).name], snapshot.engine.dialect
+    field = snapshot.fields[snapshot.source.column(typed).name]
+    dialect = snapshot.engine.dialect
     is_valid = f"{dialect.position(field.sql, field.type)} BETWEEN 0 AND {dialect.double(sys.float_info.max)}"
     counted = f"SELECT COUNT(CASE WHEN {is_valid} THEN 1 END) FROM {snapshot.over(field)}"
     if not field.type.is_number or snapshot.engine.row(counted)[0] < snapshot.rows:
@@ -222,7 +238,8 @@ def _unplaced_notes(snapshot: Snapshot, model: Selection) -> Iterator[str]:
         position = position_sql(snapshot.engine.dialect, field, scale)
         unplaced = f"CASE WHEN ({position}) IS NULL THEN {field.sql} END"
         texts = commonest_texts(snapshot.engine, unplaced, snapshot.over(field))
-        if others := {text: rows for text, rows in texts.items() if text not in model.column(name).off_scale}:
+        others = {text: rows for text, rows in texts.items() if text not in model.column(name).off_scale}
+        if others:
             yield unplaced_note(name, sum(others.values()), list(others.items()))
 
 

@@ -20,24 +20,32 @@ from sqlmine.text import printable
 
 DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 COLLECT_EVERY = 100_000
-"""New objects. Python's own is 700."""
+"""The number of new objects after which garbage is collected. Python's default is 700."""
 ENDING_SIGNALS = ("SIGTERM", "SIGHUP", "SIGQUIT")
 FORMULA_OPTIONS = {"--target", "--derive", "--key", "--class-weight", "--metric", "--before", "--after"}
 
 
 class Mistake(click.ClickException):
+    """An error that the user can mend, shown without a traceback."""
+
     exit_code = 2
 
 
 class Commands(click.Group):
+    """The group of all commands. It sets up the process, and turns errors into short messages."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        """In the order of a first session, not the alphabet's."""
+        """List the commands in the order of a first session, not the alphabet's."""
         return list(self.commands)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # An address may be typed in any place, and an error then quotes it. A query or a formula is not one.
         pairs = pairwise(["", *args])
-        others = [one for before, one in pairs if not {before, one.partition("=")[0]} & FORMULA_OPTIONS]
+        others = [
+            argument
+            for previous, argument in pairs
+            if not {previous, argument.partition("=")[0]} & FORMULA_OPTIONS
+        ]
         ctx.obj = [argument for argument in others if "select" not in argument.lower().split()]
         return super().parse_args(ctx, args)
 
@@ -63,18 +71,18 @@ class Commands(click.Group):
             _discard_output()
             raise Mistake("The disk is full, so the output is incomplete. Free some space.") from error
         except (SqlmineError, click.UsageError) as error:
-            said = error.message if isinstance(error, SqlmineError) else _usage_message(error)
-            raise Mistake(printable(reduce(without_secrets, ctx.obj, said))) from None
+            message = error.message if isinstance(error, SqlmineError) else _usage_message(error)
+            raise Mistake(printable(reduce(without_secrets, ctx.obj, message))) from None
         return outcome
 
 
 def _usage_message(error: click.UsageError) -> str:
-    """On one line. click lists the choices of an option on lines of their own."""
+    """Put the message on one line, since click lists the choices of an option on lines of their own."""
     return f"{' '.join(error.format_message().split()).rstrip('.')}. See --help.".replace("?.", "?")
 
 
 def _discard_output() -> None:
-    """Or else Python would try once more, as it exits, to write what is buffered."""
+    """Send standard output nowhere, or Python would try again to write what is buffered as it exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -1,22 +1,80 @@
 """The commands that look at a user's tables."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from sqlmine.api import verbs
+from sqlmine.api.options import FdsOptions
+from sqlmine.api.verbs import Storing, Verb
 from sqlmine.cli import parameters
+from sqlmine.cli.parameters import Decorator
 from sqlmine.cli.session import Session, with_session
-from sqlmine.options import RULE_METHODS, SELECT_METHODS, WRAPPERS
+from sqlmine.errors import SqlmineError
+from sqlmine.options import EXTENDING, flag
 
 if TYPE_CHECKING:
+    from sqlmine.api import Database, Result
     from sqlmine.dependencies.violations import Violations
 
 DEMOS = (
     ("Which customers leave? Their spend is a mix of numbers and words.", "customers", "churned", "churn"),
     ("Which orders ship late?", "orders", "late", "late_orders"),
 )
+"""The question, table, target and name of each tree that `demo` learns."""
+
+
+def command_of(
+    verb: Verb[Any], *, argument: Decorator = parameters.table, extras: Sequence[Decorator] = ()
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a function the command of a verb, with the verb's name, help and options.
+
+    `argument` follows DB. `extras` are options that only the command has, which follow the verb's own.
+    """
+    declared = verb.options.declared()
+    decorators = [parameters.db, argument]
+    if verb.target:
+        decorators.append(parameters.option("target", str, verb.target))
+    decorators += [
+        parameters.options(option for option in declared if option.group is verb.options),
+        *extras,
+        parameters.options(option for option in declared if option.group is not verb.options),
+    ]
+    if verb.storing is not Storing.NEVER:
+        decorators.append(parameters.naming)
+    decorate = parameters.together(*decorators, with_session)
+    return lambda function: click.command(verb.name, help=verb.help)(decorate(function))
+
+
+def plain_command(verb: Verb[Any]) -> click.Command:
+    """Make the command that just runs a verb and prints its result."""
+
+    @command_of(verb)
+    def run_and_print(session: Session, **given: Any) -> None:
+        with session.connected(
+            writing=verb.storing is Storing.ALWAYS or given.get("name") is not None
+        ) as database:
+            result = _run(verb, database, **given)
+        session.emit_new(result)
+
+    return run_and_print
+
+
+def _run(
+    verb: Verb[Any],
+    database: "Database",
+    table: str | None,
+    target: str | None = None,
+    name: str | None = None,
+    replace: bool = False,
+    **options: Any,
+) -> "Result":
+    from sqlmine.api.database import run
+
+    return run(verb, database, table, target, options, name=name, replace=replace)
 
 
 @click.command()
@@ -47,148 +105,32 @@ def tables(session: Session) -> None:
     from sqlmine.display.listings import table_sections
 
     with session.connected(writing=False) as database:
-        found = records(database.tables())
-    session.emit(table_sections(found), {"tables": found}, found)
+        sizes = records(database.tables())
+    session.emit(table_sections(sizes), {"tables": sizes}, sizes)
 
 
-@click.command()
-@parameters.db
-@parameters.table
-@parameters.target(required=False)
-@parameters.columns
-@parameters.naming
-@with_session
-def profile(session: Session, **options: Any) -> None:
-    """Show each column's role, and why it is kept or dropped.
-
-    \b
-    sqlmine profile shop.duckdb orders --target late
-    """
-    with session.connected(writing=options["name"] is not None) as database:
-        result = database.profile(**options)
-    session.emit_new(result)
-
-
-@click.command()
-@parameters.db
-@parameters.table
-@parameters.target(required=True)
-@parameters.columns
-@parameters.learning
-@parameters.using
-@parameters.positive
-@parameters.summed
-@parameters.naming
-@with_session
-def tree(session: Session, **options: Any) -> None:
-    """Learn a decision tree, test it and store it.
-
-    \b
-    sqlmine tree shop.duckdb orders --target late
-    sqlmine tree shop.duckdb orders --target late --join
-    sqlmine tree shop.duckdb orders --target 'freight > 50' --max-leaves 6
-    """
-    with session.connected(writing=True) as database:
-        result = database.tree(**options)
-    session.emit_new(result)
-
-
-@click.command()
-@parameters.db
-@click.argument("names", nargs=-1, metavar="[TABLE] COLUMN")
-@parameters.target(required=False)
-@parameters.algorithm
-@parameters.vocabulary
-@parameters.searching
-@with_session
+@command_of(verbs.terms, argument=click.argument("names", nargs=-1, metavar="[TABLE] COLUMN"))
 def terms(session: Session, names: tuple[str, ...], **options: Any) -> None:
-    """Show where a column's words lie among its numbers.
-
-    \b
-    sqlmine terms shop.duckdb customers annual_spend --target churned
-    """
+    """Print the scale of the column that is named last."""
     if len(names) not in (1, 2):
         raise click.UsageError("Give a TABLE and a COLUMN.")
+    table = names[0] if len(names) > 1 else None
     with session.connected(writing=False) as database:
-        result = database.terms(names[0] if names[1:] else None, names[-1], **options)
+        result = database.terms(table, names[-1], **options)
     session.emit_model(result.model)
 
 
-@click.command()
-@parameters.db
-@parameters.table
-@parameters.target(required=True)
-@click.option(
-    "--method",
-    type=click.Choice(RULE_METHODS),
-    help=f"Where the rules come from.  [default: {RULE_METHODS[0]}]",
+@command_of(
+    verbs.fds,
+    extras=[
+        click.option("--violations", metavar="'A,B->C'", help="List the rows that break this dependency."),
+        click.option(
+            "--mend", is_flag=True, help="With --violations: print the UPDATEs that would correct the rows."
+        ),
+    ],
 )
-@parameters.reduct
-@parameters.columns
-@parameters.learning
-@parameters.using
-@parameters.positive
-@parameters.summed
-@parameters.naming
-@with_session
-def rules(session: Session, **options: Any) -> None:
-    """Learn an ordered rule set, test it and store it.
-
-    \b
-    sqlmine rules shop.duckdb orders --target late
-    """
-    with session.connected(writing=True) as database:
-        result = database.rules(**options)
-    session.emit_new(result)
-
-
-@click.command()
-@parameters.db
-@parameters.table
-@parameters.target(required=True)
-@click.option("--max-lines", type=int, help="The most lines, apart from the base.  [default: 20]")
-@parameters.columns
-@parameters.weighing
-@parameters.validating
-@parameters.using
-@parameters.positive
-@parameters.naming
-@with_session
-def scorecard(session: Session, **options: Any) -> None:
-    """Learn a few lines of points that add up to a prediction.
-
-    \b
-    sqlmine scorecard shop.duckdb customers --target churned
-    sqlmine scorecard shop.duckdb orders --target freight --join --max-lines 8
-    """
-    with session.connected(writing=True) as database:
-        result = database.scorecard(**options)
-    session.emit_new(result)
-
-
-@click.command()
-@parameters.db
-@parameters.table
-@click.option("--target", metavar="Y", help="Look only for what determines this column or expression.")
-@click.option(
-    "--max-error", type=float, help="The share of rows that may break a dependency.  [default: 0.05]"
-)
-@click.option("--max-lhs", type=int, help="The most columns on the left side.  [default: 2]")
-@click.option("--budget", type=int, help="The most left sides to try.  [default: 10000]")
-@click.option("--violations", metavar="'A,B->C'", help="List the rows that break this dependency.")
-@click.option(
-    "--mend", is_flag=True, help="With --violations: print the UPDATEs that would correct the rows."
-)
-@parameters.reading
-@parameters.naming
-@with_session
 def fds(session: Session, violations: str | None, mend: bool, **options: Any) -> None:
-    """Find exact and approximate dependencies between columns.
-
-    \b
-    sqlmine fds shop.duckdb orders
-    sqlmine fds shop.duckdb customers --violations 'city->country'
-    """
+    """Print the dependencies with examples of the rows that break them, or else one's violations."""
     from sqlmine.display.dependencies import find_examples
 
     if mend and (violations is None or session.as_csv):
@@ -197,12 +139,7 @@ def fds(session: Session, violations: str | None, mend: bool, **options: Any) ->
         raise click.UsageError("Violations are only listed. Leave out --name and --target.")
     with session.connected(writing=options["name"] is not None) as database:
         if violations is not None:
-            reading = {
-                name: value
-                for name, value in options.items()
-                if name not in ("table", "target", "name", "replace")
-            }
-            _emit_violations(session, database.violations(options["table"], violations, **reading), mend=mend)
+            _emit_violations(session, _violations(database, violations, options), mend=mend)
             return
         result = database.fds(**options)
         is_text = not (session.as_json or session.as_csv)
@@ -210,83 +147,36 @@ def fds(session: Session, violations: str | None, mend: bool, **options: Any) ->
     session.emit_new(result, examples)
 
 
-def _emit_violations(session: Session, found: "Violations", *, mend: bool) -> None:
+def _violations(database: "Database", dependency: str, given: dict[str, Any]) -> "Violations":
+    """Find a dependency's violations, after refusing the options of `fds` that only its search uses."""
+    options = FdsOptions.of({option.name: given[option.name] for option in FdsOptions.declared()}).changed()
+    for name in options:
+        if name not in EXTENDING:
+            raise SqlmineError(f"{flag(name)} does not apply to violations. Leave it out.")
+    return database.violations(given["table"], dependency, **options)
+
+
+def _emit_violations(session: Session, violations: "Violations", *, mend: bool) -> None:
     from sqlmine.display.dependencies import violation_sections
     from sqlmine.display.document import counted
     from sqlmine.display.terminal import print_sections
 
     if session.as_json:
-        rows = [dict(zip(found.names, row, strict=True)) for row in found.rows()]
-        data = {"lhs": found.lhs, "rhs": found.rhs, "violations": rows, "query": found.sql}
-        mending = {"mend": list(found.mending_sql())} if mend else {}
-        session.emit_json(data | {"unjudged_rows": found.unjudged_rows()} | mending)
+        rows = [dict(zip(violations.names, row, strict=True)) for row in violations.rows()]
+        data = {"lhs": violations.lhs, "rhs": violations.rhs, "violations": rows, "query": violations.sql}
+        mending = {"mend": list(violations.mending_sql())} if mend else {}
+        session.emit_json(data | {"unjudged_rows": violations.unjudged_rows()} | mending)
     elif session.as_csv:
-        session.emit_csv(found.names, found.rows())
+        session.emit_csv(violations.names, violations.rows())
     elif mend:
-        session.emit_lines(updates := list(found.mending_sql()))
+        updates = list(violations.mending_sql())
+        session.emit_lines(updates)
         session.notice(
             f"Nothing was changed: {counted(len(updates), 'UPDATE')} to review and run."
             " Groups in which no value has over half the rows are left out."
         )
     else:
-        print_sections(violation_sections(found, full=session.full))
-
-
-@click.command()
-@parameters.db
-@parameters.table
-@parameters.target(required=True)
-@click.option("--method", required=True, type=click.Choice(SELECT_METHODS), help="What ranks the columns.")
-@click.option(
-    "--wrapper", type=click.Choice(WRAPPERS), help="What tests each size.  [default: tree; for rough, none]"
-)
-@click.option(
-    "--published", is_flag=True, help="Use the paper's measure, which favours columns with many values."
-)
-@click.option(
-    "--tolerance", type=float, metavar="T", help="How far the measure may stay from its best; see the docs."
-)
-@click.option(
-    "--track", is_flag=True, help="For fuzzy-distance: keep a copy of the used columns, for `refresh`."
-)
-@parameters.reduct
-@parameters.columns
-@parameters.learning
-@parameters.naming
-@with_session
-def select(session: Session, **options: Any) -> None:
-    """Choose the columns that matter for a target, and store the choice.
-
-    \b
-    sqlmine select shop.duckdb orders --target late --method g3 --name few
-    sqlmine tree shop.duckdb orders --target late --using few
-    """
-    with session.connected(writing=True) as database:
-        result = database.select(**options)
-    session.emit_new(result)
-
-
-@click.command()
-@parameters.db
-@parameters.table
-@click.option("--metric", required=True, metavar="METRIC", help="sum(X), count(*), avg(X) or sum(X)/sum(Y).")
-@click.option("--before", required=True, metavar="CONDITION", help="The rows to compare with.")
-@click.option("--after", required=True, metavar="CONDITION", help="The rows whose metric is to be explained.")
-@parameters.reading
-@parameters.typing
-@click.option("--seed", type=int, help="Draw another sample of a large table.  [default: 0]")
-@parameters.naming
-@with_session
-def diff(session: Session, **options: Any) -> None:
-    """Explain why a metric changed between two sets of rows.
-
-    \b
-    sqlmine diff shop.duckdb orders --metric 'sum(freight)' \\
-        --before 'year(order_date) = 2024' --after 'year(order_date) = 2025'
-    """
-    with session.connected(writing=True) as database:
-        result = database.diff(**options)
-    session.emit_new(result)
+        print_sections(violation_sections(violations, full=session.full))
 
 
 @click.command()
@@ -306,4 +196,16 @@ def refresh(session: Session, model: str) -> None:
     session.emit(sections, model_json(result.model) | asdict(result.changes), model_records(result.model))
 
 
-COMMANDS = [demo, tables, profile, terms, tree, rules, scorecard, diff, fds, select, refresh]
+COMMANDS = [
+    demo,
+    tables,
+    plain_command(verbs.profile),
+    terms,
+    plain_command(verbs.tree),
+    plain_command(verbs.rules),
+    plain_command(verbs.scorecard),
+    plain_command(verbs.diff),
+    fds,
+    plain_command(verbs.select),
+    refresh,
+]

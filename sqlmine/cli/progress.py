@@ -13,9 +13,12 @@ SECONDS_BETWEEN_LINES = 5
 
 
 class Progress(Observer):
+    """The observer that prints progress, notices and, with --show-sql, each statement."""
+
     def __init__(self, *, quiet: bool, show_sql: bool) -> None:
         console = Console(stderr=True)
-        self._quiet, self._show_sql = quiet, show_sql
+        self._quiet = quiet
+        self._show_sql = show_sql
         self._spinner = console.status("") if console.is_terminal and not (quiet or show_sql) else None
         self._last_line = time.monotonic()
 
@@ -36,5 +39,6 @@ class Progress(Observer):
             click.echo(f"{printable_lines(sql.strip())};", err=True)
 
     def close(self) -> None:
+        """Stop the spinner, so that it does not overwrite the result."""
         if self._spinner:
             self._spinner.stop()

@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import wraps
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sqlmine.addresses import shown_address
-from sqlmine.cli.parameters import Command, Decorator, together
+from sqlmine.cli.parameters import Command, Decorator, options, together
 from sqlmine.errors import SqlmineError
-from sqlmine.options import DATE_ORDERS, DECIMAL_MARKS, flag
+from sqlmine.options import ConnectOptions, flag
 from sqlmine.text import printable, printable_lines
 
 if TYPE_CHECKING:
@@ -24,9 +24,13 @@ if TYPE_CHECKING:
     from sqlmine.display.document import Section
     from sqlmine.results.models import Model
 
+CONNECTION_OPTIONS = [option for option in ConnectOptions.declared() if option.help]
+
 
 @dataclass(frozen=True)
 class Session:
+    """The database that a command works on, and how it prints."""
+
     db: str
     store: str | None = None
     as_json: bool = False
@@ -34,13 +38,8 @@ class Session:
     show_sql: bool = False
     quiet: bool = False
     full: bool = False
-    dates: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    no_header: bool = False
-    header_row: int | None = None
-    range: str | None = None
-    memory_limit: str | None = None
+    connection: Mapping[str, Any] = field(default_factory=dict)
+    """The given values of `CONNECTION_OPTIONS`."""
 
     def __post_init__(self) -> None:
         if self.as_json and self.as_csv:
@@ -48,37 +47,29 @@ class Session:
 
     @contextmanager
     def connected(self, *, writing: bool) -> Iterator["Database"]:
+        """Open the database, and show progress until it is closed."""
         from sqlmine.api import connect
         from sqlmine.cli.progress import Progress
 
         with (
             closing(Progress(quiet=self.quiet, show_sql=self.show_sql)) as progress,
             connect(
-                self.db,
-                store=self.store,
-                read_only=not writing,
-                observer=progress,
-                dates=self.dates,
-                decimal=self.decimal,
-                encoding=self.encoding,
-                no_header=self.no_header,
-                header_row=self.header_row,
-                range=self.range,
-                memory_limit=self.memory_limit,
+                self.db, store=self.store, read_only=not writing, observer=progress, **self.connection
             ) as database,
         ):
             yield database
 
     def notice(self, message: str) -> None:
+        """Print a message on standard error, unless --quiet is given."""
         if not self.quiet:
             click.echo(printable(message), err=True)
 
     def command(self, verb: str, *arguments: str) -> str:
-        """A command on this session's database, for the user to copy."""
+        """Spell a command on this session's database, for the user to copy."""
         store = ["--store", shown_address(self.store)] if self.store else []
         reading = []
         for name in ("dates", "decimal", "encoding", "no_header", "header_row", "range"):
-            if value := getattr(self, name):
+            if value := self.connection.get(name):
                 reading += [flag(name)] if value is True else [flag(name), str(value)]
         return shlex.join(["sqlmine", verb, shown_address(self.db), *arguments, *reading, *store])
 
@@ -98,6 +89,7 @@ class Session:
     def emit_model(
         self, model: "Model", examples: "ViolationExamples | None" = None, after: Iterable["Section"] = ()
     ) -> None:
+        """Print a model as asked. In text, the sections `after` follow its report."""
         from sqlmine.display.data import model_json, model_records
         from sqlmine.display.report import report
 
@@ -110,11 +102,12 @@ class Session:
     def emit_new(
         self, result: "Result", examples: "ViolationExamples | None" = None, *, advise: bool = True
     ) -> None:
-        """A result that was just found, where it is stored, and what to try next."""
+        """Print a result that was just found, where it is stored, and what to try next."""
         from sqlmine.display.advice import advice
         from sqlmine.display.document import Paragraph, Section
 
-        store, after = result.database.store.engine, []
+        store = result.database.store.engine
+        after = []
         if result.name:
             after.append(Section("saved", "", [Paragraph(f"Saved as {result.name} in {store.name}.")]))
         if advise and not self.quiet:
@@ -122,15 +115,17 @@ class Session:
         self.emit_model(result.model, examples, after)
 
     def emit_json(self, data: Mapping[str, Any]) -> None:
+        """Print one JSON object."""
         self.emit_lines([json.dumps(data, indent=2, ensure_ascii=False, default=str)])
 
     def emit_csv(self, names: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+        """Print rows as CSV, under a line of their names."""
         from sqlmine.display.data import csv_lines
 
         self.emit_lines(csv_lines(names, rows))
 
     def emit_lines(self, lines: Iterable[str]) -> None:
-        """Exact text for a file or a pipe; on a terminal, with its control characters written out."""
+        """Print exact text to a file or a pipe. On a terminal, its control characters are written out."""
         shown = map(printable_lines, lines) if sys.stdout.isatty() else lines
         sys.stdout.writelines(f"{line}\n" for line in shown)
 
@@ -140,22 +135,16 @@ def with_session(command: Callable[..., None]) -> Command:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        command(Session(**{field.name: given.pop(field.name) for field in fields(Session)}), **given)
+        given["connection"] = {option.name: given.pop(option.name) for option in CONNECTION_OPTIONS}
+        session = Session(**{setting.name: given.pop(setting.name) for setting in fields(Session)})
+        command(session, **given)
 
     return SESSION_OPTIONS(run)
 
 
 SESSION_OPTIONS: Decorator = together(
     click.option("--store", metavar="DB2", help="Keep results in this database, and only read DB."),
-    click.option(
-        "--dates", type=click.Choice(DATE_ORDERS), help="In a file, the order of the parts of 01/02/03."
-    ),
-    click.option("--decimal", type=click.Choice(DECIMAL_MARKS), help="In a file, the decimal mark of 1,234."),
-    click.option("--encoding", metavar="NAME", help="The encoding of text files, such as cp1250."),
-    click.option("--no-header", is_flag=True, help="A file's first row is data, not names."),
-    click.option("--header-row", type=int, metavar="N", help="The line of a file that names the columns."),
-    click.option("--range", metavar="CELLS", help="The cells of a file that are the table, such as B3:F90."),
-    click.option("--memory-limit", metavar="SIZE", help="The most memory for DuckDB, such as 1GB."),
+    options(CONNECTION_OPTIONS),
     click.option("--full", is_flag=True, help="Fold no tree, and cut no list short."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
     click.option("--csv", "as_csv", is_flag=True, help="Print the main table as CSV."),

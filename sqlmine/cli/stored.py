@@ -5,13 +5,14 @@ from typing import Any
 
 import click
 
+from sqlmine.api.options import AS_OF, POSITIVE, ScoreOptions
 from sqlmine.cli import parameters
 from sqlmine.cli.session import Session, with_session
 from sqlmine.errors import SqlmineError
 from sqlmine.options import DIALECTS, FORMATS
 
 NO_LONGER_HOLDS = 3
-"""An exit status."""
+"""The exit status of `evaluate --strict` for a model that no longer holds."""
 
 
 @click.command()
@@ -22,13 +23,7 @@ NO_LONGER_HOLDS = 3
 @click.option("--view", metavar="NAME", help="Make a view that scores the table whenever it is read.")
 @click.option("--replace", is_flag=True, help="Replace the scores of an earlier run.")
 @click.option("--append", is_flag=True, help="Add to earlier scores, with the model's name and the time.")
-@click.option("--keep", metavar="COLUMNS", multiple=True, help="Give only these columns beside the answers.")
-@click.option("--allow-drift", is_flag=True, help="Go on even if a column looks broken.")
-@click.option(
-    "--positive", metavar="CLASS", help="The class whose probability is given.  [default: the model's]"
-)
-@click.option("--explain", is_flag=True, help="Add each row's rule in words, as the column reason.")
-@parameters.as_of
+@parameters.options(ScoreOptions.declared())
 @with_session
 def predict(session: Session, model: str, table: str | None, keep: tuple[str, ...], **options: Any) -> None:
     """Apply a model to a table's rows.
@@ -37,7 +32,8 @@ def predict(session: Session, model: str, table: str | None, keep: tuple[str, ..
     sqlmine predict shop.duckdb late_orders new_orders > scored.csv
     sqlmine predict shop.duckdb late_orders new_orders --into scores --replace
     """
-    started, options["keep"] = datetime.now(UTC), keep or None
+    started = datetime.now(UTC)
+    options["keep"] = keep or None
     output = {name: options.pop(name) for name in ("into", "view", "replace", "append")}
     into, view = output["into"], output["view"]
     with session.connected(writing=bool(into or view)) as database:
@@ -59,7 +55,7 @@ def predict(session: Session, model: str, table: str | None, keep: tuple[str, ..
 @parameters.db
 @parameters.model
 @parameters.table
-@parameters.as_of
+@parameters.option("as_of", str, AS_OF)
 @click.option("--strict", is_flag=True, help="Exit with status 3 if the model no longer holds.")
 @with_session
 def evaluate(session: Session, model: str, table: str | None, as_of: str | None, strict: bool) -> None:
@@ -84,8 +80,8 @@ def evaluate(session: Session, model: str, table: str | None, as_of: str | None,
 @click.option(
     "--dialect", type=click.Choice(DIALECTS), help="The engine that the SQL is for.  [default: the source's]"
 )
-@parameters.positive
-@parameters.as_of
+@parameters.option("positive", str, POSITIVE)
+@parameters.option("as_of", str, AS_OF)
 @with_session
 def show(
     session: Session, model: str, format: str, dialect: str | None, positive: str | None, as_of: str | None
@@ -113,8 +109,8 @@ def models(session: Session) -> None:
     from sqlmine.display.listings import model_sections
 
     with session.connected(writing=False) as database:
-        found = database.store.listing()
-    session.emit(model_sections(found), {"models": found}, found)
+        listing = database.store.listing()
+    session.emit(model_sections(listing), {"models": listing}, listing)
 
 
 @click.command()

@@ -12,12 +12,15 @@ LOW, NEUTRAL, HIGH = -1, 0, 1
 
 @dataclass(frozen=True)
 class Word:
+    """A generator under any number of hedges, such as "very high"."""
+
     generator: int
     """LOW, NEUTRAL or HIGH."""
     hedges: tuple[str, ...] = ()
     """As spoken: the outermost first."""
 
     def under(self, *hedges: str) -> "Word":
+        """This word with further hedges before it. The neutral word takes none."""
         return Word(self.generator, (*hedges, *self.hedges)) if self.generator else self
 
     def __str__(self) -> str:
@@ -26,7 +29,10 @@ class Word:
 
 @dataclass(frozen=True)
 class HedgeAlgebra:
-    """`weakening` and `strengthening` give each hedge's share μ, from the mildest hedge to the strongest."""
+    """The measures of fuzziness that place every word on the unit scale.
+
+    `weakening` and `strengthening` give each hedge's share μ, from the mildest hedge to the strongest.
+    """
 
     w: float = 0.5
     """The fuzziness measure of the low generator, and so the point of the neutral word."""
@@ -45,7 +51,8 @@ class HedgeAlgebra:
             raise SqlmineError(f"The hedge '{min(both)}' cannot both weaken and strengthen.")
         if not all(share > 0 for share in self.shares.values()):
             raise SqlmineError("Every hedge's share must be above 0.")
-        if not math.isclose(total := sum(self.shares.values()), 1):
+        total = sum(self.shares.values())
+        if not math.isclose(total, 1):
             raise SqlmineError(f"The hedges' shares must add up to 1, not {total:g}.")
         if unknown := self.reversing - set(self.shares):
             raise SqlmineError(f"The sign table names '{min(unknown)}', which is not a hedge.")
@@ -57,6 +64,7 @@ class HedgeAlgebra:
 
     @property
     def alpha(self) -> float:
+        """α: the sum of the weakening hedges' shares."""
         return sum(self.weakening.values())
 
     def sign(self, word: Word) -> int:
@@ -69,11 +77,11 @@ class HedgeAlgebra:
 
     def fuzziness(self, word: Word) -> float:
         """fm: the width of the word's interval. The neutral word is crisp."""
-        own = {LOW: self.w, NEUTRAL: 0.0, HIGH: 1 - self.w}[word.generator]
-        return own * math.prod(self.shares[self._require(hedge)] for hedge in word.hedges)
+        of_generator = {LOW: self.w, NEUTRAL: 0.0, HIGH: 1 - self.w}[word.generator]
+        return of_generator * math.prod(self.shares[self._require(hedge)] for hedge in word.hedges)
 
     def interval(self, word: Word) -> Interval:
-        """I. The neutral word spans the weakest forms of both generators."""
+        """I: the word's part of the unit scale. The neutral word spans both generators' weakest forms."""
         if word.generator == NEUTRAL:
             weakest = next(iter(self.shares))
             low, high = (self.interval(Word(side, (weakest,))) for side in (LOW, HIGH))
@@ -89,7 +97,8 @@ class HedgeAlgebra:
         if word.generator == NEUTRAL:
             return self.w
         interval = self.interval(word)
-        return interval.low + interval.width * (self.alpha if self._direction(word) > 0 else 1 - self.alpha)
+        share_below = self.alpha if self._direction(word) > 0 else 1 - self.alpha
+        return interval.low + interval.width * share_below
 
     def level(self, level: int) -> list[tuple[Word, Interval]]:
         """The words of that length, in order; a generator is 1 long. Their intervals partition [0, 1]."""
@@ -113,7 +122,9 @@ class HedgeAlgebra:
 
     def _direction(self, word: Word) -> int:
         """The sign of the word once strengthened."""
-        return self.sign(word) * (-1 if word.hedges and word.hedges[0] in self.reversing else 1)
+        if word.hedges and word.hedges[0] in self.reversing:
+            return -self.sign(word)
+        return self.sign(word)
 
     def _divide(self, word: Word, interval: Interval) -> Iterator[tuple[Word, Interval]]:
         """The word under each hedge, from left to right."""

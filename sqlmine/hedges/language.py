@@ -28,18 +28,22 @@ class StatedScale:
 
 @dataclass(frozen=True)
 class Language:
+    """The words and hedges of one vocabulary file, and what it states of columns."""
+
     neutral: tuple[str, ...]
     off_scale: tuple[str, ...]
     """Answers such as "don't know"."""
     hedges: Mapping[str, tuple[str, ...]]
     hedges_after: Mapping[str, tuple[str, ...]]
     generators: Mapping[str, tuple[str, int]]
-    """Each with the name of its scale, and LOW, NEUTRAL or HIGH."""
+    """For each generator, the name of its scale, and LOW, NEUTRAL or HIGH."""
     words: Mapping[str, str]
+    """Further words, each with the known word that it means."""
     columns: Mapping[str, StatedScale]
 
 
 def read_language(text: str) -> Language:
+    """Parse the TOML of a vocabulary file, and refuse whatever is not in its format."""
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:  # also of a number or nesting too large for Python
@@ -69,12 +73,14 @@ def read_language(text: str) -> Language:
 
 
 def _typed(value: object, kind: type[Expected], where: str, described: str) -> Expected:
+    """The value, which is refused unless it is of this kind."""
     if not isinstance(value, kind):
         raise SqlmineError(f"{where} must be {described}.")
     return value
 
 
 def _only(table: Mapping[str, Any], keys: tuple[str, ...], kind: str) -> None:
+    """Refuse a table that has any other keys than these."""
     for key in table:
         if key not in keys:
             raise SqlmineError(f"The {kind} '{key}' must be spelt '{find_name(kind, key, keys)}'.")
@@ -93,6 +99,7 @@ def _words(value: object, where: str) -> tuple[str, ...]:
 
 
 def _chain(hedge: str, value: object) -> tuple[str, ...]:
+    """The basic hedges that a hedge of the language stands for."""
     chain = tuple(_typed(value, str, f"The hedge '{hedge}'", "text").split())
     if not 0 < len(chain) <= MAX_HEDGES or not set(chain) <= set(BASIC_HEDGES):
         raise SqlmineError(f"The hedge '{hedge}' must be 1 to {MAX_HEDGES} of: {', '.join(BASIC_HEDGES)}.")
@@ -106,6 +113,7 @@ def _number(value: object, where: str) -> float:
 
 
 def _stated(column: str, value: object) -> StatedScale:
+    """The range and the algebra that a column's table of settings gives."""
     settings = _typed(value, dict, f"[columns.{column}]", "a table")
     _only(settings, ("range", "w", "mu"), "setting")
     stated_range = algebra = None
@@ -126,7 +134,6 @@ def _stated(column: str, value: object) -> StatedScale:
             {hedge: _number(shares.get(hedge), f"mu.{hedge} of {column}") for hedge in group}
             for group in (default.weakening, default.strengthening)
         )
-        algebra = HedgeAlgebra(
-            _number(settings.get("w", default.w), f"w of {column}"), weakening, strengthening
-        )
+        w = _number(settings.get("w", default.w), f"w of {column}")
+        algebra = HedgeAlgebra(w, weakening, strengthening)
     return StatedScale(stated_range, algebra)

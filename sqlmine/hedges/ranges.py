@@ -69,6 +69,8 @@ _ROUND_THOUSANDS = re.compile(r".*\.(\d00|\d99|\d01)")
 
 
 class _End(NamedTuple):
+    """One end of a range, as it was written."""
+
     digits: str
     multiple: float | None
     unit: str
@@ -78,7 +80,7 @@ class _End(NamedTuple):
 
 @dataclass(frozen=True)
 class _Written:
-    """An end is None where it is open. A single amount is both ends."""
+    """A range as it was written. An end is None where it is open, and a single amount is both ends."""
 
     low: _End | None
     high: _End | None
@@ -86,10 +88,12 @@ class _Written:
 
     @property
     def ends(self) -> list[_End]:
-        return [one for one in (self.low, self.high) if one]
+        """The ends that are not open."""
+        return [end for end in (self.low, self.high) if end]
 
     @property
     def is_single(self) -> bool:
+        """Whether the text is one amount, and no range."""
         return self.low is self.high
 
 
@@ -107,32 +111,43 @@ class RangeReader:
 
     @classmethod
     def of(cls, texts: Iterable[tuple[str, int]]) -> Self:
-        """From the column's texts, each with its rows."""
-        units, currencies, periods, has_millions = Counter[str](), Counter[str](), Counter[str](), False
+        """Make the reader that suits a column's texts, each of which comes with its number of rows."""
+        units: Counter[str] = Counter()
+        currencies: Counter[str] = Counter()
+        periods: Counter[str] = Counter()
+        has_millions = False
         dotted: list[str] = []
         for text, rows in sorted(texts):
-            if (written := _written(text)) and not written.is_single:
-                units.update({one.unit: rows for one in written.ends if one.unit})
-                periods.update({one.period: rows for one in written.ends if one.period})
-                currencies.update({written.currency: rows} if written.currency else {})
-                has_millions |= bool(written.currency or any(one.multiple for one in written.ends))
-                dotted += [one.digits for one in written.ends if "." in one.digits]
+            written = _written(text)
+            if written is None or written.is_single:
+                continue
+            units.update({end.unit: rows for end in written.ends if end.unit})
+            periods.update({end.period: rows for end in written.ends if end.period})
+            if written.currency:
+                currencies[written.currency] += rows
+            if written.currency or any(end.multiple for end in written.ends):
+                has_millions = True
+            dotted += [end.digits for end in written.ends if "." in end.digits]
         if has_millions:
             del units["m"]
         unit, currency, period = (
-            max(one, key=one.__getitem__, default="") for one in (units, currencies, periods)
+            max(counts, key=counts.__getitem__, default="") for counts in (units, currencies, periods)
         )
         return cls(unit, currency, period, has_millions, _are_fractions(dotted))
 
     def read(self, text: str) -> Interval | None:
-        """An open end is infinite. None for other text, and for a unit that does not fit the column's."""
+        """The interval that a text stands for, in which an open end is infinite.
+
+        None for other text, and for a unit that does not fit the column's.
+        """
         counts_times = self.unit == "time" and self.period
         written = _written(_with_rates(text) if counts_times else text)
         if written is None or (self.currency and written.currency not in ("", self.currency)):
             return None
         if written.is_single and not (self.unit and written.ends[0].unit):
             return None
-        low = self._number(written.low) if written.low else 0 if counts_times else -math.inf
+        least = 0 if counts_times else -math.inf
+        low = self._number(written.low) if written.low else least
         high = self._number(written.high) if written.high else math.inf
         if written.low and written.high and not (written.low.multiple or written.low.unit):
             # In 10-20k the first end shares the k. In 500-1k it cannot.
@@ -141,6 +156,7 @@ class RangeReader:
         return Interval(low, high) if low < high or (written.is_single and low == high) else None
 
     def _number(self, end: _End) -> float:
+        """An end's amount in the column's unit, or NaN if it cannot be read."""
         if _COMMA_THOUSANDS.fullmatch(end.digits):
             digits = end.digits.replace(",", "")
         elif _DOT_THOUSANDS.fullmatch(end.digits) and not self.has_dot_fractions:
@@ -150,25 +166,28 @@ class RangeReader:
         return float(digits) * self._size(end) if digits.count(".") <= 1 else math.nan
 
     def _size(self, end: _End) -> float:
-        """Of one of the end's units, in the column's. NaN if they are of different kinds."""
+        """The size of the end's unit in that of the column. NaN if they are of different kinds."""
         if end.period and self.period:
             return self._size(end._replace(period="")) * PERIODS[self.period] / PERIODS[end.period]
         if end.unit == "m" and self.has_millions:
             return MULTIPLES["million"]
         if not (end.unit and self.unit) or end.unit == self.unit:
             return end.multiple or 1
-        sizes = (own[end.unit] / own[self.unit] for own in CONVERTIBLE if {end.unit, self.unit} <= own.keys())
-        return (end.multiple or 1) * next(sizes, math.nan)
+        for sizes in CONVERTIBLE:
+            if end.unit in sizes and self.unit in sizes:
+                return (end.multiple or 1) * (sizes[end.unit] / sizes[self.unit])
+        return math.nan
 
 
 def _are_fractions(dotted: list[str]) -> bool:
-    """Of a column's numbers that have a dot. Bands of thousands have round ends."""
+    """Whether the dots in a column's numbers are decimal points. Bands of thousands have round ends."""
     if not all(map(_DOT_THOUSANDS.fullmatch, dotted)):
-        return not any(one.count(".") > 1 for one in dotted)
+        return not any(digits.count(".") > 1 for digits in dotted)
     return not (any(map(_SURE_THOUSANDS.fullmatch, dotted)) or all(map(_ROUND_THOUSANDS.fullmatch, dotted)))
 
 
 def _with_rates(text: str) -> str:
+    """The text with words such as `twice` and `weekly` written as numbers of times."""
     text = unicodedata.normalize("NFKC", text).lower().strip()
     for words, rate in RATE_WORDS.items():
         text = re.sub(rf"\b(?:{words})\b", rate, text)
@@ -176,25 +195,33 @@ def _with_rates(text: str) -> str:
 
 
 def _written(text: str) -> _Written | None:
+    """Parse a range or a single amount. None for other text."""
     if len(text) > LONGEST_RANGE:
         return None
     lowered = unicodedata.normalize("NFKC", text).lower().replace("%", " percent")
-    currency = next((CURRENCY_SIGNS.get(one, one) for one in re.findall(_CURRENCY, lowered)), "")
+    currency = next((CURRENCY_SIGNS.get(sign, sign) for sign in re.findall(_CURRENCY, lowered)), "")
     plain = " ".join(re.sub(_CURRENCY, " ", lowered).split())
-    if found := _BETWEEN.fullmatch(plain) or _BRACKETS.fullmatch(plain):
-        low, high = _end(found[1]), _end(found[2])
+    if match := _BETWEEN.fullmatch(plain) or _BRACKETS.fullmatch(plain):
+        low, high = _end(match[1]), _end(match[2])
         return _Written(low, high, currency) if low and high else None
     for pattern in (_ABOVE, _BELOW):
-        if (found := pattern.fullmatch(plain)) and (end := _end(found[1] or f"{found[2]} {found[3]}")):
+        match = pattern.fullmatch(plain)
+        if match is None:
+            continue
+        if end := _end(match[1] or f"{match[2]} {match[3]}"):
             return _Written(end, None, currency) if pattern is _ABOVE else _Written(None, end, currency)
-    return _Written(end, end, currency) if (end := _end(plain)) else None
+    amount = _end(plain)
+    return _Written(amount, amount, currency) if amount else None
 
 
 def _end(text: str) -> _End | None:
-    """Of `years old` and `hours a week`, the first word is the unit."""
-    if (found := _AMOUNT.fullmatch(" ".join(text.replace("/", " per ").split()))) is None:
+    """Parse one end of a range. Of `years old` and `hours a week`, the first word is the unit."""
+    spaced = " ".join(text.replace("/", " per ").split())
+    match = _AMOUNT.fullmatch(spaced)
+    if match is None:
         return None
-    words = (found[3] or "").replace("lần", "time").split() or [""]
+    digits, multiple, unit_words = match.groups()
+    words = (unit_words or "").replace("lần", "time").split() or [""]
     unit = "" if words[0] in _PER else words[0].removesuffix("s") or words[0]
     period = words[-1] if words[-1] in PERIODS and not _PER.isdisjoint(words) else ""
-    return _End(found[1], MULTIPLES.get(found[2]), unit, period)
+    return _End(digits, MULTIPLES.get(multiple), unit, period)

@@ -28,12 +28,15 @@ _NUMBER_LAST = re.compile(rf"{_LABEL}(?<=\S)\s*[(\[]([-+]?[0-9]{{1,3}})[)\]]")
 
 @dataclass(frozen=True)
 class WordReading:
+    """An everyday word, with the word of the algebra that it means."""
+
     text: str
     """In the vocabulary's own spelling."""
     word: Word
     scale: str | None
     """None for a neutral word, which fits every scale."""
     language: int
+    """The place of its language among those of the vocabulary."""
 
 
 def squeezed(text: str) -> str:
@@ -45,10 +48,10 @@ def numbered(text: str) -> tuple[int, str] | None:
     """The number and the label of an answer such as `4 - Agree` or `Agree (4)`."""
     if len(text) > MAX_WORD_LENGTH:
         return None
-    if found := _NUMBER_FIRST.fullmatch(text.strip()):
-        return int(found[1]), found[2] or found[3]
-    found = _NUMBER_LAST.fullmatch(text.strip())
-    return (int(found[2]), found[1]) if found else None
+    if match := _NUMBER_FIRST.fullmatch(text.strip()):
+        return int(match[1]), match[2] or match[3]
+    match = _NUMBER_LAST.fullmatch(text.strip())
+    return (int(match[2]), match[1]) if match else None
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class VocabularyFile:
 
     @classmethod
     def at(cls, path: "str | Path | VocabularyFile") -> "VocabularyFile":
+        """Read the file at a path. A file that has been read already is given back as it is."""
         if isinstance(path, VocabularyFile):
             return path
         try:
@@ -69,6 +73,8 @@ class VocabularyFile:
 
 
 class Vocabulary:
+    """The words of several languages, by which text is read as words of the algebra."""
+
     def __init__(self, languages: Sequence[Language]) -> None:
         """Where languages disagree, the later one holds."""
         self._languages = languages
@@ -93,34 +99,41 @@ class Vocabulary:
                 self._bare[squeezed(text)] = replace(meant, text=text)
 
     def read(self, text: str) -> WordReading | None:
-        """None for text that is not a word of the vocabulary under at most MAX_HEDGES hedges."""
+        """The word that a text spells, or None unless it is a known one under at most MAX_HEDGES hedges."""
         return self._read(squeezed(text), MAX_HEDGES) if len(text) <= MAX_WORD_LENGTH else None
 
     def is_off_scale(self, text: str) -> bool:
-        """Also for `9 - Don't know`, `99 - N/A` and `Don't know / Not sure`."""
-        label = found[1] if (found := numbered(text)) else text
-        known = self._off_scale | (BLANKS - NOTHING) if found else self._off_scale
-        parts = {squeezed(one) for one in label.split("/")}
+        """Whether an answer is on no scale, like `9 - Don't know`, `99 - N/A` or `Don't know / Not sure`."""
+        if number_and_label := numbered(text):
+            _, label = number_and_label
+            known = self._off_scale | (BLANKS - NOTHING)
+        else:
+            label = text
+            known = self._off_scale
+        parts = {squeezed(part) for part in label.split("/")}
         return not self.read(label) and (squeezed(label) in known or parts <= known)
 
     def is_no_value(self, text: str) -> bool:
+        """Whether a text spells a missing value, or an answer that is on no scale."""
         return squeezed(text) in BLANKS or self.is_off_scale(text)
 
     def relatives(self, seen: Collection[WordReading]) -> Iterator[WordReading]:
         """What else a column with these words may come to hold: their scales' words under hedges."""
         scales = {reading.scale for reading in seen}
-        users_own = set(range(len(BUILT_IN), len(self._languages)))
-        spoken = {reading.language for reading in seen} | users_own
+        user_languages = set(range(len(BUILT_IN), len(self._languages)))
+        spoken = {reading.language for reading in seen} | user_languages
         for bare in self._bare.values():
             if bare.language in spoken and (bare.scale is None or bare.scale in scales):
                 yield bare
                 if bare.word.generator and not bare.word.hedges:
                     # A user's own words take the hedges of the first language.
-                    lenders = {0 if bare.language in users_own else bare.language} | users_own
+                    main_lender = 0 if bare.language in user_languages else bare.language
+                    lenders = {main_lender} | user_languages
                     forms = _hedged_forms(bare.text, [self._languages[place] for place in sorted(lenders)])
                     yield from filter(None, map(self.read, forms))
 
     def _read(self, key: str, hedges_left: int) -> WordReading | None:
+        """Read squeezed text by taking one hedge at a time off its start or its end."""
         if key in self._bare or hedges_left == 0:
             return self._bare.get(key)
         for hedge, (text, chain) in self._before.items():
@@ -143,7 +156,7 @@ def _hedged_forms(generator: str, languages: Sequence[Language]) -> Iterator[str
 
 
 def load_vocabulary(path: str | Path | VocabularyFile | None = None) -> Vocabulary:
-    """English and Vietnamese, and what the TOML file at `path` adds."""
+    """Load the vocabulary of English and Vietnamese, with what the TOML file at `path` adds."""
     languages = [read_language(files(__package__).joinpath(name).read_text("utf-8")) for name in BUILT_IN]
     if path is None:
         return Vocabulary(languages)

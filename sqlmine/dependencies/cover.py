@@ -6,19 +6,22 @@ from sqlmine.profile.roles import Dependency
 
 
 def cover(dependencies: Sequence[Dependency]) -> list[Dependency]:
-    """None of them follows from the rest. Where there is a choice, the earlier ones stay."""
+    """Choose dependencies that imply all the others, and of which none follows from the rest.
+
+    Where there is a choice, the earlier ones stay.
+    """
     kept: list[Dependency] = []
-    for one in dependencies:
-        if not _follows(one, kept):
-            kept.append(one)
-    for one in kept[::-1]:
-        if _follows(one, [other for other in kept if other is not one]):
-            kept.remove(one)
+    for dependency in dependencies:
+        if not _follows(dependency, kept):
+            kept.append(dependency)
+    for dependency in kept[::-1]:
+        if _follows(dependency, [other for other in kept if other is not dependency]):
+            kept.remove(dependency)
     return kept
 
 
 def _follows(dependency: Dependency, others: Sequence[Dependency]) -> bool:
-    known = set(dependency.lhs)
-    while new := {one.rhs for one in others if known.issuperset(one.lhs)} - known:
-        known |= new
-    return dependency.rhs in known
+    determined = set(dependency.lhs)
+    while further := {other.rhs for other in others if determined.issuperset(other.lhs)} - determined:
+        determined |= further
+    return dependency.rhs in determined

@@ -26,14 +26,17 @@ class Group:
 
     @property
     def rows(self) -> int:
+        """The number of rows in the group."""
         return sum(self.variants.values())
 
     @property
     def broken_rows(self) -> int:
+        """The number of rows that lack the group's commonest value."""
         return self.rows - max(self.variants.values())
 
     @property
     def is_tied(self) -> bool:
+        """Whether the two commonest values have equally many rows."""
         first, second, *_ = self.variants.values()
         return first == second
 
@@ -45,11 +48,13 @@ class Group:
 
 @dataclass(frozen=True, repr=False)
 class Violations:
+    """The rows of a source that break the dependency `lhs -> rhs`. They are queried on demand."""
+
     source: Source
     lhs: Sequence[str]
     rhs: str
     own_columns: Sequence[str] = ()
-    """Those that the source's table has itself, and an UPDATE can name."""
+    """The columns that the source's table has itself, and an UPDATE can name."""
 
     def __post_init__(self) -> None:
         for name in (*self.lhs, self.rhs):
@@ -61,31 +66,35 @@ class Violations:
 
     @cached_property
     def types(self) -> dict[str, ValueType]:
+        """The type of each of the source's columns, by its name."""
         return {column.name: column.type for column in self.source.columns}
 
     @property
     def sql(self) -> str:
+        """The query for the breaking rows, each beside its group's usual value and that value's rows."""
         return violations_sql(self._dialect, self.source.sql, self.types, self.lhs, self.rhs)
 
     @property
     def names(self) -> list[str]:
+        """The names of the columns that `sql` and `rows` give."""
         return [*self.source.names, *_added_names(self.source.names, self.rhs)]
 
     def rows(self) -> Iterator[Row]:
+        """Stream the rows that break the dependency."""
         return self.source.engine.stream(self.sql)
 
     def unjudged_rows(self) -> int:
-        """Those with a NULL on the left side."""
+        """Count the rows with a NULL on the left side, which belong to no group."""
         has_null = " OR ".join(f"{self._value(name)} IS NULL" for name in self.lhs)
         query = f"SELECT COUNT(*) FROM ({self.source.sql}) AS source WHERE {has_null}"
         return int(self.source.engine.row(query)[0])
 
     def groups(self) -> Iterator[Group]:
-        """The largest first."""
+        """Stream the groups whose rows disagree, the largest first."""
         return self._groups(self.source.engine.stream(self._variants_sql()))
 
     def example(self) -> Group | None:
-        """The two commonest variants of the largest group."""
+        """The largest group with only its two commonest variants, or None if no group disagrees."""
         return next(self._groups(self.source.engine.rows(f"{self._variants_sql()} LIMIT 2")), None)
 
     def mending_sql(self) -> Iterator[str]:
@@ -95,19 +104,21 @@ class Violations:
             raise SqlmineError(
                 "Mending needs a table that has all these columns itself: no view, query or join."
             )
-        name, column = dialect.quote(*table.path), dialect.quote(self.rhs)
+        table_name, column = dialect.quote(*table.path), dialect.quote(self.rhs)
         for group in self.groups():
             if group.correction is None:
                 continue
-            usual, *others = (
+            usual_test, *other_tests = (
                 " AND ".join(map(self._equals, (*self.lhs, self.rhs), (*group.left, variant)))
                 for variant in group.variants
             )
-            value = dialect.literal(group.correction, self.types[self.rhs])
+            correction = dialect.literal(group.correction, self.types[self.rhs])
             if not dialect.has_column_types:
                 # There, one value can be stored in several ways, such as 1 and '1'.
-                value = f"(SELECT {column} FROM {name} WHERE {usual} LIMIT 1)"
-            yield from (f"UPDATE {name} SET {column} = {value} WHERE {rows};" for rows in others)
+                correction = f"(SELECT {column} FROM {table_name} WHERE {usual_test} LIMIT 1)"
+            yield from (
+                f"UPDATE {table_name} SET {column} = {correction} WHERE {test};" for test in other_tests
+            )
 
     @property
     def _dialect(self) -> Dialect:
@@ -122,14 +133,17 @@ class Violations:
 
     def _variants_sql(self) -> str:
         """The text and position of each side's values, and then their rows."""
-        dialect, columns = self._dialect, {f"v{at}": name for at, name in enumerate((*self.lhs, self.rhs))}
+        dialect = self._dialect
+        columns = {f"v{place}": name for place, name in enumerate((*self.lhs, self.rhs))}
         *left, right = columns
         values = ", ".join(f"{self._value(name)} AS {alias}" for alias, name in columns.items())
-        spelt = (
-            f"{dialect.text(alias)}, {dialect.position(alias, kind) if kind.is_float else 'NULL'}"
-            for alias, kind in ((alias, self.types[name]) for alias, name in columns.items())
-        )
-        group, present = ", ".join(left), " AND ".join(f"{one} IS NOT NULL" for one in left)
+        spelt = []
+        for alias, name in columns.items():
+            kind = self.types[name]
+            position = dialect.position(alias, kind) if kind.is_float else "NULL"
+            spelt.append(f"{dialect.text(alias)}, {position}")
+        group = ", ".join(left)
+        present = " AND ".join(f"{alias} IS NOT NULL" for alias in left)
         return f"""SELECT {", ".join(spelt)}, n
 FROM (SELECT *, SUM(n) OVER (PARTITION BY {group}) AS total
   FROM (SELECT {group}, {right}, COUNT(*) AS n
@@ -138,17 +152,19 @@ FROM (SELECT *, SUM(n) OVER (PARTITION BY {group}) AS total
 WHERE n < total ORDER BY total DESC, {group}, n DESC, {right}"""
 
     def _groups(self, rows: Iterable[Row]) -> Iterator[Group]:
+        """Gather the rows of `_variants_sql` into groups."""
         types = [self.types[name] for name in (*self.lhs, self.rhs)]
 
         def values(row: Row) -> list[Any]:
             cells = zip(types, row[:-1:2], row[1::2], strict=True)
             return [text and spell(kind, text, position) for kind, text, position in cells]
 
-        for left, own in groupby(rows, key=lambda row: values(row)[:-1]):
-            yield Group(tuple(left), {values(row)[-1]: row[-1] for row in own})
+        for left, variant_rows in groupby(rows, key=lambda row: values(row)[:-1]):
+            yield Group(tuple(left), {values(row)[-1]: row[-1] for row in variant_rows})
 
 
 def violations(source: Source, dependency: str, own_columns: Sequence[str]) -> Violations:
+    """Parse a dependency such as `city,street->zip`, and give its violations in the source."""
     left, arrow, right = dependency.replace("→", "->").rpartition("->")
     if not (arrow and left.strip(" ,") and right.strip()):
         raise SqlmineError(f"Write a dependency such as 'city,street->zip', not '{dependency}'.")
@@ -162,16 +178,18 @@ def violations_sql(
 
     Where the commonest values tie, none is usual, and all the group's rows are given.
     """
-    names, own = list(types), dialect.quote(rhs)
+    names = list(types)
+    right_column = dialect.quote(rhs)
     *left, right = (dialect.value(dialect.quote(name), types[name]) for name in (*lhs, rhs))
     usual, most = map(dialect.quote, _added_names(names, rhs))
     alike, tied = (dialect.quote(free_name(name, names)) for name in ("rows_alike", "rows_at_top"))
-    group, present = ", ".join(left), " AND ".join(f"{one} IS NOT NULL" for one in left)
+    group = ", ".join(left)
+    present = " AND ".join(f"{column} IS NOT NULL" for column in left)
     return f"""SELECT {", ".join(map(dialect.quote, names))},
   CASE WHEN {tied} = {most} THEN {usual} END AS {usual}, {most}
 FROM (SELECT *, COUNT(CASE WHEN {alike} = {most} THEN 1 END) OVER (PARTITION BY {group}) AS {tied}
   FROM (SELECT *, MAX({alike}) OVER (PARTITION BY {group}) AS {most},
-      FIRST_VALUE({own}) OVER (PARTITION BY {group} ORDER BY {alike} DESC) AS {usual}
+      FIRST_VALUE({right_column}) OVER (PARTITION BY {group} ORDER BY {alike} DESC) AS {usual}
     FROM (SELECT *, COUNT(*) OVER (PARTITION BY {group}, {right}) AS {alike}
       FROM ({rows}) AS source WHERE {present}) AS counted) AS ranked) AS judged
 WHERE {alike} < {most} OR {tied} > {most}

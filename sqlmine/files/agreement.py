@@ -17,14 +17,14 @@ Default = Callable[[StackedFile, SpellingExamples], str | None]
 
 @dataclass
 class ConventionAgreement:
-    """The say of each file in one convention."""
+    """Checks that several files agree on one convention, such as the decimal mark."""
 
     engine: Engine
     cells: Cells
     convention: Convention
     option: str | None
     examples: Mapping[str, SpellingExamples]
-    """By column, those of all files."""
+    """By column, the examples of all files together."""
     witnesses: Collection[str]
     """The columns that may prove a way for the others."""
 
@@ -39,7 +39,8 @@ class ConventionAgreement:
             return
         for place, part in parts.items():
             examples = self._in_file[place].get(column, {})
-            if not (doubtful := [cell for spelt, cell in examples.items() if spelt in convention.ambiguous]):
+            doubtful = [cell for spelling, cell in examples.items() if spelling in convention.ambiguous]
+            if not doubtful:
                 continue
             meant = (
                 self._shown(self._in_file[place], column)
@@ -60,10 +61,12 @@ class ConventionAgreement:
         return self.convention.shown([columns[column]]) or self.option or self.convention.shown(others)
 
     def _in_totals(self, part: StackedFile) -> str | None:
+        """The way that a file's first rows show, among which may be totals that were left out."""
         return part.decimal_mark if self.convention is DECIMAL_MARK else None
 
     @cached_property
     def _proven(self) -> set[str]:
+        """The ways that some witness proves, in any of the files."""
         proofs = self.convention.proofs.items()
         return {way for proof, way in proofs for column in self.witnesses if proof in self.examples[column]}
 
@@ -82,15 +85,17 @@ class ConventionAgreement:
     @cached_property
     def _in_file(self) -> dict[int, dict[str, SpellingExamples]]:
         """By file and column, the examples that bear on the convention."""
-        telling = {spelt.name: spelt for spelt in (*self.convention.ambiguous, *self.convention.proofs)}
+        telling = {
+            spelling.name: spelling for spelling in (*self.convention.ambiguous, *self.convention.proofs)
+        }
         columns = [column for column, examples in self.examples.items() if examples.keys() & telling.values()]
         in_file: dict[int, dict[str, SpellingExamples]] = defaultdict(dict)
-        for place, column, spelt, example in self.engine.rows(
+        for place, column, name, example in self.engine.rows(
             f"WITH stacked AS (UNPIVOT (SELECT part, {', '.join(columns)} FROM {CELLS})"
             " ON * EXCLUDE (part) INTO NAME c VALUE cell)"
             f" SELECT part, c, {spelling_name('cell')}, min(cell) FROM (SELECT DISTINCT * FROM stacked)"
             " GROUP BY ALL ORDER BY ALL"
         ):
-            if spelt in telling:
-                in_file[place].setdefault(column, {})[telling[spelt]] = example
+            if name in telling:
+                in_file[place].setdefault(column, {})[telling[name]] = example
         return in_file

@@ -24,11 +24,15 @@ class StackedFile:
 
 @dataclass(frozen=True)
 class Cells:
+    """What a reader has put into CELLS, and what it knows of how the file was written."""
+
     columns: Sequence[str]
+    """The columns of CELLS that hold the cells."""
     separator: str | None = None
     names: Sequence[str] = ()
+    """The file's name for each of the columns, once its header is known."""
     decimal_mark: str | None = None
-    """As the first rows show it. Only a total that was left out may be large enough to."""
+    """The mark that the first rows show. It may be that only a total, since left out, is large enough to."""
     null: str = ""
     """What a text file writes, without quotes, for NULL in any column."""
     epoch: str = "1899-12-30"
@@ -44,8 +48,9 @@ def keep_cells(
     engine: Engine, texts: Sequence[str], relation: str, line: str = "ordinality", has_nulls: str = "false"
 ) -> list[str]:
     """Fill CELLS with these expressions, and give their columns. A row that `has_nulls` is not empty."""
-    columns = [f"c{at}" for at in range(len(texts))]
-    names, is_empty = ", ".join(columns), f"COALESCE({', '.join(columns)}) IS NULL AND NOT has_nulls"
+    columns = [f"c{place}" for place in range(len(texts))]
+    names = ", ".join(columns)
+    is_empty = f"COALESCE({names}) IS NULL AND NOT has_nulls"
     engine.execute(
         f"CREATE OR REPLACE TABLE {CELLS} AS SELECT line, lag({is_empty}, 1, false) OVER () AS is_set_off,"
         f" {names} FROM (SELECT {line}, {has_nulls}, {', '.join(map(tidy, texts))} FROM {relation})"
@@ -55,25 +60,27 @@ def keep_cells(
 
 
 def tidy(text: str) -> str:
+    """SQL for a text without padding and in Unicode's composed form, or NULL if nothing is left."""
     return f"NULLIF(nfc_normalize(trim(trim({text}, ' \t'))), '')"
 
 
 def exact_number(text: str) -> str:
-    """For what the file holds as a number: 1.234 gains a zero, or it might be read as thousands."""
+    """SQL for the text of what a file holds as a number. 1.234 gains a zero, or it might be thousands."""
     return rf"regexp_replace({text}, '^-?\d+\.\d{{3}}$', '\00')"
 
 
 def without_added_zero(text: str) -> str:
-    """Undo `exact_number`."""
+    """SQL that takes away the zero that `exact_number` has added."""
     return rf"regexp_replace({text}, '^(-?\d+\.\d{{3}})0$', '\1')"
 
 
 def path_literal(path: Path) -> str:
+    """The SQL string by which DuckDB reads exactly this file."""
     return DIALECT.string(glob.escape(str(path)))  # DuckDB takes every path for a pattern
 
 
 def column_names(headings: Iterable[str]) -> list[str]:
-    """Headings without padding or line breaks. An empty one is named after its place."""
+    """Make distinct names of headings, without padding or line breaks. An empty one gets its place."""
     plain = (" ".join(unicodedata.normalize("NFC", heading).split()) for heading in headings)
     return distinct_names(name or f"column{place}" for place, name in enumerate(plain, 1))
 

@@ -1,8 +1,6 @@
 """Typed columns from cells of text. Every cell has a say, so a late word or decimal is never lost."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from sqlmine import naming
 from sqlmine.engines.base import Engine
@@ -10,28 +8,24 @@ from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
 from sqlmine.files.agreement import ConventionAgreement
 from sqlmine.files.cells import CELLS, Cells, StackedFile, tidy
+from sqlmine.files.column_stats import NO_UNITS, NUMBER_NAMES, ColumnStats, count_spellings
 from sqlmine.files.lookalikes import are_choices, are_exponent_codes, are_versions
 from sqlmine.files.readings import DATE_ORDER, DECIMAL_MARK, plain_number, read_moment, read_number, read_time
 from sqlmine.files.short_years import ShortYears, date_order, fit_year_first
 from sqlmine.files.spellings import (
     DATES,
     NUMBERS,
-    PADDING,
-    UNIT,
     Spelling,
     SpellingExamples,
-    bare,
     is_spelt,
     spelling_name,
 )
 from sqlmine.options import ConnectOptions
-from sqlmine.text import is_currency, same_unit
+from sqlmine.text import is_currency
 
 NULL_WORDS = {"NA", "NULL", "NaN", "nan", "<NA>", "#N/A", "\\N"}
 """What programs write for a missing value of any type."""
-NUMBER_NAMES = sorted(one.name for one in NUMBERS)
 ORDERED_DATES = {Spelling.DAY_FIRST, Spelling.MONTH_FIRST, Spelling.DAY_OR_MONTH_FIRST}
-NO_UNITS = {"st", "nd", "rd", "th", "am", "pm", *"ABDEH"}
 WHOLE_CURRENCIES = {"₫", "đ", "VND", "Rp", "¥", "₩"}
 QUICK = {
     Spelling.POINT_NUMBER: "TRY_CAST(if({0} BETWEEN '00' AND '0:' OR {0} > ':', NULL, {0}) AS DOUBLE)",
@@ -44,19 +38,10 @@ ABORT = "error('a cell is unlike those of the first rows')"
 """Ends a load in one pass."""
 
 
-@dataclass
-class ColumnStats:
-    """What one column's cells are like. Missing ones are only in `na_values`."""
-
-    examples: SpellingExamples = field(default_factory=dict)
-    rows: Counter[Spelling] = field(default_factory=Counter)
-    units: Counter[str] = field(default_factory=Counter)
-    padded: int = 0
-    na_values: set[str] = field(default_factory=set)
-
-
 @dataclass(frozen=True)
 class ColumnReading:
+    """The SQL that types one column's cells, and what to tell the user about it."""
+
     sql: str
     type: str
     unit: str | None = None
@@ -66,11 +51,15 @@ class ColumnReading:
 
 
 class ColumnReader:
+    """Decides how each column of CELLS is read. What one column proves may settle the doubts of others."""
+
     def __init__(self, engine: Engine, cells: Cells, options: ConnectOptions, *, is_sample: bool) -> None:
         """If CELLS `is_sample`, a reading's SQL fails on any other cell that might change it."""
         self._is_sample = is_sample
         self._separators = {part.separator for part in cells.parts.values()} or {cells.separator}
-        self._engine, self._cells, self._stats = engine, cells, _stats(engine, cells.columns)
+        self._engine = engine
+        self._cells = cells
+        self._stats = count_spellings(engine, cells.columns)
         typed = {
             column: stats.examples
             for column, stats in self._stats.items()
@@ -83,7 +72,8 @@ class ColumnReader:
             if self._separators & {",", None} and are_choices(engine, self._query(column), typed[column])
         }
         shown_mark = DECIMAL_MARK.shown(typed[column] for column in typed.keys() - self._lists)
-        self._mark = options.decimal or shown_mark or (None if self._lists else cells.decimal_mark)
+        first_rows_mark = None if self._lists else cells.decimal_mark
+        self._mark = options.decimal or shown_mark or first_rows_mark
         self._short_years = {
             column: ShortYears(engine, self._query(column), examples, is_sample=is_sample)
             for column, examples in typed.items()
@@ -110,8 +100,9 @@ class ColumnReader:
             return ColumnReading(sql, "VARCHAR", note=doubt.message, is_doubtful=True)
 
     def _reading(self, column: str, name: str) -> ColumnReading:
-        stats, cell = self._stats[column], self._cell(column)
-        spelt = stats.examples.keys()
+        stats = self._stats[column]
+        cell = self._cell(column)
+        spellings = stats.examples.keys()
         if column in self._lists and self._mark != "comma":
             note = (
                 f"has cells such as {stats.examples[Spelling.COMMA_NUMBER]}, which are read as lists of"
@@ -123,12 +114,16 @@ class ColumnReader:
                 f"is read as text: it seems to hold {lookalikes}. If they are numbers, cast it in a SELECT."
             )
             return replace(self._text(column, stats), note=note)
-        if not (typed := self._typed(column, name, stats) if spelt else None):
+        if not spellings:
             text = self._text(column, stats)
-            return text if spelt else replace(text, sql=f"if({cell} IS NULL, {text.sql}, {ABORT})")
-        unread = f"SELECT min({cell}) FROM {CELLS} WHERE ({typed.sql}) IS NULL"
-        if not spelt <= NUMBERS and (impossible := self._engine.row(unread)[0]):
-            raise SqlmineError(f"has {impossible}, which is no real date or time. Mend or empty it.")
+            return replace(text, sql=f"if({cell} IS NULL, {text.sql}, {ABORT})")
+        typed = self._typed(column, name, stats)
+        if typed is None:
+            return self._text(column, stats)
+        if not spellings <= NUMBERS:
+            [impossible] = self._engine.row(f"SELECT min({cell}) FROM {CELLS} WHERE ({typed.sql}) IS NULL")
+            if impossible:
+                raise SqlmineError(f"has {impossible}, which is no real date or time. Mend or empty it.")
         return replace(typed, sql=_guarded(typed, cell, stats.examples)) if self._is_sample else typed
 
     def _lookalikes(self, column: str, name: str, stats: ColumnStats) -> str | None:
@@ -142,6 +137,7 @@ class ColumnReader:
         return None
 
     def _date_order(self, column: str, examples: SpellingExamples) -> str:
+        """The order of day, month and year in a column's dates. Raises an error if it is in doubt."""
         if short_years := self._short_years.get(column):
             order = DATE_ORDER.of(examples, self._order, examples.get(Spelling.DAY_OR_MONTH_FIRST), "dmy")
             # Only dates that are spelt alike tell where the year is.
@@ -154,6 +150,7 @@ class ColumnReader:
         return order
 
     def _require_one_mark(self, column: str, mark: str, unit: str | None) -> None:
+        """Refuse to read a column with this decimal mark if one of several files may mean the other."""
         if unit not in WHOLE_CURRENCIES:
             self._marks.require(
                 column, mark, lambda part, _: "point" if _has_points(part.separator, unit) else None
@@ -169,89 +166,110 @@ class ColumnReader:
 
     def _typed(self, column: str, name: str, stats: ColumnStats) -> ColumnReading | None:
         """The reading of a column of numbers, dates or times; None for any other."""
-        engine, cell, cells = self._engine, self._cell(column), self._query(column)
-        examples, spelt = stats.examples, stats.examples.keys()
-        if spelt <= {Spelling.TIME}:
+        cell = self._cell(column)
+        examples = stats.examples
+        spellings = examples.keys()
+        if spellings <= {Spelling.TIME}:
             return ColumnReading(read_time(cell), "TIME")
-        if spelt <= {Spelling.TIME, Spelling.DURATION}:
+        if spellings <= {Spelling.TIME, Spelling.DURATION}:
             return ColumnReading(f"TRY_CAST(replace({cell}, ',', '') AS INTERVAL)", "INTERVAL")
-        are_dates = spelt <= DATES or (self._order == "ymd" and fit_year_first(engine, cells))
-        if are_dates or (spelt <= DATES | NUMBERS and self._has_serial_dates(cell, name, stats)):
+        are_dates = spellings <= DATES or (
+            self._order == "ymd" and fit_year_first(self._engine, self._query(column))
+        )
+        if are_dates or (spellings <= DATES | NUMBERS and self._has_serial_dates(cell, name, stats)):
             order = self._date_order(column, examples)
             return ColumnReading(
                 read_moment(cell, order, self._cells.epoch, is_past=naming.names_birth(name)),
                 "TIMESTAMP",
                 note=None if are_dates else "has numbers that are read as a spreadsheet's serial dates.",
-                convention=order if spelt & ORDERED_DATES or order == "ymd" else None,
+                convention=order if spellings & ORDERED_DATES or order == "ymd" else None,
             )
-        if not spelt <= NUMBERS or (not (unit := _unit(stats)) and stats.units):
+        return self._numbers(column, name, stats) if spellings <= NUMBERS else None
+
+    def _numbers(self, column: str, name: str, stats: ColumnStats) -> ColumnReading | None:
+        """The reading of cells that are spelt as numbers. None if they mix units, or are padded codes."""
+        cell = self._cell(column)
+        examples = stats.examples
+        spellings = examples.keys()
+        unit = stats.unit
+        if stats.units and not unit:
             return None
         is_clear = any(_has_points(separator, unit) for separator in self._separators)
         doubtful = examples.get(Spelling.COMMA_OR_THOUSANDS) or examples.get(Spelling.POINT_OR_THOUSANDS)
-        other_mark = "comma" if Spelling.POINT_OR_THOUSANDS in spelt else "point"
+        other_mark = "comma" if Spelling.POINT_OR_THOUSANDS in spellings else "point"
         in_file = other_mark if unit in WHOLE_CURRENCIES else self._mark
         mark = DECIMAL_MARK.of(examples, in_file, None if is_clear else doubtful, "point")
         if stats.padded and not self._are_amounts(read_number(cell, mark), name, stats):
             return None
         self._require_one_mark(column, mark, unit)
-        is_whole = spelt <= {Spelling.WHOLE, Spelling.LONG_WHOLE}
-        sql_type = "DOUBLE" if not is_whole else "HUGEINT" if Spelling.LONG_WHOLE in spelt else "BIGINT"
-        return ColumnReading(
-            read_number(cell, "point" if is_whole else mark, sql_type),
-            sql_type,
-            unit,
-            convention=None if is_whole else mark,
-        )
+        if spellings <= {Spelling.WHOLE, Spelling.LONG_WHOLE}:
+            sql_type = "HUGEINT" if Spelling.LONG_WHOLE in spellings else "BIGINT"
+            return ColumnReading(read_number(cell, "point", sql_type), sql_type, unit)
+        return ColumnReading(read_number(cell, mark), "DOUBLE", unit, convention=mark)
 
     def _has_serial_dates(self, cell: str, name: str, stats: ColumnStats) -> bool:
         """Whether the numbers are days from 1927 to 2119, among dates or under the name of a date."""
-        numbers = sum(stats.rows[one] for one in NUMBERS)
-        is_dated = naming.names_date(name) or numbers < 0.9 * stats.rows.total()
-        # `spent_on` may be an amount, so such a name takes days from 2009 to 2036.
-        days = "[1-7]" if is_dated else "4" if naming.words(name)[1:][-1:] in (["at"], ["on"]) else "none"
-        are_days = rf"count_if(regexp_full_match({cell}, '{days}\d{{4}}([.,]\d+)?')) = {numbers}"
-        return days != "none" and not stats.units and self._holds(are_days)
+        numbers = stats.number_rows
+        words = naming.words(name)
+        if naming.names_date(name) or numbers < 0.9 * stats.rows.total():
+            first_digit = "[1-7]"
+        elif len(words) > 1 and words[-1] in ("at", "on"):
+            # `spent_on` may be an amount, so such a name takes days from 2009 to 2036.
+            first_digit = "4"
+        else:
+            return False
+        are_days = rf"count_if(regexp_full_match({cell}, '{first_digit}\d{{4}}([.,]\d+)?')) = {numbers}"
+        return not stats.units and self._holds(are_days)
 
     def _are_amounts(self, number: str, name: str, stats: ColumnStats) -> bool:
         """Whether zero-padded numbers are amounts. Codes are rarely padded, or few, or fill their range."""
-        if (is_code := naming.names_label(name)) or naming.names_measure(name):
-            return not is_code
-        values, least, most = (f"{total}(DISTINCT {number})" for total in ("count", "min", "max"))
+        if naming.names_label(name):
+            return False
+        if naming.names_measure(name):
+            return True
+        values, least, most = (f"{aggregate}(DISTINCT {number})" for aggregate in ("count", "min", "max"))
         is_spread = f"{most} >= 10 * {least} AND {most} - {least} > 2 * {values} AND {most} < 1e9"
         enough = f"({values} >= 20 OR {values} > count(*) / 2)"
         return stats.padded > stats.rows.total() / 2 and self._holds(f"{is_spread} AND {enough}")
 
     def _text(self, column: str, stats: ColumnStats) -> ColumnReading:
-        spelt, unit, note = stats.examples.keys(), _unit(stats), None
+        """The reading of a column as text, in which any amounts among words are written plainly."""
+        spellings = stats.examples.keys()
+        unit = stats.unit
         sql = quickly_tidy(column)
         # Among codes such as US and DE, NA is one more.
         are_codes = f"bool_and(regexp_full_match({column}, '[A-Z]{{2,5}}'))"
         nulls = [
-            one for one in self._null_words & stats.na_values if one != "NA" or not self._holds(are_codes)
+            word for word in self._null_words & stats.na_values if word != "NA" or not self._holds(are_codes)
         ]
         if nulls:
             sql = f"CASE WHEN {column} NOT IN ({', '.join(map(DIALECT.string, nulls))}) THEN {sql} END"
         # Among words, 1,2 may be a list, so it takes the rest of the file or a currency to make it a number.
-        mark = self._mark or (DECIMAL_MARK.shown([stats.examples]) if ";" in self._separators else None)
-        has_commas = mark == "comma" and Spelling.POINT_NUMBER not in spelt and not stats.units
-        if Spelling.WORDS in spelt and not stats.padded and (has_commas or (unit and is_currency(unit))):
+        mark = self._mark
+        if not mark and ";" in self._separators:
+            mark = DECIMAL_MARK.shown([stats.examples])
+        has_commas = mark == "comma" and Spelling.POINT_NUMBER not in spellings and not stats.units
+        if Spelling.WORDS in spellings and not stats.padded and (has_commas or (unit and is_currency(unit))):
             is_number = f"{spelling_name(column)} IN {NUMBER_NAMES}"
-            if mark := DECIMAL_MARK.shown([stats.examples]) or mark:
+            mark = DECIMAL_MARK.shown([stats.examples]) or mark
+            if mark:
                 self._require_one_mark(column, mark, unit)
             plain = plain_number(column, mark or "point")
             return ColumnReading(f"CASE WHEN {is_number} THEN {plain} ELSE {sql} END", "VARCHAR", unit)
-        if spelt <= NUMBERS and stats.units and not unit and NO_UNITS.isdisjoint(stats.units):
+        if spellings <= NUMBERS and stats.units and not unit and NO_UNITS.isdisjoint(stats.units):
             shown = sorted(stats.units)[:4]
-            shown += ["none"] if stats.units.total() < stats.rows.total() else []
+            if stats.units.total() < stats.rows.total():
+                shown.append("none")
             note = f"mixes units ({', '.join(shown)}), so it is read as text. Convert them to one."
-        return ColumnReading(sql, "VARCHAR", note=note)
+            return ColumnReading(sql, "VARCHAR", note=note)
+        return ColumnReading(sql, "VARCHAR")
 
     def _holds(self, test: str) -> bool:
         return bool(self._engine.row(f"SELECT {test} FROM {CELLS}")[0])
 
 
 def quickly_tidy(column: str) -> str:
-    """For a load in one pass, whose cells come straight from the file."""
+    """SQL that tidies only the cells that need it, for a load in one pass straight from the file."""
     return f"if({IS_TIDY.format(column)}, {column}, {tidy(column)})"
 
 
@@ -265,41 +283,8 @@ def _usual_order(_: StackedFile, examples: SpellingExamples) -> str | None:
     return "dmy" if Spelling.DOTTED_DATE in examples else None
 
 
-def _guarded(reading: ColumnReading, cell: str, spelt: SpellingExamples) -> str:
+def _guarded(reading: ColumnReading, cell: str, examples: SpellingExamples) -> str:
     """The reading's SQL, made quick for the usual cell, and failing on one of any other spelling."""
-    quick = next((cast.format(cell) for one, cast in QUICK.items() if one in spelt), "NULL")
-    known = f"if({is_spelt(cell, *spelt)}, COALESCE({reading.sql}, {ABORT}), {ABORT})"
+    quick = next((cast.format(cell) for spelling, cast in QUICK.items() if spelling in examples), "NULL")
+    known = f"if({is_spelt(cell, *examples)}, COALESCE({reading.sql}, {ABORT}), {ABORT})"
     return f"CAST(COALESCE({quick}, if(COALESCE({cell}, '') = '', NULL, {known})) AS {reading.type})"
-
-
-def _unit(stats: ColumnStats) -> str | None:
-    """The one unit of the numbers. Some may lack it, unless it scales them, as % does."""
-    if not stats.units or not all(same_unit(one, min(stats.units)) for one in stats.units):
-        return None
-    [(unit, _)], numbers = stats.units.most_common(1), sum(stats.rows[one] for one in NUMBERS)
-    least = 0 if is_currency(unit) else numbers if len(unit) == 1 else numbers / 2
-    return unit if stats.units.total() >= least and unit not in NO_UNITS else None
-
-
-def _stats(engine: Engine, columns: Sequence[str]) -> dict[str, ColumnStats]:
-    found = {column: ColumnStats() for column in columns}
-    unit, zeros = (f"NULLIF({bare('cell', groups)}, cell)" for groups in (UNIT, PADDING))
-    # Plain numbers are most cells. One of them stands for all that have a point, and one for the others.
-    is_plain = r"regexp_full_match(cell, '-?(0|[1-9]\d{0,17})(\.(\d\d?|\d{4,}))?')"
-    for column, spelt, tag, is_padded, example, rows in engine.rows(
-        f"WITH stacked AS (UNPIVOT (SELECT {', '.join(columns)} FROM {CELLS}) ON * INTO NAME c VALUE cell),"
-        " counted AS (SELECT c, min(cell) AS cell, count(*) AS n FROM stacked"
-        f" GROUP BY c, if({is_plain}, NULL, cell), contains(cell, '.')),"
-        f" named AS (SELECT *, {spelling_name('cell')} AS spelt, spelt IN {NUMBER_NAMES} AS is_number"
-        f" FROM counted) SELECT c, spelt, if(spelt = 'MISSING', cell, if(is_number, {unit}, NULL)),"
-        f" is_number AND {zeros} <> '', min(cell), sum(n) FROM named GROUP BY ALL ORDER BY ALL"
-    ):
-        stats, spelling = found[column], Spelling[spelt]
-        if spelling is Spelling.MISSING:
-            stats.na_values.add(tag)
-            continue
-        stats.examples.setdefault(spelling, example)
-        stats.rows[spelling] += rows
-        stats.units.update({tag: rows} if tag else {})
-        stats.padded += rows * bool(is_padded)
-    return found

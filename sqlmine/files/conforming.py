@@ -29,7 +29,8 @@ from sqlmine.values import ValueType
 
 MOST_VALUES = 50_000
 """The commonest values of a column are compared with the model's spellings."""
-TRUE_WORDS, FALSE_WORDS = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
+TRUE_WORDS = ("true", "t", "yes", "y", "1")
+FALSE_WORDS = ("false", "f", "no", "n", "0")
 WRITTEN_ZONE = rf"{CLOCK} ?(Z|UTC|GMT|[-+]\d)"
 
 
@@ -39,7 +40,7 @@ class Expected:
 
     type: ValueType
     values: frozenset[str] = frozenset()
-    """Those that the model knows."""
+    """The values that the model knows."""
     has_missing: bool = False
     unit: str | None = None
     convention: str | None = None
@@ -56,6 +57,8 @@ class Expected:
 
 @dataclass(frozen=True)
 class Conversion:
+    """The SQL that reads a column as it was in training, and the type that it gives."""
+
     sql: str
     type: ValueType
     unread: str | None = None
@@ -63,14 +66,17 @@ class Conversion:
 
 
 class ColumnConverter:
-    """For the columns of the query `rows`."""
+    """Finds the conversions that the columns of the query `rows` need."""
 
     def __init__(self, engine: Engine, rows: str, options: ConnectOptions) -> None:
-        self._engine, self._rows, self._options = engine, rows, options
+        self._engine = engine
+        self._rows = rows
+        self._options = options
 
     def conversion(self, column: Column, expected: Expected) -> Conversion | None:
-        """None if the column is fine as it is."""
-        name, kind = DIALECT.quote(column.name), expected.type
+        """The conversion that makes a column like the expected one, or None if it is fine as it is."""
+        name = DIALECT.quote(column.name)
+        kind = expected.type
         if kind.is_text and column.type is not ValueType.OPAQUE:
             return self._respelt(column, expected)
         if kind is ValueType.REAL and column.type is ValueType.DOUBLE:
@@ -103,11 +109,14 @@ class ColumnConverter:
         examples = self._examples(cell)
         doubtful = examples.get(Spelling.COMMA_OR_THOUSANDS)
         mark = DECIMAL_MARK.of(examples, self._options.decimal or expected.convention, doubtful, "point")
-        is_number, unit = is_spelt(bare(cell), *NUMBERS), f"NULLIF({bare(cell, UNIT)}, {cell})"
-        written = [one for (one,) in self._different(f"if({is_number}, {unit}, NULL)")]
+        is_number = is_spelt(bare(cell), *NUMBERS)
+        unit = f"NULLIF({bare(cell, UNIT)}, {cell})"
+        written_units = self._commonest(f"if({is_number}, {unit}, NULL)")
+        wanted = expected.unit
         # As in a file, a column's only currency is read where the model knows of none.
-        wanted = expected.unit or (written[0] if len(written) == 1 and is_currency(written[0]) else None)
-        units = ["", *(one for one in written if wanted and same_unit(one, wanted))]
+        if not wanted and len(written_units) == 1 and is_currency(written_units[0]):
+            wanted = written_units[0]
+        units = ["", *(written for written in written_units if wanted and same_unit(written, wanted))]
         has_unit = f"COALESCE({unit}, '') IN ({', '.join(map(DIALECT.string, units))})"
         sql_type = "REAL" if expected.type is ValueType.REAL and not expected.takes_words else "DOUBLE"
         return f"if({is_number} AND {has_unit}, {read_number(cell, mark, sql_type)}, NULL)"
@@ -124,10 +133,12 @@ class ColumnConverter:
         return f"timezone(if({has_zone}, 'UTC', {DIALECT.string(expected.zone)}), {moment})"
 
     def _respelt(self, column: Column, expected: Expected) -> Conversion | None:
+        """Convert a column to text in the model's spellings. None if it is such text already."""
         text = _as_text(column)
-        found = [one for (one,) in self._different(text) if one not in expected.values]
-        spellings: dict[str, str | None] = dict(_known_spellings(found, expected.values))
-        spellings |= dict.fromkeys(NULL_WORDS.intersection(found) if expected.has_missing else ())
+        unknown = [cell for cell in self._commonest(text) if cell not in expected.values]
+        spellings: dict[str, str | None] = dict(_known_spellings(unknown, expected.values))
+        if expected.has_missing:
+            spellings |= dict.fromkeys(NULL_WORDS.intersection(unknown))
         if not spellings:
             return None if column.type.is_text else Conversion(text, ValueType.TEXT)
         arms = (
@@ -145,11 +156,13 @@ class ColumnConverter:
             )
         }
 
-    def _different(self, sql: str) -> list[tuple[str]]:
-        return self._engine.rows(
+    def _commonest(self, sql: str) -> list[str]:
+        """The different values of an expression, the commonest first."""
+        rows = self._engine.rows(
             f"SELECT v FROM (SELECT {sql} AS v FROM ({self._rows})) WHERE v NOT NULL"
             f" GROUP BY v ORDER BY count(*) DESC, v LIMIT {MOST_VALUES}"
         )
+        return [text for (text,) in rows]
 
 
 def _read_type(kind: ValueType) -> ValueType:
@@ -159,28 +172,31 @@ def _read_type(kind: ValueType) -> ValueType:
 
 
 def _as_text(column: Column) -> str:
-    """Whole numbers have no point, which they gain in a DataFrame with gaps."""
+    """SQL for a column as text. Whole numbers lose the point that they gain in a DataFrame with gaps."""
     value = DIALECT.value(DIALECT.quote(column.name), column.type)
     text = DIALECT.text(value)
     return rf"regexp_replace({text}, '\.0$', '')" if column.type.is_float else text
 
 
-def _known_spellings(found: list[str], known: frozenset[str]) -> Iterator[tuple[str, str]]:
+def _known_spellings(unknown: list[str], known: frozenset[str]) -> Iterator[tuple[str, str]]:
     """New values that surely mean a known one: in another case, or without a number's leading zeros."""
     # Where all known values are in one case, as codes of countries are, case tells no two apart.
-    has_one_case = any(all(one == change(one) for one in known) for change in (str.upper, str.lower))
-    for group, is_sure in spelling_variants([*((one, 1) for one in known), *((one, 0) for one in found)]):
-        if (is_sure or (has_one_case and group[0][1:])) and len(known.intersection(group)) == 1:
-            yield from ((other, group[0]) for other in group[1:])
+    has_one_case = any(all(text == change(text) for text in known) for change in (str.upper, str.lower))
+    # A known value counts for more, so that it leads its group.
+    counts = [*((text, 1) for text in known), *((text, 0) for text in unknown)]
+    for group, is_sure in spelling_variants(counts):
+        usual, *variants = group
+        are_same = is_sure or (has_one_case and len(usual) > 1)
+        if are_same and len(known.intersection(group)) == 1:
+            yield from ((variant, usual) for variant in variants)
     # A spreadsheet drops the zeros of 007. But 007 is not the code 7, nor is 1.1 the version 1.10.
     padded = defaultdict(list)
-    for one in filter(str.isdecimal, known):
-        padded[one.lstrip("0")].append(one)
-    for text in found:
+    for code in filter(str.isdecimal, known):
+        padded[code.lstrip("0")].append(code)
+    for text in unknown:
         digits = text.removesuffix(".0")  # pandas writes that once a column has a gap
-        if (
-            digits.isdecimal()
-            and len(same := padded[digits.lstrip("0")]) == 1
-            and len(digits) <= len(same[0])
-        ):
-            yield text, same[0]
+        if not digits.isdecimal():
+            continue
+        codes = padded[digits.lstrip("0")]
+        if len(codes) == 1 and len(digits) <= len(codes[0]):
+            yield text, codes[0]

@@ -3,13 +3,14 @@
 import gzip
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
 from pathlib import Path
 
 from sqlmine.errors import SqlmineError
 
 BLOCK = 2**20
+COPY_NAME = "text"
 CODE_PAGES = {"cp1252": "Windows-1252 (Western European)", "cp1250": "Windows-1250 (Central European)"}
 ENCODINGS = ["utf_8", "utf_16", *CODE_PAGES]
 """The first that fits a file is taken. The library's own ranking misreads half of all small 1252 files."""
@@ -24,7 +25,7 @@ class TextFile:
         self.encoding = encoding or _likeliest_encoding(self._sample)
 
     def blocks(self) -> Iterator[str]:
-        """Whole lines, each of which ends in a line feed."""
+        """Yield the text in blocks of whole lines, each of which ends in a line feed."""
         opener = gzip.open if _is_compressed(self._path) else open
         try:
             with opener(self._path, "rt", encoding=self.encoding) as file:
@@ -67,6 +68,14 @@ class TextFile:
 def open_bytes(path: Path) -> BufferedIOBase:
     """Open a file for reading, through gzip if it is compressed."""
     return gzip.open(path) if _is_compressed(path) else path.open("rb")
+
+
+def save_as_utf_8(folder: Path, blocks: Iterable[str]) -> Path:
+    """Write the copy of a file's text that DuckDB reads into a scratch folder, and give its path."""
+    path = folder / COPY_NAME
+    with path.open("wb") as file:
+        file.writelines(block.encode() for block in blocks)
+    return path
 
 
 def _is_compressed(path: Path) -> bool:

@@ -23,6 +23,8 @@ MISSED_TABLE = re.compile(r'Catalog Error: Table with name "?(.+?)"? does not ex
 
 
 class Files(EmbeddedDuckDB):
+    """A DuckDB in which files are tables. Each is loaded when a statement first names it."""
+
     keeps_results = False
 
     def __init__(self, path: Path, observer: Observer, options: ConnectOptions) -> None:
@@ -37,7 +39,7 @@ class Files(EmbeddedDuckDB):
         return list_tables(self._path)
 
     def tables(self) -> list[TableEntry]:
-        return [TableEntry((name,), "main", is_minor=one.is_minor) for name, one in self._tables.items()]
+        return [TableEntry((name,), "main", is_minor=table.is_minor) for name, table in self._tables.items()]
 
     def first_names(self, table: TableEntry) -> list[str]:
         """The names that stand first in a table's file. The table is not loaded."""
@@ -45,8 +47,10 @@ class Files(EmbeddedDuckDB):
 
     def remarks(self, query: str) -> Remarks:
         parsed = f"json_tree(json_serialize_sql({self.dialect.string(query)}))"
-        read = self.rows(f"SELECT DISTINCT lower(atom ->> '$') FROM {parsed} WHERE key = 'table_name'")
-        return Remarks.merged([one.remarks for name, one in self._loaded.items() if (name.lower(),) in read])
+        tables_read = self.rows(f"SELECT DISTINCT lower(atom ->> '$') FROM {parsed} WHERE key = 'table_name'")
+        return Remarks.merged(
+            [loaded.remarks for name, loaded in self._loaded.items() if (name.lower(),) in tables_read]
+        )
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
@@ -54,13 +58,17 @@ class Files(EmbeddedDuckDB):
         yield
 
     def rows(self, sql: str) -> list[Row]:
-        """Only DuckDB can tell which tables a statement reads. It does so by missing them, one at a time."""
+        """Run a statement, and load the tables that it reads.
+
+        Only DuckDB can tell which those are. It does so by missing them, one at a time.
+        """
         while True:
             try:
                 return super().rows(sql)
             except DatabaseError as error:
                 missed = MISSED_TABLE.match(str(error.__cause__))
-                if not (name := missed and match_name(missed[1], self._tables)) or name in self._loaded:
+                name = match_name(missed[1], self._tables) if missed else None
+                if not name or name in self._loaded:
                     raise
             self._load(name, self._tables[name])
 
@@ -72,9 +80,10 @@ class Files(EmbeddedDuckDB):
         `stays_text` has each column that the model reads.
         """
         digest = md5(repr((name, sorted(stays_text.items()))).encode(), usedforsecurity=False).hexdigest()
-        if (loaded := f"sqlmine_scored_{digest}") not in self._loaded:
-            self._load(loaded, self._tables[name], stays_text)
-        return loaded, self._loaded[loaded].writings
+        scored_table = f"sqlmine_scored_{digest}"
+        if scored_table not in self._loaded:
+            self._load(scored_table, self._tables[name], stays_text)
+        return scored_table, self._loaded[scored_table].writings
 
     def _load(self, name: str, table: FileTable, stays_text: Mapping[str, bool] | None = None) -> None:
         self.observer.progress(f"Reading {table}")

@@ -11,10 +11,12 @@ from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 
 TEXT_DTYPES = (pd.IntervalDtype, pd.PeriodDtype)
-"""Those that DuckDB has no type for."""
+"""The dtypes that become text, since DuckDB has no type for them."""
 
 
 class Frame(EmbeddedDuckDB):
+    """The engine over a DataFrame, whose copy is the table `data`."""
+
     def __init__(self, frame: pd.DataFrame, observer: Observer, options: ConnectOptions) -> None:
         plain = _plain_frame(frame)
         super().__init__("the DataFrame", observer, options)
@@ -32,16 +34,16 @@ class Frame(EmbeddedDuckDB):
 
 
 def _plain_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    """Its named index levels and its columns, under distinct names of text."""
+    """A DataFrame of the frame's named index levels and its columns, under distinct names of text."""
     levels = [
-        (name, frame.index.get_level_values(at).to_series())
-        for at, name in enumerate(frame.index.names)
+        (name, frame.index.get_level_values(place).to_series())
+        for place, name in enumerate(frame.index.names)
         if name is not None and name not in frame.columns
     ]
     labelled = [*levels, *frame.items()]
     if not labelled:
         raise SqlmineError("The DataFrame has no columns.")
-    names = distinct_names(_name(label) or f"column{at}" for at, (label, _) in enumerate(labelled, 1))
+    names = distinct_names(_name(label) or f"column{place}" for place, (label, _) in enumerate(labelled, 1))
     return pd.DataFrame({name: _plain(column) for name, (_, column) in zip(names, labelled, strict=True)})
 
 

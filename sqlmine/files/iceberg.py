@@ -27,7 +27,8 @@ class FolderIO(PyArrowFileIO):
 
     def __init__(self, written_at: str, folder: Path) -> None:
         super().__init__()
-        self._written_at, self._folder = SCHEME.sub("/", written_at).rstrip("/") + "/", folder
+        self._written_at = SCHEME.sub("/", written_at).rstrip("/") + "/"
+        self._folder = folder
 
     def new_input(self, location: str) -> PyArrowFile:
         """The local file for a location in the metadata. A remote one is refused."""
@@ -49,8 +50,10 @@ def scan_iceberg(path: Path) -> tuple[object, list[str]]:
 
 
 def _current_metadata(folder: Path) -> tuple[Path, list[str]]:
+    """The metadata file of a table's current version, and a note if that is not certain."""
     files = iceberg_metadata(folder)
-    committed, numbered = _versions(files, COMMITTED), _versions(files, NUMBERED)
+    committed = _versions(files, COMMITTED)
+    numbered = _versions(files, NUMBERED)
     if committed and not numbered:
         return max(committed, key=committed.__getitem__), []  # a version hint may lag behind
     versions = committed | numbered
@@ -87,7 +90,8 @@ def _newest(versions: dict[Path, int]) -> Path:
 
     A number repeats after a commit that lost a race, and where a dropped table was made anew in its folder.
     """
-    newest, repeats = max(versions, key=versions.__getitem__), Counter(versions.values())
+    newest = max(versions, key=versions.__getitem__)
+    repeats = Counter(versions.values())
     metadata = _read_metadata(newest)
     for file, number in versions.items():
         if file != newest and repeats[number] > 1:

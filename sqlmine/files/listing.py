@@ -16,12 +16,15 @@ from sqlmine.files.series import PART, find_series, have_one_header, in_natural_
 
 ENDING = re.compile(r"\.(?:(csv|tsv|txt|json|jsonl|ndjson)(?:\.gz)?|(parquet|xlsx?))$", re.IGNORECASE)
 ENDINGS = ".csv, .tsv, .txt, .json, .jsonl or .ndjson, also with .gz; .parquet; .xlsx or .xls"
-DELIMITED, WORKBOOKS = ("csv", "tsv", "txt"), ("xlsx", "xls")
+DELIMITED = ("csv", "tsv", "txt")
+WORKBOOKS = ("xlsx", "xls")
 NULL_PARTITIONS = ("__HIVE_DEFAULT_PARTITION__", "NULL", "")
 
 
 @dataclass(frozen=True)
 class FileTable:
+    """Where one table's rows are: in a file, a sheet, several files, or a Delta or Iceberg table."""
+
     path: Path
     sheet: str | None = None
     parts: Sequence[Path] = ()
@@ -38,6 +41,7 @@ class FileTable:
 
     @property
     def format(self) -> str:
+        """The ending of the table's files, such as `csv`, in lower case and without `.gz`."""
         return _format(self.files[0])
 
     def partition(self, part: Path) -> dict[str, str | None]:
@@ -54,10 +58,14 @@ NamedTables = list[tuple[str, FileTable]]
 
 def is_glob(path: Path) -> bool:
     """Whether a path is no file's own name, but a pattern that matches some."""
-    return not path.exists() and _has_wildcard(str(path)) and bool(_matches(path.absolute())[1])
+    if path.exists() or not _has_wildcard(str(path)):
+        return False
+    _, matches = _matches(path.absolute())
+    return bool(matches)
 
 
 def list_tables(path: Path) -> dict[str, FileTable]:
+    """The tables in a file, a folder or a glob, by distinct names."""
     names, tables = zip(*_named_tables(path), strict=True)
     return dict(zip(distinct_names(names), tables, strict=True))
 
@@ -74,9 +82,8 @@ def _named_tables(path: Path) -> NamedTables:
     require_outside_lakes(parts or [entry for entry in _entries(path) if _format(entry) == "parquet"])
     if parts:
         named = [(_stem(path.resolve()), FileTable(path, parts=parts))]
-        return named + [
-            (_stem(part), FileTable(part, is_minor=True)) for part in parts if part.parent == path
-        ]
+        named += [(_stem(part), FileTable(part, is_minor=True)) for part in parts if part.parent == path]
+        return named
     if named := _with_series(path, _in_folder(path)):
         return named
     require_outside_lakes(_files_below(path))
@@ -97,7 +104,10 @@ def _has_wildcard(text: str) -> bool:
 
 
 def _entries(folder: Path) -> list[Path]:
-    """Without hidden ones, Spark's unfinished output, and Excel's lock beside an open workbook."""
+    """A folder's subfolders and its files of known formats.
+
+    Hidden ones, Spark's unfinished output, and Excel's lock beside an open workbook are left out.
+    """
     shown = (entry for entry in folder.glob("*") if not entry.name.startswith((".", "~$")))
     return sorted(
         entry for entry in shown if (entry.name != "_temporary" if entry.is_dir() else _format(entry))
@@ -105,7 +115,7 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _is_data(name: str) -> bool:
-    """Among the parts of a table, a name such as `_temporary` or `_metadata` is its writer's own."""
+    """Whether a name may be that of a table's part. `_temporary` or `_metadata` is its writer's own."""
     return not name.startswith((".", "~$")) and (not name.startswith("_") or "=" in name)
 
 
@@ -122,13 +132,13 @@ def _files_below(folder: Path) -> Iterator[Path]:
 
 
 def _partitioned_files(folder: Path) -> list[Path]:
-    """Its files, if it has only folders such as `year=2024`."""
+    """The files below a folder, if it has only folders such as `year=2024`."""
     is_partitioned = all(entry.is_dir() and "=" in entry.name for entry in _data_entries(folder))
     return list(_files_below(folder)) if is_partitioned else []
 
 
 def _parquet_parts(folder: Path) -> list[Path]:
-    """Its Parquet files, if they are numbered parts or lie in partitions."""
+    """A folder's Parquet files, if they are numbered parts or lie in partitions."""
     entries = _data_entries(folder)
     if all(_format(entry) == "parquet" and PART.fullmatch(_stem(entry)) for entry in entries):
         files = list(_files_below(folder))
@@ -138,7 +148,7 @@ def _parquet_parts(folder: Path) -> list[Path]:
 
 
 def _text_parts(folder: Path) -> list[Path]:
-    """Its files, if all are CSV files with one header that form one series or lie in partitions."""
+    """A folder's files, if all are CSV files with one header that form one series or lie in partitions."""
     partitioned = _partitioned_files(folder)
     files = partitioned or _data_entries(folder)
     if not files or not all(file.is_file() and _format(file) in DELIMITED for file in files):
@@ -150,13 +160,14 @@ def _text_parts(folder: Path) -> list[Path]:
 
 def _in_folder(folder: Path) -> NamedTables:
     """A table for each file or sheet, each Delta or Iceberg table, and each folder of Parquet parts."""
-    held = {entry: tables for entry in _entries(folder) if (tables := _in_entry(entry))}
-    stems = Counter(_stem(entry).casefold() for entry in held)
+    tables_by_entry = {entry: tables for entry in _entries(folder) if (tables := _in_entry(entry))}
+    stems = Counter(_stem(entry).casefold() for entry in tables_by_entry)
     # The xls workbook from which a file was exported does not take that file's name away.
-    rivals = Counter(_stem(entry).casefold() for entry in held if _format(entry) != "xls")
+    rivals = Counter(_stem(entry).casefold() for entry in tables_by_entry if _format(entry) != "xls")
     named = []
-    for entry, tables in held.items():
-        is_alone = (stems if _format(entry) == "xls" else rivals)[_stem(entry).casefold()] == 1
+    for entry, tables in tables_by_entry.items():
+        namesakes = stems if _format(entry) == "xls" else rivals
+        is_alone = namesakes[_stem(entry).casefold()] == 1
         stem = _stem(entry) if is_alone else entry.name.replace(".", "_")
         named += [(f"{stem}_{table.sheet}" if len(tables) > 1 else stem, table) for table in tables]
     return named
@@ -185,11 +196,9 @@ def _with_series(folder: Path, named: NamedTables) -> NamedTables:
         ]
         # Beside a folder's only table, a subfolder is more likely an archive or some output.
         is_minor = sum(not table.is_minor for _, table in named) == 1
-        added += [
-            (entry.name, FileTable(entry, parts=parts, is_minor=is_minor))
-            for entry in _entries(folder)
-            if entry.is_dir() and not lake_at(entry) and (parts := _text_parts(entry))
-        ]
+        for entry in _entries(folder):
+            if entry.is_dir() and not lake_at(entry) and (parts := _text_parts(entry)):
+                added.append((entry.name, FileTable(entry, parts=parts, is_minor=is_minor)))
     stacked = {part for _, table in added for part in table.parts}
     taken = {name.lower() for name, _ in named}
     return [
@@ -243,16 +252,19 @@ def _in_glob(pattern: Path) -> NamedTables:
 
 def in_file(path: Path) -> list[FileTable]:
     """The file as a table, or each sheet of a workbook that is not empty."""
-    if (whole := FileTable(path)).format not in WORKBOOKS:
+    whole = FileTable(path)
+    if whole.format not in WORKBOOKS:
         return [whole]
     import fastexcel
 
     try:
         book = fastexcel.read_excel(path)
         names = book.sheet_names
-        widths = {name: book.load_sheet(name, n_rows=0).width if names[1:] else 1 for name in names}
+        widths = {name: book.load_sheet(name, n_rows=0).width if len(names) > 1 else 1 for name in names}
     except fastexcel.FastExcelError:
         return [whole]  # whoever uses it hears what is wrong with it
     widest = max(widths.values(), default=0)
-    sheets = [FileTable(path, name, is_minor=width == 1 < widest) for name, width in widths.items() if width]
+    sheets = [
+        FileTable(path, name, is_minor=width == 1 and widest > 1) for name, width in widths.items() if width
+    ]
     return sheets or [whole]

@@ -18,7 +18,12 @@ from sqlmine.files.text import plain_rows
 from sqlmine.files.writings import Writing, settle_writing, written_name
 from sqlmine.text import spelling_variants
 
-LARGE_BYTES, MOST_CATEGORIES, MOST_NAMED = 2**24, 5000, 5
+LARGE_BYTES = 2**24
+"""Beyond this size, CSV files are typed in one pass if they can be."""
+MOST_CATEGORIES = 5000
+"""A column with more different texts keeps all their spellings."""
+MOST_NAMED = 5
+"""A note names this many of the files that are skipped."""
 NARROWER = {
     "DOUBLE": ("BIGINT", "{0} <> trunc({0}) OR abs({0}) >= 2 ** 53"),
     "TIMESTAMP": ("DATE", "{0} <> CAST({0} AS DATE)"),
@@ -42,8 +47,11 @@ class Loader:
         self, engine: EmbeddedDuckDB, name: str, file: FileTable, stays_text: Mapping[str, bool] | None = None
     ) -> None:
         """`stays_text` is given for scoring. It has the columns whose doubts the model will settle."""
-        self._engine, self._table, self._file = engine, DIALECT.quote(name), file
-        self._is_for_scoring, self._stays_text = stays_text is not None, stays_text or {}
+        self._engine = engine
+        self._table = DIALECT.quote(name)
+        self._file = file
+        self._is_for_scoring = stays_text is not None
+        self._stays_text = stays_text or {}
 
     def load(self) -> Loaded:
         """Create the table with typed columns, and give the remarks on how it was read."""
@@ -59,7 +67,8 @@ class Loader:
             yield f"{len(file.parts):,} files of {file}, from {first} to {last}, are read as one table."
         if file.skipped:
             named = ", ".join(map(str, file.skipped[:MOST_NAMED]))
-            more = f" and {len(file.skipped) - MOST_NAMED:,} more" if file.skipped[MOST_NAMED:] else ""
+            unnamed = len(file.skipped) - MOST_NAMED
+            more = f" and {unnamed:,} more" if unnamed > 0 else ""
             yield f"The glob also matches {named}{more}: not read, as a program's own or of another kind."
 
     def _load_rows(self) -> Loaded:
@@ -70,18 +79,18 @@ class Loader:
             return Loaded(Remarks(load_lake(engine, self._table, file.path, file.lake)))
         if file.format == "parquet":
             require_outside_lakes(file.files)
-            paths, is_hive = ", ".join(map(path_literal, file.files)), any(map(file.partition, file.parts))
+            paths = ", ".join(map(path_literal, file.files))
+            is_hive = any(map(file.partition, file.parts))
             rows = f"read_parquet([{paths}], hive_partitioning = {is_hive}, union_by_name = true)"
             engine.execute(f"CREATE TABLE {self._table} AS FROM {rows}")
             return Loaded(Remarks())
         return self._load_in_one_pass() or self._load_cells()
 
     def _load_cells(self) -> Loaded:
-        cells = (
-            read_parts(self._engine, self._file) if self._file.parts else read_page(self._engine, self._file)
-        )
+        read = read_parts if self._file.parts else read_page
+        cells = read(self._engine, self._file)
         readings = self._readings(cells, is_sample=False)
-        self._create(self._items(cells, readings), CELLS)
+        self._create(self._column_sql(cells, readings), CELLS)
         return self._finish(cells, readings)
 
     def _load_in_one_pass(self) -> Loaded | None:
@@ -92,7 +101,8 @@ class Loader:
             return None
         if any(map(file.partition, file.parts)) or like_the_largest(files) != files:
             return None
-        if (layout := plain_layout(engine, FileTable(largest(files)))) is None:
+        layout = plain_layout(engine, FileTable(largest(files)))
+        if layout is None:
             return None
         with suppress(SqlmineError):
             readings = self._readings(layout.cells, is_sample=True)
@@ -101,7 +111,7 @@ class Loader:
                 return None  # in another of the files, 1.500 may be 1.5
             checks = {"sqlmine_part": "file_index", "sqlmine_is_suspect_end": layout.suspect_end_sql}
             rows = f"{plain_rows(files, layout.cells)} WHERE if({layout.suspect_sql}, {ABORT}, true)"
-            self._create(self._items(layout.cells, readings) | checks, rows)
+            self._create(self._column_sql(layout.cells, readings) | checks, rows)
             numbered = f"SELECT {', '.join(checks)}, row_number() OVER () AS place FROM {self._table}"
             ends = f"SELECT arg_max(sqlmine_is_suspect_end, place) FROM ({numbered}) GROUP BY sqlmine_part"
             if (True,) not in engine.rows(ends):
@@ -123,19 +133,21 @@ class Loader:
         known = match_name(name, self._stays_text)
         return self._stays_text[known] if known else None
 
-    def _items(self, cells: Cells, readings: Mapping[str, ColumnReading]) -> dict[str, str]:
+    def _column_sql(self, cells: Cells, readings: Mapping[str, ColumnReading]) -> dict[str, str]:
         """The SQL of each of the table's columns."""
-        items = {name: reading.sql for name, reading in readings.items()}
+        column_sql = {name: reading.sql for name, reading in readings.items()}
         if self._is_for_scoring:
             as_written = quickly_tidy if cells.separator else without_added_zero
-            items |= {written_name(place): as_written(column) for place, column in enumerate(cells.columns)}
-        return items
+            column_sql |= {
+                written_name(place): as_written(column) for place, column in enumerate(cells.columns)
+            }
+        return column_sql
 
-    def _create(self, items: Mapping[str, str], rows: str) -> None:
+    def _create(self, column_sql: Mapping[str, str], rows: str) -> None:
         # The names are given apart from the query, where a user's `c1` could be taken for the cells' own.
         self._engine.execute(
-            f"CREATE TABLE {self._table} ({', '.join(map(DIALECT.quote, items))})"
-            f" AS SELECT {', '.join(items.values())} FROM {rows}; DROP TABLE {CELLS}"
+            f"CREATE TABLE {self._table} ({', '.join(map(DIALECT.quote, column_sql))})"
+            f" AS SELECT {', '.join(column_sql.values())} FROM {rows}; DROP TABLE {CELLS}"
         )
 
     def _finish(self, cells: Cells, readings: Mapping[str, ColumnReading]) -> Loaded:
@@ -145,15 +157,16 @@ class Loader:
             for name, reading in readings.items()
             if self._as_text(name) is None or reading.type != "VARCHAR"
         }
-        notes, doubts = list(cells.notes), {}
+        notes = list(cells.notes)
+        doubts = {}
         for name, reading in unsettled.items():
-            said = [f"In {self._file}, {name} {reading.note}"] if reading.note else []
+            column_notes = [f"In {self._file}, {name} {reading.note}"] if reading.note else []
             if reading.is_doubtful:
-                doubts[name] = said[0]
-            said += self._simplify(name, reading.type)
+                doubts[name] = column_notes[0]
+            column_notes += self._simplify(name, reading.type)
             # How a column was read is of no interest if it only passes through, as written.
             if not self._is_for_scoring or self._as_text(name) is not None:
-                notes += said
+                notes += column_notes
         units = {name: reading.unit for name, reading in readings.items() if reading.unit}
         conventions = {name: reading.convention for name, reading in readings.items() if reading.convention}
         remarks = Remarks(notes, units, doubts, conventions)
@@ -162,23 +175,26 @@ class Loader:
     def _writings(self, cells: Cells) -> Iterator[tuple[str, Writing]]:
         for place, name in enumerate(cells.names):
             is_amount = self._as_text(name) is False
-            if writing := settle_writing(
+            writing = settle_writing(
                 self._engine, self._table, name, written_name(place), is_amount=is_amount
-            ):
+            )
+            if writing:
                 yield name, writing
 
     def _simplify(self, name: str, sql_type: str) -> Iterator[str]:
         """Narrow a column's type, or give each of its categories one spelling and say so."""
-        engine, table, column = self._engine, self._table, DIALECT.quote(name)
+        engine, table = self._engine, self._table
+        column = DIALECT.quote(name)
         narrower, loses = NARROWER.get(sql_type, ("", ""))
         if narrower and not engine.rows(f"SELECT 1 FROM {table} WHERE {loses.format(column)} LIMIT 1"):
             engine.execute(f"ALTER TABLE {table} ALTER {column} TYPE {narrower}")
-        values = f"SELECT count(DISTINCT {column}) FROM (FROM {table} LIMIT {10 * MOST_CATEGORIES})"
-        if sql_type != "VARCHAR" or engine.row(values)[0] > MOST_CATEGORIES:
+        count_values = f"SELECT count(DISTINCT {column}) FROM (FROM {table} LIMIT {10 * MOST_CATEGORIES})"
+        if sql_type != "VARCHAR" or engine.row(count_values)[0] > MOST_CATEGORIES:
             return
         counts = f"SELECT {column}, count(*) FROM {table} WHERE {column} NOT NULL GROUP BY 1"
         groups = spelling_variants(engine.rows(f"{counts} ORDER BY 2 DESC, 1 LIMIT {10 * MOST_CATEGORIES}"))
-        if pairs := [(one, group[0]) for group, is_sure in groups if is_sure for one in group[1:]]:
+        pairs = [(rare, group[0]) for group, is_sure in groups if is_sure for rare in group[1:]]
+        if pairs:
             arms = " ".join("WHEN {} THEN {}".format(*map(DIALECT.string, pair)) for pair in pairs)
             engine.execute(f"UPDATE {table} SET {column} = CASE {column} {arms} ELSE {column} END")
             shown = ", ".join(f"'{rare}' as '{usual}'" for rare, usual in pairs[:3])

@@ -36,7 +36,7 @@ def are_choices(engine: Engine, cells: str, examples: SpellingExamples) -> bool:
     """Whether `1,2` lists the answers 1 and 2. Among decimals, some would be like 0,5 or 2,2 or 1,75."""
     if examples.keys() - {Spelling.WHOLE} != {Spelling.COMMA_NUMBER}:
         return False
-    first, second = (f"TRY_CAST(split_part(cell, ',', {at}) AS INTEGER)" for at in (1, 2))
+    first, second = (f"TRY_CAST(split_part(cell, ',', {place}) AS INTEGER)" for place in (1, 2))
     are_lists = (
         rf"bool_and(regexp_full_match(cell, '[1-9]\d?(,[1-9]\d?)?') AND {first} IS DISTINCT FROM {second})"
     )

@@ -8,9 +8,11 @@ from dataclasses import replace
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import Cells
+from sqlmine.files.decoding import COPY_NAME
+from sqlmine.files.json_objects import read_json
 from sqlmine.files.layout import Layout, find_table
 from sqlmine.files.listing import WORKBOOKS, FileTable
-from sqlmine.files.text import read_delimited, read_json
+from sqlmine.files.text import read_delimited
 from sqlmine.files.workbook import read_sheet
 
 
@@ -47,5 +49,5 @@ def naming_failures(engine: EmbeddedDuckDB, file: FileTable) -> Iterator[None]:
         yield
     except (OSError, EOFError, zlib.error, SqlmineError) as error:
         cause = str(getattr(error, "message", None) or getattr(error, "strerror", None) or error)
-        cause = cause.replace(str(engine.scratch / "text"), str(file))
+        cause = cause.replace(str(engine.scratch / COPY_NAME), str(file))
         raise SqlmineError(f"Cannot read {file}. {cause}") from error

@@ -32,7 +32,7 @@ def series_name(series: Sequence[Path]) -> str:
 
 
 def have_one_header(files: Iterable[Path]) -> bool:
-    """Whether all start with the same line, but for quotes and spaces. An empty file fits any."""
+    """Whether all files start with the same line, but for quotes and spaces. An empty file fits any."""
     try:
         return len({first_line(file).translate(None, b'" ') for file in files} - {b""}) == 1
     except (OSError, EOFError, zlib.error):
@@ -47,8 +47,12 @@ def first_line(file: Path) -> bytes:
 
 
 def in_natural_order(files: Iterable[Path]) -> list[Path]:
-    """Sorted, with `day2` before `day10`."""
-    return sorted(files, key=lambda file: (re.sub(r"\d+", lambda run: run[0].zfill(20), str(file)), file))
+    """Sort files by their paths, with `day2` before `day10`."""
+
+    def padded_path(file: Path) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file))
+
+    return sorted(files, key=lambda file: (padded_path(file), file))
 
 
 def _are_parts(files: Sequence[Path]) -> bool:
@@ -56,6 +60,7 @@ def _are_parts(files: Sequence[Path]) -> bool:
 
 
 def _pattern(file: Path) -> str:
+    """A file's name with `*` for whatever counts the files of a series."""
     stem, _, ending = file.name.partition(".")
     if stem.startswith("part-") and PART.fullmatch(stem):
         return f"part-*.{ending}"

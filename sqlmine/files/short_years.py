@@ -30,9 +30,9 @@ class ShortYears:
         self, engine: Engine, cells: str, examples: SpellingExamples, *, is_sample: bool = False
     ) -> None:
         self.year_last: set[str] = set()
-        """The marks of those that have the year last."""
+        """The marks of the dates that have the year last."""
         self.doubtful: dict[str, str] = {}
-        """For each mark of those that may have it first, an example."""
+        """An example for each mark of the dates that may have the year first."""
         if YEAR_LAST.isdisjoint(examples):
             return
         split = f"regexp_extract(cell, '{FIELDS}', ['head', 'mark', 'middle', 'tail'])"
@@ -77,28 +77,35 @@ def date_order(engine: Engine, cells: str, examples: SpellingExamples, given: st
     order = DATE_ORDER.of(examples, in_file, examples.get(Spelling.DAY_OR_MONTH_FIRST), "dmy")
     if not given:
         ShortYears(engine, cells, examples).require_year_last()
-    elif given == "ymd" and (doubtful := ShortYears(engine, cells, examples).doubtful):
-        raise SqlmineError(f"has {min(doubtful.values())} among dates of another form. Write them alike.")
+    elif given == "ymd":
+        doubtful = ShortYears(engine, cells, examples).doubtful
+        if doubtful:
+            raise SqlmineError(f"has {min(doubtful.values())} among dates of another form. Write them alike.")
     return order
 
 
 def _lead_of_year_last(fields: Sequence[Sequence[int]]) -> float:
     """The logarithm of how much likelier the dates are with the year last than with the year first."""
-    if not (year_first := _dates(fields, 0, 1, 2)):
+    year_first = _dates(fields, year=0, month=1, day=2)
+    if not year_first:
         return inf
     # Yearly figures are dated on a month's first or last day. Read backwards, they look like a run of days.
     are_starts = all(day.day == 1 for day in year_first) and len({day.year for day in year_first}) < 13
     if are_starts or all(map(_ends_month, year_first)):
         return -inf
-    readings = (_dates(fields, 2, 1, 0), _dates(fields, 2, 0, 1))
+    readings = (_dates(fields, year=2, month=1, day=0), _dates(fields, year=2, month=0, day=1))
     return _scatter(year_first) - min((_scatter(days) for days in readings if days), default=inf)
 
 
 def _dates(fields: Sequence[Sequence[int]], year: int, month: int, day: int) -> set[date]:
     """The dates whose parts are at these places. Empty if one of them is in no calendar."""
     with suppress(ValueError):
-        return {date(row[year] + (2000 if row[year] < 69 else 1900), row[month], row[day]) for row in fields}
+        return {date(_full_year(row[year]), row[month], row[day]) for row in fields}
     return set()
+
+
+def _full_year(short_year: int) -> int:
+    return short_year + (2000 if short_year < 69 else 1900)
 
 
 def _scatter(days: Collection[date]) -> float:
@@ -109,7 +116,9 @@ def _scatter(days: Collection[date]) -> float:
     first, last = min(days), max(days)
     months = 12 * (last.year - first.year) + last.month - first.month + 1
     daily = _log_choices((last - first).days + 1, len(days))
-    usual = min({day.day for day in days}, {31 if _ends_month(day) else day.day for day in days}, key=len)
+    days_of_month = {day.day for day in days}
+    with_ends_alike = {31 if _ends_month(day) else day.day for day in days}
+    usual = min(days_of_month, with_ends_alike, key=len)
     if months * len(usual) > 2 * len(days):
         return daily  # too many gaps for a monthly series
     # The days that every month has are no choice.

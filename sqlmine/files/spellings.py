@@ -5,7 +5,9 @@ from enum import Enum
 from sqlmine.engines.duckdb import DIALECT
 from sqlmine.text import CURRENCY
 
-INTEGER, LEADING_GROUP, EXPONENT = r"(?:0|[1-9]\d*)", r"[1-9]\d{0,2}", r"(?:[eE][-+]?\d{1,3})?"
+INTEGER = r"(?:0|[1-9]\d*)"
+LEADING_GROUP = r"[1-9]\d{0,2}"
+EXPONENT = r"(?:[eE][-+]?\d{1,3})?"
 GROUP_GAPS = " '’\u00a0\u2009\u202f"
 AMOUNT = (
     rf"^([-+−(]*)({CURRENCY})?\pZ?([-−(]?)(0*?)(0|0?[.,]\d+|[1-9](?:[\d.,{GROUP_GAPS}]*\d)?)([-)]?)"
@@ -14,12 +16,16 @@ AMOUNT = (
 DIGITS, UNIT, PADDING = r"\1\3\5\6\8", r"\2\7", r"\4"
 """The groups of AMOUNT that make up each of its parts."""
 
-DAY, LATE_DAY, MONTH = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:1[3-9]|2\d|3[01])", r"(?:0?[1-9]|1[0-2])"
+DAY = r"(?:0?[1-9]|[12]\d|3[01])"
+LATE_DAY = r"(?:1[3-9]|2\d|3[01])"
+"""A day that cannot be a month."""
+MONTH = r"(?:0?[1-9]|1[0-2])"
 MONTH_NAME = (
     "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-NTH, YEAR = "(?:st|nd|rd|th)?", r"(?:\d\d){1,2}"
+NTH = "(?:st|nd|rd|th)?"
+YEAR = r"(?:\d\d){1,2}"
 WEEKDAY = "(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +)?"
 CLOCK = r"(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?:\pZ?[AaPp][Mm])?"
 ZONE = r"(?:Z|UTC|GMT)?(?:[-+]\d\d?(?::?\d\d)?)?"
@@ -50,7 +56,7 @@ SHORT_YEAR_FIRST = _dated(rf"\d\d[-/.]{MONTH}[-/.](?:0[1-9]|[12]\d|3[01])")
 
 
 class Spelling(Enum):
-    """A cell has the first spelling that matches all of it, once it is `bare`."""
+    """A way to write a cell. A cell has the first spelling that matches all of it, once it is `bare`."""
 
     WHOLE = r"0|-?[1-9]\d{0,17}"
     LONG_WHOLE = r"-?[1-9]\d{18,37}"
@@ -90,7 +96,7 @@ DATES = set(_ALL[_ALL.index(Spelling.ISO_DATE) : _ALL.index(Spelling.TIME)])
 
 
 def bare(cell: str, groups: str = DIGITS) -> str:
-    """A number without its unit and padding, or with these groups of AMOUNT. Other cells stay as they are."""
+    """SQL for a number without its unit and padding, or for these groups of AMOUNT. Other cells stay."""
     digits = f"translate({cell}, '０１２３４５６７８９．，－％￥', '0123456789.,-%¥')"
     # An accountant's zero is a dash.
     digits = rf"regexp_replace({digits}, '^([$£€]) *-$|^-( [€$])$', '\10\2')"
@@ -98,6 +104,7 @@ def bare(cell: str, groups: str = DIGITS) -> str:
 
 
 def spelling_name(cell: str) -> str:
+    """SQL for the name of the `Spelling` that a cell has."""
     *patterned, other = Spelling
     arms = " ".join(f"WHEN {is_spelt('b', spelling)} THEN '{spelling.name}'" for spelling in patterned)
     # One test for them all spares most text the others.
@@ -106,4 +113,5 @@ def spelling_name(cell: str) -> str:
 
 
 def is_spelt(cell: str, *spellings: Spelling) -> str:
-    return f"regexp_full_match({cell}, {DIALECT.string('|'.join(one.value for one in spellings))})"
+    """SQL that tests whether all of a cell matches one of these spellings."""
+    return f"regexp_full_match({cell}, {DIALECT.string('|'.join(spelling.value for spelling in spellings))})"

@@ -43,7 +43,8 @@ class Stack:
     """Gathers the rows of a table's files in STACK, with one column for each name."""
 
     def __init__(self, engine: EmbeddedDuckDB, table: FileTable) -> None:
-        self._engine, self._table = engine, table
+        self._engine = engine
+        self._table = table
         self._places = {file: place for place, file in enumerate(table.parts)}
         self._pages: dict[Path, Cells] = {}
         """The files that are in STACK."""
@@ -57,8 +58,9 @@ class Stack:
         engine.execute(f"CREATE OR REPLACE TABLE {STACK} (part INTEGER)")
         files = [file for file in table.parts if file.stat().st_size] or table.parts[:1]
         if table.format in DELIMITED:
-            with naming_failures(engine, model := FileTable(largest(files))):
-                layout = plain_layout(engine, model)
+            largest_file = FileTable(largest(files))
+            with naming_failures(engine, largest_file):
+                layout = plain_layout(engine, largest_file)
             if layout:
                 self._add_plain(like_the_largest(files), layout)
                 self._remove_suspects(layout)
@@ -72,7 +74,8 @@ class Stack:
         """Add those of the files that DuckDB can split as they are."""
         if not files:
             return
-        cells, places = layout.cells, [self._places[file] for file in files]
+        cells = layout.cells
+        places = [self._places[file] for file in files]
         try:
             self._engine.execute(
                 f"INSERT INTO {STACK} (part, {', '.join(self._columns_for(cells.names, files[0]))})"
@@ -104,6 +107,7 @@ class Stack:
             del self._pages[self._table.parts[place]]
 
     def _add_closely(self, path: Path) -> None:
+        """Add a file that is read on its own, so that its titles, totals and notes are left out."""
         file, *others = (table for table in in_file(path) if not table.is_minor)
         if others:
             raise SqlmineError(
@@ -111,7 +115,8 @@ class Stack:
             )
         self._engine.observer.progress(f"Reading {file}")
         with naming_failures(self._engine, file):
-            self._pages[path] = cells = read_page(self._engine, file)
+            cells = read_page(self._engine, file)
+        self._pages[path] = cells
         self._engine.execute(
             f"INSERT INTO {STACK} (part, {', '.join(self._columns_for(cells.names, path))})"
             f" SELECT {self._places[path]}, {', '.join(cells.columns)} FROM {CELLS}"
@@ -119,19 +124,22 @@ class Stack:
 
     def _columns_for(self, names: Sequence[str], file: Path) -> list[str]:
         """STACK's columns for these names. It gains those that it lacks."""
-        new = [name for name in names if name.lower() not in self._columns]
-        if self._columns and 2 * (len(names) - len(new)) <= min(len(names), len(self._columns)):
+        new_names = [name for name in names if name.lower() not in self._columns]
+        shared = len(names) - len(new_names)
+        if self._columns and 2 * shared <= min(len(names), len(self._columns)):
             raise SqlmineError(
-                f"{file.name} has other columns than the rest, such as {new[0]}, so they are not one table."
-                " Give their folder, or a narrower glob."
+                f"{file.name} has other columns than the rest, such as {new_names[0]},"
+                " so they are not one table. Give their folder, or a narrower glob."
             )
-        for name in new:
-            self._columns[name.lower()] = column = f"c{len(self._columns)}"
+        for name in new_names:
+            column = f"c{len(self._columns)}"
+            self._columns[name.lower()] = column
             self._names.append(name)
             self._engine.execute(f"ALTER TABLE {STACK} ADD COLUMN {column} VARCHAR")
         return [self._columns[name.lower()] for name in names]
 
     def _as_cells(self, *, is_in_order: bool) -> Cells:
+        """Move the rows of STACK to CELLS, with a column for each key of the partitions."""
         partitions = [self._table.partition(file) for file in self._table.parts]
         named = dict.fromkeys(key for partition in partitions for key in partition)
         keys = [key for key in named if key.lower() not in self._columns]
@@ -139,7 +147,7 @@ class Stack:
         for key in keys:
             values = ", ".join(DIALECT.cell(partition.get(key)) for partition in partitions)
             texts.append(f"CAST([{values}] AS VARCHAR[])[part + 1]")
-        columns = [f"c{at}" for at in range(len(texts))]
+        columns = [f"c{place}" for place in range(len(texts))]
         order = "" if is_in_order else "ORDER BY part, rowid"
         rows = f"SELECT part, {', '.join(texts)} FROM {STACK} {order}"
         self._engine.execute(f"CREATE OR REPLACE TABLE {CELLS} (part, {', '.join(columns)}) AS {rows}")

@@ -13,6 +13,7 @@ from sqlmine.options import column_index
 
 
 def read_sheet(engine: EmbeddedDuckDB, table: FileTable) -> Cells:
+    """Fill CELLS with the rows of a sheet. A merged cell of an xlsx file fills all its rows."""
     import fastexcel
 
     try:
@@ -26,9 +27,12 @@ def read_sheet(engine: EmbeddedDuckDB, table: FileTable) -> Cells:
         raise SqlmineError(
             f"It is damaged, has a password or is no workbook. Save it as xlsx. ({first_line(error)})"
         ) from error
-    if not (found := views["texts"].selected_columns):
+    sheet_columns = views["texts"].selected_columns
+    if not sheet_columns:
         raise SqlmineError("It is empty. Export it again.")
-    texts = ["CAST(NULL AS VARCHAR)"] * found[0].absolute_index + [_text(f'"{one.name}"') for one in found]
+    empty_columns = sheet_columns[0].absolute_index
+    texts = ["CAST(NULL AS VARCHAR)"] * empty_columns
+    texts += [_text(f'"{column.name}"') for column in sheet_columns]
     with ExitStack() as stack:
         for name, view in views.items():
             engine.connection.register(f"sqlmine_{name}", view)
@@ -39,13 +43,19 @@ def read_sheet(engine: EmbeddedDuckDB, table: FileTable) -> Cells:
         return Cells(columns, notes=_xls_notes(engine, table, columns))
     details = read_details(table.path, views["texts"].name)
     notes = _clear_unsaved(engine, table, details, len(columns))
-    for at in {at for at, _, _ in details.merged if at < len(columns)}:
-        spans = ", ".join(f"({top}, {bottom})" for column, top, bottom in details.merged if column == at)
+    _fill_merged(engine, details, len(columns))
+    return Cells(columns, epoch="1904-01-01" if details.is_1904 else Cells.epoch, notes=notes)
+
+
+def _fill_merged(engine: EmbeddedDuckDB, details: SheetDetails, width: int) -> None:
+    """Copy the first cell of each merged range into the rows below it."""
+    for place in {place for place, _, _ in details.merged if place < width}:
+        spans = ", ".join(f"({top}, {bottom})" for column, top, bottom in details.merged if column == place)
         engine.execute(
-            f"UPDATE {CELLS} AS cell SET c{at} = first.c{at} FROM (VALUES {spans}) AS span(top, bottom),"
+            f"UPDATE {CELLS} AS cell SET c{place} = first.c{place}"
+            f" FROM (VALUES {spans}) AS span(top, bottom),"
             f" {CELLS} AS first WHERE first.line = top AND cell.line > top AND cell.line <= bottom"
         )
-    return Cells(columns, epoch="1904-01-01" if details.is_1904 else Cells.epoch, notes=notes)
 
 
 def _clear_unsaved(engine: EmbeddedDuckDB, table: FileTable, details: SheetDetails, width: int) -> list[str]:
@@ -53,8 +63,9 @@ def _clear_unsaved(engine: EmbeddedDuckDB, table: FileTable, details: SheetDetai
     if not details.unsaved:
         return []
     for letters, lines in details.unsaved.items():
-        if (at := column_index(letters)) < width:
-            engine.execute(f"UPDATE {CELLS} SET c{at} = NULL WHERE line IN (SELECT unnest({lines}))")
+        place = column_index(letters)
+        if place < width:
+            engine.execute(f"UPDATE {CELLS} SET c{place} = NULL WHERE line IN (SELECT unnest({lines}))")
     count = sum(map(len, details.unsaved.values()))
     starts = ", ".join(f"{letters}{lines[0]}" for letters, lines in list(details.unsaved.items())[:5])
     return [
@@ -64,9 +75,10 @@ def _clear_unsaved(engine: EmbeddedDuckDB, table: FileTable, details: SheetDetai
 
 
 def _xls_notes(engine: EmbeddedDuckDB, table: FileTable, columns: list[str]) -> list[str]:
-    """fastexcel does not tell which cells are merged. Those would be gaps below a label."""
+    """Warn of gaps below a label, which may be merged cells: fastexcel does not tell which are."""
     gaps = " OR ".join(
-        f"({at} IS NULL AND regexp_matches(lag({at}) OVER (ORDER BY line), '\\pL'))" for at in columns
+        f"({column} IS NULL AND regexp_matches(lag({column}) OVER (ORDER BY line), '\\pL'))"
+        for column in columns
     )
     if not engine.rows(f"SELECT 1 FROM {CELLS} QUALIFY {gaps} LIMIT 1"):
         return []
@@ -74,6 +86,7 @@ def _xls_notes(engine: EmbeddedDuckDB, table: FileTable, columns: list[str]) -> 
 
 
 def _text(column: str) -> str:
+    """SQL for a column's cells as exact text, from the four views of the sheet."""
     text, number, span = f"texts.{column}", f"floats.{column}", f"spans.{column}"
     exact = f"CASE WHEN TRY_CAST({text} AS DOUBLE) <> {number} THEN CAST({number} AS VARCHAR) ELSE {text} END"
     # A time or a duration is a date in the calendar's first year, in a column without later ones.

@@ -8,6 +8,7 @@ from datetime import date
 import pytest
 
 from sqlmine.dependencies.cover import cover
+from sqlmine.engines.transactions import Transactional
 from sqlmine.profile.roles import Dependency
 from tests.servers import program
 
@@ -95,7 +96,7 @@ def test_mending_corrects_only_what_a_majority_vouches_for(site):
             ("tie", "y", None, 1),
         }
         assert db.engine.rows("SELECT code, name FROM t ORDER BY id") == DIRTY
-        if db.engine.has_transactions:
+        if isinstance(db.engine, Transactional):
             for statement in statements:
                 db.engine.execute(statement)
             mended = [(code, {"a": "abc", "o'k": "it's\\"}.get(code, name)) for code, name in DIRTY]
@@ -142,7 +143,7 @@ def test_mending_sql_has_no_carriage_return_for_a_client_to_drop(site):
     with site.holding(TWO_LINES) as db:
         [statement] = db.violations("t", "code->address").mending_sql()
         assert "\r" not in statement
-        if db.engine.has_transactions:
+        if isinstance(db.engine, Transactional):
             db.engine.execute(statement)
             assert db.engine.rows("SELECT address FROM t") == [("High St\r\nLeeds",)] * 5
 

@@ -13,7 +13,7 @@ from sqlmine.api.pipeline import Request, mine
 from sqlmine.api.result import Evaluated, Result, Scorable, frame, scored_frame
 from sqlmine.api.verbs import Storing, Verb
 from sqlmine.dependencies.violations import Violations, violations
-from sqlmine.engines import Engine
+from sqlmine.engines import Engine, Reader
 from sqlmine.errors import SqlmineError
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
@@ -30,7 +30,7 @@ from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.tables import Source, Tables, open_source
 from sqlmine.source.working_set import WorkingSet
 from sqlmine.store.formats import TABLES
-from sqlmine.store.outputs import Output, Writer
+from sqlmine.store.outputs import Output, ScoreWriter
 from sqlmine.store.store import Store
 
 if TYPE_CHECKING:
@@ -49,6 +49,9 @@ def connect(
 
     Results are stored in it, or else in `store`, and then `database` is only read.
     `options` are those of `ConnectOptions`.
+
+    `database` may also be a `sqlmine.engines.Reader`, which then reports to `observer` and is closed with
+    the `Database`.
     """
     checked = ConnectOptions.of(options)
     return Database(*open_engines(database, store, observer or Observer(), checked), checked.memory_limit)
@@ -62,7 +65,7 @@ class Database:
     `options` are the command line's, with underscores for dashes; see `sqlmine.api.options`.
     """
 
-    def __init__(self, engine: Engine, store: Engine, memory_limit: str | None = None) -> None:
+    def __init__(self, engine: Reader, store: Engine, memory_limit: str | None = None) -> None:
         self.engine = engine
         self.memory_limit = memory_limit
         self.store = Store(store)
@@ -228,7 +231,7 @@ class Database:
     ) -> "DataFrame | None":
         """The table with the model's answers; or None, where they go `into` a table or a `view`."""
         output = Output.of(into, view, started, replace=replace, append=append)
-        writer = Writer(self.store.engine, output) if output else None
+        writer = ScoreWriter(self.store.engine, output) if output else None
         loaded = self._predictor(model)
         with ExitStack() as opened:
             source = self._to_score(loaded, table, opened)

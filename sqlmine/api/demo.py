@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlmine.errors import SqlmineError
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
-from sqlmine.source.databases import open_engine
+from sqlmine.source.databases import open_engine, open_for_writing
 
 MARKER = "sqlmine_demo"
 """An empty table by which a later demo knows the shop as its own."""
@@ -21,7 +21,7 @@ def build_shop(path: Path, observer: Observer) -> None:
         return
     observer.progress("Building the sample shop")
     try:
-        with closing(open_engine(path, observer, ConnectOptions(), create=True)) as engine:
+        with closing(open_for_writing(path, observer, ConnectOptions())) as engine:
             engine.execute(files("sqlmine.sample_db").joinpath("shop.sql").read_text(encoding="utf-8"))
             engine.execute(f"CREATE TABLE {MARKER} (made_by TEXT)")
     except BaseException:

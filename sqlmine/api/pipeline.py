@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from sqlmine.api.options import LearnOptions, Settings, VerbOptions, Weighing
 from sqlmine.dataset.building import build_dataset
 from sqlmine.dataset.dataset import Dataset, Encodings
-from sqlmine.engines import Engine
+from sqlmine.engines import Reader
 from sqlmine.errors import SqlmineError
 from sqlmine.learn.class_weights import ClassWeights, read_class_weights
 from sqlmine.learn.decoding import scales_of
@@ -48,7 +48,7 @@ class Request:
 
     table: str | None
     target: str | None
-    engine: Engine
+    engine: Reader
     store: Store
 
 

@@ -18,7 +18,7 @@ from sqlmine.display.document import Section
 from sqlmine.display.evaluation import evaluation_answer, evaluation_report
 from sqlmine.display.report import answer
 from sqlmine.display.terminal import plain_text
-from sqlmine.engines import Engine
+from sqlmine.engines import Reader
 from sqlmine.errors import find_name
 from sqlmine.results.models import Model
 from sqlmine.results.predictors import as_predictor
@@ -67,7 +67,7 @@ def _rows_of(table: str) -> "DataFrame":
 class Origin(Protocol):
     """What a result knows of the `Database` that it came from."""
 
-    engine: Engine
+    engine: Reader
     store: Store
 
     def predict(self, model: "Result", table: Scorable) -> "DataFrame | None":

@@ -9,7 +9,7 @@ from functools import partial
 from sqlmine.api.options import SelectOptions
 from sqlmine.api.pipeline import Fit, Method, Training, mine
 from sqlmine.api.selecting import SELECTED, encode, selection_method, selector_for, stored_options, wrap
-from sqlmine.engines import Engine
+from sqlmine.engines import Engine, Reader
 from sqlmine.errors import SqlmineError
 from sqlmine.profile.assignment import unplaced_note
 from sqlmine.profile.roles import ColumnRoles, Role
@@ -32,7 +32,7 @@ OUTGROWN = 2
 """Once the sample has grown to this many times the budget, it is drawn anew."""
 
 
-def tracked_method(options: SelectOptions, engine: Engine, store: Engine) -> Method:
+def tracked_method(options: SelectOptions, engine: Reader, store: Engine) -> Method:
     """Make the method that selects by fuzzy distance, and leaves a copy of the used columns in `store`."""
     ranker = options.pick(FuzzyFilter)
 
@@ -169,7 +169,7 @@ def _reselected(
     return selection.steps
 
 
-def _source_now(model: Model, tracking: Tracking, engine: Engine) -> Source:
+def _source_now(model: Model, tracking: Tracking, engine: Reader) -> Source:
     """Open the tracked table again, and refuse it if a needed column is gone or has another type."""
     if engine.dialect.name != model.dialect:
         raise SqlmineError(

@@ -80,7 +80,7 @@ def build_dataset(
     clustering: Clustering | None,
 ) -> Dataset:
     """Code the snapshot's rows into a work table, each with its fold and how much it counts as evidence."""
-    engine = snapshot.engine
+    engine = snapshot.workspace
     dialect = engine.dialect
     if not (encodings.features or encodings.classes):
         # With nothing to code no work table is made, which a profile may have no right to do.

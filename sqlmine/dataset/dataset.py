@@ -12,7 +12,7 @@ from sqlmine.dataset.encodings import Encoding, NominalEncoding
 from sqlmine.dataset.folds import FoldAssignment, with_draws
 from sqlmine.dataset.sums import Key, Rows, Sums, Target
 from sqlmine.dataset.weights import HEAVIEST, Weights
-from sqlmine.engines import Engine
+from sqlmine.engines import Workspace
 from sqlmine.profile.clustering import Clustering
 from sqlmine.source.sampling import CERTAIN
 from sqlmine.source.snapshot import Snapshot
@@ -52,7 +52,7 @@ class Encodings:
 class Dataset:
     """A work table of coded rows, with how they were coded and the snapshot that they came from."""
 
-    engine: Engine
+    engine: Workspace
     """The engine that holds the coded rows. It need not be the source's."""
     table: str
     """It has the columns of `encodings` and of the keys below, `fold`, and a `Frontier`'s `node`."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from sqlmine.dataset.sums import CONSTANT, Key, Rows
-from sqlmine.engines import Dialect, Engine
+from sqlmine.engines import Dialect, Reader
 from sqlmine.engines.windows import Window
 from sqlmine.source.snapshot import Field
 from sqlmine.values import ValueType
@@ -49,7 +49,7 @@ class FoldAssignment:
             keys["time_key"] = dialect.position(self.column.sql, self.column.type)
         return keys
 
-    def assign(self, engine: Engine, coded: str, codes: Sequence[str], rows: int, *, may_repeat: bool) -> str:
+    def assign(self, engine: Reader, coded: str, codes: Sequence[str], rows: int, *, may_repeat: bool) -> str:
         """A query that adds `fold` to the rows of `coded`. `codes` are its columns that tell rows apart."""
         if self.group:
             return self._deal_groups(engine, coded, codes, rows)
@@ -69,7 +69,7 @@ class FoldAssignment:
         )
         return f"CASE {arms} ELSE 0 END" if arms else "0"
 
-    def _deal_groups(self, engine: Engine, coded: str, codes: Sequence[str], rows: int) -> str:
+    def _deal_groups(self, engine: Reader, coded: str, codes: Sequence[str], rows: int) -> str:
         """A query that shuffles the groups, and deals them into the parts in turn."""
         dialect = engine.dialect
         generator = random.Random(self.seed)
@@ -144,7 +144,7 @@ FoldSplit.ALL = FoldSplit(None, ())
 
 
 def with_draws(
-    engine: Engine, relation: str, order: Sequence[str], rate: float, seed: int, rows: float
+    engine: Reader, relation: str, order: Sequence[str], rate: float, seed: int, rows: float
 ) -> tuple[str, str]:
     """The relation, and SQL over it that is 1 for the share `rate` of its rows, else 0.
 

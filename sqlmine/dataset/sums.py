@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from sqlmine.arrays import Floats, Integers
-from sqlmine.engines import Engine
+from sqlmine.engines import Workspace
 from sqlmine.engines.dialect import select
 from sqlmine.values import ValueType
 
@@ -127,7 +127,7 @@ class Sums:
     `Frontier.exact_cuts`.
     """
 
-    engine: Engine
+    engine: Workspace
     relation: str
     row_estimate: int
     by: tuple[Key, ...]

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any
 
 from sqlmine.engines import Dialect
-from sqlmine.engines.base import Row
+from sqlmine.engines.reader import Row
 from sqlmine.errors import SqlmineError
 from sqlmine.source.tables import Source, free_name
 from sqlmine.values import ValueType, spell

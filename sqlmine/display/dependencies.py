@@ -19,7 +19,7 @@ from sqlmine.display.document import (
     listed,
     percent,
 )
-from sqlmine.engines import Engine, dialect_named
+from sqlmine.engines import Reader, dialect_named
 from sqlmine.profile.roles import Dependency
 from sqlmine.results.models import DependencyModel, Model
 from sqlmine.results.wording import quoted
@@ -82,7 +82,7 @@ def _near_row(model: DependencyModel, dependency: Dependency, example: str | Non
     )
 
 
-def find_examples(engine: Engine, model: Model, *, full: bool) -> ViolationExamples:
+def find_examples(engine: Reader, model: Model, *, full: bool) -> ViolationExamples:
     """Find an example for each dependency that is shown as broken. Each takes one scan."""
     source = Source(engine, model.source, model.source_sql, engine.describe(model.source_sql))
     examples = {}

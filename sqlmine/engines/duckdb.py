@@ -15,18 +15,21 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlmine.engines.base import ROWS_PER_FETCH, Engine, Row
 from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, enum_levels, type_matching
 from sqlmine.engines.dialect import Cell
 from sqlmine.engines.duckdb_dialect import DIALECT, LongTimesDialect
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.failures import explained
+from sqlmine.engines.reader import ROWS_PER_FETCH, Row
 from sqlmine.engines.scratch import ScratchFolder
+from sqlmine.engines.transactions import SnapshotReads
+from sqlmine.engines.workspace import Workspace
 from sqlmine.errors import DatabaseError, first_line
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
 from sqlmine.values import ValueType
 
-__all__ = ["DIALECT", "Connection", "DuckDB", "EmbeddedDuckDB", "LongTimesDialect"]
+__all__ = ["DIALECT", "Connection", "DuckDB", "DuckDBWorkspace", "EmbeddedDuckDB", "LongTimesDialect"]
 
 Connection = duckdb.DuckDBPyConnection
 Value = TypeVar("Value")
@@ -50,8 +53,8 @@ TYPES = {
 }
 
 
-class DuckDB(Engine):
-    """A connection to DuckDB. A `borrowed` one is its owner's to configure and to close."""
+class DuckDBWorkspace(SnapshotReads):
+    """DuckDB, to read and search in. A `borrowed` connection is its owner's to configure and to close."""
 
     dialect = DIALECT
     driver_errors = (duckdb.Error,)
@@ -128,14 +131,6 @@ class DuckDB(Engine):
             columns = self._interruptible(lambda: self.connection.execute(sql).fetchnumpy())
         return np.stack([np.asarray(column, np.int64) for column in columns.values()], axis=1)
 
-    def insert(self, table: str, rows: Iterable[Sequence[Cell]]) -> None:
-        with self.running(f"INSERT INTO {table} VALUES (...)"):
-            appender = self.connection.appender(table)
-            remaining = iter(rows)
-            while batch := list(islice(remaining, ROWS_PER_FETCH)):
-                appender.append_rows(batch)
-            appender.flush()
-
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
         # A second BEGIN would abort a transaction that the connection's owner has open, so join that one.
@@ -153,12 +148,12 @@ class DuckDB(Engine):
         with super().workspace(), self._searches:
             yield
 
-    def materialize_for_search(self, query: str) -> tuple[Engine, str]:
+    def materialize_for_search(self, query: str) -> tuple[Workspace, str]:
         """DuckDB frees no dropped table within a transaction, so the rows go to a connection with none."""
         if not self._in_transaction:
             return super().materialize_for_search(query)
         connection = self._searches.enter_context(self.connection.cursor())
-        search = DuckDB(connection, self.name, self.observer, ConnectOptions(), borrowed=True)
+        search = DuckDBWorkspace(connection, self.name, self.observer, ConnectOptions(), borrowed=True)
         self._searches.callback(search.close)
         table = search._new_work_table()
 
@@ -207,12 +202,6 @@ class DuckDB(Engine):
         )
         return Keys(primary, foreign)
 
-    def mark_text(self, table: TableEntry) -> str:
-        column, kind = ("sql", "view") if table.is_view else ("comment", "table")
-        is_table = self._is_table(table, f"{kind}_name")
-        entries = self.rows(f"SELECT {column} FROM duckdb_{kind}s() WHERE {is_table}")
-        return str(entries[0][0]) if len(entries) == 1 else ""
-
     def _is_table(self, table: TableEntry, column: str) -> str:
         """A condition that finds a table's rows in a catalogue function, whose `column` has the name."""
         string = self.dialect.string
@@ -224,6 +213,24 @@ class DuckDB(Engine):
         self._caller.shutdown()
         if not self._borrowed:
             self.connection.close()
+
+
+class DuckDB(DuckDBWorkspace, Engine):
+    """A connection to DuckDB that keeps results and scores too."""
+
+    def insert(self, table: str, rows: Iterable[Sequence[Cell]]) -> None:
+        with self.running(f"INSERT INTO {table} VALUES (...)"):
+            appender = self.connection.appender(table)
+            remaining = iter(rows)
+            while batch := list(islice(remaining, ROWS_PER_FETCH)):
+                appender.append_rows(batch)
+            appender.flush()
+
+    def mark_text(self, table: TableEntry) -> str:
+        column, kind = ("sql", "view") if table.is_view else ("comment", "table")
+        is_table = self._is_table(table, f"{kind}_name")
+        entries = self.rows(f"SELECT {column} FROM duckdb_{kind}s() WHERE {is_table}")
+        return str(entries[0][0]) if len(entries) == 1 else ""
 
 
 @cache
@@ -244,7 +251,7 @@ def _create_whole(path: Path) -> None:
         path.hardlink_to(draft)
 
 
-class EmbeddedDuckDB(DuckDB):
+class EmbeddedDuckDB(DuckDBWorkspace):
     """A database in memory that lasts as long as its connection."""
 
     def __init__(self, name: str, observer: Observer, options: ConnectOptions) -> None:
@@ -258,7 +265,7 @@ class EmbeddedDuckDB(DuckDB):
         self.execute("SET python_enable_replacements = false")
 
     def import_texts(self, path: Path, columns: Sequence[str]) -> str:
-        """Read a file that `Engine.export` has written into a work table, with every column as text."""
+        """Read a file that `Reader.export` has written into a work table, with every column as text."""
         return self.materialize(
             f"FROM read_csv({self.dialect.string(str(path))}, columns = {dict.fromkeys(columns, 'VARCHAR')},"
             " auto_detect = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n',"

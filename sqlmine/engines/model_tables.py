@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from uuid import uuid4
 
-from sqlmine.engines.base import Engine
 from sqlmine.engines.dialect import Cell
+from sqlmine.engines.transactions import Transactional
+from sqlmine.engines.writer import Writer
 from sqlmine.values import ValueType
 
 CellRows = Iterable[Sequence[Cell]]
@@ -17,7 +18,7 @@ class ModelTables:
     Every table starts with the column `model`, and a result exists once its row in the table `head` does.
     """
 
-    def __init__(self, engine: Engine, head: str) -> None:
+    def __init__(self, engine: Writer, head: str) -> None:
         self._engine = engine
         self._dialect = engine.dialect
         self._head = head
@@ -102,6 +103,6 @@ class VersionedTables(ModelTables):
         )
 
 
-def model_tables(engine: Engine, head: str) -> ModelTables:
+def model_tables(engine: Writer, head: str) -> ModelTables:
     """The way to write a store's tables that suits the engine."""
-    return ModelTables(engine, head) if engine.has_transactions else VersionedTables(engine, head)
+    return ModelTables(engine, head) if isinstance(engine, Transactional) else VersionedTables(engine, head)

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from sqlmine.addresses import refused, shown_address
-from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, enum_levels, keys_from
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.mysql_address import driver_arguments, url_arguments
 from sqlmine.engines.mysql_columns import HIDDEN_COLUMN, widen_columns
 from sqlmine.engines.mysql_dialect import DIALECT
+from sqlmine.engines.reader import Row
+from sqlmine.engines.transactions import RepeatableReads
 from sqlmine.engines.zones import UTC_NAMES
 from sqlmine.errors import DatabaseError
 from sqlmine.limits import MAX_VALUE_LENGTH
@@ -46,13 +48,15 @@ TYPES = {
 }
 
 
-class MySQL(Engine):
-    """A connection to a MariaDB or MySQL server."""
+class MySQL(RepeatableReads, Engine):
+    """A connection to a MariaDB or MySQL server.
+
+    It has no `SnapshotReads`: CREATE ... SELECT reads the latest rows, even inside a transaction.
+    """
 
     dialect = DIALECT
     is_row_store = True
     is_server = True
-    reads_snapshots = False  # CREATE ... SELECT reads the latest rows, even inside a transaction
 
     def __init__(self, url: str, observer: Observer) -> None:
         import pymysql

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from sqlmine.engines.base import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.errors import DatabaseError
 
 HIDDEN_COLUMN = "sqlmine_row"

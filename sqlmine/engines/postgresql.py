@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.addresses import CONNECT_SECONDS, SCHEME, refused, shown_address
-from sqlmine.engines.base import Engine, Row, new_file
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.postgresql_dialect import DIALECT
+from sqlmine.engines.reader import Row, new_file
+from sqlmine.engines.transactions import SnapshotReads
 from sqlmine.observer import Observer
 from sqlmine.values import ValueType
 
@@ -60,7 +62,7 @@ PLAIN_NUMBERS = {20, 21, 23, 701}
 """The oids of int8, int2, int4 and float8, which have neither a length nor a collation."""
 
 
-class PostgreSQL(Engine):
+class PostgreSQL(SnapshotReads, Engine):
     """A connection to a PostgreSQL server."""
 
     dialect = DIALECT

@@ -8,8 +8,9 @@ from itertools import accumulate
 from urllib.parse import urlsplit
 
 from sqlmine.addresses import CONNECT_SECONDS, refused, shown_address
-from sqlmine.engines.base import Engine, Row
-from sqlmine.engines.catalog import Column, Keys, TableEntry, type_matching
+from sqlmine.engines.catalog import Column, TableEntry, type_matching
+from sqlmine.engines.engine import Engine
+from sqlmine.engines.reader import Row
 from sqlmine.engines.spark_dialect import DIALECT, SparkDialect
 from sqlmine.engines.windows import Window
 from sqlmine.engines.zones import portable_zone
@@ -46,9 +47,6 @@ class Spark(Engine):
 
     dialect = DIALECT
     is_server = True
-    reads_snapshots = False
-    has_repeatable_read = False
-    has_transactions = False
 
     def __init__(self, url: str, observer: Observer) -> None:
         from py4j.protocol import Py4JError
@@ -153,9 +151,6 @@ class Spark(Engine):
                 path = (name,) if temporary or schema == current else (schema, name)
                 by_path[path] = TableEntry(path, schema, name in views)
         return list(by_path.values())
-
-    def keys(self, table: TableEntry) -> Keys:
-        return Keys()
 
     def mark_text(self, table: TableEntry) -> str:
         return str(self.rows(f"DESCRIBE TABLE EXTENDED {self.dialect.quote(*table.path)}"))

@@ -8,9 +8,11 @@ from hashlib import md5
 from pathlib import Path, PurePath
 from uuid import uuid4
 
-from sqlmine.engines.base import Engine, Row
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
+from sqlmine.engines.engine import Engine
+from sqlmine.engines.reader import Row
 from sqlmine.engines.sqlite_dialect import DIALECT
+from sqlmine.engines.transactions import Transactional
 from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
 from sqlmine.options import ConnectOptions
@@ -40,15 +42,15 @@ TYPES_BY_KINDS = {
 """A column has the first type whose letters include all the kinds of value in it."""
 
 
-class SQLite(Engine):
-    """A connection to an SQLite file."""
+class SQLite(Transactional, Engine):
+    """A connection to an SQLite file.
+
+    It has no `RepeatableReads`: a long read would lock out the application that owns the file.
+    """
 
     dialect = DIALECT
     driver_errors = (sqlite3.Error,)
     is_row_store = True
-    # A long read would lock out the application that owns the file.
-    reads_snapshots = False
-    has_repeatable_read = False
 
     def __init__(self, path: Path, observer: Observer, options: ConnectOptions) -> None:
         super().__init__(str(path), observer)

@@ -1,4 +1,4 @@
-"""Window functions over all the rows of a query, which `Engine.with_windows` works out."""
+"""Window functions over all the rows of a query, which `Reader.with_windows` works out."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Reader
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import CELLS, Cells, StackedFile
 from sqlmine.files.readings import DECIMAL_MARK, Convention
@@ -19,7 +19,7 @@ Default = Callable[[StackedFile, SpellingExamples], str | None]
 class ConventionAgreement:
     """Checks that several files agree on one convention, such as the decimal mark."""
 
-    engine: Engine
+    engine: Reader
     cells: Cells
     convention: Convention
     option: str | None

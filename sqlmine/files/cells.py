@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Workspace
 from sqlmine.engines.duckdb import DIALECT
 
 CELLS = "sqlmine_cells"
@@ -45,7 +45,7 @@ class Cells:
 
 
 def keep_cells(
-    engine: Engine, texts: Sequence[str], relation: str, line: str = "ordinality", has_nulls: str = "false"
+    engine: Workspace, texts: Sequence[str], relation: str, line: str = "ordinality", has_nulls: str = "false"
 ) -> list[str]:
     """Fill CELLS with these expressions, and give their columns. A row that `has_nulls` is not empty."""
     columns = [f"c{place}" for place in range(len(texts))]

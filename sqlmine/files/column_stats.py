@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Reader
 from sqlmine.files.cells import CELLS
 from sqlmine.files.spellings import NUMBERS, PADDING, UNIT, Spelling, SpellingExamples, bare, spelling_name
 from sqlmine.text import is_currency, same_unit
@@ -46,7 +46,7 @@ class ColumnStats:
         return commonest if self.units.total() >= least_rows and commonest not in NO_UNITS else None
 
 
-def count_spellings(engine: Engine, columns: Sequence[str]) -> dict[str, ColumnStats]:
+def count_spellings(engine: Reader, columns: Sequence[str]) -> dict[str, ColumnStats]:
     """Count the spellings, units and marks of missing values in these columns of CELLS, in one query."""
     by_column = {column: ColumnStats() for column in columns}
     unit, zeros = (f"NULLIF({bare('cell', groups)}, cell)" for groups in (UNIT, PADDING))

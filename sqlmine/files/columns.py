@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from sqlmine import naming
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Reader
 from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
 from sqlmine.files.agreement import ConventionAgreement
@@ -53,7 +53,7 @@ class ColumnReading:
 class ColumnReader:
     """Decides how each column of CELLS is read. What one column proves may settle the doubts of others."""
 
-    def __init__(self, engine: Engine, cells: Cells, options: ConnectOptions, *, is_sample: bool) -> None:
+    def __init__(self, engine: Reader, cells: Cells, options: ConnectOptions, *, is_sample: bool) -> None:
         """If CELLS `is_sample`, a reading's SQL fails on any other cell that might change it."""
         self._is_sample = is_sample
         self._separators = {part.separator for part in cells.parts.values()} or {cells.separator}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlmine import naming
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Reader
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
@@ -68,7 +68,7 @@ class Conversion:
 class ColumnConverter:
     """Finds the conversions that the columns of the query `rows` need."""
 
-    def __init__(self, engine: Engine, rows: str, options: ConnectOptions) -> None:
+    def __init__(self, engine: Reader, rows: str, options: ConnectOptions) -> None:
         self._engine = engine
         self._rows = rows
         self._options = options

@@ -7,9 +7,9 @@ from functools import cached_property
 from hashlib import md5
 from pathlib import Path
 
-from sqlmine.engines.base import Row
 from sqlmine.engines.catalog import Remarks, TableEntry
 from sqlmine.engines.duckdb import EmbeddedDuckDB
+from sqlmine.engines.reader import Row
 from sqlmine.errors import DatabaseError, SqlmineError, match_name
 from sqlmine.files.headers import first_names
 from sqlmine.files.listing import ENDING, ENDINGS, FileTable, list_tables
@@ -24,8 +24,6 @@ MISSED_TABLE = re.compile(r'Catalog Error: Table with name "?(.+?)"? does not ex
 
 class Files(EmbeddedDuckDB):
     """A DuckDB in which files are tables. Each is loaded when a statement first names it."""
-
-    keeps_results = False
 
     def __init__(self, path: Path, observer: Observer, options: ConnectOptions) -> None:
         if path.exists() and not path.is_dir() and not ENDING.search(path.name):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Reader
 from sqlmine.files.cells import CELLS, Cells
 from sqlmine.files.readings import DECIMAL_MARK
 from sqlmine.files.spellings import DATES, NUMBERS, Spelling, spelling_name
@@ -50,7 +50,7 @@ class FileRow:
         return f"line {self.line} ({', '.join(self.cells.values())[:40]})"
 
 
-def fetch_rows(engine: Engine, cells: Cells, which: str) -> list[FileRow]:
+def fetch_rows(engine: Reader, cells: Cells, which: str) -> list[FileRow]:
     """Fetch the rows of CELLS that pass the SQL test `which`, in order, and without empty ones."""
     columns = ", ".join(cells.columns)
     rows = f"SELECT line, is_set_off, [{columns}] AS cells FROM {CELLS} WHERE concat({columns}) <> ''"

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from sqlmine.engines.duckdb import EmbeddedDuckDB
+from sqlmine.engines.duckdb import DuckDB, EmbeddedDuckDB
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import distinct_names
 from sqlmine.observer import Observer
@@ -14,7 +14,7 @@ TEXT_DTYPES = (pd.IntervalDtype, pd.PeriodDtype)
 """The dtypes that become text, since DuckDB has no type for them."""
 
 
-class Frame(EmbeddedDuckDB):
+class Frame(EmbeddedDuckDB, DuckDB):
     """The engine over a DataFrame, whose copy is the table `data`."""
 
     def __init__(self, frame: pd.DataFrame, observer: Observer, options: ConnectOptions) -> None:

@@ -3,14 +3,14 @@
 import re
 import zlib
 
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Reader
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import path_literal
 from sqlmine.files.listing import DELIMITED, WORKBOOKS, FileTable
 from sqlmine.files.series import first_line
 
 
-def first_names(engine: Engine, table: FileTable) -> list[str]:
+def first_names(engine: Reader, table: FileTable) -> list[str]:
     """The cells of the first row, or the file's own names. Empty if it takes loading to know them."""
     if table.lake:
         return []

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Reader, Workspace
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import CELLS, Cells, column_names
 from sqlmine.files.file_rows import RowPattern, fetch_rows
@@ -28,7 +28,7 @@ class Layout:
     """A test of the last row, true if it may be a total or a note that has no label."""
 
 
-def find_table(engine: Engine, cells: Cells, options: ConnectOptions) -> Layout:
+def find_table(engine: Workspace, cells: Cells, options: ConnectOptions) -> Layout:
     """Find the table among the rows of CELLS, name its columns, and delete all other rows."""
     if options.range:
         (first, top), (last, bottom) = options.corners
@@ -56,7 +56,7 @@ def find_table(engine: Engine, cells: Cells, options: ConnectOptions) -> Layout:
     return Layout(table, left_out, is_suspect, suspect_end_sql(shape))
 
 
-def _require_one_table(engine: Engine, cells: Cells) -> None:
+def _require_one_table(engine: Reader, cells: Cells) -> None:
     """Refuse tables side by side: an empty column parts them, and a full one ends before the other."""
     places = [int(column[1:]) for column in cells.columns]
     gaps = [index for index in range(2, len(places) - 1) if places[index] > places[index - 1] + 1]
@@ -72,7 +72,7 @@ def _require_one_table(engine: Engine, cells: Cells) -> None:
                 )
 
 
-def _named(engine: Engine, cells: Cells, named: dict[str, str]) -> Cells:
+def _named(engine: Reader, cells: Cells, named: dict[str, str]) -> Cells:
     """Keep the columns that have a heading or a value, and name them. Refuse rows that do not fit."""
     first_lines_sql = ", ".join(f"min(line) FILTER ({column} NOT NULL)" for column in cells.columns)
     first_lines = dict(zip(cells.columns, engine.row(f"SELECT {first_lines_sql} FROM {CELLS}"), strict=True))

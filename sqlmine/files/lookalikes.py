@@ -4,20 +4,20 @@ Each function takes `cells`, a query with one column of that name.
 """
 
 from sqlmine import naming
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Reader
 from sqlmine.files.spellings import Spelling, SpellingExamples
 
 VERSION_WORDS = {"version", "release", "chapter", "section", "clause"}
 
 
-def are_exponent_codes(engine: Engine, cells: str, examples: SpellingExamples) -> bool:
+def are_exponent_codes(engine: Reader, cells: str, examples: SpellingExamples) -> bool:
     """Whether there are codes such as `12E3`. A program would write that number as `1.2E4` or `12e+3`."""
     if Spelling.UNMARKED_NUMBER not in examples or Spelling.POINT_NUMBER in examples:
         return False
     return _holds(engine, cells, r"bool_or(regexp_full_match(cell, '\d+E\d+|\d\d+e\d+'))")
 
 
-def are_versions(engine: Engine, cells: str, examples: SpellingExamples, name: str) -> bool:
+def are_versions(engine: Reader, cells: str, examples: SpellingExamples, name: str) -> bool:
     """Whether `3.10` is the one after `3.9`, and so not the number 3.1."""
     if Spelling.POINT_NUMBER not in examples or naming.names_measure(name):
         return False
@@ -32,7 +32,7 @@ def are_versions(engine: Engine, cells: str, examples: SpellingExamples, name: s
     return bool(engine.rows(f"SELECT 1 FROM ({steps}) GROUP BY split_part(cell, '.', 1) HAVING count(*) = 3"))
 
 
-def are_choices(engine: Engine, cells: str, examples: SpellingExamples) -> bool:
+def are_choices(engine: Reader, cells: str, examples: SpellingExamples) -> bool:
     """Whether `1,2` lists the answers 1 and 2. Among decimals, some would be like 0,5 or 2,2 or 1,75."""
     if examples.keys() - {Spelling.WHOLE} != {Spelling.COMMA_NUMBER}:
         return False
@@ -48,5 +48,5 @@ def are_choices(engine: Engine, cells: str, examples: SpellingExamples) -> bool:
     return _holds(engine, cells, f"{are_lists} AND {are_alike} AND NOT {are_halves} AND {are_answers}")
 
 
-def _holds(engine: Engine, cells: str, test: str) -> bool:
+def _holds(engine: Reader, cells: str, test: str) -> bool:
     return bool(engine.row(f"SELECT {test} FROM ({cells}) WHERE cell NOT NULL")[0])

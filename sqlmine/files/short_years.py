@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import date
 from math import inf, lgamma, log
 
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Reader
 from sqlmine.errors import SqlmineError
 from sqlmine.files.readings import DATE_ORDER
 from sqlmine.files.spellings import SHORT_YEAR_FIRST, WEEKDAY, Spelling, SpellingExamples
@@ -27,7 +27,7 @@ class ShortYears:
     """
 
     def __init__(
-        self, engine: Engine, cells: str, examples: SpellingExamples, *, is_sample: bool = False
+        self, engine: Reader, cells: str, examples: SpellingExamples, *, is_sample: bool = False
     ) -> None:
         self.year_last: set[str] = set()
         """The marks of the dates that have the year last."""
@@ -61,7 +61,7 @@ class ShortYears:
                 )
 
 
-def fit_year_first(engine: Engine, cells: str) -> bool:
+def fit_year_first(engine: Reader, cells: str) -> bool:
     """Whether some cells can be a year of two digits, a month and a day, and any others are ISO dates."""
     is_short = f"regexp_full_match(cell, '{SHORT_YEAR_FIRST}')"
     is_full = f"regexp_full_match(cell, '{Spelling.ISO_DATE.value}')"
@@ -69,7 +69,7 @@ def fit_year_first(engine: Engine, cells: str) -> bool:
     return bool(engine.row(f"SELECT {test} FROM ({cells}) WHERE cell NOT NULL")[0])
 
 
-def date_order(engine: Engine, cells: str, examples: SpellingExamples, given: str | None) -> str:
+def date_order(engine: Reader, cells: str, examples: SpellingExamples, given: str | None) -> str:
     """The order in which to read a column's dates. `given` is what is known from elsewhere."""
     if given == "ymd" and fit_year_first(engine, cells):
         return given

@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from sqlmine.arrays import Floats
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Reader
 from sqlmine.engines.duckdb import DIALECT
 from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import CELLS, Cells
@@ -44,7 +44,7 @@ def suspect_end_sql(shape: RowPattern) -> str:
 
 
 def find_strays(
-    engine: Engine, cells: Cells, shape: RowPattern, above: list[FileRow]
+    engine: Reader, cells: Cells, shape: RowPattern, above: list[FileRow]
 ) -> Iterator[tuple[FileRow, str]]:
     """The rows below the header that are not the table's, with what each is. `above` are those before."""
     is_in_tail = f"line IN (SELECT line FROM {CELLS} ORDER BY line DESC LIMIT {TAIL_ROWS})"
@@ -76,7 +76,7 @@ def find_strays(
             return
 
 
-def _totals(engine: Engine, shape: RowPattern, suspects: Sequence[FileRow]) -> Iterator[int]:
+def _totals(engine: Reader, shape: RowPattern, suspects: Sequence[FileRow]) -> Iterator[int]:
     """The lines that sum up the rows since the top or an earlier total, those that follow, or all others."""
     unlabelled = [row for row in suspects[-1:] if shape.gaps(row) - shape.typed]
     rows = [row for row in suspects if row.starts_like(TOTAL, 2) or row in unlabelled]
@@ -106,7 +106,7 @@ def _totals(engine: Engine, shape: RowPattern, suspects: Sequence[FileRow]) -> I
 
 
 def _fetch_sums(
-    engine: Engine, shape: RowPattern, rows: Sequence[FileRow], columns: Sequence[str]
+    engine: Reader, shape: RowPattern, rows: Sequence[FileRow], columns: Sequence[str]
 ) -> tuple[Floats, Floats, Floats]:
     """For each of the rows: its figures, their running sums, and the sums of all rows.
 

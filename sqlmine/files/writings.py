@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Workspace
 from sqlmine.engines.duckdb import DIALECT
 
 SHORTEST_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d*[1-9])?|-?\d(\.\d*[1-9])?e[-+]\d+"
@@ -25,7 +25,9 @@ def written_name(place: int) -> str:
     return f"sqlmine_written_{place}"
 
 
-def settle_writing(engine: Engine, table: str, name: str, written: str, *, is_amount: bool) -> Writing | None:
+def settle_writing(
+    engine: Workspace, table: str, name: str, written: str, *, is_amount: bool
+) -> Writing | None:
     """Compare a typed column with its cells. Drop these, and give None, if it spells them all.
 
     A column that `is_amount` to the model stays a number if its cells are plain ones, such as `12.50`.

@@ -8,7 +8,7 @@ from typing import Any
 from sqlmine.engines import Dialect
 from sqlmine.profile.mixed import THOUSANDS, Term, among_terms, number_sql
 from sqlmine.profile.roles import ColumnRole, Role
-from sqlmine.results.storage import Reader, Storage
+from sqlmine.results.storage import Storage, StoredRows
 from sqlmine.results.tables import FLAG, INTEGER, NAMES, NUMBER, TEXT, Record, Table, TableColumn, choice
 from sqlmine.values import ValueType
 
@@ -120,8 +120,8 @@ def _term_records(scales: Mapping[str, Scale], _: object) -> list[Record]:
     return TERMS.numbered(records)
 
 
-def _read_scales(reader: Reader) -> dict[str, Scale]:
-    terms = reader.groups(TERMS, "column_name")
+def _read_scales(stored_rows: StoredRows) -> dict[str, Scale]:
+    terms = stored_rows.groups(TERMS, "column_name")
     return {
         column["column_name"]: Scale(
             tuple(
@@ -130,12 +130,13 @@ def _read_scales(reader: Reader) -> dict[str, Scale]:
             has_numbers=column["role"] is Role.MIXED,
             has_thousands=column["convention"] == THOUSANDS,
         )
-        for column in reader.rows(COLUMNS)
+        for column in stored_rows.rows(COLUMNS)
         if column["scaled"]
     }
 
 
 COLUMN_ROLES = Storage(
-    lambda reader: tuple(row.build(ColumnRole) for row in reader.rows(COLUMNS)), {COLUMNS: _column_records}
+    lambda stored_rows: tuple(row.build(ColumnRole) for row in stored_rows.rows(COLUMNS)),
+    {COLUMNS: _column_records},
 )
 SCALES = Storage(_read_scales, {TERMS: _term_records})

@@ -81,7 +81,7 @@ class Diff(Model):
 
     change: Change = stored(
         Storage(
-            lambda reader: reader.rows(CHANGES)[0].build(Change),
+            lambda stored_rows: stored_rows.rows(CHANGES)[0].build(Change),
             {CHANGES: lambda change, _: [CHANGES.record(change)]},
         )
     )

@@ -7,8 +7,8 @@ from itertools import count
 import numpy as np
 
 from sqlmine.arrays import Integers
-from sqlmine.engines.base import Row
 from sqlmine.engines.dialect import select
+from sqlmine.engines.reader import Row
 from sqlmine.limits import MAX_DEPTH
 from sqlmine.profile.summaries import Value, read_value, value_items
 from sqlmine.results.cases import Branching, Conjunction, list_case, tree_case

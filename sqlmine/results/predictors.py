@@ -32,7 +32,7 @@ from sqlmine.results.rules import (
     with_priors,
 )
 from sqlmine.results.scores import Verdict
-from sqlmine.results.storage import Reader, Storage, stored
+from sqlmine.results.storage import Storage, StoredRows, stored
 from sqlmine.results.summaries import COLUMN_SUMMARIES, ColumnSummary
 from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
 from sqlmine.results.wording import Wording
@@ -113,47 +113,49 @@ def _lifts(model: "Predictor", rule: Rule, label: int) -> Record:
     return {"lift": model.lift(rule.outcome, label), "held_out_lift": held_out}
 
 
-def _read_classes(reader: Reader) -> tuple[str, ...]:
-    return tuple(row["class"] for row in reader.groups(CLASSES, "rule")[1])
+def _read_classes(stored_rows: StoredRows) -> tuple[str, ...]:
+    return tuple(row["class"] for row in stored_rows.groups(CLASSES, "rule")[1])
 
 
-def _read_rules(reader: Reader) -> tuple[Rule, ...]:
-    tests = reader.groups(CONDITIONS, "rule")
-    counts = reader.groups(CLASSES, "rule")
+def _read_rules(stored_rows: StoredRows) -> tuple[Rule, ...]:
+    tests = stored_rows.groups(CONDITIONS, "rule")
+    counts = stored_rows.groups(CLASSES, "rule")
     rules = []
-    for row in reader.rows(RULES):
+    for row in stored_rows.rows(RULES):
         if class_rows := counts[row["rule"]]:
             by_class = map(itemgetter("row_count", "weight", "probability", "held_out_lift"), class_rows)
             rows, weights, probabilities, lifts = zip(*by_class, strict=True)
-            outcome = Outcome(reader.value("classes").index(row["prediction"]), rows, weights, probabilities)
+            outcome = Outcome(
+                stored_rows.value("classes").index(row["prediction"]), rows, weights, probabilities
+            )
         else:
             lifts = ()
             forecast = Forecast(float(row["prediction"]), row["low"], row["high"])
             outcome = Outcome(0, (row["support"],), (row["weight"],), mean=row["mean"], forecast=forecast)
         outcome = replace(outcome, summed=row["total"])
-        conditions = tuple(read_conditions(tests[row["rule"]], reader.value("scales")))
+        conditions = tuple(read_conditions(tests[row["rule"]], stored_rows.value("scales")))
         rules.append(Rule(row["rule"], conditions, outcome, () if None in lifts else lifts))
     return tuple(rules)
 
 
-def _read_tree(reader: Reader) -> TreeNode:
-    leaves = {rule.number: rule.outcome for rule in _read_rules(reader)}
-    classes = reader.value("classes")
-    tests = reader.groups(BRANCHES, "node")
+def _read_tree(stored_rows: StoredRows) -> TreeNode:
+    leaves = {rule.number: rule.outcome for rule in _read_rules(stored_rows)}
+    classes = stored_rows.value("classes")
+    tests = stored_rows.groups(BRANCHES, "node")
     children: dict[int | None, list[TreeNode]] = defaultdict(list)
     # Nodes are numbered depth first, so going backwards meets every child before its parent.
-    for row in reversed(reader.rows(NODES)):
+    for row in reversed(stored_rows.rows(NODES)):
         below = tuple(reversed(children[row["node"]]))
         label = classes.index(row["prediction"]) if classes else 0
         outcome = Outcome.total(label, [child.outcome for child in below]) if below else leaves[row["rule"]]
-        condition = next(read_conditions(tests[row["node"]], reader.value("scales")), None)
+        condition = next(read_conditions(tests[row["node"]], stored_rows.value("scales")), None)
         children[row["parent"]].append(TreeNode(condition, outcome, below))
     return children[None][0]
 
 
-def _read_leaves(reader: Reader) -> tuple[Rule, ...]:
+def _read_leaves(stored_rows: StoredRows) -> tuple[Rule, ...]:
     """Read a tree's rules. Their conditions come from the branches, which alone list the values seen."""
-    leaves = zip(_read_rules(reader), leaf_rules(reader.value("tree")), strict=True)
+    leaves = zip(_read_rules(stored_rows), leaf_rules(stored_rows.value("tree")), strict=True)
     return tuple(replace(rule, conditions=leaf.conditions) for rule, leaf in leaves)
 
 
@@ -168,7 +170,9 @@ class Predictor(Model):
 
     classes: tuple[str, ...] = stored(Storage(_read_classes, {}))
     """The names of the classes; empty for an amount."""
-    rules: tuple[Rule, ...] = stored(Storage(lambda reader: with_priors(_read_rules(reader)), _RULE_WRITERS))
+    rules: tuple[Rule, ...] = stored(
+        Storage(lambda stored_rows: with_priors(_read_rules(stored_rows)), _RULE_WRITERS)
+    )
     summaries: Mapping[str, ColumnSummary] = stored(COLUMN_SUMMARIES, dict)
     """How each column was spread in training. None are stored before format 4."""
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from sqlmine.results.columns import COLUMNS
-from sqlmine.results.storage import Reader, Storage
+from sqlmine.results.storage import Storage, StoredRows
 from sqlmine.results.tables import INTEGER, NAMES, NUMBER, TEXT, Decoded, Record, Table, choice
 from sqlmine.source.backtest import Backtest
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
@@ -131,29 +131,29 @@ def _read_pairs(row: Decoded) -> tuple[KeyPair, ...]:
     )
 
 
-def _read_recipe(reader: Reader) -> Recipe:
+def _read_recipe(stored_rows: StoredRows) -> Recipe:
     additions: list[Addition] = []
-    joined = reader.groups(COLUMNS, "join_name")
-    zone = reader.head["time_zone"]
-    for row in reader.rows(JOINS):
+    joined = stored_rows.groups(COLUMNS, "join_name")
+    zone = stored_rows.head["time_zone"]
+    for row in stored_rows.rows(JOINS):
         columns = {column["column_name"]: column["parent_column"] for column in joined[row["join_name"]]}
         additions.append(row.build(Join, pairs=_read_pairs(row), columns=columns))
-    for (child, _), group in groupby(reader.rows(DERIVED), itemgetter("child_table", "key_columns")):
+    for (child, _), group in groupby(stored_rows.rows(DERIVED), itemgetter("child_table", "key_columns")):
         if child:
-            additions.append(_read_aggregates(reader, list(group)))
+            additions.append(_read_aggregates(stored_rows, list(group)))
             continue
         for row in group:
             if row["formula"] == CUTOFF:
                 additions.append(row.build(CutoffColumn, cutoff=row.build(Cutoff, "cutoff")))
             else:
-                dialect = row["expression"] and reader.head["dialect"]
+                dialect = row["expression"] and stored_rows.head["dialect"]
                 additions.append(
                     row.build(Computed, formula=Formula(row["formula"]), dialect=dialect, zone=zone)
                 )
     return Recipe(tuple(additions))
 
 
-def _read_aggregates(reader: Reader, rows: Sequence[Decoded]) -> ChildAggregates:
+def _read_aggregates(stored_rows: StoredRows, rows: Sequence[Decoded]) -> ChildAggregates:
     first = rows[0]
     measures = {
         row["column_name"]: row.build(
@@ -167,7 +167,7 @@ def _read_aggregates(reader: Reader, rows: Sequence[Decoded]) -> ChildAggregates
             pairs=_read_pairs(row),
             columns=dict(zip(row["column_names"], row["original_names"], strict=True)),
         )
-        for row in reader.rows(CHILD_JOINS)
+        for row in stored_rows.rows(CHILD_JOINS)
         if (row["child_table"], row["child_key"]) == (first["child_table"], first["key_columns"])
     )
     return first.build(
@@ -176,7 +176,7 @@ def _read_aggregates(reader: Reader, rows: Sequence[Decoded]) -> ChildAggregates
         measures=measures,
         cutoff=first.build(Cutoff, "cutoff") if first["child_date"] else None,
         joins=Recipe(tuple(joins)),
-        zone=reader.head["time_zone"],
+        zone=stored_rows.head["time_zone"],
     )
 
 
@@ -184,6 +184,6 @@ RECIPE = Storage(
     _read_recipe, {JOINS: _join_records, DERIVED: _derived_records, CHILD_JOINS: _child_join_records}
 )
 BACKTEST = Storage(
-    lambda reader: next((row.build(Backtest) for row in reader.rows(BACKTESTS)), None),
+    lambda stored_rows: next((row.build(Backtest) for row in stored_rows.rows(BACKTESTS)), None),
     {BACKTESTS: lambda backtest, _: [BACKTESTS.record(backtest)] if backtest else []},
 )

@@ -18,7 +18,7 @@ from sqlmine.results.conditions import (
 )
 from sqlmine.results.lines import Average, Line, Slope
 from sqlmine.results.predictors import Predictor
-from sqlmine.results.storage import Reader, Storage, stored
+from sqlmine.results.storage import Storage, StoredRows, stored
 from sqlmine.results.tables import FLAG, INTEGER, NUMBER, TEXT, Decoded, Record, Table, grouped
 from sqlmine.text import with_unit
 from sqlmine.values import ValueType
@@ -89,17 +89,17 @@ def _read_averages(rows: Sequence[Decoded]) -> dict[str, Average]:
     return averages
 
 
-def _read_lines(reader: Reader) -> tuple[Line, ...]:
-    tests = reader.groups(LINE_CONDITIONS, "line")
-    averages = reader.groups(LINE_AVERAGES, "line")
+def _read_lines(stored_rows: StoredRows) -> tuple[Line, ...]:
+    tests = stored_rows.groups(LINE_CONDITIONS, "line")
+    averages = stored_rows.groups(LINE_AVERAGES, "line")
     return tuple(
         row.build(
             Line,
-            conditions=tuple(read_conditions(tests[row["line"]], reader.value("scales"))),
+            conditions=tuple(read_conditions(tests[row["line"]], stored_rows.value("scales"))),
             slope=row.build(Slope, "slope") if row["slope_column"] else None,
             averages=_read_averages(averages[row["line"]]),
         )
-        for row in reader.rows(LINES)
+        for row in stored_rows.rows(LINES)
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlmine.results.storage import Reader, Storage
+from sqlmine.results.storage import Storage, StoredRows
 from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table
 
 CONFUSION = Table("sqlmine_confusion", ordinal=INTEGER, actual=TEXT, predicted=TEXT, weight=NUMBER)
@@ -142,14 +142,14 @@ def _confusion_records(validation: object, _: object) -> Iterator[Record]:
                     yield CONFUSION.record(ordinal=ordinal, actual=actual, predicted=predicted, weight=weight)
 
 
-def _read_validation(reader: Reader) -> Validation | AmountValidation | None:
-    head = reader.head
+def _read_validation(stored_rows: StoredRows) -> Validation | AmountValidation | None:
+    head = stored_rows.head
     if head["validation"] is None:
         return None
     auc = head.build(Estimate, "validation.auc")
     if head["r2"] is not None:
         return head.build(AmountValidation, "validation", auc=auc, fit=head.build(Estimate, "validation.fit"))
-    weights = {(row["actual"], row["predicted"]): row["weight"] for row in reader.rows(CONFUSION)}
+    weights = {(row["actual"], row["predicted"]): row["weight"] for row in stored_rows.rows(CONFUSION)}
     classes = tuple(dict.fromkeys(actual for actual, _ in weights))
     cells = tuple(tuple(weights.get((actual, predicted), 0.0) for predicted in classes) for actual in classes)
     interval = head.build(Bounds, "validation.accuracy_interval")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from sqlmine.results.models import Model
-from sqlmine.results.storage import Reader, Storage, list_of, stored
+from sqlmine.results.storage import Storage, StoredRows, list_of, stored
 from sqlmine.results.tables import FLAG, INTEGER, NAMES, NUMBER, TEXT, Record, Table
 from sqlmine.values import ValueType
 
@@ -129,13 +129,13 @@ def _distance_records(tracking: Tracking | None, _: object) -> Iterator[Record]:
             yield DISTANCES.record(sums, ordinal=ordinal, column_set=names)
 
 
-def _read_tracking(reader: Reader) -> Tracking | None:
-    if reader.head["copy_table"] is None:
+def _read_tracking(stored_rows: StoredRows) -> Tracking | None:
+    if stored_rows.head["copy_table"] is None:
         return None
-    types = {column.name: column.type for column in reader.value("columns")}
-    rows = reader.rows(AXES)
+    types = {column.name: column.type for column in stored_rows.value("columns")}
+    rows = stored_rows.rows(AXES)
     names = [row["column_name"] for row in rows]
-    distances = reader.rows(DISTANCES)
+    distances = stored_rows.rows(DISTANCES)
     axes = tuple(
         Axis(name, types[name], None if row["low"] is None else (row["low"], row["high"]))
         for name, row in zip(names, rows, strict=True)
@@ -143,7 +143,7 @@ def _read_tracking(reader: Reader) -> Tracking | None:
     steps = sorted((row["reduct_step"], place) for place, row in enumerate(rows) if row["reduct_step"])
     sums = {frozenset(map(names.index, row["column_set"])): row.build(PairSums) for row in distances}
     reduct = tuple(place for _, place in steps)
-    return reader.head.build(Tracking, "tracking", axes=axes, reduct=reduct, sums=sums)
+    return stored_rows.head.build(Tracking, "tracking", axes=axes, reduct=reduct, sums=sums)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -19,7 +19,7 @@ SEQUENCE_COLUMNS = ("node", "rule", "line", "step", "ordinal")
 class Storage:
     """How one field of a result is stored."""
 
-    read: Callable[["Reader"], Any]
+    read: Callable[["StoredRows"], Any]
     writers: Mapping[Table, Callable[[Any, Any], Iterable[Record]]]
     """For each table, its rows from the field's value and the whole result."""
 
@@ -32,7 +32,7 @@ def stored(storage: Storage, default: Callable[[], Any] | None = None) -> Any:
 def list_of(kind: Callable[..., Any], table: Table) -> Storage:
     """The storage for a tuple of objects, each a row of the table."""
     return Storage(
-        lambda reader: tuple(row.build(kind) for row in reader.rows(table)),
+        lambda stored_rows: tuple(row.build(kind) for row in stored_rows.rows(table)),
         {table: lambda objects, _: table.numbered(map(table.record, objects))},
     )
 
@@ -41,7 +41,7 @@ def values_in(table: Table) -> Storage:
     """The storage for a tuple of plain values, each in the second and last column of a row."""
     _, name = table.columns
     return Storage(
-        lambda reader: tuple(row[name] for row in reader.rows(table)),
+        lambda stored_rows: tuple(row[name] for row in stored_rows.rows(table)),
         {table: lambda values, _: table.numbered(table.record(**{name: value}) for value in values)},
     )
 
@@ -53,7 +53,7 @@ def storages(kind: type[Any]) -> dict[str, Storage]:
     }
 
 
-class Reader:
+class StoredRows:
     """One result's stored rows, and the fields that are read from them."""
 
     def __init__(self, kind: type[Any], head: Table, records: Mapping[str, Sequence[Record]]) -> None:

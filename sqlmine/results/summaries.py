@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from sqlmine.results.storage import Reader, Storage
+from sqlmine.results.storage import Storage, StoredRows
 from sqlmine.results.tables import INTEGER, NUMBER, TEXT, Record, Table, grouped
 
 SUMMARIES = Table("sqlmine_summaries", ordinal=INTEGER, column_name=TEXT, kind=TEXT, value=TEXT, share=NUMBER)
@@ -39,9 +39,9 @@ def _records(summaries: Mapping[str, ColumnSummary], _: object) -> list[Record]:
     )
 
 
-def _read(reader: Reader) -> dict[str, ColumnSummary]:
+def _read(stored_rows: StoredRows) -> dict[str, ColumnSummary]:
     summaries = {}
-    for name, rows in reader.groups(SUMMARIES, "column_name").items():
+    for name, rows in stored_rows.groups(SUMMARIES, "column_name").items():
         parts = grouped(rows, "kind")
         values = {row["value"]: row["share"] for row in parts[VALUE]}
         blocks = {float(row["value"]): row["share"] for row in parts[BLOCK]}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from sqlmine.engines import Dialect, Engine
+from sqlmine.engines import Dialect, Reader
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.errors import SqlmineError, match_name
@@ -45,7 +45,7 @@ class Batch:
     notes: Sequence[str] = ()
 
 
-def open_for(model: Predictor, engine: Engine, typed: str | None) -> Source:
+def open_for(model: Predictor, engine: Reader, typed: str | None) -> Source:
     """The table or query to score. In a file, cells that the model needs as text are not typed."""
     if not isinstance(engine, Files):
         return open_source(engine, typed)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from sqlmine.engines.base import Row
+from sqlmine.engines.reader import Row
 from sqlmine.options import Names
 from sqlmine.results.model_sql import answer_names, answers_of, scoring_sql
 from sqlmine.scoring.batch import Batch

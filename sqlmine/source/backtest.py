@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 from typing import Self
 
-from sqlmine.engines import Dialect, Engine
+from sqlmine.engines import Dialect, Reader
 from sqlmine.errors import SqlmineError
 from sqlmine.source.derived import ChildAggregates, Cutoff, CutoffColumn
 from sqlmine.source.derived.measures import Function, Measure
@@ -72,7 +72,7 @@ class Backtest:
         condition = self._is_active(dialect) if self.active_within else self._exists(dialect)
         return f"SELECT {columns} FROM ({rows}) AS source\nWHERE {condition}"
 
-    def counted(self, engine: Engine, rows: str) -> Self:
+    def counted(self, engine: Reader, rows: str) -> Self:
         """Count the new and the inactive rows, and raise if none is left to learn from.
 
         The query `rows` is at the last cutoff, and has the columns that the backtest `reads`.
@@ -127,7 +127,7 @@ class Calendar:
     last: date
 
     @classmethod
-    def of(cls, engine: Engine, events: Sequence[ChildAggregates]) -> Self:
+    def of(cls, engine: Reader, events: Sequence[ChildAggregates]) -> Self:
         """Find the days that all these tables of events cover."""
         names = " and ".join(dict.fromkeys(table.child[-1] for table in events))
         spans = []

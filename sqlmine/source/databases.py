@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from sqlmine.addresses import local_path, refused, scheme_of, shown_address
-from sqlmine.engines.base import Engine
+from sqlmine.engines import Engine, Reader
 from sqlmine.errors import DatabaseError, SqlmineError, require_unicode
 from sqlmine.files.listing import ENDING, is_glob
 from sqlmine.observer import Observer
@@ -23,42 +23,58 @@ FILE_STORE = Path("sqlmine.duckdb")
 
 def open_engines(
     database: object, store: object, observer: Observer, options: ConnectOptions
-) -> tuple[Engine, Engine]:
+) -> tuple[Reader, Engine]:
     """The engine that holds the user's tables and the one that holds results, which may be the same."""
     has_separate_store = store is not None and not _same(database, store)
     engine = open_engine(
         database, observer, replace(options, read_only=options.read_only or has_separate_store)
     )
-    if options.places_table and engine.keeps_results:
-        engine.close()
-        raise SqlmineError("--no-header, --header-row and --range are for CSV files and sheets.")
-    if not has_separate_store and engine.keeps_results:
-        return engine, engine
     try:
-        store_engine = open_engine(
-            store if has_separate_store else FILE_STORE,
-            observer,
-            replace(options, memory_limit=None),
-            create=True,
+        if options.places_table and not _is_files(engine):
+            raise SqlmineError("--no-header, --header-row and --range are for CSV files and sheets.")
+        if has_separate_store:
+            return engine, open_for_writing(store, observer, options)
+        if isinstance(engine, Engine):
+            return engine, engine
+        if _is_files(engine):
+            return engine, open_for_writing(FILE_STORE, observer, options)
+        raise SqlmineError(
+            f"Results cannot be stored in {engine.name}. Name a database for them with --store."
         )
-        if not store_engine.keeps_results:
-            store_engine.close()
-            raise SqlmineError(
-                f"--store needs a database, and {store_engine.name} is not one. Name a new .duckdb file."
-            )
     except BaseException:
         engine.close()
         raise
-    return engine, store_engine
+
+
+def open_for_writing(store: object, observer: Observer, options: ConnectOptions) -> Engine:
+    """Open a database that can be written to, or make it if its file is missing."""
+    engine = open_engine(store, observer, replace(options, memory_limit=None), create=True)
+    if isinstance(engine, Engine):
+        return engine
+    engine.close()
+    if _is_files(engine):
+        raise SqlmineError(
+            f"--store needs a database, and {engine.name} is not one. Name a new .duckdb file."
+        )
+    raise SqlmineError(f"Results cannot be stored in {engine.name}. Name another --store.")
+
+
+def _is_files(engine: Reader) -> bool:
+    from sqlmine.files.engine import Files  # a database needs none of the code that reads files
+
+    return isinstance(engine, Files)
 
 
 def open_engine(
     database: object, observer: Observer, options: ConnectOptions, *, create: bool = False
-) -> Engine:
-    """Open a path, a URL, a DuckDB connection or a DataFrame.
+) -> Reader:
+    """Open a path, a URL, a DuckDB connection or a DataFrame, or take over a `Reader`.
 
     Only with `create` may a missing file be taken for an empty database.
     """
+    if isinstance(database, Reader):
+        database.observer = observer
+        return database
     if isinstance(database, str):
         shown = shown_address(database)
         require_unicode(shown)
@@ -103,7 +119,7 @@ def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOpti
     raise failure  # out here, it is not chained to an error that may quote the password
 
 
-def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, create: bool) -> Engine:
+def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, create: bool) -> Reader:
     try:
         exists = path.exists() or (not create and is_glob(path))
         header = read_header(path) if path.is_file() else b""

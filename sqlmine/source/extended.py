@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from sqlmine.engines.transactions import RepeatableReads
 from sqlmine.source.backtest import Backtest, Probes
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff
 from sqlmine.source.derived.measures import Function
@@ -44,11 +45,11 @@ class ExtendedSource:
 
     @property
     def is_repeatable(self) -> bool:
-        """Whether each scan within `Engine.repeatable_read` gives the same rows. In doubt, it does not."""
+        """Whether each scan within `repeatable_read` gives the same rows. In doubt, it does not."""
         engine = self.source.engine
         sql = self.source.sql
         # Measuring the children anew for each scan would take longer than copying the rows once.
-        if not engine.has_repeatable_read or any(child.needs_cutoff for child in self._children):
+        if not isinstance(engine, RepeatableReads) or any(child.needs_cutoff for child in self._children):
             return False
         unsteady = (table for table in engine.tables() if table.is_view or not table.is_versioned)
         if any(engine.dialect.mentions(sql, table.path[-1]) for table in unsteady):

@@ -88,7 +88,7 @@ def draw_sample(
     sample = fetched(f"{weighed} WHERE {dialect.uniform(_identity(population), seed)} * {weight} < {CERTAIN}")
     if not _is_representative(sample, weights.expected_rows):
         # Equal rows have one hash. So they are counted first, and each gives its share of copies.
-        sample.engine.discard(sample.origin)
+        sample.workspace.discard(sample.origin)
         weight = weights.sql(population.held_in(population.engine, "different"))
         uniform = dialect.uniform([(field.sql, field.type) for field in fields], seed)
         copies = dialect.floor(f"n * {dialect.double(CERTAIN)} / {weight} + {uniform}")
@@ -99,7 +99,7 @@ def draw_sample(
             COPIES,
         )
         expanded = f"SELECT {names}, {WEIGHT.sql}, unnest(range(copies)) AS copies FROM {different.origin}"
-        sample = different.held_in(different.engine, different.engine.materialize(expanded))
+        sample = different.held_in(different.engine, different.workspace.materialize(expanded))
     [strata] = sample.engine.row(
         f"SELECT COUNT(DISTINCT {WEIGHT.sql}) FROM {sample.origin} WHERE {LABEL} IS NOT NULL"
     )

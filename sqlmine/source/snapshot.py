@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-from sqlmine.engines import Engine
+from sqlmine.engines import Reader, Workspace
 from sqlmine.engines.dialect import select
+from sqlmine.engines.transactions import SnapshotReads
 from sqlmine.errors import DatabaseError, SqlmineError
 from sqlmine.source.tables import Expression, Source
 from sqlmine.values import ValueType
@@ -28,7 +29,7 @@ class Snapshot:
     """One state of a source's rows, with the engine that holds them and the SQL that reads each field."""
 
     source: Source
-    engine: Engine
+    engine: Reader
     """Holds `origin`: the source's own, or that of the working set."""
     fields: dict[str, Field]
     """The source's comparable columns, by name."""
@@ -80,6 +81,16 @@ class Snapshot:
         return cls(source, source.engine, fields, label, origin, expressions, columns)
 
     @property
+    def workspace(self) -> Workspace:
+        """The engine that holds the rows, to make work tables in. It is an error if it can only be read."""
+        if not isinstance(self.engine, Workspace):
+            raise SqlmineError(
+                f"{self.engine.name} can only be read, and a search in place needs temporary tables."
+                " Leave out --in-place."
+            )
+        return self.engine
+
+    @property
     def stored_fields(self) -> list[Field]:
         """The fields that a copy of the rows needs."""
         label = self.target or Field("", ValueType.INTEGER, LABEL)
@@ -105,7 +116,7 @@ class Snapshot:
         """What a message calls one of these rows."""
         return "sampled row" if self.expansion > 1 else "row"
 
-    def held_in(self, engine: Engine, table: str) -> Self:
+    def held_in(self, engine: Reader, table: str) -> Self:
         """The same fields, as the columns of a table."""
         aliases = {alias: alias for alias in self.expressions}
         columns = {field.name: field.sql for field in self.fields.values()}
@@ -113,7 +124,7 @@ class Snapshot:
 
     def materialized(self) -> Self:
         """Copy the rows into a work table of their engine, so that they no longer change."""
-        return self.held_in(self.engine, self.engine.materialize(select(self.expressions, self.origin)))
+        return self.held_in(self.engine, self.workspace.materialize(select(self.expressions, self.origin)))
 
     def counted(self) -> Self:
         """Count the rows with a target, and those without one, which are left out from then on."""
@@ -154,4 +165,5 @@ def take_snapshot(source: Source, target: Expression | None, excluded: Collectio
     rows = Snapshot.of(source, target, excluded)
     is_plain = source.table and not source.table.is_view and (target is None or target.is_column)
     # A query or an expression may give other rows each time that it runs.
-    return (rows if is_plain and source.engine.reads_snapshots else rows.materialized()).counted()
+    is_steady = is_plain and isinstance(source.engine, SnapshotReads)
+    return (rows if is_steady else rows.materialized()).counted()

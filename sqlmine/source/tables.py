@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from sqlmine import naming
-from sqlmine.engines import Dialect, Engine
+from sqlmine.engines import Dialect, Reader, Writer
 from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
 from sqlmine.errors import SqlmineError, find_name, match_name
 from sqlmine.limits import MAX_COLUMNS
@@ -45,7 +45,7 @@ class Expression:
 class Source:
     """The rows of a table, a view or a query, with their columns and keys."""
 
-    engine: Engine
+    engine: Reader
     name: str
     sql: str
     columns: list[Column]
@@ -146,7 +146,7 @@ class UnreadableTableError(SqlmineError):
 class Tables:
     """An engine's tables, listed once and each opened once."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Reader) -> None:
         self.engine = engine
         tables = engine.tables()
         self.of_user = [
@@ -224,8 +224,8 @@ def _has_answers(columns: Sequence[str]) -> bool:
     return any(names.issuperset(answers) for answers in kinds)
 
 
-def _is_marked(engine: Engine, table: TableEntry) -> bool:
-    return engine.keeps_results and bool(SCORES_MARK.search(engine.mark_text(table)))
+def _is_marked(engine: Reader, table: TableEntry) -> bool:
+    return isinstance(engine, Writer) and bool(SCORES_MARK.search(engine.mark_text(table)))
 
 
 def free_name(name: str, columns: Sequence[str]) -> str:
@@ -241,7 +241,7 @@ def table_sql(dialect: Dialect, path: Sequence[str]) -> str:
     return f"SELECT * FROM {dialect.quote(*path)}"
 
 
-def open_source(engine: Engine, typed: str | None) -> Source:
+def open_source(engine: Reader, typed: str | None) -> Source:
     """Open what a user gave as TABLE: a table's name, a SELECT, or None for the only table."""
     tables = Tables(engine)
     if typed is not None and tables.named(typed) is None and STATEMENT.match(typed):

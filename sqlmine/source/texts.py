@@ -1,10 +1,10 @@
 """Counting the texts that a notice names."""
 
-from sqlmine.engines import Engine
+from sqlmine.engines import Reader
 from sqlmine.limits import MAX_NEW_TERMS
 
 
-def commonest_texts(engine: Engine, sql: str, relation: str, condition: str = "1 = 1") -> dict[str, int]:
+def commonest_texts(engine: Reader, sql: str, relation: str, condition: str = "1 = 1") -> dict[str, int]:
     """The values `v` of an expression that meet the condition, with their rows, up to one past the limit."""
     return dict(
         engine.rows(

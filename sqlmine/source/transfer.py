@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from sqlmine.engines import Dialect, Engine
+from sqlmine.engines import Dialect, Reader, Workspace
 from sqlmine.engines.dialect import select
 from sqlmine.engines.duckdb import EmbeddedDuckDB, LongTimesDialect
 from sqlmine.engines.zones import fixed_offset
@@ -56,7 +56,7 @@ def transfer(
     return table
 
 
-def _adopt_time_zone(local: Engine, source: Engine, field: Field) -> None:
+def _adopt_time_zone(local: Workspace, source: Reader, field: Field) -> None:
     """Give the copy the source's time zone, so that a moment of `field` falls on the same day in both."""
     zone = source.time_zone()
     minutes = fixed_offset(zone)
@@ -76,7 +76,7 @@ def _export_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
     return dialect.abridged_sql.format(text, MAX_VALUE_LENGTH + 1) if value_type.is_text else text
 
 
-def _exact_type(local: Engine, texts: str, column: Field, source: Engine) -> str:
+def _exact_type(local: Reader, texts: str, column: Field, source: Reader) -> str:
     """The first of DuckDB's types that holds each of the column's values as it is."""
     alias = column.sql
     for candidate in _candidates(local, texts, alias, column.type):
@@ -105,7 +105,7 @@ def _exact_type(local: Engine, texts: str, column: Field, source: Engine) -> str
     raise InexactError(f"{column.name} has values that only its own engine can hold")
 
 
-def _has_classes_spelt_by_engine(local: Engine, texts: str, column: Field) -> bool:
+def _has_classes_spelt_by_engine(local: Reader, texts: str, column: Field) -> bool:
     """Whether it is a target whose classes two engines may spell differently, as 1.5 and 1.50."""
     if column.sql != LABEL or column.type not in (ValueType.DECIMAL, ValueType.INTERVAL):
         return False
@@ -113,7 +113,7 @@ def _has_classes_spelt_by_engine(local: Engine, texts: str, column: Field) -> bo
     return not is_measurement(column, values, rows)
 
 
-def _candidates(local: Engine, texts: str, alias: str, value_type: ValueType) -> Sequence[str]:
+def _candidates(local: Reader, texts: str, alias: str, value_type: ValueType) -> Sequence[str]:
     """The DuckDB types that may hold a column of `texts`, the narrowest first."""
     if value_type is ValueType.INTEGER:
         return ["BIGINT", "HUGEINT"]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from sqlmine import naming
-from sqlmine.engines import Dialect, Engine
+from sqlmine.engines import Dialect, Reader
 from sqlmine.engines.windows import Window
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.source.tables import NEAR_KEY_SHARE
@@ -59,7 +59,7 @@ class Withholding:
                 ranks[f"{field.sql}_start"] = _rank_sql(dialect, _start_sql(dialect, column), field.type)
         return ranks
 
-    def stand_in_sql(self, field: Field, local: Engine, table: str) -> str:
+    def stand_in_sql(self, field: Field, local: Reader, table: str) -> str:
         """The SQL of a value of the field's type for each rank, over DuckDB's table of the `exported`."""
         rank = f"CAST({field.sql} AS INTEGER)"
         if field not in self.ranked:

@@ -1,7 +1,8 @@
 """The working set: the rows that a search runs on, and the engine that holds them.
 
 A row store is good at one scan and poor at hundreds, so its rows are copied into an embedded DuckDB. It then
-needs no temporary table either. Of a large table, in any engine, a sample is searched.
+needs no temporary table either, so the same is done for a back end that is only a `Reader`. Of a large table,
+in any engine, a sample is searched.
 """
 
 from collections.abc import Collection, Sequence
@@ -10,9 +11,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-from sqlmine.engines import Engine
-from sqlmine.engines.duckdb import DuckDB, EmbeddedDuckDB
-from sqlmine.errors import DatabaseError
+from sqlmine.engines import Reader, Workspace
+from sqlmine.engines.duckdb import DuckDBWorkspace, EmbeddedDuckDB
+from sqlmine.engines.transactions import RepeatableReads
+from sqlmine.errors import DatabaseError, SqlmineError
 from sqlmine.options import ConnectOptions
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.sampling import MetricParts, draw_sample, sample_size
@@ -40,7 +42,7 @@ class SearchSettings:
 class WorkingSet:
     """A context that holds one view of the source's engine, and keeps any copy of its rows alive."""
 
-    def __init__(self, source: Engine, memory_limit: str | None = None) -> None:
+    def __init__(self, source: Reader, memory_limit: str | None = None) -> None:
         self.source = source
         self._options = ConnectOptions(memory_limit=memory_limit)
         self._reading = ExitStack()  # the source's workspace
@@ -50,7 +52,8 @@ class WorkingSet:
         self._rows_read = 0
 
     def __enter__(self) -> Self:
-        self._reading.enter_context(self.source.workspace())
+        if isinstance(self.source, Workspace):
+            self._reading.enter_context(self.source.workspace())
         self._reading.enter_context(self._repeatable_read)
         return self
 
@@ -69,6 +72,11 @@ class WorkingSet:
             try:
                 return self._searched_rows(source, settings)
             except InexactError as reason:
+                if not isinstance(self.source, Workspace):
+                    raise SqlmineError(
+                        f"{self.source.name} can only be read, and its rows cannot be copied, since {reason}."
+                        " Cast it or leave it out in a SELECT."
+                    ) from reason
                 self._why_in_place = f"{reason}; cast it or leave it out in a SELECT"
                 self._searching.close()
                 self._repeatable_read.close()
@@ -83,6 +91,8 @@ class WorkingSet:
             return [*notes, f"All {snapshot.rows:,} rows were searched, and none left the server."]
         left = f"{self._rows_read:,} rows left the server"
         told = left if snapshot.population else f"All {left}, and all were searched"
+        if not isinstance(self.source, Workspace):
+            return [*notes, f"{told}."]
         return [*notes, f"{told}. --in-place keeps them there, in temporary tables."]
 
     def _searched_rows(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
@@ -90,10 +100,11 @@ class WorkingSet:
         live = Snapshot.of(source.source, source.target, settings.excluded)
         size = sample_size(live)
         fetch = partial(self._fetch, withheld=settings.unused)
-        if not settings.exact and source.is_repeatable and source.original.has_more_rows(size):
+        may_sample = not settings.exact and source.is_repeatable
+        if may_sample and isinstance(engine, RepeatableReads) and source.original.has_more_rows(size):
             self._repeatable_read.enter_context(engine.repeatable_read())
             population = live.counted()
-        elif engine.is_row_store:
+        elif engine.is_row_store or not isinstance(engine, Workspace):
             population = fetch(live, live.stored_fields).counted()
             # A transaction that stayed open through the search would hold up vacuum, or a standby's replay.
             self._reading.close()
@@ -105,12 +116,12 @@ class WorkingSet:
             return draw_sample(
                 population, settings.seed, fetch, is_amount=settings.is_amount, metric=settings.metric
             )
-        if isinstance(population.engine, DuckDB):
+        if isinstance(population.engine, DuckDBWorkspace):
             return population
         return fetch(population, population.stored_fields)
 
     def _fetch(self, rows: Snapshot, fields: Sequence[Field], withheld: frozenset[str]) -> Snapshot:
-        if isinstance(rows.engine, DuckDB):
+        if isinstance(rows.engine, DuckDBWorkspace):
             return rows.materialized()
         self.source.observer.progress("Reading the rows")
         local = EmbeddedDuckDB("the working set", self.source.observer, self._options)

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from uuid import uuid4
 
-from sqlmine.engines import Engine
+from sqlmine.engines import Writer
 from sqlmine.errors import DatabaseError
 
 COPY = re.compile(r"sqlmine_copy_(\d+)_[0-9a-f]{8}")
@@ -23,19 +23,19 @@ def new_copy_name() -> str:
     return f"sqlmine_copy_{int(time.time())}_{uuid4().hex[:8]}"
 
 
-def keep_copy(engine: Engine, name: str, query: str) -> None:
+def keep_copy(engine: Writer, name: str, query: str) -> None:
     """Store a query's rows as the copy of that name."""
     engine.create_table_as(name, query)
 
 
-def drop_copy(engine: Engine, name: str) -> None:
+def drop_copy(engine: Writer, name: str) -> None:
     """Drop a copy, and ignore a failure: a copy that stays behind is dropped later as abandoned."""
     if COPY.fullmatch(name):
         with suppress(DatabaseError):
             engine.execute(f"DROP TABLE IF EXISTS {name}")
 
 
-def drop_abandoned(engine: Engine, named: Collection[str]) -> None:
+def drop_abandoned(engine: Writer, named: Collection[str]) -> None:
     """Drop the old copies that are not among those `named` by a stored model."""
     for table in engine.tables():
         copy_name = COPY.fullmatch(table.name)

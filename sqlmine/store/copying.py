@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sqlmine.engines import Dialect, Engine
-from sqlmine.engines.base import Row
+from sqlmine.engines import Dialect, Reader, Writer
 from sqlmine.engines.catalog import Column
+from sqlmine.engines.reader import Row
 from sqlmine.values import ValueType, spell
 
 
-def copy_rows(origin: Engine, query: str, destination: Engine, table: str) -> None:
+def copy_rows(origin: Reader, query: str, destination: Writer, table: str) -> None:
     """Copy the rows of a query of `origin` into a new table of `destination`."""
     columns = copied_columns(origin, query)
     destination.create_table(table, definitions(destination.dialect, columns))
     destination.insert_literals(table, literal_rows(origin, query, columns, destination.dialect))
 
 
-def copied_columns(origin: Engine, query: str) -> list[Column]:
+def copied_columns(origin: Reader, query: str) -> list[Column]:
     """A query's columns with the types that a copy in another engine needs.
 
     They stay as they are, or become text if they have numbers that another engine's types would round. Times
@@ -42,7 +42,7 @@ def definitions(dialect: Dialect, columns: Sequence[Column]) -> list[str]:
 
 
 def literal_rows(
-    origin: Engine, query: str, columns: Sequence[Column], writing: Dialect
+    origin: Reader, query: str, columns: Sequence[Column], writing: Dialect
 ) -> Iterator[list[str]]:
     """Stream a query's rows, with each value as a literal of the dialect `writing`."""
     reading = origin.dialect

@@ -15,7 +15,7 @@ from sqlmine.results.predictors import CLASSES, RULES, RuleSet, Tree
 from sqlmine.results.recipes import DERIVED
 from sqlmine.results.scorecards import Scorecard
 from sqlmine.results.selection import Selection
-from sqlmine.results.storage import Reader, storages
+from sqlmine.results.storage import StoredRows, storages
 from sqlmine.results.tables import Record
 from sqlmine.values import ValueType
 
@@ -44,8 +44,10 @@ def read_model(name: str, records: Mapping[str, Sequence[Record]]) -> Model:
         raise SqlmineError(f"'{name}' is a kind of result that this sqlmine does not know. Upgrade sqlmine.")
     [head] = records[MODELS.name]
     zone = head["time_zone"] and portable_zone(head["time_zone"], head["dialect"])
-    reader = Reader(kind, MODELS, {**records, MODELS.name: [head | {"time_zone": zone}]})
-    return reader.head.build(kind, name=name, **{field: reader.value(field) for field in storages(kind)})
+    stored_rows = StoredRows(kind, MODELS, {**records, MODELS.name: [head | {"time_zone": zone}]})
+    return stored_rows.head.build(
+        kind, name=name, **{field: stored_rows.value(field) for field in storages(kind)}
+    )
 
 
 @dataclass(frozen=True)

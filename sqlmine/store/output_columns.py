@@ -1,6 +1,6 @@
 """Fitting an existing table of scores to the columns of new scores, without changing any value."""
 
-from sqlmine.engines import Engine
+from sqlmine.engines import Reader, Writer
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.errors import SqlmineError
@@ -15,7 +15,7 @@ ROUNDED_AS_DOUBLE = {
 """Conditions that find the numbers whose digits a double may not keep."""
 
 
-def fit_columns(engine: Engine, table: str, origin: Engine, query: str) -> list[Column]:
+def fit_columns(engine: Writer, table: str, origin: Reader, query: str) -> list[Column]:
     """Add or widen a table's columns until it can take a query of `origin`, and give the query's columns.
 
     The table keeps any other columns, for NULLs.

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from hashlib import md5
 
-from sqlmine.engines import Engine
+from sqlmine.engines import Engine, Reader
 from sqlmine.engines.catalog import Column, TableEntry
+from sqlmine.engines.transactions import Transactional
 from sqlmine.errors import DatabaseError, SqlmineError, match_name
 from sqlmine.scoring.scored import Scored
 from sqlmine.source.tables import OWN_PREFIX, free_name
@@ -51,7 +52,7 @@ class Output:
         return cls(name, bool(view), replace, append, started or datetime.now(UTC)) if name else None
 
 
-class Writer:
+class ScoreWriter:
     """Writes scores to an `Output`. Make it before the rows are read, so that a bad name fails at once."""
 
     def __init__(self, engine: Engine, output: Output) -> None:
@@ -59,7 +60,7 @@ class Writer:
         self._dialect = engine.dialect
         self._output = output
         changes_a_table = output.append or (output.replace and not output.is_view)
-        if changes_a_table and not engine.has_transactions:
+        if changes_a_table and not isinstance(engine, Transactional):
             raise SqlmineError(
                 "Spark cannot change a table atomically. Use --view with --replace, or a new name."
             )
@@ -145,7 +146,7 @@ class Writer:
                 f"{self._output.name} could not be read, so it stays as it was. {error.message}"
             ) from error
 
-    def _create(self, origin: Engine, query: str, mark: str) -> None:
+    def _create(self, origin: Reader, query: str, mark: str) -> None:
         if origin is self._engine:
             self._engine.create_marked_table(self._path, query, mark)
             return
@@ -248,7 +249,7 @@ class Writer:
         )
         return {(name, spell(ValueType.TIMESTAMP, time, None)): rows for name, time, rows in runs}
 
-    def _insert(self, origin: Engine, query: str, columns: Sequence[Column]) -> None:
+    def _insert(self, origin: Reader, query: str, columns: Sequence[Column]) -> None:
         into = f"{self._table} ({', '.join(self._dialect.quote(column.name) for column in columns)})"
         if origin is self._engine:
             self._engine.insert_query(into, query)
@@ -267,7 +268,7 @@ def _path_of(typed: str) -> tuple[str, ...]:
     return path
 
 
-def _table_at(engine: Engine, path: Sequence[str]) -> TableEntry | None:
+def _table_at(engine: Reader, path: Sequence[str]) -> TableEntry | None:
     """The table or view that a path names, with or without its schema and in any letter case."""
     quote = engine.dialect.quote
     tables = engine.tables()

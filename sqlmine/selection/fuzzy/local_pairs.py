@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.arrays import Floats
-from sqlmine.engines import Engine
+from sqlmine.engines import Workspace
 from sqlmine.results.selection import PairSums
 from sqlmine.selection.fuzzy.pairs import Added, Pairs
 from sqlmine.selection.fuzzy.similarity import REACH
@@ -20,7 +20,7 @@ Distances = NDArray[np.int32]
 class LocalPairs(Pairs):
     """`Pairs` whose rows are read once, and then compared in NumPy."""
 
-    def __init__(self, engine: Engine, query: str, nominal: Sequence[bool]) -> None:
+    def __init__(self, engine: Workspace, query: str, nominal: Sequence[bool]) -> None:
         super().__init__(engine, query, nominal)
         names = ", ".join(["class", "w", *(f"a{axis}" for axis in range(len(nominal)))])
         labels, self._weights, *axes = np.array(

@@ -14,7 +14,7 @@ from typing import Self
 from sqlmine.dataset.dataset import Dataset
 from sqlmine.dataset.folds import with_draws
 from sqlmine.dataset.sums import Rows
-from sqlmine.engines import Engine
+from sqlmine.engines import Workspace
 from sqlmine.results.selection import PairSums
 from sqlmine.selection.fuzzy.similarity import LARGEST, REACH, CoordinateEncoding
 from sqlmine.values import ValueType
@@ -47,7 +47,7 @@ class Tile:
 class Pairs:
     """The pairs of a query's rows, which have `class`, the weight `w`, and coordinates `a0`, `a1`, ...."""
 
-    def __init__(self, engine: Engine, query: str, nominal: Sequence[bool]) -> None:
+    def __init__(self, engine: Workspace, query: str, nominal: Sequence[bool]) -> None:
         self.engine = engine
         self._dialect = engine.dialect
         self._nominal = nominal

@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from sqlmine.dataset.folds import with_draws
-from sqlmine.engines import Engine
+from sqlmine.engines import Workspace
 from sqlmine.errors import SqlmineError
 from sqlmine.results.columns import Scale
 from sqlmine.results.selection import Axis, Changes, ColumnSet, PairSums, Selection, Tracking
@@ -54,7 +54,7 @@ class Comparison:
 
     def __init__(
         self,
-        engine: Engine,
+        engine: Workspace,
         rows: str,
         copy: str | None,
         tracking: Tracking,

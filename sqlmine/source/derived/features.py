@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import chain, islice, zip_longest
 
 from sqlmine import naming
-from sqlmine.engines.base import Row
 from sqlmine.engines.catalog import Column
+from sqlmine.engines.reader import Row
 from sqlmine.errors import match_name
 from sqlmine.source.derived.children import Child
 from sqlmine.source.derived.measures import Function, Measure

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
-from sqlmine.engines import Engine
+from sqlmine.engines import Reader
 from sqlmine.source.derived.aggregates import ChildAggregates
 from sqlmine.source.derived.cutoff import Cutoff
 
@@ -29,7 +29,7 @@ class Span:
 
     @classmethod
     def of(
-        cls, engine: Engine, events: ChildAggregates, origin: Cutoff, *, up_to: bool = False
+        cls, engine: Reader, events: ChildAggregates, origin: Cutoff, *, up_to: bool = False
     ) -> Self | None:
         """Find the span of all the events, or of those `up_to` the origin. None if there are none."""
         dialect = engine.dialect

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 import sqlmine
-from benchmarks.harness import SHARED, SQLMINE, execute, medians, print_table
+from benchmarks.harness import SHARED, SQLMINE, execute, medians, mixed_table, print_table
 from benchmarks.speed import tree_command
 
 SAKILA = SHARED / "data" / "sakila.sqlite"
@@ -26,6 +26,13 @@ def shaped(folder: Path, rows: int, columns: int, classes: int) -> list[object]:
     label = f"'k' || floor((n0 + n1) / 2 * {classes})"
     execute(path, f"CREATE TABLE mixed AS SELECT {numbers}, {label} AS y FROM range({rows}) AS q(r)")
     return tree_command(path, "--name", "m", "--replace")
+
+
+def weighted_scorecard(folder: Path, rows: int) -> list[object]:
+    """The command for a scorecard that must search all rows, since they have weights."""
+    path = mixed_table(folder / f"weighted_{rows}.duckdb", rows)
+    execute(path, "CREATE TABLE t AS SELECT *, 1 + rowid % 7 / 3 AS w FROM mixed; DROP TABLE mixed")
+    return [*SQLMINE, "scorecard", path, "t", "--target", "y", "--weight", "w", "--quiet"]
 
 
 def already_joined(folder: Path) -> Path:
@@ -67,6 +74,12 @@ def main() -> None:
             {
                 f"{count:,} classes, 10,000 rows": shaped(folder, 10_000, 20, count)
                 for count in (10, 100, 1000)
+            }
+        )
+        compare(
+            {
+                f"`scorecard --weight`, {rows:,} rows": weighted_scorecard(folder, rows)
+                for rows in (150_000, 1_500_000)
             }
         )
         payments = ["payment", "--target", SAKILA_TARGET, *store]

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.harness import print_table
 from benchmarks.known import later, noise, signal
 from benchmarks.known.draws import learned, told_accuracy
-from sqlmine.stats import auc
+from sqlmine.base.stats import auc
 
 NOISE, SIGNAL = [*noise.SHAPES, *later.NOISE], [*signal.SHAPES, *later.SIGNAL]
 DRAWS = {"noise": 40, "signal": 10, "figures": 200}

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sqlmine.errors import DriftError, SqlmineError
+from sqlmine.base.errors import DriftError, SqlmineError
 
 if TYPE_CHECKING:
     from sqlmine.api import Database, Result, connect

@@ -16,8 +16,8 @@ import pytest
 from sqlmine.api.options import TreeOptions
 from sqlmine.api.pipeline import Fit, mine
 from sqlmine.api.predicting import predictor_method
+from sqlmine.model.models import ProfileModel
 from sqlmine.observer import Observer
-from sqlmine.results.models import ProfileModel
 from sqlmine.source.tables import open_source
 from sqlmine.source.working_set import WorkingSet
 from tests.servers import program

@@ -10,11 +10,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from pypdf import PdfReader
 
+from sqlmine.base.text import printable
+from sqlmine.base.values import ValueType
 from sqlmine.display import show
-from sqlmine.results.conditions import Condition
-from sqlmine.results.rules import Outcome, TreeNode, leaf_rules
-from sqlmine.text import printable
-from sqlmine.values import ValueType
+from sqlmine.model.conditions import Condition
+from sqlmine.model.rules import Outcome, TreeNode, leaf_rules
 from tests.sites import DuckDBSite
 from tests.support import missing
 from tests.test_cleaning import products

@@ -7,9 +7,9 @@ from datetime import date
 
 import pytest
 
-from sqlmine.dependencies.cover import cover
+from sqlmine.columns.roles import Dependency
 from sqlmine.engines.transactions import Transactional
-from sqlmine.profile.roles import Dependency
+from sqlmine.reducts.dependencies.cover import cover
 from tests.servers import program
 
 

@@ -12,17 +12,17 @@ from sqlmine.api.options import RulesOptions, SelectOptions, TreeOptions
 from sqlmine.api.pipeline import mine
 from sqlmine.api.predicting import predictor_method
 from sqlmine.api.selecting import selection_method
-from sqlmine.dataset.building import build_dataset
-from sqlmine.dataset.encodings import Encoding
-from sqlmine.dataset.folds import FoldSplit
-from sqlmine.dataset.sums import Rows, Target
-from sqlmine.learn.criteria import Criterion
-from sqlmine.learn.tree.algorithms import Algorithm
-from sqlmine.learn.tree.grower import TreeLearner, TreeLimits, grow_trees
-from sqlmine.learn.tree.splitters import SplitSettings, subsets
+from sqlmine.data.building import build_dataset
+from sqlmine.data.encodings import Encoding
+from sqlmine.data.folds import FoldSplit
+from sqlmine.data.sums import Rows, Target
+from sqlmine.data.trials import Job
+from sqlmine.search.criteria import Criterion
+from sqlmine.search.tree.algorithms import Algorithm
+from sqlmine.search.tree.grower import TreeLearner, TreeLimits, grow_trees
+from sqlmine.search.tree.splitters import SplitSettings, subsets
 from sqlmine.source.tables import open_source
 from sqlmine.source.working_set import WorkingSet
-from sqlmine.validation.trials import Job
 from tests.naive_tree import cart_leaves
 from tests.support import Statements, training
 from tests.test_mixed_columns import salaries

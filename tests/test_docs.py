@@ -19,10 +19,11 @@ import duckdb
 import pytest
 from click.testing import CliRunner
 
-from sqlmine import Database, Result, limits
+from sqlmine import Database, Result
 from sqlmine.api.options import LearnOptions
+from sqlmine.base import limits
 from sqlmine.cli import main
-from sqlmine.profile.roles import Role
+from sqlmine.columns.roles import Role
 from sqlmine.store.formats import TABLES
 from tests.manual import FENCE, PAGES, PROJECT, read, section
 

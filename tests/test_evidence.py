@@ -8,8 +8,8 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from sqlmine.profile.class_counts import ClassCounts
-from sqlmine.stats import intraclass
+from sqlmine.base.stats import intraclass
+from sqlmine.columns.class_counts import ClassCounts
 from tests.support import assert_consistent, roles, rule_texts, training
 from tests.test_verdicts import noise
 

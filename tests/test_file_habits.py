@@ -12,7 +12,7 @@ import pytest
 import xlsxwriter
 
 import sqlmine
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from tests.file_support import assert_same, read, read_with_remarks, saved, table_names, workbook
 
 DATE_FORMS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%a, %d %b %Y", "%B %d, %Y", "%Y/%m/%d"]

@@ -11,7 +11,7 @@ import duckdb
 import pytest
 
 import sqlmine
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from tests.file_support import read, read_with_remarks, saved, table_names
 
 pa = pytest.importorskip("pyarrow")

@@ -5,7 +5,7 @@ import random
 import pytest
 import xlsxwriter
 
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from tests.file_support import assert_same, read, read_with_remarks, saved, workbook
 
 DRAW = random.Random(0)

@@ -9,7 +9,7 @@ import xlsxwriter
 import xlwt
 
 import sqlmine
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from tests.file_support import assert_same, read, read_with_remarks, saved, table_names, workbook
 
 

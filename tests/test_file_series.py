@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 import sqlmine
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from sqlmine.observer import Observer
 from tests.file_support import assert_same, read, read_with_remarks, saved, workbook
 

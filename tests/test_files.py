@@ -11,7 +11,7 @@ import duckdb
 import pytest
 
 import sqlmine
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from tests.file_support import assert_same, read, saved, table_names, workbook
 from tests.support import assert_consistent, data_file, read_data, rule_texts
 

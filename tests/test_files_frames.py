@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import sqlmine
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from tests.support import assert_consistent
 
 

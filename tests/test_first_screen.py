@@ -11,8 +11,8 @@ import pytest
 
 import sqlmine
 from sqlmine.display.document import percent
-from sqlmine.results.rules import visits
-from sqlmine.results.segments import PER_CONDITION, _best_nodes
+from sqlmine.model.rules import visits
+from sqlmine.model.segments import PER_CONDITION, _best_nodes
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 CONTRACTS = ["Month-to-month", "One year", "Two year"]

@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 
 import sqlmine
 from sqlmine import SqlmineError
-from sqlmine.addresses import local_path, refused, scheme_of, shown_address
 from sqlmine.api.options import (
     DiffOptions,
     FdsOptions,
@@ -25,12 +24,13 @@ from sqlmine.api.options import (
     SelectOptions,
     TermsOptions,
 )
+from sqlmine.base.addresses import local_path, refused, scheme_of, shown_address
+from sqlmine.base.options import ConnectOptions
+from sqlmine.data.class_weights import read_class_weights
 from sqlmine.engines.mysql_address import url_arguments
 from sqlmine.hedges import HedgeAlgebra, Vocabulary, load_vocabulary
 from sqlmine.hedges.language import read_language
 from sqlmine.hedges.ranges import RangeReader
-from sqlmine.learn.class_weights import read_class_weights
-from sqlmine.options import ConnectOptions
 from sqlmine.source.derived.cutoff import checked_moment
 
 pytestmark = pytest.mark.slow

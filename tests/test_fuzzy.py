@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from sqlmine import SqlmineError
 from sqlmine.observer import Observer
-from sqlmine.selection.fuzzy import filter as fuzzy_filter
-from sqlmine.selection.fuzzy import pairs
-from sqlmine.selection.fuzzy.local_pairs import LocalPairs
+from sqlmine.reducts.fuzzy import filter as fuzzy_filter
+from sqlmine.reducts.fuzzy import pairs
+from sqlmine.reducts.fuzzy.local_pairs import LocalPairs
 from tests.support import data_file, read_data
 from tests.test_mixed_columns import salaries
 
@@ -114,9 +114,9 @@ def test_worked_values(duck, name, method, steps, last):
 )
 @pytest.mark.slow
 def test_the_measures_agree_with_numpy(duck, monkeypatch, seed, rows, method, published):
-    monkeypatch.setattr("sqlmine.selection.fuzzy.local_pairs.PAIRS_AT_ONCE", 200)
+    monkeypatch.setattr("sqlmine.reducts.fuzzy.local_pairs.PAIRS_AT_ONCE", 200)
     monkeypatch.setattr(pairs, "ROWS_PER_STRIP", 15)
-    monkeypatch.setattr("sqlmine.selection.fuzzy.filter.LocalPairs", LocalPairs if seed % 3 else pairs.Pairs)
+    monkeypatch.setattr("sqlmine.reducts.fuzzy.filter.LocalPairs", LocalPairs if seed % 3 else pairs.Pairs)
     table = random_rows(random.Random(seed), rows)
     table = {name: values * (1 + seed % 2) for name, values in table.items()}
     with duck.holding(table) as db:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from sqlmine import SqlmineError
-from sqlmine.profile import mixed
+from sqlmine.columns import mixed
 from tests.support import assert_consistent, kept, roles, rows_right, rule_texts
 from tests.test_properties import NAMES, TEXTS
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from sqlmine import SqlmineError, limits
+from sqlmine import SqlmineError
+from sqlmine.base import limits
 from sqlmine.hedges import load_vocabulary
 from sqlmine.source.tables import open_source
 from tests.support import kept

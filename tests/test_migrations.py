@@ -3,10 +3,10 @@
 import pytest
 
 from sqlmine import SqlmineError
+from sqlmine.base.values import ValueType
 from sqlmine.observer import Observer
 from sqlmine.store.formats import CURRENT, Format
 from sqlmine.store.store import Store
-from sqlmine.values import ValueType
 from tests.test_sources import TABLE
 
 

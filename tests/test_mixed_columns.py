@@ -7,8 +7,8 @@ import pytest
 
 from sqlmine import SqlmineError
 from sqlmine.api.options import LearnOptions
-from sqlmine.learn.tree.grower import grow_trees
-from sqlmine.validation.trials import Job
+from sqlmine.data.trials import Job
+from sqlmine.search.tree.grower import grow_trees
 from tests.support import assert_consistent, read_data, roles, rows_right, rule_texts, training
 
 WORDS = ["very low", "low", "medium", "high", "very high"]

@@ -7,6 +7,7 @@ import pytest
 
 import sqlmine
 from sqlmine import SqlmineError
+from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Reader, Workspace, Writer
 from sqlmine.engines.duckdb import DuckDB
 from sqlmine.engines.executor import Executor
@@ -17,7 +18,6 @@ from sqlmine.engines.sqlite import SQLite
 from sqlmine.engines.transactions import RepeatableReads, SnapshotReads, Transactional
 from sqlmine.files.engine import Files
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
 from tests.support import rule_texts
 
 ABILITIES = {Executor, Workspace, Writer, Transactional, RepeatableReads, SnapshotReads}

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from sqlmine.base.errors import SqlmineError
 from sqlmine.display import show
-from sqlmine.errors import SqlmineError
-from sqlmine.results.rules import visits
+from sqlmine.model.rules import visits
 from tests.support import missing
 
 VALUES = ['a"b\\', "\\N &amp;", "<script>", "a\nb\x1b", "tuổi"]

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sqlmine.dataset.sums import Rows
-from sqlmine.selection.rough import decision_table
+from sqlmine.data.sums import Rows
+from sqlmine.reducts.rough import decision_table
 from tests.support import assert_consistent, read_data, rule_texts, training
 from tests.test_dependencies import groups_of
 from tests.test_mixed_columns import salaries

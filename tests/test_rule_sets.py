@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from sqlmine.learn.rules.from_tree import best_list
+from sqlmine.search.rules.from_tree import best_list
 from tests.support import assert_consistent, read_data, rows_right, rule_texts
 from tests.test_mixed_columns import salaries
 from tests.test_properties import random_table

@@ -14,9 +14,9 @@ from benchmarks.known import noise
 from benchmarks.known.events import shop
 from benchmarks.scorecards import is_fooled
 from sqlmine import DriftError, SqlmineError
-from sqlmine.dataset.additive import with_slopes
-from sqlmine.dataset.building import build_dataset
-from sqlmine.dataset.sums import Key
+from sqlmine.data.additive import with_slopes
+from sqlmine.data.building import build_dataset
+from sqlmine.data.sums import Key
 from tests.support import training
 
 

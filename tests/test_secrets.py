@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import sqlmine
 from sqlmine import SqlmineError
-from sqlmine.addresses import refused, shown_address, without_secrets
+from sqlmine.base.addresses import refused, shown_address, without_secrets
 from sqlmine.engines.mysql_address import url_arguments
 from tests.test_connections import READERS, no_usual_port, option_file, refusal  # noqa: F401 (autouse fixtures)
 from tests.test_sources import TABLE

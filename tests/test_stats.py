@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from sqlmine.stats import is_significant
+from sqlmine.base.stats import is_significant
 
 
 @pytest.mark.parametrize("level", [0.05, 1e-4, 1e-8])

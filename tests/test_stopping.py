@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from sqlmine.profile.hindsight import POWER
-from sqlmine.profile.stopping import Timelines, fading_groups
+from sqlmine.columns.hindsight import POWER
+from sqlmine.columns.stopping import Timelines, fading_groups
 
 EDGES = np.array([0, 15, 25, 41, 69, 116, 195, 327, 548])
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from sqlmine.learn.tree import grower
-from sqlmine.learn.tree.pruning import estimated_errors
+from sqlmine.search.tree import grower
+from sqlmine.search.tree.pruning import estimated_errors
 from tests.naive_tree import c45_leaves
 from tests.support import assert_consistent, kept, read_data, rows_right, rule_texts
 

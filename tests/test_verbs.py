@@ -12,11 +12,11 @@ from sqlmine.api import verbs
 from sqlmine.api.database import run
 from sqlmine.api.options import Extending, Reading, ScorecardOptions, TreeOptions, require_whole
 from sqlmine.api.pipeline import Fit, Method
+from sqlmine.base.options import EXTENDING, OF_TREES, Help
 from sqlmine.cli import main
 from sqlmine.cli.mining import plain_command
-from sqlmine.dataset.building import choose_encodings
-from sqlmine.options import EXTENDING, OF_TREES, Help
-from sqlmine.results.models import ProfileModel
+from sqlmine.data.building import choose_encodings
+from sqlmine.model.models import ProfileModel
 from tests.test_sources import TABLE
 
 

@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from sqlmine.learn.tree.algorithms import ALGORITHMS, AUTO_SETTINGS
-from sqlmine.stats import auc, in_top
+from sqlmine.base.stats import auc, in_top
+from sqlmine.search.tree.algorithms import ALGORITHMS, AUTO_SETTINGS
 from tests.naive_tree import entropy
 from tests.support import assert_consistent, kept, roles, rule_texts
 from tests.test_validation import order_lines

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from sqlmine.engines.spark import SparkDialect
+from sqlmine.engines.spark_dialect import SparkDialect
 from sqlmine.engines.windows import Window
 
 pytestmark = pytest.mark.spark

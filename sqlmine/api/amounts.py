@@ -8,20 +8,20 @@ import numpy as np
 
 from sqlmine.api.options import PredictorOptions, RulesOptions, TreeOptions
 from sqlmine.api.pipeline import Fit, Training
-from sqlmine.dataset.amounts import AmountTarget, with_amounts
-from sqlmine.dataset.dataset import Encodings
-from sqlmine.errors import SqlmineError
-from sqlmine.learn.criteria import SquaredError
-from sqlmine.learn.tree.algorithms import FOR_AMOUNTS
-from sqlmine.learn.tree.grower import grow_trees
-from sqlmine.learn.tree.regressor import amount_trial, as_ordered_rules, decode_amount_tree
-from sqlmine.options import flag
-from sqlmine.profile.roles import ColumnRoles
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import RuleSet, Tree
-from sqlmine.results.rules import leaf_rules
-from sqlmine.validation.amounts import calibrated_widening, validate_amounts
-from sqlmine.validation.trials import Job, of_tested
+from sqlmine.assess.amounts import calibrated_widening, validate_amounts
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import flag
+from sqlmine.columns.roles import ColumnRoles
+from sqlmine.data.amounts import AmountTarget, with_amounts
+from sqlmine.data.dataset import Encodings
+from sqlmine.data.trials import Job, of_tested
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import RuleSet, Tree
+from sqlmine.model.rules import leaf_rules
+from sqlmine.search.criteria import SquaredError
+from sqlmine.search.tree.algorithms import FOR_AMOUNTS
+from sqlmine.search.tree.grower import grow_trees
+from sqlmine.search.tree.regressor import amount_trial, as_ordered_rules, decode_amount_tree
 
 MOST_RULES = 16
 """The most rules of a rule set, unless --max-leaves says otherwise."""

@@ -12,16 +12,16 @@ from sqlmine.api.options import Extending, ScoreOptions
 from sqlmine.api.pipeline import Request, mine
 from sqlmine.api.result import Evaluated, Result, Scorable, frame, scored_frame
 from sqlmine.api.verbs import Storing, Verb
-from sqlmine.dependencies.violations import Violations, violations
+from sqlmine.assess.counting import evaluate
+from sqlmine.assess.drift import column_drifts, require_no_gross_change, require_some_value
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Engine, Reader
-from sqlmine.errors import SqlmineError
+from sqlmine.model.models import MODELS
+from sqlmine.model.predictors import Predictor, as_predictor
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
-from sqlmine.results.models import MODELS
-from sqlmine.results.predictors import Predictor, as_predictor
+from sqlmine.reducts.dependencies.violations import Violations, violations
 from sqlmine.scoring.batch import open_for, read_batch
-from sqlmine.scoring.counting import evaluate
-from sqlmine.scoring.drift import column_drifts, require_no_gross_change, require_some_value
 from sqlmine.scoring.events import rows_in_scope, scope_note, stale_events
 from sqlmine.scoring.parents import joined_predictions
 from sqlmine.scoring.scored import Scored, score

@@ -4,9 +4,9 @@ from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
 
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import ConnectOptions
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
 from sqlmine.source.databases import open_engine, open_for_writing
 
 MARKER = "sqlmine_demo"

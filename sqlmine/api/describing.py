@@ -5,18 +5,18 @@ from functools import partial
 
 from sqlmine.api.options import FdsOptions, ProfileOptions, TermsOptions
 from sqlmine.api.pipeline import Fit, Method, Overrides, TargetUse, Training, audit_leaks
-from sqlmine.dataset.building import choose_encodings
-from sqlmine.dataset.dataset import Encodings
-from sqlmine.dataset.encodings import raw_encoding
-from sqlmine.dataset.sums import Rows
-from sqlmine.dependencies.search import DependencySearch, Found
-from sqlmine.errors import SqlmineError
-from sqlmine.learn.decoding import scales_of
-from sqlmine.learn.histograms import histogram
-from sqlmine.learn.tree.algorithms import ALGORITHMS
-from sqlmine.learn.words.placement import place_terms
-from sqlmine.profile.roles import ColumnRoles, Role
-from sqlmine.results.models import DependencyModel, ProfileModel, TermsModel
+from sqlmine.base.errors import SqlmineError
+from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.data.building import choose_encodings
+from sqlmine.data.dataset import Encodings
+from sqlmine.data.encodings import raw_encoding
+from sqlmine.data.histograms import histogram
+from sqlmine.data.sums import Rows
+from sqlmine.data.words.placement import place_terms
+from sqlmine.model.models import DependencyModel, ProfileModel, TermsModel
+from sqlmine.reducts.dependencies.search import DependencySearch, Found
+from sqlmine.search.decoding import scales_of
+from sqlmine.search.tree.algorithms import ALGORITHMS
 
 
 def profile_method(options: ProfileOptions, *, has_target: bool) -> Method:

@@ -6,24 +6,24 @@ from functools import partial
 
 from sqlmine.api.options import DiffOptions
 from sqlmine.api.pipeline import Fit, Method, Overrides, TargetUse, Training
-from sqlmine.changes.all_rows import AllRowsJudge, Segments
-from sqlmine.changes.columns import FOLLOWER, MOVED, moved_column, without_inputs, without_proxies
-from sqlmine.changes.metrics import Metric
-from sqlmine.changes.moments import Moments, with_metric
-from sqlmine.changes.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
-from sqlmine.changes.search import CandidateSegment, SegmentSearch
-from sqlmine.changes.totals import SegmentTotals
-from sqlmine.dataset.building import choose_encodings
-from sqlmine.dataset.dataset import Encodings
-from sqlmine.learn.decoding import Decoder, loosest_first, scales_of
-from sqlmine.learn.summaries import summarise_columns
-from sqlmine.learn.words.placement import Placements, target_free_placements
-from sqlmine.profile.roles import ColumnRoles, Role
-from sqlmine.results.cases import Conjunction
-from sqlmine.results.conditions import conjunction, merged, unmatched_by
-from sqlmine.results.diffs import Change, ChangedSegment, Diff, Finding
-from sqlmine.results.models import Model
-from sqlmine.results.wording import Wording
+from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.data.building import choose_encodings
+from sqlmine.data.dataset import Encodings
+from sqlmine.data.words.placement import Placements, target_free_placements
+from sqlmine.model.cases import Conjunction
+from sqlmine.model.conditions import conjunction, merged, unmatched_by
+from sqlmine.model.diffs import Change, ChangedSegment, Diff, Finding
+from sqlmine.model.models import Model
+from sqlmine.model.wording import Wording
+from sqlmine.search.changes.all_rows import AllRowsJudge, Segments
+from sqlmine.search.changes.columns import FOLLOWER, MOVED, moved_column, without_inputs, without_proxies
+from sqlmine.search.changes.metrics import Metric
+from sqlmine.search.changes.moments import Moments, with_metric
+from sqlmine.search.changes.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
+from sqlmine.search.changes.search import CandidateSegment, SegmentSearch
+from sqlmine.search.changes.totals import SegmentTotals
+from sqlmine.search.decoding import Decoder, loosest_first, scales_of
+from sqlmine.search.summaries import summarise_columns
 from sqlmine.source.extended import ExtendedSource
 
 LEVEL = 0.05

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 from sqlmine.api.options import KeptFile
-from sqlmine.options import Names, Options
+from sqlmine.base.options import Names, Options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeVar, runtime_checkable
 
-from sqlmine import options as choices
-from sqlmine.errors import SqlmineError
-from sqlmine.limits import MAX_DEPTH, MAX_FOLDS, MAX_HORIZON, MAX_LINES
-from sqlmine.options import Help, Names, Options, flag, require_choice
+from sqlmine.base import options as choices
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.limits import MAX_DEPTH, MAX_FOLDS, MAX_HORIZON, MAX_LINES
+from sqlmine.base.options import Help, Names, Options, flag, require_choice
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance

@@ -6,26 +6,29 @@ from enum import Enum, auto
 from typing import Any, TypedDict
 
 from sqlmine.api.options import LearnOptions, Settings, VerbOptions, Weighing
-from sqlmine.dataset.building import build_dataset
-from sqlmine.dataset.dataset import Dataset, Encodings
+from sqlmine.assess.verdicts import validate
+from sqlmine.base.errors import SqlmineError
+from sqlmine.columns.assignment import RoleSettings, assign_roles
+from sqlmine.columns.audit import audit
+from sqlmine.columns.profiling import Profile, ProfileSettings, profile_source
+from sqlmine.columns.roles import ColumnRoles
+from sqlmine.data.building import build_dataset
+from sqlmine.data.class_weights import ClassWeights, read_class_weights
+from sqlmine.data.dataset import Dataset, Encodings
+from sqlmine.data.levels import level_counts
+from sqlmine.data.plans import FoldPlan, FoldSettings, plan_folds
+from sqlmine.data.trials import Trial
+from sqlmine.data.words.placement import Placements
 from sqlmine.engines import Reader
-from sqlmine.errors import SqlmineError
-from sqlmine.learn.class_weights import ClassWeights, read_class_weights
-from sqlmine.learn.decoding import scales_of
-from sqlmine.learn.levels import level_counts
-from sqlmine.learn.summaries import summarise_columns
-from sqlmine.learn.tree.algorithms import ALGORITHMS
-from sqlmine.learn.tree.design_effect import DesignEffect
-from sqlmine.learn.tree.grower import TreeLearner, TreeLimits
-from sqlmine.learn.words.placement import Placements
-from sqlmine.profile.assignment import RoleSettings, assign_roles
-from sqlmine.profile.audit import audit
-from sqlmine.profile.profiling import Profile, ProfileSettings, profile_source
-from sqlmine.profile.roles import ColumnRoles
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import Predictor
-from sqlmine.results.rules import Rule
-from sqlmine.results.scores import AmountValidation, Validation
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import Predictor
+from sqlmine.model.rules import Rule
+from sqlmine.model.scores import AmountValidation, Validation
+from sqlmine.search.decoding import scales_of
+from sqlmine.search.summaries import summarise_columns
+from sqlmine.search.tree.algorithms import ALGORITHMS
+from sqlmine.search.tree.design_effect import DesignEffect
+from sqlmine.search.tree.grower import TreeLearner, TreeLimits
 from sqlmine.source.derived import ChildAggregates, Computed
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.extension import SourceSettings, extend_source
@@ -34,9 +37,6 @@ from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import OWN_PREFIX, Source
 from sqlmine.source.working_set import SearchSettings, WorkingSet
 from sqlmine.store.store import Store
-from sqlmine.validation.plans import FoldPlan, FoldSettings, plan_folds
-from sqlmine.validation.trials import Trial
-from sqlmine.validation.verdicts import validate
 
 MOST_NAMED = 12
 """The most columns that a note lists."""

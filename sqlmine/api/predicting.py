@@ -12,28 +12,28 @@ from sqlmine.api.amounts import encodings_for_amounts, fit_amounts
 from sqlmine.api.options import PredictorOptions, ProfileOptions, RulesOptions, TreeOptions
 from sqlmine.api.pipeline import Fit, Method, Request, TargetUse, Training, audit_leaks
 from sqlmine.api.selecting import SELECTED, encode, filter_for, selector_for, stored_options, wrapper_rows
-from sqlmine.dataset.building import build_dataset, with_off_scale
-from sqlmine.dataset.dataset import Encodings
-from sqlmine.dataset.folds import FoldSplit
-from sqlmine.errors import SqlmineError, find_name, match_name
-from sqlmine.learn.rules.from_tree import tree_rules
-from sqlmine.learn.rules.value_reduction import minimal_rules
-from sqlmine.learn.tree.classifier import decode_tree, importances, tree_trials, trial_of
-from sqlmine.learn.tree.completion import move_thresholds, recounted
-from sqlmine.learn.tree.grower import TreeLearner, grow_trees
-from sqlmine.profile.assignment import EXCLUDED
-from sqlmine.profile.roles import ColumnRoles
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import RuleSet, Tree, as_predictor
-from sqlmine.results.rules import leaf_rules
-from sqlmine.results.selection import Selection
-from sqlmine.results.totals import with_totals
-from sqlmine.selection.rough import RoughFilter
-from sqlmine.selection.wrapper import rank_each
+from sqlmine.assess.held_out import with_held_out_lifts
+from sqlmine.base.errors import SqlmineError, find_name, match_name
+from sqlmine.columns.assignment import EXCLUDED
+from sqlmine.columns.roles import ColumnRoles
+from sqlmine.data.building import build_dataset, with_off_scale
+from sqlmine.data.dataset import Encodings
+from sqlmine.data.folds import FoldSplit
+from sqlmine.data.plans import FoldSettings, random_folds
+from sqlmine.data.trials import Job, Trial
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import RuleSet, Tree, as_predictor
+from sqlmine.model.rules import leaf_rules
+from sqlmine.model.selection import Selection
+from sqlmine.model.totals import with_totals
+from sqlmine.reducts.rough import RoughFilter
+from sqlmine.reducts.wrapper import rank_each
+from sqlmine.search.rules.from_tree import tree_rules
+from sqlmine.search.rules.value_reduction import minimal_rules
+from sqlmine.search.tree.classifier import decode_tree, importances, tree_trials, trial_of
+from sqlmine.search.tree.completion import move_thresholds, recounted
+from sqlmine.search.tree.grower import TreeLearner, grow_trees
 from sqlmine.source.tables import Source, open_source
-from sqlmine.validation.held_out import with_held_out_lifts
-from sqlmine.validation.plans import FoldSettings, random_folds
-from sqlmine.validation.trials import Job, Trial
 
 Learning = TypeVar("Learning", bound=PredictorOptions)
 SPARE_ROWS = 2

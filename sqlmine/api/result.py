@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Unpack, cast
 
 from sqlmine.api.keywords import ScoreKeywords, takes
 from sqlmine.api.options import ScoreOptions
+from sqlmine.assess.evaluation import Evaluation
+from sqlmine.base.errors import find_name
 from sqlmine.display import show
 from sqlmine.display.data import (
     SCORE_COLUMNS,
@@ -19,12 +21,10 @@ from sqlmine.display.evaluation import evaluation_answer, evaluation_report
 from sqlmine.display.report import answer
 from sqlmine.display.terminal import plain_text
 from sqlmine.engines import Reader
-from sqlmine.errors import find_name
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import as_predictor
-from sqlmine.results.scores import AmountValidation, Validation
-from sqlmine.results.selection import Changes, Selection
-from sqlmine.scoring.evaluation import Evaluation
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import as_predictor
+from sqlmine.model.scores import AmountValidation, Validation
+from sqlmine.model.selection import Changes, Selection
 from sqlmine.scoring.scored import Scored
 from sqlmine.store.formats import CURRENT
 from sqlmine.store.store import Store

@@ -10,31 +10,31 @@ from sqlmine.api.amounts import extreme_rows
 from sqlmine.api.options import ScorecardOptions
 from sqlmine.api.pipeline import Fit, Method, Training
 from sqlmine.api.predicting import checked_positive, jobs_of, method_fitting
-from sqlmine.dataset.additive import with_slopes
-from sqlmine.dataset.amounts import AmountTarget, with_whole_amounts
-from sqlmine.dataset.dataset import Dataset, Encodings
-from sqlmine.dataset.gradients import QueriedRows, Response, TrainingRows
-from sqlmine.dataset.grouped_rows import GroupedRows
-from sqlmine.errors import SqlmineError, find_name
-from sqlmine.learn.scorecard.averages import columns_with_nulls
-from sqlmine.learn.scorecard.excess import fitted_excess
-from sqlmine.learn.scorecard.points import RoundedModel, Units, rounded_model
-from sqlmine.learn.scorecard.proposals import Proposer
-from sqlmine.learn.scorecard.search import Additive, ScorecardSearch
-from sqlmine.learn.scorecard.trials import ClassTrial, amount_trial, class_bands
-from sqlmine.learn.words.placement import target_free_placements
-from sqlmine.limits import MAX_CLASSES
-from sqlmine.profile.roles import ColumnRoles
-from sqlmine.profile.summaries import common_values
-from sqlmine.results.card_counts import with_counts
-from sqlmine.results.models import Model
-from sqlmine.results.rules import Outcome, Rule
-from sqlmine.results.scorecards import Scorecard, bands_between
-from sqlmine.results.selection import Selection
+from sqlmine.assess.amounts import calibrated_widening, validate_amounts
+from sqlmine.base.errors import SqlmineError, find_name
+from sqlmine.base.limits import MAX_CLASSES
+from sqlmine.columns.roles import ColumnRoles
+from sqlmine.columns.summaries import common_values
+from sqlmine.data.additive import with_slopes
+from sqlmine.data.amounts import AmountTarget, with_whole_amounts
+from sqlmine.data.dataset import Dataset, Encodings
+from sqlmine.data.gradients import QueriedRows, Response, TrainingRows
+from sqlmine.data.grouped_rows import GroupedRows
+from sqlmine.data.trials import Job, of_tested
+from sqlmine.data.words.placement import target_free_placements
+from sqlmine.model.card_counts import with_counts
+from sqlmine.model.models import Model
+from sqlmine.model.rules import Outcome, Rule
+from sqlmine.model.scorecards import Scorecard, bands_between
+from sqlmine.model.selection import Selection
+from sqlmine.search.scorecard.averages import columns_with_nulls
+from sqlmine.search.scorecard.excess import fitted_excess
+from sqlmine.search.scorecard.points import RoundedModel, Units, rounded_model
+from sqlmine.search.scorecard.proposals import Proposer
+from sqlmine.search.scorecard.search import Additive, ScorecardSearch
+from sqlmine.search.scorecard.trials import ClassTrial, amount_trial, class_bands
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.snapshot import Snapshot
-from sqlmine.validation.amounts import calibrated_widening, validate_amounts
-from sqlmine.validation.trials import Job, of_tested
 
 COUNTED = "The rows of the lines and bands, missing values and dependencies"
 

@@ -7,22 +7,22 @@ from typing import Any
 
 from sqlmine.api.options import SelectOptions
 from sqlmine.api.pipeline import Fit, Method, Training
-from sqlmine.dataset.building import choose_encodings
-from sqlmine.dataset.dataset import Dataset, Encodings
-from sqlmine.dataset.sums import Rows
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
+from sqlmine.columns.profiling import ProfileSettings
+from sqlmine.columns.roles import ColumnRoles
+from sqlmine.data.building import choose_encodings
+from sqlmine.data.dataset import Dataset, Encodings
+from sqlmine.data.plans import FoldSettings, outer_plan
+from sqlmine.data.sums import Rows
 from sqlmine.hedges.vocabulary import VocabularyFile
-from sqlmine.learn.bayes import bayes_trials
-from sqlmine.learn.tree.algorithms import ALGORITHMS
-from sqlmine.learn.tree.classifier import tree_trials
-from sqlmine.profile.profiling import ProfileSettings
-from sqlmine.profile.roles import ColumnRoles
-from sqlmine.results.selection import Selection
-from sqlmine.selection.fuzzy.filter import FuzzyFilter
-from sqlmine.selection.g3 import G3Filter
-from sqlmine.selection.rough import RoughFilter
-from sqlmine.selection.wrapper import WRAPPER_CV_ROWS, WRAPPER_ROWS, Filter, Ranking, Selector
-from sqlmine.validation.plans import FoldSettings, outer_plan
+from sqlmine.model.selection import Selection
+from sqlmine.reducts.fuzzy.filter import FuzzyFilter
+from sqlmine.reducts.g3 import G3Filter
+from sqlmine.reducts.rough import RoughFilter
+from sqlmine.reducts.wrapper import WRAPPER_CV_ROWS, WRAPPER_ROWS, Filter, Ranking, Selector
+from sqlmine.search.bayes import bayes_trials
+from sqlmine.search.tree.algorithms import ALGORITHMS
+from sqlmine.search.tree.classifier import tree_trials
 
 SELECTED = {True: "selected", False: "not selected"}
 

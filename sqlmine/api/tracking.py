@@ -9,18 +9,18 @@ from functools import partial
 from sqlmine.api.options import SelectOptions
 from sqlmine.api.pipeline import Fit, Method, Training, mine
 from sqlmine.api.selecting import SELECTED, encode, selection_method, selector_for, stored_options, wrap
+from sqlmine.base.errors import SqlmineError
+from sqlmine.columns.assignment import unplaced_note
+from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.columns.scales import Scale
+from sqlmine.columns.weighting import invalid_weights
 from sqlmine.engines import Engine, Reader
-from sqlmine.errors import SqlmineError
-from sqlmine.profile.assignment import unplaced_note
-from sqlmine.profile.roles import ColumnRoles, Role
-from sqlmine.profile.weighting import invalid_weights
-from sqlmine.results.columns import Scale
-from sqlmine.results.models import Model
-from sqlmine.results.selection import Changes, Selection, Step, Tracking
-from sqlmine.selection.fuzzy.filter import FuzzyFilter
-from sqlmine.selection.fuzzy.similarity import axis_of, position_sql, scale_of
-from sqlmine.selection.fuzzy.tracking import Comparison, first_ranking, revised_ranking, used_columns
-from sqlmine.selection.wrapper import SLACK, BestPrefix, Ranking
+from sqlmine.model.models import Model
+from sqlmine.model.selection import Changes, Selection, Step, Tracking
+from sqlmine.reducts.fuzzy.filter import FuzzyFilter
+from sqlmine.reducts.fuzzy.similarity import axis_of, position_sql, scale_of
+from sqlmine.reducts.fuzzy.tracking import Comparison, first_ranking, revised_ranking, used_columns
+from sqlmine.reducts.wrapper import SLACK, BestPrefix, Ranking
 from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
 from sqlmine.source.tables import Source
 from sqlmine.source.texts import commonest_texts

@@ -19,7 +19,7 @@ from sqlmine.api.options import (
     TreeOptions,
     VerbOptions,
 )
-from sqlmine.options import Help
+from sqlmine.base.options import Help
 
 if TYPE_CHECKING:
     from sqlmine.api.pipeline import Method, Request

@@ -13,10 +13,10 @@ from typing import Any
 
 import click
 
-from sqlmine.addresses import without_secrets
+from sqlmine.base.addresses import without_secrets
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.text import printable
 from sqlmine.cli import mining, stored
-from sqlmine.errors import SqlmineError
-from sqlmine.text import printable
 
 DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 COLLECT_EVERY = 100_000

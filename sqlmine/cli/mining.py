@@ -10,15 +10,15 @@ import click
 from sqlmine.api import verbs
 from sqlmine.api.options import FdsOptions
 from sqlmine.api.verbs import Storing, Verb
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import EXTENDING, flag
 from sqlmine.cli import parameters
 from sqlmine.cli.parameters import Decorator
 from sqlmine.cli.session import Session, with_session
-from sqlmine.errors import SqlmineError
-from sqlmine.options import EXTENDING, flag
 
 if TYPE_CHECKING:
     from sqlmine.api import Database, Result
-    from sqlmine.dependencies.violations import Violations
+    from sqlmine.reducts.dependencies.violations import Violations
 
 DEMOS = (
     ("Which customers leave? Their spend is a mix of numbers and words.", "customers", "churned", "churn"),

@@ -5,7 +5,7 @@ from typing import Any, get_args, get_origin
 
 import click
 
-from sqlmine.options import Help, Option, flag
+from sqlmine.base.options import Help, Option, flag
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -6,8 +6,8 @@ import click
 from rich.console import Console
 from rich.text import Text
 
+from sqlmine.base.text import printable, printable_lines
 from sqlmine.observer import Observer
-from sqlmine.text import printable, printable_lines
 
 SECONDS_BETWEEN_LINES = 5
 

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sqlmine.addresses import shown_address
+from sqlmine.base.addresses import shown_address
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import ConnectOptions, flag
+from sqlmine.base.text import printable, printable_lines
 from sqlmine.cli.parameters import Command, Decorator, options, together
-from sqlmine.errors import SqlmineError
-from sqlmine.options import ConnectOptions, flag
-from sqlmine.text import printable, printable_lines
 
 if TYPE_CHECKING:
     from sqlmine.api import Database, Result
     from sqlmine.display.dependencies import ViolationExamples
     from sqlmine.display.document import Section
-    from sqlmine.results.models import Model
+    from sqlmine.model.models import Model
 
 CONNECTION_OPTIONS = [option for option in ConnectOptions.declared() if option.help]
 

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from sqlmine.api.options import AS_OF, POSITIVE, ScoreOptions
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import DIALECTS, FORMATS
 from sqlmine.cli import parameters
 from sqlmine.cli.session import Session, with_session
-from sqlmine.errors import SqlmineError
-from sqlmine.options import DIALECTS, FORMATS
 
 NO_LONGER_HOLDS = 3
 """The exit status of `evaluate --strict` for a model that no longer holds."""

@@ -1,14 +1,14 @@
 """Results as people read them."""
 
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import FORMATS, require_choice
 from sqlmine.display.dot import graph
 from sqlmine.display.report import report
 from sqlmine.display.terminal import plain_text
 from sqlmine.engines import dialect_named
-from sqlmine.errors import SqlmineError
-from sqlmine.options import FORMATS, require_choice
-from sqlmine.results.model_sql import prediction_sql, scoring_query
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import as_predictor
+from sqlmine.model.model_sql import prediction_sql, scoring_query
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import as_predictor
 
 
 def show(

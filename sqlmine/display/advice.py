@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from sqlmine.base.options import EXTENDING, OF_TREES, flag
 from sqlmine.display.document import Code, Section
 from sqlmine.engines import dialect_named
-from sqlmine.options import EXTENDING, OF_TREES, flag
-from sqlmine.results.diffs import Diff
-from sqlmine.results.models import DependencyModel, Model
-from sqlmine.results.predictors import Predictor, Tree
-from sqlmine.results.selection import Selection
+from sqlmine.model.diffs import Diff
+from sqlmine.model.models import DependencyModel, Model
+from sqlmine.model.predictors import Predictor, Tree
+from sqlmine.model.selection import Selection
 from sqlmine.source.derived import Computed
 
 FOUND_SETTINGS = (

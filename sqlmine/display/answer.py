@@ -20,10 +20,10 @@ from sqlmine.display.document import (
 from sqlmine.display.figures import AmountFigures, Figures
 from sqlmine.display.scorecards import leading_lines
 from sqlmine.display.validation import verdict_parts
-from sqlmine.results.predictors import Predictor, Tree
-from sqlmine.results.rules import Outcome
-from sqlmine.results.scorecards import Scorecard
-from sqlmine.results.segments import MOST_CLASSES, Segment, classes_shown, remainder, segments
+from sqlmine.model.predictors import Predictor, Tree
+from sqlmine.model.rules import Outcome
+from sqlmine.model.scorecards import Scorecard
+from sqlmine.model.segments import MOST_CLASSES, Segment, classes_shown, remainder, segments
 
 FEW_ROWS = 30
 """With fewer, a segment's rate is often 20 points too high: see the benchmark of known truth."""

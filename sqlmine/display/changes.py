@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
+from sqlmine.base.errors import match_name
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
     NO_FIGURE,
@@ -19,8 +20,7 @@ from sqlmine.display.document import (
     count,
     percent,
 )
-from sqlmine.errors import match_name
-from sqlmine.results.diffs import Change, ChangedSegment, Diff, Finding
+from sqlmine.model.diffs import Change, ChangedSegment, Diff, Finding
 
 FINDINGS = {
     Finding.SEGMENTS: ("Some segments changed unlike the other rows, by more than chance.", Tone.GOOD),

@@ -1,9 +1,9 @@
 """Classes by the names that a reader knows them by."""
 
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import Predictor
-from sqlmine.results.wording import quoted
-from sqlmine.values import ValueType
+from sqlmine.base.values import ValueType
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import Predictor
+from sqlmine.model.wording import quoted
 
 LONGEST_FLAG = 24
 """A longer target is not repeated in the names of its classes."""

@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
+from sqlmine.columns.roles import ColumnRole
 from sqlmine.display.document import (
     NO_FIGURE,
     Bar,
@@ -19,9 +20,8 @@ from sqlmine.display.document import (
     listed,
     percent,
 )
-from sqlmine.profile.roles import ColumnRole
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import Predictor
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import Predictor
 
 LINES_SHOWN = 8
 NAMES_LISTED = 12

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, astuple
 from typing import Any
 
+from sqlmine.assess.errors import Errors
+from sqlmine.assess.evaluation import Evaluation, RuleDrift
+from sqlmine.columns.roles import Role
 from sqlmine.engines import dialect_named
-from sqlmine.profile.roles import Role
-from sqlmine.results.diffs import Diff
-from sqlmine.results.models import DependencyModel, Model
-from sqlmine.results.predictors import Predictor
-from sqlmine.results.rules import COVERAGE, Outcome
-from sqlmine.results.scores import AmountValidation, Confusion, Validation
-from sqlmine.results.segments import segments
-from sqlmine.results.selection import Selection
-from sqlmine.results.tables import Record
-from sqlmine.scoring.errors import Errors
-from sqlmine.scoring.evaluation import Evaluation, RuleDrift
+from sqlmine.model.diffs import Diff
+from sqlmine.model.models import DependencyModel, Model
+from sqlmine.model.predictors import Predictor
+from sqlmine.model.rules import COVERAGE, Outcome
+from sqlmine.model.scores import AmountValidation, Confusion, Validation
+from sqlmine.model.segments import segments
+from sqlmine.model.selection import Selection
+from sqlmine.model.tables import Record
 
 SCORE_COLUMNS = ("measure", "value", "low", "high", "baseline")
 FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")

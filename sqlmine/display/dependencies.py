@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from sqlmine.dependencies.cover import cover
-from sqlmine.dependencies.violations import Group, Violations, violations_sql
+from sqlmine.base.values import ValueType
+from sqlmine.columns.roles import Dependency
 from sqlmine.display.document import (
     Code,
     Listing,
@@ -20,11 +20,11 @@ from sqlmine.display.document import (
     percent,
 )
 from sqlmine.engines import Reader, dialect_named
-from sqlmine.profile.roles import Dependency
-from sqlmine.results.models import DependencyModel, Model
-from sqlmine.results.wording import quoted
+from sqlmine.model.models import DependencyModel, Model
+from sqlmine.model.wording import quoted
+from sqlmine.reducts.dependencies.cover import cover
+from sqlmine.reducts.dependencies.violations import Group, Violations, violations_sql
 from sqlmine.source.tables import Source
-from sqlmine.values import ValueType
 
 LINES_SHOWN = 10
 GROUPS_SHOWN = 20

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from sqlmine.text import with_unit
+from sqlmine.base.text import with_unit
 
 NO_FIGURE = "–"
 MOST_DECIMALS = 5

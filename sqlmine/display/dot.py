@@ -3,13 +3,13 @@
 import textwrap
 from collections.abc import Iterator
 
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.text import printable
 from sqlmine.display.document import counted
 from sqlmine.display.figures import Figures
-from sqlmine.errors import SqlmineError
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import Predictor, RuleSet, Tree
-from sqlmine.results.rules import Outcome, TreeNode, visits
-from sqlmine.text import printable
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import Predictor, RuleSet, Tree
+from sqlmine.model.rules import Outcome, TreeNode, visits
 
 LINE_WIDTH = 40
 MOST_LINES = 12

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sqlmine.assess.evaluation import Evaluation, RuleDrift
 from sqlmine.display.classes import rated_class
 from sqlmine.display.document import (
     NO_FIGURE,
@@ -25,8 +26,7 @@ from sqlmine.display.validation import (
     found_and_flagged,
     highest_risk,
 )
-from sqlmine.results.scores import Confusion, Verdict
-from sqlmine.scoring.evaluation import Evaluation, RuleDrift
+from sqlmine.model.scores import Confusion, Verdict
 
 CHANGE_MARK = "! "
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from sqlmine.display.classes import class_name, rated_class
 from sqlmine.display.document import NO_FIGURE, NumberFormat, count, percent
-from sqlmine.results.predictors import Predictor
-from sqlmine.results.rules import COVERAGE, Outcome, Rule
+from sqlmine.model.predictors import Predictor
+from sqlmine.model.rules import COVERAGE, Outcome, Rule
 
 
 class Figure(NamedTuple):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from sqlmine.results.conditions import Condition
-from sqlmine.results.rules import Outcome, TreeNode, visits
+from sqlmine.model.conditions import Condition
+from sqlmine.model.rules import Outcome, TreeNode, visits
 
 LINES_UNFOLDED = 30
 

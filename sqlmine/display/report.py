@@ -10,11 +10,11 @@ from sqlmine.display.rules import rule_section, tree_section
 from sqlmine.display.scorecards import card_sections
 from sqlmine.display.selection import selection_answer, selection_sections
 from sqlmine.display.validation import validation_section
-from sqlmine.results.diffs import Diff
-from sqlmine.results.models import DependencyModel, Model, ProfileModel, TermsModel
-from sqlmine.results.predictors import Predictor, Tree
-from sqlmine.results.scorecards import Scorecard
-from sqlmine.results.selection import Selection
+from sqlmine.model.diffs import Diff
+from sqlmine.model.models import DependencyModel, Model, ProfileModel, TermsModel
+from sqlmine.model.predictors import Predictor, Tree
+from sqlmine.model.scorecards import Scorecard
+from sqlmine.model.selection import Selection
 
 
 def report(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlmine.display.document import Listing, ListingRow, Section, SectionPart, aside, counted
 from sqlmine.display.figures import Figures
 from sqlmine.display.outline import OutlineBranch, outline
-from sqlmine.results.predictors import Predictor, Tree
-from sqlmine.results.rules import Outcome, Rule
+from sqlmine.model.predictors import Predictor, Tree
+from sqlmine.model.rules import Outcome, Rule
 
 RULES_SHOWN = 30
 ORDER_EXPLAINED = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sqlmine.base.text import number_text
 from sqlmine.display.classes import class_name
 from sqlmine.display.document import (
     Bar,
@@ -15,11 +16,10 @@ from sqlmine.display.document import (
     percent,
 )
 from sqlmine.display.figures import AmountFigures
-from sqlmine.results.columns import number_text
-from sqlmine.results.lines import DOUBLING_POINTS, Line, probability_at
-from sqlmine.results.rules import COVERAGE, Rule
-from sqlmine.results.scorecards import Scorecard
-from sqlmine.results.scores import Verdict
+from sqlmine.model.lines import DOUBLING_POINTS, Line, probability_at
+from sqlmine.model.rules import COVERAGE, Rule
+from sqlmine.model.scorecards import Scorecard
+from sqlmine.model.scores import Verdict
 
 LEADING_LINES = 5
 DOUBLINGS_SHOWN = range(-4, 5)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sqlmine.base.options import FUZZY_METHODS
 from sqlmine.display.classes import class_name
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
@@ -17,8 +18,7 @@ from sqlmine.display.document import (
     percent,
 )
 from sqlmine.display.validation import verdict_parts
-from sqlmine.options import FUZZY_METHODS
-from sqlmine.results.selection import Changes, Selection
+from sqlmine.model.selection import Changes, Selection
 
 MEASURES = {
     "g3": ("g3", "is the share of the rows whose class this column alone gets wrong"),

@@ -11,8 +11,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from sqlmine.base.text import printable
 from sqlmine.display.document import Code, Listing, ListingRow, Paragraph, Section, Tone
-from sqlmine.text import printable
 
 DEFAULT_WIDTH = 100
 """The width for a file or a pipe, unless COLUMNS is set."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from sqlmine.base.text import number_text
+from sqlmine.columns.scales import PlacedTerm
 from sqlmine.display.document import Listing, ListingRow, Paragraph, Section, SectionPart, aside, count
-from sqlmine.results.columns import PlacedTerm, number_text
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import Predictor
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import Predictor
 
 
 def terms_answer(model: Model) -> Section:

@@ -3,6 +3,10 @@
 import shlex
 from collections.abc import Iterator
 
+from sqlmine.assess.errors import Errors
+from sqlmine.base.stats import TOP_SHARE
+from sqlmine.columns.class_counts import FEWEST_GROUPS
+from sqlmine.columns.roles import Role
 from sqlmine.display.classes import class_name
 from sqlmine.display.document import (
     NO_FIGURE,
@@ -18,14 +22,10 @@ from sqlmine.display.document import (
     folded,
     percent,
 )
-from sqlmine.profile.class_counts import FEWEST_GROUPS
-from sqlmine.profile.roles import Role
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import STRAY_ROWS, Predictor
-from sqlmine.results.scores import AmountValidation, Confusion, Validation, Verdict
-from sqlmine.results.segments import classes_shown
-from sqlmine.scoring.errors import Errors
-from sqlmine.stats import TOP_SHARE
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import STRAY_ROWS, Predictor
+from sqlmine.model.scores import AmountValidation, Confusion, Validation, Verdict
+from sqlmine.model.segments import classes_shown
 
 MATRIX_CLASSES = 6
 """With more classes, a matrix would not fit, and each class has its commonest mistake instead."""

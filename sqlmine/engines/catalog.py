@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlmine.values import ValueType
+from sqlmine.base.values import ValueType
 
 
 @dataclass(frozen=True)

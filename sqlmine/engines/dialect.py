@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import ClassVar
 
+from sqlmine.base.options import DIALECTS, require_choice
+from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.windows import Window
 from sqlmine.engines.zones import UNNAMED, fixed_offset, require_named
-from sqlmine.options import DIALECTS, require_choice
-from sqlmine.values import ValueType
 
 Cell = str | int | float | bool | None
 

@@ -15,6 +15,9 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from sqlmine.base.errors import DatabaseError, first_line
+from sqlmine.base.options import ConnectOptions
+from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, enum_levels, type_matching
 from sqlmine.engines.dialect import Cell
 from sqlmine.engines.duckdb_dialect import DIALECT, LongTimesDialect
@@ -24,10 +27,7 @@ from sqlmine.engines.reader import ROWS_PER_FETCH, Row
 from sqlmine.engines.scratch import ScratchFolder
 from sqlmine.engines.transactions import SnapshotReads
 from sqlmine.engines.workspace import Workspace
-from sqlmine.errors import DatabaseError, first_line
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
-from sqlmine.values import ValueType
 
 __all__ = ["DIALECT", "Connection", "DuckDB", "DuckDBWorkspace", "EmbeddedDuckDB", "LongTimesDialect"]
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from sqlmine.base.values import ValueType
 from sqlmine.engines.dialect import Cell, Dialect, with_escapes
-from sqlmine.values import ValueType
 
 
 class DuckDBDialect(Dialect):

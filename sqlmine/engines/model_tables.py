@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from uuid import uuid4
 
+from sqlmine.base.values import ValueType
 from sqlmine.engines.dialect import Cell
 from sqlmine.engines.transactions import Transactional
 from sqlmine.engines.writer import Writer
-from sqlmine.values import ValueType
 
 CellRows = Iterable[Sequence[Cell]]
 

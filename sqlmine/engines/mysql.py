@@ -7,7 +7,10 @@ from hashlib import md5
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-from sqlmine.addresses import refused, shown_address
+from sqlmine.base.addresses import refused, shown_address
+from sqlmine.base.errors import DatabaseError
+from sqlmine.base.limits import MAX_VALUE_LENGTH
+from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, Keys, TableEntry, enum_levels, keys_from
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.mysql_address import driver_arguments, url_arguments
@@ -16,10 +19,7 @@ from sqlmine.engines.mysql_dialect import DIALECT
 from sqlmine.engines.reader import Row
 from sqlmine.engines.transactions import RepeatableReads
 from sqlmine.engines.zones import UTC_NAMES
-from sqlmine.errors import DatabaseError
-from sqlmine.limits import MAX_VALUE_LENGTH
 from sqlmine.observer import Observer
-from sqlmine.values import ValueType
 
 if TYPE_CHECKING:
     import pymysql

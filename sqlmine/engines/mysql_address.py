@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from sqlmine.addresses import CONNECT_SECONDS, SCHEME, local_path
-from sqlmine.errors import SqlmineError, find_name
+from sqlmine.base.addresses import CONNECT_SECONDS, SCHEME, local_path
+from sqlmine.base.errors import SqlmineError, find_name
 
 URL_OPTIONS = (
     *("unix_socket", "password", "connect_timeout", "charset"),

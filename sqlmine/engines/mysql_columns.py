@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from sqlmine.base.errors import DatabaseError
 from sqlmine.engines.engine import Engine
-from sqlmine.errors import DatabaseError
 
 HIDDEN_COLUMN = "sqlmine_row"
 """The key that sqlmine's tables get where the server requires one."""

@@ -5,11 +5,11 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
+from sqlmine.base.limits import MAX_NAME_LENGTH
+from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.engines.zones import UNNAMED, UTC_NAMES, fixed_offset, iso_zone, offset_sql
-from sqlmine.limits import MAX_NAME_LENGTH
-from sqlmine.values import ValueType
 
 SECONDS_BEFORE_1970 = 62_167_219_200
 

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlmine.addresses import CONNECT_SECONDS, SCHEME, refused, shown_address
+from sqlmine.base.addresses import CONNECT_SECONDS, SCHEME, refused, shown_address
+from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.postgresql_dialect import DIALECT
 from sqlmine.engines.reader import Row, new_file
 from sqlmine.engines.transactions import SnapshotReads
 from sqlmine.observer import Observer
-from sqlmine.values import ValueType
 
 if TYPE_CHECKING:
     import psycopg

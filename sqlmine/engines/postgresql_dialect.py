@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Sequence
 
+from sqlmine.base.values import ValueType
 from sqlmine.engines.dialect import Dialect, with_escapes
 from sqlmine.engines.zones import UNNAMED
-from sqlmine.values import ValueType
 
 FINITE_DAY = (
     "CASE CAST({0} AS DATE) WHEN 'infinity' THEN DATE '9999-12-31' WHEN '-infinity' THEN DATE '0001-01-01'"

@@ -11,14 +11,14 @@ from typing import Any, BinaryIO, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from sqlmine.base.errors import DatabaseError, first_line, require_unicode
+from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
 from sqlmine.engines.dialect import Dialect
 from sqlmine.engines.failures import explained
 from sqlmine.engines.windows import Window
 from sqlmine.engines.zones import portable_zone
-from sqlmine.errors import DatabaseError, first_line, require_unicode
 from sqlmine.observer import Observer
-from sqlmine.values import ValueType
 
 Row = tuple[Any, ...]
 

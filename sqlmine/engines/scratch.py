@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import BinaryIO
 
-from sqlmine.errors import DatabaseError
+from sqlmine.base.errors import DatabaseError
 
 PREFIX = "sqlmine-"
 CLAIM = "claimed-by-sqlmine"

@@ -7,16 +7,16 @@ from contextlib import contextmanager, suppress
 from itertools import accumulate
 from urllib.parse import urlsplit
 
-from sqlmine.addresses import CONNECT_SECONDS, refused, shown_address
+from sqlmine.base.addresses import CONNECT_SECONDS, refused, shown_address
+from sqlmine.base.errors import DatabaseError
+from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, TableEntry, type_matching
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.reader import Row
 from sqlmine.engines.spark_dialect import DIALECT, SparkDialect
 from sqlmine.engines.windows import Window
 from sqlmine.engines.zones import portable_zone
-from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
-from sqlmine.values import ValueType
 
 __all__ = ["DIALECT", "ENGINE", "Spark", "SparkDialect"]
 

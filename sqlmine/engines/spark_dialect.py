@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from sqlmine.base.values import ValueType
 from sqlmine.engines.dialect import Dialect, with_escapes
 from sqlmine.engines.zones import iso_zone, require_named
-from sqlmine.values import ValueType
 
 
 class SparkDialect(Dialect):

@@ -8,15 +8,15 @@ from hashlib import md5
 from pathlib import Path, PurePath
 from uuid import uuid4
 
+from sqlmine.base.errors import DatabaseError
+from sqlmine.base.options import ConnectOptions
+from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.reader import Row
 from sqlmine.engines.sqlite_dialect import DIALECT
 from sqlmine.engines.transactions import Transactional
-from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
-from sqlmine.values import ValueType
 
 LOCK_SECONDS = 30
 STEPS_BETWEEN_SIGNAL_CHECKS = 200_000

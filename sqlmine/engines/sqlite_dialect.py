@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+from sqlmine.base.values import ValueType
 from sqlmine.engines.dialect import Cell, Dialect
 from sqlmine.engines.zones import UNNAMED, UTC_NAMES, offset_sql
-from sqlmine.values import ValueType
 
 MOST_ARGUMENTS = 100
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
+from sqlmine.base.errors import DatabaseError
 from sqlmine.engines.executor import Executor
 from sqlmine.engines.workspace import Workspace
-from sqlmine.errors import DatabaseError
 
 
 class Transactional(Executor):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from uuid import uuid4
 
+from sqlmine.base.errors import DatabaseError
 from sqlmine.engines.executor import Executor
-from sqlmine.errors import DatabaseError
 from sqlmine.observer import Observer
 
 

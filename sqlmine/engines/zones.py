@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 
 UTC_NAMES = ("UTC", "Etc/UTC", "+00:00")
 UNNAMED = "SYSTEM"

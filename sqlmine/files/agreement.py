@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from sqlmine.base.errors import SqlmineError
 from sqlmine.engines import Reader
-from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import CELLS, Cells, StackedFile
 from sqlmine.files.readings import DECIMAL_MARK, Convention
 from sqlmine.files.spellings import SpellingExamples, spelling_name

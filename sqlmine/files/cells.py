@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlmine.engines import Workspace
-from sqlmine.engines.duckdb import DIALECT
+from sqlmine.engines.duckdb_dialect import DIALECT
 
 CELLS = "sqlmine_cells"
 """Has `line`, `is_set_off` for a row below an empty one, and the cells. Empty rows are not in it."""

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from sqlmine.base.text import is_currency, same_unit
 from sqlmine.engines import Reader
 from sqlmine.files.cells import CELLS
 from sqlmine.files.spellings import NUMBERS, PADDING, UNIT, Spelling, SpellingExamples, bare, spelling_name
-from sqlmine.text import is_currency, same_unit
 
 NUMBER_NAMES = sorted(spelling.name for spelling in NUMBERS)
 NO_UNITS = {"st", "nd", "rd", "th", "am", "pm", *"ABDEH"}

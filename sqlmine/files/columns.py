@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from sqlmine import naming
+from sqlmine.base import naming
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import ConnectOptions
+from sqlmine.base.text import is_currency
 from sqlmine.engines import Reader
-from sqlmine.engines.duckdb import DIALECT
-from sqlmine.errors import SqlmineError
+from sqlmine.engines.duckdb_dialect import DIALECT
 from sqlmine.files.agreement import ConventionAgreement
 from sqlmine.files.cells import CELLS, Cells, StackedFile, tidy
 from sqlmine.files.column_stats import NO_UNITS, NUMBER_NAMES, ColumnStats, count_spellings
@@ -20,8 +22,6 @@ from sqlmine.files.spellings import (
     is_spelt,
     spelling_name,
 )
-from sqlmine.options import ConnectOptions
-from sqlmine.text import is_currency
 
 NULL_WORDS = {"NA", "NULL", "NaN", "nan", "<NA>", "#N/A", "\\N"}
 """What programs write for a missing value of any type."""

@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sqlmine import naming
+from sqlmine.base import naming
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import ConnectOptions
+from sqlmine.base.text import is_currency, same_unit, spelling_variants
+from sqlmine.base.values import ValueType
 from sqlmine.engines import Reader
 from sqlmine.engines.catalog import Column
-from sqlmine.engines.duckdb import DIALECT
-from sqlmine.errors import SqlmineError
+from sqlmine.engines.duckdb_dialect import DIALECT
 from sqlmine.files.cells import Cells, tidy
 from sqlmine.files.columns import NULL_WORDS
 from sqlmine.files.readings import DECIMAL_MARK, read_moment, read_number, read_time
@@ -23,9 +26,6 @@ from sqlmine.files.spellings import (
     is_spelt,
     spelling_name,
 )
-from sqlmine.options import ConnectOptions
-from sqlmine.text import is_currency, same_unit, spelling_variants
-from sqlmine.values import ValueType
 
 MOST_VALUES = 50_000
 """The commonest values of a column are compared with the model's spellings."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
 from pathlib import Path
 
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 
 BLOCK = 2**20
 COPY_NAME = "text"

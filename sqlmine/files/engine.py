@@ -7,17 +7,17 @@ from functools import cached_property
 from hashlib import md5
 from pathlib import Path
 
+from sqlmine.base.errors import DatabaseError, SqlmineError, match_name
+from sqlmine.base.options import ConnectOptions
 from sqlmine.engines.catalog import Remarks, TableEntry
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.engines.reader import Row
-from sqlmine.errors import DatabaseError, SqlmineError, match_name
 from sqlmine.files.headers import first_names
 from sqlmine.files.listing import ENDING, ENDINGS, FileTable, list_tables
 from sqlmine.files.loading import Loaded, Loader
 from sqlmine.files.pages import naming_failures
 from sqlmine.files.writings import Writing
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
 
 MISSED_TABLE = re.compile(r'Catalog Error: Table with name "?(.+?)"? does not exist!')
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import ConnectOptions
 from sqlmine.engines.duckdb import DuckDB, EmbeddedDuckDB
-from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import distinct_names
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
 
 TEXT_DTYPES = (pd.IntervalDtype, pd.PeriodDtype)
 """The dtypes that become text, since DuckDB has no type for them."""

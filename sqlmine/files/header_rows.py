@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import ConnectOptions
 from sqlmine.files.file_rows import MANY_ROWS, NOTE, FileRow, RowPattern
 from sqlmine.files.spellings import DATES, NUMBERS
-from sqlmine.options import ConnectOptions
 
 MOST_HEADINGS = 10
 

@@ -3,8 +3,8 @@
 import re
 import zlib
 
+from sqlmine.base.errors import SqlmineError
 from sqlmine.engines import Reader
-from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import path_literal
 from sqlmine.files.listing import DELIMITED, WORKBOOKS, FileTable
 from sqlmine.files.series import first_line

@@ -11,7 +11,7 @@ from pyiceberg.serializers import FromInputFile
 from pyiceberg.table import StaticTable
 from pyiceberg.table.metadata import TableMetadata
 
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from sqlmine.files.lakes import iceberg_metadata
 
 COMMITTED = re.compile(r"v(\d+)\.")

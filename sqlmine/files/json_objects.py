@@ -1,7 +1,8 @@
 """A JSON file whose rows are objects, in an array or one to a line."""
 
-from sqlmine.engines.duckdb import DIALECT, EmbeddedDuckDB
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
+from sqlmine.engines.duckdb import EmbeddedDuckDB
+from sqlmine.engines.duckdb_dialect import DIALECT
 from sqlmine.files.cells import CELLS, Cells, column_names, exact_number, keep_cells, path_literal
 from sqlmine.files.decoding import TextFile, save_as_utf_8
 from sqlmine.files.listing import FileTable

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from sqlmine.base.errors import SqlmineError, first_line
 from sqlmine.engines.duckdb import EmbeddedDuckDB
-from sqlmine.errors import SqlmineError, first_line
 from sqlmine.files.lakes import Lake
 
 STREAM = "sqlmine_stream"

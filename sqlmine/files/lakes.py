@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
 
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 
 ICEBERG_METADATA = (".metadata.json", ".metadata.json.gz")
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Reader, Workspace
-from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import CELLS, Cells, column_names
 from sqlmine.files.file_rows import RowPattern, fetch_rows
 from sqlmine.files.header_rows import find_header, headings
 from sqlmine.files.strays import find_strays, suspect_end_sql, suspect_sql
-from sqlmine.options import ConnectOptions
 
 HEAD_ROWS = 200
 """The header, and what a row looks like, are found among this many first rows."""

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from sqlmine.files.cells import distinct_names
 from sqlmine.files.lakes import Lake, lake_at, require_outside_lakes
 from sqlmine.files.series import PART, find_series, have_one_header, in_natural_order, series_name

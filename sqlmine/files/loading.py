@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.text import spelling_variants
 from sqlmine.engines.catalog import Remarks
-from sqlmine.engines.duckdb import DIALECT, EmbeddedDuckDB
-from sqlmine.errors import SqlmineError, match_name
+from sqlmine.engines.duckdb import EmbeddedDuckDB
+from sqlmine.engines.duckdb_dialect import DIALECT
 from sqlmine.files.cells import CELLS, Cells, path_literal, without_added_zero
 from sqlmine.files.columns import ABORT, ColumnReader, ColumnReading, quickly_tidy
 from sqlmine.files.lake_reading import load_lake
@@ -16,7 +18,6 @@ from sqlmine.files.pages import plain_layout, read_page
 from sqlmine.files.stacking import largest, like_the_largest, read_parts
 from sqlmine.files.text import plain_rows
 from sqlmine.files.writings import Writing, settle_writing, written_name
-from sqlmine.text import spelling_variants
 
 LARGE_BYTES = 2**24
 """Beyond this size, CSV files are typed in one pass if they can be."""

@@ -3,7 +3,7 @@
 Each function takes `cells`, a query with one column of that name.
 """
 
-from sqlmine import naming
+from sqlmine.base import naming
 from sqlmine.engines import Reader
 from sqlmine.files.spellings import Spelling, SpellingExamples
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from sqlmine.base.errors import SqlmineError
 from sqlmine.engines.duckdb import EmbeddedDuckDB
-from sqlmine.errors import SqlmineError
 from sqlmine.files.cells import Cells
 from sqlmine.files.decoding import COPY_NAME
 from sqlmine.files.json_objects import read_json

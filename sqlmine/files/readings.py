@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from sqlmine.files.spellings import CLOCK, WEEKDAY, ZONE, Spelling, SpellingExamples, bare, is_spelt
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
-from sqlmine.errors import SqlmineError
-from sqlmine.options import column_index
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import column_index
 
 MERGED = re.compile(rb"mergeCell\s+ref=.([A-Z]+)(\d+):[A-Z]+(\d+)")
 FORMULA = re.compile(

@@ -9,8 +9,8 @@ from contextlib import suppress
 from datetime import date
 from math import inf, lgamma, log
 
+from sqlmine.base.errors import SqlmineError
 from sqlmine.engines import Reader
-from sqlmine.errors import SqlmineError
 from sqlmine.files.readings import DATE_ORDER
 from sqlmine.files.spellings import SHORT_YEAR_FIRST, WEEKDAY, Spelling, SpellingExamples
 

@@ -2,8 +2,8 @@
 
 from enum import Enum
 
-from sqlmine.engines.duckdb import DIALECT
-from sqlmine.text import CURRENCY
+from sqlmine.base.text import CURRENCY
+from sqlmine.engines.duckdb_dialect import DIALECT
 
 INTEGER = r"(?:0|[1-9]\d*)"
 LEADING_GROUP = r"[1-9]\d{0,2}"

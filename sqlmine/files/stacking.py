@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sqlmine.engines.duckdb import DIALECT, EmbeddedDuckDB
-from sqlmine.errors import DatabaseError, SqlmineError
+from sqlmine.base.errors import DatabaseError, SqlmineError
+from sqlmine.engines.duckdb import EmbeddedDuckDB
+from sqlmine.engines.duckdb_dialect import DIALECT
 from sqlmine.files.cells import CELLS, Cells, StackedFile, distinct_names, tidy
 from sqlmine.files.layout import Layout
 from sqlmine.files.listing import DELIMITED, FileTable, in_file

@@ -6,10 +6,10 @@ from itertools import takewhile
 
 import numpy as np
 
-from sqlmine.arrays import Floats
+from sqlmine.base.arrays import Floats
+from sqlmine.base.errors import SqlmineError
 from sqlmine.engines import Reader
-from sqlmine.engines.duckdb import DIALECT
-from sqlmine.errors import SqlmineError
+from sqlmine.engines.duckdb_dialect import DIALECT
 from sqlmine.files.cells import CELLS, Cells
 from sqlmine.files.file_rows import MANY_ROWS, MEAN, NOTE, STATISTIC, TOTAL, FileRow, RowPattern, fetch_rows
 from sqlmine.files.readings import read_number

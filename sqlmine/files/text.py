@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
-from sqlmine.engines.duckdb import DIALECT, EmbeddedDuckDB
-from sqlmine.errors import DatabaseError, SqlmineError
+from sqlmine.base.errors import DatabaseError, SqlmineError
+from sqlmine.engines.duckdb import EmbeddedDuckDB
+from sqlmine.engines.duckdb_dialect import DIALECT
 from sqlmine.files.cells import CELLS, Cells, keep_cells, path_literal
 from sqlmine.files.decoding import TextFile, save_as_utf_8
 from sqlmine.files.listing import FileTable

@@ -4,12 +4,12 @@ from contextlib import ExitStack
 from functools import partial
 from zipfile import is_zipfile
 
+from sqlmine.base.errors import SqlmineError, first_line
+from sqlmine.base.options import column_index
 from sqlmine.engines.duckdb import EmbeddedDuckDB
-from sqlmine.errors import SqlmineError, first_line
 from sqlmine.files.cells import CELLS, Cells, exact_number, keep_cells
 from sqlmine.files.listing import FileTable
 from sqlmine.files.sheet_xml import SheetDetails, read_details
-from sqlmine.options import column_index
 
 
 def read_sheet(engine: EmbeddedDuckDB, table: FileTable) -> Cells:

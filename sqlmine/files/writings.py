@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sqlmine.engines import Workspace
-from sqlmine.engines.duckdb import DIALECT
+from sqlmine.engines.duckdb_dialect import DIALECT
 
 SHORTEST_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d*[1-9])?|-?\d(\.\d*[1-9])?e[-+]\d+"
 """How programs write a double. Typing it changes nothing that a reader could miss."""

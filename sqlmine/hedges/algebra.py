@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from sqlmine.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError
 from sqlmine.hedges.intervals import Interval
 
 LOW, NEUTRAL, HIGH = -1, 0, 1

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlmine.errors import SqlmineError, find_name
+from sqlmine.base.errors import SqlmineError, find_name
+from sqlmine.base.limits import MAX_HEDGES, MAX_WORD_LENGTH
 from sqlmine.hedges.algebra import HIGH, LOW, NEUTRAL, HedgeAlgebra
 from sqlmine.hedges.intervals import Interval
-from sqlmine.limits import MAX_HEDGES, MAX_WORD_LENGTH
 
 Expected = TypeVar("Expected")
 

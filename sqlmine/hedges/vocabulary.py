@@ -8,11 +8,11 @@ from importlib.resources import files
 from itertools import product
 from pathlib import Path
 
-from sqlmine.addresses import local_path
-from sqlmine.errors import SqlmineError
+from sqlmine.base.addresses import local_path
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.limits import MAX_HEDGES, MAX_WORD_LENGTH
 from sqlmine.hedges.algebra import NEUTRAL, Word
 from sqlmine.hedges.language import BASIC_HEDGES, Language, StatedScale, read_language
-from sqlmine.limits import MAX_HEDGES, MAX_WORD_LENGTH
 
 BUILT_IN = ("english.toml", "vietnamese.toml")
 NOTHING = frozenset({"nil", "none"})

@@ -3,26 +3,26 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.limits import MAX_NEW_TERMS
+from sqlmine.base.text import commonest_listed, same_unit
+from sqlmine.base.values import ValueType
+from sqlmine.columns.mixed import THOUSANDS
+from sqlmine.columns.roles import ColumnRole, Role
+from sqlmine.columns.scales import Scale
 from sqlmine.engines import Dialect, Reader
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.duckdb import EmbeddedDuckDB
-from sqlmine.errors import SqlmineError, match_name
 from sqlmine.files.conforming import ColumnConverter, Expected
 from sqlmine.files.engine import Files
-from sqlmine.learn.tree.algorithms import ALGORITHMS
-from sqlmine.limits import MAX_NEW_TERMS
-from sqlmine.profile.mixed import THOUSANDS
-from sqlmine.profile.roles import ColumnRole, Role
-from sqlmine.results.columns import Scale
-from sqlmine.results.conditions import Columns
-from sqlmine.results.predictors import Predictor
+from sqlmine.model.conditions import Columns
+from sqlmine.model.predictors import Predictor
 from sqlmine.scoring.words import TermPlacer
 from sqlmine.scoring.written import query_with_writings, table_with_writings
+from sqlmine.search.tree.algorithms import ALGORITHMS
 from sqlmine.source.derived import Computed
 from sqlmine.source.tables import OWN_PREFIX, Source, Tables, free_name, open_source
 from sqlmine.source.texts import commonest_texts
-from sqlmine.text import commonest_listed, same_unit
-from sqlmine.values import ValueType
 
 
 @dataclass(frozen=True)

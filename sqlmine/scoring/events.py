@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from sqlmine.results.predictors import Predictor
+from sqlmine.assess.drift import ColumnDrift, Severity
+from sqlmine.model.predictors import Predictor
 from sqlmine.scoring.batch import Batch
-from sqlmine.scoring.drift import ColumnDrift, Severity
 from sqlmine.source.backtest import Calendar
 from sqlmine.source.derived import ChildAggregates
 from sqlmine.source.derived.cutoff import TODAY, checked_day

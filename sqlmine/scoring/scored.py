@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from sqlmine.base.options import Names
 from sqlmine.engines.reader import Row
-from sqlmine.options import Names
-from sqlmine.results.model_sql import answer_names, answers_of, scoring_sql
+from sqlmine.model.model_sql import answer_names, answers_of, scoring_sql
 from sqlmine.scoring.batch import Batch
 from sqlmine.scoring.written import WrittenSource
 from sqlmine.source.tables import Source

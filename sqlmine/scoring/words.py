@@ -8,14 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
+from sqlmine.columns.mixed import Term
+from sqlmine.columns.scales import PlacedTerm, Scale
 from sqlmine.engines.dialect import NUMBER, WITH_THOUSANDS
 from sqlmine.hedges import HedgeAlgebra, Interval, Vocabulary, load_vocabulary
 from sqlmine.hedges.answers import AnswerReader
 from sqlmine.hedges.ranges import RangeReader
 from sqlmine.hedges.vocabulary import ANSWER_SCALES, WordReading, numbered, squeezed
-from sqlmine.profile.mixed import Term
-from sqlmine.results.columns import PlacedTerm, Scale
-from sqlmine.results.summaries import ColumnSummary
+from sqlmine.model.summaries import ColumnSummary
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from sqlmine.base.errors import DatabaseError, match_name
 from sqlmine.engines.catalog import TableEntry
-from sqlmine.errors import DatabaseError, match_name
 from sqlmine.files.engine import Files
 from sqlmine.files.writings import Writing
 from sqlmine.source.tables import Source, Tables, table_sql

@@ -7,8 +7,8 @@ from datetime import date, timedelta
 from itertools import pairwise
 from typing import Self
 
+from sqlmine.base.errors import SqlmineError
 from sqlmine.engines import Dialect, Reader
-from sqlmine.errors import SqlmineError
 from sqlmine.source.derived import ChildAggregates, Cutoff, CutoffColumn
 from sqlmine.source.derived.measures import Function, Measure
 from sqlmine.source.derived.spans import Span

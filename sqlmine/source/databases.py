@@ -6,12 +6,12 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from sqlmine.addresses import local_path, refused, scheme_of, shown_address
+from sqlmine.base.addresses import local_path, refused, scheme_of, shown_address
+from sqlmine.base.errors import DatabaseError, SqlmineError, require_unicode
+from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Engine, Reader
-from sqlmine.errors import DatabaseError, SqlmineError, require_unicode
 from sqlmine.files.listing import ENDING, is_glob
 from sqlmine.observer import Observer
-from sqlmine.options import ConnectOptions
 from sqlmine.source.headers import is_duckdb, is_sqlite, read_header
 
 SCHEMES = {"postgresql": "postgresql", "postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-from sqlmine.errors import SqlmineError
-from sqlmine.options import Names
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import Names
 from sqlmine.source.backtest import Backtest, Calendar, Probes, recipe_at, start_column
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
 from sqlmine.source.derived.children import Child, Children, find_children

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sqlmine import naming
-from sqlmine.errors import SqlmineError
-from sqlmine.options import Names
+from sqlmine.base import naming
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import Names
 from sqlmine.source.derived import Cutoff, date_columns, stated_column
 from sqlmine.source.derived.children import Children, find_children
 from sqlmine.source.derived.features import USUAL_WINDOW, Features

@@ -1,8 +1,8 @@
 """Whether a target's values are amounts or the names of classes."""
 
-from sqlmine import naming
+from sqlmine.base import naming
+from sqlmine.base.values import ValueType
 from sqlmine.source.snapshot import Field
-from sqlmine.values import ValueType
 
 FEW_CLASSES = 20
 """Up to this many numbers can be class labels, whatever they look like."""

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
+from sqlmine.base.errors import match_name
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
-from sqlmine.errors import match_name
 from sqlmine.source.tables import Source
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Self
 
+from sqlmine.base.limits import MAX_AMOUNT_DIGITS, MAX_CLASSES
+from sqlmine.base.values import ValueType, spell
 from sqlmine.engines.dialect import select
-from sqlmine.limits import MAX_AMOUNT_DIGITS, MAX_CLASSES
 from sqlmine.source.measurements import is_measurement
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
-from sqlmine.values import ValueType, spell
 
 MOST_ROWS = 250_000
 MOST_CELLS = 8_000_000

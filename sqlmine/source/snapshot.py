@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
+from sqlmine.base.errors import DatabaseError, SqlmineError
+from sqlmine.base.values import ValueType
 from sqlmine.engines import Reader, Workspace
 from sqlmine.engines.dialect import select
 from sqlmine.engines.transactions import SnapshotReads
-from sqlmine.errors import DatabaseError, SqlmineError
 from sqlmine.source.tables import Expression, Source
-from sqlmine.values import ValueType
 
 LABEL = "label"
 LONGEST_IDENTIFIER = 100

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from sqlmine import naming
+from sqlmine.base import naming
+from sqlmine.base.errors import SqlmineError, find_name, match_name
+from sqlmine.base.limits import MAX_COLUMNS
+from sqlmine.base.options import Names
+from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect, Reader, Writer
 from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
-from sqlmine.errors import SqlmineError, find_name, match_name
-from sqlmine.limits import MAX_COLUMNS
-from sqlmine.options import Names
-from sqlmine.values import ValueType
 
 OWN_PREFIX = "sqlmine_"
 SCORES_MARK = re.compile(rf"{OWN_PREFIX}(scores|history)_[0-9a-f]{{12}}")

@@ -1,7 +1,7 @@
 """Counting the texts that a notice names."""
 
+from sqlmine.base.limits import MAX_NEW_TERMS
 from sqlmine.engines import Reader
-from sqlmine.limits import MAX_NEW_TERMS
 
 
 def commonest_texts(engine: Reader, sql: str, relation: str, condition: str = "1 = 1") -> dict[str, int]:

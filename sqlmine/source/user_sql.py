@@ -10,9 +10,9 @@ import sqlglot
 from sqlglot import TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
+from sqlmine.base.errors import SqlmineError, find_name, match_name
+from sqlmine.base.limits import MAX_NESTING, MAX_SQL_LENGTH
 from sqlmine.engines import Dialect
-from sqlmine.errors import SqlmineError, find_name, match_name
-from sqlmine.limits import MAX_NESTING, MAX_SQL_LENGTH
 
 WRITES = (exp.DML, exp.Create, exp.Drop, exp.Alter, exp.Into, exp.Lock, exp.Command)
 MAY_VARY = (

@@ -8,12 +8,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
-from sqlmine import naming
+from sqlmine.base import naming
+from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect, Reader
 from sqlmine.engines.windows import Window
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.source.tables import NEAR_KEY_SHARE
-from sqlmine.values import ValueType
 
 MOST_RANKED = 8
 """Each rank costs the source a sort."""

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
+from sqlmine.base.errors import DatabaseError, SqlmineError
+from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Reader, Workspace
 from sqlmine.engines.duckdb import DuckDBWorkspace, EmbeddedDuckDB
 from sqlmine.engines.transactions import RepeatableReads
-from sqlmine.errors import DatabaseError, SqlmineError
-from sqlmine.options import ConnectOptions
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.sampling import MetricParts, draw_sample, sample_size
 from sqlmine.source.snapshot import Field, Snapshot, take_snapshot

@@ -10,8 +10,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from uuid import uuid4
 
+from sqlmine.base.errors import DatabaseError
 from sqlmine.engines import Writer
-from sqlmine.errors import DatabaseError
 
 COPY = re.compile(r"sqlmine_copy_(\d+)_[0-9a-f]{8}")
 ABANDONED_SECONDS = 7 * 24 * 3600

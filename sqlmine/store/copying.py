@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from sqlmine.base.values import ValueType, spell
 from sqlmine.engines import Dialect, Reader, Writer
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.reader import Row
-from sqlmine.values import ValueType, spell
 
 
 def copy_rows(origin: Reader, query: str, destination: Writer, table: str) -> None:

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from itertools import islice
 from operator import itemgetter
 
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.values import ValueType
 from sqlmine.engines.zones import portable_zone
-from sqlmine.errors import SqlmineError
-from sqlmine.results.columns import COLUMNS
-from sqlmine.results.diffs import Diff
-from sqlmine.results.models import MODELS, DependencyModel, Model, ProfileModel, TermsModel
-from sqlmine.results.predictors import CLASSES, RULES, RuleSet, Tree
-from sqlmine.results.recipes import DERIVED
-from sqlmine.results.scorecards import Scorecard
-from sqlmine.results.selection import Selection
-from sqlmine.results.storage import StoredRows, storages
-from sqlmine.results.tables import Record
-from sqlmine.values import ValueType
+from sqlmine.model.columns import COLUMNS
+from sqlmine.model.diffs import Diff
+from sqlmine.model.models import MODELS, DependencyModel, Model, ProfileModel, TermsModel
+from sqlmine.model.predictors import CLASSES, RULES, RuleSet, Tree
+from sqlmine.model.recipes import DERIVED
+from sqlmine.model.scorecards import Scorecard
+from sqlmine.model.selection import Selection
+from sqlmine.model.storage import StoredRows, storages
+from sqlmine.model.tables import Record
 
 KINDS = {
     kind.kind: kind

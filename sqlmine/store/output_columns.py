@@ -1,12 +1,12 @@
 """Fitting an existing table of scores to the columns of new scores, without changing any value."""
 
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.values import ValueType
 from sqlmine.engines import Reader, Writer
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.duckdb import EmbeddedDuckDB
-from sqlmine.errors import SqlmineError
 from sqlmine.source.tables import Source
 from sqlmine.store.copying import copied_columns
-from sqlmine.values import ValueType
 
 ROUNDED_AS_DOUBLE = {
     ValueType.INTEGER: f"ABS({{0}}) > {2**53}",

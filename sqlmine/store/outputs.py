@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from hashlib import md5
 
+from sqlmine.base.errors import DatabaseError, SqlmineError, match_name
+from sqlmine.base.values import ValueType, spell
 from sqlmine.engines import Engine, Reader
 from sqlmine.engines.catalog import Column, TableEntry
 from sqlmine.engines.transactions import Transactional
-from sqlmine.errors import DatabaseError, SqlmineError, match_name
 from sqlmine.scoring.scored import Scored
 from sqlmine.source.tables import OWN_PREFIX, free_name
 from sqlmine.store.copying import copied_columns, definitions, literal_rows
 from sqlmine.store.output_columns import fit_columns
-from sqlmine.values import ValueType, spell
 
 HISTORY_COLUMNS = {"model": ValueType.TEXT, "scored_at": ValueType.TIMESTAMP}
 NAME_PART = r""""((?:[^"]|"")+)"|`((?:[^`]|``)+)`|([^.]+)"""

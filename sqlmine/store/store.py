@@ -9,13 +9,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 
+from sqlmine.base.errors import DatabaseError, SqlmineError, find_name
+from sqlmine.base.limits import MAX_NAME_LENGTH
 from sqlmine.engines import Engine
 from sqlmine.engines.dialect import Cell
 from sqlmine.engines.model_tables import model_tables
-from sqlmine.errors import DatabaseError, SqlmineError, find_name
-from sqlmine.limits import MAX_NAME_LENGTH
-from sqlmine.results.models import MODELS, Model
-from sqlmine.results.tables import Record
+from sqlmine.model.models import MODELS, Model
+from sqlmine.model.tables import Record
 from sqlmine.store.copies import drop_abandoned, drop_copy
 from sqlmine.store.formats import CURRENT, Format, Records, read_model
 

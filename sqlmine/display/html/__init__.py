@@ -9,13 +9,13 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from sqlmine.base.text import printable
 from sqlmine.display.document import Listing, Section, count, counted, percent
 from sqlmine.display.html import charts
 from sqlmine.display.html.view import PredictorView, View
 from sqlmine.engines import Dialect
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import Predictor
-from sqlmine.text import printable
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import Predictor
 
 
 def page(model: Model, dialect: Dialect) -> str:

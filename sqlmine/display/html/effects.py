@@ -5,8 +5,8 @@ from itertools import chain
 
 from sqlmine.display.html.charts import LineChart, axis
 from sqlmine.display.scorecards import unseen_rate
-from sqlmine.results.lines import Line
-from sqlmine.results.scorecards import Scorecard
+from sqlmine.model.lines import Line
+from sqlmine.model.scorecards import Scorecard
 
 
 def effect_charts(model: Scorecard) -> Iterator[LineChart]:

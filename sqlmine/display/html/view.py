@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
+from sqlmine.base.stats import TOP_SHARE
+from sqlmine.columns.scales import Scale
 from sqlmine.display import rules
 from sqlmine.display.changes import waterfall
 from sqlmine.display.classes import class_name, rated_class
@@ -16,15 +18,13 @@ from sqlmine.display.outline import OutlineBranch, outline
 from sqlmine.display.report import answer, details
 from sqlmine.display.selection import measure_name
 from sqlmine.engines import Dialect
-from sqlmine.results.columns import Scale
-from sqlmine.results.diffs import Diff
-from sqlmine.results.models import Model
-from sqlmine.results.predictors import Predictor, Tree
-from sqlmine.results.rules import Outcome, Rule
-from sqlmine.results.scorecards import Scorecard
-from sqlmine.results.scores import Validation, Verdict
-from sqlmine.results.selection import Selection
-from sqlmine.stats import TOP_SHARE
+from sqlmine.model.diffs import Diff
+from sqlmine.model.models import Model
+from sqlmine.model.predictors import Predictor, Tree
+from sqlmine.model.rules import Outcome, Rule
+from sqlmine.model.scorecards import Scorecard
+from sqlmine.model.scores import Validation, Verdict
+from sqlmine.model.selection import Selection
 
 KINDS = {
     "tree": "Decision tree",

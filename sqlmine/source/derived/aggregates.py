@@ -4,16 +4,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
-from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.derived.cutoff import Cutoff
 from sqlmine.source.derived.measures import AGE, Measure, Terms
 from sqlmine.source.joins import KeyPair
 from sqlmine.source.joins.links import parent_on
 from sqlmine.source.recipe import Fragment, Recipe
 from sqlmine.source.tables import Source, Tables, table_sql
-from sqlmine.values import ValueType
 
 CUTOFF_DATE = "until_column"
 CHILD_DATE = "child_date"

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from sqlmine import naming
-from sqlmine.errors import match_name
+from sqlmine.base import naming
+from sqlmine.base.errors import match_name
+from sqlmine.base.values import ValueType, spells_moment
 from sqlmine.source.derived.aggregates import ChildAggregates
 from sqlmine.source.derived.cutoff import Cutoff
 from sqlmine.source.joins import Join, KnownBy, Relatives, key_names
@@ -15,7 +16,6 @@ from sqlmine.source.joins.joining import join_parents
 from sqlmine.source.joins.links import Link
 from sqlmine.source.recipe import Recipe
 from sqlmine.source.tables import OWN_PREFIX, Source
-from sqlmine.values import ValueType, spells_moment
 
 MOST_CHILDREN = 4
 MOST_GRANDCHILDREN = 2

@@ -6,14 +6,14 @@ from enum import StrEnum
 from itertools import combinations
 from typing import Self
 
-from sqlmine import naming
+from sqlmine.base import naming
+from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect, dialect_named
 from sqlmine.engines.catalog import Column
-from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.joins.aliases import NAME_BYTES, ColumnNames
 from sqlmine.source.recipe import Fragment
 from sqlmine.source.tables import Source
-from sqlmine.values import ValueType
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Self
 
-from sqlmine import naming
+from sqlmine.base import naming
+from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
-from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.recipe import Fragment
 from sqlmine.source.tables import Source
-from sqlmine.values import ValueType
 
 END_OF_DAY = " 23:59:59"
 """A moment that ends so stands for the whole day, the rest of its last second included."""

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, zip_longest
 
-from sqlmine import naming
+from sqlmine.base import naming
+from sqlmine.base.errors import match_name
+from sqlmine.base.values import ValueType, spell
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.reader import Row
-from sqlmine.errors import match_name
 from sqlmine.source.derived.children import Child
 from sqlmine.source.derived.measures import Function, Measure
 from sqlmine.source.joins import key_names
 from sqlmine.source.tables import OWN_PREFIX
-from sqlmine.values import ValueType, spell
 
 USUAL_WINDOW = 90
 """The days of the window of recent rows, where no horizon sets it."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 
+from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
-from sqlmine.values import ValueType
 
 AGE = "age"
 """The days from a child row's date to the cutoff. It is negative for later rows."""

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.engines.catalog import TableEntry
-from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.joins import key_names
 from sqlmine.source.joins.links import (
     KnownBy,

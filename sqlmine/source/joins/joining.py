@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from sqlmine.base.limits import MAX_COLUMNS
 from sqlmine.engines.catalog import Column, ForeignKey, TableEntry
-from sqlmine.limits import MAX_COLUMNS
 from sqlmine.source.joins.aliases import ColumnNames, JoinPath, free_path, short_name
 from sqlmine.source.joins.discovery import Discovery
 from sqlmine.source.joins.links import Join, KnownBy, Link, UnusableKeyError, not_joined, refuse_predictions

@@ -3,8 +3,8 @@
 import re
 from itertools import takewhile
 
+from sqlmine.base.naming import IDENTIFIER_ENDINGS, names_identifier
 from sqlmine.engines.catalog import Column, TableEntry
-from sqlmine.naming import IDENTIFIER_ENDINGS, names_identifier
 from sqlmine.source.tables import Source
 
 KEY_WORDS = IDENTIFIER_ENDINGS | {"code", "fk", "sk"}

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self
 
+from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column, TableEntry
-from sqlmine.errors import SqlmineError, match_name
 from sqlmine.source.recipe import Fragment
 from sqlmine.source.tables import OWN_PREFIX, Source, Tables
-from sqlmine.values import ValueType
 
 SPELT_ALIKE = {ValueType.INTEGER, ValueType.TEXT, ValueType.LABEL}
 """The types whose values every engine turns into the same text."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from sqlmine.errors import SqlmineError, match_name
+from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.source.joins.children import base_table, child_links, links_by_name, one_to_one
 from sqlmine.source.joins.discovery import StatedKey, read_key
 from sqlmine.source.joins.joining import Joined, join_parents

@@ -1,0 +1,1 @@
+"""What all packages share: errors, limits, options, statistics, and values as text."""

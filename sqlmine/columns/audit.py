@@ -1,0 +1,138 @@
+"""The leak audit: signs that a column is only filled in once the target is known."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+from sqlmine.base.arrays import Floats
+from sqlmine.base.stats import leave_one_out_auc
+from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.source.snapshot import LABEL
+
+STRONG = 0.95
+STANDS_OUT = 0.1
+"""A suspect's AUC is at least STRONG, and this much above the median of the other columns'."""
+STRONG_FOR_AMOUNTS = 0.985
+"""For the upper half of an amount. That takes an R² of about 0.95."""
+PURE = 0.98
+BESIDE_PURE = 0.5
+"""A suspect has a level that is PURE in a rarer class, beside one with at most this share of it."""
+BY_CHANCE = 1e-9
+FEWEST_PURE_ROWS = 10
+MOST_LEVELS = 20
+MOST_SUSPECTS = 3
+FEWEST_UNLABELLED = 5
+NULL_WITH_TARGET = 0.8
+NULL_WITHOUT = 0.01
+"""A suspect is NULL in NULL_WITH_TARGET of the unlabelled rows, and in at most this share of the others."""
+
+
+@dataclass(frozen=True)
+class LevelCounts:
+    """A column's rows by level and class. Both have shape (levels, classes)."""
+
+    ordered: Floats
+    unordered: Floats
+    """NULL, and categories."""
+
+    @property
+    def levels(self) -> Floats:
+        """The rows of all levels by class, with the ordered levels first."""
+        return np.concatenate([self.ordered, self.unordered])
+
+
+def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> ColumnRoles:
+    """Add each column's AUC by itself, where it is known, and a warning to every suspect."""
+    auc_alone = {name: leave_one_out_auc(counts.levels) for name, counts in by_level.items()}
+    if roles.profile.spread:
+        suspects = dict(_strong(auc_alone, STRONG_FOR_AMOUNTS))
+    else:
+        suspects = dict(_pure(by_level, classes)) | dict(_strong(auc_alone, STRONG))
+    auc_alone = {**roles.evidence.lookups, **auc_alone}
+    extended = roles.profile.extended
+    if extended.backtest:
+        # What is derived ends at the cutoff, and looking a row up by its parent would see its future.
+        auc_alone = {name: area for name, area in auc_alone.items() if name in by_level}
+        suspects = {name: why for name, why in suspects.items() if name not in extended.known_at_cutoff}
+    warnings = [
+        *suspects.items(),
+        *((name, "is NULL just where the target is") for name in _null_with_target(roles)),
+        *(
+            (name, f"is later than {extended.cutoff} in {_percent(share)} of the rows")
+            for name, share in extended.later.items()
+            if roles.columns[name].used or not extended.backtest
+        ),
+    ]
+    for name, column in roles.columns.items():
+        reasons = [
+            warning for suspect, warning in warnings if suspect == name and column.role is not Role.TARGET
+        ]
+        roles = roles.updating(name, auc_alone=auc_alone.get(name), warning="; ".join(reasons) or None)
+    return roles
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+
+
+def _strong(auc_alone: Mapping[str, float], least: float) -> Iterator[tuple[str, str]]:
+    for name in sorted(auc_alone, key=lambda name: -auc_alone[name])[:MOST_SUSPECTS]:
+        others = [score for other, score in auc_alone.items() if other != name]
+        if others and auc_alone[name] >= max(least, median(others) + STANDS_OUT):
+            yield name, f"nearly tells the target by itself (AUC {auc_alone[name]:.2f})"
+
+
+def _pure(by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> list[tuple[str, str]]:
+    """Along a true driver the class rate changes gradually. In a record of the outcome it jumps."""
+    largest_pure = []
+    for name, counts in by_level.items():
+        if pure_levels := list(_pure_levels(counts)):
+            rows, label = max(pure_levels)
+            largest_pure.append((rows, label, name))
+    return [
+        (name, f"marks {rows:,.0f} rows that are nearly all '{classes[label]}', unlike the rows beside them")
+        for rows, label, name in sorted(largest_pure, key=lambda suspect: -suspect[0])[:MOST_SUSPECTS]
+    ]
+
+
+def _pure_levels(counts: LevelCounts) -> Iterator[tuple[float, int]]:
+    """The rows and the class of each level that is pure in a rarer class, unlike those beside it."""
+    if len(counts.unordered) > MOST_LEVELS:
+        return
+    levels = counts.levels
+    totals = levels.sum(axis=0)
+    for place, level in enumerate(levels):
+        label = int(level.argmax())
+        rows = float(level.sum())
+        if label == totals.argmax() or rows < FEWEST_PURE_ROWS or level[label] < PURE * rows:
+            continue
+        is_sharp = all(
+            neighbour[label] <= BESIDE_PURE * neighbour.sum() for neighbour in _beside(counts, place, label)
+        )
+        if is_sharp and (totals[label] / totals.sum()) ** rows < BY_CHANCE:
+            yield rows, label
+
+
+def _beside(counts: LevelCounts, place: int, label: int) -> list[Floats]:
+    """A range's neighbours. A category has none, so it is compared with all others that are not pure."""
+    neighbours = [counts.ordered[near] for near in (place - 1, place + 1) if 0 <= near < len(counts.ordered)]
+    if place < len(counts.ordered) and neighbours:
+        return neighbours
+    large = (level for level in counts.unordered if level.sum() >= FEWEST_PURE_ROWS)
+    rest = counts.levels.sum(axis=0) - counts.levels[place]
+    return [rest, *(level for level in large if level[label] < PURE * level.sum())]
+
+
+def _null_with_target(roles: ColumnRoles) -> list[str]:
+    snapshot = roles.profile.snapshot
+    full = [column for column in roles.kept if column.missing <= NULL_WITHOUT * snapshot.rows]
+    if snapshot.skipped_rows < FEWEST_UNLABELLED or not full:
+        return []
+    present = snapshot.engine.row(
+        f"SELECT {', '.join(f'COUNT({snapshot.expressions[column.field.sql]})' for column in full)}"
+        f" FROM {snapshot.origin} WHERE {snapshot.expressions[LABEL]} IS NULL"
+    )
+    most = (1 - NULL_WITH_TARGET) * snapshot.skipped_rows
+    return [column.name for column, count in zip(full, present, strict=True) if count <= most]

@@ -1,0 +1,133 @@
+"""What kind of thing a column is, judged by its own values: a key, a memo, a measurement, a category."""
+
+import re
+from decimal import Decimal
+from enum import Enum, auto
+from statistics import fmean
+
+from sqlmine.base.limits import MAX_VALUE_LENGTH
+from sqlmine.base.values import ValueType, spells_moment
+from sqlmine.columns.summaries import Summary
+from sqlmine.engines.catalog import Keys
+from sqlmine.source.tables import NEAR_KEY_SHARE
+
+NEAR_KEY_ROWS = 10
+"""Fewer values than this, all different, are too few to call a mostly empty column a key."""
+SERIAL_DENSITY = 0.8
+LARGEST_SERIAL = 10**12
+TIES_MISSED = 7
+"""Integers were handed out, not measured, if none repeats where chance would give this many equal pairs."""
+PROSE_WORDS = 5
+PROSE_LENGTH = 60
+MOST_LONG_LABELS = 20
+ROWS_PER_LONG_LABEL = 5
+"""Wordy values are the answers to a question, not free text, if they are few or each has this many rows."""
+CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|(\+|\(\d+\))[\d ().-]{7,}")
+
+
+class Shape(Enum):
+    """The kind of thing that a column holds."""
+
+    EMPTY = auto()
+    CONSTANT = auto()
+    KEY = auto()
+    MEMO = auto()
+    CONTACT = auto()
+    """Repeated phone numbers, e-mail addresses or URLs."""
+    NOMINAL = auto()
+    ORDERED = auto()
+
+
+def shape_of(column: Summary, keys: Keys) -> Shape:
+    """Judge a column's shape by its own values and the declared keys.
+
+    Whether integers are amounts, labels or a row's number is for `evidence` to say.
+    """
+    if column.present == 0:
+        return Shape.EMPTY
+    if column.groups == 1:
+        return Shape.CONSTANT
+    if is_memo(column):
+        return Shape.MEMO
+    if is_near_unique(column):
+        is_primary_key = keys.primary == (column.name,)
+        if column.type.is_text or (is_whole(column) and is_primary_key):
+            return Shape.KEY
+    if column.type.is_text:
+        contact_share = fmean(bool(CONTACT.fullmatch(value.text)) for value in column.values)
+        if contact_share >= NEAR_KEY_SHARE:
+            return Shape.CONTACT
+    return Shape.ORDERED if column.type.is_ordered else Shape.NOMINAL
+
+
+def is_memo(column: Summary) -> bool:
+    """Whether a column holds free text."""
+    if not column.type.is_text:
+        return False
+    if is_mostly_overlong(column):
+        return True
+    texts = [value.text for value in column.values if len(value.text) <= MAX_VALUE_LENGTH]
+    wordy = (
+        fmean(len(text.split()) for text in texts) >= PROSE_WORDS or fmean(map(len, texts)) >= PROSE_LENGTH
+    )
+    are_many = column.groups > max(MOST_LONG_LABELS, column.present / ROWS_PER_LONG_LABEL)
+    return wordy and (are_many or is_near_unique(column))
+
+
+def is_mostly_overlong(column: Summary) -> bool:
+    """Whether most rows have text that no rule could name. A few such count as rare values."""
+    overlong_rows = sum(value.rows for value in column.values if len(value.text) > MAX_VALUE_LENGTH)
+    return 2 * overlong_rows > sum(value.rows for value in column.values)
+
+
+def has_overlong_value(column: Summary) -> bool:
+    """Whether any listed value is too long for a rule to name."""
+    return any(len(value.text) > MAX_VALUE_LENGTH for value in column.values)
+
+
+def is_near_unique(column: Summary) -> bool:
+    """Whether nearly every row that has a value has a different one."""
+    if column.distinct is None:
+        return False
+    enough = column.present >= NEAR_KEY_ROWS or column.missing == 0
+    return enough and column.distinct >= NEAR_KEY_SHARE * column.present
+
+
+def is_whole(column: Summary) -> bool:
+    """Whether a column holds whole numbers, whatever its type.
+
+    Whole numbers turn into floats on their way through spreadsheets and data frames.
+    """
+    if column.type is ValueType.INTEGER:
+        return True
+    known = column.values or column.extent or ()
+    return column.type.is_number and bool(known) and all(value.position.is_integer() for value in known)
+
+
+def is_sequence(column: Summary) -> bool:
+    """Whether near-unique whole numbers run with few gaps, or avoid repeats more than chance would."""
+    if not (is_whole(column) and is_near_unique(column) and (span := _span(column))):
+        return False
+    avoids_ties = column.distinct == column.present and column.present**2 / 2 >= TIES_MISSED * span
+    return avoids_ties or is_dense(column)
+
+
+def is_time(column: Summary) -> bool:
+    """Whether a column holds moments, also as integers such as 20240630 or Unix times."""
+    if column.type is ValueType.INTEGER and column.extent:
+        return all(spells_moment(end.text) for end in column.extent)
+    return column.type.is_moment
+
+
+def is_dense(column: Summary) -> bool:
+    """Whether whole numbers fill most of their range."""
+    # Numbers that never repeat in a sample do not in the other rows either.
+    values = column.groups * (column.expansion if column.distinct == column.present else 1)
+    return 0 < SERIAL_DENSITY * _span(column) <= values
+
+
+def _span(column: Summary) -> int:
+    """How many whole numbers lie in the column's range; 0 if no serial number would lie there."""
+    assert column.extent is not None
+    least, greatest = (int(Decimal(end.text)) for end in column.extent)
+    return greatest - least + 1 if least >= 0 and greatest < LARGEST_SERIAL else 0

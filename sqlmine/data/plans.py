@@ -1,0 +1,248 @@
+"""The fold plan: which rows test a model, and which rows must stay together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from statistics import fmean
+
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.limits import MAX_FOLDS
+from sqlmine.base.values import ValueType
+from sqlmine.columns.clustering import DAY_SECONDS, WHOLE_ROWS, Clustering
+from sqlmine.columns.near_copies import NEAR_COPIES
+from sqlmine.columns.roles import ColumnRoles
+from sqlmine.columns.summaries import Summary, period_ends
+from sqlmine.data.folds import FoldAssignment, FoldSplit
+from sqlmine.source.backtest import EPOCH, Backtest
+from sqlmine.source.snapshot import Field, Snapshot
+
+DEFAULT_FOLDS = 10
+HOLD_OUT_PARTS = 5
+OUTER_SPLITS = 5
+INNER_SPLITS = 4
+WANDERING_TESTS = 4
+"""The periods that are tested where the target wanders in time, of which one alone would say little."""
+GROUP_PARTS = 4
+"""Within periods, groups are dealt into this many parts. Each part costs a model for each period."""
+COPIES = {WHOLE_ROWS: "Equal rows", NEAR_COPIES: "Rows with nearly equal measurements"}
+
+
+@dataclass(frozen=True)
+class FoldSettings:
+    """The options that decide how the rows are dealt into folds."""
+
+    folds: int | None = None
+    fold_column: str | None = None
+    group_by: str | None = None
+    time: str | None = None
+    seed: int = 0
+    cross_validated_rows: int = 20_000
+    """Past this many rows, one fifth of them measures accuracy well enough."""
+
+
+@dataclass(frozen=True)
+class FoldPlan:
+    """How the rows are dealt into folds, and which folds test each model. The default tests nothing."""
+
+    description: str = ""
+    folds: FoldAssignment | None = None
+    splits: Sequence[FoldSplit] = ()
+    clusterings: Sequence[Clustering] = ()
+    """The target's clusterings by group and by period, where it has them."""
+    weights_design_effect: float = 1.0
+    notes: Sequence[str] = ()
+
+    @property
+    def group_by(self) -> str | None:
+        """The column whose rows share a fold."""
+        return self.folds.group.name if self.folds and self.folds.group else None
+
+    @property
+    def is_random_hold_out(self) -> bool:
+        """Whether there is a single test set, which was drawn at random and not by a column."""
+        return len(self.splits) == 1 and self.folds is not None and self.folds.column is None
+
+    def design_effect(self, reliance: Mapping[str, float]) -> float:
+        """How many test rows say as much about a model as one independent row. `reliance` weighs its columns.
+
+        The tested models share their training rows, and the stored model is yet another. Nadeau and Bengio's
+        correction allows for that by the ratio of test rows to training rows, here at most 1.
+        """
+        tested = sum(len(split.test_folds) for split in self.splits)
+        trained = fmean(len(split.train_folds or ()) for split in self.splits)
+        clustered = max((clustering.design_effect(reliance) for clustering in self.clusterings), default=1.0)
+        return clustered * self.weights_design_effect * (1 + min(tested / trained, 1))
+
+
+def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
+    """Choose the folds: by a backtest's cutoffs, by a fold column, by time, or else at random."""
+    profile = roles.profile
+    evidence = roles.evidence
+    weighting = profile.weighting
+    backtest = profile.extended.backtest
+    clustering = evidence.clustering
+    if backtest and backtest.has_earlier_cutoffs and settings.folds != 0:
+        plan = _by_cutoff(profile.snapshot, backtest, clustering if settings.group_by else None, settings)
+        return replace(plan, weights_design_effect=weighting.design_effect if weighting else 1.0)
+    notes = []
+    if backtest and settings.folds != 0:
+        notes.append("The events leave no room for an earlier cutoff, so it is not tested on a later one.")
+    agree = "have like amounts" if profile.spread else "share their class"
+    if clustering and settings.group_by is None:
+        name = clustering.grouping.name
+        rows = COPIES.get(name, f"Rows with the same {name}")
+        notes.append(f"{rows} tend to {agree}, so the {clustering.groups:,} groups are the cases that count.")
+    if settings.folds == 0:
+        plan = FoldPlan()
+    elif settings.fold_column is not None:
+        plan = _by_column(profile.column_for("--fold-column", settings.fold_column))
+    elif time := evidence.time:
+        tests = settings.folds or (None if settings.time else WANDERING_TESTS)
+        held_together = None if _is_by_time(clustering, time, settings) else clustering
+        plan = _by_time(profile.snapshot, time, tests, held_together, settings.seed)
+        if settings.time is None:
+            notes.append(
+                f"Rows that are close in {time.name} tend to {agree}, so it is tested on later rows"
+                f" than it learned from. If {time.name} is no order in time, add --numeric {time.name}."
+            )
+    else:
+        row_count = round(weighting.total) if weighting else profile.snapshot.rows
+        plan = random_folds(row_count, settings, clustering)
+    if plan.splits and profile.snapshot.expansion > 1:
+        plan = replace(plan, description=f"{plan.description}, in the sample")
+    if plan.splits and evidence.periods and evidence.time:
+        notes.append(
+            f"The target stays alike for long runs of {evidence.time.name}, and each run is one case."
+            " A pattern that moves with time, such as a season, must recur often to get a verdict."
+        )
+    return replace(
+        plan,
+        clusterings=[clustered for clustered in (clustering, evidence.periods) if clustered],
+        weights_design_effect=weighting.design_effect if weighting else 1.0,
+        notes=notes,
+    )
+
+
+def _is_by_time(clustering: Clustering | None, time: Summary, settings: FoldSettings) -> bool:
+    """Whether the groups are just the values of `time`, which periods keep together by themselves."""
+    if clustering is None or settings.group_by or clustering.grouping.reads != (time.field,):
+        return False
+    return time.type is ValueType.DATE or clustering.groups == time.distinct
+
+
+def random_folds(rows: int, settings: FoldSettings, clustering: Clustering | None) -> FoldPlan:
+    """Cross-validation, or on a large table a hold-out. The rows of a cluster share a fold."""
+    group = clustering.grouping.field if clustering else None
+    units = clustering.groups if clustering else rows
+    grouped = f", grouped by {group.name}" if group else ""
+    if units < (settings.folds or 2):
+        what = f"{units} values of {group.name}" if group else f"{units} rows"
+        raise SqlmineError(f"{what} are too few for {settings.folds or 2} folds. Give fewer, or --folds 0.")
+    is_large = settings.folds is None and rows > settings.cross_validated_rows
+    count = settings.folds or min(HOLD_OUT_PARTS if is_large else DEFAULT_FOLDS, units)
+    folds = FoldAssignment(count, settings.seed, group)
+    splits = _dealt(range(count), count)
+    # Rows of a cluster say little more than one of them, so with few clusters all must take their turn.
+    independent_rows = rows / (clustering.design_effect() if clustering else 1)
+    has_oversized_group = clustering and clustering.cap
+    if is_large and independent_rows > settings.cross_validated_rows / 2 and not has_oversized_group:
+        return FoldPlan(f"a held-out fifth of the rows{grouped}", folds, splits[:1])
+    return FoldPlan(f"{count}-fold cross-validation{grouped}", folds, splits)
+
+
+def outer_plan(plan: FoldPlan) -> FoldPlan:
+    """For nested cross-validation: the plan with fewer splits, since a whole selection is redone in each."""
+    if plan.folds is None:
+        return plan
+    is_short = len(plan.splits) <= OUTER_SPLITS or plan.folds.period_ends
+    splits = plan.splits[-OUTER_SPLITS:] if is_short else _dealt(range(plan.folds.count), OUTER_SPLITS)
+    tests = f"each of {len(splits)} test sets" if len(splits) > 1 else "the test set"
+    grouped = f", grouped by {plan.group_by}" if plan.group_by else ""
+    return replace(plan, description=f"selected anew without {tests}{grouped}", splits=splits)
+
+
+def inner_splits(outer: FoldSplit) -> Sequence[FoldSplit]:
+    """For nested cross-validation: splits of an outer split's training folds."""
+    assert outer.train_folds is not None
+    if len(outer.train_folds) == 1:
+        return [FoldSplit(outer.train_folds, outer.train_folds)]
+    return _dealt(outer.train_folds, INNER_SPLITS)
+
+
+def _dealt(folds: Sequence[int], parts: int) -> list[FoldSplit]:
+    """Deal the folds into parts, and test on each part in turn."""
+    tests = [tuple(folds[start::parts]) for start in range(min(parts, len(folds)))]
+    return [FoldSplit(tuple(fold for fold in folds if fold not in test), test) for test in tests]
+
+
+def _by_column(column: Summary) -> FoldPlan:
+    if column.missing or not 2 <= column.groups <= MAX_FOLDS:
+        raise SqlmineError(f"The fold column {column.name} needs 2 to {MAX_FOLDS} values and no NULLs.")
+    count = column.groups
+    folds = FoldAssignment(count, column=column.field)
+    return FoldPlan(f"{count} folds from {column.name}", folds, _dealt(range(count), count))
+
+
+def _by_time(
+    snapshot: Snapshot, time: Summary, tests: int | None, clustering: Clustering | None, seed: int
+) -> FoldPlan:
+    """Test on the last fifth of the rows; or with `tests`, on each of that many periods after a first."""
+    if not time.type.is_ordered or time.groups - bool(time.missing) < 2:
+        raise SqlmineError(f"--time {time.name} needs dates or numbers, with at least two values.")
+    ends = period_ends(snapshot, time.field, tests + 1 if tests else HOLD_OUT_PARTS)
+    periods = range(1 if tests else len(ends), len(ends) + 1)
+    tested = f"{len(periods)} periods" if len(periods) > 1 else "the rows"
+    is_withheld = time.name in snapshot.withheld
+    when = f"the latest {time.name}" if is_withheld else f"{time.name} after {ends[-len(periods)].text}"
+    description = f"{tested} with {when}, learned from those before"
+    return _by_period(description, time.field, [end.position for end in ends], periods, clustering, seed)
+
+
+def _by_cutoff(
+    snapshot: Snapshot, backtest: Backtest, clustering: Clustering | None, settings: FoldSettings
+) -> FoldPlan:
+    """Test on a backtest's last cutoffs, and learn from those before.
+
+    The same rows will be scored again, so only --group-by keeps them out of their own test.
+    """
+    *earlier, last = backtest.cutoffs
+    tests = settings.folds or 1
+    if tests > len(earlier):
+        raise SqlmineError(f"Only {len(earlier)} of the cutoffs can be tested. Give fewer --folds, or none.")
+    ends = [float((date.fromisoformat(day) - EPOCH).days * DAY_SECONDS + DAY_SECONDS // 2) for day in earlier]
+    tested = f"each of the last {tests} cutoffs" if tests > 1 else f"the cutoff {last}"
+    periods = range(len(earlier) + 1)[-tests:]
+    column = snapshot.fields[backtest.cutoff_column]
+    plan = _by_period(
+        f"{tested}, learned from those before", column, ends, periods, clustering, settings.seed
+    )
+    return replace(plan, clusterings=[clustering] if clustering else [])
+
+
+def _by_period(
+    description: str,
+    time: Field,
+    ends: Sequence[float],
+    tested: range,
+    clustering: Clustering | None,
+    seed: int,
+) -> FoldPlan:
+    """With a clustering, each part of the groups is tested in turn, after the other parts' earlier rows."""
+    group = clustering.grouping.field if clustering else None
+    parts = min(GROUP_PARTS, clustering.groups) if clustering else 1
+    if group and parts < 2:
+        raise SqlmineError(
+            f"{group.name} has one value only, so no group can be held out. Leave out --group-by."
+        )
+    folds = FoldAssignment(parts, seed, group, time, tuple(ends))
+    splits = [
+        FoldSplit(
+            tuple(fold for fold in range(period * parts) if not group or fold % parts != part),
+            (period * parts + part,),
+        )
+        for period in tested
+        for part in range(parts)
+    ]
+    if group:
+        description += f", grouped by {group.name}"
+    return FoldPlan(description, folds, splits)

@@ -1,0 +1,199 @@
+"""Conditions in words."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sqlmine.base.text import number_text, with_unit
+from sqlmine.base.values import ValueType
+from sqlmine.columns.roles import ColumnRole
+from sqlmine.columns.scales import Scale
+from sqlmine.model.conditions import Condition
+from sqlmine.model.summaries import ColumnSummary
+
+VALUES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What a model knows of its columns that lets it say a condition more plainly."""
+
+    with_nulls: Mapping[str, Sequence[str]]
+    """The columns that had missing values in training, for which alone it is told where NULL goes.
+
+    Each has its answers off the scale, which go with NULL.
+    """
+    units: Mapping[str, str]
+    values: Mapping[str, Sequence[str]]
+    """All the values in training of nominal columns and, in ascending order, of numbers that had just two."""
+    only_terms: Collection[str]
+    """The mixed columns that had words or ranges, but no plain numbers."""
+
+    @classmethod
+    def of(
+        cls,
+        columns: Iterable[ColumnRole],
+        summaries: Mapping[str, ColumnSummary],
+        scales: Mapping[str, Scale],
+        *,
+        is_sample: bool,
+    ) -> Self:
+        """Gather the wording from what a model stores about its columns."""
+        columns = list(columns)
+        values = {}
+        for column in columns:
+            if column.name not in summaries:
+                continue
+            summary = summaries[column.name]
+            if summary.values and not summary.unlisted:
+                values[column.name] = list(summary.values)
+            elif column.type.is_number and column.distinct == len(summary.blocks) == 2 and not is_sample:
+                values[column.name] = list(map(number_text, summary.blocks))
+        units = {column.name: column.unit for column in columns if column.unit}
+        only_terms = set()
+        for name, scale in scales.items():
+            term_points = {placed.point for placed in scale.terms if placed.term.rows}
+            if not scale.has_numbers or (name in summaries and set(summaries[name].blocks) <= term_points):
+                only_terms.add(name)
+        with_nulls = {column.name: column.off_scale for column in columns if column.missing}
+        return cls(with_nulls, units, values, only_terms)
+
+    def plain(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
+        """Say the conditions as they hold for the training rows, each list by its shorter side."""
+        return self._joined([self._shorter_side(condition) for condition in conditions], most_values)
+
+    def exact(self, conditions: Sequence[Condition]) -> str:
+        """Say the conditions with every value listed, and where new values go."""
+        return self._joined(conditions, None)
+
+    def brief(self, conditions: Sequence[Condition]) -> str:
+        """Say the conditions plainly, with only the first few values of each list."""
+        return self.plain(conditions, VALUES_SHOWN)
+
+    def _joined(self, conditions: Sequence[Condition], most_values: int | None) -> str:
+        phrases = []
+        for condition in conditions:
+            if condition.scale and (condition.above or condition.at_most):
+                phrase = self._on_scale(condition, condition.scale)
+            else:
+                phrase = _phrase(self._as_value(condition), self.units.get(condition.column), most_values)
+            if others := self._with_null(condition):
+                phrase = f"({phrase} or {others})" if len(conditions) > 1 else f"{phrase} or {others}"
+            phrases.append(phrase)
+        return " and ".join(phrases)
+
+    def _with_null(self, condition: Condition) -> str:
+        """What passes besides the values that its phrase names."""
+        if not condition.matches_null or condition.column not in self.with_nulls:
+            return ""
+        names_rest = condition.among is None and not (condition.above or condition.at_most)
+        answers = () if names_rest else self.with_nulls[condition.column]
+        listed = [quoted(answer, ValueType.TEXT) for answer in answers if answer not in condition.excluded]
+        if condition.among != ():
+            listed.append("missing")
+        return " or ".join(listed)
+
+    def _on_scale(self, condition: Condition, scale: Scale) -> str:
+        if condition.column in self.only_terms:
+            if words := _words_within(condition, scale, only_terms=True):
+                return f"{condition.column} is {words}"
+            if not scale.has_numbers:
+                return f"{condition.column} is none of its words"
+        bounds = _bounds(condition, self.units.get(condition.column))
+        words = _words_within(condition, scale)
+        return f"{bounds} ({words})" if words else bounds
+
+    def _as_value(self, condition: Condition) -> Condition:
+        """Name the value where a column has only two: `senior = 0` for `senior <= 0`."""
+        values = self.values.get(condition.column, ())
+        is_cut = (condition.above is None) != (condition.at_most is None)
+        if not (is_cut and len(values) == 2):
+            return condition
+        lower, upper = values
+        return replace(condition, among=(upper if condition.at_most is None else lower,))
+
+    def _shorter_side(self, condition: Condition) -> Condition:
+        if condition.scale or not (condition.among or condition.excluded):
+            return condition
+        known = self.values.get(condition.column)
+        if not known:
+            return replace(condition, among=condition.among or condition.remaining or None)
+        inside = set(condition.among or known).difference(condition.excluded)
+        outside = tuple(sorted(set(known) - inside))
+        if outside and len(outside) < len(inside):
+            return replace(condition, among=None, excluded=outside, remaining=())
+        return replace(condition, among=condition.among or tuple(sorted(inside)) or None)
+
+
+def _phrase(condition: Condition, unit: str | None, most_values: int | None) -> str:
+    name = condition.column
+
+    def listed(values: Sequence[str], for_single: str, for_several: str) -> str:
+        shown = [quoted(value, condition.type, unit) for value in values[:most_values]]
+        if len(values) == 1:
+            return f"{name} {for_single} {shown[0]}"
+        if len(shown) < len(values):
+            shown.append(f"and {len(values) - len(shown)} more")
+        return f"{name} {for_several} ({', '.join(shown)})"
+
+    if condition.among is not None:
+        return listed(condition.among, "=", "in") if condition.among else f"{name} is missing"
+    if condition.remaining:
+        return listed(condition.remaining, "=", "in") + " (or a new value)"
+    if condition.excluded and (condition.matches_null or not condition.scale):
+        return listed(condition.excluded, "<>", "not in")
+    if condition.above is None and condition.at_most is None:
+        return f"{name} is present"
+    return _bounds(condition, unit)
+
+
+def _bounds(condition: Condition, unit: str | None) -> str:
+    above, at_most = (
+        with_unit(_unpadded(bound or ""), unit) for bound in (condition.above, condition.at_most)
+    )
+    if condition.above is None:
+        return f"{condition.column} <= {at_most}"
+    if condition.at_most is None:
+        return f"{condition.column} > {above}"
+    if condition.type is ValueType.INTEGER and int(condition.at_most) == int(condition.above) + 1:
+        return f"{condition.column} = {at_most}"
+    return f"{above} < {condition.column} <= {at_most}"
+
+
+def _unpadded(bound: str) -> str:
+    """A decimal without the zeros of a wide scale. Those of 10.50 stay."""
+    return bound.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d{3,}", bound) else bound
+
+
+def _words_within(condition: Condition, scale: Scale, *, only_terms: bool = False) -> str | None:
+    """Say a condition's span in the table's words there, else its ranges, else related words."""
+    within = scale.within(condition.above, condition.at_most)
+    # Among plain numbers, a label such as `5 - A great deal` names its own number and no others.
+    terms = [
+        placed.term for placed in within if only_terms or placed.term.is_word or placed.low < placed.high
+    ]
+    choices = (
+        [term for term in terms if term.rows and (term.is_word or only_terms)],
+        [term for term in terms if term.rows],
+        [term for term in terms if len(term.text.split()) <= 2],
+    )
+    named = next(filter(None, choices), None)
+    if named is None:
+        return None
+    first, last = (
+        term.text if term.is_word or not only_terms else quoted(term.text, ValueType.TEXT)
+        for term in (named[0], named[-1])
+    )
+    if only_terms and first == last and not named[0].is_word:
+        return first
+    if condition.above is None:
+        return f"{last} or below"
+    if condition.at_most is None:
+        return f"{first} or above"
+    return first if first == last else f"{first} to {last}"
+
+
+def quoted(value: str, value_type: ValueType, unit: str | None = None) -> str:
+    """A value as it is shown: text in SQL's quotes, and anything else with its unit."""
+    return "'" + value.replace("'", "''") + "'" if value_type.is_text else with_unit(value, unit)

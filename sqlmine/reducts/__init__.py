@@ -1,0 +1,1 @@
+"""Dependencies between columns, and the choice of columns by g3, rough sets and fuzzy sets."""

@@ -1,0 +1,137 @@
+"""A metric as a user writes it: a sum, a count, a mean, or a ratio of two sums or counts."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Self
+
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.values import ValueType
+from sqlmine.engines import Dialect
+from sqlmine.source.derived import Computed, Formula
+from sqlmine.source.extended import ExtendedSource
+from sqlmine.source.snapshot import Field, Snapshot
+from sqlmine.source.tables import OWN_PREFIX, free_name
+
+AGGREGATE = re.compile(r"\s*(sum|count|avg)\s*(?:\((.*)\))?\s*", re.IGNORECASE | re.DOTALL)
+QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    """A sum or a count: one side of a metric."""
+
+    is_count: bool
+    argument: str | None
+    """What is summed or counted: first the user's text, and then a column. None counts every row."""
+
+    def field(self, snapshot: Snapshot) -> Field:
+        """The snapshot's field that is summed or counted. For a count of all rows any will do."""
+        assert snapshot.target is not None
+        return snapshot.fields[self.argument] if self.argument else snapshot.target
+
+    def sql(self, dialect: Dialect, column: str, kind: ValueType) -> str:
+        """The double that a row adds, from the SQL and type of its `field`."""
+        if self.is_count:
+            return dialect.cast(f"CASE WHEN {column} IS NULL THEN 0 ELSE 1 END", ValueType.DOUBLE)
+        return f"COALESCE({dialect.cast(dialect.sortable(column, kind), ValueType.DOUBLE)}, 0)"
+
+
+ROWS = Aggregate(is_count=True, argument=None)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """An aggregate or a ratio of two, with the text that the user wrote. A mean is a sum over a count."""
+
+    text: str
+    numerator: Aggregate
+    denominator: Aggregate | None
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        """Parse the text of --metric."""
+        matches = [AGGREGATE.fullmatch(part) for part in _split_at_slashes(text)]
+        calls = [
+            (match[1].lower(), (match[2] or "*").strip())
+            for match in matches
+            if match and _is_balanced(match[2] or "")
+        ]
+        if any(re.match(r"distinct\b", argument, re.IGNORECASE) for _, argument in calls):
+            raise SqlmineError(
+                "Distinct values do not add up over segments. Make each a row, with GROUP BY in a SELECT."
+            )
+        is_mean = any(function == "avg" for function, _ in calls)
+        most_calls = 1 if is_mean else 2
+        is_bare = any(argument in ("", "*") and function != "count" for function, argument in calls)
+        if len(calls) != len(matches) or len(calls) > most_calls or is_bare:
+            raise SqlmineError(
+                f"--metric takes sum(X), count(*), count(X), avg(X) or sum(X)/sum(Y), not '{text}'."
+                " A factor or a difference goes inside: sum(100 * X - Y)."
+            )
+        aggregates = [
+            Aggregate(function == "count", None if argument in ("", "*") else argument)
+            for function, argument in calls
+        ]
+        numerator = aggregates[0]
+        if is_mean:
+            return cls(text, numerator, replace(numerator, is_count=True))
+        return cls(text, numerator, aggregates[1] if len(aggregates) > 1 else None)
+
+    @property
+    def aggregates(self) -> tuple[Aggregate, Aggregate]:
+        """The numerator and the denominator. A sum is studied as its rows, and its mean for each."""
+        return self.numerator, self.denominator or ROWS
+
+    def parts_sql(self, snapshot: Snapshot) -> tuple[str, str]:
+        """Over the snapshot's `origin`, the doubles that a row adds to the two aggregates."""
+
+        def part(aggregate: Aggregate) -> str:
+            field = aggregate.field(snapshot)
+            return aggregate.sql(snapshot.engine.dialect, snapshot.expressions[field.sql], field.type)
+
+        numerator, denominator = map(part, self.aggregates)
+        return numerator, denominator
+
+    def added_to(self, extended: ExtendedSource) -> tuple[Self, ExtendedSource]:
+        """The metric over a new column for each of its arguments, and the source with those columns."""
+        columns: dict[str | None, str | None] = {None: None}
+        for aggregate in self.aggregates:
+            if aggregate.argument in columns:
+                continue
+            source = extended.source
+            expression = source.expression(str(aggregate.argument))
+            is_summable = expression.type.is_number or expression.type is ValueType.BOOLEAN
+            if expression.type is ValueType.OPAQUE or not (aggregate.is_count or is_summable):
+                raise SqlmineError(
+                    f"{expression.name} is {expression.type}, so it cannot be summed. Cast it in the metric."
+                )
+            name = free_name(f"{OWN_PREFIX}measure", source.names)
+            columns[aggregate.argument] = name
+            added = Computed(
+                name,
+                Formula.STATED,
+                tuple(dict.fromkeys(expression.reads)),
+                expression.sql,
+                source.engine.dialect.name,
+            )
+            extended = replace(extended.adding([added]), automatic=extended.automatic | {name})
+        numerator, denominator = (
+            replace(aggregate, argument=columns[aggregate.argument]) for aggregate in self.aggregates
+        )
+        return replace(self, numerator=numerator, denominator=self.denominator and denominator), extended
+
+
+def _depths(text: str) -> list[int]:
+    """After each character, the open parentheses. Inside quotes they do not count."""
+    masked = QUOTED.sub(lambda quoted: "(" + " " * (len(quoted[0]) - 2) + ")", text)
+    return list(accumulate((character == "(") - (character == ")") for character in masked))
+
+
+def _is_balanced(text: str) -> bool:
+    return min(_depths(text), default=0) >= 0
+
+
+def _split_at_slashes(text: str) -> list[str]:
+    cuts = [index for index, depth in enumerate(_depths(text)) if text[index] == "/" and not depth]
+    return [text[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(text)], strict=True)]

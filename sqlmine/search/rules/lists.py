@@ -1,0 +1,98 @@
+"""Ordered rules over codes: tallying the rows that each decides, and decoding them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from sqlmine.base.arrays import Integers
+from sqlmine.data.class_weights import ClassWeights
+from sqlmine.data.dataset import Dataset
+from sqlmine.data.folds import FoldSplit
+from sqlmine.data.routes import Test, first_match
+from sqlmine.data.sums import Key
+from sqlmine.data.trials import Part, Tally, Trial, tallies
+from sqlmine.data.words.placement import Placements
+from sqlmine.model.conditions import merged
+from sqlmine.model.rules import Rule, with_priors
+from sqlmine.search.decoding import Decoder, outcome_of, population_of
+from sqlmine.search.tree.nodes import Node, paths
+from sqlmine.search.tree.shrinkage import rule_probabilities
+
+
+@dataclass(frozen=True)
+class CodedRule:
+    """A rule over codes: the tests that a row must pass, and the place of the class that it predicts."""
+
+    tests: Sequence[Test]
+    """Of two on one feature and side, the later is the tighter."""
+    prediction: int
+
+
+@dataclass(frozen=True)
+class RuleList:
+    """Ordered rules, of which the first that matches decides. The last takes whatever is left."""
+
+    rules: Sequence[CodedRule]
+    placements: Placements
+
+    @classmethod
+    def of_leaves(cls, root: Node) -> Self:
+        """A rule for each leaf of a tree, depth first."""
+        rules = [CodedRule(tests, int(node.prediction)) for node, tests, _ in paths(root) if not node.route]
+        return cls(rules, root.tree.placements)
+
+    def key(self, dataset: Dataset) -> Key:
+        """The key that gives the place of the rule that decides a row."""
+        return first_match(dataset, [rule.tests for rule in self.rules[:-1]])
+
+    def trial(self, dataset: Dataset, split: FoldSplit) -> Trial:
+        """Tally the training and test rows that each rule decides."""
+        by_rule = tallies(dataset, self.key(dataset), split.rows, split.is_test, dataset.class_target)
+        parts = [Part(rule.prediction, by_rule[place]) for place, rule in enumerate(self.rules)]
+        cases = (
+            np.array([part.tally.train_cases for part in parts]) * dataset.capped(dataset.class_target).unit
+        )
+        cases = cases * dataset.expansion / np.max(dataset.expansion)
+        tested = Counter(dataset.names[route.feature] for rule in self.rules for route, _ in rule.tests)
+        return Trial(
+            parts, rule_probabilities(cases), {name: count / tested.total() for name, count in tested.items()}
+        )
+
+    def decode(self, dataset: Dataset, class_weights: ClassWeights) -> tuple[Rule, ...]:
+        """The rules over the source's own values, with the counts of all rows.
+
+        After a sample, those counts also decide what each rule predicts.
+        """
+        decoder = Decoder(dataset, self.placements, [route for rule in self.rules for route, _ in rule.tests])
+        conditions = [
+            merged(replace(decoder.condition(*test), remaining=()) for test in rule.tests)
+            for rule in self.rules
+        ]
+        whole = self.trial(dataset, FoldSplit.ALL)
+        unit = dataset.unit
+        if population := population_of(dataset):
+            dataset.engine.observer.progress("Counting all rows")
+            whole = _recounted(whole, population.rule_counts(conditions), class_weights)
+            unit = 1.0
+        rules = zip(conditions, whole.parts, whole.probabilities.tolist(), strict=True)
+        return with_priors(
+            [
+                Rule(number, tests, outcome_of(part, rates, unit))
+                for number, (tests, part, rates) in enumerate(rules, 1)
+            ]
+        )
+
+
+def _recounted(trial: Trial, counts: Integers, class_weights: ClassWeights) -> Trial:
+    weights = class_weights(counts.sum(axis=0).astype(np.float64))
+    parts = [
+        Part(
+            int((class_rows * weights).argmax()) if class_rows.any() else part.prediction,
+            Tally.of_counts(class_rows),
+        )
+        for part, class_rows in zip(trial.parts, counts, strict=True)
+    ]
+    return replace(trial, parts=parts, probabilities=rule_probabilities(counts.astype(np.float64)))

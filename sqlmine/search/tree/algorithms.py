@@ -1,0 +1,76 @@
+"""The tree algorithms. They share one grower, and differ in how they split, prune and place words."""
+
+from dataclasses import dataclass, field, replace
+
+from sqlmine.data.encodings import NOMINAL_VALUES, Encoding, MixedEncoding, NominalEncoding
+from sqlmine.data.words.fitting import best_fit, linear_fit
+from sqlmine.data.words.placement import Quantification
+from sqlmine.search.criteria import DampedGainRatio, GainRatio
+from sqlmine.search.tree import splitters
+from sqlmine.search.tree.pruning import ErrorBasedPruning, PenalisedPruning, Pruning, VariancePruning
+from sqlmine.search.tree.splitters import SplitSettings, Splitter, each_value, one_value, two_sets
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """How a tree algorithm splits nodes, prunes them and places words."""
+
+    few_values: Splitter
+    many_values: Splitter
+    """For a nominal column with few values, and for one with many: Lan's distinct attribute."""
+    pruning: Pruning
+    words: Quantification | None = None
+    """None where words count as missing among numbers, and as categories by themselves."""
+    settings: SplitSettings = field(default_factory=SplitSettings)
+    criterion: type[GainRatio] = GainRatio
+    most_values: int = NOMINAL_VALUES
+    """Of a nominal column, a tree tells this many values apart: those commonest in its own training rows."""
+    uses_design_effect: bool = False
+    """Whether rows that cluster, or that class weights multiply, count as fewer cases."""
+    keeps_nulls_typical: bool = False
+    """Whether an unseen NULL stays near the rate at its column's first split. Always taking the largest
+    branch, it may end among the most extreme rows."""
+
+    def splitter(self, encoding: Encoding, many: int) -> Splitter:
+        """The way to split on a feature. A nominal one has many values from `many` on."""
+        if isinstance(encoding, NominalEncoding):
+            return self.many_values if len(encoding.values) >= many else self.few_values
+        return splitters.on_scale if isinstance(encoding, MixedEncoding) else splitters.threshold
+
+
+AUTO_SETTINGS = SplitSettings(
+    min_leaf=1, min_side_cap=5, search_penalty=1.6, penalises_small_branches=True, gap_bonus=0.3
+)
+"""Branches may be small, but a search costs more. Tuned on the 22 UCI tables."""
+MIXC45 = Algorithm(each_value, one_value, ErrorBasedPruning())
+
+ALGORITHMS = {
+    "auto": Algorithm(
+        two_sets,
+        two_sets,
+        PenalisedPruning(),
+        Quantification(best_fit),
+        AUTO_SETTINGS,
+        DampedGainRatio,
+        most_values=5000,
+        uses_design_effect=True,
+        keeps_nulls_typical=True,
+    ),
+    "c45": Algorithm(each_value, each_value, ErrorBasedPruning()),
+    "mixc45": MIXC45,
+    "fmixc45": replace(MIXC45, words=Quantification(linear_fit)),
+    "hac45": replace(MIXC45, words=Quantification(linear_fit, intervals=True)),
+    # If only cuts among words had a penalty, the tree would grow as large on its other columns.
+    "hac45-star": replace(
+        MIXC45,
+        words=Quantification(linear_fit, intervals=True, short_words=True),
+        settings=SplitSettings(split_bits=2),
+    ),
+}
+
+FOR_AMOUNTS = replace(
+    ALGORITHMS["auto"],
+    pruning=VariancePruning(),
+    settings=SplitSettings(min_leaf=4, min_side_cap=4, search_penalty=1.0, gap_bonus=0.3),
+)
+"""The algorithm for amounts, with `SquaredError`. Tuned on the 12 tables of amounts, and on noise."""

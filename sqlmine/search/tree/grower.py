@@ -1,0 +1,370 @@
+"""Growing trees level by level: a few queries per level serve every open node of every tree."""
+
+import math
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.limits import MAX_DEPTH
+from sqlmine.base.stats import TIE_DECIMALS
+from sqlmine.data.dataset import Dataset
+from sqlmine.data.encodings import MISSING, MixedEncoding, NominalEncoding
+from sqlmine.data.frontier import Frontier
+from sqlmine.data.histograms import Histogram, histogram, histograms_by, rare_cells
+from sqlmine.data.routes import Route
+from sqlmine.data.sums import Rows, Target
+from sqlmine.data.trials import Job, Tally, tallies
+from sqlmine.data.words.placement import place_terms
+from sqlmine.search.criteria import Criterion
+from sqlmine.search.tree.algorithms import Algorithm
+from sqlmine.search.tree.design_effect import DesignEffect
+from sqlmine.search.tree.nodes import Node, TreeContext, labels_to_keep
+from sqlmine.search.tree.search import Split, best_splits
+from sqlmine.search.tree.splitters import SplitContext
+
+KEPT_SUMS = 10_000_000
+"""The most sums kept for the next level, where they save fetching those of each node's largest child."""
+ROWS_AT_ONCE = 5_000_000
+LABELS_AT_ONCE = 600
+"""Trees grow together until their rows or their labels add up to these."""
+BATCH_SUMS = 1_000_000
+"""The most sums searched at once, unless one node alone has more."""
+
+
+@dataclass(frozen=True)
+class TreeLimits:
+    """The user's limits on the shape of a tree."""
+
+    many_values: int
+    """A nominal feature with this many values is split by `Algorithm.many_values`."""
+    min_leaf: int | None = None
+    max_depth: int = MAX_DEPTH
+    max_leaves: int | None = None
+
+
+@dataclass(frozen=True)
+class TreeLearner:
+    """All that decides how trees are grown, apart from their rows and features."""
+
+    algorithm: Algorithm
+    target: Target
+    criterion: Criterion
+    limits: TreeLimits
+    design_effect: DesignEffect | None = None
+    """Without it, every row counts as an independent case."""
+
+
+@dataclass(frozen=True)
+class _Siblings:
+    """The children of one node, with that node and its histogram if there was room to keep it."""
+
+    nodes: Sequence[Node]
+    parent: tuple[Node, Histogram] | None = None
+
+
+def grow_trees(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> Iterator[Node]:
+    """The root of a pruned tree for each job."""
+    target = dataset.capped(learner.target) if learner.design_effect else learner.target
+    together = min(max(2, ROWS_AT_ONCE // dataset.rows), max(1, LABELS_AT_ONCE // target.labels))
+    for start in range(0, len(jobs), together):
+        batch = list(jobs[start : start + together])
+        with closing(Frontier(dataset, [job.fold_split for job in batch], target)) as frontier:
+            roots = _Grower(dataset, frontier, learner, target, batch).grow()
+        yield from roots
+
+
+class _Grower:
+    """Grows the trees of some jobs together, on one frontier."""
+
+    def __init__(
+        self, dataset: Dataset, frontier: Frontier, learner: TreeLearner, target: Target, jobs: list[Job]
+    ) -> None:
+        self._dataset = dataset
+        self._frontier = frontier
+        self._learner = learner
+        self._jobs = jobs
+        self._target = target
+        algorithm, limits = learner.algorithm, learner.limits
+        self._pruning = algorithm.pruning
+        self._features = sorted({feature for job in jobs for feature in job.features})
+        self._splitters = [algorithm.splitter(encoding, limits.many_values) for encoding in dataset.features]
+        min_leaf = limits.min_leaf and max(limits.min_leaf / dataset.snapshot.expansion, 1)
+        self._min_weight = (min_leaf or algorithm.settings.min_leaf) / target.unit
+        # With evidence counted apart, a split can be valued by what it saves in all of the source's rows.
+        expansion = dataset.expansion if target.labels > 1 else dataset.snapshot.expansion
+        self._expansion = expansion if learner.design_effect else 1.0
+        self._is_sampled = dataset.snapshot.expansion > 1
+        self._max_depth = min(limits.max_depth, (limits.max_leaves or limits.max_depth + 1) - 1)
+        self._negated_gains: dict[TreeContext, list[float]] = defaultdict(list)
+        """For each tree, the total gains of its splits so far. Negated, the best sorts first."""
+
+    def grow(self) -> list[Node]:
+        roots = self._roots()
+        level = [_Siblings([root]) for root in roots]
+        while level:
+            self._dataset.engine.observer.progress(f"Growing level {level[0].nodes[0].depth + 1}")
+            level = self._grow_level(level)
+        for root in roots:
+            self._pruning.prune(root, self._learner.limits.max_leaves)
+        return roots
+
+    def _roots(self) -> list[Node]:
+        dataset, learner = self._dataset, self._learner
+        by_number = self._tallies()
+        most = learner.algorithm.most_values
+        # Words are placed, and common values chosen, by each tree's own rows and the dataset's classes.
+        fitted = [
+            feature
+            for feature, encoding in enumerate(dataset.features)
+            if isinstance(encoding, MixedEncoding)
+            or (isinstance(encoding, NominalEncoding) and len(encoding.values) > most)
+        ]
+        rows = sum(int(tally.rows.sum()) for tally in by_number.values())
+        classes = dict.fromkeys(by_number, np.arange(dataset.class_target.labels))
+        histograms = self._histograms(classes, rows, fitted, dataset.class_target) if fitted else []
+        cluster_size = learner.design_effect.cluster_size if learner.design_effect else 1.0
+        unit = self._target.unit
+        no_cells = np.zeros(0, np.int64)
+        roots = []
+        for (number, tally), job in zip(by_number.items(), self._jobs, strict=True):
+            train = self._train(tally)
+            scale = learner.criterion.scale(train * unit * self._expansion) * unit * self._expansion
+            size = float(self._target.weight(train * scale))
+            placements = place_terms(dataset, learner.algorithm.words, histograms[number]) if fitted else {}
+            rare = rare_cells(dataset, histograms[number], most) if fitted else (no_cells, no_cells)
+            allowed = np.isin(range(len(dataset.features)), job.features)
+            tree = TreeContext(
+                self._target,
+                learner.criterion,
+                scale,
+                size,
+                placements,
+                allowed,
+                rare,
+                self._expansion,
+                self._is_sampled,
+                float(learner.criterion.impurity(train * scale)),
+            )
+            roots.append(Node(number, tally, train, tree, np.arange(self._target.labels), 0, cluster_size))
+        return roots
+
+    def _train(self, tally: Tally) -> Integers:
+        return tally.train_cases if self._learner.design_effect else tally.train
+
+    def _grow_level(self, level: Sequence[_Siblings]) -> list[_Siblings]:
+        def fetch(nodes: Sequence[Node]) -> list[Histogram]:
+            rows = sum(node.rows for node in nodes)
+            return self._histograms(
+                {node.number: node.labels for node in nodes}, rows, self._features, self._target
+            )
+
+        splits: dict[Node, Split] = {}
+        kept: dict[Node, tuple[Node, Histogram]] = {}
+        room = KEPT_SUMS
+        for batch in _histogram_batches(self._dataset, level, self._is_open, fetch):
+            for node, split in self._best_splits(batch):
+                counts = batch[node]
+                splits[node] = split
+                node.varying = int((np.bincount(counts.features) > 1).sum())
+                room -= counts.sums.size
+                if room >= 0:
+                    kept[node] = node, counts
+        splits = self._within_budget(splits)
+        if splits:
+            self._add_children(splits)
+        return [_Siblings(node.children, kept.get(node)) for node in splits]
+
+    def _best_splits(self, histograms: Mapping[Node, Histogram]) -> Iterator[tuple[Node, Split]]:
+        """The nodes that have a split worth making, each with its best."""
+        for labels in {len(node.labels) for node in histograms}:
+            nodes = [node for node in histograms if len(node.labels) == labels]
+            splits = best_splits(
+                [histograms[node] for node in nodes], self._splitters, self._split_context(nodes)
+            )
+            for node, split in zip(nodes, splits, strict=True):
+                if split and self._pruning.accepts(node, split.gain):
+                    yield node, split
+
+    def _tallies(self) -> dict[int, Tally]:
+        return tallies(
+            self._dataset, *self._frontier.level_rows(), self._frontier.is_test, self._learner.target
+        )
+
+    def _histograms(
+        self, nodes: Mapping[int, Integers], rows: int, features: list[int], target: Target
+    ) -> list[Histogram]:
+        """The histogram of each node's training rows. `nodes` has each node's number, with its labels."""
+        if self._frontier.is_whole_dataset:
+            return [histogram(self._dataset, Rows.ALL, target)]  # the dataset may have it already
+        key, where = self._frontier.training_rows(list(nodes), rows)
+        return histograms_by(self._dataset, key, where, target, features, nodes)
+
+    def _is_open(self, node: Node) -> bool:
+        has_room = node.weight >= 2 * self._min_weight and node.depth < self._max_depth
+        return bool(has_room and node.tree.allowed.any()) and self._pruning.may_split(node)
+
+    def _split_context(self, nodes: Sequence[Node]) -> SplitContext:
+        settings = self._learner.algorithm.settings
+        most_leaves = self._learner.limits.max_leaves or math.inf
+        per_label = np.array([node.weight for node in nodes]) / self._target.labels
+        side_weight = np.minimum(0.1 * per_label, settings.min_side_cap / self._target.unit)
+        return SplitContext(
+            settings,
+            self._target.with_labels(len(nodes[0].labels)),
+            self._learner.criterion,
+            scale=np.array([node.tree.scale[self._target.places(node.labels)] for node in nodes]),
+            min_weight=np.full(len(nodes), self._min_weight),
+            min_side_weight=np.maximum(side_weight, self._min_weight),
+            design_effects=np.array([self._design_effects(node) for node in nodes]),
+            class_weight_effects=np.array([self._class_weight_effect(node) for node in nodes]),
+            is_rescaled=self._is_sampled and self._learner.design_effect is not None,
+            placements=[node.tree.placements for node in nodes],
+            most_branches=np.array([most_leaves - node.leaves_elsewhere for node in nodes], float),
+        )
+
+    def _design_effects(self, node: Node) -> Floats:
+        """The design effect of a split of the node on each feature."""
+        design_effect = self._learner.design_effect
+        return design_effect.by_feature(node.cluster_size) if design_effect else np.ones(len(self._splitters))
+
+    def _class_weight_effect(self, node: Node) -> float:
+        """Kish's design effect of the criterion's own weights, which add no evidence."""
+        criterion_scale = node.tree.scale / self._expansion
+        mean_weight = self._target.weight(node.sums * criterion_scale) / (node.size * self._target.unit)
+        return round(float(mean_weight), TIE_DECIMALS) if self._learner.design_effect else 1.0
+
+    def _within_budget(self, splits: dict[Node, Split]) -> dict[Node, Split]:
+        """Under a limit on leaves, skip a split if its tree already has enough that gain more."""
+        most = self._learner.limits.max_leaves
+        if most is None:
+            return splits
+        negated = {node: -split.gain * node.size for node, split in splits.items()}
+        for node, gain in negated.items():
+            insort(self._negated_gains[node.tree], gain)
+        ranks = {node: bisect_left(self._negated_gains[node.tree], gain) for node, gain in negated.items()}
+        return {node: split for node, split in splits.items() if ranks[node] < most}
+
+    def _add_children(self, splits: Mapping[Node, Split]) -> None:
+        """Give the nodes their children, and move the rows down to those."""
+        routes = self._routes(splits)
+        numbers = self._frontier.advance(routes, sum(node.rows for node in splits))
+        by_number = self._tallies()
+        design_effect = self._learner.design_effect
+        for node, split in splits.items():
+            node.route = routes[node.number]
+            node.gain = split.gain * node.size
+            node.design_effect = split.design_effect
+            node.reliability = split.reliability
+            node.children = [self._child(node, number, by_number[number]) for number in numbers[node.number]]
+            typical = node.typical_sums
+            if self._learner.algorithm.keeps_nulls_typical and MISSING not in split.codes:
+                typical = {split.feature: node.sums, **typical}
+            for child in node.children:
+                child.typical_sums = typical
+            if design_effect:
+                for child in node.children:
+                    share = child.weight / node.weight
+                    child.cluster_size = design_effect.size_in_branch(node.cluster_size, split.feature, share)
+
+    def _child(self, parent: Node, number: int, tally: Tally) -> Node:
+        train = self._train(tally)
+        labels = labels_to_keep(self._target, train, parent.labels)
+        assert parent.route is not None
+        elsewhere = parent.leaves_elsewhere + parent.route.branches - 1
+        return Node(number, tally, train, parent.tree, labels, parent.depth + 1, leaves_elsewhere=elsewhere)
+
+    def _routes(self, splits: Mapping[Node, Split]) -> dict[int, Route]:
+        encodings = self._dataset.features
+
+        def dense_splits() -> Iterator[tuple[Node, Split]]:
+            return (
+                (node, split.with_all_labels(self._target, node.labels)) for node, split in splits.items()
+            )
+
+        ranges = {
+            node.number: cut_range
+            for node, split in dense_splits()
+            if (cut_range := split.cut_range(encodings[split.feature], node.tree, self._min_weight))
+        }
+        exact = self._frontier.exact_cuts(ranges)
+        return {
+            node.number: split.route(
+                encodings[split.feature],
+                node.tree,
+                exact.get(node.number),
+                node.typical_sums.get(split.feature),
+            )
+            for node, split in dense_splits()
+        }
+
+
+@dataclass(frozen=True)
+class _Request:
+    """Nodes to fetch, and perhaps a larger sibling whose histogram is its parent's less theirs."""
+
+    fetched: Sequence[Node]
+    subtracted: tuple[Node, tuple[Node, Histogram]] | None = None
+    """That sibling, and the parent with its histogram."""
+
+    @property
+    def labels(self) -> int:
+        return max(len(node.labels) for node in self.fetched)
+
+
+def _histogram_batches(
+    dataset: Dataset,
+    level: Iterable[_Siblings],
+    is_open: Callable[[Node], bool],
+    fetch: Callable[[Sequence[Node]], Sequence[Histogram]],
+) -> Iterator[dict[Node, Histogram]]:
+    """The level's open nodes with their histograms, in batches that fit in memory."""
+    widths = np.array([feature.width for feature in dataset.features])
+    batches: list[list[_Request]] = []
+    size = 0
+    requests = (request for siblings in level for request in _requests(siblings, is_open))
+    # A batch is fetched with as many labels as its first request has.
+    for request in sorted(requests, key=lambda request: -request.labels):
+        nodes = [*request.fetched, *(request.subtracted[:1] if request.subtracted else ())]
+        labels = (batches[-1][0] if batches else request).labels
+        request_size = sum(
+            int(np.minimum(widths, node.rows).sum()) * max(len(node.labels), labels) for node in nodes
+        )
+        if not batches or size + request_size > BATCH_SUMS:
+            batches.append([])
+            size = 0
+        batches[-1].append(request)
+        size += request_size
+
+    for batch in batches:
+        nodes = [node for request in batch for node in request.fetched]
+        fetched = zip(nodes, fetch(nodes), strict=True)
+        histograms = {node: _as_seen_by(node.tree, histogram) for node, histogram in fetched}
+        for request in batch:
+            if request.subtracted:
+                node, (parent, whole) = request.subtracted
+                rest = whole.without(
+                    (histograms[sibling], sibling.places_in(parent)) for sibling in request.fetched
+                )
+                histograms[node] = rest.with_sums(node.places_in(parent))
+        yield {node: histogram for node, histogram in histograms.items() if is_open(node)}
+
+
+def _as_seen_by(tree: TreeContext, counts: Histogram) -> Histogram:
+    """A histogram without the features that the tree may not use, and with its rare values pooled."""
+    allowed = counts.take(tree.allowed[counts.features])
+    return allowed.pooled(*tree.rare_cells) if len(tree.rare_cells[0]) else allowed
+
+
+def _requests(siblings: _Siblings, is_open: Callable[[Node], bool]) -> list[_Request]:
+    """What to fetch for the open siblings. The largest is got by subtraction where that reads fewer rows."""
+    wanted = list(filter(is_open, siblings.nodes))
+    *smaller, largest = sorted(siblings.nodes, key=lambda node: node.rows)
+    unwanted_rows = sum(node.rows for node in smaller if node not in wanted)
+    if siblings.parent is not None and largest in wanted and unwanted_rows < largest.rows:
+        return [_Request(smaller, (largest, siblings.parent))]
+    return [_Request([node]) for node in wanted]

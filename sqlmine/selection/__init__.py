@@ -1,1 +1,0 @@
-"""Choosing the columns worth learning from."""

@@ -1,6 +1,14 @@
 """How long work tells the outside what it is doing."""
 
 import warnings
+from collections.abc import Callable
+
+Progress = Callable[[str], None]
+"""Is told of each activity as it starts."""
+
+
+def unreported(activity: str) -> None:
+    """The `Progress` of work that nobody follows."""
 
 
 class Observer:

@@ -17,7 +17,7 @@ from sqlmine.data.encodings import Encoding
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.sums import Rows, Target
 from sqlmine.data.trials import Job
-from sqlmine.search.criteria import Criterion
+from sqlmine.objectives.criteria import Criterion
 from sqlmine.search.tree.algorithms import Algorithm
 from sqlmine.search.tree.grower import TreeLearner, TreeLimits, grow_trees
 from sqlmine.search.tree.splitters import SplitSettings, subsets

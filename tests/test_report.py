@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from sqlmine.display import show
-from sqlmine.display.html.charts import axis
+from sqlmine.display.charts import axis
 from tests.sites import DuckDBSite
 
 

@@ -13,13 +13,13 @@ TABLE = {"x": list(range(60)), "y": [x > 30 for x in range(60)]}
 SIGNALLED_COMMAND = """
 import os, sys
 from sqlmine.cli import main
-from sqlmine.cli.progress import Progress
+from sqlmine.cli.progress import TerminalObserver
 
 def statement(self, sql):
     if "read_csv" in sql:
         os.kill(os.getpid(), int(sys.argv[1]))
 
-Progress.statement = statement
+TerminalObserver.statement = statement
 main(sys.argv[2:])
 """
 

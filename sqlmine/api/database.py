@@ -17,7 +17,6 @@ from sqlmine.assess.drift import column_drifts, require_no_gross_change, require
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Engine, Reader
-from sqlmine.model.models import MODELS
 from sqlmine.model.predictors import Predictor, as_predictor
 from sqlmine.observer import Observer
 from sqlmine.reducts.dependencies.violations import Violations, violations
@@ -29,8 +28,9 @@ from sqlmine.source.databases import open_engine, open_engines
 from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.tables import Source, Tables, open_source
 from sqlmine.source.working_set import WorkingSet
-from sqlmine.store.formats import TABLES
 from sqlmine.store.outputs import Output, ScoreWriter
+from sqlmine.store.schema.head import MODELS
+from sqlmine.store.schema.kinds import TABLES
 from sqlmine.store.store import Store
 
 if TYPE_CHECKING:
@@ -54,7 +54,8 @@ def connect(
     the `Database`.
     """
     checked = ConnectOptions.of(options)
-    return Database(*open_engines(database, store, observer or Observer(), checked), checked.memory_limit)
+    observer = observer or Observer()
+    return Database(*open_engines(database, store, observer, checked), observer, checked.memory_limit)
 
 
 class Database:
@@ -65,10 +66,13 @@ class Database:
     `options` are the command line's, with underscores for dashes; see `sqlmine.api.options`.
     """
 
-    def __init__(self, engine: Reader, store: Engine, memory_limit: str | None = None) -> None:
+    def __init__(
+        self, engine: Reader, store: Engine, observer: Observer, memory_limit: str | None = None
+    ) -> None:
         self.engine = engine
         self.memory_limit = memory_limit
-        self.store = Store(store)
+        self.observer = observer
+        self.store = Store(store, progress=observer.progress)
         self._closing = ExitStack()
         for opened in {engine, store}:
             self._closing.callback(opened.close)
@@ -160,8 +164,8 @@ class Database:
         from sqlmine.api.tracking import refresh
 
         stored = self.store.load(model if isinstance(model, str) else model.name or "")
-        with WorkingSet(self.engine, self.memory_limit) as working_set:
-            current, changes = refresh(stored, working_set, self.store.engine)
+        with WorkingSet(self.engine, self.observer, self.memory_limit) as working_set:
+            current, changes = refresh(stored, working_set, self.store.engine, self.observer.progress)
         return Result(self.store.save(current, stored.name, overwrite=True), self, changes)
 
     @takes(verbs.fds.options)
@@ -202,7 +206,9 @@ class Database:
         """The rows that break a dependency such as `'city,street->zip'`, and the query that finds them."""
         settings = Extending.of(options).pick(SourceSettings)
         original = open_source(self.engine, table)
-        extended = replace(extend_source(original, None, settings).source, table=original.table)
+        extended = replace(
+            extend_source(original, None, settings, self.observer.progress).source, table=original.table
+        )
         return violations(extended, dependency, original.names)
 
     @takes(verbs.terms.options)
@@ -293,19 +299,19 @@ class Database:
         appends = bool(output and output.append)
         drifts = [*stale_events(compared), *column_drifts(compared, is_unattended=replaces or appends)]
         for note in (*batch.notes, *scope_note(model, source, in_scope), *joined_predictions(batch)):
-            self.engine.observer.notice(note)
+            self.observer.notice(note)
         if not options.allow_drift:
             require_no_gross_change(drifts, source.name)
             if replaces:
                 require_some_value(batch)
         for description in filter(None, (drift.description for drift in drifts)):
-            self.engine.observer.notice(description)
+            self.observer.notice(description)
         return scored
 
     def _to_score(self, model: Predictor, table: Scorable, opened: ExitStack) -> Source:
         if table is None or isinstance(table, str):
             return open_for(model, self.engine, table)
-        engine = open_engine(table, self.engine.observer, ConnectOptions(read_only=True))
+        engine = open_engine(table, self.observer, ConnectOptions(read_only=True))
         opened.callback(engine.close)
         return open_for(model, engine, None)
 
@@ -329,12 +335,13 @@ def run(
         raise SqlmineError("Name the target: a column, or an SQL expression.")
     if not isinstance(table, str | None):
         raise SqlmineError("Name a table or give a SELECT. To mine a DataFrame, pass it to connect().")
-    method = verb.method(checked, Request(table, target, database.engine, database.store))
+    progress = database.observer.progress
+    method = verb.method(checked, Request(table, target, database.engine, database.store, progress))
     is_kept = verb.storing is Storing.ALWAYS or replace or name is not None
     if is_kept:
         database.store.check_name(name, replace=replace)
-    with WorkingSet(database.engine, database.memory_limit) as working_set:
-        model = mine(open_source(database.engine, table), target, method, working_set)
+    with WorkingSet(database.engine, database.observer, database.memory_limit) as working_set:
+        model = mine(open_source(database.engine, table), target, method, working_set, progress)
     if is_kept:
         model = database.store.save(model, name, overwrite=replace)
     return Result(model, database)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from sqlmine.api.options import FdsOptions, ProfileOptions, TermsOptions
-from sqlmine.api.pipeline import Fit, Method, Overrides, TargetUse, Training, audit_leaks
+from sqlmine.api.pipeline import Fit, Method, Overrides, audit_leaks
 from sqlmine.base.errors import SqlmineError
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.data.building import choose_encodings
@@ -14,8 +14,11 @@ from sqlmine.data.histograms import histogram
 from sqlmine.data.sums import Rows
 from sqlmine.data.words.placement import place_terms
 from sqlmine.model.models import DependencyModel, ProfileModel, TermsModel
+from sqlmine.objectives.choice import classes_or_amount
+from sqlmine.objectives.objective import Objective
 from sqlmine.reducts.dependencies.search import DependencySearch, Found
 from sqlmine.search.decoding import scales_of
+from sqlmine.search.training import Training
 from sqlmine.search.tree.algorithms import ALGORITHMS
 
 
@@ -25,13 +28,15 @@ def profile_method(options: ProfileOptions, *, has_target: bool) -> Method:
     def fit(training: Training) -> Fit:
         return Fit(partial(ProfileModel, algorithm=options.selection), training.roles)
 
-    # Only the audit needs coded rows.
-    encode = choose_encodings if has_target else lambda _: Encodings(())
+    def encode(roles: ColumnRoles, _: Objective) -> Encodings:
+        """Only the audit needs coded rows."""
+        return choose_encodings(roles) if has_target else Encodings(())
+
     return Method(
         options,
+        classes_or_amount,
         encode,
         fit,
-        TargetUse.CLASSES_OR_AMOUNT,
         overrides={"counts_all_values": True},
         review=audit_leaks if has_target else None,
     )
@@ -43,7 +48,7 @@ def terms_method(options: TermsOptions) -> Method:
     if quantification is None:
         raise SqlmineError(f"{options.algorithm} does not place words. Choose auto, fmixc45 or hac45.")
 
-    def encode(roles: ColumnRoles) -> Encodings:
+    def encode(roles: ColumnRoles, _: Objective) -> Encodings:
         if not any(column.name in roles.profile.mixed for column in roles.kept):
             raise SqlmineError(
                 f"{options.column} is not a text column to learn from, so it has no words to place."
@@ -56,15 +61,13 @@ def terms_method(options: TermsOptions) -> Method:
         return Fit(partial(TermsModel, algorithm=options.algorithm, scales=scales), training.roles)
 
     column = [options.column]
-    return Method(
-        options, encode, fit, TargetUse.CLASSES_OR_AMOUNT, overrides={"include": column, "numeric": column}
-    )
+    return Method(options, classes_or_amount, encode, fit, overrides={"include": column, "numeric": column})
 
 
 def dependency_method(options: FdsOptions) -> Method:
     """Make the method of `fds`, which compares the raw values of the columns in all the rows."""
 
-    def encode(roles: ColumnRoles) -> Encodings:
+    def encode(roles: ColumnRoles, _: Objective) -> Encodings:
         spread = roles.profile.snapshot.engine.dialect.code_spread
         columns = (*roles.kept, roles.profile.target)
         return Encodings([raw_encoding(column, spread) for column in columns if column])
@@ -75,7 +78,7 @@ def dependency_method(options: FdsOptions) -> Method:
         rights = [len(lefts)] if roles.profile.target else lefts
         findings = Found()
         if rights:
-            search = DependencySearch(training.dataset, lefts, rights, options.max_error)
+            search = DependencySearch(training.dataset, lefts, rights, options.max_error, training.progress)
             findings = search.run(options.max_lhs, options.budget)
         for name, g3 in findings.constants.items():
             if name in roles.columns:
@@ -85,4 +88,4 @@ def dependency_method(options: FdsOptions) -> Method:
         return Fit(partial(DependencyModel, algorithm="g3", keys=tuple(findings.keys)), roles, findings.notes)
 
     overrides = Overrides(no_derive=True, exact=True, selection="none")
-    return Method(options, encode, fit, TargetUse.ANY_VALUES, overrides=overrides)
+    return Method(options, lambda *_: Objective(), encode, fit, overrides=overrides)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from sqlmine.api.options import DiffOptions
-from sqlmine.api.pipeline import Fit, Method, Overrides, TargetUse, Training
+from sqlmine.api.pipeline import Fit, Method, Overrides
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.data.building import choose_encodings
 from sqlmine.data.dataset import Encodings
@@ -14,17 +14,20 @@ from sqlmine.model.cases import Conjunction
 from sqlmine.model.conditions import conjunction, merged, unmatched_by
 from sqlmine.model.diffs import Change, ChangedSegment, Diff, Finding
 from sqlmine.model.models import Model
-from sqlmine.model.wording import Wording
+from sqlmine.objectives.change.metrics import Metric
+from sqlmine.objectives.change.moments import Moments
+from sqlmine.objectives.change.objective import MetricChange
+from sqlmine.objectives.objective import Objective
 from sqlmine.search.changes.all_rows import AllRowsJudge, Segments
 from sqlmine.search.changes.columns import FOLLOWER, MOVED, moved_column, without_inputs, without_proxies
-from sqlmine.search.changes.metrics import Metric
-from sqlmine.search.changes.moments import Moments, with_metric
 from sqlmine.search.changes.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
 from sqlmine.search.changes.search import CandidateSegment, SegmentSearch
 from sqlmine.search.changes.totals import SegmentTotals
 from sqlmine.search.decoding import Decoder, loosest_first, scales_of
 from sqlmine.search.summaries import summarise_columns
+from sqlmine.search.training import Training
 from sqlmine.source.extended import ExtendedSource
+from sqlmine.wording.conditions import Wording
 
 LEVEL = 0.05
 """The significance level of the test that the metric changed at all."""
@@ -43,8 +46,8 @@ def diff_method(options: DiffOptions) -> Method:
 
 
 def _method_for(metric: Metric, options: DiffOptions) -> Method:
-    def encode(roles: ColumnRoles) -> Encodings:
-        return with_metric(roles, choose_encodings(without_inputs(roles)), metric)
+    def encode(roles: ColumnRoles, objective: Objective) -> Encodings:
+        return objective.coded(roles, choose_encodings(without_inputs(roles)))
 
     def finish(model: Model) -> Model:
         """Name the metric as the target, and hide the columns that were added for it."""
@@ -52,9 +55,9 @@ def _method_for(metric: Metric, options: DiffOptions) -> Method:
         columns = tuple(column for column in model.columns if column.name not in arguments)
         return replace(model, target=options.metric, target_type=None, columns=columns)
 
-    overrides = Overrides(selection="none", drops_keys=True, metric=metric.parts_sql)
+    overrides = Overrides(selection="none", drops_keys=True)
     fit = partial(_fit, metric)
-    return Method(options, encode, fit, TargetUse.MADE_CLASSES, overrides=overrides, finish=finish)
+    return Method(options, lambda *_: MetricChange(metric), encode, fit, overrides=overrides, finish=finish)
 
 
 def _fit(metric: Metric, training: Training) -> Fit:
@@ -77,7 +80,9 @@ def _fit(metric: Metric, training: Training) -> Fit:
     # A column that only restates the periods is dropped, and the search starts again.
     while True:
         features = [feature for feature, name in enumerate(dataset.names) if roles.columns[name].used]
-        search = SegmentSearch(moments, features, placements, effects, judge, is_ratio=is_ratio)
+        search = SegmentSearch(
+            moments, features, placements, effects, judge, training.progress, is_ratio=is_ratio
+        )
         candidates = search.segments()
         paths = decoded([segment.tests for segment in candidates])
         stretches_of_time = (

@@ -1,38 +1,26 @@
 """The flow that every verb follows, from a table to a result. A verb supplies only its `Method`."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from enum import Enum, auto
 from typing import Any, TypedDict
 
-from sqlmine.api.options import LearnOptions, Settings, VerbOptions, Weighing
-from sqlmine.assess.verdicts import validate
-from sqlmine.base.errors import SqlmineError
+from sqlmine.api.options import Settings, VerbOptions
 from sqlmine.columns.assignment import RoleSettings, assign_roles
 from sqlmine.columns.audit import audit
 from sqlmine.columns.profiling import Profile, ProfileSettings, profile_source
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.data.building import build_dataset
-from sqlmine.data.class_weights import ClassWeights, read_class_weights
 from sqlmine.data.dataset import Dataset, Encodings
 from sqlmine.data.levels import level_counts
 from sqlmine.data.plans import FoldPlan, FoldSettings, plan_folds
-from sqlmine.data.trials import Trial
-from sqlmine.data.words.placement import Placements
 from sqlmine.engines import Reader
 from sqlmine.model.models import Model
-from sqlmine.model.predictors import Predictor
-from sqlmine.model.rules import Rule
-from sqlmine.model.scores import AmountValidation, Validation
-from sqlmine.search.decoding import scales_of
-from sqlmine.search.summaries import summarise_columns
-from sqlmine.search.tree.algorithms import ALGORITHMS
-from sqlmine.search.tree.design_effect import DesignEffect
-from sqlmine.search.tree.grower import TreeLearner, TreeLimits
+from sqlmine.objectives.objective import Objective
+from sqlmine.observer import Progress
+from sqlmine.search.training import Training
 from sqlmine.source.derived import ChildAggregates, Computed
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.extension import SourceSettings, extend_source
-from sqlmine.source.sampling import MetricParts
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import OWN_PREFIX, Source
 from sqlmine.source.working_set import SearchSettings, WorkingSet
@@ -50,60 +38,7 @@ class Request:
     target: str | None
     engine: Reader
     store: Store
-
-
-@dataclass(frozen=True)
-class Training:
-    """What a method learns from."""
-
-    roles: ColumnRoles
-    plan: FoldPlan
-    dataset: Dataset
-
-    def class_weights(self, options: Weighing) -> ClassWeights:
-        """Read --class-weight for the classes of the target."""
-        return read_class_weights(options.class_weight, self.dataset.classes)
-
-    def tree_learner(self, options: LearnOptions) -> TreeLearner:
-        """Set up the learner of trees for classes that the options ask for."""
-        algorithm = ALGORITHMS[options.algorithm]
-        criterion = algorithm.criterion(self.class_weights(options))
-        limits = options.pick(TreeLimits, many_values=options.many_values or self.roles.many_values)
-        effect = self.design_effect if algorithm.uses_design_effect else None
-        return TreeLearner(algorithm, self.dataset.class_target, criterion, limits, effect)
-
-    @property
-    def design_effect(self) -> DesignEffect:
-        """How much less the rows tell than as many independent ones of equal weight."""
-        # In a backtest the same rows are scored again, so what sets them apart is worth learning.
-        recurs = self.roles.profile.extended.backtest and not self.plan.group_by
-        clustering = None if recurs else self.roles.evidence.clustering
-        return DesignEffect.of(self.dataset.names, clustering, self.plan.weights_design_effect)
-
-    def predictor_fields(
-        self, rules: Sequence[Rule], placements: Placements, tested: Collection[str] | None = None
-    ) -> dict[str, Any]:
-        """Make the fields that every predictor has.
-
-        `tested` are the columns that the model reads, if not those of the rules.
-        """
-        if tested is None:
-            tested = {condition.column for rule in rules for condition in rule.conditions}
-        return {
-            "classes": () if self.roles.profile.spread else self.dataset.classes,
-            "rules": rules,
-            "scales": scales_of(placements),
-            "summaries": summarise_columns(self.dataset, placements, tested),
-        }
-
-    def ignored_words(self, options: LearnOptions) -> list[str]:
-        """A note for each column whose words the algorithm cannot place."""
-        mixed = self.roles.profile.mixed if ALGORITHMS[options.algorithm].words is None else {}
-        return [
-            f"This algorithm counts the words in {name} as missing. The default places them."
-            for name in dict.fromkeys(self.dataset.names)
-            if name in mixed and mixed[name].numbers.present and mixed[name].terms
-        ]
+    progress: Progress
 
 
 @dataclass(frozen=True)
@@ -115,28 +50,10 @@ class Fit:
     roles: ColumnRoles
     """The roles, with whatever the method dropped or measured."""
     notes: Sequence[str] = ()
-    trials: Sequence[Trial] = ()
-    plan: FoldPlan = field(default_factory=FoldPlan)
-    """The plan that the trials followed."""
-    trials_by_row: Sequence[Trial] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     """What is stored beside the options."""
     counted_on_all_rows: str = "Missing values and dependencies"
     """What is exact even if a sample was searched."""
-    validation: AmountValidation | None = None
-    """The scores of an amount, which take the place of `trials`."""
-
-
-class TargetUse(Enum):
-    """What a method can make of a target."""
-
-    CLASSES = auto()
-    """It needs classes, and refuses a target that the user calls an amount."""
-    CLASSES_OR_AMOUNT = auto()
-    MADE_CLASSES = auto()
-    """It makes its classes itself, as `diff` does of the periods, whatever columns they read."""
-    ANY_VALUES = auto()
-    """It only compares values, so the target may be any column."""
 
 
 class Overrides(TypedDict, total=False):
@@ -145,7 +62,6 @@ class Overrides(TypedDict, total=False):
     no_derive: bool
     exact: bool
     in_place: bool
-    metric: MetricParts
     counts_all_values: bool
     include: Sequence[str]
     numeric: Sequence[str]
@@ -158,10 +74,11 @@ class Method:
     """What a verb adds to the flow."""
 
     options: VerbOptions
-    encode: Callable[[ColumnRoles], Encodings]
+    objective: Callable[[ExtendedSource, RoleSettings], Objective]
+    """Says what the target is, given the source and what the user states of its columns."""
+    encode: Callable[[ColumnRoles, Objective], Encodings]
     """Chooses how the kept columns become small integers."""
     fit: Callable[[Training], Fit]
-    target_use: TargetUse = TargetUse.CLASSES
     folds: FoldSettings | None = None
     """None if the method needs neither folds nor the test for clustering."""
     overrides: Overrides = field(default_factory=Overrides)
@@ -183,24 +100,35 @@ class Method:
         return self.options.pick(step, **others | fixed)
 
 
-def mine(table: Source, target: str | None, method: Method, working_set: WorkingSet) -> Model:
+def mine(
+    table: Source, target: str | None, method: Method, working_set: WorkingSet, progress: Progress
+) -> Model:
     """Run every step from a table to a result.
 
     Call it inside `working_set`, or for a search in place inside the workspace of the table's engine.
     """
-    source = extend_source(table, target, method.settings(SourceSettings))
+    source = extend_source(table, target, method.settings(SourceSettings), progress)
     if method.retarget:
         source, method = method.retarget(source)
-    snapshot = working_set.snapshot(source, _search_settings(method, source))
-    profile = profile_source(source, snapshot, _profile_settings(method, source))
-    roles = assign_roles(profile, method.settings(RoleSettings))
+    stated = method.settings(RoleSettings)
+    objective = method.objective(source, stated)
+    snapshot = working_set.snapshot(source, _search_settings(method, source, objective))
+
+    progress("Profiling the columns")
+    profile_settings = method.settings(ProfileSettings, counts_all_values=stated.selection == "published")
+    profile = profile_source(source, snapshot, profile_settings, objective.profiled)
+    if profile.target:
+        objective = objective.settled(profile.target)
+    roles = assign_roles(profile, stated)
     plan = plan_folds(roles, method.folds) if method.folds else FoldPlan()
-    encodings = method.encode(roles)
+
+    progress("Coding the table")
+    encodings = method.encode(roles, objective)
     dataset = build_dataset(profile.snapshot, encodings, plan.folds, roles.evidence.clustering)
     reviewed = method.review(roles, dataset) if method.review else roles
-    fit = method.fit(Training(reviewed, plan, dataset))
-    validation = fit.validation or validate(fit.plan, fit.trials, dataset, fit.trials_by_row)
-    model = _assemble(fit, plan, validation, method.options, working_set.notes(snapshot))
+
+    fit = method.fit(Training(objective, reviewed, plan, dataset, progress))
+    model = _assemble(fit, plan, method.options, working_set.notes(snapshot))
     model = _without_unneeded_columns(model, roles)
     return method.finish(model) if method.finish else model
 
@@ -210,32 +138,7 @@ def audit_leaks(roles: ColumnRoles, dataset: Dataset) -> ColumnRoles:
     return audit(roles, level_counts(dataset), dataset.classes)
 
 
-def _is_amount(method: Method, extended: ExtendedSource) -> bool | None:
-    """Whether the target is an amount, or None if its values must decide."""
-    source, target = extended.source, extended.target
-    stated = method.settings(RoleSettings)
-    if not (target and target.type.is_number) or set(source.named(stated.nominal)) & set(target.reads):
-        return False
-    takes_amounts = method.target_use is TargetUse.CLASSES_OR_AMOUNT
-    if extended.backtest and target.is_column and takes_amounts:  # a count or total, however small
-        return True
-    if not set(source.named(stated.numeric)) & set(target.reads):
-        return None if takes_amounts else False
-    if method.target_use is TargetUse.CLASSES:
-        raise SqlmineError(f"--numeric makes {target.name} an amount, and this method needs classes.")
-    return takes_amounts
-
-
-def _profile_settings(method: Method, source: ExtendedSource) -> ProfileSettings:
-    return method.settings(
-        ProfileSettings,
-        counts_all_values=method.settings(RoleSettings).selection == "published",
-        needs_classes=method.target_use is not TargetUse.ANY_VALUES,
-        is_amount=_is_amount(method, source),
-    )
-
-
-def _search_settings(method: Method, source: ExtendedSource) -> SearchSettings:
+def _search_settings(method: Method, source: ExtendedSource, objective: Objective) -> SearchSettings:
     stated = method.settings(RoleSettings)
     if stated.weight is not None:
         # A few heavy rows may carry most of the weight, and a sample would miss them.
@@ -244,7 +147,7 @@ def _search_settings(method: Method, source: ExtendedSource) -> SearchSettings:
         SearchSettings,
         excluded=stated.only_excluded(source.source),
         unused=_unused_columns(stated, source),
-        is_amount=_is_amount(method, source),
+        emphasis=objective.emphasis,
     )
 
 
@@ -261,7 +164,6 @@ def _unused_columns(stated: RoleSettings, extended: ExtendedSource) -> frozenset
 def _assemble(
     fit: Fit,
     plan: FoldPlan,
-    validation: Validation | AmountValidation | None,
     options: VerbOptions,
     notes: Sequence[str],
 ) -> Model:
@@ -286,7 +188,6 @@ def _assemble(
         settings={**options.stored(), **_inferred_settings(profile), **fit.settings},
         columns=fit.roles.with_exact_counts(),
         dependencies=fit.roles.dependencies,
-        validation=validation,
         notes=(
             *source.remarks.notes,
             *profile.extended.notes,
@@ -340,7 +241,7 @@ def _inferred_settings(profile: Profile) -> dict[str, Any]:
 def _without_unneeded_columns(model: Model, roles: ColumnRoles) -> Model:
     """Forget what was derived unasked and is not needed, so that the model's SQL stays plain."""
     extended = roles.profile.extended
-    needed = model.tested_columns if isinstance(model, Predictor) else [column.name for column in roles.kept]
+    needed = model.needed_columns(offered=[column.name for column in roles.kept])
     warned_of = [column.name for column in model.columns if column.warning]
     unneeded = extended.automatic - {*needed, *warned_of}
     columns = tuple(column for column in model.columns if column.name not in unneeded)

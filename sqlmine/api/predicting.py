@@ -1,78 +1,83 @@
 """The methods that learn to predict: `tree` and `rules`, from all kept columns or from a stored selection."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
-from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from sqlmine.api.amounts import encodings_for_amounts, fit_amounts
 from sqlmine.api.options import PredictorOptions, ProfileOptions, RulesOptions, TreeOptions
-from sqlmine.api.pipeline import Fit, Method, Request, TargetUse, Training, audit_leaks
+from sqlmine.api.pipeline import Fit, Method, Request, audit_leaks
 from sqlmine.api.selecting import SELECTED, encode, filter_for, selector_for, stored_options, wrapper_rows
-from sqlmine.assess.held_out import with_held_out_lifts
 from sqlmine.base.errors import SqlmineError, find_name, match_name
-from sqlmine.columns.assignment import EXCLUDED
-from sqlmine.columns.roles import ColumnRoles
-from sqlmine.data.building import build_dataset, with_off_scale
-from sqlmine.data.dataset import Encodings
+from sqlmine.columns.profiling import Profile
+from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.data.building import with_off_scale
+from sqlmine.data.dataset import Dataset, Encodings
 from sqlmine.data.folds import FoldSplit
-from sqlmine.data.plans import FoldSettings, random_folds
-from sqlmine.data.trials import Job, Trial
+from sqlmine.data.plans import FoldSettings
+from sqlmine.data.trials import Job
 from sqlmine.model.models import Model
-from sqlmine.model.predictors import RuleSet, Tree, as_predictor
-from sqlmine.model.rules import leaf_rules
-from sqlmine.model.selection import Selection
-from sqlmine.model.totals import with_totals
-from sqlmine.reducts.rough import RoughFilter
-from sqlmine.reducts.wrapper import rank_each
-from sqlmine.search.rules.from_tree import tree_rules
-from sqlmine.search.rules.value_reduction import minimal_rules
-from sqlmine.search.tree.classifier import decode_tree, importances, tree_trials, trial_of
-from sqlmine.search.tree.completion import move_thresholds, recounted
-from sqlmine.search.tree.grower import TreeLearner, grow_trees
-from sqlmine.source.tables import Source, open_source
+from sqlmine.model.predictors import Predictor
+from sqlmine.model.selection import Selection, as_selection
+from sqlmine.model.structure import Partition
+from sqlmine.objectives.choice import classes_or_amount, only_classes
+from sqlmine.objectives.objective import Objective
+from sqlmine.search.decoding import scales_of
+from sqlmine.search.rules.learner import RulesSettings, learn_rules
+from sqlmine.search.summaries import summarise_columns
+from sqlmine.search.totals import with_totals
+from sqlmine.search.training import Learned, Training
+from sqlmine.search.tree.learner import learn_tree
+from sqlmine.search.tree.settings import TreeSettings
+from sqlmine.source.snapshot import Field
+from sqlmine.source.tables import Source, open_source, single_names
 
 Learning = TypeVar("Learning", bound=PredictorOptions)
+Learner = Callable[[Objective, Training, Sequence[Job]], Learned]
 SPARE_ROWS = 2
 """The tested model is stored if every class has at least this many source rows for each sampled one."""
 OTHER_WEIGHTS = (
     "The selection weighed the rows otherwise, so the tests could not repeat it. It saw their rows, which"
     " may flatter the scores. Give both the same --weight."
 )
-COUNTED = "The rules, missing values and dependencies"
 
 
-def predictor_method(options: TreeOptions, using: Selection | None) -> Method:
-    """Make the method that learns a rule set for `RulesOptions`, and otherwise a tree."""
+def tree_method(options: TreeOptions, using: Selection | None) -> Method:
+    """Make the method of `tree`."""
+    settings = options.pick(TreeSettings, fold_settings=options.pick(FoldSettings))
+    return _partition_method(partial(learn_tree, settings=settings), options, using)
 
-    def fit(training: Training) -> Fit:
-        profile = training.roles.profile
-        roles, jobs = jobs_of(training, using)
-        settings = checked_positive(options, training) | _checked_sum(options, training)
-        if profile.spread:
-            fitted = fit_amounts(training, roles, jobs, options)
-        elif isinstance(options, RulesOptions):
-            fitted = _fit_rules(training, roles, jobs, options)
-        else:
-            fitted = _fit_tree(training, roles, jobs, options)
-        summed = profile.columns[settings["sum"]].field if options.sum else None
 
-        def result(**fields: Any) -> Model:
-            return with_totals(as_predictor(fitted.result(**fields)), profile, summed)
-
-        return replace(fitted, result=result, settings=settings)
-
-    method = method_fitting(fit, options, using, options.algorithm)
-    if isinstance(options, RulesOptions) and options.method == "rough":
-        # Whatever --selection says, a key would be the whole reduct.
-        return replace(method, target_use=TargetUse.CLASSES, overrides={"drops_keys": True})
+def rules_method(options: RulesOptions, using: Selection | None) -> Method:
+    """Make the method of `rules`."""
+    settings = options.pick(RulesSettings, fold_settings=options.pick(FoldSettings))
+    method = _partition_method(partial(learn_rules, settings=settings), options, using)
+    if options.method == "rough":
+        # Whatever the screening of columns says, a key would be the whole reduct.
+        return replace(method, objective=only_classes, overrides={"drops_keys": True})
     return method
 
 
-def method_fitting(
+def _partition_method(learner: Learner, options: TreeOptions, using: Selection | None) -> Method:
+    """The method of a tree or a rule set, whose rules get their totals from all rows."""
+
+    def fit(training: Training) -> Fit:
+        profile = training.roles.profile
+        training, jobs = with_jobs(training, using)
+        settings = checked_positive(options, training)
+        summed = _summed_column(options, profile)
+        if summed:
+            settings["sum"] = summed.name
+        learned = learner(training.objective, training, jobs)
+        structure = with_totals(cast(Partition, learned.structure), learned.objective, profile, summed)
+        return predictor_fit(replace(learned, structure=structure), training.dataset, settings)
+
+    return predictor_method(fit, options, using, options.algorithm)
+
+
+def predictor_method(
     fit: Callable[[Training], Fit],
     options: PredictorOptions,
     using: Selection | None,
@@ -81,42 +86,55 @@ def method_fitting(
     """Make a method around `fit` with what all predictors share: their encodings, folds and leak audit."""
     fold_filter = filter_for(stored_options(using)) if using and options.folds != 0 else None
 
-    def encode_all(roles: ColumnRoles) -> Encodings:
+    def encode_all(roles: ColumnRoles, objective: Objective) -> Encodings:
+        assert roles.profile.target is not None
+        objective.require_applicable(options.changed(), roles.profile.target.name)
         if using:
             # A fold must not choose a column that the selection was never offered.
-            offered = [
-                column.name for column in using.columns if column.used or column.reason == SELECTED[False]
-            ]
-            roles = roles.keeping_only(offered, SELECTED[False])
+            roles = roles.keeping_only(using.offered, SELECTED[False])
         encodings = encode(algorithm, fold_filter, roles)
-        if not using:
-            encodings = with_off_scale(encodings)
-        return encodings_for_amounts(options, roles, encodings) if roles.profile.spread else encodings
+        return objective.coded(roles, encodings if using else with_off_scale(encodings))
 
-    target_use = TargetUse.CLASSES if using else TargetUse.CLASSES_OR_AMOUNT
-    return Method(options, encode_all, fit, target_use, options.pick(FoldSettings), review=audit_leaks)
+    objective = only_classes if using else classes_or_amount
+    return Method(options, objective, encode_all, fit, options.pick(FoldSettings), review=audit_leaks)
+
+
+def predictor_fit(learned: Learned, dataset: Dataset, settings: Mapping[str, Any]) -> Fit:
+    """The fit whose result is the learned model, with summaries of the columns that it reads."""
+    result = partial(
+        Predictor,
+        objective=learned.objective,
+        structure=learned.structure,
+        algorithm=learned.algorithm,
+        scales=scales_of(learned.placements),
+        summaries=summarise_columns(dataset, learned.placements, learned.structure.columns),
+        validation=learned.validation,
+        warnings=tuple(learned.warnings),
+    )
+    return Fit(result, learned.roles, learned.notes, settings, learned.counted_on_all_rows)
 
 
 def checked_positive(options: PredictorOptions, training: Training) -> dict[str, str]:
     """The setting `positive`, as the table spells the class, if there is a class of interest."""
+    labels = training.objective.labels
     if options.positive is not None:
-        return {"positive": find_name("class", str(options.positive), training.dataset.classes)}
-    if training.roles.profile.extended.backtest and "true" in training.dataset.classes:
+        return {"positive": find_name("class", str(options.positive), labels)}
+    if training.roles.profile.extended.backtest and "true" in labels:
         return {"positive": "true"}  # the target was written to say it, even if most rows meet it
     return {}
 
 
-def _checked_sum(options: TreeOptions, training: Training) -> dict[str, str]:
-    """The setting `sum`, as the table spells the column, if --sum is given."""
+def _summed_column(options: TreeOptions, profile: Profile) -> Field | None:
+    """The column whose total each rule gets, if the user names one."""
     if not options.sum:
-        return {}
-    column = training.roles.profile.column_for("--sum", options.sum)
+        return None
+    column = profile.column_for("--sum", options.sum)
     if not column.type.is_number:
         raise SqlmineError(f"--sum {column.name}: it does not hold only numbers. Cast it with --derive.")
-    return {"sum": column.name}
+    return column.field
 
 
-def jobs_of(training: Training, using: Selection | None) -> tuple[ColumnRoles, list[Job]]:
+def with_jobs(training: Training, using: Selection | None) -> tuple[Training, list[Job]]:
     """Plan the job for the stored model, and then any others that test it.
 
     With `using`, each test selects its columns anew, and the roles keep only the selected ones.
@@ -129,7 +147,7 @@ def jobs_of(training: Training, using: Selection | None) -> tuple[ColumnRoles, l
         has_spare_rows &= not training.dataset.snapshot.favours_far_rows
         if not (has_spare_rows and training.plan.is_random_hold_out):
             splits = (FoldSplit.ALL, *splits)
-        return training.roles, [Job(split, tuple(range(len(names)))) for split in splits]
+        return training, [Job(split, tuple(range(len(names)))) for split in splits]
     if absent := [name for name in using.selected if name not in names]:
         raise SqlmineError(
             f"The selection '{using.name}' has {absent[0]}, which is not a column to learn from here."
@@ -143,88 +161,26 @@ def jobs_of(training: Training, using: Selection | None) -> tuple[ColumnRoles, l
     else:
         tests = [Job(split, selected) for split in splits]
         roles = roles.noting(OTHER_WEIGHTS) if tests else roles
-    return roles, [Job(FoldSplit.ALL, selected), *tests]
-
-
-def _fit_tree(training: Training, roles: ColumnRoles, jobs: list[Job], options: TreeOptions) -> Fit:
-    dataset, plan = training.dataset, training.plan
-    learner = training.tree_learner(options)
-    roots = grow_trees(dataset, jobs, learner)
-    root = next(roots)
-    trials = [
-        trial_of(grown, dataset)
-        for grown, job in zip(chain([root], roots), jobs, strict=True)
-        if job.is_tested
-    ]
-    move_thresholds(root, dataset)
-    root = recounted(root, dataset, options.min_leaf or 1)
-    tree = decode_tree(root, dataset)
-    rules = with_held_out_lifts(leaf_rules(tree), trials, dataset.unit)
-    roles = roles.with_importances(importances(root, dataset))
-    result = partial(
-        Tree, algorithm=options.algorithm, **training.predictor_fields(rules, root.tree.placements)
-    )
-    is_grouped_unasked = plan.group_by and not options.group_by
-    by_row = _trials_by_row(training, jobs[0], learner, options) if is_grouped_unasked else ()
-    notes = training.ignored_words(options)
-    return Fit(partial(result, tree=tree), roles, notes, trials, plan, by_row, counted_on_all_rows=COUNTED)
-
-
-def _trials_by_row(training: Training, job: Job, learner: TreeLearner, options: TreeOptions) -> list[Trial]:
-    """Trials with folds that ignore the groups, to show what sqlmine's own grouping changed."""
-    grouped = training.dataset
-    plan = random_folds(grouped.rows, options.pick(FoldSettings), None)
-    encodings = replace(grouped.encodings, extra_codes=())
-    dataset = build_dataset(grouped.snapshot, encodings, plan.folds, training.roles.evidence.clustering)
-    return tree_trials(dataset, [replace(job, fold_split=split) for split in plan.splits], learner)
-
-
-def _fit_rules(training: Training, roles: ColumnRoles, jobs: list[Job], options: RulesOptions) -> Fit:
-    dataset, plan = training.dataset, training.plan
-    notes = training.ignored_words(options)
-    class_weights = training.class_weights(options)
-    if options.method == "rough" and not options.using:
-        rough = RoughFilter(options.minimal, options.budget, by_majority=True)
-        reducts = list(rank_each(rough, dataset, [job.fold_split for job in jobs]))
-        jobs = [Job(job.fold_split, tuple(reduct.scores)) for job, reduct in zip(jobs, reducts, strict=True)]
-        roles = roles.keeping_only(
-            [dataset.names[feature] for feature in jobs[0].features], "not in the reduct"
-        )
-        notes += reducts[0].notes
-    if options.method == "rough":
-        dataset.engine.observer.progress("Reducing the rules")
-        lists = [minimal_rules(dataset, job, class_weights) for job in jobs]
-    else:
-        lists = tree_rules(dataset, jobs, training.tree_learner(options), options.seed)
-    trials = [
-        rule_list.trial(dataset, job.fold_split)
-        for rule_list, job in zip(lists, jobs, strict=True)
-        if job.is_tested
-    ]
-    rules = with_held_out_lifts(lists[0].decode(dataset, class_weights), trials, dataset.unit)
-    result = partial(
-        RuleSet, algorithm=options.method, **training.predictor_fields(rules, lists[0].placements)
-    )
-    return Fit(result, roles, notes, trials, plan, counted_on_all_rows=COUNTED)
+    return replace(training, roles=roles), [Job(FoldSplit.ALL, selected), *tests]
 
 
 def with_selection(options: Learning, request: Request) -> tuple[Learning, Selection | None]:
     """Load the selection that --using names, if any, and give it with the options that it completes."""
     if not options.using:
         return options, None
-    using = _as_selection_for(request.store.load(options.using), str(request.target))
+    using = _selection_for(request.store.load(options.using), str(request.target))
     return _inheriting(options, using, open_source(request.engine, request.table)), using
 
 
-def _as_selection_for(model: Model, target: str) -> Selection:
-    """The model that --using names, if it is a selection for this target."""
-    if not isinstance(model, Selection):
-        raise SqlmineError(f"--using takes a selection, and '{model.name}' is not one. See `sqlmine models`.")
+def _selection_for(model: Model, target: str) -> Selection:
+    """The stored result that the user wants to learn from, if it is a selection for this target."""
+    refusal = SqlmineError(f"--using takes a selection, and '{model.name}' is not one. See `sqlmine models`.")
+    selection = as_selection(model, refusal)
     if "".join(target.casefold().split()) != "".join(str(model.target).casefold().split()):
         raise SqlmineError(
             f"The selection '{model.name}' was made for the target {model.target}, not {target}."
         )
-    return model
+    return selection
 
 
 def _inheriting(options: Learning, using: Selection, table: Source) -> Learning:
@@ -236,6 +192,7 @@ def _inheriting(options: Learning, using: Selection, table: Source) -> Learning:
     if "exclude" in inherited:
         # What the selection left out need not be here at all.
         present = {*table.names, *using.recipe.adds}
-        excluded = [column.name for column in using.columns if column.reason == EXCLUDED]
-        inherited["exclude"] = [name for name in excluded if name in present]
+        left_out = [column.name for column in using.columns if column.role is Role.EXCLUDED]
+        named = {match_name(name, left_out) for name in single_names(stored.exclude, left_out)}
+        inherited["exclude"] = [name for name in left_out if name in named & present]
     return replace(options, **inherited)

@@ -11,20 +11,18 @@ from sqlmine.assess.evaluation import Evaluation
 from sqlmine.base.errors import find_name
 from sqlmine.display import show
 from sqlmine.display.data import (
-    SCORE_COLUMNS,
     evaluation_records,
-    score_records,
-    segment_records,
 )
 from sqlmine.display.document import Section
 from sqlmine.display.evaluation import evaluation_answer, evaluation_report
-from sqlmine.display.report import answer
 from sqlmine.display.terminal import plain_text
+from sqlmine.display.validation import ScoreRow
+from sqlmine.display.views import view_of
 from sqlmine.engines import Reader
 from sqlmine.model.models import Model
 from sqlmine.model.predictors import as_predictor
-from sqlmine.model.scores import AmountValidation, Validation
-from sqlmine.model.selection import Changes, Selection
+from sqlmine.model.selection import Changes
+from sqlmine.objectives.scores import Validation
 from sqlmine.scoring.scored import Scored
 from sqlmine.store.formats import CURRENT
 from sqlmine.store.store import Store
@@ -101,19 +99,19 @@ class Result:
         return self.model.name
 
     @property
-    def validation(self) -> Validation | AmountValidation | None:
+    def validation(self) -> Validation | None:
         """How the model did on unseen rows; None if it was not tested."""
         return self.model.validation
 
     @property
     def selected(self) -> list[str]:
         """The columns that a selection chose; empty for any other result."""
-        return self.model.selected if isinstance(self.model, Selection) else []
+        return self.model.selected
 
     @property
     def segments(self) -> "DataFrame":
         """The leading segments, as on the first screen."""
-        segments = segment_records(self.model)
+        segments = view_of(self.model).segment_records()
         return frame(segments, list(segments[0]) if segments else ["condition_text", "condition_sql"])
 
     @property
@@ -124,14 +122,14 @@ class Result:
     @property
     def scores(self) -> "DataFrame":
         """The validation: each measure on unseen rows, with its 95% interval and its baseline."""
-        return frame(score_records(self.model), SCORE_COLUMNS)
+        validation = view_of(self.model).validation
+        return frame(validation.measures() if validation else (), ScoreRow._fields)
 
     @property
     def confusion(self) -> "DataFrame":
         """Unseen rows by their actual class, in the index, and their predicted class."""
-        classes, cells = (
-            astuple(self.validation.confusion) if isinstance(self.validation, Validation) else ((), ())
-        )
+        validation = view_of(self.model).validation
+        classes, cells = astuple(validation.confusion) if validation and validation.confusion else ((), ())
         return frame(cells, classes).set_axis(list(classes)).rename_axis(index="actual", columns="predicted")
 
     def table(self, name: str) -> "DataFrame":
@@ -189,7 +187,7 @@ class Result:
         return self.show()
 
     def _repr_html_(self) -> str:
-        return _for_notebook(answer(self.model))
+        return _for_notebook(view_of(self.model).answer())
 
 
 class Evaluated(Evaluation):

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from sqlmine.api.options import SelectOptions
-from sqlmine.api.pipeline import Fit, Method, Training, mine
+from sqlmine.api.pipeline import Fit, Method, mine
 from sqlmine.api.selecting import SELECTED, encode, selection_method, selector_for, stored_options, wrap
 from sqlmine.base.errors import SqlmineError
 from sqlmine.columns.assignment import unplaced_note
@@ -16,11 +17,13 @@ from sqlmine.columns.scales import Scale
 from sqlmine.columns.weighting import invalid_weights
 from sqlmine.engines import Engine, Reader
 from sqlmine.model.models import Model
-from sqlmine.model.selection import Changes, Selection, Step, Tracking
+from sqlmine.model.selection import Changes, Selection, Step, Tracking, as_selection
+from sqlmine.observer import Progress
 from sqlmine.reducts.fuzzy.filter import FuzzyFilter
 from sqlmine.reducts.fuzzy.similarity import axis_of, position_sql, scale_of
 from sqlmine.reducts.fuzzy.tracking import Comparison, first_ranking, revised_ranking, used_columns
 from sqlmine.reducts.wrapper import SLACK, BestPrefix, Ranking
+from sqlmine.search.training import Training
 from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
 from sqlmine.source.tables import Source
 from sqlmine.source.texts import commonest_texts
@@ -28,13 +31,14 @@ from sqlmine.source.working_set import WorkingSet
 from sqlmine.store.copies import drop_copy, keep_copy, new_copy_name
 from sqlmine.store.copying import copy_rows
 
+COMPARING = "Comparing the rows with their copy"
 OUTGROWN = 2
 """Once the sample has grown to this many times the budget, it is drawn anew."""
 
 
-def tracked_method(options: SelectOptions, engine: Reader, store: Engine) -> Method:
+def tracked_method(options: SelectOptions, engine: Reader, store: Engine, progress: Progress) -> Method:
     """Make the method that selects by fuzzy distance, and leaves a copy of the used columns in `store`."""
-    ranker = options.pick(FuzzyFilter)
+    ranker = options.pick(FuzzyFilter, progress=progress)
 
     def fit(training: Training) -> Fit:
         profile, features = training.roles.profile, training.dataset.features
@@ -48,6 +52,7 @@ def tracked_method(options: SelectOptions, engine: Reader, store: Engine) -> Met
             snapshot = Snapshot.of(profile.source, profile.extended.target).counted()
         weights = training.dataset.encodings.weights
         unit = weights.scale * weights.unit if weights else None
+        progress(COMPARING)
         with _used_rows(snapshot, store, tracking, scales, options.weight) as rows:
             comparison = Comparison(store, rows, None, tracking, options.seed, unit)
             tracking, ranking = first_ranking(comparison, tracking, ranker)
@@ -62,10 +67,16 @@ def tracked_method(options: SelectOptions, engine: Reader, store: Engine) -> Met
     return _on_all_rows(selection_method(options, fit), in_place=options.in_place or store is engine)
 
 
-def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selection, Changes]:
+def refresh(
+    stored: Model, working_set: WorkingSet, store: Engine, progress: Progress
+) -> tuple[Selection, Changes]:
     """Revise a selection for its table's rows as they are now. Call it inside `working_set`."""
-    if not isinstance(model, Selection) or model.tracking is None:
-        raise SqlmineError(f"'{model.name}' is not tracked. Add --track to `select --method fuzzy-distance`.")
+    refusal = SqlmineError(
+        f"'{stored.name}' is not tracked. Add --track to `select --method fuzzy-distance`."
+    )
+    model = as_selection(stored, refusal)
+    if model.tracking is None:
+        raise refusal
     old = model.tracking
     options = stored_options(model)
     source = _source_now(model, old, working_set.source)
@@ -73,10 +84,11 @@ def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selec
     is_apart = store is not source.engine
     # One statement carries the rows to another store, so they need no work table at the source.
     snapshot = Snapshot.of(source, target).counted() if is_apart else take_snapshot(source, target)
-    ranker = options.pick(FuzzyFilter)
+    ranker = options.pick(FuzzyFilter, progress=progress)
     seed = options.seed + snapshot.rows
     unit = model.settings.get("weight_unit")
     unplaced = list(_unplaced_notes(snapshot, model))
+    progress(COMPARING)
     with _used_rows(snapshot, store, old, model.scales, options.weight) as rows:
         comparison = Comparison(store, rows, old.copy, old, seed, unit)
         changes = comparison.changes()
@@ -94,7 +106,12 @@ def refresh(model: Model, working_set: WorkingSet, store: Engine) -> tuple[Selec
             )
         else:
             search = partial(
-                _mine_again, source, model.target, working_set, in_place=options.in_place or not is_apart
+                _mine_again,
+                source,
+                model.target,
+                working_set,
+                progress,
+                in_place=options.in_place or not is_apart,
             )
             steps = _reselected(model, search, options, ranking, [axis.name for axis in old.axes])
         keep_copy(store, tracking.copy, comparison.new_copy)
@@ -133,9 +150,15 @@ def _on_all_rows(method: Method, *, in_place: bool) -> Method:
 
 
 def _mine_again(
-    source: Source, target: str | None, working_set: WorkingSet, method: Method, *, in_place: bool
+    source: Source,
+    target: str | None,
+    working_set: WorkingSet,
+    progress: Progress,
+    method: Method,
+    *,
+    in_place: bool,
 ) -> Model:
-    return mine(source, target, _on_all_rows(method, in_place=in_place), working_set)
+    return mine(source, target, _on_all_rows(method, in_place=in_place), working_set, progress)
 
 
 def _reselected(
@@ -164,9 +187,10 @@ def _reselected(
 
     # The source already has the joined and derived columns.
     fixed = replace(options, include=list(scores), exclude=(), join=False, key=(), derive=(), no_derive=True)
-    selection = search(replace(selection_method(fixed, fit), encode=partial(encode, fixed.algorithm, None)))
-    assert isinstance(selection, Selection)
-    return selection.steps
+    method = replace(
+        selection_method(fixed, fit), encode=lambda roles, _: encode(fixed.algorithm, None, roles)
+    )
+    return cast(Selection, search(method)).steps
 
 
 def _source_now(model: Model, tracking: Tracking, engine: Reader) -> Source:
@@ -208,7 +232,6 @@ def _used_rows(
 ) -> Iterator[str]:
     """The table's tracked columns as a relation where the copy is. They may have to be carried there."""
     query = used_columns(snapshot, tracking.key, tracking.axes, scales, _checked_weight(snapshot, weight))
-    store.observer.progress("Comparing the rows with their copy")
     with ExitStack() as stack:
         rows = f"({query}) AS used"
         if store is not snapshot.engine:

@@ -93,9 +93,9 @@ def tree(options: TreeOptions, request: "Request") -> "Method":
     sqlmine tree shop.duckdb orders --target late --join
     sqlmine tree shop.duckdb orders --target 'freight > 50' --max-leaves 6
     """
-    from sqlmine.api.predicting import predictor_method, with_selection
+    from sqlmine.api.predicting import tree_method, with_selection
 
-    return predictor_method(*with_selection(options, request))
+    return tree_method(*with_selection(options, request))
 
 
 @verb(RulesOptions)
@@ -105,9 +105,9 @@ def rules(options: RulesOptions, request: "Request") -> "Method":
     \b
     sqlmine rules shop.duckdb orders --target late
     """
-    from sqlmine.api.predicting import predictor_method, with_selection
+    from sqlmine.api.predicting import rules_method, with_selection
 
-    return predictor_method(*with_selection(options, request))
+    return rules_method(*with_selection(options, request))
 
 
 @verb(ScorecardOptions)
@@ -166,5 +166,5 @@ def select(options: SelectOptions, request: "Request") -> "Method":
     from sqlmine.api.tracking import tracked_method
 
     if options.track:
-        return tracked_method(options, request.engine, request.store.engine)
+        return tracked_method(options, request.engine, request.store.engine, request.progress)
     return selection_method(options)

@@ -8,24 +8,28 @@ from datetime import date
 import numpy as np
 
 from sqlmine.assess.drift import column_drifts
-from sqlmine.assess.errors import measure_errors
 from sqlmine.assess.evaluation import Evaluation
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.base.limits import MAX_CLASSES
 from sqlmine.base.values import ValueType
 from sqlmine.columns.roles import Role
-from sqlmine.columns.summaries import read_value, value_sql
 from sqlmine.columns.weighting import COUNT, invalid_weights
-from sqlmine.engines import Dialect
+from sqlmine.data.sums import Key
+from sqlmine.data.tally import ROWS, WEIGHT, LabelledRows, Tally, tally
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.files.engine import Files
-from sqlmine.model.model_sql import with_answers
 from sqlmine.model.predictors import Predictor
+from sqlmine.model.structure import Unscored
+from sqlmine.objectives.objective import Objective
 from sqlmine.scoring.batch import Batch, effective_type, read_batch
 from sqlmine.scoring.events import at_test_cutoff
+from sqlmine.source.snapshot import Field
 from sqlmine.source.tables import Expression, Source
+
+SQUARED_WEIGHT, VALID_WEIGHT = "squared_weight", "valid_weight"
+NO_TARGET = Field("", ValueType.INTEGER, "0")
 
 
 def evaluate(model: Predictor, source: Source, as_of: str | None) -> Evaluation:
@@ -53,37 +57,22 @@ def _evaluate(model: Predictor, source: Source) -> Evaluation:
     present_weights = weight_columns if _can_give(model, source, weight_columns) else []
     batch = read_batch(model, source, [*(model.target_columns if has_target else ()), *present_weights])
     weight = batch.source.column(present_weights[0]) if present_weights else None
-    target = _target(batch) if has_target else None
-    errors = None
-    cells, skipped = _cells(batch, _as_label(batch, target), weight) if target else ([], 0)
-    classes: tuple[str, ...] = ()
-    if target and cells and model.is_amount:
-        dialect = source.engine.dialect
-        amount = dialect.position(dialect.value(target.sql, target.type), target.type)
-        errors = measure_errors(batch, amount, _weight_sql(dialect, weight))
-    elif cells:
-        classes = (*model.classes, *sorted({label for _, label, _ in cells} - set(model.classes)))
-    if len(classes) > MAX_CLASSES:
+    labelled = _tally(batch, _target(batch), weight) if has_target else None
+    is_labelled = bool(labelled and labelled.cells)
+    counted = labelled if labelled and is_labelled else _tally(batch, None, weight)
+    if not counted.cells:
+        raise SqlmineError(f"{source.name} has no rows.")
+    if len(counted.labels) > MAX_CLASSES:
         raise SqlmineError(
             f"{source.name} has over {MAX_CLASSES:,} classes in {model.target}, so it cannot test the model."
         )
-    if not cells:
-        one_class_for_all = Expression("", "0", ValueType.INTEGER, ())
-        cells, skipped = _cells(batch, one_class_for_all, weight)
-    if not cells:
-        raise SqlmineError(f"{source.name} has no rows.")
 
-    sums = np.zeros((len(model.rules), len(classes) or 1, 4))
-    for number, label, cell_sums in cells:
-        sums[number - 1, classes.index(label) if classes else 0] += cell_sums
-    rows, total, squares, valid = sums.sum(axis=(0, 1))
-    if valid < rows or not 0 < squares < math.inf:
-        raise invalid_weights(weight_columns[0])
-    # Format 1 stored no kind. There, only counts did not average one row.
-    learned = sum(rule.outcome.weight for rule in model.rules)
-    are_counts = model.settings.get("weight_kind") == COUNT or not math.isclose(learned, model.row_count)
-    weights = sums[..., 1] * (1 if are_counts else rows / total)
-    design_effect = 1 if are_counts else rows * squares / total**2
+    weights, design_effect = _weights(model, counted, weight) if weight else (counted[ROWS], 1.0)
+    performance = None
+    if is_labelled:
+        performance = model.objective.performance(
+            model.structure.outcomes, model.validation, model.scored_label, counted, weights, design_effect
+        )
     notes = [
         f"Rows are weighted by {name}."
         if present_weights
@@ -93,16 +82,57 @@ def _evaluate(model: Predictor, source: Source) -> Evaluation:
     return Evaluation(
         model,
         source.name,
-        classes,
-        sums[..., 0].astype(np.int64),
+        counted[ROWS].astype(np.int64),
         weights,
         design_effect,
-        skipped,
+        counted.skipped_rows,
         (*batch.notes, *notes),
         column_drifts(batch),
         _is_training_table(model, source),
-        errors,
+        performance,
     )
+
+
+def _tally(batch: Batch, target: Expression | None, weight: Column | None) -> Tally:
+    """Sum a batch's rows by the model's rules, and by the target if one is given."""
+    model = batch.model
+    source = batch.source
+    dialect = source.engine.dialect
+    if weight and not weight.type.is_number:
+        raise SqlmineError(f"The weight column {weight.name} must hold numbers.")
+    unscored = Unscored(dialect, source.sql, source.names, batch.columns, model.scored_label)
+    relation, rule, answers = model.structure.answered(model.objective, unscored)
+    by_rule = Key(f"{rule} - 1", range(len(model.rules)))
+    weight_sql = dialect.position(dialect.quote(weight.name), weight.type) if weight else None
+    terms = {}
+    if weight_sql:
+        terms = {
+            SQUARED_WEIGHT: f"{weight_sql} * {weight_sql}",
+            VALID_WEIGHT: f"CASE WHEN {weight_sql} >= 0 THEN 1 END",
+        }
+    if target is None:
+        return tally(
+            LabelledRows(source.engine, relation, NO_TARGET, weight_sql), by_rule, Objective(), terms
+        )
+    label = Field(str(model.target), target.type, dialect.value(target.sql, target.type))
+    rows = LabelledRows(source.engine, relation, label, weight_sql)
+    named_answers = dict(zip(model.structure.answer_names(model.objective), answers, strict=True))
+    terms |= model.objective.error_terms(rows, named_answers, model.whole)
+    return tally(rows, by_rule, model.objective, terms)
+
+
+def _weights(model: Predictor, counted: Tally, column: Column) -> tuple[Floats, float]:
+    """The weighted rows by rule and label, and the design effect of their weights."""
+    rows, total, squares, valid = (
+        float(counted[term].sum()) for term in (ROWS, WEIGHT, SQUARED_WEIGHT, VALID_WEIGHT)
+    )
+    if valid < rows or not 0 < squares < math.inf:
+        raise invalid_weights(column.name)
+    # Format 1 stored no kind. There, only counts did not average one row.
+    learned = sum(rule.outcome.weight for rule in model.rules)
+    if model.settings.get("weight_kind") == COUNT or not math.isclose(learned, model.row_count):
+        return counted[WEIGHT], 1.0
+    return counted[WEIGHT] * (rows / total), rows * squares / total**2
 
 
 def _is_training_table(model: Predictor, source: Source) -> bool:
@@ -139,49 +169,3 @@ def _target(batch: Batch) -> Expression:
             f"{model.target_type}. Cast it in a SELECT."
         )
     return target
-
-
-def _as_label(batch: Batch, target: Expression) -> Expression:
-    """The target as a class label. All amounts are of one class."""
-    if not batch.model.is_amount:
-        return target
-    present = batch.source.engine.dialect.value(target.sql, target.type)
-    return replace(target, sql=f"CASE WHEN {present} IS NOT NULL THEN 0 END", type=ValueType.INTEGER)
-
-
-def _weight_sql(dialect: Dialect, weight: Column | None) -> str:
-    return dialect.position(dialect.quote(weight.name), weight.type) if weight else "1"
-
-
-def _cells(
-    batch: Batch, target: Expression, weight: Column | None
-) -> tuple[list[tuple[int, str, Floats]], int]:
-    """Each rule and label with its rows, weight, squared weight and valid weights; and the rows skipped."""
-    model = batch.model
-    source = batch.source
-    dialect = source.engine.dialect
-    relation, rule, _ = with_answers(model, dialect, source.sql, source.names, batch.columns)
-    if weight and not weight.type.is_number:
-        raise SqlmineError(f"The weight column {weight.name} must hold numbers.")
-    weighed = _weight_sql(dialect, weight)
-    counted = source.engine.rows(
-        f"SELECT r, {value_sql(dialect, 'label', target.type)}, n, total, squares, valid FROM ("
-        "SELECT r, label, COUNT(*) AS n, COALESCE(SUM(w), 0) AS total, COALESCE(SUM(w * w), 0) AS squares,"
-        " COUNT(CASE WHEN w >= 0 THEN 1 END) AS valid FROM ("
-        f"SELECT {rule} AS r, {dialect.value(target.sql, target.type)} AS label, {weighed} AS w"
-        f" FROM {relation}) AS labelled GROUP BY r, label"
-        f" LIMIT {2 * MAX_CLASSES * len(model.rules)}) AS counted"
-    )
-    cells = [
-        (number, _known(model, read_value(target.type, text, position).text), np.array(sums, float))
-        for number, text, position, *sums in counted
-        if text is not None
-    ]
-    return cells, sum(rows for _, text, _, rows, *_ in counted if text is None)
-
-
-def _known(model: Predictor, label: str) -> str:
-    """The model's spelling of a label, since a table may hold 1 where the model learned 1.0."""
-    if model.target_type and model.target_type.is_number and label not in model.classes:
-        return next((known for known in model.classes if float(known) == float(label)), label)
-    return label

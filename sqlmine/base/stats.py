@@ -213,3 +213,15 @@ def block_starts(sizes: Floats, count: int) -> Integers:
     """Part neighbours into at most `count` blocks of about equal total size, and give where each begins."""
     block = ((sizes.cumsum() - sizes / 2) * count / sizes.sum()).astype(int)
     return np.flatnonzero(np.diff(block, prepend=-1))
+
+
+def shares_differ(
+    shares: tuple[float, float], rows: tuple[float, float], deviate: float, least: float
+) -> bool:
+    """Whether two shares of so many rows differ by `least`, and beyond chance, with Yates's correction."""
+    if not all(rows):
+        return False
+    gap = abs(shares[0] - shares[1])
+    pooled = float(np.average(shares, weights=rows))
+    scale = 1 / rows[0] + 1 / rows[1]
+    return gap >= least and gap - scale / 2 > deviate * math.sqrt(max(pooled * (1 - pooled), 0) * scale)

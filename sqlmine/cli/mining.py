@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -18,6 +18,7 @@ from sqlmine.cli.session import Session, with_session
 
 if TYPE_CHECKING:
     from sqlmine.api import Database, Result
+    from sqlmine.model.models import DependencyModel
     from sqlmine.reducts.dependencies.violations import Violations
 
 DEMOS = (
@@ -131,7 +132,7 @@ def terms(session: Session, names: tuple[str, ...], **options: Any) -> None:
 )
 def fds(session: Session, violations: str | None, mend: bool, **options: Any) -> None:
     """Print the dependencies with examples of the rows that break them, or else one's violations."""
-    from sqlmine.display.dependencies import find_examples
+    from sqlmine.display.dependencies import DependencyView, find_examples
 
     if mend and (violations is None or session.as_csv):
         raise click.UsageError("--mend goes with --violations, and has no CSV form.")
@@ -142,9 +143,10 @@ def fds(session: Session, violations: str | None, mend: bool, **options: Any) ->
             _emit_violations(session, _violations(database, violations, options), mend=mend)
             return
         result = database.fds(**options)
+        model = cast("DependencyModel", result.model)
         is_text = not (session.as_json or session.as_csv)
-        examples = find_examples(database.engine, result.model, full=session.full) if is_text else None
-    session.emit_new(result, examples)
+        examples = find_examples(database.engine, model, full=session.full) if is_text else {}
+    session.emit_new(result, DependencyView(model, session.full, examples))
 
 
 def _violations(database: "Database", dependency: str, given: dict[str, Any]) -> "Violations":
@@ -186,13 +188,13 @@ def _emit_violations(session: Session, violations: "Violations", *, mend: bool) 
 def refresh(session: Session, model: str) -> None:
     """Bring a tracked selection up to date with its table."""
     from sqlmine.display.data import model_json, model_records
-    from sqlmine.display.report import report
     from sqlmine.display.selection import change_section
+    from sqlmine.display.views import view_of
 
     with session.connected(writing=True) as database:
         result = database.refresh(model)
     assert result.changes is not None
-    sections = [change_section(result.changes), *report(result.model, full=session.full)]
+    sections = [change_section(result.changes), *view_of(result.model, full=session.full).report()]
     session.emit(sections, model_json(result.model) | asdict(result.changes), model_records(result.model))
 
 

@@ -1,4 +1,4 @@
-"""Progress on standard error: a spinner on a terminal, and an occasional line in a log."""
+"""TerminalObserver on standard error: a spinner on a terminal, and an occasional line in a log."""
 
 import time
 
@@ -12,7 +12,7 @@ from sqlmine.observer import Observer
 SECONDS_BETWEEN_LINES = 5
 
 
-class Progress(Observer):
+class TerminalObserver(Observer):
     """The observer that prints progress, notices and, with --show-sql, each statement."""
 
     def __init__(self, *, quiet: bool, show_sql: bool) -> None:

@@ -20,8 +20,8 @@ from sqlmine.cli.parameters import Command, Decorator, options, together
 
 if TYPE_CHECKING:
     from sqlmine.api import Database, Result
-    from sqlmine.display.dependencies import ViolationExamples
     from sqlmine.display.document import Section
+    from sqlmine.display.view import View
     from sqlmine.model.models import Model
 
 CONNECTION_OPTIONS = [option for option in ConnectOptions.declared() if option.help]
@@ -49,10 +49,10 @@ class Session:
     def connected(self, *, writing: bool) -> Iterator["Database"]:
         """Open the database, and show progress until it is closed."""
         from sqlmine.api import connect
-        from sqlmine.cli.progress import Progress
+        from sqlmine.cli.progress import TerminalObserver
 
         with (
-            closing(Progress(quiet=self.quiet, show_sql=self.show_sql)) as progress,
+            closing(TerminalObserver(quiet=self.quiet, show_sql=self.show_sql)) as progress,
             connect(
                 self.db, store=self.store, read_only=not writing, observer=progress, **self.connection
             ) as database,
@@ -87,32 +87,33 @@ class Session:
             print_sections(sections)
 
     def emit_model(
-        self, model: "Model", examples: "ViolationExamples | None" = None, after: Iterable["Section"] = ()
+        self, model: "Model", view: "View[Any] | None" = None, after: Iterable["Section"] = ()
     ) -> None:
-        """Print a model as asked. In text, the sections `after` follow its report."""
+        """Print a model as asked. In text, the sections `after` follow its report, or that of `view`."""
         from sqlmine.display.data import model_json, model_records
-        from sqlmine.display.report import report
+        from sqlmine.display.views import view_of
 
         if self.as_json:
             self.emit_json(model_json(model))
             return
-        sections = chain(report(model, examples, full=self.full), after)
+        view = view or view_of(model, full=self.full)
+        sections = chain(view.report(), after)
         self.emit(sections, {}, model_records(model) if self.as_csv else ())
 
-    def emit_new(
-        self, result: "Result", examples: "ViolationExamples | None" = None, *, advise: bool = True
-    ) -> None:
+    def emit_new(self, result: "Result", view: "View[Any] | None" = None, *, advise: bool = True) -> None:
         """Print a result that was just found, where it is stored, and what to try next."""
-        from sqlmine.display.advice import advice
+        from sqlmine.cli.advice import advice
         from sqlmine.display.document import Paragraph, Section
+        from sqlmine.display.views import view_of
 
+        view = view or view_of(result.model, full=self.full)
         store = result.database.store.engine
         after = []
         if result.name:
             after.append(Section("saved", "", [Paragraph(f"Saved as {result.name} in {store.name}.")]))
         if advise and not self.quiet:
-            after += advice(result.model, self.command, stored_in_source=store is result.database.engine)
-        self.emit_model(result.model, examples, after)
+            after += advice(view, self.command, stored_in_source=store is result.database.engine)
+        self.emit_model(result.model, view, after)
 
     def emit_json(self, data: Mapping[str, Any]) -> None:
         """Print one JSON object."""

@@ -17,7 +17,6 @@ from sqlmine.columns.shapes import Shape, is_mostly_overlong
 from sqlmine.engines.catalog import Column
 from sqlmine.source.tables import Source
 
-EXCLUDED = "left out by --exclude"
 """Stored selections hold this text, and --using looks for it. Do not reword it."""
 
 
@@ -151,7 +150,7 @@ def _set_aside(profile: Profile, settings: RoleSettings) -> Iterator[tuple[str, 
     source = profile.source
     if included := set(source.named(settings.include)):
         yield from ((name, Role.EXCLUDED, "not in --include") for name in set(source.names) - included)
-    yield from ((name, Role.EXCLUDED, EXCLUDED) for name in source.named(settings.exclude))
+    yield from ((name, Role.EXCLUDED, "left out by --exclude") for name in source.named(settings.exclude))
     for typed, role, reason in (
         (settings.weight, Role.WEIGHT, "weighs the rows"),
         (settings.fold_column, Role.FOLD, "gives the folds"),

@@ -11,11 +11,8 @@ from sqlmine.base.stats import leave_one_out_auc
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.source.snapshot import LABEL
 
-STRONG = 0.95
 STANDS_OUT = 0.1
-"""A suspect's AUC is at least STRONG, and this much above the median of the other columns'."""
-STRONG_FOR_AMOUNTS = 0.985
-"""For the upper half of an amount. That takes an R² of about 0.95."""
+"""A suspect's AUC is at least the target's `leak_auc`, and this much above the other columns' median."""
 PURE = 0.98
 BESIDE_PURE = 0.5
 """A suspect has a level that is PURE in a rarer class, beside one with at most this share of it."""
@@ -46,10 +43,10 @@ class LevelCounts:
 def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> ColumnRoles:
     """Add each column's AUC by itself, where it is known, and a warning to every suspect."""
     auc_alone = {name: leave_one_out_auc(counts.levels) for name, counts in by_level.items()}
-    if roles.profile.spread:
-        suspects = dict(_strong(auc_alone, STRONG_FOR_AMOUNTS))
-    else:
-        suspects = dict(_pure(by_level, classes)) | dict(_strong(auc_alone, STRONG))
+    target = roles.profile.target_profile
+    assert target is not None
+    suspects = dict(_pure(by_level, classes) if target.purity_is_suspect else ())
+    suspects |= _strong(auc_alone, target.leak_auc)
     auc_alone = {**roles.evidence.lookups, **auc_alone}
     extended = roles.profile.extended
     if extended.backtest:

@@ -32,8 +32,6 @@ COPIES_AGREE = 0.6
 """Equal rows are copies only if the target's correlation among them is at least this."""
 LOOKUP_BLOCKS = 20
 """A sequence is scored by the classes in this many of its ranges."""
-SORTED_AMOUNTS = 0.85
-"""From this AUC on, a sequence was handed out after the rows were sorted by their amount, or its kind."""
 RANK_AUC = 0.7
 """Below this AUC, a first column's sequence is taken to show a class that drifted. Not tuned."""
 SORTED_CORRELATION = 0.9
@@ -204,7 +202,8 @@ class _EvidenceBuilder:
     def _is_row_number(self, column: Summary, steps: ClassCounts) -> bool:
         """Whether a sequence only numbers the rows, though the class rate follows it as it would a rank."""
         area = steps.blocks(LOOKUP_BLOCKS).auc
-        if steps.separates_classes or (self._profile.spread and area >= SORTED_AMOUNTS):
+        target = self._profile.target_profile
+        if steps.separates_classes or (target and area >= target.sorted_auc):
             return True
         if column.name != self._profile.source.names[0]:
             return False
@@ -343,7 +342,6 @@ class _EvidenceBuilder:
     def _with_columns(self, clustering: Clustering) -> Clustering:
         """The clustering, with each column's intraclass correlation in the same groups."""
         columns = self._grouper.correlations(clustering.grouping, self._varying, clustering.cap)
-        if self._profile.spread:
-            # Amounts correlate more than their halves do: Sheppard's formula.
-            clustering = replace(clustering, correlation=math.sin(math.pi / 2 * clustering.correlation))
+        if target := self._profile.target_profile:
+            clustering = replace(clustering, correlation=target.correlation(clustering.correlation))
         return replace(clustering, columns=columns)

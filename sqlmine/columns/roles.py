@@ -34,6 +34,11 @@ class Role(StrEnum):
     LATER = "later"
     EXCLUDED = "excluded"
 
+    @property
+    def is_learned_from(self) -> bool:
+        """Whether a column with this role is offered to a method, which may still pass it over."""
+        return self in (Role.ORDERED, Role.NOMINAL, Role.MIXED, Role.WORDS, Role.DISTINCT)
+
 
 @dataclass(frozen=True)
 class ColumnRole:
@@ -105,7 +110,8 @@ class ColumnRoles:
         names = self.profile.source.names
         is_column = target is None or target.name in names
         others = len(names) - len(self.profile.extended.automatic) - is_column
-        return others * (target.groups if target and not self.profile.spread else 2)
+        classes = self.profile.classes or target
+        return others * (classes.groups if classes else 2)
 
     def with_exact_counts(self) -> tuple[ColumnRole, ...]:
         """Each column's role, with no count that holds only for a sample.

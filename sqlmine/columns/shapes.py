@@ -131,3 +131,8 @@ def _span(column: Summary) -> int:
     assert column.extent is not None
     least, greatest = (int(Decimal(end.text)) for end in column.extent)
     return greatest - least + 1 if least >= 0 and greatest < LARGEST_SERIAL else 0
+
+
+def names_rows(column: Summary) -> bool:
+    """Whether a column numbers the rows, or has a text for nearly each."""
+    return is_sequence(column) or (column.type.is_text and is_near_unique(column))

@@ -100,12 +100,10 @@ class LevelEncoding(Encoding):
         return dialect.floor(f"({place}) * {double(LEVELS / (below + above))} + {double(0.5)}")
 
 
-def with_amounts(roles: ColumnRoles, encodings: Encodings) -> Encodings:
+def with_amounts(roles: ColumnRoles, encodings: Encodings, spread: Spread) -> Encodings:
     """Add the two codes of a target that is an amount: one to search by, and one to measure errors by."""
     profile = roles.profile
     snapshot = profile.snapshot
-    spread = profile.spread
-    assert spread is not None
     assert snapshot.target is not None
     position = snapshot.engine.dialect.position(snapshot.target.sql, snapshot.target.type)
     field = Field(snapshot.target.name, ValueType.DOUBLE, position)
@@ -119,12 +117,25 @@ def with_amounts(roles: ColumnRoles, encodings: Encodings) -> Encodings:
     return replace(encodings, extra_codes=(damped, LevelEncoding(field, spread)))
 
 
+def amount_spread(encodings: Encodings) -> Spread:
+    """Where the values lie of a target that was coded `with_amounts`."""
+    levels = encodings.extra_codes[1]
+    assert isinstance(levels, LevelEncoding)
+    return levels.spread
+
+
 def with_whole_amounts(encodings: Encodings) -> Encodings:
     """Add a third code to those of `with_amounts`: the amount as it counts in a prediction."""
     _, levels = encodings.extra_codes
-    assert isinstance(levels, LevelEncoding)
-    whole = FineEncoding(levels.field, *levels.spread.trusted, FINE_STEPS)
+    whole = FineEncoding(levels.field, *amount_spread(encodings).trusted, FINE_STEPS)
     return replace(encodings, extra_codes=(*encodings.extra_codes, whole))
+
+
+def amount_sums(dataset: Dataset) -> Target:
+    """What is summed in a dataset that was coded `with_amounts`: the weight, the amount and its square."""
+    [weight] = dataset.class_target.terms
+    amount = dataset.extra_code(0)
+    return Target(terms=(weight, (*weight, amount), (*weight, amount, amount)), unit=dataset.unit)
 
 
 @dataclass(frozen=True)
@@ -165,9 +176,8 @@ class AmountTarget:
         mean[:] = least + width * np.round((mean - least) / np.where(width > 0, width, 1), 4)
 
         [weight] = dataset.class_target.terms
-        amount = dataset.extra_code(0)
         level = dataset.extra_code(1)
-        target = Target(terms=(weight, (*weight, amount), (*weight, amount, amount)), unit=dataset.unit)
+        target = amount_sums(dataset)
         weights = rows
         if weight:
             sums = dataset.sums([level], target=Target(terms=(weight,)))

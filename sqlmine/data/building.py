@@ -85,7 +85,6 @@ def build_dataset(
     if not (encodings.features or encodings.classes):
         # With nothing to code no work table is made, which a profile may have no right to do.
         return Dataset(engine, "", snapshot.rows, encodings, folds, snapshot)
-    engine.observer.progress("Coding the table")
     relation, ranks = _with_ranks(snapshot, encodings)
     inputs, codes = _code_columns(dialect, encodings, ranks)
     columns = dict(codes)

@@ -1,7 +1,6 @@
 """The sums by which an additive model is fitted: of each row's gradient and curvature, times its terms.
 
-For two classes the loss is the log-likelihood, and for an amount half the squared error. `QueriedRows` asks
-the engine for each sum, so no row leaves it. `grouped_rows.py` has the faster way.
+`QueriedRows` asks the engine for each sum, so no row leaves it. `grouped_rows.py` has the faster way.
 """
 
 from abc import ABC, abstractmethod
@@ -18,23 +17,26 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.routes import Test, all_pass
 from sqlmine.data.sums import Key, Rows, Target, summed_in_batches
-from sqlmine.engines.dialect import clipped, select
+from sqlmine.engines import Dialect
+from sqlmine.engines.dialect import select
 
-LARGEST_LOGIT = 30
 LARGEST_SUM = 2**52
 
 
-@dataclass(frozen=True)
-class Response:
-    """What is predicted: whether a row has one class, or its amount's code in standard units."""
+class Response(ABC):
+    """What an additive model predicts, with the gradient and the curvature of its loss."""
 
-    label: int | None = None
-    centre: float = 0.0
-    scale: float = 1.0
-
+    @abstractmethod
     def key(self, dataset: Dataset) -> Key:
-        """The key that holds what is predicted: the row's class, or its amount's code."""
-        return dataset.extra_code(0) if self.label is None else dataset.class_target.label
+        """The key that holds what is predicted."""
+
+    @abstractmethod
+    def gradient(self, actual: Integers, score: Floats) -> tuple[Floats, Floats | float]:
+        """The residual and the curvature of rows with these values of `key`, and these scores."""
+
+    @abstractmethod
+    def gradient_sql(self, actual: str, score: str, dialect: Dialect) -> tuple[str, str]:
+        """The same as SQL."""
 
 
 @dataclass(frozen=True)
@@ -92,21 +94,13 @@ class QueriedRows(TrainingRows):
         dataset = self.dataset
         response = self.response
         dialect = dataset.engine.dialect
-        double = dialect.double
         actual = response.key(dataset).sql
         scored = dialect.with_column(
             f"SELECT * FROM {dataset.relation(self.split.train)}",
             score_sql(dataset, terms, coefficients),
             "score",
         )
-        if response.label is None:
-            residual = f"({actual} - {double(response.centre)}) / {double(response.scale)} - score"
-            curvature = "1"
-        else:
-            logit = clipped("score", str(-LARGEST_LOGIT), str(LARGEST_LOGIT))
-            chance = f"1 / (1 + EXP(-({logit})))"
-            residual = f"CASE WHEN {actual} = {response.label} THEN 1 ELSE 0 END - {chance}"
-            curvature = f"{chance} * (1 - {chance})"
+        residual, curvature = response.gradient_sql(actual, "score", dialect)
         table = dataset.engine.materialize(f"SELECT *, {residual} AS r, {curvature} AS h FROM {scored}")
         yield _QueriedGradients(dataset, self.levels, table)
         dataset.engine.discard(table)

@@ -15,7 +15,7 @@ from sqlmine.data.additive import AdditiveTerm, SlopeEncoding
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.encodings import MISSING
 from sqlmine.data.folds import FoldSplit, balanced_sum
-from sqlmine.data.gradients import LARGEST_LOGIT, Gradients, LevelMap, Response, TrainingRows
+from sqlmine.data.gradients import Gradients, LevelMap, Response, TrainingRows
 from sqlmine.data.routes import NO_CUT, Route, Test
 from sqlmine.data.sums import Key, Rows, Target
 
@@ -109,12 +109,8 @@ class _Block:
         score = coefficients @ self.matrix(terms)
         response = self.response
         actual = self.codes[response.key(self.dataset).sql]
-        if response.label is None:
-            residuals = (actual.astype(float) - response.centre) / response.scale - score
-            return _BlockGradients(self, residuals, self.weights)
-        chance = 1 / (1 + np.exp(-np.clip(score, -LARGEST_LOGIT, LARGEST_LOGIT)))
-        residuals = (actual == response.label) - chance
-        return _BlockGradients(self, residuals, self.weights * chance * (1 - chance))
+        residuals, curvatures = response.gradient(actual, score)
+        return _BlockGradients(self, residuals, self.weights * curvatures)
 
     def forget_terms(self) -> None:
         """Free the cached values of terms and tests."""

@@ -87,7 +87,8 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
     notes = []
     if backtest and settings.folds != 0:
         notes.append("The events leave no room for an earlier cutoff, so it is not tested on a later one.")
-    agree = "have like amounts" if profile.spread else "share their class"
+    assert profile.target_profile is not None
+    agree = profile.target_profile.likeness
     if clustering and settings.group_by is None:
         name = clustering.grouping.name
         rows = COPIES.get(name, f"Rows with the same {name}")

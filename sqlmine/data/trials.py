@@ -33,8 +33,8 @@ def of_tested(items: Sequence[Item], jobs: Sequence[Job]) -> list[Item]:
 
 
 @dataclass(frozen=True)
-class Tally:
-    """The rows that reach a node or a rule."""
+class FoldSums:
+    """The coded rows that reach a node or a rule, in training and in the test."""
 
     rows: Integers
     """Shape (labels,). The training rows, whatever they weigh."""
@@ -47,7 +47,7 @@ class Tally:
 
     @classmethod
     def of_counts(cls, rows: Integers) -> Self:
-        """The tally of training rows that each count once, without test rows."""
+        """The sums of training rows that each count once, without test rows."""
         return cls(rows, rows, rows * 0, rows, rows * 0)
 
 
@@ -56,7 +56,7 @@ class Part:
     """A leaf or rule of a classifier."""
 
     prediction: int
-    tally: Tally
+    fold_sums: FoldSums
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ Classifier = Callable[[Dataset, Sequence[Job]], list[Trial]]
 """Learns and tests a model for each job."""
 
 
-def tallies(dataset: Dataset, part: Key, rows: Rows, is_test: Key, target: Target) -> dict[int, Tally]:
-    """A tally for each value of the key `part`."""
+def fold_sums(dataset: Dataset, part: Key, rows: Rows, is_test: Key, target: Target) -> dict[int, FoldSums]:
+    """The sums for each value of the key `part`."""
     capped = dataset.capped(target)
     width = target.width
     is_capped = capped != target
@@ -99,7 +99,7 @@ def tallies(dataset: Dataset, part: Key, rows: Rows, is_test: Key, target: Targe
     counted = slice(first_row * target.labels, (first_row + 1) * target.labels)
     # Copies, so that the memory of a pruned node is freed.
     return {
-        part_key: Tally(train[counted], train[:width], test[:width], train[cases], test[cases])
+        part_key: FoldSums(train[counted], train[:width], test[:width], train[cases], test[cases])
         for part_key, (train, test) in zip(part.values, map(np.copy, sums), strict=True)
     }
 
@@ -107,5 +107,5 @@ def tallies(dataset: Dataset, part: Key, rows: Rows, is_test: Key, target: Targe
 def accuracy(trials: Iterable[Trial]) -> float:
     """The share of all the trials' test rows, by weight, whose class was predicted."""
     parts = [part for trial in trials for part in trial.parts]
-    tested = sum(int(part.tally.test.sum()) for part in parts)
-    return sum(int(part.tally.test[part.prediction]) for part in parts) / (tested or 1)
+    tested = sum(int(part.fold_sums.test.sum()) for part in parts)
+    return sum(int(part.fold_sums.test[part.prediction]) for part in parts) / (tested or 1)

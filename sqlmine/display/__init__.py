@@ -2,13 +2,12 @@
 
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.options import FORMATS, require_choice
-from sqlmine.display.dot import graph
-from sqlmine.display.report import report
 from sqlmine.display.terminal import plain_text
+from sqlmine.display.views import view_of
 from sqlmine.engines import dialect_named
-from sqlmine.model.model_sql import prediction_sql, scoring_query
 from sqlmine.model.models import Model
 from sqlmine.model.predictors import as_predictor
+from sqlmine.model.sql import prediction_sql, scoring_query
 
 
 def show(
@@ -19,15 +18,15 @@ def show(
     if as_of and format != "query":
         raise SqlmineError("--as-of goes with --format query.")
     if format == "text":
-        return plain_text(report(model, full=full))
+        return plain_text(view_of(model, full=full).report())
     if format == "html":
         from sqlmine.display.html import page  # only a page needs Jinja2, which is slow to import
 
-        return page(model, dialect_named(dialect or model.dialect))
+        return page(view_of(model, full=True), dialect_named(dialect or model.dialect))
     if format == "dot":
         if dialect:
             raise SqlmineError("A graph holds no SQL, so --dialect does not go with --format dot.")
-        return graph(model)
+        return view_of(model).graph()
     predictor = as_predictor(model)
     sql_dialect = dialect_named(dialect or model.dialect)
     if format == "sql":

@@ -1,8 +1,10 @@
 """Why a metric changed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from itertools import accumulate, pairwise
+from typing import Any
 
 from sqlmine.base.errors import match_name
 from sqlmine.display.columns import warning_parts
@@ -20,7 +22,10 @@ from sqlmine.display.document import (
     count,
     percent,
 )
+from sqlmine.display.suggestions import Suggestion, page_suggestion
+from sqlmine.display.view import View
 from sqlmine.model.diffs import Change, ChangedSegment, Diff, Finding
+from sqlmine.store.schema.tables import Record
 
 FINDINGS = {
     Finding.SEGMENTS: ("Some segments changed unlike the other rows, by more than chance.", Tone.GOOD),
@@ -35,7 +40,34 @@ SHORTEST_TOTAL = 0.25
 """In the waterfall, the bars of the totals are cut to no less than this share of the range of the steps."""
 
 
-def diff_answer(model: Diff) -> Section:
+class DiffView(View[Diff]):
+    """Shows how a metric changed, and what each segment contributed."""
+
+    title = "Change in a metric"
+
+    def answer(self) -> Section:
+        return _answer(self.model)
+
+    def findings(self) -> Iterator[Section]:
+        return _detail_sections(self.model)
+
+    def page_findings(self) -> Iterator[Section]:
+        yield _waterfall(self.model)
+        yield from self.findings()
+
+    def json_fields(self) -> Mapping[str, Any]:
+        change = self.model.change
+        return {"before": change.before, "after": change.after, "finding": change.finding.value}
+
+    def segment_records(self) -> list[Record]:
+        return list(map(asdict, self.model.segments))
+
+    def suggestions(self) -> Iterator[Suggestion]:
+        if self.model.name:
+            yield page_suggestion(self.model.name)
+
+
+def _answer(model: Diff) -> Section:
     """The first section on a change: its size, its finding, and what each segment contributed."""
     change = model.change
     written = _number_format(model)
@@ -115,7 +147,7 @@ def _number_format(model: Diff) -> NumberFormat:
     return NumberFormat(max(sizes.decimals, NumberFormat.like([0, largest]).decimals - 1), unit)
 
 
-def diff_sections(model: Diff) -> Iterator[Section]:
+def _detail_sections(model: Diff) -> Iterator[Section]:
     """The detail of a change: the two periods, and each segment's part in it."""
     change = model.change
     written = _number_format(model)
@@ -142,7 +174,7 @@ def diff_sections(model: Diff) -> Iterator[Section]:
     yield Section("segments", "The segments", [Listing(header, rows, range(1, len(header))), aside(meaning)])
 
 
-def waterfall(model: Diff) -> Section:
+def _waterfall(model: Diff) -> Section:
     """A chart that steps from the metric before to the metric after, a segment at a time."""
     change = model.change
     written = _number_format(model)

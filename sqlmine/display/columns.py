@@ -2,11 +2,10 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlmine.columns.roles import ColumnRole
 from sqlmine.display.document import (
-    NO_FIGURE,
     Bar,
     Listing,
     ListingRow,
@@ -14,51 +13,33 @@ from sqlmine.display.document import (
     Section,
     Tone,
     aside,
-    count,
     counted,
     folded,
     listed,
     percent,
 )
 from sqlmine.model.models import Model
-from sqlmine.model.predictors import Predictor
+from sqlmine.reducts.dependencies.cover import cover
 
 LINES_SHOWN = 8
-NAMES_LISTED = 12
-
-
-def profile_answer(model: Model) -> Section:
-    """The first section on a profile: which columns are kept, and which left out."""
-    kept = [column.name for column in _candidates(model) if column.used]
-    left_out = [column.name for column in _candidates(model) if not column.used]
-    parts = [Paragraph(f"{counted(model.row_count, 'row')}. {kept_count(model)}")]
-    if kept:
-        parts.append(Paragraph(f"Kept: {listed(kept, NAMES_LISTED)}."))
-    if left_out:
-        parts.append(Paragraph(f"Left out: {listed(left_out, NAMES_LISTED)}."))
-    parts += warning_parts(model)
-    purpose = f" to predict {model.target}" if model.target else ""
-    return Section("answer", f"Which columns of {model.source} are worth learning from{purpose}?", parts)
+DEPENDENCIES_SHOWN = 10
 
 
 def kept_count(model: Model) -> str:
     """A sentence on how many of the columns were kept."""
-    columns = _candidates(model)
+    columns = candidates(model)
     return f"{sum(column.used for column in columns)} of {counted(len(columns), 'column')} kept."
 
 
-def _candidates(model: Model) -> list[ColumnRole]:
+def candidates(model: Model) -> list[ColumnRole]:
+    """All the columns but the target."""
     return [column for column in model.columns if column.name != model.target]
 
 
 def warning_parts(model: Model) -> Iterator[Paragraph]:
     """A result's warnings, and one more for the possible leaks that it rests on."""
     yield from (Paragraph(f"Warning: {warning}", Tone.CAUTION) for warning in model.warnings)
-    used = (
-        model.tested_columns
-        if isinstance(model, Predictor)
-        else [column.name for column in model.columns if column.used]
-    )
+    used = model.columns_relied_on
     suspects = [column for column in model.columns if column.warning and column.name in used]
     if suspects:
         first, *others = (column.name for column in suspects)
@@ -85,33 +66,10 @@ def leak_sections(model: Model) -> Iterator[Section]:
         yield Section("leaks", "Possible leaks", [Listing(["", ""], rows), aside(meaning)])
 
 
-def role_section(model: Model) -> Section:
-    """A table of every column, with its counts, its role and the reason for that."""
-
-    def row(column: ColumnRole) -> ListingRow:
-        cells = [column.name, column.type, count(column.distinct), count(column.missing)]
-        if model.target:
-            cells.append(NO_FIGURE if column.auc_alone is None else f"{column.auc_alone:.2f}")
-        role = column.role.value
-        if not column.used and column.name != model.target:
-            role += ", left out"
-        cells.append(f"{role}: {column.reason}" if column.reason else role)
-        return ListingRow(cells, is_muted=not column.used)
-
-    header = ["Column", "Type", "Values", "Missing"]
-    meaning = f"A {NO_FIGURE} was not measured, since no decision needed it."
-    if model.target:
-        header.append("AUC alone")
-        meaning = f"AUC alone says how well a column ranks the rows by itself: 0.5 is chance. {meaning}"
-    header.append("Role, and why")
-    listing = Listing(header, list(map(row, model.columns)), range(2, len(header) - 1))
-    return Section("columns", "Columns", [listing, aside(meaning)])
-
-
 def dropped_sections(model: Model) -> Iterator[Section]:
     """The section on the columns that were left out, by reason, if any were."""
     by_reason = defaultdict(list)
-    for column in _candidates(model):
+    for column in candidates(model):
         if not column.used:
             by_reason[column.reason].append(column.name)
     rows = [ListingRow([", ".join(names), reason]) for reason, names in by_reason.items()]
@@ -119,13 +77,12 @@ def dropped_sections(model: Model) -> Iterator[Section]:
         yield Section("dropped", "Columns left out", [Paragraph(kept_count(model)), Listing(["", ""], rows)])
 
 
-def importance_sections(model: Model, *, full: bool) -> Iterator[Section]:
+def importance_sections(model: Model, explainer: str, *, full: bool) -> Iterator[Section]:
     """The section on each column's importance, if any column has some."""
     rows = [
         ListingRow([name, percent(share)], bar=Bar(0, share)) for name, share in model.importances.items()
     ]
     if rows:
-        explainer = "scorecard" if model.kind == "scorecard" else "tree"
         header = ["Column", f"Share of what the {explainer} explains"]
         yield Section("importance", "Importance", folded(header, rows, None if full else LINES_SHOWN, [1]))
 
@@ -147,3 +104,23 @@ def join_sections(model: Model) -> Iterator[Section]:
         yield Section(
             "joins", "Joined tables", [Listing(["As", "Key", "Known from", "Rows matched"], rows, [3])]
         )
+
+
+def exact_sections(model: Model, *, full: bool) -> Iterator[Section]:
+    """The section on the exact dependencies, without those that the others imply."""
+    exact = model.exact_dependencies
+    needed = cover(exact)
+    by_left = defaultdict(list)
+    for dependency in needed:
+        by_left[dependency.lhs].append(dependency.rhs)
+    rows = [ListingRow([arrow(left, ", ".join(rights))]) for left, rights in by_left.items()]
+    if rows:
+        parts = folded([""], rows, None if full else DEPENDENCIES_SHOWN)
+        if len(needed) < len(exact):
+            parts.append(aside(f"They imply {len(exact) - len(needed):,} more, which --json lists."))
+        yield Section("dependencies", "Exact dependencies", parts)
+
+
+def arrow(lhs: Sequence[str], rhs: str) -> str:
+    """A dependency as it is written."""
+    return f"{', '.join(lhs)} → {rhs}"

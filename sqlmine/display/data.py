@@ -2,34 +2,42 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from typing import Any
 
-from sqlmine.assess.errors import Errors
-from sqlmine.assess.evaluation import Evaluation, RuleDrift
+from sqlmine.assess.evaluation import Evaluation
 from sqlmine.columns.roles import Role
-from sqlmine.engines import dialect_named
-from sqlmine.model.diffs import Diff
-from sqlmine.model.models import DependencyModel, Model
-from sqlmine.model.predictors import Predictor
-from sqlmine.model.rules import COVERAGE, Outcome
-from sqlmine.model.scores import AmountValidation, Confusion, Validation
-from sqlmine.model.segments import segments
-from sqlmine.model.selection import Selection
-from sqlmine.model.tables import Record
+from sqlmine.display.targets import target_view
+from sqlmine.display.views import view_of
+from sqlmine.model.models import Model
+from sqlmine.store.schema.kinds import main_table, stored_records
+from sqlmine.store.schema.tables import Record
+from sqlmine.wording.models import ModelWording
 
-SCORE_COLUMNS = ("measure", "value", "low", "high", "baseline")
+SCORE_KEYS = (
+    "accuracy",
+    "majority",
+    "classes",
+    "recall",
+    "precision",
+    "confusion",
+    "r2",
+    "mae",
+    "baseline_mae",
+    "coverage",
+)
+"""The scores that the JSON of every evaluation has, if only as null."""
 FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
 HARMLESS = re.compile(r"[-+]?[\d.,]*([eE][-+]?\d+)?")
 
 
 def model_json(model: Model) -> dict[str, Any]:
-    """A result as the object that --json prints. Every kind of result has all the keys."""
-    validation = model.validation
-    steps = model.steps if isinstance(model, Selection) else ()
-    positive = None
-    if isinstance(model, Predictor) and model.classes:
-        positive = model.classes[model.scored_class]
+    """A result as one JSON object. Every kind of result has all the keys, and fills those that it can."""
+    view = view_of(model)
+
+    def stored(table: str) -> list[Record]:
+        return list(stored_records(model, table))
+
     return {
         "model": model.name,
         "kind": model.kind,
@@ -38,17 +46,17 @@ def model_json(model: Model) -> dict[str, Any]:
         "target": model.target,
         "rows": model.row_count,
         "skipped_rows": model.skipped_rows,
-        "leaves": model.leaves if isinstance(model, Predictor) else None,
-        "positive": positive,
-        "before": model.change.before if isinstance(model, Diff) else None,
-        "after": model.change.after if isinstance(model, Diff) else None,
-        "finding": model.change.finding.value if isinstance(model, Diff) else None,
-        "segments": segment_records(model),
-        "validation": validation and _validation_json(validation),
-        "backtest": next(model.records("sqlmine_backtests"), None),
-        "derived": list(model.records("sqlmine_derived")),
-        "joins": list(model.records("sqlmine_joins")),
-        "columns": list(model.records("sqlmine_columns")),
+        "leaves": None,
+        "positive": None,
+        "before": None,
+        "after": None,
+        "finding": None,
+        "segments": view.segment_records(),
+        "validation": view.validation and view.validation.json(),
+        "backtest": next(stored_records(model, "sqlmine_backtests"), None),
+        "derived": stored("sqlmine_derived"),
+        "joins": stored("sqlmine_joins"),
+        "columns": stored("sqlmine_columns"),
         "dependencies": [
             {
                 "lhs": list(dependency.lhs),
@@ -60,112 +68,37 @@ def model_json(model: Model) -> dict[str, Any]:
             }
             for dependency in model.dependencies
         ],
-        "keys": [list(key) for key in model.keys] if isinstance(model, DependencyModel) else [],
+        "keys": [],
         "constants": [column.name for column in model.columns if column.role is Role.CONSTANT],
-        "selected": [step.column for step in steps if step.selected],
-        "steps": [
-            {"column": step.column, "score": step.score, "accuracy": step.accuracy, "selected": step.selected}
-            for step in steps
-        ],
-        "core": [step.column for step in steps if step.is_core],
-        "gamma": model.gamma if isinstance(model, Selection) else None,
-        "approximations": list(model.records("sqlmine_approximations")),
-        "terms": list(model.records("sqlmine_terms")),
-        "rules": list(model.records("sqlmine_rules")),
-        "lines": list(model.records("sqlmine_lines")),
-        "line_averages": list(model.records("sqlmine_line_averages")),
+        "selected": [],
+        "steps": [],
+        "core": [],
+        "gamma": None,
+        "approximations": stored("sqlmine_approximations"),
+        "terms": stored("sqlmine_terms"),
+        "rules": stored("sqlmine_rules"),
+        "lines": stored("sqlmine_lines"),
+        "line_averages": stored("sqlmine_line_averages"),
         "notes": list(model.notes),
         "warnings": list(model.warnings),
+        **view.json_fields(),
     }
-
-
-def _validation_json(validation: Validation | AmountValidation) -> dict[str, Any]:
-    common = {
-        "method": validation.method,
-        "group_by": validation.group_by,
-        "mean_leaves": validation.mean_leaves,
-        "verdict": validation.verdict.value,
-        "auc": validation.auc.value,
-        "auc_interval": [validation.auc.low, validation.auc.high],
-    }
-    if isinstance(validation, AmountValidation):
-        return common | _errors_json(validation) | {"r2_interval": [validation.fit.low, validation.fit.high]}
-    return {
-        **common,
-        "accuracy_interval": list(validation.accuracy_interval),
-        "accuracy_by_row": validation.accuracy_by_row,
-        "top_tenth_lift": validation.top_tenth_lift,
-        **_confusion_json(validation.confusion),
-    }
-
-
-def _errors_json(scores: AmountValidation | Errors | None) -> dict[str, Any]:
-    return {name: scores and getattr(scores, name) for name in ("r2", "mae", "baseline_mae", "coverage")}
-
-
-def segment_records(model: Model) -> list[Record]:
-    """A record for each segment of a change or a predictor. Other results have none."""
-    if isinstance(model, Diff):
-        return list(map(asdict, model.segments))
-    if not isinstance(model, Predictor):
-        return []
-    dialect = dialect_named(model.dialect)
-
-    def figures(outcome: Outcome, label: int) -> Record:
-        if model.is_amount:
-            return {"mean": outcome.mean}
-        share = outcome.weights[label] / model.whole.weights[label]
-        return {"class": model.classes[label], "rate": outcome.share(label), "share": share}
-
-    return [
-        {
-            "condition_text": model.in_words(segment.conditions),
-            "condition_sql": model.rows_sql(segment.conditions, segment.rule, dialect),
-            "rule": segment.rule,
-            "support": segment.outcome.support,
-            **figures(segment.outcome, segment.label),
-            "excess": segment.excess,
-            "total": segment.outcome.summed,
-            "total_share": model.summed_share(segment.outcome),
-        }
-        for segment in segments(model)
-    ]
-
-
-def score_records(model: Model) -> list[Record]:
-    """A record of the SCORE_COLUMNS for each score on unseen rows."""
-    scores: list[tuple[object, ...]] = []
-    validation = model.validation
-    if isinstance(validation, Validation):
-        scores = [
-            ("accuracy", validation.accuracy, *validation.accuracy_interval, validation.majority),
-            ("auc", *astuple(validation.auc), 0.5),
-            ("top_tenth_lift", validation.top_tenth_lift, None, None, 1.0),
-        ]
-    elif validation:
-        scores = [
-            ("r2", *astuple(validation.fit), 0.0),
-            ("mae", validation.mae, None, None, validation.baseline_mae),
-            ("coverage", validation.coverage, None, None, COVERAGE),
-            ("auc", *astuple(validation.auc), 0.5),
-        ]
-    return [dict(zip(SCORE_COLUMNS, score, strict=True)) for score in scores]
 
 
 def model_records(model: Model) -> list[Record]:
-    """A result's rows of its main table, which --csv prints."""
-    return list(model.records(model.main_table.name))
+    """A result's rows of its main table."""
+    return list(stored_records(model, main_table(model)))
 
 
 def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
-    """An evaluation as the object that --json prints."""
+    """An evaluation as one JSON object."""
     return {
         "model": evaluation.model.name,
         "source": evaluation.source,
         "rows": evaluation.rows,
         "skipped_rows": evaluation.skipped_rows,
-        **_confusion_json(evaluation.confusion),
-        **_errors_json(evaluation.errors),
+        **dict.fromkeys(SCORE_KEYS),
+        **(target_view(evaluation.model).scores_json(evaluation.scores) if evaluation.scores else {}),
         "holds": evaluation.holds,
         "failures": evaluation.failures,
         "warning": evaluation.warning,
@@ -178,42 +111,19 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
 def evaluation_records(evaluation: Evaluation) -> list[Record]:
     """A record for each rule, with its figures in training and on the new rows."""
     model = evaluation.model
-
-    def levels(drift: RuleDrift) -> Record:
-        then = drift.rule.outcome
-        if model.is_amount:
-            return {"mean_then": then.mean, "mean_now": drift.mean, "mean_changed": drift.mean_changed}
-        return {
-            "confidence_then": then.confidence,
-            "confidence_now": drift.confidence,
-            "confidence_changed": drift.confidence_changed,
-        }
-
+    target, wording = target_view(model), ModelWording(model)
     return [
         {
             "rule": drift.rule.number,
-            "condition_text": model.in_words(drift.rule.conditions),
-            "prediction": model.prediction_text(drift.rule.outcome),
+            "condition_text": wording.conditions(drift.rule.conditions),
+            "prediction": model.objective.prediction_text(drift.rule.outcome),
             "support_then": drift.rule.outcome.support,
             "support_now": drift.support,
             "support_changed": drift.support_changed,
-            **levels(drift),
+            **target.level_record(drift.rule.outcome, drift.level, has_changed=drift.level_changed),
         }
         for drift in evaluation.drift
     ]
-
-
-def _confusion_json(confusion: Confusion | None) -> dict[str, Any]:
-    if confusion is None:
-        return dict.fromkeys(["accuracy", "majority", "classes", "recall", "precision", "confusion"])
-    return {
-        "accuracy": confusion.accuracy,
-        "majority": confusion.majority,
-        "classes": list(confusion.classes),
-        "recall": list(map(confusion.recall, range(len(confusion.classes)))),
-        "precision": list(map(confusion.precision, range(len(confusion.classes)))),
-        "confusion": [list(row) for row in confusion.cells],
-    }
 
 
 def csv_lines(names: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:

@@ -1,10 +1,13 @@
 """Dependencies, and the rows that break them."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
+from sqlmine.base.options import EXTENDING
 from sqlmine.base.values import ValueType
 from sqlmine.columns.roles import Dependency
+from sqlmine.display.columns import DEPENDENCIES_SHOWN, arrow
 from sqlmine.display.document import (
     Code,
     Listing,
@@ -19,24 +22,54 @@ from sqlmine.display.document import (
     listed,
     percent,
 )
+from sqlmine.display.suggestions import Suggestion, source_argument
+from sqlmine.display.view import View
 from sqlmine.engines import Reader, dialect_named
 from sqlmine.model.models import DependencyModel, Model
-from sqlmine.model.wording import quoted
-from sqlmine.reducts.dependencies.cover import cover
 from sqlmine.reducts.dependencies.violations import Group, Violations, violations_sql
 from sqlmine.source.tables import Source
+from sqlmine.wording.conditions import quoted
 
-LINES_SHOWN = 10
 GROUPS_SHOWN = 20
 VARIANTS_SHOWN = 4
 ViolationExamples = Mapping[Dependency, str]
 """An example of each broken dependency. They quote the user's rows, so are never stored or put on a page."""
 
 
-def dependency_answer(model: DependencyModel, examples: ViolationExamples, *, full: bool) -> Section:
+@dataclass(frozen=True)
+class DependencyView(View[DependencyModel]):
+    """Shows which columns determine others, and the keys."""
+
+    examples: ViolationExamples = field(default_factory=dict)
+
+    title = "Dependencies"
+
+    def answer(self) -> Section:
+        return _answer(self.model, self.examples, full=self.full)
+
+    def dependency_sections(self) -> Iterator[Section]:
+        yield from super().dependency_sections()
+        yield from _key_sections(self.model, full=self.full)
+        yield from _accident_sections(self.model)
+
+    def json_fields(self) -> Mapping[str, Any]:
+        return {"keys": [list(key) for key in self.model.keys]}
+
+    def suggestions(self) -> Iterator[Suggestion]:
+        """To list the rows that break the first near dependency, if that is of a column."""
+        model = self.model
+        reading = {name: model.settings[name] for name in EXTENDING if name in model.settings}
+        names = [column.name for column in model.columns]
+        for dependency in model.near_dependencies[:1]:
+            if dependency.rhs in names:
+                broken = f"{','.join(dependency.lhs)}->{dependency.rhs}"
+                yield Suggestion("fds", [source_argument(model)], reading | {"violations": broken})
+
+
+def _answer(model: DependencyModel, examples: ViolationExamples, *, full: bool) -> Section:
     """The first section on dependencies: how many hold, and those that a few rows break."""
     near = model.near_dependencies
-    exact = _exact(model)
+    exact = model.exact_dependencies
     summary = (
         f"{counted(len(near), 'dependency is', 'dependencies are')} broken by a few rows, and"
         f" {counted(len(exact), 'holds', 'hold')} exactly."
@@ -50,18 +83,10 @@ def dependency_answer(model: DependencyModel, examples: ViolationExamples, *, fu
             meaning += " Rows without an A count as one group."
         rows = [_near_row(model, dependency, examples.get(dependency)) for dependency in near]
         parts += folded(
-            ["Nearly always", "Broken by", "Share (g3)"], rows, None if full else LINES_SHOWN, (1, 2)
+            ["Nearly always", "Broken by", "Share (g3)"], rows, None if full else DEPENDENCIES_SHOWN, (1, 2)
         )
         parts.append(aside(meaning))
     return Section("answer", f"Which columns determine {model.target or 'others'} in {model.source}?", parts)
-
-
-def _exact(model: Model) -> list[Dependency]:
-    return [dependency for dependency in model.dependencies if not (dependency.g3 or dependency.is_accident)]
-
-
-def _arrow(lhs: Sequence[str], rhs: str) -> str:
-    return f"{', '.join(lhs)} → {rhs}"
 
 
 def _near_row(model: DependencyModel, dependency: Dependency, example: str | None) -> ListingRow:
@@ -73,7 +98,7 @@ def _near_row(model: DependencyModel, dependency: Dependency, example: str | Non
         )
     return ListingRow(
         [
-            _arrow(dependency.lhs, dependency.rhs),
+            arrow(dependency.lhs, dependency.rhs),
             counted(model.broken_rows(dependency), "row"),
             percent(dependency.g3),
         ],
@@ -86,7 +111,7 @@ def find_examples(engine: Reader, model: Model, *, full: bool) -> ViolationExamp
     """Find an example for each dependency that is shown as broken. Each takes one scan."""
     source = Source(engine, model.source, model.source_sql, engine.describe(model.source_sql))
     examples = {}
-    for dependency in model.near_dependencies[: None if full else LINES_SHOWN]:
+    for dependency in model.near_dependencies[: None if full else DEPENDENCIES_SHOWN]:
         if dependency.rhs in source.names:
             violations = Violations(source, dependency.lhs, dependency.rhs)
             if group := violations.example():
@@ -98,31 +123,18 @@ def find_examples(engine: Reader, model: Model, *, full: bool) -> ViolationExamp
     return examples
 
 
-def exact_sections(model: Model, *, full: bool) -> Iterator[Section]:
-    """The section on the exact dependencies, without those that the others imply."""
-    exact = _exact(model)
-    needed = cover(exact)
-    by_left = defaultdict(list)
-    for dependency in needed:
-        by_left[dependency.lhs].append(dependency.rhs)
-    rows = [ListingRow([_arrow(left, ", ".join(rights))]) for left, rights in by_left.items()]
-    if rows:
-        parts = folded([""], rows, None if full else LINES_SHOWN)
-        if len(needed) < len(exact):
-            parts.append(aside(f"They imply {len(exact) - len(needed):,} more, which --json lists."))
-        yield Section("dependencies", "Exact dependencies", parts)
-
-
-def key_sections(model: DependencyModel, *, full: bool) -> Iterator[Section]:
+def _key_sections(model: DependencyModel, *, full: bool) -> Iterator[Section]:
     """The section on the keys, if there are any."""
     rows = [ListingRow([", ".join(key)]) for key in model.keys]
     if rows:
         yield Section(
-            "keys", "Keys: each tells every row apart", folded([""], rows, None if full else LINES_SHOWN)
+            "keys",
+            "Keys: each tells every row apart",
+            folded([""], rows, None if full else DEPENDENCIES_SHOWN),
         )
 
 
-def accident_sections(model: DependencyModel) -> Iterator[Section]:
+def _accident_sections(model: DependencyModel) -> Iterator[Section]:
     """A note on how many dependencies could be chance, if any could."""
     if accidents := sum(dependency.is_accident for dependency in model.dependencies):
         text = f"Another {accidents:,} could be chance, with so few rows for each value."
@@ -156,7 +168,7 @@ def violation_sections(violations: Violations, *, full: bool) -> Iterator[Sectio
         parts.append(aside(f"{more}--csv gives the rows, and --mend the SQL that would correct them."))
     yield Section(
         "answer",
-        f"Which rows break {_arrow(violations.lhs, violations.rhs)} in {violations.source.name}?",
+        f"Which rows break {arrow(violations.lhs, violations.rhs)} in {violations.source.name}?",
         parts,
     )
     yield Section("query", "The query", [Code(f"{violations.sql};")])

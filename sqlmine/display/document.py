@@ -121,6 +121,11 @@ def percent(share: float | None, decimals: int = 1) -> str:
     return f"{share:.{decimals}%}"
 
 
+def share_change(then: float, now: float | None) -> str:
+    """A share at two times, padded so that the arrows of a column line up."""
+    return f"{percent(then):>6} → {percent(now):>6}"
+
+
 @dataclass(frozen=True)
 class NumberFormat:
     """How the amounts of one table are written, all with the same decimals."""

@@ -14,7 +14,7 @@ from sqlmine.display.document import (
     count,
     percent,
 )
-from sqlmine.model.tables import Record
+from sqlmine.store.schema.tables import Record
 
 
 def table_sections(tables: Sequence[Record]) -> Iterator[Section]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from sqlmine.model.conditions import Condition
-from sqlmine.model.rules import Outcome, TreeNode, visits
+from sqlmine.model.rules import TreeNode, visits
+from sqlmine.objectives.outcomes import Outcome
 
 LINES_UNFOLDED = 30
 

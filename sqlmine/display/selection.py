@@ -1,9 +1,10 @@
 """A selection of columns, and what a refresh changed in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from sqlmine.base.options import FUZZY_METHODS
-from sqlmine.display.classes import class_name
+from sqlmine.display.charts import LineChart, axis
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
     NO_FIGURE,
@@ -17,7 +18,10 @@ from sqlmine.display.document import (
     counted,
     percent,
 )
-from sqlmine.display.validation import verdict_parts
+from sqlmine.display.suggestions import Suggestion, cutoff_suggestions, source_argument
+from sqlmine.display.targets.class_names import ClassNames
+from sqlmine.display.targets.class_validation import ClassValidationView
+from sqlmine.display.view import View
 from sqlmine.model.selection import Changes, Selection
 
 MEASURES = {
@@ -28,25 +32,82 @@ MEASURES = {
 }
 
 
-def selection_answer(model: Selection) -> Section:
-    """The first section on a selection: the chosen columns, and how well they predict."""
-    chosen = f"Selected by {model.algorithm}: {', '.join(model.selected) or 'no column'}."
-    parts = [
-        Paragraph(f"{chosen} That is from {counted(model.row_count, 'row')}."),
-        *(verdict_parts(model) if model.validation else ()),
-        *warning_parts(model),
-    ]
-    return Section("answer", f"Which columns matter for {model.subject}?", parts)
+class SelectionView(View[Selection]):
+    """Shows the chosen columns, how well they predict, and the steps by which they were chosen."""
+
+    title = "Column selection"
+
+    def answer(self) -> Section:
+        model = self.model
+        chosen = f"Selected by {model.algorithm}: {', '.join(model.selected) or 'no column'}."
+        parts = [
+            Paragraph(f"{chosen} That is from {counted(model.row_count, 'row')}."),
+            *(self.validation.verdict_parts() if self.validation else ()),
+            *warning_parts(model),
+        ]
+        return Section("answer", f"Which columns matter for {model.subject}?", parts)
+
+    def findings(self) -> Iterator[Section]:
+        return _detail_sections(self.model)
+
+    @property
+    def validation(self) -> ClassValidationView | None:
+        validation = self.model.validation
+        return ClassValidationView(self.model, validation) if validation else None
+
+    def charts(self, section: Section) -> list[LineChart]:
+        return [_step_chart(self.model)] if section.id == "selection" else []
+
+    def json_fields(self) -> Mapping[str, Any]:
+        model = self.model
+        return {
+            "selected": model.selected,
+            "steps": [
+                {
+                    "column": step.column,
+                    "score": step.score,
+                    "accuracy": step.accuracy,
+                    "selected": step.selected,
+                }
+                for step in model.steps
+            ],
+            "core": [step.column for step in model.steps if step.is_core],
+            "gamma": model.gamma,
+        }
+
+    def suggestions(self) -> Iterator[Suggestion]:
+        model = self.model
+        if model.name is None:
+            return
+        yield from cutoff_suggestions(model, "select")
+        if model.selected:
+            yield Suggestion("tree", [source_argument(model)], {"target": model.target, "using": model.name})
 
 
-def measure_name(model: Selection) -> str:
+def _step_chart(model: Selection) -> LineChart:
+    """A chart of the accuracy at each step or, if no wrapper ran, of the method's measure."""
+    steps = list(enumerate(model.steps, 1))
+    tried = [(size, step.accuracy) for size, step in steps if step.accuracy is not None]
+    line = tried or [(size, step.score) for size, step in steps]
+    return LineChart(
+        "Number of columns (a dot adds a selected one)",
+        "Accuracy" if tried else _measure_name(model),
+        axis([0, len(steps)], least_step=1),
+        axis([score for _, score in line], least_step=0.001 if tried else 0),
+        line,
+        marks=[(size, score) for size, score in line if model.steps[size - 1].selected],
+        shares="y" if tried else "",
+    )
+
+
+def _measure_name(model: Selection) -> str:
     """The symbol for the measure by which the columns were chosen."""
     is_corrected = model.algorithm in FUZZY_METHODS and not model.settings.get("published")
     symbol, _ = MEASURES[model.algorithm]
     return f"corrected {symbol}" if is_corrected else symbol
 
 
-def selection_sections(model: Selection) -> Iterator[Section]:
+def _detail_sections(model: Selection) -> Iterator[Section]:
     """The detail of a selection: its steps, and any approximations of the classes."""
     if model.steps:
         yield Section(
@@ -59,7 +120,7 @@ def selection_sections(model: Selection) -> Iterator[Section]:
         rows = [
             ListingRow(
                 [
-                    class_name(model, approximation.label),
+                    ClassNames(model).of(approximation.label),
                     count(approximation.lower),
                     count(approximation.upper),
                 ]
@@ -85,7 +146,7 @@ def _step_parts(model: Selection) -> Iterator[SectionPart]:
         cells.append(f"{chosen} (core)" if step.is_core else chosen)
         rows.append(ListingRow(cells, is_muted=not step.selected))
     has_mu = model.steps[0].mu_plus is not None
-    header = ["Column", "Size", measure_name(model)]
+    header = ["Column", "Size", _measure_name(model)]
     if has_mu:
         header.append("μ⁺")
     if tried:

@@ -1,15 +1,28 @@
 """The numbers that a column's words and ranges stand for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sqlmine.base.text import number_text
 from sqlmine.columns.scales import PlacedTerm
 from sqlmine.display.document import Listing, ListingRow, Paragraph, Section, SectionPart, aside, count
-from sqlmine.model.models import Model
+from sqlmine.display.view import View
+from sqlmine.model.models import Model, TermsModel
 from sqlmine.model.predictors import Predictor
 
 
-def terms_answer(model: Model) -> Section:
+class TermsView(View[TermsModel]):
+    """Shows where a column's words lie among its numbers."""
+
+    title = "Word scale"
+
+    def answer(self) -> Section:
+        return _answer(self.model)
+
+    def dropped_sections(self) -> Iterable[Section]:
+        return ()
+
+
+def _answer(model: Model) -> Section:
     """The first section on a column's terms: the number and the span of each that occurs."""
     parts: list[SectionPart] = []
     for scale in model.scales.values():

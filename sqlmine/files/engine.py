@@ -29,6 +29,7 @@ class Files(EmbeddedDuckDB):
         if path.exists() and not path.is_dir() and not ENDING.search(path.name):
             raise SqlmineError(f"{path} is no database, nor a kind of file that sqlmine reads: {ENDINGS}.")
         super().__init__(str(path), observer, options)
+        self._progress = observer.progress
         self._path = path.absolute()
         self._loaded: dict[str, Loaded] = {}
 
@@ -84,6 +85,6 @@ class Files(EmbeddedDuckDB):
         return scored_table, self._loaded[scored_table].writings
 
     def _load(self, name: str, table: FileTable, stays_text: Mapping[str, bool] | None = None) -> None:
-        self.observer.progress(f"Reading {table}")
+        self._progress(f"Reading {table}")
         with naming_failures(self, table):
-            self._loaded[name] = Loader(self, name, table, stays_text).load()
+            self._loaded[name] = Loader(self, name, table, self._progress, stays_text).load()

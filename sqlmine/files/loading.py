@@ -18,6 +18,7 @@ from sqlmine.files.pages import plain_layout, read_page
 from sqlmine.files.stacking import largest, like_the_largest, read_parts
 from sqlmine.files.text import plain_rows
 from sqlmine.files.writings import Writing, settle_writing, written_name
+from sqlmine.observer import Progress
 
 LARGE_BYTES = 2**24
 """Beyond this size, CSV files are typed in one pass if they can be."""
@@ -45,12 +46,18 @@ class Loader:
     """Makes one DuckDB table from a file, a sheet, several files, or a Delta or Iceberg table."""
 
     def __init__(
-        self, engine: EmbeddedDuckDB, name: str, file: FileTable, stays_text: Mapping[str, bool] | None = None
+        self,
+        engine: EmbeddedDuckDB,
+        name: str,
+        file: FileTable,
+        progress: Progress,
+        stays_text: Mapping[str, bool] | None = None,
     ) -> None:
         """`stays_text` is given for scoring. It has the columns whose doubts the model will settle."""
         self._engine = engine
         self._table = DIALECT.quote(name)
         self._file = file
+        self._progress = progress
         self._is_for_scoring = stays_text is not None
         self._stays_text = stays_text or {}
 
@@ -88,8 +95,10 @@ class Loader:
         return self._load_in_one_pass() or self._load_cells()
 
     def _load_cells(self) -> Loaded:
-        read = read_parts if self._file.parts else read_page
-        cells = read(self._engine, self._file)
+        if self._file.parts:
+            cells = read_parts(self._engine, self._file, self._progress)
+        else:
+            cells = read_page(self._engine, self._file)
         readings = self._readings(cells, is_sample=False)
         self._create(self._column_sql(cells, readings), CELLS)
         return self._finish(cells, readings)
@@ -175,9 +184,9 @@ class Loader:
 
     def _writings(self, cells: Cells) -> Iterator[tuple[str, Writing]]:
         for place, name in enumerate(cells.names):
-            is_amount = self._as_text(name) is False
+            is_measure = self._as_text(name) is False
             writing = settle_writing(
-                self._engine, self._table, name, written_name(place), is_amount=is_amount
+                self._engine, self._table, name, written_name(place), is_measure=is_measure
             )
             if writing:
                 yield name, writing

@@ -13,6 +13,7 @@ from sqlmine.files.listing import DELIMITED, FileTable, in_file
 from sqlmine.files.pages import naming_failures, plain_layout, read_page
 from sqlmine.files.series import first_line
 from sqlmine.files.text import plain_rows
+from sqlmine.observer import Progress
 
 STACK = "sqlmine_stack"
 """Has `part`, which is a file's place among the table's, and the cells."""
@@ -32,10 +33,10 @@ def like_the_largest(files: Sequence[Path]) -> list[Path]:
     return [file for file in files if first_line(file) == header]
 
 
-def read_parts(engine: EmbeddedDuckDB, table: FileTable) -> Cells:
+def read_parts(engine: EmbeddedDuckDB, table: FileTable, progress: Progress) -> Cells:
     """Fill CELLS with the rows of all the table's files, in order. Columns are matched by name."""
     try:
-        return Stack(engine, table).read()
+        return Stack(engine, table, progress).read()
     finally:
         engine.execute(f"DROP TABLE IF EXISTS {STACK}")
 
@@ -43,8 +44,9 @@ def read_parts(engine: EmbeddedDuckDB, table: FileTable) -> Cells:
 class Stack:
     """Gathers the rows of a table's files in STACK, with one column for each name."""
 
-    def __init__(self, engine: EmbeddedDuckDB, table: FileTable) -> None:
+    def __init__(self, engine: EmbeddedDuckDB, table: FileTable, progress: Progress) -> None:
         self._engine = engine
+        self._progress = progress
         self._table = table
         self._places = {file: place for place, file in enumerate(table.parts)}
         self._pages: dict[Path, Cells] = {}
@@ -114,7 +116,7 @@ class Stack:
             raise SqlmineError(
                 f"{path.name} has several sheets, so it is no part of one table. Give it alone."
             )
-        self._engine.observer.progress(f"Reading {file}")
+        self._progress(f"Reading {file}")
         with naming_failures(self._engine, file):
             cells = read_page(self._engine, file)
         self._pages[path] = cells

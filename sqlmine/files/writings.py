@@ -26,11 +26,11 @@ def written_name(place: int) -> str:
 
 
 def settle_writing(
-    engine: Workspace, table: str, name: str, written: str, *, is_amount: bool
+    engine: Workspace, table: str, name: str, written: str, *, is_measure: bool
 ) -> Writing | None:
     """Compare a typed column with its cells. Drop these, and give None, if it spells them all.
 
-    A column that `is_amount` to the model stays a number if its cells are plain ones, such as `12.50`.
+    A column that `is_measure` to the model stays a number if its cells are plain ones, such as `12.50`.
     """
     typed = DIALECT.quote(name)
 
@@ -42,7 +42,7 @@ def settle_writing(
         return None
     if engine.row(f"SELECT typeof(any_value({typed})) FROM {table}")[0] not in ("BIGINT", "DOUBLE"):
         return Writing(written, written)
-    if is_amount:
+    if is_measure:
         is_plain = (
             f"regexp_full_match({written}, '{PLAIN_NUMBER}') AND TRY_CAST({written} AS DOUBLE) = {typed}"
         )

@@ -1,1 +1,1 @@
-"""What sqlmine finds, apart from how it was found: a type for each kind of result, its SQL and its rows."""
+"""What sqlmine finds, and its SQL: apart from how it is found, stored and worded. It does no I/O."""

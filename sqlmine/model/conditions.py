@@ -1,25 +1,15 @@
-"""A test on one column: its SQL, and its stored rows."""
+"""A test on one column, and its SQL."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from sqlmine.base.values import ValueType
 from sqlmine.columns.mixed import among_terms
 from sqlmine.columns.scales import Scale
 from sqlmine.engines import Dialect
-from sqlmine.model.tables import FLAG, INTEGER, TEXT, Decoded, Record, Table, choice, grouped
 
 Columns = Mapping[str, tuple[str, ValueType]]
 """The SQL and type of columns in a table that is scored, where these may differ from those in training."""
-TEST_COLUMNS = {
-    "ordinal": INTEGER,
-    "column_name": TEXT.of("column"),
-    "operator": TEXT,
-    "value": TEXT,
-    "value_type": choice(ValueType).of("type"),
-    "matches_null": FLAG,
-}
-"""A condition is stored as a row for each bound or value that it tests."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +146,11 @@ def merged(path: Iterable[Condition]) -> tuple[Condition, ...]:
     return tuple(by_column.values())
 
 
+def rescaled(conditions: Iterable[Condition], name: str, scale: Scale) -> tuple[Condition, ...]:
+    """The conditions, with those on one column reading its text by another scale."""
+    return tuple(replace(test, scale=scale) if test.column == name else test for test in conditions)
+
+
 def conjunction(conditions: Iterable[Condition], dialect: Dialect, columns: Columns | None = None) -> str:
     """The SQL for the rows that meet all the conditions."""
     return " AND ".join(condition.sql(dialect, columns) for condition in conditions) or "1 = 1"
@@ -168,41 +163,3 @@ def unmatched_by(conditions: Iterable[str]) -> str:
 
 def _any(tests: list[str]) -> str:
     return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
-
-
-def condition_records(table: Table, conditions: Iterable[Condition], **owner: int) -> Iterator[Record]:
-    """The rows of a table with the TEST_COLUMNS. `owner` is the node or rule that they belong to."""
-    tests = ((condition, *test) for condition in conditions for test in _operators(condition))
-    for ordinal, (condition, operator, value) in enumerate(tests, 1):
-        yield table.record(condition, ordinal=ordinal, operator=operator, value=value, **owner)
-
-
-def _operators(condition: Condition) -> list[tuple[str, str | None]]:
-    bounds = ((">", condition.above), ("<=", condition.at_most))
-    tests: list[tuple[str, str | None]] = [
-        *((operator, bound) for operator, bound in bounds if bound),
-        *(("in", value) for value in condition.among or ()),
-        *(("not in", value) for value in condition.excluded),
-        *(("seen", value) for value in condition.remaining),
-    ]
-    if condition.among == ():
-        return [("is null", None), *tests]
-    return tests or [("is not null", None)]
-
-
-def read_conditions(rows: Sequence[Decoded], scales: Mapping[str, Scale]) -> Iterator[Condition]:
-    """The conditions that the stored rows of a node, rule or line hold, one for each column."""
-    for column, tests in grouped(rows, "column_name").items():
-        values = {
-            operator: tuple(row["value"] for row in operands)
-            for operator, operands in grouped(tests, "operator").items()
-        }
-        yield tests[0].build(
-            Condition,
-            above=values.get(">", (None,))[0],
-            at_most=values.get("<=", (None,))[0],
-            among=() if "is null" in values else values.get("in"),
-            excluded=values.get("not in", ()),
-            remaining=values.get("seen", ()),
-            scale=scales.get(column),
-        )

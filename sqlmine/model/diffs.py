@@ -1,11 +1,9 @@
-"""The change in a metric, parted among segments, and its stored rows."""
+"""The change in a metric, parted among segments."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 from sqlmine.model.models import Model
-from sqlmine.model.storage import Storage, list_of, stored
-from sqlmine.model.tables import FLAG, INTEGER, NUMBER, TEXT, Table, choice
 
 
 class Finding(StrEnum):
@@ -15,26 +13,6 @@ class Finding(StrEnum):
     EVEN = "spread evenly"
     CHANCE = "within chance"
     HUGE_ROWS = "a few huge rows"
-
-
-_PERIODS = {
-    "before_value": NUMBER.of("before"),
-    "after_value": NUMBER.of("after"),
-    "before_rows": INTEGER,
-    "after_rows": INTEGER,
-}
-CHANGES = Table("sqlmine_changes", **_PERIODS, finding=choice(Finding))
-SEGMENTS = Table(
-    "sqlmine_segments",
-    ordinal=INTEGER,
-    condition_text=TEXT,
-    condition_sql=TEXT,
-    **_PERIODS,
-    contribution=NUMBER,
-    mix=NUMBER,
-    rate=NUMBER,
-    is_real=FLAG,
-)
 
 
 @dataclass(frozen=True)
@@ -77,13 +55,7 @@ class Diff(Model):
     """A change in a metric, parted among segments. Its target is the metric."""
 
     kind = "diff"
-    main_table = SEGMENTS
 
-    change: Change = stored(
-        Storage(
-            lambda stored_rows: stored_rows.rows(CHANGES)[0].build(Change),
-            {CHANGES: lambda change, _: [CHANGES.record(change)]},
-        )
-    )
-    segments: tuple[ChangedSegment, ...] = stored(list_of(ChangedSegment, SEGMENTS))
+    change: Change
+    segments: tuple[ChangedSegment, ...]
     """The segments share no rows, and the last has all that the others leave."""

@@ -1,79 +1,26 @@
 """What every result has, and the kinds of result that describe a table and predict nothing."""
 
-from collections.abc import Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 from sqlmine.base.text import printable
 from sqlmine.base.values import ValueType
 from sqlmine.columns.roles import ColumnRole, Dependency, Role
 from sqlmine.columns.scales import Scale
-from sqlmine.model.columns import COLUMN_ROLES, COLUMNS, DEPENDENCIES, SCALES, TERMS
-from sqlmine.model.recipes import BACKTEST, RECIPE
-from sqlmine.model.scores import VALIDATION, AmountValidation, Validation, Verdict
-from sqlmine.model.storage import list_of, storages, stored, values_in
-from sqlmine.model.tables import INTEGER, JSON, NAMES, NUMBER, TEXT, Record, Table, choice
+from sqlmine.objectives.scores import Validation
 from sqlmine.source.backtest import Backtest
 from sqlmine.source.derived import ChildAggregates, Computed
 from sqlmine.source.joins import Join
 from sqlmine.source.recipe import Recipe
 
-MODELS = Table(
-    "sqlmine_models",
-    kind=TEXT,
-    algorithm=TEXT,
-    source=TEXT,
-    source_table=NAMES,
-    source_sql=TEXT,
-    dialect=TEXT,
-    target=TEXT,
-    target_type=choice(ValueType),
-    row_count=INTEGER,
-    skipped_rows=INTEGER,
-    leaves=INTEGER,
-    validation=TEXT.of("validation.method"),
-    group_by=TEXT.of("validation.group_by"),
-    accuracy=NUMBER.of("validation.accuracy"),
-    majority=NUMBER.of("validation.majority"),
-    mean_leaves=NUMBER.of("validation.mean_leaves"),
-    verdict=choice(Verdict).of("validation.verdict"),
-    accuracy_low=NUMBER.of("validation.accuracy_interval.low"),
-    accuracy_high=NUMBER.of("validation.accuracy_interval.high"),
-    accuracy_by_row=NUMBER.of("validation.accuracy_by_row"),
-    auc=NUMBER.of("validation.auc.value"),
-    auc_low=NUMBER.of("validation.auc.low"),
-    auc_high=NUMBER.of("validation.auc.high"),
-    top_tenth_lift=NUMBER.of("validation.top_tenth_lift"),
-    copy_table=TEXT.of("tracking.copy"),
-    copy_key=NAMES.of("tracking.key"),
-    sample_rate=NUMBER.of("tracking.sample_rate"),
-    settings=JSON,
-    created_at=TEXT,
-    format_version=INTEGER,
-    time_zone=TEXT,
-    r2=NUMBER.of("validation.fit.value"),
-    r2_low=NUMBER.of("validation.fit.low"),
-    r2_high=NUMBER.of("validation.fit.high"),
-    mae=NUMBER.of("validation.mae"),
-    baseline_mae=NUMBER.of("validation.baseline_mae"),
-    coverage=NUMBER.of("validation.coverage"),
-    source_query=TEXT,
-)
-"""The head table, with one row for each result of any kind. The store fills in `format_version`."""
-NOTES = Table("sqlmine_notes", ordinal=INTEGER, note=TEXT)
-WARNINGS = Table("sqlmine_warnings", ordinal=INTEGER, warning=TEXT)
-KEYS = Table("sqlmine_keys", ordinal=INTEGER, key_columns=NAMES)
-
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Model:
+class Model(ABC):
     """A result of mining, whole: exactly what the stored tables hold."""
-
-    kind: ClassVar[str]
-    main_table: ClassVar[Table]
-    """The table that `--csv` prints."""
 
     name: str | None = None
     """The name under which it is stored; None until it is."""
@@ -94,22 +41,46 @@ class Model:
     created_at: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S"))
     time_zone: str | None = None
     """The zone in which its dates were read, if it has any."""
-    recipe: Recipe = stored(RECIPE, Recipe)
+    recipe: Recipe = field(default_factory=Recipe)
     """How the columns that are not the source's own were added."""
-    backtest: Backtest | None = stored(BACKTEST, lambda: None)
-    columns: tuple[ColumnRole, ...] = stored(COLUMN_ROLES)
-    dependencies: tuple[Dependency, ...] = stored(list_of(Dependency, DEPENDENCIES), tuple)
-    scales: Mapping[str, Scale] = stored(SCALES, dict)
+    backtest: Backtest | None = None
+    columns: tuple[ColumnRole, ...]
+    dependencies: tuple[Dependency, ...] = ()
+    scales: Mapping[str, Scale] = field(default_factory=dict)
     """The scale of each mixed column."""
-    validation: Validation | AmountValidation | None = stored(VALIDATION)
-    notes: tuple[str, ...] = stored(values_in(NOTES), tuple)
-    warnings: tuple[str, ...] = stored(values_in(WARNINGS), tuple)
+    validation: Validation | None = None
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     """What could overturn the result, besides any column's own warning."""
 
     def __repr__(self) -> str:
         verdict = f": {self.validation}" if self.validation else ""
         name = f" {self.name!r}" if self.name else ""
         return printable(f"<{self.kind}{name} of {self.subject}, {self.row_count:,} rows{verdict}>")
+
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """What the stored tables call this kind of result."""
+
+    @property
+    def tested_columns(self) -> Mapping[str, ValueType]:
+        """The columns that scoring reads. None, unless the result predicts."""
+        return {}
+
+    @property
+    def columns_relied_on(self) -> Collection[str]:
+        """The columns that could mislead it, if they leaked the target. By default, all that were kept."""
+        return [column.name for column in self.columns if column.used]
+
+    def needed_columns(self, offered: Collection[str]) -> Collection[str]:
+        """Of the columns that it could draw on, those that the result rests on. By default, all."""
+        return offered
+
+    @property
+    def selected(self) -> list[str]:
+        """The columns that a selection chose, in the order of their adding. Other results have none."""
+        return []
 
     @property
     def subject(self) -> str:
@@ -120,6 +91,13 @@ class Model:
     def target_columns(self) -> list[str]:
         """The columns that the target is read from."""
         return [column.name for column in self.columns if column.role is Role.TARGET]
+
+    @property
+    def exact_dependencies(self) -> list[Dependency]:
+        """The dependencies that no row breaks, and that are no accident."""
+        return [
+            dependency for dependency in self.dependencies if not (dependency.g3 or dependency.is_accident)
+        ]
 
     @property
     def near_dependencies(self) -> list[Dependency]:
@@ -159,28 +137,17 @@ class Model:
             addition for addition in self.recipe.additions if isinstance(addition, Computed | ChildAggregates)
         ]
 
-    def records(self, table: str) -> Iterator[Record]:
-        """Its rows of one stored table. With many classes they are too many to hold at once."""
-        if table == MODELS.name:
-            yield MODELS.record(self)
-        for name, storage in storages(type(self)).items():
-            for written_table, write in storage.writers.items():
-                if written_table.name == table:
-                    yield from write(getattr(self, name), self)
-
 
 class ProfileModel(Model):
     """Which columns of a table are worth learning from, and why the others are not."""
 
     kind = "profile"
-    main_table = COLUMNS
 
 
 class TermsModel(Model):
     """The numbers that a column's words and ranges stand for."""
 
     kind = "terms"
-    main_table = TERMS
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -188,6 +155,5 @@ class DependencyModel(Model):
     """The functional dependencies and the keys of a table."""
 
     kind = "dependencies"
-    main_table = DEPENDENCIES
 
-    keys: tuple[tuple[str, ...], ...] = stored(values_in(KEYS))
+    keys: tuple[tuple[str, ...], ...]

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import singledispatch
 
 from sqlmine.model.conditions import Condition
-from sqlmine.model.predictors import Predictor, Tree
-from sqlmine.model.rules import Outcome, visits
-from sqlmine.model.scorecards import Scorecard
-from sqlmine.model.scores import Verdict
+from sqlmine.model.predictors import Predictor
+from sqlmine.model.rules import visits
+from sqlmine.model.structure import RuleSet, Structure, Tree
+from sqlmine.objectives.outcomes import Outcome, pooled
+from sqlmine.objectives.scores import Verdict
 
 MOST_SEGMENTS = 4
 MOST_CLASSES = 8
@@ -33,18 +35,13 @@ class Segment:
     """Its rows of that class, beyond those that the average rate would give. Likewise an amount's total."""
     rules: range
     """The numbers of the rules that it is made of."""
+    merit: float
+    """Its part of the between-group sum of squares. The excess alone favours large, mixed segments."""
 
     @property
     def rule(self) -> int | None:
         """The number of its only rule, or None for an inner node of a tree."""
         return None if len(self.rules) > 1 else self.rules[0]
-
-    @property
-    def merit(self) -> float:
-        """Its part of the between-group sum of squares. The excess alone favours large, mixed segments."""
-        if not self.outcome.weight or (self.excess <= 1e-9 and self.outcome.mean is None):
-            return 0.0
-        return self.excess**2 / self.outcome.weight * PER_CONDITION ** len(self.conditions)
 
 
 def segments(model: Predictor) -> list[Segment]:
@@ -52,10 +49,10 @@ def segments(model: Predictor) -> list[Segment]:
 
     Those of a class share no rows. A scorecard has none, nor has a model that only guesses.
     """
-    if isinstance(model, Scorecard) or (model.validation and model.validation.verdict is Verdict.GUESSES):
+    if model.validation and model.validation.verdict is Verdict.GUESSES:
         return []
-    if model.is_amount or model.positive is not None:
-        chosen = _leading(model, model.positive or 0, MOST_SEGMENTS)
+    if model.positive is not None:
+        chosen = _leading(model, model.positive, MOST_SEGMENTS)
     else:
         # Splits for the common classes come first, and cut the rarest one's rows into several groups.
         *common, rarest = classes_shown(model)
@@ -67,19 +64,12 @@ def segments(model: Predictor) -> list[Segment]:
 
 def classes_shown(model: Predictor) -> list[int]:
     """The classes to report where none is singled out: the commonest first, and the rarest last."""
-    labels = sorted(range(len(model.classes)), key=lambda label: -model.whole.weights[label])
+    labels = sorted(range(len(model.whole.weights)), key=lambda label: -model.whole.weights[label])
     return [*labels[:-1][: MOST_CLASSES - 1], labels[-1]]
 
 
 def _leading(model: Predictor, label: int, most: int) -> list[Segment]:
-    if isinstance(model, Tree):
-        chosen = _best_nodes(model, label, most)
-    else:
-        rules = (
-            _segment(model, label, rule.conditions, rule.outcome, range(rule.number, rule.number + 1))
-            for rule in model.rules
-        )
-        chosen = sorted(rules, key=lambda segment: -segment.merit)[:most]
+    chosen = _best(model.structure, model, label, most)
     least = LEAST_SHARE * max((segment.merit for segment in chosen), default=0)
     return [
         segment
@@ -91,7 +81,7 @@ def _leading(model: Predictor, label: int, most: int) -> list[Segment]:
 def _is_predicted_or_significant(segment: Segment) -> bool:
     """The splits that other classes call for give any class some excess by chance."""
     expected = segment.outcome.weights[segment.label] - segment.excess
-    is_predicted = segment.outcome.prediction == segment.label
+    is_predicted = segment.outcome.stands_for(segment.label)
     return is_predicted or segment.excess >= CHANCE_ERRORS * math.sqrt(expected + 1)
 
 
@@ -99,7 +89,10 @@ def _segment(
     model: Predictor, label: int, conditions: tuple[Condition, ...], outcome: Outcome, rules: range
 ) -> Segment:
     excess = (outcome.rate(label) - model.whole.rate(label)) * outcome.weight
-    return Segment(conditions, outcome, label, excess, rules)
+    merit = 0.0
+    if outcome.weight and (excess > 1e-9 or model.objective.is_two_sided):
+        merit = excess**2 / outcome.weight * PER_CONDITION ** len(conditions)
+    return Segment(conditions, outcome, label, excess, rules, merit)
 
 
 def remainder(model: Predictor, chosen: Sequence[Segment]) -> Outcome | None:
@@ -107,17 +100,33 @@ def remainder(model: Predictor, chosen: Sequence[Segment]) -> Outcome | None:
     others = [
         rule.outcome for rule in model.rules if not any(rule.number in segment.rules for segment in chosen)
     ]
-    return Outcome.total(0, others) if any(outcome.weight for outcome in others) else None
+    return pooled(others) if any(outcome.weight for outcome in others) else None
 
 
-def _best_nodes(model: Tree, label: int, most: int) -> list[Segment]:
+@singledispatch
+def _best(structure: Structure, model: Predictor, label: int, most: int) -> list[Segment]:
+    """At most so many groups of rows, with the greatest merit. Only a partition has any."""
+    return []
+
+
+@_best.register
+def _best_rules(structure: RuleSet, model: Predictor, label: int, most: int) -> list[Segment]:
+    rules = (
+        _segment(model, label, rule.conditions, rule.outcome, range(rule.number, rule.number + 1))
+        for rule in structure.rules
+    )
+    return sorted(rules, key=lambda segment: -segment.merit)[:most]
+
+
+@_best.register
+def _best_nodes(structure: Tree, model: Predictor, label: int, most: int) -> list[Segment]:
     """The nodes, none below another, with the greatest total merit. By dynamic programming."""
     # For each node, the best choice of at most 0, 1, ... `most` of the nodes below it.
     below: dict[int | None, list[list[Segment]]] = {}
     first_rule = 0
     last_rule: dict[int | None, int] = {}
     nothing: list[list[Segment]] = [[] for _ in range(most + 1)]
-    for visit in reversed(list(visits(model.tree))):
+    for visit in reversed(list(visits(structure.root))):
         # Going backwards, the last leaf that was met is a node's first.
         if visit.rule:
             first_rule = last_rule[visit.number] = visit.rule

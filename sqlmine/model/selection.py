@@ -1,39 +1,12 @@
-"""A selection of columns, what a tracked one keeps in order to be refreshed, and their stored rows."""
+"""A selection of columns, and what a tracked one keeps in order to be refreshed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from sqlmine.base.errors import SqlmineError
 from sqlmine.base.values import ValueType
 from sqlmine.model.models import Model
-from sqlmine.model.storage import Storage, StoredRows, list_of, stored
-from sqlmine.model.tables import FLAG, INTEGER, NAMES, NUMBER, TEXT, Record, Table
-
-STEPS = Table(
-    "sqlmine_selections",
-    step=INTEGER,
-    column_name=TEXT.of("column"),
-    score=NUMBER,
-    accuracy=NUMBER,
-    selected=FLAG,
-    core=FLAG.of("is_core"),
-    mu_plus=NUMBER,
-)
-APPROXIMATIONS = Table(
-    "sqlmine_approximations",
-    ordinal=INTEGER,
-    **{"class": TEXT.of("label")},
-    lower_rows=NUMBER.of("lower"),
-    upper_rows=NUMBER.of("upper"),
-)
-AXES = Table(
-    "sqlmine_tracking",
-    ordinal=INTEGER,
-    column_name=TEXT.of("name"),
-    low=NUMBER,
-    high=NUMBER,
-    reduct_step=INTEGER,
-)
-DISTANCES = Table("sqlmine_distances", ordinal=INTEGER, column_set=NAMES, apart=NUMBER, together=NUMBER)
+from sqlmine.objectives.classes.scores import ClassValidation
 
 
 @dataclass(frozen=True)
@@ -114,55 +87,25 @@ class Changes:
     """The columns that joined and left the selection."""
 
 
-def _axis_records(tracking: Tracking | None, _: object) -> Iterator[Record]:
-    if tracking:
-        steps = {place: step for step, place in enumerate(tracking.reduct, 1)}
-        for place, axis in enumerate(tracking.axes):
-            low, high = axis.range or (None, None)
-            yield AXES.record(axis, ordinal=place + 1, low=low, high=high, reduct_step=steps.get(place))
-
-
-def _distance_records(tracking: Tracking | None, _: object) -> Iterator[Record]:
-    if tracking:
-        for ordinal, (places, sums) in enumerate(tracking.sums.items(), 1):
-            names = [tracking.axes[place].name for place in sorted(places)]
-            yield DISTANCES.record(sums, ordinal=ordinal, column_set=names)
-
-
-def _read_tracking(stored_rows: StoredRows) -> Tracking | None:
-    if stored_rows.head["copy_table"] is None:
-        return None
-    types = {column.name: column.type for column in stored_rows.value("columns")}
-    rows = stored_rows.rows(AXES)
-    names = [row["column_name"] for row in rows]
-    distances = stored_rows.rows(DISTANCES)
-    axes = tuple(
-        Axis(name, types[name], None if row["low"] is None else (row["low"], row["high"]))
-        for name, row in zip(names, rows, strict=True)
-    )
-    steps = sorted((row["reduct_step"], place) for place, row in enumerate(rows) if row["reduct_step"])
-    sums = {frozenset(map(names.index, row["column_set"])): row.build(PairSums) for row in distances}
-    reduct = tuple(place for _, place in steps)
-    return stored_rows.head.build(Tracking, "tracking", axes=axes, reduct=reduct, sums=sums)
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Selection(Model):
     """The columns that matter for a target, and the steps by which they were chosen."""
 
     kind = "selection"
-    main_table = STEPS
 
-    steps: tuple[Step, ...] = stored(list_of(Step, STEPS))
-    approximations: tuple[Approximation, ...] = stored(list_of(Approximation, APPROXIMATIONS), tuple)
-    tracking: Tracking | None = stored(
-        Storage(_read_tracking, {AXES: _axis_records, DISTANCES: _distance_records}), lambda: None
-    )
+    validation: ClassValidation | None = None
+    steps: tuple[Step, ...]
+    approximations: tuple[Approximation, ...] = ()
+    tracking: Tracking | None = None
 
     @property
     def selected(self) -> list[str]:
-        """The names of the chosen columns, in the order in which they were added."""
         return [step.column for step in self.steps if step.selected]
+
+    @property
+    def offered(self) -> list[str]:
+        """The columns that it chose from."""
+        return [column.name for column in self.columns if column.role.is_learned_from]
 
     @property
     def gamma(self) -> float | None:
@@ -170,3 +113,10 @@ class Selection(Model):
         if not self.approximations:
             return None
         return sum(approximation.lower for approximation in self.approximations) / self.row_count
+
+
+def as_selection(model: Model, refusal: SqlmineError) -> Selection:
+    """The stored result that a user names, if it is a selection. Otherwise `refusal` is raised."""
+    if not isinstance(model, Selection):
+        raise refusal
+    return model

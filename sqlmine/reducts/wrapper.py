@@ -16,6 +16,7 @@ from sqlmine.data.plans import inner_splits
 from sqlmine.data.sums import Rows
 from sqlmine.data.trials import Classifier, Job, Trial, accuracy
 from sqlmine.model.selection import Approximation, Step
+from sqlmine.observer import Progress
 
 WRAPPER_CV_ROWS = 3000
 """A wrapper learns many models, so it settles for a held-out fifth sooner than a single tree does."""
@@ -109,6 +110,7 @@ class Selector:
 
     filter: Filter
     classifier: Classifier | None
+    progress: Progress
 
     def wrap(self, dataset: Dataset, rankings: list[tuple[Ranking, Sequence[FoldSplit]]]) -> list[BestPrefix]:
         """The best prefix of each ranking, tested on the splits beside it. All are learned together."""
@@ -127,14 +129,18 @@ class Selector:
             accuracies = {
                 size: accuracy(map(trials.__getitem__, size_jobs)) for size, size_jobs in sizes.items()
             }
-            tested = [part.tally.test for job in next(iter(sizes.values()), ()) for part in trials[job].parts]
+            tested = [
+                part.fold_sums.test for job in next(iter(sizes.values()), ()) for part in trials[job].parts
+            ]
             classes = np.sum(tested, axis=0) * dataset.unit
             selections.append(BestPrefix(ranking, _best_size(ranking, accuracies, classes), accuracies))
         return selections
 
     def nested_jobs(self, dataset: Dataset, outer: Sequence[FoldSplit]) -> list[Job]:
         """For each outer split, a job with the features that are selected from its training rows alone."""
-        rankings = zip(rank_each(self.filter, dataset, outer), map(inner_splits, outer), strict=True)
+        rankings = zip(
+            rank_each(self.filter, dataset, outer, self.progress), map(inner_splits, outer), strict=True
+        )
         selections = self.wrap(dataset, list(rankings))
         return [
             selection.ranking.jobs(selection.size, [split])[0]
@@ -146,10 +152,12 @@ class Selector:
         return self.classifier(dataset, self.nested_jobs(dataset, outer)) if self.classifier else []
 
 
-def rank_each(ranker: Filter, dataset: Dataset, splits: Sequence[FoldSplit]) -> Iterator[Ranking]:
+def rank_each(
+    ranker: Filter, dataset: Dataset, splits: Sequence[FoldSplit], progress: Progress
+) -> Iterator[Ranking]:
     """Rank the features on the training rows of each split in turn."""
     for number, split in enumerate(splits, 1):
-        dataset.engine.observer.progress(f"Ranking the columns, {number} of {len(splits)}")
+        progress(f"Ranking the columns, {number} of {len(splits)}")
         yield ranker.rank(dataset, split.train)
 
 

@@ -92,7 +92,7 @@ def read_batch(model: Predictor, given: Source, also: Iterable[str] = ()) -> Bat
     columns = {name: _matched(batch, name, kind) for name, kind in model.tested_columns.items()}
     batch = replace(batch, columns=columns, notes=[*batch.given.remarks.notes, *batch.notes])
     for name, (_, kind) in columns.items():
-        if kind.is_text and _is_amount(model, name):
+        if kind.is_text and _is_measure(model, name):
             batch = _with_terms_placed(batch, name)
     return batch
 
@@ -106,7 +106,7 @@ def effective_type(actual: ValueType, learned: ValueType, dialect: Dialect) -> V
     return learned if stands_in else actual
 
 
-def _is_amount(model: Predictor, name: str) -> bool:
+def _is_measure(model: Predictor, name: str) -> bool:
     column = model.column(name)
     return name in model.scales or (column.type.is_number and column.role is Role.ORDERED)
 
@@ -114,13 +114,13 @@ def _is_amount(model: Predictor, name: str) -> bool:
 def _expected(model: Predictor, column: ColumnRole) -> Expected:
     name = column.name
     summary = model.summaries.get(column.name)
-    tests = [condition for condition in model.conditions if condition.column == name]
+    tests = [condition for condition in model.structure.conditions if condition.column == name]
     values = {value for test in tests for value in (*(test.among or ()), *test.excluded, *test.remaining)}
     if summary:
         values.update(summary.values)
     if name == model.target:
-        values.update(model.classes)
-    takes_words = name in model.tested_columns and _is_amount(model, name)
+        values.update(model.objective.labels)
+    takes_words = name in model.tested_columns and _is_measure(model, name)
     kind = ValueType.DOUBLE if name in model.scales else column.type
     zone = model.time_zone or "UTC"
     convention = "point" if column.convention == THOUSANDS else column.convention
@@ -179,8 +179,8 @@ def _matched(batch: Batch, name: str, learned: ValueType) -> tuple[str, ValueTyp
         )
     if learned.is_moment and column.type.is_moment:
         return _in_models_zone(batch, column, learned)
-    is_amount = _is_amount(model, name) and (column.type.is_number or column.type.is_text)
-    if is_amount or learned.compares_with(effective_type(column.type, learned, dialect)):
+    is_measure = _is_measure(model, name) and (column.type.is_number or column.type.is_text)
+    if is_measure or learned.compares_with(effective_type(column.type, learned, dialect)):
         return quoted, column.type
     if learned is ValueType.LABEL and column.type is ValueType.INTEGER:
         return quoted, learned  # a column of any values may happen to hold only numbers

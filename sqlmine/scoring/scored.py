@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from sqlmine.base.options import Names
 from sqlmine.engines.reader import Row
-from sqlmine.model.model_sql import answer_names, answers_of, scoring_sql
+from sqlmine.model.sql import answer_names, scoring_sql
 from sqlmine.scoring.batch import Batch
 from sqlmine.scoring.written import WrittenSource
 from sqlmine.source.tables import Source
+from sqlmine.wording.models import ModelWording, reason_texts
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,14 +46,16 @@ def score(batch: Batch, keep: Names | None = None, *, explain: bool = False) -> 
     shown = replace(given, columns=[column for column in given.columns if column.name not in hidden])
     kept = shown.names if keep is None else list(dict.fromkeys(shown.named(keep)))
 
+    reasons = reason_texts(model.structure, ModelWording(model)) if explain else None
+
     def query(stand_ins: Mapping[str, str]) -> str:
         """The scoring query, with the columns that `stand_ins` has in place of the given ones."""
         held = {name: stand_ins.get(name, name) for name in kept}
         as_given = {name: batch.originals.get(column, column) for name, column in held.items()}
-        sql = scoring_sql(model, rows.engine.dialect, rows.sql, as_given, batch.columns, explain=explain)
+        sql = scoring_sql(model, rows.engine.dialect, rows.sql, as_given, batch.columns, reasons)
         return f"{sql}\nORDER BY {batch.order}" if batch.order else sql
 
     sql = query({name: writing.value for name, writing in writings.items()})
     written_sql = query({name: writing.text for name, writing in writings.items()}) if writings else sql
     names = [*kept, *answer_names(model, kept, explain=explain)]
-    return Scored(given, sql, names, answers_of(model), written_sql)
+    return Scored(given, sql, names, model.structure.answer_names(model.objective), written_sql)

@@ -10,7 +10,7 @@ from sqlmine.data.class_weights import ClassWeights
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.levels import Levels, discretize
-from sqlmine.data.trials import Job, Part, Tally, Trial
+from sqlmine.data.trials import FoldSums, Job, Part, Trial
 
 POINTS_PER_BIT = 4096
 """Log-likelihoods are rounded to whole points, so that ties between classes are exact."""
@@ -48,7 +48,7 @@ def _split_trials(dataset: Dataset, jobs: Sequence[Job], class_weights: ClassWei
         confusion = np.zeros((len(prior), 2, len(prior)), np.int64)
         np.add.at(confusion, predicted, np.stack([test.values, cases.values], axis=1))
         parts = [
-            Part(label, Tally(untrained, untrained, actual, untrained, capped))
+            Part(label, FoldSums(untrained, untrained, actual, untrained, capped))
             for label, (actual, capped) in enumerate(confusion)
         ]
         yield Trial(parts, np.eye(len(prior)), {dataset.names[feature]: 1 for feature in job.features})

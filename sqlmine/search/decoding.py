@@ -20,8 +20,7 @@ from sqlmine.data.routes import NO_CUT, Route, Test
 from sqlmine.data.trials import Part
 from sqlmine.data.words.placement import Placements
 from sqlmine.model.conditions import Condition
-from sqlmine.model.population import Population
-from sqlmine.model.rules import Outcome
+from sqlmine.objectives.classes.outcomes import ClassOutcome
 
 
 class Decoder:
@@ -106,18 +105,12 @@ def loosest_first(tests: Iterable[Test]) -> list[Test]:
     return sorted(tests, key=tightness)
 
 
-def outcome_of(part: Part, probabilities: Iterable[float], unit: float) -> Outcome:
+def outcome_of(part: Part, probabilities: Iterable[float], unit: float) -> ClassOutcome:
     """A part's prediction, rows and class weights. `unit` turns its integer weights into rows."""
-    weights = tuple((part.tally.train * unit).tolist())
-    return Outcome(part.prediction, tuple(part.tally.rows.tolist()), weights, tuple(probabilities))
+    weights = tuple((part.fold_sums.train * unit).tolist())
+    return ClassOutcome(tuple(part.fold_sums.rows.tolist()), weights, part.prediction, tuple(probabilities))
 
 
 def scales_of(placements: Placements) -> dict[str, Scale]:
     """The scale of each mixed column, by the column's name."""
     return {placement.encoding.field.name: placement.scale for placement in placements.values()}
-
-
-def population_of(dataset: Dataset) -> Population | None:
-    """All rows of the source if the dataset is a sample of them, and otherwise None."""
-    snapshot = dataset.snapshot
-    return Population(snapshot.population, dataset.classes) if snapshot.population else None

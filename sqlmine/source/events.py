@@ -55,7 +55,6 @@ def with_events(
     """
     table = extended.original
     horizon = settings.horizon
-    table.engine.observer.progress("Reading the events")
     children = find_children(table, relatives, TODAY, label_tables)
     all_measured = list(map(_Measured, children.counted, _labels(table, children, target, horizon)))
     calendar = Calendar.of(

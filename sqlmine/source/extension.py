@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from sqlmine.base import naming
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.options import Names
+from sqlmine.observer import Progress, unreported
 from sqlmine.source.derived import Cutoff, date_columns, stated_column
 from sqlmine.source.derived.children import Children, find_children
 from sqlmine.source.derived.features import USUAL_WINDOW, Features
@@ -40,12 +41,16 @@ class SourceSettings:
         return bool(self.join or self.key or self.horizon)
 
 
-def extend_source(table: Source, target: str | None, settings: SourceSettings) -> ExtendedSource:
+def extend_source(
+    table: Source, target: str | None, settings: SourceSettings, progress: Progress = unreported
+) -> ExtendedSource:
     """Add the joined and derived columns to a table, and find its target and any cutoff or backtest."""
     label_tables = re.findall(rf"\b{NEXT}\.([^.]+)\.", str(target), re.IGNORECASE)
-    relatives = Relatives.of(table, _listed(settings.key), label_tables) if settings.joins else None
+    relatives = None
     extended = ExtendedSource(table, table)
-    if relatives:
+    if settings.joins:
+        progress("Following the keys")
+        relatives = Relatives.of(table, _listed(settings.key), label_tables)
         joined = relatives.joined
         notes = list(joined.notes)
         if not (joined.recipe.additions or settings.horizon):
@@ -54,6 +59,7 @@ def extend_source(table: Source, target: str | None, settings: SourceSettings) -
     for text in _listed(settings.derive):
         extended = extended.adding([stated_column(text, extended.source)])
     if relatives and settings.horizon:
+        progress("Reading the events")
         events = EventSettings(settings.horizon, settings.as_of, settings.active_within, settings.exclude)
         return with_events(extended, relatives, str(target), label_tables, events)
     if label_tables and not any(name.casefold().startswith(f"{NEXT}.") for name in extended.source.names):

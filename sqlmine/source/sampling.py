@@ -8,9 +8,8 @@ from itertools import accumulate
 from typing import Self
 
 from sqlmine.base.limits import MAX_AMOUNT_DIGITS, MAX_CLASSES
-from sqlmine.base.values import ValueType, spell
+from sqlmine.base.values import ValueType
 from sqlmine.engines.dialect import select
-from sqlmine.source.measurements import is_measurement
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 
 MOST_ROWS = 250_000
@@ -24,11 +23,6 @@ RARE_SHARE = 0.1
 """Each class gets at least this share of what it would have in an even sample, or all its rows."""
 FAR_DOUBLINGS = 5
 """A row is far from the mean if its distance is about this many doublings above the median distance."""
-FAR_AMOUNTS = 125
-FAR_SHARE = 0.004
-"""Of an amount, at least so many far rows are drawn, and this share of the sample, or all. Fewer would leave
-their mean to chance, and more would skew a learner, which counts each once.
-The far rows of a metric are weighted throughout, and get the share of a rare class."""
 LEAST_DOUBLING = -1100
 """No double is as small as 2 to this power."""
 MOST_REPEATED = 0.2
@@ -43,39 +37,33 @@ MetricParts = Callable[[Snapshot], tuple[str, str]]
 """Over a snapshot's `origin`, the doubles that a row adds to a numerator and to a denominator."""
 
 
+@dataclass(frozen=True)
+class Emphasis:
+    """The rows of which a sample gets more than their share."""
+
+    rare_classes: bool = True
+    far_from: MetricParts | None = None
+    """The ratio, such as a mean, whose far rows are favoured."""
+    far_rows: float = math.inf
+    """How many of those are wanted. They get no more than a rare class does."""
+
+
 def sample_size(snapshot: Snapshot) -> int:
     """The rows that a sample of the snapshot should have: fewer, the more columns it has."""
     return min(MOST_ROWS, max(MOST_CELLS // len(snapshot.stored_fields), FEWEST_ROWS))
 
 
-def draw_sample(
-    population: Snapshot,
-    seed: int,
-    fetch: Fetch,
-    *,
-    is_amount: bool | None,
-    metric: MetricParts | None = None,
-) -> Snapshot:
-    """Draw a sample of the population, and `fetch` it into a DuckDB.
-
-    Rare classes are drawn more heavily, and so are rows far from the mean of an amount or of the `metric`.
-    `is_amount` says whether the target is an amount; if it is None, the target's values decide.
-    """
-    population.source.engine.observer.progress("Drawing a sample")
+def draw_sample(population: Snapshot, seed: int, fetch: Fetch, emphasis: Emphasis) -> Snapshot:
+    """Draw a sample of the population, and `fetch` it into a DuckDB."""
     fields = population.stored_fields
     dialect = population.engine.dialect
     names = ", ".join(field.sql for field in fields)
     rows = select(population.expressions, population.origin)
-    classes = {} if is_amount else _classes(population)
-    if is_amount is None and population.target:
-        is_amount = is_measurement(population.target, len(classes), population.rows)
-    weights = _DrawWeights.of(population, {} if is_amount or len(classes) > MAX_CLASSES else classes)
-    rare_rows = RARE_SHARE * sample_size(population) / 2
-    if metric:
-        weights = weights.favouring_far_rows(population, metric, rare_rows)
-    elif is_amount:
-        far_rows = max(FAR_AMOUNTS, FAR_SHARE * sample_size(population))
-        weights = weights.favouring_far_rows(population, _amount, min(far_rows, rare_rows))
+    has_classes = emphasis.rare_classes and len(population.class_rows) <= MAX_CLASSES
+    weights = _DrawWeights.of(population, population.class_rows if has_classes else {})
+    if emphasis.far_from:
+        far_rows = min(emphasis.far_rows, RARE_SHARE * sample_size(population) / 2)
+        weights = weights.favouring_far_rows(population, emphasis.far_from, far_rows)
 
     def fetched(query: str, *extra: Field) -> Snapshot:
         kept = [*fields, WEIGHT, *extra]
@@ -103,20 +91,12 @@ def draw_sample(
     [strata] = sample.engine.row(
         f"SELECT COUNT(DISTINCT {WEIGHT.sql}) FROM {sample.origin} WHERE {LABEL} IS NOT NULL"
     )
-    population = replace(population, classes=len(classes))
     return replace(
         sample.counted(),
         population=population,
         draw_weight=WEIGHT if strata > 1 else None,
         favours_far_rows=strata > 1 and weights.far is not None,
     )
-
-
-def _amount(rows: Snapshot) -> tuple[str, str]:
-    """The target as a metric: each row adds its amount to the numerator, and 1 to the denominator."""
-    assert rows.target is not None
-    dialect = rows.engine.dialect
-    return dialect.position(rows.expressions[LABEL], rows.target.type), dialect.double(1)
 
 
 def _identity(population: Snapshot) -> list[tuple[str, ValueType]]:
@@ -244,21 +224,6 @@ def _far_weights(cells: Sequence[tuple[int, int]], least: float, usual: int) -> 
         doubling: _weight_for(rows, least)
         for doubling, rows in rows_from.items()
         if doubling >= median + FAR_DOUBLINGS and _weight_for(rows, least) < usual
-    }
-
-
-def _classes(population: Snapshot) -> dict[str, int]:
-    """By its literal, the rows of each class, up to one class past the limit."""
-    if (target := population.target) is None:
-        return {}
-    dialect = population.engine.dialect
-    position = dialect.position(LABEL, target.type) if target.type.is_float else "0"
-    counts = population.engine.rows(
-        f"SELECT {dialect.text(LABEL)}, {position}, n FROM (SELECT {LABEL}, COUNT(*) AS n"
-        f" FROM {population.over(target)} GROUP BY {LABEL} LIMIT {MAX_CLASSES + 1}) AS classes"
-    )
-    return {
-        dialect.literal(spell(target.type, text, point), target.type): rows for text, point, rows in counts
     }
 
 

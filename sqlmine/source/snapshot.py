@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from sqlmine.base.errors import DatabaseError, SqlmineError
-from sqlmine.base.values import ValueType
+from sqlmine.base.limits import MAX_CLASSES
+from sqlmine.base.values import ValueType, spell
 from sqlmine.engines import Reader, Workspace
 from sqlmine.engines.dialect import select
 from sqlmine.engines.transactions import SnapshotReads
@@ -42,8 +44,6 @@ class Snapshot:
     """By name, the columns of `origin` as they stand, which a condition can test."""
     rows: int = 0
     skipped_rows: int = 0
-    classes: int = 0
-    """In a population, the number of the target's different values, counted up to one past the limit."""
     population: "Snapshot | None" = None
     """If these rows are a sample, all the rows."""
     draw_weight: Field | None = None
@@ -105,6 +105,31 @@ class Snapshot:
     def all_rows(self) -> "Snapshot":
         """The population if these rows are a sample, and otherwise these rows."""
         return self.population or self
+
+    @cached_property
+    def class_rows(self) -> dict[str, int]:
+        """By its literal, the rows of each of the target's values, up to one value past the limit."""
+        if (target := self.target) is None:
+            return {}
+        dialect = self.engine.dialect
+        position = dialect.position(LABEL, target.type) if target.type.is_float else "0"
+        counts = self.engine.rows(
+            f"SELECT {dialect.text(LABEL)}, {position}, n FROM (SELECT {LABEL}, COUNT(*) AS n"
+            f" FROM {self.over(target)} GROUP BY {LABEL} LIMIT {MAX_CLASSES + 1}) AS classes"
+        )
+        return {
+            dialect.literal(spell(target.type, text, point), target.type): rows
+            for text, point, rows in counts
+        }
+
+    @property
+    def typed_columns(self) -> dict[str, tuple[str, ValueType]]:
+        """The SQL and type of each column, over `origin`."""
+        return {name: (self.columns[name], field.type) for name, field in self.fields.items()}
+
+    def number_sql(self, field: Field) -> str:
+        """The SQL of a field's value as a double, over `origin`."""
+        return self.engine.dialect.position(self.expressions[field.sql], field.type)
 
     def require_unchanged(self, counted: float) -> None:
         """Raise unless a later scan, which `counted` so many rows, found as many as the snapshot has."""

@@ -115,14 +115,9 @@ class Source:
         return self.columns[self.names.index(find_name("column", typed, self.names))]
 
     def named(self, typed: Names, *, known_only: bool = False) -> list[str]:
-        """The columns in a list of names. A comma parts names, unless a column's name holds it."""
-        names = []
-        texts = [typed] if isinstance(typed, str) else typed
-        for text in texts:
-            parts = [text] if match_name(text, self.names) else [part.strip() for part in text.split(",")]
-            wanted = (part for part in parts if part and (not known_only or match_name(part, self.names)))
-            names += [self.column(part).name for part in wanted]
-        return names
+        """The columns in a list of names. One that is unknown is an error, unless `known_only` skips it."""
+        names = single_names(typed, self.names)
+        return [self.column(name).name for name in names if not known_only or match_name(name, self.names)]
 
     def expression(self, text: str) -> Expression:
         """A column by its name, or else an SQL expression."""
@@ -260,3 +255,12 @@ def open_source(engine: Reader, typed: str | None) -> Source:
             "Pass a SELECT of fewer columns as TABLE."
         )
     return source
+
+
+def single_names(typed: Names, columns: Sequence[str]) -> Iterator[str]:
+    """The names in a list, as they were typed. A comma parts names, unless a column's name holds it."""
+    for text in [typed] if isinstance(typed, str) else typed:
+        if match_name(text, columns):
+            yield text
+        else:
+            yield from filter(None, (part.strip() for part in text.split(",")))

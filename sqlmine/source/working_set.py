@@ -5,7 +5,7 @@ needs no temporary table either, so the same is done for a back end that is only
 in any engine, a sample is searched.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,8 +16,9 @@ from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Reader, Workspace
 from sqlmine.engines.duckdb import DuckDBWorkspace, EmbeddedDuckDB
 from sqlmine.engines.transactions import RepeatableReads
+from sqlmine.observer import Observer
 from sqlmine.source.extended import ExtendedSource
-from sqlmine.source.sampling import MetricParts, draw_sample, sample_size
+from sqlmine.source.sampling import Emphasis, draw_sample, sample_size
 from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
 from sqlmine.source.transfer import InexactError, transfer
 
@@ -26,6 +27,8 @@ from sqlmine.source.transfer import InexactError, transfer
 class SearchSettings:
     """Which rows a search runs on, and where: all or a sample, in place or in a copy."""
 
+    emphasis: Callable[[Snapshot], Emphasis]
+    """Says which of these rows a sample should favour."""
     exact: bool = False
     in_place: bool = False
     seed: int = 0
@@ -33,16 +36,13 @@ class SearchSettings:
     """See `Snapshot.of`."""
     unused: frozenset[str] = frozenset()
     """The columns that the user leaves out, and whose values no copy may have."""
-    is_amount: bool | None = False
-    """Whether the target is an amount, or None if its values must decide."""
-    metric: MetricParts | None = None
-    """The metric by which to draw a sample, if the target is not what is measured."""
 
 
 class WorkingSet:
     """A context that holds one view of the source's engine, and keeps any copy of its rows alive."""
 
-    def __init__(self, source: Reader, memory_limit: str | None = None) -> None:
+    def __init__(self, source: Reader, observer: Observer, memory_limit: str | None = None) -> None:
+        self._observer = observer
         self.source = source
         self._options = ConnectOptions(memory_limit=memory_limit)
         self._reading = ExitStack()  # the source's workspace
@@ -113,9 +113,8 @@ class WorkingSet:
         if population.rows + population.skipped_rows > size:
             if settings.exact:
                 return population
-            return draw_sample(
-                population, settings.seed, fetch, is_amount=settings.is_amount, metric=settings.metric
-            )
+            self._observer.progress("Drawing a sample")
+            return draw_sample(population, settings.seed, fetch, settings.emphasis(population))
         if isinstance(population.engine, DuckDBWorkspace):
             return population
         return fetch(population, population.stored_fields)
@@ -123,8 +122,8 @@ class WorkingSet:
     def _fetch(self, rows: Snapshot, fields: Sequence[Field], withheld: frozenset[str]) -> Snapshot:
         if isinstance(rows.engine, DuckDBWorkspace):
             return rows.materialized()
-        self.source.observer.progress("Reading the rows")
-        local = EmbeddedDuckDB("the working set", self.source.observer, self._options)
+        self._observer.progress("Reading the rows")
+        local = EmbeddedDuckDB("the working set", self._observer, self._options)
         self._searching.callback(local.close)
         rows = replace(rows, withheld=withheld)
         table = transfer(rows, fields, local, on_read=self._count)

@@ -1,53 +1,24 @@
 """The stored format, which follows from the result types, and the step to it from the earlier ones."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from operator import itemgetter
 
-from sqlmine.base.errors import SqlmineError
 from sqlmine.base.values import ValueType
-from sqlmine.engines.zones import portable_zone
-from sqlmine.model.columns import COLUMNS
-from sqlmine.model.diffs import Diff
-from sqlmine.model.models import MODELS, DependencyModel, Model, ProfileModel, TermsModel
-from sqlmine.model.predictors import CLASSES, RULES, RuleSet, Tree
-from sqlmine.model.recipes import DERIVED
-from sqlmine.model.scorecards import Scorecard
-from sqlmine.model.selection import Selection
-from sqlmine.model.storage import StoredRows, storages
-from sqlmine.model.tables import Record
+from sqlmine.model.models import Model
+from sqlmine.objectives.amounts.objective import Amount
+from sqlmine.objectives.classes.objective import Classes
+from sqlmine.store.schema.columns import COLUMNS
+from sqlmine.store.schema.head import MODELS
+from sqlmine.store.schema.kinds import TABLES, Records, stored_records
+from sqlmine.store.schema.recipes import DERIVED
+from sqlmine.store.schema.rules import CLASSES, RULES
+from sqlmine.store.schema.tables import Record
 
-KINDS = {
-    kind.kind: kind
-    for kind in (ProfileModel, TermsModel, DependencyModel, Tree, RuleSet, Scorecard, Selection, Diff)
-}
-
-_TABLES = [
-    table for kind in KINDS.values() for storage in storages(kind).values() for table in storage.writers
-]
-TABLES = {
-    table.name: {name: column.type for name, column in table.columns.items()} for table in (*_TABLES, MODELS)
-}
-"""Each stored table's columns after `model`. The head table is last, since its row makes a result exist."""
 FIRST_COLUMNS = 2
 """How many columns after `model` a table starts with in every format."""
-Records = Mapping[str, Sequence[Record]]
-"""One result's rows of each stored table."""
-
-
-def read_model(name: str, records: Mapping[str, Sequence[Record]]) -> Model:
-    """Build a result from its rows of each stored table, which must be in the current format."""
-    kind = KINDS.get(records[MODELS.name][0]["kind"])
-    if kind is None:
-        raise SqlmineError(f"'{name}' is a kind of result that this sqlmine does not know. Upgrade sqlmine.")
-    [head] = records[MODELS.name]
-    zone = head["time_zone"] and portable_zone(head["time_zone"], head["dialect"])
-    stored_rows = StoredRows(kind, MODELS, {**records, MODELS.name: [head | {"time_zone": zone}]})
-    return stored_rows.head.build(
-        kind, name=name, **{field: stored_rows.value(field) for field in storages(kind)}
-    )
 
 
 @dataclass(frozen=True)
@@ -66,7 +37,7 @@ class Format:
     def records(self, model: Model, table: str) -> Iterator[Record]:
         """A result's rows of one table."""
         stamp = {"format_version": self.version} if table == MODELS.name else {}
-        return (record | stamp for record in model.records(table))
+        return (record | stamp for record in stored_records(model, table))
 
     def upgraded(self, records: Records) -> Records:
         """A result's rows in this format, from those in its own."""
@@ -77,7 +48,11 @@ class Format:
 
 
 def _fill_in(records: Records) -> Records:
-    """Add what a result of format 1 lacks. It reads each date in the client's zone, and has no summaries."""
+    """Add what an earlier result lacks. Format 1 reads dates in the client's zone, and has no summaries."""
+    [head] = records[MODELS.name]
+    objective = None
+    if records[RULES.name]:
+        objective = Classes.name if records[CLASSES.name] else Amount.name
     classes = sorted(records[CLASSES.name], key=itemgetter("rule", "ordinal"))
     rule_weights = defaultdict[int, float](float)
     class_weights = defaultdict[str, float](float)
@@ -97,6 +72,7 @@ def _fill_in(records: Records) -> Records:
 
     return {
         **records,
+        MODELS.name: [filled(head, objective=objective)],
         CLASSES.name: [filled(row, probability=exact_share(row)) for row in records[CLASSES.name]],
         RULES.name: [filled(row, weight=rule_weights[row["rule"]]) for row in records[RULES.name]],
         COLUMNS.name: [filled(row, zoned=False, off_scale="") for row in records[COLUMNS.name]],

@@ -14,10 +14,13 @@ from sqlmine.base.limits import MAX_NAME_LENGTH
 from sqlmine.engines import Engine
 from sqlmine.engines.dialect import Cell
 from sqlmine.engines.model_tables import model_tables
-from sqlmine.model.models import MODELS, Model
-from sqlmine.model.tables import Record
+from sqlmine.model.models import Model
+from sqlmine.observer import Progress, unreported
 from sqlmine.store.copies import drop_abandoned, drop_copy
-from sqlmine.store.formats import CURRENT, Format, Records, read_model
+from sqlmine.store.formats import CURRENT, Format
+from sqlmine.store.schema.head import MODELS
+from sqlmine.store.schema.kinds import Records, read_model, stored_records
+from sqlmine.store.schema.tables import Record
 
 HEAD = MODELS.name
 NAME_PART_LENGTH = 40
@@ -29,7 +32,10 @@ Schema = Mapping[str, Sequence[str]]
 class Store:
     """The results that one database holds, each under its name."""
 
-    def __init__(self, engine: Engine, store_format: Format = CURRENT) -> None:
+    def __init__(
+        self, engine: Engine, store_format: Format = CURRENT, progress: Progress = unreported
+    ) -> None:
+        self._progress = progress
         self.engine = engine
         self.format = store_format
         self._tables = model_tables(engine, HEAD)
@@ -63,7 +69,7 @@ class Store:
     def save(self, model: Model, name: str | None, *, overwrite: bool) -> Model:
         """Store the model, by default under the first free name made from its source and target."""
         records = {table: self.format.records(model, table) for table in self.format.tables}
-        [head] = model.records(HEAD)
+        [head] = stored_records(model, HEAD)
         with self._dropping_unused_copies(head["copy_table"]) as copies:
             self._migrate()
             with self.engine.transaction(writing=True):
@@ -95,7 +101,7 @@ class Store:
     def _migrate(self) -> None:
         """Bring the results of earlier formats up to date, in a transaction of its own."""
         if self._outdated(self._schema()):
-            self.engine.observer.progress(f"Migrating the stored results to format {self.format.version}")
+            self._progress(f"Migrating the stored results to format {self.format.version}")
             with self.engine.transaction(writing=True):
                 schema = self._completed_schema()
                 # Read again, since another process may have done it before this one got the lock.

@@ -3,29 +3,40 @@
 import base64
 import hashlib
 import json
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sqlmine.base.text import printable
+from sqlmine.columns.scales import Scale
+from sqlmine.display import charts
 from sqlmine.display.document import Listing, Section, count, counted, percent
-from sqlmine.display.html import charts
-from sqlmine.display.html.view import PredictorView, View
+from sqlmine.display.view import View
 from sqlmine.engines import Dialect
 from sqlmine.model.models import Model
-from sqlmine.model.predictors import Predictor
 
 
-def page(model: Model, dialect: Dialect) -> str:
+def page(view: View[Any], dialect: Dialect) -> str:
     """Write a result as a whole page. `dialect` is that of the rules' SQL."""
     style = _asset("page.css")
     script = _asset("page.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     template = _environment().get_template("page.html")
-    view = PredictorView(model, dialect) if isinstance(model, Predictor) else View(model, dialect)
-    written = template.render(model=model, view=view, style=style, script=script, script_digest=digest)
+    written = template.render(
+        view=view,
+        model=view.model,
+        answer=view.answer(),
+        sections=[*view.page_findings(), *view.background()],
+        scales=_seen_scales(view.model),
+        dialect=dialect,
+        style=style,
+        script=script,
+        script_digest=digest,
+    )
     # In ASCII the page survives a shell that redirects it in another encoding than UTF-8.
     return written.encode("ascii", "xmlcharrefreplace").decode()
 
@@ -33,6 +44,15 @@ def page(model: Model, dialect: Dialect) -> str:
 def fragment(section: Section) -> str:
     """Write a section for a notebook: with no script, and no style that reaches outside it."""
     return _environment().get_template("fragment.html").render(section=section)
+
+
+def _seen_scales(model: Model) -> dict[str, Scale]:
+    """The scales, with only the terms that occur in the table. Some algorithms place none."""
+    scales = {}
+    for column, scale in model.scales.items():
+        if seen := tuple(placed for placed in scale.terms if placed.term.rows):
+            scales[column] = replace(scale, terms=seen)
+    return scales
 
 
 def _asset(name: str) -> Markup:

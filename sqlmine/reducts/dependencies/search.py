@@ -11,6 +11,7 @@ from sqlmine.columns.exact import EVIDENCE_BITS
 from sqlmine.columns.roles import Dependency
 from sqlmine.data.agreement import Agreement
 from sqlmine.data.dataset import Dataset
+from sqlmine.observer import Progress
 from sqlmine.reducts.dependencies.measuring import (
     FETCHED_ROWS,
     RightSides,
@@ -46,13 +47,15 @@ class DependencySearch:
     The dataset's codes must tell all values apart. Left sides are drawn from the features `lefts`.
     """
 
-    def __init__(self, dataset: Dataset, lefts: range, rights: Sequence[int], max_error: float) -> None:
+    def __init__(
+        self, dataset: Dataset, lefts: range, rights: Sequence[int], max_error: float, progress: Progress
+    ) -> None:
         self._dataset = dataset
         self._rows = dataset.rows
         self._names = dataset.names
         self._lefts = lefts
         self._rights = list(rights)
-        self._observer = dataset.engine.observer
+        self._progress = progress
         self._allowed_violations = math.floor(max_error * self._rows + 1e-9)
         self._found = Found()
         self._dependencies_tried = 0
@@ -143,7 +146,7 @@ class DependencySearch:
         measured: dict[tuple[Side, int], Agreement] = {}
         sides = list(candidates)
         for start in range(0, len(sides), SIDES_PER_ROUND):
-            self._observer.progress(f"Left sides of {size} columns: {start:,} of {len(sides):,}")
+            self._progress(f"Left sides of {size} columns: {start:,} of {len(sides):,}")
             alive = {side: candidates[side] for side in sides[start : start + SIDES_PER_ROUND]}
             for count_violations in self._samples:
                 alive = self._unrefuted(alive, count_violations(alive))

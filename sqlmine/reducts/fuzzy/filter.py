@@ -10,7 +10,7 @@ from sqlmine.columns.profiling import Profile
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.encodings import Encoding, raw_encoding
 from sqlmine.data.sums import Rows, Target
-from sqlmine.observer import Observer
+from sqlmine.observer import Progress, unreported
 from sqlmine.reducts.fuzzy.local_pairs import LocalPairs
 from sqlmine.reducts.fuzzy.measures import Distance, FuzzyDependency, FuzzyMeasure
 from sqlmine.reducts.fuzzy.pairs import Pairs
@@ -36,7 +36,7 @@ class Greedy:
     columns: int
     corrected: bool
     tolerance: float
-    observer: Observer
+    progress: Progress
 
     def extended(self, chosen: Sequence[int]) -> list[int]:
         """Add the column that improves the measure most, for as long as that is called for."""
@@ -44,7 +44,7 @@ class Greedy:
         while others := [column for column in range(self.columns) if column not in chosen]:
             if not self.corrected and self._merit(chosen) >= self._goal():
                 break
-            self.observer.progress(f"Comparing pairs of rows for column {len(chosen) + 1}")
+            self.progress(f"Comparing pairs of rows for column {len(chosen) + 1}")
             scores = self.measure.scores(chosen, others, corrected=self.corrected)
             merits = dict(zip(others, map(self._as_merit, scores), strict=True))
             best = max(others, key=merits.__getitem__)
@@ -112,6 +112,7 @@ class FuzzyFilter:
     exact: bool
     seed: int
     has_wrapper: bool
+    progress: Progress = unreported
 
     @property
     def corrected(self) -> bool:
@@ -138,13 +139,13 @@ class FuzzyFilter:
         with closing(kind.of_sample(dataset, rows, rate, self.seed)) as pairs:
             by_distance = self.method == "fuzzy-distance"
             measure = Distance(pairs, {}, together=self.corrected) if by_distance else FuzzyDependency(pairs)
-            search = self.search(measure, len(dataset.features), dataset.engine.observer)
+            search = self.search(measure, len(dataset.features))
             return self.ranking(search, pairs.given_rows if rate < 1 else None)
 
-    def search(self, measure: FuzzyMeasure, columns: int, observer: Observer) -> Greedy:
+    def search(self, measure: FuzzyMeasure, columns: int) -> Greedy:
         """The forward search over so many columns, by this measure and with the filter's settings."""
         tolerance = DEFAULT_TOLERANCE if self.tolerance is None else self.tolerance
-        return Greedy(measure, columns, self.corrected, tolerance, observer)
+        return Greedy(measure, columns, self.corrected, tolerance, self.progress)
 
     def ranking(self, search: Greedy, sample_rows: int | None) -> Ranking:
         """Run the search, and rank its reduct and then any further columns for a wrapper to try."""

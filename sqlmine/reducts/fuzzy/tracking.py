@@ -134,7 +134,7 @@ def first_ranking(comparison: Comparison, blank: Tracking, ranker: FuzzyFilter) 
     """The filter's ranking, and the tracking with the reduct and the sums that a refresh starts from."""
     with closing(comparison.pairs("now")) as pairs:
         distance = Distance(pairs, {}, together=ranker.corrected)
-        search = ranker.search(distance, len(blank.axes), comparison.engine.observer)
+        search = ranker.search(distance, len(blank.axes))
         ranking = ranker.ranking(search, pairs.given_rows if blank.sample_rate < 1 else None)
         reduct = ranking.prefix(ranking.size)
         sums = _sums_to_keep(search, distance, list(ranking.scores), reduct)
@@ -152,7 +152,7 @@ def revised_ranking(
         if len(pairs.classes) < 2:
             raise SqlmineError(f"The rows of {model.source} now have one class only. Nothing was changed.")
         distance = Distance(pairs, sums, together=ranker.corrected)
-        search = ranker.search(distance, len(names), comparison.engine.observer)
+        search = ranker.search(distance, len(names))
         reduct = search.extended(old.reduct)
         if changes.removed or changes.changed:
             reduct = search.without_spares(reduct)

@@ -1,19 +1,17 @@
 """Judging on all rows what a search found in a sample of them."""
 
 from collections.abc import Callable, Sequence
-from itertools import count
 
 import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.columns.clustering import LEAST_EXTRA_VARIANCE
 from sqlmine.data.routes import Test
-from sqlmine.model.cases import Conjunction, list_case
-from sqlmine.model.totals import columns_of, sums_by
-from sqlmine.search.changes.evidence import ViewedEvidence, Views
-from sqlmine.search.changes.metrics import Metric
-from sqlmine.search.changes.moments import Moments
-from sqlmine.source.snapshot import LABEL
+from sqlmine.model.cases import Conjunction
+from sqlmine.objectives.change.evidence import ViewedEvidence, Views
+from sqlmine.objectives.change.metrics import Metric
+from sqlmine.objectives.change.moments import Moments
+from sqlmine.search.changes.periods import period_sums
 
 NEARLY_ALL = 0.75
 """A sample with this share of the evidence, as one with every failure has, leaves the verdict to all rows."""
@@ -74,9 +72,7 @@ class AllRowsJudge:
         rows = self._rows
         dialect = rows.engine.dialect
         terms = self._terms.sql(dialect, self._metric.parts_sql(rows))
-        place = list_case([*paths, ()], map(str, count()), dialect, columns_of(rows))
-        sums = sums_by(rows, f"2 * ({place}) + {rows.expressions[LABEL]}", 2 * len(paths) + 2, terms)
-        return sums[:, 1:].reshape(-1, 2, len(terms)).swapaxes(1, 2)
+        return period_sums(rows, self._metric, paths, terms)[..., 1:].swapaxes(1, 2)
 
     def _viewed(self, sums: Floats) -> Views:
         """The views of sums over all rows, which are one stratum, of weight 1."""

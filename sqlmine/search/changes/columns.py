@@ -14,8 +14,8 @@ from sqlmine.data.encodings import NominalEncoding
 from sqlmine.data.histograms import histogram
 from sqlmine.data.sums import Rows
 from sqlmine.model.cases import Conjunction
-from sqlmine.search.changes.evidence import NUMERATOR, ONE
-from sqlmine.search.changes.moments import Moments
+from sqlmine.objectives.change.evidence import NUMERATOR, ONE
+from sqlmine.objectives.change.moments import Moments
 from sqlmine.search.changes.totals import SegmentTotals
 
 FOLLOWER = "follows the periods"

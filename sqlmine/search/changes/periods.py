@@ -1,14 +1,22 @@
 """The two sets of rows that are compared: as a target of two classes, checked, and measured in days."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import count
 
+import numpy as np
+
+from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.values import ValueType
 from sqlmine.columns.clustering import DAY_SECONDS
 from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.data.sums import Key
+from sqlmine.data.tally import ROWS, tally_snapshot
 from sqlmine.engines.dialect import select
+from sqlmine.model.cases import Conjunction, list_case
 from sqlmine.model.conditions import Condition, conjunction
-from sqlmine.model.totals import columns_of
+from sqlmine.objectives.change.metrics import Metric
+from sqlmine.objectives.change.objective import MetricChange
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 from sqlmine.source.tables import Expression, Source
 
@@ -56,7 +64,7 @@ def period_date(roles: ColumnRoles) -> Field | None:
 def is_stretch_of_time(snapshot: Snapshot, date: Field, condition: Condition) -> bool:
     """Whether the rows on one side of a test have their days to themselves, as those not yet shipped do."""
     dialect = snapshot.engine.dialect
-    side = f"CASE WHEN {conjunction([condition], dialect, columns_of(snapshot))} THEN 1 ELSE 0 END"
+    side = f"CASE WHEN {conjunction([condition], dialect, snapshot.typed_columns)} THEN 1 ELSE 0 END"
     moment = dialect.position(snapshot.expressions[date.sql], date.type)
     rows = select({"side": side, "moment": moment, LABEL: snapshot.expressions[LABEL]}, snapshot.origin)
     by_side = snapshot.engine.rows(
@@ -93,3 +101,17 @@ def unequal_lengths(snapshot: Snapshot, date: Field) -> Iterator[str]:
             f"The periods differ in length: {spans[0]:,} days before and {spans[1]:,} after, by"
             f" {date.name}. That alone would move a sum or a count by {spans[1] / spans[0] - 1:+.0%}."
         )
+
+
+def period_sums(
+    snapshot: Snapshot, metric: Metric, paths: Sequence[Conjunction], numbers: Sequence[str]
+) -> Floats:
+    """Count the rows of each segment and period, and sum some numbers over the snapshot's `origin`.
+
+    A row is in the first segment whose path it meets, or else in a last one. The shape is
+    (paths + 1, periods, 1 + numbers).
+    """
+    place = list_case([*paths, ()], map(str, count()), snapshot.engine.dialect, snapshot.typed_columns)
+    terms = {str(index): sql for index, sql in enumerate(numbers)}
+    counted = tally_snapshot(snapshot, Key(place, range(len(paths) + 1)), MetricChange(metric), terms)
+    return np.stack([counted[term] for term in (ROWS, *terms)], axis=-1)

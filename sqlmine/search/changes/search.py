@@ -16,9 +16,10 @@ from sqlmine.data.histograms import Histogram, histogram
 from sqlmine.data.routes import Test, all_pass
 from sqlmine.data.sums import Rows
 from sqlmine.data.words.placement import Placements
+from sqlmine.objectives.change.evidence import DENOMINATOR, NUMERATOR, ONE, ChangeEvidence, ViewedEvidence
+from sqlmine.objectives.change.moments import Moments
+from sqlmine.observer import Progress
 from sqlmine.search.changes.all_rows import AllRowsJudge
-from sqlmine.search.changes.evidence import DENOMINATOR, NUMERATOR, ONE, ChangeEvidence, ViewedEvidence
-from sqlmine.search.changes.moments import Moments
 from sqlmine.search.changes.splits import candidate_splits
 
 MOST_SEGMENTS = 3
@@ -107,6 +108,7 @@ class SegmentSearch:
         placements: Placements,
         design_effects: Floats,
         judge: AllRowsJudge | None,
+        progress: Progress,
         *,
         is_ratio: bool,
     ) -> None:
@@ -118,6 +120,7 @@ class SegmentSearch:
         self._design_effects = design_effects
         [self._all] = self._dataset.sums((), target=moments.target).values
         self._judge = judge
+        self._progress = progress
         self._evidence = ViewedEvidence(moments.of(self._all), is_ratio=is_ratio)
         self._scaled = [ChangeEvidence(view, is_ratio) for view in moments.of_all_rows(self._all)]
         self._found: list[CandidateSegment] = []
@@ -129,7 +132,7 @@ class SegmentSearch:
         Each is of the rows that the earlier ones leave.
         """
         while self._features and len(self._found) < MOST_SEGMENTS:
-            self._dataset.engine.observer.progress(f"Seeking segment {len(self._found) + 1}")
+            self._progress(f"Seeking segment {len(self._found) + 1}")
             starts = [
                 side
                 for split in self._explore(()).splits[:FIRST_TESTS]

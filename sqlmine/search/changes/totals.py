@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
@@ -10,12 +9,12 @@ from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.stats import is_significant
 from sqlmine.columns.amounts import require_usable
+from sqlmine.data.tally import rounded
 from sqlmine.engines.dialect import select
-from sqlmine.model.cases import Conjunction, list_case
+from sqlmine.model.cases import Conjunction
 from sqlmine.model.conditions import conjunction
-from sqlmine.model.totals import columns_of, rounded, sums_by
-from sqlmine.search.changes.metrics import Metric
-from sqlmine.search.changes.periods import OPTIONS
+from sqlmine.objectives.change.metrics import Metric
+from sqlmine.search.changes.periods import OPTIONS, period_sums
 from sqlmine.source.snapshot import LABEL, Snapshot
 
 NOTICED_MISSING = 0.01
@@ -35,27 +34,19 @@ class SegmentTotals:
         self._metric = metric
         self._parts = metric.parts_sql(snapshot)
         dialect = snapshot.engine.dialect
-        columns = columns_of(snapshot)
+        columns = snapshot.typed_columns
         summed = metric.numerator.field(snapshot)
-        place = list_case([*paths, ()], map(str, count()), dialect, columns)
         matches = [f"CASE WHEN {conjunction(path, dialect, columns)} THEN 1 ELSE 0 END" for path in paths]
         present = replace(metric.numerator, is_count=True).sql(
             dialect, snapshot.expressions[summed.sql], summed.type
         )
-        sums = sums_by(
-            snapshot,
-            f"2 * ({place}) + {snapshot.expressions[LABEL]}",
-            2 * len(paths) + 2,
-            [*self._parts, present, *matches],
-        )
-        self.rows, self._numerators, self._denominators = (
-            sums[:, column].reshape(-1, 2) for column in range(3)
-        )
+        sums = period_sums(snapshot, metric, paths, [*self._parts, present, *matches])
+        self.rows, self._numerators, self._denominators = (sums[..., term] for term in range(3))
         """Each has shape (segments, periods)."""
-        self._present = sums[:, 3].reshape(-1, 2).sum(axis=0)
-        self.overlaps: list[bool] = (sums[:, 4:].sum(axis=0) > self.rows[:-1].sum(axis=1)).tolist()
+        self._present = sums[..., 3].sum(axis=0)
+        self.overlaps: list[bool] = (sums[..., 4:].sum(axis=(0, 1)) > self.rows[:-1].sum(axis=1)).tolist()
         """For each segment, whether earlier ones have taken some of the rows that meet its conditions."""
-        require_usable(metric.text, *sums[:, 1:3].ravel())
+        require_usable(metric.text, *sums[..., 1:3].ravel())
         for option, size in zip(OPTIONS, self._denominators.sum(axis=0), strict=True):
             if not size:
                 raise SqlmineError(

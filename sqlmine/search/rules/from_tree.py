@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlmine.assess.verdicts import ERRORS_SAVED
 from sqlmine.base.arrays import Floats, Integers, Mask
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.routes import Route, Test, representative_code
 from sqlmine.data.sums import Rows
 from sqlmine.data.trials import Job
+from sqlmine.objectives.classes.scores import ERRORS_SAVED
+from sqlmine.search.population import Population
 from sqlmine.search.rules.lists import CodedRule, RuleList
 from sqlmine.search.tree.completion import move_thresholds
 from sqlmine.search.tree.grower import TreeLearner, grow_trees
@@ -48,7 +49,9 @@ class _CandidateRule:
     design_effect: float
 
 
-def tree_rules(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner, seed: int) -> list[RuleList]:
+def tree_rules(
+    dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner, population: Population | None, seed: int
+) -> list[RuleList]:
     """A rule list for each job, with at most as many rules as the learner allows leaves.
 
     The first is the model that will be stored.
@@ -59,8 +62,9 @@ def tree_rules(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner, seed
     algorithm = replace(learner.algorithm, pruning=lighter)
     limits = replace(learner.limits, max_leaves=MOST_TREE_LEAVES)
     roots = list(grow_trees(dataset, jobs, replace(learner, algorithm=algorithm, limits=limits)))
-    move_thresholds(roots[0], dataset)
-    dataset.engine.observer.progress("Simplifying the rules")
+    if population:
+        move_thresholds(roots[0], dataset, population)
+    learner.progress("Simplifying the rules")
     sample = dataset.sample(SAMPLE_ROWS, seed)
     most_rules = learner.limits.max_leaves
     return [

@@ -13,11 +13,14 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.routes import Test, first_match
 from sqlmine.data.sums import Key
-from sqlmine.data.trials import Part, Tally, Trial, tallies
+from sqlmine.data.trials import FoldSums, Part, Trial, fold_sums
 from sqlmine.data.words.placement import Placements
 from sqlmine.model.conditions import merged
-from sqlmine.model.rules import Rule, with_priors
-from sqlmine.search.decoding import Decoder, outcome_of, population_of
+from sqlmine.model.rules import Rule
+from sqlmine.model.structure import RuleSet
+from sqlmine.objectives.classes.outcomes import with_priors
+from sqlmine.search.decoding import Decoder, outcome_of
+from sqlmine.search.population import Population
 from sqlmine.search.tree.nodes import Node, paths
 from sqlmine.search.tree.shrinkage import rule_probabilities
 
@@ -49,11 +52,12 @@ class RuleList:
         return first_match(dataset, [rule.tests for rule in self.rules[:-1]])
 
     def trial(self, dataset: Dataset, split: FoldSplit) -> Trial:
-        """Tally the training and test rows that each rule decides."""
-        by_rule = tallies(dataset, self.key(dataset), split.rows, split.is_test, dataset.class_target)
+        """FoldSums the training and test rows that each rule decides."""
+        by_rule = fold_sums(dataset, self.key(dataset), split.rows, split.is_test, dataset.class_target)
         parts = [Part(rule.prediction, by_rule[place]) for place, rule in enumerate(self.rules)]
         cases = (
-            np.array([part.tally.train_cases for part in parts]) * dataset.capped(dataset.class_target).unit
+            np.array([part.fold_sums.train_cases for part in parts])
+            * dataset.capped(dataset.class_target).unit
         )
         cases = cases * dataset.expansion / np.max(dataset.expansion)
         tested = Counter(dataset.names[route.feature] for rule in self.rules for route, _ in rule.tests)
@@ -61,7 +65,7 @@ class RuleList:
             parts, rule_probabilities(cases), {name: count / tested.total() for name, count in tested.items()}
         )
 
-    def decode(self, dataset: Dataset, class_weights: ClassWeights) -> tuple[Rule, ...]:
+    def decode(self, dataset: Dataset, population: Population | None, class_weights: ClassWeights) -> RuleSet:
         """The rules over the source's own values, with the counts of all rows.
 
         After a sample, those counts also decide what each rule predicts.
@@ -73,17 +77,13 @@ class RuleList:
         ]
         whole = self.trial(dataset, FoldSplit.ALL)
         unit = dataset.unit
-        if population := population_of(dataset):
-            dataset.engine.observer.progress("Counting all rows")
+        if population:
             whole = _recounted(whole, population.rule_counts(conditions), class_weights)
             unit = 1.0
-        rules = zip(conditions, whole.parts, whole.probabilities.tolist(), strict=True)
-        return with_priors(
-            [
-                Rule(number, tests, outcome_of(part, rates, unit))
-                for number, (tests, part, rates) in enumerate(rules, 1)
-            ]
-        )
+        by_rule = zip(whole.parts, whole.probabilities.tolist(), strict=True)
+        outcomes = with_priors([outcome_of(part, rates, unit) for part, rates in by_rule])
+        numbered = enumerate(zip(conditions, outcomes, strict=True), 1)
+        return RuleSet(tuple(Rule(number, tests, outcome) for number, (tests, outcome) in numbered))
 
 
 def _recounted(trial: Trial, counts: Integers, class_weights: ClassWeights) -> Trial:
@@ -91,7 +91,7 @@ def _recounted(trial: Trial, counts: Integers, class_weights: ClassWeights) -> T
     parts = [
         Part(
             int((class_rows * weights).argmax()) if class_rows.any() else part.prediction,
-            Tally.of_counts(class_rows),
+            FoldSums.of_counts(class_rows),
         )
         for part, class_rows in zip(trial.parts, counts, strict=True)
     ]

@@ -6,8 +6,8 @@ from sqlmine.base.arrays import Floats
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.least_squares import LeastSquares
 from sqlmine.data.sums import Rows
-from sqlmine.search.criteria import EXCESS_ERRORS
-from sqlmine.search.scorecard.points import Units
+from sqlmine.objectives.amounts.criteria import EXCESS_ERRORS
+from sqlmine.search.scorecard.losses import Units
 from sqlmine.search.scorecard.search import Additive
 
 RESOLUTION = 1e-6
@@ -20,8 +20,8 @@ def fitted_excess(dataset: Dataset, rows: Rows, model: Additive, units: Units) -
     The least significant lines are dropped from that fit one by one, and the base takes what they leave.
     Errors are robust (sandwich) ones, so that an extreme row or two among a few make no line significant.
     """
-    points = model.coefficients * units.deviation
-    points[0] += units.mean
+    points = model.coefficients * units.scale
+    points[0] += units.origin
     sums = LeastSquares(dataset, rows, model.terms)
     products, residuals = sums.normal_equations(points)
     noise = sums.noise(points + np.linalg.pinv(products) @ residuals)
@@ -30,7 +30,7 @@ def fitted_excess(dataset: Dataset, rows: Rows, model: Additive, units: Units) -
         inverse = np.linalg.pinv(products[np.ix_(kept, kept)])
         added = inverse @ residuals[kept]
         errors = np.sqrt(abs(np.diag(inverse @ noise[np.ix_(kept, kept)] @ inverse)))
-        strengths = (abs(added) / np.maximum(errors, RESOLUTION * units.deviation))[1:].round(6)
+        strengths = (abs(added) / np.maximum(errors, RESOLUTION * units.scale))[1:].round(6)
         if (strengths >= EXCESS_ERRORS).all():
             break
         del kept[1 + int(strengths.argmin())]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,25 +12,14 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.data.gradients import TrainingRows
 from sqlmine.data.words.placement import Placements
 from sqlmine.model.conditions import merged
-from sqlmine.model.lines import DOUBLING_POINTS, Line, Slope
+from sqlmine.model.lines import Line, Slope
 from sqlmine.search.decoding import Decoder, loosest_first
 from sqlmine.search.scorecard.averages import averages_of
+from sqlmine.search.scorecard.losses import Loss
 from sqlmine.search.scorecard.search import Additive
 
-POINTS_PER_LOGIT = DOUBLING_POINTS / math.log(2)
 DIGITS, DIGITS_WITH_EXCESS = 4, 12
 """Points for extreme rows may be so large that four digits would lose all that the other lines add."""
-STEPS_PER_ERROR = 20
-"""An amount's points are rounded to a power of ten below this part of the typical error."""
-STEPS_PER_MEAN = 50
-"""An amount's base is also rounded to below this part of the mean."""
-
-
-class Units(NamedTuple):
-    """The origin and the unit in which an amount is fitted."""
-
-    mean: float
-    deviation: float
 
 
 @dataclass(frozen=True)
@@ -80,18 +68,18 @@ class RoundedModel:
 
 
 def rounded_model(
-    dataset: Dataset, rows: TrainingRows, model: Additive, units: Units | None, excess: Floats | float = 0.0
+    dataset: Dataset, rows: TrainingRows, model: Additive, loss: Loss, excess: Floats | float = 0.0
 ) -> RoundedModel:
     """Turn a model's coefficients into rounded points, and drop the lines that round to zero.
 
-    `units` are None for classes. `excess` is added to the terms' points, as `fitted_excess` gives it.
+    `excess` is added to the terms' points, as `fitted_excess` gives it.
     """
-    origin, scale = units or (0.0, POINTS_PER_LOGIT)
+    origin, scale = loss.units
     with rows.at(model.terms, model.coefficients) as gradients:
         *_, squares, weight = gradients.moments(model.terms[:1])[0]
         [weighted] = gradients.products(model.terms[:1], model.terms)
     error = max(math.sqrt(squares / weight), 1e-3) * scale
-    decimals = -math.floor(math.log10(error / STEPS_PER_ERROR)) if units else 0
+    decimals, base_decimals = loss.decimals(error)
     spans = np.array([term.slope.encoding(dataset).span if term.slope else 1.0 for term in model.terms])
     exact = model.coefficients * scale + excess
     digits = DIGITS_WITH_EXCESS if np.any(excess) else DIGITS
@@ -103,11 +91,7 @@ def rounded_model(
     )
     # The base makes up for what rounding the lines has added or taken away.
     lost = (exact - points * spans)[1:] @ weighted[1:] / weighted[0]
-    # Where errors are far above the mean, a base that was rounded like the lines would move the total.
-    base_decimals = (
-        -math.floor(math.log10(max(abs(origin), error / STEPS_PER_ERROR) / STEPS_PER_MEAN)) if units else 0
-    )
-    points[0] = round(float(origin + exact[0] + lost), max(decimals, base_decimals))
+    points[0] = round(float(origin + exact[0] + lost), base_decimals)
     kept = np.flatnonzero((points != 0) | (np.arange(len(points)) == 0))
     terms = tuple(model.terms[place] for place in kept)
     coefficients = (points * spans)[kept]

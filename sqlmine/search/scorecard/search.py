@@ -15,29 +15,25 @@ from sqlmine.data.additive import AdditiveTerm
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.gradients import Gradients, TrainingRows
 from sqlmine.data.routes import Test
+from sqlmine.search.scorecard.losses import Loss
 from sqlmine.search.scorecard.proposals import FEWEST_ROWS, Proposal, Proposer
 
 PER_CHOICE, PER_PART, PER_ROWS, FEW_ROWS = 1.5, 3.0, 1.5, 500
 DISCOUNT, LEAST_PENALTY = 3.5, 1.5
 """A line must gain a chi-square of PER_CHOICE · ln(choices) + PER_ROWS · ln(rows / FEW_ROWS) - DISCOUNT, and
 PER_PART more for each test or slope after its first."""
-FIRST_PENALTY, AMOUNT_PENALTY = 6.0, 2.0
-"""Added for the first line, so that noise gets none; and for an amount, whose errors have longer tails."""
+FIRST_PENALTY = 6.0
+"""Added for the first line, so that noise gets none."""
 KEPT_SHARE = 0.7
 """A line stays while its Wald statistic exceeds this share of its penalty."""
 RIDGE, SLOPE_RIDGE = 4.0, 0.4
 """The precision of the prior on the log odds of a line of tests, and on a slope's over its whole range."""
 PRIOR_DF = 6.0
 """The degrees of freedom of that prior, which is Student's t."""
-AMOUNT_RIDGE = 0.4
-"""For an amount the precisions are multiplied by this, and by the residual variance."""
 OVERGROWTH = 1.4
 """The model grows to this many times the lines allowed, and then drops the least useful."""
 ROBUST = 1.5
 """A score statistic is capped at this many times its sandwich version, so that a few rows make no line."""
-FAR_OUT = 10
-"""Where a line's rows have a mean residual of over this many standard deviations, its sandwich variance is
-taken about that mean. Otherwise a rare plan's effect would count as noise, and cap its own statistic."""
 FROM_ALL, FROM_REGION = 8, 2
 """How many tests and slopes are proposed from all rows, and from the rows that pass some tests."""
 REGIONS = 4
@@ -45,7 +41,6 @@ REGIONS = 4
 PATIENCE = 2
 """The search stops after so many turns in a row without a new line."""
 MOST_TESTS = 3
-LONGEST_STEP = 4.0
 NEWTON_STEPS, CONVERGED = 12, 1e-3
 
 
@@ -82,7 +77,7 @@ class ScorecardSearch:
     features: Sequence[int]
     design_effects: Floats
     """Shape (all features,)."""
-    is_amount: bool
+    loss: Loss
 
     def best(self, most_lines: int) -> Additive:
         """Grow a model a line at a time, and then prune it to at most `most_lines`, besides the constant."""
@@ -107,13 +102,11 @@ class ScorecardSearch:
                 moments = gradients.moments(model.terms)
                 hessian = gradients.products(model.terms, model.terms)
             *_, squares, rows = moments[0]
-            variance = max(squares / max(rows - len(model.terms), 1), 1e-8) if self.is_amount else 1.0
+            variance = self.loss.variance(squares, rows - len(model.terms))
             ridges = self._ridges(model.terms, variance, model.coefficients)
             gradient = moments[:, 0] - ridges * model.coefficients
             inverse = np.linalg.inv(hessian + np.diag(ridges)).astype(np.float64)
-            step = inverse @ gradient
-            if not self.is_amount:
-                step /= max(abs(step).max() / LONGEST_STEP, 1)
+            step = self.loss.bounded(inverse @ gradient)
             model = replace(model, coefficients=model.coefficients + step)
             if step @ gradient < CONVERGED * variance:
                 break
@@ -127,12 +120,9 @@ class ScorecardSearch:
         The prior has long tails, or a strong effect would take two lines.
         """
         ridges = np.array([_ridge(term) for term in terms])
-        ridges *= self._ridge_scale(variance)
+        ridges *= self.loss.ridge_scale(variance)
         long_tailed: Floats = ridges / (1 + ridges * coefficients**2 / variance / PRIOR_DF)
         return long_tailed
-
-    def _ridge_scale(self, variance: float) -> float:
-        return AMOUNT_RIDGE * variance if self.is_amount else 1.0
 
     def _pruned(
         self, model: Additive, curvature: _Curvature, most: float = math.inf
@@ -162,7 +152,8 @@ class ScorecardSearch:
         if not new:
             return None
         terms = [proposal.term for proposal in new]
-        scores, information, squares, rows = gradients.moments(terms).T
+        moments = gradients.moments(terms)
+        scores, information, _, rows = moments.T
         cross_products = gradients.products(terms, model.terms)
         ridges = self._ridges(model.terms, curvature.variance, model.coefficients)
         penalised_gradient = gradients.moments(model.terms)[:, 0] - ridges * model.coefficients
@@ -170,11 +161,7 @@ class ScorecardSearch:
         net_scores = scores - projections @ penalised_gradient
         new_information = np.maximum(information - (projections * cross_products).sum(axis=1), 0)
         new_information += self._ridges(terms, curvature.variance)
-        if self.is_amount:
-            mean_residuals = scores / (information + 1e-12)
-            has_no_slope = np.array([term.slope is None for term in terms])
-            is_far_out = has_no_slope & (mean_residuals**2 > FAR_OUT**2 * curvature.variance)
-            squares = np.where(is_far_out, squares - scores * mean_residuals, squares)
+        squares = self.loss.noise(terms, moments, curvature.variance)
         variances = np.maximum(curvature.variance, squares / (information + 1e-12) / ROBUST)
         gains = net_scores**2 / new_information / variances
         penalties = np.array(list(map(self._penalty, new)))
@@ -197,8 +184,7 @@ class ScorecardSearch:
         choices = proposal.choices + parts * math.log(len(self.features))
         penalty = PER_CHOICE * choices + PER_ROWS * math.log(max(self.dataset.rows / FEW_ROWS, 1)) - DISCOUNT
         penalty += PER_PART * (parts - 1)
-        if self.is_amount:
-            penalty += AMOUNT_PENALTY
+        penalty += self.loss.line_penalty
         return max(penalty, LEAST_PENALTY) * self._design_effect(proposal.term)
 
     def _design_effect(self, term: AdditiveTerm) -> float:
@@ -226,7 +212,7 @@ class ScorecardSearch:
         """The best tests in a region, each as its smaller and its larger branch; and the best slopes."""
         held = region.term.tests
         sums = gradients.histograms(held)
-        tests = self.proposer.tests(sums, self.features, RIDGE * self._ridge_scale(variance))
+        tests = self.proposer.tests(sums, self.features, RIDGE * self.loss.ridge_scale(variance))
         pairs = []
         for proposal in self._leading(tests, count, variance):
             [(route, smaller)] = proposal.term.tests

@@ -7,17 +7,18 @@ from functools import cached_property
 
 import numpy as np
 
-from sqlmine.assess.amounts import BandedTrial
 from sqlmine.base.arrays import Floats
 from sqlmine.data.additive import score_key
 from sqlmine.data.amounts import AmountTarget
 from sqlmine.data.class_weights import ClassWeights
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
-from sqlmine.data.trials import Part, Trial, tallies
+from sqlmine.data.trials import Part, Trial, fold_sums
 from sqlmine.model.lines import DOUBLING_POINTS, MOST_POINTS, probability_at
-from sqlmine.model.rules import Outcome, Rule
+from sqlmine.model.rules import Rule
 from sqlmine.model.scorecards import bands_between
+from sqlmine.objectives.amounts.trials import BandedTrial
+from sqlmine.objectives.classes.outcomes import ClassOutcome
 from sqlmine.search.scorecard.points import RoundedModel
 from sqlmine.search.scorecard.proposals import FEWEST_ROWS
 from sqlmine.search.tree.regressor import amount_cells
@@ -56,11 +57,11 @@ class ClassTrial:
         """The rows' tallies and predictions by their points, which are rounded up to a quarter."""
         key, first = score_key(self.dataset, self.card.terms, self.card.coefficients, 0.25)
         values = (first + np.array(key.values)) * 0.25
-        by_step = tallies(self.dataset, key, self.split.rows, self.split.is_test, self.dataset.class_target)
+        by_step = fold_sums(self.dataset, key, self.split.rows, self.split.is_test, self.dataset.class_target)
         return {
-            points: Part(self.label if points > self.threshold else 1 - self.label, tally)
-            for points, tally in zip(values.tolist(), by_step.values(), strict=True)
-            if tally.train.any() or tally.test.any()
+            points: Part(self.label if points > self.threshold else 1 - self.label, sums)
+            for points, sums in zip(values.tolist(), by_step.values(), strict=True)
+            if sums.train.any() or sums.test.any()
         }
 
     def trial(self) -> Trial:
@@ -113,7 +114,7 @@ def class_bands(stored: ClassTrial, tested: Sequence[ClassTrial]) -> list[Rule]:
     """
     points = np.array(list(stored.parts))
     threshold = stored.threshold
-    rows = np.array([part.tally.rows.sum() for part in stored.parts.values()])
+    rows = np.array([part.fold_sums.rows.sum() for part in stored.parts.values()])
     least = max(FEWEST_IN_BAND, LEAST_BAND_SHARE * rows.sum())
     ends = [threshold] if points[0] <= threshold < points[-1] else []
     for side in (-1, 1):
@@ -130,7 +131,7 @@ def class_bands(stored: ClassTrial, tested: Sequence[ClassTrial]) -> list[Rule]:
         np.add.at(
             unseen,
             np.searchsorted(ends, list(trial.parts)),
-            [part.tally.test for part in trial.parts.values()],
+            [part.fold_sums.test for part in trial.parts.values()],
         )
     [whole] = stored.dataset.sums(()).values
     bands = []
@@ -139,6 +140,7 @@ def class_bands(stored: ClassTrial, tested: Sequence[ClassTrial]) -> list[Rule]:
         lifts = np.zeros(0)
         if unseen[band].any() and whole.all():
             lifts = unseen[band] / unseen[band].sum() / (whole / whole.sum())
-        outcome = Outcome(stored.label if is_above else 1 - stored.label, (), ())
-        bands.append(Rule(band + 1, conditions, outcome, tuple(lifts.round(9).tolist())))
+        prediction = stored.label if is_above else 1 - stored.label
+        outcome = ClassOutcome((), (), prediction, held_out_lifts=tuple(lifts.round(9).tolist()))
+        bands.append(Rule(band + 1, conditions, outcome))
     return bands

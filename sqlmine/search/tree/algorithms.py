@@ -1,11 +1,14 @@
 """The tree algorithms. They share one grower, and differ in how they split, prune and place words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from sqlmine.data.class_weights import ClassWeights
 from sqlmine.data.encodings import NOMINAL_VALUES, Encoding, MixedEncoding, NominalEncoding
 from sqlmine.data.words.fitting import best_fit, linear_fit
 from sqlmine.data.words.placement import Quantification
-from sqlmine.search.criteria import DampedGainRatio, GainRatio
+from sqlmine.objectives.classes.criteria import GainRatio
+from sqlmine.objectives.criteria import Criterion
 from sqlmine.search.tree import splitters
 from sqlmine.search.tree.pruning import ErrorBasedPruning, PenalisedPruning, Pruning, VariancePruning
 from sqlmine.search.tree.splitters import SplitSettings, Splitter, each_value, one_value, two_sets
@@ -22,7 +25,8 @@ class Algorithm:
     words: Quantification | None = None
     """None where words count as missing among numbers, and as categories by themselves."""
     settings: SplitSettings = field(default_factory=SplitSettings)
-    criterion: type[GainRatio] = GainRatio
+    criterion: Callable[[ClassWeights], Criterion] | None = GainRatio
+    """None to take the objective's own."""
     most_values: int = NOMINAL_VALUES
     """Of a nominal column, a tree tells this many values apart: those commonest in its own training rows."""
     uses_design_effect: bool = False
@@ -51,7 +55,7 @@ ALGORITHMS = {
         PenalisedPruning(),
         Quantification(best_fit),
         AUTO_SETTINGS,
-        DampedGainRatio,
+        criterion=None,
         most_values=5000,
         uses_design_effect=True,
         keeps_nulls_typical=True,

@@ -14,7 +14,7 @@ from sqlmine.search.tree.shrinkage import leaf_probabilities
 
 def trial_of(root: Node, dataset: Dataset) -> Trial:
     """A tree's leaves with their tallies and probabilities, and the importance of each column."""
-    parts = [Part(int(leaf.prediction), leaf.tally) for leaf in root.leaves()]
+    parts = [Part(int(leaf.prediction), leaf.fold_sums) for leaf in root.leaves()]
     return Trial(parts, leaf_probabilities(root), importances(root, dataset))
 
 
@@ -34,7 +34,7 @@ def decode_tree(root: Node, dataset: Dataset) -> TreeNode:
         route = node.route
         below = enumerate(node.children)
         children = (decode(child, decoder.condition(route, branch)) for branch, child in below if route)
-        outcome = outcome_of(Part(int(node.prediction), node.tally), probabilities.get(node, ()), unit)
+        outcome = outcome_of(Part(int(node.prediction), node.fold_sums), probabilities.get(node, ()), unit)
         return TreeNode(condition, outcome, tuple(children))
 
     return decode(root, None)

@@ -12,10 +12,11 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.data.frontier import WINDOW_ROWS
 from sqlmine.data.routes import NO_CUT, Route
 from sqlmine.data.sums import Target
-from sqlmine.data.trials import Tally
+from sqlmine.data.trials import FoldSums
 from sqlmine.model.cases import Branch
 from sqlmine.model.conditions import Condition
-from sqlmine.search.decoding import Decoder, population_of
+from sqlmine.search.decoding import Decoder
+from sqlmine.search.population import Population
 from sqlmine.search.tree.nodes import Node, TreeContext
 
 MOST_WINDOW_ROWS = 200_000
@@ -24,15 +25,12 @@ ALWAYS_MOVED, NEGLIGIBLE_SHARE = 32, 0.02
 """Only this many thresholds are moved if moving all would correct under this share of the tree's errors."""
 
 
-def move_thresholds(root: Node, dataset: Dataset) -> None:
+def move_thresholds(root: Node, dataset: Dataset, population: Population) -> None:
     """Move each sharp threshold to its likeliest value among all rows, which one scan finds."""
     ends = {node: _window_ends(node) for node in _worth_moving(root, dataset.snapshot.expansion)}
     if not ends:
         return
-    population = population_of(dataset)
-    if population is None:
-        return
-    dataset.engine.observer.progress("Moving the thresholds")
+    population.progress("Moving the thresholds")
     routes = [*root.routes(), *(end for pair in ends.values() for end in pair)]
     decoder = Decoder(dataset, root.tree.placements, routes)
     owners: list[Node | None] = []
@@ -118,12 +116,8 @@ def _keeps_order(node: Node, position: float, positions: Mapping[Node, float]) -
     return max(below, default=-math.inf) < position < min(above, default=math.inf)
 
 
-def recounted(root: Node, dataset: Dataset, min_leaf: int) -> Node:
+def recounted(root: Node, dataset: Dataset, population: Population, min_leaf: int) -> Node:
     """The tree with the counts of all rows, less any split that they leave with one large enough branch."""
-    population = population_of(dataset)
-    if population is None:
-        return root
-    dataset.engine.observer.progress("Counting all rows")
     decoder = Decoder(dataset, root.tree.placements, root.routes())
 
     def conditions(node: Node, condition: Condition | None) -> Branch:
@@ -153,7 +147,7 @@ def _with_counts(node: Node, leaf_counts: Iterator[Integers], tree: TreeContext,
     counts = np.sum([child.train for child in children], axis=0) if children else next(leaf_counts)
     return replace(
         node,
-        tally=Tally.of_counts(counts),
+        fold_sums=FoldSums.of_counts(counts),
         train=counts,
         tree=tree,
         children=children,

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.assess.amounts import LevelCells
 from sqlmine.base.arrays import Floats
 from sqlmine.columns.amounts import Range
-from sqlmine.search.criteria import EXCESS_ERRORS
+from sqlmine.objectives.amounts.criteria import EXCESS_ERRORS
+from sqlmine.objectives.amounts.trials import LevelCells
 from sqlmine.search.tree.nodes import Node
 
 

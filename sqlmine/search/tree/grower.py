@@ -18,9 +18,10 @@ from sqlmine.data.frontier import Frontier
 from sqlmine.data.histograms import Histogram, histogram, histograms_by, rare_cells
 from sqlmine.data.routes import Route
 from sqlmine.data.sums import Rows, Target
-from sqlmine.data.trials import Job, Tally, tallies
+from sqlmine.data.trials import FoldSums, Job, fold_sums
 from sqlmine.data.words.placement import place_terms
-from sqlmine.search.criteria import Criterion
+from sqlmine.objectives.criteria import Criterion
+from sqlmine.observer import Progress, unreported
 from sqlmine.search.tree.algorithms import Algorithm
 from sqlmine.search.tree.design_effect import DesignEffect
 from sqlmine.search.tree.nodes import Node, TreeContext, labels_to_keep
@@ -57,6 +58,7 @@ class TreeLearner:
     limits: TreeLimits
     design_effect: DesignEffect | None = None
     """Without it, every row counts as an independent case."""
+    progress: Progress = unreported
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class _Grower:
         roots = self._roots()
         level = [_Siblings([root]) for root in roots]
         while level:
-            self._dataset.engine.observer.progress(f"Growing level {level[0].nodes[0].depth + 1}")
+            self._learner.progress(f"Growing level {level[0].nodes[0].depth + 1}")
             level = self._grow_level(level)
         for root in roots:
             self._pruning.prune(root, self._learner.limits.max_leaves)
@@ -115,7 +117,7 @@ class _Grower:
 
     def _roots(self) -> list[Node]:
         dataset, learner = self._dataset, self._learner
-        by_number = self._tallies()
+        by_number = self._fold_sums()
         most = learner.algorithm.most_values
         # Words are placed, and common values chosen, by each tree's own rows and the dataset's classes.
         fitted = [
@@ -124,15 +126,15 @@ class _Grower:
             if isinstance(encoding, MixedEncoding)
             or (isinstance(encoding, NominalEncoding) and len(encoding.values) > most)
         ]
-        rows = sum(int(tally.rows.sum()) for tally in by_number.values())
+        rows = sum(int(sums.rows.sum()) for sums in by_number.values())
         classes = dict.fromkeys(by_number, np.arange(dataset.class_target.labels))
         histograms = self._histograms(classes, rows, fitted, dataset.class_target) if fitted else []
         cluster_size = learner.design_effect.cluster_size if learner.design_effect else 1.0
         unit = self._target.unit
         no_cells = np.zeros(0, np.int64)
         roots = []
-        for (number, tally), job in zip(by_number.items(), self._jobs, strict=True):
-            train = self._train(tally)
+        for (number, sums), job in zip(by_number.items(), self._jobs, strict=True):
+            train = self._train(sums)
             scale = learner.criterion.scale(train * unit * self._expansion) * unit * self._expansion
             size = float(self._target.weight(train * scale))
             placements = place_terms(dataset, learner.algorithm.words, histograms[number]) if fitted else {}
@@ -150,11 +152,11 @@ class _Grower:
                 self._is_sampled,
                 float(learner.criterion.impurity(train * scale)),
             )
-            roots.append(Node(number, tally, train, tree, np.arange(self._target.labels), 0, cluster_size))
+            roots.append(Node(number, sums, train, tree, np.arange(self._target.labels), 0, cluster_size))
         return roots
 
-    def _train(self, tally: Tally) -> Integers:
-        return tally.train_cases if self._learner.design_effect else tally.train
+    def _train(self, sums: FoldSums) -> Integers:
+        return sums.train_cases if self._learner.design_effect else sums.train
 
     def _grow_level(self, level: Sequence[_Siblings]) -> list[_Siblings]:
         def fetch(nodes: Sequence[Node]) -> list[Histogram]:
@@ -190,8 +192,8 @@ class _Grower:
                 if split and self._pruning.accepts(node, split.gain):
                     yield node, split
 
-    def _tallies(self) -> dict[int, Tally]:
-        return tallies(
+    def _fold_sums(self) -> dict[int, FoldSums]:
+        return fold_sums(
             self._dataset, *self._frontier.level_rows(), self._frontier.is_test, self._learner.target
         )
 
@@ -253,7 +255,7 @@ class _Grower:
         """Give the nodes their children, and move the rows down to those."""
         routes = self._routes(splits)
         numbers = self._frontier.advance(routes, sum(node.rows for node in splits))
-        by_number = self._tallies()
+        by_number = self._fold_sums()
         design_effect = self._learner.design_effect
         for node, split in splits.items():
             node.route = routes[node.number]
@@ -271,12 +273,12 @@ class _Grower:
                     share = child.weight / node.weight
                     child.cluster_size = design_effect.size_in_branch(node.cluster_size, split.feature, share)
 
-    def _child(self, parent: Node, number: int, tally: Tally) -> Node:
-        train = self._train(tally)
+    def _child(self, parent: Node, number: int, sums: FoldSums) -> Node:
+        train = self._train(sums)
         labels = labels_to_keep(self._target, train, parent.labels)
         assert parent.route is not None
         elsewhere = parent.leaves_elsewhere + parent.route.branches - 1
-        return Node(number, tally, train, parent.tree, labels, parent.depth + 1, leaves_elsewhere=elsewhere)
+        return Node(number, sums, train, parent.tree, labels, parent.depth + 1, leaves_elsewhere=elsewhere)
 
     def _routes(self, splits: Mapping[Node, Split]) -> dict[int, Route]:
         encodings = self._dataset.features

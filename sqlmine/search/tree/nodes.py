@@ -9,9 +9,9 @@ import numpy as np
 from sqlmine.base.arrays import Floats, Integers, Mask
 from sqlmine.data.routes import Route, Test
 from sqlmine.data.sums import Target
-from sqlmine.data.trials import Tally
+from sqlmine.data.trials import FoldSums
 from sqlmine.data.words.placement import Placements
-from sqlmine.search.criteria import Criterion
+from sqlmine.objectives.criteria import Criterion
 
 FEWEST_LABELS = 4
 
@@ -44,9 +44,9 @@ class Node:
 
     number: int
     """Its number on the frontier."""
-    tally: Tally
+    fold_sums: FoldSums
     train: Integers
-    """Shape (k,). The sums that it learns from: one of the tally's."""
+    """Shape (k,). The sums that it learns from: one of `fold_sums`."""
     tree: TreeContext
     labels: Integers
     """The labels that its histogram keeps, ascending: see `labels_to_keep`."""
@@ -71,7 +71,7 @@ class Node:
     @cached_property
     def rows(self) -> int:
         """The number of its training rows, without weights."""
-        return int(self.tally.rows.sum())
+        return int(self.fold_sums.rows.sum())
 
     @cached_property
     def weight(self) -> int:

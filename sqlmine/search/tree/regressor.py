@@ -7,7 +7,6 @@ from itertools import count
 
 import numpy as np
 
-from sqlmine.assess.amounts import AmountTrial, LevelCells
 from sqlmine.data.amounts import AmountTarget
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
@@ -15,7 +14,10 @@ from sqlmine.data.routes import branch_key, first_match
 from sqlmine.data.sums import Key, Target
 from sqlmine.model.cases import NESTED_LEVELS
 from sqlmine.model.conditions import Condition, merged
-from sqlmine.model.rules import Forecast, Outcome, Rule, TreeNode, visits
+from sqlmine.model.rules import Rule, TreeNode, visits
+from sqlmine.model.structure import RuleSet, Tree
+from sqlmine.objectives.amounts.outcomes import AmountOutcome, Forecast
+from sqlmine.objectives.amounts.trials import AmountTrial, LevelCells
 from sqlmine.search.decoding import Decoder
 from sqlmine.search.tree.classifier import importances
 from sqlmine.search.tree.excess import leaf_excesses
@@ -80,7 +82,7 @@ def _leaf_key(root: Node, dataset: Dataset) -> Key:
 def decode_amount_tree(root: Node, dataset: Dataset, forecasts: Sequence[Forecast]) -> TreeNode:
     """The tree over the source's own values.
 
-    Its rows and means are still to be counted: see `results.totals`.
+    Its rows and means are still to be counted: see `search.totals`.
     """
     decoder = Decoder(dataset, root.tree.placements, root.routes())
     remaining = iter(forecasts)
@@ -93,15 +95,15 @@ def decode_amount_tree(root: Node, dataset: Dataset, forecasts: Sequence[Forecas
             if route
         )
         forecast = None if children else next(remaining)
-        return TreeNode(condition, Outcome(0, (), (), forecast=forecast), children)
+        return TreeNode(condition, AmountOutcome((), (), forecast=forecast), children)
 
     return decode(root, None)
 
 
-def as_ordered_rules(tree: TreeNode) -> tuple[Rule, ...]:
+def as_ordered_rules(tree: Tree) -> RuleSet:
     """The leaves, the highest first, each without the tests that only keep out the rows of earlier rules."""
-    leaves = [visit for visit in visits(tree) if visit.rule]
-    predictions = [visit.node.outcome.forecast.prediction for visit in leaves if visit.node.outcome.forecast]
+    leaves = [visit for visit in visits(tree.root) if visit.rule]
+    predictions = [outcome.expected for outcome in tree.outcomes]
     ordered = [leaves[index] for index in np.argsort(np.negative(predictions), kind="stable")]
 
     def needed(place: int) -> Iterator[Condition]:
@@ -114,6 +116,5 @@ def as_ordered_rules(tree: TreeNode) -> tuple[Rule, ...]:
             if any(parts_here):
                 yield replace(condition, remaining=())
 
-    return tuple(
-        Rule(place + 1, merged(needed(place)), leaf.node.outcome) for place, leaf in enumerate(ordered)
-    )
+    rules = (Rule(place + 1, merged(needed(place)), leaf.node.outcome) for place, leaf in enumerate(ordered))
+    return RuleSet(tuple(rules))

@@ -63,7 +63,7 @@ def leaf_means(root: Node) -> Floats:
     for node in reversed(list(root.nodes())):
         noise[node] = sum(map(noise.__getitem__, node.children)) if node.children else node.impurity
     criterion = root.tree.criterion
-    means = {node: criterion.prediction(node.tally.train.astype(np.float64)) for node in root.nodes()}
+    means = {node: criterion.prediction(node.fold_sums.train.astype(np.float64)) for node in root.nodes()}
     shrunk = {root: means[root]}
     for node in root.nodes():
         for child in node.children:

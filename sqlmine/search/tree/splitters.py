@@ -12,7 +12,7 @@ from sqlmine.data.encodings import MISSING
 from sqlmine.data.histograms import Histogram
 from sqlmine.data.sums import Target
 from sqlmine.data.words.placement import Placements
-from sqlmine.search.criteria import Criterion
+from sqlmine.objectives.criteria import Criterion
 
 WIDEST_GAP = 8
 """Times the mean gap; one that is wider still, or that much narrower, counts the same."""

@@ -161,7 +161,6 @@ def join_parents(
 
     Call it inside the engine's workspace, so that what is checked about the keys stays true.
     """
-    source.engine.observer.progress("Following the keys")
     search = JoinSearch(source, tables, stated, avoided)
     if not search.steps:
         return Joined(source, notes=search.notes, reached=search.links)

@@ -1,0 +1,151 @@
+"""How well classes were predicted on unseen rows."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlmine.display.document import Paragraph, Section, percent
+from sqlmine.display.targets.class_names import ClassNames
+from sqlmine.display.targets.confusion import (
+    against_baseline,
+    confusion_json,
+    confusion_parts,
+    found_and_flagged,
+    highest_risk,
+)
+from sqlmine.display.validation import NOTHING_FOUND, ScoreRow, ValidationView
+from sqlmine.model.predictors import Predictor
+from sqlmine.model.segments import classes_shown
+from sqlmine.objectives.classes.objective import STRAY_ROWS
+from sqlmine.objectives.classes.scores import ClassValidation, Confusion
+from sqlmine.objectives.scores import Verdict
+
+FEW_CASES = 30
+"""With fewer rows outside the commonest class, finding nothing says little."""
+USEFUL_LIFT = 2
+"""From this lift in the top tenth on, a class is said to be ranked. Not tuned."""
+
+
+class ClassValidationView(ValidationView[ClassValidation]):
+    """Shows the accuracy and the ranking of any result that was tested on classes."""
+
+    only_ranks = "It only ranks risk: use its rates, not its predicted classes."
+
+    @property
+    def names(self) -> ClassNames:
+        """What its classes are called."""
+        return ClassNames(self.model)
+
+    @property
+    def confusion(self) -> Confusion:
+        return self.validation.confusion
+
+    def against_baseline(self) -> str:
+        return against_baseline(self.names, self.confusion)
+
+    def score_parts(self) -> Iterator[Paragraph]:
+        if self.validation.verdict is Verdict.GUESSES:
+            yield Paragraph(self._nothing_found())
+        elif self._leads_with_risk():
+            yield Paragraph(self._top_tenth())
+        else:
+            yield from self._classes_found()
+
+    def section(self, *, full: bool) -> Section:
+        validation = self.validation
+        low, high = validation.accuracy_interval
+        lines = [
+            f"Accuracy {percent(validation.accuracy)},"
+            f" with a 95% interval of {percent(low)} to {percent(high)}.",
+            f"{self.auc_text}, where 0.5 is chance and 1 perfect.",
+        ]
+        if validation.verdict is not Verdict.GUESSES and not self._leads_with_risk():
+            lines.append(self._top_tenth())
+        if (by_row := validation.accuracy_by_row) is not None:
+            points = 100 * (by_row - validation.accuracy)
+            effect = (
+                f"have flattered it by {points:.1f} points" if points >= 0.05 else "not have flattered it"
+            )
+            lines.append(f"Testing without the groups would {effect} ({percent(by_row)}).")
+        parts = [*map(Paragraph, lines), *confusion_parts(self.names, self.confusion, full=full)]
+        return Section("confusion", self.heading, parts)
+
+    def json(self) -> dict[str, Any]:
+        validation = self.validation
+        return {
+            **super().json(),
+            "accuracy_interval": list(validation.accuracy_interval),
+            "accuracy_by_row": validation.accuracy_by_row,
+            "top_tenth_lift": validation.top_tenth_lift,
+            **confusion_json(self.confusion),
+        }
+
+    def measures(self) -> list[ScoreRow]:
+        validation = self.validation
+        return [
+            ScoreRow("accuracy", validation.accuracy, *validation.accuracy_interval, validation.majority),
+            self.auc_row,
+            ScoreRow("top_tenth_lift", validation.top_tenth_lift, None, None, 1.0),
+        ]
+
+    def _classes_found(self) -> Iterable[Paragraph]:
+        """How much of each class its predictions find."""
+        return ()
+
+    def _leads_with_risk(self) -> bool:
+        """Whether the answer starts with the top tenth."""
+        return self.validation.verdict is Verdict.RANKS
+
+    def _nothing_found(self) -> str:
+        majority = self.validation.majority
+        if majority == 1:
+            return "All the rows that tested it have one class, so nothing could have shown."
+        if self.model.row_count * (1 - majority) < FEW_CASES:
+            return "With so few cases, only a very strong pattern could have shown." + self.caveat
+        return NOTHING_FOUND + self.caveat
+
+    def _top_tenth(self) -> str:
+        confusion = self.confusion
+        rarest = confusion.rarest
+        if len(confusion.classes) > 2 and sum(confusion.cells[rarest]) < STRAY_ROWS:
+            return f'The class "{confusion.classes[rarest]}" has too few rows to be tested.'
+        return highest_risk(self.names, confusion, rarest, self.validation.top_tenth_lift)
+
+
+@dataclass(frozen=True)
+class ClassifierValidationView(ClassValidationView):
+    """Also shows how a model that predicts classes does on those of interest."""
+
+    model: Predictor
+
+    @property
+    def names(self) -> ClassNames:
+        return ClassNames(self.model, self.model.objective.labels)
+
+    def _leads_with_risk(self) -> bool:
+        """The top tenth is measured only for the rarest class."""
+        return super()._leads_with_risk() and self.model.positive in (None, self.confusion.rarest)
+
+    def _classes_found(self) -> Iterator[Paragraph]:
+        model, confusion = self.model, self.confusion
+        if model.positive is None:
+            yield Paragraph(self._recall_of_each())
+        else:
+            yield from found_and_flagged(self.names, confusion, model.positive)
+        # With two classes, the verdict is already about the rarer one.
+        if len(confusion.classes) > 2 and model.scored_label == confusion.rarest and self._ranks_rarest():
+            name = confusion.classes[confusion.rarest]
+            yield Paragraph(f'It misses most "{name}" rows, but ranks them. {self._top_tenth()}')
+
+    def _ranks_rarest(self) -> bool:
+        """Whether the predictions miss most of the rarest class, while its rate still tells where it is."""
+        confusion = self.confusion
+        cases = sum(confusion.cells[confusion.rarest])
+        is_missed = (confusion.recall(confusion.rarest) or 0) < 0.5
+        return is_missed and cases >= FEW_CASES and self.validation.top_tenth_lift >= USEFUL_LIFT
+
+    def _recall_of_each(self) -> str:
+        classes = self.model.objective.labels
+        recalls = {classes[label]: self.confusion.recall(label) for label in classes_shown(self.model)}
+        shares = (f"{name} {percent(recall, 0)}" for name, recall in recalls.items() if recall is not None)
+        return f"Of the rows of each class, it finds: {', '.join(shares)}."

@@ -1,0 +1,183 @@
+"""A model of an amount with its training and test rows, and how wide `low` to `high` must be."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sqlmine.base.arrays import Floats, Integers
+from sqlmine.objectives.amounts.outcomes import COVERAGE, Forecast
+
+UNTESTED_WIDENING = 0.5
+"""About what calibration finds on the 12 tables of amounts."""
+NARROWEST = 0.1
+"""In widening, a leaf's range counts as at least this share of the mean range."""
+DIGITS = 3
+"""`low` and `high` are rounded to this many digits of their distance."""
+
+
+@dataclass(frozen=True)
+class LevelCells:
+    """Cells of rows that share a leaf and a level of the amount, sorted by leaf and then by level."""
+
+    leaf: Integers
+    amounts: Floats
+    """Shape (cells, 3): the least, the mean and the greatest amount of the level."""
+    halves: Floats
+    cases: Floats
+    """Shape (cells, 2): the rows in the target's lower and upper half, by weight and as evidence."""
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weight of each cell's rows."""
+        weights: Floats = self.halves.sum(axis=1)
+        return weights
+
+    @property
+    def means(self) -> Floats:
+        """The mean amount of each cell's level."""
+        return self.amounts[:, 1]
+
+
+@dataclass(frozen=True)
+class AmountTrial:
+    """A model of an amount, with its training rows and its test rows by leaf."""
+
+    predictions: Floats
+    """Shape (leaves,)."""
+    train: LevelCells
+    test: LevelCells
+    reliance: Mapping[str, float]
+
+    @property
+    def size(self) -> int:
+        """The model's size: its leaves, or a scorecard's lines."""
+        return len(self.predictions)
+
+    @cached_property
+    def ranges(self) -> tuple[Floats, Floats, Floats]:
+        """By leaf: the ends of the range that holds COVERAGE of its training rows, and their error."""
+        train = self.train
+        by_leaf = []
+        for leaf, prediction in enumerate(self.predictions):
+            cells = slice(*np.searchsorted(train.leaf, [leaf, leaf + 1]))
+            low, high = _central_range(train.amounts[cells], train.weights[cells])
+            by_leaf.append((min(low, prediction), max(high, prediction), train.cases[cells].sum()))
+        return _with_errors(*np.array(by_leaf).T)
+
+    def forecasts(self, widening: float) -> list[Forecast]:
+        """Each leaf's prediction and range, widened by `widening` errors within the training amounts."""
+        lows, highs, errors = self.ranges
+        least = self.train.amounts[:, 0].min()
+        greatest = self.train.amounts[:, 2].max()
+        lows = np.minimum(np.maximum(lows - widening * errors, least), self.predictions)
+        highs = np.maximum(np.minimum(highs + widening * errors, greatest), self.predictions)
+        return [
+            _rounded(prediction, low, high)
+            for prediction, low, high in zip(
+                self.predictions.tolist(), lows.tolist(), highs.tolist(), strict=True
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class BandedTrial(AmountTrial):
+    """The trial of a scorecard for an amount.
+
+    Its leaves are steps of the prediction, and those of one band share their residuals.
+    """
+
+    band_ends: Floats
+    """The greatest prediction of each band but the last."""
+    lines: int
+
+    @property
+    def size(self) -> int:
+        return self.lines
+
+    @cached_property
+    def _residuals(self) -> tuple[Floats, Floats, Floats]:
+        """By band: the ends of the range that holds COVERAGE of its training residuals, and their error."""
+        train = self.train
+        by_band = []
+        predictions = self.predictions[train.leaf]
+        residuals = train.amounts - predictions[:, None]
+        bands = np.searchsorted(self.band_ends, predictions)
+        for band in range(len(self.band_ends) + 1):
+            cells = np.flatnonzero(bands == band)
+            cells = cells[np.argsort(residuals[cells, 1], kind="stable")]
+            low, high = _central_range(residuals[cells], train.weights[cells])
+            by_band.append((min(low, 0), max(high, 0), train.cases[cells].sum()))
+        return _with_errors(*np.array(by_band).T)
+
+    @cached_property
+    def ranges(self) -> tuple[Floats, Floats, Floats]:
+        bands = np.searchsorted(self.band_ends, self.predictions)
+        lows, highs, errors = (by_band[bands] for by_band in self._residuals)
+        return self.predictions + lows, self.predictions + highs, errors
+
+    def margins(self, widening: float) -> list[Forecast]:
+        """Each band's forecast for a prediction of 0, widened by `widening` errors."""
+        lows, highs, errors = (by_band.tolist() for by_band in self._residuals)
+        return [
+            _rounded(0, low - widening * error, high + widening * error)
+            for low, high, error in zip(lows, highs, errors, strict=True)
+        ]
+
+    def forecasts(self, widening: float) -> list[Forecast]:
+        margins = self.margins(widening)
+        bands = np.searchsorted(self.band_ends, self.predictions)
+        return [
+            Forecast(*(prediction + margin for margin in margins[band]))
+            for prediction, band in zip(self.predictions.tolist(), bands, strict=True)
+        ]
+
+
+def _central_range(amounts: Floats, weights: Floats) -> tuple[float, float]:
+    """The range that holds COVERAGE of the weight of some cells.
+
+    The cells are in ascending order, each with its least, mean and greatest amount.
+    """
+    upto = weights.cumsum() / weights.sum()
+    first = int(np.searchsorted(upto, (1 - COVERAGE) / 2, "right"))
+    # Where many rows tie at the low end, fewer are left out there, and more at the high end.
+    left_out_below = upto[first - 1] if first else 0
+    last = min(int(np.searchsorted(upto, left_out_below + COVERAGE - 1e-9)), len(upto) - 1)
+    return amounts[first, 0], amounts[last, 2]
+
+
+def _with_errors(lows: Floats, highs: Floats, cases: Floats) -> tuple[Floats, Floats, Floats]:
+    widths = np.maximum(highs - lows, NARROWEST * np.average(highs - lows, weights=cases))
+    return lows, highs, widths / np.sqrt(cases)
+
+
+def _rounded(prediction: float, low: float, high: float) -> Forecast:
+    """The forecast with its range rounded outwards, so that rows at the very ends stay inside."""
+    if low < high:
+        decimals = DIGITS - math.floor(math.log10(high - low))
+        low = _rounded_down(low, decimals)
+        high = -_rounded_down(-high, decimals) + 0.0
+    return Forecast(prediction + 0.0, low, high)
+
+
+def _rounded_down(number: float, decimals: int) -> float:
+    nearest = round(number, decimals)
+    return round(nearest - 10.0**-decimals, decimals) if nearest > number else nearest + 0.0
+
+
+def calibrated_widening(trials: Sequence[AmountTrial]) -> float:
+    """The least widening at which the ranges hold COVERAGE of the test rows: conformal prediction."""
+    needed = []
+    weights = [trial.test.weights for trial in trials]
+    for trial in trials:
+        lows, highs, errors = (by_leaf[trial.test.leaf] for by_leaf in trial.ranges)
+        outside = np.maximum(lows - trial.test.means, trial.test.means - highs)
+        needed.append(np.divide(outside, errors, out=np.zeros(len(outside)), where=errors > 0))
+    if not any(map(np.any, weights)):
+        return UNTESTED_WIDENING
+    widening = np.quantile(
+        np.concatenate(needed), COVERAGE, weights=np.concatenate(weights), method="inverted_cdf"
+    )
+    return max(float(widening), 0.0)

@@ -1,0 +1,1 @@
+"""The change in a metric between two periods."""

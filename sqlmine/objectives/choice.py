@@ -1,0 +1,60 @@
+"""The one place that decides whether a target is classes or an amount."""
+
+from dataclasses import dataclass
+
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.options import Names
+from sqlmine.columns.assignment import RoleSettings
+from sqlmine.columns.summaries import Summary
+from sqlmine.columns.targets import TargetProfile, is_key, is_measurement
+from sqlmine.objectives.amounts.objective import Amount
+from sqlmine.objectives.classes.objective import Classes
+from sqlmine.objectives.objective import Objective
+from sqlmine.source.extended import ExtendedSource
+from sqlmine.source.sampling import Emphasis
+from sqlmine.source.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class ClassesOrAmount(Objective):
+    """A target of numbers, until its values have shown which it is."""
+
+    def emphasis(self, population: Snapshot) -> Emphasis:
+        assert population.target is not None
+        is_amount = is_measurement(population.target, len(population.class_rows), population.rows)
+        return (Amount() if is_amount else Classes()).emphasis(population)
+
+    def profiled(self, target: Summary, snapshot: Snapshot) -> tuple[Snapshot, TargetProfile | None]:
+        return _by_values(target).profiled(target, snapshot)
+
+    def settled(self, target: Summary) -> Objective:
+        return _by_values(target).settled(target)
+
+
+def _by_values(target: Summary) -> Objective:
+    is_amount = is_measurement(target.field, target.groups, target.present) and not is_key(target)
+    return Amount() if is_amount else Classes()
+
+
+def classes_or_amount(extended: ExtendedSource, stated: RoleSettings) -> Objective:
+    """The objective of a method that takes either: as the user states it, or else as its values will show."""
+    target = extended.target
+    is_nominal = _names_target(stated.nominal, extended)
+    if is_nominal or not (target and target.type.is_number):
+        return Classes(is_stated=is_nominal)
+    is_count_or_total = extended.backtest and target.is_column  # however small
+    return Amount() if is_count_or_total or _names_target(stated.numeric, extended) else ClassesOrAmount()
+
+
+def only_classes(extended: ExtendedSource, stated: RoleSettings) -> Objective:
+    """The objective of a method that needs classes. A target that the user calls an amount is refused."""
+    target = extended.target
+    is_nominal = _names_target(stated.nominal, extended)
+    if target and target.type.is_number and not is_nominal and _names_target(stated.numeric, extended):
+        raise SqlmineError(f"--numeric makes {target.name} an amount, and this method needs classes.")
+    return Classes(is_stated=is_nominal)
+
+
+def _names_target(names: Names, extended: ExtendedSource) -> bool:
+    """Whether any of the columns is the target, or one that it is computed from."""
+    return bool(extended.target and set(extended.source.named(names)) & set(extended.target.reads))

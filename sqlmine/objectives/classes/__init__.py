@@ -1,0 +1,1 @@
+"""A target whose values are classes."""

@@ -1,0 +1,84 @@
+"""What makes a split of classes good."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.stats import TIE_DECIMALS, intraclass, total_entropy
+from sqlmine.data.class_weights import ClassWeights
+from sqlmine.objectives.criteria import ERRORS_ABOVE_ZERO, SHARP, Criterion
+
+MEAN_GAIN_SLACK = 0.001
+INFORMATION_POWER = 0.75
+"""Tuned on the 22 UCI tables."""
+ORDERINGS = 3
+"""With more than two classes, values are ordered by the rate of each of this many commonest classes."""
+SCORE_STEPS = 64
+"""Scores are whole 64ths of a bit, so that the database adds them up exactly."""
+
+
+@dataclass(frozen=True)
+class GainRatio(Criterion):
+    """C4.5's criterion, for sums that are the weights of classes. A prediction is the place of a class."""
+
+    class_weights: ClassWeights
+
+    def scale(self, totals: Floats) -> Floats:
+        return self.class_weights(totals)
+
+    def impurity(self, sums: Floats) -> Floats:
+        return total_entropy(sums)
+
+    def prediction(self, sums: Floats) -> int:
+        return int(sums.argmax())
+
+    def loss(self, sums: Floats) -> float:
+        return float(sums.sum() - sums.max())
+
+    def orderings(self, sums: Integers, totals: Integers, run: Integers) -> Iterator[Floats]:
+        commonest = np.argsort(-totals, axis=1, kind="stable")
+        classes = sums.shape[1]
+        for place in range(1 if classes == 2 else min(classes, ORDERINGS)):
+            yield sums[np.arange(len(sums)), commonest[run, place]] / sums.sum(axis=1)
+
+    def distance(self, sums: Floats, others: Floats) -> Floats:
+        distance: Floats = abs(sums / sums.sum(axis=-1, keepdims=True) - others / others.sum()).sum(axis=-1)
+        return distance
+
+    def between_share(self, sums: Floats, starts: Integers) -> Floats:
+        estimate = intraclass(sums, starts)
+        return np.where(estimate.lower_bound(ERRORS_ABOVE_ZERO) > 0, estimate.correlation, 0)
+
+    def merit(self, gain: Floats, split_information: Floats) -> Floats:
+        """The gain ratio, among the splits with at least the mean gain."""
+        valid = np.isfinite(gain)
+        mean = np.where(valid, gain, 0).sum(axis=1) / np.maximum(valid.sum(axis=1), 1)
+        ratio: Floats = np.where(gain >= mean[:, None] - MEAN_GAIN_SLACK, gain / split_information, 0)
+        return ratio.round(TIE_DECIMALS)
+
+    def cut_scores(self, sides: Integers, flanks: Integers, scale: Floats) -> Integers | None:
+        """Each class's log-likelihood ratio. Where the classes part cleanly, the likeliest cut is exact."""
+        if flanks.any(axis=1).all() and _contrast(flanks) < SHARP * _contrast(sides):
+            return None  # the class mix only drifts here, so no place in a bin is much better than another
+        smoothed = sides * scale + 0.5
+        below, above = smoothed / smoothed.sum(axis=1, keepdims=True)
+        scores: Floats = SCORE_STEPS * scale / scale.max() * np.log2(below / above)
+        return scores.round().astype(np.int64)
+
+
+class DampedGainRatio(GainRatio):
+    """A criterion between the gain, which favours even splits, and the gain ratio, which favours lopsided."""
+
+    def merit(self, gain: Floats, split_information: Floats) -> Floats:
+        merit: Floats = np.where(
+            gain > 0, gain / np.maximum(split_information, 1e-12) ** INFORMATION_POWER, 0
+        )
+        return merit.round(TIE_DECIMALS)
+
+
+def _contrast(pair: Integers) -> float:
+    """The L1 distance between two class distributions."""
+    first, second = pair / pair.sum(axis=1, keepdims=True)
+    return float(abs(first - second).sum())

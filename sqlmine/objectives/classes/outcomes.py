@@ -1,0 +1,47 @@
+"""What a part of a model of classes says of its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sqlmine.objectives.outcomes import Outcome, pooled
+
+
+@dataclass(frozen=True)
+class ClassOutcome(Outcome):
+    """The training rows of each class, and the class that is predicted for them."""
+
+    prediction: int
+    """The place of a class. Class weights change only this."""
+    probabilities: tuple[float, ...] = ()
+    """For a leaf or rule, the shares of the classes to expect among new rows."""
+    held_out_lifts: tuple[float, ...] = ()
+    """For a leaf or rule, each class's lift on unseen rows; none if the model was not tested."""
+    prior: tuple[float, ...] = ()
+    """The whole table's weights, which speak for a default rule that no training row reaches."""
+
+    @property
+    def confidence(self) -> float:
+        """The predicted class's share of the weight."""
+        return self.rate(self.prediction)
+
+    def stands_for(self, label: int) -> bool:
+        return label == self.prediction
+
+    def rate(self, label: int) -> float:
+        """A class's share of the weight or, where there is no weight, of the prior."""
+        weights = self.weights if self.weight else self.prior
+        return weights[label] / (self.weight or sum(weights)) if weights else 0.0
+
+    def lift(self, label: int, whole: Outcome) -> float:
+        """How many times as common a class is here as in the whole table."""
+        return self.rate(label) / whole.rate(label) if whole.rate(label) else 0.0
+
+    def above(self, parts: Sequence[Self]) -> Self:
+        return type(self)(prediction=self.prediction, **self._added(parts))
+
+
+def with_priors(outcomes: Sequence[ClassOutcome]) -> list[ClassOutcome]:
+    """The outcomes, with the whole table's weights as the prior of any that has no weight."""
+    prior = pooled(outcomes).weights
+    return [outcome if any(outcome.weights) else replace(outcome, prior=prior) for outcome in outcomes]

@@ -1,0 +1,206 @@
+"""The scores of a model of classes, and on unseen rows their intervals and a verdict."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.stats import TOP_SHARE, in_top
+from sqlmine.data.dataset import Dataset
+from sqlmine.data.plans import FoldPlan
+from sqlmine.data.trials import FoldSums, Trial, accuracy
+from sqlmine.objectives.scores import (
+    Bounds,
+    Estimate,
+    Scores,
+    Validation,
+    Verdict,
+    Z,
+    no_test_rows,
+    ranking_estimate,
+)
+
+ERRORS_SAVED = 0.1
+"""A model that saves less than this share of the commonest class's errors can at best rank risk."""
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """A confusion matrix: how often each class was taken for each."""
+
+    classes: tuple[str, ...]
+    cells: tuple[tuple[float, ...], ...]
+    """Rows by their weights: `cells[actual][predicted]`."""
+
+    @property
+    def total(self) -> float:
+        """The weight of all the rows."""
+        return sum(map(sum, self.cells))
+
+    @property
+    def accuracy(self) -> float:
+        """The share of the rows whose class was predicted."""
+        return sum(row[label] for label, row in enumerate(self.cells)) / self.total
+
+    @property
+    def majority(self) -> float:
+        """The accuracy of always answering with the commonest class."""
+        return max(map(sum, self.cells)) / self.total
+
+    @property
+    def rarest(self) -> int:
+        """The rarest of the classes that occur."""
+        sizes = {label: sum(row) for label, row in enumerate(self.cells) if any(row)}
+        return min(reversed(sizes), key=sizes.__getitem__)
+
+    def recall(self, label: int) -> float | None:
+        """The share of a class that was found, or None if it has no rows."""
+        actual = sum(self.cells[label])
+        return self.cells[label][label] / actual if actual else None
+
+    def precision(self, label: int) -> float | None:
+        """The share of a class's predictions that were right, or None if there were none."""
+        predicted = sum(row[label] for row in self.cells)
+        return self.cells[label][label] / predicted if predicted else None
+
+
+class TestedParts(NamedTuple):
+    """The parts of one model, with the rows that tested each."""
+
+    predictions: Sequence[int]
+    probabilities: Floats
+    weights: Floats
+    """Both have the shape (parts, classes)."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassScores(Scores):
+    """How well a model predicted classes."""
+
+    confusion: Confusion
+    top_tenth_lift: float | None
+    """The lift of one class, in the tenth of the rows with the highest risk of it. None if no row has it."""
+
+    @property
+    def accuracy(self) -> float:
+        """The share of the rows whose class was predicted."""
+        return self.confusion.accuracy
+
+    @property
+    def majority(self) -> float:
+        """The accuracy of always answering with the commonest class."""
+        return self.confusion.majority
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassValidation(Validation, ClassScores):
+    """How well a model predicted classes on unseen rows."""
+
+    top_tenth_lift: float
+    """That of the rarest class."""
+    accuracy_interval: Bounds
+    accuracy_by_row: float | None = None
+    """What folds that ignored `group_by` would have reported."""
+
+    def __str__(self) -> str:
+        return f"{self.verdict}, accuracy {self.accuracy:.1%}"
+
+
+def class_scores(
+    classes: tuple[str, ...], models: Sequence[TestedParts], label: int | None = None, unit: float = 1.0
+) -> ClassScores:
+    """Pool the test rows of some models. The lift is of the class `label`, by default the rarest.
+
+    `unit` is how many rows a weight of 1 counts as.
+    """
+    cells = _confusion_cells(len(classes), models)
+    confusion = Confusion(classes, tuple(map(tuple, (cells * unit).tolist())))
+    label = confusion.rarest if label is None else label
+    cases = float(cells[label].sum())
+    if not cases:
+        return ClassScores(confusion=confusion, top_tenth_lift=None)
+    # Scores are compared only within a model, since each has a base rate of its own.
+    top = sum(in_top(TOP_SHARE, model.probabilities, model.weights, label) for model in models)
+    return ClassScores(confusion=confusion, top_tenth_lift=top / (TOP_SHARE * cases))
+
+
+def _confusion_cells(classes: int, models: Sequence[TestedParts]) -> Floats:
+    by_prediction = np.zeros((classes, classes))
+    for model in models:
+        np.add.at(by_prediction, list(model.predictions), model.weights)
+    return np.ascontiguousarray(by_prediction.T)
+
+
+def validate_classes(
+    plan: FoldPlan, trials: Sequence[Trial], dataset: Dataset, by_row: Sequence[Trial] = ()
+) -> ClassValidation | None:
+    """The pooled scores of the plan's trials. `by_row` are any trials with folds that ignored the groups."""
+    if not trials:
+        return None
+
+    def tested(sums_of: Callable[[FoldSums], Integers]) -> list[TestedParts]:
+        return [
+            TestedParts(
+                [part.prediction for part in trial.parts],
+                trial.probabilities,
+                np.array([sums_of(part.fold_sums) for part in trial.parts], float),
+            )
+            for trial in trials
+        ]
+
+    models = tested(lambda sums: sums.test)
+    if not any(model.weights.any() for model in models):
+        raise no_test_rows()
+    scores = class_scores(dataset.classes, models, unit=dataset.unit)
+    assert scores.top_tenth_lift is not None
+    reliance: Counter[str] = Counter()
+    for trial in trials:
+        reliance.update(trial.reliance)
+    cases = _confusion_cells(len(dataset.classes), tested(lambda sums: sums.test_cases))
+    independent = cases * dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
+    area = ranking_estimate(
+        [(model.probabilities, model.weights) for model in models], independent.sum(axis=1)
+    )
+    return ClassValidation(
+        method=plan.description,
+        confusion=scores.confusion,
+        mean_leaves=sum(trial.size for trial in trials) / len(trials),
+        group_by=plan.group_by,
+        accuracy_interval=_wilson(scores.accuracy, float(independent.sum())),
+        auc=area,
+        top_tenth_lift=round(scores.top_tenth_lift, 9),
+        verdict=_verdict(independent, area, dataset.expansion / np.max(dataset.expansion)),
+        accuracy_by_row=accuracy(by_row) if by_row else None,
+    )
+
+
+def _verdict(cells: Floats, area: Estimate, weights: Floats | float) -> Verdict:
+    if _beats_majority(cells, np.broadcast_to(weights, len(cells))):
+        return Verdict.PREDICTS
+    return Verdict.RANKS if area.low > 0.5 else Verdict.GUESSES
+
+
+def _wilson(share: float, rows: float) -> Bounds:
+    centre = share + Z**2 / (2 * rows)
+    spread = Z * math.sqrt(share * (1 - share) / rows + Z**2 / (4 * rows**2))
+    scale = 1 + Z**2 / rows
+    return Bounds(abs(round((centre - spread) / scale, 12)), round((centre + spread) / scale, 12))
+
+
+def _beats_majority(cells: Floats, weights: Floats) -> bool:
+    """McNemar's test, on the rows that only the model or only the commonest class gets right.
+
+    `weights` are by class, and below 1 for one that a sample has more than its share of.
+    """
+    rows = cells.sum(axis=1)
+    sizes = rows * weights
+    common = int(sizes.argmax())
+    only_one = np.diag(cells).copy()
+    only_one[common] -= rows[common]
+    saved = float(only_one @ weights)
+    error = math.sqrt(abs(only_one) @ weights**2)
+    return bool(saved > max(Z * error, ERRORS_SAVED * (sizes.sum() - sizes[common])))

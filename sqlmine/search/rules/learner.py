@@ -1,0 +1,95 @@
+"""Learning an ordered rule set and testing it, for each objective that has rule sets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import singledispatch
+from typing import cast
+
+from sqlmine.data.trials import Job
+from sqlmine.model.structure import Tree
+from sqlmine.objectives.amounts.objective import Amount
+from sqlmine.objectives.classes.held_out import with_held_out_lifts
+from sqlmine.objectives.classes.objective import Classes
+from sqlmine.objectives.classes.scores import validate_classes
+from sqlmine.objectives.objective import Objective
+from sqlmine.reducts.rough import RoughFilter
+from sqlmine.reducts.wrapper import rank_each
+from sqlmine.search.population import Population
+from sqlmine.search.rules.from_tree import tree_rules
+from sqlmine.search.rules.value_reduction import minimal_rules
+from sqlmine.search.training import Learned, Training
+from sqlmine.search.tree.learner import COUNTED, amount_tree
+from sqlmine.search.tree.regressor import as_ordered_rules
+from sqlmine.search.tree.settings import TreeSettings
+
+MOST_RULES = 16
+"""The most rules for an amount, unless the user limits the leaves."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RulesSettings(TreeSettings):
+    """The options that decide where the rules come from."""
+
+    method: str = "tree"
+    using: str | None = None
+    minimal: bool = False
+    budget: int | None = None
+
+
+@singledispatch
+def learn_rules(
+    objective: Objective, training: Training, jobs: Sequence[Job], settings: RulesSettings
+) -> Learned:
+    """Learn the rules of the first job, and test those of the jobs that have test rows."""
+    raise NotImplementedError
+
+
+@learn_rules.register
+def _class_rules(
+    objective: Classes, training: Training, jobs: Sequence[Job], settings: RulesSettings
+) -> Learned:
+    dataset, roles = training.dataset, training.roles
+    notes = settings.ignored_words(training)
+    class_weights = training.class_weights(settings.class_weight)
+    population = Population.of(training, objective)
+    if settings.method == "rough" and not settings.using:
+        rough = RoughFilter(settings.minimal, settings.budget, by_majority=True)
+        reducts = list(rank_each(rough, dataset, [job.fold_split for job in jobs], training.progress))
+        jobs = [Job(job.fold_split, tuple(reduct.scores)) for job, reduct in zip(jobs, reducts, strict=True)]
+        roles = roles.keeping_only(
+            [dataset.names[feature] for feature in jobs[0].features], "not in the reduct"
+        )
+        notes += reducts[0].notes
+    if settings.method == "rough":
+        training.progress("Reducing the rules")
+        lists = [minimal_rules(dataset, job, class_weights) for job in jobs]
+    else:
+        learner = settings.learner(training, objective)
+        lists = tree_rules(dataset, jobs, learner, population, settings.fold_settings.seed)
+    trials = [
+        rule_list.trial(dataset, job.fold_split)
+        for rule_list, job in zip(lists, jobs, strict=True)
+        if job.is_tested
+    ]
+    rules = lists[0].decode(dataset, population, class_weights)
+    return Learned(
+        objective,
+        rules.with_outcomes(with_held_out_lifts(rules.outcomes, trials, dataset.unit)),
+        settings.method,
+        lists[0].placements,
+        roles,
+        validate_classes(training.plan, trials, dataset),
+        COUNTED,
+        notes,
+    )
+
+
+@learn_rules.register
+def _amount_rules(
+    objective: Amount, training: Training, jobs: Sequence[Job], settings: RulesSettings
+) -> Learned:
+    """The leaves of a small tree, in order."""
+    learned = amount_tree(
+        objective, training, jobs, replace(settings, max_leaves=settings.max_leaves or MOST_RULES)
+    )
+    return replace(learned, structure=as_ordered_rules(cast(Tree, learned.structure)), algorithm="tree")

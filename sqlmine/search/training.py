@@ -1,0 +1,59 @@
+"""What a learner is given, and what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlmine.columns.roles import ColumnRoles
+from sqlmine.data.class_weights import ClassWeights, read_class_weights
+from sqlmine.data.dataset import Dataset
+from sqlmine.data.plans import FoldPlan
+from sqlmine.data.words.placement import Placements
+from sqlmine.model.structure import Structure
+from sqlmine.objectives.objective import Objective, Predicted
+from sqlmine.objectives.scores import Validation
+from sqlmine.observer import Progress
+from sqlmine.search.tree.design_effect import DesignEffect
+
+ClassWeightOption = str | Mapping[Any, float] | None
+"""How much each class counts, as the user gives it."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a method learns from."""
+
+    objective: Objective
+    roles: ColumnRoles
+    plan: FoldPlan
+    dataset: Dataset
+    progress: Progress
+
+    def class_weights(self, option: ClassWeightOption) -> ClassWeights:
+        """Read the user's weights for the classes of the target."""
+        return read_class_weights(option, self.dataset.classes)
+
+    @property
+    def design_effect(self) -> DesignEffect:
+        """How much less the rows tell than as many independent ones of equal weight."""
+        # In a backtest the same rows are scored again, so what sets them apart is worth learning.
+        recurs = self.roles.profile.extended.backtest and not self.plan.group_by
+        clustering = None if recurs else self.roles.evidence.clustering
+        return DesignEffect.of(self.dataset.names, clustering, self.plan.weights_design_effect)
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A model that predicts, with all rows counted, and how it was tested."""
+
+    objective: Predicted[Any]
+    structure: Structure
+    algorithm: str
+    placements: Placements
+    roles: ColumnRoles
+    """The roles, with whatever the learner dropped or measured."""
+    validation: Validation | None
+    counted_on_all_rows: str
+    """The words for what is exact even if a sample was searched."""
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()

@@ -1,0 +1,1 @@
+"""The stored tables, and how each kind of result becomes rows of them and back."""

@@ -1,0 +1,1 @@
+"""Conditions and lines in words, as reports, stored rows and the reasons for scores all say them."""

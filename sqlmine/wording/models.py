@@ -1,0 +1,73 @@
+"""A predictor's rules, lines and reasons in words."""
+
+from collections.abc import Iterator, Sequence
+from functools import singledispatch
+
+from sqlmine.base.text import number_text, with_unit
+from sqlmine.model.conditions import Condition
+from sqlmine.model.lines import Line
+from sqlmine.model.predictors import Predictor
+from sqlmine.model.scorecards import Scorecard
+from sqlmine.model.structure import Structure
+from sqlmine.wording.conditions import Wording
+
+
+class ModelWording:
+    """Says the parts of one predictor."""
+
+    def __init__(self, model: Predictor) -> None:
+        self._units = model.units
+        self._no_condition = "any other row" if model.structure.has_default_rule else "any row"
+        is_sample = "searched_rows" in model.settings
+        self._wording = Wording.of(model.columns, model.summaries, model.scales, is_sample=is_sample)
+
+    def conditions(self, conditions: Sequence[Condition], *, brief: bool = False) -> str:
+        """The conditions as a phrase. If `brief`, lists take their shorter side, and are cut short."""
+        words = self._wording.brief(conditions) if brief else self._wording.exact(conditions)
+        return words or self._no_condition
+
+    def line(self, line: Line) -> str:
+        """What a line gives its points for, as a phrase."""
+        condition = self.conditions(line.conditions) if line.conditions else ""
+        slope = line.slope
+        if slope is None:
+            return condition or "base"
+        low, high, anchor = (
+            with_unit(number_text(number), self._units.get(slope.column))
+            for number in (slope.low, slope.high, slope.anchor)
+        )
+        if slope.counts_down:
+            words = f"each unit of {slope.column} below {high}, down to {low}"
+        else:
+            words = f"each unit of {slope.column} above {anchor}, up to {high}"
+            if slope.anchor != slope.low:
+                words += f" (the opposite below, down to {low})"
+        return f"{words}, if {condition}" if condition else words
+
+
+@singledispatch
+def reason_texts(structure: Structure, wording: ModelWording) -> list[str]:
+    """The texts that a row's reason is made of. By default, the conditions of each rule."""
+    return [wording.conditions(rule.conditions) for rule in structure.rules]
+
+
+@reason_texts.register
+def _line_reasons(structure: Scorecard, wording: ModelWording) -> list[str]:
+    return [text for line in structure.lines[1:] for text in _reason_starts(wording, line)]
+
+
+def _reason_starts(wording: ModelWording, line: Line) -> Iterator[str]:
+    """The four ways in which a line's reason starts, each up to the size of its points.
+
+    The first is for a row to which the line adds points, and the second for one that loses some. The other
+    two are the same for a row that gets an average.
+    """
+    condition = wording.conditions(line.conditions) if line.conditions else ""
+    for sign in "+-":
+        side = ""
+        if slope := line.slope:
+            is_above = ((line.points > 0) == (sign == "+")) != slope.counts_down
+            side = f"{slope.column} {'above' if is_above else 'below'} {number_text(slope.anchor)}"
+        yield f"{' and '.join(filter(None, [side, condition]))} ({sign}"
+    for sign in "+-":
+        yield f"{' or '.join(line.averages)} unknown, taken as average ({sign}"

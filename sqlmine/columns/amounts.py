@@ -12,7 +12,7 @@ from sqlmine.base.values import ValueType
 from sqlmine.columns.summaries import Summary, Value
 from sqlmine.columns.weighting import Weighting
 from sqlmine.engines import Dialect
-from sqlmine.engines.dialect import select
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.engines.windows import Window
 from sqlmine.source.snapshot import Field, Snapshot
 
@@ -89,7 +89,8 @@ def spread_of(snapshot: Snapshot, field: Field, sql: str, weighting: Weighting |
     cases = int(counts.total) if counts else rows
     tail = min(max(TAIL_SHARE * cases, TAIL_ROWS), cases // 4)
     lone = min(int(tail), LONE_ROWS)
-    running, weight_per_case = _running_totals(snapshot, field, sql, counts)
+    steps = Steps()
+    running, weight_per_case = _running_totals(steps, snapshot, field, sql, counts)
     places = {
         "upto": (0, rows / 4, rows / 2, 3 * rows / 4, rows),
         "upto_weight": ((tail + 1) * weight_per_case, (cases - tail) * weight_per_case),
@@ -101,7 +102,7 @@ def spread_of(snapshot: Snapshot, field: Field, sql: str, weighting: Weighting |
     aggregates += [f"MIN(CASE WHEN 2 * upto >= {rows} THEN upto END)"]
     aggregates += [f"MAX(CASE WHEN 2 * upto < {rows} THEN {name} END)" for name in ("v", "upto")]
     *quantiles, upto_median, before_median, upto_before = snapshot.engine.row(
-        f"SELECT {', '.join(aggregates)} FROM {running}"
+        steps.query(f"SELECT {', '.join(aggregates)}", f"FROM {running}")
     )
     least, lower_quartile, median, upper_quartile, greatest, *ends = map(float, quantiles)
     tail_low, tail_high, lone_low, lone_high = ends
@@ -129,21 +130,25 @@ def spread_of(snapshot: Snapshot, field: Field, sql: str, weighting: Weighting |
 
 
 def _running_totals(
-    snapshot: Snapshot, field: Field, sql: str, counts: Weighting | None
+    steps: Steps, snapshot: Snapshot, field: Field, sql: str, counts: Weighting | None
 ) -> tuple[str, float]:
-    """A relation of each value `v`, with the rows, cases and weight up to it; and the mean weight of a case.
+    """Add a step that has each value `v`, with the rows, cases and weight up to it.
 
-    A row is one case unless it has a count. Its weight also allows for how a sample was drawn.
+    Give its name, and the mean weight of a case. A row is one case unless it has a count. Its weight also
+    allows for how a sample was drawn.
     """
     engine = snapshot.engine
     weighed_by = counts.column.field if counts else snapshot.draw_weight
     weight = engine.dialect.cast(weighed_by.sql, ValueType.INTEGER) if weighed_by else "1"
     rows = snapshot.over(field, *filter(None, [weighed_by]))
-    amounts = f"({select({'v': sql, 'w': weight}, rows)}) AS amounts"
-    by_value = f"(SELECT v, COUNT(*) AS n, SUM(w) AS total FROM {amounts} GROUP BY v) AS counted"
+    amounts = steps.add("amounts", *select_lines({"v": sql, "w": weight}, rows))
+    weight_per_case = 1.0
+    if snapshot.draw_weight:
+        weight_per_case = float(engine.row(steps.query(f"SELECT AVG(w) FROM {amounts}"))[0])
+    by_value = steps.add("by_value", f"SELECT v, COUNT(*) AS n, SUM(w) AS total FROM {amounts} GROUP BY v")
     summed = ("n", "total") if weighed_by else ("n",)
     windows = [Window.running_total(name, ["v"]) for name in summed]
-    counted, totals = engine.with_windows(by_value, windows, snapshot.rows)
+    counted, totals = engine.with_windows(by_value, windows, snapshot.rows, steps)
     upto, upto_weight = totals[0], totals[-1]
     columns = {
         "v": "v",
@@ -151,8 +156,7 @@ def _running_totals(
         "upto_cases": upto_weight if counts else upto,
         "upto_weight": upto_weight,
     }
-    weight_per_case = float(engine.row(f"SELECT AVG(w) FROM {amounts}")[0]) if snapshot.draw_weight else 1.0
-    return f"({select(columns, counted)}) AS running", weight_per_case
+    return steps.add("running_totals", *select_lines(columns, counted)), weight_per_case
 
 
 def _extent_within(snapshot: Snapshot, field: Field, sql: str, within: Range) -> Range:

@@ -11,6 +11,7 @@ from sqlmine.base.values import ValueType
 from sqlmine.columns.class_counts import FEWEST_GROUPS, ClassCounts
 from sqlmine.columns.grouping import Grouping
 from sqlmine.columns.summaries import Summary
+from sqlmine.engines.steps import Steps
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.source.tables import NEAR_KEY_SHARE
 from sqlmine.source.withholding import KEY_SEPARATORS, LONGEST_KEY_SUFFIX
@@ -167,10 +168,17 @@ def equal_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> tuple[int, flo
     """Count the different rows, the pairs of equal rows and the rows without an equal, in these columns."""
     fields = [column.field for column in columns]
     size = snapshot.engine.dialect.cast("COUNT(*)", ValueType.DOUBLE)
+    steps = Steps()
+    sizes = steps.add(
+        "equal_rows",
+        f"SELECT {size} AS n",
+        f"FROM {snapshot.over(*fields)}",
+        f"GROUP BY {', '.join(field.sql for field in fields)}",
+    )
     groups, pairs, alone = snapshot.engine.row(
-        f"SELECT COUNT(*), SUM(n * (n - 1)) / 2, COUNT(CASE WHEN n = 1 THEN 1 END)"
-        f" FROM (SELECT {size} AS n FROM {snapshot.over(*fields)}"
-        f" GROUP BY {', '.join(column.field.sql for column in columns)}) AS grouped"
+        steps.query(
+            "SELECT COUNT(*), SUM(n * (n - 1)) / 2, COUNT(CASE WHEN n = 1 THEN 1 END)", f"FROM {sizes}"
+        )
     )
     return int(groups), float(pairs), int(alone)
 

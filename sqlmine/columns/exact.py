@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from sqlmine.columns.summaries import Sample, Summary
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.engines.windows import Window
 from sqlmine.source.snapshot import Snapshot
 
@@ -78,17 +79,17 @@ def _may_follow(left: Summary, right: Summary, sample: Sample) -> bool:
 
 def _confirm(snapshot: Snapshot, left: Summary, rights: Sequence[Summary]) -> tuple[int, list[Summary]]:
     """The number of groups of `left`, and the columns that vary within none of them."""
-    varies = []
-    for right in rights:
+    flags = {}
+    for place, right in enumerate(rights):
         value = snapshot.engine.dialect.sortable(right.field.sql, right.type)
         partly_missing = f"COUNT({right.field.sql}) NOT IN (0, COUNT(*))"
-        varies.append(f"CASE WHEN MIN({value}) <> MAX({value}) OR {partly_missing} THEN 1 ELSE 0 END")
+        varies = f"MIN({value}) <> MAX({value}) OR {partly_missing}"
+        flags[f"varies{place}"] = f"CASE WHEN {varies} THEN 1 ELSE 0 END"
     rows = snapshot.over(left.field, *(right.field for right in rights))
-    groups, *broken = snapshot.engine.row(
-        f"SELECT COUNT(*), {', '.join(f'MAX(v{place})' for place in range(len(rights)))} FROM ("
-        f"SELECT {', '.join(f'{sql} AS v{place}' for place, sql in enumerate(varies))}"
-        f" FROM {rows} GROUP BY {left.field.sql}) AS grouped"
-    )
+    steps = Steps()
+    by_left = steps.add("groups", *select_lines(flags, rows), f"GROUP BY {left.field.sql}")
+    any_group = ", ".join(f"MAX({flag})" for flag in flags)
+    groups, *broken = snapshot.engine.row(steps.query(f"SELECT COUNT(*), {any_group}", f"FROM {by_left}"))
     return groups, [right for right, fails in zip(rights, broken, strict=True) if not fails]
 
 
@@ -109,31 +110,39 @@ def _batches(pairs: Sequence[ColumnPair]) -> Iterator[list[ColumnPair]]:
 def _holding_on_all_rows(snapshot: Snapshot, pairs: Sequence[ColumnPair]) -> list[ColumnPair]:
     """The pairs whose dependency holds in all the snapshot's rows, checked in one scan."""
     fields = list(dict.fromkeys(column.field for pair in pairs for column in pair))
-    flags = []
+    flags = {}
     for place, (left, right) in enumerate(pairs):
         # Windows, since MariaDB would scan the table again for each use of a named subquery.
         value = snapshot.engine.dialect.sortable(right.field.sql, right.type)
         group = f"OVER (PARTITION BY {left.field.sql})"
         varies = f"{value} <> MAX({value}) {group} OR ({value} IS NULL AND COUNT({value}) {group} > 0)"
-        flags.append(f"CASE WHEN {varies} THEN 1 ELSE 0 END AS b{place}")
-    broken = snapshot.engine.row(
-        f"SELECT {', '.join(f'MAX(b{place})' for place in range(len(pairs)))} FROM (SELECT {', '.join(flags)}"
-        f" FROM (SELECT DISTINCT * FROM {snapshot.over(*fields)}) AS different) AS flagged"
-    )
+        flags[f"breaks{place}"] = f"CASE WHEN {varies} THEN 1 ELSE 0 END"
+    steps = Steps()
+    different = steps.add("different", f"SELECT DISTINCT * FROM {snapshot.over(*fields)}")
+    flagged = steps.add("flagged", *select_lines(flags, different))
+    any_row = ", ".join(f"MAX({flag})" for flag in flags)
+    broken = snapshot.engine.row(steps.query(f"SELECT {any_row}", f"FROM {flagged}"))
     return [pair for pair, fails in zip(pairs, broken, strict=True) if not fails]
 
 
 def _is_monotone(snapshot: Snapshot, left: Summary, right: Summary) -> bool:
     """Whether two columns that determine each other also rise or fall together."""
     first, second = left.field.sql, right.field.sql
-    pairs, (left_rank, right_rank) = snapshot.engine.with_windows(
-        f"(SELECT DISTINCT {first}, {second} FROM {snapshot.over(left.field, right.field)}"
-        f" WHERE {first} IS NOT NULL AND {second} IS NOT NULL) AS pairs",
-        [Window.dense_rank([first]), Window.dense_rank([second])],
-        left.groups,
+    steps = Steps()
+    pairs = steps.add(
+        "pairs",
+        f"SELECT DISTINCT {first}, {second}",
+        f"FROM {snapshot.over(left.field, right.field)}",
+        f"WHERE {first} IS NOT NULL AND {second} IS NOT NULL",
     )
+    windows = [Window.dense_rank([first]), Window.dense_rank([second])]
+    pairs, (left_rank, right_rank) = snapshot.engine.with_windows(pairs, windows, left.groups, steps)
+    ranks = steps.add("ranks", *select_lines({"left_rank": left_rank, "right_rank": right_rank}, pairs))
     unequal, least, most = snapshot.engine.row(
-        "SELECT COUNT(CASE WHEN a <> b THEN 1 END), MIN(a + b), MAX(a + b)"
-        f" FROM (SELECT {left_rank} AS a, {right_rank} AS b FROM {pairs}) AS ranks"
+        steps.query(
+            "SELECT COUNT(CASE WHEN left_rank <> right_rank THEN 1 END),",
+            "  MIN(left_rank + right_rank), MAX(left_rank + right_rank)",
+            f"FROM {ranks}",
+        )
     )
     return bool(not unequal or least == most)

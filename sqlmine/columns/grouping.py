@@ -13,6 +13,7 @@ from sqlmine.base.values import ValueType
 from sqlmine.columns.class_counts import ClassCounts
 from sqlmine.columns.summaries import Summary
 from sqlmine.engines import Dialect
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.engines.windows import Window
 from sqlmine.source.snapshot import Field, Snapshot
 
@@ -66,19 +67,26 @@ class Grouper:
         """Count the classes in each grouping's groups, whose ranks become the keys."""
         dialect = self._dialect
         strides = [-(-grouping.most_values // MOST_VALUES) or 1 for grouping in groupings]
-        queries = [
-            f"SELECT {place}, rank_no, {self._class_sql}, n FROM {self._ranked_cells(grouping)}"
-            f" WHERE {dialect.divide('rank_no', RUN)} % {stride} = 0"
-            for place, (grouping, stride) in enumerate(zip(groupings, strides, strict=True))
-        ]
+        queries = []
+        for place, (grouping, stride) in enumerate(zip(groupings, strides, strict=True)):
+            steps = Steps()
+            ranked = self._ranked_cells(steps, grouping)
+            queries.append(
+                steps.query(
+                    f"SELECT {place}, rank_no, {self._class_sql}, n",
+                    f"FROM {ranked}",
+                    f"WHERE {dialect.divide('rank_no', RUN)} % {stride} = 0",
+                )
+            )
         return self._fetch(queries, strides)
 
     def by_step(self, axes: Sequence[Grouping]) -> list[ClassCounts]:
         """Count the classes by expressions that give a bounded number of integers, which become the keys."""
-        queries = [
-            f"SELECT {place}, g, {self._class_sql}, n FROM {self._cells(axis)}"
-            for place, axis in enumerate(axes)
-        ]
+        queries = []
+        for place, axis in enumerate(axes):
+            steps = Steps()
+            cells = self._cells(steps, axis)
+            queries.append(steps.query(f"SELECT {place}, g, {self._class_sql}, n", f"FROM {cells}"))
         return self._fetch(queries, [1] * len(axes))
 
     def correlations(
@@ -97,21 +105,24 @@ class Grouper:
 
     def _correlations(self, grouping: Grouping, columns: Sequence[Summary], cap: float | None) -> list[float]:
         dialect = self._dialect
-        flags = [
-            f"CASE WHEN {_half(dialect, column)} THEN 1 ELSE 0 END AS f{place}"
+        flags = {
+            f"f{place}": f"CASE WHEN {_half(dialect, column)} THEN 1 ELSE 0 END"
             for place, column in enumerate(columns)
-        ]
-        sums = [f"SUM(f{place} * w) AS s{place}" for place in range(len(columns))]
+        }
+        sums = {"n": dialect.cast("SUM(w)", ValueType.DOUBLE)}
+        sums |= {f"s{place}": f"SUM(f{place} * w)" for place in range(len(columns))}
         share = f"CASE WHEN n > {cap} THEN {cap} / n ELSE 1 END" if cap else "1"
         aggregates = []
         for place in range(len(columns)):
             aggregates.append(f"SUM({share} * s{place})")
             aggregates.append(f"SUM({share} * s{place} * (n - s{place}) / n)")
-        reads = [column.field for column in columns]
+        steps = Steps()
+        flagged_rows = self._rows(steps, grouping, flags, [column.field for column in columns])
+        groups = steps.add("groups", *select_lines(sums, flagged_rows), "GROUP BY g")
         rows, freedom, *totals = self.snapshot.engine.row(
-            f"SELECT SUM({share} * n), SUM({share} * (n - 1)), {', '.join(aggregates)} FROM ("
-            f"SELECT {dialect.cast('SUM(w)', ValueType.DOUBLE)} AS n, {', '.join(sums)}"
-            f" FROM {self._rows(grouping, flags, reads)} GROUP BY g) AS grouped"
+            steps.query(
+                f"SELECT SUM({share} * n), SUM({share} * (n - 1)), {', '.join(aggregates)}", f"FROM {groups}"
+            )
         )
         if not freedom:
             return [0.0] * len(columns)
@@ -134,26 +145,30 @@ class Grouper:
         index = self._dialect.index_in("label", [value.text for value in commonest], self.target.type)
         return f"COALESCE({index}, 0)"
 
-    def _rows(self, grouping: Grouping, items: Sequence[str], reads: Sequence[Field]) -> str:
-        """The rows that have a group `g` and count `w` times, with further items, to follow FROM."""
+    def _rows(self, steps: Steps, grouping: Grouping, columns: dict[str, str], reads: Sequence[Field]) -> str:
+        """The rows that have a group `g` and count `w` times, with further columns, to follow FROM."""
         weight = self._dialect.cast(self.count.sql, ValueType.INTEGER) if self.count else "1"
         rows = self.snapshot.over(*grouping.reads, *reads, *filter(None, [self.count]))
-        selected = ", ".join([f"{grouping.field.sql} AS g", f"{weight} AS w", *items])
-        return f"(SELECT {selected} FROM {rows}) AS grouped_rows WHERE g IS NOT NULL AND w > 0"
+        columns = {"g": grouping.field.sql, "w": weight} | columns
+        grouped_rows = steps.add("grouped_rows", *select_lines(columns, rows))
+        return f"{grouped_rows} WHERE g IS NOT NULL AND w > 0"
 
-    def _cells(self, grouping: Grouping) -> str:
+    def _cells(self, steps: Steps, grouping: Grouping) -> str:
+        """Add a step that has the rows `n` of each group `g` and class `label`."""
         if self.target:
-            rows = self._rows(grouping, [f"{self.target.field.sql} AS label"], [self.target.field])
+            rows = self._rows(steps, grouping, {"label": self.target.field.sql}, [self.target.field])
         else:
-            rows = self._rows(grouping, ["0 AS label"], [])
+            rows = self._rows(steps, grouping, {"label": "0"}, [])
         size = self._dialect.narrow("SUM(w)", 2**62) if self.count else "COUNT(*)"
-        return f"(SELECT g, label, {size} AS n FROM {rows} GROUP BY g, label) AS cells"
+        return steps.add("cells", f"SELECT g, label, {size} AS n", f"FROM {rows}", "GROUP BY g, label")
 
-    def _ranked_cells(self, grouping: Grouping) -> str:
+    def _ranked_cells(self, steps: Steps, grouping: Grouping) -> str:
+        """Add a step that has the cells, with each group's `rank_no` in place of its value."""
         most = min(grouping.most_values * (self.target.groups if self.target else 1), self.snapshot.rows)
         by_value = Window.dense_rank([self._dialect.sortable("g", grouping.field.type)])
-        cells, [rank] = self.snapshot.engine.with_windows(self._cells(grouping), [by_value], most)
-        return f"(SELECT label, n, {rank} AS rank_no FROM {cells}) AS ranked"
+        cells = self._cells(steps, grouping)
+        cells, [rank] = self.snapshot.engine.with_windows(cells, [by_value], most, steps)
+        return steps.add("ranked_cells", f"SELECT label, n, {rank} AS rank_no", f"FROM {cells}")
 
     def _fetch(self, queries: Sequence[str], strides: Sequence[int]) -> list[ClassCounts]:
         cells: dict[int, list[list[int]]] = defaultdict(list)

@@ -16,6 +16,7 @@ from sqlmine.columns.profiling import Profile
 from sqlmine.columns.stopping import FEWEST_WINDOWS, Timelines, fading_groups
 from sqlmine.columns.summaries import Summary
 from sqlmine.engines import windows
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.source.backtest import Backtest, Probes
 from sqlmine.source.derived import Cutoff
 
@@ -95,7 +96,7 @@ class _Check:
             return power >= POWER_IF_NAMED or any(group.power_without_slope >= POWER for group in fading)
         return power >= POWER
 
-    def _followed_rows(self) -> str:
+    def _followed_rows(self, steps: Steps) -> str:
         """Each row once, to follow FROM: its value `v`, and its events in the windows that it covers in full.
 
         The number of those windows is its `depth`, and `e0` counts its events in the last.
@@ -110,15 +111,14 @@ class _Check:
             followed_days = f"{followed_days} + {since_first}"
         is_covered = [f"{followed_days} >= {oldest}" for _, oldest in probes.counts.values()]
         depth = " + ".join(f"CASE WHEN {covered} THEN 1 ELSE 0 END" for covered in is_covered)
-        events = ", ".join(
-            f"CASE WHEN {covered} THEN {self._fields[name].sql} ELSE 0 END AS e{window}"
-            for window, (name, covered) in enumerate(zip(probes.counts, is_covered, strict=True))
-        )
+        columns = {"v": self._column.field.sql, "depth": depth}
+        for window, (name, covered) in enumerate(zip(probes.counts, is_covered, strict=True)):
+            columns[f"e{window}"] = f"CASE WHEN {covered} THEN {self._fields[name].sql} ELSE 0 END"
         is_new = f"{self._is_at(backtest.cutoffs[0])} OR {since_first} < {backtest.horizon}"
-        return (
-            f"(SELECT {self._column.field.sql} AS v, {depth} AS depth, {events} FROM {self._rows}"
-            f" WHERE {since_first} IS NOT NULL AND ({is_new})) AS followed WHERE depth >= {FEWEST_WINDOWS}"
+        followed = steps.add(
+            "followed", *select_lines(columns, self._rows), f"WHERE {since_first} IS NOT NULL AND ({is_new})"
         )
+        return f"{followed} WHERE depth >= {FEWEST_WINDOWS}"
 
     def _levels(self) -> Timelines:
         """The events by blocks of ordered values, or by the commonest values.
@@ -126,28 +126,33 @@ class _Check:
         NULL is a level. Rows of one depth are a cohort.
         """
         dialect = self._engine.dialect
-        rows = self._followed_rows()
+        steps = Steps()
+        rows = self._followed_rows(steps)
         depths = len(self._probes.counts)
         cells = [(depth, window) for depth in range(FEWEST_WINDOWS, depths + 1) for window in range(depth)]
         all_events = dialect.cast(" + ".join(f"e{window}" for window in range(depths)), ValueType.DOUBLE)
         terms = [f"CASE WHEN depth = {depth} THEN e{window} ELSE 0 END" for depth, window in cells]
         terms.append(f"{all_events} * {all_events}")
-        named = ", ".join(f"SUM({term}) AS s{place}" for place, term in enumerate(terms))
-        sums = ", ".join(f"SUM(s{place})" for place in range(len(terms)))
-        values = f"(SELECT v, COUNT(*) AS n, {named} FROM {rows} GROUP BY v) AS by_value"
+        sums = {f"s{place}": f"SUM({term})" for place, term in enumerate(terms)}
+        count_query = steps.query(f"SELECT COUNT(*) FROM {rows}")
+        values = steps.add("by_value", *select_lines({"v": "v", "n": "COUNT(*)"} | sums, rows), "GROUP BY v")
         if self._column.type.is_ordered:
-            [total] = self._engine.row(f"SELECT COUNT(*) FROM {rows}")
+            [total] = self._engine.row(count_query)
             by_value = windows.Window.running_total("n", ["CASE WHEN v IS NULL THEN 0 ELSE 1 END", "v"])
-            values, [upto] = self._engine.with_windows(values, [by_value], self._column.groups)
+            values, [upto] = self._engine.with_windows(values, [by_value], self._column.groups, steps)
             block = dialect.floor(f"({upto} - n * 0.5) * {BLOCKS} / {total}")
             level = f"CASE WHEN v IS NULL THEN -1 ELSE {block} END"
         else:
             by_rows = windows.Window.row_number(["-n", dialect.sortable("v", self._column.type)])
-            values, [level] = self._engine.with_windows(values, [by_rows], self._column.groups)
+            values, [level] = self._engine.with_windows(values, [by_rows], self._column.groups, steps)
+        levels = steps.add("levels", f"SELECT *, {level} AS place", f"FROM {values}")
         capped = f"CASE WHEN place > {MOST_VALUES} THEN {MOST_VALUES} ELSE place END"
         by_level = self._engine.rows(
-            f"SELECT {sums} FROM (SELECT *, {level} AS place FROM {values}) AS levels"
-            f" GROUP BY {capped} ORDER BY {capped}"
+            steps.query(
+                f"SELECT {', '.join(f'SUM({name})' for name in sums)}",
+                f"FROM {levels}",
+                f"GROUP BY {capped} ORDER BY {capped}",
+            )
         )
         counted = np.array(by_level, float).reshape(-1, len(terms))
         events = np.zeros((len(counted), depths, depths))

@@ -16,6 +16,7 @@ from sqlmine.columns.clustering import MOST_ROWS_SEARCHED, WHOLE_ROWS
 from sqlmine.columns.grouping import Grouping
 from sqlmine.columns.summaries import Summary
 from sqlmine.engines import Dialect
+from sqlmine.engines.steps import Steps
 from sqlmine.source.snapshot import Field, Snapshot
 
 NEAR_COPIES = "nearly equal rows"
@@ -74,11 +75,24 @@ def _sample(snapshot: Snapshot, fields: Sequence[Field]) -> Floats:
     dialect = snapshot.engine.dialect
     names = ", ".join(field.sql for field in fields)
     positions = ", ".join(f"{dialect.position(field.sql, field.type)} AS {field.sql}" for field in fields)
+    steps = Steps()
+    different = steps.add(
+        "different",
+        f"SELECT DISTINCT {positions}",
+        f"FROM {snapshot.over(*fields)}",
+        f"WHERE {_are_present(fields)}",
+    )
+    numbered = steps.add(
+        "numbered",
+        f"SELECT {names}, ROW_NUMBER() OVER (ORDER BY {names}) AS place, COUNT(*) OVER () AS total",
+        f"FROM {different}",
+    )
     rows = snapshot.engine.rows(
-        f"WITH different AS (SELECT DISTINCT {positions} FROM {snapshot.over(*fields)}"
-        f" WHERE {_are_present(fields)}), numbered AS (SELECT {names},"
-        f" ROW_NUMBER() OVER (ORDER BY {names}) AS place, COUNT(*) OVER () AS total FROM different)"
-        f" SELECT {names} FROM numbered WHERE place * {SAMPLE_ROWS} % total < {SAMPLE_ROWS} ORDER BY place"
+        steps.query(
+            f"SELECT {names}",
+            f"FROM {numbered}",
+            f"WHERE place * {SAMPLE_ROWS} % total < {SAMPLE_ROWS} ORDER BY place",
+        )
     )
     return np.array(rows, float).reshape(-1, len(fields))
 

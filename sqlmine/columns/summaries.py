@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sqlmine.base.limits import MAX_VALUE_LENGTH
 from sqlmine.base.values import ValueType, spell
 from sqlmine.engines import Dialect
+from sqlmine.engines.steps import Steps
 from sqlmine.engines.windows import Window
 from sqlmine.source.snapshot import Field, Snapshot
 
@@ -120,13 +121,19 @@ def missing_rows(snapshot: Snapshot, values: Mapping[Field, str]) -> list[int]:
 def common_values(snapshot: Snapshot, fields: Sequence[Field], limit: int) -> dict[Field, list[Value]]:
     """Up to `limit` of each field's commonest values, in ascending order."""
     dialect = snapshot.engine.dialect
-    queries = [
-        f"SELECT {place}, {value_sql(dialect, 'v', field.type)}, n FROM ("
-        f"SELECT {field.sql} AS v, COUNT(*) AS n FROM {snapshot.over(field)} WHERE {field.sql} IS NOT NULL"
-        f" GROUP BY {field.sql} ORDER BY n DESC, {dialect.sortable(field.sql, field.type)} LIMIT {limit}"
-        ") AS commonest"
-        for place, field in enumerate(fields)
-    ]
+    queries = []
+    for place, field in enumerate(fields):
+        steps = Steps()
+        commonest = steps.add(
+            "commonest",
+            f"SELECT {field.sql} AS v, COUNT(*) AS n",
+            f"FROM {snapshot.over(field)}",
+            f"WHERE {field.sql} IS NOT NULL GROUP BY {field.sql}",
+            f"ORDER BY n DESC, {dialect.sortable(field.sql, field.type)} LIMIT {limit}",
+        )
+        queries.append(
+            steps.query(f"SELECT {place}, {value_sql(dialect, 'v', field.type)}, n FROM {commonest}")
+        )
     values: dict[int, list[Value]] = defaultdict(list)
     for place, text, position, rows in snapshot.engine.rows_of_all(queries):
         values[place].append(read_value(fields[place].type, text, position, rows))
@@ -136,10 +143,19 @@ def common_values(snapshot: Snapshot, fields: Sequence[Field], limit: int) -> di
 def ascending_values(snapshot: Snapshot, field: Field) -> list[Value]:
     """All of a field's values, in the engine's own order."""
     dialect = snapshot.engine.dialect
+    steps = Steps()
+    different = steps.add(
+        "different",
+        f"SELECT {field.sql} AS v",
+        f"FROM {snapshot.over(field)}",
+        f"WHERE {field.sql} IS NOT NULL GROUP BY {field.sql}",
+    )
     rows = snapshot.engine.rows(
-        f"SELECT {value_sql(dialect, 'v', field.type)} FROM (SELECT {field.sql} AS v"
-        f" FROM {snapshot.over(field)} WHERE {field.sql} IS NOT NULL GROUP BY {field.sql}) AS different"
-        f" ORDER BY {dialect.sortable('v', field.type)}"
+        steps.query(
+            f"SELECT {value_sql(dialect, 'v', field.type)}",
+            f"FROM {different}",
+            f"ORDER BY {dialect.sortable('v', field.type)}",
+        )
     )
     return [read_value(field.type, *row) for row in rows]
 
@@ -209,16 +225,19 @@ def period_ends(snapshot: Snapshot, time: Field, periods: int) -> list[Value]:
     dialect = engine.dialect
     rows = f"{snapshot.over(time)} WHERE {time.sql} IS NOT NULL"
     [total] = engine.row(f"SELECT COUNT(*) FROM {rows}")
-    counted, [upto] = engine.with_windows(
-        f"(SELECT {time.sql} AS v, COUNT(*) AS n FROM {rows} GROUP BY {time.sql}) AS counted",
-        [Window.running_total("n", ["v"])],
-        total,
+    steps = Steps()
+    by_value = steps.add(
+        "by_value", f"SELECT {time.sql} AS v, COUNT(*) AS n", f"FROM {rows}", f"GROUP BY {time.sql}"
     )
+    by_value, [upto] = engine.with_windows(by_value, [Window.running_total("n", ["v"])], total, steps)
+    running = steps.add("running_totals", f"SELECT v, {upto} - n * 0.5 AS earlier", f"FROM {by_value}")
     period = dialect.floor(f"{dialect.cast('earlier', ValueType.DOUBLE)} * {periods} / {total}")
     ends = engine.rows(
-        f"SELECT {value_sql(dialect, 'MAX(v)', time.type)}"
-        f" FROM (SELECT v, {upto} - n * 0.5 AS earlier FROM {counted}) AS running"
-        f" GROUP BY {period} ORDER BY 2"
+        steps.query(
+            f"SELECT {value_sql(dialect, 'MAX(v)', time.type)}",
+            f"FROM {running}",
+            f"GROUP BY {period} ORDER BY 2",
+        )
     )
     return [read_value(time.type, *end) for end in ends[:-1]]
 

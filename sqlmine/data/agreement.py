@@ -1,10 +1,11 @@
 """How nearly some keys determine another: g3 and μ⁺, reduced from their sums inside the engine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlmine.base.values import ValueType
 from sqlmine.data.sums import Sums
+from sqlmine.engines.steps import Steps
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,29 @@ def agreements(sums: Sequence[Sums]) -> list[list[Agreement]]:
     if not sums:
         return []
     engine = sums[0].engine
-    size = engine.dialect.cast("n0", ValueType.DOUBLE)
-    queries = [
-        f"SELECT {left}, place, SUM(size), COUNT(*), SUM(modal), SUM(squares / size) FROM ("
-        f"SELECT place, SUM(n0) AS size, MAX(n0) AS modal, SUM({size} * n0) AS squares"
-        f" FROM ({query}) AS cells GROUP BY place, {', '.join(counts.key_columns)}) AS grouped"
-        " WHERE size > 0 GROUP BY place"
-        for left, counts in enumerate(sums)
-        for query in counts.queries
-    ]
+    queries = [query for left, counts in enumerate(sums) for query in _agreement_queries(left, counts)]
     by_sides = {
         (left, right): Agreement(int(rows), groups, int(modal), alike / int(rows))
         for left, right, rows, groups, modal, alike in engine.rows_of_all(queries)
     }
     return [[by_sides[left, right] for right in range(len(counts.each))] for left, counts in enumerate(sums)]
+
+
+def _agreement_queries(left: int, counts: Sums) -> Iterator[str]:
+    """Queries with a row for each of the keys `each`: `left`, its place, and the sums of its agreement."""
+    size = counts.engine.dialect.cast("n0", ValueType.DOUBLE)
+    shared = Steps()
+    for lines in counts.selects(shared):
+        steps = shared.copy()
+        cells = steps.add("cells", *lines)
+        groups = steps.add(
+            "groups",
+            f"SELECT place, SUM(n0) AS size, MAX(n0) AS modal, SUM({size} * n0) AS squares",
+            f"FROM {cells}",
+            f"GROUP BY place, {', '.join(counts.key_columns)}",
+        )
+        yield steps.query(
+            f"SELECT {left}, place, SUM(size), COUNT(*), SUM(modal), SUM(squares / size)",
+            f"FROM {groups}",
+            "WHERE size > 0 GROUP BY place",
+        )

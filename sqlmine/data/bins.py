@@ -17,6 +17,7 @@ from sqlmine.base.values import ValueType
 from sqlmine.columns.summaries import Summary, Value, read_value, value_sql
 from sqlmine.data.encodings import MISSING, ExactEncoding, OrderedEncoding
 from sqlmine.engines import Dialect
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.source.snapshot import Snapshot
 
 BINS = 100
@@ -144,14 +145,21 @@ def values_at(
     unknown = [
         (encoding, codes - set(known)) for (encoding, codes), known in zip(wanted, maxima, strict=True)
     ]
-    queries = [
-        f"SELECT {place}, fine, {value_sql(dialect, 'MAX(v)', encoding.field.type)} FROM ("
-        f"SELECT {encoding.field.sql} AS v, {encoding.sql(dialect)} AS fine"
-        f" FROM {snapshot.over(encoding.field)}) AS coded"
-        f" WHERE fine IN ({', '.join(map(str, sorted(codes)))}) GROUP BY fine"
-        for place, (encoding, codes) in enumerate(unknown)
-        if codes
-    ]
+    queries = []
+    for place, (encoding, codes) in enumerate(unknown):
+        if not codes:
+            continue
+        field = encoding.field
+        steps = Steps()
+        columns = {"v": field.sql, "fine": encoding.sql(dialect)}
+        coded = steps.add("coded", *select_lines(columns, snapshot.over(field)))
+        queries.append(
+            steps.query(
+                f"SELECT {place}, fine, {value_sql(dialect, 'MAX(v)', field.type)}",
+                f"FROM {coded}",
+                f"WHERE fine IN ({', '.join(map(str, sorted(codes)))}) GROUP BY fine",
+            )
+        )
     for place, fine, text, position in snapshot.engine.rows_of_all(queries):
         encoding, _ = wanted[place]
         maxima[place][int(fine)] = read_value(encoding.field.type, text, position)
@@ -182,12 +190,17 @@ def _equal_width(column: Summary) -> BinnedEncoding:
 def _count_bins(snapshot: Snapshot, encodings: Sequence[BinnedEncoding]) -> list[list[Bin]]:
     """For each encoding, the bins that have rows, in ascending order."""
     dialect = snapshot.engine.dialect
-    queries = [
-        f"SELECT {place}, bin, MIN(p), MAX(p), COUNT(*) FROM (SELECT {encoding.position(dialect)} AS p,"
-        f" {dialect.narrow(dialect.divide(encoding.sql(dialect), FINE_STEPS), encoding.largest)} AS bin"
-        f" FROM {snapshot.over(encoding.field)}) AS binned GROUP BY bin"
-        for place, encoding in enumerate(encodings)
-    ]
+    queries = []
+    for place, encoding in enumerate(encodings):
+        columns = {
+            "point": encoding.position(dialect),
+            "bin": dialect.narrow(dialect.divide(encoding.sql(dialect), FINE_STEPS), encoding.largest),
+        }
+        steps = Steps()
+        binned = steps.add("binned", *select_lines(columns, snapshot.over(encoding.field)))
+        queries.append(
+            steps.query(f"SELECT {place}, bin, MIN(point), MAX(point), COUNT(*) FROM {binned} GROUP BY bin")
+        )
     bins = defaultdict(list)
     for place, code, low, high, rows in snapshot.engine.rows_of_all(queries):
         if low is not None:

@@ -15,6 +15,7 @@ from sqlmine.data.folds import FoldAssignment, with_draws
 from sqlmine.data.sums import Key, Rows, Sums, Target
 from sqlmine.data.weights import HEAVIEST, Weights
 from sqlmine.engines import Workspace
+from sqlmine.engines.steps import Steps
 from sqlmine.source.sampling import CERTAIN
 from sqlmine.source.snapshot import Snapshot
 
@@ -182,8 +183,9 @@ class Dataset:
         names += self.weight_columns[1:]  # the first is the class
         names += [f"a{place}" for place in range(len(self.encodings.extra_codes))]
         relation, drawn = with_draws(self.engine, self.table, names, rows / self.rows, seed, self.rows)
-        flagged = f"SELECT *, {drawn} AS drawn FROM {relation}"
-        query = f"SELECT node, {', '.join(names)} FROM ({flagged}) AS flagged WHERE drawn = 1"
+        steps = Steps()
+        flagged = steps.add("flagged", f"SELECT *, {drawn} AS drawn", f"FROM {relation}")
+        query = steps.query(f"SELECT node, {', '.join(names)}", f"FROM {flagged} WHERE drawn = 1")
         return self._subset(query, rows)
 
     def head(self, rows: int) -> Self:

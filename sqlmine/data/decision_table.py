@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlmine.base.values import ValueType
 from sqlmine.data.folds import balanced_sum
 from sqlmine.data.sums import Sums
+from sqlmine.engines.steps import Steps, select_lines
 
 BOUNDARY = -1
 CONFLICTS_FETCHED = 200
@@ -22,15 +23,18 @@ class DecisionTable:
         self._engine = counts.engine
         self._rows = counts.row_estimate
         self.features = features
-        [cells] = counts.queries
-        columns = "".join(f"k{place} AS v{feature}, " for place, feature in enumerate(features))
-        merged = f"SELECT {columns}0 AS everything, label AS class, n0 AS size FROM ({cells}) AS cells"
+        steps = Steps()
+        [lines] = counts.selects(steps)
+        cells = steps.add("cells", *lines)
+        columns = {f"v{feature}": f"k{place}" for place, feature in enumerate(features)}
+        columns |= {"everything": "0", "class": "label", "size": "n0"}
+        merged = steps.add("merged", *select_lines(columns, cells))
         equals = f"PARTITION BY {_names(features)}"
         commonest = f"FIRST_VALUE(class) OVER ({equals} ORDER BY size DESC, class)"
         offset = self._engine.dialect.cast(commonest, ValueType.INTEGER) if by_majority else 0
         decision = f"CASE WHEN COUNT(*) OVER ({equals}) = 1 THEN class ELSE {BOUNDARY} - {offset} END"
         self._table = self._engine.materialize(
-            f"SELECT merged.*, {decision} AS decision FROM ({merged}) AS merged"
+            steps.query(f"SELECT *, {decision} AS decision", f"FROM {merged}")
         )
         self._undecided = self._table
 
@@ -50,25 +54,44 @@ class DecisionTable:
         keys = _names(chosen)
         columns = [f"v{feature}" for feature in candidates]
         sum_each = self._engine.dialect.sum_each
-        cells = sum_each(self._undecided, f"{keys}, class", columns, ["SUM(size) AS n"], self._rows)
-        # A group of several classes is in the upper approximation of each, and in the lower one of none.
-        queries = [
-            "SELECT place, SUM(CASE WHEN classes > 1 THEN classes * total ELSE 0 END), SUM(total) FROM ("
-            f"SELECT place, COUNT(*) AS classes, SUM(n) AS total FROM ({query}) AS cells"
-            f" GROUP BY place, code, {keys}) AS grouped GROUP BY place"
-            for query in cells
-        ]
+        shared = Steps()
+        selects = sum_each(shared, self._undecided, f"{keys}, class", columns, ["SUM(size) AS n"], self._rows)
+        queries = []
+        for lines in selects:
+            steps = shared.copy()
+            cells = steps.add("cells", *lines)
+            groups = steps.add(
+                "groups",
+                "SELECT place, COUNT(*) AS classes, SUM(n) AS total",
+                f"FROM {cells}",
+                f"GROUP BY place, code, {keys}",
+            )
+            # A group of several classes is in the upper approximation of each, and in the lower one of none.
+            queries.append(
+                steps.query(
+                    "SELECT place, SUM(CASE WHEN classes > 1 THEN classes * total ELSE 0 END), SUM(total)",
+                    f"FROM {groups}",
+                    "GROUP BY place",
+                )
+            )
         sizes = sorted(self._engine.rows_of_all(queries))
         return {candidates[place]: int(boundary) / int(total) for place, boundary, total in sizes}
 
     def remove_positive_region(self, chosen: Sequence[int]) -> None:
         """Take the rows whose class the chosen columns settle out of those that `roughness` counts."""
         window = f"OVER (PARTITION BY {_names(chosen)})"
+        steps = Steps()
+        judged = steps.add(
+            "judged",
+            f"SELECT *, MIN(class) {window} AS least_class, MAX(class) {window} AS greatest_class",
+            f"FROM {self._undecided}",
+        )
         undecided = self._engine.materialize(
-            f"SELECT {_names(self.features)}, class, size"
-            f" FROM (SELECT undecided.*, MIN(class) {window} AS least_class,"
-            f" MAX(class) {window} AS greatest_class FROM {self._undecided} AS undecided"
-            ") AS judged WHERE least_class < greatest_class"
+            steps.query(
+                f"SELECT {_names(self.features)}, class, size",
+                f"FROM {judged}",
+                "WHERE least_class < greatest_class",
+            )
         )
         self.restore()
         self._undecided = undecided
@@ -83,17 +106,21 @@ class DecisionTable:
     def conflicts(self, chosen: Iterable[int]) -> list[frozenset[int]]:
         """For some pairs of rows that these columns fail to tell apart, the columns that would."""
         window = f"OVER (PARTITION BY {_names(chosen)} ORDER BY decision, {_names(self.features)}, class)"
-        flags = [f"d{feature}" for feature in self.features]
-        differs = "".join(
-            f"CASE WHEN v{feature} <> LAG(v{feature}) {window} THEN 1 ELSE 0 END AS d{feature}, "
+        flags = {
+            f"d{feature}": f"CASE WHEN v{feature} <> LAG(v{feature}) {window} THEN 1 ELSE 0 END"
             for feature in self.features
-        )
+        }
+        columns = flags | {"decision_rise": f"decision - LAG(decision) {window}"}
+        steps = Steps()
+        neighbours = steps.add("neighbours", *select_lines(columns, self._table))
         listed = ", ".join(flags)
-        step = f"decision - LAG(decision) {window}"
         differences = self._engine.rows(
-            f"SELECT {listed} FROM (SELECT {differs}{step} AS step FROM {self._table}"
-            f") AS pairs WHERE step > 0 GROUP BY {listed}"
-            f" ORDER BY {balanced_sum(flags)}, {listed} LIMIT {CONFLICTS_FETCHED}"
+            steps.query(
+                f"SELECT {listed}",
+                f"FROM {neighbours}",
+                f"WHERE decision_rise > 0 GROUP BY {listed}",
+                f"ORDER BY {balanced_sum(list(flags))}, {listed} LIMIT {CONFLICTS_FETCHED}",
+            )
         )
         return [
             frozenset(feature for feature, flag in zip(self.features, difference, strict=True) if flag)
@@ -103,10 +130,19 @@ class DecisionTable:
     def approximations(self, chosen: Sequence[int]) -> dict[int, tuple[float, float]]:
         """For each class, the rows in its lower and in its upper approximation by these columns."""
         keys = _names(chosen)
+        steps = Steps()
+        cells = steps.add(
+            "cells",
+            f"SELECT class, SUM(size) AS n, SUM(SUM(size)) OVER (PARTITION BY {keys}) AS total",
+            f"FROM {self._table}",
+            f"GROUP BY {keys}, class",
+        )
         sizes = self._engine.rows(
-            "SELECT class, SUM(CASE WHEN n = total THEN n ELSE 0 END), SUM(total) FROM ("
-            f"SELECT class, SUM(size) AS n, SUM(SUM(size)) OVER (PARTITION BY {keys}) AS total"
-            f" FROM {self._table} GROUP BY {keys}, class) AS cells GROUP BY class ORDER BY class"
+            steps.query(
+                "SELECT class, SUM(CASE WHEN n = total THEN n ELSE 0 END), SUM(total)",
+                f"FROM {cells}",
+                "GROUP BY class ORDER BY class",
+            )
         )
         return {label: (float(lower), float(upper)) for label, lower, upper in sizes}
 

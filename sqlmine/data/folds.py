@@ -11,6 +11,7 @@ from typing import ClassVar
 from sqlmine.base.values import ValueType
 from sqlmine.data.sums import CONSTANT, Key, Rows
 from sqlmine.engines import Dialect, Reader
+from sqlmine.engines.steps import Steps
 from sqlmine.engines.windows import Window
 from sqlmine.source.snapshot import Field
 
@@ -144,20 +145,26 @@ FoldSplit.ALL = FoldSplit(None, ())
 
 
 def with_draws(
-    engine: Reader, relation: str, order: Sequence[str], rate: float, seed: int, rows: float
+    engine: Reader,
+    relation: str,
+    order: Sequence[str],
+    rate: float,
+    seed: int,
+    rows: float,
+    steps: Steps | None = None,
 ) -> tuple[str, str]:
     """The relation, and SQL over it that is 1 for the share `rate` of its rows, else 0.
 
     The rows are taken at even steps along `order`. If that starts with the class, each class gives its share
-    to within one row.
+    to within one row. `steps` are those that the relation reads.
     """
     if rate >= 1:
         return relation, "1"
-    step = max(round(rate * STEPS), 1)
+    stride = max(round(rate * STEPS), 1)
     start = random.Random(seed).randrange(STEPS)
-    relation, [place] = engine.with_windows(relation, [Window.row_number(order)], rows)
+    relation, [place] = engine.with_windows(relation, [Window.row_number(order)], rows, steps)
     wide = engine.dialect.narrow(place, 2**62)
-    return relation, f"CASE WHEN ({wide} * {step} + {start}) % {STEPS} < {step} THEN 1 ELSE 0 END"
+    return relation, f"CASE WHEN ({wide} * {stride} + {start}) % {STEPS} < {stride} THEN 1 ELSE 0 END"
 
 
 def row_hash(dialect: Dialect, columns: Sequence[str], generator: random.Random) -> str:

@@ -14,6 +14,7 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.routes import Route
 from sqlmine.data.sums import CONSTANT, Key, Rows, Target
+from sqlmine.engines.steps import Steps, select_lines
 
 MOST_NODES = 2**31 - 1
 WINDOW_ROWS = 5
@@ -126,21 +127,29 @@ class Frontier:
         frame = f"ROWS BETWEEN {WINDOW_ROWS} PRECEDING AND {WINDOW_ROWS} FOLLOWING"
         near = f"OVER (PARTITION BY k0 ORDER BY k1 {frame})"
         is_sample = self._dataset.snapshot.population is not None
-        low = f"MIN(k1) {near}" if is_sample else "k1"
-        high = f"MAX(k1) {near}" if is_sample else "k1"
-        query = f"""
-            WITH cells AS ({sums.queries[0]}),
-            summed AS (
-                SELECT k0, k1, at_least, at_most, SUM({score}) {running} AS total, SUM(n0) {running} AS below,
-                    {low} AS low, {high} AS high
-                FROM cells JOIN {scores} ON k0 = of_node AND {label} = of_label
-            ),
-            ranked AS (
-                SELECT k0, k1, low, high,
-                    ROW_NUMBER() OVER (PARTITION BY k0 ORDER BY total DESC, k1, low, high) AS place
-                FROM summed WHERE below BETWEEN at_least AND at_most
-            )
-            SELECT k0, k1, low, high FROM ranked WHERE place = 1"""
+        steps = Steps()
+        [lines] = sums.selects(steps)
+        cells = steps.add("cells", *lines)
+        columns = {
+            "node": "k0",
+            "code": "k1",
+            "at_least": "at_least",
+            "at_most": "at_most",
+            "total": f"SUM({score}) {running}",
+            "below": f"SUM(n0) {running}",
+            "low": f"MIN(k1) {near}" if is_sample else "k1",
+            "high": f"MAX(k1) {near}" if is_sample else "k1",
+        }
+        scored_cells = f"{cells} JOIN {scores} ON k0 = of_node AND {label} = of_label"
+        cuts = steps.add("cuts", *select_lines(columns, scored_cells))
+        ranked = steps.add(
+            "ranked_cuts",
+            "SELECT node, code, low, high,",
+            "  ROW_NUMBER() OVER (PARTITION BY node ORDER BY total DESC, code, low, high) AS place",
+            f"FROM {cuts}",
+            "WHERE below BETWEEN at_least AND at_most",
+        )
+        query = steps.query(f"SELECT node, code, low, high FROM {ranked} WHERE place = 1")
         return {
             int(node): ExactCut(int(code), (int(low), int(high)))
             for node, code, low, high in self._engine.rows(query)
@@ -205,7 +214,6 @@ class Frontier:
         return table, f"first_child + CASE feature {arms} END"
 
     def _copy(self, relation: str, node: str) -> str:
-        # The node comes first, since an engine that stores rows reaches early columns sooner.
         """Copy the columns that a tree needs into a new work table. `node` is SQL for each row's node."""
         # The node comes first, since an engine that stores rows reaches early columns sooner.
         columns = [f"{self._dialect.narrow(node, MOST_NODES)} AS node"]

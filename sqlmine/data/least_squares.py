@@ -13,7 +13,7 @@ from sqlmine.data.amounts import WHOLE_CODE, FineEncoding
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import balanced_sum
 from sqlmine.data.sums import Rows, summed_in_batches
-from sqlmine.engines.dialect import select
+from sqlmine.engines.steps import Steps, select_lines
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,14 @@ class LeastSquares:
         fitted = balanced_sum(
             [f"{double(coefficient)} * x{place}" for place, coefficient in enumerate(points.tolist())]
         )
-        valued = f"({select(columns, dataset.relation(self.rows))}{dialect.fence_sql}) AS valued"
-        relation = dialect.with_column(f"SELECT * FROM {valued}", f"y - ({fitted})", "r")
+        steps = Steps()
+        rows = dataset.relation(self.rows) + dialect.fence_sql
+        valued = steps.add("term_values", *select_lines(columns, rows))
+        with_residuals = dialect.with_column(f"SELECT * FROM {valued}", f"y - ({fitted})", "r")
+        residuals = steps.add("residuals", f"SELECT * FROM {with_residuals}")
 
         def summed(batch: Sequence[str]) -> Floats:
             sums = ", ".join(f"SUM({sql})" for sql in batch)
-            return np.array(dataset.engine.row(f"SELECT {sums} FROM {relation}"), float)
+            return np.array(dataset.engine.row(steps.query(f"SELECT {sums}", f"FROM {residuals}")), float)
 
         return summed_in_batches(expressions, summed)

@@ -11,7 +11,7 @@ import numpy as np
 from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.values import ValueType
 from sqlmine.engines import Workspace
-from sqlmine.engines.dialect import select
+from sqlmine.engines.steps import Steps, select_lines
 
 Numbers = TypeVar("Numbers", Integers, Floats)
 SUMS_PER_QUERY = 200
@@ -123,7 +123,7 @@ class Sums:
     """The sums of a target in each cell, that is, for each combination of keys that occurs.
 
     They are fetched when `keys` or `values` is first read. Where there may be as many cells as rows, this
-    package instead reduces the `queries` further inside the engine: see `agreement`, `decision_table` and
+    package instead reduces the `selects` further inside the engine: see `agreement`, `decision_table` and
     `Frontier.exact_cuts`.
     """
 
@@ -155,22 +155,25 @@ class Sums:
 
     @property
     def key_columns(self) -> Mapping[str, str]:
-        """The names by which the `queries` group, with their SQL."""
+        """The names by which the `selects` group, with their SQL."""
         columns = {f"k{place}": key.sql for place, key in enumerate(self.by)}
         # Grouping by a constant costs time, and is needed only to make one group of all rows.
         if columns and self.target.labels == 1:
             return columns
         return columns | {"label": self.target.label.sql}
 
-    @property
-    def queries(self) -> list[str]:
-        """SQL for `place` and `code` (with `each`), the `key_columns`, and a sum `n0`, ... for each term."""
+    def selects(self, steps: Steps) -> list[list[str]]:
+        """Add the steps that the sums need, and give the lines of each SELECT that is to follow them.
+
+        They have `place` and `code` (with `each`), the `key_columns`, and a sum `n0`, ... for each term.
+        Without `each`, there is only one.
+        """
         keys = ", ".join(self.key_columns)
-        relation = self._keyed(self.key_columns)
+        keyed = self._keyed(steps, self.key_columns)
         if self.each:
-            dialect = self.engine.dialect
-            return dialect.sum_each(relation, keys, self._each_columns, self._measures, self.row_estimate)
-        return [f"SELECT {keys}, {', '.join(self._measures)} FROM {relation} GROUP BY {keys}"]
+            sum_each = self.engine.dialect.sum_each
+            return sum_each(steps, keyed, keys, self._each_columns, self._measures, self.row_estimate)
+        return [[f"SELECT {keys}, {', '.join(self._measures)}", f"FROM {keyed}", f"GROUP BY {keys}"]]
 
     @property
     def _each_columns(self) -> list[str]:
@@ -185,39 +188,42 @@ class Sums:
             measures.append(f"{total} AS n{place}")
         return measures
 
-    def _keyed(self, keys: Mapping[str, str]) -> str:
-        """The rows with the named `keys`, the keys of `each`, and the target's terms."""
+    def _keyed(self, steps: Steps, keys: Mapping[str, str]) -> str:
+        """Add a step for the rows with the named `keys`, the keys of `each`, and the target's terms."""
         columns = dict(keys)
         columns |= {name: key.sql for name, key in zip(self._each_columns, self.each, strict=True)}
         cast = self.engine.dialect.cast
         for place, term in enumerate(self.target.terms):
             if term:
                 columns[f"t{place}"] = " * ".join(cast(key.sql, ValueType.INTEGER) for key in term)
-        return f"({select(columns, self.relation)}) AS keyed"
+        return steps.add("keyed", *select_lines(columns, self.relation))
 
     @cached_property
     def _fetched(self) -> Integers:
         """A row for each cell and label: the cell's keys, the label, and the sum of each term."""
         if self.each:
             return self._fetch_each()
-        limit = "" if self.limit is None else f" LIMIT {self.limit + 1}"
+        steps = Steps()
+        [lines] = self.selects(steps)
+        if self.limit is not None:
+            lines.append(f"LIMIT {self.limit + 1}")
         width = len(self.key_columns) + len(self.target.terms)
-        fetched = self.engine.integers([self.queries[0] + limit], width)
+        fetched = self.engine.integers([steps.query(*lines)], width)
         if "label" in self.key_columns:
             return fetched
         return np.insert(fetched, len(self.by), 0, axis=1)
 
     def _fetch_each(self) -> Integers:
         # One small integer groups faster than the keys and the label would apart.
-        # One small integer groups faster than the keys and the label would apart.
         keys = (*self.by, self.target.label)
         packed = "0"
         for key in keys:
             packed = f"({packed}) * {len(key.values)} + ({key.sql} - {key.values.start})"
         shape = [len(key.values) for key in keys]
-        relation = self._keyed({"packed": self.engine.dialect.narrow(packed, math.prod(shape))})
+        steps = Steps()
+        keyed = self._keyed(steps, {"packed": self.engine.dialect.narrow(packed, math.prod(shape))})
         fetched = self.engine.sum_each(
-            relation, "packed", self._each_columns, self._measures, self.row_estimate
+            steps, keyed, "packed", self._each_columns, self._measures, self.row_estimate
         )
         place_and_code, packed_keys, sums = fetched[:, :2], fetched[:, 2], fetched[:, 3:]
         offsets = np.unravel_index(packed_keys, shape)

@@ -9,6 +9,7 @@ from typing import ClassVar
 from sqlmine.base.options import DIALECTS, require_choice
 from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column
+from sqlmine.engines.steps import Steps
 from sqlmine.engines.windows import Window
 from sqlmine.engines.zones import UNNAMED, fixed_offset, require_named
 
@@ -45,6 +46,8 @@ class Dialect:
     """Whether `number_in` takes some text that NUMBER does not, such as digits before a line break."""
     union_terms: ClassVar[int] = 250
     """How many queries over one work table may be joined by UNION ALL."""
+    union_branch_sql: ClassVar[str] = "(\n{}\n)"
+    """A query that has steps of its own, as one of those that UNION ALL joins."""
     updates_cheaply: ClassVar[bool] = False
     """Whether changing one column of a work table costs much less than copying the table."""
     grouping_sets_rows: ClassVar[float] = math.inf
@@ -368,13 +371,27 @@ class Dialect:
         )
         return f"CASE {sql} {' '.join(arms)} END"
 
-    def sum_each(
-        self, relation: str, keys: str, columns: Sequence[str], measures: Sequence[str], rows: int
-    ) -> list[str]:
-        """Queries that together group `relation` by `keys` and by each of the integer `columns` in turn.
+    def union_all(self, queries: Sequence[str]) -> str:
+        """One query for the rows of several, each of which may have its own steps."""
+        if len(queries) == 1:
+            return queries[0]
+        return "\nUNION ALL ".join(
+            self.union_branch_sql.format(query) if query.startswith("WITH") else query for query in queries
+        )
 
-        They have the columns `place` (in `columns`), `code` (that column's value), `keys`, and the
-        `measures`, which are named aggregates.
+    def sum_each(
+        self,
+        steps: Steps,
+        relation: str,
+        keys: str,
+        columns: Sequence[str],
+        measures: Sequence[str],
+        rows: int,
+    ) -> list[list[str]]:
+        """SELECTs that together group `relation` by `keys` and by each of the integer `columns` in turn.
+
+        Each is a list of lines to follow the `steps`, to which this may add. They have the columns `place`
+        (in `columns`), `code` (that column's value), `keys`, and the `measures`, which are named aggregates.
 
         `rows` is about how many rows are read, for engines whose best form depends on it.
         """
@@ -386,24 +403,32 @@ class Dialect:
                 for start in starts
             ]
         if self.stack_sql:
-            stacked = self.stack_sql.format(relation=relation, codes=", ".join(columns), count=len(columns))
-            return [f"SELECT place, code, {kept} FROM ({stacked}) AS stacked GROUP BY place, code, {keys}"]
+            stack = self.stack_sql.format(relation=relation, codes=", ".join(columns), count=len(columns))
+            stacked = steps.add("stacked", stack)
+            return [[f"SELECT place, code, {kept}", f"FROM {stacked}", f"GROUP BY place, code, {keys}"]]
         return [
-            f"SELECT {place} AS place, {column} AS code, {kept} FROM {relation} GROUP BY {keys}, {column}"
+            [
+                f"SELECT {place} AS place, {column} AS code, {kept}",
+                f"FROM {relation}",
+                f"GROUP BY {keys}, {column}",
+            ]
             for place, column in enumerate(columns)
         ]
 
 
-def _grouping_sets(relation: str, keys: str, kept: str, columns: Sequence[str], first_place: int) -> str:
-    """One query of `Dialect.sum_each`, with a grouping set for each column. Codes must never be NULL."""
+def _grouping_sets(
+    relation: str, keys: str, kept: str, columns: Sequence[str], first_place: int
+) -> list[str]:
+    """One SELECT of `Dialect.sum_each`, with a grouping set for each column. Codes must never be NULL."""
     places = " ".join(
         f"WHEN {column} IS NOT NULL THEN {place}" for place, column in enumerate(columns, first_place)
     )
     sets = ", ".join(f"({keys}, {column})" for column in columns)
-    return (
-        f"SELECT CASE {places} END AS place, COALESCE({', '.join(columns)}, 0) AS code, {kept}"
-        f" FROM {relation} GROUP BY GROUPING SETS ({sets})"
-    )
+    return [
+        f"SELECT CASE {places} END AS place, COALESCE({', '.join(columns)}, 0) AS code, {kept}",
+        f"FROM {relation}",
+        f"GROUP BY GROUPING SETS ({sets})",
+    ]
 
 
 def dialect_named(name: str) -> Dialect:

@@ -17,6 +17,7 @@ from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.postgresql_dialect import DIALECT
 from sqlmine.engines.reader import Row, new_file
+from sqlmine.engines.steps import Steps
 from sqlmine.engines.transactions import SnapshotReads
 from sqlmine.observer import Observer
 
@@ -127,17 +128,28 @@ class PostgreSQL(SnapshotReads, Engine):
             file.writelines(rows)
 
     def sum_each(
-        self, relation: str, key: str, columns: Sequence[str], measures: Sequence[str], rows: int
+        self,
+        steps: Steps,
+        relation: str,
+        key: str,
+        columns: Sequence[str],
+        measures: Sequence[str],
+        rows: int,
     ) -> NDArray[np.int64]:
         # As rows, sums take five times the bytes that they do as lists of numbers.
         names = ", ".join(f"n{index}" for index in range(len(measures)))
-        lists = self.rows_of_all(
-            [
-                f"SELECT place, grp, COUNT(*), string_agg(concat_ws(' ', code, {names}), ' ')"
-                f" FROM ({query}) AS cells(place, code, grp, {names}) GROUP BY place, grp"
-                for query in self.dialect.sum_each(relation, key, columns, measures, rows)
-            ]
-        )
+        queries = []
+        for lines in self.dialect.sum_each(steps, relation, key, columns, measures, rows):
+            branch = steps.copy()
+            summed = branch.add("cells", *lines)
+            queries.append(
+                branch.query(
+                    f"SELECT place, grp, COUNT(*), string_agg(concat_ws(' ', code, {names}), ' ')",
+                    f"FROM {summed} AS cells(place, code, grp, {names})",
+                    "GROUP BY place, grp",
+                )
+            )
+        lists = self.rows_of_all(queries)
         cells = np.fromstring(" ".join(row[3] for row in lists), np.int64, sep=" ")
         cells = cells.reshape(-1, 1 + len(measures))
         heads = np.array([row[:3] for row in lists], np.int64).reshape(-1, 3)

@@ -16,6 +16,7 @@ from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
 from sqlmine.engines.dialect import Dialect
 from sqlmine.engines.failures import explained
+from sqlmine.engines.steps import Steps
 from sqlmine.engines.windows import Window
 from sqlmine.engines.zones import portable_zone
 from sqlmine.observer import Observer
@@ -104,10 +105,12 @@ class Reader(ABC):
         """The columns of a table or view, with all that the catalogue knows of them."""
         return self.describe(f"SELECT * FROM {self.dialect.quote(*table.path)}")
 
-    def with_windows(self, relation: str, windows: Sequence[Window], rows: float) -> tuple[str, list[str]]:
+    def with_windows(
+        self, relation: str, windows: Sequence[Window], rows: float, steps: Steps | None = None
+    ) -> tuple[str, list[str]]:
         """A relation with at least the same columns, to follow FROM, and each window's SQL over it.
 
-        `rows` is the most that the relation may have.
+        `rows` is the most that the relation may have, and `steps` are those that it reads.
         """
         return relation, [window.sql for window in windows]
 
@@ -166,19 +169,26 @@ class Reader(ABC):
         return np.concatenate(blocks) if blocks else np.empty((0, width), np.int64)
 
     def sum_each(
-        self, relation: str, key: str, columns: Sequence[str], measures: Sequence[str], rows: int
+        self,
+        steps: Steps,
+        relation: str,
+        key: str,
+        columns: Sequence[str],
+        measures: Sequence[str],
+        rows: int,
     ) -> NDArray[np.int64]:
         """The rows of `Dialect.sum_each` for one key, as a matrix."""
-        return self.integers(self.dialect.sum_each(relation, key, columns, measures, rows), 3 + len(measures))
+        selects = self.dialect.sum_each(steps, relation, key, columns, measures, rows)
+        return self.integers([steps.query(*lines) for lines in selects], 3 + len(measures))
 
     def _integer_block(self, sql: str) -> NDArray[np.int64]:
         return np.fromiter(chain.from_iterable(self.rows(sql)), np.int64)
 
     def _unions(self, queries: Sequence[str]) -> Iterator[str]:
         """Join queries by UNION ALL, into as few statements as the engine allows."""
-        step = self.dialect.union_terms
-        for start in range(0, len(queries), step):
-            yield "\nUNION ALL ".join(queries[start : start + step])
+        terms = self.dialect.union_terms
+        for start in range(0, len(queries), terms):
+            yield self.dialect.union_all(queries[start : start + terms])
 
     @contextmanager
     def running(self, sql: str) -> Iterator[None]:

@@ -14,6 +14,7 @@ from sqlmine.engines.catalog import Column, TableEntry, type_matching
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.reader import Row
 from sqlmine.engines.spark_dialect import DIALECT, SparkDialect
+from sqlmine.engines.steps import Steps
 from sqlmine.engines.windows import Window
 from sqlmine.engines.zones import portable_zone
 from sqlmine.observer import Observer
@@ -93,27 +94,28 @@ class Spark(Engine):
         with self.running(f"CREATE TEMPORARY VIEW {table} AS {query}"):
             self._session.sql(query).localCheckpoint().createTempView(table)
 
-    def with_windows(self, relation: str, windows: Sequence[Window], rows: float) -> tuple[str, list[str]]:
+    def with_windows(
+        self, relation: str, windows: Sequence[Window], rows: float, steps: Steps | None = None
+    ) -> tuple[str, list[str]]:
         if rows <= self.dialect.one_partition_rows:
-            return super().with_windows(relation, windows, rows)
+            return super().with_windows(relation, windows, rows, steps)
         columns = []
         for window in windows:
-            relation, column = self._by_ranges(relation, window)
+            relation, column = self._by_ranges(steps.copy() if steps else Steps(), relation, window)
             columns.append(column)
         return relation, columns
 
-    def _by_ranges(self, relation: str, window: Window) -> tuple[str, str]:
+    def _by_ranges(self, steps: Steps, relation: str, window: Window) -> tuple[str, str]:
         """The relation with a column for the window, and that column's name.
 
         Each range of the order is counted in its own partition, and adds the totals of those before.
         """
         keys = {f"range_key{place}": sql for place, sql in enumerate(window.order)}
         names = ", ".join(keys)
-        keyed = ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
-        table = self.materialize(
-            f"SELECT *, spark_partition_id() AS range_no FROM (SELECT /*+ REPARTITION_BY_RANGE({names}) */ *"
-            f" FROM (SELECT *, {keyed} FROM {relation}))"
-        )
+        named_keys = ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
+        keyed = steps.add("range_keys", f"SELECT *, {named_keys}", f"FROM {relation}")
+        parted = steps.add("in_ranges", f"SELECT /*+ REPARTITION_BY_RANGE({names}) */ * FROM {keyed}")
+        table = self.materialize(steps.query(f"SELECT *, spark_partition_id() AS range_no FROM {parted}"))
         within = f"{window.function} OVER (PARTITION BY range_no ORDER BY {names})"
         totals: dict[int, int] = dict(
             self.rows(

@@ -23,6 +23,7 @@ class SQLiteDialect(Dialect):
     has_column_types = False
     random_sql = f"(random() / {2.0**64} + 0.5)"
     has_loose_numbers = True
+    union_branch_sql = "SELECT * FROM (\n{}\n)"
     fence_sql = " LIMIT -1 OFFSET 0"
     lookup_sql = "{}"
     weekday_sql = "(strftime('%w', {}) + 6) % 7 + 1"

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from sqlmine.base.errors import SqlmineError
 from sqlmine.engines import Reader
+from sqlmine.engines.steps import Steps
 from sqlmine.files.cells import CELLS, Cells, StackedFile
 from sqlmine.files.readings import DECIMAL_MARK, Convention
 from sqlmine.files.spellings import SpellingExamples, spelling_name
@@ -90,12 +91,19 @@ class ConventionAgreement:
         }
         columns = [column for column, examples in self.examples.items() if examples.keys() & telling.values()]
         in_file: dict[int, dict[str, SpellingExamples]] = defaultdict(dict)
-        for place, column, name, example in self.engine.rows(
-            f"WITH stacked AS (UNPIVOT (SELECT part, {', '.join(columns)} FROM {CELLS})"
-            " ON * EXCLUDE (part) INTO NAME c VALUE cell)"
-            f" SELECT part, c, {spelling_name('cell')}, min(cell) FROM (SELECT DISTINCT * FROM stacked)"
-            " GROUP BY ALL ORDER BY ALL"
-        ):
+        steps = Steps()
+        stacked = steps.add(
+            "stacked",
+            f"UNPIVOT (SELECT part, {', '.join(columns)} FROM {CELLS})",
+            "ON * EXCLUDE (part) INTO NAME c VALUE cell",
+        )
+        different = steps.add("different", f"SELECT DISTINCT * FROM {stacked}")
+        query = steps.query(
+            f"SELECT part, c, {spelling_name('cell')}, min(cell)",
+            f"FROM {different}",
+            "GROUP BY ALL ORDER BY ALL",
+        )
+        for place, column, name, example in self.engine.rows(query):
             if name in telling:
                 in_file[place].setdefault(column, {})[telling[name]] = example
         return in_file

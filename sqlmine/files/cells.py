@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlmine.engines import Workspace
 from sqlmine.engines.duckdb_dialect import DIALECT
+from sqlmine.engines.steps import Steps
 
 CELLS = "sqlmine_cells"
 """Has `line`, `is_set_off` for a row below an empty one, and the cells. Empty rows are not in it."""
@@ -51,11 +52,16 @@ def keep_cells(
     columns = [f"c{place}" for place in range(len(texts))]
     names = ", ".join(columns)
     is_empty = f"COALESCE({names}) IS NULL AND NOT has_nulls"
-    engine.execute(
-        f"CREATE OR REPLACE TABLE {CELLS} AS SELECT line, lag({is_empty}, 1, false) OVER () AS is_set_off,"
-        f" {names} FROM (SELECT {line}, {has_nulls}, {', '.join(map(tidy, texts))} FROM {relation})"
-        f" AS cells(line, has_nulls, {names}) QUALIFY NOT ({is_empty})"
+    steps = Steps()
+    tidied = steps.add(
+        "tidied", f"SELECT {line}, {has_nulls}, {', '.join(map(tidy, texts))}", f"FROM {relation}"
     )
+    query = steps.query(
+        f"SELECT line, lag({is_empty}, 1, false) OVER () AS is_set_off, {names}",
+        f"FROM {tidied} AS cells(line, has_nulls, {names})",
+        f"QUALIFY NOT ({is_empty})",
+    )
+    engine.execute(f"CREATE OR REPLACE TABLE {CELLS} AS {query}")
     return columns
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlmine.base.text import is_currency, same_unit
 from sqlmine.engines import Reader
+from sqlmine.engines.steps import Steps
 from sqlmine.files.cells import CELLS
 from sqlmine.files.spellings import NUMBERS, PADDING, UNIT, Spelling, SpellingExamples, bare, spelling_name
 
@@ -52,15 +53,29 @@ def count_spellings(engine: Reader, columns: Sequence[str]) -> dict[str, ColumnS
     unit, zeros = (f"NULLIF({bare('cell', groups)}, cell)" for groups in (UNIT, PADDING))
     # Plain numbers are most cells. One of them stands for all that have a point, and one for the others.
     is_plain = r"regexp_full_match(cell, '-?(0|[1-9]\d{0,17})(\.(\d\d?|\d{4,}))?')"
+    steps = Steps()
+    stacked = steps.add(
+        "stacked", f"UNPIVOT (SELECT {', '.join(columns)} FROM {CELLS}) ON * INTO NAME c VALUE cell"
+    )
+    counted = steps.add(
+        "counted",
+        "SELECT c, min(cell) AS cell, count(*) AS n",
+        f"FROM {stacked}",
+        f"GROUP BY c, if({is_plain}, NULL, cell), contains(cell, '.')",
+    )
+    spelt = steps.add(
+        "spelt",
+        f"SELECT *, {spelling_name('cell')} AS spelt, spelt IN {NUMBER_NAMES} AS is_number",
+        f"FROM {counted}",
+    )
     # The tag is the cell itself if it marks a missing value, and else a number's unit.
-    for column, spelling_named, tag, is_padded, example, rows in engine.rows(
-        f"WITH stacked AS (UNPIVOT (SELECT {', '.join(columns)} FROM {CELLS}) ON * INTO NAME c VALUE cell),"
-        " counted AS (SELECT c, min(cell) AS cell, count(*) AS n FROM stacked"
-        f" GROUP BY c, if({is_plain}, NULL, cell), contains(cell, '.')),"
-        f" named AS (SELECT *, {spelling_name('cell')} AS spelt, spelt IN {NUMBER_NAMES} AS is_number"
-        f" FROM counted) SELECT c, spelt, if(spelt = 'MISSING', cell, if(is_number, {unit}, NULL)),"
-        f" is_number AND {zeros} <> '', min(cell), sum(n) FROM named GROUP BY ALL ORDER BY ALL"
-    ):
+    query = steps.query(
+        f"SELECT c, spelt, if(spelt = 'MISSING', cell, if(is_number, {unit}, NULL)),",
+        f"  is_number AND {zeros} <> '', min(cell), sum(n)",
+        f"FROM {spelt}",
+        "GROUP BY ALL ORDER BY ALL",
+    )
+    for column, spelling_named, tag, is_padded, example, rows in engine.rows(query):
         stats, spelling = by_column[column], Spelling[spelling_named]
         if spelling is Spelling.MISSING:
             stats.na_values.add(tag)

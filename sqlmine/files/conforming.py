@@ -12,6 +12,7 @@ from sqlmine.base.values import ValueType
 from sqlmine.engines import Reader
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.duckdb_dialect import DIALECT
+from sqlmine.engines.steps import Steps
 from sqlmine.files.cells import Cells, tidy
 from sqlmine.files.columns import NULL_WORDS
 from sqlmine.files.readings import DECIMAL_MARK, read_moment, read_number, read_time
@@ -147,20 +148,24 @@ class ColumnConverter:
         return Conversion(f"CASE {text} {' '.join(arms)} ELSE {text} END", ValueType.TEXT)
 
     def _examples(self, cell: str) -> SpellingExamples:
-        return {
-            Spelling[name]: example
-            for name, example in self._engine.rows(
-                f"SELECT {spelling_name('cell')} AS spelt, min(cell)"
-                f" FROM (SELECT DISTINCT {cell} AS cell FROM ({self._rows}))"
-                " WHERE cell NOT NULL GROUP BY spelt"
-            )
-        }
+        steps = Steps()
+        different = steps.add("different", f"SELECT DISTINCT {cell} AS cell", f"FROM ({self._rows})")
+        query = steps.query(
+            f"SELECT {spelling_name('cell')} AS spelt, min(cell)",
+            f"FROM {different}",
+            "WHERE cell NOT NULL GROUP BY spelt",
+        )
+        return {Spelling[name]: example for name, example in self._engine.rows(query)}
 
     def _commonest(self, sql: str) -> list[str]:
         """The different values of an expression, the commonest first."""
+        steps = Steps()
+        values = steps.add("values", f"SELECT {sql} AS v", f"FROM ({self._rows})")
         rows = self._engine.rows(
-            f"SELECT v FROM (SELECT {sql} AS v FROM ({self._rows})) WHERE v NOT NULL"
-            f" GROUP BY v ORDER BY count(*) DESC, v LIMIT {MOST_VALUES}"
+            steps.query(
+                f"SELECT v FROM {values}",
+                f"WHERE v NOT NULL GROUP BY v ORDER BY count(*) DESC, v LIMIT {MOST_VALUES}",
+            )
         )
         return [text for (text,) in rows]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from sqlmine.engines import Reader
+from sqlmine.engines.steps import Steps
 from sqlmine.files.cells import CELLS, Cells
 from sqlmine.files.readings import DECIMAL_MARK
 from sqlmine.files.spellings import DATES, NUMBERS, Spelling, spelling_name
@@ -53,9 +54,15 @@ class FileRow:
 def fetch_rows(engine: Reader, cells: Cells, which: str) -> list[FileRow]:
     """Fetch the rows of CELLS that pass the SQL test `which`, in order, and without empty ones."""
     columns = ", ".join(cells.columns)
-    rows = f"SELECT line, is_set_off, [{columns}] AS cells FROM {CELLS} WHERE concat({columns}) <> ''"
+    steps = Steps()
+    rows = steps.add(
+        "file_rows",
+        f"SELECT line, is_set_off, [{columns}] AS cells",
+        f"FROM {CELLS}",
+        f"WHERE concat({columns}) <> '' AND {which}",
+    )
     spelling_names = f"list_transform(cells, lambda cell: {spelling_name('cell')})"
-    query = f"SELECT *, {spelling_names} FROM ({rows} AND {which}) ORDER BY line"
+    query = steps.query(f"SELECT *, {spelling_names}", f"FROM {rows}", "ORDER BY line")
     fetched = []
     for line, is_set_off, texts, names in engine.rows(query):
         filled = {column: text for column, text in zip(cells.columns, texts, strict=True) if text}

@@ -5,6 +5,7 @@ Each function takes `cells`, a query with one column of that name.
 
 from sqlmine.base import naming
 from sqlmine.engines import Reader
+from sqlmine.engines.steps import Steps
 from sqlmine.files.spellings import Spelling, SpellingExamples
 
 VERSION_WORDS = {"version", "release", "chapter", "section", "clause"}
@@ -28,8 +29,14 @@ def are_versions(engine: Reader, cells: str, examples: SpellingExamples, name: s
     is_counted = r"regexp_full_match(cell, '\d+(\.(1?\d|2[0-4]))?')"
     if engine.rows(f"SELECT 1 FROM ({cells}) WHERE NOT {is_counted} LIMIT 1"):
         return False
-    steps = rf"SELECT DISTINCT cell FROM ({cells}) WHERE regexp_full_match(cell, '[1-9]\d*\.(9|10|11)')"
-    return bool(engine.rows(f"SELECT 1 FROM ({steps}) GROUP BY split_part(cell, '.', 1) HAVING count(*) = 3"))
+    steps = Steps()
+    near_ten = steps.add(
+        "near_ten",
+        f"SELECT DISTINCT cell FROM ({cells})",
+        r"WHERE regexp_full_match(cell, '[1-9]\d*\.(9|10|11)')",
+    )
+    query = steps.query(f"SELECT 1 FROM {near_ten} GROUP BY split_part(cell, '.', 1) HAVING count(*) = 3")
+    return bool(engine.rows(query))
 
 
 def are_choices(engine: Reader, cells: str, examples: SpellingExamples) -> bool:

@@ -11,6 +11,7 @@ from math import inf, lgamma, log
 
 from sqlmine.base.errors import SqlmineError
 from sqlmine.engines import Reader
+from sqlmine.engines.steps import Steps
 from sqlmine.files.readings import DATE_ORDER
 from sqlmine.files.spellings import SHORT_YEAR_FIRST, WEEKDAY, Spelling, SpellingExamples
 
@@ -36,12 +37,16 @@ class ShortYears:
         if YEAR_LAST.isdisjoint(examples):
             return
         split = f"regexp_extract(cell, '{FIELDS}', ['head', 'mark', 'middle', 'tail'])"
-        for mark, example, do_all_fit, fields in engine.rows(
-            f"SELECT mark, min(cell), bool_and(regexp_full_match(cell, '{SHORT_YEAR_FIRST}')),"
-            " list(DISTINCT [head, middle, tail]) FILTER (length(tail) = 2)"
-            f" FROM (SELECT cell, unnest({split}) FROM (SELECT DISTINCT cell FROM ({cells})))"
-            " WHERE mark <> '' GROUP BY mark ORDER BY mark"
-        ):
+        steps = Steps()
+        different = steps.add("different", f"SELECT DISTINCT cell FROM ({cells})")
+        date_fields = steps.add("date_fields", f"SELECT cell, unnest({split})", f"FROM {different}")
+        query = steps.query(
+            f"SELECT mark, min(cell), bool_and(regexp_full_match(cell, '{SHORT_YEAR_FIRST}')),",
+            "  list(DISTINCT [head, middle, tail]) FILTER (length(tail) = 2)",
+            f"FROM {date_fields}",
+            "WHERE mark <> '' GROUP BY mark ORDER BY mark",
+        )
+        for mark, example, do_all_fit, fields in engine.rows(query):
             if not fields:
                 continue
             # Years are put first mostly with hyphens, so there a tie is a doubt too. So it is in a sample.

@@ -13,6 +13,7 @@ from sqlmine.base.errors import SqlmineError
 from sqlmine.base.values import ValueType, spell
 from sqlmine.engines import Dialect
 from sqlmine.engines.reader import Row
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.source.tables import Source, free_name
 
 
@@ -136,7 +137,7 @@ class Violations:
         dialect = self._dialect
         columns = {f"v{place}": name for place, name in enumerate((*self.lhs, self.rhs))}
         *left, right = columns
-        values = ", ".join(f"{self._value(name)} AS {alias}" for alias, name in columns.items())
+        values = {alias: self._value(name) for alias, name in columns.items()}
         spelt = []
         for alias, name in columns.items():
             kind = self.types[name]
@@ -144,12 +145,22 @@ class Violations:
             spelt.append(f"{dialect.text(alias)}, {position}")
         group = ", ".join(left)
         present = " AND ".join(f"{alias} IS NOT NULL" for alias in left)
-        return f"""SELECT {", ".join(spelt)}, n
-FROM (SELECT *, SUM(n) OVER (PARTITION BY {group}) AS total
-  FROM (SELECT {group}, {right}, COUNT(*) AS n
-    FROM (SELECT {values} FROM ({self.source.sql}) AS source) AS sides
-    WHERE {present} GROUP BY {group}, {right}) AS counted) AS totalled
-WHERE n < total ORDER BY total DESC, {group}, n DESC, {right}"""
+        steps = Steps()
+        sides = steps.add("sides", *select_lines(values, f"({self.source.sql}) AS source"))
+        variants = steps.add(
+            "variants",
+            f"SELECT {group}, {right}, COUNT(*) AS n",
+            f"FROM {sides}",
+            f"WHERE {present} GROUP BY {group}, {right}",
+        )
+        totalled = steps.add(
+            "with_totals", f"SELECT *, SUM(n) OVER (PARTITION BY {group}) AS total", f"FROM {variants}"
+        )
+        return steps.query(
+            f"SELECT {', '.join(spelt)}, n",
+            f"FROM {totalled}",
+            f"WHERE n < total ORDER BY total DESC, {group}, n DESC, {right}",
+        )
 
     def _groups(self, rows: Iterable[Row]) -> Iterator[Group]:
         """Gather the rows of `_variants_sql` into groups."""

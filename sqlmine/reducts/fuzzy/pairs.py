@@ -16,6 +16,7 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import with_draws
 from sqlmine.data.sums import Rows
 from sqlmine.engines import Workspace
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.model.selection import PairSums
 from sqlmine.reducts.fuzzy.similarity import LARGEST, REACH, CoordinateEncoding
 
@@ -86,9 +87,12 @@ class Pairs:
         weight = f"weight * {dialect.double(dataset.unit)}" if weights else "1"
         order = [*names, "weight"] if weights else names
         relation, drawn = with_draws(dataset.engine, dataset.relation(rows), order, rate, seed, dataset.rows)
-        flagged = f"SELECT {', '.join(names)}, {weight} AS w, {drawn} AS drawn FROM {relation}"
+        steps = Steps()
+        flagged = steps.add(
+            "flagged", f"SELECT {', '.join(names)}, {weight} AS w, {drawn} AS drawn", f"FROM {relation}"
+        )
         nominal = [not isinstance(axis, CoordinateEncoding) for axis in axes]
-        return cls(dataset.engine, f"SELECT * FROM ({flagged}) AS flagged WHERE drawn = 1", nominal)
+        return cls(dataset.engine, steps.query(f"SELECT * FROM {flagged} WHERE drawn = 1"), nominal)
 
     def close(self) -> None:
         """Drop the work tables of the rows."""
@@ -140,45 +144,47 @@ class Pairs:
             for place in range(len(added))
         ]
         sums = ", ".join(f"SUM(w * ({term}))" for term in terms)
-        tile_totals = self.engine.rows_of_all(
-            [
-                f"SELECT {sums} FROM (SELECT *, CASE class {shares} END AS share"
-                f" FROM ({query}) AS near) AS shared"
-                for query in self._neighbours(base, added, corrected=corrected)
-            ]
-        )
+        queries = []
+        for tile in self._neighbour_tiles(base, corrected=corrected):
+            steps = Steps()
+            nearest = self._nearest_rows(steps, tile, base, added, corrected=corrected)
+            with_shares = steps.add(
+                "with_shares", f"SELECT *, CASE class {shares} END AS share", f"FROM {nearest}"
+            )
+            queries.append(steps.query(f"SELECT {sums}", f"FROM {with_shares}"))
+        tile_totals = self.engine.rows_of_all(queries)
         return [math.fsum(total or 0 for total in column) for column in zip(*tile_totals, strict=True)]
 
-    def _neighbours(self, base: Sequence[int], added: Sequence[Added], *, corrected: bool) -> list[str]:
-        """Queries with a row for each row that has any alike.
+    def _neighbour_tiles(self, base: Sequence[int], *, corrected: bool) -> list[Tile]:
+        """Tiles in one of which each row meets all the rows that may be its nearest."""
+        # A row's copies are its neighbours, but it is not its own.
+        neighbours = "(x.id - y.id <> 0 OR x.w > 1)" if corrected else _classes(apart=True)
+        class_pairs = ((self._majority, ANY if corrected else self._minority), (self._minority, ANY))
+        return [
+            Tile(f"{x_classes} AND {strip}", f"{y_classes} AND {band}", neighbours)
+            for strip, band in self._strips_along(base)
+            for x_classes, y_classes in class_pairs
+        ]
+
+    def _nearest_rows(
+        self, steps: Steps, tile: Tile, base: Sequence[int], added: Sequence[Added], *, corrected: bool
+    ) -> str:
+        """Add a step with a row for each of the tile's rows that has any alike.
 
         It has the row's `class` and `w`, and for each of `added` twice the similarity in REACH of the nearest
         row of another class (`miss0`, ...) and, with `corrected`, of its own (`hit0`, ...).
         """
-        similarity = ", ".join(
-            f"MAX({_twice_similarity(place, axis)}) AS r{place}" for place, axis in enumerate(added)
-        )
-        side_names = ("miss", "hit") if corrected else ("miss",)
-        sides = ", ".join(
-            f"COALESCE(MAX(CASE WHEN same = {same} THEN r{place} END), 0) AS {name}{place}"
-            for place in range(len(added))
-            for same, name in enumerate(side_names)
-        )
-        carried = f"x.id, {'CASE WHEN x.class = y.class THEN 1 ELSE 0 END' if corrected else 0} AS same"
-        # A row's copies are its neighbours, but it is not its own.
-        neighbours = "(x.id - y.id <> 0 OR x.w > 1)" if corrected else _classes(apart=True)
-        class_pairs = ((self._majority, ANY if corrected else self._minority), (self._minority, ANY))
-        tiles = (
-            Tile(f"{x_classes} AND {strip}", f"{y_classes} AND {band}", neighbours)
-            for strip, band in self._strips_along(base)
-            for x_classes, y_classes in class_pairs
-        )
-        return [
-            f"SELECT class, w, {sides} FROM (SELECT id, same, {similarity}"
-            f" FROM ({self._pairs(tile, base, added, self, carried)}) AS pairs GROUP BY id, same"
-            f") AS nearest JOIN {self._as_own} AS own ON own.id = nearest.id GROUP BY own.id, class, w"
-            for tile in tiles
-        ]
+        same_class = "CASE WHEN x.class = y.class THEN 1 ELSE 0 END" if corrected else "0"
+        pairs = self._pairs(steps, tile, base, added, self, {"id": "x.id", "same": same_class})
+        similarities = {"id": "id", "same": "same"}
+        sides = {"class": "class", "w": "w"}
+        for place, axis in enumerate(added):
+            similarities[f"r{place}"] = f"MAX({_twice_similarity(place, axis)})"
+            for same, side in enumerate(("miss", "hit") if corrected else ("miss",)):
+                sides[f"{side}{place}"] = f"COALESCE(MAX(CASE WHEN same = {same} THEN r{place} END), 0)"
+        by_side = steps.add("nearest_by_side", *select_lines(similarities, pairs), "GROUP BY id, same")
+        with_own = f"{by_side} AS nearest JOIN {self._as_own} AS own ON own.id = nearest.id"
+        return steps.add("nearest_rows", *select_lines(sides, with_own), "GROUP BY own.id, class, w")
 
     @property
     def _majority(self) -> str:
@@ -233,9 +239,18 @@ class Pairs:
         return [f"a{pivot} > {high}" if high < edges[-1] else None for high in edges[1:]]
 
     def _pairs(
-        self, tile: Tile, base: Sequence[int], added: Sequence[Added], other: "Pairs", carried: str
+        self,
+        steps: Steps,
+        tile: Tile,
+        base: Sequence[int],
+        added: Sequence[Added],
+        other: "Pairs",
+        carried: dict[str, str],
     ) -> str:
-        """The pairs that are alike on the base, with their distance `m` on it, and `d0`, ... on `added`."""
+        """Add a step for the pairs that are alike on the base.
+
+        It has the `carried` columns, their distance `m` on the base, and `d0`, ... on `added`.
+        """
         near = [
             f"x.a{axis} = y.a{axis}" if self._nominal[axis] else f"{self._distance(axis)} < {REACH}"
             for axis in base
@@ -243,14 +258,15 @@ class Pairs:
         farthest = self._dialect.greatest(
             [self._distance(axis) for axis in base if not self._nominal[axis]] or ["0"]
         )
-        distances = "".join(
-            f", {self._distance(axis)} AS d{place}" for place, axis in enumerate(added) if axis is not None
-        )
-        return (
-            f"SELECT {carried}, {farthest} AS m{distances}"
-            f" FROM (SELECT * FROM {self.name} WHERE {tile.x}) AS x"
-            f" CROSS JOIN (SELECT * FROM {other._as_y} WHERE {tile.y}) AS y"
-            f" WHERE {' AND '.join(filter(None, [*near, tile.classes])) or ANY}"
+        distances = {
+            f"d{place}": self._distance(axis) for place, axis in enumerate(added) if axis is not None
+        }
+        x_rows = steps.add("x_rows", f"SELECT * FROM {self.name} WHERE {tile.x}")
+        y_rows = steps.add("y_rows", f"SELECT * FROM {other._as_y} WHERE {tile.y}")
+        return steps.add(
+            "pairs",
+            *select_lines(carried | {"m": farthest} | distances, f"{x_rows} AS x CROSS JOIN {y_rows} AS y"),
+            f"WHERE {' AND '.join(filter(None, [*near, tile.classes])) or ANY}",
         )
 
     def _distance(self, axis: int) -> str:
@@ -265,8 +281,9 @@ class Pairs:
         terms = (
             _twice_similarity(place, axis) + (" * w" if weighted else "") for place, axis in enumerate(added)
         )
-        pairs = self._pairs(tile, base, added, other, "x.w * y.w AS w" if weighted else "1 AS w")
-        return f"SELECT {number}, {', '.join(f'SUM({term})' for term in terms)} FROM ({pairs}) AS pairs"
+        steps = Steps()
+        pairs = self._pairs(steps, tile, base, added, other, {"w": "x.w * y.w" if weighted else "1"})
+        return steps.query(f"SELECT {number}, {', '.join(f'SUM({term})' for term in terms)}", f"FROM {pairs}")
 
     def _sum(self, queries: Sequence[str], tiles: Sequence[Tile], width: int) -> list[PairSums]:
         totals: dict[tuple[int, bool], float] = defaultdict(float)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Self
 
 from sqlmine.engines import Reader
+from sqlmine.engines.steps import Steps
 from sqlmine.source.derived.aggregates import ChildAggregates
 from sqlmine.source.derived.cutoff import Cutoff
 
@@ -33,10 +34,15 @@ class Span:
     ) -> Self | None:
         """Find the span of all the events, or of those `up_to` the origin. None if there are none."""
         dialect = engine.dialect
+        steps = Steps()
+        dates = steps.add("dates", events.dates_sql(dialect))
+        ages = steps.add("ages", f"SELECT {origin.age(dialect, 'moment')} AS age", f"FROM {dates}")
         counts = engine.rows(
-            f"SELECT -age, COUNT(*) FROM (SELECT {origin.age(dialect, 'moment')} AS age"
-            f" FROM ({events.dates_sql(dialect)}) AS dated) AS events"
-            f" WHERE {'age >= 0' if up_to else 'age IS NOT NULL'} GROUP BY age ORDER BY age DESC"
+            steps.query(
+                "SELECT -age, COUNT(*)",
+                f"FROM {ages}",
+                f"WHERE {'age >= 0' if up_to else 'age IS NOT NULL'} GROUP BY age ORDER BY age DESC",
+            )
         )
         days = [(int(day), rows) for day, rows in counts]
         if not days:

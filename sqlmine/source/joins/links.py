@@ -9,6 +9,7 @@ from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column, TableEntry
+from sqlmine.engines.steps import Steps
 from sqlmine.source.recipe import Fragment
 from sqlmine.source.tables import OWN_PREFIX, Source, Tables
 
@@ -170,11 +171,15 @@ class Link:
         """Count the child's rows that have a key, their different keys, and those that find a parent."""
         quote = self._dialect.quote
         keys = ", ".join(f"child.{quote(name)}" for name in self.columns)
+        steps = Steps()
+        by_key = steps.add(
+            "by_key",
+            f"SELECT COUNT(*) AS n, COUNT(parent.{quote(self.parent_columns[0])}) AS met",
+            f"FROM {self.joined('LEFT JOIN')}",
+            f"WHERE {self._present('child', self.columns)} GROUP BY {keys}",
+        )
         rows, distinct, matched = self.child.engine.row(
-            "SELECT SUM(n), COUNT(*), SUM(met) FROM ("
-            f"SELECT COUNT(*) AS n, COUNT(parent.{quote(self.parent_columns[0])}) AS met"
-            f" FROM {self.joined('LEFT JOIN')} WHERE {self._present('child', self.columns)} GROUP BY {keys}"
-            ") AS by_key"
+            steps.query(f"SELECT SUM(n), COUNT(*), SUM(met) FROM {by_key}")
         )
         return Overlap(int(rows or 0), distinct, int(matched or 0))
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import DriftError, match_name
+from sqlmine.base.significance import BROKEN_FEED_LEVEL, DRIFT_LEVEL, SMALL_SUBSET_LEVEL
 from sqlmine.base.stats import binomial_tail, distance_of_shares
 from sqlmine.base.text import shortened
 from sqlmine.base.values import ValueType, spell
@@ -24,14 +25,8 @@ from sqlmine.scoring.batch import Batch
 SAMPLE_ROWS = 10_000
 FEWEST_ROWS = 20
 """Fewer rows show no distribution. They stop only an unattended run, since they may be trials by hand."""
-LEVEL = 0.01
-"""The chance that any column of an honest sample is said to have changed."""
 NOTICED_DISTANCE = 0.05
 """See `ColumnDrift.distance`."""
-BY_CHANCE = 1e-4
-"""Each sign of a broken feed must be less likely than this."""
-SMALL_SUBSET_LEVEL = 0.1
-"""A few rows cannot prove that they are a subset, so it is enough that chance is this unlikely."""
 RARELY_MISSING = 0.05
 GONE_IF_RARE, GONE_OTHERWISE = 0.5, 0.9
 """The share of its values that a column must have lost, by whether it was rarely missing in training."""
@@ -122,7 +117,7 @@ class _DriftCheck:
             np.array([*counts, missing], float),
             np.array([*shares, summary.missing]),
             self._training_rows,
-            LEVEL / len(self._names),
+            DRIFT_LEVEL / len(self._names),
         )
         missing_share = missing / len(cells)
         has_gone_missing = self._has_gone_missing(summary, len(present), len(cells))
@@ -156,7 +151,7 @@ class _DriftCheck:
     def _is_beyond_chance(self, odd_rows: int, rows: int, usual_share: float = 0.0) -> bool:
         """Whether too many rows are odd. One is never enough, and what training lacked is still possible."""
         share = usual_share + (1 - usual_share) / (self._training_rows + 1)
-        return odd_rows > 1 and binomial_tail(rows - odd_rows, rows, 1 - share) <= BY_CHANCE
+        return odd_rows > 1 and binomial_tail(rows - odd_rows, rows, 1 - share) <= BROKEN_FEED_LEVEL
 
     def _histograms(
         self, name: str, summary: ColumnSummary, present: Sequence[str | float]
@@ -208,7 +203,7 @@ class _DriftCheck:
             value
             for value, share in common.items()
             if counts[value] <= VANISHED * share * rows
-            and binomial_tail(counts[value], rows, share) < BY_CHANCE
+            and binomial_tail(counts[value], rows, share) < BROKEN_FEED_LEVEL
         ]
         # Where training had more values than are listed, a subset may consist of one of the others.
         if summary.unlisted and len(vanished) == len(common):
@@ -274,7 +269,7 @@ class _DriftCheck:
         source = self._batch.source
         dialect = source.engine.dialect
         rows = len(self._sample[self._names[0]])
-        level = BY_CHANCE if rows >= FEWEST_ROWS else SMALL_SUBSET_LEVEL
+        level = BROKEN_FEED_LEVEL if rows >= FEWEST_ROWS else SMALL_SUBSET_LEVEL
         columns = [
             source.column(name)
             for name, summary in self._model.summaries.items()

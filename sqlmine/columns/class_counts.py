@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.significance import ASSOCIATION_STANDARD_ERRORS, CLASS_RATES_LEVEL
 from sqlmine.base.stats import (
     FEWEST_EXPECTED,
     Intraclass,
@@ -16,16 +17,12 @@ from sqlmine.base.stats import (
     leave_one_out_auc,
 )
 
-STANDARD_ERRORS = 3.5
-"""A correlation counts if it is this many standard errors above zero."""
 FEWEST_GROUPS = 20
 """With fewer groups than this, holding some out would say little."""
 SURE_ROWS = 20
 """In a comparison of neighbours, no value weighs more than one with this many rows."""
 COARSE_BLOCKS = 8
 """An effect of order that is too weak to show in single values is sought in this many ranges."""
-LEVEL = 1e-4
-"""Of a chi-square test. It is strict, since every column takes one."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +102,7 @@ class ClassCounts:
     @property
     def values_matter(self) -> bool:
         """Whether the rows of a value agree on their class more often than chance explains."""
-        return len(self.counts) > 1 and bool(self._intraclass.lower_bound(STANDARD_ERRORS)[0] > 0)
+        return len(self.counts) > 1 and bool(self._intraclass.lower_bound(ASSOCIATION_STANDARD_ERRORS)[0] > 0)
 
     @property
     def differs(self) -> bool:
@@ -116,7 +113,7 @@ class ClassCounts:
         expected = np.outer(self.sizes, self.counts.sum(axis=0)) / self.sizes.sum()
         squares = (self.counts - expected) ** 2 / np.maximum(expected, FEWEST_EXPECTED)
         freedom = (len(self.counts) - 1) * (int(self.counts.any(axis=0).sum()) - 1)
-        return is_significant(float(squares.sum()), freedom, LEVEL)
+        return is_significant(float(squares.sum()), freedom, CLASS_RATES_LEVEL)
 
     @property
     def order_matters(self) -> bool:
@@ -131,7 +128,9 @@ class ClassCounts:
             return False
         # Rates that only ever rise have a neighbour correlation of at least (v - 2) / (2v - 2).
         is_alike = self.neighbour_correlation >= (values - 2) / (3 * (values - 1))
-        return not is_alike and self._spreads[0] > STANDARD_ERRORS * float(self._intraclass.error[0])
+        return not is_alike and self._spreads[0] > ASSOCIATION_STANDARD_ERRORS * float(
+            self._intraclass.error[0]
+        )
 
     @property
     def neighbour_correlation(self) -> float:

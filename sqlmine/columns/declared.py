@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.significance import DECLARED_ORDER_LEVEL
 from sqlmine.base.stats import is_significant, rising_fit
 from sqlmine.base.values import ValueType
 from sqlmine.columns.grouping import Grouper, Grouping
@@ -14,8 +15,6 @@ from sqlmine.columns.summaries import Summary
 from sqlmine.hedges import Interval, Vocabulary
 from sqlmine.hedges.language import StatedScale
 from sqlmine.source.snapshot import Field
-
-SIGNIFICANCE = 0.01
 
 
 def declared_orders(
@@ -54,8 +53,8 @@ def _follows_order(counts: Floats) -> bool:
     rates = counts[:, label] / sizes * np.sign(places @ counts[:, label])
     fitted = rising_fit(rates, sizes).round(9)
     departure = sizes @ (rates - fitted) ** 2 / (shares[label] * (1 - shares[label]))
-    is_broken = is_significant(departure, len(rates) - len(np.unique(fitted)), SIGNIFICANCE)
-    return is_significant(trends[label], 1, SIGNIFICANCE) and not is_broken
+    is_broken = is_significant(departure, len(rates) - len(np.unique(fitted)), DECLARED_ORDER_LEVEL)
+    return is_significant(trends[label], 1, DECLARED_ORDER_LEVEL) and not is_broken
 
 
 def _as_scale(column: Summary, levels: list[str], vocabulary: Vocabulary) -> Mixed:

@@ -10,8 +10,9 @@ from typing import Self
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.significance import ASSOCIATION_STANDARD_ERRORS
 from sqlmine.base.values import ValueType
-from sqlmine.columns.class_counts import FEWEST_GROUPS, STANDARD_ERRORS
+from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.clustering import MOST_ROWS_SEARCHED, WHOLE_ROWS
 from sqlmine.columns.grouping import Grouping
 from sqlmine.columns.summaries import Summary
@@ -109,7 +110,7 @@ def _steady_columns(points: Floats) -> Integers:
     for column in range(width):
         rows = shuffled[np.argsort(shuffled[:, column], kind="stable")]
         adjacent, distant = ((abs(rows[lag:] - rows[:-lag]) < TOLERANCE).sum(axis=0) for lag in lags)
-        by_chance = STANDARD_ERRORS * np.sqrt(adjacent + distant)
+        by_chance = ASSOCIATION_STANDARD_ERRORS * np.sqrt(adjacent + distant)
         goes_with[column] = adjacent - distant > np.maximum(distant / 2, by_chance)
     np.fill_diagonal(goes_with, False)
     return np.flatnonzero((goes_with | goes_with.T).any(axis=0) & (np.ptp(points, axis=0) > 0))

@@ -13,12 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.significance import FADING_LEVEL, STOPPING_LEVEL
 from sqlmine.base.stats import is_significant
 
 FEWEST_WINDOWS = 3
 """A curve needs three points."""
-FADING_LEVEL, STOPPING_LEVEL = 0.002, 0.025
-"""The chances that a column which says nothing seems to fade, and that a lasting trait seems to stop."""
 WORTH_FITTING = 2
 """In standard errors, how much older than the others a group's events must be for the curve to be fitted."""
 EVENTS_PER_CASE = 1.5

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.significance import CLASS_RATES_LEVEL
 from sqlmine.base.stats import is_significant, rising_fit
 from sqlmine.base.values import ValueType
-from sqlmine.columns.class_counts import LEVEL, ClassCounts
+from sqlmine.columns.class_counts import ClassCounts
 from sqlmine.columns.clustering import DAY_SECONDS, Clustering
 from sqlmine.columns.grouping import Grouping
 from sqlmine.columns.summaries import Summary
@@ -58,7 +59,7 @@ def wanders(steps: ClassCounts) -> bool:
         freedom = len(periods.counts) - 1
         squares = sum(_off_trend(class_rates, periods.sizes) for class_rates in rates.T) / variance
         matters = squares - freedom * inflation >= LEAST_SHARE * steps.sizes.sum()
-        if matters and is_significant(squares / inflation, freedom, LEVEL):
+        if matters and is_significant(squares / inflation, freedom, CLASS_RATES_LEVEL):
             return True
     return False
 

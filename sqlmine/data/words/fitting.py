@@ -13,13 +13,13 @@ from itertools import product
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.significance import OUTLYING_WORD_LEVEL
 from sqlmine.base.stats import g_statistic, is_significant, total_entropy
 from sqlmine.hedges import HIGH, LOW, HedgeAlgebra, Interval, Word
 from sqlmine.hedges.language import StatedScale
 
 TAIL_SHARES = (0.02, 0.05, 0.1, 0.2, 0.4)
 FEWEST_IN_TAIL = 5
-OUTLIER_LEVEL = 0.01
 NEUTRAL_POINTS = (0.3, 0.4, 0.5, 0.6, 0.7)
 ALPHAS = (0.3, 0.5, 0.7)
 SMOOTHING_ROWS = 2.0
@@ -132,7 +132,7 @@ def _is_matched(counts: TermCounts, rows: Floats, side: int) -> bool:
 
 def _differ(first: Floats, second: Floats) -> bool:
     classes = int(np.count_nonzero(first + second))
-    return is_significant(float(g_statistic(first, second)), classes - 1, OUTLIER_LEVEL)
+    return is_significant(float(g_statistic(first, second)), classes - 1, OUTLYING_WORD_LEVEL)
 
 
 def _by_frequency(counts: TermCounts) -> ScaleFit:

@@ -169,7 +169,7 @@ def test_an_sqlite_table_searched_in_an_embedded_duckdb_gives_the_same_result(sq
         in_place = mine(
             open_source(db.engine, "t"), "y", method.overriding({"in_place": True}), WorkingSet(db.engine)
         )
-        assert any(" AS keyed" in sql for sql in observer.seen)
+        assert any("sqlmine_keyed AS" in sql for sql in observer.seen)
         run = db.engine._stream
         db.engine._stream = lambda sql: run(sql) if " AS keyed" not in sql else pytest.fail(sql)
         elsewhere = mine(open_source(db.engine, "t"), "y", method, working_set)

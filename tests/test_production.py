@@ -232,7 +232,7 @@ def test_a_publication_of_all_tables(postgresql):
 def test_a_time_limit_is_named_as_the_cause(postgresql):
     class Limiting(Statements):
         def statement(self, sql):
-            if " AS keyed" in sql and not self.seen:
+            if "sqlmine_keyed AS" in sql and not self.seen:
                 self.seen.append(sql)
                 db.engine.rows("SET LOCAL statement_timeout = 20")
                 db.engine.rows("SELECT pg_sleep(1)")

@@ -171,7 +171,7 @@ def test_an_sqlite_table_searched_in_an_embedded_duckdb_gives_the_same_result(sq
         )
         assert any("sqlmine_keyed AS" in sql for sql in observer.seen)
         run = db.engine._stream
-        db.engine._stream = lambda sql: run(sql) if " AS keyed" not in sql else pytest.fail(sql)
+        db.engine._stream = lambda sql: run(sql) if "sqlmine_keyed AS" not in sql else pytest.fail(sql)
         elsewhere = mine(open_source(db.engine, "t"), "y", method, working_set)
     assert in_place.validation is not None
     assert replace(elsewhere, created_at="") == replace(in_place, created_at="")

@@ -227,7 +227,7 @@ with sqlmine.connect("spark://local-cluster[2,1,1024]", store="m.duckdb", observ
     print("dependencies", [(one.lhs, one.rhs) for one in db.fds(rows, max_lhs=1).model.dependencies])
     exact = db.tree(rows, target="y", group_by="shop", exact=True, max_depth=1, folds=2, name="exact")
     print("exact", exact.model.whole.support, exact.validation.group_by)
-    of_rows = (text for text in sent if ") AS cells" not in text)
+    of_rows = (text for text in sent if "sqlmine_ranked_cells AS" not in text)
     print("one partition", [text for text in of_rows if re.search(r"OVER \\((?!PARTITION)", text)])
     observer.armed = True
     try:

@@ -52,15 +52,20 @@ class FoldAssignment:
 
     def assign(self, engine: Reader, coded: str, codes: Sequence[str], rows: int, *, may_repeat: bool) -> str:
         """A query that adds `fold` to the rows of `coded`. `codes` are its columns that tell rows apart."""
+        steps = Steps()
+        relation = steps.add("coded", coded)
         if self.group:
-            return self._deal_groups(engine, coded, codes, rows)
-        if self.period_ends:
-            return f"SELECT *, {self._period_sql(engine.dialect)} AS fold FROM ({coded}) AS coded"
-        if self.column:
-            by_value = Window.dense_rank(["fold_key"])
-            relation, [rank] = engine.with_windows(f"({coded}) AS coded", [by_value], rows)
-            return f"SELECT *, {rank} - 1 AS fold FROM {relation}"
-        return self._deal_rows(engine.dialect, coded, codes, rows, may_repeat=may_repeat)
+            relation, fold = self._deal_groups(engine, steps, relation, codes, rows)
+        elif self.period_ends:
+            fold = self._period_sql(engine.dialect)
+        elif self.column:
+            relation, [rank] = engine.with_windows(relation, [Window.dense_rank(["fold_key"])], rows, steps)
+            fold = f"{rank} - 1"
+        else:
+            relation, fold = self._deal_rows(
+                engine.dialect, steps, relation, codes, rows, may_repeat=may_repeat
+            )
+        return steps.query(f"SELECT *, {fold} AS fold", f"FROM {relation}")
 
     def _period_sql(self, dialect: Dialect) -> str:
         """SQL for the number of a row's period, from 0."""
@@ -70,43 +75,51 @@ class FoldAssignment:
         )
         return f"CASE {arms} ELSE 0 END" if arms else "0"
 
-    def _deal_groups(self, engine: Reader, coded: str, codes: Sequence[str], rows: int) -> str:
-        """A query that shuffles the groups, and deals them into the parts in turn."""
+    def _deal_groups(
+        self, engine: Reader, steps: Steps, coded: str, codes: Sequence[str], rows: int
+    ) -> tuple[str, str]:
+        """Shuffle the groups, and deal them into the parts in turn. Give the rows, and SQL for their fold."""
         dialect = engine.dialect
         generator = random.Random(self.seed)
         period = self._period_sql(dialect)
         # A row without a group is a group by itself, as far as its codes tell it from others.
         alone = f"CASE WHEN fold_key IS NULL THEN {row_hash(dialect, codes, generator)} ELSE 0 END"
         by_group = Window.dense_rank(["CASE WHEN fold_key IS NULL THEN 1 ELSE 0 END", "fold_key", alone])
-        relation, [rank] = engine.with_windows(f"({coded}) AS coded", [by_group], rows)
+        relation, [rank] = engine.with_windows(coded, [by_group], rows, steps)
         by_chance = Window.dense_rank([row_hash(dialect, ["rank_no"], generator), "rank_no"])
-        ranked = f"(SELECT *, {rank} AS rank_no FROM {relation}) AS ranked"
-        relation, [place] = engine.with_windows(ranked, [by_chance], rows)
-        return f"SELECT *, {period} * {self.parts} + {place} % {self.parts} AS fold FROM {relation}"
+        ranked = steps.add("ranked_groups", f"SELECT *, {rank} AS rank_no", f"FROM {relation}")
+        relation, [place] = engine.with_windows(ranked, [by_chance], rows, steps)
+        return relation, f"{period} * {self.parts} + {place} % {self.parts}"
 
     def _deal_rows(
-        self, dialect: Dialect, coded: str, codes: Sequence[str], rows: int, *, may_repeat: bool
-    ) -> str:
-        """A query that shuffles single rows, and deals them into the parts."""
+        self, dialect: Dialect, steps: Steps, coded: str, codes: Sequence[str], rows: int, *, may_repeat: bool
+    ) -> tuple[str, str]:
+        """Shuffle single rows, and deal them into the parts. Give the rows, and SQL for their fold."""
         generator = random.Random(self.seed)
         first_hash = row_hash(dialect, codes, generator)
         second_hash = row_hash(dialect, codes, generator)
-        shuffled = f"SELECT *, {first_hash} AS shuffle, {second_hash} AS tiebreak FROM ({coded}) AS coded"
+        shuffled = steps.add(
+            "shuffled",
+            "SELECT *,",
+            f"  {first_hash} AS shuffle,",
+            f"  {second_hash} AS tiebreak",
+            f"FROM {coded}",
+        )
         shuffle = "shuffle"
         if may_repeat:
             # Equal rows that were dealt out in turn would make every fold a copy of the others.
             copy_number = "ROW_NUMBER() OVER (PARTITION BY shuffle ORDER BY tiebreak)"
-            numbered = f"SELECT *, {copy_number} AS copy_no FROM ({shuffled}) AS hashed"
+            numbered = steps.add("numbered_copies", f"SELECT *, {copy_number} AS copy_no", f"FROM {shuffled}")
             copy_hash = row_hash(dialect, ["shuffle", "tiebreak", "copy_no"], generator)
             reshuffle = f"CASE WHEN copy_no = 1 THEN shuffle ELSE {copy_hash} END"
-            shuffled = f"SELECT *, {reshuffle} AS reshuffle FROM ({numbered}) AS numbered"
+            shuffled = steps.add("reshuffled", f"SELECT *, {reshuffle} AS reshuffle", f"FROM {numbered}")
             shuffle = "reshuffle"
         # Dealing each class out in turn stratifies the folds. Rows that tie are interchangeable.
         bucket = f"{shuffle} % {1 + rows // ROWS_PER_BUCKET}"
         dealt = f"(ROW_NUMBER() OVER (PARTITION BY {bucket} ORDER BY class, {shuffle}, tiebreak) + {bucket})"
         # Of many different rows, chance alone gives each fold its share.
         place = dealt if may_repeat or rows <= ROWS_PER_BUCKET else shuffle
-        return f"SELECT *, {place} % {self.parts} AS fold FROM ({shuffled}) AS shuffled"
+        return shuffled, f"{place} % {self.parts}"
 
 
 @dataclass(frozen=True)

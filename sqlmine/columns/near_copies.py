@@ -10,12 +10,14 @@ from typing import Self
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.significance import ASSOCIATION_STANDARD_ERRORS
 from sqlmine.base.values import ValueType
-from sqlmine.columns.class_counts import FEWEST_GROUPS, STANDARD_ERRORS
+from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.clustering import MOST_ROWS_SEARCHED, WHOLE_ROWS
 from sqlmine.columns.grouping import Grouping
 from sqlmine.columns.summaries import Summary
 from sqlmine.engines import Dialect
+from sqlmine.engines.steps import Steps
 from sqlmine.source.snapshot import Field, Snapshot
 
 NEAR_COPIES = "nearly equal rows"
@@ -74,11 +76,24 @@ def _sample(snapshot: Snapshot, fields: Sequence[Field]) -> Floats:
     dialect = snapshot.engine.dialect
     names = ", ".join(field.sql for field in fields)
     positions = ", ".join(f"{dialect.position(field.sql, field.type)} AS {field.sql}" for field in fields)
+    steps = Steps()
+    different = steps.add(
+        "different",
+        f"SELECT DISTINCT {positions}",
+        f"FROM {snapshot.over(*fields)}",
+        f"WHERE {_are_present(fields)}",
+    )
+    numbered = steps.add(
+        "numbered",
+        f"SELECT {names}, ROW_NUMBER() OVER (ORDER BY {names}) AS place, COUNT(*) OVER () AS total",
+        f"FROM {different}",
+    )
     rows = snapshot.engine.rows(
-        f"WITH different AS (SELECT DISTINCT {positions} FROM {snapshot.over(*fields)}"
-        f" WHERE {_are_present(fields)}), numbered AS (SELECT {names},"
-        f" ROW_NUMBER() OVER (ORDER BY {names}) AS place, COUNT(*) OVER () AS total FROM different)"
-        f" SELECT {names} FROM numbered WHERE place * {SAMPLE_ROWS} % total < {SAMPLE_ROWS} ORDER BY place"
+        steps.query(
+            f"SELECT {names}",
+            f"FROM {numbered}",
+            f"WHERE place * {SAMPLE_ROWS} % total < {SAMPLE_ROWS} ORDER BY place",
+        )
     )
     return np.array(rows, float).reshape(-1, len(fields))
 
@@ -95,7 +110,7 @@ def _steady_columns(points: Floats) -> Integers:
     for column in range(width):
         rows = shuffled[np.argsort(shuffled[:, column], kind="stable")]
         adjacent, distant = ((abs(rows[lag:] - rows[:-lag]) < TOLERANCE).sum(axis=0) for lag in lags)
-        by_chance = STANDARD_ERRORS * np.sqrt(adjacent + distant)
+        by_chance = ASSOCIATION_STANDARD_ERRORS * np.sqrt(adjacent + distant)
         goes_with[column] = adjacent - distant > np.maximum(distant / 2, by_chance)
     np.fill_diagonal(goes_with, False)
     return np.flatnonzero((goes_with | goes_with.T).any(axis=0) & (np.ptp(points, axis=0) > 0))

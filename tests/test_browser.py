@@ -14,7 +14,8 @@ from sqlmine.base.text import printable
 from sqlmine.base.values import ValueType
 from sqlmine.display import show
 from sqlmine.model.conditions import Condition
-from sqlmine.model.rules import Outcome, TreeNode, leaf_rules
+from sqlmine.model.rules import TreeNode, leaf_rules
+from sqlmine.objectives.outcomes import Outcome
 from tests.sites import DuckDBSite
 from tests.support import missing
 from tests.test_cleaning import products

@@ -24,7 +24,7 @@ from sqlmine.api.options import LearnOptions
 from sqlmine.base import limits
 from sqlmine.cli import main
 from sqlmine.columns.roles import Role
-from sqlmine.store.formats import TABLES
+from sqlmine.store.schema.kinds import TABLES
 from tests.manual import FENCE, PAGES, PROJECT, read, section
 
 SHOP = "shop.duckdb"

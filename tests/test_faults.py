@@ -17,7 +17,7 @@ import pytest
 import sqlmine
 from sqlmine.cli import main
 from sqlmine.observer import Observer
-from sqlmine.store.formats import TABLES
+from sqlmine.store.schema.kinds import TABLES
 from tests.servers import wait_until
 
 pytestmark = pytest.mark.slow

@@ -7,7 +7,8 @@ import pytest
 
 from sqlmine import SqlmineError
 from sqlmine.observer import Observer
-from sqlmine.store.formats import CURRENT, TABLES
+from sqlmine.store.formats import CURRENT
+from sqlmine.store.schema.kinds import TABLES
 from sqlmine.store.store import Store
 from tests.test_sources import TABLE
 

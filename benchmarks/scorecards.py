@@ -122,7 +122,8 @@ def calibration_slope(frame: pd.DataFrame) -> float:
         scored = result.predict(frame[is_fresh], allow_drift=True)
     odds = np.log(scored[["probability"]] / (1 - scored[["probability"]]))
     actual = (
-        scored["class"].astype(str).str.lower() == result.model.classes[result.model.scored_class].lower()
+        scored["class"].astype(str).str.lower()
+        == result.model.objective.names[result.model.scored_label].lower()
     )
     return LogisticRegression(C=1e6).fit(odds, actual).coef_[0, 0]
 

@@ -41,7 +41,7 @@ def figures(shape, seed):
         )
         area = auc(np.array([rule.outcome.probabilities for rule in rules]), evaluation.weights)
         low, high = validation.accuracy_interval
-        drifts = any(one.support_changed or one.confidence_changed for one in evaluation.drift)
+        drifts = any(one.support_changed or one.level_changed for one in evaluation.drift)
         small = [
             (
                 one.rule.outcome.confidence - one.confidence,

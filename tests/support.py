@@ -15,11 +15,12 @@ import pytest
 
 from sqlmine.api.options import TreeOptions
 from sqlmine.api.pipeline import Fit, mine
-from sqlmine.api.predicting import predictor_method
+from sqlmine.api.predicting import tree_method
 from sqlmine.model.models import ProfileModel
-from sqlmine.observer import Observer
+from sqlmine.observer import Observer, unreported
 from sqlmine.source.tables import open_source
 from sqlmine.source.working_set import WorkingSet
+from sqlmine.wording.models import ModelWording
 from tests.servers import program
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -91,7 +92,11 @@ class Statements(Observer):
 def rule_texts(result):
     model = result.model
     return [
-        (model.in_words(rule.conditions), model.classes[rule.outcome.prediction], rule.outcome.support)
+        (
+            ModelWording(model).conditions(rule.conditions),
+            model.objective.names[rule.outcome.prediction],
+            rule.outcome.support,
+        )
         for rule in model.rules
     ]
 
@@ -143,6 +148,6 @@ def training(db, target, **options):
         handed.append(given)
         return Fit(partial(ProfileModel, algorithm="none"), given.roles)
 
-    method = replace(predictor_method(checked, None), fit=fit).overriding({"in_place": True})
-    mine(open_source(db.engine, "t"), target, method, WorkingSet(db.engine))
+    method = replace(tree_method(checked, None), fit=fit).overriding({"in_place": True})
+    mine(open_source(db.engine, "t"), target, method, WorkingSet(db.engine, db.observer), unreported)
     return handed[0]

@@ -73,7 +73,7 @@ def test_training_the_store_sql_and_scoring_agree_with_plain_arithmetic(site, ve
         assert evaluation.mae == pytest.approx(errors.abs().mean())
         assert evaluation.r2 == pytest.approx(1 - (errors**2).mean() / known["profit"].var(ddof=0))
         inside = known["profit"].between(known["low"], known["high"])
-        assert evaluation.errors.coverage == pytest.approx(inside.mean())
+        assert evaluation.scores.coverage == pytest.approx(inside.mean())
 
 
 @pytest.mark.spark_in_ci(in_place=True)
@@ -147,7 +147,7 @@ def test_a_column_that_restates_the_amount_is_a_leak():
 
 def test_few_values_stay_classes_unless_numeric_is_asked_for():
     columns = sales() | {"profit": [one // 20 for one in sales()["size"]]}
-    assert learn(columns, folds=0).model.classes == ("0", "1", "2", "3", "4")
+    assert learn(columns, folds=0).model.objective.names == ("0", "1", "2", "3", "4")
     assert list(learn(columns, numeric="profit", folds=0).rules["mean"]) == [0, 1, 2, 3, 4]
 
 

@@ -16,6 +16,7 @@ from sqlmine.display import show
 from sqlmine.model.conditions import Condition
 from sqlmine.model.rules import TreeNode, leaf_rules
 from sqlmine.objectives.outcomes import Outcome
+from sqlmine.wording.models import ModelWording
 from tests.sites import DuckDBSite
 from tests.support import missing
 from tests.test_cleaning import products
@@ -181,7 +182,9 @@ def test_rules_sort_and_filter_by_phrase(opened, tree):
     for phrase in ("tickets > 6", "tickets <= 6", "senior = 1"):
         page.fill("#filter", phrase.upper().replace(" ", "  "))
         assert (
-            rules(page) == [one.number for one in tree.rules if phrase in tree.in_words(one.conditions)] != []
+            rules(page)
+            == [one.number for one in tree.rules if phrase in ModelWording(tree).conditions(one.conditions)]
+            != []
         )
     page.fill("#filter", "age <= 3")
     assert rules(page) == []

@@ -10,7 +10,7 @@ import pytest
 
 from sqlmine.api.options import RulesOptions, SelectOptions, TreeOptions
 from sqlmine.api.pipeline import mine
-from sqlmine.api.predicting import predictor_method
+from sqlmine.api.predicting import rules_method, tree_method
 from sqlmine.api.selecting import selection_method
 from sqlmine.data.building import build_dataset
 from sqlmine.data.encodings import Encoding
@@ -18,6 +18,7 @@ from sqlmine.data.folds import FoldSplit
 from sqlmine.data.sums import Rows, Target
 from sqlmine.data.trials import Job
 from sqlmine.objectives.criteria import Criterion
+from sqlmine.observer import unreported
 from sqlmine.search.tree.algorithms import Algorithm
 from sqlmine.search.tree.grower import TreeLearner, TreeLimits, grow_trees
 from sqlmine.search.tree.splitters import SplitSettings, subsets
@@ -154,10 +155,10 @@ def test_sums_agree_with_counting_in_python(site):
 @pytest.mark.parametrize(
     ("table", "method"),
     [
-        (noisy_table(0) | salaries(300), predictor_method(TreeOptions(), None)),
-        (noisy_table(1, 6000), predictor_method(TreeOptions(folds=2, max_depth=4), None)),
-        (order_lines(), predictor_method(TreeOptions(algorithm="c45", folds=2, max_depth=3), None)),
-        (order_lines(), predictor_method(RulesOptions(weight="quantity", folds=2), None)),
+        (noisy_table(0) | salaries(300), tree_method(TreeOptions(), None)),
+        (noisy_table(1, 6000), tree_method(TreeOptions(folds=2, max_depth=4), None)),
+        (order_lines(), tree_method(TreeOptions(algorithm="c45", folds=2, max_depth=3), None)),
+        (order_lines(), rules_method(RulesOptions(weight="quantity", folds=2), None)),
         (noisy_table(2), selection_method(SelectOptions(method="fuzzy-distance", folds=2))),
     ],
     ids=["words", "three classes", "grouped", "rules", "selection"],
@@ -165,13 +166,17 @@ def test_sums_agree_with_counting_in_python(site):
 def test_an_sqlite_table_searched_in_an_embedded_duckdb_gives_the_same_result(sqlite, table, method):
     observer = Statements()
     sqlite.load("t", table)
-    with sqlite.connect(observer=observer) as db, WorkingSet(db.engine) as working_set:
+    with sqlite.connect(observer=observer) as db, WorkingSet(db.engine, observer) as working_set:
         in_place = mine(
-            open_source(db.engine, "t"), "y", method.overriding({"in_place": True}), WorkingSet(db.engine)
+            open_source(db.engine, "t"),
+            "y",
+            method.overriding({"in_place": True}),
+            WorkingSet(db.engine, observer),
+            unreported,
         )
         assert any("sqlmine_keyed AS" in sql for sql in observer.seen)
         run = db.engine._stream
         db.engine._stream = lambda sql: run(sql) if "sqlmine_keyed AS" not in sql else pytest.fail(sql)
-        elsewhere = mine(open_source(db.engine, "t"), "y", method, working_set)
+        elsewhere = mine(open_source(db.engine, "t"), "y", method, working_set, unreported)
     assert in_place.validation is not None
     assert replace(elsewhere, created_at="") == replace(in_place, created_at="")

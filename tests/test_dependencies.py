@@ -133,7 +133,7 @@ def test_a_wide_search_says_where_its_budget_ended(duck):
     draw = random.Random(0)
     with duck.holding({f"c{at}": [draw.randrange(3) for _ in range(200)] for at in range(60)}) as db:
         heard = []
-        db.engine.observer.progress = heard.append
+        db.observer.progress = heard.append
         [note] = db.fds(max_lhs=5, budget=500).model.notes
     assert "complete only for left sides of up to 1 columns" in note
     assert "budget of 500" in note

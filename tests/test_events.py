@@ -244,7 +244,7 @@ def test_what_cannot_be_learned_is_named(small, options, message):
 
 def test_a_label_alone_is_an_amount(small):
     result = learn(small, target="next.orders.total_amount")
-    assert (result.validation.verdict, result.model.is_amount) == ("predicts", True)
+    assert (result.validation.verdict, result.model.objective.name) == ("predicts", "amount")
 
 
 def test_a_stored_model_scores_as_of_today_and_its_sql_needs_no_sqlmine(site):
@@ -305,7 +305,7 @@ def test_a_model_of_active_rows_scores_only_those(small):
 
 def test_the_class_of_interest_is_the_one_that_the_target_states(small):
     model = learn(small, target="next.orders.count >= 0 + orders.count_last_30d", folds=0).model
-    assert (model.class_shares[model.positive] > 0.5, model.classes[model.positive]) == (True, "true")
+    assert (model.whole.rate(model.positive) > 0.5, model.objective.names[model.positive]) == (True, "true")
 
 
 def test_stale_events_stop_predict(small):

@@ -145,7 +145,7 @@ def test_letter_case_is_merged_in_a_file_and_named_in_a_database(tmp_path, duck)
     assert (set(found["y"]), "'NO' as 'no'" in remarks.notes[0]) == ({"yes", "no"}, True)
     with duck.holding({"x": list(range(25)), "y": answers}) as db:
         model = db.tree("t", target="y", folds=0).model
-    assert (len(model.classes), any("stay apart" in note for note in model.notes)) == (7, True)
+    assert (len(model.objective.names), any("stay apart" in note for note in model.notes)) == (7, True)
 
 
 def test_a_column_that_cannot_be_read_stops_only_those_who_use_it(tmp_path):

@@ -105,7 +105,7 @@ def test_a_segments_sql_gives_the_rows_that_it_counts(telco, verb):
 
 def test_the_segments_are_the_best_nodes_that_share_no_rows(results):
     model = results["two_classes"].model
-    nodes, rate = list(visits(model.tree)), model.class_shares[model.positive]
+    nodes, rate = list(visits(model.structure.root)), model.whole.rate(model.positive)
 
     def merit(visit):
         outcome = visit.node.outcome
@@ -122,7 +122,9 @@ def test_the_segments_are_the_best_nodes_that_share_no_rows(results):
             for some in choices
             if not any(overlap(*two) for two in combinations(some, 2))
         )
-        assert sum(one.merit for one in _best_nodes(model, model.positive, most)) == pytest.approx(best)
+        assert sum(
+            one.merit for one in _best_nodes(model.structure, model, model.positive, most)
+        ) == pytest.approx(best)
 
 
 def test_a_rare_class_that_is_never_predicted_has_its_segment():

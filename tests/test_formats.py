@@ -66,7 +66,7 @@ def test_every_result_is_written_as_it_was_stored(site, version):
 def test_format_1_keeps_its_exact_shares_as_probabilities_through_the_migration(format_1):
     before = {name: format_1.model(name).model for name in format_1.store.names()}
     for rule in (*before["tree"].rules, *before["rules"].rules):
-        assert rule.outcome.probabilities == (rule.outcome.share(0), rule.outcome.share(1))
+        assert rule.outcome.probabilities == (rule.outcome.rate(0), rule.outcome.rate(1))
     format_1.tree("loans", target="granted", folds=0)
     assert format_1.engine.rows("SELECT DISTINCT format_version FROM sqlmine_models") == [(CURRENT.version,)]
     assert format_1.engine.row("SELECT COUNT(*) - COUNT(probability) FROM sqlmine_classes") == (0,)

@@ -88,7 +88,7 @@ def test_null_and_unseen_values_take_the_largest_branch(site, algorithm):
 def test_odd_text_values_stay_apart(site):
     with site.holding({"x": TEXTS * 4, "y": TEXTS[::-1] * 4}) as db:
         result = assert_flawless(db, algorithm="c45", include="x")
-        assert sorted(result.model.classes) == sorted(TEXTS)
+        assert sorted(result.model.objective.names) == sorted(TEXTS)
         scored = result.predict("t")
     assert list(scored["prediction"]) == list(scored["y"])
 

@@ -39,7 +39,10 @@ def test_classes(db):
     def query(classes):
         return f"SELECT range % 2 AS x, 'class ' || range % {classes} AS y FROM range({3 * classes})"
 
-    assert len(db.tree(query(limits.MAX_CLASSES), target="y", folds=0).model.classes) == limits.MAX_CLASSES
+    assert (
+        len(db.tree(query(limits.MAX_CLASSES), target="y", folds=0).model.objective.names)
+        == limits.MAX_CLASSES
+    )
     with pytest.raises(SqlmineError, match=r"over 1,000 classes.*Merge them with CASE"):
         db.tree(query(limits.MAX_CLASSES + 1), target="y")
 
@@ -87,7 +90,7 @@ def test_length_of_a_value(db):
         return f"SELECT x, repeat(y, {length}) AS long, y FROM t"
 
     longest = db.tree(query(limits.MAX_VALUE_LENGTH), target="long", folds=0)
-    assert longest.model.classes[0] == "a" * limits.MAX_VALUE_LENGTH
+    assert longest.model.objective.names[0] == "a" * limits.MAX_VALUE_LENGTH
     assert kept(db.profile(query(limits.MAX_VALUE_LENGTH + 1), exclude="y")) == ["x"]
     with pytest.raises(SqlmineError, match=r"too long\. Merge them with CASE"):
         db.tree(query(limits.MAX_VALUE_LENGTH + 1), target="long")

@@ -57,7 +57,7 @@ def test_an_old_store_is_shown_and_scored_without_a_write(site, old):
     observer = Statements()
     with later_release(site, read_only=True, observer=observer) as db:
         assert db.model("a").model.notes == ("2 RULES",)
-        assert db.model("a").model.tree == old["a"].model.tree
+        assert db.model("a").model.structure.root == old["a"].model.structure.root
         assert "2 RULES" in db.show("a")
         assert db.evaluate("a", "t").accuracy == 1
         assert list(db.predict("b", "t")["prediction"]) == list(db.predict("b", "t")["y"])
@@ -70,7 +70,11 @@ def test_an_old_store_is_shown_and_scored_without_a_write(site, old):
 def test_saving_first_migrates_the_store(site, old):
     with later_release(site) as db:
         db.store.save(old["a"].model, "c", overwrite=False)
-        assert db.model("c").model.tree == db.model("b").model.tree == old["b"].model.tree
+        assert (
+            db.model("c").model.structure.root
+            == db.model("b").model.structure.root
+            == old["b"].model.structure.root
+        )
     assert versions(site) == dict.fromkeys("abc", OLD + 1)
     assert site.run("SELECT support, doubled FROM sqlmine_rules WHERE model = 'a'") == [(20, 40)] * 2
     assert sorted(site.run("SELECT * FROM sqlmine_extras")) == [("a", "x"), ("b", "x")]

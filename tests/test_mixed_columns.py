@@ -6,9 +6,9 @@ import unicodedata
 import pytest
 
 from sqlmine import SqlmineError
-from sqlmine.api.options import LearnOptions
 from sqlmine.data.trials import Job
 from sqlmine.search.tree.grower import grow_trees
+from sqlmine.search.tree.settings import TreeSettings
 from tests.support import assert_consistent, read_data, roles, rows_right, rule_texts, training
 
 WORDS = ["very low", "low", "medium", "high", "very high"]
@@ -207,7 +207,7 @@ def test_the_scale_is_fitted_inside_each_fold(duck):
         without_first, without_second = grow_trees(
             given.dataset,
             [Job(split, (0,)) for split in given.plan.splits],
-            given.tree_learner(LearnOptions(algorithm="fmixc45")),
+            TreeSettings(algorithm="fmixc45").learner(given, given.objective),
         )
     assert without_first.tree.placements[0].points[1] < 59 < without_second.tree.placements[0].points[1]
 

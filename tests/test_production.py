@@ -135,9 +135,9 @@ def test_awkward_values_give_the_same_model_copied_or_in_place(request, engine, 
             copied, in_place = (
                 db.tree("t", target=target, include=driver, folds=0, in_place=one) for one in (False, True)
             )
-            assert (rule_texts(copied), copied.model.classes) == (
+            assert (rule_texts(copied), copied.model.objective.names) == (
                 rule_texts(in_place),
-                in_place.model.classes,
+                in_place.model.objective.names,
             )
             assert all(one.support == one.rule.outcome.support for one in copied.evaluate("t").drift)
 
@@ -342,7 +342,7 @@ def test_a_join_on_text_does_not_compare_all_pairs_of_rows(request, engine, key)
 def test_an_expression_runs_as_it_is_written(sqlite):
     with sqlite.holding({"x": [at / 2 for at in range(40)], "n": [at % 4 for at in range(40)]}) as db:
         result = db.tree("t", target="mod(t.x, 2) > 1 -- a half over", derive="rest=mod(X, 2)", folds=0)
-        assert (result.model.classes, result.evaluate("t").accuracy) == (("false", "true"), 1)
+        assert (result.model.objective.names, result.evaluate("t").accuracy) == (("false", "true"), 1)
         assert "mod(source.`x`, 2)" in db.profile("t", derive="rest=mod(X, 2)").model.source_sql
 
 

@@ -90,5 +90,8 @@ def test_row_order_changes_nothing(duck, seed, rows, algorithm):
             db.tree(name, target="y", folds=3, algorithm=algorithm) for name in ("t", "shuffled")
         )
         assert len(first.model.rules) > 1
-        assert (first.model.tree, first.validation) == (second.model.tree, second.validation)
+        assert (first.model.structure.root, first.validation) == (
+            second.model.structure.root,
+            second.validation,
+        )
         assert_consistent(db, first)

@@ -56,14 +56,14 @@ def test_northwind_discounts_are_judged_by_order(northwind):
 
 def test_northwind_freight_follows_the_order_total(northwind):
     result = northwind.tree(ORDER_TOTALS, target="freight > 50")
-    assert result.model.tree.children[0].condition.column == "total"
+    assert result.model.structure.root.children[0].condition.column == "total"
     assert result.validation.accuracy >= 0.77
     assert result.validation.majority == pytest.approx(0.57, abs=0.01)
 
 
 def test_northwind_freight_finds_the_line_totals_by_itself(northwind):
     result = northwind.tree("orders", target="freight > 50", join=True)
-    assert result.model.tree.children[0].condition.column == "order_details.total_value"
+    assert result.model.structure.root.children[0].condition.column == "order_details.total_value"
     assert result.validation.accuracy >= 0.75
     assert result.validation.verdict == "predicts"
 

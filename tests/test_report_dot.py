@@ -37,7 +37,7 @@ def drawn(source):
 def test_a_tree_is_drawn_with_its_text_as_it_is(db):
     result = db.tree("t", target="y", folds=0, selection="none")
     nodes, edges = drawn(result.show("dot"))
-    assert len(nodes) == len(edges) + 1 == len(list(visits(result.model.tree)))
+    assert len(nodes) == len(edges) + 1 == len(list(visits(result.model.structure.root)))
     answers = {lines[0].partition(": is ")[2] for lines in nodes if lines[0].startswith("rule")}
     assert answers == {'a"b\\', "\\N &amp;", "<script>", "a\\nb\\x1b", "tuổi"}
 
@@ -51,7 +51,8 @@ def test_a_rule_set_is_a_chain_of_tests(db):
 
 def test_a_long_value_is_cut_short(db):
     model = db.tree("t", target="y", folds=0, selection="none").model
-    nodes, _ = drawn(show(replace(model, classes=("long " * 9000, *model.classes[1:])), "dot"))
+    classes = replace(model.objective, names=("long " * 9000, *model.objective.names[1:]))
+    nodes, _ = drawn(show(replace(model, objective=classes), "dot"))
     assert any(line.endswith("…") for lines in nodes for line in lines)
 
 

@@ -86,7 +86,7 @@ def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target
     with site.holding(columns_for(target, rows=400)) as db:
         result = db.scorecard("t", target=target, max_lines=3, folds=0, name="m")
         loaded, scored = db.model("m"), db.predict("m", "t", explain=True)
-        assert (loaded.model.lines, loaded.show()) == (result.model.lines, result.show())
+        assert (loaded.model.structure.lines, loaded.show()) == (result.model.structure.lines, result.show())
         parts = np.array([by_hand(loaded, row) for row in scored.to_dict("records")])
         points = parts.sum(axis=1)
         assert list(result.lines["support"]) == [400, *np.count_nonzero(parts[:, 1:], axis=0)]
@@ -107,7 +107,8 @@ def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target
         points = [float(re.search(r"\(([-+][\d.]+)\)$", one)[1]) for one in said]
         assert points == pytest.approx(own[strongest], abs=0.501)
         assert all(
-            result.model.lines[at + 1].columns[0] in one for at, one in zip(strongest, said, strict=True)
+            result.model.structure.lines[at + 1].columns[0] in one
+            for at, one in zip(strongest, said, strict=True)
         )
 
 
@@ -117,12 +118,12 @@ def test_sums_in_the_engine_give_the_same_scorecard_in_any_row_order(duck, targe
     table = table_for(target, rows=600)
     with duck.holding({name: one[::-1] for name, one in columns_for(target, rows=600).items()}) as db:
         queried = db.scorecard("t", target=target, max_lines=3, folds=0, in_place=True)
-    assert queried.model.lines == learn(table, target, max_lines=3, folds=0).model.lines
+    assert queried.model.structure.lines == learn(table, target, max_lines=3, folds=0).model.structure.lines
 
 
 def test_planted_effects_get_their_points_and_honest_probabilities():
     result, fresh = learn(table_for("bad", rows=8000), folds=2), table_for("bad", rows=20_000, seed=1)
-    lines = {tuple(sorted(one.columns)): one.points for one in result.model.lines}
+    lines = {tuple(sorted(one.columns)): one.points for one in result.model.structure.lines}
     per_logit = 20 / math.log(2)
     assert lines["age",] == pytest.approx(-0.05 * per_logit, rel=0.2)
     assert lines["calls", "home"] == pytest.approx(2 * per_logit, rel=0.2)
@@ -137,7 +138,7 @@ def test_an_amount_is_explained_and_its_ranges_hold():
     evaluation = result.evaluate(fresh)
     assert (evaluation.holds, result.validation.verdict) == (True, "predicts")
     assert evaluation.r2 == pytest.approx(result.validation.r2, abs=0.03)
-    assert evaluation.errors.coverage == pytest.approx(0.8, abs=0.04)
+    assert evaluation.scores.coverage == pytest.approx(0.8, abs=0.04)
     with pytest.raises(DriftError, match="age"):
         result.predict(fresh.assign(age=None))
 
@@ -169,7 +170,7 @@ def applicants(rows=1000):
 
 def test_a_null_where_training_had_none_passes_no_test():
     result = learn(table_for("bad"), folds=0)
-    lines = [one for one in result.model.lines if "calls" in one.columns or "home" in one.columns]
+    lines = [one for one in result.model.structure.lines if "calls" in one.columns or "home" in one.columns]
     assert lines
     assert not any(test.matches_null for one in lines for test in one.conditions if test.column != "debt")
 
@@ -186,7 +187,7 @@ def test_an_unknown_value_gets_the_points_of_an_average_row_in_every_way_of_scor
     site.load("batch", batch)
     with site.connect() as db:
         result, scored = db.model("m"), db.predict("m", "batch", explain=True).sort_values("id")
-        assert result.model.lines == learned.lines
+        assert result.model.structure.lines == learned.structure.lines
         summed = " + ".join(result.lines["points_sql"])
         stored = db.engine.rows(f"SELECT {summed}, {result.show('sql')} FROM batch ORDER BY id")
         assert [points for points, _ in stored] == pytest.approx(list(scored["points"]))
@@ -203,7 +204,7 @@ def test_sql_can_read_the_averages_of_the_lines(site):
     table["home"] = table["home"].replace({"own": 'own, "outright"', "other": ""})
     with site.holding(table.to_dict("list")) as db:
         learned = db.scorecard("t", target="bad", folds=0, name="m").model
-        assert db.model("m").model.lines == learned.lines
+        assert db.model("m").model.structure.lines == learned.structure.lines
     stored = site.run("SELECT line, column_name, known_value, factor FROM sqlmine_line_averages")
     assert {(name, value) for _, name, value, _ in stored} == {
         ("score", None),
@@ -248,7 +249,7 @@ def test_a_scorecard_that_was_stored_without_averages_predicts_as_it_did(duck):
     with duck.connect() as db:
         result = db.model("m")
         scored = result.predict(pd.DataFrame({"score": [None, *range(560, 840, 10)]}))
-    assert scored["points"][0] == result.model.lines[0].points
+    assert scored["points"][0] == result.model.structure.lines[0].points
 
 
 def test_an_amount_that_is_never_negative_is_not_predicted_so():
@@ -276,7 +277,7 @@ def test_many_classes_need_one_of_interest():
     with pytest.raises(SqlmineError, match="tells one class from the rest, and home has 3"):
         learn(table, "home")
     result = learn(table.rename(columns={"home": "group"}), "group", positive="OWN", folds=2)
-    assert (result.model.target, result.model.class_shares[result.model.positive]) == (
+    assert (result.model.target, result.model.whole.rate(result.model.positive)) == (
         "\"group\" = 'own'",
         pytest.approx((table["home"] == "own").mean()),
     )
@@ -285,7 +286,10 @@ def test_many_classes_need_one_of_interest():
 def test_another_class_of_interest_and_class_weights_change_no_points():
     table = table_for("bad")
     plain, wary = learn(table, folds=0), learn(table, folds=0, class_weight="true=4")
-    assert (wary.model.lines, wary.model.threshold) == (plain.model.lines, -40)
+    assert (wary.model.structure.lines, wary.model.structure.link.threshold) == (
+        plain.model.structure.lines,
+        -40,
+    )
     both = plain.predict(table)["probability"] + plain.predict(table, positive=False)["probability"]
     assert list(both) == pytest.approx([1] * len(table))
 

@@ -105,7 +105,7 @@ def test_using_learns_from_the_selected_columns_and_selects_anew_in_each_fold(du
         honest = db.tree("t", target="y", algorithm="c45", using=selection.name)
         flattered = db.tree("t", target="y", algorithm="c45", include=selection.selected)
         assert set(kept(honest)) == set(selection.selected)
-        assert honest.model.tree == flattered.model.tree
+        assert honest.model.structure.root == flattered.model.structure.root
         assert len(honest.model.rules) > 10
         assert honest.validation.accuracy < flattered.validation.accuracy - 0.05
 
@@ -162,7 +162,7 @@ def test_using_and_include_give_the_same_tree(duck, algorithm, seed):
         few = db.select("t", target="y", method="g3", wrapper="none")
         given = {"target": "y", "algorithm": algorithm, "folds": 0}
         using, including = db.tree("t", using=few.name, **given), db.tree("t", include=few.selected, **given)
-    assert using.model.tree == including.model.tree
+    assert using.model.structure.root == including.model.structure.root
 
 
 def test_using_outlives_the_vocabulary_file(duck, tmp_path):

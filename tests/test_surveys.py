@@ -108,7 +108,7 @@ def test_an_answer_off_the_scale_can_be_tested(site, verb):
         result = getattr(db, verb)("t", target="y", folds=0, name="m")
         assert db.evaluate("m", "t").accuracy == 1
         assert db.model("m").show() == result.show()
-        assert any(one.among or one.excluded for one in result.model.conditions)
+        assert any(one.among or one.excluded for one in result.model.structure.conditions)
         if verb != "scorecard":
             assert_consistent(db, result)
 

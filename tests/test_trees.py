@@ -4,6 +4,7 @@ import pytest
 
 from sqlmine.search.tree import grower
 from sqlmine.search.tree.pruning import estimated_errors
+from sqlmine.wording.models import ModelWording
 from tests.naive_tree import c45_leaves
 from tests.support import assert_consistent, kept, read_data, rows_right, rule_texts
 
@@ -35,7 +36,11 @@ def noisy_table(seed, rows=300):
 def test_c45_gives_the_trees_of_j48(duck, name, root, leaves, right):
     with duck.holding(read_data(f"uci/{name}.csv")) as db:
         result = db.tree(target="class", algorithm="c45", folds=0)
-    assert result.model.in_words([result.model.tree.children[0].condition]).startswith(root)
+    assert (
+        ModelWording(result.model)
+        .conditions([result.model.structure.root.children[0].condition])
+        .startswith(root)
+    )
     assert (len(result.model.rules), rows_right(result)) == (leaves, right)
 
 
@@ -175,7 +180,7 @@ def test_fractional_weights_are_relative(duck):
 def test_an_expression_target_hides_what_it_reads(site):
     with site.holding(noisy_table(6)) as db:
         result = db.tree("t", target="size > 55 AND grade >= 0", folds=0)
-        assert (kept(result), result.model.classes) == (["colour", "side", "y"], ("false", "true"))
+        assert (kept(result), result.model.objective.names) == (["colour", "side", "y"], ("false", "true"))
         assert result.evaluate("t").accuracy == pytest.approx(rows_right(result) / 300)
 
 

@@ -33,7 +33,7 @@ def test_fresh_rows_of_the_same_kind_are_inside_the_intervals_and_show_no_drift(
         scored = result.predict(renamed(draw.fresh.drop(columns="y")))
     low, high = result.validation.accuracy_interval
     assert low < evaluation.accuracy < high
-    assert not any(one.confidence_changed for one in evaluation.drift)
-    rarest = result.model.rarest_class
-    shares = [rule.outcome.share(rarest) for rule in result.model.rules]
+    assert not any(one.level_changed for one in evaluation.drift)
+    rarest = result.model.whole.rarest
+    shares = [rule.outcome.rate(rarest) for rule in result.model.rules]
     assert 0 < np.ptp(scored["probability"]) < np.ptp(shares)

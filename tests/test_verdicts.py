@@ -54,7 +54,7 @@ def test_a_rare_subgroup_is_shown_with_its_lift(site):
         assert db.model(result.name).model == result.model
     assert rule_texts(result) == [("plan = 'trial'", "kept", 50), ("plan <> 'trial'", "kept", 950)]
     assert result.validation.verdict == "only ranks risk"
-    assert result.model.rules[0].held_out_lifts[1] == pytest.approx(20, rel=0.2)
+    assert result.model.rules[0].outcome.held_out_lifts[1] == pytest.approx(20, rel=0.2)
     assert all(part in result.show() for part in ('share of "lost"', "20.0%  20.00", "only ranks risk"))
 
 

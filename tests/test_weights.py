@@ -34,7 +34,7 @@ def test_a_table_of_counts_is_tested_as_its_rows_would_be(site):
     assert (result.validation.confusion.total, result.validation.verdict) == (sum(table["n"]), "predicts")
     assert result.validation.accuracy == pytest.approx(right / sum(table["n"]), abs=0.01)
     assert (evaluation.accuracy, evaluation.rows) == (pytest.approx(right / sum(table["n"])), 32)
-    assert not any(one.support_changed or one.confidence_changed for one in evaluation.drift)
+    assert not any(one.support_changed or one.level_changed for one in evaluation.drift)
     assert (unweighted.accuracy, unweighted.notes) == (0.5, ("query has no n, so each row counts once.",))
 
 

@@ -28,7 +28,7 @@ class Format:
     version: int
     tables: Mapping[str, Mapping[str, ValueType]]
     fill_in: Callable[[Records], Records]
-    """Gives a result of any earlier format the values that it lacks, which start as None."""
+    """Gives any earlier result the values that it lacks, which start as None."""
 
     def is_own(self, table: str, columns: Collection[str]) -> bool:
         """Whether a table of this name has the columns that every format starts it with."""
@@ -40,10 +40,8 @@ class Format:
         return (record | stamp for record in stored_records(model, table))
 
     def upgraded(self, records: Records) -> Records:
-        """A result's rows in this format, from those in its own."""
+        """A result's rows in this format, from those in its own. A format may also gain columns."""
         [head] = records[MODELS.name]
-        if head["format_version"] == self.version:
-            return records
         return self.fill_in({**records, MODELS.name: [head | {"format_version": self.version}]})
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from sqlmine.api.options import DiffOptions
 from sqlmine.api.pipeline import Fit, Method, Overrides
+from sqlmine.base.significance import METRIC_CHANGE_LEVEL
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.data.building import choose_encodings
 from sqlmine.data.dataset import Encodings
@@ -28,9 +29,6 @@ from sqlmine.search.summaries import summarise_columns
 from sqlmine.search.training import Training
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.wording.conditions import Wording
-
-LEVEL = 0.05
-"""The significance level of the test that the metric changed at all."""
 
 
 def diff_method(options: DiffOptions) -> Method:
@@ -106,7 +104,7 @@ def _fit(metric: Metric, training: Training) -> Fit:
     elif any(segment.is_real for segment in candidates):
         finding = Finding.SEGMENTS
     else:
-        finding = Finding.EVEN if search.has_changed(LEVEL) else Finding.CHANCE
+        finding = Finding.EVEN if search.has_changed(METRIC_CHANGE_LEVEL) else Finding.CHANCE
     lengths = unequal_lengths(snapshot, date) if date and not is_ratio else ()
     before, after = totals.whole
     before_rows, after_rows = map(int, totals.rows.sum(axis=0))

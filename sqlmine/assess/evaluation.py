@@ -11,14 +11,13 @@ import numpy as np
 
 from sqlmine.assess.drift import ColumnDrift, Severity
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.significance import MODEL_FAILURE_LEVEL, RULE_DRIFT_LEVEL
 from sqlmine.base.stats import distance_of_shares, shares_differ
 from sqlmine.model.predictors import Predictor
 from sqlmine.model.rules import Rule
-from sqlmine.objectives.performance import STRICT_LEVEL, Performance
+from sqlmine.objectives.performance import Performance
 from sqlmine.objectives.scores import Scores
 
-LEVEL = 0.05
-"""The chance that any change is marked in a table drawn like the training table."""
 LEAST_SUPPORT_CHANGE = 0.1
 """The least change in a rule's support that is marked, as a part of its earlier share.
 
@@ -132,7 +131,7 @@ class Evaluation:
         model = self.model
         shares = np.array([rule.outcome.support for rule in model.rules]) / model.row_count
         distance, differ = distance_of_shares(
-            self.counts[:, 0].astype(float), shares, model.row_count, STRICT_LEVEL
+            self.counts[:, 0].astype(float), shares, model.row_count, MODEL_FAILURE_LEVEL
         )
         if differ and distance >= LEAST_DISTANCE and model.calendar_columns.isdisjoint(model.tested_columns):
             yield f"{distance:.0%} of the rows fall under other rules than in training."
@@ -141,7 +140,7 @@ class Evaluation:
     def drift(self) -> list[RuleDrift]:
         """Each rule as it does now, beside what it was in training."""
         # Two tests for each rule, each in two directions, share the level.
-        level = LEVEL / (4 * len(self.model.rules))
+        level = RULE_DRIFT_LEVEL / (4 * len(self.model.rules))
         deviate = NormalDist().inv_cdf(1 - level) * math.sqrt(self.design_effect)
         totals = sum(rule.outcome.weight for rule in self.model.rules), float(self.weights.sum())
         return [self._drift(rule, totals, deviate) for rule in self.model.rules]

@@ -4,6 +4,11 @@ A level is the chance that a test finds something where there is nothing. Each c
 finds. A few state the evidence in another unit, which their names give.
 """
 
+# Samples
+
+SAMPLE_SIZE_STANDARD_ERRORS = 5
+"""That a sample's size is not as chance would have it, so that it must be drawn again."""
+
 # The roles of columns
 
 CLASS_RATES_LEVEL = 1e-4
@@ -21,9 +26,42 @@ FADING_LEVEL = 0.002
 """That the events of some group fade towards the end of the data. It is shared among a column's groups."""
 STOPPING_LEVEL = 0.025
 """That the events of a fading group stop altogether. It is shared among the groups that fade."""
+PURE_ROWS_LEVEL = 1e-9
+"""That the rows at some value of a column are all of a rarer class, which makes the column a suspect."""
+
+# Learning
+
+BETWEEN_VALUES_STANDARD_ERRORS = 3
+"""That the target varies between a feature's values. With less, that variance counts as none."""
+EXCESS_STANDARD_ERRORS = 2
+"""That some rows get more of the extreme amounts than the others."""
+SHRINKING_STANDARD_ERRORS = 1.645
+"""That shrinking lowers the held-out error. The test is one-sided, and nominally at 5%."""
+GATHERING_STANDARD_ERRORS = 3
+"""That a class gathers in a segment where it is not predicted."""
+
+# Scores
+
+SCORE_STANDARD_ERRORS = 1.96
+"""That a model beats guessing. It is also the reach of a score's interval, which is thus at 95%."""
+CONTRADICTED_RANKING_STANDARD_ERRORS = 3.0
+"""That a model ranks amounts, although it is further off than their mean is."""
+
+# Changes between periods
+
+METRIC_CHANGE_LEVEL = 0.05
+"""That the metric changed at all."""
+SEGMENT_CHI_SQUARE = 10.0
+"""That a segment's change beats chance. It is net of the search, and tuned on tables without a change."""
+MISSING_CHANGE_LEVEL = 0.01
+"""That one period lacks more of the amounts than the other."""
 
 # New rows
 
+MODEL_FAILURE_LEVEL = 0.005
+"""That a model no longer holds. Each test of that has this level."""
+RULE_DRIFT_LEVEL = 0.05
+"""That any rule has changed since training. It is shared among the rules."""
 DRIFT_LEVEL = 0.01
 """That any column of new rows has changed since training. It is shared among the columns."""
 BROKEN_FEED_LEVEL = 1e-4

@@ -7,6 +7,7 @@ from statistics import median
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.significance import PURE_ROWS_LEVEL
 from sqlmine.base.stats import leave_one_out_auc
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.source.snapshot import LABEL
@@ -16,7 +17,6 @@ STANDS_OUT = 0.1
 PURE = 0.98
 BESIDE_PURE = 0.5
 """A suspect has a level that is PURE in a rarer class, beside one with at most this share of it."""
-BY_CHANCE = 1e-9
 FEWEST_PURE_ROWS = 10
 MOST_LEVELS = 20
 MOST_SUSPECTS = 3
@@ -108,7 +108,7 @@ def _pure_levels(counts: LevelCounts) -> Iterator[tuple[float, int]]:
         is_sharp = all(
             neighbour[label] <= BESIDE_PURE * neighbour.sum() for neighbour in _beside(counts, place, label)
         )
-        if is_sharp and (totals[label] / totals.sum()) ** rows < BY_CHANCE:
+        if is_sharp and (totals[label] / totals.sum()) ** rows < PURE_ROWS_LEVEL:
             yield rows, label
 
 

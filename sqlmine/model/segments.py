@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 
+from sqlmine.base.significance import GATHERING_STANDARD_ERRORS
 from sqlmine.model.conditions import Condition
 from sqlmine.model.predictors import Predictor
 from sqlmine.model.rules import visits
@@ -15,8 +16,6 @@ from sqlmine.objectives.scores import Verdict
 MOST_SEGMENTS = 4
 MOST_CLASSES = 8
 """Where no class is singled out, this many have segments: the commonest, and the rarest."""
-CHANCE_ERRORS = 3
-"""A class gathers where it is not predicted only if its excess is this many standard errors."""
 PER_CONDITION = 0.97
 """A segment's merit is multiplied by this for each condition, since each is more to read."""
 LEAST_SHARE = 0.03
@@ -82,7 +81,7 @@ def _is_predicted_or_significant(segment: Segment) -> bool:
     """The splits that other classes call for give any class some excess by chance."""
     expected = segment.outcome.weights[segment.label] - segment.excess
     is_predicted = segment.outcome.stands_for(segment.label)
-    return is_predicted or segment.excess >= CHANCE_ERRORS * math.sqrt(expected + 1)
+    return is_predicted or segment.excess >= GATHERING_STANDARD_ERRORS * math.sqrt(expected + 1)
 
 
 def _segment(

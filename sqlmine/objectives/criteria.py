@@ -7,8 +7,6 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
 
-ERRORS_ABOVE_ZERO = 3
-"""The variance between a feature's values counts as none unless it is this many standard errors."""
 SHARP = 0.5
 """A cut is sharp if the bins around it differ by this share of what its whole sides do."""
 

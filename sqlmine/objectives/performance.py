@@ -12,8 +12,6 @@ from sqlmine.objectives.outcomes import Outcome, pooled
 from sqlmine.objectives.scores import Scores, Validation
 
 AnOutcome = TypeVar("AnOutcome", bound=Outcome)
-STRICT_LEVEL = 0.005
-"""The significance level of each test of whether the model holds."""
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.significance import SCORE_STANDARD_ERRORS
 from sqlmine.base.stats import auc, auc_error
-
-Z = 1.96
-"""Intervals are at 95%."""
 
 
 class Verdict(StrEnum):
@@ -62,7 +60,7 @@ def no_test_rows() -> SqlmineError:
 def ranking_estimate(ranked: Sequence[tuple[Floats, Floats]], sizes: Floats) -> Estimate:
     """The ROC AUC. `ranked` has each trial's scores and test rows, and `sizes` each class's cases."""
     area = _mean_auc(ranked)
-    margin = Z * auc_error(area, float(sizes.max()), float(sizes.sum() - sizes.max()))
+    margin = SCORE_STANDARD_ERRORS * auc_error(area, float(sizes.max()), float(sizes.sum() - sizes.max()))
     return Estimate(round(area, 9), round(max(area - margin, 0.0), 9), round(min(area + margin, 1.0), 9))
 
 

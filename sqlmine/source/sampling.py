@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import Self
 
 from sqlmine.base.limits import MAX_AMOUNT_DIGITS, MAX_CLASSES
+from sqlmine.base.significance import SAMPLE_SIZE_STANDARD_ERRORS
 from sqlmine.base.values import ValueType
 from sqlmine.engines.dialect import select
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
@@ -26,8 +27,7 @@ FAR_DOUBLINGS = 5
 LEAST_DOUBLING = -1100
 """No double is as small as 2 to this power."""
 MOST_REPEATED = 0.2
-STANDARD_ERRORS = 5
-"""A sample is drawn again if more of its rows are repeats, or if its size is this far from the expected."""
+"""A sample is drawn again if more of its rows are repeats."""
 WEIGHT = Field("weight", ValueType.INTEGER, "draw_weight")
 COPIES = Field("copies", ValueType.INTEGER, "copies")
 
@@ -236,7 +236,7 @@ def _is_representative(sample: Snapshot, expected: Mapping[int, float]) -> bool:
     )
     drawn = dict.fromkeys(expected, (0, 0)) | {weight: counts for weight, *counts in counts_by_weight}
     return all(
-        abs(rows - expected[weight]) <= STANDARD_ERRORS * math.sqrt(expected[weight])
+        abs(rows - expected[weight]) <= SAMPLE_SIZE_STANDARD_ERRORS * math.sqrt(expected[weight])
         and rows - different <= MOST_REPEATED * rows
         for weight, (rows, different) in drawn.items()
         if weight > CERTAIN and weight in expected

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
-from sqlmine.objectives.criteria import ERRORS_ABOVE_ZERO, SHARP, Criterion
+from sqlmine.base.significance import BETWEEN_VALUES_STANDARD_ERRORS
+from sqlmine.objectives.criteria import SHARP, Criterion
 
 WELCH_ALLOWANCE = 3
 """The evidence for a split of amounts is at most this many times what Welch's test gives."""
-EXCESS_ERRORS = 2
-"""Some rows get more of the extreme amounts than the others only if that is so many standard errors."""
 ROUNDING = 1 / 12
 """The variance of rounding an amount to its integer code."""
 
@@ -71,7 +70,7 @@ class SquaredError(Criterion):
         between = np.add.reduceat(products, starts)
         largest = np.maximum.reduceat(products, starts)
         error = variance * np.sqrt(2 * np.add.reduceat(np.maximum(1 - 1 / sizes, 0), starts))
-        beats_chance = between - largest > ERRORS_ABOVE_ZERO * error
+        beats_chance = between - largest > BETWEEN_VALUES_STANDARD_ERRORS * error
         return np.where(beats_chance, np.clip(between / most, 0, 1), 0).round(6)
 
     def cut_scores(self, sides: Integers, flanks: Integers, scale: Floats) -> Integers | None:

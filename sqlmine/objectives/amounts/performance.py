@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
 
+from sqlmine.base.significance import MODEL_FAILURE_LEVEL
 from sqlmine.base.stats import falls_below
 from sqlmine.data.tally import WEIGHT
 from sqlmine.objectives.amounts.outcomes import COVERAGE, AmountOutcome
 from sqlmine.objectives.amounts.scores import AmountScores, AmountValidation, MeanErrors, amount_scores
-from sqlmine.objectives.performance import STRICT_LEVEL, Performance
+from sqlmine.objectives.performance import Performance
 
 LOST_COVERAGE = 0.1
 """A model no longer holds if `low` to `high` holds this much less of the rows than it should."""
@@ -58,7 +59,7 @@ class AmountPerformance(Performance[AmountOutcome]):
         least = min(tested_coverage, COVERAGE) - LOST_COVERAGE
         coverage = self.scores.coverage
         cases = float(self.weights.sum()) / self.design_effect
-        if falls_below(coverage, least, cases, NormalDist().inv_cdf(1 - STRICT_LEVEL)):
+        if falls_below(coverage, least, cases, NormalDist().inv_cdf(1 - MODEL_FAILURE_LEVEL)):
             yield f"Only {coverage:.0%} of the amounts lie from low to high, not {COVERAGE:.0%}."
 
     def level(self, part: int) -> float | None:

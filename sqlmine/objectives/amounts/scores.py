@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.significance import CONTRADICTED_RANKING_STANDARD_ERRORS, SCORE_STANDARD_ERRORS
 from sqlmine.data.plans import FoldPlan
 from sqlmine.objectives.amounts.trials import AmountTrial
-from sqlmine.objectives.scores import Bounds, Scores, Validation, Verdict, Z, no_test_rows, ranking_estimate
+from sqlmine.objectives.scores import Bounds, Scores, Validation, Verdict, no_test_rows, ranking_estimate
 
 LEAST_R2 = 0.1
 """A model that explains less can at best rank."""
-CONTRADICTED_Z = 3.0
-"""The standard errors that a ranking needs where the model is further off than the mean is."""
 
 
 class MeanErrors(NamedTuple):
@@ -93,13 +92,15 @@ def validate_amounts(
     by_cell = (squared, abs(amounts - predictions), abs(amounts - training_means), is_inside, spread)
     scores = amount_scores(MeanErrors(*map(mean, by_cell)))
     r2 = scores.r2 or 0.0
-    margin = Z * error(squared - (1 - r2) * spread) / (mean(spread) or math.inf)
+    margin = SCORE_STANDARD_ERRORS * error(squared - (1 - r2) * spread) / (mean(spread) or math.inf)
     # Each test set's own mean, since following the level of the past is no insight.
     saved = (amounts - test_means) ** 2 - squared
     area = ranking_estimate(list(map(_ranked, trials)), np.array(independent))
-    ranking_margin = (area.value - area.low) * (1 if mean(saved) >= 0 else CONTRADICTED_Z / Z)
+    ranking_margin = area.value - area.low
+    if mean(saved) < 0:
+        ranking_margin *= CONTRADICTED_RANKING_STANDARD_ERRORS / SCORE_STANDARD_ERRORS
     verdict = Verdict.GUESSES
-    if area.value - ranking_margin > 0.5 or mean(saved) > Z * error(saved):
+    if area.value - ranking_margin > 0.5 or mean(saved) > SCORE_STANDARD_ERRORS * error(saved):
         verdict = Verdict.PREDICTS if r2 >= LEAST_R2 else Verdict.RANKS
     return AmountValidation(
         method=plan.description,

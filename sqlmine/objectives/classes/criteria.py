@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.significance import BETWEEN_VALUES_STANDARD_ERRORS
 from sqlmine.base.stats import TIE_DECIMALS, intraclass, total_entropy
 from sqlmine.data.class_weights import ClassWeights
-from sqlmine.objectives.criteria import ERRORS_ABOVE_ZERO, SHARP, Criterion
+from sqlmine.objectives.criteria import SHARP, Criterion
 
 MEAN_GAIN_SLACK = 0.001
 INFORMATION_POWER = 0.75
@@ -49,7 +50,7 @@ class GainRatio(Criterion):
 
     def between_share(self, sums: Floats, starts: Integers) -> Floats:
         estimate = intraclass(sums, starts)
-        return np.where(estimate.lower_bound(ERRORS_ABOVE_ZERO) > 0, estimate.correlation, 0)
+        return np.where(estimate.lower_bound(BETWEEN_VALUES_STANDARD_ERRORS) > 0, estimate.correlation, 0)
 
     def merit(self, gain: Floats, split_information: Floats) -> Floats:
         """The gain ratio, among the splits with at least the mean gain."""

@@ -13,6 +13,7 @@ from itertools import product
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.significance import SHRINKING_STANDARD_ERRORS
 from sqlmine.data.trials import Trial
 from sqlmine.objectives.classes.outcomes import ClassOutcome
 
@@ -21,8 +22,6 @@ PRIOR_SIZES = (0, *(2**power for power in range(14)), 1e12)
 """How many rows at the base rate are added to a rule's own."""
 SHRUNK_SHARES = (0, 0.5, 1)
 """How far a rule's own rates are first moved to its probabilities."""
-STANDARD_ERRORS = 1.645
-"""Shrinking must lower the held-out error by this much: a one-sided test, nominally at 5%."""
 UNSHRUNK = (0.0, 0.0)
 
 
@@ -53,7 +52,7 @@ def with_held_out_lifts(
         saved = unshrunk - squared_errors(setting)
         total = float((saved * test).sum())
         error = math.sqrt((saved**2 * test).sum())
-        return round(total, 6) if total > STANDARD_ERRORS * error else 0.0
+        return round(total, 6) if total > SHRINKING_STANDARD_ERRORS * error else 0.0
 
     weights = np.array([outcome.weights for outcome in outcomes])
     probabilities = np.array([outcome.probabilities for outcome in outcomes])

@@ -9,10 +9,11 @@ from statistics import NormalDist
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.significance import MODEL_FAILURE_LEVEL
 from sqlmine.base.stats import auc, auc_error, falls_below, shares_differ
 from sqlmine.objectives.classes.outcomes import ClassOutcome
 from sqlmine.objectives.classes.scores import ClassScores, ClassValidation, TestedParts, class_scores
-from sqlmine.objectives.performance import STRICT_LEVEL, Performance
+from sqlmine.objectives.performance import Performance
 
 LEAST_CONFIDENCE_CHANGE = 0.02
 LEAST_LOSS = 0.02
@@ -45,7 +46,7 @@ class ClassPerformance(Performance[ClassOutcome]):
 
         Each score is compared with what this mix of rules gave in training, less training's optimism.
         """
-        deviate = self._deviate(STRICT_LEVEL)
+        deviate = self._deviate(MODEL_FAILURE_LEVEL)
         lost_scores = [*self._lost_accuracy(deviate), *self._lost_auc(deviate)]
         yield from lost_scores or self._lost_rules()
 
@@ -73,7 +74,7 @@ class ClassPerformance(Performance[ClassOutcome]):
         return self.outcomes[part].weight, float(self.weights[part].sum())
 
     def _lost_rules(self) -> Iterator[str]:
-        deviate = self._deviate(STRICT_LEVEL / len(self.outcomes))
+        deviate = self._deviate(MODEL_FAILURE_LEVEL / len(self.outcomes))
         for part, outcome in enumerate(self.outcomes):
             least = min(self._expected_confidences(outcome))
             right = self.level(part)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.significance import SCORE_STANDARD_ERRORS
 from sqlmine.base.stats import TOP_SHARE, in_top
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.plans import FoldPlan
@@ -19,7 +20,6 @@ from sqlmine.objectives.scores import (
     Scores,
     Validation,
     Verdict,
-    Z,
     no_test_rows,
     ranking_estimate,
 )
@@ -185,9 +185,10 @@ def _verdict(cells: Floats, area: Estimate, weights: Floats | float) -> Verdict:
 
 
 def _wilson(share: float, rows: float) -> Bounds:
-    centre = share + Z**2 / (2 * rows)
-    spread = Z * math.sqrt(share * (1 - share) / rows + Z**2 / (4 * rows**2))
-    scale = 1 + Z**2 / rows
+    z = SCORE_STANDARD_ERRORS
+    centre = share + z**2 / (2 * rows)
+    spread = z * math.sqrt(share * (1 - share) / rows + z**2 / (4 * rows**2))
+    scale = 1 + z**2 / rows
     return Bounds(abs(round((centre - spread) / scale, 12)), round((centre + spread) / scale, 12))
 
 
@@ -203,4 +204,4 @@ def _beats_majority(cells: Floats, weights: Floats) -> bool:
     only_one[common] -= rows[common]
     saved = float(only_one @ weights)
     error = math.sqrt(abs(only_one) @ weights**2)
-    return bool(saved > max(Z * error, ERRORS_SAVED * (sizes.sum() - sizes[common])))
+    return bool(saved > max(SCORE_STANDARD_ERRORS * error, ERRORS_SAVED * (sizes.sum() - sizes[common])))

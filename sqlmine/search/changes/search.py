@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.significance import SEGMENT_CHI_SQUARE
 from sqlmine.data.histograms import Histogram, histogram
 from sqlmine.data.routes import Test, all_pass
 from sqlmine.data.sums import Rows
@@ -27,8 +28,6 @@ MOST_TESTS = 4
 MOST_ROUNDS = 3
 FIRST_TESTS = 3
 """A segment is grown from each of this many best first tests."""
-REAL = 10.0
-"""The chi-square, net of the search, from which a segment beats chance. Tuned on tables without a change."""
 PROMISING = -6.0
 """A first test is grown from this net evidence on. A narrow segment shows only faintly in each column."""
 UNMOVED = 0.2
@@ -81,7 +80,7 @@ class _Explored:
 
 def _least_stake(by_feature: list[list[_Halves]]) -> float:
     """The stake below which a change must wait, however sure, so that it cannot crowd out a large one."""
-    stakes = (split.stake for splits in by_feature for split in splits if split.net >= REAL)
+    stakes = (split.stake for splits in by_feature for split in splits if split.net >= SEGMENT_CHI_SQUARE)
     return LEAST_PART * max(stakes, default=0.0)
 
 
@@ -92,7 +91,7 @@ def _first_tests(splits: list[_Halves], least_stake: float) -> list[_Halves]:
     """
 
     def is_padded(split: _Halves) -> bool:
-        simpler = (other for other in splits if other.cost < split.cost and other.net >= REAL)
+        simpler = (other for other in splits if other.cost < split.cost and other.net >= SEGMENT_CHI_SQUARE)
         return any(abs(other.stake - split.stake) < LEAST_PART * split.stake for other in simpler)
 
     return [split for split in splits if split.stake >= least_stake and not is_padded(split)]
@@ -141,7 +140,7 @@ class SegmentSearch:
             ]
             grown = sorted(map(self._grown, starts), key=self._rank, reverse=True)
             best = next(filter(self._matters, map(self._refined, grown)), None)
-            if best is None or self._judged(best) < REAL:
+            if best is None or self._judged(best) < SEGMENT_CHI_SQUARE:
                 single = self._extended((), 0)
                 if single and not self._found:
                     return [single]
@@ -290,7 +289,7 @@ class SegmentSearch:
             costs = 2 * np.log(len(self._features) * splits.choices)
             evidence = self._evidence_of(splits.sums, total - splits.sums)
             net = (evidence.max(axis=0) / self._design_effects[feature] - costs).round(6)
-            tried = np.flatnonzero(net >= min(REAL, net.max()))
+            tried = np.flatnonzero(net >= min(SEGMENT_CHI_SQUARE, net.max()))
             sums = splits.sums[tried]
             views = evidence.argmax(axis=0)[tried]
             stakes = self._stakes(sums, total - sums)[views, np.arange(len(tried))]

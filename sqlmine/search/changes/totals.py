@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.significance import MISSING_CHANGE_LEVEL
 from sqlmine.base.stats import is_significant
 from sqlmine.columns.amounts import require_usable
 from sqlmine.data.tally import rounded
@@ -93,7 +94,7 @@ class SegmentTotals:
         if gap < NOTICED_MISSING:
             return None
         chi_square = gap**2 / (pooled * (1 - pooled) * (1 / rows).sum())
-        if not is_significant(chi_square, 1, 0.01):
+        if not is_significant(chi_square, 1, MISSING_CHANGE_LEVEL):
             return None
         return (
             f"What the metric reads is NULL in {missing[0]:,.0f} rows before and {missing[1]:,.0f} after."

@@ -3,10 +3,10 @@
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.significance import EXCESS_STANDARD_ERRORS
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.least_squares import LeastSquares
 from sqlmine.data.sums import Rows
-from sqlmine.objectives.amounts.criteria import EXCESS_ERRORS
 from sqlmine.search.scorecard.losses import Units
 from sqlmine.search.scorecard.search import Additive
 
@@ -31,7 +31,7 @@ def fitted_excess(dataset: Dataset, rows: Rows, model: Additive, units: Units) -
         added = inverse @ residuals[kept]
         errors = np.sqrt(abs(np.diag(inverse @ noise[np.ix_(kept, kept)] @ inverse)))
         strengths = (abs(added) / np.maximum(errors, RESOLUTION * units.scale))[1:].round(6)
-        if (strengths >= EXCESS_ERRORS).all():
+        if (strengths >= EXCESS_STANDARD_ERRORS).all():
             break
         del kept[1 + int(strengths.argmin())]
     excess = np.zeros(len(points))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.significance import EXCESS_STANDARD_ERRORS
 from sqlmine.columns.amounts import Range
-from sqlmine.objectives.amounts.criteria import EXCESS_ERRORS
 from sqlmine.objectives.amounts.trials import LevelCells
 from sqlmine.search.tree.nodes import Node
 
@@ -25,7 +25,7 @@ class _Excess(NamedTuple):
         """What these rows keep for each unit of weight, and what is left for both together."""
         gap = self.mean - other.mean
         gap_variance = sum(side.variance / side.weight**2 for side in (self, other))
-        squared_chance_gap = EXCESS_ERRORS**2 * gap_variance
+        squared_chance_gap = EXCESS_STANDARD_ERRORS**2 * gap_variance
         kept_share = 1 - (squared_chance_gap / gap**2) ** 2 if gap**2 > squared_chance_gap else 0.0
         pooled_share = 1 - kept_share
         pooled_weight = self.weight + other.weight

@@ -161,9 +161,10 @@ def _running_totals(
 
 def _extent_within(snapshot: Snapshot, field: Field, sql: str, within: Range) -> Range:
     low, high = map(snapshot.engine.dialect.double, within)
+    steps = Steps()
+    amounts = steps.add("amounts", *select_lines({"v": sql}, snapshot.over(field)))
     least, greatest = snapshot.engine.row(
-        f"SELECT MIN(v), MAX(v) FROM (SELECT {sql} AS v FROM {snapshot.over(field)}) AS amounts"
-        f" WHERE v BETWEEN {low} AND {high}"
+        steps.query(f"SELECT MIN(v), MAX(v) FROM {amounts} WHERE v BETWEEN {low} AND {high}")
     )
     return Range(float(least), float(greatest))
 

@@ -15,6 +15,7 @@ from sqlmine.data.encodings import Encoding
 from sqlmine.data.sums import Key, Target
 from sqlmine.data.weights import integer_weights
 from sqlmine.engines import Dialect
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.source.snapshot import Field
 
 MOST_STEPS = 2**20
@@ -163,10 +164,11 @@ class AmountTarget:
         assert isinstance(linear, LinearEncoding)
         assert isinstance(levels, LevelEncoding)
         assert snapshot.target is not None
+        columns = {"v": levels.field.sql, "code": levels.sql(snapshot.engine.dialect)}
+        steps = Steps()
+        coded = steps.add("coded", *select_lines(columns, snapshot.over(snapshot.target)))
         counted = snapshot.engine.rows(
-            f"SELECT code, COUNT(*), MIN(v), AVG(v), MAX(v) FROM (SELECT {levels.field.sql} AS v,"
-            f" {levels.sql(snapshot.engine.dialect)} AS code FROM {snapshot.over(snapshot.target)}) AS coded"
-            " GROUP BY code"
+            steps.query("SELECT code, COUNT(*), MIN(v), AVG(v), MAX(v)", f"FROM {coded}", "GROUP BY code")
         )
         by_level = np.zeros((LEVELS + 1, 4))
         by_level[[code for code, *_ in counted]] = [figures for _, *figures in counted]

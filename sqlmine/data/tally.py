@@ -12,7 +12,7 @@ from sqlmine.base.limits import MAX_CLASSES
 from sqlmine.columns.summaries import read_value, value_sql
 from sqlmine.data.sums import Key
 from sqlmine.engines import Reader
-from sqlmine.engines.dialect import select
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 
 DIGITS = 12
@@ -117,19 +117,24 @@ def tally(
     if rows.weight:
         terms[WEIGHT] = rows.weight
     columns = {f"term_{place}": sql for place, sql in enumerate(terms.values())}
-    placed = select({"part": part.sql, LABEL: label.sql, **columns}, rows.relation)
     sums = "".join(f", COALESCE(SUM({name}), 0) AS {name}" for name in columns)
-    # A target with far too many values is refused later, and must not all be fetched.
-    summed = (
-        f"SELECT part, {LABEL}, COUNT(*) AS n{sums} FROM ({placed}) AS placed GROUP BY part, {LABEL}"
-        f" LIMIT {min(2 * MAX_CLASSES * len(part.values), MOST_CELLS)}"
+    steps = Steps()
+    placed = steps.add(
+        "placed", *select_lines({"part": part.sql, LABEL: label.sql, **columns}, rows.relation)
+    )
+    summed = steps.add(
+        "summed",
+        f"SELECT part, {LABEL}, COUNT(*) AS n{sums}",
+        f"FROM {placed}",
+        f"GROUP BY part, {LABEL}",
+        # A target with far too many values is refused later, and must not all be fetched.
+        f"LIMIT {min(2 * MAX_CLASSES * len(part.values), MOST_CELLS)}",
     )
     spelt = ", ".join(["part", value_sql(rows.engine.dialect, LABEL, label.type), "n", *columns])
+    query = steps.query(f"SELECT {spelt}", f"FROM {summed}")
     cells = []
     skipped_rows = 0
-    for place, text, position, count, *totals in rows.engine.rows(
-        f"SELECT {spelt} FROM ({summed}) AS summed"
-    ):
+    for place, text, position, count, *totals in rows.engine.rows(query):
         if text is None:
             skipped_rows += count
             continue

@@ -11,6 +11,7 @@ from sqlmine.base.limits import MAX_AMOUNT_DIGITS, MAX_CLASSES
 from sqlmine.base.significance import SAMPLE_SIZE_STANDARD_ERRORS
 from sqlmine.base.values import ValueType
 from sqlmine.engines.dialect import select
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 
 MOST_ROWS = 250_000
@@ -58,7 +59,6 @@ def draw_sample(population: Snapshot, seed: int, fetch: Fetch, emphasis: Emphasi
     fields = population.stored_fields
     dialect = population.engine.dialect
     names = ", ".join(field.sql for field in fields)
-    rows = select(population.expressions, population.origin)
     has_classes = emphasis.rare_classes and len(population.class_rows) <= MAX_CLASSES
     weights = _DrawWeights.of(population, population.class_rows if has_classes else {})
     if emphasis.far_from:
@@ -77,15 +77,7 @@ def draw_sample(population: Snapshot, seed: int, fetch: Fetch, emphasis: Emphasi
     if not _is_representative(sample, weights.expected_rows):
         # Equal rows have one hash. So they are counted first, and each gives its share of copies.
         sample.workspace.discard(sample.origin)
-        weight = weights.sql(population.held_in(population.engine, "different"))
-        uniform = dialect.uniform([(field.sql, field.type) for field in fields], seed)
-        copies = dialect.floor(f"n * {dialect.double(CERTAIN)} / {weight} + {uniform}")
-        different = fetched(
-            f"SELECT * FROM (SELECT {names}, {weight} AS {WEIGHT.sql}, {copies} AS copies FROM ("
-            f"SELECT {names}, COUNT(*) AS n FROM ({rows}) AS every GROUP BY {names}) AS different"
-            ") AS counted WHERE copies > 0",
-            COPIES,
-        )
+        different = fetched(_drawn_with_copies(population, weights, seed), COPIES)
         expanded = f"SELECT {names}, {WEIGHT.sql}, unnest(range(copies)) AS copies FROM {different.origin}"
         sample = different.held_in(different.engine, different.workspace.materialize(expanded))
     [strata] = sample.engine.row(
@@ -178,11 +170,12 @@ class _DrawWeights:
         # The further digits of a sum depend on the order of the rows.
         far = _FarRows(measure, float(f"{total / size:.10g}"), {})
         doubling_sql = engine.dialect.floor(f"LN(distance) / {double(math.log(2))} + {-LEAST_DOUBLING}")
-        measured = select({"distance": far.distance_sql(population), "w": self.sql(population)}, usable)
-        cells = engine.rows(
-            f"SELECT doubling, w, COUNT(*) FROM (SELECT CASE WHEN distance > 0 THEN {doubling_sql} ELSE 0 END"
-            f" AS doubling, w FROM ({measured}) AS measured) AS placed GROUP BY doubling, w"
-        )
+        doubling_or_zero = f"CASE WHEN distance > 0 THEN {doubling_sql} ELSE 0 END"
+        measures = {"distance": far.distance_sql(population), "w": self.sql(population)}
+        steps = Steps()
+        measured = steps.add("measured", *select_lines(measures, usable))
+        placed = steps.add("placed", *select_lines({"doubling": doubling_or_zero, "w": "w"}, measured))
+        cells = engine.rows(steps.query(f"SELECT doubling, w, COUNT(*) FROM {placed} GROUP BY doubling, w"))
         weights = _far_weights([(doubling, rows) for doubling, _, rows in cells], least, self.usual)
         if not weights:
             return self
@@ -207,6 +200,29 @@ class _DrawWeights:
         if self.unlabelled != self.usual or self.far:
             arms.insert(0, f"WHEN {label} IS NULL THEN {self.unlabelled}")
         return f"CASE {' '.join(arms)} ELSE {self.usual} END" if arms else str(self.usual)
+
+
+def _drawn_with_copies(population: Snapshot, weights: _DrawWeights, seed: int) -> str:
+    """A query for the different rows that are drawn, each with its weight and its number of `copies`."""
+    fields = population.stored_fields
+    dialect = population.engine.dialect
+    names = ", ".join(field.sql for field in fields)
+    steps = Steps()
+    every = steps.add("every_row", *select_lines(population.expressions, population.origin))
+    different = steps.add(
+        "different_rows", f"SELECT {names}, COUNT(*) AS n", f"FROM {every}", f"GROUP BY {names}"
+    )
+    weight = weights.sql(population.held_in(population.engine, different))
+    uniform = dialect.uniform([(field.sql, field.type) for field in fields], seed)
+    copies = dialect.floor(f"n * {dialect.double(CERTAIN)} / {weight} + {uniform}")
+    counted = steps.add(
+        "with_copies",
+        f"SELECT {names},",
+        f"  {weight} AS {WEIGHT.sql},",
+        f"  {copies} AS copies",
+        f"FROM {different}",
+    )
+    return steps.query(f"SELECT * FROM {counted} WHERE copies > 0")
 
 
 def _far_weights(cells: Sequence[tuple[int, int]], least: float, usual: int) -> dict[int, int]:

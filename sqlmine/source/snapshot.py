@@ -10,6 +10,7 @@ from sqlmine.base.limits import MAX_CLASSES
 from sqlmine.base.values import ValueType, spell
 from sqlmine.engines import Reader, Workspace
 from sqlmine.engines.dialect import select
+from sqlmine.engines.steps import Steps
 from sqlmine.engines.transactions import SnapshotReads
 from sqlmine.source.tables import Expression, Source
 
@@ -113,10 +114,15 @@ class Snapshot:
             return {}
         dialect = self.engine.dialect
         position = dialect.position(LABEL, target.type) if target.type.is_float else "0"
-        counts = self.engine.rows(
-            f"SELECT {dialect.text(LABEL)}, {position}, n FROM (SELECT {LABEL}, COUNT(*) AS n"
-            f" FROM {self.over(target)} GROUP BY {LABEL} LIMIT {MAX_CLASSES + 1}) AS classes"
+        steps = Steps()
+        classes = steps.add(
+            "classes",
+            f"SELECT {LABEL}, COUNT(*) AS n",
+            f"FROM {self.over(target)}",
+            f"GROUP BY {LABEL}",
+            f"LIMIT {MAX_CLASSES + 1}",
         )
+        counts = self.engine.rows(steps.query(f"SELECT {dialect.text(LABEL)}, {position}, n FROM {classes}"))
         return {
             dialect.literal(spell(target.type, text, point), target.type): rows
             for text, point, rows in counts

@@ -213,10 +213,10 @@ class Pairs:
         """The column to cut along, and the last coordinate of each strip after a first -1."""
         pivot = next((axis for axis in base if not self._nominal[axis]), 0)
         if pivot not in self._edges:
-            tops = self.engine.rows(
-                f"SELECT MAX(a) FROM (SELECT a{pivot} AS a, NTILE({self._strips}) OVER (ORDER BY a{pivot})"
-                f" AS strip FROM {self.name}) AS ranked GROUP BY strip"
-            )
+            columns = {"a": f"a{pivot}", "strip": f"NTILE({self._strips}) OVER (ORDER BY a{pivot})"}
+            steps = Steps()
+            in_strips = steps.add("in_strips", *select_lines(columns, self.name))
+            tops = self.engine.rows(steps.query(f"SELECT MAX(a) FROM {in_strips} GROUP BY strip"))
             self._edges[pivot] = sorted({-1, *(top for (top,) in tops)})
         return pivot, self._edges[pivot]
 

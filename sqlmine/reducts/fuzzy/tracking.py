@@ -14,6 +14,7 @@ from sqlmine.base.errors import SqlmineError
 from sqlmine.columns.scales import Scale
 from sqlmine.data.folds import with_draws
 from sqlmine.engines import Workspace
+from sqlmine.engines.steps import Steps
 from sqlmine.model.selection import Axis, Changes, ColumnSet, PairSums, Selection, Tracking
 from sqlmine.reducts.fuzzy.filter import FuzzyFilter, Greedy
 from sqlmine.reducts.fuzzy.measures import Distance
@@ -77,23 +78,28 @@ class Comparison:
             f"{self._dialect.exact_text(name) if text else name} AS {name}" for name, text in is_text.items()
         )
         twin = f"ROW_NUMBER() OVER (PARTITION BY {self._names} ORDER BY label)"
-        sides = [
-            f"SELECT {self._names}, {twin} AS twin, 0 AS was, 1 AS now, 0 AS drawn"
-            f" FROM (SELECT {values} FROM {rows}) AS fresh"
-        ]
+        steps = Steps()
+        fresh = steps.add("fresh", f"SELECT {values}", f"FROM {rows}")
+        sides = [f"SELECT {self._names}, {twin} AS twin, 0 AS was, 1 AS now, 0 AS drawn FROM {fresh}"]
         if copy:
-            sides.append(f"SELECT {values}, twin, 1, 0, drawn FROM {copy}")
+            sides += ["UNION ALL", f"SELECT {values}, twin, 1, 0, drawn FROM {copy}"]
+        both_sides = steps.add("both_sides", *sides)
+        matched = steps.add(
+            "matched",
+            f"SELECT {self._names}, twin, MAX(was) AS was, MAX(now) AS now, MAX(drawn) AS drawn",
+            f"FROM {both_sides}",
+            f"GROUP BY {self._names}, twin",
+        )
         # New rows are drawn at the old rate, and old ones stay as they were drawn: the sample only extends.
         order = [part for name in is_text for part in (f"CASE WHEN {name} IS NULL THEN 0 ELSE 1 END", name)]
-        matched = (
-            f"(SELECT {self._names}, twin, MAX(was) AS was, MAX(now) AS now, MAX(drawn) AS drawn"
-            f" FROM ({' UNION ALL '.join(sides)}) AS both_sides GROUP BY {self._names}, twin) AS matched"
-        )
         order = ["was", *order, "twin"]  # the new rows come first
-        matched, newly = with_draws(engine, matched, order, tracking.sample_rate, seed, rows=math.inf)
+        matched, newly = with_draws(engine, matched, order, tracking.sample_rate, seed, math.inf, steps)
         self._name = engine.materialize(
-            f"SELECT {self._names}, twin, was, now, CASE WHEN was = 1 THEN drawn ELSE {newly} END AS drawn"
-            f" FROM {matched}"
+            steps.query(
+                f"SELECT {self._names}, twin, was, now,",
+                f"  CASE WHEN was = 1 THEN drawn ELSE {newly} END AS drawn",
+                f"FROM {matched}",
+            )
         )
         self._sample = engine.materialize(
             f"SELECT {self._coordinates()}, {weight} AS row_weight, was, now"

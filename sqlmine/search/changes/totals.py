@@ -11,7 +11,7 @@ from sqlmine.base.significance import MISSING_CHANGE_LEVEL
 from sqlmine.base.stats import is_significant
 from sqlmine.columns.amounts import require_usable
 from sqlmine.data.tally import rounded
-from sqlmine.engines.dialect import select
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.model.cases import Conjunction
 from sqlmine.model.conditions import conjunction
 from sqlmine.objectives.change.metrics import Metric
@@ -107,12 +107,15 @@ class SegmentTotals:
         before, after = self.whole
         if self._metric.numerator.is_count:
             return None
-        rows = select(
-            {LABEL: snapshot.expressions[LABEL], "n": self._parts[0], "d": self._parts[1]}, snapshot.origin
-        )
+        columns = {LABEL: snapshot.expressions[LABEL], "n": self._parts[0], "d": self._parts[1]}
+        steps = Steps()
+        row_parts = steps.add("row_parts", *select_lines(columns, snapshot.origin))
         largest = snapshot.engine.rows(
-            f"SELECT {LABEL}, n, d FROM ({rows}) AS parts WHERE {LABEL} IS NOT NULL"
-            f" ORDER BY ABS(n) DESC, {LABEL}, n, d LIMIT {NEXT_LARGEST + 1}"
+            steps.query(
+                f"SELECT {LABEL}, n, d FROM {row_parts} WHERE {LABEL} IS NOT NULL",
+                f"ORDER BY ABS(n) DESC, {LABEL}, n, d",
+                f"LIMIT {NEXT_LARGEST + 1}",
+            )
         )
         totals = np.array([self._numerators.sum(axis=0), self._denominators.sum(axis=0)])
         usual = abs(largest[-1][1]) if len(largest) > NEXT_LARGEST else np.inf

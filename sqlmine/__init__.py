@@ -12,7 +12,7 @@ __all__ = ["Database", "DriftError", "Result", "SqlmineError", "connect"]
 
 
 def __getattr__(name: str) -> object:
-    # The API loads on first use, so that `sqlmine --help` need not wait for NumPy.
+    # The API loads on first use, so that the command line's help need not wait for NumPy.
     if name in __all__:
         return getattr(import_module("sqlmine.api"), name)
     raise AttributeError(f"module 'sqlmine' has no attribute {name!r}")

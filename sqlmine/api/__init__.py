@@ -14,7 +14,7 @@ __all__ = ["Database", "Result", "connect"]
 
 
 def __getattr__(name: str) -> object:
-    # These load on first use, so that `sqlmine --help` need not wait for NumPy.
+    # These load on first use, so that the command line's help need not wait for NumPy.
     if name in __all__:
         return getattr(import_module("sqlmine.api.database"), name)
     raise AttributeError(f"module 'sqlmine.api' has no attribute {name!r}")

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeVar, runtime_che
 from sqlmine.base import options as choices
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.limits import MAX_DEPTH, MAX_FOLDS, MAX_HORIZON, MAX_LINES
-from sqlmine.base.options import Help, Names, Options, flag, require_choice
+from sqlmine.base.messages import Message
+from sqlmine.base.options import Help, Names, Options, require_choice
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -150,13 +151,17 @@ class Screening(VerbOptions):
         super().__post_init__()
         require_choice("selection", self.selection, choices.SELECTIONS)
         require_whole("horizon", self.horizon, 1, MAX_HORIZON)
-        require_whole("active-within", self.active_within, 1)
+        require_whole("active_within", self.active_within, 1)
         if self.active_within and not self.horizon:
-            raise SqlmineError("--active-within goes with --horizon.")
+            raise SqlmineError(Message("{option.active_within} goes with {option.horizon}."))
         if self.horizon:
             refused = self.changed().keys() & {"time", "fold_column", "no_derive", "track"}
             if refused:
-                raise SqlmineError(f"{flag(min(refused))} does not go with --horizon.")
+                raise SqlmineError(
+                    Message(
+                        "{refused} does not go with {option.horizon}.", refused=Message.option(min(refused))
+                    )
+                )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,10 +192,10 @@ class Growing(VerbOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_whole("many-values", self.many_values, 2)
-        require_whole("max-depth", self.max_depth, 0, MAX_DEPTH)
-        require_whole("max-leaves", self.max_leaves, 1)
-        require_whole("min-leaf", self.min_leaf, 1)
+        require_whole("many_values", self.many_values, 2)
+        require_whole("max_depth", self.max_depth, 0, MAX_DEPTH)
+        require_whole("max_leaves", self.max_leaves, 1)
+        require_whole("min_leaf", self.min_leaf, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -213,9 +218,9 @@ class Weighing(VerbOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.weight_kind is not None:
-            require_choice("weight-kind", self.weight_kind, choices.WEIGHT_KINDS)
+            require_choice("weight_kind", self.weight_kind, choices.WEIGHT_KINDS)
             if self.weight is None:
-                raise SqlmineError("--weight-kind goes with --weight.")
+                raise SqlmineError(Message("{option.weight_kind} goes with {option.weight}."))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -232,10 +237,15 @@ class Validating(VerbOptions):
         require_whole("folds", self.folds, 0, MAX_FOLDS)
         require_whole("seed", self.seed, 0)
         if self.folds == 1:
-            raise SqlmineError("--folds 1 leaves nothing to test on. Give 2 or more, or 0 for no validation.")
+            raise SqlmineError(
+                Message("{option.folds:1} leaves nothing to test on. Give 2 or more, or 0 for no validation.")
+            )
         if self.fold_column and (self.folds is not None or self.group_by or self.changed().get("time")):
             raise SqlmineError(
-                "--fold-column sets the folds by itself. Leave out --folds, --group-by and --time."
+                Message(
+                    "{option.fold_column} sets the folds by itself."
+                    " Leave out {option.folds}, {option.group_by} and {option.time}."
+                )
             )
 
 
@@ -316,7 +326,11 @@ class RulesOptions(Reducing, TreeOptions):
         require_method(self, ("rough",), "minimal", "budget")
         require_method(self, ("tree",), "max_depth", "max_leaves", "min_leaf", "many_values")
         if self.using and (self.minimal or self.budget):
-            raise SqlmineError("With --using no reduct is sought. Leave out --minimal and --budget.")
+            raise SqlmineError(
+                Message(
+                    "With {option.using} no reduct is sought. Leave out {option.minimal} and {option.budget}."
+                )
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -327,7 +341,7 @@ class ScorecardOptions(PredictorOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_whole("max-lines", self.max_lines, 1, MAX_LINES)
+        require_whole("max_lines", self.max_lines, 1, MAX_LINES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -359,7 +373,9 @@ class SelectOptions(Reducing, LearnOptions):
         require_method(self, ("g3", *choices.FUZZY_METHODS), "published", "tolerance")
         require_method(self, ("fuzzy-distance",), "track")
         if self.folds == 0 and self.has_wrapper:
-            raise SqlmineError("A wrapper chooses by testing, so --folds 0 needs --wrapper none.")
+            raise SqlmineError(
+                Message("A wrapper chooses by testing, so {option.folds:0} needs {option.wrapper} none.")
+            )
 
     @property
     def classifier(self) -> str:
@@ -397,8 +413,8 @@ class FdsOptions(Reading):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_share("max-error", self.max_error)
-        require_whole("max-lhs", self.max_lhs, 1)
+        require_share("max_error", self.max_error)
+        require_whole("max_lhs", self.max_lhs, 1)
         require_whole("budget", self.budget, 1)
 
 
@@ -430,23 +446,42 @@ class ScoreOptions(Options):
 
 
 def require_method(options: RulesOptions | SelectOptions, methods: Sequence[str], *names: str) -> None:
-    """Refuse the options called `names`, unless --method is one of `methods`."""
+    """Refuse the options called `names`, unless their `method` is one of `methods`."""
     for name in names:
         if name in options.changed() and options.method not in methods:
-            raise SqlmineError(f"{flag(name)} goes with --method {' or '.join(methods)}.")
+            raise SqlmineError(
+                Message(
+                    "{refused} goes with {option.method} {methods}.",
+                    refused=Message.option(name),
+                    methods=" or ".join(methods),
+                )
+            )
 
 
 def require_share(option: str, value: object) -> None:
     """Refuse a given value that is not a number from 0 to below 1."""
     if value is not None and not (isinstance(value, int | float) and 0 <= value < 1):
-        raise SqlmineError(f"--{option} takes a share from 0 to below 1, such as 0.01, not {value!r}.")
+        raise SqlmineError(
+            Message(
+                "{refused} takes a share from 0 to below 1, such as 0.01, not {value!r}.",
+                refused=Message.option(option),
+                value=value,
+            )
+        )
 
 
 def require_whole(option: str, value: object, least: int, most: float = math.inf) -> None:
     """Refuse a given value that is not a whole number from `least` to `most`."""
     if value is not None and not (isinstance(value, int) and least <= value <= most):
         bounds = f"from {least} to {most}" if most < math.inf else f"of at least {least}"
-        raise SqlmineError(f"--{option} takes a whole number {bounds}, not {value!r}.")
+        raise SqlmineError(
+            Message(
+                "{refused} takes a whole number {bounds}, not {value!r}.",
+                refused=Message.option(option),
+                bounds=bounds,
+                value=value,
+            )
+        )
 
 
 def _as_json(value: object) -> object:

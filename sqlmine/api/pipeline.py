@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypedDict
 
 from sqlmine.api.options import Settings, VerbOptions
+from sqlmine.base.messages import flag
 from sqlmine.columns.assignment import RoleSettings, assign_roles
 from sqlmine.columns.audit import audit
 from sqlmine.columns.profiling import Profile, ProfileSettings, profile_source
@@ -223,8 +224,8 @@ def _sample_note(snapshot: Snapshot, fit: Fit) -> list[str]:
     drawn = f", with more than their share of {favoured}" if snapshot.draw_weight else ""
     return [
         f"{snapshot.rows:,} of the {snapshot.population.rows:,} rows were searched: a sample{drawn}."
-        f" {fit.counted_on_all_rows} are counted on all rows. Other figures are the sample's;"
-        " --exact searches all rows."
+        f" {fit.counted_on_all_rows} are counted on all rows."
+        f" Other figures are the sample's; {flag('exact')} searches all rows."
     ]
 
 

@@ -11,6 +11,7 @@ from sqlmine.api.options import PredictorOptions, ProfileOptions, RulesOptions, 
 from sqlmine.api.pipeline import Fit, Method, Request, audit_leaks
 from sqlmine.api.selecting import SELECTED, encode, filter_for, selector_for, stored_options, wrapper_rows
 from sqlmine.base.errors import SqlmineError, find_name, match_name
+from sqlmine.base.messages import Message, flag
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.data.building import with_off_scale
@@ -39,8 +40,8 @@ Learner = Callable[[Objective, Training, Sequence[Job]], Learned]
 SPARE_ROWS = 2
 """The tested model is stored if every class has at least this many source rows for each sampled one."""
 OTHER_WEIGHTS = (
-    "The selection weighed the rows otherwise, so the tests could not repeat it. It saw their rows, which"
-    " may flatter the scores. Give both the same --weight."
+    "The selection weighed the rows otherwise, so the tests could not repeat it."
+    f" It saw their rows, which may flatter the scores. Give both the same {flag('weight')}."
 )
 
 
@@ -128,9 +129,14 @@ def _summed_column(options: TreeOptions, profile: Profile) -> Field | None:
     """The column whose total each rule gets, if the user names one."""
     if not options.sum:
         return None
-    column = profile.column_for("--sum", options.sum)
+    column = profile.column_for("sum", options.sum)
     if not column.type.is_number:
-        raise SqlmineError(f"--sum {column.name}: it does not hold only numbers. Cast it with --derive.")
+        raise SqlmineError(
+            Message(
+                "{option.sum} {column}: it does not hold only numbers. Cast it with {option.derive}.",
+                column=column.name,
+            )
+        )
     return column.field
 
 
@@ -165,7 +171,7 @@ def with_jobs(training: Training, using: Selection | None) -> tuple[Training, li
 
 
 def with_selection(options: Learning, request: Request) -> tuple[Learning, Selection | None]:
-    """Load the selection that --using names, if any, and give it with the options that it completes."""
+    """Load the selection that `using` names, if any, and give it with the options that it completes."""
     if not options.using:
         return options, None
     using = _selection_for(request.store.load(options.using), str(request.target))
@@ -174,7 +180,12 @@ def with_selection(options: Learning, request: Request) -> tuple[Learning, Selec
 
 def _selection_for(model: Model, target: str) -> Selection:
     """The stored result that the user wants to learn from, if it is a selection for this target."""
-    refusal = SqlmineError(f"--using takes a selection, and '{model.name}' is not one. See `sqlmine models`.")
+    refusal = SqlmineError(
+        Message(
+            "{option.using} takes a selection, and '{model}' is not one. See `sqlmine models`.",
+            model=model.name,
+        )
+    )
     selection = as_selection(model, refusal)
     if "".join(target.casefold().split()) != "".join(str(model.target).casefold().split()):
         raise SqlmineError(

@@ -52,7 +52,7 @@ def _two_class_method(target: str, options: ScorecardOptions, using: Selection |
 
 
 def _one_against_rest(extended: ExtendedSource, options: ScorecardOptions) -> str | None:
-    """The condition that a row has the class --positive, if the target has more than two classes."""
+    """The condition that a row has the `positive` class, if the target has more than two classes."""
     target = extended.target
     assert target is not None
     if options.positive is None or set(extended.source.named(options.numeric)) & set(target.reads):

@@ -53,7 +53,7 @@ def selection_method(options: SelectOptions, fit: Callable[[Training], Fit] | No
     folds = options.pick(FoldSettings, cross_validated_rows=WRAPPER_CV_ROWS)
     if not options.has_wrapper:
         folds = replace(folds, folds=0)
-    # Whatever --selection says, a key would be the whole reduct.
+    # Whatever `selection` says, a key would be the whole reduct.
     is_rough = options.method == "rough"
     return Method(
         options,
@@ -104,7 +104,7 @@ def stored_options(selection: Selection) -> SelectOptions:
 
 
 def filter_for(options: SelectOptions, progress: Progress = unreported) -> Filter:
-    """Make the filter that ranks the columns by --method."""
+    """Make the filter that ranks the columns by the chosen `method`."""
     if options.method == "g3":
         return options.pick(G3Filter)
     if options.method == "rough":

@@ -11,6 +11,7 @@ from sqlmine.api.options import SelectOptions
 from sqlmine.api.pipeline import Fit, Method, mine
 from sqlmine.api.selecting import SELECTED, encode, selection_method, selector_for, stored_options, wrap
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.columns.assignment import unplaced_note
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.columns.scales import Scale
@@ -72,7 +73,10 @@ def refresh(
 ) -> tuple[Selection, Changes]:
     """Revise a selection for its table's rows as they are now. Call it inside `working_set`."""
     refusal = SqlmineError(
-        f"'{stored.name}' is not tracked. Add --track to `select --method fuzzy-distance`."
+        Message(
+            "'{model}' is not tracked. Add {option.track} to `select {option.method} fuzzy-distance`.",
+            model=stored.name,
+        )
     )
     model = as_selection(stored, refusal)
     if model.tracking is None:
@@ -176,7 +180,11 @@ def _reselected(
     def fit(training: Training) -> Fit:
         features = training.dataset.names
         if constant := set(scores) - set(features):
-            raise SqlmineError(f"{min(constant)} now has one value only. Select anew, with --replace.")
+            raise SqlmineError(
+                Message(
+                    "{name} now has one value only. Select anew, with {option.replace}.", name=min(constant)
+                )
+            )
         shortest = len(model.selected) if set(model.selected) <= set(scores) else 1
         placed = {features.index(name): score for name, score in scores.items()}
         sizes = range(max(shortest, 1), len(placed) + 1)
@@ -209,8 +217,14 @@ def _source_now(model: Model, tracking: Tracking, engine: Reader) -> Source:
             if not (now and column.type.compares_with(now)) and not only_numbers:
                 change = f"was {column.type} and is now {now}" if now else "is gone"
                 raise SqlmineError(
-                    f"The schema of {model.source} has changed: the column {column.name} {change}. "
-                    f"'{model.name}' is as it was; select anew, with --replace."
+                    Message(
+                        "The schema of {source} has changed: the column {column} {change}."
+                        " '{model}' is as it was; select anew, with {option.replace}.",
+                        source=model.source,
+                        column=column.name,
+                        change=change,
+                        model=model.name,
+                    )
                 )
     return source
 

@@ -1,6 +1,6 @@
 """The verbs that mine a table. Python and the command line both run them from these declarations.
 
-Each imports its method only when it runs, so that neither `--help` nor another verb waits for its learner.
+Each imports its method only when it runs, so that neither the help nor another verb waits for its learner.
 """
 
 from collections.abc import Callable

@@ -14,6 +14,7 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import DriftError, match_name
+from sqlmine.base.messages import Message
 from sqlmine.base.significance import BROKEN_FEED_LEVEL, DRIFT_LEVEL, SMALL_SUBSET_LEVEL
 from sqlmine.base.stats import binomial_tail, distance_of_shares
 from sqlmine.base.text import shortened
@@ -91,8 +92,12 @@ def require_no_gross_change(drifts: Iterable[ColumnDrift], source: str) -> None:
 
 def _broken(source: str, signs: Sequence[str]) -> DriftError:
     return DriftError(
-        f"{source} looks broken, so nothing was scored. {' '.join(signs)}"
-        " If the change is expected, add --allow-drift."
+        Message(
+            "{source} looks broken, so nothing was scored. {signs}"
+            " If the change is expected, add {option.allow_drift}.",
+            source=source,
+            signs=Message.joined(" ", signs),
+        )
     )
 
 

@@ -1,36 +1,31 @@
 """Errors that a user can mend, and the lookup of names that users type."""
 
-import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from sqlmine.base.messages import Message
+
 NAMES_LISTED = 12
-OPTION = re.compile(
-    r"(?<!\w)'.*?'(?!\w)|(?:Choose from|database said): .*|(?<![^\s(])--([a-z][a-z-]*)(?: (\d+)\b)?"
-)
-"""An option with any number after it, or else text that is not ours."""
 
 
 class SqlmineError(Exception):
-    """A problem whose message names the cause and the way out."""
+    """A problem whose message names the cause and the way out.
+
+    A message that names options is a `Message`. Any other text is shown as it is.
+    """
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
 
     @property
-    def message(self) -> str:
-        """The message, with options spelt as on the command line."""
-        return super().__str__()
+    def message(self) -> Message:
+        """The message, with options spelt as on the command line. Another `Message` may quote it."""
+        return Message("{text}", text=self.args[0])
 
     def __str__(self) -> str:
         """The message, with options spelt as in Python: `max_leaves`, or `folds=0`."""
-
-        def spelt(match: re.Match[str]) -> str:
-            option, number = match.groups()
-            if not option:
-                return match[0]
-            keyword = option.replace("-", "_")
-            return f"`{keyword}={number}`" if number else f"`{keyword}`"
-
-        return OPTION.sub(spelt, self.message)
+        return self.message.with_keywords
 
 
 class DatabaseError(SqlmineError):

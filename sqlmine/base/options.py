@@ -11,6 +11,7 @@ from types import UnionType
 from typing import Annotated, Any, Self, get_args, get_origin
 
 from sqlmine.base.errors import SqlmineError, find_name, require_unicode
+from sqlmine.base.messages import Message
 
 SELECTIONS = ("characteristic", "published", "none")
 ALGORITHMS = ("auto", "c45", "mixc45", "fmixc45", "hac45", "hac45-star")
@@ -50,7 +51,7 @@ class Help:
 
     text: str
     metavar: str | None = None
-    """What stands for the value in `--help`, such as `COLUMN`."""
+    """What stands for the value in the help, such as `COLUMN`."""
     choices: Sequence[str] = ()
     required: bool = False
 
@@ -76,7 +77,7 @@ class Options:
 
     @classmethod
     def declared(cls) -> list[Option]:
-        """All the options in the order of `--help`: the class's own, and then those of each of its bases."""
+        """All the options in the order of the help: the class's own, and then those of each of its bases."""
         field_named = {field.name: field for field in fields(cls)}
         options: dict[str, Option] = {}
         for group in cls.__mro__:
@@ -134,13 +135,18 @@ class ConnectOptions(Options):
             last = column_index(cells[3] or "ZZZ"), int(cells[4] or 2**62)
             if first[0] <= last[0] and 1 <= first[1] <= last[1]:
                 return first, last
-        raise SqlmineError(f"--range takes cells such as B3:F90, B3:F or B3, not '{self.range}'.")
+        raise SqlmineError(
+            Message("{option.range} takes cells such as B3:F90, B3:F or B3, not '{cells}'.", cells=self.range)
+        )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.header_row is not None and (self.no_header or not 1 <= self.header_row < 2**31):
             raise SqlmineError(
-                "--header-row takes a line's number, from 1, and does not go with --no-header."
+                Message(
+                    "{option.header_row} takes a line's number, from 1,"
+                    " and does not go with {option.no_header}."
+                )
             )
         if self.range is not None:
             self.corners  # noqa: B018 (it checks the text)
@@ -154,7 +160,10 @@ class ConnectOptions(Options):
             r"(?ai)\d+(\.\d+)? ?[MGT]i?B", str(self.memory_limit)
         ):
             raise SqlmineError(
-                f"--memory-limit takes a size such as 500MB or 2GB, not '{self.memory_limit}'."
+                Message(
+                    "{option.memory_limit} takes a size such as 500MB or 2GB, not '{size}'.",
+                    size=self.memory_limit,
+                )
             )
 
 
@@ -164,9 +173,16 @@ def column_index(letters: str) -> int:
 
 
 def require_choice(option: str, value: str, choices: Sequence[str]) -> None:
-    """Refuse a value that is not among an option's choices."""
+    """Refuse a value that is not among the choices of the option with this keyword."""
     if value not in choices:
-        raise SqlmineError(f"--{option} cannot be '{value}'. Choose from: {', '.join(choices)}.")
+        raise SqlmineError(
+            Message(
+                "{refused} cannot be '{value}'. Choose from: {choices}.",
+                refused=Message.option(option),
+                value=value,
+                choices=", ".join(choices),
+            )
+        )
 
 
 def _require_encoding(name: str) -> None:
@@ -174,7 +190,10 @@ def _require_encoding(name: str) -> None:
         "a".encode(name)
     except (LookupError, ValueError):
         raise SqlmineError(
-            f"--encoding takes a name such as cp1250, latin-1 or utf-16-le, not '{name}'."
+            Message(
+                "{option.encoding} takes a name such as cp1250, latin-1 or utf-16-le, not '{name}'.",
+                name=name,
+            )
         ) from None
 
 
@@ -210,8 +229,3 @@ def _fits(value: object, annotation: Any) -> bool:
 def _described(annotation: Any) -> str:
     kinds = (get_origin(member) or member for member in get_args(annotation) or [annotation])
     return " or ".join(TYPE_WORDS[kind] for kind in kinds if kind in TYPE_WORDS)
-
-
-def flag(name: str) -> str:
-    """An option as the command line spells it."""
-    return "--" + name.replace("_", "-")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from sqlmine.base.options import flag
+from sqlmine.base.messages import flag
 from sqlmine.display.document import Code, Section
 from sqlmine.display.suggestions import Suggestion
 from sqlmine.display.view import View

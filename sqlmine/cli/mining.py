@@ -11,7 +11,8 @@ from sqlmine.api import verbs
 from sqlmine.api.options import FdsOptions
 from sqlmine.api.verbs import Storing, Verb
 from sqlmine.base.errors import SqlmineError
-from sqlmine.base.options import EXTENDING, flag
+from sqlmine.base.messages import flag
+from sqlmine.base.options import EXTENDING
 from sqlmine.cli import parameters
 from sqlmine.cli.parameters import Decorator
 from sqlmine.cli.session import Session, with_session

@@ -5,7 +5,8 @@ from typing import Any, get_args, get_origin
 
 import click
 
-from sqlmine.base.options import Help, Option, flag
+from sqlmine.base.messages import flag
+from sqlmine.base.options import Help, Option
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -14,7 +14,8 @@ import click
 
 from sqlmine.base.addresses import shown_address
 from sqlmine.base.errors import SqlmineError
-from sqlmine.base.options import ConnectOptions, flag
+from sqlmine.base.messages import flag
+from sqlmine.base.options import ConnectOptions
 from sqlmine.base.text import printable, printable_lines
 from sqlmine.cli.parameters import Command, Decorator, options, together
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message, flag
 from sqlmine.base.options import Names
 from sqlmine.base.text import VALUES_NAMED, commonest_listed, shortened, spelling_variants
 from sqlmine.columns.characteristic import RULES, drop_keys
@@ -17,7 +18,7 @@ from sqlmine.columns.shapes import Shape, is_mostly_overlong
 from sqlmine.engines.catalog import Column
 from sqlmine.source.tables import Source
 
-"""Stored selections hold this text, and --using looks for it. Do not reword it."""
+"""Stored selections hold this text, and the option `using` looks for it. Do not reword it."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,11 @@ class RoleSettings:
     """Whether keys are dropped under every `selection`."""
 
     def only_excluded(self, source: Source) -> set[str]:
-        """The columns in --exclude to which no option gives another use."""
+        """The columns in `exclude` to which no option gives another use."""
         return set(source.named(self.exclude)) - self._given_a_use(source)
 
     def left_out(self, source: Source) -> set[str]:
-        """The columns in --exclude or missing from --include, to which no option gives another use."""
+        """The columns in `exclude` or missing from `include`, to which no option gives another use."""
         included = source.named(self.include) or source.names
         return self.only_excluded(source) | (set(source.names) - {*included} - self._given_a_use(source))
 
@@ -73,24 +74,30 @@ def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
 
 
 def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
-    """Each column's role by its own values, or as --nominal and --numeric state it."""
+    """Each column's role by its own values, or as `nominal` and `numeric` state it."""
     source = profile.source
     nominal = set(source.named(settings.nominal))
     numeric = set(source.named(settings.numeric))
     included = set(source.named(settings.include))
     excluded = set(source.named(settings.exclude))
     if both := included & excluded:
-        raise SqlmineError(f"{min(both)} is in both --include and --exclude.")
+        raise SqlmineError(
+            Message("{name} is in both {option.include} and {option.exclude}.", name=min(both))
+        )
     if both := nominal & numeric:
-        raise SqlmineError(f"{min(both)} is in both --nominal and --numeric.")
+        raise SqlmineError(
+            Message("{name} is in both {option.nominal} and {option.numeric}.", name=min(both))
+        )
     for name in sorted(numeric):
         if not source.column(name).type.is_ordered and name not in profile.mixed:
-            raise SqlmineError(f"--numeric {name}: it does not hold numbers. Cast it in a SELECT.")
+            raise SqlmineError(
+                Message("{option.numeric} {name}: it does not hold numbers. Cast it in a SELECT.", name=name)
+            )
 
     backtest = profile.extended.backtest
     group = settings.group_by or (backtest.key if backtest and backtest.has_earlier_cutoffs else None)
-    group_by = profile.column_for("--group-by", group) if group else None
-    time = profile.column_for("--time", settings.time) if settings.time else None
+    group_by = profile.column_for("group_by", group) if group else None
+    time = profile.column_for("time", settings.time) if settings.time else None
     set_aside = {name for name, _, _ in _set_aside(profile, settings)}
     evidence = weigh_evidence(profile, StatedRoles(nominal, numeric, group_by, time, set_aside))
     seem_nominal = {name for name, shape in evidence.shapes.items() if shape is Shape.NOMINAL}
@@ -149,8 +156,12 @@ def _set_aside(profile: Profile, settings: RoleSettings) -> Iterator[tuple[str, 
     """The columns that the user leaves out or gives another use. Of two reasons, the later counts."""
     source = profile.source
     if included := set(source.named(settings.include)):
-        yield from ((name, Role.EXCLUDED, "not in --include") for name in set(source.names) - included)
-    yield from ((name, Role.EXCLUDED, "left out by --exclude") for name in source.named(settings.exclude))
+        yield from (
+            (name, Role.EXCLUDED, f"not in {flag('include')}") for name in set(source.names) - included
+        )
+    yield from (
+        (name, Role.EXCLUDED, f"left out by {flag('exclude')}") for name in source.named(settings.exclude)
+    )
     for typed, role, reason in (
         (settings.weight, Role.WEIGHT, "weighs the rows"),
         (settings.fold_column, Role.FOLD, "gives the folds"),
@@ -194,8 +205,8 @@ def _without_hindsight(roles: ColumnRoles) -> ColumnRoles:
     if not leaks:
         return roles
     return roles.noting(
-        f"Left out for knowing what followed the cutoff: {', '.join(leaks)}. If one was known at the time,"
-        " keep it with --nominal or --numeric."
+        f"Left out for knowing what followed the cutoff: {', '.join(leaks)}."
+        f" If one was known at the time, keep it with {flag('nominal')} or {flag('numeric')}."
     )
 
 
@@ -206,7 +217,7 @@ def _with_file_remarks(roles: ColumnRoles) -> ColumnRoles:
     for name, doubt in source.remarks.doubts.items():
         is_asked_for = name in original.names or name in roles.required
         if roles.columns[name].role is not Role.EXCLUDED and is_asked_for:
-            raise SqlmineError(f"{doubt} Or leave it out with --exclude.")
+            raise SqlmineError(Message("{doubt} Or leave it out with {option.exclude}.", doubt=doubt))
         roles = roles.dropping(name, Role.MEMO, "its values could not be read")
     for name, unit in source.remarks.units.items():
         if roles.columns[name].type.is_number or name in roles.profile.mixed:
@@ -240,6 +251,6 @@ def _unplaced_text(roles: ColumnRoles) -> Iterator[str]:
 def unplaced_note(name: str, rows: int, commonest: Sequence[tuple[str, int]], noun: str = "row") -> str:
     """The note that some text in a column of amounts counts as missing, with its commonest values."""
     return (
-        f"In {name}, text that is no number, range or known word counts as missing "
-        f"({rows:,} of the {noun}s): {commonest_listed(commonest)}. --vocabulary can add words."
+        f"In {name}, text that is no number, range or known word counts as missing ({rows:,} of the {noun}s):"
+        f" {commonest_listed(commonest)}. {flag('vocabulary')} can add words."
     )

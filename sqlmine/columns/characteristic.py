@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
+from sqlmine.base.messages import flag
 from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.exact import ExactDependencies, exact_dependencies
 from sqlmine.columns.parents import NEARLY_ONE_TO_ONE
@@ -51,7 +52,7 @@ def drop_keys(roles: ColumnRoles) -> ColumnRoles:
         if roles.shapes[column.name] is Shape.KEY:
             snapshot = roles.profile.snapshot
             amount = f"{'every' if column.distinct == snapshot.rows else 'nearly every'} {snapshot.row_noun}"
-            advice = "; keep it with --numeric" if column.type.is_number else ""
+            advice = f"; keep it with {flag('numeric')}" if column.type.is_number else ""
             roles = roles.dropping(column.name, Role.KEY, f"an identifier, different in {amount}{advice}")
     return roles
 
@@ -117,8 +118,8 @@ def _report_dependencies(roles: ColumnRoles, dependencies: ExactDependencies) ->
                 roles = _with_dependency(roles, left.name, right.name)
         if target and dependencies.determines(left.name, target.name):
             roles = roles.noting(
-                f"{left.name} alone determines the target. That is a finding, or a leak if it is only "
-                "known afterwards: then leave it out with --exclude."
+                f"{left.name} alone determines the target. That is a finding,"
+                f" or a leak if it is only known afterwards: then leave it out with {flag('exclude')}."
             )
     return roles
 
@@ -132,4 +133,4 @@ RULES: dict[str, Callable[[ColumnRoles], ColumnRoles]] = {
     "published": _published,
     "none": lambda roles: roles,
 }
-"""By the name that --selection gives them."""
+"""By the name that the option `selection` gives them."""

@@ -64,7 +64,7 @@ class RoleEvidence:
     clustering: Clustering | None = None
     """By the group that the user names, or else by the parent or day in which the target clusters most."""
     time: Summary | None = None
-    """The column that --time names, or else one along which the target wanders."""
+    """The column that the option `time` names, or else one along which the target wanders."""
     periods: Clustering | None = None
     """The target's clustering in periods of `time`."""
     null_indicators: Collection[str] = ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.options import Names
 from sqlmine.columns import shapes
 from sqlmine.columns.declared import declared_orders
@@ -68,9 +69,15 @@ class Profile:
         return self.extended.target.reads if self.extended.target else ()
 
     def column_for(self, option: str, typed: str) -> Summary:
-        """The column that an option such as --weight names."""
+        """The column that an option such as `weight` names."""
         if (name := self.source.column(typed).name) not in self.columns:
-            raise SqlmineError(f"{option} {name}: its values cannot be compared.")
+            raise SqlmineError(
+                Message(
+                    "{refused} {name}: its values cannot be compared.",
+                    refused=Message.option(option),
+                    name=name,
+                )
+            )
         return self.columns[name]
 
 
@@ -98,7 +105,7 @@ def profile_source(
 
 
 def _weighted(profile: Profile, typed: str, kind: str | None) -> Profile:
-    column = profile.column_for("--weight", typed)
+    column = profile.column_for("weight", typed)
     aside = {column.name, *profile.target_reads, *profile.extended.automatic}
     others = [
         other

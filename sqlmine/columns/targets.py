@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 from sqlmine.base import naming
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.limits import MAX_CLASSES
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.columns import shapes
 from sqlmine.columns.amounts import Spread, halves_of, spread_of
@@ -111,16 +112,24 @@ def profile_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: bo
             "so there is nothing to tell apart."
         )
     if not declared_nominal and is_key(target):
-        advice = f" If it is an amount, add --numeric {target.name}." if target.type.is_number else ""
+        advice = Message(" If it is an amount, add {option.numeric} {target}.", target=target.name)
         raise SqlmineError(
-            f"The target {target.name} is a key: nearly every row has a value of its own. "
-            f"Choose a column with a few classes.{advice}"
+            Message(
+                "The target {target} is a key: nearly every row has a value of its own."
+                " Choose a column with a few classes.{advice}",
+                target=target.name,
+                advice=advice if target.type.is_number else "",
+            )
         )
     if not declared_nominal and is_measurement(target.field, target.groups, target.present):
         raise SqlmineError(
-            f"The target {target.name} is a measurement, and this needs classes. Band it: "
-            f'--target "{_banding(target, source)}", or use CASE in a SELECT. '
-            f"If its values are classes, add --nominal {target.name}."
+            Message(
+                "The target {target} is a measurement, and this needs classes."
+                ' Band it: {option.target} "{banding}", or use CASE in a SELECT.'
+                " If its values are classes, add {option.nominal} {target}.",
+                target=target.name,
+                banding=_banding(target, source),
+            )
         )
     if not target.is_listed or classes > MAX_CLASSES or shapes.has_overlong_value(target):
         raise SqlmineError(
@@ -131,7 +140,7 @@ def profile_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: bo
 
 
 def _banding(target: Summary, source: Source) -> str:
-    """An example of a --target that parts a measurement into two classes."""
+    """An example of a target that parts a measurement into two classes."""
     assert target.extent is not None
     dialect = source.engine.dialect
     middle = target.values[len(target.values) // 2] if target.is_listed else target.extent[0]

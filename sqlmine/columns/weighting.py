@@ -1,10 +1,11 @@
-"""What a --weight column says: how many rows each row stands for, or how a sample was drawn."""
+"""What a weight column says: how many rows each row stands for, or how a sample was drawn."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message, flag
 from sqlmine.base.options import WEIGHT_KINDS
 from sqlmine.columns.clustering import equal_rows, pairs_by_chance
 from sqlmine.columns.summaries import Summary
@@ -52,17 +53,22 @@ def read_weighting(
         f" SUM({relative} * {relative}) FROM {snapshot.over(column.field)}"
     )
     if kind == COUNT and fractions:
-        raise SqlmineError(f"{column.name} has fractions, so it counts no rows. Give --weight-kind sampling.")
+        raise SqlmineError(
+            Message(
+                "{column} has fractions, so it counts no rows. Give {option.weight_kind} sampling.",
+                column=column.name,
+            )
+        )
     if kind == COUNT or (kind is None and not fractions and _is_grouped(snapshot, others)):
         rows = round(total * heaviest)
         note = f"{column.name} is read as a count of rows, {rows:,} in all."
-        advice = " If it is a survey weight, add --weight-kind sampling." if kind is None else ""
+        advice = f" If it is a survey weight, add {flag('weight_kind')} sampling." if kind is None else ""
         return Weighting(column, COUNT, rows, 1.0, note + advice)
     effective = total**2 / squares
     note = (
         f"{column.name} is read as a sampling weight, so the rows are worth {effective:,.0f} unweighted ones."
     )
-    advice = " If it counts rows, add --weight-kind count." if kind is None and not fractions else ""
+    advice = f" If it counts rows, add {flag('weight_kind')} count." if kind is None and not fractions else ""
     return Weighting(column, SAMPLING, snapshot.rows, round(snapshot.rows / effective, 6), note + advice)
 
 

@@ -1,4 +1,4 @@
-"""Class weights, from --class-weight: how much a mistake on each class counts."""
+"""The option `class_weight`: how much a mistake on each class counts."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError, find_name
 from sqlmine.base.limits import MAX_CLASS_WEIGHT
+from sqlmine.base.messages import Message
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -44,7 +45,9 @@ def _pairs(text: str) -> dict[str, float]:
         else:
             pending += part + ","
     if pending:
-        raise SqlmineError(f"--class-weight takes 'balanced' or LABEL=WEIGHT,..., not '{text}'.")
+        raise SqlmineError(
+            Message("{option.class_weight} takes 'balanced' or LABEL=WEIGHT,..., not '{text}'.", text=text)
+        )
     return pairs
 
 

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.limits import MAX_FOLDS
+from sqlmine.base.messages import Message, flag
 from sqlmine.base.values import ValueType
 from sqlmine.columns.clustering import DAY_SECONDS, WHOLE_ROWS, Clustering
 from sqlmine.columns.near_copies import NEAR_COPIES
@@ -96,15 +97,15 @@ def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
     if settings.folds == 0:
         plan = FoldPlan()
     elif settings.fold_column is not None:
-        plan = _by_column(profile.column_for("--fold-column", settings.fold_column))
+        plan = _by_column(profile.column_for("fold_column", settings.fold_column))
     elif time := evidence.time:
         tests = settings.folds or (None if settings.time else WANDERING_TESTS)
         held_together = None if _is_by_time(clustering, time, settings) else clustering
         plan = _by_time(profile.snapshot, time, tests, held_together, settings.seed)
         if settings.time is None:
             notes.append(
-                f"Rows that are close in {time.name} tend to {agree}, so it is tested on later rows"
-                f" than it learned from. If {time.name} is no order in time, add --numeric {time.name}."
+                f"Rows that are close in {time.name} tend to {agree}, so it is tested on later rows than it"
+                f" learned from. If {time.name} is no order in time, add {flag('numeric')} {time.name}."
             )
     else:
         row_count = round(weighting.total) if weighting else profile.snapshot.rows
@@ -138,7 +139,13 @@ def random_folds(rows: int, settings: FoldSettings, clustering: Clustering | Non
     grouped = f", grouped by {group.name}" if group else ""
     if units < (settings.folds or 2):
         what = f"{units} values of {group.name}" if group else f"{units} rows"
-        raise SqlmineError(f"{what} are too few for {settings.folds or 2} folds. Give fewer, or --folds 0.")
+        raise SqlmineError(
+            Message(
+                "{what} are too few for {folds} folds. Give fewer, or {option.folds:0}.",
+                what=what,
+                folds=settings.folds or 2,
+            )
+        )
     is_large = settings.folds is None and rows > settings.cross_validated_rows
     count = settings.folds or min(HOLD_OUT_PARTS if is_large else DEFAULT_FOLDS, units)
     folds = FoldAssignment(count, settings.seed, group)
@@ -189,7 +196,9 @@ def _by_time(
 ) -> FoldPlan:
     """Test on the last fifth of the rows; or with `tests`, on each of that many periods after a first."""
     if not time.type.is_ordered or time.groups - bool(time.missing) < 2:
-        raise SqlmineError(f"--time {time.name} needs dates or numbers, with at least two values.")
+        raise SqlmineError(
+            Message("{option.time} {time} needs dates or numbers, with at least two values.", time=time.name)
+        )
     ends = period_ends(snapshot, time.field, tests + 1 if tests else HOLD_OUT_PARTS)
     periods = range(1 if tests else len(ends), len(ends) + 1)
     tested = f"{len(periods)} periods" if len(periods) > 1 else "the rows"
@@ -204,12 +213,17 @@ def _by_cutoff(
 ) -> FoldPlan:
     """Test on a backtest's last cutoffs, and learn from those before.
 
-    The same rows will be scored again, so only --group-by keeps them out of their own test.
+    The same rows will be scored again, so only `group_by` keeps them out of their own test.
     """
     *earlier, last = backtest.cutoffs
     tests = settings.folds or 1
     if tests > len(earlier):
-        raise SqlmineError(f"Only {len(earlier)} of the cutoffs can be tested. Give fewer --folds, or none.")
+        raise SqlmineError(
+            Message(
+                "Only {testable} of the cutoffs can be tested. Give fewer {option.folds}, or none.",
+                testable=len(earlier),
+            )
+        )
     ends = [float((date.fromisoformat(day) - EPOCH).days * DAY_SECONDS + DAY_SECONDS // 2) for day in earlier]
     tested = f"each of the last {tests} cutoffs" if tests > 1 else f"the cutoff {last}"
     periods = range(len(earlier) + 1)[-tests:]
@@ -233,7 +247,10 @@ def _by_period(
     parts = min(GROUP_PARTS, clustering.groups) if clustering else 1
     if group and parts < 2:
         raise SqlmineError(
-            f"{group.name} has one value only, so no group can be held out. Leave out --group-by."
+            Message(
+                "{group} has one value only, so no group can be held out. Leave out {option.group_by}.",
+                group=group.name,
+            )
         )
     folds = FoldAssignment(parts, seed, group, time, tuple(ends))
     splits = [

@@ -1,6 +1,7 @@
 """Results as people read them."""
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.options import FORMATS, require_choice
 from sqlmine.display.terminal import plain_text
 from sqlmine.display.views import view_of
@@ -16,7 +17,7 @@ def show(
     """Write a result in one of the FORMATS. `dialect` is that of any SQL, by default the model's."""
     require_choice("format", format, FORMATS)
     if as_of and format != "query":
-        raise SqlmineError("--as-of goes with --format query.")
+        raise SqlmineError(Message("{option.as_of} goes with {option.format} query."))
     if format == "text":
         return plain_text(view_of(model, full=full).report())
     if format == "html":
@@ -25,7 +26,9 @@ def show(
         return page(view_of(model, full=True), dialect_named(dialect or model.dialect))
     if format == "dot":
         if dialect:
-            raise SqlmineError("A graph holds no SQL, so --dialect does not go with --format dot.")
+            raise SqlmineError(
+                Message("A graph holds no SQL, so {option.dialect} does not go with {option.format} dot.")
+            )
         return view_of(model).graph()
     predictor = as_predictor(model)
     sql_dialect = dialect_named(dialect or model.dialect)

@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from sqlmine.base.messages import flag
 from sqlmine.columns.roles import ColumnRole
 from sqlmine.display.document import (
     Bar,
@@ -44,8 +45,8 @@ def warning_parts(model: Model) -> Iterator[Paragraph]:
     if suspects:
         first, *others = (column.name for column in suspects)
         text = (
-            f"Warning: {first} may be a leak. If it is only known after the outcome,"
-            f" add --exclude {shlex.quote(first)}."
+            f"Warning: {first} may be a leak."
+            f" If it is only known after the outcome, add {flag('exclude')} {shlex.quote(first)}."
         )
         if others:
             text += f" Also suspect: {listed(others, 2)}."
@@ -117,7 +118,7 @@ def exact_sections(model: Model, *, full: bool) -> Iterator[Section]:
     if rows:
         parts = folded([""], rows, None if full else DEPENDENCIES_SHOWN)
         if len(needed) < len(exact):
-            parts.append(aside(f"They imply {len(exact) - len(needed):,} more, which --json lists."))
+            parts.append(aside(f"They imply {len(exact) - len(needed):,} more, which {flag('json')} lists."))
         yield Section("dependencies", "Exact dependencies", parts)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from sqlmine.base.messages import flag
 from sqlmine.base.options import EXTENDING
 from sqlmine.base.values import ValueType
 from sqlmine.columns.roles import Dependency
@@ -138,7 +139,7 @@ def _accident_sections(model: DependencyModel) -> Iterator[Section]:
     """A note on how many dependencies could be chance, if any could."""
     if accidents := sum(dependency.is_accident for dependency in model.dependencies):
         text = f"Another {accidents:,} could be chance, with so few rows for each value."
-        yield Section("accidents", "", [aside(f"{text} --json lists them as accidents.")])
+        yield Section("accidents", "", [aside(f"{text} {flag('json')} lists them as accidents.")])
 
 
 def violation_sections(violations: Violations, *, full: bool) -> Iterator[Section]:
@@ -164,8 +165,11 @@ def violation_sections(violations: Violations, *, full: bool) -> Iterator[Sectio
         )
     if rows:
         parts.append(Listing(["Group", f"Usual {violations.rhs}", "Other values"], rows))
-        more = f"And {groups - len(rows):,} more groups: --full shows all. " if groups > len(rows) else ""
-        parts.append(aside(f"{more}--csv gives the rows, and --mend the SQL that would correct them."))
+        hidden = groups - len(rows)
+        more = f"And {hidden:,} more groups: {flag('full')} shows all. " if hidden > 0 else ""
+        parts.append(
+            aside(f"{more}{flag('csv')} gives the rows, and {flag('mend')} the SQL that would correct them.")
+        )
     yield Section(
         "answer",
         f"Which rows break {arrow(violations.lhs, violations.rhs)} in {violations.source.name}?",

@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from sqlmine.base.messages import flag
 from sqlmine.base.text import with_unit
 
 NO_FIGURE = "–"
@@ -108,7 +109,7 @@ def folded(
 ) -> list[SectionPart]:
     """A listing of the first `most` rows, and how many it leaves out."""
     hidden = len(rows) - len(rows[:most])
-    more = [aside(f"And {hidden:,} more: --full shows all.")] if hidden else []
+    more = [aside(f"And {hidden:,} more: {flag('full')} shows all.")] if hidden else []
     return [Listing(header, rows[:most], figures), *more]
 
 

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import ClassVar, TypeVar
 
+from sqlmine.base.messages import flag
 from sqlmine.display import dot
 from sqlmine.display.document import Bar, Listing, ListingRow, Section, SectionPart, aside, count, counted
 from sqlmine.display.predictors import PredictorView
@@ -35,7 +36,7 @@ class PartitionView(PredictorView[APartition]):
         if any(segment.outcome.support < FEW_ROWS for segment in chosen):
             yield aside(f"A segment of under {FEW_ROWS} rows may stand out less in new data.")
         if is_about_every_class:
-            yield aside("Segments may overlap. For the report on one class, add --positive CLASS.")
+            yield aside(f"Segments may overlap. For the report on one class, add {flag('positive')} CLASS.")
 
     def page_findings(self) -> Iterable[Section]:
         """Its `templates` draw all of them."""

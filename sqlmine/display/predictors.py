@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
+from sqlmine.base.messages import flag
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import Paragraph, Section, SectionPart, count
 from sqlmine.display.suggestions import Suggestion, cutoff_suggestions, page_suggestion, source_argument
@@ -105,7 +106,7 @@ def _backtest_parts(model: Predictor) -> Iterator[Paragraph]:
     text = f"The rows are taken {taken}, and next covers the following {backtest.horizon} days."
     events = backtest.recency[0].rpartition(".")[0]
     idle = f"{count(backtest.inactive_rows)} had no {events} for {backtest.inactive_days} days"
-    advice = f"They inflate the accuracy: --active-within {backtest.inactive_days} leaves them out."
+    advice = f"They inflate the accuracy: {flag('active_within')} {backtest.inactive_days} leaves them out."
     if backtest.new_rows:
         text += f" On {last}, {count(backtest.new_rows)} did not exist yet, and are left out."
     if backtest.inactive_rows:

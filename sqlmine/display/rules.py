@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sqlmine.base.messages import flag
 from sqlmine.display import dot
 from sqlmine.display.document import ListingRow, Section, SectionPart, aside, counted
 from sqlmine.display.partitions import PartitionView
@@ -31,7 +32,7 @@ class RuleSetView(PartitionView[RuleSet]):
         ]
         if len(shown) < len(tested):
             parts.append(
-                aside(f"Rules {len(shown) + 1:,} to {len(tested):,} are left out: --full shows all.")
+                aside(f"Rules {len(shown) + 1:,} to {len(tested):,} are left out: {flag('full')} shows all.")
             )
         yield Section(
             "rules", f"The rules ({self.model.algorithm}, {counted(self.model.leaves, 'rule')})", parts

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from sqlmine.base.messages import flag
 from sqlmine.base.text import number_text
 from sqlmine.columns.scales import PlacedTerm
 from sqlmine.display.document import Listing, ListingRow, Paragraph, Section, SectionPart, aside, count
@@ -31,7 +32,7 @@ def _answer(model: Model) -> Section:
             parts.append(Paragraph("It has no numbers, so its words are on a scale from 0 to 1."))
         parts += [
             Listing(["Term", "Rows", "Counts as", "From", "To"], list(map(_term_row, seen)), range(1, 5)),
-            aside(f"Rules also know {len(scale.terms) - len(seen)} related words; --csv lists them."),
+            aside(f"Rules also know {len(scale.terms) - len(seen)} related words; {flag('csv')} lists them."),
         ]
     fitted = f", fitted to {model.target}" if model.target else ""
     return Section(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from sqlmine.base.messages import flag
 from sqlmine.base.options import OF_TREES
 from sqlmine.display import dot
 from sqlmine.display.document import ListingRow, Section, SectionPart, aside, counted
@@ -35,7 +36,7 @@ class TreeView(PartitionView[Tree]):
             rows.append(ListingRow(self._branch_cells(branch), guides=(first, other)))
         parts: list[SectionPart] = [aside(self.target.explained), self.rule_listing(rows)]
         if len(rows) < len(self.branches):
-            parts.append(aside("A line with several rules is folded: --full shows all."))
+            parts.append(aside(f"A line with several rules is folded: {flag('full')} shows all."))
         size = counted(self.model.leaves, "leaf", "leaves")
         yield Section("tree", f"The tree ({self.model.algorithm}, {size})", parts)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from sqlmine.base.messages import flag
 from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.roles import Role
 from sqlmine.display.document import Paragraph, Section, Tone
@@ -15,7 +16,7 @@ from sqlmine.objectives.scores import Validation, Verdict
 
 WOULD_PREDICT = 0.6
 """A column that was left out is named from this AUC on."""
-BRINGS_BACK = {Role.IDENTIFIER: "--nominal", Role.KEY: "--numeric"}
+BRINGS_BACK = {Role.IDENTIFIER: flag("nominal"), Role.KEY: flag("numeric")}
 FEW_ROWS_PER_VALUE = 50
 """With fewer rows for each value of a dimension, new data may well bring new values."""
 NOTHING_FOUND = "No group of rows differs reliably from the rest."
@@ -134,4 +135,7 @@ class ValidationView(ABC, Generic[AValidation]):
                 and column.role in (Role.NOMINAL, Role.DISTINCT)
                 and (column.distinct or 0) >= many
             ):
-                yield f"This holds for known values of {name}. To test on new ones, add --group-by {typed}."
+                yield (
+                    f"This holds for known values of {name}."
+                    f" To test on new ones, add {flag('group_by')} {typed}."
+                )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.display import columns
 from sqlmine.display.charts import LineChart
 from sqlmine.display.document import Listing, ListingRow, Section
@@ -86,8 +87,11 @@ class View(ABC, Generic[AModel]):
     def graph(self) -> str:
         """The result in Graphviz's DOT language."""
         raise SqlmineError(
-            f"--format dot draws trees and rule sets, and this result ({self.model.kind}) is neither. "
-            "Use --format html."
+            Message(
+                "{option.format} dot draws trees and rule sets, and this result ({kind}) is neither."
+                " Use {option.format} html.",
+                kind=self.model.kind,
+            )
         )
 
     def json_fields(self) -> Mapping[str, Any]:

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.base.errors import DatabaseError, first_line
+from sqlmine.base.messages import Message
 from sqlmine.base.options import ConnectOptions
 from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, ForeignKey, Keys, TableEntry, enum_levels, type_matching
@@ -94,7 +95,9 @@ class DuckDBWorkspace(SnapshotReads):
                 duckdb.connect(path.absolute(), read_only=options.read_only) if path else duckdb.connect()
             )
         except duckdb.Error as error:
-            raise DatabaseError(f"Cannot open {path}. {explained(first_line(error))}") from error
+            raise DatabaseError(
+                Message("Cannot open {path}. {cause}", path=path, cause=explained(first_line(error)))
+            ) from error
         engine = cls(connection, str(path or "memory"), observer, options)
         engine._spill_in_private()
         return engine

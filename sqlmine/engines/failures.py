@@ -2,28 +2,32 @@
 
 import re
 
+from sqlmine.base.messages import Message
+
 CAUSES = {
-    r"Could not set lock|database is locked|Another instance of Derby": (
-        "Another process holds the database. Try again once it is done; if it only reads, "
-        "add --store OTHER.duckdb and sqlmine will only read too."
+    r"Could not set lock|database is locked|Another instance of Derby": Message(
+        "Another process holds the database. Try again once it is done; if it only reads,"
+        " add {option.store} OTHER.duckdb and sqlmine will only read too."
     ),
-    r"No space left|File too large|disk is full|table .* is full|Disk full|Disk quota": (
-        "The disk is full, and nothing was stored. Free some space, or use --store on another disk."
+    r"No space left|File too large|disk is full|table .* is full|Disk full|Disk quota": Message(
+        "The disk is full, and nothing was stored. Free some space, or use {option.store} on another disk."
     ),
-    r"disk I/O error": "The disk is full or failing, and nothing was stored. Use --store on another disk.",
+    r"disk I/O error": Message(
+        "The disk is full or failing, and nothing was stored. Use {option.store} on another disk."
+    ),
     r"permission denied to create temporary|Access denied .* to database": (
         "This role needs the right to read the database and, to search it in place, to make temporary tables."
     ),
-    r"cannot execute CREATE TABLE AS in a read-only": (
-        "A standby or a read-only session can make no table. It cannot be searched in place or written to: "
-        "keep results elsewhere with --store models.duckdb."
+    r"cannot execute CREATE TABLE AS in a read-only": Message(
+        "A standby or a read-only session can make no table. It cannot be searched in place or written to:"
+        " keep results elsewhere with {option.store} models.duckdb."
     ),
     r"statement timeout|max_statement_time|maximum statement execution time": (
         "A statement ran into the server's time limit. Raise that, or mine fewer rows."
     ),
     r"read-?only|Permission denied|permission denied for schema|(CREATE|INSERT|DELETE).* command denied"
-    r"|permission denied for table sqlmine_": (
-        "The database cannot be written to. Keep results elsewhere: --store models.duckdb."
+    r"|permission denied for table sqlmine_": Message(
+        "The database cannot be written to. Keep results elsewhere: {option.store} models.duckdb."
     ),
     r"closed the connection|terminating connection|connection is (closed|lost)|Lost connection|has gone away"
     r"|Connection was killed": "The connection was lost, and nothing was stored. Run the command again.",
@@ -38,5 +42,5 @@ def explained(message: str) -> str:
     """A database's error, with what it means for the user where we can tell."""
     for pattern, advice in CAUSES.items():
         if re.search(pattern, message):
-            return f"{advice} (The database said: {message})"
+            return Message("{advice} (The database said: {message})", advice=advice, message=message)
     return f"The database said: {message}"

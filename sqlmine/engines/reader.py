@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.base.errors import DatabaseError, first_line, require_unicode
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
 from sqlmine.engines.dialect import Dialect
@@ -217,5 +218,9 @@ def new_file(path: Path) -> Iterator[BinaryIO]:
             yield file
     except OSError as error:
         raise DatabaseError(
-            f"Cannot write to {path.parent}: {error.strerror}. Set TMPDIR, or add --in-place."
+            Message(
+                "Cannot write to {folder}: {cause}. Set TMPDIR, or add {option.in_place}.",
+                folder=path.parent,
+                cause=error.strerror,
+            )
         ) from error

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.engines import Reader
 from sqlmine.engines.steps import Steps
 from sqlmine.files.cells import CELLS, Cells, StackedFile
@@ -51,9 +52,16 @@ class ConventionAgreement:
             )
             if meant != way:
                 raise SqlmineError(
-                    f"has {doubtful[0]} in {part.name}, which could have {convention.doubt}, and the"
-                    " files are not written alike. Save them alike, or add"
-                    f" {convention.option} {way} if that holds for all."
+                    Message(
+                        "has {cell} in {part}, which could have {doubt},"
+                        " and the files are not written alike."
+                        " Save them alike, or add {stating} {way} if that holds for all.",
+                        cell=doubtful[0],
+                        part=part.name,
+                        doubt=convention.doubt,
+                        stating=convention.option,
+                        way=way,
+                    )
                 )
 
     def _shown(self, columns: Mapping[str, SpellingExamples], column: str) -> str | None:

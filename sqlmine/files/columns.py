@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from sqlmine.base import naming
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.options import ConnectOptions
 from sqlmine.base.text import is_currency
 from sqlmine.engines import Reader
@@ -104,9 +105,10 @@ class ColumnReader:
         cell = self._cell(column)
         spellings = stats.examples.keys()
         if column in self._lists and self._mark != "comma":
-            note = (
-                f"has cells such as {stats.examples[Spelling.COMMA_NUMBER]}, which are read as lists of"
-                " answers. If they are numbers, add --decimal comma."
+            note: str = Message(
+                "has cells such as {example}, which are read as lists of answers."
+                " If they are numbers, add {option.decimal} comma.",
+                example=stats.examples[Spelling.COMMA_NUMBER],
             )
             return replace(self._text(column, stats), note=note)
         if lookalikes := self._lookalikes(column, name, stats):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlmine.base import naming
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.options import ConnectOptions
 from sqlmine.base.text import is_currency, same_unit, spelling_variants
 from sqlmine.base.values import ValueType
@@ -91,7 +92,7 @@ class ColumnConverter:
         try:
             value = self._value(cell, column.name, expected)
         except SqlmineError as doubt:
-            raise type(doubt)(f"{column.name} {doubt.message}") from None
+            raise type(doubt)(Message("{column} {doubt}", column=column.name, doubt=doubt.message)) from None
         if expected.takes_words:
             return Conversion(f"COALESCE(CAST({value} AS VARCHAR), {cell})", ValueType.TEXT)
         return Conversion(value, _read_type(kind), f"if(({value}) IS NULL, {cell}, NULL)")

@@ -8,6 +8,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 
 BLOCK = 2**20
 COPY_NAME = "text"
@@ -33,8 +34,11 @@ class TextFile:
                     yield (block + file.readline()).replace("\ufeff", "").removesuffix("\n") + "\n"
         except UnicodeError as error:
             raise SqlmineError(
-                f"It is not all text in {self.encoding.replace('_', '-')}."
-                " Save it as UTF-8, or name its encoding with --encoding."
+                Message(
+                    "It is not all text in {encoding}."
+                    " Save it as UTF-8, or name its encoding with {option.encoding}.",
+                    encoding=self.encoding.replace("_", "-"),
+                )
             ) from error
 
     def notes(self) -> list[str]:
@@ -45,8 +49,13 @@ class TextFile:
         # Kraków reads alike in most code pages, so it would prove nothing.
         example = max((word[:30] for word in words if not word.isascii()), key=self._doubt, default="\xa0")
         return [
-            f"{self._path.name} is not UTF-8, and is read as {CODE_PAGES[self.encoding]}, which gives"
-            f" '{example}'. If that is wrong, name its code page with --encoding, such as cp1250 or cp1254."
+            Message(
+                "{file} is not UTF-8, and is read as {code_page}, which gives '{example}'."
+                " If that is wrong, name its code page with {option.encoding}, such as cp1250 or cp1254.",
+                file=self._path.name,
+                code_page=CODE_PAGES[self.encoding],
+                example=example,
+            )
         ]
 
     def _doubt(self, word: str) -> tuple[bool, bool]:

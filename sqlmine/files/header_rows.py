@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.options import ConnectOptions
 from sqlmine.files.file_rows import MANY_ROWS, NOTE, FileRow, RowPattern
 from sqlmine.files.spellings import DATES, NUMBERS
@@ -21,8 +22,11 @@ def find_header(
         return [], head[top].line
     if not options.places_table and _is_data(head[top], shape):
         raise SqlmineError(
-            f"The header should be {head[top]}, but that looks like the rows below it. "
-            "Add --no-header if there is none, or name its line with --header-row."
+            Message(
+                "The header should be {header}, but that looks like the rows below it."
+                " Add {option.no_header} if there is none, or name its line with {option.header_row}.",
+                header=head[top],
+            )
         )
     further = [] if options.range else takewhile(shape.is_heading, head[top + 1 : top + MOST_HEADINGS])
     header = [head[top], *further]

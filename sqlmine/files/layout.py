@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Reader, Workspace
 from sqlmine.files.cells import CELLS, Cells, column_names
@@ -68,7 +69,11 @@ def _require_one_table(engine: Reader, cells: Cells) -> None:
             test = f"bool_and({is_full}) FILTER (line <= {end}) AND count_if(line > {end}) > 1"
             if engine.row(f"SELECT {test} FROM {CELLS}")[0]:
                 raise SqlmineError(
-                    f"Another table seems to start in the column {cells.names[gap]}. Choose one with --range."
+                    Message(
+                        "Another table seems to start in the column {column}."
+                        " Choose one with {option.range}.",
+                        column=cells.names[gap],
+                    )
                 )
 
 
@@ -85,8 +90,11 @@ def _named(engine: Reader, cells: Cells, named: dict[str, str]) -> Cells:
         named = dict(zip(kept[1:], named.values(), strict=True))  # R and pandas leave the index unnamed
     if cells.separator and named and kept[-1] not in named:
         raise SqlmineError(
-            f"Line {first_lines[kept[-1]]} has more cells than the header. Put quotes around a cell with a"
-            " separator, or name the table's cells with --range."
+            Message(
+                "Line {line} has more cells than the header. Put quotes around a cell with a separator,"
+                " or name the table's cells with {option.range}.",
+                line=first_lines[kept[-1]],
+            )
         )
     first_short = f"SELECT min(line) FROM {CELLS} WHERE {kept[-1]} IS NULL"
     if cells.separator == " ":

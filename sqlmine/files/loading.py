@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.messages import Message
 from sqlmine.base.text import spelling_variants
 from sqlmine.engines.catalog import Remarks
 from sqlmine.engines.duckdb import EmbeddedDuckDB
@@ -82,7 +83,11 @@ class Loader:
     def _load_rows(self) -> Loaded:
         engine, file = self._engine, self._file
         if engine.options.places_table and (file.lake or file.format == "parquet" or "json" in file.format):
-            raise SqlmineError("--no-header, --header-row and --range are for CSV files and sheets.")
+            raise SqlmineError(
+                Message(
+                    "{option.no_header}, {option.header_row} and {option.range} are for CSV files and sheets."
+                )
+            )
         if file.lake:
             return Loaded(Remarks(load_lake(engine, self._table, file.path, file.lake)))
         if file.format == "parquet":
@@ -170,7 +175,11 @@ class Loader:
         notes = list(cells.notes)
         doubts = {}
         for name, reading in unsettled.items():
-            column_notes = [f"In {self._file}, {name} {reading.note}"] if reading.note else []
+            column_notes: list[str] = []
+            if reading.note:
+                column_notes.append(
+                    Message("In {file}, {name} {note}", file=self._file, name=name, note=reading.note)
+                )
             if reading.is_doubtful:
                 doubts[name] = column_notes[0]
             column_notes += self._simplify(name, reading.type)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.files.cells import Cells
 from sqlmine.files.decoding import COPY_NAME
@@ -27,8 +28,13 @@ def read_page(engine: EmbeddedDuckDB, file: FileTable) -> Cells:
         return layout.cells
     if len(left_out) > 8:
         left_out[4:-3] = [f"{len(left_out) - 7:,} more"]
-    advice = "--range keeps every row, and --header-row picks the names."
-    return replace(layout.cells, notes=[*cells.notes, f"Left out of {file}: {'; '.join(left_out)}. {advice}"])
+    note = Message(
+        "Left out of {file}: {left_out}."
+        " {option.range} keeps every row, and {option.header_row} picks the names.",
+        file=file,
+        left_out="; ".join(left_out),
+    )
+    return replace(layout.cells, notes=[*cells.notes, note])
 
 
 def plain_layout(engine: EmbeddedDuckDB, file: FileTable) -> Layout | None:
@@ -48,6 +54,6 @@ def naming_failures(engine: EmbeddedDuckDB, file: FileTable) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, zlib.error, SqlmineError) as error:
-        cause = str(getattr(error, "message", None) or getattr(error, "strerror", None) or error)
-        cause = cause.replace(str(engine.scratch / COPY_NAME), str(file))
-        raise SqlmineError(f"Cannot read {file}. {cause}") from error
+        cause = getattr(error, "message", None) or getattr(error, "strerror", None) or error
+        message = Message("Cannot read {file}. {cause}", file=file, cause=cause)
+        raise SqlmineError(message.replacing(str(engine.scratch / COPY_NAME), str(file))) from error

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.files.spellings import CLOCK, WEEKDAY, ZONE, Spelling, SpellingExamples, bare, is_spelt
 
 
@@ -11,8 +12,8 @@ from sqlmine.files.spellings import CLOCK, WEEKDAY, ZONE, Spelling, SpellingExam
 class Convention:
     """A choice between two ways to write a value. Some cells prove one, and others could have either."""
 
-    option: str
-    """The flag by which the user names the way."""
+    option: Message
+    """The option by which the user names the way."""
     proofs: dict[Spelling, str]
     """The way that each of these spellings proves."""
     doubt: str
@@ -34,19 +35,29 @@ class Convention:
             raise SqlmineError(f"has both {first} and {second}. Write them alike.")
         way = self.shown([examples]) or in_file
         if not way and doubtful:
-            choices = " or ".join(f"{self.option} {choice}" for choice in self.proofs.values())
-            raise SqlmineError(f"has {doubtful}, which could have {self.doubt}. Say which with {choices}.")
+            choices = Message.joined(
+                " or ",
+                (Message("{stating} {way}", stating=self.option, way=way) for way in self.proofs.values()),
+            )
+            raise SqlmineError(
+                Message(
+                    "has {doubtful}, which could have {doubt}. Say which with {choices}.",
+                    doubtful=doubtful,
+                    doubt=self.doubt,
+                    choices=choices,
+                )
+            )
         return way or usual
 
 
 DECIMAL_MARK = Convention(
-    "--decimal",
+    Message.option("decimal"),
     {Spelling.POINT_NUMBER: "point", Spelling.COMMA_NUMBER: "comma"},
     "a decimal mark or a thousands separator",
     frozenset({Spelling.POINT_OR_THOUSANDS, Spelling.COMMA_OR_THOUSANDS}),
 )
 DATE_ORDER = Convention(
-    "--dates",
+    Message.option("dates"),
     {Spelling.DAY_FIRST: "dmy", Spelling.MONTH_FIRST: "mdy"},
     "the day or the month first",
     frozenset({Spelling.DAY_OR_MONTH_FIRST, Spelling.DOTTED_DATE}),

@@ -10,6 +10,7 @@ from datetime import date
 from math import inf, lgamma, log
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.engines import Reader
 from sqlmine.engines.steps import Steps
 from sqlmine.files.readings import DATE_ORDER
@@ -61,8 +62,11 @@ class ShortYears:
         for mark, example in self.doubtful.items():
             if mark not in settled_marks:
                 raise SqlmineError(
-                    f"has {example}, which could have the year or the day first."
-                    " Say which with --dates ymd or --dates dmy."
+                    Message(
+                        "has {example}, which could have the year or the day first."
+                        " Say which with {option.dates} ymd or {option.dates} dmy.",
+                        example=example,
+                    )
                 )
 
 

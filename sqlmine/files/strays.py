@@ -8,6 +8,7 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.engines import Reader
 from sqlmine.engines.duckdb_dialect import DIALECT
 from sqlmine.files.cells import CELLS, Cells
@@ -71,7 +72,9 @@ def find_strays(
             yield row, "a note"
         elif row.is_set_off and shape.is_heading(row) and len(row.cells) > 1:
             if rows[-1].line - row.line > min(TAIL_ROWS, row.line / 2):
-                raise SqlmineError(f"Another table seems to start in {row}. Choose one with --range.")
+                raise SqlmineError(
+                    Message("Another table seems to start in {row}. Choose one with {option.range}.", row=row)
+                )
             yield from ((other, "another table") for other in rows[place:])
             return
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.columns.roles import Role
 from sqlmine.columns.scales import Scale
@@ -161,7 +162,10 @@ class Predictor(Model):
             return self
         if not any(isinstance(addition, ChildAggregates) and addition.cutoff for addition in self.derived):
             raise SqlmineError(
-                f"'{self.name}' counts no child rows up to a date, so --as-of would change nothing."
+                Message(
+                    "'{model}' counts no child rows up to a date, so {option.as_of} would change nothing.",
+                    model=self.name,
+                )
             )
         if self.backtest:
             cutoff = Cutoff(days=(str(checked_day(moment)),))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.engines import Dialect
 from sqlmine.model.conditions import Columns
 from sqlmine.model.predictors import Predictor
@@ -42,8 +43,12 @@ def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) 
         rows = recipe.sql(dialect, model.source_query) if model.source_query else model.source_sql
     else:
         raise SqlmineError(
-            f"The model's source is a query written for {model.dialect}. Use --format sql, and put that "
-            f"expression in a query for {dialect.name}."
+            Message(
+                "The model's source is a query written for {written_for}."
+                " Use {option.format} sql, and put that expression in a query for {wanted}.",
+                written_for=model.dialect,
+                wanted=dialect.name,
+            )
         )
     rows = backtest.kept_rows(dialect, rows) if backtest else rows
     return scoring_sql(model, dialect, rows, source_columns, model.own_columns(dialect))

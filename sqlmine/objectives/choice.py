@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.options import Names
 from sqlmine.columns.assignment import RoleSettings
 from sqlmine.columns.summaries import Summary
@@ -51,7 +52,12 @@ def only_classes(extended: ExtendedSource, stated: RoleSettings) -> Objective:
     target = extended.target
     is_nominal = _names_target(stated.nominal, extended)
     if target and target.type.is_number and not is_nominal and _names_target(stated.numeric, extended):
-        raise SqlmineError(f"--numeric makes {target.name} an amount, and this method needs classes.")
+        raise SqlmineError(
+            Message(
+                "{option.numeric} makes {target} an amount, and this method needs classes.",
+                target=target.name,
+            )
+        )
     return Classes(is_stated=is_nominal)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.significance import SCORE_STANDARD_ERRORS
 from sqlmine.base.stats import auc, auc_error
 
@@ -54,7 +55,9 @@ class Validation(Scores):
 
 def no_test_rows() -> SqlmineError:
     """The error for folds that leave nothing to test on."""
-    return SqlmineError("The rows to test on are none, or all weigh zero. Give other folds, or --folds 0.")
+    return SqlmineError(
+        Message("The rows to test on are none, or all weigh zero. Give other folds, or {option.folds:0}.")
+    )
 
 
 def ranking_estimate(ranked: Sequence[tuple[Floats, Floats]], sizes: Floats) -> Estimate:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
+from sqlmine.base.messages import flag
 from sqlmine.columns.profiling import Profile
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.decision_table import DecisionTable
@@ -67,8 +68,9 @@ class RoughFilter:
             smaller = SmallestReduct(decisions, budget).below(size)
         except BudgetSpentError as spent:
             return None, [
-                f"The search for a smaller reduct stopped at its budget of {budget:,} steps. None has fewer"
-                f" than {spent.proved} columns; this one has {len(reduct)}. Raise --budget to go on."
+                f"The search for a smaller reduct stopped at its budget of {budget:,} steps."
+                f" None has fewer than {spent.proved} columns; this one has {len(reduct)}."
+                f" Raise {flag('budget')} to go on."
             ]
         return smaller, ["No reduct has fewer columns."] if smaller or size == len(reduct) else []
 

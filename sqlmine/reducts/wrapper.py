@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.messages import flag
 from sqlmine.columns.profiling import Profile
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.encodings import Encoding
@@ -66,7 +67,7 @@ class Ranking:
         if not self.sample_rows:
             return []
         size = f"{self.sample_rows:,} of the {rows:,} rows"
-        return [f"Pairs are from a stratified sample of {size}; --exact uses all."]
+        return [f"Pairs are from a stratified sample of {size}; {flag('exact')} uses all."]
 
 
 class Filter(Protocol):

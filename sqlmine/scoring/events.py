@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from sqlmine.assess.drift import ColumnDrift, Severity
+from sqlmine.base.messages import Message
 from sqlmine.model.predictors import Predictor
 from sqlmine.scoring.batch import Batch
 from sqlmine.source.backtest import Calendar
@@ -30,9 +31,12 @@ def stale_events(batch: Batch) -> Iterator[ColumnDrift]:
             if span is None:
                 yield ColumnDrift(name, Severity.GROSS, 1.0, f"{name} has no rows up to {events.cutoff}.")
             elif -span.last > max(span.longest_pause, LAG_ALLOWED * window):
-                description = (
-                    f"The rows of {name} end {-span.last:,} days before {events.cutoff}, so all would"
-                    " seem to have stopped. Load the later ones, or give an earlier --as-of."
+                description = Message(
+                    "The rows of {name} end {days:,} days before {cutoff}, so all would seem to have"
+                    " stopped. Load the later ones, or give an earlier {option.as_of}.",
+                    name=name,
+                    days=-span.last,
+                    cutoff=events.cutoff,
                 )
                 yield ColumnDrift(name, Severity.GROSS, 1.0, description)
 

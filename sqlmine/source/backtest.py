@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Self
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.engines import Dialect, Reader
 from sqlmine.source.derived import ChildAggregates, Cutoff, CutoffColumn
 from sqlmine.source.derived.measures import Function, Measure
@@ -146,17 +147,37 @@ class Calendar:
         """The last cutoff: the one that is asked for, or else the latest that a whole horizon follows."""
         if horizon > (self.last - self.first).days:
             raise SqlmineError(
-                f"--horizon {horizon} is longer than the rows of {self.tables}, which run from {self.first}"
-                f" to {self.last}."
+                Message(
+                    "{option.horizon:{horizon}} is longer than the rows of {tables},"
+                    " which run from {first} to {last}.",
+                    horizon=horizon,
+                    tables=self.tables,
+                    first=self.first,
+                    last=self.last,
+                )
             )
         latest = self.last - timedelta(horizon)
         if asked and asked > latest:
             raise SqlmineError(
-                f"The {horizon} days after {asked} run past the end of {self.tables} on {self.last}."
-                f" The latest possible --as-of is {latest}."
+                Message(
+                    "The {horizon} days after {asked} run past the end of {tables} on {last}."
+                    " The latest possible {option.as_of} is {latest}.",
+                    horizon=horizon,
+                    asked=asked,
+                    tables=self.tables,
+                    last=self.last,
+                    latest=latest,
+                )
             )
         if asked and asked < self.first:
-            raise SqlmineError(f"--as-of {asked} is before the rows of {self.tables} start on {self.first}.")
+            raise SqlmineError(
+                Message(
+                    "{option.as_of} {asked} is before the rows of {tables} start on {first}.",
+                    asked=asked,
+                    tables=self.tables,
+                    first=self.first,
+                )
+            )
         return asked or latest
 
     def cutoffs(self, last: date, horizon: int, rows: int) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlmine.base.addresses import local_path, refused, scheme_of, shown_address
 from sqlmine.base.errors import DatabaseError, SqlmineError, require_unicode
+from sqlmine.base.messages import Message
 from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Engine, Reader
 from sqlmine.files.listing import ENDING, is_glob
@@ -31,7 +32,11 @@ def open_engines(
     )
     try:
         if options.places_table and not _is_files(engine):
-            raise SqlmineError("--no-header, --header-row and --range are for CSV files and sheets.")
+            raise SqlmineError(
+                Message(
+                    "{option.no_header}, {option.header_row} and {option.range} are for CSV files and sheets."
+                )
+            )
         if has_separate_store:
             return engine, open_for_writing(store, observer, options)
         if isinstance(engine, Engine):
@@ -39,7 +44,10 @@ def open_engines(
         if _is_files(engine):
             return engine, open_for_writing(FILE_STORE, observer, options)
         raise SqlmineError(
-            f"Results cannot be stored in {engine.name}. Name a database for them with --store."
+            Message(
+                "Results cannot be stored in {engine}. Name a database for them with {option.store}.",
+                engine=engine.name,
+            )
         )
     except BaseException:
         engine.close()
@@ -54,9 +62,14 @@ def open_for_writing(store: object, observer: Observer, options: ConnectOptions)
     engine.close()
     if _is_files(engine):
         raise SqlmineError(
-            f"--store needs a database, and {engine.name} is not one. Name a new .duckdb file."
+            Message(
+                "{option.store} needs a database, and {engine} is not one. Name a new .duckdb file.",
+                engine=engine.name,
+            )
         )
-    raise SqlmineError(f"Results cannot be stored in {engine.name}. Name another --store.")
+    raise SqlmineError(
+        Message("Results cannot be stored in {engine}. Name another {option.store}.", engine=engine.name)
+    )
 
 
 def _is_files(engine: Reader) -> bool:
@@ -106,7 +119,7 @@ def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOpti
         raise SqlmineError(f"sqlmine does not know {scheme}://. Give a file's path, or one of {known}.")
     name = SCHEMES[scheme]
     if name == "spark" and options.memory_limit:
-        raise SqlmineError("--memory-limit is for DuckDB. Spark has settings of its own.")
+        raise SqlmineError(Message("{option.memory_limit} is for DuckDB. Spark has settings of its own."))
     try:
         engine: Engine = import_module(f"sqlmine.engines.{name}").ENGINE(url, observer)
         return engine
@@ -130,7 +143,12 @@ def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, creat
             f"There is no file {shown_address(str(path))}. Check the path, or try `sqlmine demo`."
         )
     if not exists and (ending := ENDING.search(path.name)):
-        raise SqlmineError(f"--store needs a database, not a {ending[0]} file. Name a new .duckdb file.")
+        raise SqlmineError(
+            Message(
+                "{option.store} needs a database, not a {ending} file. Name a new .duckdb file.",
+                ending=ending[0],
+            )
+        )
     # An empty file is an SQLite database whose first transaction never ended.
     is_blank = not header and (path.is_file() or not (exists or options.read_only))
     if is_sqlite(header) or (is_blank and path.suffix in SQLITE_SUFFIXES):

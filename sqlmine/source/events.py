@@ -1,10 +1,11 @@
-"""A source for --horizon: its rows at several cutoffs, labelled by later events and described by earlier."""
+"""A backtest's source: its rows at several cutoffs, labelled by later events and described by earlier."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.options import Names
 from sqlmine.source.backtest import Backtest, Calendar, Probes, recipe_at, start_column
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
@@ -155,18 +156,20 @@ def _labels(table: Source, children: Children, target: str, horizon: int) -> lis
         for measures in offered
     ]
     if not any(offered):
-        raise SqlmineError(
-            " ".join(
-                [
-                    f"--horizon needs a table of dated rows that refer to {table.name}, and none was found.",
-                    *children.notes,
-                    "--key CHILD.COLUMN=PARENT.COLUMN states a key.",
-                ]
-            )
+        problem = Message(
+            "{option.horizon} needs a table of dated rows that refer to {table}, and none was found.",
+            table=table.name,
         )
+        advice = Message("{option.key} CHILD.COLUMN=PARENT.COLUMN states a key.")
+        raise SqlmineError(Message.joined(" ", [problem, *children.notes, advice]))
     if not any(labels):
         listed = ", ".join(name for measures in offered for name in measures)
-        raise SqlmineError(f"With --horizon, the target must use what follows the cutoff: one of {listed}.")
+        raise SqlmineError(
+            Message(
+                "With {option.horizon}, the target must use what follows the cutoff: one of {listed}.",
+                listed=listed,
+            )
+        )
     return labels
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlmine.base import naming
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message, flag
 from sqlmine.base.options import Names
 from sqlmine.observer import Progress, unreported
 from sqlmine.source.derived import Cutoff, date_columns, stated_column
@@ -18,7 +19,7 @@ from sqlmine.source.joins.aliases import ColumnNames
 from sqlmine.source.recipe import Addition
 from sqlmine.source.tables import Source
 
-NOTHING_JOINED = "No parent table was joined. If a column refers to one, state that with --key."
+NOTHING_JOINED = f"No parent table was joined. If a column refers to one, state that with {flag('key')}."
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,11 @@ def extend_source(
         return with_events(extended, relatives, str(target), label_tables, events)
     if label_tables and not any(name.casefold().startswith(f"{NEXT}.") for name in extended.source.names):
         raise SqlmineError(
-            f"A target with {NEXT}.{label_tables[0]} needs --horizon DAYS, the days that it covers."
+            Message(
+                "A target with {prefix}.{table} needs {option.horizon} DAYS, the days that it covers.",
+                prefix=NEXT,
+                table=label_tables[0],
+            )
         )
     if target is not None:
         extended = replace(extended, target=extended.source.expression(target))
@@ -101,8 +106,8 @@ def _with_automatic_columns(
     notes = [*extended.notes, *children.notes]
     if cutoff and cutoff.moment:
         notes.append(
-            f"--as-of leaves out dates and child rows after {cutoff}, but no row of {table.name}. "
-            "For predict, all child rows up to today count unless it gets --as-of too."
+            f"{flag('as_of')} leaves out dates and child rows after {cutoff}, but no row of {table.name}."
+            f" For predict, all child rows up to today count unless it gets {flag('as_of')} too."
         )
     automatic = frozenset(name for addition in additions for name in addition.adds)
     return replace(

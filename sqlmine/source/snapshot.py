@@ -7,6 +7,7 @@ from typing import Self
 
 from sqlmine.base.errors import DatabaseError, SqlmineError
 from sqlmine.base.limits import MAX_CLASSES
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType, spell
 from sqlmine.engines import Reader, Workspace
 from sqlmine.engines.dialect import select
@@ -86,8 +87,11 @@ class Snapshot:
         """The engine that holds the rows, to make work tables in. It is an error if it can only be read."""
         if not isinstance(self.engine, Workspace):
             raise SqlmineError(
-                f"{self.engine.name} can only be read, and a search in place needs temporary tables."
-                " Leave out --in-place."
+                Message(
+                    "{engine} can only be read, and a search in place needs temporary tables."
+                    " Leave out {option.in_place}.",
+                    engine=self.engine.name,
+                )
             )
         return self.engine
 
@@ -140,7 +144,9 @@ class Snapshot:
     def require_unchanged(self, counted: float) -> None:
         """Raise unless a later scan, which `counted` so many rows, found as many as the snapshot has."""
         if counted != self.rows:
-            raise DatabaseError("The rows changed while they were read, and nothing was stored. Add --exact.")
+            raise DatabaseError(
+                Message("The rows changed while they were read, and nothing was stored. Add {option.exact}.")
+            )
 
     @property
     def row_noun(self) -> str:
@@ -167,7 +173,7 @@ class Snapshot:
             raise SqlmineError(f"The {'query' if name == 'query' else f'table {name}'} has no rows.")
         if self.target and labelled == 0:
             problem = f"The target {self.target.name} is NULL in every row, so there is nothing to learn."
-            raise SqlmineError(" ".join([problem, *self.source.remarks.notes]))
+            raise SqlmineError(Message.joined(" ", [problem, *self.source.remarks.notes]))
         return replace(self, rows=labelled, skipped_rows=total - labelled)
 
     def adding(self, expressions: Mapping[Field, str]) -> Self:

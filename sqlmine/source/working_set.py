@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, Self
 
 from sqlmine.base.errors import DatabaseError, SqlmineError
+from sqlmine.base.messages import Message, flag
 from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Reader, Workspace
 from sqlmine.engines.duckdb import DuckDBWorkspace, EmbeddedDuckDB
@@ -63,7 +64,11 @@ class WorkingSet:
         error = raised[1]
         if self._why_in_place and isinstance(error, DatabaseError):
             raise DatabaseError(
-                f"It had to be searched in place, since {self._why_in_place}. {error.message}"
+                Message(
+                    "It had to be searched in place, since {reason}. {cause}",
+                    reason=self._why_in_place,
+                    cause=error.message,
+                )
             ) from error
 
     def snapshot(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
@@ -93,7 +98,7 @@ class WorkingSet:
         told = left if snapshot.population else f"All {left}, and all were searched"
         if not isinstance(self.source, Workspace):
             return [*notes, f"{told}."]
-        return [*notes, f"{told}. --in-place keeps them there, in temporary tables."]
+        return [*notes, f"{told}. {flag('in_place')} keeps them there, in temporary tables."]
 
     def _searched_rows(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
         engine = self.source

@@ -1,6 +1,7 @@
 """Fitting an existing table of scores to the columns of new scores, without changing any value."""
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.engines import Reader, Writer
 from sqlmine.engines.catalog import Column
@@ -44,8 +45,14 @@ def fit_columns(engine: Writer, table: str, origin: Reader, query: str) -> list[
                 continue
             if not isinstance(origin, EmbeddedDuckDB):
                 raise SqlmineError(
-                    f"{column.name} is now {column.declared_type}, but {existing.declared_type} in {table}."
-                    " Leave it out with --keep, cast it in a SELECT, or choose a new name."
+                    Message(
+                        "{column} is now {now}, but {before} in {table}."
+                        " Leave it out with {option.keep}, cast it in a SELECT, or choose a new name.",
+                        column=column.name,
+                        now=column.declared_type,
+                        before=existing.declared_type,
+                        table=table,
+                    )
                 )
             # A file's types follow its cells, and tonight's may need more than last night's did.
             wider = _common_type(earlier, existing, incoming, column)

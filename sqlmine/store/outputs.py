@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 from hashlib import md5
 
 from sqlmine.base.errors import DatabaseError, SqlmineError, match_name
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType, spell
 from sqlmine.engines import Engine, Reader
 from sqlmine.engines.catalog import Column, TableEntry
@@ -43,11 +44,16 @@ class Output:
     ) -> "Output | None":
         """The output that the options ask for, if any. Options that clash are an error."""
         if into and view:
-            raise SqlmineError("Give --into or --view, not both.")
+            raise SqlmineError(Message("Give {option.into} or {option.view}, not both."))
         if replace and append:
-            raise SqlmineError("Give --replace or --append, not both.")
+            raise SqlmineError(Message("Give {option.replace} or {option.append}, not both."))
         if (append and not into) or (replace and not (into or view)):
-            raise SqlmineError("--append goes with --into, and --replace with --into or --view.")
+            raise SqlmineError(
+                Message(
+                    "{option.append} goes with {option.into},"
+                    " and {option.replace} with {option.into} or {option.view}."
+                )
+            )
         name = into or view
         return cls(name, bool(view), replace, append, started or datetime.now(UTC)) if name else None
 
@@ -62,7 +68,10 @@ class ScoreWriter:
         changes_a_table = output.append or (output.replace and not output.is_view)
         if changes_a_table and not isinstance(engine, Transactional):
             raise SqlmineError(
-                "Spark cannot change a table atomically. Use --view with --replace, or a new name."
+                Message(
+                    "Spark cannot change a table atomically."
+                    " Use {option.view} with {option.replace}, or a new name."
+                )
             )
         self._path = _path_of(output.name)
         if self._path[-1].lower().startswith(OWN_PREFIX):
@@ -83,7 +92,13 @@ class ScoreWriter:
         engine = self._engine
         origin = scored.source.engine
         if self._output.is_view and origin is not engine:
-            raise SqlmineError(f"A view in {engine.name} cannot read {origin.name}. Use --into.")
+            raise SqlmineError(
+                Message(
+                    "A view in {engine} cannot read {origin}. Use {option.into}.",
+                    engine=engine.name,
+                    origin=origin.name,
+                )
+            )
         with engine.transaction(writing=True):
             if len(self._path) > 1:
                 engine.take_turn_in(self._path[-2])
@@ -116,19 +131,35 @@ class ScoreWriter:
         if not (is_history or self._scores_mark in self._engine.mark_text(table)):
             raise SqlmineError(f"{name} exists, and sqlmine never changes your tables. Choose a new name.")
         if table.is_view != output.is_view:
-            kind, option = ("view", "--view") if table.is_view else ("table", "--into")
-            raise SqlmineError(f"{name} is a {kind}. Use {option}, or choose a new name.")
+            raise SqlmineError(
+                Message(
+                    "{name} is a {kind}. Use {fitting}, or choose a new name.",
+                    name=name,
+                    kind="view" if table.is_view else "table",
+                    fitting=Message.option("view") if table.is_view else Message.option("into"),
+                )
+            )
         if not (output.replace or output.append):
             if table.is_view:
-                options = "--replace"
+                options = Message.option("replace")
             elif is_history:
-                options = "--append"
+                options = Message.option("append")
             else:
-                options = "--replace or --append"
-            raise SqlmineError(f"{name} exists, with earlier scores. Add {options}, or choose a new name.")
+                options = Message("{option.replace} or {option.append}")
+            raise SqlmineError(
+                Message(
+                    "{name} exists, with earlier scores. Add {options}, or choose a new name.",
+                    name=name,
+                    options=options,
+                )
+            )
         if output.replace and is_history:
             raise SqlmineError(
-                f"{name} holds appended scores, which --replace would erase. Use --append, or drop it."
+                Message(
+                    "{name} holds appended scores, which {option.replace} would erase."
+                    " Use {option.append}, or drop it.",
+                    name=name,
+                )
             )
         if output.replace and self._engine.cascades_deletes(table):
             raise SqlmineError(
@@ -143,7 +174,11 @@ class ScoreWriter:
         except DatabaseError as error:
             # Most engines let a view be defined over itself, and fail only when it is read.
             raise SqlmineError(
-                f"{self._output.name} could not be read, so it stays as it was. {error.message}"
+                Message(
+                    "{output} could not be read, so it stays as it was. {cause}",
+                    output=self._output.name,
+                    cause=error.message,
+                )
             ) from error
 
     def _create(self, origin: Reader, query: str, mark: str) -> None:
@@ -233,8 +268,13 @@ class ScoreWriter:
         for name in added:
             if _added_name(name, held) != _added_name(name, incoming):
                 raise SqlmineError(
-                    f"Either these rows or those in {self._output.name} have a column {name} of their own,"
-                    " which sqlmine also adds. Keep the same columns with --keep, or choose a new name."
+                    Message(
+                        "Either these rows or those in {output} have a column {name} of their own,"
+                        " which sqlmine also adds. Keep the same columns with {option.keep},"
+                        " or choose a new name.",
+                        output=self._output.name,
+                        name=name,
+                    )
                 )
 
     def _runs(self) -> dict[tuple[str, str], int]:

@@ -11,6 +11,7 @@ from itertools import count
 
 from sqlmine.base.errors import DatabaseError, SqlmineError, find_name
 from sqlmine.base.limits import MAX_NAME_LENGTH
+from sqlmine.base.messages import Message
 from sqlmine.engines import Engine
 from sqlmine.engines.dialect import Cell
 from sqlmine.engines.model_tables import model_tables
@@ -58,13 +59,21 @@ class Store:
         taken = self.names()
         if name is None:
             if replace:
-                raise SqlmineError("--replace needs --name, to say which model to replace.")
+                raise SqlmineError(
+                    Message("{option.replace} needs {option.name}, to say which model to replace.")
+                )
         elif not _is_valid_name(name):
             raise SqlmineError(
                 f"A name needs 1 to {MAX_NAME_LENGTH} printable characters, and no space at either end."
             )
         elif name in taken and not replace:
-            raise SqlmineError(f"There is already a model '{name}'. Add --replace, or choose another --name.")
+            raise SqlmineError(
+                Message(
+                    "There is already a model '{name}'."
+                    " Add {option.replace}, or choose another {option.name}.",
+                    name=name,
+                )
+            )
 
     def save(self, model: Model, name: str | None, *, overwrite: bool) -> Model:
         """Store the model, by default under the first free name made from its source and target."""
@@ -131,8 +140,12 @@ class Store:
         for table, columns in schema.items():
             if not self.format.is_own(table, columns):
                 raise SqlmineError(
-                    f"{self.engine.name} has a table {table} that sqlmine did not make. "
-                    "Rename it, or keep results elsewhere with --store."
+                    Message(
+                        "{engine} has a table {table} that sqlmine did not make."
+                        " Rename it, or keep results elsewhere with {option.store}.",
+                        engine=self.engine.name,
+                        table=table,
+                    )
                 )
             if self.format.tables[table].keys() <= set(columns):
                 self._up_to_date[table] = columns

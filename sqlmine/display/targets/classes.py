@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any, cast
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.messages import flag
 from sqlmine.base.stats import TOP_SHARE
 from sqlmine.display.charts import LineChart, axis
 from sqlmine.display.document import (
@@ -103,7 +104,8 @@ class ClassView(TargetView[ClassOutcome, ClassScores]):
         text = f"Rate is the share of {self._rated_class} in those rows. Lift is the rate over the average."
         if self.model.positive is None:
             text += (
-                f' The predict command scores the chance of "{self.scored_class}", unless given --positive.'
+                f' The predict command scores the chance of "{self.scored_class}",'
+                f" unless given {flag('positive')}."
             )
         if self._shows_held_out_lifts:
             text += " Unseen lift is what to expect on new rows."

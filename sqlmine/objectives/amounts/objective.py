@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlmine.base import naming
 from sqlmine.base.errors import SqlmineError
-from sqlmine.base.options import flag
+from sqlmine.base.messages import Message
 from sqlmine.base.text import number_text
 from sqlmine.columns.amounts import require_usable
 from sqlmine.columns.roles import ColumnRoles
@@ -65,8 +65,12 @@ class Amount(Predicted[AmountOutcome]):
         for option in FOR_CLASSES:
             if option in options:
                 raise SqlmineError(
-                    f"{flag(option)} is for classes, and {target} is an amount."
-                    f" If its values are classes, add --nominal {target}."
+                    Message(
+                        "{refused} is for classes, and {target} is an amount."
+                        " If its values are classes, add {option.nominal} {target}.",
+                        refused=Message.option(option),
+                        target=target,
+                    )
                 )
 
     def target(self, dataset: Dataset) -> Target:
@@ -91,7 +95,12 @@ class Amount(Predicted[AmountOutcome]):
         return 0
 
     def class_named(self, typed: object, model_name: str | None) -> str:
-        raise SqlmineError(f"'{model_name}' predicts an amount, so --positive has no class to name.")
+        raise SqlmineError(
+            Message(
+                "'{model_name}' predicts an amount, so {option.positive} has no class to name.",
+                model_name=model_name,
+            )
+        )
 
     def prediction_text(self, outcome: AmountOutcome) -> str:
         return number_text(outcome.expected)

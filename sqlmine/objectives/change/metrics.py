@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Self
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
 from sqlmine.source.derived import Computed, Formula
@@ -50,7 +51,7 @@ class Metric:
 
     @classmethod
     def of(cls, text: str) -> Self:
-        """Parse the text of --metric."""
+        """Parse the text of a metric."""
         matches = [AGGREGATE.fullmatch(part) for part in _split_at_slashes(text)]
         calls = [
             (match[1].lower(), (match[2] or "*").strip())
@@ -66,8 +67,11 @@ class Metric:
         is_bare = any(argument in ("", "*") and function != "count" for function, argument in calls)
         if len(calls) != len(matches) or len(calls) > most_calls or is_bare:
             raise SqlmineError(
-                f"--metric takes sum(X), count(*), count(X), avg(X) or sum(X)/sum(Y), not '{text}'."
-                " A factor or a difference goes inside: sum(100 * X - Y)."
+                Message(
+                    "{option.metric} takes sum(X), count(*), count(X), avg(X) or sum(X)/sum(Y),"
+                    " not '{text}'. A factor or a difference goes inside: sum(100 * X - Y).",
+                    text=text,
+                )
             )
         aggregates = [
             Aggregate(function == "count", None if argument in ("", "*") else argument)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, islice
 
+from sqlmine.base.messages import flag
 from sqlmine.columns.exact import EVIDENCE_BITS
 from sqlmine.columns.roles import Dependency
 from sqlmine.data.agreement import Agreement
@@ -76,9 +77,9 @@ class DependencySearch:
             sides_tried += len(candidates) + len(closed)
             if sides_tried > budget:
                 self._found.notes.append(
-                    f"The search is complete only for left sides of up to {size - 1} columns: those of"
-                    f" {size} would pass the budget of {budget:,} left sides."
-                    " Raise --budget, or --include fewer columns."
+                    f"The search is complete only for left sides of up to {size - 1} columns:"
+                    f" those of {size} would pass the budget of {budget:,} left sides."
+                    f" Raise {flag('budget')}, or {flag('include')} fewer columns."
                 )
                 break
             self._dependencies_tried += sum(map(len, candidates.values()))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, zip_longest
 
+from sqlmine.base.messages import flag
 from sqlmine.columns.profiling import Profile
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.encodings import Encoding, raw_encoding
@@ -25,7 +26,9 @@ DEFAULT_TOLERANCE = 0.01
 FURTHER_TOLERANCE = 0.0005
 FEWEST_ALONE = 3
 """Both are for `Greedy.further`, and were tuned on the first 13 tables of `benchmarks.selections`."""
-NO_FIRST_STEP = "No single column beats chance. For categories that only matter together, try --method rough."
+NO_FIRST_STEP = (
+    f"No single column beats chance. For categories that only matter together, try {flag('method')} rough."
+)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.columns.clustering import DAY_SECONDS
 from sqlmine.columns.roles import ColumnRoles, Role
@@ -20,7 +21,8 @@ from sqlmine.objectives.change.objective import MetricChange
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 from sqlmine.source.tables import Expression, Source
 
-OPTIONS = ("--before", "--after")
+OPTIONS = (Message.option("before"), Message.option("after"))
+"""The options that give the two periods, for messages."""
 UNEQUAL_SHARE = 0.02
 FEWEST_IN_STRETCH, INTRUDERS = 10, 0.1
 """The rows that a stretch of time needs, and the share of other rows that may fall in the same days."""
@@ -36,7 +38,11 @@ def period_target(source: Source, before: str, after: str) -> Expression:
         stands_for_boolean = condition.type is ValueType.INTEGER and not source.engine.dialect.has_booleans
         if condition.type is not ValueType.BOOLEAN and not stands_for_boolean:
             raise SqlmineError(
-                f"{option} takes a condition, such as \"month = '2025-05'\", not '{condition.name}'."
+                Message(
+                    "{period} takes a condition, such as \"month = '2025-05'\", not '{condition}'.",
+                    period=option,
+                    condition=condition.name,
+                )
             )
     first, second = (condition.sql for condition in conditions)
     counts = ", ".join(
@@ -45,9 +51,20 @@ def period_target(source: Source, before: str, after: str) -> Expression:
     *sizes, shared = source.engine.row(f"SELECT {counts} FROM ({source.sql}) AS source")
     for option, condition, rows in zip(OPTIONS, conditions, sizes, strict=True):
         if not rows:
-            raise SqlmineError(f"No row meets {option} {condition.name}, so that period is empty.")
+            raise SqlmineError(
+                Message(
+                    "No row meets {period} {condition}, so that period is empty.",
+                    period=option,
+                    condition=condition.name,
+                )
+            )
     if shared:
-        raise SqlmineError(f"The periods overlap: {shared:,} of the rows meet both --before and --after.")
+        raise SqlmineError(
+            Message(
+                "The periods overlap: {shared:,} of the rows meet both {option.before} and {option.after}.",
+                shared=shared,
+            )
+        )
     reads = tuple(dict.fromkeys(name for condition in conditions for name in condition.reads))
     return Expression(
         "the period", f"CASE WHEN {first} THEN 0 WHEN {second} THEN 1 END", ValueType.INTEGER, reads

@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.base.significance import MISSING_CHANGE_LEVEL
 from sqlmine.base.stats import is_significant
 from sqlmine.columns.amounts import require_usable
@@ -51,7 +52,11 @@ class SegmentTotals:
         for option, size in zip(OPTIONS, self._denominators.sum(axis=0), strict=True):
             if not size:
                 raise SqlmineError(
-                    f"{metric.text} has no value in the rows of {option}: its denominator is zero there."
+                    Message(
+                        "{metric} has no value in the rows of {period}: its denominator is zero there.",
+                        metric=metric.text,
+                        period=option,
+                    )
                 )
 
     @property

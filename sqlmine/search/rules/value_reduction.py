@@ -10,6 +10,7 @@ import numpy as np
 from sqlmine.base.arrays import Integers, Mask
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.limits import MAX_REDUCT_GROUPS
+from sqlmine.base.messages import Message
 from sqlmine.data.class_weights import ClassWeights
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.levels import Levels, discretize_jointly
@@ -118,8 +119,11 @@ def _groups(dataset: Dataset, rows: Rows, features: Sequence[Levels]) -> tuple[I
     groups = dataset.sums([levels.key for levels in features], rows, limit=MAX_REDUCT_GROUPS)
     if groups.exceeds_limit:
         raise SqlmineError(
-            f"The reduct has over {MAX_REDUCT_GROUPS:,} different rows, and nearly each would be a rule. "
-            "Use --method tree, or --include fewer columns."
+            Message(
+                "The reduct has over {most:,} different rows, and nearly each would be a rule."
+                " Use {option.method} tree, or {option.include} fewer columns.",
+                most=MAX_REDUCT_GROUPS,
+            )
         )
     order = np.argsort(-groups.values.sum(axis=1), kind="stable")
     return groups.keys[order], groups.values[order]

@@ -7,6 +7,7 @@ from functools import singledispatch
 from typing import Any
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.columns.amounts import Spread
 from sqlmine.data.additive import with_slopes
 from sqlmine.data.amounts import AmountTarget, amount_spread, with_whole_amounts
@@ -72,8 +73,13 @@ def learn_scorecard(
 def _class_encodings(objective: Classes, encodings: Encodings, snapshot: Snapshot, target: str) -> Encodings:
     if len(objective.names) > 2:
         raise SqlmineError(
-            f"A scorecard tells one class from the rest, and {target} has {len(objective.names):,}."
-            f" Name one with --positive, such as {objective.names[0]}."
+            Message(
+                "A scorecard tells one class from the rest, and {target} has {classes:,}."
+                " Name one with {option.positive}, such as {example}.",
+                target=target,
+                classes=len(objective.names),
+                example=objective.names[0],
+            )
         )
     return with_slopes(encodings)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlmine.base import naming
 from sqlmine.base.errors import match_name
+from sqlmine.base.messages import flag
 from sqlmine.base.values import ValueType, spells_moment
 from sqlmine.source.derived.aggregates import ChildAggregates
 from sqlmine.source.derived.cutoff import Cutoff
@@ -75,7 +76,7 @@ def find_children(
         if is_single and not is_label and (link.known is KnownBy.FOUND or is_backtest):
             reason = f"with one row for each key, it may be a copy of {source.name}, or hold today's values"
         if reason == MAY_FOLLOW and date:
-            reason += ". --as-of DATE counts those up to a day on which the outcome was still open"
+            reason += f". {flag('as_of')} DATE counts those up to a day on which the outcome was still open"
             children.needing_cutoff.append(child.name)
         if reason or len(children.counted) == MOST_CHILDREN:
             children.notes.append(
@@ -160,7 +161,9 @@ def _why_not_counted(
         return "it holds a model's predictions"
     if date and cutoff:
         is_joined = cutoff.days is None and cutoff.column and cutoff.column not in source_columns
-        return f"that needs a column of {source.name} itself for --time or --as-of" if is_joined else None
+        if is_joined:
+            return f"that needs a column of {source.name} itself for {flag('time')} or {flag('as_of')}"
+        return None
     if _comes_with_parent(link, date, outcomes):
         return None
     if not date and (spelt := _spelt_date(link)):

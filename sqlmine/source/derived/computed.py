@@ -8,6 +8,7 @@ from typing import Self
 
 from sqlmine.base import naming
 from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect, dialect_named
 from sqlmine.engines.catalog import Column
@@ -136,10 +137,16 @@ def stated_column(text: str, source: Source) -> Computed:
     name, _, definition = (part.strip() for part in text.partition("="))
     if not (name and definition) or len(name.encode()) > NAME_BYTES:
         raise SqlmineError(
-            f"--derive takes NAME=EXPRESSION, with a name of up to {NAME_BYTES} bytes, not '{text}'."
+            Message(
+                "{option.derive} takes NAME=EXPRESSION, with a name of up to {most} bytes, not '{text}'.",
+                most=NAME_BYTES,
+                text=text,
+            )
         )
     if name.casefold() in {taken.casefold() for taken in source.names}:
-        raise SqlmineError(f"--derive {name}: there is already a column of that name.")
+        raise SqlmineError(
+            Message("{option.derive} {name}: there is already a column of that name.", name=name)
+        )
     expression = source.expression(definition)
     return Computed(
         name,

@@ -8,6 +8,7 @@ from typing import Self
 
 from sqlmine.base import naming
 from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
@@ -34,7 +35,7 @@ class Cutoff:
         """The cutoff that `as_of` names, or else the column `order` if it holds dates, or else None."""
         if as_of and (name := match_name(as_of, source.names)):
             if not source.column(name).type.is_moment:
-                raise SqlmineError(f"--as-of {name}: it does not hold dates.")
+                raise SqlmineError(Message("{option.as_of} {name}: it does not hold dates.", name=name))
             return cls(column=name)
         if as_of:
             return cls(moment=checked_moment(as_of))
@@ -128,7 +129,12 @@ def checked_day(given: str | date) -> date:
     """The day that a user gave as a cutoff. A time within the day is refused."""
     moment = datetime.fromisoformat(checked_moment(given))
     if moment.time() not in (time.min, time(23, 59, 59)):
-        raise SqlmineError(f"--as-of {given}: --horizon counts whole days, so leave out the time.")
+        raise SqlmineError(
+            Message(
+                "{option.as_of} {given}: {option.horizon} counts whole days, so leave out the time.",
+                given=given,
+            )
+        )
     return moment.date()
 
 
@@ -141,8 +147,16 @@ def checked_moment(given: str | date) -> str:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise SqlmineError(
-            f"--as-of takes a column of dates, or a date such as 2024-06-30, not '{text}'."
+            Message(
+                "{option.as_of} takes a column of dates, or a date such as 2024-06-30, not '{text}'.",
+                text=text,
+            )
         ) from None
     if moment.tzinfo:
-        raise SqlmineError(f"--as-of {text}: leave out the time zone, and give the time as the table would.")
+        raise SqlmineError(
+            Message(
+                "{option.as_of} {text}: leave out the time zone, and give the time as the table would.",
+                text=text,
+            )
+        )
     return moment.isoformat(" ", "seconds")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.messages import Message
 from sqlmine.engines.catalog import TableEntry
 from sqlmine.source.joins import key_names
 from sqlmine.source.joins.links import (
@@ -118,7 +119,10 @@ def _tested(child: Source, candidate: CandidateKey) -> Link:
     overlap = link.overlap()
     if overlap.share < LEAST_MATCHED:
         raise UnusableKeyError(
-            f"only {overlap.share:.0%} of its rows match. If it is a key, state it with --key."
+            Message(
+                "only {share:.0%} of its rows match. If it is a key, state it with {option.key}.",
+                share=overlap.share,
+            )
         )
     if overlap.keys == overlap.rows and not candidate.mentions_parent:
         # Such a table may as well be the child, and hold what became of these rows.
@@ -135,7 +139,7 @@ class StatedKey:
 
 
 def read_key(text: str, source: Source, tables: Tables) -> StatedKey:
-    """Read and check the text of a --key. Without a table on its left side, the key is one of `source`."""
+    """Read and check the text of a stated key. Without a table on its left side, it is one of `source`."""
     left, _, right = (side.strip() for side in text.partition("="))
     try:
         if not left or "." not in right:
@@ -150,7 +154,9 @@ def read_key(text: str, source: Source, tables: Tables) -> StatedKey:
             raise SqlmineError(f"Its sides have {len(columns)} and {len(key)} columns. {FORM}")
         return StatedKey(text, Link.checked(child, columns, parent, key, KnownBy.STATED))
     except SqlmineError as error:
-        raise SqlmineError(f"--key '{text}': {error.message}") from error
+        raise SqlmineError(
+            Message("{option.key} '{text}': {cause}", text=text, cause=error.message)
+        ) from error
 
 
 def _table_of(side: str, tables: Tables) -> Source:

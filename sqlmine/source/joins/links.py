@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Self
 
 from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column, TableEntry
@@ -237,7 +238,7 @@ def refuse_predictions(child: Source, parent: Source) -> None:
     """Raise if the parent holds a model's predictions. It is for keys that the user did not state."""
     if parent.table != child.table and parent.holds_predictions:
         raise PredictionsError(
-            "it holds a model's predictions. To learn from them, state the key with --key."
+            Message("it holds a model's predictions. To learn from them, state the key with {option.key}.")
         )
 
 

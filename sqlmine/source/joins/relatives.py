@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from sqlmine.base.errors import SqlmineError, match_name
+from sqlmine.base.messages import Message
 from sqlmine.source.joins.children import base_table, child_links, links_by_name, one_to_one
 from sqlmine.source.joins.discovery import StatedKey, read_key
 from sqlmine.source.joins.joining import Joined, join_parents
@@ -26,7 +27,7 @@ class Relatives:
     def of(cls, source: Source, keys: Sequence[str], label_tables: Collection[str] = ()) -> Self:
         """Follow the keys from the source and to it.
 
-        `keys` are the texts of --key. `label_tables` are those whose later rows a backtest counts.
+        `keys` are the texts of the stated keys. `label_tables` are those whose later rows a backtest counts.
         """
         tables = Tables(source.engine)
         stated_keys = [read_key(text, source, tables) for text in keys]
@@ -64,6 +65,11 @@ def _require_connected(
     for key in keys:
         if key.link.child.sql not in parents | children:
             raise SqlmineError(
-                f"--key '{key.text}': no key leads from {source.name} to {key.link.child.name}. "
-                f"State that one too, or leave out the table if {source.name} has the column."
+                Message(
+                    "{option.key} '{key}': no key leads from {source} to {child}."
+                    " State that one too, or leave out the table if {source} has the column.",
+                    key=key.text,
+                    source=source.name,
+                    child=key.link.child.name,
+                )
             )

@@ -7,9 +7,11 @@ from typing import Self
 
 from sqlmine.base.errors import DatabaseError, SqlmineError
 from sqlmine.base.limits import MAX_CLASSES
+from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType, spell
 from sqlmine.engines import Reader, Workspace
 from sqlmine.engines.dialect import select
+from sqlmine.engines.steps import Steps
 from sqlmine.engines.transactions import SnapshotReads
 from sqlmine.source.tables import Expression, Source
 
@@ -85,8 +87,11 @@ class Snapshot:
         """The engine that holds the rows, to make work tables in. It is an error if it can only be read."""
         if not isinstance(self.engine, Workspace):
             raise SqlmineError(
-                f"{self.engine.name} can only be read, and a search in place needs temporary tables."
-                " Leave out --in-place."
+                Message(
+                    "{engine} can only be read, and a search in place needs temporary tables."
+                    " Leave out {option.in_place}.",
+                    engine=self.engine.name,
+                )
             )
         return self.engine
 
@@ -113,10 +118,15 @@ class Snapshot:
             return {}
         dialect = self.engine.dialect
         position = dialect.position(LABEL, target.type) if target.type.is_float else "0"
-        counts = self.engine.rows(
-            f"SELECT {dialect.text(LABEL)}, {position}, n FROM (SELECT {LABEL}, COUNT(*) AS n"
-            f" FROM {self.over(target)} GROUP BY {LABEL} LIMIT {MAX_CLASSES + 1}) AS classes"
+        steps = Steps()
+        classes = steps.add(
+            "classes",
+            f"SELECT {LABEL}, COUNT(*) AS n",
+            f"FROM {self.over(target)}",
+            f"GROUP BY {LABEL}",
+            f"LIMIT {MAX_CLASSES + 1}",
         )
+        counts = self.engine.rows(steps.query(f"SELECT {dialect.text(LABEL)}, {position}, n FROM {classes}"))
         return {
             dialect.literal(spell(target.type, text, point), target.type): rows
             for text, point, rows in counts
@@ -134,7 +144,9 @@ class Snapshot:
     def require_unchanged(self, counted: float) -> None:
         """Raise unless a later scan, which `counted` so many rows, found as many as the snapshot has."""
         if counted != self.rows:
-            raise DatabaseError("The rows changed while they were read, and nothing was stored. Add --exact.")
+            raise DatabaseError(
+                Message("The rows changed while they were read, and nothing was stored. Add {option.exact}.")
+            )
 
     @property
     def row_noun(self) -> str:
@@ -161,7 +173,7 @@ class Snapshot:
             raise SqlmineError(f"The {'query' if name == 'query' else f'table {name}'} has no rows.")
         if self.target and labelled == 0:
             problem = f"The target {self.target.name} is NULL in every row, so there is nothing to learn."
-            raise SqlmineError(" ".join([problem, *self.source.remarks.notes]))
+            raise SqlmineError(Message.joined(" ", [problem, *self.source.remarks.notes]))
         return replace(self, rows=labelled, skipped_rows=total - labelled)
 
     def adding(self, expressions: Mapping[Field, str]) -> Self:

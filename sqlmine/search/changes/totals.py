@@ -7,10 +7,12 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
+from sqlmine.base.significance import MISSING_CHANGE_LEVEL
 from sqlmine.base.stats import is_significant
 from sqlmine.columns.amounts import require_usable
 from sqlmine.data.tally import rounded
-from sqlmine.engines.dialect import select
+from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.model.cases import Conjunction
 from sqlmine.model.conditions import conjunction
 from sqlmine.objectives.change.metrics import Metric
@@ -50,7 +52,11 @@ class SegmentTotals:
         for option, size in zip(OPTIONS, self._denominators.sum(axis=0), strict=True):
             if not size:
                 raise SqlmineError(
-                    f"{metric.text} has no value in the rows of {option}: its denominator is zero there."
+                    Message(
+                        "{metric} has no value in the rows of {period}: its denominator is zero there.",
+                        metric=metric.text,
+                        period=option,
+                    )
                 )
 
     @property
@@ -93,7 +99,7 @@ class SegmentTotals:
         if gap < NOTICED_MISSING:
             return None
         chi_square = gap**2 / (pooled * (1 - pooled) * (1 / rows).sum())
-        if not is_significant(chi_square, 1, 0.01):
+        if not is_significant(chi_square, 1, MISSING_CHANGE_LEVEL):
             return None
         return (
             f"What the metric reads is NULL in {missing[0]:,.0f} rows before and {missing[1]:,.0f} after."
@@ -106,12 +112,15 @@ class SegmentTotals:
         before, after = self.whole
         if self._metric.numerator.is_count:
             return None
-        rows = select(
-            {LABEL: snapshot.expressions[LABEL], "n": self._parts[0], "d": self._parts[1]}, snapshot.origin
-        )
+        columns = {LABEL: snapshot.expressions[LABEL], "n": self._parts[0], "d": self._parts[1]}
+        steps = Steps()
+        row_parts = steps.add("row_parts", *select_lines(columns, snapshot.origin))
         largest = snapshot.engine.rows(
-            f"SELECT {LABEL}, n, d FROM ({rows}) AS parts WHERE {LABEL} IS NOT NULL"
-            f" ORDER BY ABS(n) DESC, {LABEL}, n, d LIMIT {NEXT_LARGEST + 1}"
+            steps.query(
+                f"SELECT {LABEL}, n, d FROM {row_parts} WHERE {LABEL} IS NOT NULL",
+                f"ORDER BY ABS(n) DESC, {LABEL}, n, d",
+                f"LIMIT {NEXT_LARGEST + 1}",
+            )
         )
         totals = np.array([self._numerators.sum(axis=0), self._denominators.sum(axis=0)])
         usual = abs(largest[-1][1]) if len(largest) > NEXT_LARGEST else np.inf

@@ -86,8 +86,8 @@ def test_leaks_and_notes_are_told(tree):
 
 
 def test_rules_that_only_rank_show_the_rarest_class(tree):
-    rules = tuple(replace(rule, outcome=replace(rule.outcome, prediction=0)) for rule in tree.rules)
-    assert "share of &#34;yes&#34;" in show(replace(tree, rules=rules), "html")
+    structure = tree.structure.with_outcomes(replace(rule.outcome, prediction=0) for rule in tree.rules)
+    assert "share of &#34;yes&#34;" in show(replace(tree, structure=structure), "html")
 
 
 def test_a_hundred_classes_are_listed_and_not_crossed(duck):

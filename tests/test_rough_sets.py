@@ -110,9 +110,8 @@ def test_certain_rules_make_no_training_error_and_need_all_their_tests(duck, see
 
         def errors(rule, conditions):
             where = "".join(f" AND {condition.sql(db.engine.dialect)}" for condition in conditions)
-            return db.engine.row(
-                f"SELECT COUNT(*) FROM t WHERE y <> {result.model.objective.names[rule.outcome.prediction]}{where}"
-            )[0]
+            predicted = result.model.objective.prediction_text(rule.outcome)
+            return db.engine.row(f"SELECT COUNT(*) FROM t WHERE y <> {predicted}{where}")[0]
 
         certain = [rule for rule in result.model.rules[:-1] if not errors(rule, rule.conditions)]
         assert sum(rule.outcome.support for rule in certain) == positive_region(table, list(table)[:-1])

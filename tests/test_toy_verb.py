@@ -23,8 +23,8 @@ from sqlmine.data.building import choose_encodings
 from sqlmine.data.sums import CONSTANT
 from sqlmine.data.tally import ROWS, tally_snapshot
 from sqlmine.display.document import Paragraph, Section
+from sqlmine.display.kinds import VIEWS
 from sqlmine.display.view import View
-from sqlmine.display.views import VIEWS
 from sqlmine.model.models import Model
 from sqlmine.objectives.objective import Objective
 from sqlmine.store.schema.head import COMMON_FIELDS
@@ -94,7 +94,7 @@ def registered(monkeypatch):
         LAYOUTS, Magnitude.kind, Layout(Magnitude, SIZES, {**COMMON_FIELDS, "sizes": values_in(SIZES)})
     )
     monkeypatch.setitem(TABLES, SIZES.name, {name: column.type for name, column in SIZES.columns.items()})
-    # display/views.py
+    # display/kinds.py
     monkeypatch.setitem(VIEWS, Magnitude.kind, MagnitudeView)
     # cli/mining.py
     monkeypatch.setitem(main.commands, "rms", plain_command(rms))

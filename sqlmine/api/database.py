@@ -12,8 +12,9 @@ from sqlmine.api.options import Extending, ScoreOptions
 from sqlmine.api.pipeline import Request, mine
 from sqlmine.api.result import Evaluated, Result, Scorable, frame, scored_frame
 from sqlmine.api.verbs import Storing, Verb
-from sqlmine.assess.counting import evaluate
 from sqlmine.assess.drift import column_drifts, require_no_gross_change, require_some_value
+from sqlmine.assess.events import rows_in_scope, scope_note, stale_events
+from sqlmine.assess.new_rows import evaluate
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Engine, Reader
@@ -21,7 +22,6 @@ from sqlmine.model.predictors import Predictor, as_predictor
 from sqlmine.observer import Observer
 from sqlmine.reducts.dependencies.violations import Violations, violations
 from sqlmine.scoring.batch import open_for, read_batch
-from sqlmine.scoring.events import rows_in_scope, scope_note, stale_events
 from sqlmine.scoring.parents import joined_predictions
 from sqlmine.scoring.scored import Scored, score
 from sqlmine.source.databases import open_engine, open_engines

@@ -8,6 +8,9 @@ from sqlmine.api.options import DiffOptions
 from sqlmine.api.pipeline import Fit, Method, Overrides
 from sqlmine.base.significance import METRIC_CHANGE_LEVEL
 from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.counting.changes import SegmentTotals
+from sqlmine.counting.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
+from sqlmine.counting.unsampled_changes import AllRowsJudge, Segments
 from sqlmine.data.building import choose_encodings
 from sqlmine.data.dataset import Encodings
 from sqlmine.data.words.placement import Placements, target_free_placements
@@ -19,11 +22,8 @@ from sqlmine.objectives.change.metrics import Metric
 from sqlmine.objectives.change.moments import Moments
 from sqlmine.objectives.change.objective import MetricChange
 from sqlmine.objectives.objective import Objective
-from sqlmine.search.changes.all_rows import AllRowsJudge, Segments
 from sqlmine.search.changes.columns import FOLLOWER, MOVED, moved_column, without_inputs, without_proxies
-from sqlmine.search.changes.periods import is_stretch_of_time, period_date, period_target, unequal_lengths
 from sqlmine.search.changes.search import CandidateSegment, SegmentSearch
-from sqlmine.search.changes.totals import SegmentTotals
 from sqlmine.search.decoding import Decoder, loosest_first, scales_of
 from sqlmine.search.summaries import summarise_columns
 from sqlmine.search.training import Training

@@ -14,6 +14,7 @@ from sqlmine.base.errors import SqlmineError, find_name, match_name
 from sqlmine.base.messages import Message, flag
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.counting.rules import with_totals
 from sqlmine.data.building import with_off_scale
 from sqlmine.data.dataset import Dataset, Encodings
 from sqlmine.data.folds import FoldSplit
@@ -28,7 +29,6 @@ from sqlmine.objectives.objective import Objective
 from sqlmine.search.decoding import scales_of
 from sqlmine.search.rules.learner import RulesSettings, learn_rules
 from sqlmine.search.summaries import summarise_columns
-from sqlmine.search.totals import with_totals
 from sqlmine.search.training import Learned, Training
 from sqlmine.search.tree.learner import learn_tree
 from sqlmine.search.tree.settings import TreeSettings

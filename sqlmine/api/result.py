@@ -15,9 +15,9 @@ from sqlmine.display.data import (
 )
 from sqlmine.display.document import Section
 from sqlmine.display.evaluation import evaluation_answer, evaluation_report
+from sqlmine.display.kinds import view_of
 from sqlmine.display.terminal import plain_text
 from sqlmine.display.validation import ScoreRow
-from sqlmine.display.views import view_of
 from sqlmine.engines import Reader
 from sqlmine.model.models import Model
 from sqlmine.model.predictors import as_predictor

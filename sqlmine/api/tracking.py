@@ -74,7 +74,7 @@ def refresh(
     """Revise a selection for its table's rows as they are now. Call it inside `working_set`."""
     refusal = SqlmineError(
         Message(
-            "'{model}' is not tracked. Add {option.track} to `select {option.method} fuzzy-distance`.",
+            "'{model}' is not tracked. Select with {option.method} fuzzy-distance and {option.track}.",
             model=stored.name,
         )
     )

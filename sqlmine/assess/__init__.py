@@ -1,1 +1,1 @@
-"""Testing a model on rows that it did not see: fold plans, trials, metrics and verdicts."""
+"""A stored predictor against new rows: whether they have drifted, and whether it still holds."""

@@ -189,8 +189,8 @@ def _emit_violations(session: Session, violations: "Violations", *, mend: bool) 
 def refresh(session: Session, model: str) -> None:
     """Bring a tracked selection up to date with its table."""
     from sqlmine.display.data import model_json, model_records
+    from sqlmine.display.kinds import view_of
     from sqlmine.display.selection import change_section
-    from sqlmine.display.views import view_of
 
     with session.connected(writing=True) as database:
         result = database.refresh(model)

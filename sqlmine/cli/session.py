@@ -92,7 +92,7 @@ class Session:
     ) -> None:
         """Print a model as asked. In text, the sections `after` follow its report, or that of `view`."""
         from sqlmine.display.data import model_json, model_records
-        from sqlmine.display.views import view_of
+        from sqlmine.display.kinds import view_of
 
         if self.as_json:
             self.emit_json(model_json(model))
@@ -105,7 +105,7 @@ class Session:
         """Print a result that was just found, where it is stored, and what to try next."""
         from sqlmine.cli.advice import advice
         from sqlmine.display.document import Paragraph, Section
-        from sqlmine.display.views import view_of
+        from sqlmine.display.kinds import view_of
 
         view = view or view_of(result.model, full=self.full)
         store = result.database.store.engine

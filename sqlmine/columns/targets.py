@@ -8,18 +8,13 @@ from sqlmine.base import naming
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.limits import MAX_CLASSES
 from sqlmine.base.messages import Message
-from sqlmine.base.values import ValueType
 from sqlmine.columns import shapes
 from sqlmine.columns.amounts import Spread, halves_of, spread_of
 from sqlmine.columns.summaries import Summary
 from sqlmine.columns.weighting import Weighting
-from sqlmine.source.snapshot import Field, Snapshot
+from sqlmine.source.measurements import is_measurement
+from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
-
-FEW_CLASSES = 20
-"""Up to this many numbers can be class labels, whatever they look like."""
-ROWS_PER_NUMBERED_CLASS = 10
-MOST_NUMBERED_CLASSES = 200
 
 
 @dataclass(frozen=True)
@@ -82,19 +77,6 @@ def _checked_spread(snapshot: Snapshot, weighting: Weighting | None = None) -> S
             f"The target {target.name} is {spread.least:g} in every row, so there is nothing to explain."
         )
     return spread
-
-
-def is_measurement(target: Field, values: int, rows: int) -> bool:
-    """Whether a target with so many different `values` in so many `rows` is an amount, not a class."""
-    if not target.type.is_ordered:
-        return False
-    if values <= FEW_CLASSES:
-        return values == rows > 2
-    return (
-        target.type is not ValueType.INTEGER
-        or naming.names_measure(target.name)
-        or values > min(MOST_NUMBERED_CLASSES, rows / ROWS_PER_NUMBERED_CLASS)
-    )
 
 
 def is_key(target: Summary) -> bool:

@@ -15,28 +15,12 @@ from sqlmine.base.arrays import Floats, Integers
 from sqlmine.data.additive import AdditiveTerm, score_sql
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
+from sqlmine.data.responses import Response
 from sqlmine.data.routes import Test, all_pass
 from sqlmine.data.sums import Key, Rows, Target, summed_in_batches
-from sqlmine.engines import Dialect
 from sqlmine.engines.dialect import select
 
 LARGEST_SUM = 2**52
-
-
-class Response(ABC):
-    """What an additive model predicts, with the gradient and the curvature of its loss."""
-
-    @abstractmethod
-    def key(self, dataset: Dataset) -> Key:
-        """The key that holds what is predicted."""
-
-    @abstractmethod
-    def gradient(self, actual: Integers, score: Floats) -> tuple[Floats, Floats | float]:
-        """The residual and the curvature of rows with these values of `key`, and these scores."""
-
-    @abstractmethod
-    def gradient_sql(self, actual: str, score: str, dialect: Dialect) -> tuple[str, str]:
-        """The same as SQL."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from sqlmine.data.additive import AdditiveTerm, SlopeEncoding
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.encodings import MISSING
 from sqlmine.data.folds import FoldSplit, balanced_sum
-from sqlmine.data.gradients import Gradients, LevelMap, Response, TrainingRows
+from sqlmine.data.gradients import Gradients, LevelMap, TrainingRows
+from sqlmine.data.responses import Response
 from sqlmine.data.routes import NO_CUT, Route, Test
 from sqlmine.data.sums import Key, Rows, Target
 

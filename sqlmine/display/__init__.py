@@ -3,8 +3,8 @@
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.base.options import FORMATS, require_choice
+from sqlmine.display.kinds import view_of
 from sqlmine.display.terminal import plain_text
-from sqlmine.display.views import view_of
 from sqlmine.engines import dialect_named
 from sqlmine.model.models import Model
 from sqlmine.model.predictors import as_predictor

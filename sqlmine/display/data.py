@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlmine.assess.evaluation import Evaluation
 from sqlmine.columns.roles import Role
+from sqlmine.display.kinds import view_of
 from sqlmine.display.targets import target_view
-from sqlmine.display.views import view_of
 from sqlmine.model.models import Model
 from sqlmine.store.schema.kinds import main_table, stored_records
 from sqlmine.store.schema.tables import Record

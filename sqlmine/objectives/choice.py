@@ -7,11 +7,12 @@ from sqlmine.base.messages import Message
 from sqlmine.base.options import Names
 from sqlmine.columns.assignment import RoleSettings
 from sqlmine.columns.summaries import Summary
-from sqlmine.columns.targets import TargetProfile, is_key, is_measurement
+from sqlmine.columns.targets import TargetProfile, is_key
 from sqlmine.objectives.amounts.objective import Amount
 from sqlmine.objectives.classes.objective import Classes
 from sqlmine.objectives.objective import Objective
 from sqlmine.source.extended import ExtendedSource
+from sqlmine.source.measurements import is_measurement
 from sqlmine.source.sampling import Emphasis
 from sqlmine.source.snapshot import Snapshot
 

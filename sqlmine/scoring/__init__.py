@@ -1,1 +1,1 @@
-"""Applying a stored predictor to new rows: reading them as in training, comparing them, and scoring them."""
+"""Applying a stored predictor to new rows: reading them as in training, and scoring them."""

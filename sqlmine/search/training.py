@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlmine.columns.roles import ColumnRoles
+from sqlmine.counting.population import Population
 from sqlmine.data.class_weights import ClassWeights, read_class_weights
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.plans import FoldPlan
 from sqlmine.data.words.placement import Placements
 from sqlmine.model.structure import Structure
+from sqlmine.objectives.classes.objective import Classes
 from sqlmine.objectives.objective import Objective, Predicted
 from sqlmine.objectives.scores import Validation
 from sqlmine.observer import Progress
-from sqlmine.search.tree.design_effect import DesignEffect
+from sqlmine.search.design_effect import DesignEffect
 
 ClassWeightOption = str | Mapping[Any, float] | None
 """How much each class counts, as the user gives it."""
@@ -32,6 +34,11 @@ class Training:
     def class_weights(self, option: ClassWeightOption) -> ClassWeights:
         """Read the user's weights for the classes of the target."""
         return read_class_weights(option, self.dataset.classes)
+
+    def population(self, classes: Classes) -> Population | None:
+        """All rows of the source if the training rows are a sample of them, and otherwise None."""
+        all_rows = self.dataset.snapshot.population
+        return Population(all_rows, classes, self.progress) if all_rows else None
 
     @property
     def design_effect(self) -> DesignEffect:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 from sqlmine.base.limits import MAX_VALUE_LENGTH
 from sqlmine.base.values import ValueType
-from sqlmine.columns.targets import is_measurement
 from sqlmine.engines import Dialect, Reader, Workspace
 from sqlmine.engines.dialect import select
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.engines.duckdb_dialect import LongTimesDialect
 from sqlmine.engines.zones import fixed_offset
+from sqlmine.source.measurements import is_measurement
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 from sqlmine.source.withholding import Withholding
 

@@ -10,13 +10,13 @@ from sqlmine.base.arrays import Floats
 from sqlmine.base.stats import block_starts, leave_one_out_auc
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.columns.shapes import Shape
+from sqlmine.counting.changes import SegmentTotals
 from sqlmine.data.encodings import NominalEncoding
 from sqlmine.data.histograms import histogram
 from sqlmine.data.sums import Rows
 from sqlmine.model.cases import Conjunction
 from sqlmine.objectives.change.evidence import NUMERATOR, ONE
 from sqlmine.objectives.change.moments import Moments
-from sqlmine.search.changes.totals import SegmentTotals
 
 FOLLOWER = "follows the periods"
 MOVED = "its values changed between the periods, for the same kind of rows"

@@ -13,6 +13,7 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.significance import SEGMENT_CHI_SQUARE
+from sqlmine.counting.unsampled_changes import AllRowsJudge
 from sqlmine.data.histograms import Histogram, histogram
 from sqlmine.data.routes import Test, all_pass
 from sqlmine.data.sums import Rows
@@ -20,7 +21,6 @@ from sqlmine.data.words.placement import Placements
 from sqlmine.objectives.change.evidence import DENOMINATOR, NUMERATOR, ONE, ChangeEvidence, ViewedEvidence
 from sqlmine.objectives.change.moments import Moments
 from sqlmine.observer import Progress
-from sqlmine.search.changes.all_rows import AllRowsJudge
 from sqlmine.search.changes.splits import candidate_splits
 
 MOST_SEGMENTS = 3

@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers, Mask
+from sqlmine.counting.population import Population
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.routes import Route, Test, representative_code
 from sqlmine.data.sums import Rows
 from sqlmine.data.trials import Job
 from sqlmine.objectives.classes.scores import ERRORS_SAVED
-from sqlmine.search.population import Population
 from sqlmine.search.rules.lists import CodedRule, RuleList
 from sqlmine.search.tree.completion import move_thresholds
 from sqlmine.search.tree.grower import TreeLearner, grow_trees

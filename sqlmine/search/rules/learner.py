@@ -14,7 +14,6 @@ from sqlmine.objectives.classes.scores import validate_classes
 from sqlmine.objectives.objective import Objective
 from sqlmine.reducts.rough import RoughFilter
 from sqlmine.reducts.wrapper import rank_each
-from sqlmine.search.population import Population
 from sqlmine.search.rules.from_tree import tree_rules
 from sqlmine.search.rules.value_reduction import minimal_rules
 from sqlmine.search.training import Learned, Training
@@ -51,7 +50,7 @@ def _class_rules(
     dataset, roles = training.dataset, training.roles
     notes = settings.ignored_words(training)
     class_weights = training.class_weights(settings.class_weight)
-    population = Population.of(training, objective)
+    population = training.population(objective)
     if settings.method == "rough" and not settings.using:
         rough = RoughFilter(settings.minimal, settings.budget, by_majority=True)
         reducts = list(rank_each(rough, dataset, [job.fold_split for job in jobs], training.progress))

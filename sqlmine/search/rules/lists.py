@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from sqlmine.base.arrays import Integers
+from sqlmine.counting.population import Population
 from sqlmine.data.class_weights import ClassWeights
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
@@ -20,7 +21,6 @@ from sqlmine.model.rules import Rule
 from sqlmine.model.structure import RuleSet
 from sqlmine.objectives.classes.outcomes import with_priors
 from sqlmine.search.decoding import Decoder, outcome_of
-from sqlmine.search.population import Population
 from sqlmine.search.tree.nodes import Node, paths
 from sqlmine.search.tree.shrinkage import rule_probabilities
 

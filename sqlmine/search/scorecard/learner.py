@@ -9,6 +9,7 @@ from typing import Any
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.columns.amounts import Spread
+from sqlmine.counting.scorecards import with_counts
 from sqlmine.data.additive import with_slopes
 from sqlmine.data.amounts import AmountTarget, amount_spread, with_whole_amounts
 from sqlmine.data.dataset import Dataset, Encodings
@@ -29,7 +30,6 @@ from sqlmine.objectives.classes.scores import validate_classes
 from sqlmine.objectives.objective import Objective, Predicted
 from sqlmine.objectives.scores import Validation
 from sqlmine.search.scorecard.averages import columns_with_nulls
-from sqlmine.search.scorecard.counts import with_counts
 from sqlmine.search.scorecard.excess import fitted_excess
 from sqlmine.search.scorecard.losses import LogLoss, Loss, SquaredLoss, Units
 from sqlmine.search.scorecard.points import RoundedModel, rounded_model

@@ -8,16 +8,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.arrays import Floats
 from sqlmine.data.additive import AdditiveTerm
-from sqlmine.data.dataset import Dataset
-from sqlmine.data.gradients import Response
-from sqlmine.data.sums import Key
-from sqlmine.engines import Dialect
-from sqlmine.engines.dialect import clipped
+from sqlmine.data.responses import AmountResponse, ClassResponse, Response
 from sqlmine.model.lines import DOUBLING_POINTS
 
-LARGEST_LOGIT = 30
 LONGEST_STEP = 4.0
 """No log odds move further in one step of Newton's method."""
 POINTS_PER_LOGIT = DOUBLING_POINTS / math.log(2)
@@ -70,23 +65,10 @@ class Loss(Response):
 
 
 @dataclass(frozen=True)
-class LogLoss(Loss):
+class LogLoss(ClassResponse, Loss):
     """The log-likelihood of whether a row has one class."""
 
-    label: int
-
     units = Units(0.0, POINTS_PER_LOGIT)
-
-    def key(self, dataset: Dataset) -> Key:
-        return dataset.class_target.label
-
-    def gradient(self, actual: Integers, score: Floats) -> tuple[Floats, Floats]:
-        chance = 1 / (1 + np.exp(-np.clip(score, -LARGEST_LOGIT, LARGEST_LOGIT)))
-        return (actual == self.label) - chance, chance * (1 - chance)
-
-    def gradient_sql(self, actual: str, score: str, dialect: Dialect) -> tuple[str, str]:
-        chance = f"1 / (1 + EXP(-({clipped(score, str(-LARGEST_LOGIT), str(LARGEST_LOGIT))})))"
-        return f"CASE WHEN {actual} = {self.label} THEN 1 ELSE 0 END - {chance}", f"{chance} * (1 - {chance})"
 
     def bounded(self, step: Floats) -> Floats:
         return step / max(float(abs(step).max()) / LONGEST_STEP, 1)
@@ -96,24 +78,12 @@ class LogLoss(Loss):
 
 
 @dataclass(frozen=True)
-class SquaredLoss(Loss):
+class SquaredLoss(AmountResponse, Loss):
     """Half the squared error of an amount's code, in standard units."""
 
-    centre: float
-    deviation: float
-    """The mean of the code, and its standard deviation."""
     units: Units
 
     line_penalty = AMOUNT_PENALTY
-
-    def key(self, dataset: Dataset) -> Key:
-        return dataset.extra_code(0)
-
-    def gradient(self, actual: Integers, score: Floats) -> tuple[Floats, float]:
-        return (actual.astype(float) - self.centre) / self.deviation - score, 1.0
-
-    def gradient_sql(self, actual: str, score: str, dialect: Dialect) -> tuple[str, str]:
-        return f"({actual} - {dialect.double(self.centre)}) / {dialect.double(self.deviation)} - {score}", "1"
 
     def variance(self, squares: float, degrees_of_freedom: float) -> float:
         return max(squares / max(degrees_of_freedom, 1), 1e-8)

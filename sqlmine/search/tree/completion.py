@@ -8,6 +8,7 @@ import numpy as np
 
 from sqlmine.base.arrays import Integers
 from sqlmine.columns.summaries import Value, ascending
+from sqlmine.counting.population import Population
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.frontier import WINDOW_ROWS
 from sqlmine.data.routes import NO_CUT, Route
@@ -16,7 +17,6 @@ from sqlmine.data.trials import FoldSums
 from sqlmine.model.cases import Branch
 from sqlmine.model.conditions import Condition
 from sqlmine.search.decoding import Decoder
-from sqlmine.search.population import Population
 from sqlmine.search.tree.nodes import Node, TreeContext
 
 MOST_WINDOW_ROWS = 200_000

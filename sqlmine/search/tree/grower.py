@@ -22,8 +22,8 @@ from sqlmine.data.trials import FoldSums, Job, fold_sums
 from sqlmine.data.words.placement import place_terms
 from sqlmine.objectives.criteria import Criterion
 from sqlmine.observer import Progress, unreported
+from sqlmine.search.design_effect import DesignEffect
 from sqlmine.search.tree.algorithms import Algorithm
-from sqlmine.search.tree.design_effect import DesignEffect
 from sqlmine.search.tree.nodes import Node, TreeContext, labels_to_keep
 from sqlmine.search.tree.search import Split, best_splits
 from sqlmine.search.tree.splitters import SplitContext

@@ -18,7 +18,6 @@ from sqlmine.objectives.classes.held_out import with_held_out_lifts
 from sqlmine.objectives.classes.objective import Classes
 from sqlmine.objectives.classes.scores import validate_classes
 from sqlmine.objectives.objective import Objective
-from sqlmine.search.population import Population
 from sqlmine.search.training import Learned, Training
 from sqlmine.search.tree.algorithms import FOR_AMOUNTS
 from sqlmine.search.tree.classifier import decode_tree, importances, tree_trials, trial_of
@@ -52,7 +51,7 @@ def _class_tree(
         for grown, job in zip(chain([root], roots), jobs, strict=True)
         if job.is_tested
     ]
-    if population := Population.of(training, objective):
+    if population := training.population(objective):
         move_thresholds(root, dataset, population)
         root = recounted(root, dataset, population, settings.min_leaf or 1)
     tree = Tree.of(decode_tree(root, dataset))

@@ -63,7 +63,7 @@ class Discovery:
             except UnusableKeyError as refusal:
                 is_expected = candidate.mentions_parent and key_names.has_key_word(candidate.columns[0])
                 if is_expected or isinstance(refusal, PredictionsError):
-                    message = not_joined(child, candidate.columns, candidate.parent.name, refusal)
+                    message = not_joined(child, candidate.columns, candidate.parent.name, refusal.message)
                     refusals.setdefault(candidate.columns, message)
         for columns, message in refusals.items():
             if columns not in links:

@@ -133,7 +133,7 @@ class JoinSearch:
                 refuse_predictions(child, parent)
                 yield Link.checked(child, key.columns, parent, key.parent_columns, KnownBy.DECLARED)
             except (UnreadableTableError, UnusableKeyError) as refusal:
-                self._note(not_joined(child, key.columns, name, refusal))
+                self._note(not_joined(child, key.columns, name, refusal.message))
 
     def _leave_out(self, link: Link, reason: str) -> None:
         self._note(not_joined(link.child, link.columns, link.parent.name, reason))

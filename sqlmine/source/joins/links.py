@@ -242,7 +242,7 @@ def refuse_predictions(child: Source, parent: Source) -> None:
         )
 
 
-def not_joined(child: Source, columns: Sequence[str], parent_name: str, reason: object) -> str:
+def not_joined(child: Source, columns: Sequence[str], parent_name: str, reason: str) -> str:
     """The note for a key that is not followed."""
     return f"{child.name}.{','.join(columns)} is not joined to {parent_name}: {reason}"
 

@@ -108,7 +108,7 @@ def _odds_settings(link: Odds) -> dict[str, object]:
 
 @_link_settings.register
 def _total_settings(link: Total) -> dict[str, object]:
-    return {"never_negative": link.is_never_negative}
+    return {"never_negative": True} if link.is_never_negative else {}
 
 
 def _read_link(stored_rows: StoredRows) -> PointsLink:

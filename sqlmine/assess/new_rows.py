@@ -9,6 +9,7 @@ import numpy as np
 
 from sqlmine.assess.drift import column_drifts
 from sqlmine.assess.evaluation import Evaluation
+from sqlmine.assess.events import at_test_cutoff
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.base.limits import MAX_CLASSES
@@ -24,7 +25,6 @@ from sqlmine.model.predictors import Predictor
 from sqlmine.model.structure import Unscored
 from sqlmine.objectives.objective import Objective
 from sqlmine.scoring.batch import Batch, effective_type, read_batch
-from sqlmine.scoring.events import at_test_cutoff
 from sqlmine.source.snapshot import Field
 from sqlmine.source.tables import Expression, Source
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import Self
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from sqlmine.data.tally import ROWS, LabelledRows, tally, tally_snapshot
 from sqlmine.model.cases import Branching, Conjunction, list_case, tree_case
 from sqlmine.objectives.classes.objective import Classes
 from sqlmine.observer import Progress
-from sqlmine.search.training import Training
 from sqlmine.source.snapshot import Snapshot
 
 NESTED_LEVELS = MAX_DEPTH // 2
@@ -31,12 +29,6 @@ class Population:
         self._classes = classes
         self._dialect = snapshot.engine.dialect
         self._columns = snapshot.typed_columns
-
-    @classmethod
-    def of(cls, training: Training, classes: Classes) -> Self | None:
-        """All rows of the source if the training rows are a sample of them, and otherwise None."""
-        population = training.dataset.snapshot.population
-        return cls(population, classes, training.progress) if population else None
 
     def leaf_counts(self, tree: Branching, leaves: int) -> Integers:
         """Count each leaf's rows by class, in the shape (leaves, classes)."""

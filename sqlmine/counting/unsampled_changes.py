@@ -6,12 +6,12 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.columns.clustering import LEAST_EXTRA_VARIANCE
+from sqlmine.counting.periods import period_sums
 from sqlmine.data.routes import Test
 from sqlmine.model.cases import Conjunction
 from sqlmine.objectives.change.evidence import ViewedEvidence, Views
 from sqlmine.objectives.change.metrics import Metric
 from sqlmine.objectives.change.moments import Moments
-from sqlmine.search.changes.periods import period_sums
 
 NEARLY_ALL = 0.75
 """A sample with this share of the evidence, as one with every failure has, leaves the verdict to all rows."""

@@ -7,12 +7,12 @@ import numpy as np
 
 from sqlmine.columns.amounts import require_usable
 from sqlmine.columns.profiling import Profile
+from sqlmine.counting.rules import rows_per_weight, weighted_rows
 from sqlmine.data.sums import Key
 from sqlmine.data.tally import WEIGHT, rounded, tally_snapshot
 from sqlmine.engines.dialect import select
 from sqlmine.model.scorecards import Scorecard
 from sqlmine.objectives.objective import Predicted
-from sqlmine.search.totals import rows_per_weight, weighted_rows
 from sqlmine.source.snapshot import LABEL
 
 EXPECTED = "expected"

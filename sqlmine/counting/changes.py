@@ -11,12 +11,12 @@ from sqlmine.base.messages import Message
 from sqlmine.base.significance import MISSING_CHANGE_LEVEL
 from sqlmine.base.stats import is_significant
 from sqlmine.columns.amounts import require_usable
+from sqlmine.counting.periods import OPTIONS, period_sums
 from sqlmine.data.tally import rounded
 from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.model.cases import Conjunction
 from sqlmine.model.conditions import conjunction
 from sqlmine.objectives.change.metrics import Metric
-from sqlmine.search.changes.periods import OPTIONS, period_sums
 from sqlmine.source.snapshot import LABEL, Snapshot
 
 NOTICED_MISSING = 0.01

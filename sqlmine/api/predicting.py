@@ -30,6 +30,7 @@ from sqlmine.search.decoding import scales_of
 from sqlmine.search.rules.learner import RulesSettings, learn_rules
 from sqlmine.search.summaries import summarise_columns
 from sqlmine.search.training import Learned, Training
+from sqlmine.search.tree.algorithms import ALGORITHMS
 from sqlmine.search.tree.learner import learn_tree
 from sqlmine.search.tree.settings import TreeSettings
 from sqlmine.source.snapshot import Field
@@ -47,21 +48,29 @@ OTHER_WEIGHTS = (
 
 def tree_method(options: TreeOptions, using: Selection | None) -> Method:
     """Make the method of `tree`."""
-    settings = options.pick(TreeSettings, fold_settings=options.pick(FoldSettings))
-    return _partition_method(partial(learn_tree, settings=settings), options, using)
+    settings = options.pick(TreeSettings)
+    is_published = ALGORITHMS[options.algorithm].is_published
+    return _partition_method(
+        partial(learn_tree, settings=settings), options, using, chooses_size=not is_published
+    )
 
 
 def rules_method(options: RulesOptions, using: Selection | None) -> Method:
     """Make the method of `rules`."""
-    settings = options.pick(RulesSettings, fold_settings=options.pick(FoldSettings))
-    method = _partition_method(partial(learn_rules, settings=settings), options, using)
-    if options.method == "rough":
+    settings = options.pick(RulesSettings)
+    is_rough = options.method == "rough"
+    method = _partition_method(
+        partial(learn_rules, settings=settings), options, using, chooses_size=not is_rough
+    )
+    if is_rough:
         # Whatever the screening of columns says, a key would be the whole reduct.
         return replace(method, objective=only_classes, overrides={"drops_keys": True})
     return method
 
 
-def _partition_method(learner: Learner, options: TreeOptions, using: Selection | None) -> Method:
+def _partition_method(
+    learner: Learner, options: TreeOptions, using: Selection | None, *, chooses_size: bool
+) -> Method:
     """The method of a tree or a rule set, whose rules get their totals from all rows."""
 
     def fit(training: Training) -> Fit:
@@ -71,11 +80,13 @@ def _partition_method(learner: Learner, options: TreeOptions, using: Selection |
         summed = _summed_column(options, profile)
         if summed:
             settings["sum"] = summed.name
+        training = replace(training, positive=settings.get("positive"))
         learned = learner(training.objective, training, jobs)
         structure = with_totals(cast(Partition, learned.structure), learned.objective, profile, summed)
         return predictor_fit(replace(learned, structure=structure), training.dataset, settings)
 
-    return predictor_method(fit, options, using, options.algorithm)
+    method = predictor_method(fit, options, using, options.algorithm)
+    return replace(method, folds=options.pick(FoldSettings, chooses_size=chooses_size))
 
 
 def predictor_method(

@@ -68,3 +68,12 @@ BROKEN_FEED_LEVEL = 1e-4
 """Each sign of a broken feed must be less likely than this."""
 SMALL_SUBSET_LEVEL = 0.1
 """A few rows cannot prove that they are a subset, so it is enough that chance is this unlikely."""
+
+
+# Held-out loss
+
+ANY_PATTERN_NATS = 3.0
+"""That a model knows anything: the log of how much likelier it makes held-out rows than their average does.
+
+Chance gives a likelihood ratio of 20 at most once in 20 times.
+"""

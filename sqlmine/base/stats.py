@@ -225,3 +225,9 @@ def shares_differ(
     pooled = float(np.average(shares, weights=rows))
     scale = 1 / rows[0] + 1 / rows[1]
     return gap >= least and gap - scale / 2 > deviate * math.sqrt(max(pooled * (1 - pooled), 0) * scale)
+
+
+def log_loss(probabilities: Floats, rows: Floats) -> Floats:
+    """The total log loss, in nats, of rows by class. A class that has no probability at all is left out."""
+    loss: Floats = -(rows * np.log(np.where(probabilities > 0, probabilities, 1))).sum(axis=-1)
+    return loss

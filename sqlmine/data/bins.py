@@ -7,8 +7,9 @@ between bins can be moved to the exact value.
 """
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -94,6 +95,9 @@ class BinnedEncoding(OrderedEncoding):
             start += segment.bins * FINE_STEPS
         return start - 1
 
+    def middle(self, code: int) -> float:
+        return next(bin_.low / 2 + bin_.high / 2 for bin_ in self.bins if bin_.code == code)
+
     def position(self, dialect: Dialect) -> str:
         """SQL for a row's value as a double, measured from `origin` if there is one."""
         sql = f"{self.field.sql} - ({self.origin})" if self.origin else self.field.sql
@@ -164,6 +168,32 @@ def values_at(
         encoding, _ = wanted[place]
         maxima[place][int(fine)] = read_value(encoding.field.type, text, position)
     return maxima
+
+
+def gaps_at(
+    snapshot: Snapshot, encoding: BinnedEncoding, cuts: Collection[int]
+) -> dict[int, tuple[Value, Value | None]]:
+    """For each of a few fine codes, the greatest value up to it, and the least one beyond it."""
+    dialect = snapshot.engine.dialect
+    field = encoding.field
+    steps = Steps()
+    coded = steps.add(
+        "coded", *select_lines({"v": field.sql, "fine": encoding.sql(dialect)}, snapshot.over(field))
+    )
+    arms = " ".join(f"WHEN fine <= {cut} THEN {cut}" for cut in sorted(cuts))
+    parted = steps.add(
+        "parted",
+        f"SELECT v, CASE {arms} ELSE {max(cuts) + 1} END AS cut",
+        f"FROM {coded} WHERE fine <> {MISSING}",
+    )
+    ends = ", ".join(value_sql(dialect, f"{end}(v)", field.type) for end in ("MIN", "MAX"))
+    parts = snapshot.engine.rows(
+        steps.query(f"SELECT cut, {ends}", f"FROM {parted}", "GROUP BY cut ORDER BY cut")
+    )
+    least = [read_value(field.type, text, position) for _, text, position, _, _ in parts]
+    greatest = [read_value(field.type, text, position) for *_, text, position in parts]
+    last_parts = {cut: bisect_right([end for end, *_ in parts], cut) - 1 for cut in cuts}
+    return {cut: (greatest[part], [*least, None][part + 1]) for cut, part in last_parts.items()}
 
 
 def _bin_maxima(encoding: BinnedEncoding) -> dict[int, Value]:

@@ -127,6 +127,10 @@ class OrderedEncoding(Encoding):
     def cut_at(self, position: float) -> int:
         """The fine code up to which lie the values that do not exceed a position."""
 
+    def middle(self, code: int) -> float:
+        """The position midway between the least and the greatest value that have a code."""
+        return self.maxima[code]
+
 
 @dataclass(frozen=True)
 class ExactEncoding(OrderedEncoding):
@@ -181,6 +185,11 @@ class ExactEncoding(OrderedEncoding):
     def value(self, code: int) -> Value:
         """The greatest value whose code does not exceed the given one."""
         return self.values[bisect_right(self.codes, code) - 1]
+
+    def value_after(self, code: int) -> Value | None:
+        """The least value whose code exceeds the given one, if there is any."""
+        place = bisect_right(self.codes, code)
+        return self.values[place] if place < len(self.values) else None
 
     def between(self, low: int, high: int) -> int:
         """The code of the largest value that does not exceed the midpoint of two others: C4.5's threshold."""

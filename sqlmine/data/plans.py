@@ -39,6 +39,8 @@ class FoldSettings:
     seed: int = 0
     cross_validated_rows: int = 20_000
     """Past this many rows, one fifth of them measures accuracy well enough."""
+    chooses_size: bool = False
+    """Whether held-out rows choose the model's size, so that it needs folds even without a test."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class FoldPlan:
     """The target's clusterings by group and by period, where it has them."""
     weights_design_effect: float = 1.0
     notes: Sequence[str] = ()
+    choosing_splits: Sequence[FoldSplit] = ()
+    """Further splits, whose held-out rows help to choose the model's size, and are not reported."""
 
     @property
     def group_by(self) -> str | None:
@@ -76,6 +80,28 @@ class FoldPlan:
 
 
 def plan_folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
+    """Plan the tests, and any further splits that the choice of a size needs."""
+    plan = _tests(roles, settings)
+    if not settings.chooses_size:
+        return plan
+    if plan.splits:
+        return replace(plan, choosing_splits=_inner_split(plan))
+    try:
+        default = _tests(roles, replace(settings, folds=None))
+    except SqlmineError:  # too few rows, groups or times to hold any out
+        return plan
+    return replace(plan, folds=default.folds, choosing_splits=[*default.splits, *_inner_split(default)])
+
+
+def _inner_split(plan: FoldPlan) -> list[FoldSplit]:
+    """Where there is a single test, a split of its training rows, since it cannot choose its own size."""
+    if len(plan.splits) > 1:
+        return []
+    *earlier, last = plan.splits[0].train_folds or ()
+    return [FoldSplit(tuple(earlier), (last,))] if earlier else []
+
+
+def _tests(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
     """Choose the folds: by a backtest's cutoffs, by a fold column, by time, or else at random."""
     profile = roles.profile
     evidence = roles.evidence

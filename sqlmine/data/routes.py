@@ -23,6 +23,8 @@ class Route:
     """The branches of unordered codes."""
     threshold: float | None = None
     """On a mixed column, the number that `cut` stands for, if it is not simply a value of the table."""
+    is_round: bool = False
+    """Whether the threshold is the roundest number in the gap at the cut, and not the value below it."""
     window: tuple[int, int] | None = None
     """In a sample, the fine codes a few rows below and above the cut, between which all rows may move it."""
     moved_to: str | None = None

@@ -1,7 +1,7 @@
 """Models to learn, and how each did on its test rows."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Self, TypeVar
 
 import numpy as np
@@ -27,6 +27,11 @@ class Job:
         return bool(self.fold_split.test_folds)
 
 
+def with_choosing_jobs(jobs: Sequence[Job], choosing_splits: Sequence[FoldSplit]) -> list[Job]:
+    """The jobs, and then one like the first for each split that only helps to choose a size."""
+    return [*jobs, *(replace(jobs[0], fold_split=split) for split in choosing_splits)]
+
+
 def of_tested(items: Sequence[Item], jobs: Sequence[Job]) -> list[Item]:
     """The items whose job has test rows, given one item for each job."""
     return [item for item, job in zip(items, jobs, strict=True) if job.is_tested]
@@ -44,6 +49,11 @@ class FoldSums:
     train_cases: Integers
     test_cases: Integers
     """The target's sums as they count as evidence: see `Dataset.capped`."""
+
+    @classmethod
+    def total(cls, parts: Sequence[Self]) -> Self:
+        """The sums of several parts' rows together."""
+        return cls(*(np.sum([getattr(part, field.name) for part in parts], axis=0) for field in fields(cls)))
 
     @classmethod
     def of_counts(cls, rows: Integers) -> Self:
@@ -75,6 +85,12 @@ class Trial:
     def size(self) -> int:
         """The model's size: its leaves or rules, or a scorecard's lines."""
         return len(self.parts) if self.lines is None else self.lines
+
+    def as_constant(self, prediction: int) -> "Trial":
+        """The trial of a model that gives the same rows one answer."""
+        sums = FoldSums.total([part.fold_sums for part in self.parts])
+        rates = sums.train[None] / sums.train.sum()
+        return Trial([Part(prediction, sums)], rates, {}, None if self.lines is None else 0)
 
 
 Classifier = Callable[[Dataset, Sequence[Job]], list[Trial]]

@@ -34,6 +34,12 @@ class Condition:
     `among` and `excluded` then name answers that are off the scale.
     """
 
+    @property
+    def terms(self) -> int:
+        """How many bounds and values it names; at least one."""
+        bounds = (self.above is not None) + (self.at_most is not None)
+        return max(bounds + len(self.among or self.remaining or self.excluded), 1)
+
     def narrowed(self, later: "Condition") -> "Condition":
         """Combine it with a condition further down the same path, whose bounds are the tighter."""
         matches_null = self.matches_null and later.matches_null

@@ -10,7 +10,7 @@ from sqlmine.columns.scales import Scale
 from sqlmine.engines import Dialect
 from sqlmine.model.cases import list_case, tree_case
 from sqlmine.model.conditions import Columns, Condition, conjunction, rescaled
-from sqlmine.model.rules import Rule, TreeNode, leaf_rules, with_leaves
+from sqlmine.model.rules import Rule, TreeNode, leaf_rules, visits, with_leaves
 from sqlmine.objectives.objective import Predicted
 from sqlmine.objectives.outcomes import Outcome
 from sqlmine.source.tables import OWN_PREFIX, free_name
@@ -53,6 +53,11 @@ class Structure(ABC):
     def size(self) -> int:
         """The number of its leaves, rules or lines."""
         return len(self.rules)
+
+    @property
+    def terms(self) -> int:
+        """How much there is to read: the bounds and values of its tests, and one for the rows that they leave."""
+        return 1 + sum(condition.terms for condition in self.conditions)
 
     @property
     def conditions(self) -> list[Condition]:
@@ -161,6 +166,13 @@ class Tree(Partition):
     def of(cls, root: TreeNode) -> Self:
         """The tree that has this root."""
         return cls(leaf_rules(root), root)
+
+    @property
+    def terms(self) -> int:
+        """Its leaves, and for each split the further values of its shortest list."""
+        splits = (visit.node.children for visit in visits(self.root) if visit.node.children)
+        lists = ([child.condition.terms for child in children if child.condition] for children in splits)
+        return self.size + sum(min(lengths) - 1 for lengths in lists)
 
     def with_outcomes(self, outcomes: Iterable[Outcome]) -> Self:
         return self.of(with_leaves(self.root, iter(outcomes)))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,9 +18,16 @@ class Criterion(ABC):
     Sums have shape (..., k), as the `Target` lays them out. Floats have been multiplied by `scale`.
     """
 
+    fewest_rows: ClassVar[int] = 1
+    """The fewest rows that a leaf needs, unless the user says otherwise."""
+
     def scale(self, totals: Floats) -> Floats:
         """A factor for each sum, such as a class weight, from a training set's totals. Shape (k,)."""
         return np.ones(len(totals))
+
+    @abstractmethod
+    def weight(self, sums: Floats) -> Floats:
+        """The weight of the rows."""
 
     @abstractmethod
     def impurity(self, sums: Floats) -> Floats:
@@ -29,6 +37,13 @@ class Criterion(ABC):
         """The evidence in bits for parting two sides, whose rows together have the impurity `whole`."""
         return whole - self.impurity(left) - self.impurity(right)
 
+    def worth(self, sides: Floats, bits: float) -> float:
+        """The impurity that a split should remove from new rows, if so many bits of its gain are no chance.
+
+        `sides` has the sums of its branches. Here impurity is itself in bits.
+        """
+        return bits
+
     @abstractmethod
     def prediction(self, sums: Floats) -> float:
         """What a leaf with these sums, of shape (k,), predicts."""
@@ -36,6 +51,22 @@ class Criterion(ABC):
     @abstractmethod
     def loss(self, sums: Floats) -> float:
         """The total loss of a leaf's prediction on the leaf's own rows."""
+
+    @abstractmethod
+    def estimates(self, sums: Floats) -> Floats:
+        """The rates of the classes, or the mean. Unscaled sums of shape (n, k) give the shape (n, d)."""
+
+    def bounded(self, estimates: Floats, least: Floats) -> Floats:
+        """Estimates of shape (..., d) as they can be: rates are at least `least`, and add up to 1."""
+        return estimates
+
+    @abstractmethod
+    def held_out_loss(self, estimates: Floats, sums: Floats) -> Floats:
+        """The total loss of estimates of shape (..., d), on rows whose unscaled sums have shape (..., k)."""
+
+    @abstractmethod
+    def log_likelihood_ratio(self, baseline_loss: float, loss: float, rows: float) -> float:
+        """How much likelier so many rows are under one `held_out_loss` than under the baseline's, in nats."""
 
     @abstractmethod
     def orderings(self, sums: Integers, totals: Integers, run: Integers) -> Iterator[Floats]:

@@ -1,13 +1,14 @@
 """From routes over codes to conditions on the source's own values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from sqlmine.base.text import number_text
 from sqlmine.base.values import ValueType
 from sqlmine.columns.scales import Scale
 from sqlmine.columns.summaries import Value
-from sqlmine.data.bins import BinnedEncoding, values_at
+from sqlmine.data.bins import BinnedEncoding, gaps_at, values_at
+from sqlmine.data.cuts import round_threshold
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.encodings import (
     Encoding,
@@ -29,12 +30,14 @@ class Decoder:
     def __init__(self, dataset: Dataset, placements: Placements, routes: Iterable[Route]) -> None:
         self._dataset = dataset
         self._placements = placements
-        cuts = (
+        cuts = [
             route
             for route in routes
             if route.cut != NO_CUT and route.threshold is None and not route.moved_to
-        )
-        self._thresholds = _cut_values(dataset, cuts)
+        ]
+        self._gaps = _cut_gaps(dataset, [route for route in cuts if route.is_round])
+        self._thresholds = _cut_values(dataset, [route for route in cuts if not route.is_round])
+        self._thresholds |= {cut: below for cut, (below, _) in self._gaps.items()}
 
     def value_at(self, route: Route) -> Value:
         """The greatest value below a cut."""
@@ -53,6 +56,9 @@ class Decoder:
             return number_text(route.threshold)
         if route.moved_to:
             return route.moved_to
+        if route.is_round:
+            value_type = self._dataset.features[route.feature].field.type
+            return round_threshold(*self._gaps[route.feature, route.cut], value_type)
         value = self.value_at(route)
         return number_text(value.position) if route.feature in self._placements else value.text
 
@@ -72,6 +78,19 @@ class Decoder:
         is_complete = isinstance(encoding, NominalEncoding) and encoding.is_complete
         remaining = taken if is_complete and len(taken) < len(excluded) else ()
         return Condition(column, value_type, matches_null, excluded=excluded, remaining=remaining)
+
+
+def _cut_gaps(dataset: Dataset, routes: Sequence[Route]) -> dict[tuple[int, int], tuple[Value, Value | None]]:
+    """For each (feature, cut), the source's values on either side of the cut."""
+    gaps: dict[tuple[int, int], tuple[Value, Value | None]] = {}
+    for feature in {route.feature for route in routes}:
+        encoding = dataset.features[feature]
+        cuts = {route.cut for route in routes if route.feature == feature}
+        if isinstance(encoding, ExactEncoding):
+            gaps |= {(feature, cut): (encoding.value(cut), encoding.value_after(cut)) for cut in cuts}
+        elif isinstance(encoding, BinnedEncoding):
+            gaps |= {(feature, cut): gap for cut, gap in gaps_at(dataset.snapshot, encoding, cuts).items()}
+    return gaps
 
 
 def _cut_values(dataset: Dataset, routes: Iterable[Route]) -> dict[tuple[int, int], Value]:

@@ -6,12 +6,16 @@ from typing import Any
 
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.counting.population import Population
+from sqlmine.counting.rules import APartition
 from sqlmine.data.class_weights import ClassWeights, read_class_weights
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.plans import FoldPlan
+from sqlmine.data.trials import Trial
 from sqlmine.data.words.placement import Placements
 from sqlmine.model.structure import Structure
+from sqlmine.objectives.classes.held_out import with_held_out_lifts
 from sqlmine.objectives.classes.objective import Classes
+from sqlmine.objectives.classes.scores import ClassValidation, validate_classes
 from sqlmine.objectives.objective import Objective, Predicted
 from sqlmine.objectives.scores import Validation
 from sqlmine.observer import Progress
@@ -30,10 +34,23 @@ class Training:
     plan: FoldPlan
     dataset: Dataset
     progress: Progress
+    positive: str | None = None
+    """The class of interest, if one was named."""
 
     def class_weights(self, option: ClassWeightOption) -> ClassWeights:
         """Read the user's weights for the classes of the target."""
         return read_class_weights(option, self.dataset.classes)
+
+    def tested_classifier(
+        self, structure: APartition, trials: Sequence[Trial]
+    ) -> tuple[APartition, ClassValidation | None]:
+        """A tree or rule set with the lifts to expect on unseen rows, and its scores there."""
+        if not structure.columns:  # what the tested models found says nothing about this one
+            trials = [trial.as_constant(structure.outcomes[0].prediction) for trial in trials]
+        outcomes = with_held_out_lifts(structure.outcomes, trials, self.dataset.unit)
+        return structure.with_outcomes(outcomes), validate_classes(
+            self.plan, trials, self.dataset, self.positive
+        )
 
     def population(self, classes: Classes) -> Population | None:
         """All rows of the source if the training rows are a sample of them, and otherwise None."""

@@ -20,6 +20,11 @@ ROUNDING = 1 / 12
 class SquaredError(Criterion):
     """CART's criterion, for the sums of 1, y and y². A prediction is a mean."""
 
+    fewest_rows = 4
+
+    def weight(self, sums: Floats) -> Floats:
+        return sums[..., 0]
+
     def impurity(self, sums: Floats) -> Floats:
         weight, total, squares = np.moveaxis(sums, -1, 0)
         spread: Floats = np.maximum(squares - total**2 / np.maximum(weight, 1e-300), 0)
@@ -43,11 +48,29 @@ class SquaredError(Criterion):
         bits: Floats = np.minimum(ratio, WELCH_ALLOWANCE * gap / error / (2 * math.log(2)))
         return bits
 
+    def worth(self, sides: Floats, bits: float) -> float:
+        whole = self.impurity(sides.sum(axis=0))
+        removed = whole - self.impurity(sides).sum()
+        return float(removed * min(bits / self.gain(sides[0], sides[1], whole), 1))
+
     def prediction(self, sums: Floats) -> float:
         return float(sums[1] / (sums[0] or 1))
 
     def loss(self, sums: Floats) -> float:
         return float(self.impurity(sums))
+
+    def estimates(self, sums: Floats) -> Floats:
+        means: Floats = sums[..., 1:2] / np.maximum(sums[..., :1], 1e-300)
+        return means
+
+    def held_out_loss(self, estimates: Floats, sums: Floats) -> Floats:
+        gaps = (estimates - self.estimates(sums))[..., 0]
+        loss: Floats = self.impurity(sums) + sums[..., 0] * (gaps**2 + ROUNDING)
+        return loss
+
+    def log_likelihood_ratio(self, baseline_loss: float, loss: float, rows: float) -> float:
+        """The ratio for normal errors."""
+        return rows / 2 * math.log(baseline_loss / loss)
 
     def orderings(self, sums: Integers, totals: Integers, run: Integers) -> Iterator[Floats]:
         yield sums[:, 1] / np.maximum(sums[:, 0], 1)

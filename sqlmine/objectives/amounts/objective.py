@@ -86,7 +86,7 @@ class Amount(Predicted[AmountOutcome]):
                 outcome,
                 rows=(int(rows),),
                 weights=(rounded(weight * scale),),
-                mean=rounded(total / (weight or 1)),
+                mean=rounded(total / weight) if weight else outcome.expected,
             )
             for outcome, rows, weight, total in zip(outcomes, *by_part, strict=True)
         ]

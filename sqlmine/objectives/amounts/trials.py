@@ -40,6 +40,13 @@ class LevelCells:
         """The mean amount of each cell's level."""
         return self.amounts[:, 1]
 
+    def in_one_leaf(self) -> "LevelCells":
+        """The same cells, as those of a single leaf."""
+        order = np.argsort(self.means, kind="stable")
+        return LevelCells(
+            np.zeros_like(self.leaf), self.amounts[order], self.halves[order], self.cases[order]
+        )
+
 
 @dataclass(frozen=True)
 class AmountTrial:
@@ -56,13 +63,20 @@ class AmountTrial:
         """The model's size: its leaves, or a scorecard's lines."""
         return len(self.predictions)
 
+    def as_constant(self) -> "AmountTrial":
+        """The trial of a model that predicts the training rows' mean for the same rows."""
+        mean = np.average(self.train.means, weights=self.train.weights)
+        return AmountTrial(np.array([mean]), self.train.in_one_leaf(), self.test.in_one_leaf(), {})
+
     @cached_property
     def ranges(self) -> tuple[Floats, Floats, Floats]:
         """By leaf: the ends of the range that holds COVERAGE of its training rows, and their error."""
-        train = self.train
         by_leaf = []
         for leaf, prediction in enumerate(self.predictions):
-            cells = slice(*np.searchsorted(train.leaf, [leaf, leaf + 1]))
+            cells = slice(*np.searchsorted(self.train.leaf, [leaf, leaf + 1]))
+            train = self.train
+            if cells.start == cells.stop:  # a leaf for new values, which could be like any
+                train, cells = train.in_one_leaf(), slice(None)
             low, high = _central_range(train.amounts[cells], train.weights[cells])
             by_leaf.append((min(low, prediction), max(high, prediction), train.cases[cells].sum()))
         return _with_errors(*np.array(by_leaf).T)

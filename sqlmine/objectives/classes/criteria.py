@@ -7,12 +7,12 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.significance import BETWEEN_VALUES_STANDARD_ERRORS
-from sqlmine.base.stats import TIE_DECIMALS, intraclass, total_entropy
+from sqlmine.base.stats import TIE_DECIMALS, intraclass, log_loss, total_entropy
 from sqlmine.data.class_weights import ClassWeights
 from sqlmine.objectives.criteria import SHARP, Criterion
 
 MEAN_GAIN_SLACK = 0.001
-INFORMATION_POWER = 0.75
+INFORMATION_POWER = 0.25
 """Tuned on the 22 UCI tables."""
 ORDERINGS = 3
 """With more than two classes, values are ordered by the rate of each of this many commonest classes."""
@@ -29,6 +29,10 @@ class GainRatio(Criterion):
     def scale(self, totals: Floats) -> Floats:
         return self.class_weights(totals)
 
+    def weight(self, sums: Floats) -> Floats:
+        weights: Floats = sums.sum(axis=-1)
+        return weights
+
     def impurity(self, sums: Floats) -> Floats:
         return total_entropy(sums)
 
@@ -37,6 +41,19 @@ class GainRatio(Criterion):
 
     def loss(self, sums: Floats) -> float:
         return float(sums.sum() - sums.max())
+
+    def estimates(self, sums: Floats) -> Floats:
+        rates: Floats = sums / np.maximum(sums.sum(axis=-1, keepdims=True), 1e-300)
+        return rates
+
+    def bounded(self, estimates: Floats, least: Floats) -> Floats:
+        return self.estimates(np.maximum(estimates, least))
+
+    def held_out_loss(self, estimates: Floats, sums: Floats) -> Floats:
+        return log_loss(estimates, sums)
+
+    def log_likelihood_ratio(self, baseline_loss: float, loss: float, rows: float) -> float:
+        return baseline_loss - loss
 
     def orderings(self, sums: Integers, totals: Integers, run: Integers) -> Iterator[Floats]:
         commonest = np.argsort(-totals, axis=1, kind="stable")

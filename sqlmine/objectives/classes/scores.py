@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
-from sqlmine.base.significance import SCORE_STANDARD_ERRORS
-from sqlmine.base.stats import TOP_SHARE, in_top
+from sqlmine.base.significance import ANY_PATTERN_NATS, SCORE_STANDARD_ERRORS
+from sqlmine.base.stats import TOP_SHARE, in_top, log_loss
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.plans import FoldPlan
-from sqlmine.data.trials import FoldSums, Trial, accuracy
+from sqlmine.data.trials import FoldSums, Trial
 from sqlmine.objectives.scores import (
     Bounds,
-    Estimate,
     Scores,
     Validation,
     Verdict,
@@ -24,6 +23,8 @@ from sqlmine.objectives.scores import (
     ranking_estimate,
 )
 
+LEAST_CHANCE = 1e-6
+"""In the log loss, a class that a model rules out counts as so likely."""
 ERRORS_SAVED = 0.1
 """A model that saves less than this share of the commonest class's errors can at best rank risk."""
 
@@ -101,10 +102,17 @@ class ClassValidation(Validation, ClassScores):
     """How well a model predicted classes on unseen rows."""
 
     top_tenth_lift: float
-    """That of the rarest class."""
+    lift_class: str | None = None
+    """The class that `top_tenth_lift` is of, if not the rarest."""
     accuracy_interval: Bounds
     accuracy_by_row: float | None = None
-    """What folds that ignored `group_by` would have reported."""
+    """What folds that ignored `group_by` would have reported. Only results of format 8 and before have it."""
+
+    @property
+    def lift_label(self) -> int:
+        """The class that `top_tenth_lift` is of."""
+        confusion = self.confusion
+        return confusion.rarest if self.lift_class is None else confusion.classes.index(self.lift_class)
 
     def __str__(self) -> str:
         return f"{self.verdict}, accuracy {self.accuracy:.1%}"
@@ -136,9 +144,9 @@ def _confusion_cells(classes: int, models: Sequence[TestedParts]) -> Floats:
 
 
 def validate_classes(
-    plan: FoldPlan, trials: Sequence[Trial], dataset: Dataset, by_row: Sequence[Trial] = ()
+    plan: FoldPlan, trials: Sequence[Trial], dataset: Dataset, positive: str | None = None
 ) -> ClassValidation | None:
-    """The pooled scores of the plan's trials. `by_row` are any trials with folds that ignored the groups."""
+    """The pooled scores of the plan's trials. The lift is of `positive`, by default the rarest class."""
     if not trials:
         return None
 
@@ -156,15 +164,28 @@ def validate_classes(
     if not any(model.weights.any() for model in models):
         raise no_test_rows()
     scores = class_scores(dataset.classes, models, unit=dataset.unit)
+    label = dataset.classes.index(positive) if positive else scores.confusion.rarest
+    ranking = class_scores(dataset.classes, models, label)
+    if ranking.top_tenth_lift is None:  # no test row has that class
+        label, ranking = scores.confusion.rarest, scores
+    assert ranking.top_tenth_lift is not None
     assert scores.top_tenth_lift is not None
     reliance: Counter[str] = Counter()
     for trial in trials:
         reliance.update(trial.reliance)
-    cases = _confusion_cells(len(dataset.classes), tested(lambda sums: sums.test_cases))
-    independent = cases * dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
+    by_cases = tested(lambda sums: sums.test_cases)
+    case = dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
+    independent = _confusion_cells(len(dataset.classes), by_cases) * case
     area = ranking_estimate(
         [(model.probabilities, model.weights) for model in models], independent.sum(axis=1)
     )
+    likelihood_ratio = case * sum(_log_likelihood_ratio(model, dataset.expansion) for model in by_cases)
+    is_real = likelihood_ratio > ANY_PATTERN_NATS or area.low > 0.5
+    # Of two classes, the rates are of no use unless the riskiest rows do have more of the rarer.
+    ranks = is_real and (len(dataset.classes) > 2 or scores.top_tenth_lift > 1)
+    verdict = Verdict.RANKS if ranks else Verdict.GUESSES
+    if _beats_majority(independent, dataset.expansion / np.max(dataset.expansion)):
+        verdict = Verdict.PREDICTS
     return ClassValidation(
         method=plan.description,
         confusion=scores.confusion,
@@ -172,16 +193,21 @@ def validate_classes(
         group_by=plan.group_by,
         accuracy_interval=_wilson(scores.accuracy, float(independent.sum())),
         auc=area,
-        top_tenth_lift=round(scores.top_tenth_lift, 9),
-        verdict=_verdict(independent, area, dataset.expansion / np.max(dataset.expansion)),
-        accuracy_by_row=accuracy(by_row) if by_row else None,
+        top_tenth_lift=round(ranking.top_tenth_lift, 9),
+        verdict=verdict,
+        lift_class=None if label == scores.confusion.rarest else dataset.classes[label],
     )
 
 
-def _verdict(cells: Floats, area: Estimate, weights: Floats | float) -> Verdict:
-    if _beats_majority(cells, np.broadcast_to(weights, len(cells))):
-        return Verdict.PREDICTS
-    return Verdict.RANKS if area.low > 0.5 else Verdict.GUESSES
+def _log_likelihood_ratio(model: TestedParts, expansion: Floats | float) -> float:
+    """How much likelier a model makes its test rows than their own class rates do, in nats.
+
+    Following the level of the past is no insight. `expansion` undoes a sample's favour for rare classes.
+    """
+    rows = model.weights.sum(axis=0)
+    as_sampled = model.probabilities / expansion
+    chances = np.maximum(as_sampled / as_sampled.sum(axis=1, keepdims=True), LEAST_CHANCE)
+    return float(log_loss(rows / (rows.sum() or 1), rows) - log_loss(chances, model.weights).sum())
 
 
 def _wilson(share: float, rows: float) -> Bounds:
@@ -192,12 +218,13 @@ def _wilson(share: float, rows: float) -> Bounds:
     return Bounds(abs(round((centre - spread) / scale, 12)), round((centre + spread) / scale, 12))
 
 
-def _beats_majority(cells: Floats, weights: Floats) -> bool:
+def _beats_majority(cells: Floats, weights: Floats | float) -> bool:
     """McNemar's test, on the rows that only the model or only the commonest class gets right.
 
     `weights` are by class, and below 1 for one that a sample has more than its share of.
     """
     rows = cells.sum(axis=1)
+    weights = np.broadcast_to(weights, len(rows))
     sizes = rows * weights
     common = int(sizes.argmax())
     only_one = np.diag(cells).copy()

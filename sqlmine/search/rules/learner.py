@@ -1,28 +1,28 @@
 """Learning an ordered rule set and testing it, for each objective that has rule sets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import singledispatch
-from typing import cast
+from typing import Any, cast
 
 from sqlmine.data.trials import Job
 from sqlmine.model.structure import Tree
 from sqlmine.objectives.amounts.objective import Amount
-from sqlmine.objectives.classes.held_out import with_held_out_lifts
 from sqlmine.objectives.classes.objective import Classes
-from sqlmine.objectives.classes.scores import validate_classes
 from sqlmine.objectives.objective import Objective
 from sqlmine.reducts.rough import RoughFilter
 from sqlmine.reducts.wrapper import rank_each
+from sqlmine.search.rules.from_leaves import as_ordered_rules
 from sqlmine.search.rules.from_tree import tree_rules
 from sqlmine.search.rules.value_reduction import minimal_rules
 from sqlmine.search.training import Learned, Training
-from sqlmine.search.tree.learner import COUNTED, amount_tree
-from sqlmine.search.tree.regressor import as_ordered_rules
+from sqlmine.search.tree.learner import COUNTED, amount_tree, class_tree
 from sqlmine.search.tree.settings import TreeSettings
 
-MOST_RULES = 16
-"""The most rules for an amount, unless the user limits the leaves."""
+MOST_TERMS_OF_AMOUNT = 16
+"""The limit of the tree whose leaves are the rules for an amount. As rules, they repeat its tests."""
+MOST_CLASSES_SEARCHED = 32
+"""With more classes there is no time to try each rule at each place, and the rules are a tree's leaves."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +33,7 @@ class RulesSettings(TreeSettings):
     using: str | None = None
     minimal: bool = False
     budget: int | None = None
+    seed: int = 0
 
 
 @singledispatch
@@ -47,6 +48,10 @@ def learn_rules(
 def _class_rules(
     objective: Classes, training: Training, jobs: Sequence[Job], settings: RulesSettings
 ) -> Learned:
+    if settings.method == "tree" and len(objective.names) > MOST_CLASSES_SEARCHED:
+        return _leaves_in_order(
+            class_tree(objective, training, jobs, settings), lambda outcome: outcome.confidence
+        )
     dataset, roles = training.dataset, training.roles
     notes = settings.ignored_words(training)
     class_weights = training.class_weights(settings.class_weight)
@@ -64,22 +69,24 @@ def _class_rules(
         lists = [minimal_rules(dataset, job, class_weights) for job in jobs]
     else:
         learner = settings.learner(training, objective)
-        lists = tree_rules(dataset, jobs, learner, population, settings.fold_settings.seed)
+        lists = tree_rules(training, jobs, learner, population, settings.seed)
     trials = [
         rule_list.trial(dataset, job.fold_split)
         for rule_list, job in zip(lists, jobs, strict=True)
         if job.is_tested
     ]
-    rules = lists[0].decode(dataset, population, class_weights)
+    rules, validation = training.tested_classifier(
+        lists[0].decode(dataset, population, class_weights), trials
+    )
     return Learned(
         objective,
-        rules.with_outcomes(with_held_out_lifts(rules.outcomes, trials, dataset.unit)),
+        rules,
         settings.method,
         lists[0].placements,
         roles,
-        validate_classes(training.plan, trials, dataset),
+        validation,
         COUNTED,
-        notes,
+        [*lists[0].notes, *notes],
     )
 
 
@@ -88,7 +95,9 @@ def _amount_rules(
     objective: Amount, training: Training, jobs: Sequence[Job], settings: RulesSettings
 ) -> Learned:
     """The leaves of a small tree, in order."""
-    learned = amount_tree(
-        objective, training, jobs, replace(settings, max_leaves=settings.max_leaves or MOST_RULES)
-    )
-    return replace(learned, structure=as_ordered_rules(cast(Tree, learned.structure)), algorithm="tree")
+    learned = amount_tree(objective, training, jobs, replace(settings, most_terms=MOST_TERMS_OF_AMOUNT))
+    return _leaves_in_order(learned, lambda outcome: outcome.expected)
+
+
+def _leaves_in_order(learned: Learned, rank: Callable[[Any], float]) -> Learned:
+    return replace(learned, structure=as_ordered_rules(cast(Tree, learned.structure), rank), algorithm="tree")

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
-from sqlmine.base.arrays import Integers
+from sqlmine.base.arrays import Floats, Integers
 from sqlmine.counting.population import Population
 from sqlmine.data.class_weights import ClassWeights
 from sqlmine.data.dataset import Dataset
@@ -19,10 +18,10 @@ from sqlmine.data.words.placement import Placements
 from sqlmine.model.conditions import merged
 from sqlmine.model.rules import Rule
 from sqlmine.model.structure import RuleSet
+from sqlmine.objectives.classes.criteria import GainRatio
 from sqlmine.objectives.classes.outcomes import with_priors
 from sqlmine.search.decoding import Decoder, outcome_of
-from sqlmine.search.tree.nodes import Node, paths
-from sqlmine.search.tree.shrinkage import rule_probabilities
+from sqlmine.search.shrinkage import DEFAULT_STRENGTH, shrunk
 
 
 @dataclass(frozen=True)
@@ -40,19 +39,16 @@ class RuleList:
 
     rules: Sequence[CodedRule]
     placements: Placements
-
-    @classmethod
-    def of_leaves(cls, root: Node) -> Self:
-        """A rule for each leaf of a tree, depth first."""
-        rules = [CodedRule(tests, int(node.prediction)) for node, tests, _ in paths(root) if not node.route]
-        return cls(rules, root.tree.placements)
+    strength: float = DEFAULT_STRENGTH
+    """How strongly its probabilities are shrunk."""
+    notes: Sequence[str] = ()
 
     def key(self, dataset: Dataset) -> Key:
         """The key that gives the place of the rule that decides a row."""
         return first_match(dataset, [rule.tests for rule in self.rules[:-1]])
 
     def trial(self, dataset: Dataset, split: FoldSplit) -> Trial:
-        """FoldSums the training and test rows that each rule decides."""
+        """Sum the training and test rows that each rule decides."""
         by_rule = fold_sums(dataset, self.key(dataset), split.rows, split.is_test, dataset.class_target)
         parts = [Part(rule.prediction, by_rule[place]) for place, rule in enumerate(self.rules)]
         cases = (
@@ -62,7 +58,9 @@ class RuleList:
         cases = cases * dataset.expansion / np.max(dataset.expansion)
         tested = Counter(dataset.names[route.feature] for rule in self.rules for route, _ in rule.tests)
         return Trial(
-            parts, rule_probabilities(cases), {name: count / tested.total() for name, count in tested.items()}
+            parts,
+            self._probabilities(cases),
+            {name: count / tested.total() for name, count in tested.items()},
         )
 
     def decode(self, dataset: Dataset, population: Population | None, class_weights: ClassWeights) -> RuleSet:
@@ -78,21 +76,29 @@ class RuleList:
         whole = self.trial(dataset, FoldSplit.ALL)
         unit = dataset.unit
         if population:
-            whole = _recounted(whole, population.rule_counts(conditions), class_weights)
+            whole = self._recounted(whole, population.rule_counts(conditions), class_weights)
             unit = 1.0
         by_rule = zip(whole.parts, whole.probabilities.tolist(), strict=True)
         outcomes = with_priors([outcome_of(part, rates, unit) for part, rates in by_rule])
         numbered = enumerate(zip(conditions, outcomes, strict=True), 1)
         return RuleSet(tuple(Rule(number, tests, outcome) for number, (tests, outcome) in numbered))
 
+    def _recounted(self, trial: Trial, counts: Integers, class_weights: ClassWeights) -> Trial:
+        weights = class_weights(counts.sum(axis=0).astype(np.float64))
+        parts = [
+            Part(
+                int((class_rows * weights).argmax()) if class_rows.any() else part.prediction,
+                FoldSums.of_counts(class_rows),
+            )
+            for part, class_rows in zip(trial.parts, counts, strict=True)
+        ]
+        return replace(trial, parts=parts, probabilities=self._probabilities(counts.astype(np.float64)))
 
-def _recounted(trial: Trial, counts: Integers, class_weights: ClassWeights) -> Trial:
-    weights = class_weights(counts.sum(axis=0).astype(np.float64))
-    parts = [
-        Part(
-            int((class_rows * weights).argmax()) if class_rows.any() else part.prediction,
-            FoldSums.of_counts(class_rows),
-        )
-        for part, class_rows in zip(trial.parts, counts, strict=True)
-    ]
-    return replace(trial, parts=parts, probabilities=rule_probabilities(counts.astype(np.float64)))
+    def _probabilities(self, rows: Floats) -> Floats:
+        return rule_probabilities(rows, np.array([self.strength]))[:, 0].round(12)
+
+
+def rule_probabilities(rows: Floats, strengths: Floats) -> Floats:
+    """Shape (rules, strengths, classes). The rates of each rule's `rows`, shrunk towards those of all."""
+    rates = GainRatio(np.ones_like)
+    return shrunk(rates, rates.estimates(rows.sum(axis=0, keepdims=True)), rows, rows.sum(axis=1), strengths)

@@ -24,7 +24,7 @@ from sqlmine.objectives.amounts.extremes import extreme_rows
 from sqlmine.objectives.amounts.objective import Amount
 from sqlmine.objectives.amounts.outcomes import AmountOutcome
 from sqlmine.objectives.amounts.scores import validate_amounts
-from sqlmine.objectives.amounts.trials import calibrated_widening
+from sqlmine.objectives.amounts.trials import AmountTrial, calibrated_widening
 from sqlmine.objectives.classes.objective import Classes
 from sqlmine.objectives.classes.scores import validate_classes
 from sqlmine.objectives.objective import Objective, Predicted
@@ -106,7 +106,11 @@ def _class_scorecard(
         for card, job in zip(cards, jobs, strict=True)
     ]
     tested = of_tested(scored, jobs)
-    validation = validate_classes(training.plan, [trial.trial() for trial in tested], dataset)
+    trials = [trial.trial() for trial in tested]
+    if len(cards[0].terms) == 1:  # only the base, of which the lines that the tests found say nothing
+        [part] = scored[0].parts.values()
+        trials = [trial.as_constant(part.prediction) for trial in trials]
+    validation = validate_classes(training.plan, trials, dataset, settings.positive)
     link = Odds(objective, label, scored[0].threshold)
     return _counted(objective, training, cards[0], class_bands(scored[0], tested), link, validation)
 
@@ -131,13 +135,15 @@ def _amount_scorecard(
         amount_trial(card, dataset, amounts, job.fold_split, least)
         for card, job in zip(cards, jobs, strict=True)
     ]
-    tested = of_tested(trials, jobs)
+    tested: list[AmountTrial] = of_tested(trials, jobs)
     widening = calibrated_widening(tested)
     pairs = zip(bands_between(trials[0].band_ends.tolist()), trials[0].margins(widening), strict=True)
     bands = [
         Rule(number, conditions, AmountOutcome((), (), forecast=margins))
         for number, (conditions, margins) in enumerate(pairs, 1)
     ]
+    if len(cards[0].terms) == 1:
+        tested = [trial.as_constant() for trial in tested]
     learned = _counted(
         objective, training, cards[0], bands, link, validate_amounts(training.plan, tested, widening)
     )

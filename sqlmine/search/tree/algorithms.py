@@ -10,7 +10,6 @@ from sqlmine.data.words.placement import Quantification
 from sqlmine.objectives.classes.criteria import GainRatio
 from sqlmine.objectives.criteria import Criterion
 from sqlmine.search.tree import splitters
-from sqlmine.search.tree.pruning import ErrorBasedPruning, PenalisedPruning, Pruning, VariancePruning
 from sqlmine.search.tree.splitters import SplitSettings, Splitter, each_value, one_value, two_sets
 
 
@@ -21,7 +20,6 @@ class Algorithm:
     few_values: Splitter
     many_values: Splitter
     """For a nominal column with few values, and for one with many: Lan's distinct attribute."""
-    pruning: Pruning
     words: Quantification | None = None
     """None where words count as missing among numbers, and as categories by themselves."""
     settings: SplitSettings = field(default_factory=SplitSettings)
@@ -29,11 +27,9 @@ class Algorithm:
     """None to take the objective's own."""
     most_values: int = NOMINAL_VALUES
     """Of a nominal column, a tree tells this many values apart: those commonest in its own training rows."""
-    uses_design_effect: bool = False
-    """Whether rows that cluster, or that class weights multiply, count as fewer cases."""
-    keeps_nulls_typical: bool = False
-    """Whether an unseen NULL stays near the rate at its column's first split. Always taking the largest
-    branch, it may end among the most extreme rows."""
+    is_published: bool = True
+    """False for sqlmine's own. Held-out rows prune that; it counts rows that cluster as fewer cases; its
+    thresholds are round; and its tests name the shorter of two lists."""
 
     def splitter(self, encoding: Encoding, many: int) -> Splitter:
         """The way to split on a feature. A nominal one has many values from `many` on."""
@@ -43,24 +39,22 @@ class Algorithm:
 
 
 AUTO_SETTINGS = SplitSettings(
-    min_leaf=1, min_side_cap=5, search_penalty=1.6, penalises_small_branches=True, gap_bonus=0.3
+    min_leaf=1, min_side_cap=5, cut_penalty=0.7, list_penalty=1.0, gap_bonus=0.3, reading_power=0.5
 )
-"""Branches may be small, but a search costs more. Tuned on the 22 UCI tables."""
-MIXC45 = Algorithm(each_value, one_value, ErrorBasedPruning())
+"""Neighbouring cuts are much alike, so trying them all costs less than their number says."""
+MIXC45 = Algorithm(each_value, one_value)
 
 ALGORITHMS = {
     "auto": Algorithm(
         two_sets,
         two_sets,
-        PenalisedPruning(),
         Quantification(best_fit),
         AUTO_SETTINGS,
         criterion=None,
         most_values=5000,
-        uses_design_effect=True,
-        keeps_nulls_typical=True,
+        is_published=False,
     ),
-    "c45": Algorithm(each_value, each_value, ErrorBasedPruning()),
+    "c45": Algorithm(each_value, each_value),
     "mixc45": MIXC45,
     "fmixc45": replace(MIXC45, words=Quantification(linear_fit)),
     "hac45": replace(MIXC45, words=Quantification(linear_fit, intervals=True)),
@@ -71,10 +65,3 @@ ALGORITHMS = {
         settings=SplitSettings(split_bits=2),
     ),
 }
-
-FOR_AMOUNTS = replace(
-    ALGORITHMS["auto"],
-    pruning=VariancePruning(),
-    settings=SplitSettings(min_leaf=4, min_side_cap=4, search_penalty=1.0, gap_bonus=0.3),
-)
-"""The algorithm for amounts, with `SquaredError`. Tuned on the 12 tables of amounts, and on noise."""

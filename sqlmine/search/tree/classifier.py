@@ -2,31 +2,48 @@
 
 from collections.abc import Sequence
 
+from sqlmine.base.arrays import Floats
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.trials import Job, Part, Trial
 from sqlmine.model.conditions import Condition
 from sqlmine.model.rules import TreeNode
 from sqlmine.search.decoding import Decoder, outcome_of
-from sqlmine.search.tree.grower import TreeLearner, grow_trees
+from sqlmine.search.tree.fitting import FittedTree, untested_trees
+from sqlmine.search.tree.grower import TreeLearner
 from sqlmine.search.tree.nodes import Node
-from sqlmine.search.tree.shrinkage import leaf_probabilities
 
 
-def trial_of(root: Node, dataset: Dataset) -> Trial:
+def trial_of(tree: FittedTree, dataset: Dataset) -> Trial:
     """A tree's leaves with their tallies and probabilities, and the importance of each column."""
-    parts = [Part(int(leaf.prediction), leaf.fold_sums) for leaf in root.leaves()]
-    return Trial(parts, leaf_probabilities(root), importances(root, dataset))
+    parts = _parts(tree.root)
+    leaves = [parts[leaf] for leaf in tree.root.leaves()]
+    return Trial(leaves, _probabilities(tree), importances(tree.root, dataset))
+
+
+def _parts(root: Node) -> dict[Node, Part]:
+    """Each node's rows and prediction. One without rows predicts as its parent does."""
+    parts = {root: Part(int(root.prediction), root.fold_sums)}
+    for node in root.nodes():
+        for child in node.children:
+            parts[child] = Part(int((child if child.weight else node).prediction), child.fold_sums)
+    return parts
+
+
+def _probabilities(tree: FittedTree) -> Floats:
+    return tree.forecasts(lambda node: node.train * node.tree.expansion * 1.0).round(12)
 
 
 def tree_trials(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> list[Trial]:
-    """Grow and test a tree for each job."""
-    return [trial_of(root, dataset) for root in grow_trees(dataset, jobs, learner)]
+    """Grow and test a tree for each job, without the further trees that would choose its size."""
+    return [trial_of(tree, dataset) for tree in untested_trees(dataset, jobs, learner)]
 
 
-def decode_tree(root: Node, dataset: Dataset) -> TreeNode:
+def decode_tree(tree: FittedTree, dataset: Dataset) -> TreeNode:
     """The tree over the source's own values. If the dataset is a sample, it must have been recounted."""
+    root = tree.root
+    parts = _parts(root)
     decoder = Decoder(dataset, root.tree.placements, root.routes())
-    probabilities = dict(zip(root.leaves(), leaf_probabilities(root).tolist(), strict=True))
+    probabilities = dict(zip(root.leaves(), _probabilities(tree).tolist(), strict=True))
 
     unit = 1.0 if dataset.snapshot.population else dataset.unit
 
@@ -34,7 +51,7 @@ def decode_tree(root: Node, dataset: Dataset) -> TreeNode:
         route = node.route
         below = enumerate(node.children)
         children = (decode(child, decoder.condition(route, branch)) for branch, child in below if route)
-        outcome = outcome_of(Part(int(node.prediction), node.fold_sums), probabilities.get(node, ()), unit)
+        outcome = outcome_of(parts[node], probabilities.get(node, ()), unit)
         return TreeNode(condition, outcome, tuple(children))
 
     return decode(root, None)

@@ -9,6 +9,7 @@ import numpy as np
 from sqlmine.base.arrays import Integers
 from sqlmine.columns.summaries import Value, ascending
 from sqlmine.counting.population import Population
+from sqlmine.data.cuts import round_threshold
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.frontier import WINDOW_ROWS
 from sqlmine.data.routes import NO_CUT, Route
@@ -62,9 +63,13 @@ def move_thresholds(root: Node, dataset: Dataset, population: Population) -> Non
             continue
         threshold = decoder.value_at(route)
         if node in window_counts:
-            best = _likeliest(node, dataset, decoder.value_at(ends[node][0]), threshold, window_counts[node])
-            if best != threshold and _keeps_order(node, best.position, positions):
-                node.route = replace(route, moved_to=best.text)
+            counts = window_counts[node]
+            best = _likeliest(node, dataset, decoder.value_at(ends[node][0]), threshold, counts)
+            if _keeps_order(node, best.position, positions):
+                value_type = dataset.features[route.feature].field.type
+                beyond = (value for value in ascending(counts, value_type) if value.position > best.position)
+                above = next(beyond, None) if route.is_round else None
+                node.route = replace(route, moved_to=round_threshold(best, above, value_type))
                 threshold = best
         positions[node] = threshold.position
 

@@ -1,5 +1,7 @@
 """Giving a tree's leaves back the excess: what damping took from the extreme amounts."""
 
+from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from sqlmine.base.significance import EXCESS_STANDARD_ERRORS
 from sqlmine.columns.amounts import Range
 from sqlmine.objectives.amounts.trials import LevelCells
 from sqlmine.search.tree.nodes import Node
+from sqlmine.search.tree.search import NEW_VALUES
 
 
 class _Excess(NamedTuple):
@@ -43,9 +46,11 @@ def leaf_excesses(root: Node, train: LevelCells, excess: Floats, usual: Range) -
     their parent's rows. So a leaf of extreme rows keeps it all, and a leaf with one such row keeps nothing.
     A leaf's share of the rest grows with how widely its amounts vary: steady ones seldom turn out extreme.
     """
-    leaves = root.leaves()
+    has_rows = np.array([leaf.weight > 0 for leaf in root.leaves()])
     if not excess.any():
-        return np.zeros(len(leaves))
+        return np.zeros(len(has_rows))
+    leaves = list(compress(root.leaves(), has_rows))
+    train = replace(train, leaf=(has_rows.cumsum() - 1)[train.leaf])
 
     def by_leaf(numbers: Floats) -> Floats:
         return np.bincount(train.leaf, numbers, len(leaves)).astype(float)
@@ -59,13 +64,14 @@ def leaf_excesses(root: Node, train: LevelCells, excess: Floats, usual: Range) -
     unassigned = dict(zip(leaves, map(_Excess, shares, totals / shares, variances), strict=True))
     added = dict.fromkeys(root.nodes(), 0.0)
     for node in reversed([node for node in root.nodes() if node.children]):
-        lesser, greater = sorted(node.children, key=lambda child: abs(unassigned[child].mean))
+        lesser, greater = sorted(node.children[:NEW_VALUES], key=lambda child: abs(unassigned[child].mean))
         added[greater], unassigned[node] = unassigned[greater].pooled_with(unassigned[lesser])
     added[root] = unassigned[root].mean
     for node in root.nodes():
         for child in node.children:
             added[child] += added[node]
-    excesses: Floats = widths * np.array([added[leaf] for leaf in leaves])
+    excesses = np.array([added[leaf] for leaf in root.leaves()])
+    excesses[has_rows] *= widths
     return excesses
 
 

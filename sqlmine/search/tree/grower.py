@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
-from sqlmine.base.limits import MAX_DEPTH
+from sqlmine.base.limits import MAX_DEPTH, MOST_TERMS
 from sqlmine.base.stats import TIE_DECIMALS
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.encodings import MISSING, MixedEncoding, NominalEncoding
@@ -23,11 +23,15 @@ from sqlmine.data.words.placement import place_terms
 from sqlmine.objectives.criteria import Criterion
 from sqlmine.observer import Progress, unreported
 from sqlmine.search.design_effect import DesignEffect
+from sqlmine.search.sizing import SizeLimit
 from sqlmine.search.tree.algorithms import Algorithm
 from sqlmine.search.tree.nodes import Node, TreeContext, labels_to_keep
+from sqlmine.search.tree.pruning import EPSILON
 from sqlmine.search.tree.search import Split, best_splits
 from sqlmine.search.tree.splitters import SplitContext
 
+LEAST_BITS = 0.5
+"""A split that gains less, beyond its search, is not worth growing for held-out rows to judge."""
 KEPT_SUMS = 10_000_000
 """The most sums kept for the next level, where they save fetching those of each node's largest child."""
 ROWS_AT_ONCE = 5_000_000
@@ -46,6 +50,8 @@ class TreeLimits:
     min_leaf: int | None = None
     max_depth: int = MAX_DEPTH
     max_leaves: int | None = None
+    most_terms: int = MOST_TERMS
+    """The limit without `max_leaves`."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,11 @@ class TreeLearner:
     """Without it, every row counts as an independent case."""
     progress: Progress = unreported
 
+    @property
+    def size_limit(self) -> SizeLimit:
+        """How large held-out rows may make a tree."""
+        return SizeLimit.of(self.limits.max_leaves, self.target.labels, self.limits.most_terms)
+
 
 @dataclass(frozen=True)
 class _Siblings:
@@ -70,7 +81,7 @@ class _Siblings:
 
 
 def grow_trees(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> Iterator[Node]:
-    """The root of a pruned tree for each job."""
+    """The root of a tree for each job. The trees are still to be pruned: see `fitted_trees`."""
     target = dataset.capped(learner.target) if learner.design_effect else learner.target
     together = min(max(2, ROWS_AT_ONCE // dataset.rows), max(1, LABELS_AT_ONCE // target.labels))
     for start in range(0, len(jobs), together):
@@ -92,18 +103,21 @@ class _Grower:
         self._jobs = jobs
         self._target = target
         algorithm, limits = learner.algorithm, learner.limits
-        self._pruning = algorithm.pruning
         self._features = sorted({feature for job in jobs for feature in job.features})
         self._splitters = [algorithm.splitter(encoding, limits.many_values) for encoding in dataset.features]
         min_leaf = limits.min_leaf and max(limits.min_leaf / dataset.snapshot.expansion, 1)
-        self._min_weight = (min_leaf or algorithm.settings.min_leaf) / target.unit
+        self._min_weight = (
+            min_leaf or max(algorithm.settings.min_leaf, learner.criterion.fewest_rows)
+        ) / target.unit
+        self._least_bits = 0.0 if algorithm.is_published else LEAST_BITS
+        self._most_splits = limits.max_leaves if algorithm.is_published else learner.size_limit.most
         # With evidence counted apart, a split can be valued by what it saves in all of the source's rows.
         expansion = dataset.expansion if target.labels > 1 else dataset.snapshot.expansion
         self._expansion = expansion if learner.design_effect else 1.0
         self._is_sampled = dataset.snapshot.expansion > 1
         self._max_depth = min(limits.max_depth, (limits.max_leaves or limits.max_depth + 1) - 1)
-        self._negated_gains: dict[TreeContext, list[float]] = defaultdict(list)
-        """For each tree, the total gains of its splits so far. Negated, the best sorts first."""
+        self._negated_worths: dict[TreeContext, list[float]] = defaultdict(list)
+        """For each tree, the worth of its splits so far. Negated, the best sorts first."""
 
     def grow(self) -> list[Node]:
         roots = self._roots()
@@ -111,8 +125,6 @@ class _Grower:
         while level:
             self._learner.progress(f"Growing level {level[0].nodes[0].depth + 1}")
             level = self._grow_level(level)
-        for root in roots:
-            self._pruning.prune(root, self._learner.limits.max_leaves)
         return roots
 
     def _roots(self) -> list[Node]:
@@ -150,7 +162,7 @@ class _Grower:
                 rare,
                 self._expansion,
                 self._is_sampled,
-                float(learner.criterion.impurity(train * scale)),
+                learner.algorithm.is_published,
             )
             roots.append(Node(number, sums, train, tree, np.arange(self._target.labels), 0, cluster_size))
         return roots
@@ -172,7 +184,6 @@ class _Grower:
             for node, split in self._best_splits(batch):
                 counts = batch[node]
                 splits[node] = split
-                node.varying = int((np.bincount(counts.features) > 1).sum())
                 room -= counts.sums.size
                 if room >= 0:
                     kept[node] = node, counts
@@ -189,7 +200,10 @@ class _Grower:
                 [histograms[node] for node in nodes], self._splitters, self._split_context(nodes)
             )
             for node, split in zip(nodes, splits, strict=True):
-                if split and self._pruning.accepts(node, split.gain):
+                if split and split.gain * node.size > self._least_bits:
+                    sides = split.branch_sums * node.tree.scale[self._target.places(node.labels)]
+                    node.worth = node.tree.criterion.worth(sides, split.gain * node.size)
+                    node.cost = split.cost
                     yield node, split
 
     def _fold_sums(self) -> dict[int, FoldSums]:
@@ -208,7 +222,7 @@ class _Grower:
 
     def _is_open(self, node: Node) -> bool:
         has_room = node.weight >= 2 * self._min_weight and node.depth < self._max_depth
-        return bool(has_room and node.tree.allowed.any()) and self._pruning.may_split(node)
+        return bool(has_room and node.tree.allowed.any()) and node.loss > EPSILON
 
     def _split_context(self, nodes: Sequence[Node]) -> SplitContext:
         settings = self._learner.algorithm.settings
@@ -241,14 +255,14 @@ class _Grower:
         return round(float(mean_weight), TIE_DECIMALS) if self._learner.design_effect else 1.0
 
     def _within_budget(self, splits: dict[Node, Split]) -> dict[Node, Split]:
-        """Under a limit on leaves, skip a split if its tree already has enough that gain more."""
-        most = self._learner.limits.max_leaves
+        """Skip a split if its tree already has as many as it may keep that are worth more."""
+        most = self._most_splits
         if most is None:
             return splits
-        negated = {node: -split.gain * node.size for node, split in splits.items()}
-        for node, gain in negated.items():
-            insort(self._negated_gains[node.tree], gain)
-        ranks = {node: bisect_left(self._negated_gains[node.tree], gain) for node, gain in negated.items()}
+        negated = {node: -node.worth for node in splits}
+        for node, worth in negated.items():
+            insort(self._negated_worths[node.tree], worth)
+        ranks = {node: bisect_left(self._negated_worths[node.tree], worth) for node, worth in negated.items()}
         return {node: split for node, split in splits.items() if ranks[node] < most}
 
     def _add_children(self, splits: Mapping[Node, Split]) -> None:
@@ -264,7 +278,8 @@ class _Grower:
             node.reliability = split.reliability
             node.children = [self._child(node, number, by_number[number]) for number in numbers[node.number]]
             typical = node.typical_sums
-            if self._learner.algorithm.keeps_nulls_typical and MISSING not in split.codes:
+            if not self._learner.algorithm.is_published and MISSING not in split.codes:
+                # Always taking the largest branch, an unseen NULL could end among the most extreme rows.
                 typical = {split.feature: node.sums, **typical}
             for child in node.children:
                 child.typical_sums = typical

@@ -34,8 +34,8 @@ class TreeContext:
     expansion: Floats | float = 1.0
     """The part of `scale` that turns a sample's rows into the source's."""
     is_sampled: bool = False
-    impurity: float = 0.0
-    """The total impurity of the root."""
+    is_published: bool = True
+    """See `Algorithm.is_published`."""
 
 
 @dataclass(eq=False)
@@ -58,12 +58,14 @@ class Node:
     route: Route | None = None
     gain: float = 0.0
     """The total impurity that its split removes, divided by the design effect, less the search penalty."""
+    worth: float = 0.0
+    """The impurity that its split is expected to remove from as many new rows."""
+    cost: int = 1
+    """What its split costs a reader, in terms."""
     design_effect: float = 1.0
     """How many of its rows are worth one independent row, as evidence for its split."""
     reliability: float = 1.0
     """The share of the difference between its branches that is expected to last."""
-    varying: int = 1
-    """How many features its split was chosen from."""
     typical_sums: Mapping[int, Floats] = field(default_factory=dict)
     """For each feature that a node above was split on without any NULL, the `sums` of the first such node."""
     children: list["Node"] = field(default_factory=list)
@@ -102,6 +104,11 @@ class Node:
     def impurity(self) -> float:
         """The total impurity of its training rows."""
         return float(self.tree.criterion.impurity(self.sums))
+
+    @cached_property
+    def test_rows(self) -> Floats:
+        """The sums of its test rows, in rows as they count as evidence."""
+        return self.fold_sums.test_cases.astype(np.float64) * self.tree.target.unit
 
     def places_in(self, parent: "Node") -> Integers:
         """Where the sums of its `labels` are among those of its parent's."""

@@ -1,8 +1,7 @@
-"""A grown tree for an amount: as a trial, as a tree over the source's own values, and as ordered rules."""
+"""A grown tree for an amount: as a trial, and as a tree over the source's own values."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
@@ -13,23 +12,24 @@ from sqlmine.data.folds import FoldSplit
 from sqlmine.data.routes import branch_key, first_match
 from sqlmine.data.sums import Key, Target
 from sqlmine.model.cases import NESTED_LEVELS
-from sqlmine.model.conditions import Condition, merged
-from sqlmine.model.rules import Rule, TreeNode, visits
-from sqlmine.model.structure import RuleSet, Tree
+from sqlmine.model.conditions import Condition
+from sqlmine.model.rules import TreeNode
 from sqlmine.objectives.amounts.outcomes import AmountOutcome, Forecast
 from sqlmine.objectives.amounts.trials import AmountTrial, LevelCells
 from sqlmine.search.decoding import Decoder
 from sqlmine.search.tree.classifier import importances
 from sqlmine.search.tree.excess import leaf_excesses
+from sqlmine.search.tree.fitting import FittedTree
 from sqlmine.search.tree.nodes import Node, paths
-from sqlmine.search.tree.shrinkage import leaf_means
 
 
-def amount_trial(root: Node, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> AmountTrial:
+def amount_trial(tree: FittedTree, dataset: Dataset, amounts: AmountTarget, split: FoldSplit) -> AmountTrial:
     """A tree's predictions for its leaves, with the amounts of their training and test rows."""
-    linear = amounts.linear
+    root, linear = tree.root, amounts.linear
     train, test = amount_cells(_leaf_key(root, dataset), dataset, amounts, split)
-    means = linear.low + linear.step * leaf_means(root)
+    # The search counts a sampled row once and caps large groups. Here rows count in full, to keep the total.
+    [codes] = tree.forecasts(lambda node: node.fold_sums.train.astype(np.float64)).T
+    means = linear.low + linear.step * codes
     means += leaf_excesses(root, train, amounts.excess(train.means), amounts.spread.usual)
     # Further digits would only be those of the coding.
     predictions = means.round(-math.ceil(math.log10(2 * linear.step)))
@@ -82,7 +82,7 @@ def _leaf_key(root: Node, dataset: Dataset) -> Key:
 def decode_amount_tree(root: Node, dataset: Dataset, forecasts: Sequence[Forecast]) -> TreeNode:
     """The tree over the source's own values.
 
-    Its rows and means are still to be counted: see `search.totals`.
+    Its rows and means are still to be counted: see `counting.rules`.
     """
     decoder = Decoder(dataset, root.tree.placements, root.routes())
     remaining = iter(forecasts)
@@ -98,23 +98,3 @@ def decode_amount_tree(root: Node, dataset: Dataset, forecasts: Sequence[Forecas
         return TreeNode(condition, AmountOutcome((), (), forecast=forecast), children)
 
     return decode(root, None)
-
-
-def as_ordered_rules(tree: Tree) -> RuleSet:
-    """The leaves, the highest first, each without the tests that only keep out the rows of earlier rules."""
-    leaves = [visit for visit in visits(tree.root) if visit.rule]
-    predictions = [outcome.expected for outcome in tree.outcomes]
-    ordered = [leaves[index] for index in np.argsort(np.negative(predictions), kind="stable")]
-
-    def needed(place: int) -> Iterator[Condition]:
-        path = ordered[place].path
-        for depth, condition in enumerate(path):
-            parts_here = (
-                later.path[:depth] == path[:depth] and later.path[depth] != condition
-                for later in ordered[place + 1 :]
-            )
-            if any(parts_here):
-                yield replace(condition, remaining=())
-
-    rules = (Rule(place + 1, merged(needed(place)), leaf.node.outcome) for place, leaf in enumerate(ordered))
-    return RuleSet(tuple(rules))

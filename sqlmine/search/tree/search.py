@@ -1,24 +1,28 @@
 """Choosing each node's split among the features' candidates, and turning it into a route."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.limits import SHORT_LIST
 from sqlmine.base.stats import TIE_DECIMALS
-from sqlmine.data.cuts import cut_between
+from sqlmine.data.cuts import cut_between, rounded_cut
 from sqlmine.data.encodings import MISSING, Encoding, NominalEncoding
 from sqlmine.data.frontier import WINDOW_ROWS, CutRange, ExactCut
 from sqlmine.data.histograms import Histogram
 from sqlmine.data.routes import Route
 from sqlmine.data.sums import Target
+from sqlmine.search.candidates import HistogramCells
 from sqlmine.search.tree.nodes import TreeContext
-from sqlmine.search.tree.splitters import Candidates, HistogramCells, SplitContext, Splitter
+from sqlmine.search.tree.splitters import BestSplits, SplitContext, Splitter
 
 FLANK_BINS = 3
+NEW_VALUES = 2
+"""The branch for the values that neither of two long lists has."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Split:
     design_effect: float
     reliability: float
     """The share of the difference between the branches that is expected to last."""
+    cost: int
+    """What its test costs a reader, in terms."""
 
     def with_all_labels(self, target: Target, labels: Integers) -> "Split":
         """The split with sums for all the target's labels, where it has them only for `labels`."""
@@ -53,18 +59,22 @@ class Split:
         """
         branch_of = dict(zip(self.codes.tolist(), self.branches.tolist(), strict=True))
         # What a sample has not seen is among the rows that were not drawn.
-        not_drawn = tree.target.weight(self._branch_sums.astype(np.float64) * (tree.expansion - 1))
-        largest = int((not_drawn if not_drawn.any() else tree.target.weight(self._branch_sums)).argmax())
+        not_drawn = tree.target.weight(self.branch_sums.astype(np.float64) * (tree.expansion - 1))
+        largest = int((not_drawn if not_drawn.any() else tree.target.weight(self.branch_sums)).argmax())
         missing = branch_of.pop(MISSING, largest if typical is None else self._nearest_branch(tree, typical))
         if isinstance(encoding, NominalEncoding):
             # Rare values are not listed, so wherever they go, unseen values go too.
-            otherwise = branch_of.get(encoding.rare, largest)
+            otherwise = branch_of.get(encoding.rare)
+            if otherwise is None:
+                otherwise = largest if tree.is_published else _unlisted_branch(branch_of, largest)
             listed = {code: branch for code, branch in branch_of.items() if branch != otherwise}
             return Route(self.feature, missing, otherwise, listed=listed)
         if self._beside_cut is None:
             return Route(self.feature, missing, 1 - missing)
         placement = tree.placements.get(self.feature)
         cut = cut_between(self.feature, encoding, placement, self._beside_cut, exact.code if exact else None)
+        if not (tree.is_published or placement):
+            cut = rounded_cut(cut, encoding, None if exact else self._beside_cut)
         if placement or not tree.is_sampled:
             return replace(cut, missing=missing)
         window = None
@@ -75,7 +85,7 @@ class Split:
         return replace(cut, missing=missing, window=window)
 
     def _nearest_branch(self, tree: TreeContext, typical: Floats) -> int:
-        distances = tree.criterion.distance(self._branch_sums * tree.scale, typical)
+        distances = tree.criterion.distance(self.branch_sums * tree.scale, typical)
         return int(distances.round(TIE_DECIMALS).argmin())
 
     def _window(self, tree: TreeContext) -> tuple[int, int]:
@@ -97,12 +107,12 @@ class Split:
             return None
         below, above = (self.sums[(self.codes != MISSING) & (self.branches == side)] for side in (0, 1))
         flanks = np.array([below[-1 - FLANK_BINS : -1].sum(axis=0), above[1 : 1 + FLANK_BINS].sum(axis=0)])
-        scores = tree.criterion.cut_scores(self._branch_sums, flanks, tree.scale)
+        scores = tree.criterion.cut_scores(self.branch_sums, flanks, tree.scale)
         if scores is None or (placement and not placement.cuts_anywhere):
             return None
 
         in_low, in_high = tree.target.weight(np.array([below[-1], above[0]])).tolist()
-        spare_below, spare_above = (tree.target.weight(self._branch_sums) - math.ceil(min_weight)).tolist()
+        spare_below, spare_above = (tree.target.weight(self.branch_sums) - math.ceil(min_weight)).tolist()
         low, high = sides[0] * steps, (sides[1] + 1) * steps - 1
         if placement:
             # The cut must not pass a term that lies inside one of the bins.
@@ -114,7 +124,7 @@ class Split:
         return CutRange(self.feature, low, high, scores, least, most, labels.tolist())
 
     @cached_property
-    def _branch_sums(self) -> Integers:
+    def branch_sums(self) -> Integers:
         """The sums of each branch, in shape (branches, k)."""
         totals = np.zeros((self.branches.max() + 1, self.sums.shape[1]), np.int64)
         np.add.at(totals, self.branches, self.sums)
@@ -127,17 +137,28 @@ class Split:
         return (int(below[-1]), int(above[0])) if len(below) and len(above) else None
 
 
+def _unlisted_branch(branch_of: Mapping[int, int], largest: int) -> int:
+    """The branch of the values that a test does not name: that with the most values, or else the largest.
+
+    Where both are long lists, a new value is like neither, and gets a third branch.
+    """
+    values = np.bincount(list(branch_of.values()), minlength=2)
+    if values.min() > SHORT_LIST:
+        return NEW_VALUES
+    return largest if values[0] == values[1] else int(values.argmax())
+
+
 def best_splits(
     nodes: Sequence[Histogram], splitters: Sequence[Splitter], context: SplitContext
 ) -> list[Split | None]:
     """The split of each node, or None if none gains anything. `splitters` has one entry per feature."""
     cells = HistogramCells.of(nodes)
     shape = (len(nodes), len(splitters))
-    gain = np.full(shape, -np.inf)
+    gain = np.full(shape, -np.inf)  # for what it costs to read
     information = np.ones(shape)
     best_kind = np.zeros(shape, int)
     best_run = np.zeros(shape, int)
-    kinds: list[Candidates] = []
+    kinds: list[BestSplits] = []
 
     for splitter in dict.fromkeys(splitters):
         uses_splitter = np.array([other is splitter for other in splitters])
@@ -146,9 +167,10 @@ def best_splits(
             continue
         for candidates in splitter(splitter_cells, context):
             node, feature = candidates.cells.run_node, candidates.cells.run_feature
-            runs = np.flatnonzero(candidates.gain > gain[node, feature])
+            for_reading = candidates.gain / candidates.cost**context.settings.reading_power
+            runs = np.flatnonzero(for_reading > gain[node, feature])
             improved = node[runs], feature[runs]
-            gain[improved] = candidates.gain[runs]
+            gain[improved] = for_reading[runs]
             information[improved] = candidates.split_information[runs]
             best_kind[improved] = len(kinds)
             best_run[improved] = runs
@@ -161,18 +183,18 @@ def best_splits(
         candidates = kinds[best_kind[node, feature]]
         run = int(best_run[node, feature])
         run_cells = candidates.cells.take(candidates.cells.span(run))
-        design_effect = float(context.design_effects[node, feature] * context.class_weight_effects[node])
+        design_effect = float(context.design_effects[node, feature])
         reliability = 1.0 if candidates.reliability is None else float(candidates.reliability[run])
-        net = float(gain[node, feature])
         # Copies, since a slice would keep the sums of all the nodes in memory.
         return Split(
             feature,
             run_cells.code.copy(),
             candidates.branches(run),
             run_cells.sums.copy(),
-            net,
+            float(candidates.gain[run]),
             design_effect,
             reliability,
+            int(candidates.cost[run]),
         )
 
     return [split(node, int(feature)) for node, feature in enumerate(merit.argmax(axis=1))]

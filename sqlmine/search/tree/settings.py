@@ -1,13 +1,12 @@
 """From the user's options to a `TreeLearner`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from sqlmine.base.limits import MAX_DEPTH
-from sqlmine.data.plans import FoldSettings
+from sqlmine.base.limits import MAX_DEPTH, MOST_TERMS
 from sqlmine.objectives.objective import Predicted
 from sqlmine.search.training import ClassWeightOption, Training
-from sqlmine.search.tree.algorithms import ALGORITHMS, Algorithm
+from sqlmine.search.tree.algorithms import ALGORITHMS
 from sqlmine.search.tree.grower import TreeLearner, TreeLimits
 
 
@@ -21,17 +20,15 @@ class TreeSettings:
     min_leaf: int | None = None
     max_depth: int = MAX_DEPTH
     max_leaves: int | None = None
-    fold_settings: FoldSettings = field(default_factory=FoldSettings)
+    most_terms: int = MOST_TERMS
 
-    def learner(
-        self, training: Training, objective: Predicted[Any], algorithm: Algorithm | None = None
-    ) -> TreeLearner:
-        """Set up the learner of trees for an objective, by default with the named algorithm."""
-        algorithm = algorithm or ALGORITHMS[self.algorithm]
+    def learner(self, training: Training, objective: Predicted[Any]) -> TreeLearner:
+        """Set up the learner of trees for an objective."""
+        algorithm = ALGORITHMS[self.algorithm]
         criterion = (algorithm.criterion or objective.criterion)(training.class_weights(self.class_weight))
         many_values = self.many_values or training.roles.many_values
-        limits = TreeLimits(many_values, self.min_leaf, self.max_depth, self.max_leaves)
-        effect = training.design_effect if algorithm.uses_design_effect else None
+        limits = TreeLimits(many_values, self.min_leaf, self.max_depth, self.max_leaves, self.most_terms)
+        effect = None if algorithm.is_published else training.design_effect
         target = objective.target(training.dataset)
         return TreeLearner(algorithm, target, criterion, limits, effect, training.progress)
 

@@ -49,6 +49,7 @@ MODELS = Table(
     coverage=NUMBER.of("validation.coverage"),
     source_query=TEXT,
     objective=TEXT.of("objective.name"),
+    lift_class=TEXT.of("validation.lift_class"),
 )
 """The head table, with one row for each result of any kind. The store fills in `format_version`."""
 NOTES = Table("sqlmine_notes", ordinal=INTEGER, note=TEXT)

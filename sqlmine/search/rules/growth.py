@@ -1,0 +1,187 @@
+"""Growing an ordered list of rules, one at a time, from the tests of a tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations, compress
+
+import numpy as np
+
+from sqlmine.base.arrays import Floats, Integers, Mask
+from sqlmine.base.stats import log_loss, total_entropy
+from sqlmine.data.dataset import Dataset
+from sqlmine.data.folds import FoldSplit
+from sqlmine.data.routes import Route, Test, representative_code
+from sqlmine.search.rules.lists import CodedRule, RuleList, rule_probabilities
+from sqlmine.search.shrinkage import STRENGTHS
+from sqlmine.search.sizing import Ladder, SizeLimit
+from sqlmine.search.tree.nodes import Node
+from sqlmine.search.tree.pruning import EVIDENT_BITS
+
+READING_POWER = 0.5
+"""Rules compete by their gain over this power of their terms."""
+BITS_PER_TEST = 2.0
+"""What each test of a rule must gain, since it is the best of many."""
+BLOCK_GROUPS = 4096
+"""So many groups are summed at once, since their matches become doubles for that."""
+
+
+class Groups:
+    """The rows of a split, in groups that take the same branch at every split of a tree."""
+
+    def __init__(self, dataset: Dataset, split: FoldSplit, root: Node) -> None:
+        routes = root.routes()
+        features = sorted({route.feature for route in routes})
+        keys = [representative_code(dataset, feature, routes) for feature in features]
+        target = root.tree.target
+        sums = dataset.sums([split.is_test, *keys], split.rows, target)
+        is_test, *codes = sums.keys.T
+        self.is_test: Mask = is_test == 1
+        self.rows: Floats = sums.values.astype(np.float64) * target.unit
+        """Shape (groups, classes)."""
+        self._codes = {
+            feature: np.unique(column, return_inverse=True)
+            for feature, column in zip(features, codes, strict=True)
+        }
+
+    def passing(self, route: Route, branch: int) -> Mask:
+        """Which groups take a branch of one of the tree's routes."""
+        codes, place = self._codes[route.feature]
+        takes: Mask = np.array([route.branch(code) == branch for code in codes.tolist()], bool)[place]
+        return takes
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A rule that the list may take."""
+
+    tests: tuple[Test, ...]
+    terms: int
+    design_effect: float
+
+
+class ListGrowth:
+    """The lists that come of adding, each time, the rule that gains most. The last rule is the default."""
+
+    def __init__(self, groups: Groups, root: Node, limit: SizeLimit) -> None:
+        self._root = root
+        self._rows = groups.rows
+        self._is_test = groups.is_test
+        candidates, matches = _candidates(root, groups)
+        # Class weights decide what a rule predicts, and add no evidence.
+        self._scale = root.tree.scale / root.tree.target.unit
+        self._lists: list[tuple[list[_Candidate], Floats]] = []
+        """For each step, its rules, and the training rows that each of those and the default decide."""
+        self.evident_steps = 0
+        """How many of the first rules each gained EVIDENT_BITS."""
+        self.ladder = self._grow(candidates, matches, limit)
+        del self._rows, self._is_test
+
+    def rule_list(self, step: int) -> RuleList:
+        """The list as it was after so many steps, without any rule that then decided no row."""
+        rules, rows = self._lists[step]
+        predictions = (rows * self._scale).argmax(axis=1).tolist()
+        tests = [*(rule.tests for rule in rules), ()]
+        is_used = np.append(rows[:-1].any(axis=1), True)
+        return RuleList(
+            list(compress(map(CodedRule, tests, predictions), is_used)), self._root.tree.placements
+        )
+
+    def _grow(self, candidates: Sequence[_Candidate], matches: Mask, limit: SizeLimit) -> Ladder:
+        train, test = self._rows * ~self._is_test[:, None], self._rows * self._is_test[:, None]
+        costs = np.array([rule.terms if limit.counts_terms else 1 for rule in candidates], np.int64)
+        terms = np.array([rule.terms for rule in candidates])
+        effects = np.array([rule.design_effect for rule in candidates])
+        search_bits = BITS_PER_TEST * np.array([len(rule.tests) for rule in candidates])
+        rules: list[_Candidate] = []
+        deciding = np.zeros(len(train), np.int64)  # the place of each group's rule
+        overlaps = _totals(matches, train)[:, None]  # shape (candidates, places, classes)
+        sizes, worths, losses = [1], [0.0], []
+        while True:
+            decided, held_out = (_by_place(deciding, rows, len(rules) + 1) for rows in (train, test))
+            self._lists.append((list(rules), decided))
+            losses.append(log_loss(rule_probabilities(decided, STRENGTHS), held_out[:, None]).sum(axis=0))
+            if not candidates:
+                break
+            net = _gains(decided, overlaps) / effects[:, None] - search_bits[:, None]
+            merit = (net / terms[:, None] ** READING_POWER).round(6)
+            merit[sizes[-1] + costs > limit.most] = 0
+            best, place = np.unravel_index(merit.argmax(), merit.shape)
+            if merit[best, place] <= 0:
+                break
+            taken = matches[best] & (deciding >= place)
+            moved = np.zeros_like(overlaps)
+            for earlier in np.unique(deciding[taken]):
+                groups = np.flatnonzero(taken & (deciding == earlier))
+                moved[:, earlier] = _totals(matches[:, groups], train[groups])
+            overlaps = np.insert(np.maximum(overlaps - moved, 0), place, moved.sum(axis=1), axis=1)
+            deciding = np.where(taken, place, deciding + (deciding >= place))
+            rules.insert(place, candidates[best])
+            if self.evident_steps == len(rules) - 1 and net[best, place] > EVIDENT_BITS:
+                self.evident_steps += 1
+            sizes.append(sizes[-1] + int(costs[best]))
+            worths.append(worths[-1] + net[best, place] / float(total_entropy(train.sum(axis=0))))
+        return Ladder(
+            np.array(sizes), np.array(worths), np.array(losses), float(test.sum()), self._root.design_effect
+        )
+
+
+def _gains(decided: Floats, overlaps: Floats) -> Floats:
+    """Shape (candidates, places). The entropy that each candidate removes if it is put at each place.
+
+    It takes its rows from the rule at that place and from all later ones.
+    """
+    relieved = total_entropy(decided) - total_entropy(np.maximum(decided - overlaps, 0))
+    gains: Floats = _from_the_end(relieved) - total_entropy(_from_the_end(overlaps))
+    return gains
+
+
+def _from_the_end(by_place: Floats) -> Floats:
+    return by_place[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+
+def _totals(matches: Mask, rows: Floats) -> Floats:
+    """Shape (candidates, classes). The rows of the groups that each candidate matches."""
+    blocks = range(0, len(rows), BLOCK_GROUPS)
+    totals = np.zeros((len(matches), rows.shape[1]))
+    for start in blocks:
+        totals += matches[:, start : start + BLOCK_GROUPS] @ rows[start : start + BLOCK_GROUPS]
+    return totals
+
+
+def _by_place(deciding: Integers, rows: Floats, places: int) -> Floats:
+    return np.stack([np.bincount(deciding, column, places) for column in rows.T], axis=1).astype(float)
+
+
+def _candidates(root: Node, groups: Groups) -> tuple[list[_Candidate], Mask]:
+    """The rules to try, the shortest first, and in the shape (rules, groups) the groups that each matches.
+
+    They are the paths of the tree; each without any one of its tests; and its last test with any one other.
+    """
+    parents = {child: node for node in root.nodes() for child in node.children}
+    tests = {child: (node.route, node.children.index(child)) for child, node in parents.items() if node.route}
+    passing = {child: groups.passing(*test) for child, test in tests.items()}
+    paths: dict[Node, tuple[Node, ...]] = {root: ()}
+    parts: list[tuple[Node, ...]] = []
+    for child, node in parents.items():
+        path = paths[child] = (*paths[node], child)
+        if child.weight:
+            parts += [
+                path,
+                (child,),
+                *combinations(path, len(path) - 1),
+                *((earlier, child) for earlier in path[:-1]),
+            ]
+
+    def terms(part: tuple[Node, ...]) -> int:
+        return sum(parents[child].cost for child in part)
+
+    by_matches: dict[bytes, tuple[_Candidate, Mask]] = {}
+    for part in sorted(dict.fromkeys(filter(None, parts)), key=terms):
+        matches = np.all([passing[child] for child in part], axis=0)
+        effect = max(parents[child].design_effect for child in part)
+        rule = _Candidate(tuple(tests[child] for child in part), terms(part), effect)
+        by_matches.setdefault(np.packbits(matches[~groups.is_test]).tobytes(), (rule, matches))
+    rules = [rule for rule, _ in by_matches.values()]
+    return rules, np.array([matches for _, matches in by_matches.values()], bool).reshape(
+        len(rules), len(groups.rows)
+    )

@@ -1,0 +1,132 @@
+"""Letting held-out rows choose a model's size, and how far its forecasts are shrunk.
+
+Each job offers a `Ladder` of ever larger models. Its own test rows have no say in its choice, so the score
+that they then give does not flatter it.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Self
+
+import numpy as np
+
+from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.limits import TERMS_PER_CLASS
+from sqlmine.base.messages import flag
+from sqlmine.base.significance import ANY_PATTERN_NATS
+from sqlmine.base.stats import TIE_DECIMALS
+from sqlmine.objectives.criteria import Criterion
+from sqlmine.search.shrinkage import DEFAULT_STRENGTH, STRENGTHS
+
+SKILL_GIVEN_UP = 0.08
+"""The share of the best model's skill that a smaller one may lose, times the share of the loss that the best
+one leaves. So a weak model gives up the most, and one that could be exact gives up nothing."""
+SKILL_GIVEN_UP_WITHIN_LIMIT = 0.005
+"""The same, where the user has said how large a model may be."""
+LAST_STRETCH = 0.75
+"""A model is still improving at its limit if one of this share of that size is clearly worse."""
+
+
+@dataclass(frozen=True)
+class SizeLimit:
+    """How large a model may be."""
+
+    most: int
+    counts_terms: bool = True
+    """False where the user limits the leaves or rules, and so is willing to read as many."""
+
+    @classmethod
+    def of(cls, max_leaves: int | None, classes: int, most_terms: int) -> Self:
+        """The user's limit, or else the default for so many classes."""
+        if max_leaves:
+            return cls(max_leaves, counts_terms=False)
+        return cls(max(most_terms, TERMS_PER_CLASS * classes))
+
+    @property
+    def skill_given_up(self) -> float:
+        """How much skill is traded for a smaller model."""
+        return SKILL_GIVEN_UP if self.counts_terms else SKILL_GIVEN_UP_WITHIN_LIMIT
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """The models that one job could give, from a constant upwards, with their loss on its test rows."""
+
+    sizes: Integers
+    worths: Floats
+    """Shape (steps,). The share of the training rows' impurity that each is expected to remove."""
+    losses: Floats
+    """Shape (steps, STRENGTHS)."""
+    test_rows: float
+    design_effect: float
+    """How many of those rows are worth one independent case."""
+
+    def step_within(self, size: int) -> int:
+        """The place of the largest model that has at most this size."""
+        return bisect_right(self.sizes, size) - 1
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the held-out rows of some ladders ask of another."""
+
+    size: int
+    strength: float
+    worth_per_term: float = math.inf
+    """What the terms of the tested models of that size were worth, on average."""
+    is_still_improving: bool = False
+
+    def step_of(self, ladder: Ladder) -> int:
+        """The place of the model of that size, or of a larger one whose further terms are worth nearly as much.
+
+        Other rows may need a longer list for the very test that the size was chosen for.
+        """
+        first = ladder.step_within(self.size)
+        further_terms = ladder.sizes[first:] - ladder.sizes[first]
+        if math.isinf(self.worth_per_term):
+            return first
+        return first + int((ladder.worths[first:] - further_terms * self.worth_per_term / 2).argmax())
+
+    def notes(self, limit: SizeLimit) -> list[str]:
+        """A note if the default limit held the model back."""
+        return (
+            [f"It was still improving at {limit.most} terms. For a larger model, give {flag('max_leaves')}."]
+            if self.is_still_improving and limit.counts_terms
+            else []
+        )
+
+
+def choices(ladders: Sequence[Ladder], criterion: Criterion, limit: SizeLimit) -> Iterator[Choice | None]:
+    """For each ladder, what the test rows of all the others choose. None if they have no test rows."""
+    sizes = range(1, max(int(ladder.sizes[-1]) for ladder in ladders) + 1)
+    steps = [list(map(ladder.step_within, sizes)) for ladder in ladders]
+    for own in ladders:
+        others = [
+            pair for pair in zip(ladders, steps, strict=True) if pair[0] is not own and pair[0].test_rows
+        ]
+        yield _choice(others, criterion, limit) if others else None
+
+
+def _choice(tested: Sequence[tuple[Ladder, list[int]]], criterion: Criterion, limit: SizeLimit) -> Choice:
+    """The smallest size that keeps nearly all the skill of the best. Each ladder has its step for each size."""
+    by_strength = np.sum([ladder.losses[steps] for ladder, steps in tested], axis=0)
+    # As shares, and rounded, so that the last digits of a logarithm decide nothing.
+    baseline = float(by_strength[0, 0])
+    if not baseline:
+        return Choice(1, DEFAULT_STRENGTH)
+    shares = (by_strength / baseline).round(TIE_DECIMALS)
+    left = shares.min(axis=1)
+    least = float(left.min())
+    rows = sum(ladder.test_rows for ladder, _ in tested)
+    evidence = criterion.log_likelihood_ratio(baseline, float(by_strength.min()), rows)
+    if evidence / fmean(ladder.design_effect for ladder, _ in tested) <= ANY_PATTERN_NATS:
+        return Choice(1, DEFAULT_STRENGTH)
+    allowance = limit.skill_given_up * (1 - least) * least
+    place = int((left <= least + allowance).argmax())
+    worth = fmean(ladder.worths[steps[place]] for ladder, steps in tested)
+    is_still_improving = left[: int(LAST_STRETCH * limit.most)].min() > least + allowance / 2
+    strength = float(STRENGTHS[shares[place].argmin()])
+    return Choice(place + 1, strength, worth / place if place else math.inf, bool(is_still_improving))

@@ -24,6 +24,28 @@ MEASURE_WORDS = frozenset(
     | {"distance", "height", "length", "size", "speed", "temperature", "weight", "width"}
     | {"count", "qty", "quantity", "rate", "score"}
 )
+CLOCK_WORDS = frozenset({"hour", "minute", "second"})
+QUANTITY_WORDS = frozenset(
+    {"amount", "balance", "cost", "fee", "income", "price", "revenue", "salary", "total"}
+    | {"count", "qty", "quantity"}
+)
+"""The measures that are money or a count, and so never a rating."""
+COUNT_PREFIXES = frozenset({"n", "num", "number"})
+CLASS_WORDS = frozenset(
+    {
+        "category",
+        "class",
+        "cluster",
+        "digit",
+        "group",
+        "kind",
+        "label",
+        "segment",
+        "species",
+        "status",
+        "type",
+    }
+)
 
 
 def words(name: str) -> list[str]:
@@ -61,6 +83,33 @@ def names_date(name: str) -> bool:
 def names_measure(name: str) -> bool:
     """Whether a name has a word for a quantity, such as `price` or `age`."""
     return not MEASURE_WORDS.isdisjoint(words(name))
+
+
+def names_quantity(name: str) -> bool:
+    """Whether a name suggests money or a count, such as `unit_price` or `n_children`."""
+    parts = words(name)
+    return not QUANTITY_WORDS.isdisjoint(parts) or (len(parts) > 1 and parts[0] in COUNT_PREFIXES)
+
+
+def names_plural(name: str) -> bool:
+    """Whether a name ends in an English plural, as that of a count does: `visits`, but not `diagnosis`."""
+    return any(re.fullmatch(r".{2,}[^isu]s", word) for word in words(name)[-1:])
+
+
+def names_clock(name: str) -> bool:
+    """Whether a name ends in a part of the time of day, such as `minute`."""
+    return not CLOCK_WORDS.isdisjoint(words(name)[-1:])
+
+
+def names_class(name: str) -> bool:
+    """Whether a name suggests that its numbers stand for classes, such as `price_group` or `store_id`."""
+    parts = words(name)
+    # These measure something: `n_species`, `pupils_per_class`, `mach_number`.
+    if not parts or not {*COUNT_PREFIXES, "per", "by"}.isdisjoint(parts):
+        return False
+    last = parts[-1]
+    is_class = not CLASS_WORDS.isdisjoint({last, last.removesuffix("s"), last.removesuffix("es")})
+    return is_class or names_identifier(name) or names_code(name)
 
 
 def names_plan(name: str) -> bool:

@@ -7,10 +7,15 @@ from statistics import median
 import numpy as np
 
 from sqlmine.base.arrays import Floats
+from sqlmine.base.messages import flag
 from sqlmine.base.significance import PURE_ROWS_LEVEL
 from sqlmine.base.stats import leave_one_out_auc
+from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles, Role
-from sqlmine.source.snapshot import LABEL
+from sqlmine.columns.summaries import common_values
+from sqlmine.engines import Dialect
+from sqlmine.engines.steps import Steps, select_lines
+from sqlmine.source.snapshot import LABEL, Field
 
 STANDS_OUT = 0.1
 """A suspect's AUC is at least the target's `leak_auc`, and this much above the other columns' median."""
@@ -40,19 +45,41 @@ class LevelCounts:
         return np.concatenate([self.ordered, self.unordered])
 
 
+@dataclass(frozen=True)
+class _PureLevel:
+    """A level of a column whose rows nearly all have one of the rarer classes."""
+
+    column: str
+    rows: float
+    label: str
+    is_range: bool
+
+    @property
+    def sign(self) -> str:
+        return f"marks {self.rows:,.0f} rows that are nearly all '{self.label}', unlike the rows beside them"
+
+
 def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> ColumnRoles:
-    """Add each column's AUC by itself, where it is known, and a warning to every suspect."""
+    """Add each column's AUC by itself, where it is known, and a warning to every suspect.
+
+    A sign that a true cause often shows too is no warning, and gets only a note.
+    """
     auc_alone = {name: leave_one_out_auc(counts.levels) for name, counts in by_level.items()}
     target = roles.profile.target_profile
     assert target is not None
-    suspects = dict(_pure(by_level, classes) if target.purity_is_suspect else ())
+    pure = _largest_pure(by_level, classes) if target.purity_is_suspect else []
+    records = [level for level in pure if _may_record_outcome(roles.profile, level)]
+    suspects = {level.column: level.sign for level in records[:MOST_SUSPECTS]}
     suspects |= _strong(auc_alone, target.leak_auc)
+    strong = {level.column: level.sign for level in pure[:MOST_SUSPECTS]}
+    strong |= _strong(auc_alone, target.strong_auc)
     auc_alone = {**roles.evidence.lookups, **auc_alone}
     extended = roles.profile.extended
     if extended.backtest:
         # What is derived ends at the cutoff, and looking a row up by its parent would see its future.
         auc_alone = {name: area for name, area in auc_alone.items() if name in by_level}
         suspects = {name: why for name, why in suspects.items() if name not in extended.known_at_cutoff}
+        strong = {name: why for name, why in strong.items() if name not in extended.known_at_cutoff}
     warnings = [
         *suspects.items(),
         *((name, "is NULL just where the target is") for name in _null_with_target(roles)),
@@ -67,7 +94,13 @@ def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequ
             warning for suspect, warning in warnings if suspect == name and column.role is not Role.TARGET
         ]
         roles = roles.updating(name, auc_alone=auc_alone.get(name), warning="; ".join(reasons) or None)
-    return roles
+    signs = [f"{name} {why}" for name, why in strong.items() if not roles.columns[name].warning]
+    if not signs:
+        return roles
+    return roles.noting(
+        f"{'; '.join(signs)}. A strong cause can do that."
+        f" Leave a column out with {flag('exclude')} if it is only known after the outcome."
+    )
 
 
 def _percent(share: float) -> str:
@@ -81,21 +114,51 @@ def _strong(auc_alone: Mapping[str, float], least: float) -> Iterator[tuple[str,
             yield name, f"nearly tells the target by itself (AUC {auc_alone[name]:.2f})"
 
 
-def _pure(by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> list[tuple[str, str]]:
-    """Along a true driver the class rate changes gradually. In a record of the outcome it jumps."""
-    largest_pure = []
+def _largest_pure(by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> list[_PureLevel]:
+    """Each column's largest pure range, and its largest other pure level. The largest come first."""
+    largest: dict[tuple[str, bool], _PureLevel] = {}
     for name, counts in by_level.items():
-        if pure_levels := list(_pure_levels(counts)):
-            rows, label = max(pure_levels)
-            largest_pure.append((rows, label, name))
-    return [
-        (name, f"marks {rows:,.0f} rows that are nearly all '{classes[label]}', unlike the rows beside them")
-        for rows, label, name in sorted(largest_pure, key=lambda suspect: -suspect[0])[:MOST_SUSPECTS]
-    ]
+        for rows, label, is_range in sorted(_pure_levels(counts)):
+            largest[name, is_range] = _PureLevel(name, rows, classes[label], is_range)
+    return sorted(largest.values(), key=lambda level: -level.rows)
 
 
-def _pure_levels(counts: LevelCounts) -> Iterator[tuple[float, int]]:
-    """The rows and the class of each level that is pure in a rarer class, unlike those beside it."""
+def _may_record_outcome(profile: Profile, level: _PureLevel) -> bool:
+    """Whether a pure level looks like a record of the outcome, and not like the far end of a cause.
+
+    A measure that records the outcome has a default, such as a refund of 0. The class then has all the rows
+    with that value, or all those without it.
+    """
+    column = profile.columns[level.column]
+    if not level.is_range or column.groups <= MOST_LEVELS:
+        return True
+    snapshot = profile.snapshot
+    dialect = snapshot.engine.dialect
+    field, target = column.field, snapshot.target
+    assert target is not None
+    [commonest] = common_values(snapshot, [field], 1)[field]
+    steps = Steps()
+    flags = {
+        "is_default": _is_value_sql(dialect, field, commonest.text),
+        "is_class": _is_value_sql(dialect, target, level.label),
+    }
+    present = f"{snapshot.over(field, target)} WHERE {field.sql} IS NOT NULL"
+    flagged = steps.add("flagged", *select_lines(flags, present))
+    sides = snapshot.engine.rows(
+        steps.query("SELECT COUNT(*), SUM(is_class)", f"FROM {flagged}", "GROUP BY is_default")
+    )
+    return any(rows >= FEWEST_PURE_ROWS and int(of_class) >= PURE * rows for rows, of_class in sides)
+
+
+def _is_value_sql(dialect: Dialect, field: Field, text: str) -> str:
+    return f"CASE WHEN {dialect.index_in(field.sql, [text], field.type)} IS NULL THEN 0 ELSE 1 END"
+
+
+def _pure_levels(counts: LevelCounts) -> Iterator[tuple[float, int, bool]]:
+    """The rows and class of each level that is pure in a rarer class, and whether it is a range.
+
+    Those beside it must be far from pure: along most causes, the class rate changes gradually.
+    """
     if len(counts.unordered) > MOST_LEVELS:
         return
     levels = counts.levels
@@ -109,7 +172,7 @@ def _pure_levels(counts: LevelCounts) -> Iterator[tuple[float, int]]:
             neighbour[label] <= BESIDE_PURE * neighbour.sum() for neighbour in _beside(counts, place, label)
         )
         if is_sharp and (totals[label] / totals.sum()) ** rows < PURE_ROWS_LEVEL:
-            yield rows, label
+            yield rows, label, place < len(counts.ordered)
 
 
 def _beside(counts: LevelCounts, place: int, label: int) -> list[Floats]:

@@ -9,7 +9,7 @@ from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.exact import ExactDependencies, exact_dependencies
 from sqlmine.columns.parents import NEARLY_ONE_TO_ONE
 from sqlmine.columns.roles import ColumnRoles, Dependency, Role
-from sqlmine.columns.shapes import Shape
+from sqlmine.columns.shapes import Shape, is_time_as_text
 
 FEW_ROWS_PER_VALUE = 5
 
@@ -41,7 +41,13 @@ def _guarded(roles: ColumnRoles) -> ColumnRoles:
     roles = drop_keys(_drop_memos(roles))
     compared = [*roles.kept, *([profile.target] if profile.target else [])]
     dependencies = exact_dependencies(profile.snapshot, compared, profile.sample, accidents=False)
-    for step in (_drop_target_copies, _drop_parents, _drop_duplicates, _report_dependencies):
+    for step in (
+        _drop_target_copies,
+        _drop_parents,
+        _drop_times_as_text,
+        _drop_duplicates,
+        _report_dependencies,
+    ):
         roles = step(roles, dependencies)
     return roles
 
@@ -92,6 +98,14 @@ def _drop_parents(roles: ColumnRoles, dependencies: ExactDependencies) -> Column
             if tied and fewer >= NEARLY_ONE_TO_ONE * more:
                 role = Role.IDENTIFIER if name in parents else Role.DUPLICATE
                 roles = roles.dropping(other, role, f"another name for {name}")
+    return roles
+
+
+def _drop_times_as_text(roles: ColumnRoles, _: ExactDependencies) -> ColumnRoles:
+    """Text can only be listed, and new rows bring times that no list has."""
+    for column in roles.kept:
+        if is_time_as_text(column) and column.name not in roles.evidence.null_indicators:
+            roles = roles.dropping(column.name, Role.MEMO, "dates or times as text; cast them in a SELECT")
     return roles
 
 

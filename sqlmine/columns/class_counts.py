@@ -143,6 +143,22 @@ class ClassCounts:
         """The part of `correlation` that a value does not share with its neighbours."""
         return max(self._spreads[0], 0.0)
 
+    @property
+    def list_margin(self) -> float:
+        """The share of the target's variance that single values explain beyond ranges of them.
+
+        It is the squared error saved by parting each value from the next, less what chance saves. Every row
+        counts, so jumps among a few rare values add little.
+        """
+        rows = self.sizes.sum()
+        mean = self.counts.sum(axis=0) / rows
+        variance = 1 - float(mean @ mean)
+        if variance <= 0:
+            return 0.0
+        steps = (np.diff(self.counts / self.sizes[:, None], axis=0) ** 2).sum(axis=1)
+        saved = steps / (1 / self.sizes[1:] + 1 / self.sizes[:-1]) / variance
+        return float((saved - 1).sum() / rows)
+
     @cached_property
     def _spreads(self) -> tuple[float, float]:
         """The intraclass correlation as neighbouring values show it, and as all pairs of values do."""

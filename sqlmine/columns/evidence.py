@@ -30,6 +30,8 @@ REPEATED_SHARE = 0.2
 """A column may name groups if this share of its rows repeat a value."""
 COPIES_AGREE = 0.6
 """Equal rows are copies only if the target's correlation among them is at least this."""
+WIDE_MARGIN = 0.05
+"""A measure is taken as labels only if single values explain this much more of the variance than ranges."""
 LOOKUP_BLOCKS = 20
 """A sequence is scored by the classes in this many of its ranges."""
 RANK_AUC = 0.7
@@ -68,7 +70,7 @@ class RoleEvidence:
     periods: Clustering | None = None
     """The target's clustering in periods of `time`."""
     null_indicators: Collection[str] = ()
-    """The keys and memos that are learned from after all, but only as to whether they are NULL."""
+    """The keys, memos and times as text that are learned from, but only as to whether they are NULL."""
 
 
 def weigh_evidence(profile: Profile, stated: StatedRoles) -> RoleEvidence:
@@ -154,7 +156,8 @@ class _EvidenceBuilder:
         with_nulls = [
             column
             for column in texts
-            if column.missing and self._shapes[column.name] in (Shape.KEY, Shape.MEMO)
+            if column.missing
+            and (self._shapes[column.name] in (Shape.KEY, Shape.MEMO) or shapes.is_time_as_text(column))
         ]
         if not self._profile.classes:
             return []
@@ -225,6 +228,8 @@ class _EvidenceBuilder:
             return self._has_label_name(column) and not shapes.is_near_unique(column)
         if is_parent and counts.names_groups and (shapes.is_dense(column) or self._has_label_name(column)):
             return True
+        if not is_parent and shapes.is_measure(column) and counts.list_margin < WIDE_MARGIN:
+            return False
         counts = counts.capped.scaled(1 / clustering.design_effect({column.name: 1}) if clustering else 1)
         return counts.names_groups or (self._has_label_name(column) and not counts.order_matters)
 

@@ -5,10 +5,12 @@ from decimal import Decimal
 from enum import Enum, auto
 from statistics import fmean
 
+from sqlmine.base import naming
 from sqlmine.base.limits import MAX_VALUE_LENGTH
 from sqlmine.base.values import ValueType, spells_moment
 from sqlmine.columns.summaries import Summary
 from sqlmine.engines.catalog import Keys
+from sqlmine.source.measurements import looks_measured
 from sqlmine.source.tables import NEAR_KEY_SHARE
 
 NEAR_KEY_ROWS = 10
@@ -23,6 +25,8 @@ MOST_LONG_LABELS = 20
 ROWS_PER_LONG_LABEL = 5
 """Wordy values are the answers to a question, not free text, if they are few or each has this many rows."""
 CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|(\+|\(\d+\))[\d ().-]{7,}")
+
+ISO_MOMENT = re.compile(r"\d{4}-(0[1-9]|1[0-2])-[0-3]\d([ T]\d\d:\d\d.*)?")
 
 
 class Shape(Enum):
@@ -117,6 +121,23 @@ def is_time(column: Summary) -> bool:
     if column.type is ValueType.INTEGER and column.extent:
         return all(spells_moment(end.text) for end in column.extent)
     return column.type.is_moment
+
+
+def is_time_as_text(column: Summary) -> bool:
+    """Whether a text column holds ISO dates or timestamps in nearly all of its rows."""
+    if not (column.type.is_text and column.values):
+        return False
+    moments = sum(value.rows for value in column.values if ISO_MOMENT.fullmatch(value.text.strip()))
+    return moments >= NEAR_KEY_SHARE * sum(value.rows for value in column.values)
+
+
+def is_measure(column: Summary) -> bool:
+    """Whether integers seem to be a quantity, by their name and values alone."""
+    if naming.names_class(column.name) or naming.names_identifier(column.name):
+        return False
+    if column.is_listed:
+        return looks_measured(column.name, column.rows_by_value)
+    return naming.names_measure(column.name) or not is_dense(column)
 
 
 def is_dense(column: Summary) -> bool:

@@ -48,6 +48,8 @@ class Summary:
     """The least and greatest value of an ordered column."""
     expansion: float = 1.0
     """How many of the source's rows there are for each row that was counted."""
+    is_amount: bool = False
+    """Whether it is a target that was profiled as an amount."""
 
     @property
     def name(self) -> str:
@@ -63,6 +65,11 @@ class Summary:
     def is_listed(self) -> bool:
         """Whether `values` has every value of the column."""
         return self.distinct == len(self.values)
+
+    @property
+    def rows_by_value(self) -> dict[str, int]:
+        """The rows of each of the `values`, by its text."""
+        return {value.text: value.rows for value in self.values}
 
     @property
     def groups(self) -> int:

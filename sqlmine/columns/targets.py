@@ -27,6 +27,8 @@ class TargetProfile:
     """What related rows tend to do."""
     leak_auc: ClassVar[float] = 0.95
     """From this AUC on, a column may be a leak."""
+    strong_auc: ClassVar[float] = leak_auc
+    """From this AUC on, it is worth a note, though a cause can be as strong."""
     sorted_auc: ClassVar[float] = math.inf
     """From this AUC on, a sequence was handed out after the rows were sorted by the target."""
     purity_is_suspect: ClassVar[bool] = True
@@ -48,7 +50,9 @@ class AmountProfile(TargetProfile):
     spread: Spread
 
     likeness = "have like amounts"
-    leak_auc = 0.985  # for the upper half, that takes an R² of about 0.95
+    # An amount is often all but proportional to its cause, as a price is to a weight.
+    leak_auc = 0.997  # for the upper half, that takes an R² of about 0.99
+    strong_auc = 0.985  # and this one of about 0.95
     sorted_auc = 0.85
     purity_is_suspect = False
 
@@ -84,6 +88,14 @@ def is_key(target: Summary) -> bool:
     return target.groups > 2 and shapes.names_rows(target) and not naming.names_measure(target.name)
 
 
+def is_measured(target: Summary, snapshot: Snapshot) -> bool:
+    """Whether a target is a measurement. All rows decide, since a sample has too many of the rare values."""
+    if not target.is_listed:
+        return target.type.is_ordered
+    population = snapshot.population
+    return is_measurement(target.field, population.target_rows if population else target.rows_by_value)
+
+
 def profile_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: bool) -> TargetProfile:
     """Check that a target's values can be learned as classes."""
     source = snapshot.source
@@ -103,7 +115,7 @@ def profile_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: bo
                 advice=advice if target.type.is_number else "",
             )
         )
-    if not declared_nominal and is_measurement(target.field, target.groups, target.present):
+    if not declared_nominal and is_measured(target, snapshot):
         raise SqlmineError(
             Message(
                 "The target {target} is a measurement, and this needs classes."

@@ -7,7 +7,7 @@ from sqlmine.base.messages import Message
 from sqlmine.base.options import Names
 from sqlmine.columns.assignment import RoleSettings
 from sqlmine.columns.summaries import Summary
-from sqlmine.columns.targets import TargetProfile, is_key
+from sqlmine.columns.targets import TargetProfile, is_key, is_measured
 from sqlmine.objectives.amounts.objective import Amount
 from sqlmine.objectives.classes.objective import Classes
 from sqlmine.objectives.objective import Objective
@@ -23,18 +23,18 @@ class ClassesOrAmount(Objective):
 
     def emphasis(self, population: Snapshot) -> Emphasis:
         assert population.target is not None
-        is_amount = is_measurement(population.target, len(population.class_rows), population.rows)
-        return (Amount() if is_amount else Classes()).emphasis(population)
+        is_amount = is_measurement(population.target, population.target_rows)
+        return _objective(is_amount).emphasis(population)
 
     def profiled(self, target: Summary, snapshot: Snapshot) -> tuple[Snapshot, TargetProfile | None]:
-        return _by_values(target).profiled(target, snapshot)
+        is_amount = is_measured(target, snapshot) and not is_key(target)
+        return _objective(is_amount).profiled(target, snapshot)
 
     def settled(self, target: Summary) -> Objective:
-        return _by_values(target).settled(target)
+        return _objective(target.is_amount).settled(target)
 
 
-def _by_values(target: Summary) -> Objective:
-    is_amount = is_measurement(target.field, target.groups, target.present) and not is_key(target)
+def _objective(is_amount: bool) -> Objective:
     return Amount() if is_amount else Classes()
 
 

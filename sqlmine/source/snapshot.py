@@ -112,8 +112,8 @@ class Snapshot:
         return self.population or self
 
     @cached_property
-    def class_rows(self) -> dict[str, int]:
-        """By its literal, the rows of each of the target's values, up to one value past the limit."""
+    def target_rows(self) -> dict[str, int]:
+        """By its text, the rows of each of the target's values, up to one value past the limit."""
         if (target := self.target) is None:
             return {}
         dialect = self.engine.dialect
@@ -127,10 +127,15 @@ class Snapshot:
             f"LIMIT {MAX_CLASSES + 1}",
         )
         counts = self.engine.rows(steps.query(f"SELECT {dialect.text(LABEL)}, {position}, n FROM {classes}"))
-        return {
-            dialect.literal(spell(target.type, text, point), target.type): rows
-            for text, point, rows in counts
-        }
+        return {spell(target.type, text, point): rows for text, point, rows in counts}
+
+    @property
+    def class_rows(self) -> dict[str, int]:
+        """The same rows as `target_rows`, by each value's literal."""
+        if (target := self.target) is None:
+            return {}
+        literal = self.engine.dialect.literal
+        return {literal(text, target.type): rows for text, rows in self.target_rows.items()}
 
     @property
     def typed_columns(self) -> dict[str, tuple[str, ValueType]]:

@@ -9,7 +9,7 @@ from sqlmine.engines.dialect import select
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.engines.duckdb_dialect import LongTimesDialect
 from sqlmine.engines.zones import fixed_offset
-from sqlmine.source.measurements import is_measurement
+from sqlmine.source.measurements import may_be_classes
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 from sqlmine.source.withholding import Withholding
 
@@ -111,7 +111,7 @@ def _has_classes_spelt_by_engine(local: Reader, texts: str, column: Field) -> bo
     if column.sql != LABEL or column.type not in (ValueType.DECIMAL, ValueType.INTERVAL):
         return False
     values, rows = local.row(f"SELECT COUNT(DISTINCT {LABEL}), COUNT({LABEL}) FROM {texts}")
-    return not is_measurement(column, values, rows)
+    return may_be_classes(column, values, rows)
 
 
 def _candidates(local: Reader, texts: str, alias: str, value_type: ValueType) -> Sequence[str]:

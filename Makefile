@@ -28,15 +28,15 @@ lint: .venv/.with-lint
 	$(BIN)/lint-imports
 
 # One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
-ONLY ?= accuracy truth amounts changes events scorecards speed scale scoring files engines postgresql words surveys dependencies selections fuzzy_speed papers
-benchmark: .venv/.with-benchmark $(if $(filter accuracy amounts scorecards,$(ONLY)),.venv/r/bin/Rscript) \
+ONLY ?= accuracy truth amounts cases changes events scorecards speed scale scoring files engines postgresql words surveys dependencies selections fuzzy_speed papers
+benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript) \
 		$(if $(filter events,$(ONLY)),.venv/featuretools/bin/python)
 	for name in $(ONLY); do PATH="$$PATH:$(CURDIR)/.venv/r/bin" $(BIN)/python -m benchmarks.$$name || exit; done
 
-# C5.0, CART and the business tables are R packages. CONDA may also be mamba or conda.
+# C5.0 and the pruned CART are R packages. CONDA may also be mamba or conda.
 CONDA ?= micromamba
 .venv/r/bin/Rscript: | .venv/.with-sqlmine
-	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/r --channel conda-forge r-c50 r-rpart r-modeldata r-islr r-aer
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/r --channel conda-forge r-c50 r-rpart
 
 # Featuretools needs pandas 2.
 .venv/featuretools/bin/python: | .venv/.with-sqlmine

@@ -1,19 +1,24 @@
-"""Accuracy, ranking and size beside C5.0 and CART on the same folds. It needs R: see the Makefile.
+"""Accuracy, ranking and size beside C5.0 and CART on the same folds.
 
-python -m benchmarks.accuracy [business] [uci] [risk]
+python -m benchmarks.accuracy [unseen] [business] [uci] [risk] [rehearsal] [trees]
+
+The first four are the default. `business` and `uci` need R: see the Makefile. `trees` is `uci` with C5.0's
+recorded figures, and `rehearsal` is the test of `unseen` on the tuning tables.
 """
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import fmean, geometric_mean
+from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 import sqlmine
-from benchmarks.harness import SHARED, print_table, run
+from benchmarks import tables
+from benchmarks.comparison import Measured, print_comparison
+from benchmarks.harness import SHARED, run
 
 UCI = SHARED / "data" / "uci"
 HERE = Path(__file__).parent
@@ -25,28 +30,46 @@ def folded(path: Path, folds: int) -> pd.DataFrame:
     return frame.assign(fold=frame.groupby("class").cumcount() % folds)
 
 
-def validated(path: Path, folds: int, verb: str = "tree"):
+def learned(path: Path, folds: int, verb: str = "tree"):
+    """The model of all the rows, which sqlmine has tested on the given folds."""
     with sqlmine.connect(folded(path, folds)) as db:
-        return getattr(db, verb)(target="class", fold_column="fold").validation
+        return getattr(db, verb)(target="class", fold_column="fold").model
 
 
-def own_accuracy(path: Path, verb: str) -> tuple[float, float]:
-    validation = validated(path, 10, verb)
-    return validation.accuracy, validation.mean_leaves
+def own_accuracy(path: Path, verb: str) -> Measured:
+    model = learned(path, 10, verb)
+    return Measured(model.validation.accuracy, model.structure.terms)
 
 
-def own_auc(path: Path) -> tuple[float, float]:
-    validation = validated(path, 5)
-    return validation.auc.value, validation.mean_leaves
+def own_auc(path: Path) -> Measured:
+    model = learned(path, 5)
+    return Measured(model.validation.auc.value, model.structure.terms)
 
 
-def peer_accuracy(path: Path, peer: str) -> tuple[float, ...]:
+def outer_auc(path: Path, verb: str) -> Measured:
+    """Learn without each fold in turn, with default options, and score that fold through `predict`."""
+    from sklearn.metrics import roc_auc_score
+
+    frame = folded(path, 5)
+    folds, positive, trials = frame.pop("fold"), frame["class"].max(), []
+    for held in (folds == fold for fold in range(5)):
+        with sqlmine.connect(frame[~held].reset_index(drop=True)) as db:
+            result = getattr(db, verb)(target="class")
+            scored = result.predict(
+                frame[held].drop(columns="class"), positive=str(positive), allow_drift=True
+            )
+        area = roc_auc_score(frame["class"][held] == positive, scored["probability"])
+        trials.append((area, result.model.structure.terms, result.validation.auc.value))
+    return Measured(*map(fmean, zip(*trials, strict=True)))
+
+
+def peer_accuracy(path: Path, peer: str) -> Measured:
     with TemporaryDirectory() as folder:
         folded(path, 10).to_csv(rows := Path(folder) / "rows.csv", index=False)
-        return tuple(map(float, run(["Rscript", HERE / "peers.R", rows, peer]).output.split()))
+        return Measured(*map(float, run(["Rscript", HERE / "peers.R", rows, peer]).output.split()))
 
 
-def tuned_cart_auc(path: Path) -> tuple[float, float]:
+def tuned_cart_auc(path: Path) -> Measured:
     """At least 5 rows a leaf, and its size chosen for AUC by three inner folds."""
     from sklearn.metrics import roc_auc_score
     from sklearn.model_selection import GridSearchCV
@@ -62,49 +85,64 @@ def tuned_cart_auc(path: Path) -> tuple[float, float]:
         found.append(
             (roc_auc_score(labels[held], tree.predict_proba(columns[held])[:, 1]), tree.get_n_leaves())
         )
-    return fmean(area for area, _ in found), fmean(size for _, size in found)
+    return Measured(*map(fmean, zip(*found, strict=True)))
 
 
-def compare(pool, paths: list[Path], measures: dict) -> None:
-    """Each measure gives a score and a size for a table."""
-    columns = {name: list(pool.map(measure, paths)) for name, measure in measures.items()}
-    for own in columns.values():
-        own.append((fmean(one for one, _ in own), geometric_mean(max(size, 1) for _, size in own)))
-    styles = [".3f" if "AUC" in name else ".2%" for name in columns]
-    rows = zip([*(path.stem for path in paths), "mean"], *columns.values(), strict=True)
-    print_table(
-        ["table", *columns],
-        [
-            [name, *(f"{one:{style}} ({size:.1f})" for (one, size), style in zip(cells, styles, strict=True))]
-            for name, *cells in rows
-        ],
-    )
+def compare(pool, paths: list[Path], learners: dict) -> None:
+    print_comparison(paths, {name: list(pool.map(learner, paths)) for name, learner in learners.items()})
 
 
 def listed(name: str) -> list[Path]:
     return [UCI / f"{table}.csv" for table in pd.read_csv(SHARED / "baselines" / name)["table"]]
 
 
-def main(parts: list[str]) -> None:
-    trees = {
-        "sqlmine tree": partial(own_accuracy, verb="tree"),
-        "C5.0 tree": partial(peer_accuracy, peer="c50"),
+TREES = {"sqlmine tree": partial(own_accuracy, verb="tree"), "C5.0 tree": partial(peer_accuracy, peer="c50")}
+RULES = {
+    "sqlmine rules": partial(own_accuracy, verb="rules"),
+    "C5.0 rules": partial(peer_accuracy, peer="rules"),
+}
+RANKS = {"sqlmine AUC": own_auc, "tuned CART AUC": tuned_cart_auc}
+
+
+def outer_test(pool, use: tables.Use) -> None:
+    learners = {f"sqlmine {verb} AUC": partial(outer_auc, verb=verb) for verb in ("tree", "rules")}
+    with tables.files(use, "class") as paths:
+        compare(pool, paths, learners | {"tuned CART AUC": tuned_cart_auc})
+
+
+def business(pool) -> None:
+    with tables.files("tuning", "class") as paths:
+        compare(pool, paths, TREES | {"pruned CART": partial(peer_accuracy, peer="cart")} | RANKS)
+
+
+def uci(pool) -> None:
+    compare(pool, listed("trees.csv"), TREES | RULES)
+
+
+def risk(pool) -> None:
+    compare(pool, listed("risk.csv"), RANKS)
+
+
+def trees(pool) -> None:
+    paths, recorded = listed("trees.csv"), pd.read_csv(SHARED / "baselines" / "trees.csv")
+    learners = {
+        "sqlmine tree": list(pool.map(partial(own_accuracy, verb="tree"), paths)),
+        "C5.0 tree": list(map(Measured, recorded["c50_accuracy"], recorded["c50_leaves"])),
+        "sqlmine rules": list(pool.map(partial(own_accuracy, verb="rules"), paths)),
+        "C5.0 rules": list(map(Measured, recorded["c50_rules_accuracy"], recorded["c50_rules"])),
     }
-    rules = {
-        "sqlmine rules": partial(own_accuracy, verb="rules"),
-        "C5.0 rules": partial(peer_accuracy, peer="rules"),
-    }
-    ranks = {"sqlmine AUC": own_auc, "tuned CART AUC": tuned_cart_auc}
-    with ProcessPoolExecutor() as pool, TemporaryDirectory() as folder:
-        if "business" in parts:
-            run(["Rscript", HERE / "business.R", folder])
-            paths = sorted(Path(folder).iterdir(), key=lambda path: path.name.lower())
-            compare(pool, paths, trees | {"pruned CART": partial(peer_accuracy, peer="cart")} | ranks)
-        if "uci" in parts:
-            compare(pool, listed("trees.csv"), trees | rules)
-        if "risk" in parts:
-            compare(pool, listed("risk.csv"), ranks)
+    print_comparison(paths, learners)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["business", "uci", "risk"])
+    parts = {
+        "unseen": partial(outer_test, use="unseen"),
+        "business": business,
+        "uci": uci,
+        "risk": risk,
+        "rehearsal": partial(outer_test, use="tuning"),
+        "trees": trees,
+    }
+    with ProcessPoolExecutor() as processes:
+        for part in sys.argv[1:] or ["unseen", "business", "uci", "risk"]:
+            parts[part](processes)

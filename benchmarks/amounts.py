@@ -1,6 +1,8 @@
 """Trees for amounts: R² and size beside a tuned CART, how often `low` to `high` holds, and noise.
 
-python -m benchmarks.amounts [tuned] [business] [ranges] [noise]
+python -m benchmarks.amounts [unseen] [tuned] [business] [ranges] [noise] [rehearsal]
+
+All but the last are the default. `rehearsal` is the test of `unseen` on the tuning tables.
 """
 
 import sys
@@ -8,14 +10,15 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
-from statistics import fmean, geometric_mean
-from tempfile import TemporaryDirectory
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
 import sqlmine
-from benchmarks.harness import SHARED, print_table, run
+from benchmarks import tables
+from benchmarks.comparison import Measured, print_comparison
+from benchmarks.harness import SHARED, print_table
 from benchmarks.known import later, noise
 from benchmarks.known.draws import TARGET, learned
 
@@ -34,13 +37,30 @@ def folded(path: Path) -> pd.DataFrame:
     return frame.assign(fold=np.arange(len(frame)) % FOLDS)
 
 
-def own_scores(path: Path) -> tuple[float, float]:
+def own_r2(path: Path) -> Measured:
     with sqlmine.connect(folded(path)) as db:
-        validation = db.tree(target="amount", numeric="amount", fold_column="fold").validation
-    return validation.r2, validation.mean_leaves
+        model = db.tree(target="amount", numeric="amount", fold_column="fold").model
+    return Measured(model.validation.r2, model.structure.terms)
 
 
-def tuned_cart(path: Path) -> tuple[float, float]:
+def outer_r2(path: Path) -> Measured:
+    """Learn without each fold in turn, with default options, and score that fold through `predict`."""
+    from sklearn.metrics import r2_score
+
+    frame = folded(path)
+    folds, predictions, sizes, reported = frame.pop("fold"), np.zeros(len(frame)), [], []
+    for held in (folds == fold for fold in range(FOLDS)):
+        with sqlmine.connect(frame[~held].reset_index(drop=True)) as db:
+            # A count with few values would be taken for classes.
+            result = db.tree(target="amount", numeric="amount")
+            scored = result.predict(frame[held].drop(columns="amount"), allow_drift=True)
+        predictions[held] = scored["prediction"]
+        sizes.append(result.model.structure.terms)
+        reported.append(result.validation.r2)
+    return Measured(r2_score(frame["amount"], predictions), fmean(sizes), fmean(reported))
+
+
+def tuned_cart(path: Path) -> Measured:
     """At least 5 rows a leaf, and its size chosen by three inner folds."""
     from sklearn.metrics import r2_score
     from sklearn.model_selection import GridSearchCV, KFold
@@ -55,29 +75,20 @@ def tuned_cart(path: Path) -> tuple[float, float]:
         tree = search.fit(columns[~held], amounts[~held]).best_estimator_
         predictions[held] = tree.predict(columns[held])
         sizes.append(tree.get_n_leaves())
-    return r2_score(amounts, predictions), fmean(sizes)
+    return Measured(r2_score(amounts, predictions), fmean(sizes))
 
 
-def compare(pool, paths: list[Path], peer: list[tuple[float, float]]) -> None:
-    columns = [list(pool.map(own_scores, paths)), peer]
-    for own in columns:
-        own.append((fmean(r2 for r2, _ in own), geometric_mean(size for _, size in own)))
-    rows = zip([*(path.stem for path in paths), "mean"], *columns, strict=True)
-    cells = ([name, *(f"{r2:.3f} ({size:.1f})" for r2, size in scores)] for name, *scores in rows)
-    print_table(["table", "sqlmine", "tuned CART"], cells)
+def compare(pool, use: tables.Use, own) -> None:
+    with tables.files(use, "amount") as paths:
+        learners = {"sqlmine R²": own, "tuned CART R²": tuned_cart}
+        print_comparison(paths, {name: list(pool.map(learner, paths)) for name, learner in learners.items()})
 
 
 def tuned(pool) -> None:
     baseline = pd.read_csv(SHARED / "baselines/amounts.csv")
     paths = [SHARED / f"data/amounts/{name}.csv" for name in baseline["table"]]
-    compare(pool, paths, list(zip(baseline["cart_score"], baseline["cart_size"], strict=True)))
-
-
-def business(pool) -> None:
-    with TemporaryDirectory() as folder:
-        run(["Rscript", Path(__file__).with_suffix(".R"), folder])
-        paths = sorted(Path(folder).glob("*.csv"))
-        compare(pool, paths, list(pool.map(tuned_cart, paths)))
+    recorded = list(map(Measured, baseline["cart_score"], baseline["cart_size"]))
+    print_comparison(paths, {"sqlmine R²": list(pool.map(own_r2, paths)), "tuned CART R²": recorded})
 
 
 def coverage(skew: str, rows: int, seed: int) -> float:
@@ -127,7 +138,14 @@ def fooled(pool) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"tuned": tuned, "business": business, "ranges": ranges, "noise": fooled}
+    parts = {
+        "unseen": partial(compare, use="unseen", own=outer_r2),
+        "tuned": tuned,
+        "business": partial(compare, use="tuning", own=own_r2),
+        "ranges": ranges,
+        "noise": fooled,
+        "rehearsal": partial(compare, use="tuning", own=outer_r2),
+    }
     with ProcessPoolExecutor() as processes:
-        for part in sys.argv[1:] or parts:
+        for part in sys.argv[1:] or ["unseen", "tuned", "business", "ranges", "noise"]:
             parts[part](processes)

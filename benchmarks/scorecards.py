@@ -16,12 +16,12 @@ import numpy as np
 import pandas as pd
 
 import sqlmine
-from benchmarks import accuracy, amounts
-from benchmarks.harness import SHARED, SQLMINE, medians, mixed_table, print_table, run
+from benchmarks import accuracy, amounts, tables
+from benchmarks.harness import SHARED, SQLMINE, medians, mixed_table, print_table
 from benchmarks.known import later, noise
 from benchmarks.known.draws import learned
 
-HERE, FOLDS, SEEDS = Path(__file__).parent, 5, range(1000, 1005)
+FOLDS, SEEDS = 5, range(1000, 1005)
 PEERS = ("LightGBM", "FIGS", "linear", "EBM")
 
 
@@ -100,14 +100,8 @@ def tuned(pool) -> None:
 
 
 def business(pool) -> None:
-    for script in ("business.R", "amounts.R"):
-        with TemporaryDirectory() as folder:
-            run(["Rscript", HERE / script, folder])
-            paths = [
-                one
-                for one in sorted(Path(folder).iterdir())
-                if script == "amounts.R" or pd.read_csv(one)["class"].nunique() == 2
-            ]
+    for kind in ("class", "amount"):
+        with tables.files("tuning", kind) as paths:
             compare(pool, paths, {name: list(pool.map(partial(peer_score, name), paths)) for name in PEERS})
 
 
@@ -129,12 +123,8 @@ def calibration_slope(frame: pd.DataFrame) -> float:
 
 
 def calibration(pool) -> None:
-    with TemporaryDirectory() as folder:
-        run(["Rscript", HERE / "business.R", folder])
-        frames = {
-            path.stem: pd.read_csv(path)
-            for path in (*accuracy.listed("risk.csv"), *sorted(Path(folder).iterdir()))
-        }
+    with tables.files("tuning", "class") as paths:
+        frames = {path.stem: pd.read_csv(path) for path in (*accuracy.listed("risk.csv"), *paths)}
     large = {name: one for name, one in frames.items() if len(one) > 2000 and one["class"].nunique() == 2}
     print_table(list(large), [[f"{one:.2f}" for one in pool.map(calibration_slope, large.values())]])
 

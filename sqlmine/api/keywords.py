@@ -8,13 +8,13 @@ from typing import Any, TypedDict, TypeVar
 from sqlmine.api.options import KeptFile
 from sqlmine.base.options import Names, Options
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+AFunction = TypeVar("AFunction", bound=Callable[..., Any])
 
 
-def takes(options: type[Options]) -> Callable[[Function], Function]:
+def takes(options: type[Options]) -> Callable[[AFunction], AFunction]:
     """Spell `**options` out in a function's signature, for notebooks and `help`, which read no TypedDict."""
 
-    def spell_out(function: Function) -> Function:
+    def spell_out(function: AFunction) -> AFunction:
         signature = inspect.signature(function)
         *named, _ = signature.parameters.values()
         keywords = [

@@ -98,7 +98,7 @@ class Method:
         """Make one step's settings from the options, then `others`, and above both the overrides."""
         names = {setting.name for setting in fields(step)}
         fixed = {name: value for name, value in self.overrides.items() if name in names}
-        return self.options.pick(step, **others | fixed)
+        return self.options.pick(step, **(others | fixed))
 
 
 def mine(
@@ -231,12 +231,14 @@ def _sample_note(snapshot: Snapshot, fit: Fit) -> list[str]:
 
 def _inferred_settings(profile: Profile) -> dict[str, Any]:
     """What was settled without the user's word, and matters after the run."""
-    inferred = {
-        "weight_kind": profile.weighting and profile.weighting.kind,
-        "searched_rows": profile.snapshot.expansion > 1 and profile.snapshot.rows,
-        "needs_cutoff": list(profile.extended.needs_cutoff),
-    }
-    return {name: value for name, value in inferred.items() if value}
+    inferred: dict[str, Any] = {}
+    if profile.weighting:
+        inferred["weight_kind"] = profile.weighting.kind
+    if profile.snapshot.expansion > 1:
+        inferred["searched_rows"] = profile.snapshot.rows
+    if profile.extended.needs_cutoff:
+        inferred["needs_cutoff"] = list(profile.extended.needs_cutoff)
+    return inferred
 
 
 def _without_unneeded_columns(model: Model, roles: ColumnRoles) -> Model:

@@ -35,7 +35,7 @@ from sqlmine.search.tree.settings import TreeSettings
 from sqlmine.source.snapshot import Field
 from sqlmine.source.tables import Source, open_source, single_names
 
-Learning = TypeVar("Learning", bound=PredictorOptions)
+SomeOptions = TypeVar("SomeOptions", bound=PredictorOptions)
 Learner = Callable[[Objective, Training, Sequence[Job]], Learned]
 SPARE_ROWS = 2
 """The tested model is stored if every class has at least this many source rows for each sampled one."""
@@ -162,7 +162,9 @@ def with_jobs(training: Training, using: Selection | None) -> tuple[Training, li
     selected = tuple(sorted(map(names.index, using.selected)))
     roles = training.roles.keeping_only(using.selected, f"not in the selection {using.name}")
     weighting = training.roles.profile.weighting
-    if match_name(stored.weight or "", [weighting.column.name if weighting else ""]) is not None:
+    weight_name = weighting.column.name if weighting else ""
+    has_same_weights = match_name(stored.weight or "", [weight_name]) is not None
+    if has_same_weights:
         tests = selector_for(training, stored).nested_jobs(wrapper_rows(training, stored), splits)
     else:
         tests = [Job(split, selected) for split in splits]
@@ -170,7 +172,7 @@ def with_jobs(training: Training, using: Selection | None) -> tuple[Training, li
     return replace(training, roles=roles), [Job(FoldSplit.ALL, selected), *tests]
 
 
-def with_selection(options: Learning, request: Request) -> tuple[Learning, Selection | None]:
+def with_selection(options: SomeOptions, request: Request) -> tuple[SomeOptions, Selection | None]:
     """Load the selection that `using` names, if any, and give it with the options that it completes."""
     if not options.using:
         return options, None
@@ -187,14 +189,18 @@ def _selection_for(model: Model, target: str) -> Selection:
         )
     )
     selection = as_selection(model, refusal)
-    if "".join(target.casefold().split()) != "".join(str(model.target).casefold().split()):
+    if _without_case_or_spaces(target) != _without_case_or_spaces(str(model.target)):
         raise SqlmineError(
             f"The selection '{model.name}' was made for the target {model.target}, not {target}."
         )
     return selection
 
 
-def _inheriting(options: Learning, using: Selection, table: Source) -> Learning:
+def _without_case_or_spaces(text: str) -> str:
+    return "".join(text.casefold().split())
+
+
+def _inheriting(options: SomeOptions, using: Selection, table: Source) -> SomeOptions:
     """The options, with the selection's for reading columns wherever the user has given none."""
     stored = stored_options(using)
     given = options.changed()

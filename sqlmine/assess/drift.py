@@ -64,8 +64,8 @@ class ColumnDrift:
 def column_drifts(batch: Batch, *, is_unattended: bool = False) -> list[ColumnDrift]:
     """Compare with training each tested column that the model has a summary of."""
     names = [name for name in batch.columns if name in batch.model.summaries]
-    comparison = _DriftCheck(batch, names)
-    return [comparison.drift(name, is_unattended=is_unattended) for name in names]
+    check = _DriftCheck(batch, names)
+    return [check.drift(name, is_unattended=is_unattended) for name in names]
 
 
 def require_some_value(batch: Batch) -> None:
@@ -102,6 +102,8 @@ def _broken(source: str, signs: Sequence[str]) -> DriftError:
 
 
 class _DriftCheck:
+    """Reads a sample of a batch once, and compares each of the named columns with its summary."""
+
     def __init__(self, batch: Batch, names: Sequence[str]) -> None:
         self._batch = batch
         self._model = batch.model
@@ -303,7 +305,7 @@ class _DriftCheck:
         """Each column's text and position, in all rows or in a random sample."""
         batch = self._batch
         engine = batch.source.engine
-        selected = [sql for name in self._names for sql in self._items(name)]
+        selected = [sql for name in self._names for sql in self._cell_sql(name)]
         query = f"SELECT {', '.join(selected)} FROM ({batch.source.sql}) AS source"
         if self._is_sampled:
             rows = batch.given.count()
@@ -340,7 +342,8 @@ class _DriftCheck:
         _, kind = self._batch.columns[name]
         return sum((position if kind.is_float else text) is None for text, position in self._cells[name])
 
-    def _items(self, name: str) -> tuple[str, str]:
+    def _cell_sql(self, name: str) -> tuple[str, str]:
+        """The SQL of a column's text and position. A float needs only its position."""
         dialect = self._batch.source.engine.dialect
         sql, kind = self._batch.columns[name]
         text, position = value_items(dialect, dialect.value(sql, kind), kind)

@@ -1,4 +1,4 @@
-"""Counting new rows by rule and class, which gives an `Evaluation`."""
+"""Counting new rows by rule and label, which gives an `Evaluation`."""
 
 import math
 from collections.abc import Sequence
@@ -58,8 +58,8 @@ def _evaluate(model: Predictor, source: Source) -> Evaluation:
     batch = read_batch(model, source, [*(model.target_columns if has_target else ()), *present_weights])
     weight = batch.source.column(present_weights[0]) if present_weights else None
     labelled = _tally(batch, _target(batch), weight) if has_target else None
-    is_labelled = bool(labelled and labelled.cells)
-    counted = labelled if labelled and is_labelled else _tally(batch, None, weight)
+    counted = labelled if labelled and labelled.cells else _tally(batch, None, weight)
+    is_labelled = counted is labelled
     if not counted.cells:
         raise SqlmineError(f"{source.name} has no rows.")
     if len(counted.labels) > MAX_CLASSES:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, LiteralString, Self, TypeVar
 
 Fact = TypeVar("Fact")
-Spelling = Callable[[str, str], str]
+OptionWriter = Callable[[str, str], str]
 """Writes an option, given its keyword and its value. The value may be empty."""
 
 
@@ -69,26 +69,26 @@ def _as_keyword(keyword: str, value: str) -> str:
     return f"`{keyword}={value}`" if value else f"`{keyword}`"
 
 
-def _filled(template: str, spelling: Spelling, facts: Mapping[str, object]) -> str:
-    return template.format(option=_Options(spelling), **facts)
+def _filled(template: str, write: OptionWriter, facts: Mapping[str, object]) -> str:
+    return template.format(option=_OptionNamespace(write), **facts)
 
 
 @dataclass(frozen=True)
-class _Options:
+class _OptionNamespace:
     """What `option` stands for in a template. Each of its attributes is the option with that keyword."""
 
-    _spelling: Spelling
+    _write: OptionWriter
 
-    def __getattr__(self, keyword: str) -> "_Option":
-        return _Option(keyword, self._spelling)
+    def __getattr__(self, keyword: str) -> "_OptionPlaceholder":
+        return _OptionPlaceholder(keyword, self._write)
 
 
 @dataclass(frozen=True)
-class _Option:
+class _OptionPlaceholder:
     """An option in a template, whose format specification is its value."""
 
     keyword: str
-    spelling: Spelling
+    write: OptionWriter
 
     def __format__(self, value: str) -> str:
-        return self.spelling(self.keyword, value)
+        return self.write(self.keyword, value)

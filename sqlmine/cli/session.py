@@ -122,7 +122,7 @@ class Session:
 
     def emit_csv(self, names: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
         """Print rows as CSV, under a line of their names."""
-        from sqlmine.display.data import csv_lines
+        from sqlmine.display.csv_text import csv_lines
 
         self.emit_lines(csv_lines(names, rows))
 

@@ -11,7 +11,7 @@ from sqlmine.base.messages import Message
 from sqlmine.base.significance import MISSING_CHANGE_LEVEL
 from sqlmine.base.stats import is_significant
 from sqlmine.columns.amounts import require_usable
-from sqlmine.counting.periods import OPTIONS, period_sums
+from sqlmine.counting.periods import PERIOD_OPTIONS, period_sums
 from sqlmine.data.tally import rounded
 from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.model.cases import Conjunction
@@ -43,13 +43,14 @@ class SegmentTotals:
             dialect, snapshot.expressions[summed.sql], summed.type
         )
         sums = period_sums(snapshot, metric, paths, [*self._parts, present, *matches])
-        self.rows, self._numerators, self._denominators = (sums[..., term] for term in range(3))
+        self.rows, self._numerators, self._denominators, with_value = (sums[..., term] for term in range(4))
         """Each has shape (segments, periods)."""
-        self._present = sums[..., 3].sum(axis=0)
-        self.overlaps: list[bool] = (sums[..., 4:].sum(axis=(0, 1)) > self.rows[:-1].sum(axis=1)).tolist()
+        self._present = with_value.sum(axis=0)
+        matching_rows = sums[..., 4:].sum(axis=(0, 1))
+        self.overlaps: list[bool] = (matching_rows > self.rows[:-1].sum(axis=1)).tolist()
         """For each segment, whether earlier ones have taken some of the rows that meet its conditions."""
         require_usable(metric.text, *sums[..., 1:3].ravel())
-        for option, size in zip(OPTIONS, self._denominators.sum(axis=0), strict=True):
+        for option, size in zip(PERIOD_OPTIONS, self._denominators.sum(axis=0), strict=True):
             if not size:
                 raise SqlmineError(
                     Message(

@@ -21,7 +21,7 @@ from sqlmine.objectives.change.objective import MetricChange
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 from sqlmine.source.tables import Expression, Source
 
-OPTIONS = (Message.option("before"), Message.option("after"))
+PERIOD_OPTIONS = (Message.option("before"), Message.option("after"))
 """The options that give the two periods, for messages."""
 UNEQUAL_SHARE = 0.02
 FEWEST_IN_STRETCH, INTRUDERS = 10, 0.1
@@ -34,7 +34,7 @@ def period_target(source: Source, before: str, after: str) -> Expression:
     """The target that is 0 for the rows before, 1 for those after, and NULL for any others."""
     # In brackets, a bare value such as 2024 is not taken for a column's name.
     conditions = [source.expression(f"({text})" if text[:1].isdigit() else text) for text in (before, after)]
-    for option, condition in zip(OPTIONS, conditions, strict=True):
+    for option, condition in zip(PERIOD_OPTIONS, conditions, strict=True):
         stands_for_boolean = condition.type is ValueType.INTEGER and not source.engine.dialect.has_booleans
         if condition.type is not ValueType.BOOLEAN and not stands_for_boolean:
             raise SqlmineError(
@@ -49,7 +49,7 @@ def period_target(source: Source, before: str, after: str) -> Expression:
         f"COUNT(CASE WHEN {sql} THEN 1 END)" for sql in (first, second, f"{first} AND {second}")
     )
     *sizes, shared = source.engine.row(f"SELECT {counts} FROM ({source.sql}) AS source")
-    for option, condition, rows in zip(OPTIONS, conditions, sizes, strict=True):
+    for option, condition, rows in zip(PERIOD_OPTIONS, conditions, sizes, strict=True):
         if not rows:
             raise SqlmineError(
                 Message(

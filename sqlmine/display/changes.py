@@ -118,7 +118,8 @@ def _row_shares(segment: ChangedSegment, whole: Change) -> str:
 def _mix_and_rate(model: Diff) -> str:
     written = _number_format(model)
     fell = model.change.difference < 0
-    mix, rate = (sum(getattr(segment, part) for segment in model.segments) for part in ("mix", "rate"))
+    mix = sum(segment.mix or 0 for segment in model.segments)
+    rate = sum(segment.rate or 0 for segment in model.segments)
     text = (
         f"Shifts between the segments make {written(mix, '+')} of the change (mix), and changes"
         f" within them {written(rate, '+')} (rate)."

@@ -61,10 +61,10 @@ class DependencyView(View[DependencyModel]):
         model = self.model
         reading = {name: model.settings[name] for name in EXTENDING if name in model.settings}
         names = [column.name for column in model.columns]
-        for dependency in model.near_dependencies[:1]:
-            if dependency.rhs in names:
-                broken = f"{','.join(dependency.lhs)}->{dependency.rhs}"
-                yield Suggestion("fds", [source_argument(model)], reading | {"violations": broken})
+        first = next(iter(model.near_dependencies), None)
+        if first and first.rhs in names:
+            broken = f"{','.join(first.lhs)}->{first.rhs}"
+            yield Suggestion("fds", [source_argument(model)], reading | {"violations": broken})
 
 
 def _answer(model: DependencyModel, examples: ViolationExamples, *, full: bool) -> Section:

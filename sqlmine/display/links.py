@@ -14,7 +14,6 @@ from sqlmine.model.lines import DOUBLING_POINTS, probability_at
 from sqlmine.model.links import Odds, PointsLink, Total
 from sqlmine.model.predictors import Predictor
 from sqlmine.objectives.amounts.outcomes import COVERAGE
-from sqlmine.objectives.classes.outcomes import ClassOutcome
 from sqlmine.wording.models import ModelWording
 
 DOUBLINGS_SHOWN = range(-4, 5)
@@ -35,7 +34,7 @@ class LinkView(ABC, Generic[ALink]):
 
     @abstractmethod
     def sections(self) -> Iterable[Section]:
-        """The sections that follow the card, of which `bands` is its calibration."""
+        """The sections that follow the card, with its calibration under the id `bands`."""
 
     @abstractmethod
     def calibration_chart(self) -> LineChart:
@@ -81,16 +80,11 @@ class OddsView(LinkView[Odds]):
         label = self.link.label
         rows = []
         for words, band in self._bands():
-            rates = band.probabilities[label], band.rate(label), self._unseen_rate(band)
+            rates = band.probabilities[label], band.rate(label), band.held_out_rate(label, self.model.whole)
             rows.append(ListingRow([words, count(band.support), *map(percent, rates)]))
         listing = Listing(["Band", "Rows", "Predicted", "Rate", "Unseen rate"], rows, range(1, 5))
         meaning = f"The rates of {self._case} should be near the predicted one."
         return Section("bands", "Calibration", [listing, aside(meaning)])
-
-    def _unseen_rate(self, band: ClassOutcome) -> float | None:
-        """The rate of the class among a band's unseen rows, or None if that was not measured."""
-        label = self.link.label
-        return band.held_out_lifts[label] * self.model.whole.rate(label) if band.held_out_lifts else None
 
     def calibration_chart(self) -> LineChart:
         """The training rows are a curve, and the unseen rows are dots."""
@@ -99,7 +93,7 @@ class OddsView(LinkView[Odds]):
         unseen = [
             (band.probabilities[label], rate)
             for band in self._filled_bands
-            if (rate := self._unseen_rate(band)) is not None
+            if (rate := band.held_out_rate(label, self.model.whole)) is not None
         ]
         shared_axis = axis([0, 1])
         return LineChart(

@@ -62,15 +62,6 @@ def outline(tree: TreeNode) -> OutlineBranch:
     return root
 
 
-def _unexplained(branch: OutlineBranch) -> float:
-    """Gini's impurity times the weight. Of an amount, only the weight is known."""
-    weights = branch.outcome.weights
-    total = branch.outcome.weight
-    if len(weights) > 1:
-        return total - sum(weight**2 for weight in weights) / (total or 1)
-    return total
-
-
 def _unfold(root: OutlineBranch) -> None:
     """Open the branches with the most left to explain first, while their lines fit."""
     order = count()
@@ -82,4 +73,4 @@ def _unfold(root: OutlineBranch) -> None:
             branch.is_unfolded = True
             lines += len(branch.children)
             for child in branch.children:
-                heapq.heappush(waiting, (-_unexplained(child), next(order), child))
+                heapq.heappush(waiting, (-child.outcome.unexplained, next(order), child))

@@ -60,7 +60,7 @@ class View(ABC, Generic[AModel]):
 
     @property
     def explainer(self) -> str:
-        """What a column's importance is measured in."""
+        """What the heading of the importances calls the model that they were measured on."""
         return "tree"
 
     @property

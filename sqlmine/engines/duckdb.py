@@ -33,7 +33,7 @@ from sqlmine.observer import Observer
 __all__ = ["DIALECT", "Connection", "DuckDB", "DuckDBWorkspace", "EmbeddedDuckDB", "LongTimesDialect"]
 
 Connection = duckdb.DuckDBPyConnection
-Value = TypeVar("Value")
+Returned = TypeVar("Returned")
 
 STORAGE_VERSION = "v1.2.0"
 """The format of a new file, old enough that DuckDB 1 can open it too."""
@@ -111,7 +111,7 @@ class DuckDBWorkspace(SnapshotReads):
                 folder = _spill_folder().path / uuid4().hex
                 self.execute(f"SET temp_directory = {self.dialect.string(str(folder))}")
 
-    def _interruptible(self, work: Callable[[], Value]) -> Value:
+    def _interruptible(self, work: Callable[[], Returned]) -> Returned:
         """Do work on another thread, since DuckDB ignores Ctrl-C while its caller's thread is in a query."""
         running = self._caller.submit(work)
         try:

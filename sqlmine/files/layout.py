@@ -17,7 +17,7 @@ HEAD_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Layout:
+class PageLayout:
     """The table that was found on a page, the rows left out of it, and tests for more such rows."""
 
     cells: Cells
@@ -29,7 +29,7 @@ class Layout:
     """A test of the last row, true if it may be a total or a note that has no label."""
 
 
-def find_table(engine: Workspace, cells: Cells, options: ConnectOptions) -> Layout:
+def find_table(engine: Workspace, cells: Cells, options: ConnectOptions) -> PageLayout:
     """Find the table among the rows of CELLS, name its columns, and delete all other rows."""
     if options.range:
         (first, top), (last, bottom) = options.corners
@@ -54,7 +54,7 @@ def find_table(engine: Workspace, cells: Cells, options: ConnectOptions) -> Layo
         _require_one_table(engine, table)
     is_suspect = f"COALESCE({', '.join(table.columns)}) IS NULL OR {suspect_sql(table, shape, above)}"
     left_out = [f"{row}, {what}" for row, what in strays]
-    return Layout(table, left_out, is_suspect, suspect_end_sql(shape))
+    return PageLayout(table, left_out, is_suspect, suspect_end_sql(shape))
 
 
 def _require_one_table(engine: Reader, cells: Cells) -> None:

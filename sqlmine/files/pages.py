@@ -11,7 +11,7 @@ from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.files.cells import Cells
 from sqlmine.files.decoding import COPY_NAME
 from sqlmine.files.json_objects import read_json
-from sqlmine.files.layout import Layout, find_table
+from sqlmine.files.layout import PageLayout, find_table
 from sqlmine.files.listing import WORKBOOKS, FileTable
 from sqlmine.files.text import read_delimited
 from sqlmine.files.workbook import read_sheet
@@ -37,7 +37,7 @@ def read_page(engine: EmbeddedDuckDB, file: FileTable) -> Cells:
     return replace(layout.cells, notes=[*cells.notes, note])
 
 
-def plain_layout(engine: EmbeddedDuckDB, file: FileTable) -> Layout | None:
+def plain_layout(engine: EmbeddedDuckDB, file: FileTable) -> PageLayout | None:
     """Put a CSV file's first block into CELLS. Give its layout if DuckDB can read such a file as it is."""
     if engine.options.places_table:
         return None

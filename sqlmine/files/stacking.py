@@ -8,7 +8,7 @@ from sqlmine.base.errors import DatabaseError, SqlmineError
 from sqlmine.engines.duckdb import EmbeddedDuckDB
 from sqlmine.engines.duckdb_dialect import DIALECT
 from sqlmine.files.cells import CELLS, Cells, StackedFile, distinct_names, tidy
-from sqlmine.files.layout import Layout
+from sqlmine.files.layout import PageLayout
 from sqlmine.files.listing import DELIMITED, FileTable, in_file
 from sqlmine.files.pages import naming_failures, plain_layout, read_page
 from sqlmine.files.series import first_line
@@ -73,7 +73,7 @@ class Stack:
                 self._add_closely(file)
         return self._as_cells(is_in_order=is_in_order)
 
-    def _add_plain(self, files: Sequence[Path], layout: Layout) -> None:
+    def _add_plain(self, files: Sequence[Path], layout: PageLayout) -> None:
         """Add those of the files that DuckDB can split as they are."""
         if not files:
             return
@@ -92,7 +92,7 @@ class Stack:
         else:
             self._pages |= dict.fromkeys(files, replace(cells, decimal_mark=None))  # that of one file
 
-    def _remove_suspects(self, layout: Layout) -> None:
+    def _remove_suspects(self, layout: PageLayout) -> None:
         """Take out again each file that may have a total, a note or a heading among its rows."""
         if not self._pages:
             return

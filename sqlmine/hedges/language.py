@@ -10,7 +10,7 @@ from sqlmine.base.limits import MAX_HEDGES, MAX_WORD_LENGTH
 from sqlmine.hedges.algebra import HIGH, LOW, NEUTRAL, HedgeAlgebra
 from sqlmine.hedges.intervals import Interval
 
-Expected = TypeVar("Expected")
+AValue = TypeVar("AValue")
 
 SECTIONS = ("neutral", "off_scale", "hedges", "hedges_after", "scales", "words", "columns")
 BASIC_HEDGES = tuple(HedgeAlgebra().shares)
@@ -72,7 +72,7 @@ def read_language(text: str) -> Language:
     )
 
 
-def _typed(value: object, kind: type[Expected], where: str, described: str) -> Expected:
+def _typed(value: object, kind: type[AValue], where: str, described: str) -> AValue:
     """The value, which is refused unless it is of this kind."""
     if not isinstance(value, kind):
         raise SqlmineError(f"{where} must be {described}.")

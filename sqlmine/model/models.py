@@ -65,7 +65,7 @@ class Model(ABC):
 
     @property
     def tested_columns(self) -> Mapping[str, ValueType]:
-        """The columns that scoring reads. None, unless the result predicts."""
+        """The columns that scoring reads. Empty, unless the result predicts."""
         return {}
 
     @property

@@ -143,11 +143,10 @@ class Predictor(Model):
 
     def in_own_zone(self) -> Self:
         """A copy with every derived column told the model's zone, which other rows may need."""
-        return self._with_derived(zone=self.time_zone)
-
-    def _with_derived(self, **changes: Any) -> Self:
         additions = (
-            replace(addition, **changes) if isinstance(addition, Computed | ChildAggregates) else addition
+            replace(addition, zone=self.time_zone)
+            if isinstance(addition, Computed | ChildAggregates)
+            else addition
             for addition in self.recipe.additions
         )
         return replace(self, recipe=Recipe(tuple(additions)))

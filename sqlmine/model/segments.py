@@ -1,4 +1,4 @@
-"""The few groups of rows in which a class gathers: the short answer that a tree or a rule set gives."""
+"""The few groups of rows in which the target stands out: the short answer of a tree or a rule set."""
 
 import math
 from collections.abc import Sequence

@@ -124,13 +124,13 @@ class Partition(Structure):
 
     def answered(self, objective: Predicted[Any], rows: Unscored) -> Answered:
         dialect = rows.dialect
-        rule = dialect.quote(free_name(f"{OWN_PREFIX}matched", rows.names))
+        matched = dialect.quote(free_name(f"{OWN_PREFIX}matched", rows.names))
         rule_sql = self.case_sql((str(rule.number) for rule in self.rules), dialect, rows.columns)
-        answers = objective.answers(self.outcomes, rule, rows.label, dialect)
+        answers = objective.answers(self.outcomes, matched, rows.label, dialect)
         if rows.reasons is not None:
             reasons = [dialect.literal(reason, ValueType.TEXT) for reason in rows.reasons]
-            answers.append(dialect.unbounded_text(dialect.nth(reasons, rule)))
-        return Answered(dialect.with_column(rows.query, rule_sql, rule), rule, answers)
+            answers.append(dialect.unbounded_text(dialect.nth(reasons, matched)))
+        return Answered(dialect.with_column(rows.query, rule_sql, matched), matched, answers)
 
 
 class RuleSet(Partition):

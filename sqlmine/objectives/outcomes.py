@@ -33,6 +33,11 @@ class Outcome(ABC):
         """The label with the least weight; in a tie, the last."""
         return min(reversed(range(len(self.weights))), key=self.weights.__getitem__)
 
+    @property
+    def unexplained(self) -> float:
+        """How much further tests could tell about these rows. By default, their weight stands for that."""
+        return self.weight
+
     def stands_for(self, label: int) -> bool:
         """Whether it is this label that is predicted."""
         return True

@@ -1,6 +1,7 @@
 """How well a model did on labelled rows, as far as that is the same for any target."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -58,6 +59,14 @@ def no_test_rows() -> SqlmineError:
     return SqlmineError(
         Message("The rows to test on are none, or all weigh zero. Give other folds, or {option.folds:0}.")
     )
+
+
+def pooled_reliance(by_trial: Iterable[Mapping[str, float]]) -> Mapping[str, float]:
+    """How much all the trials together rely on each column."""
+    pooled: Counter[str] = Counter()
+    for reliance in by_trial:
+        pooled.update(reliance)
+    return pooled
 
 
 def ranking_estimate(ranked: Sequence[tuple[Floats, Floats]], sizes: Floats) -> Estimate:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from sqlmine.objectives.outcomes import Outcome
 
 COVERAGE = 0.8
+"""The share of new rows that the range of a forecast should hold."""
 
 
 class Forecast(NamedTuple):

@@ -1,7 +1,6 @@
 """The scores of a model of an amount, and on unseen rows their intervals and a verdict."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +11,15 @@ from sqlmine.base.arrays import Floats
 from sqlmine.base.significance import CONTRADICTED_RANKING_STANDARD_ERRORS, SCORE_STANDARD_ERRORS
 from sqlmine.data.plans import FoldPlan
 from sqlmine.objectives.amounts.trials import AmountTrial
-from sqlmine.objectives.scores import Bounds, Scores, Validation, Verdict, no_test_rows, ranking_estimate
+from sqlmine.objectives.scores import (
+    Bounds,
+    Scores,
+    Validation,
+    Verdict,
+    no_test_rows,
+    pooled_reliance,
+    ranking_estimate,
+)
 
 LEAST_R2 = 0.1
 """A model that explains less can at best rank."""
@@ -74,9 +81,7 @@ def validate_amounts(
     trials = [trial for trial in trials if trial.test.weights.any()]
     if not trials:
         raise no_test_rows()
-    reliance: Counter[str] = Counter()
-    for trial in trials:
-        reliance.update(trial.reliance)
+    reliance = pooled_reliance(trial.reliance for trial in trials)
     rows = np.concatenate([_test_rows(trial, widening) for trial in trials], axis=1)
     weights, amounts, predictions, training_means, test_means, is_inside = rows
     independent = sum(trial.test.cases.sum(axis=0) for trial in trials) / plan.design_effect(reliance)

@@ -14,7 +14,7 @@ UNTESTED_WIDENING = 0.5
 """About what calibration finds on the 12 tables of amounts."""
 NARROWEST = 0.1
 """In widening, a leaf's range counts as at least this share of the mean range."""
-DIGITS = 3
+RANGE_DIGITS = 3
 """`low` and `high` are rounded to this many digits of their distance."""
 
 
@@ -156,7 +156,7 @@ def _with_errors(lows: Floats, highs: Floats, cases: Floats) -> tuple[Floats, Fl
 def _rounded(prediction: float, low: float, high: float) -> Forecast:
     """The forecast with its range rounded outwards, so that rows at the very ends stay inside."""
     if low < high:
-        decimals = DIGITS - math.floor(math.log10(high - low))
+        decimals = RANGE_DIGITS - math.floor(math.log10(high - low))
         low = _rounded_down(low, decimals)
         high = -_rounded_down(-high, decimals) + 0.0
     return Forecast(prediction + 0.0, low, high)

@@ -18,7 +18,7 @@ ONE, NUMERATOR, DENOMINATOR = range(3)
 PRIOR_ROWS = 4
 """A group's variance is estimated as if it also had this many rows of the whole table."""
 TINY = 1e-300
-WHOLE_COST, WHOLE_LEVEL_SHARE = 4.0, 0.2
+UNCLIPPED_COST, UNCLIPPED_LEVEL_SHARE = 4.0, 0.2
 """Looking at unclipped amounts is a further search. It costs this chi-square, or this share of a level."""
 
 
@@ -264,13 +264,13 @@ class ViewedEvidence:
     def of(self, group: Views, other: Views) -> Floats:
         """The chi-square for two groups having changed in different ways, in shape (views, ...)."""
         sides = zip(self.views, group.moments, other.moments, strict=True)
-        clipped, *whole = (view.of(moments, other_moments) for view, moments, other_moments in sides)
+        clipped, *unclipped = (view.of(moments, other_moments) for view, moments, other_moments in sides)
         # Clipped rows cannot move, so they would seem to stand out from any change in the others.
         clipped = np.where(group.is_extreme | other.is_extreme, 0, clipped)
-        return np.array([clipped, *(evidence - WHOLE_COST for evidence in whole)])
+        return np.array([clipped, *(evidence - UNCLIPPED_COST for evidence in unclipped)])
 
     def has_changed(self, design_effect: float, level: float) -> bool:
         """Whether the metric of all the rows changed by more than chance."""
-        shares = (1 - WHOLE_LEVEL_SHARE, WHOLE_LEVEL_SHARE) if len(self.views) > 1 else (1,)
+        shares = (1 - UNCLIPPED_LEVEL_SHARE, UNCLIPPED_LEVEL_SHARE) if len(self.views) > 1 else (1,)
         tests = zip(self.views, shares, strict=True)
         return any(view.has_changed(design_effect, level * share) for view, share in tests)

@@ -38,7 +38,7 @@ class Aggregate:
         return f"COALESCE({dialect.cast(dialect.sortable(column, kind), ValueType.DOUBLE)}, 0)"
 
 
-ROWS = Aggregate(is_count=True, argument=None)
+ROW_COUNT = Aggregate(is_count=True, argument=None)
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Metric:
     @property
     def aggregates(self) -> tuple[Aggregate, Aggregate]:
         """The numerator and the denominator. A sum is studied as its rows, and its mean for each."""
-        return self.numerator, self.denominator or ROWS
+        return self.numerator, self.denominator or ROW_COUNT
 
     def parts_sql(self, snapshot: Snapshot) -> tuple[str, str]:
         """Over the snapshot's `origin`, the doubles that a row adds to the two aggregates."""

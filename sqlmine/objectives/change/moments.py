@@ -158,7 +158,7 @@ class _Strata(NamedTuple):
 class Moments:
     """Sums a dataset that was coded `with_metric`, and reads the sums as moments.
 
-    See `changes.evidence` for their shape.
+    See `evidence.py` for their shape.
     """
 
     dataset: Dataset

@@ -25,6 +25,11 @@ class ClassOutcome(Outcome):
         """The predicted class's share of the weight."""
         return self.rate(self.prediction)
 
+    @property
+    def unexplained(self) -> float:
+        """Gini's impurity times the weight."""
+        return self.weight - sum(weight**2 for weight in self.weights) / (self.weight or 1)
+
     def stands_for(self, label: int) -> bool:
         return label == self.prediction
 
@@ -36,6 +41,10 @@ class ClassOutcome(Outcome):
     def lift(self, label: int, whole: Outcome) -> float:
         """How many times as common a class is here as in the whole table."""
         return self.rate(label) / whole.rate(label) if whole.rate(label) else 0.0
+
+    def held_out_rate(self, label: int, whole: Outcome) -> float | None:
+        """A class's rate to expect on unseen rows; None if that was not measured."""
+        return self.held_out_lifts[label] * whole.rate(label) if self.held_out_lifts else None
 
     def above(self, parts: Sequence[Self]) -> Self:
         return type(self)(prediction=self.prediction, **self._added(parts))

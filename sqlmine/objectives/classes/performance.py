@@ -118,6 +118,6 @@ class ClassPerformance(Performance[ClassOutcome]):
         """
         label = outcome.prediction
         expected = [outcome.confidence, outcome.probabilities[label]]
-        if outcome.held_out_lifts:
-            expected.append(outcome.held_out_lifts[label] * self.whole.rate(label))
+        if (held_out := outcome.held_out_rate(label, self.whole)) is not None:
+            expected.append(held_out)
         return expected

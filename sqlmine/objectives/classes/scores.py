@@ -1,7 +1,6 @@
 """The scores of a model of classes, and on unseen rows their intervals and a verdict."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,6 +20,7 @@ from sqlmine.objectives.scores import (
     Validation,
     Verdict,
     no_test_rows,
+    pooled_reliance,
     ranking_estimate,
 )
 
@@ -157,9 +157,7 @@ def validate_classes(
         raise no_test_rows()
     scores = class_scores(dataset.classes, models, unit=dataset.unit)
     assert scores.top_tenth_lift is not None
-    reliance: Counter[str] = Counter()
-    for trial in trials:
-        reliance.update(trial.reliance)
+    reliance = pooled_reliance(trial.reliance for trial in trials)
     cases = _confusion_cells(len(dataset.classes), tested(lambda sums: sums.test_cases))
     independent = cases * dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
     area = ranking_estimate(

@@ -40,14 +40,15 @@ DEPENDENCIES = Table(
     mu_plus=NUMBER,
     accident=FLAG.of("is_accident"),
 )
+_WORD_OR_RANGE = TableColumn(
+    ValueType.TEXT, encode=lambda is_word: "word" if is_word else "range", decode=lambda cell: cell == "word"
+)
 TERMS = Table(
     "sqlmine_terms",
     ordinal=INTEGER,
     column_name=TEXT,
     term=TEXT.of("term.text"),
-    kind=TableColumn(ValueType.TEXT, lambda is_word: "word" if is_word else "range", "word".__eq__).of(
-        "term.is_word"
-    ),
+    kind=_WORD_OR_RANGE.of("term.is_word"),
     point=NUMBER,
     low=NUMBER,
     high=NUMBER,

@@ -41,7 +41,7 @@ Records = Mapping[str, Sequence[Record]]
 """One result's rows of each stored table."""
 
 
-def read_model(name: str, records: Mapping[str, Sequence[Record]]) -> Model:
+def read_model(name: str, records: Records) -> Model:
     """Build a result from its rows of each stored table, which must be in the current format."""
     layout = LAYOUTS.get(records[MODELS.name][0]["kind"])
     if layout is None:

@@ -19,11 +19,11 @@ from sqlmine.store.schema.tables import Record
 from sqlmine.wording.models import ModelWording
 
 
-def _writing(model: Predictor) -> ObjectiveStorage:
+def _storage_of(model: Predictor) -> ObjectiveStorage:
     return OBJECTIVE_STORAGES[model.objective.name]
 
 
-def _reading(stored_rows: StoredRows) -> ObjectiveStorage:
+def _storage_named_in(stored_rows: StoredRows) -> ObjectiveStorage:
     return OBJECTIVE_STORAGES[stored_rows.head["objective"]]
 
 
@@ -43,7 +43,7 @@ def _rule_records(structure: Structure, model: Predictor) -> Iterator[Record]:
     described = _describer(model)
     for rule in structure.rules:
         outcome = rule.outcome
-        cells = described(rule.conditions, outcome) | _writing(model).rule_cells(outcome, model)
+        cells = described(rule.conditions, outcome) | _storage_of(model).rule_cells(outcome, model)
         yield RULES.record(outcome, rule=rule.number, total_share=model.summed_share(outcome), **cells)
 
 
@@ -55,7 +55,7 @@ def _condition_records(structure: Structure, _: object) -> Iterator[Record]:
 
 def _class_records(structure: Structure, model: Predictor) -> Iterator[Record]:
     for rule in structure.rules:
-        yield from _writing(model).class_records(rule.number, rule.outcome, model)
+        yield from _storage_of(model).class_records(rule.number, rule.outcome, model)
 
 
 def _node_records(tree: Tree, model: Predictor) -> Iterator[Record]:
@@ -75,13 +75,13 @@ def read_rules(stored_rows: StoredRows) -> tuple[Rule, ...]:
     tests = stored_rows.groups(CONDITIONS, "rule")
     return tuple(
         Rule(number, tuple(read_conditions(tests[number], stored_rows.value("scales"))), outcome)
-        for number, outcome in enumerate(_reading(stored_rows).read_rules(stored_rows), 1)
+        for number, outcome in enumerate(_storage_named_in(stored_rows).read_rules(stored_rows), 1)
     )
 
 
 def _read_tree(stored_rows: StoredRows) -> Tree:
     """Read a tree. Its conditions come from the branches, which alone list the values seen."""
-    storage = _reading(stored_rows)
+    storage = _storage_named_in(stored_rows)
     leaves = storage.read_rules(stored_rows)
     tests = stored_rows.groups(BRANCHES, "node")
     children: dict[int | None, list[TreeNode]] = defaultdict(list)
@@ -103,10 +103,10 @@ def predictor_fields(read: Callable[[StoredRows], Structure], writers: Writers) 
     return {
         **COMMON_FIELDS,
         "validation": Storage(
-            lambda stored_rows: _reading(stored_rows).read_validation(stored_rows),
-            {CONFUSION: lambda validation, model: _writing(model).confusion_records(validation)},
+            lambda stored_rows: _storage_named_in(stored_rows).read_validation(stored_rows),
+            {CONFUSION: lambda validation, model: _storage_of(model).confusion_records(validation)},
         ),
-        "objective": Storage(lambda stored_rows: _reading(stored_rows).read(stored_rows), {}),
+        "objective": Storage(lambda stored_rows: _storage_named_in(stored_rows).read(stored_rows), {}),
         "structure": Storage(read, {**rule_writers, **writers}),
         "summaries": COLUMN_SUMMARIES,
     }

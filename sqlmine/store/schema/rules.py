@@ -3,8 +3,8 @@
 from sqlmine.store.schema.conditions import TEST_COLUMNS
 from sqlmine.store.schema.tables import INTEGER, NUMBER, TEXT, Table
 
-_SEGMENT = dict.fromkeys(["condition_text", "condition_sql", "prediction"], TEXT)
-_SEGMENT |= {"support": INTEGER, "confidence": NUMBER}
+_RULE_OR_NODE = dict.fromkeys(["condition_text", "condition_sql", "prediction"], TEXT)
+_RULE_OR_NODE |= {"support": INTEGER, "confidence": NUMBER}
 _LIFTS = {"lift": NUMBER, "held_out_lift": NUMBER}
 _AMOUNTS = {
     "weight": NUMBER,
@@ -14,10 +14,10 @@ _AMOUNTS = {
     "total": NUMBER.of("summed"),
     "total_share": NUMBER,
 }
-RULES = Table("sqlmine_rules", rule=INTEGER, **_SEGMENT, **_LIFTS, **_AMOUNTS)
+RULES = Table("sqlmine_rules", rule=INTEGER, **_RULE_OR_NODE, **_LIFTS, **_AMOUNTS)
 CONDITIONS = Table("sqlmine_conditions", rule=INTEGER, **TEST_COLUMNS)
 _COUNTS = {"class": TEXT, "row_count": INTEGER, "weight": NUMBER}
 CLASSES = Table("sqlmine_classes", rule=INTEGER, ordinal=INTEGER, **_COUNTS, **_LIFTS, probability=NUMBER)
-NODES = Table("sqlmine_nodes", node=INTEGER, parent=INTEGER, depth=INTEGER, rule=INTEGER, **_SEGMENT)
+NODES = Table("sqlmine_nodes", node=INTEGER, parent=INTEGER, depth=INTEGER, rule=INTEGER, **_RULE_OR_NODE)
 BRANCHES = Table("sqlmine_branches", node=INTEGER, **TEST_COLUMNS)
 CONFUSION = Table("sqlmine_confusion", ordinal=INTEGER, actual=TEXT, predicted=TEXT, weight=NUMBER)

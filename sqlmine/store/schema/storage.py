@@ -68,7 +68,7 @@ class StoredRows:
 
     def rows(self, table: Table) -> list[Decoded]:
         """The result's rows of a table, decoded and in order."""
-        order = list(takewhile(SEQUENCE_COLUMNS.__contains__, table.columns))
+        order = list(takewhile(lambda name: name in SEQUENCE_COLUMNS, table.columns))
         rows = (Decoded(table, record) for record in self._records[table.name])
         return sorted(rows, key=lambda row: [row[name] for name in order])
 

@@ -89,7 +89,8 @@ class Decoded(dict[str, Any]):
         """The inverse of `Table.record`: the object that the row holds, or its attribute `within`."""
         wanted = signature(kind).parameters
         held = {path[-1]: self[name] for name, path in self._paths.items() if ".".join(path[:-1]) == within}
-        return kind(**{name: value for name, value in held.items() if name in wanted} | given)
+        arguments = {name: value for name, value in held.items() if name in wanted}
+        return kind(**(arguments | given))
 
 
 def grouped(rows: Iterable[Decoded], column: str) -> dict[Any, list[Decoded]]:

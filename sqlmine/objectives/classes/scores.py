@@ -1,7 +1,6 @@
 """The scores of a model of classes, and on unseen rows their intervals and a verdict."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,6 +19,7 @@ from sqlmine.objectives.scores import (
     Validation,
     Verdict,
     no_test_rows,
+    pooled_reliance,
     ranking_estimate,
 )
 
@@ -170,9 +170,7 @@ def validate_classes(
         label, ranking = scores.confusion.rarest, scores
     assert ranking.top_tenth_lift is not None
     assert scores.top_tenth_lift is not None
-    reliance: Counter[str] = Counter()
-    for trial in trials:
-        reliance.update(trial.reliance)
+    reliance = pooled_reliance(trial.reliance for trial in trials)
     by_cases = tested(lambda sums: sums.test_cases)
     case = dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
     independent = _confusion_cells(len(dataset.classes), by_cases) * case

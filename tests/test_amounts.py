@@ -389,3 +389,12 @@ def test_each_rule_has_its_total_and_share(site, verb):
 def test_only_numbers_are_summed():
     with pytest.raises(SqlmineError, match="region: it does not hold only numbers"):
         learn(sales(), sum="region")
+
+
+@pytest.mark.parametrize(
+    "blank", ["NULL", "CAST(NULL AS TEXT)", "CAST(NULL AS BOOLEAN)", "CAST(NULL AS DOUBLE)"]
+)
+def test_rows_whose_amount_is_not_known_yet_are_evaluated_by_their_drift(duck, blank):
+    with duck.holding({"x": [0, 1] * 50, "y": [at % 2 * 40 + at / 7 for at in range(100)]}) as db:
+        evaluation = db.tree(target="y", folds=2).evaluate(f"SELECT x, {blank} AS y FROM t")
+    assert (evaluation.rows, evaluation.r2, evaluation.holds) == (100, None, True)

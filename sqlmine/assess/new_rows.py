@@ -57,7 +57,8 @@ def _evaluate(model: Predictor, source: Source) -> Evaluation:
     present_weights = weight_columns if _can_give(model, source, weight_columns) else []
     batch = read_batch(model, source, [*(model.target_columns if has_target else ()), *present_weights])
     weight = batch.source.column(present_weights[0]) if present_weights else None
-    labelled = _tally(batch, _target(batch), weight) if has_target else None
+    target = _target(batch) if has_target else None
+    labelled = _tally(batch, target, weight) if target else None
     counted = labelled if labelled and labelled.cells else _tally(batch, None, weight)
     is_labelled = counted is labelled
     if not counted.cells:
@@ -148,7 +149,8 @@ def _can_give(model: Predictor, source: Source, names: Sequence[str]) -> bool:
     return all(match_name(name, source.names) for name in wanted)
 
 
-def _target(batch: Batch) -> Expression:
+def _target(batch: Batch) -> Expression | None:
+    """The model's target over a batch. None if a column of it is empty, and so of any type."""
     model = batch.model
     source = batch.source
     dialect = source.engine.dialect
@@ -163,9 +165,11 @@ def _target(batch: Batch) -> Expression:
         local = {name: dialect.local_time(scope[name], source.zone_for(model.time_zone)) for name in zoned}
         target = replace(target, sql=rewritten(target.sql, dialect, dialect, scope, local))
     target = replace(target, type=effective_type(target.type, model.target_type, dialect))
-    if not model.target_type.compares_with(target.type) and all(map(source.has_values, target.reads)):
-        raise SqlmineError(
-            f"The target {target.name} is {target.type} in {source.name}, but the model learned it as "
-            f"{model.target_type}. Cast it in a SELECT."
-        )
-    return target
+    if model.target_type.compares_with(target.type):
+        return target
+    if not all(map(source.has_values, target.reads)):
+        return None
+    raise SqlmineError(
+        f"The target {target.name} is {target.type} in {source.name}, but the model learned it as "
+        f"{model.target_type}. Cast it in a SELECT."
+    )

@@ -81,10 +81,9 @@ def round_threshold(below: Value, above: Value | None, value_type: ValueType) ->
     """The text of the roundest threshold in the gap between two neighbouring values of a column."""
     if above is None or not value_type.is_number or not math.isfinite(above.position - below.position):
         return below.text
-    low = Decimal(below.text)
-    threshold = roundest(low, Decimal(above.text))
+    threshold = roundest(Decimal(below.text), Decimal(above.text))
+    if not value_type.is_float:
+        return format(threshold, "f")
     # An engine may compare in single precision, in which a number next to a value is that value.
-    is_at_the_end = value_type.is_float and math.isclose(threshold, above.position, rel_tol=1e-6)
-    if threshold == low or is_at_the_end:
-        return below.text
-    return number_text(float(threshold)) if value_type.is_float else format(threshold, "f")
+    is_at_the_end = math.isclose(threshold, above.position, rel_tol=1e-6)
+    return number_text(below.position if is_at_the_end else float(threshold))

@@ -48,8 +48,8 @@ def tree_rules(
         if choice is None:
             lists.append(growth.rule_list(growth.evident_steps))
         else:
-            rule_list = growth.rule_list(choice.step_of(growth.ladder))
-            lists.append(replace(rule_list, strength=choice.strength, notes=choice.notes(limit)))
+            rule_list = growth.rule_list(choice.step_of(growth.ladder), choice.strength)
+            lists.append(replace(rule_list, notes=choice.notes(limit)))
     return lists
 
 

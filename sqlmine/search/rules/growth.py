@@ -12,16 +12,17 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.routes import Route, Test, representative_code
 from sqlmine.search.rules.lists import CodedRule, RuleList, rule_probabilities
-from sqlmine.search.shrinkage import STRENGTHS
+from sqlmine.search.shrinkage import DEFAULT_STRENGTH, STRENGTHS
 from sqlmine.search.sizing import Ladder, SizeLimit
 from sqlmine.search.tree.nodes import Node
 from sqlmine.search.tree.pruning import EVIDENT_BITS
 
 READING_POWER = 0.5
 """Rules compete by their gain over this power of their terms."""
+COVER = 0
 BITS_PER_TEST = 2.0
 """What each test of a rule must gain, since it is the best of many."""
-BLOCK_GROUPS = 4096
+BLOCK_GROUPS = 256
 """So many groups are summed at once, since their matches become doubles for that."""
 
 
@@ -76,14 +77,15 @@ class ListGrowth:
         self.ladder = self._grow(candidates, matches, limit)
         del self._rows, self._is_test
 
-    def rule_list(self, step: int) -> RuleList:
+    def rule_list(self, step: int, strength: float = DEFAULT_STRENGTH) -> RuleList:
         """The list as it was after so many steps, without any rule that then decided no row."""
         rules, rows = self._lists[step]
-        predictions = (rows * self._scale).argmax(axis=1).tolist()
+        probabilities = rule_probabilities(rows, np.array([strength]))[:, 0].round(12)
+        predictions = (probabilities * self._scale).argmax(axis=1).tolist()
         tests = [*(rule.tests for rule in rules), ()]
         is_used = np.append(rows[:-1].any(axis=1), True)
         return RuleList(
-            list(compress(map(CodedRule, tests, predictions), is_used)), self._root.tree.placements
+            list(compress(map(CodedRule, tests, predictions), is_used)), self._root.tree.placements, strength
         )
 
     def _grow(self, candidates: Sequence[_Candidate], matches: Mask, limit: SizeLimit) -> Ladder:
@@ -103,16 +105,18 @@ class ListGrowth:
             if not candidates:
                 break
             net = _gains(decided, overlaps) / effects[:, None] - search_bits[:, None]
-            merit = (net / terms[:, None] ** READING_POWER).round(6)
+            merit = (
+                net / terms[:, None] ** READING_POWER / (_from_the_end(overlaps).sum(axis=2) + 1) ** COVER
+            ).round(6)
             merit[sizes[-1] + costs > limit.most] = 0
             best, place = np.unravel_index(merit.argmax(), merit.shape)
             if merit[best, place] <= 0:
                 break
-            taken = matches[best] & (deciding >= place)
+            taken = matches[:, best] & (deciding >= place)
             moved = np.zeros_like(overlaps)
             for earlier in np.unique(deciding[taken]):
                 groups = np.flatnonzero(taken & (deciding == earlier))
-                moved[:, earlier] = _totals(matches[:, groups], train[groups])
+                moved[:, earlier] = _totals(matches[groups], train[groups])
             overlaps = np.insert(np.maximum(overlaps - moved, 0), place, moved.sum(axis=1), axis=1)
             deciding = np.where(taken, place, deciding + (deciding >= place))
             rules.insert(place, candidates[best])
@@ -142,9 +146,11 @@ def _from_the_end(by_place: Floats) -> Floats:
 def _totals(matches: Mask, rows: Floats) -> Floats:
     """Shape (candidates, classes). The rows of the groups that each candidate matches."""
     blocks = range(0, len(rows), BLOCK_GROUPS)
-    totals = np.zeros((len(matches), rows.shape[1]))
+    totals = np.zeros((matches.shape[1], rows.shape[1]))
     for start in blocks:
-        totals += matches[:, start : start + BLOCK_GROUPS] @ rows[start : start + BLOCK_GROUPS]
+        totals += (
+            matches[start : start + BLOCK_GROUPS].T.astype(np.float64) @ rows[start : start + BLOCK_GROUPS]
+        )
     return totals
 
 
@@ -153,7 +159,7 @@ def _by_place(deciding: Integers, rows: Floats, places: int) -> Floats:
 
 
 def _candidates(root: Node, groups: Groups) -> tuple[list[_Candidate], Mask]:
-    """The rules to try, the shortest first, and in the shape (rules, groups) the groups that each matches.
+    """The rules to try, the shortest first, and in the shape (groups, rules) the groups that each matches.
 
     They are the paths of the tree; each without any one of its tests; and its last test with any one other.
     """
@@ -182,6 +188,5 @@ def _candidates(root: Node, groups: Groups) -> tuple[list[_Candidate], Mask]:
         rule = _Candidate(tuple(tests[child] for child in part), terms(part), effect)
         by_matches.setdefault(np.packbits(matches[~groups.is_test]).tobytes(), (rule, matches))
     rules = [rule for rule, _ in by_matches.values()]
-    return rules, np.array([matches for _, matches in by_matches.values()], bool).reshape(
-        len(rules), len(groups.rows)
-    )
+    by_rule = np.array([matches for _, matches in by_matches.values()], bool)
+    return rules, np.ascontiguousarray(by_rule.reshape(len(rules), len(groups.rows)).T)

@@ -39,7 +39,7 @@ class Algorithm:
 
 
 AUTO_SETTINGS = SplitSettings(
-    min_leaf=1, min_side_cap=5, cut_penalty=0.7, list_penalty=1.0, gap_bonus=0.3, reading_power=0.5
+    min_leaf=1, min_side_cap=5, cut_penalty=0.7, list_penalty=1.0, gap_bonus=0.3, reading_power=0.3
 )
 """Neighbouring cuts are much alike, so trying them all costs less than their number says."""
 MIXC45 = Algorithm(each_value, one_value)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from sqlmine.base.arrays import Floats
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.trials import Job, Part, Trial
@@ -15,22 +17,22 @@ from sqlmine.search.tree.nodes import Node
 
 def trial_of(tree: FittedTree, dataset: Dataset) -> Trial:
     """A tree's leaves with their tallies and probabilities, and the importance of each column."""
-    parts = _parts(tree.root)
-    leaves = [parts[leaf] for leaf in tree.root.leaves()]
-    return Trial(leaves, _probabilities(tree), importances(tree.root, dataset))
+    by_node = _probabilities(tree)
+    leaves = tree.root.leaves()
+    parts = [_part(leaf, by_node[leaf]) for leaf in leaves]
+    return Trial(parts, np.array([by_node[leaf] for leaf in leaves]), importances(tree.root, dataset))
 
 
-def _parts(root: Node) -> dict[Node, Part]:
-    """Each node's rows and prediction. One without rows predicts as its parent does."""
-    parts = {root: Part(int(root.prediction), root.fold_sums)}
-    for node in root.nodes():
-        for child in node.children:
-            parts[child] = Part(int((child if child.weight else node).prediction), child.fold_sums)
-    return parts
+def _part(node: Node, probabilities: Floats) -> Part:
+    """A node's rows, and its likeliest class after any class weights. As published, that is its commonest."""
+    tree = node.tree
+    likeliest = (probabilities * tree.scale / tree.expansion).argmax()
+    return Part(int(node.prediction if tree.is_published else likeliest), node.fold_sums)
 
 
-def _probabilities(tree: FittedTree) -> Floats:
-    return tree.forecasts(lambda node: node.train * node.tree.expansion * 1.0).round(12)
+def _probabilities(tree: FittedTree) -> dict[Node, Floats]:
+    forecasts = tree.forecasts(lambda node: node.train * node.tree.expansion * 1.0)
+    return {node: rates.round(12) for node, rates in forecasts.items()}
 
 
 def tree_trials(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> list[Trial]:
@@ -41,9 +43,8 @@ def tree_trials(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) -> 
 def decode_tree(tree: FittedTree, dataset: Dataset) -> TreeNode:
     """The tree over the source's own values. If the dataset is a sample, it must have been recounted."""
     root = tree.root
-    parts = _parts(root)
     decoder = Decoder(dataset, root.tree.placements, root.routes())
-    probabilities = dict(zip(root.leaves(), _probabilities(tree).tolist(), strict=True))
+    by_node = _probabilities(tree)
 
     unit = 1.0 if dataset.snapshot.population else dataset.unit
 
@@ -51,7 +52,7 @@ def decode_tree(tree: FittedTree, dataset: Dataset) -> TreeNode:
         route = node.route
         below = enumerate(node.children)
         children = (decode(child, decoder.condition(route, branch)) for branch, child in below if route)
-        outcome = outcome_of(parts[node], probabilities.get(node, ()), unit)
+        outcome = outcome_of(_part(node, by_node[node]), () if route else by_node[node].tolist(), unit)
         return TreeNode(condition, outcome, tuple(children))
 
     return decode(root, None)

@@ -25,10 +25,11 @@ class FittedTree:
     strength: float = DEFAULT_STRENGTH
     notes: Sequence[str] = ()
 
-    def forecasts(self, sums_of: Callable[[Node], Floats]) -> Floats:
-        """Shape (leaves, d). Each leaf's rates or mean, from the sums that `sums_of` gives for a node."""
-        by_node = dict(_forecasts(self.root, sums_of, np.array([self.strength])))
-        return np.concatenate([by_node[leaf] for leaf in self.root.leaves()])
+    def forecasts(self, sums_of: Callable[[Node], Floats]) -> dict[Node, Floats]:
+        """Each node's rates or mean, from the sums that `sums_of` gives for it."""
+        return {
+            node: forecast for node, [forecast] in _forecasts(self.root, sums_of, np.array([self.strength]))
+        }
 
 
 def fitted_trees(
@@ -102,8 +103,7 @@ def _forecasts(
         yield node, forecast
         if node.children:
             rows = np.array([child.weight for child in node.children]) * root.tree.target.unit
-            # Each bit of evidence counts as one more case, so a few rows that differ beyond doubt are believed.
-            cases = rows / node.design_effect + node.gain
+            cases = rows / node.design_effect
             sums = np.array(list(map(sums_of, node.children)))
             below = shrunk(criterion, forecast, sums, cases, strengths, node.reliability)
             waiting += zip(node.children, below, strict=True)

@@ -28,7 +28,8 @@ def amount_trial(tree: FittedTree, dataset: Dataset, amounts: AmountTarget, spli
     root, linear = tree.root, amounts.linear
     train, test = amount_cells(_leaf_key(root, dataset), dataset, amounts, split)
     # The search counts a sampled row once and caps large groups. Here rows count in full, to keep the total.
-    [codes] = tree.forecasts(lambda node: node.fold_sums.train.astype(np.float64)).T
+    forecasts = tree.forecasts(lambda node: node.fold_sums.train.astype(np.float64))
+    codes = np.concatenate([forecasts[leaf] for leaf in root.leaves()])
     means = linear.low + linear.step * codes
     means += leaf_excesses(root, train, amounts.excess(train.means), amounts.spread.usual)
     # Further digits would only be those of the coding.

@@ -72,6 +72,10 @@ SMALL_SUBSET_LEVEL = 0.1
 
 # Held-out loss
 
+EVIDENT_BITS = 3.0
+"""What a split or rule must gain, beyond its search, where no held-out rows can judge it."""
+BEYOND_DOUBT_BITS = 10.0
+"""Past this gain, a split on what whole clusters of rows share is no accident of a few of them."""
 ANY_PATTERN_NATS = 3.0
 """That a model knows anything: the log of how much likelier it makes held-out rows than their average does.
 

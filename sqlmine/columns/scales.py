@@ -1,7 +1,8 @@
 """The scale of a mixed column: the numbers that its words and ranges stand for."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from sqlmine.columns.mixed import Term, among_terms, number_sql
 from sqlmine.engines import Dialect
@@ -28,6 +29,11 @@ class Scale:
     """Whether it places numbers. If not, its points are on the unit scale, and a number counts as missing."""
     has_thousands: bool = False
     """Whether its numbers may be written as 1,200."""
+
+    def as_held(self) -> Self:
+        """The scale without the related words that the column never held."""
+        held = (placed for placed in self.terms if placed.term.rows or not placed.term.is_word)
+        return replace(self, terms=tuple(held))
 
     def number_sql(self, dialect: Dialect, column: str) -> str:
         """The number that a text column's value spells, or NULL."""

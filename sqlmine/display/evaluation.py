@@ -68,7 +68,7 @@ def _rule_section(evaluation: Evaluation, *, full: bool) -> Section:
     def row(drift: RuleDrift) -> ListingRow:
         rule = drift.rule
         cells = [
-            f"{rule.number}: {wording.conditions(rule.conditions, brief=True)}",
+            f"{rule.number}: {wording.brief(rule.conditions)}",
             count(drift.support),
             _marked(share_change(drift.share_then, drift.share_now), has_changed=drift.support_changed),
         ]

@@ -24,6 +24,8 @@ class OutlineBranch:
     """The numbers of its leaves."""
     children: list["OutlineBranch"] = field(default_factory=list)
     is_unfolded: bool = False
+    excluded_above: tuple[str, ...] = ()
+    """The values of its column that the lines above it have already ruled out."""
 
     def lines(self, *, full: bool) -> Iterator["OutlineBranch"]:
         """The branch and those below it, depth first. Without `full`, not those that are folded away."""
@@ -52,6 +54,12 @@ def outline(tree: TreeNode) -> OutlineBranch:
         ):
             [condition] = (test for test in visit.conditions if test.column == node.condition.column)
             branch = OutlineBranch(condition, node.outcome, len(above))
+            branch.excluded_above = tuple(
+                value
+                for line in above
+                if line.condition and line.condition.column == condition.column
+                for value in line.condition.excluded
+            )
             above[-1].children.append(branch)
             above = [*above, branch]
         owners[visit.number] = above

@@ -61,7 +61,7 @@ class PartitionView(PredictorView[APartition]):
 
     def segment_words(self, segment: Segment) -> str:
         """The rows of a segment, as a brief phrase."""
-        return self.wording.conditions(segment.conditions, brief=True)
+        return self.wording.brief(segment.conditions)
 
     def _segment_listing(self, chosen: Sequence[Segment]) -> Listing:
         """The segments of the label of interest, and then all other rows."""
@@ -99,6 +99,11 @@ class PartitionView(PredictorView[APartition]):
             **self.target.segment_cells(outcome, label),
             **{figure.name: figure.text for figure in self.target.summed(outcome)},
         }
+
+    def group_notes(self) -> Iterator[SectionPart]:
+        """How to open the groups, if any long list is shown as one."""
+        if not self.full and self.wording.has_groups(self.structure.conditions):
+            yield aside(f"A group shows its commonest values: {flag('full')} lists them all.")
 
     def rule_cells(self, words: str, outcome: Outcome, number: str, *, is_leaf: bool) -> list[str]:
         """The cells of a branch or rule in `rule_listing`."""

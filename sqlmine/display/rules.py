@@ -30,6 +30,7 @@ class RuleSetView(PartitionView[RuleSet]):
             aside(f"{ORDER_EXPLAINED} {self.target.explained}"),
             self.rule_listing([self._row(rule) for rule in (*shown, default)]),
         ]
+        parts += self.group_notes()
         if len(shown) < len(tested):
             parts.append(
                 aside(f"Rules {len(shown) + 1:,} to {len(tested):,} are left out: {flag('full')} shows all.")
@@ -39,7 +40,7 @@ class RuleSetView(PartitionView[RuleSet]):
         )
 
     def _row(self, rule: Rule) -> ListingRow:
-        words = self.wording.conditions(rule.conditions, brief=not self.full)
+        words = self.wording.brief(rule.conditions, full=self.full)
         return ListingRow(self.rule_cells(words, rule.outcome, str(rule.number), is_leaf=True))
 
     def segment_words(self, segment: Segment) -> str:
@@ -47,7 +48,7 @@ class RuleSetView(PartitionView[RuleSet]):
         rules = self.model.rules
         if not segment.conditions and len(rules) == 2:
             return (
-                f"rule 2: all rows but those with {self.wording.conditions(rules[0].conditions, brief=True)}"
+                f"rule 2: all rows but those with {self.wording.brief(rules[0].conditions)}"
             )
         if not segment.conditions:
             return f"rule {segment.rule}: the rows that no other rule matches"
@@ -64,7 +65,7 @@ class RuleSetView(PartitionView[RuleSet]):
         for rule in tested:
             test = f"test{rule.number}"
             otherwise = f"rule{default.number}" if rule is tested[-1] else f"test{rule.number + 1}"
-            words = self.wording.conditions(rule.conditions, brief=True)
+            words = self.wording.brief(rule.conditions)
             yield f"{test} [label={dot.label(words)}, group=tests]"
             yield f"{{ rank=same; {test} -> rule{rule.number} [label=yes] }}"
             yield f'{test} -> {otherwise} [label=" no"]'

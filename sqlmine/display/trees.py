@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from sqlmine.base.limits import SHORT_LIST
 from sqlmine.base.messages import flag
 from sqlmine.base.options import OF_TREES
 from sqlmine.display import dot
@@ -37,6 +38,7 @@ class TreeView(PartitionView[Tree]):
         parts: list[SectionPart] = [aside(self.target.explained), self.rule_listing(rows)]
         if len(rows) < len(self.branches):
             parts.append(aside(f"A line with several rules is folded: {flag('full')} shows all."))
+        parts += self.group_notes()
         size = counted(self.model.leaves, "leaf", "leaves")
         yield Section("tree", f"The tree ({self.model.algorithm}, {size})", parts)
 
@@ -51,7 +53,12 @@ class TreeView(PartitionView[Tree]):
 
     def branch_words(self, branch: OutlineBranch) -> str:
         """The test that leads to a branch, as a brief phrase."""
-        return self.wording.conditions([branch.condition], brief=True) if branch.condition else "all rows"
+        condition = branch.condition
+        if condition is None:
+            return "all rows"
+        if len(condition.excluded) > SHORT_LIST and not branch.outcome.support:
+            return f"any other {condition.column}"
+        return self.wording.step(condition, branch.excluded_above, full=self.full)
 
     def branch_figures(self, outcome: Outcome) -> list[Figure]:
         """The figures beside a branch on a page: the rows, the level, and any total."""
@@ -79,7 +86,7 @@ class TreeView(PartitionView[Tree]):
                 assert tested is not None
                 yield f"{name} [label={dot.label(tested.column, counted(node.outcome.support, 'row'))}]"
             if node.condition:
-                words = self.wording.conditions([node.condition], brief=True)
+                words = self.wording.brief([node.condition])
                 yield f"node{visit.parent} -> {name} [label={dot.label(words)}]"
 
     def suggestions(self) -> Iterator[Suggestion]:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from sqlmine.base.messages import flag
 from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.roles import Role
-from sqlmine.display.document import Paragraph, Section, Tone
+from sqlmine.display.document import Paragraph, Section, Tone, listed
 from sqlmine.model.models import Model
 from sqlmine.objectives.classes.scores import Confusion
 from sqlmine.objectives.scores import Validation, Verdict
@@ -19,6 +19,7 @@ WOULD_PREDICT = 0.6
 BRINGS_BACK = {Role.IDENTIFIER: flag("nominal"), Role.KEY: flag("numeric")}
 FEW_ROWS_PER_VALUE = 50
 """With fewer rows for each value of a dimension, new data may well bring new values."""
+NAMES_SHOWN = 3
 NOTHING_FOUND = "No group of rows differs reliably from the rest."
 NOT_TESTED = Paragraph("It was not tested on unseen rows, so these figures may flatter it.", Tone.CAUTION)
 
@@ -56,7 +57,7 @@ class ValidationView(ABC, Generic[AValidation]):
         }[self.validation.verdict]
         yield Paragraph(f"{sentence} On unseen rows {self.against_baseline()}", tone)
         yield from self.score_parts()
-        for warning in self._known_value_warnings():
+        if warning := self._leans_on_known_values() or self._left_out_known_values():
             yield Paragraph(f"Warning: {warning}", Tone.CAUTION)
 
     @abstractmethod
@@ -116,26 +117,38 @@ class ValidationView(ABC, Generic[AValidation]):
             return " So the model gives every row the same answer."
         return " Any pattern below may be an accident."
 
-    def _known_value_warnings(self) -> Iterator[str]:
-        """What depends on whether new rows will bring the values that training has seen."""
-        model, validation = self.model, self.validation
-        tested = {} if validation.group_by else model.tested_columns
+    def _leans_on_known_values(self) -> str | None:
+        """A warning if the result tests columns of so many values that new rows may bring others."""
+        model = self.model
+        tested = {} if self.validation.group_by else model.tested_columns
         many = max(FEWEST_GROUPS, model.row_count / FEW_ROWS_PER_VALUE)
-        for column in model.columns:
-            name = column.name
-            typed = shlex.quote(name)
-            area = column.auc_alone or 0
-            if column.role in BRINGS_BACK and area >= max(WOULD_PREDICT, validation.auc.low):
-                yield (
-                    f"{name} was left out, but by itself has an AUC of {area:.2f} on known values."
-                    f" If new rows will have such values, add {BRINGS_BACK[column.role]} {typed}."
-                )
-            if (
-                name in tested
-                and column.role in (Role.NOMINAL, Role.DISTINCT)
-                and (column.distinct or 0) >= many
-            ):
-                yield (
-                    f"This holds for known values of {name}."
-                    f" To test on new ones, add {flag('group_by')} {typed}."
-                )
+        names = [
+            column.name
+            for column in model.columns
+            if column.name in tested
+            and column.role in (Role.NOMINAL, Role.DISTINCT)
+            and (column.distinct or 0) >= many
+        ]
+        if not names:
+            return None
+        return (
+            f"This holds for known values of {listed(names, NAMES_SHOWN)}."
+            f" To test on new ones, add {flag('group_by')} {shlex.quote(names[0])}."
+        )
+
+    def _left_out_known_values(self) -> str | None:
+        """A warning if an id or name that was left out would predict better, for the values that are known."""
+        least = max(WOULD_PREDICT, self.validation.auc.low)
+        left_out = [
+            column
+            for column in self.model.columns
+            if column.role in BRINGS_BACK and (column.auc_alone or 0) >= least
+        ]
+        if not left_out:
+            return None
+        # A parent's ids and names all score alike, and its key comes first.
+        best = max(left_out, key=lambda column: round(column.auc_alone or 0, 2))
+        return (
+            f"{best.name} was left out, but by itself has an AUC of {best.auc_alone:.2f} on known values."
+            f" If new rows will have such values, add {BRINGS_BACK[best.role]} {shlex.quote(best.name)}."
+        )

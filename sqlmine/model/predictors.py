@@ -68,6 +68,11 @@ class Predictor(Model):
         """Whether a column gave the training rows their weights."""
         return any(column.role is Role.WEIGHT for column in self.columns)
 
+    @property
+    def is_from_sample(self) -> bool:
+        """Whether only a sample of the rows was searched."""
+        return "searched_rows" in self.settings
+
     @cached_property
     def positive(self) -> int | None:
         """The label of interest: as the user named it, or as the objective says. None if none stands out."""
@@ -116,9 +121,16 @@ class Predictor(Model):
         }
         return derived | {column.name for column in self.columns if column.type.is_moment}
 
-    def condition_sql(self, conditions: Sequence[Condition], dialect: Dialect) -> str:
-        """The SQL for the rows that meet the conditions of a rule or node, over `source_sql`."""
-        return self.structure.condition_sql(conditions, dialect, self.own_columns(dialect))
+    def condition_sql(
+        self, conditions: Sequence[Condition], dialect: Dialect, columns: Columns | None = None
+    ) -> str:
+        """The SQL for the rows that meet the conditions of a rule or node, over `source_sql`.
+
+        It names the words that the source held, which only a search of all its rows can know.
+        """
+        if not self.is_from_sample:
+            conditions = [replace(test, scale=test.scale and test.scale.as_held()) for test in conditions]
+        return self.structure.condition_sql(conditions, dialect, columns or self.own_columns(dialect))
 
     def rows_sql(self, conditions: Sequence[Condition], rule: int | None, dialect: Dialect) -> str:
         """The SQL over `source_sql` for the rows that a rule or node counts: what earlier rules left."""

@@ -92,11 +92,9 @@ class Choice:
 
     def notes(self, limit: SizeLimit) -> list[str]:
         """A note if the default limit held the model back."""
-        return (
-            [f"It was still improving at {limit.most} terms. For a larger model, give {flag('max_leaves')}."]
-            if self.is_still_improving and limit.counts_terms
-            else []
-        )
+        if not (self.is_still_improving and limit.counts_terms):
+            return []
+        return [f"It was still improving at the limit of {limit.most} terms, which {flag('max_leaves')} lifts."]
 
 
 def choices(ladders: Sequence[Ladder], criterion: Criterion, limit: SizeLimit) -> Iterator[Choice | None]:

@@ -5,14 +5,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from sqlmine.base.limits import SHORT_LIST
 from sqlmine.base.text import number_text, with_unit
 from sqlmine.base.values import ValueType
+from sqlmine.columns.mixed import Term
 from sqlmine.columns.roles import ColumnRole
 from sqlmine.columns.scales import Scale
 from sqlmine.model.conditions import Condition
 from sqlmine.model.summaries import ColumnSummary
 
-VALUES_SHOWN = 5
+FEW_VALUES = 3
+"""So many values are easier to read than the one or two that they leave. A group shows as many members."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Wording:
     """All the values in training of nominal columns and, in ascending order, of numbers that had just two."""
     only_terms: Collection[str]
     """The mixed columns that had words or ranges, but no plain numbers."""
+    shares: Mapping[str, Mapping[str, float]]
+    """Of nominal columns, the share of the training rows that each of the commonest values had."""
 
     @classmethod
     def of(
@@ -57,27 +62,36 @@ class Wording:
             if not scale.has_numbers or (name in summaries and set(summaries[name].blocks) <= term_points):
                 only_terms.add(name)
         with_nulls = {column.name: column.off_scale for column in columns if column.missing}
-        return cls(with_nulls, units, values, only_terms)
+        shares = {name: summary.values for name, summary in summaries.items()}
+        return cls(with_nulls, units, values, only_terms, shares)
 
-    def plain(self, conditions: Sequence[Condition], most_values: int | None = None) -> str:
-        """Say the conditions as they hold for the training rows, each list by its shorter side."""
-        return self._joined([self._shorter_side(condition) for condition in conditions], most_values)
+    def plain(self, conditions: Sequence[Condition], *, groups: bool = False) -> str:
+        """Say the conditions by the values that the training rows have. With `groups`, long lists are cut."""
+        return self._joined([self._as_seen(condition) for condition in conditions], groups=groups)
+
+    def step(self, condition: Condition, excluded_above: Collection[str], *, groups: bool) -> str:
+        """Say one condition plainly, for rows that are known not to have some values."""
+        seen = self._as_seen(condition)
+        excluded = tuple(value for value in seen.excluded if value not in excluded_above)
+        return self._joined([replace(seen, excluded=excluded or seen.excluded)], groups=groups)
 
     def exact(self, conditions: Sequence[Condition]) -> str:
-        """Say the conditions with every value listed, and where new values go."""
-        return self._joined(conditions, None)
+        """Say the conditions with the values that their SQL names."""
+        return self._joined(conditions, groups=False)
 
-    def brief(self, conditions: Sequence[Condition]) -> str:
-        """Say the conditions plainly, with only the first few values of each list."""
-        return self.plain(conditions, VALUES_SHOWN)
+    def is_group(self, condition: Condition) -> bool:
+        """Whether `plain` has a long list for the condition."""
+        return _is_long(self._as_seen(condition))
 
-    def _joined(self, conditions: Sequence[Condition], most_values: int | None) -> str:
+    def _joined(self, conditions: Sequence[Condition], *, groups: bool) -> str:
         phrases = []
         for condition in conditions:
             if condition.scale and (condition.above or condition.at_most):
                 phrase = self._on_scale(condition, condition.scale)
+            elif groups and _is_long(condition):
+                phrase = self._group(condition)
             else:
-                phrase = _phrase(self._as_value(condition), self.units.get(condition.column), most_values)
+                phrase = _phrase(self._as_value(condition), self.units.get(condition.column))
             if others := self._with_null(condition):
                 phrase = f"({phrase} or {others})" if len(conditions) > 1 else f"{phrase} or {others}"
             phrases.append(phrase)
@@ -113,29 +127,41 @@ class Wording:
         lower, upper = values
         return replace(condition, among=(upper if condition.at_most is None else lower,))
 
-    def _shorter_side(self, condition: Condition) -> Condition:
+    def _group(self, condition: Condition) -> str:
+        """A long list by its size and its commonest values."""
+        values = condition.among or condition.excluded
+        shares = self.shares.get(condition.column, {})
+        commonest = sorted(values, key=lambda value: -shares.get(value, 0))[:FEW_VALUES]
+        members = ", ".join(quoted(value, condition.type) for value in commonest)
+        relation = "in" if condition.among else "outside"
+        return f"{condition.column} {relation} a group of {len(values):,} ({members}, …)"
+
+    def _as_seen(self, condition: Condition) -> Condition:
+        """The condition with the values that pass, unless those that fail are far fewer."""
         if condition.scale or not (condition.among or condition.excluded):
             return condition
         known = self.values.get(condition.column)
         if not known:
             return replace(condition, among=condition.among or condition.remaining or None)
-        inside = set(condition.among or known).difference(condition.excluded)
-        outside = tuple(sorted(set(known) - inside))
-        if outside and len(outside) < len(inside):
-            return replace(condition, among=None, excluded=outside, remaining=())
-        return replace(condition, among=condition.among or tuple(sorted(inside)) or None)
+        passing = condition.among or tuple(sorted(set(known) - set(condition.excluded)))
+        failing = tuple(sorted(set(known) - set(passing)))
+        if condition.among and 0 < len(failing) <= SHORT_LIST < len(passing):
+            return replace(condition, among=None, excluded=failing, remaining=())
+        if condition.among or not passing or len(passing) > max(len(failing), FEW_VALUES):
+            return condition
+        return replace(condition, among=passing)
 
 
-def _phrase(condition: Condition, unit: str | None, most_values: int | None) -> str:
+def _is_long(condition: Condition) -> bool:
+    return len(condition.among or condition.excluded) > SHORT_LIST
+
+
+def _phrase(condition: Condition, unit: str | None) -> str:
     name = condition.column
 
     def listed(values: Sequence[str], for_single: str, for_several: str) -> str:
-        shown = [quoted(value, condition.type, unit) for value in values[:most_values]]
-        if len(values) == 1:
-            return f"{name} {for_single} {shown[0]}"
-        if len(shown) < len(values):
-            shown.append(f"and {len(values) - len(shown)} more")
-        return f"{name} {for_several} ({', '.join(shown)})"
+        shown = ", ".join(quoted(value, condition.type, unit) for value in values)
+        return f"{name} {for_single} {shown}" if len(values) == 1 else f"{name} {for_several} ({shown})"
 
     if condition.among is not None:
         return listed(condition.among, "=", "in") if condition.among else f"{name} is missing"
@@ -181,10 +207,12 @@ def _words_within(condition: Condition, scale: Scale, *, only_terms: bool = Fals
     named = next(filter(None, choices), None)
     if named is None:
         return None
-    first, last = (
-        term.text if term.is_word or not only_terms else quoted(term.text, ValueType.TEXT)
-        for term in (named[0], named[-1])
-    )
+
+    def said(term: Term) -> str:
+        is_bare = (term.is_word or not only_terms) and not re.search(r"\b(above|below)\b", term.text)
+        return term.text if is_bare else quoted(term.text, ValueType.TEXT)
+
+    first, last = said(named[0]), said(named[-1])
     if only_terms and first == last and not named[0].is_word:
         return first
     if condition.above is None:

@@ -1,6 +1,6 @@
 """A predictor's rules, lines and reasons in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import singledispatch
 
 from sqlmine.base.text import number_text, with_unit
@@ -18,13 +18,23 @@ class ModelWording:
     def __init__(self, model: Predictor) -> None:
         self._units = model.units
         self._no_condition = "any other row" if model.structure.has_default_rule else "any row"
-        is_sample = "searched_rows" in model.settings
-        self._wording = Wording.of(model.columns, model.summaries, model.scales, is_sample=is_sample)
+        self._wording = Wording.of(model.columns, model.summaries, model.scales, is_sample=model.is_from_sample)
 
-    def conditions(self, conditions: Sequence[Condition], *, brief: bool = False) -> str:
-        """The conditions as a phrase. If `brief`, lists take their shorter side, and are cut short."""
-        words = self._wording.brief(conditions) if brief else self._wording.exact(conditions)
-        return words or self._no_condition
+    def conditions(self, conditions: Sequence[Condition]) -> str:
+        """The conditions as a phrase that names the same values as their SQL."""
+        return self._wording.exact(conditions) or self._no_condition
+
+    def brief(self, conditions: Sequence[Condition], *, full: bool = False) -> str:
+        """The conditions by the values of the training rows. Unless `full`, a long list is a group."""
+        return self._wording.plain(conditions, groups=not full) or self._no_condition
+
+    def step(self, condition: Condition, excluded_above: Collection[str], *, full: bool) -> str:
+        """Like `brief`, for a line of a tree. It does not rule out again what the lines above it have."""
+        return self._wording.step(condition, excluded_above, groups=not full)
+
+    def has_groups(self, conditions: Sequence[Condition]) -> bool:
+        """Whether `brief` shows any of the conditions as a group."""
+        return any(map(self._wording.is_group, conditions))
 
     def line(self, line: Line) -> str:
         """What a line gives its points for, as a phrase."""

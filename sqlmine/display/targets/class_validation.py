@@ -59,7 +59,7 @@ class ClassValidationView(ValidationView[ClassValidation]):
             f" with a 95% interval of {percent(low)} to {percent(high)}.",
             f"{self.auc_text}, where 0.5 is chance and 1 perfect.",
         ]
-        if validation.verdict is not Verdict.GUESSES and not self._leads_with_risk():
+        if validation.verdict is not Verdict.GUESSES and self._has_top_tenth and not self._leads_with_risk():
             lines.append(self._top_tenth())
         if (by_row := validation.accuracy_by_row) is not None:
             points = 100 * (by_row - validation.accuracy)
@@ -77,6 +77,7 @@ class ClassValidationView(ValidationView[ClassValidation]):
             "accuracy_interval": list(validation.accuracy_interval),
             "accuracy_by_row": validation.accuracy_by_row,
             "top_tenth_lift": validation.top_tenth_lift,
+            "lift_class": self.confusion.classes[validation.lift_label],
             **confusion_json(self.confusion),
         }
 
@@ -92,9 +93,14 @@ class ClassValidationView(ValidationView[ClassValidation]):
         """How much of each class its predictions find."""
         return ()
 
+    @property
+    def _has_top_tenth(self) -> bool:
+        """Whether the top tenth was measured for the class of interest."""
+        return True
+
     def _leads_with_risk(self) -> bool:
         """Whether the answer starts with the top tenth."""
-        return self.validation.verdict is Verdict.RANKS
+        return self._has_top_tenth and self.validation.verdict is Verdict.RANKS
 
     def _nothing_found(self) -> str:
         majority = self.validation.majority
@@ -105,11 +111,10 @@ class ClassValidationView(ValidationView[ClassValidation]):
         return NOTHING_FOUND + self.caveat
 
     def _top_tenth(self) -> str:
-        confusion = self.confusion
-        rarest = confusion.rarest
-        if len(confusion.classes) > 2 and sum(confusion.cells[rarest]) < STRAY_ROWS:
-            return f'The class "{confusion.classes[rarest]}" has too few rows to be tested.'
-        return highest_risk(self.names, confusion, rarest, self.validation.top_tenth_lift)
+        confusion, label = self.confusion, self.validation.lift_label
+        if len(confusion.classes) > 2 and sum(confusion.cells[label]) < STRAY_ROWS:
+            return f'The class "{confusion.classes[label]}" has too few rows to be tested.'
+        return highest_risk(self.names, confusion, label, self.validation.top_tenth_lift)
 
 
 @dataclass(frozen=True)
@@ -122,9 +127,9 @@ class ClassifierValidationView(ClassValidationView):
     def names(self) -> ClassNames:
         return ClassNames(self.model, self.model.objective.labels)
 
-    def _leads_with_risk(self) -> bool:
-        """The top tenth is measured only for the rarest class."""
-        return super()._leads_with_risk() and self.model.positive in (None, self.confusion.rarest)
+    @property
+    def _has_top_tenth(self) -> bool:
+        return self.model.positive in (None, self.validation.lift_label)
 
     def _classes_found(self) -> Iterator[Paragraph]:
         model, confusion = self.model, self.confusion
@@ -133,16 +138,17 @@ class ClassifierValidationView(ClassValidationView):
         else:
             yield from found_and_flagged(self.names, confusion, model.positive)
         # With two classes, the verdict is already about the rarer one.
-        if len(confusion.classes) > 2 and model.scored_label == confusion.rarest and self._ranks_rarest():
-            name = confusion.classes[confusion.rarest]
+        label = self.validation.lift_label
+        if len(confusion.classes) > 2 and model.scored_label == label and self._misses_but_ranks(label):
+            name = confusion.classes[label]
             yield Paragraph(f'It misses most "{name}" rows, but ranks them. {self._top_tenth()}')
 
-    def _ranks_rarest(self) -> bool:
-        """Whether the predictions miss most of the rarest class, while its rate still tells where it is."""
+    def _misses_but_ranks(self, label: int) -> bool:
+        """Whether the predictions miss most of a class, while its rate still tells where it is."""
         confusion = self.confusion
-        cases = sum(confusion.cells[confusion.rarest])
-        is_missed = (confusion.recall(confusion.rarest) or 0) < 0.5
-        return is_missed and cases >= FEW_CASES and self.validation.top_tenth_lift >= USEFUL_LIFT
+        is_missed = (confusion.recall(label) or 0) < 0.5
+        has_cases = sum(confusion.cells[label]) >= FEW_CASES
+        return is_missed and has_cases and self.validation.top_tenth_lift >= USEFUL_LIFT
 
     def _recall_of_each(self) -> str:
         classes = self.model.objective.labels

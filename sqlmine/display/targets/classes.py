@@ -1,5 +1,6 @@
 """What is shown of a model of classes: rates, lifts and the colours of the classes."""
 
+import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate
@@ -36,6 +37,8 @@ from sqlmine.objectives.scores import Verdict
 from sqlmine.store.schema.tables import Record
 
 COLOURS = ("#5b8fc4", "#e0761f", "#2f9e78", "#c66a9f", "#d9b310", "#7a62c9", "#49bfd1", "#8c6239")
+NOTABLE_LIFT = 0.1
+"""Two lifts are told apart if they differ by so much, and by this share."""
 OTHER_COLOUR = "#aab2bd"
 OTHER_CLASSES = Swatch(OTHER_COLOUR, "other classes")
 
@@ -71,14 +74,15 @@ class ClassView(TargetView[ClassOutcome, ClassScores]):
 
     @cached_property
     def _shows_held_out_lifts(self) -> bool:
-        """Whether any lift on held-out rows differs from that in training.
+        """Whether any lift on held-out rows differs much from that in training.
 
         Where the held-out rows bear the rates out, the training lifts are the best estimate.
         """
         return any(
-            abs(lift - outcome.lift(label, self.whole)) >= 0.005
+            not math.isclose(lift, outcome.lift(label, self.whole), rel_tol=NOTABLE_LIFT, abs_tol=NOTABLE_LIFT)
             for outcome in self.model.structure.outcomes
             for label, lift in enumerate(outcome.held_out_lifts)
+            if label == self._rated_label(outcome)
         )
 
     def _target_figures(self, outcome: ClassOutcome, *, is_leaf: bool) -> Iterator[Figure]:
@@ -251,7 +255,7 @@ class ClassView(TargetView[ClassOutcome, ClassScores]):
         row_shares = accumulate((outcome.weight / self.whole.weight for outcome in ranked), initial=0.0)
         case_shares = accumulate((outcome.weights[label] / cases for outcome in ranked), initial=0.0)
         unseen = []
-        if validation and validation.confusion.rarest == label:
+        if validation and validation.lift_label == label:
             unseen.append((TOP_SHARE, validation.top_tenth_lift * TOP_SHARE))
         return LineChart(
             "Share of the rows, highest risk first",

@@ -128,12 +128,14 @@ def class_scores(
     cells = _confusion_cells(len(classes), models)
     confusion = Confusion(classes, tuple(map(tuple, (cells * unit).tolist())))
     label = confusion.rarest if label is None else label
-    cases = float(cells[label].sum())
-    if not cases:
-        return ClassScores(confusion=confusion, top_tenth_lift=None)
-    # Scores are compared only within a model, since each has a base rate of its own.
+    lift = _top_tenth_lift(models, label) if cells[label].any() else None
+    return ClassScores(confusion=confusion, top_tenth_lift=lift)
+
+
+def _top_tenth_lift(models: Sequence[TestedParts], label: int) -> float:
+    """Scores are compared only within a model, since each has a base rate of its own."""
     top = sum(in_top(TOP_SHARE, model.probabilities, model.weights, label) for model in models)
-    return ClassScores(confusion=confusion, top_tenth_lift=top / (TOP_SHARE * cases))
+    return top / (TOP_SHARE * float(sum(model.weights[:, label].sum() for model in models)))
 
 
 def _confusion_cells(classes: int, models: Sequence[TestedParts]) -> Floats:
@@ -164,12 +166,11 @@ def validate_classes(
     if not any(model.weights.any() for model in models):
         raise no_test_rows()
     scores = class_scores(dataset.classes, models, unit=dataset.unit)
-    label = dataset.classes.index(positive) if positive else scores.confusion.rarest
-    ranking = class_scores(dataset.classes, models, label)
-    if ranking.top_tenth_lift is None:  # no test row has that class
-        label, ranking = scores.confusion.rarest, scores
-    assert ranking.top_tenth_lift is not None
-    assert scores.top_tenth_lift is not None
+    rarest = scores.confusion.rarest
+    label = rarest if positive is None else dataset.classes.index(positive)
+    if not any(scores.confusion.cells[label]):
+        label = rarest
+    lift, rarest_lift = (_top_tenth_lift(models, of) for of in (label, rarest))
     reliance = pooled_reliance(trial.reliance for trial in trials)
     by_cases = tested(lambda sums: sums.test_cases)
     case = dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
@@ -180,7 +181,7 @@ def validate_classes(
     likelihood_ratio = case * sum(_log_likelihood_ratio(model, dataset.expansion) for model in by_cases)
     is_real = likelihood_ratio > ANY_PATTERN_NATS or area.low > 0.5
     # Of two classes, the rates are of no use unless the riskiest rows do have more of the rarer.
-    ranks = is_real and (len(dataset.classes) > 2 or scores.top_tenth_lift > 1)
+    ranks = is_real and (len(dataset.classes) > 2 or rarest_lift > 1)
     verdict = Verdict.RANKS if ranks else Verdict.GUESSES
     if _beats_majority(independent, dataset.expansion / np.max(dataset.expansion)):
         verdict = Verdict.PREDICTS
@@ -191,9 +192,9 @@ def validate_classes(
         group_by=plan.group_by,
         accuracy_interval=_wilson(scores.accuracy, float(independent.sum())),
         auc=area,
-        top_tenth_lift=round(ranking.top_tenth_lift, 9),
+        top_tenth_lift=round(lift, 9),
         verdict=verdict,
-        lift_class=None if label == scores.confusion.rarest else dataset.classes[label],
+        lift_class=None if label == rarest else dataset.classes[label],
     )
 
 

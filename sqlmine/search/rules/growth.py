@@ -7,6 +7,7 @@ from itertools import combinations, compress
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers, Mask
+from sqlmine.base.significance import EVIDENT_BITS
 from sqlmine.base.stats import log_loss, total_entropy
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
@@ -15,7 +16,6 @@ from sqlmine.search.rules.lists import CodedRule, RuleList, rule_probabilities
 from sqlmine.search.shrinkage import DEFAULT_STRENGTH, STRENGTHS
 from sqlmine.search.sizing import Ladder, SizeLimit
 from sqlmine.search.tree.nodes import Node
-from sqlmine.search.tree.pruning import EVIDENT_BITS
 
 READING_POWER = 0.5
 """Rules compete by their gain over this power of their terms."""

@@ -202,7 +202,7 @@ class _Grower:
             for node, split in zip(nodes, splits, strict=True):
                 if split and split.gain * node.size > self._least_bits:
                     sides = split.branch_sums * node.tree.scale[self._target.places(node.labels)]
-                    node.worth = node.tree.criterion.worth(sides, split.gain * node.size)
+                    node.worth = node.tree.criterion.worth(sides, split.lasting_gain * node.size)
                     node.cost = split.cost
                     yield node, split
 

@@ -3,6 +3,7 @@
 import math
 from functools import lru_cache
 
+from sqlmine.base.significance import EVIDENT_BITS
 from sqlmine.search.tree.nodes import Node
 from sqlmine.search.tree.subtrees import Subtrees
 
@@ -11,8 +12,6 @@ DEVIATE = 0.6745
 """The normal deviate with CONFIDENCE of the distribution above it."""
 LEAF_ALLOWANCE = 0.1
 EPSILON = 1e-3
-EVIDENT_BITS = 3.0
-"""What each split must gain, beyond its search, where no held-out rows can judge it."""
 
 
 @lru_cache(maxsize=4096)

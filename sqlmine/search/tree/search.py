@@ -9,6 +9,7 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.limits import SHORT_LIST
+from sqlmine.base.significance import BEYOND_DOUBT_BITS
 from sqlmine.base.stats import TIE_DECIMALS
 from sqlmine.data.cuts import cut_between, rounded_cut
 from sqlmine.data.encodings import MISSING, Encoding, NominalEncoding
@@ -36,6 +37,8 @@ class Split:
     """Shape (codes, k)."""
     gain: float
     """The gain per row, after dividing by the design effect."""
+    lasting_gain: float
+    """The gain per row to expect on new rows: see `_lasting`."""
     design_effect: float
     reliability: float
     """The share of the difference between the branches that is expected to last."""
@@ -67,6 +70,9 @@ class Split:
             otherwise = branch_of.get(encoding.rare)
             if otherwise is None:
                 otherwise = largest if tree.is_published else _unlisted_branch(branch_of, largest)
+            if otherwise == 0 and not tree.is_published:  # the values that are named are read first
+                branch_of = {code: 1 - branch for code, branch in branch_of.items()}
+                missing, otherwise = 1 - missing, 1
             listed = {code: branch for code, branch in branch_of.items() if branch != otherwise}
             return Route(self.feature, missing, otherwise, listed=listed)
         if self._beside_cut is None:
@@ -148,6 +154,18 @@ def _unlisted_branch(branch_of: Mapping[int, int], largest: int) -> int:
     return largest if values[0] == values[1] else int(values.argmax())
 
 
+def _lasting(splits: BestSplits, context: SplitContext) -> Floats:
+    """Each split's gain per row on new rows.
+
+    Clusters weaken the evidence for a split, not its effect. So what is beyond doubt counts for every row.
+    """
+    cells = splits.cells
+    effect = context.design_effects[cells.run_node, cells.run_feature]
+    beyond_doubt = np.maximum(splits.gain - BEYOND_DOUBT_BITS / context.sizes(cells), 0)
+    lasting: Floats = splits.gain + (effect - 1) * beyond_doubt
+    return lasting
+
+
 def best_splits(
     nodes: Sequence[Histogram], splitters: Sequence[Splitter], context: SplitContext
 ) -> list[Split | None]:
@@ -159,6 +177,7 @@ def best_splits(
     best_kind = np.zeros(shape, int)
     best_run = np.zeros(shape, int)
     kinds: list[BestSplits] = []
+    lasting: list[Floats] = []  # for each kind
 
     for splitter in dict.fromkeys(splitters):
         uses_splitter = np.array([other is splitter for other in splitters])
@@ -167,7 +186,8 @@ def best_splits(
             continue
         for candidates in splitter(splitter_cells, context):
             node, feature = candidates.cells.run_node, candidates.cells.run_feature
-            for_reading = candidates.gain / candidates.cost**context.settings.reading_power
+            lasting.append(_lasting(candidates, context))
+            for_reading = lasting[-1] / candidates.cost**context.settings.reading_power
             runs = np.flatnonzero(for_reading > gain[node, feature])
             improved = node[runs], feature[runs]
             gain[improved] = for_reading[runs]
@@ -192,6 +212,7 @@ def best_splits(
             candidates.branches(run),
             run_cells.sums.copy(),
             float(candidates.gain[run]),
+            float(lasting[best_kind[node, feature]][run]),
             design_effect,
             reliability,
             int(candidates.cost[run]),

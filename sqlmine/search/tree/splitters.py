@@ -69,6 +69,10 @@ class SplitContext:
     most_branches: Floats
     """How many branches a limit on the leaves allows."""
 
+    def sizes(self, cells: HistogramCells) -> Floats:
+        """The rows of each run, weighted as the criterion weighs them."""
+        return self.target.weight(cells.totals * self.scale[cells.run_node])
+
 
 @dataclass(frozen=True)
 class BestSplits:
@@ -195,18 +199,13 @@ def _best_cut(cells: HistogramCells, penalties: Floats | None, context: SplitCon
         tests = tests.or_else(others, where=other_gain > gain)
         gain = np.maximum(gain, other_gain)
     if penalties is not None:
-        gain -= penalties / _sizes(cells, context)[cells.run]
+        gain -= penalties / context.sizes(cells)[cells.run]
     tried = np.add.reduceat(np.isfinite(gain), cells.starts, dtype=int)
     # Cuts within one cluster are all but the same, so no more are tried than there are independent cases.
     effect = context.design_effects[cells.run_node, cells.run_feature]
     cases = np.where(effect > 1, context.target.weight(cells.totals) * context.target.unit / effect, np.inf)
     bits = context.settings.cut_penalty * np.log2(np.maximum(np.minimum(tried, cases), 1))
     return _best(tests, _net(tests, gain, bits[cells.run], context), context)
-
-
-def _sizes(cells: HistogramCells, context: SplitContext) -> Floats:
-    """The rows of each run, weighted as the criterion weighs them."""
-    return context.target.weight(cells.totals * context.scale[cells.run_node])
 
 
 def _gains(tests: CandidateTests, context: SplitContext, min_weight: Floats) -> Floats:
@@ -224,7 +223,7 @@ def _gains(tests: CandidateTests, context: SplitContext, min_weight: Floats) -> 
 def _net(tests: CandidateTests, gain: Floats, search_bits: Floats | float, context: SplitContext) -> Floats:
     """Each test's gain net of clustering and of the search; -inf where nothing is left."""
     cells = tests.cells
-    size = _sizes(cells, context)[cells.run]
+    size = context.sizes(cells)[cells.run]
     if context.is_rescaled or (context.class_weight_effects != 1).any():
         # Weighing a class adds no evidence: a split gains no more than it would without the weights.
         whole, left = (

@@ -34,7 +34,7 @@ def _describer(model: Predictor) -> Callable[[Sequence[Condition], Outcome], Rec
     columns = model.own_columns(dialect)
     return lambda conditions, outcome: {
         "condition_text": wording.conditions(conditions),
-        "condition_sql": model.structure.condition_sql(conditions, dialect, columns),
+        "condition_sql": model.condition_sql(conditions, dialect, columns),
         "prediction": model.objective.prediction_text(outcome),
     }
 

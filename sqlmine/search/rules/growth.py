@@ -19,11 +19,10 @@ from sqlmine.search.tree.nodes import Node
 
 READING_POWER = 0.5
 """Rules compete by their gain over this power of their terms."""
-COVER = 0
 BITS_PER_TEST = 2.0
 """What each test of a rule must gain, since it is the best of many."""
-BLOCK_GROUPS = 256
-"""So many groups are summed at once, since their matches become doubles for that."""
+BLOCK_GROUPS = 32
+"""So many groups are summed at once. Their matches become doubles for that, which should fit the cache."""
 
 
 class Groups:
@@ -105,9 +104,7 @@ class ListGrowth:
             if not candidates:
                 break
             net = _gains(decided, overlaps) / effects[:, None] - search_bits[:, None]
-            merit = (
-                net / terms[:, None] ** READING_POWER / (_from_the_end(overlaps).sum(axis=2) + 1) ** COVER
-            ).round(6)
+            merit = (net / terms[:, None] ** READING_POWER).round(6)
             merit[sizes[-1] + costs > limit.most] = 0
             best, place = np.unravel_index(merit.argmax(), merit.shape)
             if merit[best, place] <= 0:
@@ -145,13 +142,11 @@ def _from_the_end(by_place: Floats) -> Floats:
 
 def _totals(matches: Mask, rows: Floats) -> Floats:
     """Shape (candidates, classes). The rows of the groups that each candidate matches."""
-    blocks = range(0, len(rows), BLOCK_GROUPS)
-    totals = np.zeros((matches.shape[1], rows.shape[1]))
-    for start in blocks:
-        totals += (
-            matches[start : start + BLOCK_GROUPS].T.astype(np.float64) @ rows[start : start + BLOCK_GROUPS]
-        )
-    return totals
+    totals = np.zeros((rows.shape[1], matches.shape[1]))
+    for start in range(0, len(rows), BLOCK_GROUPS):
+        block = slice(start, start + BLOCK_GROUPS)
+        totals += rows[block].T @ matches[block].astype(np.float64)
+    return totals.T
 
 
 def _by_place(deciding: Integers, rows: Floats, places: int) -> Floats:

@@ -21,8 +21,8 @@ from sqlmine.search.tree.settings import TreeSettings
 
 MOST_TERMS_OF_AMOUNT = 16
 """The limit of the tree whose leaves are the rules for an amount. As rules, they repeat its tests."""
-MOST_CLASSES_SEARCHED = 32
-"""With more classes there is no time to try each rule at each place, and the rules are a tree's leaves."""
+MOST_CLASSES_SEARCHED = 5
+"""With more classes, a tree's leaves are the better rules: a list must spend its terms on each class anew."""
 
 
 @dataclass(frozen=True, kw_only=True)

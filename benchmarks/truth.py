@@ -44,8 +44,8 @@ def figures(shape, seed):
         drifts = any(one.support_changed or one.level_changed for one in evaluation.drift)
         small = [
             (
-                one.rule.outcome.confidence - one.confidence,
-                one.rule.outcome.probabilities[one.rule.outcome.prediction] - one.confidence,
+                one.rule.outcome.confidence - one.level,
+                one.rule.outcome.probabilities[one.rule.outcome.prediction] - one.level,
             )
             for one in evaluation.drift
             if one.rule.outcome.support < 30 and one.support

@@ -14,8 +14,9 @@ from sqlmine.base.text import printable
 from sqlmine.base.values import ValueType
 from sqlmine.display import show
 from sqlmine.model.conditions import Condition
-from sqlmine.model.rules import TreeNode, leaf_rules
-from sqlmine.objectives.outcomes import Outcome
+from sqlmine.model.rules import TreeNode
+from sqlmine.model.structure import Tree
+from sqlmine.objectives.classes.outcomes import ClassOutcome
 from sqlmine.wording.models import ModelWording
 from tests.sites import DuckDBSite
 from tests.support import missing
@@ -92,13 +93,13 @@ def comb(model, levels):
     def test(level, **bound):
         return Condition(("age", "tickets")[level % 2], ValueType.INTEGER, False, **bound)
 
-    outcome = Outcome(0, (3, 2), (3, 2), (0.6, 0.4))
+    outcome = ClassOutcome((3, 2), (3, 2), 0, (0.6, 0.4))
     below = TreeNode(test(levels - 1, above=str(levels - 1)), outcome)
     for level in reversed(range(levels)):
         children = (TreeNode(test(level, at_most=str(level)), outcome), below)
         condition = test(level - 1, above=str(level - 1)) if level else None
-        below = TreeNode(condition, Outcome.total(0, [child.outcome for child in children]), children)
-    return replace(model, tree=below, rules=leaf_rules(below))
+        below = TreeNode(condition, outcome.above([child.outcome for child in children]), children)
+    return replace(model, structure=Tree.of(below))
 
 
 def rules(page):

@@ -9,7 +9,7 @@ import pytest
 
 import sqlmine
 from sqlmine import SqlmineError
-from tests.support import assert_consistent, kept, read_data
+from tests.support import assert_consistent, kept, read_data, rule_texts
 from tests.test_dependencies import g3
 from tests.test_trees import noisy_table
 
@@ -105,7 +105,7 @@ def test_using_learns_from_the_selected_columns_and_selects_anew_in_each_fold(du
         honest = db.tree("t", target="y", algorithm="c45", using=selection.name)
         flattered = db.tree("t", target="y", algorithm="c45", include=selection.selected)
         assert set(kept(honest)) == set(selection.selected)
-        assert honest.model.structure.root == flattered.model.structure.root
+        assert rule_texts(honest) == rule_texts(flattered)
         assert len(honest.model.rules) > 10
         assert honest.validation.accuracy < flattered.validation.accuracy - 0.05
 

@@ -185,7 +185,7 @@ class Growing(VerbOptions):
         int | None, Help("For mixc45: a column of K or more values splits in two.", "K")
     ] = None
     max_depth: Annotated[int, Help("The most tests in a rule.")] = MAX_DEPTH
-    max_leaves: Annotated[int | None, Help("The most leaves.")] = None
+    max_leaves: Annotated[int | None, Help("The most leaves. Lifts the default limit of 64 terms.")] = None
     min_leaf: Annotated[
         int | None, Help("The fewest rows in a branch.  [default: 1; for c45 and its kin, 2]")
     ] = None

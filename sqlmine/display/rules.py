@@ -47,9 +47,7 @@ class RuleSetView(PartitionView[RuleSet]):
         """Its conditions come with the rule's number, since the order matters."""
         rules = self.model.rules
         if not segment.conditions and len(rules) == 2:
-            return (
-                f"rule 2: all rows but those with {self.wording.brief(rules[0].conditions)}"
-            )
+            return f"rule 2: all rows but those with {self.wording.brief(rules[0].conditions)}"
         if not segment.conditions:
             return f"rule {segment.rule}: the rows that no other rule matches"
         conditions = super().segment_words(segment)

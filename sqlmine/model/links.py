@@ -13,7 +13,7 @@ from sqlmine.model.lines import probability_sql
 from sqlmine.objectives.amounts.objective import Amount
 from sqlmine.objectives.amounts.outcomes import AmountOutcome, Forecast
 from sqlmine.objectives.classes.objective import Classes
-from sqlmine.objectives.classes.outcomes import ClassOutcome, with_priors
+from sqlmine.objectives.classes.outcomes import ClassOutcome
 from sqlmine.objectives.outcomes import Outcome
 
 
@@ -89,7 +89,7 @@ class Odds(PointsLink):
                     probabilities=chances,
                 )
             )
-        return with_priors(outcomes)
+        return outcomes
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ one leaves. So a weak model gives up the most, and one that could be exact gives
 SKILL_GIVEN_UP_WITHIN_LIMIT = 0.005
 """The same, where the user has said how large a model may be."""
 LAST_STRETCH = 0.75
-"""A model is still improving at its limit if one of this share of that size is clearly worse."""
+"""A model is still improving at its limit if it is clearly worse this share of the way there from its first test."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,9 @@ class Choice:
         """A note if the default limit held the model back."""
         if not (self.is_still_improving and limit.counts_terms):
             return []
-        return [f"It was still improving at the limit of {limit.most} terms, which {flag('max_leaves')} lifts."]
+        return [
+            f"It was still improving at the limit of {limit.most} terms, which {flag('max_leaves')} lifts."
+        ]
 
 
 def choices(ladders: Sequence[Ladder], criterion: Criterion, limit: SizeLimit) -> Iterator[Choice | None]:
@@ -125,6 +127,8 @@ def _choice(tested: Sequence[tuple[Ladder, list[int]]], criterion: Criterion, li
     allowance = limit.skill_given_up * (1 - least) * least
     place = int((left <= least + allowance).argmax())
     worth = fmean(ladder.worths[steps[place]] for ladder, steps in tested)
-    is_still_improving = left[: int(LAST_STRETCH * limit.most)].min() > least + allowance / 2
+    first_test = min(int(ladder.sizes[1]) for ladder, _ in tested if len(ladder.sizes) > 1)
+    last_stretch = first_test + int(LAST_STRETCH * (limit.most - first_test))
+    is_still_improving = left[:last_stretch].min() > least + allowance / 2
     strength = float(STRENGTHS[shares[place].argmin()])
     return Choice(place + 1, strength, worth / place if place else math.inf, bool(is_still_improving))

@@ -79,7 +79,9 @@ class ClassView(TargetView[ClassOutcome, ClassScores]):
         Where the held-out rows bear the rates out, the training lifts are the best estimate.
         """
         return any(
-            not math.isclose(lift, outcome.lift(label, self.whole), rel_tol=NOTABLE_LIFT, abs_tol=NOTABLE_LIFT)
+            not math.isclose(
+                lift, outcome.lift(label, self.whole), rel_tol=NOTABLE_LIFT, abs_tol=NOTABLE_LIFT
+            )
             for outcome in self.model.structure.outcomes
             for label, lift in enumerate(outcome.held_out_lifts)
             if label == self._rated_label(outcome)

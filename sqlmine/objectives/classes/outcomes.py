@@ -1,10 +1,10 @@
 """What a part of a model of classes says of its rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
-from sqlmine.objectives.outcomes import Outcome, pooled
+from sqlmine.objectives.outcomes import Outcome
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,6 @@ class ClassOutcome(Outcome):
     """For a leaf or rule, the shares of the classes to expect among new rows."""
     held_out_lifts: tuple[float, ...] = ()
     """For a leaf or rule, each class's lift on unseen rows; none if the model was not tested."""
-    prior: tuple[float, ...] = ()
-    """The whole table's weights, which speak for a default rule that no training row reaches."""
 
     @property
     def confidence(self) -> float:
@@ -34,9 +32,10 @@ class ClassOutcome(Outcome):
         return label == self.prediction
 
     def rate(self, label: int) -> float:
-        """A class's share of the weight or, where there is no weight, of the prior."""
-        weights = self.weights if self.weight else self.prior
-        return weights[label] / (self.weight or sum(weights)) if weights else 0.0
+        """A class's share of the weight or, where no training row came, its probability."""
+        if self.weight:
+            return self.weights[label] / self.weight
+        return self.probabilities[label] if self.probabilities else 0.0
 
     def lift(self, label: int, whole: Outcome) -> float:
         """How many times as common a class is here as in the whole table."""
@@ -48,9 +47,3 @@ class ClassOutcome(Outcome):
 
     def above(self, parts: Sequence[Self]) -> Self:
         return type(self)(prediction=self.prediction, **self._added(parts))
-
-
-def with_priors(outcomes: Sequence[ClassOutcome]) -> list[ClassOutcome]:
-    """The outcomes, with the whole table's weights as the prior of any that has no weight."""
-    prior = pooled(outcomes).weights
-    return [outcome if any(outcome.weights) else replace(outcome, prior=prior) for outcome in outcomes]

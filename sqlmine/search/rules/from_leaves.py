@@ -10,9 +10,12 @@ from sqlmine.model.structure import RuleSet, Tree
 
 
 def as_ordered_rules(tree: Tree, rank: Callable[[Any], float]) -> RuleSet:
-    """The leaves, by falling rank, each without the tests that only keep out the rows of earlier rules."""
+    """The leaves, by falling rank, each without the tests that only keep out the rows of earlier rules.
+
+    A leaf without rows, which is for new values, comes last. There it needs the fewest tests.
+    """
     leaves = [visit for visit in visits(tree.root) if visit.rule]
-    ordered = sorted(leaves, key=lambda leaf: -rank(leaf.node.outcome))
+    ordered = sorted(leaves, key=lambda leaf: (not leaf.node.outcome.support, -rank(leaf.node.outcome)))
 
     def needed(place: int) -> Iterator[Condition]:
         path = ordered[place].path

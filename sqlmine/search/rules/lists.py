@@ -19,7 +19,6 @@ from sqlmine.model.conditions import merged
 from sqlmine.model.rules import Rule
 from sqlmine.model.structure import RuleSet
 from sqlmine.objectives.classes.criteria import GainRatio
-from sqlmine.objectives.classes.outcomes import with_priors
 from sqlmine.search.decoding import Decoder, outcome_of
 from sqlmine.search.shrinkage import DEFAULT_STRENGTH, shrunk
 
@@ -79,7 +78,7 @@ class RuleList:
             whole = self._recounted(whole, population.rule_counts(conditions), class_weights)
             unit = 1.0
         by_rule = zip(whole.parts, whole.probabilities.tolist(), strict=True)
-        outcomes = with_priors([outcome_of(part, rates, unit) for part, rates in by_rule])
+        outcomes = [outcome_of(part, rates, unit) for part, rates in by_rule]
         numbered = enumerate(zip(conditions, outcomes, strict=True), 1)
         return RuleSet(tuple(Rule(number, tests, outcome) for number, (tests, outcome) in numbered))
 

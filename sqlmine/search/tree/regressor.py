@@ -83,7 +83,7 @@ def _leaf_key(root: Node, dataset: Dataset) -> Key:
 def decode_amount_tree(root: Node, dataset: Dataset, forecasts: Sequence[Forecast]) -> TreeNode:
     """The tree over the source's own values.
 
-    Its rows and means are still to be counted: see `counting.rules`.
+    Its rows are those that were searched. All rows and their means are still to be counted: see `counting.rules`.
     """
     decoder = Decoder(dataset, root.tree.placements, root.routes())
     remaining = iter(forecasts)
@@ -96,6 +96,6 @@ def decode_amount_tree(root: Node, dataset: Dataset, forecasts: Sequence[Forecas
             if route
         )
         forecast = None if children else next(remaining)
-        return TreeNode(condition, AmountOutcome((), (), forecast=forecast), children)
+        return TreeNode(condition, AmountOutcome((node.rows,), (), forecast=forecast), children)
 
     return decode(root, None)

@@ -11,7 +11,7 @@ from sqlmine.objectives.amounts.objective import Amount
 from sqlmine.objectives.amounts.outcomes import AmountOutcome, Forecast
 from sqlmine.objectives.amounts.scores import AmountValidation
 from sqlmine.objectives.classes.objective import Classes
-from sqlmine.objectives.classes.outcomes import ClassOutcome, with_priors
+from sqlmine.objectives.classes.outcomes import ClassOutcome
 from sqlmine.objectives.classes.scores import ClassValidation, Confusion
 from sqlmine.objectives.objective import Predicted
 from sqlmine.objectives.outcomes import Outcome, pooled
@@ -72,7 +72,7 @@ class ClassStorage(ObjectiveStorage):
             outcomes.append(
                 ClassOutcome(rows, weights, prediction, probabilities, lifts, summed=row["total"])
             )
-        return with_priors(outcomes)
+        return outcomes
 
     def read_node(self, stored_rows: StoredRows, row: Decoded, below: Sequence[ClassOutcome]) -> ClassOutcome:
         prediction = stored_rows.value("objective").names.index(row["prediction"])

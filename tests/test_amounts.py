@@ -114,9 +114,10 @@ def test_the_scores_are_those_of_each_folds_own_tree():
 
 
 def test_counts_as_weights_give_the_tree_of_the_repeated_rows():
-    frame = pd.DataFrame(sales(150)).assign(n=np.arange(150) % 4 + 1)
-    weighted = learn(frame, weight="n", weight_kind="count", folds=0).rules
-    repeated = learn(frame.loc[frame.index.repeat(frame.n)].drop(columns="n").reset_index(drop=True), folds=0)
+    frame = pd.DataFrame(sales(150)).assign(n=np.arange(150) % 4 + 1, part=np.arange(150) % 5)
+    weighted = learn(frame, weight="n", weight_kind="count", fold_column="part").rules
+    rows = frame.loc[frame.index.repeat(frame.n)].drop(columns="n").reset_index(drop=True)
+    repeated = learn(rows, fold_column="part")
     assert list(weighted["condition_text"]) == list(repeated.rules["condition_text"])
     assert list(weighted["mean"]) == pytest.approx(list(repeated.rules["mean"]))
     assert list(weighted["weight"]) == list(repeated.rules["support"])
@@ -164,8 +165,11 @@ def test_options_for_classes_are_refused(options):
 @pytest.mark.parametrize(("factor", "shift"), [(1e-9, 0), (1e40, 0), (-1, 0), (1, 1e9)])
 def test_the_scale_of_the_amounts_changes_no_rule(factor, shift):
     columns = sales()
-    plain = learn(columns, folds=2)
-    moved = learn(columns | {"profit": [one * factor + shift for one in columns["profit"]]}, folds=2)
+    columns["part"] = [row % 2 for row in range(len(columns["profit"]))]
+    plain = learn(columns, fold_column="part")
+    moved = learn(
+        columns | {"profit": [one * factor + shift for one in columns["profit"]]}, fold_column="part"
+    )
     assert sorted(moved.rules["support"]) == sorted(plain.rules["support"])
     assert sorted((moved.rules["mean"] - shift) / factor) == pytest.approx(
         sorted(plain.rules["mean"]), abs=0.01

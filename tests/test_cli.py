@@ -24,7 +24,7 @@ def db(duck, cli):
 def test_the_demo_runs_twice_and_leaves_other_files_alone(cli, duck):
     for _ in range(2):
         output = cli("demo").stdout
-    for part in ("Columns left out", "free text", "weight_kg > 20.0", "Accuracy", "Predicted →", "Try next"):
+    for part in ("Columns left out", "free text", "weight_kg > 20 ", "Accuracy", "Predicted →", "Try next"):
         assert part in output
     assert "is not the sample shop" in cli("demo", duck.address, status=2).stderr
     assert duck.run("SHOW TABLES") == []
@@ -57,7 +57,7 @@ def test_csv_output(cli, db, arguments, header):
 
 def test_predict_writes_csv(cli, db):
     lines = cli("predict", db, "m", "t").stdout.splitlines()
-    assert lines[:2] == ["x,y,prediction,confidence,rule,probability", "1,a,a,1.0,1,0.045454545455"]
+    assert lines[:2] == ["x,y,prediction,confidence,rule,probability", "1,a,a,1.0,1,0.006172839506"]
 
 
 def test_users_text_stays_text(cli, duck):

@@ -21,7 +21,7 @@ from sqlmine.objectives.criteria import Criterion
 from sqlmine.observer import unreported
 from sqlmine.search.tree.algorithms import Algorithm
 from sqlmine.search.tree.grower import TreeLearner, TreeLimits, grow_trees
-from sqlmine.search.tree.splitters import SplitSettings, subsets
+from sqlmine.search.tree.splitters import SplitSettings, two_sets
 from sqlmine.source.tables import open_source
 from sqlmine.source.working_set import WorkingSet
 from tests.naive_tree import cart_leaves
@@ -61,18 +61,7 @@ class SquaredError(Criterion):
         return np.round(1000 * np.array([above**2 - below**2, 2 * (below - above), 0])).astype(np.int64)
 
 
-class NoPruning:
-    def may_split(self, node):
-        return node.loss > 1e-6
-
-    def accepts(self, node, gain):
-        return True
-
-    def prune(self, root, most_leaves):
-        pass
-
-
-CART = Algorithm(subsets, subsets, NoPruning(), settings=SplitSettings(min_side_cap=0, search_penalty=0))
+CART = Algorithm(two_sets, two_sets, settings=SplitSettings(min_side_cap=0, cut_penalty=0))
 
 
 def with_amount(db, **options):

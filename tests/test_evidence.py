@@ -88,7 +88,7 @@ def test_integers_whose_neighbours_differ_are_a_dimension(site):
     with site.holding(stores()) as db:
         result = db.tree("t", target="y", folds=3)
         assert_consistent(db, result)
-    assert (roles(result)["x"], len(result.model.rules), result.validation.group_by) == ("distinct", 2, None)
+    assert (roles(result)["x"], len(result.model.rules), result.validation.group_by) == ("distinct", 3, None)
     assert result.validation.accuracy > 0.8
     assert "This holds for known values of x" in result.show()
 
@@ -170,12 +170,14 @@ def test_repeated_rows_share_a_fold_but_few_combinations_do_not(site):
     table = {name: [draw.choice(["a", "b", "c", "d", None]) for _ in range(100)] * 5 for name in "pqrstu"}
     labels = [draw.random() < 0.5 for _ in range(100)] * 5
     site.load("few", {name: [draw.choice("abc") for _ in range(500)] for name in "pqr"} | {"y": labels})
+    site.load("by_row", table | {"y": labels, "part": [row % 3 for row in range(500)]})
     with site.holding(table | {"y": labels}) as db:
+        by_row = db.tree("by_row", target="y", fold_column="part", algorithm="c45").validation
         repeated, few = (
             db.tree(name, target="y", folds=3, algorithm="c45").validation for name in ("t", "few")
         )
     assert (repeated.group_by, few.group_by) == ("repeated rows", None)
-    assert repeated.accuracy < 0.65 < repeated.accuracy_by_row
+    assert repeated.accuracy < 0.65 < by_row.accuracy
 
 
 def test_a_sequence_is_a_rank_only_if_the_class_rate_rises_along_it(duck):
@@ -226,9 +228,9 @@ def test_each_of_many_values_is_told_apart_as_a_lookup_would(site):
     assert sum(rule.outcome.rows[rule.outcome.prediction] for rule in result.model.rules) == pytest.approx(
         sum(max(own.values()) for own in votes.values()), rel=0.01
     )
-    assert all(
-        0.75 < max(rule.outcome.probabilities) < rule.outcome.confidence for rule in result.model.rules
-    )
+    *listed, new_values = (rule.outcome for rule in result.model.rules)
+    assert all(0.75 < max(outcome.probabilities) < outcome.confidence for outcome in listed)
+    assert new_values.support == 0
 
 
 def test_the_commonest_values_are_chosen_without_the_test_rows(duck):

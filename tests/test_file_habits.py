@@ -107,7 +107,7 @@ def test_a_threshold_is_shown_and_stored_with_its_unit(cli, tmp_path):
     with sqlmine.connect(path, store=store) as db:
         db.tree(target="y", name="m")
         shown = db.show("m")
-        assert all(part in shown for part in ("price > $1200.5", "load <= 2 kg", "line 1 (Prices)"))
+        assert all(part in shown for part in ("price > $1300", "load <= 2 kg", "line 1 (Prices)"))
         with pytest.raises(SqlmineError, match=r"price is in € .* learned it in \$"):
             db.predict("m", saved(tmp_path, "price,load\n€5,1 kg\n", "euros.csv"))
     scored = cli("predict", saved(tmp_path, "New\nprice,load\n$2000,5\n", "new.csv"), "m", "--store", store)

@@ -157,10 +157,10 @@ def test_of_many_classes_the_commonest_and_the_rarest_have_segments():
     assert sorted(map(int, found["class"])) == [0, *range(5, 12)]
 
 
-def test_conditions_are_merged_and_written_by_their_shorter_side(results):
+def test_conditions_are_merged_and_say_what_is_there(results):
     tree = str(results["two_classes"])
     assert all(said in tree for said in ("30 < age <= 45", "senior = 0", "contract = 'Month-to-month'"))
-    assert not any(said in tree for said in ("senior <=", "One year", "new value", "true", "false"))
+    assert not any(said in tree for said in ("senior <=", "<>", "new value", "true", "false"))
 
 
 def test_positive_names_the_class_for_the_report_and_for_predict(telco, cli):

@@ -133,7 +133,8 @@ def test_awkward_values_give_the_same_model_copied_or_in_place(request, engine, 
     with site.connect() as db:
         for target, driver in (("y", "x"), ("x", "kind")):
             copied, in_place = (
-                db.tree("t", target=target, include=driver, folds=0, in_place=one) for one in (False, True)
+                db.tree("t", target=target, nominal=target, include=driver, folds=0, in_place=one)
+                for one in (False, True)
             )
             assert (rule_texts(copied), copied.model.objective.names) == (
                 rule_texts(in_place),

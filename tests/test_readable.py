@@ -1,4 +1,4 @@
-"""Every term pays for being read: short lists, groups, round thresholds, and words that agree with the SQL."""
+"""Every term pays: short lists, groups, round thresholds, and words that agree with the SQL."""
 
 import re
 from decimal import Decimal

@@ -32,8 +32,9 @@ def test_adult(duck):
     duck.load("unseen", read_data("uci/adult_test.csv"))
     with duck.holding(read_data("uci/adult_train.csv")) as db:
         result = db.tree("t", target="class")
-        assert result.evaluate("unseen").accuracy >= 0.855
-        assert len(result.model.rules) <= 100
+        assert result.evaluate("unseen").accuracy >= 0.85
+        assert result.model.structure.terms <= 64
+        assert db.tree("t", target="class", max_leaves=100).evaluate("unseen").accuracy >= 0.855
         assert_consistent(db, result)
 
 

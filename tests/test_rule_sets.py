@@ -3,7 +3,8 @@ import random
 import numpy as np
 import pytest
 
-from sqlmine.search.rules.from_tree import best_list
+from sqlmine.search.rules.growth import insertion_gains
+from tests.naive_tree import entropy
 from tests.support import assert_consistent, read_data, rows_right, rule_texts
 from tests.test_mixed_columns import salaries
 from tests.test_properties import random_table
@@ -56,24 +57,24 @@ def test_rare_segments_stay_and_noise_does_not(duck):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_no_single_change_improves_the_chosen_list(seed):
+def test_the_gain_of_a_rule_at_each_place_agrees_with_recounting_the_list(seed):
     draw = np.random.default_rng(seed)
-    matches, labels, weights = (
-        draw.random((8, 30)) < 0.3,
-        draw.integers(0, 3, 8),
-        draw.integers(0, 9, (30, 3)).astype(float),
-    )
-    costs = draw.random(8) * 3
+    rules, candidates = list(draw.random((3, 30)) < 0.3), draw.random((5, 30)) < 0.4
+    rows = draw.integers(0, 9, (30, 3)).astype(float)
 
-    def cost(rules, default):
-        answers = [
-            next((labels[rule] for rule in sorted(rules) if matches[rule, group]), default)
-            for group in range(30)
-        ]
-        return weights.sum() - weights[range(30), answers].sum() + costs[list(rules)].sum()
+    def decided(rules, among=True):
+        deciding = np.argmax([*rules, np.ones(30, bool)], axis=0)
+        return np.array([rows[(deciding == place) & among].sum(axis=0) for place in range(len(rules) + 1)])
 
-    chosen, default = best_list(matches, labels, costs, weights, 8)
-    assert all(cost(set(chosen) ^ {rule}, default) >= cost(chosen, default) - 1e-6 for rule in range(8))
+    def bits(rules):
+        return sum(sum(counts) * entropy(counts) for counts in decided(rules))
+
+    overlaps = np.array([decided(rules, candidate) for candidate in candidates])
+    expected = [
+        [bits(rules) - bits([*rules[:place], candidate, *rules[place:]]) for place in range(4)]
+        for candidate in candidates
+    ]
+    assert insertion_gains(decided(rules), overlaps) == pytest.approx(np.array(expected))
 
 
 def test_tic_tac_toe_is_learned_as_its_lines(duck):

@@ -51,9 +51,10 @@ def test_the_wrapper_takes_the_smallest_of_the_most_accurate(site, wrapper):
 
 def test_each_size_scores_as_a_tree_on_those_columns_does(duck):
     with duck.holding(noisy_table(1) | {"part": [at % 4 for at in range(300)]}) as db:
-        steps = db.select("t", target="y", method="g3", fold_column="part").model.steps
+        given = {"target": "y", "algorithm": "c45", "fold_column": "part"}
+        steps = db.select("t", method="g3", **given).model.steps
         for size, step in enumerate(steps, 1):
-            alone = db.tree("t", target="y", include=[one.column for one in steps[:size]], fold_column="part")
+            alone = db.tree("t", include=[one.column for one in steps[:size]], **given)
             assert step.accuracy == pytest.approx(alone.validation.accuracy)
 
 

@@ -106,7 +106,7 @@ def test_predictions_go_into_new_tables_only(site):
     site.run("INSERT INTO t VALUES (0, NULL)")
     assert site.run("SELECT COUNT(*) FROM scored WHERE prediction = y") == [(40,)]
     assert site.run("SELECT prediction, probability FROM live WHERE x = 0") == [
-        ("a", pytest.approx(0.5 + 0.5 * 20 / 22))
+        ("a", pytest.approx(0.5 + 0.5 * 20 / 20.25))
     ]
 
 

@@ -144,8 +144,8 @@ def test_class_weights_change_predictions_and_not_counts(site):
     with site.holding(table) as db:
         for weights in ("balanced", ">5=4, <=5=1", {">5": 4}):
             result = db.tree("t", target="y", class_weight=weights, folds=0)
-            assert rule_texts(result) == [("x <> 'b'", ">5", 100), ("x = 'b'", "<=5", 100)]
-            assert [rule.outcome.confidence for rule in result.model.rules] == [0.3, 0.98]
+            assert rule_texts(result) == [("x = 'b'", "<=5", 100), ("x <> 'b'", ">5", 100)]
+            assert [rule.outcome.confidence for rule in result.model.rules] == [0.98, 0.3]
         assert_consistent(db, result)
 
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from sqlmine import SqlmineError
-from tests.support import roles, training
+from tests.support import roles, rule_texts, training
 
 
 def fold_sizes(db, **options):
@@ -83,7 +83,7 @@ def test_the_seed_draws_other_folds_and_leaves_the_model(duck):
             db.tree(target="y", exclude="order_id", algorithm="c45", seed=seed) for seed in (0, 1)
         )
     assert first.validation.confusion != second.validation.confusion
-    assert first.model.structure.root == second.model.structure.root
+    assert rule_texts(first) == rule_texts(second)
 
 
 @pytest.mark.parametrize(

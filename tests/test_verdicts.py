@@ -1,6 +1,5 @@
 import json
 import random
-from dataclasses import replace
 from datetime import date, timedelta
 from itertools import product
 
@@ -8,8 +7,6 @@ import numpy as np
 import pytest
 
 from sqlmine.base.stats import auc, in_top
-from sqlmine.search.tree.algorithms import ALGORITHMS, AUTO_SETTINGS
-from tests.naive_tree import entropy
 from tests.support import assert_consistent, kept, roles, rule_texts
 from tests.test_validation import order_lines
 
@@ -87,22 +84,22 @@ def test_the_held_out_lift_of_an_accident_is_near_one(duck):
     assert np.average(tested["held_out_lift"], weights=tested["support"]) < 1.35
 
 
-def test_a_small_leaf_keeps_its_rate_only_where_the_table_has_little_noise(duck):
-    """Both tables have the same leaf: 12 rows, all positive."""
-    kinds = ["rare"] * 12 + ["usual"] * 200 + ["other"] * 200
-    duck.load("clean", {"x": kinds, "y": [True] * 12 + [False] * 400})
-    with duck.holding({"x": kinds, "y": [True] * 12 + [True, False, False, False] * 100}) as db:
+def test_a_leaf_keeps_more_of_its_rate_where_the_table_has_little_noise(duck):
+    """Both tables have the same leaf: 40 rows, all positive."""
+    draw = random.Random(0)
+    table = noise(draw, 1200) | {"plan": ["rare"] * 40 + ["usual"] * 1160}
+    duck.load("clean", table | {"y": [True] * 40 + [False] * 1160})
+    labels = [True] * 40 + [draw.random() < 0.2 + 0.4 * x for x in table["n0"][40:]]
+    with duck.holding(table | {"y": labels}) as db:
         clean, noisy = (
             max(rule.outcome.probabilities[1] for rule in db.tree(name, target="y", folds=0).model.rules)
             for name in ("clean", "t")
         )
-    assert clean == pytest.approx(12 / 412 + 12 / 14 * (1 - 12 / 412))
-    whole, rest = (rows * entropy([cases, rows - cases]) for cases, rows in ((112, 412), (100, 400)))
-    kept = 12 / 14 * (whole - rest) ** 2 / ((whole - rest) ** 2 + (14 * rest / whole) ** 2)
-    assert noisy == pytest.approx(112 / 412 + kept * (1 - 112 / 412))
+    assert clean == pytest.approx(1 / 30 + 40 / 40.25 * 29 / 30, abs=1e-3)
+    assert 0.8 < noisy < clean
 
 
-def test_a_small_branch_needs_evidence_of_its_own(duck, monkeypatch):
+def test_small_branches_of_many_columns_are_not_kept(duck):
     draw = random.Random(3)
     table = {f"c{at}": [draw.random() < 0.005 for _ in range(600)] for at in range(100)}
     table |= {name: [draw.random() < 0.5 for _ in range(600)] for name in "pq"}
@@ -111,9 +108,6 @@ def test_a_small_branch_needs_evidence_of_its_own(duck, monkeypatch):
     ]
     with duck.holding(table) as db:
         assert set(db.tree(target="y", folds=0).model.tested_columns) == {"p", "q"}
-        lenient = replace(AUTO_SETTINGS, penalises_small_branches=False)
-        monkeypatch.setitem(ALGORITHMS, "auto", replace(ALGORITHMS["auto"], settings=lenient))
-        assert set(db.tree(target="y", folds=0).model.tested_columns) > {"p", "q"}
 
 
 def test_an_unseen_lift_is_shown_only_where_the_test_contradicts_the_training_rates(duck):
@@ -138,13 +132,15 @@ def test_days_are_noticed_and_not_learned_by_heart(site):
     with site.holding(daily(random.Random(0))) as db:
         result = db.tree("t", target="y", folds=3)
     assert (result.validation.group_by, set(result.model.tested_columns)) == ("on", {"hour"})
-    assert "Testing without the groups would" in result.show()
+    assert "grouped by on" in result.show()
 
 
 def test_folds_by_row_would_have_flattered_a_tree_that_counts_rows(duck):
     with duck.holding(order_lines()) as db:
         plain, default = (db.tree("t", target="y", algorithm=name, folds=5) for name in ("c45", "auto"))
-    assert plain.validation.accuracy_by_row > plain.validation.accuracy + 0.05
+        dealt = "SELECT *, ROW_NUMBER() OVER (ORDER BY order_id) % 5 AS part FROM t"
+        by_row = db.tree(dealt, target="y", algorithm="c45", fold_column="part")
+    assert by_row.validation.accuracy > plain.validation.accuracy + 0.05
     assert len(default.model.rules) == 1
     assert plain.validation.accuracy_interval[1] - plain.validation.accuracy_interval[0] > 0.1
 

@@ -76,6 +76,10 @@ EVIDENT_BITS = 3.0
 """What a split or rule must gain, beyond its search, where no held-out rows can judge it."""
 BEYOND_DOUBT_BITS = 10.0
 """Past this gain, a split on what whole clusters of rows share is no accident of a few of them."""
+ANY_TERM_NATS = 4.6
+"""That a model should have any test: its best size makes held-out rows 100 times likelier than a constant."""
+OVERTURNED_NATS = 10.0
+"""That a period's rows contradict what came before: a constant fits them so much better than any model."""
 ANY_PATTERN_NATS = 3.0
 """That a model knows anything: the log of how much likelier it makes held-out rows than their average does.
 

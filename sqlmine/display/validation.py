@@ -137,7 +137,7 @@ class ValidationView(ABC, Generic[AValidation]):
         )
 
     def _left_out_known_values(self) -> str | None:
-        """A warning if an id or name that was left out would predict better, for the values that are known."""
+        """A warning if an id or name that was left out would predict better on known values."""
         least = max(WOULD_PREDICT, self.validation.auc.low)
         left_out = [
             column

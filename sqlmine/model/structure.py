@@ -56,7 +56,7 @@ class Structure(ABC):
 
     @property
     def terms(self) -> int:
-        """How much there is to read: the bounds and values of its tests, and one for the rows that they leave."""
+        """How much there is to read: the bounds and values of its tests, and one for all other rows."""
         return 1 + sum(condition.terms for condition in self.conditions)
 
     @property

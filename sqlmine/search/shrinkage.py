@@ -6,7 +6,7 @@ from sqlmine.base.arrays import Floats
 from sqlmine.objectives.criteria import Criterion
 
 STRENGTHS = np.array([2.0**power for power in range(-2, 8)])
-"""The strengths of shrinkage among which held-out rows choose. A part of so many cases keeps half its effect."""
+"""The strengths among which held-out rows choose. A part of so many cases keeps half its effect."""
 DEFAULT_STRENGTH = 4.0
 """The strength where no held-out rows choose it."""
 LEAST_KEPT_OF_PRIOR = 0.5

@@ -16,7 +16,7 @@ import numpy as np
 from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.limits import TERMS_PER_CLASS
 from sqlmine.base.messages import flag
-from sqlmine.base.significance import ANY_PATTERN_NATS
+from sqlmine.base.significance import ANY_TERM_NATS, OVERTURNED_NATS
 from sqlmine.base.stats import TIE_DECIMALS
 from sqlmine.objectives.criteria import Criterion
 from sqlmine.search.shrinkage import DEFAULT_STRENGTH, STRENGTHS
@@ -27,7 +27,7 @@ one leaves. So a weak model gives up the most, and one that could be exact gives
 SKILL_GIVEN_UP_WITHIN_LIMIT = 0.005
 """The same, where the user has said how large a model may be."""
 LAST_STRETCH = 0.75
-"""A model is still improving at its limit if it is clearly worse this share of the way there from its first test."""
+"""A model is still improving if it is clearly worse at this share of the way from one test to its limit."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class SizeLimit:
         return SKILL_GIVEN_UP if self.counts_terms else SKILL_GIVEN_UP_WITHIN_LIMIT
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ladder:
     """The models that one job could give, from a constant upwards, with their loss on its test rows."""
 
@@ -68,6 +68,16 @@ class Ladder:
         """The place of the largest model that has at most this size."""
         return bisect_right(self.sizes, size) - 1
 
+    def judges_size(self, criterion: Criterion) -> bool:
+        """Whether it has test rows that are like its training rows.
+
+        Where every model fails, however much it is shrunk, the world has changed. The verdict tells that.
+        """
+        if not self.test_rows or len(self.sizes) == 1:
+            return bool(self.test_rows)
+        evidence = criterion.log_likelihood_ratio(self.losses[0, 0], self.losses[1:].min(), self.test_rows)
+        return evidence / self.design_effect > -OVERTURNED_NATS
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -80,7 +90,7 @@ class Choice:
     is_still_improving: bool = False
 
     def step_of(self, ladder: Ladder) -> int:
-        """The place of the model of that size, or of a larger one whose further terms are worth nearly as much.
+        """The place of the model of that size, or of a larger one whose further terms are worth half as much.
 
         Other rows may need a longer list for the very test that the size was chosen for.
         """
@@ -100,18 +110,18 @@ class Choice:
 
 
 def choices(ladders: Sequence[Ladder], criterion: Criterion, limit: SizeLimit) -> Iterator[Choice | None]:
-    """For each ladder, what the test rows of all the others choose. None if they have no test rows."""
+    """For each ladder, what the test rows of all the others choose. None if those have nothing to say."""
     sizes = range(1, max(int(ladder.sizes[-1]) for ladder in ladders) + 1)
-    steps = [list(map(ladder.step_within, sizes)) for ladder in ladders]
+    steps = {
+        ladder: list(map(ladder.step_within, sizes)) for ladder in ladders if ladder.judges_size(criterion)
+    }
     for own in ladders:
-        others = [
-            pair for pair in zip(ladders, steps, strict=True) if pair[0] is not own and pair[0].test_rows
-        ]
+        others = [(ladder, by_size) for ladder, by_size in steps.items() if ladder is not own]
         yield _choice(others, criterion, limit) if others else None
 
 
 def _choice(tested: Sequence[tuple[Ladder, list[int]]], criterion: Criterion, limit: SizeLimit) -> Choice:
-    """The smallest size that keeps nearly all the skill of the best. Each ladder has its step for each size."""
+    """The smallest size that keeps nearly all the skill of the best. A ladder has its step for each size."""
     by_strength = np.sum([ladder.losses[steps] for ladder, steps in tested], axis=0)
     # As shares, and rounded, so that the last digits of a logarithm decide nothing.
     baseline = float(by_strength[0, 0])
@@ -122,7 +132,7 @@ def _choice(tested: Sequence[tuple[Ladder, list[int]]], criterion: Criterion, li
     least = float(left.min())
     rows = sum(ladder.test_rows for ladder, _ in tested)
     evidence = criterion.log_likelihood_ratio(baseline, float(by_strength.min()), rows)
-    if evidence / fmean(ladder.design_effect for ladder, _ in tested) <= ANY_PATTERN_NATS:
+    if evidence / fmean(ladder.design_effect for ladder, _ in tested) <= ANY_TERM_NATS:
         return Choice(1, DEFAULT_STRENGTH)
     allowance = limit.skill_given_up * (1 - least) * least
     place = int((left <= least + allowance).argmax())

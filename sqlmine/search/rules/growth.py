@@ -103,7 +103,7 @@ class ListGrowth:
             losses.append(log_loss(rule_probabilities(decided, STRENGTHS), held_out[:, None]).sum(axis=0))
             if not candidates:
                 break
-            net = _gains(decided, overlaps) / effects[:, None] - search_bits[:, None]
+            net = insertion_gains(decided, overlaps) / effects[:, None] - search_bits[:, None]
             merit = (net / terms[:, None] ** READING_POWER).round(6)
             merit[sizes[-1] + costs > limit.most] = 0
             best, place = np.unravel_index(merit.argmax(), merit.shape)
@@ -126,10 +126,11 @@ class ListGrowth:
         )
 
 
-def _gains(decided: Floats, overlaps: Floats) -> Floats:
+def insertion_gains(decided: Floats, overlaps: Floats) -> Floats:
     """Shape (candidates, places). The entropy that each candidate removes if it is put at each place.
 
-    It takes its rows from the rule at that place and from all later ones.
+    It takes its rows from the rule at that place and from all later ones. `decided` has each rule's rows by
+    class, and `overlaps` those of them that each candidate matches.
     """
     relieved = total_entropy(decided) - total_entropy(np.maximum(decided - overlaps, 0))
     gains: Floats = _from_the_end(relieved) - total_entropy(_from_the_end(overlaps))

@@ -35,7 +35,7 @@ class FittedTree:
 def fitted_trees(
     dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner, choosing_splits: Sequence[FoldSplit] = ()
 ) -> Iterator[FittedTree]:
-    """A tree for each job. Unless the algorithm is a published one, the other jobs' test rows choose its size.
+    """A tree for each job. Unless the algorithm is published, the other jobs' test rows choose its size.
 
     So do those of further trees, one for each of the `choosing_splits`.
     """

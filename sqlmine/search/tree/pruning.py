@@ -31,7 +31,7 @@ def estimated_errors(size: float, errors: float) -> float:
 
 
 def prune_by_errors(root: Node, most_leaves: int | None) -> None:
-    """C4.5's pruning: a split stays if, with those below it, it lowers the errors and the estimated errors."""
+    """C4.5's pruning: a split stays if, with those below it, it lowers the errors and their estimate."""
     errors: dict[Node, float] = {}
     saved: dict[Node, float] = {}
     for node in reversed(list(root.nodes())):

@@ -83,7 +83,7 @@ def _leaf_key(root: Node, dataset: Dataset) -> Key:
 def decode_amount_tree(root: Node, dataset: Dataset, forecasts: Sequence[Forecast]) -> TreeNode:
     """The tree over the source's own values.
 
-    Its rows are those that were searched. All rows and their means are still to be counted: see `counting.rules`.
+    It has only the searched rows. All rows and their means are still to be counted: see `counting.rules`.
     """
     decoder = Decoder(dataset, root.tree.placements, root.routes())
     remaining = iter(forecasts)

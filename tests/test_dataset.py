@@ -17,6 +17,7 @@ from sqlmine.data.encodings import Encoding
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.sums import Rows, Target
 from sqlmine.data.trials import Job
+from sqlmine.objectives.amounts.criteria import SquaredError
 from sqlmine.objectives.criteria import Criterion
 from sqlmine.observer import unreported
 from sqlmine.search.tree.algorithms import Algorithm
@@ -40,20 +41,12 @@ class Amount(Encoding):
         return self.field.sql
 
 
-class SquaredError(Criterion):
-    """For the sums of 1, y and y²."""
+class PlainSquares(SquaredError):
+    """CART's own criterion: a split gains the squares that it removes."""
 
-    def impurity(self, sums):
-        return sums[..., 2] - sums[..., 1] ** 2 / np.maximum(sums[..., 0], 1)
-
-    def prediction(self, sums):
-        return sums[1] / sums[0]
-
-    def loss(self, sums):
-        return float(self.impurity(sums))
-
-    def orderings(self, sums, totals, run):
-        yield sums[:, 1] / sums[:, 0]
+    fewest_rows = 1
+    gain = Criterion.gain
+    worth = Criterion.worth
 
     def cut_scores(self, sides, flanks, scale):
         below, above = sides[:, 1] / sides[:, 0]
@@ -75,7 +68,7 @@ def with_amount(db, **options):
 
 def regression_tree(db, **limits):
     dataset, target = with_amount(db, folds=0)
-    learner = TreeLearner(CART, target, SquaredError(), TreeLimits(many_values=2, **limits))
+    learner = TreeLearner(CART, target, PlainSquares(), TreeLimits(many_values=2, **limits))
     [root] = grow_trees(dataset, [Job(FoldSplit.ALL, tuple(range(len(dataset.features))))], learner)
     return root
 

@@ -163,7 +163,7 @@ def test_using_and_include_give_the_same_tree(duck, algorithm, seed):
         few = db.select("t", target="y", method="g3", wrapper="none")
         given = {"target": "y", "algorithm": algorithm, "folds": 0}
         using, including = db.tree("t", using=few.name, **given), db.tree("t", include=few.selected, **given)
-    assert using.model.structure.root == including.model.structure.root
+    assert rule_texts(using) == rule_texts(including)
 
 
 def test_using_outlives_the_vocabulary_file(duck, tmp_path):

@@ -87,7 +87,7 @@ def test_the_held_out_lift_of_an_accident_is_near_one(duck):
 def test_a_leaf_keeps_more_of_its_rate_where_the_table_has_little_noise(duck):
     """Both tables have the same leaf: 40 rows, all positive."""
     draw = random.Random(0)
-    table = noise(draw, 1200) | {"plan": ["rare"] * 40 + ["usual"] * 1160}
+    table = noise(draw, 1200) | {"plan": ["rare"] * 40 + ["usual", "other"] * 580}
     duck.load("clean", table | {"y": [True] * 40 + [False] * 1160})
     labels = [True] * 40 + [draw.random() < 0.2 + 0.4 * x for x in table["n0"][40:]]
     with duck.holding(table | {"y": labels}) as db:

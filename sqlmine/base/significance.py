@@ -76,8 +76,6 @@ EVIDENT_BITS = 3.0
 """What a split or rule must gain, beyond its search, where no held-out rows can judge it."""
 BEYOND_DOUBT_BITS = 10.0
 """Past this gain, a split on what whole clusters of rows share is no accident of a few of them."""
-ANY_TERM_NATS = 4.6
-"""That a model should have any test: its best size makes held-out rows 100 times likelier than a constant."""
 OVERTURNED_NATS = 10.0
 """That a period's rows contradict what came before: a constant fits them so much better than any model."""
 ANY_PATTERN_NATS = 3.0
@@ -85,3 +83,5 @@ ANY_PATTERN_NATS = 3.0
 
 Chance gives a likelihood ratio of 20 at most once in 20 times.
 """
+ANY_TEST_NATS = 2 * ANY_PATTERN_NATS
+"""That a model should have any test. As in the verdict, cross-validated rows count half."""

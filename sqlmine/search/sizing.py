@@ -16,7 +16,7 @@ import numpy as np
 from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.limits import TERMS_PER_CLASS
 from sqlmine.base.messages import flag
-from sqlmine.base.significance import ANY_TERM_NATS, OVERTURNED_NATS
+from sqlmine.base.significance import ANY_TEST_NATS, OVERTURNED_NATS
 from sqlmine.base.stats import TIE_DECIMALS
 from sqlmine.objectives.criteria import Criterion
 from sqlmine.search.shrinkage import DEFAULT_STRENGTH, STRENGTHS
@@ -26,6 +26,11 @@ SKILL_GIVEN_UP = 0.08
 one leaves. So a weak model gives up the most, and one that could be exact gives up nothing."""
 SKILL_GIVEN_UP_WITHIN_LIMIT = 0.005
 """The same, where the user has said how large a model may be."""
+NATS_PER_TERM = 0.5
+"""What each term takes from the evidence for any test at all, since some size of many does well by luck."""
+OUTSTANDING = 4
+LEAST_PRICE = 0.02
+"""A term beyond the chosen size stays if it is worth so many times those turned down, and this share at least."""
 LAST_STRETCH = 0.75
 """A model is still improving if it is clearly worse at this share of the way from one test to its limit."""
 
@@ -68,6 +73,12 @@ class Ladder:
         """The place of the largest model that has at most this size."""
         return bisect_right(self.sizes, size) - 1
 
+    def next_worth(self, step: int) -> float:
+        """The most that a larger model adds to the worth of a step, for each further term."""
+        larger = slice(step + 1, None)
+        added = (self.worths[larger] - self.worths[step]) / (self.sizes[larger] - self.sizes[step])
+        return float(added.max(initial=0))
+
     def judges_size(self, criterion: Criterion) -> bool:
         """Whether it has test rows that are like its training rows.
 
@@ -85,20 +96,20 @@ class Choice:
 
     size: int
     strength: float
-    worth_per_term: float = math.inf
-    """What the terms of the tested models of that size were worth, on average."""
+    price: float = math.inf
+    """What a further term must be worth, to be unlike any that the held-out rows turned down."""
     is_still_improving: bool = False
 
     def step_of(self, ladder: Ladder) -> int:
-        """The place of the model of that size, or of a larger one whose further terms are worth half as much.
+        """The place of the model of that size, or of a larger one whose further terms are worth the price.
 
-        Other rows may need a longer list for the very test that the size was chosen for.
+        Other rows may need a longer list for the very test that the size was chosen for, or hold a new pattern.
         """
         first = ladder.step_within(self.size)
-        further_terms = ladder.sizes[first:] - ladder.sizes[first]
-        if math.isinf(self.worth_per_term):
+        if math.isinf(self.price):
             return first
-        return first + int((ladder.worths[first:] - further_terms * self.worth_per_term / 2).argmax())
+        further_terms = ladder.sizes[first:] - ladder.sizes[first]
+        return first + int((ladder.worths[first:] - further_terms * self.price).argmax())
 
     def notes(self, limit: SizeLimit) -> list[str]:
         """A note if the default limit held the model back."""
@@ -130,15 +141,32 @@ def _choice(tested: Sequence[tuple[Ladder, list[int]]], criterion: Criterion, li
     shares = (by_strength / baseline).round(TIE_DECIMALS)
     left = shares.min(axis=1)
     least = float(left.min())
-    rows = sum(ladder.test_rows for ladder, _ in tested)
-    evidence = criterion.log_likelihood_ratio(baseline, float(by_strength.min()), rows)
-    if evidence / fmean(ladder.design_effect for ladder, _ in tested) <= ANY_TERM_NATS:
+    if _evidence(tested, by_strength.min(axis=1), criterion) <= ANY_TEST_NATS:
         return Choice(1, DEFAULT_STRENGTH)
     allowance = limit.skill_given_up * (1 - least) * least
     place = int((left <= least + allowance).argmax())
-    worth = fmean(ladder.worths[steps[place]] for ladder, steps in tested)
     first_test = min(int(ladder.sizes[1]) for ladder, _ in tested if len(ladder.sizes) > 1)
     last_stretch = first_test + int(LAST_STRETCH * (limit.most - first_test))
     is_still_improving = left[:last_stretch].min() > least + allowance / 2
     strength = float(STRENGTHS[shares[place].argmin()])
-    return Choice(place + 1, strength, worth / place if place else math.inf, bool(is_still_improving))
+    return Choice(place + 1, strength, _price([(ladder, steps[place]) for ladder, steps in tested]), bool(is_still_improving))
+
+
+def _evidence(tested: Sequence[tuple[Ladder, list[int]]], losses: Floats, criterion: Criterion) -> float:
+    """In nats, the most that any size knows beyond a constant. `losses` has the total of each size."""
+    rows = sum(ladder.test_rows for ladder, _ in tested)
+    design_effect = fmean(ladder.design_effect for ladder, _ in tested)
+    return max(
+        criterion.log_likelihood_ratio(losses[0], loss, rows) / design_effect - NATS_PER_TERM * further_terms
+        for further_terms, loss in enumerate(losses)
+    )
+
+
+def _price(chosen: Sequence[tuple[Ladder, int]]) -> float:
+    """Half of what the chosen steps' terms were worth or, if less, several times what the next ones were."""
+    terms = fmean(ladder.sizes[step] - 1 for ladder, step in chosen)
+    if not terms:
+        return math.inf
+    kept = fmean(ladder.worths[step] for ladder, step in chosen) / terms
+    turned_down = fmean(ladder.next_worth(step) for ladder, step in chosen)
+    return min(kept / 2, max(OUTSTANDING * turned_down, LEAST_PRICE))

@@ -12,8 +12,9 @@ from sqlmine.data.class_weights import ClassWeights
 from sqlmine.objectives.criteria import SHARP, Criterion
 
 MEAN_GAIN_SLACK = 0.001
-INFORMATION_POWER = 0.25
-"""Tuned on the 22 UCI tables."""
+TWO_CLASS_POWER = 0.25
+MANY_CLASS_POWER = 0.5
+"""Of the split information. With many classes, a lopsided split that sets one apart saves later splits."""
 ORDERINGS = 3
 """With more than two classes, values are ordered by the rate of each of this many commonest classes."""
 SCORE_STEPS = 64
@@ -86,13 +87,15 @@ class GainRatio(Criterion):
         return scores.round().astype(np.int64)
 
 
+@dataclass(frozen=True)
 class DampedGainRatio(GainRatio):
     """A criterion between the gain, which favours even splits, and the gain ratio, which favours lopsided."""
 
+    classes: int
+
     def merit(self, gain: Floats, split_information: Floats) -> Floats:
-        merit: Floats = np.where(
-            gain > 0, gain / np.maximum(split_information, 1e-12) ** INFORMATION_POWER, 0
-        )
+        power = MANY_CLASS_POWER if self.classes > 2 else TWO_CLASS_POWER
+        merit: Floats = np.where(gain > 0, gain / np.maximum(split_information, 1e-12) ** power, 0)
         return merit.round(TIE_DECIMALS)
 
 

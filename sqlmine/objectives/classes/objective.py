@@ -65,7 +65,7 @@ class Classes(Predicted[ClassOutcome]):
         return dataset.class_target
 
     def criterion(self, class_weights: ClassWeights) -> Criterion:
-        return DampedGainRatio(class_weights)
+        return DampedGainRatio(class_weights, len(self.names))
 
     def label_of_interest(
         self, outcomes: Sequence[ClassOutcome], validation: Validation | None

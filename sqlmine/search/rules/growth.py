@@ -1,14 +1,14 @@
 """Growing an ordered list of rules, one at a time, from the tests of a tree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, compress
+from itertools import compress
 
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers, Mask
 from sqlmine.base.significance import EVIDENT_BITS
-from sqlmine.base.stats import log_loss, total_entropy
+from sqlmine.base.stats import TIE_DECIMALS, log_loss, total_entropy
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.routes import Route, Test, representative_code
@@ -157,22 +157,19 @@ def _by_place(deciding: Integers, rows: Floats, places: int) -> Floats:
 def _candidates(root: Node, groups: Groups) -> tuple[list[_Candidate], Mask]:
     """The rules to try, the shortest first, and in the shape (groups, rules) the groups that each matches.
 
-    They are the paths of the tree; each without any one of its tests; and its last test with any one other.
+    They are the paths of the tree, their generalisations, and each path's last test with any one other.
     """
     parents = {child: node for node in root.nodes() for child in node.children}
     tests = {child: (node.route, node.children.index(child)) for child, node in parents.items() if node.route}
     passing = {child: groups.passing(*test) for child, test in tests.items()}
     paths: dict[Node, tuple[Node, ...]] = {root: ()}
     parts: list[tuple[Node, ...]] = []
+    train = groups.rows * ~groups.is_test[:, None]
     for child, node in parents.items():
         path = paths[child] = (*paths[node], child)
         if child.weight:
-            parts += [
-                path,
-                (child,),
-                *combinations(path, len(path) - 1),
-                *((earlier, child) for earlier in path[:-1]),
-            ]
+            pairs = ((earlier, child) for earlier in path[:-1])
+            parts += [path, (child,), *pairs, *_generalisations(path, passing, train)]
 
     def terms(part: tuple[Node, ...]) -> int:
         return sum(parents[child].cost for child in part)
@@ -186,3 +183,20 @@ def _candidates(root: Node, groups: Groups) -> tuple[list[_Candidate], Mask]:
     rules = [rule for rule, _ in by_matches.values()]
     by_rule = np.array([matches for _, matches in by_matches.values()], bool)
     return rules, np.ascontiguousarray(by_rule.reshape(len(rules), len(groups.rows)).T)
+
+
+def _generalisations(
+    path: tuple[Node, ...], passing: Mapping[Node, Mask], train: Floats
+) -> Iterator[tuple[Node, ...]]:
+    """A path without one test after another: each time, the one that its rows' class can best do without."""
+    failures = np.sum([~passing[child] for child in path], axis=0)
+    label = train[failures == 0].sum(axis=0).argmax()
+    while len(path) > 2:
+        near = np.flatnonzero(failures == 1)
+        joining = np.array([~passing[child][near] for child in path]) @ train[near]
+        rows = train[failures == 0].sum(axis=0) + joining
+        laplace = (rows[:, label] + 1) / (rows.sum(axis=1) + 2)
+        dropped = path[int(laplace.round(TIE_DECIMALS).argmax())]
+        failures -= ~passing[dropped]
+        path = tuple(child for child in path if child is not dropped)
+        yield path

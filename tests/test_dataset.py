@@ -41,7 +41,7 @@ class Amount(Encoding):
         return self.field.sql
 
 
-class PlainSquares(SquaredError):
+class PlainSquaredError(SquaredError):
     """CART's own criterion: a split gains the squares that it removes."""
 
     fewest_rows = 1
@@ -68,7 +68,7 @@ def with_amount(db, **options):
 
 def regression_tree(db, **limits):
     dataset, target = with_amount(db, folds=0)
-    learner = TreeLearner(CART, target, PlainSquares(), TreeLimits(many_values=2, **limits))
+    learner = TreeLearner(CART, target, PlainSquaredError(), TreeLimits(many_values=2, **limits))
     [root] = grow_trees(dataset, [Job(FoldSplit.ALL, tuple(range(len(dataset.features))))], learner)
     return root
 

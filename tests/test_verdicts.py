@@ -84,19 +84,19 @@ def test_the_held_out_lift_of_an_accident_is_near_one(duck):
     assert np.average(tested["held_out_lift"], weights=tested["support"]) < 1.35
 
 
-def test_a_leaf_keeps_more_of_its_rate_where_the_table_has_little_noise(duck):
-    """Both tables have the same leaf: 40 rows, all positive."""
+def test_held_out_rows_choose_how_far_rates_are_shrunk(duck):
     draw = random.Random(0)
-    table = noise(draw, 1200) | {"plan": ["rare"] * 40 + ["usual", "other"] * 580}
-    duck.load("clean", table | {"y": [True] * 40 + [False] * 1160})
-    labels = [True] * 40 + [draw.random() < 0.2 + 0.4 * x for x in table["n0"][40:]]
-    with duck.holding(table | {"y": labels}) as db:
-        clean, noisy = (
-            max(rule.outcome.probabilities[1] for rule in db.tree(name, target="y", folds=0).model.rules)
-            for name in ("clean", "t")
-        )
-    assert clean == pytest.approx(1 / 30 + 40 / 40.25 * 29 / 30, abs=1e-3)
-    assert 0.8 < noisy < clean
+    table = noise(draw, 1200) | {"plan": ["rare"] * 12 + ["usual", "other"] * 594}
+    duck.load("clean", table | {"y": [True] * 12 + [False] * 1188})
+    with duck.holding(table | {"y": [draw.random() < 0.3 + 0.4 * x for x in table["n0"]]}) as db:
+        clean, noisy = (db.tree(name, target="y", folds=0).model for name in ("clean", "t"))
+
+    def share_kept(model):
+        outcome, average = model.rules[0].outcome, model.whole.rate(1)
+        return (outcome.probabilities[1] - average) / (outcome.rate(1) - average)
+
+    assert share_kept(clean) == pytest.approx(12 / 12.25, abs=1e-3)
+    assert 0.5 < share_kept(noisy) < share_kept(clean)
 
 
 def test_small_branches_of_many_columns_are_not_kept(duck):

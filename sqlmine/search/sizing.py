@@ -16,21 +16,22 @@ import numpy as np
 from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.limits import TERMS_PER_CLASS
 from sqlmine.base.messages import flag
-from sqlmine.base.significance import ANY_TEST_NATS, OVERTURNED_NATS
+from sqlmine.base.significance import ANY_PATTERN_NATS, ANY_TEST_NATS, OVERTURNED_NATS
 from sqlmine.base.stats import TIE_DECIMALS
 from sqlmine.objectives.criteria import Criterion
 from sqlmine.search.shrinkage import DEFAULT_STRENGTH, STRENGTHS
 
-SKILL_GIVEN_UP = 0.08
-"""The share of the best model's skill that a smaller one may lose, times the share of the loss that the best
-one leaves. So a weak model gives up the most, and one that could be exact gives up nothing."""
 SKILL_GIVEN_UP_WITHIN_LIMIT = 0.005
-"""The same, where the user has said how large a model may be."""
+"""In place of `Criterion.skill_given_up`, where the user has said how large a model may be."""
+ONE_TERM_SHARE = 1 / 3
+"""No more than this share of that skill is given up to save a single term."""
+PLAIN_SKILL = 0.25
+"""A model with more skill needs only half the evidence, since a tiny table cannot give more."""
 NATS_PER_TERM = 0.5
 """What each term takes from the evidence for any test at all, since some size of many does well by luck."""
 OUTSTANDING = 4
 LEAST_PRICE = 0.02
-"""A term beyond the chosen size stays if it is worth so many times those turned down, and this share at least."""
+"""A term beyond the chosen size stays if it is worth so many times those turned down, and this share."""
 LAST_STRETCH = 0.75
 """A model is still improving if it is clearly worse at this share of the way from one test to its limit."""
 
@@ -49,11 +50,6 @@ class SizeLimit:
         if max_leaves:
             return cls(max_leaves, counts_terms=False)
         return cls(max(most_terms, TERMS_PER_CLASS * classes))
-
-    @property
-    def skill_given_up(self) -> float:
-        """How much skill is traded for a smaller model."""
-        return SKILL_GIVEN_UP if self.counts_terms else SKILL_GIVEN_UP_WITHIN_LIMIT
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +99,7 @@ class Choice:
     def step_of(self, ladder: Ladder) -> int:
         """The place of the model of that size, or of a larger one whose further terms are worth the price.
 
-        Other rows may need a longer list for the very test that the size was chosen for, or hold a new pattern.
+        Other rows may need a longer list for the test that the size was chosen for, or hold a new pattern.
         """
         first = ladder.step_within(self.size)
         if math.isinf(self.price):
@@ -141,15 +137,23 @@ def _choice(tested: Sequence[tuple[Ladder, list[int]]], criterion: Criterion, li
     shares = (by_strength / baseline).round(TIE_DECIMALS)
     left = shares.min(axis=1)
     least = float(left.min())
-    if _evidence(tested, by_strength.min(axis=1), criterion) <= ANY_TEST_NATS:
+    needed = ANY_PATTERN_NATS if 1 - least > PLAIN_SKILL else ANY_TEST_NATS
+    if _evidence(tested, by_strength.min(axis=1), criterion) <= needed:
         return Choice(1, DEFAULT_STRENGTH)
-    allowance = limit.skill_given_up * (1 - least) * least
-    place = int((left <= least + allowance).argmax())
+    given_up = criterion.skill_given_up if limit.counts_terms else SKILL_GIVEN_UP_WITHIN_LIMIT
+    allowance = given_up * (1 - least) * least
+    with_reading = left + ONE_TERM_SHARE * allowance * np.arange(len(left))
+    place = int(np.where(left <= least + allowance, with_reading, np.inf).argmin())
     first_test = min(int(ladder.sizes[1]) for ladder, _ in tested if len(ladder.sizes) > 1)
     last_stretch = first_test + int(LAST_STRETCH * (limit.most - first_test))
     is_still_improving = left[:last_stretch].min() > least + allowance / 2
     strength = float(STRENGTHS[shares[place].argmin()])
-    return Choice(place + 1, strength, _price([(ladder, steps[place]) for ladder, steps in tested]), bool(is_still_improving))
+    return Choice(
+        place + 1,
+        strength,
+        _price([(ladder, steps[place]) for ladder, steps in tested]),
+        bool(is_still_improving),
+    )
 
 
 def _evidence(tested: Sequence[tuple[Ladder, list[int]]], losses: Floats, criterion: Criterion) -> float:

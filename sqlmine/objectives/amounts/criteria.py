@@ -21,6 +21,8 @@ class SquaredError(Criterion):
     """CART's criterion, for the sums of 1, y and y². A prediction is a mean."""
 
     fewest_rows = 4
+    skill_given_up = 0.18
+    """Squared error rewards ever finer steps of one slope, which tell a reader nothing new."""
 
     def weight(self, sums: Floats) -> Floats:
         return sums[..., 0]

@@ -1,8 +1,7 @@
 """Growing an ordered list of rules, one at a time, from the tests of a tree."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,7 +49,7 @@ class Groups:
         return takes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Candidate:
     """A rule that the list may take."""
 
@@ -58,48 +57,60 @@ class _Candidate:
     terms: int
     design_effect: float
 
+    @property
+    def search_bits(self) -> float:
+        """What it must gain to be more than the best of many."""
+        return BITS_PER_TEST * len(self.tests)
+
 
 class ListGrowth:
     """The lists that come of adding, each time, the rule that gains most. The last rule is the default."""
 
     def __init__(self, groups: Groups, root: Node, limit: SizeLimit) -> None:
         self._root = root
-        self._rows = groups.rows
-        self._is_test = groups.is_test
-        candidates, matches = _candidates(root, groups)
-        # Class weights decide what a rule predicts, and add no evidence.
-        self._scale = root.tree.scale / root.tree.target.unit
-        self._lists: list[tuple[list[_Candidate], Floats]] = []
-        """For each step, its rules, and the training rows that each of those and the default decide."""
+        self._train = groups.rows * ~groups.is_test[:, None]
+        self._test = groups.rows * groups.is_test[:, None]
+        self._lists: list[list[_Candidate]] = []
+        """The rules after each step."""
+        self._matches: dict[_Candidate, Mask] = {}
+        """The groups that each of those rules matches."""
         self.evident_steps = 0
         """How many of the first rules each gained EVIDENT_BITS."""
-        self.ladder = self._grow(candidates, matches, limit)
-        del self._rows, self._is_test
+        self.ladder = self._grow(*_candidates(root, groups), limit)
 
     def rule_list(self, step: int, strength: float = DEFAULT_STRENGTH) -> RuleList:
-        """The list as it was after so many steps, without any rule that then decided no row."""
-        rules, rows = self._lists[step]
-        probabilities = rule_probabilities(rows, np.array([strength]))[:, 0].round(12)
-        predictions = (probabilities * self._scale).argmax(axis=1).tolist()
+        """The list as it was after so many steps, without the rules that later ones have made needless."""
+        rules = self._lists[step]
+        for rule in reversed(self._lists[step]):
+            others = [other for other in rules if other is not rule]
+            lost = total_entropy(self._decided(others)).sum() - total_entropy(self._decided(rules)).sum()
+            if round(lost / rule.design_effect, 6) <= rule.search_bits:
+                rules = others
+        tree = self._root.tree
+        probabilities = rule_probabilities(self._decided(rules), np.array([strength]))[:, 0].round(12)
+        # Class weights decide what a rule predicts, and add no evidence.
+        predictions = (probabilities * tree.scale).argmax(axis=1).tolist()
         tests = [*(rule.tests for rule in rules), ()]
-        is_used = np.append(rows[:-1].any(axis=1), True)
-        return RuleList(
-            list(compress(map(CodedRule, tests, predictions), is_used)), self._root.tree.placements, strength
-        )
+        return RuleList(list(map(CodedRule, tests, predictions)), tree.placements, strength)
+
+    def _decided(self, rules: Sequence[_Candidate]) -> Floats:
+        """Shape (rules + 1, classes). The training rows that each rule decides, and the default."""
+        matches = [*(self._matches[rule] for rule in rules), np.ones(len(self._train), bool)]
+        return _by_place(np.argmax(matches, axis=0), self._train, len(matches))
 
     def _grow(self, candidates: Sequence[_Candidate], matches: Mask, limit: SizeLimit) -> Ladder:
-        train, test = self._rows * ~self._is_test[:, None], self._rows * self._is_test[:, None]
+        train, test = self._train, self._test
         costs = np.array([rule.terms if limit.counts_terms else 1 for rule in candidates], np.int64)
         terms = np.array([rule.terms for rule in candidates])
         effects = np.array([rule.design_effect for rule in candidates])
-        search_bits = BITS_PER_TEST * np.array([len(rule.tests) for rule in candidates])
+        search_bits = np.array([rule.search_bits for rule in candidates])
         rules: list[_Candidate] = []
         deciding = np.zeros(len(train), np.int64)  # the place of each group's rule
         overlaps = _totals(matches, train)[:, None]  # shape (candidates, places, classes)
         sizes, worths, losses = [1], [0.0], []
         while True:
             decided, held_out = (_by_place(deciding, rows, len(rules) + 1) for rows in (train, test))
-            self._lists.append((list(rules), decided))
+            self._lists.append(list(rules))
             losses.append(log_loss(rule_probabilities(decided, STRENGTHS), held_out[:, None]).sum(axis=0))
             if not candidates:
                 break
@@ -116,7 +127,9 @@ class ListGrowth:
                 moved[:, earlier] = _totals(matches[groups], train[groups])
             overlaps = np.insert(np.maximum(overlaps - moved, 0), place, moved.sum(axis=1), axis=1)
             deciding = np.where(taken, place, deciding + (deciding >= place))
-            rules.insert(place, candidates[best])
+            rule = replace(candidates[best])  # a rule may come again, higher up
+            rules.insert(place, rule)
+            self._matches[rule] = matches[:, best].copy()
             if self.evident_steps == len(rules) - 1 and net[best, place] > EVIDENT_BITS:
                 self.evident_steps += 1
             sizes.append(sizes[-1] + int(costs[best]))

@@ -153,3 +153,28 @@ def test_the_ids_and_names_of_a_parent_get_one_warning():
         report = db.tree(target="y", folds=3).show()
     assert report.count("Warning") == 1
     assert "driver_id was left out" in report
+
+
+def test_two_leaves_are_enough_for_two_long_lists(duck):
+    with duck.holding(stores()) as db:
+        result = db.tree("t", target="y", folds=3, max_leaves=2)
+    assert (result.model.leaves, list(result.model.tested_columns)) == (2, ["store"])
+
+
+def test_no_leaf_is_for_new_values_that_cannot_reach_it():
+    draw = np.random.default_rng(5)
+    table = pd.DataFrame({"store": draw.choice(STORES, 2000), "x": draw.random(2000)})
+    table["y"] = table["store"].map({store: 100 * (at % 4) for at, store in enumerate(STORES)}) + table["x"]
+    with sqlmine.connect(table) as db:
+        result = db.tree(target="y", folds=3, max_leaves=10)
+    assert list(result.rules["support"]).count(0) == 1
+    assert "any other store" in result.show("dot")
+
+
+def test_a_weak_cut_is_round_and_not_sharpened_on_noise():
+    draw = np.random.default_rng(6)
+    table = pd.DataFrame({"history": draw.uniform(0, 1000, 30_000).round(2)})
+    table["y"] = draw.random(30_000) < np.where(table["history"] > 245.62, 0.13, 0.10)
+    with sqlmine.connect(table) as db:
+        first, *_ = db.tree(target="y").rules["condition_text"]
+    assert re.fullmatch(r"history <= \d+0", first)

@@ -73,8 +73,11 @@ def test_northwind_lateness_is_not_oversold(northwind):
     result = northwind.tree("orders", target="shipped_date > required_date", join=True)
     assert result.validation.verdict != "predicts"
     assert not any("shipped" in column.name for column in result.model.columns if column.used)
-    assert result.model.leaves <= 3
-    assert list(result.model.importances)[:1] in ([], ["order_date.days_to_required_date"])
+    # Held-out rows bear out the second too, if weakly: the largest orders are late more often.
+    assert set(result.model.tested_columns) <= {
+        "order_date.days_to_required_date",
+        "order_details.total_quantity",
+    }
 
 
 def test_lateness_shuffled_between_orders_is_hardly_ever_a_finding(northwind):

@@ -49,7 +49,7 @@ def test_the_wrapper_takes_the_smallest_of_the_most_accurate(site, wrapper):
     assert result.validation.confusion.total == 300
 
 
-def test_each_size_scores_as_a_tree_on_those_columns_does(duck):
+def test_each_size_scores_as_a_c45_tree_on_those_columns_does(duck):
     with duck.holding(noisy_table(1) | {"part": [at % 4 for at in range(300)]}) as db:
         given = {"target": "y", "algorithm": "c45", "fold_column": "part"}
         steps = db.select("t", method="g3", **given).model.steps

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import sqlmine
 from sqlmine import SqlmineError
 from sqlmine.observer import Observer
 from sqlmine.store.formats import CURRENT
@@ -141,3 +142,10 @@ def test_python_mistakes_get_a_message(duck):
             db.tree("t", target=None)
         with pytest.raises(SqlmineError, match="no stored table 'nope'"):
             db.profile("t").table("nope")
+
+
+def test_a_store_in_memory_leaves_no_file(duck, tmp_path):
+    duck.load("t", TABLE)
+    with sqlmine.connect(duck.address, store=":memory:") as db:
+        assert db.model(db.tree("t", target="y").name).model.leaves == 2
+    assert not (tmp_path / ":memory:").exists()

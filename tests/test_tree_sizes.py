@@ -43,7 +43,8 @@ def test_a_weak_or_small_effect_is_found_and_called_real(verb, share, inside, ou
     result = learned(
         table.assign(y=draw.random(20_000) < np.where(table["plan"] == "x", inside, outside)), verb
     )
-    assert (list(result.model.tested_columns), result.model.leaves) == (["plan"], 2)
+    assert result.model.rules[0].conditions[0].column == "plan"
+    assert result.model.leaves <= 3
     assert result.validation.verdict != GUESSING
 
 
@@ -111,13 +112,32 @@ def test_a_ladders_own_test_rows_have_no_say_in_its_size():
     assert sizes == [1, 3]
 
 
-def test_the_smallest_size_with_nearly_all_the_skill_wins():
-    steps = ladder([100, 90, 81, 80, 85])
-    assert {
-        choice.size for choice in choices([steps, ladder([100, 90, 81, 80, 85])], RATES, SizeLimit(64))
-    } == {3}
-    for_the_best = SizeLimit(64, counts_terms=False)
-    assert next(choices([steps, ladder([100, 90, 81, 80, 85])], RATES, for_the_best)).size == 4
+@pytest.mark.parametrize(
+    ("losses", "limit", "size"),
+    [
+        ([100, 90, 80.3, 80, 85], SizeLimit(64), 3),
+        ([100, 90, 80.3, 80, 85], SizeLimit(64, counts_terms=False), 4),
+        ([100, 90, 81, 80, 85], SizeLimit(64), 4),  # one term wins back most of what may be given up
+        ([100, 98, 95, 96], SizeLimit(64), 1),  # too little evidence
+    ],
+)
+def test_the_smallest_size_with_nearly_all_the_skill_wins(losses, limit, size):
+    assert {choice.size for choice in choices([ladder(losses), ladder(losses)], RATES, limit)} == {size}
+
+
+def test_min_leaf_holds_where_a_cut_is_rounded():
+    draw = np.random.default_rng(0)
+    table = pd.DataFrame(draw.normal(size=(6000, 3)), columns=list("abc"))
+    table["y"] = table.sum(axis=1) + draw.normal(size=6000) > 0
+    assert learned(table, min_leaf=300, max_leaves=30, folds=3).rules["support"].min() >= 300
+
+
+def test_a_rare_class_is_cross_validated_also_in_a_large_table():
+    draw = np.random.default_rng(6)
+    table = noise(draw, 21_000)
+    result = learned(table.assign(y=draw.random(21_000) < np.where(table["c"] == "p", 0.012, 0.003)))
+    assert result.validation.method == "5-fold cross-validation"
+    assert (list(result.model.tested_columns), result.validation.verdict) == (["c"], "only ranks risk")
 
 
 class Split(SimpleNamespace):

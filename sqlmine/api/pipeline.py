@@ -119,7 +119,7 @@ def mine(
     profile_settings = method.settings(ProfileSettings, counts_all_values=stated.selection == "published")
     profile = profile_source(source, snapshot, profile_settings, objective.profiled)
     if profile.target:
-        objective = objective.settled(profile.target)
+        objective = objective.settled(profile.target, profile.target_profile)
     roles = assign_roles(profile, stated)
     plan = plan_folds(roles, method.folds) if method.folds else FoldPlan()
 

@@ -75,7 +75,7 @@ SMALL_SUBSET_LEVEL = 0.1
 EVIDENT_BITS = 3.0
 """What a split or rule must gain, beyond its search, where no held-out rows can judge it."""
 BEYOND_DOUBT_BITS = 10.0
-"""Past this gain, a split on what whole clusters of rows share is no accident of a few of them."""
+"""That a split is no accident of a few clusters, or that the target jumps at its very cut."""
 OVERTURNED_NATS = 10.0
 """That a period's rows contradict what came before: a constant fits them so much better than any model."""
 ANY_PATTERN_NATS = 3.0

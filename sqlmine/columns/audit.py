@@ -70,16 +70,16 @@ def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequ
     pure = _largest_pure(by_level, classes) if target.purity_is_suspect else []
     records = [level for level in pure if _may_record_outcome(roles.profile, level)]
     suspects = {level.column: level.sign for level in records[:MOST_SUSPECTS]}
-    suspects |= _strong(auc_alone, target.leak_auc)
-    strong = {level.column: level.sign for level in pure[:MOST_SUSPECTS]}
-    strong |= _strong(auc_alone, target.strong_auc)
+    suspects |= _nearly_telling(auc_alone, target.leak_auc)
+    noted = {level.column: level.sign for level in pure[:MOST_SUSPECTS]}
+    noted |= _nearly_telling(auc_alone, target.strong_auc)
     auc_alone = {**roles.evidence.lookups, **auc_alone}
     extended = roles.profile.extended
     if extended.backtest:
         # What is derived ends at the cutoff, and looking a row up by its parent would see its future.
         auc_alone = {name: area for name, area in auc_alone.items() if name in by_level}
         suspects = {name: why for name, why in suspects.items() if name not in extended.known_at_cutoff}
-        strong = {name: why for name, why in strong.items() if name not in extended.known_at_cutoff}
+        noted = {name: why for name, why in noted.items() if name not in extended.known_at_cutoff}
     warnings = [
         *suspects.items(),
         *((name, "is NULL just where the target is") for name in _null_with_target(roles)),
@@ -94,7 +94,7 @@ def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequ
             warning for suspect, warning in warnings if suspect == name and column.role is not Role.TARGET
         ]
         roles = roles.updating(name, auc_alone=auc_alone.get(name), warning="; ".join(reasons) or None)
-    signs = [f"{name} {why}" for name, why in strong.items() if not roles.columns[name].warning]
+    signs = [f"{name} {why}" for name, why in noted.items() if not roles.columns[name].warning]
     if not signs:
         return roles
     return roles.noting(
@@ -107,7 +107,7 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.01 else "under 1%"
 
 
-def _strong(auc_alone: Mapping[str, float], least: float) -> Iterator[tuple[str, str]]:
+def _nearly_telling(auc_alone: Mapping[str, float], least: float) -> Iterator[tuple[str, str]]:
     for name in sorted(auc_alone, key=lambda name: -auc_alone[name])[:MOST_SUSPECTS]:
         others = [score for other, score in auc_alone.items() if other != name]
         if others and auc_alone[name] >= max(least, median(others) + STANDS_OUT):
@@ -126,8 +126,8 @@ def _largest_pure(by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -
 def _may_record_outcome(profile: Profile, level: _PureLevel) -> bool:
     """Whether a pure level looks like a record of the outcome, and not like the far end of a cause.
 
-    A measure that records the outcome has a default, such as a refund of 0. The class then has all the rows
-    with that value, or all those without it.
+    A measure that records the outcome has a default, such as a refund of 0. The class then has nearly all the
+    rows with that value, or nearly all those without it.
     """
     column = profile.columns[level.column]
     if not level.is_range or column.groups <= MOST_LEVELS:

@@ -228,7 +228,7 @@ class _EvidenceBuilder:
             return self._has_label_name(column) and not shapes.is_near_unique(column)
         if is_parent and counts.names_groups and (shapes.is_dense(column) or self._has_label_name(column)):
             return True
-        if not is_parent and shapes.is_measure(column) and counts.list_margin < WIDE_MARGIN:
+        if not is_parent and shapes.is_integer_quantity(column) and counts.list_margin < WIDE_MARGIN:
             return False
         counts = counts.capped.scaled(1 / clustering.design_effect({column.name: 1}) if clustering else 1)
         return counts.names_groups or (self._has_label_name(column) and not counts.order_matters)

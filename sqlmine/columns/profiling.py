@@ -12,7 +12,7 @@ from sqlmine.columns.declared import declared_orders
 from sqlmine.columns.grouping import Grouper
 from sqlmine.columns.mixed import Mixed, find_mixed
 from sqlmine.columns.summaries import Sample, Summary, summarise
-from sqlmine.columns.targets import AmountProfile, TargetProfile
+from sqlmine.columns.targets import TargetProfile
 from sqlmine.columns.weighting import Weighting, read_weighting
 from sqlmine.hedges import load_vocabulary
 from sqlmine.hedges.vocabulary import VocabularyFile
@@ -94,7 +94,6 @@ def profile_source(
     vocabulary = load_vocabulary(settings.vocabulary)
     snapshot, mixed = find_mixed(snapshot, summaries, vocabulary, settings.numeric, settings.nominal)
     snapshot, target_profile = profile_target(target, snapshot) if target else (snapshot, None)
-    target = target and replace(target, is_amount=isinstance(target_profile, AmountProfile))
     classes = target_profile.classes if target_profile else None
     columns = {summary.name: summary for summary in summaries}
     settled = {*mixed, *source.named(settings.nominal), *reads, *snapshot.withheld}

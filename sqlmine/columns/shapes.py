@@ -10,7 +10,7 @@ from sqlmine.base.limits import MAX_VALUE_LENGTH
 from sqlmine.base.values import ValueType, spells_moment
 from sqlmine.columns.summaries import Summary
 from sqlmine.engines.catalog import Keys
-from sqlmine.source.measurements import looks_measured
+from sqlmine.source.measurements import looks_like_quantity
 from sqlmine.source.tables import NEAR_KEY_SHARE
 
 NEAR_KEY_ROWS = 10
@@ -131,12 +131,12 @@ def is_time_as_text(column: Summary) -> bool:
     return moments >= NEAR_KEY_SHARE * sum(value.rows for value in column.values)
 
 
-def is_measure(column: Summary) -> bool:
+def is_integer_quantity(column: Summary) -> bool:
     """Whether integers seem to be a quantity, by their name and values alone."""
     if naming.names_class(column.name) or naming.names_identifier(column.name):
         return False
     if column.is_listed:
-        return looks_measured(column.name, column.rows_by_value)
+        return looks_like_quantity(column.name, column.rows_by_value)
     return naming.names_measure(column.name) or not is_dense(column)
 
 

@@ -48,8 +48,6 @@ class Summary:
     """The least and greatest value of an ordered column."""
     expansion: float = 1.0
     """How many of the source's rows there are for each row that was counted."""
-    is_amount: bool = False
-    """Whether it is a target that was profiled as an amount."""
 
     @property
     def name(self) -> str:

@@ -12,7 +12,7 @@ from sqlmine.columns import shapes
 from sqlmine.columns.amounts import Spread, halves_of, spread_of
 from sqlmine.columns.summaries import Summary
 from sqlmine.columns.weighting import Weighting
-from sqlmine.source.measurements import is_measurement
+from sqlmine.source.measurements import values_are_amounts
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
 
@@ -88,12 +88,12 @@ def is_key(target: Summary) -> bool:
     return target.groups > 2 and shapes.names_rows(target) and not naming.names_measure(target.name)
 
 
-def is_measured(target: Summary, snapshot: Snapshot) -> bool:
+def target_is_amount(target: Summary, snapshot: Snapshot) -> bool:
     """Whether a target is a measurement. All rows decide, since a sample has too many of the rare values."""
     if not target.is_listed:
         return target.type.is_ordered
     population = snapshot.population
-    return is_measurement(target.field, population.target_rows if population else target.rows_by_value)
+    return values_are_amounts(target.field, population.target_rows if population else target.rows_by_value)
 
 
 def profile_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: bool) -> TargetProfile:
@@ -115,7 +115,7 @@ def profile_classes(target: Summary, snapshot: Snapshot, *, declared_nominal: bo
                 advice=advice if target.type.is_number else "",
             )
         )
-    if not declared_nominal and is_measured(target, snapshot):
+    if not declared_nominal and target_is_amount(target, snapshot):
         raise SqlmineError(
             Message(
                 "The target {target} is a measurement, and this needs classes."

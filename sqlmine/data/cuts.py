@@ -40,9 +40,10 @@ def cut_between(
 
 
 def rounded_cut(route: Route, encoding: Encoding, sides: tuple[int, int] | None) -> Route:
-    """The cut at the roundest number that parts the two codes `sides`, or with None where it is.
+    """The cut at the roundest number that parts the two codes `sides`.
 
-    Bins are an accident of the coding, so a cut between two may move up to the middle of either.
+    Bins are an accident of the coding, so a cut between two may move up to the middle of either. With `sides`
+    None the cut stays, and only its threshold is rounded.
     """
     if not encoding.field.type.is_number:
         return route

@@ -11,6 +11,7 @@ from sqlmine.base.messages import Message, flag
 from sqlmine.base.values import ValueType
 from sqlmine.columns.clustering import DAY_SECONDS, WHOLE_ROWS, Clustering
 from sqlmine.columns.near_copies import NEAR_COPIES
+from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.columns.summaries import Summary, period_ends
 from sqlmine.data.folds import FoldAssignment, FoldSplit
@@ -23,6 +24,8 @@ OUTER_SPLITS = 5
 INNER_SPLITS = 4
 WANDERING_TESTS = 4
 """The periods that are tested where the target wanders in time, of which one alone would say little."""
+RARE = 0.2
+"""If a smaller share of the rows lies outside the commonest class, it is their number that counts."""
 GROUP_PARTS = 4
 """Within periods, groups are dealt into this many parts. Each part costs a model for each period."""
 COPIES = {WHOLE_ROWS: "Equal rows", NEAR_COPIES: "Rows with nearly equal measurements"}
@@ -38,7 +41,9 @@ class FoldSettings:
     time: str | None = None
     seed: int = 0
     cross_validated_rows: int = 20_000
-    """Past this many rows, one fifth of them measures accuracy well enough."""
+    """Past this many rows, five folds are enough."""
+    held_out_rows: int = 40_000
+    """Past this many independent rows, one fifth of them can show a weak effect."""
     chooses_size: bool = False
     """Whether held-out rows choose the model's size, so that it needs folds even without a test."""
 
@@ -135,7 +140,7 @@ def _tests(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
             )
     else:
         row_count = round(weighting.total) if weighting else profile.snapshot.rows
-        plan = random_folds(row_count, settings, clustering)
+        plan = _random_folds(row_count, _row_worth(profile), settings, clustering)
     if plan.splits and profile.snapshot.expansion > 1:
         plan = replace(plan, description=f"{plan.description}, in the sample")
     if plan.splits and evidence.periods and evidence.time:
@@ -158,7 +163,16 @@ def _is_by_time(clustering: Clustering | None, time: Summary, settings: FoldSett
     return time.type is ValueType.DATE or clustering.groups == time.distinct
 
 
-def random_folds(rows: int, settings: FoldSettings, clustering: Clustering | None) -> FoldPlan:
+def _row_worth(profile: Profile) -> float:
+    """How much a row tells, from 0 to 1. Uneven weights lower it, and so does a rare class."""
+    classes = profile.classes
+    uncommon = 1 - max(value.rows for value in classes.values) / classes.present if classes else 1.0
+    return min(uncommon / RARE, 1) / (profile.weighting.design_effect if profile.weighting else 1)
+
+
+def _random_folds(
+    rows: int, row_worth: float, settings: FoldSettings, clustering: Clustering | None
+) -> FoldPlan:
     """Cross-validation, or on a large table a hold-out. The rows of a cluster share a fold."""
     group = clustering.grouping.field if clustering else None
     units = clustering.groups if clustering else rows
@@ -177,9 +191,9 @@ def random_folds(rows: int, settings: FoldSettings, clustering: Clustering | Non
     folds = FoldAssignment(count, settings.seed, group)
     splits = _dealt(range(count), count)
     # Rows of a cluster say little more than one of them, so with few clusters all must take their turn.
-    independent_rows = rows / (clustering.design_effect() if clustering else 1)
+    independent_rows = rows * row_worth / (clustering.design_effect() if clustering else 1)
     has_oversized_group = clustering and clustering.cap
-    if is_large and independent_rows > settings.cross_validated_rows / 2 and not has_oversized_group:
+    if is_large and independent_rows > settings.held_out_rows and not has_oversized_group:
         return FoldPlan(f"a held-out fifth of the rows{grouped}", folds, splits[:1])
     return FoldPlan(f"{count}-fold cross-validation{grouped}", folds, splits)
 

@@ -10,14 +10,13 @@ from sqlmine.display.document import Bar, Listing, ListingRow, Section, SectionP
 from sqlmine.display.predictors import PredictorView
 from sqlmine.display.targets.view import Swatch
 from sqlmine.engines import dialect_named
+from sqlmine.model.conditions import Condition
 from sqlmine.model.rules import Rule
-from sqlmine.model.segments import Segment, classes_shown, remainder, segments
+from sqlmine.model.segments import FEW_ROWS, Segment, classes_shown, remainder, segments
 from sqlmine.model.structure import Partition
 from sqlmine.objectives.outcomes import Outcome
 from sqlmine.store.schema.tables import Record
 
-FEW_ROWS = 30
-"""With fewer, a segment's rate is often 20 points too high: see the benchmark of known truth."""
 APartition = TypeVar("APartition", bound=Partition)
 
 
@@ -100,9 +99,9 @@ class PartitionView(PredictorView[APartition]):
             **{figure.name: figure.text for figure in self.target.summed(outcome)},
         }
 
-    def group_notes(self) -> Iterator[SectionPart]:
-        """How to open the groups, if any long list is shown as one."""
-        if not self.full and self.wording.has_groups(self.structure.conditions):
+    def group_notes(self, shown: Iterable[Condition]) -> Iterator[SectionPart]:
+        """How to open the groups, if any of the conditions is shown as one."""
+        if not self.full and any(map(self.wording.is_group, shown)):
             yield aside(f"A group shows its commonest values: {flag('full')} lists them all.")
 
     def rule_cells(self, words: str, outcome: Outcome, number: str, *, is_leaf: bool) -> list[str]:

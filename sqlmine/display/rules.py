@@ -30,7 +30,7 @@ class RuleSetView(PartitionView[RuleSet]):
             aside(f"{ORDER_EXPLAINED} {self.target.explained}"),
             self.rule_listing([self._row(rule) for rule in (*shown, default)]),
         ]
-        parts += self.group_notes()
+        parts += self.group_notes(condition for rule in shown for condition in rule.conditions)
         if len(shown) < len(tested):
             parts.append(
                 aside(f"Rules {len(shown) + 1:,} to {len(tested):,} are left out: {flag('full')} shows all.")
@@ -40,7 +40,7 @@ class RuleSetView(PartitionView[RuleSet]):
         )
 
     def _row(self, rule: Rule) -> ListingRow:
-        words = self.wording.brief(rule.conditions, full=self.full)
+        words = self.wording.brief(rule.conditions, groups=not self.full)
         return ListingRow(self.rule_cells(words, rule.outcome, str(rule.number), is_leaf=True))
 
     def segment_words(self, segment: Segment) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from sqlmine.base.limits import SHORT_LIST
 from sqlmine.base.messages import flag
 from sqlmine.base.options import OF_TREES
 from sqlmine.display import dot
@@ -12,6 +11,7 @@ from sqlmine.display.outline import OutlineBranch, outline
 from sqlmine.display.partitions import PartitionView
 from sqlmine.display.suggestions import Suggestion, given_options, source_argument
 from sqlmine.display.targets.view import Figure
+from sqlmine.model.conditions import Condition
 from sqlmine.model.rules import visits
 from sqlmine.model.structure import Tree
 from sqlmine.objectives.outcomes import Outcome
@@ -38,7 +38,7 @@ class TreeView(PartitionView[Tree]):
         parts: list[SectionPart] = [aside(self.target.explained), self.rule_listing(rows)]
         if len(rows) < len(self.branches):
             parts.append(aside(f"A line with several rules is folded: {flag('full')} shows all."))
-        parts += self.group_notes()
+        parts += self.group_notes(filter(None, map(self._own_test, guides)))
         size = counted(self.model.leaves, "leaf", "leaves")
         yield Section("tree", f"The tree ({self.model.algorithm}, {size})", parts)
 
@@ -53,12 +53,19 @@ class TreeView(PartitionView[Tree]):
 
     def branch_words(self, branch: OutlineBranch) -> str:
         """The test that leads to a branch, as a brief phrase."""
-        condition = branch.condition
-        if condition is None:
-            return "all rows"
-        if len(condition.excluded) > SHORT_LIST and not branch.outcome.support:
-            return f"any other {condition.column}"
-        return self.wording.step(condition, branch.excluded_above, full=self.full)
+        test = self._own_test(branch)
+        return self._test_words(test, branch.outcome) if test else "all rows"
+
+    def _own_test(self, branch: OutlineBranch) -> Condition | None:
+        return branch.condition and self.wording.given(branch.condition, branch.excluded_above)
+
+    def _test_words(self, test: Condition, outcome: Outcome) -> str:
+        is_for_new_values = test.excluded and not outcome.support
+        return (
+            f"any other {test.column}"
+            if is_for_new_values
+            else self.wording.brief([test], groups=not self.full)
+        )
 
     def branch_figures(self, outcome: Outcome) -> list[Figure]:
         """The figures beside a branch on a page: the rows, the level, and any total."""
@@ -86,7 +93,7 @@ class TreeView(PartitionView[Tree]):
                 assert tested is not None
                 yield f"{name} [label={dot.label(tested.column, counted(node.outcome.support, 'row'))}]"
             if node.condition:
-                words = self.wording.brief([node.condition])
+                words = self._test_words(node.condition, node.outcome)
                 yield f"node{visit.parent} -> {name} [label={dot.label(words)}]"
 
     def suggestions(self) -> Iterator[Suggestion]:

@@ -18,6 +18,10 @@ MOST_CLASSES = 8
 """Where no class is singled out, this many have segments: the commonest, and the rarest."""
 PER_CONDITION = 0.97
 """A segment's merit is multiplied by this for each condition, since each is more to read."""
+FEW_ROWS = 30
+"""With fewer, a segment's rate is often 20 points too high: see the benchmark of known truth."""
+MANY_OF_THE_CASES = 0.25
+"""So small a segment of a class is shown only if it has this share of the class."""
 LEAST_SHARE = 0.03
 """A segment with under this share of the best one's merit is left out."""
 
@@ -89,7 +93,11 @@ def _segment(
 ) -> Segment:
     excess = (outcome.rate(label) - model.whole.rate(label)) * outcome.weight
     merit = 0.0
-    if outcome.weight and (excess > 1e-9 or model.objective.is_two_sided):
+    is_notable = (
+        outcome.support >= FEW_ROWS
+        or outcome.weights[label] >= MANY_OF_THE_CASES * model.whole.weights[label]
+    )
+    if outcome.weight and (model.objective.is_two_sided or (excess > 1e-9 and is_notable)):
         merit = excess**2 / outcome.weight * PER_CONDITION ** len(conditions)
     return Segment(conditions, outcome, label, excess, rules, merit)
 

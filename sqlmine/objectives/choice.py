@@ -7,12 +7,12 @@ from sqlmine.base.messages import Message
 from sqlmine.base.options import Names
 from sqlmine.columns.assignment import RoleSettings
 from sqlmine.columns.summaries import Summary
-from sqlmine.columns.targets import TargetProfile, is_key, is_measured
+from sqlmine.columns.targets import AmountProfile, TargetProfile, is_key, target_is_amount
 from sqlmine.objectives.amounts.objective import Amount
 from sqlmine.objectives.classes.objective import Classes
 from sqlmine.objectives.objective import Objective
 from sqlmine.source.extended import ExtendedSource
-from sqlmine.source.measurements import is_measurement
+from sqlmine.source.measurements import values_are_amounts
 from sqlmine.source.sampling import Emphasis
 from sqlmine.source.snapshot import Snapshot
 
@@ -23,15 +23,15 @@ class ClassesOrAmount(Objective):
 
     def emphasis(self, population: Snapshot) -> Emphasis:
         assert population.target is not None
-        is_amount = is_measurement(population.target, population.target_rows)
+        is_amount = values_are_amounts(population.target, population.target_rows)
         return _objective(is_amount).emphasis(population)
 
     def profiled(self, target: Summary, snapshot: Snapshot) -> tuple[Snapshot, TargetProfile | None]:
-        is_amount = is_measured(target, snapshot) and not is_key(target)
+        is_amount = target_is_amount(target, snapshot) and not is_key(target)
         return _objective(is_amount).profiled(target, snapshot)
 
-    def settled(self, target: Summary) -> Objective:
-        return _objective(target.is_amount).settled(target)
+    def settled(self, target: Summary, profile: TargetProfile | None) -> Objective:
+        return _objective(isinstance(profile, AmountProfile)).settled(target, profile)
 
 
 def _objective(is_amount: bool) -> Objective:

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.significance import BEYOND_DOUBT_BITS
 
 SHARP = 0.5
 """A cut is sharp if the bins around it differ by this share of what its whole sides do."""
@@ -95,6 +96,10 @@ class Criterion(ABC):
         A node takes the split of highest merit, if that is above zero.
         """
         return gain
+
+    def differ(self, sides: Floats) -> bool:
+        """Whether two sets of rows, whose sums have shape (2, k), differ beyond doubt."""
+        return bool(self.gain(sides[0], sides[1], self.impurity(sides.sum(axis=0))) > BEYOND_DOUBT_BITS)
 
     def cut_scores(self, sides: Integers, flanks: Integers, scale: Floats) -> Integers | None:
         """The `CutRange.scores` by which to move a cut between bins to an exact value; None to leave it.

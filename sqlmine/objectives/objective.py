@@ -37,7 +37,7 @@ class Objective:
         """Check and measure the target. The snapshot gets any field that this needs."""
         return snapshot, None
 
-    def settled(self, target: Summary) -> "Objective":
+    def settled(self, target: Summary, profile: TargetProfile | None) -> "Objective":
         """The objective, with all that the target's values say of it."""
         return self
 

@@ -5,8 +5,11 @@ import numpy as np
 from sqlmine.base.arrays import Floats
 from sqlmine.objectives.criteria import Criterion
 
-STRENGTHS = np.array([2.0**power for power in range(-2, 8)])
-"""The strengths among which held-out rows choose. A part of so many cases keeps half its effect."""
+STRENGTHS = np.array([2.0**power for power in range(-2, 5)])
+"""The strengths among which held-out rows choose. A part of so many cases keeps half its effect.
+
+A greater one would let a model keep many parts that tell a reader nothing.
+"""
 DEFAULT_STRENGTH = 4.0
 """The strength where no held-out rows choose it."""
 LEAST_KEPT_OF_PRIOR = 0.5

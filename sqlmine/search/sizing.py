@@ -8,6 +8,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Self
 
@@ -24,14 +25,17 @@ from sqlmine.search.shrinkage import DEFAULT_STRENGTH, STRENGTHS
 SKILL_GIVEN_UP_WITHIN_LIMIT = 0.005
 """In place of `Criterion.skill_given_up`, where the user has said how large a model may be."""
 ONE_TERM_SHARE = 1 / 3
-"""No more than this share of that skill is given up to save a single term."""
+"""A term stays if it removes this share of the loss that may be given up."""
 PLAIN_SKILL = 0.25
-"""A model with more skill needs only half the evidence, since a tiny table cannot give more."""
+"""A model with more skill needs only half the evidence for a pattern, since a tiny table cannot give more."""
+PLAIN_GAIN = 20.0
+"""In bits. The best of all tests on noise hardly ever gains half as much."""
 NATS_PER_TERM = 0.5
-"""What each term takes from the evidence for any test at all, since some size of many does well by luck."""
+"""What each term takes from the evidence for a pattern, since some size of many does well by luck."""
 OUTSTANDING = 4
+"""A term beyond the chosen size stays if it is worth this many times the best one turned down."""
 LEAST_PRICE = 0.02
-"""A term beyond the chosen size stays if it is worth so many times those turned down, and this share."""
+"""It must then also remove this share of the training impurity."""
 LAST_STRETCH = 0.75
 """A model is still improving if it is clearly worse at this share of the way from one test to its limit."""
 
@@ -57,6 +61,7 @@ class Ladder:
     """The models that one job could give, from a constant upwards, with their loss on its test rows."""
 
     sizes: Integers
+    """Shape (steps,). In terms, with a long list at its `reading_cost`; or else in leaves or rules."""
     worths: Floats
     """Shape (steps,). The share of the training rows' impurity that each is expected to remove."""
     losses: Floats
@@ -64,6 +69,8 @@ class Ladder:
     test_rows: float
     design_effect: float
     """How many of those rows are worth one independent case."""
+    first_gain: float = 0.0
+    """The bits that its first test gains on the training rows, beyond its search."""
 
     def step_within(self, size: int) -> int:
         """The place of the largest model that has at most this size."""
@@ -119,58 +126,89 @@ class Choice:
 def choices(ladders: Sequence[Ladder], criterion: Criterion, limit: SizeLimit) -> Iterator[Choice | None]:
     """For each ladder, what the test rows of all the others choose. None if those have nothing to say."""
     sizes = range(1, max(int(ladder.sizes[-1]) for ladder in ladders) + 1)
-    steps = {
-        ladder: list(map(ladder.step_within, sizes)) for ladder in ladders if ladder.judges_size(criterion)
+    losses = {
+        ladder: ladder.losses[list(map(ladder.step_within, sizes))]
+        for ladder in ladders
+        if ladder.judges_size(criterion)
     }
     for own in ladders:
-        others = [(ladder, by_size) for ladder, by_size in steps.items() if ladder is not own]
-        yield _choice(others, criterion, limit) if others else None
+        others = [ladder for ladder in losses if ladder is not own]
+        if others:
+            jury = _Jury(others, np.sum([losses[ladder] for ladder in others], axis=0), criterion)
+            yield jury.choice(limit, own.first_gain)
+        else:
+            yield None
 
 
-def _choice(tested: Sequence[tuple[Ladder, list[int]]], criterion: Criterion, limit: SizeLimit) -> Choice:
-    """The smallest size that keeps nearly all the skill of the best. A ladder has its step for each size."""
-    by_strength = np.sum([ladder.losses[steps] for ladder, steps in tested], axis=0)
-    # As shares, and rounded, so that the last digits of a logarithm decide nothing.
-    baseline = float(by_strength[0, 0])
-    if not baseline:
-        return Choice(1, DEFAULT_STRENGTH)
-    shares = (by_strength / baseline).round(TIE_DECIMALS)
-    left = shares.min(axis=1)
-    least = float(left.min())
-    needed = ANY_PATTERN_NATS if 1 - least > PLAIN_SKILL else ANY_TEST_NATS
-    if _evidence(tested, by_strength.min(axis=1), criterion) <= needed:
-        return Choice(1, DEFAULT_STRENGTH)
-    given_up = criterion.skill_given_up if limit.counts_terms else SKILL_GIVEN_UP_WITHIN_LIMIT
-    allowance = given_up * (1 - least) * least
-    with_reading = left + ONE_TERM_SHARE * allowance * np.arange(len(left))
-    place = int(np.where(left <= least + allowance, with_reading, np.inf).argmin())
-    first_test = min(int(ladder.sizes[1]) for ladder, _ in tested if len(ladder.sizes) > 1)
-    last_stretch = first_test + int(LAST_STRETCH * (limit.most - first_test))
-    is_still_improving = left[:last_stretch].min() > least + allowance / 2
-    strength = float(STRENGTHS[shares[place].argmin()])
-    return Choice(
-        place + 1,
-        strength,
-        _price([(ladder, steps[place]) for ladder, steps in tested]),
-        bool(is_still_improving),
-    )
+@dataclass(frozen=True)
+class _Jury:
+    """The test rows of some ladders, which judge the sizes together."""
 
+    ladders: Sequence[Ladder]
+    losses: Floats
+    """Shape (sizes, STRENGTHS). Their total loss, for each size from 1."""
+    criterion: Criterion
 
-def _evidence(tested: Sequence[tuple[Ladder, list[int]]], losses: Floats, criterion: Criterion) -> float:
-    """In nats, the most that any size knows beyond a constant. `losses` has the total of each size."""
-    rows = sum(ladder.test_rows for ladder, _ in tested)
-    design_effect = fmean(ladder.design_effect for ladder, _ in tested)
-    return max(
-        criterion.log_likelihood_ratio(losses[0], loss, rows) / design_effect - NATS_PER_TERM * further_terms
-        for further_terms, loss in enumerate(losses)
-    )
+    def choice(self, limit: SizeLimit, first_gain: float) -> Choice:
+        """A constant if there is no pattern, and otherwise a small size with nearly all the skill."""
+        if not (self.losses[0, 0] and self._has_pattern(first_gain)):
+            return Choice(1, DEFAULT_STRENGTH)
+        allowance = self._allowance(limit)
+        size = self._size(allowance)
+        strength = float(STRENGTHS[self._skills_by_strength[size - 1].argmax()])
+        return Choice(size, strength, self._price(size), self._is_still_improving(limit, allowance))
 
+    @cached_property
+    def _skills_by_strength(self) -> Floats:
+        """The share of a constant's loss that is removed, rounded so that last digits decide nothing."""
+        skills: Floats = (1 - self.losses / self.losses[0, 0]).round(TIE_DECIMALS)
+        return skills
 
-def _price(chosen: Sequence[tuple[Ladder, int]]) -> float:
-    """Half of what the chosen steps' terms were worth or, if less, several times what the next ones were."""
-    terms = fmean(ladder.sizes[step] - 1 for ladder, step in chosen)
-    if not terms:
-        return math.inf
-    kept = fmean(ladder.worths[step] for ladder, step in chosen) / terms
-    turned_down = fmean(ladder.next_worth(step) for ladder, step in chosen)
-    return min(kept / 2, max(OUTSTANDING * turned_down, LEAST_PRICE))
+    @cached_property
+    def _skills(self) -> Floats:
+        """Shape (sizes,). The skill of each size at its best strength."""
+        skills: Floats = self._skills_by_strength.max(axis=1)
+        return skills
+
+    @cached_property
+    def _evidence(self) -> Floats:
+        """Shape (sizes,). The log of how much likelier each size makes the test rows than a constant does."""
+        rows = sum(ladder.test_rows for ladder in self.ladders)
+        losses = self.losses.min(axis=1)
+        ratios = [self.criterion.log_likelihood_ratio(losses[0], loss, rows) for loss in losses]
+        evidence: Floats = np.array(ratios) / fmean(ladder.design_effect for ladder in self.ladders)
+        return evidence
+
+    def _has_pattern(self, first_gain: float) -> bool:
+        """Whether the test rows show a pattern, or at least agree with one that is plain in training."""
+        evidence = float((self._evidence - NATS_PER_TERM * np.arange(len(self._evidence))).max())
+        if first_gain > PLAIN_GAIN:
+            return evidence > 0
+        return evidence > (ANY_PATTERN_NATS if self._skills.max() > PLAIN_SKILL else ANY_TEST_NATS)
+
+    def _allowance(self, limit: SizeLimit) -> float:
+        """The skill that may be given up for a smaller model."""
+        skill = float(self._skills.max())
+        given_up = self.criterion.skill_given_up if limit.counts_terms else SKILL_GIVEN_UP_WITHIN_LIMIT
+        return given_up * skill * (1 - skill)
+
+    def _size(self, allowance: float) -> int:
+        """The smallest size whose skill is within the allowance of the best, plus any terms that add much."""
+        is_close = self._skills >= self._skills.max() - allowance
+        net_skills = self._skills - ONE_TERM_SHARE * allowance * np.arange(len(self._skills))
+        return 1 + int(np.where(is_close, net_skills, -np.inf).argmax())
+
+    def _price(self, size: int) -> float:
+        """Half of what that size's terms were worth or, if less, several times what the next ones were."""
+        chosen = [(ladder, ladder.step_within(size)) for ladder in self.ladders]
+        terms = fmean(ladder.sizes[step] - 1 for ladder, step in chosen)
+        if not terms:
+            return math.inf
+        kept = fmean(ladder.worths[step] for ladder, step in chosen) / terms
+        turned_down = fmean(ladder.next_worth(step) for ladder, step in chosen)
+        return min(kept / 2, max(OUTSTANDING * turned_down, LEAST_PRICE))
+
+    def _is_still_improving(self, limit: SizeLimit, allowance: float) -> bool:
+        first_test = min(int(ladder.sizes[1]) for ladder in self.ladders if len(ladder.sizes) > 1)
+        last_stretch = first_test + int(LAST_STRETCH * (limit.most - first_test))
+        return bool(self._skills[:last_stretch].max() < self._skills.max() - allowance / 2)

@@ -133,6 +133,7 @@ def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOpti
 
 
 def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, create: bool) -> Reader:
+    is_in_memory = str(path) == ":memory:"  # as DuckDB and SQLite spell it
     try:
         exists = path.exists() or (not create and is_glob(path))
         header = read_header(path) if path.is_file() else b""
@@ -159,7 +160,9 @@ def _open_path(path: Path, observer: Observer, options: ConnectOptions, *, creat
         from sqlmine.engines.duckdb import DuckDB
 
         # A store that does not exist yet reads as an empty one, and only writing makes its file.
-        return DuckDB.open(None if options.read_only and not exists else path, observer, options)
+        return DuckDB.open(
+            None if is_in_memory or (options.read_only and not exists) else path, observer, options
+        )
     from sqlmine.files.engine import Files
 
     return Files(path, observer, options)

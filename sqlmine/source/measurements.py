@@ -1,6 +1,6 @@
 """Telling numbers that measure from numbers that label.
 
-Only the values and their shares of the rows count, so more rows of the same kind give the same answer.
+Only the values and their shares of the rows count, so more rows seldom change the answer.
 """
 
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ SMOOTH = 0.5
 """Frequencies slope if they deviate by UNEVEN times their mean, and neighbours correlate by SMOOTH."""
 
 
-def is_measurement(target: Field, rows_by_value: Mapping[str, int]) -> bool:
+def values_are_amounts(target: Field, rows_by_value: Mapping[str, int]) -> bool:
     """Whether a target is an amount and not classes. Of very many values, MAX_CLASSES + 1 are enough."""
     values = len(rows_by_value)
     if not target.type.is_ordered or values <= 2:
@@ -37,7 +37,7 @@ def is_measurement(target: Field, rows_by_value: Mapping[str, int]) -> bool:
         return True
     if not target.type.is_number or naming.names_class(target.name):
         return False
-    return values > MOST_NUMBERED_CLASSES or looks_measured(target.name, rows_by_value)
+    return values > MOST_NUMBERED_CLASSES or looks_like_quantity(target.name, rows_by_value)
 
 
 def may_be_classes(target: Field, values: int, rows: int) -> bool:
@@ -46,7 +46,7 @@ def may_be_classes(target: Field, values: int, rows: int) -> bool:
     return values <= most and (values < rows or values <= 2)
 
 
-def looks_measured(name: str, rows_by_value: Mapping[str, int]) -> bool:
+def looks_like_quantity(name: str, rows_by_value: Mapping[str, int]) -> bool:
     """Whether a column's name, or else its numbers and their frequencies, suggest a quantity."""
     numbers, rows = np.array(sorted((float(text), count) for text, count in rows_by_value.items())).T
     if (numbers != np.floor(numbers)).any() or naming.names_quantity(name):

@@ -15,7 +15,8 @@ from sqlmine.model.conditions import Condition
 from sqlmine.model.summaries import ColumnSummary
 
 FEW_VALUES = 3
-"""So many values are easier to read than the one or two that they leave. A group shows as many members."""
+"""So many values are easier to read than the one or two that they leave."""
+MEMBERS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,11 @@ class Wording:
         """Say the conditions by the values that the training rows have. With `groups`, long lists are cut."""
         return self._joined([self._as_seen(condition) for condition in conditions], groups=groups)
 
-    def step(self, condition: Condition, excluded_above: Collection[str], *, groups: bool) -> str:
-        """Say one condition plainly, for rows that are known not to have some values."""
+    def given(self, condition: Condition, ruled_out: Collection[str]) -> Condition:
+        """What is left to say of a condition, for rows that are known not to have some values."""
         seen = self._as_seen(condition)
-        excluded = tuple(value for value in seen.excluded if value not in excluded_above)
-        return self._joined([replace(seen, excluded=excluded or seen.excluded)], groups=groups)
+        excluded = tuple(value for value in seen.excluded if value not in ruled_out)
+        return replace(seen, excluded=excluded or seen.excluded)
 
     def exact(self, conditions: Sequence[Condition]) -> str:
         """Say the conditions with the values that their SQL names."""
@@ -131,7 +132,7 @@ class Wording:
         """A long list by its size and its commonest values."""
         values = condition.among or condition.excluded
         shares = self.shares.get(condition.column, {})
-        commonest = sorted(values, key=lambda value: -shares.get(value, 0))[:FEW_VALUES]
+        commonest = sorted(values, key=lambda value: -shares.get(value, 0))[:MEMBERS_SHOWN]
         members = ", ".join(quoted(value, condition.type) for value in commonest)
         relation = "in" if condition.among else "outside"
         return f"{condition.column} {relation} a group of {len(values):,} ({members}, …)"

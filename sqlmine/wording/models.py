@@ -26,17 +26,17 @@ class ModelWording:
         """The conditions as a phrase that names the same values as their SQL."""
         return self._wording.exact(conditions) or self._no_condition
 
-    def brief(self, conditions: Sequence[Condition], *, full: bool = False) -> str:
-        """The conditions by the values of the training rows. Unless `full`, a long list is a group."""
-        return self._wording.plain(conditions, groups=not full) or self._no_condition
+    def brief(self, conditions: Sequence[Condition], *, groups: bool = True) -> str:
+        """The conditions by the values of the training rows. With `groups`, a long list is shown as one."""
+        return self._wording.plain(conditions, groups=groups) or self._no_condition
 
-    def step(self, condition: Condition, excluded_above: Collection[str], *, full: bool) -> str:
-        """Like `brief`, for a line of a tree. It does not rule out again what the lines above it have."""
-        return self._wording.step(condition, excluded_above, groups=not full)
+    def given(self, condition: Condition, ruled_out: Collection[str]) -> Condition:
+        """What is left to say of a condition, for rows that are known not to have some values."""
+        return self._wording.given(condition, ruled_out)
 
-    def has_groups(self, conditions: Sequence[Condition]) -> bool:
-        """Whether `brief` shows any of the conditions as a group."""
-        return any(map(self._wording.is_group, conditions))
+    def is_group(self, condition: Condition) -> bool:
+        """Whether `brief` shows the condition as a group."""
+        return self._wording.is_group(condition)
 
     def line(self, line: Line) -> str:
         """What a line gives its points for, as a phrase."""

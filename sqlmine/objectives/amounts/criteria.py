@@ -101,7 +101,9 @@ class SquaredError(Criterion):
     def cut_scores(self, sides: Integers, flanks: Integers, scale: Floats) -> Integers | None:
         """Scores by which a row belongs to the side whose mean is nearer."""
         below, above = sides[:, 1] / sides[:, 0]
-        if flanks[:, 0].all() and abs(np.diff(flanks[:, 1] / flanks[:, 0])[0]) < SHARP * abs(above - below):
-            return None
+        if flanks[:, 0].all():
+            jump = abs(np.diff(flanks[:, 1] / flanks[:, 0])[0])
+            if jump < SHARP * abs(above - below) or not self.differ(flanks * scale):
+                return None
         sign = 1 if below > above else -1
         return np.array([-sign * round(below + above), 2 * sign, 0])

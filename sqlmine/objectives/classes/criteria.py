@@ -98,6 +98,11 @@ class DampedGainRatio(GainRatio):
         merit: Floats = np.where(gain > 0, gain / np.maximum(split_information, 1e-12) ** power, 0)
         return merit.round(TIE_DECIMALS)
 
+    def cut_scores(self, sides: Integers, flanks: Integers, scale: Floats) -> Integers | None:
+        """None also where the jump may be chance, since a round threshold is then as good."""
+        may_be_chance = flanks.any(axis=1).all() and not self.differ(flanks * scale)
+        return None if may_be_chance else super().cut_scores(sides, flanks, scale)
+
 
 def _contrast(pair: Integers) -> float:
     """The L1 distance between two class distributions."""

@@ -45,7 +45,7 @@ class Classes(Predicted[ClassOutcome]):
     def profiled(self, target: Summary, snapshot: Snapshot) -> tuple[Snapshot, TargetProfile]:
         return snapshot, profile_classes(target, snapshot, declared_nominal=self.is_stated)
 
-    def settled(self, target: Summary) -> Self:
+    def settled(self, target: Summary, profile: TargetProfile | None) -> Self:
         return replace(self, names=tuple(value.text for value in target.values), type=target.type)
 
     @property

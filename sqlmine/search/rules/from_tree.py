@@ -58,5 +58,5 @@ def _large_trees(dataset: Dataset, jobs: Sequence[Job], learner: TreeLearner) ->
         if learner.algorithm.is_published:
             prune_by_errors(root, learner.limits.max_leaves)
         else:
-            best_subtrees(root, learner.size_limit).keep(-1)
+            best_subtrees(root, learner.size_limit).keep_largest()
         yield root

@@ -35,8 +35,10 @@ class Groups:
         sums = dataset.sums([split.is_test, *keys], split.rows, target)
         is_test, *codes = sums.keys.T
         self.is_test: Mask = is_test == 1
-        self.rows: Floats = sums.values.astype(np.float64) * target.unit
-        """Shape (groups, classes)."""
+        rows = sums.values.astype(np.float64) * target.unit
+        self.train: Floats = rows * ~self.is_test[:, None]
+        self.test: Floats = rows * self.is_test[:, None]
+        """Both have the shape (groups, classes)."""
         self._codes = {
             feature: np.unique(column, return_inverse=True)
             for feature, column in zip(features, codes, strict=True)
@@ -68,8 +70,8 @@ class ListGrowth:
 
     def __init__(self, groups: Groups, root: Node, limit: SizeLimit) -> None:
         self._root = root
-        self._train = groups.rows * ~groups.is_test[:, None]
-        self._test = groups.rows * groups.is_test[:, None]
+        self._train = groups.train
+        self._test = groups.test
         self._lists: list[list[_Candidate]] = []
         """The rules after each step."""
         self._matches: dict[_Candidate, Mask] = {}
@@ -135,7 +137,12 @@ class ListGrowth:
             sizes.append(sizes[-1] + int(costs[best]))
             worths.append(worths[-1] + net[best, place] / float(total_entropy(train.sum(axis=0))))
         return Ladder(
-            np.array(sizes), np.array(worths), np.array(losses), float(test.sum()), self._root.design_effect
+            np.array(sizes),
+            np.array(worths),
+            np.array(losses),
+            float(test.sum()),
+            self._root.design_effect,
+            self._root.gain,
         )
 
 
@@ -177,12 +184,11 @@ def _candidates(root: Node, groups: Groups) -> tuple[list[_Candidate], Mask]:
     passing = {child: groups.passing(*test) for child, test in tests.items()}
     paths: dict[Node, tuple[Node, ...]] = {root: ()}
     parts: list[tuple[Node, ...]] = []
-    train = groups.rows * ~groups.is_test[:, None]
     for child, node in parents.items():
         path = paths[child] = (*paths[node], child)
         if child.weight:
             pairs = ((earlier, child) for earlier in path[:-1])
-            parts += [path, (child,), *pairs, *_generalisations(path, passing, train)]
+            parts += [path, (child,), *pairs, *_generalisations(path, passing, groups.train)]
 
     def terms(part: tuple[Node, ...]) -> int:
         return sum(parents[child].cost for child in part)
@@ -195,7 +201,7 @@ def _candidates(root: Node, groups: Groups) -> tuple[list[_Candidate], Mask]:
         by_matches.setdefault(np.packbits(matches[~groups.is_test]).tobytes(), (rule, matches))
     rules = [rule for rule, _ in by_matches.values()]
     by_rule = np.array([matches for _, matches in by_matches.values()], bool)
-    return rules, np.ascontiguousarray(by_rule.reshape(len(rules), len(groups.rows)).T)
+    return rules, np.ascontiguousarray(by_rule.reshape(len(rules), len(groups.train)).T)
 
 
 def _generalisations(

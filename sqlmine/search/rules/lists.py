@@ -84,14 +84,9 @@ class RuleList:
 
     def _recounted(self, trial: Trial, counts: Integers, class_weights: ClassWeights) -> Trial:
         weights = class_weights(counts.sum(axis=0).astype(np.float64))
-        parts = [
-            Part(
-                int((class_rows * weights).argmax()) if class_rows.any() else part.prediction,
-                FoldSums.of_counts(class_rows),
-            )
-            for part, class_rows in zip(trial.parts, counts, strict=True)
-        ]
-        return replace(trial, parts=parts, probabilities=self._probabilities(counts.astype(np.float64)))
+        probabilities = self._probabilities(counts.astype(np.float64))
+        parts = map(Part, (probabilities * weights).argmax(axis=1).tolist(), map(FoldSums.of_counts, counts))
+        return replace(trial, parts=list(parts), probabilities=probabilities)
 
     def _probabilities(self, rows: Floats) -> Floats:
         return rule_probabilities(rows, np.array([self.strength]))[:, 0].round(12)
@@ -99,5 +94,6 @@ class RuleList:
 
 def rule_probabilities(rows: Floats, strengths: Floats) -> Floats:
     """Shape (rules, strengths, classes). The rates of each rule's `rows`, shrunk towards those of all."""
-    rates = GainRatio(np.ones_like)
-    return shrunk(rates, rates.estimates(rows.sum(axis=0, keepdims=True)), rows, rows.sum(axis=1), strengths)
+    criterion = GainRatio(np.ones_like)
+    overall = criterion.estimates(rows.sum(axis=0, keepdims=True))
+    return shrunk(criterion, overall, rows, rows.sum(axis=1), strengths)

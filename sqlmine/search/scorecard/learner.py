@@ -136,14 +136,14 @@ def _amount_scorecard(
         for card, job in zip(cards, jobs, strict=True)
     ]
     tested: list[AmountTrial] = of_tested(trials, jobs)
+    if len(cards[0].terms) == 1:
+        tested = [trial.as_constant() for trial in tested]
     widening = calibrated_widening(tested)
     pairs = zip(bands_between(trials[0].band_ends.tolist()), trials[0].margins(widening), strict=True)
     bands = [
         Rule(number, conditions, AmountOutcome((), (), forecast=margins))
         for number, (conditions, margins) in enumerate(pairs, 1)
     ]
-    if len(cards[0].terms) == 1:
-        tested = [trial.as_constant() for trial in tested]
     learned = _counted(
         objective, training, cards[0], bands, link, validate_amounts(training.plan, tested, widening)
     )

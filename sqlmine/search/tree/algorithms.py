@@ -28,8 +28,13 @@ class Algorithm:
     most_values: int = NOMINAL_VALUES
     """Of a nominal column, a tree tells this many values apart: those commonest in its own training rows."""
     is_published: bool = True
-    """False for sqlmine's own. Held-out rows prune that; it counts rows that cluster as fewer cases; its
-    thresholds are round; and its tests name the shorter of two lists."""
+    """False for sqlmine's own, which differs from C4.5 in all of these:
+
+    - Held-out rows prune it, and it grows only splits that gain LEAST_BITS and that it has room to keep.
+    - It counts rows that cluster as fewer cases.
+    - Its thresholds are round, and its tests name the shorter of two lists.
+    - An unseen NULL takes a typical branch, and a leaf predicts its likeliest class.
+    """
 
     def splitter(self, encoding: Encoding, many: int) -> Splitter:
         """The way to split on a feature. A nominal one has many values from `many` on."""

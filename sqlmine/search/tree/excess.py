@@ -64,7 +64,8 @@ def leaf_excesses(root: Node, train: LevelCells, excess: Floats, usual: Range) -
     unassigned = dict(zip(leaves, map(_Excess, shares, totals / shares, variances), strict=True))
     added = dict.fromkeys(root.nodes(), 0.0)
     for node in reversed([node for node in root.nodes() if node.children]):
-        lesser, greater = sorted(node.children[:NEW_VALUES], key=lambda child: abs(unassigned[child].mean))
+        with_rows = node.children[:NEW_VALUES]  # a leaf for new values comes after them
+        lesser, greater = sorted(with_rows, key=lambda child: abs(unassigned[child].mean))
         added[greater], unassigned[node] = unassigned[greater].pooled_with(unassigned[lesser])
     added[root] = unassigned[root].mean
     for node in root.nodes():

@@ -69,14 +69,14 @@ def best_subtrees(root: Node, limit: SizeLimit) -> Subtrees:
     """The subtrees within the limit that are expected to remove the greatest share of the impurity."""
 
     def cost(node: Node) -> int:
-        return node.cost if limit.counts_terms else len(node.children) - 1
+        return node.cost if limit.counts_terms else node.further_leaves
 
     return Subtrees(root, limit.most, lambda node: node.worth / root.impurity, cost)
 
 
 def _pruned_by_evidence(root: Node, limit: SizeLimit) -> FittedTree:
     prune_by_evidence(root)
-    best_subtrees(root, limit).keep(-1)
+    best_subtrees(root, limit).keep_largest()
     return FittedTree(root)
 
 
@@ -89,7 +89,7 @@ def _ladder(subtrees: Subtrees) -> Ladder:
         forecasts = _forecasts(root, lambda node: node.train.astype(np.float64), STRENGTHS)
         as_leaf = {node: criterion.held_out_loss(forecast, node.test_rows) for node, forecast in forecasts}
         losses = subtrees.is_leaf @ np.array([as_leaf[node] for node in subtrees.nodes])
-    return Ladder(subtrees.sizes, subtrees.worths, losses, test_rows, root.design_effect)
+    return Ladder(subtrees.sizes, subtrees.worths, losses, test_rows, root.design_effect, root.gain)
 
 
 def _forecasts(

@@ -226,7 +226,6 @@ class _Grower:
 
     def _split_context(self, nodes: Sequence[Node]) -> SplitContext:
         settings = self._learner.algorithm.settings
-        most_leaves = self._learner.limits.max_leaves or math.inf
         per_label = np.array([node.weight for node in nodes]) / self._target.labels
         side_weight = np.minimum(0.1 * per_label, settings.min_side_cap / self._target.unit)
         return SplitContext(
@@ -240,8 +239,11 @@ class _Grower:
             class_weight_effects=np.array([self._class_weight_effect(node) for node in nodes]),
             is_rescaled=self._is_sampled and self._learner.design_effect is not None,
             placements=[node.tree.placements for node in nodes],
-            most_branches=np.array([most_leaves - node.leaves_elsewhere for node in nodes], float),
+            most_branches=np.array(list(map(self._most_branches, nodes)), float),
         )
+
+    def _most_branches(self, node: Node) -> float:
+        return (self._learner.limits.max_leaves or math.inf) - node.leaves_elsewhere
 
     def _design_effects(self, node: Node) -> Floats:
         """The design effect of a split of the node on each feature."""
@@ -281,8 +283,10 @@ class _Grower:
             if not self._learner.algorithm.is_published and MISSING not in split.codes:
                 # Always taking the largest branch, an unseen NULL could end among the most extreme rows.
                 typical = {split.feature: node.sums, **typical}
-            for child in node.children:
+            for branch, child in enumerate(node.children):
                 child.typical_sums = typical
+                is_listed = branch != node.route.otherwise
+                child.listed_features = node.listed_features | ({split.feature} if is_listed else set())
             if design_effect:
                 for child in node.children:
                     share = child.weight / node.weight
@@ -312,9 +316,10 @@ class _Grower:
         return {
             node.number: split.route(
                 encodings[split.feature],
-                node.tree,
+                node,
                 exact.get(node.number),
-                node.typical_sums.get(split.feature),
+                self._min_weight,
+                self._most_branches(node),
             )
             for node, split in dense_splits()
         }

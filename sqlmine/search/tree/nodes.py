@@ -68,6 +68,8 @@ class Node:
     """The share of the difference between its branches that is expected to last."""
     typical_sums: Mapping[int, Floats] = field(default_factory=dict)
     """For each feature that a node above was split on without any NULL, the `sums` of the first such node."""
+    listed_features: frozenset[int] = frozenset()
+    """The features of which no new value can get here, since a test above lists the values that do."""
     children: list["Node"] = field(default_factory=list)
 
     @cached_property
@@ -109,6 +111,11 @@ class Node:
     def test_rows(self) -> Floats:
         """The sums of its test rows, in rows as they count as evidence."""
         return self.fold_sums.test_cases.astype(np.float64) * self.tree.target.unit
+
+    @property
+    def further_leaves(self) -> int:
+        """How many leaves its split adds to the tree."""
+        return len(self.children) - 1
 
     def places_in(self, parent: "Node") -> Integers:
         """Where the sums of its `labels` are among those of its parent's."""

@@ -42,7 +42,7 @@ def prune_by_errors(root: Node, most_leaves: int | None) -> None:
             saved[node] = saving
     _cut_to(root, set(saved))
     if most_leaves and len(root.leaves()) > most_leaves:
-        Subtrees(root, most_leaves, _errors_saved, lambda node: len(node.children) - 1).keep(-1)
+        Subtrees(root, most_leaves, _errors_saved, lambda node: node.further_leaves).keep_largest()
 
 
 def prune_by_evidence(root: Node) -> None:

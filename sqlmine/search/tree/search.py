@@ -18,7 +18,7 @@ from sqlmine.data.histograms import Histogram
 from sqlmine.data.routes import Route
 from sqlmine.data.sums import Target
 from sqlmine.search.candidates import HistogramCells
-from sqlmine.search.tree.nodes import TreeContext
+from sqlmine.search.tree.nodes import Node, TreeContext
 from sqlmine.search.tree.splitters import BestSplits, SplitContext, Splitter
 
 FLANK_BINS = 3
@@ -54,12 +54,13 @@ class Split:
         return replace(self, sums=sums)
 
     def route(
-        self, encoding: Encoding, tree: TreeContext, exact: ExactCut | None, typical: Floats | None
+        self, encoding: Encoding, node: Node, exact: ExactCut | None, min_weight: float, most_branches: float
     ) -> Route:
         """A branch for every code. What the node has not seen, NULL or a value, takes the largest branch.
 
-        With `typical` sums, such a NULL takes the branch that is most like those.
+        Where the node has `typical_sums`, such a NULL takes the branch that is most like those.
         """
+        tree, typical = node.tree, node.typical_sums.get(self.feature)
         branch_of = dict(zip(self.codes.tolist(), self.branches.tolist(), strict=True))
         # What a sample has not seen is among the rows that were not drawn.
         not_drawn = tree.target.weight(self.branch_sums.astype(np.float64) * (tree.expansion - 1))
@@ -69,7 +70,10 @@ class Split:
             # Rare values are not listed, so wherever they go, unseen values go too.
             otherwise = branch_of.get(encoding.rare)
             if otherwise is None:
-                otherwise = largest if tree.is_published else _unlisted_branch(branch_of, largest)
+                may_add = most_branches > NEW_VALUES and self.feature not in node.listed_features
+                otherwise = (
+                    largest if tree.is_published else _unlisted_branch(branch_of, largest, may_add=may_add)
+                )
             if otherwise == 0 and not tree.is_published:  # the values that are named are read first
                 branch_of = {code: 1 - branch for code, branch in branch_of.items()}
                 missing, otherwise = 1 - missing, 1
@@ -80,7 +84,8 @@ class Split:
         placement = tree.placements.get(self.feature)
         cut = cut_between(self.feature, encoding, placement, self._beside_cut, exact.code if exact else None)
         if not (tree.is_published or placement):
-            cut = rounded_cut(cut, encoding, None if exact else self._beside_cut)
+            may_move = not exact and (encoding.steps == 1 or self._can_spare_bins(tree, min_weight))
+            cut = rounded_cut(cut, encoding, self._beside_cut if may_move else None)
         if placement or not tree.is_sampled:
             return replace(cut, missing=missing)
         window = None
@@ -89,6 +94,11 @@ class Split:
         elif encoding.steps == 1:
             window = self._window(tree)
         return replace(cut, missing=missing, window=window)
+
+    def _can_spare_bins(self, tree: TreeContext, min_weight: float) -> bool:
+        """Whether each side would still be large enough without its bin beside the cut."""
+        beside = self.sums[np.isin(self.codes, self._beside_cut or ())]
+        return bool(tree.target.weight(self.branch_sums - beside).min() >= min_weight)
 
     def _nearest_branch(self, tree: TreeContext, typical: Floats) -> int:
         distances = tree.criterion.distance(self.branch_sums * tree.scale, typical)
@@ -143,13 +153,13 @@ class Split:
         return (int(below[-1]), int(above[0])) if len(below) and len(above) else None
 
 
-def _unlisted_branch(branch_of: Mapping[int, int], largest: int) -> int:
+def _unlisted_branch(branch_of: Mapping[int, int], largest: int, *, may_add: bool) -> int:
     """The branch of the values that a test does not name: that with the most values, or else the largest.
 
-    Where both are long lists, a new value is like neither, and gets a third branch.
+    Where both are long lists, a new value is like neither, and gets a third branch if it `may_add` one.
     """
     values = np.bincount(list(branch_of.values()), minlength=2)
-    if values.min() > SHORT_LIST:
+    if may_add and values.min() > SHORT_LIST:
         return NEW_VALUES
     return largest if values[0] == values[1] else int(values.argmax())
 
@@ -172,7 +182,7 @@ def best_splits(
     """The split of each node, or None if none gains anything. `splitters` has one entry per feature."""
     cells = HistogramCells.of(nodes)
     shape = (len(nodes), len(splitters))
-    gain = np.full(shape, -np.inf)  # for what it costs to read
+    gain_per_reading = np.full(shape, -np.inf)
     information = np.ones(shape)
     best_kind = np.zeros(shape, int)
     best_run = np.zeros(shape, int)
@@ -187,15 +197,15 @@ def best_splits(
         for candidates in splitter(splitter_cells, context):
             node, feature = candidates.cells.run_node, candidates.cells.run_feature
             lasting.append(_lasting(candidates, context))
-            for_reading = lasting[-1] / candidates.cost**context.settings.reading_power
-            runs = np.flatnonzero(for_reading > gain[node, feature])
+            for_reading = context.settings.per_reading(lasting[-1], candidates.cost)
+            runs = np.flatnonzero(for_reading > gain_per_reading[node, feature])
             improved = node[runs], feature[runs]
-            gain[improved] = for_reading[runs]
+            gain_per_reading[improved] = for_reading[runs]
             information[improved] = candidates.split_information[runs]
             best_kind[improved] = len(kinds)
             best_run[improved] = runs
             kinds.append(candidates)
-    merit = context.criterion.merit(gain, information)
+    merit = context.criterion.merit(gain_per_reading, information)
 
     def split(node: int, feature: int) -> Split | None:
         if merit[node, feature] <= 0:

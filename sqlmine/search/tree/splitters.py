@@ -46,6 +46,10 @@ class SplitSettings:
     reading_power: float = 0.0
     """Tests compete by their gain over this power of their `reading_cost`."""
 
+    def per_reading(self, gain: Floats, cost: Floats) -> Floats:
+        """The gain of some tests, for what they cost to read."""
+        return gain / cost**self.reading_power
+
 
 @dataclass(frozen=True)
 class SplitContext:
@@ -243,7 +247,7 @@ def _best(
     """In each run, the test that gains most for its reading."""
     cells = tests.cells
     cost = np.broadcast_to(reading_cost(tests.values), len(cells))
-    best = cells.best(net / cost**context.settings.reading_power)
+    best = cells.best(context.settings.per_reading(net, cost))
     scale = context.scale[cells.run_node]
     left = tests.passing[best]
     sizes = np.stack([context.target.weight(side * scale) for side in (left, cells.totals - left)], axis=1)

@@ -9,6 +9,7 @@ from sqlmine.base.stats import TIE_DECIMALS
 from sqlmine.search.tree.nodes import Node
 
 ABSENT = -1
+"""What is spent on a node that a subtree does not reach."""
 
 
 class Subtrees:
@@ -36,13 +37,17 @@ class Subtrees:
         self.worths: Floats = best[root][spent[root]]
         for node in self.nodes:
             is_split = spent[node] > 0
-            left = np.where(is_split, spent[node] - cost(node), 0)
+            unspent = np.where(is_split, spent[node] - cost(node), 0)
             for child in reversed(node.children):
-                own = to_child[child][left]
+                own = to_child[child][unspent]
                 spent[child] = np.where(is_split, own, ABSENT)
-                left = left - own
+                unspent = unspent - own
         self.is_leaf: Mask = np.array([spent[node] == 0 for node in self.nodes]).T
         """Shape (subtrees, nodes)."""
+
+    def keep_largest(self) -> None:
+        """Cut the tree to the subtree that is worth most of all."""
+        self.keep(len(self.sizes) - 1)
 
     def keep(self, place: int) -> None:
         """Cut the tree to one of its subtrees."""

@@ -20,7 +20,7 @@ PER_CONDITION = 0.97
 """A segment's merit is multiplied by this for each condition, since each is more to read."""
 FEW_ROWS = 30
 """With fewer, a segment's rate is often 20 points too high: see the benchmark of known truth."""
-MANY_OF_THE_CASES = 0.25
+MANY_OF_THE_CASES = 0.1
 """So small a segment of a class is shown only if it has this share of the class."""
 LEAST_SHARE = 0.03
 """A segment with under this share of the best one's merit is left out."""

@@ -14,8 +14,8 @@ from sqlmine.columns.scales import Scale
 from sqlmine.model.conditions import Condition
 from sqlmine.model.summaries import ColumnSummary
 
-FEW_VALUES = 3
-"""So many values are easier to read than the one or two that they leave."""
+FEW_VALUES = 2
+"""So many values are easier to read than the one that they leave."""
 MEMBERS_SHOWN = 3
 
 

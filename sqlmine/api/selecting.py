@@ -50,7 +50,9 @@ def selection_method(options: SelectOptions, fit: Callable[[Training], Fit] | No
             training, options, filter_for(options, training.progress).rank(training.dataset, Rows.ALL)
         )
 
-    folds = options.pick(FoldSettings, cross_validated_rows=WRAPPER_CV_ROWS, held_out_rows=WRAPPER_CV_ROWS // 2)
+    folds = options.pick(
+        FoldSettings, cross_validated_rows=WRAPPER_CV_ROWS, held_out_rows=WRAPPER_CV_ROWS // 2
+    )
     if not options.has_wrapper:
         folds = replace(folds, folds=0)
     # Whatever `selection` says, a key would be the whole reduct.

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqlmine.base.arrays import Floats, Integers, Mask
 from sqlmine.base.significance import EVIDENT_BITS
@@ -193,29 +194,35 @@ def _candidates(root: Node, groups: Groups) -> tuple[list[_Candidate], Mask]:
     def terms(part: tuple[Node, ...]) -> int:
         return sum(parents[child].cost for child in part)
 
-    by_matches: dict[bytes, tuple[_Candidate, Mask]] = {}
-    for part in sorted(dict.fromkeys(filter(None, parts)), key=terms):
-        matches = np.all([passing[child] for child in part], axis=0)
+    # As bits, the matches are eight times as quick to combine, compare and turn over.
+    packed = {child: np.packbits(mask) for child, mask in passing.items()}
+    in_training = np.packbits(~groups.is_test)
+    by_matches: dict[bytes, tuple[_Candidate, NDArray[np.uint8]]] = {}
+    for part in sorted(dict.fromkeys(parts), key=terms):
+        matches = np.bitwise_and.reduce([packed[child] for child in part])
         effect = max(parents[child].design_effect for child in part)
         rule = _Candidate(tuple(tests[child] for child in part), terms(part), effect)
-        by_matches.setdefault(np.packbits(matches[~groups.is_test]).tobytes(), (rule, matches))
+        by_matches.setdefault((matches & in_training).tobytes(), (rule, matches))
     rules = [rule for rule, _ in by_matches.values()]
-    by_rule = np.array([matches for _, matches in by_matches.values()], bool)
-    return rules, np.ascontiguousarray(by_rule.reshape(len(rules), len(groups.train)).T)
+    by_rule = np.array([matches for _, matches in by_matches.values()], np.uint8)
+    by_group = np.ascontiguousarray(by_rule.reshape(len(rules), len(in_training)).T)
+    bits = np.stack([by_group & (128 >> bit) != 0 for bit in range(8)], axis=1)
+    return rules, bits.reshape(8 * len(in_training), len(rules))[: len(groups.train)]
 
 
 def _generalisations(
     path: tuple[Node, ...], passing: Mapping[Node, Mask], train: Floats
 ) -> Iterator[tuple[Node, ...]]:
     """A path without one test after another: each time, the one that its rows' class can best do without."""
-    failures = np.sum([~passing[child] for child in path], axis=0)
-    label = train[failures == 0].sum(axis=0).argmax()
+    failures = np.sum([~passing[child] for child in path], axis=0, dtype=np.uint8)
+    rows = train[failures == 0].sum(axis=0)
+    label = rows.argmax()
     while len(path) > 2:
         near = np.flatnonzero(failures == 1)
-        joining = np.array([~passing[child][near] for child in path]) @ train[near]
-        rows = train[failures == 0].sum(axis=0) + joining
-        laplace = (rows[:, label] + 1) / (rows.sum(axis=1) + 2)
-        dropped = path[int(laplace.round(TIE_DECIMALS).argmax())]
+        without = rows + np.array([~passing[child][near] for child in path]) @ train[near]
+        laplace = (without[:, label] + 1) / (without.sum(axis=1) + 2)
+        best = int(laplace.round(TIE_DECIMALS).argmax())
+        dropped, rows = path[best], without[best]
         failures -= ~passing[dropped]
         path = tuple(child for child in path if child is not dropped)
         yield path

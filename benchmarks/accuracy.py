@@ -3,7 +3,7 @@
 python -m benchmarks.accuracy [unseen] [business] [uci] [risk] [rehearsal] [trees]
 
 The first four are the default. `business` and `uci` need R: see the Makefile. `trees` is `uci` with C5.0's
-recorded figures, and `rehearsal` is the test of `unseen` on the tuning tables.
+recorded figures, and `rehearsal` is the test of `unseen` on like tables, which may be tuned on.
 """
 
 import sys
@@ -140,7 +140,7 @@ if __name__ == "__main__":
         "business": business,
         "uci": uci,
         "risk": risk,
-        "rehearsal": partial(outer_test, use="tuning"),
+        "rehearsal": partial(outer_test, use="rehearsal"),
         "trees": trees,
     }
     with ProcessPoolExecutor() as processes:

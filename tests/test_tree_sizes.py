@@ -115,9 +115,9 @@ def test_a_ladders_own_test_rows_have_no_say_in_its_size():
 @pytest.mark.parametrize(
     ("losses", "limit", "size"),
     [
-        ([100, 90, 80.3, 80, 85], SizeLimit(64), 3),
-        ([100, 90, 80.3, 80, 85], SizeLimit(64, counts_terms=False), 4),
-        ([100, 90, 81, 80, 85], SizeLimit(64), 4),  # one term wins back most of what may be given up
+        ([100, 90, 80.05, 80, 85], SizeLimit(64), 3),
+        ([100, 90, 80.05, 80, 85], SizeLimit(64, counts_terms=False), 4),
+        ([100, 90, 80.5, 80, 85], SizeLimit(64), 4),  # one term wins back most of what may be given up
         ([100, 98, 95, 96], SizeLimit(64), 1),  # too little evidence
     ],
 )

@@ -21,9 +21,11 @@ class Criterion(ABC):
 
     fewest_rows: ClassVar[int] = 1
     """The fewest rows that a leaf needs, unless the user says otherwise."""
-    skill_given_up: ClassVar[float] = 0.08
+    skill_given_up: ClassVar[float] = 0.05
     """The share of the best model's skill that a smaller one may lose, times the share of the loss that the
     best one leaves. So a weak model gives up the most, and one that could be exact gives up nothing."""
+    skill_for_one_term: ClassVar[float] = 0.005
+    """In the same unit, the most that is given up to save a single term."""
 
     def scale(self, totals: Floats) -> Floats:
         """A factor for each sum, such as a class weight, from a training set's totals. Shape (k,)."""

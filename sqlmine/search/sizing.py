@@ -24,8 +24,6 @@ from sqlmine.search.shrinkage import DEFAULT_STRENGTH, STRENGTHS
 
 SKILL_GIVEN_UP_WITHIN_LIMIT = 0.005
 """In place of `Criterion.skill_given_up`, where the user has said how large a model may be."""
-ONE_TERM_SHARE = 1 / 3
-"""A term stays if it removes this share of the loss that may be given up."""
 PLAIN_SKILL = 0.25
 """A model with more skill needs only half the evidence for a pattern, since a tiny table cannot give more."""
 PLAIN_GAIN = 20.0
@@ -195,7 +193,8 @@ class _Jury:
     def _size(self, allowance: float) -> int:
         """The smallest size whose skill is within the allowance of the best, plus any terms that add much."""
         is_close = self._skills >= self._skills.max() - allowance
-        net_skills = self._skills - ONE_TERM_SHARE * allowance * np.arange(len(self._skills))
+        term_price = allowance * self.criterion.skill_for_one_term / self.criterion.skill_given_up
+        net_skills = self._skills - term_price * np.arange(len(self._skills))
         return 1 + int(np.where(is_close, net_skills, -np.inf).argmax())
 
     def _price(self, size: int) -> float:

@@ -22,6 +22,7 @@ class SquaredError(Criterion):
 
     fewest_rows = 4
     skill_given_up = 0.18
+    skill_for_one_term = 0.06
     """Squared error rewards ever finer steps of one slope, which tell a reader nothing new."""
 
     def weight(self, sums: Floats) -> Floats:

@@ -61,10 +61,10 @@ def without_proxies(roles: ColumnRoles, moments: Moments) -> ColumnRoles:
         if is_ordered:
             # Each value of a listed column is a cell, so neighbours are pooled.
             cells = _pooled(cells)
-        is_integer_quantity = is_ordered and kind.is_number and len(by_code.cells) >= MANY_VALUES
+        is_measure = is_ordered and kind.is_number and len(by_code.cells) >= MANY_VALUES
         if leave_one_out_auc(cells[..., ONE, ONE]) >= (DATE_FOLLOWS if kind.is_moment else FOLLOWS):
             roles = roles.dropping(name, Role.COPY, FOLLOWER)
-        elif is_integer_quantity and _explained(cells) >= RESTATES:
+        elif is_measure and _explained(cells) >= RESTATES:
             roles = roles.dropping(name, Role.COPY, "restates the metric")
     return roles
 

@@ -179,8 +179,8 @@ def _matched(batch: Batch, name: str, learned: ValueType) -> tuple[str, ValueTyp
         )
     if learned.is_moment and column.type.is_moment:
         return _in_models_zone(batch, column, learned)
-    is_integer_quantity = _is_measure(model, name) and (column.type.is_number or column.type.is_text)
-    if is_integer_quantity or learned.compares_with(effective_type(column.type, learned, dialect)):
+    is_measure = _is_measure(model, name) and (column.type.is_number or column.type.is_text)
+    if is_measure or learned.compares_with(effective_type(column.type, learned, dialect)):
         return quoted, column.type
     if learned is ValueType.LABEL and column.type is ValueType.INTEGER:
         return quoted, learned  # a column of any values may happen to hold only numbers

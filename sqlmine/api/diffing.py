@@ -66,7 +66,7 @@ def _fit(metric: Metric, training: Training) -> Fit:
     roles = without_proxies(without_inputs(training.roles), moments)
     placements = target_free_placements(dataset)
     date = period_date(roles)
-    effects = effect.by_feature(effect.cluster_size)
+    effects = effect.by_feature()
     is_ratio = metric.denominator is not None
     SegmentTotals(snapshot, metric, [])  # refuses a zero denominator before the search divides by it
 

@@ -125,7 +125,7 @@ def mine(
 
     progress("Coding the table")
     encodings = method.encode(roles, objective)
-    dataset = build_dataset(profile.snapshot, encodings, plan.folds, roles.evidence.clustering)
+    dataset = build_dataset(profile.snapshot, encodings, plan.folds, roles.evidence.related.main)
     reviewed = method.review(roles, dataset) if method.review else roles
 
     fit = method.fit(Training(objective, reviewed, plan, dataset, progress))

@@ -18,6 +18,10 @@ STATE_WORDS = frozenset(
     {"active", "canceled", "cancelled", "churn", "churned", "closed", "inactive", "state", "status"}
 )
 DATE_WORDS = frozenset({"date", "datetime", "datum", "dob", "fecha", "ngày", "timestamp"})
+TIME_WORDS = frozenset(
+    {"at", "day", "dt", "month", "on", "period", "quarter", "step", "t", "time", "ts", "week"}
+)
+PARTS_OF_DATE = {"year": "year", "yr": "year", "month": "month", "mo": "month", "mnth": "month", "day": "day"}
 MEASURE_WORDS = frozenset(
     {"amount", "balance", "cost", "fee", "income", "price", "revenue", "salary", "total", "value"}
     | {"age", "day", "days", "duration", "hours", "minutes", "seconds", "time", "year", "years"}
@@ -78,6 +82,16 @@ def names_label(name: str) -> bool:
 def names_date(name: str) -> bool:
     """Whether a name suggests a date, such as `order_date`, but not `days_to_date`."""
     return not DATE_WORDS.isdisjoint(words(name)) and {"days", "to", "since"}.isdisjoint(words(name))
+
+
+def names_time(name: str) -> bool:
+    """Whether a name suggests when a row came about, such as `order_date`, `created_at` or `week`."""
+    return names_date(name) or not TIME_WORDS.isdisjoint(words(name)[-1:])
+
+
+def names_part_of_date(name: str) -> str | None:
+    """Which of "year", "month" and "day" a name ends in, if any."""
+    return next((PARTS_OF_DATE.get(word) for word in words(name)[-1:]), None)
 
 
 def names_measure(name: str) -> bool:

@@ -9,7 +9,8 @@ import numpy as np
 from sqlmine.base.arrays import Floats
 from sqlmine.base.messages import flag
 from sqlmine.base.significance import PURE_ROWS_LEVEL
-from sqlmine.base.stats import leave_one_out_auc
+from sqlmine.columns.class_counts import FEWEST_GROUPS, gives_away
+from sqlmine.columns.clustering import design_effect
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.columns.summaries import common_values
@@ -23,7 +24,6 @@ PURE = 0.98
 BESIDE_PURE = 0.5
 """A suspect has a level that is PURE in a rarer class, beside one with at most this share of it."""
 FEWEST_PURE_ROWS = 10
-MOST_LEVELS = 20
 MOST_SUSPECTS = 3
 FEWEST_UNLABELLED = 5
 NULL_WITH_TARGET = 0.8
@@ -64,10 +64,11 @@ def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequ
 
     A sign that a true cause often shows too is no warning, and gets only a note.
     """
-    auc_alone = {name: leave_one_out_auc(counts.levels) for name, counts in by_level.items()}
+    effects = {name: design_effect(roles.evidence.clusterings, {name: 1}) for name in by_level}
+    auc_alone = {name: gives_away(counts.levels, effects[name]) for name, counts in by_level.items()}
     target = roles.profile.target_profile
     assert target is not None
-    pure = _largest_pure(by_level, classes) if target.purity_is_suspect else []
+    pure = _largest_pure(by_level, effects, classes) if target.purity_is_suspect else []
     records = [level for level in pure if _may_record_outcome(roles.profile, level)]
     suspects = {level.column: level.sign for level in records[:MOST_SUSPECTS]}
     suspects |= _nearly_telling(auc_alone, target.leak_auc)
@@ -114,11 +115,13 @@ def _nearly_telling(auc_alone: Mapping[str, float], least: float) -> Iterator[tu
             yield name, f"nearly tells the target by itself (AUC {auc_alone[name]:.2f})"
 
 
-def _largest_pure(by_level: Mapping[str, LevelCounts], classes: Sequence[str]) -> list[_PureLevel]:
+def _largest_pure(
+    by_level: Mapping[str, LevelCounts], effects: Mapping[str, float], classes: Sequence[str]
+) -> list[_PureLevel]:
     """Each column's largest pure range, and its largest other pure level. The largest come first."""
     largest: dict[tuple[str, bool], _PureLevel] = {}
     for name, counts in by_level.items():
-        for rows, label, is_range in sorted(_pure_levels(counts)):
+        for rows, label, is_range in sorted(_pure_levels(counts, effects[name])):
             largest[name, is_range] = _PureLevel(name, rows, classes[label], is_range)
     return sorted(largest.values(), key=lambda level: -level.rows)
 
@@ -130,7 +133,7 @@ def _may_record_outcome(profile: Profile, level: _PureLevel) -> bool:
     rows with that value, or nearly all those without it.
     """
     column = profile.columns[level.column]
-    if not level.is_range or column.groups <= MOST_LEVELS:
+    if not level.is_range or column.groups <= FEWEST_GROUPS:
         return True
     snapshot = profile.snapshot
     dialect = snapshot.engine.dialect
@@ -154,12 +157,12 @@ def _is_value_sql(dialect: Dialect, field: Field, text: str) -> str:
     return f"CASE WHEN {dialect.index_in(field.sql, [text], field.type)} IS NULL THEN 0 ELSE 1 END"
 
 
-def _pure_levels(counts: LevelCounts) -> Iterator[tuple[float, int, bool]]:
+def _pure_levels(counts: LevelCounts, effect: float) -> Iterator[tuple[float, int, bool]]:
     """The rows and class of each level that is pure in a rarer class, and whether it is a range.
 
     Those beside it must be far from pure: along most causes, the class rate changes gradually.
     """
-    if len(counts.unordered) > MOST_LEVELS:
+    if len(counts.unordered) > FEWEST_GROUPS:
         return
     levels = counts.levels
     totals = levels.sum(axis=0)
@@ -171,7 +174,7 @@ def _pure_levels(counts: LevelCounts) -> Iterator[tuple[float, int, bool]]:
         is_sharp = all(
             neighbour[label] <= BESIDE_PURE * neighbour.sum() for neighbour in _beside(counts, place, label)
         )
-        if is_sharp and (totals[label] / totals.sum()) ** rows < PURE_ROWS_LEVEL:
+        if is_sharp and (totals[label] / totals.sum()) ** (rows / effect) < PURE_ROWS_LEVEL:
             yield rows, label, place < len(counts.ordered)
 
 

@@ -1,15 +1,17 @@
 """The characteristic sample (Lan 2.2): the columns left once keys, memos and redundant columns are gone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import combinations
 
+from sqlmine.base import naming
 from sqlmine.base.messages import flag
 from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.exact import ExactDependencies, exact_dependencies
-from sqlmine.columns.parents import NEARLY_ONE_TO_ONE
 from sqlmine.columns.roles import ColumnRoles, Dependency, Role
 from sqlmine.columns.shapes import Shape, is_time_as_text
+from sqlmine.columns.summaries import Summary
+from sqlmine.source.tables import NEAR_KEY_SHARE
 
 FEW_ROWS_PER_VALUE = 5
 
@@ -45,6 +47,7 @@ def _guarded(roles: ColumnRoles) -> ColumnRoles:
         _drop_target_copies,
         _drop_parents,
         _drop_times_as_text,
+        _drop_second_names,
         _drop_duplicates,
         _report_dependencies,
     ):
@@ -78,27 +81,52 @@ def _drop_target_copies(roles: ColumnRoles, dependencies: ExactDependencies) -> 
 
 
 def _drop_parents(roles: ColumnRoles, dependencies: ExactDependencies) -> ColumnRoles:
+    """Drop what names a parent, with its other names, and repeated addresses."""
     columns = roles.profile.columns
-    parents = roles.evidence.parents
     noun = roles.profile.snapshot.row_noun
-    for name in parents:
+    contacts = [name for name, shape in roles.shapes.items() if shape is Shape.CONTACT]
+    for name in dict.fromkeys([*roles.evidence.parents, *contacts]):
         column = columns[name]
         size = f"{column.distinct:,} values, about {column.present / column.groups:,.0f} {noun}s each"
         roles = roles.dropping(name, Role.IDENTIFIER, f"names a parent row ({size})")
-    labels = [label.name for label in roles.kept if label.name not in roles.ordered]
-    for name in dict.fromkeys([*parents, *labels]):
-        # A few phone numbers do not make the shipper that they belong to an identifier.
-        if columns[name].groups < FEWEST_GROUPS or not (name in parents or roles.columns[name].used):
-            continue
-        others = labels if name in parents else labels[labels.index(name) + 1 :]
-        for other in others:
-            # A column with gaps has fewer values, but no more rows for each.
-            fewer, more = sorted(columns[side].present / columns[side].groups for side in (other, name))
-            tied = dependencies.determines(name, other) or dependencies.determines(other, name)
-            if tied and fewer >= NEARLY_ONE_TO_ONE * more:
-                role = Role.IDENTIFIER if name in parents else Role.DUPLICATE
-                roles = roles.dropping(other, role, f"another name for {name}")
+    for name in roles.evidence.parents:
+        for label in _labels(roles):
+            if _name_the_same(columns[name], columns[label], dependencies):
+                roles = roles.dropping(label, Role.IDENTIFIER, f"another name for {name}")
     return roles
+
+
+def _drop_second_names(roles: ColumnRoles, dependencies: ExactDependencies) -> ColumnRoles:
+    columns = roles.profile.columns
+    for first, second in combinations(_by_readability(roles, _labels(roles)), 2):
+        if roles.columns[first].used and _name_the_same(columns[first], columns[second], dependencies):
+            roles = roles.dropping(second, Role.DUPLICATE, f"another name for {first}")
+    return roles
+
+
+def _labels(roles: ColumnRoles) -> list[str]:
+    return [column.name for column in roles.kept if column.name not in roles.ordered]
+
+
+def _name_the_same(first: Summary, second: Summary, dependencies: ExactDependencies) -> bool:
+    """Whether two labels of many values are nearly one-to-one. One with gaps has no more rows for each value."""
+    fewer, more = sorted(column.present / column.groups for column in (first, second))
+    tied = dependencies.determines(first.name, second.name) or dependencies.determines(
+        second.name, first.name
+    )
+    return tied and first.groups >= FEWEST_GROUPS and fewer >= NEAR_KEY_SHARE * more
+
+
+def _by_readability(roles: ColumnRoles, names: Iterable[str]) -> list[str]:
+    """The table's own columns first, and of those the ones that a person would read: not ids or addresses."""
+    own = roles.profile.extended.original.names
+    discounted = {
+        name
+        for clustering in roles.evidence.related.known
+        for name, share in clustering.columns.items()
+        if share and name in roles.ordered
+    }
+    return sorted(names, key=lambda name: (name not in own, name in discounted, naming.names_label(name)))
 
 
 def _drop_times_as_text(roles: ColumnRoles, _: ExactDependencies) -> ColumnRoles:
@@ -110,9 +138,14 @@ def _drop_times_as_text(roles: ColumnRoles, _: ExactDependencies) -> ColumnRoles
 
 
 def _drop_duplicates(roles: ColumnRoles, dependencies: ExactDependencies) -> ColumnRoles:
-    for first, second in combinations([column.name for column in roles.kept], 2):
+    for first, second in combinations(_by_readability(roles, (column.name for column in roles.kept)), 2):
         if first in roles.ordered and second in roles.ordered:
             same = (first, second) in dependencies.monotone
+        elif first in roles.ordered or second in roles.ordered:
+            # A number that differs for each of many labels, as a client's income does, has an order of its own.
+            same = (
+                dependencies.one_to_one(first, second) and roles.profile.columns[first].groups < FEWEST_GROUPS
+            )
         else:
             same = dependencies.one_to_one(first, second)
         if same and roles.columns[first].used:

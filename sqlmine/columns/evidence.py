@@ -10,36 +10,18 @@ from sqlmine.base import naming
 from sqlmine.base.values import ValueType
 from sqlmine.columns import shapes
 from sqlmine.columns.class_counts import FEWEST_GROUPS, ClassCounts
-from sqlmine.columns.clustering import (
-    WHOLE_ROWS,
-    Clustering,
-    day_groupings,
-    prefix_groupings,
-    repeated_rows,
-    strongest,
-)
+from sqlmine.columns.clustering import FIXED, Clustering, RelatedRows, design_effect
 from sqlmine.columns.grouping import Grouper, Grouping
-from sqlmine.columns.near_copies import near_copies
-from sqlmine.columns.parents import FIXED, find_parents
+from sqlmine.columns.parents import FEWEST_PARENTS, Candidate, GroupSearch
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.shapes import Shape
 from sqlmine.columns.summaries import Summary
-from sqlmine.columns.time_order import axis_of, coarser, period_clustering, wanders
+from sqlmine.columns.time_axes import WANDERING_COLUMNS, TimeAxis, few_ranges
+from sqlmine.columns.time_order import LEAST_SHARE, moves, period_clustering
+from sqlmine.source.tables import NEAR_KEY_SHARE
 
-REPEATED_SHARE = 0.2
-"""A column may name groups if this share of its rows repeat a value."""
-COPIES_AGREE = 0.6
-"""Equal rows are copies only if the target's correlation among them is at least this."""
-WIDE_MARGIN = 0.05
-"""A measure is taken as labels only if single values explain this much more of the variance than ranges."""
-LOOKUP_BLOCKS = 20
-"""A sequence is scored by the classes in this many of its ranges."""
 RANK_AUC = 0.7
-"""Below this AUC, a first column's sequence is taken to show a class that drifted. Not tuned."""
-SORTED_CORRELATION = 0.9
-"""A sorted column has this intraclass correlation in a sequence's ranges: it may vary in two of the 20."""
-WANDERING_COLUMNS = 2
-"""A row's number stands for time if this many measurements wander along it, as the target does."""
+"""Below this AUC, a sequence is taken to show a class that drifted."""
 
 
 @dataclass(frozen=True)
@@ -63,14 +45,19 @@ class RoleEvidence:
     """The labels that name parent rows."""
     lookups: Mapping[str, float] = field(default_factory=dict)
     """For parents and sequences, the AUC of looking the class up by the column."""
-    clustering: Clustering | None = None
-    """By the group that the user names, or else by the parent or day in which the target clusters most."""
-    time: Summary | None = None
-    """The column that the option `time` names, or else one along which the target wanders."""
+    related: RelatedRows = field(default_factory=RelatedRows)
+    """The group that the user names, or else the groupings in which the target clusters."""
+    time: TimeAxis | None = None
+    """The axis that the option `time` names, or else one along which the target moves."""
     periods: Clustering | None = None
     """The target's clustering in periods of `time`."""
     null_indicators: Collection[str] = ()
     """The keys, memos and times as text that are learned from, but only as to whether they are NULL."""
+
+    @property
+    def clusterings(self) -> list[Clustering]:
+        """All that makes rows vouch for each other: groups and periods."""
+        return [*self.related.clusterings, *([self.periods] if self.periods else [])]
 
 
 def weigh_evidence(profile: Profile, stated: StatedRoles) -> RoleEvidence:
@@ -108,44 +95,40 @@ class _EvidenceBuilder:
         counted = [column for column in self._columns if self._may_name_groups(column)]
         by_value = self._grouper.by_value([Grouping.of(column) for column in counted])
         self._by_value = dict(zip((column.name for column in counted), by_value, strict=True))
+        self._axes = {axis.name: axis for axis in profile.times if aside.isdisjoint(axis.reads)}
+        if stated.time and profile.classes and stated.time.type.is_ordered:
+            self._axes[stated.time.name] = TimeAxis(stated.time, (stated.time.name,), is_surely_time=True)
         dialect = profile.snapshot.engine.dialect
-        axes = {column.name: axis_of(dialect, column) for column in self._columns if self._is_axis(column)}
-        self._axes = {name: axis for name, axis in axes.items() if axis and profile.classes}
-        self._by_step = dict(zip(self._axes, self._grouper.by_step(list(self._axes.values())), strict=True))
+        self._steps = {name: steps for name, axis in self._axes.items() if (steps := axis.steps(dialect))}
+        self._by_step = dict(zip(self._steps, self._grouper.by_step(list(self._steps.values())), strict=True))
 
     def evidence(self) -> RoleEvidence:
         keys = {column.name for column in self._columns if self._is_key(column)}
-        described = [column for column in self._underived if column.name not in keys]
-        parents = self._parents(described)
-        clustering = self._clustering(parents, described)
-        # Where the target clusters, whatever is the same throughout a group only seems to matter.
-        labels = {
-            column.name
-            for column in self._underived
-            if self._is_label(column, clustering, column.name in parents)
-        }
+        learned_from = [
+            column for column in self._underived if column.name not in {*keys, *self._stated.set_aside}
+        ]
+        search = GroupSearch(self._profile, self._grouper, self._varying, learned_from, self._stated.nominal)
+        search.examine_columns(
+            [self._candidate(name) for name in self._by_value if self._may_be_parent(name, keys)]
+        )
+        related = self._related_rows(search)
+        labels = {column.name for column in self._underived if self._is_label(column, related.clusterings)}
+        labels |= {*search.parents, *(clustering.name for clustering in related.known)}
+        null_indicators = self._null_indicators()
         column_shapes = {
             **self._shapes,
-            **dict.fromkeys(labels, Shape.NOMINAL),
+            **{name: Shape.NOMINAL for name in labels if self._shapes[name] is not Shape.CONTACT},
             **dict.fromkeys(keys, Shape.KEY),
+            **dict.fromkeys(null_indicators, Shape.NOMINAL),
         }
-        named = [name for name in parents if column_shapes[name] is not Shape.ORDERED]
-        lookups = {name: self._by_value[name].auc for name in named if name in self._by_value}
+        lookups = {name: self._by_value[name].auc for name in search.parents}
         lookups |= {
-            name: self._by_step[name].blocks(LOOKUP_BLOCKS).auc for name in keys & self._by_step.keys()
+            name: self._by_step[name].blocks(FEWEST_GROUPS).auc for name in keys & self._by_step.keys()
         }
-        null_indicators = self._null_indicators()
-        time, periods = self._time(keys)
-        column_shapes |= dict.fromkeys(null_indicators, Shape.NOMINAL)
-        return RoleEvidence(
-            column_shapes,
-            named,
-            lookups if self._profile.classes else {},
-            clustering,
-            time,
-            periods,
-            null_indicators,
-        )
+        time, periods = self._time(search, keys)
+        parents = [column.name for column in self._columns if column.name in search.parents]
+        lookups = lookups if self._profile.classes else {}
+        return RoleEvidence(column_shapes, parents, lookups, related, time, periods, null_indicators)
 
     def _null_indicators(self) -> list[str]:
         texts = (
@@ -171,21 +154,31 @@ class _EvidenceBuilder:
             return False
         if name in self._profile.extended.automatic or column.distinct is None:
             return False
-        repeats = column.distinct <= (1 - REPEATED_SHARE) * column.present
-        if column.distinct >= FEWEST_GROUPS and (column.type.is_text or column.type.is_number):
-            return repeats
-        return repeats and column.type is ValueType.INTEGER and column.distinct > 2
+        if shapes.is_near_unique(column) or not (column.type.is_text or column.type.is_number):
+            return False
+        return column.distinct >= FEWEST_PARENTS or (column.type is ValueType.INTEGER and column.distinct > 2)
 
-    def _is_axis(self, column: Summary) -> bool:
-        is_date = shapes.is_time(column) and not naming.names_birth(column.name)
-        is_number = shapes.is_sequence(column) or (
-            shapes.is_near_unique(column) and self._has_label_name(column)
+    def _may_be_parent(self, name: str, keys: Collection[str]) -> bool:
+        """A time is none: its days and periods are groupings of their own."""
+        is_time = any(name in axis.reads and axis.is_surely_time for axis in self._axes.values())
+        return self._by_value[name].values >= FEWEST_PARENTS and name not in keys and not is_time
+
+    def _candidate(self, name: str) -> Candidate:
+        column, counts = self._profile.columns[name], self._by_value[name]
+        is_contact = self._shapes[name] is Shape.CONTACT
+        is_named = is_contact or name in self._declared or naming.names_identifier(name)
+        may_be_numbered = column.type is ValueType.INTEGER and (
+            shapes.is_dense(column) or shapes.has_label_name(column)
         )
-        return column is self._stated.time or is_date or is_number
-
-    def _has_label_name(self, column: Summary) -> bool:
-        named = naming.names_identifier(column.name) or naming.names_code(column.name)
-        return named and shapes.is_whole(column)
+        is_label = name in self._stated.nominal or (
+            name not in self._stated.numeric
+            and (
+                not column.type.is_number
+                or name in self._declared
+                or (may_be_numbered and self._is_label(column, ()))
+            )
+        )
+        return Candidate(column, counts, is_label, is_named and is_label)
 
     def _is_key(self, column: Summary) -> bool:
         """Whether whole numbers name their rows. Counts cannot tell a rank from a sorted row's number."""
@@ -194,159 +187,92 @@ class _EvidenceBuilder:
         steps = self._by_step.get(column.name)
         matters = steps is not None and steps.order_matters
         if not shapes.is_sequence(column):
-            return shapes.is_near_unique(column) and self._has_label_name(column) and not matters
-        if self._has_label_name(column) or naming.names_measure(column.name):
-            return self._has_label_name(column)
-        if steps is None or not matters or wanders(steps):
+            return shapes.is_near_unique(column) and shapes.has_label_name(column) and not matters
+        if shapes.has_label_name(column) or naming.names_measure(column.name):
+            return shapes.has_label_name(column)
+        if steps is None or not matters or moves(steps, beyond_trend=True):
             return True
         # Rows are numbered without gaps. With them, a column that the class follows is a measurement.
         return shapes.is_dense(column) and self._is_row_number(column, steps)
 
     def _is_row_number(self, column: Summary, steps: ClassCounts) -> bool:
         """Whether a sequence only numbers the rows, though the class rate follows it as it would a rank."""
-        area = steps.blocks(LOOKUP_BLOCKS).auc
+        area = steps.blocks(FEWEST_GROUPS).auc
         target = self._profile.target_profile
-        if steps.separates_classes or (target and area >= target.sorted_auc):
+        if steps.separates_classes or area < RANK_AUC or (target and area >= target.sorted_auc):
             return True
-        if column.name != self._profile.source.names[0]:
-            return False
-        # A table mostly begins with its row number, so a rank there must predict well, and by itself.
-        if area < RANK_AUC:
-            return True
+        # Rows that were numbered after they were sorted have a column that follows the number.
         others = [other for other in self._underived if other is not column]
-        ranges = coarser(self._profile.snapshot.engine.dialect, self._axes[column.name], LOOKUP_BLOCKS)
-        correlations = self._grouper.correlations(ranges, others, None)
-        return any(correlation >= SORTED_CORRELATION for correlation in correlations.values())
+        ranges = few_ranges(self._profile.snapshot.engine.dialect, column)
+        correlations = self._grouper.correlations(ranges, others, None) if ranges else {}
+        return any(correlation >= NEAR_KEY_SHARE for correlation in correlations.values())
 
-    def _is_label(self, column: Summary, clustering: Clustering | None, is_parent: bool = False) -> bool:
+    def _is_label(self, column: Summary, clusterings: Sequence[Clustering]) -> bool:
         """Whether the column's values are categories, which have no order."""
-        if column.name in self._profile.mixed or not column.type.is_ordered:
-            return column.name not in self._profile.mixed
-        if column.type is not ValueType.INTEGER or column.name in self._declared:
-            return column.name in self._declared and column.type.is_number
-        if (counts := self._by_value.get(column.name)) is None:
-            return self._has_label_name(column) and not shapes.is_near_unique(column)
-        if is_parent and counts.names_groups and (shapes.is_dense(column) or self._has_label_name(column)):
-            return True
-        if not is_parent and shapes.is_integer_quantity(column) and counts.list_margin < WIDE_MARGIN:
+        name = column.name
+        if name in self._profile.mixed or not column.type.is_ordered:
+            return name not in self._profile.mixed
+        if column.type is not ValueType.INTEGER or name in self._declared:
+            return name in self._declared and column.type.is_number
+        if (counts := self._by_value.get(name)) is None:
+            return shapes.has_label_name(column) and not shapes.is_near_unique(column)
+        if naming.names_part_of_date(name) == "year":
             return False
-        counts = counts.capped.scaled(1 / clustering.design_effect({column.name: 1}) if clustering else 1)
-        return counts.names_groups or (self._has_label_name(column) and not counts.order_matters)
-
-    def _parents(self, described: Sequence[Summary]) -> list[str]:
-        """The columns that name parents, in the order in which to group the folds: labels before amounts."""
-        contacts = [column.name for column in self._columns if self._shapes[column.name] is Shape.CONTACT]
-        candidates = {
-            column.name: counts
-            for column in described
-            if (counts := self._by_value.get(column.name)) and counts.values >= FEWEST_GROUPS
-            if self._is_label(column, None) or counts.capped.names_groups
-        }
-        amounts = {name for name in candidates if self._looks_like_an_amount(self._profile.columns[name])}
-        unjoined = self._profile.extended.original.names
-        named = {name for name in candidates if name in self._declared or naming.names_identifier(name)}
-        parents = find_parents(self._grouper, described, unjoined, candidates, amounts, named)
-        parents = sorted([*parents, *contacts], key=lambda name: (name in amounts, name in contacts))
-        return [name for name in parents if name not in self._stated.nominal]
-
-    def _looks_like_an_amount(self, column: Summary) -> bool:
-        if not column.type.is_number or column.name in self._declared or self._has_label_name(column):
+        if shapes.is_integer_quantity(column) and counts.list_margin < LEAST_SHARE:
             return False
-        return column.type is not ValueType.INTEGER or not shapes.is_dense(column)
+        # Where the target clusters, whatever is the same throughout a group only seems to matter.
+        counts = counts.capped.scaled(1 / design_effect(clusterings, {name: 1}))
+        return counts.names_groups or (shapes.has_label_name(column) and not counts.order_matters)
 
-    def _clustering(self, parents: Sequence[str], described: Sequence[Summary]) -> Clustering | None:
-        profile = self._profile
-        stated = self._stated.group_by
-        if profile.classes is None:
-            return None
-        if stated:
+    def _related_rows(self, search: GroupSearch) -> RelatedRows:
+        if self._profile.classes is None:
+            return RelatedRows()
+        if stated := self._stated.group_by:
             [counts] = self._grouper.by_value([Grouping.of(stated)])
-            return self._with_columns(
-                replace(Clustering.of(Grouping.of(stated), counts), groups=stated.groups)
-            )
-        named = (name for name in parents if name in self._by_value)
-        clusterings = [
-            Clustering.of(Grouping.of(profile.columns[name]), self._by_value[name]) for name in named
-        ]
-        keys = [
-            column
-            for column in self._columns
-            if self._shapes[column.name] is Shape.KEY and column.type.is_text
-        ]
-        learned_from = [column for column in described if column.name not in self._stated.set_aside]
-        clusterings += self._copies(learned_from)
-        groupings = [*prefix_groupings(keys), *day_groupings(profile.snapshot, self._columns)]
-        clusterings += self._measured(groupings)
-        chosen = strongest(clusterings)
-        return chosen and self._with_columns(chosen)
+            clustering = replace(Clustering.of(Grouping.of(stated), counts), groups=stated.groups)
+            return RelatedRows([search.with_columns(clustering)])
+        search.examine_passes()
+        return search.related_rows()
 
-    def _copies(self, columns: Sequence[Summary]) -> list[Clustering]:
-        """Of the groupings of equal or nearly equal rows, the one with the largest design effect."""
-        if self._grouper.count:
-            return []
-        snapshot = self._profile.snapshot
-        not_nominal = [column for column in columns if column.name not in self._stated.nominal]
-        near = near_copies(snapshot, not_nominal)
-        groupings = [
-            *repeated_rows(snapshot, columns),
-            *(grouping for grouping in near if not self._is_named(grouping, columns)),
-        ]
-        significant = [clustering for clustering in self._measured(groupings) if clustering.is_significant]
-        agreeing = (
-            clustering
-            for clustering in significant
-            if clustering.grouping.name != WHOLE_ROWS or clustering.correlation >= COPIES_AGREE
-        )
-        return sorted(agreeing, key=Clustering.design_effect)[-1:]
-
-    def _is_named(self, grouping: Grouping, columns: Sequence[Summary]) -> bool:
-        """Whether a label names the groups. It was then judged a parent or a dimension in its own right."""
-        labels = [
-            column
-            for column in columns
-            if column.name in self._by_value and column.field not in grouping.reads
-        ]
-        # A column with far fewer values is constant within the groups without naming them.
-        as_fine = [label for label in labels if 2 * label.groups >= grouping.most_values]
-        return any(share >= FIXED for share in self._grouper.correlations(grouping, as_fine, None).values())
-
-    def _measured(self, groupings: Sequence[Grouping]) -> list[Clustering]:
-        return list(map(Clustering.of, groupings, self._grouper.by_value(groupings)))
-
-    def _time(self, keys: Collection[str]) -> tuple[Summary | None, Clustering | None]:
-        """The column that orders the rows in time, if any, and the target's clustering in its periods."""
+    def _time(self, search: GroupSearch, keys: Collection[str]) -> tuple[TimeAxis | None, Clustering | None]:
+        """The axis that orders the rows in time, if any, and the target's clustering in its periods."""
         if self._profile.extended.backtest:  # its cutoffs are the order in time
             return None, None
-        columns = self._profile.columns
-        stated = self._stated.time
-        unknown = {*self._stated.numeric, *self._profile.extended.later}
-        dates = [name for name in self._axes if shapes.is_time(columns[name])]
-        names = [*dates, *(name for name in self._axes if name in keys)]
-        candidates = [stated.name] if stated else [name for name in names if name not in unknown]
-        for name in candidates:
-            steps = self._by_step.get(name)
-            if steps is None or not (stated or (wanders(steps) and not steps.separates_classes)):
+        if stated := self._stated.time:
+            axis = self._axes.get(stated.name) or TimeAxis(stated, (stated.name,), is_surely_time=True)
+            return axis, self._periods(axis, search)
+        not_times = {*self._stated.numeric, *self._profile.extended.later}
+        for name, steps in self._by_step.items():
+            axis = self._axes[name]
+            if not not_times.isdisjoint(axis.reads) or not moves(steps, beyond_trend=False):
                 continue
-            periods = period_clustering(self._axes[name], steps)
-            periods = periods and self._with_columns(periods)
-            if stated or (periods and (name in dates or self._measurements_wander(periods, keys))):
-                return columns[name], periods
-        return stated, None
+            periods = self._periods(axis, search)
+            if periods and self._is_time(axis, steps, periods, keys):
+                return axis, periods
+        return None, None
 
-    def _measurements_wander(self, periods: Clustering, keys: Collection[str]) -> bool:
-        measured = (
-            column for column in self._underived if column.type.is_number and column.groups >= FEWEST_GROUPS
-        )
-        wandering = [
+    def _periods(self, axis: TimeAxis, search: GroupSearch) -> Clustering | None:
+        steps = self._by_step.get(axis.name)
+        periods = period_clustering(self._steps[axis.name], steps) if steps else None
+        return periods and search.with_columns(periods)
+
+    def _is_time(
+        self, axis: TimeAxis, steps: ClassCounts, periods: Clustering, keys: Collection[str]
+    ) -> bool:
+        """Whether an axis along which the target moves is time, and not a trait or the order of a sorted table."""
+        is_date = not shapes.numbers_rows(axis.column) or shapes.is_time(axis.column)
+        if steps.separates_classes and not (
+            is_date and axis.is_surely_time and self._profile.target is not self._profile.classes
+        ):
+            return False
+        wanders = moves(steps, beyond_trend=True)
+        if axis.is_surely_time or (
+            is_date and wanders and len(axis.reads) == 1 and shapes.is_time(axis.column)
+        ):
+            return True
+        moving = [
             column
-            for column in measured
-            if column.name not in keys and periods.columns[column.name] >= FIXED / 2
+            for column in filter(shapes.has_many_numbers, self._underived)
+            if column.name not in {*keys, *axis.reads} and periods.columns[column.name] >= FIXED / 2
         ]
-        return len(wandering) >= WANDERING_COLUMNS
-
-    def _with_columns(self, clustering: Clustering) -> Clustering:
-        """The clustering, with each column's intraclass correlation in the same groups."""
-        columns = self._grouper.correlations(clustering.grouping, self._varying, clustering.cap)
-        if target := self._profile.target_profile:
-            clustering = replace(clustering, correlation=target.correlation(clustering.correlation))
-        return replace(clustering, columns=columns)
+        return wanders and len(moving) >= WANDERING_COLUMNS

@@ -35,6 +35,8 @@ class Grouping:
     """Its `sql` is the expression."""
     reads: tuple[Field, ...]
     most_values: int
+    is_by_amounts: bool = False
+    """Whether its values are amounts, so that neighbouring groups may be alike for a good reason."""
 
     @classmethod
     def of(cls, column: Summary) -> Self:

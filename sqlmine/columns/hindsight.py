@@ -11,18 +11,19 @@ import numpy as np
 
 from sqlmine.base import naming
 from sqlmine.base.values import ValueType
-from sqlmine.columns.grouping import Grouper, Grouping
+from sqlmine.columns.class_counts import FEWEST_GROUPS
+from sqlmine.columns.grouping import Grouper
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.stopping import FEWEST_WINDOWS, Timelines, fading_groups
 from sqlmine.columns.summaries import Summary
+from sqlmine.columns.time_axes import few_ranges
 from sqlmine.engines import windows
 from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.source.backtest import Backtest, Probes
 from sqlmine.source.derived import Cutoff
 
-TELLS_CUTOFF = 0.5
-"""Of a feature's variance, the share between the cutoffs. All these were tuned on generated shops."""
-BLOCKS = 20
+TELLS_CUTOFF = 0.75
+"""How far a feature may give its cutoff away. All these were tuned on generated shops."""
 MOST_VALUES = 50
 POWER, POWER_IF_NAMED, POWER_IF_FEATURE = 0.5, 0.25, 0.75
 """The least that marks a final state: see `stopping`, where a trait has 0 and a state 1."""
@@ -35,9 +36,14 @@ def cutoff_proxies(profile: Profile, columns: list[Summary]) -> list[str]:
     """The derived columns that mostly tell which cutoff it is, as the days since the data began do."""
     if (backtest := profile.extended.backtest) is None or not backtest.has_earlier_cutoffs:
         return []
-    by_cutoff = Grouping.of(profile.columns[backtest.cutoff_column])
-    correlations = Grouper(profile.snapshot, None).correlations(by_cutoff, columns, None)
-    return [name for name, share in correlations.items() if share >= TELLS_CUTOFF]
+    dialect = profile.snapshot.engine.dialect
+    ranges = [grouping for column in columns if (grouping := few_ranges(dialect, column))]
+    by_cutoff = Grouper(profile.snapshot, profile.columns[backtest.cutoff_column]).by_step(ranges)
+    return [
+        grouping.name
+        for grouping, counts in zip(ranges, by_cutoff, strict=True)
+        if counts.auc >= TELLS_CUTOFF
+    ]
 
 
 def leaking_columns(profile: Profile, columns: list[Summary]) -> Iterator[tuple[str, str]]:
@@ -140,7 +146,7 @@ class _Check:
             [total] = self._engine.row(count_query)
             by_value = windows.Window.running_total("n", ["CASE WHEN v IS NULL THEN 0 ELSE 1 END", "v"])
             values, [upto] = self._engine.with_windows(values, [by_value], self._column.groups, steps)
-            block = dialect.floor(f"({upto} - n * 0.5) * {BLOCKS} / {total}")
+            block = dialect.floor(f"({upto} - n * 0.5) * {FEWEST_GROUPS} / {total}")
             level = f"CASE WHEN v IS NULL THEN -1 ELSE {block} END"
         else:
             by_rows = windows.Window.row_number(["-n", dialect.sortable("v", self._column.type)])

@@ -12,8 +12,9 @@ import numpy as np
 from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.significance import ASSOCIATION_STANDARD_ERRORS
 from sqlmine.base.values import ValueType
+from sqlmine.columns import shapes
 from sqlmine.columns.class_counts import FEWEST_GROUPS
-from sqlmine.columns.clustering import MOST_ROWS_SEARCHED, WHOLE_ROWS
+from sqlmine.columns.copies import equal_in
 from sqlmine.columns.grouping import Grouping
 from sqlmine.columns.summaries import Summary
 from sqlmine.engines import Dialect
@@ -25,7 +26,6 @@ SAMPLE_ROWS = 20_000
 SAMPLE_COLUMNS = 10
 SCREENED_ROWS = 1500
 """Linking takes quadratic time, so this many rows are tried first."""
-MOST_MISSING = 0.2
 # These four were set on the shapes parent_without_id and visits_without_id of benchmarks/known.
 TOLERANCE = 0.05
 """Two values are close within this many standard deviations."""
@@ -37,8 +37,10 @@ MOST_WITHIN_VARIANCE = 0.05
 
 def near_copies(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Grouping]:
     """The rows by their tight clusters, if the measurements form many. A row that lacks one has no group."""
-    fields = [column.field for column in columns if _is_measurement(column)][:SAMPLE_COLUMNS]
-    if len(fields) < 2 or snapshot.rows > MOST_ROWS_SEARCHED:
+    mostly_present = (column for column in columns if column.present > column.missing)
+    measurements = list(filter(shapes.has_many_numbers, mostly_present))[:SAMPLE_COLUMNS]
+    fields = [column.field for column in measurements]
+    if len(fields) < 2:
         return
     points = _sample(snapshot, fields)
     if len(points) < 2 * FEWEST_GROUPS:
@@ -50,21 +52,15 @@ def near_copies(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[Grou
     steady = _steady_columns(points / scale)
     if len(steady) < 2:
         return
-    # Exact ties are no sign of a parent: whole numbers and list prices have them anyway.
-    rows = len(points)
-    points = np.unique(points[:, steady], axis=0)
-    name = NEAR_COPIES if 2 * len(points) > rows else WHOLE_ROWS
+    if len(steady) < len(fields):
+        yield from equal_in(snapshot, [measurements[place] for place in steady], is_by_amounts=True)
+    points = np.unique(points[:, steady], axis=0)  # exact ties were proposed as such
     cluster = _clusters((points - points.mean(axis=0)) / scale[steady])
     if cluster is not None:
         used = tuple(fields[place] for place in steady)
         dialect = snapshot.engine.dialect
         sql = f"CASE WHEN {_are_present(used)} THEN {_cell_sql(dialect, used, points, cluster)} END"
-        yield Grouping(Field(name, ValueType.INTEGER, sql), used, int(cluster.max()) + 1)
-
-
-def _is_measurement(column: Summary) -> bool:
-    is_full = column.missing <= MOST_MISSING * (column.present + column.missing)
-    return column.type.is_number and column.groups >= FEWEST_GROUPS and is_full
+        yield Grouping(Field(NEAR_COPIES, ValueType.INTEGER, sql), used, int(cluster.max()) + 1)
 
 
 def _are_present(fields: Sequence[Field]) -> str:

@@ -1,67 +1,211 @@
-"""Telling a parent, such as an order or a patient, from a dimension, such as a store or a product.
+"""The groupings in which the target clusters, and which of them are parents.
 
-New data brings new parents, but the same values of a dimension. A parent shows itself by fixing the target or
-other columns, above all with few rows.
+New data brings new parents, such as orders or patients, but the same values of a dimension, such as stores.
+Counts cannot prove which a label is. They only decide whether it is learned from; a report gives both scores.
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from sqlmine.columns.class_counts import ClassCounts
+from sqlmine.columns import shapes
+from sqlmine.columns.class_counts import FEWEST_GROUPS, ClassCounts
+from sqlmine.columns.clustering import FIXED, Clustering, RelatedRows
+from sqlmine.columns.copies import WHOLE_ROWS
+from sqlmine.columns.exact import exact_dependencies
 from sqlmine.columns.grouping import Grouper, Grouping
+from sqlmine.columns.profiling import Profile
+from sqlmine.columns.proposals import PASSES
 from sqlmine.columns.summaries import Summary
+from sqlmine.source.tables import NEAR_KEY_SHARE
 
-FIXED = 0.7
-"""A group all but fixes a column whose intraclass correlation is at least this."""
-FIXES_TARGET = 0.9
-SEVERAL = 2
-FEW_ROWS = 10
-"""Up to this many rows a value, fixing several columns makes a parent. Up to twice as many, most do."""
-NEARLY_ONE_TO_ONE = 0.9
+FEWEST_PARENTS = 5
 MOST_CANDIDATES = 12
+"""So many of the columns with the most values are examined, since each takes a scan."""
 
 
-def find_parents(
-    grouper: Grouper,
-    columns: Sequence[Summary],
-    unjoined: Collection[str],
-    candidates: Mapping[str, ClassCounts],
-    amounts: Collection[str],
-    named: Collection[str],
-) -> list[str]:
-    """Those of the `candidates` that name parents, in table order.
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A column whose values may name groups of rows."""
 
-    `unjoined` are the columns that no join added. `amounts` are candidates that may only describe a parent.
-    `named` are declared or named as identifiers, which decides where the target does not depend on them.
-    """
-    by_name = {column.name: column for column in columns}
-    finest = sorted(candidates, key=lambda name: (name in amounts, -candidates[name].values))
-    unrelated = (name for name in named if not candidates[name].capped.values_matter)
-    parents = {name for name in unrelated if candidates[name].rows <= FEW_ROWS * candidates[name].values}
-    described: set[str] = set()
-    for name in finest[:MOST_CANDIDATES]:
-        counts = candidates[name]
-        column = by_name[name]
-        size = counts.rows / counts.values
-        target = counts.capped
-        if (name in amounts and name in described) or not (size <= FEW_ROWS or target.values_matter):
-            continue
-        others = [
-            other for other in columns if other is not column and not _may_be_another_name(other, column)
+    column: Summary
+    counts: ClassCounts
+    is_label: bool
+    """If not, it is an amount, which only describes its group."""
+    is_named: bool
+    """Whether it is declared or named as an identifier."""
+
+    @property
+    def has_few_rows(self) -> bool:
+        """Whether a value has so few rows that new ones are likely."""
+        return self.counts.rows <= FEWEST_GROUPS * self.counts.values
+
+
+@dataclass
+class GroupSearch:
+    """Judges the groupings that columns name, and those that the passes propose."""
+
+    profile: Profile
+    grouper: Grouper
+    varying: Sequence[Summary]
+    """The columns whose correlation within groups is measured."""
+    learned_from: Sequence[Summary]
+    """Those of them that are the table's own or joined, are no keys, and are not left out by the user."""
+    kept_labels: Collection[str]
+    """The columns that the user calls categories."""
+    parents: list[str] = field(default_factory=list)
+    """The labels that name parents."""
+    _new: list[Clustering] = field(default_factory=list)
+    _known: list[Clustering] = field(default_factory=list)
+
+    def examine_columns(self, candidates: Sequence[Candidate]) -> None:
+        """Judge the columns that may name groups: labels before amounts, and the finest first."""
+        few_valued = [candidate for candidate in candidates if candidate.counts.values < FEWEST_GROUPS]
+        attributes = self._exact_attributes(few_valued)
+        proposed = [
+            candidate
+            for candidate in candidates
+            if candidate not in few_valued or len(attributes[candidate.column.name]) >= 2 - candidate.is_label
         ]
-        correlations = grouper.correlations(Grouping.of(column), others, counts.cap)
-        fixed = {other for other, correlation in correlations.items() if correlation >= FIXED}
-        unjoined_others = [other for other in correlations if other in unjoined]
-        fixes_target = target.values_matter and target.correlation >= FIXES_TARGET
-        few_rows_fix_target = fixes_target and size <= 2 * FEW_ROWS
-        fixes_several = len(fixed) >= SEVERAL and (fixes_target or size <= FEW_ROWS)
-        majority = max(SEVERAL, (len(unjoined_others) + 1) / 2)
-        fixes_most = size <= 2 * FEW_ROWS and len(fixed.intersection(unjoined)) >= majority
-        if few_rows_fix_target or fixes_several or fixes_most:
-            parents.add(name)
-            described |= fixed
-    return [name for name in by_name if name in parents]
+        proposed.sort(key=lambda candidate: (not candidate.is_label, -candidate.counts.values))
+        worth_a_scan = []
+        for candidate in proposed:
+            is_by_amounts = not candidate.is_label and candidate not in few_valued
+            grouping = replace(Grouping.of(candidate.column), is_by_amounts=is_by_amounts)
+            clustering = Clustering.of(grouping, candidate.counts)
+            if not clustering.is_significant and candidate.is_named and candidate.has_few_rows:
+                self._add_parent(candidate)
+            elif clustering.is_significant or (candidate.is_label and candidate.has_few_rows):
+                worth_a_scan.append((candidate, clustering))
+        for candidate, clustering in worth_a_scan[:MOST_CANDIDATES]:
+            name = candidate.column.name
+            if candidate.is_label or not any(other.fixes(name) for other in (*self._new, *self._known)):
+                self._examine(candidate, self.with_columns(clustering), attributes.get(name))
+
+    def examine_passes(self) -> None:
+        """Judge the groupings that no column names, unless a learned label names the very same."""
+        if self.grouper.count:  # a row of a table of counts is different from all others by design
+            columns = []
+        else:
+            columns = [column for column in self.learned_from if column.name not in self.kept_labels]
+        groupings = [grouping for propose in PASSES for grouping in propose(self.profile, columns)]
+        for clustering in map(Clustering.of, groupings, self.grouper.by_value(groupings)):
+            # Equal rows agree on their class anyway, as far as the columns predict it.
+            are_copies = (
+                clustering.name != WHOLE_ROWS
+                or clustering.grouping.is_by_amounts
+                or clustering.correlation >= FIXED
+            )
+            if clustering.is_significant and clustering.groups >= FEWEST_GROUPS and are_copies:
+                clustering = self.with_columns(clustering)
+                if not any(_are_alike(clustering, known) for known in self._known):
+                    self._new.append(clustering)
+
+    def related_rows(self) -> RelatedRows:
+        """What was found. The folds keep the strongest grouping whole, and one that crosses it."""
+        held_out = []
+        if main := _strongest(self._new):
+            crossing = _strongest([other for other in self._new if self._cross(main, other)])
+            held_out = [main, crossing] if crossing else [main]
+        nested = [clustering for clustering in self._new if clustering not in held_out]
+        return RelatedRows(held_out, nested, self._known)
+
+    def with_columns(self, clustering: Clustering) -> Clustering:
+        """The clustering, with each column's intraclass correlation in the same groups."""
+        columns = self.grouper.correlations(clustering.grouping, self.varying, clustering.cap)
+        target = self.profile.target_profile
+        correlation = target.correlation(clustering.correlation) if target else 0.0
+        return replace(clustering, correlation=correlation, columns=columns)
+
+    def _examine(self, candidate: Candidate, clustering: Clustering, exact: Collection[str] | None) -> None:
+        """A parent shows two of three signs: it has few rows, fixes the target, or fixes several columns."""
+        column = candidate.column
+        others = [other for other in self.learned_from if not _may_be_another_name(other, column, clustering)]
+        if exact is None:
+            attributes = [other for other in others if clustering.fixes(other.name)]
+        else:
+            attributes = [other for other in others if other.name in exact]
+        fixes_target = clustering.is_significant and candidate.counts.capped.correlation >= NEAR_KEY_SHARE
+        is_parent = candidate.has_few_rows + fixes_target + (len(attributes) > 1) >= 2
+        if candidate.is_label and is_parent:
+            self._add_parent(candidate)
+        if not clustering.is_significant:
+            return
+        if candidate.is_label and column.name not in self.parents:
+            if column in self.learned_from:
+                self._known.append(
+                    _discounting_only(others, clustering, self.profile.columns, is_exact=exact is not None)
+                )
+        elif is_parent or exact or any(map(shapes.has_many_numbers, attributes)):
+            self._new.append(clustering)
+
+    def _add_parent(self, candidate: Candidate) -> None:
+        if candidate.column.name not in self.kept_labels:
+            self.parents.append(candidate.column.name)
+
+    def _exact_attributes(self, candidates: Sequence[Candidate]) -> Mapping[str, Collection[str]]:
+        """For columns of few values, the numbers that each fixes and that tell its groups apart.
+
+        Among few groups, columns go together closely for many reasons. Only this marks them as individuals.
+        """
+        columns = [candidate.column for candidate in candidates]
+        dependencies = exact_dependencies(
+            self.profile.snapshot, columns, self.profile.sample, accidents=False
+        )
+        return {
+            column.name: [
+                other.name
+                for other in columns
+                if other.type.is_number
+                and 2 * other.groups > column.groups
+                and dependencies.determines(column.name, other.name)
+                and (column.name, other.name) not in dependencies.monotone
+            ]
+            for column in columns
+        }
+
+    def _cross(self, first: Clustering, second: Clustering) -> bool:
+        """Whether neither lies within the other, and the second has a column by which a model could know it."""
+        if len(first.grouping.reads) > 1 or len(second.grouping.reads) > 1:
+            return False  # equal rows lie within any group that a column names
+        first_name, second_name = (clustering.grouping.reads[0].name for clustering in (first, second))
+        are_columns = first_name in first.columns and second_name in first.columns
+        are_nested = first.fixes(second_name) or second.fixes(first_name)
+        is_recognisable = any(
+            second.fixes(column.name) and column.type.is_ordered and column.name not in self.parents
+            for column in self.learned_from
+        )
+        return are_columns and not are_nested and is_recognisable
 
 
-def _may_be_another_name(other: Summary, column: Summary) -> bool:
+def _strongest(clusterings: Sequence[Clustering]) -> Clustering | None:
+    """Of the clusterings that are about as strong as any, the first that is about as coarse as any.
+
+    Rows without a value are not held together, so a column with gaps protects only part of the table.
+    """
+    strength = max((clustering.correlation * clustering.rows for clustering in clusterings), default=0)
+    strong = [other for other in clusterings if other.correlation * other.rows >= FIXED * strength]
+    size = max((clustering.size for clustering in strong), default=0)
+    return next((clustering for clustering in strong if clustering.size >= FIXED * size), None)
+
+
+def _are_alike(unnamed: Clustering, named: Clustering) -> bool:
+    """Whether two groupings are about the same. A label with far fewer values does not name the groups."""
+    return unnamed.fixes(named.name) and 2 * named.groups >= unnamed.groups
+
+
+def _may_be_another_name(other: Summary, column: Summary, clustering: Clustering) -> bool:
     fewer, more = sorted((other.groups, column.groups))
-    return other.type.is_text and fewer >= NEARLY_ONE_TO_ONE * more
+    is_label = other.type.is_text or shapes.has_label_name(other)
+    return other is column or (is_label and fewer >= NEAR_KEY_SHARE * more and clustering.fixes(other.name))
+
+
+def _discounting_only(
+    others: Sequence[Summary], clustering: Clustering, names: Collection[str], *, is_exact: bool
+) -> Clustering:
+    """The clustering of a learned label. It discounts only the columns that it all but fixes.
+
+    The label itself accounts for what any other column shares with its groups.
+    """
+    least = NEAR_KEY_SHARE if is_exact else FIXED
+    excess = {other.name: (clustering.columns[other.name] - least) / (1 - least) for other in others}
+    return replace(clustering, columns={name: max(excess.get(name, 0.0), 0.0) for name in names})

@@ -13,6 +13,7 @@ from sqlmine.columns.grouping import Grouper
 from sqlmine.columns.mixed import Mixed, find_mixed
 from sqlmine.columns.summaries import Sample, Summary, summarise
 from sqlmine.columns.targets import TargetProfile
+from sqlmine.columns.time_axes import TimeAxis, time_axes
 from sqlmine.columns.weighting import Weighting, read_weighting
 from sqlmine.hedges import load_vocabulary
 from sqlmine.hedges.vocabulary import VocabularyFile
@@ -51,6 +52,8 @@ class Profile:
     """The text columns that hold amounts, as numbers, ranges or words."""
     target_profile: TargetProfile | None
     """None if the columns are not judged against a target."""
+    times: Sequence[TimeAxis]
+    """What may order the rows in time, the likeliest first."""
     weighting: Weighting | None = None
 
     @property
@@ -100,7 +103,10 @@ def profile_source(
     others = {name: column for name, column in columns.items() if name not in settled}
     required = set(source.named(settings.numeric))
     mixed |= declared_orders(Grouper(snapshot, classes), others, required, vocabulary)
-    profile = Profile(extended, snapshot, sample, columns, target, mixed, target_profile)
+    not_times = {*mixed, *reads, *extended.automatic}
+    candidates = [column for name, column in columns.items() if name not in not_times] if classes else []
+    snapshot, times = time_axes(snapshot, candidates, sample)
+    profile = Profile(extended, snapshot, sample, columns, target, mixed, target_profile, times)
     return profile if settings.weight is None else _weighted(profile, settings.weight, settings.weight_kind)
 
 

@@ -8,6 +8,7 @@ from statistics import fmean
 from sqlmine.base import naming
 from sqlmine.base.limits import MAX_VALUE_LENGTH
 from sqlmine.base.values import ValueType, spells_moment
+from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.summaries import Summary
 from sqlmine.engines.catalog import Keys
 from sqlmine.source.measurements import looks_like_quantity
@@ -21,12 +22,11 @@ TIES_MISSED = 7
 """Integers were handed out, not measured, if none repeats where chance would give this many equal pairs."""
 PROSE_WORDS = 5
 PROSE_LENGTH = 60
-MOST_LONG_LABELS = 20
 ROWS_PER_LONG_LABEL = 5
 """Wordy values are the answers to a question, not free text, if they are few or each has this many rows."""
 CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|(\+|\(\d+\))[\d ().-]{7,}")
 
-ISO_MOMENT = re.compile(r"\d{4}-(0[1-9]|1[0-2])-[0-3]\d([ T]\d\d:\d\d.*)?")
+ISO_MOMENT = "[12][0-9]{3}[-/](0[1-9]|1[0-2])([-/][0-3][0-9]([ T][0-2][0-9]:[0-5][0-9].*)?)?"
 
 
 class Shape(Enum):
@@ -74,7 +74,7 @@ def is_memo(column: Summary) -> bool:
     wordy = (
         fmean(len(text.split()) for text in texts) >= PROSE_WORDS or fmean(map(len, texts)) >= PROSE_LENGTH
     )
-    are_many = column.groups > max(MOST_LONG_LABELS, column.present / ROWS_PER_LONG_LABEL)
+    are_many = column.groups > max(FEWEST_GROUPS, column.present / ROWS_PER_LONG_LABEL)
     return wordy and (are_many or is_near_unique(column))
 
 
@@ -97,6 +97,11 @@ def is_near_unique(column: Summary) -> bool:
     return enough and column.distinct >= NEAR_KEY_SHARE * column.present
 
 
+def has_many_numbers(column: Summary) -> bool:
+    """Whether a column has enough different numbers to tell groups of rows apart."""
+    return column.type.is_number and column.groups >= FEWEST_GROUPS
+
+
 def is_whole(column: Summary) -> bool:
     """Whether a column holds whole numbers, whatever its type.
 
@@ -116,6 +121,16 @@ def is_sequence(column: Summary) -> bool:
     return avoids_ties or is_dense(column)
 
 
+def has_label_name(column: Summary) -> bool:
+    """Whether whole numbers are named like an identifier or a code."""
+    return (naming.names_identifier(column.name) or naming.names_code(column.name)) and is_whole(column)
+
+
+def numbers_rows(column: Summary) -> bool:
+    """Whether whole numbers may have been handed out to the rows, one after another."""
+    return is_sequence(column) or (is_near_unique(column) and has_label_name(column))
+
+
 def is_time(column: Summary) -> bool:
     """Whether a column holds moments, also as integers such as 20240630 or Unix times."""
     if column.type is ValueType.INTEGER and column.extent:
@@ -124,10 +139,10 @@ def is_time(column: Summary) -> bool:
 
 
 def is_time_as_text(column: Summary) -> bool:
-    """Whether a text column holds ISO dates or timestamps in nearly all of its rows."""
+    """Whether a text column holds ISO months, dates or timestamps in nearly all of its rows."""
     if not (column.type.is_text and column.values):
         return False
-    moments = sum(value.rows for value in column.values if ISO_MOMENT.fullmatch(value.text.strip()))
+    moments = sum(value.rows for value in column.values if re.fullmatch(ISO_MOMENT, value.text.strip()))
     return moments >= NEAR_KEY_SHARE * sum(value.rows for value in column.values)
 
 

@@ -21,6 +21,8 @@ SMALL_TABLE_ROWS = 5000
 """On a table up to this size every value is listed, which gives C4.5's exact thresholds."""
 SAMPLE_ROWS = 1500
 NULL_RANK = -1
+SMALL_STEPS = 0.15
+"""Of a number that wanders: its squared steps, as a share of those of shuffled rows, and the share that go each way."""
 
 
 @dataclass(frozen=True)
@@ -92,12 +94,12 @@ def summarise(snapshot: Snapshot, fields: Sequence[Field], sample: "Sample", *, 
     ]
     listed = common_values(snapshot, worth_listing, limit + 1)
     unlisted = [field for field in fields if field not in listed or len(listed[field]) > limit]
-    outlines = _without_values(snapshot, unlisted, exact=exact)
+    outlined = outlines(snapshot, unlisted, exact=exact)
 
     def summary(field: Field) -> Summary:
         values = listed.get(field, [])
-        if field in outlines:
-            return outlines[field] if _is_measurement(field) else replace(outlines[field], values=values)
+        if field in outlined:
+            return outlined[field] if _is_measurement(field) else replace(outlined[field], values=values)
         present = sum(value.rows for value in values)
         extent = (values[0], values[-1]) if values and field.type.is_ordered else None
         return Summary(field, present, snapshot.rows - present, len(values), values, extent)
@@ -196,7 +198,7 @@ def _is_measurement(field: Field) -> bool:
     return field.type.is_ordered and field.type is not ValueType.INTEGER
 
 
-def _without_values(snapshot: Snapshot, fields: Sequence[Field], *, exact: bool) -> dict[Field, Summary]:
+def outlines(snapshot: Snapshot, fields: Sequence[Field], *, exact: bool = False) -> dict[Field, Summary]:
     """Summaries that have counts and extents, but list no values."""
     dialect = snapshot.engine.dialect
     queries = []
@@ -209,11 +211,11 @@ def _without_values(snapshot: Snapshot, fields: Sequence[Field], *, exact: bool)
             f" {value_sql(dialect, least, field.type)}, {value_sql(dialect, greatest, field.type)}"
             f" FROM {snapshot.over(field)}"
         )
-    outlines = {}
+    by_field = {}
     for place, present, distinct, *ends in snapshot.engine.rows_of_all(queries):
         field = fields[place]
         extent = (read_value(field.type, *ends[:2]), read_value(field.type, *ends[2:]))
-        outlines[field] = Summary(
+        by_field[field] = Summary(
             field,
             present,
             snapshot.rows - present,
@@ -221,7 +223,7 @@ def _without_values(snapshot: Snapshot, fields: Sequence[Field], *, exact: bool)
             (),
             extent if field.type.is_ordered else None,
         )
-    return outlines
+    return by_field
 
 
 def period_ends(snapshot: Snapshot, time: Field, periods: int) -> list[Value]:
@@ -250,8 +252,8 @@ def period_ends(snapshot: Snapshot, time: Field, periods: int) -> list[Value]:
 class Sample:
     """A few rows, as the ranks of their values, that save queries by refuting things.
 
-    Which rows they are depends on the engine and on row order. So a sample may only show that something is
-    false of the whole table; whatever survives it is then counted in SQL.
+    Which rows they are depends on the engine and on row order. So, apart from that order itself, a sample may
+    only show that something is false of the whole table. Whatever survives it is then counted in SQL.
     """
 
     def __init__(self, snapshot: Snapshot, fields: Sequence[Field]) -> None:
@@ -270,6 +272,16 @@ class Sample:
         _, first, group = np.unique(self._ranks[left], return_index=True, return_inverse=True)
         first_alike = first[group]
         return [right for right in rights if (self._ranks[right][first_alike] == self._ranks[right]).all()]
+
+    def wanders(self, field: Field) -> bool:
+        """Whether a number moves up and down in small steps, in the order in which the rows are stored."""
+        ranks = self._ranks[field][self._ranks[field] != NULL_RANK]
+        steps = np.diff(ranks)
+        if not steps.any():
+            return False
+        # In a sorted table they would go one way, and in one that is sorted by groups mostly stand still.
+        goes_both_ways = min((steps > 0).mean(), (steps < 0).mean()) >= SMALL_STEPS
+        return bool(goes_both_ways and (steps**2).mean() <= SMALL_STEPS * 2 * ranks.var())
 
     def may_be_monotone(self, left: Field, right: Field) -> bool:
         """False if, of two numbers, one neither rises nor falls throughout as the other rises."""

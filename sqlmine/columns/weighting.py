@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message, flag
 from sqlmine.base.options import WEIGHT_KINDS
-from sqlmine.columns.clustering import equal_rows, pairs_by_chance
+from sqlmine.columns.copies import equal_rows, pairs_by_chance
 from sqlmine.columns.summaries import Summary
 from sqlmine.source.snapshot import Snapshot
 

@@ -9,8 +9,8 @@ from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
-from sqlmine.columns.clustering import DAY_SECONDS
 from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.columns.time_axes import DAY_SECONDS
 from sqlmine.data.sums import Key
 from sqlmine.data.tally import ROWS, tally_snapshot
 from sqlmine.engines.dialect import select

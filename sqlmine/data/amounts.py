@@ -113,7 +113,7 @@ def with_amounts(roles: ColumnRoles, encodings: Encodings, spread: Spread) -> En
     damped = LinearEncoding.of(
         replace(field, sql=spread.damped_sql(snapshot.engine.dialect, position)),
         Range(*spread.damped(np.array(spread.shared)).tolist()),
-        encodings.most_weight(snapshot.rows, roles.evidence.clustering),
+        encodings.most_weight(snapshot.rows, roles.evidence.related.main),
     )
     return replace(encodings, extra_codes=(damped, LevelEncoding(field, spread)))
 

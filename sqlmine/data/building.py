@@ -111,7 +111,7 @@ def build_dataset(
         identity = [name for name in codes if name not in unhashed]
         if splits_counts:
             identity.append("piece")
-        query = folds.assign(engine, query, identity, snapshot.rows, may_repeat=may_repeat)
+        query = folds.assign(engine, query, list(selected), identity, snapshot.rows, may_repeat=may_repeat)
         kept["fold"] = ("fold", folds.count)
 
     query = select(_narrowed(dialect, kept), f"({query}) AS coded")

@@ -34,11 +34,13 @@ class FoldAssignment:
     """The field whose values are the parts or, with `period_ends`, whose ranges are the periods."""
     period_ends: tuple[float, ...] = ()
     """The positions at which all periods but the last end. NULL is in the first."""
+    crossing: Field | None = None
+    """A second group, which is dealt into as many parts. A fold is then one part of each."""
 
     @property
     def count(self) -> int:
         """How many folds there are."""
-        return self.parts * (len(self.period_ends) + 1)
+        return self.parts * (self.parts if self.crossing else len(self.period_ends) + 1)
 
     def keys(self, dialect: Dialect) -> dict[str, str]:
         """The columns that `assign` needs besides the codes, with their SQL over the snapshot."""
@@ -48,14 +50,32 @@ class FoldAssignment:
         keys = {"fold_key": dialect.sortable(shared.sql, shared.type)} if shared else {}
         if self.column and self.period_ends:
             keys["time_key"] = dialect.position(self.column.sql, self.column.type)
+        if self.crossing:
+            keys["crossing_key"] = dialect.sortable(self.crossing.sql, self.crossing.type)
         return keys
 
-    def assign(self, engine: Reader, coded: str, codes: Sequence[str], rows: int, *, may_repeat: bool) -> str:
-        """A query that adds `fold` to the rows of `coded`. `codes` are its columns that tell rows apart."""
+    def assign(
+        self,
+        engine: Reader,
+        coded: str,
+        columns: Sequence[str],
+        codes: Sequence[str],
+        rows: int,
+        *,
+        may_repeat: bool,
+    ) -> str:
+        """A query that adds `fold` to the rows of `coded`. `codes` are those of its `columns` that tell rows apart."""
         steps = Steps()
         relation = steps.add("coded", coded)
         if self.group:
-            relation, fold = self._deal_groups(engine, steps, relation, codes, rows)
+            relation, fold = self._deal_groups(engine, steps, relation, codes, rows, "fold_key")
+            block = self._period_sql(engine.dialect)
+            if self.crossing:
+                kept = ", ".join([*columns, f"{fold} AS first_part"])
+                dealt = steps.add("dealt_once", f"SELECT {kept}", f"FROM {relation}")
+                relation, block = self._deal_groups(engine, steps, dealt, codes, rows, "crossing_key")
+                fold = "first_part"
+            fold = f"{block} * {self.parts} + {fold}"
         elif self.period_ends:
             fold = self._period_sql(engine.dialect)
         elif self.column:
@@ -76,20 +96,19 @@ class FoldAssignment:
         return f"CASE {arms} ELSE 0 END" if arms else "0"
 
     def _deal_groups(
-        self, engine: Reader, steps: Steps, coded: str, codes: Sequence[str], rows: int
+        self, engine: Reader, steps: Steps, coded: str, codes: Sequence[str], rows: int, key: str
     ) -> tuple[str, str]:
-        """Shuffle the groups, and deal them into the parts in turn. Give the rows, and SQL for their fold."""
+        """Shuffle the groups of a key, and deal them into the parts in turn. Give the rows, and SQL for their part."""
         dialect = engine.dialect
         generator = random.Random(self.seed)
-        period = self._period_sql(dialect)
         # A row without a group is a group by itself, as far as its codes tell it from others.
-        alone = f"CASE WHEN fold_key IS NULL THEN {row_hash(dialect, codes, generator)} ELSE 0 END"
-        by_group = Window.dense_rank(["CASE WHEN fold_key IS NULL THEN 1 ELSE 0 END", "fold_key", alone])
+        alone = f"CASE WHEN {key} IS NULL THEN {row_hash(dialect, codes, generator)} ELSE 0 END"
+        by_group = Window.dense_rank([f"CASE WHEN {key} IS NULL THEN 1 ELSE 0 END", key, alone])
         relation, [rank] = engine.with_windows(coded, [by_group], rows, steps)
         by_chance = Window.dense_rank([row_hash(dialect, ["rank_no"], generator), "rank_no"])
         ranked = steps.add("ranked_groups", f"SELECT *, {rank} AS rank_no", f"FROM {relation}")
         relation, [place] = engine.with_windows(ranked, [by_chance], rows, steps)
-        return relation, f"{period} * {self.parts} + {place} % {self.parts}"
+        return relation, f"{place} % {self.parts}"
 
     def _deal_rows(
         self, dialect: Dialect, steps: Steps, coded: str, codes: Sequence[str], rows: int, *, may_repeat: bool

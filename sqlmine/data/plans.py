@@ -8,12 +8,13 @@ from statistics import fmean
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.limits import MAX_FOLDS
 from sqlmine.base.messages import Message, flag
-from sqlmine.base.values import ValueType
-from sqlmine.columns.clustering import DAY_SECONDS, WHOLE_ROWS, Clustering
+from sqlmine.columns.clustering import Clustering, design_effect
+from sqlmine.columns.copies import WHOLE_ROWS
 from sqlmine.columns.near_copies import NEAR_COPIES
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.columns.summaries import Summary, period_ends
+from sqlmine.columns.time_axes import DAY_SECONDS, TimeAxis
 from sqlmine.data.folds import FoldAssignment, FoldSplit
 from sqlmine.source.backtest import EPOCH, Backtest
 from sqlmine.source.snapshot import Field, Snapshot
@@ -26,6 +27,7 @@ WANDERING_TESTS = 4
 """The periods that are tested where the target wanders in time, of which one alone would say little."""
 RARE = 0.2
 """If a smaller share of the rows lies outside the commonest class, it is their number that counts."""
+CROSSED_PARTS = 3
 GROUP_PARTS = 4
 """Within periods, groups are dealt into this many parts. Each part costs a model for each period."""
 COPIES = {WHOLE_ROWS: "Equal rows", NEAR_COPIES: "Rows with nearly equal measurements"}
@@ -65,7 +67,13 @@ class FoldPlan:
     @property
     def group_by(self) -> str | None:
         """The column whose rows share a fold."""
-        return self.folds.group.name if self.folds and self.folds.group else None
+        groups = (self.folds.group, self.folds.crossing) if self.folds else ()
+        return " and by ".join(group.name for group in groups if group) or None
+
+    @property
+    def is_forward(self) -> bool:
+        """Whether the tests are on later rows than the models learned from."""
+        return bool(self.folds and self.folds.period_ends)
 
     @property
     def is_random_hold_out(self) -> bool:
@@ -80,7 +88,7 @@ class FoldPlan:
         """
         tested = sum(len(split.test_folds) for split in self.splits)
         trained = fmean(len(split.train_folds or ()) for split in self.splits)
-        clustered = max((clustering.design_effect(reliance) for clustering in self.clusterings), default=1.0)
+        clustered = design_effect(self.clusterings, reliance)
         return clustered * self.weights_design_effect * (1 + min(tested / trained, 1))
 
 
@@ -112,7 +120,7 @@ def _tests(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
     evidence = roles.evidence
     weighting = profile.weighting
     backtest = profile.extended.backtest
-    clustering = evidence.clustering
+    clustering = evidence.related.main
     if backtest and backtest.has_earlier_cutoffs and settings.folds != 0:
         plan = _by_cutoff(profile.snapshot, backtest, clustering if settings.group_by else None, settings)
         return replace(plan, weights_design_effect=weighting.design_effect if weighting else 1.0)
@@ -121,10 +129,9 @@ def _tests(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         notes.append("The events leave no room for an earlier cutoff, so it is not tested on a later one.")
     assert profile.target_profile is not None
     agree = profile.target_profile.likeness
-    if clustering and settings.group_by is None:
-        name = clustering.grouping.name
-        rows = COPIES.get(name, f"Rows with the same {name}")
-        notes.append(f"{rows} tend to {agree}, so the {clustering.groups:,} groups are the cases that count.")
+    for held_out in evidence.related.held_out if settings.group_by is None else ():
+        rows = COPIES.get(held_out.name, f"Rows with the same {held_out.name}")
+        notes.append(f"{rows} tend to {agree}, so the {held_out.groups:,} groups are the cases that count.")
     if settings.folds == 0:
         plan = FoldPlan()
     elif settings.fold_column is not None:
@@ -134,10 +141,9 @@ def _tests(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         held_together = None if _is_by_time(clustering, time, settings) else clustering
         plan = _by_time(profile.snapshot, time, tests, held_together, settings.seed)
         if settings.time is None:
-            notes.append(
-                f"Rows that are close in {time.name} tend to {agree}, so it is tested on later rows than it"
-                f" learned from. If {time.name} is no order in time, add {flag('numeric')} {time.name}."
-            )
+            notes.append(_forward_note(time, agree))
+    elif len(evidence.related.held_out) > 1:
+        plan = _crossed(*evidence.related.held_out, settings)
     else:
         row_count = round(weighting.total) if weighting else profile.snapshot.rows
         plan = _random_folds(row_count, _row_worth(profile), settings, clustering)
@@ -150,17 +156,40 @@ def _tests(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         )
     return replace(
         plan,
-        clusterings=[clustered for clustered in (clustering, evidence.periods) if clustered],
+        clusterings=evidence.clusterings,
         weights_design_effect=weighting.design_effect if weighting else 1.0,
         notes=notes,
     )
 
 
-def _is_by_time(clustering: Clustering | None, time: Summary, settings: FoldSettings) -> bool:
+def _forward_note(time: TimeAxis, agree: str) -> str:
+    note = f"Rows that are close in {time.name} tend to {agree}, so it is tested on later rows than it learned from."
+    if time.reads and time.reads[0] in time.name and time.column.type.is_ordered:
+        return f"{note} If {time.name} is no order in time, add {flag('numeric')} {time.reads[0]}."
+    return note
+
+
+def _is_by_time(clustering: Clustering | None, time: TimeAxis, settings: FoldSettings) -> bool:
     """Whether the groups are just the values of `time`, which periods keep together by themselves."""
-    if clustering is None or settings.group_by or clustering.grouping.reads != (time.field,):
+    if clustering is None or settings.group_by or clustering.grouping.reads != (time.column.field,):
         return False
-    return time.type is ValueType.DATE or clustering.groups == time.distinct
+    return clustering.name == time.name or clustering.groups == time.column.distinct
+
+
+def _crossed(first: Clustering, second: Clustering, settings: FoldSettings) -> FoldPlan:
+    """Deal the groups of each kind into parts. Each pair of parts is tested by the rows that share neither."""
+    parts = CROSSED_PARTS
+    folds = FoldAssignment(parts, settings.seed, first.grouping.field, crossing=second.grouping.field)
+    cells = {fold: divmod(fold, parts) for fold in range(folds.count)}
+    splits = [
+        FoldSplit(
+            tuple(fold for fold, cell in cells.items() if cell[0] != row and cell[1] != column), (tested,)
+        )
+        for tested, (row, column) in cells.items()
+    ]
+    return FoldPlan(
+        f"{folds.count}-fold cross-validation, grouped by {first.name} and by {second.name}", folds, splits
+    )
 
 
 def _row_worth(profile: Profile) -> float:
@@ -202,7 +231,7 @@ def outer_plan(plan: FoldPlan) -> FoldPlan:
     """For nested cross-validation: the plan with fewer splits, since a whole selection is redone in each."""
     if plan.folds is None:
         return plan
-    is_short = len(plan.splits) <= OUTER_SPLITS or plan.folds.period_ends
+    is_short = len(plan.splits) <= OUTER_SPLITS or plan.is_forward or plan.folds.crossing
     splits = plan.splits[-OUTER_SPLITS:] if is_short else _dealt(range(plan.folds.count), OUTER_SPLITS)
     tests = f"each of {len(splits)} test sets" if len(splits) > 1 else "the test set"
     grouped = f", grouped by {plan.group_by}" if plan.group_by else ""
@@ -232,9 +261,10 @@ def _by_column(column: Summary) -> FoldPlan:
 
 
 def _by_time(
-    snapshot: Snapshot, time: Summary, tests: int | None, clustering: Clustering | None, seed: int
+    snapshot: Snapshot, axis: TimeAxis, tests: int | None, clustering: Clustering | None, seed: int
 ) -> FoldPlan:
     """Test on the last fifth of the rows; or with `tests`, on each of that many periods after a first."""
+    time = axis.column
     if not time.type.is_ordered or time.groups - bool(time.missing) < 2:
         raise SqlmineError(
             Message("{option.time} {time} needs dates or numbers, with at least two values.", time=time.name)
@@ -243,7 +273,7 @@ def _by_time(
     periods = range(1 if tests else len(ends), len(ends) + 1)
     tested = f"{len(periods)} periods" if len(periods) > 1 else "the rows"
     is_withheld = time.name in snapshot.withheld
-    when = f"the latest {time.name}" if is_withheld else f"{time.name} after {ends[-len(periods)].text}"
+    when = f"the latest {time.name}" if is_withheld else f"{time.name} after {axis.text(ends[-len(periods)])}"
     description = f"{tested} with {when}, learned from those before"
     return _by_period(description, time.field, [end.position for end in ends], periods, clustering, seed)
 

@@ -62,8 +62,9 @@ class Training:
         """How much less the rows tell than as many independent ones of equal weight."""
         # In a backtest the same rows are scored again, so what sets them apart is worth learning.
         recurs = self.roles.profile.extended.backtest and not self.plan.group_by
-        clustering = None if recurs else self.roles.evidence.clustering
-        return DesignEffect.of(self.dataset.names, clustering, self.plan.weights_design_effect)
+        # Periods are left to the test on later rows: a run of them says little, but may be all there is.
+        clusterings = () if recurs else self.roles.evidence.related.clusterings
+        return DesignEffect.of(self.dataset.names, clusterings, self.plan.weights_design_effect)
 
 
 @dataclass(frozen=True)

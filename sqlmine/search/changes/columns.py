@@ -7,7 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from sqlmine.base.arrays import Floats
-from sqlmine.base.stats import block_starts, leave_one_out_auc
+from sqlmine.base.stats import block_starts
+from sqlmine.columns.class_counts import gives_away
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.columns.shapes import Shape
 from sqlmine.counting.changes import SegmentTotals
@@ -62,7 +63,7 @@ def without_proxies(roles: ColumnRoles, moments: Moments) -> ColumnRoles:
             # Each value of a listed column is a cell, so neighbours are pooled.
             cells = _pooled(cells)
         is_measure = is_ordered and kind.is_number and len(by_code.cells) >= MANY_VALUES
-        if leave_one_out_auc(cells[..., ONE, ONE]) >= (DATE_FOLLOWS if kind.is_moment else FOLLOWS):
+        if gives_away(cells[..., ONE, ONE]) >= (DATE_FOLLOWS if kind.is_moment else FOLLOWS):
             roles = roles.dropping(name, Role.COPY, FOLLOWER)
         elif is_measure and _explained(cells) >= RESTATES:
             roles = roles.dropping(name, Role.COPY, "restates the metric")

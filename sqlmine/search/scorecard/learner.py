@@ -177,7 +177,7 @@ def _searched(
     training: Training, dataset: Dataset, jobs: Sequence[Job], settings: ScorecardSettings, loss: Loss
 ) -> Iterator[tuple[TrainingRows, Additive]]:
     """Search once for each job, and give its rows and the model that they give."""
-    effects = training.design_effect.by_feature(training.design_effect.cluster_size)
+    effects = training.design_effect.by_feature()
     proposer = Proposer(dataset, target_free_placements(training.dataset))
     is_queried = settings.in_place or dataset.engine.is_server or not GroupedRows.can_hold(dataset)
     cells = None if is_queried else GroupedRows.of(dataset, proposer.levels, loss)

@@ -141,7 +141,7 @@ class _Grower:
         rows = sum(int(sums.rows.sum()) for sums in by_number.values())
         classes = dict.fromkeys(by_number, np.arange(dataset.class_target.labels))
         histograms = self._histograms(classes, rows, fitted, dataset.class_target) if fitted else []
-        cluster_size = learner.design_effect.cluster_size if learner.design_effect else 1.0
+        cluster_sizes = learner.design_effect.cluster_sizes if learner.design_effect else np.zeros(0)
         unit = self._target.unit
         no_cells = np.zeros(0, np.int64)
         roots = []
@@ -164,7 +164,7 @@ class _Grower:
                 self._is_sampled,
                 learner.algorithm.is_published,
             )
-            roots.append(Node(number, sums, train, tree, np.arange(self._target.labels), 0, cluster_size))
+            roots.append(Node(number, sums, train, tree, np.arange(self._target.labels), 0, cluster_sizes))
         return roots
 
     def _train(self, sums: FoldSums) -> Integers:
@@ -248,7 +248,9 @@ class _Grower:
     def _design_effects(self, node: Node) -> Floats:
         """The design effect of a split of the node on each feature."""
         design_effect = self._learner.design_effect
-        return design_effect.by_feature(node.cluster_size) if design_effect else np.ones(len(self._splitters))
+        return (
+            design_effect.by_feature(node.cluster_sizes) if design_effect else np.ones(len(self._splitters))
+        )
 
     def _class_weight_effect(self, node: Node) -> float:
         """Kish's design effect of the criterion's own weights, which add no evidence."""
@@ -290,7 +292,9 @@ class _Grower:
             if design_effect:
                 for child in node.children:
                     share = child.weight / node.weight
-                    child.cluster_size = design_effect.size_in_branch(node.cluster_size, split.feature, share)
+                    child.cluster_sizes = design_effect.sizes_in_branch(
+                        node.cluster_sizes, split.feature, share
+                    )
 
     def _child(self, parent: Node, number: int, sums: FoldSums) -> Node:
         train = self._train(sums)

@@ -51,8 +51,8 @@ class Node:
     labels: Integers
     """The labels that its histogram keeps, ascending: see `labels_to_keep`."""
     depth: int = 0
-    cluster_size: float = 1.0
-    """The mean number of rows that a cluster has at this node."""
+    cluster_sizes: Floats = field(default_factory=lambda: np.zeros(0))
+    """For each grouping, the mean number of rows that a cluster has at this node."""
     leaves_elsewhere: int = 0
     """The fewest that the tree has outside this node: one for each other branch on the way here."""
     route: Route | None = None

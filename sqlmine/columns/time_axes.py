@@ -1,0 +1,205 @@
+"""The time axis, however it is written: typed, as ISO text, as a year, month and day, or as the rows' order."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+
+from sqlmine.base import naming
+from sqlmine.base.values import ValueType
+from sqlmine.columns import shapes
+from sqlmine.columns.class_counts import FEWEST_GROUPS
+from sqlmine.columns.grouping import Grouping
+from sqlmine.columns.summaries import Sample, Summary, Value, outlines
+from sqlmine.engines import Dialect
+from sqlmine.engines.duckdb import DuckDBWorkspace
+from sqlmine.source.snapshot import Field, Snapshot
+
+DAY_SECONDS = 86_400
+STEPS = 1000
+"""An axis has at most about so many steps, or one for each day."""
+YEARS = range(1800, 2201)
+MONTHS, DAYS = range(1, 13), range(1, 32)
+ISO_PARTS = ((1, 4), (6, 2), (9, 2), (12, 2), (15, 2))
+"""Where the year, month, day, hour and minute start in ISO text, and their lengths."""
+ROW_ORDER = "row order"
+WANDERING_COLUMNS = 2
+"""The order of the rows stands for time if this many measurements wander along it."""
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """Something that may order the rows in time."""
+
+    column: Summary
+    """A column of the source, or a field of the snapshot that is made from some."""
+    reads: tuple[str, ...]
+    """The names of the source's columns that it is made from."""
+    is_surely_time: bool
+    """If not, it may be a trait, as a date of birth is, or a rank."""
+
+    @property
+    def name(self) -> str:
+        """Its name, as the user reads it."""
+        return self.column.name
+
+    def steps(self, dialect: Dialect) -> Grouping | None:
+        """The grouping by a row's step along it: whole days, unless those would be few."""
+        is_long = self._counts_seconds and 10 * _span(self.column) >= STEPS * DAY_SECONDS
+        return ranges_of(dialect, self.column, DAY_SECONDS if is_long else _span(self.column) / STEPS)
+
+    def day(self, dialect: Dialect) -> Grouping | None:
+        """The grouping by a row's day, if it has one."""
+        column = self.column
+        if not column.type.is_moment:
+            return None
+        name = column.name if column.type is ValueType.DATE else f"day of {column.name}"
+        return Grouping(
+            Field(name, ValueType.DATE, dialect.day(column.field.sql)), (column.field,), self._days
+        )
+
+    def text(self, moment: Value) -> str:
+        """One of its values, as the user reads it."""
+        return moment.text
+
+    @property
+    def _counts_seconds(self) -> bool:
+        return self.column.type.is_moment
+
+    @property
+    def _days(self) -> int:
+        # A date such as 9999-12-31 stretches the span, but hardly adds days.
+        return int(min(self.column.groups, 100 * 365, _span(self.column) / DAY_SECONDS + 1))
+
+
+@dataclass(frozen=True)
+class Calendar(TimeAxis):
+    """An axis that is put together from a year, a month and so on. It counts seconds, with 31 days a month."""
+
+    parts: int = 3
+    """How many of the year, month, day, hour and minute it has."""
+
+    def day(self, dialect: Dialect) -> Grouping:
+        field = self.column.field
+        name = self.name if self.parts <= 3 else f"day of {self.name}"
+        sql = dialect.floor(f"{field.sql} / {DAY_SECONDS}")
+        return Grouping(Field(name, ValueType.INTEGER, sql), (field,), self._days)
+
+    def text(self, moment: Value) -> str:
+        months, day = divmod(int(moment.position) // DAY_SECONDS, len(DAYS))
+        year, month = divmod(months, len(MONTHS))
+        return "-".join([f"{year}", f"{month + 1:02}", f"{day + 1:02}"][: self.parts])
+
+    @property
+    def _counts_seconds(self) -> bool:
+        return True
+
+
+def time_axes(
+    snapshot: Snapshot, columns: Sequence[Summary], sample: Sample
+) -> tuple[Snapshot, list[TimeAxis]]:
+    """The axes that the columns offer, the likeliest first, and the snapshot with the fields that they need."""
+    columns = [column for column in columns if column.present and not naming.names_birth(column.name)]
+    axes = [
+        TimeAxis(column, (column.name,), naming.names_time(column.name) or _is_evenly_spaced(column))
+        for column in columns
+        if shapes.is_time(column)
+    ]
+    readable = [column for column in columns if column.name not in snapshot.withheld]
+    for place, (name, reads, parts, is_sure) in enumerate(_calendars(snapshot, readable)):
+        field = Field(name, ValueType.DOUBLE, f"calendar{place}")
+        snapshot = snapshot.adding({field: _seconds_sql(parts)})
+        axes.append(Calendar(outlines(snapshot, [field])[field], reads, is_sure, len(parts)))
+    axes += (
+        TimeAxis(column, (column.name,), naming.names_time(column.name))
+        for column in columns
+        if shapes.numbers_rows(column) and not shapes.is_time(column)
+    )
+    wandering = sum(sample.wanders(column.field) for column in filter(shapes.has_many_numbers, columns))
+    if wandering >= WANDERING_COLUMNS and isinstance(snapshot.engine, DuckDBWorkspace):
+        field = Field(ROW_ORDER, ValueType.INTEGER, "row_order")
+        snapshot = snapshot.adding({field: "ROW_NUMBER() OVER ()"})
+        axes.append(TimeAxis(outlines(snapshot, [field])[field], (), is_surely_time=True))
+    return snapshot, [axis for axis in axes if 0 < _span(axis.column) < math.inf]
+
+
+def ranges_of(dialect: Dialect, column: Summary, width: float) -> Grouping | None:
+    """The grouping by ranges of one width, or None if the column's span is 0 or infinite."""
+    if not (column.extent and 0 < _span(column) < math.inf):
+        return None
+    position = dialect.position(column.field.sql, column.type)
+    low = dialect.double(column.extent[0].position)
+    step = dialect.floor(f"({position} - {low}) / {dialect.double(width)}")
+    return Grouping(
+        replace(column.field, type=ValueType.INTEGER, sql=step),
+        (column.field,),
+        int(_span(column) / width) + 1,
+    )
+
+
+def few_ranges(dialect: Dialect, column: Summary) -> Grouping | None:
+    """The grouping by FEWEST_GROUPS ranges of one width."""
+    return ranges_of(dialect, column, _span(column) / FEWEST_GROUPS)
+
+
+def _span(column: Summary) -> float:
+    return column.extent[1].position - column.extent[0].position if column.extent else 0.0
+
+
+def _is_evenly_spaced(column: Summary) -> bool:
+    """Whether moments come at one interval, as those of a series do. Months differ a little in length."""
+    if not (column.is_listed and len(column.values) > 2):
+        return column.type is ValueType.DATE and _span(column) <= column.present * DAY_SECONDS
+    gaps = sorted(later.position - earlier.position for earlier, later in pairwise(column.values))
+    return gaps[len(gaps) // 2] >= shapes.SERIAL_DENSITY * _span(column) / len(gaps)
+
+
+def _calendars(
+    snapshot: Snapshot, columns: Sequence[Summary]
+) -> Iterator[tuple[str, tuple[str, ...], list[str], bool]]:
+    """For each time that has no type: its name, its columns, its parts as SQL, and whether it is surely a time."""
+    dialect = snapshot.engine.dialect
+    for column in filter(shapes.is_time_as_text, columns):
+        texts = (value.text.strip() for value in column.values)
+        length = min(len(text) for text in texts if re.fullmatch(shapes.ISO_MOMENT, text))
+        text = f"TRIM({dialect.text(snapshot.expressions[column.field.sql])})"
+        spans = [(start, size) for start, size in ISO_PARTS if start + size - 1 <= length]
+        parts = [dialect.number_in(f"SUBSTR({text}, {start}, {size})") for start, size in spans]
+        yield column.name, (column.name,), parts, True
+
+    numbers = [column for column in columns if shapes.is_whole(column) and column.groups > 1]
+    year = _part(numbers, "year", YEARS)
+    month = _part(numbers, "month", MONTHS)
+    day = _part([column for column in numbers if column is not month], "day", DAYS) if month else None
+    found = [column for column in (year, month, day) if column]
+    is_named = all(naming.names_part_of_date(column.name) for column in found)
+    if year or (month and day and is_named):
+        parts = [snapshot.number_sql(column.field) for column in found]
+        names = tuple(column.name for column in found)
+        yield " and ".join(names[-2:]), names, parts if year else ["0", *parts], is_named and year is not None
+
+
+def _part(columns: Sequence[Summary], word: str, values: range) -> Summary | None:
+    """The column of a part of a date: one that is named so or, failing that, one whose values look like it."""
+    within = [
+        column
+        for column in columns
+        if column.extent and all(int(end.position) in values for end in column.extent)
+    ]
+    named = (column for column in within if naming.names_part_of_date(column.name) == word)
+    alike = (
+        column
+        for column in within
+        if column.distinct == len(values) or (values is YEARS and shapes.is_dense(column))
+    )
+    return next(chain(named, alike), None)
+
+
+def _seconds_sql(parts: Sequence[str]) -> str:
+    """A `Calendar`'s value, from the SQL of a year and of any further parts."""
+    firsts = (0, 1, 1, 0, 0)
+    seconds = (len(MONTHS) * len(DAYS) * DAY_SECONDS, len(DAYS) * DAY_SECONDS, DAY_SECONDS, 3600, 60)
+    return " + ".join(
+        f"({part} - {first}) * {unit}.0" for part, first, unit in zip(parts, firsts, seconds, strict=False)
+    )

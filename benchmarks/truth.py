@@ -11,17 +11,23 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.harness import print_table
-from benchmarks.known import later, noise, signal
+from benchmarks.known import later, noise, related, signal
 from benchmarks.known.draws import learned, told_accuracy
 from sqlmine.base.stats import auc
 
-NOISE, SIGNAL = [*noise.SHAPES, *later.NOISE], [*signal.SHAPES, *later.SIGNAL]
+NOISE, SIGNAL = [*noise.SHAPES, *later.NOISE, *related.NOISE], [*signal.SHAPES, *later.SIGNAL]
 DRAWS = {"noise": 40, "signal": 10, "figures": 200}
+
+
+def is_fooled(validation):
+    """Whether a verdict is positive, without saying that the model knows next to nothing of new ids."""
+    is_for_known_ids = validation.known_columns and validation.auc_on_new_values < 0.55
+    return validation.verdict != "no better than guessing" and not is_for_known_ids
 
 
 def on_noise(shape, seed):
     with learned(shape, seed) as (_, result, _):
-        return result.validation.verdict != "no better than guessing", len(result.model.rules)
+        return is_fooled(result.validation), len(result.model.rules)
 
 
 def on_signal(shape, seed):

@@ -34,12 +34,14 @@ Shape = Callable[[np.random.Generator], Draw]
 
 
 @contextmanager
-def learned(shape: Shape, seed: int, verb: str = "tree", **options):
+def learned(shape: Shape, seed: int, verb: str = "tree", keeps_names: bool = False, **options):
     """The draw, sqlmine's result, and a function that renames a table's columns as sqlmine saw them."""
     draw = shape(np.random.default_rng([seed, *shape.__name__.encode()]))
     letters = np.random.default_rng(seed)
     columns = [*draw.rows, *(() if draw.children is None else draw.children)]
     names = {name: "".join(letters.choice(list(ascii_lowercase), 9)) for name in dict.fromkeys(columns)}
+    if keeps_names:
+        names = {name: name for name in names}
 
     def renamed(rows: pd.DataFrame) -> pd.DataFrame:
         return rows.drop(columns=CELL, errors="ignore").rename(columns=names)

@@ -14,6 +14,7 @@ from sqlmine.base.errors import SqlmineError, find_name, match_name
 from sqlmine.base.messages import Message, flag
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.counting.new_values import with_new_values
 from sqlmine.counting.rules import with_totals
 from sqlmine.data.building import with_off_scale
 from sqlmine.data.dataset import Dataset, Encodings
@@ -113,6 +114,9 @@ def predictor_method(
 
 def predictor_fit(learned: Learned, dataset: Dataset, settings: Mapping[str, Any]) -> Fit:
     """The fit whose result is the learned model, with summaries of the columns that it reads."""
+    validation = learned.validation and with_new_values(
+        learned.validation, learned.structure, learned.objective, learned.roles
+    )
     result = partial(
         Predictor,
         objective=learned.objective,
@@ -120,7 +124,7 @@ def predictor_fit(learned: Learned, dataset: Dataset, settings: Mapping[str, Any
         algorithm=learned.algorithm,
         scales=scales_of(learned.placements),
         summaries=summarise_columns(dataset, learned.placements, learned.structure.columns),
-        validation=learned.validation,
+        validation=validation,
         warnings=tuple(learned.warnings),
     )
     return Fit(result, learned.roles, learned.notes, settings, learned.counted_on_all_rows)

@@ -132,6 +132,15 @@ def intraclass(counts: Floats, starts: Integers) -> Intraclass:
     )
 
 
+def student_quantile(normal_quantile: float, freedom: int) -> float:
+    """The quantile of Student's t that matches one of the normal distribution, by Fisher's expansion.
+
+    It is a little low for under three degrees of freedom.
+    """
+    z = normal_quantile
+    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+
+
 def auc(scores: Floats, rows: Floats) -> float | None:
     """ROC AUC, each class against the rest and weighted by its rows; None if there is only one class.
 

@@ -118,7 +118,7 @@ def _name_the_same(first: Summary, second: Summary, dependencies: ExactDependenc
 
 
 def _by_readability(roles: ColumnRoles, names: Iterable[str]) -> list[str]:
-    """The table's own columns first, and of those the ones that a person would read: not ids or addresses."""
+    """The table's own columns first, and of those the ones that a person would read, unlike ids."""
     own = roles.profile.extended.original.names
     discounted = {
         name
@@ -142,7 +142,7 @@ def _drop_duplicates(roles: ColumnRoles, dependencies: ExactDependencies) -> Col
         if first in roles.ordered and second in roles.ordered:
             same = (first, second) in dependencies.monotone
         elif first in roles.ordered or second in roles.ordered:
-            # A number that differs for each of many labels, as a client's income does, has an order of its own.
+            # A number that differs for each of many labels, as an income does, has an order of its own.
             same = (
                 dependencies.one_to_one(first, second) and roles.profile.columns[first].groups < FEWEST_GROUPS
             )

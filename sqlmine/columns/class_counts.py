@@ -196,7 +196,7 @@ class ClassCounts:
 def gives_away(counts: Floats, design_effect: float = 1.0) -> float:
     """How far a column's levels tell the class of a case that they have not seen, as a ROC AUC.
 
-    `counts` has the rows by level and class. The class may be the target's, a period or a cutoff. A level that
-    has only one case, however many rows that is, tells nothing.
+    `counts` has the rows by level and class. The class may be the target's, a period or a cutoff. A level
+    that has only one case, however many rows that is, tells nothing.
     """
     return leave_one_out_auc(counts / design_effect)

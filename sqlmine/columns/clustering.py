@@ -1,4 +1,4 @@
-"""Related rows: how far the rows of a group share their target, and so how many independent cases there are."""
+"""Related rows: how far a group's rows share their target, and so how many independent cases there are."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -90,5 +90,5 @@ class RelatedRows:
 
 
 def design_effect(clusterings: Sequence[Clustering], reliance: Mapping[str, float]) -> float:
-    """The rows that are worth one case, for what rests on some columns: the most that any grouping makes it."""
+    """The rows that are worth one case, for what rests on some columns. The strictest grouping decides."""
     return max((clustering.design_effect(reliance) for clustering in clusterings), default=1.0)

@@ -259,7 +259,7 @@ class _EvidenceBuilder:
     def _is_time(
         self, axis: TimeAxis, steps: ClassCounts, periods: Clustering, keys: Collection[str]
     ) -> bool:
-        """Whether an axis along which the target moves is time, and not a trait or the order of a sorted table."""
+        """Whether an axis along which the target moves is time, and not a trait or a sorted order."""
         is_date = not shapes.numbers_rows(axis.column) or shapes.is_time(axis.column)
         if steps.separates_classes and not (
             is_date and axis.is_surely_time and self._profile.target is not self._profile.classes

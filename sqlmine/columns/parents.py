@@ -164,7 +164,7 @@ class GroupSearch:
         }
 
     def _cross(self, first: Clustering, second: Clustering) -> bool:
-        """Whether neither lies within the other, and the second has a column by which a model could know it."""
+        """Whether neither lies within the other, and some column would let a model know the second."""
         if len(first.grouping.reads) > 1 or len(second.grouping.reads) > 1:
             return False  # equal rows lie within any group that a column names
         first_name, second_name = (clustering.grouping.reads[0].name for clustering in (first, second))

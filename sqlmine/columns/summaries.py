@@ -22,7 +22,7 @@ SMALL_TABLE_ROWS = 5000
 SAMPLE_ROWS = 1500
 NULL_RANK = -1
 SMALL_STEPS = 0.15
-"""Of a number that wanders: its squared steps, as a share of those of shuffled rows, and the share that go each way."""
+"""A wandering number's squared steps are at most this share of chance's, and this share go each way."""
 
 
 @dataclass(frozen=True)

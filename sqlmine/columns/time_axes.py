@@ -1,4 +1,4 @@
-"""The time axis, however it is written: typed, as ISO text, as a year, month and day, or as the rows' order."""
+"""The time axis, however it is written: typed, as ISO text, as parts of a date, or as the rows' order."""
 
 import math
 import re
@@ -75,7 +75,7 @@ class TimeAxis:
 
 @dataclass(frozen=True)
 class Calendar(TimeAxis):
-    """An axis that is put together from a year, a month and so on. It counts seconds, with 31 days a month."""
+    """An axis that is made from a year, a month and so on. It counts seconds, with 31 days a month."""
 
     parts: int = 3
     """How many of the year, month, day, hour and minute it has."""
@@ -99,7 +99,7 @@ class Calendar(TimeAxis):
 def time_axes(
     snapshot: Snapshot, columns: Sequence[Summary], sample: Sample
 ) -> tuple[Snapshot, list[TimeAxis]]:
-    """The axes that the columns offer, the likeliest first, and the snapshot with the fields that they need."""
+    """The snapshot with any fields that its time axes need, and those axes, the likeliest first."""
     columns = [column for column in columns if column.present and not naming.names_birth(column.name)]
     axes = [
         TimeAxis(column, (column.name,), naming.names_time(column.name) or _is_evenly_spaced(column))
@@ -158,7 +158,7 @@ def _is_evenly_spaced(column: Summary) -> bool:
 def _calendars(
     snapshot: Snapshot, columns: Sequence[Summary]
 ) -> Iterator[tuple[str, tuple[str, ...], list[str], bool]]:
-    """For each time that has no type: its name, its columns, its parts as SQL, and whether it is surely a time."""
+    """For each untyped time: its name, its columns, its parts as SQL, and whether it is surely a time."""
     dialect = snapshot.engine.dialect
     for column in filter(shapes.is_time_as_text, columns):
         texts = (value.text.strip() for value in column.values)
@@ -181,7 +181,7 @@ def _calendars(
 
 
 def _part(columns: Sequence[Summary], word: str, values: range) -> Summary | None:
-    """The column of a part of a date: one that is named so or, failing that, one whose values look like it."""
+    """The column of a part of a date: one that is named so, or else one whose values look like it."""
     within = [
         column
         for column in columns

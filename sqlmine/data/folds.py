@@ -64,7 +64,7 @@ class FoldAssignment:
         *,
         may_repeat: bool,
     ) -> str:
-        """A query that adds `fold` to the rows of `coded`. `codes` are those of its `columns` that tell rows apart."""
+        """A query that adds `fold` to the rows of `coded`. Of its `columns`, the `codes` tell rows apart."""
         steps = Steps()
         relation = steps.add("coded", coded)
         if self.group:
@@ -98,7 +98,7 @@ class FoldAssignment:
     def _deal_groups(
         self, engine: Reader, steps: Steps, coded: str, codes: Sequence[str], rows: int, key: str
     ) -> tuple[str, str]:
-        """Shuffle the groups of a key, and deal them into the parts in turn. Give the rows, and SQL for their part."""
+        """Shuffle a key's groups, and deal them into the parts. Give the rows, and SQL for their part."""
         dialect = engine.dialect
         generator = random.Random(self.seed)
         # A row without a group is a group by itself, as far as its codes tell it from others.

@@ -1,9 +1,11 @@
 """The fold plan: which rows test a model, and which rows must stay together."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from statistics import fmean
+from typing import TypeVar
 
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.limits import MAX_FOLDS
@@ -18,6 +20,8 @@ from sqlmine.columns.time_axes import DAY_SECONDS, TimeAxis
 from sqlmine.data.folds import FoldAssignment, FoldSplit
 from sqlmine.source.backtest import EPOCH, Backtest
 from sqlmine.source.snapshot import Field, Snapshot
+
+Item = TypeVar("Item")
 
 DEFAULT_FOLDS = 10
 HOLD_OUT_PARTS = 5
@@ -63,6 +67,8 @@ class FoldPlan:
     notes: Sequence[str] = ()
     choosing_splits: Sequence[FoldSplit] = ()
     """Further splits, whose held-out rows help to choose the model's size, and are not reported."""
+    target_moves: bool = False
+    """Whether the target's level changes from period to period."""
 
     @property
     def group_by(self) -> str | None:
@@ -74,6 +80,15 @@ class FoldPlan:
     def is_forward(self) -> bool:
         """Whether the tests are on later rows than the models learned from."""
         return bool(self.folds and self.folds.period_ends)
+
+    def by_period(self, trials: Sequence[Item]) -> list[list[Item]]:
+        """The trials of the splits, by the period that tested them. Without periods, they are all in one."""
+        if not (self.folds and self.is_forward):
+            return [list(trials)]
+        periods = defaultdict(list)
+        for split, trial in zip(self.splits, trials, strict=True):
+            periods[split.test_folds[0] // self.folds.parts].append(trial)
+        return list(periods.values())
 
     @property
     def is_random_hold_out(self) -> bool:
@@ -115,58 +130,74 @@ def _inner_split(plan: FoldPlan) -> list[FoldSplit]:
 
 
 def _tests(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
-    """Choose the folds: by a backtest's cutoffs, by a fold column, by time, or else at random."""
+    """The folds that test a model, with all that makes their rows worth fewer cases."""
     profile = roles.profile
     evidence = roles.evidence
-    weighting = profile.weighting
     backtest = profile.extended.backtest
-    clustering = evidence.related.main
+    of_weights = profile.weighting.design_effect if profile.weighting else 1.0
     if backtest and backtest.has_earlier_cutoffs and settings.folds != 0:
-        plan = _by_cutoff(profile.snapshot, backtest, clustering if settings.group_by else None, settings)
-        return replace(plan, weights_design_effect=weighting.design_effect if weighting else 1.0)
-    notes = []
-    if backtest and settings.folds != 0:
-        notes.append("The events leave no room for an earlier cutoff, so it is not tested on a later one.")
-    assert profile.target_profile is not None
-    agree = profile.target_profile.likeness
-    for held_out in evidence.related.held_out if settings.group_by is None else ():
-        rows = COPIES.get(held_out.name, f"Rows with the same {held_out.name}")
-        notes.append(f"{rows} tend to {agree}, so the {held_out.groups:,} groups are the cases that count.")
-    if settings.folds == 0:
-        plan = FoldPlan()
-    elif settings.fold_column is not None:
-        plan = _by_column(profile.column_for("fold_column", settings.fold_column))
-    elif time := evidence.time:
-        tests = settings.folds or (None if settings.time else WANDERING_TESTS)
-        held_together = None if _is_by_time(clustering, time, settings) else clustering
-        plan = _by_time(profile.snapshot, time, tests, held_together, settings.seed)
-        if settings.time is None:
-            notes.append(_forward_note(time, agree))
-    elif len(evidence.related.held_out) > 1:
-        plan = _crossed(*evidence.related.held_out, settings)
-    else:
-        row_count = round(weighting.total) if weighting else profile.snapshot.rows
-        plan = _random_folds(row_count, _row_worth(profile), settings, clustering)
+        clustering = evidence.related.main if settings.group_by else None
+        plan = _by_cutoff(profile.snapshot, backtest, clustering, settings)
+        return replace(plan, weights_design_effect=of_weights)
+    plan = _folds(roles, settings)
     if plan.splits and profile.snapshot.expansion > 1:
         plan = replace(plan, description=f"{plan.description}, in the sample")
-    if plan.splits and evidence.periods and evidence.time:
-        notes.append(
-            f"The target stays alike for long runs of {evidence.time.name}, and each run is one case."
-            " A pattern that moves with time, such as a season, must recur often to get a verdict."
-        )
     return replace(
         plan,
         clusterings=evidence.clusterings,
-        weights_design_effect=weighting.design_effect if weighting else 1.0,
-        notes=notes,
+        weights_design_effect=of_weights,
+        notes=list(_notes(roles, plan, settings)),
+        target_moves=evidence.periods is not None,
     )
 
 
-def _forward_note(time: TimeAxis, agree: str) -> str:
-    note = f"Rows that are close in {time.name} tend to {agree}, so it is tested on later rows than it learned from."
-    if time.reads and time.reads[0] in time.name and time.column.type.is_ordered:
-        return f"{note} If {time.name} is no order in time, add {flag('numeric')} {time.reads[0]}."
-    return note
+def _folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
+    """Choose the folds: by a fold column, by time, or else at random."""
+    profile = roles.profile
+    related = roles.evidence.related
+    if settings.folds == 0:
+        return FoldPlan()
+    if settings.fold_column is not None:
+        return _by_column(profile.column_for("fold_column", settings.fold_column))
+    if time := roles.evidence.time:
+        tests = settings.folds or (None if settings.time else WANDERING_TESTS)
+        held_together = None if _is_by_time(related.main, time, settings) else related.main
+        return _by_time(profile.snapshot, time, tests, held_together, settings.seed)
+    if len(related.held_out) > 1:
+        first, second = related.held_out
+        return _crossed(first, second, settings.seed)
+    rows = round(profile.weighting.total) if profile.weighting else profile.snapshot.rows
+    return _random_folds(rows, _row_worth(profile), settings, related.main)
+
+
+def _notes(roles: ColumnRoles, plan: FoldPlan, settings: FoldSettings) -> Iterator[str]:
+    """Say why the rows are tested as they are."""
+    profile = roles.profile
+    evidence = roles.evidence
+    assert profile.target_profile is not None
+    agree = profile.target_profile.likeness
+    if profile.extended.backtest and settings.folds != 0:
+        yield "The events leave no room for an earlier cutoff, so it is not tested on a later one."
+    for held_out in evidence.related.held_out if settings.group_by is None else ():
+        rows = COPIES.get(held_out.name, f"Rows with the same {held_out.name}")
+        yield f"{rows} tend to {agree}, so the {held_out.groups:,} groups are the cases that count."
+    if (time := evidence.time) is None:
+        return
+    if plan.is_forward and settings.time is None:
+        way_out = (
+            f" If {time.name} is no order in time, add {flag('numeric')} {time.reads[0]}."
+            if time.reads
+            else ""
+        )
+        yield (
+            f"Rows that are close in {time.name} tend to {agree},"
+            f" so it is tested on later rows than it learned from.{way_out}"
+        )
+    if plan.splits and evidence.periods:
+        yield (
+            f"The target stays alike for long runs of {time.name}, and each run is one case."
+            " A pattern that moves with time, such as a season, must recur often to get a verdict."
+        )
 
 
 def _is_by_time(clustering: Clustering | None, time: TimeAxis, settings: FoldSettings) -> bool:
@@ -176,10 +207,10 @@ def _is_by_time(clustering: Clustering | None, time: TimeAxis, settings: FoldSet
     return clustering.name == time.name or clustering.groups == time.column.distinct
 
 
-def _crossed(first: Clustering, second: Clustering, settings: FoldSettings) -> FoldPlan:
-    """Deal the groups of each kind into parts. Each pair of parts is tested by the rows that share neither."""
+def _crossed(first: Clustering, second: Clustering, seed: int) -> FoldPlan:
+    """Deal the groups of each kind into parts. A pair of parts tests what was learned without either."""
     parts = CROSSED_PARTS
-    folds = FoldAssignment(parts, settings.seed, first.grouping.field, crossing=second.grouping.field)
+    folds = FoldAssignment(parts, seed, first.grouping.field, crossing=second.grouping.field)
     cells = {fold: divmod(fold, parts) for fold in range(folds.count)}
     splits = [
         FoldSplit(

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from sqlmine.base.messages import flag
-from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.roles import Role
 from sqlmine.display.document import Paragraph, Section, Tone, listed
 from sqlmine.model.models import Model
@@ -17,8 +16,6 @@ from sqlmine.objectives.scores import Validation, Verdict
 WOULD_PREDICT = 0.6
 """A column that was left out is named from this AUC on."""
 BRINGS_BACK = {Role.IDENTIFIER: flag("nominal"), Role.KEY: flag("numeric")}
-FEW_ROWS_PER_VALUE = 50
-"""With fewer rows for each value of a dimension, new data may well bring new values."""
 NAMES_SHOWN = 3
 NOTHING_FOUND = "No group of rows differs reliably from the rest."
 NOT_TESTED = Paragraph("It was not tested on unseen rows, so these figures may flatter it.", Tone.CAUTION)
@@ -55,10 +52,11 @@ class ValidationView(ABC, Generic[AValidation]):
             Verdict.RANKS: (self.only_ranks, Tone.CAUTION),
             Verdict.GUESSES: ("It is no better than guessing.", Tone.BAD),
         }[self.validation.verdict]
-        yield Paragraph(f"{sentence} On unseen rows {self.against_baseline()}", tone)
+        rows = "later" if self.validation.is_forward else "unseen"
+        yield Paragraph(f"{sentence} On {rows} rows {self.against_baseline()}", tone)
         yield from self.score_parts()
-        if warning := self._leans_on_known_values() or self._left_out_known_values():
-            yield Paragraph(f"Warning: {warning}", Tone.CAUTION)
+        if scope := self._holds_for_known_values() or self._holds_for_new_values():
+            yield Paragraph(scope, Tone.CAUTION)
 
     @abstractmethod
     def against_baseline(self) -> str:
@@ -91,6 +89,9 @@ class ValidationView(ABC, Generic[AValidation]):
             "verdict": validation.verdict.value,
             "auc": validation.auc.value,
             "auc_interval": [validation.auc.low, validation.auc.high],
+            "tested_forward": validation.is_forward,
+            "known_columns": list(validation.known_columns or ()),
+            "auc_on_new_values": validation.auc_on_new_values,
         }
 
     @property
@@ -117,27 +118,19 @@ class ValidationView(ABC, Generic[AValidation]):
             return " So the model gives every row the same answer."
         return " Any pattern below may be an accident."
 
-    def _leans_on_known_values(self) -> str | None:
-        """A warning if the result tests columns of so many values that new rows may bring others."""
-        model = self.model
-        tested = {} if self.validation.group_by else model.tested_columns
-        many = max(FEWEST_GROUPS, model.row_count / FEW_ROWS_PER_VALUE)
-        names = [
-            column.name
-            for column in model.columns
-            if column.name in tested
-            and column.role in (Role.NOMINAL, Role.DISTINCT)
-            and (column.distinct or 0) >= many
-        ]
-        if not names:
+    def _holds_for_known_values(self) -> str | None:
+        """The scores on known and on new values of the labels that the model leans on, if there are any."""
+        validation = self.validation
+        if not validation.known_columns:
             return None
         return (
-            f"This holds for known values of {listed(names, NAMES_SHOWN)}."
-            f" To test on new ones, add {flag('group_by')} {shlex.quote(names[0])}."
+            f"This holds for known values of {listed(validation.known_columns, NAMES_SHOWN)}:"
+            f" its AUC is {validation.auc.value:.2f} on those,"
+            f" and about {validation.auc_on_new_values:.2f} on new ones."
         )
 
-    def _left_out_known_values(self) -> str | None:
-        """A warning if an id or name that was left out would predict better on known values."""
+    def _holds_for_new_values(self) -> str | None:
+        """The same two scores, if an id that was left out would predict better on known values."""
         least = max(WOULD_PREDICT, self.validation.auc.low)
         left_out = [
             column
@@ -149,6 +142,7 @@ class ValidationView(ABC, Generic[AValidation]):
         # A parent's ids and names all score alike, and its key comes first.
         best = max(left_out, key=lambda column: round(column.auc_alone or 0, 2))
         return (
-            f"{best.name} was left out, but by itself has an AUC of {best.auc_alone:.2f} on known values."
-            f" If new rows will have such values, add {BRINGS_BACK[best.role]} {shlex.quote(best.name)}."
+            f"{best.name} was left out, but by itself has an AUC of {best.auc_alone:.2f} on known values,"
+            f" where the model has {self.validation.auc.value:.2f} on new ones."
+            f" To use it, add {BRINGS_BACK[best.role]} {shlex.quote(best.name)}."
         )

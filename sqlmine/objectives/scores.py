@@ -1,16 +1,18 @@
 """How well a model did on labelled rows, as far as that is the same for any target."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import stdev
 from typing import NamedTuple
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.base.significance import SCORE_STANDARD_ERRORS
-from sqlmine.base.stats import auc, auc_error
+from sqlmine.base.stats import auc, auc_error, student_quantile
 
 
 class Verdict(StrEnum):
@@ -52,6 +54,12 @@ class Validation(Scores):
     auc: Estimate
     """The area under the ROC curve. For an amount, that of its upper half against its lower."""
     verdict: Verdict
+    is_forward: bool = False
+    """Whether the test rows were later than the training rows. Intervals are then for a next period."""
+    known_columns: tuple[str, ...] | None = None
+    """The labels that the model leans on, if any. The scores hold for their known values."""
+    auc_on_new_values: float | None = None
+    """The AUC to expect on rows that have new values in the `known_columns`."""
 
 
 def no_test_rows() -> SqlmineError:
@@ -67,6 +75,30 @@ def pooled_reliance(by_trial: Iterable[Mapping[str, float]]) -> Mapping[str, flo
     for reliance in by_trial:
         pooled.update(reliance)
     return pooled
+
+
+def next_period_margin(scores: Sequence[float]) -> float:
+    """How far the score of one more period may lie from the mean of these: Student's prediction interval."""
+    if len(scores) < 2:
+        return 0.0
+    return (
+        student_quantile(SCORE_STANDARD_ERRORS, len(scores) - 1)
+        * stdev(scores)
+        * math.sqrt(1 + 1 / len(scores))
+    )
+
+
+def widened(low: float, high: float, centre: float, margin: float) -> Bounds:
+    """The interval of a score from 0 to 1, reaching at least `margin` from its centre."""
+    return Bounds(
+        round(max(min(low, centre - margin), 0.0), 12), round(min(max(high, centre + margin), 1.0), 12)
+    )
+
+
+def across_periods(area: Estimate, periods: Iterable[Sequence[tuple[Floats, Floats]]]) -> Estimate:
+    """The ROC AUC, with an interval that allows for its changes from period to period."""
+    margin = next_period_margin([_mean_auc(ranked) for ranked in periods])
+    return Estimate(area.value, *widened(area.low, area.high, area.value, margin))
 
 
 def ranking_estimate(ranked: Sequence[tuple[Floats, Floats]], sizes: Floats) -> Estimate:

@@ -43,7 +43,7 @@ class DesignEffect:
         )
 
     def by_feature(self, cluster_sizes: Floats | None = None) -> Floats:
-        """The design effect of a split on each feature: at a node with these mean sizes, or else at the root."""
+        """The design effect of a split on each feature, at a node with these mean sizes or at the root."""
         sizes = self.cluster_sizes if cluster_sizes is None else cluster_sizes
         extra = ((sizes - 1) * self.target_correlations)[:, None] * self.feature_correlations
         effects: Floats = (1 + extra.max(axis=0, initial=0)) * self.of_weights

@@ -70,7 +70,9 @@ def _fill_in(records: Records) -> Records:
 
     return {
         **records,
-        MODELS.name: [filled(head, objective=objective)],
+        MODELS.name: [
+            filled(head, objective=objective, tested_forward=False if head["validation"] else None)
+        ],
         CLASSES.name: [filled(row, probability=exact_share(row)) for row in records[CLASSES.name]],
         RULES.name: [filled(row, weight=rule_weights[row["rule"]]) for row in records[RULES.name]],
         COLUMNS.name: [filled(row, zoned=False, off_scale="") for row in records[COLUMNS.name]],

@@ -20,10 +20,16 @@ class AmountValidationView(ValidationView[AmountValidation]):
         return against_the_mean(self.model, self.validation)
 
     def score_parts(self) -> Iterator[Paragraph]:
-        if self.validation.verdict is Verdict.GUESSES:
-            yield Paragraph(NOTHING_FOUND + self.caveat)
+        validation = self.validation
+        if validation.verdict is not Verdict.GUESSES:
+            yield Paragraph(explained_and_covered(validation))
+        elif validation.is_forward and validation.mae < validation.baseline_mae and not self.is_constant:
+            yield Paragraph(
+                "It only follows the level of the recent past."
+                f" Within a later period it explains nothing: its R² there is {validation.r2:z.2f}."
+            )
         else:
-            yield Paragraph(explained_and_covered(self.validation))
+            yield Paragraph(NOTHING_FOUND + self.caveat)
 
     def section(self, *, full: bool) -> Section:
         low, high = self.validation.r2_interval
@@ -61,7 +67,9 @@ def against_the_mean(model: Model, scores: AmountScores) -> str:
 def explained_and_covered(scores: AmountScores) -> str:
     """Sentences on the variance that is explained, and on how often the predicted range holds."""
     explained = ""
-    if scores.r2 is not None:
+    if scores.r2 is not None and round(scores.r2, 2) < 0:
+        explained = f"It is further off than those rows' own mean is: its R² is {scores.r2:.2f}. "
+    elif scores.r2 is not None:
         explained = f"It explains {percent(max(scores.r2, 0), 0)} of the variance (R²). "
     covered = percent(scores.coverage, 0)
     return f"{explained}The range that it predicts holds the true value in {covered} of the rows."

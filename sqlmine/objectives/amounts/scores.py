@@ -10,12 +10,14 @@ import numpy as np
 from sqlmine.base.arrays import Floats
 from sqlmine.base.significance import CONTRADICTED_RANKING_STANDARD_ERRORS, SCORE_STANDARD_ERRORS
 from sqlmine.data.plans import FoldPlan
-from sqlmine.objectives.amounts.trials import AmountTrial
+from sqlmine.objectives.amounts.trials import AmountTrial, Widening, tested_periods
 from sqlmine.objectives.scores import (
     Bounds,
     Scores,
     Validation,
     Verdict,
+    across_periods,
+    next_period_margin,
     no_test_rows,
     pooled_reliance,
     ranking_estimate,
@@ -23,6 +25,8 @@ from sqlmine.objectives.scores import (
 
 LEAST_R2 = 0.1
 """A model that explains less can at best rank."""
+GREATEST_FACTOR = 100
+"""An interval that reached further would say no more."""
 
 
 class MeanErrors(NamedTuple):
@@ -73,17 +77,20 @@ def amount_scores(errors: MeanErrors) -> AmountScores:
 
 
 def validate_amounts(
-    plan: FoldPlan, trials: Sequence[AmountTrial], widening: float
+    plan: FoldPlan, trials: Sequence[AmountTrial], widening: Widening
 ) -> AmountValidation | None:
     """Pool the trials' test rows into scores and a verdict. None if there are no trials."""
     if not trials:
         return None
-    trials = [trial for trial in trials if trial.test.weights.any()]
-    if not trials:
+    periods = tested_periods(plan, trials)
+    if not periods:
         raise no_test_rows()
+    trials = [trial for period in periods for trial in period]
     reliance = pooled_reliance(trial.reliance for trial in trials)
-    rows = np.concatenate([_test_rows(trial, widening) for trial in trials], axis=1)
-    weights, amounts, predictions, training_means, test_means, is_inside = rows
+    by_period = [
+        np.concatenate([_test_rows(trial, widening) for trial in period], axis=1) for period in periods
+    ]
+    weights, amounts, predictions, training_means, test_means, is_inside = np.concatenate(by_period, axis=1)
     independent = sum(trial.test.cases.sum(axis=0) for trial in trials) / plan.design_effect(reliance)
 
     def mean(values: Floats) -> float:
@@ -93,7 +100,10 @@ def validate_amounts(
         return math.sqrt(mean((values - mean(values)) ** 2) / np.sum(independent))
 
     squared = (amounts - predictions) ** 2
-    spread = (amounts - mean(amounts)) ** 2
+    # That later periods lie on another level than earlier ones is nothing that a model explains.
+    spread = np.concatenate([_squares_around_mean(*rows[:2]) for rows in by_period])
+    if not spread.any():
+        spread = _squares_around_mean(weights, amounts)
     by_cell = (squared, abs(amounts - predictions), abs(amounts - training_means), is_inside, spread)
     scores = amount_scores(MeanErrors(*map(mean, by_cell)))
     r2 = scores.r2 or 0.0
@@ -111,17 +121,42 @@ def validate_amounts(
         method=plan.description,
         mean_leaves=sum(trial.size for trial in trials) / len(trials),
         group_by=plan.group_by,
-        auc=area,
+        is_forward=plan.is_forward,
+        auc=across_periods(area, (list(map(_ranked, period)) for period in periods)),
         verdict=verdict,
         r2=round(r2, 9),
-        r2_interval=Bounds(round(r2 - margin, 9), round(min(r2 + margin, 1.0), 9)),
+        r2_interval=_r2_interval(r2, margin, by_period),
         mae=scores.mae,
         baseline_mae=scores.baseline_mae,
         coverage=round(scores.coverage, 9),
     )
 
 
-def _test_rows(trial: AmountTrial, widening: float) -> Floats:
+def _squares_around_mean(weights: Floats, amounts: Floats) -> Floats:
+    squares: Floats = (amounts - np.average(amounts, weights=weights)) ** 2
+    return squares if np.ptp(amounts) else np.zeros(len(amounts))
+
+
+def _r2_interval(r2: float, margin: float, by_period: Sequence[Floats]) -> Bounds:
+    """The interval of R², which also allows for its changes from period to period.
+
+    The unexplained share has no upper end, so it changes by factors.
+    """
+    unexplained = []
+    for weights, amounts, predictions, *_ in by_period:
+        errors, spread = (
+            weights @ (amounts - predictions) ** 2,
+            weights @ _squares_around_mean(weights, amounts),
+        )
+        if errors and spread:
+            unexplained.append(math.log(errors / spread))
+    factor = math.exp(min(next_period_margin(unexplained), math.log(GREATEST_FACTOR)))
+    low = min(r2 - margin, 1 - (1 - r2) * factor)
+    high = max(min(r2 + margin, 1.0), 1 - (1 - r2) / factor)
+    return Bounds(round(low, 9), round(high, 9))
+
+
+def _test_rows(trial: AmountTrial, widening: Widening) -> Floats:
     """Describe each test cell, in an array of shape (6, cells).
 
     A cell has its weight, its amount, its prediction, the trial's training mean, its test mean, and whether

@@ -8,14 +8,31 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.data.plans import FoldPlan
 from sqlmine.objectives.amounts.outcomes import COVERAGE, Forecast
 
-UNTESTED_WIDENING = 0.5
-"""About what calibration finds on the 12 tables of amounts."""
 NARROWEST = 0.1
 """In widening, a leaf's range counts as at least this share of the mean range."""
 RANGE_DIGITS = 3
 """`low` and `high` are rounded to this many digits of their distance."""
+
+
+@dataclass(frozen=True)
+class Widening:
+    """How much further than in training `low` and `high` must reach, to hold unseen rows."""
+
+    errors: float = 0.0
+    """For chance, in the errors of each range."""
+    drift: float = 0.0
+    """For a level that moves with time, as an amount."""
+
+    def of(self, errors: Floats) -> Floats:
+        """What is added to each end of the ranges that have these errors."""
+        return self.errors * errors + self.drift
+
+
+UNTESTED_WIDENING = Widening(errors=0.5)
+"""About what calibration finds on the 12 tables of amounts."""
 
 
 @dataclass(frozen=True)
@@ -81,13 +98,15 @@ class AmountTrial:
             by_leaf.append((min(low, prediction), max(high, prediction), train.cases[cells].sum()))
         return _with_errors(*np.array(by_leaf).T)
 
-    def forecasts(self, widening: float) -> list[Forecast]:
-        """Each leaf's prediction and range, widened by `widening` errors within the training amounts."""
+    def forecasts(self, widening: Widening) -> list[Forecast]:
+        """Each leaf's prediction and range. Unless their level drifts, no range leaves the training amounts."""
         lows, highs, errors = self.ranges
         least = self.train.amounts[:, 0].min()
         greatest = self.train.amounts[:, 2].max()
-        lows = np.minimum(np.maximum(lows - widening * errors, least), self.predictions)
-        highs = np.maximum(np.minimum(highs + widening * errors, greatest), self.predictions)
+        if widening.drift:
+            least, greatest = 0 if least >= 0 else -math.inf, math.inf
+        lows = np.minimum(np.maximum(lows - widening.of(errors), least), self.predictions)
+        highs = np.maximum(np.minimum(highs + widening.of(errors), greatest), self.predictions)
         return [
             _rounded(prediction, low, high)
             for prediction, low, high in zip(
@@ -132,15 +151,13 @@ class BandedTrial(AmountTrial):
         lows, highs, errors = (by_band[bands] for by_band in self._residuals)
         return self.predictions + lows, self.predictions + highs, errors
 
-    def margins(self, widening: float) -> list[Forecast]:
-        """Each band's forecast for a prediction of 0, widened by `widening` errors."""
-        lows, highs, errors = (by_band.tolist() for by_band in self._residuals)
-        return [
-            _rounded(0, low - widening * error, high + widening * error)
-            for low, high, error in zip(lows, highs, errors, strict=True)
-        ]
+    def margins(self, widening: Widening) -> list[Forecast]:
+        """Each band's widened forecast for a prediction of 0."""
+        lows, highs, errors = self._residuals
+        ends = (lows - widening.of(errors)).tolist(), (highs + widening.of(errors)).tolist()
+        return [_rounded(0, low, high) for low, high in zip(*ends, strict=True)]
 
-    def forecasts(self, widening: float) -> list[Forecast]:
+    def forecasts(self, widening: Widening) -> list[Forecast]:
         margins = self.margins(widening)
         bands = np.searchsorted(self.band_ends, self.predictions)
         return [
@@ -181,17 +198,34 @@ def _rounded_down(number: float, decimals: int) -> float:
     return round(nearest - 10.0**-decimals, decimals) if nearest > number else nearest + 0.0
 
 
-def calibrated_widening(trials: Sequence[AmountTrial]) -> float:
-    """The least widening at which the ranges hold COVERAGE of the test rows: conformal prediction."""
-    needed = []
-    weights = [trial.test.weights for trial in trials]
+def tested_periods(plan: FoldPlan, trials: Sequence[AmountTrial]) -> list[list[AmountTrial]]:
+    """The trials that have test rows, by their period."""
+    periods = ([trial for trial in period if trial.test.weights.any()] for period in plan.by_period(trials))
+    return list(filter(None, periods))
+
+
+def calibrated_widening(plan: FoldPlan, trials: Sequence[AmountTrial]) -> Widening:
+    """The least widening at which the ranges hold COVERAGE of the test rows: conformal prediction.
+
+    Where the target moves with time, they must do so in each period, since the next may be like any of them.
+    """
+    periods = tested_periods(plan, trials)
+    if not periods:
+        return UNTESTED_WIDENING
+    if plan.is_forward and plan.target_moves:
+        return Widening(drift=max(_needed(period, in_errors=False) for period in periods))
+    return Widening(errors=_needed([trial for period in periods for trial in period], in_errors=True))
+
+
+def _needed(trials: Sequence[AmountTrial], *, in_errors: bool) -> float:
+    """The distance from their ranges within which COVERAGE of the trials' test rows lie."""
+    distances = []
     for trial in trials:
         lows, highs, errors = (by_leaf[trial.test.leaf] for by_leaf in trial.ranges)
         outside = np.maximum(lows - trial.test.means, trial.test.means - highs)
-        needed.append(np.divide(outside, errors, out=np.zeros(len(outside)), where=errors > 0))
-    if not any(map(np.any, weights)):
-        return UNTESTED_WIDENING
-    widening = np.quantile(
-        np.concatenate(needed), COVERAGE, weights=np.concatenate(weights), method="inverted_cdf"
-    )
-    return max(float(widening), 0.0)
+        if in_errors:
+            outside = np.divide(outside, errors, out=np.zeros(len(outside)), where=errors > 0)
+        distances.append(outside)
+    weights = np.concatenate([trial.test.weights for trial in trials])
+    distance = np.quantile(np.concatenate(distances), COVERAGE, weights=weights, method="inverted_cdf")
+    return max(float(distance), 0.0)

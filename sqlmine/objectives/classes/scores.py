@@ -18,9 +18,12 @@ from sqlmine.objectives.scores import (
     Scores,
     Validation,
     Verdict,
+    across_periods,
+    next_period_margin,
     no_test_rows,
     pooled_reliance,
     ranking_estimate,
+    widened,
 )
 
 LEAST_CHANCE = 1e-6
@@ -175,9 +178,7 @@ def validate_classes(
     by_cases = tested(lambda sums: sums.test_cases)
     case = dataset.capped(dataset.class_target).unit / plan.design_effect(reliance)
     independent = _confusion_cells(len(dataset.classes), by_cases) * case
-    area = ranking_estimate(
-        [(model.probabilities, model.weights) for model in models], independent.sum(axis=1)
-    )
+    area = ranking_estimate(_ranked(models), independent.sum(axis=1))
     likelihood_ratio = case * sum(_log_likelihood_ratio(model, dataset.expansion) for model in by_cases)
     is_real = likelihood_ratio > ANY_PATTERN_NATS or area.low > 0.5
     # Of two classes, the rates are of no use unless the riskiest rows do have more of the rarer.
@@ -185,17 +186,26 @@ def validate_classes(
     verdict = Verdict.RANKS if ranks else Verdict.GUESSES
     if _beats_majority(independent, dataset.expansion / np.max(dataset.expansion)):
         verdict = Verdict.PREDICTS
+    periods = [period for period in plan.by_period(models) if any(model.weights.any() for model in period)]
+    margin = next_period_margin([class_scores(dataset.classes, period).accuracy for period in periods])
     return ClassValidation(
         method=plan.description,
         confusion=scores.confusion,
         mean_leaves=sum(trial.size for trial in trials) / len(trials),
         group_by=plan.group_by,
-        accuracy_interval=_wilson(scores.accuracy, float(independent.sum())),
-        auc=area,
+        is_forward=plan.is_forward,
+        accuracy_interval=widened(
+            *_wilson(scores.accuracy, float(independent.sum())), scores.accuracy, margin
+        ),
+        auc=across_periods(area, map(_ranked, periods)),
         top_tenth_lift=round(lift, 9),
         verdict=verdict,
         lift_class=None if label == rarest else dataset.classes[label],
     )
+
+
+def _ranked(models: Sequence[TestedParts]) -> list[tuple[Floats, Floats]]:
+    return [(model.probabilities, model.weights) for model in models]
 
 
 def _log_likelihood_ratio(model: TestedParts, expansion: Floats | float) -> float:

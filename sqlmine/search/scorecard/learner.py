@@ -138,7 +138,7 @@ def _amount_scorecard(
     tested: list[AmountTrial] = of_tested(trials, jobs)
     if len(cards[0].terms) == 1:
         tested = [trial.as_constant() for trial in tested]
-    widening = calibrated_widening(tested)
+    widening = calibrated_widening(training.plan, tested)
     pairs = zip(bands_between(trials[0].band_ends.tolist()), trials[0].margins(widening), strict=True)
     bands = [
         Rule(number, conditions, AmountOutcome((), (), forecast=margins))

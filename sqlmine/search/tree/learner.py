@@ -80,7 +80,7 @@ def amount_tree(
     tested = of_tested(trials, jobs)
     if not root.children:
         tested = [trial.as_constant() for trial in tested]
-    widening = calibrated_widening(tested)
+    widening = calibrated_widening(training.plan, tested)
     return Learned(
         objective,
         Tree.of(decode_amount_tree(root, dataset, trials[0].forecasts(widening))),

@@ -6,7 +6,7 @@ from sqlmine.objectives.scores import Verdict
 from sqlmine.store.schema.columns import COLUMN_ROLES, DEPENDENCIES, SCALES
 from sqlmine.store.schema.recipes import BACKTEST, RECIPE
 from sqlmine.store.schema.storage import list_of, values_in
-from sqlmine.store.schema.tables import INTEGER, JSON, NAMES, NUMBER, TEXT, Table, choice
+from sqlmine.store.schema.tables import FLAG, INTEGER, JSON, NAMES, NUMBER, TEXT, Table, choice
 
 MODELS = Table(
     "sqlmine_models",
@@ -50,6 +50,9 @@ MODELS = Table(
     source_query=TEXT,
     objective=TEXT.of("objective.name"),
     lift_class=TEXT.of("validation.lift_class"),
+    tested_forward=FLAG.of("validation.is_forward"),
+    known_columns=NAMES.of("validation.known_columns"),
+    auc_on_new_values=NUMBER.of("validation.auc_on_new_values"),
 )
 """The head table, with one row for each result of any kind. The store fills in `format_version`."""
 NOTES = Table("sqlmine_notes", ordinal=INTEGER, note=TEXT)

@@ -43,7 +43,8 @@ class Clients:
         if self.has_id:
             clients["client_id"] = numbers if random.random() < 0.5 else [f"C{number}" for number in numbers]
         lean = np.where(clients["age"] > 48, 2.5, -2.5) if self.driver == "age" else 0
-        odds = lean + random.logistic(size=self.count)
+        while np.ptp(np.sign(odds := lean + random.logistic(size=self.count))) == 0:
+            pass  # both classes must occur
         rows = repeat(
             clients.assign(odds=50 * np.sign(odds) if self.chances == "toss" else odds), self.rows_each
         )

@@ -109,7 +109,7 @@ def _labels(roles: ColumnRoles) -> list[str]:
 
 
 def _name_the_same(first: Summary, second: Summary, dependencies: ExactDependencies) -> bool:
-    """Whether two labels of many values are nearly one-to-one. One with gaps has no more rows for each value."""
+    """Whether two labels of many values are nearly one-to-one, in the rows that have them."""
     fewer, more = sorted(column.present / column.groups for column in (first, second))
     tied = dependencies.determines(first.name, second.name) or dependencies.determines(
         second.name, first.name

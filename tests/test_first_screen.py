@@ -241,7 +241,7 @@ def test_a_later_rule_says_that_it_takes_only_what_is_left():
 def test_evaluating_a_model_that_only_ranks_gives_its_top_tenth():
     table = customers(lambda row, chance: int(chance < (0.2 if row.tickets > 7 else 0.02)), rows=6000)
     with sqlmine.connect(table[:4000]) as db:
-        result = db.tree(target="y")
+        result = db.tree(target="y", max_leaves=2)
         evaluation, risky = result.evaluate(table[4000:]), table[4000:].query("tickets > 7")
     assert (result.validation.verdict, result.model.leaves) == ("only ranks risk", 2)
     assert evaluation.top_tenth_lift == pytest.approx(risky["y"].mean() / table[4000:]["y"].mean())

@@ -2,8 +2,10 @@ import random
 from collections import Counter
 from itertools import product
 
+import pandas as pd
 import pytest
 
+import sqlmine
 from sqlmine import SqlmineError
 from tests.support import assert_consistent, rule_texts, training
 from tests.test_trees import noisy_table
@@ -29,8 +31,15 @@ def test_a_table_of_counts_is_tested_as_its_rows_would_be(site):
         result = db.tree("t", target="y", weight="n", folds=3)
         evaluation = db.evaluate(result.name, "t")
         unweighted = result.evaluate("SELECT deck, sex, age, y FROM t")
+    counted = pd.DataFrame(table)
+    rows = counted.loc[counted.index.repeat(counted.pop("n"))].sample(frac=1, random_state=0)
+    with sqlmine.connect(rows.reset_index(drop=True)) as db:
+        of_rows = db.tree(target="y", folds=3)
     assert f"n is read as a count of rows, {sum(table['n']):,} in all" in result.show()
-    assert [support for *_, support in rule_texts(result)] == [16, 16]
+    assert [conditions for conditions, *_ in rule_texts(result)] == [
+        conditions for conditions, *_ in rule_texts(of_rows)
+    ]
+    assert sum(support for *_, support in rule_texts(result)) == 32
     assert (result.validation.confusion.total, result.validation.verdict) == (sum(table["n"]), "predicts")
     assert result.validation.accuracy == pytest.approx(right / sum(table["n"]), abs=0.01)
     assert (evaluation.accuracy, evaluation.rows) == (pytest.approx(right / sum(table["n"])), 32)

@@ -13,6 +13,8 @@ SAMPLE_SIZE_STANDARD_ERRORS = 5
 
 CLASS_RATES_LEVEL = 1e-4
 """That class rates differ between a column's values, or over time. Strict, since every column is tested."""
+MOVING_TARGET_LEVEL = 0.01
+"""That they change along what is surely time. Lenient, since a needless test on later rows is still fair."""
 ASSOCIATION_STANDARD_ERRORS = 3.5
 """That the rows of one value agree on their class, or that neighbouring values go together."""
 DECLARED_ORDER_LEVEL = 0.01

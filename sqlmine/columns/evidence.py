@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sqlmine.base import naming
+from sqlmine.base.significance import CLASS_RATES_LEVEL, MOVING_TARGET_LEVEL
 from sqlmine.base.values import ValueType
 from sqlmine.columns import shapes
 from sqlmine.columns.class_counts import FEWEST_GROUPS, ClassCounts
@@ -242,14 +243,31 @@ class _EvidenceBuilder:
             axis = self._axes.get(stated.name) or TimeAxis(stated, (stated.name,), is_surely_time=True)
             return axis, self._periods(axis, search)
         not_times = {*self._stated.numeric, *self._profile.extended.later}
-        for name, steps in self._by_step.items():
-            axis = self._axes[name]
-            if not not_times.isdisjoint(axis.reads) or not moves(steps, beyond_trend=False):
-                continue
-            periods = self._periods(axis, search)
+        axes = [self._axes[name] for name in self._by_step if not_times.isdisjoint(self._axes[name].reads)]
+        for axis in axes:
+            steps = self._by_step[axis.name]
+            level = MOVING_TARGET_LEVEL if axis.is_surely_time else CLASS_RATES_LEVEL
+            periods = moves(steps, beyond_trend=False, level=level) and self._periods(axis, search)
             if periods and self._is_time(axis, steps, periods, keys):
                 return axis, periods
+        for axis in axes:
+            is_in_order = axis.is_surely_time and not self._by_step[axis.name].separates_classes
+            if is_in_order and self._measurements_follow(axis, search):
+                return axis, self._periods(axis, search)
         return None, None
+
+    def _measurements_follow(self, axis: TimeAxis, search: GroupSearch) -> bool:
+        """Whether time all but fixes several measurements, so that later rows will have other values."""
+        measurements = [
+            column
+            for column in filter(shapes.has_many_numbers, search.learned_from)
+            if column.name not in {*axis.reads, *self._axes, *search.parents}
+        ]
+        ranges = few_ranges(self._profile.snapshot.engine.dialect, axis.column)
+        if not ranges or len(measurements) < WANDERING_COLUMNS or axis.column.groups < FEWEST_PARENTS:
+            return False
+        correlations = self._grouper.correlations(ranges, measurements, None)
+        return sum(correlation >= FIXED for correlation in correlations.values()) >= WANDERING_COLUMNS
 
     def _periods(self, axis: TimeAxis, search: GroupSearch) -> Clustering | None:
         steps = self._by_step.get(axis.name)

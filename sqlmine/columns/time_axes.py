@@ -19,7 +19,7 @@ from sqlmine.source.snapshot import Field, Snapshot
 DAY_SECONDS = 86_400
 STEPS = 1000
 """An axis has at most about so many steps, or one for each day."""
-YEARS = range(1800, 2201)
+YEARS, SHORT_YEARS = range(1800, 2201), range(50, 100)
 MONTHS, DAYS = range(1, 13), range(1, 32)
 ISO_PARTS = ((1, 4), (6, 2), (9, 2), (12, 2), (15, 2))
 """Where the year, month, day, hour and minute start in ISO text, and their lengths."""
@@ -117,7 +117,8 @@ def time_axes(
         if shapes.numbers_rows(column) and not shapes.is_time(column)
     )
     wandering = sum(sample.wanders(column.field) for column in filter(shapes.has_many_numbers, columns))
-    if wandering >= WANDERING_COLUMNS and isinstance(snapshot.engine, DuckDBWorkspace):
+    has_time = any(axis.is_surely_time for axis in axes)
+    if wandering >= WANDERING_COLUMNS and not has_time and isinstance(snapshot.engine, DuckDBWorkspace):
         field = Field(ROW_ORDER, ValueType.INTEGER, "row_order")
         snapshot = snapshot.adding({field: "ROW_NUMBER() OVER ()"})
         axes.append(TimeAxis(outlines(snapshot, [field])[field], (), is_surely_time=True))
@@ -169,7 +170,8 @@ def _calendars(
         yield column.name, (column.name,), parts, True
 
     numbers = [column for column in columns if shapes.is_whole(column) and column.groups > 1]
-    year = _part(numbers, "year", YEARS)
+    named = [column for column in numbers if naming.names_part_of_date(column.name)]
+    year = _part(numbers, "year", YEARS) or _part(named, "year", SHORT_YEARS)
     month = _part(numbers, "month", MONTHS)
     day = _part([column for column in numbers if column is not month], "day", DAYS) if month else None
     found = [column for column in (year, month, day) if column]

@@ -15,15 +15,17 @@ LEAST_SHARE = 0.05
 """Time matters once it makes up this share of the target's variance."""
 
 
-def moves(steps: ClassCounts, *, beyond_trend: bool) -> bool:
+def moves(steps: ClassCounts, *, beyond_trend: bool, level: float = CLASS_RATES_LEVEL) -> bool:
     """Whether the class rates change in long runs, by more than single steps explain.
 
     With `beyond_trend`, they must both rise and fall. Rates that go one way may be the effect of a trait.
     """
-    if len(steps.counts) < PERIODS[0] or (beyond_trend and len(steps.counts) < FEWEST_GROUPS):
+    are_few = len(steps.counts) < FEWEST_GROUPS
+    if len(steps.counts) < PERIODS[0] or (beyond_trend and are_few):
         return False
     steps = steps.capped
-    inflation = 1 + (steps.mean_size - 1) * steps.local_correlation
+    # A few steps, such as years, are too few to be held out as groups, so each is a run.
+    inflation = 1 if are_few else 1 + (steps.mean_size - 1) * steps.local_correlation
     mean = steps.counts.sum(axis=0) / steps.sizes.sum()
     variance = 1 - float(mean @ mean)
     if variance <= 0:
@@ -34,7 +36,7 @@ def moves(steps: ClassCounts, *, beyond_trend: bool) -> bool:
         freedom = len(periods.counts) - 1
         squares = sum(squares_of(class_rates, periods.sizes) for class_rates in rates.T) / variance
         matters = squares - freedom * inflation >= LEAST_SHARE * steps.sizes.sum()
-        if matters and is_significant(squares / inflation, freedom, CLASS_RATES_LEVEL):
+        if matters and is_significant(squares / inflation, freedom, level):
             return True
     return False
 

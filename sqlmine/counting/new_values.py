@@ -18,11 +18,8 @@ from sqlmine.engines import Dialect
 from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.model.structure import Structure, Unscored
 from sqlmine.objectives.objective import Predicted
-from sqlmine.objectives.scores import Validation
+from sqlmine.objectives.scores import SKILL_KEPT, Validation
 from sqlmine.source.tables import free_name
-
-SKILL_KEPT = 2 / 3
-"""A model leans on some labels if their new values leave it less than this share of its AUC above 0.5."""
 
 
 def with_new_values(

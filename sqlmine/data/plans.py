@@ -189,10 +189,12 @@ def _notes(roles: ColumnRoles, plan: FoldPlan, settings: FoldSettings) -> Iterat
             if time.reads
             else ""
         )
-        yield (
-            f"Rows that are close in {time.name} tend to {agree},"
-            f" so it is tested on later rows than it learned from.{way_out}"
+        cause = (
+            f"Rows that are close in {time.name} tend to {agree}"
+            if evidence.periods
+            else f"Several columns move with {time.name}"
         )
+        yield f"{cause}, so it is tested on later rows than it learned from.{way_out}"
     if plan.splits and evidence.periods:
         yield (
             f"The target stays alike for long runs of {time.name}, and each run is one case."

@@ -11,7 +11,7 @@ from sqlmine.columns.roles import Role
 from sqlmine.display.document import Paragraph, Section, Tone, listed
 from sqlmine.model.models import Model
 from sqlmine.objectives.classes.scores import Confusion
-from sqlmine.objectives.scores import Validation, Verdict
+from sqlmine.objectives.scores import SKILL_KEPT, Validation, Verdict
 
 WOULD_PREDICT = 0.6
 """A column that was left out is named from this AUC on."""
@@ -131,7 +131,7 @@ class ValidationView(ABC, Generic[AValidation]):
 
     def _holds_for_new_values(self) -> str | None:
         """The same two scores, if an id that was left out would predict better on known values."""
-        least = max(WOULD_PREDICT, self.validation.auc.low)
+        least = max(WOULD_PREDICT, 0.5 + (self.validation.auc.value - 0.5) / SKILL_KEPT)
         left_out = [
             column
             for column in self.model.columns

@@ -14,6 +14,9 @@ from sqlmine.base.messages import Message
 from sqlmine.base.significance import SCORE_STANDARD_ERRORS
 from sqlmine.base.stats import auc, auc_error, student_quantile
 
+SKILL_KEPT = 2 / 3
+"""Labels matter to a score if their new values leave less than this share of its AUC above 0.5."""
+
 
 class Verdict(StrEnum):
     """What the tests on unseen rows show a model to be good for."""

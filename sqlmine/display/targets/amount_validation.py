@@ -34,8 +34,9 @@ class AmountValidationView(ValidationView[AmountValidation]):
     def section(self, *, full: bool) -> Section:
         low, high = self.validation.r2_interval
         r2 = self.validation.r2
+        start = f"{low:z.2f}" if low >= -1 or r2 < -1 else "far below 0"
         lines = [
-            f"R² {r2:z.2f}, with a 95% interval of {low:z.2f} to {high:z.2f}. The mean has 0.",
+            f"R² {r2:z.2f}, with a 95% interval of {start} to {high:z.2f}. The mean has 0.",
             f"{self.auc_text}, for telling the rows above the median from the rest. Chance has 0.5.",
         ]
         return Section("errors", self.heading, list(map(Paragraph, lines)))

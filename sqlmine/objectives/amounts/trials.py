@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
 from sqlmine.data.plans import FoldPlan
 from sqlmine.objectives.amounts.outcomes import COVERAGE, Forecast
+from sqlmine.objectives.scores import next_period_margin
 
 NARROWEST = 0.1
 """In widening, a leaf's range counts as at least this share of the mean range."""
@@ -207,13 +209,14 @@ def tested_periods(plan: FoldPlan, trials: Sequence[AmountTrial]) -> list[list[A
 def calibrated_widening(plan: FoldPlan, trials: Sequence[AmountTrial]) -> Widening:
     """The least widening at which the ranges hold COVERAGE of the test rows: conformal prediction.
 
-    Where the target moves with time, they must do so in each period, since the next may be like any of them.
+    Where the target moves with time, they must do so in a next period, which may be worse than any so far.
     """
     periods = tested_periods(plan, trials)
     if not periods:
         return UNTESTED_WIDENING
     if plan.is_forward and plan.target_moves:
-        return Widening(drift=max(_needed(period, in_errors=False) for period in periods))
+        drifts = [_needed(period, in_errors=False) for period in periods]
+        return Widening(drift=fmean(drifts) + next_period_margin(drifts))
     return Widening(errors=_needed([trial for period in periods for trial in period], in_errors=True))
 
 

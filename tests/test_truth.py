@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.known import signal
 from benchmarks.known.draws import learned, told_accuracy
-from benchmarks.truth import NOISE, SIGNAL, leaves
+from benchmarks.truth import NOISE, SIGNAL, is_fooled, leaves
 
 pytestmark = pytest.mark.duckdb
 
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.duckdb
 @pytest.mark.parametrize("shape", NOISE)
 def test_noise_gets_no_positive_verdict(shape):
     with learned(shape, 0) as (_, result, _):
-        assert result.validation.verdict == "no better than guessing"
+        assert not is_fooled(result.validation)
 
 
 @pytest.mark.parametrize("shape", SIGNAL)

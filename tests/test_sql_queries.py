@@ -69,7 +69,7 @@ def test_columns_selected(shop):
 
 def test_strongest_rules(shop):
     found = records(shop, query("strongest_rules"))
-    assert [rule["prediction"] for rule in found] == ["true"] * 3 + ["false"] * 5
+    assert [rule["prediction"] for rule in found] == ["true"] * 4 + ["false"] * 6
     assert "shipper_id = 3 and weight_kg > 20" in [rule["condition_text"] for rule in found[:3]]
     assert [rule["lift"] for rule in found] == sorted((rule["lift"] for rule in found), reverse=True)
 

@@ -52,7 +52,10 @@ def test_a_model_that_leans_on_an_id_gives_its_scores_on_known_and_new_values():
     validation = result.validation
     assert validation.known_columns == ("store",)
     assert (validation.auc.value, validation.auc_on_new_values) == pytest.approx((0.85, 0.5), abs=0.03)
-    assert f"known values of store: its AUC is {validation.auc.value:.2f} on those, and about 0.50" in words_of(result)
+    assert (
+        f"known values of store: its AUC is {validation.auc.value:.2f} on those, and about 0.50"
+        in words_of(result)
+    )
 
 
 def test_the_traits_of_sellers_and_buyers_get_no_credit():
@@ -68,7 +71,9 @@ def test_two_crossed_parents_are_both_kept_out_of_their_own_test():
         related.traits(random, 300).assign(id=range(300), odds=random.normal(0, 3, 300)).add_prefix(side)
         for side in ("seller_", "buyer_")
     ]
-    rows = pd.concat([side.iloc[random.integers(0, 300, 3000)].reset_index(drop=True) for side in sides], axis=1)
+    rows = pd.concat(
+        [side.iloc[random.integers(0, 300, 3000)].reset_index(drop=True) for side in sides], axis=1
+    )
     odds = rows.pop("seller_odds") + rows.pop("buyer_odds")
     validation = tree_of(rows.assign(y=odds + random.logistic(size=3000) > 0)).validation
     assert sorted(validation.group_by.split(" and by ")) == ["buyer_id", "seller_id"]
@@ -86,7 +91,12 @@ def test_the_columns_of_unnamed_clusters_are_not_called_leaks():
 
 @pytest.mark.parametrize(
     "shape",
-    [related.walks_by_iso_text, related.walks_by_month_text, related.walks_by_parts, related.walks_in_row_order],
+    [
+        related.walks_by_iso_text,
+        related.walks_by_month_text,
+        related.walks_by_parts,
+        related.walks_in_row_order,
+    ],
 )
 def test_time_is_seen_however_it_is_written(shape):
     with learned(shape, 1, keeps_names=True) as (_, result, _):
@@ -128,3 +138,32 @@ def test_a_year_stays_beside_its_url():
     rows = pd.DataFrame({"url": [f"https://example.org/season/{year}" for year in years], "year": years})
     roles = roles_of(rows.assign(y=random.random(2000) < np.where(years > 1990, 0.7, 0.3)))
     assert (roles["year"], roles["url"][1]) == (("ordered", True), False)
+
+
+def test_an_id_that_is_left_out_still_groups_the_rows():
+    rows = Clients(60, 40, "rate")(np.random.default_rng(0)).rows
+    validation = tree_of(rows, exclude="client_id").validation
+    assert (validation.verdict, validation.group_by) == ("no better than guessing", "client_id")
+
+
+def test_another_column_of_1_to_12_is_not_the_month_of_a_named_year():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"year": random.integers(1990, 2020, 900), "grade": random.integers(1, 13, 900)})
+    assert (
+        "periods with year after"
+        in tree_of(rows.assign(y=rows["year"] + random.normal(0, 5, 900))).validation.method
+    )
+
+
+def test_the_advice_against_a_time_in_text_works():
+    rows = related.walks_by_month_text(np.random.default_rng(0)).rows
+    assert "If day is no order in time, add --nominal day." in words_of(tree_of(rows))
+    assert not tree_of(rows, nominal="day").validation.is_forward
+
+
+def test_the_score_on_new_values_minds_the_counts():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"store": [f"S{store}" for store in range(40)], "n": random.choice([15, 85], 40)})
+    counted = pd.concat([rows.assign(y=True), rows.assign(y=False, n=100 - rows["n"])], ignore_index=True)
+    validation = tree_of(counted, weight="n", weight_kind="count").validation
+    assert (validation.known_columns, validation.auc_on_new_values) == (("store",), 0.5)

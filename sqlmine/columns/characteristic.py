@@ -118,7 +118,10 @@ def _name_the_same(first: Summary, second: Summary, dependencies: ExactDependenc
 
 
 def _by_readability(roles: ColumnRoles, names: Iterable[str]) -> list[str]:
-    """The table's own columns first, and of those the ones that a person would read, unlike ids."""
+    """The table's own columns first, and of those the ones that a person would read, unlike ids.
+
+    A number that only stands for its group, as a client's balance does, comes after the group's label.
+    """
     own = roles.profile.extended.original.names
     discounted = {
         name

@@ -39,14 +39,14 @@ def _groups_of_copies(snapshot: Snapshot, columns: Sequence[Summary]) -> int | N
     by_chance = pairs_by_chance(snapshot.rows, columns)
     if TIMES_CHANCE * by_chance > snapshot.rows**2 / (2 * FEWEST_GROUPS):
         return None
-    groups, pairs, alone = equal_rows(snapshot, columns)
+    groups, pairs, alone = count_equal_rows(snapshot, columns)
     # Categories that go together repeat often too, as the traits of animals do, but leave many rows alone.
     are_categories = all(column.groups < FEWEST_GROUPS for column in columns)
     may_go_together = are_categories and snapshot.rows - alone < NEAR_KEY_SHARE * snapshot.rows
     return None if may_go_together or pairs <= TIMES_CHANCE * by_chance else groups
 
 
-def equal_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> tuple[int, float, int]:
+def count_equal_rows(snapshot: Snapshot, columns: Sequence[Summary]) -> tuple[int, float, int]:
     """Count the different rows, the pairs of equal rows and the rows without an equal, in these columns."""
     fields = [column.field for column in columns]
     size = snapshot.engine.dialect.cast("COUNT(*)", ValueType.DOUBLE)

@@ -7,22 +7,24 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sqlmine.base import naming
-from sqlmine.base.significance import CLASS_RATES_LEVEL, MOVING_TARGET_LEVEL
 from sqlmine.base.values import ValueType
 from sqlmine.columns import shapes
 from sqlmine.columns.class_counts import FEWEST_GROUPS, ClassCounts
-from sqlmine.columns.clustering import FIXED, Clustering, RelatedRows, design_effect
+from sqlmine.columns.clustering import Clustering, RelatedRows, design_effect
 from sqlmine.columns.grouping import Grouper, Grouping
 from sqlmine.columns.parents import FEWEST_PARENTS, Candidate, GroupSearch
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.shapes import Shape
 from sqlmine.columns.summaries import Summary
-from sqlmine.columns.time_axes import WANDERING_COLUMNS, TimeAxis, few_ranges
-from sqlmine.columns.time_order import LEAST_SHARE, moves, period_clustering
+from sqlmine.columns.time_axes import TimeAxis, few_ranges
+from sqlmine.columns.time_order import moves
+from sqlmine.columns.time_search import TimeSearch
 from sqlmine.source.tables import NEAR_KEY_SHARE
 
 RANK_AUC = 0.7
 """Below this AUC, a sequence is taken to show a class that drifted."""
+LIST_MARGIN = 0.05
+"""A quantity becomes a label only if its single values explain this share of the variance beyond ranges."""
 
 
 @dataclass(frozen=True)
@@ -98,10 +100,10 @@ class _EvidenceBuilder:
         self._by_value = dict(zip((column.name for column in counted), by_value, strict=True))
         self._axes = {axis.name: axis for axis in profile.times if aside.isdisjoint(axis.reads)}
         if stated.time and profile.classes and stated.time.type.is_ordered:
-            self._axes[stated.time.name] = TimeAxis(stated.time, (stated.time.name,), is_surely_time=True)
+            self._axes[stated.time.name] = TimeAxis.stated(stated.time)
         dialect = profile.snapshot.engine.dialect
-        self._steps = {name: steps for name, axis in self._axes.items() if (steps := axis.steps(dialect))}
-        self._by_step = dict(zip(self._steps, self._grouper.by_step(list(self._steps.values())), strict=True))
+        steps = {name: steps for name, axis in self._axes.items() if (steps := axis.steps(dialect))}
+        self._by_step = dict(zip(steps, self._grouper.by_step(list(steps.values())), strict=True))
 
     def evidence(self) -> RoleEvidence:
         keys = {column.name for column in self._columns if self._is_key(column)}
@@ -126,7 +128,7 @@ class _EvidenceBuilder:
         lookups |= {
             name: self._by_step[name].blocks(FEWEST_GROUPS).auc for name in keys & self._by_step.keys()
         }
-        time, periods = self._time(search, keys)
+        time, periods = self._time(search)
         parents = [column.name for column in self._columns if column.name in search.parents]
         lookups = lookups if self._profile.classes else {}
         return RoleEvidence(column_shapes, parents, lookups, related, time, periods, null_indicators)
@@ -211,15 +213,19 @@ class _EvidenceBuilder:
     def _is_label(self, column: Summary, clusterings: Sequence[Clustering]) -> bool:
         """Whether the column's values are categories, which have no order."""
         name = column.name
-        if name in self._profile.mixed or not column.type.is_ordered:
-            return name not in self._profile.mixed
-        if column.type is not ValueType.INTEGER or name in self._declared:
-            return name in self._declared and column.type.is_number
+        if name in self._profile.mixed:
+            return False
+        if not column.type.is_ordered:
+            return True
+        if name in self._declared:
+            return column.type.is_number
+        if column.type is not ValueType.INTEGER:
+            return False
         if (counts := self._by_value.get(name)) is None:
             return shapes.has_label_name(column) and not shapes.is_near_unique(column)
         if naming.names_part_of_date(name) == "year":
             return False
-        if shapes.is_integer_quantity(column) and counts.list_margin < LEAST_SHARE:
+        if shapes.is_integer_quantity(column) and counts.list_margin < LIST_MARGIN:
             return False
         # Where the target clusters, whatever is the same throughout a group only seems to matter.
         counts = counts.capped.scaled(1 / design_effect(clusterings, {name: 1}))
@@ -235,62 +241,15 @@ class _EvidenceBuilder:
         search.examine_passes()
         return search.related_rows()
 
-    def _time(self, search: GroupSearch, keys: Collection[str]) -> tuple[TimeAxis | None, Clustering | None]:
+    def _time(self, groups: GroupSearch) -> tuple[TimeAxis | None, Clustering | None]:
         """The axis that orders the rows in time, if any, and the target's clustering in its periods."""
         if self._profile.extended.backtest:  # its cutoffs are the order in time
             return None, None
+        search = TimeSearch(groups, self._by_step)
         if stated := self._stated.time:
-            axis = self._axes.get(stated.name) or TimeAxis(stated, (stated.name,), is_surely_time=True)
-            return axis, self._periods(axis, search)
-        not_times = {*self._stated.numeric, *self._profile.extended.later}
-        axes = [self._axes[name] for name in self._by_step if not_times.isdisjoint(self._axes[name].reads)]
-        for axis in axes:
-            steps = self._by_step[axis.name]
-            level = MOVING_TARGET_LEVEL if axis.is_surely_time else CLASS_RATES_LEVEL
-            periods = moves(steps, beyond_trend=False, level=level) and self._periods(axis, search)
-            if periods and self._is_time(axis, steps, periods, keys):
-                return axis, periods
-        for axis in axes:
-            is_in_order = axis.is_surely_time and not self._by_step[axis.name].separates_classes
-            if is_in_order and self._measurements_follow(axis, search):
-                return axis, self._periods(axis, search)
-        return None, None
-
-    def _measurements_follow(self, axis: TimeAxis, search: GroupSearch) -> bool:
-        """Whether time all but fixes several measurements, so that later rows will have other values."""
-        measurements = [
-            column
-            for column in filter(shapes.has_many_numbers, search.learned_from)
-            if column.name not in {*axis.reads, *self._axes, *search.parents}
-        ]
-        ranges = few_ranges(self._profile.snapshot.engine.dialect, axis.column)
-        if not ranges or len(measurements) < WANDERING_COLUMNS or axis.column.groups < FEWEST_PARENTS:
-            return False
-        correlations = self._grouper.correlations(ranges, measurements, None)
-        return sum(correlation >= FIXED for correlation in correlations.values()) >= WANDERING_COLUMNS
-
-    def _periods(self, axis: TimeAxis, search: GroupSearch) -> Clustering | None:
-        steps = self._by_step.get(axis.name)
-        periods = period_clustering(self._steps[axis.name], steps) if steps else None
-        return periods and search.with_columns(periods)
-
-    def _is_time(
-        self, axis: TimeAxis, steps: ClassCounts, periods: Clustering, keys: Collection[str]
-    ) -> bool:
-        """Whether an axis along which the target moves is time, and not a trait or a sorted order."""
-        is_date = not shapes.numbers_rows(axis.column) or shapes.is_time(axis.column)
-        if steps.separates_classes and not (
-            is_date and axis.is_surely_time and self._profile.target is not self._profile.classes
-        ):
-            return False
-        wanders = moves(steps, beyond_trend=True)
-        if axis.is_surely_time or (
-            is_date and wanders and len(axis.reads) == 1 and shapes.is_time(axis.column)
-        ):
-            return True
-        moving = [
-            column
-            for column in filter(shapes.has_many_numbers, self._underived)
-            if column.name not in {*keys, *axis.reads} and periods.columns[column.name] >= FIXED / 2
-        ]
-        return wanders and len(moving) >= WANDERING_COLUMNS
+            axis: TimeAxis | None = TimeAxis.stated(stated)
+        else:
+            not_times = {*self._stated.numeric, *self._stated.nominal, *self._profile.extended.later}
+            axes = (self._axes[name] for name in self._by_step)
+            axis = search.first_of([axis for axis in axes if not_times.isdisjoint(axis.reads)])
+        return axis, search.periods(axis) if axis else None

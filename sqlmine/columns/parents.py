@@ -21,6 +21,10 @@ from sqlmine.source.tables import NEAR_KEY_SHARE
 FEWEST_PARENTS = 5
 MOST_CANDIDATES = 12
 """So many of the columns with the most values are examined, since each takes a scan."""
+FEW_ROWS_EACH = 20
+NEARLY_ALL = 0.9
+"""A group decides the target or a column whose intraclass correlation is at least this."""
+ABOUT_AS_MUCH = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +41,7 @@ class Candidate:
     @property
     def has_few_rows(self) -> bool:
         """Whether a value has so few rows that new ones are likely."""
-        return self.counts.rows <= FEWEST_GROUPS * self.counts.values
+        return self.counts.rows <= FEW_ROWS_EACH * self.counts.values
 
 
 @dataclass
@@ -64,7 +68,8 @@ class GroupSearch:
         proposed = [
             candidate
             for candidate in candidates
-            if candidate not in few_valued or len(attributes[candidate.column.name]) >= 2 - candidate.is_label
+            if candidate not in few_valued
+            or len(attributes[candidate.column.name]) >= (1 if candidate.is_label else 2)
         ]
         proposed.sort(key=lambda candidate: (not candidate.is_label, -candidate.counts.values))
         worth_a_scan = []
@@ -90,12 +95,9 @@ class GroupSearch:
         groupings = [grouping for propose in PASSES for grouping in propose(self.profile, columns)]
         for clustering in map(Clustering.of, groupings, self.grouper.by_value(groupings)):
             # Equal rows agree on their class anyway, as far as the columns predict it.
-            are_copies = (
-                clustering.name != WHOLE_ROWS
-                or clustering.grouping.is_by_amounts
-                or clustering.correlation >= FIXED
-            )
-            if clustering.is_significant and clustering.groups >= FEWEST_GROUPS and are_copies:
+            are_equal_rows = clustering.name == WHOLE_ROWS and not clustering.grouping.is_by_amounts
+            may_be_coincidence = are_equal_rows and clustering.correlation < FIXED
+            if clustering.is_significant and clustering.groups >= FEWEST_GROUPS and not may_be_coincidence:
                 clustering = self.with_columns(clustering)
                 if not any(_are_alike(clustering, known) for known in self._known):
                     self._new.append(clustering)
@@ -124,17 +126,17 @@ class GroupSearch:
             attributes = [other for other in others if clustering.fixes(other.name)]
         else:
             attributes = [other for other in others if other.name in exact]
-        fixes_target = clustering.is_significant and candidate.counts.capped.correlation >= NEAR_KEY_SHARE
-        is_parent = candidate.has_few_rows + fixes_target + (len(attributes) > 1) >= 2
+        fixes_target = clustering.is_significant and candidate.counts.capped.correlation >= NEARLY_ALL
+        signs = [candidate.has_few_rows, fixes_target, len(attributes) > 1]
+        is_parent = signs.count(True) >= 2
         if candidate.is_label and is_parent:
             self._add_parent(candidate)
         if not clustering.is_significant:
             return
-        if candidate.is_label and column.name not in self.parents:
-            if column in self.learned_from:
-                self._known.append(
-                    _discounting_only(others, clustering, self.profile.columns, is_exact=exact is not None)
-                )
+        if candidate.is_label and column.name not in self.parents and column in self.learned_from:
+            self._known.append(
+                _discounting_only(others, clustering, self.profile.columns, is_exact=exact is not None)
+            )
         elif is_parent or exact or any(map(shapes.has_many_numbers, attributes)):
             self._new.append(clustering)
 
@@ -183,9 +185,9 @@ def _strongest(clusterings: Sequence[Clustering]) -> Clustering | None:
     Rows without a value are not held together, so a column with gaps protects only part of the table.
     """
     strength = max((clustering.correlation * clustering.rows for clustering in clusterings), default=0)
-    strong = [other for other in clusterings if other.correlation * other.rows >= FIXED * strength]
+    strong = [other for other in clusterings if other.correlation * other.rows >= ABOUT_AS_MUCH * strength]
     size = max((clustering.size for clustering in strong), default=0)
-    return next((clustering for clustering in strong if clustering.size >= FIXED * size), None)
+    return next((clustering for clustering in strong if clustering.size >= ABOUT_AS_MUCH * size), None)
 
 
 def _are_alike(unnamed: Clustering, named: Clustering) -> bool:
@@ -206,6 +208,6 @@ def _discounting_only(
 
     The label itself accounts for what any other column shares with its groups.
     """
-    least = NEAR_KEY_SHARE if is_exact else FIXED
+    least = NEARLY_ALL if is_exact else FIXED
     excess = {other.name: (clustering.columns[other.name] - least) / (1 - least) for other in others}
     return replace(clustering, columns={name: max(excess.get(name, 0.0), 0.0) for name in names})

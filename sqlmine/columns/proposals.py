@@ -1,6 +1,6 @@
 """The ways in which rows may be related without a column that names their group.
 
-Each pass only proposes groupings. `Clustering.of` judges them all.
+Each pass only proposes groupings. All must then pass the test of `Clustering.of`.
 """
 
 import re
@@ -46,7 +46,9 @@ def days(profile: Profile, _: Sequence[Summary]) -> Iterator[Grouping]:
 def equal_rows(profile: Profile, columns: Sequence[Summary]) -> Iterator[Grouping]:
     """Copies of a row. They may differ in what is near-unique, such as an amount or the time of an import."""
     repeating = [column for column in columns if column.distinct and not shapes.is_near_unique(column)]
-    if all(column.distinct is None for column in columns if column not in repeating):
+    # The values of a long column of measurements are not counted, so they may repeat or not.
+    may_be_exact_copies = all(column in repeating or column.distinct is None for column in columns)
+    if may_be_exact_copies:
         yield from equal_in(profile.snapshot, columns)
     if len(repeating) < len(columns):
         yield from equal_in(profile.snapshot, repeating)

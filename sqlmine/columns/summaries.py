@@ -21,6 +21,7 @@ SMALL_TABLE_ROWS = 5000
 """On a table up to this size every value is listed, which gives C4.5's exact thresholds."""
 SAMPLE_ROWS = 1500
 NULL_RANK = -1
+STEPS_EACH_WAY = 0.15
 SMALL_STEPS = 0.15
 """A wandering number's squared steps are at most this share of chance's, and this share go each way."""
 
@@ -280,7 +281,7 @@ class Sample:
         if not steps.any():
             return False
         # In a sorted table they would go one way, and in one that is sorted by groups mostly stand still.
-        goes_both_ways = min((steps > 0).mean(), (steps < 0).mean()) >= SMALL_STEPS
+        goes_both_ways = min((steps > 0).mean(), (steps < 0).mean()) >= STEPS_EACH_WAY
         return bool(goes_both_ways and (steps**2).mean() <= SMALL_STEPS * 2 * ranks.var())
 
     def may_be_monotone(self, left: Field, right: Field) -> bool:

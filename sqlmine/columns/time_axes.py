@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
+from typing import NamedTuple, Self
 
 from sqlmine.base import naming
 from sqlmine.base.values import ValueType
@@ -38,6 +39,11 @@ class TimeAxis:
     """The names of the source's columns that it is made from."""
     is_surely_time: bool
     """If not, it may be a trait, as a date of birth is, or a rank."""
+
+    @classmethod
+    def stated(cls, column: Summary) -> Self:
+        """The axis of a column that the user calls time."""
+        return cls(column, (column.name,), is_surely_time=True)
 
     @property
     def name(self) -> str:
@@ -89,7 +95,7 @@ class Calendar(TimeAxis):
     def text(self, moment: Value) -> str:
         months, day = divmod(int(moment.position) // DAY_SECONDS, len(DAYS))
         year, month = divmod(months, len(MONTHS))
-        return "-".join([f"{year}", f"{month + 1:02}", f"{day + 1:02}"][: self.parts])
+        return "-".join([f"{year}", f"{month + 1:02}", f"{day + 1:02}"][: self.parts]).removeprefix("0-")
 
     @property
     def _counts_seconds(self) -> bool:
@@ -107,10 +113,11 @@ def time_axes(
         if shapes.is_time(column)
     ]
     readable = [column for column in columns if column.name not in snapshot.withheld]
-    for place, (name, reads, parts, is_sure) in enumerate(_calendars(snapshot, readable)):
-        field = Field(name, ValueType.DOUBLE, f"calendar{place}")
-        snapshot = snapshot.adding({field: _seconds_sql(parts)})
-        axes.append(Calendar(outlines(snapshot, [field])[field], reads, is_sure, len(parts)))
+    for place, written in enumerate([*_iso_texts(snapshot, readable), *_parts_of_date(snapshot, readable)]):
+        field = Field(written.name, ValueType.DOUBLE, f"calendar{place}")
+        snapshot = snapshot.adding({field: _seconds_sql(written.parts)})
+        column = outlines(snapshot, [field])[field]
+        axes.append(Calendar(column, written.reads, written.is_surely_time, len(written.parts)))
     axes += (
         TimeAxis(column, (column.name,), naming.names_time(column.name))
         for column in columns
@@ -156,10 +163,21 @@ def _is_evenly_spaced(column: Summary) -> bool:
     return gaps[len(gaps) // 2] >= shapes.SERIAL_DENSITY * _span(column) / len(gaps)
 
 
-def _calendars(
-    snapshot: Snapshot, columns: Sequence[Summary]
-) -> Iterator[tuple[str, tuple[str, ...], list[str], bool]]:
-    """For each untyped time: its name, its columns, its parts as SQL, and whether it is surely a time."""
+class _WrittenTime(NamedTuple):
+    """A time that is not typed as one."""
+
+    reads: tuple[str, ...]
+    parts: Sequence[str]
+    """The SQL of its year, and of its month, day, hour and minute as far as it has them."""
+    is_surely_time: bool
+
+    @property
+    def name(self) -> str:
+        *first, last = self.reads
+        return f"{', '.join(first)} and {last}" if first else last
+
+
+def _iso_texts(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[_WrittenTime]:
     dialect = snapshot.engine.dialect
     for column in filter(shapes.is_time_as_text, columns):
         texts = (value.text.strip() for value in column.values)
@@ -167,19 +185,25 @@ def _calendars(
         text = f"TRIM({dialect.text(snapshot.expressions[column.field.sql])})"
         spans = [(start, size) for start, size in ISO_PARTS if start + size - 1 <= length]
         parts = [dialect.number_in(f"SUBSTR({text}, {start}, {size})") for start, size in spans]
-        yield column.name, (column.name,), parts, True
+        yield _WrittenTime((column.name,), parts, is_surely_time=True)
 
+
+def _parts_of_date(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[_WrittenTime]:
+    """The time that columns for the year, month and day give. Without a year, both others must be named."""
     numbers = [column for column in columns if shapes.is_whole(column) and column.groups > 1]
     named = [column for column in numbers if naming.names_part_of_date(column.name)]
-    year = _part(numbers, "year", YEARS) or _part(named, "year", SHORT_YEARS)
-    month = _part(numbers, "month", MONTHS)
-    day = _part([column for column in numbers if column is not month], "day", DAYS) if month else None
-    found = [column for column in (year, month, day) if column]
-    is_named = all(naming.names_part_of_date(column.name) for column in found)
-    if year or (month and day and is_named):
+    year = _part(named, "year", YEARS) or _part(named, "year", SHORT_YEARS)
+    is_surely_time = year is not None
+    year = year or _part(numbers, "year", YEARS)
+    # Only beside a year that has no telling name may any column of 1 to 12 be the month.
+    others = numbers if year and not is_surely_time else named
+    month = _part(others, "month", MONTHS)
+    day = _part([column for column in others if column is not month], "day", DAYS) if month else None
+    if year or day:
+        found = [column for column in (year, month, day) if column]
         parts = [snapshot.number_sql(column.field) for column in found]
         names = tuple(column.name for column in found)
-        yield " and ".join(names[-2:]), names, parts if year else ["0", *parts], is_named and year is not None
+        yield _WrittenTime(names, parts if year else ["0", *parts], is_surely_time)
 
 
 def _part(columns: Sequence[Summary], word: str, values: range) -> Summary | None:

@@ -10,7 +10,8 @@ from sqlmine.columns.class_counts import FEWEST_GROUPS, ClassCounts
 from sqlmine.columns.clustering import Clustering
 from sqlmine.columns.grouping import Grouping
 
-PERIODS = (5, 10, 20, 40, 80, 160)
+FEWEST_STEPS = 5
+PERIODS = tuple(FEWEST_STEPS * 2**doublings for doublings in range(6))
 LEAST_SHARE = 0.05
 """Time matters once it makes up this share of the target's variance."""
 
@@ -21,7 +22,7 @@ def moves(steps: ClassCounts, *, beyond_trend: bool, level: float = CLASS_RATES_
     With `beyond_trend`, they must both rise and fall. Rates that go one way may be the effect of a trait.
     """
     are_few = len(steps.counts) < FEWEST_GROUPS
-    if len(steps.counts) < PERIODS[0] or (beyond_trend and are_few):
+    if len(steps.counts) < FEWEST_STEPS or (beyond_trend and are_few):
         return False
     steps = steps.capped
     # A few steps, such as years, are too few to be held out as groups, so each is a run.
@@ -57,7 +58,9 @@ def period_clustering(axis: Grouping, steps: ClassCounts) -> Clustering | None:
 
 
 def _periods(steps: ClassCounts) -> Iterator[ClassCounts]:
-    return (steps.blocks(count) for count in PERIODS if count == PERIODS[0] or 2 * count <= len(steps.counts))
+    return (
+        steps.blocks(count) for count in PERIODS if count == FEWEST_STEPS or 2 * count <= len(steps.counts)
+    )
 
 
 def _off_mean(rates: Floats, sizes: Floats) -> float:

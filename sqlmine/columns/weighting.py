@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message, flag
 from sqlmine.base.options import WEIGHT_KINDS
-from sqlmine.columns.copies import equal_rows, pairs_by_chance
+from sqlmine.columns.copies import count_equal_rows, pairs_by_chance
 from sqlmine.columns.summaries import Summary
 from sqlmine.source.snapshot import Snapshot
 
@@ -86,5 +86,5 @@ def _is_grouped(snapshot: Snapshot, columns: Sequence[Summary]) -> bool:
     is_dense = is_full or pairs_by_chance(snapshot.rows, columns) >= PAIRS_MISSED
     if not is_dense:
         return False
-    different_rows, _, _ = equal_rows(snapshot, columns)
+    different_rows, _, _ = count_equal_rows(snapshot, columns)
     return different_rows == snapshot.rows

@@ -73,7 +73,7 @@ def _classes_by_rule(
     roles: ColumnRoles,
     replaced: Mapping[str, tuple[str, ValueType]],
 ) -> Floats:
-    """Count the searched rows by rule and class, with other SQL in place of some columns."""
+    """Weigh the searched rows by rule and class, with other SQL in place of some columns."""
     snapshot, classes = roles.profile.snapshot, roles.profile.classes
     assert classes is not None
     dialect = snapshot.engine.dialect
@@ -83,15 +83,22 @@ def _classes_by_rule(
     selected["class_no"] = dialect.index_in(
         snapshot.expressions[classes.field.sql], [value.text for value in classes.values], classes.type
     )
-    query = " ".join(select_lines(selected, LabelledRows.of(snapshot).relation))
+    weighting = roles.profile.weighting
+    labelled = LabelledRows.of(snapshot, weighting.column.field if weighting else None)
+    selected["row_weight"] = labelled.weighted("1")
+    query = " ".join(select_lines(selected, labelled.relation))
     columns = {name: (aliases[name], column_type) for name, (_, column_type) in tested.items()}
     answered = structure.answered(objective, Unscored(dialect, query, list(selected), columns, label=0))
     steps = Steps()
-    placed = steps.add("placed", f"SELECT {answered.rule} AS rule_no, class_no", f"FROM {answered.relation}")
+    placed = steps.add(
+        "placed", f"SELECT {answered.rule} AS rule_no, class_no, row_weight", f"FROM {answered.relation}"
+    )
     cells = snapshot.engine.rows(
-        steps.query("SELECT rule_no, class_no, COUNT(*)", f"FROM {placed}", "GROUP BY rule_no, class_no")
+        steps.query(
+            "SELECT rule_no, class_no, SUM(row_weight)", f"FROM {placed}", "GROUP BY rule_no, class_no"
+        )
     )
     counts = np.zeros((len(structure.rules) + 1, len(classes.values) + 1))
     for rule, label, rows in cells:
-        counts[rule or 0, label or 0] += rows
+        counts[rule or 0, label or 0] += float(rows or 0)
     return counts

@@ -68,14 +68,14 @@ class FoldAssignment:
         steps = Steps()
         relation = steps.add("coded", coded)
         if self.group:
-            relation, fold = self._deal_groups(engine, steps, relation, codes, rows, "fold_key")
-            block = self._period_sql(engine.dialect)
+            relation, part = self._deal_groups(engine, steps, relation, codes, rows, "fold_key")
             if self.crossing:
-                kept = ", ".join([*columns, f"{fold} AS first_part"])
+                kept = ", ".join([*columns, f"{part} AS first_part"])
                 dealt = steps.add("dealt_once", f"SELECT {kept}", f"FROM {relation}")
-                relation, block = self._deal_groups(engine, steps, dealt, codes, rows, "crossing_key")
-                fold = "first_part"
-            fold = f"{block} * {self.parts} + {fold}"
+                relation, second_part = self._deal_groups(engine, steps, dealt, codes, rows, "crossing_key")
+                fold = f"{second_part} * {self.parts} + first_part"
+            else:
+                fold = f"{self._period_sql(engine.dialect)} * {self.parts} + {part}"
         elif self.period_ends:
             fold = self._period_sql(engine.dialect)
         elif self.column:

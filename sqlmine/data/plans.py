@@ -184,11 +184,7 @@ def _notes(roles: ColumnRoles, plan: FoldPlan, settings: FoldSettings) -> Iterat
     if (time := evidence.time) is None:
         return
     if plan.is_forward and settings.time is None:
-        way_out = (
-            f" If {time.name} is no order in time, add {flag('numeric')} {time.reads[0]}."
-            if time.reads
-            else ""
-        )
+        way_out = _way_out_of(time, roles)
         cause = (
             f"Rows that are close in {time.name} tend to {agree}"
             if evidence.periods
@@ -200,6 +196,15 @@ def _notes(roles: ColumnRoles, plan: FoldPlan, settings: FoldSettings) -> Iterat
             f"The target stays alike for long runs of {time.name}, and each run is one case."
             " A pattern that moves with time, such as a season, must recur often to get a verdict."
         )
+
+
+def _way_out_of(time: TimeAxis, roles: ColumnRoles) -> str:
+    """A sentence on how to say that a column is no time axis."""
+    if not time.reads:
+        return ""
+    column = roles.columns[time.reads[0]]
+    option = flag("numeric" if column.type.is_ordered else "nominal")
+    return f" If {time.name} is no order in time, add {option} {column.name}."
 
 
 def _is_by_time(clustering: Clustering | None, time: TimeAxis, settings: FoldSettings) -> bool:

@@ -23,17 +23,17 @@ RANGE_DIGITS = 3
 class Widening:
     """How much further than in training `low` and `high` must reach, to hold unseen rows."""
 
-    errors: float = 0.0
+    error_factor: float = 0.0
     """For chance, in the errors of each range."""
     drift: float = 0.0
     """For a level that moves with time, as an amount."""
 
     def of(self, errors: Floats) -> Floats:
         """What is added to each end of the ranges that have these errors."""
-        return self.errors * errors + self.drift
+        return self.error_factor * errors + self.drift
 
 
-UNTESTED_WIDENING = Widening(errors=0.5)
+UNTESTED_WIDENING = Widening(error_factor=0.5)
 """About what calibration finds on the 12 tables of amounts."""
 
 
@@ -101,12 +101,13 @@ class AmountTrial:
         return _with_errors(*np.array(by_leaf).T)
 
     def forecasts(self, widening: Widening) -> list[Forecast]:
-        """Each leaf's prediction and range. Unless their level drifts, no range leaves the training amounts."""
+        """Each leaf's prediction and range. Without drift, no range leaves the training amounts."""
         lows, highs, errors = self.ranges
         least = self.train.amounts[:, 0].min()
         greatest = self.train.amounts[:, 2].max()
         if widening.drift:
-            least, greatest = 0 if least >= 0 else -math.inf, math.inf
+            least = 0 if least >= 0 else -math.inf
+            greatest = math.inf
         lows = np.minimum(np.maximum(lows - widening.of(errors), least), self.predictions)
         highs = np.maximum(np.minimum(highs + widening.of(errors), greatest), self.predictions)
         return [
@@ -217,7 +218,7 @@ def calibrated_widening(plan: FoldPlan, trials: Sequence[AmountTrial]) -> Wideni
     if plan.is_forward and plan.target_moves:
         drifts = [_needed(period, in_errors=False) for period in periods]
         return Widening(drift=fmean(drifts) + next_period_margin(drifts))
-    return Widening(errors=_needed([trial for period in periods for trial in period], in_errors=True))
+    return Widening(error_factor=_needed([trial for period in periods for trial in period], in_errors=True))
 
 
 def _needed(trials: Sequence[AmountTrial], *, in_errors: bool) -> float:

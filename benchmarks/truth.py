@@ -11,11 +11,12 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.harness import print_table
-from benchmarks.known import later, noise, related, signal
+from benchmarks.known import blind, later, noise, related, signal
 from benchmarks.known.draws import learned, told_accuracy
 from sqlmine.base.stats import auc
 
-NOISE, SIGNAL = [*noise.SHAPES, *later.NOISE, *related.NOISE], [*signal.SHAPES, *later.SIGNAL]
+NOISE = [*noise.SHAPES, *later.NOISE, *related.NOISE, *blind.NOISE]
+SIGNAL = [*signal.SHAPES, *later.SIGNAL]
 DRAWS = {"noise": 40, "signal": 10, "figures": 200}
 
 

@@ -136,7 +136,7 @@ def test_the_top_tenth_is_of_the_class_of_interest(duck, verb):
     assert 1 < result.validation.top_tenth_lift < 1.3
 
 
-def test_the_ids_and_names_of_a_parent_get_one_warning():
+def test_the_ids_and_names_of_a_parent_get_one_line():
     draw = np.random.default_rng(4)
     parent = draw.integers(0, 300, 1500)
     codes = draw.permutation(300)[parent]
@@ -151,7 +151,7 @@ def test_the_ids_and_names_of_a_parent_get_one_warning():
     )
     with sqlmine.connect(table) as db:
         report = db.tree(target="y", folds=3).show()
-    assert report.count("Warning") == 1
+    assert report.count("was left out") == 1
     assert "driver_id was left out" in report
 
 

@@ -49,8 +49,8 @@ def test_mushroom(duck):
 def test_northwind_discounts_are_judged_by_order(northwind):
     result = northwind.tree(ORDER_LINES, target="discount > 0")
     dropped = {column.name for column in result.model.columns if not column.used}
-    assert {"order_id", "phone", "fax", "address", "ship_address", "ship_name"} <= dropped
-    assert roles(result)["customer_id"] in ("nominal", "distinct")  # 24 rows each make it a dimension
+    assert {"order_id", "phone", "fax", "address", "ship_address", "customer_id"} <= dropped
+    assert roles(result)["ship_name"] in ("nominal", "distinct")  # 24 rows each make it a dimension
     assert result.validation.group_by == "order_id"
     assert result.validation.accuracy == pytest.approx(result.validation.majority, abs=0.05)
 
@@ -113,7 +113,7 @@ def test_flights_hold_on_days_kept_out_and_the_leak_is_named(duck, tmp_path):
         )
         audited = db.profile("flights", "arr_delay > 15").model.columns
     late, tenth = scored["arr_delay"] > 15, len(scored) // 10
-    assert (result.validation.verdict, result.validation.group_by) == ("only ranks risk", "month and day")
+    assert (result.validation.verdict, result.validation.group_by) == ("only ranks risk", "day of time_hour")
     assert result.validation.accuracy == pytest.approx(accuracy, abs=0.015)
     assert late[-tenth:].mean() >= 1.6 * late[:-tenth].mean()
     # By its values alone the delay is a strong driver like any other. Its NULLs give it away.

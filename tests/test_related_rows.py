@@ -167,3 +167,15 @@ def test_the_score_on_new_values_minds_the_counts():
     counted = pd.concat([rows.assign(y=True), rows.assign(y=False, n=100 - rows["n"])], ignore_index=True)
     validation = tree_of(counted, weight="n", weight_kind="count").validation
     assert (validation.known_columns, validation.auc_on_new_values) == (("store",), 0.5)
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M"])
+@pytest.mark.parametrize("step", ["D", "MS"])
+def test_a_date_with_its_year_last_orders_the_rows_as_a_typed_one_does(spelling, step):
+    rows = related.steady_trend(np.random.default_rng(0)).rows
+    rows["month"] = pd.date_range("2000-01-01", periods=len(rows), freq=step)
+    typed, written = (
+        tree_of(one).validation for one in (rows, rows.assign(month=rows["month"].dt.strftime(spelling)))
+    )
+    assert written.is_forward
+    assert written.method == typed.method.replace(" 00:00:00", "")

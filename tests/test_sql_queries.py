@@ -69,9 +69,11 @@ def test_columns_selected(shop):
 
 def test_strongest_rules(shop):
     found = records(shop, query("strongest_rules"))
-    assert [rule["prediction"] for rule in found] == ["true"] * 4 + ["false"] * 6
+    rules = records(shop, "SELECT * FROM sqlmine_rules WHERE model = 'late_orders'")
+    lifts = sorted((rule["lift"] for rule in rules if rule["support"] >= 20), reverse=True)
+    assert [rule["lift"] for rule in found] == lifts[:10]
+    assert [rule["prediction"] for rule in found[:3]] == ["true"] * 3
     assert "shipper_id = 3 and weight_kg > 20" in [rule["condition_text"] for rule in found[:3]]
-    assert [rule["lift"] for rule in found] == sorted((rule["lift"] for rule in found), reverse=True)
 
     of_a_large_tree = records(shop, query("strongest_rules", {"late_orders": "late_c45"}))
     assert len(of_a_large_tree) == 10

@@ -67,9 +67,9 @@ def test_survey_weights_add_no_evidence(duck):
     draw = random.Random(0)
     weights = [draw.choice([500, 3000]) for _ in range(300)]
     with duck.holding(noisy_table(0) | {"w": weights}) as db:
-        plain, sampled, counted = (
-            db.tree(target="y", **options)
-            for options in ({"exclude": "w"}, {"weight": "w"}, {"weight": "w", "weight_kind": "count"})
+        plain, sampled = (db.tree(target="y", **options) for options in ({"exclude": "w"}, {"weight": "w"}))
+        counted, by_size = (
+            db.tree(target="y", weight="w", weight_kind="count", exclude=name) for name in ("size", "side")
         )
         assert sampled.evaluate("t").confusion.total == pytest.approx(300)
     effective = sum(weights) ** 2 / sum(weight**2 for weight in weights)
@@ -82,6 +82,8 @@ def test_survey_weights_add_no_evidence(duck):
         for one in (plain, sampled, counted)
     ]
     assert widths[1] > widths[0] > 10 * widths[2]
+    # Thousands of rows with the very same size and class are still one case.
+    assert by_size.validation.group_by == "size"
 
 
 @pytest.mark.parametrize("verb", ["tree", "rules"])

@@ -25,6 +25,8 @@ FEW_ROWS_EACH = 20
 NEARLY_ALL = 0.9
 """A group decides the target or a column whose intraclass correlation is at least this."""
 ABOUT_AS_MUCH = 0.7
+COPIES_AGREE = 0.5
+"""Equal rows are copies only if they share most of the target's variance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +98,7 @@ class GroupSearch:
         for clustering in map(Clustering.of, groupings, self.grouper.by_value(groupings)):
             # Equal rows agree on their class anyway, as far as the columns predict it.
             are_equal_rows = clustering.name == WHOLE_ROWS and not clustering.grouping.is_by_amounts
-            may_be_coincidence = are_equal_rows and clustering.correlation < FIXED
+            may_be_coincidence = are_equal_rows and clustering.correlation < COPIES_AGREE
             if clustering.is_significant and clustering.groups >= FEWEST_GROUPS and not may_be_coincidence:
                 clustering = self.with_columns(clustering)
                 if not any(_are_alike(clustering, known) for known in self._known):
@@ -169,6 +171,10 @@ class GroupSearch:
         """Whether neither lies within the other, and some column would let a model know the second."""
         if len(first.grouping.reads) > 1 or len(second.grouping.reads) > 1:
             return False  # equal rows lie within any group that a column names
+        if second.grouping.is_by_amounts:
+            return (
+                False  # a mere number, such as a flight's, is too weak a sign to halve the training rows for
+            )
         first_name, second_name = (clustering.grouping.reads[0].name for clustering in (first, second))
         are_columns = first_name in first.columns and second_name in first.columns
         are_nested = first.fixes(second_name) or second.fixes(first_name)

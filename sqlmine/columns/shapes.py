@@ -27,6 +27,7 @@ ROWS_PER_LONG_LABEL = 5
 CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|(\+|\(\d+\))[\d ().-]{7,}")
 
 ISO_MOMENT = "[12][0-9]{3}[-/](0[1-9]|1[0-2])([-/][0-3][0-9]([ T][0-2][0-9]:[0-5][0-9].*)?)?"
+YEAR_LAST_DATE = "[0-3][0-9][-/.][0-3][0-9][-/.][12][0-9]{3}( .*)?"
 
 
 class Shape(Enum):
@@ -139,10 +140,11 @@ def is_time(column: Summary) -> bool:
 
 
 def is_time_as_text(column: Summary) -> bool:
-    """Whether a text column holds ISO months, dates or timestamps in nearly all of its rows."""
+    """Whether a text column holds months, dates or timestamps in nearly all of its rows."""
     if not (column.type.is_text and column.values):
         return False
-    moments = sum(value.rows for value in column.values if re.fullmatch(ISO_MOMENT, value.text.strip()))
+    pattern = f"{ISO_MOMENT}|{YEAR_LAST_DATE}"
+    moments = sum(value.rows for value in column.values if re.fullmatch(pattern, value.text.strip()))
     return moments >= NEAR_KEY_SHARE * sum(value.rows for value in column.values)
 
 

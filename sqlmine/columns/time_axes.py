@@ -1,4 +1,4 @@
-"""The time axis, however it is written: typed, as ISO text, as parts of a date, or as the rows' order."""
+"""The time axis, however it is written: typed, as text, as parts of a date, or as the rows' order."""
 
 import math
 import re
@@ -113,7 +113,9 @@ def time_axes(
         if shapes.is_time(column)
     ]
     readable = [column for column in columns if column.name not in snapshot.withheld]
-    for place, written in enumerate([*_iso_texts(snapshot, readable), *_parts_of_date(snapshot, readable)]):
+    for place, written in enumerate(
+        [*_times_as_text(snapshot, readable), *_parts_of_date(snapshot, readable)]
+    ):
         field = Field(written.name, ValueType.DOUBLE, f"calendar{place}")
         snapshot = snapshot.adding({field: _seconds_sql(written.parts)})
         column = outlines(snapshot, [field])[field]
@@ -177,15 +179,26 @@ class _WrittenTime(NamedTuple):
         return f"{', '.join(first)} and {last}" if first else last
 
 
-def _iso_texts(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[_WrittenTime]:
+def _times_as_text(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[_WrittenTime]:
     dialect = snapshot.engine.dialect
     for column in filter(shapes.is_time_as_text, columns):
-        texts = (value.text.strip() for value in column.values)
-        length = min(len(text) for text in texts if re.fullmatch(shapes.ISO_MOMENT, text))
         text = f"TRIM({dialect.text(snapshot.expressions[column.field.sql])})"
-        spans = [(start, size) for start, size in ISO_PARTS if start + size - 1 <= length]
-        parts = [dialect.number_in(f"SUBSTR({text}, {start}, {size})") for start, size in spans]
+        places = _places_of_parts([value.text.strip() for value in column.values])
+        parts = [dialect.number_in(f"SUBSTR({text}, {start}, {size})") for start, size in places]
         yield _WrittenTime((column.name,), parts, is_surely_time=True)
+
+
+def _places_of_parts(texts: Sequence[str]) -> list[tuple[int, int]]:
+    """Where the year, the month and any further parts start in these texts, and their lengths."""
+    iso = [text for text in texts if re.fullmatch(shapes.ISO_MOMENT, text)]
+    year_last = [text for text in texts if re.fullmatch(shapes.YEAR_LAST_DATE, text)]
+    if len(iso) >= len(year_last):
+        length = min(map(len, iso))
+        return [(start, size) for start, size in ISO_PARTS if start + size - 1 <= length]
+    # The day is the part that passes 12. Where neither does, it may be the first of every month.
+    first, second = (max(int(text[start : start + 2]) for text in year_last) for start in (0, 3))
+    is_day_first = first not in MONTHS or (second in MONTHS and first < second)
+    return [(7, 4), (4, 2), (1, 2)] if is_day_first else [(7, 4), (1, 2), (4, 2)]
 
 
 def _parts_of_date(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[_WrittenTime]:

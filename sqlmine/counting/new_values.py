@@ -11,6 +11,7 @@ from sqlmine.base.arrays import Floats
 from sqlmine.base.stats import auc
 from sqlmine.base.values import ValueType
 from sqlmine.columns.class_counts import FEWEST_GROUPS
+from sqlmine.columns.parents import FEWEST_PARENTS
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.columns.summaries import Summary
 from sqlmine.data.tally import LabelledRows
@@ -56,7 +57,8 @@ def _open_labels(structure: Structure, roles: ColumnRoles) -> Sequence[Summary]:
         for name, column in roles.profile.columns.items()
         if name in categories
         and (column.type.is_text or column.type.is_number)
-        and (column.groups >= FEWEST_GROUPS or name in individuals or naming.names_identifier(name))
+        and column.groups
+        >= (FEWEST_PARENTS if name in individuals or naming.names_identifier(name) else FEWEST_GROUPS)
     ]
 
 

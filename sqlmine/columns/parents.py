@@ -41,6 +41,11 @@ class Candidate:
     """Whether it is declared or named as an identifier."""
 
     @property
+    def has_few_values(self) -> bool:
+        """Whether it has so few groups that other columns may go with them by chance."""
+        return self.counts.values < FEWEST_GROUPS
+
+    @property
     def has_few_rows(self) -> bool:
         """Whether a value has so few rows that new ones are likely."""
         return self.counts.rows <= FEW_ROWS_EACH * self.counts.values
@@ -65,18 +70,16 @@ class GroupSearch:
 
     def examine_columns(self, candidates: Sequence[Candidate]) -> None:
         """Judge the columns that may name groups: labels before amounts, and the finest first."""
-        few_valued = [candidate for candidate in candidates if candidate.counts.values < FEWEST_GROUPS]
-        attributes = self._exact_attributes(few_valued)
+        exact = self._exact_attributes(candidates)
         proposed = [
             candidate
             for candidate in candidates
-            if candidate not in few_valued
-            or len(attributes[candidate.column.name]) >= (1 if candidate.is_label else 2)
+            if not candidate.has_few_values or exact[candidate.column.name]
         ]
         proposed.sort(key=lambda candidate: (not candidate.is_label, -candidate.counts.values))
         worth_a_scan = []
         for candidate in proposed:
-            is_by_amounts = not candidate.is_label and candidate not in few_valued
+            is_by_amounts = not (candidate.is_label or exact[candidate.column.name])
             grouping = replace(Grouping.of(candidate.column), is_by_amounts=is_by_amounts)
             clustering = Clustering.of(grouping, candidate.counts)
             if not clustering.is_significant and candidate.is_named and candidate.has_few_rows:
@@ -86,7 +89,7 @@ class GroupSearch:
         for candidate, clustering in worth_a_scan[:MOST_CANDIDATES]:
             name = candidate.column.name
             if candidate.is_label or not any(other.fixes(name) for other in (*self._new, *self._known)):
-                self._examine(candidate, self.with_columns(clustering), attributes.get(name))
+                self._examine(candidate, self.with_columns(clustering), exact[name])
 
     def examine_passes(self) -> None:
         """Judge the groupings that no column names, unless a learned label names the very same."""
@@ -120,14 +123,14 @@ class GroupSearch:
         correlation = target.correlation(clustering.correlation) if target else 0.0
         return replace(clustering, correlation=correlation, columns=columns)
 
-    def _examine(self, candidate: Candidate, clustering: Clustering, exact: Collection[str] | None) -> None:
+    def _examine(self, candidate: Candidate, clustering: Clustering, exact: Collection[str]) -> None:
         """A parent shows two of three signs: it has few rows, fixes the target, or fixes several columns."""
         column = candidate.column
         others = [other for other in self.learned_from if not _may_be_another_name(other, column, clustering)]
-        if exact is None:
-            attributes = [other for other in others if clustering.fixes(other.name)]
-        else:
+        if candidate.has_few_values:
             attributes = [other for other in others if other.name in exact]
+        else:
+            attributes = [other for other in others if clustering.fixes(other.name)]
         fixes_target = clustering.is_significant and candidate.counts.capped.correlation >= NEARLY_ALL
         signs = [candidate.has_few_rows, fixes_target, len(attributes) > 1]
         is_parent = signs.count(True) >= 2
@@ -137,7 +140,7 @@ class GroupSearch:
             return
         if candidate.is_label and column.name not in self.parents and column in self.learned_from:
             self._known.append(
-                _discounting_only(others, clustering, self.profile.columns, is_exact=exact is not None)
+                _discounting_only(others, clustering, self.profile.columns, is_exact=candidate.has_few_values)
             )
         elif is_parent or exact or any(map(shapes.has_many_numbers, attributes)):
             self._new.append(clustering)
@@ -147,7 +150,7 @@ class GroupSearch:
             self.parents.append(candidate.column.name)
 
     def _exact_attributes(self, candidates: Sequence[Candidate]) -> Mapping[str, Collection[str]]:
-        """For columns of few values, the numbers that each fixes and that tell its groups apart.
+        """For each column, the numbers that it determines, and that tell its groups apart in another order.
 
         Among few groups, columns go together closely for many reasons. Only this marks them as individuals.
         """

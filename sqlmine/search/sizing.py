@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
-from sqlmine.base.limits import TERMS_PER_CLASS
+from sqlmine.base.limits import SHORT_LIST, TERMS_PER_CLASS
 from sqlmine.base.messages import flag
 from sqlmine.base.significance import ANY_PATTERN_NATS, ANY_TEST_NATS, OVERTURNED_NATS
 from sqlmine.base.stats import TIE_DECIMALS
@@ -105,12 +105,18 @@ class Choice:
         """The place of the model of that size, or of a larger one whose further terms are worth the price.
 
         Other rows may need a longer list for the test that the size was chosen for, or hold a new pattern.
+        They may also need a shorter list, and the room that this leaves must not go to chance splits.
         """
         first = ladder.step_within(self.size)
         if math.isinf(self.price):
             return first
-        further_terms = ladder.sizes[first:] - ladder.sizes[first]
-        return first + int((ladder.worths[first:] - further_terms * self.price).argmax())
+        further_terms = ladder.sizes - ladder.sizes[first]
+        step = first + int((ladder.worths - further_terms * self.price)[first:].argmax())
+        long_lists = np.flatnonzero(np.diff(ladder.sizes[: step + 1]) > SHORT_LIST)
+        if not long_lists.size:
+            return step
+        listed = int(long_lists[0]) + 1
+        return listed + int((ladder.worths - further_terms * self.price / 2)[listed : step + 1].argmax())
 
     def notes(self, limit: SizeLimit) -> list[str]:
         """A note if the default limit held the model back."""

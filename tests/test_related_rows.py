@@ -11,6 +11,7 @@ from benchmarks.known import related
 from benchmarks.known.draws import learned
 from benchmarks.known.related import Clients
 from benchmarks.sweeps import is_credited
+from tests.support import read_data
 
 pytestmark = pytest.mark.duckdb
 
@@ -179,3 +180,24 @@ def test_a_date_with_its_year_last_orders_the_rows_as_a_typed_one_does(spelling,
     )
     assert written.is_forward
     assert written.method == typed.method.replace(" 00:00:00", "")
+
+
+def test_a_named_measure_is_no_list_of_patients():
+    random = np.random.default_rng(0)
+    ages = np.repeat(np.arange(20, 60), 20)
+    rows = pd.DataFrame({"age": ages, "y": random.random(800) < random.choice([0.1, 0.9], 60)[ages]})
+    assert roles_of(rows)["age"] == ("ordered", True)
+
+
+def test_a_second_numbering_of_a_few_stores_does_not_make_them_parents():
+    random = np.random.default_rng(0)
+    stores = random.integers(0, 5, 1000)
+    rows = pd.DataFrame({"store": stores, "outlet": (stores + 1) % 5})
+    validation = tree_of(rows.assign(y=random.random(1000) < (stores + 1) / 6)).validation
+    assert (validation.verdict, validation.group_by) == ("predicts", None)
+
+
+@pytest.mark.parametrize("name", ["ionosphere", "wdbc", "zoo"])
+def test_strong_causes_among_their_like_get_no_warning_of_a_leak(name):
+    with sqlmine.connect(pd.DataFrame(read_data(f"uci/{name}.csv"))) as db:
+        assert not any(column.warning for column in db.profile(target="class").model.columns)

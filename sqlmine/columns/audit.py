@@ -19,12 +19,13 @@ from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.source.snapshot import LABEL, Field
 
 STANDS_OUT = 0.1
-"""A suspect's AUC is at least the target's `leak_auc`, and this much above the other columns' median."""
+"""A suspect's AUC is at least the target's `leak_auc`, and this much above the median of the next best."""
 PURE = 0.98
 BESIDE_PURE = 0.5
 """A suspect has a level that is PURE in a rarer class, beside one with at most this share of it."""
 FEWEST_PURE_ROWS = 10
 MOST_SUSPECTS = 3
+FEW_CLASSES = 5
 FEWEST_UNLABELLED = 5
 NULL_WITH_TARGET = 0.8
 NULL_WITHOUT = 0.01
@@ -69,7 +70,9 @@ def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequ
     target = roles.profile.target_profile
     assert target is not None
     pure = _largest_pure(by_level, effects, classes) if target.purity_is_suspect else []
-    records = [level for level in pure if _may_record_outcome(roles.profile, level)]
+    # Among many classes, or where many columns do it, to mark a class is the table's nature.
+    is_unusual = len(classes) <= FEW_CLASSES and len({level.column for level in pure}) <= 2 * MOST_SUSPECTS
+    records = [level for level in pure if is_unusual and _may_record_outcome(roles.profile, level)]
     suspects = {level.column: level.sign for level in records[:MOST_SUSPECTS]}
     suspects |= _nearly_telling(auc_alone, target.leak_auc)
     noted = {level.column: level.sign for level in pure[:MOST_SUSPECTS]}
@@ -110,8 +113,9 @@ def _percent(share: float) -> str:
 
 def _nearly_telling(auc_alone: Mapping[str, float], least: float) -> Iterator[tuple[str, str]]:
     for name in sorted(auc_alone, key=lambda name: -auc_alone[name])[:MOST_SUSPECTS]:
-        others = [score for other, score in auc_alone.items() if other != name]
-        if others and auc_alone[name] >= max(least, median(others) + STANDS_OUT):
+        others = sorted((score for other, score in auc_alone.items() if other != name), reverse=True)
+        # A leak may have a few companions, but not a whole table of columns that are nearly as telling.
+        if others and auc_alone[name] >= max(least, median(others[: 2 * MOST_SUSPECTS + 1]) + STANDS_OUT):
             yield name, f"nearly tells the target by itself (AUC {auc_alone[name]:.2f})"
 
 

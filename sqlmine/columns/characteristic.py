@@ -166,12 +166,24 @@ def _report_dependencies(roles: ColumnRoles, dependencies: ExactDependencies) ->
         for right in [*columns, *([target] if target else [])]:
             if dependencies.determines(left.name, right.name):
                 roles = _with_dependency(roles, left.name, right.name)
-        if target and dependencies.determines(left.name, target.name):
+        if (
+            target
+            and dependencies.determines(left.name, target.name)
+            and not _tells_groups_apart(left, roles)
+        ):
             roles = roles.noting(
                 f"{left.name} alone determines the target. That is a finding,"
                 f" or a leak if it is only known afterwards: then leave it out with {flag('exclude')}."
             )
     return roles
+
+
+def _tells_groups_apart(column: Summary, roles: ColumnRoles) -> bool:
+    """Whether a column has its own value for nearly each group, as a patient's exact age does."""
+    return any(
+        clustering.fixes(column.name) and column.groups >= NEAR_KEY_SHARE * clustering.groups
+        for clustering in roles.evidence.related.held_out
+    )
 
 
 def _with_dependency(roles: ColumnRoles, left: str, right: str) -> ColumnRoles:

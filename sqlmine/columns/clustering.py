@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from sqlmine.columns.class_counts import ClassCounts
+from sqlmine.columns.class_counts import FEWEST_GROUPS, ClassCounts
 from sqlmine.columns.grouping import Grouping
 
 LEAST_EXTRA_VARIANCE = 0.2
@@ -39,7 +39,10 @@ class Clustering:
         """
         capped = counts.capped
         size = capped.mean_size
-        differ = capped.names_groups if grouping.is_by_amounts else capped.values_matter
+        if grouping.is_by_amounts:
+            differ = capped.names_groups
+        else:
+            differ = capped.values_matter or (1 < counts.values < FEWEST_GROUPS and capped.differs)
         matters = capped.correlation * (size - 1) >= LEAST_EXTRA_VARIANCE
         return cls(
             grouping, counts.values, size, capped.correlation, counts.rows, counts.cap, differ and matters

@@ -163,6 +163,7 @@ class GroupSearch:
                 other.name
                 for other in columns
                 if other.type.is_number
+                and not _is_numbering(other)
                 and 2 * other.groups > column.groups
                 and dependencies.determines(column.name, other.name)
                 and (column.name, other.name) not in dependencies.monotone
@@ -197,6 +198,11 @@ def _strongest(clusterings: Sequence[Clustering]) -> Clustering | None:
     strong = [other for other in clusterings if other.correlation * other.rows >= ABOUT_AS_MUCH * strength]
     size = max((clustering.size for clustering in strong), default=0)
     return next((clustering for clustering in strong if clustering.size >= ABOUT_AS_MUCH * size), None)
+
+
+def _is_numbering(column: Summary) -> bool:
+    """Whether a column's numbers run on without gaps, and so measure nothing about their groups."""
+    return shapes.is_whole(column) and column.groups < FEWEST_GROUPS and shapes.is_dense(column)
 
 
 def _are_alike(unnamed: Clustering, named: Clustering) -> bool:

@@ -86,7 +86,9 @@ class Calendar(TimeAxis):
     parts: int = 3
     """How many of the year, month, day, hour and minute it has."""
 
-    def day(self, dialect: Dialect) -> Grouping:
+    def day(self, dialect: Dialect) -> Grouping | None:
+        if self.parts == 2 and not self.is_surely_time:
+            return None  # the two numbers may have nothing to do with each other
         field = self.column.field
         name = self.name if self.parts <= 3 else f"day of {self.name}"
         sql = dialect.floor(f"{field.sql} / {DAY_SECONDS}")

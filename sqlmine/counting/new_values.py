@@ -50,16 +50,18 @@ def with_new_values(
 
 def _open_labels(structure: Structure, roles: ColumnRoles) -> Sequence[Summary]:
     """The tested labels of which new rows may bring new values."""
-    individuals = {clustering.name for clustering in roles.evidence.related.known}
     categories = set(structure.columns) - {*roles.ordered, *roles.evidence.null_indicators}
-    return [
-        column
-        for name, column in roles.profile.columns.items()
-        if name in categories
-        and (column.type.is_text or column.type.is_number)
-        and column.groups
-        >= (FEWEST_PARENTS if name in individuals or naming.names_identifier(name) else FEWEST_GROUPS)
-    ]
+    labels = (column for name, column in roles.profile.columns.items() if name in categories)
+    return [column for column in labels if _may_get_new_values(column, roles)]
+
+
+def _may_get_new_values(label: Summary, roles: ColumnRoles) -> bool:
+    """Whether a label has many values or, with a few, seems to name individuals."""
+    if not (label.type.is_text or label.type.is_number) or naming.names_time(label.name):
+        return False
+    has_traits = any(clustering.name == label.name for clustering in roles.evidence.related.known)
+    names_individuals = has_traits or label.type.is_number or naming.names_identifier(label.name)
+    return label.groups >= (FEWEST_PARENTS if names_individuals else FEWEST_GROUPS)
 
 
 def _new_value_sql(dialect: Dialect, label: Summary) -> str:

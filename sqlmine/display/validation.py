@@ -17,7 +17,6 @@ WOULD_PREDICT = 0.6
 """A column that was left out is named from this AUC on."""
 BRINGS_BACK = {Role.IDENTIFIER: flag("nominal"), Role.KEY: flag("numeric")}
 NAMES_SHOWN = 3
-NOTHING_FOUND = "No group of rows differs reliably from the rest."
 NOT_TESTED = Paragraph("It was not tested on unseen rows, so these figures may flatter it.", Tone.CAUTION)
 
 AValidation = TypeVar("AValidation", bound=Validation)
@@ -118,15 +117,24 @@ class ValidationView(ABC, Generic[AValidation]):
             return " So the model gives every row the same answer."
         return " Any pattern below may be an accident."
 
+    @property
+    def nothing_found(self) -> str:
+        """What it means that a model is no better than guessing."""
+        if self.validation.is_forward:
+            return "No pattern held reliably from earlier rows to later ones." + self.caveat
+        return "No group of rows differs reliably from the rest." + self.caveat
+
     def _holds_for_known_values(self) -> str | None:
         """The scores on known and on new values of the labels that the model leans on, if there are any."""
         validation = self.validation
         if not validation.known_columns:
             return None
+        first = shlex.quote(validation.known_columns[0])
         return (
             f"This holds for known values of {listed(validation.known_columns, NAMES_SHOWN)}:"
             f" its AUC is {validation.auc.value:.2f} on those,"
             f" and about {validation.auc_on_new_values:.2f} on new ones."
+            f" To find what holds for new ones, add {flag('group_by')} {first}."
         )
 
     def _holds_for_new_values(self) -> str | None:
@@ -144,5 +152,5 @@ class ValidationView(ABC, Generic[AValidation]):
         return (
             f"{best.name} was left out, but by itself has an AUC of {best.auc_alone:.2f} on known values,"
             f" where the model has {self.validation.auc.value:.2f} on new ones."
-            f" To use it, add {BRINGS_BACK[best.role]} {shlex.quote(best.name)}."
+            f" If new rows will have known values, add {BRINGS_BACK[best.role]} {shlex.quote(best.name)}."
         )

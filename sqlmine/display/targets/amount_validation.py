@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlmine.display.document import NumberFormat, Paragraph, Section, percent
-from sqlmine.display.validation import NOTHING_FOUND, ScoreRow, ValidationView
+from sqlmine.display.document import NumberFormat, Paragraph, Section, Tone, percent
+from sqlmine.display.validation import ScoreRow, ValidationView
 from sqlmine.model.models import Model
 from sqlmine.objectives.amounts.outcomes import COVERAGE
 from sqlmine.objectives.amounts.scores import AmountScores, AmountValidation
@@ -23,20 +23,26 @@ class AmountValidationView(ValidationView[AmountValidation]):
         validation = self.validation
         if validation.verdict is not Verdict.GUESSES:
             yield Paragraph(explained_and_covered(validation))
+            if validation.is_forward and validation.r2_interval.low < 0 < validation.r2:
+                yield Paragraph(
+                    "The tested periods differ so much that in a next one it may explain nothing.",
+                    Tone.CAUTION,
+                )
         elif validation.is_forward and validation.mae < validation.baseline_mae and not self.is_constant:
             yield Paragraph(
                 "It only follows the level of the recent past."
                 f" Within a later period it explains nothing: its R² there is {validation.r2:z.2f}."
             )
         else:
-            yield Paragraph(NOTHING_FOUND + self.caveat)
+            yield Paragraph(self.nothing_found)
 
     def section(self, *, full: bool) -> Section:
         low, high = self.validation.r2_interval
         r2 = self.validation.r2
         start = f"{low:z.2f}" if low >= -1 or r2 < -1 else "far below 0"
+        mean = "Each period's own mean" if self.validation.is_forward else "The mean"
         lines = [
-            f"R² {r2:z.2f}, with a 95% interval of {start} to {high:z.2f}. The mean has 0.",
+            f"R² {r2:z.2f}, with a 95% interval of {start} to {high:z.2f}. {mean} has 0.",
             f"{self.auc_text}, for telling the rows above the median from the rest. Chance has 0.5.",
         ]
         return Section("errors", self.heading, list(map(Paragraph, lines)))

@@ -46,8 +46,9 @@ class AmountView(TargetView[AmountOutcome, AmountScores]):
 
     @property
     def explained(self) -> str:
+        is_forward = self.model.validation and self.model.validation.is_forward
         return (
-            f"Of new rows, {COVERAGE:.0%} should lie from Low to High. A prediction is the mean, moved"
+            f"Of new rows, {COVERAGE:.0%}{' or more' if is_forward else ''} should lie from Low to High. A prediction is the mean, moved"
             " towards that of the larger group where the rows are few."
         )
 

@@ -13,7 +13,7 @@ from sqlmine.display.targets.confusion import (
     found_and_flagged,
     highest_risk,
 )
-from sqlmine.display.validation import NOTHING_FOUND, ScoreRow, ValidationView
+from sqlmine.display.validation import ScoreRow, ValidationView
 from sqlmine.model.predictors import Predictor
 from sqlmine.model.segments import classes_shown
 from sqlmine.objectives.classes.objective import STRAY_ROWS
@@ -108,7 +108,7 @@ class ClassValidationView(ValidationView[ClassValidation]):
             return "All the rows that tested it have one class, so nothing could have shown."
         if self.model.row_count * (1 - majority) < FEW_CASES:
             return "With so few cases, only a very strong pattern could have shown." + self.caveat
-        return NOTHING_FOUND + self.caveat
+        return self.nothing_found
 
     def _top_tenth(self) -> str:
         confusion, label = self.confusion, self.validation.lift_label

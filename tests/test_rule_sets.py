@@ -28,7 +28,7 @@ def test_overlapping_causes_become_one_rule_each(site):
 
 @pytest.mark.parametrize(
     "table",
-    [random_table(4, 6000), noisy_table(0, 800), salaries(9000, noise=0.1)],
+    [random_table(5, 6000), noisy_table(0, 800), salaries(9000, noise=0.1)],
     ids=["odd", "noisy", "mixed"],
 )
 @pytest.mark.slow

@@ -69,7 +69,8 @@ def test_survey_weights_add_no_evidence(duck):
     with duck.holding(noisy_table(0) | {"w": weights}) as db:
         plain, sampled = (db.tree(target="y", **options) for options in ({"exclude": "w"}, {"weight": "w"}))
         counted, by_size = (
-            db.tree(target="y", weight="w", weight_kind="count", exclude=name) for name in ("size", "side")
+            db.tree(source, target="y", weight="w", weight_kind="count")
+            for source in ("SELECT * EXCLUDE (size) FROM t", "t")
         )
         assert sampled.evaluate("t").confusion.total == pytest.approx(300)
     effective = sum(weights) ** 2 / sum(weight**2 for weight in weights)

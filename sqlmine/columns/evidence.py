@@ -223,8 +223,9 @@ class _EvidenceBuilder:
             return False
         if (counts := self._by_value.get(name)) is None:
             return shapes.has_label_name(column) and not shapes.is_near_unique(column)
+        is_named_measure = naming.names_measure(name) and not naming.names_class(name)
         if naming.names_part_of_date(name) == "year" or (
-            naming.names_measure(name) and not naming.names_class(name)
+            is_named_measure and shapes.has_many_numbers(column)
         ):
             return False
         if shapes.is_integer_quantity(column) and counts.list_margin < LIST_MARGIN:

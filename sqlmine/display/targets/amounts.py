@@ -46,9 +46,11 @@ class AmountView(TargetView[AmountOutcome, AmountScores]):
 
     @property
     def explained(self) -> str:
-        is_forward = self.model.validation and self.model.validation.is_forward
+        share = f"{COVERAGE:.0%}"
+        if self.model.validation and self.model.validation.is_forward:
+            share += " or more"
         return (
-            f"Of new rows, {COVERAGE:.0%}{' or more' if is_forward else ''} should lie from Low to High. A prediction is the mean, moved"
+            f"Of new rows, {share} should lie from Low to High. A prediction is the mean, moved"
             " towards that of the larger group where the rows are few."
         )
 

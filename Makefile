@@ -11,7 +11,7 @@ engines: .venv/.with-postgresql .venv/.with-mysql .venv/.with-spark
 test: .venv/.with-test
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
-# The quick tests again, with each dependency at the lowest version that pyproject.toml allows.
+# The quick and thorough tests again, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest: .venv/lowest/.installed
 	.venv/lowest/bin/pytest -n auto --dist worksteal -m 'not slow and not spark' $(ARGS)
 

@@ -41,13 +41,11 @@ def duck(tmp_path):
 
 @pytest.fixture(
     params=[
-        *(
-            pytest.param(
-                name,
-                marks=[getattr(pytest.mark, name), *[pytest.mark.slow] * (name in ("postgresql", "mysql"))],
-            )
-            for name in ENGINES
-        ),
+        pytest.param("duckdb", marks=pytest.mark.duckdb),
+        pytest.param("sqlite", marks=[pytest.mark.sqlite, pytest.mark.thorough]),
+        pytest.param("postgresql", marks=[pytest.mark.postgresql, pytest.mark.slow]),
+        pytest.param("mysql", marks=[pytest.mark.mysql, pytest.mark.slow]),
+        pytest.param("spark", marks=pytest.mark.spark),
         *(
             pytest.param(f"{name} in place", marks=[getattr(pytest.mark, name), pytest.mark.slow])
             for name in ENGINES[1:]
@@ -97,7 +95,7 @@ def mariadb_server():
 
 
 def pytest_collection_modifyitems(config, items):
-    """Leave out the slow tests and Spark's, unless this is CI or `-m` asks for them."""
+    """Leave out the slow and thorough tests and Spark's, unless this is CI or `-m` asks for them."""
     asked_for = config.getoption("markexpr")
     left_out = {item for item in items if not is_wanted(item, asked_for)}
     config.hook.pytest_deselected(items=list(left_out))
@@ -115,7 +113,9 @@ def is_wanted(item, asked_for):
         return is_ci and bool(chosen) and chosen.kwargs.get("in_place", False) == site.endswith("in place")
     if item.get_closest_marker("spark") or "spark_wanted" in item.fixturenames:
         return is_ci
-    return is_ci or asked_for == "slow" or not item.get_closest_marker("slow")
+    if item.get_closest_marker("slow"):
+        return is_ci or asked_for == "slow"
+    return is_ci or bool(asked_for) or not item.get_closest_marker("thorough")
 
 
 @pytest.fixture(scope="session")

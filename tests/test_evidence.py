@@ -13,6 +13,8 @@ from sqlmine.columns.class_counts import ClassCounts
 from tests.support import assert_consistent, roles, rule_texts, training
 from tests.test_verdicts import noise
 
+pytestmark = pytest.mark.thorough
+
 NAMES = ["months_at_address", "week_number", "yearID", "store_id", "turnover", "zip_code", "rank"]
 
 

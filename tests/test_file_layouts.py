@@ -8,6 +8,8 @@ import xlsxwriter
 from sqlmine.base.errors import SqlmineError
 from tests.file_support import assert_same, read, read_with_remarks, saved, workbook
 
+pytestmark = pytest.mark.thorough
+
 DRAW = random.Random(0)
 HEADER = ["town", "sales", "kind", "y"]
 ROWS = [

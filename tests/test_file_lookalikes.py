@@ -12,6 +12,8 @@ import sqlmine
 from sqlmine.base.errors import SqlmineError
 from tests.file_support import assert_same, read, read_with_remarks, saved, table_names, workbook
 
+pytestmark = pytest.mark.thorough
+
 
 def column(cells, name="x"):
     return f"{name},y\n" + "".join(f'"{cell}",a\n' for cell in cells)

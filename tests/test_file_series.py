@@ -11,6 +11,8 @@ from sqlmine.base.errors import SqlmineError
 from sqlmine.observer import Observer
 from tests.file_support import assert_same, read, read_with_remarks, saved, workbook
 
+pytestmark = pytest.mark.thorough
+
 HEADER = "day,shop,n\n"
 
 

@@ -13,6 +13,8 @@ from sqlmine.columns import mixed
 from tests.support import assert_consistent, kept, roles, rows_right, rule_texts
 from tests.test_properties import NAMES, TEXTS
 
+pytestmark = pytest.mark.thorough
+
 
 def assert_flawless(db, **options):
     result = db.tree("t", target="y", folds=0, **options)

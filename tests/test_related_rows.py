@@ -12,6 +12,7 @@ from benchmarks.known.draws import learned
 from benchmarks.known.related import Clients
 from benchmarks.sweeps import is_credited
 from tests.support import read_data
+from tests.test_mixed_columns import salaries
 
 pytestmark = pytest.mark.duckdb
 
@@ -57,6 +58,19 @@ def test_a_model_that_leans_on_an_id_gives_its_scores_on_known_and_new_values():
         f"known values of store: its AUC is {validation.auc.value:.2f} on those, and about 0.50"
         in words_of(result)
     )
+
+
+def test_amounts_mixed_with_words_are_no_labels_that_new_rows_would_lack():
+    result = tree_of(pd.DataFrame(salaries()))
+    assert (list(result.model.tested_columns), result.validation.known_columns) == (["salary"], None)
+
+
+def test_a_few_numbered_grades_are_no_labels_that_new_rows_would_lack():
+    random = np.random.default_rng(0)
+    grades = random.integers(0, 7, 2000)
+    rows = pd.DataFrame({"grade": grades, "y": random.random(2000) < np.where(grades % 2, 0.9, 0.1)})
+    result = tree_of(rows, nominal="grade")
+    assert (list(result.model.tested_columns), result.validation.known_columns) == (["grade"], None)
 
 
 def test_the_traits_of_sellers_and_buyers_get_no_credit():

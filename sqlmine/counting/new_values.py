@@ -12,7 +12,7 @@ from sqlmine.base.stats import auc
 from sqlmine.base.values import ValueType
 from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.parents import FEWEST_PARENTS
-from sqlmine.columns.roles import ColumnRoles
+from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.columns.summaries import Summary
 from sqlmine.data.tally import LabelledRows
 from sqlmine.engines import Dialect
@@ -50,8 +50,12 @@ def with_new_values(
 
 def _open_labels(structure: Structure, roles: ColumnRoles) -> Sequence[Summary]:
     """The tested labels of which new rows may bring new values."""
-    categories = set(structure.columns) - {*roles.ordered, *roles.evidence.null_indicators}
-    labels = (column for name, column in roles.profile.columns.items() if name in categories)
+    tested = set(structure.columns) - {*roles.ordered, *roles.evidence.null_indicators}
+    labels = (
+        column
+        for name, column in roles.profile.columns.items()
+        if name in tested and roles.columns[name].role in (Role.NOMINAL, Role.DISTINCT)
+    )
     return [column for column in labels if _may_get_new_values(column, roles)]
 
 
@@ -60,7 +64,7 @@ def _may_get_new_values(label: Summary, roles: ColumnRoles) -> bool:
     if not (label.type.is_text or label.type.is_number) or naming.names_time(label.name):
         return False
     has_traits = any(clustering.name == label.name for clustering in roles.evidence.related.known)
-    names_individuals = has_traits or label.type.is_number or naming.names_identifier(label.name)
+    names_individuals = has_traits or naming.names_identifier(label.name)
     return label.groups >= (FEWEST_PARENTS if names_individuals else FEWEST_GROUPS)
 
 

@@ -26,20 +26,42 @@ def test_overlapping_causes_become_one_rule_each(site):
     assert (rows_right(result), result.validation.accuracy) == (400, 1)
 
 
-@pytest.mark.parametrize(
-    "table",
-    [random_table(5, 6000), noisy_table(0, 800), salaries(9000, noise=0.1)],
-    ids=["odd", "noisy", "mixed"],
-)
+TABLES = {
+    "odd": random_table(5, 6000),
+    "odd with grouped dates": random_table(4, 6000),
+    "noisy": noisy_table(0, 800),
+    "mixed": salaries(9000, noise=0.1),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
 @pytest.mark.slow
-def test_training_the_stored_sql_and_predict_agree(duck, table):
-    with duck.holding(table) as db:
+def test_training_the_stored_sql_and_predict_agree(duck, name):
+    with duck.holding(TABLES[name]) as db:
         result, tree = db.rules("t", target="y", folds=0), db.tree("t", target="y", folds=0)
         assert_consistent(db, result)
         assert len(db.rules("t", target="y", folds=0, max_leaves=2).model.rules) <= 2
-        # A large tree also keeps leaves that only rank, so the rules must match one of twice their size.
-        capped = db.tree("t", target="y", folds=0, max_leaves=2 * len(result.model.rules))
     assert 1 < len(result.model.rules) <= len(tree.model.rules)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "odd",
+        "noisy",
+        "mixed",
+        pytest.param(
+            "odd with grouped dates",
+            marks=pytest.mark.xfail(reason="one test of a group discounts a rule's whole gain", strict=True),
+        ),
+    ],
+)
+@pytest.mark.slow
+def test_rules_are_as_often_right_as_a_tree_of_twice_their_size(duck, name):
+    """A larger tree also keeps leaves that only rank."""
+    with duck.holding(TABLES[name]) as db:
+        result = db.rules("t", target="y", folds=0)
+        capped = db.tree("t", target="y", folds=0, max_leaves=2 * len(result.model.rules))
     assert rows_right(result) >= 0.97 * rows_right(capped)
 
 

@@ -8,6 +8,8 @@ import sqlmine
 from tests.feeds import BREAKS, SUBSETS, customers
 from tests.support import heard
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture(scope="module")
 def model():

@@ -25,7 +25,10 @@ BESIDE_PURE = 0.5
 """A suspect has a level that is PURE in a rarer class, beside one with at most this share of it."""
 FEWEST_PURE_ROWS = 10
 MOST_SUSPECTS = 3
+MOST_ALIKE = 2 * MOST_SUSPECTS
+"""Where more columns than this tell the target, that is the table's nature and no leak."""
 FEW_CLASSES = 5
+"""Among more classes than this, it is usual for a level to mark one of them."""
 FEWEST_UNLABELLED = 5
 NULL_WITH_TARGET = 0.8
 NULL_WITHOUT = 0.01
@@ -70,8 +73,7 @@ def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequ
     target = roles.profile.target_profile
     assert target is not None
     pure = _largest_pure(by_level, effects, classes) if target.purity_is_suspect else []
-    # Among many classes, or where many columns do it, to mark a class is the table's nature.
-    is_unusual = len(classes) <= FEW_CLASSES and len({level.column for level in pure}) <= 2 * MOST_SUSPECTS
+    is_unusual = len(classes) <= FEW_CLASSES and len({level.column for level in pure}) <= MOST_ALIKE
     records = [level for level in pure if is_unusual and _may_record_outcome(roles.profile, level)]
     suspects = {level.column: level.sign for level in records[:MOST_SUSPECTS]}
     suspects |= _nearly_telling(auc_alone, target.leak_auc)
@@ -115,7 +117,7 @@ def _nearly_telling(auc_alone: Mapping[str, float], least: float) -> Iterator[tu
     for name in sorted(auc_alone, key=lambda name: -auc_alone[name])[:MOST_SUSPECTS]:
         others = sorted((score for other, score in auc_alone.items() if other != name), reverse=True)
         # A leak may have a few companions, but not a whole table of columns that are nearly as telling.
-        if others and auc_alone[name] >= max(least, median(others[: 2 * MOST_SUSPECTS + 1]) + STANDS_OUT):
+        if others and auc_alone[name] >= max(least, median(others[: MOST_ALIKE + 1]) + STANDS_OUT):
             yield name, f"nearly tells the target by itself (AUC {auc_alone[name]:.2f})"
 
 

@@ -36,6 +36,7 @@ class Clustering:
         """The one test of a grouping: whether its rows share their class, beyond chance and enough to matter.
 
         Equal amounts share the effect of their size anyway, so they must also differ from their neighbours.
+        A few groups say too little about a correlation, so among them a difference in rates is enough.
         """
         capped = counts.capped
         size = capped.mean_size

@@ -28,9 +28,10 @@ lint: .venv/.with-lint
 	$(BIN)/lint-imports
 
 # One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
-ONLY ?= accuracy truth sweeps forward amounts cases changes events scorecards speed scale scoring files engines postgresql words surveys dependencies selections fuzzy_speed papers
+ONLY ?= accuracy truth sweeps forward amounts cases segments changes events scorecards speed scale scoring files engines postgresql words surveys dependencies selections fuzzy_speed papers
 benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript) \
-		$(if $(filter events,$(ONLY)),.venv/featuretools/bin/python)
+		$(if $(filter events,$(ONLY)),.venv/featuretools/bin/python) \
+		$(if $(filter segments,$(ONLY)),.venv/subgroups/bin/python)
 	for name in $(ONLY); do PATH="$$PATH:$(CURDIR)/.venv/r/bin" $(BIN)/python -m benchmarks.$$name || exit; done
 
 # C5.0 and the pruned CART are R packages. CONDA may also be mamba or conda.
@@ -42,6 +43,11 @@ CONDA ?= micromamba
 .venv/featuretools/bin/python: | .venv/.with-sqlmine
 	$(PYTHON) -m venv .venv/featuretools
 	.venv/featuretools/bin/pip install --quiet featuretools 'pandas<3' 'setuptools<80' scikit-learn duckdb
+
+# pysubgroup needs NumPy 1.
+.venv/subgroups/bin/python: | .venv/.with-sqlmine
+	$(PYTHON) -m venv .venv/subgroups
+	.venv/subgroups/bin/pip install --quiet pysubgroup sliceline
 
 # MySQL itself, for the tests that run beside MariaDB's.
 .venv/mysql/bin/mysqld: | .venv/.with-sqlmine

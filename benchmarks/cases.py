@@ -46,7 +46,7 @@ CASES = {
     ),
     "superstore": Case(
         DATA / "cases/superstore.csv",
-        lambda db: db.tree(target="Profit"),
+        lambda db: db.segments(metric="sum(Profit)", lowest=True),
         "discounts over 20%: 1,393 lines lose 135,376. By state Texas (25,729), by product Tables (17,725)",
     ),
 }

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
@@ -11,8 +10,6 @@ import pytest
 
 import sqlmine
 from sqlmine.display.document import percent
-from sqlmine.model.rules import visits
-from sqlmine.model.segments import PER_CONDITION, _best_nodes
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 CONTRACTS = ["Month-to-month", "One year", "Two year"]
@@ -80,14 +77,15 @@ def test_the_first_screen(results, monkeypatch, shape, width):
     if os.environ.get("UPDATE_SNAPSHOTS"):
         snapshot.write_text(screen, encoding="utf-8")
     assert screen == snapshot.read_text(encoding="utf-8")
-    assert len(screen.splitlines()) <= 15
+    assert len(screen.splitlines()) <= 24
     assert max(map(len, report.splitlines())) <= width
 
 
 @pytest.mark.parametrize("verb", ["tree", "rules"])
 def test_a_segments_sql_gives_the_rows_that_it_counts(telco, verb):
     with telco.connect() as db:
-        found = getattr(db, verb)("t", target="churned", folds=0).segments
+        result = getattr(db, verb)("t", target="churned", folds=0)
+        found = result.segments
         counted = (
             "SELECT COUNT(*), AVG(churned::INT), SUM(churned::INT) / (SELECT SUM(churned::INT) FROM t) FROM t"
         )
@@ -95,36 +93,38 @@ def test_a_segments_sql_gives_the_rows_that_it_counts(telco, verb):
             assert db.engine.row(f"{counted} WHERE {one.condition_sql}") == pytest.approx(
                 (one.support, one.rate, one.share)
             )
-        assert (
-            db.engine.row(f"{counted} WHERE ({') OR ('.join(found['condition_sql'])})")[0]
-            == found["support"].sum()
-        )
+        [outside] = db.engine.row(f"SELECT COUNT(*) FROM t WHERE NOT ({' OR '.join(found['condition_sql'])})")
+        assert result.model.overview.rest.support == outside
     assert list(found["excess"]) == sorted(found["excess"], reverse=True)
     assert found["condition_text"][0].count("30 < age <= 45") == 1 < len(found)
 
 
-def test_the_segments_are_the_best_nodes_that_share_no_rows(results):
-    model = results["two_classes"].model
-    nodes, rate = list(visits(model.structure.root)), model.whole.rate(model.positive)
+def test_the_columns_that_matter_most_have_their_direction_in_plain_rates(telco):
+    with telco.connect() as db:
+        result = db.tree("t", target="churned", folds=0)
+        effects = result.effects
+        assert list(effects["column_name"].unique()) == list(result.importance["column_name"])
+        for side in effects.query("part == 'values'").itertuples():
+            counted = db.engine.row(f"SELECT COUNT(*), AVG(churned::INT) FROM t WHERE {side.condition_sql}")
+            assert counted == pytest.approx((side.support, side.rate))
+    monthly, others = effects.query("column_name == 'contract'").itertuples()
+    assert (monthly.condition_text, others.part) == ("contract = 'Month-to-month'", "other values")
+    assert (monthly.support + others.support, monthly.rate > others.rate) == (2000, True)
 
-    def merit(visit):
-        outcome = visit.node.outcome
-        excess = max(outcome.rows[model.positive] - rate * outcome.support, 0)
-        return excess**2 / outcome.support * PER_CONDITION ** len(visit.conditions)
 
-    def overlap(first, second):
-        return first.path == second.path[: first.depth]
+def test_a_column_that_matters_only_with_another_says_so():
+    with sqlmine.connect(customers(lambda row, _: (row.age > 48) != (row.tickets > 2))) as db:
+        screen = " ".join(str(db.tree(target="y", folds=3)).split("The tree")[0].split())
+    assert screen.count("only together with other columns") == 1
 
-    for most in (1, 2, 3):
-        choices = (some for size in range(most + 1) for some in combinations(nodes, size))
-        best = max(
-            sum(map(merit, some))
-            for some in choices
-            if not any(overlap(*two) for two in combinations(some, 2))
-        )
-        assert sum(
-            one.merit for one in _best_nodes(model.structure, model, model.positive, most)
-        ) == pytest.approx(best)
+
+@pytest.mark.parametrize("verb", ["rules", "scorecard"])
+def test_every_kind_of_model_opens_with_the_same_segments(results, verb):
+    with sqlmine.connect(customers(churn).rename(columns={"y": "churned"})) as db:
+        found = getattr(db, verb)(target="churned", folds=3)
+        assert db.model(found.name).model.overview == found.model.overview
+    assert found.segments.equals(results["two_classes"].segments)
+    assert found.segments["is_real"].all()
 
 
 def test_a_rare_class_that_is_never_predicted_has_its_segment():
@@ -140,13 +140,13 @@ def test_a_rare_class_that_is_never_predicted_has_its_segment():
     assert (fire.condition_text, fire.support, fire.share) == ("age > 76", sum(table["age"] > 76), 1)
 
 
-def test_the_rarest_class_has_a_segment_on_each_side_of_a_split_for_the_others():
+def test_the_rarest_class_has_one_segment_though_a_split_for_the_others_parts_it():
     def outcome(row, chance):
         return "fraud" if row.tickets > 8 and chance < 0.4 else "declined" if row.senior else "paid"
 
     with sqlmine.connect(customers(outcome, 4000)) as db:
         found = db.tree(target="y", folds=0).segments.query("`class` == 'fraud'")
-    assert (len(found), found["share"].sum()) == (2, pytest.approx(1))
+    assert (list(found["condition_text"]), found["share"].sum()) == (["tickets > 8"], pytest.approx(1))
 
 
 def test_of_many_classes_the_commonest_and_the_rarest_have_segments():
@@ -234,7 +234,7 @@ def test_a_share_never_rounds_to_none_or_all():
 
 def test_a_later_rule_says_that_it_takes_only_what_is_left():
     with sqlmine.connect(customers(plan)) as db:
-        screen = " ".join(str(db.rules(target="y")).split("The rules")[0].split())
+        screen = " ".join(str(db.rules(target="y").with_positive("care")).split("The rules")[0].split())
     assert ", if no earlier rule matches" in screen
 
 

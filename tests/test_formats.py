@@ -37,7 +37,7 @@ def test_todays_format_has_a_fixture_and_can_be_written_beside_it(format_1):
     assert not [table for table in format_1.engine.tables() if table.name.startswith("sqlmine_copy")]
 
 
-@pytest.mark.parametrize("version", [1, 8, 9])
+@pytest.mark.parametrize("version", [1, 8, 9, "9_segments"])
 def test_every_result_is_written_as_it_was_stored(site, version):
     """Reading loses nothing. Only the conditions' words and SQL are written anew, for today's engine."""
     with opened(site, version) as db:
@@ -191,3 +191,19 @@ def test_format_9_keeps_its_averages_and_its_thousands(site):
         (risk, _), (premium, _) = (heard(db.predict, name, "t") for name in ("risk", "tree"))
     assert risk["probability"][0] == pytest.approx(0.2293, abs=1e-4)
     assert premium["prediction"][0]
+
+
+def test_format_9_keeps_its_segments(site):
+    with opened(site, "9_segments") as db:
+        for name in ("losses", "tree"):
+            [segment] = db.model(name).segments.itertuples()
+            assert (segment.condition_text, segment.is_real, segment.rule) == ("discount > 0.2", True, None)
+            assert "What matters most" in db.show(name)
+
+
+def test_a_model_stored_without_segments_shows_its_leading_rules(format_1):
+    tree = format_1.model("tree")
+    assert list(tree.segments["rule"]) == [4, 1]
+    for segment in tree.segments.itertuples():
+        counted = f"SELECT COUNT(*) FROM ({tree.model.source_sql}) AS t WHERE {segment.condition_sql}"
+        assert format_1.engine.row(counted) == (segment.support,)

@@ -69,7 +69,7 @@ def test_a_long_list_is_a_group_that_opens_in_full(duck):
     report = result.show()
     assert "store in a group of 20 ('s00', 's02', 's04', …)" in report
     assert "any other store" in report
-    assert "'s38'" not in report
+    assert "'s38'" not in report.partition("The tree")[2]
     assert "--full lists them all" in report
     assert strings(result.show(full=True)) >= set(STORES)
     assert all(store in result.show("html") for store in STORES)

@@ -107,6 +107,19 @@ class Database:
         """Give each column its role, and say why it is kept or dropped. Stored only if given a `name`."""
         return run(verbs.profile, self, table, target, options, name=name, replace=replace)
 
+    @takes(verbs.segments.options)
+    def segments(
+        self,
+        table: str | None = None,
+        *,
+        target: str | None = None,
+        name: str | None = None,
+        replace: bool = False,
+        **options: Unpack[keywords.SegmentsKeywords],
+    ) -> Result:
+        """Find short conditions under which `target`, or a `metric`, is high or low; test and store them."""
+        return run(verbs.segments, self, table, target, options, name=name, replace=replace)
+
     @takes(verbs.tree.options)
     def tree(
         self,

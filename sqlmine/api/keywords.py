@@ -89,14 +89,27 @@ class _Growing(TypedDict, total=False):
     min_leaf: int | None
 
 
-class _Learning(ProfileKeywords, total=False):
+class _Testing(ProfileKeywords, total=False):
     weight: str | None
     weight_kind: str | None
-    class_weight: str | Mapping[Any, float] | None
     folds: int | None
     fold_column: str | None
     group_by: str | None
     seed: int
+
+
+class SegmentsKeywords(_Testing, total=False):
+    """The keywords of `segments`."""
+
+    metric: str | None
+    lowest: bool
+    top: int
+    max_tests: int
+    positive: str | float | bool | None
+
+
+class _Learning(_Testing, total=False):
+    class_weight: str | Mapping[Any, float] | None
 
 
 class _Predicting(_Learning, total=False):

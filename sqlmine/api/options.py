@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeVar, runtime_che
 
 from sqlmine.base import options as choices
 from sqlmine.base.errors import SqlmineError
-from sqlmine.base.limits import MAX_DEPTH, MAX_FOLDS, MAX_HORIZON, MAX_LINES
+from sqlmine.base.limits import MAX_DEPTH, MAX_FOLDS, MAX_HORIZON, MAX_LINES, MAX_SEGMENT_TESTS, MAX_SEGMENTS
 from sqlmine.base.messages import Message
 from sqlmine.base.options import Help, Names, Options, require_choice
 
@@ -199,8 +199,8 @@ class Growing(VerbOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Weighing(VerbOptions):
-    """How much each row and each class counts."""
+class WeighingRows(VerbOptions):
+    """How much each row counts."""
 
     weight: Annotated[str | None, Help("Weigh each row by this column.", "COLUMN")] = None
     weight_kind: Annotated[
@@ -210,10 +210,6 @@ class Weighing(VerbOptions):
             choices=choices.WEIGHT_KINDS,
         ),
     ] = None
-    class_weight: Annotated[
-        str | Mapping[Any, float] | None,
-        Help("Make mistakes on some classes count more.", "balanced|LABEL=W,..."),
-    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -221,6 +217,16 @@ class Weighing(VerbOptions):
             require_choice("weight_kind", self.weight_kind, choices.WEIGHT_KINDS)
             if self.weight is None:
                 raise SqlmineError(Message("{option.weight_kind} goes with {option.weight}."))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weighing(WeighingRows):
+    """How much each row and each class counts."""
+
+    class_weight: Annotated[
+        str | Mapping[Any, float] | None,
+        Help("Make mistakes on some classes count more.", "balanced|LABEL=W,..."),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -425,6 +431,32 @@ class DiffOptions(Reading, Typing, ReadingWords, Sampling):
     metric: Annotated[str, Help("sum(X), count(*), avg(X) or sum(X)/sum(Y).", "METRIC", required=True)] = ""
     before: Annotated[str, Help("The rows to compare with.", "CONDITION", required=True)] = ""
     after: Annotated[str, Help("The rows whose metric is to be explained.", "CONDITION", required=True)] = ""
+
+    def stored(self) -> dict[str, Any]:
+        # The metric is stored as the target.
+        return {name: value for name, value in self.changed().items() if name != "metric"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentsOptions(ProfileOptions, WeighingRows, Validating):
+    """The options of `segments`."""
+
+    metric: Annotated[
+        str | None, Help("In place of a target: sum(X), avg(X) or sum(X)/sum(Y).", "METRIC")
+    ] = None
+    lowest: Annotated[bool, Help("Find where it is low, or where a sum is lost.")] = False
+    top: Annotated[int, Help("The most segments.  [default: 5]", "N")] = 5
+    max_tests: Annotated[int, Help("The most columns that a segment tests.  [default: 3]", "N")] = 3
+    positive: Annotated[str | float | bool | None, POSITIVE] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole("top", self.top, 1, MAX_SEGMENTS)
+        require_whole("max_tests", self.max_tests, 1, MAX_SEGMENT_TESTS)
+        if not isinstance(self.metric, str | None):
+            raise SqlmineError("The metric must be text.")
+        if self.metric is not None and self.horizon:
+            raise SqlmineError(Message("{option.horizon} goes with {option.target}, not {option.metric}."))
 
     def stored(self) -> dict[str, Any]:
         # The metric is stored as the target.

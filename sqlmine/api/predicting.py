@@ -10,25 +10,26 @@ import numpy as np
 from sqlmine.api.options import PredictorOptions, ProfileOptions, RulesOptions, TreeOptions
 from sqlmine.api.pipeline import Fit, Method, Request, audit_leaks
 from sqlmine.api.selecting import SELECTED, encode, filter_for, selector_for, stored_options, wrapper_rows
-from sqlmine.base.errors import SqlmineError, find_name, match_name
+from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.base.messages import Message, flag
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.counting.new_values import with_new_values
 from sqlmine.counting.rules import with_totals
 from sqlmine.data.building import with_off_scale
-from sqlmine.data.dataset import Dataset, Encodings
+from sqlmine.data.dataset import Encodings
 from sqlmine.data.folds import FoldSplit
 from sqlmine.data.plans import FoldSettings
 from sqlmine.data.trials import Job
 from sqlmine.model.models import Model
-from sqlmine.model.predictors import Predictor
+from sqlmine.model.predictors import Predictor, positive_label
 from sqlmine.model.selection import Selection, as_selection
 from sqlmine.model.structure import Partition
 from sqlmine.objectives.choice import classes_or_amount, only_classes
 from sqlmine.objectives.objective import Objective
 from sqlmine.search.decoding import scales_of
 from sqlmine.search.rules.learner import RulesSettings, learn_rules
+from sqlmine.search.segments.opening import opening
 from sqlmine.search.summaries import summarise_columns
 from sqlmine.search.training import Learned, Training
 from sqlmine.search.tree.algorithms import ALGORITHMS
@@ -77,14 +78,14 @@ def _partition_method(
     def fit(training: Training) -> Fit:
         profile = training.roles.profile
         training, jobs = with_jobs(training, using)
-        settings = checked_positive(options, training)
+        settings = training.positive_setting(options.positive)
         summed = _summed_column(options, profile)
         if summed:
             settings["sum"] = summed.name
         training = replace(training, positive=settings.get("positive"))
         learned = learner(training.objective, training, jobs)
         structure = with_totals(cast(Partition, learned.structure), learned.objective, profile, summed)
-        return predictor_fit(replace(learned, structure=structure), training.dataset, settings)
+        return predictor_fit(replace(learned, structure=structure), training, settings, summed)
 
     method = predictor_method(fit, options, using, options.algorithm)
     return replace(method, folds=options.pick(FoldSettings, chooses_size=chooses_size))
@@ -112,32 +113,28 @@ def predictor_method(
     return Method(options, objective, encode_all, fit, options.pick(FoldSettings), review=audit_leaks)
 
 
-def predictor_fit(learned: Learned, dataset: Dataset, settings: Mapping[str, Any]) -> Fit:
-    """The fit whose result is the learned model, with summaries of the columns that it reads."""
+def predictor_fit(
+    learned: Learned, training: Training, settings: Mapping[str, Any], summed: Field | None = None
+) -> Fit:
+    """The fit whose result is the learned model, with its overview and summaries of the columns of both."""
     validation = learned.validation and with_new_values(
         learned.validation, learned.structure, learned.objective, learned.roles
     )
+    positive = positive_label(learned.objective, learned.structure, validation, settings)
+    overview = opening(training, learned, positive, summed)
+    columns = {*learned.structure.columns, *(overview.columns if overview else ())}
     result = partial(
         Predictor,
+        found_overview=overview,
         objective=learned.objective,
         structure=learned.structure,
         algorithm=learned.algorithm,
         scales=scales_of(learned.placements),
-        summaries=summarise_columns(dataset, learned.placements, learned.structure.columns),
+        summaries=summarise_columns(training.dataset, learned.placements, columns),
         validation=validation,
         warnings=tuple(learned.warnings),
     )
     return Fit(result, learned.roles, learned.notes, settings, learned.counted_on_all_rows)
-
-
-def checked_positive(options: PredictorOptions, training: Training) -> dict[str, str]:
-    """The setting `positive`, as the table spells the class, if there is a class of interest."""
-    labels = training.objective.labels
-    if options.positive is not None:
-        return {"positive": find_name("class", str(options.positive), labels)}
-    if training.roles.profile.extended.backtest and "true" in labels:
-        return {"positive": "true"}  # the target was written to say it, even if most rows meet it
-    return {}
 
 
 def _summed_column(options: TreeOptions, profile: Profile) -> Field | None:

@@ -115,6 +115,12 @@ class Result:
         return frame(segments, list(segments[0]) if segments else ["condition_text", "condition_sql"])
 
     @property
+    def effects(self) -> "DataFrame":
+        """The columns that matter most, as on the first screen: a row for each side of each."""
+        effects = view_of(self.model).json_fields().get("effects", [])
+        return frame(effects, list(CURRENT.tables["sqlmine_effects"]))
+
+    @property
     def importance(self) -> "DataFrame":
         """The columns that a tree tests, the most important first."""
         return frame(self.model.importances.items(), ["column_name", "importance"])

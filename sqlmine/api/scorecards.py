@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlmine.api.options import ScorecardOptions
 from sqlmine.api.pipeline import Fit, Method
-from sqlmine.api.predicting import checked_positive, predictor_fit, predictor_method, with_jobs
+from sqlmine.api.predicting import predictor_fit, predictor_method, with_jobs
 from sqlmine.base.errors import find_name
 from sqlmine.base.limits import MAX_CLASSES
 from sqlmine.columns.roles import ColumnRoles
@@ -37,11 +37,9 @@ def _two_class_method(target: str, options: ScorecardOptions, using: Selection |
 
     def fit(training: Training) -> Fit:
         training, jobs = with_jobs(training, using)
-        named = checked_positive(options, training)
+        named = training.positive_setting(options.positive)
         settings = options.pick(ScorecardSettings, positive=named.get("positive"))
-        return predictor_fit(
-            learn_scorecard(training.objective, training, jobs, settings), training.dataset, named
-        )
+        return predictor_fit(learn_scorecard(training.objective, training, jobs, settings), training, named)
 
     method = predictor_method(fit, options, using)
 

@@ -14,6 +14,7 @@ from sqlmine.api.options import (
     ProfileOptions,
     RulesOptions,
     ScorecardOptions,
+    SegmentsOptions,
     SelectOptions,
     TermsOptions,
     TreeOptions,
@@ -82,6 +83,19 @@ def terms(options: TermsOptions, request: "Request") -> "Method":
     from sqlmine.api.describing import terms_method
 
     return terms_method(options)
+
+
+@verb(SegmentsOptions, target=OPTIONAL_TARGET)
+def segments(options: SegmentsOptions, request: "Request") -> "Method":
+    """Find where a target or a metric is high, or low.
+
+    \b
+    sqlmine segments shop.duckdb customers --target churned
+    sqlmine segments shop.duckdb orders --metric 'sum(freight)' --join
+    """
+    from sqlmine.api.segmenting import segments_method
+
+    return segments_method(options, request.target)
 
 
 @verb(TreeOptions)

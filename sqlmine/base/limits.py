@@ -17,6 +17,8 @@ MAX_AMOUNT_DIGITS = 60
 """An amount's digits before the point. The fourth power of such an amount still fits a double."""
 MAX_HORIZON = 36_500
 MAX_LINES = 100
+MAX_SEGMENTS = 20
+MAX_SEGMENT_TESTS = 6
 
 
 MOST_TERMS = 64
@@ -24,3 +26,4 @@ TERMS_PER_CLASS = 3
 """A default tree or rule set has at most MOST_TERMS terms, or so many for each class if that is more."""
 SHORT_LIST = 5
 """A list of more values is shown as a group, and must earn its place by a wide margin."""
+MOST_SEGMENT_TERMS = 6

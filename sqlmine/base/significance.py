@@ -39,8 +39,15 @@ EXCESS_STANDARD_ERRORS = 2
 """That some rows get more of the extreme amounts than the others."""
 SHRINKING_STANDARD_ERRORS = 1.645
 """That shrinking lowers the held-out error. The test is one-sided, and nominally at 5%."""
-GATHERING_STANDARD_ERRORS = 3
-"""That a class gathers in a segment where it is not predicted."""
+
+# Segments
+
+SEGMENT_NATS = 3.0
+"""That a segment beats chance, beyond what the best of all that were tried would have by chance."""
+FURTHER_TEST_NATS = 2.0
+"""That each of its tests is needed, given the others. It is beyond the search for that test."""
+SEGMENT_HOLDS_NATS = 1.35
+"""That it also stands out on unseen rows. The test is one-sided, and nominally at 5%."""
 
 # Scores
 

@@ -204,6 +204,7 @@ COMMANDS = [
     tables,
     plain_command(verbs.profile),
     terms,
+    plain_command(verbs.segments),
     plain_command(verbs.tree),
     plain_command(verbs.rules),
     plain_command(verbs.scorecard),

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from sqlmine.columns.amounts import require_usable
 from sqlmine.columns.profiling import Profile
 from sqlmine.data.sums import Key
-from sqlmine.data.tally import ROWS, WEIGHT, LabelledRows, Tally, rounded, tally_snapshot
+from sqlmine.data.tally import ROWS, WEIGHT, LabelledRows, rounded, tally_snapshot
 from sqlmine.model.structure import Partition
 from sqlmine.objectives.objective import Predicted
 from sqlmine.source.snapshot import Field
@@ -30,7 +30,8 @@ def with_totals(
     counted = tally_snapshot(snapshot, Key(rule_sql, range(structure.size)), objective, further, rows)
     for term in terms:
         require_usable(rows.target.name, *counted.by_part(term))
-    outcomes = objective.recounted(structure.outcomes, counted, rows_per_weight(counted, profile))
+    scale = rows_per_weight(counted[ROWS].sum(), counted[WEIGHT].sum(), profile)
+    outcomes = objective.recounted(structure.outcomes, counted, scale)
     if summed:
         totals = counted.by_part(SUMMED)
         require_usable(summed.name, *totals)
@@ -46,8 +47,8 @@ def weighted_rows(profile: Profile) -> LabelledRows:
     return LabelledRows.of(profile.snapshot.all_rows, weighting.column.field if weighting else None)
 
 
-def rows_per_weight(counted: Tally, profile: Profile) -> float:
+def rows_per_weight(rows: float, weight: float, profile: Profile) -> float:
     """What turns a tally's weights into rows. Counts are rows already; sampling weights average one row."""
     if profile.weighting and profile.weighting.are_counts:
         return 1.0
-    return float(counted[ROWS].sum() / counted[WEIGHT].sum())
+    return float(rows / weight)

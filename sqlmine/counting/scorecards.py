@@ -9,7 +9,7 @@ from sqlmine.columns.amounts import require_usable
 from sqlmine.columns.profiling import Profile
 from sqlmine.counting.rules import rows_per_weight, weighted_rows
 from sqlmine.data.sums import Key
-from sqlmine.data.tally import WEIGHT, rounded, tally_snapshot
+from sqlmine.data.tally import ROWS, WEIGHT, rounded, tally_snapshot
 from sqlmine.engines.dialect import select
 from sqlmine.model.scorecards import Scorecard
 from sqlmine.objectives.objective import Predicted
@@ -45,7 +45,8 @@ def with_counts(card: Scorecard, objective: Predicted[Any], profile: Profile) ->
 
     weights = counted.by_part(WEIGHT)
     expected = list(map(rounded, counted.by_part(EXPECTED) / np.where(weights, weights, 1)))
-    outcomes = card.link.counted(card.outcomes, counted, rows_per_weight(counted, profile), expected)
+    scale = rows_per_weight(counted[ROWS].sum(), counted[WEIGHT].sum(), profile)
+    outcomes = card.link.counted(card.outcomes, counted, scale, expected)
     supports = [snapshot.rows, *(int(counted[name].sum()) for name in list(line_points)[1:])]
     lines = tuple(replace(line, support=support) for line, support in zip(card.lines, supports, strict=True))
     return replace(card.with_outcomes(outcomes), lines=lines)

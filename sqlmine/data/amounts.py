@@ -139,6 +139,13 @@ def amount_sums(dataset: Dataset) -> Target:
     return Target(terms=(weight, (*weight, amount), (*weight, amount, amount)), unit=dataset.unit)
 
 
+def zero_code(dataset: Dataset) -> float | None:
+    """Where zero lies among the codes that `amount_sums` adds up; None unless it is between their ends."""
+    linear = dataset.encodings.extra_codes[0]
+    assert isinstance(linear, LinearEncoding)
+    return -linear.low / linear.step if linear.low < 0 < linear.high else None
+
+
 @dataclass(frozen=True)
 class AmountTarget:
     """The amount of a dataset that was coded `with_amounts`."""

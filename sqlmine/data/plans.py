@@ -167,7 +167,7 @@ def _folds(roles: ColumnRoles, settings: FoldSettings) -> FoldPlan:
         first, second = related.held_out
         return _crossed(first, second, settings.seed)
     rows = round(profile.weighting.total) if profile.weighting else profile.snapshot.rows
-    return _random_folds(rows, _row_worth(profile), settings, related.main)
+    return _random_folds(rows, row_worth_in(profile), settings, related.main)
 
 
 def _notes(roles: ColumnRoles, plan: FoldPlan, settings: FoldSettings) -> Iterator[str]:
@@ -230,7 +230,7 @@ def _crossed(first: Clustering, second: Clustering, seed: int) -> FoldPlan:
     )
 
 
-def _row_worth(profile: Profile) -> float:
+def row_worth_in(profile: Profile) -> float:
     """How much a row tells, from 0 to 1. Uneven weights lower it, and so does a rare class."""
     classes = profile.classes
     uncommon = 1 - max(value.rows for value in classes.values) / classes.present if classes else 1.0

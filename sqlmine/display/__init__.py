@@ -23,7 +23,7 @@ def show(
     if format == "html":
         from sqlmine.display.html import page  # only a page needs Jinja2, which is slow to import
 
-        return page(view_of(model, full=True), dialect_named(dialect or model.dialect))
+        return page(view_of(model, full=True, dialect=dialect))
     if format == "dot":
         if dialect:
             raise SqlmineError(

@@ -1,12 +1,10 @@
 """Why a metric changed."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from itertools import accumulate, pairwise
 from typing import Any
 
-from sqlmine.base.errors import match_name
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
     NO_FIGURE,
@@ -23,6 +21,7 @@ from sqlmine.display.document import (
     percent,
 )
 from sqlmine.display.suggestions import Suggestion, page_suggestion
+from sqlmine.display.units import target_unit
 from sqlmine.display.view import View
 from sqlmine.model.diffs import Change, ChangedSegment, Diff, Finding
 from sqlmine.store.schema.tables import Record
@@ -143,9 +142,7 @@ def _number_format(model: Diff) -> NumberFormat:
     """A format for the metric that is fine enough to show the largest contribution."""
     sizes = NumberFormat.like([model.change.before, model.change.after])
     largest = max(abs(segment.contribution) for segment in model.segments)
-    column = re.fullmatch(r"\s*(?:sum|avg)\(\W*([\w ]+?)\W*\)\s*", str(model.target), re.IGNORECASE)
-    unit = model.units.get(match_name(column[1], model.units) or "") if column else None
-    return NumberFormat(max(sizes.decimals, NumberFormat.like([0, largest]).decimals - 1), unit)
+    return NumberFormat(max(sizes.decimals, NumberFormat.like([0, largest]).decimals - 1), target_unit(model))
 
 
 def _detail_sections(model: Diff) -> Iterator[Section]:

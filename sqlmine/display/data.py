@@ -47,6 +47,7 @@ def model_json(model: Model) -> dict[str, Any]:
         "before": None,
         "after": None,
         "finding": None,
+        "effects": [],
         "segments": view.segment_records(),
         "validation": view.validation and view.validation.json(),
         "backtest": next(stored_records(model, "sqlmine_backtests"), None),

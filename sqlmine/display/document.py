@@ -81,6 +81,11 @@ class Listing:
             ends.append(self.mark)
         return min(ends), max(ends)
 
+    @cached_property
+    def has_negative_bars(self) -> bool:
+        """Whether its axis goes below 0, so that a reader must be shown where 0 is."""
+        return self._axis[0] < 0
+
     def place(self, number: float) -> float:
         """Where a number lies along the bars' axis, from 0 to 100."""
         low, high = self._axis

@@ -7,6 +7,7 @@ from sqlmine.display.dependencies import DependencyView
 from sqlmine.display.profile import ProfileView
 from sqlmine.display.rules import RuleSetView
 from sqlmine.display.scorecards import ScorecardView
+from sqlmine.display.segments import SegmentationView
 from sqlmine.display.selection import SelectionView
 from sqlmine.display.terms import TermsView
 from sqlmine.display.trees import TreeView
@@ -14,6 +15,7 @@ from sqlmine.display.view import View
 from sqlmine.model.diffs import Diff
 from sqlmine.model.models import DependencyModel, Model, ProfileModel, TermsModel
 from sqlmine.model.scorecards import Scorecard
+from sqlmine.model.segments import Segmentation
 from sqlmine.model.selection import Selection
 from sqlmine.model.structure import RuleSet, Tree
 
@@ -26,9 +28,10 @@ VIEWS: dict[str, type[View[Any]]] = {
     Scorecard.kind: ScorecardView,
     Selection.kind: SelectionView,
     Diff.kind: DiffView,
+    Segmentation.kind: SegmentationView,
 }
 
 
-def view_of(model: Model, *, full: bool = False) -> View[Any]:
+def view_of(model: Model, *, full: bool = False, dialect: str | None = None) -> View[Any]:
     """The view that shows a result. With `full` it leaves nothing out."""
-    return VIEWS[model.kind](model, full)
+    return VIEWS[model.kind](model, full, dialect=dialect)

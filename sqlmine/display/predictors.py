@@ -8,17 +8,17 @@ from typing import Any, Generic, TypeVar, cast
 from sqlmine.base.messages import flag
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import Paragraph, Section, SectionPart, count
+from sqlmine.display.overview import OverviewView
 from sqlmine.display.suggestions import Suggestion, cutoff_suggestions, page_suggestion, source_argument
 from sqlmine.display.targets import target_view
 from sqlmine.display.targets.view import TargetView
 from sqlmine.display.terms import word_sections
 from sqlmine.display.validation import NOT_TESTED, ValidationView
 from sqlmine.display.view import View
-from sqlmine.engines import dialect_named
 from sqlmine.model.predictors import Predictor
 from sqlmine.model.structure import Structure
 from sqlmine.source.derived.computed import Computed
-from sqlmine.store.schema.kinds import main_table
+from sqlmine.store.schema.tables import Record
 from sqlmine.wording.models import ModelWording
 
 AStructure = TypeVar("AStructure", bound=Structure)
@@ -26,6 +26,8 @@ AStructure = TypeVar("AStructure", bound=Structure)
 
 class PredictorView(View[Predictor], Generic[AStructure]):
     """Shows a model that predicts. Each `Structure` has its own view, and `target` shows the objective."""
+
+    suggests_query = True
 
     @property
     def structure(self) -> AStructure:
@@ -42,6 +44,13 @@ class PredictorView(View[Predictor], Generic[AStructure]):
         """The words for its conditions."""
         return ModelWording(self.model)
 
+    @cached_property
+    def _overview(self) -> OverviewView | None:
+        overview = self.model.overview
+        if overview is None:
+            return None
+        return OverviewView(self.model, overview, self.sql_dialect, self.model.objective.labels)
+
     @property
     def validation(self) -> ValidationView[Any] | None:
         validation = self.model.validation
@@ -55,13 +64,14 @@ class PredictorView(View[Predictor], Generic[AStructure]):
             *_backtest_parts(model),
             *(self.validation.verdict_parts() if self.validation else [NOT_TESTED]),
             *warning_parts(model),
+            *(self._overview.parts() if self._overview else ()),
             *self.leading_parts(),
         ]
         return Section("answer", f"What predicts {model.subject}?", parts)
 
-    @abstractmethod
     def leading_parts(self) -> Iterable[SectionPart]:
-        """The few segments or lines that end the answer."""
+        """Any of the structure's own parts that end the answer."""
+        return ()
 
     @abstractmethod
     def structure_sections(self) -> Iterable[Section]:
@@ -76,7 +86,11 @@ class PredictorView(View[Predictor], Generic[AStructure]):
         return self.structure_sections()
 
     def json_fields(self) -> Mapping[str, Any]:
-        return {"leaves": self.model.leaves, "positive": self.target.scored_class}
+        effects = self._overview.effect_records() if self._overview else []
+        return {"leaves": self.model.leaves, "positive": self.target.scored_class, "effects": effects}
+
+    def segment_records(self) -> list[Record]:
+        return self._overview.segment_records() if self._overview else []
 
     def suggestions(self) -> Iterator[Suggestion]:
         model = self.model
@@ -87,13 +101,6 @@ class PredictorView(View[Predictor], Generic[AStructure]):
         yield page_suggestion(model.name)
         yield Suggestion("show", [model.name], {"format": "sql" if is_expression else "query"})
         yield Suggestion("predict", [model.name, source_argument(model)])
-
-    @property
-    def stored_query(self) -> str | None:
-        if self.model.name is None:
-            return None
-        name = dialect_named(self.model.dialect).string(self.model.name)
-        return f"SELECT * FROM {main_table(self.model)} WHERE model = {name};"
 
 
 def _backtest_parts(model: Predictor) -> Iterator[Paragraph]:

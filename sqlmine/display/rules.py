@@ -7,7 +7,6 @@ from sqlmine.display import dot
 from sqlmine.display.document import ListingRow, Section, SectionPart, aside, counted
 from sqlmine.display.partitions import PartitionView
 from sqlmine.model.rules import Rule
-from sqlmine.model.segments import Segment
 from sqlmine.model.structure import RuleSet
 
 RULES_SHOWN = 30
@@ -42,18 +41,6 @@ class RuleSetView(PartitionView[RuleSet]):
     def _row(self, rule: Rule) -> ListingRow:
         words = self.wording.brief(rule.conditions, groups=not self.full)
         return ListingRow(self.rule_cells(words, rule.outcome, str(rule.number), is_leaf=True))
-
-    def segment_words(self, segment: Segment) -> str:
-        """Its conditions come with the rule's number, since the order matters."""
-        rules = self.model.rules
-        if not segment.conditions and len(rules) == 2:
-            return f"rule 2: all rows but those with {self.wording.brief(rules[0].conditions)}"
-        if not segment.conditions:
-            return f"rule {segment.rule}: the rows that no other rule matches"
-        conditions = super().segment_words(segment)
-        if segment.rule == 1:
-            return f"rule 1: {conditions}"
-        return f"rule {segment.rule}: {conditions}, if no earlier rule matches"
 
     def graph_statements(self) -> Iterator[str]:
         """A chain in which each test leads to its rule's answer or the next test: the first match decides."""

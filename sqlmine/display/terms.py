@@ -8,7 +8,6 @@ from sqlmine.columns.scales import PlacedTerm
 from sqlmine.display.document import Listing, ListingRow, Paragraph, Section, SectionPart, aside, count
 from sqlmine.display.view import View
 from sqlmine.model.models import Model, TermsModel
-from sqlmine.model.predictors import Predictor
 
 
 class TermsView(View[TermsModel]):
@@ -52,11 +51,11 @@ def _term_row(placed: PlacedTerm) -> ListingRow:
     )
 
 
-def word_sections(model: Predictor) -> Iterator[Section]:
+def word_sections(model: Model) -> Iterator[Section]:
     """The section on what the words stand for, in tested columns that mix words with numbers."""
     rows = []
     for column, scale in model.scales.items():
-        if not (scale.has_numbers and column in model.tested_columns):
+        if not (scale.has_numbers and column in model.columns_relied_on):
             continue
         words = [placed for placed in scale.terms if placed.term.rows and placed.term.is_word]
         if words:

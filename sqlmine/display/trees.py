@@ -15,6 +15,7 @@ from sqlmine.model.conditions import Condition
 from sqlmine.model.rules import visits
 from sqlmine.model.structure import Tree
 from sqlmine.objectives.outcomes import Outcome
+from sqlmine.wording.conditions import Phrase
 
 
 class TreeView(PartitionView[Tree]):
@@ -56,16 +57,21 @@ class TreeView(PartitionView[Tree]):
         test = self._own_test(branch)
         return self._test_words(test, branch.outcome) if test else "all rows"
 
+    def branch_phrases(self, branch: OutlineBranch) -> list[Phrase]:
+        """The same for a page, on which a long list can be opened."""
+        test = self._own_test(branch)
+        if test is None or _is_for_new_values(test, branch.outcome):
+            return [Phrase(self.branch_words(branch))]
+        # A branch has no SQL of its own.
+        return [phrase._replace(as_in_sql="") for phrase in self.wording.phrases([test])]
+
     def _own_test(self, branch: OutlineBranch) -> Condition | None:
         return branch.condition and self.wording.given(branch.condition, branch.excluded_above)
 
     def _test_words(self, test: Condition, outcome: Outcome) -> str:
-        is_for_new_values = test.excluded and not outcome.support
-        return (
-            f"any other {test.column}"
-            if is_for_new_values
-            else self.wording.brief([test], groups=not self.full)
-        )
+        if _is_for_new_values(test, outcome):
+            return f"any other {test.column}"
+        return self.wording.brief([test], groups=not self.full)
 
     def branch_figures(self, outcome: Outcome) -> list[Figure]:
         """The figures beside a branch on a page: the rows, the level, and any total."""
@@ -105,3 +111,7 @@ class TreeView(PartitionView[Tree]):
             yield Suggestion(
                 "scorecard", [source_argument(self.model)], shared | self.target.scorecard_options
             )
+
+
+def _is_for_new_values(test: Condition, outcome: Outcome) -> bool:
+    return bool(test.excluded) and not outcome.support

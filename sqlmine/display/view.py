@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
 from sqlmine.base.errors import SqlmineError
@@ -12,7 +12,9 @@ from sqlmine.display.charts import LineChart
 from sqlmine.display.document import Listing, ListingRow, Section
 from sqlmine.display.suggestions import Suggestion
 from sqlmine.display.validation import ValidationView
+from sqlmine.engines import Dialect, dialect_named
 from sqlmine.model.models import Model
+from sqlmine.store.schema.kinds import main_table
 from sqlmine.store.schema.tables import Record
 
 AModel = TypeVar("AModel", bound=Model)
@@ -25,11 +27,20 @@ class View(ABC, Generic[AModel]):
     model: AModel
     full: bool = False
     """Whether to fold no tree, and to cut no list short."""
+    dialect: str | None = field(default=None, kw_only=True)
+    """The dialect of the SQL that it offers, if not the model's."""
 
     title: ClassVar[str]
     """The kind of result, as a page names it."""
     templates: ClassVar[tuple[str, ...]] = ()
     """The parts of a page that only this kind has."""
+    suggests_query: ClassVar[bool] = False
+    """Whether a query of its main table is worth trying."""
+
+    @property
+    def sql_dialect(self) -> Dialect:
+        """The dialect of the SQL that it offers."""
+        return dialect_named(self.dialect or self.model.dialect)
 
     def report(self) -> Iterator[Section]:
         """All the sections, for the terminal."""
@@ -109,4 +120,8 @@ class View(ABC, Generic[AModel]):
     @property
     def stored_query(self) -> str | None:
         """A query on the stored tables that is worth trying, in the source's dialect."""
-        return None
+        model = self.model
+        if model.name is None or not self.suggests_query:
+            return None
+        name = dialect_named(model.dialect).string(model.name)
+        return f"SELECT * FROM {main_table(model)} WHERE model = {name};"

@@ -1,23 +1,23 @@
 """The results that predict: an objective, a structure, and how both read the source's columns."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
-from sqlmine.columns.roles import Role
 from sqlmine.columns.scales import Scale
 from sqlmine.engines import Dialect
 from sqlmine.model.conditions import Columns, Condition, unmatched_by
 from sqlmine.model.models import Model
 from sqlmine.model.rules import Rule
+from sqlmine.model.segments import MOST_SEGMENTS, Overview, Segment, Segmented, Statistic, labels_shown
 from sqlmine.model.structure import Structure
-from sqlmine.model.summaries import ColumnSummary
 from sqlmine.objectives.objective import Predicted
 from sqlmine.objectives.outcomes import Outcome, pooled
+from sqlmine.objectives.scores import Validation, Verdict
 from sqlmine.source.backtest import recipe_at
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, Formula
 from sqlmine.source.derived.cutoff import TODAY, checked_day, checked_moment
@@ -25,13 +25,11 @@ from sqlmine.source.recipe import Recipe
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Predictor(Model):
+class Predictor(Segmented):
     """A model that gives every row a class or an amount."""
 
     objective: Predicted[Any]
     structure: Structure
-    summaries: Mapping[str, ColumnSummary] = field(default_factory=dict)
-    """How each column was spread in training. Format 1 stored none."""
 
     @property
     def kind(self) -> str:
@@ -52,33 +50,59 @@ class Predictor(Model):
         """The outcome of all the training rows together."""
         return pooled(self.structure.outcomes)
 
-    def summed_share(self, outcome: Outcome) -> float | None:
-        """The share that some rows have of the total of the summed column.
-
-        None if there is no such column, or if its gains and losses all but cancel.
-        """
+    def summed_share(self, summed: float | None) -> float | None:
+        """None also if the column's gains and losses all but cancel."""
         whole = self.whole.summed
         gross = sum(abs(rule.outcome.summed or 0) for rule in self.rules)
-        if outcome.summed is not None and whole and abs(whole) > gross / 10:
-            return outcome.summed / whole
+        if summed is not None and whole and abs(whole) > gross / 10:
+            return summed / whole
         return None
-
-    @property
-    def is_weighted(self) -> bool:
-        """Whether a column gave the training rows their weights."""
-        return any(column.role is Role.WEIGHT for column in self.columns)
-
-    @property
-    def is_from_sample(self) -> bool:
-        """Whether only a sample of the rows was searched."""
-        return "searched_rows" in self.settings
 
     @cached_property
     def positive(self) -> int | None:
         """The label of interest: as the user named it, or as the objective says. None if none stands out."""
-        if "positive" in self.settings:
-            return self.objective.labels.index(self.settings["positive"])
-        return self.objective.label_of_interest(self.structure.outcomes, self.validation)
+        return positive_label(self.objective, self.structure, self.validation, self.settings)
+
+    @cached_property
+    def overview(self) -> Overview | None:
+        """What the search found of the class of interest, or else the leading rules. None if it guesses."""
+        if self.validation and self.validation.verdict is Verdict.GUESSES:
+            return None
+        labels = labels_shown(self.whole.weights) if self.positive is None else [self.positive]
+        found = self.found_overview
+        if found and {whole.class_name for whole in found.wholes} == set(
+            map(self.objective.class_name, labels)
+        ):
+            return found
+        return self._leading_rules(labels)
+
+    def _leading_rules(self, labels: Sequence[int]) -> Overview:
+        """The rules with most at stake, for a class whose segments were not sought or not stored."""
+
+        def segment(outcome: Outcome, label: int) -> Segment:
+            figures = outcome.support, outcome.rate(label) * outcome.weight, outcome.weight, outcome.summed
+            return Segment((), self.objective.class_name(label), *figures)
+
+        def of_rule(rule: Rule, label: int) -> Segment:
+            follows_rules = bool(self.structure.earlier_rules(rule.number))
+            figures = segment(rule.outcome, label)
+            return replace(figures, conditions=rule.conditions, rule=rule.number, follows_rules=follows_rules)
+
+        wholes = [segment(self.whole, label) for label in labels]
+        overview = Overview(Statistic.of(wholes[0].class_name), tuple(wholes), (), ())
+        leading: list[Segment] = []
+        for label, whole in zip(labels, wholes, strict=True):
+            rules = (of_rule(rule, label) for rule in self.structure.telling_rules)
+            notable = [rule for rule in rules if self.objective.is_two_sided or rule.excess(whole) > 0]
+            leading += sorted(notable, key=overview.stake, reverse=True)[
+                : max(MOST_SEGMENTS // len(labels), 1)
+            ]
+        return replace(overview, segments=tuple(sorted(leading, key=overview.stake, reverse=True)))
+
+    def segment_sql(self, segment: Segment, dialect: Dialect) -> str:
+        if segment.rule:
+            return self.rows_sql(segment.conditions, segment.rule, dialect)
+        return super().segment_sql(segment, dialect)
 
     @property
     def scored_label(self) -> int:
@@ -98,7 +122,7 @@ class Predictor(Model):
 
     @property
     def columns_relied_on(self) -> Collection[str]:
-        return self.tested_columns
+        return {*self.tested_columns, *self.overview_columns}
 
     def needed_columns(self, offered: Collection[str]) -> Collection[str]:
         return self.tested_columns
@@ -128,9 +152,9 @@ class Predictor(Model):
 
         It names the words that the source held, which only a search of all its rows can know.
         """
-        if not self.is_from_sample:
-            conditions = [replace(test, scale=test.scale and test.scale.as_held()) for test in conditions]
-        return self.structure.condition_sql(conditions, dialect, columns or self.own_columns(dialect))
+        return self.structure.condition_sql(
+            self.as_held(conditions), dialect, columns or self.own_columns(dialect)
+        )
 
     def rows_sql(self, conditions: Sequence[Condition], rule: int | None, dialect: Dialect) -> str:
         """The SQL over `source_sql` for the rows that a rule or node counts: what earlier rules left."""
@@ -140,18 +164,6 @@ class Predictor(Model):
             return matching
         unmatched = unmatched_by(self.condition_sql(earlier.conditions, dialect) for earlier in earlier_rules)
         return f"{matching} AND {unmatched}" if conditions else unmatched
-
-    def column_sql(self, name: str, dialect: Dialect, computed: str | None = None) -> str:
-        """A column of the source, or the SQL that computes it, as its thresholds are meant in any zone."""
-        sql = computed or dialect.quote(name)
-        learned_type = self._zoned_types.get(name)
-        if self.time_zone and learned_type:
-            return dialect.compared_time(sql, learned_type, self.time_zone)
-        return sql
-
-    @cached_property
-    def _zoned_types(self) -> dict[str, ValueType]:
-        return {column.name: column.type for column in self.columns if column.is_zoned}
 
     def in_own_zone(self) -> Self:
         """A copy with every derived column told the model's zone, which other rows may need."""
@@ -203,6 +215,18 @@ class Predictor(Model):
     def for_scoring(self, moment: str | None) -> Self:
         """A copy that measures child rows at the given moment, or else today."""
         return self.as_of(moment) if moment else self.up_to_now()
+
+
+def positive_label(
+    objective: Predicted[Any],
+    structure: Structure,
+    validation: Validation | None,
+    settings: Mapping[str, Any],
+) -> int | None:
+    """The label of interest of a model that has these parts."""
+    if "positive" in settings:
+        return objective.labels.index(settings["positive"])
+    return objective.label_of_interest(structure.outcomes, validation)
 
 
 def as_predictor(model: Model) -> Predictor:

@@ -1,153 +1,200 @@
-"""The few groups of rows in which the target stands out: the short answer of a tree or a rule set."""
+"""Segments: short conditions under which a target stands out. They make the overview that opens a result."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import singledispatch
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cached_property
 
-from sqlmine.base.significance import GATHERING_STANDARD_ERRORS
-from sqlmine.model.conditions import Condition
-from sqlmine.model.predictors import Predictor
-from sqlmine.model.rules import visits
-from sqlmine.model.structure import RuleSet, Structure, Tree
-from sqlmine.objectives.outcomes import Outcome, pooled
-from sqlmine.objectives.scores import Verdict
+from sqlmine.base.values import ValueType
+from sqlmine.columns.roles import Role
+from sqlmine.engines import Dialect
+from sqlmine.model.conditions import Condition, conjunction
+from sqlmine.model.models import Model
+from sqlmine.model.summaries import ColumnSummary
 
 MOST_SEGMENTS = 4
+MOST_EFFECTS = 5
+"""How many segments and columns a model's first screen has at most."""
 MOST_CLASSES = 8
 """Where no class is singled out, this many have segments: the commonest, and the rarest."""
-PER_CONDITION = 0.97
-"""A segment's merit is multiplied by this for each condition, since each is more to read."""
-FEW_ROWS = 30
-"""With fewer, a segment's rate is often 20 points too high: see the benchmark of known truth."""
-MANY_OF_THE_CASES = 0.1
-"""So small a segment of a class is shown only if it has this share of the class."""
-LEAST_SHARE = 0.03
-"""A segment with under this share of the best one's merit is left out."""
+
+
+class Statistic(StrEnum):
+    """What is said of a segment's rows."""
+
+    RATE = "rate"
+    """The share of a class."""
+    MEAN = "mean"
+    TOTAL = "total"
+    RATIO = "ratio"
+
+    @classmethod
+    def of(cls, class_name: str | None) -> "Statistic":
+        """The statistic of a target: the rate of its class or, if it has no classes, its mean."""
+        return cls.MEAN if class_name is None else cls.RATE
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A node or rule in which a class gathers, or an amount is unusually high or low."""
+    """The rows that meet some conditions, counted in all the source's rows."""
 
     conditions: tuple[Condition, ...]
-    outcome: Outcome
-    label: int
-    """The class that gathers in it; 0 for an amount."""
-    excess: float
-    """Its rows of that class, beyond those that the average rate would give. Likewise an amount's total."""
-    rules: range
-    """The numbers of the rules that it is made of."""
-    merit: float
-    """Its part of the between-group sum of squares. The excess alone favours large, mixed segments."""
+    class_name: str | None
+    """The class whose rate is given; None for an amount or a metric."""
+    support: int
+    numerator: float
+    """Its cases, or its total of the amount. Both are by weight."""
+    denominator: float
+    """Its weight, or its total of a ratio's denominator."""
+    summed: float | None = None
+    """Its total of the column that the user asked to have summed."""
+    held_out: float | None = None
+    """Its statistic on rows that the search did not see; None if it was not tested."""
+    is_real: bool | None = None
+    """Whether it beats chance; None if that was not asked."""
+    only_names_groups: bool | None = None
+    """Whether it holds, but names groups, such as stores, that differ as much in general."""
+    rule: int | None = None
+    """The number of the model's rule that it is, if it is one."""
+    follows_rules: bool = False
+    """Whether that rule has only the rows that earlier ones leave."""
 
     @property
-    def rule(self) -> int | None:
-        """The number of its only rule, or None for an inner node of a tree."""
-        return None if len(self.rules) > 1 else self.rules[0]
+    def level(self) -> float | None:
+        """Its rate, mean or ratio; None if the denominator is zero."""
+        return self.numerator / self.denominator if self.denominator else None
+
+    @property
+    def could_be_chance(self) -> bool:
+        """Whether it was tested, and did not hold."""
+        return self.is_real is False and not self.only_names_groups
+
+    def figure(self, statistic: Statistic) -> float | None:
+        """Its total or its level, as the statistic says."""
+        return self.numerator if statistic is Statistic.TOTAL else self.level
+
+    def excess(self, whole: "Segment") -> float:
+        """What it has of the numerator, beyond what the level of the whole would give it."""
+        return self.numerator - (whole.level or 0) * self.denominator
 
 
-def segments(model: Predictor) -> list[Segment]:
-    """The segments worth showing, the greatest excess first.
+@dataclass(frozen=True)
+class Effect:
+    """How the target differs along one column, whatever the others are."""
 
-    Those of a class share no rows. A scorecard has none, nor has a model that only guesses.
+    column: str
+    sides: tuple[Segment, ...]
+    """Some of its values, and what they are compared with. A side without conditions is all its other values.
+
+    There are none if the column says nothing by itself.
     """
-    if model.validation and model.validation.verdict is Verdict.GUESSES:
-        return []
-    if model.positive is not None:
-        chosen = _leading(model, model.positive, MOST_SEGMENTS)
-    else:
-        # Splits for the common classes come first, and cut the rarest one's rows into several groups.
-        *common, rarest = classes_shown(model)
-        leading = [segment for label in common for segment in _leading(model, label, 1)]
-        leading += _leading(model, rarest, max(MOST_SEGMENTS - len(common), 1))
-        chosen = list(filter(_is_predicted_or_significant, leading))
-    return sorted(chosen, key=lambda segment: -segment.excess)
 
 
-def classes_shown(model: Predictor) -> list[int]:
+@dataclass(frozen=True)
+class Overview:
+    """Which columns matter most, and where in particular the target stands out."""
+
+    statistic: Statistic
+    wholes: tuple[Segment, ...]
+    """All the rows, once for each class that it is about."""
+    effects: tuple[Effect, ...]
+    segments: tuple[Segment, ...]
+    """They may overlap. Those with most at stake come first."""
+    rest: Segment | None = None
+    """The rows that are in no segment, where all are about one class."""
+
+    def whole(self, segment: Segment) -> Segment:
+        """All the rows, with the class of a segment."""
+        return next(whole for whole in self.wholes if whole.class_name == segment.class_name)
+
+    def stake(self, segment: Segment) -> float:
+        """How much is at stake in a segment: the size of its excess or, for a sum, of its total.
+
+        A total that is merely low falls short by its excess.
+        """
+        excess = segment.excess(self.whole(segment))
+        is_total = self.statistic is Statistic.TOTAL and segment.numerator * excess > 0
+        return abs(segment.numerator if is_total else excess)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that it tests."""
+        in_segments = (condition.column for segment in self.segments for condition in segment.conditions)
+        return list(dict.fromkeys([*in_segments, *(effect.column for effect in self.effects)]))
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Segmented(Model):
+    """A result that opens with an overview of its target."""
+
+    found_overview: Overview | None = None
+    """None if no segments were sought."""
+    summaries: Mapping[str, ColumnSummary] = field(default_factory=dict)
+    """How each column was spread in training. Format 1 stored none."""
+
+    @property
+    def overview(self) -> Overview | None:
+        """The overview to show."""
+        return self.found_overview
+
+    @property
+    def overview_columns(self) -> list[str]:
+        """The names of the columns that the search's overview tests."""
+        return self.found_overview.columns if self.found_overview else []
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether a column gave the training rows their weights."""
+        return any(column.role is Role.WEIGHT for column in self.columns)
+
+    @property
+    def is_from_sample(self) -> bool:
+        """Whether only a sample of the rows was searched."""
+        return "searched_rows" in self.settings
+
+    def summed_share(self, summed: float | None) -> float | None:
+        """The share that a total is of the whole total of the summed column, if there is such a column."""
+        return None
+
+    def segment_sql(self, segment: Segment, dialect: Dialect) -> str:
+        """The SQL for a segment's rows, over `source_sql`."""
+        names = (condition.column for condition in segment.conditions)
+        columns = {name: (self.column_sql(name, dialect), self.column(name).type) for name in names}
+        return conjunction(self.as_held(segment.conditions), dialect, columns)
+
+    def as_held(self, conditions: Sequence[Condition]) -> Sequence[Condition]:
+        """The conditions with just the words that the source held, which only a search of all rows knows."""
+        if self.is_from_sample:
+            return conditions
+        return [replace(test, scale=test.scale and test.scale.as_held()) for test in conditions]
+
+    def column_sql(self, name: str, dialect: Dialect, computed: str | None = None) -> str:
+        """A column of the source, or the SQL that computes it, as its thresholds are meant in any zone."""
+        sql = computed or dialect.quote(name)
+        learned_type = self._zoned_types.get(name)
+        if self.time_zone and learned_type:
+            return dialect.compared_time(sql, learned_type, self.time_zone)
+        return sql
+
+    @cached_property
+    def _zoned_types(self) -> dict[str, ValueType]:
+        return {column.name: column.type for column in self.columns if column.is_zoned}
+
+
+class Segmentation(Segmented):
+    """The result of `segments`: an overview, and no model."""
+
+    kind = "segments"
+
+    @property
+    def columns_relied_on(self) -> Collection[str]:
+        return self.overview_columns
+
+    def needed_columns(self, offered: Collection[str]) -> Collection[str]:
+        return self.overview_columns
+
+
+def labels_shown(weights: Sequence[float]) -> list[int]:
     """The classes to report where none is singled out: the commonest first, and the rarest last."""
-    labels = sorted(range(len(model.whole.weights)), key=lambda label: -model.whole.weights[label])
+    labels = sorted(range(len(weights)), key=lambda label: -weights[label])
     return [*labels[:-1][: MOST_CLASSES - 1], labels[-1]]
-
-
-def _leading(model: Predictor, label: int, most: int) -> list[Segment]:
-    chosen = _best(model.structure, model, label, most)
-    least = LEAST_SHARE * max((segment.merit for segment in chosen), default=0)
-    return [
-        segment
-        for segment in chosen
-        if segment.merit > least and segment.outcome.support < model.whole.support
-    ]
-
-
-def _is_predicted_or_significant(segment: Segment) -> bool:
-    """The splits that other classes call for give any class some excess by chance."""
-    expected = segment.outcome.weights[segment.label] - segment.excess
-    is_predicted = segment.outcome.stands_for(segment.label)
-    return is_predicted or segment.excess >= GATHERING_STANDARD_ERRORS * math.sqrt(expected + 1)
-
-
-def _segment(
-    model: Predictor, label: int, conditions: tuple[Condition, ...], outcome: Outcome, rules: range
-) -> Segment:
-    excess = (outcome.rate(label) - model.whole.rate(label)) * outcome.weight
-    merit = 0.0
-    is_notable = (
-        outcome.support >= FEW_ROWS
-        or outcome.weights[label] >= MANY_OF_THE_CASES * model.whole.weights[label]
-    )
-    if outcome.weight and (model.objective.is_two_sided or (excess > 1e-9 and is_notable)):
-        merit = excess**2 / outcome.weight * PER_CONDITION ** len(conditions)
-    return Segment(conditions, outcome, label, excess, rules, merit)
-
-
-def remainder(model: Predictor, chosen: Sequence[Segment]) -> Outcome | None:
-    """The rows that are in none of the segments."""
-    others = [
-        rule.outcome for rule in model.rules if not any(rule.number in segment.rules for segment in chosen)
-    ]
-    return pooled(others) if any(outcome.weight for outcome in others) else None
-
-
-@singledispatch
-def _best(structure: Structure, model: Predictor, label: int, most: int) -> list[Segment]:
-    """At most so many groups of rows, with the greatest merit. Only a partition has any."""
-    return []
-
-
-@_best.register
-def _best_rules(structure: RuleSet, model: Predictor, label: int, most: int) -> list[Segment]:
-    rules = (
-        _segment(model, label, rule.conditions, rule.outcome, range(rule.number, rule.number + 1))
-        for rule in structure.rules
-    )
-    return sorted(rules, key=lambda segment: -segment.merit)[:most]
-
-
-@_best.register
-def _best_nodes(structure: Tree, model: Predictor, label: int, most: int) -> list[Segment]:
-    """The nodes, none below another, with the greatest total merit. By dynamic programming."""
-    # For each node, the best choice of at most 0, 1, ... `most` of the nodes below it.
-    below: dict[int | None, list[list[Segment]]] = {}
-    first_rule = 0
-    last_rule: dict[int | None, int] = {}
-    nothing: list[list[Segment]] = [[] for _ in range(most + 1)]
-    for visit in reversed(list(visits(structure.root))):
-        # Going backwards, the last leaf that was met is a node's first.
-        if visit.rule:
-            first_rule = last_rule[visit.number] = visit.rule
-        last_rule.setdefault(visit.parent, last_rule[visit.number])
-        rules = range(first_rule, last_rule[visit.number] + 1)
-        node_alone = [_segment(model, label, visit.conditions, visit.node.outcome, rules)]
-        best = [[], *(max(node_alone, parts, key=_merit) for parts in below.pop(visit.number, nothing)[1:])]
-        siblings = below.get(visit.parent, nothing)
-        below[visit.parent] = [
-            max((best[taken] + siblings[size - taken] for taken in range(size + 1)), key=_merit)
-            for size in range(most + 1)
-        ]
-    return below[None][most]
-
-
-def _merit(chosen: Sequence[Segment]) -> float:
-    return sum(segment.merit for segment in chosen)

@@ -75,6 +75,11 @@ class Structure(ABC):
         return [rule.outcome for rule in self.rules]
 
     @property
+    def telling_rules(self) -> Sequence[Rule]:
+        """The rules whose conditions say, by the source's columns, which rows they have."""
+        return ()
+
+    @property
     def has_default_rule(self) -> bool:
         """Whether a rule without conditions takes only the rows that the others leave."""
         return False
@@ -111,6 +116,10 @@ class Structure(ABC):
 
 class Partition(Structure):
     """A structure whose rules give the answers themselves."""
+
+    @property
+    def telling_rules(self) -> Sequence[Rule]:
+        return [rule for rule in self.rules if rule.conditions]
 
     @abstractmethod
     def case_sql(self, answers: Iterable[str], dialect: Dialect, columns: Columns) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic
 
 from sqlmine.base.values import ValueType
+from sqlmine.columns.clustering import Clustering
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.columns.summaries import Summary
 from sqlmine.columns.targets import TargetProfile
@@ -14,6 +15,7 @@ from sqlmine.data.dataset import Dataset, Encodings
 from sqlmine.data.sums import Target
 from sqlmine.data.tally import LabelledRows, Tally
 from sqlmine.engines import Dialect
+from sqlmine.objectives.contrasts import Contrast
 from sqlmine.objectives.criteria import Criterion
 from sqlmine.objectives.outcomes import Outcome
 from sqlmine.objectives.performance import AnOutcome, Performance
@@ -78,6 +80,8 @@ class Predicted(Objective, ABC, Generic[AnOutcome]):
     """Whether rows with a low rate are as notable as those with a high one."""
     performance: ClassVar[type[Performance[Any]]]
     """What judges a model on new rows."""
+    numerator_term: ClassVar[str]
+    """The term of a tally that gives a label's rate or mean, when it is divided by the weight."""
 
     @abstractmethod
     def target(self, dataset: Dataset) -> Target:
@@ -86,6 +90,18 @@ class Predicted(Objective, ABC, Generic[AnOutcome]):
     @abstractmethod
     def criterion(self, class_weights: ClassWeights) -> Criterion:
         """How a search judges those sums."""
+
+    @abstractmethod
+    def contrasts(self, dataset: Dataset, labels: Sequence[int]) -> tuple[Target, list[Contrast]]:
+        """What a search for segments sums and, for each of some labels, how rows are high in it."""
+
+    def clusterings(self, dataset: Dataset, clusterings: Sequence[Clustering]) -> Sequence[Clustering]:
+        """The same groupings, with the intraclass correlation of what its contrasts sum."""
+        return clusterings
+
+    def class_name(self, label: int) -> str | None:
+        """The class that a label stands for; None if there are no classes."""
+        return None
 
     def recounted(self, outcomes: Sequence[AnOutcome], tally: Tally, scale: float) -> Sequence[AnOutcome]:
         """The outcomes as a tally of all the rows has them. `scale` turns weights into rows."""

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sqlmine.base.errors import find_name
+from sqlmine.columns.clustering import Clustering
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.counting.population import Population
 from sqlmine.counting.rules import APartition
@@ -37,6 +39,15 @@ class Training:
     positive: str | None = None
     """The class of interest, if one was named."""
 
+    def positive_setting(self, typed: object) -> dict[str, str]:
+        """The setting `positive`, as the table spells the class, if there is a class of interest."""
+        labels = self.objective.labels
+        if typed is not None:
+            return {"positive": find_name("class", str(typed), labels)}
+        if self.roles.profile.extended.backtest and "true" in labels:
+            return {"positive": "true"}  # the target was written to say it, even if most rows meet it
+        return {}
+
     def class_weights(self, option: ClassWeightOption) -> ClassWeights:
         """Read the user's weights for the classes of the target."""
         return read_class_weights(option, self.dataset.classes)
@@ -58,13 +69,17 @@ class Training:
         return Population(all_rows, classes, self.progress) if all_rows else None
 
     @property
-    def design_effect(self) -> DesignEffect:
-        """How much less the rows tell than as many independent ones of equal weight."""
+    def learned_clusterings(self) -> Sequence[Clustering]:
+        """The groupings that discount what is learned."""
         # In a backtest the same rows are scored again, so what sets them apart is worth learning.
         recurs = self.roles.profile.extended.backtest and not self.plan.group_by
         # Periods are left to the test on later rows: a run of them says little, but may be all there is.
-        clusterings = () if recurs else self.roles.evidence.related.clusterings
-        return DesignEffect.of(self.dataset.names, clusterings, self.plan.weights_design_effect)
+        return () if recurs else self.roles.evidence.related.clusterings
+
+    @property
+    def design_effect(self) -> DesignEffect:
+        """How much less the rows tell than as many independent ones of equal weight."""
+        return DesignEffect.of(self.dataset.names, self.learned_clusterings, self.plan.weights_design_effect)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from sqlmine.base.limits import SHORT_LIST
 from sqlmine.base.text import number_text, with_unit
@@ -17,6 +17,16 @@ from sqlmine.model.summaries import ColumnSummary
 FEW_VALUES = 2
 """So many values are easier to read than the one that they leave."""
 MEMBERS_SHOWN = 3
+
+
+class Phrase(NamedTuple):
+    """A condition in brief, with the long lists of values that a reader may open."""
+
+    brief: str
+    listed: str = ""
+    """The condition with every value of its group."""
+    as_in_sql: str = ""
+    """The condition with the values that its SQL names, where those are the other side's."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,22 @@ class Wording:
         """Say the conditions by the values that the training rows have. With `groups`, long lists are cut."""
         return self._joined([self._as_seen(condition) for condition in conditions], groups=groups)
 
+    def phrases(self, conditions: Sequence[Condition]) -> list[Phrase]:
+        """Say each condition as `plain` does with `groups`, and in full where it has a long list."""
+        phrases = []
+        for condition in conditions:
+            seen = self._as_seen(condition)
+            brief = self._said(seen, groups=True, is_alone=len(conditions) == 1)
+            listed = self._said(seen) if _is_long(seen) else ""
+            as_in_sql = self._said(replace(condition, remaining=())) if _is_long(condition) else ""
+            phrases.append(Phrase(brief, listed, "" if as_in_sql == listed else as_in_sql))
+        return phrases
+
+    def values_of(self, condition: Condition) -> str:
+        """Say a condition as `plain` does, for where its column is named already."""
+        phrase = self.plain([condition], groups=True)
+        return re.sub(rf"^{re.escape(condition.column)} (= |is )?", "", phrase)
+
     def given(self, condition: Condition, ruled_out: Collection[str]) -> Condition:
         """What is left to say of a condition, for rows that are known not to have some values."""
         seen = self._as_seen(condition)
@@ -85,18 +111,19 @@ class Wording:
         return _is_long(self._as_seen(condition))
 
     def _joined(self, conditions: Sequence[Condition], *, groups: bool) -> str:
-        phrases = []
-        for condition in conditions:
-            if condition.scale and (condition.above or condition.at_most):
-                phrase = self._on_scale(condition, condition.scale)
-            elif groups and _is_long(condition):
-                phrase = self._group(condition)
-            else:
-                phrase = _phrase(self._as_value(condition), self.units.get(condition.column))
-            if others := self._with_null(condition):
-                phrase = f"({phrase} or {others})" if len(conditions) > 1 else f"{phrase} or {others}"
-            phrases.append(phrase)
-        return " and ".join(phrases)
+        is_alone = len(conditions) == 1
+        return " and ".join(self._said(test, groups=groups, is_alone=is_alone) for test in conditions)
+
+    def _said(self, condition: Condition, *, groups: bool = False, is_alone: bool = True) -> str:
+        if condition.scale and (condition.above or condition.at_most):
+            phrase = self._on_scale(condition, condition.scale)
+        elif groups and _is_long(condition):
+            phrase = self._group(condition)
+        else:
+            phrase = _phrase(self._as_value(condition), self.units.get(condition.column))
+        if others := self._with_null(condition):
+            return f"{phrase} or {others}" if is_alone else f"({phrase} or {others})"
+        return phrase
 
     def _with_null(self, condition: Condition) -> str:
         """What passes besides the values that its phrase names."""

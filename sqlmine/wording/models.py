@@ -9,7 +9,7 @@ from sqlmine.model.lines import Line
 from sqlmine.model.predictors import Predictor
 from sqlmine.model.scorecards import Scorecard
 from sqlmine.model.structure import Structure
-from sqlmine.wording.conditions import Wording
+from sqlmine.wording.conditions import Phrase, Wording
 
 
 class ModelWording:
@@ -29,6 +29,10 @@ class ModelWording:
     def brief(self, conditions: Sequence[Condition], *, groups: bool = True) -> str:
         """The conditions by the values of the training rows. With `groups`, a long list is shown as one."""
         return self._wording.plain(conditions, groups=groups) or self._no_condition
+
+    def phrases(self, conditions: Sequence[Condition]) -> list[Phrase]:
+        """The pieces of `brief`, each with any long list in full."""
+        return self._wording.phrases(conditions) or [Phrase(self._no_condition)]
 
     def given(self, condition: Condition, ruled_out: Collection[str]) -> Condition:
         """What is left to say of a condition, for rows that are known not to have some values."""

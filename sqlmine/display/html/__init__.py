@@ -14,14 +14,26 @@ from markupsafe import Markup
 from sqlmine.base.text import printable
 from sqlmine.columns.scales import Scale
 from sqlmine.display import charts
-from sqlmine.display.document import Listing, Section, count, counted, percent
+from sqlmine.display.document import Listing, Paragraph, Section, SectionPart, count, counted, percent
 from sqlmine.display.view import View
-from sqlmine.engines import Dialect
 from sqlmine.model.models import Model
+from sqlmine.wording.readers import without_options
+
+LINK_NAMES = {
+    "approximations": "Rows settled",
+    "card": "Scorecard",
+    "confusion": "On unseen rows",
+    "errors": "On unseen rows",
+    "probabilities": "Probabilities",
+    "selection": "Steps",
+}
+"""By their ids, short names for the sections whose titles are too long for a link."""
+REMARK_SECTIONS = ("columns", "dropped", "notes")
+"""In the listings of these, a row ends with sqlmine's own words."""
 
 
-def page(view: View[Any], dialect: Dialect) -> str:
-    """Write a result as a whole page. `dialect` is that of the rules' SQL."""
+def page(view: View[Any]) -> str:
+    """Write a result as a whole page."""
     style = _asset("page.css")
     script = _asset("page.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -29,10 +41,11 @@ def page(view: View[Any], dialect: Dialect) -> str:
     written = template.render(
         view=view,
         model=view.model,
-        answer=view.answer(),
-        sections=[*view.page_findings(), *view.background()],
+        answer=_for_readers(view.answer()),
+        sections=[_for_readers(section) for section in (*view.page_findings(), *view.background())],
+        link_names=LINK_NAMES,
         scales=_seen_scales(view.model),
-        dialect=dialect,
+        dialect=view.sql_dialect,
         style=style,
         script=script,
         script_digest=digest,
@@ -44,6 +57,23 @@ def page(view: View[Any], dialect: Dialect) -> str:
 def fragment(section: Section) -> str:
     """Write a section for a notebook: with no script, and no style that reaches outside it."""
     return _environment().get_template("fragment.html").render(section=section)
+
+
+def _for_readers(section: Section) -> Section:
+    """A section without advice on options, since a page is sent to people who have no sqlmine."""
+    parts: list[SectionPart] = []
+    for part in section.parts:
+        if isinstance(part, Paragraph):
+            if text := without_options(part.text):
+                parts.append(replace(part, text=text))
+        elif isinstance(part, Listing) and section.id in REMARK_SECTIONS:
+            rows = [
+                replace(row, cells=[*row.cells[:-1], without_options(row.cells[-1])]) for row in part.rows
+            ]
+            parts.append(replace(part, rows=rows))
+        else:
+            parts.append(part)
+    return replace(section, parts=parts)
 
 
 def _seen_scales(model: Model) -> dict[str, Scale]:

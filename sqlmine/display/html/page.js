@@ -4,7 +4,7 @@
 const all = (selector) => [...document.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
 const COPIED_SHOWN_MS = 1500;
-const branches = all("#tree details");
+const branches = all("#tree details.node");
 const ruleRows = all("#rules tbody tr");
 const headers = all("#rules thead th");
 const leafLinks = all("#tree a");
@@ -56,13 +56,31 @@ function hasPhrase(text, phrase) {
   return !phrase || followers.some((rest) => !(/[<=>]-?[\d.]+$/.test(phrase) && /^\.?\d/.test(rest)));
 }
 
+// A group is searched by its first list only: with the other side's too, any value would find it.
+function searchedText(row) {
+  const words = row.querySelector(".words").cloneNode(true);
+  words.querySelectorAll(".values + .values").forEach((list) => list.remove());
+  return squeezed(words.textContent);
+}
+const searched = new Map(ruleRows.map((row) => [row, searchedText(row)]));
+
+// Opens the lists in which alone a phrase occurs, so that the reader sees why a rule was kept.
+function revealValues(phrases) {
+  for (const group of all("#rules .group")) {
+    const [brief, list] = [...group.children].map((part) => squeezed(part.textContent));
+    group.open = phrases.some((phrase) => hasPhrase(list, phrase) && !hasPhrase(brief, phrase));
+  }
+}
+
+const typedPhrases = () => state.phrase.split(/\sand\s/i).map(squeezed);
+
 function filterRules() {
   byId("filter").value = state.phrase;
   byId("class").value = state.predicted;
-  const phrases = state.phrase.split(/\sand\s/i).map(squeezed);
+  const phrases = typedPhrases();
   const matching = new Set(
     ruleRows.filter((row) => {
-      const text = squeezed(row.querySelector(".words").textContent);
+      const text = searched.get(row);
       return ["", row.dataset.class].includes(state.predicted) && phrases.every((one) => hasPhrase(text, one));
     }),
   );
@@ -80,12 +98,16 @@ function enableTree() {
   byId("expand").addEventListener("click", () => change({ open: branches.map(() => true) }));
   byId("collapse").addEventListener("click", () => change({ open: branches.map((_, place) => place === 0) }));
   branches.forEach((branch, place) =>
-    branch.firstElementChild.addEventListener("click", () => {
+    branch.firstElementChild.addEventListener("click", (event) => {
+      if (event.target.closest(".group")) return;
       state.open[place] = !branch.open;
       remember();
     }),
   );
+  // A click on an opened list, as to select a value, must not fold the branch around it.
+  all("#tree .values").forEach((list) => list.addEventListener("click", (event) => event.preventDefault()));
   leafLinks.forEach((link, place) => link.addEventListener("click", () => change({ followed: place })));
+  all("nav a").forEach((link) => link.addEventListener("click", () => change({ followed: null })));
   addEventListener("hashchange", () => {
     change({});
     (byId(location.hash.slice(1)) ?? leafLinks[state.followed])?.focus();
@@ -96,7 +118,11 @@ function enableTree() {
 }
 
 function enableRules() {
-  byId("filter").addEventListener("input", (event) => change({ phrase: event.target.value }));
+  byId("filter").addEventListener("input", (event) => {
+    change({ phrase: event.target.value });
+    revealValues(typedPhrases());
+  });
+  revealValues(typedPhrases());
   byId("class").addEventListener("change", (event) => change({ predicted: event.target.value }));
   headers.forEach((header, place) =>
     header.addEventListener("click", () => {

@@ -12,7 +12,7 @@ from sqlmine.display.targets.amount_validation import (
     errors_json,
     explained_and_covered,
 )
-from sqlmine.display.targets.view import Figure, SegmentHeading, Swatch, TargetView
+from sqlmine.display.targets.view import Figure, Swatch, TargetView
 from sqlmine.objectives.amounts.outcomes import COVERAGE, AmountOutcome
 from sqlmine.objectives.amounts.scores import AmountScores, AmountValidation
 from sqlmine.store.schema.tables import Record
@@ -62,18 +62,6 @@ class AmountView(TargetView[AmountOutcome, AmountScores]):
 
     def validation(self, validation: AmountValidation) -> AmountValidationView:
         return AmountValidationView(self.model, validation, is_constant=not self.model.tested_columns)
-
-    def segment_heading(self, label: int) -> SegmentHeading:
-        return SegmentHeading(f"Where {self.model.target} is high or low", self.written(self.whole.mean))
-
-    def segment_cells(self, outcome: AmountOutcome, label: int) -> dict[str, str]:
-        return {
-            "Mean": self.written(outcome.mean),
-            "Vs. average": self.written(outcome.mean - self.whole.mean, "+"),
-        }
-
-    def segment_record(self, outcome: AmountOutcome, label: int) -> Record:
-        return {"mean": outcome.mean}
 
     def score_parts(self, scores: AmountScores) -> Iterator[Paragraph]:
         yield Paragraph(f"On these rows {against_the_mean(self.model, scores)}")

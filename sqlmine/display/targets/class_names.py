@@ -26,7 +26,7 @@ class ClassNames:
             if is_short:
                 return self.condition(value)
             return "yes" if value == "true" else "no"
-        is_flag = set(self.classes) == {"0", "1"}
+        is_flag = self.classes and set(self.classes) <= {"0", "1"}
         return self.condition(value) if is_flag and is_short else value
 
     def condition(self, value: str) -> str:

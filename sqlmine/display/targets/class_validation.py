@@ -15,7 +15,7 @@ from sqlmine.display.targets.confusion import (
 )
 from sqlmine.display.validation import ScoreRow, ValidationView
 from sqlmine.model.predictors import Predictor
-from sqlmine.model.segments import classes_shown
+from sqlmine.model.segments import labels_shown
 from sqlmine.objectives.classes.objective import STRAY_ROWS
 from sqlmine.objectives.classes.scores import ClassValidation, Confusion
 from sqlmine.objectives.scores import Verdict
@@ -152,6 +152,7 @@ class ClassifierValidationView(ClassValidationView):
 
     def _recall_of_each(self) -> str:
         classes = self.model.objective.labels
-        recalls = {classes[label]: self.confusion.recall(label) for label in classes_shown(self.model)}
+        labels = labels_shown(self.model.whole.weights)
+        recalls = {classes[label]: self.confusion.recall(label) for label in labels}
         shares = (f"{name} {percent(recall, 0)}" for name, recall in recalls.items() if recall is not None)
         return f"Of the rows of each class, it finds: {', '.join(shares)}."

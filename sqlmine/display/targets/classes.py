@@ -29,7 +29,7 @@ from sqlmine.display.targets.confusion import (
     found_and_flagged,
     highest_risk,
 )
-from sqlmine.display.targets.view import Figure, SegmentHeading, Swatch, TargetView
+from sqlmine.display.targets.view import Figure, Swatch, TargetView
 from sqlmine.model.segments import MOST_CLASSES
 from sqlmine.objectives.classes.outcomes import ClassOutcome
 from sqlmine.objectives.classes.scores import ClassScores, ClassValidation
@@ -144,25 +144,6 @@ class ClassView(TargetView[ClassOutcome, ClassScores]):
 
     def validation(self, validation: ClassValidation) -> ClassifierValidationView:
         return ClassifierValidationView(self.model, validation, is_constant=not self.model.tested_columns)
-
-    def segment_heading(self, label: int) -> SegmentHeading:
-        return SegmentHeading(f'Where "{self.name(label)}" is most common', percent(self.whole.rate(label)))
-
-    def segment_cells(self, outcome: ClassOutcome, label: int) -> dict[str, str]:
-        rate = percent(outcome.rate(label))
-        share = percent(outcome.weights[label] / self.whole.weights[label], 0)
-        if self.model.positive is None:
-            return {"Class": self.classes[label], "Rate": rate, "Share of class": share}
-        if self.model.is_weighted:
-            return {"Rate": rate, "Share of cases": share}
-        return {
-            "Rate": rate,
-            f"Of all {count(self.whole.rows[label])}": f"{count(outcome.rows[label])} ({share})",
-        }
-
-    def segment_record(self, outcome: ClassOutcome, label: int) -> Record:
-        share = outcome.weights[label] / self.whole.weights[label]
-        return {"class": self.classes[label], "rate": outcome.rate(label), "share": share}
 
     @property
     def scored_class(self) -> str:

@@ -1,14 +1,14 @@
-"""What each objective must say of a predictor: its figures, its segments, its scores and its colours."""
+"""What each objective must say of a predictor: its figures, its scores and its colours."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 from sqlmine.base.arrays import Floats
 from sqlmine.display.charts import LineChart
-from sqlmine.display.document import NumberFormat, Paragraph, Section, count, percent
+from sqlmine.display.document import Paragraph, Section, count
+from sqlmine.display.units import summed_text
 from sqlmine.display.validation import ValidationView
 from sqlmine.model.predictors import Predictor
 from sqlmine.objectives.outcomes import Outcome
@@ -26,13 +26,6 @@ class Figure(NamedTuple):
     text: str
     value: float | None
     """The number by which a page sorts."""
-
-
-class SegmentHeading(NamedTuple):
-    """The title of a listing of segments, and the average, as written, that they are compared with."""
-
-    title: str
-    average: str
 
 
 class Swatch(NamedTuple):
@@ -75,15 +68,8 @@ class TargetView(ABC, Generic[AnOutcome, SomeScores]):
     def summed(self, outcome: Outcome) -> Iterator[Figure]:
         """The figure for the total of the summed column, if there is such a column."""
         if outcome.summed is not None:
-            share = self.model.summed_share(outcome)
-            text = self._totals(outcome.summed)
-            if share is not None:
-                text += f" ({percent(share, 0)})"
+            text = summed_text(self.model, outcome.summed, self.whole.summed)
             yield Figure(f"Total {self.model.settings['sum']}", text, outcome.summed)
-
-    @cached_property
-    def _totals(self) -> NumberFormat:
-        return NumberFormat.like([0, self.whole.summed], self.model.units.get(self.model.settings["sum"]))
 
     @abstractmethod
     def _target_figures(self, outcome: AnOutcome, *, is_leaf: bool) -> Iterator[Figure]:
@@ -108,19 +94,7 @@ class TargetView(ABC, Generic[AnOutcome, SomeScores]):
     def validation(self, validation: Any) -> ValidationView[Any]:
         """The view of the model's scores on unseen rows."""
 
-    @abstractmethod
-    def segment_heading(self, label: int) -> SegmentHeading:
-        """What heads the segments of one label."""
-
-    @abstractmethod
-    def segment_cells(self, outcome: AnOutcome, label: int) -> dict[str, str]:
-        """By their titles, the cells that say how a segment differs."""
-
     # For programs.
-
-    @abstractmethod
-    def segment_record(self, outcome: AnOutcome, label: int) -> Record:
-        """The numbers that say how a segment differs."""
 
     @property
     def scored_class(self) -> str | None:

@@ -3,15 +3,19 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from sqlmine.base import naming
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.base.text import number_text
 from sqlmine.columns.amounts import require_usable
+from sqlmine.columns.clustering import Clustering
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.columns.summaries import Summary
 from sqlmine.columns.targets import AmountProfile, TargetProfile, profile_amount
-from sqlmine.data.amounts import amount_sums, with_amounts
+from sqlmine.data.alike import by_amounts
+from sqlmine.data.amounts import amount_sums, with_amounts, zero_code
 from sqlmine.data.class_weights import ClassWeights
 from sqlmine.data.dataset import Dataset, Encodings
 from sqlmine.data.sums import Target
@@ -20,6 +24,7 @@ from sqlmine.engines import Dialect
 from sqlmine.objectives.amounts.criteria import SquaredError
 from sqlmine.objectives.amounts.outcomes import AmountOutcome
 from sqlmine.objectives.amounts.performance import AmountPerformance, error_terms
+from sqlmine.objectives.contrasts import AmountContrast, Contrast
 from sqlmine.objectives.criteria import Criterion
 from sqlmine.objectives.objective import Predicted
 from sqlmine.objectives.outcomes import Outcome
@@ -45,6 +50,7 @@ class Amount(Predicted[AmountOutcome]):
     answer_names = naming.AMOUNT_ANSWERS
     is_two_sided = True
     performance = AmountPerformance
+    numerator_term = TOTAL
 
     def emphasis(self, population: Snapshot) -> Emphasis:
         far_rows = max(FAR_AMOUNTS, FAR_SHARE * sample_size(population))
@@ -78,6 +84,13 @@ class Amount(Predicted[AmountOutcome]):
 
     def criterion(self, class_weights: ClassWeights) -> Criterion:
         return SquaredError()
+
+    def contrasts(self, dataset: Dataset, labels: Sequence[int]) -> tuple[Target, list[Contrast]]:
+        target = amount_sums(dataset)
+        return target, [AmountContrast(np.eye(target.width, dtype=np.int64), 0, zero=zero_code(dataset))]
+
+    def clusterings(self, dataset: Dataset, clusterings: Sequence[Clustering]) -> Sequence[Clustering]:
+        return clusterings if dataset.encodings.weights else by_amounts(dataset, clusterings)
 
     def recounted(self, outcomes: Sequence[AmountOutcome], tally: Tally, scale: float) -> list[AmountOutcome]:
         by_part = (tally.by_part(term).tolist() for term in (ROWS, WEIGHT, TOTAL))

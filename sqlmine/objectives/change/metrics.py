@@ -87,6 +87,11 @@ class Metric:
         """The numerator and the denominator. A sum is studied as its rows, and its mean for each."""
         return self.numerator, self.denominator or ROW_COUNT
 
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is a sum over the count of what is summed."""
+        return not self.numerator.is_count and self.denominator == replace(self.numerator, is_count=True)
+
     def parts_sql(self, snapshot: Snapshot) -> tuple[str, str]:
         """Over the snapshot's `origin`, the doubles that a row adds to the two aggregates."""
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
+
 from sqlmine.base import naming
 from sqlmine.base.errors import find_name
 from sqlmine.base.values import ValueType
@@ -11,12 +13,13 @@ from sqlmine.columns.summaries import Summary
 from sqlmine.columns.targets import TargetProfile, profile_classes
 from sqlmine.data.class_weights import ClassWeights
 from sqlmine.data.dataset import Dataset
-from sqlmine.data.sums import Target
-from sqlmine.data.tally import LabelledRows
+from sqlmine.data.sums import Key, Target
+from sqlmine.data.tally import WEIGHT, LabelledRows
 from sqlmine.engines import Dialect
 from sqlmine.objectives.classes.criteria import DampedGainRatio
 from sqlmine.objectives.classes.outcomes import ClassOutcome
 from sqlmine.objectives.classes.performance import ClassPerformance
+from sqlmine.objectives.contrasts import ClassContrast, Contrast
 from sqlmine.objectives.criteria import Criterion
 from sqlmine.objectives.objective import Predicted
 from sqlmine.objectives.outcomes import pooled
@@ -41,6 +44,7 @@ class Classes(Predicted[ClassOutcome]):
     answer_names = naming.ANSWERS
     is_two_sided = False
     performance = ClassPerformance
+    numerator_term = WEIGHT
 
     def profiled(self, target: Summary, snapshot: Snapshot) -> tuple[Snapshot, TargetProfile]:
         return snapshot, profile_classes(target, snapshot, declared_nominal=self.is_stated)
@@ -66,6 +70,20 @@ class Classes(Predicted[ClassOutcome]):
 
     def criterion(self, class_weights: ClassWeights) -> Criterion:
         return DampedGainRatio(class_weights, len(self.names))
+
+    def contrasts(self, dataset: Dataset, labels: Sequence[int]) -> tuple[Target, list[Contrast]]:
+        """All other classes are summed as one."""
+        classes = dataset.class_target
+        places = np.eye(len(labels) + 1, dtype=np.int64)
+        arms = " ".join(f"WHEN {label} THEN {place}" for place, label in enumerate(labels))
+        key = Key(f"CASE {classes.label.sql} {arms} ELSE {len(labels)} END", range(len(places)))
+        return Target(key, classes.terms, classes.unit), [
+            ClassContrast(np.column_stack([places.sum(axis=1), places[place]]), label)
+            for place, label in enumerate(labels)
+        ]
+
+    def class_name(self, label: int) -> str:
+        return self.names[label]
 
     def label_of_interest(
         self, outcomes: Sequence[ClassOutcome], validation: Validation | None

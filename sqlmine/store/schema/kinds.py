@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from sqlmine.base.errors import SqlmineError
+from sqlmine.base.values import ValueType
 from sqlmine.engines.zones import portable_zone
 from sqlmine.model.diffs import Diff
 from sqlmine.model.models import DependencyModel, Model, ProfileModel, TermsModel
 from sqlmine.model.scorecards import Scorecard
+from sqlmine.model.segments import Segmentation
 from sqlmine.model.selection import Selection
 from sqlmine.model.structure import RuleSet, Tree
 from sqlmine.store.schema.columns import COLUMNS, DEPENDENCIES, TERMS
@@ -14,6 +16,7 @@ from sqlmine.store.schema.diffs import DIFF
 from sqlmine.store.schema.head import COMMON_FIELDS, MODELS
 from sqlmine.store.schema.predictors import RULE_SET, TREE
 from sqlmine.store.schema.scorecards import SCORECARD
+from sqlmine.store.schema.segments import SEGMENTATION
 from sqlmine.store.schema.selection import SELECTION
 from sqlmine.store.schema.storage import Layout, StoredRows, values_in
 from sqlmine.store.schema.tables import INTEGER, NAMES, Record, Table
@@ -23,19 +26,25 @@ LAYOUTS = {
     ProfileModel.kind: Layout(ProfileModel, COLUMNS, COMMON_FIELDS),
     TermsModel.kind: Layout(TermsModel, TERMS, COMMON_FIELDS),
     DependencyModel.kind: Layout(DependencyModel, DEPENDENCIES, {**COMMON_FIELDS, "keys": values_in(KEYS)}),
+    Diff.kind: DIFF,  # before the others that have segments, since its columns come first in their table
     Tree.kind: TREE,
     RuleSet.kind: RULE_SET,
     Scorecard.kind: SCORECARD,
     Selection.kind: SELECTION,
-    Diff.kind: DIFF,
+    Segmentation.kind: SEGMENTATION,
 }
 
-_TABLES = [
-    table for layout in LAYOUTS.values() for storage in layout.fields.values() for table in storage.writers
-]
-TABLES = {
-    table.name: {name: column.type for name, column in table.columns.items()} for table in (*_TABLES, MODELS)
-}
+
+def _column_types() -> dict[str, dict[str, ValueType]]:
+    """Kinds of result may share a table, and fill different columns of it."""
+    storages = (storage for layout in LAYOUTS.values() for storage in layout.fields.values())
+    types: dict[str, dict[str, ValueType]] = {}
+    for table in (*(table for storage in storages for table in storage.writers), MODELS):
+        types.setdefault(table.name, {}).update({name: column.type for name, column in table.columns.items()})
+    return types
+
+
+TABLES = _column_types()
 """Each stored table's columns after `model`. The head table is last, since its row makes a result exist."""
 Records = Mapping[str, Sequence[Record]]
 """One result's rows of each stored table."""

@@ -13,8 +13,8 @@ from sqlmine.store.schema.conditions import condition_records, read_conditions
 from sqlmine.store.schema.head import COMMON_FIELDS
 from sqlmine.store.schema.objectives import OBJECTIVE_STORAGES, ObjectiveStorage
 from sqlmine.store.schema.rules import BRANCHES, CLASSES, CONDITIONS, CONFUSION, NODES, RULES
+from sqlmine.store.schema.segments import OVERVIEW_FIELDS
 from sqlmine.store.schema.storage import Layout, Storage, StoredRows, Writers
-from sqlmine.store.schema.summaries import COLUMN_SUMMARIES
 from sqlmine.store.schema.tables import Record
 from sqlmine.wording.models import ModelWording
 
@@ -44,7 +44,7 @@ def _rule_records(structure: Structure, model: Predictor) -> Iterator[Record]:
     for rule in structure.rules:
         outcome = rule.outcome
         cells = described(rule.conditions, outcome) | _storage_of(model).rule_cells(outcome, model)
-        yield RULES.record(outcome, rule=rule.number, total_share=model.summed_share(outcome), **cells)
+        yield RULES.record(outcome, rule=rule.number, total_share=model.summed_share(outcome.summed), **cells)
 
 
 def _condition_records(structure: Structure, _: object) -> Iterator[Record]:
@@ -108,7 +108,7 @@ def predictor_fields(read: Callable[[StoredRows], Structure], writers: Writers) 
         ),
         "objective": Storage(lambda stored_rows: _storage_named_in(stored_rows).read(stored_rows), {}),
         "structure": Storage(read, {**rule_writers, **writers}),
-        "summaries": COLUMN_SUMMARIES,
+        **OVERVIEW_FIELDS,
     }
 
 

@@ -1,0 +1,50 @@
+"""A metric as an amount of each row, so that it can be mined as any other target."""
+
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.values import ValueType
+from sqlmine.columns.amounts import require_usable
+from sqlmine.engines.steps import Steps, select_lines
+from sqlmine.objectives.change.metrics import Aggregate, Metric
+from sqlmine.source.tables import Expression, Source
+
+
+def metric_target(source: Source, metric: Metric, weight: str | None) -> Expression:
+    """What each row adds to a sum; or to a ratio's numerator, beyond what its denominator would give it.
+
+    The metric must be over columns of the source. It is an error if it is the same in all rows.
+    """
+    dialect = source.engine.dialect
+
+    def part_sql(aggregate: Aggregate) -> str:
+        if aggregate.argument is None:
+            return dialect.double(1)
+        column = source.column(aggregate.argument)
+        return aggregate.sql(dialect, dialect.value(dialect.quote(column.name), column.type), column.type)
+
+    numerator, denominator = map(part_sql, metric.aggregates)
+    is_weighted = weight and source.column(weight).type.is_number
+    weight_sql = part_sql(Aggregate(is_count=False, argument=weight if is_weighted else None))
+    steps = Steps()
+    columns = {"n": numerator, "d": denominator, "w": weight_sql}
+    parts = steps.add("parts", *select_lines(columns, f"({source.sql}) AS source"))
+    rows, total, size, least, greatest, without_size = source.engine.row(
+        steps.query(
+            "SELECT COUNT(*), SUM(w * n), SUM(w * d), MIN(n / NULLIF(d, 0)), MAX(n / NULLIF(d, 0)),",
+            "  COUNT(CASE WHEN d = 0 AND n <> 0 THEN 1 END)",
+            f"FROM {parts}",
+        )
+    )
+    reads = tuple(dict.fromkeys(part.argument for part in metric.aggregates if part.argument))
+    if not rows:  # the snapshot says so
+        return Expression(metric.text, numerator, ValueType.DOUBLE, reads)
+    require_usable(metric.text, total, size)
+    if not size:
+        raise SqlmineError(f"{metric.text} has no value: its denominator is zero.")
+    if f"{least:.12g}" == f"{greatest:.12g}" and not without_size:
+        raise SqlmineError(
+            f"{metric.text} has no spread: it is {least:g} in every row, so no rows are higher than others."
+        )
+    # The further digits of a sum depend on the order of the rows.
+    ratio = dialect.double(float(f"{total / size:.10g}"))
+    sql = f"({numerator} - {ratio} * {denominator})" if metric.denominator else numerator
+    return Expression(metric.text, sql, ValueType.DOUBLE, reads)

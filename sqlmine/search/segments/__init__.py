@@ -1,0 +1,1 @@
+"""The search for short segments in which a target stands out."""

@@ -1,0 +1,90 @@
+"""The effect of each feature by itself: where in it a target is high, and where low.
+
+An effect only describes the rows that there are, so related rows count in full.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sqlmine.data.grid import LevelTest
+from sqlmine.data.subsets import Subset, both
+from sqlmine.objectives.contrasts import Contrast
+from sqlmine.search.segments.beam import Beam, Candidate
+from sqlmine.search.segments.space import SearchSpace
+
+ALIKE = 0.6
+"""Two tests say the same if the rows that pass both are this share of those that pass either."""
+
+
+@dataclass(frozen=True)
+class FoundEffect:
+    """Where in one feature a label stands out and, in an ordered one, where it does the opposite."""
+
+    feature: int
+    label: int
+    sides: Sequence[LevelTest]
+    """Empty if the feature says nothing by itself."""
+
+
+def find_effects(space: SearchSpace, contrasts: Sequence[Contrast]) -> list[FoundEffect]:
+    """The effect of each feature on the label of which it says most, the strongest first."""
+    sought = [_best_tests(space, contrast) for contrast in contrasts]
+    opposite = [_best_tests(space, contrast.opposite()) for contrast in contrasts]
+    ranked = []
+    for feature, grid in space.rows.grid.items():
+        merits = [best.get(feature, Candidate()).merit for best in sought]
+        place = int(np.argmax(merits))
+        ends = (best[place].get(feature, Candidate()) for best in (sought, opposite))
+        sides = [end.tests[0] for end in ends if end.merit > 0]
+        if not grid.is_ordered or (len(sides) == 2 and sides[0].levels & sides[1].levels):
+            sides = sides[:1]
+        ranked.append((merits[place], FoundEffect(feature, contrasts[place].label, sides)))
+    return [effect for _, effect in sorted(ranked, key=lambda pair: -pair[0])]
+
+
+def find_losses(space: SearchSpace, contrast: Contrast) -> list[FoundEffect]:
+    """The effects whose rows make a loss, or the other way a gain, the surest first.
+
+    There are none if any rows that lie beyond the whole make one.
+    """
+    beyond_zero = contrast.beyond_zero(space.whole(contrast))
+    if beyond_zero is None:
+        return []
+    losses = [best for best in _best_tests(space, beyond_zero).values() if best.merit > 0]
+    losses.sort(key=lambda best: -best.nats)
+    return [FoundEffect(best.tests[0].feature, contrast.label, best.tests) for best in losses]
+
+
+def different(space: SearchSpace, effects: Iterable[FoundEffect]) -> Iterator[FoundEffect]:
+    """The effects that have sides, without those that only say what an earlier one does."""
+    rows = space.rows.with_terms(space.contrasts[0].terms)
+
+    def are_alike(first: LevelTest, second: LevelTest) -> bool:
+        subsets = [Subset(tests=tests) for tests in ((first,), (second,), both((first,), (second,)))]
+        *apart, shared = rows.totals(subsets)[:, 0].tolist()
+        return bool(shared >= ALIKE * (sum(apart) - shared))
+
+    earlier: list[LevelTest] = []
+    for effect in effects:
+        if effect.sides and not any(are_alike(effect.sides[0], test) for test in earlier):
+            earlier.append(effect.sides[0])
+            yield effect
+
+
+def by_value(space: SearchSpace, effect: FoundEffect) -> FoundEffect:
+    """The effect with a side for each value that it lists, if it lists any."""
+    grid = space.rows.grid[effect.feature]
+    levels = effect.sides[0].levels
+    if grid.is_ordered or grid.is_opposite(levels):
+        return effect
+    return replace(effect, sides=[LevelTest(effect.feature, frozenset([level])) for level in sorted(levels)])
+
+
+def _best_tests(space: SearchSpace, contrast: Contrast) -> dict[int, Candidate]:
+    training = space.training
+    of_weights = np.full(len(training.dataset.features), training.plan.weights_design_effect)
+    return Beam(
+        space.rows, replace(contrast, is_broad=True), of_weights, space.settings
+    ).best_of_each_feature()

@@ -1,6 +1,7 @@
-"""The page in Chromium: on a phone and a desktop, in the dark, by keyboard and in print."""
+"""The page in Chromium: on a phone, a tablet and a desktop, in the dark, by keyboard and in print."""
 
 import io
+import random
 import re
 import shutil
 from dataclasses import replace
@@ -27,8 +28,24 @@ pytestmark = pytest.mark.slow
 AWKWARD = ["</script><script>alert(1)</script>", 'a"b\\', "O'Brien &amp;", "\x1b[1m\r\n", "tuổi", "x" * 900]
 
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 900}
+TABLET = {"width": 768, "height": 1024}
+PAPER = {"width": 703, "height": 1000}
+"""An A4 sheet within the page's margins."""
+TOWNS = [f"town {letter}" for letter in "abcdefghijklmnopqrst"]
 OFF_SCREEN = """[...document.querySelectorAll("body *")]
   .filter((one) => one.checkVisibility() && one.getBoundingClientRect().right > innerWidth + 1).length"""
+BROKEN_WORDS = """(root) => {
+  const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), range = new Range(), broken = [];
+  while (texts.nextNode()) {
+    if (!texts.currentNode.parentElement.checkVisibility()) continue;
+    for (const word of texts.currentNode.data.matchAll(/\\w+/g)) {
+      range.setStart(texts.currentNode, word.index);
+      range.setEnd(texts.currentNode, word.index + word[0].length);
+      if (range.getClientRects().length > 1) broken.push(word[0]);
+    }
+  }
+  return broken;
+}"""
 CONTRAST = """(one) => {
   const light = (colour) => {
     const context = new OffscreenCanvas(1, 1).getContext("2d");
@@ -41,12 +58,31 @@ CONTRAST = """(one) => {
 }"""
 
 
+def sales():
+    """Orders that lose money at a high discount, and are late in 8 of the 20 towns."""
+    draw = random.Random(0)
+    towns = draw.choices(TOWNS, k=1200)
+    discounts = draw.choices([0, 10, 20, 30, 40], k=len(towns))
+    revenues = [draw.randrange(500, 5000) for _ in towns]
+    return {
+        "town": towns,
+        "discount": discounts,
+        "revenue": revenues,
+        "profit": [
+            revenue * (draw.gauss(-0.4 if discount > 20 else 0.3, 0.1))
+            for revenue, discount in zip(revenues, discounts, strict=True)
+        ],
+        "late": [town in TOWNS[:8] and discount > 0 for town, discount in zip(towns, discounts, strict=True)],
+    }
+
+
 @pytest.fixture(scope="module")
 def db(tmp_path_factory):
     site = DuckDBSite(tmp_path_factory.mktemp("browser"))
     table = customers(churn).rename(columns={"y": "churned"}).to_dict("list")
     table["contract"][::50] = [None] * 40
     site.load("t", table | {"income": ["low", "high", "1250000", "400000", "75000"] * 400})
+    site.load("sales", sales())
     site.load("products", products(0, 1500))
     site.load("awkward", {"<b>": AWKWARD * 20, "<i>": [f"<u>{value}" for value in AWKWARD] * 20})
     with site.connect() as database:
@@ -56,6 +92,40 @@ def db(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tree(db):
     return db.tree("t", target="churned", folds=3).model
+
+
+@pytest.fixture(scope="module")
+def grouped(db):
+    """A tree that tests long lists of towns."""
+    return db.tree("sales", target="late", include=["town", "discount"], folds=0).model
+
+
+@pytest.fixture(scope="module")
+def others(db):
+    results = [
+        db.rules("t", target="churned", folds=2),
+        db.select("t", target="churned", method="g3", wrapper="bayes", folds=2),
+        db.profile("t", "churned"),
+        db.terms("t", "income"),
+        db.fds("products"),
+        db.tree("awkward", target="<i>", folds=2, selection="none", nominal=["<b>"]),
+    ]
+    return [result.model for result in results]
+
+
+@pytest.fixture(scope="module")
+def openings(db, tree):
+    """A model for each shape of the opening."""
+    options = {"include": ["town", "discount"], "folds": 2}
+    results = {
+        "classes": db.tree("sales", target="discount", nominal=["discount"], include=["profit"], folds=2),
+        "amount": db.tree("sales", target="profit", **options),
+        "scorecard": db.scorecard("sales", target="late", **options),
+        "rate": db.segments("sales", target="late", **options),
+        "total": db.segments("sales", metric="sum(profit)", lowest=True, **options),
+        "ratio": db.segments("sales", metric="sum(profit)/sum(revenue)", lowest=True, **options),
+    }
+    return {"tree": tree} | {name: result.model for name, result in results.items()}
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +176,17 @@ def rules(page):
     return list(map(int, page.locator("#rules tbody tr:visible td:last-child").all_text_contents()))
 
 
+def every_width(page):
+    """Resize the page to each screen in turn, which is quicker than opening it again."""
+    for viewport in (PHONE, TABLET, DESKTOP):
+        page.set_viewport_size(viewport)
+        yield viewport
+
+
+def narrowest(page, selector):
+    return min(page.eval_on_selector_all(selector, "all => all.map((one) => one.offsetWidth)"))
+
+
 def copied(page):
     found = []
     for button in page.locator("#rules [data-copy]").all():
@@ -123,30 +204,117 @@ def test_it_opens_with_the_answer_and_a_chart(opened, tree):
     assert not re.search(r"\b(true|false)\b", page.locator("body").inner_text())
 
 
-@pytest.mark.parametrize("viewport", [PHONE, DESKTOP], ids=["phone", "desktop"])
-def test_nothing_is_off_screen(opened, db, tree, viewport):
-    others = [
-        db.rules("t", target="churned", folds=2),
-        db.select("t", target="churned", method="g3", wrapper="bayes", folds=2),
-        db.profile("t", "churned"),
-        db.terms("t", "income"),
-        db.fds("products"),
-        db.tree("awkward", target="<i>", folds=2, selection="none", nominal=["<b>"]),
-    ]
-    for model in (tree, comb(tree, 60), *(one.model for one in others)):
-        page = opened(model, viewport)
+def test_nothing_is_off_screen(opened, tree, grouped, others):
+    for model in (tree, comb(tree, 60), grouped, *others):
+        page = opened(model)
         page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
-        assert (page.evaluate(OFF_SCREEN), page.evaluate("document.documentElement.scrollWidth")) == (
-            0,
-            viewport["width"],
-        )
-        assert (
-            min(
-                page.eval_on_selector_all(".words", "all => all.map((one) => one.offsetWidth || 999)"),
-                default=999,
-            )
-            > 150
-        )
+        for viewport in every_width(page):
+            width = page.evaluate("document.documentElement.scrollWidth")
+            assert (page.evaluate(OFF_SCREEN), width) == (0, viewport["width"])
+            words = page.eval_on_selector_all(".words", "all => all.map((one) => one.offsetWidth || 999)")
+            assert min(words, default=999) > 150, viewport
+
+
+@pytest.mark.parametrize("name", ["tree", "classes", "amount", "scorecard", "rate", "total", "ratio"])
+def test_the_opening_is_not_squeezed_on_any_screen_or_on_paper(opened, openings, name):
+    page = opened(openings[name])
+    expect(page.locator("header")).to_contain_text("What matters most")
+    expect(page.locator("#source")).to_contain_text(re.compile("SQL of a segment.* that query's columns"))
+    for media, viewport in (("screen", PHONE), ("screen", TABLET), ("screen", DESKTOP), ("print", PAPER)):
+        page.set_viewport_size(viewport)
+        page.emulate_media(media=media)
+        assert page.evaluate(OFF_SCREEN) == 0, viewport
+        assert page.locator("header").evaluate(BROKEN_WORDS) == [], viewport
+        assert narrowest(page, "header th:has(.sql)") > 240, viewport
+        assert narrowest(page, "header td.bar") > 70, viewport
+
+
+def test_a_loss_and_a_gain_lie_on_either_side_of_zero(opened, openings):
+    page = opened(openings["total"])
+    bars = page.locator("header td.bar")
+    for viewport in every_width(page):
+        loss, gain = (bar.locator("path").first.bounding_box() for bar in (bars.first, bars.last))
+        line = bars.first.locator(".zero").bounding_box()
+        zero = line["x"] + line["width"] / 2
+        assert min(loss["width"], gain["width"]) > 10, viewport
+        assert [loss["x"] + loss["width"], gain["x"]] == pytest.approx([zero, zero], abs=1), viewport
+
+
+def test_a_large_tree_is_readable_under_headings_that_stay(opened, tree):
+    page = opened(comb(tree, 60))
+    page.click("#expand")
+    for viewport in every_width(page):
+        assert narrowest(page, "#tree .node .words") > 240, viewport
+        # On a phone, each figure has its own label instead of the tree's headings.
+        for section, row in [("rules", "tbody tr"), *([] if viewport is PHONE else [("tree", ".leaf")])]:
+            page.locator(f"#{section} {row}").nth(50).evaluate("(row) => row.scrollIntoView()")
+            assert page.locator(f"#{section} thead").bounding_box()["y"] == pytest.approx(0, abs=1), viewport
+
+
+def test_links_at_the_top_lead_past_a_large_tree(opened, tree):
+    page = opened(comb(tree, 60))
+    linked = page.eval_on_selector_all("nav a", "all => all.map((link) => link.hash.slice(1))")
+    assert linked == page.eval_on_selector_all("section", "all => all.map((section) => section.id)")
+    for _ in every_width(page):
+        expect(page.locator("nav")).to_be_in_viewport(ratio=1)
+    for key in ["Tab"] * (linked.index("importance") + 1) + ["Enter"]:
+        page.keyboard.press(key)
+    expect(page.locator("#importance h2")).to_be_in_viewport()
+
+
+def test_the_filter_finds_a_hidden_value_and_shows_it(opened, grouped):
+    page = opened(grouped)
+    town = next(town for town in TOWNS if town not in page.locator("#rules").inner_text())
+    page.fill("#filter", town)
+    naming = [
+        rule.number
+        for rule in grouped.rules
+        if any(town in (test.among or test.excluded) for test in rule.conditions)
+    ]
+    assert rules(page) == naming != []
+    assert all(town in row.inner_text() for row in page.locator("#rules tbody tr:visible").all())
+
+
+@pytest.mark.parametrize("has_script", [True, False])
+def test_a_long_list_opens_in_place(opened, grouped, has_script):
+    page = opened(grouped, TABLET, java_script_enabled=has_script)
+    leaves = page.locator("#tree .leaf:visible").count()
+    for place in ("#tree summary.line", "#tree .leaf", "#rules"):
+        group = page.locator(f"{place} .group").first
+        expect(group.locator(".values").first).to_be_hidden()
+        group.locator("summary").click()
+        expect(group.locator(".values").first).to_be_visible()
+        size = int(re.search(r"group of (\d+)", group.inner_text())[1])
+        assert group.locator(".values").first.inner_text().count("town ") == size + 1
+    if has_script:
+        page.locator("#tree summary.line .values").first.click()
+        page.fill("#filter", "town")  # draws the tree again, as it is remembered
+    expect(page.locator("#tree .leaf:visible")).to_have_count(leaves)
+
+
+def test_a_long_list_is_printed_in_full(opened, grouped):
+    text = " ".join(sheet.extract_text() for sheet in PdfReader(io.BytesIO(opened(grouped).pdf())).pages)
+    assert ", ".join(f"'{town}'" for town in TOWNS[:8]) in " ".join(text.split())
+
+
+@pytest.mark.parametrize("size", [2, 8, 18])
+def test_a_rule_names_the_values_of_its_sql(opened, grouped, size):
+    listed = tuple(TOWNS[:size])
+    tests = [Condition("town", ValueType.TEXT, False, **{side: listed}) for side in ("among", "excluded")]
+    outcome = grouped.rules[0].outcome
+    root = TreeNode(None, outcome.above([outcome] * 2), tuple(TreeNode(test, outcome) for test in tests))
+    page = opened(replace(grouped, structure=Tree.of(root)))
+    for row in page.locator("#rules tbody tr").all():
+        words = row.locator(".words, .values").last.text_content()
+        assert tuple(re.findall("'(.+?)'", words)) == listed
+        assert tuple(re.findall("'(.+?)'", row.locator("code").text_content())) == listed
+
+
+def test_an_untested_selection_says_so_in_plain_words(opened, db):
+    page = opened(db.select("t", target="churned", method="rough", exclude=["income"]).model, PHONE)
+    expect(page.locator("header .caution").first).to_contain_text("not tested on unseen rows")
+    expect(page.locator("header .caution").first).to_be_in_viewport()
+    assert not re.search(r"matter|[ξγμ]|--\w|reduct", page.locator("body").inner_text())
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -163,6 +331,7 @@ def test_a_large_tree_folds_by_mouse_and_keyboard(opened, tree):
     page = opened(comb(tree, 60))
     leaves = page.locator("#tree .leaf:visible")
     expect(leaves).to_have_count(14)
+    page.get_by_role("link", name="Tree", exact=True).press("Enter")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(leaves).to_have_count(61)

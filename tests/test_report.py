@@ -1,5 +1,6 @@
 """`show --format html`, read as text. test_browser.py works it in Chromium."""
 
+import html
 import random
 import re
 import subprocess
@@ -72,6 +73,24 @@ def test_every_kind_of_result_has_a_page(db, verb, options, section, said):
     page = db.show(result.name, "html")
     assert section in sections(page)
     assert said in page
+
+
+@pytest.mark.parametrize("method", ["g3", "rough", "fuzzy-dependency", "fuzzy-distance"])
+def test_an_untested_selection_does_not_say_that_its_columns_matter(db, method):
+    result = db.select("people", target="buys", method=method, wrapper="none", folds=0)
+    for text in (result.show("text"), html.unescape(result.show("html"))):
+        assert "not tested on unseen rows" in text
+        assert not re.search("columns matter|[ξγμ]", text)
+
+
+def test_a_page_gives_the_facts_without_advice_on_options(db):
+    model = db.tree("people", target="buys", exclude=["region"], folds=0).model
+    suspect = replace(model.column("age"), warning="it tells too much")
+    model = replace(model, columns=tuple(suspect if old.name == "age" else old for old in model.columns))
+    assert {"--exclude", "--numeric"} <= set(re.findall(r"--\w+", show(model, "text")))
+    body = show(model, "html").partition("<body>")[2].partition("<script>")[0]
+    assert not re.search(r"\s--\w", body)
+    assert all(fact in body for fact in ("an identifier", "left out on request", "age may be a leak"))
 
 
 def test_a_scale_without_placed_words_is_not_drawn(db):

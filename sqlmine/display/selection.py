@@ -1,7 +1,7 @@
 """A selection of columns, and what a refresh changed in it."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlmine.base.options import FUZZY_METHODS
 from sqlmine.display.charts import LineChart, axis
@@ -13,6 +13,7 @@ from sqlmine.display.document import (
     Paragraph,
     Section,
     SectionPart,
+    Tone,
     aside,
     count,
     counted,
@@ -24,12 +25,34 @@ from sqlmine.display.targets.class_validation import ClassValidationView
 from sqlmine.display.view import View
 from sqlmine.model.selection import Changes, Selection
 
-MEASURES = {
-    "g3": ("g3", "is the share of the rows whose class this column alone gets wrong"),
-    "rough": ("ξ", "falls as the columns up to this one settle the class of more rows"),
-    "fuzzy-dependency": ("γ", "grows as similar rows come to share their class"),
-    "fuzzy-distance": ("D", "falls as similar rows come to share their class"),
+
+class MethodWords(NamedTuple):
+    """A method of selection, for a reader who does not know its papers."""
+
+    name: str
+    measure: str
+    meaning: str
+    """The rest of a sentence that starts with the measure."""
+
+
+METHODS = {
+    "g3": MethodWords(
+        "g3, which ranks each column alone",
+        "error",
+        "is the share of the rows whose class this column alone gets wrong",
+    ),
+    "rough": MethodWords(
+        "rough sets", "roughness", "falls as the columns up to this one settle the class of more rows"
+    ),
+    "fuzzy-dependency": MethodWords(
+        "fuzzy dependency", "dependency", "grows as similar rows come to share their class"
+    ),
+    "fuzzy-distance": MethodWords(
+        "fuzzy distance", "distance", "falls as similar rows come to share their class"
+    ),
 }
+NOT_TESTED = "The selection was not tested on unseen rows, so these columns may predict nothing."
+SETTLED_BY_CHANCE = "With enough columns, chance alone can tell the classes apart."
 
 
 class SelectionView(View[Selection]):
@@ -39,13 +62,14 @@ class SelectionView(View[Selection]):
 
     def answer(self) -> Section:
         model = self.model
-        chosen = f"Selected by {model.algorithm}: {', '.join(model.selected) or 'no column'}."
+        chosen = f"Selected by {METHODS[model.algorithm].name}: {', '.join(model.selected) or 'no column'}."
         parts = [
             Paragraph(f"{chosen} That is from {counted(model.row_count, 'row')}."),
-            *(self.validation.verdict_parts() if self.validation else ()),
+            *(self.validation.verdict_parts() if self.validation else _untested_parts(model)),
             *warning_parts(model),
         ]
-        return Section("answer", f"Which columns matter for {model.subject}?", parts)
+        verb = "matter" if self.validation else "were selected"
+        return Section("answer", f"Which columns {verb} for {model.subject}?", parts)
 
     def findings(self) -> Iterator[Section]:
         return _detail_sections(self.model)
@@ -84,6 +108,12 @@ class SelectionView(View[Selection]):
             yield Suggestion("tree", [source_argument(model)], {"target": model.target, "using": model.name})
 
 
+def _untested_parts(model: Selection) -> Iterator[Paragraph]:
+    if model.selected:
+        reason = f" {SETTLED_BY_CHANCE}" if model.algorithm == "rough" else ""
+        yield Paragraph(NOT_TESTED + reason, Tone.CAUTION)
+
+
 def _step_chart(model: Selection) -> LineChart:
     """A chart of the accuracy at each step or, if no wrapper ran, of the method's measure."""
     steps = list(enumerate(model.steps, 1))
@@ -101,10 +131,10 @@ def _step_chart(model: Selection) -> LineChart:
 
 
 def _measure_name(model: Selection) -> str:
-    """The symbol for the measure by which the columns were chosen."""
+    """The name of the measure by which the columns were chosen."""
     is_corrected = model.algorithm in FUZZY_METHODS and not model.settings.get("published")
-    symbol, _ = MEASURES[model.algorithm]
-    return f"corrected {symbol}" if is_corrected else symbol
+    measure = METHODS[model.algorithm].measure
+    return f"Corrected {measure}" if is_corrected else measure.capitalize()
 
 
 def _detail_sections(model: Selection) -> Iterator[Section]:
@@ -114,9 +144,7 @@ def _detail_sections(model: Selection) -> Iterator[Section]:
             "selection", "The columns, in the order in which they were added", list(_step_parts(model))
         )
     if model.gamma is not None:
-        title = (
-            f"These columns settle the class of {percent(model.gamma)} of the rows (γ = {model.gamma:.4f})"
-        )
+        title = f"These columns settle the class of {percent(model.gamma)} of the rows"
         rows = [
             ListingRow(
                 [
@@ -127,11 +155,9 @@ def _detail_sections(model: Selection) -> Iterator[Section]:
             )
             for approximation in model.approximations
         ]
-        yield Section(
-            "approximations",
-            title,
-            [Listing(["Class", "Certainly (lower)", "Possibly (upper)"], rows, (1, 2))],
-        )
+        listing = Listing(["Class", "Rows certainly in it", "Rows possibly in it"], rows, (1, 2))
+        meaning = "A row is settled if all the rows with its values in these columns have one class."
+        yield Section("approximations", title, [listing, aside(meaning)])
 
 
 def _step_parts(model: Selection) -> Iterator[SectionPart]:
@@ -146,16 +172,16 @@ def _step_parts(model: Selection) -> Iterator[SectionPart]:
         cells.append(f"{chosen} (core)" if step.is_core else chosen)
         rows.append(ListingRow(cells, is_muted=not step.selected))
     has_mu = model.steps[0].mu_plus is not None
-    header = ["Column", "Size", _measure_name(model)]
+    header = ["Column", "Step", _measure_name(model)]
     if has_mu:
-        header.append("μ⁺")
+        header.append("Strength")
     if tried:
         header.append("Accuracy")
     header.append("Selected")
     yield Listing(header, rows, range(1, len(header) - 1))
-    meanings = [" ".join(MEASURES[model.algorithm]) + "."]
+    meanings = [f"{_measure_name(model)} {METHODS[model.algorithm].meaning}."]
     if has_mu:
-        meanings.append("μ⁺ gives the order: it is the column's strength, from 0 for chance to 1.")
+        meanings.append("Strength gives the order: it runs from 0 for chance to 1.")
     if any(step.is_core for step in model.steps):
         meanings.append("No other column can stand in for one of the core.")
     if tried:
@@ -163,7 +189,7 @@ def _step_parts(model: Selection) -> Iterator[SectionPart]:
             f"The best accuracy, {percent(max(tried))}, is optimistic: the choice has seen those tests."
         )
     if 0 < len(tried) < len(model.steps):
-        meanings.append(f"A {NO_FIGURE} marks a size that was not tested.")
+        meanings.append(f"A {NO_FIGURE} marks a step that was not tested.")
     yield aside(" ".join(meanings))
 
 

@@ -247,6 +247,7 @@ def test_a_segment_that_ended_does_not_hold_on_later_rows():
         ({"metric": "count(*)"}, r"count\(\*\) has no spread: it is 1 in every row"),
         ({"metric": "sum(0.1 * sales) / sum(sales)"}, "has no spread: it is 0.1 in every row"),
         ({"metric": "sum(sales) / sum(0 * age)"}, "its denominator is zero"),
+        ({"metric": "sum(sales) / sum(-age)"}, "has a negative denominator"),
         ({"metric": "sum(profit)", "include": ["profit"]}, "No column is left to make segments from"),
         ({"metric": "sum(profit)", "positive": 1}, "is for classes"),
         ({"target": "failed", "top": 21}, "from 1 to 20"),
@@ -255,6 +256,15 @@ def test_a_segment_that_ended_does_not_hold_on_later_rows():
 def test_a_question_without_an_answer_says_why(options, message):
     with pytest.raises(SqlmineError, match=message):
         mined(orders(100), **options)
+
+
+@pytest.mark.parametrize("verb", ["segments", "tree"])
+def test_a_class_without_weight_is_left_out(verb):
+    table = orders(600).assign(band=lambda rows: "b" + (rows["age"] // 20).astype(str))[["age", "band"]]
+    with sqlmine.connect(table.assign(w=1.5 * (table["band"] != "b0"))) as db:
+        result = getattr(db, verb)(target="band", weight="w", folds=2)
+    assert set(result.segments["class"]) == {"b1", "b2", "b3"}
+    assert "Where each class is most common" in str(result)
 
 
 def test_too_few_rows_give_no_segment():

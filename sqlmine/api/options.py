@@ -445,7 +445,7 @@ class SegmentsOptions(ProfileOptions, WeighingRows, Validating):
         str | None, Help("In place of a target: sum(X), avg(X) or sum(X)/sum(Y).", "METRIC")
     ] = None
     lowest: Annotated[bool, Help("Find where it is low, or where a sum is lost.")] = False
-    top: Annotated[int, Help("The most segments.  [default: 5]", "N")] = 5
+    top: Annotated[int, Help("The most segments; of many classes, one for each.  [default: 5]", "N")] = 5
     max_tests: Annotated[int, Help("The most columns that a segment tests.  [default: 3]", "N")] = 3
     positive: Annotated[str | float | bool | None, POSITIVE] = None
 

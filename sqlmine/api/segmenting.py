@@ -1,4 +1,4 @@
-"""The method of `segments`, and the overview with which every predictor opens."""
+"""The method of `segments`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ from sqlmine.data.sums import Rows
 from sqlmine.data.words.fitting import best_fit
 from sqlmine.data.words.placement import Quantification, place_terms
 from sqlmine.model.models import Model
-from sqlmine.model.segments import MOST_EFFECTS, Segmentation, Statistic, labels_shown
+from sqlmine.model.segments import FIRST_SCREEN_COLUMNS, Segmentation, Statistic, labels_shown
 from sqlmine.objectives.amounts.objective import Amount
 from sqlmine.objectives.change.metrics import Metric
 from sqlmine.objectives.choice import classes_or_amount
@@ -30,7 +30,7 @@ from sqlmine.objectives.objective import Objective, Predicted
 from sqlmine.search.changes.columns import without_inputs
 from sqlmine.search.decoding import scales_of
 from sqlmine.search.segments.beam import BeamSettings
-from sqlmine.search.segments.effects import FoundEffect, by_value, different, find_effects, find_losses
+from sqlmine.search.segments.effects import FoundEffect, by_value, find_effects, find_losses, without_restated
 from sqlmine.search.segments.held_out import worth_showing
 from sqlmine.search.segments.overviews import counted_overview
 from sqlmine.search.segments.rounds import Wanted, find_segments
@@ -109,7 +109,11 @@ def _fit(metric: Metric | None, options: SegmentsOptions, training: Training) ->
     )
     counted = Counted(objective, metric)
     contrasts = [contrast.opposite() if options.lowest else contrast for contrast in space.contrasts]
-    wanted = Wanted(max(options.top // len(contrasts), 1), covering=counted.statistic is Statistic.TOTAL)
+    wanted = Wanted(
+        max(options.top // len(contrasts), 1),
+        covering=counted.statistic is Statistic.TOTAL,
+        losses_first=not (metric and metric.denominator),  # the target is then measured from the ratio
+    )
     found = [segment for contrast in contrasts for segment in find_segments(space, contrast, wanted)]
     found = worth_showing(found) or found[:1]  # even in noise, it is worth seeing how little the best is
     effects = _effects(space, contrasts, counted.statistic) if any(segment.holds for segment in found) else []
@@ -121,8 +125,15 @@ def _fit(metric: Metric | None, options: SegmentsOptions, training: Training) ->
         scales=scales_of(placements),
         summaries=summarise_columns(dataset, placements, overview.columns),
     )
-    notes = [f"Unseen rows: {training.plan.description}."] if training.plan.splits else []
-    return Fit(result, roles, notes, settings, "The segments, missing values and dependencies")
+    return Fit(result, roles, _notes(space), settings, "The segments, missing values and dependencies")
+
+
+def _notes(space: SearchSpace) -> list[str]:
+    """Which rows were unseen, if any were."""
+    if not space.splits:
+        return []
+    searches = f", in {len(space.splits)} searches" if len(space.splits) > 1 else ""
+    return [f"Unseen rows{searches}: from {space.training.plan.description}."]
 
 
 def _labels(training: Training, settings: Mapping[str, str]) -> list[int]:
@@ -139,5 +150,5 @@ def _effects(space: SearchSpace, contrasts: Sequence[Contrast], statistic: Stati
     """The columns that say most by themselves. Of a sum they show any losses, and each value's total."""
     is_total = statistic is Statistic.TOTAL
     effects = (is_total and find_losses(space, contrasts[0])) or find_effects(space, contrasts)
-    leading = islice(different(space, effects), MOST_EFFECTS)
+    leading = islice(without_restated(space, effects), FIRST_SCREEN_COLUMNS)
     return [by_value(space, effect) if is_total else effect for effect in leading]

@@ -19,6 +19,7 @@ MAX_HORIZON = 36_500
 MAX_LINES = 100
 MAX_SEGMENTS = 20
 MAX_SEGMENT_TESTS = 6
+"""The most that the options `top` and `max_tests` may ask for."""
 
 
 MOST_TERMS = 64
@@ -27,3 +28,4 @@ TERMS_PER_CLASS = 3
 SHORT_LIST = 5
 """A list of more values is shown as a group, and must earn its place by a wide margin."""
 MOST_SEGMENT_TERMS = 6
+"""The bounds and values that a segment may name in all."""

@@ -40,6 +40,10 @@ def metric_target(source: Source, metric: Metric, weight: str | None) -> Express
     require_usable(metric.text, total, size)
     if not size:
         raise SqlmineError(f"{metric.text} has no value: its denominator is zero.")
+    if size < 0:
+        raise SqlmineError(
+            f"{metric.text} has a negative denominator, so high and low would change places. Negate it."
+        )
     if f"{least:.12g}" == f"{greatest:.12g}" and not without_size:
         raise SqlmineError(
             f"{metric.text} has no spread: it is {least:g} in every row, so no rows are higher than others."

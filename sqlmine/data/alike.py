@@ -15,7 +15,7 @@ DECIMALS = 4
 """Further digits of a correlation depend on the order of the rows."""
 
 
-def by_amounts(dataset: Dataset, clusterings: Sequence[Clustering]) -> list[Clustering]:
+def with_amount_correlations(dataset: Dataset, clusterings: Sequence[Clustering]) -> list[Clustering]:
     """The clusterings, each with the intraclass correlation of the amount, which was coded `with_amounts`."""
     snapshot = dataset.snapshot
     assert snapshot.target is not None

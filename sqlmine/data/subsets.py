@@ -1,6 +1,6 @@
 """The sums of many subsets of a dataset's rows at once, in all and by the levels of a grid.
 
-`QueriedSubsets` asks the engine, so no row leaves it. `GroupedSubsets` has the faster way.
+`QueriedSubsets` leaves the rows in the engine. `GroupedSubsets` fetches grouped codes, which is faster.
 """
 
 from abc import ABC, abstractmethod
@@ -43,19 +43,19 @@ class Subset:
     tests: LevelTests = ()
     without: tuple[LevelTests, ...] = ()
 
-    def passing(self, tests: LevelTests) -> "Subset":
+    def with_tests(self, tests: LevelTests) -> "Subset":
         """The same, with other tests."""
         return Subset(self.folds, tests, self.without)
 
 
 @dataclass(frozen=True)
 class SubsetSums(ABC):
-    """Sums a target over subsets, and gives the combinations of those sums that `terms` asks for."""
+    """Sums a target over subsets, and gives the combinations of those sums that are asked for."""
 
     dataset: Dataset
     grid: Grid
     target: Target
-    terms: Integers
+    combinations: Integers
     """Shape (k, d): each of the d sums that are wanted, as a combination of the target's k."""
 
     @cached_property
@@ -63,9 +63,9 @@ class SubsetSums(ABC):
         """Where each feature's levels begin in a histogram, and where the last one's end."""
         return np.cumsum([0, *(levels.width for levels in self.grid.values())])
 
-    def with_terms(self, terms: Integers) -> Self:
+    def combining(self, combinations: Integers) -> Self:
         """The same rows, with other combinations of the target's sums."""
-        return replace(self, terms=terms)
+        return replace(self, combinations=combinations)
 
     @abstractmethod
     def totals(self, subsets: Sequence[Subset]) -> Integers:
@@ -78,9 +78,9 @@ class SubsetSums(ABC):
 
 def subset_sums(dataset: Dataset, grid: Grid, target: Target) -> SubsetSums:
     """The fastest way to sum a target over subsets that keeps a server's rows on the server."""
-    terms = np.eye(target.width, dtype=np.int64)
+    each_sum = np.eye(target.width, dtype=np.int64)
     if dataset.engine.is_server or dataset.rows * len(grid) > MOST_CODES:
-        return QueriedSubsets(dataset, grid, target, terms)
+        return QueriedSubsets(dataset, grid, target, each_sum)
     keys = [dataset.code(feature) for feature in grid]
     cells = dataset.sums(
         [*keys, Key("fold", range(dataset.folds.count)) if dataset.folds else CONSTANT], target=target
@@ -90,29 +90,29 @@ def subset_sums(dataset: Dataset, grid: Grid, target: Target) -> SubsetSums:
         feature: grid[feature].levels_of(column).astype(np.int16)
         for feature, column in zip(grid, codes, strict=True)
     }
-    return GroupedSubsets(dataset, grid, target, terms, levels, folds.astype(np.int16), cells.values)
+    return GroupedSubsets(dataset, grid, target, each_sum, levels, folds.astype(np.int16), cells.values)
 
 
 class QueriedSubsets(SubsetSums):
     """Joins each row to the subsets that it is in, and groups by those."""
 
     def totals(self, subsets: Sequence[Subset]) -> Integers:
-        totals = np.zeros((len(subsets), self.terms.shape[1]), np.int64)
+        totals = np.zeros((len(subsets), self.combinations.shape[1]), np.int64)
         for start in range(0, len(subsets), SUBSETS_PER_QUERY):
             sums = self._sums(subsets[start : start + SUBSETS_PER_QUERY], ())
-            totals[start + sums.keys[:, 0]] = sums.values @ self.terms
+            totals[start + sums.keys[:, 0]] = sums.values @ self.combinations
         return totals
 
     def histograms(self, subsets: Sequence[Subset]) -> Integers:
-        histograms = np.zeros((len(subsets), self.starts[-1], self.terms.shape[1]), np.int64)
+        histograms = np.zeros((len(subsets), self.starts[-1], self.combinations.shape[1]), np.int64)
         codes = [self.dataset.code(feature) for feature in self.grid]
         for start in range(0, len(subsets), SUBSETS_PER_QUERY):
             sums = self._sums(subsets[start : start + SUBSETS_PER_QUERY], codes)
             subset, places, code = sums.keys.T
             for place, levels in enumerate(self.grid.values()):
-                own = places == place
-                cells = start + subset[own], self.starts[place] + levels.levels_of(code[own])
-                np.add.at(histograms, cells, sums.values[own] @ self.terms)
+                of_feature = places == place
+                cells = start + subset[of_feature], self.starts[place] + levels.levels_of(code[of_feature])
+                np.add.at(histograms, cells, sums.values[of_feature] @ self.combinations)
         return histograms
 
     def _sums(self, subsets: Sequence[Subset], each: Sequence[Key]) -> Sums:
@@ -187,22 +187,22 @@ class GroupedSubsets(SubsetSums):
     @cached_property
     def _term_sums(self) -> Floats:
         """Shape (d, cells), as the doubles that `bincount` adds."""
-        return np.ascontiguousarray((self.sums @ self.terms).T, float)
+        return np.ascontiguousarray((self.sums @ self.combinations).T, float)
 
     def _masks(self, subsets: Sequence[Subset]) -> Iterator[Mask]:
         """Which cells are in each subset."""
         passing = lru_cache(CACHED_TESTS)(self._passing)
         for subset in subsets:
-            yield reduce(np.logical_and, map(passing, subset.tests), self._rest(subset.passing(())))
+            yield reduce(np.logical_and, map(passing, subset.tests), self._left_of(subset.with_tests(())))
 
-    def _rest(self, subset: Subset) -> Mask:
+    def _left_of(self, subset: Subset) -> Mask:
         """Which cells are in the folds, and in none of the earlier segments. The subset has no tests."""
         if subset not in self._left:
             if subset.without:
                 *earlier, last = subset.without
                 before = Subset(subset.folds, (), tuple(earlier))
-                [taken] = self._masks([before.passing(last)])
-                self._left[subset] = self._rest(before) & ~taken
+                [taken] = self._masks([before.with_tests(last)])
+                self._left[subset] = self._left_of(before) & ~taken
             elif subset.folds is None:
                 self._left[subset] = np.ones(len(self.folds), bool)
             else:

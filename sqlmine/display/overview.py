@@ -44,7 +44,7 @@ class OverviewView:
         if not overview.segments:
             return
         yield self._segment_listing()
-        if any(segment.support < FEW_ROWS for segment in overview.segments):
+        if any(max(segment.support, self._cases(segment)) < FEW_ROWS for segment in overview.segments):
             yield aside(f"A segment of under {FEW_ROWS} rows may stand out less in new data.")
         if any(segment.only_names_groups for segment in overview.segments):
             yield aside("* It holds for the values that it names, but such values differ as much in general.")
@@ -96,8 +96,11 @@ class OverviewView:
 
     @cached_property
     def _wording(self) -> Wording:
-        model = self.model
-        return Wording.of(model.columns, model.summaries, model.scales, is_sample=model.is_from_sample)
+        return Wording.of_result(self.model)
+
+    def _cases(self, segment: Segment) -> float:
+        """How many rows a segment stands for, where a column counts them. Otherwise 0."""
+        return segment.denominator if self.model.settings.get("weight_kind") == "count" else 0
 
     def _written(self, figure: float | None) -> str:
         statistic = self.overview.statistic
@@ -189,7 +192,7 @@ class OverviewView:
     def _stake_cells(self, segment: Segment, whole: Segment) -> dict[str, str]:
         statistic = self.overview.statistic
         if statistic is Statistic.RATE:
-            share = percent(segment.numerator / whole.numerator, 0)
+            share = percent(self.overview.share(segment), 0)
             if self._has_several_classes or self.model.is_weighted:
                 return {"Of the class" if self._has_several_classes else "Of all cases": share}
             return {f"Of all {count(whole.numerator)}": f"{count(segment.numerator)} ({share})"}

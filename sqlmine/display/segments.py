@@ -47,7 +47,10 @@ class SegmentationView(View[Segmentation]):
         by_weight = " by weight" if model.is_weighted else ""
         rows = counted(whole.support, "row")
         if others:
-            rates = ", ".join(f"{own.class_name} {percent(own.level)}" for own in (whole, *others))
+            wholes = shown.overview.wholes
+            rates = ", ".join(f"{of_class.class_name} {percent(of_class.level)}" for of_class in wholes)
+            rest = round(1 - sum(of_class.level or 0 for of_class in wholes), 9)
+            rates += f", other classes {percent(rest)}" if rest > 0 else ""
             return f"Of {rows}{by_weight}: {rates}."
         if statistic is Statistic.RATE:
             cases = "" if model.is_weighted else f"{count(whole.numerator)} of "
@@ -66,7 +69,7 @@ class SegmentationView(View[Segmentation]):
         if not real:
             return Paragraph("No segment stands out by more than chance.", Tone.BAD)
         text = f"{counted(real, 'segment stands', 'segments stand')} out by more than chance."
-        if all(segment.held_out is None for segment in segments):
+        if self.model.settings.get("folds") == 0:
             return Paragraph(f"{text} Nothing was tested on unseen rows.", Tone.CAUTION)
         return Paragraph(text + (" They may overlap." if real > 1 else ""), Tone.GOOD)
 

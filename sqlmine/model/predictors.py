@@ -11,9 +11,15 @@ from sqlmine.base.values import ValueType
 from sqlmine.columns.scales import Scale
 from sqlmine.engines import Dialect
 from sqlmine.model.conditions import Columns, Condition, unmatched_by
+from sqlmine.model.leading_rules import leading_rules
 from sqlmine.model.models import Model
 from sqlmine.model.rules import Rule
-from sqlmine.model.segments import MOST_SEGMENTS, Overview, Segment, Segmented, Statistic, labels_shown
+from sqlmine.model.segments import (
+    Overview,
+    Segment,
+    Segmented,
+    labels_shown,
+)
 from sqlmine.model.structure import Structure
 from sqlmine.objectives.objective import Predicted
 from sqlmine.objectives.outcomes import Outcome, pooled
@@ -51,7 +57,7 @@ class Predictor(Segmented):
         return pooled(self.structure.outcomes)
 
     def summed_share(self, summed: float | None) -> float | None:
-        """None also if the column's gains and losses all but cancel."""
+        """The share of the summed column's total; None also if its gains and losses all but cancel."""
         whole = self.whole.summed
         gross = sum(abs(rule.outcome.summed or 0) for rule in self.rules)
         if summed is not None and whole and abs(whole) > gross / 10:
@@ -70,34 +76,10 @@ class Predictor(Segmented):
             return None
         labels = labels_shown(self.whole.weights) if self.positive is None else [self.positive]
         found = self.found_overview
-        if found and {whole.class_name for whole in found.wholes} == set(
-            map(self.objective.class_name, labels)
-        ):
+        classes = set(map(self.objective.class_name, labels))
+        if found and {whole.class_name for whole in found.wholes} == classes:
             return found
-        return self._leading_rules(labels)
-
-    def _leading_rules(self, labels: Sequence[int]) -> Overview:
-        """The rules with most at stake, for a class whose segments were not sought or not stored."""
-
-        def segment(outcome: Outcome, label: int) -> Segment:
-            figures = outcome.support, outcome.rate(label) * outcome.weight, outcome.weight, outcome.summed
-            return Segment((), self.objective.class_name(label), *figures)
-
-        def of_rule(rule: Rule, label: int) -> Segment:
-            follows_rules = bool(self.structure.earlier_rules(rule.number))
-            figures = segment(rule.outcome, label)
-            return replace(figures, conditions=rule.conditions, rule=rule.number, follows_rules=follows_rules)
-
-        wholes = [segment(self.whole, label) for label in labels]
-        overview = Overview(Statistic.of(wholes[0].class_name), tuple(wholes), (), ())
-        leading: list[Segment] = []
-        for label, whole in zip(labels, wholes, strict=True):
-            rules = (of_rule(rule, label) for rule in self.structure.telling_rules)
-            notable = [rule for rule in rules if self.objective.is_two_sided or rule.excess(whole) > 0]
-            leading += sorted(notable, key=overview.stake, reverse=True)[
-                : max(MOST_SEGMENTS // len(labels), 1)
-            ]
-        return replace(overview, segments=tuple(sorted(leading, key=overview.stake, reverse=True)))
+        return leading_rules(self.structure, self.objective, labels)
 
     def segment_sql(self, segment: Segment, dialect: Dialect) -> str:
         if segment.rule:

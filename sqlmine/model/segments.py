@@ -12,8 +12,8 @@ from sqlmine.model.conditions import Condition, conjunction
 from sqlmine.model.models import Model
 from sqlmine.model.summaries import ColumnSummary
 
-MOST_SEGMENTS = 4
-MOST_EFFECTS = 5
+FIRST_SCREEN_SEGMENTS = 4
+FIRST_SCREEN_COLUMNS = 5
 """How many segments and columns a model's first screen has at most."""
 MOST_CLASSES = 8
 """Where no class is singled out, this many have segments: the commonest, and the rarest."""
@@ -107,6 +107,11 @@ class Overview:
         """All the rows, with the class of a segment."""
         return next(whole for whole in self.wholes if whole.class_name == segment.class_name)
 
+    def share(self, segment: Segment) -> float | None:
+        """A segment's share of all the cases; None if it is about no class, or if there are no cases."""
+        cases = self.whole(segment).numerator
+        return segment.numerator / cases if self.statistic is Statistic.RATE and cases else None
+
     def stake(self, segment: Segment) -> float:
         """How much is at stake in a segment: the size of its excess or, for a sum, of its total.
 
@@ -196,5 +201,6 @@ class Segmentation(Segmented):
 
 def labels_shown(weights: Sequence[float]) -> list[int]:
     """The classes to report where none is singled out: the commonest first, and the rarest last."""
-    labels = sorted(range(len(weights)), key=lambda label: -weights[label])
+    present = (label for label, weight in enumerate(weights) if weight)
+    labels = sorted(present, key=lambda label: -weights[label])
     return [*labels[:-1][: MOST_CLASSES - 1], labels[-1]]

@@ -21,7 +21,7 @@ class Contrast(ABC):
     Sums have the shape (..., d), and their first term is the rows' weight.
     """
 
-    terms: Integers
+    combinations: Integers
     """Shape (k, d): its sums, as combinations of those of the objective's target."""
     label: int
     """The label that it is about."""
@@ -35,7 +35,10 @@ class Contrast(ABC):
         return replace(self, direction=-self.direction)
 
     def beyond_zero(self, whole: Floats) -> Self | None:
-        """The contrast that looks only for a loss, or the other way a gain. None if it does already."""
+        """The contrast that looks only for a loss, or the other way only for a gain.
+
+        None unless the target is an amount with both signs, whose mean is on the other side of zero.
+        """
         return None
 
     def relative(self) -> Self:
@@ -80,7 +83,10 @@ class ClassContrast(Contrast):
         return _log_likelihood(sums) + _log_likelihood(whole - sums) - _log_likelihood(whole)
 
     def interest(self, sums: Floats, whole: Floats, nats: Floats) -> Floats:
-        """Only their own evidence counts. That of the other rows would favour halves of the table."""
+        """Their lift, times the evidence of these rows alone.
+
+        With that of the other rows, it would favour halves of the table.
+        """
         if self.is_broad:
             return nats
         weight, cases = sums[..., 0], sums[..., 1]
@@ -114,7 +120,7 @@ class AmountContrast(Contrast):
         return np.full(whole.shape[:-1], self.zero) if self.is_beyond_zero else self.level(whole)
 
     def interest(self, sums: Floats, whole: Floats, nats: Floats) -> Floats:
-        """Of a loss or a gain, it is the total."""
+        """Of a loss or a gain, its total; otherwise as for any contrast."""
         if self.is_beyond_zero:
             return sums[..., 0] * self.lift(sums, whole)
         return super().interest(sums, whole, nats)

@@ -12,6 +12,7 @@ from sqlmine.columns.mixed import Term
 from sqlmine.columns.roles import ColumnRole
 from sqlmine.columns.scales import Scale
 from sqlmine.model.conditions import Condition
+from sqlmine.model.segments import Segmented
 from sqlmine.model.summaries import ColumnSummary
 
 FEW_VALUES = 2
@@ -75,6 +76,11 @@ class Wording:
         with_nulls = {column.name: column.off_scale for column in columns if column.missing}
         shares = {name: summary.values for name, summary in summaries.items()}
         return cls(with_nulls, units, values, only_terms, shares)
+
+    @classmethod
+    def of_result(cls, model: Segmented) -> Self:
+        """The wording of a result that has summaries of its columns."""
+        return cls.of(model.columns, model.summaries, model.scales, is_sample=model.is_from_sample)
 
     def plain(self, conditions: Sequence[Condition], *, groups: bool = False) -> str:
         """Say the conditions by the values that the training rows have. With `groups`, long lists are cut."""

@@ -18,9 +18,7 @@ class ModelWording:
     def __init__(self, model: Predictor) -> None:
         self._units = model.units
         self._no_condition = "any other row" if model.structure.has_default_rule else "any row"
-        self._wording = Wording.of(
-            model.columns, model.summaries, model.scales, is_sample=model.is_from_sample
-        )
+        self._wording = Wording.of_result(model)
 
     def conditions(self, conditions: Sequence[Condition]) -> str:
         """The conditions as a phrase that names the same values as their SQL."""

@@ -14,7 +14,7 @@ from sqlmine.columns.clustering import Clustering
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.columns.summaries import Summary
 from sqlmine.columns.targets import AmountProfile, TargetProfile, profile_amount
-from sqlmine.data.alike import by_amounts
+from sqlmine.data.alike import with_amount_correlations
 from sqlmine.data.amounts import amount_sums, with_amounts, zero_code
 from sqlmine.data.class_weights import ClassWeights
 from sqlmine.data.dataset import Dataset, Encodings
@@ -90,7 +90,7 @@ class Amount(Predicted[AmountOutcome]):
         return target, [AmountContrast(np.eye(target.width, dtype=np.int64), 0, zero=zero_code(dataset))]
 
     def clusterings(self, dataset: Dataset, clusterings: Sequence[Clustering]) -> Sequence[Clustering]:
-        return clusterings if dataset.encodings.weights else by_amounts(dataset, clusterings)
+        return clusterings if dataset.encodings.weights else with_amount_correlations(dataset, clusterings)
 
     def recounted(self, outcomes: Sequence[AmountOutcome], tally: Tally, scale: float) -> list[AmountOutcome]:
         by_part = (tally.by_part(term).tolist() for term in (ROWS, WEIGHT, TOTAL))

@@ -96,7 +96,7 @@ class Beam:
     def __init__(
         self, rows: SubsetSums, contrast: Contrast, design_effects: Floats, settings: BeamSettings
     ) -> None:
-        self.rows = rows.with_terms(contrast.terms)
+        self.rows = rows.combining(contrast.combinations)
         self.contrast = contrast
         self._settings = settings
         self._features = len(design_effects)
@@ -104,7 +104,10 @@ class Beam:
         self._prices = Prices(rows.grid, design_effects)
 
     def best(self, subsets: Sequence[Subset]) -> list[Candidate]:
-        """The conjunction that stands out most from each subset, and also lies beyond all of its folds."""
+        """For each subset, the conjunction that stands out most from it.
+
+        It must also lie beyond all the rows of the subset's folds, with those of earlier segments.
+        """
         searches = self._searches(subsets)
         best = [Candidate()] * len(searches)
         nodes = [_Node(search, ()) for search in range(len(searches))]
@@ -130,7 +133,7 @@ class Beam:
         if len(loosened) < 2:
             return best
         contrast, unit = self.contrast, self.rows.target.unit
-        sums = self.rows.totals([search.rows.passing(tests) for tests in loosened]).astype(float)
+        sums = self.rows.totals([search.rows.with_tests(tests) for tests in loosened]).astype(float)
         search_nats = np.array([Price(*self._prices.of_all(tests)).related_nats for tests in loosened])
         own_evidence = unit * contrast.relative().nats(np.broadcast_to(sums[0], sums.shape), sums)
         shortfall = search_nats[0] - search_nats + FURTHER_TEST_NATS - own_evidence
@@ -173,7 +176,9 @@ class Beam:
         """Each kind of further test of the nodes."""
         if not nodes:
             return
-        histograms = self.rows.histograms([searches[search].rows.passing(tests) for search, tests in nodes])
+        histograms = self.rows.histograms(
+            [searches[search].rows.with_tests(tests) for search, tests in nodes]
+        )
         totals = histograms[:, : self.rows.starts[1]].sum(axis=1)
         facts = _NodeFacts(
             totals.astype(float),

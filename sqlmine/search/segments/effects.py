@@ -47,7 +47,7 @@ def find_effects(space: SearchSpace, contrasts: Sequence[Contrast]) -> list[Foun
 def find_losses(space: SearchSpace, contrast: Contrast) -> list[FoundEffect]:
     """The effects whose rows make a loss, or the other way a gain, the surest first.
 
-    There are none if any rows that lie beyond the whole make one.
+    There are none if the contrast has no `beyond_zero`.
     """
     beyond_zero = contrast.beyond_zero(space.whole(contrast))
     if beyond_zero is None:
@@ -57,9 +57,9 @@ def find_losses(space: SearchSpace, contrast: Contrast) -> list[FoundEffect]:
     return [FoundEffect(best.tests[0].feature, contrast.label, best.tests) for best in losses]
 
 
-def different(space: SearchSpace, effects: Iterable[FoundEffect]) -> Iterator[FoundEffect]:
+def without_restated(space: SearchSpace, effects: Iterable[FoundEffect]) -> Iterator[FoundEffect]:
     """The effects that have sides, without those that only say what an earlier one does."""
-    rows = space.rows.with_terms(space.contrasts[0].terms)
+    rows = space.rows.combining(space.contrasts[0].combinations)
 
     def are_alike(first: LevelTest, second: LevelTest) -> bool:
         subsets = [Subset(tests=tests) for tests in ((first,), (second,), both((first,), (second,)))]

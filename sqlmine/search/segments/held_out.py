@@ -29,7 +29,7 @@ class FoundSegment:
     tests: LevelTests
     label: int
     merit: float
-    kept: float | None
+    retained_lift: float | None
     """On unseen rows, its distance from the average, as a share of that in all rows. None if untested."""
     holds: bool
     """Whether these very rows differ from the others by more than chance."""
@@ -39,7 +39,11 @@ class FoundSegment:
 
 def worth_showing(segments: Iterable[FoundSegment]) -> list[FoundSegment]:
     """Those that hold, and those that could be chance but keep most of their lift on unseen rows."""
-    return [own for own in segments if own.holds or (own.merit > 0 and (own.kept or 0) > 1 / 2)]
+    return [
+        segment
+        for segment in segments
+        if segment.holds or (segment.merit > 0 and (segment.retained_lift or 0) > 1 / 2)
+    ]
 
 
 class _Trial(NamedTuple):
@@ -60,12 +64,12 @@ class _Trial(NamedTuple):
         subsets = []
         for split, counterpart in pairs:
             test, training = Subset(split.test_folds), Subset(split.train_folds)
-            subsets += [test.passing(counterpart), test]
-            subsets += [training.passing(counterpart), training.passing(tests), training]
+            subsets += [test.with_tests(counterpart), test]
+            subsets += [training.with_tests(counterpart), training.with_tests(tests), training]
             subsets += [Subset(tests=tests), Subset()]
         return cls(*rows.totals(subsets).astype(float).reshape(len(pairs), len(cls._fields), -1).sum(axis=0))
 
-    def kept(self, contrast: Contrast, *, is_forward: bool) -> float:
+    def retained_lift(self, contrast: Contrast, *, is_forward: bool) -> float:
         """The segment's distance from the average on unseen rows, as a share of that in all rows."""
         level = _Trial(*map(contrast.level, self))
         retained = (level.tested_counterparts - level.test_rows) / (
@@ -84,12 +88,14 @@ def tested(
     by_split: Sequence[Sequence[LevelTests]],
 ) -> list[FoundSegment]:
     """Give each segment its verdict. `by_split` has what was found in each of the space's splits."""
-    rows = space.rows.with_terms(contrast.terms)
-    counterparts = [_counterparts(rows, [own.tests for own in chosen], found) for found in by_split]
+    rows = space.rows.combining(contrast.combinations)
+    counterparts = [
+        _counterparts(rows, [candidate.tests for candidate in chosen], found) for found in by_split
+    ]
     segments = []
     for place, candidate in enumerate(chosen):
-        by_own_split = zip(space.splits, counterparts, strict=True)
-        pairs = [(split, paired[place]) for split, paired in by_own_split if place in paired]
+        pairings = zip(space.splits, counterparts, strict=True)
+        pairs = [(split, paired[place]) for split, paired in pairings if place in paired]
         segments.append(_with_verdict(space, contrast, candidate, pairs))
     return segments
 
@@ -101,42 +107,48 @@ def _with_verdict(
     pairs: Sequence[tuple[FoldSplit, LevelTests]],
 ) -> FoundSegment:
     """A segment must beat its search, and hold on unseen rows if any were held out."""
-    rows = space.rows.with_terms(contrast.terms)
+    rows = space.rows.combining(contrast.combinations)
     tests = candidate.tests
     trial = _Trial.of(rows, tests, pairs) if pairs else None
     held_out_nats = 0.0 if space.splits else math.inf
-    kept = None
+    retained_lift = None
     if trial and trial.tested_counterparts[0]:
         held_out_nats = float(contrast.nats(trial.tested_counterparts, trial.test_rows)) * rows.target.unit
         if space.source_rows:
-            trial = _Trial.of(space.source_rows.with_terms(contrast.terms), tests, pairs)
-        kept = trial.kept(contrast, is_forward=space.is_forward)
+            trial = _Trial.of(space.source_rows.combining(contrast.combinations), tests, pairs)
+        retained_lift = trial.retained_lift(contrast, is_forward=space.is_forward)
         if not (space.is_forward or space.holds_out):
-            kept = min(kept, 1)  # the search saw these very rows, so anything more is chance
+            # The search saw these very rows, so anything more is chance.
+            retained_lift = min(retained_lift, 1)
 
     def beats_chance(design_effects: Floats) -> bool:
         effect = design_effects[[test.feature for test in tests]].max()
         beyond_search = candidate.nats - Price(*Prices(rows.grid, design_effects).of_all(tests)).related_nats
         return bool(beyond_search > SEGMENT_NATS * effect and held_out_nats > SEGMENT_HOLDS_NATS * effect)
 
-    holds = beats_chance(space.testing_effects)
-    is_real = holds and beats_chance(space.group_effects)
-    return FoundSegment(tests, contrast.label, candidate.merit, kept, holds, is_real)
+    holds = beats_chance(space.testing_design_effects)
+    is_real = holds and beats_chance(space.group_design_effects)
+    return FoundSegment(tests, contrast.label, candidate.merit, retained_lift, holds, is_real)
 
 
 def _counterparts(
     rows: SubsetSums, segments: Sequence[LevelTests], others: Sequence[LevelTests]
 ) -> dict[int, LevelTests]:
-    """By its place, the other conjunction that goes with a segment. Those that overlap most pair first."""
+    """By its place, the other conjunction that goes with a segment. Those that overlap most pair first.
+
+    So a segment that the split did not find again gets whatever it found in its place.
+    """
     pairs = list(product(range(len(segments)), range(len(others))))
     if not pairs:
         return {}
-    shared = [both(segments[own], others[other]) for own, other in pairs]
+    shared = [both(segments[place], others[other]) for place, other in pairs]
     weights = rows.totals([Subset(tests=tests) for tests in (*segments, *others, *shared)])[:, 0]
-    own_weights, other_weights, shared_weights = np.split(weights, np.cumsum([len(segments), len(others)]))
-    overlaps = shared_weights / np.add.outer(own_weights, other_weights).ravel()
+    segment_weights, other_weights, shared_weights = np.split(
+        weights, np.cumsum([len(segments), len(others)])
+    )
+    overlaps = shared_weights / np.add.outer(segment_weights, other_weights).ravel()
     paired: dict[int, int] = {}
-    for own, other in (pairs[place] for place in np.argsort(-overlaps, kind="stable")):
-        if own not in paired and other not in paired.values():
-            paired[own] = other
-    return {own: others[other] for own, other in paired.items()}
+    for place, other in (pairs[place] for place in np.argsort(-overlaps, kind="stable")):
+        if place not in paired and other not in paired.values():
+            paired[place] = other
+    return {place: others[other] for place, other in paired.items()}

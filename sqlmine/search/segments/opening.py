@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlmine.counting.segments import Counted
 from sqlmine.data.subsets import Subset
-from sqlmine.model.segments import MOST_EFFECTS, MOST_SEGMENTS, Overview, labels_shown
+from sqlmine.model.segments import FIRST_SCREEN_COLUMNS, FIRST_SCREEN_SEGMENTS, Overview, labels_shown
 from sqlmine.objectives.outcomes import pooled
 from sqlmine.objectives.scores import Verdict
 from sqlmine.search.segments.beam import BeamSettings
@@ -54,7 +54,7 @@ def opening(
     leaned_on = sorted(
         by_column.keys() & used, key=lambda name: (-(roles.columns[name].importance or 0), name)
     )
-    effects = [by_column[name] for name in leaned_on[:MOST_EFFECTS]]
+    effects = [by_column[name] for name in leaned_on[:FIRST_SCREEN_COLUMNS]]
     return counted_overview(space, Counted(learned.objective, summed=summed), found, effects)
 
 
@@ -63,7 +63,7 @@ def _of_each_label(space: SearchSpace) -> Iterator[FoundSegment]:
     *common, rarest = space.contrasts
     for contrast in common:
         yield from worth_showing(find_segments(space, contrast, Wanted(1)))
-    wanted = Wanted(max(MOST_SEGMENTS - len(common), 1), LEAST_SHARE, covering=True)
+    wanted = Wanted(max(FIRST_SCREEN_SEGMENTS - len(common), 1), LEAST_SHARE, covering=True)
     yield from worth_showing(find_segments(space, rarest, wanted))
 
 
@@ -71,10 +71,13 @@ def _high_and_low(space: SearchSpace) -> Iterator[FoundSegment]:
     """Half the segments for each end. One that is just the rows outside a better one is left out."""
     [high] = space.contrasts
     ends = (
-        find_segments(space, end, Wanted(MOST_SEGMENTS // 2, LEAST_SHARE)) for end in (high, high.opposite())
+        find_segments(space, end, Wanted(FIRST_SCREEN_SEGMENTS // 2, LEAST_SHARE))
+        for end in (high, high.opposite())
     )
-    found = sorted(worth_showing([segment for end in ends for segment in end]), key=lambda own: -own.merit)
-    rows = space.rows.with_terms(high.terms)
+    found = sorted(
+        worth_showing([segment for end in ends for segment in end]), key=lambda segment: -segment.merit
+    )
+    rows = space.rows.combining(high.combinations)
     for place, segment in enumerate(found):
         in_neither = [Subset(without=(segment.tests, better.tests)) for better in found[:place]]
         if not in_neither or rows.totals(in_neither)[:, 0].all():

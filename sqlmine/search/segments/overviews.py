@@ -31,7 +31,7 @@ def counted_overview(
     statistic = counted.statistic
     wholes = {contrast.label: counts.outside([], contrast.label) for contrast in space.contrasts}
     segments = [
-        _with_test(counts.segment(decoded[segment.tests], segment.label), segment, wholes, statistic)
+        _with_held_out(counts.segment(decoded[segment.tests], segment.label), segment, wholes, statistic)
         for segment in found
     ]
     rest = None
@@ -48,15 +48,15 @@ def counted_overview(
     return replace(overview, segments=tuple(ranked))
 
 
-def _with_test(
+def _with_held_out(
     segment: Segment, found: FoundSegment, wholes: Mapping[int, Segment], statistic: Statistic
 ) -> Segment:
     """The segment with its verdict, and with its figure on unseen rows."""
     segment = replace(segment, is_real=found.is_real, only_names_groups=found.holds and not found.is_real)
     average, level = wholes[found.label].level, segment.level
-    if found.kept is None or average is None or level is None:
+    if found.retained_lift is None or average is None or level is None:
         return segment
-    held_out = average + found.kept * (level - average)
+    held_out = average + found.retained_lift * (level - average)
     if statistic is Statistic.RATE:
         held_out = min(max(held_out, 0), 1)
     if statistic is Statistic.TOTAL:

@@ -27,22 +27,22 @@ class Wanted:
     """Each must add at least this share to what all have at stake."""
     covering: bool = False
     """Whether one that only loosens an earlier one's tests takes its place. Otherwise it is left out."""
+    losses_first: bool = True
+    """Whether a low amount is first of all a loss, and a high one a gain. Only if none is, will less do."""
 
 
 def find_segments(space: SearchSpace, contrast: Contrast, wanted: Wanted) -> list[FoundSegment]:
-    """The segments in the order in which they were found. Only the first may have no merit.
-
-    An amount is first of all lost or gained. Only where no segment has that, is it merely low or high.
-    """
-    if beyond_zero := contrast.beyond_zero(space.whole(contrast)):
-        found = _found(space, beyond_zero, wanted)
+    """Find and test segments, in the order of their rounds. Only the first may have no merit."""
+    if wanted.losses_first and (beyond_zero := contrast.beyond_zero(space.whole(contrast))):
+        found = _search(space, beyond_zero, wanted)
         if found and found[0].merit > 0:
             return found
-    return _found(space, contrast, wanted)
+    return _search(space, contrast, wanted)
 
 
-def _found(space: SearchSpace, contrast: Contrast, wanted: Wanted) -> list[FoundSegment]:
-    beam = Beam(space.rows, contrast, space.learning_effects, space.settings)
+def _search(space: SearchSpace, contrast: Contrast, wanted: Wanted) -> list[FoundSegment]:
+    """Run rounds until the first search, whose segments are shown, has enough or finds nothing more."""
+    beam = Beam(space.rows, contrast, space.learning_design_effects, space.settings)
     of_splits = [Subset(split.train_folds) for split in space.splits]
     searched = of_splits if space.holds_out else [Subset(), *of_splits]
     chosen: list[Candidate] = []
@@ -52,22 +52,21 @@ def _found(space: SearchSpace, contrast: Contrast, wanted: Wanted) -> list[Found
         best = bests[0]
         if not best.tests or (chosen and best.merit <= 0):
             break
-        is_new, stake = _novelty(beam, best.tests, by_search[0])
+        is_new, stake = _novelty(beam, searched[0].with_tests(best.tests), by_search[0])
         all_stake += stake
         if chosen and stake < wanted.least_share * all_stake:
             break
-        narrower = [earlier for earlier in chosen if _widens(best.tests, earlier.tests)]
-        if narrower and wanted.covering:
-            chosen[chosen.index(narrower[0])] = _widened(beam, narrower[0], best.tests, searched[0])
-            chosen = [earlier for earlier in chosen if earlier not in narrower]
-        elif is_new and not narrower:
+        if any(_widens(best.tests, earlier.tests) for earlier in chosen):
+            chosen = _widened(beam, chosen, searched[0].with_tests(best.tests)) if wanted.covering else chosen
+        elif is_new:
             chosen.append(best)
         for found, candidate in zip(by_search, bests, strict=True):
             if candidate.tests:
                 found.append(candidate.tests)
         if len(chosen) == wanted.most or best.merit <= 0:
             break
-    return tested(space, contrast, chosen, by_search[len(searched) - len(of_splits) :])
+    by_split = by_search if space.holds_out else by_search[1:]
+    return tested(space, contrast, chosen, by_split)
 
 
 def _rounds(beam: Beam, searched: Sequence[Subset], most: int) -> Iterator[list[Candidate]]:
@@ -86,14 +85,18 @@ def _widens(tests: LevelTests, earlier: LevelTests) -> bool:
     return len(tests) == len(earlier) and both(tests, earlier) == earlier
 
 
-def _widened(beam: Beam, earlier: Candidate, tests: LevelTests, searched: Subset) -> Candidate:
-    """The wider conjunction in the earlier one's place, with the evidence of all its rows."""
-    sums, whole = beam.rows.totals([searched.passing(tests), searched]).astype(float)
-    return Candidate(tests, earlier.merit, float(beam.rows.target.unit * beam.contrast.nats(sums, whole)))
+def _widened(beam: Beam, chosen: Sequence[Candidate], wider: Subset) -> list[Candidate]:
+    """The segments, with a wider one in the place of all that it widens."""
+    first, *others = (earlier for earlier in chosen if _widens(wider.tests, earlier.tests))
+    sums, whole = beam.rows.totals([wider, wider.with_tests(())]).astype(float)
+    nats = float(beam.rows.target.unit * beam.contrast.nats(sums, whole))
+    widened = Candidate(wider.tests, first.merit, nats)
+    return [widened if earlier is first else earlier for earlier in chosen if earlier not in others]
 
 
-def _novelty(beam: Beam, tests: LevelTests, earlier: Sequence[LevelTests]) -> tuple[bool, float]:
-    """Whether enough of a conjunction's rows are in no earlier one, and what those have at stake."""
-    subsets = [Subset(), Subset(tests=tests), Subset(tests=tests, without=tuple(earlier))]
-    whole, own, new = beam.rows.totals(subsets).astype(float)
-    return bool(new[0] >= NEW_SHARE * own[0]), float(new[0] * beam.contrast.lift(new, whole))
+def _novelty(beam: Beam, segment: Subset, earlier: Sequence[LevelTests]) -> tuple[bool, float]:
+    """Whether enough of a segment's rows are in no earlier one, and what those have at stake."""
+    subsets = [segment.with_tests(()), segment, replace(segment, without=tuple(earlier))]
+    whole, all_its_rows, new_rows = beam.rows.totals(subsets).astype(float)
+    is_new = bool(new_rows[0] >= NEW_SHARE * all_its_rows[0])
+    return is_new, float(new_rows[0] * beam.contrast.lift(new_rows, whole))

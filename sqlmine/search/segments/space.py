@@ -67,12 +67,12 @@ class SearchSpace:
         return (
             None
             if rows.target == self._target
-            else QueriedSubsets(rows.dataset, rows.grid, self._target, rows.terms)
+            else QueriedSubsets(rows.dataset, rows.grid, self._target, rows.combinations)
         )
 
     def whole(self, contrast: Contrast) -> Floats:
         """A contrast's sums over all the searched rows."""
-        whole: Floats = self.rows.with_terms(contrast.terms).totals([Subset()])[0].astype(float)
+        whole: Floats = self.rows.combining(contrast.combinations).totals([Subset()])[0].astype(float)
         return whole
 
     @cached_property
@@ -83,24 +83,29 @@ class SearchSpace:
         if not (plan.folds and splits) or self.is_forward:
             return splits
         test_rows = self.rows.dataset.rows * len(splits[0].test_folds) / plan.folds.count
-        return splits[: 1 + int(ENOUGH_TEST_CASES * self.testing_effects.max() / test_rows)]
+        return splits[: 1 + int(ENOUGH_TEST_CASES * self.testing_design_effects.max() / test_rows)]
 
     @cached_property
-    def learning_effects(self) -> Floats:
+    def learning_design_effects(self) -> Floats:
         """By feature, how many of the searched rows are worth one case while segments are chosen."""
         learned = [clustering.grouping for clustering in self.training.learned_clusterings]
-        return self._design_effects([own for own in self._clusterings if own.grouping in learned])
+        return self._design_effects(
+            [clustering for clustering in self._clusterings if clustering.grouping in learned]
+        )
 
     @cached_property
-    def testing_effects(self) -> Floats:
+    def testing_design_effects(self) -> Floats:
         """The same for their verdicts, which allow for periods too."""
         return self._design_effects(self._clusterings)
 
     @cached_property
-    def group_effects(self) -> Floats:
+    def group_design_effects(self) -> Floats:
         """The same, if each value of a column that names groups, such as stores, is one case too."""
         return self._design_effects(
-            [replace(own, columns={**own.columns, own.name: 1}) for own in self._clusterings]
+            [
+                replace(clustering, columns={**clustering.columns, clustering.name: 1})
+                for clustering in self._clusterings
+            ]
         )
 
     @cached_property

@@ -68,11 +68,9 @@ def segment_records(overview: Overview | None, model: Segmented) -> list[Record]
     records = []
     for segment in overview.segments:
         whole = overview.whole(segment)
-        is_rate = overview.statistic is Statistic.RATE
-        share = segment.numerator / whole.numerator if is_rate else None
         cells = {
             "excess": segment.excess(whole),
-            "share": share,
+            "share": overview.share(segment),
             "total_share": model.summed_share(segment.summed),
         }
         records.append(SEGMENTS.record(segment, **_described(segment, overview, model), **cells))
@@ -116,8 +114,7 @@ def _described(segment: Segment, overview: Overview, model: Segmented) -> Record
         "total": own_total if segment.summed is None else segment.summed,
     }
     if segment.conditions:
-        wording = Wording.of(model.columns, model.summaries, model.scales, is_sample=model.is_from_sample)
-        cells["condition_text"] = wording.exact(segment.conditions)
+        cells["condition_text"] = Wording.of_result(model).exact(segment.conditions)
         cells["condition_sql"] = model.segment_sql(segment, dialect_named(model.dialect))
     return cells
 

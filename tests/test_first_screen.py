@@ -125,6 +125,7 @@ def test_every_kind_of_model_opens_with_the_same_segments(results, verb):
         assert db.model(found.name).model.overview == found.model.overview
     assert found.segments.equals(results["two_classes"].segments)
     assert found.segments["is_real"].all()
+    assert list(found.effects["column_name"].unique()) != sorted(found.effects["column_name"].unique())
 
 
 def test_a_rare_class_that_is_never_predicted_has_its_segment():

@@ -71,7 +71,7 @@ def test_small_pockets_are_found_exactly_and_ranked_by_their_excess(failures):
 def test_the_report_reads_from_the_top(failures):
     title, summary, verdict, *rest = str(failures).splitlines()
     cases = orders()["failed"].sum()
-    assert title == "Where in data is the rate of failed highest?"
+    assert title == 'Where in data is "failed = 1" most common?'
     assert summary == f"failed = 1: {cases} of 4,000 rows, {cases / 4000:.1%}."
     assert verdict.startswith("2 segments stand out by more than chance.")
     assert [line.split("  ")[0] for line in rest if line.startswith("Wh")] == [
@@ -132,7 +132,9 @@ def test_a_metric_is_that_of_the_rows_which_the_sql_selects(metric, field, naive
 
 def test_a_sum_that_is_nowhere_lost_is_lowest_where_its_rows_are_small():
     table = orders(1200).eval("fee = 5 + 20 * (plan != 'free') + age / 20")[["plan", "region", "fee"]]
-    [first, *_] = mined(table, metric="sum(fee)", lowest=True).segments.itertuples()
+    result = mined(table, metric="sum(fee)", lowest=True)
+    [first, *_] = result.segments.itertuples()
+    assert "What matters most Per row Against plan 'free' 7" in " ".join(str(result).split())
     assert (first.condition_text, first.excess < 0 < first.total) == ("plan = 'free'", True)
 
 
@@ -166,7 +168,7 @@ def test_segments_are_short_and_none_restates_another(seed):
     assert all(sum(test.terms for test in own.conditions) <= 6 for own in segments)
     members = [rows_of(table, sql) for sql in result.segments["condition_sql"]]
     assert [inside.sum() for inside in members] == [own.support for own in segments]
-    assert all(overlap(*pair) < 0.75 for pair in combinations(members, 2))
+    assert all(overlap(*pair) <= 0.5 for pair in combinations(members, 2))
 
 
 def test_a_table_of_counts_gives_the_segments_of_its_rows():
@@ -247,9 +249,10 @@ def test_a_segment_that_ended_does_not_hold_on_later_rows():
         ({"metric": "count(*)"}, r"count\(\*\) has no spread: it is 1 in every row"),
         ({"metric": "sum(0.1 * sales) / sum(sales)"}, "has no spread: it is 0.1 in every row"),
         ({"metric": "sum(sales) / sum(0 * age)"}, "its denominator is zero"),
+        ({"metric": "avg(nullif(age, age))"}, "is NULL in every row"),
         ({"metric": "sum(sales) / sum(-age)"}, "has a negative denominator"),
         ({"metric": "sum(profit)", "include": ["profit"]}, "No column is left to make segments from"),
-        ({"metric": "sum(profit)", "positive": 1}, "is for classes"),
+        ({"metric": "sum(profit)", "positive": 1}, "goes with `target`"),
         ({"target": "failed", "top": 21}, "from 1 to 20"),
     ],
 )
@@ -311,8 +314,15 @@ def test_the_evidence_of_a_skewed_amount_keeps_its_bound(share, direction):
 def test_superstore_loses_its_money_on_deep_discounts():
     with sqlmine.connect(data_file("cases/superstore.csv")) as db:
         result = db.segments(metric="sum(Profit)", lowest=True)
-    [segment] = result.segments.itertuples()
+    [segment] = result.segments.query("is_real").itertuples()
     assert (segment.condition_text, segment.support, segment.is_real) == ("Discount > 0.2", 1393, True)
     losses = result.effects.set_index("condition_text")["total"].round()
     named = ["Discount > 0.2", "State = 'Texas'", "Sub-Category = 'Tables'"]
     assert list(losses[named]) == [-135_376, -25_729, -17_725]
+
+
+@pytest.mark.thorough
+def test_a_loss_comes_first_however_its_rows_are_related():
+    with sqlmine.connect(data_file("cases/superstore.csv")) as db:
+        [first, *_] = db.segments(metric="sum(Profit)", lowest=True, exclude="Discount").segments.itertuples()
+    assert ("'Texas'" in first.condition_text, first.total < -50_000, first.held_out < 0) == (True,) * 3

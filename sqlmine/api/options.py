@@ -455,8 +455,13 @@ class SegmentsOptions(ProfileOptions, WeighingRows, Validating):
         require_whole("max_tests", self.max_tests, 1, MAX_SEGMENT_TESTS)
         if not isinstance(self.metric, str | None):
             raise SqlmineError("The metric must be text.")
-        if self.metric is not None and self.horizon:
-            raise SqlmineError(Message("{option.horizon} goes with {option.target}, not {option.metric}."))
+        if self.metric is not None and (refused := self.changed().keys() & {"horizon", "positive"}):
+            raise SqlmineError(
+                Message(
+                    "{refused} goes with {option.target}, not {option.metric}.",
+                    refused=Message.option(min(refused)),
+                )
+            )
 
     def stored(self) -> dict[str, Any]:
         # The metric is stored as the target.

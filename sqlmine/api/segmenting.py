@@ -10,6 +10,7 @@ from sqlmine.api.options import SegmentsOptions
 from sqlmine.api.pipeline import Fit, Method, audit_leaks
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
+from sqlmine.base.significance import SEGMENT_NATS
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.counting.metrics import metric_target
 from sqlmine.counting.segments import Counted
@@ -30,7 +31,14 @@ from sqlmine.objectives.objective import Objective, Predicted
 from sqlmine.search.changes.columns import without_inputs
 from sqlmine.search.decoding import scales_of
 from sqlmine.search.segments.beam import BeamSettings
-from sqlmine.search.segments.effects import FoundEffect, by_value, find_effects, find_losses, without_restated
+from sqlmine.search.segments.effects import (
+    TRIFLE,
+    FoundEffect,
+    by_value,
+    find_effects,
+    find_losses,
+    without_restated,
+)
 from sqlmine.search.segments.held_out import worth_showing
 from sqlmine.search.segments.overviews import counted_overview
 from sqlmine.search.segments.rounds import Wanted, find_segments
@@ -54,8 +62,8 @@ def segments_method(options: SegmentsOptions, target: str | None) -> Method:
 
     def retarget(extended: ExtendedSource) -> tuple[ExtendedSource, Method]:
         metric, extended = stated.added_to(extended)
-        amount = metric_target(extended.source, metric, options.weight)
-        return replace(extended, target=amount), _method_for(metric, options)
+        amount, notes = metric_target(extended.source, metric, options.weight)
+        return replace(extended, target=amount, notes=(*extended.notes, *notes)), _method_for(metric, options)
 
     return replace(_method_for(stated, options), retarget=retarget)
 
@@ -109,14 +117,17 @@ def _fit(metric: Metric | None, options: SegmentsOptions, training: Training) ->
     )
     counted = Counted(objective, metric)
     contrasts = [contrast.opposite() if options.lowest else contrast for contrast in space.contrasts]
+    is_total = counted.statistic is Statistic.TOTAL
     wanted = Wanted(
         max(options.top // len(contrasts), 1),
-        covering=counted.statistic is Statistic.TOTAL,
+        least_share=TRIFLE if is_total else 0,
+        covering=is_total,
         losses_first=not (metric and metric.denominator),  # the target is then measured from the ratio
     )
     found = [segment for contrast in contrasts for segment in find_segments(space, contrast, wanted)]
-    found = worth_showing(found) or found[:1]  # even in noise, it is worth seeing how little the best is
-    effects = _effects(space, contrasts, counted.statistic) if any(segment.holds for segment in found) else []
+    shown = worth_showing(found)
+    effects = _effects(space, contrasts, counted.statistic) if shown else []
+    found = shown or found[:1]  # even in noise, it is worth seeing how little the best is
     overview = counted_overview(space, counted, found, effects)
     result = partial(
         Segmentation,
@@ -147,8 +158,8 @@ def _labels(training: Training, settings: Mapping[str, str]) -> list[int]:
 
 
 def _effects(space: SearchSpace, contrasts: Sequence[Contrast], statistic: Statistic) -> list[FoundEffect]:
-    """The columns that say most by themselves. Of a sum they show any losses, and each value's total."""
-    is_total = statistic is Statistic.TOTAL
-    effects = (is_total and find_losses(space, contrasts[0])) or find_effects(space, contrasts)
+    """The columns that say most by themselves. Of a sum they show any losses, value by value."""
+    losses = find_losses(space, contrasts[0]) if statistic is Statistic.TOTAL else []
+    effects = losses or find_effects(space, contrasts, SEGMENT_NATS)
     leading = islice(without_restated(space, effects), FIRST_SCREEN_COLUMNS)
-    return [by_value(space, effect) if is_total else effect for effect in leading]
+    return [by_value(space, effect) if losses else effect for effect in leading]

@@ -27,5 +27,6 @@ TERMS_PER_CLASS = 3
 """A default tree or rule set has at most MOST_TERMS terms, or so many for each class if that is more."""
 SHORT_LIST = 5
 """A list of more values is shown as a group, and must earn its place by a wide margin."""
+FEWEST_SEGMENT_ROWS = 20
 MOST_SEGMENT_TERMS = 6
 """The bounds and values that a segment may name in all."""

@@ -110,7 +110,8 @@ class OverviewView:
 
     def _effect_listing(self) -> Listing:
         by_class = ["Class"] if self._has_several_classes else []
-        header = ["What matters most", "", *by_class, self.overview.statistic.capitalize(), "Against"]
+        title = "Per row" if self._compares_rows else self.overview.statistic.capitalize()
+        header = ["What matters most", "", *by_class, title, "Against"]
         rows = [ListingRow(self._effect_cells(effect, len(header))) for effect in self.overview.effects]
         return Listing(header, rows, [len(header) - 2])
 
@@ -119,8 +120,19 @@ class OverviewView:
             return [effect.column, "only together with other columns", *[""] * (columns - 2)]
         first, *others = effect.sides
         by_class = [str(first.class_name)] if self._has_several_classes else []
-        against = "; ".join(f"{self.figure(side)} for {self._side_words(side)}" for side in others)
-        return [effect.column, self._side_words(first), *by_class, self.figure(first), against]
+        against = "; ".join(f"{self._side_figure(side)} for {self._side_words(side)}" for side in others)
+        return [effect.column, self._side_words(first), *by_class, self._side_figure(first), against]
+
+    @cached_property
+    def _compares_rows(self) -> bool:
+        """Whether a sum's effects are means. Totals of unequal groups say little, unless they are losses."""
+        overview = self.overview
+        whole = overview.wholes[0].numerator
+        are_losses = all(effect.sides[0].numerator * whole < 0 for effect in overview.effects if effect.sides)
+        return overview.statistic is Statistic.TOTAL and not are_losses
+
+    def _side_figure(self, side: Segment) -> str:
+        return self.levels(side.level) if self._compares_rows else self.figure(side)
 
     def _side_words(self, side: Segment) -> str:
         return self._wording.values_of(side.conditions[0]) if side.conditions else "others"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from sqlmine.base.limits import FEWEST_SEGMENT_ROWS
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import Paragraph, Section, SectionPart, Tone, count, counted, percent
 from sqlmine.display.overview import OverviewView
@@ -34,10 +35,18 @@ class SegmentationView(View[Segmentation]):
             *warning_parts(model),
             *self._overview.parts(),
         ]
-        way = "lowest" if model.settings.get("lowest") else "highest"
-        is_rate = self._overview.overview.statistic is Statistic.RATE
-        subject = f"the rate of {model.target}" if is_rate else model.target
-        return Section("answer", f"Where in {model.source} is {subject} {way}?", parts)
+        return Section("answer", self._question(), parts)
+
+    def _question(self) -> str:
+        model, shown = self.model, self._overview
+        is_lowest = model.settings.get("lowest")
+        whole, *others = shown.overview.wholes
+        if whole.class_name is None:
+            return f"Where in {model.source} is {model.target} {'lowest' if is_lowest else 'highest'}?"
+        subject = (
+            f"each class of {model.target}" if others else f'"{shown.names.condition(whole.class_name)}"'
+        )
+        return f"Where in {model.source} is {subject} {'least' if is_lowest else 'most'} common?"
 
     def _summary(self) -> str:
         """A sentence on the target in all the rows."""
@@ -67,7 +76,8 @@ class SegmentationView(View[Segmentation]):
                 "Groups of rows differ, but no segment stands out from their spread.", Tone.CAUTION
             )
         if not real:
-            return Paragraph("No segment stands out by more than chance.", Tone.BAD)
+            too_few = "" if segments else f" A segment needs at least {FEWEST_SEGMENT_ROWS} rows."
+            return Paragraph(f"No segment stands out by more than chance.{too_few}", Tone.BAD)
         text = f"{counted(real, 'segment stands', 'segments stand')} out by more than chance."
         if self.model.settings.get("folds") == 0:
             return Paragraph(f"{text} Nothing was tested on unseen rows.", Tone.CAUTION)

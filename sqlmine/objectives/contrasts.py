@@ -41,21 +41,17 @@ class Contrast(ABC):
         """
         return None
 
-    def relative(self) -> Self:
-        """The contrast whose baseline is the level of the whole."""
-        return self
-
     def level(self, sums: Floats) -> Floats:
         """The rate or mean of the rows."""
         return sums[..., 1] / np.maximum(sums[..., 0], TINY)
 
     def lift(self, sums: Floats, whole: Floats) -> Floats:
         """How far their level lies beyond that of the whole, in the direction that is sought."""
-        return self.direction * (self.level(sums) - self.baseline(whole))
+        return self.direction * (self.level(sums) - self.level(whole))
 
-    def baseline(self, whole: Floats) -> Floats:
-        """The level that a segment must lie beyond."""
-        return self.level(whole)
+    def stake(self, sums: Floats, whole: Floats) -> Floats:
+        """What the rows have at stake: their cases or amount beyond the average. A segment must have some."""
+        return sums[..., 0] * self.lift(sums, whole)
 
     def nats(self, sums: Floats, whole: Floats) -> Floats:
         """The evidence that the rows lie beyond the whole, if each unit of weight is a case.
@@ -107,22 +103,22 @@ class AmountContrast(Contrast):
     zero: float | None = None
     """The level at which the amount is zero, since it is summed as a code. None unless it has both signs."""
     is_beyond_zero: bool = False
+    """Whether only a loss is at stake, or the other way only a gain."""
 
     def beyond_zero(self, whole: Floats) -> Self | None:
         if self.zero is None or self.direction * (self.zero - self.level(whole)) <= 0:
             return None
         return replace(self, is_beyond_zero=True)
 
-    def relative(self) -> Self:
-        return replace(self, is_beyond_zero=False) if self.is_beyond_zero else self
-
-    def baseline(self, whole: Floats) -> Floats:
-        return np.full(whole.shape[:-1], self.zero) if self.is_beyond_zero else self.level(whole)
+    def stake(self, sums: Floats, whole: Floats) -> Floats:
+        if self.zero is not None and self.is_beyond_zero:
+            return self.direction * (sums[..., 1] - self.zero * sums[..., 0])
+        return super().stake(sums, whole)
 
     def interest(self, sums: Floats, whole: Floats, nats: Floats) -> Floats:
         """Of a loss or a gain, its total; otherwise as for any contrast."""
         if self.is_beyond_zero:
-            return sums[..., 0] * self.lift(sums, whole)
+            return self.stake(sums, whole)
         return super().interest(sums, whole, nats)
 
     def _nats(self, sums: Floats, whole: Floats, share: Floats) -> Floats:
@@ -130,14 +126,13 @@ class AmountContrast(Contrast):
 
         It holds for any distribution, so a few extreme rows make no segment.
         """
-        baseline = self.baseline(whole)
+        mean = self.level(whole)
 
         def squares(rows: Floats) -> Floats:
-            return rows[..., 2] - 2 * baseline * rows[..., 1] + baseline**2 * rows[..., 0]
+            return rows[..., 2] - 2 * mean * rows[..., 1] + mean**2 * rows[..., 0]
 
-        # The mean of all rows moves with these rows and with the others. Zero does not.
-        pull = 0 if self.is_beyond_zero else share
-        shown = (1 - pull) ** 2 * squares(sums) + pull**2 * squares(whole - sums)
-        variance = (shown + 2 * share * (1 - pull) * squares(whole)) / 3
-        excess = sums[..., 1] - baseline * sums[..., 0]
+        # The mean of all rows moves with these rows and with the others.
+        shown = (1 - share) ** 2 * squares(sums) + share**2 * squares(whole - sums)
+        variance = (shown + 2 * share * (1 - share) * squares(whole)) / 3
+        excess = sums[..., 1] - mean * sums[..., 0]
         return np.where(variance > 0, excess**2 / np.maximum(2 * variance, 1e-9), 0)

@@ -100,7 +100,8 @@ class Wording:
     def values_of(self, condition: Condition) -> str:
         """Say a condition as `plain` does, for where its column is named already."""
         phrase = self.plain([condition], groups=True)
-        return re.sub(rf"^{re.escape(condition.column)} (= |is )?", "", phrase)
+        name = re.escape(condition.column)
+        return re.sub(rf"^{name} (= |is )?", "", re.sub(rf"^(.+?) < {name} <=", r"> \1 and <=", phrase))
 
     def given(self, condition: Condition, ruled_out: Collection[str]) -> Condition:
         """What is left to say of a condition, for rows that are known not to have some values."""

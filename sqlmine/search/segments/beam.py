@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
-from sqlmine.base.limits import MOST_SEGMENT_TERMS
+from sqlmine.base.limits import FEWEST_SEGMENT_ROWS, MOST_SEGMENT_TERMS
 from sqlmine.base.significance import FURTHER_TEST_NATS
 from sqlmine.data.grid import LevelTest
 from sqlmine.data.subsets import LevelTests, Subset, SubsetSums, both
@@ -21,7 +21,6 @@ from sqlmine.search.candidates import HistogramCells
 from sqlmine.search.segments.extensions import Enumerator, Extensions
 from sqlmine.search.segments.merit import Price, Prices, as_score, merit
 
-FEWEST_ROWS = 20
 MOST_REVISIONS = 4
 
 
@@ -43,6 +42,8 @@ class Candidate(NamedTuple):
     merit: float = -math.inf
     """Above 0 if it has more evidence than the search would give by chance."""
     nats: float = 0.0
+    promise: float = 0.0
+    """See `_Judged.promise`."""
 
 
 class _Search(NamedTuple):
@@ -87,7 +88,9 @@ class _Judged(NamedTuple):
 
     def candidate(self, place: int, narrowed: LevelTests) -> Candidate:
         tests = both(narrowed, (self.extensions.test(place),))
-        return Candidate(tests, float(self.merits[place]), float(self.nats[place]))
+        return Candidate(
+            tests, float(self.merits[place]), float(self.nats[place]), float(self.promise[place])
+        )
 
 
 class Beam:
@@ -135,11 +138,11 @@ class Beam:
         contrast, unit = self.contrast, self.rows.target.unit
         sums = self.rows.totals([search.rows.with_tests(tests) for tests in loosened]).astype(float)
         search_nats = np.array([Price(*self._prices.of_all(tests)).related_nats for tests in loosened])
-        own_evidence = unit * contrast.relative().nats(np.broadcast_to(sums[0], sums.shape), sums)
+        own_evidence = unit * contrast.nats(np.broadcast_to(sums[0], sums.shape), sums)
         shortfall = search_nats[0] - search_nats + FURTHER_TEST_NATS - own_evidence
         shortfall[0] = 0
         nats = unit * contrast.nats(sums, search.sums)
-        shortfall[(nats <= 0) | (contrast.lift(sums, search.whole) <= 0)] = 0
+        shortfall[(nats <= 0) | (contrast.stake(sums, search.whole) <= 0)] = 0
         place = int(shortfall.argmax())
         if shortfall[place] <= 0:
             return best
@@ -189,20 +192,20 @@ class Beam:
         is_open = np.array([self._open_features(tests) for _, tests in nodes])
 
         def lift(cells: HistogramCells) -> Floats:
-            return self.contrast.relative().lift(cells.sums.astype(float), facts.sums[cells.node])
+            return self.contrast.lift(cells.sums.astype(float), facts.sums[cells.node])
 
         for extensions in self._enumerator.extensions(histograms, totals, is_open, lift):
             yield self._judge(extensions, facts)
 
     def _judge(self, extensions: Extensions, facts: _NodeFacts) -> _Judged:
         """Judge further tests of one kind. One that may not be used scores -inf."""
-        contrast, relative, unit = self.contrast, self.contrast.relative(), self.rows.target.unit
+        contrast, unit = self.contrast, self.rows.target.unit
         cells = extensions.cells
         has_room = Price(*facts.prices).terms[cells.node] + extensions.terms <= MOST_SEGMENT_TERMS
-        places = np.flatnonzero(has_room & (extensions.sums[:, 0] * unit >= FEWEST_ROWS))
+        places = np.flatnonzero(has_room & (extensions.sums[:, 0] * unit >= FEWEST_SEGMENT_ROWS))
         # Leaving out the most extreme rows can add evidence, but would mislead.
         places = places[
-            relative.lift(extensions.sums[places].astype(float), facts.sums[cells.node[places]]) > 0
+            contrast.lift(extensions.sums[places].astype(float), facts.sums[cells.node[places]]) > 0
         ]
         node, sums = cells.node[places], extensions.sums[places].astype(float)
         further = self._prices.of_each(
@@ -210,13 +213,10 @@ class Beam:
         )
         price = Price(*(facts.prices[:, node] + further))
         evidence = unit * contrast.nats(sums, facts.searched[node])
-        relative_evidence = (
-            evidence if relative is contrast else unit * relative.nats(sums, facts.searched[node])
-        )
         merits, nats, promise = np.full((3, len(cells)), -np.inf)
         merits[places] = merit(contrast, sums, facts.whole[node], evidence, price, self._settings.caution)
         nats[places] = evidence
-        promise[places] = as_score(relative_evidence - price.related_nats)
+        promise[places] = as_score(evidence - price.related_nats)
         return _Judged(extensions, merits, nats, promise)
 
     def _open_features(self, tests: LevelTests) -> list[bool]:

@@ -8,14 +8,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sqlmine.base.significance import SEGMENT_NATS
 from sqlmine.data.grid import LevelTest
 from sqlmine.data.subsets import Subset, both
 from sqlmine.objectives.contrasts import Contrast
 from sqlmine.search.segments.beam import Beam, Candidate
 from sqlmine.search.segments.space import SearchSpace
 
-ALIKE = 0.6
-"""Two tests say the same if the rows that pass both are this share of those that pass either."""
+TRIFLE = 0.02
+"""A total under this share of the greatest is not worth a line."""
+ALIKE = 0.7
+"""Two tests say the same if passing one has this correlation with passing the other."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,13 @@ class FoundEffect:
     """Empty if the feature says nothing by itself."""
 
 
-def find_effects(space: SearchSpace, contrasts: Sequence[Contrast]) -> list[FoundEffect]:
-    """The effect of each feature on the label of which it says most, the strongest first."""
+def find_effects(
+    space: SearchSpace, contrasts: Sequence[Contrast], least_nats: float = 0
+) -> list[FoundEffect]:
+    """The effect of each feature on the label of which it says most, the strongest first.
+
+    A side must have `least_nats` of evidence beyond its search.
+    """
     sought = [_best_tests(space, contrast) for contrast in contrasts]
     opposite = [_best_tests(space, contrast.opposite()) for contrast in contrasts]
     ranked = []
@@ -37,7 +45,7 @@ def find_effects(space: SearchSpace, contrasts: Sequence[Contrast]) -> list[Foun
         merits = [best.get(feature, Candidate()).merit for best in sought]
         place = int(np.argmax(merits))
         ends = (best[place].get(feature, Candidate()) for best in (sought, opposite))
-        sides = [end.tests[0] for end in ends if end.merit > 0]
+        sides = [end.tests[0] for end in ends if end.merit > 0 and end.promise > least_nats]
         if not grid.is_ordered or (len(sides) == 2 and sides[0].levels & sides[1].levels):
             sides = sides[:1]
         ranked.append((merits[place], FoundEffect(feature, contrasts[place].label, sides)))
@@ -45,16 +53,17 @@ def find_effects(space: SearchSpace, contrasts: Sequence[Contrast]) -> list[Foun
 
 
 def find_losses(space: SearchSpace, contrast: Contrast) -> list[FoundEffect]:
-    """The effects whose rows make a loss, or the other way a gain, the surest first.
+    """The effects whose rows make a loss, or the other way a gain, the greatest first.
 
     There are none if the contrast has no `beyond_zero`.
     """
     beyond_zero = contrast.beyond_zero(space.whole(contrast))
     if beyond_zero is None:
         return []
-    losses = [best for best in _best_tests(space, beyond_zero).values() if best.merit > 0]
-    losses.sort(key=lambda best: -best.nats)
-    return [FoundEffect(best.tests[0].feature, contrast.label, best.tests) for best in losses]
+    losses = [best for best in _best_tests(space, beyond_zero).values() if best.promise > SEGMENT_NATS]
+    losses.sort(key=lambda best: -best.merit)
+    notable = (best for best in losses if best.merit > TRIFLE * losses[0].merit)
+    return [FoundEffect(best.tests[0].feature, contrast.label, best.tests) for best in notable]
 
 
 def without_restated(space: SearchSpace, effects: Iterable[FoundEffect]) -> Iterator[FoundEffect]:
@@ -62,9 +71,11 @@ def without_restated(space: SearchSpace, effects: Iterable[FoundEffect]) -> Iter
     rows = space.rows.combining(space.contrasts[0].combinations)
 
     def are_alike(first: LevelTest, second: LevelTest) -> bool:
-        subsets = [Subset(tests=tests) for tests in ((first,), (second,), both((first,), (second,)))]
-        *apart, shared = rows.totals(subsets)[:, 0].tolist()
-        return bool(shared >= ALIKE * (sum(apart) - shared))
+        subsets = [Subset(tests=tests) for tests in ((), (first,), (second,), both((first,), (second,)))]
+        whole, *weights = rows.totals(subsets)[:, 0].astype(float)
+        in_first, in_second, in_both = np.array(weights) / whole
+        spread = np.sqrt(in_first * (1 - in_first) * in_second * (1 - in_second))
+        return bool(in_both - in_first * in_second >= ALIKE * spread)
 
     earlier: list[LevelTest] = []
     for effect in effects:
@@ -83,8 +94,5 @@ def by_value(space: SearchSpace, effect: FoundEffect) -> FoundEffect:
 
 
 def _best_tests(space: SearchSpace, contrast: Contrast) -> dict[int, Candidate]:
-    training = space.training
-    of_weights = np.full(len(training.dataset.features), training.plan.weights_design_effect)
-    return Beam(
-        space.rows, replace(contrast, is_broad=True), of_weights, space.settings
-    ).best_of_each_feature()
+    broad = replace(contrast, is_broad=True)
+    return Beam(space.rows, broad, space.weight_design_effects, space.settings).best_of_each_feature()

@@ -64,10 +64,10 @@ def merit(
     """The merit of rows with so much evidence. Where the search would give as much, it is their shortfall.
 
     The contrast's interest is multiplied by the share of the lift that chance could not give, to the power
-    `caution`. So few rows give broad segments, and many rows give particular ones. Rows that do not lie
-    beyond the whole have the merit -inf.
+    `caution`. So few rows give broad segments, and many rows give particular ones. Rows with nothing at
+    stake have the merit -inf.
     """
-    stands_out = (nats > 0) & (contrast.lift(sums, whole) > 0)
+    stands_out = (nats > 0) & (contrast.stake(sums, whole) > 0)
     nats = np.where(stands_out, nats, 1)
     left = nats - price.related_nats
     surely = np.maximum(1 - np.sqrt(price.search_nats / nats), 0) ** caution

@@ -8,7 +8,7 @@ from sqlmine.model.segments import FIRST_SCREEN_COLUMNS, FIRST_SCREEN_SEGMENTS, 
 from sqlmine.objectives.outcomes import pooled
 from sqlmine.objectives.scores import Verdict
 from sqlmine.search.segments.beam import BeamSettings
-from sqlmine.search.segments.effects import find_effects
+from sqlmine.search.segments.effects import FoundEffect, find_effects
 from sqlmine.search.segments.held_out import FoundSegment, worth_showing
 from sqlmine.search.segments.overviews import counted_overview
 from sqlmine.search.segments.rounds import Wanted, find_segments
@@ -49,13 +49,20 @@ def opening(
     )
     found = list(_high_and_low(space) if learned.objective.is_two_sided else _of_each_label(space))
 
-    names = training.dataset.names
-    by_column = {names[effect.feature]: effect for effect in reversed(find_effects(space, space.contrasts))}
-    leaned_on = sorted(
-        by_column.keys() & used, key=lambda name: (-(roles.columns[name].importance or 0), name)
+    return counted_overview(
+        space, Counted(learned.objective, summed=summed), found, _leaned_on(space, learned)
     )
-    effects = [by_column[name] for name in leaned_on[:FIRST_SCREEN_COLUMNS]]
-    return counted_overview(space, Counted(learned.objective, summed=summed), found, effects)
+
+
+def _leaned_on(space: SearchSpace, learned: Learned) -> list[FoundEffect]:
+    """The effects of the model's most important columns. A rule set has no importances, so the strongest."""
+    names = space.training.dataset.names
+    by_column: dict[str, FoundEffect] = {}
+    for effect in find_effects(space, space.contrasts):
+        by_column.setdefault(names[effect.feature], effect)
+    used = [name for name in by_column if name in learned.structure.columns]
+    used.sort(key=lambda name: -(learned.roles.columns[name].importance or 0))
+    return [by_column[name] for name in used[:FIRST_SCREEN_COLUMNS]]
 
 
 def _of_each_label(space: SearchSpace) -> Iterator[FoundSegment]:

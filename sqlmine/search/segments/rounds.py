@@ -6,14 +6,18 @@ The same rounds are run in the training rows of some folds, so that `held_out.py
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from sqlmine.data.subsets import LevelTests, Subset, both
+import numpy as np
+
+from sqlmine.data.subsets import LevelTests, Subset, SubsetSums, both
 from sqlmine.objectives.contrasts import Contrast
 from sqlmine.search.segments.beam import Beam, Candidate
 from sqlmine.search.segments.held_out import FoundSegment, tested
 from sqlmine.search.segments.space import SearchSpace
 
 NEW_SHARE = 0.25
-"""A segment restates the earlier ones unless this share of its rows is in none of them."""
+MOST_OVERLAP = 0.5
+"""A segment restates the earlier ones unless NEW_SHARE of its rows are in none of them. It also restates one
+if the rows in both are over MOST_OVERLAP of those in either."""
 SPARE_ROUNDS = 2
 """How many rounds may find what only restates."""
 
@@ -34,15 +38,17 @@ class Wanted:
 def find_segments(space: SearchSpace, contrast: Contrast, wanted: Wanted) -> list[FoundSegment]:
     """Find and test segments, in the order of their rounds. Only the first may have no merit."""
     if wanted.losses_first and (beyond_zero := contrast.beyond_zero(space.whole(contrast))):
-        found = _search(space, beyond_zero, wanted)
+        # A loss is a fact of these rows, however they are related. Only its verdict allows for that.
+        found = _search(
+            space, Beam(space.rows, beyond_zero, space.weight_design_effects, space.settings), wanted
+        )
         if found and found[0].merit > 0:
             return found
-    return _search(space, contrast, wanted)
+    return _search(space, Beam(space.rows, contrast, space.learning_design_effects, space.settings), wanted)
 
 
-def _search(space: SearchSpace, contrast: Contrast, wanted: Wanted) -> list[FoundSegment]:
+def _search(space: SearchSpace, beam: Beam, wanted: Wanted) -> list[FoundSegment]:
     """Run rounds until the first search, whose segments are shown, has enough or finds nothing more."""
-    beam = Beam(space.rows, contrast, space.learning_design_effects, space.settings)
     of_splits = [Subset(split.train_folds) for split in space.splits]
     searched = of_splits if space.holds_out else [Subset(), *of_splits]
     chosen: list[Candidate] = []
@@ -52,21 +58,22 @@ def _search(space: SearchSpace, contrast: Contrast, wanted: Wanted) -> list[Foun
         best = bests[0]
         if not best.tests or (chosen and best.merit <= 0):
             break
-        is_new, stake = _novelty(beam, searched[0].with_tests(best.tests), by_search[0])
+        stake = _new_stake(beam, Subset(searched[0].folds, best.tests, tuple(by_search[0])))
         all_stake += stake
         if chosen and stake < wanted.least_share * all_stake:
             break
-        if any(_widens(best.tests, earlier.tests) for earlier in chosen):
-            chosen = _widened(beam, chosen, searched[0].with_tests(best.tests)) if wanted.covering else chosen
-        elif is_new:
+        if not any(_widens(best.tests, earlier.tests) for earlier in chosen):
             chosen.append(best)
+        elif wanted.covering:
+            chosen = _widened(beam, chosen, searched[0].with_tests(best.tests))
+        chosen = _without_restated(beam.rows, chosen, searched[0])
         for found, candidate in zip(by_search, bests, strict=True):
             if candidate.tests:
                 found.append(candidate.tests)
         if len(chosen) == wanted.most or best.merit <= 0:
             break
     by_split = by_search if space.holds_out else by_search[1:]
-    return tested(space, contrast, chosen, by_split)
+    return tested(space, beam.contrast, chosen, by_split)
 
 
 def _rounds(beam: Beam, searched: Sequence[Subset], most: int) -> Iterator[list[Candidate]]:
@@ -94,9 +101,26 @@ def _widened(beam: Beam, chosen: Sequence[Candidate], wider: Subset) -> list[Can
     return [widened if earlier is first else earlier for earlier in chosen if earlier not in others]
 
 
-def _novelty(beam: Beam, segment: Subset, earlier: Sequence[LevelTests]) -> tuple[bool, float]:
-    """Whether enough of a segment's rows are in no earlier one, and what those have at stake."""
-    subsets = [segment.with_tests(()), segment, replace(segment, without=tuple(earlier))]
-    whole, all_its_rows, new_rows = beam.rows.totals(subsets).astype(float)
-    is_new = bool(new_rows[0] >= NEW_SHARE * all_its_rows[0])
-    return is_new, float(new_rows[0] * beam.contrast.lift(new_rows, whole))
+def _without_restated(rows: SubsetSums, chosen: Sequence[Candidate], searched: Subset) -> list[Candidate]:
+    """The segments, without any that only says what earlier ones do."""
+    kept = list(chosen[:1])
+    for candidate in chosen[1:]:
+        earlier = [segment.tests for segment in kept]
+        subsets = [
+            searched.with_tests(candidate.tests),
+            Subset(searched.folds, candidate.tests, tuple(earlier)),
+        ]
+        subsets += [searched.with_tests(tests) for tests in earlier]
+        subsets += [searched.with_tests(both(tests, candidate.tests)) for tests in earlier]
+        weight, new_weight, *weights = rows.totals(subsets)[:, 0]
+        earlier_weights, shared = np.reshape(weights, (2, -1))
+        overlaps = shared / (weight + earlier_weights - shared)
+        if new_weight >= NEW_SHARE * weight and overlaps.max() <= MOST_OVERLAP:
+            kept.append(candidate)
+    return kept
+
+
+def _new_stake(beam: Beam, new_rows: Subset) -> float:
+    """What those of a segment's rows that are in no earlier one have at stake."""
+    sums, whole = beam.rows.totals([new_rows, Subset(new_rows.folds)]).astype(float)
+    return float(beam.contrast.stake(sums, whole))

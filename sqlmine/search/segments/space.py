@@ -86,8 +86,13 @@ class SearchSpace:
         return splits[: 1 + int(ENOUGH_TEST_CASES * self.testing_design_effects.max() / test_rows)]
 
     @cached_property
+    def weight_design_effects(self) -> Floats:
+        """By feature, how many of the searched rows are worth one case, allowing only for weights."""
+        return self._design_effects(())
+
+    @cached_property
     def learning_design_effects(self) -> Floats:
-        """By feature, how many of the searched rows are worth one case while segments are chosen."""
+        """The same while segments are chosen, with the related rows that discount what is learned."""
         learned = [clustering.grouping for clustering in self.training.learned_clusterings]
         return self._design_effects(
             [clustering for clustering in self._clusterings if clustering.grouping in learned]

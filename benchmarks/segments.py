@@ -50,7 +50,10 @@ def terms_of(condition_sql: str) -> int:
     """The bounds and values that a condition names, and at least one for each column."""
     parsed = sqlglot.parse_one(condition_sql, "duckdb")
     columns = {column.name for column in parsed.find_all(expressions.Column)}
-    return max(len(list(parsed.find_all(expressions.Literal, expressions.Boolean))), len(columns))
+    values = [
+        value for value in parsed.find_all(expressions.Literal, expressions.Boolean) if value.name != "NaN"
+    ]
+    return max(len(values), len(columns))
 
 
 def screen(use: str, checkout: Path, table: tables.Table) -> Screen:

@@ -20,8 +20,11 @@ from sqlmine.data.sums import CONSTANT, Key, Rows, Sums, Target
 MOST_CODES = 16_000_000
 """Rows times features. More are not fetched."""
 SUBSETS_PER_QUERY = 200
-CELLS_PER_BATCH = 500_000
+CELLS_PER_BATCH = 30_000
+"""The arrays of a larger batch would not stay in the processor's cache."""
 CACHED_TESTS = 64
+PACKED_LIMIT = 2**26
+"""A double holds two whole numbers below this exactly."""
 
 LevelTests = tuple[LevelTest, ...]
 """A conjunction, with at most one test of each feature."""
@@ -174,15 +177,26 @@ class GroupedSubsets(SubsetSums):
     def _histograms(self, members: Sequence[Integers]) -> Integers:
         """The histograms of several sets of cells, with one `bincount` for each feature and term."""
         cells = np.concatenate(members)
-        owner = np.repeat(np.arange(len(members)), list(map(len, members)))
-        sums = self._term_sums.take(cells, axis=1)
+        stride = max(levels.width for levels in self.grid.values())
+        offsets = np.repeat(np.arange(len(members)) * stride, list(map(len, members)))
+        sums = self._packed_sums.take(cells, axis=1)
         histograms = np.empty((len(members), self.starts[-1], len(sums)), np.int64)
         for start, (feature, levels) in zip(self.starts, self.grid.items(), strict=False):
-            slots = np.multiply(self.levels[feature].take(cells), len(members), dtype=np.intp) + owner
+            slots = offsets + self.levels[feature].take(cells)
             for term, summed in enumerate(sums):
-                by_slot = np.bincount(slots, summed, levels.width * len(members))
-                histograms[:, start : start + levels.width, term] = by_slot.reshape(levels.width, -1).T
+                by_slot = np.bincount(slots, summed, stride * len(members)).reshape(-1, stride)
+                histograms[:, start : start + levels.width, term] = by_slot[:, : levels.width]
+        if len(sums) < len(self._term_sums):
+            return np.concatenate([histograms % PACKED_LIMIT, histograms // PACKED_LIMIT], axis=-1)
         return histograms
+
+    @cached_property
+    def _packed_sums(self) -> Floats:
+        """The `_term_sums`, but two small ones, such as rows and cases, share a double and so a `bincount`."""
+        sums = self._term_sums
+        if len(sums) == 2 and sums.min() >= 0 and sums.sum(axis=1).max() < PACKED_LIMIT:
+            return sums[:1] + sums[1:] * PACKED_LIMIT
+        return sums
 
     @cached_property
     def _term_sums(self) -> Floats:

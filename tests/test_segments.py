@@ -152,6 +152,7 @@ def test_a_pocket_is_found_beside_a_cause_that_lifts_the_average_above_each_of_i
     assert list(found) == ["age > 60", "region = 'east' and channel = 'web' and plan = 'gold'"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(4))
 def test_segments_are_short_and_none_restates_another(seed):
     draw = np.random.default_rng(seed)
@@ -211,10 +212,10 @@ def test_each_of_several_classes_has_its_segment_unless_one_is_named():
 
 
 @pytest.mark.parametrize(
-    "shape", [noise.independent, noise.many_columns, related.crossed_ids, blind.lot_inspections]
+    "shape", [noise.independent, noise.many_columns, related.crossed_ids, blind.branch_invoices]
 )
 def test_noise_has_no_real_segment(shape):
-    with learned(shape, 1, "segments") as (_, result, _):
+    with learned(shape, 2, "segments") as (_, result, _):
         assert not result.segments["is_real"].any()
         assert "stand out by more than chance. " not in str(result)
 

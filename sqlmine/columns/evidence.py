@@ -116,6 +116,11 @@ class _EvidenceBuilder:
         )
         related = self._related_rows(search)
         labels = {column.name for column in self._underived if self._is_label(column, related.clusterings)}
+        if related.held_out and not self._stated.group_by:
+            for column in learned_from:
+                if column.name in labels & self._by_value.keys():
+                    search.examine_label(column, self._by_value[column.name])
+            related = search.related_rows()
         labels |= {*search.parents, *(clustering.name for clustering in related.known)}
         null_indicators = self._null_indicators()
         column_shapes = {

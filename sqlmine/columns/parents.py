@@ -91,6 +91,18 @@ class GroupSearch:
             if candidate.is_label or not any(other.fixes(name) for other in (*self._new, *self._known)):
                 self._examine(candidate, self.with_columns(clustering), exact[name])
 
+    def examine_label(self, column: Summary, counts: ClassCounts) -> None:
+        """Judge a label that passed for a parent's trait, as the number of a branch's company can."""
+        is_trait = any(parent.fixes(column.name) and parent.name != column.name for parent in self._new)
+        is_judged = any(other.name == column.name for other in (*self._new, *self._known))
+        clustering = Clustering.of(Grouping.of(column), counts)
+        if is_trait and not is_judged and clustering.is_significant and counts.values >= FEWEST_GROUPS:
+            clustering = self.with_columns(clustering)
+            others = [
+                other for other in self.learned_from if not _may_be_another_name(other, column, clustering)
+            ]
+            self._known.append(_discounting_only(others, clustering, self.profile.columns, is_exact=False))
+
     def examine_passes(self) -> None:
         """Judge the groupings that no column names, unless a learned label names the very same."""
         if self.grouper.count:  # a row of a table of counts is different from all others by design

@@ -192,7 +192,7 @@ class GroupedSubsets(SubsetSums):
 
     @cached_property
     def _packed_sums(self) -> Floats:
-        """The `_term_sums`, but two small ones, such as rows and cases, share a double and so a `bincount`."""
+        """The `_term_sums`. Two small ones, such as rows and cases, share a double and so a `bincount`."""
         sums = self._term_sums
         if len(sums) == 2 and sums.min() >= 0 and sums.sum(axis=1).max() < PACKED_LIMIT:
             return sums[:1] + sums[1:] * PACKED_LIMIT

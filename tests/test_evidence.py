@@ -102,7 +102,8 @@ def test_a_parent_is_found_by_its_counts_and_named_beside_the_verdict(site):
     assert (roles(result)["nummer"], result.validation.group_by) == ("identifier", "nummer")
     assert result.validation.verdict == "no better than guessing"
     assert "nummer was left out, but by itself has an AUC of 1.00" in result.show()
-    assert "add --nominal nummer" in result.show("html")
+    assert "add --nominal nummer" in " ".join(result.show().split())
+    assert "nummer was left out" in result.show("html")
     assert (set(brought_back.model.tested_columns), brought_back.validation.accuracy) == (
         {"nummer"},
         pytest.approx(1, abs=0.03),

@@ -2,22 +2,24 @@
 
 import re
 
+from sqlmine.base.messages import Message
+
 REWORDINGS = {
-    r"; keep it with --numeric$": "",
-    r"(not in --include|left out by --exclude)$": "left out on request",
-    r" --vocabulary can add words\.": "",
-    r"; --exact (uses all|searches all rows)\.": ".",
-    r", which --max-leaves lifts\.": ".",
-    r" Raise --budget to go on\.": "",
-    r", try --method rough\.": ", rough sets may do better.",
-    r" If it (is a survey weight|counts rows), add --weight-kind \w+\.": "",
-    r" If one was known at the time, keep it with --nominal or --numeric\.": "",
-    r": then leave it out with --exclude\.": ".",
-    r"Leave a column out with --exclude if": "A column should be left out if",
-    r"(?<=after the outcome), add --exclude .+?\.(?= Also suspect: |$)": ", it should be left out.",
-    r" To find what holds for new ones, add --group-by .+$": "",
-    r" If new rows will have known values, add --(nominal|numeric) .+$": "",
-    r"^For the report on one class, add --positive CLASS\.$": "",
+    Message(r"; keep it with {option.numeric}$"): "",
+    Message(r"(not in {option.include}|left out by {option.exclude})$"): "left out on request",
+    Message(r" {option.vocabulary} can add words\."): "",
+    Message(r"; {option.exact} (uses all|searches all rows)\."): ".",
+    Message(r", which {option.max_leaves} lifts\."): ".",
+    Message(r" Raise {option.budget} to go on\."): "",
+    Message(r", try {option.method} rough\."): ", rough sets may do better.",
+    Message(r" If it (is a survey weight|counts rows), add {option.weight_kind} \w+\."): "",
+    Message(r" If one was known at the time, keep it with {option.nominal} or {option.numeric}\."): "",
+    Message(r": then leave it out with {option.exclude}\."): ".",
+    Message(r"Leave a column out with {option.exclude} if"): "A column should be left out if",
+    Message(r"(?<=outcome), add {option.exclude} .+?\.(?= Also suspect: |$)"): ", it should be left out.",
+    Message(r" To find what holds for new ones, add {option.group_by} .+$"): "",
+    Message(r" If new rows will have known values, add ({option.nominal}|{option.numeric}) .+$"): "",
+    Message(r"^For the report on one class, add {option.positive} CLASS\.$"): "",
     r"^No reduct has fewer columns\.$": "No smaller set of columns settles as many rows.",
 }
 """Notes and reasons are stored as finished text, so their advice is known only by its words.

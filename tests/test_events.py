@@ -213,6 +213,7 @@ def test_the_rows_are_those_that_existed_and_the_inactive_are_counted(small):
     assert backtest.cutoffs == tuple(map(day, range(140, 501, 90)))
 
 
+@pytest.mark.thorough
 def test_stray_dates_do_not_move_the_end_of_the_data(small):
     strays = small["orders"][:3].assign(placed=pd.to_datetime(["2099-01-01", day(DAYS + 40), "1970-01-01"]))
     tables, latest = (
@@ -242,6 +243,7 @@ def test_what_cannot_be_learned_is_named(small, options, message):
         learn(small, **options)
 
 
+@pytest.mark.thorough
 def test_a_label_alone_is_an_amount(small):
     result = learn(small, target="next.orders.total_amount")
     assert (result.validation.verdict, result.model.objective.name) == ("predicts", "amount")
@@ -278,6 +280,7 @@ def test_a_stored_model_scores_as_of_today_and_its_sql_needs_no_sqlmine(site):
             assert dict(db.engine.rows(exported)) == scored.to_dict()
 
 
+@pytest.mark.thorough
 def test_other_forms_of_todays_state_are_left_out():
     tables = shop("coin toss", 2000, seed=2)
     customers, orders = tables["customers"].drop(columns=["flag", "points"]), tables["orders"]
@@ -294,6 +297,7 @@ def test_other_forms_of_todays_state_are_left_out():
     assert result.validation.verdict == "no better than guessing"
 
 
+@pytest.mark.thorough
 def test_a_model_of_active_rows_scores_only_those(small):
     result, orders = learn(small, active_within=30, folds=0), small["orders"]
     active = set(orders[orders["placed"] > day(DAYS - 31)]["customer_id"])
@@ -303,6 +307,7 @@ def test_a_model_of_active_rows_scores_only_those(small):
     assert {row[0] for row in result.database.engine.rows(query)} == active
 
 
+@pytest.mark.thorough
 def test_the_class_of_interest_is_the_one_that_the_target_states(small):
     model = learn(small, target="next.orders.count >= 0 + orders.count_last_30d", folds=0).model
     assert (model.whole.rate(model.positive) > 0.5, model.objective.names[model.positive]) == (True, "true")

@@ -14,6 +14,8 @@ from sqlmine.reducts.fuzzy.local_pairs import LocalPairs
 from tests.support import data_file, read_data
 from tests.test_mixed_columns import salaries
 
+pytestmark = pytest.mark.thorough
+
 FILTER = {"target": "y", "wrapper": "none", "selection": "none"}
 
 

@@ -96,6 +96,7 @@ def test_every_engine_finds_and_stores_the_same_loss(site):
 
 
 @pytest.mark.parametrize("options", [{"target": "failed"}, {"target": "profit", "weight": "age"}])
+@pytest.mark.thorough
 def test_the_engine_and_numpy_give_the_same_sums(monkeypatch, options):
     table = orders(1500).assign(plan=lambda rows: rows["plan"].mask(rows["age"] % 7 == 0))
     fetched = mined(table, folds=2, **options)
@@ -228,6 +229,7 @@ def test_a_segment_of_noise_says_so_and_does_not_hold_on_unseen_rows():
     assert all(said in " ".join(str(result).split()) for said in ("No segment stands out", "could be chance"))
 
 
+@pytest.mark.thorough
 def test_a_few_extreme_rows_make_no_segment():
     table = orders(2000).assign(claim=np.random.default_rng(0).pareto(1.1, 2000))
     assert not mined(table, metric="sum(claim)").segments["is_real"].any()
@@ -263,6 +265,7 @@ def test_a_question_without_an_answer_says_why(options, message):
 
 
 @pytest.mark.parametrize("verb", ["segments", "tree"])
+@pytest.mark.thorough
 def test_a_class_without_weight_is_left_out(verb):
     table = orders(600).assign(band=lambda rows: "b" + (rows["age"] // 20).astype(str))[["age", "band"]]
     with sqlmine.connect(table.assign(w=1.5 * (table["band"] != "b0"))) as db:

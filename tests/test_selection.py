@@ -13,6 +13,8 @@ from tests.support import assert_consistent, kept, read_data, rule_texts
 from tests.test_dependencies import g3
 from tests.test_trees import noisy_table
 
+pytestmark = pytest.mark.thorough
+
 
 def scores(result):
     return {step.column: step.score for step in result.model.steps}

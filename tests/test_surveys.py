@@ -11,6 +11,8 @@ from benchmarks.known.surveys import ANSWERS
 from sqlmine.hedges.ranges import RangeReader
 from tests.support import assert_consistent, rule_texts
 
+pytestmark = pytest.mark.thorough
+
 TIERS = ["bronze", "silver", "gold", "platinum", "diamond"]
 
 

@@ -23,6 +23,7 @@ def test_a_signal_is_learned_nearly_as_if_its_shape_were_told(shape):
         assert result.evaluate(renamed(draw.fresh)).accuracy > told_accuracy(draw) - 0.03
 
 
+@pytest.mark.thorough
 def test_one_split_among_many_columns_stays_small():
     assert leaves(signal.one_split_in_200, 0) <= (4,)
 

@@ -49,9 +49,7 @@ def _method_for(metric: Metric, options: DiffOptions) -> Method:
 
     def finish(model: Model) -> Model:
         """Name the metric as the target, and hide the columns that were added for it."""
-        arguments = {aggregate.argument for aggregate in metric.aggregates}
-        columns = tuple(column for column in model.columns if column.name not in arguments)
-        return replace(model, target=options.metric, target_type=None, columns=columns)
+        return replace(model.without_columns(metric.arguments), target=options.metric, target_type=None)
 
     overrides = Overrides(selection="none", drops_keys=True)
     fit = partial(_fit, metric)

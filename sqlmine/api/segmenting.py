@@ -78,10 +78,7 @@ def _method_for(metric: Metric | None, options: SegmentsOptions) -> Method:
 
     def finish(model: Model) -> Model:
         """Hide the columns that were added for the metric."""
-        arguments = {aggregate.argument for aggregate in metric.aggregates} if metric else set()
-        return replace(
-            model, columns=tuple(column for column in model.columns if column.name not in arguments)
-        )
+        return model.without_columns(metric.arguments) if metric else model
 
     objective = (lambda *_: Amount()) if metric else classes_or_amount
     fit = partial(_fit, metric, options)

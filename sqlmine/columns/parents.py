@@ -98,9 +98,7 @@ class GroupSearch:
         clustering = Clustering.of(Grouping.of(column), counts)
         if is_trait and not is_judged and clustering.is_significant and counts.values >= FEWEST_GROUPS:
             clustering = self.with_columns(clustering)
-            others = [
-                other for other in self.learned_from if not _may_be_another_name(other, column, clustering)
-            ]
+            others = self._other_columns(column, clustering)
             self._known.append(_discounting_only(others, clustering, self.profile.columns, is_exact=False))
 
     def examine_passes(self) -> None:
@@ -138,7 +136,7 @@ class GroupSearch:
     def _examine(self, candidate: Candidate, clustering: Clustering, exact: Collection[str]) -> None:
         """A parent shows two of three signs: it has few rows, fixes the target, or fixes several columns."""
         column = candidate.column
-        others = [other for other in self.learned_from if not _may_be_another_name(other, column, clustering)]
+        others = self._other_columns(column, clustering)
         if candidate.has_few_values:
             attributes = [other for other in others if other.name in exact]
         else:
@@ -156,6 +154,10 @@ class GroupSearch:
             )
         elif is_parent or exact or any(map(shapes.has_many_numbers, attributes)):
             self._new.append(clustering)
+
+    def _other_columns(self, column: Summary, clustering: Clustering) -> list[Summary]:
+        """The columns that are learned from, without any that may only be another name for this one."""
+        return [other for other in self.learned_from if not _may_be_another_name(other, column, clustering)]
 
     def _add_parent(self, candidate: Candidate) -> None:
         if candidate.column.name not in self.kept_labels:

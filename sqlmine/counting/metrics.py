@@ -37,7 +37,7 @@ def metric_target(source: Source, metric: Metric, weight: str | None) -> tuple[E
             f"FROM {parts}",
         )
     )
-    reads = tuple(dict.fromkeys(part.argument for part in metric.aggregates if part.argument))
+    reads = metric.arguments
     if not rows:  # the snapshot says so
         return Expression(metric.text, numerator, ValueType.DOUBLE, reads), []
     if not complete_rows:

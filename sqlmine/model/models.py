@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from sqlmine.base.text import printable
 from sqlmine.base.values import ValueType
@@ -116,6 +116,10 @@ class Model(ABC):
     def units(self) -> dict[str, str]:
         """The unit of each column that has one."""
         return {column.name: column.unit for column in self.columns if column.unit}
+
+    def without_columns(self, names: Collection[str]) -> Self:
+        """A copy that does not list these columns."""
+        return replace(self, columns=tuple(column for column in self.columns if column.name not in names))
 
     def broken_rows(self, dependency: Dependency) -> int:
         """The number of rows that break a dependency."""

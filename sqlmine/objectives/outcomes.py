@@ -38,10 +38,6 @@ class Outcome(ABC):
         """How much further tests could tell about these rows. By default, their weight stands for that."""
         return self.weight
 
-    def stands_for(self, label: int) -> bool:
-        """Whether it is this label that is predicted."""
-        return True
-
     @abstractmethod
     def rate(self, label: int) -> float:
         """The target's level in these rows: the share of a class, or the mean of an amount."""

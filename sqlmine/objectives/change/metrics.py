@@ -88,6 +88,11 @@ class Metric:
         return self.numerator, self.denominator or ROW_COUNT
 
     @property
+    def arguments(self) -> tuple[str, ...]:
+        """What it sums or counts, each once. After `added_to`, these are its own columns."""
+        return tuple(dict.fromkeys(part.argument for part in self.aggregates if part.argument))
+
+    @property
     def is_mean(self) -> bool:
         """Whether it is a sum over the count of what is summed."""
         return not self.numerator.is_count and self.denominator == replace(self.numerator, is_count=True)

@@ -28,9 +28,6 @@ class ClassOutcome(Outcome):
         """Gini's impurity times the weight."""
         return self.weight - sum(weight**2 for weight in self.weights) / (self.weight or 1)
 
-    def stands_for(self, label: int) -> bool:
-        return label == self.prediction
-
     def rate(self, label: int) -> float:
         """A class's share of the weight or, where no training row came, its probability."""
         if self.weight:

@@ -10,12 +10,11 @@ from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.values import ValueType
 from sqlmine.data.cuts import cut_between
 from sqlmine.data.encodings import MISSING, Encoding, NominalEncoding
+from sqlmine.data.grid import INDEPENDENT_CUTS
 from sqlmine.data.histograms import Histogram
 from sqlmine.data.routes import Route, Test
 from sqlmine.data.words.placement import Placement
 
-INDEPENDENT_CUTS = 16
-"""Neighbouring cuts are nearly the same test, so any number of them count as at most this many."""
 MOST_LISTED = 10
 """The most values that a test names."""
 

@@ -245,7 +245,7 @@ def test_ninety_dear_rows_in_100_000_are_predicted_and_tested_as_such(verb):
 @pytest.mark.parametrize("verb", ["tree", "scorecard"])
 def test_a_dear_plan_gets_its_mean_on_every_engine(site, verb):
     with site.holding(subscriptions(6000, dear=6).to_dict("list")) as db:
-        getattr(db, verb)("t", target="profit", exclude="seats", folds=0, name="m")
+        getattr(db, verb)("t", target="profit", exclude="seats", folds=2, name="m")
         assert_predicts_the_means(db.predict("m", "t").astype({"profit": float}))
 
 

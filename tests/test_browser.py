@@ -7,10 +7,12 @@ import shutil
 from dataclasses import replace
 from itertools import count
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from pypdf import PdfReader
 
+import sqlmine
 from sqlmine.base.text import printable
 from sqlmine.base.values import ValueType
 from sqlmine.display import show
@@ -20,9 +22,10 @@ from sqlmine.model.structure import Tree
 from sqlmine.objectives.classes.outcomes import ClassOutcome
 from sqlmine.wording.models import ModelWording
 from tests.sites import DuckDBSite
-from tests.support import missing
+from tests.support import heard, missing
 from tests.test_cleaning import products
 from tests.test_first_screen import churn, customers
+from tests.test_scorecard_blocks import houses
 
 pytestmark = pytest.mark.slow
 AWKWARD = ["</script><script>alert(1)</script>", 'a"b\\', "O'Brien &amp;", "\x1b[1m\r\n", "tuổi", "x" * 900]
@@ -410,3 +413,57 @@ def test_text_stays_text_and_sql_is_copied_exactly(opened, db):
     assert sorted(page.locator(".legend .class").all_text_contents()) == sorted(
         printable(f"<u>{value}") for value in AWKWARD
     )
+
+
+@pytest.fixture(scope="module", params=["adds", "multiplies", "classes"])
+def card(request):
+    """A scorecard with every kind of line, and its table."""
+    table = houses(1500, multiplies=request.param == "multiplies")
+    table["price"] *= 1 + 0.6 * (table["town"] == "mill") * (table["floor"] > 5)
+    table["town"] = table["town"].replace("bay", AWKWARD[0])
+    table["area"] += 1800
+    options = {"effects": "add"} if request.param == "adds" else {}
+    if request.param == "classes":
+        table["price"] = table["price"] > table["price"].median()
+    return sqlmine.connect(table).scorecard(target="price", numeric="built", folds=2, **options), table
+
+
+def test_the_form_scores_a_case_as_predict_does(opened, card):
+    result, table = card
+    page = opened(result.model)
+    assert any(len(line.columns) == 2 for line in result.model.structure.lines)
+    cases = table.head(12).astype(object)
+    cases.loc[0, "town"], cases.loc[1, "state"], cases.loc[2, "floor"], cases.loc[3, "age"] = (
+        "new",
+        None,
+        None,
+        -999,
+    )
+    cases.loc[4, "area"], cases.loc[5, "area"] = None, 9000
+    scored, _ = heard(result.predict, cases, allow_drift=True)
+    for case, answer in zip(
+        cases.to_dict("records"), scored.get("points", scored["prediction"]), strict=True
+    ):
+        for name in result.model.tested_columns:
+            field, value = page.locator("#case label", has_text=re.compile(f"^{name}")), case[name]
+            if name in ("town", "state"):
+                option = "(missing)" if pd.isna(value) else "(another value)" if value == "new" else value
+                field.locator("select").select_option(label=option)
+            else:
+                field.locator("input").fill("" if pd.isna(value) else str(value))
+        said = re.search(r"-?[\d,.]+", page.locator("#case output").inner_text())[0]
+        assert float(said.replace(",", "")) == pytest.approx(answer, abs=0.51)
+
+
+def test_each_column_has_a_chart_of_its_effect_and_several_share_a_row(opened, card):
+    result, _ = card
+    page = opened(result.model)
+    charts = page.locator("#effects svg")
+    own = [line.columns[0] for line in result.model.structure.lines if len(line.columns) == 1]
+    assert charts.locator(".name").all_text_contents() == list(dict.fromkeys(own))
+    assert "1900" in charts.filter(has_text="area").locator("text").all_text_contents()
+    for curve in charts.locator(".curve").all():
+        assert curve.bounding_box()["height"] > 10
+    for viewport in every_width(page):
+        assert page.evaluate(OFF_SCREEN) == 0, viewport
+        assert charts.nth(0).bounding_box()["y"] == charts.nth(1).bounding_box()["y"], viewport

@@ -37,7 +37,7 @@ def test_todays_format_has_a_fixture_and_can_be_written_beside_it(format_1):
     assert not [table for table in format_1.engine.tables() if table.name.startswith("sqlmine_copy")]
 
 
-@pytest.mark.parametrize("version", [1, 8, 9, "9_segments"])
+@pytest.mark.parametrize("version", [1, 8, 9, "9_segments", "9_blocks"])
 def test_every_result_is_written_as_it_was_stored(site, version):
     """Reading loses nothing. Only the conditions' words and SQL are written anew, for today's engine."""
     with opened(site, version) as db:
@@ -150,6 +150,29 @@ def test_format_8_keeps_its_lines(site):
         risk, cost = (db.predict(name, "t").iloc[0] for name in ("risk", "cost"))
     assert (risk["points"], cost["prediction"]) == pytest.approx((76.42, 239.92))
     assert cost["low"] < cost["prediction"] < cost["high"]
+
+
+def test_format_8_shows_and_explains_its_lines_as_they_were_stored(site):
+    with opened(site, 8) as db:
+        db.engine.execute("CREATE TABLE t AS SELECT 30 AS age, 500 AS debt, 'rent' AS home, 9 AS calls")
+        stored = db.engine.rows("SELECT line_text, points FROM sqlmine_lines WHERE model = 'risk'")
+        shown = " ".join(db.show("risk").split())
+        [reason] = db.predict("risk", "t", explain=True)["reason"]
+        assert "Score a case" in db.show("cost", "html")
+    assert all(f"{text} {points:+g}" in shown for text, points in stored)
+    assert (
+        reason == "age below 74 (+62); home not in ('own', 'other') and calls > 6 (+59); debt above 470 (+1)"
+    )
+
+
+def test_format_9_keeps_its_blocks(site):
+    with opened(site, "9_blocks") as db:
+        db.engine.execute("CREATE TABLE t AS SELECT 120 AS area, -999 AS age, 'good' AS state, 'bay' AS town")
+        [scored] = db.predict("price", "t", explain=True).itertuples()
+    assert (scored.prediction, scored.reason) == (
+        pytest.approx(5060 * 0.54 * 1.183 * 1.44),
+        "age (-41%); town (+33%); state (+18%)",
+    )
 
 
 def test_format_8_keeps_answers_off_the_scale_and_mu_plus(site):

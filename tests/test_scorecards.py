@@ -14,8 +14,8 @@ from benchmarks.known import noise
 from benchmarks.known.events import shop
 from benchmarks.scorecards import is_fooled
 from sqlmine import DriftError, SqlmineError
-from sqlmine.data.additive import with_slopes
 from sqlmine.data.building import build_dataset
+from sqlmine.data.slopes import with_slopes
 from sqlmine.data.sums import Key
 from tests.support import training
 
@@ -84,7 +84,7 @@ def by_hand(result, row):
 @pytest.mark.spark_in_ci
 def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target):
     with site.holding(columns_for(target, rows=400)) as db:
-        result = db.scorecard("t", target=target, max_lines=3, folds=0, name="m")
+        result = db.scorecard("t", target=target, max_lines=3, folds=2, name="m")
         loaded, scored = db.model("m"), db.predict("m", "t", explain=True)
         assert (loaded.model.structure.lines, loaded.show()) == (result.model.structure.lines, result.show())
         parts = np.array([by_hand(loaded, row) for row in scored.to_dict("records")])
@@ -101,15 +101,13 @@ def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target
         assert sorted(exported) == pytest.approx(sorted(scored["prediction"].astype(float)), abs=1e-9)
         for band in result.rules.itertuples():
             assert db.engine.row(f"SELECT COUNT(*) FROM t WHERE {band.condition_sql}") == (band.support,)
-    for reason, own in zip(scored["reason"], parts[:, 1:], strict=True):
-        strongest = [at for at in np.argsort(-abs(own), kind="stable") if own[at]]
-        said = reason.split("; ") if reason else []
-        points = [float(re.search(r"\(([-+][\d.]+)\)$", one)[1]) for one in said]
-        assert points == pytest.approx(own[strongest], abs=0.501)
-        assert all(
-            result.model.structure.lines[at + 1].columns[0] in one
-            for at, one in zip(strongest, said, strict=True)
-        )
+    names = [" and ".join(line.columns) for line in result.model.structure.lines]
+    by_block = pd.DataFrame(parts, columns=names).T.groupby(level=0).sum().T.drop(columns="")
+    for reason, (_, own) in zip(scored["reason"], (by_block - by_block.mean()).iterrows(), strict=True):
+        said = {name: float(points) for name, points in re.findall(r"(\w[\w ]*) \(([-+][\d.]+)\)", reason)}
+        assert said == pytest.approx(own[list(said)].to_dict(), abs=0.501)
+        assert list(said) == [name for name in own.abs().sort_values(ascending=False).index if name in said]
+        assert (own.drop(list(said)).abs() < 0.501).all()
 
 
 @pytest.mark.parametrize("target", ["bad", "cost"])
@@ -117,8 +115,8 @@ def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target
 def test_sums_in_the_engine_give_the_same_scorecard_in_any_row_order(duck, target):
     table = table_for(target, rows=600)
     with duck.holding({name: one[::-1] for name, one in columns_for(target, rows=600).items()}) as db:
-        queried = db.scorecard("t", target=target, max_lines=3, folds=0, in_place=True)
-    assert queried.model.structure.lines == learn(table, target, max_lines=3, folds=0).model.structure.lines
+        queried = db.scorecard("t", target=target, max_lines=3, folds=2, in_place=True)
+    assert queried.model.structure.lines == learn(table, target, max_lines=3, folds=2).model.structure.lines
 
 
 def test_planted_effects_get_their_points_and_honest_probabilities():
@@ -183,7 +181,7 @@ def test_an_unknown_value_gets_the_points_of_an_average_row_in_every_way_of_scor
         "id": list(range(204))
     }
     with site.holding(table.to_dict("list")) as db:
-        learned = db.scorecard("t", target="bad", folds=0, name="m").model
+        learned = db.scorecard("t", target="bad", folds=2, name="m").model
     site.load("batch", batch)
     with site.connect() as db:
         result, scored = db.model("m"), db.predict("m", "batch", explain=True).sort_values("id")
@@ -196,14 +194,14 @@ def test_an_unknown_value_gets_the_points_of_an_average_row_in_every_way_of_scor
         owners = result.predict(table.assign(home="own"))["points"].mean()
         at_700 = result.predict(table.assign(score=700))["points"].mean()
     assert list(scored["points"][:4]) == pytest.approx([every, owners, at_700, at_700], abs=1.5)
-    assert "score unknown, taken as average (+" in scored["reason"].iloc[1]
+    assert [reason.split(" (")[0] for reason in scored["reason"][:2]] == ["", "home"]
 
 
 def test_sql_can_read_the_averages_of_the_lines(site):
     table = applicants()
     table["home"] = table["home"].replace({"own": 'own, "outright"', "other": ""})
     with site.holding(table.to_dict("list")) as db:
-        learned = db.scorecard("t", target="bad", folds=0, name="m").model
+        learned = db.scorecard("t", target="bad", folds=2, name="m").model
         assert db.model("m").model.structure.lines == learned.structure.lines
     stored = site.run("SELECT line, column_name, known_value, factor FROM sqlmine_line_averages")
     assert {(name, value) for _, name, value, _ in stored} == {
@@ -244,7 +242,7 @@ def test_a_tree_does_not_lead_an_unknown_value_to_the_best_rows():
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_scorecard_that_was_stored_without_averages_predicts_as_it_did(duck):
     with duck.holding(applicants()[["score", "bad"]].to_dict("list")) as db:
-        db.scorecard("t", target="bad", folds=0, name="m")
+        db.scorecard("t", target="bad", folds=2, name="m")
     duck.run("DROP TABLE sqlmine_line_averages")
     with duck.connect() as db:
         result = db.model("m")
@@ -325,7 +323,7 @@ def test_every_form_of_output(cli, duck, target):
         cli("scorecard", duck.address, "--target", target, "--folds", 2, "--name", "m", "--json").stdout
     )
     assert found["leaves"] == len(found["lines"]) - 1 > 2
-    assert "The lines that matter most" in cli("show", duck.address, "m").stdout
+    assert "The scorecard (" in cli("show", duck.address, "m").stdout
     page = cli("show", duck.address, "m", "--format", "html").stdout
     assert re.findall(r'aria-label="(Points, against: age|Actual \w+, against: Predicted)"', page)[1:]
     listed = cli("models", duck.address).stdout

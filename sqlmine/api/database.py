@@ -286,9 +286,10 @@ class Database:
         *,
         full: bool = False,
         as_of: str | None = None,
+        answer: str | None = None,
     ) -> str:
         """Give a stored result as text, as SQL, as a web page or as a graph."""
-        return self.model(model).show(format, dialect, full=full, as_of=as_of)
+        return self.model(model).show(format, dialect, full=full, as_of=as_of, answer=answer)
 
     def models(self) -> "DataFrame":
         """The rows of `sqlmine_models`."""

@@ -138,6 +138,11 @@ class ScorecardKeywords(_Predicting, total=False):
     """The keywords of `scorecard`."""
 
     max_lines: int
+    max_pairs: int
+    increasing: Names
+    decreasing: Names
+    effects: str
+    sum: str | None
 
 
 class SelectKeywords(_Learning, _Growing, _Reducing, total=False):

@@ -276,9 +276,11 @@ class Predicting(VerbOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class Summing(VerbOptions):
-    """The column whose total each rule gets."""
+    """The column whose total each rule, band or segment gets."""
 
-    sum: Annotated[str | None, Help("Give each rule's total of this column, and its share.", "COLUMN")] = None
+    sum: Annotated[
+        str | None, Help("Give this column's total in each group of rows, and its share.", "COLUMN")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -340,14 +342,22 @@ class RulesOptions(Reducing, TreeOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScorecardOptions(PredictorOptions):
+class ScorecardOptions(PredictorOptions, Summing):
     """The options of `scorecard`."""
 
     max_lines: Annotated[int, Help("The most lines, apart from the base.  [default: 20]")] = 20
+    max_pairs: Annotated[int, Help("The most lines that read two columns.  [default: 3]")] = 3
+    increasing: Annotated[Names, Help("The points must never fall as these columns rise.", "COLUMNS")] = ()
+    decreasing: Annotated[Names, Help("The points must never rise as these columns do.", "COLUMNS")] = ()
+    effects: Annotated[
+        str, Help("How the lines make up an amount.  [default: auto]", choices=choices.EFFECTS)
+    ] = "auto"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_whole("max_lines", self.max_lines, 1, MAX_LINES)
+        require_whole("max_pairs", self.max_pairs, 0, MAX_LINES)
+        require_choice("effects", self.effects, choices.EFFECTS)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from sqlmine.api.options import PredictorOptions, ProfileOptions, RulesOptions, TreeOptions
+from sqlmine.api.options import PredictorOptions, ProfileOptions, RulesOptions, Summing, TreeOptions
 from sqlmine.api.pipeline import Fit, Method, Request, audit_leaks
 from sqlmine.api.selecting import SELECTED, encode, filter_for, selector_for, stored_options, wrapper_rows
 from sqlmine.base.errors import SqlmineError, match_name
@@ -79,7 +79,7 @@ def _partition_method(
         profile = training.roles.profile
         training, jobs = with_jobs(training, using)
         settings = training.positive_setting(options.positive)
-        summed = _summed_column(options, profile)
+        summed = summed_column(options, profile)
         if summed:
             settings["sum"] = summed.name
         training = replace(training, positive=settings.get("positive"))
@@ -137,7 +137,7 @@ def predictor_fit(
     return Fit(result, learned.roles, learned.notes, settings, learned.counted_on_all_rows)
 
 
-def _summed_column(options: TreeOptions, profile: Profile) -> Field | None:
+def summed_column(options: Summing, profile: Profile) -> Field | None:
     """The column whose total each rule gets, if the user names one."""
     if not options.sum:
         return None

@@ -182,9 +182,10 @@ class Result:
         *,
         full: bool = False,
         as_of: str | None = None,
+        answer: str | None = None,
     ) -> str:
         """Give the result as text, a page, a graph, or SQL for the source's engine or another `dialect`."""
-        return show(self.model, format, dialect, full=full, as_of=as_of)
+        return show(self.model, format, dialect, full=full, as_of=as_of, answer=answer)
 
     def __repr__(self) -> str:
         return repr(self.model)

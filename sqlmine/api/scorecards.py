@@ -1,21 +1,27 @@
 """The method of `scorecard`."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from sqlmine.api.options import ScorecardOptions
 from sqlmine.api.pipeline import Fit, Method
-from sqlmine.api.predicting import predictor_fit, predictor_method, with_jobs
-from sqlmine.base.errors import find_name
+from sqlmine.api.predicting import predictor_fit, predictor_method, summed_column, with_jobs
+from sqlmine.base.errors import SqlmineError, find_name
 from sqlmine.base.limits import MAX_CLASSES
+from sqlmine.base.messages import Message
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.columns.summaries import common_values
 from sqlmine.data.dataset import Encodings
+from sqlmine.data.plans import FoldSettings
+from sqlmine.data.slopes import with_slopes
+from sqlmine.data.trials import Job
 from sqlmine.model.selection import Selection
 from sqlmine.objectives.objective import Objective
-from sqlmine.search.scorecard.learner import ScorecardSettings, learn_scorecard, scorecard_encodings
+from sqlmine.search.scorecard.learner import ScorecardSettings, learn_scorecard, with_target_codes
 from sqlmine.search.training import Training
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.snapshot import Snapshot
+from sqlmine.source.tables import Source
 
 
 def scorecard_method(target: str, options: ScorecardOptions, using: Selection | None) -> Method:
@@ -36,17 +42,49 @@ def _two_class_method(target: str, options: ScorecardOptions, using: Selection |
     """The method for a target that has two classes or is an amount."""
 
     def fit(training: Training) -> Fit:
+        profile = training.roles.profile
+        directions = _directions(options, profile.source)
         training, jobs = with_jobs(training, using)
         named = training.positive_setting(options.positive)
-        settings = options.pick(ScorecardSettings, positive=named.get("positive"))
-        return predictor_fit(learn_scorecard(training.objective, training, jobs, settings), training, named)
+        summed = summed_column(options, profile)
+        if summed:
+            named["sum"] = summed.name
+        settings = options.pick(
+            ScorecardSettings, positive=named.get("positive"), directions=directions, summed=summed
+        )
+        jobs = _without_offshoots(jobs, training, directions)
+        learned = learn_scorecard(training.objective, training, jobs, settings)
+        return predictor_fit(learned, training, named, summed)
 
     method = predictor_method(fit, options, using)
 
     def encode(roles: ColumnRoles, objective: Objective) -> Encodings:
-        return scorecard_encodings(objective, method.encode(roles, objective), roles.profile.snapshot, target)
+        profile = roles.profile
+        encodings = with_target_codes(objective, method.encode(roles, objective), profile.snapshot, target)
+        return with_slopes(encodings, _directions(options, profile.source))
 
-    return replace(method, encode=encode)
+    return replace(method, encode=encode, folds=options.pick(FoldSettings, chooses_size=True))
+
+
+def _directions(options: ScorecardOptions, source: Source) -> dict[str, int]:
+    """1 for each column that the user calls increasing, and -1 for each that is called decreasing."""
+    increasing, decreasing = source.named(options.increasing), source.named(options.decreasing)
+    if both := set(increasing) & set(decreasing):
+        raise SqlmineError(
+            Message("{name} is in both {option.increasing} and {option.decreasing}.", name=min(both))
+        )
+    return dict.fromkeys(increasing, 1) | dict.fromkeys(decreasing, -1)
+
+
+def _without_offshoots(jobs: Sequence[Job], training: Training, directed: Collection[str]) -> list[Job]:
+    """The jobs without the features that are computed from a column with a direction, and could undo it."""
+    extended = training.roles.profile.extended
+    offshoots = {
+        feature
+        for feature, name in enumerate(training.dataset.names)
+        if name not in directed and not extended.inputs([name]).isdisjoint(directed)
+    }
+    return [replace(job, features=tuple(sorted(set(job.features) - offshoots))) for job in jobs]
 
 
 def _one_against_rest(extended: ExtendedSource, options: ScorecardOptions) -> str | None:

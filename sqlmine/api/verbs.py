@@ -131,6 +131,7 @@ def scorecard(options: ScorecardOptions, request: "Request") -> "Method":
     \b
     sqlmine scorecard shop.duckdb customers --target churned
     sqlmine scorecard shop.duckdb orders --target freight --join --max-lines 8
+    sqlmine scorecard shop.duckdb customers --target churned --increasing support_tickets
     """
     from sqlmine.api.predicting import with_selection
     from sqlmine.api.scorecards import scorecard_method

@@ -24,8 +24,10 @@ FORMATS = ("text", "sql", "query", "html", "dot")
 DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
 EXTENDING = ("join", "key", "derive")
 """The options that add columns to a table. They are all that a list of violations takes."""
-OF_TREES = ("algorithm", "many_values", "max_depth", "max_leaves", "min_leaf", "sum")
+OF_TREES = ("algorithm", "many_values", "max_depth", "max_leaves", "min_leaf")
 """The options of `tree` that `scorecard` does not take."""
+EFFECTS = ("auto", "add", "multiply")
+ANSWERS = ("prediction", "probability", "points")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 DECIMAL_MARKS = ("point", "comma")
 

@@ -40,6 +40,15 @@ EXCESS_STANDARD_ERRORS = 2
 SHRINKING_STANDARD_ERRORS = 1.645
 """That shrinking lowers the held-out error. The test is one-sided, and nominally at 5%."""
 
+# Scorecards
+
+EXCEPTION_NATS = 4.0
+"""That a turn, an offset or a line on two columns makes held-out rows likelier."""
+JUMP_CHI_SQUARE = 10.0
+"""That a column which has a slope also jumps at some threshold."""
+PRODUCT_NATS = 2.0
+"""That effects which multiply do so, against effects which add."""
+
 # Segments
 
 SEGMENT_NATS = 3.0

@@ -7,7 +7,7 @@ import click
 
 from sqlmine.api.options import AS_OF, POSITIVE, ScoreOptions
 from sqlmine.base.errors import SqlmineError
-from sqlmine.base.options import DIALECTS, FORMATS
+from sqlmine.base.options import ANSWERS, DIALECTS, FORMATS
 from sqlmine.cli import parameters
 from sqlmine.cli.session import Session, with_session
 
@@ -80,11 +80,18 @@ def evaluate(session: Session, model: str, table: str | None, as_of: str | None,
 @click.option(
     "--dialect", type=click.Choice(DIALECTS), help="The engine that the SQL is for.  [default: the source's]"
 )
+@click.option("--answer", type=click.Choice(ANSWERS), help="What --format sql gives.  [default: prediction]")
 @parameters.option("positive", str, POSITIVE)
 @parameters.option("as_of", str, AS_OF)
 @with_session
 def show(
-    session: Session, model: str, format: str, dialect: str | None, positive: str | None, as_of: str | None
+    session: Session,
+    model: str,
+    format: str,
+    dialect: str | None,
+    answer: str | None,
+    positive: str | None,
+    as_of: str | None,
 ) -> None:
     """Show a stored model, or give it as SQL, a web page or a graph."""
     if format != "text" and session.as_csv:
@@ -93,12 +100,14 @@ def show(
         raise SqlmineError("--dialect goes with --format sql, query or html.")
     with session.connected(writing=False) as database:
         result = database.model(model).with_positive(positive)
-    if format == "text" and not as_of:
+    if format == "text" and not (as_of or answer):
         session.emit_model(result.model)
-    elif session.as_json:
-        session.emit_json({"model": result.name, format: result.show(format, dialect, as_of=as_of)})
+        return
+    shown = result.show(format, dialect, as_of=as_of, answer=answer)
+    if session.as_json:
+        session.emit_json({"model": result.name, format: shown})
     else:
-        session.emit_lines([result.show(format, dialect, as_of=as_of)])
+        session.emit_lines([shown])
 
 
 @click.command()

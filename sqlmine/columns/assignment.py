@@ -1,6 +1,6 @@
 """Giving each column its role: from what the user states, from its own values, and from a selection rule."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -29,6 +29,9 @@ class RoleSettings:
     exclude: Names = ()
     nominal: Names = ()
     numeric: Names = ()
+    increasing: Names = ()
+    decreasing: Names = ()
+    """Columns that have a direction, and so an order."""
     selection: str = "characteristic"
     weight: str | None = None
     fold_column: str | None = None
@@ -73,6 +76,34 @@ def assign_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     return drop_keys(roles) if settings.drops_keys else roles
 
 
+def _stated_in_order(profile: Profile, settings: RoleSettings, nominal: Collection[str]) -> set[str]:
+    """The columns that some option says have an order. It is an error if one cannot have any."""
+    stated = {
+        "numeric": settings.numeric,
+        "increasing": settings.increasing,
+        "decreasing": settings.decreasing,
+    }
+    options = {name: option for option, names in stated.items() for name in profile.source.named(names)}
+    for name, option in sorted(options.items()):
+        if name in nominal:
+            raise SqlmineError(
+                Message(
+                    "{name} is in both {option.nominal} and {stated}.",
+                    name=name,
+                    stated=Message.option(option),
+                )
+            )
+        if not profile.source.column(name).type.is_ordered and name not in profile.mixed:
+            raise SqlmineError(
+                Message(
+                    "{stated} {name}: it does not hold numbers. Cast it in a SELECT.",
+                    name=name,
+                    stated=Message.option(option),
+                )
+            )
+    return set(options)
+
+
 def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     """Each column's role by its own values, or as `nominal` and `numeric` state it."""
     source = profile.source
@@ -84,15 +115,7 @@ def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
         raise SqlmineError(
             Message("{name} is in both {option.include} and {option.exclude}.", name=min(both))
         )
-    if both := nominal & numeric:
-        raise SqlmineError(
-            Message("{name} is in both {option.nominal} and {option.numeric}.", name=min(both))
-        )
-    for name in sorted(numeric):
-        if not source.column(name).type.is_ordered and name not in profile.mixed:
-            raise SqlmineError(
-                Message("{option.numeric} {name}: it does not hold numbers. Cast it in a SELECT.", name=name)
-            )
+    in_order = _stated_in_order(profile, settings, nominal)
 
     backtest = profile.extended.backtest
     group = settings.group_by or (backtest.key if backtest and backtest.has_earlier_cutoffs else None)
@@ -101,7 +124,7 @@ def _initial_roles(profile: Profile, settings: RoleSettings) -> ColumnRoles:
     set_aside = {name for name, _, _ in _set_aside(profile, settings)}
     evidence = weigh_evidence(profile, StatedRoles(nominal, numeric, group_by, time, set_aside))
     seem_nominal = {name for name, shape in evidence.shapes.items() if shape is Shape.NOMINAL}
-    labels = nominal | (seem_nominal - numeric)
+    labels = nominal | (seem_nominal - in_order)
     ordered = {name for name, column in profile.columns.items() if column.type.is_ordered} - labels
     roles = ColumnRoles(profile, evidence, ordered, included | nominal | numeric, {})
     columns = (

@@ -1,5 +1,6 @@
 """Each rule's exact totals, of the objective and of a summed column, from one scan of all the rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any, TypeVar
@@ -7,9 +8,10 @@ from typing import Any, TypeVar
 from sqlmine.columns.amounts import require_usable
 from sqlmine.columns.profiling import Profile
 from sqlmine.data.sums import Key
-from sqlmine.data.tally import ROWS, WEIGHT, LabelledRows, rounded, tally_snapshot
+from sqlmine.data.tally import ROWS, WEIGHT, LabelledRows, Tally, rounded, tally_snapshot
 from sqlmine.model.structure import Partition
 from sqlmine.objectives.objective import Predicted
+from sqlmine.objectives.outcomes import Outcome
 from sqlmine.source.snapshot import Field
 
 SUMMED = "summed"
@@ -32,13 +34,16 @@ def with_totals(
         require_usable(rows.target.name, *counted.by_part(term))
     scale = rows_per_weight(counted[ROWS].sum(), counted[WEIGHT].sum(), profile)
     outcomes = objective.recounted(structure.outcomes, counted, scale)
-    if summed:
-        totals = counted.by_part(SUMMED)
-        require_usable(summed.name, *totals)
-        outcomes = [
-            replace(outcome, summed=rounded(total)) for outcome, total in zip(outcomes, totals, strict=True)
-        ]
-    return structure.with_outcomes(outcomes)
+    return structure.with_outcomes(with_summed(outcomes, counted, summed))
+
+
+def with_summed(outcomes: Sequence[Outcome], counted: Tally, summed: Field | None) -> Sequence[Outcome]:
+    """The outcomes with their totals of any summed column, which the tally has as SUMMED."""
+    if not summed:
+        return outcomes
+    totals = counted.by_part(SUMMED)
+    require_usable(summed.name, *totals)
+    return [replace(outcome, summed=rounded(total)) for outcome, total in zip(outcomes, totals, strict=True)]
 
 
 def weighted_rows(profile: Profile) -> LabelledRows:

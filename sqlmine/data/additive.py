@@ -1,188 +1,210 @@
-"""The terms of an additive model over coded rows: a conjunction of tests, perhaps times a clipped number."""
+"""The terms of an additive model over coded rows: some tests of levels, perhaps times a ramp."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from sqlmine.base.arrays import Floats
-from sqlmine.base.limits import MAX_AMOUNT_DIGITS
+from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.values import ValueType
-from sqlmine.data.bins import FAR, BinnedEncoding
-from sqlmine.data.dataset import Dataset, Encodings
-from sqlmine.data.encodings import MISSING, Encoding, OrderedEncoding
+from sqlmine.data.dataset import Dataset
+from sqlmine.data.encodings import MISSING
 from sqlmine.data.folds import balanced_sum
+from sqlmine.data.grid import Grid, LevelTest, RangeGrid, grid_of
+from sqlmine.data.histograms import histogram
 from sqlmine.data.routes import Test, all_pass
-from sqlmine.data.sums import Key
-from sqlmine.engines import Dialect
-
-STEPS = 2**20
-TAIL = 0.01
-"""A number's usual range ends at twice the distance from its median to a tail of this share of the rows."""
-KNOTS = (0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
+from sqlmine.data.slopes import STEPS, SlopeEncoding
+from sqlmine.data.subsets import LevelTests
+from sqlmine.data.sums import Key, Rows, Target, summed_in_batches
+from sqlmine.data.unknown_codes import CodedGrid
+from sqlmine.data.words.placement import Placements
 
 
-@dataclass(frozen=True)
-class SlopeEncoding(Encoding):
-    """Codes a feature's number in even steps over its usual range, and clips it to that."""
+class Ramp(NamedTuple):
+    """A feature's units, clipped from `low` to `high`, as a share of their usual range.
 
-    sets_folds: ClassVar[bool] = False  # so that a scorecard has the folds of a tree
+    It is 0 at the feature's middle and for NULL, so two ramps that meet add up to one.
+    """
+
     feature: int
-    knots: tuple[float, ...]
-    """Round numbers near some quantiles, ascending. The first and the last end the range."""
-    median: float
-
-    @property
-    def largest(self) -> int:
-        return STEPS + 1
-
-    @property
-    def span(self) -> float:
-        """The width of the usual range."""
-        return self.knots[-1] - self.knots[0]
-
-    def sql(self, dialect: Dialect) -> str:
-        position = dialect.position(self.field.sql, self.field.type)
-        low = dialect.double(self.knots[0])
-        high = dialect.double(self.knots[-1])
-        steps = dialect.floor(
-            f"({position} - {low}) * {dialect.double(STEPS / self.span)} + {dialect.double(1.5)}"
-        )
-        return (
-            f"CASE WHEN {self.field.sql} IS NULL THEN {MISSING} WHEN {position} <= {low} THEN 1"
-            f" WHEN {position} >= {high} THEN {STEPS + 1} ELSE {steps} END"
-        )
-
-    def code(self, number: float | Floats) -> float | Floats:
-        """Where a number lies on the scale of the codes, neither rounded nor clipped."""
-        return (number - self.knots[0]) * (STEPS / self.span) + 1
-
-
-def with_slopes(encodings: Encodings) -> Encodings:
-    """Add an extra code for each ordered feature that can have a slope."""
-    slopes = (
-        _slope_encoding(feature, encoding)
-        for feature, encoding in enumerate(encodings.features)
-        if isinstance(encoding, OrderedEncoding)
-    )
-    return replace(encodings, extra_codes=(*encodings.extra_codes, *filter(None, slopes)))
-
-
-def _slope_encoding(feature: int, encoding: OrderedEncoding) -> SlopeEncoding | None:
-    """Choose the knots. None for dates, for two values, and for numbers that doubles cannot tell apart."""
-    if not encoding.field.type.is_number or (isinstance(encoding, BinnedEncoding) and encoding.origin):
-        return None
-    maxima = np.array(list(encoding.maxima.values())).clip(-FAR, FAR)
-    running_rows = np.cumsum(encoding.sizes)
-    shares = np.array([TAIL, *KNOTS, 1 - TAIL])
-    knots = maxima[np.searchsorted(running_rows, shares * running_rows[-1])]
-    median = np.median(knots)
-    knots[0] = max(maxima[0], 2 * knots[0] - median)
-    knots[-1] = min(maxima[-1], 2 * knots[-1] - median)
-    if len(maxima) < 3 or not np.all(abs(knots) < 10.0**MAX_AMOUNT_DIGITS):
-        return None
-    distinct = np.unique(knots)
-    least_span = max(1e-9 * abs(knots).max(), 10.0**-MAX_AMOUNT_DIGITS)
-    if len(distinct) < 2 or np.ptp(knots) < least_span:
-        return None
-    # Each is rounded by the gap to its nearest neighbour, so that a skewed column keeps its small knots.
-    gaps = np.minimum(np.diff(distinct, prepend=-np.inf), np.diff(distinct, append=np.inf))
-    rounded = {}
-    for knot, gap in zip(distinct.tolist(), gaps, strict=True):
-        decimals = -math.floor(math.log10(gap / 2))
-        rounded[knot] = round(knot, decimals) + 0.0  # adding zero turns -0.0 into 0.0
-    return SlopeEncoding(encoding.field, feature, tuple(rounded.values()), rounded[float(median)])
-
-
-@dataclass(frozen=True)
-class CodedSlope:
-    """A number, clipped from `low` to `high`, less `anchor`, as a share of its usual range. 0 for NULL."""
-
-    place: int
-    """The place of its `SlopeEncoding` among the extra codes."""
     low: float
     high: float
-    anchor: float
 
-    def encoding(self, dataset: Dataset) -> SlopeEncoding:
-        """The extra code of the dataset that holds the number."""
-        encoding = dataset.encodings.extra_codes[self.place]
-        assert isinstance(encoding, SlopeEncoding)
-        return encoding
 
-    def of_codes(self, dataset: Dataset, codes: Floats) -> Floats:
-        """The slope's value for each of the given codes of its encoding."""
-        low, high, anchor = map(self.encoding(dataset).code, (self.low, self.high, self.anchor))
-        shares: Floats = (np.clip(codes, low, high) - anchor) * (codes != MISSING) / STEPS
-        return shares
+class AdditiveTerm(NamedTuple):
+    """A term of an additive model: 0 for a row that fails a test, and otherwise the ramp, or 1."""
 
-    def sql(self, dataset: Dataset) -> str:
-        """SQL for the slope's value in a coded row."""
-        code = dataset.extra_code(self.place).sql
-        encoding = self.encoding(dataset)
-        double = dataset.engine.dialect.double
-        low, high, anchor = (
-            double(float(encoding.code(number))) for number in (self.low, self.high, self.anchor)
-        )
+    tests: LevelTests = ()
+    ramp: Ramp | None = None
+
+    @property
+    def features(self) -> tuple[int, ...]:
+        """The features that it reads, that of its ramp first."""
+        return tuple(part.feature for part in (self.ramp, *self.tests) if part)
+
+
+BASE = AdditiveTerm()
+
+
+class Additive(NamedTuple):
+    """A sum of terms, each times its coefficient. The first term is the BASE."""
+
+    terms: tuple[AdditiveTerm, ...]
+    coefficients: Floats
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What terms are made of: the levels of a dataset's features, and the units of those that have slopes."""
+
+    dataset: Dataset
+    placements: Placements
+    grid: Grid
+    code_rows: dict[int, Floats]
+    """For each feature, the rows of each code that its grid has."""
+    slopes: dict[int, SlopeEncoding]
+    _routed: dict[LevelTest, list[Test]] = field(default_factory=dict, init=False, compare=False)
+
+    @classmethod
+    def of(cls, dataset: Dataset, placements: Placements) -> Self:
+        """The basis of a dataset that was coded `with_slopes`."""
+        codes = dataset.encodings.extra_codes
+        slopes = {encoding.feature: encoding for encoding in codes if isinstance(encoding, SlopeEncoding)}
+        if not dataset.features:
+            return cls(dataset, placements, {}, {}, slopes)
+        counts = histogram(dataset, Rows.ALL, Target(terms=dataset.class_target.terms))
+        grid = grid_of(dataset, range(len(dataset.features)), counts, placements)
+        for feature, levels in grid.items():
+            if isinstance(levels, RangeGrid) and feature in slopes and slopes[feature].unknown:
+                grid[feature] = CodedGrid.of(levels, slopes[feature].unknown)
+        code_rows = {
+            feature: (counts.of(feature).sums[:, 0] * dataset.unit).astype(float) for feature in grid
+        }
+        return cls(dataset, placements, grid, code_rows, slopes)
+
+    @cached_property
+    def width(self) -> int:
+        """How many levels the feature with the most has."""
+        return max((levels.width for levels in self.grid.values()), default=1)
+
+    def level_rows(self, feature: int) -> Floats:
+        """The rows at each level of a feature."""
+        levels = self.grid[feature]
+        return np.bincount(levels.levels, self.code_rows[feature], levels.width).astype(float)
+
+    def code_levels(self, feature: int) -> dict[int, float]:
+        """A feature's levels that are codes for "unknown", each with its number."""
+        levels = self.grid[feature]
+        return levels.code_levels if isinstance(levels, CodedGrid) else {}
+
+    @cached_property
+    def level_keys(self) -> list[Key]:
+        """For each feature, a key from which `levels_of` tells a row's level."""
+        return list(map(self._level_key, self.grid))
+
+    def _level_key(self, feature: int) -> Key:
+        """A round threshold may pass through a bin, so there a row's place within the bin decides."""
+        levels = self.grid[feature]
+        code = self.dataset.code(feature)
+        if levels.encoding.steps == 1 or not isinstance(levels, RangeGrid):
+            return code
+        unordered = levels.encoding.last_unordered
+        cuts = [levels.cut_after(level).cut for level in range(1, levels.width - 1)]
+        ranges = _bisected(self.dataset.fine_code_sql(feature), cuts, unordered + 1)
+        sql = f"CASE WHEN {code.sql} <= {unordered} THEN {code.sql} ELSE {ranges} END"
+        return Key(sql, range(unordered + levels.width + 1))
+
+    def levels_of(self, feature: int, keys: Integers) -> Integers:
+        """The level that each of some values of a feature's level key stands for."""
+        levels = self.grid[feature]
+        if levels.encoding.steps == 1:
+            return levels.levels_of(keys)
+        unordered = levels.encoding.last_unordered
+        return np.where(keys > unordered, keys - unordered, levels.levels_of(np.minimum(keys, unordered)))
+
+    def units_key(self, feature: int) -> Key:
+        """The key that holds the code of a feature's units."""
+        places = (encoding is self.slopes[feature] for encoding in self.dataset.encodings.extra_codes)
+        return self.dataset.extra_code(list(places).index(True))
+
+    def anchor(self, ramp: Ramp) -> float:
+        """The units at which a ramp is 0."""
+        return min(max(self.slopes[ramp.feature].middle, ramp.low), ramp.high)
+
+    def reach(self, term: AdditiveTerm) -> float:
+        """The distance between a term's least value and its greatest."""
+        return (term.ramp.high - term.ramp.low) / self.slopes[term.ramp.feature].span if term.ramp else 1.0
+
+    def ramp_values(self, ramp: Ramp, codes: Integers | Floats) -> Floats:
+        """A ramp's value at some codes of its feature's units."""
+        low, high, anchor = self._ramp_codes(ramp)
+        values: Floats = (codes.astype(float).clip(low, high) - anchor) * (codes != MISSING) / STEPS
+        return values
+
+    def _ramp_codes(self, ramp: Ramp) -> list[float]:
+        return list(map(self.slopes[ramp.feature].code, (ramp.low, ramp.high, self.anchor(ramp))))
+
+    def routed(self, tests: LevelTests) -> list[Test]:
+        """Tests of levels as branches of routes."""
+        for test in tests:
+            if test not in self._routed:
+                self._routed[test] = self.grid[test.feature].route_tests(test.levels)
+        return [branch for test in tests for branch in self._routed[test]]
+
+    def sql(self, term: AdditiveTerm) -> str:
+        """SQL for a term's value in a coded row."""
+        if_passed = self._ramp_sql(term.ramp) if term.ramp else "1"
+        if not term.tests:
+            return if_passed
+        return f"CASE WHEN {all_pass(self.dataset, self.routed(term.tests))} THEN {if_passed} ELSE 0 END"
+
+    def _ramp_sql(self, ramp: Ramp) -> str:
+        code = self.units_key(ramp.feature).sql
+        low, high, anchor = map(self.dataset.engine.dialect.double, self._ramp_codes(ramp))
         clipped = f"WHEN {code} < {low} THEN {low} WHEN {code} > {high} THEN {high} ELSE {code}"
         return f"(CASE WHEN {code} = {MISSING} THEN {anchor} {clipped} END - {anchor}) / {STEPS}"
 
+    def totals(self, terms: Sequence[AdditiveTerm]) -> Floats:
+        """The weighted sum of each term over all the coded rows."""
+        engine = self.dataset.engine
+        [weight] = self.dataset.class_target.terms
+        factors = [engine.dialect.cast(key.sql, ValueType.DOUBLE) for key in weight]
 
-@dataclass(frozen=True, eq=False)
-class AdditiveTerm:
-    """A term of an additive model: 0 for a row that fails a test, and otherwise the slope, or 1."""
+        def summed(batch: Sequence[str]) -> Floats:
+            sums = ", ".join(f"SUM({' * '.join([*factors, f'({sql})'])})" for sql in batch)
+            return np.array(engine.row(f"SELECT {sums} FROM {self.dataset.table}"), float)
 
-    tests: tuple[Test, ...] = ()
-    slope: CodedSlope | None = None
+        return summed_in_batches(list(map(self.sql, terms)), summed)
 
-    @cached_property
-    def key(self) -> str:
-        """A text that is the same for equal terms, whatever the order of their tests."""
-        return repr((sorted(map(repr, self.tests)), self.slope))
+    def score_sql(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> str:
+        """SQL for a coded row's score: the sum of the terms, each times its coefficient."""
+        double = self.dataset.engine.dialect.double
+        pairs = zip(terms, coefficients.tolist(), strict=True)
+        return balanced_sum([f"{double(coefficient)} * ({self.sql(term)})" for term, coefficient in pairs])
 
-    def features(self, dataset: Dataset) -> list[int]:
-        """The features that the term reads, each once, and that of its slope first."""
-        sloped = [self.slope.encoding(dataset).feature] if self.slope else []
-        return list(dict.fromkeys([*sloped, *(route.feature for route, _ in self.tests)]))
+    def score_key(self, terms: Sequence[AdditiveTerm], coefficients: Floats, step: float) -> tuple[Key, int]:
+        """A key for the score rounded up to a multiple of `step`, and how many steps its 0 stands for."""
+        dialect = self.dataset.engine.dialect
+        reach = self.score_reach(terms, coefficients)
+        first = math.floor((coefficients[0] - reach) / step) - 1
+        last = math.ceil((coefficients[0] + reach) / step) + 1
+        score = self.score_sql(terms, coefficients)
+        # `floor` takes no negative number, so the steps are counted down from the top.
+        below = dialect.floor(f"({dialect.double(last * step)} - ({score})) / {dialect.double(step)}")
+        return Key(f"{last - first} - {below}", range(last - first + 1)), first
 
-    def sql(self, dataset: Dataset) -> str:
-        """SQL for the term's value in a coded row."""
-        if_passed = self.slope.sql(dataset) if self.slope else "1"
-        if not self.tests:
-            return if_passed
-        return f"CASE WHEN {all_pass(dataset, self.tests)} THEN {if_passed} ELSE 0 END"
-
-
-def term_totals(dataset: Dataset, terms: Sequence[AdditiveTerm]) -> list[float]:
-    """The weighted sum of each term over all the coded rows."""
-    [weight] = dataset.class_target.terms
-    factors = [dataset.engine.dialect.cast(key.sql, ValueType.DOUBLE) for key in weight]
-    products = (" * ".join([*factors, f"({term.sql(dataset)})"]) for term in terms)
-    sums = ", ".join(f"SUM({product})" for product in products)
-    totals = dataset.engine.row(f"SELECT {sums} FROM {dataset.table}")
-    return list(map(float, totals))
+    def score_reach(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> float:
+        """A bound on how far a score lies from the base."""
+        return float(abs(coefficients[1:]) @ np.array(list(map(self.reach, terms[1:])), float))
 
 
-def score_sql(dataset: Dataset, terms: Sequence[AdditiveTerm], coefficients: Floats) -> str:
-    """SQL for a coded row's score: the sum of the terms, each times its coefficient."""
-    double = dataset.engine.dialect.double
-    pairs = zip(terms, coefficients.tolist(), strict=True)
-    return balanced_sum([f"{double(coefficient)} * ({term.sql(dataset)})" for term, coefficient in pairs])
-
-
-def score_key(
-    dataset: Dataset, terms: Sequence[AdditiveTerm], coefficients: Floats, step: float
-) -> tuple[Key, int]:
-    """A key for the score rounded up to a multiple of `step`, and how many steps the key's 0 stands for."""
-    dialect = dataset.engine.dialect
-    intercept = coefficients[0]
-    reach = float(abs(coefficients[1:]).sum())
-    first = math.floor((intercept - reach) / step) - 1
-    last = math.ceil((intercept + reach) / step) + 1
-    score = score_sql(dataset, terms, coefficients)
-    # `floor` takes no negative number, so the steps are counted down from the top.
-    below = dialect.floor(f"({dialect.double(last * step)} - ({score})) / {dialect.double(step)}")
-    return Key(f"{last - first} - {below}", range(last - first + 1)), first
+def _bisected(sql: str, cuts: Sequence[int], first: int) -> str:
+    """SQL for `first` plus the number of ascending cuts that an integer exceeds."""
+    if not cuts:
+        return str(first)
+    half = len(cuts) // 2
+    below, above = _bisected(sql, cuts[:half], first), _bisected(sql, cuts[half + 1 :], first + half + 1)
+    return f"CASE WHEN {sql} <= {cuts[half]} THEN {below} ELSE {above} END"

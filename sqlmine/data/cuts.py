@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 from itertools import count
@@ -11,6 +12,7 @@ import numpy as np
 from sqlmine.base.text import number_text
 from sqlmine.base.values import ValueType
 from sqlmine.columns.summaries import Value
+from sqlmine.columns.units import DAY_ZERO, day_at
 from sqlmine.data.bins import BinnedEncoding
 from sqlmine.data.encodings import Encoding, ExactEncoding, OrderedEncoding
 from sqlmine.data.routes import Route
@@ -76,6 +78,15 @@ def roundest(low: Decimal, high: Decimal) -> Decimal:
             )
             return Decimal(f"{best}e{exponent}")
     raise AssertionError("a gap holds some number")
+
+
+def roundest_day(start: float, end: float) -> float:
+    """Between two numbers of days, the first of a year, or else of a month, or else the day of `start`."""
+    first, last = sorted(map(day_at, (start, end)))
+    for day in (date(last.year, 1, 1), date(last.year, last.month, 1)):
+        if first <= day:
+            return float((day - DAY_ZERO).days)
+    return float(math.floor(start))
 
 
 def round_threshold(below: Value, above: Value | None, value_type: ValueType) -> str:

@@ -8,43 +8,38 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.base.arrays import Floats, Integers
-from sqlmine.data.additive import AdditiveTerm, score_sql
+from sqlmine.base.arrays import Floats
+from sqlmine.data.additive import Additive, AdditiveTerm, Basis
 from sqlmine.data.dataset import Dataset
-from sqlmine.data.folds import FoldSplit
 from sqlmine.data.responses import Response
-from sqlmine.data.routes import Test, all_pass
+from sqlmine.data.routes import all_pass
+from sqlmine.data.subsets import LevelTests
 from sqlmine.data.sums import Key, Rows, Target, summed_in_batches
 from sqlmine.engines.dialect import select
 
 LARGEST_SUM = 2**52
 
 
-@dataclass(frozen=True)
-class LevelMap:
-    """For each feature, its codes in ascending order, and the level of each. NULL has level 0."""
+class NormalEquations(NamedTuple):
+    """The sums for a step of Newton's method."""
 
-    codes: Sequence[Integers]
-    levels: Sequence[Integers]
-
-    @cached_property
-    def width(self) -> int:
-        """How many levels the feature with the most has, counting that of NULL."""
-        return max((int(levels.max()) for levels in self.levels), default=0) + 1
-
-    def of(self, feature: int, codes: Integers) -> Integers:
-        """The level of each of the given codes of a feature."""
-        return self.levels[feature][np.searchsorted(self.codes[feature], codes)]
+    products: Floats
+    """Shape (terms, terms): the sums of w·h·x·z."""
+    scores: Floats
+    """The sums of w·r·x."""
+    squares: float
+    """The sum of w·r²."""
 
 
 class Gradients(ABC):
     """Sums over the training rows at one fit. A row has the weight w, the residual r and the curvature h."""
 
     @abstractmethod
-    def histograms(self, tests: Sequence[Test]) -> Floats:
+    def histograms(self, tests: LevelTests) -> Floats:
         """Shape (features, levels, 3): the sums of w·r, w·h and w, over the rows that pass the tests."""
 
     @abstractmethod
@@ -55,59 +50,88 @@ class Gradients(ABC):
     def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
         """Shape (some, others): the sums of w·h·x·z."""
 
+    def normal_equations(self, terms: Sequence[AdditiveTerm]) -> NormalEquations:
+        """The sums that refit a model's terms, of which the first is the base."""
+        moments = self.moments(terms)
+        return NormalEquations(self.products(terms, terms), moments[:, 0], float(moments[0, 2]))
 
-class TrainingRows(ABC):
-    """The rows to which an additive model is fitted."""
+
+class AdditiveRows(ABC):
+    """The rows to which an additive model is fitted, or on which it is tested."""
 
     @abstractmethod
-    def at(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> AbstractContextManager[Gradients]:
-        """The gradients of the model with these terms and coefficients, for use within a `with` block."""
+    def in_folds(self, folds: tuple[int, ...] | None) -> "AdditiveRows":
+        """Those of the rows that are in the given folds, or all for None."""
+
+    @abstractmethod
+    def at(self, response: Response, model: Additive) -> AbstractContextManager[Gradients]:
+        """The gradients of a model, for use within a `with` block."""
+
+    @abstractmethod
+    def errors(self, response: Response, models: Sequence[Additive]) -> tuple[Floats, float]:
+        """The total error of each model, and the weight of the rows."""
 
 
 @dataclass(frozen=True)
-class QueriedRows(TrainingRows):
-    """Training rows that stay in the engine, so that each sum of their gradients is a query."""
+class QueriedRows(AdditiveRows):
+    """Rows that stay in the engine, so that each of their sums is a query."""
 
-    dataset: Dataset
-    levels: LevelMap
-    response: Response
-    split: FoldSplit
+    basis: Basis
+    rows: Rows = Rows.ALL
+
+    def in_folds(self, folds: tuple[int, ...] | None) -> "QueriedRows":
+        return self if folds is None else QueriedRows(self.basis, Rows.in_folds(folds))
 
     @contextmanager
-    def at(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> Iterator[Gradients]:
-        dataset = self.dataset
-        response = self.response
-        dialect = dataset.engine.dialect
-        actual = response.key(dataset).sql
-        scored = dialect.with_column(
-            f"SELECT * FROM {dataset.relation(self.split.train)}",
-            score_sql(dataset, terms, coefficients),
-            "score",
+    def at(self, response: Response, model: Additive) -> Iterator[Gradients]:
+        dataset = self.basis.dataset
+        residual, curvature = response.gradient_sql(
+            response.key(dataset).sql, "score", dataset.engine.dialect
         )
-        residual, curvature = response.gradient_sql(actual, "score", dialect)
-        table = dataset.engine.materialize(f"SELECT *, {residual} AS r, {curvature} AS h FROM {scored}")
-        yield _QueriedGradients(dataset, self.levels, table)
+        query = f"SELECT *, {residual} AS r, {curvature} AS h FROM {self._scored(model)}"
+        table = dataset.engine.materialize(query)
+        yield _QueriedGradients(self.basis, table)
         dataset.engine.discard(table)
+
+    def errors(self, response: Response, models: Sequence[Additive]) -> tuple[Floats, float]:
+        dataset = self.basis.dataset
+        dialect = dataset.engine.dialect
+        [weight] = dataset.class_target.terms
+        weighed = " * ".join([dialect.double(dataset.unit), *(key.sql for key in weight)])
+        error = response.error_sql(response.key(dataset).sql, "score", dialect)
+        sums = [
+            dataset.engine.row(f"SELECT SUM({weighed} * {error}), SUM({weighed}) FROM {self._scored(model)}")
+            for model in models
+        ]
+        return np.array([float(total or 0) for total, _ in sums]), float(sums[0][1] or 0)
+
+    def _scored(self, model: Additive) -> str:
+        """The rows with the column `score`, to follow FROM."""
+        dataset = self.basis.dataset
+        rows = f"SELECT * FROM {dataset.relation(self.rows)}"
+        return dataset.engine.dialect.with_column(rows, self.basis.score_sql(*model), "score")
 
 
 @dataclass(frozen=True)
 class _QueriedGradients(Gradients):
     """Gradients that are summed from a work table of coded rows with the columns `r` and `h`."""
 
-    dataset: Dataset
-    levels: LevelMap
+    basis: Basis
     table: str
 
-    def histograms(self, tests: Sequence[Test]) -> Floats:
-        dataset = self.dataset
-        features = range(len(dataset.features))
-        rows = Rows(all_pass(dataset, tests), self.table)
-        sums = dataset.sums((), rows, self._target(["r", "h", "1"]), each=list(map(dataset.code, features)))
-        cell_features, cell_codes = sums.keys.T
-        histograms = np.zeros((len(features), self.levels.width, 3))
-        for feature in features:
+    @property
+    def dataset(self) -> Dataset:
+        return self.basis.dataset
+
+    def histograms(self, tests: LevelTests) -> Floats:
+        basis = self.basis
+        rows = Rows(all_pass(self.dataset, basis.routed(tests)), self.table)
+        sums = self.dataset.sums((), rows, self._target(["r", "h", "1"]), each=basis.level_keys)
+        cell_features, cell_keys = sums.keys.T
+        histograms = np.zeros((len(basis.grid), basis.width, 3))
+        for feature in basis.grid:
             of_feature = cell_features == feature
-            levels = self.levels.of(feature, cell_codes[of_feature])
+            levels = basis.levels_of(feature, cell_keys[of_feature])
             np.add.at(histograms[feature], levels, sums.values[of_feature] * self._unit)
         return histograms
 
@@ -128,7 +152,7 @@ class _QueriedGradients(Gradients):
         """The weighted sums of SQL expressions over r, h and the terms x0, x1, ...."""
         dataset = self.dataset
         columns = {name: name for name in ("r", "h", *dataset.class_target.columns)}
-        columns |= {f"x{place}": term.sql(dataset) for place, term in enumerate(terms)}
+        columns |= {f"x{place}": self.basis.sql(term) for place, term in enumerate(terms)}
         rows = Rows(table=f"({select(columns, self.table)}{dataset.engine.dialect.fence_sql}) AS terms")
 
         def summed(batch: Sequence[str]) -> Floats:

@@ -17,7 +17,8 @@ import numpy as np
 from sqlmine.base.arrays import Floats, Integers, Mask
 from sqlmine.base.stats import block_starts
 from sqlmine.base.values import ValueType
-from sqlmine.data.cuts import cut_between, rounded_cut, roundest
+from sqlmine.columns.units import SECONDS_PER_DAY
+from sqlmine.data.cuts import cut_between, rounded_cut, roundest, roundest_day
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.encodings import (
     MISSING,
@@ -192,11 +193,12 @@ class RangeGrid(FeatureGrid):
         low, high = self.bounds(levels)
         if low is None and high is None:
             return [(Route(self.feature, missing=0, otherwise=1), int(MISSING not in levels))]
-        cuts = [(self._cut_after(low - 1), 1)] if low else []
-        cuts += [(self._cut_after(high), 0)] if high else []
+        cuts = [(self.cut_after(low - 1), 1)] if low else []
+        cuts += [(self.cut_after(high), 0)] if high else []
         return [(replace(cut, missing=side if MISSING in levels else 1 - side), side) for cut, side in cuts]
 
-    def _cut_after(self, level: int) -> Route:
+    def cut_after(self, level: int) -> Route:
+        """The route that parts a level from the next, with NULL below."""
         below, above = (np.flatnonzero(self.levels == side) for side in (level, level + 1))
         last = self.codes[below[self.positions[below].argmax()]]
         first = self.codes[above[self.positions[above].argmin()]]
@@ -242,19 +244,30 @@ def _range_grid(
         assert isinstance(encoding, OrderedEncoding)
         positions[is_present] = [encoding.middle(code) for code in codes[is_present].tolist()]
     different, place = np.unique(positions[is_present], return_inverse=True)
-    thresholds = _thresholds(different, np.bincount(place, rows[is_present]).astype(float))
+    thresholds = _thresholds(
+        different, np.bincount(place, rows[is_present]).astype(float), encoding.field.type
+    )
     levels = np.where(is_present, np.searchsorted(thresholds, positions) + 1, MISSING)
     return RangeGrid(feature, encoding, codes, levels, positions, placement)
 
 
-def _thresholds(positions: Floats, rows: Floats) -> Floats:
+def _thresholds(positions: Floats, rows: Floats, value_type: ValueType) -> Floats:
     """Where to cut between ascending positions: after each, or else at the roundest number in each block."""
     if len(positions) <= FEW_VALUES:
         return positions[:-1]
     # Half by rows and half by values, so that a long tail has cuts too.
     sizes = np.minimum(rows / rows.sum(), 1 / MOST_CUTS) + 1 / len(rows)
     ends = positions[[*block_starts(sizes, MOST_CUTS), len(positions) - 1]].tolist()
-    return np.array([_round_within(low, high) for low, high in pairwise(ends) if low < high])
+    rounded = _before_round_day if value_type.is_moment else _round_within
+    return np.array([rounded(low, high) for low, high in pairwise(ends) if low < high])
+
+
+def _before_round_day(low: float, high: float) -> float:
+    """Between two moments, the last one before the roundest day starts."""
+    if not math.isfinite(high - low):
+        return low
+    start = roundest_day(low / SECONDS_PER_DAY + 1, high / SECONDS_PER_DAY) * SECONDS_PER_DAY
+    return start - 1 if low < start - 1 < high else low
 
 
 def _round_within(low: float, high: float) -> float:

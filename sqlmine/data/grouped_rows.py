@@ -8,17 +8,17 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqlmine.base.arrays import Floats, Integers, Mask
 from sqlmine.base.values import ValueType
-from sqlmine.data.additive import AdditiveTerm, SlopeEncoding
+from sqlmine.data.additive import Additive, AdditiveTerm, Basis
 from sqlmine.data.dataset import Dataset
-from sqlmine.data.encodings import MISSING
-from sqlmine.data.folds import FoldSplit, balanced_sum
-from sqlmine.data.gradients import Gradients, LevelMap, TrainingRows
+from sqlmine.data.folds import balanced_sum
+from sqlmine.data.gradients import AdditiveRows, Gradients, NormalEquations
 from sqlmine.data.responses import Response
-from sqlmine.data.routes import NO_CUT, Route, Test
-from sqlmine.data.sums import Key, Rows, Target
+from sqlmine.data.subsets import LevelTests
+from sqlmine.data.sums import CONSTANT, Key, Rows, Target
 
 MOST_CODES = 100_000_000
 """Rows times features. At about 10 bytes each, more would not fit a small machine."""
@@ -28,7 +28,7 @@ BLOCK_ROWS = 50_000
 
 
 @dataclass(frozen=True)
-class GroupedRows(TrainingRows):
+class GroupedRows(AdditiveRows):
     """Rows that agree in all their codes, as one cell. Many cells are held as blocks, and summed in turn."""
 
     blocks: Sequence["_Block"]
@@ -39,125 +39,127 @@ class GroupedRows(TrainingRows):
         return dataset.rows * len(dataset.features) <= MOST_CODES
 
     @classmethod
-    def of(cls, dataset: Dataset, levels: LevelMap, response: Response) -> Self:
-        """Fetch the cells of all the rows: the weight of each combination of response, codes and fold."""
-        extra_codes = dataset.encodings.extra_codes
-        feature_keys = list(map(dataset.code, range(len(dataset.features))))
-        slope_keys = [
-            dataset.extra_code(place)
-            for place, encoding in enumerate(extra_codes)
-            if isinstance(encoding, SlopeEncoding)
-        ]
-        keys = [response.key(dataset), *feature_keys, *slope_keys]
-        if dataset.folds:
-            keys.append(Key("fold", range(dataset.folds.count)))
+    def of(cls, basis: Basis, actual: Key) -> Self:
+        """Fetch the cells of all rows: the weight of each combination of target, levels, units and fold."""
+        dataset = basis.dataset
+        fold = Key("fold", range(dataset.folds.count)) if dataset.folds else CONSTANT
+        units_keys = list(map(basis.units_key, basis.slopes))
+        keys = [actual, fold, *basis.level_keys, *units_keys]
 
         def block(rows: Rows) -> _Block:
             cells = dataset.sums(keys, rows, Target(terms=dataset.class_target.terms))
-            codes = {
-                key.sql: column.astype(np.min_scalar_type(column.max(initial=0)))
-                for key, column in zip(keys, cells.keys.T, strict=True)
-            }
-            weights = cells.values[:, 0].astype(np.float64) * dataset.unit
-            return _Block(dataset, levels, response, codes, weights)
+            actuals, folds, *codes = cells.keys.T
+            levels = [basis.levels_of(feature, codes[feature]) for feature in basis.grid]
+            units = zip(basis.slopes, codes[len(levels) :], strict=True)
+            return _Block(
+                basis,
+                actuals.astype(np.int32),
+                folds.astype(np.int16),
+                np.array(levels, np.int16).reshape(len(levels), len(folds)),
+                {feature: column.astype(np.int32) for feature, column in units},
+                cells.values[:, 0].astype(np.float64) * dataset.unit,
+            )
 
         if dataset.rows <= CACHED_ROWS:
             return cls([block(Rows.ALL)])
         # Blocks go by the codes, so that the order of the rows does not change that of the sums.
         count = math.ceil(dataset.rows / BLOCK_ROWS)
-        total = balanced_sum([dataset.engine.dialect.cast(key.sql, ValueType.INTEGER) for key in keys])
+        hashed = (actual, fold, *map(dataset.code, basis.grid), *units_keys)
+        total = balanced_sum([dataset.engine.dialect.cast(key.sql, ValueType.INTEGER) for key in hashed])
         return cls([block(Rows(f"({total}) % {count} = {number}")) for number in range(count)])
 
-    def training(self, split: FoldSplit) -> "GroupedRows":
-        """The cells that a split learns from."""
-        return GroupedRows([block.in_folds(split.train_folds) for block in self.blocks])
+    def in_folds(self, folds: tuple[int, ...] | None) -> "GroupedRows":
+        return GroupedRows([block.in_folds(folds) for block in self.blocks])
 
     @contextmanager
-    def at(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> Iterator[Gradients]:
+    def at(self, response: Response, model: Additive) -> Iterator[Gradients]:
         if len(self.blocks) == 1:
-            yield self.blocks[0].gradients(terms, coefficients)
+            yield self.blocks[0].gradients(response, model)
             return
         gradients = []
         for block in self.blocks:
-            gradients.append(block.gradients(terms, coefficients))
+            gradients.append(block.gradients(response, model))
             block.forget_terms()
         yield _SummedGradients(gradients)
+
+    def errors(self, response: Response, models: Sequence[Additive]) -> tuple[Floats, float]:
+        errors = np.zeros(len(models))
+        for block in self.blocks:
+            errors += [block.weights @ response.error(block.actual, block.scores(model)) for model in models]
+            block.forget_terms()
+        return errors, float(sum(block.weights.sum() for block in self.blocks))
 
 
 @dataclass
 class _Block:
     """Some cells, with the values of the terms that were last asked for."""
 
-    dataset: Dataset
-    levels: LevelMap
-    response: Response
-    codes: dict[str, Integers]
-    """The cells' codes by each key's SQL, in the smallest type that holds them."""
+    basis: Basis
+    actual: Integers
+    folds: Integers
+    levels: NDArray[np.int16]
+    """Shape (features, cells)."""
+    units: dict[int, Integers]
+    """The codes of the units, for each feature that has slopes."""
     weights: Floats
-    _columns: dict[str, Floats] = field(default_factory=dict, init=False)
-    _masks: dict[str, Mask] = field(default_factory=dict, init=False)
+    _columns: dict[AdditiveTerm, Floats] = field(default_factory=dict, init=False)
 
-    def in_folds(self, folds: Sequence[int] | None) -> Self:
+    def in_folds(self, folds: Sequence[int] | None) -> "_Block":
         """The block of those cells that are in the given folds, or of all cells for None."""
-        kept = slice(None) if folds is None else np.isin(self.codes["fold"], folds)
-        codes = {name: column[kept] for name, column in self.codes.items()}
-        return replace(self, codes=codes, weights=self.weights[kept])
+        if folds is None:
+            return replace(self)
+        kept = np.flatnonzero(np.isin(self.folds, folds))
+        units = {feature: codes[kept] for feature, codes in self.units.items()}
+        levels = self.levels.take(kept, axis=1)
+        return _Block(self.basis, self.actual[kept], self.folds[kept], levels, units, self.weights[kept])
 
-    def gradients(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> "_BlockGradients":
-        """The cells' gradients at a fit. Only the values of its terms stay cached."""
-        self._columns = {term.key: self.column(term) for term in terms}
-        self._masks.clear()
-        score = coefficients @ self.matrix(terms)
-        response = self.response
-        actual = self.codes[response.key(self.dataset).sql]
-        residuals, curvatures = response.gradient(actual, score)
+    def scores(self, model: Additive) -> Floats:
+        """Each cell's score. Only the values of the model's terms stay cached."""
+        self._columns = {term: self._column(term) for term in model.terms}
+        scores: Floats = model.coefficients @ self.matrix(model.terms)
+        return scores
+
+    def gradients(self, response: Response, model: Additive) -> "_BlockGradients":
+        """The cells' gradients at a fit."""
+        residuals, curvatures = response.gradient(self.actual, self.scores(model))
         return _BlockGradients(self, residuals, self.weights * curvatures)
 
     def forget_terms(self) -> None:
-        """Free the cached values of terms and tests."""
+        """Free the cached values of terms."""
         self._columns.clear()
-        self._masks.clear()
 
     @cached_property
-    def cell_levels(self) -> Integers:
-        """Shape (features, cells): each feature's level in each cell."""
-        features = range(len(self.dataset.features))
-        levels = [self.levels.of(feature, self.codes[self.dataset.code(feature).sql]) for feature in features]
-        return np.array(levels, np.int16)
+    def level_weights(self) -> Floats:
+        """Shape (features, levels): the weight of all the cells at each level."""
+        return self.by_level(self.levels, [self.weights])[..., 0]
+
+    def by_level(self, levels: NDArray[np.int16], summed: Sequence[Floats]) -> Floats:
+        """Shape (features, levels, summed): sums over the cells that have these levels."""
+        sums = np.empty((len(levels), self.basis.width, len(summed)))
+        for feature, of_feature in enumerate(levels):
+            places = of_feature.astype(np.intp)
+            for place, values in enumerate(summed):
+                sums[feature, :, place] = np.bincount(places, values, self.basis.width)
+        return sums
 
     def matrix(self, terms: Sequence[AdditiveTerm]) -> Floats:
         """Shape (terms, cells): each term's value in each cell."""
-        return np.array(list(map(self.column, terms)))
+        return np.array(list(map(self._column, terms)))
 
-    def column(self, term: AdditiveTerm) -> Floats:
-        """A term's value in each cell."""
-        if term.key not in self._columns:
+    def _column(self, term: AdditiveTerm) -> Floats:
+        if term not in self._columns:
             values = self.passing(term.tests).astype(float)
-            if term.slope:
-                codes = self.codes[self.dataset.extra_code(term.slope.place).sql]
-                values *= term.slope.of_codes(self.dataset, codes.astype(float))
-            self._columns[term.key] = values
-        return self._columns[term.key]
+            if term.ramp:
+                values *= self.basis.ramp_values(term.ramp, self.units[term.ramp.feature])
+            self._columns[term] = values
+        return self._columns[term]
 
-    def passing(self, tests: Sequence[Test]) -> Mask:
+    def passing(self, tests: LevelTests) -> Mask:
         """Which cells pass all the tests."""
         passes = np.ones(len(self.weights), bool)
-        for route, branch in tests:
-            key = repr(route)
-            if key not in self._masks:
-                self._masks[key] = self._takes_second_branch(route)
-            passes &= self._masks[key] == bool(branch)
+        for feature, levels in tests:
+            passes &= self.basis.grid[feature].passing(levels).take(self.levels[feature])
         return passes
-
-    def _takes_second_branch(self, route: Route) -> Mask:
-        codes = self.codes[self.dataset.code(route.feature).sql]
-        if route.cut == NO_CUT:
-            is_second = np.full(len(codes), bool(route.otherwise))
-        else:
-            is_second = codes > route.cut // self.dataset.features[route.feature].steps
-        for code in (MISSING, *route.listed):
-            is_second[codes == code] = route.branch(code)
-        return is_second
 
 
 @dataclass(frozen=True)
@@ -169,35 +171,36 @@ class _BlockGradients(Gradients):
     curvatures: Floats
     """Each cell's curvature times its weight."""
 
-    def histograms(self, tests: Sequence[Test]) -> Floats:
+    def histograms(self, tests: LevelTests) -> Floats:
         block = self.block
-        kept = np.flatnonzero(block.passing(tests)) if tests else slice(None)
-        parts = [(block.weights * self.residuals)[kept], self.curvatures[kept], block.weights[kept]]
-        kept_levels = (levels[kept].astype(np.intp) for levels in block.cell_levels)
-        sums = [[np.bincount(levels, part, block.levels.width) for part in parts] for levels in kept_levels]
-        return np.array(sums).swapaxes(1, 2)
+        summed = [block.weights * self.residuals, self.curvatures]
+        if not tests:
+            return np.dstack([block.by_level(block.levels, summed), block.level_weights])
+        kept = np.flatnonzero(block.passing(tests))
+        levels = block.levels.take(kept, axis=1)
+        return block.by_level(levels, [values[kept] for values in (*summed, block.weights)])
 
     def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
         weights = self.block.weights
         gradients = weights * self.residuals
-        squared_residuals = weights * self.residuals**2
-        moments = []
-        for term in terms:
-            x = self.block.column(term)
-            x_squared = x * x
-            moments.append(
-                (
-                    x @ gradients,
-                    x_squared @ self.curvatures,
-                    x_squared @ squared_residuals,
-                    weights @ (x != 0),
-                )
-            )
-        return np.array(moments)
+        values = self.block.matrix(terms)
+        scores, rows = values @ gradients, (values != 0) @ weights
+        values *= values
+        return np.column_stack(
+            [scores, values @ self.curvatures, values @ (gradients * self.residuals), rows]
+        )
 
     def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
-        sums: Floats = self.block.matrix(some) @ (self.block.matrix(others) * self.curvatures).T
+        sums: Floats = (self.block.matrix(some) * self.curvatures) @ self.block.matrix(others).T
         return sums
+
+    def normal_equations(self, terms: Sequence[AdditiveTerm]) -> NormalEquations:
+        weights = self.block.weights
+        gradients = weights * self.residuals
+        values = self.block.matrix(terms)
+        scores = values @ gradients
+        values *= np.sqrt(self.curvatures)
+        return NormalEquations(values @ values.T, scores, float(gradients @ self.residuals))
 
 
 @dataclass(frozen=True)
@@ -206,7 +209,7 @@ class _SummedGradients(Gradients):
 
     parts: Sequence[_BlockGradients]
 
-    def histograms(self, tests: Sequence[Test]) -> Floats:
+    def histograms(self, tests: LevelTests) -> Floats:
         return self._total(lambda part: part.histograms(tests))
 
     def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
@@ -214,6 +217,13 @@ class _SummedGradients(Gradients):
 
     def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
         return self._total(lambda part: part.products(some, others))
+
+    def normal_equations(self, terms: Sequence[AdditiveTerm]) -> NormalEquations:
+        equations = []
+        for part in self.parts:
+            equations.append(part.normal_equations(terms))
+            part.block.forget_terms()
+        return NormalEquations(*(np.sum(sums, axis=0) for sums in zip(*equations, strict=True)))
 
     def _total(self, sums_of: Callable[[_BlockGradients], Floats]) -> Floats:
         sums = []

@@ -8,9 +8,8 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.values import ValueType
-from sqlmine.data.additive import AdditiveTerm
+from sqlmine.data.additive import AdditiveTerm, Basis
 from sqlmine.data.amounts import WHOLE_CODE, FineEncoding
-from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import balanced_sum
 from sqlmine.data.sums import Rows, summed_in_batches
 from sqlmine.engines.steps import Steps, select_lines
@@ -20,23 +19,25 @@ from sqlmine.engines.steps import Steps, select_lines
 class LeastSquares:
     """The sums that fit some terms to the amounts of a dataset that was coded `with_whole_amounts`.
 
-    A row has the weight w, and the residual r when the terms have the coefficients `points`.
+    When the terms have the coefficients `points`, a row has the weight w, the residual r and the curvature h.
     """
 
-    dataset: Dataset
+    basis: Basis
     rows: Rows
     terms: Sequence[AdditiveTerm]
+    is_logarithmic: bool
+    """Whether the points add up to the logarithm of the amount. The fit is then by Poisson's likelihood."""
 
     def normal_equations(self, points: Floats) -> tuple[Floats, Floats]:
-        """For terms x and z, the sums of w·x·z and of w·r·x."""
+        """For terms x and z, the sums of w·h·x·z and of w·r·x."""
         count = len(self.terms)
         gradients = [f"w * r * x{place}" for place in range(count)]
-        sums = self._sums(points, [*self._products("w"), *gradients])
+        sums = self._sums(points, [*self._products("w * h"), *gradients])
         return self._matrix(sums[:-count]), sums[-count:]
 
     def noise(self, points: Floats) -> Floats:
         """The covariance of the sums of w·r·x. Only a count stands for several independent rows."""
-        weights = self.dataset.encodings.weights
+        weights = self.basis.dataset.encodings.weights
         factor = "w * r * r" if weights and weights.are_counts else "w * w * r * r"
         return self._matrix(self._sums(points, self._products(factor)))
 
@@ -53,8 +54,8 @@ class LeastSquares:
         return matrix
 
     def _sums(self, points: Floats, expressions: Sequence[str]) -> Floats:
-        """Sum SQL expressions over w, r and the terms x0, x1, ...."""
-        dataset = self.dataset
+        """Sum SQL expressions over w, r, h and the terms x0, x1, ...."""
+        dataset = self.basis.dataset
         dialect = dataset.engine.dialect
         double = dialect.double
         whole = dataset.encodings.extra_codes[WHOLE_CODE]
@@ -65,15 +66,16 @@ class LeastSquares:
             "y": f"{double(whole.low)} + {double(whole.step)} * {dataset.extra_code(WHOLE_CODE).sql}",
         }
         for place, term in enumerate(self.terms):
-            columns[f"x{place}"] = dialect.cast(term.sql(dataset), ValueType.DOUBLE)
+            columns[f"x{place}"] = dialect.cast(self.basis.sql(term), ValueType.DOUBLE)
         fitted = balanced_sum(
             [f"{double(coefficient)} * x{place}" for place, coefficient in enumerate(points.tolist())]
         )
         steps = Steps()
         rows = dataset.relation(self.rows) + dialect.fence_sql
         valued = steps.add("term_values", *select_lines(columns, rows))
-        with_residuals = dialect.with_column(f"SELECT * FROM {valued}", f"y - ({fitted})", "r")
-        residuals = steps.add("residuals", f"SELECT * FROM {with_residuals}")
+        expected, curvature = (f"EXP({fitted})", "expected") if self.is_logarithmic else (fitted, "1")
+        predicted = dialect.with_column(f"SELECT * FROM {valued}", expected, "expected")
+        residuals = steps.add("residuals", f"SELECT *, y - expected AS r, {curvature} AS h FROM {predicted}")
 
         def summed(batch: Sequence[str]) -> Floats:
             sums = ", ".join(f"SUM({sql})" for sql in batch)

@@ -1,8 +1,8 @@
 """Where things go in a chart. Places are shares of an axis, from 0 to 1."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 TICKS = 5
 Point = tuple[float, float]
@@ -20,11 +20,11 @@ class ChartAxis:
         return min(max((value - first) / (last - first), 0), 1)
 
 
-def axis(values: Sequence[float], least_step: float = 0) -> ChartAxis:
+def axis(values: Sequence[float], least_step: float = 0, most_steps: int = TICKS) -> ChartAxis:
     """An axis with round ticks that spans the finite values."""
     finite = [value for value in values if math.isfinite(value)] or [0]
     low, high = min(finite), max(finite)
-    rough = max(high / TICKS - low / TICKS, least_step) or abs(high) or 1
+    rough = max(high / most_steps - low / most_steps, least_step) or abs(high) or 1
     magnitude = 10.0 ** math.floor(math.log10(rough))
     step = next((times * magnitude for times in (1, 2, 5) if times * magnitude >= rough), 10 * magnitude)
     first, last = math.floor(low / step), math.ceil(high / step)
@@ -48,10 +48,27 @@ class LineChart:
     """The points of the dashed line."""
     shares: str = ""
     """Which of the axes x and y are labelled in percent."""
+    x_labels: Mapping[float, str] = field(default_factory=dict)
+    """The texts of any ticks across that are no plain numbers."""
 
     def label(self, name: str, tick: float) -> str:
         """The text at a tick of the axis with this name, x or y."""
+        if name == "x" and tick in self.x_labels:
+            return self.x_labels[tick]
         return f"{short_number(100 * tick)}%" if name in self.shares else short_number(tick)
+
+
+@dataclass(frozen=True)
+class BarChart:
+    """Labelled bars from zero, one below another."""
+
+    title: str
+    value_title: str
+    across: ChartAxis
+    bars: Sequence[tuple[str, float]]
+
+
+Chart = LineChart | BarChart
 
 
 def short_number(number: float) -> str:

@@ -1,22 +1,29 @@
 """What a scorecard's points mean, and whether its bands bear that out."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from decimal import Decimal
+from typing import Any, ClassVar, Generic, TypeVar
 
 from sqlmine.base.text import number_text
 from sqlmine.display.charts import LineChart, axis
 from sqlmine.display.document import Listing, ListingRow, Section, aside, count, percent
+from sqlmine.display.targets import target_view
 from sqlmine.display.targets.amounts import AmountView
 from sqlmine.display.targets.classes import ClassView
 from sqlmine.model.lines import DOUBLING_POINTS, probability_at
-from sqlmine.model.links import Odds, PointsLink, Total
+from sqlmine.model.links import Odds, PointsLink, Product, Total
 from sqlmine.model.predictors import Predictor
 from sqlmine.objectives.amounts.outcomes import COVERAGE
 from sqlmine.wording.models import ModelWording
 
 DOUBLINGS_SHOWN = range(-4, 5)
+DIGITS = 13
+"""Points are printed in full, apart from what their arithmetic has left in the last digits."""
+PLAIN = (1e-7, 1e15)
+"""Outside these, a number is written with an exponent."""
 ALink = TypeVar("ALink", bound=PointsLink)
 
 
@@ -26,6 +33,28 @@ class LinkView(ABC, Generic[ALink]):
 
     model: Predictor
     link: ALink
+
+    heading: ClassVar[str] = "Points"
+    """What the lines' figures are called."""
+    axis_title: ClassVar[str] = heading
+    how_to_apply: ClassVar[str] = "Add the base and the points of each line that holds."
+
+    def shown(self, points: float) -> float:
+        """The figure that a card has for some points."""
+        return points
+
+    def points_text(self, points: float, digits: int = DIGITS) -> str:
+        """That figure as it is printed, with its sign."""
+        return _number_text(self.shown(points), digits, "+")
+
+    def base_text(self, points: float) -> str:
+        """The base as it is printed."""
+        return _number_text(points, DIGITS)
+
+    @property
+    @abstractmethod
+    def scripted(self) -> dict[str, Any]:
+        """What the script of a page needs, to turn points into an answer."""
 
     @property
     @abstractmethod
@@ -45,6 +74,16 @@ class LinkView(ABC, Generic[ALink]):
         wording = ModelWording(self.model)
         return [(wording.conditions(band.conditions), band.outcome) for band in self.model.rules]
 
+    def _band_listing(self, header: list[str], cells: Iterable[list[str]]) -> Listing:
+        """The bands with their words and rows, then these cells, and any total of a summed column."""
+        target = target_view(self.model)
+        rows = [
+            ListingRow([words, count(band.support), *figures, *(total.text for total in target.summed(band))])
+            for (words, band), figures in zip(self._bands(), cells, strict=True)
+        ]
+        titles = ["Band", "Rows", *header, *(total.name for total in target.summed(self.model.whole))]
+        return Listing(titles, rows, range(1, len(titles)))
+
     @property
     def _filled_bands(self) -> list[Any]:
         return [outcome for outcome in self.model.structure.outcomes if outcome.weight]
@@ -56,6 +95,10 @@ class OddsView(LinkView[Odds]):
     @property
     def meaning(self) -> str:
         return f"{DOUBLING_POINTS} points double the odds of {self._case}."
+
+    @property
+    def scripted(self) -> dict[str, Any]:
+        return {"subject": self._case, "doubling": DOUBLING_POINTS}
 
     @property
     def _case(self) -> str:
@@ -79,10 +122,10 @@ class OddsView(LinkView[Odds]):
     def _band_section(self) -> Section:
         label = self.link.label
         rows = []
-        for words, band in self._bands():
+        for band in self.model.structure.outcomes:
             rates = band.probabilities[label], band.rate(label), band.held_out_rate(label, self.model.whole)
-            rows.append(ListingRow([words, count(band.support), *map(percent, rates)]))
-        listing = Listing(["Band", "Rows", "Predicted", "Rate", "Unseen rate"], rows, range(1, 5))
+            rows.append(list(map(percent, rates)))
+        listing = self._band_listing(["Predicted", "Rate", "Unseen rate"], rows)
         meaning = f"The rates of {self._case} should be near the predicted one."
         return Section("bands", "Calibration", [listing, aside(meaning)])
 
@@ -109,16 +152,19 @@ class TotalView(LinkView[Total]):
         least = ", which is at least 0" if self.link.is_never_negative else ""
         return f"The points add up to the predicted {self.model.target}{least}."
 
+    @property
+    def scripted(self) -> dict[str, Any]:
+        least = 0 if self.link.is_never_negative else None
+        return {"subject": self.model.target, "multiplies": self.link.multiplies, "least": least}
+
     def sections(self) -> Iterator[Section]:
         written = AmountView(self.model).written
         rows = []
-        for words, band in self._bands():
+        for band in self.model.structure.outcomes:
             prediction, low, high = band.forecast or (0, 0, 0)
             margins = (f"{end - prediction:+.9g}" for end in (low, high))
-            rows.append(
-                ListingRow([words, count(band.support), written(prediction), written(band.mean), *margins])
-            )
-        listing = Listing(["Band", "Rows", "Predicted", "Mean", "Low", "High"], rows, range(1, 6))
+            rows.append([written(prediction), written(band.mean), *margins])
+        listing = self._band_listing(["Predicted", "Mean", "Low", "High"], rows)
         meaning = (
             f"Add Low and High to the prediction for the range that should hold {COVERAGE:.0%} of new rows."
         )
@@ -131,4 +177,35 @@ class TotalView(LinkView[Total]):
         return LineChart("Predicted", "Actual mean", shared_axis, shared_axis, curve, baseline=diagonal)
 
 
-LINK_VIEWS: dict[type[PointsLink], type[LinkView[Any]]] = {Odds: OddsView, Total: TotalView}
+class ProductView(TotalView):
+    """Shows points as the percentages by which they change an amount."""
+
+    heading = "Effect"
+    axis_title = "Effect in %"
+    how_to_apply = "Start from the base, and apply the percentage of each line that holds."
+
+    @property
+    def meaning(self) -> str:
+        return f"The effects multiply, also from unit to unit, and give the predicted {self.model.target}."
+
+    def shown(self, points: float) -> float:
+        return 100 * math.expm1(points)
+
+    def points_text(self, points: float, digits: int = DIGITS) -> str:
+        return f"{super().points_text(points, min(digits, DIGITS - 3))}%"
+
+    def base_text(self, points: float) -> str:
+        return _number_text(math.exp(points), DIGITS - 3)
+
+
+def _number_text(number: float, digits: int, sign: str = "") -> str:
+    """A number with at most so many digits, and with its thousands set apart."""
+    text = f"{number:.{digits}g}"
+    return format(Decimal(text), f"{sign},f" if PLAIN[0] <= abs(number) < PLAIN[1] else f"{sign}zg")
+
+
+LINK_VIEWS: dict[type[PointsLink], type[LinkView[Any]]] = {
+    Odds: OddsView,
+    Total: TotalView,
+    Product: ProductView,
+}

@@ -1,36 +1,36 @@
-"""A scorecard: the lines that matter most, and the whole card."""
+"""A scorecard: a block of lines for each column, its charts, and a form for one case."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from sqlmine.base.text import number_text
-from sqlmine.display.charts import LineChart
+from sqlmine.display.card_form import CardForm, card_form
+from sqlmine.display.card_values import card_columns
+from sqlmine.display.charts import Chart
 from sqlmine.display.document import (
-    Bar,
     Listing,
     ListingRow,
+    Paragraph,
     Section,
     SectionPart,
     aside,
     count,
     counted,
-    percent,
 )
 from sqlmine.display.effects import effect_charts
 from sqlmine.display.links import LINK_VIEWS, LinkView
 from sqlmine.display.predictors import PredictorView
-from sqlmine.model.lines import Line
+from sqlmine.model.blocks import Block
 from sqlmine.model.scorecards import Scorecard
 from sqlmine.objectives.scores import Verdict
 
-LEADING_LINES = 5
-HOW_TO_ADD = "Add the base and the points of each line that holds."
-IF_MISSING = "Missing values count only where named."
+NO_LINES = "No column is worth a line."
+WITHIN = "'Within' holds a value to that range, and below its start a slope counts the other way."
 IF_UNKNOWN = (
-    "A value is unknown if it is missing or new, and training had none like it. It counts as the average:"
-    " as that many units of a slope, or as passing that share of a test."
-    " Other missing values count only where named."
+    "A value is unknown if it is missing or new, and training had none like it. It counts as the average row"
+    " does, also in a line on two columns. Other missing values count only where the card names them."
 )
 
 
@@ -38,7 +38,7 @@ class ScorecardView(PredictorView[Scorecard]):
     """Shows a scorecard's lines, and what their points mean."""
 
     title = "Scorecard"
-    templates = ("gains.html",)
+    templates = ("effects.html", "case.html", "gains.html")
 
     @property
     def explainer(self) -> str:
@@ -49,60 +49,92 @@ class ScorecardView(PredictorView[Scorecard]):
         link = self.structure.link
         return LINK_VIEWS[type(link)](self.model, link)
 
+    @property
+    def _is_the_answer(self) -> bool:
+        """Whether the first screen has the card: unless it has no lines, or only guesses."""
+        validation = self.model.validation
+        return bool(self.model.leaves) and not (validation and validation.verdict is Verdict.GUESSES)
+
     def leading_parts(self) -> Iterator[SectionPart]:
-        """The most important lines, unless the scorecard has none or only guesses."""
-        model = self.model
-        if not model.leaves or (model.validation and model.validation.verdict is Verdict.GUESSES):
-            return
-        rows = [
-            ListingRow([*self._cells(line), percent(line.importance, 0)], bar=Bar(0, line.importance))
-            for line in self.structure.lines[1 : 1 + LEADING_LINES]
-        ]
-        header = ["The lines that matter most", "Points", "Rows", "Importance"]
-        yield Listing(header, rows, (1, 2, 3), bar_title="Importance")
-        meaning = self._link.meaning
-        if more := model.leaves - len(rows):
-            meaning += f" The scorecard has {counted(more, 'more line')}."
-        yield aside(meaning)
+        if self._is_the_answer:
+            yield from self._card_parts()
 
     def structure_sections(self) -> Iterator[Section]:
-        yield self._card_section()
+        if not self._is_the_answer:
+            yield Section("card", "The card", list(self._card_parts()))
+        yield from self._group_sections()
+        yield from self._unknown_sections()
         yield from self._link.sections()
 
-    def charts(self, section: Section) -> list[LineChart]:
-        if section.id == "card":
-            return list(effect_charts(self.model, self.structure.lines))
+    def charts(self, section: Section) -> list[Chart]:
         return [self._link.calibration_chart()] if section.id == "bands" else []
 
-    def _card_section(self) -> Section:
-        """The whole scorecard. Lines on the same columns stand together, the most important first."""
-        places = {name: place for place, name in enumerate(self.model.importances)}
-        lines = sorted(
-            self.structure.lines,
-            key=lambda line: (len(line.columns) > 1, [places.get(name, 0) for name in line.columns]),
-        )
-        header = ["Line", "Points", "Rows"]
-        how = f"{HOW_TO_ADD} {IF_MISSING}"
-        cells = [self._cells(line) for line in lines]
-        if any(line.averages for line in lines):
-            header.append("If unknown")
-            how = f"{HOW_TO_ADD} {IF_UNKNOWN}"
-            cells = [[*row, _averages(line)] for row, line in zip(cells, lines, strict=True)]
-        if not self.model.leaves:
-            how = "No column is worth a line."
-        listing = Listing(header, list(map(ListingRow, cells)), range(1, len(header)))
-        parts: list[SectionPart] = [listing, aside(f"{how} {self._link.meaning}")]
-        return Section("card", f"The scorecard ({counted(self.model.leaves, 'line')})", parts)
+    @cached_property
+    def effect_charts(self) -> list[Chart]:
+        """For a page, a chart of each column's own effect."""
+        columns = card_columns(self.model, self.structure.lines)
+        return list(effect_charts(columns, self.wording, self._link.shown, self._link.axis_title))
 
-    def _cells(self, line: Line) -> list[str]:
-        sign = "+" if line.points > 0 else ""
-        return [self.wording.line(line), sign + number_text(line.points), count(line.support)]
+    @cached_property
+    def form(self) -> CardForm | None:
+        """For a page, the form that scores one case."""
+        lines = self.structure.lines
+        return card_form(card_columns(self.model, lines), lines, self._link.scripted)
+
+    def _card_parts(self) -> Iterator[SectionPart]:
+        lines = self.structure.lines[1:]
+        title = f"The scorecard ({counted(len(lines), 'line')})"
+        yield self._block_listing(title) if self.structure.has_blocks else self._line_listing(title)
+        how = [self._link.how_to_apply if lines else NO_LINES, self._link.meaning]
+        if self.structure.has_blocks and any(line.slope and line.slope.counts_both_ways for line in lines):
+            how.append(WITHIN)
+        yield aside(" ".join(filter(None, how)))
+
+    def _block_listing(self, title: str) -> Listing:
+        base = self.structure.lines[0]
+        rows = [ListingRow(["base", "", self._link.base_text(base.points), count(base.support)])]
+        rows += [row for block in self.structure.blocks for row in self._block_rows(block)]
+        return Listing([title, "", self._link.heading, "Rows"], rows, (2, 3))
+
+    def _line_listing(self, title: str) -> Listing:
+        """A card without blocks, whose lines may overlap and read any columns."""
+        rows = [
+            ListingRow([self.wording.line(line), _signed(line.points), count(line.support)])
+            for line in self.structure.lines
+        ]
+        return Listing([title, "Points", "Rows"], rows, (1, 2))
+
+    def _block_rows(self, block: Block) -> Iterator[ListingRow]:
+        name = block.columns[0] if len(block.columns) == 1 else "together"
+        for place, line in enumerate(block.lines):
+            points = self._link.points_text(line.points * (line.slope.per if line.slope else 1))
+            words = self.wording.in_block(line, groups=not self.full)
+            yield ListingRow(["" if place else name, words, points, count(line.support)])
+
+    def _group_sections(self) -> Iterator[Section]:
+        """All the values of the long lists, where the card shows these as groups."""
+        grouped = [line for line in self.structure.lines if any(map(self.wording.is_group, line.conditions))]
+        if grouped and self.structure.has_blocks and not self.full:
+            rows = [
+                ListingRow([self.wording.line(line), self._link.points_text(line.points)]) for line in grouped
+            ]
+            yield Section(
+                "groups", "The card's groups in full", [Listing(["Line", self._link.heading], rows, (1,))]
+            )
+
+    def _unknown_sections(self) -> Iterator[Section]:
+        """What each column's own lines give a value that training did not have."""
+        points: dict[str, float] = defaultdict(float)
+        for line in self.structure.lines:
+            for name, average in line.averages.items():
+                points[name] += line.points * average.factor if len(line.columns) == 1 else 0
+        if points:
+            figures = (
+                f"{name} {self._link.points_text(own, digits=3)}" for name, own in points.items() if own
+            )
+            parts = [Paragraph(f"{', '.join(figures)}."), aside(IF_UNKNOWN)]
+            yield Section("unknown", "If a value is unknown", parts if any(points.values()) else parts[1:])
 
 
-def _averages(line: Line) -> str:
-    texts = []
-    for name, average in line.averages.items():
-        is_slope = line.slope is not None and line.slope.column == name
-        factor = f"{number_text(average.factor)} units" if is_slope else percent(average.factor)
-        texts.append(f"{name} {factor}" if len(line.columns) > 1 else factor)
-    return ", ".join(texts)
+def _signed(points: float) -> str:
+    return f"+{number_text(points)}" if points > 0 else number_text(points)

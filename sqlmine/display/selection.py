@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from sqlmine.base.options import FUZZY_METHODS
-from sqlmine.display.charts import LineChart, axis
+from sqlmine.display.charts import Chart, LineChart, axis
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
     NO_FIGURE,
@@ -79,7 +79,7 @@ class SelectionView(View[Selection]):
         validation = self.model.validation
         return ClassValidationView(self.model, validation) if validation else None
 
-    def charts(self, section: Section) -> list[LineChart]:
+    def charts(self, section: Section) -> list[Chart]:
         return [_step_chart(self.model)] if section.id == "selection" else []
 
     def json_fields(self) -> Mapping[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.display import columns
-from sqlmine.display.charts import LineChart
+from sqlmine.display.charts import Chart
 from sqlmine.display.document import Listing, ListingRow, Section
 from sqlmine.display.suggestions import Suggestion
 from sqlmine.display.validation import ValidationView
@@ -91,7 +91,7 @@ class View(ABC, Generic[AModel]):
         """The findings on a page, besides those of its `templates`."""
         return self.findings()
 
-    def charts(self, section: Section) -> list[LineChart]:
+    def charts(self, section: Section) -> list[Chart]:
         """The charts that go under a section of the page."""
         return []
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from sqlmine.columns.scales import Scale
+from sqlmine.columns.units import units_sql
 from sqlmine.engines import Dialect
 from sqlmine.engines.dialect import clipped
 from sqlmine.model.conditions import Columns, Condition, conjunction
@@ -52,7 +53,7 @@ class Average:
 
 @dataclass(frozen=True)
 class Slope:
-    """A column's number, clipped from `low` to `high`, less `anchor`.
+    """A column's units (see `columns.units`), clipped from `low` to `high`, less `anchor`.
 
     If the anchor is `high`, the sign is turned, so that it counts the units below that.
     """
@@ -61,13 +62,20 @@ class Slope:
     low: float
     high: float
     anchor: float
+    per: float = 1.0
+    """For how many units a card shows the points."""
     scale: Scale | None = field(default=None, hash=False, repr=False)
-    """The scale for new rows that have words or ranges in the column."""
+    """The scale of any words or ranges in the column."""
 
     @property
     def counts_down(self) -> bool:
         """Whether it counts the units below its anchor, not those above."""
         return self.anchor == self.high
+
+    @property
+    def counts_both_ways(self) -> bool:
+        """Whether its anchor lies between its ends."""
+        return self.low < self.anchor < self.high
 
     def at(self, number: float) -> float:
         """The units that a number counts for."""
@@ -83,10 +91,7 @@ class Slope:
 
     def number_sql(self, dialect: Dialect, columns: Columns) -> str:
         """The SQL of the number that the column holds, or that its text stands for."""
-        column, column_type = columns[self.column]
-        if column_type.is_number:
-            return dialect.position(dialect.value(column, column_type), column_type)
-        return self.scale.point_sql(dialect, column) if self.scale else dialect.number_in(column)
+        return units_sql(dialect, *columns[self.column], self.scale)
 
 
 @dataclass(frozen=True)
@@ -100,11 +105,13 @@ class Line:
     slope: Slope | None
     points: float
     importance: float = 0.0
-    """Its share of the lines' standard deviations over the training rows."""
+    """Its share of the blocks' standard deviations over the training rows."""
     support: int = 0
     """The training rows to which it adds anything."""
     averages: Mapping[str, Average] = field(default_factory=dict, hash=False)
     """An average for each of its columns in which a new row may have a value that is not known."""
+    mean_points: float | None = None
+    """What it adds to a training row on average. A card that was stored without this has no blocks."""
 
     @property
     def columns(self) -> list[str]:
@@ -113,23 +120,29 @@ class Line:
         names += [condition.column for condition in self.conditions]
         return list(dict.fromkeys(names))
 
+    @property
+    def averaged_tests(self) -> list[Condition]:
+        """The tests that an unknown value passes in part. One on the slope's column only keeps out codes."""
+        sloped = self.slope.column if self.slope else None
+        return [test for test in self.conditions if test.column in self.averages and test.column != sloped]
+
     def sql(self, dialect: Dialect, columns: Columns) -> str:
         """The SQL of the points that it adds to a row."""
         factors = [dialect.double(self.points)]
         if self.slope:
             average = self.averages.get(self.slope.column)
             factors.append(self.slope.sql(dialect, columns, average.factor if average else 0.0))
-        averaged = (test for test in self.conditions if test.column in self.averages)
+        averaged = self.averaged_tests
         factors += [self.averages[test.column].factor_sql(test, dialect, columns) for test in averaged]
         points = " * ".join(factors)
-        others = [test for test in self.conditions if test.column not in self.averages]
+        others = [test for test in self.conditions if test not in averaged]
         if not others:
             return points
         return f"CASE WHEN {conjunction(others, dialect, columns)} THEN {points} ELSE 0 END"
 
     def known_sql(self, dialect: Dialect, columns: Columns) -> str:
         """The condition that it takes no average for a row."""
-        averaged = (test for test in self.conditions if test.column in self.averages)
+        averaged = self.averaged_tests
         known = conjunction([self.averages[test.column].known(test) for test in averaged], dialect, columns)
         if self.slope and self.slope.column in self.averages:
             return f"{known} AND {self.slope.number_sql(dialect, columns)} IS NOT NULL"

@@ -1,11 +1,14 @@
-"""What a scorecard's points stand for: the odds of a class, or an amount."""
+"""What a scorecard's points stand for: the odds of a class, an amount, or its logarithm."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from sqlmine.base import naming
+from sqlmine.base.arrays import Floats
 from sqlmine.base.text import number_text
 from sqlmine.data.tally import ROWS, WEIGHT, Tally, rounded
 from sqlmine.engines import Dialect
@@ -21,6 +24,14 @@ class PointsLink(ABC):
     """How a row's points become its answers."""
 
     answer_names: ClassVar[tuple[str, ...]]
+    banded: ClassVar[str] = "total points"
+    """What the conditions of the bands test."""
+    multiplies: ClassVar[bool] = False
+    """Whether the lines' effects multiply."""
+
+    def banded_sql(self, points: str, dialect: Dialect) -> str:
+        """The SQL of that, for some points."""
+        return points
 
     @abstractmethod
     def expected_sql(self, points: str, dialect: Dialect) -> str:
@@ -29,6 +40,10 @@ class PointsLink(ABC):
     @abstractmethod
     def prediction_sql(self, points: str, dialect: Dialect) -> str:
         """The class or amount that some points predict."""
+
+    def further_sql(self, points: str, label: int, dialect: Dialect) -> dict[str, str]:
+        """By name, any answer beside the prediction that follows from the points alone."""
+        return {}
 
     @abstractmethod
     def answers(
@@ -70,8 +85,10 @@ class Odds(PointsLink):
         self, points: str, band: str, bands: Sequence[Any], label: int, dialect: Dialect
     ) -> list[str]:
         prediction = self.classes.as_answer(self.prediction_sql(points, dialect), dialect)
-        signed = points if label == self.label else f"(-{points})"
-        return [prediction, probability_sql(dialect, signed), points]
+        return [prediction, *self.further_sql(points, label, dialect).values(), points]
+
+    def further_sql(self, points: str, label: int, dialect: Dialect) -> dict[str, str]:
+        return {"probability": probability_sql(dialect, points if label == self.label else f"(-{points})")}
 
     def counted(
         self, bands: Sequence[ClassOutcome], tally: Tally, scale: float, expected: Sequence[float]
@@ -101,8 +118,15 @@ class Total(PointsLink):
 
     answer_names = naming.CARD_AMOUNT_ANSWERS
 
+    def expected(self, points: Floats) -> Floats:
+        """The amounts that some points predict."""
+        return np.maximum(points, 0) if self.is_never_negative else points
+
     def expected_sql(self, points: str, dialect: Dialect) -> str:
-        return dialect.greatest([points, dialect.double(0)]) if self.is_never_negative else points
+        return self._possible_sql(points, dialect)
+
+    def _possible_sql(self, amount: str, dialect: Dialect) -> str:
+        return dialect.greatest([amount, dialect.double(0)]) if self.is_never_negative else amount
 
     def prediction_sql(self, points: str, dialect: Dialect) -> str:
         return self.expected_sql(points, dialect)
@@ -115,7 +139,7 @@ class Total(PointsLink):
 
         def end_sql(margins: Iterable[float]) -> str:
             literals = [dialect.double(float(f"{margin:.9g}")) for margin in margins]
-            return self.expected_sql(f"{prediction} + {dialect.nth(literals, f'({band})')}", dialect)
+            return self._possible_sql(f"{prediction} + {dialect.nth(literals, f'({band})')}", dialect)
 
         low = end_sql(forecast.low - forecast.prediction for forecast in forecasts)
         high = end_sql(forecast.high - forecast.prediction for forecast in forecasts)
@@ -129,3 +153,22 @@ class Total(PointsLink):
             replace(band, forecast=Forecast(*(rounded(mean + margin) for margin in band.forecast or ())))
             for band, mean in zip(Amount().recounted(bands, tally, scale), expected, strict=True)
         ]
+
+
+@dataclass(frozen=True)
+class Product(Total):
+    """Points that add up to the natural logarithm of an amount, so that the lines' effects multiply."""
+
+    is_never_negative: bool = True
+
+    banded = "prediction"
+    multiplies = True
+
+    def banded_sql(self, points: str, dialect: Dialect) -> str:
+        return self.expected_sql(points, dialect)
+
+    def expected(self, points: Floats) -> Floats:
+        return np.exp(points)
+
+    def expected_sql(self, points: str, dialect: Dialect) -> str:
+        return f"EXP({points})"

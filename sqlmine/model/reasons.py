@@ -1,77 +1,105 @@
-"""The SQL that names the lines of a scorecard which count most for a row."""
+"""The SQL that names the blocks of a scorecard which count most for a row."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 
 from sqlmine.base.text import number_text
 from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
+from sqlmine.model.blocks import Block
 from sqlmine.model.conditions import Columns
 from sqlmine.model.lines import Line
 from sqlmine.source.tables import OWN_PREFIX
 
 REASONS = 3
-TEXTS_PER_LINE = 4
+TEXTS_PER_BLOCK = 4
 STRENGTH_STEPS = 10**12
 PLAIN_DIGITS = 11
 """A reason with points beyond these, before or after the decimal point, has only their sign."""
 
 
-def with_reasons(
-    all_lines: Sequence[Line], starts: Sequence[str], dialect: Dialect, relation: str, columns: Columns
-) -> tuple[str, str]:
-    """The relation with a row's strongest lines, and the text that names them.
+@dataclass(frozen=True)
+class Reasons:
+    """Writes a row's strongest blocks, each with its points against the average row.
 
-    `starts` has TEXTS_PER_LINE texts for each line but the base.
-    A line's key is an integer: the size of its points, and in its last digits the place of its words.
+    A block's key is an integer: the size of those points, and in its last digits the place of its words.
     """
-    lines = all_lines[1:]
-    if not lines:
-        return relation, dialect.unbounded_text(dialect.string(""))
-    texts = ["", *starts]
-    largest = max(
-        abs(line.points) * (line.slope.high - line.slope.low if line.slope else 1) for line in lines
-    )
-    keys = []
-    for index, line in enumerate(lines):
-        points = line.sql(dialect, columns)
-        size = dialect.floor(
-            f"ABS({points}) * {dialect.double(STRENGTH_STEPS / largest)} + {dialect.double(0.5)}"
+
+    base: Line
+    blocks: Sequence[Block]
+    starts: Sequence[str]
+    """TEXTS_PER_BLOCK texts for each block: see `wording.models`."""
+    in_percent: bool
+    """Whether points are logarithms, which are written as a change in percent."""
+    dialect: Dialect
+
+    def added_to(self, relation: str, columns: Columns) -> tuple[str, str]:
+        """The relation with a row's strongest keys, and the text that names their blocks."""
+        dialect = self.dialect
+        if not self.blocks:
+            return relation, dialect.unbounded_text(dialect.string(""))
+        deviations = {
+            f"{OWN_PREFIX}block_{place}": block.deviation_sql(dialect, columns)
+            for place, block in enumerate(self.blocks)
+        }
+        keys = {
+            f"{points}_key": self._key_sql(place, points, columns) for place, points in enumerate(deviations)
+        }
+        relation = self._adding(self._adding(relation, deviations), keys)
+        reasons = []
+        last = ""
+        for rank in range(min(REASONS, len(keys))):
+            weaker = [f"CASE WHEN {name} < {last} THEN {name} ELSE 0 END" if last else name for name in keys]
+            last = f"{OWN_PREFIX}reason_{rank}"
+            relation = self._adding(relation, {last: dialect.greatest(weaker)})
+            reasons.append(self._reason_sql(last, "; " if rank else ""))
+        return relation, dialect.unbounded_text(dialect.concatenated(reasons))
+
+    @cached_property
+    def _largest(self) -> float:
+        return max(block.reach for block in self.blocks)
+
+    @cached_property
+    def _decimals(self) -> int:
+        """Those of the base and the tests, and at least enough for two digits of the largest points."""
+        if self.in_percent:
+            return max(-1 - math.floor(math.log10(self._largest)), 0)
+        tests = (line for block in self.blocks for line in block.lines if not line.slope)
+        steps = (Decimal(number_text(line.points)).normalize() for line in (self.base, *tests))
+        return max(
+            *(-int(step.as_tuple().exponent) for step in steps), 1 - math.floor(math.log10(self._largest)), 0
         )
-        place = f"{TEXTS_PER_LINE * index} + CASE WHEN {points} > 0 THEN 1 ELSE 2 END"
-        if line.averages:
-            place += f" + CASE WHEN {line.known_sql(dialect, columns)} THEN 0 ELSE 2 END"
-        keys.append(f"{size} * {len(texts)} + {place}")
-    names = [f"{OWN_PREFIX}key_{index}" for index in range(len(keys))]
-    relation = _adding(dialect, relation, dict(zip(names, keys, strict=True)))
-    reasons = []
-    last = ""
-    for rank in range(min(REASONS, len(lines))):
-        weaker = [f"CASE WHEN {name} < {last} THEN {name} ELSE 0 END" if last else name for name in names]
-        last = f"{OWN_PREFIX}reason_{rank}"
-        relation = _adding(dialect, relation, {last: dialect.greatest(weaker)})
-        separated = [f"; {text}" if rank and text else text for text in texts]
-        literals = [dialect.literal(text, ValueType.TEXT) for text in separated]
-        size = f"{dialect.divide(last, len(texts))} * {dialect.double(largest / STRENGTH_STEPS)}"
+
+    def _key_sql(self, place: int, points: str, columns: Columns) -> str:
+        dialect, block = self.dialect, self.blocks[place]
+        size = dialect.floor(
+            f"ABS({points}) * {dialect.double(STRENGTH_STEPS / self._largest)} + {dialect.double(0.5)}"
+        )
+        words = f"{TEXTS_PER_BLOCK * place} + CASE WHEN {points} > 0 THEN 1 ELSE 2 END"
+        if block.lines[0].averages:
+            words += f" + CASE WHEN {block.lines[0].known_sql(dialect, columns)} THEN 0 ELSE 2 END"
+        return f"{size} * {len(self.starts) + 1} + {words}"
+
+    def _reason_sql(self, key: str, separator: str) -> str:
+        """The text for a key. It is empty where the points would be written as 0."""
+        dialect = self.dialect
+        texts = ["", *(separator + start for start in self.starts)]
+        place = f"{key} % {len(texts)}"
+        size = f"{dialect.divide(key, len(texts))} * {dialect.double(self._largest / STRENGTH_STEPS)}"
+        if self.in_percent:
+            size = f"ABS(EXP(CASE WHEN {place} % 2 = 1 THEN 1 ELSE -1 END * {size}) - 1) * 100"
+        is_plain = self._decimals <= PLAIN_DIGITS and self._largest < 10**PLAIN_DIGITS
         parts = [
-            dialect.nth(literals, f"({last} % {len(texts)} + 1)"),
-            _points_text(all_lines, dialect, size, largest),
+            dialect.nth([dialect.literal(text, ValueType.TEXT) for text in texts], f"({place} + 1)"),
+            dialect.fixed_point(size, self._decimals) if is_plain else dialect.string(""),
+            dialect.literal("%)" if self.in_percent else ")", ValueType.TEXT),
         ]
-        reason = dialect.concatenated([*parts, dialect.literal(")", ValueType.TEXT)])
-        reasons.append(f"CASE WHEN {last} < {len(texts)} THEN {dialect.string('')} ELSE {reason} END")
-    return relation, dialect.unbounded_text(dialect.concatenated(reasons))
+        least = dialect.double(10.0**-self._decimals / 2)
+        return f"CASE WHEN {size} < {least} THEN {dialect.string('')} ELSE {dialect.concatenated(parts)} END"
 
-
-def _adding(dialect: Dialect, relation: str, columns: dict[str, str]) -> str:
-    added = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
-    return f"(SELECT *, {added} FROM {relation}{dialect.fence_sql}) AS explained"
-
-
-def _points_text(lines: Sequence[Line], dialect: Dialect, points: str, largest: float) -> str:
-    """The SQL that writes some points, with the decimals of the base and the tests."""
-    steps = (Decimal(number_text(line.points)).normalize() for line in lines if not line.slope)
-    decimals = max(-int(step.as_tuple().exponent) for step in steps)
-    decimals = max(decimals, 1 - math.floor(math.log10(largest)), 0)
-    is_plain = decimals <= PLAIN_DIGITS and largest < 10**PLAIN_DIGITS
-    return dialect.fixed_point(points, decimals) if is_plain else dialect.string("")
+    def _adding(self, relation: str, columns: dict[str, str]) -> str:
+        added = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
+        return f"(SELECT *, {added} FROM {relation}{self.dialect.fence_sql}) AS explained"

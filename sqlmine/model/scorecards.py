@@ -2,29 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, Self
 
 from sqlmine.base.text import number_text
 from sqlmine.base.values import ValueType
 from sqlmine.columns.scales import Scale
 from sqlmine.engines import Dialect
+from sqlmine.model.blocks import Block
 from sqlmine.model.conditions import Columns, Condition, conjunction, rescaled
 from sqlmine.model.lines import Line
 from sqlmine.model.links import PointsLink
-from sqlmine.model.reasons import with_reasons
+from sqlmine.model.reasons import Reasons
 from sqlmine.model.structure import Answered, Structure, Unscored
 from sqlmine.objectives.objective import Predicted
 from sqlmine.source.tables import OWN_PREFIX, free_name
 
-TOTAL = "total points"
-"""What the conditions of the bands call a row's points."""
 
-
-def bands_between(ends: Sequence[float]) -> list[tuple[Condition, ...]]:
-    """The conditions on the points of one more band than there are ends."""
+def bands_between(ends: Sequence[float], link: PointsLink | type[PointsLink]) -> list[tuple[Condition, ...]]:
+    """The conditions of one more band than there are ends."""
     bounds = pairwise([None, *map(number_text, ends), None])
-    return [(Condition(TOTAL, ValueType.DECIMAL, False, *band_ends),) if ends else () for band_ends in bounds]
+    return [(Condition(link.banded, ValueType.DECIMAL, False, *band),) if ends else () for band in bounds]
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,18 @@ class Scorecard(Structure):
     @property
     def size(self) -> int:
         return len(self.lines) - 1
+
+    @property
+    def has_blocks(self) -> bool:
+        """Whether its lines come column by column, each with its mean. Those stored in format 8 do not."""
+        return self.lines[0].mean_points is not None
+
+    @property
+    def blocks(self) -> list[Block]:
+        """Its lines apart from the base, by the columns that they read; or else each by itself."""
+        if not self.has_blocks:
+            return [Block((line,)) for line in self.lines[1:]]
+        return [Block(tuple(block)) for _, block in groupby(self.lines[1:], lambda line: line.columns)]
 
     @property
     def conditions(self) -> list[Condition]:
@@ -65,16 +75,21 @@ class Scorecard(Structure):
     def band_sql(self, dialect: Dialect, points: str) -> str:
         """The number of the band of some points."""
         ends = (dialect.double(float(band.conditions[0].at_most or 0)) for band in self.rules[:-1])
-        arms = "".join(f" WHEN {points} <= {end} THEN {number}" for number, end in enumerate(ends, 1))
+        banded = self.link.banded_sql(points, dialect)
+        arms = "".join(f" WHEN {banded} <= {end} THEN {number}" for number, end in enumerate(ends, 1))
         return f"CASE{arms} ELSE {len(self.rules)} END" if arms else "1"
 
     def condition_sql(self, conditions: Sequence[Condition], dialect: Dialect, columns: Columns) -> str:
         """The SQL for the rows whose points meet a band's conditions."""
-        points = self.points_sql(dialect, columns)
-        return conjunction(conditions, dialect, {TOTAL: (points, ValueType.INTEGER)})
+        banded = self.link.banded_sql(self.points_sql(dialect, columns), dialect)
+        return conjunction(conditions, dialect, {self.link.banded: (banded, ValueType.INTEGER)})
 
     def prediction_sql(self, objective: Predicted[Any], dialect: Dialect, columns: Columns) -> str:
         return self.link.prediction_sql(self.points_sql(dialect, columns), dialect)
+
+    def further_sql(self, label: int, dialect: Dialect, columns: Columns) -> dict[str, str]:
+        points = self.points_sql(dialect, columns)
+        return {**self.link.further_sql(points, label, dialect), "points": points}
 
     def answer_names(self, objective: Predicted[Any]) -> tuple[str, ...]:
         return self.link.answer_names
@@ -86,6 +101,7 @@ class Scorecard(Structure):
         band = self.band_sql(dialect, points)
         answers = self.link.answers(points, band, self.outcomes, rows.label, dialect)
         if rows.reasons is not None:
-            relation, reason = with_reasons(self.lines, rows.reasons, dialect, relation, rows.columns)
+            reasons = Reasons(self.lines[0], self.blocks, rows.reasons, self.link.multiplies, dialect)
+            relation, reason = reasons.added_to(relation, rows.columns)
             answers.append(reason)
         return Answered(relation, band, answers)

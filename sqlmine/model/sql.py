@@ -12,8 +12,8 @@ from sqlmine.source.derived import Computed
 from sqlmine.source.tables import free_name, table_sql
 
 
-def prediction_sql(model: Predictor, dialect: Dialect) -> str:
-    """One expression for a row's prediction.
+def answer_sql(model: Predictor, dialect: Dialect, answer: str = "prediction") -> str:
+    """One expression for a row's prediction, probability or points.
 
     Columns computed from the row are written out, so that only joined ones need `source_sql`.
     """
@@ -27,7 +27,18 @@ def prediction_sql(model: Predictor, dialect: Dialect) -> str:
         name: (model.column_sql(name, dialect, computed.get(name)), column_type)
         for name, column_type in model.tested_columns.items()
     }
-    return model.structure.prediction_sql(model.objective, dialect, columns)
+    if answer == "prediction":
+        return model.structure.prediction_sql(model.objective, dialect, columns)
+    further = model.structure.further_sql(model.scored_label, dialect, columns)
+    if answer not in further:
+        raise SqlmineError(
+            Message(
+                "This model gives no {answer}. Its {option.answer} may be {possible}.",
+                answer=answer,
+                possible=" or ".join(["prediction", *further]),
+            )
+        )
+    return further[answer]
 
 
 def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) -> str:

@@ -106,6 +106,10 @@ class Structure(ABC):
         """One expression for a row's prediction."""
 
     @abstractmethod
+    def further_sql(self, label: int, dialect: Dialect, columns: Columns) -> dict[str, str]:
+        """By name, one expression for each of `probability` and `points`, as far as it has them."""
+
+    @abstractmethod
     def answer_names(self, objective: Predicted[Any]) -> tuple[str, ...]:
         """The names of the answers that it gives for each row."""
 
@@ -132,6 +136,12 @@ class Partition(Structure):
     def prediction_sql(self, objective: Predicted[Any], dialect: Dialect, columns: Columns) -> str:
         predictions = (objective.prediction_sql(outcome, dialect) for outcome in self.outcomes)
         return self.case_sql(predictions, dialect, columns)
+
+    def further_sql(self, label: int, dialect: Dialect, columns: Columns) -> dict[str, str]:
+        chances = [chance for rule in self.rules if (chance := rule.outcome.probability(label)) is not None]
+        if not chances:
+            return {}
+        return {"probability": self.case_sql(map(dialect.double, chances), dialect, columns)}
 
     def answer_names(self, objective: Predicted[Any]) -> tuple[str, ...]:
         return objective.answer_names

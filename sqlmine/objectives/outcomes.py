@@ -38,6 +38,10 @@ class Outcome(ABC):
         """How much further tests could tell about these rows. By default, their weight stands for that."""
         return self.weight
 
+    def probability(self, label: int) -> float | None:
+        """The chance that a new row has a class. None where the target has no classes."""
+        return None
+
     @abstractmethod
     def rate(self, label: int) -> float:
         """The target's level in these rows: the share of a class, or the mean of an amount."""

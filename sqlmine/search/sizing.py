@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from sqlmine.base.limits import SHORT_LIST, TERMS_PER_CLASS
 from sqlmine.base.messages import flag
 from sqlmine.base.significance import ANY_PATTERN_NATS, ANY_TEST_NATS, OVERTURNED_NATS
 from sqlmine.base.stats import TIE_DECIMALS
-from sqlmine.objectives.criteria import Criterion
 from sqlmine.search.shrinkage import DEFAULT_STRENGTH, STRENGTHS
 
 SKILL_GIVEN_UP_WITHIN_LIMIT = 0.005
@@ -36,6 +35,16 @@ LEAST_PRICE = 0.02
 """It must then also remove this share of the training impurity."""
 LAST_STRETCH = 0.75
 """A model is still improving if it is clearly worse at this share of the way from one test to its limit."""
+
+
+class Judging(Protocol):
+    """What a choice of size needs to know of a loss. A tree's `Criterion` describes each part."""
+
+    skill_given_up: ClassVar[float]
+    skill_for_one_term: ClassVar[float]
+
+    def log_likelihood_ratio(self, baseline_loss: float, loss: float, rows: float) -> float:
+        """The log of how much likelier some rows are at this loss than at the baseline's."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,7 @@ class Ladder:
     worths: Floats
     """Shape (steps,). The share of the training rows' impurity that each is expected to remove."""
     losses: Floats
-    """Shape (steps, STRENGTHS)."""
+    """Shape (steps, STRENGTHS); or (steps, 1) for a model whose forecasts are not shrunk afterwards."""
     test_rows: float
     design_effect: float
     """How many of those rows are worth one independent case."""
@@ -80,7 +89,7 @@ class Ladder:
         added = (self.worths[larger] - self.worths[step]) / (self.sizes[larger] - self.sizes[step])
         return float(added.max(initial=0))
 
-    def judges_size(self, criterion: Criterion) -> bool:
+    def judges_size(self, criterion: Judging) -> bool:
         """Whether it has test rows that are like its training rows.
 
         Where every model fails, however much it is shrunk, the world has changed. The verdict tells that.
@@ -127,7 +136,7 @@ class Choice:
         ]
 
 
-def choices(ladders: Sequence[Ladder], criterion: Criterion, limit: SizeLimit) -> Iterator[Choice | None]:
+def choices(ladders: Sequence[Ladder], criterion: Judging, limit: SizeLimit) -> Iterator[Choice | None]:
     """For each ladder, what the test rows of all the others choose. None if those have nothing to say."""
     sizes = range(1, max(int(ladder.sizes[-1]) for ladder in ladders) + 1)
     losses = {
@@ -151,7 +160,7 @@ class _Jury:
     ladders: Sequence[Ladder]
     losses: Floats
     """Shape (sizes, STRENGTHS). Their total loss, for each size from 1."""
-    criterion: Criterion
+    criterion: Judging
 
     def choice(self, limit: SizeLimit, first_gain: float) -> Choice:
         """A constant if there is no pattern, and otherwise a small size with nearly all the skill."""

@@ -99,9 +99,23 @@ class Wording:
 
     def values_of(self, condition: Condition) -> str:
         """Say a condition as `plain` does, for where its column is named already."""
-        phrase = self.plain([condition], groups=True)
-        name = re.escape(condition.column)
+        return self._without_name(self.plain([condition], groups=True), condition.column)
+
+    def _without_name(self, phrase: str, column: str) -> str:
+        name = re.escape(column)
         return re.sub(rf"^{name} (= |is )?", "", re.sub(rf"^(.+?) < {name} <=", r"> \1 and <=", phrase))
+
+    def members(self, condition: Condition, *, groups: bool) -> str:
+        """Say the values that pass, for a list in which each row has some of one column's values."""
+        scale = condition.scale
+        if scale and condition.column in self.only_terms and (condition.above or condition.at_most):
+            within = scale.within(condition.above, condition.at_most)
+            words = tuple(placed.term.text for placed in within if placed.term.rows)
+            if 0 < len(words) <= SHORT_LIST:
+                condition = Condition(condition.column, condition.type, condition.matches_null, among=words)
+        phrase = self._without_name(self.plain([condition], groups=groups), condition.column)
+        listed = re.sub(r"^(not )?in \((.*)\)", r"\1\2", phrase, flags=re.DOTALL)
+        return re.sub(r"^in ", "", re.sub(r"^(not|<>|outside) ", "other than ", listed))
 
     def given(self, condition: Condition, ruled_out: Collection[str]) -> Condition:
         """What is left to say of a condition, for rows that are known not to have some values."""
@@ -202,6 +216,8 @@ def _phrase(condition: Condition, unit: str | None) -> str:
         return listed(condition.among, "=", "in") if condition.among else f"{name} is missing"
     if condition.remaining:
         return listed(condition.remaining, "=", "in") + " (or a new value)"
+    if condition.excluded and (condition.above or condition.at_most) and not condition.scale:
+        return f"{_bounds(condition, unit)} (not {', '.join(condition.excluded)})"
     if condition.excluded and (condition.matches_null or not condition.scale):
         return listed(condition.excluded, "<>", "not in")
     if condition.above is None and condition.at_most is None:
@@ -244,17 +260,22 @@ def _words_within(condition: Condition, scale: Scale, *, only_terms: bool = Fals
         return None
 
     def said(term: Term) -> str:
-        is_bare = (term.is_word or not only_terms) and not re.search(r"\b(above|below)\b", term.text)
+        is_bare = (term.is_word or not only_terms) and not _says_a_side(term)
         return term.text if is_bare else quoted(term.text, ValueType.TEXT)
 
     first, last = said(named[0]), said(named[-1])
     if only_terms and first == last and not named[0].is_word:
         return first
-    if condition.above is None:
+    # Of "above average or below" no one could tell which side is meant.
+    if condition.above is None and not (only_terms and _says_a_side(named[-1])):
         return f"{last} or below"
-    if condition.at_most is None:
+    if condition.at_most is None and not (only_terms and _says_a_side(named[0])):
         return f"{first} or above"
     return first if first == last else f"{first} to {last}"
+
+
+def _says_a_side(term: Term) -> bool:
+    return re.search(r"\b(above|below)\b", term.text) is not None
 
 
 def quoted(value: str, value_type: ValueType, unit: str | None = None) -> str:

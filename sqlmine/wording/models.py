@@ -3,20 +3,22 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import singledispatch
 
-from sqlmine.base.text import number_text, with_unit
+from sqlmine.base.text import number_text
+from sqlmine.model.blocks import Block
 from sqlmine.model.conditions import Condition
-from sqlmine.model.lines import Line
+from sqlmine.model.lines import Line, Slope
 from sqlmine.model.predictors import Predictor
 from sqlmine.model.scorecards import Scorecard
 from sqlmine.model.structure import Structure
 from sqlmine.wording.conditions import Phrase, Wording
+from sqlmine.wording.slopes import SlopeWording
 
 
 class ModelWording:
     """Says the parts of one predictor."""
 
     def __init__(self, model: Predictor) -> None:
-        self._units = model.units
+        self._model = model
         self._no_condition = "any other row" if model.structure.has_default_rule else "any row"
         self._wording = Wording.of_result(model)
 
@@ -43,20 +45,29 @@ class ModelWording:
     def line(self, line: Line) -> str:
         """What a line gives its points for, as a phrase."""
         condition = self.conditions(line.conditions) if line.conditions else ""
-        slope = line.slope
-        if slope is None:
+        if line.slope is None:
             return condition or "base"
-        low, high, anchor = (
-            with_unit(number_text(number), self._units.get(slope.column))
-            for number in (slope.low, slope.high, slope.anchor)
-        )
-        if slope.counts_down:
-            words = f"each unit of {slope.column} below {high}, down to {low}"
-        else:
-            words = f"each unit of {slope.column} above {anchor}, up to {high}"
-            if slope.anchor != slope.low:
-                words += f" (the opposite below, down to {low})"
+        words = self._slope(line.slope).exact()
         return f"{words}, if {condition}" if condition else words
+
+    def in_block(self, line: Line, *, groups: bool) -> str:
+        """What a line gives its printed points for, where a single column is named already.
+
+        With `groups`, a long list is shown as one.
+        """
+        slope = line.slope
+        if len(line.columns) > 1:
+            condition = self.brief(line.conditions, groups=groups)
+            return f"{slope.column}: {self._slope(slope).in_block()}, if {condition}" if slope else condition
+        if slope is None:
+            return self._wording.members(line.conditions[0], groups=groups)
+        codes = ", ".join(code for test in line.conditions for code in test.excluded)
+        return self._slope(slope).in_block() + (f" (not {codes})" if codes else "")
+
+    def _slope(self, slope: Slope) -> SlopeWording:
+        return SlopeWording(
+            slope, self._model.column(slope.column).type.is_moment, self._model.units.get(slope.column)
+        )
 
 
 @singledispatch
@@ -66,22 +77,28 @@ def reason_texts(structure: Structure, wording: ModelWording) -> list[str]:
 
 
 @reason_texts.register
-def _line_reasons(structure: Scorecard, wording: ModelWording) -> list[str]:
-    return [text for line in structure.lines[1:] for text in _reason_starts(wording, line)]
+def _block_reasons(structure: Scorecard, wording: ModelWording) -> list[str]:
+    return [text for block in structure.blocks for text in _reason_starts(wording, block)]
 
 
-def _reason_starts(wording: ModelWording, line: Line) -> Iterator[str]:
-    """The four ways in which a line's reason starts, each up to the size of its points.
+def _reason_starts(wording: ModelWording, block: Block) -> Iterator[str]:
+    """The four ways in which a block's reason starts, each up to the size of its points.
 
-    The first is for a row to which the line adds points, and the second for one that loses some. The other
-    two are the same for a row that gets an average.
+    The first is for a row that gets more than the average, and the second for one that gets less. The other
+    two are the same for a row with an unknown value.
     """
-    condition = wording.conditions(line.conditions) if line.conditions else ""
+    line = block.lines[0]
     for sign in "+-":
-        side = ""
-        if slope := line.slope:
-            is_above = ((line.points > 0) == (sign == "+")) != slope.counts_down
-            side = f"{slope.column} {'above' if is_above else 'below'} {number_text(slope.anchor)}"
-        yield f"{' and '.join(filter(None, [side, condition]))} ({sign}"
+        subject = _side_of(wording, line, sign) if line.mean_points is None else " and ".join(block.columns)
+        yield f"{subject} ({sign}"
     for sign in "+-":
         yield f"{' or '.join(line.averages)} unknown, taken as average ({sign}"
+
+
+def _side_of(wording: ModelWording, line: Line, sign: str) -> str:
+    """Where a row lies that a line gives points of this sign. It names a line whose mean is not known."""
+    phrases = [wording.conditions(line.conditions)] if line.conditions else []
+    if slope := line.slope:
+        is_above = ((line.points > 0) == (sign == "+")) != slope.counts_down
+        phrases.insert(0, f"{slope.column} {'above' if is_above else 'below'} {number_text(slope.anchor)}")
+    return " and ".join(phrases)

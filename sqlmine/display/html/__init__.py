@@ -21,11 +21,12 @@ from sqlmine.wording.readers import without_options
 
 LINK_NAMES = {
     "approximations": "Rows settled",
-    "card": "Scorecard",
     "confusion": "On unseen rows",
     "errors": "On unseen rows",
+    "groups": "Groups",
     "probabilities": "Probabilities",
     "selection": "Steps",
+    "unknown": "Unknown values",
 }
 """By their ids, short names for the sections whose titles are too long for a link."""
 REMARK_SECTIONS = ("columns", "dropped", "notes")
@@ -35,7 +36,7 @@ REMARK_SECTIONS = ("columns", "dropped", "notes")
 def page(view: View[Any]) -> str:
     """Write a result as a whole page."""
     style = _asset("page.css")
-    script = _asset("page.js")
+    script = _asset("page.js") + _asset("case.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     template = _environment().get_template("page.html")
     written = template.render(

@@ -34,6 +34,9 @@ class ClassOutcome(Outcome):
             return self.weights[label] / self.weight
         return self.probabilities[label] if self.probabilities else 0.0
 
+    def probability(self, label: int) -> float:
+        return self.probabilities[label]
+
     def lift(self, label: int, whole: Outcome) -> float:
         """How many times as common a class is here as in the whole table."""
         return self.rate(label) / whole.rate(label) if whole.rate(label) else 0.0

@@ -1,7 +1,7 @@
 """Learning a scorecard and testing it, for each objective that has scorecards."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Any
@@ -10,14 +10,15 @@ from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.columns.amounts import Spread
 from sqlmine.counting.scorecards import with_counts
-from sqlmine.data.additive import with_slopes
+from sqlmine.data.additive import Basis
 from sqlmine.data.amounts import AmountTarget, amount_spread, with_whole_amounts
 from sqlmine.data.dataset import Dataset, Encodings
-from sqlmine.data.gradients import QueriedRows, TrainingRows
+from sqlmine.data.gradients import AdditiveRows, QueriedRows
 from sqlmine.data.grouped_rows import GroupedRows
-from sqlmine.data.trials import Job, of_tested
+from sqlmine.data.least_squares import LeastSquares
+from sqlmine.data.trials import Job, of_tested, with_choosing_jobs
 from sqlmine.data.words.placement import target_free_placements
-from sqlmine.model.links import Odds, PointsLink, Total
+from sqlmine.model.links import Odds, PointsLink, Product, Total
 from sqlmine.model.rules import Rule
 from sqlmine.model.scorecards import Scorecard, bands_between
 from sqlmine.objectives.amounts.extremes import extreme_rows
@@ -29,15 +30,17 @@ from sqlmine.objectives.classes.objective import Classes
 from sqlmine.objectives.classes.scores import validate_classes
 from sqlmine.objectives.objective import Objective, Predicted
 from sqlmine.objectives.scores import Validation
-from sqlmine.search.scorecard.averages import columns_with_nulls
-from sqlmine.search.scorecard.excess import fitted_excess
-from sqlmine.search.scorecard.losses import LogLoss, Loss, SquaredLoss, Units
-from sqlmine.search.scorecard.points import RoundedModel, rounded_model
+from sqlmine.search.scorecard.choice import CardChooser, preferred
+from sqlmine.search.scorecard.excess import with_excess
+from sqlmine.search.scorecard.growth import Card, Limits, offsetting
+from sqlmine.search.scorecard.lines import LineWriter
+from sqlmine.search.scorecard.losses import LogLoss, Loss, ProductLoss, SumLoss, Units
+from sqlmine.search.scorecard.points import DIGITS, DIGITS_WITH_EXCESS, RoundedCard, in_points, rounded_card
 from sqlmine.search.scorecard.proposals import Proposer
-from sqlmine.search.scorecard.search import Additive, ScorecardSearch
-from sqlmine.search.scorecard.trials import ClassTrial, amount_trial, class_bands
+from sqlmine.search.scorecard.shapes import Shapes
+from sqlmine.search.scorecard.trials import ClassTrial, class_bands, tested_amounts
 from sqlmine.search.training import ClassWeightOption, Learned, Training
-from sqlmine.source.snapshot import Snapshot
+from sqlmine.source.snapshot import Field, Snapshot
 
 COUNTED = "The rows of the lines and bands, missing values and dependencies"
 
@@ -47,17 +50,23 @@ class ScorecardSettings:
     """The options that decide how a scorecard is learned."""
 
     max_lines: int
+    max_pairs: int
+    effects: str
     class_weight: ClassWeightOption
     in_place: bool
     positive: str | None
     """The class that points should speak for, as the table spells it."""
+    directions: Mapping[str, int]
+    """1 for a column whose points must never fall as it rises, and -1 for the opposite."""
+    summed: Field | None
+    """The column whose total each band gets."""
 
 
 @singledispatch
-def scorecard_encodings(
+def with_target_codes(
     objective: Objective, encodings: Encodings, snapshot: Snapshot, target: str
 ) -> Encodings:
-    """Add the codes that a scorecard needs, or refuse a target that it cannot have."""
+    """Add the codes of the target that a scorecard needs, or refuse a target that it cannot have."""
     raise NotImplementedError
 
 
@@ -69,8 +78,8 @@ def learn_scorecard(
     raise NotImplementedError
 
 
-@scorecard_encodings.register
-def _class_encodings(objective: Classes, encodings: Encodings, snapshot: Snapshot, target: str) -> Encodings:
+@with_target_codes.register
+def _class_codes(objective: Classes, encodings: Encodings, snapshot: Snapshot, target: str) -> Encodings:
     if len(objective.names) > 2:
         raise SqlmineError(
             Message(
@@ -81,7 +90,7 @@ def _class_encodings(objective: Classes, encodings: Encodings, snapshot: Snapsho
                 example=objective.names[0],
             )
         )
-    return with_slopes(encodings)
+    return encodings
 
 
 @learn_scorecard.register
@@ -90,64 +99,70 @@ def _class_scorecard(
 ) -> Learned:
     """Points favour the positive class, or else the rarer."""
     dataset = training.dataset
+    if settings.effects != "auto":
+        raise SqlmineError(Message("{option.effects} is for amounts. The points of classes always add."))
     if settings.positive is None:
         [class_rows] = dataset.sums(()).values
         label = int(class_rows[1] <= class_rows[0])
     else:
         label = objective.names.index(settings.positive)
-    loss = LogLoss(label)
-    cards = [
-        rounded_model(dataset, rows, model, loss)
-        for rows, model in _searched(training, dataset, jobs, settings, loss)
-    ]
+    [chooser] = _choosers(training, dataset, jobs, settings, [LogLoss(label)])
+    found = list(_found_cards(chooser, jobs, whole_amounts=None))
     class_weights = training.class_weights(settings.class_weight)
     scored = [
-        ClassTrial(card, dataset, job.fold_split, label, class_weights)
-        for card, job in zip(cards, jobs, strict=True)
+        ClassTrial(card, job.fold_split, label, class_weights)
+        for (_, card), job in zip(found, jobs, strict=True)
     ]
     tested = of_tested(scored, jobs)
     trials = [trial.trial() for trial in tested]
-    if len(cards[0].terms) == 1:  # only the base, of which the lines that the tests found say nothing
+    grown, card = found[0]
+    if not card.size:  # the lines that the tests found say nothing about this one
         [part] = scored[0].parts.values()
         trials = [trial.as_constant(part.prediction) for trial in trials]
     validation = validate_classes(training.plan, trials, dataset, settings.positive)
     link = Odds(objective, label, scored[0].threshold)
-    return _counted(objective, training, cards[0], class_bands(scored[0], tested), link, validation)
+    learned = _counted(objective, training, card, class_bands(scored[0], tested), link, validation, settings)
+    return replace(learned, notes=_offset_notes(grown, dataset))
 
 
-@scorecard_encodings.register
-def _amount_encodings(objective: Amount, encodings: Encodings, snapshot: Snapshot, target: str) -> Encodings:
-    return with_slopes(
-        with_whole_amounts(encodings) if _has_excess(amount_spread(encodings), snapshot) else encodings
-    )
+@with_target_codes.register
+def _amount_codes(objective: Amount, encodings: Encodings, snapshot: Snapshot, target: str) -> Encodings:
+    return with_whole_amounts(encodings) if _has_excess(amount_spread(encodings), snapshot) else encodings
 
 
 @learn_scorecard.register
 def _amount_scorecard(
     objective: Amount, training: Training, jobs: Sequence[Job], settings: ScorecardSettings
 ) -> Learned:
-    dataset = training.dataset
+    """Lines are chosen by the damped amounts of the sampled rows, and then fitted to the whole amounts."""
+    dataset = cases = training.dataset
+    if dataset.snapshot.draw_weight:
+        cases = replace(dataset, encodings=replace(dataset.encodings, weights=None))
     amounts = AmountTarget.of(dataset)
-    cards = list(_amount_cards(training, jobs, settings, amounts))
-    link = Total(is_never_negative=amounts.spread.least >= 0)
-    least = 0 if link.is_never_negative else -math.inf
-    trials = [
-        amount_trial(card, dataset, amounts, job.fold_split, least)
-        for card, job in zip(cards, jobs, strict=True)
-    ]
+    choosers = _choosers(training, cases, jobs, settings, _amount_losses(dataset, amounts, settings.effects))
+    chooser = preferred(*choosers) if len(choosers) > 1 else choosers[0]
+    has_excess = _has_excess(amounts.spread, dataset.snapshot)
+    found = list(_found_cards(chooser, jobs, whole_amounts=dataset if has_excess else None))
+    link = Product() if chooser.loss.is_logarithmic else Total(is_never_negative=amounts.spread.least >= 0)
+    cards, trials = zip(
+        *(
+            tested_amounts(card, link, amounts, job.fold_split)
+            for (_, card), job in zip(found, jobs, strict=True)
+        ),
+        strict=True,
+    )
     tested: list[AmountTrial] = of_tested(trials, jobs)
-    if len(cards[0].terms) == 1:
+    if not cards[0].size:
         tested = [trial.as_constant() for trial in tested]
     widening = calibrated_widening(training.plan, tested)
-    pairs = zip(bands_between(trials[0].band_ends.tolist()), trials[0].margins(widening), strict=True)
+    pairs = zip(bands_between(trials[0].band_ends.tolist(), link), trials[0].margins(widening), strict=True)
     bands = [
         Rule(number, conditions, AmountOutcome((), (), forecast=margins))
         for number, (conditions, margins) in enumerate(pairs, 1)
     ]
-    learned = _counted(
-        objective, training, cards[0], bands, link, validate_amounts(training.plan, tested, widening)
-    )
-    return replace(learned, warnings=tuple(extreme_rows(amounts)))
+    validation = validate_amounts(training.plan, tested, widening)
+    learned = _counted(objective, training, cards[0], bands, link, validation, settings)
+    return replace(learned, notes=_offset_notes(found[0][0], dataset), warnings=tuple(extreme_rows(amounts)))
 
 
 def _has_excess(spread: Spread, snapshot: Snapshot) -> bool:
@@ -155,55 +170,94 @@ def _has_excess(spread: Spread, snapshot: Snapshot) -> bool:
     return bool(spread.trusted != spread.usual or snapshot.draw_weight)
 
 
-def _amount_cards(
-    training: Training, jobs: Sequence[Job], settings: ScorecardSettings, amounts: AmountTarget
-) -> Iterator[RoundedModel]:
-    """Lines are chosen by the damped amounts of the sampled rows, and then fitted to the whole amounts."""
-    dataset = cases = training.dataset
-    if dataset.snapshot.draw_weight:
-        cases = replace(dataset, encodings=replace(dataset.encodings, weights=None))
+def _amount_losses(dataset: Dataset, amounts: AmountTarget, effects: str) -> list[Loss]:
+    """The loss of effects that add and that of effects that multiply, as far as each may be tried."""
     [[weight, total, squares]] = dataset.sums((), target=amounts.target).values.astype(float)
-    mean = total / weight
-    deviation = math.sqrt(max(squares / weight - mean**2, 1))
-    step = amounts.linear.step
-    loss = SquaredLoss(mean, deviation, Units(amounts.linear.low + step * mean, step * deviation))
-    has_excess = _has_excess(amounts.spread, dataset.snapshot)
-    for job, (rows, model) in zip(jobs, _searched(training, cases, jobs, settings, loss), strict=True):
-        excess = fitted_excess(dataset, job.fold_split.train, model, loss.units) if has_excess else 0.0
-        yield rounded_model(dataset, rows, model, loss, excess)
-
-
-def _searched(
-    training: Training, dataset: Dataset, jobs: Sequence[Job], settings: ScorecardSettings, loss: Loss
-) -> Iterator[tuple[TrainingRows, Additive]]:
-    """Search once for each job, and give its rows and the model that they give."""
-    effects = training.design_effect.by_feature()
-    proposer = Proposer(dataset, target_free_placements(training.dataset))
-    is_queried = settings.in_place or dataset.engine.is_server or not GroupedRows.can_hold(dataset)
-    cells = None if is_queried else GroupedRows.of(dataset, proposer.levels, loss)
-    for number, job in enumerate(jobs, 1):
-        training.progress(f"Learning scorecard {number} of {len(jobs)}")
-        rows = (
-            cells.training(job.fold_split)
-            if cells
-            else QueriedRows(dataset, proposer.levels, loss, job.fold_split)
+    centre = total / weight
+    deviation = math.sqrt(max(squares / weight - centre**2, 1))
+    low, step = amounts.linear.low, amounts.linear.step
+    mean = low + step * centre
+    is_positive = amounts.spread.least >= 0 and min(mean, step) > 0
+    zero = -low / step if is_positive else None
+    adding = SumLoss(centre, deviation, zero, Units(mean, step * deviation))
+    if effects == "multiply" and not is_positive:
+        raise SqlmineError(
+            Message(
+                "{option.effects} multiply needs an amount that is never negative,"
+                " and {target} goes down to {least:g}.",
+                target=amounts.linear.field.name,
+                least=amounts.spread.least,
+            )
         )
-        search = ScorecardSearch(dataset, rows, proposer, job.features, effects, loss)
-        yield rows, search.best(settings.max_lines)
+    if effects == "add" or not is_positive:
+        return [adding]
+    multiplying = ProductLoss(centre, deviation, zero, Units(math.log(mean), 1.0))
+    return [multiplying] if effects == "multiply" else [adding, multiplying]
+
+
+def _choosers(
+    training: Training,
+    cases: Dataset,
+    jobs: Sequence[Job],
+    settings: ScorecardSettings,
+    losses: Sequence[Loss],
+) -> list[CardChooser]:
+    """A chooser for each loss. They share the rows of `cases`, which is the dataset as evidence."""
+    basis = Basis.of(cases, target_free_placements(cases))
+    rows: AdditiveRows = QueriedRows(basis)
+    if GroupedRows.can_hold(cases) and not (settings.in_place or cases.engine.is_server):
+        rows = GroupedRows.of(basis, losses[0].key(cases))
+    proposer = Proposer(Shapes(basis, training.design_effect.by_feature()))
+    directions = {
+        feature: settings.directions[name]
+        for feature, name in enumerate(cases.names)
+        if name in settings.directions and basis.grid[feature].is_ordered
+    }
+    limits = Limits(settings.max_lines, settings.max_pairs, directions)
+    all_jobs = with_choosing_jobs(jobs, training.plan.choosing_splits)
+    return [CardChooser(rows, loss, proposer, all_jobs, limits, training.progress) for loss in losses]
+
+
+def _found_cards(
+    chooser: CardChooser, jobs: Sequence[Job], whole_amounts: Dataset | None
+) -> Iterator[tuple[Card, RoundedCard]]:
+    """Each job's card as it was grown, and rounded. Its points are fitted to any `whole_amounts`."""
+    loss, shapes = chooser.loss, chooser.proposer.shapes
+    basis = replace(shapes.basis, dataset=whole_amounts) if whole_amounts else shapes.basis
+    for job, chosen in zip(jobs, chooser.chosen(), strict=False):
+        grower = chooser.grower(job)
+        card = grower.finished(chosen)
+        points = in_points(card.model, loss)
+        if whole_amounts:
+            sums = LeastSquares(basis, job.fold_split.train, points.terms, loss.is_logarithmic)
+            points = with_excess(points, sums, loss, shapes, card.directions)
+        digits = DIGITS_WITH_EXCESS if whole_amounts else DIGITS
+        yield card, replace(rounded_card(card.model, points, grower.rows, loss, shapes, digits), basis=basis)
+
+
+def _offset_notes(card: Card, dataset: Dataset) -> list[str]:
+    """A note on each two columns whose points largely cancel."""
+    offsets = {
+        tuple(sorted(dataset.names[features[0]] for features in lines)) for lines in offsetting(card.fit)
+    }
+    return [
+        f"{' and '.join(names)} move together, and their points partly cancel."
+        " Read each as its effect while the other stays the same."
+        for names in sorted(offsets)
+    ]
 
 
 def _counted(
     objective: Predicted[Any],
     training: Training,
-    card: RoundedModel,
+    card: RoundedCard,
     bands: Sequence[Rule],
     link: PointsLink,
     validation: Validation | None,
+    settings: ScorecardSettings,
 ) -> Learned:
     """The scorecard over the source's own values, with the rows of its lines and bands."""
-    dataset = training.dataset
-    roles = training.roles.with_importances(card.reliance(dataset))
-    placements = target_free_placements(dataset)
-    lines = tuple(card.lines(dataset, placements, columns_with_nulls(roles)))
-    structure = with_counts(Scorecard(tuple(bands), lines, link), objective, roles.profile)
-    return Learned(objective, structure, "auto", placements, roles, validation, COUNTED)
+    roles = training.roles.with_importances(card.reliance)
+    uncounted = Scorecard(tuple(bands), tuple(LineWriter(card, roles).lines()), link)
+    structure = with_counts(uncounted, objective, roles.profile, settings.summed)
+    return Learned(objective, structure, "auto", card.basis.placements, roles, validation, COUNTED)

@@ -10,23 +10,19 @@ import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.data.additive import AdditiveTerm
-from sqlmine.data.responses import AmountResponse, ClassResponse, Response
+from sqlmine.data.responses import ClassResponse, ProductResponse, Response, SumResponse
 from sqlmine.model.lines import DOUBLING_POINTS
 
-LONGEST_STEP = 4.0
-"""No log odds move further in one step of Newton's method."""
 POINTS_PER_LOGIT = DOUBLING_POINTS / math.log(2)
-AMOUNT_PENALTY = 2.0
-"""The further chi-square that a line of an amount must gain, since its errors have longer tails."""
 AMOUNT_RIDGE = 0.4
 """For an amount the precisions are multiplied by this, and by the residual variance."""
-FAR_OUT = 10
-"""Where a line's rows have a mean residual of over this many standard deviations, its sandwich variance is
-taken about that mean. Otherwise a rare plan's effect would count as noise, and cap its own statistic."""
-STEPS_PER_ERROR = 20
+STEPS_PER_ERROR = 10
 """An amount's points are rounded to a power of ten below this part of the typical error."""
 STEPS_PER_MEAN = 50
 """An amount's base is also rounded to below this part of the mean."""
+FACTOR_DIGITS = 3
+"""The digits of a product's base, and at least those of a factor that is near 0."""
+LEAST_VARIANCE = 1e-8
 
 
 class Units(NamedTuple):
@@ -40,28 +36,44 @@ class Loss(Response):
     """A loss, with its scale of evidence and of points."""
 
     units: Units
-    line_penalty: ClassVar[float] = 0.0
-    """The chi-square that each line must gain besides."""
+    longest_step: ClassVar[float] = 3.0
+    """No term moves a score further in one step of Newton's method."""
+    is_logarithmic: ClassVar[bool] = False
+    """Whether points add up to the logarithm of an amount, so that their effects multiply."""
+    skill_given_up: ClassVar[float] = 0.02
+    skill_for_one_term: ClassVar[float] = 0.002
 
-    def variance(self, squares: float, degrees_of_freedom: float) -> float:
-        """The variance of the residuals, from their sum of squares. 1 where the loss has none."""
+    def variance(self, squares: float, curvature: float) -> float:
+        """The variance of the residuals for each unit of curvature, from both sums. 1 if that is known."""
         return 1.0
 
     def ridge_scale(self, variance: float) -> float:
         """The factor for the precisions of the priors."""
         return 1.0
 
-    def bounded(self, step: Floats) -> Floats:
-        """A step of Newton's method, shortened if it could overshoot."""
-        return step
-
-    def noise(self, terms: Sequence[AdditiveTerm], moments: Floats, variance: float) -> Floats:
+    def noise(self, terms: Sequence[AdditiveTerm], moments: Floats) -> Floats:
         """Each term's sum of squares for its sandwich variance, from `Gradients.moments`."""
         return moments[:, 2]
 
     @abstractmethod
-    def decimals(self, error: float) -> tuple[int, int]:
-        """The decimals of a line's points and of the base, given the typical error in points."""
+    def log_likelihood_ratio(self, baseline_loss: float, loss: float, rows: float) -> float:
+        """The log of how much likelier some rows are with this total error than with the baseline's."""
+
+    def printed(self, points: float) -> float:
+        """The number that a card shows for a line's points."""
+        return points
+
+    @abstractmethod
+    def decimals(self, error: float) -> int:
+        """The decimals of what a card shows, given the typical error in points."""
+
+    def rounded(self, points: float, decimals: int, digits: int) -> float:
+        """The nearest points that are printed with at most so many decimals and digits."""
+        return float(f"{round(points, decimals):.{digits}g}")
+
+    def rounded_base(self, points: float, decimals: int) -> float:
+        """The nearest points that a card would show as its base, where its lines have so many decimals."""
+        return round(points, decimals)
 
 
 @dataclass(frozen=True)
@@ -70,38 +82,68 @@ class LogLoss(ClassResponse, Loss):
 
     units = Units(0.0, POINTS_PER_LOGIT)
 
-    def bounded(self, step: Floats) -> Floats:
-        return step / max(float(abs(step).max()) / LONGEST_STEP, 1)
+    def log_likelihood_ratio(self, baseline_loss: float, loss: float, rows: float) -> float:
+        return baseline_loss - loss
 
-    def decimals(self, error: float) -> tuple[int, int]:
-        return 0, 0
+    def decimals(self, error: float) -> int:
+        return 0
 
 
-@dataclass(frozen=True)
-class SquaredLoss(AmountResponse, Loss):
-    """Half the squared error of an amount's code, in standard units."""
+class AmountLoss(Loss):
+    """A loss of an amount, whose variance is estimated."""
 
-    units: Units
-
-    line_penalty = AMOUNT_PENALTY
-
-    def variance(self, squares: float, degrees_of_freedom: float) -> float:
-        return max(squares / max(degrees_of_freedom, 1), 1e-8)
+    def variance(self, squares: float, curvature: float) -> float:
+        return max(squares / curvature, LEAST_VARIANCE)
 
     def ridge_scale(self, variance: float) -> float:
         return AMOUNT_RIDGE * variance
 
-    def noise(self, terms: Sequence[AdditiveTerm], moments: Floats, variance: float) -> Floats:
-        scores, information, squares, _ = moments.T
-        mean_residuals = scores / (information + 1e-12)
-        has_no_slope = np.array([term.slope is None for term in terms])
-        is_far_out = has_no_slope & (mean_residuals**2 > FAR_OUT**2 * variance)
-        noise: Floats = np.where(is_far_out, squares - scores * mean_residuals, squares)
+    def noise(self, terms: Sequence[AdditiveTerm], moments: Floats) -> Floats:
+        """That of a test is taken about its rows' mean, or a large effect would count as noise."""
+        scores, _, squares, rows = moments.T
+        has_no_ramp = np.array([term.ramp is None for term in terms])
+        noise: Floats = squares - has_no_ramp * scores**2 / np.maximum(rows, 1)
         return noise
 
-    def decimals(self, error: float) -> tuple[int, int]:
-        step = error / STEPS_PER_ERROR
-        line_decimals = -math.floor(math.log10(step))
+    def log_likelihood_ratio(self, baseline_loss: float, loss: float, rows: float) -> float:
+        least = LEAST_VARIANCE * rows
+        return rows / 2 * math.log(max(baseline_loss, least) / max(loss, least))
+
+    def decimals(self, error: float) -> int:
+        return -math.floor(math.log10(self.printed(error / STEPS_PER_ERROR)))
+
+
+@dataclass(frozen=True)
+class SumLoss(SumResponse, AmountLoss):
+    """The squared error of points that add up to an amount."""
+
+    units: Units
+
+    longest_step = math.inf
+
+    def rounded_base(self, points: float, decimals: int) -> float:
         # Where errors are far above the mean, a base that was rounded like the lines would move the total.
-        base_decimals = -math.floor(math.log10(max(abs(self.units.origin), step) / STEPS_PER_MEAN))
-        return line_decimals, max(line_decimals, base_decimals)
+        size = max(abs(self.units.origin), 10.0**-decimals)
+        return round(points, max(decimals, -math.floor(math.log10(size / STEPS_PER_MEAN))))
+
+
+@dataclass(frozen=True)
+class ProductLoss(ProductResponse, AmountLoss):
+    """Poisson's loss of effects that multiply. A card shows them in percent."""
+
+    units: Units
+
+    longest_step = 1.5
+    is_logarithmic = True
+
+    def printed(self, points: float) -> float:
+        return 100 * math.expm1(points)
+
+    def rounded(self, points: float, decimals: int, digits: int) -> float:
+        decimals = max(
+            decimals, FACTOR_DIGITS - 4 - math.floor(points / math.log(10)) if points < -1 else decimals
+        )
+        return math.log1p(super().rounded(self.printed(points), decimals, digits + max(decimals, 0)) / 100)
+
+    def rounded_base(self, points: float, decimals: int) -> float:
+        return math.log(float(f"{math.exp(points):.{FACTOR_DIGITS + max(decimals, 0)}g}"))

@@ -1,113 +1,199 @@
-"""From fitted coefficients to rounded points, and from terms to lines on the source's own values."""
+"""From fitted terms to those that a card shows: bands and groups that do not overlap, with round points."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.base.arrays import Floats
-from sqlmine.data.additive import AdditiveTerm
-from sqlmine.data.dataset import Dataset
-from sqlmine.data.gradients import TrainingRows
-from sqlmine.data.words.placement import Placements
-from sqlmine.model.conditions import merged
-from sqlmine.model.lines import Line, Slope
-from sqlmine.search.decoding import Decoder, loosest_first
-from sqlmine.search.scorecard.averages import averages_of
+from sqlmine.data.additive import BASE, Additive, AdditiveTerm, Basis, Ramp
+from sqlmine.data.encodings import MISSING
+from sqlmine.data.gradients import AdditiveRows
+from sqlmine.data.grid import LevelTest, ValueGrid
 from sqlmine.search.scorecard.losses import Loss
-from sqlmine.search.scorecard.search import Additive
+from sqlmine.search.scorecard.shapes import Shapes
 
 DIGITS, DIGITS_WITH_EXCESS = 4, 12
 """Points for extreme rows may be so large that four digits would lose all that the other lines add."""
+PERIODS = (1, 7, 30, 365)
+"""The days for which a slope on a date may give its points."""
+LEAST_SHOWN = 1
+"""A slope counts tens or hundreds of units where one unit has fewer points than this."""
+
+
+class RoundedLine(NamedTuple):
+    """A term with rounded points."""
+
+    term: AdditiveTerm
+    points: float
+    """For a ramp, those for each unit of its column."""
+    per: float = 1.0
+    """For how many units a card shows them."""
+    spread: float = 0.0
+    """Its part of the standard deviation of what its block adds to a training row."""
 
 
 @dataclass(frozen=True)
-class RoundedModel:
-    """Terms with rounded points. The first is the base."""
+class RoundedCard:
+    """Lines with rounded points. The first is the base."""
 
-    terms: tuple[AdditiveTerm, ...]
-    points: Floats
-    """The points as printed: for a slope, for each unit of its column."""
-    coefficients: Floats
-    """The points for each unit of the term."""
-    spreads: Floats
-    """The standard deviation of what each term adds to a training row."""
+    basis: Basis
+    loss: Loss
+    lines: tuple[RoundedLine, ...]
+    decimals: int
 
-    def reliance(self, dataset: Dataset) -> dict[str, float]:
-        """Each column's share of the lines' spread. A line's is parted evenly among its columns."""
-        shares: dict[str, float] = {}
-        for term, spread in zip(self.terms[1:], self.spreads[1:].tolist(), strict=True):
-            features = term.features(dataset)
-            for feature in features:
-                name = dataset.names[feature]
-                shares[name] = shares.get(name, 0) + spread / len(features) / float(self.spreads.sum())
+    @property
+    def model(self) -> Additive:
+        """The terms, with the points for each unit of theirs."""
+        terms = tuple(line.term for line in self.lines)
+        return Additive(terms, np.array([line.points * _span(self.basis, line.term) for line in self.lines]))
+
+    @property
+    def size(self) -> int:
+        """The number of its lines, apart from the base."""
+        return len(self.lines) - 1
+
+    def with_base(self, points: float) -> "RoundedCard":
+        """A copy with the nearest round base."""
+        base = RoundedLine(BASE, self.loss.rounded_base(points, self.decimals) + 0.0)
+        return replace(self, lines=(base, *self.lines[1:]))
+
+    @property
+    def importances(self) -> list[float]:
+        """Each line's share of the blocks' spreads."""
+        total = sum(line.spread for line in self.lines) or 1
+        return [round(line.spread / total, 6) for line in self.lines]
+
+    @property
+    def reliance(self) -> dict[str, float]:
+        """Each column's share of the blocks' spreads. A pair's is parted evenly among its columns."""
+        names = self.basis.dataset.names
+        shares: dict[str, float] = defaultdict(float)
+        for line, importance in zip(self.lines, self.importances, strict=True):
+            for feature in line.term.features:
+                shares[names[feature]] += importance / len(line.term.features)
         return {name: round(share, 6) for name, share in shares.items()}
 
-    def lines(self, dataset: Dataset, placements: Placements, with_nulls: Collection[str]) -> Iterator[Line]:
-        """The base, and then the lines, the most important first. Their rows are still to be counted.
 
-        NULL in a column that is not in `with_nulls` passes no test, and counts as the average instead.
-        """
-        decoder = Decoder(dataset, placements, [route for term in self.terms for route, _ in term.tests])
-        by_spread = 1 + np.argsort(-self.spreads[1:].round(9), kind="stable")
-        for place in [0, *by_spread]:
-            term = self.terms[place]
-            conditions = tuple(
-                replace(condition, matches_null=condition.matches_null and condition.column in with_nulls)
-                for condition in merged(decoder.condition(*test) for test in loosest_first(term.tests))
-            )
-            points = float(self.points[place])
-            slope = None
-            if coded := term.slope:
-                slope = Slope(coded.encoding(dataset).field.name, coded.low, coded.high, coded.anchor)
-                if slope.counts_down:
-                    points = -points
-            importance = round(float(self.spreads[place] / (self.spreads.sum() or 1)), 6)
-            yield Line(conditions, slope, points, importance, averages=averages_of(term, dataset, with_nulls))
+def in_points(model: Additive, loss: Loss) -> Additive:
+    """A model whose terms add up to points, and not to a score."""
+    points = model.coefficients * loss.units.scale
+    points[0] += loss.units.origin
+    return Additive(model.terms, points)
 
 
-def rounded_model(
-    dataset: Dataset, rows: TrainingRows, model: Additive, loss: Loss, excess: Floats | float = 0.0
-) -> RoundedModel:
-    """Turn a model's coefficients into rounded points, and drop the lines that round to zero.
-
-    `excess` is added to the terms' points, as `fitted_excess` gives it.
-    """
-    origin, scale = loss.units
-    with rows.at(model.terms, model.coefficients) as gradients:
-        *_, squares, weight = gradients.moments(model.terms[:1])[0]
-        [weighted] = gradients.products(model.terms[:1], model.terms)
-    error = max(math.sqrt(squares / weight), 1e-3) * scale
-    decimals, base_decimals = loss.decimals(error)
-    spans = np.array([term.slope.encoding(dataset).span if term.slope else 1.0 for term in model.terms])
-    exact = model.coefficients * scale + excess
-    digits = DIGITS_WITH_EXCESS if np.any(excess) else DIGITS
-    points = np.array(
-        [
-            _rounded(term_points, span, decimals, digits)
-            for term_points, span in zip(exact.tolist(), spans.tolist(), strict=True)
-        ]
-    )
+def rounded_card(
+    scores: Additive, points: Additive, rows: AdditiveRows, loss: Loss, shapes: Shapes, digits: int
+) -> RoundedCard:
+    """Round a model's `points`, and drop the lines that round to zero. `scores` is the model as fitted."""
+    basis = shapes.basis
+    exact = without_overlaps(points, shapes)
+    with rows.at(loss, scores) as gradients:
+        *_, squares, weight = gradients.moments([BASE])[0]
+        [weighted] = gradients.products([BASE], exact.terms)
+    decimals = loss.decimals(max(math.sqrt(squares / weight), 1e-3) * loss.units.scale)
+    pairs = zip(exact.terms[1:], exact.coefficients[1:].tolist(), strict=True)
+    lines = [_rounded_line(term, coefficient, basis, loss, decimals, digits) for term, coefficient in pairs]
+    card = RoundedCard(basis, loss, (RoundedLine(BASE, 0.0), *lines), decimals)
     # The base makes up for what rounding the lines has added or taken away.
-    lost = (exact - points * spans)[1:] @ weighted[1:] / weighted[0]
-    points[0] = round(float(origin + exact[0] + lost), base_decimals)
-    kept = np.flatnonzero((points != 0) | (np.arange(len(points)) == 0))
-    terms = tuple(model.terms[place] for place in kept)
-    coefficients = (points * spans)[kept]
-    return RoundedModel(terms, points[kept] + 0.0, coefficients, abs(coefficients) * _deviations(rows, terms))
+    card = card.with_base(float((exact.coefficients - card.model.coefficients) @ weighted / weighted[0]))
+    card = replace(card, lines=(card.lines[0], *(line for line in lines if line.points)))
+    spreads = zip(card.lines, _spreads(card.model, rows, loss).tolist(), strict=True)
+    return replace(card, lines=tuple(line._replace(spread=spread) for line, spread in spreads))
 
 
-def _rounded(points: float, span: float, decimals: int, digits: int) -> float:
-    """The points for each unit. Over its whole `span`, a slope is rounded about as finely as a test."""
-    return float(f"{round(points / span, decimals + round(math.log10(span))):.{digits}g}")
+def without_overlaps(model: Additive, shapes: Shapes) -> Additive:
+    """The same model, in which each level of a feature passes at most one of the tests on that feature alone.
+
+    The band of the median has no points, nor has the group with the most rows.
+    """
+    base = float(model.coefficients[0])
+    lines: list[tuple[AdditiveTerm, float]] = []
+    tested = defaultdict(list)
+    for term, points in zip(model.terms[1:], model.coefficients[1:].tolist(), strict=True):
+        if term.ramp or len(term.tests) > 1:
+            lines.append((term, points))
+        else:
+            tested[term.features[0]].append((term.tests[0].levels, points))
+    for feature, tests in tested.items():
+        parts = list(_parts(shapes.basis, feature, tests))
+        grid, rows = shapes.basis.grid[feature], shapes.basis.level_rows(feature)
+        zero = 0.0
+        if isinstance(grid, ValueGrid) and grid.has_opposites:
+            _, zero = max(parts, key=lambda part: (rows[list(part[0])].sum(), -abs(part[1])))
+        base += zero
+        lines += [
+            (AdditiveTerm((LevelTest(feature, levels),)), points - zero)
+            for levels, points in parts
+            if points != zero
+        ]
+    return Additive((BASE, *(term for term, _ in lines)), np.array([base, *(points for _, points in lines)]))
 
 
-def _deviations(rows: TrainingRows, terms: tuple[AdditiveTerm, ...]) -> Floats:
-    """The standard deviation of each term over the training rows."""
+def _parts(
+    basis: Basis, feature: int, tests: Sequence[tuple[frozenset[int], float]]
+) -> Iterator[tuple[frozenset[int], float]]:
+    """The sets of a feature's levels that pass the same of some tests, each with the points of these."""
+    grid = basis.grid[feature]
+    has_rows = basis.level_rows(feature) > 0
+    by_tests = defaultdict(list)
+    for level in range(grid.width):
+        if has_rows[level] or (grid.is_ordered and level != MISSING):
+            by_tests[tuple(points for levels, points in tests if level in levels)].append(level)
+    return ((frozenset(levels), sum(points)) for points, levels in by_tests.items())
+
+
+def _span(basis: Basis, term: AdditiveTerm) -> float:
+    """The units of its column that 1 stands for in a term."""
+    return basis.slopes[term.ramp.feature].span if term.ramp else 1.0
+
+
+def _rounded_line(
+    term: AdditiveTerm, coefficient: float, basis: Basis, loss: Loss, decimals: int, digits: int
+) -> RoundedLine:
+    """From end to end, a ramp is rounded about as finely as a test."""
+    if term.ramp is None:
+        return RoundedLine(term, loss.rounded(coefficient, decimals, digits) + 0.0)
+    ramp = term.ramp
+    # A ramp below the middle counts the units down from its upper end, and it is those points that are shown.
+    sign = -1 if basis.anchor(ramp) == ramp.high else 1
+    per_unit = sign * coefficient / _span(basis, term)
+    *smaller, largest = _counted_units(basis, ramp)
+    per = next((units for units in smaller if abs(loss.printed(per_unit * units)) >= LEAST_SHOWN), largest)
+    decimals += max(round(math.log10((ramp.high - ramp.low) / per)), 0)
+    return RoundedLine(term, sign * loss.rounded(per_unit * per, decimals, digits) / per + 0.0, per)
+
+
+def _counted_units(basis: Basis, ramp: Ramp) -> list[float]:
+    """The numbers of units for which a ramp's points may be shown, ascending."""
+    slope = basis.slopes[ramp.feature]
+    length = ramp.high - ramp.low
+    if slope.field.type.is_moment:
+        return [days for days in PERIODS if days == 1 or 2 * days <= length]
+    if slope.scale and not slope.scale.has_numbers:
+        return [1.0]
+    largest = math.floor(math.log10(length))
+    return [10.0**power for power in range(min(largest, 0), largest + 1)]
+
+
+def _spreads(model: Additive, rows: AdditiveRows, loss: Loss) -> Floats:
+    """For each term, a part of its block's standard deviation, in proportion to its own."""
     # With no points, all rows have the same curvature.
-    with rows.at(terms[:1], np.zeros(1)) as gradients:
-        [sums] = gradients.products(terms[:1], terms)
-        squares = gradients.moments(terms)[:, 1]
-    deviations: Floats = np.sqrt(np.maximum(squares / sums[0] - (sums / sums[0]) ** 2, 0).round(12))
-    return deviations
+    with rows.at(loss, Additive((BASE,), np.zeros(1))) as gradients:
+        products = gradients.products(model.terms, model.terms)
+    products /= products[0, 0]
+    covariances = (products - np.outer(products[0], products[0])).round(12) * np.outer(
+        *[model.coefficients] * 2
+    )
+    spreads: Floats = np.sqrt(np.maximum(covariances.diagonal(), 0))
+    blocks = defaultdict(list)
+    for place, term in enumerate(model.terms):
+        blocks[term.features].append(place)
+    for places in blocks.values():
+        spreads[places] *= math.sqrt(abs(covariances[np.ix_(places, places)].sum())) / (
+            spreads[places].sum() or 1
+        )
+    return spreads

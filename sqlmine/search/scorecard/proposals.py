@@ -1,209 +1,204 @@
-"""Terms that may be worth a line: each feature's best test and slope, by their gain in some of the rows."""
+"""Terms that may be worth a line, from the gradients by level. Their gains are rough, and only rank them."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.base.arrays import Floats, Integers
-from sqlmine.data.additive import STEPS, AdditiveTerm, CodedSlope, SlopeEncoding
-from sqlmine.data.cuts import cut_between
-from sqlmine.data.dataset import Dataset
-from sqlmine.data.encodings import MISSING, NominalEncoding, OrderedEncoding
-from sqlmine.data.gradients import LevelMap
-from sqlmine.data.histograms import Histogram, histogram
-from sqlmine.data.routes import Route, Test
-from sqlmine.data.sums import Rows, Target
-from sqlmine.data.words.placement import Placements
+from sqlmine.base.arrays import Floats, Integers, Mask
+from sqlmine.base.significance import JUMP_CHI_SQUARE
+from sqlmine.data.additive import AdditiveTerm
+from sqlmine.data.grid import LevelTest, ValueGrid
+from sqlmine.search.candidates import CandidateTests, HistogramCells, cuts, reading_cost, value_lists
+from sqlmine.search.scorecard.ramps import RampFinder
+from sqlmine.search.scorecard.shapes import (
+    DECIMALS,
+    FEWEST_ROWS,
+    MOST_OF_A_SHAPE,
+    RIDGE,
+    Shape,
+    Shapes,
+    merit,
+)
 
-LEVELS = 100
-MOST_LISTED = 10
-FEWEST_ROWS = 5
-INDEPENDENT_CUTS = 8
-"""Neighbouring cuts are nearly the same test, so any number of them count as at most this many."""
-INDEPENDENT_KNOTS = 3
-TINY = 1e-9
+WHOLE = 2**24
+"""The enumerator adds integers. This one stands for 1."""
 
 
-@dataclass(frozen=True)
-class Proposal:
-    """A term that may be worth a line, with what it gains and how widely it was searched for."""
+class Proposal(NamedTuple):
+    """A term, and the `merit` of the chi-square that it gains beyond its penalty."""
 
+    gain: float
     term: AdditiveTerm
-    choices: float
-    """The logarithm of how many terms it was chosen among."""
-    gain: float = 0.0
-    """Its gain as a chi-square, if the lines that were already chosen did not overlap it."""
 
 
 class Proposer:
-    """Groups each feature's codes into levels, and proposes tests and slopes from the gradients by level."""
+    """Knows which levels of which features each kind of term may take."""
 
-    def __init__(self, dataset: Dataset, placements: Placements) -> None:
-        self._dataset = dataset
-        self._placements = placements
-        counts = histogram(dataset, Rows.ALL, Target()) if dataset.features else None
-        by_feature = [
-            self._levels(feature, counts.of(feature)) for feature in range(len(dataset.features)) if counts
-        ]
-        self.levels = LevelMap([codes for codes, _, _ in by_feature], [levels for _, levels, _ in by_feature])
-        self._members = [members for _, _, members in by_feature]
-        """For each feature and level from 1, its codes in the order of their values."""
-        self._slopes = {
-            encoding.feature: self._slopes_of(place, encoding)
-            for place, encoding in enumerate(dataset.encodings.extra_codes)
-            if isinstance(encoding, SlopeEncoding)
-        }
+    def __init__(self, shapes: Shapes) -> None:
+        self.shapes = shapes
+        grid, width = shapes.basis.grid, shapes.basis.width
+        self.is_ordered = np.array([levels.is_ordered for levels in grid.values()], bool)
+        self.is_ordinary = np.zeros((len(grid), width), bool)
+        self.is_unnamed = self.is_ordinary.copy()
+        for feature, levels in grid.items():
+            self.is_ordinary[feature, list(shapes.ordinary[feature])] = True
+            if isinstance(levels, ValueGrid):
+                self.is_unnamed[feature, levels.unnamed] = True
+        self.cut_choices = np.array(list(map(shapes.cut_choices, grid)))
+        self.column_penalties = np.array(list(map(shapes.column_penalty, grid)))
+        self.ramp_finders = {feature: RampFinder(shapes, feature) for feature in shapes.basis.slopes}
 
-    def _levels(self, feature: int, counts: Histogram) -> tuple[Integers, Integers, list[Integers]]:
-        """A feature's codes, the level of each, and the codes of each level.
 
-        The commonest categories each have a level, and ordered values share about LEVELS of equal rows.
-        """
-        encoding = self._dataset.features[feature]
-        present = counts.take(counts.codes != MISSING)
-        codes, rows = present.codes, present.sums[:, 0]
-        if isinstance(encoding, NominalEncoding):
-            order = np.argsort(-rows * (codes != encoding.rare), kind="stable")
-            listed = min(int(np.count_nonzero(codes != encoding.rare)), LEVELS)
-            level = np.minimum(np.arange(len(codes)), listed)
-        else:
-            positions = self._placements[feature].positions(codes) if feature in self._placements else codes
-            order = np.argsort(positions, kind="stable")
-            _, first, level = np.unique(positions[order], return_index=True, return_inverse=True)
-            if len(first) > LEVELS:
-                earlier = (rows[order].cumsum() - rows[order])[first]
-                level = np.unique(earlier * LEVELS // rows.sum(), return_inverse=True)[1][level]
-            listed = int(level.max(initial=-1)) + 1
-        levels = np.zeros(len(codes), np.int64)
-        levels[order] = level + 1
-        members = [codes[order][level == index] for index in range(listed)]
-        return np.append(MISSING, codes), np.append(0, levels), members
+@dataclass(frozen=True)
+class Residuals:
+    """What a model leaves in some rows, by the levels of the features that may get a term."""
 
-    def _slopes_of(self, place: int, encoding: SlopeEncoding) -> tuple[list[CodedSlope], Floats]:
-        """The slope over the usual range, and those above and below each knot; and their values by level."""
-        low, *knots, high = encoding.knots
-        ordered = self._dataset.features[encoding.feature]
-        assert isinstance(ordered, OrderedEncoding)
-        slopes = [CodedSlope(place, low, high, encoding.median)]
-        slopes += [CodedSlope(place, *ends, knot) for knot in knots for ends in ((knot, high), (low, knot))]
-        middles = [
-            ordered.maxima[int(members[len(members) // 2])] for members in self._members[encoding.feature]
-        ]
-        codes = np.zeros(self.levels.width)
-        codes[1 : len(middles) + 1] = np.clip(encoding.code(np.clip(middles, low, high)), 1, STEPS + 1)
-        return slopes, np.array([slope.of_codes(self._dataset, codes) for slope in slopes])
+    proposer: Proposer
+    sums: Floats
+    """Shape (features, levels, 3), as `Gradients.histograms` gives them."""
+    features: Collection[int]
+    variance: float
+    ridge_scale: float
+    terms: Sequence[AdditiveTerm]
+    """The terms that the model has in these rows."""
+    directions: Mapping[int, int]
+    """1 or -1 for a feature whose new terms must rise or fall."""
 
-    def tests(self, sums: Floats, features: Sequence[int], ridge: float) -> list[Proposal]:
-        """Each feature's best test, as its smaller side. `sums` has the shape (features, levels, 3)."""
-        nominal = [
-            feature for feature in features if isinstance(self._dataset.features[feature], NominalEncoding)
-        ]
-        ordered = [feature for feature in features if feature not in nominal]
-        proposals = list(self._cuts(sums, ordered, ridge))
-        for feature in nominal:
-            proposals += self._subset(sums[feature], feature, ridge)
-        return proposals
+    def best(self, count: int) -> list[Proposal]:
+        """The best few proposals of all shapes."""
+        return leading([*self.tests(count), *self.ramps(), *self._apart()], count)
 
-    def _cuts(self, sums: Floats, features: list[int], ridge: float) -> Iterator[Proposal]:
-        """Each ordered feature's best cut. NULL goes to either side, or by itself."""
-        by_level = sums[features]
-        below = by_level.cumsum(axis=1)
-        gains = _gain(np.stack([below, below - by_level[:, :1]], axis=1), below[:, None, -1:], ridge)
-        for place, (feature, gain) in enumerate(zip(features, gains, strict=True)):
-            members = self._members[feature]
-            level_count = max(len(members), 1)
-            missing, level = np.unravel_index(gain[:, :level_count].argmax(), (2, level_count))
-            if gain[missing, level] <= 0:
-                continue
-            route = Route(feature, 0, 1)
-            if level:
-                sides = int(members[level - 1][-1]), int(members[level][0])
-                cut = cut_between(
-                    feature, self._dataset.features[feature], self._placements.get(feature), sides, None
+    @cached_property
+    def _own_terms(self) -> dict[int, list[AdditiveTerm]]:
+        by_feature = self.proposer.shapes.by_feature(self.terms)
+        return {feature: [self.terms[place] for place in places] for feature, places in by_feature.items()}
+
+    @cached_property
+    def _entry_penalties(self) -> Floats:
+        """What each feature must gain for being read, unless it is read already."""
+        penalties = self.proposer.column_penalties.copy()
+        penalties[[feature for term in self.terms for feature in term.features]] = 0
+        return penalties
+
+    def _has_room(self, feature: int, *kinds: Shape) -> bool:
+        """Whether a feature may have another term of these shapes. One that turns may have one more."""
+        counts = Counter(map(self.proposer.shapes.shape, self._own_terms.get(feature, ())))
+        may_turn = self.proposer.is_ordered[feature] and not self.directions.get(feature)
+        return all(counts[kind] < MOST_OF_A_SHAPE[kind] + may_turn for kind in kinds)
+
+    def ramps(self) -> Iterator[Proposal]:
+        """Each feature's best further ramp."""
+        for feature, finder in self.proposer.ramp_finders.items():
+            if feature in self.features and self._has_room(feature, Shape.RAMP):
+                own = tuple(self._own_terms.get(feature, ()))
+                gain, ramp = finder.best(
+                    self.sums[feature], own, self.directions.get(feature, 0), self.variance
                 )
-                route = replace(cut, missing=int(missing))
-            first_weight = below[place, level, 2] - missing * by_level[place, 0, 2]
-            smaller_branch = int(2 * first_weight > below[place, -1, 2])
-            yield Proposal(
-                AdditiveTerm(((route, smaller_branch),)),
-                math.log(min(max(len(members) - 1, 1), INDEPENDENT_CUTS)),
-                gain[missing, level],
-            )
+                if ramp:
+                    yield Proposal(gain - self._entry_penalties[feature], AdditiveTerm(ramp=ramp))
 
-    def _subset(self, sums: Floats, feature: int, ridge: float) -> Iterator[Proposal]:
-        """A nominal feature's best list of values: of those with the greatest or the least residuals."""
-        members = self._members[feature]
-        total = sums.sum(axis=0)
-        levels = np.flatnonzero(sums[: len(members) + 1, 2] > 0)
-        most = min((len(levels) + 1) // 2, MOST_LISTED)
-        if not most:
+    def _apart(self) -> Iterator[Proposal]:
+        """NULL and each code, by themselves."""
+        shapes = self.proposer.shapes
+        for feature, level in np.argwhere(~self.proposer.is_ordinary & (self.sums[..., 2] > 0)).tolist():
+            term = AdditiveTerm((LevelTest(feature, frozenset([level])),))
+            if feature in self.features and term not in self.terms:
+                gain, _ = self._parted(self.sums[feature, level], self.sums[feature].sum(axis=0))
+                yield Proposal(float(gain) - shapes.term_penalty(term) - self._entry_penalties[feature], term)
+
+    def tests(self, count: int) -> Iterator[Proposal]:
+        """The best few cuts of a band, and lists that part a group."""
+        shapes = self.proposer.shapes
+        if len(bands := self._cells(is_ordered=True)):
+            [below] = cuts(bands)
+            for gain, place in self._best_tests(below, self.proposer.cut_choices[bands.feature], count):
+                feature, last_below = int(bands.feature[place]), int(bands.code[place])
+                if self._may_jump(feature, last_below):
+                    yield Proposal(gain, shapes.step(feature, last_below))
+        if not len(groups := self._cells(is_ordered=False)):
             return
-        mean = total[0] / (total[1] + ridge)
-        residuals = (sums[levels, 0] - mean * sums[levels, 1]) / (sums[levels, 1] + ridge)
-        order = levels[np.argsort(residuals, kind="stable")]
-        orders = np.array([order[:most], order[::-1][:most]])
-        choices = np.log([_partings(len(levels), size) for size in range(1, most + 1)])
-        gains = _gain(sums[orders].cumsum(axis=1), total, ridge)
-        side, size = np.unravel_index((gains - 2 * choices).argmax(), gains.shape)
-        chosen = sorted(orders[side, : size + 1].tolist())
-        listed = {int(members[level - 1][0]): 0 for level in chosen if level}
-        route = Route(feature, int(0 not in chosen), 1, listed=dict(sorted(listed.items())))
-        if gains[side, size] > 0:
-            yield Proposal(AdditiveTerm(((route, 0),)), float(choices[size]), float(gains[side, size]))
-
-    def slopes(self, sums: Floats, features: Sequence[int]) -> tuple[list[Proposal], list[Proposal]]:
-        """Each feature's slope; and its best bends, by themselves and beside that slope."""
-        straight, bent = [], []
-        for feature in filter(self._slopes.__contains__, features):
-            slopes, values = self._slopes[feature]
-            gradients, curvatures, _ = sums[feature].T
-            values = values - (values @ curvatures)[:, None] / (curvatures.sum() + TINY)
-            scores = values @ gradients
-            information = values**2 @ curvatures + TINY
-            cross_products = values @ (curvatures * values[0])
-            alone = scores**2 / information
-            beside = (scores - cross_products * scores[0] / information[0]) ** 2 / (
-                information - cross_products**2 / information[0] + 1e-6 * information
+        gradients, curvatures, _ = groups.sums.T / WHOLE
+        totals = groups.totals[groups.run] / WHOLE
+        ridge = RIDGE * self.ridge_scale
+        excess = (gradients - curvatures * totals[:, 0] / (totals[:, 1] + ridge)) / (curvatures + ridge)
+        is_unnamed = self.proposer.is_unnamed[groups.feature, groups.code]
+        ranks = (np.where(is_unnamed, math.inf, (sign * excess).round(2 * DECIMALS)) for sign in (1, -1))
+        for lists in value_lists(groups, ranks):
+            cells = lists.cells
+            # What is there is named: the shorter side, unless the other has values without names.
+            is_shorter = (2 * cells.place + 2 <= cells.lengths[cells.run]) | np.isin(
+                cells.run, groups.run[is_unnamed]
             )
-            straight.append(Proposal(AdditiveTerm(slope=slopes[0]), 0.0, alone[0]))
-            if len(slopes) > 1:
-                # The two slopes of a knot gain the same beside the slope, so their own gain breaks the tie.
-                for place in {1 + int(gains[1:].argmax()) for gains in (alone, beside + 1e-3 * alone)}:
-                    bent.append(
-                        Proposal(
-                            AdditiveTerm(slope=slopes[place]),
-                            math.log(INDEPENDENT_KNOTS),
-                            max(alone[place], beside[place]),
-                        )
-                    )
-        return straight, bent
+            choices = np.where(is_shorter, lists.choice_bits * math.log(2), math.inf)
+            for gain, place in self._best_tests(lists, choices, count):
+                levels = cells.code[cells.span(cells.run[place])][lists.passes(place)]
+                test = LevelTest(int(cells.feature[place]), frozenset(levels.tolist()))
+                yield Proposal(gain, AdditiveTerm((test,)))
 
-    def halves(self, slope: CodedSlope) -> list[Test]:
-        """The tests for the rows below and above the median of a slope's feature."""
-        encoding = slope.encoding(self._dataset)
-        ordered = self._dataset.features[encoding.feature]
-        assert isinstance(ordered, OrderedEncoding)
-        tops = [top for top in ordered.maxima.values() if top <= encoding.median]
-        return [
-            (Route(encoding.feature, 0, 1, ordered.cut_at(top)), side) for top in tops[-1:] for side in (0, 1)
-        ]
+    def _may_jump(self, feature: int, last_below: int) -> bool:
+        """Beside a ramp, a step must show in the levels around it, and beat any further ramp.
+
+        Otherwise it would stand in for a bend.
+        """
+        own = tuple(self._own_terms.get(feature, ()))
+        if not any(term.ramp for term in own):
+            return True
+        finder, sums = self.proposer.ramp_finders[feature], self.sums[feature]
+        noise = self.variance * self.proposer.shapes.design_effects[feature]
+        if finder.jump_evidence(sums, last_below) < JUMP_CHI_SQUARE * noise:
+            return False
+        ramp_gain, _ = finder.best(sums, own, 0, self.variance)
+        return (
+            finder.step_gain(sums, own, self.proposer.shapes.step(feature, last_below)) / self.variance
+            > ramp_gain
+        )
+
+    def _cells(self, *, is_ordered: bool) -> HistogramCells:
+        """The levels of ordered or of nominal features, with a run for each band or group that they have."""
+        proposer = self.proposer
+        kinds = (Shape.STEP, Shape.RAMP) if is_ordered else (Shape.GROUP,)
+        is_open = np.zeros(len(self.sums), bool)
+        is_open[list(self.features)] = True
+        parts = np.zeros(proposer.is_ordinary.shape, np.int64)
+        for feature, terms in self._own_terms.items():
+            is_open[feature] &= self._has_room(feature, *kinds)
+            for place, term in enumerate(terms):
+                for test in term.tests:
+                    parts[feature, list(test.levels)] += 2**place
+        is_open &= proposer.is_ordered == is_ordered
+        wanted: Mask = proposer.is_ordinary & is_open[:, None] & (self.sums[..., 2] > 0.5 / WHOLE)
+        features, levels = np.nonzero(wanted)
+        cells = HistogramCells(parts[wanted], features, levels, (self.sums[wanted] * WHOLE).astype(np.int64))
+        return cells.take(np.lexsort((cells.node, features)))
+
+    def _best_tests(self, tests: CandidateTests, choices: Floats, count: int) -> Iterator[tuple[float, int]]:
+        """The gain and the place of the best test in each of the best few runs."""
+        cells, shapes = tests.cells, self.proposer.shapes
+        gains, excess = self._parted(tests.passing / WHOLE, cells.totals[cells.run] / WHOLE)
+        directions = np.zeros(len(self.sums))
+        directions[list(self.directions)] = list(self.directions.values())
+        gains[excess * directions[cells.feature] > 0] = -math.inf  # it is the lower side that passes
+        gains -= shapes.line_penalty(choices) * shapes.design_effects[cells.feature]
+        gains = merit(gains - self._entry_penalties[cells.feature], reading_cost(tests.values))
+        places: Integers = cells.best(gains)
+        for place in places[np.argsort(-gains[places], kind="stable")[:count]].tolist():
+            yield float(gains[place]), place
+
+    def _parted(self, side: Floats, whole: Floats) -> tuple[Floats, Floats]:
+        """The gain of giving one side points of its own, and the gradient that it has beyond its share."""
+        share = side[..., 1] / np.maximum(whole[..., 1], 1 / WHOLE)
+        excess = side[..., 0] - share * whole[..., 0]
+        gains = excess**2 / (side[..., 1] * (1 - share) + RIDGE * self.ridge_scale) / self.variance
+        has_rows = np.minimum(side[..., 2], whole[..., 2] - side[..., 2]) > FEWEST_ROWS - 1e-3
+        return np.where(has_rows, gains, -math.inf), excess
 
 
-def _partings(values: int, size: int) -> float:
-    """The number of ways to part so many values into `size` of them and the rest."""
-    ways = float(math.comb(values, size))
-    return ways / 2 if 2 * size == values else ways
-
-
-def _gain(left: Floats, whole: Floats, ridge: float) -> Floats:
-    """The gain of giving two sides points of their own.
-
-    The last axis has the gradient, curvature and weight.
-    """
-    right = whole - left
-    parted = sum(side[..., 0] ** 2 / (side[..., 1] + ridge) for side in (left, right))
-    is_allowed = np.minimum(left[..., 2], right[..., 2]) >= FEWEST_ROWS - TINY
-    gains: Floats = np.where(is_allowed, parted - whole[..., 0] ** 2 / (whole[..., 1] + ridge), 0).round(9)
-    return gains
+def leading(proposals: Sequence[Proposal], count: int) -> list[Proposal]:
+    """The few possible proposals that gain most."""
+    possible = (proposal for proposal in proposals if proposal.gain > -math.inf)
+    return sorted(possible, key=lambda proposal: -round(proposal.gain, DECIMALS))[:count]

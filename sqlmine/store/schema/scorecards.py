@@ -1,12 +1,14 @@
 """The stored rows of a scorecard."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from functools import singledispatch
 
+from sqlmine.columns.scales import Scale
 from sqlmine.engines import dialect_named
 from sqlmine.model.conditions import conjunction
 from sqlmine.model.lines import Average, Line, Slope
-from sqlmine.model.links import Odds, PointsLink, Total
+from sqlmine.model.links import Odds, PointsLink, Product, Total
 from sqlmine.model.predictors import Predictor
 from sqlmine.model.scorecards import Scorecard
 from sqlmine.store.schema.conditions import TEST_COLUMNS, condition_records, read_conditions
@@ -15,7 +17,7 @@ from sqlmine.store.schema.storage import Layout, Storage, StoredRows
 from sqlmine.store.schema.tables import FLAG, INTEGER, NUMBER, TEXT, Decoded, Record, Table, grouped
 from sqlmine.wording.models import ModelWording
 
-LINK_SETTINGS = ("points_for", "threshold", "never_negative")
+LINK_SETTINGS = ("points_for", "threshold", "never_negative", "multiplies")
 """What its points stand for is stored among a scorecard's settings."""
 LINES = Table(
     "sqlmine_lines",
@@ -30,6 +32,9 @@ LINES = Table(
     anchor=NUMBER.of("slope.anchor"),
     support=INTEGER,
     importance=NUMBER,
+    per=NUMBER.of("slope.per"),
+    mean_points=NUMBER,
+    multiplier=NUMBER,
 )
 LINE_CONDITIONS = Table("sqlmine_line_conditions", line=INTEGER, **TEST_COLUMNS)
 LINE_AVERAGES = Table(
@@ -54,6 +59,7 @@ def _line_records(card: Scorecard, model: Predictor) -> Iterator[Record]:
             line_text=wording.line(line),
             condition_sql=conjunction(line.conditions, dialect, columns),
             points_sql=line.sql(dialect, columns),
+            multiplier=math.exp(line.points) if card.link.multiplies else None,
         )
 
 
@@ -82,14 +88,19 @@ def _read_averages(rows: Sequence[Decoded]) -> dict[str, Average]:
     return averages
 
 
+def _read_slope(row: Decoded, scales: Mapping[str, Scale]) -> Slope:
+    return row.build(Slope, "slope", per=row["per"] or 1.0, scale=scales.get(row["slope_column"]))
+
+
 def _read_lines(stored_rows: StoredRows) -> tuple[Line, ...]:
     tests = stored_rows.groups(LINE_CONDITIONS, "line")
     averages = stored_rows.groups(LINE_AVERAGES, "line")
+    scales = stored_rows.value("scales")
     return tuple(
         row.build(
             Line,
-            conditions=tuple(read_conditions(tests[row["line"]], stored_rows.value("scales"))),
-            slope=row.build(Slope, "slope") if row["slope_column"] else None,
+            conditions=tuple(read_conditions(tests[row["line"]], scales)),
+            slope=_read_slope(row, scales) if row["slope_column"] else None,
             averages=_read_averages(averages[row["line"]]),
         )
         for row in stored_rows.rows(LINES)
@@ -111,8 +122,15 @@ def _total_settings(link: Total) -> dict[str, object]:
     return {"never_negative": True} if link.is_never_negative else {}
 
 
+@_link_settings.register
+def _product_settings(link: Product) -> dict[str, object]:
+    return {"multiplies": True}
+
+
 def _read_link(stored_rows: StoredRows) -> PointsLink:
     settings = stored_rows.head["settings"]
+    if settings.get("multiplies"):
+        return Product()
     if "points_for" not in settings:
         return Total(bool(settings.get("never_negative")))
     classes = stored_rows.value("objective")

@@ -31,7 +31,8 @@ lint: .venv/.with-lint
 ONLY ?= accuracy truth sweeps forward amounts cases segments changes events scorecards speed scale scoring files engines postgresql words surveys dependencies selections fuzzy_speed papers
 benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript) \
 		$(if $(filter events,$(ONLY)),.venv/featuretools/bin/python) \
-		$(if $(filter segments,$(ONLY)),.venv/subgroups/bin/python)
+		$(if $(filter segments,$(ONLY)),.venv/subgroups/bin/python) \
+		$(if $(filter scorecards,$(ONLY)),.venv/optbinning/bin/python)
 	for name in $(ONLY); do PATH="$$PATH:$(CURDIR)/.venv/r/bin" $(BIN)/python -m benchmarks.$$name || exit; done
 
 # C5.0 and the pruned CART are R packages. CONDA may also be mamba or conda.
@@ -48,6 +49,11 @@ CONDA ?= micromamba
 .venv/subgroups/bin/python: | .venv/.with-sqlmine
 	$(PYTHON) -m venv .venv/subgroups
 	.venv/subgroups/bin/pip install --quiet pysubgroup sliceline
+
+# optbinning has pins of its own.
+.venv/optbinning/bin/python: | .venv/.with-sqlmine
+	$(PYTHON) -m venv .venv/optbinning
+	.venv/optbinning/bin/pip install --quiet optbinning
 
 # MySQL itself, for the tests that run beside MariaDB's.
 .venv/mysql/bin/mysqld: | .venv/.with-sqlmine

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import sqlmine
+from benchmarks import tables
 from benchmarks.harness import SHARED
 from sqlmine.display.kinds import view_of
 from sqlmine.display.terminal import plain_text
@@ -26,9 +27,9 @@ AFTER_DEPARTURE = ["dep_time", "dep_delay", "arr_time", "air_time"]
 
 
 class Case(NamedTuple):
-    """A file, a folder of tables or a zip of them; a question; and the answer that plain SQL gives."""
+    """A file, a folder of tables, a zip of them or a table of R; a question; and the answer that plain SQL gives."""
 
-    data: Path
+    data: Path | tables.Table
     ask: Callable[[sqlmine.Database], sqlmine.Result]
     right_answer: str
 
@@ -44,6 +45,11 @@ CASES = {
         lambda db: db.tree(target="class"),
         "married with a degree; large capital gains",
     ),
+    "ames": Case(
+        next(table for table in tables.CATALOGUE["tuning", "amount"] if table.name == "ames"),
+        lambda db: db.scorecard(target="Sale_Price"),
+        "so much for each square foot, year and garage place, and for a few neighbourhoods",
+    ),
     "superstore": Case(
         DATA / "cases/superstore.csv",
         lambda db: db.segments(metric="sum(Profit)", lowest=True),
@@ -56,7 +62,11 @@ def answer(case: Case, *, whole_report: bool) -> str:
     """What sqlmine says to the case's question."""
     with TemporaryDirectory() as folder:
         data = case.data
-        if data.suffix == ".zip":
+        if isinstance(data, tables.Table):
+            rows = tables.load(data, "tuning", "amount").rename(columns={"amount": data.target})
+            data = Path(folder, f"{data.name}.csv")
+            rows.to_csv(data, index=False)
+        elif data.suffix == ".zip":
             data = Path(folder, "unpacked")
             shutil.unpack_archive(case.data, data)
         with sqlmine.connect(data, store=Path(folder, "models.duckdb")) as db:

@@ -1,6 +1,6 @@
-"""Scorecards beside LightGBM, FIGS, a linear model and an explainable boosting machine; noise; and speed.
+"""Scorecards beside LightGBM, an explainable boosting machine and optbinning; calibration; noise; and speed.
 
-python -m benchmarks.scorecards [tuned] [business] [calibration] [noise] [speed]
+python -m benchmarks.scorecards [unseen] [tuning] [calibration] [noise] [speed]
 """
 
 import sys
@@ -17,12 +17,12 @@ import pandas as pd
 
 import sqlmine
 from benchmarks import accuracy, amounts, tables
-from benchmarks.harness import SHARED, SQLMINE, medians, mixed_table, print_table
+from benchmarks.harness import SQLMINE, medians, mixed_table, print_table, run
 from benchmarks.known import later, noise
 from benchmarks.known.draws import learned
 
 FOLDS, SEEDS = 5, range(1000, 1005)
-PEERS = ("LightGBM", "FIGS", "linear", "EBM")
+OPTBINNING = Path(sys.prefix, "optbinning/bin/python")
 
 
 def folded(path: Path) -> tuple[pd.DataFrame, str]:
@@ -30,29 +30,22 @@ def folded(path: Path) -> tuple[pd.DataFrame, str]:
     return (amounts.folded(path), "amount") if is_amount else (accuracy.folded(path, FOLDS), "class")
 
 
-def own_score(path: Path) -> tuple[float, float]:
+def own_score(path: Path) -> tuple[float, float, int]:
+    """The score and the mean lines of the folds, and the stored card's lines on two columns."""
     frame, target = folded(path)
     with sqlmine.connect(frame) as db:
-        found = db.scorecard(
-            target=target, fold_column="fold", numeric=[target] * (target == "amount")
-        ).validation
-    return found.r2 if target == "amount" else found.auc.value, found.mean_leaves
+        result = db.scorecard(target=target, fold_column="fold", numeric=[target] * (target == "amount"))
+    validation = result.validation
+    pairs = sum(len(line.columns) > 1 for line in result.model.structure.lines)
+    return validation.r2 if target == "amount" else validation.auc.value, validation.mean_leaves, pairs
 
 
 def peer(name: str, *, is_amount: bool):
-    from imodels import FIGSClassifier, FIGSRegressor
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
     from lightgbm import LGBMClassifier, LGBMRegressor
-    from sklearn.linear_model import LogisticRegression, Ridge
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
 
     if name == "LightGBM":
         return (LGBMRegressor if is_amount else LGBMClassifier)(verbose=-1, n_jobs=1)
-    if name == "FIGS":
-        return (FIGSRegressor if is_amount else FIGSClassifier)(max_rules=20)
-    if name == "linear":
-        return make_pipeline(StandardScaler(), Ridge() if is_amount else LogisticRegression(max_iter=1000))
     # With its default bags and rate it takes hours here.
     boosting = ExplainableBoostingRegressor if is_amount else ExplainableBoostingClassifier
     return boosting(
@@ -82,27 +75,27 @@ def peer_score(name: str, path: Path) -> float:
     )
 
 
-def compare(pool, paths: list[Path], peers: dict[str, list[float]]) -> None:
-    scores = np.array([*zip(*pool.map(own_score, paths), strict=True), *peers.values()]).T
-    rows = zip([*(path.stem for path in paths), "mean"], [*scores, scores.mean(axis=0)], strict=True)
-    cells = (
-        [name, f"{own:.3f} ({lines:.1f})", *(f"{one:.3f}" for one in others)]
-        for name, (own, lines, *others) in rows
-    )
-    print_table(["table", "scorecard (lines)", *peers], cells)
+def optbinning_score(path: Path) -> float:
+    frame, _ = folded(path)
+    with TemporaryDirectory() as folder:
+        frame.to_csv(copy := Path(folder, path.name), index=False)
+        return float(run([OPTBINNING, "-m", "benchmarks.scorecard_peers", copy]).output.split()[-1])
 
 
-def tuned(pool) -> None:
-    for name, folder in (("risk", "uci"), ("amounts", "amounts")):
-        baseline = pd.read_csv(SHARED / f"baselines/{name}.csv")
-        paths = [SHARED / f"data/{folder}/{table}.csv" for table in baseline["table"]]
-        compare(pool, paths, {one: baseline[f"{one.lower()}_score"] for one in PEERS[:3]})
-
-
-def business(pool) -> None:
+def compare(use: tables.Use, pool) -> None:
     for kind in ("class", "amount"):
-        with tables.files("tuning", kind) as paths:
-            compare(pool, paths, {name: list(pool.map(partial(peer_score, name), paths)) for name in PEERS})
+        scorers = {name: partial(peer_score, name) for name in ("LightGBM", "EBM")}
+        if kind == "class":
+            scorers["optbinning"] = optbinning_score
+        with tables.files(use, kind) as paths:
+            own = zip(*pool.map(own_score, paths), strict=True)
+            scores = np.array([*own, *(list(pool.map(scorer, paths)) for scorer in scorers.values())]).T
+        rows = zip([*(path.stem for path in paths), "mean"], [*scores, scores.mean(axis=0)], strict=True)
+        cells = (
+            [name, f"{score:.3f}", f"{lines:.1f}", f"{pairs:.1f}", *(f"{peer:.3f}" for peer in peers)]
+            for name, (score, lines, pairs, *peers) in rows
+        )
+        print_table(["table", "scorecard", "lines", "on two columns", *scorers], cells)
 
 
 def calibration_slope(frame: pd.DataFrame) -> float:
@@ -170,8 +163,8 @@ if __name__ == "__main__":
         boost(sys.argv[2])
     else:
         parts = {
-            "tuned": tuned,
-            "business": business,
+            "unseen": partial(compare, "unseen"),
+            "tuning": partial(compare, "tuning"),
             "calibration": calibration,
             "noise": fooled,
             "speed": speed,

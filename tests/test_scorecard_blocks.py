@@ -157,6 +157,14 @@ def test_it_jumps_only_where_the_data_does(effect, jumps):
     assert [test.above for test in result.model.structure.conditions] == jumps
 
 
+def test_one_odd_row_does_not_end_the_search():
+    draw = np.random.default_rng(0)
+    table = pd.DataFrame(draw.uniform(1, 9, (300, 12)).round(2)).add_prefix("x")
+    table["y"] = table["x0"] + 0.5 * table["x1"] + 0.5 * table["x2"] + draw.normal(size=300)
+    table.iloc[0] = [*[0.0] * 12, 22.0]
+    assert set(learn(table, folds=5).model.tested_columns) >= {"x0", "x1", "x2"}
+
+
 def u_shaped(seed, rows=800):
     """A column that turns, two that wander, and a pair."""
     draw = np.random.default_rng(seed)

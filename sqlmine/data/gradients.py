@@ -40,7 +40,7 @@ class Gradients(ABC):
 
     @abstractmethod
     def histograms(self, tests: LevelTests) -> Floats:
-        """Shape (features, levels, 3): the sums of w·r, w·h and w, over the rows that pass the tests."""
+        """Shape (features, levels, 4): the sums of w·r, w·h, w·r² and w, over the rows that pass the tests."""
 
     @abstractmethod
     def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
@@ -126,9 +126,9 @@ class _QueriedGradients(Gradients):
     def histograms(self, tests: LevelTests) -> Floats:
         basis = self.basis
         rows = Rows(all_pass(self.dataset, basis.routed(tests)), self.table)
-        sums = self.dataset.sums((), rows, self._target(["r", "h", "1"]), each=basis.level_keys)
+        sums = self.dataset.sums((), rows, self._target(["r", "h", "r * r", "1"]), each=basis.level_keys)
         cell_features, cell_keys = sums.keys.T
-        histograms = np.zeros((len(basis.grid), basis.width, 3))
+        histograms = np.zeros((len(basis.grid), basis.width, 4))
         for feature in basis.grid:
             of_feature = cell_features == feature
             levels = basis.levels_of(feature, cell_keys[of_feature])

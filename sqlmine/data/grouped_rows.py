@@ -173,7 +173,8 @@ class _BlockGradients(Gradients):
 
     def histograms(self, tests: LevelTests) -> Floats:
         block = self.block
-        summed = [block.weights * self.residuals, self.curvatures]
+        gradients = block.weights * self.residuals
+        summed = [gradients, self.curvatures, gradients * self.residuals]
         if not tests:
             return np.dstack([block.by_level(block.levels, summed), block.level_weights])
         kept = np.flatnonzero(block.passing(tests))

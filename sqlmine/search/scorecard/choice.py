@@ -22,7 +22,7 @@ from sqlmine.search.sizing import Ladder, SizeLimit, choices
 CHI_SQUARE_PER_BIT = 2 * math.log(2)
 MOST_EXCEPTIONS = 8
 LEAST_SKILL = 0.01
-"""An exception, or multiplying, must add this share of the skill, times the share of the loss that is left."""
+"""An exception, or multiplying, must add this share of the skill, times the share of the loss left."""
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,12 @@ from sqlmine.data.gradients import AdditiveRows, Gradients
 from sqlmine.search.scorecard.losses import Loss
 from sqlmine.search.scorecard.pairs import proposed_pairs
 from sqlmine.search.scorecard.proposals import Proposer, Residuals
-from sqlmine.search.scorecard.quadratic import Quadratic
+from sqlmine.search.scorecard.quadratic import Quadratic, about_their_mean, robust_variance
 from sqlmine.search.scorecard.shapes import DECIMALS, FEWEST_ROWS, Shape, Shapes, merit
 
 PROPOSED, TRIED = 8, 3
 """In a turn so many terms get their exact gains, and so many of those are tried with what they displace."""
 TURNS_PER_LINE = 2
-ROBUST = 1.5
-"""A gain is capped at this many times its sandwich version, so that a few rows make no line."""
 OFFSETTING = -0.7
 """Two lines offset each other if the correlation of their points is below this."""
 NEWTON_STEPS = 20
@@ -178,9 +176,9 @@ class Grower:
             return
         fit, shapes = card.fit, self._shapes
         moments, products = gradients.moments(terms), gradients.products(terms, fit.terms)
-        scores, information, _, rows = moments.T
-        noise = self.loss.noise(terms, moments)
-        inflations = np.maximum(noise / (information + 1e-12) / fit.variance / ROBUST, 1)
+        scores, information, squares, rows = moments.T
+        squares = np.where([term.ramp is None for term in terms], about_their_mean(moments), squares)
+        inflations = robust_variance(fit.variance, squares, information) / fit.variance
         # The gain of each term once the others may move too.
         net_scores = scores - products @ (fit.coefficients - fit.origin)
         new_information = np.maximum(information - (products @ fit.covariance * products).sum(axis=1), 0)

@@ -2,14 +2,9 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-import numpy as np
-
-from sqlmine.base.arrays import Floats
-from sqlmine.data.additive import AdditiveTerm
 from sqlmine.data.responses import ClassResponse, ProductResponse, Response, SumResponse
 from sqlmine.model.lines import DOUBLING_POINTS
 
@@ -50,10 +45,6 @@ class Loss(Response):
     def ridge_scale(self, variance: float) -> float:
         """The factor for the precisions of the priors."""
         return 1.0
-
-    def noise(self, terms: Sequence[AdditiveTerm], moments: Floats) -> Floats:
-        """Each term's sum of squares for its sandwich variance, from `Gradients.moments`."""
-        return moments[:, 2]
 
     @abstractmethod
     def log_likelihood_ratio(self, baseline_loss: float, loss: float, rows: float) -> float:
@@ -97,13 +88,6 @@ class AmountLoss(Loss):
 
     def ridge_scale(self, variance: float) -> float:
         return AMOUNT_RIDGE * variance
-
-    def noise(self, terms: Sequence[AdditiveTerm], moments: Floats) -> Floats:
-        """That of a test is taken about its rows' mean, or a large effect would count as noise."""
-        scores, _, squares, rows = moments.T
-        has_no_ramp = np.array([term.ramp is None for term in terms])
-        noise: Floats = squares - has_no_ramp * scores**2 / np.maximum(rows, 1)
-        return noise
 
     def log_likelihood_ratio(self, baseline_loss: float, loss: float, rows: float) -> float:
         least = LEAST_VARIANCE * rows

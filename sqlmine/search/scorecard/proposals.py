@@ -14,6 +14,7 @@ from sqlmine.base.significance import JUMP_CHI_SQUARE
 from sqlmine.data.additive import AdditiveTerm
 from sqlmine.data.grid import LevelTest, ValueGrid
 from sqlmine.search.candidates import CandidateTests, HistogramCells, cuts, reading_cost, value_lists
+from sqlmine.search.scorecard.quadratic import about_their_mean, robust_variance
 from sqlmine.search.scorecard.ramps import RampFinder
 from sqlmine.search.scorecard.shapes import (
     DECIMALS,
@@ -60,7 +61,7 @@ class Residuals:
 
     proposer: Proposer
     sums: Floats
-    """Shape (features, levels, 3), as `Gradients.histograms` gives them."""
+    """Shape (features, levels, 4), as `Gradients.histograms` gives them."""
     features: Collection[int]
     variance: float
     ridge_scale: float
@@ -105,7 +106,7 @@ class Residuals:
     def _apart(self) -> Iterator[Proposal]:
         """NULL and each code, by themselves."""
         shapes = self.proposer.shapes
-        for feature, level in np.argwhere(~self.proposer.is_ordinary & (self.sums[..., 2] > 0)).tolist():
+        for feature, level in np.argwhere(~self.proposer.is_ordinary & (self.sums[..., 3] > 0)).tolist():
             term = AdditiveTerm((LevelTest(feature, frozenset([level])),))
             if feature in self.features and term not in self.terms:
                 gain, _ = self._parted(self.sums[feature, level], self.sums[feature].sum(axis=0))
@@ -122,7 +123,7 @@ class Residuals:
                     yield Proposal(gain, shapes.step(feature, last_below))
         if not len(groups := self._cells(is_ordered=False)):
             return
-        gradients, curvatures, _ = groups.sums.T / WHOLE
+        gradients, curvatures, *_ = groups.sums.T / WHOLE
         totals = groups.totals[groups.run] / WHOLE
         ridge = RIDGE * self.ridge_scale
         excess = (gradients - curvatures * totals[:, 0] / (totals[:, 1] + ridge)) / (curvatures + ridge)
@@ -171,7 +172,7 @@ class Residuals:
                 for test in term.tests:
                     parts[feature, list(test.levels)] += 2**place
         is_open &= proposer.is_ordered == is_ordered
-        wanted: Mask = proposer.is_ordinary & is_open[:, None] & (self.sums[..., 2] > 0.5 / WHOLE)
+        wanted: Mask = proposer.is_ordinary & is_open[:, None] & (self.sums[..., 3] > 0.5 / WHOLE)
         features, levels = np.nonzero(wanted)
         cells = HistogramCells(parts[wanted], features, levels, (self.sums[wanted] * WHOLE).astype(np.int64))
         return cells.take(np.lexsort((cells.node, features)))
@@ -193,8 +194,11 @@ class Residuals:
         """The gain of giving one side points of its own, and the gradient that it has beyond its share."""
         share = side[..., 1] / np.maximum(whole[..., 1], 1 / WHOLE)
         excess = side[..., 0] - share * whole[..., 0]
-        gains = excess**2 / (side[..., 1] * (1 - share) + RIDGE * self.ridge_scale) / self.variance
-        has_rows = np.minimum(side[..., 2], whole[..., 2] - side[..., 2]) > FEWEST_ROWS - 1e-3
+        information = side[..., 1] * (1 - share)
+        squares = (1 - share) ** 2 * about_their_mean(side) + share**2 * about_their_mean(whole - side)
+        variance = robust_variance(self.variance, squares, information)
+        gains = excess**2 / (information + RIDGE * self.ridge_scale) / variance
+        has_rows = np.minimum(side[..., 3], whole[..., 3] - side[..., 3]) > FEWEST_ROWS - 1e-3
         return np.where(has_rows, gains, -math.inf), excess
 
 

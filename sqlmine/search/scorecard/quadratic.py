@@ -10,6 +10,8 @@ from sqlmine.base.arrays import Floats
 from sqlmine.data.additive import AdditiveTerm
 
 TINY = 1e-9
+ROBUST = 1.5
+"""A gain is capped at this many times its sandwich version, so that a few rows make no line."""
 PRIOR_DF = 6.0
 """The prior is Student's t, since under a normal one a strong effect would take two lines."""
 
@@ -117,3 +119,16 @@ def last_term_gain(products: Floats, scores: Floats) -> float:
     """The squares that the last of some terms explains beside the others, from their normal equations."""
     inverse = np.linalg.inv(products + np.eye(len(products)) * TINY * (1 + products[0, 0]))
     return float((inverse[-1] @ scores) ** 2 / inverse[-1, -1])
+
+
+def robust_variance(variance: float, squares: Floats, information: Floats) -> Floats:
+    """The variance by which to judge some terms, given the sums of w·r²·x² and of w·h·x² of each."""
+    return np.maximum(squares / (information + TINY) / ROBUST, variance)
+
+
+def about_their_mean(sums: Floats) -> Floats:
+    """The squares of some rows' residuals about their mean, so that a large effect does not count as noise.
+
+    The last axis has the sums of w·r, w·h, w·r² and w.
+    """
+    return sums[..., 2] - sums[..., 0] ** 2 / np.maximum(sums[..., 3], 1)

@@ -11,7 +11,7 @@ from sqlmine.data.additive import AdditiveTerm, Ramp
 from sqlmine.data.encodings import MISSING
 from sqlmine.data.grid import RangeGrid
 from sqlmine.data.slopes import STEPS
-from sqlmine.search.scorecard.quadratic import TINY, last_term_gain
+from sqlmine.search.scorecard.quadratic import TINY, last_term_gain, robust_variance
 from sqlmine.search.scorecard.shapes import Shapes
 
 NEAR_LEVELS = 4
@@ -54,22 +54,17 @@ class RampFinder:
         places, is_bend, known = self._beside(own)
         if not len(places):
             return -math.inf, None
-        gradients, curvatures, _ = sums[: self._grid.width].T
+        gradients, curvatures, squares, _ = sums[: self._grid.width].T
         values = self._values[places]
         weighted = known * curvatures
         products = weighted @ known.T
         products.flat[:: len(known) + 1] += TINY * (1 + products[0, 0])
-        shared = weighted @ values.T
-        projections = np.linalg.solve(products, shared)
-        scores = values @ gradients - (known @ gradients) @ projections
-        information = values**2 @ curvatures
-        new_information = np.maximum(
-            information - (shared * projections).sum(axis=0), LEAST_NEW * information
-        )
-        gains = (
-            scores**2 / (new_information + TINY) / variance * self._discounts[places]
-            - self._penalties[places]
-        )
+        new_values = values - np.linalg.solve(products, weighted @ values.T).T @ known
+        scores = new_values @ gradients
+        new_values *= new_values
+        information = np.maximum(new_values @ curvatures, LEAST_NEW * (values**2 @ curvatures)) + TINY
+        gains = scores**2 / information / robust_variance(variance, new_values @ squares, information)
+        gains = gains * self._discounts[places] - self._penalties[places]
         gains[~is_bend & (scores * direction < 0)] = -math.inf
         best = int(gains.round(4).argmax())
         return float(gains[best]), self._ramps[places[best]]
@@ -83,13 +78,13 @@ class RampFinder:
         ]
         along = self._codes[levels] - self._codes[last_below]
         terms = np.array([np.ones(len(levels)), along / max(np.ptp(along), 1), np.array(levels) > last_below])
-        gradients, curvatures, _ = sums[levels].T
+        gradients, curvatures, *_ = sums[levels].T
         return last_term_gain((terms * curvatures) @ terms.T, terms @ gradients)
 
     def step_gain(self, sums: Floats, own: tuple[AdditiveTerm, ...], step: AdditiveTerm) -> float:
         """The squares that a step explains beside the feature's `own` terms."""
         *_, terms = self._beside((*own, step))
-        gradients, curvatures, _ = sums[: self._grid.width].T
+        gradients, curvatures, *_ = sums[: self._grid.width].T
         return last_term_gain((terms * curvatures) @ terms.T, terms @ gradients)
 
     def halving(self, ramp: Ramp) -> AdditiveTerm:

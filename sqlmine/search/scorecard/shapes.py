@@ -147,7 +147,7 @@ class Shapes:
         )
         if self.shape(term) is Shape.PAIR:
             choices += PAIR + math.log(len(self.basis.grid))
-            # Beside their columns' own lines all four corners of two tests fit alike. The smallest reads best.
+            # Beside the columns' own lines, the four corners of two tests fit alike. The smallest reads best.
             choices += CORNER * (math.prod(map(self._share, term.tests)) - 1 / 4)
         return float(self.line_penalty(np.array(choices))) * self.design_effect(term.features)
 

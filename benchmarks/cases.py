@@ -27,7 +27,7 @@ AFTER_DEPARTURE = ["dep_time", "dep_delay", "arr_time", "air_time"]
 
 
 class Case(NamedTuple):
-    """A file, a folder of tables, a zip of them or a table of R; a question; and the answer that plain SQL gives."""
+    """A file, a folder or zip of tables, or a table of R; a question; and the answer that SQL gives."""
 
     data: Path | tables.Table
     ask: Callable[[sqlmine.Database], sqlmine.Result]

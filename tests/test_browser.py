@@ -425,7 +425,9 @@ def card(request):
     options = {"effects": "add"} if request.param == "adds" else {}
     if request.param == "classes":
         table["price"] = table["price"] > table["price"].median()
-    return sqlmine.connect(table).scorecard(target="price", numeric="built", folds=2, **options), table
+    return sqlmine.connect(table).scorecard(
+        target="price", numeric="built", exclude=["built.month", "built.weekday"], folds=2, **options
+    ), table
 
 
 def test_the_form_scores_a_case_as_predict_does(opened, card):
@@ -451,7 +453,7 @@ def test_the_form_scores_a_case_as_predict_does(opened, card):
                 field.locator("select").select_option(label=option)
             else:
                 field.locator("input").fill("" if pd.isna(value) else str(value))
-        said = re.search(r"-?[\d,.]+", page.locator("#case output").inner_text())[0]
+        said = re.search(r"-?\d[\d,]*(\.\d+)?", page.locator("#case output").inner_text())[0]
         assert float(said.replace(",", "")) == pytest.approx(answer, abs=0.51)
 
 

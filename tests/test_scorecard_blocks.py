@@ -12,8 +12,9 @@ import sqlmine
 from sqlmine import SqlmineError
 from sqlmine.base.values import ValueType
 from sqlmine.columns.summaries import Value
+from sqlmine.data import grouped_rows
 from sqlmine.data.encodings import ExactEncoding
-from sqlmine.data.unknown_codes import unknown_codes
+from sqlmine.data.sentinels import sentinels_of
 from sqlmine.display.kinds import view_of
 from sqlmine.source.snapshot import Field
 from tests.support import heard
@@ -112,7 +113,18 @@ def test_the_printed_card_gives_the_stored_prediction(site, multiplies):
     assert list(scored["prediction"]) == pytest.approx(by_hand, rel=1e-8)
     assert [float(prediction) for (prediction,) in exported] == pytest.approx(by_hand, rel=1e-8)
     assert sum(by_hand) == pytest.approx(table["price"].sum(), rel=0.002)
-    assert scored["reason"].str.endswith("%)" if multiplies else ")").all()
+    in_bay = table["town"] == "bay"
+    [bay] = (float(figure.rstrip("%")) for name, _, figure in card if name == "town")
+    said = (
+        scored["reason"]
+        .str.extract(r"town \(([-+][\d.]+)%?\)")[0]
+        .astype(float)
+        .set_axis(table.index)
+        .dropna()
+    )
+    beyond_the_mean = (in_bay - in_bay.mean())[said.index]
+    against = 100 * ((1 + bay / 100) ** beyond_the_mean - 1) if multiplies else bay * beyond_the_mean
+    assert (said.nunique(), list(said)) == (2, pytest.approx(list(against), abs=0.501))
 
 
 def test_each_column_gets_the_shape_that_it_has():
@@ -192,8 +204,24 @@ def test_raising_an_increasing_column_never_lowers_the_prediction(seed):
     table["y"] = [table["y"], table["y"] > table["y"].median(), extreme][seed % 3]
     result = learn(table, increasing=["u", "few"], decreasing="v", derive="square=u * u")
     assert len({"u", "v", "few"} & set(result.model.tested_columns)) >= 2
+    assert "square" not in result.model.tested_columns
     for column, direction in {"u": 1, "few": 1, "v": -1}.items():
         assert (direction * np.diff(swept(result, table, column)) >= -1e-9).all()
+
+
+def test_a_direction_holds_for_a_flag_for_words_for_dates_and_for_a_far_nine():
+    table = houses(1000).assign(
+        is_bay=lambda rows: rows["town"] == "bay", floor=lambda rows: rows["floor"] // 2
+    )
+    table["floor"] = table["floor"].replace(4, 9)
+    free = learn(table.drop(columns="town"), "price", numeric="built", increasing=["floor", "is_bay"])
+    assert "is_bay" in free.model.tested_columns
+    rows = table.head(1).drop(columns="floor").merge(pd.DataFrame({"floor": range(12)}), how="cross")
+    assert heard(free.predict, rows, allow_drift=True)[0]["prediction"].is_monotonic_increasing
+    against = learn(
+        table.drop(columns="town"), "price", numeric="built", decreasing=["is_bay", "state", "built"]
+    )
+    assert set(against.model.tested_columns) == {"area", "age", "floor"}
 
 
 def test_a_column_turns_only_if_held_out_rows_insist():
@@ -225,7 +253,7 @@ def test_columns_offset_each_other_only_where_their_difference_is_the_cause():
     price = draw.normal(100, 20, 2000).round(1)
     table = pd.DataFrame({"price": price, "cost": (price + draw.normal(0, 5, 2000)).round(1)})
     alike = learn(table.assign(y=price + draw.normal(0, 10, 2000)))
-    assert all(line.points > 0 for line in alike.model.structure.lines)
+    assert {np.sign(line.points) for line in alike.model.structure.lines[1:]} == {1}
     margin = learn(table.assign(y=price - table["cost"] + draw.normal(0, 1, 2000)))
     assert margin.validation.r2 > 0.9
     assert "cost and price move together, and their points partly cancel" in " ".join(margin.model.notes)
@@ -240,6 +268,34 @@ def test_a_skewed_amount_multiplies_and_keeps_its_total():
     assert added.lines["multiplier"].isna().all()
     for result in (multiplied, added):
         assert result.predict(table)["prediction"].sum() == pytest.approx(table["y"].sum(), rel=0.01)
+
+
+@pytest.mark.parametrize("effects", ["add", "multiply"])
+def test_the_effects_on_a_sparse_amount_are_not_rounded_away(effects):
+    cases = pd.DataFrame({"a": [0, 0, 1, 1], "y": [0, 1000, 0, 1000], "n": [59_400, 600, 39_780, 220]})
+    result = learn(cases, numeric="y", weight="n", weight_kind="count", effects=effects)
+    assert list(result.predict(cases)["prediction"]) == pytest.approx([10, 10, 5.5, 5.5], rel=0.03)
+
+
+def test_rows_that_are_held_in_chunks_give_the_same_card(monkeypatch):
+    table = houses()
+    whole = learn(table, "price", max_lines=6).model.structure.lines
+    monkeypatch.setattr(grouped_rows, "CACHED_ROWS", 0)
+    monkeypatch.setattr(grouped_rows, "CHUNK_ROWS", 250)
+    assert learn(table, "price", max_lines=6).model.structure.lines == whole
+
+
+def test_a_chart_has_the_points_of_the_card():
+    draw = np.random.default_rng(0)
+    days = pd.Timestamp("2019-01-01") + pd.to_timedelta(draw.integers(0, 900, 2000), "D")
+    table = pd.DataFrame({"day": days.date, "x": draw.integers(0, 101, 2000)})
+    table["y"] = 10 * (days >= "2020-01-01") + table["x"] / 10 + draw.normal(size=2000)
+    view = view_of(learn(table, numeric="day").model)
+    day, x = view.effect_charts
+    assert [x.line[0], x.line[-1]] == [pytest.approx(end, abs=0.2) for end in ((0, -5), (100, 5))]
+    assert [points for _, points in day.line] == pytest.approx([-10, -10, -10, 0, 0, 0], abs=0.2)
+    assert list(day.across.labels.values()) == ["2019-10-02", "2020-03-30"]
+    assert view.form.fields[0].start > "2020"
 
 
 def test_effects_that_multiply_give_a_rare_dear_plan_its_mean():
@@ -259,12 +315,13 @@ def test_effects_that_multiply_give_a_rare_dear_plan_its_mean():
         ([0, *range(1930, 2000)], (0,)),
         ([*range(-3, 30)], ()),
         ([*range(100)], ()),
+        ([1, 2, 3, 24, 36, 60], ()),
         ([1, 2, 3, 5, 10, 25, 100], ()),
     ],
 )
 def test_codes_for_unknown_stand_apart(values, codes):
     listed = [Value(str(value), float(value), 10) for value in values]
-    assert unknown_codes(ExactEncoding(Field("x", ValueType.INTEGER, "x"), listed)) == codes
+    assert sentinels_of(ExactEncoding(Field("x", ValueType.INTEGER, "x"), listed)) == codes
 
 
 def test_a_code_beside_many_values_is_in_no_band():
@@ -308,6 +365,7 @@ def test_sql_gives_the_probability_or_the_points(cli, duck, verb, answers):
         ({"increasing": "age", "decreasing": "AGE"}, "age is in both"),
         ({"decreasing": "floor", "nominal": "floor"}, "floor is in both"),
         ({"increasing": "aera"}, "area"),
+        ({"increasing": "price"}, "price is the target"),
         ({"max_pairs": -1}, "max_pairs"),
         ({"target": "age", "effects": "multiply"}, "never negative, and age goes down to -999"),
         ({"target": "floor > 3", "effects": "multiply"}, "is for amounts"),

@@ -9,6 +9,7 @@ from sqlmine.api.predicting import predictor_fit, predictor_method, summed_colum
 from sqlmine.base.errors import SqlmineError, find_name
 from sqlmine.base.limits import MAX_CLASSES
 from sqlmine.base.messages import Message
+from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.columns.summaries import common_values
 from sqlmine.data.dataset import Encodings
@@ -21,7 +22,6 @@ from sqlmine.search.scorecard.learner import ScorecardSettings, learn_scorecard,
 from sqlmine.search.training import Training
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.snapshot import Snapshot
-from sqlmine.source.tables import Source
 
 
 def scorecard_method(target: str, options: ScorecardOptions, using: Selection | None) -> Method:
@@ -43,7 +43,7 @@ def _two_class_method(target: str, options: ScorecardOptions, using: Selection |
 
     def fit(training: Training) -> Fit:
         profile = training.roles.profile
-        directions = _directions(options, profile.source)
+        directions = _directions(options, profile)
         training, jobs = with_jobs(training, using)
         named = training.positive_setting(options.positive)
         summed = summed_column(options, profile)
@@ -61,14 +61,18 @@ def _two_class_method(target: str, options: ScorecardOptions, using: Selection |
     def encode(roles: ColumnRoles, objective: Objective) -> Encodings:
         profile = roles.profile
         encodings = with_target_codes(objective, method.encode(roles, objective), profile.snapshot, target)
-        return with_slopes(encodings, _directions(options, profile.source))
+        return with_slopes(encodings, _directions(options, profile))
 
     return replace(method, encode=encode, folds=options.pick(FoldSettings, chooses_size=True))
 
 
-def _directions(options: ScorecardOptions, source: Source) -> dict[str, int]:
+def _directions(options: ScorecardOptions, profile: Profile) -> dict[str, int]:
     """1 for each column that the user calls increasing, and -1 for each that is called decreasing."""
-    increasing, decreasing = source.named(options.increasing), source.named(options.decreasing)
+    increasing, decreasing = map(profile.source.named, (options.increasing, options.decreasing))
+    if profile.target and profile.target.name in (*increasing, *decreasing):
+        raise SqlmineError(
+            f"{profile.target.name} is the target. A direction is for a column that predicts it."
+        )
     if both := set(increasing) & set(decreasing):
         raise SqlmineError(
             Message("{name} is in both {option.increasing} and {option.decreasing}.", name=min(both))

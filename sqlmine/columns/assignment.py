@@ -8,6 +8,7 @@ from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message, flag
 from sqlmine.base.options import Names
 from sqlmine.base.text import VALUES_NAMED, commonest_listed, shortened, spelling_variants
+from sqlmine.base.values import ValueType
 from sqlmine.columns.characteristic import RULES, drop_keys
 from sqlmine.columns.evidence import StatedRoles, weigh_evidence
 from sqlmine.columns.hindsight import cutoff_proxies, leaking_columns
@@ -93,7 +94,9 @@ def _stated_in_order(profile: Profile, settings: RoleSettings, nominal: Collecti
                     stated=Message.option(option),
                 )
             )
-        if not profile.source.column(name).type.is_ordered and name not in profile.mixed:
+        value_type = profile.source.column(name).type
+        is_flag = value_type is ValueType.BOOLEAN and option != "numeric"
+        if not (value_type.is_ordered or is_flag or name in profile.mixed):
             raise SqlmineError(
                 Message(
                     "{stated} {name}: it does not hold numbers. Cast it in a SELECT.",

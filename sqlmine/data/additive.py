@@ -16,10 +16,10 @@ from sqlmine.data.folds import balanced_sum
 from sqlmine.data.grid import Grid, LevelTest, RangeGrid, grid_of
 from sqlmine.data.histograms import histogram
 from sqlmine.data.routes import Test, all_pass
+from sqlmine.data.sentinels import SentinelGrid
 from sqlmine.data.slopes import STEPS, SlopeEncoding
 from sqlmine.data.subsets import LevelTests
 from sqlmine.data.sums import Key, Rows, Target, summed_in_batches
-from sqlmine.data.unknown_codes import CodedGrid
 from sqlmine.data.words.placement import Placements
 
 
@@ -78,8 +78,8 @@ class Basis:
         counts = histogram(dataset, Rows.ALL, Target(terms=dataset.class_target.terms))
         grid = grid_of(dataset, range(len(dataset.features)), counts, placements)
         for feature, levels in grid.items():
-            if isinstance(levels, RangeGrid) and feature in slopes and slopes[feature].unknown:
-                grid[feature] = CodedGrid.of(levels, slopes[feature].unknown)
+            if isinstance(levels, RangeGrid) and feature in slopes and slopes[feature].sentinels:
+                grid[feature] = SentinelGrid.of(levels, slopes[feature].sentinels)
         code_rows = {
             feature: (counts.of(feature).sums[:, 0] * dataset.unit).astype(float) for feature in grid
         }
@@ -95,10 +95,10 @@ class Basis:
         levels = self.grid[feature]
         return np.bincount(levels.levels, self.code_rows[feature], levels.width).astype(float)
 
-    def code_levels(self, feature: int) -> dict[int, float]:
-        """A feature's levels that are codes for "unknown", each with its number."""
+    def sentinel_levels(self, feature: int) -> dict[int, float]:
+        """A feature's levels that are sentinels, each with its number."""
         levels = self.grid[feature]
-        return levels.code_levels if isinstance(levels, CodedGrid) else {}
+        return levels.sentinel_levels if isinstance(levels, SentinelGrid) else {}
 
     @cached_property
     def level_keys(self) -> list[Key]:
@@ -137,6 +137,10 @@ class Basis:
     def reach(self, term: AdditiveTerm) -> float:
         """The distance between a term's least value and its greatest."""
         return (term.ramp.high - term.ramp.low) / self.slopes[term.ramp.feature].span if term.ramp else 1.0
+
+    def reaches(self, terms: Sequence[AdditiveTerm]) -> Floats:
+        """That of each of some terms."""
+        return np.array(list(map(self.reach, terms)), float)
 
     def ramp_values(self, ramp: Ramp, codes: Integers | Floats) -> Floats:
         """A ramp's value at some codes of its feature's units."""
@@ -198,7 +202,7 @@ class Basis:
 
     def score_reach(self, terms: Sequence[AdditiveTerm], coefficients: Floats) -> float:
         """A bound on how far a score lies from the base."""
-        return float(abs(coefficients[1:]) @ np.array(list(map(self.reach, terms[1:])), float))
+        return float(abs(coefficients[1:]) @ self.reaches(terms[1:]))
 
 
 def _bisected(sql: str, cuts: Sequence[int], first: int) -> str:

@@ -17,11 +17,12 @@ from sqlmine.data.additive import Additive, AdditiveTerm, Basis
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.responses import Response
 from sqlmine.data.routes import all_pass
-from sqlmine.data.subsets import LevelTests
 from sqlmine.data.sums import Key, Rows, Target, summed_in_batches
 from sqlmine.engines.dialect import select
 
 LARGEST_SUM = 2**52
+MOMENTS = ("r * {0}", "h * {0} * {0}", "r * r * {0} * {0}", "CASE WHEN {0} = 0 THEN 0 ELSE 1 END")
+"""The SQL of what `Gradients.moments` sums, for a term's value."""
 
 
 class NormalEquations(NamedTuple):
@@ -39,8 +40,8 @@ class Gradients(ABC):
     """Sums over the training rows at one fit. A row has the weight w, the residual r and the curvature h."""
 
     @abstractmethod
-    def histograms(self, tests: LevelTests) -> Floats:
-        """Shape (features, levels, 4): the sums of w·r, w·h, w·r² and w, over the rows that pass the tests."""
+    def histograms(self, term: AdditiveTerm) -> Floats:
+        """Shape (features, levels, 4): the `moments` of one term, by the levels of each feature."""
 
     @abstractmethod
     def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
@@ -123,10 +124,12 @@ class _QueriedGradients(Gradients):
     def dataset(self) -> Dataset:
         return self.basis.dataset
 
-    def histograms(self, tests: LevelTests) -> Floats:
+    def histograms(self, term: AdditiveTerm) -> Floats:
         basis = self.basis
-        rows = Rows(all_pass(self.dataset, basis.routed(tests)), self.table)
-        sums = self.dataset.sums((), rows, self._target(["r", "h", "r * r", "1"]), each=basis.level_keys)
+        rows = Rows(all_pass(self.dataset, basis.routed(term.tests)), self.table)
+        value = f"({basis.sql(AdditiveTerm(ramp=term.ramp))})"
+        target = self._target([form.format(value) for form in MOMENTS])
+        sums = self.dataset.sums((), rows, target, each=basis.level_keys)
         cell_features, cell_keys = sums.keys.T
         histograms = np.zeros((len(basis.grid), basis.width, 4))
         for feature in basis.grid:
@@ -136,9 +139,8 @@ class _QueriedGradients(Gradients):
         return histograms
 
     def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
-        forms = ("r * {0}", "h * {0} * {0}", "r * r * {0} * {0}", "CASE WHEN {0} = 0 THEN 0 ELSE 1 END")
-        expressions = [form.format(f"x{place}") for place in range(len(terms)) for form in forms]
-        return self._totals(terms, expressions).reshape(-1, len(forms))
+        expressions = [form.format(f"x{place}") for place in range(len(terms)) for form in MOMENTS]
+        return self._totals(terms, expressions).reshape(-1, len(MOMENTS))
 
     def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
         pairs = [

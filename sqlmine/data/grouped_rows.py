@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sqlmine.base.arrays import Floats, Integers, Mask
 from sqlmine.base.values import ValueType
-from sqlmine.data.additive import Additive, AdditiveTerm, Basis
+from sqlmine.data.additive import BASE, Additive, AdditiveTerm, Basis
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.folds import balanced_sum
 from sqlmine.data.gradients import AdditiveRows, Gradients, NormalEquations
@@ -23,15 +23,15 @@ from sqlmine.data.sums import CONSTANT, Key, Rows, Target
 MOST_CODES = 100_000_000
 """Rows times features. At about 10 bytes each, more would not fit a small machine."""
 CACHED_ROWS = 300_000
-"""Up to this many rows are one block, which keeps the values of each term as doubles."""
-BLOCK_ROWS = 50_000
+"""Up to this many rows are one chunk, which keeps the values of each term as doubles."""
+CHUNK_ROWS = 50_000
 
 
 @dataclass(frozen=True)
 class GroupedRows(AdditiveRows):
-    """Rows that agree in all their codes, as one cell. Many cells are held as blocks, and summed in turn."""
+    """Rows that agree in all their codes, as one cell. Many cells are held as chunks, and summed in turn."""
 
-    blocks: Sequence["_Block"]
+    chunks: Sequence["_Chunk"]
 
     @staticmethod
     def can_hold(dataset: Dataset) -> bool:
@@ -46,12 +46,12 @@ class GroupedRows(AdditiveRows):
         units_keys = list(map(basis.units_key, basis.slopes))
         keys = [actual, fold, *basis.level_keys, *units_keys]
 
-        def block(rows: Rows) -> _Block:
+        def chunk(rows: Rows) -> _Chunk:
             cells = dataset.sums(keys, rows, Target(terms=dataset.class_target.terms))
             actuals, folds, *codes = cells.keys.T
             levels = [basis.levels_of(feature, codes[feature]) for feature in basis.grid]
             units = zip(basis.slopes, codes[len(levels) :], strict=True)
-            return _Block(
+            return _Chunk(
                 basis,
                 actuals.astype(np.int32),
                 folds.astype(np.int16),
@@ -61,37 +61,37 @@ class GroupedRows(AdditiveRows):
             )
 
         if dataset.rows <= CACHED_ROWS:
-            return cls([block(Rows.ALL)])
-        # Blocks go by the codes, so that the order of the rows does not change that of the sums.
-        count = math.ceil(dataset.rows / BLOCK_ROWS)
+            return cls([chunk(Rows.ALL)])
+        # Chunks go by the codes, so that the order of the rows does not change that of the sums.
+        count = math.ceil(dataset.rows / CHUNK_ROWS)
         hashed = (actual, fold, *map(dataset.code, basis.grid), *units_keys)
         total = balanced_sum([dataset.engine.dialect.cast(key.sql, ValueType.INTEGER) for key in hashed])
-        return cls([block(Rows(f"({total}) % {count} = {number}")) for number in range(count)])
+        return cls([chunk(Rows(f"({total}) % {count} = {number}")) for number in range(count)])
 
     def in_folds(self, folds: tuple[int, ...] | None) -> "GroupedRows":
-        return GroupedRows([block.in_folds(folds) for block in self.blocks])
+        return GroupedRows([chunk.in_folds(folds) for chunk in self.chunks])
 
     @contextmanager
     def at(self, response: Response, model: Additive) -> Iterator[Gradients]:
-        if len(self.blocks) == 1:
-            yield self.blocks[0].gradients(response, model)
+        if len(self.chunks) == 1:
+            yield self.chunks[0].gradients(response, model)
             return
         gradients = []
-        for block in self.blocks:
-            gradients.append(block.gradients(response, model))
-            block.forget_terms()
+        for chunk in self.chunks:
+            gradients.append(chunk.gradients(response, model))
+            chunk.forget_terms()
         yield _SummedGradients(gradients)
 
     def errors(self, response: Response, models: Sequence[Additive]) -> tuple[Floats, float]:
         errors = np.zeros(len(models))
-        for block in self.blocks:
-            errors += [block.weights @ response.error(block.actual, block.scores(model)) for model in models]
-            block.forget_terms()
-        return errors, float(sum(block.weights.sum() for block in self.blocks))
+        for chunk in self.chunks:
+            errors += [chunk.weights @ response.error(chunk.actual, chunk.scores(model)) for model in models]
+            chunk.forget_terms()
+        return errors, float(sum(chunk.weights.sum() for chunk in self.chunks))
 
 
 @dataclass
-class _Block:
+class _Chunk:
     """Some cells, with the values of the terms that were last asked for."""
 
     basis: Basis
@@ -104,14 +104,14 @@ class _Block:
     weights: Floats
     _columns: dict[AdditiveTerm, Floats] = field(default_factory=dict, init=False)
 
-    def in_folds(self, folds: Sequence[int] | None) -> "_Block":
-        """The block of those cells that are in the given folds, or of all cells for None."""
+    def in_folds(self, folds: Sequence[int] | None) -> "_Chunk":
+        """The chunk of those cells that are in the given folds, or of all cells for None."""
         if folds is None:
             return replace(self)
         kept = np.flatnonzero(np.isin(self.folds, folds))
         units = {feature: codes[kept] for feature, codes in self.units.items()}
         levels = self.levels.take(kept, axis=1)
-        return _Block(self.basis, self.actual[kept], self.folds[kept], levels, units, self.weights[kept])
+        return _Chunk(self.basis, self.actual[kept], self.folds[kept], levels, units, self.weights[kept])
 
     def scores(self, model: Additive) -> Floats:
         """Each cell's score. Only the values of the model's terms stay cached."""
@@ -119,10 +119,10 @@ class _Block:
         scores: Floats = model.coefficients @ self.matrix(model.terms)
         return scores
 
-    def gradients(self, response: Response, model: Additive) -> "_BlockGradients":
+    def gradients(self, response: Response, model: Additive) -> "_ChunkGradients":
         """The cells' gradients at a fit."""
         residuals, curvatures = response.gradient(self.actual, self.scores(model))
-        return _BlockGradients(self, residuals, self.weights * curvatures)
+        return _ChunkGradients(self, residuals, self.weights * curvatures)
 
     def forget_terms(self) -> None:
         """Free the cached values of terms."""
@@ -148,13 +148,13 @@ class _Block:
 
     def _column(self, term: AdditiveTerm) -> Floats:
         if term not in self._columns:
-            values = self.passing(term.tests).astype(float)
+            values = self._passing(term.tests).astype(float)
             if term.ramp:
                 values *= self.basis.ramp_values(term.ramp, self.units[term.ramp.feature])
             self._columns[term] = values
         return self._columns[term]
 
-    def passing(self, tests: LevelTests) -> Mask:
+    def _passing(self, tests: LevelTests) -> Mask:
         """Which cells pass all the tests."""
         passes = np.ones(len(self.weights), bool)
         for feature, levels in tests:
@@ -163,28 +163,31 @@ class _Block:
 
 
 @dataclass(frozen=True)
-class _BlockGradients(Gradients):
-    """The gradients of the cells of one block."""
+class _ChunkGradients(Gradients):
+    """The gradients of the cells of one chunk."""
 
-    block: _Block
+    chunk: _Chunk
     residuals: Floats
     curvatures: Floats
     """Each cell's curvature times its weight."""
 
-    def histograms(self, tests: LevelTests) -> Floats:
-        block = self.block
-        gradients = block.weights * self.residuals
-        summed = [gradients, self.curvatures, gradients * self.residuals]
-        if not tests:
-            return np.dstack([block.by_level(block.levels, summed), block.level_weights])
-        kept = np.flatnonzero(block.passing(tests))
-        levels = block.levels.take(kept, axis=1)
-        return block.by_level(levels, [values[kept] for values in (*summed, block.weights)])
+    def histograms(self, term: AdditiveTerm) -> Floats:
+        chunk = self.chunk
+        if term == BASE:
+            gradients = chunk.weights * self.residuals
+            summed = [gradients, self.curvatures, gradients * self.residuals]
+            return np.dstack([chunk.by_level(chunk.levels, summed), chunk.level_weights])
+        [values] = chunk.matrix([term])
+        kept = np.flatnonzero(values)
+        values, weights = values[kept], chunk.weights[kept]
+        scores = values * self.residuals[kept]
+        summed = [weights * scores, self.curvatures[kept] * values**2, weights * scores**2, weights]
+        return chunk.by_level(chunk.levels.take(kept, axis=1), summed)
 
     def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
-        weights = self.block.weights
+        weights = self.chunk.weights
         gradients = weights * self.residuals
-        values = self.block.matrix(terms)
+        values = self.chunk.matrix(terms)
         scores, rows = values @ gradients, (values != 0) @ weights
         values *= values
         return np.column_stack(
@@ -192,13 +195,13 @@ class _BlockGradients(Gradients):
         )
 
     def products(self, some: Sequence[AdditiveTerm], others: Sequence[AdditiveTerm]) -> Floats:
-        sums: Floats = (self.block.matrix(some) * self.curvatures) @ self.block.matrix(others).T
+        sums: Floats = (self.chunk.matrix(some) * self.curvatures) @ self.chunk.matrix(others).T
         return sums
 
     def normal_equations(self, terms: Sequence[AdditiveTerm]) -> NormalEquations:
-        weights = self.block.weights
+        weights = self.chunk.weights
         gradients = weights * self.residuals
-        values = self.block.matrix(terms)
+        values = self.chunk.matrix(terms)
         scores = values @ gradients
         values *= np.sqrt(self.curvatures)
         return NormalEquations(values @ values.T, scores, float(gradients @ self.residuals))
@@ -206,12 +209,12 @@ class _BlockGradients(Gradients):
 
 @dataclass(frozen=True)
 class _SummedGradients(Gradients):
-    """The gradients of several blocks, only one of which holds the values of terms at a time."""
+    """The gradients of several chunks, only one of which holds the values of terms at a time."""
 
-    parts: Sequence[_BlockGradients]
+    parts: Sequence[_ChunkGradients]
 
-    def histograms(self, tests: LevelTests) -> Floats:
-        return self._total(lambda part: part.histograms(tests))
+    def histograms(self, term: AdditiveTerm) -> Floats:
+        return self._total(lambda part: part.histograms(term))
 
     def moments(self, terms: Sequence[AdditiveTerm]) -> Floats:
         return self._total(lambda part: part.moments(terms))
@@ -223,13 +226,13 @@ class _SummedGradients(Gradients):
         equations = []
         for part in self.parts:
             equations.append(part.normal_equations(terms))
-            part.block.forget_terms()
+            part.chunk.forget_terms()
         return NormalEquations(*(np.sum(sums, axis=0) for sums in zip(*equations, strict=True)))
 
-    def _total(self, sums_of: Callable[[_BlockGradients], Floats]) -> Floats:
+    def _total(self, sums_of: Callable[[_ChunkGradients], Floats]) -> Floats:
         sums = []
         for part in self.parts:
             sums.append(sums_of(part))
-            part.block.forget_terms()
+            part.chunk.forget_terms()
         total: Floats = np.sum(sums, axis=0)
         return total

@@ -25,7 +25,7 @@ class LeastSquares:
     basis: Basis
     rows: Rows
     terms: Sequence[AdditiveTerm]
-    is_logarithmic: bool
+    multiplies: bool
     """Whether the points add up to the logarithm of the amount. The fit is then by Poisson's likelihood."""
 
     def normal_equations(self, points: Floats) -> tuple[Floats, Floats]:
@@ -73,7 +73,7 @@ class LeastSquares:
         steps = Steps()
         rows = dataset.relation(self.rows) + dialect.fence_sql
         valued = steps.add("term_values", *select_lines(columns, rows))
-        expected, curvature = (f"EXP({fitted})", "expected") if self.is_logarithmic else (fitted, "1")
+        expected, curvature = (f"EXP({fitted})", "expected") if self.multiplies else (fitted, "1")
         predicted = dialect.with_column(f"SELECT * FROM {valued}", expected, "expected")
         residuals = steps.add("residuals", f"SELECT *, y - expected AS r, {curvature} AS h FROM {predicted}")
 

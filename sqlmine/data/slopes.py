@@ -17,7 +17,7 @@ from sqlmine.data.bins import FAR, BinnedEncoding
 from sqlmine.data.cuts import roundest, roundest_day
 from sqlmine.data.dataset import Encodings
 from sqlmine.data.encodings import MISSING, Encoding, MixedEncoding, OrderedEncoding
-from sqlmine.data.unknown_codes import unknown_codes
+from sqlmine.data.sentinels import sentinels_of
 from sqlmine.data.words.placement import target_free_placement
 from sqlmine.engines import Dialect
 
@@ -39,8 +39,8 @@ class SlopeEncoding(Encoding):
     sets_folds: ClassVar[bool] = False  # so that a scorecard has the folds of a tree
     feature: int
     scale: Scale | None
-    unknown: tuple[float, ...]
-    """The numbers that stand for "unknown". They are coded as NULL is."""
+    sentinels: tuple[float, ...]
+    """They are coded as NULL is."""
     knots: tuple[float, ...] = ()
     """Round numbers near some quantiles, ascending. The first and the last end the range."""
     middle: float = 0.0
@@ -61,7 +61,7 @@ class SlopeEncoding(Encoding):
         low, high = double(self.knots[0]), double(self.knots[-1])
         steps = dialect.floor(f"({units} - {low}) * {double(STEPS / self.span)} + {double(1.5)}")
         is_missing = " OR ".join(
-            [f"{units} IS NULL", *(f"{units} = {double(code)}" for code in self.unknown)]
+            [f"{units} IS NULL", *(f"{units} = {double(number)}" for number in self.sentinels)]
         )
         return (
             f"CASE WHEN {is_missing} THEN {MISSING} WHEN {units} <= {low} THEN 1"
@@ -106,7 +106,7 @@ def _slope_encoding(feature: int, encoding: Encoding, *, is_one_way: bool) -> Sl
     elif isinstance(encoding, OrderedEncoding) and (field.type.is_number or field.type.is_moment):
         if isinstance(encoding, BinnedEncoding) and encoding.origin:
             return None
-        slope = SlopeEncoding(field, feature, None, unknown_codes(encoding, only_plain=is_one_way))
+        slope = SlopeEncoding(field, feature, None, sentinels_of(encoding, only_sure=is_one_way))
         positions, sizes = list(encoding.maxima.values()), list(encoding.sizes)
         if isinstance(encoding, BinnedEncoding):
             # The least value of each bin too, so that the range starts where the values do.
@@ -114,7 +114,7 @@ def _slope_encoding(feature: int, encoding: Encoding, *, is_one_way: bool) -> Sl
             sizes *= 2
     else:
         return None
-    is_known = ~np.isin(positions, slope.unknown)
+    is_known = ~np.isin(positions, slope.sentinels)
     units, place = np.unique(slope.units(np.array(positions)[is_known]), return_inverse=True)
     return _with_knots(slope, units, np.bincount(place, np.array(sizes)[is_known]).astype(float))
 
@@ -132,12 +132,13 @@ def _with_knots(slope: SlopeEncoding, units: Floats, rows: Floats) -> SlopeEncod
     if size >= 10.0**MAX_AMOUNT_DIGITS or high - low < max(1e-9 * size, 10.0**-MAX_AMOUNT_DIGITS):
         return None
     rounded: Callable[[float, float], float] = roundest_day if slope.field.type.is_moment else _roundest
-    margin = MARGIN * (high - low)
+    are_few = len(units) <= len(WINDOWS)
+    margin = 0 if are_few else MARGIN * (high - low)
     if slope.field.type.is_moment:
         low, high = math.floor(low), math.ceil(high)
     ends = rounded(low, low - margin), rounded(high, high + margin)
     windows: Iterable[tuple[float, float]] = pairwise(_quantiles(units, evened, WINDOWS))
-    if len(units) <= len(WINDOWS):
+    if are_few:
         windows = zip(units.tolist(), units.tolist(), strict=True)
     inner = {rounded(*window) for window in windows}
     if rows[units == median].sum() > LARGEST_SHARE * rows.sum():

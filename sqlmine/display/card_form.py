@@ -1,7 +1,9 @@
 """The form in which the reader of a page scores one case: its fields, and what its script needs to know."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from sqlmine.base.text import number_text, printable
@@ -56,7 +58,7 @@ def _options(column: CardColumn) -> dict[CaseValue, str]:
     options = {value: printable(value.text or "(empty)") for value in column.named_values}
     if column.is_measured:
         return options
-    if column.name not in column.model.scales:
+    if column.is_nominal:
         options[UNLISTED] = "(another value)"
     return options | {MISSING: "(missing)"}
 
@@ -82,7 +84,7 @@ def _field(column: CardColumn) -> FormField:
 
 
 def _middle(column: CardColumn) -> float:
-    """A typical position: one from which a slope counts, or else the median of the training rows."""
+    """A typical position: one from which a slope counts, the median, or else one with the least points."""
     for line in column.lines:
         if line.slope and line.slope.column == column.name and line.slope.counts_both_ways:
             return line.slope.anchor
@@ -92,8 +94,9 @@ def _middle(column: CardColumn) -> float:
         left -= share
         if left <= 0:
             return top
-    places = [*column.knots, *column.bounds]
-    return places[len(places) // 2] if places else 0.0
+    places = sorted({*column.knots, *column.bounds, *column.extent})
+    middles = [math.floor(low / 2 + high / 2) for low, high in pairwise(places)] or places
+    return min(middles, key=lambda place: abs(column.own_points(CaseValue(None, place, place))))
 
 
 def _part(place: int, column: CardColumn, line: Line) -> dict[str, Any]:
@@ -113,8 +116,7 @@ def _part(place: int, column: CardColumn, line: Line) -> dict[str, Any]:
         }
     for test in line.conditions:
         if test.column == column.name and column.is_measured:
-            codes = [] if test.scale else list(map(column.position, test.among or test.excluded))
             bounds = {"above": test.above, "atMost": test.at_most}
             part |= {name: column.position(bound) for name, bound in bounds.items() if bound}
-            part["excluded" if test.among is None else "among"] = codes
+            part["excluded" if test.among is None else "among"] = column.sentinels(test)
     return part

@@ -12,6 +12,10 @@ from sqlmine.model.conditions import Condition
 from sqlmine.model.lines import Line
 from sqlmine.model.predictors import Predictor
 
+LARGEST = 1e300
+LEAST_MARGINS = {ValueType.TIME: 0.1} | {moment: 90.0 for moment in ValueType if moment.is_moment}
+"""In days. A model does not remember the range of its dates and times."""
+
 
 class CaseValue(NamedTuple):
     """A value that a case may have. With no part set, it is missing."""
@@ -59,12 +63,37 @@ class CardColumn:
         slopes = (line.slope for line in self.lines if line.slope and line.slope.column == self.name)
         return sorted({end for slope in slopes for end in (slope.low, slope.high)})
 
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        """The positions between which its usual values lie, with some room in each band at an end."""
+        sentinels = {number for test in self.tests for number in self.sentinels(test)}
+        tops = [
+            top
+            for top in self.model.summaries[self.name].blocks
+            if top not in sentinels and abs(top) < LARGEST
+        ]
+        places = [*self.knots, *self.bounds, *tops[:1], *(tops[-2:-1] if len(tops) > 3 else tops[-1:])]
+        low, high = min(places, default=0.0), max(places, default=0.0)
+        if not self.bounds:
+            return low, high
+        margin = max((high - low) / 10, LEAST_MARGINS.get(self.type, 0)) or 1
+        return low if tops else min(low, self.bounds[0] - margin), max(high, self.bounds[-1] + margin)
+
+    def sentinels(self, test: Condition) -> list[float]:
+        """The numbers that a test of a measured column names."""
+        return [] if test.scale else list(map(self.position, test.among or test.excluded))
+
     @property
     def is_measured(self) -> bool:
         """Whether its values lie along an axis: they are numbers, dates or times."""
         if scale := self.model.scales.get(self.name):
             return scale.has_numbers
         return bool(self.bounds or self.knots or self.model.summaries[self.name].blocks)
+
+    @property
+    def is_nominal(self) -> bool:
+        """Whether its values are categories, so that new rows may bring new ones."""
+        return not self.is_measured and self.name not in self.model.scales
 
     @property
     def is_drawable(self) -> bool:
@@ -126,9 +155,9 @@ class CardColumn:
             return test.matches_null and not (test.scale and test.among)
         if value.position is None:
             return test.among is None
-        codes = [] if test.scale else list(map(self.position, test.among or test.excluded))
-        if test.among is not None or value.position in codes:
-            return test.among is not None and value.position in codes
+        sentinels = self.sentinels(test)
+        if test.among is not None or value.position in sentinels:
+            return test.among is not None and value.position in sentinels
         is_above = test.above is None or value.position > self.position(test.above)
         return is_above and (test.at_most is None or value.position <= self.position(test.at_most))
 

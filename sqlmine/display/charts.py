@@ -13,6 +13,12 @@ class ChartAxis:
     """An axis that runs from its first tick to its last."""
 
     ticks: tuple[float, ...]
+    labels: Mapping[float, str] = field(default_factory=dict, hash=False)
+    """The texts of any ticks that are no plain numbers."""
+
+    def label(self, tick: float) -> str:
+        """The text at a tick."""
+        return self.labels.get(tick) or short_number(tick)
 
     def place(self, value: float) -> float:
         """Where a value lies, from 0 to 1. An open range, such as `over 50`, runs to the end."""
@@ -33,6 +39,19 @@ def axis(values: Sequence[float], least_step: float = 0, most_steps: int = TICKS
     return ChartAxis(tuple(tick * step for tick in range(first, last + 1)))
 
 
+def percent_axis(logarithms: Sequence[float]) -> ChartAxis:
+    """An axis for the logarithms of some factors, with ticks at round changes in percent."""
+    low, high = math.exp(min(logarithms)), math.exp(max(logarithms))
+    if low > 1 / 2 and high < 2:
+        factors = [1 + tick for tick in axis([low - 1, high - 1]).ticks]
+    else:
+        base = 2 if high / low < 2**TICKS else 10
+        powers = axis([math.log(low, base), math.log(high, base)], least_step=1).ticks
+        factors = [base**power for power in powers]
+    labels = {math.log(factor): f"{100 * (factor - 1):+,.6g}%".replace("+0%", "0") for factor in factors}
+    return ChartAxis(tuple(labels), labels)
+
+
 @dataclass(frozen=True)
 class LineChart:
     """A curve between two axes, perhaps with dots and a dashed line to compare it with."""
@@ -48,14 +67,12 @@ class LineChart:
     """The points of the dashed line."""
     shares: str = ""
     """Which of the axes x and y are labelled in percent."""
-    x_labels: Mapping[float, str] = field(default_factory=dict)
-    """The texts of any ticks across that are no plain numbers."""
 
     def label(self, name: str, tick: float) -> str:
         """The text at a tick of the axis with this name, x or y."""
-        if name == "x" and tick in self.x_labels:
-            return self.x_labels[tick]
-        return f"{short_number(100 * tick)}%" if name in self.shares else short_number(tick)
+        if name in self.shares:
+            return f"{short_number(100 * tick)}%"
+        return (self.across if name == "x" else self.up).label(tick)
 
 
 @dataclass(frozen=True)

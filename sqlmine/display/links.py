@@ -2,19 +2,19 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, ClassVar, Generic, TypeVar
 
 from sqlmine.base.text import number_text
-from sqlmine.display.charts import LineChart, axis
+from sqlmine.display.charts import ChartAxis, LineChart, axis, percent_axis
 from sqlmine.display.document import Listing, ListingRow, Section, aside, count, percent
 from sqlmine.display.targets import target_view
 from sqlmine.display.targets.amounts import AmountView
 from sqlmine.display.targets.classes import ClassView
 from sqlmine.model.lines import DOUBLING_POINTS, probability_at
-from sqlmine.model.links import Odds, PointsLink, Product, Total
+from sqlmine.model.links import Odds, PointsLink, Product, Total, as_percent
 from sqlmine.model.predictors import Predictor
 from sqlmine.objectives.amounts.outcomes import COVERAGE
 from sqlmine.wording.models import ModelWording
@@ -36,7 +36,6 @@ class LinkView(ABC, Generic[ALink]):
 
     heading: ClassVar[str] = "Points"
     """What the lines' figures are called."""
-    axis_title: ClassVar[str] = heading
     how_to_apply: ClassVar[str] = "Add the base and the points of each line that holds."
 
     def shown(self, points: float) -> float:
@@ -46,6 +45,10 @@ class LinkView(ABC, Generic[ALink]):
     def points_text(self, points: float, digits: int = DIGITS) -> str:
         """That figure as it is printed, with its sign."""
         return _number_text(self.shown(points), digits, "+")
+
+    def points_axis(self, points: Sequence[float]) -> ChartAxis:
+        """The axis of a chart that has these points."""
+        return axis(points)
 
     def base_text(self, points: float) -> str:
         """The base as it is printed."""
@@ -181,7 +184,6 @@ class ProductView(TotalView):
     """Shows points as the percentages by which they change an amount."""
 
     heading = "Effect"
-    axis_title = "Effect in %"
     how_to_apply = "Start from the base, and apply the percentage of each line that holds."
 
     @property
@@ -189,10 +191,13 @@ class ProductView(TotalView):
         return f"The effects multiply, also from unit to unit, and give the predicted {self.model.target}."
 
     def shown(self, points: float) -> float:
-        return 100 * math.expm1(points)
+        return as_percent(points)
 
     def points_text(self, points: float, digits: int = DIGITS) -> str:
         return f"{super().points_text(points, min(digits, DIGITS - 3))}%"
+
+    def points_axis(self, points: Sequence[float]) -> ChartAxis:
+        return percent_axis(points)
 
     def base_text(self, points: float) -> str:
         return _number_text(math.exp(points), DIGITS - 3)

@@ -1,18 +1,17 @@
 """A scorecard: a block of lines for each column, its charts, and a form for one case."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from sqlmine.base.text import number_text
+from sqlmine.columns.units import in_units
 from sqlmine.display.card_form import CardForm, card_form
-from sqlmine.display.card_values import card_columns
+from sqlmine.display.card_values import MISSING, UNLISTED, card_columns
 from sqlmine.display.charts import Chart
 from sqlmine.display.document import (
     Listing,
     ListingRow,
-    Paragraph,
     Section,
     SectionPart,
     aside,
@@ -28,9 +27,10 @@ from sqlmine.objectives.scores import Verdict
 
 NO_LINES = "No column is worth a line."
 WITHIN = "'Within' holds a value to that range, and below its start a slope counts the other way."
+OTHERS_HELD = "Unlike the figures above, a line's effect is with the other columns held the same."
 IF_UNKNOWN = (
-    "A value is unknown if it is missing or new, and training had none like it. It counts as the average row"
-    " does, also in a line on two columns. Other missing values count only where the card names them."
+    "These are of each column's own lines. A value unlike any in training counts as the average row does,"
+    " also in a line on two columns. Among many categories, a new one is just another that no line names."
 )
 
 
@@ -63,6 +63,7 @@ class ScorecardView(PredictorView[Scorecard]):
         if not self._is_the_answer:
             yield Section("card", "The card", list(self._card_parts()))
         yield from self._group_sections()
+        yield from self._word_sections()
         yield from self._unknown_sections()
         yield from self._link.sections()
 
@@ -73,7 +74,7 @@ class ScorecardView(PredictorView[Scorecard]):
     def effect_charts(self) -> list[Chart]:
         """For a page, a chart of each column's own effect."""
         columns = card_columns(self.model, self.structure.lines)
-        return list(effect_charts(columns, self.wording, self._link.shown, self._link.axis_title))
+        return list(effect_charts(columns, self.wording, self._link))
 
     @cached_property
     def form(self) -> CardForm | None:
@@ -88,7 +89,9 @@ class ScorecardView(PredictorView[Scorecard]):
         how = [self._link.how_to_apply if lines else NO_LINES, self._link.meaning]
         if self.structure.has_blocks and any(line.slope and line.slope.counts_both_ways for line in lines):
             how.append(WITHIN)
-        yield aside(" ".join(filter(None, how)))
+        if len(self.structure.blocks) > 1:
+            how.append(OTHERS_HELD)
+        yield aside(" ".join(how))
 
     def _block_listing(self, title: str) -> Listing:
         base = self.structure.lines[0]
@@ -122,18 +125,34 @@ class ScorecardView(PredictorView[Scorecard]):
                 "groups", "The card's groups in full", [Listing(["Line", self._link.heading], rows, (1,))]
             )
 
+    def _word_sections(self) -> Iterator[Section]:
+        """What each word counts as, in the columns that have both words and slopes."""
+        scales = {
+            line.slope.column: line.slope.scale
+            for line in self.structure.lines
+            if line.slope and line.slope.scale
+        }
+        rows = []
+        for name, scale in scales.items():
+            held = (placed for placed in in_units(scale).terms if placed.term.rows)
+            if counts := ", ".join(f"{placed.term.text} = {number_text(placed.point)}" for placed in held):
+                rows.append(ListingRow([name, counts]))
+        if rows:
+            yield Section("steps", "What words count as on a slope", [Listing(["", ""], rows)])
+
     def _unknown_sections(self) -> Iterator[Section]:
         """What each column's own lines give a value that training did not have."""
-        points: dict[str, float] = defaultdict(float)
-        for line in self.structure.lines:
-            for name, average in line.averages.items():
-                points[name] += line.points * average.factor if len(line.columns) == 1 else 0
-        if points:
-            figures = (
-                f"{name} {self._link.points_text(own, digits=3)}" for name, own in points.items() if own
-            )
-            parts = [Paragraph(f"{', '.join(figures)}."), aside(IF_UNKNOWN)]
-            yield Section("unknown", "If a value is unknown", parts if any(points.values()) else parts[1:])
+        rows = []
+        for column in card_columns(self.model, self.structure.lines):
+            if any(column.name in line.averages for line in column.lines):
+                values = (MISSING, UNLISTED)
+                missing, new = (
+                    self._link.points_text(column.own_points(value), digits=3) for value in values
+                )
+                rows.append(ListingRow([column.name, missing, new if column.is_nominal else ""]))
+        if rows:
+            listing = Listing(["", "Missing", "New"], rows, (1, 2))
+            yield Section("unknown", "If a value is unknown", [listing, aside(IF_UNKNOWN)])
 
 
 def _signed(points: float) -> str:

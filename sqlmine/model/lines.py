@@ -122,7 +122,7 @@ class Line:
 
     @property
     def averaged_tests(self) -> list[Condition]:
-        """The tests that an unknown value passes in part. One on the slope's column only keeps out codes."""
+        """The tests that an unknown value passes in part. One on the slope's column is for sentinels."""
         sloped = self.slope.column if self.slope else None
         return [test for test in self.conditions if test.column in self.averages and test.column != sloped]
 

@@ -1,5 +1,6 @@
 """What a scorecard's points stand for: the odds of a class, an amount, or its logarithm."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,11 @@ from sqlmine.objectives.amounts.outcomes import AmountOutcome, Forecast
 from sqlmine.objectives.classes.objective import Classes
 from sqlmine.objectives.classes.outcomes import ClassOutcome
 from sqlmine.objectives.outcomes import Outcome
+
+
+def as_percent(points: float) -> float:
+    """The change in percent that some points make, where effects multiply."""
+    return 100 * math.expm1(points)
 
 
 class PointsLink(ABC):

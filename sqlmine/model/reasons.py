@@ -15,6 +15,8 @@ from sqlmine.model.lines import Line
 from sqlmine.source.tables import OWN_PREFIX
 
 REASONS = 3
+ABOVE, BELOW, UNKNOWN = 1, 2, 2
+"""Among a block's prefixes, from 1: above the mean, below it, and what an unknown value adds."""
 TEXTS_PER_BLOCK = 4
 STRENGTH_STEPS = 10**12
 PLAIN_DIGITS = 11
@@ -30,7 +32,7 @@ class Reasons:
 
     base: Line
     blocks: Sequence[Block]
-    starts: Sequence[str]
+    prefixes: Sequence[str]
     """TEXTS_PER_BLOCK texts for each block: see `wording.models`."""
     in_percent: bool
     """Whether points are logarithms, which are written as a change in percent."""
@@ -78,19 +80,19 @@ class Reasons:
         size = dialect.floor(
             f"ABS({points}) * {dialect.double(STRENGTH_STEPS / self._largest)} + {dialect.double(0.5)}"
         )
-        words = f"{TEXTS_PER_BLOCK * place} + CASE WHEN {points} > 0 THEN 1 ELSE 2 END"
+        words = f"{TEXTS_PER_BLOCK * place} + CASE WHEN {points} > 0 THEN {ABOVE} ELSE {BELOW} END"
         if block.lines[0].averages:
-            words += f" + CASE WHEN {block.lines[0].known_sql(dialect, columns)} THEN 0 ELSE 2 END"
-        return f"{size} * {len(self.starts) + 1} + {words}"
+            words += f" + CASE WHEN {block.lines[0].known_sql(dialect, columns)} THEN 0 ELSE {UNKNOWN} END"
+        return f"{size} * {len(self.prefixes) + 1} + {words}"
 
     def _reason_sql(self, key: str, separator: str) -> str:
         """The text for a key. It is empty where the points would be written as 0."""
         dialect = self.dialect
-        texts = ["", *(separator + start for start in self.starts)]
+        texts = ["", *(separator + prefix for prefix in self.prefixes)]
         place = f"{key} % {len(texts)}"
         size = f"{dialect.divide(key, len(texts))} * {dialect.double(self._largest / STRENGTH_STEPS)}"
         if self.in_percent:
-            size = f"ABS(EXP(CASE WHEN {place} % 2 = 1 THEN 1 ELSE -1 END * {size}) - 1) * 100"
+            size = f"ABS(EXP(CASE WHEN {place} % 2 = {ABOVE} THEN 1 ELSE -1 END * {size}) - 1) * 100"
         is_plain = self._decimals <= PLAIN_DIGITS and self._largest < 10**PLAIN_DIGITS
         parts = [
             dialect.nth([dialect.literal(text, ValueType.TEXT) for text in texts], f"({place} + 1)"),

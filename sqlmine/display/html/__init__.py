@@ -26,6 +26,7 @@ LINK_NAMES = {
     "groups": "Groups",
     "probabilities": "Probabilities",
     "selection": "Steps",
+    "steps": "Words on slopes",
     "unknown": "Unknown values",
 }
 """By their ids, short names for the sections whose titles are too long for a link."""

@@ -5,15 +5,17 @@ function enableCase(form) {
   const fields = [...form.querySelectorAll("input, select")];
   const written = (number, options) => number.toLocaleString("en-US", options);
   const signed = (number) => written(number, { maximumSignificantDigits: 4, signDisplay: "exceptZero" });
+  const effect = (points) => (card.multiplies ? `${signed(100 * Math.expm1(points))}%` : signed(points));
 
-  // A field holds one of its options, a number, or nothing. Dates and times count in days.
+  // A field holds one of its options, a number, nothing, or something unreadable. Dates and times count in days.
   function valueOf(field) {
     if (field.tagName === "SELECT") return { option: field.selectedIndex };
     const typed = field.value.trim().toLowerCase();
     const option = [...(field.list?.options ?? [])].findIndex((listed) => listed.value.toLowerCase() === typed);
     if (option >= 0) return { option };
     const number = ["number", "text"].includes(field.type) ? Number(typed) : field.valueAsNumber / MS_PER_DAY;
-    return typed && !Number.isNaN(number) ? { number } : {};
+    if (!typed) return { isUnreadable: field.validity.badInput };
+    return Number.isNaN(number) ? { isUnreadable: true } : { number };
   }
 
   function factor(part, { option, number }) {
@@ -39,17 +41,18 @@ function enableCase(form) {
   function score() {
     const values = fields.map(valueOf);
     const own = fields.map(() => 0);
-    let total = 0;
+    let [total, together] = [0, 0];
     for (const { points, parts } of card.lines) {
       const given = parts.reduce((product, part) => product * factor(part, values[part.field]), points);
       if (parts.length === 1) own[parts[0].field] += given;
+      if (parts.length > 1) together += given;
       total += given;
     }
-    fields.forEach((field, place) => {
-      const effect = card.multiplies ? `${signed(100 * Math.expm1(own[place]))}%` : signed(own[place]);
-      field.parentNode.querySelector("small").textContent = effect;
-    });
-    form.querySelector("output").textContent = answer(total);
+    fields.forEach((field, place) => (field.parentNode.querySelector("small").textContent = effect(own[place])));
+    const unreadable = fields.find((_, place) => values[place].isUnreadable);
+    form.querySelector("output").textContent = unreadable
+      ? `${unreadable.previousElementSibling.textContent} is no number, and none of its words`
+      : answer(total) + (together ? `, with ${effect(together)} from lines on two columns` : "");
   }
 
   form.addEventListener("input", score);

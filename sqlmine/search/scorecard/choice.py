@@ -16,11 +16,12 @@ from sqlmine.data.trials import Job
 from sqlmine.observer import Progress
 from sqlmine.search.scorecard.growth import Card, Grower, Limits
 from sqlmine.search.scorecard.losses import Loss
-from sqlmine.search.scorecard.proposals import Proposer
+from sqlmine.search.scorecard.proposals import FeatureLevels
 from sqlmine.search.sizing import Ladder, SizeLimit, choices
 
 CHI_SQUARE_PER_BIT = 2 * math.log(2)
-MOST_EXCEPTIONS = 8
+MOST_TURNS = 6
+"""Besides the pairs, at most so many exceptions are tried."""
 LEAST_SKILL = 0.01
 """An exception, or multiplying, must add this share of the skill, times the share of the loss left."""
 
@@ -32,6 +33,13 @@ class _Path:
     cards: Sequence[Card]
     ladder: Ladder
 
+    def errors_by_lines(self, most: int) -> Floats:
+        """For each number of lines from 0, the error of the last card that has no more."""
+        errors = np.zeros(most + 1)
+        for card, [error] in zip(self.cards, self.ladder.losses, strict=True):
+            errors[len(card.fit.terms) - 1 :] = error
+        return errors
+
 
 @dataclass(frozen=True)
 class CardChooser:
@@ -39,7 +47,7 @@ class CardChooser:
 
     rows: AdditiveRows
     loss: Loss
-    proposer: Proposer
+    feature_levels: FeatureLevels
     jobs: Sequence[Job]
     limits: Limits
     progress: Progress
@@ -59,7 +67,7 @@ class CardChooser:
     def grower(self, job: Job) -> Grower:
         """What grows a job's cards. It holds a copy of the job's rows, and so is not kept."""
         rows = self.rows.in_folds(job.fold_split.train_folds)
-        return Grower(rows, self.loss, self.proposer, job.features, self.limits)
+        return Grower(rows, self.loss, self.feature_levels, job.features, self.limits)
 
     def path(self, number: int) -> _Path:
         """The path of the job at this place."""
@@ -73,21 +81,20 @@ class CardChooser:
         grown = list(grower.plain_cards())
         by_size: dict[int, Card] = {}
         for card in grown:
-            size = 1 + sum(map(self.proposer.shapes.reading_cost, card.fit.terms[1:]))
-            by_size = {smaller: earlier for smaller, earlier in by_size.items() if smaller < size} | {
-                size: card
-            }
+            size = 1 + sum(map(self.feature_levels.shapes.reading_cost, card.fit.terms[1:]))
+            by_size = {smaller: earlier for smaller, earlier in by_size.items() if smaller < size}
+            by_size[size] = card
         cards = list(by_size.values())
         training_errors, _ = grower.rows.errors(self.loss, [card.model for card in cards])
         errors, test_rows = self._test_errors(job, cards)
-        first = grown[:2][-1]
+        first_move = grown[min(1, len(grown) - 1)]
         ladder = Ladder(
             np.array(list(by_size)),
             (1 - training_errors / (training_errors[0] or 1)).round(9),
             errors[:, None],
             test_rows,
-            first.design_effect,
-            first.gain / first.design_effect / CHI_SQUARE_PER_BIT,
+            first_move.design_effect,
+            first_move.gain / first_move.design_effect / CHI_SQUARE_PER_BIT,
         )
         return _Path(cards, ladder)
 
@@ -101,7 +108,7 @@ class CardChooser:
         chosen = list(plain)
         cards = list(plain)
         is_winning = [True] * len(cards)
-        for _ in range(max(MOST_EXCEPTIONS, self.limits.pairs)):
+        for _ in range(MOST_TURNS + self.limits.pairs):
             self.progress("Trying turns, and lines on two columns")
             moves = [
                 self.grower(job).moved(card, is_plain=False)
@@ -153,7 +160,7 @@ def _last_evident(cards: Sequence[Card]) -> int:
     )
 
 
-def preferred(adding: CardChooser, multiplying: CardChooser) -> CardChooser:
+def adding_or_multiplying(adding: CardChooser, multiplying: CardChooser) -> CardChooser:
     """Of two choosers for an amount, the one that multiplies if held-out rows prefer its plain cards.
 
     The jobs are asked in turn, until their rows leave no doubt.
@@ -163,14 +170,14 @@ def preferred(adding: CardChooser, multiplying: CardChooser) -> CardChooser:
     for number, job in enumerate(adding.jobs):
         if not job.is_tested:
             continue
-        for by_lines, chooser in zip(errors, (adding, multiplying), strict=True):
-            path = chooser.path(number)
-            for card, [error] in zip(path.cards, np.diff(path.ladder.losses, axis=0, prepend=0), strict=True):
-                by_lines[len(card.fit.terms) - 1 :] += error
-        rows += path.ladder.test_rows
+        paths = [chooser.path(number) for chooser in (adding, multiplying)]
+        errors += [path.errors_by_lines(adding.limits.lines) for path in paths]
+        rows += paths[0].ladder.test_rows
         if rows:
             added, multiplied = errors.min(axis=1).tolist()
-            evidence = adding.loss.log_likelihood_ratio(added, multiplied, rows) / path.ladder.design_effect
+            evidence = (
+                adding.loss.log_likelihood_ratio(added, multiplied, rows) / paths[1].ladder.design_effect
+            )
         if abs(evidence) > 2 * OVERTURNED_NATS:
             break
     is_preferred = evidence > PRODUCT_NATS and _matters(errors[0, 0], *errors.min(axis=1))

@@ -1,23 +1,26 @@
 """Growing a scorecard on one training set, a line at a time, with all points fitted anew after each."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
+from sqlmine.base.arrays import Floats
 from sqlmine.data.additive import BASE, Additive, AdditiveTerm
 from sqlmine.data.gradients import AdditiveRows, Gradients
+from sqlmine.search.scorecard.directions import Directions
 from sqlmine.search.scorecard.losses import Loss
-from sqlmine.search.scorecard.pairs import proposed_pairs
-from sqlmine.search.scorecard.proposals import Proposer, Residuals
-from sqlmine.search.scorecard.quadratic import Quadratic, about_their_mean, robust_variance
+from sqlmine.search.scorecard.pairs import PairSearch
+from sqlmine.search.scorecard.proposals import FeatureLevels, Proposer
+from sqlmine.search.scorecard.quadratic import Quadratic, about_their_mean, inflation, net_gains
 from sqlmine.search.scorecard.shapes import DECIMALS, FEWEST_ROWS, Shape, Shapes, merit
 
-PROPOSED, TRIED = 8, 3
-"""In a turn so many terms get their exact gains, and so many of those are tried with what they displace."""
-TURNS_PER_LINE = 2
+TERMS_PROPOSED, TERMS_TRIED = 8, 3
+"""For a move so many terms get their exact gains, and so many of those are tried with what they displace."""
+MOVES_PER_LINE = 2
+"""Some moves only swap or merge lines. There are at most so many for each line allowed."""
 OFFSETTING = -0.7
 """Two lines offset each other if the correlation of their points is below this."""
 NEWTON_STEPS = 20
@@ -31,8 +34,9 @@ class Limits:
 
     lines: int
     pairs: int
-    directions: Mapping[int, int]
-    """1 for a feature whose points must never fall as it rises, and -1 for the opposite."""
+    directions: Directions
+    inputs: Sequence[frozenset[str]]
+    """For each feature, the columns that it is computed from."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,7 @@ class Card:
     """A scorecard while it grows."""
 
     fit: Quadratic
-    directions: Mapping[int, int]
-    """The user's, and 0 for each feature that has been allowed to turn."""
+    directions: Directions
     gain: float = 0.0
     """The `merit` of the chi-square that the last move gained, beyond its penalty."""
     design_effect: float = 1.0
@@ -62,19 +65,19 @@ class Grower:
 
     rows: AdditiveRows
     loss: Loss
-    proposer: Proposer
+    feature_levels: FeatureLevels
     features: Sequence[int]
     limits: Limits
 
     @property
     def _shapes(self) -> Shapes:
-        return self.proposer.shapes
+        return self.feature_levels.shapes
 
     def plain_cards(self) -> Iterator[Card]:
         """The base alone, and the card after each plain move, until none gains."""
         constant = self._fitted(Additive((BASE,), np.zeros(1)), CONVERGED)
         card: Card | None = Card(constant, self.limits.directions)
-        for _ in range(TURNS_PER_LINE * self.limits.lines + 1):
+        for _ in range(MOVES_PER_LINE * self.limits.lines + 1):
             if card is None:
                 return
             yield card
@@ -86,7 +89,7 @@ class Grower:
             return None
         with self.rows.at(self.loss, card.model) as gradients:
             terms = self._proposed(card, gradients, is_plain=is_plain)
-            moves = islice(self._moves(card, terms, gradients, is_plain=is_plain), TRIED)
+            moves = islice(self._moves(card, terms, gradients, is_plain=is_plain), TERMS_TRIED)
             best = max(moves, key=lambda move: move.gain, default=None)
         return self._settled(best, ROUGHLY) if best and best.gain > 0 else None
 
@@ -114,7 +117,7 @@ class Grower:
         while True:
             fit = self._fitted(self._stepped(fit), tolerance)
             signed = abs(fit.strengths) * np.sign(fit.origin)
-            wrong = self._shapes.wrong_way(fit.terms, signed, card.directions)
+            wrong = card.directions.wrong_way(fit.terms, signed)
             if wrong is None:
                 return replace(card, fit=fit)
             fit = fit.without(wrong)
@@ -138,78 +141,82 @@ class Grower:
 
     def _stepped(self, fit: Quadratic) -> Additive:
         """The model after a step of Newton's method, shortened if it could overshoot."""
-        step = fit.coefficients - fit.origin
-        longest = float((abs(step) * np.array(list(map(self._shapes.basis.reach, fit.terms)))).max())
-        return Additive(fit.terms, fit.origin + step / max(longest / self.loss.longest_step, 1))
+        step = self.loss.shortened(fit.coefficients - fit.origin, self._shapes.basis.reaches(fit.terms))
+        return Additive(fit.terms, fit.origin + step)
 
     def _proposed(self, card: Card, gradients: Gradients, *, is_plain: bool) -> list[AdditiveTerm]:
-        fit, shapes = card.fit, self._shapes
-        by_strength = np.argsort(-abs(fit.strengths).round(DECIMALS), kind="stable").tolist()
-        directions = dict(card.directions)
-        if is_plain:
-            for place in by_strength:
-                if rise := shapes.rise(fit.terms[place]):
-                    directions.setdefault(
-                        fit.terms[place].features[0], rise * int(np.sign(fit.strengths[place]))
-                    )
-        residuals = Residuals(
-            self.proposer,
-            gradients.histograms(()),
+        fit = card.fit
+        directions = card.directions.taken(fit.terms, fit.strengths) if is_plain else card.directions.stated
+        sums = gradients.histograms(BASE)
+        proposer = Proposer(
+            self.feature_levels,
+            sums,
             set(self.features),
             fit.variance,
             fit.ridge_scale,
             fit.terms,
             directions,
         )
-        terms = [proposal.term for proposal in residuals.best(PROPOSED)]
-        if not is_plain and Counter(map(shapes.shape, fit.terms))[Shape.PAIR] < self.limits.pairs:
+        terms = [proposal.term for proposal in proposer.best(TERMS_PROPOSED)]
+        if not is_plain and Counter(map(self._shapes.shape, fit.terms))[Shape.PAIR] < self.limits.pairs:
             # A pair could undo the direction that the user has given a column.
-            free = replace(residuals, features=set(self.features) - self.limits.directions.keys())
-            terms += proposed_pairs(free, gradients, [fit.terms[place] for place in by_strength])
+            free = replace(proposer, features=set(self.features) - directions.keys())
+            by_strength = np.argsort(-abs(fit.strengths).round(DECIMALS), kind="stable").tolist()
+            strongest = [fit.terms[place] for place in by_strength]
+            terms += PairSearch(free, gradients, strongest, self.limits.inputs).proposed()
         return [term for term in dict.fromkeys(terms) if term not in fit.terms]
 
     def _moves(
         self, card: Card, terms: Sequence[AdditiveTerm], gradients: Gradients, *, is_plain: bool
     ) -> Iterator[Card]:
         """The cards that some terms give, where these are allowed, from the most promising."""
-        if not terms:
-            return
         fit, shapes = card.fit, self._shapes
+        for term, longer, inflated in self._ranked(fit, terms, gradients) if terms else ():
+            directions = card.directions if is_plain else card.directions.freeing(term)
+            moved = self._simplified(self._placed(longer), directions)
+            if self._is_allowed(fit, moved, is_plain=is_plain):
+                penalty = shapes.penalty(moved.terms) - shapes.penalty(fit.terms)
+                gain = net_gains(np.array(moved.explained - fit.explained), inflated, penalty)
+                ranked_gain = float(merit(gain, shapes.reading_cost(term)))
+                yield Card(moved, directions, ranked_gain, shapes.design_effect(term.features))
+
+    def _ranked(
+        self, fit: Quadratic, terms: Sequence[AdditiveTerm], gradients: Gradients
+    ) -> Iterator[tuple[AdditiveTerm, Quadratic, Floats]]:
+        """The terms by their gain once the others may move too.
+
+        Each comes with the fit that has it added, and with how far a few rows inflate its gain.
+        """
+        shapes = self._shapes
         moments, products = gradients.moments(terms), gradients.products(terms, fit.terms)
         scores, information, squares, rows = moments.T
         squares = np.where([term.ramp is None for term in terms], about_their_mean(moments), squares)
-        inflations = robust_variance(fit.variance, squares, information) / fit.variance
-        # The gain of each term once the others may move too.
+        inflations = inflation(fit.variance, squares, information)
         net_scores = scores - products @ (fit.coefficients - fit.origin)
         new_information = np.maximum(information - (products @ fit.covariance * products).sum(axis=1), 0)
         new_information += fit.ridge_scale * np.array(list(map(shapes.ridge, terms)))
-        gains = net_scores**2 / new_information / fit.variance / inflations
-        penalty = shapes.penalty(fit.terms)
-        gains -= [shapes.penalty((*fit.terms, term)) - penalty for term in terms]
-        costs = np.array(list(map(shapes.reading_cost, terms)))
-        offsets = set(offsetting(fit))
-        for place in np.argsort(-merit(gains, costs), kind="stable").tolist():
-            term = terms[place]
-            if rows[place] < FEWEST_ROWS - 1e-6:
-                continue
-            directions = card.directions
-            if not is_plain and shapes.rise(term):
-                directions = {term.features[0]: 0, **directions}
-            longer = self._placed(fit.adding(term, products[place], information[place], scores[place]))
-            moved = self._simplified(longer, directions)
-            if moved.terms == fit.terms or shapes.is_crowded(moved.terms, moved.coefficients):
-                continue
-            new_offsets = set(offsetting(moved)) - offsets
-            if new_offsets and (is_plain or not all(map(self._is_difference, new_offsets))):
-                continue
-            gained = moved.explained - fit.explained
-            gain = min(gained, gained / inflations[place]) - shapes.penalty(moved.terms) + penalty
-            yield Card(
-                moved,
-                directions,
-                float(merit(np.array(gain), costs[place])),
-                shapes.design_effect(term.features),
-            )
+        penalties = np.array([shapes.penalty((*fit.terms, term)) for term in terms]) - shapes.penalty(
+            fit.terms
+        )
+        gains = net_gains(net_scores**2 / new_information / fit.variance, inflations, penalties)
+        merits = merit(gains, np.array(list(map(shapes.reading_cost, terms))))
+        for place in np.argsort(-merits, kind="stable").tolist():
+            if rows[place] > FEWEST_ROWS - 1e-6:
+                term = terms[place]
+                yield (
+                    term,
+                    fit.adding(term, products[place], information[place], scores[place]),
+                    inflations[place],
+                )
+
+    def _is_allowed(self, before: Quadratic, after: Quadratic, *, is_plain: bool) -> bool:
+        """Whether a move changes the card, crowds no column, and brings no offset that it may not."""
+        if after.terms == before.terms or self._shapes.is_crowded(after.terms, after.coefficients):
+            return False
+        offsets = set(offsetting(after))
+        if offsets:
+            offsets -= set(offsetting(before))
+        return not offsets or (not is_plain and all(map(self._is_difference, offsets)))
 
     def _placed(self, fit: Quadratic) -> Quadratic:
         """If the last term is a part of a ramp or group, take it out of that."""
@@ -218,10 +225,10 @@ class Grower:
                 return fit.parting(place, remainder)
         return fit
 
-    def _simplified(self, fit: Quadratic, directions: Mapping[int, int]) -> Quadratic:
+    def _simplified(self, fit: Quadratic, directions: Directions) -> Quadratic:
         """Drop the terms that go the wrong way. Drop or merge those that do not pay, or have no room."""
         while len(fit.terms) > 1:
-            wrong = self._shapes.wrong_way(fit.terms, fit.strengths, directions)
+            wrong = directions.wrong_way(fit.terms, fit.strengths)
             if wrong is not None:
                 fit = fit.without(wrong)
                 continue
@@ -260,8 +267,12 @@ class Grower:
 
 
 def offsetting(fit: Quadratic) -> Iterator[frozenset[tuple[int, ...]]]:
-    """The features of each two terms that offset each other, unless both are of the same one column."""
-    for first, second in np.argwhere(np.triu(fit.correlations() < OFFSETTING)).tolist():
-        lines = fit.terms[first].features, fit.terms[second].features
-        if len({*lines[0], *lines[1]}) > 1:
-            yield frozenset(lines)
+    """The features of each two terms or blocks that offset each other, unless both are of one column."""
+    of_terms = [term.features for term in fit.terms]
+    of_blocks = list(dict.fromkeys(of_terms))
+    in_block = np.array(list(map(of_blocks.index, of_terms))) == np.arange(len(of_blocks))[:, None]
+    correlations = fit.correlations(np.vstack([np.eye(len(of_terms)), in_block]))
+    features = [*of_terms, *of_blocks]
+    for first, second in np.argwhere(np.triu(correlations < OFFSETTING)).tolist():
+        if features[first] and features[second] and len({*features[first], *features[second]}) > 1:
+            yield frozenset((features[first], features[second]))

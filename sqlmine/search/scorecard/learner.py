@@ -30,13 +30,14 @@ from sqlmine.objectives.classes.objective import Classes
 from sqlmine.objectives.classes.scores import validate_classes
 from sqlmine.objectives.objective import Objective, Predicted
 from sqlmine.objectives.scores import Validation
-from sqlmine.search.scorecard.choice import CardChooser, preferred
+from sqlmine.search.scorecard.choice import CardChooser, adding_or_multiplying
+from sqlmine.search.scorecard.directions import Directions
 from sqlmine.search.scorecard.excess import with_excess
 from sqlmine.search.scorecard.growth import Card, Limits, offsetting
 from sqlmine.search.scorecard.lines import LineWriter
-from sqlmine.search.scorecard.losses import LogLoss, Loss, ProductLoss, SumLoss, Units
+from sqlmine.search.scorecard.losses import LogLoss, Loss, PointScale, ProductLoss, SumLoss
 from sqlmine.search.scorecard.points import DIGITS, DIGITS_WITH_EXCESS, RoundedCard, in_points, rounded_card
-from sqlmine.search.scorecard.proposals import Proposer
+from sqlmine.search.scorecard.proposals import FeatureLevels
 from sqlmine.search.scorecard.shapes import Shapes
 from sqlmine.search.scorecard.trials import ClassTrial, class_bands, tested_amounts
 from sqlmine.search.training import ClassWeightOption, Learned, Training
@@ -122,7 +123,7 @@ def _class_scorecard(
     validation = validate_classes(training.plan, trials, dataset, settings.positive)
     link = Odds(objective, label, scored[0].threshold)
     learned = _counted(objective, training, card, class_bands(scored[0], tested), link, validation, settings)
-    return replace(learned, notes=_offset_notes(grown, dataset))
+    return replace(learned, notes=_notes(grown, card, settings))
 
 
 @with_target_codes.register
@@ -140,10 +141,10 @@ def _amount_scorecard(
         cases = replace(dataset, encodings=replace(dataset.encodings, weights=None))
     amounts = AmountTarget.of(dataset)
     choosers = _choosers(training, cases, jobs, settings, _amount_losses(dataset, amounts, settings.effects))
-    chooser = preferred(*choosers) if len(choosers) > 1 else choosers[0]
+    chooser = adding_or_multiplying(*choosers) if len(choosers) > 1 else choosers[0]
     has_excess = _has_excess(amounts.spread, dataset.snapshot)
     found = list(_found_cards(chooser, jobs, whole_amounts=dataset if has_excess else None))
-    link = Product() if chooser.loss.is_logarithmic else Total(is_never_negative=amounts.spread.least >= 0)
+    link = Product() if chooser.loss.multiplies else Total(is_never_negative=amounts.spread.least >= 0)
     cards, trials = zip(
         *(
             tested_amounts(card, link, amounts, job.fold_split)
@@ -162,7 +163,7 @@ def _amount_scorecard(
     ]
     validation = validate_amounts(training.plan, tested, widening)
     learned = _counted(objective, training, cards[0], bands, link, validation, settings)
-    return replace(learned, notes=_offset_notes(found[0][0], dataset), warnings=tuple(extreme_rows(amounts)))
+    return replace(learned, notes=_notes(*found[0], settings), warnings=tuple(extreme_rows(amounts)))
 
 
 def _has_excess(spread: Spread, snapshot: Snapshot) -> bool:
@@ -179,7 +180,7 @@ def _amount_losses(dataset: Dataset, amounts: AmountTarget, effects: str) -> lis
     mean = low + step * centre
     is_positive = amounts.spread.least >= 0 and min(mean, step) > 0
     zero = -low / step if is_positive else None
-    adding = SumLoss(centre, deviation, zero, Units(mean, step * deviation))
+    adding = SumLoss(centre, deviation, zero, PointScale(mean, step * deviation))
     if effects == "multiply" and not is_positive:
         raise SqlmineError(
             Message(
@@ -191,7 +192,7 @@ def _amount_losses(dataset: Dataset, amounts: AmountTarget, effects: str) -> lis
         )
     if effects == "add" or not is_positive:
         return [adding]
-    multiplying = ProductLoss(centre, deviation, zero, Units(math.log(mean), 1.0))
+    multiplying = ProductLoss(centre, deviation, zero, PointScale(math.log(mean), 1.0))
     return [multiplying] if effects == "multiply" else [adding, multiplying]
 
 
@@ -207,44 +208,46 @@ def _choosers(
     rows: AdditiveRows = QueriedRows(basis)
     if GroupedRows.can_hold(cases) and not (settings.in_place or cases.engine.is_server):
         rows = GroupedRows.of(basis, losses[0].key(cases))
-    proposer = Proposer(Shapes(basis, training.design_effect.by_feature()))
-    directions = {
+    feature_levels = FeatureLevels(Shapes(basis, training.design_effect.by_feature()))
+    stated = {
         feature: settings.directions[name]
         for feature, name in enumerate(cases.names)
-        if name in settings.directions and basis.grid[feature].is_ordered
+        if name in settings.directions
     }
-    limits = Limits(settings.max_lines, settings.max_pairs, directions)
+    inputs = [frozenset(training.roles.profile.extended.inputs([name])) for name in cases.names]
+    limits = Limits(settings.max_lines, settings.max_pairs, Directions(feature_levels.shapes, stated), inputs)
     all_jobs = with_choosing_jobs(jobs, training.plan.choosing_splits)
-    return [CardChooser(rows, loss, proposer, all_jobs, limits, training.progress) for loss in losses]
+    return [CardChooser(rows, loss, feature_levels, all_jobs, limits, training.progress) for loss in losses]
 
 
 def _found_cards(
     chooser: CardChooser, jobs: Sequence[Job], whole_amounts: Dataset | None
 ) -> Iterator[tuple[Card, RoundedCard]]:
     """Each job's card as it was grown, and rounded. Its points are fitted to any `whole_amounts`."""
-    loss, shapes = chooser.loss, chooser.proposer.shapes
+    loss, shapes = chooser.loss, chooser.feature_levels.shapes
     basis = replace(shapes.basis, dataset=whole_amounts) if whole_amounts else shapes.basis
     for job, chosen in zip(jobs, chooser.chosen(), strict=False):
         grower = chooser.grower(job)
         card = grower.finished(chosen)
         points = in_points(card.model, loss)
         if whole_amounts:
-            sums = LeastSquares(basis, job.fold_split.train, points.terms, loss.is_logarithmic)
-            points = with_excess(points, sums, loss, shapes, card.directions)
+            sums = LeastSquares(basis, job.fold_split.train, points.terms, loss.multiplies)
+            points = with_excess(points, sums, loss, card.directions)
         digits = DIGITS_WITH_EXCESS if whole_amounts else DIGITS
         yield card, replace(rounded_card(card.model, points, grower.rows, loss, shapes, digits), basis=basis)
 
 
-def _offset_notes(card: Card, dataset: Dataset) -> list[str]:
-    """A note on each two columns whose points largely cancel."""
-    offsets = {
-        tuple(sorted(dataset.names[features[0]] for features in lines)) for lines in offsetting(card.fit)
-    }
-    return [
-        f"{' and '.join(names)} move together, and their points partly cancel."
-        " Read each as its effect while the other stays the same."
-        for names in sorted(offsets)
+def _notes(grown: Card, card: RoundedCard, settings: ScorecardSettings) -> list[str]:
+    """Notes on each two columns whose points largely cancel, and on stated directions that gave no line."""
+    names = card.basis.dataset.names
+    columns = (sorted(names[features[0]] for features in lines) for lines in offsetting(grown.fit))
+    offsets = {tuple(pair) for pair in columns if len(pair) == 2 and card.reliance.keys() >= set(pair)}
+    notes = [
+        f"{' and '.join(pair)} move together, and their points partly cancel." for pair in sorted(offsets)
     ]
+    if unused := [name for name in settings.directions if name not in card.reliance]:
+        notes.append(f"No effect in the stated direction is worth a line: {', '.join(unused)}.")
+    return notes
 
 
 def _counted(

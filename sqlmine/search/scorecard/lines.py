@@ -28,6 +28,7 @@ class LineWriter:
         self._card = card
         self._basis = card.basis
         self._names = card.basis.dataset.names
+        # With weights, one row may stand for many.
         fewest = 1 if roles.profile.weighting else FEWEST_ROWS
         self._with_nulls = {
             name
@@ -49,11 +50,11 @@ class LineWriter:
         return [self._line(*pair) for block in (base, *map(blocks.get, order)) for pair in block or ()]
 
     def _place_in_block(self, line: RoundedLine) -> tuple[int, float]:
-        """Slopes and bands ascend, groups go by their points, and codes and NULL come last."""
+        """Slopes and bands ascend, groups go by their points, and sentinels and NULL come last."""
         if line.term.ramp or not line.term.tests:
             return 0, line.term.ramp.low if line.term.ramp else 0
         feature, levels = line.term.tests[0]
-        if levels == {MISSING} or levels <= self._basis.code_levels(feature).keys():
+        if levels == {MISSING} or levels <= self._basis.sentinel_levels(feature).keys():
             return 3, -min(levels)
         return (1, min(levels)) if self._basis.grid[feature].is_ordered else (2, -line.points)
 
@@ -70,9 +71,9 @@ class LineWriter:
             mean *= encoding.span
             if slope.counts_down:
                 points = -points
-            if encoding.unknown:
-                codes = tuple(map(number_text, encoding.unknown))
-                conditions.insert(0, Condition(slope.column, encoding.field.type, True, excluded=codes))
+            if encoding.sentinels:
+                sentinels = tuple(map(number_text, encoding.sentinels))
+                conditions.insert(0, Condition(slope.column, encoding.field.type, True, excluded=sentinels))
         averages = dict(self._averages(term, slope))
         return Line(
             tuple(conditions),
@@ -85,30 +86,33 @@ class LineWriter:
 
     def _condition(self, test: LevelTest) -> Condition:
         field = self._basis.grid[test.feature].encoding.field
-        codes = self._basis.code_levels(test.feature)
-        if test.levels <= codes.keys():
+        sentinels = self._basis.sentinel_levels(test.feature)
+        if test.levels <= sentinels.keys():
             return Condition(
-                field.name, field.type, False, among=tuple(number_text(codes[level]) for level in test.levels)
+                field.name,
+                field.type,
+                False,
+                among=tuple(number_text(sentinels[level]) for level in test.levels),
             )
         named = self._as_named(test)
         [condition] = merged(self._decoder.condition(*branch) for branch in self._basis.routed((named,)))
-        passed_codes = tuple(number_text(code) for level, code in codes.items() if level in named.levels)
+        passed = tuple(number_text(number) for level, number in sentinels.items() if level in named.levels)
         return replace(
             condition,
             matches_null=condition.matches_null and field.name in self._with_nulls,
-            excluded=condition.excluded + passed_codes,
+            excluded=condition.excluded + passed,
         )
 
     def _as_named(self, test: LevelTest) -> LevelTest:
-        """The levels that a condition's bounds or values take. A band at an end is open beyond any codes."""
+        """The levels that a condition's bounds or values pass. A band at an end takes in any sentinels."""
         grid = self._basis.grid[test.feature]
         levels = set(test.levels)
         if isinstance(grid, ValueGrid):
             if not self._basis.level_rows(test.feature)[grid.unnamed] and len(levels) <= grid.named / 2 + 1:
                 levels.discard(grid.unnamed)
             return LevelTest(test.feature, frozenset(levels))
-        codes = self._basis.code_levels(test.feature)
-        for order, step in ((sorted(codes), -1), (sorted(codes, reverse=True), 1)):
+        sentinels = self._basis.sentinel_levels(test.feature)
+        for order, step in ((sorted(sentinels), -1), (sorted(sentinels, reverse=True), 1)):
             for level in order:
                 if level + step in levels - {MISSING}:
                     levels.add(level)

@@ -14,6 +14,7 @@ from sqlmine.data.encodings import MISSING
 from sqlmine.data.gradients import AdditiveRows
 from sqlmine.data.grid import LevelTest, ValueGrid
 from sqlmine.search.scorecard.losses import Loss
+from sqlmine.search.scorecard.rounding import Rounding
 from sqlmine.search.scorecard.shapes import Shapes
 
 DIGITS, DIGITS_WITH_EXCESS = 4, 12
@@ -41,9 +42,8 @@ class RoundedCard:
     """Lines with rounded points. The first is the base."""
 
     basis: Basis
-    loss: Loss
+    rounding: Rounding
     lines: tuple[RoundedLine, ...]
-    decimals: int
 
     @property
     def model(self) -> Additive:
@@ -58,7 +58,7 @@ class RoundedCard:
 
     def with_base(self, points: float) -> "RoundedCard":
         """A copy with the nearest round base."""
-        base = RoundedLine(BASE, self.loss.rounded_base(points, self.decimals) + 0.0)
+        base = RoundedLine(BASE, self.rounding.base(points))
         return replace(self, lines=(base, *self.lines[1:]))
 
     @property
@@ -80,8 +80,8 @@ class RoundedCard:
 
 def in_points(model: Additive, loss: Loss) -> Additive:
     """A model whose terms add up to points, and not to a score."""
-    points = model.coefficients * loss.units.scale
-    points[0] += loss.units.origin
+    points = model.coefficients * loss.scale.unit
+    points[0] += loss.scale.origin
     return Additive(model.terms, points)
 
 
@@ -92,12 +92,14 @@ def rounded_card(
     basis = shapes.basis
     exact = without_overlaps(points, shapes)
     with rows.at(loss, scores) as gradients:
-        *_, squares, weight = gradients.moments([BASE])[0]
+        *_, squares, rows_weight = gradients.moments([BASE])[0]
         [weighted] = gradients.products([BASE], exact.terms)
-    decimals = loss.decimals(max(math.sqrt(squares / weight), 1e-3) * loss.units.scale)
+    error = max(math.sqrt(squares / rows_weight), 1e-3) * loss.scale.unit
+    largest = float((abs(exact.coefficients) * basis.reaches(exact.terms))[1:].max(initial=0))
+    rounding = loss.rounding(min(error, largest / 2 or error), digits)
     pairs = zip(exact.terms[1:], exact.coefficients[1:].tolist(), strict=True)
-    lines = [_rounded_line(term, coefficient, basis, loss, decimals, digits) for term, coefficient in pairs]
-    card = RoundedCard(basis, loss, (RoundedLine(BASE, 0.0), *lines), decimals)
+    lines = [_rounded_line(term, coefficient, basis, rounding) for term, coefficient in pairs]
+    card = RoundedCard(basis, rounding, (RoundedLine(BASE, 0.0), *lines))
     # The base makes up for what rounding the lines has added or taken away.
     card = card.with_base(float((exact.coefficients - card.model.coefficients) @ weighted / weighted[0]))
     card = replace(card, lines=(card.lines[0], *(line for line in lines if line.points)))
@@ -151,20 +153,18 @@ def _span(basis: Basis, term: AdditiveTerm) -> float:
     return basis.slopes[term.ramp.feature].span if term.ramp else 1.0
 
 
-def _rounded_line(
-    term: AdditiveTerm, coefficient: float, basis: Basis, loss: Loss, decimals: int, digits: int
-) -> RoundedLine:
+def _rounded_line(term: AdditiveTerm, coefficient: float, basis: Basis, rounding: Rounding) -> RoundedLine:
     """From end to end, a ramp is rounded about as finely as a test."""
     if term.ramp is None:
-        return RoundedLine(term, loss.rounded(coefficient, decimals, digits) + 0.0)
+        return RoundedLine(term, rounding.line(coefficient))
     ramp = term.ramp
     # A ramp below the middle counts the units down from its upper end, and it is those points that are shown.
     sign = -1 if basis.anchor(ramp) == ramp.high else 1
     per_unit = sign * coefficient / _span(basis, term)
     *smaller, largest = _counted_units(basis, ramp)
-    per = next((units for units in smaller if abs(loss.printed(per_unit * units)) >= LEAST_SHOWN), largest)
-    decimals += max(round(math.log10((ramp.high - ramp.low) / per)), 0)
-    return RoundedLine(term, sign * loss.rounded(per_unit * per, decimals, digits) / per + 0.0, per)
+    per = next((units for units in smaller if abs(rounding.shown(per_unit * units)) >= LEAST_SHOWN), largest)
+    more_decimals = max(round(math.log10((ramp.high - ramp.low) / per)), 0)
+    return RoundedLine(term, sign * rounding.line(per_unit * per, more_decimals) / per + 0.0, per)
 
 
 def _counted_units(basis: Basis, ramp: Ramp) -> list[float]:
@@ -175,7 +175,7 @@ def _counted_units(basis: Basis, ramp: Ramp) -> list[float]:
         return [days for days in PERIODS if days == 1 or 2 * days <= length]
     if slope.scale and not slope.scale.has_numbers:
         return [1.0]
-    largest = math.floor(math.log10(length))
+    largest = math.floor(math.log10(length / 3 if length >= 3 else length))
     return [10.0**power for power in range(min(largest, 0), largest + 1)]
 
 

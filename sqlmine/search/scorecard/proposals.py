@@ -14,7 +14,7 @@ from sqlmine.base.significance import JUMP_CHI_SQUARE
 from sqlmine.data.additive import AdditiveTerm
 from sqlmine.data.grid import LevelTest, ValueGrid
 from sqlmine.search.candidates import CandidateTests, HistogramCells, cuts, reading_cost, value_lists
-from sqlmine.search.scorecard.quadratic import about_their_mean, robust_variance
+from sqlmine.search.scorecard.quadratic import about_their_mean, inflation, net_gains
 from sqlmine.search.scorecard.ramps import RampFinder
 from sqlmine.search.scorecard.shapes import (
     DECIMALS,
@@ -26,7 +26,7 @@ from sqlmine.search.scorecard.shapes import (
     merit,
 )
 
-WHOLE = 2**24
+INTEGER_ONE = 2**24
 """The enumerator adds integers. This one stands for 1."""
 
 
@@ -37,8 +37,8 @@ class Proposal(NamedTuple):
     term: AdditiveTerm
 
 
-class Proposer:
-    """Knows which levels of which features each kind of term may take."""
+class FeatureLevels:
+    """Which levels of which features each kind of term may take, as arrays."""
 
     def __init__(self, shapes: Shapes) -> None:
         self.shapes = shapes
@@ -56,10 +56,10 @@ class Proposer:
 
 
 @dataclass(frozen=True)
-class Residuals:
-    """What a model leaves in some rows, by the levels of the features that may get a term."""
+class Proposer:
+    """Proposes terms on some features, from what a model leaves in some rows."""
 
-    proposer: Proposer
+    feature_levels: FeatureLevels
     sums: Floats
     """Shape (features, levels, 4), as `Gradients.histograms` gives them."""
     features: Collection[int]
@@ -76,25 +76,25 @@ class Residuals:
 
     @cached_property
     def _own_terms(self) -> dict[int, list[AdditiveTerm]]:
-        by_feature = self.proposer.shapes.by_feature(self.terms)
+        by_feature = self.feature_levels.shapes.by_feature(self.terms)
         return {feature: [self.terms[place] for place in places] for feature, places in by_feature.items()}
 
     @cached_property
     def _entry_penalties(self) -> Floats:
         """What each feature must gain for being read, unless it is read already."""
-        penalties = self.proposer.column_penalties.copy()
+        penalties = self.feature_levels.column_penalties.copy()
         penalties[[feature for term in self.terms for feature in term.features]] = 0
         return penalties
 
     def _has_room(self, feature: int, *kinds: Shape) -> bool:
-        """Whether a feature may have another term of these shapes. One that turns may have one more."""
-        counts = Counter(map(self.proposer.shapes.shape, self._own_terms.get(feature, ())))
-        may_turn = self.proposer.is_ordered[feature] and not self.directions.get(feature)
+        """Whether a feature may have another term of these shapes. One that may turn gets one more try."""
+        counts = Counter(map(self.feature_levels.shapes.shape, self._own_terms.get(feature, ())))
+        may_turn = self.feature_levels.is_ordered[feature] and feature not in self.directions
         return all(counts[kind] < MOST_OF_A_SHAPE[kind] + may_turn for kind in kinds)
 
     def ramps(self) -> Iterator[Proposal]:
         """Each feature's best further ramp."""
-        for feature, finder in self.proposer.ramp_finders.items():
+        for feature, finder in self.feature_levels.ramp_finders.items():
             if feature in self.features and self._has_room(feature, Shape.RAMP):
                 own = tuple(self._own_terms.get(feature, ()))
                 gain, ramp = finder.best(
@@ -104,30 +104,33 @@ class Residuals:
                     yield Proposal(gain - self._entry_penalties[feature], AdditiveTerm(ramp=ramp))
 
     def _apart(self) -> Iterator[Proposal]:
-        """NULL and each code, by themselves."""
-        shapes = self.proposer.shapes
-        for feature, level in np.argwhere(~self.proposer.is_ordinary & (self.sums[..., 3] > 0)).tolist():
+        """NULL and each sentinel, by themselves."""
+        shapes = self.feature_levels.shapes
+        for feature, level in np.argwhere(
+            ~self.feature_levels.is_ordinary & (self.sums[..., 3] > 0)
+        ).tolist():
             term = AdditiveTerm((LevelTest(feature, frozenset([level])),))
             if feature in self.features and term not in self.terms:
-                gain, _ = self._parted(self.sums[feature, level], self.sums[feature].sum(axis=0))
-                yield Proposal(float(gain) - shapes.term_penalty(term) - self._entry_penalties[feature], term)
+                penalty = shapes.term_penalty(term) + self._entry_penalties[feature]
+                gain, _ = self._parted(self.sums[feature, level], self.sums[feature].sum(axis=0), penalty)
+                yield Proposal(float(gain), term)
 
     def tests(self, count: int) -> Iterator[Proposal]:
         """The best few cuts of a band, and lists that part a group."""
-        shapes = self.proposer.shapes
+        shapes = self.feature_levels.shapes
         if len(bands := self._cells(is_ordered=True)):
             [below] = cuts(bands)
-            for gain, place in self._best_tests(below, self.proposer.cut_choices[bands.feature], count):
+            for gain, place in self._best_tests(below, self.feature_levels.cut_choices[bands.feature], count):
                 feature, last_below = int(bands.feature[place]), int(bands.code[place])
                 if self._may_jump(feature, last_below):
                     yield Proposal(gain, shapes.step(feature, last_below))
         if not len(groups := self._cells(is_ordered=False)):
             return
-        gradients, curvatures, *_ = groups.sums.T / WHOLE
-        totals = groups.totals[groups.run] / WHOLE
+        gradients, curvatures, *_ = groups.sums.T / INTEGER_ONE
+        totals = groups.totals[groups.run] / INTEGER_ONE
         ridge = RIDGE * self.ridge_scale
         excess = (gradients - curvatures * totals[:, 0] / (totals[:, 1] + ridge)) / (curvatures + ridge)
-        is_unnamed = self.proposer.is_unnamed[groups.feature, groups.code]
+        is_unnamed = self.feature_levels.is_unnamed[groups.feature, groups.code]
         ranks = (np.where(is_unnamed, math.inf, (sign * excess).round(2 * DECIMALS)) for sign in (1, -1))
         for lists in value_lists(groups, ranks):
             cells = lists.cells
@@ -149,55 +152,61 @@ class Residuals:
         own = tuple(self._own_terms.get(feature, ()))
         if not any(term.ramp for term in own):
             return True
-        finder, sums = self.proposer.ramp_finders[feature], self.sums[feature]
-        noise = self.variance * self.proposer.shapes.design_effects[feature]
+        finder, sums = self.feature_levels.ramp_finders[feature], self.sums[feature]
+        noise = self.variance * self.feature_levels.shapes.design_effects[feature]
         if finder.jump_evidence(sums, last_below) < JUMP_CHI_SQUARE * noise:
             return False
         ramp_gain, _ = finder.best(sums, own, 0, self.variance)
         return (
-            finder.step_gain(sums, own, self.proposer.shapes.step(feature, last_below)) / self.variance
+            finder.step_gain(sums, own, self.feature_levels.shapes.step(feature, last_below)) / self.variance
             > ramp_gain
         )
 
     def _cells(self, *, is_ordered: bool) -> HistogramCells:
         """The levels of ordered or of nominal features, with a run for each band or group that they have."""
-        proposer = self.proposer
+        feature_levels = self.feature_levels
         kinds = (Shape.STEP, Shape.RAMP) if is_ordered else (Shape.GROUP,)
         is_open = np.zeros(len(self.sums), bool)
         is_open[list(self.features)] = True
-        parts = np.zeros(proposer.is_ordinary.shape, np.int64)
+        parts = np.zeros(feature_levels.is_ordinary.shape, np.int64)
         for feature, terms in self._own_terms.items():
             is_open[feature] &= self._has_room(feature, *kinds)
             for place, term in enumerate(terms):
                 for test in term.tests:
                     parts[feature, list(test.levels)] += 2**place
-        is_open &= proposer.is_ordered == is_ordered
-        wanted: Mask = proposer.is_ordinary & is_open[:, None] & (self.sums[..., 3] > 0.5 / WHOLE)
+        is_open &= feature_levels.is_ordered == is_ordered
+        wanted: Mask = feature_levels.is_ordinary & is_open[:, None] & (self.sums[..., 3] > 0.5 / INTEGER_ONE)
         features, levels = np.nonzero(wanted)
-        cells = HistogramCells(parts[wanted], features, levels, (self.sums[wanted] * WHOLE).astype(np.int64))
+        cells = HistogramCells(
+            parts[wanted], features, levels, (self.sums[wanted] * INTEGER_ONE).astype(np.int64)
+        )
         return cells.take(np.lexsort((cells.node, features)))
 
     def _best_tests(self, tests: CandidateTests, choices: Floats, count: int) -> Iterator[tuple[float, int]]:
         """The gain and the place of the best test in each of the best few runs."""
-        cells, shapes = tests.cells, self.proposer.shapes
-        gains, excess = self._parted(tests.passing / WHOLE, cells.totals[cells.run] / WHOLE)
+        cells, shapes = tests.cells, self.feature_levels.shapes
+        penalties = shapes.line_penalty(choices) * shapes.design_effects[cells.feature]
+        penalties += self._entry_penalties[cells.feature]
+        gains, excess = self._parted(
+            tests.passing / INTEGER_ONE, cells.totals[cells.run] / INTEGER_ONE, penalties
+        )
         directions = np.zeros(len(self.sums))
         directions[list(self.directions)] = list(self.directions.values())
+        directions *= self.feature_levels.is_ordered
         gains[excess * directions[cells.feature] > 0] = -math.inf  # it is the lower side that passes
-        gains -= shapes.line_penalty(choices) * shapes.design_effects[cells.feature]
-        gains = merit(gains - self._entry_penalties[cells.feature], reading_cost(tests.values))
+        gains = merit(gains, reading_cost(tests.values))
         places: Integers = cells.best(gains)
         for place in places[np.argsort(-gains[places], kind="stable")[:count]].tolist():
             yield float(gains[place]), place
 
-    def _parted(self, side: Floats, whole: Floats) -> tuple[Floats, Floats]:
-        """The gain of giving one side points of its own, and the gradient that it has beyond its share."""
-        share = side[..., 1] / np.maximum(whole[..., 1], 1 / WHOLE)
+    def _parted(self, side: Floats, whole: Floats, penalties: Floats) -> tuple[Floats, Floats]:
+        """The net gain of giving one side points of its own, and its gradient beyond its share."""
+        share = side[..., 1] / np.maximum(whole[..., 1], 1 / INTEGER_ONE)
         excess = side[..., 0] - share * whole[..., 0]
         information = side[..., 1] * (1 - share)
         squares = (1 - share) ** 2 * about_their_mean(side) + share**2 * about_their_mean(whole - side)
-        variance = robust_variance(self.variance, squares, information)
-        gains = excess**2 / (information + RIDGE * self.ridge_scale) / variance
+        gains = excess**2 / (information + RIDGE * self.ridge_scale) / self.variance
+        gains = net_gains(gains, inflation(self.variance, squares, information), penalties)
         has_rows = np.minimum(side[..., 3], whole[..., 3] - side[..., 3]) > FEWEST_ROWS - 1e-3
         return np.where(has_rows, gains, -math.inf), excess
 

@@ -10,8 +10,8 @@ from sqlmine.base.arrays import Floats
 from sqlmine.data.additive import AdditiveTerm
 
 TINY = 1e-9
-ROBUST = 1.5
-"""A gain is capped at this many times its sandwich version, so that a few rows make no line."""
+SANDWICH_CAP = 1.5
+"""A gain is inflated as far as it exceeds this many times its sandwich version."""
 PRIOR_DF = 6.0
 """The prior is Student's t, since under a normal one a strong effect would take two lines."""
 
@@ -61,13 +61,13 @@ class Quadratic:
         spread = covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
         return float((self.coefficients[first] - self.coefficients[second]) ** 2 / spread / self.variance)
 
-    def correlations(self) -> Floats:
-        """Those of what each two terms add to a row. The base's are 0."""
+    def correlations(self, members: Floats) -> Floats:
+        """Those of what some sets of terms add to a row. `members` has a row of 0 and 1 for each set."""
         products = self.products
-        centred = products - np.outer(products[0], products[0]) / products[0, 0]
-        scales = np.sign(self.coefficients) / np.sqrt(np.maximum(centred.diagonal(), 1e-12))
-        scales[0] = 0
-        correlations: Floats = centred * np.outer(scales, scales)
+        weights = members * self.coefficients
+        covariances = weights @ (products - np.outer(products[0], products[0]) / products[0, 0]) @ weights.T
+        deviations = np.sqrt(np.maximum(covariances.diagonal(), TINY))
+        correlations: Floats = covariances / np.outer(deviations, deviations)
         return correlations
 
     def adding(self, term: AdditiveTerm, products: Floats, square: float, score: float) -> "Quadratic":
@@ -121,9 +121,15 @@ def last_term_gain(products: Floats, scores: Floats) -> float:
     return float((inverse[-1] @ scores) ** 2 / inverse[-1, -1])
 
 
-def robust_variance(variance: float, squares: Floats, information: Floats) -> Floats:
-    """The variance by which to judge some terms, given the sums of w·r²·x² and of w·h·x² of each."""
-    return np.maximum(squares / (information + TINY) / ROBUST, variance)
+def inflation(variance: float, squares: Floats, information: Floats) -> Floats:
+    """How far a few rows inflate the gains of some terms, given the sums of w·r²·x² and w·h·x² of each."""
+    return np.maximum(squares / (information + TINY) / variance / SANDWICH_CAP, 1)
+
+
+def net_gains(gains: Floats, inflations: Floats, penalties: Floats | float) -> Floats:
+    """Gains less their penalties. One counts in full only if it would pay even without its inflation."""
+    robust = gains / inflations
+    return np.where(robust > penalties, gains, np.minimum(gains, robust)) - penalties
 
 
 def about_their_mean(sums: Floats) -> Floats:

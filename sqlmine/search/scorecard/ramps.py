@@ -11,10 +11,11 @@ from sqlmine.data.additive import AdditiveTerm, Ramp
 from sqlmine.data.encodings import MISSING
 from sqlmine.data.grid import RangeGrid
 from sqlmine.data.slopes import STEPS
-from sqlmine.search.scorecard.quadratic import TINY, last_term_gain, robust_variance
+from sqlmine.search.scorecard.quadratic import TINY, inflation, last_term_gain, net_gains
 from sqlmine.search.scorecard.shapes import Shapes
 
 NEAR_LEVELS = 4
+"""A jump must show within so many levels on either side."""
 KNOT_SHARE = 0.01
 """However strong an effect, a ramp with a knot must gain this share more than the straight one."""
 LEAST_NEW = 1e-4
@@ -63,8 +64,10 @@ class RampFinder:
         scores = new_values @ gradients
         new_values *= new_values
         information = np.maximum(new_values @ curvatures, LEAST_NEW * (values**2 @ curvatures)) + TINY
-        gains = scores**2 / information / robust_variance(variance, new_values @ squares, information)
-        gains = gains * self._discounts[places] - self._penalties[places]
+        gains = scores**2 / information / variance * self._discounts[places]
+        gains = net_gains(
+            gains, inflation(variance, new_values @ squares, information), self._penalties[places]
+        )
         gains[~is_bend & (scores * direction < 0)] = -math.inf
         best = int(gains.round(4).argmax())
         return float(gains[best]), self._ramps[places[best]]
@@ -112,7 +115,7 @@ class RampFinder:
 
 
 def _level_codes(shapes: Shapes, feature: int) -> Floats:
-    """The mean code of a feature's units at each level. NULL and codes for "unknown" have MISSING."""
+    """The mean code of a feature's units at each level. NULL and sentinels have MISSING."""
     basis = shapes.basis
     grid, slope = basis.grid[feature], basis.slopes[feature]
     assert isinstance(grid, RangeGrid)

@@ -1,12 +1,13 @@
 """The shapes that a scorecard's terms may have, and what each costs.
 
 A column gets *steps* outwards from its median, *ramps* between knots, or *groups* of values. NULL and each
-code for "unknown" may get a term of their own. A *pair* reads two columns.
+sentinel may get a term of their own. A *pair* reads two columns. On the card, steps become bands, ramps are
+slopes, and pairs stand as "together".
 """
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
 from itertools import combinations
@@ -14,9 +15,10 @@ from itertools import combinations
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
+from sqlmine.base.values import ValueType
 from sqlmine.data.additive import AdditiveTerm, Basis, Ramp
-from sqlmine.data.encodings import MISSING
-from sqlmine.data.grid import LevelTest, ValueGrid
+from sqlmine.data.encodings import MISSING, NominalEncoding
+from sqlmine.data.grid import FeatureGrid, LevelTest, ValueGrid
 from sqlmine.search.candidates import reading_cost
 
 FEWEST_ROWS = 5
@@ -25,14 +27,15 @@ PER_LINE = 1.0
 lines: held-out rows say how many stay."""
 INDEPENDENT_CUTS, INDEPENDENT_KNOTS = 8, 6
 """Neighbouring cuts or knots are nearly the same, so any number of them count as at most this many."""
-JUMP = 3.5
+JUMP_CHOICES = 3.5
 """Added to the log of the choices for a step in a column of many values, so that a slope is preferred."""
-PAIR, CORNER = 4.0, 6.0
+PAIR_CHOICES, CORNER_CHOICES = 4.0, 6.0
 """Added to it for a pair, and for the share of the rows that it would have by chance."""
 RIDGE, RAMP_RIDGE = 4.0, 0.6
 """The precision of the prior on the log odds of a test, and on those of a ramp from end to end."""
 BASE_RIDGE = 1e-6
 READING_POWER = 0.4
+"""A gain is ranked as divided by this power of the terms that it takes to read."""
 DECIMALS = 4
 """Of a gain, so that the order of a sum decides nothing."""
 
@@ -50,7 +53,7 @@ class Shape(Enum):
     RAMP = auto()
     GROUP = auto()
     APART = auto()
-    """NULL, or a code."""
+    """NULL, or a sentinel."""
     PAIR = auto()
 
 
@@ -66,14 +69,14 @@ class Shapes:
         self.design_effects = design_effects
         self._column_penalty = math.log(max(len(basis.grid), 1))
         self.ordinary: dict[int, frozenset[int]] = {}
-        """Each feature's levels, apart from NULL and codes."""
+        """Each feature's levels, apart from NULL and sentinels."""
         self._middle: dict[int, int] = {}
         for feature, levels in basis.grid.items():
-            apart = [MISSING, *basis.code_levels(feature)]
+            apart = [MISSING, *basis.sentinel_levels(feature)]
             self.ordinary[feature] = frozenset(range(levels.width)).difference(apart)
             running = np.where(levels.passing(apart), 0, basis.level_rows(feature)).cumsum()
             self._middle[feature] = int(np.searchsorted(running, running[-1] / 2))
-        # A search asks for these at every turn.
+        # A search asks for these at every move.
         self.shape, self.rise = cache(self._shape), cache(self._rise)
         self.ridge, self.term_penalty = cache(self._ridge), cache(self._term_penalty)
 
@@ -82,6 +85,12 @@ class Shapes:
         is_above = last_below >= self._middle[feature]
         levels = frozenset(level for level in self.ordinary[feature] if (level > last_below) == is_above)
         return AdditiveTerm((LevelTest(feature, levels),))
+
+    def is_typical(self, test: LevelTest) -> bool:
+        """Whether a test passes the feature's median, or its commonest value."""
+        if self.basis.grid[test.feature].is_ordered:
+            return self._middle[test.feature] in test.levels
+        return int(self.basis.level_rows(test.feature).argmax()) in test.levels
 
     def opposite(self, test: LevelTest) -> LevelTest:
         """The test for the feature's other ordinary levels."""
@@ -110,6 +119,9 @@ class Shapes:
         if self.shape(term) is Shape.STEP:
             [(feature, levels)] = term.tests
             return 1 if min(levels) > self._middle[feature] else -1
+        if self.shape(term) is Shape.GROUP:
+            [(feature, levels)] = term.tests
+            return _flag_rise(self.basis.grid[feature], levels)
         return int(self.shape(term) is Shape.RAMP)
 
     def _ridge(self, term: AdditiveTerm) -> float:
@@ -123,8 +135,11 @@ class Shapes:
         return int(reading_cost(len(term.tests[0].levels))) if self.shape(term) is Shape.GROUP else 1
 
     def design_effect(self, features: Iterable[int]) -> float:
-        """How many rows are worth one case as evidence for a term that reads these features."""
-        return float(max((self.design_effects[feature] for feature in features), default=1))
+        """How many rows are worth one case as evidence for a term that reads these features.
+
+        A pair varies within a group of related rows as soon as one of its features does.
+        """
+        return float(min((self.design_effects[feature] for feature in features), default=1))
 
     def penalty(self, terms: Sequence[AdditiveTerm]) -> float:
         """The chi-square that a model of these terms must gain."""
@@ -146,9 +161,9 @@ class Shapes:
             self.ramp_choices(term.ramp) if term.ramp else 0
         )
         if self.shape(term) is Shape.PAIR:
-            choices += PAIR + math.log(len(self.basis.grid))
+            choices += PAIR_CHOICES + math.log(len(self.basis.grid))
             # Beside the columns' own lines, the four corners of two tests fit alike. The smallest reads best.
-            choices += CORNER * (math.prod(map(self._share, term.tests)) - 1 / 4)
+            choices += CORNER_CHOICES * (math.prod(map(self._share, term.tests)) - 1 / 4)
         return float(self.line_penalty(np.array(choices))) * self.design_effect(term.features)
 
     def _share(self, test: LevelTest) -> float:
@@ -164,7 +179,7 @@ class Shapes:
     def cut_choices(self, feature: int) -> float:
         """The log of the number of an ordered feature's cuts."""
         cuts = max(len(self.ordinary[feature]) - 1, 1)
-        return math.log(cuts) if cuts <= INDEPENDENT_CUTS else math.log(INDEPENDENT_CUTS) + JUMP
+        return math.log(cuts) if cuts <= INDEPENDENT_CUTS else math.log(INDEPENDENT_CUTS) + JUMP_CHOICES
 
     def _test_choices(self, test: LevelTest) -> float:
         levels = self.basis.grid[test.feature]
@@ -221,17 +236,11 @@ class Shapes:
                 return True
         return False
 
-    def wrong_way(
-        self, terms: Sequence[AdditiveTerm], strengths: Floats, directions: Mapping[int, int]
-    ) -> int | None:
-        """The place of the weakest term that goes against its feature's direction, if there is any.
 
-        `strengths` are signed. A feature that is not in `directions` goes the way of its strongest term, and
-        one with the direction 0 may turn.
-        """
-        against = []
-        for feature, places in self.by_feature(terms).items():
-            rises = {place: float(strengths[place]) * self.rise(terms[place]) for place in places}
-            direction = directions.get(feature, max(rises.values(), key=abs))
-            against += [(abs(rise), place) for place, rise in rises.items() if rise * direction < 0]
-        return min(against)[1] if against else None
+def _flag_rise(grid: FeatureGrid, levels: frozenset[int]) -> int:
+    """Of a boolean feature, 1 for the level of true and -1 for that of false. Otherwise 0."""
+    encoding = grid.encoding
+    if encoding.field.type is not ValueType.BOOLEAN or not isinstance(encoding, NominalEncoding):
+        return 0
+    codes = grid.codes[grid.passing(levels)[grid.levels]].tolist()
+    return sum(1 if encoding.values[code - 1] == "true" else -1 for code in codes if code != encoding.rare)

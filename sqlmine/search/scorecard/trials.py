@@ -82,9 +82,9 @@ def tested_amounts(
     card: RoundedCard, link: Total, amounts: AmountTarget, split: FoldSplit
 ) -> tuple[RoundedCard, BandedTrial]:
     """The card with a base at which its predictions keep their total, and its training and test rows."""
-    scores, train, test = _scored_cells(card, amounts, split)
+    scores, train, test = _scored_cells(card, link, amounts, split)
     weights = np.bincount(train.leaf, train.weights, len(scores)).astype(float)
-    if not card.loss.is_logarithmic:
+    if not link.multiplies:
         base = card.lines[0].points
         card = card.with_base(base - _surplus(scores, weights, link))
         scores += card.lines[0].points - base
@@ -94,12 +94,12 @@ def tested_amounts(
 
 
 def _scored_cells(
-    card: RoundedCard, amounts: AmountTarget, split: FoldSplit
+    card: RoundedCard, link: Total, amounts: AmountTarget, split: FoldSplit
 ) -> tuple[Floats, LevelCells, LevelCells]:
     """The points of each step of them that has rows, and the training and test rows by those steps."""
     base = card.lines[0].points
     span = reach = card.basis.score_reach(*card.model) or abs(base) or 1
-    if not card.loss.is_logarithmic:
+    if not link.multiplies:
         # A line for extreme rows reaches far, and must not make the steps too coarse for the usual ones.
         usual = amounts.spread.usual
         span = max(min(reach, USUAL_RANGES * (usual.high - usual.low)), reach * FINEST_SHARE)

@@ -20,6 +20,7 @@ from sqlmine.display.document import (
 )
 from sqlmine.display.effects import effect_charts
 from sqlmine.display.links import LINK_VIEWS, LinkView
+from sqlmine.display.loose_lines import LooseLines
 from sqlmine.display.predictors import PredictorView
 from sqlmine.model.blocks import Block
 from sqlmine.model.scorecards import Scorecard
@@ -50,6 +51,10 @@ class ScorecardView(PredictorView[Scorecard]):
         return LINK_VIEWS[type(link)](self.model, link)
 
     @property
+    def _loose_lines(self) -> LooseLines:
+        return LooseLines(self.model, self.structure.lines, self._link.meaning)
+
+    @property
     def _is_the_answer(self) -> bool:
         """Whether the first screen has the card: unless it has no lines, or only guesses."""
         validation = self.model.validation
@@ -57,10 +62,12 @@ class ScorecardView(PredictorView[Scorecard]):
 
     def leading_parts(self) -> Iterator[SectionPart]:
         if self._is_the_answer:
-            yield from self._card_parts()
+            yield from self._card_parts() if self.structure.has_blocks else self._loose_lines.leading_parts()
 
     def structure_sections(self) -> Iterator[Section]:
-        if not self._is_the_answer:
+        if not self.structure.has_blocks:
+            yield self._loose_lines.section()
+        elif not self._is_the_answer:
             yield Section("card", "The card", list(self._card_parts()))
         yield from self._group_sections()
         yield from self._word_sections()
@@ -85,9 +92,9 @@ class ScorecardView(PredictorView[Scorecard]):
     def _card_parts(self) -> Iterator[SectionPart]:
         lines = self.structure.lines[1:]
         title = f"The scorecard ({counted(len(lines), 'line')})"
-        yield self._block_listing(title) if self.structure.has_blocks else self._line_listing(title)
+        yield self._block_listing(title)
         how = [self._link.how_to_apply if lines else NO_LINES, self._link.meaning]
-        if self.structure.has_blocks and any(line.slope and line.slope.counts_both_ways for line in lines):
+        if any(line.slope and line.slope.counts_both_ways for line in lines):
             how.append(WITHIN)
         if len(self.structure.blocks) > 1:
             how.append(OTHERS_HELD)
@@ -98,14 +105,6 @@ class ScorecardView(PredictorView[Scorecard]):
         rows = [ListingRow(["base", "", self._link.base_text(base.points), count(base.support)])]
         rows += [row for block in self.structure.blocks for row in self._block_rows(block)]
         return Listing([title, "", self._link.heading, "Rows"], rows, (2, 3))
-
-    def _line_listing(self, title: str) -> Listing:
-        """A card without blocks, whose lines may overlap and read any columns."""
-        rows = [
-            ListingRow([self.wording.line(line), _signed(line.points), count(line.support)])
-            for line in self.structure.lines
-        ]
-        return Listing([title, "Points", "Rows"], rows, (1, 2))
 
     def _block_rows(self, block: Block) -> Iterator[ListingRow]:
         name = block.columns[0] if len(block.columns) == 1 else "together"
@@ -153,7 +152,3 @@ class ScorecardView(PredictorView[Scorecard]):
         if rows:
             listing = Listing(["", "Missing", "New"], rows, (1, 2))
             yield Section("unknown", "If a value is unknown", [listing, aside(IF_UNKNOWN)])
-
-
-def _signed(points: float) -> str:
-    return f"+{number_text(points)}" if points > 0 else number_text(points)

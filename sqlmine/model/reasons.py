@@ -99,7 +99,9 @@ class Reasons:
             dialect.fixed_point(size, self._decimals) if is_plain else dialect.string(""),
             dialect.literal("%)" if self.in_percent else ")", ValueType.TEXT),
         ]
-        least = dialect.double(10.0**-self._decimals / 2)
+        # A line without a mean is named as soon as it adds anything.
+        unit = self._largest / STRENGTH_STEPS if self.base.mean_points is None else 10.0**-self._decimals
+        least = dialect.double(unit / 2)
         return f"CASE WHEN {size} < {least} THEN {dialect.string('')} ELSE {dialect.concatenated(parts)} END"
 
     def _adding(self, relation: str, columns: dict[str, str]) -> str:

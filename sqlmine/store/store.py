@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 from sqlmine.base.errors import DatabaseError, SqlmineError, find_name
 from sqlmine.base.limits import MAX_NAME_LENGTH
@@ -52,7 +53,8 @@ class Store:
 
     def names(self) -> list[str]:
         """The names of the stored results, oldest first."""
-        return [head["model"] for head in self.listing()]
+        created = self._by_name(self._schema(), "created_at")
+        return sorted(created, key=lambda name: (created[name], name))
 
     def check_name(self, name: str | None, *, replace: bool) -> None:
         """Fail now, rather than after the work, if a model could not be saved under this name."""
@@ -82,8 +84,8 @@ class Store:
         with self._dropping_unused_copies(head["copy_table"]) as copies:
             self._migrate()
             with self.engine.transaction(writing=True):
-                copies |= self._copies()
                 schema = self._completed_schema()
+                copies |= self._copies(schema)
                 self.check_name(name, replace=overwrite)
                 name = name or self._free_name(model)
                 self._write(schema, name, records)
@@ -93,13 +95,13 @@ class Store:
         """Read the result that a typed name means. An unknown name is an error that suggests the nearest."""
         with self.engine.transaction(writing=False):
             schema = self._schema()
-            name = find_name("model", typed, [head["model"] for head in self._read(schema, HEAD)])
+            name = find_name("model", typed, list(self._by_name(schema, "format_version")))
             return read_model(name, self._current(schema, name))
 
     def drop(self, name: str) -> None:
         """Remove the result of exactly this name, and any copy of rows that only it kept."""
         with self._dropping_unused_copies(None) as copies, self.engine.transaction(writing=True):
-            copies |= self._copies()
+            copies |= self._copies(self._schema())
             names = self.names()
             if name not in names:
                 raise SqlmineError(
@@ -119,8 +121,8 @@ class Store:
 
     def _outdated(self, schema: Schema) -> list[str]:
         """The names of the results that are stored in an earlier format."""
-        heads = self._read(schema, HEAD)
-        return [head["model"] for head in heads if head["format_version"] < self.format.version]
+        versions = self._by_name(schema, "format_version")
+        return [name for name, version in versions.items() if version < self.format.version]
 
     def _schema(self) -> Schema:
         """Read the tables and columns. Refuse a newer format, or a table that sqlmine did not make."""
@@ -175,6 +177,13 @@ class Store:
         rows = self.engine.rows(f"SELECT {', '.join(map(dialect.quote, columns))} FROM {table}{where}")
         return [blank | dict(zip(columns, row, strict=True)) for row in rows]
 
+    def _by_name(self, schema: Schema, column: str) -> dict[str, Any]:
+        """Each result's value in one column of the head table, which is far faster to read than all."""
+        if HEAD not in schema:
+            return {}
+        narrow = {HEAD: [name for name in schema[HEAD] if name in ("model", column)]}
+        return {head["model"]: head[column] for head in self._read(narrow, HEAD)}
+
     def _current(self, schema: Schema, name: str) -> Records:
         """A result's rows of each table, converted to the current format."""
         return self.format.upgraded({table: self._read(schema, table, name) for table in self.format.tables})
@@ -196,14 +205,14 @@ class Store:
         finally:
             if copies:
                 with suppress(DatabaseError):
-                    named = self._copies()
+                    named = self._copies(self._schema())
                     for copy in copies - named:
                         drop_copy(self.engine, copy)
                     drop_abandoned(self.engine, named)
 
-    def _copies(self) -> set[str]:
+    def _copies(self, schema: Schema) -> set[str]:
         """The copies of rows that the stored results name."""
-        return {head["copy_table"] for head in self._read(self._schema(), HEAD)} - {None}
+        return set(self._by_name(schema, "copy_table").values()) - {None}
 
     def _free_name(self, model: Model) -> str:
         """The first name such as `source_target_1` that no result has."""

@@ -21,6 +21,7 @@ from sqlmine.wording.readers import without_options
 
 LINK_NAMES = {
     "approximations": "Rows settled",
+    "card": "Scorecard",
     "confusion": "On unseen rows",
     "errors": "On unseen rows",
     "groups": "Groups",

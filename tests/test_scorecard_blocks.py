@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -374,3 +374,26 @@ def test_sql_gives_the_probability_or_the_points(cli, duck, verb, answers):
 def test_options_that_cannot_apply_are_refused(options, message):
     with pytest.raises(SqlmineError, match=message):
         learn(houses(100), **{"target": "price"} | options)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        20_200_101 + np.arange(5),
+        np.arange(5) * 1e-8,
+        np.array([0.1, 0.2, 0.3, 0.4, 0.5], np.float32),
+        pd.to_datetime("2024-03-01 08:00") + pd.to_timedelta(np.arange(5), "h"),
+        [time(hour) for hour in range(8, 13)],
+    ],
+)
+def test_a_column_of_narrow_values_has_a_card_and_a_page(values):
+    draw = np.random.default_rng(0)
+    places = draw.integers(0, 5, 500)
+    table = pd.DataFrame({"x": pd.Series(values)[places].to_numpy()})
+    table["y"] = np.exp(places / 2 + draw.normal(0, 0.05, 500))
+    result = learn(table, numeric="x", effects="multiply")
+    assert list(result.predict(table)["prediction"]) == pytest.approx(list(np.exp(places / 2)), rel=0.05)
+    [chart] = view_of(result.model).effect_charts
+    assert np.ptp([chart.across.place(x) for x, _ in chart.line]) > 0.5
+    assert max(x for x, _ in chart.line) < 1 or not isinstance(values, list)
+    assert "Score a case" in result.show("html")

@@ -28,6 +28,8 @@ WINDOWS = (0.01, 0.04, 0.1, 0.18, 0.3, 0.43, 0.57, 0.7, 0.82, 0.9, 0.96, 0.985, 
 """Between each two of these quantiles lies one knot. With fewer values than these, each is a knot."""
 LARGEST_SHARE = 0.1
 """In those quantiles no value counts for more of the rows, so that a column of mostly zeros has knots too."""
+KNOT_DIGITS = 6
+"""A knot has at most so many digits of its range."""
 MARGIN = 0.03
 """To reach a round number, a range is widened by up to this share."""
 
@@ -132,6 +134,8 @@ def _with_knots(slope: SlopeEncoding, units: Floats, rows: Floats) -> SlopeEncod
     if size >= 10.0**MAX_AMOUNT_DIGITS or high - low < max(1e-9 * size, 10.0**-MAX_AMOUNT_DIGITS):
         return None
     rounded: Callable[[float, float], float] = roundest_day if slope.field.type.is_moment else _roundest
+    # A value may become a knot as it stands, but without the last digits of a float.
+    decimals = KNOT_DIGITS - math.ceil(math.log10(high - low))
     are_few = len(units) <= len(WINDOWS)
     margin = 0 if are_few else MARGIN * (high - low)
     if slope.field.type.is_moment:
@@ -143,7 +147,11 @@ def _with_knots(slope: SlopeEncoding, units: Floats, rows: Floats) -> SlopeEncod
     inner = {rounded(*window) for window in windows}
     if rows[units == median].sum() > LARGEST_SHARE * rows.sum():
         inner.add(rounded(median, median))
-    knots = sorted({*ends, *(knot for knot in inner if low < knot < high)})
+    knots = sorted(
+        {round(knot, decimals) + 0.0 for knot in (*ends, *(knot for knot in inner if low < knot < high))}
+    )
+    if len(knots) < 2:  # dates beyond the calendar
+        return None
     return replace(slope, knots=tuple(knots), middle=min(knots, key=lambda knot: abs(knot - median)))
 
 
@@ -156,7 +164,7 @@ def _quantiles(units: Floats, rows: Floats, shares: Collection[float]) -> list[f
 def _roundest(start: float, end: float) -> float:
     """The roundest number from `start` towards `end`, which may be the lower."""
     if start == end:
-        return float(f"{start:.6g}")
+        return start
     if end < start:
         return -_roundest(-start, -end) + 0.0
     return float(roundest(Decimal(repr(start)), Decimal(repr(end))))

@@ -67,11 +67,9 @@ class CardColumn:
     def extent(self) -> tuple[float, float]:
         """The positions between which its usual values lie, with some room in each band at an end."""
         sentinels = {number for test in self.tests for number in self.sentinels(test)}
-        tops = [
-            top
-            for top in self.model.summaries[self.name].blocks
-            if top not in sentinels and abs(top) < LARGEST
-        ]
+        unit = SECONDS_PER_DAY if self.type is ValueType.TIME else 1
+        blocks = self.model.summaries[self.name].blocks
+        tops = [top / unit for top in blocks if top not in sentinels and abs(top) < LARGEST]
         places = [*self.knots, *self.bounds, *tops[:1], *(tops[-2:-1] if len(tops) > 3 else tops[-1:])]
         low, high = min(places, default=0.0), max(places, default=0.0)
         if not self.bounds:

@@ -109,7 +109,7 @@ class ScorecardView(PredictorView[Scorecard]):
     def _block_rows(self, block: Block) -> Iterator[ListingRow]:
         name = block.columns[0] if len(block.columns) == 1 else "together"
         for place, line in enumerate(block.lines):
-            points = self._link.points_text(line.points * (line.slope.per if line.slope else 1))
+            points = self._link.points_text(line.shown_points)
             words = self.wording.in_block(line, groups=not self.full)
             yield ListingRow(["" if place else name, words, points, count(line.support)])
 

@@ -121,6 +121,11 @@ class Line:
         return list(dict.fromkeys(names))
 
     @property
+    def shown_points(self) -> float:
+        """Its points as a card shows them: on a slope, those for `per` units."""
+        return self.points * (self.slope.per if self.slope else 1)
+
+    @property
     def averaged_tests(self) -> list[Condition]:
         """The tests that an unknown value passes in part. One on the slope's column is for sentinels."""
         sloped = self.slope.column if self.slope else None

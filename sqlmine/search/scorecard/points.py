@@ -185,15 +185,13 @@ def _spreads(model: Additive, rows: AdditiveRows, loss: Loss) -> Floats:
     with rows.at(loss, Additive((BASE,), np.zeros(1))) as gradients:
         products = gradients.products(model.terms, model.terms)
     products /= products[0, 0]
-    covariances = (products - np.outer(products[0], products[0])).round(12) * np.outer(
-        *[model.coefficients] * 2
-    )
+    of_terms = (products - np.outer(products[0], products[0])).round(12)
+    covariances = of_terms * np.outer(model.coefficients, model.coefficients)
     spreads: Floats = np.sqrt(np.maximum(covariances.diagonal(), 0))
     blocks = defaultdict(list)
     for place, term in enumerate(model.terms):
         blocks[term.features].append(place)
     for places in blocks.values():
-        spreads[places] *= math.sqrt(abs(covariances[np.ix_(places, places)].sum())) / (
-            spreads[places].sum() or 1
-        )
+        of_block = math.sqrt(abs(covariances[np.ix_(places, places)].sum()))
+        spreads[places] *= of_block / (spreads[places].sum() or 1)
     return spreads

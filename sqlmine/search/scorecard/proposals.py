@@ -106,9 +106,8 @@ class Proposer:
     def _apart(self) -> Iterator[Proposal]:
         """NULL and each sentinel, by themselves."""
         shapes = self.feature_levels.shapes
-        for feature, level in np.argwhere(
-            ~self.feature_levels.is_ordinary & (self.sums[..., 3] > 0)
-        ).tolist():
+        is_apart = ~self.feature_levels.is_ordinary & (self.sums[..., 3] > 0)
+        for feature, level in np.argwhere(is_apart).tolist():
             term = AdditiveTerm((LevelTest(feature, frozenset([level])),))
             if feature in self.features and term not in self.terms:
                 penalty = shapes.term_penalty(term) + self._entry_penalties[feature]

@@ -59,7 +59,7 @@ def _line_records(card: Scorecard, model: Predictor) -> Iterator[Record]:
             line_text=wording.line(line),
             condition_sql=conjunction(line.conditions, dialect, columns),
             points_sql=line.sql(dialect, columns),
-            multiplier=math.exp(line.points) if card.link.multiplies else None,
+            multiplier=math.exp(line.shown_points) if card.link.multiplies else None,
         )
 
 

@@ -11,9 +11,12 @@ engines: .venv/.with-postgresql .venv/.with-mysql .venv/.with-spark
 test: .venv/.with-test
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
-# The quick and thorough tests again, apart from SQLite's, with each dependency at the lowest version that pyproject.toml allows.
+# The quick and thorough tests again, with each dependency at the lowest version that pyproject.toml allows.
+# Those of SQLite, and of sqlmine's own statistics, depend least on such versions.
+STATISTICS := evidence fuzzy selection surveys
 test-lowest: .venv/lowest/.installed
-	.venv/lowest/bin/pytest -n auto --dist worksteal -m 'not slow and not spark and not sqlite' $(ARGS)
+	.venv/lowest/bin/pytest -n auto --dist worksteal -m 'not slow and not spark and not sqlite' \
+		$(STATISTICS:%=--ignore tests/test_%.py) $(ARGS)
 
 .venv/lowest/.installed: pyproject.toml | .venv/.with-sqlmine
 	$(PYTHON) -m venv --clear .venv/lowest

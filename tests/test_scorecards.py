@@ -80,8 +80,7 @@ def by_hand(result, row):
     return found
 
 
-@pytest.mark.parametrize("target", ["bad", "cost"])
-@pytest.mark.spark_in_ci
+@pytest.mark.parametrize("target", [pytest.param("bad", marks=pytest.mark.spark_in_ci), "cost"])
 def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target):
     with site.holding(columns_for(target, rows=400)) as db:
         result = db.scorecard("t", target=target, max_lines=3, folds=2, name="m")

@@ -8,6 +8,9 @@ demo: .venv/.with-sqlmine
 
 engines: .venv/.with-postgresql .venv/.with-mysql .venv/.with-spark
 
+# The tests take a process for each core, and idle threads of NumPy would only spin beside them.
+test test-lowest: export OPENBLAS_NUM_THREADS = 1
+
 test: .venv/.with-test
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 

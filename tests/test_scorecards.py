@@ -53,31 +53,26 @@ def learn(table, target="bad", **options):
     return sqlmine.connect(table).scorecard(target=target, **options)
 
 
-def by_hand(result, row):
-    """What each line gives, from the stored rows alone."""
-    tests, found = result.table("sqlmine_line_conditions"), []
+def by_hand(result, rows):
+    """Shape (rows, lines): what each line gives, from the stored rows alone."""
+    tests, given = result.table("sqlmine_line_conditions"), []
     for line in result.lines.itertuples():
-        units = 1
+        units = np.ones(len(rows))
         for name, own in tests[tests["line"] == line.line].groupby("column_name"):
-            value, given = row[name], own.groupby("operator")["value"].agg(list).to_dict()
-            passes = {
-                ">": lambda bounds, value=value: value > float(bounds[0]),
-                "<=": lambda bounds, value=value: value <= float(bounds[0]),
-                "in": lambda listed, value=value: value in listed,
-                "not in": lambda listed, value=value: value not in listed,
-                "is null": lambda _: False,
-            }
-            units *= (
-                own["matches_null"].iloc[0]
-                if pd.isna(value)
-                else all(passes[one](given[one]) for one in given.keys() & passes)
-            )
+            values, passes = rows[name], np.ones(len(rows), bool)
+            for operator, operands in own.groupby("operator")["value"]:
+                if operator in (">", "<="):
+                    passes &= (values.astype(float) > float(operands.iloc[0])) == (operator == ">")
+                elif operator in ("in", "not in", "is null"):
+                    passes &= values.isin(operands) == (operator != "not in")
+            units *= np.where(values.isna(), own["matches_null"].iloc[0], passes)
         if pd.notna(line.slope_column):
-            number = row[line.slope_column]
-            distance = 0 if pd.isna(number) else min(max(number, line.low), line.high) - line.anchor
-            units *= -distance if line.anchor == line.high else distance
-        found.append(units * line.points)
-    return found
+            distances = (
+                rows[line.slope_column].astype(float).clip(line.low, line.high) - line.anchor
+            ).fillna(0)
+            units *= -distances if line.anchor == line.high else distances
+        given.append(units * line.points)
+    return np.column_stack(given)
 
 
 @pytest.mark.parametrize("target", [pytest.param("bad", marks=pytest.mark.spark_in_ci), "cost"])
@@ -86,7 +81,7 @@ def test_adding_the_points_by_hand_gives_the_prediction_and_the_sql(site, target
         result = db.scorecard("t", target=target, max_lines=3, folds=2, name="m")
         loaded, scored = db.model("m"), db.predict("m", "t", explain=True)
         assert (loaded.model.structure.lines, loaded.show()) == (result.model.structure.lines, result.show())
-        parts = np.array([by_hand(loaded, row) for row in scored.to_dict("records")])
+        parts = by_hand(loaded, scored)
         points = parts.sum(axis=1)
         assert list(result.lines["support"]) == [400, *np.count_nonzero(parts[:, 1:], axis=0)]
         if target == "cost":
@@ -255,7 +250,7 @@ def test_an_amount_that_is_never_negative_is_not_predicted_so():
     table["price"] = (10 + 4 * table["x"] + 4 * table["z"] + draw.normal(size=1000)).clip(0).round(2)
     result = learn(table, "price", folds=2, max_lines=2)
     scored = result.predict(table)
-    points = np.array([sum(by_hand(result, row)) for row in table.to_dict("records")])
+    points = by_hand(result, table).sum(axis=1)
     assert points.min() < 0 == scored["low"].min()
     assert list(scored["prediction"]) == pytest.approx(points.clip(0), abs=1e-9)
 
@@ -282,7 +277,7 @@ def test_many_classes_need_one_of_interest():
 
 def test_another_class_of_interest_and_class_weights_change_no_points():
     table = table_for("bad")
-    plain, wary = learn(table, folds=0), learn(table, folds=0, class_weight="true=4")
+    plain, wary = learn(table, folds=2), learn(table, folds=2, class_weight="true=4")
     assert (wary.model.structure.lines, wary.model.structure.link.threshold) == (
         plain.model.structure.lines,
         -40,

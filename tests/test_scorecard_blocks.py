@@ -162,6 +162,7 @@ def test_the_base_is_the_commonest_case_and_bands_do_not_overlap():
         (lambda x: 0.2 * x + 15 * (x > 70), ["70"]),
     ],
 )
+@pytest.mark.slow
 def test_it_jumps_only_where_the_data_does(effect, jumps):
     draw = np.random.default_rng(0)
     x = draw.uniform(0, 100, 20_000).round(3)
@@ -169,6 +170,7 @@ def test_it_jumps_only_where_the_data_does(effect, jumps):
     assert [test.above for test in result.model.structure.conditions] == jumps
 
 
+@pytest.mark.slow
 def test_one_odd_row_does_not_end_the_search():
     draw = np.random.default_rng(0)
     table = pd.DataFrame(draw.uniform(1, 9, (300, 12)).round(2)).add_prefix("x")
@@ -209,6 +211,7 @@ def test_raising_an_increasing_column_never_lowers_the_prediction(seed):
         assert (direction * np.diff(swept(result, table, column)) >= -1e-9).all()
 
 
+@pytest.mark.slow
 def test_a_direction_holds_for_a_flag_for_words_for_dates_and_for_a_far_nine():
     table = houses(1000).assign(
         is_bay=lambda rows: rows["town"] == "bay", floor=lambda rows: rows["floor"] // 2
@@ -224,6 +227,7 @@ def test_a_direction_holds_for_a_flag_for_words_for_dates_and_for_a_far_nine():
     assert set(against.model.tested_columns) == {"area", "age", "floor"}
 
 
+@pytest.mark.slow
 def test_a_column_turns_only_if_held_out_rows_insist():
     table = u_shaped(0, 2000)
     table["y"] += table["w"] + np.random.default_rng(0).normal(0, 2, 2000)
@@ -233,6 +237,7 @@ def test_a_column_turns_only_if_held_out_rows_insist():
     assert rises["w"].min() >= 0
 
 
+@pytest.mark.slow
 def test_pairs_are_few_and_must_be_more_than_their_parts():
     draw = np.random.default_rng(0)
     table = pd.DataFrame(draw.integers(0, 2, (3000, 8)), columns=[*"abcdefgh"])
@@ -248,6 +253,7 @@ def test_pairs_are_few_and_must_be_more_than_their_parts():
     assert pairs(2 * (table["a"] ^ table["b"])) == ["ab", "ab"]
 
 
+@pytest.mark.slow
 def test_columns_offset_each_other_only_where_their_difference_is_the_cause():
     draw = np.random.default_rng(0)
     price = draw.normal(100, 20, 2000).round(1)
@@ -277,6 +283,7 @@ def test_the_effects_on_a_sparse_amount_are_not_rounded_away(effects):
     assert list(result.predict(cases)["prediction"]) == pytest.approx([10, 10, 5.5, 5.5], rel=0.03)
 
 
+@pytest.mark.slow
 def test_rows_that_are_held_in_chunks_give_the_same_card(monkeypatch):
     table = houses()
     whole = learn(table, "price", max_lines=6).model.structure.lines
@@ -324,6 +331,7 @@ def test_codes_for_unknown_stand_apart(values, codes):
     assert sentinels_of(ExactEncoding(Field("x", ValueType.INTEGER, "x"), listed)) == codes
 
 
+@pytest.mark.slow
 def test_a_code_beside_many_values_is_in_no_band():
     draw = np.random.default_rng(0)
     income = np.where(draw.random(30_000) < 0.1, 999_999_999, draw.integers(10_000, 90_000, 30_000))
@@ -334,6 +342,7 @@ def test_a_code_beside_many_values_is_in_no_band():
     assert list(result.predict(table)["prediction"]) == pytest.approx(list(effect), abs=0.11)
 
 
+@pytest.mark.slow
 def test_the_bands_and_segments_get_the_total_of_a_summed_column():
     table = houses().assign(dear=lambda rows: rows["price"] > 2500)
     with sqlmine.connect(table) as db:
@@ -348,6 +357,7 @@ def test_the_bands_and_segments_get_the_total_of_a_summed_column():
 @pytest.mark.parametrize(
     ("verb", "answers"), [("scorecard", ["probability", "points"]), ("tree", ["probability"])]
 )
+@pytest.mark.slow
 def test_sql_gives_the_probability_or_the_points(cli, duck, verb, answers):
     table = houses().assign(dear=lambda rows: rows["price"] > 2500)[["age", "town", "dear"]]
     with duck.holding(table.to_dict("list")) as db:
@@ -386,6 +396,7 @@ def test_options_that_cannot_apply_are_refused(options, message):
         [time(hour) for hour in range(8, 13)],
     ],
 )
+@pytest.mark.slow
 def test_a_column_of_narrow_values_has_a_card_and_a_page(values):
     draw = np.random.default_rng(0)
     places = draw.integers(0, 5, 500)

@@ -125,6 +125,7 @@ def test_planted_effects_get_their_points_and_honest_probabilities():
     assert list(rates["bad"]) == pytest.approx(list(rates["probability"]), abs=0.03)
 
 
+@pytest.mark.slow
 def test_an_amount_is_explained_and_its_ranges_hold():
     result, fresh = learn(table_for("cost"), "cost", folds=3), table_for("cost", rows=10_000, seed=1)
     evaluation = result.evaluate(fresh)
@@ -160,6 +161,7 @@ def applicants(rows=1000):
     return pd.DataFrame({"score": score, "home": home, "bad": draw.random(rows) < odds / (1 + odds)})
 
 
+@pytest.mark.slow
 def test_a_null_where_training_had_none_passes_no_test():
     result = learn(table_for("bad"), folds=0)
     lines = [one for one in result.model.structure.lines if "calls" in one.columns or "home" in one.columns]
@@ -275,6 +277,7 @@ def test_many_classes_need_one_of_interest():
     )
 
 
+@pytest.mark.slow
 def test_another_class_of_interest_and_class_weights_change_no_points():
     table = table_for("bad")
     plain, wary = learn(table, folds=2), learn(table, folds=2, class_weight="true=4")
@@ -310,6 +313,7 @@ def test_it_learns_from_events():
 
 
 @pytest.mark.parametrize("target", ["bad", "cost"])
+@pytest.mark.slow
 def test_every_form_of_output(cli, duck, target):
     duck.load("t", columns_for(target, rows=600))
     assert "sqlmine scorecard" in cli("tree", duck.address, "--target", target, "--folds", 2).stdout

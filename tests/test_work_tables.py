@@ -31,7 +31,7 @@ class Watching(Observer):
 @pytest.mark.parametrize(
     ("verb", "options"),
     [
-        ("scorecard", {"in_place": True, "max_lines": 3, "folds": 0}),
+        pytest.param("scorecard", {"in_place": True, "max_lines": 3, "folds": 2}, marks=pytest.mark.slow),
         pytest.param("rules", {"method": "rough", "exact": True}, marks=pytest.mark.slow),
     ],
 )

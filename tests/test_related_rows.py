@@ -14,7 +14,7 @@ from benchmarks.sweeps import is_credited
 from tests.support import read_data
 from tests.test_mixed_columns import salaries
 
-pytestmark = pytest.mark.duckdb
+pytestmark = [pytest.mark.duckdb, pytest.mark.thorough]
 
 SIZES = [Clients(100, 2), Clients(60, 20), Clients(60, 21), Clients(8, 100), Clients(19, 60)]
 

@@ -7,7 +7,7 @@ from benchmarks.known import signal
 from benchmarks.known.draws import learned, told_accuracy
 from benchmarks.truth import NOISE, SIGNAL, is_fooled, leaves
 
-pytestmark = pytest.mark.duckdb
+pytestmark = [pytest.mark.duckdb, pytest.mark.thorough]
 
 
 @pytest.mark.parametrize("shape", NOISE)

@@ -15,9 +15,9 @@ from sqlmine.columns.grouping import Grouping
 from sqlmine.columns.summaries import Sample, Summary, Value, outlines
 from sqlmine.engines import Dialect
 from sqlmine.engines.duckdb import DuckDBWorkspace
+from sqlmine.engines.zones import DAY_SECONDS
 from sqlmine.source.snapshot import Field, Snapshot
 
-DAY_SECONDS = 86_400
 STEPS = 1000
 """An axis has at most about so many steps, or one for each day."""
 YEARS, SHORT_YEARS = range(1800, 2201), range(50, 100)

@@ -8,8 +8,8 @@ import numpy as np
 from sqlmine.base.values import ValueType
 from sqlmine.columns.scales import Scale
 from sqlmine.engines import Dialect
+from sqlmine.engines.zones import DAY_SECONDS
 
-SECONDS_PER_DAY = 86_400
 DAY_ZERO = date(1970, 1, 1)
 
 
@@ -41,7 +41,7 @@ def in_units(scale: Scale) -> Scale:
 def units_sql(dialect: Dialect, column: str, value_type: ValueType, scale: Scale | None) -> str:
     """SQL for a column's units, which are NULL where it has none."""
     if value_type.is_moment:
-        return f"({dialect.position(column, value_type)} / {dialect.double(SECONDS_PER_DAY)})"
+        return f"({dialect.position(column, value_type)} / {dialect.double(DAY_SECONDS)})"
     if not value_type.is_number:
         return in_units(scale).point_sql(dialect, column) if scale else dialect.number_in(column)
     if scale and not scale.has_numbers:

@@ -10,10 +10,10 @@ from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.columns.roles import ColumnRoles, Role
-from sqlmine.columns.time_axes import DAY_SECONDS
 from sqlmine.data.sums import Key
 from sqlmine.data.tally import ROWS, tally_snapshot
 from sqlmine.engines.dialect import select
+from sqlmine.engines.zones import DAY_SECONDS
 from sqlmine.model.cases import Conjunction, list_case
 from sqlmine.model.conditions import Condition, conjunction
 from sqlmine.objectives.change.metrics import Metric

@@ -17,7 +17,6 @@ import numpy as np
 from sqlmine.base.arrays import Floats, Integers, Mask
 from sqlmine.base.stats import block_starts
 from sqlmine.base.values import ValueType
-from sqlmine.columns.units import SECONDS_PER_DAY
 from sqlmine.data.cuts import cut_between, rounded_cut, roundest, roundest_day
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.encodings import (
@@ -31,6 +30,7 @@ from sqlmine.data.encodings import (
 from sqlmine.data.histograms import Histogram
 from sqlmine.data.routes import Route, Test
 from sqlmine.data.words.placement import Placement, Placements
+from sqlmine.engines.zones import DAY_SECONDS
 
 FEW_VALUES = 101
 """A feature with up to this many values, such as an age or a percentage, may be cut after each."""
@@ -266,7 +266,7 @@ def _before_round_day(low: float, high: float) -> float:
     """Between two moments, the last one before the roundest day starts."""
     if not math.isfinite(high - low):
         return low
-    start = roundest_day(low / SECONDS_PER_DAY + 1, high / SECONDS_PER_DAY) * SECONDS_PER_DAY
+    start = roundest_day(low / DAY_SECONDS + 1, high / DAY_SECONDS) * DAY_SECONDS
     return start - 1 if low < start - 1 < high else low
 
 

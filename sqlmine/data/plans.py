@@ -16,8 +16,9 @@ from sqlmine.columns.near_copies import NEAR_COPIES
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.columns.summaries import Summary, period_ends
-from sqlmine.columns.time_axes import DAY_SECONDS, TimeAxis
+from sqlmine.columns.time_axes import TimeAxis
 from sqlmine.data.folds import FoldAssignment, FoldSplit
+from sqlmine.engines.zones import DAY_SECONDS
 from sqlmine.source.backtest import EPOCH, Backtest
 from sqlmine.source.snapshot import Field, Snapshot
 

@@ -12,7 +12,7 @@ import numpy as np
 from sqlmine.base.arrays import Floats
 from sqlmine.base.limits import MAX_AMOUNT_DIGITS
 from sqlmine.columns.scales import Scale
-from sqlmine.columns.units import SECONDS_PER_DAY, held_points, units_sql
+from sqlmine.columns.units import held_points, units_sql
 from sqlmine.data.bins import FAR, BinnedEncoding
 from sqlmine.data.cuts import roundest, roundest_day
 from sqlmine.data.dataset import Encodings
@@ -20,6 +20,7 @@ from sqlmine.data.encodings import MISSING, Encoding, MixedEncoding, OrderedEnco
 from sqlmine.data.sentinels import sentinels_of
 from sqlmine.data.words.placement import target_free_placement
 from sqlmine.engines import Dialect
+from sqlmine.engines.zones import DAY_SECONDS
 
 STEPS = 2**20
 TAIL = 0.01
@@ -74,7 +75,7 @@ class SlopeEncoding(Encoding):
         """The units of some positions of the feature."""
         if self.scale and not self.scale.has_numbers:
             return np.searchsorted(held_points(self.scale), positions).astype(float)
-        units: Floats = positions.clip(-FAR, FAR) / (SECONDS_PER_DAY if self.field.type.is_moment else 1)
+        units: Floats = positions.clip(-FAR, FAR) / (DAY_SECONDS if self.field.type.is_moment else 1)
         return units
 
     def code(self, units: float) -> float:

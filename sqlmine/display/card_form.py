@@ -86,8 +86,8 @@ def _field(column: CardColumn) -> FormField:
 def _middle(column: CardColumn) -> float:
     """A typical position: one from which a slope counts, the median, or else one with the least points."""
     for line in column.lines:
-        if line.slope and line.slope.column == column.name and line.slope.counts_both_ways:
-            return line.slope.anchor
+        if (slope := line.slope_on(column.name)) and slope.counts_both_ways:
+            return slope.anchor
     blocks = column.model.summaries[column.name].blocks
     left = sum(blocks.values()) / 2
     for top, share in blocks.items():
@@ -106,8 +106,7 @@ def _part(place: int, column: CardColumn, line: Line) -> dict[str, Any]:
         "options": [float(column.factor(line, value)) for value in _options(column)],
         "blank": float(column.factor(line, MISSING)),
     }
-    if line.slope and line.slope.column == column.name:
-        slope = line.slope
+    if slope := line.slope_on(column.name):
         part["slope"] = {
             "low": slope.low,
             "high": slope.high,

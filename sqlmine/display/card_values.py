@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sqlmine.base.values import ValueType
-from sqlmine.columns.units import SECONDS_PER_DAY, in_units
+from sqlmine.columns.units import in_units
+from sqlmine.engines.zones import DAY_SECONDS
 from sqlmine.model.conditions import Condition
 from sqlmine.model.lines import Line
 from sqlmine.model.predictors import Predictor
@@ -60,14 +61,14 @@ class CardColumn:
     @cached_property
     def knots(self) -> list[float]:
         """The units at which a slope on the column starts or ends, ascending."""
-        slopes = (line.slope for line in self.lines if line.slope and line.slope.column == self.name)
+        slopes = filter(None, (line.slope_on(self.name) for line in self.lines))
         return sorted({end for slope in slopes for end in (slope.low, slope.high)})
 
     @cached_property
     def extent(self) -> tuple[float, float]:
         """The positions between which its usual values lie, with some room in each band at an end."""
         sentinels = {number for test in self.tests for number in self.sentinels(test)}
-        unit = SECONDS_PER_DAY if self.type is ValueType.TIME else 1
+        unit = DAY_SECONDS if self.type is ValueType.TIME else 1
         blocks = self.model.summaries[self.name].blocks
         tops = [top / unit for top in blocks if top not in sentinels and abs(top) < LARGEST]
         places = [*self.knots, *self.bounds, *tops[:1], *(tops[-2:-1] if len(tops) > 3 else tops[-1:])]
@@ -119,10 +120,10 @@ class CardColumn:
         try:
             if self.type.is_moment:
                 moment = datetime.fromisoformat(bound)
-                return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / SECONDS_PER_DAY
+                return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / DAY_SECONDS
             if self.type is ValueType.TIME:
                 clock = time.fromisoformat(bound)
-                return (3600 * clock.hour + 60 * clock.minute + clock.second) / SECONDS_PER_DAY
+                return (3600 * clock.hour + 60 * clock.minute + clock.second) / DAY_SECONDS
             return float(bound)
         except ValueError:
             return math.nan
@@ -136,10 +137,10 @@ class CardColumn:
         average = line.averages.get(self.name)
         tests = [test for test in line.conditions if test.column == self.name]
         passes = all(self._passes(test, value) for test in tests)
-        if line.slope and line.slope.column == self.name:
+        if slope := line.slope_on(self.name):
             if value.units is None:
                 return average.factor if average else 0.0
-            return passes * line.slope.at(value.units)
+            return passes * slope.at(value.units)
         if average is None:
             return passes
         if value == MISSING:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlmine.base.text import number_text
 from sqlmine.columns.units import in_units
 from sqlmine.display.card_form import CardForm, card_form
-from sqlmine.display.card_values import MISSING, UNLISTED, card_columns
+from sqlmine.display.card_values import MISSING, UNLISTED, CardColumn, card_columns
 from sqlmine.display.charts import Chart
 from sqlmine.display.document import (
     Listing,
@@ -50,6 +50,10 @@ class ScorecardView(PredictorView[Scorecard]):
         link = self.structure.link
         return LINK_VIEWS[type(link)](self.model, link)
 
+    @cached_property
+    def _columns(self) -> list[CardColumn]:
+        return card_columns(self.model, self.structure.lines)
+
     @property
     def _loose_lines(self) -> LooseLines:
         return LooseLines(self.model, self.structure.lines, self._link.meaning)
@@ -80,14 +84,12 @@ class ScorecardView(PredictorView[Scorecard]):
     @cached_property
     def effect_charts(self) -> list[Chart]:
         """For a page, a chart of each column's own effect."""
-        columns = card_columns(self.model, self.structure.lines)
-        return list(effect_charts(columns, self.wording, self._link))
+        return list(effect_charts(self._columns, self.wording, self._link))
 
     @cached_property
     def form(self) -> CardForm | None:
         """For a page, the form that scores one case."""
-        lines = self.structure.lines
-        return card_form(card_columns(self.model, lines), lines, self._link.scripted)
+        return card_form(self._columns, self.structure.lines, self._link.scripted)
 
     def _card_parts(self) -> Iterator[SectionPart]:
         lines = self.structure.lines[1:]
@@ -142,7 +144,7 @@ class ScorecardView(PredictorView[Scorecard]):
     def _unknown_sections(self) -> Iterator[Section]:
         """What each column's own lines give a value that training did not have."""
         rows = []
-        for column in card_columns(self.model, self.structure.lines):
+        for column in self._columns:
             if any(column.name in line.averages for line in column.lines):
                 values = (MISSING, UNLISTED)
                 missing, new = (

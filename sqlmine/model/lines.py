@@ -125,11 +125,18 @@ class Line:
         """Its points as a card shows them: on a slope, those for `per` units."""
         return self.points * (self.slope.per if self.slope else 1)
 
+    def slope_on(self, column: str) -> Slope | None:
+        """Its slope, if it has one on this column."""
+        return self.slope if self.slope and self.slope.column == column else None
+
     @property
     def averaged_tests(self) -> list[Condition]:
         """The tests that an unknown value passes in part. One on the slope's column is for sentinels."""
-        sloped = self.slope.column if self.slope else None
-        return [test for test in self.conditions if test.column in self.averages and test.column != sloped]
+        return [
+            test
+            for test in self.conditions
+            if test.column in self.averages and not self.slope_on(test.column)
+        ]
 
     def sql(self, dialect: Dialect, columns: Columns) -> str:
         """The SQL of the points that it adds to a row."""

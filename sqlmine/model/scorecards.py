@@ -19,10 +19,10 @@ from sqlmine.objectives.objective import Predicted
 from sqlmine.source.tables import OWN_PREFIX, free_name
 
 
-def bands_between(ends: Sequence[float], link: PointsLink | type[PointsLink]) -> list[tuple[Condition, ...]]:
-    """The conditions of one more band than there are ends."""
+def bands_between(ends: Sequence[float], banded: str) -> list[tuple[Condition, ...]]:
+    """The conditions of one more band than there are ends, on what a link calls `banded`."""
     bounds = pairwise([None, *map(number_text, ends), None])
-    return [(Condition(link.banded, ValueType.DECIMAL, False, *band),) if ends else () for band in bounds]
+    return [(Condition(banded, ValueType.DECIMAL, False, *band),) if ends else () for band in bounds]
 
 
 @dataclass(frozen=True)

@@ -156,7 +156,9 @@ def _amount_scorecard(
     if not cards[0].size:
         tested = [trial.as_constant() for trial in tested]
     widening = calibrated_widening(training.plan, tested)
-    pairs = zip(bands_between(trials[0].band_ends.tolist(), link), trials[0].margins(widening), strict=True)
+    pairs = zip(
+        bands_between(trials[0].band_ends.tolist(), link.banded), trials[0].margins(widening), strict=True
+    )
     bands = [
         Rule(number, conditions, AmountOutcome((), (), forecast=margins))
         for number, (conditions, margins) in enumerate(pairs, 1)

@@ -14,6 +14,7 @@ from sqlmine.model.conditions import Condition, merged
 from sqlmine.model.lines import Average, Line, Slope
 from sqlmine.search.decoding import Decoder
 from sqlmine.search.scorecard.points import RoundedCard, RoundedLine
+from sqlmine.search.scorecard.rounding import with_digits
 from sqlmine.search.scorecard.shapes import FEWEST_ROWS
 
 DIGITS, MEAN_DIGITS = 4, 9
@@ -81,7 +82,7 @@ class LineWriter:
             points,
             importance,
             averages=averages,
-            mean_points=_rounded(mean, MEAN_DIGITS),
+            mean_points=with_digits(mean, MEAN_DIGITS),
         )
 
     def _condition(self, test: LevelTest) -> Condition:
@@ -138,12 +139,12 @@ class LineWriter:
         passing = self._totals[AdditiveTerm(term.tests)]
         if term.ramp and slope and slope.column not in self._with_nulls:
             units = self._totals[term] / passing * self._basis.slopes[term.ramp.feature].span
-            yield slope.column, Average(_rounded(-units if slope.counts_down else units, DIGITS))
+            yield slope.column, Average(with_digits(-units if slope.counts_down else units, DIGITS))
         for test in term.tests:
             name = self._names[test.feature]
             categories = _categories(self._basis.grid[test.feature].encoding)
             if categories or name not in self._with_nulls:
-                share = _rounded(passing / self._totals[_without(term.tests, test)], DIGITS)
+                share = with_digits(passing / self._totals[_without(term.tests, test)], DIGITS)
                 yield name, Average(share, name in self._with_nulls, categories)
 
 
@@ -160,7 +161,3 @@ def _categories(encoding: Encoding) -> tuple[str, ...] | None:
     ):
         return tuple(encoding.values)
     return None
-
-
-def _rounded(number: float, digits: int) -> float:
-    return float(f"{number:.{digits}g}") + 0.0

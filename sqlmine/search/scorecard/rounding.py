@@ -13,6 +13,11 @@ FACTOR_DIGITS = 2
 """At least these of a factor are kept, however near to 0 it is."""
 
 
+def with_digits(number: float, digits: int) -> float:
+    """The nearest number that has at most so many significant digits."""
+    return float(f"{number:.{digits}g}") + 0.0
+
+
 @dataclass(frozen=True)
 class Rounding:
     """Rounds points that are shown as they are."""
@@ -35,7 +40,7 @@ class Rounding:
 
     def line(self, points: float, more_decimals: int = 0) -> float:
         """The nearest points whose figure is round."""
-        return float(f"{round(points, self.decimals + more_decimals):.{self.digits}g}") + 0.0
+        return with_digits(round(points, self.decimals + more_decimals), self.digits)
 
     def base(self, points: float) -> float:
         """The nearest points that are round as a base."""
@@ -58,8 +63,8 @@ class PercentRounding(Rounding):
         decimals = max(
             self.decimals + more_decimals, FACTOR_DIGITS - 1 - math.floor(math.log10(percent_left))
         )
-        percent = float(f"{round(as_percent(points), decimals):.{self.digits + decimals}g}")
+        percent = with_digits(round(as_percent(points), decimals), self.digits + decimals)
         return math.log1p(percent / 100) + 0.0
 
     def base(self, points: float) -> float:
-        return math.log(float(f"{math.exp(points):.{BASE_DIGITS + self.base_decimals}g}"))
+        return math.log(with_digits(math.exp(points), BASE_DIGITS + self.base_decimals))

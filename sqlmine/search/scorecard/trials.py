@@ -169,7 +169,7 @@ def class_bands(stored: ClassTrial, tested: Sequence[ClassTrial]) -> list[Rule]:
         )
     [whole] = stored.dataset.sums(()).values
     bands = []
-    for band, conditions in enumerate(bands_between(ends, Odds)):
+    for band, conditions in enumerate(bands_between(ends, Odds.banded)):
         is_above = (ends[band - 1] >= threshold) if band else points[0] > threshold
         lifts = np.zeros(0)
         if unseen[band].any() and whole.all():

@@ -1,9 +1,10 @@
-"""`diff` on real tables: changes planted in a segment, no change at all, and speed beside a tree for classes.
+"""`diff`: planted changes, the kinds of change that real tables have, real incidents, and speed.
 
-python -m benchmarks.changes [planted] [speed]
+python -m benchmarks.changes [planted] [kinds] [incidents] [speed]
 """
 
 import sys
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -14,8 +15,10 @@ import numpy as np
 import pandas as pd
 
 import sqlmine
+from benchmarks import change_kinds
 from benchmarks.harness import SHARED, SQLMINE, execute, medians, mixed_table, print_table
 from benchmarks.speed import tree_command
+from sqlmine.model.diffs import Diff
 
 TABLES = {
     "uci/adult_train": "hours_per_week",
@@ -29,6 +32,7 @@ KINDS = {
     "sum, 60% of the rows lost": "sum(amount)",
 }
 DRAWS, FIRST_SEED = 10, 1000
+KIND_DRAWS, NULL_DRAWS = 40, 100
 LEAST_SHARE, MOST_SHARE = 0.04, 0.3
 SAME = 0.8
 """A segment is the planted one if the rows that are in both are this share of those that are in either."""
@@ -97,6 +101,83 @@ def planted() -> None:
     print_table(["", "1 condition", "2 conditions", "3 conditions", "none: marked as real"], cells)
 
 
+def named_exactly(rows: pd.DataFrame, model: Diff, causes: Sequence[str]) -> list[bool]:
+    """For each cause, whether a real segment has just its rows, apart from those of earlier segments."""
+    with duckdb.connect() as connection:
+        table = connection.from_df(rows)
+
+        def meets(sql: str) -> np.ndarray:
+            return table.select(f"COALESCE({sql}, false)").df().iloc[:, 0].to_numpy()
+
+        real = [meets(segment.condition_sql) for segment in model.segments if segment.is_real]
+        earlier = np.logical_or.accumulate([np.zeros(len(rows), bool), *real])
+        return [
+            any((inside == meets(cause) & ~taken).all() for inside, taken in zip(real, earlier, strict=False))
+            for cause in causes
+        ]
+
+
+def explained(kind: change_kinds.Kind, seed: int) -> tuple[change_kinds.Draw, sqlmine.Result]:
+    drawn = kind(np.random.default_rng(seed))
+    with sqlmine.connect(drawn.rows) as db:
+        return drawn, db.diff(**drawn.options)
+
+
+def is_right(name: str, seed: int) -> bool:
+    """Whether the real segments are just the causes, and the finding and the words are those expected."""
+    drawn, result = explained((change_kinds.CHANGES | change_kinds.NO_CHANGE)[name], seed)
+    model = result.model
+    return (
+        all(named_exactly(drawn.rows, model, drawn.causes))
+        and sum(segment.is_real for segment in model.segments) == len(drawn.causes)
+        and drawn.finding in (None, model.change.finding)
+        and drawn.says in " ".join(result.show().split())
+    )
+
+
+def cube_causes(seed: int) -> list[bool]:
+    drawn, result = explained(change_kinds.cube, seed)
+    return named_exactly(drawn.rows, result.model, drawn.causes)
+
+
+def kinds() -> None:
+    with ProcessPoolExecutor() as pool:
+
+        def right(name: str, draws: int) -> int:
+            return sum(pool.map(partial(is_right, name), range(FIRST_SEED, FIRST_SEED + draws)))
+
+        changes = ([name, f"{right(name, KIND_DRAWS)} of {KIND_DRAWS}"] for name in change_kinds.CHANGES)
+        print_table(["change", "right"], changes)
+        alarms = (
+            [name, f"{NULL_DRAWS - right(name, NULL_DRAWS)} of {NULL_DRAWS}"]
+            for name in change_kinds.NO_CHANGE
+        )
+        print_table(["no change", "a segment is called real"], alarms)
+        named = np.array(list(pool.map(cube_causes, range(FIRST_SEED, FIRST_SEED + KIND_DRAWS))))
+    print(f"Three causes in a cube: {named.sum()} of {named.size} are named exactly.\n")
+
+
+def incident(name: str, minute: int, cause: str) -> tuple[bool, bool]:
+    """Whether the first segment has just the rows of the listed cause, and whether it is real."""
+    path = SHARED / f"data/cases/incidents/{name}.parquet"
+    before, after = f"minute BETWEEN {minute - 240} AND {minute - 60}", f"minute = {minute}"
+    with sqlmine.connect(pd.read_parquet(path)) as db:
+        first = db.diff(metric="sum(stalled) / sum(viewers)", before=before, after=after).model.segments[0]
+    differ = f"COALESCE({first.condition_sql}, false) <> COALESCE({cause}, false)"
+    [(wrong,)] = duckdb.sql(
+        f"SELECT count(*) FROM '{path}' WHERE ({before} OR {after}) AND {differ}"
+    ).fetchall()
+    return not wrong, first.is_real
+
+
+def incidents() -> None:
+    causes = pd.read_csv(SHARED / "data/cases/incident_causes.csv")
+    with ProcessPoolExecutor() as pool:
+        is_named, is_real = np.array(list(pool.map(incident, *(causes[name] for name in causes)))).T
+    print(f"The first segment is the cause in {is_named.sum()} of {len(causes)} incidents,", end=" ")
+    print(f"and is marked as real in {(is_named & is_real).sum()} of those.\n")
+
+
 def speed() -> None:
     with TemporaryDirectory() as folder:
         path = mixed_table(Path(folder, "mixed.duckdb"), 2_000_000)
@@ -107,10 +188,12 @@ def speed() -> None:
             " FROM mixed; CREATE TABLE amounts AS SELECT * EXCLUDE (later, n9) FROM sales",
         )
         periods = ["--metric", "sum(amount)", "--before", "NOT later", "--after", "later"]
+        arms = ["--metric", "avg(amount)", "--arm", "later", "--control", "false"]
         commands = {
             "a tree for classes": tree_command(path),
             "a tree for an amount": [*SQLMINE, "tree", path, "amounts", "--target", "amount", "--json"],
             "`diff`": [*SQLMINE, "diff", path, "sales", *periods, "--json"],
+            "`experiment`": [*SQLMINE, "experiment", path, "sales", *arms, "--json"],
         }
         runs = medians(list(commands.values()))
     cells = (
@@ -121,5 +204,6 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["planted", "speed"]:
-        {"planted": planted, "speed": speed}[part]()
+    PARTS = {part.__name__: part for part in (planted, kinds, incidents, speed)}
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

@@ -11,6 +11,7 @@ import pytest
 
 import sqlmine
 from sqlmine import SqlmineError
+from sqlmine.objectives.change.objective import SAMPLE_SIZE
 
 PERIODS = {"before": "period = 0", "after": "period = 1"}
 
@@ -152,12 +153,13 @@ def test_a_few_huge_rows_are_named():
     assert result.model.warnings[0].startswith("Without one row, of 250,000, the change would be")
 
 
-def test_periods_of_different_lengths_are_named_for_totals():
+def test_periods_of_different_lengths_are_a_factor_of_totals():
     frame = orders(rows=1180).assign(day=[date(2025, 1, 1) + timedelta(at // 20) for at in range(1180)])
     months = {"before": "month(day) = 1", "after": "month(day) = 2"}
-    [warning] = explain(frame, **months).model.warnings
-    assert "31 days before and 28 after, by day. That alone would move a sum or a count by -10%" in warning
-    assert not explain(frame, "avg(amount)", **months).model.warnings
+    model = explain(frame, **months).model
+    assert (model.factors[0].name, model.factors[0].before, model.factors[0].after) == ("active days", 31, 28)
+    assert model.change.finding == "the calendar"
+    assert "active days" not in str(explain(frame, "avg(amount)", **months))
 
 
 def test_columns_that_follow_the_periods_or_restate_the_metric_explain_nothing():
@@ -166,6 +168,7 @@ def test_columns_that_follow_the_periods_or_restate_the_metric_explain_nothing()
     result = explain(frame)
     assert {one.name: one.reason for one in result.model.columns if not one.used} == {
         "period": "defines the periods",
+        "units": "a factor of the metric",
         "amount": "the metric is computed from it",
         "season": "follows the periods",
         "gross": "restates the metric",
@@ -205,7 +208,9 @@ def test_the_scale_of_the_amounts_changes_no_segment(factor):
         ({"metric": "sum(region)"}, "region is text, so it cannot be summed"),
         ({"metric": "median(amount)"}, r"takes sum\(X\), count"),
         ({"metric": "sum(amount) - sum(kg)"}, r"takes sum\(X\), count"),
-        ({"metric": "count(distinct region)"}, "Distinct values do not add up"),
+        ({"metric": "sum(distinct amount)"}, "Only count takes DISTINCT"),
+        ({"by": "colour"}, "no column 'colour'"),
+        ({"group_by": "colour"}, "no column 'colour'"),
     ],
 )
 def test_what_cannot_be_explained_is_named(options, message):
@@ -284,7 +289,7 @@ def real_texts(result):
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr("sqlmine.source.sampling.MOST_ROWS", 4000)
+    monkeypatch.setattr("sqlmine.source.sampling.MOST_ROWS", round(4000 / SAMPLE_SIZE))
 
 
 @pytest.mark.parametrize("metric", ["sum(amount)", "avg(amount)"])

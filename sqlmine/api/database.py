@@ -212,6 +212,22 @@ class Database:
             raise SqlmineError("The metric and the conditions of the periods must be text.")
         return run(verbs.diff, self, table, None, {**options, **question}, name=name, replace=replace)
 
+    @takes(verbs.experiment.options)
+    def experiment(
+        self,
+        table: str | None = None,
+        *,
+        arm: str,
+        control: str | float | bool,
+        metric: str,
+        name: str | None = None,
+        replace: bool = False,
+        **options: Unpack[keywords.ExperimentKeywords],
+    ) -> Result:
+        """Measure each arm's effect on a mean or ratio against the control, and find where it differs."""
+        question = {"arm": arm, "control": control, "metric": metric}
+        return run(verbs.experiment, self, table, None, {**options, **question}, name=name, replace=replace)
+
     @takes(Extending)
     def violations(
         self, table: str | None, dependency: str, **options: Unpack[keywords.ExtendingKeywords]

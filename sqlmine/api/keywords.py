@@ -169,10 +169,17 @@ class FdsKeywords(_Reading, total=False):
     budget: int
 
 
-class DiffKeywords(_Reading, _Typing, _ReadingWords, total=False):
-    """The keywords of `diff`."""
+class ExperimentKeywords(_Reading, _Typing, _ReadingWords, total=False):
+    """The keywords of `experiment`."""
 
     seed: int
+    group_by: str | None
+
+
+class DiffKeywords(ExperimentKeywords, total=False):
+    """The keywords of `diff`."""
+
+    by: Names
 
 
 class ScoreKeywords(TypedDict, total=False):

@@ -435,16 +435,45 @@ class FdsOptions(Reading):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DiffOptions(Reading, Typing, ReadingWords, Sampling):
-    """The options of `diff`."""
+class Comparing(Reading, Typing, ReadingWords, Sampling):
+    """The metric that is compared between periods or arms, and its cases."""
 
-    metric: Annotated[str, Help("sum(X), count(*), avg(X) or sum(X)/sum(Y).", "METRIC", required=True)] = ""
-    before: Annotated[str, Help("The rows to compare with.", "CONDITION", required=True)] = ""
-    after: Annotated[str, Help("The rows whose metric is to be explained.", "CONDITION", required=True)] = ""
+    metric: Annotated[
+        str,
+        Help("avg(X), sum(X), count(*), count(DISTINCT X), or one over another.", "METRIC", required=True),
+    ] = ""
+    group_by: Annotated[
+        str | None, Help("Take the rows that agree on this column as one case.", "COLUMN")
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.metric, str):
+            raise SqlmineError("The metric must be text.")
 
     def stored(self) -> dict[str, Any]:
         # The metric is stored as the target.
         return {name: value for name, value in self.changed().items() if name != "metric"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExperimentOptions(Comparing):
+    """The options of `experiment`."""
+
+    metric: Annotated[str, Help("avg(X), or a ratio such as sum(X)/sum(Y).", "METRIC", required=True)] = ""
+    arm: Annotated[str, Help("The column that says which arm a row is in.", "COLUMN", required=True)] = ""
+    control: Annotated[
+        str | float | bool, Help("The arm with which the others are compared.", "VALUE", required=True)
+    ] = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiffOptions(Comparing):
+    """The options of `diff`."""
+
+    before: Annotated[str, Help("The rows to compare with.", "CONDITION", required=True)] = ""
+    after: Annotated[str, Help("The rows whose metric is to be explained.", "CONDITION", required=True)] = ""
+    by: Annotated[Names, Help("Break the change down by these columns.", "COLUMNS")] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -55,6 +55,8 @@ class Fit:
     """What is stored beside the options."""
     counted_on_all_rows: str = "Missing values and dependencies"
     """What is exact even if a sample was searched."""
+    coded_rows: int = 0
+    """The number of rows whose codes and amounts the method fetched."""
 
 
 class Overrides(TypedDict, total=False):
@@ -129,7 +131,7 @@ def mine(
     reviewed = method.review(roles, dataset) if method.review else roles
 
     fit = method.fit(Training(objective, reviewed, plan, dataset, progress))
-    model = _assemble(fit, plan, method.options, working_set.notes(snapshot))
+    model = _assemble(fit, plan, method.options, working_set.notes(snapshot, fit.coded_rows))
     model = _without_unneeded_columns(model, roles)
     return method.finish(model) if method.finish else model
 

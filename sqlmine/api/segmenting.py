@@ -28,7 +28,7 @@ from sqlmine.objectives.change.metrics import Metric
 from sqlmine.objectives.choice import classes_or_amount
 from sqlmine.objectives.contrasts import Contrast
 from sqlmine.objectives.objective import Objective, Predicted
-from sqlmine.search.changes.columns import without_inputs
+from sqlmine.search.comparisons.columns import without_inputs
 from sqlmine.search.decoding import scales_of
 from sqlmine.search.segments.beam import BeamSettings
 from sqlmine.search.segments.effects import (
@@ -59,6 +59,10 @@ def segments_method(options: SegmentsOptions, target: str | None) -> Method:
     if options.metric is None:
         return _method_for(None, options)
     stated = Metric.of(options.metric)
+    if stated.counts_distinct:
+        raise SqlmineError(
+            "Distinct values do not add up over segments. Make each a row, with GROUP BY in a SELECT."
+        )
 
     def retarget(extended: ExtendedSource) -> tuple[ExtendedSource, Method]:
         metric, extended = stated.added_to(extended)

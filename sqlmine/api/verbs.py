@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from sqlmine.api.options import (
     DiffOptions,
+    ExperimentOptions,
     FdsOptions,
     ProfileOptions,
     RulesOptions,
@@ -150,6 +151,18 @@ def diff(options: DiffOptions, request: "Request") -> "Method":
     from sqlmine.api.diffing import diff_method
 
     return diff_method(options)
+
+
+@verb(ExperimentOptions, target=None)
+def experiment(options: ExperimentOptions, request: "Request") -> "Method":
+    """Measure the effect of an experiment's arms, and find where it differs.
+
+    \b
+    sqlmine experiment shop.duckdb orders --arm channel --control web --metric 'avg(late)'
+    """
+    from sqlmine.api.experimenting import experiment_method
+
+    return experiment_method(options)
 
 
 @verb(

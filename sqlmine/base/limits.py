@@ -16,6 +16,7 @@ MAX_NEW_TERMS = 10_000
 MAX_AMOUNT_DIGITS = 60
 """An amount's digits before the point. The fourth power of such an amount still fits a double."""
 MAX_HORIZON = 36_500
+MAX_ARMS = 50
 MAX_LINES = 100
 MAX_SEGMENTS = 20
 MAX_SEGMENT_TESTS = 6

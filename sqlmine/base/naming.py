@@ -34,6 +34,9 @@ QUANTITY_WORDS = frozenset(
     | {"count", "qty", "quantity"}
 )
 """The measures that are money or a count, and so never a rating."""
+MONEY_WORDS = frozenset(
+    {"amount", "cost", "gmv", "profit", "revenue", "sales", "spend", "total", "turnover", "value"}
+)
 COUNT_PREFIXES = frozenset({"n", "num", "number"})
 CLASS_WORDS = frozenset(
     {
@@ -103,6 +106,23 @@ def names_quantity(name: str) -> bool:
     """Whether a name suggests money or a count, such as `unit_price` or `n_children`."""
     parts = words(name)
     return not QUANTITY_WORDS.isdisjoint(parts) or (len(parts) > 1 and parts[0] in COUNT_PREFIXES)
+
+
+def names_units(name: str) -> bool:
+    """Whether a name suggests how many pieces a row has, such as `quantity` or `units_sold`."""
+    return not {"qty", "quantity", "units"}.isdisjoint(words(name)) and {"per", "stock"}.isdisjoint(
+        words(name)
+    )
+
+
+def names_money(name: str) -> bool:
+    """Whether a name suggests a sum of money that grows with the pieces sold, such as `net_sales`."""
+    return not MONEY_WORDS.isdisjoint(words(name))
+
+
+def names_price(name: str) -> bool:
+    """Whether a name suggests the price of one piece, such as `unit_price`."""
+    return words(name)[-1:] == ["price"] and "total" not in words(name)
 
 
 def names_plural(name: str) -> bool:

@@ -67,12 +67,23 @@ CONTRADICTED_RANKING_STANDARD_ERRORS = 3.0
 
 # Changes between periods
 
-METRIC_CHANGE_LEVEL = 0.05
-"""That the metric changed at all."""
-SEGMENT_CHI_SQUARE = 10.0
-"""That a segment's change beats chance. It is net of the search, and tuned on tables without a change."""
+CHANGED_SEGMENT_NATS = 5.5
+"""That a segment's change beats chance, beyond its search, which has several aspects and directions."""
+CELL_STANDARD_ERRORS = 3.0
+"""That the change varies more between some cells than their rows explain. Twice this, that it varies less."""
+STILL_RELATED_STANDARD_ERRORS = 2.0
+"""That such cells still do, once segments have explained what they can."""
+NEW_VALUE_NATS = 9.0
+"""That a value, or the end of a range, is in one period only."""
 MISSING_CHANGE_LEVEL = 0.01
-"""That one period lacks more of the amounts than the other."""
+"""That one period or arm lacks more of the amounts than another."""
+
+# Experiments
+
+BALANCE_LEVEL = 0.01
+"""That any column differs between the arms. It is shared among the columns."""
+UNEVEN_EFFECT_LEVEL = 0.03
+"""That an arm's effect differs in any segment. It is shared among those that are tried on unseen rows."""
 
 # New rows
 

@@ -141,6 +141,12 @@ def student_quantile(normal_quantile: float, freedom: int) -> float:
     return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
 
 
+def student_reach(freedom: float) -> float:
+    """How many standard errors a 95% interval reaches under Student's t."""
+    exact = {1: 12.706, 2: 4.303, 3: 3.182}
+    return exact.get(max(int(freedom), 1)) or student_quantile(1.96, int(freedom))
+
+
 def auc(scores: Floats, rows: Floats) -> float | None:
     """ROC AUC, each class against the rest and weighted by its rows; None if there is only one class.
 

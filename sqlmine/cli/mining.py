@@ -209,6 +209,7 @@ COMMANDS = [
     plain_command(verbs.rules),
     plain_command(verbs.scorecard),
     plain_command(verbs.diff),
+    plain_command(verbs.experiment),
     fds,
     plain_command(verbs.select),
     refresh,

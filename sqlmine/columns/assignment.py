@@ -39,6 +39,7 @@ class RoleSettings:
     time: str | None = None
     group_by: str | None = None
     sum: str | None = None
+    by: Names = ()
     drops_keys: bool = False
     """Whether keys are dropped under every `selection`."""
 
@@ -52,7 +53,7 @@ class RoleSettings:
         return self.only_excluded(source) | (set(source.names) - {*included} - self._given_a_use(source))
 
     def _given_a_use(self, source: Source) -> set[str]:
-        named = (self.weight, self.fold_column, self.time, self.group_by, self.sum)
+        named = (self.weight, self.fold_column, self.time, self.group_by, self.sum, *self.by)
         return {source.column(typed).name for typed in named if typed}
 
 

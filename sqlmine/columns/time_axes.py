@@ -115,11 +115,9 @@ def time_axes(
         if shapes.is_time(column)
     ]
     readable = [column for column in columns if column.name not in snapshot.withheld]
-    for place, written in enumerate(
-        [*_times_as_text(snapshot, readable), *_parts_of_date(snapshot, readable)]
-    ):
+    for place, written in enumerate(list(written_times(snapshot, readable))):
         field = Field(written.name, ValueType.DOUBLE, f"calendar{place}")
-        snapshot = snapshot.adding({field: _seconds_sql(written.parts)})
+        snapshot = snapshot.adding({field: seconds_sql(written.parts)})
         column = outlines(snapshot, [field])[field]
         axes.append(Calendar(column, written.reads, written.is_surely_time, len(written.parts)))
     axes += (
@@ -167,7 +165,7 @@ def _is_evenly_spaced(column: Summary) -> bool:
     return gaps[len(gaps) // 2] >= shapes.SERIAL_DENSITY * _span(column) / len(gaps)
 
 
-class _WrittenTime(NamedTuple):
+class WrittenTime(NamedTuple):
     """A time that is not typed as one."""
 
     reads: tuple[str, ...]
@@ -181,13 +179,19 @@ class _WrittenTime(NamedTuple):
         return f"{', '.join(first)} and {last}" if first else last
 
 
-def _times_as_text(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[_WrittenTime]:
+def written_times(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[WrittenTime]:
+    """The times that some columns hold as text, or as a year, a month and a day."""
+    yield from _times_as_text(snapshot, columns)
+    yield from _parts_of_date(snapshot, columns)
+
+
+def _times_as_text(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[WrittenTime]:
     dialect = snapshot.engine.dialect
     for column in filter(shapes.is_time_as_text, columns):
         text = f"TRIM({dialect.text(snapshot.expressions[column.field.sql])})"
         places = _places_of_parts([value.text.strip() for value in column.values])
         parts = [dialect.number_in(f"SUBSTR({text}, {start}, {size})") for start, size in places]
-        yield _WrittenTime((column.name,), parts, is_surely_time=True)
+        yield WrittenTime((column.name,), parts, is_surely_time=True)
 
 
 def _places_of_parts(texts: Sequence[str]) -> list[tuple[int, int]]:
@@ -203,7 +207,7 @@ def _places_of_parts(texts: Sequence[str]) -> list[tuple[int, int]]:
     return [(7, 4), (4, 2), (1, 2)] if is_day_first else [(7, 4), (1, 2), (4, 2)]
 
 
-def _parts_of_date(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[_WrittenTime]:
+def _parts_of_date(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[WrittenTime]:
     """The time that columns for the year, month and day give. Without a year, both others must be named."""
     numbers = [column for column in columns if shapes.is_whole(column) and column.groups > 1]
     named = [column for column in numbers if naming.names_part_of_date(column.name)]
@@ -218,7 +222,7 @@ def _parts_of_date(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[_
         found = [column for column in (year, month, day) if column]
         parts = [snapshot.number_sql(column.field) for column in found]
         names = tuple(column.name for column in found)
-        yield _WrittenTime(names, parts if year else ["0", *parts], is_surely_time)
+        yield WrittenTime(names, parts if year else ["0", *parts], is_surely_time)
 
 
 def _part(columns: Sequence[Summary], word: str, values: range) -> Summary | None:
@@ -237,7 +241,7 @@ def _part(columns: Sequence[Summary], word: str, values: range) -> Summary | Non
     return next(chain(named, alike), None)
 
 
-def _seconds_sql(parts: Sequence[str]) -> str:
+def seconds_sql(parts: Sequence[str]) -> str:
     """A `Calendar`'s value, from the SQL of a year and of any further parts."""
     firsts = (0, 1, 1, 0, 0)
     seconds = (len(MONTHS) * len(DAYS) * DAY_SECONDS, len(DAYS) * DAY_SECONDS, DAY_SECONDS, 3600, 60)

@@ -1,25 +1,18 @@
-"""The exact figures of each segment, from all rows, and whether a few huge rows make the change."""
+"""What any rows contribute to a change, exactly, and whether a few huge rows make it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from sqlmine.base.arrays import Floats
-from sqlmine.base.errors import SqlmineError
-from sqlmine.base.messages import Message
-from sqlmine.base.significance import MISSING_CHANGE_LEVEL
-from sqlmine.base.stats import is_significant
-from sqlmine.columns.amounts import require_usable
-from sqlmine.counting.periods import PERIOD_OPTIONS, period_sums
+from sqlmine.counting.comparisons import SideTotals
 from sqlmine.data.tally import rounded
-from sqlmine.engines.steps import Steps, select_lines
-from sqlmine.model.cases import Conjunction
-from sqlmine.model.conditions import conjunction
-from sqlmine.objectives.change.metrics import Metric
-from sqlmine.source.snapshot import LABEL, Snapshot
+from sqlmine.engines import Dialect
+from sqlmine.engines.steps import Steps
+from sqlmine.model.conditions import conjunction, unmatched_by
 
-NOTICED_MISSING = 0.01
 HUGE_ROWS = 5
 NEXT_LARGEST = 15
 TIMES_LARGER = 3
@@ -28,113 +21,123 @@ EXPLAINED = 0.5
 """They make the change if under this share of it is left without them."""
 
 
-class SegmentTotals:
-    """The metric's sums in each segment, in their order, and then in the other rows."""
+@dataclass(frozen=True)
+class Contributions:
+    """Parts the change between two periods among any groups of their rows."""
 
-    def __init__(self, snapshot: Snapshot, metric: Metric, paths: Sequence[Conjunction]) -> None:
-        self._snapshot = snapshot
-        self._metric = metric
-        self._parts = metric.parts_sql(snapshot)
-        dialect = snapshot.engine.dialect
-        columns = snapshot.typed_columns
-        summed = metric.numerator.field(snapshot)
-        matches = [f"CASE WHEN {conjunction(path, dialect, columns)} THEN 1 ELSE 0 END" for path in paths]
-        present = replace(metric.numerator, is_count=True).sql(
-            dialect, snapshot.expressions[summed.sql], summed.type
-        )
-        sums = period_sums(snapshot, metric, paths, [*self._parts, present, *matches])
-        self.rows, self._numerators, self._denominators, with_value = (sums[..., term] for term in range(4))
-        """Each has shape (segments, periods)."""
-        self._present = with_value.sum(axis=0)
-        matching_rows = sums[..., 4:].sum(axis=(0, 1))
-        self.overlaps: list[bool] = (matching_rows > self.rows[:-1].sum(axis=1)).tolist()
-        """For each segment, whether earlier ones have taken some of the rows that meet its conditions."""
-        require_usable(metric.text, *sums[..., 1:3].ravel())
-        for option, size in zip(PERIOD_OPTIONS, self._denominators.sum(axis=0), strict=True):
-            if not size:
-                raise SqlmineError(
-                    Message(
-                        "{metric} has no value in the rows of {period}: its denominator is zero there.",
-                        metric=metric.text,
-                        period=option,
-                    )
-                )
+    totals: SideTotals
 
     @property
-    def whole(self) -> list[float]:
-        """The metric of all the rows, before and after."""
-        return list(map(rounded, self._value(self._numerators.sum(axis=0), self._denominators.sum(axis=0))))
+    def change(self) -> float:
+        """The change in the metric of all the rows."""
+        before, after = self.totals.metrics
+        return after - before
 
-    def values(self, place: int) -> list[float | None]:
-        """The metric of one segment, before and after. None where its denominator is zero."""
-        by_period = self._value(self._numerators[place], self._denominators[place])
-        return [None if np.isnan(metric) else rounded(metric) for metric in by_period]
+    @cached_property
+    def coefficients(self) -> tuple[Floats, Floats]:
+        """In each period, what a row contributes for each unit of its numerator, and of its denominator."""
+        signs = np.array([-1.0, 1.0])
+        if not self.totals.is_ratio:
+            return signs, np.zeros(2)
+        per_numerator = signs / self.totals.whole("denominators")
+        return per_numerator, -per_numerator * np.mean(self.totals.metrics)
 
-    def contributions(self) -> Iterator[tuple[float, float | None, float | None]]:
-        """Each segment's contribution to the change and, for a ratio, its parts: the mix and the rate.
+    def of(self, numerators: Floats, denominators: Floats) -> float:
+        """The contribution of the rows that have these sums in the two periods."""
+        per_numerator, per_denominator = self.coefficients
+        before, after = map(rounded, numerators * per_numerator + denominators * per_denominator)
+        return rounded(before + after)
+
+    def sql(self, dialect: Dialect) -> str:
+        """The contribution of one of the `PartedRows`."""
+        before, after = (
+            f"n * {dialect.double(per_numerator)} + d * {dialect.double(per_denominator)}"
+            for per_numerator, per_denominator in zip(*self.coefficients, strict=True)
+        )
+        return f"CASE WHEN side = 0 THEN {before} ELSE {after} END"
+
+    def metrics(self, numerators: Floats, denominators: Floats) -> tuple[float | None, float | None]:
+        """The metric for some sums, before and after. None where its denominator is zero."""
+        before, after = (
+            None if np.isnan(metric) else rounded(metric)
+            for metric in self.totals.metric(numerators, denominators)
+        )
+        return before, after
+
+    def of_parts(self) -> Iterator[tuple[float, float | None, float | None]]:
+        """Each part's contribution and, for a ratio, how much of that is mix and how much rate.
 
         The last takes what is left, so that they add up exactly.
         """
-        before, after = self.whole
-        numerators, denominators = self._numerators, self._denominators
-        totals = numerators
-        if self._metric.denominator:
-            totals = (numerators - (before + after) / 2 * denominators) / denominators.sum(axis=0)
-        parts = list(map(rounded, np.diff(totals)[:-1, 0]))
-        shifts = np.diff(denominators / denominators.sum(axis=0))[:, 0]
-        for place, contribution in enumerate([*parts, after - before - sum(parts)]):
-            if self._metric.denominator is None:
+        totals = self.totals
+        sums = list(zip(totals.numerators, totals.denominators, strict=True))
+        parts = [self.of(*part_sums) for part_sums in sums[:-1]]
+        shifts = np.diff(totals.denominators / totals.whole("denominators"))[:, 0]
+        for contribution, part_sums, shift in zip(
+            [*parts, self.change - sum(parts)], sums, shifts, strict=True
+        ):
+            if not totals.is_ratio:
                 yield contribution, None, None
                 continue
             # A segment that is new or gone has one rate, and so all its contribution is mix.
-            rates = [rate for rate in self.values(place) if rate is not None] or [0.0]
-            mix = rounded(shifts[place] * (sum(rates) / len(rates) - (before + after) / 2))
+            rates = [rate for rate in self.metrics(*part_sums) if rate is not None] or [0.0]
+            mix = rounded(shift * (np.mean(rates) - np.mean(totals.metrics)))
             yield contribution, mix, contribution - mix
 
-    def missing_warning(self) -> str | None:
-        """A warning, if one period lacks more of the amounts than the other."""
-        rows = self.rows.sum(axis=0)
-        missing = rows - self._present
-        pooled = 1 - self._present.sum() / rows.sum()
-        gap = abs(float(np.diff(missing / rows)[0]))
-        if gap < NOTICED_MISSING:
-            return None
-        chi_square = gap**2 / (pooled * (1 - pooled) * (1 / rows).sum())
-        if not is_significant(chi_square, 1, MISSING_CHANGE_LEVEL):
-            return None
-        return (
-            f"What the metric reads is NULL in {missing[0]:,.0f} rows before and {missing[1]:,.0f} after."
-            " Missing values may explain the change."
+    def rate_nats(self, part: int) -> float:
+        """The evidence, in unrelated rows, that a part's rate moved otherwise than the last part's.
+
+        Parts that moved by the same amount, or by the same factor, moved alike.
+        """
+        tally = self.totals.tally
+        numerators, sizes, nn, nd, dd = (
+            tally[term][[part, -1]] for term in ("numerators", "denominators", "nn", "nd", "dd")
         )
+        if not sizes.all():
+            return 0.0
+        rates = numerators / sizes
+        variances = np.maximum(nn - 2 * rates * nd + rates**2 * dd, 0) / sizes**2
+        (before, after), (other_before, other_after) = rates
+        by_amount = (after - before - other_after + other_before) ** 2, variances.sum()
+        by_factor = (
+            (after * other_before - before * other_after) ** 2,
+            (variances * rates[::-1, ::-1] ** 2).sum(),
+        )
+        return float(min(gap / (2 * variance or np.inf) for gap, variance in (by_amount, by_factor)))
 
     def outlier_warning(self) -> str | None:
         """A warning, if the change would mostly be gone without a few huge rows."""
-        snapshot = self._snapshot
-        before, after = self.whole
-        if self._metric.numerator.is_count:
+        parted = self.totals.parted
+        numerator = parted.objective.metric.numerator
+        if numerator.is_count or numerator.distinct or not self.change:
             return None
-        columns = {LABEL: snapshot.expressions[LABEL], "n": self._parts[0], "d": self._parts[1]}
         steps = Steps()
-        row_parts = steps.add("row_parts", *select_lines(columns, snapshot.origin))
-        largest = snapshot.engine.rows(
+        rows = parted.step(steps, [])
+        largest = parted.snapshot.engine.rows(
             steps.query(
-                f"SELECT {LABEL}, n, d FROM {row_parts} WHERE {LABEL} IS NOT NULL",
-                f"ORDER BY ABS(n) DESC, {LABEL}, n, d",
+                f"SELECT side, n, d FROM {rows} WHERE side IS NOT NULL",
+                "ORDER BY ABS(n) DESC, side, n, d",
                 f"LIMIT {NEXT_LARGEST + 1}",
             )
         )
-        totals = np.array([self._numerators.sum(axis=0), self._denominators.sum(axis=0)])
+        sums = np.array([self.totals.whole("numerators"), self.totals.whole("denominators")])
         usual = abs(largest[-1][1]) if len(largest) > NEXT_LARGEST else np.inf
-        huge = [row for row in largest[:HUGE_ROWS] if abs(row[1]) > TIMES_LARGER * usual]
+        huge = [row for row in largest[:HUGE_ROWS] if abs(row[1]) > TIMES_LARGER * usual > 0]
         for taken, (period, *parts) in enumerate(huge, 1):
-            totals[:, period] -= parts
-            left = float(np.diff(self._value(*totals))[0])
-            if after != before and left / (after - before) < EXPLAINED:
+            sums[:, int(period)] -= parts
+            left = float(np.diff(self.totals.metric(*sums))[0])
+            if left / self.change < EXPLAINED:
                 which_rows = "one row, of" if taken == 1 else f"{taken} rows, the largest of"
                 return f"Without {which_rows} {huge[0][1]:,.6g}, the change would be {left:+,.6g}."
         return None
 
-    def _value(self, numerators: Floats, denominators: Floats) -> Floats:
-        if self._metric.denominator is None:
-            return numerators
-        return numerators / np.where(denominators == 0, np.nan, denominators)
+
+def segment_sqls(totals: SideTotals) -> list[str]:
+    """The condition for each part. One that overlaps earlier ones leaves their rows out."""
+    dialect = totals.parted.snapshot.source.engine.dialect
+    sqls = [conjunction(path, dialect) for path in totals.parted.paths]
+    own = [
+        f"{sql} AND {unmatched_by(sqls[:part])}" if totals.overlaps(part) else sql
+        for part, sql in enumerate(sqls)
+    ]
+    return [*own, unmatched_by(sqls) if sqls else "1 = 1"]

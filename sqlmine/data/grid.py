@@ -162,6 +162,12 @@ class RangeGrid(FeatureGrid):
         """Whether each level is one whole number, which a test can name with one term."""
         return self.encoding.field.type is ValueType.INTEGER and len(self.codes) <= self.width
 
+    def single_value(self, levels: frozenset[int]) -> str | None:
+        """The whole number that these levels hold, if they hold just one."""
+        if self.has_few_values and len(levels) == 1 and MISSING not in levels:
+            return f"{self.positions[self.passing(levels)[self.levels]][0]:.0f}"
+        return None
+
     def between(self, low: int | None, high: int | None, *, with_null: bool) -> frozenset[int]:
         """The levels from `low` to `high`, either of which may be open."""
         ranges = range(low or 1, self.width if high is None else high + 1)

@@ -201,7 +201,8 @@ class GroupedSubsets(SubsetSums):
     @cached_property
     def _term_sums(self) -> Floats:
         """Shape (d, cells), as the doubles that `bincount` adds."""
-        return np.ascontiguousarray((self.sums @ self.combinations).T, float)
+        is_plain = np.array_equal(self.combinations, np.eye(len(self.combinations)))
+        return np.ascontiguousarray((self.sums if is_plain else self.sums @ self.combinations).T, float)
 
     def _masks(self, subsets: Sequence[Subset]) -> Iterator[Mask]:
         """Which cells are in each subset."""

@@ -160,3 +160,8 @@ def tally_snapshot(
 def rounded(number: float) -> float:
     """A sum without the digits that depend on the order of the rows, and never -0."""
     return float(f"{number:.{DIGITS}g}") + 0.0
+
+
+def rough(number: float) -> float:
+    """A figure that rests on a variance, without the many digits that depend on the order of the rows."""
+    return float(f"{number:.{DIGITS // 2}g}") + 0.0

@@ -1,17 +1,18 @@
-"""Why a metric changed."""
+"""Why a metric changed: the arithmetic first, and then the segments."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
+from sqlmine.display.change_parts import breakdown_parts, factor_parts
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
     NO_FIGURE,
     Bar,
     Listing,
     ListingRow,
-    NumberFormat,
     Paragraph,
     Section,
     SectionPart,
@@ -20,10 +21,11 @@ from sqlmine.display.document import (
     count,
     percent,
 )
+from sqlmine.display.metrics import MetricFormat, relative
 from sqlmine.display.suggestions import Suggestion, page_suggestion
 from sqlmine.display.units import target_unit
 from sqlmine.display.view import View
-from sqlmine.model.diffs import Change, ChangedSegment, Diff, Finding
+from sqlmine.model.diffs import ChangedSegment, Diff, Finding
 from sqlmine.store.schema.tables import Record
 
 FINDINGS = {
@@ -32,7 +34,8 @@ FINDINGS = {
         "The change is spread evenly, as far as these rows can tell: no segment stands out beyond chance.",
         Tone.CAUTION,
     ),
-    Finding.CHANCE: ("The change is within chance, and no segment stands out.", Tone.BAD),
+    Finding.CALENDAR: ("No segment stands out beyond chance.", Tone.PLAIN),
+    Finding.CHANCE: ("No segment stands out beyond chance.", Tone.PLAIN),
     Finding.HUGE_ROWS: ("The change comes from one or a few huge rows.", Tone.CAUTION),
 }
 SHORTEST_TOTAL = 0.25
@@ -40,23 +43,75 @@ SHORTEST_TOTAL = 0.25
 
 
 class DiffView(View[Diff]):
-    """Shows how a metric changed, and what each segment contributed."""
+    """Shows how a metric changed, and what each factor, value and segment contributed."""
 
     title = "Change in a metric"
 
     def answer(self) -> Section:
-        return _answer(self.model)
+        model = self.model
+        parts: list[SectionPart] = [*self._headline(), *warning_parts(model)]
+        parts += factor_parts(model, self._format)
+        parts += breakdown_parts(model, self._format)
+        if any(segment.is_real for segment in model.segments):
+            parts.append(self._segment_listing())
+            if self._has_mix:
+                parts.append(Paragraph(self._mix_and_rate()))
+        elif len(model.segments) > 1 and model.change.finding is not Finding.HUGE_ROWS:
+            first, written = model.segments[0], self._format
+            moved = f"{written.level(first.before)} → {written.level(first.after)}"
+            parts.append(
+                Paragraph(
+                    f"The likeliest segment, which could be chance, is {first.condition_text}: {moved},"
+                    f" contributing {written.in_words(first.contribution)}."
+                )
+            )
+        return Section("answer", f"Why did {model.target} change in {model.source}?", parts)
 
     def findings(self) -> Iterator[Section]:
-        return _detail_sections(self.model)
+        model, written = self.model, self._format
+        if len(model.segments) == 1:
+            return
+        rows = []
+        for segment in model.segments:
+            cells = [self._named(segment), f"{count(segment.before_rows)} → {count(segment.after_rows)}"]
+            if self._has_mix:
+                cells += [written.difference(segment.mix), written.difference(segment.rate)]
+            change = model.change.difference
+            cells += [
+                written.difference(segment.contribution),
+                percent(segment.contribution / change, 0) if change else NO_FIGURE,
+            ]
+            rows.append(ListingRow(cells, is_muted=not segment.is_real, sql=segment.condition_sql))
+        header = [
+            "Segment",
+            "Rows",
+            *(["Mix", "Rate"] if self._has_mix else []),
+            "Contribution",
+            "Of the change",
+        ]
+        meaning = (
+            "The contributions add up to the whole change. Where some go against it, others exceed 100%."
+        )
+        if self._has_mix:
+            meaning += " Mix is what a segment's size did to the metric, and rate what its own value did."
+        yield Section(
+            "segments", "The segments", [Listing(header, rows, range(1, len(header))), aside(meaning)]
+        )
 
     def page_findings(self) -> Iterator[Section]:
-        yield _waterfall(self.model)
+        yield self._waterfall()
         yield from self.findings()
 
     def json_fields(self) -> Mapping[str, Any]:
-        change = self.model.change
-        return {"before": change.before, "after": change.after, "finding": change.finding.value}
+        model, change = self.model, self.model.change
+        return {
+            "before": change.before,
+            "after": change.after,
+            "interval": None if change.low is None else [change.low, change.high],
+            "finding": change.finding.value,
+            "factors": list(map(asdict, model.factors)),
+            "breakdown": list(map(asdict, model.breakdown)),
+        }
 
     def segment_records(self) -> list[Record]:
         return list(map(asdict, self.model.segments))
@@ -65,129 +120,142 @@ class DiffView(View[Diff]):
         if self.model.name:
             yield page_suggestion(self.model.name)
 
+    @cached_property
+    def _format(self) -> MetricFormat:
+        model, change = self.model, self.model.change
+        largest = max(abs(segment.contribution) for segment in model.segments)
+        largest = max([largest, *(abs(line.contribution) for line in model.breakdown)])
+        levels = [change.before, change.after]
+        return MetricFormat.like(levels, largest, target_unit(model), is_share=bool(change.is_share))
 
-def _answer(model: Diff) -> Section:
-    """The first section on a change: its size, its finding, and what each segment contributed."""
-    change = model.change
-    written = _number_format(model)
-    relative = f" ({change.difference / abs(change.before):+.1%})" if change.before else ""
-    moved = f"{written(change.difference, '+')}{relative}"
-    parts: list[SectionPart] = [
-        Paragraph(f"From {written(change.before)} to {written(change.after)}: {moved}."),
-        Paragraph(*FINDINGS[change.finding]),
-        *warning_parts(model),
-    ]
-    if len(model.segments) > 1 and (change.finding is not Finding.HUGE_ROWS or model.segments[0].is_real):
-        parts.append(_contribution_listing(model))
-        if _has_mix(model):
-            parts.append(Paragraph(_mix_and_rate(model)))
-    return Section("answer", f"Why did {model.target} change in {model.source}?", parts)
+    @property
+    def _has_mix(self) -> bool:
+        """Whether the contributions are parted into mix and rate, as those to a mean or ratio are."""
+        return self.model.segments[0].mix is not None
 
+    def _headline(self) -> Iterator[Paragraph]:
+        """Both periods, the whole change with its interval, and what kind of change it is."""
+        model, change, written = self.model, self.model.change, self._format
+        for name, rows, value in (
+            ("before", change.before_rows, change.before),
+            ("after", change.after_rows, change.after),
+        ):
+            yield Paragraph(
+                f"{name.title()}: {written.level(value)}, in {count(rows)} rows with {model.settings[name]}"
+            )
+        text = f"Change: {written.in_words(change.difference)}"
+        if change.before:
+            text += f" ({relative(change.before, change.after)})"
+        if change.low is not None and change.high is not None:
+            verdict = "within chance" if change.low <= 0 <= change.high else "beyond chance"
+            cases = f"by {change.cases or 'row'}"
+            text += f", {verdict} (95% interval {written.interval(change.low, change.high)}, {cases})"
+        elif change.finding is Finding.CHANCE:
+            text += ", within chance"
+        yield Paragraph(f"{text}.")
+        if change.earlier_low is not None and change.earlier_high is not None:
+            low, high = (relative(1, 1 + share) for share in (change.earlier_low, change.earlier_high))
+            each = next(
+                (
+                    f" per {factor.noun}"
+                    for factor in model.factors[:1]
+                    if factor.kind.is_calendar and factor.noun
+                ),
+                "",
+            )
+            yield Paragraph(
+                f"In {change.earlier_count} earlier comparisons, the metric{each} moved by {low} to {high}."
+            )
+        if model.calendar_share is not None:
+            yield Paragraph(
+                f"The calendar makes {percent(model.calendar_share, 0)} of the change.", Tone.GOOD
+            )
+        yield Paragraph(*FINDINGS[change.finding])
+        if "distinct" in str(model.target).lower():
+            yield aside(
+                "So that parts add up, a distinct value is shared equally among its rows in a period."
+            )
 
-def _has_mix(model: Diff) -> bool:
-    """Whether the contributions are parted into mix and rate, as those to a mean or ratio are."""
-    return model.segments[0].mix is not None
+    def _segment_listing(self) -> Listing:
+        model, written = self.model, self._format
+        rows = []
+        for segment in model.segments:
+            shares = (
+                segment.before_rows / model.change.before_rows,
+                segment.after_rows / model.change.after_rows,
+            )
+            cells = [
+                self._named(segment),
+                *([" → ".join(percent(share, 0) for share in shares)] if self._has_mix else []),
+            ]
+            cells += [
+                written.level(segment.before),
+                written.level(segment.after),
+                written.difference(segment.contribution),
+            ]
+            rows.append(
+                ListingRow([*cells, _what_moved(segment)], not segment.is_real, sql=segment.condition_sql)
+            )
+        header = [
+            "Segment",
+            *(["Of the rows"] if self._has_mix else []),
+            "Before",
+            "After",
+            written.heading("Contribution"),
+        ]
+        return Listing([*header, "Mostly"], rows, range(1, len(header)))
 
-
-def _contribution_listing(model: Diff) -> Listing:
-    written = _number_format(model)
-    has_mix = _has_mix(model)
-    rows = []
-    for segment in model.segments:
-        name = _named(segment)
-        if not segment.is_real and segment is not model.segments[-1]:
-            name += " (could be chance)"
-        cells = [name]
-        if has_mix:
-            cells.append(_row_shares(segment, model.change))
-        cells += [written(segment.before), written(segment.after), written(segment.contribution, "+")]
-        rows.append(ListingRow(cells, is_muted=not segment.is_real, sql=segment.condition_sql))
-    header = ["Segment"]
-    if has_mix:
-        header.append("Of the rows")
-    header += ["Before", "After", "Contribution"]
-    return Listing(header, rows, range(1, len(header)))
-
-
-def _row_shares(segment: ChangedSegment, whole: Change) -> str:
-    shares = segment.before_rows / whole.before_rows, segment.after_rows / whole.after_rows
-    return " → ".join(percent(share, 0) for share in shares)
-
-
-def _mix_and_rate(model: Diff) -> str:
-    written = _number_format(model)
-    fell = model.change.difference < 0
-    mix = sum(segment.mix or 0 for segment in model.segments)
-    rate = sum(segment.rate or 0 for segment in model.segments)
-    text = (
-        f"Shifts between the segments make {written(mix, '+')} of the change (mix), and changes"
-        f" within them {written(rate, '+')} (rate)."
-    )
-    if all((segment.rate or 0) * model.change.difference < 0 for segment in model.segments):
-        text += (
-            f" Every segment {'rose' if fell else 'fell'}, and yet the whole {'fell' if fell else 'rose'}."
+    def _mix_and_rate(self) -> str:
+        model, written = self.model, self._format
+        fell = model.change.difference < 0
+        mix = sum(segment.mix or 0 for segment in model.segments)
+        rate = sum(segment.rate or 0 for segment in model.segments)
+        text = (
+            f"Shifts between the segments make {written.in_words(mix)} of the change (mix), and changes"
+            f" within them {written.in_words(rate)} (rate)."
         )
-    return text
+        if all((segment.rate or 0) * model.change.difference < 0 for segment in model.segments):
+            parts, whole = ("rose", "fell") if fell else ("fell", "rose")
+            text += f" Every segment {parts}, and yet the whole {whole}."
+        return text
+
+    def _named(self, segment: ChangedSegment) -> str:
+        name = segment.condition_text
+        if not (segment.before_rows and segment.after_rows):
+            name += " (gone)" if segment.before_rows else " (new)"
+        if not segment.is_real and segment is not self.model.segments[-1]:
+            name += " (could be chance)"
+        return name
+
+    def _waterfall(self) -> Section:
+        """A chart that steps from the metric before to that after: by real segments, factors, or values."""
+        model, change, written = self.model, self.model.change, self._format
+        steps = [(self._named(segment), segment.contribution) for segment in model.segments]
+        if model.factors and not any(segment.is_real for segment in model.segments):
+            steps = [(factor.name, factor.contribution) for factor in model.factors]
+        levels = list(accumulate((contribution for _, contribution in steps), initial=change.before))
+        start = min(levels) - SHORTEST_TOTAL * (max(levels) - min(levels) or abs(change.before))
+        start = max(start, 0) if min(levels) >= 0 else 0
+        rows = (
+            ListingRow([name, written.difference(contribution)], bar=Bar(*ends))
+            for (name, contribution), ends in zip(steps, pairwise(levels), strict=True)
+        )
+        before, after = (
+            ListingRow([name, written.level(total)], is_muted=True, bar=Bar(start, total))
+            for name, total in (("Before", change.before), ("After", change.after))
+        )
+        parts: list[SectionPart] = [Listing(["", ""], [before, *rows, after], [1])]
+        if start:
+            parts.append(aside(f"The bars of Before and After start at {written.level(start)}, not at 0."))
+        return Section("waterfall", "From before to after", parts)
 
 
-def _named(segment: ChangedSegment) -> str:
-    if not segment.before_rows:
-        return f"{segment.condition_text} (new)"
-    if not segment.after_rows:
-        return f"{segment.condition_text} (gone)"
-    return segment.condition_text
-
-
-def _number_format(model: Diff) -> NumberFormat:
-    """A format for the metric that is fine enough to show the largest contribution."""
-    sizes = NumberFormat.like([model.change.before, model.change.after])
-    largest = max(abs(segment.contribution) for segment in model.segments)
-    return NumberFormat(max(sizes.decimals, NumberFormat.like([0, largest]).decimals - 1), target_unit(model))
-
-
-def _detail_sections(model: Diff) -> Iterator[Section]:
-    """The detail of a change: the two periods, and each segment's part in it."""
-    change = model.change
-    written = _number_format(model)
-    has_mix = _has_mix(model)
-    periods = [
-        ListingRow(["Before", model.settings["before"], count(change.before_rows)]),
-        ListingRow(["After", model.settings["after"], count(change.after_rows)]),
-    ]
-    yield Section("periods", "The periods", [Listing(["", "Condition", "Rows"], periods, [2])])
-    rows = []
-    for segment in model.segments:
-        cells = [_named(segment), f"{count(segment.before_rows)} → {count(segment.after_rows)}"]
-        if has_mix:
-            cells += [written(segment.mix, "+"), written(segment.rate, "+")]
-        cells.append(percent(segment.contribution / change.difference, 0) if change.difference else NO_FIGURE)
-        rows.append(ListingRow(cells))
-    header = ["Segment", "Rows"]
-    if has_mix:
-        header += ["Mix", "Rate"]
-    header.append("Of the change")
-    meaning = "The contributions add up to the whole change. Where some go against it, others exceed 100%."
-    if has_mix:
-        meaning += " Mix is what a segment's size did to the metric, and rate what its own value did."
-    yield Section("segments", "The segments", [Listing(header, rows, range(1, len(header))), aside(meaning)])
-
-
-def _waterfall(model: Diff) -> Section:
-    """A chart that steps from the metric before to the metric after, a segment at a time."""
-    change = model.change
-    written = _number_format(model)
-    levels = list(accumulate((segment.contribution for segment in model.segments), initial=change.before))
-    start = min(levels) - SHORTEST_TOTAL * (max(levels) - min(levels) or abs(change.before))
-    start = max(start, 0) if min(levels) >= 0 else 0
-    steps = (
-        ListingRow([_named(segment), written(segment.contribution, "+")], bar=Bar(*ends))
-        for segment, ends in zip(model.segments, pairwise(levels), strict=True)
-    )
-    before, after = (
-        ListingRow([name, written(total)], is_muted=True, bar=Bar(start, total))
-        for name, total in (("Before", change.before), ("After", change.after))
-    )
-    parts: list[SectionPart] = [Listing(["", ""], [before, *steps, after], [1])]
-    if start:
-        parts.append(aside(f"The bars of Before and After start at {written(start)}, not at 0."))
-    return Section("waterfall", "From before to after", parts)
+def _what_moved(segment: ChangedSegment) -> str:
+    """The factor that contributed most to a segment's change."""
+    if not segment.is_real:
+        return ""
+    if segment.mix is not None and segment.rate is not None and abs(segment.mix) > abs(segment.rate):
+        return "its share"
+    if factor := max(segment.factors, key=lambda factor: abs(factor.contribution), default=None):
+        return f"{factor.name} {relative(factor.before, factor.after)}"
+    return "" if segment.rate is None else "its rate"

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlmine.display.changes import DiffView
 from sqlmine.display.dependencies import DependencyView
+from sqlmine.display.experiments import ExperimentView
 from sqlmine.display.profile import ProfileView
 from sqlmine.display.rules import RuleSetView
 from sqlmine.display.scorecards import ScorecardView
@@ -13,6 +14,7 @@ from sqlmine.display.terms import TermsView
 from sqlmine.display.trees import TreeView
 from sqlmine.display.view import View
 from sqlmine.model.diffs import Diff
+from sqlmine.model.experiments import Experiment
 from sqlmine.model.models import DependencyModel, Model, ProfileModel, TermsModel
 from sqlmine.model.scorecards import Scorecard
 from sqlmine.model.segments import Segmentation
@@ -29,6 +31,7 @@ VIEWS: dict[str, type[View[Any]]] = {
     Selection.kind: SelectionView,
     Diff.kind: DiffView,
     Segmentation.kind: SegmentationView,
+    Experiment.kind: ExperimentView,
 }
 
 

@@ -1,6 +1,6 @@
 """From routes over codes to conditions on the source's own values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from sqlmine.base.text import number_text
@@ -17,10 +17,12 @@ from sqlmine.data.encodings import (
     NominalEncoding,
     OffScaleEncoding,
 )
-from sqlmine.data.routes import NO_CUT, Route, Test
+from sqlmine.data.grid import Grid
+from sqlmine.data.routes import NO_CUT, Route
+from sqlmine.data.subsets import LevelTests
 from sqlmine.data.trials import Part
 from sqlmine.data.words.placement import Placements
-from sqlmine.model.conditions import Condition
+from sqlmine.model.conditions import Condition, merged
 from sqlmine.objectives.classes.outcomes import ClassOutcome
 
 
@@ -114,14 +116,16 @@ def _cut_values(dataset: Dataset, routes: Iterable[Route]) -> dict[tuple[int, in
     return thresholds
 
 
-def loosest_first(tests: Iterable[Test]) -> list[Test]:
-    """Sort tests from loose to tight, since `merged` takes the later of two bounds on one side."""
-
-    def tightness(test: Test) -> tuple[int, int]:
-        route, is_above = test
-        return route.feature, route.cut if is_above else -route.cut
-
-    return sorted(tests, key=tightness)
+def conditions_of(
+    dataset: Dataset, grid: Grid, placements: Placements, conjunctions: Sequence[LevelTests]
+) -> Iterator[tuple[Condition, ...]]:
+    """Each conjunction on a grid, over the source's own values."""
+    routed = [
+        [branch for feature, levels in tests for branch in grid[feature].route_tests(levels)]
+        for tests in conjunctions
+    ]
+    decoder = Decoder(dataset, placements, [route for tests in routed for route, _ in tests])
+    return (merged(decoder.condition(*test) for test in tests) for tests in routed)
 
 
 def outcome_of(part: Part, probabilities: Iterable[float], unit: float) -> ClassOutcome:

@@ -40,13 +40,15 @@ MetricParts = Callable[[Snapshot], tuple[str, str]]
 
 @dataclass(frozen=True)
 class Emphasis:
-    """The rows of which a sample gets more than their share."""
+    """The rows of which a sample gets more than their share, and its size."""
 
     rare_classes: bool = True
     far_from: MetricParts | None = None
     """The ratio, such as a mean, whose far rows are favoured."""
     far_rows: float = math.inf
     """How many of those are wanted. They get no more than a rare class does."""
+    size: float = 1.0
+    """The sample's size, as a share of the usual one."""
 
 
 def sample_size(snapshot: Snapshot) -> int:
@@ -60,7 +62,7 @@ def draw_sample(population: Snapshot, seed: int, fetch: Fetch, emphasis: Emphasi
     dialect = population.engine.dialect
     names = ", ".join(field.sql for field in fields)
     has_classes = emphasis.rare_classes and len(population.class_rows) <= MAX_CLASSES
-    weights = _DrawWeights.of(population, population.class_rows if has_classes else {})
+    weights = _DrawWeights.of(population, population.class_rows if has_classes else {}, emphasis.size)
     if emphasis.far_from:
         far_rows = min(emphasis.far_rows, RARE_SHARE * sample_size(population) / 2)
         weights = weights.favouring_far_rows(population, emphasis.far_from, far_rows)
@@ -140,8 +142,8 @@ class _DrawWeights:
     far: _FarRows | None = None
 
     @classmethod
-    def of(cls, population: Snapshot, classes: Mapping[str, int]) -> Self:
-        size = sample_size(population)
+    def of(cls, population: Snapshot, classes: Mapping[str, int], share: float) -> Self:
+        size = share * sample_size(population)
         usual = max(math.ceil(CERTAIN * population.rows / size), CERTAIN)
         least = RARE_SHARE * size / max(len(classes), 2)
         rare = defaultdict(list)

@@ -87,11 +87,13 @@ class WorkingSet:
                 self._repeatable_read.close()
         return take_snapshot(source.source, source.target, settings.excluded)
 
-    def notes(self, snapshot: Snapshot) -> list[str]:
-        """Where the rows were searched, and how many left a server."""
+    def notes(self, snapshot: Snapshot, coded_rows: int = 0) -> list[str]:
+        """Where the rows were searched, and how many left a server, whole or as codes."""
         notes = [f"It was searched in place, since {self._why_in_place}."] if self._why_in_place else []
         if not self.source.is_server:
             return notes
+        if coded_rows and not self._rows_read:
+            return [*notes, f"{coded_rows:,} rows left the server as codes, with their amounts and days."]
         if not self._rows_read:
             return [*notes, f"All {snapshot.rows:,} rows were searched, and none left the server."]
         left = f"{self._rows_read:,} rows left the server"

@@ -12,9 +12,10 @@ from sqlmine.engines import Dialect
 from sqlmine.source.derived import Computed, Formula
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.snapshot import Field, Snapshot
-from sqlmine.source.tables import OWN_PREFIX, free_name
+from sqlmine.source.tables import OWN_PREFIX, Expression, Source, free_name
 
 AGGREGATE = re.compile(r"\s*(sum|count|avg)\s*(?:\((.*)\))?\s*", re.IGNORECASE | re.DOTALL)
+DISTINCT = re.compile(r"distinct\b(?=\s*\S)", re.IGNORECASE)
 QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
 
 
@@ -25,6 +26,16 @@ class Aggregate:
     is_count: bool
     argument: str | None
     """What is summed or counted: first the user's text, and then a column. None counts every row."""
+    distinct: str | None = None
+    """For a count of distinct values, what they are values of. Each row then adds its share of its value."""
+
+    @classmethod
+    def of(cls, function: str, argument: str) -> Self:
+        """The aggregate for a call as the user wrote it. For `avg` it is the sum."""
+        if distinct := DISTINCT.match(argument):
+            counted = argument[distinct.end() :].strip()
+            return cls(is_count=False, argument=counted, distinct=counted)
+        return cls(function == "count", None if argument in ("", "*") else argument)
 
     def field(self, snapshot: Snapshot) -> Field:
         """The snapshot's field that is summed or counted. For a count of all rows any will do."""
@@ -48,6 +59,8 @@ class Metric:
     text: str
     numerator: Aggregate
     denominator: Aggregate | None
+    counted_columns: tuple[str, ...] = ()
+    """After `added_to`, the columns whose distinct values it counts."""
 
     @classmethod
     def of(cls, text: str) -> Self:
@@ -58,25 +71,20 @@ class Metric:
             for match in matches
             if match and _is_balanced(match[2] or "")
         ]
-        if any(re.match(r"distinct\b", argument, re.IGNORECASE) for _, argument in calls):
-            raise SqlmineError(
-                "Distinct values do not add up over segments. Make each a row, with GROUP BY in a SELECT."
-            )
+        if any(DISTINCT.match(argument) and function != "count" for function, argument in calls):
+            raise SqlmineError(f"Only count takes DISTINCT, unlike in '{text}'.")
         is_mean = any(function == "avg" for function, _ in calls)
         most_calls = 1 if is_mean else 2
         is_bare = any(argument in ("", "*") and function != "count" for function, argument in calls)
         if len(calls) != len(matches) or len(calls) > most_calls or is_bare:
             raise SqlmineError(
                 Message(
-                    "{option.metric} takes sum(X), count(*), count(X), avg(X) or sum(X)/sum(Y),"
-                    " not '{text}'. A factor or a difference goes inside: sum(100 * X - Y).",
+                    "{option.metric} takes sum(X), count(*), count(X), count(DISTINCT X), avg(X) or"
+                    " sum(X)/sum(Y), not '{text}'. A factor or a difference goes inside: sum(100 * X - Y).",
                     text=text,
                 )
             )
-        aggregates = [
-            Aggregate(function == "count", None if argument in ("", "*") else argument)
-            for function, argument in calls
-        ]
+        aggregates = [Aggregate.of(function, argument) for function, argument in calls]
         numerator = aggregates[0]
         if is_mean:
             return cls(text, numerator, replace(numerator, is_count=True))
@@ -91,6 +99,11 @@ class Metric:
     def arguments(self) -> tuple[str, ...]:
         """What it sums or counts, each once. After `added_to`, these are its own columns."""
         return tuple(dict.fromkeys(part.argument for part in self.aggregates if part.argument))
+
+    @property
+    def counts_distinct(self) -> bool:
+        """Whether it has a count of distinct values."""
+        return any(part.distinct for part in self.aggregates)
 
     @property
     def is_mean(self) -> bool:
@@ -108,32 +121,48 @@ class Metric:
         return numerator, denominator
 
     def added_to(self, extended: ExtendedSource) -> tuple[Self, ExtendedSource]:
-        """The metric over a new column for each of its arguments, and the source with those columns."""
-        columns: dict[str | None, str | None] = {None: None}
+        """The metric over a new column for each of its arguments, and the source with those columns.
+
+        Distinct values are counted apart for each value of the source's target.
+        """
+        columns: dict[tuple[str | None, str | None], str | None] = {(None, None): None}
+        counted = []
         for aggregate in self.aggregates:
-            if aggregate.argument in columns:
+            if (aggregate.argument, aggregate.distinct) in columns:
                 continue
             source = extended.source
-            expression = source.expression(str(aggregate.argument))
-            is_summable = expression.type.is_number or expression.type is ValueType.BOOLEAN
-            if expression.type is ValueType.OPAQUE or not (aggregate.is_count or is_summable):
-                raise SqlmineError(
-                    f"{expression.name} is {expression.type}, so it cannot be summed. Cast it in the metric."
-                )
+            expression = _checked_argument(source, aggregate)
+            if aggregate.distinct:
+                assert extended.target is not None
+                counted += [expression.name] if expression.name in source.names else []
+                expression = _share_of_value(source, expression, extended.target)
             name = free_name(f"{OWN_PREFIX}measure", source.names)
-            columns[aggregate.argument] = name
-            added = Computed(
-                name,
-                Formula.STATED,
-                tuple(dict.fromkeys(expression.reads)),
-                expression.sql,
-                source.engine.dialect.name,
-            )
+            columns[aggregate.argument, aggregate.distinct] = name
+            reads = tuple(dict.fromkeys(expression.reads))
+            added = Computed(name, Formula.STATED, reads, expression.sql, source.engine.dialect.name)
             extended = replace(extended.adding([added]), automatic=extended.automatic | {name})
         numerator, denominator = (
-            replace(aggregate, argument=columns[aggregate.argument]) for aggregate in self.aggregates
+            replace(part, argument=columns[part.argument, part.distinct]) for part in self.aggregates
         )
-        return replace(self, numerator=numerator, denominator=self.denominator and denominator), extended
+        return type(self)(self.text, numerator, self.denominator and denominator, tuple(counted)), extended
+
+
+def _checked_argument(source: Source, aggregate: Aggregate) -> Expression:
+    expression = source.expression(str(aggregate.argument))
+    is_summable = expression.type.is_number or expression.type is ValueType.BOOLEAN
+    if expression.type is ValueType.OPAQUE or not (aggregate.is_count or aggregate.distinct or is_summable):
+        raise SqlmineError(
+            f"{expression.name} is {expression.type}, so it cannot be summed. Cast it in the metric."
+        )
+    return expression
+
+
+def _share_of_value(source: Source, counted: Expression, side: Expression) -> Expression:
+    """One over the number of rows that have a row's value on its side. Its sum is the distinct count."""
+    rows = f"COUNT(*) OVER (PARTITION BY {side.sql}, {counted.sql})"
+    one = source.engine.dialect.cast("1", ValueType.DOUBLE)
+    sql = f"CASE WHEN {counted.sql} IS NULL THEN 0 ELSE {one} / {rows} END"
+    return Expression(counted.name, sql, ValueType.DOUBLE, (*counted.reads, *side.reads))
 
 
 def _depths(text: str) -> list[int]:

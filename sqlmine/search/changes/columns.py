@@ -1,105 +1,132 @@
-"""The columns that explain nothing: those that define or follow the periods, or restate the metric."""
+"""The columns that explain nothing of a change: those that move with time, or are measures too."""
 
-import math
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
-from sqlmine.base.arrays import Floats
-from sqlmine.base.stats import block_starts
-from sqlmine.columns.class_counts import gives_away
+from sqlmine.base import naming
+from sqlmine.base.arrays import Floats, Integers, Mask
+from sqlmine.base.significance import NEW_VALUE_NATS
+from sqlmine.columns.class_counts import FEWEST_GROUPS, gives_away
 from sqlmine.columns.roles import ColumnRoles, Role
-from sqlmine.columns.shapes import Shape
-from sqlmine.counting.changes import SegmentTotals
-from sqlmine.data.encodings import NominalEncoding
-from sqlmine.data.histograms import histogram
-from sqlmine.data.sums import Rows
-from sqlmine.model.cases import Conjunction
-from sqlmine.objectives.change.evidence import NUMERATOR, ONE
-from sqlmine.objectives.change.moments import Moments
+from sqlmine.data.compared import ComparedRows, numbered
+from sqlmine.data.dataset import Dataset
+from sqlmine.data.encodings import MISSING, Encoding, NominalEncoding, OrderedEncoding
+from sqlmine.search.changes.cells import Cells
+from sqlmine.search.changes.renames import swaps
+from sqlmine.search.comparisons.columns import MANY_VALUES, blocks, explained_share
 
 FOLLOWER = "follows the periods"
-MOVED = "its values changed between the periods, for the same kind of rows"
-OFFSET = 0.3
-"""Two segments offset each other if this share of the first one's gain or loss in rows is left."""
 FOLLOWS, DATE_FOLLOWS = 0.9, 0.7
 """A column follows the periods from this AUC on; a date sooner, since it may lag them."""
-RESTATES = 0.96
-"""A number restates the metric if it explains this share of the variance of each row's part."""
-MANY_VALUES = 20
-"""With fewer, a number is a category, such as a plan that fixes the fee, and may well explain a change."""
-MOST_BLOCKS, ROWS_PER_BLOCK = 100, 10
+MOST_CASES = 0.9
+"""A number moves with time if it moves the same way in this share of the cases that are in both periods."""
+SHIFTED = 1 / 3
+"""Or if a shift leaves only this share of the gap between its distributions in the periods."""
+SETS_AMOUNT = 0.3
+"""A number that explains this share of the variance of the amounts may be their price."""
+FEWEST_IN_STRETCH, INTRUDERS = 10, 0.1
+"""The rows that a stretch of time needs, and the share of other rows that may fall in the same ticks."""
 
 
-def without_inputs(roles: ColumnRoles) -> ColumnRoles:
-    """Drop free text and the metric's input columns, and mark the columns that define the periods."""
-    extended = roles.profile.extended
-    measured = extended.inputs(extended.automatic)
-    for column in roles.kept:
-        if not measured.isdisjoint(extended.inputs([column.name])):
-            roles = roles.updating(
-                column.name, role=Role.TARGET, used=False, reason="the metric is computed from it"
-            )
-        elif roles.shapes[column.name] is Shape.MEMO:
-            roles = roles.dropping(column.name, Role.MEMO, "free text")
-    for name in roles.profile.target_reads:
-        roles = roles.updating(name, reason="defines the periods")
-    return roles
-
-
-def without_proxies(roles: ColumnRoles, moments: Moments) -> ColumnRoles:
-    """Drop the columns that follow the periods or restate the metric."""
-    dataset = moments.dataset
-    if not dataset.features:
-        return roles
-    counts = histogram(dataset, Rows.ALL, moments.target)
+def without_followers(
+    roles: ColumnRoles,
+    dataset: Dataset,
+    rows: ComparedRows,
+    units: Cells | None,
+    recurring: Sequence[Integers],
+) -> ColumnRoles:
+    """Drop the features whose values tell the periods apart. `recurring` has the groups that are in both."""
     for feature, encoding in enumerate(dataset.features):
-        name, kind = encoding.field.name, encoding.field.type
-        by_code = counts.of(feature)
-        cells = moments.as_drawn(by_code.sums)
-        is_ordered = not isinstance(encoding, NominalEncoding)
-        if is_ordered:
-            # Each value of a listed column is a cell, so neighbours are pooled.
-            cells = _pooled(cells)
-        is_measure = is_ordered and kind.is_number and len(by_code.cells) >= MANY_VALUES
-        if gives_away(cells[..., ONE, ONE]) >= (DATE_FOLLOWS if kind.is_moment else FOLLOWS):
-            roles = roles.dropping(name, Role.COPY, FOLLOWER)
-        elif is_measure and _explained(cells) >= RESTATES:
-            roles = roles.dropping(name, Role.COPY, "restates the metric")
+        is_unit = units and feature in units.features
+        if not is_unit and (reason := _reason(encoding, rows.codes[feature], rows, units, recurring)):
+            roles = roles.dropping(encoding.field.name, Role.COPY, reason)
     return roles
 
 
-def moved_column(paths: Sequence[Conjunction], totals: SegmentTotals) -> str | None:
-    """The column of a segment that only lost its rows to an overlapping one, if there is such a segment.
+def is_stretch_of_time(rows: ComparedRows, passing: Mask) -> bool:
+    """Whether the rows on one side of a test have their ticks to themselves, as those not yet shipped do."""
+    fewer = min(passing.sum(), (~passing).sum())
+    for is_in in (passing, ~passing):
+        intruders = 0
+        for in_period in (~rows.is_later, rows.is_later):
+            ticks, others = rows.tick[is_in & in_period], rows.tick[~is_in & in_period]
+            if len(ticks):
+                intruders += np.sum(~(others < np.fmin.reduce(ticks)) & ~(others > np.fmax.reduce(ticks)))
+        if fewer >= FEWEST_IN_STRETCH and intruders <= INTRUDERS * fewer:
+            return True
+    return False
 
-    A segment of prices does that when a product's price rises.
-    """
-    shifts = totals.rows[:, 1] / totals.rows[:, 1].sum() - totals.rows[:, 0] / totals.rows[:, 0].sum()
-    for first, second in combinations(range(len(paths)), 2):
-        is_new_or_gone = not totals.rows[first].all()
-        is_offset = abs(shifts[[first, second]].sum()) < OFFSET * abs(shifts[first])
-        if is_new_or_gone and totals.overlaps[second] and is_offset:
-            in_second = {condition.column for condition in paths[second]}
-            in_first = (condition.column for condition in paths[first])
-            return next((column for column in in_first if column not in in_second), None)
+
+def _reason(
+    encoding: Encoding,
+    codes: Integers,
+    rows: ComparedRows,
+    units: Cells | None,
+    recurring: Sequence[Integers],
+) -> str | None:
+    """Why a feature explains nothing, if it does not."""
+    levels = numbered(codes) if isinstance(encoding, NominalEncoding) else blocks(codes)
+    if gives_away(rows.by_side(1.0, levels)) >= (DATE_FOLLOWS if encoding.field.type.is_moment else FOLLOWS):
+        return FOLLOWER
+    values = numbered(np.append(codes, MISSING))[:-1]
+    numbers = _numbers(encoding, codes, values)
+    if numbers is None:
+        return None
+    counts = rows.by_side(1.0, values)
+    if _has_shifted(numbers[1:], counts[1:]) or any(
+        _moves_in_most(rows, numbers[values], group) for group in recurring
+    ):
+        return "moves with time"
+    is_measure = values.max() >= min(MANY_VALUES, len(rows) // 2)
+    if units and is_measure and explained_share(values.astype(float), units.group) < 1 - 1e-9:
+        return "another measure of the same totals"
+    if any(swaps(rows, values, has_units=False)) and explained_share(rows.numerator, levels) >= SETS_AMOUNT:
+        return "its values changed between the periods, for the same kind of rows"
     return None
 
 
-def _pooled(cells: Floats) -> Floats:
-    rows = cells[..., ONE, ONE].sum(axis=1)
-    blocks = min(MOST_BLOCKS, max(int(rows.sum()) // ROWS_PER_BLOCK, 2))
-    return np.add.reduceat(cells, block_starts(rows, blocks))
+def _numbers(encoding: Encoding, codes: Integers, values: Integers) -> Floats | None:
+    """The number that each of the `values` stands for, if the feature is a quantity or a time."""
+    if naming.names_label(encoding.field.name):
+        return None
+    by_value = np.zeros(values.max() + 1, np.int64)
+    by_value[values] = codes
+    if isinstance(encoding, OrderedEncoding):
+        return np.nan_to_num([0, *map(encoding.middle, by_value[1:].tolist())], posinf=0, neginf=0)
+    if isinstance(encoding, NominalEncoding) and encoding.field.type.is_number and encoding.is_complete:
+        return np.array([0, *map(float, encoding.values)])[by_value]
+    return None
 
 
-def _explained(cells: Floats) -> float:
-    """The share of the numerator's variance that lies between the cells.
+def _has_shifted(numbers: Floats, counts: Floats) -> bool:
+    """Whether the whole range has moved: at both its ends, or at one and along with all between.
 
-    The outer tenths are left out: there even a copy of a skewed amount varies widely within a cell.
+    `counts` has the rows of each number in each period.
     """
-    outer = math.ceil(len(cells) / 10) if len(cells) > 2 else 0
-    both = cells[outer : len(cells) - outer].sum(axis=1)
-    rows, totals = both[:, ONE, ONE], both[:, ONE, NUMERATOR]
-    squares = both[:, NUMERATOR, NUMERATOR].sum()
-    spread = squares - totals.sum() ** 2 / rows.sum()
-    return float(1 - (squares - (totals**2 / rows).sum()) / spread) if spread > 1e-9 * squares else 0.0
+    if not counts.any(axis=0).all():
+        return False
+    lower, higher = sorted(
+        (np.sort(np.repeat(numbers, rows)) for rows in counts.T.astype(np.int64)), key=np.mean
+    )
+    beyond = np.array([np.sum(lower < higher[0]), np.sum(higher > lower[-1])])
+    ends = np.sum(beyond * -np.log(np.array([len(lower), len(higher)]) / counts.sum()) > NEW_VALUE_NATS)
+    if ends != 1:
+        return bool(ends)
+    shifts = (higher.mean() - lower.mean(), higher[0] - lower[0], higher[-1] - lower[-1])
+    return min(_gap(lower + shift, higher) for shift in shifts) <= SHIFTED * _gap(lower, higher)
+
+
+def _gap(first: Floats, second: Floats) -> float:
+    """Kolmogorov and Smirnov's distance between two sorted samples."""
+    both = np.concatenate([first, second])
+    shares = [np.searchsorted(sample, both, "right") / len(sample) for sample in (first, second)]
+    return float(abs(shares[0] - shares[1]).max())
+
+
+def _moves_in_most(rows: ComparedRows, numbers: Floats, group: Integers) -> bool:
+    counts = rows.by_side(1.0, group)
+    recurs = counts.all(axis=1)
+    before, after = (rows.by_side(numbers, group)[recurs] / counts[recurs]).T
+    moves = np.sign(after - before) * ~np.isclose(before, after, rtol=1e-12, atol=0)
+    return len(moves) >= FEWEST_GROUPS and max(np.mean(moves > 0), np.mean(moves < 0)) >= MOST_CASES

@@ -19,7 +19,7 @@ from sqlmine.data.subsets import LevelTests, Subset, SubsetSums, both
 from sqlmine.objectives.contrasts import Contrast
 from sqlmine.search.candidates import HistogramCells
 from sqlmine.search.segments.extensions import Enumerator, Extensions
-from sqlmine.search.segments.merit import Price, Prices, as_score, merit
+from sqlmine.search.segments.merit import USUAL_BREVITY, Brevity, Price, Prices, as_score, merit
 
 MOST_REVISIONS = 4
 
@@ -33,6 +33,10 @@ class BeamSettings:
     """How many conjunctions of each length are narrowed further."""
     caution: int = 3
     """The higher, the more a broad and sure segment is preferred to a particular one. See `merit`."""
+    brevity: Brevity = USUAL_BREVITY
+    fewest_rows: int = FEWEST_SEGMENT_ROWS
+    most_in_opposite: float = 1.0
+    """The greatest share of a conjunction's rows that a further test for all but some values may pass."""
 
 
 class Candidate(NamedTuple):
@@ -104,7 +108,7 @@ class Beam:
         self._settings = settings
         self._features = len(design_effects)
         self._enumerator = Enumerator(rows.grid)
-        self._prices = Prices(rows.grid, design_effects)
+        self._prices = Prices(rows.grid, design_effects, settings.brevity)
 
     def best(self, subsets: Sequence[Subset]) -> list[Candidate]:
         """For each subset, the conjunction that stands out most from it.
@@ -202,7 +206,11 @@ class Beam:
         contrast, unit = self.contrast, self.rows.target.unit
         cells = extensions.cells
         has_room = Price(*facts.prices).terms[cells.node] + extensions.terms <= MOST_SEGMENT_TERMS
-        places = np.flatnonzero(has_room & (extensions.sums[:, 0] * unit >= FEWEST_SEGMENT_ROWS))
+        weights = extensions.sums[:, 0]
+        is_allowed = has_room & (weights * unit >= self._settings.fewest_rows)
+        if extensions.is_opposite:
+            is_allowed &= weights <= self._settings.most_in_opposite * facts.sums[cells.node, 0]
+        places = np.flatnonzero(is_allowed)
         # Leaving out the most extreme rows can add evidence, but would mislead.
         places = places[
             contrast.lift(extensions.sums[places].astype(float), facts.sums[cells.node[places]]) > 0

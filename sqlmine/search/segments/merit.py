@@ -11,10 +11,20 @@ from sqlmine.base.limits import MOST_SEGMENT_TERMS
 from sqlmine.data.grid import Grid, LevelTest
 from sqlmine.objectives.contrasts import Contrast
 
-PER_TEST, PER_TERM, PER_OPPOSITE = 0.95, 0.96, 0.9
-"""Merit is multiplied by these for each test, for each bound or value, and for each test of all but some."""
+PER_OPPOSITE = 0.9
+"""Merit is multiplied by this for each test of all but some values."""
 SLACK_NATS = 1.0
 """The choices of each test cost so much less than their number says: they overlap, and have no order."""
+
+
+class Brevity(NamedTuple):
+    """What merit is multiplied by for each test, and for each bound or value of a test beyond its first."""
+
+    per_test: float
+    per_further_term: float
+
+
+USUAL_BREVITY = Brevity(0.95 * 0.96, 0.96)
 
 
 class Price(NamedTuple):
@@ -32,8 +42,9 @@ class Price(NamedTuple):
 class Prices:
     """Prices the tests of a grid. `design_effects` says by feature how many rows are worth one case."""
 
-    def __init__(self, grid: Grid, design_effects: Floats) -> None:
+    def __init__(self, grid: Grid, design_effects: Floats, brevity: Brevity = USUAL_BREVITY) -> None:
         self._grid = grid
+        self._brevity = brevity
         self._design_effects = design_effects
         self._search_nats = np.zeros((len(design_effects), MOST_SEGMENT_TERMS + 1))
         for feature, levels in grid.items():
@@ -44,7 +55,8 @@ class Prices:
 
     def of_each(self, features: Integers, terms: Integers, is_opposite: Integers | bool) -> Floats:
         """The `Price` of single tests, in the shape (4, tests)."""
-        reading = -math.log(PER_TEST) - terms * math.log(PER_TERM) - is_opposite * math.log(PER_OPPOSITE)
+        per_test, per_further_term = map(math.log, self._brevity)
+        reading = -per_test - (terms - 1) * per_further_term - is_opposite * math.log(PER_OPPOSITE)
         nats = self._search_nats[features, terms]
         return np.array([terms, reading, nats, nats * self._design_effects[features]])
 

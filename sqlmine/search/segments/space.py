@@ -15,10 +15,10 @@ from sqlmine.data.plans import outer_plan, row_worth_in
 from sqlmine.data.subsets import LevelTests, QueriedSubsets, Subset, SubsetSums, subset_sums
 from sqlmine.data.sums import Rows
 from sqlmine.data.words.placement import Placements
-from sqlmine.model.conditions import Condition, merged
+from sqlmine.model.conditions import Condition
 from sqlmine.objectives.contrasts import Contrast
 from sqlmine.objectives.objective import Predicted
-from sqlmine.search.decoding import Decoder
+from sqlmine.search.decoding import conditions_of
 from sqlmine.search.design_effect import DesignEffect
 from sqlmine.search.segments.beam import BeamSettings
 from sqlmine.search.training import Training
@@ -124,11 +124,4 @@ class SearchSpace:
 
     def conditions(self, conjunctions: Sequence[LevelTests]) -> Iterator[tuple[Condition, ...]]:
         """Each conjunction over the source's own values."""
-        grid = self.rows.grid
-        routed = [
-            [branch for feature, levels in tests for branch in grid[feature].route_tests(levels)]
-            for tests in conjunctions
-        ]
-        routes = [route for tests in routed for route, _ in tests]
-        decoder = Decoder(self.training.dataset, self._placements, routes)
-        return (merged(decoder.condition(*test) for test in tests) for tests in routed)
+        return conditions_of(self.training.dataset, self.rows.grid, self._placements, conjunctions)

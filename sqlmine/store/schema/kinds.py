@@ -6,6 +6,7 @@ from sqlmine.base.errors import SqlmineError
 from sqlmine.base.values import ValueType
 from sqlmine.engines.zones import portable_zone
 from sqlmine.model.diffs import Diff
+from sqlmine.model.experiments import Experiment
 from sqlmine.model.models import DependencyModel, Model, ProfileModel, TermsModel
 from sqlmine.model.scorecards import Scorecard
 from sqlmine.model.segments import Segmentation
@@ -13,6 +14,7 @@ from sqlmine.model.selection import Selection
 from sqlmine.model.structure import RuleSet, Tree
 from sqlmine.store.schema.columns import COLUMNS, DEPENDENCIES, TERMS
 from sqlmine.store.schema.diffs import DIFF
+from sqlmine.store.schema.experiments import EXPERIMENT
 from sqlmine.store.schema.head import COMMON_FIELDS, MODELS
 from sqlmine.store.schema.predictors import RULE_SET, TREE
 from sqlmine.store.schema.scorecards import SCORECARD
@@ -32,6 +34,7 @@ LAYOUTS = {
     Scorecard.kind: SCORECARD,
     Selection.kind: SELECTION,
     Segmentation.kind: SEGMENTATION,
+    Experiment.kind: EXPERIMENT,
 }
 
 

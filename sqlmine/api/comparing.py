@@ -1,0 +1,62 @@
+"""What the methods of `diff` and `experiment` share: their sides are mined as classes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from sqlmine.api.options import Comparing
+from sqlmine.api.pipeline import Fit, Method, Overrides
+from sqlmine.columns.roles import ColumnRoles
+from sqlmine.data.building import choose_encodings
+from sqlmine.data.dataset import Encodings
+from sqlmine.model.models import Model
+from sqlmine.objectives.change.metrics import Metric
+from sqlmine.objectives.change.objective import Comparison
+from sqlmine.objectives.objective import Objective
+from sqlmine.search.comparisons.columns import without_inputs
+from sqlmine.search.comparisons.space import ComparisonSpace
+from sqlmine.search.training import Training
+from sqlmine.source.extended import ExtendedSource
+from sqlmine.source.tables import Expression, Source
+
+
+@dataclass(frozen=True)
+class Sides:
+    """What a verb compares, and how."""
+
+    name: str
+    """What a reason calls them."""
+    objective: type[Comparison]
+    target: Callable[[Source], Expression]
+    """Gives each row's side."""
+    fit: Callable[[ComparisonSpace, ColumnRoles], Fit]
+
+
+def comparison_method(options: Comparing, sides: Sides) -> Method:
+    """Make the method. Its target and the metric's columns are added once the source is known."""
+    stated = Metric.of(options.metric)
+
+    def retarget(extended: ExtendedSource) -> tuple[ExtendedSource, Method]:
+        metric, extended = stated.added_to(replace(extended, target=sides.target(extended.source)))
+        return extended, _method_for(metric, options, sides)
+
+    return replace(_method_for(stated, options, sides), retarget=retarget)
+
+
+def _method_for(metric: Metric, options: Comparing, sides: Sides) -> Method:
+    usable = partial(without_inputs, sides=sides.name)
+
+    def encode(roles: ColumnRoles, objective: Objective) -> Encodings:
+        return objective.coded(roles, choose_encodings(usable(roles)))
+
+    def fit(training: Training) -> Fit:
+        space = ComparisonSpace(training)
+        return replace(sides.fit(space, usable(training.roles)), coded_rows=len(space.rows))
+
+    def finish(model: Model) -> Model:
+        """Name the metric as the target, and hide the columns that were added for it."""
+        return replace(model.without_columns(metric.arguments), target=options.metric, target_type=None)
+
+    objective = sides.objective(metric, options.group_by)
+    overrides = Overrides(selection="none", drops_keys=True)
+    return Method(options, lambda *_: objective, encode, fit, overrides=overrides, finish=finish)

@@ -1,0 +1,1 @@
+"""What the searches of a change and of an experiment share."""

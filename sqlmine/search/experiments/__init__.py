@@ -1,0 +1,1 @@
+"""Where the effect of an experiment's arms differs."""

@@ -6,6 +6,7 @@ from functools import partial
 
 from sqlmine.api.options import Comparing
 from sqlmine.api.pipeline import Fit, Method, Overrides
+from sqlmine.columns.assignment import RoleSettings
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.data.building import choose_encodings
 from sqlmine.data.dataset import Encodings
@@ -37,6 +38,8 @@ def comparison_method(options: Comparing, sides: Sides) -> Method:
     stated = Metric.of(options.metric)
 
     def retarget(extended: ExtendedSource) -> tuple[ExtendedSource, Method]:
+        # Any misspelt name is refused before a message could list the metric's own columns.
+        options.pick(RoleSettings).left_out(extended.source)
         metric, extended = stated.added_to(replace(extended, target=sides.target(extended.source)))
         return extended, _method_for(metric, options, sides)
 

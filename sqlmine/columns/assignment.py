@@ -53,7 +53,7 @@ class RoleSettings:
         return self.only_excluded(source) | (set(source.names) - {*included} - self._given_a_use(source))
 
     def _given_a_use(self, source: Source) -> set[str]:
-        named = (self.weight, self.fold_column, self.time, self.group_by, self.sum, *self.by)
+        named = (self.weight, self.fold_column, self.time, self.group_by, self.sum, *source.named(self.by))
         return {source.column(typed).name for typed in named if typed}
 
 

@@ -16,7 +16,7 @@ test: .venv/.with-test
 
 # The quick and thorough tests again, with each dependency at the lowest version that pyproject.toml allows.
 # Those of SQLite, and of sqlmine's own statistics, depend least on such versions.
-STATISTICS := evidence fuzzy selection surveys
+STATISTICS := change_kinds evidence fuzzy selection surveys
 test-lowest: .venv/lowest/.installed
 	.venv/lowest/bin/pytest -n auto --dist worksteal -m 'not slow and not spark and not sqlite' \
 		$(STATISTICS:%=--ignore tests/test_%.py) $(ARGS)
@@ -34,7 +34,7 @@ lint: .venv/.with-lint
 	$(BIN)/lint-imports
 
 # One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
-ONLY ?= accuracy truth sweeps forward amounts cases segments changes events scorecards speed scale scoring files engines postgresql words surveys dependencies selections fuzzy_speed papers
+ONLY ?= accuracy truth sweeps forward amounts cases segments changes experiments events scorecards speed scale scoring files engines postgresql words surveys dependencies selections fuzzy_speed papers
 benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript) \
 		$(if $(filter events,$(ONLY)),.venv/featuretools/bin/python) \
 		$(if $(filter segments,$(ONLY)),.venv/subgroups/bin/python) \

@@ -15,7 +15,7 @@ import pandas as pd
 import sqlmine
 from benchmarks.harness import print_table
 
-DRAWS, FIRST_SEED = 200, 1000
+DRAWS, FIRST_SEED = 120, 1000
 
 
 class Trial(NamedTuple):

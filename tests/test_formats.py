@@ -37,7 +37,7 @@ def test_todays_format_has_a_fixture_and_can_be_written_beside_it(format_1):
     assert not [table for table in format_1.engine.tables() if table.name.startswith("sqlmine_copy")]
 
 
-@pytest.mark.parametrize("version", [1, 8, 9, "9_segments", "9_blocks"])
+@pytest.mark.parametrize("version", [1, 8, 9, "9_segments", "9_blocks", "9_comparisons"])
 def test_every_result_is_written_as_it_was_stored(site, version):
     """Reading loses nothing. Only the conditions' words and SQL are written anew, for today's engine."""
     with opened(site, version) as db:
@@ -230,3 +230,17 @@ def test_a_model_stored_without_segments_shows_its_leading_rules(format_1):
     for segment in tree.segments.itertuples():
         counted = f"SELECT COUNT(*) FROM ({tree.model.source_sql}) AS t WHERE {segment.condition_sql}"
         assert format_1.engine.row(counted) == (segment.support,)
+
+
+def test_format_9_keeps_its_changes_and_experiments(site):
+    with opened(site, "9_comparisons") as db:
+        change, trial = (db.model(name).model for name in ("change", "trial"))
+    assert [factor.name for factor in change.factors] == ["rows", "units per row", "price"]
+    assert sum(line.contribution for line in change.breakdown) == pytest.approx(change.change.difference)
+    assert (change.segments[0].factors[-1].name, change.change.low > 0) == ("price", True)
+    assert [(arm.arm, arm.is_real) for arm in trial.arms] == [
+        ("none", False),
+        ("call", False),
+        ("letter", True),
+    ]
+    assert "plan = 'pro'" in [segment.condition_text for segment in trial.segments]

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from sqlmine.api.comparing import Sides, comparison_method
+from sqlmine.api.comparing import ComparingVerb, comparison_method
 from sqlmine.api.options import DiffOptions
 from sqlmine.api.pipeline import Fit, Method
 from sqlmine.columns.roles import ColumnRoles
@@ -16,7 +16,9 @@ from sqlmine.search.comparisons.space import ComparisonSpace
 def diff_method(options: DiffOptions) -> Method:
     """Make the method of `diff`."""
     periods = partial(period_target, before=options.before, after=options.after)
-    return comparison_method(options, Sides("the periods", MetricChange, periods, partial(_fit, options)))
+    return comparison_method(
+        options, ComparingVerb("the periods", MetricChange, periods, partial(_fit, options))
+    )
 
 
 def _fit(options: DiffOptions, space: ComparisonSpace, roles: ColumnRoles) -> Fit:
@@ -27,7 +29,7 @@ def _fit(options: DiffOptions, space: ComparisonSpace, roles: ColumnRoles) -> Fi
         Diff,
         algorithm="segments",
         change=explanation.change,
-        segments=tuple(explanation.segments()),
+        segments=explanation.segments,
         factors=explanation.factors,
         breakdown=tuple(explanation.breakdown(by)),
         scales=space.scales,

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from sqlmine.api.comparing import Sides, comparison_method
+from sqlmine.api.comparing import ComparingVerb, comparison_method
 from sqlmine.api.options import ExperimentOptions
 from sqlmine.api.pipeline import Fit, Method
 from sqlmine.base.errors import SqlmineError
@@ -23,7 +23,7 @@ def experiment_method(options: ExperimentOptions) -> Method:
             " such as avg(X) or sum(X) / count(DISTINCT user_id)."
         )
     arms = partial(arm_target, arm=options.arm)
-    return comparison_method(options, Sides("the arms", ArmEffect, arms, partial(_fit, options)))
+    return comparison_method(options, ComparingVerb("the arms", ArmEffect, arms, partial(_fit, options)))
 
 
 def _fit(options: ExperimentOptions, space: ComparisonSpace, roles: ColumnRoles) -> Fit:

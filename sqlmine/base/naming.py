@@ -35,7 +35,7 @@ QUANTITY_WORDS = frozenset(
 )
 """The measures that are money or a count, and so never a rating."""
 MONEY_WORDS = frozenset(
-    {"amount", "cost", "gmv", "profit", "revenue", "sales", "spend", "total", "turnover", "value"}
+    {"amount", "gmv", "profit", "revenue", "sales", "spend", "total", "turnover", "value"}
 )
 COUNT_PREFIXES = frozenset({"n", "num", "number"})
 CLASS_WORDS = frozenset(
@@ -128,6 +128,13 @@ def names_price(name: str) -> bool:
 def names_plural(name: str) -> bool:
     """Whether a name ends in an English plural, as that of a count does: `visits`, but not `diagnosis`."""
     return any(re.fullmatch(r".{2,}[^isu]s", word) for word in words(name)[-1:])
+
+
+def plural(noun: str) -> str:
+    """The regular English plural of a noun."""
+    if re.search(r"[^aeiou]y$", noun):
+        return f"{noun[:-1]}ies"
+    return f"{noun}es" if re.search(r"(s|x|ch|sh)$", noun) else f"{noun}s"
 
 
 def names_clock(name: str) -> bool:

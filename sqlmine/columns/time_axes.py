@@ -179,10 +179,15 @@ class WrittenTime(NamedTuple):
         return f"{', '.join(first)} and {last}" if first else last
 
 
-def written_times(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[WrittenTime]:
-    """The times that some columns hold as text, or as a year, a month and a day."""
+def written_times(
+    snapshot: Snapshot, columns: Sequence[Summary], *, with_constant: bool = False
+) -> Iterator[WrittenTime]:
+    """The times that some columns hold as text, or as a year, a month and a day.
+
+    `with_constant`, a part counts even if all the rows have one value of it.
+    """
     yield from _times_as_text(snapshot, columns)
-    yield from _parts_of_date(snapshot, columns)
+    yield from _parts_of_date(snapshot, columns, with_constant)
 
 
 def _times_as_text(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[WrittenTime]:
@@ -207,9 +212,13 @@ def _places_of_parts(texts: Sequence[str]) -> list[tuple[int, int]]:
     return [(7, 4), (4, 2), (1, 2)] if is_day_first else [(7, 4), (1, 2), (4, 2)]
 
 
-def _parts_of_date(snapshot: Snapshot, columns: Sequence[Summary]) -> Iterator[WrittenTime]:
+def _parts_of_date(
+    snapshot: Snapshot, columns: Sequence[Summary], with_constant: bool
+) -> Iterator[WrittenTime]:
     """The time that columns for the year, month and day give. Without a year, both others must be named."""
-    numbers = [column for column in columns if shapes.is_whole(column) and column.groups > 1]
+    numbers = [
+        column for column in columns if shapes.is_whole(column) and (column.groups > 1 or with_constant)
+    ]
     named = [column for column in numbers if naming.names_part_of_date(column.name)]
     year = _part(named, "year", YEARS) or _part(named, "year", SHORT_YEARS)
     is_surely_time = year is not None

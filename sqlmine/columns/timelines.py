@@ -44,20 +44,24 @@ class Timeline:
 
 def timeline_of(profile: Profile) -> Timeline | None:
     """The timeline that the periods are defined on, unless each is one tick of it; or else any other."""
-    hidden = {*profile.snapshot.withheld, *profile.extended.automatic, *profile.mixed}
+    extended, defining = profile.extended, set(profile.target_reads)
+    measured = extended.inputs(extended.automatic) - defining
+    hidden = {*profile.snapshot.withheld, *measured, *profile.mixed}
     columns = [
         column
         for column in profile.columns.values()
-        if column.name not in hidden and column.groups > 1 and not naming.names_birth(column.name)
+        if column.name not in hidden and column.present and not naming.names_birth(column.name)
     ]
-    defining = set(profile.target_reads)
 
     def rank(timeline: Timeline) -> tuple[bool, bool, bool]:
         names = [field.name for field in timeline.reads]
         has_more_ticks = any(profile.columns[name].groups > 2 for name in names)
         return has_more_ticks, not defining.isdisjoint(names), timeline.days is not None
 
-    return max(_timelines(profile, columns), key=rank, default=None)
+    def has_ticks(timeline: Timeline) -> bool:
+        return any(profile.columns[field.name].groups > 1 for field in timeline.reads)
+
+    return max(filter(has_ticks, _timelines(profile, columns)), key=rank, default=None)
 
 
 def _timelines(profile: Profile, columns: Sequence[Summary]) -> Iterator[Timeline]:
@@ -66,7 +70,7 @@ def _timelines(profile: Profile, columns: Sequence[Summary]) -> Iterator[Timelin
     for column in columns:
         if column.name in surely_time and shapes.is_time(column):
             yield _of_moments(column)
-    for written in written_times(profile.snapshot, columns):
+    for written in written_times(profile.snapshot, columns, with_constant=True):
         if written.is_surely_time:
             read = [profile.columns[name] for name in written.reads]
             has_days = len(written.parts) >= 3 and written.parts[0] != "0"
@@ -74,11 +78,22 @@ def _timelines(profile: Profile, columns: Sequence[Summary]) -> Iterator[Timelin
             fields = tuple(column.field for column in read)
             yield Timeline(fields, noun, partial(_written_sql, read), _written_days if has_days else None)
     for column in columns:
-        is_clock = naming.names_clock(column.name) and column.name in profile.target_reads
-        is_named = naming.names_time(column.name) or is_clock
-        if is_named and shapes.is_whole(column) and column.is_listed and not shapes.is_time(column):
+        if (
+            shapes.is_whole(column)
+            and column.is_listed
+            and not shapes.is_time(column)
+            and _counts_time(profile, column)
+        ):
             noun = naming.words(column.name)[-1]
             yield Timeline((column.field,), noun, partial(_number_sql, column.field))
+
+
+def _counts_time(profile: Profile, column: Summary) -> bool:
+    """Whether whole numbers say when a row came about, as `week` does, and not how long it took."""
+    if column.name in profile.target_reads:
+        return naming.names_time(column.name) or naming.names_clock(column.name)
+    is_duration = naming.words(column.name)[-1:] == ["time"]
+    return naming.names_time(column.name) and not is_duration and shapes.is_dense(column)
 
 
 def _of_moments(column: Summary) -> Timeline:
@@ -112,7 +127,7 @@ def _number_sql(field: Field, snapshot: Snapshot) -> str:
 
 def _written_sql(columns: Sequence[Summary], snapshot: Snapshot) -> str:
     """The days of a time that is written as text or in parts, with 31 in each month."""
-    written = next(written_times(snapshot, columns))
+    written = next(written_times(snapshot, columns, with_constant=True))
     return f"({seconds_sql(written.parts[:3])}) / {DAY_SECONDS}"
 
 

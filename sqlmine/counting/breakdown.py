@@ -1,12 +1,15 @@
 """The largest gains and losses among the values of a column."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.base.arrays import Floats
 from sqlmine.base.limits import MAX_VALUE_LENGTH
+from sqlmine.base.significance import SCORE_STANDARD_ERRORS
 from sqlmine.columns.summaries import read_value, value_sql
 from sqlmine.counting.changes import Contributions
 from sqlmine.data.tally import ROWS, rounded
@@ -16,11 +19,13 @@ from sqlmine.model.diffs import ValueChange
 from sqlmine.source.snapshot import Field
 
 MOST_FETCHED = 1000
+FEW_VALUES = 50
+"""Among more, many values are in one period only, which would pass for a shift in the mix."""
 TRIFLE = 0.1
 """The largest move against the others gets a line if it is this share of the largest of all."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Value:
     """The sums of one value, or of one that has several names. NULL has none."""
 
@@ -29,13 +34,25 @@ class _Value:
     """Shape (4, periods): rows, numerators, denominators, and the rows' squared contributions."""
 
 
-def breakdown(
-    contributions: Contributions, field: Field, most_lines: int, reach: float, new_names: Mapping[str, str]
-) -> Iterator[ValueChange]:
-    """A line for each of the values that contribute most, the gains first, and one for any others.
+class LineChance(NamedTuple):
+    """How far chance moves the contribution of some rows."""
 
-    A contribution is within chance up to `reach` times its standard error in unrelated rows. `new_names` has
-    the values that were renamed.
+    own: float
+    """So many times its standard error in unrelated rows."""
+    shared: float
+    """And its share of this, by which chance moves all rows together."""
+
+
+def breakdown(
+    contributions: Contributions,
+    field: Field,
+    most_lines: int,
+    chance: LineChance,
+    new_names: Mapping[str, str],
+) -> Iterator[ValueChange]:
+    """A line for each value that contributes most, those with the change first, and one for any others.
+
+    `new_names` has the values that were renamed.
     """
     totals = contributions.totals
     snapshot = totals.parted.snapshot
@@ -43,11 +60,17 @@ def breakdown(
     values = _merged(_largest_values(contributions, field), new_names)
     whole = np.array([totals.whole(term) for term in (ROWS, "numerators", "denominators")])
     shown = _shown(values, contributions, whole, most_lines)
+    # The largest of many values is further from zero by chance alone.
+    own = chance.own * max(math.sqrt(2 * math.log(len(values) or 1)) / SCORE_STANDARD_ERRORS, 1)
     lines = []
     for value in shown:
         test = Condition(field.name, field.type, matches_null=not value.names, among=value.names)
         rows, numerators, denominators, squares = value.sums
         contribution = contributions.of(numerators, denominators)
+        size = abs(denominators if totals.is_ratio else numerators).sum() / (
+            totals.whole("magnitudes").sum() or 1
+        )
+        reach = math.hypot(own * math.sqrt(squares.sum()), chance.shared * size)
         lines.append(
             ValueChange(
                 field.name,
@@ -57,11 +80,13 @@ def breakdown(
                 int(rows[0]),
                 int(rows[1]),
                 contribution,
-                is_real=bool(abs(contribution) > reach * squares.sum() ** 0.5),
+                mix=contributions.mix(numerators, denominators),
+                is_real=bool(abs(contribution) > reach),
             )
         )
     yield from lines
-    rows, numerators, denominators = whole - sum(value.sums[:3] for value in shown)
+    shown_sums = sum(value.sums[:3] for value in shown)
+    rows, numerators, denominators = whole - shown_sums
     if rows.any():
         yield ValueChange(
             field.name,
@@ -71,6 +96,9 @@ def breakdown(
             int(rows[0]),
             int(rows[1]),
             rounded(contributions.change - sum(line.contribution for line in lines)),
+            mix=_other_mix(
+                contributions, [value for value in values if value not in shown], whole - shown_sums
+            ),
             is_real=None,
         )
 
@@ -81,6 +109,7 @@ def _shown(values: Sequence[_Value], contributions: Contributions, whole: Floats
     def contribution(value: _Value) -> float:
         return contributions.of(*value.sums[1:3])
 
+    direction = math.copysign(1, contributions.change)
     ranked = sorted(values, key=lambda value: (-abs(contribution(value)), value.names))
     has_all = sum(value.sums[0].sum() for value in values) == whole[0].sum()
     shown = ranked if has_all and len(ranked) <= most + 1 else ranked[:most]
@@ -88,9 +117,15 @@ def _shown(values: Sequence[_Value], contributions: Contributions, whole: Floats
         largest = contribution(ranked[0])
         against = [value for value in ranked if contribution(value) * largest < -TRIFLE * largest**2][:1]
         dominant = [value for value in ranked if 2 * value.sums[0].sum() > whole[0].sum()]
-        first = {id(value): value for value in (ranked[0], *against, *dominant, *shown)}
-        shown = list(first.values())[:most]
-    return sorted(shown, key=lambda value: (-contribution(value), value.names))
+        shown = list(dict.fromkeys([ranked[0], *against, *dominant, *shown]))[:most]
+    return sorted(shown, key=lambda value: (-direction * contribution(value), value.names))
+
+
+def _other_mix(contributions: Contributions, others: Sequence[_Value], sums: Floats) -> float | None:
+    """The mix of the values without a line: the sum of theirs, or that of their `sums` if many."""
+    if len(others) > FEW_VALUES or not contributions.totals.is_ratio:
+        return contributions.mix(*sums[1:])
+    return rounded(sum(contributions.mix(*value.sums[1:3]) or 0 for value in others))
 
 
 def _merged(values: Sequence[_Value], new_names: Mapping[str, str]) -> list[_Value]:

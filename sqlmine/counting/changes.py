@@ -64,25 +64,26 @@ class Contributions:
         )
         return before, after
 
+    def mix(self, numerators: Floats, denominators: Floats) -> float | None:
+        """For a ratio, the part of some rows' contribution that comes from the shift in their share."""
+        totals = self.totals
+        if not totals.is_ratio:
+            return None
+        # Rows that are new or gone have one rate, and so all their contribution is mix.
+        rates = [rate for rate in self.metrics(numerators, denominators) if rate is not None] or [0.0]
+        [shift] = np.diff(denominators / totals.whole("denominators"))
+        return rounded(shift * (np.mean(rates) - np.mean(totals.metrics)))
+
     def of_parts(self) -> Iterator[tuple[float, float | None, float | None]]:
         """Each part's contribution and, for a ratio, how much of that is mix and how much rate.
 
         The last takes what is left, so that they add up exactly.
         """
-        totals = self.totals
-        sums = list(zip(totals.numerators, totals.denominators, strict=True))
+        sums = list(zip(self.totals.numerators, self.totals.denominators, strict=True))
         parts = [self.of(*part_sums) for part_sums in sums[:-1]]
-        shifts = np.diff(totals.denominators / totals.whole("denominators"))[:, 0]
-        for contribution, part_sums, shift in zip(
-            [*parts, self.change - sum(parts)], sums, shifts, strict=True
-        ):
-            if not totals.is_ratio:
-                yield contribution, None, None
-                continue
-            # A segment that is new or gone has one rate, and so all its contribution is mix.
-            rates = [rate for rate in self.metrics(*part_sums) if rate is not None] or [0.0]
-            mix = rounded(shift * (np.mean(rates) - np.mean(totals.metrics)))
-            yield contribution, mix, contribution - mix
+        for contribution, part_sums in zip([*parts, self.change - sum(parts)], sums, strict=True):
+            mix = self.mix(*part_sums)
+            yield contribution, mix, None if mix is None else contribution - mix
 
     def rate_nats(self, part: int) -> float:
         """The evidence, in unrelated rows, that a part's rate moved otherwise than the last part's.

@@ -23,6 +23,7 @@ from sqlmine.objectives.change.objective import Comparison
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
 
 NOTICED_MISSING = 0.01
+MOST_TRIALS = 1e15
 
 
 @dataclass(frozen=True)
@@ -64,22 +65,19 @@ class SideTotals:
     tally: Tally
 
     @classmethod
-    def of(cls, parted: PartedRows, units: Field | None = None) -> Self:
-        """Count them, with any column of `units`."""
+    def of(cls, parted: PartedRows, quantity: Field | None = None) -> Self:
+        """Count them, with any column of a `quantity`."""
         snapshot, metric = parted.snapshot, parted.objective.metric
         dialect = snapshot.engine.dialect
-
-        def added(aggregate: Aggregate) -> str:
-            field = aggregate.field(snapshot)
-            return aggregate.sql(dialect, snapshot.expressions[field.sql], field.type)
 
         # An amount that is too large is refused below, and must not overflow first.
         limits = [dialect.double(sign * 10.0 ** (MAX_AMOUNT_DIGITS + 1)) for sign in (-1, 1)]
         n, d = (
-            added(aggregate) if aggregate.is_count else f"({clipped(added(aggregate), *limits)})"
-            for aggregate in metric.aggregates
+            sql if aggregate.is_count else f"({clipped(sql, *limits)})"
+            for aggregate, sql in zip(metric.aggregates, metric.parts_sql(snapshot), strict=True)
         )
-        is_count = f"{n} BETWEEN 0 AND {d} AND {n} = FLOOR({n}) AND {d} = FLOOR({d})"
+        are_whole = f"CASE WHEN {n} = {dialect.floor(n)} AND {d} = {dialect.floor(d)} THEN 1 ELSE 0 END"
+        may_count = f"{n} BETWEEN 0 AND {d} AND {d} < {dialect.double(MOST_TRIALS)}"
         terms = {
             "numerators": n,
             "denominators": d,
@@ -87,14 +85,14 @@ class SideTotals:
             "nn": f"{n} * {n}",
             "nd": f"{n} * {d}",
             "dd": f"{d} * {d}",
-            "present": added(replace(metric.numerator, is_count=True)),
-            "counts": f"CASE WHEN {is_count} THEN 1 ELSE 0 END",
+            "present": replace(metric.numerator, is_count=True).over(snapshot),
+            "counts": f"CASE WHEN {may_count} THEN {are_whole} ELSE 0 END" if metric.denominator else "0",
         }
         for part, path in enumerate(parted.paths):
             meets = conjunction(path, dialect, snapshot.typed_columns)
             terms[f"meets {part}"] = f"CASE WHEN {meets} THEN 1 ELSE 0 END"
-        if units:
-            terms["units"] = added(Aggregate(is_count=False, argument=units.name))
+        if quantity:
+            terms["quantities"] = Aggregate(is_count=False, argument=quantity.name).over(snapshot)
         totals = cls(parted, tally_snapshot(snapshot, parted.part, parted.objective, terms))
         require_usable(metric.text, *totals.numerators.ravel(), *totals.denominators.ravel())
         return totals
@@ -140,7 +138,7 @@ class SideTotals:
 
     def metric(self, numerators: Floats, denominators: Floats) -> Floats:
         """The metric for some sums. NaN where its denominator is zero."""
-        return numerators / np.where(denominators == 0, np.nan, denominators) if self.is_ratio else numerators
+        return self.parted.objective.metric.of_sums(numerators, denominators)
 
     def missing_rows(self, sides: Sequence[int]) -> Floats | None:
         """The rows in which the amount is NULL on two sides, if one lacks more than the other."""

@@ -40,73 +40,81 @@ def whole_factors(
     are_totals: bool,
 ) -> tuple[Factor, ...]:
     """The factors of the whole metric. `cases` names orders or customers; without it, rows are counted."""
-    chain = []
-    if series and not totals.is_ratio and series.calendar.is_scheduled:
-        noun, ticks = series.calendar.noun, np.array(list(map(len, series.calendar.ticks)), float)
-        chain += [_Total(FactorKind.TICKS, f"active {noun}s", noun, ticks)] if ticks[0] != ticks[1] else []
-    if series and (weekdays := _weekday_mix(series)) is not None:
-        ticks = chain[0].values if chain else totals.whole("denominators") if totals.is_ratio else np.ones(2)
-        chain.append(
-            _Total(FactorKind.WEEKDAYS, "mix of weekdays", "like day" if chain else "", ticks * weekdays)
-        )
+    chain = _calendar_chain(totals, series) if series else []
     if not totals.is_ratio and cases and not totals.parted.objective.metric.counts_distinct:
         noun = _noun_of(cases.name)
-        chain.append(_Total(FactorKind.CASES, f"{noun}s", noun, _distinct_values(totals, cases)))
+        chain.append(_Total(FactorKind.CASES, naming.plural(noun), noun, _distinct_values(totals, cases)))
     elif not (totals.is_ratio or are_totals):
-        chain.append(_Total(FactorKind.CASES, "rows", "row", totals.whole(ROWS)))
-    return _factors(totals, columns, chain, slice(None))
+        chain.append(_Total(FactorKind.ROWS, "rows", "row", totals.whole(ROWS)))
+    return _factors(_whole_chain(totals, columns, chain, slice(None)))
 
 
 def segment_factors(totals: SideTotals, columns: FactorColumns, part: int) -> tuple[Factor, ...]:
     """The factors of the metric within one segment."""
-    chain = [] if totals.is_ratio else [_Total(FactorKind.CASES, "rows", "row", totals.rows[part])]
-    return _factors(totals, columns, chain, slice(part, part + 1))
+    chain = [] if totals.is_ratio else [_Total(FactorKind.ROWS, "rows", "row", totals.rows[part])]
+    return _factors(_whole_chain(totals, columns, chain, slice(part, part + 1)))
 
 
-def _factors(
-    totals: SideTotals, columns: FactorColumns, chain: Sequence[_Total], parts: slice
-) -> tuple[Factor, ...]:
-    """Go on from a chain to the units and the amount, and part the change by the log-mean Divisia index.
-
-    There are none unless the metric keeps its sign, and has several.
-    """
-    metric = totals.parted.objective.metric
-    numerators, denominators = (sums[parts].sum(axis=0) for sums in (totals.numerators, totals.denominators))
-    start = _Total(FactorKind.CASES, "", "", np.ones(2))
-    if metric.denominator:
-        noun = _noun_of(metric.denominator.distinct) if metric.denominator.distinct else "row"
-        start = start._replace(noun=noun if columns.units else "", values=denominators)
-    links = [start, *chain]
-    if columns.units:
-        links.append(_Total(FactorKind.UNITS, "units", "unit", totals.tally["units"][parts].sum(axis=0)))
-    links = [link for link in links if (link.values > 0).all()]
-    if metric.numerator.distinct or not np.array_equal(numerators, links[-1].values if links else []):
-        name = f"{_noun_of(metric.numerator.distinct)}s" if metric.numerator.distinct else columns.amount
-        links.append(
-            _Total(
-                FactorKind.AMOUNT,
-                metric.text if totals.is_ratio and not columns.units else name,
-                "",
-                numerators,
-            )
+def _calendar_chain(totals: SideTotals, series: Series) -> list[_Total]:
+    """The periods' ticks if their numbers differ, and then what their mix of weekdays makes them worth."""
+    calendar = series.calendar
+    ticks = np.array(list(map(len, calendar.ticks)), float)
+    chain = []
+    so_far = totals.whole("denominators") if totals.is_ratio else np.ones(2)
+    if not totals.is_ratio and calendar.has_unequal_ticks:
+        chain.append(_Total(FactorKind.TICKS, f"active {naming.plural(calendar.noun)}", calendar.noun, ticks))
+        so_far = ticks
+    if (mix := _weekday_mix(series)) is not None:
+        chain.append(
+            _Total(FactorKind.WEEKDAYS, "mix of weekdays", "average day" if chain else "", so_far * mix)
         )
-    if len(links) < 3 or links[0] is not start or np.sign(numerators).prod() <= 0:
+    return chain
+
+
+def _whole_chain(
+    totals: SideTotals, columns: FactorColumns, middle: Sequence[_Total], parts: slice
+) -> list[_Total]:
+    """The chain of some parts: any denominator, the `middle`, any quantity, and the numerator."""
+    metric = totals.parted.objective.metric
+    numerator, denominator = metric.aggregates
+    first = _Total(FactorKind.ROWS, "", "", np.ones(2))
+    last = _Total(FactorKind.AMOUNT, columns.amount, "", totals.numerators[parts].sum(axis=0))
+    if numerator.distinct:
+        last = last._replace(name=naming.plural(_noun_of(numerator.distinct)))
+    if totals.is_ratio:
+        first = first._replace(values=totals.denominators[parts].sum(axis=0))
+        if columns.quantity:
+            first = first._replace(noun=_noun_of(denominator.distinct) if denominator.distinct else "row")
+        else:
+            last = last._replace(name="the metric, with like weekdays")
+    chain = [first, *(total for total in middle if (total.values > 0).all())]
+    if columns.quantity and ((quantities := totals.tally["quantities"][parts].sum(axis=0)) > 0).all():
+        # A price needs no "per unit".
+        chain.append(_Total(FactorKind.UNITS, "units", "" if columns.price else "unit", quantities))
+        last = last._replace(name="price") if columns.price else last
+    is_counted_already = not numerator.distinct and np.array_equal(last.values, chain[-1].values)
+    return chain if is_counted_already else [*chain, last]
+
+
+def _factors(chain: Sequence[_Total]) -> tuple[Factor, ...]:
+    """Divide each total by the one before, and part the change by the log-mean Divisia index.
+
+    Empty if the metric changes its sign, or has under two factors.
+    """
+    first, last = chain[0], chain[-1]
+    if len(chain) < 3 or (first.values <= 0).any() or np.sign(last.values).prod() <= 0:
         return ()
-    before, after = map(rounded, numerators / start.values)
+    before, after = map(rounded, last.values / first.values)
     log_mean = before if math.isclose(before, after) else (after - before) / math.log(after / before)
     factors: list[Factor] = []
-    for per, total in pairwise(links):
+    for per, total in pairwise(chain):
         then, now = map(rounded, total.values / per.values)
         contribution = rounded(log_mean * math.log(now / then))
-        if total is links[-1]:
+        if total is last:
             contribution = after - before - sum(factor.contribution for factor in factors)
-        name = (
-            f"{total.name} per {per.noun}"
-            if per.noun and total.kind is not FactorKind.WEEKDAYS
-            else total.name
-        )
-        is_price = per.kind is FactorKind.UNITS and columns.price
-        factors.append(Factor("price" if is_price else name, total.kind, total.noun, then, now, contribution))
+        is_per_one = per.noun and total.kind is not FactorKind.WEEKDAYS
+        name = f"{total.name} per {per.noun}" if is_per_one else total.name
+        factors.append(Factor(name, total.kind, total.noun, then, now, contribution))
     return tuple(factors)
 
 

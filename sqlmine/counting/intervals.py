@@ -17,12 +17,14 @@ from sqlmine.data.tally import ROWS, rough
 from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.objectives.change.variances import MOST_LEVERAGE, Variance, of_cases, of_shares
 
+MANY_PAIRS = 30
+
 
 class CaseColumns(NamedTuple):
     """The cases are the rows that agree in all of some groupings."""
 
     groupings: Sequence[Grouping]
-    recur: bool
+    recurs: bool
     """Whether a case is on both sides, and so is compared with itself."""
     are_units: bool = False
     """Whether they are the units of a table of totals, in which NULL is a value like any other."""
@@ -53,12 +55,14 @@ class Difference:
     sides: tuple[int, int] = (0, 1)
 
     def uncertainty(self, cases: Sequence[CaseColumns]) -> Uncertainty:
-        """The widest by any of the cases. Without any it is that by rows, unless units narrow it."""
+        """The widest among the kinds of case, or else that by rows. Units can only narrow that."""
         by_rows = Uncertainty(self.by_rows)
         estimates = []
         for grouped in cases:
             if variance := self._by_groups(grouped):
-                estimate = Uncertainty(variance.beyond(self.of_counts), grouped.name)
+                # Many pairs may well vary less than as many unrelated trials.
+                is_sure = grouped.recurs and not grouped.are_units and variance.freedom >= MANY_PAIRS
+                estimate = Uncertainty(variance if is_sure else variance.beyond(self.of_counts), grouped.name)
                 estimates.append(min(estimate, by_rows, key=_reach) if grouped.are_units else estimate)
         return max(estimates, key=_reach, default=by_rows)
 
@@ -70,6 +74,9 @@ class Difference:
         variances = per_numerator**2 * nn + 2 * per_numerator * per_denominator * nd + per_denominator**2 * dd
         freedom = np.maximum(rows - 1, 1)
         variances = np.maximum(variances, 0) * (rows / freedom if self.totals.is_ratio else 1)
+        if self.totals.is_ratio and rows.min() == 1:
+            # One row is taken to vary as the other side's do.
+            variances, freedom = variances.sum() * rows.max() / rows, np.full(2, freedom.max() / 2)
         size = float(variances.sum())
         welch = 1 / ((variances / size) ** 2 / freedom).sum() if size else 1
         return Variance(size, float(welch)).beyond(self.of_counts)
@@ -98,7 +105,7 @@ class Difference:
         parted = self.totals.parted
         engine = parted.snapshot.engine
         scale = self.by_rows.size**0.5 or 1.0
-        score, share = self._score_sql(scale, recur=cases.recur)
+        score, share = self._score_sql(scale, recurs=cases.recurs)
         keys = {f"g{place}": grouping.field.sql for place, grouping in enumerate(cases.groupings)}
         steps = Steps()
         rows = parted.step(steps, [field for grouping in cases.groupings for field in grouping.reads])
@@ -121,13 +128,12 @@ class Difference:
                 steps.query(f"SELECT SUM(square), SUM(square * square / cases), SUM(cases) FROM {squared}")
             ),
         )
-        freedom = count - (len(parted.paths) + 1 if cases.recur else 2)
+        freedom = count - (len(parted.paths) + 1 if cases.recurs else 2)
         if freedom < 1:
             return None
-        variance = of_cases(squares, fourth_powers, freedom)
-        return Variance(variance.size * scale**2, variance.freedom)
+        return of_cases(squares, fourth_powers, freedom).scaled(scale**2)
 
-    def _score_sql(self, scale: float, *, recur: bool) -> tuple[str, str]:
+    def _score_sql(self, scale: float, *, recurs: bool) -> tuple[str, str]:
         """A row's score over the `scale`, and its share of what the metric is fitted to.
 
         Cases that recur are taken to change as their segment does, in proportion to their size.
@@ -144,15 +150,15 @@ class Difference:
             return f"CASE WHEN side = {sides[0]} THEN {double(numbers[0])} ELSE {double(numbers[1])} END"
 
         score = f"n * {by_side(per_numerator / scale)} + d * {by_side(per_denominator / scale)}"
-        if not recur:
-            return score, f"{size} * {by_side(per_size * totals.is_ratio)}"
+        if not recurs:
+            return score, f"{size} * {by_side(per_size)}" if totals.is_ratio else "0"
         changes = (
             totals.numerators[:, sides] @ per_numerator + totals.denominators[:, sides] @ per_denominator
         )
         rates = np.divide(changes, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
-        arms = " ".join(f"WHEN {part} THEN {double(rate)}" for part, rate in enumerate(rates))
+        branches = " ".join(f"WHEN {part} THEN {double(rate)}" for part, rate in enumerate(rates))
         return (
-            f"{score} - {size} * {by_side(per_size / scale)} * CASE part {arms} END",
+            f"{score} - {size} * {by_side(per_size / scale)} * CASE part {branches} END",
             f"{size} * {by_side(per_size / (sizes.sum() or 1))}",
         )
 

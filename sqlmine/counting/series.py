@@ -12,12 +12,13 @@ from sqlmine.counting.comparisons import PartedRows
 from sqlmine.counting.intervals import Difference
 from sqlmine.engines.steps import Steps, select_lines
 from sqlmine.objectives.change.calendar import WEEK, PeriodCalendar
-from sqlmine.objectives.change.variances import Variance, of_cases
+from sqlmine.objectives.change.metrics import Metric
+from sqlmine.objectives.change.variances import Variance, of_scores
 
 MOST_CELLS = 200_000
 """A series with more sums than this is not used."""
 NO_PERIOD = 2
-ROWS, NUMERATOR, DENOMINATOR = range(3)
+ROW_COUNTS, NUMERATORS, DENOMINATORS = range(3)
 FEWEST_EARLIER, MOST_EARLIER = 4, 24
 STRAY_ROWS = 0.1
 """Earlier rows are comparable only if the periods leave out at most this share of the rows of their ticks."""
@@ -28,11 +29,11 @@ class Series:
     """The sums of all of a source's rows by their tick, also of those that are in neither period."""
 
     timeline: Timeline
-    is_ratio: bool
+    metric: Metric
     ticks: Floats
     """Ascending."""
     sums: Floats
-    """Shape (ticks, the periods and NO_PERIOD, parts, 3): the ROWS, the NUMERATOR and the DENOMINATOR."""
+    """Shape (ticks, the periods and NO_PERIOD, parts, 3): ROW_COUNTS, NUMERATORS and DENOMINATORS."""
 
     @classmethod
     def of(cls, parted: PartedRows, timeline: Timeline) -> Self | None:
@@ -57,13 +58,13 @@ class Series:
         ticks, place = np.unique(fetched[:, 0], return_inverse=True)
         sums = np.zeros((len(ticks), NO_PERIOD + 1, len(parted.part.values), 3))
         sums[place, side, part] = fetched[:, 3:]
-        return cls(timeline, parted.objective.metric.denominator is not None, ticks, sums)
+        return cls(timeline, parted.objective.metric, ticks, sums)
 
     @cached_property
     def calendar(self) -> PeriodCalendar:
         """The ticks that each period has."""
         ticks = [self.ticks[places] for places in self._places]
-        return PeriodCalendar(self.timeline, ticks, [sums[:, ROWS] for sums in self._by_tick])
+        return PeriodCalendar(self.timeline, ticks, [sums[:, ROW_COUNTS] for sums in self._by_tick])
 
     @property
     def with_like_weekdays(self) -> Floats:
@@ -83,23 +84,22 @@ class Series:
         judged_size = size = 0.0
         freedom = 0
         for period, sums in enumerate(self._by_tick):
-            scores = sums[:, NUMERATOR:] @ np.array(difference.coefficients)[:, period]
-            has_weeks = len(scores) >= 2 * WEEK
-            kinds = np.unique(calendar.weekdays[period] * has_weeks, return_inverse=True)[1]
+            scores = sums[:, NUMERATORS:] @ np.array(difference.coefficients)[:, period]
+            kinds = np.zeros(len(scores), np.int64)
+            if len(scores) >= 2 * WEEK:
+                kinds = np.unique(calendar.weekdays[period], return_inverse=True)[1]
             free = len(scores) - int(kinds.max()) - 1
-            period_size = 1 / len(scores) if self.is_ratio else len(scores)
+            period_size = 1 / len(scores) if self.metric.denominator else len(scores)
             size += period_size
             if free:
                 deviations = scores - (np.bincount(kinds, scores) / np.bincount(kinds))[kinds]
                 by_slot[calendar.slots[period]] += deviations * (len(scores) / free) ** 0.5
                 judged_size += period_size
                 freedom = max(freedom, free)
-        if not (scale := abs(by_slot).max()):
+        if not by_slot.any():
             return None
         # A period of one tick is taken to vary as the other's ticks do.
-        squares = (by_slot / scale) ** 2 * size / judged_size
-        variance = of_cases(squares.sum(), squares @ squares, freedom)
-        return Variance(variance.size * scale**2, variance.freedom)
+        return of_scores(by_slot, freedom).scaled(size / judged_size)
 
     @cached_property
     def comparisons(self) -> Floats:
@@ -110,7 +110,7 @@ class Series:
         before, after = self._places
         by_tick = self.sums.sum(axis=1)
         spanned = np.concatenate([np.arange(places[0], places[-1] + 1) for places in self._places])
-        strays = self.sums[spanned, NO_PERIOD, :, ROWS].sum() / by_tick[spanned, :, ROWS].sum()
+        strays = self.sums[spanned, NO_PERIOD, :, ROW_COUNTS].sum() / by_tick[spanned, :, ROW_COUNTS].sum()
         earlier = min(before[0] // len(after), MOST_EARLIER)
         if before[-1] >= after[0] or strays > STRAY_ROWS or earlier < FEWEST_EARLIER:
             earlier = 0
@@ -128,7 +128,7 @@ class Series:
     def is_usual(self, part: int, *, in_share: bool) -> bool:
         """Whether a segment's metric, or its share, parted as far from the rest's in earlier comparisons."""
         sums = self.comparisons[:, :, [part, -1]]
-        before, after = np.moveaxis(sums[..., DENOMINATOR] if in_share else self._metric(sums), 1, 0)
+        before, after = np.moveaxis(sums[..., DENOMINATORS] if in_share else self._metric(sums), 1, 0)
         with np.errstate(all="ignore"):
             moves = np.nan_to_num((after - before) / (abs(after) + abs(before)))
         latest, *earlier = moves[:, 0] - moves[:, 1]
@@ -140,7 +140,7 @@ class Series:
     @cached_property
     def _places(self) -> list[np.typing.NDArray[np.intp]]:
         """For each period, where its ticks are among all."""
-        return [np.flatnonzero(self.sums[:, period, :, ROWS].any(axis=1)) for period in (0, 1)]
+        return [np.flatnonzero(self.sums[:, period, :, ROW_COUNTS].any(axis=1)) for period in (0, 1)]
 
     @cached_property
     def _by_tick(self) -> list[Floats]:
@@ -148,6 +148,4 @@ class Series:
         return [self.sums[places, period].sum(axis=1) for period, places in enumerate(self._places)]
 
     def _metric(self, sums: Floats) -> Floats:
-        if not self.is_ratio:
-            return sums[..., NUMERATOR]
-        return sums[..., NUMERATOR] / np.where(sums[..., DENOMINATOR] == 0, np.nan, sums[..., DENOMINATOR])
+        return self.metric.of_sums(sums[..., NUMERATORS], sums[..., DENOMINATORS])

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from sqlmine.base.naming import plural
 from sqlmine.base.text import shortened
 from sqlmine.display.document import Listing, ListingRow, NumberFormat, Paragraph, SectionPart
 from sqlmine.display.metrics import MetricFormat, relative
-from sqlmine.model.diffs import Diff, FactorKind, ValueChange
+from sqlmine.model.diffs import ChangedSegment, Diff, FactorKind, Finding, ValueChange
 
 
 def factor_parts(model: Diff, written: MetricFormat) -> Iterator[SectionPart]:
@@ -31,7 +32,7 @@ def factor_parts(model: Diff, written: MetricFormat) -> Iterator[SectionPart]:
         range(1, 5),
     )
     for place, factor in enumerate(model.factors[:-2]):
-        if factor.kind in (FactorKind.TICKS, FactorKind.CASES) and factor.noun != "row":
+        if factor.kind in (FactorKind.TICKS, FactorKind.CASES):
             so_far = model.factors[: place + 1]
             counts = [
                 round(math.prod(numbers))
@@ -39,7 +40,7 @@ def factor_parts(model: Diff, written: MetricFormat) -> Iterator[SectionPart]:
             ]
             each = [model.change.before / counts[0], model.change.after / counts[1]]
             yield Paragraph(
-                f"{factor.noun.capitalize()}s: {_moved(*counts)}."
+                f"{plural(factor.noun).capitalize()}: {_moved(*counts)}."
                 f" The metric per {factor.noun}: {_moved(*each)}."
             )
 
@@ -49,8 +50,7 @@ def breakdown_parts(model: Diff, written: MetricFormat) -> Iterator[SectionPart]
     if not model.breakdown:
         return
     rows = []
-    outside: list[Paragraph] = []
-    has_mix = model.segments[0].mix is not None
+    remarks: list[Paragraph] = []
     for column, grouped in groupby(model.breakdown, lambda line: line.column):
         lines = list(grouped)
         for line in lines:
@@ -62,12 +62,24 @@ def breakdown_parts(model: Diff, written: MetricFormat) -> Iterator[SectionPart]
             ]
             cells += [written.difference(line.contribution), "within chance" if line.is_real is False else ""]
             rows.append(ListingRow(cells, is_muted=not line.is_real, sql=line.condition_sql))
-        if not has_mix:
-            outside += _outside_the_largest(model, lines, written)
+        if model.is_ratio:
+            remarks += _mix_among(model, lines, written)
+        else:
+            remarks += _outside_the_largest(model, lines, written)
     yield Listing(
         ["Gains and losses", "", "Before", "After", written.heading("Contribution"), ""], rows, range(2, 5)
     )
-    yield from outside
+    yield from remarks
+
+
+def _mix_among(model: Diff, lines: Sequence[ValueChange], written: MetricFormat) -> Iterator[Paragraph]:
+    """Where a ratio moved mostly because the shares of a column's values did, how far."""
+    mix, change = sum(line.mix or 0 for line in lines), model.change.difference
+    if 2 * mix * change > change**2 and model.change.finding is not Finding.CHANCE:
+        yield Paragraph(
+            f"Another mix of {lines[0].column} makes {written.in_words(mix)} of the change."
+            f" Within each {lines[0].column} it is {written.in_words(change - mix)} on average."
+        )
 
 
 def _outside_the_largest(
@@ -87,10 +99,16 @@ def _outside_the_largest(
 def _value(line: ValueChange) -> str:
     if line.is_rest:
         return "all others"
-    name = "NULL" if line.value is None else shortened(line.value) if not line.value.strip() else line.value
-    if line.before_rows and line.after_rows:
+    name = "NULL" if line.value is None else line.value
+    # A blank value is quoted, so that it can be seen.
+    return new_or_gone(name if name.strip() else shortened(name), line)
+
+
+def new_or_gone(name: str, rows: ValueChange | ChangedSegment) -> str:
+    """The name of some rows, and a word if they are in only one period."""
+    if rows.before_rows and rows.after_rows:
         return name
-    return f"{name} (gone)" if line.before_rows else f"{name} (new)"
+    return f"{name} (gone)" if rows.before_rows else f"{name} (new)"
 
 
 def _pair(before: float, after: float) -> list[str]:

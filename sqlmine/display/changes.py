@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
-from sqlmine.display.change_parts import breakdown_parts, factor_parts
+from sqlmine.display.change_parts import breakdown_parts, factor_parts, new_or_gone
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import (
     NO_FIGURE,
@@ -19,6 +19,7 @@ from sqlmine.display.document import (
     Tone,
     aside,
     count,
+    counted,
     percent,
 )
 from sqlmine.display.metrics import MetricFormat, relative
@@ -31,7 +32,7 @@ from sqlmine.store.schema.tables import Record
 FINDINGS = {
     Finding.SEGMENTS: ("Some segments changed unlike the other rows, by more than chance.", Tone.GOOD),
     Finding.EVEN: (
-        "The change is spread evenly, as far as these rows can tell: no segment stands out beyond chance.",
+        "No segment stands out beyond chance: the change is spread evenly, or the cases are too few to tell.",
         Tone.CAUTION,
     ),
     Finding.CALENDAR: ("No segment stands out beyond chance.", Tone.PLAIN),
@@ -54,9 +55,9 @@ class DiffView(View[Diff]):
         parts += breakdown_parts(model, self._format)
         if any(segment.is_real for segment in model.segments):
             parts.append(self._segment_listing())
-            if self._has_mix:
+            if self.model.is_ratio:
                 parts.append(Paragraph(self._mix_and_rate()))
-        elif len(model.segments) > 1 and model.change.finding is not Finding.HUGE_ROWS:
+        elif self._has_suspect:
             first, written = model.segments[0], self._format
             moved = f"{written.level(first.before)} → {written.level(first.after)}"
             parts.append(
@@ -69,12 +70,12 @@ class DiffView(View[Diff]):
 
     def findings(self) -> Iterator[Section]:
         model, written = self.model, self._format
-        if len(model.segments) == 1:
+        if not (self.full or any(segment.is_real for segment in model.segments)):
             return
         rows = []
         for segment in model.segments:
             cells = [self._named(segment), f"{count(segment.before_rows)} → {count(segment.after_rows)}"]
-            if self._has_mix:
+            if self.model.is_ratio:
                 cells += [written.difference(segment.mix), written.difference(segment.rate)]
             change = model.change.difference
             cells += [
@@ -85,14 +86,14 @@ class DiffView(View[Diff]):
         header = [
             "Segment",
             "Rows",
-            *(["Mix", "Rate"] if self._has_mix else []),
+            *(["Mix", "Rate"] if self.model.is_ratio else []),
             "Contribution",
             "Of the change",
         ]
         meaning = (
             "The contributions add up to the whole change. Where some go against it, others exceed 100%."
         )
-        if self._has_mix:
+        if self.model.is_ratio:
             meaning += " Mix is what a segment's size did to the metric, and rate what its own value did."
         yield Section(
             "segments", "The segments", [Listing(header, rows, range(1, len(header))), aside(meaning)]
@@ -129,9 +130,14 @@ class DiffView(View[Diff]):
         return MetricFormat.like(levels, largest, target_unit(model), is_share=bool(change.is_share))
 
     @property
-    def _has_mix(self) -> bool:
-        """Whether the contributions are parted into mix and rate, as those to a mean or ratio are."""
-        return self.model.segments[0].mix is not None
+    def _has_suspect(self) -> bool:
+        """Whether a segment that could be chance has most of the change, in under half of the rows and sum."""
+        change, first = self.model.change, self.model.segments[0]
+        is_small = 2 * (first.before_rows + first.after_rows) < change.before_rows + change.after_rows
+        if not self.model.is_ratio:
+            is_small = is_small and 2 * abs(first.before or 0) < abs(change.before)
+        has_most = 2 * first.contribution * change.difference > change.difference**2
+        return is_small and has_most and change.finding is not Finding.HUGE_ROWS
 
     def _headline(self) -> Iterator[Paragraph]:
         """Both periods, the whole change with its interval, and what kind of change it is."""
@@ -141,7 +147,8 @@ class DiffView(View[Diff]):
             ("after", change.after_rows, change.after),
         ):
             yield Paragraph(
-                f"{name.title()}: {written.level(value)}, in {count(rows)} rows with {model.settings[name]}"
+                f"{name.title()}: {written.level(value)}, in {counted(rows, 'row')}"
+                f" with {model.settings[name]}"
             )
         text = f"Change: {written.in_words(change.difference)}"
         if change.before:
@@ -151,7 +158,7 @@ class DiffView(View[Diff]):
             cases = f"by {change.cases or 'row'}"
             text += f", {verdict} (95% interval {written.interval(change.low, change.high)}, {cases})"
         elif change.finding is Finding.CHANCE:
-            text += ", within chance"
+            text += ", which cannot be told from chance"
         yield Paragraph(f"{text}.")
         if change.earlier_low is not None and change.earlier_high is not None:
             low, high = (relative(1, 1 + share) for share in (change.earlier_low, change.earlier_high))
@@ -167,13 +174,13 @@ class DiffView(View[Diff]):
                 f"In {change.earlier_count} earlier comparisons, the metric{each} moved by {low} to {high}."
             )
         if model.calendar_share is not None:
-            yield Paragraph(
-                f"The calendar makes {percent(model.calendar_share, 0)} of the change.", Tone.GOOD
-            )
+            share = percent(model.calendar_share, 0) if model.calendar_share < 1 else "all"
+            yield Paragraph(f"The calendar explains {share} of the change.", Tone.GOOD)
         yield Paragraph(*FINDINGS[change.finding])
-        if "distinct" in str(model.target).lower():
+        if change.counts_distinct:
             yield aside(
                 "So that parts add up, a distinct value is shared equally among its rows in a period."
+                " A part's Before and After are such shares, and can be below its own distinct count."
             )
 
     def _segment_listing(self) -> Listing:
@@ -186,7 +193,7 @@ class DiffView(View[Diff]):
             )
             cells = [
                 self._named(segment),
-                *([" → ".join(percent(share, 0) for share in shares)] if self._has_mix else []),
+                *([" → ".join(percent(share, 0) for share in shares)] if self.model.is_ratio else []),
             ]
             cells += [
                 written.level(segment.before),
@@ -198,7 +205,7 @@ class DiffView(View[Diff]):
             )
         header = [
             "Segment",
-            *(["Of the rows"] if self._has_mix else []),
+            *(["Of the rows"] if self.model.is_ratio else []),
             "Before",
             "After",
             written.heading("Contribution"),
@@ -220,9 +227,7 @@ class DiffView(View[Diff]):
         return text
 
     def _named(self, segment: ChangedSegment) -> str:
-        name = segment.condition_text
-        if not (segment.before_rows and segment.after_rows):
-            name += " (gone)" if segment.before_rows else " (new)"
+        name = new_or_gone(segment.condition_text, segment)
         if not segment.is_real and segment is not self.model.segments[-1]:
             name += " (could be chance)"
         return name

@@ -16,6 +16,7 @@ from sqlmine.display.document import (
     Tone,
     aside,
     count,
+    counted,
 )
 from sqlmine.display.metrics import MetricFormat, relative
 from sqlmine.display.suggestions import Suggestion, page_suggestion
@@ -37,7 +38,10 @@ class ExperimentView(View[Experiment]):
         parts.append(Paragraph("An effect is causal only if the arms were dealt at random."))
         parts += [*warning_parts(model), self._arm_listing()]
         if cases := sorted({arm.cases for arm in arms if arm.cases}):
-            parts.append(aside(f"The intervals take each {' or '.join(cases)} as one case."))
+            why = "" if "group_by" in model.settings else ", since its rows are related"
+            parts.append(aside(f"The intervals take each {' or '.join(cases)} as one case{why}."))
+        if model.skipped_rows:
+            parts.append(aside(f"Left out for having no arm: {counted(model.skipped_rows, 'row')}."))
         parts += self._segment_parts()
         title = (
             f"Did {model.settings['arm']} change {model.target} in {model.source}, against '{control.arm}'?"
@@ -84,6 +88,8 @@ class ExperimentView(View[Experiment]):
     def _format(self) -> MetricFormat:
         arms = self.model.arms
         reach = min((arm.high or 0) - (arm.low or 0) for arm in arms[1:])
+        least_effect = min(abs(arm.effect or 0) for arm in arms[1:])
+        reach = min(reach, max(least_effect, reach / 10))
         return MetricFormat.like(
             [arm.value for arm in arms], reach, target_unit(self.model), is_share=arms[0].is_share
         )

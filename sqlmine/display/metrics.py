@@ -34,7 +34,10 @@ class MetricFormat:
 
     def difference(self, number: float | None) -> str:
         """A difference, with its sign."""
-        return NO_FIGURE if number is None else self.numbers(100 * number if self.is_share else number, "+")
+        if number is None:
+            return NO_FIGURE
+        shown = 100 * number if self.is_share else number
+        return self.numbers(shown, "+" if round(shown, self.numbers.decimals) else "")
 
     def in_words(self, difference: float) -> str:
         """A difference within a sentence."""

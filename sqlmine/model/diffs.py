@@ -28,11 +28,12 @@ class Change:
     finding: Finding
     low: float | None = None
     high: float | None = None
-    """The 95% interval of the difference. None in a result of an earlier release."""
+    """The 95% interval of the difference. None if the rows are too few, or an earlier release stored it."""
     cases: str | None = None
     """What the interval takes as its cases, if not rows."""
     is_share: bool | None = None
     """Whether the metric is a share of successes."""
+    counts_distinct: bool | None = None
     earlier_count: int | None = None
     earlier_low: float | None = None
     earlier_high: float | None = None
@@ -50,6 +51,7 @@ class FactorKind(StrEnum):
     TICKS = "time"
     WEEKDAYS = "weekdays"
     CASES = "cases"
+    ROWS = "rows"
     UNITS = "units"
     AMOUNT = "amount"
 
@@ -85,6 +87,8 @@ class ValueChange:
     before_rows: int
     after_rows: int
     contribution: float
+    mix: float | None
+    """For a mean or ratio, the part of the contribution that the shift in its share has made."""
     is_real: bool | None
     """Whether the contribution is beyond chance. None for the other values."""
 
@@ -127,6 +131,11 @@ class Diff(Model):
     factors: tuple[Factor, ...] = ()
     breakdown: tuple[ValueChange, ...] = ()
     """The lines of each column follow one another, and add up to the change."""
+
+    @property
+    def is_ratio(self) -> bool:
+        """Whether the metric is a mean or ratio, so that contributions are parted into mix and rate."""
+        return self.segments[0].mix is not None
 
     @property
     def calendar_share(self) -> float | None:

@@ -11,6 +11,7 @@ class Arm:
 
     arm: str
     rows: int
+    """For a mean, those that have a value."""
     value: float
     is_share: bool
     """Whether the metric is a share of successes."""

@@ -43,6 +43,11 @@ class PeriodCalendar:
         return bool(is_busy and len(rows) >= LEAST_FILL * possible)
 
     @property
+    def has_unequal_ticks(self) -> bool:
+        """Whether the calendar gives one period more ticks than the other."""
+        return self.is_scheduled and len(self.ticks[0]) != len(self.ticks[1])
+
+    @property
     def are_totals(self) -> bool:
         """Whether every tick has the same number of rows, so that their number is not left to chance."""
         return len(set(np.concatenate(self.rows).tolist())) == 1

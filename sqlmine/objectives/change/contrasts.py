@@ -1,6 +1,8 @@
 """What makes a segment's change, or an arm's effect in it, differ from that of the other rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,26 +11,47 @@ from sqlmine.objectives.contrasts import TINY, Contrast
 
 NEARLY_ALL = 0.9
 """A segment has at most this share of the rows. More would only restate the whole change."""
+MOST_ROWS = 0.75
+"""And a segment of an experiment at most this share."""
 STILL = 1 / 3
 """A segment stood still if it moved less than this share of what the other rows did."""
 MOVED_LESS, FELL = 0.8, 0.98
 """The preference for a segment that moved less than the other rows, and for one that made way for them."""
 
 
-def drift(before: Floats, after: Floats, exposed_before: Floats, exposed_after: Floats) -> Floats:
-    """The logarithm of the factor by which the rate of events moved, with half an event added."""
-    exposed_before, exposed_after = exposed_before + 1e-9, exposed_after + 1e-9
-    prior = 0.5 / (exposed_before + exposed_after)
-    logarithm: Floats = np.log((after / exposed_after + prior) / (before / exposed_before + prior))
-    return logarithm
+class PeriodEvents(NamedTuple):
+    """The events of some rows in two periods, and their exposure in each."""
+
+    before: Floats
+    after: Floats
+    exposed_before: Floats
+    exposed_after: Floats
+
+    @classmethod
+    def of(cls, terms: Sequence[Floats] | Floats) -> Self:
+        """From the four sums; or from the first two, if both periods are equally exposed."""
+        before, after, *exposure = terms
+        return cls(before, after, *(exposure or [before + after] * 2))
+
+    @property
+    def drift(self) -> Floats:
+        """The logarithm of the factor by which their rate moved, with half an event added."""
+        exposed_before, exposed_after = self.exposed_before + 1e-9, self.exposed_after + 1e-9
+        prior = 0.5 / (exposed_before + exposed_after)
+        logarithm: Floats = np.log(
+            (self.after / exposed_after + prior) / (self.before / exposed_before + prior)
+        )
+        return logarithm
+
+    def lead_over(self, others: "PeriodEvents") -> Floats:
+        """Positive if their rate moved by a greater factor than that of others, and negative for a lesser."""
+        rise = self.after * self.exposed_before * others.before * others.exposed_after
+        return rise - self.before * self.exposed_after * others.after * others.exposed_before
 
 
-def shift_nats(rows: Floats, others: Floats) -> Floats:
-    """The log likelihood ratio of two groups' rates having moved by different factors, against one.
-
-    The first axis of each has the events before and after, and then the exposure before and after.
-    """
-    groups = np.array(np.broadcast_arrays(rows, others))
+def shift_nats(rows: PeriodEvents, others: PeriodEvents) -> Floats:
+    """The log likelihood ratio of two groups' rates having moved by different factors, against one."""
+    groups = np.array(np.broadcast_arrays(np.array(rows), np.array(others)))
     before, after, exposed_before, exposed_after = np.moveaxis(groups, 1, 0)
     exposure = exposed_before + exposed_after + TINY
     # Mantel and Haenszel's estimate of the one factor.
@@ -59,13 +82,12 @@ class ShiftContrast(Contrast):
     """What one step of each sum is worth."""
     has_exposure: bool = field(kw_only=True)
 
-    def _events(self, sums: Floats) -> Floats:
-        """The events and the exposure in each period, along the first axis."""
+    def _events(self, sums: Floats) -> PeriodEvents:
         _, *terms = np.moveaxis(np.maximum(sums * self.steps, 0), -1, 0)
-        return np.array(terms[:4] if self.has_exposure else [*terms[:2], *[terms[0] + terms[1]] * 2])
+        return PeriodEvents.of(terms[: 4 if self.has_exposure else 2])
 
     def level(self, sums: Floats) -> Floats:
-        return drift(*self._events(sums))
+        return self._events(sums).drift
 
     def stake(self, sums: Floats, whole: Floats) -> Floats:
         """Positive only for rows that moved. Any segment has as much evidence as the rows outside it."""
@@ -108,8 +130,10 @@ class MixContrast(ShiftContrast):
     def interest(self, sums: Floats, whole: Floats, nats: Floats) -> Floats:
         """How far the shift in their share moves the ratio."""
         others = whole - sums
-        share = sums[..., -1] / whole[..., -1]
-        ratio, other_ratio = (rows[..., -2] / np.maximum(rows[..., -1], 1) for rows in (sums, others))
+        *_, numerator, size = np.moveaxis(sums, -1, 0)
+        *_, other_numerator, other_size = np.moveaxis(others, -1, 0)
+        share = size / (size + other_size)
+        ratio, other_ratio = numerator / np.maximum(size, 1), other_numerator / np.maximum(other_size, 1)
         # The shift in a share, from that in its log odds.
         shift = 4 * share * (1 - share) * np.tanh((self.level(sums) - self.level(others)) / 4)
         moved: Floats = abs(shift * (ratio - other_ratio))
@@ -133,6 +157,10 @@ class EffectContrast(Contrast):
         with np.errstate(all="ignore"):
             return np.where(is_compared, arm / arm_share - control / control_share, 0)
 
+    def stake(self, sums: Floats, whole: Floats) -> Floats:
+        """Positive unless they are most of the rows. The others are then the exception to name."""
+        return np.where(sums[..., 0] <= MOST_ROWS * whole[..., 0], self.lift(sums, whole), 0)
+
     def interest(self, sums: Floats, whole: Floats, nats: Floats) -> Floats:
         return nats
 
@@ -140,11 +168,12 @@ class EffectContrast(Contrast):
         """Half a squared z. No rows count as steadier than all, or the search would prefer steady ones."""
         others = whole - sums
 
+        *_, all_squares = np.moveaxis(whole * self.steps, -1, 0)
+
         def variance(rows: Floats) -> Floats:
-            sizes = np.maximum(rows[..., 1:3] * self.steps[1:3], 1e-12)
-            of_whole = whole[..., -1] * self.steps[-1] / (whole[..., 1:3] * self.steps[1:3]).mean(axis=-1)
-            per_size = np.maximum(rows[..., -1] * self.steps[-1] / sizes.mean(axis=-1), of_whole)
-            total: Floats = per_size * (1 / sizes).mean(axis=-1)
+            _, control_share, arm_share, _, _, squares = np.moveaxis(rows * self.steps, -1, 0)
+            shares = np.maximum([control_share, arm_share], 1e-12)
+            total: Floats = np.maximum(squares / shares.mean(axis=0), all_squares) * (1 / shares).mean(axis=0)
             return total
 
         nats: Floats = (self.level(sums) - self.level(others)) ** 2 / (

@@ -11,9 +11,9 @@ from sqlmine.source.snapshot import Field
 
 @dataclass(frozen=True)
 class FactorColumns:
-    """The units and their price, as far as the names of columns say."""
+    """The quantity and the price of one, as far as the names of columns say."""
 
-    units: Field | None
+    quantity: Field | None
     price: Field | None
     amount: str
     """What the metric sums, in a word."""
@@ -36,7 +36,9 @@ class FactorColumns:
             and [column.name] != read
         ]
         numbers.sort(key=lambda field: field.name not in read)
-        units = next((field for field in numbers if naming.names_units(field.name)), None)
+        quantity = next((field for field in numbers if naming.names_units(field.name)), None)
         price = next((field for field in numbers if naming.names_price(field.name)), None)
+        if price and price.name not in read and "profit" in naming.words(amount):
+            price = None
         is_money = len(read) > 1 or naming.names_money(amount)
-        return cls(units, price, amount) if is_money else cls(None, None, amount)
+        return cls(quantity, price, amount) if is_money else cls(None, None, amount)

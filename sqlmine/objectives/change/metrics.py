@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Self
 
+import numpy as np
+
+from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
@@ -41,6 +44,11 @@ class Aggregate:
         """The snapshot's field that is summed or counted. For a count of all rows any will do."""
         assert snapshot.target is not None
         return snapshot.fields[self.argument] if self.argument else snapshot.target
+
+    def over(self, snapshot: Snapshot) -> str:
+        """The double that a row adds, over the snapshot's `origin`."""
+        field = self.field(snapshot)
+        return self.sql(snapshot.engine.dialect, snapshot.expressions[field.sql], field.type)
 
     def sql(self, dialect: Dialect, column: str, kind: ValueType) -> str:
         """The double that a row adds, from the SQL and type of its `field`."""
@@ -112,13 +120,14 @@ class Metric:
 
     def parts_sql(self, snapshot: Snapshot) -> tuple[str, str]:
         """Over the snapshot's `origin`, the doubles that a row adds to the two aggregates."""
+        numerator, denominator = self.aggregates
+        return numerator.over(snapshot), denominator.over(snapshot)
 
-        def part(aggregate: Aggregate) -> str:
-            field = aggregate.field(snapshot)
-            return aggregate.sql(snapshot.engine.dialect, snapshot.expressions[field.sql], field.type)
-
-        numerator, denominator = map(part, self.aggregates)
-        return numerator, denominator
+    def of_sums(self, numerators: Floats, denominators: Floats) -> Floats:
+        """Its values for some sums of its aggregates. NaN where its denominator is zero."""
+        if self.denominator is None:
+            return numerators
+        return numerators / np.where(denominators == 0, np.nan, denominators)
 
     def added_to(self, extended: ExtendedSource) -> tuple[Self, ExtendedSource]:
         """The metric over a new column for each of its arguments, and the source with those columns.

@@ -64,8 +64,10 @@ class Comparison(Objective):
                 require_usable(self.metric.text, *(end.position for end in extent))
         timeline = self.timeline(profile)
         unknown = dialect.cast("NULL", ValueType.DOUBLE)
-        units = FactorColumns.of(profile, self.metric).units
-        numbers.append(Aggregate(False, units.name).sql(dialect, units.sql, units.type) if units else unknown)
+        quantity = FactorColumns.of(profile, self.metric).quantity
+        numbers.append(
+            Aggregate(False, quantity.name).sql(dialect, quantity.sql, quantity.type) if quantity else unknown
+        )
         numbers.append(timeline.tick(snapshot).sql if timeline else unknown)
         groupings = [cases.grouping for cases in self.cases(roles)]
         return replace(encodings, extra_codes=compared_codes(numbers, groupings, snapshot.rows))

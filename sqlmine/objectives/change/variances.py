@@ -24,6 +24,10 @@ class Variance(NamedTuple):
         share = least.size / self.size
         return Variance(self.size, 1 / ((1 - share) ** 2 / self.freedom + share**2 / least.freedom))
 
+    def scaled(self, factor: float) -> "Variance":
+        """So many times as large."""
+        return Variance(self.size * factor, self.freedom)
+
     @property
     def reach(self) -> float:
         """How far a 95% interval reaches to either side."""
@@ -38,6 +42,13 @@ def of_cases(squares: float, fourth_powers: float, freedom: float) -> Variance:
     """A variance from the sums of powers of the cases' scores. A few heavy cases count for less than many."""
     equal_cases = 3 * squares**2 / fourth_powers if fourth_powers else freedom
     return Variance(float(squares), float(max(min(freedom, equal_cases), 1)))
+
+
+def of_scores(scores: Floats, freedom: float) -> Variance:
+    """The variance of a sum, from each case's score."""
+    scale = float(abs(scores).max()) or 1.0  # so that fourth powers fit a double
+    squares = (scores / scale) ** 2
+    return of_cases(squares.sum(), float(squares @ squares), freedom).scaled(scale**2)
 
 
 def of_shares(successes: Floats, trials: Floats) -> Variance:

@@ -163,6 +163,8 @@ def measures_of(
     is_ratio = metric.denominator is not None
     first, totals = (denominator, rows.denominator) if is_ratio else (numerator, rows.numerator)
     sizes = totals if first.is_count or first.distinct else np.ones(len(rows))
+    if not sizes.any():
+        return
     yield RowCount(rows.weight * sizes, is_ratio)
     chain = [rows.denominator] if is_ratio else []
     chain += [] if np.isnan(rows.quantity).any() or not rows.quantity.any() else [rows.quantity]

@@ -17,6 +17,7 @@ from sqlmine.search.changes.renames import swaps
 from sqlmine.search.comparisons.columns import MANY_VALUES, blocks, explained_share
 
 FOLLOWER = "follows the periods"
+CHANGED_VALUES = "its values changed between the periods, for the same kind of rows"
 FOLLOWS, DATE_FOLLOWS = 0.9, 0.7
 """A column follows the periods from this AUC on; a date sooner, since it may lag them."""
 MOST_CASES = 0.9
@@ -58,6 +59,17 @@ def is_stretch_of_time(rows: ComparedRows, passing: Mask) -> bool:
     return False
 
 
+def only_crossed(rows: ComparedRows, kind: Mask, passing: Mask) -> bool:
+    """Whether rows of some kind only crossed a threshold: what one side gained, the other mostly lost."""
+    other_kinds = rows.by_side(rows.weight * ~kind)
+    if not other_kinds.all():
+        return False
+    scores = rows.weight * np.where(rows.is_later, 1, -other_kinds[1] / other_kinds[0])
+    gained, lost = scores @ (kind & passing), -scores @ (kind & ~passing)
+    variance = scores**2 @ (kind & ~passing)
+    return bool(2 * lost * gained > gained**2 and lost**2 > 2 * NEW_VALUE_NATS * variance)
+
+
 def _reason(
     encoding: Encoding,
     codes: Integers,
@@ -82,7 +94,7 @@ def _reason(
     if units and is_measure and explained_share(values.astype(float), units.group) < 1 - 1e-9:
         return "another measure of the same totals"
     if any(swaps(rows, values, has_units=False)) and explained_share(rows.numerator, levels) >= SETS_AMOUNT:
-        return "its values changed between the periods, for the same kind of rows"
+        return CHANGED_VALUES
     return None
 
 

@@ -7,11 +7,14 @@ import numpy as np
 from sqlmine.base.arrays import Integers
 from sqlmine.counting.changes import Contributions
 from sqlmine.data.compared import ComparedRows, crossed
+from sqlmine.search.comparisons.columns import MANY_VALUES
 
 MOST_DIMENSIONS = 3
 LINES = 4
 LEAST_TOLD = 0.2
 """A third column must tell this share of what the first does."""
+LEAST_SHOWN = 0.1
+"""The lines of a column of many values must add up to this share of the change."""
 NESTED = 1.2
 """Two columns say the same if crossing them gives at most this many times the values of the finer."""
 
@@ -36,9 +39,13 @@ def telling_dimensions(
         finer = max(values[name].max(), values[other].max()) + 1
         return bool(crossed(values[name], values[other]).max() + 1 <= NESTED * finer)
 
-    scores = {name: told(name) for name in values}
+    def says_enough(name: str) -> bool:
+        largest = np.sort(abs(np.bincount(values[name], added)))[-LINES:]
+        return bool(values[name].max() < MANY_VALUES or largest.sum() >= LEAST_SHOWN * abs(added.sum()))
+
+    scores = {name: told(name) for name in values if says_enough(name)}
     chosen: list[str] = []
-    for name in sorted(values, key=lambda name: (name not in leading, -scores[name])):
+    for name in sorted(scores, key=lambda name: (name not in leading, -scores[name])):
         is_telling = len(chosen) < MOST_DIMENSIONS - 1 or scores[name] >= LEAST_TOLD * max(scores.values())
         if (
             len(chosen) < MOST_DIMENSIONS

@@ -9,7 +9,7 @@ import numpy as np
 from sqlmine.base.arrays import Mask
 from sqlmine.data.compared import GriddedRows, numbered
 from sqlmine.data.subsets import LevelTests
-from sqlmine.objectives.change.contrasts import shift_nats
+from sqlmine.objectives.change.contrasts import PeriodEvents, shift_nats
 from sqlmine.search.changes.aspects import Aspect, Measure
 from sqlmine.search.changes.leads import Lead
 from sqlmine.search.changes.noise import Design, Noise
@@ -39,7 +39,7 @@ class Judge:
     def judged(self, leads: Sequence[Lead], place: int) -> Lead:
         """One of the leads with its evidence, by the noise that all of them leave."""
         lead = leads[place]
-        inside, outside = self.sides(leads, place)
+        inside, outside = self.inside_and_outside(leads, place)
         noise = self.noise(lead.way.measure, leads)
         counted_nats = self._counted_nats(noise.aspect, inside, outside, lead.way.direction)
         stake = self.stakes.of(inside, outside, is_mix=noise.aspect.is_mix)
@@ -51,12 +51,12 @@ class Judge:
     def roughly_judged(self, lead: Lead, known: Sequence[Lead]) -> Lead:
         """A further lead with its evidence by the noise of the rows alone, which is quick to find."""
         noise = self.noise(lead.way.measure, known)
-        inside, outside = self.sides([*known, lead], len(known))
+        inside, outside = self.inside_and_outside([*known, lead], len(known))
         counted_nats = self._counted_nats(noise.aspect, inside, outside, lead.way.direction)
         stake = self.stakes.of(inside, outside, is_mix=noise.aspect.is_mix)
         return replace(lead, nats=counted_nats / noise.least.size, stake=stake)
 
-    def sides(self, leads: Sequence[Lead], place: int) -> tuple[Mask, Mask]:
+    def inside_and_outside(self, leads: Sequence[Lead], place: int) -> tuple[Mask, Mask]:
         """The rows of one lead that no earlier one has, and the rows of no lead."""
         return self.gridded.passing(leads[place].tests) & self.left_by(leads[:place]), self.left_by(leads)
 
@@ -90,21 +90,17 @@ class Judge:
         """
         is_later = self.design.rows.is_later
         terms = np.array(aspect.terms(is_later))
-        own, others = (np.maximum(terms @ which, 0) for which in (inside, outside))
-        if aspect.sizes is None:
-            own, others = (np.append(events, [events.sum()] * 2) for events in (own, others))
+        own, others = (PeriodEvents.of(np.maximum(terms @ which, 0)) for which in (inside, outside))
         readings = [own]
-        if aspect.sizes is not None and own[0] and others.all():
+        if aspect.sizes is not None and own.before and all(others):
             earlier_sizes = aspect.sizes * ~is_later
-            level_ratio = (others[0] * (earlier_sizes @ inside)) / (own[0] * (earlier_sizes @ outside))
-            factor = (others[1] / others[3]) / (others[0] / others[2])
-            factor_for_same_amount = max(1 + (factor - 1) * level_ratio, 1e-9)
-            readings.append(own * [1, 1, 1, factor_for_same_amount / factor])
-        for before, after, exposed_before, exposed_after in readings:
-            gap = (
-                after * exposed_before * others[0] * others[3]
-                - before * exposed_after * others[1] * others[2]
+            level, other_level = (
+                own.before / (earlier_sizes @ inside),
+                others.before / (earlier_sizes @ outside),
             )
-            if gap * direction <= 0:
-                return 0.0
-        return min(float(shift_nats(sums, others)) for sums in readings)
+            factor = (others.after / others.exposed_after) / (others.before / others.exposed_before)
+            factor_for_same_amount = np.maximum(1 + (factor - 1) * other_level / level, 1e-9)
+            readings.append(own._replace(exposed_after=own.exposed_after * factor_for_same_amount / factor))
+        if any(np.sign(reading.lead_over(others)) != direction for reading in readings):
+            return 0.0
+        return min(float(shift_nats(reading, others)) for reading in readings)

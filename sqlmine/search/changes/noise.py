@@ -30,7 +30,7 @@ class CaseGroups(NamedTuple):
     """Each row's case, of one kind."""
 
     group: Integers
-    is_paired: bool
+    recurs: bool
     """Whether a case is compared with itself across the periods, and not with others of its time."""
 
 
@@ -119,7 +119,7 @@ class Noise:
         variances = [variance for feature in features for variance in self.of_feature(feature)]
         # Of totals, one large unit may be a cause by itself. Otherwise a few cases make no segment.
         cases = [*design.cases, *self._cells]
-        own_cases = cases if design.units is None else [kind for kind in cases if not kind.is_paired]
+        own_cases = cases if design.units is None else [kind for kind in cases if not kind.recurs]
         variances += self._of_contrast(inside, compared, own_cases, is_own=True)
         if self.aspect.exposure is not None and design.units is None:
             squares = compared * centred(inside, self._expected * compared, design.rows.side) ** 2
@@ -146,7 +146,7 @@ class Noise:
             found += [earlier] if left.deviate > STILL_RELATED_STANDARD_ERRORS else []
         groups = list({frozenset(cells.features): cells.group for cells in found if cells}.values())
         groups += [] if self._design.units is None else [self._design.units]
-        return [CaseGroups(group, is_paired=True) for group in groups]
+        return [CaseGroups(group, recurs=True) for group in groups]
 
     @cached_property
     def _related_cells(self) -> Cells | None:
@@ -173,20 +173,20 @@ class Noise:
     ) -> Iterator[Variance]:
         """By each kind of case, the variance of the contrast of some compared rows with the others."""
         scored = {}
-        for group, is_paired in cases:
-            if is_paired not in scored:
-                scored[is_paired] = self._contrast_scores(inside, compared, is_paired=is_paired)
-            scores, variances = scored[is_paired]
+        for group, recurs in cases:
+            if recurs not in scored:
+                scored[recurs] = self._contrast_scores(inside, compared, recurs=recurs)
+            scores, variances = scored[recurs]
             if variances.sum() > 1e-9 * self._variances.sum():
                 yield self._surely_beyond(self._of_groups(scores, variances, group, is_own=is_own))
 
-    def _contrast_scores(self, inside: Mask, compared: Mask, *, is_paired: bool) -> tuple[Floats, Floats]:
+    def _contrast_scores(self, inside: Mask, compared: Mask, *, recurs: bool) -> tuple[Floats, Floats]:
         """Each row's score in a contrast, without the change in any segment, and its variance as a count."""
         side, expected = self._design.rows.side, self._expected * compared
         total = expected.sum() or 1
         if self.aspect.exposure is not None:
             deviations = compared * centred(inside, expected, side)
-        elif is_paired:
+        elif recurs:
             deviations = np.where(compared, inside - expected @ inside / total, 0)
         else:
             deviations = centred(inside, expected, side) * (side - expected @ side / total)

@@ -14,6 +14,8 @@ from sqlmine.model.conditions import Condition
 
 SIZE_FACTOR = 1.5
 """A value's share of the rows under its new name is within this factor of that under its old one."""
+FEW_VALUES = 12
+"""Among more, such as customers, one may well go just as another comes."""
 MOST_SWAPPED = 100
 """Where more values come or go, that is the nature of the column."""
 
@@ -48,7 +50,7 @@ def with_old_names(
 ) -> tuple[ComparedRows, list[Rename]]:
     """The rows with each renamed value under its old code, and the renames.
 
-    The two names must be alike. Otherwise one thing may have stopped, and another begun.
+    The names must be alike, or else the two be all that came or went, among a few values, and add alike.
     """
     codes = rows.codes.copy()
     renames: list[Rename] = []
@@ -60,7 +62,9 @@ def with_old_names(
         for old, new, is_only in swaps(rows, rows.codes[feature], has_units=has_units):
             if taken.isdisjoint((old, new)):
                 rename = Rename(encoding.field.name, encoding.values[old - 1], encoding.values[new - 1])
-                if _are_alike(rename.old, rename.new) or (is_only and _add_alike(rows, feature, old, new)):
+                if _are_alike(rename.old, rename.new) or (
+                    is_only and len(encoding.values) <= FEW_VALUES and _add_alike(rows, feature, old, new)
+                ):
                     taken |= {old, new}
                     renames.append(rename)
                     codes[feature, codes[feature] == new] = old
@@ -82,10 +86,13 @@ def with_both_names(condition: Condition, renames: Sequence[Rename]) -> Conditio
 
 
 def _are_alike(first: str, second: str) -> bool:
-    """Whether the shorter name abbreviates the longer, or only differs in case, spaces or marks."""
+    """Whether the names differ only in case, spaces or marks, or one is a short form of the other."""
     short, long = sorted(("".join(filter(str.isalnum, name.casefold())) for name in (first, second)), key=len)
     letters = iter(long)
-    return short[:1] == long[:1] and all(letter in letters for letter in short)
+    abbreviates = (
+        2 * len(short) <= len(long) and short[:1] == long[:1] and all(letter in letters for letter in short)
+    )
+    return short == long or abbreviates
 
 
 def _add_alike(rows: ComparedRows, feature: int, old: int, new: int) -> bool:

@@ -50,7 +50,7 @@ class ChangeSearch:
         leads = self._judge.real(tried)
         # Each is sought again, now that all are known and the noise is less.
         for place, lead in enumerate(leads):
-            inside, outside = self._judge.sides(leads, place)
+            inside, outside = self._judge.inside_and_outside(leads, place)
             leads[place] = self._best(lead.way, leads, inside | outside, is_known=True) or lead
         segments = [lead.tests for lead in leads]
         leads = self._judge.real(
@@ -87,8 +87,8 @@ class ChangeSearch:
         """What the leads of a round compete by. The rows that a cause leaves seem to move against it."""
         if lead.surplus <= 0:
             return lead.surplus
-        way = 1 if lead.stake * self._change > 0 else AGAINST
-        return lead.surplus * lead.appeal * way * math.sqrt(abs(lead.stake))
+        weight = 1 if lead.stake * self._change > 0 else AGAINST
+        return lead.surplus * lead.appeal * weight * math.sqrt(abs(lead.stake))
 
     def _best(
         self, way: Way, known: Sequence[Lead], searched: Mask, *, is_known: bool = False
@@ -132,7 +132,7 @@ class ChangeSearch:
             held = (
                 leads[other]
                 for other in range(place)
-                if passing[self._judge.sides(leads, other)[0]].mean() > 1 / 2
+                if passing[self._judge.inside_and_outside(leads, other)[0]].mean() > 1 / 2
             )
             first_place = max((ranked.index(other) + 1 for other in held), default=0)
             behind = (

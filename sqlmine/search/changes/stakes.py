@@ -13,7 +13,7 @@ from sqlmine.data.tally import rough
 
 @dataclass(frozen=True)
 class Stakes:
-    """Measures it in the searched rows."""
+    """Measures how much of the change a segment explains, in the searched rows."""
 
     rows: ComparedRows
     is_ratio: bool

@@ -20,7 +20,7 @@ MANY_VALUES = 20
 MOST_BLOCKS, ROWS_PER_BLOCK = 100, 10
 
 
-def without_inputs(roles: ColumnRoles, sides: str = "the periods") -> ColumnRoles:
+def without_inputs(roles: ColumnRoles, sides: str = "the target") -> ColumnRoles:
     """Drop free text and the metric's input columns, and mark the columns that define the `sides`."""
     extended = roles.profile.extended
     measured = extended.inputs(extended.automatic)

@@ -4,6 +4,10 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import cast
 
+import numpy as np
+
+from sqlmine.base.errors import SqlmineError
+from sqlmine.base.messages import Message
 from sqlmine.columns.roles import ColumnRoles
 from sqlmine.counting.comparisons import PartedRows
 from sqlmine.counting.intervals import CaseColumns
@@ -48,6 +52,23 @@ class ComparisonSpace:
             for cases in self.cases
             if is_whole or cases.proposed.grouping.reads == (cases.proposed.grouping.field,)
         ]
+
+    def require_stated_cases(self) -> None:
+        """Refuse a column of cases that has too few values to show how they vary."""
+        if self.objective.group_by is None:
+            return
+        cases = self.cases[0]
+        fewest = min(
+            len(np.unique(cases.group[self.rows.side == side])) for side in range(len(self.objective.sides))
+        )
+        if fewest < 2:
+            raise SqlmineError(
+                Message(
+                    "{option.group_by} {name}: a period or arm has only one value of it, which cannot show"
+                    " how such cases vary.",
+                    name=cases.proposed.grouping.name,
+                )
+            )
 
     def features(self, roles: ColumnRoles) -> list[int]:
         """The features whose columns are used."""

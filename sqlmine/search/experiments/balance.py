@@ -1,13 +1,14 @@
 """The columns that differ between an experiment's arms. They are outcomes, or the arms were not random."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.base.arrays import Floats, Integers
 from sqlmine.base.significance import BALANCE_LEVEL
 from sqlmine.base.stats import is_significant
-from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.columns.roles import ColumnRoles
 from sqlmine.data.compared import ComparedRows, numbered
 from sqlmine.data.encodings import MISSING, NominalEncoding
 from sqlmine.search.comparisons.columns import blocks
@@ -17,8 +18,24 @@ MOST_LEVELS = 10
 """A column is compared by so many ranges, or by so many of its commonest values."""
 
 
-def without_unbalanced(space: ComparisonSpace, roles: ColumnRoles) -> ColumnRoles:
-    """Drop the features that differ between the arms, whatever the options say of them."""
+class UnbalancedColumn(NamedTuple):
+    """A column that differs between the arms, and any arm in which it is always NULL."""
+
+    name: str
+    empty_arm: str | None
+
+    @property
+    def reason(self) -> str:
+        """Why it is left out."""
+        return (
+            "differs between the arms"
+            if self.empty_arm is None
+            else f"NULL throughout the arm '{self.empty_arm}'"
+        )
+
+
+def unbalanced_columns(space: ComparisonSpace, roles: ColumnRoles) -> Iterator[UnbalancedColumn]:
+    """The used columns that differ between the arms."""
     rows, arms = space.rows, space.objective.sides
     features = space.features(roles)
     for feature in features:
@@ -31,10 +48,8 @@ def without_unbalanced(space: ComparisonSpace, roles: ColumnRoles) -> ColumnRole
             rows, levels, marks, [cases.group for cases in space.cases], BALANCE_LEVEL / len(features)
         ):
             has_values = np.bincount(rows.side, codes != MISSING) > 0
-            empty = [arm for arm, has_any in zip(arms, has_values, strict=True) if not has_any]
-            reason = f"NULL throughout the arm '{empty[0]}'" if empty else "differs between the arms"
-            roles = roles.updating(space.dataset.names[feature], role=Role.LATER, used=False, reason=reason)
-    return roles
+            empty = (arm for arm, has_any in zip(arms, has_values, strict=True) if not has_any)
+            yield UnbalancedColumn(space.dataset.names[feature], next(empty, None))
 
 
 def _levels(codes: Integers, *, is_ordered: bool) -> Integers:

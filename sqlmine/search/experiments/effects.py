@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from sqlmine.base.errors import SqlmineError
 from sqlmine.columns.roles import ColumnRoles, Role
 from sqlmine.counting.arms import require_measurable
 from sqlmine.counting.comparisons import SideTotals
@@ -17,7 +16,7 @@ from sqlmine.model.experiments import Arm, EffectSegment
 from sqlmine.search.comparisons.cases import Cases
 from sqlmine.search.comparisons.columns import without_cases, without_restatements
 from sqlmine.search.comparisons.space import ComparisonSpace
-from sqlmine.search.experiments.balance import without_unbalanced
+from sqlmine.search.experiments.balance import unbalanced_columns
 from sqlmine.search.experiments.search import EffectSearch
 
 
@@ -32,15 +31,19 @@ class Effects:
         self._treated = [side for side in range(len(self._names)) if side != control]
         self._totals = SideTotals.of(space.all_rows)
         require_measurable(self._totals)
-        self._require_cases()
-        roles = without_unbalanced(space, without_cases(roles, space.cases))
+        space.require_stated_cases()
+        roles = without_cases(roles, space.cases)
+        self._unbalanced = list(unbalanced_columns(space, roles))
+        for column in self._unbalanced:
+            roles = roles.updating(column.name, role=Role.LATER, used=False, reason=column.reason)
         self.roles = without_restatements(roles, space.dataset, space.rows)
 
     def arms(self) -> Iterator[Arm]:
         """The control, and then each other arm with its effect."""
         totals, control = self._totals, self._control
+        measured_rows = totals.whole("present" if self._space.objective.metric.is_mean else ROWS)
         for side in (control, *self._treated):
-            arm = Arm(self._names[side], int(totals.whole(ROWS)[side]), totals.metrics[side], totals.is_share)
+            arm = Arm(self._names[side], int(measured_rows[side]), totals.metrics[side], totals.is_share)
             if side != control:
                 effect = rounded(totals.metrics[side] - totals.metrics[control])
                 uncertainty = Difference(totals, (control, side)).uncertainty(self._space.case_columns)
@@ -57,19 +60,19 @@ class Effects:
 
     def warnings(self) -> Iterator[str]:
         """What could overturn the effects."""
-        unbalanced = [column for column in self.roles.columns.values() if column.role is Role.LATER]
-        if differing := [column.name for column in unbalanced if column.reason.startswith("differs")]:
+        if differing := [column.name for column in self._unbalanced if column.empty_arm is None]:
             yield (
                 f"Left out for differing between the arms: {', '.join(differing)}."
-                " An outcome may well differ. If a column was settled before, the arms were not random."
+                " That is no surprise in an outcome. In a column known beforehand, it hints at arms that were"
+                " not random."
             )
-        for column in unbalanced:
-            if column.name not in differing:
+        for column in self._unbalanced:
+            if column.empty_arm is not None:
                 yield f"{column.name} is {column.reason}, unlike in others, and is left out."
         for side in self._treated:
             if (missing := self._totals.missing_rows((self._control, side))) is not None:
                 yield (
-                    f"What the metric reads is NULL in {missing[0]:,.0f} rows of the control and"
+                    f"The metric's amount is NULL in {missing[0]:,.0f} rows of the control and"
                     f" {missing[1]:,.0f} of '{self._names[side]}'. Missing values may explain the effect."
                 )
 
@@ -108,12 +111,3 @@ class Effects:
         return min(
             kept_whole, key=lambda cases: (not cases.proposed.is_stated, cases.group.max()), default=None
         )
-
-    def _require_cases(self) -> None:
-        if self._cases and self._cases.proposed.is_stated:
-            for side, arm in enumerate(self._names):
-                if len(np.unique(self._cases.group[self._space.rows.side == side])) < 2:
-                    raise SqlmineError(
-                        f"The arm '{arm}' has only one value of {self._cases.proposed.grouping.name},"
-                        " which cannot show how such cases vary."
-                    )

@@ -6,6 +6,7 @@ The cases are dealt into two halves. Each half chooses segments, which the other
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from sqlmine.base.significance import UNEVEN_EFFECT_LEVEL
 from sqlmine.data.compared import ComparedRows, GriddedRows
 from sqlmine.data.subsets import LevelTests
 from sqlmine.objectives.change.contrasts import EffectContrast
-from sqlmine.objectives.change.variances import MOST_LEVERAGE, Variance, of_cases, of_shares
+from sqlmine.objectives.change.variances import MOST_LEVERAGE, Variance, of_scores, of_shares
 from sqlmine.search.comparisons.cases import halves
 from sqlmine.search.comparisons.screening import best_segment
 from sqlmine.search.segments.beam import BeamSettings, Candidate
@@ -57,6 +58,14 @@ class _Choice(NamedTuple):
     passing: Mask
 
 
+class _Scored(NamedTuple):
+    """The effect in some rows, with each row's score in it and its share of its arm's denominator."""
+
+    effect: float
+    scores: Floats
+    shares: Floats
+
+
 class EffectSearch:
     """The search in the rows of the control and, on side 1, of one arm. `case` numbers their cases."""
 
@@ -78,13 +87,12 @@ class EffectSearch:
         for choice in sorted(choices, key=lambda choice: -round(self._nats(choice, left), 6)):
             # What a surer segment explains is no evidence for this one.
             if self._nats(choice, left) > least_nats and (
-                estimated := self._estimated(choice, choices, True)
+                estimated := self._estimated(choice, choices, is_real=True)
             ):
                 found.append(estimated)
                 left &= ~choice.passing
-        return (
-            found or list(filter(None, (self._estimated(choice, choices, False) for choice in choices)))[:1]
-        )
+        tried = (self._estimated(choice, choices, is_real=False) for choice in choices)
+        return found or list(islice(filter(None, tried), 1))
 
     def _choices(self, half: int) -> Iterator[_Choice]:
         """The segments that one half chooses in turn. Only the first may fail to beat its search."""
@@ -114,30 +122,32 @@ class EffectSearch:
         if self._case.max() + 1 < len(rows):
             for feature, half in halves(self._gridded).items():
                 tested = scores * (half - half[searched].mean())
-                design_effects[feature] = (np.bincount(self._case, tested) ** 2).sum() / (
-                    tested @ tested or 1
-                ) or 1
-        way = 1 if effect >= 0 else -1
+                by_case = np.bincount(self._case, tested)
+                if by_case.any():
+                    design_effects[feature] = (by_case @ by_case) / (tested @ tested)
+        sign = 1 if effect >= 0 else -1
         along, against = (
             best_segment(
                 sums, EffectContrast(sums.combinations, 0, direction, steps=steps), design_effects, SETTINGS
             )
-            for direction in (way, -way)
+            for direction in (sign, -sign)
         )
         is_against = against.merit > along.merit / (OTHER_WAY if along.merit > 0 else 1)
-        return (-way, against) if is_against else (way, along)
+        return (-sign, against) if is_against else (sign, along)
 
     def _nats(self, choice: _Choice, left: Mask) -> float:
         """The evidence in the other half that the effect differs as it did in the half that chose it."""
         unseen = left & (self._half != choice.chooser)
         inside, outside = (self._scored(unseen & is_in) for is_in in (choice.passing, ~choice.passing))
-        if inside is None or outside is None or (inside[0] - outside[0]) * choice.direction <= 0:
+        if inside is None or outside is None or (inside.effect - outside.effect) * choice.direction <= 0:
             return 0.0
         least = sum(self._least_variance(unseen & is_in).size for is_in in (choice.passing, ~choice.passing))
-        variance = self._variance(inside[1] - outside[1], inside[2] + outside[2], 4).beyond(Variance(least))
-        return variance.nats((inside[0] - outside[0]) ** 2 / 2) if variance.size else math.inf
+        variance = self._variance(inside.scores - outside.scores, inside.shares + outside.shares, 4).beyond(
+            Variance(least)
+        )
+        return variance.nats((inside.effect - outside.effect) ** 2 / 2) if variance.size else math.inf
 
-    def _estimated(self, choice: _Choice, choices: Sequence[_Choice], is_real: bool) -> FoundEffect | None:
+    def _estimated(self, choice: _Choice, choices: Sequence[_Choice], *, is_real: bool) -> FoundEffect | None:
         """Estimate on the other half; or on both, if each chose the segment without the other's rows."""
         choosers = {
             other.chooser
@@ -154,8 +164,8 @@ class EffectSearch:
         effect, scores, shares = scored
         return Estimate(effect, self._variance(scores, shares, 2).beyond(self._least_variance(which)))
 
-    def _scored(self, which: Mask) -> tuple[float, Floats, Floats] | None:
-        """The effect in some rows, and each row's score and share of its arm. None if cases are few."""
+    def _scored(self, which: Mask) -> _Scored | None:
+        """The effect in some rows. None if their cases are too few."""
         rows = self._rows
         weights = rows.weight * which
         sizes = rows.by_side(weights * rows.denominator)
@@ -164,15 +174,12 @@ class EffectSearch:
         metrics = rows.by_side(weights * rows.numerator) / sizes
         excess = weights * (rows.numerator - metrics[rows.side] * rows.denominator)
         scores = excess * (np.array([-1, 1]) / sizes)[rows.side]
-        return float(metrics[1] - metrics[0]), scores, weights * rows.denominator / sizes[rows.side]
+        return _Scored(float(metrics[1] - metrics[0]), scores, weights * rows.denominator / sizes[rows.side])
 
     def _variance(self, scores: Floats, shares: Floats, fitted: int) -> Variance:
         leverage = np.clip(np.bincount(self._case, shares), 0, MOST_LEVERAGE)
-        sums = np.bincount(self._case, scores)
-        scale = abs(sums).max() or 1.0
-        squares = (sums / scale) ** 2 / (1 - leverage)
-        variance = of_cases(squares.sum(), float(squares @ squares), int(np.count_nonzero(leverage)) - fitted)
-        return Variance(variance.size * scale**2, variance.freedom)
+        by_case = np.bincount(self._case, scores) / np.sqrt(1 - leverage)
+        return of_scores(by_case, int(np.count_nonzero(leverage)) - fitted)
 
     def _least_variance(self, which: Mask) -> Variance:
         rows = self._rows

@@ -17,6 +17,7 @@ CHANGES = Table(
     high=NUMBER,
     cases=TEXT,
     is_share=FLAG,
+    counts_distinct=FLAG,
     earlier_count=INTEGER,
     earlier_low=NUMBER,
     earlier_high=NUMBER,
@@ -50,6 +51,7 @@ BREAKDOWNS = Table(
     condition_sql=TEXT,
     **_PERIODS,
     contribution=NUMBER,
+    mix=NUMBER,
     is_real=FLAG,
 )
 

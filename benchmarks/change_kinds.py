@@ -220,7 +220,7 @@ CHANGES: dict[str, Kind] = {
     "a month with one more weekend": lambda draw: Draw(
         dated(
             draw,
-            lambda cells: np.where((cells["day"].dt.dayofweek > 4) & (cells["channel"] == "shop"), 100, 20),
+            lambda cells: np.where((cells["day"].dt.day_of_week > 4) & (cells["channel"] == "shop"), 100, 20),
         ),
         DAILY_SUM,
         finding="the calendar",

@@ -23,7 +23,9 @@ def words(result):
     return " ".join(str(result).split())
 
 
-@pytest.mark.parametrize("name", [*kinds.CHANGES, *kinds.NO_CHANGE])
+@pytest.mark.parametrize(
+    "name", [*kinds.CHANGES, *(pytest.param(name, marks=pytest.mark.thorough) for name in kinds.NO_CHANGE)]
+)
 def test_each_kind_of_change_is_told_rightly(name):
     assert is_right(name, seed=1)
 
@@ -131,6 +133,7 @@ def test_a_distinct_value_is_shared_among_its_rows():
     assert "shared equally among its rows" in words(result)
 
 
+@pytest.mark.spark_in_ci
 def test_every_engine_gives_the_same_arithmetic(site):
     rows = sales(3)
     question = {"metric": METRICS[-1], **kinds.PERIODS, "by": "region"}
@@ -181,6 +184,7 @@ def test_earlier_periods_show_what_is_usual_for_a_segment():
     assert "which could be chance, is region = 'coast'" in words(swinging)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y%m%d", "parts"])
 def test_the_calendar_is_seen_however_the_days_are_written(spelling):
     rows, *_ = kinds.CHANGES["a month with one more weekend"](np.random.default_rng(0))

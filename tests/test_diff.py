@@ -54,7 +54,6 @@ def texts(result):
     ],
     ids=["sum", "mean", "ratio"],
 )
-@pytest.mark.spark_in_ci
 def test_the_segments_are_disjoint_exact_and_add_up(site, metric, sql):
     frame = orders(north_web, rows=800)
     columns = {name: frame[name].tolist() for name in frame}

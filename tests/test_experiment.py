@@ -76,6 +76,7 @@ def test_a_ratio_for_each_distinct_user():
     assert arm.high - arm.effect == pytest.approx(1.962 * np.hypot(*by_user.sem()), rel=0.02)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", trials.KINDS)
 def test_an_even_effect_has_no_real_segment_and_an_uneven_one_has(kind):
     even, uneven = (trials.outcome(kind, extra, seed=3) for extra in (0, 2))

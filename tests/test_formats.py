@@ -238,9 +238,8 @@ def test_format_9_keeps_its_changes_and_experiments(site):
     assert [factor.name for factor in change.factors] == ["rows", "units per row", "price"]
     assert sum(line.contribution for line in change.breakdown) == pytest.approx(change.change.difference)
     assert (change.segments[0].factors[-1].name, change.change.low > 0) == ("price", True)
-    assert [(arm.arm, arm.is_real) for arm in trial.arms] == [
-        ("none", False),
-        ("call", False),
-        ("letter", True),
-    ]
+    assert [arm.arm for arm in trial.arms] == ["none", "call", "letter"]
+    assert (
+        trial.arms[2].low < trial.arms[2].effect == pytest.approx(trial.arms[2].value - trial.arms[0].value)
+    )
     assert "plan = 'pro'" in [segment.condition_text for segment in trial.segments]

@@ -126,12 +126,14 @@ class DiffView(View[Diff]):
         model, change = self.model, self.model.change
         largest = max(abs(segment.contribution) for segment in model.segments)
         largest = max([largest, *(abs(line.contribution) for line in model.breakdown)])
+        # Where parts cancel, the change is too small to set the digits.
+        largest = change.difference if 3 * abs(change.difference) >= largest else largest
         levels = [change.before, change.after]
         return MetricFormat.like(levels, largest, target_unit(model), is_share=bool(change.is_share))
 
     @property
     def _has_suspect(self) -> bool:
-        """Whether a segment that could be chance has most of the change, in under half of the rows and sum."""
+        """Whether a segment that could be chance has most of the change, though it is the smaller part."""
         change, first = self.model.change, self.model.segments[0]
         is_small = 2 * (first.before_rows + first.after_rows) < change.before_rows + change.after_rows
         if not self.model.is_ratio:

@@ -89,7 +89,7 @@ class ExperimentView(View[Experiment]):
         arms = self.model.arms
         reach = min((arm.high or 0) - (arm.low or 0) for arm in arms[1:])
         least_effect = min(abs(arm.effect or 0) for arm in arms[1:])
-        reach = min(reach, max(least_effect, reach / 10))
+        reach = 3 * min(reach, max(least_effect, reach / 10))
         return MetricFormat.like(
             [arm.value for arm in arms], reach, target_unit(self.model), is_share=arms[0].is_share
         )

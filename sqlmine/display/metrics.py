@@ -17,13 +17,13 @@ class MetricFormat:
 
     @classmethod
     def like(cls, levels: Iterable[float], difference: float, unit: str | None, *, is_share: bool) -> Self:
-        """A format for these levels that is also fine enough to show two digits of a difference."""
+        """A format for these levels that is also fine enough to show a difference to a thirtieth."""
         scale = 100 if is_share else 1
         levels = [level * scale for level in levels]
         decimals = NumberFormat.like([0, max(map(abs, levels))]).decimals
         is_whole = not is_share and all(float(number).is_integer() for number in (*levels, difference))
         if difference and not is_whole:
-            decimals = max(decimals, 1 - math.floor(math.log10(abs(difference) * scale)), int(is_share))
+            decimals = max(decimals, 1 - math.floor(math.log10(abs(difference) * scale / 3)), int(is_share))
         return cls(NumberFormat(decimals, None if is_share else unit), is_share)
 
     def level(self, number: float | None) -> str:

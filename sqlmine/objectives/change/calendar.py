@@ -12,6 +12,7 @@ from sqlmine.columns.timelines import Timeline
 WEEK = 7
 LONGER_TICKS = {"year": 365, "quarter": 89, "month": 28, "week": WEEK}
 """Dates that are at least so many days apart stand for these."""
+UNEQUAL_SHARE = 0.02
 LEAST_FILL = 0.6
 BUSY_ROWS = 5
 """A tick is *scheduled* if LEAST_FILL of all ticks have rows, and nearly all of those have so many or as many
@@ -44,8 +45,9 @@ class PeriodCalendar:
 
     @property
     def has_unequal_ticks(self) -> bool:
-        """Whether the calendar gives one period more ticks than the other."""
-        return self.is_scheduled and len(self.ticks[0]) != len(self.ticks[1])
+        """Whether the calendar gives one period notably more ticks than the other."""
+        fewer, more = sorted(map(len, self.ticks))
+        return self.is_scheduled and more > (1 + UNEQUAL_SHARE) * fewer
 
     @property
     def are_totals(self) -> bool:

@@ -145,7 +145,7 @@ class Explanation:
             )
         for part, segment in enumerate(self.segments[:-1]):
             if self._beats_chance(part) and self._is_usual(part):
-                yield f"{segment.condition_text} moved unlike the other rows, but no more than it usually does."
+                yield f"{segment.condition_text} moved unlike the other rows, but as it usually does."
         if self._outlier_warning:
             yield self._outlier_warning
         if (missing := self._totals.missing_rows((0, 1))) is not None:

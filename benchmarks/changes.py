@@ -32,7 +32,7 @@ KINDS = {
     "sum, 60% of the rows lost": "sum(amount)",
 }
 DRAWS, FIRST_SEED = 10, 1000
-KIND_DRAWS, NULL_DRAWS = 30, 60
+KIND_DRAWS, NULL_DRAWS = 30, 100
 LEAST_SHARE, MOST_SHARE = 0.04, 0.3
 SAME = 0.8
 """A segment is the planted one if the rows that are in both are this share of those that are in either."""

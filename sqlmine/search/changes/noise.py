@@ -92,9 +92,11 @@ class Noise:
             one_unit = Variance(of_rows / (units.max() + 1))
             return self._of_groups(self._scores * pooled, self._variances * pooled, units).beyond(one_unit)
         as_counts = self._variances @ pooled or 1
-        freedom = self._freedom(((aspect.exposure > 0) * (1 - aspect.leverage)) @ pooled)
+        cases = ((aspect.exposure > 0) * (1 - aspect.leverage)) @ pooled
+        freedom = self._freedom(cases)
         floor = Variance(max(float((self._signs**2 * aspect.least_variance) @ pooled / as_counts), 1e-12))
-        return Variance(float(self._row_squares @ pooled / as_counts), freedom).beyond(floor)
+        size = float(self._row_squares @ pooled / as_counts * max(cases / freedom, 1))
+        return Variance(size, freedom).beyond(floor)
 
     @property
     def of_most_rows(self) -> float:

@@ -10,9 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from sqlmine.base.arrays import Mask
+from sqlmine.base.significance import FURTHER_TEST_NATS
 from sqlmine.data.subsets import Subset
 from sqlmine.objectives.change.contrasts import MixContrast, ShiftContrast
 from sqlmine.observer import Progress
+from sqlmine.search.changes.cells import FEWEST_FREE_CELLS
 from sqlmine.search.changes.judging import Judge
 from sqlmine.search.changes.leads import Lead, Way
 from sqlmine.search.changes.simpler import with_single_values, without_carve_outs, without_trimmings
@@ -72,7 +74,7 @@ class ChangeSearch:
             found = [judge.roughly_judged(lead, leads) for lead in bests]
             least = LEAST_SHARE * abs(leads[0].stake) if leads else MAIN_SHARE * abs(self._change)
             best = max((lead for lead in found if abs(lead.stake) > least), key=self._worth, default=None)
-            if best is None:
+            if best is None or (leads and not self._may_follow(best, leads)):
                 break
             best = judge.judged([*leads, best], len(leads))
             if not best.is_promising:
@@ -82,6 +84,16 @@ class ChangeSearch:
             showing = {lead.way for lead in found if lead.surplus > 0}
             ways = [way for way in ways if way in showing or way.measure == best.way.measure]
         return leads
+
+    def _may_follow(self, lead: Lead, known: Sequence[Lead]) -> bool:
+        """Whether a further lead, roughly judged, could turn out real.
+
+        Of totals, enough units must be left to show the noise. Other rows show it whatever is still unknown.
+        """
+        units = self._judge.design.units
+        if units is None:
+            return lead.surplus > FURTHER_TEST_NATS
+        return len(np.unique(units[self._judge.left_by([*known, lead])])) > FEWEST_FREE_CELLS
 
     def _worth(self, lead: Lead) -> float:
         """What the leads of a round compete by. The rows that a cause leaves seem to move against it."""

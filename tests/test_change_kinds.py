@@ -30,6 +30,10 @@ def test_each_kind_of_change_is_told_rightly(name):
     assert is_right(name, seed=1)
 
 
+def test_the_ups_and_downs_of_one_large_customer_are_no_cause():
+    assert is_right("customers of all sizes", seed=1010)
+
+
 def test_three_causes_in_a_cube_are_named():
     assert all(cube_causes(0))
 

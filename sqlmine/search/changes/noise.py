@@ -123,6 +123,8 @@ class Noise:
         cases = [*design.cases, *self._cells]
         own_cases = cases if design.units is None else [kind for kind in cases if not kind.recurs]
         variances += self._of_contrast(inside, compared, own_cases, is_own=True)
+        if design.units is None:
+            variances += (self._of_like_cases(inside, group) for group, recurs in design.cases if recurs)
         if self.aspect.exposure is not None and design.units is None:
             squares = compared * centred(inside, self._expected * compared, design.rows.side) ** 2
             own = squares @ self._row_squares / (squares @ self._variances or math.inf)
@@ -133,6 +135,18 @@ class Noise:
                 Variance(self.least.size, max((fewest - 1) ** 2, 1)),
             ]
         return min(variance.nats(counted_nats) for variance in variances)
+
+    def _of_like_cases(self, inside: Mask, group: Integers) -> Variance:
+        """The variance of cases as large as a segment's. A large customer's own ups and downs weigh more."""
+        pooled, least = self._in_no_segment, self.least
+        own, usual = (np.bincount(group, self._expected * which) for which in (inside, pooled))
+        if not (own.any() and usual.any()):
+            return least
+        of_usual = self._surely_beyond(
+            self._of_groups(self._scores * pooled, self._variances * pooled, group)
+        )
+        times_as_large = (own @ own / own.sum()) / (usual @ usual / usual.sum())
+        return Variance(least.size + (of_usual.size - least.size) * times_as_large, of_usual.freedom)
 
     @cached_property
     def _row_squares(self) -> Floats:

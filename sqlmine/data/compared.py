@@ -174,6 +174,11 @@ def numbered(keys: Integers) -> Integers:
     return places
 
 
+def numbered_keeping_zero(keys: Integers) -> Integers:
+    """Number the different keys in ascending order. Only the key 0 gets 0, even if no row has it."""
+    return numbered(np.append(keys, 0))[:-1]
+
+
 def crossed(group: Integers, other: Integers) -> Integers:
     """The groups of the rows that agree in both of two groupings, numbered from 0."""
     return numbered(group * (other.max() + 1) + other)

@@ -9,9 +9,9 @@ from sqlmine.base.arrays import Floats, Integers, Mask
 from sqlmine.base.significance import NEW_VALUE_NATS
 from sqlmine.columns.class_counts import FEWEST_GROUPS, gives_away
 from sqlmine.columns.roles import ColumnRoles, Role
-from sqlmine.data.compared import ComparedRows, numbered
+from sqlmine.data.compared import ComparedRows, numbered, numbered_keeping_zero
 from sqlmine.data.dataset import Dataset
-from sqlmine.data.encodings import MISSING, Encoding, NominalEncoding, OrderedEncoding
+from sqlmine.data.encodings import Encoding, NominalEncoding, OrderedEncoding
 from sqlmine.search.changes.cells import Cells
 from sqlmine.search.changes.renames import swaps
 from sqlmine.search.comparisons.columns import MANY_VALUES, blocks, explained_share
@@ -81,7 +81,7 @@ def _reason(
     levels = numbered(codes) if isinstance(encoding, NominalEncoding) else blocks(codes)
     if gives_away(rows.by_side(1.0, levels)) >= (DATE_FOLLOWS if encoding.field.type.is_moment else FOLLOWS):
         return FOLLOWER
-    values = numbered(np.append(codes, MISSING))[:-1]
+    values = numbered_keeping_zero(codes)
     numbers = _numbers(encoding, codes, values)
     if numbers is None:
         return None

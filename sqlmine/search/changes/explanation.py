@@ -55,6 +55,7 @@ class Explanation:
             if self._series and self._has_earlier_periods:
                 self._series = Series.of(parted, self._series.timeline)
         self._contributions = Contributions(self._totals)
+        self._difference = Difference(self._totals)
 
     @cached_property
     def change(self) -> Change:
@@ -194,7 +195,7 @@ class Explanation:
     def _line_chance(self, field: Field) -> LineChance:
         """A column's lines vary as the cases make all rows vary, and share in what time adds to that."""
         by_cases, whole = self._by_cases.reach, self._uncertainty.reach
-        by_rows = Difference(self._totals).by_rows.size
+        by_rows = self._difference.by_rows.size
         own = by_cases / math.sqrt(by_rows) if by_rows else SCORE_STANDARD_ERRORS
         if self._found.varies_within_units(field.name):
             own = max(own, SCORE_STANDARD_ERRORS)
@@ -211,12 +212,12 @@ class Explanation:
 
     @cached_property
     def _by_cases(self) -> Uncertainty:
-        return Difference(self._totals).uncertainty(self._cases)
+        return self._difference.uncertainty(self._cases)
 
     @cached_property
     def _uncertainty(self) -> Uncertainty:
         """The widest by any kind of case. Ticks are one kind, or else earlier periods are."""
-        difference, uncertainty = Difference(self._totals), self._by_cases
+        difference, uncertainty = self._difference, self._by_cases
         if not uncertainty.variance.size and self._totals.whole(ROWS).min() == 1:
             uncertainty = UNKNOWN
         if self._series is None:

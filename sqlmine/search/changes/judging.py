@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from sqlmine.base.arrays import Mask
-from sqlmine.data.compared import GriddedRows, numbered
+from sqlmine.data.compared import GriddedRows, numbered_keeping_zero
 from sqlmine.data.subsets import LevelTests
 from sqlmine.objectives.change.contrasts import PeriodEvents, shift_nats
 from sqlmine.search.changes.aspects import Aspect, Measure
@@ -74,7 +74,7 @@ class Judge:
             memberships = np.zeros(len(self.design.rows), np.int64)
             for lead in leads:
                 memberships = 2 * memberships + self.gridded.passing(lead.tests)
-            parts = numbered(np.append(memberships, 0))[:-1]
+            parts = numbered_keeping_zero(memberships)
             # A segment that chance made has taken up about as much of the noise as its search gives.
             fitted = 1 + sum(lead.search_nats for lead in leads)
             unparted = self.noise(measure, []) if leads else None

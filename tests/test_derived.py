@@ -85,7 +85,14 @@ def test_nothing_derived_gives_the_target_away(duck):
     table["due"] = [moment.date() + timedelta(7 + at % 2 * 7) for at, moment in enumerate(table["start"])]
     with duck.holding(table) as db:
         late = db.profile("t", '"end" > due', derive='slack=due - "end"')
-        assert kept(late) == ["start", "start.weekday", "start.month", "due.month", "start.days_to_due"]
+        assert kept(late) == [
+            "start",
+            "start.weekday",
+            "start.month",
+            "start.hour",
+            "due.month",
+            "start.days_to_due",
+        ]
         assert roles(late)["slack"] == "target copy"
         by_name = db.profile("t", "slack < 0", derive='slack=due - "end"')
         assert kept(by_name) == kept(late)
@@ -193,13 +200,18 @@ def test_without_a_cutoff_only_children_that_come_with_their_parent_are_counted(
 
 
 @pytest.mark.parametrize(
-    "spelt", ["strftime(placed, '%d/%m/%Y')", "strftime(placed, '%Y%m%d')::INT", "epoch(placed)::BIGINT"]
+    ("spelt", "reason"),
+    [
+        ("strftime(placed, '%d/%m/%Y')", "placed looks like a date"),
+        ("strftime(placed, '%Y%m%d')::INT", "its rows may follow the outcome"),
+        ("epoch(placed)::BIGINT", "its rows may follow the outcome"),
+    ],
 )
-def test_child_rows_with_a_date_of_another_type_are_not_counted(duck, spelt):
+def test_child_rows_with_a_date_of_another_type_do_not_pass_for_undated(duck, spelt, reason):
     shop(duck)
     duck.run(f"CREATE OR REPLACE TABLE orders AS SELECT * REPLACE ({spelt} AS placed) FROM orders")
     with duck.connect() as db:
         result = db.profile("customers", "y", join=True, selection="none")
     assert not any(name.startswith("orders.") for name in kept(result))
-    assert any("orders is not counted: placed looks like a date" in note for note in result.model.notes)
+    assert any(f"orders is not counted: {reason}" in note for note in result.model.notes)
     assert any("complaints has no date, so all its rows count" in note for note in result.model.notes)

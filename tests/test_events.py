@@ -55,7 +55,7 @@ def derived(site, tables, table="customers", **options):
     """Every column that is derived, by customer and cutoff."""
     for name, columns in tables.items():
         site.load(name, columns)
-    settings = SourceSettings(**{"horizon": WINDOW, "as_of": str(CUTOFF)} | options)
+    settings = SourceSettings(**{"horizon": WINDOW, "as_of": str(CUTOFF), "selection": "none"} | options)
     with site.connect() as db, db.engine.workspace():
         target = "next.orders.count + next.order_lines.total_value"
         source = extend_source(open_source(db.engine, table), target, settings).source

@@ -268,11 +268,11 @@ def test_a_parents_name_is_not_learned_from_even_if_keys_match_in_part(duck):
         ("orders.custmer_id=customers.id", "Did you mean 'customer_id'"),
         ("customer_id,late=customers.id", "2 and 1 columns"),
         ("late=customers.segment", "would multiply rows"),
-        ("spare.n=regions.id", "no key leads from orders to spare"),
+        ("spare.n=other.id", "no key leads from orders to spare"),
     ],
 )
 def test_a_mistaken_key_is_explained(shop, key, message):
-    load(shop, spare={"n": [1]})
+    load(shop, spare={"n": [1]}, other={"id": [1]})
     with pytest.raises(SqlmineError, match=message):
         profile(shop, "orders", key=key)
 

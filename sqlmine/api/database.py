@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from sqlmine.api import keywords, verbs
@@ -13,7 +14,7 @@ from sqlmine.api.pipeline import Request, mine
 from sqlmine.api.result import Evaluated, Result, Scorable, frame, scored_frame
 from sqlmine.api.verbs import Storing, Verb
 from sqlmine.assess.drift import column_drifts, require_no_gross_change, require_some_value
-from sqlmine.assess.events import rows_in_scope, scope_note, stale_events
+from sqlmine.assess.events import as_entities, rows_in_scope, scope_note, stale_events
 from sqlmine.assess.new_rows import evaluate
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.options import ConnectOptions
@@ -23,6 +24,7 @@ from sqlmine.observer import Observer
 from sqlmine.reducts.dependencies.violations import Violations, violations
 from sqlmine.scoring.batch import open_for, read_batch
 from sqlmine.scoring.parents import joined_predictions
+from sqlmine.scoring.ranking import value_column
 from sqlmine.scoring.scored import Scored, score
 from sqlmine.source.databases import open_engine, open_engines
 from sqlmine.source.extension import SourceSettings, extend_source
@@ -319,12 +321,15 @@ class Database:
         self, model: Predictor, source: Source, options: ScoreOptions, output: Output | None = None
     ) -> Scored:
         """Make the query that scores the rows, after comparing them with the training rows."""
-        model = model.with_positive(options.positive).for_scoring(options.as_of)
+        model, source = as_entities(model.with_positive(options.positive), source)
+        model = model.for_scoring(options.as_of)
+        value = value_column(model, source, options.value) if options.value else None
+        read = partial(read_batch, model, also=[value] if value else [], reorders=bool(options.top))
         in_scope = rows_in_scope(model, source)
-        compared = read_batch(model, in_scope)
+        compared = read(in_scope)
         scores_all = in_scope is not source and not (model.backtest and model.backtest.active_within)
-        batch = read_batch(model, source) if scores_all else compared
-        scored = score(batch, options.keep, explain=options.explain)
+        batch = read(source) if scores_all else compared
+        scored = score(batch, options.keep, explain=options.explain, top=options.top, value=value)
         replaces = bool(output and output.replace and not output.is_view)
         appends = bool(output and output.append)
         drifts = [*stale_events(compared), *column_drifts(compared, is_unattended=replaces or appends)]
@@ -336,6 +341,8 @@ class Database:
                 require_some_value(batch)
         for description in filter(None, (drift.description for drift in drifts)):
             self.observer.notice(description)
+        for note in scored.notes:
+            self.observer.notice(note)
         return scored
 
     def _to_score(self, model: Predictor, table: Scorable, opened: ExitStack) -> Source:

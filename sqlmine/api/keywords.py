@@ -78,6 +78,8 @@ class ProfileKeywords(_Reading, _Typing, _ReadingWords, total=False):
     as_of: str | None
     horizon: int | None
     active_within: int | None
+    entity: str | None
+    next_where: str | None
     no_derive: bool
 
 
@@ -190,3 +192,5 @@ class ScoreKeywords(TypedDict, total=False):
     explain: bool
     keep: Names | None
     allow_drift: bool
+    top: int | None
+    value: str | None

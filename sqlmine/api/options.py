@@ -145,15 +145,22 @@ class Screening(VerbOptions):
     active_within: Annotated[
         int | None, Help("With --horizon: only rows with an event in so many days.", "DAYS")
     ] = None
-    no_derive: Annotated[bool, Help("Derive no columns from dates or child rows.")] = False
+    entity: Annotated[
+        str | None, Help("With --horizon: TABLE holds events, and this column says whose.", "COLUMN")
+    ] = None
+    next_where: Annotated[
+        str | None, Help("With --horizon: next.CHILD covers only the events that meet this.", "CONDITION")
+    ] = None
+    no_derive: Annotated[bool, Help("Derive no columns, from the row or from related rows.")] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_choice("selection", self.selection, choices.SELECTIONS)
         require_whole("horizon", self.horizon, 1, MAX_HORIZON)
         require_whole("active_within", self.active_within, 1)
-        if self.active_within and not self.horizon:
-            raise SqlmineError(Message("{option.active_within} goes with {option.horizon}."))
+        for name in ("active_within", "entity", "next_where"):
+            if name in self.changed() and not self.horizon:
+                raise SqlmineError(Message("{given} goes with {option.horizon}.", given=Message.option(name)))
         if self.horizon:
             refused = self.changed().keys() & {"time", "fold_column", "no_derive", "track"}
             if refused:
@@ -519,6 +526,16 @@ class ScoreOptions(Options):
     ] = None
     explain: Annotated[bool, Help("Add each row's rule in words, as the column reason.")] = False
     as_of: Annotated[str | None, AS_OF] = None
+    top: Annotated[int | None, Help("Give only the N highest rows, ranked and with their reasons.", "N")] = (
+        None
+    )
+    value: Annotated[str | None, Help("With --top: rank by the probability times this.", "COLUMN")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole("top", self.top, 1)
+        if self.value and not self.top:
+            raise SqlmineError(Message("{option.value} goes with {option.top}."))
 
 
 def require_method(options: RulesOptions | SelectOptions, methods: Sequence[str], *names: str) -> None:

@@ -22,6 +22,7 @@ from sqlmine.search.training import Training
 from sqlmine.source.derived import ChildAggregates, Computed
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.extension import SourceSettings, extend_source
+from sqlmine.source.features.within_rows import with_row_features
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import OWN_PREFIX, Source
 from sqlmine.source.working_set import SearchSettings, WorkingSet
@@ -91,6 +92,10 @@ class Method:
     """Before the fit: revises the roles in the light of the coded rows, as `audit_leaks` does."""
     finish: Callable[[Model], Model] | None = None
     """Last of all: revises the result."""
+    combines_columns: bool = False
+    """Whether differences, ratios, equalities and the items of lists are tried."""
+    needed: Sequence[str] = ()
+    """Derived columns that it needs, whatever their screening would say."""
 
     def overriding(self, overrides: Overrides) -> "Method":
         """The same method with further settings fixed."""
@@ -110,12 +115,15 @@ def mine(
 
     Call it inside `working_set`, or for a search in place inside the workspace of the table's engine.
     """
-    source = extend_source(table, target, method.settings(SourceSettings), progress)
+    named = [*method.settings(RoleSettings).typed_names, *method.needed]
+    source = extend_source(table, target, method.settings(SourceSettings, named=named), progress)
     if method.retarget:
         source, method = method.retarget(source)
     stated = method.settings(RoleSettings)
     objective = method.objective(source, stated)
     snapshot = working_set.snapshot(source, _search_settings(method, source, objective))
+    if _derives_within_rows(method, source, snapshot):
+        source, snapshot = with_row_features(source, snapshot, stated.set_aside(source.source))
 
     progress("Profiling the columns")
     profile_settings = method.settings(ProfileSettings, counts_all_values=stated.selection == "published")
@@ -133,12 +141,19 @@ def mine(
     fit = method.fit(Training(objective, reviewed, plan, dataset, progress))
     model = _assemble(fit, plan, method.options, working_set.notes(snapshot, fit.coded_rows))
     model = _without_unneeded_columns(model, roles)
+    model = replace(model, warnings=(*source.warnings, *model.warnings))
     return method.finish(model) if method.finish else model
 
 
 def audit_leaks(roles: ColumnRoles, dataset: Dataset) -> ColumnRoles:
     """Mark the columns that may give the target away."""
     return audit(roles, level_counts(dataset), dataset.classes)
+
+
+def _derives_within_rows(method: Method, source: ExtendedSource, snapshot: Snapshot) -> bool:
+    """Whether columns are combined. That needs a sample, which stays in a server searched in place."""
+    is_wanted = method.combines_columns and not method.settings(SourceSettings).no_derive
+    return bool(is_wanted and source.target and not snapshot.engine.is_server)
 
 
 def _search_settings(method: Method, source: ExtendedSource, objective: Objective) -> SearchSettings:
@@ -248,7 +263,9 @@ def _without_unneeded_columns(model: Model, roles: ColumnRoles) -> Model:
     extended = roles.profile.extended
     needed = model.needed_columns(offered=[column.name for column in roles.kept])
     warned_of = [column.name for column in model.columns if column.warning]
-    unneeded = extended.automatic - {*needed, *warned_of}
+    value_column = extended.backtest.value_column if extended.backtest else None
+    values = extended.measured_alike(value_column) if value_column else []
+    unneeded = extended.automatic - {*needed, *warned_of, *values}
     columns = tuple(column for column in model.columns if column.name not in unneeded)
     filtering = extended.backtest.reads if extended.backtest else []
     recipe = model.recipe.leading_to([*(column.name for column in columns), *filtering], present=())

@@ -14,6 +14,7 @@ from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.base.messages import Message, flag
 from sqlmine.columns.profiling import Profile
 from sqlmine.columns.roles import ColumnRoles, Role
+from sqlmine.counting.cutoffs import cutoff_results
 from sqlmine.counting.new_values import with_new_values
 from sqlmine.counting.rules import with_totals
 from sqlmine.data.building import with_off_scale
@@ -66,7 +67,7 @@ def rules_method(options: RulesOptions, using: Selection | None) -> Method:
     )
     if is_rough:
         # Whatever the screening of columns says, a key would be the whole reduct.
-        return replace(method, objective=only_classes, overrides={"drops_keys": True})
+        return replace(method, objective=only_classes, overrides={"drops_keys": True}, combines_columns=False)
     return method
 
 
@@ -110,7 +111,16 @@ def predictor_method(
         return objective.coded(roles, encodings if using else with_off_scale(encodings))
 
     objective = only_classes if using else classes_or_amount
-    return Method(options, objective, encode_all, fit, options.pick(FoldSettings), review=audit_leaks)
+    return Method(
+        options,
+        objective,
+        encode_all,
+        fit,
+        options.pick(FoldSettings),
+        review=audit_leaks,
+        combines_columns=not (using or ALGORITHMS[algorithm].is_published),
+        needed=using.offered if using else (),
+    )
 
 
 def predictor_fit(
@@ -130,6 +140,7 @@ def predictor_fit(
         structure=learned.structure,
         algorithm=learned.algorithm,
         scales=scales_of(learned.placements),
+        by_cutoff=cutoff_results(learned.structure, learned.objective, positive, training.roles.profile),
         summaries=summarise_columns(training.dataset, learned.placements, columns),
         validation=validation,
         warnings=tuple(learned.warnings),

@@ -48,7 +48,8 @@ def scored_frame(scored: Scored) -> "DataFrame":
     rows = frame(scored.rows(), scored.names)
     engine = scored.source.engine
     if isinstance(engine, Frame) and scored.source.table:
-        return rows.drop(columns=engine.index_columns, errors="ignore").set_axis(engine.index)
+        index = engine.index[rows.pop(scored.place).to_numpy(int) - 1] if scored.place else engine.index
+        return rows.drop(columns=engine.index_columns, errors="ignore").set_axis(index)
     return rows
 
 

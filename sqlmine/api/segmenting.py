@@ -87,7 +87,14 @@ def _method_for(metric: Metric | None, options: SegmentsOptions) -> Method:
     objective = (lambda *_: Amount()) if metric else classes_or_amount
     fit = partial(_fit, metric, options)
     return Method(
-        options, objective, encode, fit, options.pick(FoldSettings), review=audit_leaks, finish=finish
+        options,
+        objective,
+        encode,
+        fit,
+        options.pick(FoldSettings),
+        review=audit_leaks,
+        finish=finish,
+        combines_columns=metric is None,
     )
 
 

@@ -5,15 +5,17 @@ from dataclasses import replace
 from datetime import date
 
 from sqlmine.assess.drift import ColumnDrift, Severity
+from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.base.messages import Message
 from sqlmine.model.predictors import Predictor
 from sqlmine.scoring.batch import Batch
 from sqlmine.source.backtest import Calendar
 from sqlmine.source.derived import ChildAggregates
 from sqlmine.source.derived.cutoff import TODAY, checked_day
-from sqlmine.source.derived.features import USUAL_WINDOW
 from sqlmine.source.derived.spans import Span
-from sqlmine.source.recipe import Recipe
+from sqlmine.source.features.candidates import USUAL_WINDOW
+from sqlmine.source.joins.relatives import distinct_values
+from sqlmine.source.recipe import Addition, Recipe
 from sqlmine.source.tables import Source, Tables
 
 LAG_ALLOWED = 0.1
@@ -39,6 +41,34 @@ def stale_events(batch: Batch) -> Iterator[ColumnDrift]:
                     cutoff=events.cutoff,
                 )
                 yield ColumnDrift(name, Severity.GROSS, 1.0, description)
+
+
+def as_entities(model: Predictor, source: Source) -> tuple[Predictor, Source]:
+    """For a model of a flat table: the different values of its key in the source. Otherwise both as they are.
+
+    If the source is a table of such events too, the model then measures those.
+    """
+    backtest = model.backtest
+    if backtest is None or backtest.flat_table is None:
+        return model, source
+    if match_name(backtest.key, source.names) is None:
+        raise SqlmineError(
+            f"{source.name} has no column {backtest.key}, which the model '{model.name}' needs."
+        )
+
+    def on_source(addition: Addition) -> Addition:
+        if not (
+            isinstance(addition, ChildAggregates) and addition.child == backtest.flat_table and source.table
+        ):
+            return addition
+        dating = addition.joins.leading_to([str(addition.date)], ()).additions
+        has_events = all(
+            match_name(name, source.names) for name in (dating[0].reads if dating else [str(addition.date)])
+        )
+        return replace(addition, child=source.table.path) if has_events else addition
+
+    recipe = Recipe(tuple(map(on_source, model.recipe.additions)))
+    return replace(model, recipe=recipe), distinct_values(source, [backtest.key])
 
 
 def at_test_cutoff(model: Predictor, source: Source, as_of: str | None) -> tuple[date, Source]:

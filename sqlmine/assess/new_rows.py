@@ -9,7 +9,7 @@ import numpy as np
 
 from sqlmine.assess.drift import column_drifts
 from sqlmine.assess.evaluation import Evaluation
-from sqlmine.assess.events import at_test_cutoff
+from sqlmine.assess.events import as_entities, at_test_cutoff
 from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.base.limits import MAX_CLASSES
@@ -19,12 +19,10 @@ from sqlmine.columns.weighting import COUNT, invalid_weights
 from sqlmine.data.sums import Key
 from sqlmine.data.tally import ROWS, WEIGHT, LabelledRows, Tally, tally
 from sqlmine.engines.catalog import Column
-from sqlmine.engines.duckdb import EmbeddedDuckDB
-from sqlmine.files.engine import Files
 from sqlmine.model.predictors import Predictor
 from sqlmine.model.structure import Unscored
 from sqlmine.objectives.objective import Objective
-from sqlmine.scoring.batch import Batch, effective_type, read_batch
+from sqlmine.scoring.batch import Batch, effective_type, is_frame, read_batch
 from sqlmine.source.snapshot import Field
 from sqlmine.source.tables import Expression, Source
 
@@ -36,6 +34,7 @@ def evaluate(model: Predictor, source: Source, as_of: str | None) -> Evaluation:
     """Test a model on a source's rows. A backtest is tested at a cutoff whose horizon has passed."""
     if (backtest := model.backtest) is None:
         return _evaluate(model.as_of(as_of), source)
+    model, source = as_entities(model, source)
     day, rows = at_test_cutoff(model, source, as_of)
     evaluation = _evaluate(model.as_of(str(day)), rows)
     # The same rows are new cases once their horizon lies past every one that was learned from.
@@ -138,8 +137,7 @@ def _weights(model: Predictor, counted: Tally, column: Column) -> tuple[Floats, 
 
 def _is_training_table(model: Predictor, source: Source) -> bool:
     # Every DataFrame has the same name.
-    is_frame = isinstance(source.engine, EmbeddedDuckDB) and not isinstance(source.engine, Files)
-    return source.table is not None and source.table.path == model.source_table and not is_frame
+    return source.table is not None and source.table.path == model.source_table and not is_frame(source)
 
 
 def _can_give(model: Predictor, source: Source, names: Sequence[str]) -> bool:

@@ -168,6 +168,11 @@ def names_update(name: str) -> bool:
     return not {"changed", "modified", "update", "updated"}.isdisjoint(words(name))
 
 
+def names_cutoff(name: str) -> bool:
+    """Whether a name suggests the moment from which an outcome is foretold, such as `cutoff` or `as_of`."""
+    return bool(re.search(r"cut_?off|(^|_)as_?of|prediction", "_".join(words(name))))
+
+
 def names_birth(name: str) -> bool:
     """Whether a name suggests a date of birth."""
     return not {"birth", "birthdate", "birthday", "born", "dob"}.isdisjoint(words(name))

@@ -22,6 +22,15 @@ DECLARED_ORDER_LEVEL = 0.01
 OUTLYING_WORD_LEVEL = 0.01
 """That a word's rows differ in their classes from the numbers at its end of the scale."""
 
+# Derived columns
+
+FEATURE_LEVEL = 0.02
+"""That any of the candidates for a derived column makes held-out rows likelier. It is shared among them."""
+DETAIL_NATS = 2.0
+"""What a candidate must gain beyond a plainer one."""
+FREE_COLUMN_NATS = 2.0
+"""That a column which is there anyway explains something, so that no candidate gets the credit for it."""
+
 # Columns that know the future
 
 FADING_LEVEL = 0.002

@@ -52,6 +52,22 @@ class RoleSettings:
         included = source.named(self.include) or source.names
         return self.only_excluded(source) | (set(source.names) - {*included} - self._given_a_use(source))
 
+    def set_aside(self, source: Source) -> set[str]:
+        """The columns that are left out, that have a use other than predicting, or that are no measures."""
+        constrained = (
+            *source.named(self.nominal),
+            *source.named(self.increasing),
+            *source.named(self.decreasing),
+        )
+        return self.left_out(source) | self._given_a_use(source) | {*constrained}
+
+    @property
+    def typed_names(self) -> list[str]:
+        """All that the options call columns, as it was typed. A text may list several."""
+        lists = (self.include, self.nominal, self.numeric, self.increasing, self.decreasing, self.by)
+        listed = (text for names in lists for text in ([names] if isinstance(names, str) else names))
+        return [*listed, *filter(None, [self.weight, self.sum, self.group_by])]
+
     def _given_a_use(self, source: Source) -> set[str]:
         named = (self.weight, self.fold_column, self.time, self.group_by, self.sum, *source.named(self.by))
         return {source.column(typed).name for typed in named if typed}
@@ -215,7 +231,7 @@ def _known_too_late(profile: Profile) -> Iterator[tuple[str, Role, str]]:
         if name not in extended.automatic and inputs & target_inputs:
             yield name, Role.COPY, "built from what the target is computed from"
         elif inputs & extended.later.keys():
-            yield name, Role.LATER, f"not yet known at {extended.cutoff}"
+            yield name, Role.LATER, f"not yet known at {extended.moment}"
 
 
 def _without_hindsight(roles: ColumnRoles) -> ColumnRoles:
@@ -224,10 +240,15 @@ def _without_hindsight(roles: ColumnRoles) -> ColumnRoles:
     for name in cutoff_proxies(roles.profile, derived):
         roles = roles.dropping(name, Role.TIME, "mostly tells which cutoff it is")
     known = {*extended.known_at_cutoff, *roles.required, extended.backtest and extended.backtest.start_column}
+    copies = {name for name, column in roles.columns.items() if column.role is Role.COPY}
+    for name in (column.name for column in derived if copies & extended.inputs([column.name])):
+        roles = roles.dropping(name, Role.COPY, "built from a copy of the target")
     checked = [column for column in roles.kept if column.name not in known]
-    leaks = dict(leaking_columns(roles.profile, checked))
+    amounts = [column for column in derived if column.name in extended.lifetime_amounts - {*roles.required}]
+    leaks = dict(leaking_columns(roles.profile, checked, amounts))
     for name, reason in leaks.items():
-        for built in (column.name for column in roles.kept if name in extended.inputs([column.name])):
+        leaking = {*extended.measured_alike(name)}
+        for built in (column.name for column in roles.kept if leaking & extended.inputs([column.name])):
             roles = roles.dropping(built, Role.LATER, reason)
     if not leaks:
         return roles

@@ -90,7 +90,7 @@ def audit(roles: ColumnRoles, by_level: Mapping[str, LevelCounts], classes: Sequ
         *suspects.items(),
         *((name, "is NULL just where the target is") for name in _null_with_target(roles)),
         *(
-            (name, f"is later than {extended.cutoff} in {_percent(share)} of the rows")
+            (name, f"is later than {extended.moment} in {_percent(share)} of the rows")
             for name, share in extended.later.items()
             if roles.columns[name].used or not extended.backtest
         ),

@@ -5,11 +5,12 @@ A trait that makes customers leave does so in every period alike. A state only s
 
 import math
 from collections.abc import Iterator
-from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.base import naming
+from sqlmine.base.arrays import Floats
 from sqlmine.base.values import ValueType
 from sqlmine.columns.class_counts import FEWEST_GROUPS
 from sqlmine.columns.grouping import Grouper
@@ -17,19 +18,57 @@ from sqlmine.columns.profiling import Profile
 from sqlmine.columns.stopping import FEWEST_WINDOWS, Timelines, fading_groups
 from sqlmine.columns.summaries import Summary
 from sqlmine.columns.time_axes import few_ranges
+from sqlmine.columns.todays_totals import TotalsCheck
 from sqlmine.engines import windows
 from sqlmine.engines.steps import Steps, select_lines
-from sqlmine.source.backtest import Backtest, Probes
+from sqlmine.source.backtest import Backtest
 from sqlmine.source.derived import Cutoff
+from sqlmine.source.probes import A_YEAR_AGO, FIRST, LAST_YEAR, YEAR, Probes
 
 TELLS_CUTOFF = 0.75
 """How far a feature may give its cutoff away. All these were tuned on generated shops."""
 MOST_VALUES = 50
 POWER, POWER_IF_NAMED, POWER_IF_FEATURE = 0.5, 0.25, 0.75
 """The least that marks a final state: see `stopping`, where a trait has 0 and a state 1."""
-RUNNING_TOTAL, CLOSER = 0.5, 0.9
-"""A running total has this R² with a total over all time, and leaves under this share of what that up to
-the cutoff leaves unexplained."""
+RUNNING_TOTAL, RUNNING_TOTAL_IF_FEATURE = 0.5, 0.8
+"""The R² that a running total has with a total over all time."""
+COUNTS_LATER_EVENTS = "today's total: it counts events after the cutoff"
+SEASONAL_DIP = 0.5
+FEWEST_EXPECTED = 10
+"""A group pauses every year if a year ago it had under this share of at least so many expected events."""
+COHORT_SPREAD = 0.35
+"""A group is a cohort if its first events deviate by under this share of what the other rows' do."""
+
+
+class Starts(NamedTuple):
+    """The sums by which a group's fading may prove to be no state. All but three are of old rows."""
+
+    rows: float
+    ages: float
+    squared_ages: float
+    """Of the rows' first events, in days before the end of the data."""
+    a_year_ago: float
+    last_year: float
+
+    @property
+    def mean_age(self) -> float:
+        """The mean age of the first events."""
+        return self.ages / max(self.rows, 1)
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation of the ages of the first events."""
+        return math.sqrt(max(self.squared_ages / max(self.rows, 1) - self.mean_age**2, 0))
+
+    def pauses_every_year(self, others: "Starts") -> bool:
+        """Whether the group was as quiet a year before the end, and came back, as schools do in January."""
+        share = self.last_year / max(self.last_year + others.last_year, 1)
+        expected = share * (self.a_year_ago + others.a_year_ago)
+        return expected >= FEWEST_EXPECTED and self.a_year_ago < SEASONAL_DIP * expected
+
+    def is_cohort(self, others: "Starts", oldest: float) -> bool:
+        """Whether the group started at one time, after the data did. That was known, however soon it left."""
+        return self.spread < COHORT_SPREAD * others.spread and self.mean_age + 4 * self.spread < oldest
 
 
 def cutoff_proxies(profile: Profile, columns: list[Summary]) -> list[str]:
@@ -46,26 +85,33 @@ def cutoff_proxies(profile: Profile, columns: list[Summary]) -> list[str]:
     ]
 
 
-def leaking_columns(profile: Profile, columns: list[Summary]) -> Iterator[tuple[str, str]]:
-    """The name of each column that tells of what followed the cutoff, with the reason."""
+def leaking_columns(
+    profile: Profile, columns: list[Summary], amounts: list[Summary]
+) -> Iterator[tuple[str, str]]:
+    """The name of each column that tells of what followed the cutoff, with the reason.
+
+    Of the `amounts`, which measure a related table, it is only asked whether they are totals as of today.
+    """
     backtest = profile.extended.backtest
     probes = profile.extended.probes
     if backtest is None or probes is None:
         return
     for column in columns:
-        check = _Check(profile, backtest, probes, column)
-        if check.is_final_state():
+        totals = TotalsCheck(profile, backtest, probes, column)
+        is_own = column.name not in profile.extended.automatic
+        if _Check(profile, backtest, probes, column).is_final_state():
             yield column.name, "today's state: it goes with the last events far more than with earlier ones"
-        elif (
-            column.type.is_number
-            and column.name not in profile.extended.automatic
-            and check.is_running_total()
-        ):
-            yield column.name, "today's total: it counts events after the cutoff"
+        elif is_own and totals.is_running_total(RUNNING_TOTAL):
+            yield column.name, COUNTS_LATER_EVENTS
+        elif totals.is_recomputed():
+            yield column.name, "recomputed from the latest events, which follow the cutoff"
+    for column in amounts:
+        if TotalsCheck(profile, backtest, probes, column).is_running_total(RUNNING_TOTAL_IF_FEATURE):
+            yield column.name, COUNTS_LATER_EVENTS
 
 
 class _Check:
-    """The tests of one column for hindsight."""
+    """The test of one column for today's state."""
 
     def __init__(self, profile: Profile, backtest: Backtest, probes: Probes, column: Summary) -> None:
         snapshot = profile.snapshot
@@ -76,7 +122,7 @@ class _Check:
         self._column = column
         self._is_feature = column.name in profile.extended.automatic
         self._day = snapshot.fields[backtest.cutoff_column]
-        read = [snapshot.fields[name] for name in (*probes.names, *probes.totals)]
+        read = [snapshot.fields[name] for name in (*probes.counts, FIRST, A_YEAR_AGO, LAST_YEAR)]
         self._rows = snapshot.over(column.field, self._day, *read)
 
     def _is_at(self, cutoff: str) -> str:
@@ -86,14 +132,18 @@ class _Check:
         """Whether the rows with some of its values stop at the end of the data, whatever the cutoff."""
         if len(self._probes.counts) < FEWEST_WINDOWS:
             return False
-        levels = self._levels()
-        if len(levels.events) < 2:
+        levels, starts, oldest = self._levels()
+        if len(starts) < 2:
             return False
-        sides = levels
-        if len(levels.events) > 2:
-            groups = levels.with_ranges() if self._column.type.is_ordered else levels
-            sides = groups.with_others(levels)
-        fading = fading_groups(sides, levels, np.mean(list(self._probes.counts.values()), axis=1))
+        members = _groups_of(len(starts), is_ordered=self._column.type.is_ordered)
+        ages = np.mean(list(self._probes.counts.values()), axis=1)
+        fading = []
+        for group in fading_groups(levels.pooled(members), levels, ages):
+            own, others = (
+                Starts(*side @ starts) for side in (members[group.place], 1 - members[group.place])
+            )
+            if not (own.pauses_every_year(others) or own.is_cohort(others, oldest)):
+                fading.append(group)
         power = max((group.power or 0 for group in fading), default=0)
         if self._is_feature:
             return power >= POWER_IF_FEATURE
@@ -110,14 +160,17 @@ class _Check:
         dialect = self._engine.dialect
         probes = self._probes
         backtest = self._backtest
-        since_first = self._fields[probes.first].sql
+        since_first = self._fields[FIRST].sql
         followed_days = Cutoff(days=(probes.end,)).age(dialect, self._day.sql)
+        age = dialect.cast(f"{followed_days} + {since_first}", ValueType.DOUBLE)
         # Rows that were chosen or described by their events are followed only from the cutoff.
         if not (self._is_feature or backtest.active_within):
             followed_days = f"{followed_days} + {since_first}"
         is_covered = [f"{followed_days} >= {oldest}" for _, oldest in probes.counts.values()]
         depth = " + ".join(f"CASE WHEN {covered} THEN 1 ELSE 0 END" for covered in is_covered)
-        columns = {"v": self._column.field.sql, "depth": depth}
+        columns = {"v": self._column.field.sql, "depth": depth, "age": age}
+        for name in (A_YEAR_AGO, LAST_YEAR):
+            columns[name] = f"CASE WHEN {age} > {YEAR} THEN {self._fields[name].sql} ELSE 0 END"
         for window, (name, covered) in enumerate(zip(probes.counts, is_covered, strict=True)):
             columns[f"e{window}"] = f"CASE WHEN {covered} THEN {self._fields[name].sql} ELSE 0 END"
         is_new = f"{self._is_at(backtest.cutoffs[0])} OR {since_first} < {backtest.horizon}"
@@ -126,8 +179,8 @@ class _Check:
         )
         return f"{followed} WHERE depth >= {FEWEST_WINDOWS}"
 
-    def _levels(self) -> Timelines:
-        """The events by blocks of ordered values, or by the commonest values.
+    def _levels(self) -> tuple[Timelines, Floats, float]:
+        """The events and the `Starts` by blocks of ordered values or by common values; and the greatest age.
 
         NULL is a level. Rows of one depth are a cohort.
         """
@@ -138,12 +191,11 @@ class _Check:
         cells = [(depth, window) for depth in range(FEWEST_WINDOWS, depths + 1) for window in range(depth)]
         all_events = dialect.cast(" + ".join(f"e{window}" for window in range(depths)), ValueType.DOUBLE)
         terms = [f"CASE WHEN depth = {depth} THEN e{window} ELSE 0 END" for depth, window in cells]
-        terms.append(f"{all_events} * {all_events}")
+        terms += [f"{all_events} * {all_events}", "1", "age", "age * age", A_YEAR_AGO, LAST_YEAR]
         sums = {f"s{place}": f"SUM({term})" for place, term in enumerate(terms)}
-        count_query = steps.query(f"SELECT COUNT(*) FROM {rows}")
+        total, oldest = self._engine.row(steps.query(f"SELECT COUNT(*), MAX(age) FROM {rows}"))
         values = steps.add("by_value", *select_lines({"v": "v", "n": "COUNT(*)"} | sums, rows), "GROUP BY v")
         if self._column.type.is_ordered:
-            [total] = self._engine.row(count_query)
             by_value = windows.Window.running_total("n", ["CASE WHEN v IS NULL THEN 0 ELSE 1 END", "v"])
             values, [upto] = self._engine.with_windows(values, [by_value], self._column.groups, steps)
             block = dialect.floor(f"({upto} - n * 0.5) * {FEWEST_GROUPS} / {total}")
@@ -164,33 +216,14 @@ class _Check:
         events = np.zeros((len(counted), depths, depths))
         for place, (depth, window) in enumerate(cells):
             events[:, depth - 1, window] = counted[:, place]
-        return Timelines(events, counted[:, -1])
+        return Timelines(events, counted[:, len(cells)]), counted[:, len(cells) + 1 :], float(oldest or 0)
 
-    def is_running_total(self) -> bool:
-        """Whether the column is a total that includes events after the cutoff."""
-        return any(self._follows(so_far, ever) for so_far, ever in self._probes.totals.items())
 
-    def _follows(self, total_so_far: str, total_ever: str) -> bool:
-        """Whether the column is nearer to the total over all time than to that up to the cutoff."""
-        fields = [self._column.field, self._fields[total_so_far], self._fields[total_ever]]
-        numbers = ["1", *(self._engine.dialect.position(field.sql, field.type) for field in fields)]
-        pairs = list(combinations_with_replacement(range(4), 2))
-        means = ", ".join(f"AVG({numbers[first]} * {numbers[second]})" for first, second in pairs)
-        is_last = self._is_at(self._backtest.cutoffs[-1])
-        averages = self._engine.row(
-            f"SELECT {means} FROM {self._rows} WHERE {is_last} AND {self._column.field.sql} IS NOT NULL"
-        )
-        mean = {
-            pair: math.nan if average is None else float(average)
-            for pair, average in zip(pairs, averages, strict=True)
-        }
-
-        def covariance(first: int, second: int) -> float:
-            return mean[first, second] - mean[0, first] * mean[0, second]
-
-        def r_squared(total: int) -> float:
-            shared = covariance(1, total)
-            return shared * shared / (covariance(1, 1) * covariance(total, total) or math.nan)
-
-        so_far, ever = r_squared(2), r_squared(3)
-        return ever >= RUNNING_TOTAL and 1 - ever < CLOSER * (1 - so_far) - 1e-9
+def _groups_of(levels: int, *, is_ordered: bool) -> Floats:
+    """The groups to try, as rows of 0 and 1: each level, each range from the first, and all their rests."""
+    groups = np.eye(levels)
+    if levels == 2:
+        return groups
+    if is_ordered:
+        groups = np.concatenate([groups, np.tri(levels)[:-1]])
+    return np.concatenate([groups, 1 - groups])

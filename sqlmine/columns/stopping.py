@@ -35,19 +35,9 @@ class Timelines:
     squares: Floats
     """For each group, the sum of the squares of its rows' events."""
 
-    def with_ranges(self) -> "Timelines":
-        """Each of the ordered groups by itself, and then all those up to each but the last."""
-        events, squares = (
-            np.concatenate([sums, sums.cumsum(axis=0)[:-1]]) for sums in (self.events, self.squares)
-        )
-        return Timelines(events, squares)
-
-    def with_others(self, whole: "Timelines") -> "Timelines":
-        """Each group, and then for each the rest of the rows. The groups of `whole` hold each row once."""
-        return Timelines(
-            np.concatenate([self.events, whole.events.sum(axis=0) - self.events]),
-            np.concatenate([self.squares, whole.squares.sum() - self.squares]),
-        )
+    def pooled(self, members: Floats) -> "Timelines":
+        """The timelines of larger groups. `members` has a row for each, with 1 for each of its parts."""
+        return Timelines(np.tensordot(members, self.events, 1), members @ self.squares)
 
 
 class Curve(NamedTuple):
@@ -66,6 +56,8 @@ class Curve(NamedTuple):
 class Fading:
     """A group whose share of the events falls towards the end of the data, beyond chance."""
 
+    place: int
+    """Its place among the groups."""
     power_without_slope: float
     power: float | None
     """None if a steady decline explains the fall."""
@@ -82,10 +74,12 @@ def fading_groups(groups: Timelines, whole: Timelines, ages: Floats) -> list[Fad
         curve = partial(_curve, groups.events[group], groups.squares[group], totals, ages)
         plain = curve(with_slope=False)
         if plain.beats_chance(FADING_LEVEL / len(groups.events)):
-            fading.append((plain, curve(with_slope=True)))
+            fading.append((int(group), plain, curve(with_slope=True)))
     return [
-        Fading(plain.power, sloped.power if sloped.beats_chance(STOPPING_LEVEL / len(fading)) else None)
-        for plain, sloped in fading
+        Fading(
+            place, plain.power, sloped.power if sloped.beats_chance(STOPPING_LEVEL / len(fading)) else None
+        )
+        for place, plain, sloped in fading
     ]
 
 

@@ -1,5 +1,6 @@
 """The fold plan: which rows test a model, and which rows must stay together."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -333,9 +334,18 @@ def _by_cutoff(
                 testable=len(earlier),
             )
         )
-    ends = [float((date.fromisoformat(day) - EPOCH).days * DAY_SECONDS + DAY_SECONDS // 2) for day in earlier]
+    together = 1 if settings.folds else backtest.tested_cutoffs
+    learned = backtest.cutoffs[: -tests * together]
+    # The cutoffs that only teach share a few periods, which are counted back from the test.
+    stride = math.ceil(len(learned) / HOLD_OUT_PARTS)
+    last_days = [*reversed(learned[::-stride]), *(backtest.cutoffs[-tests:-1])]
+    ends = [
+        float((date.fromisoformat(day) - EPOCH).days * DAY_SECONDS + DAY_SECONDS // 2) for day in last_days
+    ]
     tested = f"each of the last {tests} cutoffs" if tests > 1 else f"the cutoff {last}"
-    periods = range(len(earlier) + 1)[-tests:]
+    if together > 1:
+        tested = f"the {together} cutoffs from {backtest.cutoffs[-together]}"
+    periods = range(len(ends) + 1)[-tests:]
     column = snapshot.fields[backtest.cutoff_column]
     plan = _by_period(
         f"{tested}, learned from those before", column, ends, periods, clustering, settings.seed

@@ -1,6 +1,6 @@
 """The overview on a first screen: the columns that matter most, and then the segments."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,6 +35,8 @@ class OverviewView:
     overview: Overview
     dialect: Dialect
     classes: Collection[str] = ()
+    offered_sql: Callable[[str], str] = str
+    """Turns a condition on the rows that were learned from into the one that a reader is given."""
 
     def parts(self) -> Iterator[SectionPart]:
         """The two listings, and what a reader must know of them."""
@@ -182,7 +184,9 @@ class OverviewView:
             [words, *self._segment_cells(segment).values()],
             is_muted=not segment.conditions or segment.could_be_chance,
             bar=Bar(0, segment.figure(self.overview.statistic) or 0),
-            sql=self.model.segment_sql(segment, self.dialect) if segment.conditions else None,
+            sql=self.offered_sql(self.model.segment_sql(segment, self.dialect))
+            if segment.conditions
+            else None,
         )
 
     def _segment_cells(self, segment: Segment) -> dict[str, str]:

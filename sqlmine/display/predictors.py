@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, TypeVar, cast
 
-from sqlmine.base.messages import flag
 from sqlmine.display.columns import warning_parts
 from sqlmine.display.document import Paragraph, Section, SectionPart, count
+from sqlmine.display.events import BacktestView
 from sqlmine.display.overview import OverviewView
 from sqlmine.display.suggestions import Suggestion, cutoff_suggestions, page_suggestion, source_argument
 from sqlmine.display.targets import target_view
@@ -16,6 +16,7 @@ from sqlmine.display.terms import word_sections
 from sqlmine.display.validation import NOT_TESTED, ValidationView
 from sqlmine.display.view import View
 from sqlmine.model.predictors import Predictor
+from sqlmine.model.sql import on_todays_rows
 from sqlmine.model.structure import Structure
 from sqlmine.source.derived.computed import Computed
 from sqlmine.store.schema.tables import Record
@@ -49,7 +50,12 @@ class PredictorView(View[Predictor], Generic[AStructure]):
         overview = self.model.overview
         if overview is None:
             return None
-        return OverviewView(self.model, overview, self.sql_dialect, self.model.objective.labels)
+        in_use = partial(on_todays_rows, self.model, self.sql_dialect)
+        return OverviewView(self.model, overview, self.sql_dialect, self.model.objective.labels, in_use)
+
+    @cached_property
+    def _backtest(self) -> BacktestView | None:
+        return BacktestView(self.model, self.model.backtest) if self.model.backtest else None
 
     @property
     def validation(self) -> ValidationView[Any] | None:
@@ -61,13 +67,14 @@ class PredictorView(View[Predictor], Generic[AStructure]):
         skipped = f" Another {count(model.skipped_rows)} have no target." if model.skipped_rows else ""
         parts: list[SectionPart] = [
             Paragraph(self.target.summary() + skipped),
-            *_backtest_parts(model),
+            *(self._backtest.opening() if self._backtest else ()),
             *(self.validation.verdict_parts() if self.validation else [NOT_TESTED]),
             *warning_parts(model),
             *(self._overview.parts() if self._overview else ()),
             *self.leading_parts(),
         ]
-        return Section("answer", f"What predicts {model.subject}?", parts)
+        question = self._backtest.wording.question if self._backtest else f"What predicts {model.subject}?"
+        return Section("answer", question, parts)
 
     def leading_parts(self) -> Iterable[SectionPart]:
         """Any of the structure's own parts that end the answer."""
@@ -80,10 +87,15 @@ class PredictorView(View[Predictor], Generic[AStructure]):
     def findings(self) -> Iterator[Section]:
         yield from self.structure_sections()
         yield from word_sections(self.model)
+        if self._backtest:
+            yield from self._backtest.sections(full=self.full)
 
     def page_findings(self) -> Iterable[Section]:
         """A page draws the words on their scales instead."""
-        return self.structure_sections()
+        yield from self.structure_sections()
+        if self._backtest:
+            yield from self._backtest.list_section(self.sql_dialect)
+            yield from self._backtest.sections(full=True)
 
     def json_fields(self) -> Mapping[str, Any]:
         effects = self._overview.effect_records() if self._overview else []
@@ -100,23 +112,7 @@ class PredictorView(View[Predictor], Generic[AStructure]):
         yield from cutoff_suggestions(model, model.kind)
         yield page_suggestion(model.name)
         yield Suggestion("show", [model.name], {"format": "sql" if is_expression else "query"})
-        yield Suggestion("predict", [model.name, source_argument(model)])
-
-
-def _backtest_parts(model: Predictor) -> Iterator[Paragraph]:
-    backtest = model.backtest
-    if backtest is None:
-        return
-    first, last = backtest.cutoffs[0], backtest.cutoffs[-1]
-    cutoffs = len(backtest.cutoffs)
-    taken = f"at {cutoffs} cutoffs, from {first} to {last}" if cutoffs > 1 else f"on {last}"
-    text = f"The rows are taken {taken}, and next covers the following {backtest.horizon} days."
-    events = backtest.recency[0].rpartition(".")[0]
-    idle = f"{count(backtest.inactive_rows)} had no {events} for {backtest.inactive_days} days"
-    advice = f"They inflate the accuracy: {flag('active_within')} {backtest.inactive_days} leaves them out."
-    if backtest.new_rows:
-        text += f" On {last}, {count(backtest.new_rows)} did not exist yet, and are left out."
-    if backtest.inactive_rows:
-        text += f" On {last}, {idle}"
-        text += ", and are left out." if backtest.active_within else f". {advice}"
-    yield Paragraph(text)
+        if self._backtest:
+            yield self._backtest.list_suggestion()
+        else:
+            yield Suggestion("predict", [model.name, source_argument(model)])

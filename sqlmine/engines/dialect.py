@@ -62,6 +62,14 @@ class Dialect:
     """A moment's day of the week, from 1 for Monday."""
     month_sql: ClassVar[str] = "EXTRACT(MONTH FROM {})"
     """A moment's month, from 1 for January."""
+    hour_sql: ClassVar[str] = "EXTRACT(HOUR FROM {})"
+    """A moment's hour, from 0."""
+    date_sql: ClassVar[str] = (
+        "(make_date(CAST({year} AS INTEGER), CAST({month} AS INTEGER), 1) + (CAST({day} AS INTEGER) - 1))"
+    )
+    """The date that three integers give. A day past the month's end runs into the next, and is no error."""
+    unix_time_sql: ClassVar[str] = "(TIMESTAMP '1970-01-01 00:00:00' + ({}) * INTERVAL '1 second')"
+    """The time in UTC that is so many whole seconds after 1970 began."""
     days_sql: ClassVar[str] = "(CAST({end} AS DATE) - CAST({start} AS DATE))"
     """The whole days from the day of one moment to that of another."""
     abridged_sql: ClassVar[str] = (
@@ -352,7 +360,7 @@ class Dialect:
         return f"({bits} / {HASH_RANGE})"
 
     def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
-        """An integer whose low 31 bits look random. SQLite, whose rows are copied whole, needs none."""
+        """An integer whose low 31 bits look random."""
         return f"hash({seed}, {', '.join(sql for sql, _ in columns)}) >> 33"
 
     def nth(self, values: Sequence[str], place: str) -> str:

@@ -28,6 +28,8 @@ class MySQLDialect(Dialect):
     fence_sql = f" LIMIT {2**63 - 1}"
     union_terms = 1  # MySQL cannot read a temporary table twice in one statement
     weekday_sql = "WEEKDAY({}) + 1"
+    date_sql = "(MAKEDATE({year}, 1) + INTERVAL ({month} - 1) MONTH + INTERVAL ({day} - 1) DAY)"
+    unix_time_sql = "(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL ({}) SECOND)"
     days_sql = "DATEDIFF({end}, {start})"
     abridged_sql = "CASE WHEN CHAR_LENGTH({0}) < {1} THEN {0} ELSE CONCAT(LEFT({0}, {1}), SHA2({0}, 256)) END"
     length_sql = "CHAR_LENGTH({})"

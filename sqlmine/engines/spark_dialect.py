@@ -20,6 +20,7 @@ class SparkDialect(Dialect):
     one_partition_rows = 250_000  # as many as a sample has
     stack_sql = "SELECT * FROM {relation} LATERAL VIEW posexplode(array({codes})) cells AS place, code"
     weekday_sql = "WEEKDAY({}) + 1"
+    unix_time_sql = "timestampadd(SECOND, {}, TIMESTAMP_NTZ '1970-01-01 00:00:00')"
     days_sql = "DATEDIFF({end}, {start})"
     match_operator = "RLIKE"
     whole_division_operator = "DIV"

@@ -61,9 +61,8 @@ class SQLite(Transactional, Engine):
             self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=LOCK_SECONDS)
         except sqlite3.Error as error:
             raise DatabaseError(f"Cannot open {path}: {error}.") from error
-        self._connection.create_function(
-            "md5", 1, lambda text: md5(text.encode(), usedforsecurity=False).hexdigest()
-        )
+        self._connection.create_function("md5", 1, _md5)
+        self._connection.create_function("sqlmine_hash", 1, lambda text: int(_md5(text)[:8], 16))
         # Python sees Ctrl-C only while Python code runs.
         self._connection.set_progress_handler(lambda: 0, STEPS_BETWEEN_SIGNAL_CHECKS)
 
@@ -170,3 +169,7 @@ def _value_type(kinds: set[str], declared: str) -> ValueType:
     if kinds == {"b"} and "BOOL" in declared.upper():
         return ValueType.BOOLEAN
     return next(value_type for allowed, value_type in TYPES_BY_KINDS.items() if kinds <= set(allowed))
+
+
+def _md5(text: str) -> str:
+    return md5(text.encode(), usedforsecurity=False).hexdigest()

@@ -28,6 +28,9 @@ class SQLiteDialect(Dialect):
     lookup_sql = "{}"
     weekday_sql = "(strftime('%w', {}) + 6) % 7 + 1"
     month_sql = "strftime('%m', {}) + 0"
+    hour_sql = "strftime('%H', {})"
+    date_sql = "date(printf('%04d-%02d-01', {year}, {month}), ({day} - 1) || ' days')"
+    unix_time_sql = "datetime({}, 'unixepoch')"
     days_sql = "CAST(julianday(date({end})) - julianday(date({start})) AS INTEGER)"
 
     def string(self, text: str) -> str:
@@ -131,6 +134,11 @@ class SQLiteDialect(Dialect):
         if len(terms) > MOST_ARGUMENTS:
             return self.greatest([self.greatest(terms[:MOST_ARGUMENTS]), *terms[MOST_ARGUMENTS:]])
         return terms[0] if len(terms) == 1 else f"max({', '.join(terms)})"
+
+    def row_hash(self, columns: Sequence[tuple[str, ValueType]], seed: int) -> str:
+        # SQLite has no hash, so sqlmine's connection brings one.
+        texts = " || ',' || ".join(f"quote({sql})" for sql, _ in columns)
+        return f"sqlmine_hash({seed} || ',' || {texts})"
 
     def floor(self, sql: str) -> str:
         return self.cast(sql, ValueType.INTEGER)  # FLOOR is not in every build

@@ -30,12 +30,25 @@ from sqlmine.source.derived.cutoff import TODAY, checked_day, checked_moment
 from sqlmine.source.recipe import Recipe
 
 
+@dataclass(frozen=True)
+class CutoffResult:
+    """The rows of one of a backtest's cutoffs, and how the model that learned from them all does there."""
+
+    cutoff: str
+    rows: int
+    actual: float
+    expected: float
+    """The rate of the class of interest or the mean: as it was, and as the model's rules have it."""
+    auc: float | None
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Predictor(Segmented):
     """A model that gives every row a class or an amount."""
 
     objective: Predicted[Any]
     structure: Structure
+    by_cutoff: tuple[CutoffResult, ...] = ()
 
     @property
     def kind(self) -> str:
@@ -118,8 +131,8 @@ class Predictor(Segmented):
 
     @cached_property
     def calendar_columns(self) -> set[str]:
-        """Dates, weekdays and months, in which one night's rows always differ from the training rows."""
-        date_parts = (Formula.WEEKDAY, Formula.MONTH)
+        """Dates and their parts, in which one night's rows always differ from the training rows."""
+        date_parts = (Formula.WEEKDAY, Formula.MONTH, Formula.HOUR)
         derived = {
             addition.name
             for addition in self.derived

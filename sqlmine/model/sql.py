@@ -1,6 +1,6 @@
 """A predictor as SQL: one expression, or a query that applies it to a table."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
@@ -43,11 +43,40 @@ def answer_sql(model: Predictor, dialect: Dialect, answer: str = "prediction") -
 
 def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) -> str:
     """What `predict` would run on the model's own source, written without a connection."""
+    rows = _rows_to_score(model, dialect, model.tested_columns, as_of)
+    kept = {name: name for name in _source_columns(model)}
+    return scoring_sql(model, dialect, rows, kept, model.own_columns(dialect))
+
+
+def todays_list_sql(model: Predictor, dialect: Dialect) -> str:
+    """The scoring query, with the highest probability or amount first."""
+    answers = model.structure.answer_names(model.objective)
+    names = dict(zip(answers, answer_names(model, _source_columns(model), explain=False), strict=True))
+    score = names.get("probability", names["prediction"])
+    return f"{scoring_query(model, dialect)}\nORDER BY {dialect.quote(score)} DESC"
+
+
+def on_todays_rows(model: Predictor, dialect: Dialect, condition: str) -> str:
+    """A condition on a backtest's rows, as one on the user's own table as of today. Otherwise as it is."""
+    if model.backtest is None or not (model.source_table or dialect.name == model.dialect):
+        return condition
+    key = dialect.quote(model.backtest.key)
+    rows = _rows_to_score(
+        model, dialect, [name for name in model.recipe.adds if dialect.quote(name) in condition], None
+    )
+    return f"{key} IN (SELECT {key} FROM (\n{rows}\n) AS today\nWHERE {condition})"
+
+
+def _source_columns(model: Predictor) -> list[str]:
     added = set(model.recipe.adds)
-    source_columns = {column.name: column.name for column in model.columns if column.name not in added}
+    return [column.name for column in model.columns if column.name not in added]
+
+
+def _rows_to_score(model: Predictor, dialect: Dialect, wanted: Iterable[str], as_of: str | None) -> str:
+    """A query for the source's rows with some of the columns that the model adds, as of a day or today."""
     backtest = model.backtest if model.backtest and model.backtest.active_within else None
-    needed = [*model.tested_columns, *(backtest.reads if backtest else ())]
-    recipe = model.for_scoring(as_of).recipe.leading_to(needed, source_columns)
+    needed = [*wanted, *(backtest.reads if backtest else ())]
+    recipe = model.for_scoring(as_of).recipe.leading_to(needed, _source_columns(model))
     if model.source_table:
         rows = recipe.sql(dialect, table_sql(dialect, model.source_table))
     elif dialect.name == model.dialect:
@@ -61,8 +90,7 @@ def scoring_query(model: Predictor, dialect: Dialect, as_of: str | None = None) 
                 wanted=dialect.name,
             )
         )
-    rows = backtest.kept_rows(dialect, rows) if backtest else rows
-    return scoring_sql(model, dialect, rows, source_columns, model.own_columns(dialect))
+    return backtest.kept_rows(dialect, rows) if backtest else rows
 
 
 def answer_names(model: Predictor, kept_names: Collection[str], *, explain: bool) -> list[str]:

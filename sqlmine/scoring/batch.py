@@ -47,13 +47,19 @@ class Batch:
 
 def open_for(model: Predictor, engine: Reader, typed: str | None) -> Source:
     """The table or query to score. In a file, cells that the model needs as text are not typed."""
-    if not isinstance(engine, Files):
+    if not isinstance(engine, Files) or (model.backtest and model.backtest.flat_table):
         return open_source(engine, typed)
     tables = Tables(engine)
     table = tables.only() if typed is None else tables.named(typed)
     if not table:
         return query_with_writings(engine, open_source(engine, typed), _needs_text(model))
     return table_with_writings(engine, table, _needs_text(model))
+
+
+def is_frame(source: Source) -> bool:
+    """Whether the rows are a DataFrame's own. Asking by its class would load pandas."""
+    engine = source.engine
+    return source.table is not None and isinstance(engine, EmbeddedDuckDB) and not isinstance(engine, Files)
 
 
 def _needs_text(model: Predictor) -> dict[str, bool]:
@@ -68,17 +74,18 @@ def _needs_text(model: Predictor) -> dict[str, bool]:
     }
 
 
-def read_batch(model: Predictor, given: Source, also: Iterable[str] = ()) -> Batch:
+def read_batch(model: Predictor, given: Source, also: Iterable[str] = (), *, reorders: bool = False) -> Batch:
     """Read new rows as the model's training rows were read, with its joined and derived columns.
 
-    `also` names the columns that are needed besides the tested ones.
+    `also` names the columns that are needed besides the tested ones. If the caller `reorders` the rows,
+    those of a file or a DataFrame are numbered.
     """
     needed = [*model.tested_columns, *also]
     recipe = model.in_own_zone().recipe.leading_to(needed, given.names)
     inputs = [name for addition in recipe.additions for name in addition.reads]
     batch = Batch(model, given, given)
     may_join = not all(isinstance(addition, Computed) for addition in recipe.additions)
-    if isinstance(given.engine, EmbeddedDuckDB) and may_join:
+    if isinstance(given.engine, EmbeddedDuckDB) and (may_join or reorders):
         # A join may give the rows in any order, and those of a file or a DataFrame have one.
         order = free_name(f"{OWN_PREFIX}row", given.names)
         sql = f"SELECT *, row_number() OVER () AS {order} FROM ({given.sql})"

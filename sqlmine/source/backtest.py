@@ -1,10 +1,9 @@
 """Learning from events: the rows at several cutoffs, each labelled by the days that follow it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from itertools import pairwise
 from typing import Self
 
 from sqlmine.base.errors import SqlmineError
@@ -16,17 +15,20 @@ from sqlmine.source.derived.spans import Span
 from sqlmine.source.recipe import Recipe
 from sqlmine.source.tables import OWN_PREFIX, Source
 
-ENOUGH_ROWS = 50_000
-MOST_EARLIER_CUTOFFS = 5
-"""Earlier cutoffs are added, up to the limit, until they give enough rows to learn from."""
+AMPLE_ROWS = 50_000
+USUAL_EARLIER_CUTOFFS = 5
+"""So many earlier cutoffs are taken, unless fewer give ample rows."""
+ENOUGH_ACTIVE_ROWS = 10_000
+MOST_EVENTS_READ = 10_000_000
+MOST_CUTOFFS = 200
+"""More are taken until the active rows are enough, within these limits."""
+ENOUGH_TESTED_ROWS = 1_000
+LEARNED_PER_TESTED = 5
+"""The last cutoffs test the model together until they have enough active rows, but one in so many at most."""
 INACTIVE_HORIZONS = 2
 STARTS_FIRST = 0.9
 LONGEST_WAIT = 15 * 365
 """A date starts a row if it precedes this share of the first events, and most by under this many days."""
-WINDOWS = 8
-SHORTEST_WINDOW = 0.02
-WINDOWS_REACH = 0.75
-"""The windows in which events are probed: how many, and the last one and all as shares of the data's days."""
 EPOCH = date(1970, 1, 1)
 
 
@@ -48,6 +50,28 @@ class Backtest:
     new_rows: int = 0
     inactive_rows: int = 0
     """At the last cutoff: those that did not exist yet, and those without events in `inactive_days`."""
+    active_rows: int | None = None
+    """The other rows at the last cutoff. This and the fields below are None in older stored models."""
+    last_event: str | None = None
+    """The day on which the events end."""
+    value_column: str | None = None
+    """A measure of what a row has lately been worth, by which a list can be ranked."""
+    flat_table: tuple[str, ...] | None = None
+    """The table of events, if the rows are no table's but only the values of `key` in that one."""
+
+    @property
+    def tested_cutoffs(self) -> int:
+        """How many of the last cutoffs test the model by default."""
+        needed = math.ceil(ENOUGH_TESTED_ROWS / max(self.active_rows or 0, 1))
+        return max(min(needed, len(self.cutoffs) // LEARNED_PER_TESTED), 1)
+
+    @property
+    def kept_share(self) -> float:
+        """The share of the table's rows that count at the last cutoff."""
+        active = self.active_rows or 0
+        return (active if self.active_within else active + self.inactive_rows) / (
+            active + self.inactive_rows + self.new_rows
+        )
 
     @property
     def has_earlier_cutoffs(self) -> bool:
@@ -86,7 +110,7 @@ class Backtest:
         if not (active if self.active_within else existing):
             state = f"was active within {self.active_within} days of" if existing else "existed on"
             raise SqlmineError(f"No row {state} {self.cutoffs[-1]}, so there is nothing to learn from.")
-        return replace(self, new_rows=total - existing, inactive_rows=existing - active)
+        return replace(self, new_rows=total - existing, inactive_rows=existing - active, active_rows=active)
 
     def _exists(self, dialect: Dialect) -> str:
         tests = [f"{dialect.quote(name)} IS NOT NULL" for name in self.recency]
@@ -98,25 +122,6 @@ class Backtest:
 
     def _is_active(self, dialect: Dialect) -> str:
         return f"{dialect.quote(self.recency[0])} < {self.inactive_days}"
-
-
-@dataclass(frozen=True)
-class Probes:
-    """Columns that look past the cutoff, only so that other columns which do can be found."""
-
-    end: str
-    """The last day of the data."""
-    counts: Mapping[str, tuple[int, int]]
-    """Each counts the events from so many days before `end` up to so many. The latest comes first."""
-    first: str
-    """The days from the first event to the cutoff."""
-    totals: Mapping[str, str]
-    """For each count, total or span up to the cutoff, the same over all time."""
-
-    @property
-    def names(self) -> list[str]:
-        """The names of all the probing columns."""
-        return [*self.counts, self.first, *self.totals.values()]
 
 
 @dataclass(frozen=True)
@@ -180,30 +185,26 @@ class Calendar:
             )
         return asked or latest
 
-    def cutoffs(self, last: date, horizon: int, rows: int) -> tuple[str, ...]:
-        """All the cutoffs in order, a horizon apart and ending at `last`, for a table of so many rows.
+    def cutoffs(self, last: date, horizon: int, rows: int, active_rows: int, events: int) -> tuple[str, ...]:
+        """All the cutoffs in order, a horizon apart and ending at `last`.
 
-        Each earlier one has a horizon of history, unless that leaves none.
+        The table has so many `rows`, so many of them active, and so many `events` are read at each cutoff.
+        Each earlier cutoff has a horizon of history, unless that leaves none.
         """
         room = (last - self.first).days // horizon
         with_history = max(room - 1, min(room, 1))
-        needed_for_rows = math.ceil(ENOUGH_ROWS / max(rows, 1))
-        earlier = min(with_history, needed_for_rows, MOST_EARLIER_CUTOFFS)
+        usual = min(math.ceil(AMPLE_ROWS / max(rows, 1)), USUAL_EARLIER_CUTOFFS)
+        for_evidence = min(
+            ENOUGH_ACTIVE_ROWS // max(active_rows, 1), MOST_EVENTS_READ // max(events, rows, 1)
+        )
+        earlier = min(with_history, max(usual, for_evidence), MOST_CUTOFFS - 1)
         return tuple(str(last - timedelta(horizon * back)) for back in range(earlier, -1, -1))
 
-    def windows(self, horizon: int) -> list[tuple[int, int]]:
-        """Periods that run back from the last day and grow as they go, as their ends in days before it."""
-        days = (self.last - self.first).days + 1
-        shortest = max(min(horizon / 3, SHORTEST_WINDOW * days), 1)
-        growth = (WINDOWS_REACH * days / shortest) ** (1 / (WINDOWS - 1))
-        return list(pairwise(sorted({0, *(round(shortest * growth**step) for step in range(WINDOWS))})))
 
-
-def start_column(source: Source, events: ChildAggregates) -> str | None:
-    """The source's latest date that precedes its rows' first events. `events` has one cutoff for all rows."""
+def start_column(source: Source, dates: Sequence[str], events: ChildAggregates) -> str | None:
+    """The latest of some dates that precedes the rows' first events. `events` has one cutoff for all rows."""
     dialect = source.engine.dialect
     first = f"{OWN_PREFIX}first"
-    dates = source.event_dates
     if not dates or events.cutoff is None:
         return None
     recipe = Recipe((events.measuring({first: Measure(Function.SINCE_FIRST)}),))

@@ -1,26 +1,29 @@
 """A backtest's source: its rows at several cutoffs, labelled by later events and described by earlier."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from sqlmine.base.errors import SqlmineError
-from sqlmine.base.messages import Message
-from sqlmine.base.options import Names
-from sqlmine.source.backtest import Backtest, Calendar, Probes, recipe_at, start_column
+from sqlmine.base import naming
+from sqlmine.base.messages import flag
+from sqlmine.source.backtest import Backtest, Calendar, start_column
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
-from sqlmine.source.derived.children import Child, Children, find_children
 from sqlmine.source.derived.cutoff import TODAY, checked_day
-from sqlmine.source.derived.features import Features
-from sqlmine.source.derived.measures import Function, Measure
+from sqlmine.source.derived.measures import Function
 from sqlmine.source.extended import ExtendedSource
-from sqlmine.source.joins import Relatives
+from sqlmine.source.features.candidates import Candidates, windows_around
+from sqlmine.source.features.contents import Contents
+from sqlmine.source.features.offers import Offer, Wishes, chosen_features
+from sqlmine.source.features.timing import Timing
+from sqlmine.source.features.walk import Branch, walk
+from sqlmine.source.joins import Relatives, key_names
 from sqlmine.source.joins.aliases import ColumnNames
-from sqlmine.source.tables import OWN_PREFIX, Source, free_name
+from sqlmine.source.labels import Labels, find_labels, label_tables
+from sqlmine.source.probes import Probes
+from sqlmine.source.tables import Source, free_name
 
-NEXT = "next"
-PROBE = f"{OWN_PREFIX}probe_"
 MOST_AGES = 4
+NOTABLE_SHARE = 0.02
+"""If more of the target's events than this are lost for want of a parent or a date, that is a warning."""
 
 
 @dataclass(frozen=True)
@@ -30,109 +33,190 @@ class EventSettings:
     horizon: int
     as_of: str | None
     active_within: int | None
-    exclude: Names
-
-
-@dataclass
-class _Measured:
-    """A child table and all that is measured of it."""
-
-    child: Child
-    later: dict[str, Measure]
-    """The labels and probes."""
-    features: dict[str, Measure] = field(default_factory=dict)
+    next_where: str | None
+    flat_table: tuple[str, ...] | None
+    wishes: Wishes
 
 
 def with_events(
-    extended: ExtendedSource,
-    relatives: Relatives,
-    target: str,
-    label_tables: Collection[str],
-    settings: EventSettings,
+    extended: ExtendedSource, relatives: Relatives, target: str, settings: EventSettings
 ) -> ExtendedSource:
-    """Take the source's rows at several cutoffs, with features from earlier events and labels from later.
-
-    `label_tables` are the names that follow `next.` in the target.
-    """
-    table = extended.original
+    """Take the source's rows at several cutoffs, with features from earlier events and labels from later."""
+    source = extended.source
     horizon = settings.horizon
-    children = find_children(table, relatives, TODAY, label_tables)
-    all_measured = list(map(_Measured, children.counted, _labels(table, children, target, horizon)))
-    calendar = Calendar.of(
-        table.engine, [_events(measured.child, table) for measured in all_measured if measured.later]
-    )
+    found = walk(source, Timing(relatives, TODAY, counted=label_tables(target)))
+    all_labels = find_labels(extended.original, found, target, horizon, settings.next_where)
+    calendar = Calendar.of(source.engine, [_events(labels.branch, source) for labels in all_labels])
     last = calendar.cutoff(horizon, checked_day(settings.as_of) if settings.as_of else None)
-    days = calendar.cutoffs(last, horizon, table.count())
-    column = free_name("as_of", extended.source.names)
-    cutoff = Cutoff(column if len(days) > 1 else None, days=days)
-
-    names = ColumnNames([*extended.source.names, column])
-    for measured in all_measured:
-        features = Features(replace(measured.child, aggregates=measured.child.aggregates.at(cutoff)))
-        measures = features.history(horizon) if measured.child.aggregates.cutoff else features.totals()
-        measured.features = {names.new(measured.child.name, name): measure for name, measure in measures}
-    # A table with one row for each, such as cancellations, says nothing of how active a row is.
-    dated = [measured for measured in all_measured if measured.child.aggregates.date]
-    main = min(dated, key=lambda measured: (measured.child.is_single, not measured.later))
-    probes, probing = _probes(main.features, calendar, last, horizon)
-    main.later |= probing
-    direct = [measured for measured in dated if not measured.child.is_grandchild]
-    recency = (
-        name
-        for measured in (main, *direct)
-        for name, measure in measured.features.items()
-        if measure.function is Function.SINCE_LAST
-    )
-    backtest = Backtest(
-        horizon,
-        column,
-        days,
-        main.child.aggregates.pairs[0].parent_column,
-        tuple(dict.fromkeys(recency)),
-        start_column(table, main.child.aggregates.at(Cutoff(days=days[-1:]))),
-        settings.active_within,
-    )
-    additions = [
-        measured.child.aggregates.at(cutoff).measuring(measured.features | measured.later)
-        for measured in all_measured
+    at_last = Cutoff(days=(str(last),))
+    column = free_name("as_of", source.names)
+    names = ColumnNames([*source.names, column])
+    offers = [
+        Offer.of(Candidates(Contents(_at(branch, at_last)), horizon), names) for branch in found.branches
     ]
-    additions.append(_event_counts(main.child.aggregates, probes))
-    extended = replace(extended, notes=[*extended.notes, *children.notes], probes=probes, cutoff=cutoff)
-    return _at_cutoffs(extended, backtest, additions, target, settings.exclude)
+    main = _main_offer(offers, all_labels)
+    backtest = _backtest(extended, offers, main, column, calendar, settings)
+
+    cutoff = Cutoff(column if backtest.has_earlier_cutoffs else None, days=backtest.cutoffs)
+    offers = [replace(offer, branch=_at(offer.branch, cutoff)) for offer in offers]
+    main = _main_offer(offers, all_labels)
+    all_labels = [replace(labels, branch=_at(labels.branch, cutoff)) for labels in all_labels]
+    extended = _at_cutoffs(replace(extended, cutoff=cutoff), backtest, settings.wishes.excluded)
+    needed = {*backtest.recency, *filter(None, [backtest.value_column])}
+    needed.update(
+        name
+        for offer in offers
+        for name in offer.candidates
+        if source.engine.dialect.mentions(target.replace("next.", "next_"), name)
+    )
+    labelled = _labelled(extended, backtest, _additions(offers, needed, all_labels), target)
+    chosen, notes = chosen_features(labelled, offers, settings.wishes)
+
+    probes = Probes.of(main.measures(main.basic), calendar, last, horizon)
+    probing = [
+        *all_labels,
+        Labels(main.branch, dict(probes.from_cutoff)),
+    ]
+    from_end = main.branch.aggregates.at(Cutoff(days=(probes.end,))).measuring(probes.from_end)
+    labelled = _labelled(
+        extended, backtest, [*_additions(offers, chosen | needed, probing), from_end], target
+    )
+    losses = [
+        loss
+        for labels in all_labels
+        for loss in _lost_events(labels.branch, is_flat=bool(settings.flat_table))
+    ]
+    return replace(
+        labelled,
+        probes=probes,
+        notes=[
+            *extended.notes,
+            *found.notes,
+            *notes,
+            *(text for text, share in losses if share <= NOTABLE_SHARE),
+        ],
+        warnings=[text for text, share in losses if share > NOTABLE_SHARE],
+    )
 
 
-def _at_cutoffs(
+def _at(branch: Branch, cutoff: Cutoff) -> Branch:
+    return replace(branch, aggregates=branch.aggregates.at(cutoff))
+
+
+def _events(branch: Branch, source: Source) -> ChildAggregates:
+    return branch.aggregates.measuring({}).fitted(source)[0]
+
+
+def _main_offer(offers: Sequence[Offer], all_labels: Sequence[Labels]) -> Offer:
+    """The table whose events show that a row is active. One with a row each, like cancellations, is last."""
+    labelled = {labels.branch.name for labels in all_labels}
+    dated = (offer for offer in offers if offer.branch.aggregates.date)
+    return min(dated, key=lambda offer: (offer.branch.is_single, offer.branch.name not in labelled))
+
+
+def _backtest(
     extended: ExtendedSource,
-    backtest: Backtest,
-    children: Sequence[ChildAggregates],
-    target: str,
-    exclude: Names,
-) -> ExtendedSource:
-    """Repeat the rows at each cutoff, add the measures and the target, and keep the rows that count."""
+    offers: Sequence[Offer],
+    main: Offer,
+    column: str,
+    calendar: Calendar,
+    settings: EventSettings,
+) -> Backtest:
+    """Count the rows at the offers' cutoff, the last, and take as many earlier ones as they need."""
     table = extended.original
+    events = main.branch.aggregates
+    assert events.cutoff is not None
+    assert events.cutoff.days is not None
+    recency = [
+        name
+        for offer in (main, *(offer for offer in offers if offer.branch.path.is_direct))
+        for name, candidate in offer.candidates.items()
+        if candidate.measure.function is Function.SINCE_LAST
+    ]
+    backtest = Backtest(
+        settings.horizon,
+        column,
+        events.cutoff.days,
+        _key(extended.original, main.branch),
+        tuple(dict.fromkeys(recency)),
+        start_column(extended.source, table.event_dates, events),
+        settings.active_within,
+        last_event=str(calendar.last),
+        value_column=_value_column([main, *offers], settings.horizon),
+        flat_table=settings.flat_table,
+    )
+    at_last = extended.adding([CutoffColumn(column, events.cutoff), *_additions(offers, recency, ())])
+    counted = at_last.recipe.leading_to(backtest.reads, ()).sql(table.engine.dialect, table.sql)
+    backtest = backtest.counted(table.engine, counted)
+    read = sum(offer.branch.path.link.overlap.rows for offer in offers)
+    cutoffs = calendar.cutoffs(
+        checked_day(backtest.cutoffs[-1]), settings.horizon, table.count(), backtest.active_rows or 0, read
+    )
+    return replace(backtest, cutoffs=cutoffs)
+
+
+def _key(table: Source, main: Branch) -> str:
+    """The column by which a row recurs. If the events are its parent's, that is not the key to them."""
+    if main.path.ancestor.is_shared:
+        return key_names.likely_key(table)[0]
+    return main.aggregates.pairs[0].parent_column
+
+
+def _value_column(offers: Sequence[Offer], horizon: int) -> str | None:
+    """The first total of money over the longest usual window."""
+    days = windows_around(horizon)[-1]
+    for offer in offers:
+        for name, (_, measure, _) in offer.candidates.items():
+            is_money = len(measure.inputs) > 1 or any(map(naming.names_money, measure.inputs))
+            if measure.function is Function.TOTAL and measure.days == days and is_money:
+                return name
+    return None
+
+
+def _additions(
+    offers: Sequence[Offer], names: Collection[str], all_labels: Sequence[Labels]
+) -> list[ChildAggregates]:
+    """For each table, one addition of its named candidates and of its labels."""
+    additions = []
+    for offer in offers:
+        own = [labels for labels in all_labels if labels.branch.name == offer.branch.name]
+        measures = offer.measures(names) | {
+            name: measure for labels in own for name, measure in labels.measures.items()
+        }
+        if measures:
+            additions.append((own[0] if own else offer).branch.aggregates.measuring(measures))
+    return additions
+
+
+def _at_cutoffs(extended: ExtendedSource, backtest: Backtest, excluded: Collection[str]) -> ExtendedSource:
+    """Repeat the rows at each cutoff, with the ages of their dates that were known by then."""
     column = backtest.cutoff_column
     cutoff = extended.cutoff
     assert cutoff is not None
     extended = extended.adding([CutoffColumn(column, cutoff)])
     shares = cutoff.later_shares(extended.source)
     later = {name: share for name, share in shares.items() if name not in (backtest.start_column, column)}
-    unknown = {*later, column, *extended.source.named(exclude, known_only=True)}
-    ages = list(_ages(extended, unknown, column))
-    earlier_names = set(extended.source.names)
-    extended = extended.adding([*ages[:MOST_AGES], *children])
+    unknown = {*later, column, *extended.source.named(list(excluded), known_only=True)}
+    ages = list(_ages(extended, unknown, column))[:MOST_AGES]
+    keys = replace(extended.source.keys, primary=()) if cutoff.column else extended.source.keys
+    extended = replace(extended, source=replace(extended.source, keys=keys), later=later)
+    return replace(extended.adding(ages), automatic=extended.automatic | {age.name for age in ages})
+
+
+def _labelled(
+    extended: ExtendedSource, backtest: Backtest, measured: Sequence[ChildAggregates], target: str
+) -> ExtendedSource:
+    """Add the measures and the target, and keep the rows that count."""
+    extended = extended.adding(measured)
     expression = extended.source.expression(target)
-    at_last = recipe_at(extended.recipe, Cutoff(days=backtest.cutoffs[-1:])).leading_to(backtest.reads, ())
+    added = {name for addition in measured for name in addition.adds}
     extended = replace(
         extended,
         target=expression,
-        later=later,
-        automatic=frozenset(extended.source.names) - earlier_names - {*expression.reads},
-        backtest=backtest.counted(table.engine, at_last.sql(table.engine.dialect, table.sql)),
+        automatic=(extended.automatic | added) - {*expression.reads},
+        backtest=backtest,
     )
-    keys = replace(extended.source.keys, primary=()) if cutoff.column else extended.source.keys
-    return replace(
-        extended, source=replace(extended.source, sql=extended.sql_with(extended.recipe), keys=keys)
-    )
+    return replace(extended, source=replace(extended.source, sql=extended.sql_with(extended.recipe)))
 
 
 def _ages(extended: ExtendedSource, unknown: set[str], cutoff_column: str) -> Iterator[Computed]:
@@ -143,74 +227,28 @@ def _ages(extended: ExtendedSource, unknown: set[str], cutoff_column: str) -> It
             yield Computed(names.new(column.name, "days_ago"), Formula.DAYS, (column.name, cutoff_column))
 
 
-def _events(child: Child, table: Source) -> ChildAggregates:
-    return child.aggregates.measuring({}).fitted(table)[0]
-
-
-def _labels(table: Source, children: Children, target: str, horizon: int) -> list[dict[str, Measure]]:
-    """For each child, the measures of its later rows that the target mentions, by their names."""
-    offered = [_possible_labels(child, horizon) for child in children.counted]
-    dialect = table.engine.dialect
-    labels = [
-        {name: measure for name, measure in measures.items() if dialect.mentions(target, name)}
-        for measures in offered
-    ]
-    if not any(offered):
-        problem = Message(
-            "{option.horizon} needs a table of dated rows that refer to {table}, and none was found.",
-            table=table.name,
-        )
-        advice = Message("{option.key} CHILD.COLUMN=PARENT.COLUMN states a key.")
-        raise SqlmineError(Message.joined(" ", [problem, *children.notes, advice]))
-    if not any(labels):
-        listed = ", ".join(name for measures in offered for name in measures)
-        raise SqlmineError(
-            Message(
-                "With {option.horizon}, the target must use what follows the cutoff: one of {listed}.",
-                listed=listed,
-            )
-        )
-    return labels
-
-
-def _possible_labels(child: Child, horizon: int) -> dict[str, Measure]:
-    """The count and totals of a dated child's rows in the horizon after the cutoff, by their names."""
-    if not child.aggregates.date:
-        return {}
-    return {
-        f"{NEXT}.{child.name}.{name}": replace(measure, days=horizon, offset=-horizon)
-        for name, measure in Features(child).totals(None)
-    }
-
-
-def _probes(
-    features: Mapping[str, Measure], calendar: Calendar, last: date, horizon: int
-) -> tuple[Probes, dict[str, Measure]]:
-    """The probes, and the measures of those that are taken from the last cutoff."""
-    days_left = (calendar.last - last).days
-    first = f"{PROBE}first"
-    totals = {
-        name: measure
-        for name, measure in features.items()
-        if measure.function in (Function.COUNT, Function.TOTAL, Function.SPAN) and not measure.days
-    }
-    probes = Probes(
-        str(calendar.last),
-        {f"{PROBE}count_{number}": window for number, window in enumerate(calendar.windows(horizon))},
-        first,
-        {name: f"{PROBE}total_{number}" for number, name in enumerate(totals)},
+def _lost_events(branch: Branch, *, is_flat: bool) -> Iterator[tuple[str, float]]:
+    """A sentence on each kind of event that cannot count, with their share of all."""
+    rows = branch.rows
+    link = branch.path.link
+    quote = rows.engine.dialect.quote
+    total, dated = rows.engine.row(
+        f"SELECT COUNT(*), COUNT({quote(str(branch.aggregates.date))}) FROM ({rows.sql}) AS events"
     )
-    over_all_time = {
-        probes.totals[name]: replace(measure, offset=-days_left, known_at=None)
-        for name, measure in totals.items()
-    }
-    return probes, {first: Measure(Function.SINCE_FIRST), **over_all_time}
-
-
-def _event_counts(events: ChildAggregates, probes: Probes) -> ChildAggregates:
-    """The probes that are taken from the end of the data, and so are the same at every cutoff."""
-    counts = {
-        name: Measure(Function.COUNT, days=oldest - latest, offset=latest)
-        for name, (latest, oldest) in probes.counts.items()
-    }
-    return events.at(Cutoff(days=(probes.end,))).measuring(counts)
+    name = branch.table.name
+    overlap = link.overlap
+    if undated := total - dated:
+        text = (
+            f"{undated:,} of the {total:,} rows of {name} have no date and do not count,"
+            " so some may only seem to stop."
+        )
+        yield text, undated / total
+    if orphans := overlap.rows - overlap.matched_rows:
+        text = (
+            f"{orphans:,} of the {total:,} rows of {name} belong to no row of {link.parent.name}."
+            " If those who left were deleted, too few seem to leave."
+            f" Learn from {name} itself, with {flag('entity')} {link.columns[0]}, to have them all."
+        )
+        yield text, orphans / total
+    if is_flat and (unowned := total - overlap.rows):
+        yield f"{unowned:,} of the {total:,} rows of {name} have no {link.columns[0]}, and do not count.", 0.0

@@ -1,23 +1,28 @@
 """Extending a user's table by its parents' columns and by derived columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from sqlmine.base import naming
-from sqlmine.base.errors import SqlmineError
+from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.base.messages import Message, flag
 from sqlmine.base.options import Names
 from sqlmine.observer import Progress, unreported
 from sqlmine.source.derived import Cutoff, date_columns, stated_column
-from sqlmine.source.derived.children import Children, find_children
-from sqlmine.source.derived.features import USUAL_WINDOW, Features
-from sqlmine.source.events import NEXT, EventSettings, with_events
+from sqlmine.source.events import EventSettings, with_events
 from sqlmine.source.extended import ExtendedSource
+from sqlmine.source.features.candidates import Candidates
+from sqlmine.source.features.contents import Contents
+from sqlmine.source.features.offers import Offer, Wishes, chosen_features
+from sqlmine.source.features.timing import Timing
+from sqlmine.source.features.walk import Branch, walk
+from sqlmine.source.features.within_rows import named_row_feature
 from sqlmine.source.joins import Relatives
 from sqlmine.source.joins.aliases import ColumnNames
-from sqlmine.source.recipe import Addition
-from sqlmine.source.tables import Source
+from sqlmine.source.labels import NEXT, label_tables
+from sqlmine.source.row_time import later_joined_dates, row_time, row_year
+from sqlmine.source.tables import Source, single_names
 
 NOTHING_JOINED = f"No parent table was joined. If a column refers to one, state that with {flag('key')}."
 
@@ -35,87 +40,213 @@ class SourceSettings:
     exclude: Names = ()
     horizon: int | None = None
     active_within: int | None = None
+    entity: str | None = None
+    next_where: str | None = None
+    selection: str = "characteristic"
+    in_place: bool = False
+    named: Sequence[str] = ()
+    """All that the options call columns, as it was typed."""
 
     @property
     def joins(self) -> bool:
         """Whether any of the options calls for following keys to other tables."""
         return bool(self.join or self.key or self.horizon)
 
+    def wishes(self, table: Source) -> Wishes:
+        """What the options say of the candidates for derived columns."""
+        return Wishes(
+            list(single_names([*self.named, *_listed(self.exclude)], table.names)),
+            list(single_names(self.exclude, table.names)),
+            keeps_all=self.selection == "none",
+            may_fetch=not (self.in_place and table.engine.is_server),
+        )
+
 
 def extend_source(
     table: Source, target: str | None, settings: SourceSettings, progress: Progress = unreported
 ) -> ExtendedSource:
     """Add the joined and derived columns to a table, and find its target and any cutoff or backtest."""
-    label_tables = re.findall(rf"\b{NEXT}\.([^.]+)\.", str(target), re.IGNORECASE)
+    labelled = label_tables(str(target))
+    counted = labelled or _tables_named(target, table)
     relatives = None
     extended = ExtendedSource(table, table)
     if settings.joins:
         progress("Following the keys")
-        relatives = Relatives.of(table, _listed(settings.key), label_tables)
+        if settings.entity:
+            relatives = Relatives.of_entities(table, settings.entity, _listed(settings.key))
+        else:
+            relatives = Relatives.of(table, _listed(settings.key), counted, is_backtest=bool(labelled))
         joined = relatives.joined
         notes = list(joined.notes)
         if not (joined.recipe.additions or settings.horizon):
             notes.append(NOTHING_JOINED)
-        extended = ExtendedSource(table, joined.source, joined.recipe, notes)
+        extended = ExtendedSource(relatives.source, joined.source, joined.recipe, notes)
     for text in _listed(settings.derive):
         extended = extended.adding([stated_column(text, extended.source)])
+    wishes = settings.wishes(table)
+    extended = _with_named_row_features(extended, wishes.named)
     if relatives and settings.horizon:
         progress("Reading the events")
-        events = EventSettings(settings.horizon, settings.as_of, settings.active_within, settings.exclude)
-        return with_events(extended, relatives, str(target), label_tables, events)
-    if label_tables and not any(name.casefold().startswith(f"{NEXT}.") for name in extended.source.names):
+        flat_table = table.table.path if settings.entity and table.table else None
+        events = EventSettings(
+            settings.horizon, settings.as_of, settings.active_within, settings.next_where, flat_table, wishes
+        )
+        return with_events(extended, relatives, str(target), events)
+    if labelled and not any(name.casefold().startswith(f"{NEXT}.") for name in extended.source.names):
         raise SqlmineError(
             Message(
                 "A target with {prefix}.{table} needs {option.horizon} DAYS, the days that it covers.",
                 prefix=NEXT,
-                table=label_tables[0],
+                table=labelled[0],
             )
         )
-    if target is not None:
-        extended = replace(extended, target=extended.source.expression(target))
     if cutoff := Cutoff.of(extended.source, settings.time, settings.as_of):
         extended = replace(extended, cutoff=cutoff, later=cutoff.later_shares(extended.source))
-    if extended.target is None or settings.no_derive:
+    if target is None:
         return extended
-    return _with_automatic_columns(extended, relatives, extended.inputs(extended.target.reads), settings)
+    if relatives:
+        progress("Reading the related tables")
+        extended = _with_related_rows(
+            extended, relatives, target, counted, wishes, no_derive=settings.no_derive
+        )
+    else:
+        extended = replace(extended, target=extended.source.expression(target))
+    return extended if settings.no_derive else _with_date_columns(extended, wishes.excluded)
 
 
 def _listed(texts: str | Sequence[str]) -> Sequence[str]:
     return [texts] if isinstance(texts, str) else texts
 
 
-def _with_automatic_columns(
-    extended: ExtendedSource, relatives: Relatives | None, target_inputs: set[str], settings: SourceSettings
+def _tables_named(target: str | None, table: Source) -> list[str]:
+    """What stands before a dot and a measure in the target, as `order_lines` does in `order_lines.count`."""
+    if target is None or match_name(target, table.names):
+        return []
+    measures = "count|total|mean|min|max|latest|distinct|share|days"
+    return re.findall(rf"(\w+)\.(?:{measures})(?:_|\b)", target, re.IGNORECASE)
+
+
+def _with_named_row_features(extended: ExtendedSource, named: Collection[str]) -> ExtendedSource:
+    """Add the columns such as `debt / income` that the options name, as they were shown by an earlier run."""
+    for name in named:
+        if not match_name(name, extended.source.names) and (
+            column := named_row_feature(name, extended.source)
+        ):
+            extended = replace(extended.adding([column]), automatic=extended.automatic | {name})
+    return extended
+
+
+def _with_related_rows(
+    extended: ExtendedSource,
+    relatives: Relatives,
+    target: str,
+    counted: Sequence[str],
+    wishes: Wishes,
+    *,
+    no_derive: bool,
 ) -> ExtendedSource:
-    """Add the columns that nobody asked for: parts of dates, days between them, and children's measures."""
-    table = extended.original
-    cutoff = extended.cutoff
-    names = ColumnNames(extended.source.names)
-    additions: list[Addition] = [
-        column
-        for column in date_columns(_known_dates(extended, target_inputs, settings.exclude), names)
-        if len(target_inputs.intersection(column.reads)) < 2
+    """Add the target, and the measures of the related tables that are worth having."""
+    source = extended.source
+    dialect = source.engine.dialect
+    counted = [
+        name
+        for name in counted
+        if not any(column.casefold().startswith(f"{name}.".casefold()) for column in source.names)
     ]
-    children = find_children(table, relatives, cutoff, target_inputs) if relatives else Children()
-    for child in children.counted:
-        features = Features(child, target_inputs)
-        measures = features.history(USUAL_WINDOW) if child.aggregates.cutoff else features.totals()
-        additions.append(
-            child.aggregates.measuring({names.new(child.name, name): measure for name, measure in measures})
-        )
-    notes = [*extended.notes, *children.notes]
-    if cutoff and cutoff.moment:
+    reads = (
+        [name for name in source.names if dialect.mentions(target, name)]
+        if counted
+        else source.expression(target).reads
+    )
+    outcomes = extended.inputs(reads)
+    excluded = source.named(list(wishes.excluded), known_only=True)
+    time = None if extended.cutoff else row_time(relatives, {*outcomes, *excluded})
+    if extended.cutoff is None:
+        extended = _with_later_joined_dates(extended, relatives, time or row_year(relatives.source))
+    if no_derive and not counted:
+        return replace(extended, target=source.expression(target))
+
+    found = walk(source, Timing(relatives, extended.cutoff, time, outcomes, counted))
+    names = ColumnNames(source.names)
+    offers = [
+        Offer.of(Candidates(Contents(branch, _withheld(branch, source, outcomes, excluded))), names)
+        for branch in found.branches
+    ]
+    labels = {
+        name for offer in offers for name in offer.candidates if counted and dialect.mentions(target, name)
+    }
+    telling = [offer for offer in offers if labels & offer.candidates.keys()]
+    extended = extended.adding(offer.aggregates(labels) for offer in telling)
+    extended = replace(extended, target=extended.source.expression(target), needs_cutoff=found.needing_cutoff)
+    # Whatever else is measured of a table that the target counts would give the target away.
+    told = {offer.branch.table.table for offer in telling}
+    offers = [
+        offer
+        for offer in offers
+        if not no_derive and told.isdisjoint(table.table for table in offer.branch.path.tables)
+    ]
+    chosen, notes = chosen_features(extended, offers, wishes)
+    notes = [*extended.notes, *found.notes, *notes]
+    if extended.cutoff and extended.cutoff.moment:
         notes.append(
-            f"{flag('as_of')} leaves out dates and child rows after {cutoff}, but no row of {table.name}."
+            f"{flag('as_of')} leaves out dates and child rows after {extended.cutoff},"
+            f" but no row of {source.name}."
             f" For predict, all child rows up to today count unless it gets {flag('as_of')} too."
         )
-    automatic = frozenset(name for addition in additions for name in addition.adds)
+    if time and (dated := [offer.branch.name for offer in offers if offer.branch.aggregates.cutoff]):
+        notes.append(f"Of {', '.join(dated)}, only the rows up to each row's own {time} count.")
     return replace(
-        extended.adding(additions), notes=notes, automatic=automatic, needs_cutoff=children.needing_cutoff
+        extended.adding(offer.aggregates(chosen) for offer in offers if offer.measures(chosen)),
+        notes=notes,
+        automatic=extended.automatic | chosen,
+        of_earlier_rows={
+            name: measure.inputs
+            for offer in offers
+            if offer.branch.is_own
+            for name, measure in offer.measures(chosen).items()
+        },
     )
 
 
-def _known_dates(extended: ExtendedSource, target_inputs: set[str], exclude: Names) -> list[str]:
+def _withheld(
+    branch: Branch, source: Source, outcomes: Collection[str], excluded: Collection[str]
+) -> set[str]:
+    """The columns of a branch that may hold outcomes. Of earlier rows, also those that are excluded."""
+    if not branch.is_own:
+        return {*outcomes}
+    return {*outcomes, *excluded, *({*branch.rows.names} - {*source.names})}
+
+
+def _with_later_joined_dates(
+    extended: ExtendedSource, relatives: Relatives, time: str | None
+) -> ExtendedSource:
+    later = later_joined_dates(relatives, time) if time else {}
+    if not later:
+        return extended
+    note = (
+        f"Left out for being later than {time} in most rows: {', '.join(later)}."
+        f" If one was known at the time, keep it with {flag('numeric')}."
+    )
+    return replace(extended, row_time=time, later=later, notes=[*extended.notes, note])
+
+
+def _with_date_columns(extended: ExtendedSource, excluded: Collection[str]) -> ExtendedSource:
+    """Add parts of dates, and the days between them."""
+    assert extended.target is not None
+    source = extended.source
+    target_inputs = extended.inputs(extended.target.reads)
+    dates = _known_dates(extended, target_inputs, excluded)
+    columns = [
+        column
+        for column in date_columns(source, dates, ColumnNames(source.names))
+        if len(target_inputs.intersection(column.reads)) < 2
+    ]
+    return replace(
+        extended.adding(columns), automatic=extended.automatic | {column.name for column in columns}
+    )
+
+
+def _known_dates(extended: ExtendedSource, target_inputs: set[str], excluded: Collection[str]) -> list[str]:
     """The date columns that can be built on without leaking the target. The cutoff's comes first.
 
     A planned date, such as a due date, is known from the start. It is safe even if the target reads it,
@@ -124,7 +255,7 @@ def _known_dates(extended: ExtendedSource, target_inputs: set[str], exclude: Nam
     source = extended.source
     cutoff_column = extended.cutoff and extended.cutoff.column
     outcomes = {name for name in target_inputs if name != cutoff_column and not naming.names_plan(name)}
-    unknown = {*(outcomes or target_inputs), *extended.later, *source.named(exclude, known_only=True)}
+    unknown = {*(outcomes or target_inputs), *extended.later, *source.named(list(excluded), known_only=True)}
     dates = [column.name for column in source.columns if column.type.is_moment]
     known = [name for name in dates if unknown.isdisjoint(extended.inputs([name]))]
     return sorted(known, key=lambda name: name != cutoff_column)

@@ -1,13 +1,17 @@
 """Columns added to a table's own, in a form that can be stored and redone on other rows."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol, Self
 
 from sqlmine.base.errors import match_name
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
 from sqlmine.source.tables import Source
+
+RowsSql = Callable[[], str]
+"""Writes a query of its own for the rows that an addition extends, with the columns that it reads."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,8 @@ class Addition(Protocol):
     def fitted(self, source: Source) -> tuple[Self, list[Column]]:
         """Check it against other rows, and return it spelt for them, with the columns that it gives."""
 
-    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
-        """The SQL that adds its columns to the query `rows`.
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: RowsSql) -> Fragment:
+        """The SQL that adds its columns to some rows.
 
         `scope` has the SQL of the columns that it reads. `alias` is free for a table that it joins.
         """
@@ -74,7 +78,8 @@ class Recipe:
         clauses = [f"FROM ({rows}) AS source"]
         for number, addition in enumerate(self.additions, 1):
             scope = {name: added.get(name, f"source.{dialect.quote(name)}") for name in addition.reads}
-            fragment = addition.fragment(dialect, scope, f"j{number}", rows)
+            earlier = Recipe(self.additions[: number - 1]).leading_to(addition.reads, ())
+            fragment = addition.fragment(dialect, scope, f"j{number}", partial(earlier.sql, dialect, rows))
             added |= fragment.items
             clauses.append(fragment.clause)
         items = ["source.*", *(f"{sql} AS {dialect.quote(name)}" for name, sql in added.items())]

@@ -75,7 +75,7 @@ def draw_sample(population: Snapshot, seed: int, fetch: Fetch, emphasis: Emphasi
 
     weight = weights.sql(population)
     weighed = select(population.expressions | {WEIGHT.sql: weight}, population.origin)
-    sample = fetched(f"{weighed} WHERE {dialect.uniform(_identity(population), seed)} * {weight} < {CERTAIN}")
+    sample = fetched(f"{weighed} WHERE {dialect.uniform(population.identity, seed)} * {weight} < {CERTAIN}")
     if not _is_representative(sample, weights.expected_rows):
         # Equal rows have one hash. So they are counted first, and each gives its share of copies.
         sample.workspace.discard(sample.origin)
@@ -91,19 +91,6 @@ def draw_sample(population: Snapshot, seed: int, fetch: Fetch, emphasis: Emphasi
         draw_weight=WEIGHT if strata > 1 else None,
         favours_far_rows=strata > 1 and weights.far is not None,
     )
-
-
-def _identity(population: Snapshot) -> list[tuple[str, ValueType]]:
-    """The SQL and type of what is hashed: the primary key, or else all columns but the target.
-
-    With the target, rows that are equal by chance would seem to share their class.
-    """
-    key = population.source.keys.primary
-    fields = population.fields
-    target = population.target
-    has_key = key and set(key) <= fields.keys()
-    names = key if has_key else [name for name in fields if not target or name != target.name]
-    return [(population.columns[name], fields[name].type) for name in names] or [("0", ValueType.INTEGER)]
 
 
 def _weight_for(rows: int, least: float) -> int:

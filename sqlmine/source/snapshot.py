@@ -13,6 +13,7 @@ from sqlmine.engines import Reader, Workspace
 from sqlmine.engines.dialect import select
 from sqlmine.engines.steps import Steps
 from sqlmine.engines.transactions import SnapshotReads
+from sqlmine.source.derived import Computed
 from sqlmine.source.tables import Expression, Source
 
 LABEL = "label"
@@ -142,6 +143,19 @@ class Snapshot:
         """The SQL and type of each column, over `origin`."""
         return {name: (self.columns[name], field.type) for name, field in self.fields.items()}
 
+    @property
+    def identity(self) -> list[tuple[str, ValueType]]:
+        """The SQL and type of what a sample hashes: the primary key, or else all columns but the target.
+
+        With the target, rows that are equal by chance would seem to share their class.
+        """
+        key = self.source.keys.primary
+        has_key = key and set(key) <= self.fields.keys()
+        names = (
+            key if has_key else [name for name in self.fields if not self.target or name != self.target.name]
+        )
+        return [(self.columns[name], self.fields[name].type) for name in names] or [("0", ValueType.INTEGER)]
+
     def number_sql(self, field: Field) -> str:
         """The SQL of a field's value as a double, over `origin`."""
         return self.engine.dialect.position(self.expressions[field.sql], field.type)
@@ -185,6 +199,26 @@ class Snapshot:
         """The same rows with further fields, each computed from `origin`."""
         return replace(
             self, expressions=self.expressions | {field.sql: sql for field, sql in expressions.items()}
+        )
+
+    def deriving(self, source: Source, added: Iterable[Computed]) -> Self:
+        """The same rows, and any population, with further columns. `source` is their source with those."""
+        added = list(added)
+        dialect = self.engine.dialect
+        fields, expressions, columns = dict(self.fields), dict(self.expressions), dict(self.columns)
+        for computed in added:
+            field = Field(computed.name, source.column(computed.name).type, f"c{len(fields)}")
+            fields[field.name] = field
+            columns[field.name] = f"({computed.sql(dialect, self.columns)})"
+            expressions[field.sql] = dialect.value(columns[field.name], field.type)
+        population = self.population and self.population.deriving(source, added)
+        return replace(
+            self,
+            source=source,
+            fields=fields,
+            expressions=expressions,
+            columns=columns,
+            population=population,
         )
 
     def over(self, *fields: Field) -> str:

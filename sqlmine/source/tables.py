@@ -176,15 +176,18 @@ class Tables:
 
     def _holds_scores(self, table: TableEntry) -> bool:
         """Whether a table is the output of `predict`. Unlike `Source.holds_predictions`, it loads no file."""
+        return _has_answers(self.column_names(table)) or _is_marked(self.engine, table)
+
+    def column_names(self, table: TableEntry) -> list[str]:
+        """The names of a table's columns, without loading a file. None are known of an unreadable table."""
         from sqlmine.files.engine import Files  # a database needs none of the readers
 
-        engine = self.engine
-        if isinstance(engine, Files):
-            return _has_answers(engine.first_names(table))
+        if isinstance(self.engine, Files):
+            return self.engine.first_names(table)
         try:
-            return _is_marked(engine, table) or _has_answers(self.open(table).names)
+            return self.open(table).names
         except UnreadableTableError:
-            return False
+            return []
 
     def sizes(self) -> Iterator[tuple[str, str, int | None, int | None]]:
         """Each of the user's tables with its kind, rows and columns. Views are not counted."""

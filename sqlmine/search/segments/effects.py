@@ -17,6 +17,8 @@ from sqlmine.search.segments.space import SearchSpace
 
 TRIFLE = 0.02
 """A total under this share of the greatest is not worth a line."""
+HIDDEN = 2
+"""NULLs hide a range if its lift is this many times as great without them."""
 ALIKE = 0.7
 """Two tests say the same if passing one has this correlation with passing the other."""
 
@@ -48,8 +50,27 @@ def find_effects(
         sides = [end.tests[0] for end in ends if end.merit > 0 and end.promise > least_nats]
         if not grid.is_ordered or (len(sides) == 2 and sides[0].levels & sides[1].levels):
             sides = sides[:1]
+        if grid.is_ordered and sides:
+            sides = [*_without_nulls(space, contrasts[place], sides[0]), *sides[1:]]
         ranked.append((merits[place], FoundEffect(feature, contrasts[place].label, sides)))
     return [effect for _, effect in sorted(ranked, key=lambda pair: -pair[0])]
+
+
+def _without_nulls(space: SearchSpace, contrast: Contrast, test: LevelTest) -> list[LevelTest]:
+    """A range apart from the NULLs that go with it, if they would hide how far it stands out."""
+    nulls = frozenset([0])
+    if not nulls < test.levels:
+        return [test]
+    parts = [LevelTest(test.feature, levels) for levels in (test.levels - nulls, nulls)]
+    in_range, in_both = (
+        space.rows.combining(contrast.combinations)
+        .totals([Subset(tests=(parts[0],)), Subset(tests=(test,))])
+        .astype(float)
+    )
+    whole = space.whole(contrast)
+    is_hidden = contrast.lift(in_range, whole) > HIDDEN * contrast.lift(in_both, whole)
+    nats = contrast.nats(in_range, in_both) / space.weight_design_effects[test.feature]
+    return parts if is_hidden and nats > SEGMENT_NATS else [test]
 
 
 def find_losses(space: SearchSpace, contrast: Contrast) -> list[FoundEffect]:

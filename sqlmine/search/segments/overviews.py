@@ -76,6 +76,8 @@ def _effect(
     sides = [counts.segment(decoded[(side,)], effect.label) for side in effect.sides]
     if statistic is Statistic.TOTAL and all(side.conditions[0].among is not None for side in sides):
         sides = sorted(sides, key=lambda side: -abs(side.numerator))[:MOST_SIDES]
-    if len(sides) == 1:
-        sides.append(counts.outside([sides[0].conditions], effect.label))
+    others = counts.outside([side.conditions for side in sides], effect.label)
+    is_beside_nulls = len(sides) == 2 and effect.sides[1].levels == {0}
+    if len(sides) == 1 or (is_beside_nulls and others.support):
+        sides.append(others)
     return Effect(training.dataset.names[effect.feature], tuple(sides))

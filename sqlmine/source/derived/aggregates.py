@@ -1,6 +1,6 @@
 """Measures of the rows that refer to each row of a table, such as a customer's orders, in one scan."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -9,10 +9,10 @@ from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
 from sqlmine.source.derived.cutoff import Cutoff
-from sqlmine.source.derived.measures import AGE, Measure, Terms
+from sqlmine.source.derived.measures import AGE, IS_LATEST, Function, Measure, Terms
 from sqlmine.source.joins import KeyPair
 from sqlmine.source.joins.links import parent_on
-from sqlmine.source.recipe import Fragment, Recipe
+from sqlmine.source.recipe import Fragment, Recipe, RowsSql
 from sqlmine.source.tables import Source, Tables, table_sql
 
 CUTOFF_DATE = "until_column"
@@ -32,15 +32,17 @@ class ChildAggregates:
     cutoff: Cutoff | None = None
     """The moment from which each child row's `date` is measured."""
     joins: Recipe = field(default_factory=Recipe)
-    """The joins to the child's parents. They bring categories, and to a grandchild its key and date."""
+    """What is added to the child's rows: their parents' columns, and any key or date that they lack."""
     zoned: tuple[str, ...] = ()
     zone: str | None = field(default=None, compare=False)
     """Which of CUTOFF_DATE, CHILD_DATE and the later dates depend on a time zone, and the zone to use."""
+    is_for_few_rows: bool = False
+    """Whether it extends a sample, so that other rows' children are best dropped before they are grouped."""
 
     @property
     def reads(self) -> tuple[str, ...]:
         cutoff_columns = [self.cutoff.column] if self.cutoff and self.cutoff.column else []
-        return (*(pair.parent_column for pair in self.pairs), *cutoff_columns)
+        return tuple(dict.fromkeys([*(pair.parent_column for pair in self.pairs), *cutoff_columns]))
 
     @property
     def adds(self) -> tuple[str, ...]:
@@ -94,73 +96,97 @@ class ChildAggregates:
         columns = [Column(name, measure.type, measure.type.value) for name, measure in self.measures.items()]
         return replace(self, child=table.path, joins=joins, zoned=zoned, zone=zone), columns
 
-    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
-        keys = {pair.operand(dialect, _child(dialect, pair.column)): pair for pair in self.pairs}
-        matches = {key: pair.operand(dialect, scope[pair.parent_column]) for key, pair in keys.items()}
-        lookups = [pair for pair in self.pairs if pair.needs_lookup(dialect)]
-        if lookups:
-            pair = lookups[0]
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: RowsSql) -> Fragment:
+        matches = self._matches(dialect, scope)
+        on = " AND ".join(f"{alias}.k{place} = {match}" for place, match in enumerate(matches.values()))
+        return Fragment(
+            {
+                name: measure.finished(dialect, f"{alias}.t{place}")
+                for place, (name, measure) in enumerate(self.measures.items())
+            },
+            f"LEFT JOIN ({self._grouped_sql(dialect, list(matches), rows)}) AS {alias} ON {on}",
+        )
+
+    def _matches(self, dialect: Dialect, scope: Mapping[str, str]) -> dict[str, str]:
+        """The SQL by which child rows are grouped, each with the SQL that it equals in the extended rows."""
+        matches = {
+            pair.operand(dialect, _child(dialect, pair.column)): pair.operand(
+                dialect, scope[pair.parent_column]
+            )
+            for pair in self.pairs
+        }
+        if pair := next((pair for pair in self.pairs if pair.needs_lookup(dialect)), None):
             key = pair.lookup(dialect, _child(dialect, pair.column))
             matches[f"({key})"] = pair.lookup(dialect, scope[pair.parent_column])
         if self.cutoff and self.cutoff.column:
             matches[self._cutoff_column(dialect)] = scope[self.cutoff.column]
-        items = {sql: f"k{place}" for place, sql in enumerate(matches)}
+        return matches
+
+    def _grouped_sql(self, dialect: Dialect, keys: Sequence[str], rows: RowsSql) -> str:
+        """A query for the `keys` as k0, k1 and so on, and for the aggregates as t0, t1 and so on."""
+        items = {sql: f"k{place}" for place, sql in enumerate(keys)}
         grouped = ", ".join(items.values())
 
         def selected(sql: str) -> str:
             """Select this from each child row, once however many measures read it, and give its alias."""
             return items.setdefault(sql, f"v{len(items)}")
 
+        measures = self.measures.values()
         terms = Terms(
             lambda factors: selected(_product(dialect, factors)),
             lambda name, value_type: selected(dialect.value(_child(dialect, name), value_type)),
             lambda name: selected(
                 f"CASE WHEN NOT ({self._is_after(dialect, name)}) THEN {self._age(dialect, name)} END"
             ),
-            has_later_rows=any(measure.offset < 0 for measure in self.measures.values()),
+            has_later_rows=any(measure.offset < 0 for measure in measures),
         )
         aggregates = [
-            f"{measure.aggregate(dialect, terms)} AS t{place}"
-            for place, measure in enumerate(self.measures.values())
+            f"{measure.aggregate(dialect, terms)} AS t{place}" for place, measure in enumerate(measures)
         ]
         events = [f"{sql} AS {name}" for sql, name in items.items()]
         where = ""
         if self.cutoff and self.date:
+            is_known = f"NOT ({self._is_after(dialect, self.date)})"
             if self.needs_cutoff:
                 events.append(f"{self._age(dialect, self.date)} AS {AGE}")
+            if any(measure.function is Function.LATEST for measure in measures):
+                moment = dialect.comparable(_child(dialect, self.date), ValueType.TIMESTAMP)
+                last = f"MAX(CASE WHEN {is_known} THEN {moment} END) OVER (PARTITION BY {', '.join(keys)})"
+                events.append(f"CASE WHEN {moment} = {last} THEN 1 END AS {IS_LATEST}")
             if not terms.has_later_rows:
-                where = f" WHERE NOT ({self._is_after(dialect, self.date)})"
-        query = (
+                where = f" WHERE {is_known}"
+        return (
             f"SELECT {grouped}, {', '.join(aggregates)} FROM (SELECT {', '.join(events)}"
             f" FROM {self._relation(dialect, rows)}{where}) AS events GROUP BY {grouped}"
-        )
-        matching = " AND ".join(f"{alias}.k{place} = {match}" for place, match in enumerate(matches.values()))
-        return Fragment(
-            {
-                name: measure.finished(dialect, f"{alias}.t{place}")
-                for place, (name, measure) in enumerate(self.measures.items())
-            },
-            f"LEFT JOIN ({query}) AS {alias} ON {matching}",
         )
 
     def dates_sql(self, dialect: Dialect) -> str:
         """A query for each child row's `moment`, as the clocks show it."""
         moment = self._local(dialect, _child(dialect, str(self.date)), CHILD_DATE)
-        return f"SELECT {moment} AS moment FROM {self._child_rows(dialect)}"
+        return f"SELECT {moment} AS moment FROM {self.child_rows(dialect)}"
 
-    def _child_rows(self, dialect: Dialect) -> str:
+    def child_rows(self, dialect: Dialect) -> str:
+        """The child's rows with their added columns, as `child`, to follow FROM."""
         joined = self.joins.sql(dialect, table_sql(dialect, self.child))
         return f"({joined}) AS child" if self.joins.additions else f"{dialect.quote(*self.child)} AS child"
 
-    def _relation(self, dialect: Dialect, rows: str) -> str:
+    def _relation(self, dialect: Dialect, rows: RowsSql) -> str:
         """Each child row, once for each cutoff that its parent has."""
-        child = self._child_rows(dialect)
-        if not (self.cutoff and self.cutoff.column):
-            return child
-        if self.cutoff.days:
-            return f"{child} CROSS JOIN {self.cutoff.days_table(dialect)} AS own"
-        cutoffs = f"(SELECT DISTINCT {', '.join(map(dialect.quote, self.reads))} FROM ({rows}) AS source)"
+        child = self.child_rows(dialect)
+        if not self.is_for_few_rows:
+            if not (self.cutoff and self.cutoff.column):
+                return child
+            if self.cutoff.days:
+                return f"{child} CROSS JOIN {self.cutoff.days_table(dialect)} AS own"
+        parents = {
+            pair.parent_column: pair.operand(dialect, dialect.quote(pair.parent_column))
+            for pair in self.pairs
+        }
+        items = ", ".join(
+            f"{parents.get(name, dialect.quote(name))} AS {dialect.quote(name)}" for name in self.reads
+        )
         on = [(pair, _child(dialect, pair.column)) for pair in self.pairs]
+        cutoffs = f"(SELECT DISTINCT {items} FROM ({rows()}) AS source)"
         return f"{child} JOIN {parent_on(dialect, cutoffs, 'own', on)}"
 
     def _cutoff_column(self, dialect: Dialect) -> str:

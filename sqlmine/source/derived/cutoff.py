@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
+from enum import StrEnum
 from typing import Self
 
 from sqlmine.base import naming
@@ -12,11 +13,18 @@ from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column
-from sqlmine.source.recipe import Fragment
+from sqlmine.source.recipe import Fragment, RowsSql
 from sqlmine.source.tables import Source
 
 END_OF_DAY = " 23:59:59"
 """A moment that ends so stands for the whole day, the rest of its last second included."""
+
+
+class Before(StrEnum):
+    """What an event must precede, where events that come with a row may tell its outcome."""
+
+    MOMENT = "moment"
+    DAY = "day"
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,8 @@ class Cutoff:
     """Several are the values of `column`. An empty tuple stands for today."""
     zone: str | None = field(default=None, compare=False)
     """Where it is today. If None, in the client's zone."""
+    before: Before | None = None
+    """If None, an event at the very moment of `column` counts too."""
 
     @classmethod
     def of(cls, source: Source, order: str | None, as_of: str | None) -> Self | None:
@@ -57,6 +67,10 @@ class Cutoff:
 
     def is_after(self, dialect: Dialect, moment: str, column: str | None = None) -> str:
         """Whether the SQL `moment` is later. `column` is the SQL of the cutoff's column, if it has one."""
+        if self.before is Before.DAY:
+            return f"{self.age(dialect, moment, column)} < 1"
+        if self.before is Before.MOMENT:
+            return f"NOT ({dialect.is_later(str(column), moment)})"
         if self.days is not None or str(self.moment).endswith(END_OF_DAY):
             return f"{self.age(dialect, moment, column)} < 0"
         return dialect.is_later(moment, column or self.sql(dialect))
@@ -118,7 +132,7 @@ class CutoffColumn:
     def fitted(self, source: Source) -> tuple[Self, list[Column]]:
         return self, [Column(self.name, ValueType.DATE, "date")]
 
-    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: RowsSql) -> Fragment:
         if self.cutoff.column is None:
             return Fragment({self.name: self.cutoff.sql(dialect)})
         days = self.cutoff.days_table(dialect)

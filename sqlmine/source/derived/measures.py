@@ -10,6 +10,8 @@ from sqlmine.engines import Dialect
 
 AGE = "age"
 """The days from a child row's date to the cutoff. It is negative for later rows."""
+IS_LATEST = "is_latest"
+"""1 for the child rows of a parent's last moment up to the cutoff, and otherwise NULL."""
 DECIMALS = 4
 
 
@@ -19,8 +21,14 @@ class Function(StrEnum):
     COUNT = "count"
     TOTAL = "total"
     MEAN = "mean"
+    MIN = "min"
+    MAX = "max"
+    LATEST = "latest"
+    """The value in the last row. Of several at that moment, the greatest."""
     DISTINCT = "distinct"
     SHARE = "share"
+    MISSING = "missing"
+    """The share of the rows without a value."""
     SINCE_FIRST = "since first"
     SINCE_LAST = "since last"
     SPAN = "span"
@@ -33,7 +41,11 @@ class Function(StrEnum):
     """The mean days until `known_at`."""
 
 
-TIMELESS = (Function.COUNT, Function.TOTAL, Function.MEAN, Function.DISTINCT, Function.SHARE)
+OF_ONE_ROW = (Function.MIN, Function.MAX, Function.LATEST)
+TIMELESS = (
+    *(Function.COUNT, Function.TOTAL, Function.MEAN, Function.MIN, Function.MAX),
+    *(Function.DISTINCT, Function.SHARE, Function.MISSING),
+)
 OF_AGES = {
     Function.SINCE_FIRST: "MAX({0})",
     Function.SINCE_LAST: "MIN({0})",
@@ -47,7 +59,8 @@ class Terms:
 
     amount: Callable[[tuple[str, ...]], str]
     """The product of some columns, as a decimal."""
-    category: Callable[[str, ValueType], str]
+    value: Callable[[str, ValueType], str]
+    """A column as it is compared."""
     age_of: Callable[[str], str]
     """As AGE, for another date. NULL if that is not known by the cutoff."""
     has_later_rows: bool
@@ -66,13 +79,24 @@ class Measure:
     """It covers the rows whose age is at least `offset`, for so many `days` or else without end."""
     value: str | None = None
     value_type: ValueType | None = None
-    """The category whose share is measured, and the type of any category's column."""
+    """The category whose share is measured, and the type of a column whose single values are read."""
     known_at: str | None = None
     """A later date of the child, from which the inputs are known. Without inputs, it is what is measured."""
+    only: str | None = None
+    """A column of the child. Only the rows in which it is not NULL count."""
 
     @property
     def type(self) -> ValueType:
-        """The type of the measured column: an integer for counts and days, and otherwise a double."""
+        """The type of the measured column: an integer for counts and days, and for most others a double."""
+        if self.function in OF_ONE_ROW and self.value_type:
+            is_whole = self.value_type in (ValueType.INTEGER, ValueType.BOOLEAN)
+            return (
+                ValueType.TEXT
+                if self.value_type.is_text
+                else ValueType.INTEGER
+                if is_whole
+                else ValueType.DOUBLE
+            )
         counts = (Function.COUNT, Function.DISTINCT, *OF_AGES)
         is_whole = self.function in counts or (self.function is Function.TREND and not self.inputs)
         return ValueType.INTEGER if is_whole else ValueType.DOUBLE
@@ -80,7 +104,7 @@ class Measure:
     @property
     def reads(self) -> tuple[str, ...]:
         """The child's columns that it needs, besides its key and its date."""
-        return (*self.inputs, *filter(None, [self.known_at]))
+        return (*self.inputs, *filter(None, [self.known_at, self.only]))
 
     @property
     def needs_cutoff(self) -> bool:
@@ -90,28 +114,42 @@ class Measure:
     def aggregate(self, dialect: Dialect, terms: Terms) -> str:
         """The SQL aggregate that gives the measure over a parent's child rows."""
         within = partial(self._within, terms)
-
-        def over(numerator: str, counted: str) -> str:
-            return f"{dialect.cast(numerator, ValueType.DOUBLE)} / NULLIF(COUNT({counted}), 0)"
-
         match self.function:
             case Function.COUNT | Function.TOTAL:
                 return self._total(terms)
             case Function.TREND:
                 return f"{self._total(terms)} - {self._total(terms, earlier=1)}"
-            case Function.RATIO:
-                return over(self._total(terms), within("1", earlier=1))
-            case Function.MEAN:
-                return over(self._total(terms), within(terms.amount(self.inputs)))
             case Function.SINCE_FIRST | Function.SINCE_LAST | Function.SPAN:
                 return OF_AGES[self.function].format(within(AGE))
+            case Function.MIN | Function.MAX | Function.LATEST:
+                return self._of_one_row(dialect, terms)
             case Function.DISTINCT:
-                return f"COUNT(DISTINCT {within(self._category(terms))})"
+                return f"COUNT(DISTINCT {within(self._value(terms))})"
+            case _:
+                numerator, counted = self._fraction(dialect, terms)
+                return f"{dialect.cast(numerator, ValueType.DOUBLE)} / NULLIF(COUNT({counted}), 0)"
+
+    def _fraction(self, dialect: Dialect, terms: Terms) -> tuple[str, str]:
+        """The aggregate that is divided, and the SQL that is not NULL in the rows by whose count it is."""
+        within = partial(self._within, terms)
+        match self.function:
+            case Function.RATIO:
+                return self._total(terms), within("1", earlier=1)
+            case Function.MEAN:
+                return self._total(terms), within(terms.amount(self.inputs))
             case Function.DELAY:
                 delay = within(f"{AGE} - {terms.age_of(str(self.known_at))}")
-                return over(f"SUM({delay})", delay)
-            case Function.SHARE:
-                return over(f"COUNT({within(self._if_counted(dialect, terms))})", within("1"))
+                return f"SUM({delay})", delay
+            case Function.MISSING:
+                return f"COUNT({within('1')}) - COUNT({within(self._value(terms))})", within("1")
+            case _:
+                return f"COUNT({within(self._if_counted(dialect, terms))})", within("1")
+
+    def _of_one_row(self, dialect: Dialect, terms: Terms) -> str:
+        assert self.value_type is not None
+        value = dialect.sortable(self._value(terms), self.value_type)
+        extreme = f"{'MIN' if self.function is Function.MIN else 'MAX'}({self._within(terms, value)})"
+        return dialect.cast(extreme, self.type) if self.type.is_number else dialect.text(extreme)
 
     def _within(self, terms: Terms, sql: str, earlier: int = 0) -> str:
         """The `sql`, but NULL outside the window, or outside one that is so many windows `earlier`."""
@@ -121,6 +159,10 @@ class Measure:
             tests.append(f"{AGE} < {start + self.days}")
         if self.known_at and self.inputs:
             tests.append(f"{terms.age_of(self.known_at)} IS NOT NULL")
+        if self.only:
+            tests.append(f"{terms.value(self.only, ValueType.INTEGER)} IS NOT NULL")
+        if self.function is Function.LATEST:
+            tests.append(f"{IS_LATEST} = 1")
         return f"CASE WHEN {' AND '.join(tests)} THEN {sql} END" if tests else sql
 
     def _total(self, terms: Terms, earlier: int = 0) -> str:
@@ -135,18 +177,16 @@ class Measure:
         """
         is_additive = self.function in (Function.COUNT, Function.TOTAL, Function.TREND, Function.DISTINCT)
         sql = f"COALESCE({aggregate}, 0)" if is_additive else aggregate
-        if self.type is ValueType.INTEGER:
+        if self.type is not ValueType.DOUBLE:
             return sql
         return dialect.rounded_decimal(sql, DECIMALS) if is_additive else dialect.rounded(sql, DECIMALS)
 
-    def _category(self, terms: Terms) -> str:
+    def _value(self, terms: Terms) -> str:
         assert self.value_type is not None
-        return terms.category(self.inputs[0], self.value_type)
+        return terms.value(self.inputs[0], self.value_type)
 
     def _if_counted(self, dialect: Dialect, terms: Terms) -> str:
         """SQL that is NULL unless a child row counts towards the share."""
         if self.value is None or self.value_type is None:
             return terms.age_of(str(self.known_at))
-        return (
-            f"CASE WHEN {self._category(terms)} = {dialect.literal(self.value, self.value_type)} THEN 1 END"
-        )
+        return f"CASE WHEN {self._value(terms)} = {dialect.literal(self.value, self.value_type)} THEN 1 END"

@@ -1,7 +1,9 @@
 """Foreign keys that the database does not declare: those that names suggest, and those that users state."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import combinations, islice
 
 from sqlmine.base.errors import SqlmineError, match_name
 from sqlmine.base.messages import Message
@@ -12,6 +14,7 @@ from sqlmine.source.joins.links import (
     Link,
     PredictionsError,
     UnusableKeyError,
+    has_repeats,
     not_joined,
     refuse_predictions,
 )
@@ -21,6 +24,12 @@ LEAST_MATCHED = 0.5
 """Of the rows that have a key, at least this share must find a parent."""
 MOST_TABLES_SEARCHED = 50
 """Among more tables than this, only those that a column's name mentions are opened."""
+NEARLY_ALL_MATCHED = 0.95
+ROWS_PER_COMPOSITE = 1.5
+"""Shared columns that no name calls a key must match nearly all rows, and so many rows for each value."""
+LONGEST_COMPOSITE = 3
+MOST_COMPOSITES = 20
+"""The most columns of such a key, and the most sets of columns that are tried for a table."""
 FORM = "Write it as TABLE.COLUMN=PARENT.COLUMN, or for several columns as TABLE.A,B=PARENT.X,Y."
 
 
@@ -65,6 +74,10 @@ class Discovery:
                 if is_expected or isinstance(refusal, PredictionsError):
                     message = not_joined(child, candidate.columns, candidate.parent.name, refusal.message)
                     refusals.setdefault(candidate.columns, message)
+        linked = {child.table, *(link.parent.table for link in links.values())}
+        for composite in self._by_shared_columns(child, [table for table in near if table not in linked]):
+            if composite.columns not in settled:
+                links.setdefault(composite.columns, composite)
         for columns, message in refusals.items():
             if columns not in links:
                 self._note(message)
@@ -96,6 +109,11 @@ class Discovery:
             if len(shared) == len(key) and not set(shared) <= set(child_keys):
                 yield CandidateKey(shared, parent, key, mentions_parent=False)
 
+    def _by_shared_columns(self, child: Source, near: list[TableEntry]) -> Iterator[Link]:
+        """Keys of several columns that no name calls a key, as store and week."""
+        parents = filter(None, map(self._opened, near if len(near) <= MOST_TABLES_SEARCHED else ()))
+        return filter(None, (_composite_link(child, parent) for parent in parents))
+
     def _opened(self, table: TableEntry) -> Source | None:
         try:
             return self._tables.open(table)
@@ -113,10 +131,33 @@ def _keys_for(column: str, parent: Source) -> list[str]:
     return sorted(keys, key=lambda key: not spelt.endswith(key_names.letters(key)))
 
 
+def _composite_link(child: Source, parent: Source) -> Link | None:
+    """The link by the fewest shared columns that are unique together in the parent, as store and week are."""
+    spellings = {key_names.letters(name): name for name in child.names}
+    shared = {
+        column.name: spellings[key_names.letters(column.name)]
+        for column in parent.columns
+        if key_names.letters(column.name) in spellings and not column.type.is_float
+    }
+    if not 2 <= len(shared) < len(parent.columns) or parent.holds_predictions:
+        return None
+    keys = (key for size in range(1, LONGEST_COMPOSITE + 1) for key in combinations(shared, size))
+    with suppress(UnusableKeyError):
+        Link.checked(child, list(shared.values()), parent, list(shared), KnownBy.FOUND)
+        for key in islice(keys, MOST_COMPOSITES + len(shared)):
+            link = Link.paired(child, [shared[name] for name in key], parent, key, KnownBy.FOUND)
+            if not has_repeats(parent, link.pairs):
+                overlap = link.overlap
+                # With about one row each, the two tables may as well record the same event and its outcome.
+                is_parent = overlap.rows >= ROWS_PER_COMPOSITE * overlap.keys
+                return link if len(key) > 1 and is_parent and overlap.share >= NEARLY_ALL_MATCHED else None
+    return None
+
+
 def _tested(child: Source, candidate: CandidateKey) -> Link:
     """The candidate as a link, if the rows bear it out. Otherwise raise `UnusableKeyError`."""
     link = Link.checked(child, candidate.columns, candidate.parent, candidate.key, KnownBy.FOUND)
-    overlap = link.overlap()
+    overlap = link.overlap
     if overlap.share < LEAST_MATCHED:
         raise UnusableKeyError(
             Message(

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from sqlmine.base.limits import MAX_COLUMNS
 from sqlmine.engines.catalog import Column, ForeignKey, TableEntry
 from sqlmine.source.joins.aliases import ColumnNames, JoinPath, free_path, short_name
-from sqlmine.source.joins.discovery import Discovery
-from sqlmine.source.joins.links import Join, KnownBy, Link, UnusableKeyError, not_joined, refuse_predictions
+from sqlmine.source.joins.links import Join, Link, not_joined
+from sqlmine.source.joins.schema import Schema
 from sqlmine.source.recipe import Recipe
-from sqlmine.source.tables import OWN_PREFIX, Source, Tables, UnreadableTableError
+from sqlmine.source.tables import OWN_PREFIX, Source
 
 MOST_STEPS = 4
 MOST_JOINS = 30
@@ -42,31 +42,30 @@ class Reached:
     table: Source
     places: Mapping[str, ColumnRef]
     """Where each of its columns is in the joined rows."""
-    via: tuple[Source, ...] = ()
+    via: tuple[Link, ...] = ()
+    """The keys that lead to it from the source."""
 
 
 class JoinSearch:
     """A breadth-first search along the keys from a source, which runs when it is made."""
 
     def __init__(
-        self, source: Source, tables: Tables, stated: Sequence[Link], avoided: Collection[object]
+        self, source: Source, schema: Schema, reversed_links: Sequence[Link], avoided: Collection[object]
     ) -> None:
         self.steps: list[JoinStep] = []
         self.keys: dict[tuple[tuple[ColumnRef, ...], str], Link] = {}
         """Every key that was met, followed or not, by its columns and its parent's name."""
         self.notes: list[str] = []
-        self.links: dict[str, list[Link]] = {}
-        """The keys from each table that was reached, by its SQL."""
+        self.reached = [Reached(source, {name: ColumnRef((), name) for name in source.names})]
         self._source = source
-        self._tables = tables
-        self._stated = stated
+        self._schema = schema
+        self._reversed_links = reversed_links
         self._avoided = avoided
 
-        queue = [Reached(source, {name: ColumnRef((), name) for name in source.names})]
-        for start in queue:
+        for start in self.reached:
             for link in self._links_from(start.table):
                 if beyond := self._follow(start, link):
-                    queue.append(beyond)
+                    self.reached.append(beyond)
 
     def _follow(self, start: Reached, link: Link) -> Reached | None:
         """Take the step if it may be taken, and give the parent if the search goes on from there."""
@@ -75,7 +74,7 @@ class JoinSearch:
         if (reads, parent.name) in self.keys or parent.table in self._avoided:
             return None
         self.keys[reads, parent.name] = link
-        if any(parent.table == earlier.table for earlier in start.via):
+        if any(parent.table == earlier.child.table for earlier in start.via):
             if not any(
                 step.link.is_reversed and step.link.parent.table == link.child.table for step in self.steps
             ):
@@ -96,7 +95,7 @@ class JoinSearch:
             path = free_path(farthest, link, [step.path for step in self.steps])
             self.steps.append(JoinStep(path, link, reads, added))
             places |= {column.name: ColumnRef(path, column.name) for column in added}
-        return None if link.is_self_reference else Reached(parent, places, (*start.via, start.table))
+        return None if link.is_self_reference else Reached(parent, places, (*start.via, link))
 
     def _limit_passed(self, start: Reached, added: int) -> str | None:
         """The limit that a join of so many `added` columns would pass, in words, or None."""
@@ -109,31 +108,14 @@ class JoinSearch:
 
     def _links_from(self, child: Source) -> list[Link]:
         """A table's keys, in the order of their columns, so that every engine gives the same names."""
-        if child.sql not in self.links:
-            stated = [link for link in self._stated if link.child.sql == child.sql]
-            settled = {link.columns for link in stated if not link.is_reversed}
-            others = (
-                [link for link in self._declared(child) if link.columns not in settled]
-                if child.keys.foreign
-                else Discovery(self._tables, self._note).links(child, settled)
-            )
-            self.links[child.sql] = sorted(
-                [*stated, *others],
-                key=lambda link: (list(map(child.names.index, link.columns)), link.parent.name),
-            )
-        return self.links[child.sql]
-
-    def _declared(self, child: Source) -> Iterator[Link]:
-        for key in child.keys.foreign:
-            name = ".".join(key.parent)
-            try:
-                if (table := self._tables.named(name)) is None:
-                    raise UnusableKeyError("there is no such table to read.")
-                parent = self._tables.open(table)
-                refuse_predictions(child, parent)
-                yield Link.checked(child, key.columns, parent, key.parent_columns, KnownBy.DECLARED)
-            except (UnreadableTableError, UnusableKeyError) as refusal:
-                self._note(not_joined(child, key.columns, name, refusal.message))
+        links, notes = self._schema.keys_from(child)
+        for note in notes:
+            self._note(note)
+        reversed_links = [link for link in self._reversed_links if link.child.sql == child.sql]
+        return sorted(
+            [*links, *reversed_links],
+            key=lambda link: (list(map(child.names.index, link.columns)), link.parent.name),
+        )
 
     def _leave_out(self, link: Link, reason: str) -> None:
         self._note(not_joined(link.child, link.columns, link.parent.name, reason))
@@ -144,27 +126,45 @@ class JoinSearch:
 
 
 @dataclass(frozen=True)
+class Ancestor:
+    """A table of which each of the joined rows has one row at most."""
+
+    table: Source
+    names: Mapping[str, str]
+    """What each of its columns is called in the joined rows."""
+    via: tuple[Link, ...] = ()
+    """The keys that lead to it from the source."""
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether several of the source's rows may have the same row of it."""
+        return any(not link.is_reversed for link in self.via)
+
+
+@dataclass(frozen=True)
 class Joined:
     """A source with its parents' columns, the recipe that adds them, and notes on keys not followed."""
 
     source: Source
     recipe: Recipe = field(default_factory=Recipe)
     notes: Sequence[str] = ()
-    reached: Collection[str] = ()
-    """The SQL of each table whose keys were looked at."""
+    ancestors: Sequence[Ancestor] = ()
+    """The tables that were reached, the nearest first."""
 
 
 def join_parents(
-    source: Source, tables: Tables, stated: Sequence[Link], avoided: Collection[TableEntry | None] = ()
+    source: Source,
+    schema: Schema,
+    reversed_links: Sequence[Link] = (),
+    avoided: Collection[TableEntry | None] = (),
+    *,
+    counts_matches: bool = True,
 ) -> Joined:
     """Add the columns of a source's parents and of theirs, except those of the `avoided` tables.
 
     Call it inside the engine's workspace, so that what is checked about the keys stays true.
     """
-    search = JoinSearch(source, tables, stated, avoided)
-    if not search.steps:
-        return Joined(source, notes=search.notes, reached=search.links)
-
+    search = JoinSearch(source, schema, reversed_links, avoided)
     aliases = [short_name(step.path, (other.path for other in search.steps)) for step in search.steps]
     free = ColumnNames(source.names)
     names = {ColumnRef((), name): name for name in source.names} | {
@@ -172,12 +172,19 @@ def join_parents(
         for step, alias in zip(search.steps, aliases, strict=True)
         for column in step.columns
     }
+    ancestors = [
+        Ancestor(parent.table, {name: names[place] for name, place in parent.places.items()}, parent.via)
+        for parent in search.reached[1:]
+    ]
+    if not search.steps:
+        return Joined(source, notes=search.notes, ancestors=ancestors)
+
     joins = [_join(step, alias, names) for step, alias in zip(search.steps, aliases, strict=True)]
-    recipe = Recipe(tuple(_with_shares(joins, source)))
+    recipe = Recipe(tuple(_with_shares(joins, source) if counts_matches else joins))
     parent_columns = ((step.path, column) for step in search.steps for column in step.columns)
     added = [replace(column, name=names[ColumnRef(path, column.name)]) for path, column in parent_columns]
     keys = replace(source.keys, foreign=(*source.keys.foreign, *_followed_keys(search, names)))
-    return Joined(replace(recipe.extend(source, added), keys=keys), recipe, search.notes, search.links)
+    return Joined(replace(recipe.extend(source, added), keys=keys), recipe, search.notes, ancestors)
 
 
 def _join(step: JoinStep, alias: str, names: Mapping[ColumnRef, str]) -> Join:

@@ -36,7 +36,12 @@ def letters(name: str) -> str:
 
 def nouns(table: TableEntry) -> list[str]:
     """What one row of a table may be called, the likeliest first: `category` for `dim_categories`."""
-    words = parts(table.path[-1])
+    return singulars(table.path[-1])
+
+
+def singulars(table_name: str) -> list[str]:
+    """As `nouns`, from a table's name."""
+    words = parts(table_name)
     if len(words) > 1 and words[0] in TABLE_PREFIXES:
         words = words[1:]
     name = "_".join(words)
@@ -71,6 +76,11 @@ def alias(column: str, table: TableEntry) -> str:
     if words and words[-1].removesuffix("id") in map(letters, nouns(table)):
         words[-1] = words[-1].removesuffix("id")
     return "_".join(words)
+
+
+def subject(column: str) -> str:
+    """What a key column identifies: `customer` for `CustomerID`. Empty for `id`."""
+    return "_".join(_without_key_word(parts(column)))
 
 
 def own_keys(source: Source) -> list[str]:

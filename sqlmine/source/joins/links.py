@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Self
 
 from sqlmine.base.errors import SqlmineError, match_name
@@ -11,7 +12,7 @@ from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect
 from sqlmine.engines.catalog import Column, TableEntry
 from sqlmine.engines.steps import Steps
-from sqlmine.source.recipe import Fragment
+from sqlmine.source.recipe import Fragment, RowsSql
 from sqlmine.source.tables import OWN_PREFIX, Source, Tables
 
 SPELT_ALIKE = {ValueType.INTEGER, ValueType.TEXT, ValueType.LABEL}
@@ -130,6 +131,19 @@ class Link:
 
         Raise `UnusableKeyError` if they cannot be compared, or if the join would multiply rows.
         """
+        link = cls.paired(child, columns, parent, key, known)
+        if not link._is_enforced() and has_repeats(parent, link.pairs):
+            raise UnusableKeyError(
+                f"{parent.name} has several rows with the same {', '.join(link.parent_columns)}, "
+                "so joining it would multiply rows."
+            )
+        return link
+
+    @classmethod
+    def paired(
+        cls, child: Source, columns: Sequence[str], parent: Source, key: Sequence[str], known: KnownBy
+    ) -> Self:
+        """Like `checked`, for a key that is known to be unique, or is meant to multiply rows."""
         pairs = []
         for column, parent_column in zip(map(child.column, columns), map(parent.column, key), strict=True):
             pair = KeyPair.of(column, parent_column, known)
@@ -139,13 +153,7 @@ class Link:
                     f"the {parent_column.declared_type} of {parent.name}.{parent_column.name}."
                 )
             pairs.append(pair)
-        link = cls(child, parent, tuple(pairs), known)
-        if not link._is_enforced() and link._has_repeats():
-            raise UnusableKeyError(
-                f"{parent.name} has several rows with the same {', '.join(link.parent_columns)}, "
-                "so joining it would multiply rows."
-            )
-        return link
+        return cls(child, parent, tuple(pairs), known)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -168,8 +176,9 @@ class Link:
         """Whether the key leads from a table to itself, as from an employee to a manager."""
         return self.parent.table == self.child.table
 
+    @cached_property
     def overlap(self) -> Overlap:
-        """Count the child's rows that have a key, their different keys, and those that find a parent."""
+        """The counts of the child's rows with a key, their different keys, and those that find a parent."""
         quote = self._dialect.quote
         keys = ", ".join(f"child.{quote(name)}" for name in self.columns)
         steps = Steps()
@@ -177,7 +186,7 @@ class Link:
             "by_key",
             f"SELECT COUNT(*) AS n, COUNT(parent.{quote(self.parent_columns[0])}) AS met",
             f"FROM {self.joined('LEFT JOIN')}",
-            f"WHERE {self._present('child', self.columns)} GROUP BY {keys}",
+            f"WHERE {_present(self._dialect, 'child', self.columns)} GROUP BY {keys}",
         )
         rows, distinct, matched = self.child.engine.row(
             steps.query(f"SELECT SUM(n), COUNT(*), SUM(met) FROM {by_key}")
@@ -213,25 +222,28 @@ class Link:
         is_primary = set(self.parent.keys.primary) == set(self.parent_columns)
         return is_primary and all(pair.compared_as is not ValueType.DOUBLE for pair in self.pairs)
 
-    def _has_repeats(self) -> bool:
-        dialect = self._dialect
-        keys = [pair.operand(dialect, f"parent.{dialect.quote(pair.parent_column)}") for pair in self.pairs]
-        return bool(
-            self.parent.engine.rows(
-                f"SELECT 1 FROM ({self.parent.sql}) AS parent"
-                f" WHERE {self._present('parent', self.parent_columns)}"
-                f" GROUP BY {', '.join(keys)} HAVING COUNT(*) > 1 LIMIT 1"
-            )
-        )
-
-    def _present(self, alias: str, columns: Iterable[str]) -> str:
-        return " AND ".join(f"{alias}.{self._dialect.quote(name)} IS NOT NULL" for name in columns)
-
     def joined(self, join: str = "JOIN") -> str:
         """The rows of `child` and `parent`, to follow FROM."""
         keys = [(pair, f"child.{self._dialect.quote(pair.column)}") for pair in self.pairs]
         parent = parent_on(self._dialect, f"({self.parent.sql})", "parent", keys)
         return f"({self.child.sql}) AS child {join} {parent}"
+
+
+def has_repeats(parent: Source, pairs: Sequence[KeyPair]) -> bool:
+    """Whether several of the parent's rows have the same values in its columns of the pairs."""
+    dialect = parent.engine.dialect
+    keys = [pair.operand(dialect, f"parent.{dialect.quote(pair.parent_column)}") for pair in pairs]
+    return bool(
+        parent.engine.rows(
+            f"SELECT 1 FROM ({parent.sql}) AS parent"
+            f" WHERE {_present(dialect, 'parent', (pair.parent_column for pair in pairs))}"
+            f" GROUP BY {', '.join(keys)} HAVING COUNT(*) > 1 LIMIT 1"
+        )
+    )
+
+
+def _present(dialect: Dialect, alias: str, columns: Iterable[str]) -> str:
+    return " AND ".join(f"{alias}.{dialect.quote(name)} IS NOT NULL" for name in columns)
 
 
 def refuse_predictions(child: Source, parent: Source) -> None:
@@ -260,6 +272,8 @@ class Join:
     """For each added column, its name in the parent."""
     matched: float = 0.0
     """The share of the source's rows that have a parent."""
+    fans_out: bool = False
+    """Whether it joins a link table, and so repeats a row for each link. Only measured rows are joined so."""
 
     @property
     def parent_name(self) -> str:
@@ -293,7 +307,8 @@ class Join:
         parent = tables.open(table)
         self._require(source, self.reads)
         self._require(parent, [*self.parent_columns, *self.columns.values()])
-        link = Link.checked(source, self.reads, parent, self.parent_columns, self.known)
+        linking = Link.paired if self.fans_out else Link.checked
+        link = linking(source, self.reads, parent, self.parent_columns, self.known)
         taken = {name: parent.column(original) for name, original in self.columns.items()}
         originals = {name: column.name for name, column in taken.items()}
         return (
@@ -301,7 +316,7 @@ class Join:
             [replace(column, name=name) for name, column in taken.items()],
         )
 
-    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: str) -> Fragment:
+    def fragment(self, dialect: Dialect, scope: Mapping[str, str], alias: str, rows: RowsSql) -> Fragment:
         keys = [(pair, scope[pair.column]) for pair in self.pairs]
         return Fragment(
             {name: f"{alias}.{dialect.quote(original)}" for name, original in self.columns.items()},

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sqlmine.engines import dialect_named
 from sqlmine.model.conditions import Condition
-from sqlmine.model.predictors import Predictor
+from sqlmine.model.predictors import CutoffResult, Predictor
 from sqlmine.model.rules import Rule, TreeNode, visits
 from sqlmine.model.structure import RuleSet, Structure, Tree
 from sqlmine.objectives.outcomes import Outcome
@@ -14,9 +14,19 @@ from sqlmine.store.schema.head import COMMON_FIELDS
 from sqlmine.store.schema.objectives import OBJECTIVE_STORAGES, ObjectiveStorage
 from sqlmine.store.schema.rules import BRANCHES, CLASSES, CONDITIONS, CONFUSION, NODES, RULES
 from sqlmine.store.schema.segments import OVERVIEW_FIELDS
-from sqlmine.store.schema.storage import Layout, Storage, StoredRows, Writers
-from sqlmine.store.schema.tables import Record
+from sqlmine.store.schema.storage import Layout, Storage, StoredRows, Writers, list_of
+from sqlmine.store.schema.tables import INTEGER, NUMBER, TEXT, Record, Table
 from sqlmine.wording.models import ModelWording
+
+CUTOFFS = Table(
+    "sqlmine_cutoffs",
+    ordinal=INTEGER,
+    cutoff=TEXT,
+    row_count=INTEGER.of("rows"),
+    actual=NUMBER,
+    expected=NUMBER,
+    auc=NUMBER,
+)
 
 
 def _storage_of(model: Predictor) -> ObjectiveStorage:
@@ -109,6 +119,7 @@ def predictor_fields(read: Callable[[StoredRows], Structure], writers: Writers) 
         "objective": Storage(lambda stored_rows: _storage_named_in(stored_rows).read(stored_rows), {}),
         "structure": Storage(read, {**rule_writers, **writers}),
         **OVERVIEW_FIELDS,
+        "by_cutoff": list_of(CutoffResult, CUTOFFS),
     }
 
 

@@ -8,12 +8,13 @@ from operator import itemgetter
 from sqlmine.base.values import ValueType
 from sqlmine.source.backtest import Backtest
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
+from sqlmine.source.derived.cutoff import Before
 from sqlmine.source.derived.measures import Function, Measure
 from sqlmine.source.joins import Join, KeyPair, KnownBy
 from sqlmine.source.recipe import Addition, Recipe
 from sqlmine.store.schema.columns import COLUMNS
 from sqlmine.store.schema.storage import Storage, StoredRows
-from sqlmine.store.schema.tables import INTEGER, NAMES, NUMBER, TEXT, Decoded, Record, Table, choice
+from sqlmine.store.schema.tables import FLAG, INTEGER, NAMES, NUMBER, TEXT, Decoded, Record, Table, choice
 
 AS_IT_IS = "value"
 """The `compared_as` of a key column that is compared without a cast."""
@@ -50,6 +51,9 @@ DERIVED = Table(
     value=TEXT,
     value_type=choice(ValueType),
     known_at=TEXT,
+    only_column=TEXT,
+    until_before=choice(Before).of("cutoff.before"),
+    item=TEXT,
 )
 CHILD_JOINS = Table(
     "sqlmine_child_joins",
@@ -58,6 +62,10 @@ CHILD_JOINS = Table(
     child_key=NAMES,
     column_names=NAMES,
     original_names=NAMES,
+    source_key=NAMES,
+    fans_out=FLAG,
+    formula=choice(Formula),
+    expression=TEXT,
 )
 BACKTESTS = Table(
     "sqlmine_backtests",
@@ -70,6 +78,10 @@ BACKTESTS = Table(
     active_within=INTEGER,
     new_rows=INTEGER,
     inactive_rows=INTEGER,
+    active_rows=INTEGER,
+    last_event=TEXT,
+    value_column=TEXT,
+    flat_table=NAMES,
 )
 CUTOFF = "cutoff"
 """The `formula` of a backtest's column of cutoffs."""
@@ -92,27 +104,30 @@ def _derived_records(recipe: Recipe, _: object) -> list[Record]:
                 cells = asdict(measure) | _key_cells(addition.pairs) | {"column_name": name}
                 records.append(
                     DERIVED.record(
-                        addition, **cells, formula=measure.function.value, offset_days=measure.offset
+                        addition,
+                        **cells,
+                        formula=measure.function.value,
+                        offset_days=measure.offset,
+                        only_column=measure.only,
                     )
                 )
     return DERIVED.numbered(records)
 
 
 def _child_join_records(recipe: Recipe, _: object) -> list[Record]:
-    return CHILD_JOINS.numbered(
-        CHILD_JOINS.record(
-            join,
-            **_key_cells(join.pairs),
-            child_table=addition.child,
-            child_key=[pair.column for pair in addition.pairs],
-            column_names=list(join.columns),
-            original_names=list(join.columns.values()),
-        )
-        for addition in recipe.additions
-        if isinstance(addition, ChildAggregates)
-        for join in addition.joins.additions
-        if isinstance(join, Join)
-    )
+    records = []
+    for child in (addition for addition in recipe.additions if isinstance(addition, ChildAggregates)):
+        owner = {
+            "child_table": child.child,
+            "child_key": [pair.column for pair in child.pairs],
+            "source_key": [pair.parent_column for pair in child.pairs],
+        }
+        for addition in child.joins.additions:
+            cells: Record = {"key_columns": addition.reads, "column_names": addition.adds}
+            if isinstance(addition, Join):
+                cells |= {**_key_cells(addition.pairs), "original_names": list(addition.columns.values())}
+            records.append(CHILD_JOINS.record(addition, **owner, **cells))
+    return CHILD_JOINS.numbered(records)
 
 
 def _key_cells(pairs: Sequence[KeyPair]) -> Record:
@@ -138,7 +153,9 @@ def _read_recipe(stored_rows: StoredRows) -> Recipe:
     for row in stored_rows.rows(JOINS):
         columns = {column["column_name"]: column["parent_column"] for column in joined[row["join_name"]]}
         additions.append(row.build(Join, pairs=_read_pairs(row), columns=columns))
-    for (child, _), group in groupby(stored_rows.rows(DERIVED), itemgetter("child_table", "key_columns")):
+    for (child, *_), group in groupby(
+        stored_rows.rows(DERIVED), itemgetter("child_table", "key_columns", "parent_columns")
+    ):
         if child:
             additions.append(_read_aggregates(stored_rows, list(group)))
             continue
@@ -157,27 +174,36 @@ def _read_aggregates(stored_rows: StoredRows, rows: Sequence[Decoded]) -> ChildA
     first = rows[0]
     measures = {
         row["column_name"]: row.build(
-            Measure, function=Function(row["formula"]), inputs=row["inputs"], offset=row["offset_days"] or 0
+            Measure,
+            function=Function(row["formula"]),
+            inputs=row["inputs"],
+            offset=row["offset_days"] or 0,
+            only=row["only_column"],
         )
         for row in rows
     }
-    joins = (
-        row.build(
-            Join,
-            pairs=_read_pairs(row),
-            columns=dict(zip(row["column_names"], row["original_names"], strict=True)),
-        )
+    joins = {
+        row["column_names"]: _read_child_addition(row, stored_rows.head)
         for row in stored_rows.rows(CHILD_JOINS)
         if (row["child_table"], row["child_key"]) == (first["child_table"], first["key_columns"])
-    )
+        if row["source_key"] in (None, first["parent_columns"])
+    }
     return first.build(
         ChildAggregates,
         pairs=_read_pairs(first),
         measures=measures,
         cutoff=first.build(Cutoff, "cutoff") if first["child_date"] else None,
-        joins=Recipe(tuple(joins)),
+        joins=Recipe(tuple(joins.values())),
         zone=stored_rows.head["time_zone"],
     )
+
+
+def _read_child_addition(row: Decoded, head: Record) -> Addition:
+    if row["formula"]:
+        dialect = row["expression"] and head["dialect"]
+        return row.build(Computed, reads=row["key_columns"], dialect=dialect, zone=head["time_zone"])
+    columns = dict(zip(row["column_names"], row["original_names"], strict=True))
+    return row.build(Join, pairs=_read_pairs(row), columns=columns, fans_out=bool(row["fans_out"]))
 
 
 RECIPE = Storage(

@@ -1,12 +1,12 @@
-"""The tables whose keys lead to a source: its children, and those with one row for each of its own."""
+"""The tables that have a source's own rows: the one beneath a view, and those with more columns of them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from sqlmine.engines.catalog import TableEntry
 from sqlmine.source.joins import key_names
-from sqlmine.source.joins.discovery import LEAST_MATCHED, MOST_TABLES_SEARCHED, Discovery
+from sqlmine.source.joins.discovery import LEAST_MATCHED, MOST_TABLES_SEARCHED
 from sqlmine.source.joins.links import KnownBy, Link, UnusableKeyError
 from sqlmine.source.tables import Source, Tables, UnreadableTableError
 
@@ -30,51 +30,10 @@ def base_table(source: Source, tables: Tables) -> Source | None:
         key = key_names.likely_key(table)
         if {*key} <= {*source.names} and not table.holds_predictions:
             with suppress(UnusableKeyError):
-                overlap = Link.checked(source, key, table, key, KnownBy.FOUND).overlap()
+                overlap = Link.checked(source, key, table, key, KnownBy.FOUND).overlap
                 if overlap.keys == overlap.rows and overlap.share >= SAME_ROWS:
                     return table
     return None
-
-
-def child_links(
-    parent: Source, tables: Tables, stated: Sequence[Link], views: Collection[str] = ()
-) -> list[Link]:
-    """The keys that lead to the table `parent` from other tables.
-
-    Of views only those that are named in `views` count, since others may repeat a table.
-    """
-    assert parent.table is not None
-    links = [link for link in stated if link.parent.table == parent.table != link.child.table]
-    near = [table for table in tables.of_user if table.path[:-1] == parent.table.path[:-1]]
-    near = [table for table in near if not table.is_view or table.path[-1] in views]
-    for table in near:
-        keys = parent.engine.keys(table).foreign
-        declared = [key for key in keys if key.parent == parent.table.path]
-        is_stated = any(link.child.table == table for link in links)
-        may_discover = not keys and len(near) <= MOST_TABLES_SEARCHED
-        if table == parent.table or is_stated or not (declared or may_discover):
-            continue
-        # The search for parents reports a table that cannot be read.
-        with suppress(UnreadableTableError, UnusableKeyError):
-            child = tables.open(table)
-            if declared:
-                links += [
-                    Link.checked(child, key.columns, parent, key.parent_columns, KnownBy.DECLARED)
-                    for key in declared
-                ]
-            else:
-                links += Discovery(tables, lambda _: None).links(child, set(), to=parent.table)
-    return links
-
-
-def links_by_name(source: Source, tables: Tables) -> Iterator[Link]:
-    """For rows that no table holds, such as SELECT DISTINCT customer_id: the tables that have their key."""
-    key = [name for name in key_names.likely_key(source) if key_names.has_key_word(name)]
-    entries = [entry for entry in tables.of_user if not entry.is_view]
-    for table in _readable(entries[:MOST_TABLES_SEARCHED], tables):
-        if key and {*key} <= {*table.names} and not {*key} & {*key_names.own_keys(table)}:
-            with suppress(UnusableKeyError):
-                yield Link.checked(table, key, source, key, KnownBy.FOUND)
 
 
 def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
@@ -95,7 +54,7 @@ def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
     except UnusableKeyError:
         return None
     least_share = SAME_ROWS if child.event_dates else LEAST_MATCHED
-    return replace(back, is_reversed=True) if back.overlap().share >= least_share else None
+    return replace(back, is_reversed=True) if back.overlap.share >= least_share else None
 
 
 def _readable(entries: Sequence[TableEntry], tables: Tables) -> Iterator[Source]:

@@ -1,0 +1,1 @@
+"""Finding the derived columns that are worth having: from related tables, and within a row."""

@@ -3,7 +3,6 @@
 import random
 from datetime import date, datetime, timedelta
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -13,9 +12,14 @@ from benchmarks.known.events import DAYS, HORIZON, day, shop
 from sqlmine import DriftError, SqlmineError
 from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.tables import open_source
+from tests.naive_features import assert_same, feature, with_ages
 from tests.support import data_file
 
 START, CUTOFF, WINDOW = datetime(2024, 1, 1), date(2024, 7, 1), 30
+LABELS = [
+    *(f"next.orders.{name}" for name in ("count", "min_fee", "max_fee", "mean_fee")),
+    "next.order_lines.total_value",
+]
 
 
 def schema(seed):
@@ -57,56 +61,26 @@ def derived(site, tables, table="customers", **options):
         site.load(name, columns)
     settings = SourceSettings(**{"horizon": WINDOW, "as_of": str(CUTOFF), "selection": "none"} | options)
     with site.connect() as db, db.engine.workspace():
-        target = "next.orders.count + next.order_lines.total_value"
+        target = " + ".join(LABELS)
         source = extend_source(open_source(db.engine, table), target, settings).source
         rows = pd.DataFrame(list(db.engine.rows(source.sql)), columns=source.names)
     rows = rows.assign(as_of=pd.to_datetime(rows["as_of"])).set_index(["as_of", "customer_id"]).sort_index()
-    return rows[[name for name in rows if name.startswith(("order", "next."))]].astype(float)
+    return rows[[name for name in rows if name.startswith(("order", "next."))]]
 
 
-def naive(tables, customer, cutoff):
+def events_by_table(tables, rows):
+    """Each table's events of each of the rows, at any time. Those of an order are as they were known then."""
     orders, lines, products = (pd.DataFrame(tables[name]) for name in ("orders", "order_lines", "products"))
-    orders = orders[orders["customer_id"] == customer]
-    age, back = (
-        (cutoff - pd.to_datetime(orders[name]).dt.normalize()).dt.days for name in ("placed", "returned_on")
-    )
+    orders = with_ages(rows.reset_index(names="row").merge(orders), "placed", "as_of")
+    back = with_ages(orders, "returned_on", "as_of")["age"]
     orders = orders.assign(
-        age=age, delay=(age - back).where(back >= 0), refund=orders["refund"].where(back >= 0)
+        days_to_returned_on=(orders["age"] - back).where(back >= 0),
+        returned_on=orders["returned_on"].where(back >= 0),
+        refund=orders["refund"].where(back >= 0),
     )
-    lines = lines.merge(orders[["order_id", "age"]]).merge(products).eval("value = quantity * price")
-    found = {
-        "next.orders.count": orders["age"].between(-WINDOW, -1).sum(),
-        "next.order_lines.total_value": lines["value"][lines["age"].between(-WINDOW, -1)].sum(),
-    }
-    for child, rows, amounts, categories in (
-        ("orders", orders[orders["age"] >= 0], ["fee", "refund"], ["channel"]),
-        ("order_lines", lines[lines["age"] >= 0], ["value", "quantity", "price"], ["category", "product_id"]),
-    ):
-        own = {
-            "count": len(rows),
-            "days_since_last": rows["age"].min(),
-            "days_since_first": rows["age"].max(),
-        }
-        own["days_active"] = rows["age"].max() - rows["age"].min()
-        own |= {f"total_{name}": rows[name].sum() for name in amounts}
-        own |= {f"mean_{name}": rows[name].mean() for name in amounts}
-        for days in (10, 30, 120):
-            recent, before = rows[rows["age"] < days], rows[rows["age"].between(days, 2 * days - 1)]
-            own |= {f"count_last_{days}d": len(recent), f"count_trend_{days}d": len(recent) - len(before)}
-            own[f"count_ratio_{days}d"] = len(recent) / (len(before) or np.nan)
-            for name in amounts:
-                own[f"total_{name}_last_{days}d"] = recent[name].sum()
-                own[f"total_{name}_trend_{days}d"] = recent[name].sum() - before[name].sum()
-        for name, label in zip(categories, [one.removesuffix("_id") for one in categories], strict=True):
-            label = "product_category" if name == "category" else label
-            own[f"distinct_{label}"] = rows[name].nunique()
-            for value in ["web", "shop", "it's", "tea", "cups", "pots", *range(9)]:
-                own[f"share_{label}_{str(value).replace(chr(39), '_')}"] = (rows[name] == value).mean()
-        if child == "orders":
-            own["share_with_returned_on"] = rows["delay"].notna().mean()
-            own["mean_days_to_returned_on"] = rows["delay"].mean()
-        found |= {f"{child}.{name}": value for name, value in own.items()}
-    return found
+    lines = lines.merge(orders[["row", "order_id", "age", "moment"]]).merge(products)
+    lines = lines.rename(columns={"category": "product_category", "product_id": "product"})
+    return {"orders": orders, "order_lines": lines.eval("value = quantity * price")}
 
 
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
@@ -114,14 +88,18 @@ def naive(tables, customer, cutoff):
 def test_every_feature_and_label_equals_pandas(site, seed):
     tables = schema(seed)
     found = derived(site, tables)
-    everyone = pd.MultiIndex.from_product([found.index.levels[0], range(1, 31)])
-    expected = pd.DataFrame([naive(tables, who, when) for when, who in everyone], everyone).query(
-        "`orders.count` > 0"
-    )
-    assert (found.index.levels[0][-1].date(), len(found.columns) > 45) == (CUTOFF, True)
-    pd.testing.assert_frame_equal(
-        found, expected[found.columns].astype(float), atol=1.1e-4, check_names=False, check_index_type=False
-    )
+    rows = found.index.to_frame(index=False)
+    events = events_by_table(tables, rows)
+    for name in found:
+        *is_label, table, measure = name.split(".")
+        ages = events[table]["age"]
+        counted = events[table][ages.between(-WINDOW, -1) if is_label else ages >= 0]
+        assert_same(found[name], feature(measure, counted, rows.index), name)
+    first_orders = pd.DataFrame(tables["orders"]).groupby("customer_id")["placed"].min()
+    started = pd.to_datetime(first_orders).dt.normalize()
+    cutoffs = found.index.levels[0]
+    assert list(found.index) == [(when, who) for when in cutoffs for who in started.index[started <= when]]
+    assert (cutoffs[-1].date(), len(found.columns) > 100) == (CUTOFF, True)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -154,7 +132,7 @@ def test_views_and_queries_have_children_too(duck, table):
     duck.run("CREATE VIEW some_view AS SELECT * FROM customers WHERE kind = 'b'")
     part = derived(duck, {}, "some_view" if table == "some" else table)
     assert len(part) > 20
-    pd.testing.assert_frame_equal(part, whole.loc[part.index])
+    pd.testing.assert_frame_equal(part, whole.loc[part.index], check_dtype=False)
 
 
 def test_a_stated_key_leads_to_a_child(duck):
@@ -360,3 +338,80 @@ def test_todays_state_is_left_out_on_every_engine_with_a_short_horizon(site):
     with site.connect() as db:
         columns = db.tree("customers", target=CHURN, horizon=30, max_leaves=2).model.columns
     assert {column.name for column in columns if column.role == "later"} == {"flag", "points"}
+
+
+def test_few_rows_take_more_cutoffs_and_each_has_its_rate():
+    tables = shop("recency", 40, seed=1)
+    model = learn(tables, horizon=30).model
+    customers, orders, last = tables["customers"], tables["orders"], model.by_cutoff[-1]
+    existing = customers[customers["joined"] <= last.cutoff]["customer_id"]
+    staying = existing.isin(orders[orders["placed"] > last.cutoff]["customer_id"])
+    assert [result.cutoff for result in model.by_cutoff] == list(map(day, range(59, 870, 30)))
+    assert (last.rows, last.actual) == (len(existing), pytest.approx(1 - staying.mean()))
+
+
+def test_orphans_and_undated_events_are_counted(small):
+    orders = small["orders"]
+    undated = orders.assign(placed=orders["placed"].mask(orders["order_id"] <= 500))
+    stayers = small["customers"].query("customer_id > 20")
+    said = " ".join(learn(small | {"customers": stayers, "orders": undated}, folds=0).model.warnings)
+    assert f"500 of the {len(orders):,} rows of orders have no date" in said
+    assert (
+        f"{(orders['customer_id'] <= 20).sum()} of the {len(orders):,} rows of orders belong to no row"
+        in said
+    )
+
+
+def left_out(result):
+    return {column.name for column in result.model.columns if column.role == "later"}
+
+
+@pytest.mark.thorough
+def test_a_childs_running_total_and_a_recomputed_tier_are_left_out():
+    tables = shop("coin toss", 2000, seed=3)
+    customers, orders = tables["customers"].drop(columns=["flag", "points"]), tables["orders"]
+    last_year = orders[orders["placed"] >= day(DAYS - 365)].groupby("customer_id")["amount"].sum()
+    spent = customers["customer_id"].map(last_year).fillna(0)
+    tier = pd.cut(spent, [-1, 200, 500, 1e9], labels=["bronze", "silver", "gold"]).astype(str)
+    lifetime = orders.groupby("customer_id")["amount"].transform("sum")
+    tables |= {"customers": customers.assign(tier=tier), "orders": orders.assign(lifetime=lifetime)}
+    result = learn(tables, active_within=HORIZON)
+    assert left_out(result) == {"tier"}
+    assert not [column for column in result.model.columns if "lifetime" in column.name and column.used]
+    assert result.validation.verdict == "no better than guessing"
+
+
+@pytest.mark.thorough
+def test_schools_that_close_every_year_are_no_hindsight():
+    tables = shop("coin toss", 2000, seed=3)
+    customers, orders = tables["customers"].drop(columns=["flag", "points"]), tables["orders"]
+    is_closed = (orders["customer_id"] % 4 == 0) & orders["placed"].dt.month.isin([5, 6])
+    kind = (customers["customer_id"] % 4 == 0).map({True: "school", False: "firm"})
+    result = learn(
+        tables | {"customers": customers.assign(kind=kind), "orders": orders[~is_closed]}, horizon=30
+    )
+    assert left_out(result) == set()
+
+
+def test_a_seasonal_shop_is_told_that_the_rate_depends_on_the_cutoff(small):
+    orders = small["orders"]
+    is_lost = (orders["placed"].dt.month == 8) & (orders["order_id"] % 5 > 0)
+    assert "Warning: the rate depends on the cutoff" in str(
+        learn(small | {"orders": orders[~is_lost]}, horizon=30)
+    )
+
+
+@pytest.mark.thorough
+def test_a_cohort_from_a_promotion_is_no_hindsight():
+    tables = shop("coin toss", 3000, seed=3)
+    customers, orders = tables["customers"].drop(columns=["flag", "points"]), tables["orders"]
+    is_promoted = customers["joined"].between(day(600), day(700)) & (customers["customer_id"] % 4 > 0)
+    leaves = customers["joined"] + pd.to_timedelta(customers["customer_id"] * 7 % 200, "D")
+    is_late = orders["placed"] > orders["customer_id"].map(
+        leaves[is_promoted].set_axis(customers["customer_id"][is_promoted])
+    )
+    source = is_promoted.map({True: "promotion", False: "search"})
+    assert (
+        left_out(learn(tables | {"customers": customers.assign(source=source), "orders": orders[~is_late]}))
+        == set()
+    )

@@ -241,6 +241,8 @@ def _without_hindsight(roles: ColumnRoles) -> ColumnRoles:
         roles = roles.dropping(name, Role.TIME, "mostly tells which cutoff it is")
     known = {*extended.known_at_cutoff, *roles.required, extended.backtest and extended.backtest.start_column}
     copies = {name for name, column in roles.columns.items() if column.role is Role.COPY}
+    # A due date that the target reads is known from the start.
+    copies -= extended.inputs(extended.target.reads if extended.target else ())
     for name in (column.name for column in derived if copies & extended.inputs([column.name])):
         roles = roles.dropping(name, Role.COPY, "built from a copy of the target")
     checked = [column for column in roles.kept if column.name not in known]

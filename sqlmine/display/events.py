@@ -24,7 +24,7 @@ from sqlmine.engines import Dialect
 from sqlmine.model.predictors import CutoffResult, Predictor
 from sqlmine.model.sql import todays_list_sql
 from sqlmine.source.backtest import Backtest
-from sqlmine.wording.events import EventWording
+from sqlmine.wording.events import EventWording, event_noun
 
 LIST_LENGTH = 100
 CUTOFFS_SHOWN = 12
@@ -62,11 +62,13 @@ class BacktestView:
         if backtest.new_rows:
             text += f" Another {count(backtest.new_rows)} came later."
         if backtest.inactive_rows:
-            events = backtest.recency[0].rpartition(".")[0]
-            idle = f"{count(backtest.inactive_rows)} had had no {events} for {backtest.inactive_days} days"
+            event = event_noun(backtest.recency[0].split(".")[-2])
+            idle = (
+                f"For {count(backtest.inactive_rows)} the last {backtest.inactive_days} days had no {event}"
+            )
             option = f"{flag('active_within')} {backtest.inactive_days}"
             advice = f"They inflate the accuracy: {option} leaves them out."
-            text += f" {idle}, and are left out." if backtest.active_within else f" {idle}. {advice}"
+            text += f" {idle}, and they are left out." if backtest.active_within else f" {idle}. {advice}"
         yield Paragraph(text)
         if missed := [result for result in self.model.by_cutoff if self._is_out_of_line(result)]:
             worst = max(missed, key=lambda result: abs(result.actual - result.expected))

@@ -64,9 +64,10 @@ def score(
     writings = given.writings if isinstance(given, WrittenSource) else {}
     hidden = given.hidden if isinstance(given, WrittenSource) else frozenset()
     shown = replace(given, columns=[column for column in given.columns if column.name not in hidden])
-    kept = list(
-        dict.fromkeys([*(shown.names if keep is None else shown.named(keep)), *filter(None, [value])])
-    )
+    # A reason names derived columns, whose values the reader of a list could not look up.
+    derived = [name for name in model.tested_columns if top and name in model.recipe.adds]
+    wanted = [*shown.names, *derived] if keep is None else shown.named(keep)
+    kept = list(dict.fromkeys([*wanted, *filter(None, [value])]))
     explain = explain or bool(top)
     reasons = reason_texts(model.structure, ModelWording(model)) if explain else None
     names = [*kept, *answer_names(model, kept, explain=explain)]

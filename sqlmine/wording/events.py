@@ -17,6 +17,7 @@ COMPARISON = re.compile(
 NONE = {("=", 0), ("==", 0), ("<=", 0), ("<", 1)}
 ANY = {(">", 0), ("<>", 0), ("!=", 0), (">=", 1)}
 OPERATORS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least", "=": "exactly", "==": "exactly"}
+OPPOSITES = {"no": "some", "some": "no", "under": "at least", "over": "at most"}
 STATISTICS = {"min": "lowest", "max": "highest"}
 
 
@@ -78,8 +79,7 @@ class EventWording:
     def _label_words(
         self, child: ChildAggregates, name: str, operator: str | None, number: str | None
     ) -> str | None:
-        table = child.child[-1]
-        event = _singular(table) if naming.names_plural(table) else f"{table} row"
+        event = event_noun(child.child[-1])
         condition = self.model.settings.get("next_where")
         only = f" with {condition}" if condition else ""
         events = f"{naming.plural(event)}{only}"
@@ -93,11 +93,22 @@ class EventWording:
         if operator is None or number is None:
             return amount
         if is_count and (operator, float(number)) in NONE | ANY:
-            return f"{'no' if (operator, float(number)) in NONE else 'any'} {event}{only}"
+            return f"{'no' if (operator, float(number)) in NONE else 'some'} {event}{only}"
         if operator not in OPERATORS:
             return None
         bound = f"{OPERATORS[operator]} {number}"
         return f"{bound} {events}" if is_count else f"{bound} as the {amount}"
+
+
+def event_noun(table: str) -> str:
+    """What one of a table's rows is called: an order, or a retail row."""
+    return _singular(table) if naming.names_plural(table) else f"{table} row"
+
+
+def opposite(outcome: str) -> str:
+    """The words for the other class of an outcome."""
+    first, _, rest = outcome.partition(" ")
+    return f"{OPPOSITES[first]} {rest}" if first in OPPOSITES else f"not {outcome}"
 
 
 def _singular(table: str) -> str:

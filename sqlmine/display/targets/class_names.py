@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlmine.base.values import ValueType
 from sqlmine.model.models import Model
 from sqlmine.wording.conditions import quoted
-from sqlmine.wording.events import EventWording
+from sqlmine.wording.events import EventWording, opposite
 
 LONGEST_FLAG = 24
 """A longer target is not repeated in the names of its classes."""
@@ -23,7 +23,8 @@ class ClassNames:
     def of(self, value: str) -> str:
         """The name of a class: `churned` in place of true, and `fraud = 1` in place of 1."""
         if self._outcome:
-            return self._outcome.partition(" in the next ")[0] if value == "true" else "other"
+            outcome = self._outcome.partition(" in the next ")[0]
+            return outcome if value == "true" else opposite(outcome)
         is_short = len(str(self.model.target)) <= LONGEST_FLAG
         if self.model.target_type is ValueType.BOOLEAN:
             if is_short:

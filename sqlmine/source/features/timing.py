@@ -8,6 +8,7 @@ from sqlmine.base.errors import match_name
 from sqlmine.base.messages import flag
 from sqlmine.base.values import ValueType
 from sqlmine.source.derived.cutoff import Before, Cutoff
+from sqlmine.source.derived.formulas import TYPES, formula_sql
 from sqlmine.source.features.dating import Dating, covers_parent, is_named_as_part, spelt_dates
 from sqlmine.source.features.paths import Path
 from sqlmine.source.joins import KnownBy, Relatives
@@ -143,25 +144,25 @@ class Timing:
         if cutoff.column is None or cutoff.days is not None:
             return None
         link = path.link
-        if dating.formula or dating.column not in link.child.names:
-            return Before.DAY
         rows = self.relatives.joined.source
-        if cutoff.column not in rows.names:
+        if dating.column not in link.child.names or cutoff.column not in rows.names:
             return Before.DAY
         dialect = rows.engine.dialect
-        by_day = ValueType.DATE in (link.child.column(dating.column).type, rows.column(cutoff.column).type)
+        event_date, event_type = dialect.quote(dating.column), link.child.column(dating.column).type
+        if dating.formula:
+            event_date, event_type = formula_sql(dating.formula, dialect, [event_date]), TYPES[dating.formula]
+        by_day = ValueType.DATE in (event_type, rows.column(cutoff.column).type)
 
         def moments(sql: str, key: Collection[str], date: str, side: int) -> str:
             keys = (
                 pair.operand(dialect, dialect.quote(name)) for pair, name in zip(link.pairs, key, strict=True)
             )
-            moment = dialect.quote(date)
-            moment = dialect.day(moment) if by_day else dialect.comparable(moment, ValueType.TIMESTAMP)
+            moment = dialect.day(date) if by_day else dialect.comparable(date, ValueType.TIMESTAMP)
             items = ", ".join(f"{item} AS k{place}" for place, item in enumerate([*keys, moment]))
             return f"SELECT {items}, {side} AS side FROM ({sql}) AS side_{side}"
 
-        own_moments = moments(rows.sql, path.source_key, cutoff.column, 0)
-        both = f"{own_moments} UNION ALL {moments(link.child.sql, link.columns, dating.column, 1)}"
+        own_moments = moments(rows.sql, path.source_key, dialect.quote(cutoff.column), 0)
+        both = f"{own_moments} UNION ALL {moments(link.child.sql, link.columns, event_date, 1)}"
         grouped = ", ".join(f"k{place}" for place in range(len(link.pairs) + 1))
         own, events, shared = rows.engine.row(
             "SELECT COUNT(CASE WHEN low = 0 THEN 1 END), COUNT(CASE WHEN high = 1 THEN 1 END),"

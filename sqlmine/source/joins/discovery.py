@@ -79,7 +79,7 @@ class Discovery:
             if composite.columns not in settled:
                 links.setdefault(composite.columns, composite)
         for columns, message in refusals.items():
-            if columns not in links:
+            if not any({*columns} <= {*key} for key in links):
                 self._note(message)
         return list(links.values())
 

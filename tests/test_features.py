@@ -1,0 +1,241 @@
+"""--join: the walk over the keys, and the features of the tables that it reaches, against pandas."""
+
+import random
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sqlmine
+from benchmarks.events import stored
+from sqlmine.source.extension import SourceSettings, extend_source
+from sqlmine.source.tables import open_source
+from tests.naive_features import assert_same, feature, with_ages
+from tests.support import kept, roles
+
+
+def bank(seed):
+    """Loans on accounts. An account has entries, and holders who have cards. Its branch has audits."""
+    draw = random.Random(seed)
+
+    def moments(count):
+        drawn = [datetime(2024, 1, 1) + timedelta(hours=6 * draw.randrange(1200)) for _ in range(count)]
+        return drawn if seed % 2 else [moment.date() for moment in drawn]
+
+    def amounts(count):
+        return [draw.randrange(-500, 9000) / 100 if draw.random() < 0.9 else None for _ in range(count)]
+
+    accounts, branches = range(40), [(region, number) for region in (1, 2, 3) for number in (1, 2, 3, 4)]
+    holders = [
+        (account, client) for account in accounts for client in draw.sample(range(45), account % 2 + 1)
+    ]
+
+    def at_branches(places):
+        return dict(zip(("region_no", "branch_no"), map(list, zip(*places, strict=True)), strict=True))
+
+    return {
+        "loans": {
+            "loan_id": list(range(90)),
+            "account_id": draw.choices(accounts, k=90),
+            "granted": moments(90),
+            "principal": amounts(90),
+            "y": draw.choices([False, True], k=90),
+        },
+        "accounts": {"account_id": list(accounts), **at_branches((branches * 4)[:40])},
+        "branches": at_branches(branches) | {"size": draw.choices(["small", "large"], k=12)},
+        "entries": {
+            "account_id": draw.choices([None, *accounts[3:]], k=500),
+            "booked": moments(500),
+            "amount": amounts(500),
+            "kind": draw.choices(["cash", "card", "it's", None], k=500),
+        },
+        "holders": {"account_id": [one for one, _ in holders], "client_id": [one for _, one in holders]},
+        "clients": {"client_id": list(range(45)), "income": amounts(45)},
+        "cards": {"client_id": draw.choices(range(45), k=150), "issued": moments(150), "fee": amounts(150)},
+        "audits": at_branches(draw.choices(branches, k=100)) | {"held": moments(100), "score": amounts(100)},
+    }
+
+
+def all_features(site, tables):
+    """Each loan with every candidate."""
+    for name, columns in tables.items():
+        site.load(name, columns)
+    settings = SourceSettings(join=True, time="granted", selection="none")
+    with site.connect() as db, db.engine.workspace():
+        extended = extend_source(open_source(db.engine, "loans"), "y", settings)
+        rows = pd.DataFrame(list(db.engine.rows(extended.source.sql)), columns=extended.source.names)
+    measured = [name for name in rows if name in extended.automatic and not name.startswith("granted.")]
+    return rows.set_index("loan_id").sort_index()[measured]
+
+
+def known_rows(tables):
+    """By the name of each table that is reached, the rows that each loan knew of."""
+    frames = {name: pd.DataFrame(columns) for name, columns in tables.items()}
+    loans = frames["loans"].rename(columns={"loan_id": "row", "granted": "cutoff"})
+    loans = loans[["row", "cutoff", "account_id"]].merge(frames["accounts"])
+    holders = loans.merge(frames["holders"])
+
+    def up_to_cutoff(pairs, column):
+        return with_ages(pairs[pairs[column] <= pairs["cutoff"]], column, "cutoff")
+
+    return {
+        "entries": up_to_cutoff(loans.merge(frames["entries"]), "booked"),
+        "holders": holders.merge(frames["clients"]).rename(
+            columns={"income": "client_income", "client_id": "client"}
+        ),
+        "cards": up_to_cutoff(holders.merge(frames["cards"]), "issued"),
+        "audits": up_to_cutoff(loans.merge(frames["audits"]), "held"),
+        "account.earlier_loans": up_to_cutoff(loans.merge(frames["loans"]), "granted").query(
+            "granted < cutoff"
+        ),
+    }
+
+
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+def test_every_feature_equals_pandas(site, seed):
+    tables = bank(seed)
+    found, known = all_features(site, tables), known_rows(tables)
+    for name in found:
+        table, _, measure = name.rpartition(".")
+        assert_same(found[name], feature(measure, known[table], found.index), name)
+    assert {name.rpartition(".")[0] for name in found} == {*known}
+    assert len(found.columns) > 120
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_change_after_a_rows_cutoff_changes_its_features(duck, seed):
+    tables = bank(seed)
+    cutoff = sorted(tables["loans"]["granted"])[45]
+    changed = dict(tables)
+    for table, column in {
+        "entries": "booked",
+        "cards": "issued",
+        "audits": "held",
+        "loans": "granted",
+    }.items():
+        rows = pd.DataFrame(tables[table], dtype=object)
+        later = rows[rows[column] > cutoff]
+        amounts = {name: 9999.0 for name in ("amount", "fee", "score", "principal") if name in rows}
+        doubled = later[:0] if table == "loans" else later[::3]
+        rows = pd.concat([rows[rows[column] <= cutoff], later[1::2].assign(**amounts), doubled])
+        changed[table] = rows.to_dict("list")
+    before, after = all_features(duck, tables), all_features(duck, changed)
+    early = [loan for loan, granted in enumerate(tables["loans"]["granted"]) if granted <= cutoff]
+    shared = before.columns.intersection(after.columns)
+    pd.testing.assert_frame_equal(after.loc[early, shared], before.loc[early, shared])
+    assert len(shared) > 100
+    assert not after[shared].equals(before.loc[after.index, shared])
+
+
+def test_the_exported_query_computes_the_features_without_sqlmine(site):
+    tables = bank(0)
+    lowest = feature("min_amount", known_rows(tables)["entries"], range(90))
+    tables["loans"]["y"] = (lowest < 0).tolist()
+    for name, columns in tables.items():
+        site.load(name, columns)
+    with site.connect() as db:
+        options = {"time": "granted", "include": "entries.min_amount", "max_leaves": 2, "folds": 0}
+        result = db.tree("loans", target="y", join=True, **options)
+        query = db.model(result.name).show("query")
+    scored = site.run(f"SELECT loan_id, prediction FROM ({query}) AS scored ORDER BY loan_id")
+    assert [str(prediction).lower() in ("1", "true") for _, prediction in scored] == tables["loans"]["y"]
+
+
+def connected(**tables):
+    return sqlmine.connect(stored({name: pd.DataFrame(rows) for name, rows in tables.items()}))
+
+
+def days(numbers):
+    return pd.Timestamp("2022-01-01") + pd.to_timedelta(numbers, "D")
+
+
+def races(seed=0):
+    """Drivers whose form drifts, and a table of labels on whether each one's next result is good."""
+    draw = np.random.default_rng(seed)
+    driver, week = (axis.ravel() for axis in np.mgrid[:30, :100])
+    form = np.sin(week / 8 + draw.uniform(0, 6, 30)[driver])
+    results = pd.DataFrame({"driver_id": driver, "raced": days(7 * week), "grid": draw.random(3000)})
+    results["position"] = (10 + 6 * form + draw.normal(0, 3, 3000)).round()
+    labels = pd.DataFrame({"driver_id": driver, "cutoff": days(7 * week - 1), "y": results["position"] < 8})
+    return {"drivers": {"driver_id": range(30)}, "results": results, "labels": labels[week % 3 == 0]}
+
+
+@pytest.mark.parametrize("without", [None, "drivers"])
+def test_a_table_of_labels_gets_its_parents_recent_events(without):
+    with connected(**{name: rows for name, rows in races().items() if name != without}) as db:
+        result = db.tree("labels", target="y", join=True, time="cutoff")
+    assert result.importance["column_name"][0].startswith("results.mean_position_last_")
+    assert 0.75 < result.validation.auc.value < 0.93
+    assert not [name for name in roles(result) if "grid" in name or "labels" in name]
+
+
+def test_earlier_rows_never_show_their_target():
+    tables = bank(0)
+    with connected(**tables | {"loans": pd.DataFrame(tables["loans"]).astype({"y": int})}) as db:
+        names = roles(db.profile("loans", "y = 1", join=True, time="granted", selection="none"))
+    earlier = [name for name in names if ".earlier_loans." in name]
+    assert "account.earlier_loans.mean_principal" in earlier
+    assert not [name for name in earlier if "y" in name.split(".")[-1].split("_")]
+
+
+def test_the_report_names_the_tables_that_do_not_count():
+    tables = bank(0)
+    undated = {"account_id": [1, 1, 1, 1, 2, 2, 2], "weight": range(7)}
+    with connected(**tables, notes=undated, weather={"rain": [1, 2]}) as db:
+        said = " ".join(db.profile("loans", "y", join=True, time="granted").model.notes)
+    assert "notes is not counted: no date in it shows which of its rows were known by granted" in said
+    assert "weather is not reached" in said
+
+
+def test_a_parent_with_a_key_of_two_columns_is_joined():
+    with connected(**bank(0)) as db:
+        result = db.profile("loans", "y", join=True, no_derive=True)
+    assert ("branch.size" in kept(result), result.model.notes) == (True, ())
+
+
+def test_a_joined_date_after_the_rows_own_is_left_out():
+    draw = np.random.default_rng(0)
+    debut, player = draw.integers(0, 200, 100), draw.integers(0, 100, 1000)
+    players = {"player_id": range(100), "debut": days(debut), "final_game": days(debut + 700)}
+    games = {"player_id": player, "played": days(debut[player] + draw.integers(0, 700, 1000))}
+    with connected(players=players, games=games | {"y": draw.random(1000) < 0.3}) as db:
+        result = db.profile("games", "y", join=True, selection="none")
+    assert [name for name in kept(result) if "final_game" in name] == []
+    assert "player.debut" in kept(result)
+    assert "later than played in most rows: player.final_game" in " ".join(result.model.notes)
+
+
+def test_a_target_may_count_a_child_whose_features_then_stay_out():
+    draw = np.random.default_rng(0)
+    channel = draw.choice(["web", "phone"], 600)
+    has_lines = np.flatnonzero(draw.random(600) < np.where(channel == "web", 0.95, 0.3))
+    lines = {"order_id": has_lines.repeat(2), "quantity": draw.integers(1, 9, 2 * len(has_lines))}
+    with connected(orders={"order_id": range(600), "channel": channel}, order_lines=lines) as db:
+        result = db.tree("orders", target="order_lines.count = 0", join=True)
+        assert db.evaluate(result.name, "orders").accuracy > 0.75
+    assert kept(result) == ["channel"]
+
+
+@pytest.mark.parametrize(
+    "spelt", ["strftime(booked, '%Y%m%d')::INT", "epoch(booked)::BIGINT", "epoch_ms(booked)"]
+)
+def test_dates_that_are_integers_give_the_same_features(duck, spelt):
+    expected = all_features(duck, bank(0)).filter(like="entries.")
+    duck.run(f"CREATE OR REPLACE TABLE entries AS SELECT * REPLACE ({spelt} AS booked) FROM entries")
+    pd.testing.assert_frame_equal(all_features(duck, {}).filter(like="entries."), expected)
+
+
+@pytest.mark.thorough
+def test_a_schema_of_200_tables_with_cycles_says_what_it_left_out():
+    draw = np.random.default_rng(0)
+    tables = {"hubs": {"hub_id": range(50), "spoke0_id": range(50), "y": [0, 1] * 25}}
+    for number in range(199):
+        keys = {
+            "hub_id": draw.integers(0, 50, 100),
+            f"spoke{(number + 1) % 199}_id": draw.integers(0, 100, 100),
+        }
+        tables[f"spoke{number}"] = {f"spoke{number}_id": range(100), **keys, "amount": draw.random(100)}
+    with connected(**tables) as db:
+        said = " ".join(db.profile("hubs", "y", join=True).model.notes)
+    assert "more are not counted: the limit is 12 tables" in said

@@ -66,18 +66,19 @@ def orders():
     return shop("recency", 300, seed=1)["orders"]
 
 
-def test_a_flat_table_needs_only_the_column_of_its_customers(orders):
+def test_a_flat_table_needs_only_the_column_of_its_customers(orders, cli):
     stored({"orders": orders}, "shop.duckdb").close()
     with sqlmine.connect("shop.duckdb") as db:
         result = db.tree("orders", entity="customer_id", target=CHURN, horizon=HORIZON, name="m")
         value = result.model.backtest.value_column
         listed = db.predict("m", "orders", top=20, value=value, as_of=LAST, allow_drift=True)
-        report = " ".join(db.show("m").split())
+    learn = ["--entity", "customer_id", "--target", CHURN, "--horizon", HORIZON, "--name", "n"]
+    report = cli("tree", "shop.duckdb", "orders", *learn).stdout
     last_year = orders[orders["placed"] > day(DAYS - 361)].groupby("customer_id")["amount"].sum()
     assert listed[value].tolist() == pytest.approx(last_year[listed["customer_id"]].tolist())
     assert {*result.model.tested_columns} <= {*listed}
     assert report.startswith("Which customers will have no order in the next 90 days?")
-    assert f"m orders --top 100 --value orders.total_amount_last_360d --as-of {LAST}" in report
+    assert f"n orders --top 100 --value orders.total_amount_last_360d --as-of {LAST}" in report
 
 
 def test_only_some_events_may_count_for_the_label(orders):

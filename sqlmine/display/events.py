@@ -64,11 +64,11 @@ class BacktestView:
         if backtest.inactive_rows:
             event = event_noun(backtest.recency[0].split(".")[-2])
             idle = (
-                f"For {count(backtest.inactive_rows)} the last {backtest.inactive_days} days had no {event}"
+                f"{count(backtest.inactive_rows)} had no {event} in the {backtest.inactive_days} days before"
             )
             option = f"{flag('active_within')} {backtest.inactive_days}"
             advice = f"They inflate the accuracy: {option} leaves them out."
-            text += f" {idle}, and they are left out." if backtest.active_within else f" {idle}. {advice}"
+            text += f" {idle}, and are left out." if backtest.active_within else f" {idle}. {advice}"
         yield Paragraph(text)
         if missed := [result for result in self.model.by_cutoff if self._is_out_of_line(result)]:
             worst = max(missed, key=lambda result: abs(result.actual - result.expected))

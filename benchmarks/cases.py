@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import sqlmine
 from benchmarks import tables
+from benchmarks.features import f1_folder
 from benchmarks.harness import SHARED
 from sqlmine.display.kinds import view_of
 from sqlmine.display.terminal import plain_text
@@ -28,9 +29,10 @@ YEARS = {"before": 'year("Order Date") = 2019', "after": 'year("Order Date") = 2
 
 
 class Case(NamedTuple):
-    """A file, a folder or zip of tables, or a table of R; a question; and the answer that SQL gives."""
+    """Some data, a question, and the answer that SQL gives."""
 
-    data: Path | tables.Table
+    data: Path | tables.Table | Callable[[str], Path]
+    """A file, a folder or zip of tables, a table of R, or what gathers the tables in a given folder."""
     ask: Callable[[sqlmine.Database], sqlmine.Result]
     right_answer: str
 
@@ -55,6 +57,21 @@ CASES = {
         DATA / "cases/superstore.csv",
         lambda db: db.segments(metric="sum(Profit)", lowest=True),
         "discounts over 20%: 1,393 lines lose 135,376. By state Texas (25,729), by product Tables (17,725)",
+    ),
+    "berka": Case(
+        DATA / "cases/berka",
+        lambda db: db.tree("loan", target="status in ('B', 'D')", join=True),
+        "a second user: 0 of 145 default. A negative balance before the loan: 14 of 14. Large payments",
+    ),
+    "f1": Case(
+        f1_folder,
+        lambda db: db.scorecard("top3_learn", target="top3", join=True, time="cutoff"),
+        "recent mean positions",
+    ),
+    "retail-calls": Case(
+        DATA / "cases/retail.parquet",
+        lambda db: db.tree(target="next.retail.count = 0", entity="CustomerID", horizon=90),
+        "those with few and old invoices; the report ends with the command for the list",
     ),
     "retail-revenue": Case(
         DATA / "cases/retail.parquet",
@@ -99,6 +116,8 @@ def answer(case: Case, *, whole_report: bool) -> str:
             rows = tables.load(data, "tuning", "amount").rename(columns={"amount": data.target})
             data = Path(folder, f"{data.name}.csv")
             rows.to_csv(data, index=False)
+        elif callable(data):
+            data = data(folder)
         elif data.suffix == ".zip":
             data = Path(folder, "unpacked")
             shutil.unpack_archive(case.data, data)

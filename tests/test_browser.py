@@ -13,6 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 from pypdf import PdfReader
 
 import sqlmine
+from benchmarks.events import CHURN, stored
+from benchmarks.known.events import HORIZON, shop
 from sqlmine.base.text import printable
 from sqlmine.base.values import ValueType
 from sqlmine.display import show
@@ -318,6 +320,20 @@ def test_an_untested_selection_says_so_in_plain_words(opened, db):
     expect(page.locator("header .caution").first).to_contain_text("not tested on unseen rows")
     expect(page.locator("header .caution").first).to_be_in_viewport()
     assert not re.search(r"matter|[ξγμ]|--\w|reduct", page.locator("body").inner_text())
+
+
+def test_an_events_model_speaks_of_customers_and_days_and_leads_to_todays_list(opened):
+    with sqlmine.connect(stored(shop("recency", 600, seed=0))) as db:
+        model = db.tree("customers", target=CHURN, horizon=HORIZON, name="m").model
+        page = opened(model, PHONE)
+        conditions = page.locator("#segments code").all_text_contents()
+        counts = [db.engine.row(f"SELECT COUNT(*) FROM customers WHERE {sql}")[0] for sql in conditions]
+        listed = db.engine.rows(page.locator("#today code").text_content())
+    expect(page.locator("h1")).to_have_text("Which customers will have no order in the next 90 days?")
+    expect(page.locator("header")).to_contain_text("A row is one customer as of one of")
+    assert len(listed) == 600
+    assert 0 < max(counts) <= 600
+    assert page.evaluate(OFF_SCREEN) == 0
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

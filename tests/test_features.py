@@ -9,6 +9,7 @@ import pytest
 
 import sqlmine
 from benchmarks.events import stored
+from sqlmine.source.derived.aggregates import aggregates_in
 from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.tables import open_source
 from tests.naive_features import assert_same, feature, with_ages
@@ -34,6 +35,7 @@ def bank(seed):
     def at_branches(places):
         return dict(zip(("region_no", "branch_no"), map(list, zip(*places, strict=True)), strict=True))
 
+    entries = draw.choices([None, *accounts[3:]], k=500)
     return {
         "loans": {
             "loan_id": list(range(90)),
@@ -45,10 +47,16 @@ def bank(seed):
         "accounts": {"account_id": list(accounts), **at_branches((branches * 4)[:40])},
         "branches": at_branches(branches) | {"size": draw.choices(["small", "large"], k=12)},
         "entries": {
-            "account_id": draw.choices([None, *accounts[3:]], k=500),
+            "entry_id": list(range(500)),
+            "account_id": entries,
             "booked": moments(500),
             "amount": amounts(500),
             "kind": draw.choices(["cash", "card", "it's", None], k=500),
+        },
+        "entry_lines": {
+            "entry_id": draw.choices(range(500), k=700),
+            "printed": ["30/06/2024"] * 700,
+            "tax": amounts(700),
         },
         "holders": {"account_id": [one for one, _ in holders], "client_id": [one for _, one in holders]},
         "clients": {"client_id": list(range(45)), "income": amounts(45)},
@@ -81,6 +89,9 @@ def known_rows(tables):
 
     return {
         "entries": up_to_cutoff(loans.merge(frames["entries"]), "booked"),
+        "entry_lines": up_to_cutoff(
+            loans.merge(frames["entries"]).merge(frames["entry_lines"]).filter(regex="^(?!amount)"), "booked"
+        ),
         "holders": holders.merge(frames["clients"]).rename(
             columns={"income": "client_income", "client_id": "client"}
         ),
@@ -117,14 +128,27 @@ def test_no_change_after_a_rows_cutoff_changes_its_features(duck, seed):
         rows = pd.DataFrame(tables[table], dtype=object)
         later = rows[rows[column] > cutoff]
         amounts = {name: 9999.0 for name in ("amount", "fee", "score", "principal") if name in rows}
-        doubled = later[:0] if table == "loans" else later[::3]
-        rows = pd.concat([rows[rows[column] <= cutoff], later[1::2].assign(**amounts), doubled])
+        doubled = later[:0] if table in ("loans", "entries") else later[::3]
+        rows = pd.concat(
+            [
+                rows[rows[column] <= cutoff],
+                later[:: 1 if table == "entries" else 2].assign(**amounts),
+                doubled,
+            ]
+        )
         changed[table] = rows.to_dict("list")
+    later_entries = [moment > cutoff for moment in tables["entries"]["booked"]]
+    lines = tables["entry_lines"]
+    taxes = zip(lines["entry_id"], lines["tax"], strict=True)
+    changed["entry_lines"] = lines | {
+        "tax": [9999.0 if later_entries[entry] else tax for entry, tax in taxes]
+    }
     before, after = all_features(duck, tables), all_features(duck, changed)
     early = [loan for loan, granted in enumerate(tables["loans"]["granted"]) if granted <= cutoff]
     shared = before.columns.intersection(after.columns)
     pd.testing.assert_frame_equal(after.loc[early, shared], before.loc[early, shared])
     assert len(shared) > 100
+    assert "entry_lines.max_tax" in shared
     assert not after[shared].equals(before.loc[after.index, shared])
 
 
@@ -179,6 +203,97 @@ def test_earlier_rows_never_show_their_target():
     assert not [name for name in earlier if "y" in name.split(".")[-1].split("_")]
 
 
+def test_a_date_for_scoring_leaves_a_rows_earlier_rows_as_they_were():
+    earlier = "account.earlier_loans.count"
+    tables = bank(0)
+    tables["loans"]["y"] = (
+        feature("count", known_rows(tables)["account.earlier_loans"], range(90)) > 0
+    ).tolist()
+    with connected(**tables) as db:
+        result = db.tree(
+            "loans", target="y", join=True, time="granted", include=earlier, max_leaves=2, folds=0
+        )
+        assert db.evaluate(result.name, "loans", as_of="2030-01-01").accuracy == 1
+
+
+def sports():
+    """Starts of drivers in races. Standings are written with each start, and have lines and appeals."""
+    race, driver = (axis.ravel() for axis in np.mgrid[:20, :15])
+    rows = {"race_id": race, "driver_id": driver}
+    return {
+        "races": {"race_id": range(20), "date": days(7 * np.arange(20))},
+        "drivers": {"driver_id": range(15)},
+        "starts": {
+            "start_id": range(300),
+            "driver_id": driver,
+            "started": days(7 * race),
+            "y": race % 3 == 0,
+        },
+        "standings": {"standing_id": range(300), **rows},
+        "standing_lines": {"standing_id": np.arange(600) // 2, "points": np.arange(600)},
+        "votes": {"vote_id": range(600), "driver_id": driver.repeat(2), "cast_at": days(7 * race.repeat(2))},
+        "vote_lines": {"vote_id": np.arange(1200) // 2, "weight": np.arange(1200)},
+        "appeals": {"vote_id": np.arange(400) // 2, "fine": np.arange(400)},
+    }
+
+
+@pytest.mark.parametrize("time", ["started", None])
+def test_what_comes_with_a_row_stays_out_at_any_depth(time):
+    with connected(**sports()) as db, db.engine.workspace():
+        settings = SourceSettings(join=True, time=time, selection="none")
+        extended = extend_source(open_source(db.engine, "starts"), "y", settings)
+        rows = pd.DataFrame(list(db.engine.rows(extended.source.sql)), columns=extended.source.names)
+    earlier_races = rows["start_id"] // 15
+    for table, each in {"standings": 1, "votes": 2, "vote_lines": 4}.items():
+        assert rows[f"{table}.count"].tolist() == (each * earlier_races).tolist()
+    assert "standing_lines, appeals are not counted: no date in it" in " ".join(extended.notes)
+
+
+def transfers():
+    """Customers whose accounts send money to each other. The transfers are dated by integers."""
+    draw = np.random.default_rng(0)
+    return {
+        "customers": {"customer_id": range(60), "y": draw.random(60) < 0.5},
+        "accounts": {"account_id": range(120), "customer_id": np.arange(120) // 2},
+        "transfers": {
+            "from_account_id": draw.integers(0, 120, 3000),
+            "to_account_id": draw.integers(0, 120, 3000),
+            "day": days(draw.integers(0, 300, 3000)).strftime("%Y%m%d").astype(int),
+            "amount": draw.integers(1, 100, 3000),
+        },
+    }
+
+
+@pytest.mark.parametrize(
+    ("tables", "table", "options"),
+    [
+        (bank(0), "loans", {"target": "y", "time": "granted"}),
+        (transfers(), "customers", {"target": "y", "as_of": "2022-06-30"}),
+        (
+            transfers(),
+            "customers",
+            {
+                "target": "next.transfers_as_to_account.count > next.transfers_as_from_account.count",
+                "horizon": 60,
+                "next_where": "amount > 50",
+            },
+        ),
+    ],
+)
+def test_a_stored_model_has_each_path_as_it_was_learned(tables, table, options):
+    with connected(**tables) as db:
+        result = db.select(table, join=True, method="g3", **options)
+        assert db.model(result.name).model.recipe == result.model.recipe
+    assert len(aggregates_in(result.model.recipe)) > 1
+
+
+def test_a_serial_number_of_ten_digits_is_no_date():
+    tables = bank(0)
+    tables["vouchers"] = {"account_id": np.arange(200) % 40, "voucher": 1_600_000_000 + np.arange(200)}
+    with connected(**tables) as db:
+        assert "vouchers.count" not in roles(db.profile("loans", "y", join=True, time="granted"))
+
+
 def test_the_report_names_the_tables_that_do_not_count():
     tables = bank(0)
     undated = {"account_id": [1, 1, 1, 1, 2, 2, 2], "weight": range(7)}
@@ -221,9 +336,10 @@ def test_a_target_may_count_a_child_whose_features_then_stay_out():
     "spelt", ["strftime(booked, '%Y%m%d')::INT", "epoch(booked)::BIGINT", "epoch_ms(booked)"]
 )
 def test_dates_that_are_integers_give_the_same_features(duck, spelt):
-    expected = all_features(duck, bank(0)).filter(like="entries.")
+    expected = all_features(duck, bank(0)).filter(regex="entries|entry_lines")
+    assert len(expected.columns) > 40
     duck.run(f"CREATE OR REPLACE TABLE entries AS SELECT * REPLACE ({spelt} AS booked) FROM entries")
-    pd.testing.assert_frame_equal(all_features(duck, {}).filter(like="entries."), expected)
+    pd.testing.assert_frame_equal(all_features(duck, {}).filter(regex="entries|entry_lines"), expected)
 
 
 @pytest.mark.thorough

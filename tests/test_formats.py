@@ -37,7 +37,7 @@ def test_todays_format_has_a_fixture_and_can_be_written_beside_it(format_1):
     assert not [table for table in format_1.engine.tables() if table.name.startswith("sqlmine_copy")]
 
 
-@pytest.mark.parametrize("version", [1, 8, 9, "9_segments", "9_blocks", "9_comparisons"])
+@pytest.mark.parametrize("version", [1, 8, 9, "9_segments", "9_blocks", "9_comparisons", "9_features"])
 def test_every_result_is_written_as_it_was_stored(site, version):
     """Reading loses nothing. Only the conditions' words and SQL are written anew, for today's engine."""
     with opened(site, version) as db:
@@ -243,3 +243,10 @@ def test_format_9_keeps_its_changes_and_experiments(site):
         trial.arms[2].low < trial.arms[2].effect == pytest.approx(trial.arms[2].value - trial.arms[0].value)
     )
     assert "plan = 'pro'" in [segment.condition_text for segment in trial.segments]
+
+
+def test_format_9_keeps_its_features_and_labels(site):
+    with opened(site, "9_features") as db:
+        assert sorted(db.model("risk").model.tested_columns) == ["entries.min_amount", "services has tv"]
+        assert heard(db.evaluate, "risk", "accounts")[0].accuracy == 1
+        assert heard(db.evaluate, "calls", "entries")[0].accuracy == pytest.approx(0.7)

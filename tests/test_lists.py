@@ -51,7 +51,7 @@ def test_a_list_goes_into_a_table(duck, cli):
     ("options", "message"),
     [
         ({"value": "revenue"}, "`value` goes with `top`"),
-        ({"top": 0}, "top"),
+        ({"top": 0}, "`top` takes a whole number of at least 1"),
         ({"top": 5, "value": "revnue"}, "Did you mean 'revenue'"),
         ({"top": 5, "value": "y"}, "does not hold only numbers"),
     ],
@@ -71,7 +71,7 @@ def test_a_flat_table_needs_only_the_column_of_its_customers(orders, cli):
     with sqlmine.connect("shop.duckdb") as db:
         result = db.tree("orders", entity="customer_id", target=CHURN, horizon=HORIZON, name="m")
         value = result.model.backtest.value_column
-        listed = db.predict("m", "orders", top=20, value=value, as_of=LAST, allow_drift=True)
+        listed, _ = heard(db.predict, "m", "orders", top=20, value=value, as_of=LAST)
     learn = ["--entity", "customer_id", "--target", CHURN, "--horizon", HORIZON, "--name", "n"]
     report = cli("tree", "shop.duckdb", "orders", *learn).stdout
     last_year = orders[orders["placed"] > day(DAYS - 361)].groupby("customer_id")["amount"].sum()

@@ -24,6 +24,13 @@ def test_a_planted_combination_is_found(cause):
     assert result.validation.verdict == "predicts"
 
 
+def test_a_combination_is_found_for_one_of_several_classes():
+    table = offers("debt / income", seed=0)
+    table["y"] = np.where(table["y"], "late", np.random.default_rng(0).choice(["early", "due"], len(table)))
+    with sqlmine.connect(stored({"t": table})) as db:
+        assert next(iter(db.tree("t", target="y", folds=0).model.importances)) == "debt / income"
+
+
 def test_nothing_is_made_where_the_columns_suffice():
     table = offers("debt / income", seed=0)
     table["y"] = np.random.default_rng(0).random(len(table)) < np.where(table["our_price"] > 50, 0.6, 0.2)
@@ -64,7 +71,7 @@ def test_every_formula_equals_python(site):
         Computed("c0", Formula.DIFFERENCE, ("a", "b")): [0.1, -7.0, None],
         Computed("c1", Formula.QUOTIENT, ("a", "b")): [0.3 / 0.2, None, None],
         Computed("c2", Formula.EQUALITY, ("home", "away")): ["same", "different", None],
-        Computed("c3", Formula.ITEM, ("list",), item=";t'v%"): ["yes", "no", "no"],
+        Computed("c3", Formula.ITEM, ("list",), item="t'v%", delimiter=";"): ["yes", "no", "no"],
         Computed("c4", Formula.HOUR, ("moment",)): [0, 23, None],
         Computed("c5", Formula.DIGITS_DATE, ("digits",)): [date(2024, 2, 29), None, None],
         Computed("c6", Formula.UNIX_SECONDS, ("seconds",)): moments,

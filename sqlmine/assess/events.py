@@ -11,6 +11,7 @@ from sqlmine.model.predictors import Predictor
 from sqlmine.scoring.batch import Batch
 from sqlmine.source.backtest import Calendar
 from sqlmine.source.derived import ChildAggregates
+from sqlmine.source.derived.aggregates import aggregates_in
 from sqlmine.source.derived.cutoff import TODAY, checked_day
 from sqlmine.source.derived.spans import Span
 from sqlmine.source.features.candidates import USUAL_WINDOW
@@ -26,7 +27,7 @@ def stale_events(batch: Batch) -> Iterator[ColumnDrift]:
     """The child tables whose rows end well before the cutoff."""
     model = batch.model
     window = model.backtest.horizon if model.backtest else USUAL_WINDOW
-    for events in _children(model.recipe.leading_to(model.tested_columns, batch.given.names)):
+    for events in aggregates_in(model.recipe.leading_to(model.tested_columns, batch.given.names)):
         if events.cutoff and not events.cutoff.column and (events.needs_cutoff or model.backtest):
             span = Span.of(batch.given.engine, events, events.cutoff, up_to=True)
             name = events.child[-1]
@@ -74,7 +75,7 @@ def as_entities(model: Predictor, source: Source) -> tuple[Predictor, Source]:
 def at_test_cutoff(model: Predictor, source: Source, as_of: str | None) -> tuple[date, Source]:
     """For a backtest: a cutoff whose horizon has passed, by default the latest; and the rows that count."""
     assert model.backtest is not None
-    labels = _children(model.recipe.leading_to(model.target_columns, ()))
+    labels = aggregates_in(model.recipe.leading_to(model.target_columns, ()))
     events = [label.at(TODAY).fitted(source)[0] for label in labels]
     calendar = Calendar.of(source.engine, events)
     day = calendar.cutoff(model.backtest.horizon, checked_day(as_of) if as_of else None)
@@ -90,7 +91,7 @@ def rows_in_scope(model: Predictor, source: Source) -> Source:
     if model.backtest is None:
         return source
     # Rows that bring their own features may come without the events.
-    if not all(tables.named(".".join(events.child)) for events in _children(model.recipe)):
+    if not all(tables.named(".".join(events.child)) for events in aggregates_in(model.recipe)):
         return source
     _, rows = model.in_own_zone().recipe.leading_to(model.backtest.reads, source.names).fitted(source)
     return replace(source, sql=model.backtest.kept_rows(source.engine.dialect, rows.sql, source.names))
@@ -105,7 +106,3 @@ def scope_note(model: Predictor, source: Source, in_scope: Source) -> Iterator[s
             yield f"{given - kept:,} rows had no event in {days} days, and are left out as in training."
         elif kept < given:
             yield f"{given - kept:,} rows did not exist at the cutoff, so their scores mean little."
-
-
-def _children(recipe: Recipe) -> list[ChildAggregates]:
-    return [addition for addition in recipe.additions if isinstance(addition, ChildAggregates)]

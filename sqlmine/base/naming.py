@@ -92,6 +92,13 @@ def names_time(name: str) -> bool:
     return names_date(name) or not TIME_WORDS.isdisjoint(words(name)[-1:])
 
 
+def names_event_time(name: str) -> bool:
+    """Whether a name suggests a time, or the event that happened then, such as `created`."""
+    return names_time(name) or any(
+        re.fullmatch(".{2,}ed|.*(time|epoch|unix)|ts", word) for word in words(name)
+    )
+
+
 def names_part_of_date(name: str) -> str | None:
     """Which of "year", "month" and "day" a name ends in, if any."""
     return next((PARTS_OF_DATE.get(word) for word in words(name)[-1:]), None)

@@ -23,7 +23,7 @@ class PartitionView(PredictorView[APartition]):
     is_ordered: ClassVar[bool]
     """Whether a rule has only the rows that earlier ones left."""
 
-    def page_findings(self) -> Iterable[Section]:
+    def page_structure(self) -> Iterable[Section]:
         """Its `templates` draw all of them."""
         return ()
 

@@ -90,9 +90,13 @@ class PredictorView(View[Predictor], Generic[AStructure]):
         if self._backtest:
             yield from self._backtest.sections(full=self.full)
 
+    def page_structure(self) -> Iterable[Section]:
+        """The sections of the structure that a page's `templates` do not draw."""
+        return self.structure_sections()
+
     def page_findings(self) -> Iterable[Section]:
         """A page draws the words on their scales instead."""
-        yield from self.structure_sections()
+        yield from self.page_structure()
         if self._backtest:
             yield from self._backtest.list_section(self.sql_dialect)
             yield from self._backtest.sections(full=True)

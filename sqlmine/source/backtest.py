@@ -10,6 +10,7 @@ from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
 from sqlmine.engines import Dialect, Reader
 from sqlmine.source.derived import ChildAggregates, Cutoff, CutoffColumn
+from sqlmine.source.derived.cutoff import Before
 from sqlmine.source.derived.measures import Function, Measure
 from sqlmine.source.derived.spans import Span
 from sqlmine.source.recipe import Recipe
@@ -223,10 +224,14 @@ def start_column(source: Source, dates: Sequence[str], events: ChildAggregates) 
 
 
 def recipe_at(recipe: Recipe, cutoff: Cutoff) -> Recipe:
-    """The recipe with this one cutoff in place of all those that it has."""
+    """The recipe with this one cutoff in place of all those that it has. Earlier rows stay earlier."""
     additions = []
     for addition in recipe.additions:
-        if isinstance(addition, ChildAggregates | CutoffColumn) and addition.cutoff:
+        if (
+            isinstance(addition, ChildAggregates | CutoffColumn)
+            and addition.cutoff
+            and addition.cutoff.before is not Before.ROW
+        ):
             addition = replace(addition, cutoff=cutoff)
         additions.append(addition)
     return Recipe(tuple(additions))

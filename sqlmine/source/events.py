@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sqlmine.base import naming
-from sqlmine.base.messages import flag
 from sqlmine.source.backtest import Backtest, Calendar, start_column
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColumn, Formula
 from sqlmine.source.derived.cutoff import TODAY, checked_day
@@ -12,18 +11,17 @@ from sqlmine.source.derived.measures import Function
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.features.candidates import Candidates, windows_around
 from sqlmine.source.features.contents import Contents
-from sqlmine.source.features.offers import Offer, Wishes, chosen_features
+from sqlmine.source.features.offers import FeatureOptions, Offer, chosen_features
 from sqlmine.source.features.timing import Timing
 from sqlmine.source.features.walk import Branch, walk
 from sqlmine.source.joins import Relatives, key_names
 from sqlmine.source.joins.aliases import ColumnNames
 from sqlmine.source.labels import Labels, find_labels, label_tables
+from sqlmine.source.lost_events import lost_events
 from sqlmine.source.probes import Probes
 from sqlmine.source.tables import Source, free_name
 
 MOST_AGES = 4
-NOTABLE_SHARE = 0.02
-"""If more of the target's events than this are lost for want of a parent or a date, that is a warning."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class EventSettings:
     active_within: int | None
     next_where: str | None
     flat_table: tuple[str, ...] | None
-    wishes: Wishes
+    features: FeatureOptions
 
 
 def with_events(
@@ -61,7 +59,7 @@ def with_events(
     offers = [replace(offer, branch=_at(offer.branch, cutoff)) for offer in offers]
     main = _main_offer(offers, all_labels)
     all_labels = [replace(labels, branch=_at(labels.branch, cutoff)) for labels in all_labels]
-    extended = _at_cutoffs(replace(extended, cutoff=cutoff), backtest, settings.wishes.excluded)
+    extended = _at_cutoffs(replace(extended, cutoff=cutoff), backtest, settings.features.excluded)
     needed = {*backtest.recency, *filter(None, [backtest.value_column])}
     needed.update(
         name
@@ -70,32 +68,21 @@ def with_events(
         if source.engine.dialect.mentions(target.replace("next.", "next_"), name)
     )
     labelled = _labelled(extended, backtest, _additions(offers, needed, all_labels), target)
-    chosen, notes = chosen_features(labelled, offers, settings.wishes)
+    chosen, notes = chosen_features(labelled, offers, settings.features)
 
     probes = Probes.of(main.measures(main.basic), calendar, last, horizon)
-    probing = [
-        *all_labels,
-        Labels(main.branch, dict(probes.from_cutoff)),
-    ]
-    from_end = main.branch.aggregates.at(Cutoff(days=(probes.end,))).measuring(probes.from_end)
-    labelled = _labelled(
-        extended, backtest, [*_additions(offers, chosen | needed, probing), from_end], target
+    measured = _additions(
+        offers, chosen | needed, [*all_labels, Labels(main.branch, dict(probes.from_cutoff))]
     )
-    losses = [
-        loss
-        for labels in all_labels
-        for loss in _lost_events(labels.branch, is_flat=bool(settings.flat_table))
-    ]
+    from_end = main.branch.aggregates.at(Cutoff(days=(probes.end,))).measuring(probes.from_end)
+    losses, warnings = lost_events(
+        (labels.branch for labels in all_labels), is_flat=bool(settings.flat_table)
+    )
     return replace(
-        labelled,
+        _labelled(extended, backtest, [*measured, from_end], target),
         probes=probes,
-        notes=[
-            *extended.notes,
-            *found.notes,
-            *notes,
-            *(text for text, share in losses if share <= NOTABLE_SHARE),
-        ],
-        warnings=[text for text, share in losses if share > NOTABLE_SHARE],
+        notes=[*extended.notes, *found.notes, *notes, *losses],
+        warnings=warnings,
     )
 
 
@@ -225,30 +212,3 @@ def _ages(extended: ExtendedSource, unknown: set[str], cutoff_column: str) -> It
     for column in extended.source.columns:
         if column.type.is_moment and unknown.isdisjoint(extended.inputs([column.name])):
             yield Computed(names.new(column.name, "days_ago"), Formula.DAYS, (column.name, cutoff_column))
-
-
-def _lost_events(branch: Branch, *, is_flat: bool) -> Iterator[tuple[str, float]]:
-    """A sentence on each kind of event that cannot count, with their share of all."""
-    rows = branch.rows
-    link = branch.path.link
-    quote = rows.engine.dialect.quote
-    total, dated = rows.engine.row(
-        f"SELECT COUNT(*), COUNT({quote(str(branch.aggregates.date))}) FROM ({rows.sql}) AS events"
-    )
-    name = branch.table.name
-    overlap = link.overlap
-    if undated := total - dated:
-        text = (
-            f"{undated:,} of the {total:,} rows of {name} have no date and do not count,"
-            " so some may only seem to stop."
-        )
-        yield text, undated / total
-    if orphans := overlap.rows - overlap.matched_rows:
-        text = (
-            f"{orphans:,} of the {total:,} rows of {name} belong to no row of {link.parent.name}."
-            " If those who left were deleted, too few seem to leave."
-            f" Learn from {name} itself, with {flag('entity')} {link.columns[0]}, to have them all."
-        )
-        yield text, orphans / total
-    if is_flat and (unowned := total - overlap.rows):
-        yield f"{unowned:,} of the {total:,} rows of {name} have no {link.columns[0]}, and do not count.", 0.0

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from sqlmine.engines.transactions import RepeatableReads
 from sqlmine.source.backtest import Backtest
-from sqlmine.source.derived import ChildAggregates, Computed, Cutoff
+from sqlmine.source.derived import Computed, Cutoff
+from sqlmine.source.derived.aggregates import aggregates_in
 from sqlmine.source.derived.measures import OF_ONE_ROW, Function
 from sqlmine.source.probes import Probes
 from sqlmine.source.recipe import Addition, Recipe
@@ -64,7 +65,8 @@ class ExtendedSource:
         sql = self.source.sql
         # Measuring the children anew for each scan would take longer than copying the rows once.
         is_costly = any(
-            child.needs_cutoff or (child.cutoff and child.cutoff.column) for child in self._children
+            child.needs_cutoff or (child.cutoff and child.cutoff.column)
+            for child in aggregates_in(self.recipe)
         )
         if is_costly or not isinstance(engine, RepeatableReads):
             return False
@@ -77,10 +79,6 @@ class ExtendedSource:
         from sqlmine.source.user_sql import is_deterministic  # sqlglot is slow to load
 
         return all(is_deterministic(text, engine.dialect) for text in users_sql)
-
-    @property
-    def _children(self) -> list[ChildAggregates]:
-        return [addition for addition in self.recipe.additions if isinstance(addition, ChildAggregates)]
 
     def _users_sql(self) -> list[str]:
         """All the SQL that the user wrote: stated columns, a computed target and a query as the table."""
@@ -104,14 +102,14 @@ class ExtendedSource:
         """The derived columns in which no overwritten value of a child would show."""
         return self.automatic - {
             name
-            for child in self._children
+            for child in aggregates_in(self.recipe)
             for name, measure in child.measures.items()
             if child.cutoff is None or (measure.inputs and measure.function in SHOWING_VALUES)
         }
 
     def measured_alike(self, name: str) -> list[str]:
         """The measures that read the same columns of the same table as this one, or else just this column."""
-        for child in self._children:
+        for child in aggregates_in(self.recipe):
             if (measure := child.measures.get(name)) and measure.inputs:
                 return [
                     other
@@ -125,7 +123,7 @@ class ExtendedSource:
         """The measures of a related table's numbers over all time, which may be totals as of today."""
         return {
             name
-            for child in self._children
+            for child in aggregates_in(self.recipe)
             for name, measure in child.measures.items()
             if measure.inputs and measure.value is None and measure.days is None and not measure.offset
         }

@@ -1,6 +1,5 @@
 """Extending a user's table by its parents' columns and by derived columns."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,13 +13,13 @@ from sqlmine.source.events import EventSettings, with_events
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.features.candidates import Candidates
 from sqlmine.source.features.contents import Contents
-from sqlmine.source.features.offers import Offer, Wishes, chosen_features
+from sqlmine.source.features.offers import FeatureOptions, Offer, chosen_features
 from sqlmine.source.features.timing import Timing
 from sqlmine.source.features.walk import Branch, walk
 from sqlmine.source.features.within_rows import named_row_feature
 from sqlmine.source.joins import Relatives
 from sqlmine.source.joins.aliases import ColumnNames
-from sqlmine.source.labels import NEXT, label_tables
+from sqlmine.source.labels import NEXT, label_tables, measured_tables
 from sqlmine.source.row_time import later_joined_dates, row_time, row_year
 from sqlmine.source.tables import Source, single_names
 
@@ -52,9 +51,9 @@ class SourceSettings:
         """Whether any of the options calls for following keys to other tables."""
         return bool(self.join or self.key or self.horizon)
 
-    def wishes(self, table: Source) -> Wishes:
+    def feature_options(self, table: Source) -> FeatureOptions:
         """What the options say of the candidates for derived columns."""
-        return Wishes(
+        return FeatureOptions(
             list(single_names([*self.named, *_listed(self.exclude)], table.names)),
             list(single_names(self.exclude, table.names)),
             keeps_all=self.selection == "none",
@@ -67,7 +66,8 @@ def extend_source(
 ) -> ExtendedSource:
     """Add the joined and derived columns to a table, and find its target and any cutoff or backtest."""
     labelled = label_tables(str(target))
-    counted = labelled or _tables_named(target, table)
+    is_column = target is None or match_name(target, table.names)
+    counted = labelled or ([] if is_column else measured_tables(str(target)))
     relatives = None
     extended = ExtendedSource(table, table)
     if settings.joins:
@@ -83,13 +83,13 @@ def extend_source(
         extended = ExtendedSource(relatives.source, joined.source, joined.recipe, notes)
     for text in _listed(settings.derive):
         extended = extended.adding([stated_column(text, extended.source)])
-    wishes = settings.wishes(table)
-    extended = _with_named_row_features(extended, wishes.named)
+    options = settings.feature_options(table)
+    extended = _with_named_row_features(extended, options.named)
     if relatives and settings.horizon:
         progress("Reading the events")
         flat_table = table.table.path if settings.entity and table.table else None
         events = EventSettings(
-            settings.horizon, settings.as_of, settings.active_within, settings.next_where, flat_table, wishes
+            settings.horizon, settings.as_of, settings.active_within, settings.next_where, flat_table, options
         )
         return with_events(extended, relatives, str(target), events)
     if labelled and not any(name.casefold().startswith(f"{NEXT}.") for name in extended.source.names):
@@ -107,23 +107,15 @@ def extend_source(
     if relatives:
         progress("Reading the related tables")
         extended = _with_related_rows(
-            extended, relatives, target, counted, wishes, no_derive=settings.no_derive
+            extended, relatives, target, counted, options, no_derive=settings.no_derive
         )
     else:
         extended = replace(extended, target=extended.source.expression(target))
-    return extended if settings.no_derive else _with_date_columns(extended, wishes.excluded)
+    return extended if settings.no_derive else _with_date_columns(extended, options.excluded)
 
 
 def _listed(texts: str | Sequence[str]) -> Sequence[str]:
     return [texts] if isinstance(texts, str) else texts
-
-
-def _tables_named(target: str | None, table: Source) -> list[str]:
-    """What stands before a dot and a measure in the target, as `order_lines` does in `order_lines.count`."""
-    if target is None or match_name(target, table.names):
-        return []
-    measures = "count|total|mean|min|max|latest|distinct|share|days"
-    return re.findall(rf"(\w+)\.(?:{measures})(?:_|\b)", target, re.IGNORECASE)
 
 
 def _with_named_row_features(extended: ExtendedSource, named: Collection[str]) -> ExtendedSource:
@@ -141,7 +133,7 @@ def _with_related_rows(
     relatives: Relatives,
     target: str,
     counted: Sequence[str],
-    wishes: Wishes,
+    options: FeatureOptions,
     *,
     no_derive: bool,
 ) -> ExtendedSource:
@@ -159,7 +151,7 @@ def _with_related_rows(
         else source.expression(target).reads
     )
     outcomes = extended.inputs(reads)
-    excluded = source.named(list(wishes.excluded), known_only=True)
+    excluded = source.named(list(options.excluded), known_only=True)
     time = None if extended.cutoff else row_time(relatives, {*outcomes, *excluded})
     if extended.cutoff is None:
         extended = _with_later_joined_dates(extended, relatives, time or row_year(relatives.source))
@@ -175,17 +167,17 @@ def _with_related_rows(
     labels = {
         name for offer in offers for name in offer.candidates if counted and dialect.mentions(target, name)
     }
-    telling = [offer for offer in offers if labels & offer.candidates.keys()]
-    extended = extended.adding(offer.aggregates(labels) for offer in telling)
+    of_target = [offer for offer in offers if labels & offer.candidates.keys()]
+    extended = extended.adding(offer.aggregates(labels) for offer in of_target)
     extended = replace(extended, target=extended.source.expression(target), needs_cutoff=found.needing_cutoff)
     # Whatever else is measured of a table that the target counts would give the target away.
-    told = {offer.branch.table.table for offer in telling}
+    targets_tables = {offer.branch.table.table for offer in of_target}
     offers = [
         offer
         for offer in offers
-        if not no_derive and told.isdisjoint(table.table for table in offer.branch.path.tables)
+        if not no_derive and targets_tables.isdisjoint(table.table for table in offer.branch.path.tables)
     ]
-    chosen, notes = chosen_features(extended, offers, wishes)
+    chosen, notes = chosen_features(extended, offers, options)
     notes = [*extended.notes, *found.notes, *notes]
     if extended.cutoff and extended.cutoff.moment:
         notes.append(

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import Message
-from sqlmine.source.derived import ChildAggregates, Computed, Formula
+from sqlmine.source.derived import Computed, Formula
 from sqlmine.source.derived.measures import Measure
 from sqlmine.source.features import candidates
 from sqlmine.source.features.contents import Contents
-from sqlmine.source.features.walk import Branch, Walk
+from sqlmine.source.features.walk import BY_KEY, Branch, Walk
 from sqlmine.source.recipe import Recipe
 from sqlmine.source.tables import OWN_PREFIX, Source
 
@@ -26,15 +26,20 @@ class Labels:
     """The table, with any column that says which of its rows count."""
     measures: dict[str, Measure]
 
-    @property
-    def aggregates(self) -> ChildAggregates:
-        """The addition of the labels."""
-        return self.branch.aggregates.measuring(self.measures)
-
 
 def label_tables(target: str) -> list[str]:
-    """The names that follow `next.` in a target."""
-    return re.findall(rf"\b{NEXT}\.([^.]+)\.", target, re.IGNORECASE)
+    """The tables whose labels a target may read, as `orders` for `next.orders.count`."""
+    return _tables(re.findall(rf"\b{NEXT}\.(?:\w+\.(?=\w+\.))?([^.]+)\.", target, re.IGNORECASE))
+
+
+def measured_tables(target: str) -> list[str]:
+    """The tables whose features a target may read, as `order_lines` for `order_lines.count`."""
+    starts = "|".join(candidates.FIRST_WORDS)
+    return _tables(re.findall(rf"(\w+)\.(?:{starts})(?:_|\b)", target, re.IGNORECASE))
+
+
+def _tables(branch_names: list[str]) -> list[str]:
+    return list(dict.fromkeys([*branch_names, *(name.partition(BY_KEY)[0] for name in branch_names)]))
 
 
 def find_labels(table: Source, found: Walk, target: str, horizon: int, condition: str | None) -> list[Labels]:
@@ -80,7 +85,7 @@ def find_labels(table: Source, found: Walk, target: str, horizon: int, condition
 def _possible(branch: Branch, horizon: int) -> dict[str, Measure]:
     return {
         f"{NEXT}.{branch.name}.{name}": replace(measure, days=horizon, offset=-horizon)
-        for name, measure in candidates.labels(Contents(branch))
+        for name, measure in candidates.label_measures(Contents(branch))
     }
 
 

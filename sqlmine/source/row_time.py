@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 from sqlmine.base import naming
 from sqlmine.base.values import ValueType
-from sqlmine.source.features.dating import dates_from_parents
+from sqlmine.source.features.dating import NEARLY_ALL, dates_from_parents
 from sqlmine.source.joins import Relatives
 from sqlmine.source.tables import Source
 
-MOST_ROWS = 0.5
+LATER_SHARE = 0.5
 """A joined date is not yet known if it is later in more than this share of the rows that have both."""
 YEARS = range(1800, 2201)
 SECONDS_IN_YEAR = 31_556_952
@@ -26,7 +26,7 @@ def row_time(relatives: Relatives, unknown: Collection[str]) -> str | None:
         return None
     date = source.engine.dialect.quote(usable[0])
     rows, dated = source.engine.row(f"SELECT COUNT(*), COUNT({date}) FROM ({source.sql}) AS source")
-    return usable[0] if dated >= 0.99 * rows else None
+    return usable[0] if dated >= NEARLY_ALL * rows else None
 
 
 def row_year(source: Source) -> str | None:
@@ -69,5 +69,5 @@ def later_joined_dates(relatives: Relatives, time: str) -> dict[str, float]:
     return {
         name: later / both
         for name, later, both in zip(dates, counts[::2], counts[1::2], strict=True)
-        if later > MOST_ROWS * both
+        if later > LATER_SHARE * both
     }

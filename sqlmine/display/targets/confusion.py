@@ -19,7 +19,8 @@ from sqlmine.display.targets.class_names import ClassNames
 from sqlmine.objectives.classes.scores import Confusion
 
 MATRIX_CLASSES = 6
-"""With more classes, a matrix would not fit, and each class has its commonest mistake instead."""
+MATRIX_WIDTH = 70
+"""With more classes, or names that take more characters across, a matrix would not fit."""
 CLASSES_SHOWN = 12
 
 
@@ -56,14 +57,14 @@ def highest_risk(names: ClassNames, confusion: Confusion, label: int, lift: floa
 
 
 def confusion_parts(names: ClassNames, confusion: Confusion, *, full: bool) -> Iterator[SectionPart]:
-    """The confusion matrix or, with many classes, each one's commonest mistake."""
+    """The confusion matrix or, with many classes or long names, each one's commonest mistake."""
     classes = [names.of(value) for value in confusion.classes]
     cells = confusion.cells
     scores = [
         [percent(confusion.recall(label)), percent(confusion.precision(label))]
         for label in range(len(classes))
     ]
-    if len(classes) <= MATRIX_CLASSES:
+    if len(classes) <= MATRIX_CLASSES and sum(map(len, classes)) + max(map(len, classes)) <= MATRIX_WIDTH:
         header = ["Actual ↓ Predicted →", *classes, "Recall", "Precision"]
         rows = [
             ListingRow([name, *map(count, cells[label]), *scores[label]])

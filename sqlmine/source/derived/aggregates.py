@@ -219,6 +219,11 @@ class ChildAggregates:
         return dialect.local_time(sql, self.zone) if self.zone and side in self.zoned else sql
 
 
+def aggregates_in(recipe: Recipe) -> list[ChildAggregates]:
+    """Those additions of a recipe that measure other tables."""
+    return [addition for addition in recipe.additions if isinstance(addition, ChildAggregates)]
+
+
 def _child(dialect: Dialect, name: str) -> str:
     return f"child.{dialect.quote(name)}"
 

@@ -11,7 +11,7 @@ from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType
 from sqlmine.engines import Dialect, dialect_named
 from sqlmine.engines.catalog import Column
-from sqlmine.source.derived.formulas import OF_DATES, OF_NUMBERS, TYPES, Formula, formula_sql
+from sqlmine.source.derived.formulas import OF_DATES, OF_NUMBERS, TYPES, Formula, formula_sql, has_item_sql
 from sqlmine.source.joins.aliases import NAME_BYTES, ColumnNames
 from sqlmine.source.recipe import Fragment, RowsSql
 from sqlmine.source.tables import Source
@@ -36,7 +36,8 @@ class Computed:
     zone: str | None = field(default=None, compare=False)
     """Those that it reads whose values depend on a time zone, and the zone in which it reads them."""
     item: str | None = None
-    """The item that is sought in a list, after the list's delimiter, as in `;tv`."""
+    delimiter: str | None = None
+    """The item that is sought in a list, and what separates the list's items."""
 
     @property
     def adds(self) -> tuple[str, ...]:
@@ -102,7 +103,9 @@ class Computed:
 
             written_in = dialect_named(str(self.dialect))
             return rewritten(str(self.expression), written_in, dialect, scope, local, self.zone)
-        return formula_sql(self.formula, dialect, inputs, self.item or "")
+        if self.item and self.delimiter:
+            return has_item_sql(dialect, inputs[0], self.delimiter, self.item)
+        return formula_sql(self.formula, dialect, inputs)
 
 
 def date_columns(source: Source, dates: Sequence[str], names: ColumnNames) -> Iterator[Computed]:

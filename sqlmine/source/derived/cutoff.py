@@ -25,6 +25,8 @@ class Before(StrEnum):
 
     MOMENT = "moment"
     DAY = "day"
+    ROW = "row"
+    """As MOMENT, where the events are the source's own earlier rows. No date can stand in for that."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Cutoff:
         """Whether the SQL `moment` is later. `column` is the SQL of the cutoff's column, if it has one."""
         if self.before is Before.DAY:
             return f"{self.age(dialect, moment, column)} < 1"
-        if self.before is Before.MOMENT:
+        if self.before:
             return f"NOT ({dialect.is_later(str(column), moment)})"
         if self.days is not None or str(self.moment).endswith(END_OF_DAY):
             return f"{self.age(dialect, moment, column)} < 0"

@@ -47,8 +47,8 @@ TYPES = {
 }
 
 
-def formula_sql(formula: Formula, dialect: Dialect, inputs: Sequence[str], item: str = "") -> str:
-    """The SQL of any formula but a stated one, from the SQL of its inputs."""
+def formula_sql(formula: Formula, dialect: Dialect, inputs: Sequence[str]) -> str:
+    """The SQL of any formula but a stated one and a list's item, from the SQL of its inputs."""
     first = inputs[0]
     match formula:
         case Formula.WEEKDAY:
@@ -69,8 +69,6 @@ def formula_sql(formula: Formula, dialect: Dialect, inputs: Sequence[str], item:
         case Formula.EQUALITY:
             left, right = map(dialect.exact_text, inputs)
             return f"CASE WHEN {left} = {right} THEN 'same' WHEN {left} <> {right} THEN 'different' END"
-        case Formula.ITEM:
-            return _has_item(dialect, first, delimiter=item[0], item=item[1:])
         case Formula.DIGITS_DATE:
             return _digits_date(dialect, dialect.cast(first, ValueType.INTEGER))
         case _:
@@ -86,8 +84,8 @@ def _named(number: str, names: Sequence[str]) -> str:
     return f"CASE {number} {' '.join(arms)} END"
 
 
-def _has_item(dialect: Dialect, column: str, delimiter: str, item: str) -> str:
-    """One space on either side of a delimiter is no part of an item."""
+def has_item_sql(dialect: Dialect, column: str, delimiter: str, item: str) -> str:
+    """Whether a list has the item: 'yes' or 'no'. A space beside a delimiter is no part of an item."""
     mark = dialect.string(delimiter)
     items = dialect.concatenated([mark, dialect.text(column), mark])
     for spaced in (f"{delimiter} ", f" {delimiter}"):

@@ -33,6 +33,8 @@ MOST_RECENT_SHARES = 8
 LEAST_SHARE = 0.01
 LEAST_SHARE_OF_MANY = 0.05
 """The share of the rows that a value needs: in a category, and in a column of more values."""
+FIRST_WORDS = ("count", "total", "mean", "min", "max", "latest", "distinct", "share", "days")
+"""What the names of measures start with."""
 QUANTITY = re.compile("quantity|qty|units")
 PRICE = re.compile("price|cost")
 NOT_ADDITIVE = re.compile("price|rate|discount|percent|ratio|year|month|day|line|position|balance")
@@ -61,10 +63,10 @@ def windows_around(days: int) -> tuple[int, int, int]:
     return max(days // 3, 1), days, 4 * days
 
 
-def labels(contents: Contents) -> Iterator[tuple[str, Measure]]:
+def label_measures(contents: Contents) -> Iterator[tuple[str, Measure]]:
     """All that a target may measure of a table's rows, by name."""
     yield "count", Measure(Function.COUNT)
-    yield from _totals(contents.numbers, contents.numbers)
+    yield from _total_measures(contents.numbers, contents.numbers)
     codes = [
         column
         for column in contents.branch.table.columns
@@ -100,7 +102,7 @@ class Candidates:
     @cached_property
     def _totals(self) -> list[tuple[str, Measure]]:
         additive = [column for column in self._numbers if not _is_named(column, NOT_ADDITIVE)]
-        return list(_totals(self._numbers, additive[:MOST_TOTALS]))
+        return list(_total_measures(self._numbers, additive[:MOST_TOTALS]))
 
     def _is_fixed(self, column: Column) -> bool:
         return column.name in self.contents.key_facts.fixed
@@ -181,13 +183,13 @@ class Candidates:
         for column, shares in self.contents.categories.items():
             is_word = column.type is not ValueType.INTEGER and len(shares) <= MOST_VALUES
             if is_word and self._is_fixed(column):
-                yield Candidate(_label(column.name), _of_values(Function.MAX, column))
+                yield Candidate(_subject(column.name), _of_values(Function.MAX, column))
                 continue
             varying[column] = shares
             is_own = column.name in self.contents.branch.table.names or self.contents.is_link_table
             if is_word and is_own and self.contents.branch.aggregates.cutoff:
                 yield Candidate(
-                    f"latest_{_label(column.name)}", _of_values(Function.LATEST, column), Tier.DETAILED
+                    f"latest_{_subject(column.name)}", _of_values(Function.LATEST, column), Tier.DETAILED
                 )
         many = [column for column, shares in varying.items() if len(shares) > MOST_VALUES]
         keys = [
@@ -195,20 +197,20 @@ class Candidates:
         ]
         few = [column for column, shares in varying.items() if 2 < len(shares) <= MOST_VALUES]
         for column in [*keys[:2], *few[:MOST_DISTINCT]]:
-            yield Candidate(f"distinct_{_label(column.name)}", _of_values(Function.DISTINCT, column))
+            yield Candidate(f"distinct_{_subject(column.name)}", _of_values(Function.DISTINCT, column))
         turns = zip_longest(
             *([(column, value) for value in _common(shares)] for column, shares in varying.items())
         )
         for place, (column, value) in enumerate(
             islice(filter(None, chain.from_iterable(turns)), MOST_SHARES)
         ):
-            name = "_".join(["share", _label(column.name), *(re.findall(r"[^\W_]+", value) or ["blank"])])
+            name = "_".join(["share", _subject(column.name), *(re.findall(r"[^\W_]+", value) or ["blank"])])
             share = replace(_of_values(Function.SHARE, column), value=value)
             yield Candidate(name, share)
             yield from _recent(name, share, self._windows if place < MOST_RECENT_SHARES else ())
 
 
-def _totals(numbers: Sequence[Column], summed: Sequence[Column]) -> Iterator[tuple[str, Measure]]:
+def _total_measures(numbers: Sequence[Column], summed: Sequence[Column]) -> Iterator[tuple[str, Measure]]:
     """The total of quantity times price, if the `numbers` have both, and those of the `summed` columns."""
     quantities = [column.name for column in numbers if _is_named(column, QUANTITY)]
     prices = [column.name for column in numbers if _is_named(column, PRICE)]
@@ -252,7 +254,7 @@ def _log_ratio(first: float, second: float) -> float:
     return abs(math.log(first / second))
 
 
-def _label(column: str) -> str:
+def _subject(column: str) -> str:
     """What a measure's name calls a column: `category.category_name` gives category, `product_id` product."""
     words = list(dict.fromkeys(key_names.parts(column)))
     return "_".join(words[:-1] if words[1:] in (["name"], ["id"]) else words)

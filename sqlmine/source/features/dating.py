@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlmine.base import naming
 from sqlmine.base.values import ValueType, spells_moment
+from sqlmine.engines.catalog import Column
 from sqlmine.source.derived.formulas import DIGITS_DATES, UNIX_TIMES, Formula
 from sqlmine.source.features.paths import Path
 from sqlmine.source.joins import key_names
@@ -22,8 +23,8 @@ class Dating:
     """The column that dates the rows at the end of a path."""
 
     column: str
-    place: int | None
-    """The hop that reaches the column's table. None if that is a parent beside the path."""
+    hop_index: int | None
+    """Of the hop that reaches the column's table. None if that is a parent beside the path."""
     formula: Formula | None = None
     """How a date is read from it, if it holds integers."""
 
@@ -32,16 +33,18 @@ def dating_of(path: Path, joined: Joined, above: Dating | None) -> Dating | None
     """Find the date of a path's last table: its own, or else that of a row with which its rows come.
 
     `joined` is that table with its parents, and `above` dates the table before it on the path.
+    The result is None if the table is undated, or has a date of its own that cannot be read.
     """
-    place = len(path.hops) - 1
+    hop_index = len(path.hops) - 1
     if column := event_date(path.table):
-        return Dating(column, place)
-    for column, (least, greatest) in spelt_dates(path.link).items():
-        if path.table.column(column).type is ValueType.INTEGER and not naming.names_plan(column):
-            return Dating(column, place, _formula(least)) if len(least) == len(greatest) else None
-    if spelt_dates(path.link):
+        return Dating(column, hop_index)
+    spelt = spelt_dates(path.link)
+    for column, ends in spelt.items():
+        if formula := _date_formula(path.table.column(column), *ends):
+            return Dating(column, hop_index, formula)
+    if spelt and not is_named_as_part(path.link):
         return None
-    if above and above.place is not None and (is_named_as_part(path.link) or covers_parent(path.link)):
+    if above and above.hop_index is not None and (is_named_as_part(path.link) or covers_parent(path.link)):
         return above
     parents_date = next(dates_from_parents(joined), None)
     return Dating(parents_date, None) if parents_date else None
@@ -73,10 +76,16 @@ def _dates_event(parent: Source, date: str) -> bool:
     return key_names.letters(date) in {noun + word for noun in nouns for word in PLAIN_DATES}
 
 
-def _formula(digits: str) -> Formula:
-    if int(digits) in DIGITS_DATES:
+def _date_formula(column: Column, least: str, greatest: str) -> Formula | None:
+    """How a column whose values look like dates is read as the rows' date, if it can be."""
+    if column.type is not ValueType.INTEGER or naming.names_plan(column.name) or len(least) != len(greatest):
+        return None
+    if int(least) in DIGITS_DATES:
         return Formula.DIGITS_DATE
-    return Formula.UNIX_SECONDS if int(digits) in UNIX_TIMES else Formula.UNIX_MILLISECONDS
+    # Many serial numbers have ten digits too.
+    if not naming.names_event_time(column.name):
+        return None
+    return Formula.UNIX_SECONDS if int(least) in UNIX_TIMES else Formula.UNIX_MILLISECONDS
 
 
 def spelt_dates(link: Link) -> dict[str, tuple[str, str]]:

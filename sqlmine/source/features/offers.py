@@ -16,7 +16,7 @@ from sqlmine.source.derived.measures import Measure
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.features import screen
 from sqlmine.source.features.candidates import Candidate, Candidates, Tier
-from sqlmine.source.features.drawing import drawn_sql
+from sqlmine.source.features.samples import drawn_sql
 from sqlmine.source.features.screen import Coded, Screen
 from sqlmine.source.features.walk import Branch
 from sqlmine.source.joins.aliases import ColumnNames
@@ -68,7 +68,7 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class FeatureOptions:
     """What the user's options say of the candidates."""
 
     named: Collection[str] = ()
@@ -80,7 +80,7 @@ class Wishes:
 
 
 def chosen_features(
-    extended: ExtendedSource, offers: Sequence[Offer], wishes: Wishes
+    extended: ExtendedSource, offers: Sequence[Offer], options: FeatureOptions
 ) -> tuple[set[str], list[str]]:
     """The names of the candidates to compute for all rows, and notes on the choice.
 
@@ -88,26 +88,26 @@ def chosen_features(
     """
     notes = [note for offer in offers for note in offer.notes]
     tiers = {name: candidate.tier for offer in offers for name, candidate in offer.candidates.items()}
-    named = {match_name(typed, tiers) for typed in wishes.named}
+    named = {match_name(typed, tiers) for typed in options.named}
     read = extended.target.reads if extended.target else ()
-    sure = {name for name, tier in tiers.items() if tier is Tier.BASIC or name in named or name in read}
-    others = sorted((name for name in tiers if name not in sure), key=tiers.__getitem__)
-    if wishes.keeps_all or not wishes.may_fetch:
-        room = max(MAX_COLUMNS // 2 - len(extended.source.columns) - len(sure), 0)
-        return sure.union(
-            [name for name in others if wishes.keeps_all or tiers[name] is Tier.PLAIN][:room]
+    required = {name for name, tier in tiers.items() if tier is Tier.BASIC or name in named or name in read}
+    others = sorted((name for name in tiers if name not in required), key=tiers.__getitem__)
+    if options.keeps_all or not options.may_fetch:
+        room = max(MAX_COLUMNS // 2 - len(extended.source.columns) - len(required), 0)
+        return required.union(
+            [name for name in others if options.keeps_all or tiers[name] is Tier.PLAIN][:room]
         ), notes
     if not others:
-        return sure, notes
-    excluded = {match_name(typed, tiers) for typed in wishes.excluded}
+        return required, notes
+    excluded = {match_name(typed, tiers) for typed in options.excluded}
     sample = _Sample(extended, offers)
-    screened = sample.screened({name for name in tiers if name not in excluded}, sure)
+    screened = sample.screened({name for name in tiers if name not in excluded}, required)
     tables = ", ".join(offer.branch.name for offer in offers)
     note = (
         f"{len(others):,} further features of {tables} were tried on {sample.size:,} rows,"
         f" and {len(screened) or 'none'} beat chance."
     )
-    return sure | screened, [*notes, note]
+    return required | screened, [*notes, note]
 
 
 class _Sample:
@@ -145,8 +145,8 @@ class _Sample:
         self._periods = [Coded(screen.ranges(np.array(columns[1], float)), True, None)] if times else []
         self._keys = dict(zip(reads, columns[1 + len(times) :], strict=True))
 
-    def screened(self, names: Collection[str], sure: Collection[str]) -> set[str]:
-        """Those of the named candidates that pay, beyond the `sure` ones and beyond telling the time."""
+    def screened(self, names: Collection[str], required: Collection[str]) -> set[str]:
+        """Those of the named candidates that pay, beyond the `required` ones and beyond telling the time."""
         assert self._extended.target is not None
         targets = screen.outcomes(self._target, is_ordered=self._extended.target.type.is_ordered)
         if not targets:
@@ -156,12 +156,12 @@ class _Sample:
         for offer in self._offers:
             for name, levels in self._levels(offer, names):
                 _, measure, tier = offer.candidates[name]
-                surcharge = None if name in sure else DETAIL_NATS * (tier - Tier.PLAIN)
+                surcharge = None if name in required else DETAIL_NATS * (tier - Tier.PLAIN)
                 columns.append(Coded(levels, measure.type.is_number, surcharge))
                 subjects.append((name, (offer.branch.name, measure.inputs)))
         chooser = Screen(columns, targets, list(map(screen.groups, self._keys.values())))
         settled = range(len(self._periods))
-        together = [choice.place for choice in chooser.together(MOST_TOGETHER // len(targets), settled)]
+        together = [choice.place for choice in chooser.together(MOST_TOGETHER, settled)]
         alone: dict[object, int] = {}
         for place in chooser.alone(settled):
             alone.setdefault(subjects[place][1], place)

@@ -82,6 +82,11 @@ class Path:
         return self.length == 1
 
     @property
+    def is_shared(self) -> bool:
+        """Whether it goes up a key, so that several of the source's rows may share a row at its end."""
+        return self.ancestor.is_shared or not all(hop.is_down for hop in self.hops)
+
+    @property
     def source_key(self) -> tuple[str, ...]:
         """The columns of the source, or of its joins, from which it leads down."""
         return tuple(self.ancestor.names[name] for name in self.hops[0].link.parent_columns)
@@ -93,7 +98,7 @@ class Path:
     def route(self, names: ColumnNames, wanted: Mapping[int, str]) -> Route:
         """Join the tables of the path to its end, one by one, back to the first below the ancestor.
 
-        `wanted` has columns to bring along, each by the place of the hop that reaches its table.
+        `wanted` has columns to bring along, each by the index of the hop that reaches its table.
         """
         joins = []
         brought: dict[str, str] = {}

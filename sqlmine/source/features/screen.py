@@ -25,7 +25,7 @@ LONGEST_STEP = 2.5
 """A level's log odds move by a Newton step, shrunk by this prior and cut to this length."""
 MOST_CLASSES = 4
 SHORTLIST = 48
-MOST_STEPS = 60
+MOST_ROUNDS = 60
 BEYOND_PARTS = 1.25
 """A column that is made of others must gain this many times what they gain together."""
 
@@ -109,12 +109,12 @@ class Screen:
         self._price = math.log(max(int((~self._is_free).sum()), 1) * max(len(targets), 1) / FEATURE_LEVEL)
 
     def together(self, most: int, settled: Sequence[int] = ()) -> Iterator[Choice]:
-        """For each outcome, up to `most` candidates that each add to those before.
+        """Up to `most` candidates, shared evenly among the outcomes, that each add to those before.
 
         What the `settled` columns explain is taken out first.
         """
         for target in self._targets:
-            gained = self._stagewise(_Fit(target, self._levels[list(settled)]), most)
+            gained = self._stagewise(_Fit(target, self._levels[list(settled)]), most // len(self._targets))
             chosen = (place for place in gained if not self._is_free[place])
             yield from (Choice(place, gained[place] / gained.total()) for place in chosen)
 
@@ -140,7 +140,7 @@ class Screen:
         gained: Counter[int] = Counter()
         is_paid = self._is_free.copy()
         listed = everything = np.arange(len(is_paid))
-        for step in range(MOST_STEPS):
+        for step in range(MOST_ROUNDS):
             gains = np.zeros(len(is_paid))
             gains[listed] = fit.gains(self._cells[listed], self._is_ordered[listed])
             if step == 0:

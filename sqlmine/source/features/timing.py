@@ -1,19 +1,20 @@
 """Which of a related table's rows were known in time. None that may have followed the outcome count."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from sqlmine.base import naming
 from sqlmine.base.errors import match_name
 from sqlmine.base.messages import flag
 from sqlmine.base.values import ValueType
+from sqlmine.source.derived import ChildAggregates
 from sqlmine.source.derived.cutoff import Before, Cutoff
-from sqlmine.source.derived.formulas import TYPES, formula_sql
 from sqlmine.source.features.dating import Dating, covers_parent, is_named_as_part, spelt_dates
 from sqlmine.source.features.paths import Path
 from sqlmine.source.joins import KnownBy, Relatives
 from sqlmine.source.joins.discovery import LEAST_MATCHED
 from sqlmine.source.joins.links import Link
+from sqlmine.source.tables import Source
 
 SAME_DAY = 0.99
 """Child rows come with their parent if this share of them bear its date."""
@@ -71,18 +72,22 @@ class Timing:
         others = {*source.names} - {column, *self.outcomes, *path.link.columns}
         if naming.names_cutoff(column) or all(map(naming.names_identifier, others)):
             return None
-        return Cutoff(column, before=Before.MOMENT)
+        return Cutoff(column, before=Before.ROW)
 
-    def cutoff_for(self, path: Path, dating: Dating | None) -> Cutoff | None:
-        """The cutoff up to which a table's rows count, or None if all do. Raise `NotCounted` if none do."""
+    def cutoff_for(self, path: Path, dating: Dating | None, above: Cutoff | None) -> Cutoff | None:
+        """The cutoff up to which a table's rows count, or None if all do. Raise `NotCounted` if none do.
+
+        `above` is the cutoff of the table before it on the path, if that has one.
+        """
         self._refuse_outcomes(path, dating)
         cutoff = self.cutoff
         if cutoff is None and path.ancestor.is_shared and self.row_time:
             cutoff = Cutoff(self.row_time)
         if dating and cutoff:
-            is_parents = path.ancestor.is_shared and len(path.hops) == 1
-            return replace(cutoff, before=self._coincidence(path, dating, cutoff)) if is_parents else cutoff
+            return cutoff
         link = path.link
+        if above:
+            raise _undated(link, above)
         if is_named_as_part(link) or (self.is_counted(path) and cutoff is None):
             return None
         if dating and dating.column in link.child.names and self._comes_with_parent(link, dating):
@@ -114,13 +119,11 @@ class Timing:
                 )
 
     def _refuse_undated(self, link: Link) -> None:
-        for name in spelt_dates(link):
-            raise NotCounted(
-                f"{name} looks like a date, but is not of a date type, so no cutoff can be applied to it"
-            )
+        if spelt_dates(link):
+            raise _undated(link, self.cutoff)
         if self.cutoff:
             if link.overlap.rows >= FEW_MEMBERS * link.overlap.keys or not covers_parent(link):
-                raise NotCounted(f"no date in it shows which of its rows were known by {self.cutoff}")
+                raise _undated(link, self.cutoff)
         elif any(
             column.type.is_moment and not naming.names_birth(column.name) for column in link.child.columns
         ):
@@ -139,37 +142,41 @@ class Timing:
         )
         return bool(same_day >= SAME_DAY * rows)
 
-    def _coincidence(self, path: Path, dating: Dating, cutoff: Cutoff) -> Before | None:
-        """What a parent's events must precede, if they come with the rows as standings do with results."""
-        if cutoff.column is None or cutoff.days is not None:
-            return None
-        link = path.link
-        rows = self.relatives.joined.source
-        if dating.column not in link.child.names or cutoff.column not in rows.names:
-            return Before.DAY
-        dialect = rows.engine.dialect
-        event_date, event_type = dialect.quote(dating.column), link.child.column(dating.column).type
-        if dating.formula:
-            event_date, event_type = formula_sql(dating.formula, dialect, [event_date]), TYPES[dating.formula]
-        by_day = ValueType.DATE in (event_type, rows.column(cutoff.column).type)
 
-        def moments(sql: str, key: Collection[str], date: str, side: int) -> str:
-            keys = (
-                pair.operand(dialect, dialect.quote(name)) for pair, name in zip(link.pairs, key, strict=True)
-            )
-            moment = dialect.day(date) if by_day else dialect.comparable(date, ValueType.TIMESTAMP)
-            items = ", ".join(f"{item} AS k{place}" for place, item in enumerate([*keys, moment]))
-            return f"SELECT {items}, {side} AS side FROM ({sql}) AS side_{side}"
-
-        own_moments = moments(rows.sql, path.source_key, dialect.quote(cutoff.column), 0)
-        both = f"{own_moments} UNION ALL {moments(link.child.sql, link.columns, event_date, 1)}"
-        grouped = ", ".join(f"k{place}" for place in range(len(link.pairs) + 1))
-        own, events, shared = rows.engine.row(
-            "SELECT COUNT(CASE WHEN low = 0 THEN 1 END), COUNT(CASE WHEN high = 1 THEN 1 END),"
-            " COUNT(CASE WHEN low < high THEN 1 END)"
-            " FROM (SELECT MIN(side) AS low, MAX(side) AS high"
-            f" FROM ({both}) AS sides GROUP BY {grouped}) AS moments"
+def _undated(link: Link, cutoff: Cutoff | None) -> NotCounted:
+    if name := next(iter(spelt_dates(link)), None):
+        return NotCounted(
+            f"{name} looks like a date, but is not of a date type, so no cutoff can be applied to it"
         )
-        if shared < COINCIDING * min(own, events):
-            return None
-        return Before.DAY if by_day else Before.MOMENT
+    return NotCounted(f"no date in it shows which of its rows were known by {cutoff}")
+
+
+def without_coinciding(events: ChildAggregates, event_rows: Source, source: Source) -> ChildAggregates:
+    """Leave out the events at a row's own moment, if they come with the rows as standings do with results."""
+    cutoff = events.cutoff
+    if cutoff is None or cutoff.column is None or cutoff.before or events.date is None:
+        return events
+    dialect = source.engine.dialect
+    by_day = ValueType.DATE in (event_rows.column(events.date).type, source.column(cutoff.column).type)
+
+    def moments(rows: Source, key: Iterable[str], date: str, side: int) -> str:
+        keys = (
+            pair.operand(dialect, dialect.quote(name)) for pair, name in zip(events.pairs, key, strict=True)
+        )
+        date = dialect.quote(date)
+        moment = dialect.day(date) if by_day else dialect.comparable(date, ValueType.TIMESTAMP)
+        items = ", ".join(f"{item} AS k{place}" for place, item in enumerate([*keys, moment]))
+        return f"SELECT {items}, {side} AS side FROM ({rows.sql}) AS side_{side}"
+
+    of_rows = moments(source, (pair.parent_column for pair in events.pairs), cutoff.column, 0)
+    of_events = moments(event_rows, (pair.column for pair in events.pairs), events.date, 1)
+    grouped = ", ".join(f"k{place}" for place in range(len(events.pairs) + 1))
+    row_moments, event_moments, shared = source.engine.row(
+        "SELECT COUNT(CASE WHEN low = 0 THEN 1 END), COUNT(CASE WHEN high = 1 THEN 1 END),"
+        " COUNT(CASE WHEN low < high THEN 1 END)"
+        " FROM (SELECT MIN(side) AS low, MAX(side) AS high"
+        f" FROM ({of_rows} UNION ALL {of_events}) AS sides GROUP BY {grouped}) AS moments"
+    )
+    if shared < COINCIDING * min(row_moments, event_moments):
+        return events
+    return events.at(replace(cutoff, before=Before.DAY if by_day else Before.MOMENT))

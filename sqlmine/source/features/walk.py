@@ -16,7 +16,7 @@ from sqlmine.source.derived import ChildAggregates, Computed, Cutoff
 from sqlmine.source.derived.measures import Function, Measure
 from sqlmine.source.features.dating import Dating, dating_of, is_named_as_part
 from sqlmine.source.features.paths import Hop, Path
-from sqlmine.source.features.timing import NeedsCutoff, NotCounted, Timing
+from sqlmine.source.features.timing import NeedsCutoff, NotCounted, Timing, without_coinciding
 from sqlmine.source.joins import key_names
 from sqlmine.source.joins.aliases import ColumnNames
 from sqlmine.source.joins.joining import MOST_STEPS, Ancestor, Joined, join_parents
@@ -38,6 +38,8 @@ MOST_UNLISTED = 2
 MOST_NAMED = 8
 """The most tables that one note names."""
 DATE = f"{OWN_PREFIX}date"
+BY_KEY = "_as_"
+"""It stands between a table and one of its several keys, as in `transfers_as_to_account`."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class _Walker:
         self._relatives = timing.relatives
         self._schema = timing.relatives.schema
         self._found = Walk()
-        self._queue: list[tuple[int, bool, int, Path, Dating | None]] = []
+        self._queue: list[tuple[int, bool, int, Path, Branch | None]] = []
         self._turns = count()
         self._examined = 0
         self._read = {ancestor.table.table for ancestor in self._relatives.joined.ancestors}
@@ -109,12 +111,13 @@ class _Walker:
             *_, path, above = heappop(self._queue)
             if not self._is_repeat(path):
                 self._visit(path, above)
-        self._found.branches = _named(self._found.branches)
+        branches = self._found.branches
+        self._found.branches = [replace(branch, name=_name(branch, branches)) for branch in branches]
         self._found.notes += self._unreached_notes()
         return self._found
 
-    def _go_down(self, start: Path, links: Sequence[Link] | None = None, above: Dating | None = None) -> None:
-        """Queue the children of a path's last table. Of equally near ones, the target's come first."""
+    def _go_down(self, start: Path, links: Sequence[Link] | None = None, above: Branch | None = None) -> None:
+        """Queue the children of a path's last table, which `above` measures. The target's come first."""
         for link in self._schema.keys_to(start.table) if links is None else links:
             path = start.then(Hop(link))
             if {*path.hops[0].link.parent_columns} <= path.ancestor.names.keys():
@@ -149,42 +152,45 @@ class _Walker:
         joined = (ancestor.table for ancestor in self._relatives.joined.ancestors)
         if any(table == other.table for other in (*path.tables[:-1], *joined)):
             return True
-        nearer = [
-            branch.path
-            for branch in self._found.branches
-            if branch.table.table == table and branch.path.length < path.length
-        ]
-        # What a row has of a table, and what its parent had of it before, are two things.
-        return any(
-            not other.is_direct or len(path.hops) > 1 or other.link.columns == path.link.columns
-            for other in nearer
-        )
+        return any(_is_shortcut(branch.path, path) for branch in self._found.branches)
 
-    def _visit(self, path: Path, above: Dating | None) -> None:
+    def _visit(self, path: Path, above: Branch | None) -> None:
         try:
             self._require_room(path)
             self._examined += 1
             joined = self._with_parents(path)
-            branch = self._sized(self._branch(path, joined, above))
+            branch = self._branch(path, joined, above)
+            branch = replace(branch, rows_each=self._rows_each(branch))
         except NotCounted as refusal:
             self._left_out.setdefault(path.table.table, str(refusal))
             if isinstance(refusal, NeedsCutoff):
                 self._found.needing_cutoff.append(path.table.name)
             return
+        if path.is_shared:
+            branch = replace(
+                branch, aggregates=without_coinciding(branch.aggregates, branch.rows, self._source)
+            )
         self._found.branches.append(branch)
         self._read |= {path.table.table, *(parent.table.table for parent in joined.ancestors)}
-        if not (branch.dating or is_named_as_part(path.link) or self._timing.is_counted(path)):
-            note = (
-                f"{path.table.name} has no date, so all its rows count. Check that they precede the outcome."
-            )
-            self._found.notes += [note] if note not in self._found.notes else []
+        if (note := self._dating_note(branch)) and note not in self._found.notes:
+            self._found.notes.append(note)
         if branch.is_own:
             return
-        self._go_down(path, above=branch.dating)
+        self._go_down(path, above=branch)
         if branch.dating is None and all(hop.is_down for hop in path.hops):
             for parent in joined.ancestors:
                 if len(parent.via) == 1:
                     self._go_down(path.then(Hop(parent.via[0], is_down=False)))
+
+    def _dating_note(self, branch: Branch) -> str | None:
+        path, dating = branch.path, branch.dating
+        if dating and dating.formula and dating.hop_index == len(path.hops) - 1:
+            return f"The integers in {path.table.name}.{dating.column} are read as the dates of its rows."
+        if not (dating or is_named_as_part(path.link) or self._timing.is_counted(path)):
+            return (
+                f"{path.table.name} has no date, so all its rows count. Check that they precede the outcome."
+            )
+        return None
 
     def _require_room(self, path: Path) -> None:
         if path.length > MOST_STEPS:
@@ -201,17 +207,16 @@ class _Walker:
         avoided = [table.table for table in (*path.tables[:-1], *([base] if base else []))]
         return join_parents(path.table, self._schema, avoided=avoided, counts_matches=False)
 
-    def _branch(self, path: Path, joined: Joined, above: Dating | None) -> Branch:
+    def _branch(self, path: Path, joined: Joined, above: Branch | None) -> Branch:
         """Date a table's rows and tie them to the source's. Raise `NotCounted` if they may not count."""
         is_own = self._timing.is_own(path)
         cutoff: Cutoff | None
         if is_own and (cutoff := self._timing.earlier_rows(path)):
             dating: Dating | None = Dating(str(cutoff.column), 0)
         else:
-            dating = dating_of(path, joined, above)
-            cutoff = self._timing.cutoff_for(path, dating)
-        is_inherited = dating is not None and dating.place is not None and dating.place < len(path.hops) - 1
-        wanted = {dating.place or 0: dating.column} if dating and is_inherited else {}
+            dating = dating_of(path, joined, above.dating if above else None)
+            cutoff = self._timing.cutoff_for(path, dating, above.aggregates.cutoff if above else None)
+        wanted = {dating.hop_index: dating.column} if dating and dating.hop_index is not None else {}
         route = path.route(ColumnNames(joined.source.names), wanted)
         recipe = Recipe((*joined.recipe.additions, *route.joins))
         date = route.brought.get(dating.column, dating.column) if dating and cutoff else None
@@ -223,25 +228,18 @@ class _Walker:
         aggregates = ChildAggregates(path.table.table.path, route.pairs, {}, date, cutoff, recipe)
         return Branch(path, replace(rows, keys=joined.source.keys), aggregates, dating, is_own)
 
-    def _sized(self, branch: Branch) -> Branch:
-        """Count the table's rows for each of the source's. Raise `NotCounted` if they are too many."""
+    def _rows_each(self, branch: Branch) -> float:
+        """The mean of the table's rows for one of the source's. Raise `NotCounted` if it is out of bounds."""
         path = branch.path
         link = path.link
         cutoff = branch.aggregates.cutoff
         has_own_cutoffs = cutoff is not None and cutoff.column is not None
         if path.is_direct and not has_own_cutoffs:
-            return replace(branch, rows_each=link.overlap.rows / max(link.overlap.keys, 1))
+            return link.overlap.rows / max(link.overlap.keys, 1)
         most = max(MOST_PAIRS, PAIRS_PER_ROW * link.overlap.rows)
         if not all(hop.is_down for hop in path.hops) and branch.rows.has_more_rows(most):
             raise NotCounted("too many rows share each of its own")
-        dialect = self._source.engine.dialect
-        each = f"{OWN_PREFIX}each"
-        counting = branch.aggregates.at(None).measuring({each: Measure(Function.COUNT)})
-        key = dialect.quote(path.source_key[0])
-        rows, pairs, parents = self._source.engine.row(
-            f"SELECT COUNT(*), SUM({each}), COUNT(DISTINCT {key})"
-            f" FROM ({Recipe((counting,)).sql(dialect, self._source.sql)}) AS counted"
-        )
+        rows, pairs, parents = _count_pairs(self._source, branch.aggregates)
         if not pairs:
             raise NotCounted(f"none of its rows belongs to one of {self._source.name}")
         if (
@@ -254,7 +252,7 @@ class _Walker:
             raise NotCounted(
                 f"each row of {self._source.name} has {pairs / rows:,.0f} of its rows, which is too many"
             )
-        return replace(branch, rows_each=float(pairs) / rows)
+        return pairs / rows
 
     def _unreached_notes(self) -> Iterator[str]:
         """A note for each reason for which tables beside the source are neither joined nor measured."""
@@ -285,26 +283,38 @@ class _Walker:
         return not is_measured and any(link.child.table == table for link in self._relatives.children)
 
 
-def _named(branches: Sequence[Branch]) -> list[Branch]:
-    """Name each branch by its table. Where that would not tell two apart, the key goes in front."""
-    tables = [branch.aggregates.child[-1] for branch in branches]
-    named = []
-    for branch, table in zip(branches, tables, strict=True):
-        path = branch.path
-        alike = [other.path for other, name in zip(branches, tables, strict=True) if name == table]
-        if branch.is_own:
-            table = f"{_role(path.source_key)}.earlier_{table}"
-        elif sum(other.source_key == path.source_key for other in alike) > 1:
-            table = (
-                f"{table}_as_{_role(path.link.columns)}"
-                if path is not alike[0] or not path.is_direct
-                else table
-            )
-            table = table if path.is_direct else f"{_role(path.source_key)}.{table}"
-        elif len(alike) > 1 and not path.is_direct:
-            table = f"{_role(path.source_key)}.{table}"
-        named.append(replace(branch, name=table))
-    return named
+def _is_shortcut(short: Path, long: Path) -> bool:
+    """Whether a path reaches the table of a longer one, and leaves that nothing to add."""
+    if short.table.table != long.table.table or short.length >= long.length:
+        return False
+    # What a row has of a table, and what its parent has of it by another key, are two things.
+    is_parents_view = short.is_direct and len(long.hops) == 1 and short.link.columns != long.link.columns
+    return not is_parents_view
+
+
+def _count_pairs(source: Source, aggregates: ChildAggregates) -> tuple[int, int, int]:
+    """The source's rows, their related rows at any time, and the different values of their key."""
+    dialect = source.engine.dialect
+    each = f"{OWN_PREFIX}each"
+    counting = aggregates.at(None).measuring({each: Measure(Function.COUNT)})
+    key = dialect.quote(aggregates.pairs[0].parent_column)
+    rows, pairs, parents = source.engine.row(
+        f"SELECT COUNT(*), SUM({each}), COUNT(DISTINCT {key})"
+        f" FROM ({Recipe((counting,)).sql(dialect, source.sql)}) AS counted"
+    )
+    return rows, int(pairs or 0), parents
+
+
+def _name(branch: Branch, branches: Sequence[Branch]) -> str:
+    """A branch's table, with the keys that tell it from the other branches to that table."""
+    path, table = branch.path, branch.aggregates.child[-1]
+    if branch.is_own:
+        return f"{_role(path.source_key)}.earlier_{table}"
+    alike = [other.path for other in branches if other.aggregates.child[-1] == table]
+    same_start = sum(other.source_key == path.source_key for other in alike)
+    if same_start > 1 and not (path is alike[0] and path.is_direct):
+        table = f"{table}{BY_KEY}{_role(path.link.columns)}"
+    return table if path.is_direct or same_start == len(alike) else f"{_role(path.source_key)}.{table}"
 
 
 def _role(key: Sequence[str]) -> str:

@@ -14,9 +14,10 @@ from sqlmine.base.arrays import Floats
 from sqlmine.base.errors import match_name
 from sqlmine.base.significance import DETAIL_NATS
 from sqlmine.source.derived import Computed, Formula
+from sqlmine.source.derived.formulas import DIFFERENCE_DECIMALS
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.features import screen
-from sqlmine.source.features.drawing import drawn_sql
+from sqlmine.source.features.samples import drawn_sql
 from sqlmine.source.features.screen import Coded, Screen
 from sqlmine.source.joins.aliases import NAME_BYTES
 from sqlmine.source.snapshot import LABEL, Field, Snapshot
@@ -87,9 +88,8 @@ def named_row_feature(name: str, source: Source) -> Computed | None:
                 f"SELECT DISTINCT {dialect.text(dialect.quote(first))}"
                 f" FROM ({source.sql}) AS source LIMIT {ROWS}"
             )
-            return Computed(
-                name, formula, (first,), item=_delimiter(Counter(text for [text] in texts if text)) + right
-            )
+            mark = _delimiter(Counter(text for [text] in texts if text))
+            return Computed(name, formula, (first,), item=right, delimiter=mark)
     return None
 
 
@@ -185,7 +185,8 @@ def _of_numbers(numbers: Mapping[str, Floats]) -> Iterator[tuple[Computed, Float
         is_unnamed, log_factor = distance(pair)
         with np.errstate(all="ignore"):
             if log_factor <= math.log(SAME_SCALE):
-                yield _made(Formula.DIFFERENCE, *pair), np.round(numbers[pair[0]] - numbers[pair[1]], 9)
+                difference = np.round(numbers[pair[0]] - numbers[pair[1]], DIFFERENCE_DECIMALS)
+                yield _made(Formula.DIFFERENCE, *pair), difference
             top, bottom = sorted(pair, key=lambda name: finite[name].min() > 0)
             is_near = log_factor <= math.log(SAME_ORDER) or not is_unnamed
             if is_near and finite[top].min() >= 0 and finite[bottom].min() > 0:
@@ -245,6 +246,6 @@ def _items(name: str, values: Values) -> Iterator[tuple[Computed, Floats]]:
     for item in common:
         has_item = np.array([item in lists.get(value, ()) for value in values], float)
         yield (
-            Computed(f"{name}{SIGNS[Formula.ITEM]}{item}", Formula.ITEM, (name,), item=mark + item),
+            Computed(f"{name}{SIGNS[Formula.ITEM]}{item}", Formula.ITEM, (name,), item=item, delimiter=mark),
             has_item,
         )

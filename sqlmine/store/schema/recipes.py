@@ -54,6 +54,8 @@ DERIVED = Table(
     only_column=TEXT,
     until_before=choice(Before).of("cutoff.before"),
     item=TEXT,
+    delimiter=TEXT,
+    scan=INTEGER,
 )
 CHILD_JOINS = Table(
     "sqlmine_child_joins",
@@ -62,7 +64,7 @@ CHILD_JOINS = Table(
     child_key=NAMES,
     column_names=NAMES,
     original_names=NAMES,
-    source_key=NAMES,
+    scan=INTEGER,
     fans_out=FLAG,
     formula=choice(Formula),
     expression=TEXT,
@@ -94,7 +96,7 @@ def _join_records(recipe: Recipe, _: object) -> list[Record]:
 
 def _derived_records(recipe: Recipe, _: object) -> list[Record]:
     records = []
-    for addition in recipe.additions:
+    for scan, addition in enumerate(recipe.additions, 1):
         if isinstance(addition, Computed):
             records.append(DERIVED.record(addition, formula=addition.formula.value))
         elif isinstance(addition, CutoffColumn):
@@ -109,6 +111,7 @@ def _derived_records(recipe: Recipe, _: object) -> list[Record]:
                         formula=measure.function.value,
                         offset_days=measure.offset,
                         only_column=measure.only,
+                        scan=scan,
                     )
                 )
     return DERIVED.numbered(records)
@@ -116,12 +119,10 @@ def _derived_records(recipe: Recipe, _: object) -> list[Record]:
 
 def _child_join_records(recipe: Recipe, _: object) -> list[Record]:
     records = []
-    for child in (addition for addition in recipe.additions if isinstance(addition, ChildAggregates)):
-        owner = {
-            "child_table": child.child,
-            "child_key": [pair.column for pair in child.pairs],
-            "source_key": [pair.parent_column for pair in child.pairs],
-        }
+    for scan, child in enumerate(recipe.additions, 1):
+        if not isinstance(child, ChildAggregates):
+            continue
+        owner = {"child_table": child.child, "child_key": [pair.column for pair in child.pairs], "scan": scan}
         for addition in child.joins.additions:
             cells: Record = {"key_columns": addition.reads, "column_names": addition.adds}
             if isinstance(addition, Join):
@@ -153,8 +154,9 @@ def _read_recipe(stored_rows: StoredRows) -> Recipe:
     for row in stored_rows.rows(JOINS):
         columns = {column["column_name"]: column["parent_column"] for column in joined[row["join_name"]]}
         additions.append(row.build(Join, pairs=_read_pairs(row), columns=columns))
+    # Older models have no `scan`, and measure a table once for each key.
     for (child, *_), group in groupby(
-        stored_rows.rows(DERIVED), itemgetter("child_table", "key_columns", "parent_columns")
+        stored_rows.rows(DERIVED), itemgetter("child_table", "key_columns", "parent_columns", "scan")
     ):
         if child:
             additions.append(_read_aggregates(stored_rows, list(group)))
@@ -186,7 +188,7 @@ def _read_aggregates(stored_rows: StoredRows, rows: Sequence[Decoded]) -> ChildA
         row["column_names"]: _read_child_addition(row, stored_rows.head)
         for row in stored_rows.rows(CHILD_JOINS)
         if (row["child_table"], row["child_key"]) == (first["child_table"], first["key_columns"])
-        if row["source_key"] in (None, first["parent_columns"])
+        if row["scan"] == first["scan"]
     }
     return first.build(
         ChildAggregates,

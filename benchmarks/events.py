@@ -73,12 +73,14 @@ def compared(path: Path, table: str, target: str, horizon: int, schema: dict) ->
     theirs = run([*PEER, path, json.dumps(schema | {"leaves": max(leaves, 2)})])
     with duckdb.connect(path) as connection:
         connection.execute("DROP TABLE labels")
-    return [leaves, model.validation.auc.value, float(theirs.output), ours.seconds, theirs.seconds]
+    areas = [model.validation.auc.value, float(theirs.output)]
+    return [leaves, *areas, ours.seconds, theirs.seconds, ours.megabytes, theirs.megabytes]
 
 
 def row(name: str, runs: list[list[float]]) -> list[str]:
-    leaves, own, peer, seconds, peer_seconds = map(fmean, zip(*runs, strict=True))
-    return [name, f"{leaves:.1f}", f"{own:.3f} / {peer:.3f}", f"{seconds:.1f} / {peer_seconds:.1f}"]
+    leaves, own, peer, seconds, peer_seconds, memory, peer_memory = map(fmean, zip(*runs, strict=True))
+    costs = [f"{seconds:.1f} / {peer_seconds:.1f}", f"{memory:,.0f} / {peer_memory:,.0f}"]
+    return [name, f"{leaves:.1f}", f"{own:.3f} / {peer:.3f}", *costs]
 
 
 def quoted(target: str) -> str:
@@ -91,7 +93,7 @@ def schema(*tables: tuple[str, str | None, str | None], keys: list[tuple[str, st
     return {"tables": tables, "keys": keys}
 
 
-HEADER = ["", "leaves", "AUC, ours / Featuretools", "seconds"]
+HEADER = ["", "leaves", "AUC, ours / Featuretools", "seconds", "MB"]
 
 
 def public() -> None:

@@ -294,6 +294,41 @@ def test_a_serial_number_of_ten_digits_is_no_date():
         assert "vouchers.count" not in roles(db.profile("loans", "y", join=True, time="granted"))
 
 
+def seasons():
+    """Players who are known by a name beside their `id`, some of whom have died, and their seasons."""
+    player, year = (axis.ravel() for axis in np.mgrid[:40, 2000:2010])
+    has_died = np.arange(40) % 2 == 0
+    people = pd.DataFrame({"id": range(40), "player_id": [f"p{number}" for number in range(40)]})
+    people["birth_year"] = 1970 + people["id"] % 9
+    people["death_year"] = (2012 + people["id"] % 5).astype("Int64").where(has_died)
+    people["death_city"] = pd.Series(["Bern", "Graz", "Linz", "Sion", "Ulm"] * 8).where(has_died)
+    keys = {"player_id": people["player_id"][player].to_numpy(), "year": year}
+    return {"people": people, "batting": keys | {"runs": year % 7}, "pay": keys | {"y": player % 3 == 0}}
+
+
+def test_rows_that_are_dated_by_year_never_count_before_their_year_has_ended():
+    with connected(**seasons()) as db:
+        said = " ".join(db.profile("pay", "y", join=True).model.notes)
+        options = {"derive": "cutoff=make_date(year, 6, 30)", "as_of": "cutoff"}
+        model = db.select("pay", target="y", join=True, method="g3", include="batting.count", **options).model
+        counts = db.engine.rows(f'SELECT DISTINCT year - "batting.count" FROM ({model.source_sql})')
+    assert "batting is not counted: its rows may follow year" in said
+    assert counts == [(2000,)]
+
+
+@pytest.mark.parametrize("options", [{}, {"derive": "cutoff=make_date(year, 6, 30)", "as_of": "cutoff"}])
+def test_a_later_year_is_left_out_with_what_is_filled_in_then(options):
+    with connected(**seasons()) as db:
+        found = roles(db.profile("pay", "y", join=True, **options))
+    assert {name for name in found if found[name] == "later"} == {"player.death_year", "player.death_city"}
+
+
+def test_a_table_for_a_few_of_the_rows_is_joined_if_its_key_is_stated():
+    surveys = {"loan_id": range(30), "household": ["single", "couple", "family"] * 10}
+    with connected(loans=bank(0)["loans"], surveys=surveys) as db:
+        assert "survey.household" in roles(db.profile("loans", "y", key="surveys.loan_id=loans.loan_id"))
+
+
 def test_the_report_names_the_tables_that_do_not_count():
     tables = bank(0)
     undated = {"account_id": [1, 1, 1, 1, 2, 2, 2], "weight": range(7)}

@@ -90,3 +90,15 @@ def test_only_some_events_may_count_for_the_label(orders):
     is_later = orders["placed"] > day(DAYS - 91)
     expected = {*orders[is_later].query("amount > 50")["customer_id"]} & {*orders[~is_later]["customer_id"]}
     assert {customer for [customer] in found} == expected
+
+
+def test_the_events_that_count_for_the_label_have_a_history_of_their_own(orders):
+    matching = "orders.count_matching"
+    with sqlmine.connect(stored({"orders": orders})) as db:
+        options = {"entity": "customer_id", "horizon": HORIZON, "next_where": "amount > 50", "folds": 0}
+        target = "next.orders.distinct_product > 0"
+        model = db.select("orders", target=target, method="g3", include=matching, **options).model
+        at_last = f"FROM ({model.source_sql}) WHERE as_of = '{day(DAYS - 91)}' AND \"{matching}\" > 0"
+        found = db.engine.rows(f'SELECT customer_id, "{matching}" {at_last}')
+    earlier = orders[orders["placed"] <= day(DAYS - 91)].query("amount > 50")
+    assert dict(found) == earlier.groupby("customer_id").size().to_dict()

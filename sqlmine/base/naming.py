@@ -3,7 +3,7 @@
 import re
 
 IDENTIFIER_ENDINGS = frozenset({"id", "uuid", "guid", "key", "no", "nr", "number", "ref", "sku"})
-CODE_WORDS = frozenset({"code", "zip", "zipcode", "postcode", "postal"})
+CODE_WORDS = frozenset({"code", "zip", "zipcode", "postcode", "postal", "ean", "gtin", "isbn", "upc"})
 CONTACT_WORDS = frozenset(
     {"phone", "telephone", "mobile", "fax", "email", "mail", "address", "street", "url", "homepage"}
 )

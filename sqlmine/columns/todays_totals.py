@@ -47,6 +47,8 @@ class TotalsCheck:
         """Whether the column is nearer to a total over all time than to any up to the cutoff."""
         if not (self._column.type.is_number and self._probes.totals):
             return False
+        if self._engine.row(f"SELECT COUNT(*) FROM {self._rows}")[0] < FEWEST_ROWS:
+            return False
         fits = self._fits(self._rows, [name for pair in self._probes.totals.items() for name in pair])
         so_far, ever = (max(np.nan_to_num(side)) for side in (fits[::2], fits[1::2]))
         return bool(ever >= least_fit and 1 - ever < CLOSER * (1 - so_far) - 1e-9)

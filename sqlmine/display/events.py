@@ -67,7 +67,7 @@ class BacktestView:
                 f"{count(backtest.inactive_rows)} had no {event} in the {backtest.inactive_days} days before"
             )
             option = f"{flag('active_within')} {backtest.inactive_days}"
-            advice = f"They inflate the accuracy: {option} leaves them out."
+            advice = f"They are easy to foretell, and flatter the scores: {option} leaves them out."
             text += f" {idle}, and are left out." if backtest.active_within else f" {idle}. {advice}"
         yield Paragraph(text)
         if missed := [result for result in self.model.by_cutoff if self._is_out_of_line(result)]:

@@ -9,14 +9,14 @@ from sqlmine.source.derived import ChildAggregates, Computed, Cutoff, CutoffColu
 from sqlmine.source.derived.cutoff import TODAY, checked_day
 from sqlmine.source.derived.measures import Function
 from sqlmine.source.extended import ExtendedSource
-from sqlmine.source.features.candidates import Candidates, windows_around
+from sqlmine.source.features.candidates import Candidates, matching_history, windows_around
 from sqlmine.source.features.contents import Contents
 from sqlmine.source.features.offers import FeatureOptions, Offer, chosen_features
 from sqlmine.source.features.timing import Timing
 from sqlmine.source.features.walk import Branch, walk
 from sqlmine.source.joins import Relatives, key_names
 from sqlmine.source.joins.aliases import ColumnNames
-from sqlmine.source.labels import Labels, find_labels, label_tables
+from sqlmine.source.labels import COUNTED, Labels, find_labels, label_tables
 from sqlmine.source.lost_events import lost_events
 from sqlmine.source.probes import Probes
 from sqlmine.source.tables import Source, free_name
@@ -52,6 +52,8 @@ def with_events(
     offers = [
         Offer.of(Candidates(Contents(_at(branch, at_last)), horizon), names) for branch in found.branches
     ]
+    if settings.next_where:
+        offers = [_with_matching_history(offer, all_labels, horizon, names) for offer in offers]
     main = _main_offer(offers, all_labels)
     backtest = _backtest(extended, offers, main, column, calendar, settings)
 
@@ -70,7 +72,8 @@ def with_events(
     labelled = _labelled(extended, backtest, _additions(offers, needed, all_labels), target)
     chosen, notes = chosen_features(labelled, offers, settings.features)
 
-    probes = Probes.of(main.measures(main.basic), calendar, last, horizon)
+    of_all_events = {name: measure for name, measure in main.measures(main.basic).items() if not measure.only}
+    probes = Probes.of(of_all_events, calendar, last, horizon)
     measured = _additions(
         offers, chosen | needed, [*all_labels, Labels(main.branch, dict(probes.from_cutoff))]
     )
@@ -88,6 +91,22 @@ def with_events(
 
 def _at(branch: Branch, cutoff: Cutoff) -> Branch:
     return replace(branch, aggregates=branch.aggregates.at(cutoff))
+
+
+def _with_matching_history(
+    offer: Offer, all_labels: Sequence[Labels], horizon: int, names: ColumnNames
+) -> Offer:
+    """If the labels count only some of the offer's events, offer the history of those too."""
+    for labels in all_labels:
+        if labels.branch.name == offer.branch.name:
+            history = {
+                names.new(offer.branch.name, candidate.name): candidate
+                for candidate in matching_history(COUNTED, horizon)
+            }
+            aggregates = replace(offer.branch.aggregates, joins=labels.branch.aggregates.joins)
+            branch = replace(offer.branch, aggregates=aggregates)
+            return replace(offer, branch=branch, candidates={**offer.candidates, **history})
+    return offer
 
 
 def _events(branch: Branch, source: Source) -> ChildAggregates:
@@ -118,7 +137,7 @@ def _backtest(
         name
         for offer in (main, *(offer for offer in offers if offer.branch.path.is_direct))
         for name, candidate in offer.candidates.items()
-        if candidate.measure.function is Function.SINCE_LAST
+        if candidate.measure.function is Function.SINCE_LAST and not candidate.measure.only
     ]
     backtest = Backtest(
         settings.horizon,

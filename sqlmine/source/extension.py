@@ -13,6 +13,7 @@ from sqlmine.source.events import EventSettings, with_events
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.features.candidates import Candidates
 from sqlmine.source.features.contents import Contents
+from sqlmine.source.features.dating import year_column
 from sqlmine.source.features.offers import FeatureOptions, Offer, chosen_features
 from sqlmine.source.features.timing import Timing
 from sqlmine.source.features.walk import Branch, walk
@@ -20,7 +21,7 @@ from sqlmine.source.features.within_rows import named_row_feature
 from sqlmine.source.joins import Relatives
 from sqlmine.source.joins.aliases import ColumnNames
 from sqlmine.source.labels import NEXT, label_tables, measured_tables
-from sqlmine.source.row_time import later_joined_dates, row_time, row_year
+from sqlmine.source.row_time import later_joined_columns, row_time
 from sqlmine.source.tables import Source, single_names
 
 NOTHING_JOINED = f"No parent table was joined. If a column refers to one, state that with {flag('key')}."
@@ -153,8 +154,8 @@ def _with_related_rows(
     outcomes = extended.inputs(reads)
     excluded = source.named(list(options.excluded), known_only=True)
     time = None if extended.cutoff else row_time(relatives, {*outcomes, *excluded})
-    if extended.cutoff is None:
-        extended = _with_later_joined_dates(extended, relatives, time or row_year(relatives.source))
+    own_time = extended.cutoff.column if extended.cutoff else time or year_column(relatives.source)
+    extended = _with_later_joined_columns(extended, relatives, own_time)
     if no_derive and not counted:
         return replace(extended, target=source.expression(target))
 
@@ -209,17 +210,18 @@ def _withheld(
     return {*outcomes, *excluded, *({*branch.rows.names} - {*source.names})}
 
 
-def _with_later_joined_dates(
+def _with_later_joined_columns(
     extended: ExtendedSource, relatives: Relatives, time: str | None
 ) -> ExtendedSource:
-    later = later_joined_dates(relatives, time) if time else {}
+    found = later_joined_columns(extended.source, relatives, time) if time else {}
+    later = {name: share for name, share in found.items() if name not in extended.later}
     if not later:
         return extended
     note = (
         f"Left out for being later than {time} in most rows: {', '.join(later)}."
         f" If one was known at the time, keep it with {flag('numeric')}."
     )
-    return replace(extended, row_time=time, later=later, notes=[*extended.notes, note])
+    return replace(extended, row_time=time, later={**extended.later, **later}, notes=[*extended.notes, note])
 
 
 def _with_date_columns(extended: ExtendedSource, excluded: Collection[str]) -> ExtendedSource:

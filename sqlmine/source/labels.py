@@ -70,12 +70,12 @@ def find_labels(table: Source, found: Walk, target: str, horizon: int, condition
             name
             for labels in offered
             for name in labels.measures
-            if not re.search(r"\.(mean|min|max)_", name)
+            if not re.search(r"\.(mean|min|max|distinct)_", name)
         ]
         raise SqlmineError(
             Message(
                 "With {option.horizon}, the target must use what follows the cutoff: one of {listed}."
-                " In place of total_ it may have mean_, min_ or max_.",
+                " In place of total_ it may have mean_, min_, max_ or distinct_.",
                 listed=", ".join(names[:MOST_LISTED]),
             )
         )

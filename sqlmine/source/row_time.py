@@ -1,16 +1,19 @@
-"""When a row came about, where the user states no cutoff; and the joined dates that follow it."""
+"""When a row came about, where the user states no cutoff; and the joined columns that follow it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sqlmine.base import naming
 from sqlmine.base.values import ValueType
+from sqlmine.engines import Dialect
+from sqlmine.engines.catalog import Column
+from sqlmine.source.derived.formulas import YEARS
 from sqlmine.source.features.dating import NEARLY_ALL, dates_from_parents
 from sqlmine.source.joins import Relatives
 from sqlmine.source.tables import Source
 
 LATER_SHARE = 0.5
 """A joined date is not yet known if it is later in more than this share of the rows that have both."""
-YEARS = range(1800, 2201)
+FILLED = 0.5
 SECONDS_IN_YEAR = 31_556_952
 
 
@@ -29,45 +32,63 @@ def row_time(relatives: Relatives, unknown: Collection[str]) -> str | None:
     return usable[0] if dated >= NEARLY_ALL * rows else None
 
 
-def row_year(source: Source) -> str | None:
-    """For rows without a date, the column that may hold their year, such as `year` or `yearID`."""
-    for column in source.columns:
-        if column.type is ValueType.INTEGER and set(naming.words(column.name)) - {"id"} in (
-            {"year"},
-            {"season"},
-        ):
-            return column.name
-    return None
+def later_joined_columns(source: Source, relatives: Relatives, time: str) -> dict[str, float]:
+    """The joined dates and years that mostly follow the rows' own, and what is filled in with them.
 
-
-def later_joined_dates(relatives: Relatives, time: str) -> dict[str, float]:
-    """The joined dates that follow the rows' own date or year in most rows, each with the share of those."""
-    source = relatives.joined.source
-    dialect = source.engine.dialect
-    own = {*relatives.source.names}
-    own.update(
-        *(
-            parent.names.values()
-            for parent in relatives.joined.ancestors
-            if time in parent.names.values() and time not in relatives.source.names
-        )
-    )
-    dates = [name for name in source.event_dates if name not in own]
-    if not dates:
+    Each comes with the share of the rows in which it is later.
+    """
+    parents = [
+        [source.column(name) for name in parent.names.values() if name not in relatives.source.names]
+        for parent in relatives.joined.ancestors
+        if time not in parent.names.values() or time in relatives.source.names
+    ]
+    times = [column for columns in parents for column in columns if _may_follow(column, source)]
+    if not times:
         return {}
-    moment = dialect.quote(time)
-    items = []
-    for column in map(source.column, dates):
-        date = dialect.quote(column.name)
-        if source.column(time).type.is_moment:
-            days = dialect.days_sql.format(start=moment, end=date)
-        else:
-            year_end = f"CASE WHEN {moment} BETWEEN {YEARS[0]} AND {YEARS[-1]} THEN {moment} - 1969 END"
-            days = f"{dialect.position(date, column.type)} - {year_end} * {dialect.double(SECONDS_IN_YEAR)}"
-        items.append(f"COUNT(CASE WHEN {days} > 0 THEN 1 END), COUNT({days})")
+    dialect = source.engine.dialect
+    gaps = (_gap_sql(dialect, source.column(time), column) for column in times)
+    items = (f"COUNT(CASE WHEN {gap} > 0 THEN 1 END), COUNT({gap})" for gap in gaps)
     counts = source.engine.row(f"SELECT {', '.join(items)} FROM ({source.sql}) AS source")
-    return {
-        name: later / both
-        for name, later, both in zip(dates, counts[::2], counts[1::2], strict=True)
-        if later > LATER_SHARE * both
-    }
+    shares = {}
+    for column, later, both in zip(times, counts[::2], counts[1::2], strict=True):
+        if later > LATER_SHARE * both:
+            siblings = next(columns for columns in parents if column in columns)
+            shares |= dict.fromkeys([column.name, *_filled_in_with(source, column, siblings)], later / both)
+    return shares
+
+
+def _may_follow(column: Column, source: Source) -> bool:
+    is_year = column.type is ValueType.INTEGER and "year" in naming.words(column.name)
+    return column.name in source.event_dates or (is_year and not naming.names_plan(column.name))
+
+
+def _gap_sql(dialect: Dialect, start: Column, end: Column) -> str:
+    """A number that is positive if the date or year `end` follows the whole of `start`."""
+    if start.type.is_moment and end.type.is_moment:
+        return dialect.days_sql.format(start=dialect.quote(start.name), end=dialect.quote(end.name))
+
+    def years(column: Column, into_the_year: float) -> str:
+        sql = dialect.quote(column.name)
+        if column.type.is_moment:
+            return f"{dialect.position(sql, column.type)} / {dialect.double(SECONDS_IN_YEAR)} + 1970"
+        return f"CASE WHEN {sql} BETWEEN {YEARS[0]} AND {YEARS[-1]} THEN {sql} + {into_the_year} END"
+
+    return f"({years(end, 0)}) - ({years(start, 0.999)})"
+
+
+def _filled_in_with(source: Source, time: Column, siblings: Sequence[Column]) -> list[str]:
+    """The columns that have values where a time has, and nowhere else, as the place of death has."""
+    quote = source.engine.dialect.quote
+    counts = ", ".join(f"COUNT({quote(column.name)})" for column in siblings)
+    sides = source.engine.rows(
+        f"SELECT CASE WHEN {quote(time.name)} IS NULL THEN 0 ELSE 1 END, COUNT(*), {counts}"
+        f" FROM ({source.sql}) AS source GROUP BY 1 ORDER BY 1"
+    )
+    if len(sides) < 2:
+        return []
+    without, with_time = ([count / rows for count in filled] for _, rows, *filled in sides)
+    # Where no column has values without the time, those rows only lack a parent.
+    if max(without) < FILLED:
+        return []
+    shares = zip(siblings, without, with_time, strict=True)
+    return [column.name for column, early, late in shares if early <= 1 - NEARLY_ALL and late >= FILLED]

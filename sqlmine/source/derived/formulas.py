@@ -11,6 +11,7 @@ MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", 
 DIGITS_DATES = range(19000101, 30000000)
 UNIX_TIMES = range(10**8, 2**32)
 """The integers that are read as dates, from 1900 and from 1973 on. Others stand for no date."""
+YEARS = range(1800, 2201)
 DIFFERENCE_DECIMALS = 9
 """Rounding keeps 0.3 - 0.2 equal to 0.2 - 0.1."""
 
@@ -30,6 +31,7 @@ class Formula(StrEnum):
     """Whether a delimited list has an item."""
     DIGITS_DATE = "digits date"
     """The date that an integer such as 20240131 spells."""
+    YEAR_END = "year end"
     UNIX_SECONDS = "unix seconds"
     UNIX_MILLISECONDS = "unix milliseconds"
     STATED = "stated"
@@ -43,7 +45,7 @@ TYPES = {
     **dict.fromkeys([Formula.DAYS, *OF_NUMBERS], ValueType.DOUBLE),
     **dict.fromkeys([Formula.UNIX_SECONDS, Formula.UNIX_MILLISECONDS], ValueType.TIMESTAMP),
     Formula.HOUR: ValueType.INTEGER,
-    Formula.DIGITS_DATE: ValueType.DATE,
+    **dict.fromkeys([Formula.DIGITS_DATE, Formula.YEAR_END], ValueType.DATE),
 }
 
 
@@ -71,6 +73,9 @@ def formula_sql(formula: Formula, dialect: Dialect, inputs: Sequence[str]) -> st
             return f"CASE WHEN {left} = {right} THEN 'same' WHEN {left} <> {right} THEN 'different' END"
         case Formula.DIGITS_DATE:
             return _digits_date(dialect, dialect.cast(first, ValueType.INTEGER))
+        case Formula.YEAR_END:
+            year_end = dialect.date_sql.format(year=first, month=12, day=31)
+            return f"CASE WHEN {_within(first, YEARS)} THEN {year_end} END"
         case _:
             whole = dialect.cast(first, ValueType.INTEGER)
             seconds = dialect.divide(whole, 1000) if formula is Formula.UNIX_MILLISECONDS else whole

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sqlmine.base import naming
 from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column
+from sqlmine.source.derived import Formula
 from sqlmine.source.derived.measures import Function, Measure
 from sqlmine.source.features.contents import MOST_NUMBERS, MOST_VALUES, Contents
 from sqlmine.source.joins import key_names
@@ -19,6 +20,7 @@ from sqlmine.source.joins import key_names
 USUAL_WINDOW = 90
 """The days of the window of recent rows, where no horizon sets it."""
 ROUND_WINDOWS = (1, 3, 7, 14, 30, 60, 90, 180, 365, 730, 1825)
+YEAR = 365
 EVENTS_IN_WINDOWS = (3, 10, 30)
 """The windows that suit a table's pace hold about so many days with events."""
 NEAR_WINDOW = 1.35
@@ -37,7 +39,7 @@ FIRST_WORDS = ("count", "total", "mean", "min", "max", "latest", "distinct", "sh
 """What the names of measures start with."""
 QUANTITY = re.compile("quantity|qty|units")
 PRICE = re.compile("price|cost")
-NOT_ADDITIVE = re.compile("price|rate|discount|percent|ratio|year|month|day|line|position|balance")
+NOT_ADDITIVE = re.compile("price|rate|discount|percent|ratio|year|month|week|day|hour|line|position|balance")
 
 
 class Tier(IntEnum):
@@ -63,6 +65,16 @@ def windows_around(days: int) -> tuple[int, int, int]:
     return max(days // 3, 1), days, 4 * days
 
 
+def matching_history(only: str, horizon: int) -> list[Candidate]:
+    """The count and the recency of those earlier events in which the column `only` is not NULL."""
+    count = Measure(Function.COUNT, only=only)
+    return [
+        Candidate("count_matching", count, Tier.BASIC),
+        Candidate(f"count_matching_last_{horizon}d", replace(count, days=horizon), Tier.BASIC),
+        Candidate("days_since_last_matching", Measure(Function.SINCE_LAST, only=only), Tier.BASIC),
+    ]
+
+
 def label_measures(contents: Contents) -> Iterator[tuple[str, Measure]]:
     """All that a target may measure of a table's rows, by name."""
     yield "count", Measure(Function.COUNT)
@@ -74,6 +86,9 @@ def label_measures(contents: Contents) -> Iterator[tuple[str, Measure]]:
     ]
     for column in [*contents.numbers, *codes]:
         yield from ((candidate.name, candidate.measure) for candidate in _levels(column))
+    for column in contents.branch.table.columns:
+        if column.type.is_text or column in codes:
+            yield f"distinct_{_subject(column.name)}", _of_values(Function.DISTINCT, column)
 
 
 @dataclass(frozen=True)
@@ -86,7 +101,11 @@ class Candidates:
     def __iter__(self) -> Iterator[Candidate]:
         is_dated = self.contents.branch.aggregates.cutoff is not None
         of_time = chain(self._of_history(), self._of_recent_values()) if is_dated else ()
+        dating = self.contents.branch.dating
+        shortest = YEAR if dating and dating.formula is Formula.YEAR_END else 0
         for name, measure, tier in chain(self._of_all_time(), of_time, self._of_categories()):
+            if measure.days and measure.days < shortest:
+                continue
             dates = filter(None, map(self.contents.filled_at.get, measure.inputs))
             yield Candidate(name, replace(measure, known_at=next(dates, measure.known_at)), tier)
 

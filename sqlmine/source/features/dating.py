@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlmine.base import naming
 from sqlmine.base.values import ValueType, spells_moment
 from sqlmine.engines.catalog import Column
-from sqlmine.source.derived.formulas import DIGITS_DATES, UNIX_TIMES, Formula
+from sqlmine.source.derived.formulas import DIGITS_DATES, UNIX_TIMES, YEARS, Formula
 from sqlmine.source.features.paths import Path
 from sqlmine.source.joins import key_names
 from sqlmine.source.joins.joining import Joined
@@ -48,6 +48,23 @@ def dating_of(path: Path, joined: Joined, above: Dating | None) -> Dating | None
         return above
     parents_date = next(dates_from_parents(joined), None)
     return Dating(parents_date, None) if parents_date else None
+
+
+def dating_by_year(path: Path) -> Dating | None:
+    """Date a path's last table by the end of each row's year, if it has a column of years."""
+    table = path.table
+    if column := year_column(table):
+        year = table.engine.dialect.quote(column)
+        ends = table.engine.row(f"SELECT MIN({year}), MAX({year}) FROM ({table.sql}) AS child")
+        if all(end in YEARS for end in ends):
+            return Dating(column, len(path.hops) - 1, Formula.YEAR_END)
+    return None
+
+
+def year_column(table: Source) -> str | None:
+    """The column that may hold the year of a table's rows, such as `year` or `yearID`."""
+    integers = (column.name for column in table.columns if column.type is ValueType.INTEGER)
+    return next((name for name in integers if {*naming.words(name)} - {"id"} in ({"year"}, {"season"})), None)
 
 
 def dates_from_parents(joined: Joined) -> Iterator[str]:

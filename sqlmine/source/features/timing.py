@@ -9,7 +9,7 @@ from sqlmine.base.messages import flag
 from sqlmine.base.values import ValueType
 from sqlmine.source.derived import ChildAggregates
 from sqlmine.source.derived.cutoff import Before, Cutoff
-from sqlmine.source.features.dating import Dating, covers_parent, is_named_as_part, spelt_dates
+from sqlmine.source.features.dating import Dating, covers_parent, is_named_as_part, spelt_dates, year_column
 from sqlmine.source.features.paths import Path
 from sqlmine.source.joins import KnownBy, Relatives
 from sqlmine.source.joins.discovery import LEAST_MATCHED
@@ -52,6 +52,11 @@ class Timing:
     counted: Collection[str] = ()
     """The tables whose rows the target counts."""
 
+    @property
+    def has_time(self) -> bool:
+        """Whether the source's rows have a cutoff, a date or a year."""
+        return bool(self.cutoff or self.row_time or year_column(self.relatives.source))
+
     def is_counted(self, path: Path) -> bool:
         """Whether the target counts the rows of the table at the end of the path."""
         return match_name(path.table.name, self.counted) is not None
@@ -92,6 +97,11 @@ class Timing:
             return None
         if dating and dating.column in link.child.names and self._comes_with_parent(link, dating):
             return None
+        if dating and (year := year_column(self.relatives.source)) and not self.row_time:
+            raise NotCounted(
+                f"its rows may follow {year}. Give each row a date with {flag('derive')},"
+                f" and name that in {flag('as_of')}"
+            )
         if dating:
             raise NeedsCutoff
         self._refuse_undated(link)
@@ -115,7 +125,7 @@ class Timing:
             if path.is_direct or not (dating or is_extension or is_named_as_part(link)):
                 raise NotCounted(
                     f"with one row for each key, it may be a copy of {link.parent.name},"
-                    " or hold today's values"
+                    f" or hold today's values. Name it in {flag('key')} if it does not"
                 )
 
     def _refuse_undated(self, link: Link) -> None:
@@ -148,7 +158,8 @@ def _undated(link: Link, cutoff: Cutoff | None) -> NotCounted:
         return NotCounted(
             f"{name} looks like a date, but is not of a date type, so no cutoff can be applied to it"
         )
-    return NotCounted(f"no date in it shows which of its rows were known by {cutoff}")
+    moment = "the cutoff" if cutoff and cutoff.days is not None else cutoff
+    return NotCounted(f"no date in it shows which of its rows were known by {moment}")
 
 
 def without_coinciding(events: ChildAggregates, event_rows: Source, source: Source) -> ChildAggregates:

@@ -14,7 +14,7 @@ from sqlmine.base import naming
 from sqlmine.engines.catalog import TableEntry
 from sqlmine.source.derived import ChildAggregates, Computed, Cutoff
 from sqlmine.source.derived.measures import Function, Measure
-from sqlmine.source.features.dating import Dating, dating_of, is_named_as_part
+from sqlmine.source.features.dating import Dating, dating_by_year, dating_of, is_named_as_part
 from sqlmine.source.features.paths import Hop, Path
 from sqlmine.source.features.timing import NeedsCutoff, NotCounted, Timing, without_coinciding
 from sqlmine.source.joins import key_names
@@ -163,6 +163,9 @@ class _Walker:
             branch = replace(branch, rows_each=self._rows_each(branch))
         except NotCounted as refusal:
             self._left_out.setdefault(path.table.table, str(refusal))
+            if self._timing.is_own(path):
+                key = ", ".join(path.source_key)
+                self._found.notes.append(f"Earlier rows with the same {key} are not counted: {refusal}.")
             if isinstance(refusal, NeedsCutoff):
                 self._found.needing_cutoff.append(path.table.name)
             return
@@ -215,6 +218,8 @@ class _Walker:
             dating: Dating | None = Dating(str(cutoff.column), 0)
         else:
             dating = dating_of(path, joined, above.dating if above else None)
+            if dating is None and self._timing.has_time and not is_named_as_part(path.link):
+                dating = dating_by_year(path)
             cutoff = self._timing.cutoff_for(path, dating, above.aggregates.cutoff if above else None)
         wanted = {dating.hop_index: dating.column} if dating and dating.hop_index is not None else {}
         route = path.route(ColumnNames(joined.source.names), wanted)

@@ -104,10 +104,10 @@ class Discovery:
         child_keys = key_names.own_keys(child)
         columns = {key_names.letters(name): name for name in child.names}
         for parent in filter(None, (self._opened(table) for table in near if table != child.table)):
-            key = key_names.likely_key(parent)
-            shared = tuple(columns[name] for name in map(key_names.letters, key) if name in columns)
-            if len(shared) == len(key) and not set(shared) <= set(child_keys):
-                yield CandidateKey(shared, parent, key, mentions_parent=False)
+            for key in filter(None, [key_names.likely_key(parent), key_names.natural_key(parent)]):
+                shared = tuple(columns[name] for name in map(key_names.letters, key) if name in columns)
+                if len(shared) == len(key) and not set(shared) <= set(child_keys):
+                    yield CandidateKey(shared, parent, key, mentions_parent=False)
 
     def _by_shared_columns(self, child: Source, near: list[TableEntry]) -> Iterator[Link]:
         """Keys of several columns that no name calls a key, as store and week."""

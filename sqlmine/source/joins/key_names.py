@@ -96,6 +96,12 @@ def likely_key(source: Source) -> tuple[str, ...]:
     return source.keys.primary or tuple(own_keys(source)[:1] or leading or source.names[:1])
 
 
+def natural_key(source: Source) -> tuple[str, ...]:
+    """The identifier that follows a bare `id`, by which other tables may know the rows. It may have none."""
+    names = source.names
+    return (names[1],) if names[1:] and letters(names[0]) == "id" and names_identifier(names[1]) else ()
+
+
 def _without_key_word(words: list[str]) -> list[str]:
     if words and words[-1] in KEY_WORDS:
         return words[:-1]

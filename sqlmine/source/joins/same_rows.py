@@ -53,7 +53,7 @@ def one_to_one(link: Link, source: Source, *, takes_dates: bool) -> Link | None:
         back = Link.checked(source, link.parent_columns, child, link.columns, link.known)
     except UnusableKeyError:
         return None
-    least_share = SAME_ROWS if child.event_dates else LEAST_MATCHED
+    least_share = SAME_ROWS if child.event_dates else 0 if link.known is KnownBy.STATED else LEAST_MATCHED
     return replace(back, is_reversed=True) if back.overlap.share >= least_share else None
 
 

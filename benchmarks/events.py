@@ -143,8 +143,13 @@ def public() -> None:
     print_table(HEADER, cells)
 
 
+def store_large_shop(path: Path) -> int:
+    tables = shop("recency", 100_000, SEEDS[0], orders_per_period=10.25)
+    stored(tables, path).close()
+    return len(tables["orders"])
+
+
 def speed() -> None:
-    tables = shop("recency", 100_000, SEEDS[0], orders_per_period=9.5)
     keys = [("orders", "customer_id", "customers"), ("orders", "product_id", "products")]
     known = schema(
         ("customers", "customer_id", None),
@@ -152,9 +157,10 @@ def speed() -> None:
         ("products", "product_id", None),
         keys=keys,
     )
-    with TemporaryDirectory() as folder:
-        stored(tables, path := Path(folder, "events.duckdb")).close()
-        name = f"100,000 customers, {len(tables['orders']):,} orders"
+    # In a process of its own, since a child's peak memory starts from its parent's.
+    with TemporaryDirectory() as folder, ProcessPoolExecutor(1) as pool:
+        path = Path(folder, "events.duckdb")
+        name = f"100,000 customers, {pool.submit(store_large_shop, path).result():,} orders"
         print_table(HEADER, [row(name, [compared(path, "customers", CHURN, HORIZON, known)])])
 
 

@@ -49,7 +49,7 @@ def later_joined_columns(source: Source, relatives: Relatives, time: str) -> dic
     gaps = (_gap_sql(dialect, source.column(time), column) for column in times)
     items = (f"COUNT(CASE WHEN {gap} > 0 THEN 1 END), COUNT({gap})" for gap in gaps)
     counts = source.engine.row(f"SELECT {', '.join(items)} FROM ({source.sql}) AS source")
-    shares = {}
+    shares: dict[str, float] = {}
     for column, later, both in zip(times, counts[::2], counts[1::2], strict=True):
         if later > LATER_SHARE * both:
             siblings = next(columns for columns in parents if column in columns)

@@ -87,8 +87,11 @@ class _EvidenceBuilder:
         self._grouper = Grouper(profile.snapshot, profile.classes, count)
         aside = {*profile.target_reads, *([weighting.column.name] if weighting else [])}
         self._columns = [column for column in profile.columns.values() if column.name not in aside]
+        probes = profile.extended.probes.names if profile.extended.probes else ()
         self._varying = [
-            column for column in self._columns if column_shapes[column.name] in (Shape.NOMINAL, Shape.ORDERED)
+            column
+            for column in self._columns
+            if column_shapes[column.name] in (Shape.NOMINAL, Shape.ORDERED) and column.name not in probes
         ]
         self._underived = [
             column for column in self._varying if column.name not in profile.extended.automatic

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Self
 
@@ -64,6 +64,7 @@ class Grouper:
     """None if there are no classes."""
     count: Field | None = None
     """The column that says how many rows each row stands for."""
+    _correlated: dict[object, list[float]] = field(default_factory=dict, compare=False, repr=False)
 
     def by_value(self, groupings: Sequence[Grouping]) -> list[ClassCounts]:
         """Count the classes in each grouping's groups, whose ranks become the keys."""
@@ -102,7 +103,10 @@ class Grouper:
         for start in range(0, len(columns), COLUMNS_PER_QUERY):
             batch = columns[start : start + COLUMNS_PER_QUERY]
             names = [column.name for column in batch]
-            correlations |= zip(names, self._correlations(grouping, batch, cap), strict=True)
+            asked = (grouping.field, cap, *names)
+            if asked not in self._correlated:
+                self._correlated[asked] = self._correlations(grouping, batch, cap)
+            correlations |= zip(names, self._correlated[asked], strict=True)
         return correlations
 
     def _correlations(self, grouping: Grouping, columns: Sequence[Summary], cap: float | None) -> list[float]:

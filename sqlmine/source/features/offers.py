@@ -12,7 +12,7 @@ from sqlmine.base.limits import MAX_COLUMNS
 from sqlmine.base.significance import DETAIL_NATS
 from sqlmine.base.values import ValueType
 from sqlmine.source.derived import ChildAggregates
-from sqlmine.source.derived.measures import Measure
+from sqlmine.source.derived.measures import Function, Measure
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.features import screen
 from sqlmine.source.features.candidates import Candidate, Candidates, Tier
@@ -162,9 +162,17 @@ class _Sample:
         chooser = Screen(columns, targets, list(map(screen.groups, self._keys.values())))
         settled = range(len(self._periods))
         together = [choice.place for choice in chooser.together(MOST_TOGETHER, settled)]
+        # By itself, a count of different values mostly restates the count of rows, at a far higher cost.
+        distinct_counts = {
+            name
+            for offer in self._offers
+            for name, candidate in offer.candidates.items()
+            if candidate.measure.function is Function.DISTINCT
+        }
         alone: dict[object, int] = {}
         for place in chooser.alone(settled):
-            alone.setdefault(subjects[place][1], place)
+            if subjects[place][0] not in distinct_counts:
+                alone.setdefault(subjects[place][1], place)
             if len(alone) == MOST_ALONE:
                 break
         return {subjects[place][0] for place in (*together, *alone.values())}

@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: .venv/.with-sqlmine
 	$(BIN)/sqlmine demo
 
-engines: .venv/.with-postgresql .venv/.with-mysql .venv/.with-spark
+engines: .venv/.with-postgresql .venv/.with-mysql .venv/.with-spark .venv/.with-warehouse-tests
 
 # The tests take a process for each core, and idle threads of NumPy would only spin beside them.
 test test-lowest: export OPENBLAS_NUM_THREADS = 1
@@ -34,7 +34,7 @@ lint: .venv/.with-lint
 	$(BIN)/lint-imports
 
 # One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
-ONLY ?= accuracy truth sweeps forward amounts cases segments changes experiments events features scorecards speed scale scoring files engines postgresql words surveys dependencies selections fuzzy_speed papers
+ONLY ?= accuracy truth sweeps forward amounts cases segments changes experiments events features scorecards speed scale scoring files engines postgresql warehouses words surveys dependencies selections fuzzy_speed papers
 benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript) \
 		$(if $(filter events,$(ONLY)),.venv/featuretools/bin/python) \
 		$(if $(filter segments,$(ONLY)),.venv/subgroups/bin/python) \
@@ -64,6 +64,9 @@ CONDA ?= micromamba
 # MySQL itself, for the tests that run beside MariaDB's.
 .venv/mysql/bin/mysqld: | .venv/.with-sqlmine
 	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/mysql --channel conda-forge mysql-server
+
+.venv/trino/bin/java: | .venv/.with-sqlmine
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/trino --channel conda-forge trino-server
 
 # dbt has pins of its own, so it gets an environment of its own. From 1.12, installing it downloads from GitHub.
 .venv/dbt/bin/dbt: | .venv/.with-sqlmine

@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sqlmine.base.errors import DriftError, SqlmineError
+from sqlmine.base.errors import DriftError, DryRun, SqlmineError
 
 if TYPE_CHECKING:
     from sqlmine.api import Database, Result, connect
 
-__all__ = ["Database", "DriftError", "Result", "SqlmineError", "connect"]
+__all__ = ["Database", "DriftError", "DryRun", "Result", "SqlmineError", "connect"]
 
 
 def __getattr__(name: str) -> object:

@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -10,10 +11,19 @@ from sqlmine.display.terminal import DEFAULT_WIDTH
 from sqlmine.source.snapshot import take_snapshot
 from sqlmine.source.working_set import WorkingSet
 from tests import servers
-from tests.sites import DuckDBSite, MySQLSite, PostgreSQLSite, SparkSite, SQLiteSite
+from tests.sites import (
+    ClickHouseSite,
+    DuckDBSite,
+    MySQLSite,
+    PostgreSQLSite,
+    SparkSite,
+    SQLiteSite,
+    TrinoSite,
+)
 from tests.support import require
 
 ENGINES = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
+WAREHOUSES = ("clickhouse", "trino")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -46,6 +56,7 @@ def duck(tmp_path):
         pytest.param("postgresql", marks=[pytest.mark.postgresql, pytest.mark.slow]),
         pytest.param("mysql", marks=[pytest.mark.mysql, pytest.mark.slow]),
         pytest.param("spark", marks=pytest.mark.spark),
+        *(pytest.param(name, marks=[getattr(pytest.mark, name), pytest.mark.slow]) for name in WAREHOUSES),
         *(
             pytest.param(f"{name} in place", marks=[getattr(pytest.mark, name), pytest.mark.slow])
             for name in ENGINES[1:]
@@ -80,6 +91,26 @@ def spark(spark_session):
     return SparkSite(spark_session)
 
 
+@pytest.fixture
+def clickhouse():
+    require("chdb", "chdb")
+    site = ClickHouseSite()
+    with closing(site.connection):
+        yield site
+
+
+@pytest.fixture
+def trino(trino_server):
+    return TrinoSite(trino_server)
+
+
+@pytest.fixture(scope="session")
+def trino_server():
+    require("Trino and its driver", "trino", str(servers.TRINO / "bin/java"))
+    with servers.trino() as port:
+        yield port
+
+
 @pytest.fixture(scope="session")
 def postgresql_server():
     require("PostgreSQL and psycopg", "psycopg", "initdb")
@@ -111,10 +142,14 @@ def is_wanted(item, asked_for):
         # Each takes about 15 seconds, so all of them would take longer than CI may.
         chosen = item.get_closest_marker("spark_in_ci")
         return is_ci and bool(chosen) and chosen.kwargs.get("in_place", False) == site.endswith("in place")
+    if site in WAREHOUSES:
+        # On Trino each takes several seconds, so CI leaves it to the tests that are written for it.
+        is_due = asked_for in (site, "slow") or (is_ci and site == "clickhouse")
+        return is_due and bool(item.get_closest_marker("only_reads"))
     if item.get_closest_marker("spark") or "spark_wanted" in item.fixturenames:
         return is_ci
     if item.get_closest_marker("slow"):
-        return is_ci or asked_for == "slow"
+        return is_ci or asked_for in ("slow", *WAREHOUSES)
     return is_ci or bool(asked_for) or not item.get_closest_marker("thorough")
 
 

@@ -160,6 +160,84 @@ class MySQLSite(Site):
         )  # it has no NaN
 
 
+class WarehouseSite(Site):
+    """sqlmine only reads it, and keeps its results in the current folder."""
+
+    def run(self, *statements):
+        cursor = self.connection.cursor()
+        for sql in statements:
+            cursor.execute(sql)
+            rows = list(map(tuple, cursor.fetchall()))
+        return rows
+
+    def insert(self, table, rows):
+        for start in range(0, len(rows), 5000):
+            values = ", ".join(f"({', '.join(map(self.literal, row))})" for row in rows[start : start + 5000])
+            self.run(f"INSERT INTO {self.quote(table)} VALUES {values}")
+
+
+class ClickHouseSite(WarehouseSite):
+    name = "clickhouse"
+    types = MappingProxyType(
+        {
+            kind: f"Nullable({name})"
+            for kind, name in {
+                "boolean": "Bool",
+                "integer": "Int64",
+                "real": "Float32",
+                "double": "Float64",
+                "decimal": "Decimal(38, 10)",
+                "date": "Date32",
+                "timestamp": "DateTime64(6)",
+                "text": "String",
+            }.items()
+        }
+    )
+
+    def __init__(self):
+        from chdb import dbapi
+
+        self.connection = dbapi.connect()
+        settings = "SET default_table_engine = 'Memory', precise_float_parsing = 1"
+        self.run("DROP DATABASE IF EXISTS site", "CREATE DATABASE site", "USE site", settings)
+
+    def quote(self, name):
+        return super().quote(name.replace("\\", "\\\\"))
+
+    def literal(self, value):
+        if value is None or isinstance(value, bool):
+            return str(value).upper().replace("NONE", "NULL")
+        text = "'" + str(value).replace("\\", "\\\\").replace("'", "\\'") + "'"
+        return f"toFloat64({text})" if isinstance(value, float) else text
+
+    def connect(self, **options):
+        return sqlmine.connect(self.connection, dialect="clickhouse", **options)
+
+
+class TrinoSite(WarehouseSite):
+    name = "trino"
+    types = Site.types | {"timestamp": "TIMESTAMP(6)", "text": "VARCHAR"}
+
+    def __init__(self, port):
+        from trino import dbapi
+
+        self.address = f"trino://tester@127.0.0.1:{port}/memory/site"
+        self.connection = dbapi.connect("127.0.0.1", port, "tester", catalog="memory", schema="site")
+        self.run("CREATE SCHEMA IF NOT EXISTS site")
+        listed = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = 'site'"
+        for name, kind in self.run(listed):
+            self.run(f"DROP {kind.removeprefix('BASE ')} {self.quote(name)}")
+
+    def literal(self, value):
+        if value is None or isinstance(value, bool | int):
+            return str(value).upper().replace("NONE", "NULL")
+        text = str(value).replace("'", "''")
+        if isinstance(value, float):
+            return f"DOUBLE '{text.replace('nan', 'NaN').replace('inf', 'Infinity')}'"
+        kind = {Decimal: "DECIMAL", date: "DATE", datetime: "TIMESTAMP"}.get(type(value), "VARCHAR")
+        return f"{kind} '{format(value, 'f') if kind == 'DECIMAL' else text}'"
+
+
 class SparkSite(Site):
     name = "spark"
     mark = "`"

@@ -34,8 +34,8 @@ def missing(what):
     pytest.skip(f"needs {what}")
 
 
-def require(what, module, command):
-    if not (find_spec(module) and program(command)):
+def require(what, module, command=None):
+    if not find_spec(module) or (command and not program(command)):
         missing(what)
 
 

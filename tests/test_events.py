@@ -12,6 +12,7 @@ from benchmarks.known.events import DAYS, HORIZON, day, shop
 from sqlmine import DriftError, SqlmineError
 from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.tables import open_source
+from sqlmine.source.working_set import WorkingSet
 from tests.naive_features import assert_same, feature, with_ages
 from tests.support import data_file
 
@@ -60,7 +61,7 @@ def derived(site, tables, table="customers", **options):
     for name, columns in tables.items():
         site.load(name, columns)
     settings = SourceSettings(**{"horizon": WINDOW, "as_of": str(CUTOFF), "selection": "none"} | options)
-    with site.connect() as db, db.engine.workspace():
+    with site.connect() as db, WorkingSet(db.engine, db.observer):
         target = " + ".join(LABELS)
         source = extend_source(open_source(db.engine, table), target, settings).source
         rows = pd.DataFrame(list(db.engine.rows(source.sql)), columns=source.names)
@@ -85,6 +86,7 @@ def events_by_table(tables, rows):
 
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.spark_in_ci
+@pytest.mark.only_reads
 def test_every_feature_and_label_equals_pandas(site, seed):
     tables = schema(seed)
     found = derived(site, tables)

@@ -12,6 +12,7 @@ from benchmarks.events import stored
 from sqlmine.source.derived.aggregates import aggregates_in
 from sqlmine.source.extension import SourceSettings, extend_source
 from sqlmine.source.tables import open_source
+from sqlmine.source.working_set import WorkingSet
 from tests.naive_features import assert_same, feature, with_ages
 from tests.support import kept, roles
 
@@ -70,7 +71,7 @@ def all_features(site, tables):
     for name, columns in tables.items():
         site.load(name, columns)
     settings = SourceSettings(join=True, time="granted", selection="none")
-    with site.connect() as db, db.engine.workspace():
+    with site.connect() as db, WorkingSet(db.engine, db.observer):
         extended = extend_source(open_source(db.engine, "loans"), "y", settings)
         rows = pd.DataFrame(list(db.engine.rows(extended.source.sql)), columns=extended.source.names)
     measured = [name for name in rows if name in extended.automatic and not name.startswith("granted.")]
@@ -104,6 +105,7 @@ def known_rows(tables):
 
 
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.only_reads
 def test_every_feature_equals_pandas(site, seed):
     tables = bank(seed)
     found, known = all_features(site, tables), known_rows(tables)
@@ -152,6 +154,7 @@ def test_no_change_after_a_rows_cutoff_changes_its_features(duck, seed):
     assert not after[shared].equals(before.loc[after.index, shared])
 
 
+@pytest.mark.only_reads
 def test_the_exported_query_computes_the_features_without_sqlmine(site):
     tables = bank(0)
     lowest = feature("min_amount", known_rows(tables)["entries"], range(90))

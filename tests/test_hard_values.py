@@ -13,7 +13,7 @@ from sqlmine.columns import mixed
 from tests.support import assert_consistent, kept, roles, rows_right, rule_texts
 from tests.test_properties import NAMES, TEXTS
 
-pytestmark = pytest.mark.thorough
+pytestmark = [pytest.mark.thorough, pytest.mark.only_reads]
 
 
 def assert_flawless(db, **options):

@@ -18,6 +18,7 @@ CUSTOMERS = {
 }
 
 
+@pytest.mark.only_reads
 def test_rows_are_ranked_by_probability_times_value(site):
     with site.holding(CUSTOMERS) as db:
         result = db.tree("t", target="y", include="calls", max_leaves=2, folds=0)

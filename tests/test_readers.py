@@ -143,8 +143,8 @@ def test_no_view_is_made_over_a_reader(db):
 
 def test_nothing_is_stored_in_a_reader(path):
     refusal = r"Results cannot be stored in the warehouse\. Name .*`store`"
-    with pytest.raises(SqlmineError, match=refusal):
-        sqlmine.connect(Warehouse(path))
+    with sqlmine.connect(Warehouse(path)) as db:
+        assert db.store.engine.name == "sqlmine.duckdb"
     with closing(Warehouse(path)) as warehouse, pytest.raises(SqlmineError, match=refusal):
         sqlmine.connect(warehouse, store=warehouse)
     with pytest.raises(SqlmineError, match=refusal):

@@ -37,6 +37,7 @@ def searched(result):
 
 @pytest.mark.parametrize("verb", ["tree", "rules"])
 @pytest.mark.spark_in_ci
+@pytest.mark.only_reads
 def test_all_rows_give_the_thresholds_and_the_counts(site, small_samples, verb, request):
     if "in place" in request.node.name:
         pytest.skip("a search in place draws no sample")
@@ -143,7 +144,6 @@ def test_under_time_the_stored_model_learns_from_the_latest_rows(duck, small_sam
         ("postgresql", "SELECT 1", "SELECT *, random() AS luck FROM t"),
         ("postgresql", "CREATE VIEW v AS SELECT *, random() AS luck FROM t", "SELECT * FROM v"),
         ("postgresql", "SELECT 1", "SELECT * FROM t LIMIT 4000"),
-        ("mysql", "ALTER TABLE t ENGINE = MyISAM", "t"),
     ],
 )
 def test_a_source_that_may_change_is_read_once(request, small_samples, engine, setup, source):
@@ -154,6 +154,37 @@ def test_a_source_that_may_change_is_read_once(request, small_samples, engine, s
         result = db.tree(source, target="y")
     assert result.model.notes[-1].startswith("4,000 rows left the server")
     assert (bool(searched(result)), sum(one.outcome.support for one in result.model.rules)) == (True, ROWS)
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mysql"])
+def test_a_view_is_sampled_at_the_server(request, small_samples, engine):
+    site = request.getfixturevalue(engine)
+    site.load("t", table())
+    site.run("CREATE VIEW v AS SELECT DISTINCT * FROM t")
+    with site.connect() as db:
+        result = db.tree("v", target="y")
+        assert_consistent(db, result)
+    assert result.model.notes[-2].startswith("The server ran 5 scans")
+    assert result.model.notes[-1].startswith(f"{searched(result)} rows left the server")
+
+
+@pytest.mark.parametrize(
+    ("engine", "setup"), [("mysql", "ALTER TABLE t ENGINE = MyISAM"), ("sqlite", "SELECT 1")]
+)
+def test_rows_that_change_between_scans_are_then_copied_once(request, small_samples, engine, setup):
+    site = request.getfixturevalue(engine)
+
+    class Writing(Statements):
+        def progress(self, activity):
+            if activity.startswith("Coding"):
+                site.run("DELETE FROM t WHERE other < 25")
+
+    site.load("t", columns := table())
+    site.run(setup)
+    with site.connect(observer=Writing(), store=duckdb.connect()) as db:
+        model = db.tree("t", target="y").model
+    left = sum(other >= 25 for other in columns["other"])
+    assert (model.row_count, sum(rule.outcome.support for rule in model.rules)) == (left, left)
 
 
 @pytest.mark.parametrize("engine", ["postgresql", "mysql"])

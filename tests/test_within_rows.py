@@ -53,6 +53,7 @@ def test_new_rows_need_only_the_columns_that_were_combined():
 
 
 @pytest.mark.spark_in_ci
+@pytest.mark.only_reads
 def test_every_formula_equals_python(site):
     moments = [datetime(2024, 2, 29, 0, 0, 1), datetime(1999, 12, 31, 23, 59, 59), None]
     seconds = [moment and (moment - datetime(1970, 1, 1)) // timedelta(seconds=1) for moment in moments]

@@ -16,9 +16,10 @@ from sqlmine.api.verbs import Storing, Verb
 from sqlmine.assess.drift import column_drifts, require_no_gross_change, require_some_value
 from sqlmine.assess.events import as_entities, rows_in_scope, scope_note, stale_events
 from sqlmine.assess.new_rows import evaluate
-from sqlmine.base.errors import SqlmineError
+from sqlmine.base.errors import DryRun, RowsChangedError, Scan, SqlmineError
 from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Engine, Reader
+from sqlmine.model.models import Model
 from sqlmine.model.predictors import Predictor, as_predictor
 from sqlmine.observer import Observer
 from sqlmine.reducts.dependencies.violations import Violations, violations
@@ -38,6 +39,10 @@ from sqlmine.store.store import Store
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+COMPARING = Scan(
+    "Compare the model's columns with those in training, in about four scans that return few rows."
+)
+
 
 @takes(ConnectOptions)
 def connect(
@@ -49,15 +54,21 @@ def connect(
 ) -> "Database":
     """Open a database that exists: a path, a URL, an open DuckDB connection or a DataFrame.
 
-    Results are stored in it, or else in `store`, and then `database` is only read.
+    With `dialect`, it is an open DB-API connection to that kind of warehouse.
+
+    Results are stored in it, or else in `store`, and then `database` is only read. Those of files and
+    warehouses go to `sqlmine.duckdb` by default.
     `options` are those of `ConnectOptions`.
 
     `database` may also be a `sqlmine.engines.Reader`, which then reports to `observer` and is closed with
     the `Database`.
     """
     checked = ConnectOptions.of(options)
+    checked = replace(checked, read_only=checked.read_only or checked.dry_run)
     observer = observer or Observer()
-    return Database(*open_engines(database, store, observer, checked), observer, checked.memory_limit)
+    engine, store_engine = open_engines(database, store, observer, checked)
+    engine.meter.is_dry = checked.dry_run
+    return Database(engine, store_engine, observer, checked.memory_limit)
 
 
 class Database:
@@ -94,7 +105,9 @@ class Database:
 
     def tables(self) -> "DataFrame":
         """The user's tables and views. Only tables that can be read have their size counted."""
-        return frame(Tables(self.engine).sizes(), ["table", "kind", "rows", "columns"]).convert_dtypes()
+        self._stop_if_dry(Scan("Count the rows of each table."))
+        with self.engine.meter.command():
+            return frame(Tables(self.engine).sizes(), ["table", "kind", "rows", "columns"]).convert_dtypes()
 
     @takes(verbs.profile.options)
     def profile(
@@ -179,6 +192,7 @@ class Database:
         from sqlmine.api.tracking import refresh
 
         stored = self.store.load(model if isinstance(model, str) else model.name or "")
+        self._stop_if_dry(Scan("Read the selection's columns of all the rows, once."))
         with WorkingSet(self.engine, self.observer, self.memory_limit) as working_set:
             current, changes = refresh(stored, working_set, self.store.engine, self.observer.progress)
         return Result(self.store.save(current, stored.name, overwrite=True), self, changes)
@@ -236,11 +250,10 @@ class Database:
     ) -> Violations:
         """The rows that break a dependency such as `'city,street->zip'`, and the query that finds them."""
         settings = Extending.of(options).pick(SourceSettings)
-        original = open_source(self.engine, table)
-        extended = replace(
-            extend_source(original, None, settings, self.observer.progress).source, table=original.table
-        )
-        return violations(extended, dependency, original.names)
+        with self.engine.meter.command():
+            original = open_source(self.engine, table)
+            extended = extend_source(original, None, settings, self.observer.progress).source
+            return violations(replace(extended, table=original.table), dependency, original.names)
 
     @takes(verbs.terms.options)
     def terms(
@@ -272,7 +285,8 @@ class Database:
         loaded = self._predictor(model)
         with ExitStack() as opened:
             source = self._to_score(loaded, table, opened)
-            scored = self._scored(loaded, source, ScoreOptions.of(options), output)
+            with self.engine.meter.command():
+                scored = self._scored(loaded, source, ScoreOptions.of(options), output)
             if writer is None:
                 return scored_frame(scored)
             writer.write(scored, loaded.name or "")
@@ -284,12 +298,16 @@ class Database:
     ) -> Scored:
         """The query behind `predict`, whose rows can be read one at a time."""
         loaded = self._predictor(model)
-        return self._scored(loaded, self._to_score(loaded, table, self._closing), ScoreOptions.of(options))
+        with self.engine.meter.command():
+            return self._scored(
+                loaded, self._to_score(loaded, table, self._closing), ScoreOptions.of(options)
+            )
 
     def evaluate(self, model: str | Result, table: Scorable = None, *, as_of: str | None = None) -> Evaluated:
         """Compare rows with a model's training rows and, if they have the target, score it against them."""
         loaded = self._predictor(model)
-        with ExitStack() as opened:
+        self._stop_if_dry(COMPARING, Scan("Count the rows by the model's answer and by their target."))
+        with ExitStack() as opened, self.engine.meter.command():
             return Evaluated(**vars(evaluate(loaded, self._to_score(loaded, table, opened), as_of)))
 
     def model(self, name: str) -> Result:
@@ -315,7 +333,12 @@ class Database:
 
     def drop(self, model: str | Result) -> None:
         """Remove a stored result."""
+        self._stop_if_dry()
         self.store.drop(model if isinstance(model, str) else model.name or "")
+
+    def _stop_if_dry(self, *scans: Scan) -> None:
+        if self.engine.meter.is_dry:
+            raise DryRun(scans)
 
     def _scored(
         self, model: Predictor, source: Source, options: ScoreOptions, output: Output | None = None
@@ -330,6 +353,7 @@ class Database:
         scores_all = in_scope is not source and not (model.backtest and model.backtest.active_within)
         batch = read(source) if scores_all else compared
         scored = score(batch, options.keep, explain=options.explain, top=options.top, value=value)
+        self._stop_if_dry(COMPARING, Scan("Score the rows.", source.engine.dialect.statement(scored.sql)))
         replaces = bool(output and output.replace and not output.is_view)
         appends = bool(output and output.append)
         drifts = [*stale_events(compared), *column_drifts(compared, is_unattended=replaces or appends)]
@@ -377,8 +401,21 @@ def run(
     is_kept = verb.storing is Storing.ALWAYS or replace or name is not None
     if is_kept:
         database.store.check_name(name, replace=replace)
-    with WorkingSet(database.engine, database.observer, database.memory_limit) as working_set:
-        model = mine(open_source(database.engine, table), target, method, working_set, progress)
+
+    def mined(*, reads_once: bool) -> Model:
+        engine = database.engine
+        with WorkingSet(
+            engine, database.observer, database.memory_limit, reads_once=reads_once
+        ) as working_set:
+            return mine(open_source(engine, table), target, method, working_set, progress)
+
+    try:
+        model = mined(reads_once=False)
+    except RowsChangedError:
+        if not database.engine.is_row_store:
+            raise
+        progress("The rows changed between two scans. Copying them all once")
+        model = mined(reads_once=True)
     if is_kept:
         model = database.store.save(model, name, overwrite=replace)
     return Result(model, database)

@@ -34,6 +34,8 @@ class ConnectKeywords(TypedDict, total=False):
     """The keywords of `connect`."""
 
     read_only: bool
+    dialect: str | None
+    dry_run: bool
     dates: str | None
     decimal: str | None
     encoding: str | None

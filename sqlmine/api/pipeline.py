@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any, TypedDict
 
 from sqlmine.api.options import Settings, VerbOptions
@@ -139,7 +140,7 @@ def mine(
     reviewed = method.review(roles, dataset) if method.review else roles
 
     fit = method.fit(Training(objective, reviewed, plan, dataset, progress))
-    model = _assemble(fit, plan, method.options, working_set.notes(snapshot, fit.coded_rows))
+    model = _assemble(fit, plan, method.options, partial(working_set.notes, snapshot, fit.coded_rows))
     model = _without_unneeded_columns(model, roles)
     model = replace(model, warnings=(*source.warnings, *model.warnings))
     return method.finish(model) if method.finish else model
@@ -183,7 +184,7 @@ def _assemble(
     fit: Fit,
     plan: FoldPlan,
     options: VerbOptions,
-    notes: Sequence[str],
+    search_notes: Callable[[], Sequence[str]],
 ) -> Model:
     """Make the result from the method's fields and from those that every result has."""
     profile = fit.roles.profile
@@ -213,7 +214,7 @@ def _assemble(
             *plan.notes,
             *fit.notes,
             *_sample_note(profile.snapshot, fit),
-            *notes,
+            *search_notes(),  # last, after all the scans
         ),
     )
 

@@ -21,7 +21,8 @@ RULE_METHODS = ("tree", "rough")
 WEIGHT_KINDS = ("count", "sampling")
 WRAPPERS = ("tree", "bayes", "none")
 FORMATS = ("text", "sql", "query", "html", "dot")
-DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark")
+WAREHOUSES = ("clickhouse", "trino", "snowflake", "bigquery", "databricks", "redshift")
+DIALECTS = ("duckdb", "sqlite", "postgresql", "mysql", "spark", *WAREHOUSES)
 EXTENDING = ("join", "key", "derive")
 """The options that add columns to a table. They are all that a list of violations takes."""
 OF_TREES = ("algorithm", "many_values", "max_depth", "max_leaves", "min_leaf")
@@ -109,6 +110,9 @@ class ConnectOptions(Options):
     """How to open a database or read a file."""
 
     read_only: bool = False
+    dialect: str | None = None
+    """The kind of warehouse that an open DB-API connection leads to."""
+    dry_run: Annotated[bool, Help("Show the scans that the command would send, and send none.")] = False
     dates: Annotated[
         str | None, Help("In a file, the order of the parts of 01/02/03.", choices=DATE_ORDERS)
     ] = None

@@ -98,7 +98,7 @@ def main() -> None:
     \b
     DB     a DuckDB or SQLite file; a CSV, TSV, Parquet, JSON or Excel file, a folder
            or glob of them, or a Delta or Iceberg table;
-           or a URL: postgresql://, mysql://, sc:// or spark://local
+           or a URL: postgresql://, mysql://, clickhouse://, trino://, sc:// or spark://local
     TABLE  a table, a view or one SELECT; optional if DB has one table
 
     Start with `sqlmine demo`.

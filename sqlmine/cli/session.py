@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sqlmine.base.addresses import shown_address
-from sqlmine.base.errors import SqlmineError
+from sqlmine.base.errors import DryRun, SqlmineError
 from sqlmine.base.messages import flag
 from sqlmine.base.options import ConnectOptions
 from sqlmine.base.text import printable, printable_lines
@@ -59,6 +59,9 @@ class Session:
             ) as database,
         ):
             yield database
+            meter = database.engine.meter
+            if meter.scans and not meter.is_reported and database.store.engine is not database.engine:
+                progress.notice(meter.report())
 
     def notice(self, message: str) -> None:
         """Print a message on standard error, unless --quiet is given."""
@@ -139,7 +142,13 @@ def with_session(command: Callable[..., None]) -> Command:
     def run(**given: Any) -> None:
         given["connection"] = {option.name: given.pop(option.name) for option in CONNECTION_OPTIONS}
         session = Session(**{setting.name: given.pop(setting.name) for setting in fields(Session)})
-        command(session, **given)
+        try:
+            command(session, **given)
+        except DryRun as plan:
+            if session.as_json:
+                session.emit_json({"scans": [scan._asdict() for scan in plan.scans]})
+            else:
+                session.emit_lines([plan.args[0]])
 
     return SESSION_OPTIONS(run)
 

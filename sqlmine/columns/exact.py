@@ -114,7 +114,7 @@ def _holding_on_all_rows(snapshot: Snapshot, pairs: Sequence[ColumnPair]) -> lis
     for place, (left, right) in enumerate(pairs):
         # Windows, since MariaDB would scan the table again for each use of a named subquery.
         value = snapshot.engine.dialect.sortable(right.field.sql, right.type)
-        group = f"OVER (PARTITION BY {left.field.sql})"
+        group = f"OVER (PARTITION BY {snapshot.engine.dialect.partition_key(left.field.sql, left.type)})"
         varies = f"{value} <> MAX({value}) {group} OR ({value} IS NULL AND COUNT({value}) {group} > 0)"
         flags[f"breaks{place}"] = f"CASE WHEN {varies} THEN 1 ELSE 0 END"
     steps = Steps()

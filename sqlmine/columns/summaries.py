@@ -110,6 +110,9 @@ def summarise(snapshot: Snapshot, fields: Sequence[Field], sample: "Sample", *, 
 
 def missing_rows(snapshot: Snapshot, values: Mapping[Field, str]) -> list[int]:
     """For each field, the rows in which an expression over it is NULL."""
+    counted = snapshot.census.missing if snapshot.census else {}
+    if all(sql == field.sql and field.name in counted for field, sql in values.items()):
+        return [counted[field.name] for field in values]
     dialect = snapshot.engine.dialect
     tests = []
     raw = {}
@@ -117,7 +120,7 @@ def missing_rows(snapshot: Snapshot, values: Mapping[Field, str]) -> list[int]:
         if sql == field.sql and field.type in dialect.nan_types:
             # Of a column as it stands, an engine's statistics can show that it has no NaN without a scan.
             raw[field] = snapshot.columns[field.name]
-            tests.append(f"{sql} IS NULL OR {sql} = {dialect.nan(field.type)}")
+            tests.append(f"{sql} IS NULL OR {dialect.is_nan(sql, field.type)}")
         else:
             tests.append(f"({sql}) IS NULL")
     # COUNT(*) keeps the query valid without fields.
@@ -176,11 +179,11 @@ def value_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
 def value_items(dialect: Dialect, sql: str, value_type: ValueType) -> tuple[str, str]:
     """The SQL of a value's text, cut short if it is overlong, and of its position."""
     position = dialect.position(sql, value_type) if value_type.is_ordered else dialect.double(0)
-    return _short_text(dialect, sql), position
+    return _short_text(dialect, sql, value_type), position
 
 
-def _short_text(dialect: Dialect, sql: str) -> str:
-    return f"SUBSTR({dialect.text(sql)}, 1, {MAX_VALUE_LENGTH + 1})"
+def _short_text(dialect: Dialect, sql: str, value_type: ValueType) -> str:
+    return dialect.substring_sql.format(dialect.spelt(sql, value_type), 1, MAX_VALUE_LENGTH + 1)
 
 
 def read_value(value_type: ValueType, text: str, position: float, rows: int = 0) -> Value:
@@ -295,7 +298,7 @@ class Sample:
 def _fetched(dialect: Dialect, field: Field) -> str:
     if field.type.is_float:
         return dialect.position(field.sql, field.type)  # some engines round a 4-byte float as they send it
-    return field.sql if field.type.is_number else _short_text(dialect, field.sql)
+    return field.sql if field.type.is_number else _short_text(dialect, field.sql, field.type)
 
 
 def _ranks(values: Sequence[Any]) -> NDArray[np.int64]:

@@ -7,17 +7,15 @@ from itertools import count
 import numpy as np
 
 from sqlmine.base.arrays import Integers
-from sqlmine.base.limits import MAX_DEPTH
+from sqlmine.base.values import ValueType
 from sqlmine.columns.summaries import Value, read_value, value_items
 from sqlmine.data.sums import Key
 from sqlmine.data.tally import ROWS, LabelledRows, tally, tally_snapshot
+from sqlmine.engines import Workspace
 from sqlmine.model.cases import Branching, Conjunction, list_case, tree_case
 from sqlmine.objectives.classes.objective import Classes
 from sqlmine.observer import Progress
 from sqlmine.source.snapshot import Snapshot
-
-NESTED_LEVELS = MAX_DEPTH // 2
-"""SQLite is never scanned again, and the other engines can nest more than stored SQL does."""
 
 
 class Population:
@@ -41,6 +39,11 @@ class Population:
         """
         return self._counts(list_case(rules, map(str, count()), self._dialect, self._columns), len(rules))
 
+    def can_list(self, name: str) -> bool:
+        """Whether `leaf_values` can spell a column's values exactly. A warehouse spells instants in UTC."""
+        is_zoned = self._snapshot.fields[name].type is ValueType.TIMESTAMPTZ
+        return self._dialect.spells_doubles and (isinstance(self._snapshot.engine, Workspace) or not is_zoned)
+
     def leaf_values(self, tree: Branching, columns: Sequence[str | None]) -> dict[int, dict[Value, Integers]]:
         """For each leaf that has a column in `columns`, the class counts of each of that column's values."""
         fields = self._snapshot.fields
@@ -49,7 +52,9 @@ class Population:
         def answer(leaf: int, name: str) -> str:
             # One text, since an engine may work the whole CASE out again for each use of it.
             text, position = value_items(dialect, *self._columns[name])
-            return f"CONCAT('{leaf} ', {dialect.text(position)}, ' ', {text})"
+            return dialect.concatenated(
+                [f"'{leaf} '", dialect.spelt(position, ValueType.DOUBLE), "' '", text]
+            )
 
         answers = (answer(leaf, name) if name else "NULL" for leaf, name in enumerate(columns))
         counts: dict[int, dict[Value, Integers]] = defaultdict(dict)
@@ -65,7 +70,7 @@ class Population:
         return counts
 
     def _tree_sql(self, tree: Branching, answers: Iterable[str]) -> str:
-        return tree_case(tree, answers, self._dialect, self._columns, NESTED_LEVELS)
+        return tree_case(tree, answers, self._dialect, self._columns, self._dialect.nested_cases)
 
     def _counts(self, part_sql: str, parts: int) -> Integers:
         self.progress("Counting all rows")

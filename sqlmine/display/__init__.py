@@ -44,4 +44,4 @@ def show(
     sql_dialect = dialect_named(dialect or model.dialect)
     if format == "sql":
         return answer_sql(predictor, sql_dialect, answer or "prediction")
-    return scoring_query(predictor, sql_dialect, as_of)
+    return sql_dialect.statement(scoring_query(predictor, sql_dialect, as_of))

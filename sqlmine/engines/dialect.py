@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import ClassVar
 
-from sqlmine.base.options import DIALECTS, require_choice
+from sqlmine.base.limits import MAX_DEPTH
+from sqlmine.base.options import DIALECTS, WAREHOUSES, require_choice
 from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column
 from sqlmine.engines.steps import Steps
@@ -33,7 +34,13 @@ class Dialect:
     sqlglot_name: ClassVar[str]
     quote_mark: ClassVar[str] = '"'
     nan_types: ClassVar[tuple[ValueType, ...]] = (ValueType.REAL, ValueType.DOUBLE)
-    """The types that can be NaN, which then compares above every number."""
+    """The types that can be NaN."""
+    nan_is_greatest: ClassVar[bool] = True
+    """Whether NaN compares above every number. If not, it passes no test but <>."""
+    spells_doubles: ClassVar[bool] = True
+    """Whether `spelt` gives all the digits of a double."""
+    settings_sql: ClassVar[str] = ""
+    """Ends a whole query, with the settings under which it means what it should."""
     has_booleans: ClassVar[bool] = True
     """Whether it has a type for true and false. If not, the integers 0 and 1 stand for them."""
     has_zoned_type: ClassVar[bool] = True
@@ -44,6 +51,10 @@ class Dialect:
     """Whether a TIME may be negative, or over 24 hours."""
     has_loose_numbers: ClassVar[bool] = False
     """Whether `number_in` takes some text that NUMBER does not, such as digits before a line break."""
+    nested_cases: ClassVar[int] = MAX_DEPTH // 2
+    """How deep a CASE may be nested in a query that only this engine runs."""
+    joins_per_select: ClassVar[float] = math.inf
+    """Beside more joins than this, `source.*` would give its columns other names."""
     union_terms: ClassVar[int] = 250
     """How many queries over one work table may be joined by UNION ALL."""
     union_branch_sql: ClassVar[str] = "(\n{}\n)"
@@ -78,6 +89,10 @@ class Dialect:
     """A text cut after so many characters, with a hash that still tells it from others."""
     length_sql: ClassVar[str] = "length({})"
     """A text's length in characters."""
+    substring_sql: ClassVar[str] = "SUBSTR({}, {}, {})"
+    """The part of a text from a place, counted from 1, of so many characters."""
+    as_decimal_sql: ClassVar[str] = ""
+    """A double as the nearest decimal, where a cast would cut its digits off."""
     lookup_sql: ClassVar[str] = ""
     """Where a join on two expressions compares all pairs of rows: a value of one that can be indexed."""
     fence_sql: ClassVar[str] = ""
@@ -86,6 +101,10 @@ class Dialect:
     """A random number from 0 to 1, drawn anew for each row."""
     match_operator: ClassVar[str] = "~"
     """Tests a text against a regular expression."""
+    remainder_sql: ClassVar[str] = "{} % {}"
+    """What is left of one integer that is not negative, when it is divided by another."""
+    partitions_by_floats: ClassVar[bool] = True
+    """Whether a window may be partitioned by a float."""
     whole_division_operator: ClassVar[str] = "/"
     type_names: ClassVar[dict[ValueType, str]] = {
         ValueType.BOOLEAN: "BOOLEAN",
@@ -104,6 +123,10 @@ class Dialect:
     }
     key_type: ClassVar[str] = "TEXT"
     """The type of a short text that is compared exactly and may be a primary key."""
+
+    def statement(self, query: str) -> str:
+        """A whole query as it is sent or exported."""
+        return query + self.settings_sql
 
     # Names and literals
 
@@ -200,6 +223,10 @@ class Dialect:
         """An expression converted to text."""
         return self.cast(sql, ValueType.TEXT)
 
+    def spelt(self, sql: str, value_type: ValueType) -> str:
+        """A value as text that `spell` and DuckDB can read."""
+        return self.text(sql)
+
     def unbounded_text(self, sql: str) -> str:
         """Text from which a table gets a column that longer text fits in too."""
         return sql
@@ -223,6 +250,10 @@ class Dialect:
         """A comparable value in the form in which every engine sorts it alike."""
         return f"CASE WHEN {sql} THEN 1 WHEN NOT {sql} THEN 0 END" if value_type is ValueType.BOOLEAN else sql
 
+    def partition_key(self, sql: str, value_type: ValueType) -> str:
+        """A comparable value in a form by which a window can be partitioned."""
+        return self.text(sql) if value_type.is_float and not self.partitions_by_floats else sql
+
     def rank(self, columns: Iterable[tuple[str, ValueType]]) -> Window:
         """A row's place among the different rows, from 1. NULL comes last, where engines would differ."""
         order = []
@@ -237,6 +268,10 @@ class Dialect:
     def nan(self, value_type: ValueType) -> str:
         """The literal for NaN in one of the `nan_types`."""
         return self.cast("'NaN'", value_type)
+
+    def is_nan(self, sql: str, value_type: ValueType, *, negated: bool = False) -> str:
+        """A test that a value of one of the `nan_types` is NaN, or that it is not. NULL fails both."""
+        return f"{sql} {'<>' if negated else '='} {self.nan(value_type)}"
 
     def value(self, sql: str, value_type: ValueType) -> str:
         """A column as learning sees it: comparable, and NULL where it is NaN."""
@@ -302,6 +337,10 @@ class Dialect:
         whole = f"ROUND(({sql}) * {self.double(10**decimals * PAST_A_TIE)})"
         return f"({whole} / {self.double(10**decimals)})"
 
+    def as_decimal(self, double: str) -> str:
+        """A double as a decimal, whose sums do not depend on the order of the rows."""
+        return self.as_decimal_sql.format(double) or self.cast(double, ValueType.DECIMAL)
+
     def rounded_decimal(self, sql: str, decimals: int) -> str:
         """An exact number, rounded and then made a double."""
         return self.cast(f"ROUND({sql}, {decimals})", ValueType.DOUBLE)
@@ -313,12 +352,19 @@ class Dialect:
     def number_in(self, sql: str) -> str:
         """The double that a column's text spells, or NULL. Casts alone accept different things by engine."""
         text = self.text(sql)
-        is_number = f"{text} {self.match_operator} {self.string(NUMBER)}"
-        return f"CASE WHEN {is_number} THEN {self.cast(text, ValueType.DOUBLE)} END"
+        return f"CASE WHEN {self.matches(text, NUMBER)} THEN {self.parsed_number(text)} END"
+
+    def parsed_number(self, text: str) -> str:
+        """The double in a text that NUMBER matches."""
+        return self.cast(text, ValueType.DOUBLE)
+
+    def matches(self, text: str, pattern: str) -> str:
+        """A test of a text against a regular expression."""
+        return f"{text} {self.match_operator} {self.string(pattern)}"
 
     def has_thousands(self, text: str) -> str:
         """A test that the commas in a text are those of a number such as 1,200,000."""
-        return f"{text} {self.match_operator} {self.string(WITH_THOUSANDS)}"
+        return self.matches(text, WITH_THOUSANDS)
 
     def squeezed(self, sql: str) -> str:
         """A column's text without spaces, `_` and `-`, and with at least its ASCII letters in lower case."""
@@ -442,7 +488,8 @@ def _grouping_sets(
 def dialect_named(name: str) -> Dialect:
     """The dialect of an engine, by its name in `DIALECTS`."""
     require_choice("dialect", name, DIALECTS)
-    dialect: Dialect = import_module(f"sqlmine.engines.{name}").DIALECT
+    package = "warehouses." if name in WAREHOUSES else ""
+    dialect: Dialect = import_module(f"sqlmine.engines.{package}{name}").DIALECT
     return dialect
 
 

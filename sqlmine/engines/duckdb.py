@@ -24,10 +24,11 @@ from sqlmine.engines.dialect import Cell
 from sqlmine.engines.duckdb_dialect import DIALECT, LongTimesDialect
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.failures import explained
-from sqlmine.engines.reader import ROWS_PER_FETCH, Row
+from sqlmine.engines.reader import ROWS_PER_FETCH, Reader, Row
 from sqlmine.engines.scratch import ScratchFolder
 from sqlmine.engines.transactions import SnapshotReads
 from sqlmine.engines.workspace import Workspace
+from sqlmine.engines.writer import BulkLoads
 from sqlmine.observer import Observer
 
 __all__ = ["DIALECT", "Connection", "DuckDB", "DuckDBWorkspace", "EmbeddedDuckDB", "LongTimesDialect"]
@@ -129,6 +130,10 @@ class DuckDBWorkspace(SnapshotReads):
         while batch := cursor.fetchmany(ROWS_PER_FETCH):
             yield from batch
 
+    def arrow(self, query: str) -> object:
+        with self.running(query):
+            return self.connection.sql(query).__arrow_c_stream__()
+
     def _integer_block(self, sql: str) -> NDArray[np.int64]:
         with self.running(sql):
             columns = self._interruptible(lambda: self.connection.execute(sql).fetchnumpy())
@@ -168,6 +173,26 @@ class DuckDBWorkspace(SnapshotReads):
         with self.running(f"CREATE TEMPORARY TABLE {table} AS {query}"):
             self._interruptible(copy)
         return search, table
+
+    @contextmanager
+    def reading_texts(
+        self, source: Reader, query: str, columns: Sequence[str], folder: Path
+    ) -> Iterator[str]:
+        """A relation of another engine's texts and doubles, all as text. Without Arrow, it is a file."""
+        if (batches := source.arrow(query)) is not None:
+            name = f"sqlmine_batches_{uuid4().hex[:12]}"
+            self.connection.register(name, batches)
+            yield f"(SELECT CAST(COLUMNS(*) AS VARCHAR) FROM {name} AS batches({', '.join(columns)}))"
+            self.connection.unregister(name)
+            return
+        path = folder / "rows.csv"
+        source.export(query, path)
+        yield (
+            f"read_csv({self.dialect.string(str(path))}, columns = {dict.fromkeys(columns, 'VARCHAR')},"
+            " auto_detect = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n',"
+            " allow_quoted_nulls = false, hive_partitioning = false, max_line_size = 8000000)"
+        )
+        path.unlink()
 
     def describe(self, query: str) -> list[Column]:
         described = self.rows(f"DESCRIBE SELECT * FROM ({query})")
@@ -218,7 +243,7 @@ class DuckDBWorkspace(SnapshotReads):
             self.connection.close()
 
 
-class DuckDB(DuckDBWorkspace, Engine):
+class DuckDB(DuckDBWorkspace, Engine, BulkLoads):
     """A connection to DuckDB that keeps results and scores too."""
 
     def insert(self, table: str, rows: Iterable[Sequence[Cell]]) -> None:
@@ -228,6 +253,15 @@ class DuckDB(DuckDBWorkspace, Engine):
             while batch := list(islice(remaining, ROWS_PER_FETCH)):
                 appender.append_rows(batch)
             appender.flush()
+
+    def load(self, table: str, columns: Sequence[Column], origin: Reader, query: str) -> None:
+        types = {f"c{place}": column.type for place, column in enumerate(columns)}
+        values = ", ".join(self.dialect.cast(name, value_type) for name, value_type in types.items())
+        with (
+            closing(ScratchFolder()) as folder,
+            self.reading_texts(origin, query, [*types], folder.path) as rows,
+        ):
+            origin.meter.returned(*self.row(f"INSERT INTO {table} SELECT {values} FROM {rows}"))
 
     def mark_text(self, table: TableEntry) -> str:
         column, kind = ("sql", "view") if table.is_view else ("comment", "table")
@@ -267,13 +301,12 @@ class EmbeddedDuckDB(DuckDBWorkspace):
         # Or DuckDB would take a table that it lacks for a Python variable of that name.
         self.execute("SET python_enable_replacements = false")
 
-    def import_texts(self, path: Path, columns: Sequence[str]) -> str:
-        """Read a file that `Reader.export` has written into a work table, with every column as text."""
-        return self.materialize(
-            f"FROM read_csv({self.dialect.string(str(path))}, columns = {dict.fromkeys(columns, 'VARCHAR')},"
-            " auto_detect = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n',"
-            " allow_quoted_nulls = false, hive_partitioning = false, max_line_size = 8000000)"
-        )
+    def import_texts(self, source: Reader, query: str, columns: Sequence[str]) -> str:
+        """Copy the texts and doubles of another engine's query into a work table, all as text."""
+        with self.reading_texts(source, query, columns, self.scratch) as relation:
+            table = self.materialize(f"FROM {relation}")
+        source.meter.returned(*self.row(f"SELECT COUNT(*) FROM {table}"))
+        return table
 
     def close(self) -> None:
         with closing(self._folder):

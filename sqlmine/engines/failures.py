@@ -22,7 +22,13 @@ CAUSES = {
         "A standby or a read-only session can make no table. It cannot be searched in place or written to:"
         " keep results elsewhere with {option.store} models.duckdb."
     ),
-    r"statement timeout|max_statement_time|maximum statement execution time": (
+    r"Cannot modify .* setting in readonly mode": (
+        "sqlmine's queries carry settings. Give this user readonly = 2, which still allows no writes."
+    ),
+    r"Access Denied|Not enough privileges|Insufficient privileges|INSUFFICIENT_PERMISSIONS|not authorized"
+    r"|permission denied for relation": "This user lacks the right to read that, and nothing was stored.",
+    r"statement timeout|max_statement_time|maximum statement execution time|Timeout exceeded"
+    r"|exceeded (the )?maximum .*time limit|statement or warehouse timeout|Job timed out": (
         "A statement ran into the server's time limit. Raise that, or mine fewer rows."
     ),
     r"read-?only|Permission denied|permission denied for schema|(CREATE|INSERT|DELETE).* command denied"
@@ -30,10 +36,12 @@ CAUSES = {
         "The database cannot be written to. Keep results elsewhere: {option.store} models.duckdb."
     ),
     r"closed the connection|terminating connection|connection is (closed|lost)|Lost connection|has gone away"
-    r"|Connection was killed": "The connection was lost, and nothing was stored. Run the command again.",
+    r"|Connection was killed|Connection (aborted|reset|refused|broken)|Remote end closed": (
+        "The connection was lost, and nothing was stored. Run the command again."
+    ),
     r"Checkpoint block": "An executor was lost, and nothing was stored. Run the command again.",
     r"out of shared memory": "The server has run out of locks. Raise its max_locks_per_transaction.",
-    r"(?i)out of memory": "The database ran out of memory. Give it more, or use fewer columns.",
+    r"(?i)out of memory|memory limit": "The database ran out of memory. Give it more, or use fewer columns.",
 }
 """The advice for a message, by a pattern in it. The first that matches is given."""
 

@@ -13,6 +13,7 @@ from sqlmine.base.limits import MAX_VALUE_LENGTH
 from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, Keys, TableEntry, enum_levels, keys_from
 from sqlmine.engines.engine import Engine
+from sqlmine.engines.meter import unmetered
 from sqlmine.engines.mysql_address import driver_arguments, url_arguments
 from sqlmine.engines.mysql_columns import HIDDEN_COLUMN, widen_columns
 from sqlmine.engines.mysql_dialect import DIALECT
@@ -192,6 +193,7 @@ class MySQL(RepeatableReads, Engine):
     def mark(self, path: Sequence[str], mark: str) -> None:
         self.execute(f"ALTER TABLE {self.dialect.quote(*path)} COMMENT = {self._comment(mark)}")
 
+    @unmetered
     def mark_text(self, table: TableEntry) -> str:
         column, kind = ("view_definition", "views") if table.is_view else ("table_comment", "tables")
         return str(self.rows(f"SELECT {column} FROM information_schema.{kind} WHERE {self._is_table(table)}"))
@@ -231,9 +233,11 @@ class MySQL(RepeatableReads, Engine):
             cursor.execute(sql)
             return list(cursor.description)
 
+    @unmetered
     def column_names(self, query: str) -> list[str]:
         return [name for name, *_ in self._description(query)]
 
+    @unmetered
     def describe(self, query: str) -> list[Column]:
         columns = []
         for name, code, _, width, *_ in self._description(query):
@@ -258,6 +262,7 @@ class MySQL(RepeatableReads, Engine):
             return ValueType.BOOLEAN if is_flag else value_type
         return value_type
 
+    @unmetered
     def table_columns(self, table: TableEntry) -> list[Column]:
         # A query's description does not list an ENUM's values.
         is_table = self._is_table(table)
@@ -269,6 +274,7 @@ class MySQL(RepeatableReads, Engine):
             for column in super().table_columns(table)
         ]
 
+    @unmetered
     def tables(self) -> list[TableEntry]:
         listed = self.rows(
             "SELECT table_schema, table_name, table_schema = DATABASE(), table_type = 'VIEW',"
@@ -287,6 +293,7 @@ class MySQL(RepeatableReads, Engine):
         schema, name = map(self.dialect.string, (table.schema, table.path[-1]))
         return f"table_schema = {schema} AND table_name = {name}"
 
+    @unmetered
     def keys(self, table: TableEntry) -> Keys:
         listed = self.rows(
             "SELECT constraint_name, column_name, referenced_table_schema = DATABASE(),"
@@ -300,11 +307,13 @@ class MySQL(RepeatableReads, Engine):
             for key, column, is_current, schema, parent, referred in listed
         )
 
+    @unmetered
     def time_zone(self) -> str:
         zone, system_zone = self.row("SELECT @@time_zone, @@system_time_zone")
         effective_zone = system_zone if zone == "SYSTEM" else zone
         return "UTC" if effective_zone in UTC_NAMES else str(zone)
 
+    @unmetered
     def checked_zone(self, zone: str) -> str:
         converted = f"CONVERT_TZ('2020-01-01', '+00:00', {self.dialect.string(zone)})"
         if zone not in UTC_NAMES and self.row(f"SELECT {converted}") == (None,):

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,10 +15,13 @@ from sqlmine.base.addresses import CONNECT_SECONDS, SCHEME, refused, shown_addre
 from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.engine import Engine
+from sqlmine.engines.meter import unmetered
 from sqlmine.engines.postgresql_dialect import DIALECT
-from sqlmine.engines.reader import Row, new_file
+from sqlmine.engines.reader import Reader, Row, new_file
+from sqlmine.engines.scratch import ScratchFolder
 from sqlmine.engines.steps import Steps
 from sqlmine.engines.transactions import SnapshotReads
+from sqlmine.engines.writer import BulkLoads
 from sqlmine.observer import Observer
 
 if TYPE_CHECKING:
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 ColumnTypes = tuple[tuple[str, int], ...]
 """The name and the type's oid of each column."""
 
+COPIED_BYTES = 2**20
 INVOKER_VERSION = 150_000
 """The first server version in which a view can read with its reader's rights."""
 STORE_LOCK = 0x73716C6D696E65
@@ -63,7 +67,7 @@ PLAIN_NUMBERS = {20, 21, 23, 701}
 """The oids of int8, int2, int4 and float8, which have neither a length nor a collation."""
 
 
-class PostgreSQL(SnapshotReads, Engine):
+class PostgreSQL(SnapshotReads, Engine, BulkLoads):
     """A connection to a PostgreSQL server."""
 
     dialect = DIALECT
@@ -126,6 +130,16 @@ class PostgreSQL(SnapshotReads, Engine):
         sql = f"COPY ({query}) TO STDOUT (FORMAT csv)"
         with new_file(path) as file, self.running(sql), self._connection.cursor().copy(sql.encode()) as rows:
             file.writelines(rows)
+
+    def load(self, table: str, columns: Sequence[Column], origin: Reader, query: str) -> None:
+        sql = f"COPY {table} FROM STDIN (FORMAT csv)"
+        with closing(ScratchFolder()) as folder:
+            origin.export(query, path := folder.path / "rows.csv")
+            cursor = self._connection.cursor()
+            with path.open("rb") as file, self.running(sql), cursor.copy(sql.encode()) as copy:
+                while block := file.read(COPIED_BYTES):
+                    copy.write(block)
+        origin.meter.returned(cursor.rowcount)
 
     def sum_each(
         self,
@@ -198,6 +212,7 @@ class PostgreSQL(SnapshotReads, Engine):
             if table in self._column_types:
                 self._emptied[self._column_types[table]].append(table)
 
+    @unmetered
     def _description(self, query: str) -> "list[psycopg.Column]":
         """What the driver says of a query's columns, without reading any row."""
         sql = f"SELECT * FROM ({query}) AS source LIMIT 0"
@@ -205,6 +220,7 @@ class PostgreSQL(SnapshotReads, Engine):
         with self.running(sql), self._connection.transaction():
             return self._connection.execute(sql.encode()).description or []
 
+    @unmetered
     def describe(self, query: str) -> list[Column]:
         described = self._description(query)
         oids = ", ".join({"0", *(str(column.type_code) for column in described)})
@@ -226,6 +242,7 @@ class PostgreSQL(SnapshotReads, Engine):
             columns.append(Column(column.name, value_type, declared, levels=levels))
         return self._with_collations(query, columns)
 
+    @unmetered
     def tables(self) -> list[TableEntry]:
         listed = self.rows(
             f"SELECT {_path('c')}, n.nspname, c.relkind IN ('v', 'f'), c.relispartition"
@@ -243,6 +260,7 @@ class PostgreSQL(SnapshotReads, Engine):
         """SQL for the oid by which the catalogue knows a table."""
         return f"CAST({self.dialect.string(self.dialect.quote(*table.path))} AS regclass)"
 
+    @unmetered
     def keys(self, table: TableEntry) -> Keys:
         oid = self._regclass(table)
         return keys_from(
@@ -259,6 +277,7 @@ class PostgreSQL(SnapshotReads, Engine):
             )
         )
 
+    @unmetered
     def mark_text(self, table: TableEntry) -> str:
         oid = self._regclass(table)
         text = f"pg_get_viewdef({oid})" if table.is_view else f"obj_description({oid}, 'pg_class')"

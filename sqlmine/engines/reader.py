@@ -17,6 +17,7 @@ from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, Keys, Remarks, TableEntry
 from sqlmine.engines.dialect import Dialect
 from sqlmine.engines.failures import explained
+from sqlmine.engines.meter import Meter, unmetered
 from sqlmine.engines.steps import Steps
 from sqlmine.engines.windows import Window
 from sqlmine.engines.zones import portable_zone
@@ -47,6 +48,7 @@ class Reader(ABC):
         self.name = name
         """The database as messages call it. It never holds a password."""
         self.observer = observer
+        self.meter = Meter()
         self._accented = "á"
         """A letter that a collation may take for `a`."""
         self._last_failure = ""
@@ -72,6 +74,10 @@ class Reader(ABC):
         """Run a query and give its rows, if possible with only some of them in memory at a time."""
         yield from self._run(sql)
 
+    def arrow(self, query: str) -> object | None:
+        """Run a query for its rows in Arrow's form. If the driver has none, run nothing and give None."""
+        return None
+
     def keys(self, table: TableEntry) -> Keys:
         """The keys that a table declares."""
         return Keys()
@@ -90,6 +96,7 @@ class Reader(ABC):
         """The names of a query's columns, which some engines find much faster than their types."""
         return [column.name for column in self.describe(query)]
 
+    @unmetered
     def time_zone(self) -> str:
         """The session's time zone, spelt so that every engine reads it alike."""
         return portable_zone(self.row("SELECT current_setting('TimeZone')")[0], self.dialect.name)
@@ -136,12 +143,20 @@ class Reader(ABC):
     def stream(self, sql: str) -> Iterator[Row]:
         """Run a query and give its rows bit by bit, for results that may be as large as a table."""
         with self.running(sql):
-            yield from self._stream(sql)
+            for row in self._stream(sql):
+                self.meter.rows += 1
+                yield row
 
     def rows(self, sql: str) -> list[Row]:
         """Run a statement and give all its rows."""
-        with self.running(sql):
-            return list(self._run(sql))
+        rows = self.meter.answer(sql)
+        if rows is None:
+            with self.running(sql):
+                rows = self._run(sql)
+            if self.is_server:
+                self.meter.returned(len(rows))
+                self.meter.remember(sql, rows)
+        return list(rows)
 
     def row(self, sql: str) -> Row:
         """Run a query and give its first row."""
@@ -195,6 +210,8 @@ class Reader(ABC):
     def running(self, sql: str) -> Iterator[None]:
         """Announce a statement, and turn what the driver raises into a `DatabaseError`."""
         require_unicode(sql)
+        if self.is_server:
+            self.meter.sending(sql)
         self.observer.statement(sql)
         try:
             yield

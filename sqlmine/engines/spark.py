@@ -12,6 +12,7 @@ from sqlmine.base.errors import DatabaseError
 from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, TableEntry, type_matching
 from sqlmine.engines.engine import Engine
+from sqlmine.engines.meter import unmetered
 from sqlmine.engines.reader import Row
 from sqlmine.engines.spark_dialect import DIALECT, SparkDialect
 from sqlmine.engines.steps import Steps
@@ -133,6 +134,7 @@ class Spark(Engine):
     def _drop_work_table(self, table: str) -> None:
         self.execute(f"DROP VIEW IF EXISTS {table}")
 
+    @unmetered
     def describe(self, query: str) -> list[Column]:
         with self.running(query):
             declared = self._session.sql(query).dtypes
@@ -141,6 +143,7 @@ class Spark(Engine):
             for name, stated in declared
         ]
 
+    @unmetered
     def tables(self) -> list[TableEntry]:
         [current] = self.row("SELECT current_schema()")
         by_path = {}
@@ -154,9 +157,11 @@ class Spark(Engine):
                 by_path[path] = TableEntry(path, schema, name in views)
         return list(by_path.values())
 
+    @unmetered
     def mark_text(self, table: TableEntry) -> str:
         return str(self.rows(f"DESCRIBE TABLE EXTENDED {self.dialect.quote(*table.path)}"))
 
+    @unmetered
     def time_zone(self) -> str:
         return portable_zone(self.row("SELECT current_timezone()")[0], self.dialect.name)
 

@@ -15,6 +15,7 @@ class SQLiteDialect(Dialect):
     """SQLite's syntax, in which dates and times are text and any column takes any value."""
 
     name = "sqlite"
+    nested_cases = 10
     sqlglot_name = "sqlite"
     quote_mark = "`"  # a misspelt name in double quotes would pass as a string
     nan_types = ()
@@ -67,6 +68,11 @@ class SQLiteDialect(Dialect):
     def retyped(self, sql: str, value_type: ValueType) -> str:
         # Dates are text here, and a cast would make numbers of them.
         return super().retyped(sql, value_type) if value_type.is_number else sql
+
+    def spelt(self, sql: str, value_type: ValueType) -> str:
+        # A cast keeps 15 digits.
+        is_double = value_type is ValueType.DOUBLE
+        return f"NULLIF(quote({sql}), 'NULL')" if is_double else super().spelt(sql, value_type)
 
     def exact_text(self, sql: str) -> str:
         return f"{self.text(sql)} COLLATE BINARY"

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
 
-from sqlmine.engines.catalog import TableEntry
+from sqlmine.engines.catalog import Column, TableEntry
 from sqlmine.engines.dialect import Cell
 from sqlmine.engines.executor import Executor
+from sqlmine.engines.reader import Reader
 
 ROWS_PER_INSERT = 500
 
@@ -82,3 +83,11 @@ class Writer(Executor):
 
     def _insert_values(self, table: str, values: str) -> None:
         self.execute(f"INSERT INTO {table} VALUES {values}")
+
+
+class BulkLoads(Writer):
+    """A writer that takes another engine's rows far faster than as literals."""
+
+    @abstractmethod
+    def load(self, table: str, columns: Sequence[Column], origin: Reader, query: str) -> None:
+        """Add the rows of a query of `origin`, which gives each of the `columns` as text or as a double."""

@@ -81,12 +81,12 @@ class Condition:
         tests = self._value_tests(dialect, dialect.comparable(column, actual), actual)
         missing = [f"{column} IS NULL"]
         if actual in dialect.nan_types:
-            # NaN compares above every number, so it fails an upper bound and passes any other test.
-            nan_passes = self.at_most is None and self.among is None
+            fails_bound = self.at_most is not None or (self.above is not None and not dialect.nan_is_greatest)
+            nan_passes = not fails_bound and self.among is None
             if nan_passes and not self.matches_null:
-                tests.append(f"{column} <> {dialect.nan(actual)}")
+                tests.append(dialect.is_nan(column, actual, negated=True))
             elif self.matches_null and not nan_passes:
-                missing.append(f"{column} = {dialect.nan(actual)}")
+                missing.append(dialect.is_nan(column, actual))
         if self.among == ():
             return _any(missing) if self.matches_null else "1 = 0"
         present = " AND ".join(tests or [f"{column} IS NOT NULL"])

@@ -89,10 +89,11 @@ class Reasons:
         """The text for a key. It is empty where the points would be written as 0."""
         dialect = self.dialect
         texts = ["", *(separator + prefix for prefix in self.prefixes)]
-        place = f"{key} % {len(texts)}"
+        place = dialect.remainder_sql.format(key, len(texts))
         size = f"{dialect.divide(key, len(texts))} * {dialect.double(self._largest / STRENGTH_STEPS)}"
         if self.in_percent:
-            size = f"ABS(EXP(CASE WHEN {place} % 2 = {ABOVE} THEN 1 ELSE -1 END * {size}) - 1) * 100"
+            side = dialect.remainder_sql.format(place, 2)
+            size = f"ABS(EXP(CASE WHEN {side} = {ABOVE} THEN 1 ELSE -1 END * {size}) - 1) * 100"
         is_plain = self._decimals <= PLAIN_DIGITS and self._largest < 10**PLAIN_DIGITS
         parts = [
             dialect.nth([dialect.literal(text, ValueType.TEXT) for text in texts], f"({place} + 1)"),

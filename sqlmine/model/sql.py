@@ -53,7 +53,7 @@ def todays_list_sql(model: Predictor, dialect: Dialect) -> str:
     answers = model.structure.answer_names(model.objective)
     names = dict(zip(answers, answer_names(model, _source_columns(model), explain=False), strict=True))
     score = names.get("probability", names["prediction"])
-    return f"{scoring_query(model, dialect)}\nORDER BY {dialect.quote(score)} DESC"
+    return dialect.statement(f"{scoring_query(model, dialect)}\nORDER BY {dialect.quote(score)} DESC")
 
 
 def on_todays_rows(model: Predictor, dialect: Dialect, condition: str) -> str:
@@ -64,7 +64,8 @@ def on_todays_rows(model: Predictor, dialect: Dialect, condition: str) -> str:
     rows = _rows_to_score(
         model, dialect, [name for name in model.recipe.adds if dialect.quote(name) in condition], None
     )
-    return f"{key} IN (SELECT {key} FROM (\n{rows}\n) AS today\nWHERE {condition})"
+    keys = dialect.statement(f"SELECT {key} FROM (\n{rows}\n) AS today\nWHERE {condition}")
+    return f"{key} IN ({keys})"
 
 
 def _source_columns(model: Predictor) -> list[str]:

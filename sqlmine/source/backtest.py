@@ -210,7 +210,7 @@ def start_column(source: Source, dates: Sequence[str], events: ChildAggregates) 
         return None
     recipe = Recipe((events.measuring({first: Measure(Function.SINCE_FIRST)}),))
     _, measured = recipe.fitted(source)
-    rows = measured.sql
+    rows, first = measured.sql, dialect.quote(first)
     waits = [f"({events.cutoff.age(dialect, dialect.quote(name))} - {first})" for name in dates]
     items = [
         f"COUNT(CASE WHEN {wait} BETWEEN 0 AND {LONGEST_WAIT} THEN 1 END), AVG({wait})" for wait in waits

@@ -9,17 +9,18 @@ from pathlib import Path
 from sqlmine.base.addresses import local_path, refused, scheme_of, shown_address
 from sqlmine.base.errors import DatabaseError, SqlmineError, require_unicode
 from sqlmine.base.messages import Message
-from sqlmine.base.options import ConnectOptions
+from sqlmine.base.options import WAREHOUSES, ConnectOptions, require_choice
 from sqlmine.engines import Engine, Reader
 from sqlmine.files.listing import ENDING, is_glob
 from sqlmine.observer import Observer
 from sqlmine.source.headers import is_duckdb, is_sqlite, read_header
 
 SCHEMES = {"postgresql": "postgresql", "postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
-SCHEMES |= {"sc": "spark", "spark": "spark"}
+SCHEMES |= {"sc": "spark", "spark": "spark", "clickhouse": "clickhouse", "trino": "trino"}
 """The module for each kind of URL, which is also the name of its dialect and of its extra."""
 SQLITE_SUFFIXES = (".sqlite", ".sqlite3")
-FILE_STORE = Path("sqlmine.duckdb")
+LOCAL_STORE = Path("sqlmine.duckdb")
+"""Holds the results of files and warehouses, unless the user names a store."""
 
 
 def open_engines(
@@ -41,14 +42,9 @@ def open_engines(
             return engine, open_for_writing(store, observer, options)
         if isinstance(engine, Engine):
             return engine, engine
-        if _is_files(engine):
-            return engine, open_for_writing(FILE_STORE, observer, options)
-        raise SqlmineError(
-            Message(
-                "Results cannot be stored in {engine}. Name a database for them with {option.store}.",
-                engine=engine.name,
-            )
-        )
+        if store is None:
+            return engine, open_for_writing(LOCAL_STORE, observer, options)
+        raise _cannot_store(engine)
     except BaseException:
         engine.close()
         raise
@@ -56,7 +52,7 @@ def open_engines(
 
 def open_for_writing(store: object, observer: Observer, options: ConnectOptions) -> Engine:
     """Open a database that can be written to, or make it if its file is missing."""
-    engine = open_engine(store, observer, replace(options, memory_limit=None), create=True)
+    engine = open_engine(store, observer, replace(options, memory_limit=None, dialect=None), create=True)
     if isinstance(engine, Engine):
         return engine
     engine.close()
@@ -67,7 +63,11 @@ def open_for_writing(store: object, observer: Observer, options: ConnectOptions)
                 engine=engine.name,
             )
         )
-    raise SqlmineError(
+    raise _cannot_store(engine)
+
+
+def _cannot_store(engine: Reader) -> SqlmineError:
+    return SqlmineError(
         Message("Results cannot be stored in {engine}. Name another {option.store}.", engine=engine.name)
     )
 
@@ -88,6 +88,8 @@ def open_engine(
     if isinstance(database, Reader):
         database.observer = observer
         return database
+    if options.dialect:
+        return _borrow(database, options.dialect, observer)
     if isinstance(database, str):
         shown = shown_address(database)
         require_unicode(shown)
@@ -105,15 +107,33 @@ def open_engine(
     # Whoever holds a DataFrame has imported pandas, so nobody else need wait for it.
     if "pandas" not in sys.modules or not isinstance(database, sys.modules["pandas"].DataFrame):
         raise SqlmineError(
-            f"Cannot connect to an object of type {type(database).__name__}. "
-            "Give a path, a URL, an open DuckDB connection or a pandas DataFrame."
+            f"Cannot connect to an object of type {type(database).__name__}. Give a path, a URL, an open"
+            " DuckDB connection, a pandas DataFrame, or a warehouse's connection with its `dialect`."
         )
     from sqlmine.files.frame import Frame
 
     return Frame(database, observer, options)
 
 
-def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOptions) -> Engine:
+def _borrow(connection: object, dialect: str, observer: Observer) -> Reader:
+    require_choice("dialect", dialect, WAREHOUSES)
+    if not callable(getattr(connection, "cursor", None)):
+        raise SqlmineError("`dialect` goes with an open DB-API connection, which has a method cursor().")
+    return _open_warehouse(connection, dialect, observer)
+
+
+def _open_warehouse(database: object, dialect: str, observer: Observer) -> Reader:
+    from sqlmine.engines.warehouses.reader import Warehouse
+
+    return Warehouse.open(database, import_module(f"sqlmine.engines.warehouses.{dialect}").PRODUCT, observer)
+
+
+def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOptions) -> Reader:
+    if scheme in WAREHOUSES and scheme not in SCHEMES:
+        raise SqlmineError(
+            f"sqlmine has no {scheme}:// addresses. In Python, open a connection with its own driver,"
+            f" and pass it to sqlmine.connect(connection, dialect='{scheme}')."
+        )
     if scheme not in SCHEMES:
         known = ", ".join(f"{name}://" for name in SCHEMES)
         raise SqlmineError(f"sqlmine does not know {scheme}://. Give a file's path, or one of {known}.")
@@ -121,6 +141,8 @@ def _open_server(scheme: str, url: str, observer: Observer, options: ConnectOpti
     if name == "spark" and options.memory_limit:
         raise SqlmineError(Message("{option.memory_limit} is for DuckDB. Spark has settings of its own."))
     try:
+        if name in WAREHOUSES:
+            return _open_warehouse(url, name, observer)
         engine: Engine = import_module(f"sqlmine.engines.{name}").ENGINE(url, observer)
         return engine
     except ImportError as error:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from sqlmine.engines.transactions import RepeatableReads
 from sqlmine.source.backtest import Backtest
 from sqlmine.source.derived import Computed, Cutoff
 from sqlmine.source.derived.aggregates import aggregates_in
@@ -57,39 +56,6 @@ class ExtendedSource:
     def moment(self) -> str:
         """In words, the moment by which the dates in `later` were not known."""
         return str(self.cutoff or self.row_time)
-
-    @property
-    def is_repeatable(self) -> bool:
-        """Whether each scan within `repeatable_read` gives the same rows. In doubt, it does not."""
-        engine = self.source.engine
-        sql = self.source.sql
-        # Measuring the children anew for each scan would take longer than copying the rows once.
-        is_costly = any(
-            child.needs_cutoff or (child.cutoff and child.cutoff.column)
-            for child in aggregates_in(self.recipe)
-        )
-        if is_costly or not isinstance(engine, RepeatableReads):
-            return False
-        unsteady = (table for table in engine.tables() if table.is_view or not table.is_versioned)
-        if any(engine.dialect.mentions(sql, table.path[-1]) for table in unsteady):
-            return False
-        users_sql = self._users_sql()
-        if not users_sql:
-            return True
-        from sqlmine.source.user_sql import is_deterministic  # sqlglot is slow to load
-
-        return all(is_deterministic(text, engine.dialect) for text in users_sql)
-
-    def _users_sql(self) -> list[str]:
-        """All the SQL that the user wrote: stated columns, a computed target and a query as the table."""
-        written = [
-            addition.expression for addition in self.recipe.additions if isinstance(addition, Computed)
-        ]
-        if self.target and not self.target.is_column:
-            written.append(self.target.sql)
-        if not self.original.table:
-            written.append(self.original.sql)
-        return [sql for sql in written if sql]
 
     def sql_with(self, recipe: Recipe) -> str:
         """A query for the rows that are learned from, with the columns of a part of the recipe."""

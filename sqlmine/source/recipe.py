@@ -71,19 +71,21 @@ class Recipe:
         return Recipe(tuple(reversed(kept)))
 
     def sql(self, dialect: Dialect, rows: str) -> str:
-        """The query `rows` with the added columns. It is flat, since engines limit nesting."""
+        """The query `rows` with the added columns. It is flat if it can be, since engines limit nesting."""
         if not self.additions:
             return rows
-        added: dict[str, str] = {}
-        clauses = [f"FROM ({rows}) AS source"]
+        joins, added, relation = 0, dict[str, str](), [f"FROM ({rows}) AS source"]
         for number, addition in enumerate(self.additions, 1):
+            if joins == dialect.joins_per_select:
+                joins, added, relation = 0, {}, [f"FROM ({_select(dialect, added, relation)}) AS source"]
             scope = {name: added.get(name, f"source.{dialect.quote(name)}") for name in addition.reads}
             earlier = Recipe(self.additions[: number - 1]).leading_to(addition.reads, ())
             fragment = addition.fragment(dialect, scope, f"j{number}", partial(earlier.sql, dialect, rows))
             added |= fragment.items
-            clauses.append(fragment.clause)
-        items = ["source.*", *(f"{sql} AS {dialect.quote(name)}" for name, sql in added.items())]
-        return "\n".join(["SELECT " + ",\n  ".join(items), *filter(None, clauses)])
+            if fragment.clause:
+                joins += 1
+                relation.append(fragment.clause)
+        return _select(dialect, added, relation)
 
     def extend(self, source: Source, added: Iterable[Column]) -> Source:
         """`source` with the `added` columns of a recipe that is known to fit it."""
@@ -101,3 +103,8 @@ class Recipe:
             recipe = Recipe((*recipe.additions, fitted))
             added = added + columns
         return recipe, recipe.extend(source, added)
+
+
+def _select(dialect: Dialect, added: Mapping[str, str], relation: Iterable[str]) -> str:
+    items = ["source.*", *(f"{sql} AS {dialect.quote(name)}" for name, sql in added.items())]
+    return "\n".join(["SELECT " + ",\n  ".join(items), *relation])

@@ -202,7 +202,8 @@ def _drawn_with_copies(population: Snapshot, weights: _DrawWeights, seed: int) -
         "different_rows", f"SELECT {names}, COUNT(*) AS n", f"FROM {every}", f"GROUP BY {names}"
     )
     weight = weights.sql(population.held_in(population.engine, different))
-    uniform = dialect.uniform([(field.sql, field.type) for field in fields], seed)
+    copied = [field for field in fields if field.name not in population.withheld]
+    uniform = dialect.uniform([(field.sql, field.type) for field in copied], seed)
     copies = dialect.floor(f"n * {dialect.double(CERTAIN)} / {weight} + {uniform}")
     counted = steps.add(
         "with_copies",

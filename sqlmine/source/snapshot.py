@@ -1,11 +1,12 @@
 """One consistent view of a source's labelled rows, under names that cannot collide."""
 
+import dataclasses
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from sqlmine.base.errors import DatabaseError, SqlmineError
+from sqlmine.base.errors import RowsChangedError, SqlmineError
 from sqlmine.base.limits import MAX_CLASSES
 from sqlmine.base.messages import Message
 from sqlmine.base.values import ValueType, spell
@@ -27,6 +28,19 @@ class Field:
     name: str
     type: ValueType
     sql: str
+
+
+@dataclass(frozen=True)
+class Census:
+    """What the first scan found of rows that stay at their source."""
+
+    tolerance: float
+    """By what share a later scan's total may differ, since the rows cannot be held still."""
+    missing: Mapping[str, int] = dataclasses.field(default_factory=dict)
+    """By column, the rows with a target and without a value."""
+    target_rows: Mapping[str, int] | None = None
+    later_totals: list[int] = dataclasses.field(default_factory=list)
+    """The rows that each later scan counted."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +69,7 @@ class Snapshot:
     """Whether it has more than their share of the rows whose amount is far from the mean."""
     withheld: frozenset[str] = frozenset()
     """The columns whose values stayed at the source when these rows were copied: see `withholding.py`."""
+    census: Census | None = None
 
     @classmethod
     def of(cls, source: Source, target: Expression | None, excluded: Collection[str] = ()) -> Self:
@@ -117,6 +132,8 @@ class Snapshot:
         """By its text, the rows of each of the target's values, up to one value past the limit."""
         if (target := self.target) is None:
             return {}
+        if self.census and self.census.target_rows is not None:
+            return dict(self.census.target_rows)
         dialect = self.engine.dialect
         position = dialect.position(LABEL, target.type) if target.type.is_float else "0"
         steps = Steps()
@@ -127,7 +144,9 @@ class Snapshot:
             f"GROUP BY {LABEL}",
             f"LIMIT {MAX_CLASSES + 1}",
         )
-        counts = self.engine.rows(steps.query(f"SELECT {dialect.text(LABEL)}, {position}, n FROM {classes}"))
+        counts = self.engine.rows(
+            steps.query(f"SELECT {dialect.spelt(LABEL, target.type)}, {position}, n FROM {classes}")
+        )
         return {spell(target.type, text, point): rows for text, point, rows in counts}
 
     @property
@@ -145,15 +164,14 @@ class Snapshot:
 
     @property
     def identity(self) -> list[tuple[str, ValueType]]:
-        """The SQL and type of what a sample hashes: the primary key, or else all columns but the target.
+        """The SQL and type of what a sample hashes: the primary key, or else the copied columns.
 
-        With the target, rows that are equal by chance would seem to share their class.
+        Not the target, or rows that are equal by chance would seem to share their class.
         """
         key = self.source.keys.primary
         has_key = key and set(key) <= self.fields.keys()
-        names = (
-            key if has_key else [name for name in self.fields if not self.target or name != self.target.name]
-        )
+        unread = {*self.withheld, *([self.target.name] if self.target else ())}
+        names = key if has_key else [name for name in self.fields if name not in unread]
         return [(self.columns[name], self.fields[name].type) for name in names] or [("0", ValueType.INTEGER)]
 
     def number_sql(self, field: Field) -> str:
@@ -162,9 +180,17 @@ class Snapshot:
 
     def require_unchanged(self, counted: float) -> None:
         """Raise unless a later scan, which `counted` so many rows, found as many as the snapshot has."""
-        if counted != self.rows:
-            raise DatabaseError(
-                Message("The rows changed while they were read, and nothing was stored. Add {option.exact}.")
+        if self.census:
+            self.census.later_totals.append(round(counted))
+        if abs(counted - self.rows) > (self.census.tolerance * self.rows if self.census else 0):
+            raise RowsChangedError(
+                Message(
+                    "The rows changed while they were read, from {first:,} to {later:,.0f}, and nothing was"
+                    " stored. Give a SELECT of rows that no longer change, or add {option.exact} to copy"
+                    " them all once.",
+                    first=self.rows,
+                    later=counted,
+                )
             )
 
     @property
@@ -187,13 +213,17 @@ class Snapshot:
         total, labelled = self.engine.row(
             f"SELECT COUNT(*), COUNT({self.expressions[LABEL]}) FROM {self.origin}"
         )
-        if total == 0:
+        return self.sized(labelled, total - labelled)
+
+    def sized(self, labelled: int, unlabelled: int) -> Self:
+        """The snapshot with these counts of the rows with and without a target. Raise if none has one."""
+        if labelled + unlabelled == 0:
             name = self.source.name
             raise SqlmineError(f"The {'query' if name == 'query' else f'table {name}'} has no rows.")
         if self.target and labelled == 0:
             problem = f"The target {self.target.name} is NULL in every row, so there is nothing to learn."
             raise SqlmineError(Message.joined(" ", [problem, *self.source.remarks.notes]))
-        return replace(self, rows=labelled, skipped_rows=total - labelled)
+        return replace(self, rows=labelled, skipped_rows=unlabelled, census=None)
 
     def adding(self, expressions: Mapping[Field, str]) -> Self:
         """The same rows with further fields, each computed from `origin`."""
@@ -233,7 +263,7 @@ class Snapshot:
     def _selecting(self, aliases: Iterable[str]) -> str:
         items = [f"{self.expressions[alias]} AS {alias}" for alias in dict.fromkeys(aliases)]
         labelled = f" WHERE {self.expressions[LABEL]} IS NOT NULL" if self.skipped_rows else ""
-        return f"(SELECT {', '.join(items or ['1 AS one'])} FROM {self.origin}{labelled}) AS snapshot"
+        return f"(SELECT {', '.join(items or ['1 AS one'])} FROM {self.origin}{labelled}) AS taken"
 
 
 def take_snapshot(source: Source, target: Expression | None, excluded: Collection[str] = ()) -> Snapshot:

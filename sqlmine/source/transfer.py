@@ -29,7 +29,6 @@ def transfer(
     `on_read` is told how many rows were read, even if they are then refused.
     """
     source = rows.engine
-    path = local.scratch / "rows.csv"
     zoned = [field for field in fields if field.type is ValueType.TIMESTAMPTZ]
     if zoned:
         _adopt_time_zone(local, source, zoned[0])
@@ -48,9 +47,8 @@ def transfer(
         return f"CAST({field.sql} AS {_exact_type(local, texts, field, source)})"
 
     # Under other names than the fields', which MariaDB would take to mean these very items.
-    source.export(select({f"{name}_out": sql for name, sql in items.items()}, rows.origin), path)
-    texts = local.import_texts(path, list(items))
-    path.unlink()
+    query = select({f"{name}_out": sql for name, sql in items.items()}, rows.origin)
+    texts = local.import_texts(source, query, list(items))
     on_read(*local.row(f"SELECT COUNT(*) FROM {texts}"))
     table = local.materialize(select({field.sql: imported(field) for field in fields}, texts))
     local.discard(texts)
@@ -71,7 +69,7 @@ def _adopt_time_zone(local: Workspace, source: Reader, field: Field) -> None:
 def _export_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
     if value_type.is_float:
         return dialect.position(sql, value_type)  # some engines print a float with too few digits
-    text = dialect.text(sql)
+    text = dialect.spelt(sql, value_type)
     if value_type is ValueType.INTERVAL:
         return f"REPLACE({text}, '+', '')"  # DuckDB takes no plus, and each part has its own sign anyway
     return dialect.abridged_sql.format(text, MAX_VALUE_LENGTH + 1) if value_type.is_text else text

@@ -5,12 +5,12 @@ that would flatter the model. So such a column is copied as each value's rank, a
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from sqlmine.base import naming
 from sqlmine.base.values import ValueType
-from sqlmine.engines import Dialect, Reader
+from sqlmine.engines import Dialect, Reader, Workspace
 from sqlmine.engines.windows import Window
 from sqlmine.source.snapshot import Field, Snapshot
 from sqlmine.source.tables import NEAR_KEY_SHARE
@@ -40,7 +40,9 @@ class Withholding:
             return field.type.is_moment or field.name in foreign_keys or naming.names_identifier(field.name)
 
         def is_possible(field: Field) -> bool:
-            return is_likely(field) or field.type.is_text or field.type is ValueType.INTEGER
+            # A warehouse bills by the bytes read, most of which are text.
+            is_cheap_text = field.type.is_text and isinstance(rows.source.engine, Workspace)
+            return is_likely(field) or is_cheap_text or field.type is ValueType.INTEGER
 
         candidates = sorted(filter(is_possible, fields), key=is_likely, reverse=True)
         return cls(rows, fields, candidates[:MOST_RANKED])
@@ -78,6 +80,14 @@ class Withholding:
         return local.dialect.cast(f"{rank} - {shift}", field.type)
 
 
+def without_unread(rows: Snapshot) -> Snapshot:
+    """The rows with NULL for each withheld field that is not ranked, so that no scan reads its column."""
+    withholding = Withholding.of(rows)
+    unread = (field for field in withholding.fields if field not in withholding.ranked)
+    nulls = {field.sql: rows.engine.dialect.cast("NULL", ValueType.INTEGER) for field in unread}
+    return replace(rows, expressions=rows.expressions | nulls)
+
+
 def _rank_sql(dialect: Dialect, sql: str, value_type: ValueType) -> str:
     return (
         f"CASE WHEN {sql} IS NOT NULL THEN {Window.dense_rank([dialect.sortable(sql, value_type)]).sql} END"
@@ -88,9 +98,10 @@ def _start_sql(dialect: Dialect, text: str) -> str:
     """What precedes a key's last separator and its short suffix. NULL if it has none."""
     length = dialect.length_sql.format(text)
     separators = ", ".join(map(dialect.string, KEY_SEPARATORS))
+    part = dialect.substring_sql.format
     arms = (
-        f"WHEN {length} > {suffix + 1} AND SUBSTR({text}, {length} - {suffix}, 1) IN ({separators})"
-        f" THEN SUBSTR({text}, 1, {length} - {suffix + 1})"
+        f"WHEN {length} > {suffix + 1} AND {part(text, f'{length} - {suffix}', 1)} IN ({separators})"
+        f" THEN {part(text, 1, f'{length} - {suffix + 1}')}"
         for suffix in range(1, LONGEST_KEY_SUFFIX + 1)
     )
     return f"CASE {' '.join(arms)} END"

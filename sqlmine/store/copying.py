@@ -1,19 +1,20 @@
-"""Copying a query's rows to another database, a batch at a time and each value as its exact text."""
+"""Copying a query's rows to another database, each value as its exact text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from sqlmine.base.values import ValueType, spell
 from sqlmine.engines import Dialect, Reader, Writer
 from sqlmine.engines.catalog import Column
-from sqlmine.engines.reader import Row
+from sqlmine.engines.writer import BulkLoads
 
 
 def copy_rows(origin: Reader, query: str, destination: Writer, table: str) -> None:
     """Copy the rows of a query of `origin` into a new table of `destination`."""
     columns = copied_columns(origin, query)
     destination.create_table(table, definitions(destination.dialect, columns))
-    destination.insert_literals(table, literal_rows(origin, query, columns, destination.dialect))
+    insert_rows(origin, query, columns, destination, table)
 
 
 def copied_columns(origin: Reader, query: str) -> list[Column]:
@@ -41,28 +42,42 @@ def definitions(dialect: Dialect, columns: Sequence[Column]) -> list[str]:
     return [f"{dialect.quote(column.name)} {dialect.column_type(column.type)}" for column in columns]
 
 
-def literal_rows(
-    origin: Reader, query: str, columns: Sequence[Column], writing: Dialect
-) -> Iterator[list[str]]:
-    """Stream a query's rows, with each value as a literal of the dialect `writing`."""
+def insert_rows(
+    origin: Reader, query: str, columns: Sequence[Column], destination: Writer, table: str
+) -> None:
+    """Add the rows of a query of `origin` to a table of `destination`. See `copied_columns`."""
     reading = origin.dialect
-    # Each value is read as two cells: its text, and for a float also its exact number.
-    selected = []
-    for column in columns:
-        sql = reading.value(reading.quote(column.name), column.type)
-        if column.is_zoned:
-            sql = reading.local_time(sql, "UTC")
-        number = reading.position(sql, column.type) if column.type.is_float else "NULL"
-        selected += [reading.text(sql), number]
+    in_bulk = isinstance(destination, BulkLoads)
+    items = (
+        f"{_exact_sql(reading, column, with_offset=in_bulk)} AS c{place}_out"
+        for place, column in enumerate(columns)
+    )
+    exact = f"SELECT {', '.join(items)} FROM ({query}) AS scored"
+    if isinstance(destination, BulkLoads):
+        destination.load(table, columns, origin, exact)
+        return
+    literal = partial(_literal, destination.dialect)
+    destination.insert_literals(table, (list(map(literal, columns, row)) for row in origin.stream(exact)))
 
-    def literal(column: Column, text: str | None, position: float | None) -> str:
-        if text is None:
-            return "NULL"
-        if column.is_zoned:
-            return writing.utc_literal(spell(ValueType.TIMESTAMP, text, None))
-        return writing.literal(spell(column.type, text, position), column.type)
 
-    def literals(row: Row) -> list[str]:
-        return list(map(literal, columns, row[::2], row[1::2]))
+def _exact_sql(dialect: Dialect, column: Column, *, with_offset: bool) -> str:
+    """A float as a double, and any other value as its text. An instant is spelt in UTC."""
+    sql = dialect.value(dialect.quote(column.name), column.type)
+    if column.is_zoned:
+        in_utc = dialect.spelt(dialect.local_time(sql, "UTC"), ValueType.TIMESTAMP)
+        return _with_utc_offset(dialect, in_utc) if with_offset else in_utc
+    return dialect.position(sql, column.type) if column.type.is_float else dialect.spelt(sql, column.type)
 
-    return map(literals, origin.stream(f"SELECT {', '.join(selected)} FROM ({query}) AS scored"))
+
+def _with_utc_offset(dialect: Dialect, text: str) -> str:
+    with_offset = dialect.concatenated([text, dialect.string("+00")])
+    return f"CASE WHEN {text} IN ('infinity', '-infinity') THEN {text} ELSE {with_offset} END"
+
+
+def _literal(dialect: Dialect, column: Column, cell: str | float | None) -> str:
+    if cell is None:
+        return "NULL"
+    if column.is_zoned:
+        return dialect.utc_literal(spell(ValueType.TIMESTAMP, str(cell), None))
+    position = float(cell) if column.type.is_float else None
+    return dialect.literal(spell(column.type, str(cell), position), column.type)

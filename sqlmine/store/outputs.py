@@ -19,7 +19,7 @@ from sqlmine.engines.catalog import Column, TableEntry
 from sqlmine.engines.transactions import Transactional
 from sqlmine.scoring.scored import Scored
 from sqlmine.source.tables import OWN_PREFIX, free_name
-from sqlmine.store.copying import copied_columns, definitions, literal_rows
+from sqlmine.store.copying import copied_columns, definitions, insert_rows
 from sqlmine.store.output_columns import fit_columns
 
 HISTORY_COLUMNS = {"model": ValueType.TEXT, "scored_at": ValueType.TIMESTAMP}
@@ -188,7 +188,7 @@ class ScoreWriter:
         columns = copied_columns(origin, query)
         self._engine.create_table(self._table, definitions(self._dialect, columns))
         self._engine.mark(self._path, mark)
-        self._engine.insert_literals(self._table, literal_rows(origin, query, columns, self._dialect))
+        insert_rows(origin, query, columns, self._engine, self._table)
 
     def _replace(self, scored: Scored) -> None:
         """Replace the rows by DELETE and INSERT, which keep the grants and views, and let readers go on."""
@@ -294,7 +294,7 @@ class ScoreWriter:
         if origin is self._engine:
             self._engine.insert_query(into, query)
         else:
-            self._engine.insert_literals(into, literal_rows(origin, query, columns, self._dialect))
+            insert_rows(origin, query, columns, self._engine, into)
 
 
 def _path_of(typed: str) -> tuple[str, ...]:

@@ -142,8 +142,9 @@ class Violations:
         for alias, name in columns.items():
             kind = self.types[name]
             position = dialect.position(alias, kind) if kind.is_float else "NULL"
-            spelt.append(f"{dialect.text(alias)}, {position}")
+            spelt.append(f"{dialect.spelt(alias, kind)}, {position}")
         group = ", ".join(left)
+        keys = ", ".join(dialect.partition_key(alias, self.types[columns[alias]]) for alias in left)
         present = " AND ".join(f"{alias} IS NOT NULL" for alias in left)
         steps = Steps()
         sides = steps.add("sides", *select_lines(values, f"({self.source.sql}) AS source"))
@@ -154,7 +155,7 @@ class Violations:
             f"WHERE {present} GROUP BY {group}, {right}",
         )
         totalled = steps.add(
-            "with_totals", f"SELECT *, SUM(n) OVER (PARTITION BY {group}) AS total", f"FROM {variants}"
+            "with_totals", f"SELECT *, SUM(n) OVER (PARTITION BY {keys}) AS total", f"FROM {variants}"
         )
         return steps.query(
             f"SELECT {', '.join(spelt)}, n",

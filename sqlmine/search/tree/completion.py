@@ -28,7 +28,11 @@ ALWAYS_MOVED, NEGLIGIBLE_SHARE = 32, 0.02
 
 def move_thresholds(root: Node, dataset: Dataset, population: Population) -> None:
     """Move each sharp threshold to its likeliest value among all rows, which one scan finds."""
-    ends = {node: _window_ends(node) for node in _worth_moving(root, dataset.snapshot.expansion)}
+    ends = {
+        node: _window_ends(node)
+        for node in _worth_moving(root, dataset.snapshot.expansion)
+        if node.route and population.can_list(dataset.names[node.route.feature])
+    }
     if not ends:
         return
     population.progress("Moving the thresholds")

@@ -231,4 +231,4 @@ def _child(dialect: Dialect, name: str) -> str:
 def _product(dialect: Dialect, factors: tuple[str, ...]) -> str:
     """The product of some of the child's columns, as a decimal, so that a total is the same in any order."""
     product = " * ".join(dialect.cast(_child(dialect, name), ValueType.DOUBLE) for name in factors)
-    return dialect.cast(dialect.value(product, ValueType.DOUBLE), ValueType.DECIMAL)
+    return dialect.as_decimal(dialect.value(product, ValueType.DOUBLE))

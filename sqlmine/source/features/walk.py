@@ -304,7 +304,7 @@ def _count_pairs(source: Source, aggregates: ChildAggregates) -> tuple[int, int,
     counting = aggregates.at(None).measuring({each: Measure(Function.COUNT)})
     key = dialect.quote(aggregates.pairs[0].parent_column)
     rows, pairs, parents = source.engine.row(
-        f"SELECT COUNT(*), SUM({each}), COUNT(DISTINCT {key})"
+        f"SELECT COUNT(*), SUM({dialect.quote(each)}), COUNT(DISTINCT {key})"
         f" FROM ({Recipe((counting,)).sql(dialect, source.sql)}) AS counted"
     )
     return rows, int(pairs or 0), parents

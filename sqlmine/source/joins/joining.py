@@ -202,7 +202,7 @@ def _with_shares(joins: Sequence[Join], source: Source) -> list[Join]:
         replace(join, columns={**join.columns, name: join.parent_columns[0]}) for name, join in probes.items()
     )
     recipe = Recipe(tuple(probing))
-    counts = ", ".join(f"COUNT({name})" for name in probes)
+    counts = ", ".join(f"COUNT({engine.dialect.quote(name)})" for name in probes)
     probed = recipe.leading_to(probes, present=()).sql(engine.dialect, source.sql)
     rows, *matched = engine.row(f"SELECT COUNT(*), {counts} FROM ({probed}) AS joined")
     return [replace(join, matched=met / (rows or 1)) for join, met in zip(joins, matched, strict=True)]

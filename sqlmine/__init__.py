@@ -3,7 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sqlmine.base.errors import DriftError, DryRun, SqlmineError
+from sqlmine.base.dry_runs import DryRun
+from sqlmine.base.errors import DriftError, SqlmineError
 
 if TYPE_CHECKING:
     from sqlmine.api import Database, Result, connect

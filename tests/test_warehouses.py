@@ -15,8 +15,11 @@ from sqlglot import exp
 import sqlmine
 from sqlmine import DryRun, SqlmineError
 from sqlmine.base.options import WAREHOUSES
+from sqlmine.base.values import ValueType
 from sqlmine.engines import dialect_named
-from sqlmine.engines.warehouses.check import check_dialect
+from sqlmine.engines.warehouses import redshift
+from sqlmine.engines.warehouses.check import _of_numbers, check_dialect
+from sqlmine.engines.warehouses.reader import Warehouse
 from sqlmine.observer import Observer
 from tests.support import Statements, assert_consistent, heard
 from tests.test_sampling import ROWS, SAMPLE, searched, small_samples, table
@@ -219,12 +222,21 @@ def test_rows_that_arrive_between_scans_are_never_passed_over_in_silence(
         assert db.store.names() == []
 
 
-def test_a_random_query_is_read_once(clickhouse, small_samples):
+@pytest.mark.parametrize(
+    ("query", "is_random"),
+    [
+        ('SELECT * FROM "t" WHERE randBernoulli(0.9) = 1', True),
+        ('SELECT * FROM "t" LIMIT 3000', True),
+        ("SELECT * FROM \"t\" WHERE kind <> 'Top 10 rand()'", False),
+    ],
+)
+def test_a_query_or_view_is_read_once_only_if_it_is_random(clickhouse, small_samples, query, is_random):
     clickhouse.load("t", table())
-    recording = Recording(clickhouse.connection)
-    with sqlmine.connect(recording, dialect="clickhouse") as db:
-        db.tree('SELECT * FROM "t" WHERE randCanonical() < 0.9', target="y")
-    assert len(recording.scans("t")) == 1
+    clickhouse.run(f"CREATE VIEW v AS {query}")
+    with clickhouse.connect() as db:
+        for source in (query, "v"):
+            said = " ".join(db.profile(source, "y").model.notes)
+            assert ("a random draw or a LIMIT" in said, db.engine.meter.scans == 1) == (is_random, is_random)
 
 
 @pytest.mark.parametrize(
@@ -248,6 +260,20 @@ def test_a_broken_dialect_is_refused_on_connecting(clickhouse, monkeypatch, temp
 def test_a_connection_under_another_dialect_is_refused(clickhouse, dialect):
     with pytest.raises(SqlmineError, match=f"does not read SQL as sqlmine's {dialect} dialect expects"):
         sqlmine.connect(clickhouse.connection, dialect=dialect)
+
+
+@pytest.mark.postgresql
+def test_the_types_catalogue_and_numbers_of_redshift_hold_on_postgresql(postgresql):
+    """Redshift's own functions for dates and text are beyond it."""
+    postgresql.load("t", {name: values[:5] for name, values in shop()["orders"].items()})
+    with postgresql.connect() as db, postgresql.open() as connection:
+        expected = [column.type for column in db.engine.describe("SELECT * FROM t")]
+        reader = Warehouse(connection, redshift.PRODUCT, Observer())
+        found = [column.type for column in reader.describe("SELECT * FROM t")]
+        assert [entry.name for entry in reader.tables()] == ["t"]
+        checks = [check for check in _of_numbers(reader.dialect) if not isinstance(check.expected, str)]
+        assert {check.finding(*reader.row(f"SELECT {check.sql}")) for check in checks} == {None}
+    assert found == [ValueType.LABEL if kind is ValueType.TEXT else kind for kind in expected]
 
 
 @pytest.mark.spark

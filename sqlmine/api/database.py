@@ -16,7 +16,8 @@ from sqlmine.api.verbs import Storing, Verb
 from sqlmine.assess.drift import column_drifts, require_no_gross_change, require_some_value
 from sqlmine.assess.events import as_entities, rows_in_scope, scope_note, stale_events
 from sqlmine.assess.new_rows import evaluate
-from sqlmine.base.errors import DryRun, RowsChangedError, Scan, SqlmineError
+from sqlmine.base.dry_runs import DryRun, Scan
+from sqlmine.base.errors import RowsChangedError, SqlmineError
 from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Engine, Reader
 from sqlmine.model.models import Model
@@ -250,6 +251,7 @@ class Database:
     ) -> Violations:
         """The rows that break a dependency such as `'city,street->zip'`, and the query that finds them."""
         settings = Extending.of(options).pick(SourceSettings)
+        self._stop_if_dry(Scan("Group the rows by both sides of the dependency, in about three scans."))
         with self.engine.meter.command():
             original = open_source(self.engine, table)
             extended = extend_source(original, None, settings, self.observer.progress).source

@@ -1,9 +1,8 @@
 """Errors that a user can mend, and the lookup of names that users type."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import NamedTuple
 
 from sqlmine.base.messages import Message
 
@@ -39,27 +38,6 @@ class DriftError(SqlmineError):
 
 class RowsChangedError(DatabaseError):
     """Two scans of one source found different rows."""
-
-
-class Scan(NamedTuple):
-    """A scan that a command would send: what it is for, and its SQL if that is known beforehand."""
-
-    purpose: str
-    sql: str | None = None
-
-
-class DryRun(SqlmineError):  # noqa: N818 (it is an answer, and no error)
-    """Under `dry_run`, a command stops before its first scan, and gives the `scans` that it would send."""
-
-    def __init__(self, scans: Sequence[Scan]) -> None:
-        steps = (
-            f"-- {place}. {purpose}" + (f"\n{sql};" if sql else "")
-            for place, (purpose, sql) in enumerate(scans, 1)
-        )
-        super().__init__(
-            "\n".join(["-- A dry run: nothing was changed, and these scans were not sent.", *steps])
-        )
-        self.scans = list(scans)
 
 
 def match_name(typed: str, names: Iterable[str]) -> str | None:

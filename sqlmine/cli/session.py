@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sqlmine.base.addresses import shown_address
-from sqlmine.base.errors import DryRun, SqlmineError
+from sqlmine.base.dry_runs import DryRun
+from sqlmine.base.errors import SqlmineError
 from sqlmine.base.messages import flag
 from sqlmine.base.options import ConnectOptions
 from sqlmine.base.text import printable, printable_lines

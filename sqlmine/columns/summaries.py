@@ -111,8 +111,17 @@ def summarise(snapshot: Snapshot, fields: Sequence[Field], sample: "Sample", *, 
 def missing_rows(snapshot: Snapshot, values: Mapping[Field, str]) -> list[int]:
     """For each field, the rows in which an expression over it is NULL."""
     counted = snapshot.census.missing if snapshot.census else {}
-    if all(sql == field.sql and field.name in counted for field, sql in values.items()):
-        return [counted[field.name] for field in values]
+    known = {
+        field: counted[field.name]
+        for field, sql in values.items()
+        if sql == field.sql and field.name in counted
+    }
+    if others := {field: sql for field, sql in values.items() if field not in known}:
+        known |= zip(others, _count_missing(snapshot, others), strict=True)
+    return [known[field] for field in values]
+
+
+def _count_missing(snapshot: Snapshot, values: Mapping[Field, str]) -> list[int]:
     dialect = snapshot.engine.dialect
     tests = []
     raw = {}
@@ -123,10 +132,8 @@ def missing_rows(snapshot: Snapshot, values: Mapping[Field, str]) -> list[int]:
             tests.append(f"{sql} IS NULL OR {dialect.is_nan(sql, field.type)}")
         else:
             tests.append(f"({sql}) IS NULL")
-    # COUNT(*) keeps the query valid without fields.
-    counts = ", ".join(["COUNT(*)", *(f"COUNT(CASE WHEN {test} THEN 1 END)" for test in tests)])
-    _, *missing = snapshot.engine.row(f"SELECT {counts} FROM {snapshot.adding(raw).over(*values)}")
-    return missing
+    counts = ", ".join(f"COUNT(CASE WHEN {test} THEN 1 END)" for test in tests)
+    return list(snapshot.engine.row(f"SELECT {counts} FROM {snapshot.adding(raw).over(*values)}"))
 
 
 def common_values(snapshot: Snapshot, fields: Sequence[Field], limit: int) -> dict[Field, list[Value]]:

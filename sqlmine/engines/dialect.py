@@ -352,11 +352,7 @@ class Dialect:
     def number_in(self, sql: str) -> str:
         """The double that a column's text spells, or NULL. Casts alone accept different things by engine."""
         text = self.text(sql)
-        return f"CASE WHEN {self.matches(text, NUMBER)} THEN {self.parsed_number(text)} END"
-
-    def parsed_number(self, text: str) -> str:
-        """The double in a text that NUMBER matches."""
-        return self.cast(text, ValueType.DOUBLE)
+        return f"CASE WHEN {self.matches(text, NUMBER)} THEN {self.cast(text, ValueType.DOUBLE)} END"
 
     def matches(self, text: str, pattern: str) -> str:
         """A test of a text against a regular expression."""

@@ -182,8 +182,11 @@ class DuckDBWorkspace(SnapshotReads):
         if (batches := source.arrow(query)) is not None:
             name = f"sqlmine_batches_{uuid4().hex[:12]}"
             self.connection.register(name, batches)
-            yield f"(SELECT CAST(COLUMNS(*) AS VARCHAR) FROM {name} AS batches({', '.join(columns)}))"
-            self.connection.unregister(name)
+            try:
+                yield f"(SELECT CAST(COLUMNS(*) AS VARCHAR) FROM {name} AS batches({', '.join(columns)}))"
+            finally:
+                with suppress(duckdb.Error):  # an aborted transaction has taken it along
+                    self.connection.unregister(name)
             return
         path = folder / "rows.csv"
         source.export(query, path)

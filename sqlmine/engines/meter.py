@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from sqlmine.base.errors import DryRun, Scan
+from sqlmine.base.dry_runs import DryRun, Scan
 
 READING = re.compile(r"\s*\(*(SELECT\b|WITH\b|COPY \()", re.IGNORECASE)
 MOST_REMEMBERED = 1000

@@ -283,6 +283,9 @@ class PostgreSQL(SnapshotReads, Engine, BulkLoads):
         text = f"pg_get_viewdef({oid})" if table.is_view else f"obj_description({oid}, 'pg_class')"
         return str(self.row(f"SELECT {text}")[0])
 
+    def view_definition(self, view: TableEntry) -> str:
+        return self.mark_text(view)  # the standard's catalogue shows it only to its owner
+
     def cascades_deletes(self, table: TableEntry) -> bool:
         oid = self._regclass(table)
         return bool(

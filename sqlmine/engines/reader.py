@@ -82,6 +82,15 @@ class Reader(ABC):
         """The keys that a table declares."""
         return Keys()
 
+    def view_definition(self, view: TableEntry) -> str:
+        """The SQL of a view. It is empty if the user may not see it."""
+        schema, name = map(self.dialect.string, (view.schema, view.path[-1]))
+        is_view = f"table_schema = {schema} AND table_name = {name}"
+        with suppress(DatabaseError), self.meter.paused():
+            rows = self.rows(f"SELECT view_definition FROM INFORMATION_SCHEMA.VIEWS WHERE {is_view}")
+            return " ".join(definition or "" for [definition] in rows)
+        return ""
+
     def close(self) -> None:  # noqa: B027 (a reader may hold nothing open)
         """Give up the connection."""
 

@@ -137,6 +137,11 @@ class SQLite(Transactional, Engine):
         belongs_to_table = f"tbl_name = {self.dialect.string(table.name)} AND type IN ('index', 'view')"
         return str(self.rows(f"SELECT sql FROM sqlite_master WHERE {belongs_to_table}"))
 
+    def view_definition(self, view: TableEntry) -> str:
+        return str(
+            self.row(f"SELECT sql FROM sqlite_master WHERE name = {self.dialect.string(view.name)}")[0]
+        )
+
     def create_view(self, view: str, query: str, mark: str, *, replace: bool) -> None:
         if replace:
             self.execute(f"DROP VIEW {view}")

@@ -10,34 +10,43 @@ from sqlmine.source.snapshot import LABEL, Census, Field, Snapshot
 
 def with_census(rows: Snapshot, tolerance: float) -> Snapshot:
     """Count the rows. Later scans may find this share more or fewer."""
-    counted = rows.engine.rows(census_sql(rows))
-    if len(counted) > MAX_CLASSES + 1:
-        return replace(rows.counted(), census=Census(tolerance))
-    labelled = [counts for counts in counted if counts[0] is not None]
-    total, skipped = (sum(int(counts[1]) for counts in some) for some in (labelled, counted))
-    missing = {
-        field.name: total - sum(int(counts[place]) for counts in labelled)
-        for place, field in enumerate(_read_fields(rows), 2)
-    }
+    classes = rows.engine.rows(census_sql(rows))
+    if not classes:
+        return rows.sized(0, 0)
+    total, labelled, *present = map(int, classes[0][2:])
+    missing = {field.name: labelled - count for field, count in zip(_read_fields(rows), present, strict=True)}
     target_rows = None
     if rows.target and _groups_by_target(rows):
-        target_rows = {spell(rows.target.type, text, None): int(count) for text, count, *_ in labelled}
-    return replace(rows.sized(total, skipped - total), census=Census(tolerance, missing, target_rows))
+        target_rows = {
+            spell(rows.target.type, text, None): int(count) for text, count, *_ in classes if text is not None
+        }
+    return replace(rows.sized(labelled, total - labelled), census=Census(tolerance, missing, target_rows))
 
 
 def census_sql(rows: Snapshot) -> str:
-    """A query for each class's text, its rows, and those with a value in each field."""
-    dialect = rows.engine.dialect
+    """A query for each class's text and rows, up to one past the limit.
+
+    Each also has the totals: of all rows, of those with a target, and of those with a value in each field.
+    """
     label = rows.expressions[LABEL]
     has_classes = _groups_by_target(rows)
-    fields = _read_fields(rows)
+    names = [field.sql for field in _read_fields(rows)]
     items = {LABEL: label if has_classes else f"CASE WHEN {label} IS NOT NULL THEN 1 END"}
-    items |= {field.sql: rows.expressions[field.sql] for field in fields}
+    counts = {f"{name}_rows": f"COUNT({name})" for name in names}
     steps = Steps()
-    read = steps.add("read", *select_lines(items, rows.origin))
-    text = dialect.spelt(LABEL, rows.target.type) if rows.target and has_classes else LABEL
-    counts = ", ".join([f"{text} AS class", "COUNT(*) AS n", *(f"COUNT({field.sql})" for field in fields)])
-    return steps.query(f"SELECT {counts}", f"FROM {read}", f"GROUP BY {LABEL}", f"LIMIT {MAX_CLASSES + 2}")
+    read = steps.add(
+        "read", *select_lines(items | {name: rows.expressions[name] for name in names}, rows.origin)
+    )
+    by_class = steps.add(
+        "classes", *select_lines({LABEL: LABEL, "n": "COUNT(*)"} | counts, read), f"GROUP BY {LABEL}"
+    )
+    text = rows.engine.dialect.spelt(LABEL, rows.target.type) if rows.target and has_classes else LABEL
+    totals = {
+        f"all_{name}": f"SUM(CASE WHEN {LABEL} IS NULL THEN 0 ELSE {name} END) OVER ()"
+        for name in ("n", *counts)
+    }
+    selected = {"class": text, "n": "n", "total": "SUM(n) OVER ()"} | totals
+    return steps.query(*select_lines(selected, by_class), f"LIMIT {MAX_CLASSES + 2}")
 
 
 def _groups_by_target(rows: Snapshot) -> bool:

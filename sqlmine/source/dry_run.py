@@ -1,16 +1,17 @@
 """The scans that a verb would send, as far as they are known before any has run."""
 
-from sqlmine.base.errors import Scan
+from sqlmine.base.dry_runs import Scan
 from sqlmine.engines.dialect import select
 from sqlmine.source.census import census_sql
 from sqlmine.source.sampling import sample_size
 from sqlmine.source.snapshot import Snapshot
+from sqlmine.source.withholding import Withholding
 
 
 def planned_scans(rows: Snapshot, seed: int, *, is_sampled: bool) -> list[Scan]:
     """The scans of rows that have not been counted yet."""
     dialect = rows.engine.dialect
-    read = select(rows.expressions, rows.origin)
+    read = select(rows.expressions | Withholding.of(rows).exported(), rows.origin)
     if not is_sampled:
         return [Scan("Read all the rows, once.", dialect.statement(read))]
     size = f"{sample_size(rows):,}"

@@ -30,9 +30,9 @@ class Field:
     sql: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Census:
-    """What the first scan found of rows that stay at their source."""
+    """What the scans have found of rows that stay at their source."""
 
     tolerance: float
     """By what share a later scan's total may differ, since the rows cannot be held still."""

@@ -3,24 +3,28 @@
 import re
 from collections.abc import Iterator
 
-from sqlmine.engines import Reader, Writer
+from sqlmine.engines import Reader
 from sqlmine.engines.catalog import TableEntry
 from sqlmine.engines.transactions import RepeatableReads
 from sqlmine.source.derived import Computed
 from sqlmine.source.derived.aggregates import aggregates_in
 from sqlmine.source.extended import ExtendedSource
 
+QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
 CHANCE = re.compile(
-    r"""(?ix) \b (\w*rand(om)?(64|canonical|normal|uniform|n)? | \w*uuid\w* | nextval | shuffle) \s*\(
-    | \b (tablesample | (limit|top|sample|fetch\s+(first|next)) \s*\(?\s* \d)"""
+    r"""(?ix) \b (rand\w* | gen\w*(random|uuid)\w* | uuid(_generate\w*|_string|_short)?) \s*\(
+    | \b (nextval | \w*shuffle) \s*\(
+    | \b (tablesample | fetch \s+ (first|next) | (limit|top|sample(\s+\w+)?) \s*\(?\s* \d)"""
 )
 """SQL that draws lots, or takes whichever rows come first."""
 
 
-def is_repeatable(extended: ExtendedSource) -> bool:
+def is_surely_repeatable(extended: ExtendedSource) -> bool:
     """Whether each scan within `repeatable_read` surely gives the same rows."""
     engine = extended.source.engine
-    if not holds_still(extended) or any(table.is_view for table in _mentioned(engine, extended.source.sql)):
+    if not has_snapshot_reads(extended) or any(
+        table.is_view for table in _mentioned(engine, extended.source.sql)
+    ):
         return False
     users_sql = _users_sql(extended)
     if not users_sql:
@@ -30,25 +34,25 @@ def is_repeatable(extended: ExtendedSource) -> bool:
     return all(is_deterministic(text, engine.dialect) for text in users_sql)
 
 
-def holds_still(extended: ExtendedSource) -> bool:
+def has_snapshot_reads(extended: ExtendedSource) -> bool:
     """Whether the engine can keep the source's tables as they are while others write to them."""
     engine = extended.source.engine
     tables = _mentioned(engine, extended.source.sql)
     return isinstance(engine, RepeatableReads) and all(table.is_versioned for table in tables)
 
 
-def is_random(extended: ExtendedSource) -> bool:
+def depends_on_chance(extended: ExtendedSource) -> bool:
     """Whether the user's SQL leaves rows or values to chance, or any view whose definition can be read."""
     engine = extended.source.engine
     texts = _users_sql(extended)
     unread, seen = [extended.source.sql], set[TableEntry]()
-    while unread and isinstance(engine, Writer):
+    while unread:
         views = {table for table in _mentioned(engine, unread.pop()) if table.is_view} - seen
-        definitions = list(map(engine.mark_text, views))
+        definitions = list(map(engine.view_definition, views))
         seen |= views
         unread += definitions
         texts += definitions
-    return any(map(CHANCE.search, texts))
+    return any(CHANCE.search(QUOTED.sub("", text)) for text in texts)
 
 
 def measures_events(extended: ExtendedSource) -> bool:

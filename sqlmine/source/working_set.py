@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-from sqlmine.base.errors import DatabaseError, DryRun, SqlmineError
+from sqlmine.base.dry_runs import DryRun, Scan
+from sqlmine.base.errors import DatabaseError, SqlmineError
 from sqlmine.base.messages import Message, flag
 from sqlmine.base.options import ConnectOptions
 from sqlmine.engines import Reader, Workspace
@@ -23,7 +24,12 @@ from sqlmine.source.dry_run import planned_scans
 from sqlmine.source.extended import ExtendedSource
 from sqlmine.source.sampling import Emphasis, draw_sample, sample_size
 from sqlmine.source.snapshot import Field, Snapshot, take_snapshot
-from sqlmine.source.steadiness import holds_still, is_random, is_repeatable, measures_events
+from sqlmine.source.steadiness import (
+    depends_on_chance,
+    has_snapshot_reads,
+    is_surely_repeatable,
+    measures_events,
+)
 from sqlmine.source.transfer import InexactError, transfer
 from sqlmine.source.withholding import without_unread
 
@@ -57,6 +63,7 @@ class WorkingSet:
         self._reads_once = reads_once
         """Whether all the rows are copied, since they have been seen to change between scans."""
         self._may_change = False
+        self._why_copied: str | None = None
         self._observer = observer
         self.source = source
         self._options = ConnectOptions(memory_limit=memory_limit)
@@ -90,11 +97,7 @@ class WorkingSet:
     def snapshot(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
         """The rows to search. They stay in place if that is asked for, or if no copy would be exact."""
         if self.source.meter.is_dry:
-            rows = without_unread(
-                replace(Snapshot.of(source.source, source.target), withheld=settings.unused)
-            )
-            is_sampled = not (settings.exact or settings.in_place or is_random(source))
-            raise DryRun(planned_scans(rows, settings.seed, is_sampled=is_sampled))
+            raise DryRun(self._planned_scans(source, settings))
         if not settings.in_place:
             try:
                 return self._searched_rows(source, settings)
@@ -112,6 +115,8 @@ class WorkingSet:
     def notes(self, snapshot: Snapshot, coded_rows: int = 0) -> list[str]:
         """Where the rows were searched, the scans that took, and how many rows left a server."""
         notes = [f"It was searched in place, since {self._why_in_place}."] if self._why_in_place else []
+        if self._why_copied and snapshot.population:
+            notes.append(f"All the rows were copied before they were sampled, since {self._why_copied}.")
         if self._may_change and (census := snapshot.all_rows.census) and census.later_totals:
             notes.append(_totals_note(snapshot.all_rows.rows, census.later_totals))
         if not self.source.is_server:
@@ -134,17 +139,28 @@ class WorkingSet:
         """Whether the rows must leave the source's engine to be searched."""
         return self.source.is_row_store or not isinstance(self.source, Workspace)
 
+    def _live_rows(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
+        """The source's rows where they stand, without the columns that no copy of them needs."""
+        live = Snapshot.of(source.source, source.target, settings.excluded)
+        return without_unread(replace(live, withheld=settings.unused)) if self.copies_rows else live
+
+    def _planned_scans(self, source: ExtendedSource, settings: SearchSettings) -> list[Scan]:
+        live = self._live_rows(source, settings)
+        if settings.in_place:
+            return [Scan(f"Search all the rows in temporary tables of {live.workspace.name}, in many scans.")]
+        return planned_scans(
+            live, settings.seed, is_sampled=not (settings.exact or depends_on_chance(source))
+        )
+
     def _searched_rows(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
         engine = self.source
-        live = Snapshot.of(source.source, source.target, settings.excluded)
-        if self.copies_rows:
-            live = without_unread(replace(live, withheld=settings.unused))
+        live = self._live_rows(source, settings)
         size = sample_size(live)
         fetch = partial(self._fetch, withheld=settings.unused)
         if not settings.exact and self._samples_at_source(source, size):
             if isinstance(engine, RepeatableReads):
                 self._repeatable_read.enter_context(engine.repeatable_read())
-            self._may_change = not holds_still(source)
+            self._may_change = not has_snapshot_reads(source)
             tolerance = 0 if isinstance(engine, Workspace) else LIVE_TOLERANCE
             population = with_census(live, tolerance) if self.copies_rows else live.counted()
         elif self.copies_rows:
@@ -164,8 +180,13 @@ class WorkingSet:
         """Whether the source is scanned again and again. If not, its rows are first copied or fixed."""
         table = source.original
         if not self.copies_rows:
-            return not measures_events(source) and is_repeatable(source) and table.has_more_rows(size)
-        if self._reads_once or is_random(source):
+            return not measures_events(source) and is_surely_repeatable(source) and table.has_more_rows(size)
+        if self._reads_once or depends_on_chance(source):
+            self._why_copied = (
+                "they changed between two scans"
+                if self._reads_once
+                else "a random draw or a LIMIT picks them"
+            )
             return False
         if measures_events(source):
             cutoffs = len(source.backtest.cutoffs) if source.backtest else 1

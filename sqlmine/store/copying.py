@@ -23,18 +23,27 @@ def copied_columns(origin: Reader, query: str) -> list[Column]:
     They stay as they are, or become text if they have numbers that another engine's types would round. Times
     that each client reads in its own zone become instants.
     """
+    columns = origin.describe(query)
+    tests = {column: test for column in columns if (test := _too_wide_sql(origin.dialect, column))}
+    counts = ", ".join(f"COUNT(CASE WHEN {test} THEN 1 END)" for test in tests.values())
+    wide_rows = dict(
+        zip(tests, origin.row(f"SELECT {counts} FROM ({query}) AS scored") if tests else (), strict=True)
+    )
 
     def copied(column: Column) -> Column:
-        name = origin.dialect.quote(column.name)
-        too_wide = {
-            ValueType.INTEGER: f"{name} > {2**63 - 1} OR {name} < {1 - 2**63}",
-            ValueType.DECIMAL: f"{name} <> ROUND({name}, 10) OR ABS({name}) >= 1e27",
-        }.get(column.type)
-        if too_wide and origin.rows(f"SELECT 1 FROM ({query}) AS scored WHERE {too_wide} LIMIT 1"):
+        if wide_rows.get(column):
             return replace(column, type=ValueType.OPAQUE)
         return replace(column, type=ValueType.TIMESTAMPTZ) if column.is_zoned else column
 
-    return list(map(copied, origin.describe(query)))
+    return list(map(copied, columns))
+
+
+def _too_wide_sql(dialect: Dialect, column: Column) -> str | None:
+    name = dialect.quote(column.name)
+    return {
+        ValueType.INTEGER: f"{name} > {2**63 - 1} OR {name} < {1 - 2**63}",
+        ValueType.DECIMAL: f"{name} <> ROUND({name}, 10) OR ABS({name}) >= 1e27",
+    }.get(column.type)
 
 
 def definitions(dialect: Dialect, columns: Sequence[Column]) -> list[str]:

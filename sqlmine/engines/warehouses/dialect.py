@@ -10,7 +10,7 @@ import sqlglot
 from sqlglot import exp
 
 from sqlmine.base.values import ValueType
-from sqlmine.engines.dialect import HASH_RANGE, Cell, Dialect
+from sqlmine.engines.dialect import HASH_RANGE, NUMBER, Cell, Dialect
 from sqlmine.engines.zones import fixed_offset
 
 TRANSLATED = {
@@ -63,6 +63,8 @@ class WarehouseDialect(Dialect):
     """A plain timestamp as text with all its digits, where a cast loses some."""
     decimal_sql: ClassVar[str] = "{digits}"
     """The literal for an exact number with a `scale`, where plain `digits` would be a double."""
+    double_sql: ClassVar[str] = "{}"
+    """The literal for a double, where digits with an exponent would be an exact number."""
     exact_text_sql: ClassVar[str] = "{}"
     """A text without its collation."""
     md5_sql: ClassVar[str]
@@ -95,6 +97,9 @@ class WarehouseDialect(Dialect):
         # Some drivers turn %% into %, even where they are given no parameters.
         pieces = [exp.Literal.string(piece).sql(self.sqlglot_name) for piece in re.split("(?<=%)(?=%)", text)]
         return pieces[0] if len(pieces) == 1 else f"({self.concatenated(pieces)})"
+
+    def double(self, number: float) -> str:
+        return self.double_sql.format(super().double(number))
 
     def literal(self, value: str, value_type: ValueType) -> str:
         if value_type is ValueType.TIMESTAMPTZ:
@@ -162,8 +167,10 @@ class WarehouseDialect(Dialect):
     def matches(self, text: str, pattern: str) -> str:
         return self.match_sql.format(text, self.string(pattern))
 
-    def parsed_number(self, text: str) -> str:
-        return self.number_sql.format(f"TRIM({text})")
+    def number_in(self, sql: str) -> str:
+        # With the test inside the cast, no engine can cast first.
+        text = self.text(sql)
+        return self.number_sql.format(f"CASE WHEN {self.matches(text, NUMBER)} THEN TRIM({text}) END")
 
     def divide(self, sql: str, divisor: int) -> str:
         return self.divide_sql.format(sql, divisor)

@@ -12,10 +12,15 @@ from sqlmine.engines.meter import unmetered
 from sqlmine.engines.reader import ROWS_PER_FETCH, Reader, Row
 from sqlmine.engines.warehouses.check import check_dialect
 from sqlmine.engines.warehouses.product import DBAPIConnection, FetchArrow, Product
+from sqlmine.engines.zones import portable_zone
 from sqlmine.observer import Observer
 
-ARROW_METHODS = ("fetch_arrow_table", "fetchall_arrow", "fetch_arrow_all")
-"""How the cursors of ADBC, Databricks and Snowflake give an Arrow table."""
+ARROW_METHODS = {
+    "fetch_arrow_table": {},
+    "fetchall_arrow": {},
+    "fetch_arrow_all": {"force_return_table": True},
+}
+"""How the cursors of ADBC, Databricks and Snowflake give an Arrow table, with the keywords that it takes."""
 
 
 class Warehouse(Reader):
@@ -81,17 +86,20 @@ class Warehouse(Reader):
 
     def _cursors_arrow(self) -> FetchArrow | None:
         with closing(self._connection.cursor()) as cursor:
-            method = next((name for name in ARROW_METHODS if hasattr(cursor, name)), None)
+            method = next((name for name in ARROW_METHODS if hasattr(cursor, name)), "")
 
         def fetch(statement: str) -> object:
             with self._executed(statement) as cursor:
-                return getattr(cursor, str(method))()
+                return getattr(cursor, method)(**ARROW_METHODS[method])
 
         return fetch if method else None
 
     def _message(self, error: Exception) -> str:
-        said = getattr(error, "message", None)
-        return without_secrets(first_line(Exception(said) if said else error), self._address)
+        said = str(getattr(error, "message", None) or error)
+        # A first line that ends in a colon, as Snowflake's does, leaves the cause to the next.
+        return without_secrets(
+            first_line(Exception(said.replace(":\n", ": ")) if said else error), self._address
+        )
 
     @unmetered
     def describe(self, query: str) -> list[Column]:
@@ -116,7 +124,7 @@ class Warehouse(Reader):
 
     @unmetered
     def time_zone(self) -> str:
-        return str(self.row(f"SELECT {self._product.zone_sql}")[0])
+        return portable_zone(self.row(f"SELECT {self._product.zone_sql}")[0], self.dialect.name)
 
     def close(self) -> None:
         if self._address:

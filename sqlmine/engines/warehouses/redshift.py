@@ -22,7 +22,7 @@ class RedshiftDialect(WarehouseDialect):
     local_time_sql = instant_sql = "({} AT TIME ZONE {})"
     exact_text_sql = "COLLATE(RTRIM({}), 'case_sensitive')"
     is_nan_sql = "({} = CAST('NaN' AS DOUBLE PRECISION))"
-    number_sql = "CAST({} AS DOUBLE PRECISION)"
+    number_sql = double_sql = "CAST({} AS DOUBLE PRECISION)"
     divide_sql = "({}) / {}"
     hash_sql = "STRTOL(SUBSTRING(MD5({}), 1, 15), 16)"
 
@@ -42,8 +42,10 @@ PRODUCT = Product(
         r"1184(\(.*)?": ValueType.TIMESTAMPTZ,
         r"(25|1042|1043)(\(.*)?": ValueType.LABEL,
     },
-    "SELECT table_schema, table_name, table_type, CASE WHEN table_schema = current_schema() THEN 1 ELSE 0 END"
-    " FROM svv_tables WHERE table_schema <> 'information_schema' AND LEFT(table_schema, 3) <> 'pg_'",
+    "SELECT nspname, relname, CASE WHEN relkind = 'v' THEN 'view' ELSE 'table' END,"
+    " CASE WHEN pg_table_is_visible(c.oid) THEN 1 ELSE 0 END"
+    " FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace"
+    " WHERE relkind IN ('r', 'v') AND nspname !~ '^(pg_|information_schema$)'",
     "current_setting('timezone')",
     has_collations=False,
 )

@@ -20,6 +20,7 @@ class SnowflakeDialect(WarehouseDialect):
         " || ' +00:00')"
     )
     timestamp_text_sql = "TO_VARCHAR({}, 'YYYY-MM-DD HH24:MI:SS.FF6')"
+    double_sql = "CAST({} AS DOUBLE)"
     exact_text_sql = "COLLATE({}, '')"
     is_nan_sql = "({} = CAST('NaN' AS DOUBLE))"
     number_sql = "TRY_TO_DOUBLE({})"

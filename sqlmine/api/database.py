@@ -198,6 +198,18 @@ class Database:
             current, changes = refresh(stored, working_set, self.store.engine, self.observer.progress)
         return Result(self.store.save(current, stored.name, overwrite=True), self, changes)
 
+    @takes(verbs.check.options)
+    def check(
+        self,
+        table: str | None = None,
+        *,
+        name: str | None = None,
+        replace: bool = False,
+        **options: Unpack[keywords.CheckKeywords],
+    ) -> Result:
+        """Find what is wrong with a table, the gravest first. Stored only if given a `name`."""
+        return run(verbs.check, self, table, None, options, name=name, replace=replace)
+
     @takes(verbs.fds.options)
     def fds(
         self,

@@ -173,6 +173,16 @@ class FdsKeywords(_Reading, total=False):
     budget: int
 
 
+class CheckKeywords(TypedDict, total=False):
+    """The keywords of `check`."""
+
+    join: bool
+    key: str | Sequence[str]
+    exact: bool
+    include: Names
+    exclude: Names
+
+
 class ExperimentKeywords(_Reading, _Typing, _ReadingWords, total=False):
     """The keywords of `experiment`."""
 

@@ -30,6 +30,7 @@ STORED_ORDER = (
 """The order of the keys of a result's `settings`. Options that are not listed follow these."""
 
 AS_OF = Help("Use only the dates and child rows known by then.", "DATE")
+KEY = Help("State a foreign key that names do not give away. Implies --join.", "TABLE.COLUMN=PARENT.COLUMN")
 POSITIVE = Help("The class of interest.  [default: the rarest]", "CLASS")
 
 
@@ -96,12 +97,7 @@ class Extending(VerbOptions):
 
     derive: Annotated[str | Sequence[str], Help("Add a column computed from others.", "NAME=EXPRESSION")] = ()
     join: Annotated[bool, Help("Add the columns of the tables that foreign keys lead to.")] = False
-    key: Annotated[
-        str | Sequence[str],
-        Help(
-            "State a foreign key that names do not give away. Implies --join.", "TABLE.COLUMN=PARENT.COLUMN"
-        ),
-    ] = ()
+    key: Annotated[str | Sequence[str], KEY] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -439,6 +435,15 @@ class FdsOptions(Reading):
         require_share("max_error", self.max_error)
         require_whole("max_lhs", self.max_lhs, 1)
         require_whole("budget", self.budget, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(Choosing):
+    """The options of `check`."""
+
+    join: Annotated[bool, Help("Also find foreign keys that lead nowhere.")] = False
+    key: Annotated[str | Sequence[str], KEY] = ()
+    exact: Annotated[bool, Help("Search all rows of a server's table of over a million.")] = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -64,8 +64,12 @@ class Fit:
 class Overrides(TypedDict, total=False):
     """Settings that a method fixes, whatever the options say. Each goes to the steps that have it."""
 
+    join: bool
+    key: Sequence[str]
     no_derive: bool
     exact: bool
+    exact_up_to: int
+    needs_duckdb: bool
     in_place: bool
     counts_all_values: bool
     include: Sequence[str]

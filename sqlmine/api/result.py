@@ -1,7 +1,7 @@
 """What the verbs return. pandas loads only here, and only when a DataFrame is asked for."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, fields, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Unpack, cast
 
@@ -19,6 +19,7 @@ from sqlmine.display.kinds import view_of
 from sqlmine.display.terminal import plain_text
 from sqlmine.display.validation import ScoreRow
 from sqlmine.engines import Reader
+from sqlmine.model.checks import Correction, Finding
 from sqlmine.model.models import Model
 from sqlmine.model.predictors import as_predictor
 from sqlmine.model.selection import Changes
@@ -114,6 +115,19 @@ class Result:
         """The leading segments, as on the first screen."""
         segments = view_of(self.model).segment_records()
         return frame(segments, list(segments[0]) if segments else ["condition_text", "condition_sql"])
+
+    @property
+    def findings(self) -> "DataFrame":
+        """What a check found, the gravest first."""
+        return self._records_of("findings", Finding)
+
+    @property
+    def corrections(self) -> "DataFrame":
+        """The likely values of the cells that a check suspects."""
+        return self._records_of("corrections", Correction)
+
+    def _records_of(self, key: str, kind: type[Finding | Correction]) -> "DataFrame":
+        return frame(view_of(self.model).json_fields().get(key, []), [field.name for field in fields(kind)])
 
     @property
     def effects(self) -> "DataFrame":

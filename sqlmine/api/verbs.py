@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from sqlmine.api.options import (
+    CheckOptions,
     DiffOptions,
     ExperimentOptions,
     FdsOptions,
@@ -163,6 +164,19 @@ def experiment(options: ExperimentOptions, request: "Request") -> "Method":
     from sqlmine.api.experimenting import experiment_method
 
     return experiment_method(options)
+
+
+@verb(CheckOptions, target=None, storing=Storing.IF_NAMED)
+def check(options: CheckOptions, request: "Request") -> "Method":
+    """Find what is wrong with a table, the gravest first.
+
+    \b
+    sqlmine check shop.duckdb orders
+    sqlmine check shop.duckdb orders --join --strict
+    """
+    from sqlmine.api.checking import check_method
+
+    return check_method(options, request.engine)
 
 
 @verb(

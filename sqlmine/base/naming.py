@@ -28,6 +28,13 @@ MEASURE_WORDS = frozenset(
     | {"distance", "height", "length", "size", "speed", "temperature", "weight", "width"}
     | {"count", "qty", "quantity", "rate", "score"}
 )
+SIGNED_WORDS = frozenset(
+    {"balance", "change", "delay", "delta", "diff", "gain", "growth", "margin", "net", "profit", "return"}
+)
+BOUNDS = (
+    *(("min", "max"), ("minimum", "maximum"), ("low", "high"), ("lower", "upper"), ("first", "last")),
+    *(("start", "end"), ("from", "to"), ("net", "gross"), ("cost", "price"), ("paid", "total")),
+)
 CLOCK_WORDS = frozenset({"hour", "minute", "second"})
 QUANTITY_WORDS = frozenset(
     {"amount", "balance", "cost", "fee", "income", "price", "revenue", "salary", "total"}
@@ -70,6 +77,11 @@ def names_identifier(name: str) -> bool:
 def names_code(name: str) -> bool:
     """Whether a name ends in a word for a code, such as `zip`."""
     return not CODE_WORDS.isdisjoint(words(name)[-1:])
+
+
+def names_postcode(name: str) -> bool:
+    """Whether a name suggests a postal code."""
+    return not {"zip", "zipcode", "postcode", "postal"}.isdisjoint(words(name))
 
 
 def names_contact(name: str) -> bool:
@@ -130,6 +142,16 @@ def names_money(name: str) -> bool:
 def names_price(name: str) -> bool:
     """Whether a name suggests the price of one piece, such as `unit_price`."""
     return words(name)[-1:] == ["price"] and "total" not in words(name)
+
+
+def names_signed(name: str) -> bool:
+    """Whether a name suggests an amount that may well be negative, such as `profit`."""
+    return not SIGNED_WORDS.isdisjoint(words(name))
+
+
+def names_bounds(lesser: str, greater: str) -> bool:
+    """Whether two names suggest that the first is never the greater, as `min_age` and `max_age` do."""
+    return any(low in words(lesser) and high in words(greater) for low, high in BOUNDS)
 
 
 def names_plural(name: str) -> bool:

@@ -94,6 +94,13 @@ BALANCE_LEVEL = 0.01
 UNEVEN_EFFECT_LEVEL = 0.03
 """That an arm's effect differs in any segment. It is shared among those that are tried on unseen rows."""
 
+# Faults in a table
+
+DETACHED_NATS = 7.0
+"""That a trough sets some amounts apart from the tail of the others."""
+SYSTEMATIC_NATS = 7.0
+"""That the rows which break a dependency are not scattered over its groups and values, as slips are."""
+
 # New rows
 
 MODEL_FAILURE_LEVEL = 0.005

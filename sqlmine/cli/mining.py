@@ -15,10 +15,11 @@ from sqlmine.base.messages import flag
 from sqlmine.base.options import EXTENDING
 from sqlmine.cli import parameters
 from sqlmine.cli.parameters import Decorator
-from sqlmine.cli.session import Session, with_session
+from sqlmine.cli.session import FOUND_WANTING, Session, with_session
 
 if TYPE_CHECKING:
     from sqlmine.api import Database, Result
+    from sqlmine.model.checks import Check
     from sqlmine.model.models import DependencyModel
     from sqlmine.reducts.dependencies.violations import Violations
 
@@ -123,6 +124,33 @@ def terms(session: Session, names: tuple[str, ...], **options: Any) -> None:
 
 
 @command_of(
+    verbs.check,
+    extras=[
+        click.option(
+            "--mend", is_flag=True, help="Print the UPDATEs for the corrections that are nearly certain."
+        ),
+        click.option("--strict", is_flag=True, help="Exit with status 3 if there are findings."),
+    ],
+)
+def check(session: Session, mend: bool, strict: bool, **options: Any) -> None:
+    """Print the findings, or else the statements that would mend some of them."""
+    from sqlmine.display.checks import mending_notice
+
+    if mend and session.as_csv:
+        raise click.UsageError("--mend has no CSV form.")
+    with session.connected(writing=options["name"] is not None) as database:
+        result = database.check(**options)
+    model = cast("Check", result.model)
+    if mend and not session.as_json:
+        session.emit_lines(model.updates)
+        session.notice(mending_notice(model))
+    else:
+        session.emit_new(result)
+    if strict and model.findings:
+        raise click.exceptions.Exit(FOUND_WANTING)
+
+
+@command_of(
     verbs.fds,
     extras=[
         click.option("--violations", metavar="'A,B->C'", help="List the rows that break this dependency."),
@@ -210,6 +238,7 @@ COMMANDS = [
     plain_command(verbs.scorecard),
     plain_command(verbs.diff),
     plain_command(verbs.experiment),
+    check,
     fds,
     plain_command(verbs.select),
     refresh,

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from sqlmine.display.view import View
     from sqlmine.model.models import Model
 
+FOUND_WANTING = 3
+"""The exit status with --strict, for a table that has findings or a model that no longer holds."""
 CONNECTION_OPTIONS = [option for option in ConnectOptions.declared() if option.help]
 
 

@@ -9,10 +9,7 @@ from sqlmine.api.options import AS_OF, POSITIVE, ScoreOptions
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.options import ANSWERS, DIALECTS, FORMATS
 from sqlmine.cli import parameters
-from sqlmine.cli.session import Session, with_session
-
-NO_LONGER_HOLDS = 3
-"""The exit status of `evaluate --strict` for a model that no longer holds."""
+from sqlmine.cli.session import FOUND_WANTING, Session, with_session
 
 
 @click.command()
@@ -68,7 +65,7 @@ def evaluate(session: Session, model: str, table: str | None, as_of: str | None,
     sections = evaluation_report(evaluation, full=session.full)
     session.emit(sections, evaluation_json(evaluation), evaluation_records(evaluation))
     if strict and not evaluation.holds:
-        raise click.exceptions.Exit(NO_LONGER_HOLDS)
+        raise click.exceptions.Exit(FOUND_WANTING)
 
 
 @click.command()
@@ -93,7 +90,7 @@ def show(
     positive: str | None,
     as_of: str | None,
 ) -> None:
-    """Show a stored model, or give it as SQL, a web page or a graph."""
+    """Show a stored model, or give it as SQL, a web page, a graph or a dbt test."""
     if format != "text" and session.as_csv:
         raise SqlmineError(f"--format {format} has no CSV form.")
     if dialect and format == "text":

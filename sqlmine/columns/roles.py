@@ -74,6 +74,8 @@ class Dependency:
     mu_plus: float
     is_accident: bool = False
     """Whether so few rows per value would give it by chance."""
+    broken_rows: int = 0
+    """The rows that its query of violations gives: see `Agreement.broken_rows`."""
 
 
 @dataclass(frozen=True)

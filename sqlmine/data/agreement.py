@@ -1,9 +1,11 @@
 """How nearly some keys determine another: g3 and μ⁺, reduced from their sums inside the engine."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlmine.base.values import ValueType
+from sqlmine.data.encodings import MISSING
 from sqlmine.data.sums import Sums
 from sqlmine.engines.steps import Steps
 
@@ -18,6 +20,8 @@ class Agreement:
     """The rows that have their group's commonest value."""
     pdep: float
     """The chance that a row and one drawn from its group agree."""
+    broken_rows: int
+    """The rows that lack their group's usual value. A tie has none, and a NULL on the left is no group."""
 
     @property
     def violations(self) -> int:
@@ -29,6 +33,20 @@ class Agreement:
         """The least share of the rows to delete so that the dependency holds."""
         return self.violations / self.rows
 
+    @property
+    def tests(self) -> int:
+        """The rows that repeat a left side. The first of each group agrees whatever it holds."""
+        return self.rows - self.groups
+
+    @property
+    def error(self) -> float:
+        """The share of the `tests` that fail. Unlike g3, it does not flatter a near key on the left."""
+        return self.violations / self.tests if self.tests else 1.0
+
+    def evidence_bits(self, alone: "Agreement") -> float:
+        """How unlikely it is by chance that so many tests pass. See `mu_plus` for `alone`."""
+        return (self.tests - self.violations) * -math.log2(alone.pdep)
+
     def mu_plus(self, alone: "Agreement") -> float:
         """The strength of the dependency: 0 for what chance would give, and 1 if it is exact.
 
@@ -36,7 +54,7 @@ class Agreement:
         """
         if self.groups >= self.rows or alone.violations == 0:
             return 0.0
-        unexplained = (1 - self.pdep) / (1 - alone.pdep) * (self.rows - 1) / (self.rows - self.groups)
+        unexplained = (1 - self.pdep) / (1 - alone.pdep) * (self.rows - 1) / self.tests
         return round(max(0.0, 1 - unexplained), 12)
 
 
@@ -50,8 +68,8 @@ def agreements(sums: Sequence[Sums]) -> list[list[Agreement]]:
     engine = sums[0].engine
     queries = [query for left, counts in enumerate(sums) for query in _agreement_queries(left, counts)]
     by_sides = {
-        (left, right): Agreement(int(rows), groups, int(modal), alike / int(rows))
-        for left, right, rows, groups, modal, alike in engine.rows_of_all(queries)
+        (left, right): Agreement(int(rows), groups, int(modal), alike / int(rows), int(broken))
+        for left, right, rows, groups, modal, alike, broken in engine.rows_of_all(queries)
     }
     return [[by_sides[left, right] for right in range(len(counts.each))] for left, counts in enumerate(sums)]
 
@@ -59,18 +77,26 @@ def agreements(sums: Sequence[Sums]) -> list[list[Agreement]]:
 def _agreement_queries(left: int, counts: Sums) -> Iterator[str]:
     """Queries with a row for each of the keys `each`: `left`, its place, and the sums of its agreement."""
     size = counts.engine.dialect.cast("n0", ValueType.DOUBLE)
+    # Of the commonest values, this finds the greatest code and the least, which differ just in a tie.
+    width = max(len(key.values) for key in counts.each)
+    place = f"{counts.engine.dialect.cast('n0', ValueType.INTEGER)} * {width}"
+    spread = f"MAX({place} + code) + MAX({place} - code) - 2 * MAX({place})"
+    keys = list(counts.key_columns)
+    is_unlisted = " OR ".join([*(f"{key} = {MISSING}" for key in keys[: len(counts.by)]), "1 = 0"])
+    broken = f"CASE WHEN {is_unlisted} THEN 0 WHEN spread > 0 THEN size ELSE size - modal END"
     shared = Steps()
     for lines in counts.selects(shared):
         steps = shared.copy()
         cells = steps.add("cells", *lines)
         groups = steps.add(
             "groups",
-            f"SELECT place, SUM(n0) AS size, MAX(n0) AS modal, SUM({size} * n0) AS squares",
+            f"SELECT place, {', '.join(keys)}, SUM(n0) AS size, MAX(n0) AS modal,",
+            f"  SUM({size} * n0) AS squares, {spread} AS spread",
             f"FROM {cells}",
-            f"GROUP BY place, {', '.join(counts.key_columns)}",
+            f"GROUP BY place, {', '.join(keys)}",
         )
         yield steps.query(
-            f"SELECT {left}, place, SUM(size), COUNT(*), SUM(modal), SUM(squares / size)",
+            f"SELECT {left}, place, SUM(size), COUNT(*), SUM(modal), SUM(squares / size), SUM({broken})",
             f"FROM {groups}",
             "WHERE size > 0 GROUP BY place",
         )

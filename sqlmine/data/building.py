@@ -138,6 +138,15 @@ def _with_ranks(snapshot: Snapshot, encodings: Encodings) -> tuple[str, dict[Fie
     """The rows, to follow FROM, and the code over them of each field that is coded by its rank."""
     all_encodings = (*encodings.features, *encodings.extra_codes)
     fields = list(dict.fromkeys(encoding.field for encoding in all_encodings if encoding.is_ranked))
+    if snapshot.engine.dialect.ranks_by_join:
+        joins = (
+            f" LEFT JOIN (SELECT v, ROW_NUMBER() OVER (ORDER BY v NULLS LAST) AS place"
+            f" FROM (SELECT DISTINCT {field.sql} AS v FROM {snapshot.over(field)}) AS different)"
+            f" AS {field.sql}_ranks ON {field.sql} = {field.sql}_ranks.v"
+            for field in fields
+        )
+        places = {field: unless_null(field, f"{field.sql}_ranks.place") for field in fields}
+        return snapshot.whole + "".join(joins), places
     windows = [snapshot.engine.dialect.rank([(field.sql, field.type)]) for field in fields]
     relation, ranks = snapshot.engine.with_windows(snapshot.whole, windows, snapshot.rows)
     return relation, {field: unless_null(field, rank) for field, rank in zip(fields, ranks, strict=True)}

@@ -45,7 +45,7 @@ def sentinels_of(encoding: OrderedEncoding, *, only_sure: bool = False) -> tuple
         end = len(tops) - above
         if end - below < FEWEST_OTHERS or not all((*is_repeated[:below], *is_repeated[end:])):
             continue
-        others = _Others(bottoms[below], tops[end - 1], bool(binned) or end - below >= MANY_OTHERS)
+        others = Others(bottoms[below], tops[end - 1], bool(binned) or end - below >= MANY_OTHERS)
         apart = (*tops[:below], *tops[end:])
         if all(map(others.is_sure, apart)):
             return apart
@@ -55,7 +55,7 @@ def sentinels_of(encoding: OrderedEncoding, *, only_sure: bool = False) -> tuple
 
 
 @dataclass(frozen=True)
-class _Others:
+class Others:
     """The values that a column would have without its sentinels."""
 
     least: float

@@ -148,6 +148,13 @@ class Sums:
         """Each cell's sums, of shape (cells, k). Cells whose sums are all zero are left out."""
         return self.entries.dense(self.entries.label, self.target.labels)
 
+    def columns(self) -> list[Integers]:
+        """The `key_columns` and then each term, for cells in any order. It spares many cells their sort."""
+        assert not self.each
+        steps = Steps()
+        [lines] = self.selects(steps)
+        return self.engine.integer_columns(steps.query(*lines))
+
     @property
     def exceeds_limit(self) -> bool:
         """Whether there are more sums than `limit`, so that some may not have been fetched."""

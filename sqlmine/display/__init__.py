@@ -40,6 +40,8 @@ def show(
                 Message("A graph holds no SQL, so {option.dialect} does not go with {option.format} dot.")
             )
         return view_of(model).graph()
+    if format == "dbt":
+        return view_of(model, dialect=dialect).dbt_test()
     predictor = as_predictor(model)
     sql_dialect = dialect_named(dialect or model.dialect)
     if format == "sql":

@@ -52,6 +52,8 @@ def model_json(model: Model) -> dict[str, Any]:
         "breakdown": [],
         "control": None,
         "arms": [],
+        "findings": [],
+        "corrections": [],
         "effects": [],
         "segments": view.segment_records(),
         "validation": view.validation and view.validation.json(),
@@ -66,7 +68,7 @@ def model_json(model: Model) -> dict[str, Any]:
                 "g3": dependency.g3,
                 "mu_plus": dependency.mu_plus,
                 "accident": dependency.is_accident,
-                "broken_rows": model.broken_rows(dependency),
+                "broken_rows": dependency.broken_rows,
             }
             for dependency in model.dependencies
         ],

@@ -50,6 +50,7 @@ class DependencyView(View[DependencyModel]):
 
     def dependency_sections(self) -> Iterator[Section]:
         yield from super().dependency_sections()
+        yield from _where_known_sections(self.model, full=self.full)
         yield from _key_sections(self.model, full=self.full)
         yield from _accident_sections(self.model)
 
@@ -75,16 +76,14 @@ def _answer(model: DependencyModel, examples: ViolationExamples, *, full: bool) 
         f"{counted(len(near), 'dependency is', 'dependencies are')} broken by a few rows, and"
         f" {counted(len(exact), 'holds', 'hold')} exactly."
     )
-    if not (near or exact):
+    if all(dependency.is_accident for dependency in model.dependencies):
         summary = "No meaningful dependency was found."
     parts: list[SectionPart] = [Paragraph(f"{counted(model.row_count, 'row')}. {summary}")]
     if near:
         meaning = "A → B means that rows with the same A have the same B. Those that do not may be mistakes."
-        if any(model.column(name).missing for dependency in near for name in dependency.lhs):
-            meaning += " Rows without an A count as one group."
         rows = [_near_row(model, dependency, examples.get(dependency)) for dependency in near]
         parts += folded(
-            ["Nearly always", "Broken by", "Share (g3)"], rows, None if full else DEPENDENCIES_SHOWN, (1, 2)
+            ["Nearly always", "Broken by", "Share"], rows, None if full else DEPENDENCIES_SHOWN, (1, 2)
         )
         parts.append(aside(meaning))
     return Section("answer", f"Which columns determine {model.target or 'others'} in {model.source}?", parts)
@@ -100,8 +99,8 @@ def _near_row(model: DependencyModel, dependency: Dependency, example: str | Non
     return ListingRow(
         [
             arrow(dependency.lhs, dependency.rhs),
-            counted(model.broken_rows(dependency), "row"),
-            percent(dependency.g3),
+            counted(dependency.broken_rows, "row"),
+            percent(dependency.broken_rows / model.row_count),
         ],
         note=example,
         sql=sql,
@@ -119,9 +118,19 @@ def find_examples(engine: Reader, model: Model, *, full: bool) -> ViolationExamp
                 examples[dependency] = (
                     f"{_left(violations, group)} has {', but also '.join(_variants(violations, group))}"
                 )
-            else:
-                examples[dependency] = f"only where {' or '.join(dependency.lhs)} is missing"
     return examples
+
+
+def _where_known_sections(model: DependencyModel, *, full: bool) -> Iterator[Section]:
+    """The section on the dependencies that only rows with a NULL on the left break, if there are any."""
+    rows = [
+        ListingRow([arrow(dependency.lhs, dependency.rhs)])
+        for dependency in model.dependencies
+        if dependency.g3 and not (dependency.broken_rows or dependency.is_accident)
+    ]
+    if rows:
+        listing = folded([""], rows, None if full else DEPENDENCIES_SHOWN)
+        yield Section("where-known", "Exact wherever the left side has a value", listing)
 
 
 def _key_sections(model: DependencyModel, *, full: bool) -> Iterator[Section]:
@@ -138,7 +147,9 @@ def _key_sections(model: DependencyModel, *, full: bool) -> Iterator[Section]:
 def _accident_sections(model: DependencyModel) -> Iterator[Section]:
     """A note on how many dependencies could be chance, if any could."""
     if accidents := sum(dependency.is_accident for dependency in model.dependencies):
-        text = f"Another {accidents:,} could be chance, with so few rows for each value."
+        text = (
+            f"Another {accidents:,} could be chance, or fail too often among the few rows that can test them."
+        )
         yield Section("accidents", "", [aside(f"{text} {flag('json')} lists them as accidents.")])
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sqlmine.display.changes import DiffView
+from sqlmine.display.checks import CheckView
 from sqlmine.display.dependencies import DependencyView
 from sqlmine.display.experiments import ExperimentView
 from sqlmine.display.profile import ProfileView
@@ -13,6 +14,7 @@ from sqlmine.display.selection import SelectionView
 from sqlmine.display.terms import TermsView
 from sqlmine.display.trees import TreeView
 from sqlmine.display.view import View
+from sqlmine.model.checks import Check
 from sqlmine.model.diffs import Diff
 from sqlmine.model.experiments import Experiment
 from sqlmine.model.models import DependencyModel, Model, ProfileModel, TermsModel
@@ -32,6 +34,7 @@ VIEWS: dict[str, type[View[Any]]] = {
     Diff.kind: DiffView,
     Segmentation.kind: SegmentationView,
     Experiment.kind: ExperimentView,
+    Check.kind: CheckView,
 }
 
 

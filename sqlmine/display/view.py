@@ -105,6 +105,16 @@ class View(ABC, Generic[AModel]):
             )
         )
 
+    def dbt_test(self) -> str:
+        """The result as a test for dbt."""
+        raise SqlmineError(
+            Message(
+                "{option.format} dbt writes the findings of a check, and this result ({kind}) is none."
+                " For a dbt model that scores rows, use {option.format} query.",
+                kind=self.model.kind,
+            )
+        )
+
     def json_fields(self) -> Mapping[str, Any]:
         """The keys of the result's JSON that this kind fills."""
         return {}

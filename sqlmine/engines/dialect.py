@@ -61,6 +61,8 @@ class Dialect:
     """A query that has steps of its own, as one of those that UNION ALL joins."""
     updates_cheaply: ClassVar[bool] = False
     """Whether changing one column of a work table costs much less than copying the table."""
+    ranks_by_join: ClassVar[bool] = False
+    """Whether values are best ranked by joining their different ones, and not by sorting all the rows."""
     grouping_sets_rows: ClassVar[float] = math.inf
     """From this many rows on, `sum_each` is fastest by GROUPING SETS."""
     stack_sql: ClassVar[str] = ""
@@ -99,6 +101,7 @@ class Dialect:
     """Ends a subquery whose expressions would otherwise be copied into each of their uses."""
     random_sql: ClassVar[str] = "random()"
     """A random number from 0 to 1, drawn anew for each row."""
+    has_regular_expressions: ClassVar[bool] = True
     match_operator: ClassVar[str] = "~"
     """Tests a text against a regular expression."""
     remainder_sql: ClassVar[str] = "{} % {}"
@@ -241,6 +244,10 @@ class Dialect:
     def exact_text(self, sql: str) -> str:
         """Text that compares and sorts byte by byte, whatever the column's type or collation."""
         return self.text(sql)
+
+    def text_key(self, sql: str) -> str:
+        """A text of any length, in a form that is compared exactly and is quick to look up in a subquery."""
+        return self.exact_text(sql)
 
     def comparable(self, sql: str, value_type: ValueType) -> str:
         """A column in the form in which it equals a literal only if it is that very value."""

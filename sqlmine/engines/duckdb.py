@@ -134,10 +134,13 @@ class DuckDBWorkspace(SnapshotReads):
         with self.running(query):
             return self.connection.sql(query).__arrow_c_stream__()
 
+    def integer_columns(self, query: str) -> list[NDArray[np.int64]]:
+        with self.running(query):
+            columns = self._interruptible(lambda: self.connection.execute(query).fetchnumpy())
+        return list(map(np.asarray, columns.values()))
+
     def _integer_block(self, sql: str) -> NDArray[np.int64]:
-        with self.running(sql):
-            columns = self._interruptible(lambda: self.connection.execute(sql).fetchnumpy())
-        return np.stack([np.asarray(column, np.int64) for column in columns.values()], axis=1)
+        return np.stack([np.asarray(column, np.int64) for column in self.integer_columns(sql)], axis=1)
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:

@@ -13,6 +13,7 @@ class DuckDBDialect(Dialect):
     name = "duckdb"
     sqlglot_name = "duckdb"
     updates_cheaply = True
+    ranks_by_join = True
     grouping_sets_rows = 20_000  # on fewer, planning one GROUP BY per column takes longer than running it
     stack_sql = "SELECT *, unnest(range({count})) AS place, unnest([{codes}]) AS code FROM {relation}"
     whole_division_operator = "//"

@@ -131,6 +131,10 @@ class MySQLDialect(Dialect):
         # The collations that mind trailing spaces have different names in MariaDB and MySQL.
         return f"CAST({self.text(sql)} AS BINARY)"
 
+    def text_key(self, sql: str) -> str:
+        # A subquery of long texts gets no index, and would run again for each row.
+        return f"SHA2({sql}, 256)"
+
     def comparable(self, sql: str, value_type: ValueType) -> str:
         return self.exact_text(sql) if value_type.is_text else sql
 

@@ -193,6 +193,10 @@ class Reader(ABC):
         blocks = [self._integer_block(union).reshape(-1, width) for union in self._unions(queries)]
         return np.concatenate(blocks) if blocks else np.empty((0, width), np.int64)
 
+    def integer_columns(self, query: str) -> list[NDArray[np.int64]]:
+        """The columns of a query that has only integers and some row. Each may come in a narrower type."""
+        return list(np.array(self.rows(query), np.int64).T)
+
     def sum_each(
         self,
         steps: Steps,

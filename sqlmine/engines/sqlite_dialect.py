@@ -24,6 +24,7 @@ class SQLiteDialect(Dialect):
     has_column_types = False
     random_sql = f"(random() / {2.0**64} + 0.5)"
     has_loose_numbers = True
+    has_regular_expressions = False
     union_branch_sql = "SELECT * FROM (\n{}\n)"
     fence_sql = " LIMIT -1 OFFSET 0"
     lookup_sql = "{}"

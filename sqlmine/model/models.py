@@ -103,7 +103,9 @@ class Model(ABC):
     def near_dependencies(self) -> list[Dependency]:
         """The dependencies that a few rows break, and that are no accident."""
         return [
-            dependency for dependency in self.dependencies if dependency.g3 and not dependency.is_accident
+            dependency
+            for dependency in self.dependencies
+            if dependency.broken_rows and not dependency.is_accident
         ]
 
     @property
@@ -120,10 +122,6 @@ class Model(ABC):
     def without_columns(self, names: Collection[str]) -> Self:
         """A copy that does not list these columns."""
         return replace(self, columns=tuple(column for column in self.columns if column.name not in names))
-
-    def broken_rows(self, dependency: Dependency) -> int:
-        """The number of rows that break a dependency."""
-        return round(dependency.g3 * self.row_count)
 
     def column(self, name: str) -> ColumnRole:
         """The role and the counts of the column with this name."""

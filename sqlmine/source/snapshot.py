@@ -231,6 +231,15 @@ class Snapshot:
             self, expressions=self.expressions | {field.sql: sql for field, sql in expressions.items()}
         )
 
+    def spelling(self, names: Collection[str]) -> Self:
+        """The same rows, with the text of these columns in place of their values."""
+        spelt = {
+            Field(name, ValueType.TEXT, field.sql): self.engine.dialect.spelt(self.columns[name], field.type)
+            for name, field in self.fields.items()
+            if name in names
+        }
+        return replace(self.adding(spelt), fields=self.fields | {field.name: field for field in spelt})
+
     def deriving(self, source: Source, added: Iterable[Computed]) -> Self:
         """The same rows, and any population, with further columns. `source` is their source with those."""
         added = list(added)

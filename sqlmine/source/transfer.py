@@ -20,6 +20,10 @@ MOST_DIGITS = 38
 class InexactError(Exception):
     """A column cannot be copied as it is. The text says why."""
 
+    def __init__(self, column: str, problem: str) -> None:
+        super().__init__(f"{column} {problem}")
+        self.column = column
+
 
 def transfer(
     rows: Snapshot, fields: Sequence[Field], local: EmbeddedDuckDB, on_read: Callable[[int], None]
@@ -62,7 +66,7 @@ def _adopt_time_zone(local: Workspace, source: Reader, field: Field) -> None:
     if minutes is not None and minutes % 60 == 0:
         zone = f"Etc/GMT{-minutes // 60:+}"
     if not local.rows(f"FROM pg_timezone_names() WHERE name = {local.dialect.string(zone)}"):
-        raise InexactError(f"{field.name} is read in a time zone that has no name")
+        raise InexactError(field.name, "is read in a time zone that has no name")
     local.execute(f"SET TimeZone = {local.dialect.string(zone)}")
 
 
@@ -101,7 +105,7 @@ def _exact_type(local: Reader, texts: str, column: Field, source: Reader) -> str
             f"SELECT 1 FROM {texts} WHERE {alias} NOT NULL AND ({' OR '.join(changes)}) LIMIT 1"
         ):
             return candidate
-    raise InexactError(f"{column.name} has values that only its own engine can hold")
+    raise InexactError(column.name, "has values that only its own engine can hold")
 
 
 def _has_classes_spelt_by_engine(local: Reader, texts: str, column: Field) -> bool:

@@ -46,7 +46,12 @@ class SearchSettings:
     emphasis: Callable[[Snapshot], Emphasis]
     """Says which of these rows a sample should favour."""
     exact: bool = False
+    exact_up_to: int = 0
+    """A table of so many rows is not sampled, although a sample would be smaller."""
     in_place: bool = False
+    needs_duckdb: bool = False
+    """Whether a column that DuckDB cannot hold is copied as text, rather than searched in place."""
+    as_text: frozenset[str] = frozenset()
     seed: int = 0
     excluded: Collection[str] = ()
     """See `Snapshot.of`."""
@@ -102,6 +107,10 @@ class WorkingSet:
             try:
                 return self._searched_rows(source, settings)
             except InexactError as reason:
+                if settings.needs_duckdb and reason.column not in settings.as_text:
+                    return self.snapshot(
+                        source, replace(settings, as_text=settings.as_text | {reason.column})
+                    )
                 if not isinstance(self.source, Workspace):
                     raise SqlmineError(
                         f"{self.source.name} can only be read, and its rows cannot be copied, since {reason}."
@@ -141,7 +150,7 @@ class WorkingSet:
 
     def _live_rows(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
         """The source's rows where they stand, without the columns that no copy of them needs."""
-        live = Snapshot.of(source.source, source.target, settings.excluded)
+        live = Snapshot.of(source.source, source.target, settings.excluded).spelling(settings.as_text)
         return without_unread(replace(live, withheld=settings.unused)) if self.copies_rows else live
 
     def _planned_scans(self, source: ExtendedSource, settings: SearchSettings) -> list[Scan]:
@@ -155,7 +164,7 @@ class WorkingSet:
     def _searched_rows(self, source: ExtendedSource, settings: SearchSettings) -> Snapshot:
         engine = self.source
         live = self._live_rows(source, settings)
-        size = sample_size(live)
+        size = max(sample_size(live), settings.exact_up_to)
         fetch = partial(self._fetch, withheld=settings.unused)
         if not settings.exact and self._samples_at_source(source, size):
             if isinstance(engine, RepeatableReads):

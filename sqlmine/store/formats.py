@@ -10,7 +10,7 @@ from sqlmine.base.values import ValueType
 from sqlmine.model.models import Model
 from sqlmine.objectives.amounts.objective import Amount
 from sqlmine.objectives.classes.objective import Classes
-from sqlmine.store.schema.columns import COLUMNS
+from sqlmine.store.schema.columns import COLUMNS, DEPENDENCIES
 from sqlmine.store.schema.head import MODELS
 from sqlmine.store.schema.kinds import TABLES, Records, stored_records
 from sqlmine.store.schema.recipes import DERIVED
@@ -76,6 +76,10 @@ def _fill_in(records: Records) -> Records:
         CLASSES.name: [filled(row, probability=exact_share(row)) for row in records[CLASSES.name]],
         RULES.name: [filled(row, weight=rule_weights[row["rule"]]) for row in records[RULES.name]],
         COLUMNS.name: [filled(row, zoned=False, off_scale="") for row in records[COLUMNS.name]],
+        DEPENDENCIES.name: [
+            filled(row, broken_rows=round(row["g3"] * head["row_count"]))
+            for row in records[DEPENDENCIES.name]
+        ],
         DERIVED.name: [filled(row, zoned="") for row in records[DERIVED.name]],
     }
 

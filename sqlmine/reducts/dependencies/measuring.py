@@ -1,19 +1,21 @@
 """How far candidate dependencies hold among some rows, counted by the engine or in memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
 
-from sqlmine.base.arrays import Integers
 from sqlmine.data.agreement import Agreement, agreements
 from sqlmine.data.dataset import Dataset
+from sqlmine.data.encodings import MISSING
 from sqlmine.data.sums import Target
+from sqlmine.reducts.dependencies.cells import Cells, Partition, combined
 
-FETCHED_ROWS = 100_000
-"""Up to this size a sample is counted in memory: a query for each side would take longer to plan."""
-DENSE_CELLS = 20
-"""With up to this many cells for each row, counting into an array is faster than sorting."""
+FETCHED_CELLS = 8_000_000
+FETCHED_FROM_SERVER = 100_000
+"""The codes that are counted in memory, and the rows if they must leave a server. It beats a query a side."""
+PAIRS_PER_VIOLATION = 3
+"""For each violation that is allowed, so many pairs of rows are tried before all the rows are counted."""
 
 Side = tuple[int, ...]
 RightSides = dict[Side, list[int]]
@@ -32,51 +34,45 @@ def measure_agreements(dataset: Dataset, candidates: RightSides) -> dict[tuple[S
     return dict(zip(pairs, chain.from_iterable(agreements(sums)), strict=True))
 
 
-def violation_counter(sample: Dataset) -> Callable[[RightSides], dict[tuple[Side, int], int]]:
-    """Make a function that counts the violations of some candidates among the sample's rows."""
+def rows_in_memory(dataset: Dataset) -> int:
+    """The most rows of the dataset that `FetchedRows` may hold."""
+    return FETCHED_FROM_SERVER if dataset.engine.is_server else FETCHED_CELLS // max(len(dataset.features), 1)
 
-    def count_in_engine(candidates: RightSides) -> dict[tuple[Side, int], int]:
-        measured = measure_agreements(sample, candidates)
-        return {pair: agreement.violations for pair, agreement in measured.items()}
 
-    if sample.rows > FETCHED_ROWS:
-        return count_in_engine
-    sums = sample.sums([sample.code(feature) for feature in range(len(sample.features))], target=Target())
-    codes = np.ascontiguousarray(sums.keys.T)
-    copies = sums.values[:, 0]
+class FetchedRows:
+    """The different coded rows of a dataset, from one GROUP BY, with how often each occurs."""
 
-    def count_in_memory(candidates: RightSides) -> dict[tuple[Side, int], int]:
-        violations = {}
+    def __init__(self, dataset: Dataset) -> None:
+        codes = [dataset.code(feature) for feature in range(len(dataset.features))]
+        *columns, self._copies = dataset.sums(codes, target=Target()).columns()
+        self._codes = [column.astype(np.min_scalar_type(-int(column.max()) - 1)) for column in columns]
+        self._rows = int(self._copies.sum())
+
+    def holding(self, candidates: RightSides, allowed: int) -> Iterator[tuple[tuple[Side, int], Agreement]]:
+        """The candidates that at most `allowed` of the rows violate, each with its agreement."""
         for side, rights in candidates.items():
-            counts = _violations(codes[list(side)], codes[rights], copies)
-            for right, count in zip(rights, counts, strict=True):
-                violations[side, right] = count
-        return violations
+            partition = Partition.by(combined((self._codes[left] for left in side), len(self._copies)))
+            first, second = partition.pairs()
+            step = max(len(first) // (PAIRS_PER_VIOLATION * allowed + 100), 1)
+            for right in rights:
+                codes = self._codes[right]
+                # Each pair that disagrees holds a violation.
+                tried = (np.count_nonzero(codes[first[::by]] != codes[second[::by]]) for by in (step, 1))
+                if all(violations <= allowed for violations in tried):
+                    agreement = self._agreement(side, right, partition)
+                    if agreement.violations <= allowed:
+                        yield (side, right), agreement
 
-    return count_in_memory
-
-
-def _violations(left: Integers, rights: Integers, copies: Integers) -> Iterator[int]:
-    """For each right side, count the rows that lack the commonest value of their group.
-
-    `left` and `rights` have shape (columns, different rows), and `copies` says how often each row occurs.
-    """
-    rows = copies.sum()
-    weights = copies.astype(float)
-    group = np.zeros(len(copies), np.int64)
-    for column in left:
-        group = group * (column.max() + 1) + column
-        if group.max() > len(group):
-            group = np.unique(group, return_inverse=True)[1]
-    groups = group.max() + 1
-    for right in rights:
-        width = right.max() + 1
-        if groups * width <= DENSE_CELLS * len(group):
-            cell_rows = np.bincount(right * groups + group, weights, groups * width)
-            modal_rows = cell_rows.reshape(width, -1).max(axis=0)
-        else:
-            cells, cell_of_row = np.unique(group * width + right, return_inverse=True)
-            cell_rows = np.bincount(cell_of_row, weights)
-            group_starts = np.flatnonzero(np.diff(cells // width, prepend=-1))
-            modal_rows = np.maximum.reduceat(cell_rows, group_starts)
-        yield int(rows - modal_rows.sum())
+    def _agreement(self, side: Side, right: int, partition: Partition) -> Agreement:
+        places = partition.places
+        cells = Cells.of(partition.group, self._codes[right][places], self._copies[places])
+        examples = places[cells.example]
+        shared = cells.agreement(np.all([self._codes[left][examples] != MISSING for left in side], axis=0))
+        lone_rows = self._rows - shared.rows
+        return Agreement(
+            self._rows,
+            shared.groups + len(self._copies) - len(places),
+            shared.modal_rows + lone_rows,
+            (shared.pdep * shared.rows + lone_rows) / self._rows,
+            shared.broken_rows,
+        )

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, islice
@@ -14,20 +14,18 @@ from sqlmine.data.agreement import Agreement
 from sqlmine.data.dataset import Dataset
 from sqlmine.observer import Progress
 from sqlmine.reducts.dependencies.measuring import (
-    FETCHED_ROWS,
+    FetchedRows,
     RightSides,
     Side,
     measure_agreements,
-    violation_counter,
+    rows_in_memory,
 )
 
-SAMPLE_FACTORS = (3, 15)
-"""Samples have this many times the violations that the whole table may have."""
-SMALLEST_SAMPLE = 500
+ROWS_REFUTING_KEYS = 100_000
 SIDES_PER_ROUND = 20
 MEANINGFUL_MU = 0.5
-MEANINGFUL_MU_OF_NEAR_KEY = 0.9
-"""A left side that is a key within the error has a small g3 with any right side."""
+ERROR_OF_PAIRS = 2
+"""A wrong cell in a group of two fails its only test, so the tests may fail twice as often as the rows."""
 
 
 @dataclass
@@ -60,12 +58,12 @@ class DependencySearch:
         self._allowed_violations = math.floor(max_error * self._rows + 1e-9)
         self._found = Found()
         self._dependencies_tried = 0
+        self._allowed_error = ERROR_OF_PAIRS * max_error
         self._alone = measure_agreements(dataset, {(): self._rights})
-        sizes = {max(SMALLEST_SAMPLE, factor * self._allowed_violations) for factor in SAMPLE_FACTORS}
-        sizes = {size for size in sizes if 2 * size < self._rows}
-        if self._rows <= FETCHED_ROWS:
-            sizes.add(self._rows)
-        self._samples = [violation_counter(dataset.head(size)) for size in sorted(sizes)]
+        self._is_all_fetched = self._rows <= rows_in_memory(dataset)
+        self._fetched = FetchedRows(
+            dataset if self._is_all_fetched else dataset.head(rows_in_memory(dataset))
+        )
 
     def run(self, max_lhs: int, budget: int) -> Found:
         """Search left sides of up to `max_lhs` columns, but no level that would pass `budget` sides."""
@@ -117,7 +115,7 @@ class DependencySearch:
         """The names of the sides that are keys. The first rows refute most others cheaply."""
         if not sides:
             return []
-        for size in sorted({min(FETCHED_ROWS, self._rows), self._rows}):
+        for size in sorted({min(ROWS_REFUTING_KEYS, self._rows), self._rows}):
             head = self._dataset if size == self._rows else self._dataset.head(size)
             measured = measure_agreements(head, {side: [side[0]] for side in sides})
             sides = [side for (side, _), agreement in measured.items() if agreement.groups == head.rows]
@@ -143,25 +141,17 @@ class DependencySearch:
                     yield (*side, added), rights
 
     def _measure(self, candidates: RightSides, size: int) -> dict[tuple[Side, int], Agreement]:
-        """The agreements of the candidates that no sample refutes."""
+        """The agreements of the candidates that the fetched rows do not refute."""
         measured: dict[tuple[Side, int], Agreement] = {}
         sides = list(candidates)
         for start in range(0, len(sides), SIDES_PER_ROUND):
             self._progress(f"Left sides of {size} columns: {start:,} of {len(sides):,}")
             alive = {side: candidates[side] for side in sides[start : start + SIDES_PER_ROUND]}
-            for count_violations in self._samples:
-                alive = self._unrefuted(alive, count_violations(alive))
-            measured |= measure_agreements(self._dataset, alive)
+            holding = dict(self._fetched.holding(alive, self._allowed_violations))
+            measured |= (
+                holding if self._is_all_fetched else measure_agreements(self._dataset, _by_side(holding))
+            )
         return measured
-
-    def _unrefuted(self, candidates: RightSides, violations: Mapping[tuple[Side, int], int]) -> RightSides:
-        """The candidates with no more violations in a sample than the whole table may have."""
-        unrefuted = {}
-        for side, rights in candidates.items():
-            kept = [right for right in rights if violations[side, right] <= self._allowed_violations]
-            if kept:
-                unrefuted[side] = kept
-        return unrefuted
 
     def _record(self, candidates: RightSides, measured: Mapping[tuple[Side, int], Agreement]) -> RightSides:
         """Record what holds, and give the candidates that do not."""
@@ -188,12 +178,20 @@ class DependencySearch:
     def _dependency(self, side: Side, right: int, agreement: Agreement) -> Dependency:
         alone = self._alone[(), right]
         mu_plus = agreement.mu_plus(alone)
-        # Only a row that repeats a left side, and agrees on the right, speaks against chance.
-        evidence = (agreement.modal_rows - agreement.groups) * -math.log2(alone.pdep)
-        is_near_key = self._rows - agreement.groups <= self._allowed_violations
-        least_mu = MEANINGFUL_MU_OF_NEAR_KEY if is_near_key else MEANINGFUL_MU
-        is_accident = mu_plus < least_mu or evidence < EVIDENCE_BITS + math.log2(self._dependencies_tried)
-        return Dependency(self._names_of(side), self._names[right], agreement.g3, mu_plus, is_accident)
+        is_accident = (
+            mu_plus < MEANINGFUL_MU
+            or agreement.error > self._allowed_error
+            or agreement.evidence_bits(alone) < EVIDENCE_BITS + math.log2(self._dependencies_tried)
+        )
+        names = self._names_of(side), self._names[right]
+        return Dependency(*names, agreement.g3, mu_plus, is_accident, agreement.broken_rows)
+
+
+def _by_side(candidates: Iterable[tuple[Side, int]]) -> RightSides:
+    rights: RightSides = {}
+    for side, right in candidates:
+        rights.setdefault(side, []).append(right)
+    return rights
 
 
 def _ranked(dependencies: Sequence[Dependency]) -> list[Dependency]:
@@ -208,7 +206,7 @@ def _ranked(dependencies: Sequence[Dependency]) -> list[Dependency]:
         key=lambda dependency: (-round(dependency.mu_plus, 1), -dependency.g3, -dependency.mu_plus),
     )
     for dependency in strongest_first:
-        tier = (dependency.is_accident, dependency.g3 == 0, len(dependency.lhs))
+        tier = (dependency.is_accident, dependency.broken_rows == 0, len(dependency.lhs))
         places[dependency] = (*tier, turns[*tier, dependency.rhs])
         turns[*tier, dependency.rhs] += 1
     return sorted(places, key=places.__getitem__)

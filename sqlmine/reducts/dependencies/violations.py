@@ -32,8 +32,8 @@ class Group:
 
     @property
     def broken_rows(self) -> int:
-        """The number of rows that lack the group's commonest value."""
-        return self.rows - max(self.variants.values())
+        """The number of rows that lack the group's usual value. In a tie, that is all of them."""
+        return self.rows if self.is_tied else self.rows - max(self.variants.values())
 
     @property
     def is_tied(self) -> bool:

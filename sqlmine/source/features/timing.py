@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlmine.base import naming
 from sqlmine.base.errors import match_name
-from sqlmine.base.messages import flag
+from sqlmine.base.messages import Message, flag
 from sqlmine.base.values import ValueType
 from sqlmine.source.derived import ChildAggregates
 from sqlmine.source.derived.cutoff import Before, Cutoff
@@ -99,8 +99,11 @@ class Timing:
             return None
         if dating and (year := year_column(self.relatives.source)) and not self.row_time:
             raise NotCounted(
-                f"its rows may follow {year}. Give each row a date with {flag('derive')},"
-                f" and name that in {flag('as_of')}"
+                Message(
+                    "its rows may follow {year}. Give each row a date with {option.derive},"
+                    " and name that in {option.as_of}",
+                    year=year,
+                )
             )
         if dating:
             raise NeedsCutoff
@@ -124,8 +127,11 @@ class Timing:
             is_extension = not dating and link.overlap.keys >= LEAST_MATCHED * link.parent.count()
             if path.is_direct or not (dating or is_extension or is_named_as_part(link)):
                 raise NotCounted(
-                    f"with one row for each key, it may be a copy of {link.parent.name},"
-                    f" or hold today's values. Name it in {flag('key')} if it does not"
+                    Message(
+                        "with one row for each key, it may be a copy of {parent},"
+                        " or hold today's values. Name it in {option.key} if it does not",
+                        parent=link.parent.name,
+                    )
                 )
 
     def _refuse_undated(self, link: Link) -> None:

@@ -39,6 +39,7 @@ DEPENDENCIES = Table(
     g3=NUMBER,
     mu_plus=NUMBER,
     accident=FLAG.of("is_accident"),
+    broken_rows=INTEGER,
 )
 _WORD_OR_RANGE = TableColumn(
     ValueType.TEXT, encode=lambda is_word: "word" if is_word else "range", decode=lambda cell: cell == "word"

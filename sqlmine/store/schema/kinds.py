@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sqlmine.base.errors import SqlmineError
 from sqlmine.base.values import ValueType
 from sqlmine.engines.zones import portable_zone
+from sqlmine.model.checks import Check
 from sqlmine.model.diffs import Diff
 from sqlmine.model.experiments import Experiment
 from sqlmine.model.models import DependencyModel, Model, ProfileModel, TermsModel
@@ -12,6 +13,7 @@ from sqlmine.model.scorecards import Scorecard
 from sqlmine.model.segments import Segmentation
 from sqlmine.model.selection import Selection
 from sqlmine.model.structure import RuleSet, Tree
+from sqlmine.store.schema.checks import CHECK
 from sqlmine.store.schema.columns import COLUMNS, DEPENDENCIES, TERMS
 from sqlmine.store.schema.diffs import DIFF
 from sqlmine.store.schema.experiments import EXPERIMENT
@@ -35,6 +37,7 @@ LAYOUTS = {
     Selection.kind: SELECTION,
     Segmentation.kind: SEGMENTATION,
     Experiment.kind: EXPERIMENT,
+    Check.kind: CHECK,
 }
 
 

@@ -1,0 +1,1 @@
+"""What is wrong with a table. docs/methods/checks.md has the ideas."""

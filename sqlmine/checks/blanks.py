@@ -1,0 +1,134 @@
+"""Blanks in disguise: values such as n/a, -999 and 1900-01-01, which stand where NULL should."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from itertools import product
+
+from sqlmine.base.values import ValueType
+from sqlmine.checks.suspicions import Guess, OddValues
+from sqlmine.checks.table import CheckedTable
+from sqlmine.columns.summaries import Summary, Value, read_value, value_sql
+from sqlmine.data.sentinels import FEWEST_OTHERS, MANY_OTHERS, MOST_AT_AN_END, Others
+from sqlmine.model.checks import Fault
+
+BLANK = re.compile(
+    r"|n/a|#n/a|n\.a\.?|<na>|\(?null\)?|nan|nat|\\n|undefined|\(blank\)|#(value|ref|div/0)!|\?+|--+"
+)
+LIKELY_BLANK = re.compile(r"na|[-.]|missing|not available|0000-00-00( 00:00:00)?|1900-01-01( 00:00:00)?")
+"""These are real values among the `LOOKALIKES`."""
+LOOKALIKES = re.compile(r"[A-Z]{2}|[A-Z][a-z]|\+")
+"""Codes of regions, symbols of elements, and signs."""
+BLANK_OR_CATEGORY = re.compile(r"none|nil|unknown|unk|tbd|not applicable")
+MOST_CATEGORIES = 50
+"""Among more different values than this, such a word is no category."""
+BLANK_NUMBERS = (-999, -9999, -99999, -999999, 99999, 999999, 9999999, 99999999, 999999999)
+BLANK_DAYS = (
+    *("0001-01-01", "1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1901-01-01"),
+    *("1969-12-31", "1970-01-01", "2099-12-31", "2999-12-31", "9999-01-01", "9999-12-31"),
+)
+NEARBY_SECONDS = 5 * 365 * 86_400
+SPIKE = 5
+"""A blank that lies among real values has this many times the rows of any value near it."""
+
+
+def blank_values(table: CheckedTable, column: Summary, texts: Sequence[Value]) -> OddValues | None:
+    """Find a column's blanks. `texts` are its values, if it holds text."""
+    if column.type.is_text:
+        blanks = _blank_texts(texts)
+    elif column.type.is_number:
+        blanks = list(dict.fromkeys([*_sentinels(table, column), *_blank_numbers(table, column)]))
+    else:
+        blanks = _blank_days(table, column) if column.type.is_moment else []
+    if not blanks:
+        return None
+    guesses = [
+        Guess(blank.text, None, "it stands for no value", blank.rows, {}, _is_sure(blank, column.type))
+        for blank in blanks
+    ]
+    listed = [blank.text for blank in blanks]
+    return OddValues(
+        Fault.BLANK, f"a blank in disguise as {column.name}", lambda cell: cell.among(listed), guesses
+    )
+
+
+def _is_sure(blank: Value, value_type: ValueType) -> bool:
+    """Whether nothing is lost with it. A high number may mean "or more", and a late date "for ever"."""
+    if value_type.is_text:
+        return bool(BLANK.fullmatch(blank.text.strip().lower()))
+    return blank.position <= (BLANK_NUMBERS[0] if value_type.is_number else 0)
+
+
+def _blank_texts(values: Sequence[Value]) -> list[Value]:
+    patterns = [BLANK]
+    if 2 * sum(bool(LOOKALIKES.fullmatch(value.text)) for value in values) < len(values):
+        patterns.append(LIKELY_BLANK)
+    once = re.compile("|".join(pattern.pattern for pattern in patterns))
+    repeated = (
+        re.compile(f"{once.pattern}|{BLANK_OR_CATEGORY.pattern}") if len(values) > MOST_CATEGORIES else once
+    )
+    return [
+        value
+        for value in values
+        if (repeated if value.rows > 1 else once).fullmatch(value.text.strip().lower())
+    ]
+
+
+def _sentinels(table: CheckedTable, column: Summary) -> list[Value]:
+    """The nines, and the small negative numbers, that stand apart at either end of a column."""
+    if not column.extent or not any(map(_may_be_sentinel, column.extent)):
+        return []
+    lowest, highest = (_end(table, column, order) for order in ("ASC", "DESC"))
+    different = column.distinct or column.present
+    for below, above in sorted(product(range(MOST_AT_AN_END + 1), repeat=2), key=sum, reverse=True):
+        others = different - below - above
+        if others >= FEWEST_OTHERS:
+            rest = Others(lowest[below].position, highest[above].position, others >= MANY_OTHERS)
+            apart = [*lowest[:below], *highest[:above]]
+            # One 99 may well be the end of a tail.
+            if all(rest.is_sure(end.position) and (end.rows > 1 or abs(end.position) > 99) for end in apart):
+                return apart
+    return []
+
+
+def _may_be_sentinel(end: Value) -> bool:
+    return bool(re.fullmatch(r"(-\d|-?9+[6-9])(\.0*)?", end.text))
+
+
+def _end(table: CheckedTable, column: Summary, order: str) -> list[Value]:
+    cell = column.field.sql
+    rows = table.engine.rows(
+        f"SELECT {value_sql(table.engine.dialect, cell, column.type)}, COUNT(*) FROM {table.over(column)}"
+        f" WHERE {cell} IS NOT NULL GROUP BY {cell} ORDER BY {cell} {order} LIMIT {MOST_AT_AN_END + 1}"
+    )
+    return [read_value(column.type, *row) for row in rows]
+
+
+def _blank_numbers(table: CheckedTable, column: Summary) -> list[Value]:
+    spikes = _spikes(table, column, [(number, number, abs(number) / 2) for number in BLANK_NUMBERS])
+    return [spike for spike in spikes if spike.rows >= SPIKE]
+
+
+def _blank_days(table: CheckedTable, column: Summary) -> list[Value]:
+    starts = [86_400 * (date.fromisoformat(day) - date(1970, 1, 1)).days for day in BLANK_DAYS]
+    # A day's start may be in any zone, and the last day of all is often given to its last second.
+    return _spikes(table, column, [(start - 50_400, start + 86_399, NEARBY_SECONDS) for start in starts])
+
+
+def _spikes(
+    table: CheckedTable, column: Summary, ranges: Sequence[tuple[float, float, float]]
+) -> list[Value]:
+    """Of each range with its reach, the commonest value, if it has far more rows than any other in reach."""
+    if not column.extent:
+        return []
+    least, greatest = (end.position for end in column.extent)
+    position = table.engine.dialect.position(column.field.sql, column.type)
+    spikes = []
+    for low, high, reach in ranges:
+        if least <= high and low <= greatest:
+            near = f"{position} BETWEEN {low - reach} AND {high + reach}"
+            values = table.values(column, lambda _, near=near: near, most=2)  # type: ignore[misc]
+            next_rows = values[1].rows if len(values) > 1 else 0
+            if values and low <= values[0].position <= high and values[0].rows >= SPIKE * next_rows:
+                spikes.append(values[0])
+    return spikes

@@ -1,0 +1,191 @@
+"""Cells that their dependencies outvote, and gaps that they would fill: from the vote to guesses and SQL."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from sqlmine.checks.blanks import MOST_CATEGORIES
+from sqlmine.checks.codes import CodedRows
+from sqlmine.checks.polls import Poll
+from sqlmine.checks.suspicions import Guess, Suspicion, shown
+from sqlmine.checks.table import MOST_LISTED, CheckedTable
+from sqlmine.checks.tests import any_combination, any_of
+from sqlmine.checks.values import ColumnFaults
+from sqlmine.checks.voters import choose_voters
+from sqlmine.checks.votes import Ballot, Verdict, verdicts
+from sqlmine.model.checks import Fault
+
+ALIKE, VERY_ALIKE = 0.5, 0.75
+"""How much of a text a slip leaves: at least, and where it surely is one."""
+GROUPS_OF_A_CATEGORY = 5
+SURE_MAJORITY = 0.75
+
+
+@dataclass(frozen=True)
+class Outvoted:
+    """Cells of one column that hold the same value, and are blamed for the same reason."""
+
+    guess: Guess
+    has_likely: bool
+    is_always: bool
+    """Whether every cell with that value is blamed."""
+    voter: str
+    """The left side of the weightiest dependency against them, or else its right side."""
+
+
+def outvoted_cells(table: CheckedTable, columns: Sequence[ColumnFaults]) -> dict[str, list[Outvoted]]:
+    """Hold the vote among the dependencies, and give each column's blamed cells."""
+    varied = [faults for faults in columns if faults.column.distinct not in (0, 1)]
+    voters = choose_voters(table, varied) if len(varied) > 1 else []
+    if not voters:
+        return {}
+    involved = sorted({place for voter in voters for place in (*voter.left, voter.right)})
+    voting = [varied[place] for place in involved]
+    rows = CodedRows(table, voting, table.over(*(faults.column for faults in voting)))
+    ballots = [
+        Ballot.of(
+            Poll(rows, tuple(map(involved.index, voter.left)), involved.index(voter.right)),
+            outvotes=voter.outvotes,
+        )
+        for voter in voters
+    ]
+    by_column = defaultdict(list)
+    for verdict in verdicts(ballots, len(voting)):
+        by_column[verdict.column].append(verdict)
+    return {
+        voting[place].column.name: list(_described(rows, place, blamed))
+        for place, blamed in by_column.items()
+    }
+
+
+def _singled_out(
+    rows: CodedRows, column: int, blamed: Sequence[Verdict]
+) -> Iterator[tuple[Verdict, list[int], int]]:
+    """Gather verdicts that the same values single out: one of them, the columns with those, and the rows.
+
+    Mostly the columns of the weightiest dependency are enough. All the columns always are.
+    """
+    by_sides = defaultdict(list)
+    for verdict in blamed:
+        by_sides[tuple(sorted({column, *verdict.ballot.left, verdict.ballot.right}))].append(verdict)
+    for sides, alike in by_sides.items():
+        key = rows.key(sides)
+        different, copies = np.bincount(key), np.bincount(key, rows.copies)
+        gathered = defaultdict(list)
+        for verdict in alike:
+            gathered[key[verdict.row], verdict.likely, verdict.is_clear].append(verdict)
+        for (number, *_), same in gathered.items():
+            if len(same) == different[number]:
+                yield same[0], list(sides), int(copies[number])
+            else:
+                yield from (
+                    (verdict, list(range(len(rows.columns))), int(rows.copies[verdict.row]))
+                    for verdict in same
+                )
+
+
+def _described(rows: CodedRows, column: int, blamed: Sequence[Verdict]) -> Iterator[Outvoted]:
+    gathered = sorted(_singled_out(rows, column, blamed), key=lambda cells: -cells[2])[:MOST_LISTED]
+    wanted = defaultdict(set)
+    for verdict, places, _ in gathered:
+        for place in places:
+            wanted[place].add(int(rows.codes[place][verdict.row]))
+    wanted[column] |= {verdict.likely for verdict, *_ in gathered if verdict.likely is not None}
+    texts = {place: rows.spelt(place, codes) for place, codes in wanted.items()}
+    own = rows.codes[column]
+    different = np.bincount(own)
+    blamed_rows = Counter(own[verdict.row] for verdict in blamed)
+    groups = Counter(own[verdict.row] for verdict, *_ in gathered)
+    faults = rows.columns[column]
+    odd_kinds = faults.kinds
+    for verdict, places, copies in gathered:
+        codes = {place: int(rows.codes[place][verdict.row]) for place in places}
+        code = codes[column]
+        if any(code not in texts[place] for place, code in codes.items()) or verdict.likely not in (
+            None,
+            *texts[column],
+        ):
+            continue
+        value, likely = texts[column][code], None if verdict.likely is None else texts[column][verdict.likely]
+        is_text = faults.column.type.is_text
+        likeness = SequenceMatcher(None, value, likely).ratio() if is_text and value and likely else 0.0
+        is_novel = value is not None and likely is not None and not verdict.ballot.is_established[code]
+        is_category = groups[code] >= GROUPS_OF_A_CATEGORY and rows.values(column) <= MOST_CATEGORIES
+        if is_novel and is_category and likeness < ALIKE and value not in odd_kinds:
+            continue
+        is_plainly_wrong = value is None or value in odd_kinds or (is_novel and likeness >= VERY_ALIKE)
+        is_certain = (
+            verdict.is_clear
+            and verdict.usual_rows >= max(SURE_MAJORITY * verdict.group_rows, 3 * copies if value else 2)
+            and verdict.ballot.weight >= 3
+            and (is_plainly_wrong or verdict.voters > 1)
+        )
+        where = {
+            rows.columns[place].column.name: texts[place][codes[place]] for place in places if place != column
+        }
+        voter, reason = _reason(rows, verdict, where)
+        guess = Guess(value, likely, reason, copies, where, is_certain)
+        yield Outvoted(guess, likely is not None, blamed_rows[code] == different[code], voter)
+
+
+def _reason(rows: CodedRows, verdict: Verdict, where: Mapping[str, str | None]) -> tuple[str, str]:
+    """The other side of the weightiest dependency, and what it says."""
+    ballot = verdict.ballot
+    if verdict.likely is None:
+        right = rows.columns[ballot.right].column.name
+        return right, f"its other rows differ in {right} and more"
+    left = [rows.columns[place].column for place in ballot.left]
+    group = " and ".join(f"{column.name} {shown(where[column.name], column.type)}" for column in left)
+    reason = f"so in {verdict.usual_rows:,} of {verdict.group_rows:,} rows with {group}"
+    return " and ".join(column.name for column in left), reason
+
+
+def vote_suspicions(
+    table: CheckedTable, faults: ColumnFaults, cells: Sequence[Outvoted]
+) -> Iterator[Suspicion]:
+    """The suspicions of a column's outvoted cells and of its gaps, without the values that are odd anyway."""
+    odd = faults.kinds
+    gaps = [cell for cell in cells if cell.guess.value is None]
+    wrong = [cell for cell in cells if cell.guess.value is not None and cell.guess.value not in odd]
+    column = faults.column
+    for kind, chosen in ((Fault.OUTVOTED, wrong), (Fault.GAP, gaps)):
+        if not chosen:
+            continue
+        chosen.sort(
+            key=lambda cell: (
+                not cell.has_likely,
+                not cell.guess.is_certain,
+                -cell.guess.rows,
+                cell.guess.reason,
+            )
+        )
+        [(voter, _)] = Counter(cell.voter for cell in chosen).most_common(1)
+        first = next((cell for cell in chosen if cell.voter == voter), chosen[0]).guess
+        value, likely = (shown(text, column.type) for text in (first.value, first.likely))
+        if kind is Fault.GAP:
+            trait = f"no {column.name}, though other rows with the same {voter} do"
+        elif first.likely:
+            trait = f"another {column.name} than most rows with the same {voter}"
+        else:
+            trait = f"a value of {column.name} that does not go with their {voter}"
+        example = f"{value}, likely {likely}: {first.reason}" if first.likely else f"{value}: {first.reason}"
+        guesses = [cell.guess for cell in chosen if cell.has_likely]
+        yield Suspicion(kind, column.name, trait, example, _condition(table, column.name, chosen), guesses)
+
+
+def _condition(table: CheckedTable, name: str, cells: Sequence[Outvoted]) -> str:
+    operands = {column.name: table.at_source(column) for column in table.columns}
+    by_columns: dict[tuple[str, ...], dict[tuple[str | None, ...], None]] = defaultdict(dict)
+    for cell in cells:
+        where = {} if cell.is_always else cell.guess.where
+        by_columns[*where, name][*where.values(), cell.guess.value] = None
+    return any_of(
+        [
+            test
+            for names, values in by_columns.items()
+            for test in any_combination([operands[name] for name in names], list(values))
+        ]
+    )

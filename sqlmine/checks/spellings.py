@@ -1,0 +1,118 @@
+"""Other spellings of a common value: in case or spacing, and by a slip of the hand."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sqlmine.base.text import spelling_variants
+from sqlmine.checks.suspicions import Guess
+from sqlmine.columns.summaries import Value
+from sqlmine.engines import Reader
+
+RARER = 5
+"""A slip has at most one row for so many of the value that was meant."""
+MOST_COMMON = 2000
+LETTERS_PER_SLIP = 5
+LONG_WORD = 8
+"""Two real words of this length are seldom one slip apart, as Iran and Iraq are."""
+MOST_CLOSE = 0.1
+"""If more of the common values are a slip apart, then being close says little in this column."""
+FEWEST_SLIPS = 3
+MOST_FOR_WORDS, MOST_FOR_CODES = 0.5, 0.8
+"""Short words count as slips only if so many rare values are close to a common one, and this share of all."""
+SHORT_CODE = 4
+SHORTEST_WORD = 3
+"""A shorter word with another letter is another word, unless it is the whole value."""
+WORD = re.compile(r"[^\W_]+")
+
+
+def variants(values: Sequence[Value]) -> Iterator[Guess]:
+    """The values that differ from a commoner one only in case, spacing or punctuation."""
+    rows = {value.text: value.rows for value in values}
+    for (usual, *others), are_same in spelling_variants(rows.items()):
+        for other in others:
+            is_rare = RARER * rows[other] <= rows[usual]
+            if are_same or is_rare:
+                reason = f"{rows[usual]:,} of the rows spell it so"
+                yield Guess(other, usual, reason, rows[other], {}, are_same and is_rare)
+
+
+def slips(engine: Reader, values: Sequence[Value]) -> Iterator[Guess]:
+    """The rare values that are a few letters from a common one. `values` has the commonest first."""
+    common = [value for value in values[:MOST_COMMON] if value.rows >= RARER]
+    if not common:
+        return
+    close: dict[Value, list[Value]] = {}
+    for value, other in _close_pairs(engine, values, len(common)):
+        close.setdefault(value, []).append(other)
+    rows = np.array([value.rows for value in values])
+    median_rows = rows[np.searchsorted(rows.cumsum(), rows.sum() / 2)]
+    meant = {value: others for value, others in close.items() if RARER * value.rows <= others[0].rows}
+    # A value of any size may be a slip of a far commoner one, so the others show how close real values are.
+    real = [value for value in common if value not in meant]
+    is_crowded = sum(value in close for value in real) > MOST_CLOSE * len(real)
+    slip_rows = np.median([value.rows for value in meant] or [0])
+    rare_values = int(np.count_nonzero(rows <= max(median_rows / RARER, slip_rows)))
+    are_few = sum(value.rows for value in meant) <= MOST_CLOSE * rows.sum()
+    share_of_rare = len(meant) / max(rare_values, len(meant)) if len(meant) >= FEWEST_SLIPS and are_few else 0
+    for value, (usual, *rivals) in meant.items():
+        word = _changed_word(usual.text, value.text)
+        is_far_rarer = 2 * RARER * value.rows <= usual.rows
+        is_plain = len(word) >= LONG_WORD and is_far_rarer and not is_crowded
+        least_share = MOST_FOR_CODES if len(word) <= SHORT_CODE and word.isupper() else MOST_FOR_WORDS
+        # Where most rare values are slips, they are each about as rare.
+        is_typical = share_of_rare >= least_share and value.rows <= RARER * (slip_rows + 1)
+        if is_plain or (is_typical and len(word) > 1 and word.isalpha()):
+            is_certain = is_plain and is_typical and all(rival in meant for rival in rivals)
+            reason = f"{usual.rows:,} of the rows spell it so"
+            yield Guess(value.text, usual.text, reason, value.rows, {}, is_certain)
+
+
+def _close_pairs(engine: Reader, values: Sequence[Value], common: int) -> Iterator[tuple[Value, Value]]:
+    """Pair each value with those before it, among the first `common`, that are a few slips away.
+
+    Values with other digits name other things.
+    """
+    listed = engine.dialect.inline_table(
+        "listed", ["place", "text"], [(place, value.text.casefold()) for place, value in enumerate(values)]
+    )
+    pairs = engine.rows(
+        "WITH spelt AS (SELECT *, length(text) AS letters, regexp_replace(text, '[^0-9]', '', 'g') AS digits"
+        f" FROM {listed})"
+        " SELECT own.place, other.place FROM spelt AS own JOIN spelt AS other ON own.digits = other.digits"
+        f" WHERE other.place < least(own.place, {common}) AND abs(own.letters - other.letters) <= 2"
+        " AND CASE WHEN jaro_similarity(own.text, other.text) >= 0.75 OR own.letters <= 4"
+        " THEN damerau_levenshtein(own.text, other.text)"
+        f" <= greatest(other.letters // {LETTERS_PER_SLIP}, 1) END"
+        " ORDER BY ALL"
+    )
+    return (
+        (values[own], values[other]) for own, other in pairs if _is_slip(values[other].text, values[own].text)
+    )
+
+
+def _is_slip(usual: str, text: str) -> bool:
+    """Whether the words differ within, and none is simply another or a further one, as in Class B."""
+    usual_words, words = (WORD.findall(spelt.casefold()) for spelt in (usual, text))
+    added_letters = len("".join(words)) - len("".join(usual_words))
+    if len(words) != len(usual_words):
+        return -1 <= added_letters <= (len(words) < len(usual_words))
+    shortest = SHORTEST_WORD if len(words) > 1 else 2
+    return all(_is_word_slip(*pair, shortest) for pair in zip(usual_words, words, strict=True))
+
+
+def _is_word_slip(usual: str, word: str, shortest: int) -> bool:
+    if len(usual) != len(word):
+        short, long = sorted((usual, word), key=len)
+        return any(long[:place] + long[place + 1 :] == short for place in range(len(long)))
+    changed = sum(first != second for first, second in zip(usual, word, strict=True))
+    return sorted(usual) == sorted(word) or (len(usual) >= shortest and changed <= max(len(usual) // 4, 1))
+
+
+def _changed_word(usual: str, text: str) -> str:
+    """The word of the usual text in which the other first departs from it."""
+    differences = (first != second for first, second in zip(usual.lower(), text.lower(), strict=False))
+    place = next((place for place, differs in enumerate(differences) if differs), min(len(usual), len(text)))
+    words = (word[0] for word in WORD.finditer(usual) if word.end() >= place)
+    return next(words, "")

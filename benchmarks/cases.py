@@ -105,6 +105,15 @@ CASES = {
         "the men's mail adds 7.7 points, the women's 4.5. The women's adds 7.3 among buyers of women's goods"
         " and 1.1 among the rest. The men's adds 13.4 among buyers of both kinds and 7.0 among the rest",
     ),
+    "retail-odd": Case(
+        DATA / "cases/retail.parquet",
+        lambda db: db.check(),
+        "5,268 repeated rows, 10,624 negative quantities, 2,515 zero prices and two negative ones,"
+        " a line of 80,995 units",
+    ),
+    "hospital": Case(
+        DATA / "cases/dirty/hospital_dirty.csv", lambda db: db.check(), "509 cells with an x for a letter"
+    ),
 }
 
 

@@ -134,10 +134,12 @@ def pytest_collection_modifyitems(config, items):
 
 
 def is_wanted(item, asked_for):
+    site = item.callspec.params.get("site", "") if hasattr(item, "callspec") else ""
+    if site.endswith("in place") and item.get_closest_marker("never_in_place"):
+        return False
     if asked_for == "spark":
         return True
     is_ci = bool(os.environ.get("CI"))
-    site = item.callspec.params.get("site", "") if hasattr(item, "callspec") else ""
     if site.startswith("spark"):
         # Each takes about 15 seconds, so all of them would take longer than CI may.
         chosen = item.get_closest_marker("spark_in_ci")

@@ -326,7 +326,7 @@ def test_an_events_model_speaks_of_customers_and_days_and_leads_to_todays_list(o
     with sqlmine.connect(stored(shop("recency", 600, seed=0))) as db:
         model = db.tree("customers", target=CHURN, horizon=HORIZON, name="m").model
         page = opened(model, PHONE)
-        conditions = page.locator("#segments code").all_text_contents()
+        conditions = page.locator("#answer code").all_text_contents()
         counts = [db.engine.row(f"SELECT COUNT(*) FROM customers WHERE {sql}")[0] for sql in conditions]
         listed = db.engine.rows(page.locator("#today code").text_content())
     expect(page.locator("h1")).to_have_text("Which customers will have no order in the next 90 days?")

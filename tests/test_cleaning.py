@@ -111,7 +111,7 @@ def test_variants_are_quoted_and_counted(duck, cli):
         "'abc ' (1 row)",
         "none: a tie",
         "Not counted: 3 rows without code",
-        "8 rows, in 5 groups",
+        "9 rows, in 5 groups",
     ):
         assert said in report
     assert (

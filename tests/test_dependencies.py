@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sqlmine import SqlmineError
+from sqlmine.reducts.dependencies import measuring
 from tests.support import read_data
 
 
@@ -31,6 +32,13 @@ def mu_plus(table, lhs, rhs):
 
     rows, groups = len(table[rhs]), len(groups_of(table, lhs, rhs))
     return max(0, 1 - (1 - pdep(lhs)) / (1 - pdep(())) * (rows - 1) / (rows - groups))
+
+
+def broken_rows(table, lhs, rhs):
+    kept = [row for row in range(len(table[rhs])) if all(table[name][row] is not None for name in lhs)]
+    known = {name: [values[row] for row in kept] for name, values in table.items()}
+    counts = [[*sorted(group.values(), reverse=True), 0] for group in groups_of(known, lhs, rhs)]
+    return sum(sum(others) + (most if most == others[0] else 0) for most, *others in counts)
 
 
 def brute_force(table, max_error, max_lhs):
@@ -63,6 +71,7 @@ def assert_as_brute_force(db, table, max_error, max_lhs):
         assert (one.g3, one.mu_plus) == pytest.approx(
             (g3(table, one.lhs, one.rhs), mu_plus(table, one.lhs, one.rhs))
         )
+        assert one.broken_rows == broken_rows(table, one.lhs, one.rhs)
     return found
 
 
@@ -83,6 +92,24 @@ def test_samples_refute_nothing_that_holds(site):
     assert (("a", "b"), "d") in [(one.lhs, one.rhs) for one in found if not one.is_accident]
     assert [one.is_accident for one in found] == sorted(one.is_accident for one in found)
     assert all(one.is_accident for one in found if "e" in one.lhs)
+
+
+def test_a_table_too_large_to_fetch_is_counted_by_the_engine(duck, monkeypatch):
+    monkeypatch.setattr(measuring, "FETCHED_CELLS", 2000)
+    table = related_columns(2, 1500)
+    with duck.holding(table) as db:
+        for one in assert_as_brute_force(db, table, 0.2, 2)[:5]:
+            assert len([*db.violations("t", f"{','.join(one.lhs)}->{one.rhs}").rows()]) == one.broken_rows
+
+
+def test_a_near_key_whose_few_tests_often_fail_is_an_accident(duck):
+    draw = random.Random(0)
+    days = [draw.randrange(700) for _ in range(4000)]
+    table = {"day": days, "city": [draw.randrange(20) for _ in days]}
+    with duck.holding(table | {"due": [day + draw.choice([14] * 6 + [4]) for day in days]}) as db:
+        found = {(one.lhs, one.rhs): one for one in db.fds("t").model.dependencies}
+    assert found[("day", "city"), "due"].mu_plus > 0.5
+    assert all(one.is_accident for one in found.values())
 
 
 def test_worked_values(duck):

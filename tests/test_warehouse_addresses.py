@@ -57,6 +57,17 @@ def test_an_address_is_mined_and_scored_into_a_local_store(request, cli, name):
     assert SECRET.encode() not in Path("sqlmine.duckdb").read_bytes()
 
 
+def test_options_fixed_texts_and_bytes_on_clickhouse(clickhouse_server, cli):
+    clickhouse_server.site.run(
+        "CREATE TABLE t ENGINE = Memory AS SELECT toFixedString(['PBI', 'MKE'][number % 2 + 1], 3) AS goal,"
+        " number % 2 AS y, unhex('ff00fe') AS raw FROM numbers(200)"
+    )
+    address = f"{clickhouse_server.address}?secure=false&password={SECRET}&session_timezone=Asia/Tokyo"
+    assert "no UTF-8 text" in cli("tree", address, "t", "--target", "y", status=2).stderr
+    cli("tree", address, "t", "--target", "y", "--exclude", "raw", "--name", "m")
+    assert "\nPBI,0," in cli("predict", address, "m", "t", "--keep", "goal").stdout
+
+
 @pytest.mark.parametrize(
     "form", ["clickhouse://ann:{}@{}/db", "trino://ann:{}@{}/c/s", "trino://{1}/c?access_token={0}"]
 )

@@ -107,6 +107,7 @@ VERBS = {
     "segments": lambda db: db.segments("orders", metric="sum(price)", folds=2),
     "select": lambda db: db.select("orders", target="late", method="g3", folds=0),
     "fds": lambda db: db.fds("orders", include=["serial", "shelf", "arm"]),
+    "check": lambda db: db.check("orders"),
     "terms": lambda db: db.terms("orders", "size"),
     "diff": lambda db: db.diff("orders", metric="avg(price)", **PERIODS),
     "experiment": lambda db: db.experiment("orders", arm="arm", control="old", metric="avg(price)"),

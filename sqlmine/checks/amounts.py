@@ -85,7 +85,7 @@ def _unit(usual: Bins, apart: Bins, gap: float) -> int | None:
     """The factor by which the amounts that lie apart are a copy of the usual ones, if there is one."""
     shift = abs(math.log(apart.quantile(0.5) / usual.quantile(0.5)))
     unit = min(UNITS, key=lambda factor: abs(shift - math.log(factor)))
-    is_close = abs(shift - math.log(unit)) <= 0.15 + 3 * usual.spread / math.sqrt(apart.total)
+    is_close = abs(shift - math.log(unit)) <= 0.15 + usual.spread * min(3 / math.sqrt(apart.total), 2)
     # The usual amounts must be too close together to reach as far by themselves.
     if shift < SPREADS_AWAY * usual.spread:
         return None

@@ -24,6 +24,8 @@ LOOSE_ERROR, LOOSE_CHANCE = 0.55, 0.05
 """One that fails so often still shows where a text is missing, if texts agree so seldom by chance."""
 MOST_SYSTEMATIC = 1 / 3
 """If more of its dissent is systematic, the left side is not the whole story."""
+LUCKY_TWINS = 3
+"""So many slips may happen to repeat another."""
 FEW_GROUPS = 0.02
 """A text that is fixed in all but this share of the groups should be so in those too."""
 NO_VALUE = -1
@@ -139,24 +141,28 @@ class Poll:
         return is_dissent
 
     @cached_property
-    def is_systematic(self) -> Mask:
-        """The dissenting cells that have more rows than independent slips would give one value."""
+    def _expected_rows(self) -> Floats:
+        """For each dissenting cell, a generous estimate of the rows that independent slips would give it."""
         cells, is_dissent = self.cells, self.is_dissent
         rows, value = cells.rows[is_dissent], cells.value[is_dissent]
         by_value = np.bincount(value, rows)
-        elsewhere = (by_value[value] - rows) / np.maximum(rows.sum() - rows, 1)
-        share = np.maximum(elsewhere, 1 / max(int(np.count_nonzero(by_value)) - 1, 1))
+        share_elsewhere = (by_value[value] - rows) / np.maximum(rows.sum() - rows, 1)
+        share = np.maximum(share_elsewhere, 1 / max(int(np.count_nonzero(by_value)) - 1, 1))
         size, modal_rows = (figure[cells.group[is_dissent]] for figure in (cells.size, cells.modal_rows))
-        rate_elsewhere = (self.agreement.violations - (size - modal_rows) + 1) / (
-            self.agreement.rows - size + 1
-        )
-        expected = 2 * size * rate_elsewhere * share
+        slips_elsewhere = self.agreement.violations - (size - modal_rows)
+        expected: Floats = 2 * size * share * (slips_elsewhere + 1) / (self.agreement.rows - size + 1)
+        return expected
 
-        def nats(count: Integers | int) -> Floats:
-            return np.where(count > expected, count * np.log(count / expected) - count + expected, 0)
+    @cached_property
+    def is_systematic(self) -> Mask:
+        """The dissenting cells that have far more rows than slips would give them."""
+        expected = self._expected_rows
 
-        is_systematic = np.zeros(len(is_dissent), bool)
-        is_systematic[is_dissent] = nats(rows) - nats(1) > SYSTEMATIC_NATS
+        def nats(rows: Integers | int) -> Floats:
+            return np.where(rows > expected, rows * np.log(rows / expected) - rows + expected, 0)
+
+        is_systematic = np.zeros(len(self.is_dissent), bool)
+        is_systematic[self.is_dissent] = nats(self.cells.rows[self.is_dissent]) - nats(1) > SYSTEMATIC_NATS
         return is_systematic
 
     @property
@@ -169,8 +175,13 @@ class Poll:
 
     @property
     def systematic_share(self) -> float:
-        """The share of the dissenting cells that are systematic."""
-        return float(self.is_systematic.sum() / max(self.is_dissent.sum(), 1))
+        """How much of the dissent is systematic: in single cells, or as a few rows too many in each."""
+        rows = self.cells.rows[self.is_dissent & ~self.is_systematic]
+        expected = self._expected_rows[~self.is_systematic[self.is_dissent]]
+        surplus = np.maximum(rows - 1 - expected, 0).sum() - LUCKY_TWINS
+        return float(
+            max(self.is_systematic.sum() / max(self.is_dissent.sum(), 1), surplus / max(rows.sum(), 1))
+        )
 
     def is_dissent_foretold(self) -> bool:
         """Whether another column tells which rows dissent, as it would not tell slips."""

@@ -36,8 +36,13 @@ CAUSES = {
         "The database cannot be written to. Keep results elsewhere: {option.store} models.duckdb."
     ),
     r"closed the connection|terminating connection|connection is (closed|lost)|Lost connection|has gone away"
-    r"|Connection was killed|Connection (aborted|reset|refused|broken)|Remote end closed": (
+    r"|Connection was killed|Connection (aborted|reset|broken)|Remote end closed": (
         "The connection was lost, and nothing was stored. Run the command again."
+    ),
+    r"Connection refused": "No server answers at that address, and nothing was stored.",
+    r"Invalid unicode": Message(
+        "A column holds bytes that are no UTF-8 text, such as a hash. Leave it out with {option.exclude}"
+        " or in a SELECT, or select it as hex."
     ),
     r"Checkpoint block": "An executor was lost, and nothing was stored. Run the command again.",
     r"out of shared memory": "The server has run out of locks. Raise its max_locks_per_transaction.",

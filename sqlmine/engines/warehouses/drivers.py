@@ -1,10 +1,12 @@
 """Opening the addresses of ClickHouse and Trino, and the ways of their drivers that are not the DB-API's."""
 
+import logging
 import os
 from functools import partial
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from sqlmine.base.addresses import CONNECT_SECONDS, SCHEME
+from sqlmine.base.addresses import CONNECT_SECONDS
 from sqlmine.engines.warehouses.product import DBAPIConnection, FetchArrow
 
 LONGEST_QUERY_SECONDS = 86_400
@@ -16,13 +18,18 @@ def connect_clickhouse(address: str) -> DBAPIConnection:
     """Open `clickhouse://user:password@host:8123/database`, with clickhouse-connect's options after a `?`."""
     from clickhouse_connect.dbapi.connection import Connection
 
-    connection = Connection(
-        dsn=SCHEME.sub("clickhouse://", address, count=1),
-        password=os.getenv("CLICKHOUSE_PASSWORD", "") if urlsplit(address).password is None else "",
-        connect_timeout=CONNECT_SECONDS,
-        send_receive_timeout=LONGEST_QUERY_SECONDS,
-        query_retries=0,
-    )
+    url = urlsplit(address)
+    # The driver takes some options, such as `secure`, only as keywords.
+    options: dict[str, Any] = {
+        "password": os.getenv("CLICKHOUSE_PASSWORD", "") if url.password is None else "",
+        "connect_timeout": CONNECT_SECONDS,
+        "send_receive_timeout": LONGEST_QUERY_SECONDS,
+        "query_retries": 0,
+        **dict(parse_qsl(url.query)),
+    }
+    # Or Python would print the driver's own warning before sqlmine's message.
+    logging.getLogger("clickhouse_connect").addHandler(logging.NullHandler())
+    connection = Connection(dsn=url._replace(scheme="clickhouse", query="").geturl(), **options)
     client = connection.client
     # The server ends a query that its client has left only in a session that cannot write.
     if client.server_settings["readonly"].value == "0":

@@ -75,7 +75,8 @@ class Warehouse(Reader):
     def _stream(self, sql: str) -> Iterator[Row]:
         with self._executed(self.dialect.statement(sql)) as cursor:
             while batch := cursor.fetchmany(ROWS_PER_FETCH):
-                yield from map(tuple, batch)
+                are_text = [self._column(described).type.is_text for described in cursor.description]
+                yield from (tuple(map(_decoded, row, are_text)) for row in batch)
 
     def arrow(self, query: str) -> object | None:
         fetch = self._product.arrow(self._connection) or self._cursors_arrow()
@@ -130,6 +131,11 @@ class Warehouse(Reader):
         if self._address:
             with suppress(Exception):
                 self._connection.close()
+
+
+def _decoded(cell: object, is_text: bool) -> object:
+    """A driver may give a text of fixed length as bytes."""
+    return cell.decode(errors="backslashreplace") if is_text and isinstance(cell, bytes) else cell
 
 
 def _connected(address: str, product: Product) -> DBAPIConnection:

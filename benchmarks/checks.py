@@ -28,8 +28,6 @@ TABLES = {
         ("HSAUR", "Forbes2000"): Known("sales assets marketvalue", key="name"),
         ("modeldata", "credit_data"): Known("Age Income Amount Price"),
         ("nycflights13", "planes"): Known("seats", "model>type model>engines", key="tailnum"),
-    },
-    "unseen": {
         # NOAA's Atlantic hurricane database
         ("dplyr", "storms"): Known("wind pressure"),
         # The Children's Hospital of Philadelphia, through Amrom Obstfeld
@@ -49,6 +47,20 @@ TABLES = {
         ("ratdat", "complete"): Known(
             "hindfoot_length weight", "species_id>genus species_id>species plot_id>plot_type", key="record_id"
         ),
+    },
+    "unseen": {
+        # The Lahman Baseball Database
+        ("openintro", "mlb_teams"): Known("games_played at_bats hits home_attendance", "ball_park>team_name"),
+        # Bertrand and Mullainathan (2004)
+        ("openintro", "resume"): Known(
+            "years_experience", "firstname>race firstname>gender job_ad_id>job_city"
+        ),
+        # The US General Social Survey, through Steven V. Miller
+        ("stevedata", "gss_wages"): Known("realrinc age prestg10", "occ10>occrecode"),
+        # Feng and Horrace (2012)
+        ("plm", "RiceFarms"): Known("size seed urea price goutput", "id>region"),
+        # Cornell College's hawk station at Lake MacBride
+        ("Stat2Data", "Hawks"): Known("Wing Weight Culmen Tail"),
     },
 }
 
@@ -134,7 +146,7 @@ def speed() -> None:
 
 if __name__ == "__main__":
     use = sys.argv[1] if sys.argv[1:] else "unseen"
+    speed()  # first, since a child's peak memory starts from this process's
     known_errors()
     planted_errors(use)
     clean_tables(use)
-    speed()

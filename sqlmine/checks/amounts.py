@@ -92,6 +92,7 @@ def _unit(usual: Bins, apart: Bins, gap: float) -> int | None:
     if apart.total < MANY_ROWS:
         # One amount shows its unit only where the usual ones span less than a factor of ten.
         is_narrow = abs(math.log(usual.quantile(0.01) / usual.quantile(0.99))) < math.log(10)
-        return unit if is_close and is_narrow and gap >= math.sqrt(unit) else None
+        least_gap = math.sqrt(unit) if apart.first[0] > usual.last[-1] else max(unit / 4, EXTREME)
+        return unit if is_close and is_narrow and gap >= least_gap else None
     is_as_varied = len(apart.rows) > 2 and apart.spread >= usual.spread / 2
     return unit if is_as_varied and (is_close or gap >= EXTREME) else None

@@ -20,8 +20,8 @@ LIKELY_BLANK = re.compile(r"na|[-.]|missing|not available|0000-00-00( 00:00:00)?
 LOOKALIKES = re.compile(r"[A-Z]{2}|[A-Z][a-z]|\+")
 """Codes of regions, symbols of elements, and signs."""
 BLANK_OR_CATEGORY = re.compile(r"none|nil|unknown|unk|tbd|not applicable")
-MOST_CATEGORIES = 50
-"""Among more different values than this, such a word is no category."""
+MOST_CATEGORIES, NEARLY_ALL = 20, 0.9
+"""A column holds categories if so many of its values have this share of its rows."""
 BLANK_NUMBERS = (-999, -9999, -99999, -999999, 99999, 999999, 9999999, 99999999, 999999999)
 BLANK_DAYS = (
     *("0001-01-01", "1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1901-01-01"),
@@ -64,14 +64,18 @@ def _blank_texts(values: Sequence[Value]) -> list[Value]:
     if 2 * sum(bool(LOOKALIKES.fullmatch(value.text)) for value in values) < len(values):
         patterns.append(LIKELY_BLANK)
     once = re.compile("|".join(pattern.pattern for pattern in patterns))
-    repeated = (
-        re.compile(f"{once.pattern}|{BLANK_OR_CATEGORY.pattern}") if len(values) > MOST_CATEGORIES else once
-    )
+    repeated = re.compile(f"{once.pattern}|{BLANK_OR_CATEGORY.pattern}") if has_many_values(values) else once
     return [
         value
         for value in values
         if (repeated if value.rows > 1 else once).fullmatch(value.text.strip().lower())
     ]
+
+
+def has_many_values(values: Sequence[Value]) -> bool:
+    """Whether texts, the commonest first, are names rather than a few categories. Typos do not count."""
+    rows = [value.rows for value in values]
+    return sum(rows[:MOST_CATEGORIES]) < NEARLY_ALL * sum(rows)
 
 
 def _sentinels(table: CheckedTable, column: Summary) -> list[Value]:

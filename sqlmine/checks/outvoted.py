@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from sqlmine.checks.blanks import MOST_CATEGORIES
+from sqlmine.checks.blanks import has_many_values
 from sqlmine.checks.codes import CodedRows
 from sqlmine.checks.polls import Poll
 from sqlmine.checks.suspicions import Guess, Suspicion, shown
@@ -101,6 +101,7 @@ def _described(rows: CodedRows, column: int, blamed: Sequence[Verdict]) -> Itera
     groups = Counter(own[verdict.row] for verdict, *_ in gathered)
     faults = rows.columns[column]
     odd_kinds = faults.kinds
+    holds_categories = not has_many_values(faults.texts)
     for verdict, places, copies in gathered:
         codes = {place: int(rows.codes[place][verdict.row]) for place in places}
         code = codes[column]
@@ -113,7 +114,7 @@ def _described(rows: CodedRows, column: int, blamed: Sequence[Verdict]) -> Itera
         is_text = faults.column.type.is_text
         likeness = SequenceMatcher(None, value, likely).ratio() if is_text and value and likely else 0.0
         is_novel = value is not None and likely is not None and not verdict.ballot.is_established[code]
-        is_category = groups[code] >= GROUPS_OF_A_CATEGORY and rows.values(column) <= MOST_CATEGORIES
+        is_category = groups[code] >= GROUPS_OF_A_CATEGORY and holds_categories
         if is_novel and is_category and likeness < ALIKE and value not in odd_kinds:
             continue
         is_plainly_wrong = value is None or value in odd_kinds or (is_novel and likeness >= VERY_ALIKE)

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-
-import numpy as np
+from statistics import fmean, median
 
 from sqlmine.base.text import spelling_variants
 from sqlmine.checks.suspicions import Guess
@@ -16,11 +15,13 @@ MOST_COMMON = 2000
 LETTERS_PER_SLIP = 5
 LONG_WORD = 8
 """Two real words of this length are seldom one slip apart, as Iran and Iraq are."""
-MOST_CLOSE = 0.1
-"""If more of the common values are a slip apart, then being close says little in this column."""
+CROWDED = 0.1
+"""If more of the real values are a slip apart, being close says little in this column."""
+MOST_ROWS = 0.1
+"""The greatest share of a column's rows that may be slips."""
 FEWEST_SLIPS = 3
-MOST_FOR_WORDS, MOST_FOR_CODES = 0.5, 0.8
-"""Short words count as slips only if so many rare values are close to a common one, and this share of all."""
+BEYOND_CHANCE = 5
+"""Rare values are slips if they are close to a common one this many times as often as real values are."""
 SHORT_CODE = 4
 SHORTEST_WORD = 3
 """A shorter word with another letter is another word, unless it is the whole value."""
@@ -39,34 +40,42 @@ def variants(values: Sequence[Value]) -> Iterator[Guess]:
 
 
 def slips(engine: Reader, values: Sequence[Value]) -> Iterator[Guess]:
-    """The rare values that are a few letters from a common one. `values` has the commonest first."""
-    common = [value for value in values[:MOST_COMMON] if value.rows >= RARER]
-    if not common:
-        return
+    """The rare values that are a few letters from a common one. `values` has the commonest first.
+
+    A long word shows a slip by itself. A short one does so only in a column where slips are plainly made.
+    """
+    common = sum(value.rows >= RARER for value in values[:MOST_COMMON])
     close: dict[Value, list[Value]] = {}
-    for value, other in _close_pairs(engine, values, len(common)):
+    for value, other in _close_pairs(engine, values, common) if common else ():
         close.setdefault(value, []).append(other)
-    rows = np.array([value.rows for value in values])
-    median_rows = rows[np.searchsorted(rows.cumsum(), rows.sum() / 2)]
-    meant = {value: others for value, others in close.items() if RARER * value.rows <= others[0].rows}
-    # A value of any size may be a slip of a far commoner one, so the others show how close real values are.
-    real = [value for value in common if value not in meant]
-    is_crowded = sum(value in close for value in real) > MOST_CLOSE * len(real)
-    slip_rows = np.median([value.rows for value in meant] or [0])
-    rare_values = int(np.count_nonzero(rows <= max(median_rows / RARER, slip_rows)))
-    are_few = sum(value.rows for value in meant) <= MOST_CLOSE * rows.sum()
-    share_of_rare = len(meant) / max(rare_values, len(meant)) if len(meant) >= FEWEST_SLIPS and are_few else 0
-    for value, (usual, *rivals) in meant.items():
-        word = _changed_word(usual.text, value.text)
-        is_far_rarer = 2 * RARER * value.rows <= usual.rows
-        is_plain = len(word) >= LONG_WORD and is_far_rarer and not is_crowded
-        least_share = MOST_FOR_CODES if len(word) <= SHORT_CODE and word.isupper() else MOST_FOR_WORDS
-        # Where most rare values are slips, they are each about as rare.
-        is_typical = share_of_rare >= least_share and value.rows <= RARER * (slip_rows + 1)
-        if is_plain or (is_typical and len(word) > 1 and word.isalpha()):
-            is_certain = is_plain and is_typical and all(rival in meant for rival in rivals)
+    suspects = [value for value, others in close.items() if RARER * value.rows <= others[0].rows]
+    if not suspects:
+        return
+    usual_slip_rows = median(suspect.rows for suspect in suspects)
+    most_rows = RARER * usual_slip_rows + 1
+    rare_are_close = [value in close for value in values if value.rows <= most_rows]
+    real_are_close = [value in close for value in values[:common] if value.rows > most_rows]
+    chance = (sum(real_are_close) + 1) / (len(real_are_close) + 2)
+    are_slips_made = (
+        len(suspects) >= FEWEST_SLIPS
+        and fmean(rare_are_close) >= min(BEYOND_CHANCE * chance, 0.5)
+        and sum(suspect.rows for suspect in suspects) <= MOST_ROWS * sum(value.rows for value in values)
+    )
+    is_crowded = sum(real_are_close) > CROWDED * len(real_are_close)
+    for suspect in suspects:
+        usual, *rivals = close[suspect]
+        word = _changed_word(usual.text, suspect.text)
+        is_plain = len(word) >= LONG_WORD and 2 * RARER * suspect.rows <= usual.rows and not is_crowded
+        is_like_others = are_slips_made and suspect.rows <= most_rows and _may_be_mistyped(word)
+        if is_plain or is_like_others:
+            is_certain = is_plain and is_like_others and all(rival.rows <= most_rows for rival in rivals)
             reason = f"{usual.rows:,} of the rows spell it so"
-            yield Guess(value.text, usual.text, reason, value.rows, {}, is_certain)
+            yield Guess(suspect.text, usual.text, reason, suspect.rows, {}, is_certain)
+
+
+def _may_be_mistyped(word: str) -> bool:
+    """Whether it is a word, and not a code, of which real ones are often a letter apart."""
+    return len(word) > 1 and word.isalpha() and not (word.isupper() and len(word) <= SHORT_CODE)
 
 
 def _close_pairs(engine: Reader, values: Sequence[Value], common: int) -> Iterator[tuple[Value, Value]]:

@@ -33,7 +33,9 @@ def sorted_with_order(key: Integers) -> tuple[Integers, Integers]:
 
 
 def _is_first(ascending: Integers) -> Mask:
-    return np.diff(ascending, prepend=-1) > 0
+    is_first = np.ones(len(ascending), bool)
+    np.not_equal(ascending[1:], ascending[:-1], out=is_first[1:])
+    return is_first
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """How far candidate dependencies hold among some rows, counted by the engine or in memory."""
 
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import numpy as np
@@ -14,8 +14,9 @@ from sqlmine.reducts.dependencies.cells import Cells, Partition, combined
 FETCHED_CELLS = 8_000_000
 FETCHED_FROM_SERVER = 100_000
 """The codes that are counted in memory, and the rows if they must leave a server. It beats a query a side."""
-PAIRS_PER_VIOLATION = 3
-"""For each violation that is allowed, so many pairs of rows are tried before all the rows are counted."""
+ROWS_PER_VIOLATION = 4
+"""For each violation that is allowed, so many rows are tried first. They refute most candidates."""
+THREADS = 2
 
 Side = tuple[int, ...]
 RightSides = dict[Side, list[int]]
@@ -45,23 +46,34 @@ class FetchedRows:
     def __init__(self, dataset: Dataset) -> None:
         codes = [dataset.code(feature) for feature in range(len(dataset.features))]
         *columns, self._copies = dataset.sums(codes, target=Target()).columns()
-        self._codes = [column.astype(np.min_scalar_type(-int(column.max()) - 1)) for column in columns]
+        narrowest = np.min_scalar_type(-max(int(column.max()) for column in columns) - 1)
+        self._by_row = np.stack(columns, axis=1, dtype=narrowest, casting="unsafe")
+        self._codes = list(np.ascontiguousarray(self._by_row.T))
         self._rows = int(self._copies.sum())
 
-    def holding(self, candidates: RightSides, allowed: int) -> Iterator[tuple[tuple[Side, int], Agreement]]:
+    def holding(self, candidates: RightSides, allowed: int) -> dict[tuple[Side, int], Agreement]:
         """The candidates that at most `allowed` of the rows violate, each with its agreement."""
-        for side, rights in candidates.items():
-            partition = Partition.by(combined((self._codes[left] for left in side), len(self._copies)))
-            first, second = partition.pairs()
-            step = max(len(first) // (PAIRS_PER_VIOLATION * allowed + 100), 1)
-            for right in rights:
-                codes = self._codes[right]
-                # Each pair that disagrees holds a violation.
-                tried = (np.count_nonzero(codes[first[::by]] != codes[second[::by]]) for by in (step, 1))
-                if all(violations <= allowed for violations in tried):
-                    agreement = self._agreement(side, right, partition)
-                    if agreement.violations <= allowed:
-                        yield (side, right), agreement
+
+        def of_side(side: Side) -> list[tuple[tuple[Side, int], Agreement]]:
+            rights = candidates[side]
+            for rows in sorted(
+                {min(ROWS_PER_VIOLATION * (allowed + 100), len(self._copies)), len(self._copies)}
+            ):
+                if rights:
+                    partition = Partition.by(combined((self._codes[left][:rows] for left in side), rows))
+                    rights = self._unrefuted(partition, rights, allowed)
+            measured = (((side, right), self._agreement(side, right, partition)) for right in rights)
+            return [(pair, agreement) for pair, agreement in measured if agreement.violations <= allowed]
+
+        # NumPy sorts without holding Python's lock.
+        with ThreadPoolExecutor(THREADS) as threads:
+            return dict(chain.from_iterable(threads.map(of_side, candidates)))
+
+    def _unrefuted(self, partition: Partition, rights: list[int], allowed: int) -> list[int]:
+        """The right sides on which few enough pairs of rows disagree. Each such pair holds a violation."""
+        first, second = (self._by_row.take(places, axis=0) for places in partition.pairs())
+        differs = np.ascontiguousarray((first != second).T)
+        return [right for right in rights if np.count_nonzero(differs[right]) <= allowed]
 
     def _agreement(self, side: Side, right: int, partition: Partition) -> Agreement:
         places = partition.places

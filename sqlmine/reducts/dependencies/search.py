@@ -147,7 +147,7 @@ class DependencySearch:
         for start in range(0, len(sides), SIDES_PER_ROUND):
             self._progress(f"Left sides of {size} columns: {start:,} of {len(sides):,}")
             alive = {side: candidates[side] for side in sides[start : start + SIDES_PER_ROUND]}
-            holding = dict(self._fetched.holding(alive, self._allowed_violations))
+            holding = self._fetched.holding(alive, self._allowed_violations)
             measured |= (
                 holding if self._is_all_fetched else measure_agreements(self._dataset, _by_side(holding))
             )

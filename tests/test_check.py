@@ -112,6 +112,24 @@ def test_mending_restores_what_is_nearly_certain_and_nothing_else(site):
         assert {kind for kind, _ in flagged(db)} >= {"sign", "unit", "repeat", "order"}
 
 
+def test_what_may_be_true_is_never_mended(duck):
+    draw = random.Random(0)
+    plans = [draw.randrange(8) for _ in range(600)]
+    table = {
+        "plan_id": plans,
+        "plan": [f"plan {'abcdefgh'[plan]}" for plan in plans],
+        "fee": [19.0 + 7 * plan for plan in plans],
+        "valid_to": [date(2024, 1 + plan, 6) for plan in plans],
+        "first_name": [draw.choice(["Nat", "Nan", "Ann", "Null"]) for _ in plans],
+        "amount": [draw.choice([19, 49, 199, 499, 999]) * draw.choice([1, 1, 1, -1]) for _ in plans],
+    }
+    table["fee"][0] *= -1
+    table["valid_to"][1] = date(9999, 12, 31)
+    with duck.holding(table) as db:
+        check = db.check("t").model
+    assert ({finding.column for finding in check.findings}, check.updates) == ({"fee", "valid_to"}, [])
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_long_tails_rare_categories_and_exceptions_with_a_cause_are_no_faults(seed):
     draw = np.random.default_rng(seed)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from sqlmine.base import naming
+from sqlmine.checks.conditions import Operand
 from sqlmine.checks.magnitudes import FEWEST_ROWS, RARE, Bins, Magnitudes
 from sqlmine.checks.suspicions import OddValues
-from sqlmine.checks.tests import Operand
 from sqlmine.columns.summaries import Summary
 from sqlmine.data.cuts import roundest
 from sqlmine.model.checks import Fault
@@ -74,7 +74,9 @@ def _detached(name: str, bins: Bins, *, is_negative: bool) -> Iterator[OddValues
         return beyond if is_high else f"{beyond} AND {cell.sql} {'<' if is_negative else '>'} 0"
 
     if unit is None:
-        yield OddValues(Fault.EXTREME, f"{where}, at least {large / small:,.0f} times any other", is_apart)
+        yield OddValues(
+            Fault.EXTREME, f"{where}, at least {math.floor(large / small):,} times any other", is_apart
+        )
     else:
         yield OddValues(
             Fault.UNIT, f"{where}, about {unit:,} times too {'large' if is_high else 'small'}", is_apart

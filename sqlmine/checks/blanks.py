@@ -3,23 +3,28 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from itertools import product
 
-from sqlmine.base.values import ValueType
+from sqlmine.checks.conditions import Operand
 from sqlmine.checks.suspicions import Guess, OddValues
 from sqlmine.checks.table import CheckedTable
 from sqlmine.columns.summaries import Summary, Value, read_value, value_sql
-from sqlmine.data.sentinels import FEWEST_OTHERS, MANY_OTHERS, MOST_AT_AN_END, Others
+from sqlmine.data.sentinels import FEWEST_OTHERS, FEWEST_ROWS, MANY_OTHERS, MOST_AT_AN_END, Others
+from sqlmine.files.spellings import SPREADSHEET_ERROR
 from sqlmine.model.checks import Fault
 
 BLANK = re.compile(
-    r"|n/a|#n/a|n\.a\.?|<na>|\(?null\)?|nan|nat|\\n|undefined|\(blank\)|#(value|ref|div/0)!|\?+|--+"
+    rf"|NaN|nan|NaT|NULL|null|(?i:n/a|n\.a\.?|<na>|\(null\)|\\n|undefined|\(blank\)|{SPREADSHEET_ERROR})|\?+|--+"
 )
-LIKELY_BLANK = re.compile(r"na|[-.]|missing|not available|0000-00-00( 00:00:00)?|1900-01-01( 00:00:00)?")
+"""What can mean nothing else. In another case, some of these are names."""
+LIKELY_BLANK = re.compile(
+    r"NA|na|[-.]|(?i:missing|not available)|0000-00-00( 00:00:00)?|1900-01-01( 00:00:00)?"
+)
 """These are real values among the `LOOKALIKES`."""
 LOOKALIKES = re.compile(r"[A-Z]{2}|[A-Z][a-z]|\+")
 """Codes of regions, symbols of elements, and signs."""
-BLANK_OR_CATEGORY = re.compile(r"none|nil|unknown|unk|tbd|not applicable")
+BLANK_OR_CATEGORY = re.compile(r"None|none|NONE|(?i:nil|unknown|unk|tbd|not applicable)")
 MOST_CATEGORIES, NEARLY_ALL = 20, 0.9
 """A column holds categories if so many of its values have this share of its rows."""
 BLANK_NUMBERS = (-999, -9999, -99999, -999999, 99999, 999999, 9999999, 99999999, 999999999)
@@ -43,7 +48,7 @@ def blank_values(table: CheckedTable, column: Summary, texts: Sequence[Value]) -
     if not blanks:
         return None
     guesses = [
-        Guess(blank.text, None, "it stands for no value", blank.rows, {}, _is_sure(blank, column.type))
+        Guess(blank.text, None, "it stands for no value", blank.rows, {}, _is_sure(blank, table, column))
         for blank in blanks
     ]
     listed = [blank.text for blank in blanks]
@@ -52,11 +57,15 @@ def blank_values(table: CheckedTable, column: Summary, texts: Sequence[Value]) -
     )
 
 
-def _is_sure(blank: Value, value_type: ValueType) -> bool:
+def _is_sure(blank: Value, table: CheckedTable, column: Summary) -> bool:
     """Whether nothing is lost with it. A high number may mean "or more", and a late date "for ever"."""
-    if value_type.is_text:
-        return bool(BLANK.fullmatch(blank.text.strip().lower()))
-    return blank.position <= (BLANK_NUMBERS[0] if value_type.is_number else 0)
+    if column.type.is_text:
+        return bool(BLANK.fullmatch(blank.text.strip()))
+    if column.type.is_moment:
+        return blank.position <= 0
+    # Among other negative numbers it may be a real one.
+    negatives = table.values(column, lambda cell: cell.compared("<", "0"), most=2)
+    return blank.position in BLANK_NUMBERS and negatives == [blank]
 
 
 def _blank_texts(values: Sequence[Value]) -> list[Value]:
@@ -65,11 +74,7 @@ def _blank_texts(values: Sequence[Value]) -> list[Value]:
         patterns.append(LIKELY_BLANK)
     once = re.compile("|".join(pattern.pattern for pattern in patterns))
     repeated = re.compile(f"{once.pattern}|{BLANK_OR_CATEGORY.pattern}") if has_many_values(values) else once
-    return [
-        value
-        for value in values
-        if (repeated if value.rows > 1 else once).fullmatch(value.text.strip().lower())
-    ]
+    return [value for value in values if (repeated if value.rows > 1 else once).fullmatch(value.text.strip())]
 
 
 def has_many_values(values: Sequence[Value]) -> bool:
@@ -109,8 +114,15 @@ def _end(table: CheckedTable, column: Summary, order: str) -> list[Value]:
 
 
 def _blank_numbers(table: CheckedTable, column: Summary) -> list[Value]:
+    """The usual blanks that stand out among real numbers, and are no refunds of a common price."""
     spikes = _spikes(table, column, [(number, number, abs(number) / 2) for number in BLANK_NUMBERS])
-    return [spike for spike in spikes if spike.rows >= SPIKE]
+
+    def mirrored_rows(spike: Value) -> int:
+        return sum(
+            value.rows for value in table.values(column, lambda cell: f"{cell.sql} = {-spike.position}")
+        )
+
+    return [spike for spike in spikes if spike.rows >= max(FEWEST_ROWS, SPIKE * mirrored_rows(spike))]
 
 
 def _blank_days(table: CheckedTable, column: Summary) -> list[Value]:
@@ -126,13 +138,15 @@ def _spikes(
     if not column.extent:
         return []
     least, greatest = (end.position for end in column.extent)
-    position = table.engine.dialect.position(column.field.sql, column.type)
     spikes = []
     for low, high, reach in ranges:
         if least <= high and low <= greatest:
-            near = f"{position} BETWEEN {low - reach} AND {high + reach}"
-            values = table.values(column, lambda _, near=near: near, most=2)  # type: ignore[misc]
+            values = table.values(column, partial(_is_between, low - reach, high + reach), most=2)
             next_rows = values[1].rows if len(values) > 1 else 0
             if values and low <= values[0].position <= high and values[0].rows >= SPIKE * next_rows:
                 spikes.append(values[0])
     return spikes
+
+
+def _is_between(low: float, high: float, cell: Operand) -> str:
+    return f"{cell.dialect.position(cell.column, cell.type)} BETWEEN {low} AND {high}"

@@ -42,7 +42,7 @@ class CodedRows:
         faults = self.columns[place]
         cell = self.table.here(faults.column)
         hashed = f"CAST(hash({cell.column}) >> 2 AS BIGINT) + 1"
-        is_blank = faults.is_odd(cell, Fault.BLANK) or "FALSE"
+        is_blank = faults.odd_sql(cell, Fault.BLANK) or "FALSE"
         return f"CASE WHEN {cell.column} IS NULL THEN 0 WHEN {is_blank} THEN -({hashed}) ELSE {hashed} END"
 
     @cached_property
@@ -55,7 +55,7 @@ class CodedRows:
         """The codes with a row for each row, and -1 where a value is not known."""
         return np.where(np.transpose(self.is_known), np.transpose(self.codes), -1).copy()
 
-    def values(self, place: int) -> int:
+    def distinct(self, place: int) -> int:
         """The number of a column's codes."""
         return len(self._hashes[place])
 

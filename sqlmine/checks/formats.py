@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+from sqlmine.checks.conditions import Operand
 from sqlmine.checks.suspicions import OddValues, shown
 from sqlmine.checks.table import CheckedTable
-from sqlmine.checks.tests import Operand
 from sqlmine.columns.summaries import Summary, Value
 from sqlmine.engines.dialect import NUMBER
 from sqlmine.model.checks import Fault

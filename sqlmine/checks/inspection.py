@@ -2,18 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from sqlmine.base.arrays import Integers
 from sqlmine.checks import spellings
 from sqlmine.checks.orders import broken_orders
 from sqlmine.checks.outvoted import Outvoted, outvoted_cells, vote_suspicions
 from sqlmine.checks.rows import repeats
 from sqlmine.checks.suspicions import Guess, Suspicion
-from sqlmine.checks.table import CheckedTable, relation_of
+from sqlmine.checks.table import CheckedTable, count_where
 from sqlmine.checks.values import ColumnFaults, column_faults
 from sqlmine.columns import shapes
-from sqlmine.data.sums import summed_in_batches
 from sqlmine.model.checks import Correction, Fault, Finding
 from sqlmine.observer import Progress
 
@@ -39,7 +35,7 @@ def suspicions(table: CheckedTable, progress: Progress) -> Iterator[Suspicion]:
         cells = outvoted.get(faults.column.name, [])
         _add_slips(table, faults, cells)
         yield from vote_suspicions(table, faults, cells)
-        yield from faults.suspicions([cell.guess for cell in cells if cell.has_likely])
+        yield from faults.suspicions([cell.guess for cell in cells if cell.guess.likely is not None])
     progress("Checking the rows")
     yield from broken_orders(table, columns)
     yield from repeats(table, columns)
@@ -57,15 +53,8 @@ def findings_of(
     table: CheckedTable, suspected: Sequence[Suspicion]
 ) -> tuple[tuple[Finding, ...], tuple[Correction, ...]]:
     """Count each suspicion by its own SQL on all the source's rows, and put the gravest first."""
-
-    def count(conditions: Sequence[str]) -> Integers:
-        counts = ", ".join(f"COUNT(CASE WHEN {condition} THEN 1 END)" for condition in conditions)
-        return np.array(
-            table.source.engine.row(f"SELECT {counts} FROM {relation_of(table.source)}"), np.int64
-        )
-
     uncounted = [suspicion.condition for suspicion in suspected if suspicion.rows is None]
-    counts = iter(summed_in_batches(uncounted, count).tolist() if uncounted else ())
+    counts = iter(count_where(table.source.engine, table.source.relation, uncounted))
     counted = [
         (suspicion, next(counts) if suspicion.rows is None else suspicion.rows) for suspicion in suspected
     ]
@@ -100,10 +89,11 @@ def _correction(table: CheckedTable, finding: int, name: str, guess: Guess) -> C
 
 def _update(table: CheckedTable, name: str, likely: str | None, condition: str) -> str | None:
     source = table.source
-    if source.table is None or source.table.is_view:
+    # What is certain of a sample need not be so of the rows that the statement would change.
+    if source.table is None or source.table.is_view or table.snapshot.population:
         return None
     dialect, cell = source.engine.dialect, table.at_source(table.column(name))
-    relation, column = relation_of(source), dialect.quote(name)
+    relation, column = source.relation, dialect.quote(name)
     value = "NULL" if likely is None else dialect.literal(likely, cell.type)
     if likely is not None and not dialect.has_column_types:
         # There, one value can be stored in several ways, such as 1 and '1'.

@@ -7,15 +7,13 @@ from itertools import permutations
 import numpy as np
 
 from sqlmine.base import naming
-from sqlmine.base.arrays import Integers
 from sqlmine.base.values import ValueType
+from sqlmine.checks.conditions import Operand
 from sqlmine.checks.magnitudes import Magnitudes
 from sqlmine.checks.suspicions import Suspicion, shown
-from sqlmine.checks.table import CheckedTable
-from sqlmine.checks.tests import Operand
+from sqlmine.checks.table import CheckedTable, count_where
 from sqlmine.checks.values import ColumnFaults, holds_amounts
 from sqlmine.columns.summaries import read_value, value_sql
-from sqlmine.data.sums import summed_in_batches
 from sqlmine.model.checks import Fault
 
 SAMPLE_ROWS = 2000
@@ -52,7 +50,9 @@ def broken_orders(table: CheckedTable, columns: Sequence[ColumnFaults]) -> Itera
 def _likely_pairs(table: CheckedTable, columns: Sequence[ColumnFaults]) -> list[Pair]:
     """The pairs whose order a sample does not refute: dates first, and then the most surprising."""
     positions = ", ".join(faults.sound_position for faults in columns)
-    rows = table.engine.rows(f"SELECT {positions} FROM {table.sample(SAMPLE_ROWS)} ORDER BY ALL")
+    rows = table.engine.rows(
+        f"SELECT {positions} FROM (SELECT DISTINCT * FROM {table.sample(SAMPLE_ROWS)}) ORDER BY ALL"
+    )
     values = np.array(rows, float).reshape(-1, len(columns)).T
     shuffled = values[:, np.random.default_rng(0).permutation(len(rows))]
     surprises = {}
@@ -75,11 +75,7 @@ def _likely_pairs(table: CheckedTable, columns: Sequence[ColumnFaults]) -> list[
 
 
 def _counts(table: CheckedTable, conditions: Sequence[str]) -> list[int]:
-    def counted(batch: Sequence[str]) -> Integers:
-        counts = ", ".join(f"COUNT(CASE WHEN {condition} THEN 1 END)" for condition in batch)
-        return np.array(table.engine.row(f"SELECT {counts} FROM {table.over(*table.columns)}"))
-
-    return summed_in_batches(conditions, counted).tolist() if conditions else []
+    return count_where(table.engine, table.over(*table.columns), conditions)
 
 
 def _is_sharp(table: CheckedTable, pair: Pair) -> bool:
@@ -105,7 +101,7 @@ def _condition(pair: Pair, lesser: Operand, greater: Operand) -> str:
     low, high = lesser.value, greater.sql
     if _compares_days(lesser.type, greater.type):
         low, high = map(lesser.dialect.day, (low, high))
-    odd = (faults.is_odd(cell) for faults, cell in zip(pair, (lesser, greater), strict=True) if faults.found)
+    odd = (faults.odd_sql(cell) for faults, cell in zip(pair, (lesser, greater), strict=True) if faults.found)
     return " AND ".join([f"{high} < {low}", *(f"NOT ({test})" for test in odd)])
 
 

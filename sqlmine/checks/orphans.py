@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from sqlmine.base.messages import flag
 from sqlmine.base.values import spell
+from sqlmine.checks.conditions import Operand, fingerprint
 from sqlmine.checks.suspicions import Suspicion, shown, some_of
-from sqlmine.checks.table import CheckedTable, relation_of
-from sqlmine.checks.tests import Operand, fingerprint
+from sqlmine.checks.table import CheckedTable
 from sqlmine.model.checks import Fault
 from sqlmine.source.joins.discovery import read_key
 from sqlmine.source.joins.links import Link
@@ -49,14 +49,13 @@ def _suspicion(table: CheckedTable, link: Link) -> Suspicion:
         return " AND ".join(f"{dialect.quote(name)} IS NOT NULL" for name in names)
 
     parents = (
-        f"SELECT {key(link.parent_columns)} FROM {relation_of(link.parent)}"
-        f" WHERE {is_known(link.parent_columns)}"
+        f"SELECT {key(link.parent_columns)} FROM {link.parent.relation} WHERE {is_known(link.parent_columns)}"
     )
     condition = f"{is_known(link.columns)} AND {key(link.columns)} NOT IN ({parents})"
     first = source.column(link.columns[0])
     text = dialect.spelt(dialect.quote(first.name), first.type)
     commonest = source.engine.rows(
-        f"SELECT {text}, COUNT(*) AS n, SUM(COUNT(*)) OVER () FROM {relation_of(source)} WHERE {condition}"
+        f"SELECT {text}, COUNT(*) AS n, SUM(COUNT(*)) OVER () FROM {source.relation} WHERE {condition}"
         f" GROUP BY {text} ORDER BY n DESC, 1 LIMIT 4"
     )
     example = some_of([shown(spell(first.type, value, None), first.type) for value, *_ in commonest])

@@ -1,18 +1,21 @@
 """Cells that their dependencies outvote, and gaps that they would fill: from the vote to guesses and SQL."""
 
+import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.checks.blanks import has_many_values
 from sqlmine.checks.codes import CodedRows
+from sqlmine.checks.conditions import any_combination, any_of
 from sqlmine.checks.polls import Poll
 from sqlmine.checks.suspicions import Guess, Suspicion, shown
 from sqlmine.checks.table import MOST_LISTED, CheckedTable
-from sqlmine.checks.tests import any_combination, any_of
 from sqlmine.checks.values import ColumnFaults
 from sqlmine.checks.voters import choose_voters
 from sqlmine.checks.votes import Ballot, Verdict, verdicts
@@ -21,7 +24,19 @@ from sqlmine.model.checks import Fault
 ALIKE, VERY_ALIKE = 0.5, 0.75
 """How much of a text a slip leaves: at least, and where it surely is one."""
 GROUPS_OF_A_CATEGORY = 5
-SURE_MAJORITY = 0.75
+"""A value that no group has as its own, but that so many have some of, is a rare category."""
+SURE_MAJORITY, SURE_ODDS = 0.75, 3
+SURE_WEIGHT = math.log(20)
+"""That of a dependency which fails one test in twenty."""
+
+
+class SingledOut(NamedTuple):
+    """Blamed rows that the values of some columns single out."""
+
+    verdict: Verdict
+    """On one of them."""
+    places: list[int]
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -29,10 +44,9 @@ class Outvoted:
     """Cells of one column that hold the same value, and are blamed for the same reason."""
 
     guess: Guess
-    has_likely: bool
     is_always: bool
     """Whether every cell with that value is blamed."""
-    voter: str
+    other_side: str
     """The left side of the weightiest dependency against them, or else its right side."""
 
 
@@ -61,10 +75,8 @@ def outvoted_cells(table: CheckedTable, columns: Sequence[ColumnFaults]) -> dict
     }
 
 
-def _singled_out(
-    rows: CodedRows, column: int, blamed: Sequence[Verdict]
-) -> Iterator[tuple[Verdict, list[int], int]]:
-    """Gather verdicts that the same values single out: one of them, the columns with those, and the rows.
+def _singled_out(rows: CodedRows, column: int, blamed: Sequence[Verdict]) -> Iterator[SingledOut]:
+    """Gather the verdicts that the same values single out.
 
     Mostly the columns of the weightiest dependency are enough. All the columns always are.
     """
@@ -79,57 +91,74 @@ def _singled_out(
             gathered[key[verdict.row], verdict.likely, verdict.is_clear].append(verdict)
         for (number, *_), same in gathered.items():
             if len(same) == different[number]:
-                yield same[0], list(sides), int(copies[number])
+                yield SingledOut(same[0], list(sides), int(copies[number]))
             else:
                 yield from (
-                    (verdict, list(range(len(rows.columns))), int(rows.copies[verdict.row]))
+                    SingledOut(verdict, list(range(len(rows.columns))), int(rows.copies[verdict.row]))
                     for verdict in same
                 )
 
 
 def _described(rows: CodedRows, column: int, blamed: Sequence[Verdict]) -> Iterator[Outvoted]:
-    gathered = sorted(_singled_out(rows, column, blamed), key=lambda cells: -cells[2])[:MOST_LISTED]
+    """Put a column's verdicts in the table's own values, without those against a rare category."""
+    gathered = sorted(_singled_out(rows, column, blamed), key=lambda cells: -cells.rows)[:MOST_LISTED]
+    spellings = _spellings(rows, column, gathered)
+    own = rows.codes[column]
+    is_always = np.bincount(own) == np.bincount(
+        own[[verdict.row for verdict in blamed]], minlength=rows.distinct(column)
+    )
+    groups = Counter(own[cells.verdict.row] for cells in gathered)
+    faults = rows.columns[column]
+    odd_values = faults.kinds
+    holds_categories = not has_many_values(faults.texts)
+    for verdict, places, copies in gathered:
+        try:
+            where = {
+                rows.columns[place].column.name: spellings[place][rows.codes[place][verdict.row]]
+                for place in places
+            }
+            likely = None if verdict.likely is None else spellings[column][verdict.likely]
+        except KeyError:  # too long to be named
+            continue
+        code, value = own[verdict.row], where.pop(faults.column.name)
+        is_novel = value is not None and likely is not None and not verdict.ballot.is_established[code]
+        likeness = _likeness(value, likely) if faults.column.type.is_text else 0.0
+        is_category = is_novel and holds_categories and groups[code] >= GROUPS_OF_A_CATEGORY
+        if is_category and likeness < ALIKE and value not in odd_values:
+            continue
+        is_plainly_wrong = value is None or value in odd_values or (is_novel and likeness >= VERY_ALIKE)
+        is_certain = _is_decisive(verdict, copies if value else 0) and (
+            is_plainly_wrong or verdict.agreeing > 1
+        )
+        other_side, reason = _reason(rows, verdict, where)
+        guess = Guess(value, likely, reason, copies, where, is_certain)
+        yield Outvoted(guess, bool(is_always[code]) and rows.table.snapshot.population is None, other_side)
+
+
+def _spellings(
+    rows: CodedRows, column: int, gathered: Sequence[SingledOut]
+) -> dict[int, dict[int, str | None]]:
+    """By column and code, the values that single the cells out, and their likely ones."""
     wanted = defaultdict(set)
     for verdict, places, _ in gathered:
         for place in places:
             wanted[place].add(int(rows.codes[place][verdict.row]))
-    wanted[column] |= {verdict.likely for verdict, *_ in gathered if verdict.likely is not None}
-    texts = {place: rows.spelt(place, codes) for place, codes in wanted.items()}
-    own = rows.codes[column]
-    different = np.bincount(own)
-    blamed_rows = Counter(own[verdict.row] for verdict in blamed)
-    groups = Counter(own[verdict.row] for verdict, *_ in gathered)
-    faults = rows.columns[column]
-    odd_kinds = faults.kinds
-    holds_categories = not has_many_values(faults.texts)
-    for verdict, places, copies in gathered:
-        codes = {place: int(rows.codes[place][verdict.row]) for place in places}
-        code = codes[column]
-        if any(code not in texts[place] for place, code in codes.items()) or verdict.likely not in (
-            None,
-            *texts[column],
-        ):
-            continue
-        value, likely = texts[column][code], None if verdict.likely is None else texts[column][verdict.likely]
-        is_text = faults.column.type.is_text
-        likeness = SequenceMatcher(None, value, likely).ratio() if is_text and value and likely else 0.0
-        is_novel = value is not None and likely is not None and not verdict.ballot.is_established[code]
-        is_category = groups[code] >= GROUPS_OF_A_CATEGORY and holds_categories
-        if is_novel and is_category and likeness < ALIKE and value not in odd_kinds:
-            continue
-        is_plainly_wrong = value is None or value in odd_kinds or (is_novel and likeness >= VERY_ALIKE)
-        is_certain = (
-            verdict.is_clear
-            and verdict.usual_rows >= max(SURE_MAJORITY * verdict.group_rows, 3 * copies if value else 2)
-            and verdict.ballot.weight >= 3
-            and (is_plainly_wrong or verdict.voters > 1)
-        )
-        where = {
-            rows.columns[place].column.name: texts[place][codes[place]] for place in places if place != column
-        }
-        voter, reason = _reason(rows, verdict, where)
-        guess = Guess(value, likely, reason, copies, where, is_certain)
-        yield Outvoted(guess, likely is not None, blamed_rows[code] == different[code], voter)
+        if verdict.likely is not None:
+            wanted[column].add(verdict.likely)
+    return {place: rows.spelt(place, codes) for place, codes in wanted.items()}
+
+
+def _likeness(text: str | None, usual: str | None) -> float:
+    """How much of the usual text another has, from 0 to 1. With other digits it names another thing."""
+    if not (text and usual) or re.findall(r"\d", text) != re.findall(r"\d", usual):
+        return 0.0
+    return SequenceMatcher(None, text, usual).ratio()
+
+
+def _is_decisive(verdict: Verdict, dissenting_rows: int) -> bool:
+    """Whether a reliable dependency has a large majority against some rows, and none is for them."""
+    least_rows = max(SURE_MAJORITY * verdict.group_rows, SURE_ODDS * dissenting_rows)
+    return verdict.is_clear and verdict.usual_rows >= least_rows and verdict.ballot.weight >= SURE_WEIGHT
 
 
 def _reason(rows: CodedRows, verdict: Verdict, where: Mapping[str, str | None]) -> tuple[str, str]:
@@ -137,7 +166,7 @@ def _reason(rows: CodedRows, verdict: Verdict, where: Mapping[str, str | None]) 
     ballot = verdict.ballot
     if verdict.likely is None:
         right = rows.columns[ballot.right].column.name
-        return right, f"its other rows differ in {right} and more"
+        return right, f"its other rows have another {right}, and differ in more"
     left = [rows.columns[place].column for place in ballot.left]
     group = " and ".join(f"{column.name} {shown(where[column.name], column.type)}" for column in left)
     reason = f"so in {verdict.usual_rows:,} of {verdict.group_rows:,} rows with {group}"
@@ -157,23 +186,23 @@ def vote_suspicions(
             continue
         chosen.sort(
             key=lambda cell: (
-                not cell.has_likely,
+                cell.guess.likely is None,
                 not cell.guess.is_certain,
                 -cell.guess.rows,
                 cell.guess.reason,
             )
         )
-        [(voter, _)] = Counter(cell.voter for cell in chosen).most_common(1)
-        first = next((cell for cell in chosen if cell.voter == voter), chosen[0]).guess
+        [(other_side, _)] = Counter(cell.other_side for cell in chosen).most_common(1)
+        first = next((cell for cell in chosen if cell.other_side == other_side), chosen[0]).guess
         value, likely = (shown(text, column.type) for text in (first.value, first.likely))
         if kind is Fault.GAP:
-            trait = f"no {column.name}, though other rows with the same {voter} do"
+            trait = f"no {column.name}, though other rows with the same {other_side} do"
         elif first.likely:
-            trait = f"another {column.name} than most rows with the same {voter}"
+            trait = f"another {column.name} than most rows with the same {other_side}"
         else:
-            trait = f"a value of {column.name} that does not go with their {voter}"
+            trait = f"a value of {column.name} that does not go with their {other_side}"
         example = f"{value}, likely {likely}: {first.reason}" if first.likely else f"{value}: {first.reason}"
-        guesses = [cell.guess for cell in chosen if cell.has_likely]
+        guesses = [cell.guess for cell in chosen if cell.guess.likely is not None]
         yield Suspicion(kind, column.name, trait, example, _condition(table, column.name, chosen), guesses)
 
 

@@ -14,16 +14,20 @@ from sqlmine.columns.exact import EVIDENCE_BITS
 from sqlmine.data.agreement import Agreement
 from sqlmine.reducts.dependencies.cells import Cells
 
-MOST_ERROR, MOST_SWAPS = 0.08, 0.035
-"""To outvote a cell, at most this share of the tests may fail, and this share by a value that recurs."""
+MOST_ERROR = 0.08
+"""The greatest share of a dependency's tests that may fail, if it is to outvote a cell."""
+MOST_SWAPS = 0.035
+"""The same, among the values that are no typos."""
 LEAST_MU = 0.85
 FEWEST_GROUPS = 3
 FEW_GAPS = 0.05
 """If the left side names no thing, more gaps than this have a cause of their own."""
-LOOSE_ERROR, LOOSE_CHANCE = 0.55, 0.05
-"""One that fails so often still shows where a text is missing, if texts agree so seldom by chance."""
-MOST_SYSTEMATIC = 1 / 3
-"""If more of its dissent is systematic, the left side is not the whole story."""
+LOOSE_ERROR = 0.55
+"""The greatest share of its tests that may fail, if it is only to show where a text is missing."""
+LOOSE_CHANCE = 0.05
+"""For that, any two of the texts must be this unlikely to agree."""
+MOST_FORETOLD = 1 / 3
+"""If another column tells more of the dissenting rows, the left side is not the whole story."""
 LUCKY_TWINS = 3
 """So many slips may happen to repeat another."""
 FEW_GROUPS = 0.02
@@ -51,13 +55,13 @@ class Poll:
         return has_group
 
     @cached_property
-    def _voters(self) -> Integers:
+    def _known_rows(self) -> Integers:
         return np.flatnonzero(self.has_group & self.rows.is_known[self.right])
 
     @cached_property
     def cells(self) -> Cells:
         """The rows of each value in each group."""
-        return self.rows.cells(self.key, self.right, self._voters)
+        return self.rows.cells(self.key, self.right, self._known_rows)
 
     @cached_property
     def agreement(self) -> Agreement:
@@ -83,7 +87,7 @@ class Poll:
     def is_established(self) -> Mask:
         """For each code of the right side, whether it is the usual value of a group of several rows."""
         cells = self.cells
-        is_established = np.zeros(self.rows.values(self.right), bool)
+        is_established = np.zeros(self.rows.distinct(self.right), bool)
         is_established[cells.value[cells.is_usual & (cells.rows > 1)]] = True
         return is_established
 
@@ -193,7 +197,7 @@ class Poll:
             peers, dissenting = (
                 np.bincount(codes, among)[codes[dissenters]] - 1 for among in (tested, dissents)
             )
-            if np.count_nonzero(2 * dissenting > peers) > MOST_SYSTEMATIC * len(dissenters):
+            if np.count_nonzero(2 * dissenting > peers) > MOST_FORETOLD * len(dissenters):
                 return True
         return False
 
@@ -202,7 +206,7 @@ class Poll:
         cells = self.cells
         leads = cells.is_usual & (cells.rows > 1)
         by_key = np.full(self.key.max() + 1, default, np.int32)
-        by_key[self.key[self._voters[cells.example[leads]]]] = figure[leads]
+        by_key[self.key[self._known_rows[cells.example[leads]]]] = figure[leads]
         return np.where(self.has_group, by_key[self.key], default)
 
     @property
@@ -212,9 +216,9 @@ class Poll:
 
     def of_rows(self, is_chosen: Mask) -> Mask:
         """The rows of some cells."""
-        width = self.rows.values(self.right)
+        width = self.rows.distinct(self.right)
         cell = self.key.astype(np.int64) * width + self.rows.codes[self.right]
-        return np.isin(cell, cell[self._voters[self.cells.example[is_chosen]]])
+        return np.isin(cell, cell[self._known_rows[self.cells.example[is_chosen]]])
 
 
 def _without_left(values: Integers, rows: Integers) -> Agreement:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from sqlmine.base import naming
+from sqlmine.checks.conditions import fingerprint
 from sqlmine.checks.suspicions import Suspicion, shown, some_of
-from sqlmine.checks.table import CheckedTable, relation_of
-from sqlmine.checks.tests import fingerprint
+from sqlmine.checks.table import CheckedTable, hash_of
 from sqlmine.checks.values import ColumnFaults
 from sqlmine.columns import shapes
 from sqlmine.columns.summaries import Summary, read_value, value_sql
@@ -36,7 +36,7 @@ def repeats(table: CheckedTable, columns: Sequence[ColumnFaults]) -> Iterator[Su
         column for column in table.columns if column.distinct == table.rows and shapes.names_rows(column)
     ][:1]
     content = [column for column in table.columns if column not in serials]
-    different_rows = _groups(table, content) if content else table.rows
+    different_rows = table.groups(content) if serials and content else table.different_rows
     surplus = table.rows - different_rows
     # Rows with numbers of their own that are often alike are simply alike things.
     is_plausible = surplus > 0 and (not serials or surplus <= KEY_REPEATS * table.rows)
@@ -44,8 +44,8 @@ def repeats(table: CheckedTable, columns: Sequence[ColumnFaults]) -> Iterator[Su
         yield _repeated_rows(table, content, serials)
     else:
         different_rows = table.rows
-    for key, left_out in _near_keys(table, columns, different_rows):
-        yield _repeated_keys(table, key, left_out, content if different_rows < table.rows else ())
+    for key, key_faults in _near_keys(table, columns, different_rows):
+        yield _repeated_keys(table, key, key_faults, content if different_rows < table.rows else ())
 
 
 def _are_copies(table: CheckedTable, columns: Sequence[Summary], surplus: int) -> bool:
@@ -68,28 +68,25 @@ def _are_copies(table: CheckedTable, columns: Sequence[Summary], surplus: int) -
     near_twins = sum(
         different_rows - groups for groups in table.engine.row(f"SELECT {counts} FROM ({hashed})")
     )
-    return bool(near_twins < NEAR_TWINS * surplus)
+    return bool(near_twins < min(NEAR_TWINS * surplus, different_rows))
 
 
 def _pairs_by_chance(table: CheckedTable, agreements: Sequence[float]) -> float:
     return math.comb(table.rows, 2) * math.prod(agreements)
 
 
-def _groups(table: CheckedTable, columns: Sequence[Summary]) -> int:
-    hashed = ", ".join(column.field.sql for column in columns)
-    return int(table.engine.row(f"SELECT COUNT(DISTINCT hash({hashed})) FROM {table.over(*columns)}")[0])
-
-
 def _repeated_rows(table: CheckedTable, content: Sequence[Summary], serials: Sequence[Summary]) -> Suspicion:
     whole_row = fingerprint(list(map(table.at_source, content)))
-    repeated = f"FROM {relation_of(table.source)} GROUP BY {whole_row} HAVING COUNT(*) > 1"
+    repeated = f"FROM {table.source.relation} GROUP BY {whole_row} HAVING COUNT(*) > 1"
     rows, originals = table.source.engine.row(
         f"SELECT SUM(n), COUNT(*) FROM (SELECT COUNT(*) AS n {repeated}) AS repeated"
     )
     rows = int(rows or 0)
-    where = f"but for {serials[0].name}" if serials else "in every column"
-    surplus = "1 of them repeats" if rows - originals == 1 else f"{rows - originals:,} of them repeat"
-    trait = f"a twin that is the same {where}: {surplus} another"
+    is_whole = len(table.columns) == len(table.source.columns)
+    extent = "in every column" if is_whole else "in every checked column"
+    where = f"{'' if is_whole else extent + ' '}but for {serials[0].name}" if serials else extent
+    repeating = "1 of them repeats" if rows - originals == 1 else f"{rows - originals:,} of them repeat"
+    trait = f"a twin that is the same {where}: {repeating} another"
     condition = f"{whole_row} IN (SELECT {whole_row} {repeated})"
     return Suspicion(Fault.REPEAT, None, trait, _commonest(table, content, "TRUE"), condition, rows=rows)
 
@@ -103,9 +100,10 @@ def _near_keys(
     for faults in columns:
         column = faults.column
         blanks = [value for odd, values in faults.found if odd.kind is Fault.BLANK for value in values]
-        rows = column.present - sum(value.rows for value in blanks) - (table.rows - different_rows)
-        repeated = rows - (column.groups - bool(column.missing) - len(blanks))
-        if repeated > KEY_REPEATS * rows or rows < FEWEST_KEY_ROWS or column.distinct is None:
+        rows = column.present - sum(value.rows for value in blanks)
+        # Whole rows that repeat are another finding, and the query of this one leaves them out.
+        repeated = rows - ((column.distinct or 0) - len(blanks))
+        if repeated - (table.rows - different_rows) > KEY_REPEATS * rows or rows < FEWEST_KEY_ROWS:
             parts += [faults] if _may_be_part(column) else []
         elif repeated > 0 and column.name not in foreign and _may_be_key(column, faults):
             yield [column], [faults]
@@ -114,7 +112,7 @@ def _near_keys(
         key = [faults.column for faults in pair]
         by_chance = _pairs_by_chance(table, [column.agreement for column in key])
         if by_chance >= 3 * BEYOND_CHANCE and math.prod(column.groups for column in key) >= table.rows / 2:
-            repeated = different_rows - _groups(table, key)
+            repeated = different_rows - table.groups(key)
             if 0 < repeated <= min(KEY_REPEATS / 2 * table.rows, by_chance / BEYOND_CHANCE):
                 yield key, pair
                 return
@@ -122,7 +120,7 @@ def _near_keys(
 
 def _may_be_key(column: Summary, faults: ColumnFaults) -> bool:
     """Whether nearly unique values were handed out. Names and measurements may well agree by chance."""
-    if naming.names_postcode(column.name):
+    if naming.names_postcode(column.name) or column.distinct is None:
         return False
     if column.type.is_text and all(KEY_TEXT.fullmatch(value.text) for value in faults.other_texts[:100]):
         return not shapes.is_time_as_text(column)
@@ -145,25 +143,26 @@ def _repeated_keys(
     known = [f"{cell.value} IS NOT NULL" for cell in cells]
     here = [f"{column.field.sql} IS NOT NULL" for column in key]
     for column_faults, cell in zip(faults, cells, strict=True):
-        if is_blank := column_faults.is_odd(cell, Fault.BLANK):
+        if is_blank := column_faults.odd_sql(cell, Fault.BLANK):
             known.append(f"NOT ({is_blank})")
-            here.append(f"NOT ({column_faults.is_odd(table.here(column_faults.column), Fault.BLANK)})")
+            here.append(f"NOT ({column_faults.odd_sql(table.here(column_faults.column), Fault.BLANK)})")
     counted = f"DISTINCT {fingerprint(list(map(table.at_source, content)))}" if content else "*"
     condition = (
-        f"{value} IN (SELECT {value} FROM {relation_of(table.source)} WHERE {' AND '.join(known)}"
+        f"{value} IN (SELECT {value} FROM {table.source.relation} WHERE {' AND '.join(known)}"
         f" GROUP BY {value} HAVING COUNT({counted}) > 1)"
     )
     trait = f"the same {' and '.join(column.name for column in key)} as another row, though nearly all differ"
     example = _commonest(table, key, " AND ".join(here))
     column = key[0].name if len(key) == 1 else None
-    return Suspicion(Fault.KEY, column, trait, example, condition, rows=table.count_at_source(condition))
+    [rows] = table.source.engine.row(f"SELECT COUNT(*) FROM {table.source.relation} WHERE {condition}")
+    return Suspicion(Fault.KEY, column, trait, example, condition, rows=int(rows))
 
 
 def _commonest(table: CheckedTable, columns: Sequence[Summary], where: str) -> str:
     """The start of the commonest combination of the columns' values, with its rows."""
     dialect = table.engine.dialect
     spelt = ", ".join(value_sql(dialect, column.field.sql, column.type) for column in columns[:4])
-    hashed = f"hash({', '.join(column.field.sql for column in columns)})"
+    hashed = hash_of(columns)
     rows = f"{table.over(*columns)} WHERE {where}"
     commonest, count = table.engine.row(
         f"SELECT {hashed}, COUNT(*) FROM {rows} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1"

@@ -17,7 +17,7 @@ LONG_WORD = 8
 """Two real words of this length are seldom one slip apart, as Iran and Iraq are."""
 CROWDED = 0.1
 """If more of the real values are a slip apart, being close says little in this column."""
-MOST_ROWS = 0.1
+MOST_SHARE = 0.1
 """The greatest share of a column's rows that may be slips."""
 FEWEST_SLIPS = 3
 BEYOND_CHANCE = 5
@@ -59,7 +59,7 @@ def slips(engine: Reader, values: Sequence[Value]) -> Iterator[Guess]:
     are_slips_made = (
         len(suspects) >= FEWEST_SLIPS
         and fmean(rare_are_close) >= min(BEYOND_CHANCE * chance, 0.5)
-        and sum(suspect.rows for suspect in suspects) <= MOST_ROWS * sum(value.rows for value in values)
+        and sum(suspect.rows for suspect in suspects) <= MOST_SHARE * sum(value.rows for value in values)
     )
     is_crowded = sum(real_are_close) > CROWDED * len(real_are_close)
     for suspect in suspects:

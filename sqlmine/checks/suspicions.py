@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlmine.base.text import VALUES_NAMED
 from sqlmine.base.values import ValueType
-from sqlmine.checks.tests import CellTest
+from sqlmine.checks.conditions import CellTest
 from sqlmine.model.checks import Fault
 from sqlmine.wording.conditions import quoted
 

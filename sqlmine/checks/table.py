@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
+
+from sqlmine.base.arrays import Integers
 from sqlmine.base.limits import MAX_VALUE_LENGTH
 from sqlmine.base.values import ValueType
-from sqlmine.checks.tests import CellTest, Operand
+from sqlmine.checks.conditions import CellTest, Operand
 from sqlmine.columns.summaries import Summary, Value, read_value, value_sql
+from sqlmine.data.sums import summed_in_batches
 from sqlmine.engines import Reader
 from sqlmine.source.snapshot import Snapshot
 from sqlmine.source.tables import Source
@@ -69,22 +74,39 @@ class CheckedTable:
         values = (read_value(column.type, *row) for row in rows)
         return [value for value in values if len(value.text) <= MAX_VALUE_LENGTH]
 
-    def sample(self, rows: int, by: Sequence[Summary] = ()) -> str:
-        """About so many rows, to follow FROM. Rows that agree on the columns `by` are drawn together."""
+    @cached_property
+    def different_rows(self) -> int:
+        """The rows of the working set, without repeats."""
+        return self.groups(self.columns)
+
+    def groups(self, columns: Sequence[Summary], where: str = "TRUE") -> int:
+        """Count the different combinations of some columns' values. `where` may read those columns."""
+        counted = f"COUNT(DISTINCT {hash_of(columns)})"
+        return int(self.engine.row(f"SELECT {counted} FROM {self.over(*columns)} WHERE {where}")[0])
+
+    def sample(self, rows: int) -> str:
+        """About so many different rows, each with all its repeats, to follow FROM."""
         every = self.over(*self.columns)
-        if self.rows <= rows:
+        if self.different_rows <= rows:
             return every
-        hashed = ", ".join(column.field.sql for column in by or self.columns)
-        return f"(SELECT * FROM {every} WHERE hash({hashed}) % {self.rows} < {rows} LIMIT {4 * rows})"
+        return f"(SELECT * FROM {every} WHERE {hash_of(self.columns)} % {self.different_rows} < {rows})"
 
-    def count_at_source(self, condition: str) -> int:
-        """Count the source's rows that meet a condition, which may have a subquery."""
-        return int(
-            self.source.engine.row(f"SELECT COUNT(*) FROM {relation_of(self.source)} WHERE {condition}")[0]
-        )
+    def sample_of_groups(self, rows: int, column: Summary) -> str:
+        """About so many rows, to follow FROM. Those that agree on the column are drawn together."""
+        is_drawn = f"{column.field.sql} IS NOT NULL AND {hash_of([column])} % {self.rows} < {rows}"
+        return f"(SELECT * FROM {self.over(*self.columns)} WHERE {is_drawn})"
 
 
-def relation_of(source: Source) -> str:
-    """A source, to follow FROM."""
-    dialect = source.engine.dialect
-    return dialect.quote(*source.table.path) if source.table else f"({source.sql}) AS source"
+def hash_of(columns: Sequence[Summary]) -> str:
+    """Over the working set, a hash of the columns' values."""
+    return f"hash({', '.join(column.field.sql for column in columns)})"
+
+
+def count_where(engine: Reader, relation: str, conditions: Sequence[str]) -> list[int]:
+    """Count the rows that meet each condition, in as few scans as may be. None may have a subquery."""
+
+    def counted(batch: Sequence[str]) -> Integers:
+        counts = ", ".join(f"COUNT(CASE WHEN {condition} THEN 1 END)" for condition in batch)
+        return np.array(engine.row(f"SELECT {counts} FROM {relation}"), np.int64)
+
+    return summed_in_batches(conditions, counted).tolist() if conditions else []

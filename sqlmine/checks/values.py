@@ -1,5 +1,6 @@
 """The odd values of each column, whatever else their rows hold. No cell is blamed twice."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -7,11 +8,11 @@ from sqlmine.base import naming
 from sqlmine.checks import spellings
 from sqlmine.checks.amounts import odd_amounts
 from sqlmine.checks.blanks import blank_values
+from sqlmine.checks.conditions import CellTest, Operand
 from sqlmine.checks.formats import rare_formats
 from sqlmine.checks.magnitudes import Magnitudes
 from sqlmine.checks.suspicions import Guess, OddValues, Suspicion, shown, some_of
 from sqlmine.checks.table import CheckedTable
-from sqlmine.checks.tests import CellTest, Operand
 from sqlmine.columns import shapes
 from sqlmine.columns.summaries import Summary, Value
 from sqlmine.model.checks import Fault
@@ -58,7 +59,7 @@ class ColumnFaults:
         odd = self.kinds
         return [value for value in self.texts if value.text not in odd]
 
-    def is_odd(self, cell: Operand, kind: Fault | None = None) -> str:
+    def odd_sql(self, cell: Operand, kind: Fault | None = None) -> str:
         """A condition that the column has an odd value, or one of some kind. Empty if it has none."""
         return " OR ".join(odd.test(cell) for odd, _ in self.found if kind in (None, odd.kind))
 
@@ -67,15 +68,13 @@ class ColumnFaults:
         """Over the working set, where an ordered value lies. It is NULL for an odd one."""
         cell = self.table.here(self.column)
         position = cell.dialect.position(cell.column, cell.type)
-        return f"(CASE WHEN {self.is_odd(cell)} THEN NULL ELSE {position} END)" if self.found else position
+        return f"(CASE WHEN {self.odd_sql(cell)} THEN NULL ELSE {position} END)" if self.found else position
 
     def suspicions(self, voted: Sequence[Guess]) -> Iterator[Suspicion]:
         """A suspicion for each fault. What the dependencies have `voted` for comes before its own guesses."""
         for odd, values in self.found:
             texts = {value.text for value in values}
-            guesses = [guess for guess in voted if guess.value in texts and odd.kind is not Fault.SPELLING]
-            settled = {guess.value for guess in guesses}
-            guesses += [guess for guess in odd.guesses if guess.value not in settled]
+            guesses = _merged([guess for guess in voted if guess.value in texts], odd)
             condition = odd.test(self.table.at_source(self.column))
             yield Suspicion(
                 odd.kind, self.column.name, odd.trait, self._example(odd, values), condition, guesses
@@ -89,6 +88,25 @@ class ColumnFaults:
         if odd.kind is Fault.EXTREME:
             values = sorted(values, key=lambda value: -abs(value.position))
         return some_of([shown(value.text, value_type) + meant.get(value.text, "") for value in values[:4]])
+
+
+def _merged(voted: Sequence[Guess], odd: OddValues) -> list[Guess]:
+    """What the vote gives some odd cells, followed by the fault's own guesses for the other cells."""
+    if odd.kind is Fault.SPELLING:
+        return list(odd.guesses)
+    # An odd amount may be true, and a blank such as 9999-12-31 may have a meaning.
+    sure_blanks = {guess.value for guess in odd.guesses if guess.is_certain}
+    merged = [
+        replace(
+            guess, is_certain=guess.is_certain and (odd.kind is Fault.FORMAT or guess.value in sure_blanks)
+        )
+        for guess in voted
+    ]
+    voted_rows: Counter[str | None] = Counter()
+    for guess in merged:
+        voted_rows[guess.value] += guess.rows
+    others = (replace(guess, rows=guess.rows - voted_rows[guess.value]) for guess in odd.guesses)
+    return [*merged, *(guess for guess in others if guess.rows > 0)]
 
 
 def _unless(test: CellTest, others: Sequence[CellTest]) -> CellTest:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlmine.checks.codes import CodedRows
-from sqlmine.checks.polls import LOOSE_CHANCE, LOOSE_ERROR, MOST_ERROR, MOST_SWAPS, MOST_SYSTEMATIC, Poll
+from sqlmine.checks.polls import LOOSE_CHANCE, LOOSE_ERROR, MOST_ERROR, MOST_SWAPS, Poll
 from sqlmine.checks.table import CheckedTable
 from sqlmine.checks.values import ColumnFaults
 from sqlmine.reducts.dependencies.cells import Partition
@@ -16,8 +16,11 @@ FEWEST_SAMPLED = 5000
 ROWS_PER_GROUP = 4
 """Groups with fewer rows test a dependency poorly. If a sample would thin them so, it takes whole groups."""
 MOST_PAIRS = 4000
+"""The pairs of rows on which a left side is screened."""
 FEWEST_PAIRS = 30
-"""The pairs of rows on which a left side is screened, and the fewest that must test one of two columns."""
+"""Fewer pairs say nothing of a dependency."""
+MOST_SYSTEMATIC = 1 / 3
+"""If more of a dependency's dissent is systematic, the rest is unlikely to be slips."""
 LEAST_ERROR_ALONE = 0.2
 """A second column is sought only if the first leaves this much open, and the right side is as varied."""
 MOST_VOTERS = 6
@@ -41,24 +44,26 @@ def choose_voters(table: CheckedTable, columns: Sequence[ColumnFaults]) -> list[
     sample = CodedRows(table, columns, table.sample(size))
     voters: list[Voter] = []
     wider: list[Poll] = []
-    close = set()
+    nearly_holding = set()
     for left, faults in enumerate(columns):
         column = faults.column
         if column.distinct == column.present:
             continue
-        is_thinned = table.rows > size and ROWS_PER_GROUP * (column.distinct or 0) > size
-        rows = CodedRows(table, columns, table.sample(size, by=[column])) if is_thinned else sample
+        is_thinned = table.different_rows > size and ROWS_PER_GROUP * (column.distinct or 0) > size
+        rows = CodedRows(table, columns, table.sample_of_groups(size, column)) if is_thinned else sample
         for poll in _screened(rows, left):
             if len(poll.left) > 1:
                 wider.append(poll)
                 continue
-            close.add((left, poll.right))
+            nearly_holding.add((left, poll.right))
             if voter := _voter(poll, len(columns) ** 2):
                 voters.append(voter)
     # A second column on the left is for what no one column determines.
     determined = {voter.right for voter in voters if voter.outvotes}
     for poll in wider:
-        if poll.right not in determined and not any((left, poll.right) in close for left in poll.left):
+        if poll.right not in determined and not any(
+            (left, poll.right) in nearly_holding for left in poll.left
+        ):
             voter = _voter(Poll(poll.rows, poll.left, poll.right), len(columns) ** 3)
             if voter and voter.outvotes and not any(_is_same(voter, other) for other in voters):
                 voters.append(voter)
@@ -85,7 +90,7 @@ def _screened(rows: CodedRows, left: int) -> Iterator[Poll]:
     failed = 1 - agree @ agree.T / np.maximum(tested, 1)
     for right, faults in enumerate(rows.columns):
         column = faults.column
-        may_be_loose = column.type.is_text and column.missing and rows.values(right) > 1 / LOOSE_CHANCE
+        may_be_loose = column.type.is_text and column.missing and rows.distinct(right) > 1 / LOOSE_CHANCE
         if right == left:
             continue
         # A pair fails if either of its rows does.
@@ -101,7 +106,11 @@ def _screened(rows: CodedRows, left: int) -> Iterator[Poll]:
             for other in np.flatnonzero((tested[:, right] >= FEWEST_PAIRS) & (failed[:, right] <= MOST_ERROR))
             if other not in (left, right)
         ]
-        if others and failed[left, right] >= LEAST_ERROR_ALONE and rows.values(right) > 1 / LEAST_ERROR_ALONE:
+        if (
+            others
+            and failed[left, right] >= LEAST_ERROR_ALONE
+            and rows.distinct(right) > 1 / LEAST_ERROR_ALONE
+        ):
             other = max(others, key=lambda other: tested[other, right])
             yield Poll(rows, tuple(sorted((left, int(other)))), right)
 

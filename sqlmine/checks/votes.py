@@ -12,6 +12,8 @@ from sqlmine.checks.polls import NO_VALUE, Poll
 
 FOR, SILENT, AGAINST, GAP = 1, 0, -1, -2
 """What a dependency says of the right side in a row."""
+TIE_BREAK = 1e-6
+"""Of two cells with equal weight against them, that with a likely value is blamed."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,16 @@ class Ballot:
         if poll.shows_gaps:
             says[(usual != NO_VALUE) & ~poll.rows.is_known[poll.right]] = GAP
         doubted = np.flatnonzero(says < SILENT)
-        figures = (poll.of_groups(figure, 0)[doubted] for figure in (cells.rows, cells.size[cells.group]))
         return cls(
-            poll.left, poll.right, poll.weight, says, poll.is_established, doubted, usual[doubted], *figures
+            left=poll.left,
+            right=poll.right,
+            weight=poll.weight,
+            says=says,
+            is_established=poll.is_established,
+            doubted=doubted,
+            usual=usual[doubted],
+            usual_rows=poll.of_groups(cells.rows, 0)[doubted],
+            group_rows=poll.of_groups(cells.size[cells.group], 0)[doubted],
         )
 
 
@@ -60,13 +69,13 @@ class Verdict:
     column: int
     ballot: Ballot
     """The weightiest of the dependencies that speak against it."""
-    likely: int | None
+    likely: int | None = None
     """None if the cell is only on the left of those."""
-    usual_rows: int
-    group_rows: int
-    voters: int
+    usual_rows: int = 0
+    group_rows: int = 0
+    agreeing: int = 0
     """How many dependencies give that value."""
-    is_clear: bool
+    is_clear: bool = False
     """Whether none speaks for another value, and no other cell would explain as much."""
 
 
@@ -90,14 +99,10 @@ def verdicts(ballots: Sequence[Ballot], columns: int) -> Iterator[Verdict]:
     while len(unsettled := np.flatnonzero(against.any(axis=1))):
         broken = against[unsettled]
         is_outvoted = broken @ is_right
+        scores = (broken * weights) @ is_involved - backing[unsettled]
         # A cell that is only on the left must contradict two others, or one of those is as likely wrong.
-        contradicted = np.array(
-            [((broken & is_involved[:, column]) @ is_right).sum(axis=1) for column in range(columns)]
-        ).T
-        scores = np.where(
-            is_outvoted | (contradicted > 1), (broken * weights) @ is_involved - backing[unsettled], 0
-        )
-        scores = np.where(scores > 0, scores + 1e-6 * is_outvoted, 0)
+        may_be_blamed = is_outvoted | (_contradicted(broken, is_involved, is_right) > 1)
+        scores = np.where(may_be_blamed & (scores > 0), scores + TIE_BREAK * is_outvoted, 0)
         for place, suspect in enumerate(unsettled.tolist()):
             column = int(scores[place].argmax())
             explained = broken[place] & is_involved[:, column]
@@ -112,6 +117,11 @@ def verdicts(ballots: Sequence[Ballot], columns: int) -> Iterator[Verdict]:
             against[suspect] &= ~explained
 
 
+def _contradicted(broken: Mask, is_involved: Mask, is_right: Mask) -> Integers:
+    """By row and column, how many columns are on the right of the broken dependencies that involve it."""
+    return np.array([((broken & involves) @ is_right).sum(axis=1) for involves in is_involved.T]).T
+
+
 def _verdict(row: int, column: int, speakers: Sequence[Ballot], *, is_clear: bool) -> Verdict:
     proposals: dict[int, list[tuple[Ballot, int]]] = {}
     for ballot in speakers:
@@ -119,10 +129,16 @@ def _verdict(row: int, column: int, speakers: Sequence[Ballot], *, is_clear: boo
             place = int(ballot.doubted.searchsorted(row))
             proposals.setdefault(int(ballot.usual[place]), []).append((ballot, place))
     if not proposals:
-        return Verdict(
-            row, column, max(speakers, key=lambda ballot: ballot.weight), None, 0, 0, len(speakers), False
-        )
+        return Verdict(row, column, max(speakers, key=lambda ballot: ballot.weight))
     likely = max(proposals, key=lambda value: sum(ballot.weight for ballot, _ in proposals[value]))
     ballot, place = max(proposals[likely], key=lambda proposal: proposal[0].weight)
-    counts = int(ballot.usual_rows[place]), int(ballot.group_rows[place]), len(proposals[likely])
-    return Verdict(row, column, ballot, likely, *counts, is_clear and len(proposals) == 1)
+    return Verdict(
+        row,
+        column,
+        ballot,
+        likely,
+        usual_rows=int(ballot.usual_rows[place]),
+        group_rows=int(ballot.group_rows[place]),
+        agreeing=len(proposals[likely]),
+        is_clear=is_clear and len(proposals) == 1,
+    )

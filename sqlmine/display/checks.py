@@ -55,13 +55,13 @@ class CheckView(View[Check]):
 
     def _row(self, finding: Finding) -> ListingRow:
         cells = [finding.text, percent(finding.rows / self.model.row_count)]
-        return ListingRow(cells, note=finding.example, sql=self._query(finding))
+        return ListingRow(cells, note=finding.example, sql=self._query(finding.condition_sql))
 
-    def _query(self, finding: Finding, items: str = "*") -> str:
+    def _query(self, condition: str, items: str = "*") -> str:
         model = self.model
         path = model.source_table
         relation = dialect_named(model.dialect).quote(*path) if path else f"({model.source_query})"
-        return f"SELECT {items} FROM {relation} AS source WHERE {finding.condition_sql}"
+        return f"SELECT {items} FROM {relation} AS source WHERE {condition}"
 
     def findings(self) -> Iterator[Section]:
         if self.full:
@@ -114,12 +114,13 @@ class CheckView(View[Check]):
         if not model.findings:
             raise SqlmineError(f"The check of {model.source} found nothing, so there is nothing to test for.")
         dialect = dialect_named(model.dialect)
-        queries = []
+        # With a first query of no rows, the line of any finding can be deleted.
+        queries = [self._query("1 = 0", "'' AS sqlmine_finding, source.*")]
         for finding in model.findings:
             label = dialect.string(f"{finding.kind}: {finding.column}" if finding.column else finding.kind)
-            queries.append(self._query(finding, f"{label} AS sqlmine_finding, source.*"))
+            queries.append(self._query(finding.condition_sql, f"{label}, source.*"))
         # dbt reads the file as a Jinja template, and users' text must stay text.
-        return re.sub(r"\{(?=[{%#])", "{{ '{' }}", dialect.statement("\nUNION ALL\n".join(queries)))
+        return re.sub(r"\{(?=[{%#])", "{{ '{' }}", dialect.statement("\nUNION ALL ".join(queries)))
 
     def json_fields(self) -> Mapping[str, Any]:
         model = self.model
@@ -145,7 +146,7 @@ def mending_notice(model: Check) -> str:
     notice = f"Nothing was changed: {counted(len(model.updates), 'UPDATE')} to review and run."
     if others := len(model.corrections) - len(model.updates):
         notice += (
-            f" For {counted(others, 'other likely value')} there is none, for want of certainty or of a table"
-            f" to change: {flag('full')} lists them."
+            f" {flag('full')} lists {counted(others, 'other likely value')}. An UPDATE needs near certainty,"
+            " and a table that was searched whole."
         )
     return notice

@@ -13,9 +13,10 @@ from sqlmine.base.options import ConnectOptions
 from sqlmine.base.values import ValueType
 from sqlmine.engines.catalog import Column, Keys, TableEntry, keys_from
 from sqlmine.engines.engine import Engine
-from sqlmine.engines.reader import Row
+from sqlmine.engines.reader import Reader, Row
 from sqlmine.engines.sqlite_dialect import DIALECT
 from sqlmine.engines.transactions import Transactional
+from sqlmine.engines.writer import BulkLoads
 from sqlmine.observer import Observer
 
 LOCK_SECONDS = 30
@@ -30,6 +31,8 @@ KIND_SQL = f"""CASE typeof({{0}})
     WHEN 'real' THEN 'r' WHEN 'blob' THEN 'x'
     WHEN 'text' THEN CASE WHEN {{0}} NOT GLOB '{ISO_DATE}*' OR datetime({{0}}) IS NULL THEN 't'
         WHEN length({{0}}) = 10 THEN 'd' ELSE 'm' END END"""
+LOADED_SQL = {ValueType.BOOLEAN: "? IN ('true', '1')", ValueType.TIMESTAMPTZ: "replace(?, '+00', '')"}
+"""What is stored for the text of another engine's value, where it is not that text."""
 TYPES_BY_KINDS = {
     "bih": ValueType.INTEGER,
     "bir": ValueType.DOUBLE,
@@ -42,7 +45,7 @@ TYPES_BY_KINDS = {
 """A column has the first type whose letters include all the kinds of value in it."""
 
 
-class SQLite(Transactional, Engine):
+class SQLite(Transactional, Engine, BulkLoads):
     """A connection to an SQLite file.
 
     It has no `RepeatableReads`: a long read would lock out the application that owns the file.
@@ -127,6 +130,13 @@ class SQLite(Transactional, Engine):
                 *((key, column, (parent,), referred) for key, column, parent, referred in foreign),
             ]
         )
+
+    def load(self, table: str, columns: Sequence[Column], origin: Reader, query: str) -> None:
+        # A column's declared type turns the texts of numbers into numbers.
+        values = ", ".join(LOADED_SQL.get(column.type, "?") for column in columns)
+        sql = f"INSERT INTO {table} VALUES ({values})"
+        with self.running(sql):
+            self._connection.executemany(sql, origin.stream(query))
 
     def mark(self, path: Sequence[str], mark: str) -> None:
         # There are no comments on tables, but an index of no rows goes with its table too.

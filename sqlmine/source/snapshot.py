@@ -93,10 +93,9 @@ class Snapshot:
                 sql = f"CASE WHEN {length} <= {LONGEST_IDENTIFIER} THEN {sql} END"
             expressions[field.sql] = dialect.value(sql, field.type)
         expressions[LABEL] = dialect.value(target.sql, target.type) if target else "1"
-        origin = dialect.quote(*source.table.path) if source.table else f"({source.sql}) AS source"
         label = Field(target.name, target.type, LABEL) if target else None
         columns = {name: dialect.quote(name) for name in fields}
-        return cls(source, source.engine, fields, label, origin, expressions, columns)
+        return cls(source, source.engine, fields, label, source.relation, expressions, columns)
 
     @property
     def workspace(self) -> Workspace:

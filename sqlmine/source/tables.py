@@ -57,6 +57,11 @@ class Source:
         """The names of the columns, in order."""
         return [column.name for column in self.columns]
 
+    @property
+    def relation(self) -> str:
+        """The rows, to follow FROM."""
+        return self.engine.dialect.quote(*self.table.path) if self.table else f"({self.sql}) AS source"
+
     @cached_property
     def remarks(self) -> Remarks:
         """What reading a file showed about its columns.

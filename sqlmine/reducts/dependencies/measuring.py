@@ -12,9 +12,10 @@ from sqlmine.data.sums import Target
 from sqlmine.reducts.dependencies.cells import Cells, Partition, combined
 
 FETCHED_CELLS = 8_000_000
+"""Up to so many codes are counted in memory, which is far faster than a query for each left side."""
 FETCHED_FROM_SERVER = 100_000
-"""The codes that are counted in memory, and the rows if they must leave a server. It beats a query a side."""
-ROWS_PER_VIOLATION = 4
+"""The most rows that leave a server for that."""
+ROWS_PER_VIOLATION = 8
 """For each violation that is allowed, so many rows are tried first. They refute most candidates."""
 THREADS = 2
 
@@ -56,18 +57,22 @@ class FetchedRows:
 
         def of_side(side: Side) -> list[tuple[tuple[Side, int], Agreement]]:
             rights = candidates[side]
-            for rows in sorted(
-                {min(ROWS_PER_VIOLATION * (allowed + 100), len(self._copies)), len(self._copies)}
-            ):
-                if rights:
-                    partition = Partition.by(combined((self._codes[left][:rows] for left in side), rows))
-                    rights = self._unrefuted(partition, rights, allowed)
+            first_rows = ROWS_PER_VIOLATION * (allowed + 100)
+            if first_rows < len(self._copies):
+                rights = self._unrefuted(self._partition(side, first_rows), rights, allowed)
+            if not rights:
+                return []
+            partition = self._partition(side, len(self._copies))
+            rights = self._unrefuted(partition, rights, allowed)
             measured = (((side, right), self._agreement(side, right, partition)) for right in rights)
             return [(pair, agreement) for pair, agreement in measured if agreement.violations <= allowed]
 
         # NumPy sorts without holding Python's lock.
         with ThreadPoolExecutor(THREADS) as threads:
             return dict(chain.from_iterable(threads.map(of_side, candidates)))
+
+    def _partition(self, side: Side, rows: int) -> Partition:
+        return Partition.by(combined((self._codes[left][:rows] for left in side), rows))
 
     def _unrefuted(self, partition: Partition, rights: list[int], allowed: int) -> list[int]:
         """The right sides on which few enough pairs of rows disagree. Each such pair holds a violation."""

@@ -1,4 +1,4 @@
-"""Tests of cells, written once for the working set and for the source."""
+"""Conditions on cells, written once for the working set and for the source."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence

@@ -148,8 +148,8 @@ def is_wanted(item, asked_for):
         # On Trino each takes several seconds, so CI leaves it to the tests that are written for it.
         is_due = asked_for in (site, "slow") or (is_ci and site == "clickhouse")
         return is_due and bool(item.get_closest_marker("only_reads"))
-    if item.get_closest_marker("spark") or "spark_wanted" in item.fixturenames:
-        return is_ci
+    if (spark := item.get_closest_marker("spark")) or "spark_wanted" in item.fixturenames:
+        return is_ci and (spark is None or spark.kwargs.get("in_ci", True))
     if item.get_closest_marker("slow"):
         return is_ci or asked_for in ("slow", *WAREHOUSES)
     return is_ci or bool(asked_for) or not item.get_closest_marker("thorough")

@@ -191,7 +191,7 @@ def learn_and_show(address, environment):
         assert "Accuracy 100.0%" in output
 
 
-@pytest.mark.spark
+@pytest.mark.spark(in_ci=False)  # the next test has two executors too
 def test_spark_with_two_executor_processes(spark_environment):
     learn_and_show("spark://local-cluster[2,1,1024]", spark_environment)
 

@@ -157,6 +157,24 @@ def test_long_tails_rare_categories_and_exceptions_with_a_cause_are_no_faults(se
     assert kinds(columns) == set()
 
 
+def test_far_dates_ages_infinities_and_impossible_dates_are_found(duck):
+    table = sound_orders()
+    table |= {"age": [18 + row % 65 for row in range(600)], "day": list(map(str, table["ordered"]))}
+    table["ordered"][:2] = [date(2121, 3, 1), date(21, 3, 1)]
+    table["age"][2], table["price"][3], table["day"][4:6] = 250, float("inf"), ["2024-13-45", "07/01/2024"]
+    table["payment"][6] = "TBD"
+    with duck.holding(table) as db:
+        found = [(finding.column, finding.rows) for finding in db.check("t").model.findings]
+    assert sorted(found) == [
+        ("age", 1),
+        ("day", 2),
+        ("ordered", 1),
+        ("ordered", 1),
+        ("payment", 1),
+        ("price", 1),
+    ]
+
+
 def test_rows_of_a_few_categories_repeat_by_chance():
     draw = np.random.default_rng(0)
     assert kinds({name: draw.integers(6, size=2000) for name in "abcdef"}) == set()
@@ -274,7 +292,7 @@ def test_the_command_ranks_stores_and_sets_the_status(duck, cli):
     [
         {"a": [1]},
         {"a": [None, None], "b": ["x", "x"]},
-        {"a": [float("inf"), -float("inf"), 0.0] * 20},
+        {"a": [float("nan"), -0.0, 0.0] * 20},
         {"a": [[1], [2]], "b": [1, 2]},
     ],
 )

@@ -24,10 +24,14 @@ LIKELY_BLANK = re.compile(
 """These are real values among the `LOOKALIKES`."""
 LOOKALIKES = re.compile(r"[A-Z]{2}|[A-Z][a-z]|\+")
 """Codes of regions, symbols of elements, and signs."""
-BLANK_OR_CATEGORY = re.compile(r"None|none|NONE|(?i:nil|unknown|unk|tbd|not applicable)")
+NONE = re.compile(r"None|none|NONE|(?i:nil|not applicable)")
+"""Among a few categories, these are one more."""
+UNKNOWN = re.compile(r"(?i:unknown|unk|tbd)")
+"""So are these, unless they are rare."""
+RARE = 0.02
 MOST_CATEGORIES, NEARLY_ALL = 20, 0.9
 """A column holds categories if so many of its values have this share of its rows."""
-BLANK_NUMBERS = (-999, -9999, -99999, -999999, 99999, 999999, 9999999, 99999999, 999999999)
+BLANK_NUMBERS = (-99.9, -999, -999.9, -9999, -99999, -999999, 99999, 999999, 9999999, 99999999, 999999999)
 BLANK_DAYS = (
     *("0001-01-01", "1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1901-01-01"),
     *("1969-12-31", "1970-01-01", "2099-12-31", "2999-12-31", "9999-01-01", "9999-12-31"),
@@ -69,12 +73,19 @@ def _is_sure(blank: Value, table: CheckedTable, column: Summary) -> bool:
 
 
 def _blank_texts(values: Sequence[Value]) -> list[Value]:
-    patterns = [BLANK]
-    if 2 * sum(bool(LOOKALIKES.fullmatch(value.text)) for value in values) < len(values):
-        patterns.append(LIKELY_BLANK)
-    once = re.compile("|".join(pattern.pattern for pattern in patterns))
-    repeated = re.compile(f"{once.pattern}|{BLANK_OR_CATEGORY.pattern}") if has_many_values(values) else once
-    return [value for value in values if (repeated if value.rows > 1 else once).fullmatch(value.text.strip())]
+    has_lookalikes = 2 * sum(bool(LOOKALIKES.fullmatch(value.text)) for value in values) >= len(values)
+    are_names = has_many_values(values)
+    rare_rows = RARE * sum(value.rows for value in values)
+
+    def is_blank(text: str, rows: int) -> bool:
+        if BLANK.fullmatch(text) or (LIKELY_BLANK.fullmatch(text) and not has_lookalikes):
+            return True
+        if are_names:
+            # One of many names or codes may happen to be such a word.
+            return rows > 1 and bool(NONE.fullmatch(text) or UNKNOWN.fullmatch(text))
+        return rows <= rare_rows and bool(UNKNOWN.fullmatch(text))
+
+    return [value for value in values if is_blank(value.text.strip(), value.rows)]
 
 
 def has_many_values(values: Sequence[Value]) -> bool:

@@ -3,9 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import TypeVar
 
-from sqlmine.checks.conditions import Operand
+from sqlmine.checks.conditions import Operand, any_of
 from sqlmine.checks.suspicions import OddValues, shown
 from sqlmine.checks.table import CheckedTable
 from sqlmine.columns.summaries import Summary, Value
@@ -38,16 +39,31 @@ def rare_formats(table: CheckedTable, column: Summary, values: Sequence[Value]) 
     pattern = _usual_pattern(values) if len(values) >= FEWEST_VALUES else None
     if pattern is None:
         return None
+    alike = [value for value in values if re.search(pattern, value.text)]
+    impossible = [value.text for value in alike if _is_impossible_date(value.text)]
+    if _rows(alike) < (1 - MOST_UNLIKE) * _rows(values):
+        return None
+    if len(impossible) > RARE * len(alike):  # then they are codes
+        impossible = []
 
     def is_unlike(cell: Operand) -> str:
-        if cell.dialect.has_regular_expressions:
-            return f"NOT ({cell.dialect.matches(cell.text, pattern)})"
-        return cell.among(value.text for value in table.values(column, is_unlike))
+        if not cell.dialect.has_regular_expressions:
+            return cell.among(value.text for value in table.values(column, is_unlike))
+        tests = [f"NOT ({cell.dialect.matches(cell.text, pattern)})"]
+        return any_of([*tests, cell.among(impossible)] if impossible else tests)
 
-    usual = next(value for value in values if re.search(pattern, value.text))
-    return OddValues(
-        Fault.FORMAT, f"{column.name} in another format than {shown(usual.text, column.type)}", is_unlike
-    )
+    usual = shown(next(value.text for value in alike if value.text not in impossible), column.type)
+    return OddValues(Fault.FORMAT, f"{column.name} in a rare format, where most are like {usual}", is_unlike)
+
+
+def _is_impossible_date(text: str) -> bool:
+    if not re.match(r"\d{4}-\d\d-\d\d", text):
+        return False
+    try:
+        date.fromisoformat(text[:10])
+    except ValueError:
+        return True
+    return False
 
 
 def _usual_pattern(values: Sequence[Value]) -> str | None:
@@ -70,8 +86,6 @@ def _usual_pattern(values: Sequence[Value]) -> str | None:
     if DIGITS not in usual[0]:
         length = _agreed((len(value.text) if value.text.isupper() else 0, value.rows) for value in main)
         return f"^[A-Z]{{{length}}}$" if length and usual == [(LETTERS,)] else None
-    if _rows(value for shape in usual for value in by_shape[shape]) < (1 - MOST_UNLIKE) * rows:
-        return None
     return f"^({'|'.join(_pattern(shape, by_shape[shape]) for shape in usual)})$"
 
 

@@ -28,6 +28,7 @@ GROUPS_OF_A_CATEGORY = 5
 SURE_MAJORITY, SURE_ODDS = 0.75, 3
 SURE_WEIGHT = math.log(20)
 """That of a dependency which fails one test in twenty."""
+EXACT_WEIGHT = math.log(200)
 
 
 class SingledOut(NamedTuple):
@@ -126,10 +127,8 @@ def _described(rows: CodedRows, column: int, blamed: Sequence[Verdict]) -> Itera
         is_category = is_novel and holds_categories and groups[code] >= GROUPS_OF_A_CATEGORY
         if is_category and likeness < ALIKE and value not in odd_values:
             continue
-        is_plainly_wrong = value is None or value in odd_values or (is_novel and likeness >= VERY_ALIKE)
-        is_certain = _is_decisive(verdict, copies if value else 0) and (
-            is_plainly_wrong or verdict.agreeing > 1
-        )
+        is_plainly_wrong = value in odd_values or (is_novel and likeness >= VERY_ALIKE)
+        is_certain = _is_certain(verdict, value, copies, is_plainly_wrong=is_plainly_wrong)
         other_side, reason = _reason(rows, verdict, where)
         guess = Guess(value, likely, reason, copies, where, is_certain)
         yield Outvoted(guess, bool(is_always[code]) and rows.table.snapshot.population is None, other_side)
@@ -155,21 +154,30 @@ def _likeness(text: str | None, usual: str | None) -> float:
     return SequenceMatcher(None, text, usual).ratio()
 
 
-def _is_decisive(verdict: Verdict, dissenting_rows: int) -> bool:
-    """Whether a reliable dependency has a large majority against some rows, and none is for them."""
-    least_rows = max(SURE_MAJORITY * verdict.group_rows, SURE_ODDS * dissenting_rows)
-    return verdict.is_clear and verdict.usual_rows >= least_rows and verdict.ballot.weight >= SURE_WEIGHT
+def _is_certain(verdict: Verdict, value: str | None, rows: int, *, is_plainly_wrong: bool) -> bool:
+    """Whether the likely value is nearly certain. A value that could be true needs far more against it."""
+    if not verdict.is_clear or verdict.usual_rows < SURE_MAJORITY * verdict.group_rows:
+        return False
+    if is_plainly_wrong:
+        return verdict.usual_rows >= SURE_ODDS * rows and verdict.ballot.weight >= SURE_WEIGHT
+    if value is None:
+        return verdict.usual_rows > SURE_ODDS and verdict.ballot.weight >= EXACT_WEIGHT
+    return (
+        verdict.agreeing > 1
+        and verdict.usual_rows >= SURE_ODDS**2 * rows
+        and verdict.ballot.weight >= SURE_WEIGHT
+    )
 
 
 def _reason(rows: CodedRows, verdict: Verdict, where: Mapping[str, str | None]) -> tuple[str, str]:
-    """The other side of the weightiest dependency, and what it says."""
+    """The other side of the weightiest dependency, and what it says for the likely value, if there is one."""
     ballot = verdict.ballot
     if verdict.likely is None:
         right = rows.columns[ballot.right].column.name
-        return right, f"its other rows have another {right}, and differ in more"
+        return right, ""
     left = [rows.columns[place].column for place in ballot.left]
     group = " and ".join(f"{column.name} {shown(where[column.name], column.type)}" for column in left)
-    reason = f"so in {verdict.usual_rows:,} of {verdict.group_rows:,} rows with {group}"
+    reason = f"as in {verdict.usual_rows:,} of {verdict.group_rows:,} rows with {group}"
     return " and ".join(column.name for column in left), reason
 
 
@@ -200,8 +208,8 @@ def vote_suspicions(
         elif first.likely:
             trait = f"another {column.name} than most rows with the same {other_side}"
         else:
-            trait = f"a value of {column.name} that does not go with their {other_side}"
-        example = f"{value}, likely {likely}: {first.reason}" if first.likely else f"{value}: {first.reason}"
+            trait = f"a value of {column.name} whose other rows differ in {other_side} and more"
+        example = f"{value}, likely {likely}: {first.reason}" if first.likely else value
         guesses = [cell.guess for cell in chosen if cell.guess.likely is not None]
         yield Suspicion(kind, column.name, trait, example, _condition(table, column.name, chosen), guesses)
 

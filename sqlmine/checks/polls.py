@@ -10,6 +10,7 @@ from sqlmine.base import naming
 from sqlmine.base.arrays import Floats, Integers, Mask
 from sqlmine.base.significance import SYSTEMATIC_NATS
 from sqlmine.checks.codes import CodedRows
+from sqlmine.columns import shapes
 from sqlmine.columns.exact import EVIDENCE_BITS
 from sqlmine.data.agreement import Agreement
 from sqlmine.reducts.dependencies.cells import Cells
@@ -129,7 +130,10 @@ class Poll:
     def names_things(self) -> bool:
         """Whether the left side is of labels. Two rows may share a measurement or a time by chance."""
         columns = (self.rows.columns[place].column for place in self.left)
-        return all(column.type.is_text or naming.names_label(column.name) for column in columns)
+        return all(
+            (column.type.is_text and not shapes.is_time_as_text(column)) or naming.names_label(column.name)
+            for column in columns
+        )
 
     @property
     def chance(self) -> float:

@@ -151,25 +151,30 @@ def _repeated_keys(
         f"{value} IN (SELECT {value} FROM {table.source.relation} WHERE {' AND '.join(known)}"
         f" GROUP BY {value} HAVING COUNT({counted}) > 1)"
     )
-    trait = f"the same {' and '.join(column.name for column in key)} as another row, though nearly all differ"
-    example = _commonest(table, key, " AND ".join(here))
+    trait = (
+        f"the same {' and '.join(column.name for column in key)} as another row, though that is nearly a key"
+    )
+    example = _commonest(table, key, " AND ".join(here), content)
     column = key[0].name if len(key) == 1 else None
     [rows] = table.source.engine.row(f"SELECT COUNT(*) FROM {table.source.relation} WHERE {condition}")
     return Suspicion(Fault.KEY, column, trait, example, condition, rows=int(rows))
 
 
-def _commonest(table: CheckedTable, columns: Sequence[Summary], where: str) -> str:
-    """The start of the commonest combination of the columns' values, with its rows."""
+def _commonest(
+    table: CheckedTable, columns: Sequence[Summary], where: str, content: Sequence[Summary] = ()
+) -> str:
+    """The start of the columns' commonest values, with their rows. With `content`, twins count once."""
     dialect = table.engine.dialect
     spelt = ", ".join(value_sql(dialect, column.field.sql, column.type) for column in columns[:4])
     hashed = hash_of(columns)
-    rows = f"{table.over(*columns)} WHERE {where}"
+    rows = f"{table.over(*columns, *content)} WHERE {where}"
+    counted = f"DISTINCT {hash_of(content)}" if content else "*"
     commonest, count = table.engine.row(
-        f"SELECT {hashed}, COUNT(*) FROM {rows} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1"
+        f"SELECT {hashed}, COUNT({counted}) FROM {rows} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1"
     )
     row = table.engine.row(f"SELECT {spelt} FROM {rows} AND {hashed} = {commonest} LIMIT 1")
     cells = [
         f"{column.name} {shown(text and read_value(column.type, text, position).text, column.type)}"
         for column, text, position in zip(columns, row[::2], row[1::2], strict=False)
     ]
-    return f"{count:,} times {some_of(cells)}"
+    return f"{count:,} with {some_of(cells)}"

@@ -36,7 +36,8 @@ def variants(values: Sequence[Value]) -> Iterator[Guess]:
             is_rare = RARER * rows[other] <= rows[usual]
             if are_same or is_rare:
                 reason = f"{rows[usual]:,} of the rows spell it so"
-                yield Guess(other, usual, reason, rows[other], {}, are_same and is_rare)
+                is_tidy = usual == " ".join(usual.split())
+                yield Guess(other, usual, reason, rows[other], {}, are_same and is_rare and is_tidy)
 
 
 def slips(engine: Reader, values: Sequence[Value]) -> Iterator[Guess]:

@@ -1,5 +1,6 @@
 """What a check suspects, before it is counted on the source."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -57,6 +58,7 @@ def shown(value: str | None, value_type: ValueType) -> str:
         return "NULL"
     if value_type.is_float:
         value = value.removesuffix(".0")
+    value = re.sub(" {4,}", lambda spaces: f"[{len(spaces[0])} spaces]", value)
     if len(value) > LONGEST_SHOWN:
         value = f"{value[: LONGEST_SHOWN - 1]}…"
     return "".join(

@@ -9,6 +9,7 @@ from sqlmine.checks import spellings
 from sqlmine.checks.amounts import odd_amounts
 from sqlmine.checks.blanks import blank_values
 from sqlmine.checks.conditions import CellTest, Operand
+from sqlmine.checks.extremes import far_values
 from sqlmine.checks.formats import rare_formats
 from sqlmine.checks.magnitudes import Magnitudes
 from sqlmine.checks.suspicions import Guess, OddValues, Suspicion, shown, some_of
@@ -127,9 +128,17 @@ def column_faults(table: CheckedTable, column: Summary) -> ColumnFaults:
             column, Magnitudes.of(table.engine, faults.sound_position, table.over(column))
         ):
             faults.add(odd)
+    if column.type.is_moment or holds_amounts(column):
+        for odd in far_values(table, column, faults.sound_position):
+            faults.add(odd)
     return faults
 
 
 def holds_amounts(column: Summary) -> bool:
-    """Whether a column has numbers that are neither labels nor a count of the rows."""
-    return column.type.is_number and not (naming.names_label(column.name) or shapes.is_sequence(column))
+    """Whether a column has numbers that are no labels, no count of the rows, and no times such as 2359."""
+    is_clock = (
+        "time" in naming.words(column.name) and column.extent and 2300 <= column.extent[1].position <= 2400
+    )
+    return column.type.is_number and not (
+        is_clock or naming.names_label(column.name) or shapes.is_sequence(column)
+    )

@@ -1,4 +1,4 @@
-"""Mine a database where it stands. Start with `connect`."""
+"""Short, tested answers from the database that you already have. Start with `connect`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

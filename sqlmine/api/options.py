@@ -190,7 +190,8 @@ class Growing(VerbOptions):
     max_depth: Annotated[int, Help("The most tests in a rule.")] = MAX_DEPTH
     max_leaves: Annotated[int | None, Help("The most leaves. Lifts the default limit of 64 terms.")] = None
     min_leaf: Annotated[
-        int | None, Help("The fewest rows in a branch.  [default: 1; for c45 and its kin, 2]")
+        int | None,
+        Help("The fewest rows in a branch.  [default: 1; for c45 and its kin, 2; for an amount, 4]"),
     ] = None
 
     def __post_init__(self) -> None:

@@ -93,7 +93,7 @@ def _discard_output() -> None:
 )
 @click.version_option(package_name="sqlmine")
 def main() -> None:
-    """Mine a database where it stands: learn small trees and rules in SQL, and store them as tables.
+    """Ask a database who, how much, what changed and what is wrong, and get a short, tested answer.
 
     \b
     DB     a DuckDB or SQLite file; a CSV, TSV, Parquet, JSON or Excel file, a folder

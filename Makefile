@@ -34,7 +34,7 @@ lint: .venv/.with-lint
 	$(BIN)/lint-imports
 
 # One after another, so that none disturbs another's timing. ONLY=speed runs just that one.
-ONLY ?= accuracy truth sweeps forward amounts cases segments changes experiments events features scorecards speed scale scoring files engines postgresql warehouses words surveys dependencies checks selections fuzzy_speed papers
+ONLY ?= accuracy truth sweeps forward amounts cases segments changes experiments events features scorecards ordinary speed scale scoring files engines postgresql warehouses words surveys dependencies checks selections fuzzy_speed papers
 benchmark: .venv/.with-benchmark $(if $(filter accuracy,$(ONLY)),.venv/r/bin/Rscript) \
 		$(if $(filter events,$(ONLY)),.venv/featuretools/bin/python) \
 		$(if $(filter segments,$(ONLY)),.venv/subgroups/bin/python) \

@@ -132,8 +132,8 @@ def test_a_missing_driver_gets_its_install_command(cli, monkeypatch):
 
 ENDLESS = "SELECT a.x, a.y FROM t AS a, t AS b, t AS c, t AS d WHERE a.x * b.x + c.x * d.x = 17988001"
 RUNNING = {
-    "postgresql": "SELECT COUNT(*) FROM pg_stat_activity WHERE query LIKE 'SELECT COUNT(*) FROM (%'",
-    "mysql": "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'SELECT COUNT(*) FROM (%'",
+    "postgresql": "SELECT COUNT(*) FROM pg_stat_activity WHERE state = 'active' AND query LIKE 'WITH%'",
+    "mysql": "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'WITH%'",
 }
 
 
@@ -145,7 +145,9 @@ def test_ctrl_c_or_a_request_to_end_cancels_the_running_query(request, engine, e
     site.load("t", {"x": list(range(3000)), "y": ["a", "b"] * 1500})
     command = [sys.executable, "-m", "sqlmine", "tree", site.address, ENDLESS, "--target", "y", "--show-sql"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=_heed_ctrl_c) as process:
-        next(line for line in process.stderr if re.search("TEMPORARY TABLE|group_concat|AS few", line))
+        next(line for line in process.stderr if re.search("TEMPORARY TABLE|group_concat|sqlmine_read", line))
+        if engine in RUNNING:
+            wait_until(lambda: site.run(RUNNING[engine]) == [(1,)], 10)
         time.sleep(0.5)
         process.send_signal(ending)
         try:

@@ -260,7 +260,9 @@ def test_columns_offset_each_other_only_where_their_difference_is_the_cause():
     table = pd.DataFrame({"price": price, "cost": (price + draw.normal(0, 5, 2000)).round(1)})
     alike = learn(table.assign(y=price + draw.normal(0, 10, 2000)))
     assert {np.sign(line.points) for line in alike.model.structure.lines[1:]} == {1}
-    margin = learn(table.assign(y=price - table["cost"] + draw.normal(0, 1, 2000)))
+    table["y"] = price - table["cost"] + draw.normal(0, 1, 2000)
+    assert {*learn(table).model.tested_columns} == {"price - cost"}
+    margin = learn(table, no_derive=True)
     assert margin.validation.r2 > 0.9
     assert "cost and price move together, and their points partly cancel" in " ".join(margin.model.notes)
 

@@ -11,6 +11,8 @@ from sqlmine.engines import Dialect
 from sqlmine.model.conditions import Condition, conjunction
 from sqlmine.model.models import Model
 from sqlmine.model.summaries import ColumnSummary
+from sqlmine.source.derived import Computed
+from sqlmine.source.derived.formulas import WITHIN_ROWS
 
 FIRST_SCREEN_SEGMENTS = 4
 FIRST_SCREEN_COLUMNS = 5
@@ -175,11 +177,18 @@ class Segmented(Model):
 
     def column_sql(self, name: str, dialect: Dialect, computed: str | None = None) -> str:
         """A column of the source, or the SQL that computes it, as its thresholds are meant in any zone."""
-        sql = computed or dialect.quote(name)
+        sql = computed or self._written_out(name, dialect)
         learned_type = self._zoned_types.get(name)
         if self.time_zone and learned_type:
             return dialect.compared_time(sql, learned_type, self.time_zone)
         return sql
+
+    def _written_out(self, name: str, dialect: Dialect) -> str:
+        """A column, or the formula of one such as `a - b`, so that a condition runs on the table itself."""
+        for addition in self.derived:
+            if isinstance(addition, Computed) and addition.name == name and addition.formula in WITHIN_ROWS:
+                return f"({addition.sql(dialect, {read: dialect.quote(read) for read in addition.reads})})"
+        return dialect.quote(name)
 
     @cached_property
     def _zoned_types(self) -> dict[str, ValueType]:

@@ -40,6 +40,7 @@ class Formula(StrEnum):
 
 OF_DATES = (Formula.WEEKDAY, Formula.MONTH, Formula.HOUR, Formula.DAYS)
 OF_NUMBERS = (Formula.DIFFERENCE, Formula.QUOTIENT)
+WITHIN_ROWS = (*OF_NUMBERS, Formula.EQUALITY, Formula.ITEM, Formula.HOUR)
 TYPES = {
     **dict.fromkeys([Formula.WEEKDAY, Formula.MONTH, Formula.EQUALITY, Formula.ITEM], ValueType.TEXT),
     **dict.fromkeys([Formula.DAYS, *OF_NUMBERS], ValueType.DOUBLE),

@@ -145,7 +145,11 @@ def test_ctrl_c_or_a_request_to_end_cancels_the_running_query(request, engine, e
     site.load("t", {"x": list(range(3000)), "y": ["a", "b"] * 1500})
     command = [sys.executable, "-m", "sqlmine", "tree", site.address, ENDLESS, "--target", "y", "--show-sql"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=_heed_ctrl_c) as process:
-        next(line for line in process.stderr if re.search("TEMPORARY TABLE|group_concat|sqlmine_read", line))
+        next(
+            line
+            for line in process.stderr
+            if re.search("TEMPORARY TABLE|group_concat|AS few|sqlmine_read", line)
+        )
         if engine in RUNNING:
             wait_until(lambda: site.run(RUNNING[engine]) == [(1,)], 10)
         time.sleep(0.5)

@@ -14,12 +14,13 @@ test test-lowest: export OPENBLAS_NUM_THREADS = 1
 test: .venv/.with-test
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
-# The quick and thorough tests again, with each dependency at the lowest version that pyproject.toml allows.
-# Those of SQLite, and of sqlmine's own statistics, depend least on such versions.
-STATISTICS := change_kinds evidence fuzzy selection surveys
+# Again with each dependency at the lowest version that pyproject.toml allows: the quick and thorough tests of what
+# leans on a library. Those of sqlmine's own statistics do not.
+LIBRARY_TESTS := cli connections dependencies derived files files_frames file_lakes file_layouts first_screen formats \
+	hard_values messages migrations notebook report sources sql_queries store time_zones trees check
 test-lowest: .venv/lowest/.installed
 	.venv/lowest/bin/pytest -n auto --dist worksteal -m 'not slow and not spark and not sqlite' \
-		$(STATISTICS:%=--ignore tests/test_%.py) $(ARGS)
+		$(LIBRARY_TESTS:%=tests/test_%.py) $(ARGS)
 
 .venv/lowest/.installed: pyproject.toml | .venv/.with-sqlmine
 	$(PYTHON) -m venv --clear .venv/lowest

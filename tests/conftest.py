@@ -148,6 +148,8 @@ def is_wanted(item, asked_for):
         # On Trino each takes several seconds, so CI leaves it to the tests that are written for it.
         is_due = asked_for in (site, "slow") or (is_ci and site == "clickhouse")
         return is_due and bool(item.get_closest_marker("only_reads"))
+    if site == "sqlite in place" and asked_for != "slow":
+        return is_ci and bool(item.get_closest_marker("only_reads"))
     if (spark := item.get_closest_marker("spark")) or "spark_wanted" in item.fixturenames:
         return is_ci and (spark is None or spark.kwargs.get("in_ci", True))
     if item.get_closest_marker("slow"):

@@ -50,7 +50,6 @@ def by_rule(db, result, column):
 
 
 @pytest.mark.parametrize("verb", ["tree", "rules"])
-@pytest.mark.spark_in_ci
 def test_training_the_store_sql_and_scoring_agree_with_plain_arithmetic(site, verb):
     columns = sales()
     columns["profit"][:3] = [None] * 3

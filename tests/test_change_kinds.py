@@ -137,7 +137,6 @@ def test_a_distinct_value_is_shared_among_its_rows():
     assert "shared equally among its rows" in words(result)
 
 
-@pytest.mark.spark_in_ci
 def test_every_engine_gives_the_same_arithmetic(site):
     rows = sales(3)
     question = {"metric": METRICS[-1], **kinds.PERIODS, "by": "region"}

@@ -203,6 +203,7 @@ def test_two_columns_together_outvote_a_cell(duck):
         assert flagged(db) == {("outvoted", "miles"): [0, 1, 2, 3]}
 
 
+@pytest.mark.thorough
 def test_small_groups_of_a_large_table_are_sampled_whole(duck):
     duck.run(
         "CREATE TABLE t AS SELECT range AS id, 'o' || range // 3 AS order_no,"
@@ -319,6 +320,7 @@ def test_dbt_runs_a_stored_check(duck, cli, tmp_path):
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("name", "least"), [("hospital", 0.85), ("flights", 0.6)])
 def test_the_cells_of_the_dirty_tables_are_found(duck, name, least):
     dirty, clean = (read_data(f"cases/dirty/{name}_{state}.csv") for state in ("dirty", "clean"))

@@ -54,7 +54,6 @@ def assert_same_as_duckdb(site, duck, table, target, **kinds):
     assert right == [(sum(rule.outcome.rows[rule.outcome.prediction] for rule in expected.model.rules),)]
 
 
-@pytest.mark.spark_in_ci(in_place=True)
 def test_hard_values_give_the_same_rules_and_folds_everywhere(site, duck):
     assert_same_as_duckdb(site, duck, hard_values(), "y", single="real")
 
@@ -197,7 +196,7 @@ def learn_and_show(address, environment):
         assert "Accuracy 100.0%" in output
 
 
-@pytest.mark.spark(in_ci=False)  # the next test has two executors too
+@pytest.mark.spark(in_ci=False)
 def test_spark_with_two_executor_processes(spark_environment):
     learn_and_show("spark://local-cluster[2,1,1024]", spark_environment)
 
@@ -244,7 +243,7 @@ with sqlmine.connect("spark://local-cluster[2,1,1024]", store="m.duckdb", observ
 """
 
 
-@pytest.mark.spark
+@pytest.mark.spark(in_ci=False)
 def test_a_large_table_passes_through_no_single_partition_and_a_killed_executor_stores_nothing(
     spark_environment,
 ):

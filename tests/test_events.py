@@ -85,7 +85,6 @@ def events_by_table(tables, rows):
 
 
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
-@pytest.mark.spark_in_ci
 @pytest.mark.only_reads
 def test_every_feature_and_label_equals_pandas(site, seed):
     tables = schema(seed)

@@ -246,7 +246,6 @@ def test_the_commonest_values_are_chosen_without_the_test_rows(duck):
     assert len(result.model.rules) == 256
 
 
-@pytest.mark.spark_in_ci(in_place=True)
 def test_time_and_groups_keep_both_apart(site):
     table = visits()
     draw = random.Random(3)

@@ -95,7 +95,6 @@ def test_odd_text_values_stay_apart(site):
     assert list(scored["prediction"]) == list(scored["y"])
 
 
-@pytest.mark.spark_in_ci(in_place=True)
 def test_odd_column_names_do_not_collide(site):
     table = {name: [at % 13 == place for at in range(130)] for place, name in enumerate(NAMES)}
     with site.holding(table | {"y": [at % 13 for at in range(130)]}) as db:

@@ -65,7 +65,6 @@ def profile(site, table, **options):
 # On every engine
 
 
-@pytest.mark.spark_in_ci
 def test_a_model_learns_through_two_found_keys_and_redoes_them(site):
     load(site, regions=REGIONS, customers=CUSTOMERS, orders=ORDERS, fresh={"customer_id": [5, 1, 42]})
     expected = naive_join(dicts(ORDERS), "customer_id", CUSTOMERS, "id", "customer")

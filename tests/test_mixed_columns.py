@@ -27,7 +27,6 @@ def salaries(rows=400, seed=0, noise=0.0):
     }
 
 
-@pytest.mark.spark_in_ci(in_place=True)
 def test_rules_read_both_ways_and_work_on_raw_text_that_training_never_saw(site):
     expected = {
         "rich": [

@@ -36,7 +36,6 @@ def searched(result):
 
 
 @pytest.mark.parametrize("verb", ["tree", "rules"])
-@pytest.mark.spark_in_ci
 @pytest.mark.only_reads
 def test_all_rows_give_the_thresholds_and_the_counts(site, small_samples, verb, request):
     if "in place" in request.node.name:

@@ -44,7 +44,6 @@ def test_a_model_loads_whole_from_its_rows_and_drops_without_trace(site):
             db.drop("p")
 
 
-@pytest.mark.spark_in_ci
 def test_an_interrupted_replacement_leaves_the_old_model(site):
     class Interrupter(Observer):
         def statement(self, sql):

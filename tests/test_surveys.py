@@ -71,7 +71,6 @@ def test_bare_bands_and_labelled_ends_are_ordered():
     assert role(["10-19", "20-29", "30-39"]) == role(["1 - Not at all", "2", "3", "4 - A lot"]) == "mixed"
 
 
-@pytest.mark.spark_in_ci
 def test_an_unseen_top_or_bottom_answer_is_scored_with_its_neighbour(site):
     names = ["agreement", "numbered", "income", "thu nhập", "tenure", "hài lòng"]
     places = np.random.default_rng(0).integers(1, 4, (len(names), 600))

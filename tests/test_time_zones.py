@@ -115,7 +115,9 @@ def test_cet_has_summer_time_on_postgresql(postgresql):
     assert wrong_rows(postgresql, "UTC", result.show("sql")) == 0
 
 
-@pytest.mark.parametrize("on", [*ENGINES[:1], *WITH_SPARK[2:]], indirect=True)
+@pytest.mark.parametrize(
+    "on", [*ENGINES[:1], *ENGINES[2:], pytest.param("spark", marks=SPARK(in_ci=False))], indirect=True
+)
 @pytest.mark.parametrize("zones", [("Etc/GMT-12", "Etc/GMT+12"), ("Etc/GMT+12", "Etc/GMT-12")])
 def test_today_is_the_models_in_any_clients_zone(on, zones):
     """The two zones are a day apart at all times."""

@@ -136,7 +136,6 @@ def test_the_measures_agree_with_numpy(duck, monkeypatch, seed, rows, method, pu
     ("method", "published"),
     [("fuzzy-distance", False), ("fuzzy-dependency", False), ("fuzzy-dependency", True)],
 )
-@pytest.mark.spark_in_ci(in_place=True)
 def test_the_measures_on_every_engine(site, method, published):
     table = random_rows(random.Random(0), 60)
     with site.holding(table) as db:
@@ -254,7 +253,6 @@ def test_refreshed_distances_equal_a_full_recomputation(duck, seed, published, k
     assert_refreshes(duck, seed, published, keyed, 3)
 
 
-@pytest.mark.spark_in_ci
 def test_refresh_on_every_engine_and_drop(site):
     assert_refreshes(site, 1, False, True, 1)
     with site.connect() as db:

@@ -20,7 +20,7 @@ TABLE = {"x": [at * 7 % 60 for at in range(300)], "y": [at * 7 % 60 > 30 for at 
     params=[
         "sqlite",
         *(pytest.param(name, marks=pytest.mark.slow) for name in ("postgresql", "mysql")),
-        pytest.param("spark", marks=pytest.mark.spark),
+        pytest.param("spark", marks=pytest.mark.spark(in_ci=False)),
     ]
 )
 def copied(request):

@@ -44,7 +44,7 @@ class Table:
 
 TABLES = [
     Table("AER", "CPS1985", "union", "wage", "gender", ("male", "female")),
-    Table("carData", "Chile", "vote", "income", "sex", ("M", "F")),
+    Table("carData", "Chile", "statusquo", "income", "sex", ("M", "F")),
     Table("ISLR", "Wage", "wage", "wage", "jobclass", ("1. Industrial", "2. Information")),
     Table("Ecdat", "Computers", "price", "price", "cd", ("no", "yes")),
     Table("openintro", "yrbss", "gender", "weight", "gender", ("male", "female")),

@@ -92,10 +92,8 @@ def _update(table: CheckedTable, name: str, likely: str | None, condition: str) 
     # What is certain of a sample need not be so of the rows that the statement would change.
     if source.table is None or source.table.is_view or table.snapshot.population:
         return None
-    dialect, cell = source.engine.dialect, table.at_source(table.column(name))
-    relation, column = source.relation, dialect.quote(name)
-    value = "NULL" if likely is None else dialect.literal(likely, cell.type)
-    if likely is not None and not dialect.has_column_types:
-        # There, one value can be stored in several ways, such as 1 and '1'.
-        value = f"(SELECT {column} FROM {relation} WHERE {cell.among([likely])} LIMIT 1)"
-    return f"UPDATE {relation} SET {column} = {value} WHERE {condition};"
+    if likely is None:
+        return source.update_sql(name, "NULL", condition)
+    cell = table.at_source(table.column(name))
+    value = cell.dialect.literal(likely, cell.type)
+    return source.update_sql(name, value, condition, held_where=cell.among([likely]))

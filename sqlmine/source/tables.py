@@ -106,6 +106,14 @@ class Source:
         dates = (column.name for column in self.columns if column.type.is_moment)
         return [name for name in dates if not (naming.names_plan(name) or naming.names_birth(name))]
 
+    def update_sql(self, name: str, value: str, where: str, *, held_where: str | None = None) -> str:
+        """An UPDATE of one column, for the user to run. The rows `held_where` have the value already."""
+        column = self.engine.dialect.quote(name)
+        if held_where and not self.engine.dialect.has_column_types:
+            # There, one value can be stored in several ways, such as 1 and '1'.
+            value = f"(SELECT {column} FROM {self.relation} WHERE {held_where} LIMIT 1)"
+        return f"UPDATE {self.relation} SET {column} = {value} WHERE {where};"
+
     def count(self) -> int:
         """Count the rows."""
         return int(self.engine.row(f"SELECT COUNT(*) FROM ({self.sql}) AS source")[0])

@@ -105,7 +105,6 @@ class Violations:
             raise SqlmineError(
                 "Mending needs a table that has all these columns itself: no view, query or join."
             )
-        table_name, column = dialect.quote(*table.path), dialect.quote(self.rhs)
         for group in self.groups():
             if group.correction is None:
                 continue
@@ -114,12 +113,8 @@ class Violations:
                 for variant in group.variants
             )
             correction = dialect.literal(group.correction, self.types[self.rhs])
-            if not dialect.has_column_types:
-                # There, one value can be stored in several ways, such as 1 and '1'.
-                correction = f"(SELECT {column} FROM {table_name} WHERE {usual_test} LIMIT 1)"
-            yield from (
-                f"UPDATE {table_name} SET {column} = {correction} WHERE {test};" for test in other_tests
-            )
+            for test in other_tests:
+                yield self.source.update_sql(self.rhs, correction, test, held_where=usual_test)
 
     @property
     def _dialect(self) -> Dialect:
